@@ -1,0 +1,36 @@
+//! A throwaway Kubernetes control plane for tests, and an oracle that asks its scheduler for the
+//! right answer.
+//!
+//! [`ControlPlane`] runs etcd, an API server and, on request, a scheduler and controllers, all on
+//! loopback. No kubelet runs: nodes are plain API objects, and [`kubelet`] plays its part.
+//!
+//! ```no_run
+//! use unstuck_harness::{ControlPlane, kubelet, objects, wait_until};
+//!
+//! # fn main() -> anyhow::Result<()> {
+//! let plane = ControlPlane::start()?;
+//! kubelet::register(&plane, "node-0", "2", "4Gi")?;
+//! let pod = plane.create(&objects::pod("default", "web", &[("cpu", "500m")]))?;
+//! wait_until("the pod to be bound", || {
+//!     Ok(plane.refresh(&pod)?["spec"]["nodeName"] == "node-0")
+//! })?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod api;
+pub mod assets;
+pub mod incident;
+pub mod kubelet;
+pub mod objects;
+pub mod oracle;
+mod pki;
+mod plane;
+mod process;
+mod slots;
+mod wait;
+
+pub use api::{Api, ApiError};
+pub use pki::ClientCertificate;
+pub use plane::{Builder, ControlPlane};
+pub use wait::{wait_for, wait_until, wait_within};

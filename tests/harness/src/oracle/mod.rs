@@ -1,0 +1,15 @@
+//! Decisions of the real scheduler, to test a model of it against.
+//!
+//! Each of the [`FAMILIES`] turns a seed into a small cluster that sits near some limit, with one
+//! pending pod, `shop/target`. A [`Recorder`] asks a real scheduler about it, and the resulting
+//! [`Case`] replays with no control plane. `examples/record.rs` writes a corpus, and [`load`]
+//! reads one.
+
+mod case;
+
+pub use case::{Case, Expected, corpus, load};
+
+/// The namespace of the pod that every case is about.
+pub const NAMESPACE: &str = "shop";
+/// The name of the pod that every case is about.
+pub const TARGET: &str = "target";

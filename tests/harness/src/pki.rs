@@ -1,0 +1,82 @@
+//! The keys, certificates and tokens of one control plane.
+
+use anyhow::{Result, anyhow};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType,
+    ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
+};
+use rustls::crypto::CryptoProvider;
+
+/// A certificate and its private key, both in PEM.
+#[derive(Clone, Debug)]
+pub struct ClientCertificate {
+    pub certificate: String,
+    pub key: String,
+}
+
+/// Signs the API server's certificate and those of its clients.
+pub(crate) struct Authority(CertifiedIssuer<'static, KeyPair>);
+
+impl Authority {
+    pub(crate) fn new() -> Result<Self> {
+        let mut params = subject("unstuck test authority", &[])?;
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
+        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+    }
+
+    pub(crate) fn pem(&self) -> String {
+        self.0.pem()
+    }
+
+    /// The serving certificate and its key.
+    pub(crate) fn server(&self) -> Result<(String, String)> {
+        let params = subject("kube-apiserver", &["127.0.0.1", "localhost"])?;
+        self.sign(params, ExtendedKeyUsagePurpose::ServerAuth)
+    }
+
+    pub(crate) fn client(&self, user: &str, group: Option<&str>) -> Result<ClientCertificate> {
+        let mut params = subject(user, &[])?;
+        if let Some(group) = group {
+            params.distinguished_name.push(DnType::OrganizationName, group);
+        }
+        let (certificate, key) = self.sign(params, ExtendedKeyUsagePurpose::ClientAuth)?;
+        Ok(ClientCertificate { certificate, key })
+    }
+
+    fn sign(
+        &self,
+        mut params: CertificateParams,
+        purpose: ExtendedKeyUsagePurpose,
+    ) -> Result<(String, String)> {
+        let key = KeyPair::generate()?;
+        params.extended_key_usages = vec![purpose];
+        Ok((params.signed_by(&key, &self.0)?.pem(), key.serialize_pem()))
+    }
+}
+
+fn subject(name: &str, hosts: &[&str]) -> Result<CertificateParams> {
+    let hosts: Vec<_> = hosts.iter().map(|host| host.to_string()).collect();
+    let mut params = CertificateParams::new(hosts)?;
+    params.distinguished_name = DistinguishedName::new();
+    params.distinguished_name.push(DnType::CommonName, name);
+    Ok(params)
+}
+
+/// The public and the private key for service account tokens.
+pub(crate) fn signing_keys() -> Result<(String, String)> {
+    let key = KeyPair::generate()?;
+    Ok((key.public_key_pem(), key.serialize_pem()))
+}
+
+#[allow(deprecated, reason = "loopback needs no post-quantum key exchange, and ring builds fast")]
+pub(crate) fn crypto() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+pub(crate) fn token() -> Result<String> {
+    let mut bytes = [0; 16];
+    let random = crypto().secure_random;
+    random.fill(&mut bytes).map_err(|_| anyhow!("the system gave no random bytes"))?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}

@@ -1,0 +1,5 @@
+//! Tests of the harness itself, against a real control plane.
+
+mod cleanup;
+mod incident;
+mod plane;
