@@ -6,8 +6,16 @@
 //! reads one.
 
 mod case;
+mod dice;
+mod extender;
+mod families;
+mod normalize;
+mod recorder;
+mod scenario;
 
 pub use case::{Case, Expected, corpus, load};
+pub use families::FAMILIES;
+pub use recorder::Recorder;
 
 /// The namespace of the pod that every case is about.
 pub const NAMESPACE: &str = "shop";

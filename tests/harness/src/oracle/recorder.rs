@@ -1,0 +1,170 @@
+//! Asks a real scheduler about generated clusters.
+//!
+//! Each cluster is dumped before any scheduler has seen it, so a dump holds no trace of the answer.
+//! A new scheduler then starts and lists everything straight from etcd, which rules out stale
+//! caches. A watch on the pod catches its first verdict, whatever later attempts write over it.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+
+use super::extender::{Extender, REFUSAL};
+use super::normalize::normalize;
+use super::scenario::{self, OWN_UID, Scenario};
+use super::{Case, Expected, NAMESPACE, families};
+use crate::objects::{self, Edit, collection, condition, location, name};
+use crate::{ControlPlane, wait_for, wait_until};
+
+/// A control plane that is emptied after each case.
+pub struct Recorder {
+    plane: ControlPlane,
+    fixtures: Vec<Value>,
+    version: String,
+}
+
+impl Recorder {
+    pub fn start() -> Result<Self> {
+        let plane = ControlPlane::builder()
+            .scheduler(false)
+            .apiserver_flag("--watch-cache=false")
+            .apiserver_flag("--enable-priority-and-fairness=false")
+            .start()?;
+        let fixtures: Result<Vec<_>> =
+            scenario::fixtures().iter().map(|f| plane.create(f)).collect();
+        let fixtures = fixtures?;
+        for fixture in &fixtures {
+            await_admission(&plane, fixture)?;
+        }
+        let version = plane.get("/version")?["gitVersion"].as_str().map(String::from);
+        Ok(Self { version: version.context("the API server has no version")?, plane, fixtures })
+    }
+
+    /// Generates one cluster and records the verdict. The same arguments give the same case.
+    pub fn record(&mut self, family: &str, seed: u64) -> Result<Case> {
+        let name = format!("{family}-{seed}");
+        let scenario = families::build(family, seed)?;
+        let mut created = Vec::new();
+        let outcome = self.stage(scenario, &mut created).and_then(|()| self.schedule(&created));
+        let cleared = self.clear(&created);
+        let expected = outcome.with_context(|| format!("cannot record {name}"))?;
+        cleared.with_context(|| format!("cannot clear up after {name}"))?;
+
+        let mut items = [self.fixtures.clone(), created].concat();
+        normalize(&mut items);
+        let cluster = json!({"apiVersion": "v1", "kind": "List", "items": items});
+        Ok(Case { name, scheduler: self.version.clone(), expected, cluster })
+    }
+
+    /// Creates the scenario's objects. The target comes first, so that others can refer to it.
+    fn stage(&self, scenario: Scenario, created: &mut Vec<Value>) -> Result<()> {
+        let Scenario { target, nodes, others, pods, nominees } = scenario;
+        for mut object in [vec![target], nodes, others, pods, nominees].concat() {
+            let metadata = object["metadata"].as_object_mut().context("no metadata")?;
+            let terminating = metadata.remove("deletionTimestamp").is_some();
+            if let Some(owner) = object.pointer_mut("/metadata/ownerReferences/0/uid")
+                && *owner == OWN_UID
+            {
+                *owner = created[0]["metadata"]["uid"].clone();
+            }
+            let status = object.as_object_mut().and_then(|fields| match fields["kind"].as_str() {
+                Some("Node") => None,
+                _ => fields.remove("status"),
+            });
+            // Noted before the later steps, so that it is cleared up if one of them fails.
+            created.push(self.plane.create(&object)?);
+            let last = created.len() - 1;
+            if let Some(status) = status {
+                created[last] = self.plane.patch_status(&object, &status)?;
+            }
+            if terminating {
+                let path = format!("{}?gracePeriodSeconds=3600", location(&object));
+                created[last] = self.plane.delete(&path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn schedule(&self, created: &[Value]) -> Result<Expected> {
+        let target = &created[0];
+        let extender = Extender::start(target["metadata"]["uid"].clone())?;
+        let mut states = self.plane.watch(target)?;
+        let mut scheduler = self.plane.spawn_scheduler(extender.config())?;
+        let first = states.next().context("the watch ended").and_then(|state| state);
+        scheduler.check()?;
+        let judged = first.context("the scheduler gave no verdict")?;
+        let verdict = condition(&judged, "PodScheduled").context("the pod has no verdict")?;
+        let message = verdict["message"].as_str().unwrap_or_default().to_owned();
+
+        let heard = extender.take();
+        let nominated = judged["status"]["nominatedNodeName"].as_str();
+        let expected = match (verdict["reason"].as_str(), heard.candidates.zip(nominated)) {
+            (Some("SchedulerError"), _) if message.contains(REFUSAL) => {
+                Expected::Fits { feasible_nodes: heard.feasible.into_iter().collect() }
+            }
+            (Some("Unschedulable"), Some((candidates, node))) => {
+                let victims = self.victims(created, &candidates[node])?;
+                Expected::Preempts { node: node.to_owned(), victims }
+            }
+            (Some("Unschedulable"), None) => Expected::Unschedulable { message },
+            _ => bail!("the scheduler failed: {message}"),
+        };
+        self.check_nominees(target, &created[1..])?;
+        Ok(expected)
+    }
+
+    /// Waits until the scheduler has deleted the candidate's pods, and returns their names.
+    fn victims(&self, created: &[Value], candidate: &Value) -> Result<Vec<String>> {
+        let chosen = candidate["Pods"].as_array().context("the node was no candidate")?;
+        let mut names = Vec::new();
+        for pod in created.iter().filter(|pod| !terminating(pod)) {
+            if chosen.iter().any(|victim| victim["UID"] == pod["metadata"]["uid"]) {
+                wait_until("a victim's deletion", || Ok(terminating(&self.plane.refresh(pod)?)))?;
+                let namespace = pod["metadata"]["namespace"].as_str().unwrap_or_default();
+                names.push(format!("{namespace}/{}", name(pod)));
+            }
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    /// A nominee that can be attempted before the target must come out of that unchanged.
+    fn check_nominees(&self, target: &Value, others: &[Value]) -> Result<()> {
+        let priority = |pod: &Value| pod["spec"]["priority"].as_i64();
+        let nomination = |pod: &Value| pod["status"].get("nominatedNodeName").cloned();
+        for pod in others.iter().filter(|pod| priority(pod) >= priority(target)) {
+            if let Some(node) = nomination(pod) {
+                let kept = nomination(&self.plane.refresh(pod)?) == Some(node);
+                ensure!(kept, "{} lost its nomination", name(pod));
+            }
+        }
+        Ok(())
+    }
+
+    fn clear(&self, created: &[Value]) -> Result<()> {
+        for object in created.iter().filter(|object| object["metadata"]["finalizers"].is_array()) {
+            self.plane.patch(&location(object), &json!({"metadata": {"finalizers": null}}))?;
+        }
+        for path in created.iter().map(collection).collect::<BTreeSet<_>>() {
+            self.plane.delete_now(&path)?;
+        }
+        Ok(())
+    }
+}
+
+fn terminating(object: &Value) -> bool {
+    object["metadata"]["deletionTimestamp"].is_string()
+}
+
+/// Admission reads classes from a cache, so a new one is usable only after a moment.
+fn await_admission(plane: &ControlPlane, fixture: &Value) -> Result<()> {
+    let field = match fixture["kind"].as_str() {
+        Some("PriorityClass") => "priorityClassName",
+        Some("RuntimeClass") => "runtimeClassName",
+        _ => return Ok(()),
+    };
+    let pod = objects::pod(NAMESPACE, "probe", &[]).with(json!({"spec": {field: name(fixture)}}));
+    let path = format!("{}?dryRun=All", collection(&pod));
+    wait_for("admission to know a class", || Ok(plane.call("POST", &path, Some(&pod)).ok()))?;
+    Ok(())
+}
