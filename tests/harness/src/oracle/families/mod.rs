@@ -3,34 +3,59 @@
 //! A change to a generator changes the clusters of its seeds. Recorded cases stay valid, since
 //! each holds its whole cluster.
 
+mod attach_limits;
+mod claim_states;
+mod disk_conflicts;
 mod node_affinity;
+mod nominees;
 mod pod_affinity;
 mod ports;
 mod preemption;
+mod resize;
 mod resources;
 mod spread;
 mod storage;
+mod storage_capacity;
 mod taints;
+mod volume_matching;
 mod volumes;
+mod zone_labels;
 
 use anyhow::{Context, Result};
 
+use self::preemption::{crowd, sometimes_crowd, sometimes_rank};
 use super::dice::Dice;
 use super::scenario::Scenario;
 
 type Generator = fn(&mut Scenario, &Dice);
 
-/// Each family's name, its largest number of nodes, and its generator.
-const TABLE: &[(&str, usize, Generator)] = &[
-    ("resources", 7, resources::requests),
-    ("taints", 7, taints::taints),
-    ("node-affinity", 7, node_affinity::labels),
-    ("ports", 7, ports::ports),
-    ("spread", 7, spread::constraints),
-    ("pod-affinity", 7, pod_affinity::terms),
-    ("volumes", 7, volumes::claims),
-    ("mixed", 7, mixed),
-    ("preemption", 7, crowded),
+/// Each family's name, its largest number of nodes, and the generators that it runs in turn.
+const TABLE: &[(&str, usize, &[Generator])] = &[
+    ("resources", 7, &[resources::requests]),
+    ("taints", 7, &[taints::taints]),
+    ("node-affinity", 7, &[node_affinity::labels]),
+    ("ports", 7, &[ports::ports]),
+    ("spread", 7, &[spread::constraints]),
+    ("pod-affinity", 7, &[pod_affinity::terms]),
+    ("volumes", 7, &[volumes::claims]),
+    ("mixed", 7, &[mixed]),
+    ("preemption", 7, &[maybe_rule, crowd]),
+    ("nominees", 3, &[nominees::rivals]),
+    ("nominated-target", 3, &[nominees::own_nomination]),
+    ("resize", 4, &[resize::resizes, sometimes_rank]),
+    ("storage-capacity", 4, &[storage_capacity::provisioning, sometimes_crowd]),
+    ("volume-matching", 4, &[volume_matching::matches, sometimes_crowd]),
+    ("claim-states", 3, &[claim_states::states, sometimes_crowd]),
+    ("inline-disks", 3, &[disk_conflicts::inline, sometimes_rank]),
+    ("exclusive-claims", 3, &[disk_conflicts::exclusive, sometimes_rank]),
+    ("attach-limits", 3, &[attach_limits::limits, sometimes_rank]),
+    ("zone-labels", 4, &[zone_labels::labels, sometimes_crowd]),
+    ("node-fields", 4, &[node_affinity::fields, sometimes_crowd]),
+    ("affinity-corners", 3, &[pod_affinity::corners, sometimes_rank]),
+    ("affinity-groups", 4, &[pod_affinity::first_of_group, sometimes_crowd]),
+    ("spread-corners", 4, &[spread::corners, rank_or_crowd]),
+    ("budgets", 4, &[preemption::budgets]),
+    ("preemption-corners", 4, &[corners, crowd]),
 ];
 
 /// The name of every family.
@@ -57,11 +82,13 @@ const RULES: [Generator; 7] = [
 
 pub(super) fn build(family: &str, seed: u64) -> Result<Scenario> {
     let entry = TABLE.iter().find(|(name, ..)| *name == family);
-    let (_, nodes, generate) = entry
+    let (_, nodes, generators) = entry
         .with_context(|| format!("no family {family:?}; there are {}", FAMILIES.join(", ")))?;
     let dice = Dice::new(&format!("{family}-{seed}"));
     let mut scenario = Scenario::new(&dice, *nodes);
-    generate(&mut scenario, &dice);
+    for generate in *generators {
+        generate(&mut scenario, &dice);
+    }
     Ok(scenario)
 }
 
@@ -73,9 +100,38 @@ fn mixed(s: &mut Scenario, d: &Dice) {
     }
 }
 
-fn crowded(s: &mut Scenario, d: &Dice) {
+fn maybe_rule(s: &mut Scenario, d: &Dice) {
     if d.chance(65) {
         d.pick(&RULES[1..])(s, d);
     }
-    preemption::crowd(s, d);
+}
+
+fn rank_or_crowd(s: &mut Scenario, d: &Dice) {
+    if d.chance(30) { crowd(s, d) } else { sometimes_rank(s, d) }
+}
+
+/// A corner of the volume rules, one of the placement rules, or one of each.
+fn corners(s: &mut Scenario, d: &Dice) {
+    let of_volumes: [Generator; 5] = [
+        attach_limits::limits,
+        disk_conflicts::inline,
+        disk_conflicts::exclusive,
+        storage_capacity::provisioning,
+        volume_matching::matches,
+    ];
+    let of_placement: [Generator; 6] = [
+        nominees::rivals,
+        nominees::rivals,
+        resize::resizes,
+        pod_affinity::corners,
+        pod_affinity::first_of_group,
+        spread::corners,
+    ];
+    let (volumes, placement) = d.pick(&[(true, false), (false, true), (false, true), (true, true)]);
+    if volumes {
+        d.pick(&of_volumes)(s, d);
+    }
+    if placement {
+        d.pick(&of_placement)(s, d);
+    }
 }

@@ -45,3 +45,21 @@ fn expression(d: &Dice) -> Value {
         requirement("generation", d.pick(&["Gt", "Lt"]), &[d.pick(&["4", "5"])]),
     ])
 }
+
+/// Terms on the node's name, which narrow the nodes before any filter runs, or contradict.
+pub(super) fn fields(s: &mut Scenario, d: &Dice) {
+    let last = s.nodes.len();
+    let term = |_| {
+        let fields: Value = (0..d.pick(&[1, 1, 2, 2, 3])).map(|_| field(d, last)).collect();
+        match d.between(1, 12) {
+            1 => json!({"matchExpressions": [expression(d)]}),
+            2..=4 => json!({"matchFields": fields, "matchExpressions": [expression(d)]}),
+            _ => json!({"matchFields": fields}),
+        }
+    };
+    let terms: Value = (0..d.pick(&[1, 1, 2, 3])).map(term).collect();
+    require(&mut s.target, "nodeAffinity", json!({"nodeSelectorTerms": terms}));
+    for node in s.nodes.iter_mut().filter(|_| d.chance(20)) {
+        node["spec"]["unschedulable"] = json!(true);
+    }
+}

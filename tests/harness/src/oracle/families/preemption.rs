@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::objects::{Edit, item};
+use crate::objects::{Edit, item, name, requirement};
 use crate::oracle::NAMESPACE;
 use crate::oracle::dice::Dice;
-use crate::oracle::scenario::{APPS, Scenario, app_selector, offer, request};
+use crate::oracle::scenario::{APPS, Scenario, app_selector, offer, request, terminate};
 
 /// Fills the nodes and ranks every pod, so that only preemption can help.
 pub(super) fn crowd(s: &mut Scenario, d: &Dice) {
@@ -14,6 +14,54 @@ pub(super) fn crowd(s: &mut Scenario, d: &Dice) {
     rank(s, d, &["", "low", "mid", "mid", "high", "high"], &ranks);
     for app in d.sample(&APPS, d.between(0, 3)) {
         s.others.push(budget(NAMESPACE, app, app_selector(app), d.pick(&[0, 0, 1])));
+    }
+}
+
+/// Crowds one cluster in five, for rules that preemption cannot cure but must respect.
+pub(super) fn sometimes_crowd(s: &mut Scenario, d: &Dice) {
+    if d.chance(20) {
+        crowd(s, d);
+    }
+}
+
+/// Ranks the pods of half the clusters, for rules that preemption can cure.
+pub(super) fn sometimes_rank(s: &mut Scenario, d: &Dice) {
+    if d.chance(50) {
+        rank(s, d, &["", "low", "low", "mid", "high"], &["mid", "mid", "high"]);
+    }
+}
+
+/// Overlapping budgets, and the pods and selectors that preemption leaves out of its count.
+pub(super) fn budgets(s: &mut Scenario, d: &Dice) {
+    fill(s, d);
+    rank(s, d, &["", "low", "low", "low", "mid"], &["low", "mid", "high", "high"]);
+    for pod in &mut s.pods {
+        match d.between(1, 12) {
+            1 | 2 => pod["metadata"]["labels"] = Value::Null,
+            3 => terminate(pod),
+            _ => {}
+        }
+    }
+    for index in 0..d.between(2, 5) {
+        let selector = match d.between(1, 10) {
+            1 => Value::Null,
+            2 | 3 => json!({}),
+            4..=6 => json!({"matchExpressions": [requirement("app", "NotIn", &[d.pick(&APPS)])]}),
+            7 | 8 => json!({"matchLabels": {"rev": d.pick(&["a", "b"])}}),
+            _ => app_selector(d.pick(&APPS)),
+        };
+        let namespace = d.pick(&[NAMESPACE, NAMESPACE, "infra"]);
+        let allowed = d.pick(&[0, 0, 0, 1, 1, 2]);
+        let mut budget = budget(namespace, &format!("budget-{index}"), selector, allowed);
+        if d.chance(50) {
+            for pod in s.pods.iter().filter(|_| d.chance(35)) {
+                budget["status"]["disruptedPods"][name(pod)] = json!("2026-08-21T00:00:00Z");
+            }
+        }
+        s.others.push(budget);
+    }
+    if d.chance(8) {
+        offer(&mut s.nodes[0], "cpu", "6");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::objects::{Edit, HOST, ZONE};
+use crate::objects::{Edit, HOST, ZONE, requirement};
 use crate::oracle::NAMESPACE;
 use crate::oracle::dice::Dice;
 use crate::oracle::scenario::{Scenario, app_selector, terminate};
@@ -49,4 +49,43 @@ pub(super) fn constraint(key: &str, skew: usize) -> Value {
 /// Closes a node to the target. By default it still forms a domain.
 fn dedicate(node: &mut Value) {
     node["spec"]["taints"] = json!([{"key": "dedicated", "value": "db", "effect": "NoSchedule"}]);
+}
+
+/// Odd selectors, soft constraints beside hard ones, and many terminating pods.
+pub(super) fn corners(s: &mut Scenario, d: &Dice) {
+    // A closed, empty node holds the minimum at zero, so that every counted pod matters.
+    let closed = d.chance(70);
+    if closed {
+        dedicate(&mut s.nodes[0]);
+    }
+    for node in &s.node_names()[usize::from(closed)..] {
+        for _ in 0..d.between(1, 4) {
+            let pod = s.run_app(d, node, NAMESPACE, d.pick(&MOSTLY_WEB));
+            if d.chance(30) {
+                terminate(pod);
+            }
+        }
+    }
+    let selector = || match d.between(1, 10) {
+        1 => Value::Null,
+        2 | 3 => json!({}),
+        4 => json!({"matchExpressions": [requirement("app", "NotIn", &["web"])]}),
+        5 => json!({"matchExpressions": [requirement("app", "Exists", &[])]}),
+        _ => app_selector("web"),
+    };
+    let mut all = Vec::new();
+    for key in d.sample(&[HOST, ZONE], d.pick(&[1, 1, 2])) {
+        let mut hard = constraint(key, d.pick(&[1, 1, 2]));
+        hard["labelSelector"] = selector();
+        if hard["labelSelector"].is_object() && d.chance(20) {
+            hard["matchLabelKeys"] = json!([d.pick(&["rev", "absent"])]);
+        }
+        all.push(hard);
+    }
+    if d.chance(45) {
+        let soft = json!({"whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector()});
+        let soft = constraint(d.pick(&[HOST, "pool", "rack"]), 1).with(soft);
+        all.insert(d.between(0, all.len()), soft);
+    }
+    s.spec()["topologySpreadConstraints"] = json!(all);
 }

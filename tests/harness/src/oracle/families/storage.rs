@@ -10,6 +10,8 @@ pub(super) const API: &str = "storage.k8s.io/v1";
 pub(super) const DRIVER: &str = "disk.csi.example.com";
 pub(super) const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 pub(super) const DELAYED: &str = "WaitForFirstConsumer";
+pub(super) const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+pub(super) const BETA_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
 
 pub(super) fn class(name: &str, provisioner: &str, mode: &str) -> Value {
     item(API, "StorageClass", "", name)
