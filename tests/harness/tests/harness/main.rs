@@ -2,4 +2,5 @@
 
 mod cleanup;
 mod incident;
+mod oracle;
 mod plane;
