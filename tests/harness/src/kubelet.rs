@@ -19,13 +19,14 @@ pub fn run(api: &Api, pod: &Value, started: &str, ip: &str) -> Result<Value> {
         Some("Always") => running(container),
         _ => status(container, json!({"terminated": {"exitCode": 0, "reason": "Completed"}})),
     };
+    let inits: Value = containers(&pod, "initContainers").map(initialised).collect();
     let update = json!({
         "phase": "Running",
         "startTime": started,
         "podIP": ip,
         "podIPs": [{"ip": ip}],
         "conditions": conditions(&pod, "True"),
-        "initContainerStatuses": containers(&pod, "initContainers").map(initialised).collect::<Value>(),
+        "initContainerStatuses": inits,
         "containerStatuses": containers(&pod, "containers").map(running).collect::<Value>(),
     });
     api.patch_status(&pod, &update)
