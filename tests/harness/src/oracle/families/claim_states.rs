@@ -24,8 +24,10 @@ pub(super) fn states(s: &mut Scenario, d: &Dice) {
 }
 
 fn owners(d: &Dice) -> Value {
-    let owner = |uid, controller| let pod = json!({"apiVersion": "v1", "kind": "Pod", "name": TARGET});
-        json!([pod.with(json!({"uid": uid, "controller": controller}))]);
+    let owner = |uid, controller| {
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "name": TARGET});
+        json!([pod.with(json!({"uid": uid, "controller": controller}))])
+    };
     match d.between(1, 14) {
         1 => Value::Null,
         2 => owner("uid-of-an-earlier-pod", true),
