@@ -1,0 +1,73 @@
+//! What can go wrong between a plugin and the API server, in words that say what to do.
+
+use std::{error::Error as StdError, io, time::Duration};
+
+use crate::duration;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The kubeconfig, a flag or the credential plugin is at fault.
+    #[error("{0}")]
+    Config(String),
+
+    #[error("cannot reach {server}: {cause}")]
+    Unreachable { server: String, cause: String, transient: bool },
+
+    #[error("{server} did not answer within {}; check the network, or raise --request-timeout", duration::human(*.after))]
+    Silent { server: String, after: Duration },
+
+    #[error(
+        "{server} rejected the credentials (401 Unauthorized); log in again, or check --user and --token"
+    )]
+    Unauthorized { server: String },
+
+    /// Any other refusal, with the server's own message.
+    #[error("{server} answered {code} to {request}: {message}")]
+    Status {
+        server: String,
+        request: String,
+        code: u16,
+        message: String,
+        retry_after: Option<Duration>,
+    },
+
+    #[error("{server} sent an unreadable answer to {request}: {problem}")]
+    Malformed { server: String, request: String, problem: String },
+}
+
+impl Error {
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Status { code, .. } => Some(*code),
+            _ => None,
+        }
+    }
+
+    pub(super) fn transport(server: &str, error: &kube::Error, reached_before: bool) -> Self {
+        if let kube::Error::Auth(cause) = error {
+            return Self::Config(format!("cannot get credentials for {server}: {cause}"));
+        }
+        let first: &(dyn StdError + 'static) = error;
+        let chain = || std::iter::successors(Some(first), |&error| error.source());
+        let kind = chain().find_map(|error| error.downcast_ref::<io::Error>()).map(io::Error::kind);
+        let root = chain().last().unwrap_or(first).to_string();
+        let root = root.split(" (os error").next().unwrap_or_default();
+        let connecting = chain().any(|error| error.to_string().contains("(Connect)"));
+        let advice = match kind {
+            _ if root.contains("certificate") => {
+                "; check the certificate authority and the client certificate"
+            }
+            Some(io::ErrorKind::ConnectionRefused) => {
+                "; check the context, and that the cluster is up"
+            }
+            _ if connecting => "; check the context and the network",
+            _ => "",
+        };
+        Self::Unreachable {
+            server: server.to_owned(),
+            cause: format!("{root}{advice}"),
+            // A server that never answered is down or mistyped, and waiting only delays the news.
+            transient: reached_before || !connecting,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! kubectl's connection flags. A plugin gets its arguments untouched, so it parses them itself.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{ArgAction, Args};
+
+use crate::duration;
+
+/// The common ones show in `-h`, and all of them in `--help`.
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Connection")]
+pub struct ConnectionFlags {
+    /// The kubeconfig file to use
+    #[arg(long, global = true, value_name = "FILE")]
+    pub kubeconfig: Option<String>,
+
+    /// The kubeconfig context to use
+    #[arg(long, global = true, value_name = "NAME")]
+    pub context: Option<String>,
+
+    /// The kubeconfig cluster to use
+    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    pub cluster: Option<String>,
+
+    /// The kubeconfig user to use
+    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    pub user: Option<String>,
+
+    /// The API server's address
+    #[arg(short, long, global = true, hide_short_help = true, value_name = "URL")]
+    pub server: Option<String>,
+
+    /// A bearer token
+    #[arg(long, global = true, hide_short_help = true)]
+    pub token: Option<String>,
+
+    /// The name for basic authentication
+    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    pub username: Option<String>,
+
+    /// The password for basic authentication
+    #[arg(long, global = true, hide_short_help = true)]
+    pub password: Option<String>,
+
+    /// Act as this user or service account
+    #[arg(long = "as", global = true, hide_short_help = true, value_name = "USER")]
+    pub as_user: Option<String>,
+
+    /// Act as a member of this group. Repeatable
+    #[arg(long, global = true, hide_short_help = true, value_name = "GROUP")]
+    pub as_group: Vec<String>,
+
+    /// Act with this user ID
+    #[arg(long, global = true, hide_short_help = true, value_name = "UID")]
+    pub as_uid: Option<String>,
+
+    /// Act with this extra attribute. Repeatable
+    #[arg(long, global = true, hide_short_help = true, value_name = "KEY=VALUE", value_parser = pair)]
+    pub as_user_extra: Vec<(String, String)>,
+
+    /// The certificates that may sign the server's
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    pub certificate_authority: Option<String>,
+
+    /// A client certificate
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    pub client_certificate: Option<String>,
+
+    /// The client certificate's key
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    pub client_key: Option<String>,
+
+    /// Accept any server certificate, which lets others read the traffic
+    #[arg(long, global = true, hide_short_help = true, action = ArgAction::Set, num_args = 0..=1)]
+    #[arg(
+        require_equals = true,
+        default_missing_value = "true",
+        value_name = "BOOL",
+        hide_possible_values = true
+    )]
+    pub insecure_skip_tls_verify: Option<bool>,
+
+    /// The name to expect in the server's certificate
+    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    pub tls_server_name: Option<String>,
+
+    /// Give up on a single request after this long; 0 waits until --timeout
+    #[arg(long, global = true, hide_short_help = true, value_name = "D", value_parser = duration::parse)]
+    pub request_timeout: Option<Duration>,
+
+    /// Objects to ask for in each request; 0 reads each list in one
+    #[arg(long, global = true, hide_short_help = true, value_name = "N", default_value_t = 500)]
+    pub chunk_size: u32,
+
+    /// Do not ask for compressed responses
+    #[arg(long, global = true, hide_short_help = true, action = ArgAction::Set, num_args = 0..=1)]
+    #[arg(
+        require_equals = true,
+        default_missing_value = "true",
+        value_name = "BOOL",
+        hide_possible_values = true
+    )]
+    pub disable_compression: Option<bool>,
+
+    /// Exit 1 if the server sends a warning
+    #[arg(long, global = true, hide_short_help = true, action = ArgAction::Set, num_args = 0..=1)]
+    #[arg(
+        require_equals = true,
+        default_missing_value = "true",
+        value_name = "BOOL",
+        hide_possible_values = true
+    )]
+    pub warnings_as_errors: Option<bool>,
+
+    /// Accepted for kubectl's sake; nothing is cached
+    #[arg(long, global = true, hide_short_help = true, value_name = "DIR")]
+    pub cache_dir: Option<PathBuf>,
+
+    /// From 6 up, log each request to stderr
+    #[arg(
+        short,
+        long = "v",
+        global = true,
+        hide_short_help = true,
+        value_name = "LEVEL",
+        default_value_t = 0
+    )]
+    pub verbosity: u8,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
+}

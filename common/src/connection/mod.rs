@@ -1,0 +1,174 @@
+//! The connection to an API server, with the behaviour that users know from kubectl.
+
+mod error;
+mod exec;
+mod flags;
+mod kubeconfig;
+mod list;
+mod proxy;
+mod response;
+mod retry;
+mod session;
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeSet,
+    time::{Duration, Instant},
+};
+
+use bytes::Bytes;
+use http::{Response, header};
+use http_body_util::BodyExt;
+use jiff::Timestamp;
+use kube::client::Body;
+
+pub use self::{error::Error, flags::ConnectionFlags};
+use self::{
+    retry::Retries,
+    session::{Session, Sessions},
+};
+use crate::{Name, output::Progress, redact};
+
+/// How long the first answer may take, unless `--request-timeout` says otherwise.
+const FIRST_CONTACT: Duration = Duration::from_secs(10);
+/// The API server itself ends a request after a minute, so a longer silence is a dead connection.
+const SILENCE: Duration = Duration::from_secs(70);
+
+pub struct Connection {
+    sessions: Sessions,
+    flags: ConnectionFlags,
+    progress: Progress,
+    /// The server's URL, without any credentials in it.
+    server: String,
+    context: Option<String>,
+    namespace: Name,
+    reached: Cell<bool>,
+    server_time: Cell<Option<Timestamp>>,
+    warnings: RefCell<BTreeSet<String>>,
+}
+
+impl Connection {
+    /// Reads the kubeconfig. Nothing is sent, and no credential plugin runs, until a request.
+    pub fn open(
+        flags: &ConnectionFlags,
+        user_agent: &str,
+        progress: Progress,
+    ) -> Result<Self, Error> {
+        let target = kubeconfig::resolve(flags)?;
+        Ok(Self {
+            flags: flags.clone(),
+            progress,
+            server: redact::text(target.config.cluster_url.to_string().trim_end_matches('/')),
+            context: target.context.clone(),
+            namespace: target.config.default_namespace.as_str().into(),
+            sessions: Sessions::new(target, user_agent),
+            reached: Cell::default(),
+            server_time: Cell::default(),
+            warnings: RefCell::default(),
+        })
+    }
+
+    /// The kubeconfig context, or else the server.
+    pub fn name(&self) -> &str {
+        self.context.as_ref().unwrap_or(&self.server)
+    }
+
+    pub fn default_namespace(&self) -> &Name {
+        &self.namespace
+    }
+
+    /// The server's clock at its latest answer.
+    pub fn server_time(&self) -> Option<Timestamp> {
+        self.server_time.get()
+    }
+
+    /// Whether `--warnings-as-errors` has been tripped.
+    pub fn has_fatal_warnings(&self) -> bool {
+        self.flags.warnings_as_errors == Some(true) && !self.warnings.borrow().is_empty()
+    }
+
+    /// The API server's `gitVersion`, if it will tell.
+    pub async fn version(&self) -> Result<Option<String>, Error> {
+        match self.get("/version").await {
+            Ok(body) => {
+                let version: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
+                Ok(version["gitVersion"].as_str().map(str::to_owned))
+            }
+            Err(error) if matches!(error.code(), Some(403 | 404)) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Reads a whole response, trying again after passing faults.
+    pub async fn get(&self, path: &str) -> Result<Bytes, Error> {
+        let (mut retries, mut rejected) = (Retries::default(), None);
+        loop {
+            let session = self.sessions.get(rejected.as_ref(), &self.progress).await?;
+            let request = http::Request::get(path)
+                .header(header::ACCEPT, "application/json")
+                .body(Body::empty());
+            let request = request
+                .map_err(|error| Error::Config(format!("cannot request {path}: {error}")))?;
+            match self.send(&session, request).await {
+                Ok(body) => return Ok(body),
+                Err(Error::Unauthorized { .. })
+                    if rejected.is_none() && self.sessions.can_renew() =>
+                {
+                    rejected = Some(session);
+                }
+                Err(error) => tokio::time::sleep(retries.after(&error).ok_or(error)?).await,
+            }
+        }
+    }
+
+    /// One try, within `--request-timeout`.
+    async fn send(&self, session: &Session, request: http::Request<Body>) -> Result<Bytes, Error> {
+        let (method, uri, started) =
+            (request.method().clone(), request.uri().clone(), Instant::now());
+        let exchange = self.exchange(session, request);
+        let answer = match self.flags.request_timeout.filter(|limit| !limit.is_zero()) {
+            Some(limit) => self.within(limit, exchange).await.and_then(|answer| answer),
+            None => exchange.await,
+        };
+        if self.flags.verbosity >= 6 {
+            let outcome =
+                answer.as_ref().map_or("failed".into(), |answer| answer.status().to_string());
+            let took = started.elapsed().as_millis();
+            self.progress.note(&format!("{method} {}{uri} {outcome} in {took} ms", self.server));
+        }
+        let answer = answer?;
+        self.server_time.set(response::date(answer.headers()).or(self.server_time.get()));
+        for warning in response::warnings(answer.headers()) {
+            if self.warnings.borrow_mut().insert(warning.clone()) {
+                self.progress.note(&format!("Warning: {warning}"));
+            }
+        }
+        response::body(answer, &self.server, format!("{method} {}", uri.path()))
+    }
+
+    async fn exchange(
+        &self,
+        session: &Session,
+        request: http::Request<Body>,
+    ) -> Result<Response<Bytes>, Error> {
+        let patience = match self.flags.request_timeout {
+            Some(_) => Duration::MAX,
+            None if self.reached.get() => SILENCE,
+            None => FIRST_CONTACT,
+        };
+        let lost = |error| Error::transport(&self.server, &error, self.reached.get());
+        let answer = self.within(patience, session.client.send(request)).await?.map_err(lost)?;
+        self.reached.set(true);
+        let (head, mut body) = answer.into_parts();
+        let mut bytes = Vec::new();
+        while let Some(frame) = self.within(patience, body.frame()).await? {
+            bytes.extend_from_slice(&frame.map_err(lost)?.into_data().unwrap_or_default());
+        }
+        Ok(Response::from_parts(head, bytes.into()))
+    }
+
+    async fn within<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Result<T, Error> {
+        let silent = |_| Error::Silent { server: self.server.clone(), after: limit };
+        tokio::time::timeout(limit, work).await.map_err(silent)
+    }
+}

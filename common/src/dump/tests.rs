@@ -1,0 +1,175 @@
+use itertools::Itertools;
+use proptest::prelude::*;
+
+use super::*;
+use crate::{
+    Name,
+    objects::{Node, Object, Pod},
+    snapshot::Request,
+};
+
+const KINDS: [Kind; 2] = [Pod::KIND, Node::KIND];
+const A: &str =
+    r#"{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","namespace":"shop"},"spec":{}}"#;
+const B: &str =
+    r#"{"apiVersion":"v1","kind":"Pod","metadata":{"name":"b","namespace":"shop"},"spec":{}}"#;
+
+fn yaml_pod(name: &str) -> String {
+    format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}, namespace: shop}}\nspec: {{}}\n")
+}
+
+fn pods(snapshot: &Snapshot) -> String {
+    snapshot.all::<Pod>().join(" ")
+}
+
+fn load(text: &str) -> Snapshot {
+    from_text(text, &KINDS, false).unwrap_or_else(|error| panic!("{error} in:\n{text}"))
+}
+
+fn problem(text: &str) -> String {
+    from_text(text, &KINDS, false).err().unwrap().problem
+}
+
+#[test]
+fn every_shape_gives_the_same_objects() {
+    let bare = |pod: &str| pod.replace(r#""apiVersion":"v1","kind":"Pod","#, "");
+    let (a, b) = (bare(A), bare(B));
+    let yaml_list =
+        |pod: &str| format!("apiVersion: v1\nitems:\n- {pod}\nkind: List\nmetadata: {{}}\n");
+    for text in [
+        format!("{A}{B}"),
+        format!("\u{feff}\n {A}\r\n{B}\r\n"),
+        format!("[{A},{B}]"),
+        format!(r#"{{"apiVersion":"v1","items":[{A},{B}],"kind":"List"}}"#),
+        format!(r#"{{"kind":"PodList","apiVersion":"v1","items":[{a},{b}]}}"#),
+        format!(r#"{{"apiVersion":"v1","items":[{a},{b}],"kind":"PodList"}}"#),
+        format!(r#"[{{"kind":"PodList","items":[{a}]}},{{"kind":"List","items":[{B}]}}]"#),
+        format!(
+            r#"{A}{B}{A}{{"kind":"Pod","apiVersion":"example.com/v1","metadata":{{"name":"c"}}}}"#
+        ),
+        format!("# a comment\n---\n{}---\n---\n{}", yaml_pod("a"), yaml_pod("b")),
+        format!("{}{}", yaml_pod("a"), yaml_pod("b")).replace('\n', "\r\n"),
+        format!("{}{}", yaml_list(A), yaml_list(B)),
+        format!("apiVersion: v1\nitems:\n- {a}\n- {b}\nkind: PodList\n"),
+        format!(
+            "kind: List\nitems:\n- &a {A}\n- <<: *a\n  metadata: {{name: b, namespace: shop}}\n"
+        ),
+    ] {
+        assert_eq!(pods(&load(&text)), "shop/a shop/b", "{text}");
+    }
+}
+
+#[test]
+fn coverage_follows_what_the_dump_holds() {
+    let (shop, infra) = (Name::from("shop"), Name::from("infra"));
+    let covered = |snapshot: &Snapshot| {
+        [Some(&shop), Some(&infra), None].map(|n| snapshot.covers(Pod::KIND, n))
+    };
+    let elsewhere = B.replace("shop", "other");
+    assert_eq!(covered(&load(A)), [true, false, false]);
+    assert_eq!(
+        covered(&load(&format!(r#"{{"kind":"PodList","items":[{A}]}}"#))),
+        [true, false, false]
+    );
+    assert_eq!(covered(&load(&format!("{A}{elsewhere}"))), [true; 3]);
+    assert_eq!(covered(&load(r#"{"kind":"PodList","items":null}"#)), [true; 3]);
+    assert_eq!(covered(&load(r#"{"kind":"List","items":[]}"#)), [false; 3]);
+    assert_eq!(covered(&from_text(A, &KINDS, true).unwrap()), [true; 3]);
+
+    let gap = |request| load(A).gap(&request).map(|gap| format!("{}: {}", gap.what, gap.reason));
+    assert_eq!(gap(Request::list::<Pod>(Some(&shop))), None);
+    assert_eq!(gap(Request::list::<Node>(None)).unwrap(), "Nodes: not in the dump");
+    assert_eq!(
+        gap(Request::list::<Pod>(None)).unwrap(),
+        "Pods: the dump has them only for namespace shop"
+    );
+}
+
+#[test]
+fn ages_count_from_the_newest_past_event() {
+    let text = "kind: Pod\nspec: {}\nstatus: {startTime: 2026-08-02T00:00:00Z}\nmetadata:\n  name: a\n  \
+                creationTimestamp: 2026-08-01T00:00:00Z\n  deletionTimestamp: 2026-08-03T00:00:00Z\n";
+    let clock = load(text).clock.unwrap();
+    assert_eq!((clock.now.to_string().as_str(), clock.exact), ("2026-08-02T00:00:00Z", false));
+}
+
+#[test]
+fn bad_input_is_named_with_its_place() {
+    let bad_cpu = r#""spec":{"containers":[{"resources":{"requests":{"cpu":"1x"}}}]}"#;
+    let bad_pod = B.replace(r#""spec":{}"#, bad_cpu);
+    let bomb =
+        (1..9).map(|n| format!("k{n}: &k{n} [{}]\n", format!("*k{},", n - 1).repeat(10))).join("");
+    for (text, expected) in [
+        (
+            format!("[{A},{bad_pod}]"),
+            "items[1]: Pod shop/b: spec.containers[0].resources.requests.cpu: \"1x\" is not",
+        ),
+        (format!("{}---\n{bad_pod}", yaml_pod("a")), "line 6: Pod shop/b: spec.containers[0]"),
+        (format!("{A}\n{}", &B[..40]), "line 2: the JSON ends in mid-value"),
+        (format!("{A}\nWarning: x"), "invalid JSON: expected value at line 2 column 1"),
+        (
+            format!("apiVersion: v1\nitems:\n- {A}\n"),
+            "line 1: the list has no `kind` after its items",
+        ),
+        (
+            r#"{"kind":"PodList","metadata":{"continue":"x"},"items":[]}"#.into(),
+            "the list is only one page",
+        ),
+        (
+            r#"{"kind":"List","items":[{"metadata":{}}]}"#.into(),
+            "items[0]: the object has no `kind`",
+        ),
+        ("kind: Pod\nspec: {}\n".into(), "line 1: Pod: metadata.name is missing"),
+        (
+            "kind: Node\nmetadata: {name: a, labels: {gpu: yes}}".into(),
+            "line 1: Node a: metadata.labels.gpu: expected a string, found a boolean",
+        ),
+        ("kind: Pod\nspec:\n  a: b\n c: d\n".into(), "line 4: invalid YAML"),
+        ("NAME READY\nweb 0/1\n".into(), "line 1: this is not a Kubernetes object"),
+        (
+            format!("a: {}", "[".repeat(120) + &"]".repeat(120)),
+            "line 1: values nest more than 100 deep",
+        ),
+        (format!("k0: &k0 x\n{bomb}"), "line 7: its aliases expand"),
+    ] {
+        let problem = problem(&text);
+        assert!(problem.starts_with(expected), "{problem:?} for {text}");
+    }
+}
+
+#[test]
+fn a_folder_is_read_whole_and_unrelated_files_are_skipped() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();
+    let read = || read(&[folder.path().to_owned()], &KINDS, false, &Progress::hidden());
+    write("values.yaml", b"replicas: 3\n");
+    write("notes.txt", b"{");
+    assert!(read().err().unwrap().problem.starts_with("it holds no Kubernetes objects"));
+
+    fs::create_dir(folder.path().join("shop")).unwrap();
+    write("shop/a.JSON", A.as_bytes());
+    let utf16 = format!("\u{feff}{}", yaml_pod("b"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect_vec();
+    write("b.yml", &utf16);
+    assert_eq!(pods(&read().unwrap()), "shop/a shop/b");
+
+    write("damaged.json", &A.as_bytes()[..30]);
+    assert!(read().err().unwrap().file.ends_with("damaged.json"));
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_list_that_is_cut_short_never_passes_for_a_smaller_one(cut in 1..230_usize, yaml: bool) {
+        let text = match yaml {
+            true => format!("apiVersion: v1\nitems:\n- {A}\n- {B}\nkind: List\n"),
+            false => format!(r#"{{"apiVersion":"v1","items":[{A},{B}],"kind":"List"}}"#),
+        };
+        if let Ok(snapshot) = from_text(&text[..cut.min(text.len())], &KINDS, false) {
+            prop_assert_eq!(pods(&snapshot), "shop/a shop/b");
+        }
+    }
+}

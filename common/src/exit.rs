@@ -1,0 +1,31 @@
+//! How a run ends. clap itself exits 2 for wrong usage.
+
+use std::{error::Error, io, process::ExitCode};
+
+use crate::output;
+
+/// What a command that ran to its end has to say about it.
+#[derive(Default)]
+pub struct Outcome {
+    /// The parts of the job that could not be done. Any of them wins over `stuck`.
+    pub failures: Vec<String>,
+    pub stuck: bool,
+}
+
+/// Prints each failure as one line on stderr, and gives the exit code of the contract.
+pub fn conclude(result: Result<Outcome, Box<dyn Error>>) -> ExitCode {
+    let outcome =
+        result.unwrap_or_else(|error| Outcome { failures: vec![error.to_string()], stuck: false });
+    for failure in &outcome.failures {
+        // With stderr closed there is nobody left to tell.
+        let _ = io::Write::write_all(
+            &mut io::stderr(),
+            format!("error: {}\n", output::one_line(failure)).as_bytes(),
+        );
+    }
+    ExitCode::from(match outcome {
+        _ if !outcome.failures.is_empty() => 1,
+        Outcome { stuck: true, .. } => 3,
+        _ => 0,
+    })
+}

@@ -1,0 +1,71 @@
+//! The flags that mean the same in every plugin.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{ArgAction, Args, ValueEnum};
+use jiff::Timestamp;
+
+use crate::{Name, duration, selector::Selector};
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Scope")]
+pub struct ScopeFlags {
+    /// The namespace to look in [default: the context's; with --from, all]
+    #[arg(short, long, global = true, value_name = "NAME")]
+    pub namespace: Option<Name>,
+
+    /// Look in every namespace
+    #[arg(short = 'A', long, global = true, action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value_t = false, default_missing_value = "true", value_name = "BOOL")]
+    #[arg(hide_default_value = true, hide_possible_values = true)]
+    pub all_namespaces: bool,
+
+    /// Only objects with these labels, such as app=web,tier!=db
+    #[arg(short = 'l', long, global = true)]
+    pub selector: Option<Selector>,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Input")]
+pub struct InputFlags {
+    /// Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable
+    #[arg(long, global = true, value_name = "PATH")]
+    pub from: Vec<PathBuf>,
+
+    /// The dump is the whole cluster: what it lacks does not exist
+    #[arg(long, global = true, requires = "from")]
+    pub assume_complete: bool,
+
+    /// Count ages from this time, such as 2026-08-23T12:30:00Z
+    #[arg(long, global = true, value_name = "TIME")]
+    pub now: Option<Timestamp>,
+
+    /// Give up on the cluster after this long, such as 90s; 0 never does
+    #[arg(long, global = true, value_name = "D", default_value = "5m", value_parser = duration::parse)]
+    pub timeout: Duration,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Output")]
+pub struct OutputFlags {
+    /// How to print the report; wide is text with nothing left out
+    #[arg(short, long, global = true, value_name = "FORMAT", value_enum, default_value_t = Format::Text)]
+    pub output: Format,
+
+    /// When to use colour; auto honours NO_COLOR and pipes
+    #[arg(long, global = true, value_name = "WHEN", value_enum, default_value_t = clap::ColorChoice::Auto)]
+    pub color: clap::ColorChoice,
+
+    /// Exit 3 for warnings and for anything that could not be checked, too
+    #[arg(long, global = true)]
+    pub strict: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Wide,
+    Json,
+    Yaml,
+    Name,
+}

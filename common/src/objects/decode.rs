@@ -1,0 +1,92 @@
+//! Turns an object's JSON into its compact form.
+
+use std::{collections::HashSet, hash::Hash, sync::Arc};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::PodSpec;
+use crate::selector::Labels;
+
+/// A field that does not hold what the API would. The text names its path.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct DecodeError(pub(crate) String);
+
+/// Lets the replicas of a workload share one copy of what they have in common.
+#[derive(Default)]
+pub struct Pool {
+    labels: HashSet<Labels>,
+    specs: HashSet<Arc<PodSpec>>,
+}
+
+impl Pool {
+    pub(super) fn labels(&mut self, labels: Labels) -> Labels {
+        shared(&mut self.labels, labels)
+    }
+
+    pub(super) fn spec(&mut self, spec: &PodSpec) -> Arc<PodSpec> {
+        match self.specs.get(spec) {
+            Some(known) => known.clone(),
+            // A clone has none of the spare capacity that decoding leaves.
+            None => shared(&mut self.specs, Arc::new(spec.clone())),
+        }
+    }
+}
+
+fn shared<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: T) -> T {
+    known.get(&value).cloned().unwrap_or_else(|| {
+        known.insert(value.clone());
+        value
+    })
+}
+
+/// Decodes as the API server does: a null field is an absent one, and the last duplicate wins.
+pub fn from_json<T: DeserializeOwned>(json: &str) -> Result<T, DecodeError> {
+    serde_json::from_str(json).or_else(|_| {
+        let mut value = serde_json::from_str(json).map_err(|e| DecodeError(e.to_string()))?;
+        drop_nulls(&mut value);
+        serde_path_to_error::deserialize(value).map_err(|error| {
+            let problem = without_value(&error.inner().to_string());
+            DecodeError(match error.path().iter().len() {
+                0 => problem,
+                _ => format!("{}: {problem}", error.path()),
+            })
+        })
+    })
+}
+
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+/// serde quotes a value of the wrong type, and that value may be a password.
+fn without_value(message: &str) -> String {
+    let Some((found, expected)) =
+        message.strip_prefix("invalid type: ").and_then(|rest| rest.rsplit_once(", expected "))
+    else {
+        return message.to_owned();
+    };
+    let found = match found.split(' ').next() {
+        Some("integer" | "floating") => "a number",
+        Some("string") => "a string",
+        Some("boolean") => "a boolean",
+        Some("sequence") => "a list",
+        Some("map") => "a map",
+        _ => "null",
+    };
+    let expected = match expected {
+        "a sequence" => "a list",
+        "i32" | "i64" | "u32" | "u64" => "a whole number",
+        named if named.starts_with("struct ") => "a map",
+        other => other,
+    };
+    format!("expected {expected}, found {found}")
+}

@@ -1,0 +1,152 @@
+//! Finds the hosts that a container's settings name, and keeps nothing else of their values.
+//!
+//! Any word is a valid host name, and so are many passwords. A value therefore counts only where
+//! its shape or the name of its setting says that it is an address.
+
+use crate::Name;
+
+const ADDRESS_WORDS: [&str; 10] = [
+    "host", "hosts", "hostname", "addr", "address", "server", "servers", "endpoint", "service",
+    "url",
+];
+const CREDENTIAL_WORDS: [&str; 7] = ["pass", "pwd", "secret", "token", "key", "cred", "auth"];
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Host {
+    pub name: Name,
+    pub port: Option<u16>,
+    /// The env variable or flag that names it; empty for a bare argument.
+    pub setting: Name,
+}
+
+pub(super) fn in_setting<'a>(setting: &'a str, value: &'a str) -> impl Iterator<Item = Host> + 'a {
+    // A comma can stand inside a password, so a value with credentials is not split at one.
+    let listed = !value.contains('@');
+    let words = value.split(move |c: char| c.is_whitespace() || (listed && c == ','));
+    words.filter_map(move |word| {
+        let word = word.trim_matches(['"', '\'', ';']);
+        match word.split_once('=').filter(|(key, _)| !key.contains([':', '/', '@'])) {
+            Some(_) if is_credential(setting) => None,
+            Some((key, value)) => {
+                let host = in_word(key, value.trim_matches(['"', '\'']))?;
+                let named_by_flag = setting.is_empty() && key.starts_with('-');
+                Some(Host { setting: if named_by_flag { key } else { setting }.into(), ..host })
+            }
+            None => in_word(setting, word),
+        }
+    })
+}
+
+pub(super) fn in_arguments<'a>(arguments: impl Iterator<Item = &'a String>) -> Vec<Host> {
+    let (mut hosts, mut flag) = (Vec::new(), "");
+    for word in arguments.flat_map(|argument| argument.split_whitespace()) {
+        let is_flag = word.starts_with('-');
+        if !is_flag || word.contains('=') {
+            hosts.extend(in_setting(if is_flag { "" } else { flag }, word));
+        }
+        // `-ppassword` is a flag with its value attached, so only long flags are kept by name.
+        flag = match word {
+            "-u" | "--user" | "-p" => "--credentials",
+            long if long.starts_with("--") && !long.contains('=') => long,
+            _ => "",
+        };
+    }
+    hosts
+}
+
+fn in_word(setting: &str, word: &str) -> Option<Host> {
+    let (authority, is_url) = match word.split_once("://") {
+        Some((_, rest)) => {
+            let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+            // A later `@` may end a password that holds a slash.
+            (authority.rsplit('@').next().filter(|_| !path.contains('@'))?, true)
+        }
+        None => (word, false),
+    };
+    let (name, port) = match authority.split_once(':') {
+        Some((name, port)) => (name, Some(port.parse().ok()?)),
+        None => (authority, None),
+    };
+    let in_cluster = name.ends_with(".svc") || name.contains(".svc.");
+    let addressed =
+        is_url || in_cluster || (port.is_some() || is_address(setting)) && !is_credential(setting);
+    (addressed && is_host_name(name)).then(|| Host {
+        name: name.trim_end_matches('.').to_ascii_lowercase().into(),
+        port,
+        setting: setting.into(),
+    })
+}
+
+fn is_host_name(name: &str) -> bool {
+    name.len() <= 253
+        && name != "localhost"
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.contains(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '.')
+}
+
+fn is_address(setting: &str) -> bool {
+    let last = setting.rsplit(['_', '-', '.']).next().unwrap_or(setting);
+    ADDRESS_WORDS.iter().any(|word| last.eq_ignore_ascii_case(word))
+}
+
+fn is_credential(setting: &str) -> bool {
+    let lower = setting.to_ascii_lowercase();
+    !is_address(setting) && CREDENTIAL_WORDS.iter().any(|word| lower.contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    fn shown(hosts: impl IntoIterator<Item = Host>) -> String {
+        let show = |h: Host| format!("{}={}:{}", h.setting, h.name, h.port.unwrap_or(0));
+        hosts.into_iter().map(show).join(" ")
+    }
+
+    #[test]
+    fn finds_addresses_in_env() {
+        for (setting, value, expected) in [
+            ("CI_URL", "http://CI.tools.svc:8080/", "CI_URL=ci.tools.svc:8080"),
+            ("TUNNEL", "ci-agent:50000", "TUNNEL=ci-agent:50000"),
+            ("DB_HOST", "postgres", "DB_HOST=postgres:0"),
+            ("AUTH_HOST", "sso", "AUTH_HOST=sso:0"),
+            ("DSN", "postgres://app:p,w:1@db.shop/orders", "DSN=db.shop:0"),
+            ("BROKERS", "a:9092,b:9092", "BROKERS=a:9092 BROKERS=b:9092"),
+            ("JAVA_OPTS", "-Xmx1g -Dapi.url=https://api/v1", "JAVA_OPTS=api:0"),
+            ("PEER", "cache.shop.svc.cluster.local.", "PEER=cache.shop.svc.cluster.local:0"),
+        ] {
+            assert_eq!(shown(in_setting(setting, value)), expected);
+        }
+    }
+
+    #[test]
+    fn keeps_nothing_that_could_be_a_credential() {
+        for (setting, value) in [
+            ("AGENT_SECRET", "made-up-secret"),
+            ("ANYTHING", "made.up.secret"),
+            ("BASIC_AUTH", "admin:1234"),
+            ("PASSWORD", "host=hunter2"),
+            ("DSN", "mysql://root:12/34@db/app"),
+            ("LISTEN", "0.0.0.0:80"),
+        ] {
+            assert_eq!(shown(in_setting(setting, value)), "", "{setting}");
+        }
+    }
+
+    #[test]
+    fn finds_addresses_in_arguments() {
+        let arguments = [
+            "--server",
+            "api",
+            "--peer=b:7000",
+            "--password",
+            "x:1",
+            "until curl -u me:12 http://web; do",
+        ];
+        let arguments = arguments.map(String::from);
+        assert_eq!(shown(in_arguments(arguments.iter())), "--server=api:0 --peer=b:7000 =web:0");
+    }
+}

@@ -1,0 +1,67 @@
+//! The compact forms in which a snapshot keeps cluster objects.
+//!
+//! Each type reads only the fields that some analysis uses. That bounds memory, and it keeps
+//! secrets out: env values and annotations that we do not name are never stored.
+
+mod affinity;
+mod decode;
+mod hosts;
+mod meta;
+mod node;
+mod pod;
+mod pod_spec;
+mod resources;
+mod volume;
+
+use jiff::Timestamp;
+
+pub use self::{
+    affinity::{Affinity, NodeSelector, NodeSelectorTerm, PodAffinityTerm, SpreadConstraint},
+    decode::{DecodeError, Pool, from_json},
+    hosts::Host,
+    meta::{Condition, Ignored, Meta, Owner},
+    node::{Node, Taint},
+    pod::{Phase, Pod, Resized},
+    pod_spec::{Container, HostPort, PodSpec, Toleration},
+    resources::{Requirements, ResourceList},
+    volume::{Disk, DiskFields, Volume},
+};
+use crate::{Name, snapshot::Kind};
+
+/// A type that a snapshot can hold. [`object!`](crate::object) implements it.
+pub trait Object: Sized + Send + Sync + 'static {
+    const KIND: Kind;
+
+    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError>;
+
+    /// The namespace, empty for a cluster-scoped kind, and the name.
+    fn key(&self) -> (&Name, &Name);
+
+    /// The newest past event that the object records, beyond its creation.
+    fn last_event(&self) -> Option<Timestamp> {
+        None
+    }
+}
+
+/// Makes a deserializable struct with a `metadata` field the compact form of an API type.
+#[macro_export]
+macro_rules! object {
+    ($compact:ty, $api:ty) => {
+        impl $crate::objects::Object for $compact {
+            const KIND: $crate::snapshot::Kind = $crate::snapshot::Kind::of::<Self, $api>();
+
+            fn decode(
+                json: &str,
+                _: &mut $crate::objects::Pool,
+            ) -> Result<Self, $crate::objects::DecodeError> {
+                let mut object: Self = $crate::objects::from_json(json)?;
+                object.metadata.settle(&Self::KIND)?;
+                Ok(object)
+            }
+
+            fn key(&self) -> (&$crate::Name, &$crate::Name) {
+                (&self.metadata.namespace, &self.metadata.name)
+            }
+        }
+    };
+}

@@ -1,0 +1,92 @@
+//! The compact node.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1 as api;
+use serde::Deserialize;
+
+use super::{Condition, DecodeError, Meta, Object, Pool, ResourceList, from_json};
+use crate::{Name, snapshot::Kind};
+
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub metadata: Meta,
+    pub cordoned: bool,
+    pub taints: Vec<Taint>,
+    pub allocatable: ResourceList,
+    pub kubelet_version: Name,
+    last_event: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct Taint {
+    pub key: Name,
+    pub value: Name,
+    pub effect: Name,
+}
+
+/// The syntax of `kubectl taint`.
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let equals = if self.value.is_empty() { "" } else { "=" };
+        write!(f, "{}{equals}{}:{}", self.key, self.value, self.effect)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Wire {
+    metadata: Meta,
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    unschedulable: bool,
+    taints: Vec<Taint>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    capacity: ResourceList,
+    allocatable: Option<ResourceList>,
+    conditions: Vec<Condition>,
+    node_info: SystemInfo,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct SystemInfo {
+    kubelet_version: Name,
+}
+
+impl Object for Node {
+    const KIND: Kind = Kind::of::<Self, api::Node>();
+
+    fn decode(json: &str, _: &mut Pool) -> Result<Self, DecodeError> {
+        let Wire { mut metadata, spec, status } = from_json(json)?;
+        metadata.settle(&Self::KIND)?;
+        Ok(Self {
+            metadata,
+            cordoned: spec.unschedulable,
+            taints: spec.taints,
+            // The API server's own default.
+            allocatable: status.allocatable.unwrap_or(status.capacity),
+            kubelet_version: status.node_info.kubelet_version,
+            last_event: Condition::newest(&status.conditions),
+        })
+    }
+
+    fn key(&self) -> (&Name, &Name) {
+        (&self.metadata.namespace, &self.metadata.name)
+    }
+
+    fn last_event(&self) -> Option<Timestamp> {
+        self.last_event
+    }
+}

@@ -1,0 +1,222 @@
+//! The compact pod. A cluster can have 150,000, so replicas share their labels and spec.
+
+use std::{fmt, sync::Arc};
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1 as api;
+use serde::Deserialize;
+
+use super::{
+    Condition, DecodeError, Meta, Object, PodSpec, Pool, Requirements, ResourceList, from_json,
+};
+use crate::{Name, snapshot::Kind};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum Phase {
+    #[default]
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+    Unknown,
+}
+
+#[derive(Clone, Default)]
+pub struct Pod {
+    pub metadata: Meta,
+    /// The spec without its `nodeName`, which is [`Self::node`].
+    pub spec: Arc<PodSpec>,
+    pub node: Name,
+    pub nominated_node: Name,
+    pub phase: Phase,
+    pub ready: bool,
+    pub started: Option<Timestamp>,
+    /// When `PodScheduled` last changed: for a bound pod, when it got its node.
+    pub scheduled: Option<Timestamp>,
+    /// Whether the scheduler chose this pod as a victim of preemption.
+    pub preempted: bool,
+    /// The containers that hold something other than their spec asks for.
+    pub resized: Box<[Resized]>,
+    /// The `PodScheduled` condition, while it is not true.
+    pub refusal: Option<Box<Condition>>,
+    last_event: Option<Timestamp>,
+    /// A Pending pod's JSON. It can hold credentials, so nothing prints it.
+    whole: Option<Arc<str>>,
+}
+
+/// What a container holds on its node during an in-place resize.
+#[derive(Clone, Debug)]
+pub struct Resized {
+    pub container: Name,
+    pub holds: ResourceList,
+}
+
+impl Pod {
+    pub fn namespace(&self) -> &Name {
+        &self.metadata.namespace
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.metadata.name
+    }
+
+    pub fn priority(&self) -> i32 {
+        self.spec.priority
+    }
+
+    pub fn is_bound(&self) -> bool {
+        !self.node.is_empty()
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.phase, Phase::Succeeded | Phase::Failed)
+    }
+
+    /// Decodes any view of a Pending pod's full object. Other pods are not kept whole.
+    pub fn whole<T: serde::de::DeserializeOwned>(&self) -> Option<Result<T, DecodeError>> {
+        self.whole.as_deref().map(from_json)
+    }
+}
+
+/// `namespace/name`.
+impl fmt::Display for Pod {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace(), self.name())
+    }
+}
+
+impl fmt::Debug for Pod {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Pod({self})")
+    }
+}
+
+#[derive(Deserialize)]
+struct Wire {
+    #[serde(default)]
+    metadata: Meta,
+    spec: PodSpec,
+    #[serde(default)]
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    phase: Option<Phase>,
+    conditions: Vec<Condition>,
+    nominated_node_name: Name,
+    start_time: Option<Timestamp>,
+    container_statuses: Vec<ContainerStatus>,
+    init_container_statuses: Vec<ContainerStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ContainerStatus {
+    name: Name,
+    resources: Option<Requirements>,
+    allocated_resources: ResourceList,
+}
+
+impl Object for Pod {
+    const KIND: Kind = Kind::of::<Self, api::Pod>();
+
+    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+        let Wire { mut metadata, mut spec, status } = from_json(json)?;
+        metadata.settle(&Self::KIND)?;
+        metadata.labels = pool.labels(metadata.labels);
+        let node = std::mem::take(&mut spec.node_name);
+        let phase =
+            status.phase.unwrap_or(if node.is_empty() { Phase::Pending } else { Phase::Unknown });
+        let condition = |r#type| Condition::find(&status.conditions, r#type);
+        let scheduled = condition("PodScheduled");
+        Ok(Self {
+            metadata,
+            node,
+            phase,
+            ready: condition("Ready").is_some_and(Condition::is_true),
+            started: status.start_time,
+            scheduled: scheduled.and_then(|condition| condition.last_transition_time),
+            preempted: condition("DisruptionTarget")
+                .is_some_and(|target| target.is_true() && target.reason == "PreemptionByScheduler"),
+            resized: resized(&spec, &status),
+            refusal: scheduled.filter(|condition| !condition.is_true()).cloned().map(Box::new),
+            last_event: Condition::newest(&status.conditions).max(status.start_time),
+            whole: (phase == Phase::Pending).then(|| json.into()),
+            spec: pool.spec(&spec),
+            nominated_node: status.nominated_node_name,
+        })
+    }
+
+    fn key(&self) -> (&Name, &Name) {
+        (self.namespace(), self.name())
+    }
+
+    fn last_event(&self) -> Option<Timestamp> {
+        self.last_event
+    }
+}
+
+/// A container holds the most that it has or was granted, and what it asks for unless the node
+/// has refused that for good.
+fn resized(spec: &PodSpec, status: &Status) -> Box<[Resized]> {
+    let infeasible = Condition::find(&status.conditions, "PodResizePending")
+        .is_some_and(|pending| pending.reason == "Infeasible");
+    let statuses = status.container_statuses.iter().chain(&status.init_container_statuses);
+    let changed = statuses.filter_map(|status| {
+        let mut holds = status.resources.as_ref()?.requests.clone();
+        let container =
+            spec.running_containers().find(|container| container.name == status.name)?;
+        holds.raise_to(&status.allocated_resources);
+        if !infeasible {
+            holds.raise_to(&container.resources.requests);
+        }
+        let differs = holds != container.resources.requests;
+        differs.then(|| Resized { container: status.name.clone(), holds })
+    });
+    changed.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn replica(name: &str, phase: &str) -> String {
+        json!({
+            "metadata": {"name": name, "labels": {"app": "web"}, "creationTimestamp": null},
+            "spec": {
+                "nodeName": format!("node-of-{name}"),
+                "tolerations": null,
+                "containers": [{"name": "app", "env": [{"name": "TOKEN", "value": "canary"}]}],
+                "volumes": [{"name": format!("kube-api-access-{name}"), "projected": {}}],
+            },
+            "status": {"phase": phase},
+        })
+        .to_string()
+    }
+
+    #[test]
+    fn replicas_share_one_spec_and_only_pending_pods_stay_whole() {
+        let mut pool = Pool::default();
+        let running = Pod::decode(&replica("a", "Running"), &mut pool).unwrap();
+        let pending = Pod::decode(&replica("b", "Pending"), &mut pool).unwrap();
+        assert!(Arc::ptr_eq(&running.spec, &pending.spec));
+        assert_eq!(
+            (running.to_string().as_str(), running.node.as_str()),
+            ("default/a", "node-of-a")
+        );
+        assert!(running.whole::<Value>().is_none());
+        assert_eq!(pending.whole::<Value>().unwrap().unwrap()["metadata"]["name"], "b");
+        assert!(!format!("{pending:?} {:?}", pending.spec).contains("canary"));
+    }
+
+    #[test]
+    fn a_bad_field_is_named_without_its_value() {
+        let json = replica("a", "Running").replace("\"canary\"", "987654");
+        let error = Pod::decode(&json, &mut Pool::default()).unwrap_err().to_string();
+        assert_eq!(error, "spec.containers[0].env[0].value: expected a string, found a number");
+    }
+}

@@ -1,0 +1,158 @@
+//! The parts of a pod's spec that decide where it can run and what it depends on.
+
+use std::fmt;
+
+use serde::Deserialize;
+
+use super::{
+    Affinity, Host, Requirements, ResourceList, SpreadConstraint, Taint, Volume, hosts, volume,
+};
+use crate::{Name, selector::Labels};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodSpec {
+    pub node_name: Name,
+    pub containers: Vec<Container>,
+    pub init_containers: Vec<Container>,
+    /// Pod-level requests and limits.
+    pub resources: Requirements,
+    pub overhead: ResourceList,
+    pub runtime_class_name: Name,
+    pub node_selector: Labels,
+    pub affinity: Affinity,
+    pub tolerations: Vec<Toleration>,
+    pub topology_spread_constraints: Vec<SpreadConstraint>,
+    /// Only claims and disks: no other volume affects scheduling.
+    #[serde(deserialize_with = "volume::schedulable")]
+    pub volumes: Vec<Volume>,
+    pub priority: i32,
+    pub priority_class_name: Name,
+    pub preemption_policy: Name,
+    pub scheduler_name: Name,
+    pub scheduling_gates: Vec<Named>,
+    pub resource_claims: Vec<Named>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+pub struct Named {
+    pub name: Name,
+}
+
+impl PodSpec {
+    /// The containers and sidecars, which run for the pod's whole life.
+    pub fn running_containers(&self) -> impl Iterator<Item = &Container> {
+        self.containers.iter().chain(self.init_containers.iter().filter(|init| init.sidecar))
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        self.tolerations.iter().any(|toleration| toleration.tolerates(taint))
+    }
+
+    pub fn uses_default_scheduler(&self) -> bool {
+        matches!(self.scheduler_name.as_str(), "" | "default-scheduler")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(from = "WireContainer")]
+pub struct Container {
+    pub name: Name,
+    pub resources: Requirements,
+    /// For an init container: whether it keeps running beside the others.
+    pub sidecar: bool,
+    pub host_ports: Vec<HostPort>,
+    /// The hosts that its env, command and arguments name.
+    pub hosts: Vec<Host>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WireContainer {
+    name: Name,
+    resources: Requirements,
+    restart_policy: Name,
+    ports: Vec<HostPort>,
+    env: Vec<EnvVar>,
+    command: Vec<String>,
+    args: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct EnvVar {
+    name: Name,
+    value: String,
+}
+
+impl From<WireContainer> for Container {
+    fn from(mut wire: WireContainer) -> Self {
+        wire.ports.retain(|port| port.port > 0);
+        let from_env = wire.env.iter().flat_map(|var| hosts::in_setting(&var.name, &var.value));
+        let from_args = hosts::in_arguments(wire.command.iter().chain(&wire.args));
+        Self {
+            hosts: from_env.chain(from_args).collect(),
+            name: wire.name,
+            resources: wire.resources,
+            sidecar: wire.restart_policy == "Always",
+            host_ports: wire.ports,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct HostPort {
+    #[serde(rename = "hostPort")]
+    pub port: i32,
+    protocol: Name,
+    #[serde(rename = "hostIP")]
+    ip: Name,
+}
+
+impl HostPort {
+    /// Addresses are compared as text, so `::` is no wildcard.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        self.port == other.port
+            && self.protocol() == other.protocol()
+            && (self.ip == other.ip || self.is_wildcard() || other.is_wildcard())
+    }
+
+    fn protocol(&self) -> &str {
+        if self.protocol.is_empty() { "TCP" } else { &self.protocol }
+    }
+
+    fn is_wildcard(&self) -> bool {
+        matches!(self.ip.as_str(), "" | "0.0.0.0")
+    }
+}
+
+impl fmt::Display for HostPort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.is_wildcard() {
+            write!(f, "{}:", self.ip)?;
+        }
+        write!(f, "{}/{}", self.port, self.protocol())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct Toleration {
+    pub key: Name,
+    pub operator: Name,
+    pub value: Name,
+    pub effect: Name,
+}
+
+impl Toleration {
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        (self.effect.is_empty() || self.effect == taint.effect)
+            && (self.key.is_empty() || self.key == taint.key)
+            && match self.operator.as_str() {
+                "Exists" => true,
+                "Equal" | "" => self.value == taint.value,
+                _ => false,
+            }
+    }
+}

@@ -1,0 +1,99 @@
+//! The volumes of a pod that can keep it off a node.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer};
+
+use super::Ignored;
+use crate::Name;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Volume {
+    Claim(Name),
+    /// A generic ephemeral volume, by its own name. Its claim is named `<pod>-<volume>`.
+    Ephemeral(Name),
+    Disk(Box<Disk>),
+}
+
+/// A disk of one of Kubernetes' built-in drivers, named inline or by a PersistentVolume.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Disk {
+    /// The name of the driver's field in a volume, such as `gcePersistentDisk`.
+    #[serde(skip)]
+    pub source: &'static str,
+    #[serde(
+        alias = "volumeID",
+        alias = "pdName",
+        alias = "iqn",
+        alias = "image",
+        alias = "diskURI"
+    )]
+    pub id: Name,
+    pub read_only: bool,
+    /// Where a Ceph image lives.
+    pub pool: Name,
+    pub monitors: Vec<Name>,
+}
+
+impl fmt::Display for Disk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.source, self.id)
+    }
+}
+
+/// The fields of a volume, or of a PersistentVolume's spec, that can hold a [`Disk`].
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DiskFields {
+    aws_elastic_block_store: Option<Box<Disk>>,
+    gce_persistent_disk: Option<Box<Disk>>,
+    azure_disk: Option<Box<Disk>>,
+    cinder: Option<Box<Disk>>,
+    portworx_volume: Option<Box<Disk>>,
+    iscsi: Option<Box<Disk>>,
+    rbd: Option<Box<Disk>>,
+}
+
+impl DiskFields {
+    pub fn into_disk(self) -> Option<Box<Disk>> {
+        [
+            ("awsElasticBlockStore", self.aws_elastic_block_store),
+            ("gcePersistentDisk", self.gce_persistent_disk),
+            ("azureDisk", self.azure_disk),
+            ("cinder", self.cinder),
+            ("portworxVolume", self.portworx_volume),
+            ("iscsi", self.iscsi),
+            ("rbd", self.rbd),
+        ]
+        .into_iter()
+        .find_map(|(source, disk)| Some(Box::new(Disk { source, ..*disk? })))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Wire {
+    name: Name,
+    persistent_volume_claim: Option<ClaimSource>,
+    ephemeral: Option<Ignored>,
+    #[serde(flatten)]
+    disk: DiskFields,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ClaimSource {
+    claim_name: Name,
+}
+
+/// Drops the other volumes. Their generated names would also keep replicas from sharing a spec.
+pub(super) fn schedulable<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Volume>, D::Error> {
+    let kept = Vec::<Wire>::deserialize(from)?.into_iter().filter_map(|wire| {
+        let claim = wire.persistent_volume_claim.map(|source| Volume::Claim(source.claim_name));
+        claim
+            .or(wire.ephemeral.map(|_| Volume::Ephemeral(wire.name)))
+            .or_else(|| wire.disk.into_disk().map(Volume::Disk))
+    });
+    Ok(kept.collect())
+}

@@ -1,0 +1,106 @@
+//! A spinner on stderr for long reads. Off a terminal it draws nothing.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
+use itertools::Itertools;
+
+use super::one_line;
+
+/// A quick read shows nothing at all.
+const DELAY: Duration = Duration::from_millis(400);
+const FRAMES: [char; 4] = ['|', '/', '-', '\\'];
+
+type Counts = BTreeMap<String, usize>;
+
+#[derive(Clone)]
+pub struct Progress {
+    bar: ProgressBar,
+    counts: Arc<Mutex<Counts>>,
+    visible: bool,
+}
+
+/// Runs a closure when dropped.
+pub struct Guard<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for Guard<F> {
+    fn drop(&mut self) {
+        (self.0)();
+    }
+}
+
+impl Progress {
+    pub fn hidden() -> Self {
+        Self { bar: ProgressBar::hidden(), counts: Arc::default(), visible: false }
+    }
+
+    pub fn on_stderr() -> Self {
+        let progress = Self { visible: true, ..Self::hidden() };
+        let counts = progress.counts.clone();
+        let draw = move |state: &ProgressState, line: &mut dyn std::fmt::Write| {
+            if state.elapsed() >= DELAY {
+                let frame = FRAMES[state.elapsed().as_millis() as usize / 125 % FRAMES.len()];
+                let counts = counts.lock().unwrap_or_else(PoisonError::into_inner);
+                let read =
+                    counts.iter().sorted_by_key(|(_, count)| std::cmp::Reverse(**count)).take(3);
+                let read = read.map(|(what, count)| format!(" {count} {what}")).join(",");
+                let _ = write!(line, "{frame} Reading{read}");
+            }
+        };
+        if let Ok(style) = ProgressStyle::with_template("{read}") {
+            progress.bar.set_style(style.with_key("read", draw));
+        }
+        progress
+    }
+
+    /// Spins until the guard is dropped.
+    pub fn start(&self) -> Guard<impl FnMut()> {
+        self.counts.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        self.show();
+        Guard(|| self.hide())
+    }
+
+    /// Leaves the terminal to another program until the guard is dropped.
+    pub fn pause(&self) -> Guard<impl FnMut()> {
+        let was_spinning = !self.bar.is_hidden();
+        self.hide();
+        Guard(move || {
+            if was_spinning {
+                self.show();
+            }
+        })
+    }
+
+    pub fn count(&self, what: &str, more: usize) {
+        let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
+        match counts.get_mut(what) {
+            Some(count) => *count += more,
+            None => drop(counts.insert(what.to_owned(), more)),
+        }
+    }
+
+    /// Prints a line on stderr, above the spinner.
+    pub fn note(&self, text: &str) {
+        self.bar.suspend(|| drop(writeln!(io::stderr(), "{}", one_line(text))));
+    }
+
+    fn show(&self) {
+        let target = ProgressDrawTarget::stderr();
+        if self.visible && !target.is_hidden() {
+            self.bar.reset();
+            self.bar.set_draw_target(target);
+            self.bar.enable_steady_tick(Duration::from_millis(125));
+        }
+    }
+
+    fn hide(&self) {
+        self.bar.disable_steady_tick();
+        self.bar.finish_and_clear();
+        self.bar.set_draw_target(ProgressDrawTarget::hidden());
+    }
+}

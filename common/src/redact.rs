@@ -1,0 +1,63 @@
+//! Best-effort removal of credentials from free text, such as a kubelet's message.
+
+const MASK: &str = "***";
+const SENSITIVE: [&str; 7] =
+    ["token", "password", "passwd", "secret", "signature", "credential", "key"];
+
+/// Masks the user information of URLs, and the values of query parameters that sound secret.
+pub fn text(text: &str) -> String {
+    text.split_inclusive(char::is_whitespace).map(word).collect()
+}
+
+fn word(word: &str) -> String {
+    let Some((scheme, rest)) = word.split_once("://") else {
+        return word.to_owned();
+    };
+    let (address, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
+    let address = match address.rsplit_once('@') {
+        // An image reference ends in `@sha256:…`, and that is no credential.
+        Some((_, host)) if !host.starts_with("sha256:") => format!("{MASK}@{host}"),
+        _ => address.to_owned(),
+    };
+    let query: String = query.split_inclusive('&').map(parameter).collect();
+    format!("{scheme}://{address}{query}")
+}
+
+fn parameter(parameter: &str) -> String {
+    let is_sensitive = |name: &str| {
+        let name = name.to_ascii_lowercase();
+        name.ends_with("sig") || SENSITIVE.iter().any(|word| name.contains(word))
+    };
+    match parameter.split_once('=') {
+        Some((name, value)) if is_sensitive(name) => {
+            let end = value
+                .find(|c: char| c.is_whitespace() || "&\"'".contains(c))
+                .unwrap_or(value.len());
+            format!("{name}={MASK}{}", &value[end..])
+        }
+        _ => parameter.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn masks_credentials_and_keeps_the_rest() {
+        for (text, expected) in [
+            (
+                "pull https://me:p@ss@example.com/v2 failed",
+                "pull https://***@example.com/v2 failed",
+            ),
+            (
+                "Get \"https://e.com/b?X-Sig=abc&n=1&token=x\": EOF",
+                "Get \"https://e.com/b?X-Sig=***&n=1&token=***\": EOF",
+            ),
+            (
+                "oci://example.com/app@sha256:ab me@example.com",
+                "oci://example.com/app@sha256:ab me@example.com",
+            ),
+        ] {
+            assert_eq!(super::text(text), expected);
+        }
+    }
+}

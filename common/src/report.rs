@@ -1,0 +1,144 @@
+//! The part of a report that every plugin shares. Its JSON is a promise to scripts.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::{Name, objects::Object};
+
+const SCHEMA_VERSION: u32 = 1;
+
+/// A plugin's own fields, beside the shared ones.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report<T> {
+    schema_version: u32,
+    #[serde(flatten)]
+    pub body: T,
+    pub findings: Vec<Finding>,
+    pub unchecked: Vec<Unchecked>,
+    pub writes: Vec<Write>,
+}
+
+impl<T> Report<T> {
+    /// Puts the gravest findings first, otherwise in the given order, and each gap once.
+    pub fn new(body: T, mut findings: Vec<Finding>, mut unchecked: Vec<Unchecked>) -> Self {
+        findings.sort_by_key(|finding| finding.severity);
+        unchecked.sort();
+        unchecked.dedup();
+        Self { schema_version: SCHEMA_VERSION, body, findings, unchecked, writes: Vec::new() }
+    }
+
+    /// Whether something is stuck, or under `--strict`, whether anything is in doubt.
+    pub fn fails(&self, strict: bool) -> bool {
+        let limit = if strict { Severity::Warning } else { Severity::Error };
+        self.findings.iter().any(|finding| finding.severity <= limit)
+            || (strict && !self.unchecked.is_empty())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Info,
+}
+
+/// One cause, with everything that it holds up.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub code: &'static str,
+    pub severity: Severity,
+    pub object: ObjectRef,
+    pub affects: Vec<ObjectRef>,
+    /// One sentence that names the cause.
+    pub message: String,
+    /// Facts that a person can check, each naming its object.
+    pub evidence: Vec<String>,
+    pub remedies: Vec<Remedy>,
+}
+
+impl Finding {
+    pub fn new(code: &'static str, severity: Severity, object: ObjectRef, message: String) -> Self {
+        Self {
+            code,
+            severity,
+            object,
+            message,
+            affects: Vec::new(),
+            evidence: Vec::new(),
+            remedies: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct ObjectRef {
+    pub kind: Name,
+    #[serde(skip_serializing_if = "Name::is_empty")]
+    pub namespace: Name,
+    pub name: Name,
+}
+
+impl ObjectRef {
+    pub fn to<T: Object>(object: &T) -> Self {
+        let (namespace, name) = object.key();
+        Self { kind: T::KIND.name.into(), namespace: namespace.clone(), name: name.clone() }
+    }
+
+    /// `namespace/name`, or the name alone for a cluster-scoped object.
+    pub fn path(&self) -> String {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        format!("{}{slash}{}", self.namespace, self.name)
+    }
+}
+
+impl fmt::Display for ObjectRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.path())
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Remedy {
+    /// Unique in its report, and names its target.
+    pub id: String,
+    pub summary: String,
+    pub risk: Risk,
+    pub verified: bool,
+    pub commands: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Risk {
+    Safe,
+    /// Stops a pod, or can power a server off.
+    Disruptive,
+    /// Can lose data.
+    Destructive,
+}
+
+/// Something that the answer could depend on, and that was out of sight.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct Unchecked {
+    pub what: String,
+    pub reason: String,
+}
+
+impl Unchecked {
+    /// Adds what the answer does about the gap.
+    pub fn so(self, consequence: &str) -> Self {
+        Self { reason: format!("{}, so {consequence}", self.reason), ..self }
+    }
+}
+
+/// A change that was really made.
+#[derive(Clone, Debug, Serialize)]
+pub struct Write {
+    pub context: String,
+    pub verb: &'static str,
+    pub object: ObjectRef,
+    pub undo: Option<String>,
+}

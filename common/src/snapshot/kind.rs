@@ -1,0 +1,111 @@
+//! Kinds of object, and requests to read them.
+
+use std::hash::{Hash, Hasher};
+
+use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope, Resource};
+
+use super::table::{Rows, Table};
+use crate::{Name, objects::Object};
+
+/// Where a kind lives in the API, and which compact type holds it.
+#[derive(Clone, Copy, Debug)]
+pub struct Kind {
+    pub group: &'static str,
+    pub version: &'static str,
+    pub name: &'static str,
+    pub plural: &'static str,
+    pub namespaced: bool,
+    pub(crate) new_table: fn() -> Box<dyn Table>,
+}
+
+pub trait Scoped {
+    const NAMESPACED: bool;
+}
+
+impl Scoped for NamespaceResourceScope {
+    const NAMESPACED: bool = true;
+}
+
+impl Scoped for ClusterResourceScope {
+    const NAMESPACED: bool = false;
+}
+
+impl Kind {
+    /// The built-in kind `R`, held as `T`.
+    pub const fn of<T: Object, R: Resource<Scope: Scoped>>() -> Self {
+        Self {
+            group: R::GROUP,
+            version: R::VERSION,
+            name: R::KIND,
+            plural: R::URL_PATH_SEGMENT,
+            namespaced: R::Scope::NAMESPACED,
+            new_table: || Box::new(Rows::<T>::default()),
+        }
+    }
+
+    /// The name for several objects, such as `StorageClasses`.
+    pub fn plural_name(&self) -> String {
+        let same = self.name.bytes().zip(self.plural.bytes());
+        let shared = same.take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
+        format!("{}{}", &self.name[..shared], &self.plural[shared..])
+    }
+
+    /// Whether this is the kind that an object declares. A missing `apiVersion` fits any group.
+    pub(crate) fn is(&self, api_version: &str, name: &str) -> bool {
+        let group = api_version.split_once('/').map_or("", |(group, _)| group);
+        self.name == name && (api_version.is_empty() || self.group == group)
+    }
+}
+
+impl PartialEq for Kind {
+    fn eq(&self, other: &Self) -> bool {
+        (self.group, self.name) == (other.group, other.name)
+    }
+}
+
+impl Eq for Kind {}
+
+impl Hash for Kind {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.group, self.name).hash(state);
+    }
+}
+
+/// A list that an analysis needs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub kind: Kind,
+    /// `None` is every namespace.
+    pub namespace: Option<Name>,
+    pub fields: String,
+    pub labels: String,
+    /// Whether the answer shows that no other object of the kind matters in this scope.
+    pub covers: bool,
+}
+
+impl Request {
+    /// Every object of a kind, in one namespace or in all.
+    pub fn list<T: Object>(namespace: Option<&Name>) -> Self {
+        Self::list_kind(T::KIND, namespace)
+    }
+
+    pub fn list_kind(kind: Kind, namespace: Option<&Name>) -> Self {
+        let namespace = namespace.filter(|_| kind.namespaced).cloned();
+        Self { kind, namespace, fields: String::new(), labels: String::new(), covers: true }
+    }
+
+    /// Only the objects that a field selector picks, which proves nothing about the rest.
+    pub fn with_fields(self, fields: impl Into<String>) -> Self {
+        Self { fields: fields.into(), covers: false, ..self }
+    }
+
+    /// Only the objects that a label selector picks, which proves nothing about the rest.
+    pub fn with_labels(self, labels: String) -> Self {
+        Self { covers: self.covers && labels.is_empty(), labels, ..self }
+    }
+
+    /// Declares that the objects which the selectors leave out never matter.
+    pub fn covering(self) -> Self {
+        Self { covers: true, ..self }
+    }
+}

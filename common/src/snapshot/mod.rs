@@ -1,0 +1,144 @@
+//! What was read from a cluster or a dump, and what was not.
+//!
+//! A kind that was forbidden, or that a dump lacks, is unknown rather than empty. Ask
+//! [`Snapshot::covers`] before concluding anything from an object's absence.
+
+mod kind;
+mod table;
+
+use std::{
+    any::Any,
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use jiff::Timestamp;
+
+pub use self::kind::{Kind, Request, Scoped};
+use self::table::Rows;
+pub(crate) use self::table::Table;
+use crate::{Name, objects::Object, report::Unchecked};
+
+#[derive(Default)]
+pub struct Snapshot {
+    tables: HashMap<Kind, Box<dyn Table>>,
+    coverage: HashMap<Kind, Coverage>,
+    /// The lists that the server was asked for, with its reason if it refused.
+    asked: HashMap<Request, Option<String>>,
+    /// The kubeconfig context, or else the server, of a live cluster.
+    pub context: Option<String>,
+    /// The API server's `gitVersion`.
+    pub server_version: Option<String>,
+    pub clock: Option<Clock>,
+}
+
+enum Coverage {
+    Everywhere,
+    Namespaces(BTreeSet<Name>),
+}
+
+/// The time from which ages count.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    pub now: Timestamp,
+    /// False if `now` is only the newest event in a dump, which makes ages lower bounds.
+    pub exact: bool,
+}
+
+impl Clock {
+    pub fn since(&self, then: Timestamp) -> Duration {
+        Duration::from_secs((self.now.as_second() - then.as_second()).try_into().unwrap_or(0))
+    }
+}
+
+impl Snapshot {
+    /// The objects of a kind, sorted by namespace and name.
+    pub fn all<T: Object>(&self) -> impl Iterator<Item = &Arc<T>> {
+        self.rows::<T>().into_iter().flat_map(|rows| rows.by_key.values())
+    }
+
+    pub fn in_namespace<'a, T: Object>(
+        &'a self,
+        namespace: &Name,
+    ) -> impl Iterator<Item = &'a Arc<T>> + use<'a, T> {
+        let (namespace, first) = (namespace.clone(), (namespace.clone(), Name::default()));
+        let from = self.rows::<T>().map(|rows| rows.by_key.range(first..)).into_iter().flatten();
+        from.take_while(move |(key, _)| key.0 == namespace).map(|(_, object)| object)
+    }
+
+    pub fn get<T: Object>(&self, namespace: &Name, name: &Name) -> Option<&Arc<T>> {
+        self.rows::<T>()?.by_key.get(&(namespace.clone(), name.clone()))
+    }
+
+    /// Looks up an object of a cluster-scoped kind.
+    pub fn named<T: Object>(&self, name: &Name) -> Option<&Arc<T>> {
+        self.get(&Name::default(), name)
+    }
+
+    /// Whether every object of a kind is in sight, in one namespace or (`None`) everywhere.
+    pub fn covers(&self, kind: Kind, namespace: Option<&Name>) -> bool {
+        match self.coverage.get(&kind) {
+            Some(Coverage::Everywhere) => true,
+            Some(Coverage::Namespaces(seen)) => namespace.is_some_and(|name| seen.contains(name)),
+            None => false,
+        }
+    }
+
+    /// Whether the server refused a list.
+    pub fn refused(&self, request: &Request) -> bool {
+        self.asked.get(request).is_some_and(Option::is_some)
+    }
+
+    /// Why a list's objects are out of sight, or `None` if they are in sight.
+    pub fn gap(&self, request: &Request) -> Option<Unchecked> {
+        let (kind, namespace) = (request.kind, request.namespace.as_ref());
+        if self.covers(kind, namespace) {
+            return None;
+        }
+        let reason = match (self.asked.get(request), self.coverage.get(&kind)) {
+            (Some(refusal), _) => refusal.clone()?,
+            (None, _) if self.context.is_some() => "not read".to_owned(),
+            (None, Some(Coverage::Namespaces(seen))) => {
+                format!("the dump has them only for namespace {}", itertools::join(seen, ", "))
+            }
+            (None, _) => "not in the dump".to_owned(),
+        };
+        Some(Unchecked { what: kind.plural_name(), reason })
+    }
+
+    fn rows<T: Object>(&self) -> Option<&Rows<T>> {
+        (self.tables.get(&T::KIND)?.as_ref() as &dyn Any).downcast_ref()
+    }
+
+    pub(crate) fn table(&mut self, kind: Kind) -> &mut dyn Table {
+        self.tables.entry(kind).or_insert_with(kind.new_table).as_mut()
+    }
+
+    pub(crate) fn cover(&mut self, kind: Kind, namespace: Option<Name>) {
+        let coverage = self.coverage.entry(kind).or_insert(Coverage::Namespaces(BTreeSet::new()));
+        match (namespace, coverage) {
+            (None, coverage) => *coverage = Coverage::Everywhere,
+            (Some(namespace), Coverage::Namespaces(seen)) => drop(seen.insert(namespace)),
+            (Some(_), Coverage::Everywhere) => {}
+        }
+    }
+
+    /// Whether a list could still add anything.
+    pub(crate) fn lacks(&self, request: &Request) -> bool {
+        !self.asked.contains_key(request) && !self.covers(request.kind, request.namespace.as_ref())
+    }
+
+    /// Stores the server's whole answer to a list, or its reason for refusing.
+    pub(crate) fn answer(&mut self, request: Request, answer: Result<Box<dyn Table>, String>) {
+        let refusal = answer.map(|table| self.table(request.kind).absorb(table)).err();
+        if refusal.is_none() && request.covers {
+            self.cover(request.kind, request.namespace.clone());
+        }
+        self.asked.insert(request, refusal);
+    }
+
+    pub(crate) fn last_event(&self) -> Option<Timestamp> {
+        self.tables.values().filter_map(|table| table.last_event()).max()
+    }
+}

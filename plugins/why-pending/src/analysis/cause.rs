@@ -1,0 +1,207 @@
+//! The one sentence that says why a pod is unschedulable, and its finding code.
+
+use itertools::Itertools;
+use unstuck_common::{
+    objects::Object,
+    output::words::{self, agree},
+    selector::Selector,
+};
+
+use super::{
+    figures,
+    nearest::{Distance, Ranking},
+    phrases,
+};
+use crate::{
+    kinds::StorageClass,
+    scheduler::{ClaimFault, Cluster, Cycle, Reason},
+};
+
+type Cause = (&'static str, String);
+
+pub(super) fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {
+    let Reason::Claim { claim, fault } = reason else {
+        return (code(reason), "each term of its node affinity names two different nodes".into());
+    };
+    let problem = match fault {
+        ClaimFault::Missing => "does not exist".to_owned(),
+        ClaimFault::NotCreated => {
+            "has not been created by the ephemeral volume controller".to_owned()
+        }
+        ClaimFault::Deleting => "is being deleted".to_owned(),
+        ClaimFault::NotOwned { .. } => {
+            "was made for something else, so its ephemeral volume cannot use it".to_owned()
+        }
+        ClaimFault::Lost { volume } | ClaimFault::VolumeMissing { volume } => {
+            format!("is bound to volume {volume}, which does not exist")
+        }
+        ClaimFault::Unbound { class } if class.is_empty() => {
+            "is not bound, and has no storage class".to_owned()
+        }
+        ClaimFault::Unbound { class } => match cluster.snapshot.named::<StorageClass>(class) {
+            None if cluster.snapshot.covers(StorageClass::KIND, None) => {
+                format!("is not bound, and its storage class {class} does not exist")
+            }
+            _ => format!("of class {class} is not bound to a volume"),
+        },
+    };
+    (code(reason), format!("its claim {claim} {problem}"))
+}
+
+pub(super) fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> Cause {
+    let contenders = ranking.contenders().len();
+    let groups = ranking
+        .deciding()
+        .map(|(_, reason)| reason)
+        .into_group_map_by(|reason| phrases::shared(reason, 2));
+    let groups = groups.into_iter().sorted_by_key(|(phrase, same)| {
+        (contenders - same.len().min(contenders), same[0].plugin(), phrase.clone())
+    });
+    let groups = groups.map(|(_, same)| same).collect_vec();
+    let Some(leading) = groups.first() else {
+        return ("no-nodes", "the cluster has no nodes".into());
+    };
+    let everywhere = groups.iter().take_while(|same| same.len() == contenders).collect_vec();
+    let is_affinity =
+        |reason: &Reason| matches!(reason, Reason::NodeAffinity(_) | Reason::NotNamed(_));
+    if ranking.all.iter().all(|standing| standing.reasons.iter().any(is_affinity)) {
+        return ("node-affinity-mismatch", no_node_matches(cycle));
+    }
+    let sentence = match everywhere.is_empty() {
+        false => common_to_all(&everywhere, ranking),
+        true => {
+            let parts = groups
+                .iter()
+                .take(3)
+                .map(|same| format!("{} {}", same.len(), phrases::shared(same[0], same.len())));
+            let rest = (groups.len() > 3).then(|| "others fail other rules".to_owned());
+            format!("of {}, {}", nodes(ranking), words::and(parts.chain(rest)))
+        }
+    };
+    let away = ranking.all[contenders..]
+        .iter()
+        .filter(|standing| standing.distance == Distance::Unavailable)
+        .count();
+    let away = if away > 0 {
+        format!("; {away} more {} cordoned or unhealthy", agree(away, "is", "are"))
+    } else {
+        String::new()
+    };
+    (code(leading[0]), sentence + &away)
+}
+
+/// Each of `shared` holds one reason for every contender.
+fn common_to_all(shared: &[&Vec<&Reason>], ranking: &Ranking) -> String {
+    let (count, nodes) = (ranking.contenders().len(), nodes(ranking));
+    let need = |same: &&Vec<&Reason>| match same[0] {
+        Reason::Insufficient { resource, needed, .. } => {
+            Some(format!("{} {resource}", figures::exact(resource, *needed)))
+        }
+        _ => None,
+    };
+    let needs = words::and(shared.iter().filter_map(need));
+    match shared[0][0] {
+        Reason::Insufficient { allocatable, needed, .. } => {
+            let amount = match () {
+                () if *allocatable <= 0 => "any",
+                () if needed > allocatable => "that much in all",
+                () => "that much free",
+            };
+            match count {
+                1 => format!("it needs {needs}, and {nodes} does not have {amount}"),
+                _ => format!("it needs {needs}, and none of {nodes} has {amount}"),
+            }
+        }
+        Reason::ClaimInUse { claim, holder } => {
+            format!("its claim {claim} is ReadWriteOncePod, and {holder} is using it")
+        }
+        reason => {
+            let holders = shared[0]
+                .iter()
+                .filter_map(|reason| phrases::holder(reason))
+                .unique()
+                .collect_vec();
+            let suffix = match reason {
+                Reason::Taints(_) => ", which it does not tolerate".to_owned(),
+                _ if holders.is_empty() => String::new(),
+                _ => format!(" ({})", words::some(&holders, holders.len(), 2)),
+            };
+            format!("{nodes} {}{suffix}", phrases::shared(reason, count))
+        }
+    }
+}
+
+/// Names the contenders in a way that is true of them and of no other node.
+fn nodes(ranking: &Ranking) -> String {
+    let contenders = ranking.contenders();
+    let which = match contenders[0].distance {
+        _ if contenders.len() == ranking.all.len() => "",
+        Distance::Occupied => " that it may use",
+        _ if contenders.len() == 1 => " that comes near",
+        _ => " that come nearest",
+    };
+    match contenders {
+        [only] if which.is_empty() => format!("the only node, {},", only.node.name()),
+        [only] => format!("{}, the only node{which},", only.node.name()),
+        _ => format!("the {} nodes{which}", contenders.len()),
+    }
+}
+
+fn no_node_matches(cycle: &Cycle) -> String {
+    let (spec, nodes) = (&cycle.pod.spec, cycle.cluster.nodes());
+    let terms = spec
+        .affinity
+        .node
+        .as_ref()
+        .map(|affinity| affinity.terms.iter().filter(|term| term.usable).collect_vec());
+    let mut required = Selector::from(&spec.node_selector).0;
+    match terms.as_deref() {
+        Some([]) => return "its node affinity has no valid term, so it matches no node".into(),
+        Some([only]) => required.extend(only.fields.iter().chain(&only.expressions).cloned()),
+        _ => {}
+    }
+    let hopeless = required.iter().filter(|rule| match rule.key.as_str() {
+        "metadata.name" => !nodes.iter().any(|node| rule.accepts(Some(node.name()))),
+        _ => !nodes.iter().any(|node| rule.matches(node.labels())),
+    });
+    let hopeless = hopeless.map(phrases::requirement).join(" or ");
+    match terms.map_or(0, |terms| terms.len()) {
+        _ if !hopeless.is_empty() => format!("no node matches {hopeless}"),
+        0 | 1 => format!(
+            "no node matches {} at once",
+            words::and(required.iter().map(phrases::requirement))
+        ),
+        terms if required.is_empty() => {
+            format!("no node matches any of the {terms} terms of its node affinity")
+        }
+        terms => format!(
+            "no node matches both its nodeSelector and one of the {terms} terms of its node affinity"
+        ),
+    }
+}
+
+fn code(reason: &Reason) -> &'static str {
+    match reason {
+        Reason::Cordoned => "node-cordoned",
+        Reason::Taints(_) => "untolerated-taint",
+        Reason::OtherNodeName(_)
+        | Reason::NodeAffinity(_)
+        | Reason::NotNamed(_)
+        | Reason::NamesConflict => "node-affinity-mismatch",
+        Reason::PortInUse { .. } => "host-port-conflict",
+        Reason::TooManyPods { .. } => "pod-slots-exhausted",
+        Reason::Insufficient { .. } => "insufficient-resources",
+        Reason::DiskInUse { .. } | Reason::ClaimInUse { .. } => "volume-in-use",
+        Reason::Claim { fault: ClaimFault::Missing | ClaimFault::NotCreated, .. } => {
+            "claim-missing"
+        }
+        Reason::Claim { fault: ClaimFault::Unbound { .. }, .. } => "claim-unbound",
+        Reason::Claim { .. } | Reason::VolumeGone { .. } => "claim-unusable",
+        Reason::VolumeLimit { .. } => "attach-limit-reached",
+        Reason::VolumeAffinity { .. } | Reason::VolumeZone { .. } => "volume-unreachable",
+        Reason::NoVolume { .. } | Reason::NoStorage { .. } => "no-volume-available",
+        Reason::SpreadLabelMissing { .. } | Reason::Skew { .. } => "topology-spread",
+        Reason::PodAffinity(_) => "pod-affinity",
+        Reason::PodAntiAffinity { .. } | Reason::Repelled { .. } => "pod-anti-affinity",
+    }
+}

@@ -1,0 +1,70 @@
+//! Amounts of a resource, as an operator reads them.
+
+use unstuck_common::quantity::Quantity;
+
+use crate::report::Usage;
+
+/// The exact amount: `750m`, `2`, `1536Mi`.
+pub(super) fn exact(resource: &str, amount: i64) -> Quantity {
+    if resource == "cpu" { Quantity::from_millis(amount) } else { Quantity::from_units(amount) }
+}
+
+/// `3284m of 3600m requested, 750m needed, 434m short`, all in one unit so that they compare.
+pub(super) fn usage(Usage { resource, requested, allocatable, needed, short }: &Usage) -> String {
+    let in_bytes = matches!(resource.as_str(), "memory" | "ephemeral-storage")
+        || resource.starts_with("hugepages-");
+    let (size, unit) = match () {
+        () if resource == "cpu" => (1, "m"),
+        () if !in_bytes => (1, ""),
+        () if [requested, allocatable, needed].iter().all(|amount| **amount % (1 << 30) == 0) => {
+            (1 << 30, "Gi")
+        }
+        // The unit must be small enough that the shortfall and the need do not round away.
+        () => [(1 << 20, "Mi"), (1 << 10, "Ki")]
+            .into_iter()
+            .find(|(size, _)| size <= short.min(needed))
+            .unwrap_or((1, "")),
+    };
+    let show = |amount: i64| format!("{}{unit}", amount.saturating_add(size / 2) / size);
+    format!(
+        "{} of {} requested, {} needed, {} short",
+        show(*requested),
+        show(*allocatable),
+        show(*needed),
+        show(*short)
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_share_one_unit() {
+        for (resource, requested, allocatable, needed, expected) in [
+            ("cpu", 3284, 3600, 750, "3284m of 3600m requested, 750m needed, 434m short"),
+            ("memory", 3 << 30, 4 << 30, 2 << 30, "3Gi of 4Gi requested, 2Gi needed, 1Gi short"),
+            (
+                "memory",
+                7 << 30,
+                7_901_156 << 10,
+                1 << 30,
+                "7168Mi of 7716Mi requested, 1024Mi needed, 476Mi short",
+            ),
+            (
+                "memory",
+                0,
+                1 << 20,
+                (1 << 20) + 1,
+                "0 of 1048576 requested, 1048577 needed, 1 short",
+            ),
+            ("example.com/gpu", 2, 2, 1, "2 of 2 requested, 1 needed, 1 short"),
+        ] {
+            let short = requested + needed - allocatable;
+            assert_eq!(
+                usage(&Usage { resource: resource.into(), requested, allocatable, needed, short }),
+                expected
+            );
+        }
+    }
+}

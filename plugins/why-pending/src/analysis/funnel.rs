@@ -1,0 +1,81 @@
+//! Groups the nodes by the first rule that each fails, in the scheduler's words and in ours.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use itertools::Itertools;
+use unstuck_common::{Name, output::words};
+
+use super::{
+    nearest::{Distance, Ranking},
+    phrases,
+};
+use crate::{
+    report::{Loss, Nodes, ReasonEntry, Step},
+    scheduler::{Cluster, Reason, message},
+};
+
+/// How many nodes a list names, unless the user asked for all.
+const NAMED: usize = 20;
+
+fn nodes(names: &[&Name], every_node: bool) -> Nodes {
+    let named = names.iter().take(if every_node { usize::MAX } else { NAMED });
+    Nodes { count: names.len(), nodes: named.map(|name| Name::clone(name)).collect() }
+}
+
+/// `reasons` has an entry for each of the cluster's nodes.
+pub(super) fn reason_entries(
+    reasons: &[Vec<Reason>],
+    cluster: &Cluster,
+    every_node: bool,
+) -> Vec<ReasonEntry> {
+    let mut groups = BTreeMap::<_, Vec<&Name>>::new();
+    for (node, reasons) in cluster.nodes().iter().zip(reasons) {
+        for reason in reasons {
+            groups
+                .entry((reason.plugin(), message::wording(reason, cluster.release)))
+                .or_default()
+                .push(node.name());
+        }
+    }
+    let entries = groups.into_iter().map(|((plugin, reason), names)| ReasonEntry {
+        plugin,
+        reason: reason.into(),
+        nodes: nodes(&names, every_node),
+    });
+    entries.collect()
+}
+
+pub(super) fn steps(
+    reasons: &[Vec<Reason>],
+    ranking: &Ranking,
+    cluster: &Cluster,
+    every_node: bool,
+) -> Vec<Step> {
+    let phrase = |reasons: &[Reason], count| {
+        words::and(reasons.iter().map(|reason| phrases::shared(reason, count)))
+    };
+    let mut by_plugin = BTreeMap::<_, BTreeMap<String, (&[Reason], Vec<&Name>)>>::new();
+    for (node, reasons) in cluster.nodes().iter().zip(reasons) {
+        let Some(first) = reasons.first() else { continue };
+        let groups = by_plugin.entry(first.plugin()).or_default();
+        groups.entry(phrase(reasons, 2)).or_insert((reasons, Vec::new())).1.push(node.name());
+    }
+    let deciding = ranking.deciding().counts_by(|(_, reason)| reason.plugin());
+    let decisive = deciding
+        .into_iter()
+        .max_by_key(|(plugin, count)| (*count, Reverse(*plugin)))
+        .map(|(plugin, _)| plugin);
+    let mut left = cluster.nodes().len();
+    let steps = by_plugin.into_iter().map(|(plugin, groups)| {
+        let lost = groups.into_values().map(|(reasons, names)| Loss {
+            why: phrase(reasons, names.len()),
+            nodes: nodes(&names, every_node),
+            noise: Distance::of(&reasons[0]) == Distance::ControlPlane
+                && ranking.contenders()[0].distance != Distance::ControlPlane,
+        });
+        let lost = lost.sorted_by_key(|loss| (loss.noise, Reverse(loss.nodes.count))).collect_vec();
+        left -= lost.iter().map(|loss| loss.nodes.count).sum::<usize>();
+        Step { plugin, left, decisive: Some(plugin) == decisive, lost }
+    });
+    steps.collect()
+}

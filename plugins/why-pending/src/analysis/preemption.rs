@@ -1,0 +1,101 @@
+//! Says whom a pod preempts, or why preemption does not help it.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use unstuck_common::{
+    objects::Pod,
+    output::words::{self, agree},
+};
+
+use super::phrases;
+use crate::{
+    report::{Diagnosis, PreemptionEntry, Verdict},
+    scheduler::{Candidate, Cycle, NoPreemption, NodeObstacle, Preemption},
+};
+
+pub(super) fn diagnose(Preemption { best, tied, sampled }: &Preemption) -> Diagnosis {
+    let some = |pods: &[Arc<Pod>]| words::some(pods, pods.len(), 3);
+    let mut facts = Vec::new();
+    for (victim, budget) in &best.violations {
+        facts.push(format!(
+            "That breaks the disruption budget {budget} of {victim}, which preemption may do."
+        ));
+    }
+    if !best.equals.is_empty() {
+        facts.push(format!(
+            "{} could be taken instead, having the same priority and start time.",
+            some(&best.equals)
+        ));
+    }
+    if !tied.is_empty() {
+        let nodes =
+            words::some(&tied.iter().map(|candidate| &candidate.node).collect_vec(), tied.len(), 3);
+        facts.push(format!("{nodes} would do just as well, and the scheduler picks at random."));
+    }
+    if *sampled {
+        facts.push("With this many candidates the scheduler compares only a random part, and may choose another.".into());
+    }
+    Diagnosis {
+        verdict: Verdict::Preempts,
+        code: "pod-preempts",
+        cause: format!("fits only by preempting {} on {}", some(&best.victims), best.node),
+        facts,
+        preemption: Some(PreemptionEntry {
+            alternatives: tied.iter().map(entry).collect(),
+            ..entry(best)
+        }),
+        ..Diagnosis::default()
+    }
+}
+
+fn entry(candidate: &Candidate) -> PreemptionEntry {
+    let victims = candidate.victims.iter().map(ToString::to_string).collect();
+    PreemptionEntry { node: candidate.node.clone(), victims, alternatives: Vec::new() }
+}
+
+pub(super) fn awaiting(pod: &Pod, victims: &[Arc<Pod>]) -> String {
+    let (names, node) = (words::some(victims, victims.len(), 3), &pod.nominated_node);
+    format!("it waits for {names}, preempted on {node}, to finish terminating")
+}
+
+pub(super) fn why_not(cycle: &Cycle, why: &NoPreemption) -> String {
+    let NoPreemption::Obstacles(obstacles) = why else {
+        return "Preemption does not help: its preemptionPolicy is Never.".into();
+    };
+    let (mut no_victims, mut not_enough) = (Vec::new(), Vec::new());
+    for (node, obstacle) in cycle.cluster.nodes().iter().zip(obstacles) {
+        match obstacle {
+            NodeObstacle::Unresolvable => {}
+            NodeObstacle::NoVictims => no_victims.push(node.name()),
+            NodeObstacle::StillFails(reasons) => {
+                not_enough.extend(reasons.first().map(|reason| (node.name(), reason)))
+            }
+        }
+    }
+    let mut parts = Vec::new();
+    if !no_victims.is_empty() {
+        let (nodes, priority) =
+            (words::some(&no_victims, no_victims.len(), 3), cycle.pod.priority());
+        parts.push(format!("no pod on {nodes} has a priority below its own, {priority}"));
+    }
+    if let Some((node, reason)) = not_enough.first() {
+        let others = not_enough.len() - 1;
+        let others = match others {
+            0 => String::new(),
+            _ => format!(
+                ", and {} {} too",
+                words::count(others, "other node"),
+                agree(others, "fails", "fail")
+            ),
+        };
+        parts.push(format!(
+            "even with every pod of lower priority gone, {node} {}{others}",
+            phrases::shared(reason, 1)
+        ));
+    }
+    if parts.is_empty() {
+        parts.push("no node fails for a reason that removing pods would cure".into());
+    }
+    format!("Preemption does not help: {}.", parts.join("; "))
+}

@@ -1,0 +1,67 @@
+//! The kinds that why-pending reads beside nodes and pods, with only the fields that it uses.
+
+mod storage;
+mod workloads;
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::{core::v1 as core, policy::v1 as policy};
+use serde::Deserialize;
+use unstuck_common::{
+    Name, object,
+    objects::{Ignored, Meta, Node, Object, Pod},
+    selector::Selector,
+    snapshot::Kind,
+};
+
+pub use self::{storage::*, workloads::*};
+
+/// What to keep of a dump.
+pub const ALL: &[Kind] = &[
+    Node::KIND,
+    Pod::KIND,
+    Namespace::KIND,
+    Budget::KIND,
+    Claim::KIND,
+    PersistentVolume::KIND,
+    StorageClass::KIND,
+    CsiNode::KIND,
+    CsiDriver::KIND,
+    StorageCapacity::KIND,
+    VolumeAttachment::KIND,
+    Deployment::KIND,
+    ReplicaSet::KIND,
+    StatefulSet::KIND,
+    DaemonSet::KIND,
+    Job::KIND,
+    CronJob::KIND,
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Namespace {
+    pub metadata: Meta,
+}
+object!(Namespace, core::Namespace);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Budget {
+    pub metadata: Meta,
+    pub spec: BudgetSpec,
+    pub status: BudgetStatus,
+}
+object!(Budget, policy::PodDisruptionBudget);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct BudgetSpec {
+    pub selector: Option<Selector>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct BudgetStatus {
+    pub disruptions_allowed: i32,
+    pub disrupted_pods: BTreeMap<Name, Ignored>,
+}

@@ -1,0 +1,123 @@
+//! The question that the user asks, checked and ready for analysis.
+
+use std::fmt;
+
+use itertools::Itertools;
+use unstuck_common::{
+    Name,
+    objects::{Object, Pod},
+    selector::Selector,
+    snapshot::Kind,
+};
+
+use crate::{
+    kinds::{CronJob, DaemonSet, Deployment, Job, ReplicaSet, StatefulSet},
+    scheduler::Release,
+};
+
+/// The kinds that can be named, each with kubectl's short name.
+const NAMEABLE: [(Kind, &str); 7] = [
+    (Pod::KIND, "po"),
+    (Deployment::KIND, "deploy"),
+    (ReplicaSet::KIND, "rs"),
+    (StatefulSet::KIND, "sts"),
+    (DaemonSet::KIND, "ds"),
+    (Job::KIND, "job"),
+    (CronJob::KIND, "cj"),
+];
+
+#[derive(Default)]
+pub struct Query {
+    /// `None` is every namespace.
+    pub namespace: Option<Name>,
+    pub selector: Selector,
+    /// With none, every Pending pod in scope.
+    pub targets: Vec<Target>,
+    pub release: Option<Release>,
+    /// Whether lists of nodes are complete, rather than cut to their first names.
+    pub every_node: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub kind: Kind,
+    pub name: Name,
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {:?}", self.kind.name.to_lowercase(), self.name.as_str())
+    }
+}
+
+/// Reads `POD...`, `TYPE/NAME...` or `TYPE NAME...`.
+pub fn parse_targets(words: &[String]) -> Result<Vec<Target>, String> {
+    let (default, words) = match words {
+        [only] if only == "pods" || only == "pod" => (Pod::KIND, &[][..]),
+        [first, rest @ ..] if rest.first().is_some_and(|name| !name.contains('/')) => {
+            kind_named(first).map_or((Pod::KIND, words), |kind| (kind, rest))
+        }
+        _ => (Pod::KIND, words),
+    };
+    let targets = words.iter().map(|word| {
+        let (kind, name) = match word.split_once('/') {
+            Some((kind, name)) => (kind_named(kind).ok_or_else(|| unknown_type(kind, name))?, name),
+            None => (default, word.as_str()),
+        };
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)) {
+            return Err(format!("{name:?} is not the name of a {}", kind.name.to_lowercase()));
+        }
+        Ok(Target { kind, name: name.into() })
+    });
+    targets.process_results(|targets| targets.unique().collect())
+}
+
+/// Takes kubectl's spellings: `deploy`, `Deployment`, `deployments.apps`, `deployments.v1.apps`.
+fn kind_named(word: &str) -> Option<Kind> {
+    let word = word.to_ascii_lowercase();
+    let (resource, group) = word.split_once('.').unwrap_or((&word, ""));
+    let (kind, _) = NAMEABLE.iter().find(|(kind, short)| {
+        (resource == *short || resource == kind.plural || resource.eq_ignore_ascii_case(kind.name))
+            && (group.is_empty()
+                || group.trim_start_matches(kind.version).trim_start_matches('.') == kind.group)
+    })?;
+    Some(*kind)
+}
+
+fn unknown_type(word: &str, name: &str) -> String {
+    let known = NAMEABLE.iter().map(|(kind, _)| kind.name.to_lowercase()).join(", ");
+    format!("{word:?} is not one of {known}; for a pod in that namespace, use `-n {word} {name}`")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parsed(line: &str) -> Result<String, String> {
+        let words = line.split_whitespace().map(String::from).collect_vec();
+        Ok(parse_targets(&words)?
+            .iter()
+            .map(|target| format!("{}/{}", target.kind.name, target.name))
+            .join(" "))
+    }
+
+    #[test]
+    fn reads_the_forms_that_kubectl_does() {
+        for (line, expected) in [
+            ("", ""),
+            ("pods", ""),
+            ("web db web", "Pod/web Pod/db"),
+            ("job", "Pod/job"),
+            ("deploy web db", "Deployment/web Deployment/db"),
+            (
+                "po/a statefulsets.v1.apps/b CronJob.batch/c d",
+                "Pod/a StatefulSet/b CronJob/c Pod/d",
+            ),
+        ] {
+            assert_eq!(parsed(line).unwrap(), expected);
+        }
+        assert!(parsed("shop/web").unwrap_err().ends_with("use `-n shop web`"));
+        assert!(parsed("pod/a,b").unwrap_err().contains("not the name of a pod"));
+        assert!(parsed("jobs.example.com/a").is_err());
+    }
+}

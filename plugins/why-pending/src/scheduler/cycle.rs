@@ -1,0 +1,132 @@
+//! One attempt to schedule one pod: PreFilter, Filter on each node, then preemption.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use unstuck_common::{Name, objects::Pod};
+
+use super::{
+    Cluster, NoPreemption, NodeInfo, NodeView, Preemption, Reason,
+    plugins::{self, Filter, node_affinity, scheduling_gates},
+    preemption,
+};
+
+#[derive(Debug)]
+pub enum Decision {
+    /// The pod never enters the queue.
+    Gated,
+    /// The nodes that pass, in name order. Scoring chooses among them.
+    Fits(Vec<Name>),
+    /// `reasons` is as in [`Refusal::Filtered`].
+    Preempts {
+        reasons: Vec<Vec<Reason>>,
+        preemption: Preemption,
+    },
+    Unschedulable(Refusal),
+}
+
+#[derive(Debug)]
+pub enum Refusal {
+    NoNodes,
+    /// A PreFilter's reason, which holds for every node.
+    Rejected(Reason),
+    /// For each of the cluster's nodes, the reasons of the first plugin that fails it.
+    Filtered {
+        reasons: Vec<Vec<Reason>>,
+        preemption: NoPreemption,
+    },
+}
+
+pub struct Cycle<'a> {
+    pub pod: &'a Pod,
+    pub cluster: &'a Cluster<'a>,
+    /// The plugins that have something to check, in order, or the first rejection.
+    filters: Result<Vec<Filter<'a>>, Reason>,
+    /// The only nodes to try, if the pod's affinity names them.
+    named: Option<Arc<BTreeSet<Name>>>,
+}
+
+impl<'a> Cycle<'a> {
+    pub fn new(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Self {
+        let filters = plugins::IN_ORDER
+            .iter()
+            .filter_map(|prepare| prepare(pod, cluster).transpose())
+            .collect();
+        Self { pod, cluster, filters, named: node_affinity::named_nodes(&pod.spec).map(Arc::new) }
+    }
+
+    pub fn decide(&self) -> Decision {
+        let nodes = self.cluster.nodes();
+        if scheduling_gates::hold(self.pod) {
+            return Decision::Gated;
+        }
+        if nodes.is_empty() {
+            return Decision::Unschedulable(Refusal::NoNodes);
+        }
+        if let Err(reason) = &self.filters {
+            return Decision::Unschedulable(Refusal::Rejected(reason.clone()));
+        }
+        if let Some(nominated) = self.cluster.node(&self.pod.nominated_node)
+            && self.check(&NodeView::of(nominated)).is_empty()
+        {
+            return Decision::Fits(vec![nominated.name().clone()]);
+        }
+        let status = |info| {
+            self.not_named(info)
+                .map_or_else(|| self.check(&NodeView::of(info)), |reason| vec![reason])
+        };
+        let reasons: Vec<_> = nodes.iter().map(|info| status(info)).collect();
+        let passing = nodes.iter().zip(&reasons).filter(|(_, reasons)| reasons.is_empty());
+        let feasible: Vec<_> = passing.map(|(info, _)| info.name().clone()).collect();
+        if !feasible.is_empty() {
+            return Decision::Fits(feasible);
+        }
+        match preemption::attempt(self, &reasons) {
+            Ok(preemption) => Decision::Preempts { reasons, preemption },
+            Err(preemption) => Decision::Unschedulable(Refusal::Filtered { reasons, preemption }),
+        }
+    }
+
+    /// Every rule that a node fails, where the scheduler stops at the first.
+    pub fn all_reasons(&self, info: &NodeInfo) -> Vec<Reason> {
+        if let Some(reason) = self.not_named(info).or(self.filters.as_ref().err().cloned()) {
+            return vec![reason];
+        }
+        self.with_and_without_nominees(&NodeView::of(info), |view| {
+            self.filters.iter().flatten().flat_map(|filter| filter(view)).collect()
+        })
+    }
+
+    /// The reasons of the first plugin that fails the node, or none.
+    pub(super) fn check(&self, view: &NodeView) -> Vec<Reason> {
+        self.with_and_without_nominees(view, |view| {
+            let mut outcomes = self.filters.iter().flatten().map(|filter| filter(view));
+            outcomes.find(|reasons| !reasons.is_empty()).unwrap_or_default()
+        })
+    }
+
+    /// A nominee takes room, but it may never arrive, so it cannot satisfy an affinity.
+    fn with_and_without_nominees(
+        &self,
+        view: &NodeView,
+        run: impl Fn(&NodeView) -> Vec<Reason>,
+    ) -> Vec<Reason> {
+        let mut nominees = view.info.nominees_ahead_of(self.pod).peekable();
+        if nominees.peek().is_some() {
+            let mut crowded = view.clone();
+            nominees.for_each(|nominee| crowded.add(nominee));
+            let reasons = run(&crowded);
+            if !reasons.is_empty() {
+                return reasons;
+            }
+        }
+        run(view)
+    }
+
+    fn not_named(&self, info: &NodeInfo) -> Option<Reason> {
+        self.named
+            .as_ref()
+            .filter(|names| !names.contains(info.name()))
+            .cloned()
+            .map(Reason::NotNamed)
+    }
+}

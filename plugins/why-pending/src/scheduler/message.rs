@@ -1,0 +1,213 @@
+//! The scheduler's own wording, byte for byte. Scripts and people match on it.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+use unstuck_common::objects::Pod;
+
+use super::{ClaimFault, Cluster, NoPreemption, NodeObstacle, Reason, Refusal, Release};
+
+const NO_NODES: &str = "no nodes available to schedule pods";
+const NOT_HELPFUL: &str = "Preemption is not helpful for scheduling";
+const NO_VICTIMS: &str = "No preemption victims found for incoming pod";
+
+const CORDONED: &str = "node(s) were unschedulable";
+const NODE_NAME: &str = "node(s) didn't match the requested node name";
+const TAINT: &str = "node(s) had untolerated taint";
+const NODE_AFFINITY: &str = "node(s) didn't match Pod's node affinity/selector";
+const NARROWED: &str = "node(s) didn't satisfy plugin(s) [NodeAffinity]";
+const PORTS: &str = "node(s) didn't have free ports for the requested pod ports";
+const POD_SLOTS: &str = "Too many pods";
+const INSUFFICIENT: &str = "Insufficient ";
+const DISK: &str = "node(s) had no available disk";
+const EXCLUSIVE_CLAIM: &str = "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod";
+const OLD_EXCLUSIVE_CLAIM: &str =
+    "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode";
+const VOLUME_LIMIT: &str = "node(s) exceed max volume count";
+const VOLUME_AFFINITY: &str = "node(s) didn't match PersistentVolume's node affinity";
+const OLD_VOLUME_AFFINITY: &str = "node(s) had volume node affinity conflict";
+const VOLUME_GONE: &str =
+    "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)";
+const NO_VOLUME: &str = "node(s) didn't find available persistent volumes to bind";
+const NO_STORAGE: &str = "node(s) did not have enough free storage";
+const VOLUME_ZONE: &str = "node(s) had no available volume zone";
+const SKEW: &str = "node(s) didn't match pod topology spread constraints";
+const POD_AFFINITY: &str = "node(s) didn't match pod affinity rules";
+const ANTI_AFFINITY: &str = "node(s) didn't match pod anti-affinity rules";
+const REPELLED: &str = "node(s) didn't satisfy existing pods anti-affinity rules";
+
+/// How each reason that the model can give for a node begins.
+const MODELLED: [&str; 22] = [
+    CORDONED,
+    NODE_NAME,
+    TAINT,
+    NODE_AFFINITY,
+    NARROWED,
+    PORTS,
+    POD_SLOTS,
+    INSUFFICIENT,
+    DISK,
+    EXCLUSIVE_CLAIM,
+    OLD_EXCLUSIVE_CLAIM,
+    VOLUME_LIMIT,
+    VOLUME_AFFINITY,
+    OLD_VOLUME_AFFINITY,
+    VOLUME_GONE,
+    NO_VOLUME,
+    NO_STORAGE,
+    VOLUME_ZONE,
+    SKEW,
+    POD_AFFINITY,
+    ANTI_AFFINITY,
+    REPELLED,
+];
+
+pub fn wording(reason: &Reason, release: Release) -> Cow<'static, str> {
+    match reason {
+        Reason::Cordoned => CORDONED.into(),
+        Reason::OtherNodeName(_) => NODE_NAME.into(),
+        Reason::Taints(taints) => match taints.first().filter(|_| release.names_taints()) {
+            Some(taint) => format!("{TAINT} {{{}: {}}}", taint.key, taint.value).into(),
+            None => format!("{TAINT}(s)").into(),
+        },
+        Reason::NodeAffinity(_) => NODE_AFFINITY.into(),
+        Reason::NotNamed(_) => NARROWED.into(),
+        Reason::NamesConflict => "pod affinity terms conflict".into(),
+        Reason::PortInUse { .. } => PORTS.into(),
+        Reason::TooManyPods { .. } => POD_SLOTS.into(),
+        Reason::Insufficient { resource, .. } => format!("{INSUFFICIENT}{resource}").into(),
+        Reason::DiskInUse { .. } => DISK.into(),
+        Reason::ClaimInUse { .. } if release.has_new_exclusive_claim_wording() => {
+            EXCLUSIVE_CLAIM.into()
+        }
+        Reason::ClaimInUse { .. } => OLD_EXCLUSIVE_CLAIM.into(),
+        Reason::Claim { claim, fault } => claim_wording(claim, fault).into(),
+        Reason::VolumeLimit { .. } => VOLUME_LIMIT.into(),
+        Reason::VolumeAffinity { .. } if release.has_new_volume_affinity_wording() => {
+            VOLUME_AFFINITY.into()
+        }
+        Reason::VolumeAffinity { .. } => OLD_VOLUME_AFFINITY.into(),
+        Reason::VolumeGone { .. } => VOLUME_GONE.into(),
+        Reason::NoVolume { .. } => NO_VOLUME.into(),
+        Reason::NoStorage { .. } => NO_STORAGE.into(),
+        Reason::VolumeZone { .. } => VOLUME_ZONE.into(),
+        Reason::SpreadLabelMissing { .. } => format!("{SKEW} (missing required label)").into(),
+        Reason::Skew { .. } => SKEW.into(),
+        Reason::PodAffinity(_) => POD_AFFINITY.into(),
+        Reason::PodAntiAffinity { .. } => ANTI_AFFINITY.into(),
+        Reason::Repelled { .. } => REPELLED.into(),
+    }
+}
+
+fn claim_wording(claim: &str, fault: &ClaimFault) -> String {
+    let named = format!("persistentvolumeclaim \"{claim}\"");
+    match fault {
+        ClaimFault::Missing => format!("{named} not found"),
+        ClaimFault::NotCreated => {
+            format!("waiting for ephemeral volume controller to create the {named}")
+        }
+        ClaimFault::Lost { volume } => {
+            format!("{named} bound to non-existent persistentvolume \"{volume}\"")
+        }
+        ClaimFault::Deleting => format!("{named} is being deleted"),
+        ClaimFault::NotOwned { namespace, pod } => {
+            format!(
+                "PVC {namespace}/{claim} was not created for pod {namespace}/{pod} (pod is not owner)"
+            )
+        }
+        ClaimFault::Unbound { .. } => "pod has unbound immediate PersistentVolumeClaims".to_owned(),
+        ClaimFault::VolumeMissing { volume } => format!("persistentvolume \"{volume}\" not found"),
+    }
+}
+
+/// The message of the pod's `PodScheduled` condition.
+pub fn of(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
+    let (release, nodes) = (cluster.release, cluster.nodes().len());
+    let never = pod.spec.preemption_policy == "Never";
+    let dynamic_resources =
+        match (pod.spec.resource_claims.is_empty(), release.has_dynamic_resources()) {
+            (false, _) => "still not schedulable, ",
+            (true, true) => "no new claims to deallocate, ",
+            (true, false) => "",
+        };
+    let (filtering, preemption) = match refusal {
+        Refusal::NoNodes => return NO_NODES.to_owned(),
+        Refusal::Rejected(reason) => {
+            let filtering = format!("0/{nodes} nodes are available: {}.", wording(reason, release));
+            if release.has_dynamic_resources() {
+                // DynamicResources never ran its PreFilter, and fails to find its own state.
+                return format!("{filtering} not found");
+            }
+            let passed_over = histogram(nodes, std::iter::repeat_n(NOT_HELPFUL.into(), nodes));
+            (filtering, if never { ineligible(&NoPreemption::Never) } else { passed_over })
+        }
+        Refusal::Filtered { reasons, preemption } => {
+            let counted = |reason: &&Reason| {
+                release.counts_narrowed_nodes() || !matches!(reason, Reason::NotNamed(_))
+            };
+            let filtering = histogram(
+                nodes,
+                reasons.iter().flatten().filter(counted).map(|r| wording(r, release)),
+            );
+            let preemption = match preemption {
+                NoPreemption::Obstacles(obstacles) => histogram(
+                    nodes,
+                    obstacles.iter().flat_map(|obstacle| obstacle_wording(obstacle, release)),
+                ),
+                other => ineligible(other),
+            };
+            (filtering, preemption)
+        }
+    };
+    format!("{filtering} {dynamic_resources}preemption: {preemption}")
+}
+
+fn ineligible(why: &NoPreemption) -> String {
+    let cause = match why {
+        NoPreemption::Never => "preemptionPolicy=Never",
+        _ => "a terminating pod on the nominated node",
+    };
+    format!("not eligible due to {cause}.")
+}
+
+fn obstacle_wording(obstacle: &NodeObstacle, release: Release) -> Vec<Cow<'static, str>> {
+    match obstacle {
+        NodeObstacle::Unresolvable => vec![NOT_HELPFUL.into()],
+        NodeObstacle::NoVictims => vec![NO_VICTIMS.into()],
+        NodeObstacle::StillFails(reasons) => {
+            reasons.iter().map(|reason| wording(reason, release)).collect()
+        }
+    }
+}
+
+/// Entries are sorted as text, counts included, so `10 x` comes before `2 x`.
+fn histogram(nodes: usize, reasons: impl Iterator<Item = Cow<'static, str>>) -> String {
+    let entries = reasons
+        .counts()
+        .into_iter()
+        .map(|(reason, count)| format!("{count} {reason}"))
+        .sorted()
+        .join(", ");
+    let entries = if entries.is_empty() { entries } else { format!(" {entries}.") };
+    format!("0/{nodes} nodes are available:{entries}")
+}
+
+/// How many nodes the scheduler had when it wrote a message.
+pub fn node_count(message: &str) -> Option<usize> {
+    if message == NO_NODES {
+        return Some(0);
+    }
+    message.strip_prefix("0/")?.split_once(" nodes are available")?.0.parse().ok()
+}
+
+/// The reasons in a real scheduler's message that no filter of the model gives. They come from
+/// devices, an extender or a custom profile.
+pub fn unmodelled_reasons(message: &str) -> Vec<&str> {
+    let entries = message.split_once(" nodes are available: ").map_or("", |(_, entries)| entries);
+    let entries = entries.split(". ").next().unwrap_or_default().trim_end_matches('.');
+    let counted = entries.split(", ").filter_map(|entry| {
+        let (count, reason) = entry.split_once(' ')?;
+        count.parse::<usize>().ok().map(|_| reason)
+    });
+    counted.filter(|reason| !MODELLED.iter().any(|known| reason.starts_with(known))).collect()
+}

@@ -1,0 +1,29 @@
+//! A model of kube-scheduler's default profile: which nodes a pod passes, and whom it preempts.
+//!
+//! It does no I/O. Scoring is not modelled, so it never says which of several nodes is chosen.
+//! What the snapshot does not cover rules out no node: a refusal is sound on partial input, while
+//! a pass is only as good as the coverage.
+
+mod cluster;
+mod cycle;
+pub mod message;
+mod node_view;
+pub mod plugins;
+mod preemption;
+mod reason;
+mod release;
+mod request;
+
+pub use self::{
+    cluster::{Cluster, NodeInfo, Resident},
+    cycle::{Cycle, Decision, Refusal},
+    node_view::NodeView,
+    plugins::Plugin,
+    preemption::{Candidate, NoPreemption, NodeObstacle, Preemption},
+    reason::{ClaimFault, NoVolumeCause, Reason},
+    release::Release,
+    request::Resources,
+};
+
+#[cfg(test)]
+mod tests;

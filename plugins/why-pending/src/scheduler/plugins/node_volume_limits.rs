@@ -1,0 +1,122 @@
+//! NodeVolumeLimits: a CSI driver attaches only so many volumes to one node.
+
+use std::collections::{BTreeSet, HashMap};
+
+use itertools::Itertools;
+use unstuck_common::{
+    Name,
+    objects::{Disk, Pod, Volume},
+    snapshot::Snapshot,
+};
+
+use super::{Cluster, Prepared, Reason, claims_of, filter_if};
+use crate::kinds::{Claim, CsiNode, PersistentVolume, StorageClass, VolumeAttachment};
+
+/// Built-in disks that count against a CSI driver: the volume's field, its plugin, that driver.
+const MIGRATED: [(&str, &str, &str); 5] = [
+    ("awsElasticBlockStore", "kubernetes.io/aws-ebs", "ebs.csi.aws.com"),
+    ("gcePersistentDisk", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io"),
+    ("azureDisk", "kubernetes.io/azure-disk", "disk.csi.azure.com"),
+    ("cinder", "kubernetes.io/cinder", "cinder.csi.openstack.org"),
+    ("portworxVolume", "kubernetes.io/portworx-volume", "pxd.portworx.com"),
+];
+
+/// A driver, and its handle for one volume.
+type Attachment = (Name, Name);
+
+pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+    let snapshot = cluster.snapshot;
+    let active = !pod.spec.volumes.is_empty();
+    let lingering = match active && cluster.release.counts_volume_attachments() {
+        true => recorded_attachments(snapshot),
+        false => HashMap::new(),
+    };
+    filter_if(active, move |node| {
+        let csi_node =
+            snapshot.named::<CsiNode>(node.info.name()).filter(|csi_node| csi_node.has_limits())?;
+        let mut new: BTreeSet<_> = attachments(pod, csi_node, snapshot).collect();
+        if new.is_empty() {
+            return None;
+        }
+        let mut attached: BTreeSet<_> =
+            node.pods().flat_map(|other| attachments(other, csi_node, snapshot)).collect();
+        new.retain(|volume| !attached.contains(volume));
+        // A volume that only an attachment accounts for still counts as new for this pod.
+        attached.extend(lingering.get(node.info.name()).into_iter().flatten().cloned());
+        new.iter().map(|(driver, _)| driver).dedup_with_count().find_map(|(new, driver)| {
+            let limit = csi_node.limit(driver)?;
+            let attached = attached.iter().filter(|(known, _)| known == driver).count();
+            (attached + new > limit).then(|| Reason::VolumeLimit {
+                driver: driver.clone(),
+                attached,
+                new,
+                limit,
+            })
+        })
+    })
+}
+
+fn recorded_attachments(snapshot: &Snapshot) -> HashMap<&Name, Vec<Attachment>> {
+    let known = snapshot.all::<VolumeAttachment>().filter_map(|attachment| {
+        let spec = &attachment.spec;
+        let csi = snapshot
+            .named::<PersistentVolume>(&spec.source.persistent_volume_name)?
+            .spec
+            .csi
+            .as_ref()?;
+        Some((&spec.node_name, (spec.attacher.clone(), csi.volume_handle.clone())))
+    });
+    known.into_group_map()
+}
+
+fn attachments<'a>(
+    pod: &'a Pod,
+    node: &'a CsiNode,
+    snapshot: &'a Snapshot,
+) -> impl Iterator<Item = Attachment> + 'a {
+    let claims =
+        claims_of(pod).filter_map(|(name, _)| snapshot.get::<Claim>(pod.namespace(), &name));
+    let inline = pod.spec.volumes.iter().filter_map(|volume| match volume {
+        Volume::Disk(disk) => of_disk(disk, node, None),
+        _ => None,
+    });
+    claims.filter_map(|claim| of_claim(claim, node, snapshot)).chain(inline)
+}
+
+fn of_claim(claim: &Claim, node: &CsiNode, snapshot: &Snapshot) -> Option<Attachment> {
+    if let Some(volume) = snapshot.named::<PersistentVolume>(&claim.spec.volume_name) {
+        return match (&volume.spec.csi, &volume.spec.disk) {
+            (Some(csi), _) => Some((csi.driver.clone(), csi.volume_handle.clone())),
+            (None, disk) => of_disk(disk.as_ref()?, node, Some(volume)),
+        };
+    }
+    // A claim without a volume will get one from its class's provisioner.
+    let provisioner = &snapshot.named::<StorageClass>(claim.class())?.provisioner;
+    let driver = match MIGRATED.iter().find(|(_, plugin, _)| provisioner == plugin) {
+        Some((_, plugin, driver)) => node.migrates(plugin).then(|| Name::new_static(driver))?,
+        None => provisioner.clone(),
+    };
+    Some((driver, format!("claim {}/{}", claim.metadata.namespace, claim.metadata.name).into()))
+}
+
+fn of_disk(disk: &Disk, node: &CsiNode, volume: Option<&PersistentVolume>) -> Option<Attachment> {
+    let (_, _, driver) = MIGRATED
+        .iter()
+        .find(|(source, plugin, _)| *source == disk.source && node.migrates(plugin))?;
+    let handle = match disk.source {
+        "awsElasticBlockStore" => disk.id.rsplit('/').next()?.into(),
+        "gcePersistentDisk" => {
+            let keys = ["failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"];
+            let zone = volume
+                .and_then(|volume| keys.iter().find_map(|key| volume.metadata.labels.get(key)));
+            format!(
+                "projects/UNSPECIFIED/zones/{}/disks/{}",
+                zone.map_or("UNSPECIFIED", Name::as_str),
+                disk.id
+            )
+            .into()
+        }
+        _ => disk.id.clone(),
+    };
+    Some((Name::new_static(driver), handle))
+}

@@ -1,0 +1,187 @@
+//! Why a node, or every node, is refused. Each reason carries what the scheduler leaves unsaid.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use unstuck_common::{
+    Name,
+    objects::{Disk, HostPort, Pod, PodAffinityTerm, Taint},
+    quantity::Quantity,
+    selector::Requirement,
+};
+
+use super::{Plugin, Release};
+
+#[derive(Clone, Debug)]
+pub enum Reason {
+    Cordoned,
+    /// The pod's `nodeName` is another node's.
+    OtherNodeName(Name),
+    /// Every taint that the pod does not tolerate, in the node's order.
+    Taints(Vec<Taint>),
+    /// What the node fails of the `nodeSelector` and of the nearest affinity term. Empty if the
+    /// affinity has no term that could match.
+    NodeAffinity(Vec<Requirement>),
+    /// The affinity names its nodes, and this is none of them.
+    NotNamed(Arc<BTreeSet<Name>>),
+    /// Each affinity term names two different nodes.
+    NamesConflict,
+    PortInUse {
+        port: HostPort,
+        holder: Arc<Pod>,
+    },
+    TooManyPods {
+        pods: i64,
+        allocatable: i64,
+    },
+    Insufficient {
+        resource: Name,
+        needed: i64,
+        used: i64,
+        allocatable: i64,
+    },
+    DiskInUse {
+        disk: Box<Disk>,
+        holder: Arc<Pod>,
+    },
+    /// A `ReadWriteOncePod` claim has its one pod.
+    ClaimInUse {
+        claim: Name,
+        holder: Arc<Pod>,
+    },
+    /// A claim keeps the pod off every node.
+    Claim {
+        claim: Name,
+        fault: ClaimFault,
+    },
+    VolumeLimit {
+        driver: Name,
+        attached: usize,
+        new: usize,
+        limit: usize,
+    },
+    VolumeAffinity {
+        claim: Name,
+        volume: Name,
+    },
+    /// The volume of an ephemeral claim is gone.
+    VolumeGone {
+        claim: Name,
+        volume: Name,
+    },
+    NoVolume {
+        claim: Name,
+        class: Name,
+        cause: NoVolumeCause,
+    },
+    NoStorage {
+        claim: Name,
+        class: Name,
+        size: Quantity,
+        largest: Option<Quantity>,
+    },
+    VolumeZone {
+        claim: Name,
+        volume: Name,
+        key: Name,
+        zones: Name,
+    },
+    SpreadLabelMissing {
+        key: Name,
+    },
+    /// `lowest` is the emptiest domain, or `None` if there are fewer domains than `minDomains`.
+    Skew {
+        key: Name,
+        domain: Name,
+        count: i64,
+        lowest: Option<(Name, i64)>,
+        max_skew: i32,
+    },
+    PodAffinity(Box<PodAffinityTerm>),
+    /// The pod's own anti-affinity matches `other`.
+    PodAntiAffinity {
+        key: Name,
+        other: Arc<Pod>,
+    },
+    /// Another pod's anti-affinity matches the pod.
+    Repelled {
+        key: Name,
+        by: Arc<Pod>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ClaimFault {
+    Missing,
+    /// The controller has not made an ephemeral volume's claim yet.
+    NotCreated,
+    Lost {
+        volume: Name,
+    },
+    Deleting,
+    /// An ephemeral volume's claim belongs to something other than this pod.
+    NotOwned {
+        namespace: Name,
+        pod: Name,
+    },
+    /// It is not bound, and does not wait for a consumer.
+    Unbound {
+        class: Name,
+    },
+    VolumeMissing {
+        volume: Name,
+    },
+}
+
+/// Why a claim that no free volume matches cannot be provisioned either.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NoVolumeCause {
+    NoProvisioner,
+    Topology,
+    SelectedNode(Name),
+}
+
+impl Reason {
+    pub fn plugin(&self) -> Plugin {
+        match self {
+            Self::Cordoned => Plugin::NodeUnschedulable,
+            Self::OtherNodeName(_) => Plugin::NodeName,
+            Self::Taints(_) => Plugin::TaintToleration,
+            Self::NodeAffinity(_) | Self::NotNamed(_) | Self::NamesConflict => Plugin::NodeAffinity,
+            Self::PortInUse { .. } => Plugin::NodePorts,
+            Self::TooManyPods { .. } | Self::Insufficient { .. } => Plugin::NodeResourcesFit,
+            Self::DiskInUse { .. }
+            | Self::ClaimInUse { .. }
+            | Self::Claim { fault: ClaimFault::Missing, .. } => Plugin::VolumeRestrictions,
+            Self::VolumeLimit { .. } => Plugin::NodeVolumeLimits,
+            Self::VolumeZone { .. }
+            | Self::Claim { fault: ClaimFault::VolumeMissing { .. }, .. } => Plugin::VolumeZone,
+            Self::Claim { .. }
+            | Self::VolumeAffinity { .. }
+            | Self::VolumeGone { .. }
+            | Self::NoVolume { .. }
+            | Self::NoStorage { .. } => Plugin::VolumeBinding,
+            Self::SpreadLabelMissing { .. } | Self::Skew { .. } => Plugin::PodTopologySpread,
+            Self::PodAffinity(_) | Self::PodAntiAffinity { .. } | Self::Repelled { .. } => {
+                Plugin::InterPodAffinity
+            }
+        }
+    }
+
+    /// Whether removing pods could cure it. Preemption tries a node only if all its reasons are.
+    pub fn is_resolvable(&self, release: Release) -> bool {
+        match self {
+            Self::Insufficient { needed, allocatable, .. } => {
+                needed <= allocatable || !release.skips_small_nodes()
+            }
+            Self::PortInUse { .. }
+            | Self::TooManyPods { .. }
+            | Self::DiskInUse { .. }
+            | Self::ClaimInUse { .. }
+            | Self::VolumeLimit { .. }
+            | Self::Skew { .. }
+            | Self::PodAntiAffinity { .. }
+            | Self::Repelled { .. } => true,
+            _ => false,
+        }
+    }
+}
