@@ -5,6 +5,8 @@
 
 mod analysis;
 mod cli;
+#[cfg(test)]
+mod fixtures;
 pub mod kinds;
 mod query;
 mod render;

@@ -87,6 +87,9 @@ pub struct Diagnosis {
 pub struct PreemptionEntry {
     pub node: Name,
     pub victims: Vec<String>,
+    /// Pods that must go too, and are on their way already.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub terminating: Vec<String>,
     /// Choices that are just as good, among which the scheduler picks at random.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub alternatives: Vec<PreemptionEntry>,

@@ -1,7 +1,7 @@
 //! Records what the real scheduler does with generated clusters, one JSON case a line.
 //!
 //! ```text
-//! cargo run -p unstuck-harness --example record -- --seeds 50 --out tests/corpus/cases.jsonl.xz
+//! cargo run -p unstuck-harness --example record -- --seeds 60 --out tests/corpus/cases.jsonl.xz
 //! ```
 
 use std::collections::BTreeMap;

@@ -63,7 +63,7 @@ pub(super) fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> Cause {
     };
     let everywhere = groups.iter().take_while(|same| same.len() == contenders).collect_vec();
     let is_affinity =
-        |reason: &Reason| matches!(reason, Reason::NodeAffinity(_) | Reason::NotNamed(_));
+        |reason: &Reason| matches!(reason, Reason::NodeAffinity(_) | Reason::NotNamed { .. });
     if ranking.all.iter().all(|standing| standing.reasons.iter().any(is_affinity)) {
         return ("node-affinity-mismatch", no_node_matches(cycle));
     }
@@ -186,7 +186,7 @@ fn code(reason: &Reason) -> &'static str {
         Reason::Taints(_) => "untolerated-taint",
         Reason::OtherNodeName(_)
         | Reason::NodeAffinity(_)
-        | Reason::NotNamed(_)
+        | Reason::NotNamed { .. }
         | Reason::NamesConflict => "node-affinity-mismatch",
         Reason::PortInUse { .. } => "host-port-conflict",
         Reason::TooManyPods { .. } => "pod-slots-exhausted",

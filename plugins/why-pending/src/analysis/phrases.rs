@@ -31,7 +31,7 @@ pub(super) fn shared(reason: &Reason, nodes: usize) -> String {
         Reason::NodeAffinity(unmet) => {
             format!("{does} not match {}", unmet.iter().map(requirement).join(", "))
         }
-        Reason::NotNamed(names) => {
+        Reason::NotNamed { names, .. } => {
             format!("{is} not {}", words::some(&names.iter().collect_vec(), names.len(), 2))
         }
         Reason::PortInUse { port, .. } => format!("{has} host port {port} in use"),

@@ -39,7 +39,12 @@ pub(super) fn diagnose(Preemption { best, tied, sampled }: &Preemption) -> Diagn
     Diagnosis {
         verdict: Verdict::Preempts,
         code: "pod-preempts",
-        cause: format!("fits only by preempting {} on {}", some(&best.victims), best.node),
+        cause: match best.victims.iter().all(|victim| victim.metadata.is_terminating()) {
+            true => {
+                format!("fits on {} after the termination of {}", best.node, some(&best.victims))
+            }
+            false => format!("fits only by preempting {} on {}", some(&best.victims), best.node),
+        },
         facts,
         preemption: Some(PreemptionEntry {
             alternatives: tied.iter().map(entry).collect(),
@@ -50,8 +55,17 @@ pub(super) fn diagnose(Preemption { best, tied, sampled }: &Preemption) -> Diagn
 }
 
 fn entry(candidate: &Candidate) -> PreemptionEntry {
-    let victims = candidate.victims.iter().map(ToString::to_string).collect();
-    PreemptionEntry { node: candidate.node.clone(), victims, alternatives: Vec::new() }
+    let pods = |terminating| {
+        let chosen =
+            candidate.victims.iter().filter(|pod| pod.metadata.is_terminating() == terminating);
+        chosen.map(ToString::to_string).collect()
+    };
+    PreemptionEntry {
+        node: candidate.node.clone(),
+        victims: pods(false),
+        terminating: pods(true),
+        alternatives: Vec::new(),
+    }
 }
 
 pub(super) fn awaiting(pod: &Pod, victims: &[Arc<Pod>]) -> String {

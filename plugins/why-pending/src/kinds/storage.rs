@@ -189,17 +189,10 @@ impl StorageClass {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct CsiNode {
-    metadata: Meta<CsiNodeAnnotations>,
+    metadata: Meta,
     spec: CsiNodeSpec,
 }
 object!(CsiNode, storage::CSINode);
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct CsiNodeAnnotations {
-    #[serde(rename = "storage.alpha.kubernetes.io/migrated-plugins")]
-    migrated_plugins: String,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -228,11 +221,6 @@ impl CsiNode {
 
     pub fn has_limits(&self) -> bool {
         self.spec.drivers.iter().any(|driver| driver.allocatable.count.is_some())
-    }
-
-    /// Whether the node hands a built-in volume plugin's disks to its CSI driver.
-    pub fn migrates(&self, plugin: &str) -> bool {
-        self.metadata.annotations.migrated_plugins.split(',').any(|migrated| migrated == plugin)
     }
 }
 

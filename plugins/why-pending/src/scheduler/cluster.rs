@@ -25,7 +25,8 @@ pub struct NodeInfo {
     /// The sum over `pods`.
     pub used: Resources,
     pub pods: Vec<Resident>,
-    /// Unbound pods for which preemption has made room here.
+    /// Unbound pods that have been promised room here. A gated one counts, although a scheduler
+    /// forgets those when it restarts.
     pub nominees: Vec<Resident>,
     /// Those of `pods` that have required anti-affinity, which every attempt must look at.
     pub(super) repelling: Vec<Arc<Pod>>,

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use unstuck_common::{Name, objects::Pod};
 
 use super::{
-    Cluster, NoPreemption, NodeInfo, NodeView, Preemption, Reason,
+    Cluster, NoPreemption, NodeInfo, NodeView, Plugin, Preemption, Reason,
     plugins::{self, Filter, node_affinity, scheduling_gates},
     preemption,
 };
@@ -65,14 +65,16 @@ impl<'a> Cycle<'a> {
         if let Err(reason) = &self.filters {
             return Decision::Unschedulable(Refusal::Rejected(reason.clone()));
         }
-        if let Some(nominated) = self.cluster.node(&self.pod.nominated_node)
-            && self.check(&NodeView::of(nominated)).is_empty()
-        {
-            return Decision::Fits(vec![nominated.name().clone()]);
+        // A nominated node is tried first, even if the affinity names others.
+        let nominated =
+            self.cluster.node(&self.pod.nominated_node).map(|info| self.check(&NodeView::of(info)));
+        if nominated.as_ref().is_some_and(Vec::is_empty) {
+            return Decision::Fits(vec![self.pod.nominated_node.clone()]);
         }
-        let status = |info| {
-            self.not_named(info)
-                .map_or_else(|| self.check(&NodeView::of(info)), |reason| vec![reason])
+        let also = nominated.iter().flatten().next().map(Reason::plugin);
+        let status = |info: &NodeInfo| match self.not_named(info, also) {
+            Some(reason) if *info.name() != self.pod.nominated_node => vec![reason],
+            _ => self.check(&NodeView::of(info)),
         };
         let reasons: Vec<_> = nodes.iter().map(|info| status(info)).collect();
         let passing = nodes.iter().zip(&reasons).filter(|(_, reasons)| reasons.is_empty());
@@ -88,7 +90,7 @@ impl<'a> Cycle<'a> {
 
     /// Every rule that a node fails, where the scheduler stops at the first.
     pub fn all_reasons(&self, info: &NodeInfo) -> Vec<Reason> {
-        if let Some(reason) = self.not_named(info).or(self.filters.as_ref().err().cloned()) {
+        if let Some(reason) = self.not_named(info, None).or(self.filters.as_ref().err().cloned()) {
             return vec![reason];
         }
         self.with_and_without_nominees(&NodeView::of(info), |view| {
@@ -122,11 +124,8 @@ impl<'a> Cycle<'a> {
         run(view)
     }
 
-    fn not_named(&self, info: &NodeInfo) -> Option<Reason> {
-        self.named
-            .as_ref()
-            .filter(|names| !names.contains(info.name()))
-            .cloned()
-            .map(Reason::NotNamed)
+    fn not_named(&self, info: &NodeInfo, also: Option<Plugin>) -> Option<Reason> {
+        let names = self.named.as_ref().filter(|names| !names.contains(info.name()))?;
+        Some(Reason::NotNamed { names: names.clone(), also })
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use unstuck_common::objects::Pod;
 
-use super::{ClaimFault, Cluster, NoPreemption, NodeObstacle, Reason, Refusal, Release};
+use super::{ClaimFault, Cluster, NoPreemption, NodeObstacle, Plugin, Reason, Refusal, Release};
 
 const NO_NODES: &str = "no nodes available to schedule pods";
 const NOT_HELPFUL: &str = "Preemption is not helpful for scheduling";
@@ -15,7 +15,7 @@ const CORDONED: &str = "node(s) were unschedulable";
 const NODE_NAME: &str = "node(s) didn't match the requested node name";
 const TAINT: &str = "node(s) had untolerated taint";
 const NODE_AFFINITY: &str = "node(s) didn't match Pod's node affinity/selector";
-const NARROWED: &str = "node(s) didn't satisfy plugin(s) [NodeAffinity]";
+const NARROWED: &str = "node(s) didn't satisfy plugin(s)";
 const PORTS: &str = "node(s) didn't have free ports for the requested pod ports";
 const POD_SLOTS: &str = "Too many pods";
 const INSUFFICIENT: &str = "Insufficient ";
@@ -71,7 +71,11 @@ pub fn wording(reason: &Reason, release: Release) -> Cow<'static, str> {
             None => format!("{TAINT}(s)").into(),
         },
         Reason::NodeAffinity(_) => NODE_AFFINITY.into(),
-        Reason::NotNamed(_) => NARROWED.into(),
+        Reason::NotNamed { also, .. } => {
+            let plugins =
+                also.iter().chain(&[Plugin::NodeAffinity]).map(|plugin| format!("{plugin:?}"));
+            format!("{NARROWED} [{}]", plugins.sorted().dedup().join(" ")).into()
+        }
         Reason::NamesConflict => "pod affinity terms conflict".into(),
         Reason::PortInUse { .. } => PORTS.into(),
         Reason::TooManyPods { .. } => POD_SLOTS.into(),
@@ -143,7 +147,7 @@ pub fn of(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
         }
         Refusal::Filtered { reasons, preemption } => {
             let counted = |reason: &&Reason| {
-                release.counts_narrowed_nodes() || !matches!(reason, Reason::NotNamed(_))
+                release.counts_narrowed_nodes() || !matches!(reason, Reason::NotNamed { .. })
             };
             let filtering = histogram(
                 nodes,

@@ -21,8 +21,12 @@ pub enum Reason {
     /// What the node fails of the `nodeSelector` and of the nearest affinity term. Empty if the
     /// affinity has no term that could match.
     NodeAffinity(Vec<Requirement>),
-    /// The affinity names its nodes, and this is none of them.
-    NotNamed(Arc<BTreeSet<Name>>),
+    /// The affinity names its nodes, and this is none of them. The scheduler's wording also blames
+    /// the plugin that failed the pod's nominated node.
+    NotNamed {
+        names: Arc<BTreeSet<Name>>,
+        also: Option<Plugin>,
+    },
     /// Each affinity term names two different nodes.
     NamesConflict,
     PortInUse {
@@ -146,7 +150,9 @@ impl Reason {
             Self::Cordoned => Plugin::NodeUnschedulable,
             Self::OtherNodeName(_) => Plugin::NodeName,
             Self::Taints(_) => Plugin::TaintToleration,
-            Self::NodeAffinity(_) | Self::NotNamed(_) | Self::NamesConflict => Plugin::NodeAffinity,
+            Self::NodeAffinity(_) | Self::NotNamed { .. } | Self::NamesConflict => {
+                Plugin::NodeAffinity
+            }
             Self::PortInUse { .. } => Plugin::NodePorts,
             Self::TooManyPods { .. } | Self::Insufficient { .. } => Plugin::NodeResourcesFit,
             Self::DiskInUse { .. }

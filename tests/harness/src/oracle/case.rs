@@ -35,7 +35,7 @@ pub struct Case {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "verdict", rename_all = "lowercase", rename_all_fields = "camelCase")]
 pub enum Expected {
-    /// These nodes pass every filter. A nomination of the pod does not narrow them.
+    /// These nodes pass every filter. A nominated node that passes is the only one tried.
     Fits { feasible_nodes: Vec<String> },
     /// The pod is nominated to `node`. Victims are `namespace/name`, and leave out pods that were
     /// terminating already, so there may be none.

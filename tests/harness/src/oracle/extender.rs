@@ -23,7 +23,7 @@ pub(super) const REFUSAL: &str = "the recorder binds nothing";
 /// What the scheduler has revealed about one pod.
 #[derive(Default)]
 pub(super) struct Heard {
-    /// A nominated pod causes two calls, one for its own node and one for all. This is their union.
+    /// The nodes of the first call. Only our error makes a pod look past its nominated node.
     pub(super) feasible: BTreeSet<String>,
     /// The first preemption's candidates: `{<node>: {"Pods": [{"UID": <uid>}]}}`.
     pub(super) candidates: Option<Value>,
@@ -88,7 +88,7 @@ fn serve(mut stream: &TcpStream, uid: &Value, heard: &Mutex<Heard>) -> Result<()
         }
         json!({"NodeNameToMetaVictims": candidates})
     } else {
-        if ours {
+        if ours && heard.feasible.is_empty() {
             heard
                 .feasible
                 .extend(serde_json::from_value::<Vec<String>>(call["NodeNames"].clone())?);

@@ -26,7 +26,8 @@ type Attachment = (Name, Name);
 
 pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
     let snapshot = cluster.snapshot;
-    let active = !pod.spec.volumes.is_empty();
+    let wanted: BTreeSet<_> = attachments(pod, snapshot).collect();
+    let active = !wanted.is_empty();
     let lingering = match active && cluster.release.counts_volume_attachments() {
         true => recorded_attachments(snapshot),
         false => HashMap::new(),
@@ -34,12 +35,9 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
     filter_if(active, move |node| {
         let csi_node =
             snapshot.named::<CsiNode>(node.info.name()).filter(|csi_node| csi_node.has_limits())?;
-        let mut new: BTreeSet<_> = attachments(pod, csi_node, snapshot).collect();
-        if new.is_empty() {
-            return None;
-        }
+        let mut new = wanted.clone();
         let mut attached: BTreeSet<_> =
-            node.pods().flat_map(|other| attachments(other, csi_node, snapshot)).collect();
+            node.pods().flat_map(|other| attachments(other, snapshot)).collect();
         new.retain(|volume| !attached.contains(volume));
         // A volume that only an attachment accounts for still counts as new for this pod.
         attached.extend(lingering.get(node.info.name()).into_iter().flatten().cloned());
@@ -69,40 +67,34 @@ fn recorded_attachments(snapshot: &Snapshot) -> HashMap<&Name, Vec<Attachment>> 
     known.into_group_map()
 }
 
-fn attachments<'a>(
-    pod: &'a Pod,
-    node: &'a CsiNode,
-    snapshot: &'a Snapshot,
-) -> impl Iterator<Item = Attachment> + 'a {
+fn attachments<'a>(pod: &'a Pod, snapshot: &'a Snapshot) -> impl Iterator<Item = Attachment> + 'a {
     let claims =
         claims_of(pod).filter_map(|(name, _)| snapshot.get::<Claim>(pod.namespace(), &name));
     let inline = pod.spec.volumes.iter().filter_map(|volume| match volume {
-        Volume::Disk(disk) => of_disk(disk, node, None),
+        Volume::Disk(disk) => of_disk(disk, None),
         _ => None,
     });
-    claims.filter_map(|claim| of_claim(claim, node, snapshot)).chain(inline)
+    claims.filter_map(|claim| of_claim(claim, snapshot)).chain(inline)
 }
 
-fn of_claim(claim: &Claim, node: &CsiNode, snapshot: &Snapshot) -> Option<Attachment> {
+fn of_claim(claim: &Claim, snapshot: &Snapshot) -> Option<Attachment> {
     if let Some(volume) = snapshot.named::<PersistentVolume>(&claim.spec.volume_name) {
         return match (&volume.spec.csi, &volume.spec.disk) {
             (Some(csi), _) => Some((csi.driver.clone(), csi.volume_handle.clone())),
-            (None, disk) => of_disk(disk.as_ref()?, node, Some(volume)),
+            (None, disk) => of_disk(disk.as_ref()?, Some(volume)),
         };
     }
     // A claim without a volume will get one from its class's provisioner.
     let provisioner = &snapshot.named::<StorageClass>(claim.class())?.provisioner;
     let driver = match MIGRATED.iter().find(|(_, plugin, _)| provisioner == plugin) {
-        Some((_, plugin, driver)) => node.migrates(plugin).then(|| Name::new_static(driver))?,
+        Some((_, _, driver)) => Name::new_static(driver),
         None => provisioner.clone(),
     };
     Some((driver, format!("claim {}/{}", claim.metadata.namespace, claim.metadata.name).into()))
 }
 
-fn of_disk(disk: &Disk, node: &CsiNode, volume: Option<&PersistentVolume>) -> Option<Attachment> {
-    let (_, _, driver) = MIGRATED
-        .iter()
-        .find(|(source, plugin, _)| *source == disk.source && node.migrates(plugin))?;
+fn of_disk(disk: &Disk, volume: Option<&PersistentVolume>) -> Option<Attachment> {
+    let (_, _, driver) = MIGRATED.iter().find(|(source, _, _)| *source == disk.source)?;
     let handle = match disk.source {
         "awsElasticBlockStore" => disk.id.rsplit('/').next()?.into(),
         "gcePersistentDisk" => {

@@ -118,15 +118,13 @@ pub(super) fn own_nomination(s: &mut Scenario, d: &Dice) {
 
 /// Adds a `web` pod that is nominated to a node and that keeps its nomination.
 ///
-/// A failed attempt clears a nomination unless the pod may not preempt. So the pod is gated, is
-/// for another scheduler, or both fits nowhere and has a class that never preempts.
+/// A failed attempt clears a nomination unless the pod may not preempt. So the pod is for another
+/// scheduler, or both fits nowhere and has a class that never preempts. It is never gated: a
+/// scheduler counts a gated nominee only if it was running when the nomination was written.
 pub(super) fn nominate<'a>(s: &'a mut Scenario, d: &Dice, node: &str) -> &'a mut Value {
     let rank = d.pick(&["low", "mid", "mid", "high", "high"]);
     let spec = match d.between(1, 10) {
         1 => json!({"priorityClassName": rank, "schedulerName": "other"}),
-        2..=5 => {
-            json!({"priorityClassName": rank, "schedulingGates": [{"name": "example.com/wait"}]})
-        }
         _ => {
             json!({"priorityClassName": format!("polite-{rank}"), "nodeSelector": {"pool": "none"}})
         }

@@ -1,0 +1,46 @@
+complete -c kubectl-why-pending -l scheduler-version -d 'The scheduler release to imitate [default: the server\'s, or the nodes\' in a dump]' -r
+complete -c kubectl-why-pending -s n -l namespace -d 'The namespace to look in [default: the context\'s; with --from, all]' -r
+complete -c kubectl-why-pending -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
+false\t''"
+complete -c kubectl-why-pending -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
+complete -c kubectl-why-pending -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-why-pending -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
+complete -c kubectl-why-pending -l timeout -d 'Give up on the cluster after this long, such as 90s; 0 never does' -r
+complete -c kubectl-why-pending -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
+wide\t''
+json\t''
+yaml\t''
+name\t''"
+complete -c kubectl-why-pending -l color -d 'When to use colour; auto honours NO_COLOR and pipes' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c kubectl-why-pending -l kubeconfig -d 'The kubeconfig file to use' -r
+complete -c kubectl-why-pending -l context -d 'The kubeconfig context to use' -r
+complete -c kubectl-why-pending -l cluster -d 'The kubeconfig cluster to use' -r
+complete -c kubectl-why-pending -l user -d 'The kubeconfig user to use' -r
+complete -c kubectl-why-pending -s s -l server -d 'The API server\'s address' -r
+complete -c kubectl-why-pending -l token -d 'A bearer token' -r
+complete -c kubectl-why-pending -l username -d 'The name for basic authentication' -r
+complete -c kubectl-why-pending -l password -d 'The password for basic authentication' -r
+complete -c kubectl-why-pending -l as -d 'Act as this user or service account' -r
+complete -c kubectl-why-pending -l as-group -d 'Act as a member of this group. Repeatable' -r
+complete -c kubectl-why-pending -l as-uid -d 'Act with this user ID' -r
+complete -c kubectl-why-pending -l as-user-extra -d 'Act with this extra attribute. Repeatable' -r
+complete -c kubectl-why-pending -l certificate-authority -d 'The certificates that may sign the server\'s' -r
+complete -c kubectl-why-pending -l client-certificate -d 'A client certificate' -r
+complete -c kubectl-why-pending -l client-key -d 'The client certificate\'s key' -r
+complete -c kubectl-why-pending -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
+false\t''"
+complete -c kubectl-why-pending -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-why-pending -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
+complete -c kubectl-why-pending -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
+complete -c kubectl-why-pending -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
+false\t''"
+complete -c kubectl-why-pending -l warnings-as-errors -d 'Exit 1 if the server sends a warning' -r -f -a "true\t''
+false\t''"
+complete -c kubectl-why-pending -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -F
+complete -c kubectl-why-pending -s v -l v -d 'From 6 up, log each request to stderr' -r
+complete -c kubectl-why-pending -l assume-complete -d 'The dump is the whole cluster: what it lacks does not exist'
+complete -c kubectl-why-pending -l strict -d 'Exit 3 for warnings and for anything that could not be checked, too'
+complete -c kubectl-why-pending -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kubectl-why-pending -s V -l version -d 'Print version'

@@ -1,0 +1,34 @@
+//! Small clusters for unit tests, written as YAML fragments.
+
+use unstuck_common::{dump, snapshot::Snapshot};
+
+use crate::kinds;
+
+/// A node with 4 cpu, labelled with its name. `spec` is the inside of a YAML flow map.
+pub fn node(name: &str, labels: &str, spec: &str) -> String {
+    let status =
+        "{allocatable: {cpu: 4, memory: 8Gi, pods: 110}, nodeInfo: {kubeletVersion: v1.34.3}}";
+    format!(
+        "kind: Node\nmetadata: {{name: {name}, labels: {{host: {name}, {labels}}}}}\nspec: {{{spec}}}\nstatus: {status}\n"
+    )
+}
+
+/// A pod in `shop`, labelled `app` with its name up to the first dash. It runs if it is bound.
+pub fn pod(name: &str, cpu: &str, spec: &str) -> String {
+    let app = name.split('-').next().unwrap_or(name);
+    let phase = if spec.contains("nodeName") { "Running" } else { "Pending" };
+    let containers =
+        format!("containers: [{{name: app, resources: {{requests: {{cpu: {cpu}}}}}}}]");
+    format!(
+        "kind: Pod\nmetadata: {{name: {name}, namespace: shop, labels: {{app: {app}}}}}\nspec: {{{containers}, {spec}}}\nstatus: {{phase: {phase}}}\n"
+    )
+}
+
+pub fn object(kind: &str, name: &str, rest: &str) -> String {
+    format!("kind: {kind}\nmetadata: {{name: {name}, namespace: shop}}\n{rest}\n")
+}
+
+/// `complete` says that the objects are the whole cluster.
+pub fn snapshot(objects: &[String], complete: bool) -> Snapshot {
+    dump::from_text(&objects.join("---\n"), kinds::ALL, complete).unwrap()
+}

@@ -1,0 +1,8 @@
+//! The plugins as users run them. One test binary, so that it links once.
+
+mod completions;
+mod connection;
+mod docs;
+mod fake_server;
+mod run;
+mod why_pending;

@@ -1,0 +1,61 @@
+//! The model against decisions of the real scheduler.
+
+use std::{
+    env,
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use unstuck_harness::oracle::{self, Case, FAMILIES, Recorder};
+
+use crate::run::{Run, alone, column, each};
+
+fn disagreement(case: &Case) -> Option<String> {
+    let args = format!("--from - -n shop target -o json --scheduler-version {}", case.scheduler);
+    let report = alone(&args).feed(&case.dump()).json();
+    let pod = &report["pods"][0];
+    let sorted = |list: &Value| {
+        let mut names: Vec<_> = each(list).filter_map(Value::as_str).collect();
+        names.sort_unstable();
+        json!(names)
+    };
+    let (verdict, preemption) = (&pod["verdict"], &pod["preemption"]);
+    let ours = match verdict.as_str() {
+        Some("fits") => json!({"verdict": verdict, "feasibleNodes": pod["feasibleNodes"]}),
+        Some("preempts") => {
+            json!({"verdict": verdict, "node": preemption["node"], "victims": sorted(&preemption["victims"])})
+        }
+        _ => json!({"verdict": verdict, "message": pod["predictedMessage"]}),
+    };
+    let is_error = column(&report["findings"], "severity").contains(&"error");
+    let agrees = ours == json!(case.expected) && is_error == (verdict == "unschedulable");
+    (!agrees).then(|| {
+        format!("{}\n  scheduler: {}\n  plugin:    {ours}", case.name, json!(case.expected))
+    })
+}
+
+#[test]
+fn agrees_with_every_recorded_decision() -> Result<()> {
+    let wrong: Vec<_> = oracle::load(oracle::corpus())?.iter().filter_map(disagreement).collect();
+    assert!(wrong.is_empty(), "{} cases differ:\n{}", wrong.len(), wrong.join("\n"));
+    Ok(())
+}
+
+/// The seed is in no corpus. `UNSTUCK_TEST_SEED` picks another, and `now` takes it from the clock.
+#[test]
+fn agrees_with_the_live_scheduler_on_fresh_seeds() -> Result<()> {
+    let first = match env::var("UNSTUCK_TEST_SEED").as_deref() {
+        Ok("now") => SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs(),
+        Ok(seed) => seed.parse()?,
+        Err(_) => 1_000_000,
+    };
+    let (mut recorder, mut wrong) = (Recorder::start()?, Vec::new());
+    for seed in [first, first + 1] {
+        for family in FAMILIES {
+            wrong.extend(disagreement(&recorder.record(family, seed)?));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    Ok(())
+}
