@@ -4,6 +4,11 @@ use std::{error::Error, io, process::ExitCode};
 
 use crate::output;
 
+/// Wrong usage that only shows once the command is running. It exits 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct UsageError(pub String);
+
 /// What a command that ran to its end has to say about it.
 #[derive(Default)]
 pub struct Outcome {
@@ -14,6 +19,7 @@ pub struct Outcome {
 
 /// Prints each failure as one line on stderr, and gives the exit code of the contract.
 pub fn conclude(result: Result<Outcome, Box<dyn Error>>) -> ExitCode {
+    let misused = result.as_ref().is_err_and(|error| error.is::<UsageError>());
     let outcome =
         result.unwrap_or_else(|error| Outcome { failures: vec![error.to_string()], stuck: false });
     for failure in &outcome.failures {
@@ -24,6 +30,7 @@ pub fn conclude(result: Result<Outcome, Box<dyn Error>>) -> ExitCode {
         );
     }
     ExitCode::from(match outcome {
+        _ if misused => 2,
         _ if !outcome.failures.is_empty() => 1,
         Outcome { stuck: true, .. } => 3,
         _ => 0,

@@ -25,6 +25,13 @@ pub struct ScopeFlags {
     pub selector: Option<Selector>,
 }
 
+impl ScopeFlags {
+    /// The namespace that `-n` names, unless `-A` overrides it.
+    pub fn given_namespace(&self) -> Option<&Name> {
+        self.namespace.as_ref().filter(|namespace| !namespace.is_empty() && !self.all_namespaces)
+    }
+}
+
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Input")]
 pub struct InputFlags {
@@ -40,9 +47,39 @@ pub struct InputFlags {
     #[arg(long, global = true, value_name = "TIME")]
     pub now: Option<Timestamp>,
 
-    /// Give up on the cluster after this long, such as 90s; 0 never does
-    #[arg(long, global = true, value_name = "D", default_value = "5m", value_parser = duration::parse)]
-    pub timeout: Duration,
+    /// Give up waiting after this long, such as 90s; 0 never does [default: 5m]
+    #[arg(long, global = true, value_name = "D", value_parser = duration::parse)]
+    pub timeout: Option<Duration>,
+}
+
+impl InputFlags {
+    /// How long any one wait may take.
+    pub fn patience(&self) -> Duration {
+        match self.timeout {
+            Some(Duration::ZERO) => Duration::MAX,
+            given => given.unwrap_or(Duration::from_secs(300)),
+        }
+    }
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Writing")]
+pub struct WriteFlags {
+    /// Do not ask for confirmation
+    #[arg(short, long, global = true)]
+    pub yes: bool,
+
+    /// Show the writes and change nothing; server also has the API server check them
+    #[arg(long, global = true, value_name = "MODE", value_enum, default_value_t = DryRun::None)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "client", hide_default_value = true)]
+    pub dry_run: DryRun,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum DryRun {
+    None,
+    Client,
+    Server,
 }
 
 #[derive(Args, Clone)]

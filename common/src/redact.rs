@@ -11,14 +11,18 @@ pub fn text(text: &str) -> String {
 
 fn word(word: &str) -> String {
     let Some((scheme, rest)) = word.split_once("://") else {
-        return word.to_owned();
+        let is_login = |user: &str| user.contains(':') && !user.contains('/');
+        return match word.rsplit_once('@') {
+            Some((user, host)) if is_login(user) && !host.starts_with("sha256:") => {
+                format!("{MASK}@{host}")
+            }
+            _ => word.to_owned(),
+        };
     };
     let (address, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
-    let address = match address.rsplit_once('@') {
-        // An image reference ends in `@sha256:…`, and that is no credential.
-        Some((_, host)) if !host.starts_with("sha256:") => format!("{MASK}@{host}"),
-        _ => address.to_owned(),
-    };
+    // An image reference ends in `@sha256:…`, and that is no credential.
+    let login_end = address.split("@sha256:").next().and_then(|name| name.rfind('@'));
+    let address = login_end.map_or(address.to_owned(), |end| format!("{MASK}{}", &address[end..]));
     let query: String = query.split_inclusive('&').map(parameter).collect();
     format!("{scheme}://{address}{query}")
 }
@@ -44,6 +48,10 @@ mod tests {
     #[test]
     fn masks_credentials_and_keeps_the_rest() {
         for (text, expected) in [
+            (
+                "me:pw@example.com:1 https://me:pw@e.com/a@sha256:ab",
+                "***@example.com:1 https://***@e.com/a@sha256:ab",
+            ),
             (
                 "pull https://me:p@ss@example.com/v2 failed",
                 "pull https://***@example.com/v2 failed",

@@ -37,7 +37,7 @@ impl<T> Report<T> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Error,
@@ -108,6 +108,13 @@ pub struct Remedy {
     pub risk: Risk,
     pub verified: bool,
     pub commands: Vec<String>,
+    /// Whether it removes the cause, rather than only this occurrence.
+    pub lasting: bool,
+    /// What follows from it, and what to know before applying it.
+    pub notes: Vec<String>,
+    /// A plugin's own fields.
+    #[serde(flatten)]
+    pub more: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -118,6 +125,12 @@ pub enum Risk {
     Disruptive,
     /// Can lose data.
     Destructive,
+}
+
+impl fmt::Display for Risk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 /// Something that the answer could depend on, and that was out of sight.

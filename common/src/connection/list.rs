@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Connection, Error};
-use crate::snapshot::{Request, Table};
+use crate::snapshot::{List, Request};
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -15,26 +15,47 @@ struct Page<'a> {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct PageMeta {
+    resource_version: Option<String>,
     r#continue: Option<String>,
 }
 
 impl Connection {
     /// The whole list or an error: a part of it is never returned.
-    pub(crate) async fn list(&self, request: &Request) -> Result<Box<dyn Table>, Error> {
+    pub(crate) async fn list(&self, request: &Request) -> Result<List, Error> {
         let mut page_size = self.flags.chunk_size;
         for _ in 0..2 {
             match self.pages(request, page_size).await {
                 // The server forgot the list's version before the last page. Fewer pages end sooner.
                 Err(error) if error.code() == Some(410) => page_size = page_size.saturating_mul(4),
+                Err(error) if error.code() == Some(403) => {
+                    return self.by_name(request).await.ok_or(error);
+                }
                 outcome => return outcome,
             }
         }
         self.pages(request, 0).await
     }
 
-    async fn pages(&self, request: &Request, page_size: u32) -> Result<Box<dyn Table>, Error> {
-        let (path, label) = (path(request), request.kind.plural_name());
+    /// A user who may not list a kind may still get the one object that a request names.
+    async fn by_name(&self, request: &Request) -> Option<List> {
+        let name = request.fields.strip_prefix("metadata.name=")?;
+        let path = request.kind.path(request.namespace.as_ref());
+        let mut table = (request.kind.new_table)();
+        match self.get(&format!("{path}/{name}")).await {
+            Ok(body) => drop(table.insert(std::str::from_utf8(&body).ok()?).ok()?),
+            Err(error)
+                if error.code() == Some(404)
+                    && (request.namespace.is_some() || !request.kind.namespaced) => {}
+            Err(_) => return None,
+        }
+        Some(List { table, version: String::new() })
+    }
+
+    async fn pages(&self, request: &Request, page_size: u32) -> Result<List, Error> {
+        let (path, label) =
+            (request.kind.path(request.namespace.as_ref()), request.kind.plural_name());
         let malformed = |problem| Error::Malformed {
             server: self.server.clone(),
             request: format!("GET {path}"),
@@ -43,16 +64,7 @@ impl Connection {
         let (mut table, mut token) = ((request.kind.new_table)(), String::new());
         loop {
             let limit = if page_size == 0 { String::new() } else { page_size.to_string() };
-            let query = [
-                ("fieldSelector", &request.fields),
-                ("labelSelector", &request.labels),
-                ("limit", &limit),
-                ("continue", &token),
-            ];
-            let query = query.into_iter().filter(|(_, value)| !value.is_empty());
-            let query =
-                form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
-            let body = self.get(format!("{path}?{query}").trim_end_matches('?')).await?;
+            let body = self.get(&url(request, &[("limit", &limit), ("continue", &token)])).await?;
             let page = serde_json::from_slice::<Page>(&body)
                 .ok()
                 .filter(|page| page.kind.ends_with("List"));
@@ -67,20 +79,22 @@ impl Connection {
             self.progress.count(&label, items.len());
             token = page.metadata.r#continue.unwrap_or_default();
             if token.is_empty() {
-                return Ok(table);
+                return Ok(List {
+                    table,
+                    version: page.metadata.resource_version.unwrap_or_default(),
+                });
             }
         }
     }
 }
 
-fn path(Request { kind, namespace, .. }: &Request) -> String {
-    let root =
-        if kind.group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", kind.group) };
-    let scope = namespace.as_ref().map_or(String::new(), |namespace| {
-        format!(
-            "/namespaces/{}",
-            form_urlencoded::byte_serialize(namespace.as_bytes()).collect::<String>()
-        )
-    });
-    format!("{root}/{}{scope}/{}", kind.version, kind.plural)
+/// A request's URL with its selectors, and those of `options` that are not empty.
+pub(super) fn url(request: &Request, options: &[(&str, &str)]) -> String {
+    let selectors =
+        [("fieldSelector", request.fields.as_str()), ("labelSelector", &request.labels)];
+    let pairs = selectors.iter().chain(options).filter(|(_, value)| !value.is_empty());
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+    format!("{}?{query}", request.kind.path(request.namespace.as_ref()))
+        .trim_end_matches('?')
+        .to_owned()
 }

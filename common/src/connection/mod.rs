@@ -9,6 +9,7 @@ mod proxy;
 mod response;
 mod retry;
 mod session;
+mod watch;
 
 use std::{
     cell::{Cell, RefCell},
@@ -17,11 +18,12 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{Response, header};
+use http::{Method, Response, header};
 use http_body_util::BodyExt;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
 
+pub(crate) use self::watch::Event;
 pub use self::{error::Error, flags::ConnectionFlags};
 use self::{
     retry::Retries,
@@ -43,7 +45,8 @@ pub struct Connection {
     context: Option<String>,
     namespace: Name,
     reached: Cell<bool>,
-    server_time: Cell<Option<Timestamp>>,
+    /// How far the server's clock is ahead of ours.
+    clock_offset: Cell<SignedDuration>,
     warnings: RefCell<BTreeSet<String>>,
 }
 
@@ -63,7 +66,7 @@ impl Connection {
             namespace: target.config.default_namespace.as_str().into(),
             sessions: Sessions::new(target, user_agent),
             reached: Cell::default(),
-            server_time: Cell::default(),
+            clock_offset: Cell::default(),
             warnings: RefCell::default(),
         })
     }
@@ -77,9 +80,30 @@ impl Connection {
         &self.namespace
     }
 
-    /// The server's clock at its latest answer.
-    pub fn server_time(&self) -> Option<Timestamp> {
-        self.server_time.get()
+    pub fn server_time(&self) -> Timestamp {
+        let now = Timestamp::now();
+        now.checked_add(self.clock_offset.get()).unwrap_or(now)
+    }
+
+    /// The flags that make kubectl reach the same cluster as the same user, less any secret.
+    pub fn kubectl_flags(&self) -> Vec<String> {
+        let flags = &self.flags;
+        let context = self.context.as_ref().or(flags.context.as_ref());
+        let server = flags.server.as_ref().map(|_| &self.server);
+        let named = [
+            ("kubeconfig", flags.kubeconfig.as_ref()),
+            ("context", context),
+            ("cluster", flags.cluster.as_ref()),
+            ("user", flags.user.as_ref()),
+            ("server", server),
+            ("as", flags.as_user.as_ref()),
+        ];
+        let groups = flags.as_group.iter().map(|group| ("as-group", Some(group)));
+        named
+            .into_iter()
+            .chain(groups)
+            .filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)))
+            .collect()
     }
 
     /// Whether `--warnings-as-errors` has been tripped.
@@ -101,23 +125,66 @@ impl Connection {
 
     /// Reads a whole response, trying again after passing faults.
     pub async fn get(&self, path: &str) -> Result<Bytes, Error> {
+        self.call(Method::GET, path, None).await
+    }
+
+    /// Sends a write once. Only a 401, which shows that nothing was done, repeats it.
+    pub async fn write(
+        &self,
+        method: Method,
+        path: &str,
+        format: &str,
+        body: String,
+    ) -> Result<Bytes, Error> {
+        self.call(method, path, Some((format, &body))).await
+    }
+
+    async fn call(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<(&str, &str)>,
+    ) -> Result<Bytes, Error> {
         let (mut retries, mut rejected) = (Retries::default(), None);
         loop {
             let session = self.sessions.get(rejected.as_ref(), &self.progress).await?;
-            let request = http::Request::get(path)
-                .header(header::ACCEPT, "application/json")
-                .body(Body::empty());
-            let request = request
-                .map_err(|error| Error::Config(format!("cannot request {path}: {error}")))?;
-            match self.send(&session, request).await {
-                Ok(body) => return Ok(body),
+            match self.send(&session, self.request(method.clone(), path, body)?).await {
                 Err(Error::Unauthorized { .. })
                     if rejected.is_none() && self.sessions.can_renew() =>
                 {
                     rejected = Some(session);
                 }
-                Err(error) => tokio::time::sleep(retries.after(&error).ok_or(error)?).await,
+                Err(error) if method == Method::GET => {
+                    tokio::time::sleep(retries.after(&error).ok_or(error)?).await
+                }
+                outcome => return outcome,
             }
+        }
+    }
+
+    /// `body` is a content type and its text.
+    fn request(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<(&str, &str)>,
+    ) -> Result<http::Request<Body>, Error> {
+        let request = http::Request::builder()
+            .method(method)
+            .uri(path)
+            .header(header::ACCEPT, "application/json");
+        let request = match body {
+            Some((format, text)) => {
+                request.header(header::CONTENT_TYPE, format).body(text.as_bytes().to_vec().into())
+            }
+            None => request.body(Body::empty()),
+        };
+        request.map_err(|error| Error::Config(format!("cannot request {path}: {error}")))
+    }
+
+    fn log(&self, line: &str) {
+        if self.flags.verbosity >= 6 {
+            self.progress.note(line);
         }
     }
 
@@ -130,14 +197,16 @@ impl Connection {
             Some(limit) => self.within(limit, exchange).await.and_then(|answer| answer),
             None => exchange.await,
         };
-        if self.flags.verbosity >= 6 {
-            let outcome =
-                answer.as_ref().map_or("failed".into(), |answer| answer.status().to_string());
-            let took = started.elapsed().as_millis();
-            self.progress.note(&format!("{method} {}{uri} {outcome} in {took} ms", self.server));
-        }
+        let outcome = answer.as_ref().map_or("failed".into(), |answer| answer.status().to_string());
+        self.log(&format!(
+            "{method} {}{uri} {outcome} in {} ms",
+            self.server,
+            started.elapsed().as_millis()
+        ));
         let answer = answer?;
-        self.server_time.set(response::date(answer.headers()).or(self.server_time.get()));
+        if let Some(date) = response::date(answer.headers()) {
+            self.clock_offset.set(date.duration_since(Timestamp::now()));
+        }
         for warning in response::warnings(answer.headers()) {
             if self.warnings.borrow_mut().insert(warning.clone()) {
                 self.progress.note(&format!("Warning: {warning}"));

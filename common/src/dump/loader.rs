@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::HOW_TO_DUMP;
 use crate::{
     Name,
-    objects::from_json,
+    objects::{Object, Pod, from_json},
     output::Progress,
     snapshot::{Clock, Kind, Snapshot},
 };
@@ -119,6 +119,12 @@ impl<'a> Loader<'a> {
             documents: 0,
             skip_unrelated: false,
         }
+    }
+
+    pub(super) fn set_default_namespace(&mut self, namespace: &Name) {
+        self.kinds
+            .iter()
+            .for_each(|kind| self.snapshot.table(*kind).set_default_namespace(namespace));
     }
 
     pub(super) fn item(
@@ -235,6 +241,8 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn finish(mut self, assume_complete: bool) -> Snapshot {
+        self.snapshot.pods_are_presumed =
+            !(assume_complete || self.snapshot.covers(Pod::KIND, None));
         for kind in self.kinds {
             let mut seen = self.namespaces.remove(kind).unwrap_or_default();
             if assume_complete || seen.len() > 1 || (!kind.namespaced && !seen.is_empty()) {

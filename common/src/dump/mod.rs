@@ -14,6 +14,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use self::loader::Loader;
 use crate::{
+    Name,
     output::Progress,
     snapshot::{Kind, Snapshot},
 };
@@ -43,7 +44,26 @@ pub fn read(
     assume_complete: bool,
     progress: &Progress,
 ) -> Result<Snapshot, DumpError> {
-    let mut loader = Loader::new(kinds, progress);
+    load(paths, Loader::new(kinds, progress), assume_complete)
+}
+
+/// Reads manifests, which go to `namespace` unless they name their own.
+pub fn read_manifests(
+    paths: &[PathBuf],
+    kinds: &[Kind],
+    namespace: &Name,
+) -> Result<Snapshot, DumpError> {
+    let progress = Progress::hidden();
+    let mut loader = Loader::new(kinds, &progress);
+    loader.set_default_namespace(namespace);
+    load(paths, loader, true)
+}
+
+fn load(
+    paths: &[PathBuf],
+    mut loader: Loader,
+    assume_complete: bool,
+) -> Result<Snapshot, DumpError> {
     for path in paths {
         let documents_before = loader.documents;
         loader.skip_unrelated = !is_stdin(path) && path.is_dir();

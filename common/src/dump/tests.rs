@@ -3,7 +3,6 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::{
-    Name,
     objects::{Node, Object, Pod},
     snapshot::Request,
 };

@@ -6,21 +6,29 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::PodSpec;
-use crate::selector::Labels;
+use crate::{Name, selector::Labels};
 
 /// A field that does not hold what the API would. The text names its path.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct DecodeError(pub(crate) String);
 
-/// Lets the replicas of a workload share one copy of what they have in common.
+/// What the objects of one table are decoded with. It lets the replicas of a workload share one
+/// copy of what they have in common.
 #[derive(Default)]
 pub struct Pool {
     labels: HashSet<Labels>,
     specs: HashSet<Arc<PodSpec>>,
+    pub(crate) default_namespace: Option<Name>,
 }
 
 impl Pool {
+    /// Forgets what no pod uses any more, so that a long watch does not grow.
+    pub(crate) fn prune(&mut self) {
+        self.specs.retain(|spec| Arc::strong_count(spec) > 1);
+        self.labels.retain(Labels::is_shared);
+    }
+
     pub(super) fn labels(&mut self, labels: Labels) -> Labels {
         shared(&mut self.labels, labels)
     }

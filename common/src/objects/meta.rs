@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 
-use super::DecodeError;
+use super::{DecodeError, Pool};
 use crate::{Name, selector::Labels, snapshot::Kind};
 
 /// An object's metadata. `A` is a struct of the annotations to keep; by default, none.
@@ -13,6 +13,7 @@ pub struct Meta<A: Default = Ignored> {
     pub name: Name,
     pub namespace: Name,
     pub uid: Name,
+    pub generation: i64,
     pub labels: Labels,
     pub annotations: A,
     #[serde(rename = "ownerReferences")]
@@ -34,14 +35,14 @@ impl<A: Default> Meta<A> {
     }
 
     /// Requires a name, and gives the object the namespace that the API server would.
-    pub fn settle(&mut self, kind: &Kind) -> Result<(), DecodeError> {
+    pub fn settle(&mut self, kind: &Kind, pool: &Pool) -> Result<(), DecodeError> {
         if self.name.is_empty() {
             return Err(DecodeError("metadata.name is missing".into()));
         }
         if !kind.namespaced {
             self.namespace = Name::default();
         } else if self.namespace.is_empty() {
-            self.namespace = Name::new_static("default");
+            self.namespace = pool.default_namespace.clone().unwrap_or(Name::new_static("default"));
         }
         Ok(())
     }

@@ -22,7 +22,7 @@ pub use self::{
     meta::{Condition, Ignored, Meta, Owner},
     node::{Node, Taint},
     pod::{Phase, Pod, Resized},
-    pod_spec::{Container, HostPort, PodSpec, Toleration},
+    pod_spec::{ClaimReference, Container, HostPort, PodSpec, Toleration},
     resources::{Requirements, ResourceList},
     volume::{Disk, DiskFields, Volume},
 };
@@ -47,15 +47,18 @@ pub trait Object: Sized + Send + Sync + 'static {
 #[macro_export]
 macro_rules! object {
     ($compact:ty, $api:ty) => {
+        $crate::object!($compact => $crate::snapshot::Kind::of::<Self, $api>());
+    };
+    ($compact:ty => $kind:expr) => {
         impl $crate::objects::Object for $compact {
-            const KIND: $crate::snapshot::Kind = $crate::snapshot::Kind::of::<Self, $api>();
+            const KIND: $crate::snapshot::Kind = $kind;
 
             fn decode(
                 json: &str,
-                _: &mut $crate::objects::Pool,
+                pool: &mut $crate::objects::Pool,
             ) -> Result<Self, $crate::objects::DecodeError> {
                 let mut object: Self = $crate::objects::from_json(json)?;
-                object.metadata.settle(&Self::KIND)?;
+                object.metadata.settle(&Self::KIND, pool)?;
                 Ok(object)
             }
 

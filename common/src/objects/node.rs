@@ -13,6 +13,8 @@ use crate::{Name, snapshot::Kind};
 pub struct Node {
     pub metadata: Meta,
     pub cordoned: bool,
+    /// Whether its `Ready` condition is there, and is not true.
+    pub unready: bool,
     pub taints: Vec<Taint>,
     pub allocatable: ResourceList,
     pub kubelet_version: Name,
@@ -68,12 +70,14 @@ struct SystemInfo {
 impl Object for Node {
     const KIND: Kind = Kind::of::<Self, api::Node>();
 
-    fn decode(json: &str, _: &mut Pool) -> Result<Self, DecodeError> {
+    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
         let Wire { mut metadata, spec, status } = from_json(json)?;
-        metadata.settle(&Self::KIND)?;
+        metadata.settle(&Self::KIND, pool)?;
         Ok(Self {
             metadata,
             cordoned: spec.unschedulable,
+            unready: Condition::find(&status.conditions, "Ready")
+                .is_some_and(|ready| !ready.is_true()),
             taints: spec.taints,
             // The API server's own default.
             allocatable: status.allocatable.unwrap_or(status.capacity),

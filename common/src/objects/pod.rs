@@ -39,6 +39,8 @@ pub struct Pod {
     pub resized: Box<[Resized]>,
     /// The `PodScheduled` condition, while it is not true.
     pub refusal: Option<Box<Condition>>,
+    /// For a Failed pod, `status.reason` and `status.message`.
+    pub failure: Option<Box<(Name, String)>>,
     last_event: Option<Timestamp>,
     /// A Pending pod's JSON. It can hold credentials, so nothing prints it.
     whole: Option<Arc<str>>,
@@ -66,6 +68,24 @@ impl Pod {
 
     pub fn is_bound(&self) -> bool {
         !self.node.is_empty()
+    }
+
+    /// Whether its controller is of this kind.
+    pub fn is_owned_by(&self, kind: &str) -> bool {
+        self.metadata.controller().is_some_and(|owner| owner.kind == kind)
+    }
+
+    /// Whether it belongs to its node, as a DaemonSet's pod and a static pod do.
+    pub fn is_node_bound(&self) -> bool {
+        self.is_owned_by("DaemonSet") || self.is_owned_by("Node")
+    }
+
+    /// Whether the scheduler has a decision to make about it.
+    pub fn awaits_scheduler(&self) -> bool {
+        self.phase == Phase::Pending
+            && !self.is_bound()
+            && !self.metadata.is_terminating()
+            && self.spec.scheduling_gates.is_empty()
     }
 
     pub fn is_finished(&self) -> bool {
@@ -104,6 +124,8 @@ struct Wire {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: Option<Phase>,
+    reason: Name,
+    message: String,
     conditions: Vec<Condition>,
     nominated_node_name: Name,
     start_time: Option<Timestamp>,
@@ -124,7 +146,7 @@ impl Object for Pod {
 
     fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
         let Wire { mut metadata, mut spec, status } = from_json(json)?;
-        metadata.settle(&Self::KIND)?;
+        metadata.settle(&Self::KIND, pool)?;
         metadata.labels = pool.labels(metadata.labels);
         let node = std::mem::take(&mut spec.node_name);
         let phase =
@@ -146,6 +168,7 @@ impl Object for Pod {
             whole: (phase == Phase::Pending).then(|| json.into()),
             spec: pool.spec(&spec),
             nominated_node: status.nominated_node_name,
+            failure: (phase == Phase::Failed).then(|| Box::new((status.reason, status.message))),
         })
     }
 

@@ -31,7 +31,8 @@ pub struct PodSpec {
     pub preemption_policy: Name,
     pub scheduler_name: Name,
     pub scheduling_gates: Vec<Named>,
-    pub resource_claims: Vec<Named>,
+    pub resource_claims: Vec<ClaimReference>,
+    pub restart_policy: Name,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -39,7 +40,21 @@ pub struct Named {
     pub name: Name,
 }
 
+/// A pod's claim on devices, by the name of a ResourceClaim or of its template.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClaimReference {
+    pub name: Name,
+    pub resource_claim_name: Name,
+    pub resource_claim_template_name: Name,
+}
+
 impl PodSpec {
+    /// Whether the pod ends by itself, as a Job's or a build agent's does.
+    pub fn runs_to_completion(&self) -> bool {
+        matches!(self.restart_policy.as_str(), "Never" | "OnFailure")
+    }
+
     /// The containers and sidecars, which run for the pod's whole life.
     pub fn running_containers(&self) -> impl Iterator<Item = &Container> {
         self.containers.iter().chain(self.init_containers.iter().filter(|init| init.sidecar))

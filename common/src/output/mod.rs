@@ -2,6 +2,7 @@
 
 mod page;
 mod progress;
+pub mod shell;
 pub mod words;
 pub mod yaml;
 
@@ -34,7 +35,7 @@ pub struct PrintError(#[from] io::Error);
 pub fn print<T: Render>(report: &Report<T>, flags: &OutputFlags) -> Result<(), PrintError> {
     let text = match flags.output {
         Format::Text | Format::Wide => {
-            let mut page = Page::for_stdout(flags.output == Format::Wide);
+            let mut page = Page::for_stdout(flags);
             T::text(report, &mut page);
             page.finish()
         }
@@ -42,20 +43,31 @@ pub fn print<T: Render>(report: &Report<T>, flags: &OutputFlags) -> Result<(), P
         Format::Yaml => yaml::to_string(report).map_err(io::Error::other)?,
         Format::Name => report.body.names().iter().map(|name| one_line(name) + "\n").collect(),
     };
-    write(&text, flags.color)
+    write(&text, flags.color).map(drop)
 }
 
-/// Writes to stdout. A reader that has left, such as `head`, is no error.
-pub fn write(text: &str, color: clap::ColorChoice) -> Result<(), PrintError> {
-    let color = match color {
+/// Writes to stdout. A reader that has left, such as `head`, is no error, and gives `false`.
+pub fn write(text: &str, color: clap::ColorChoice) -> Result<bool, PrintError> {
+    let mut stdout = AutoStream::new(io::stdout().lock(), choice(color));
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        outcome => Ok(outcome.is_ok()),
+    }
+}
+
+/// Shows a page on stderr, for what is no result: a menu, the writes to come, progress.
+pub fn tell(color: clap::ColorChoice, fill: impl FnOnce(&mut Page)) {
+    let mut page = Page::for_stream(io::stderr(), false);
+    fill(&mut page);
+    // With stderr closed there is nobody left to tell.
+    let _ = AutoStream::new(io::stderr().lock(), choice(color)).write_all(page.finish().as_bytes());
+}
+
+fn choice(color: clap::ColorChoice) -> ColorChoice {
+    match color {
         clap::ColorChoice::Auto => ColorChoice::Auto,
         clap::ColorChoice::Always => ColorChoice::Always,
         clap::ColorChoice::Never => ColorChoice::Never,
-    };
-    let mut stdout = AutoStream::new(io::stdout().lock(), color);
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
     }
 }
 

@@ -1,10 +1,19 @@
 //! Lays out text for a terminal: wrapped at spaces, so that no name is ever cut.
 
+#[cfg(unix)]
+use std::os::fd::AsFd as Stream;
+#[cfg(windows)]
+use std::os::windows::io::AsHandle as Stream;
+
+use itertools::Itertools;
 use owo_colors::{OwoColorize, Style};
 use textwrap::{Options, WordSplitter, core::display_width};
 
 use super::{one_line, words};
-use crate::report::{Severity, Unchecked};
+use crate::{
+    flags::{Format, OutputFlags},
+    report::{Severity, Unchecked, Write},
+};
 
 const DEFAULT_WIDTH: usize = 80;
 /// Longer lines are hard to read, and shorter ones leave no room beside an indent.
@@ -64,8 +73,12 @@ impl Page {
         Self { text: String::new(), width: width.clamp(WIDTHS.0, WIDTHS.1), wide }
     }
 
-    pub(super) fn for_stdout(wide: bool) -> Self {
-        let terminal = terminal_size::terminal_size_of(std::io::stdout());
+    pub fn for_stdout(flags: &OutputFlags) -> Self {
+        Self::for_stream(std::io::stdout(), flags.output == Format::Wide)
+    }
+
+    pub(super) fn for_stream(stream: impl Stream, wide: bool) -> Self {
+        let terminal = terminal_size::terminal_size_of(stream);
         Self::new(terminal.map_or(DEFAULT_WIDTH, |(width, _)| width.0.into()), wide)
     }
 
@@ -113,8 +126,27 @@ impl Page {
         }
         self.gap();
         self.say(0, Tone::Strong, "Could not check");
-        for Unchecked { what, reason } in gaps {
+        for reason in gaps.iter().map(|gap| &gap.reason).unique() {
+            let what =
+                gaps.iter().filter(|gap| gap.reason == *reason).map(|gap| &gap.what).join(", ");
             self.hang(&[Tone::Doubtful.of("  ? ")], &[Tone::Plain.of(format!("{what}: {reason}"))]);
+        }
+    }
+
+    /// What was written, and how to undo it, last write first.
+    pub fn writes(&mut self, writes: &[Write]) {
+        let Some(first) = writes.first() else { return };
+        self.gap();
+        self.say(0, Tone::Strong, format!("Written to {}", first.context));
+        for Write { verb, object, undo, .. } in writes {
+            let lasting = if undo.is_none() { ", which cannot be undone" } else { "" };
+            self.say(2, Tone::Plain, format!("{verb} {object}{lasting}"));
+        }
+        if writes.iter().any(|write| write.undo.is_some()) {
+            self.say(0, Tone::Strong, "To undo");
+        }
+        for undo in writes.iter().rev().filter_map(|write| write.undo.as_ref()) {
+            self.verbatim(&[Tone::Plain.of(format!("  {undo}"))]);
         }
     }
 

@@ -20,6 +20,10 @@ impl Labels {
         self.0.iter().map(|(key, value)| (key, value))
     }
 
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

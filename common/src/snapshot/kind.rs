@@ -43,6 +43,39 @@ impl Kind {
         }
     }
 
+    /// A namespaced custom resource, held as `T`.
+    pub const fn custom<T: Object>(
+        group: &'static str,
+        version: &'static str,
+        name: &'static str,
+        plural: &'static str,
+    ) -> Self {
+        Self {
+            group,
+            version,
+            name,
+            plural,
+            namespaced: true,
+            new_table: || Box::new(Rows::<T>::default()),
+        }
+    }
+
+    pub fn api_version(&self) -> String {
+        format!("{}/{}", self.group, self.version).trim_start_matches('/').to_owned()
+    }
+
+    /// The URL path of the kind's objects, in one namespace or in all.
+    pub(crate) fn path(&self, namespace: Option<&Name>) -> String {
+        let root = if self.group.is_empty() { "api" } else { "apis" };
+        let scope = namespace.map_or(String::new(), |namespace| {
+            format!(
+                "/namespaces/{}",
+                form_urlencoded::byte_serialize(namespace.as_bytes()).collect::<String>()
+            )
+        });
+        format!("/{root}/{}{scope}/{}", self.api_version(), self.plural)
+    }
+
     /// The name for several objects, such as `StorageClasses`.
     pub fn plural_name(&self) -> String {
         let same = self.name.bytes().zip(self.plural.bytes());

@@ -4,6 +4,7 @@
 //! [`Snapshot::covers`] before concluding anything from an object's absence.
 
 mod kind;
+mod live;
 mod table;
 
 use std::{
@@ -15,24 +16,31 @@ use std::{
 
 use jiff::Timestamp;
 
-pub use self::kind::{Kind, Request, Scoped};
+pub(crate) use self::live::{Change, List};
 use self::table::Rows;
 pub(crate) use self::table::Table;
+pub use self::{
+    kind::{Kind, Request, Scoped},
+    live::Needs,
+};
 use crate::{Name, objects::Object, report::Unchecked};
 
 #[derive(Default)]
 pub struct Snapshot {
     tables: HashMap<Kind, Box<dyn Table>>,
     coverage: HashMap<Kind, Coverage>,
-    /// The lists that the server was asked for, with its reason if it refused.
-    asked: HashMap<Request, Option<String>>,
+    /// The lists that the server was asked for: the version that each is at, or why it refused.
+    asked: HashMap<Request, Result<String, String>>,
     /// The kubeconfig context, or else the server, of a live cluster.
     pub context: Option<String>,
     /// The API server's `gitVersion`.
     pub server_version: Option<String>,
     pub clock: Option<Clock>,
+    /// Whether a dump covers all pods only because it has some from several namespaces.
+    pub pods_are_presumed: bool,
 }
 
+#[derive(Clone)]
 enum Coverage {
     Everywhere,
     Namespaces(BTreeSet<Name>),
@@ -87,7 +95,7 @@ impl Snapshot {
 
     /// Whether the server refused a list.
     pub fn refused(&self, request: &Request) -> bool {
-        self.asked.get(request).is_some_and(Option::is_some)
+        self.asked.get(request).is_some_and(Result::is_err)
     }
 
     /// Why a list's objects are out of sight, or `None` if they are in sight.
@@ -97,7 +105,7 @@ impl Snapshot {
             return None;
         }
         let reason = match (self.asked.get(request), self.coverage.get(&kind)) {
-            (Some(refusal), _) => refusal.clone()?,
+            (Some(answer), _) => answer.clone().err()?,
             (None, _) if self.context.is_some() => "not read".to_owned(),
             (None, Some(Coverage::Namespaces(seen))) => {
                 format!("the dump has them only for namespace {}", itertools::join(seen, ", "))
@@ -124,18 +132,25 @@ impl Snapshot {
         }
     }
 
-    /// Whether a list could still add anything.
-    pub(crate) fn lacks(&self, request: &Request) -> bool {
-        !self.asked.contains_key(request) && !self.covers(request.kind, request.namespace.as_ref())
+    /// A copy for what-if questions. It shares the objects.
+    pub fn fork(&self) -> Self {
+        Self {
+            tables: self.tables.iter().map(|(kind, table)| (*kind, table.fork())).collect(),
+            coverage: self.coverage.clone(),
+            asked: self.asked.clone(),
+            context: self.context.clone(),
+            server_version: self.server_version.clone(),
+            clock: self.clock,
+            pods_are_presumed: self.pods_are_presumed,
+        }
     }
 
-    /// Stores the server's whole answer to a list, or its reason for refusing.
-    pub(crate) fn answer(&mut self, request: Request, answer: Result<Box<dyn Table>, String>) {
-        let refusal = answer.map(|table| self.table(request.kind).absorb(table)).err();
-        if refusal.is_none() && request.covers {
-            self.cover(request.kind, request.namespace.clone());
-        }
-        self.asked.insert(request, refusal);
+    /// Adds or replaces an object, without any change to what is covered.
+    pub fn put<T: Object>(&mut self, object: Arc<T>) {
+        let (namespace, name) = object.key();
+        let mut rows = Rows::<T>::default();
+        rows.by_key.insert((namespace.clone(), name.clone()), object);
+        self.table(T::KIND).absorb(Box::new(rows));
     }
 
     pub(crate) fn last_event(&self) -> Option<Timestamp> {

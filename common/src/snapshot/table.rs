@@ -17,16 +17,26 @@ pub(crate) trait Table: Any + Send + Sync {
     fn absorb(&mut self, later: Box<dyn Table>);
 
     fn last_event(&self) -> Option<Timestamp>;
+
+    fn remove(&mut self, namespace: &Name, name: &Name);
+
+    /// A table of the same objects, which it shares.
+    fn fork(&self) -> Box<dyn Table>;
+
+    /// Sets the namespace for objects that name none.
+    fn set_default_namespace(&mut self, namespace: &Name);
 }
 
 pub(super) struct Rows<T> {
     pub(super) by_key: BTreeMap<(Name, Name), Arc<T>>,
     pool: Pool,
+    /// Since the pool was last pruned.
+    removals: usize,
 }
 
 impl<T> Default for Rows<T> {
     fn default() -> Self {
-        Self { by_key: BTreeMap::new(), pool: Pool::default() }
+        Self { by_key: BTreeMap::new(), pool: Pool::default(), removals: 0 }
     }
 }
 
@@ -41,8 +51,25 @@ impl<T: Object> Table for Rows<T> {
 
     fn absorb(&mut self, later: Box<dyn Table>) {
         if let Ok(mut later) = (later as Box<dyn Any>).downcast::<Self>() {
-            self.by_key.append(&mut later.by_key);
+            self.by_key.extend(std::mem::take(&mut later.by_key));
         }
+    }
+
+    fn remove(&mut self, namespace: &Name, name: &Name) {
+        self.by_key.remove(&(namespace.clone(), name.clone()));
+        self.removals += 1;
+        if self.removals > self.by_key.len() {
+            self.removals = 0;
+            self.pool.prune();
+        }
+    }
+
+    fn fork(&self) -> Box<dyn Table> {
+        Box::new(Self { by_key: self.by_key.clone(), ..Self::default() })
+    }
+
+    fn set_default_namespace(&mut self, namespace: &Name) {
+        self.pool.default_namespace = Some(namespace.clone());
     }
 
     fn last_event(&self) -> Option<Timestamp> {

@@ -25,7 +25,7 @@ Exit codes: 0 nothing is stuck, 1 could not check, 2 wrong usage, 3 stuck.";
 #[command(about = ABOUT, after_help = EXIT_CODES, args_override_self = true)]
 pub struct Cli {
     /// Pods or workloads to explain; with none, every Pending pod in scope
-    #[arg(value_name = "POD | TYPE/NAME")]
+    #[arg(value_name = "POD | TYPE/NAME", conflicts_with = "selector")]
     pub targets: Vec<String>,
 
     /// The scheduler release to imitate [default: the server's, or the nodes' in a dump]

@@ -2,7 +2,7 @@
 
 use unstuck_common::{dump, snapshot::Snapshot};
 
-use crate::kinds;
+use crate::{analysis, kinds, query::Query, report::Report};
 
 /// A node with 4 cpu, labelled with its name. `spec` is the inside of a YAML flow map.
 pub fn node(name: &str, labels: &str, spec: &str) -> String {
@@ -31,4 +31,8 @@ pub fn object(kind: &str, name: &str, rest: &str) -> String {
 /// `complete` says that the objects are the whole cluster.
 pub fn snapshot(objects: &[String], complete: bool) -> Snapshot {
     dump::from_text(&objects.join("---\n"), kinds::ALL, complete).unwrap()
+}
+
+pub fn report(objects: &[String], complete: bool) -> Report {
+    analysis::analyse(&snapshot(objects, complete), &Query::default()).unwrap().report
 }

@@ -41,13 +41,14 @@ fn run(cli: &Cli, targets: Vec<query::Target>) -> Result<Outcome, Box<dyn Error>
     let source = Source::open(&cli.input, &cli.connection, "why-pending")?;
     let query = Query {
         namespace: source.namespace(&cli.scope),
+        given_namespace: cli.scope.given_namespace().cloned(),
         selector: cli.scope.selector.clone().unwrap_or_default(),
         every_node: !targets.is_empty() || cli.output.output == unstuck_common::flags::Format::Wide,
         targets,
         release: cli.scheduler_version,
     };
-    let snapshot = source.collect(kinds::ALL, |snapshot| analysis::needs(snapshot, &query))?;
-    let analysis::Analysis { report, mut failures } = analysis::analyse(&snapshot, &query);
+    let analysis::Analysis { report, mut failures } =
+        source.collect(kinds::ALL, |snapshot| analysis::analyse(snapshot, &query))?;
     output::print(&report, &cli.output)?;
     failures.extend(source.complaint());
     Ok(Outcome { failures, stuck: report.fails(cli.output.strict) })

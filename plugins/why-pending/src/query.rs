@@ -11,12 +11,15 @@ use unstuck_common::{
 };
 
 use crate::{
-    kinds::{CronJob, DaemonSet, Deployment, Job, ReplicaSet, StatefulSet},
+    kinds::{
+        Application, CronJob, DaemonSet, Deployment, HelmRelease, Job, Kustomization, ReplicaSet,
+        StatefulSet,
+    },
     scheduler::Release,
 };
 
 /// The kinds that can be named, each with kubectl's short name.
-const NAMEABLE: [(Kind, &str); 7] = [
+const NAMEABLE: [(Kind, &str); 10] = [
     (Pod::KIND, "po"),
     (Deployment::KIND, "deploy"),
     (ReplicaSet::KIND, "rs"),
@@ -24,12 +27,17 @@ const NAMEABLE: [(Kind, &str); 7] = [
     (DaemonSet::KIND, "ds"),
     (Job::KIND, "job"),
     (CronJob::KIND, "cj"),
+    (Kustomization::KIND, "ks"),
+    (HelmRelease::KIND, "hr"),
+    (Application::KIND, "app"),
 ];
 
 #[derive(Default)]
 pub struct Query {
     /// `None` is every namespace.
     pub namespace: Option<Name>,
+    /// The one that `-n` gave, for questions that otherwise span the cluster.
+    pub given_namespace: Option<Name>,
     pub selector: Selector,
     /// With none, every Pending pod in scope.
     pub targets: Vec<Target>,
@@ -53,7 +61,7 @@ impl fmt::Display for Target {
 /// Reads `POD...`, `TYPE/NAME...` or `TYPE NAME...`.
 pub fn parse_targets(words: &[String]) -> Result<Vec<Target>, String> {
     let (default, words) = match words {
-        [only] if only == "pods" || only == "pod" => (Pod::KIND, &[][..]),
+        [only] if matches!(only.as_str(), "pods" | "pod" | "po") => (Pod::KIND, &[][..]),
         [first, rest @ ..] if rest.first().is_some_and(|name| !name.contains('/')) => {
             kind_named(first).map_or((Pod::KIND, words), |kind| (kind, rest))
         }
@@ -106,6 +114,8 @@ mod tests {
         for (line, expected) in [
             ("", ""),
             ("pods", ""),
+            ("po", ""),
+            ("ks/apps", "Kustomization/apps"),
             ("web db web", "Pod/web Pod/db"),
             ("job", "Pod/job"),
             ("deploy web db", "Deployment/web Deployment/db"),

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use unstuck_common::Name;
+use unstuck_common::{Name, objects::Pod};
 
 use crate::scheduler::Plugin;
 
 pub type Report = unstuck_common::report::Report<Body>;
+
+/// What follows from a kind of workload being out of sight.
+pub const LACKING_PODS: &str = "any that lack pods were not found";
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,9 +21,31 @@ pub struct Body {
     /// Whether ages count from the newest event in a dump, and so are lower bounds.
     pub ages_are_lower_bounds: bool,
     pub pods: Vec<PodEntry>,
+    /// One for each finding, in the same order.
+    #[serde(skip)]
+    pub details: Vec<Detail>,
     /// The line for a report with nothing to show. Empty where that would not be known to be true.
     #[serde(skip)]
     pub all_clear: String,
+}
+
+/// A finding's evidence, in the parts that the text lays out.
+#[derive(Debug, Default)]
+pub struct Detail {
+    pub cycle: Vec<Link>,
+    pub facts: Vec<String>,
+    pub diagnosis: Option<Arc<Diagnosis>>,
+    pub difference: Option<String>,
+    /// What waits downstream, one sentence each.
+    pub blocked: Vec<String>,
+}
+
+/// One edge of a deadlock.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Link {
+    pub waiter: String,
+    pub awaited: String,
+    pub evidence: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -38,6 +63,20 @@ pub struct PodEntry {
     pub difference: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub age_seconds: Option<u64>,
+}
+
+impl PodEntry {
+    pub fn new(pod: &Pod, diagnosis: &Arc<Diagnosis>) -> Self {
+        let (namespace, name) = (pod.namespace().clone(), pod.name().clone());
+        Self {
+            namespace,
+            name,
+            diagnosis: diagnosis.clone(),
+            observed_message: None,
+            difference: None,
+            age_seconds: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
@@ -65,6 +104,12 @@ pub struct Diagnosis {
     /// Whether something is known to be wrong.
     #[serde(skip)]
     pub stuck: bool,
+    /// Whether a node that passes in the model would pass in the cluster.
+    #[serde(skip)]
+    pub clear_sight: bool,
+    /// Whether something that the verdict could depend on is out of sight.
+    #[serde(skip)]
+    pub has_gaps: bool,
     /// Evidence that belongs to no node.
     #[serde(skip)]
     pub facts: Vec<String>,

@@ -1,31 +1,28 @@
 //! From a snapshot to a report, without I/O.
+//!
+//! An analysis that lacks a list returns [`Needs`], and runs again once that has been fetched.
 
-mod cause;
-mod diagnosis;
-mod figures;
-mod findings;
-mod funnel;
-mod nearest;
-mod observed;
-mod phrases;
-mod preemption;
+mod case;
+mod gitops;
+mod lookout;
+mod owners;
+mod pending;
+mod roots;
 mod sight;
-mod starting;
 mod subjects;
-
-use std::{collections::HashMap, sync::Arc};
+mod verdict;
 
 use itertools::Itertools;
 use unstuck_common::{
-    objects::{Node, Pod, Volume},
+    objects::{Node, Pod},
     report::Unchecked,
-    snapshot::{Request, Snapshot},
+    snapshot::{Needs, Snapshot},
 };
 
-use self::{sight::Lookout, subjects::Subjects};
+use self::{case::Case, lookout::Lookout};
 use crate::{
     query::Query,
-    report::{Body, PodEntry, Report, Verdict},
+    report::{Body, PodEntry, Report},
     scheduler::{Cluster, Release},
 };
 
@@ -35,74 +32,42 @@ pub struct Analysis {
     pub failures: Vec<String>,
 }
 
-/// The lists that an answer needs, as far as the snapshot shows so far.
-pub fn needs(snapshot: &Snapshot, query: &Query) -> Vec<Request> {
-    let mut lookout = Lookout::new(snapshot);
-    for pod in Subjects::find(query, &mut lookout).pods.iter().filter(|pod| awaits_scheduler(pod)) {
-        lookout.survey(pod);
-    }
-    lookout.into_requests()
+/// What one kind of question yields.
+#[derive(Default)]
+struct Answer {
+    pods: Vec<PodEntry>,
+    /// Root causes first.
+    cases: Vec<Case>,
+    failures: Vec<String>,
+    /// What to say if there is no case.
+    all_clear: String,
+    /// The release that was imitated, if any pod needed it.
+    release: Option<Release>,
 }
 
-pub fn analyse(snapshot: &Snapshot, query: &Query) -> Analysis {
-    let mut lookout = Lookout::new(snapshot);
-    let Subjects { pods, notes, mut failures, mut unchecked, all_clear } =
-        Subjects::find(query, &mut lookout);
-    let (release, doubt) = release(snapshot, query, &pods);
-    let cluster = Cluster::new(snapshot, release);
-    let modelled = pods.iter().any(|pod| awaits_scheduler(pod));
-    unchecked.extend(doubt.filter(|_| modelled));
+pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
+    let lookout = Lookout::new(snapshot);
+    let Answer { mut pods, mut cases, failures, all_clear, release } =
+        pending::answer(query, &lookout)?;
+    lookout.wait()?;
 
-    let mut classes = HashMap::new();
-    let mut entries = Vec::new();
-    for pod in &pods {
-        let (diagnosis, gaps) = classes.entry(class(pod)).or_insert_with(|| {
-            let (diagnosis, gaps) = diagnosis::of(pod, &cluster, &mut lookout, query.every_node);
-            (Arc::new(diagnosis), gaps)
-        });
-        if diagnosis.verdict == Verdict::Unknown && !query.targets.is_empty() {
-            failures.push(format!("{pod} {}", diagnosis.cause));
-        }
-        entries.push(PodEntry {
-            namespace: pod.namespace().clone(),
-            name: pod.name().clone(),
-            observed_message: observed::message(pod),
-            difference: observed::difference(pod, diagnosis, &cluster, !gaps.is_empty()),
-            age_seconds: snapshot
-                .clock
-                .zip(pod.metadata.created)
-                .map(|(clock, at)| clock.since(at).as_secs()),
-            diagnosis: diagnosis.clone(),
-        });
-    }
-    unchecked.extend(classes.into_values().flat_map(|(_, gaps)| gaps));
-
-    let findings = findings::of(&pods, &entries).into_iter().chain(notes).collect_vec();
+    pods.sort_by(|one, other| (&one.namespace, &one.name).cmp(&(&other.namespace, &other.name)));
+    cases.sort_by_key(|case| case.finding.severity);
+    let (findings, details) = cases.into_iter().map(Case::conclude).unzip();
     let body = Body {
-        scheduler_version: modelled.then(|| release.to_string()),
+        scheduler_version: release.map(|release| release.to_string()),
         ages_are_lower_bounds: snapshot.clock.is_some_and(|clock| !clock.exact),
-        pods: entries,
+        pods,
+        details,
         all_clear: if failures.is_empty() { all_clear } else { String::new() },
     };
-    Analysis { report: Report::new(body, findings, unchecked), failures }
+    let failures = failures.into_iter().unique().collect();
+    Ok(Analysis { report: Report::new(body, findings, lookout.gaps()), failures })
 }
 
-/// Whether the scheduler has a decision to make about the pod.
-fn awaits_scheduler(pod: &Pod) -> bool {
-    !pod.is_bound() && !pod.metadata.is_terminating() && pod.spec.scheduling_gates.is_empty()
-}
-
-/// Pods with equal classes get the same diagnosis, so it is computed once.
-fn class(pod: &Pod) -> impl Eq + std::hash::Hash + use<'_> {
-    let has_own_claim =
-        pod.spec.volumes.iter().any(|volume| matches!(volume, Volume::Ephemeral(_)));
-    let unique = !awaits_scheduler(pod) || has_own_claim || !pod.nominated_node.is_empty();
-    let refused = observed::is_refused(pod);
-    (pod.namespace(), &pod.metadata.labels, &pod.spec, refused, unique.then(|| pod.name()))
-}
-
-/// The release to imitate, and what to say if it may not be the cluster's.
-fn release(snapshot: &Snapshot, query: &Query, pods: &[Arc<Pod>]) -> (Release, Option<Unchecked>) {
+/// The scheduler's view of the snapshot. It notes if the release may not be the cluster's.
+fn model<'s>(query: &Query, lookout: &Lookout<'s>) -> Cluster<'s> {
+    let snapshot = lookout.snapshot;
     // A kubelet is never newer than the control plane, so the newest is the best guess.
     let of_nodes = || {
         snapshot.all::<Node>().filter_map(|node| node.kubelet_version.parse::<Release>().ok()).max()
@@ -118,11 +83,12 @@ fn release(snapshot: &Snapshot, query: &Query, pods: &[Arc<Pod>]) -> (Release, O
             Some(format!("nothing states it, so {release} was imitated; set --scheduler-version"))
         }
     };
-    let messages = pods.iter().filter_map(|pod| Some(pod.refusal.as_ref()?.message.as_str()));
-    (
-        release.worded_like(messages),
-        reason.map(|reason| Unchecked { what: "Scheduler release".into(), reason }),
-    )
+    if let Some(reason) = reason {
+        lookout.note(Unchecked { what: "Scheduler release".into(), reason });
+    }
+    let messages =
+        snapshot.all::<Pod>().filter_map(|pod| Some(pod.refusal.as_ref()?.message.as_str()));
+    Cluster::new(snapshot, release.worded_like(messages))
 }
 
 #[cfg(test)]

@@ -3,32 +3,31 @@
 //! The same walk serves twice. While collecting, what it finds missing is fetched. In the report,
 //! what is still missing is listed as unchecked and limits the verdict.
 
-use std::{cell::OnceCell, collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_common::{
+    Name,
     objects::{Node, Object, Pod},
     output::words,
     report::Unchecked,
     snapshot::{Request, Snapshot},
 };
 
+use super::Lookout;
 use crate::{
     kinds::{
-        Budget, Claim, CsiDriver, CsiNode, Namespace, PersistentVolume, StorageCapacity,
-        StorageClass, VolumeAttachment,
+        Budget, Claim, CsiDriver, CsiNode, DeviceClass, Namespace, PersistentVolume, ResourceClaim,
+        ResourceSlice, StorageCapacity, StorageClass, VolumeAttachment,
     },
-    scheduler::plugins::{claims_of, inter_pod_affinity},
+    scheduler::{
+        message,
+        plugins::{claims_of, inter_pod_affinity},
+    },
 };
 
-pub(super) struct Lookout<'s> {
-    pub snapshot: &'s Snapshot,
-    requests: HashSet<Request>,
-    residents: OnceCell<Residents<'s>>,
-}
-
 /// What the bound pods show, found in one pass over them.
-struct Residents<'s> {
+pub struct Residents<'s> {
     lowest_priority: Option<i32>,
     /// Those whose anti-affinity takes namespace labels to evaluate.
     selecting_namespaces: Vec<&'s Arc<Pod>>,
@@ -39,7 +38,7 @@ struct Residents<'s> {
 
 /// How far the model's decision about one pod can be trusted.
 #[derive(Default)]
-pub(super) struct Sight {
+pub struct Sight {
     pub gaps: Vec<Unchecked>,
     /// Why no verdict at all can be given.
     pub blind: Option<String>,
@@ -50,37 +49,26 @@ pub(super) struct Sight {
 }
 
 impl Sight {
+    /// Whether a node that passes in the model would pass in the cluster.
+    pub fn is_clear(&self) -> bool {
+        self.blind.is_none() && self.doubts.is_empty()
+    }
+
     fn doubt(&mut self, gap: Unchecked, consequence: &str) {
         self.doubts.push(format!("{} are out of sight", gap.what));
         self.gaps.push(gap.so(consequence));
     }
 }
 
-impl<'s> Lookout<'s> {
-    pub(super) fn new(snapshot: &'s Snapshot) -> Self {
-        Self { snapshot, requests: HashSet::new(), residents: OnceCell::new() }
-    }
+/// The pods that take room. The ones that it leaves out never matter to the scheduler.
+pub fn unfinished_pods(namespace: Option<&Name>) -> Request {
+    Request::list::<Pod>(namespace)
+        .with_fields("status.phase!=Succeeded,status.phase!=Failed")
+        .covering()
+}
 
-    /// Notes that a list is needed, and says why its objects are out of sight, if they are.
-    pub(super) fn ask(&mut self, request: Request) -> Option<Unchecked> {
-        let gap = self.snapshot.gap(&request);
-        self.requests.insert(request);
-        gap
-    }
-
-    fn ask_all<T: Object>(&mut self) -> Option<Unchecked> {
-        self.ask(Request::list::<T>(None))
-    }
-
-    /// Pods first, since they take the longest.
-    pub(super) fn into_requests(self) -> Vec<Request> {
-        let order = |request: &Request| {
-            (request.kind != Pod::KIND, request.kind.name, request.namespace.clone())
-        };
-        self.requests.into_iter().sorted_by_key(order).collect()
-    }
-
-    pub(super) fn survey(&mut self, pod: &Pod) -> Sight {
+impl Lookout<'_> {
+    pub fn survey(&self, pod: &Pod) -> Sight {
         let mut sight = Sight::default();
         self.survey_nodes_and_pods(pod, &mut sight);
         self.survey_namespaces(pod, &mut sight);
@@ -93,9 +81,20 @@ impl<'s> Lookout<'s> {
                 .map(|gap| gap.so("no other budget was assumed to protect a victim"));
         }
         if !pod.spec.resource_claims.is_empty() {
+            let lists = [
+                self.ask_all::<ResourceClaim>(),
+                self.ask_all::<DeviceClass>(),
+                self.ask_all::<ResourceSlice>(),
+            ];
+            if self.snapshot.refused(&Request::list::<ResourceClaim>(None)) {
+                self.ask(Request::list::<ResourceClaim>(Some(pod.namespace())));
+            }
+            sight
+                .gaps
+                .extend(lists.into_iter().flatten().map(|gap| gap.so("devices were not counted")));
             let claims = words::and(pod.spec.resource_claims.iter().map(|claim| &claim.name));
             sight.doubts.push(format!("its resource claims ({claims}) were not evaluated"));
-            let reason = "the allocation of devices is not evaluated".to_owned();
+            let reason = "devices are counted, but their selectors are not evaluated".to_owned();
             sight.gaps.push(Unchecked { what: "ResourceClaims".into(), reason });
         }
         if !pod.spec.uses_default_scheduler() {
@@ -110,7 +109,7 @@ impl<'s> Lookout<'s> {
         sight
     }
 
-    fn survey_nodes_and_pods(&mut self, pod: &Pod, sight: &mut Sight) {
+    fn survey_nodes_and_pods(&self, pod: &Pod, sight: &mut Sight) {
         if let Some(gap) = self.ask_all::<Node>() {
             sight.blind = Some("the nodes are out of sight".into());
             sight.gaps.push(gap);
@@ -127,22 +126,31 @@ impl<'s> Lookout<'s> {
                 Unchecked { what: "Nodes".into(), reason }
                     .so("there may be more room than it shows"),
             );
+            let counted =
+                pod.refusal.as_ref().and_then(|refusal| message::node_count(&refusal.message));
+            if counted.is_some_and(|counted| counted > self.snapshot.all::<Node>().count()) {
+                sight.blind = Some("the dump lacks some of the nodes".into());
+            }
         }
-        let unfinished = |namespace| {
-            Request::list::<Pod>(namespace)
-                .with_fields("status.phase!=Succeeded,status.phase!=Failed")
-                .covering()
-        };
-        if let Some(gap) = self.ask(unfinished(None)) {
-            if self.snapshot.refused(&unfinished(None)) {
-                self.ask(unfinished(Some(pod.namespace())));
+        if let Some(gap) = self.ask(unfinished_pods(None)) {
+            if self.snapshot.refused(&unfinished_pods(None)) {
+                self.ask(unfinished_pods(Some(pod.namespace())));
             }
             sight.doubts.push("the pods of other namespaces are out of sight".into());
             sight.gaps.push(gap.so("other pods may be Pending, and node usage is a lower bound"));
+        } else if self.snapshot.pods_are_presumed
+            && self.residents().lowest_priority.is_none()
+            && pod.refusal.is_some()
+        {
+            let reason = "the dump has none that runs, as if only Pending pods were saved".into();
+            sight.doubts.push("the running pods are out of sight".into());
+            sight
+                .gaps
+                .push(Unchecked { what: "Pods".into(), reason }.so("node usage is a lower bound"));
         }
     }
 
-    fn survey_namespaces(&mut self, pod: &Pod, sight: &mut Sight) {
+    fn survey_namespaces(&self, pod: &Pod, sight: &mut Sight) {
         let selects = |term| inter_pod_affinity::selects_namespaces(term).is_some();
         let own = pod.spec.affinity.pod.iter().chain(&pod.spec.affinity.pod_anti).any(selects);
         let mut others = self
@@ -170,20 +178,22 @@ impl<'s> Lookout<'s> {
         }
     }
 
-    fn survey_volumes(&mut self, pod: &Pod, sight: &mut Sight) {
+    fn survey_volumes(&self, pod: &Pod, sight: &mut Sight) {
         if pod.spec.volumes.is_empty() {
             return;
         }
         let (snapshot, names) = (self.snapshot, claims_of(pod).map(|(name, _)| name).collect_vec());
         if !names.is_empty()
             && let Some(gap) = self.ask(Request::list::<Claim>(Some(pod.namespace())))
+            && names.iter().any(|name| snapshot.get::<Claim>(pod.namespace(), name).is_none())
         {
-            let noun = words::agree(names.len(), "claim", "claims");
-            sight.blind.get_or_insert(format!(
-                "its {noun} {} {} out of sight",
-                words::and(&names),
-                words::agree(names.len(), "is", "are")
-            ));
+            let (noun, is) = (
+                words::agree(names.len(), "claim", "claims"),
+                words::agree(names.len(), "is", "are"),
+            );
+            sight
+                .blind
+                .get_or_insert(format!("its {noun} {} {is} out of sight", words::and(&names)));
             sight.gaps.push(gap);
             return;
         }
@@ -216,7 +226,7 @@ impl<'s> Lookout<'s> {
     }
 
     /// Surveys the claim's class, and says whether the PersistentVolumes could decide anything.
-    fn depends_on_volumes(&mut self, claim: &Claim, sight: &mut Sight) -> bool {
+    fn depends_on_volumes(&self, claim: &Claim, sight: &mut Sight) -> bool {
         if !claim.spec.volume_name.is_empty() || claim.class().is_empty() {
             return claim.is_bound();
         }
@@ -245,26 +255,25 @@ impl<'s> Lookout<'s> {
         // Where a new volume can be made on every node, the existing ones change nothing.
         publishes || !class.allowed_topologies.is_empty()
     }
+}
 
-    fn residents(&self) -> &Residents<'s> {
-        self.residents.get_or_init(|| {
-            let snapshot = self.snapshot;
-            let bound = || snapshot.all::<Pod>().filter(|pod| pod.is_bound() && !pod.is_finished());
-            let selects = |pod: &&Arc<Pod>| {
-                pod.spec
-                    .affinity
-                    .pod_anti
-                    .iter()
-                    .any(|term| inter_pod_affinity::selects_namespaces(term).is_some())
-            };
-            let absent = bound().filter(|pod| snapshot.named::<Node>(&pod.node).is_none());
-            Residents {
-                lowest_priority: bound().map(|pod| pod.priority()).min(),
-                selecting_namespaces: bound().filter(selects).collect(),
-                absent_nodes: absent.map(|pod| pod.node.as_str()).sorted().dedup().collect(),
-                unlabelled_namespace: inter_pod_affinity::unlabelled_namespace(snapshot)
-                    .map(|name| name.as_str()),
-            }
-        })
+impl<'s> Residents<'s> {
+    pub fn of(snapshot: &'s Snapshot) -> Self {
+        let bound = || snapshot.all::<Pod>().filter(|pod| pod.is_bound() && !pod.is_finished());
+        let selects = |pod: &&Arc<Pod>| {
+            pod.spec
+                .affinity
+                .pod_anti
+                .iter()
+                .any(|term| inter_pod_affinity::selects_namespaces(term).is_some())
+        };
+        let absent = bound().filter(|pod| snapshot.named::<Node>(&pod.node).is_none());
+        Self {
+            lowest_priority: bound().map(|pod| pod.priority()).min(),
+            selecting_namespaces: bound().filter(selects).collect(),
+            absent_nodes: absent.map(|pod| pod.node.as_str()).sorted().dedup().collect(),
+            unlabelled_namespace: inter_pod_affinity::unlabelled_namespace(snapshot)
+                .map(|name| name.as_str()),
+        }
     }
 }

@@ -1,190 +1,352 @@
-//! Finds the Pending pods that the question is about.
+//! Finds the pods and workloads that the question is about.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    objects::{Meta, Object, Owner, Phase, Pod},
-    report::{Finding, ObjectRef, Severity, Unchecked},
-    snapshot::{Kind, Request, Snapshot},
+    objects::{Object, Phase, Pod},
+    redact,
+    report::{ObjectRef, Severity},
+    snapshot::{Kind, Needs, Request, Snapshot},
 };
 
-use super::sight::Lookout;
+use super::{Case, Lookout, gitops, owners, roots::absent};
 use crate::{
-    kinds::{CronJob, DaemonSet, Deployment, Job, ReplicaSet, StatefulSet},
+    kinds::{Application, CronJob, Deployment, Flux, Job, Namespace, ReplicaSet, Workload},
     query::{Query, Target},
+    report::LACKING_PODS,
 };
 
 #[derive(Default)]
-pub(super) struct Subjects {
-    /// Sorted by namespace and name.
+pub(super) struct Subjects<'s> {
+    /// The Pending pods, sorted by namespace and name.
     pub pods: Vec<Arc<Pod>>,
-    /// One finding for each named object that has nothing Pending.
-    pub notes: Vec<Finding>,
+    /// Pods that a kubelet turned away.
+    pub rejected: Vec<Arc<Pod>>,
+    /// Those that may lack pods.
+    pub workloads: Vec<Workload<'s>>,
+    /// One for each named object that has nothing Pending.
+    pub notes: Vec<Case>,
     pub failures: Vec<String>,
-    pub unchecked: Vec<Unchecked>,
     /// What to say if nothing is Pending.
     pub all_clear: String,
 }
 
-impl Subjects {
-    pub(super) fn find(query: &Query, lookout: &mut Lookout) -> Self {
+impl<'s> Subjects<'s> {
+    pub(super) fn find(query: &Query, lookout: &Lookout<'s>) -> Result<Self, Needs> {
         let mut subjects = Self::default();
         if query.targets.is_empty() {
-            subjects.pods = subjects.pending(query, lookout);
-            subjects.all_clear = all_clear(query, lookout.snapshot, &subjects.unchecked);
+            subjects.add_scope(query, lookout)?;
         }
         for target in &query.targets {
-            if target.kind == Pod::KIND {
-                subjects.add_pod(target, query, lookout);
-            } else {
-                subjects.add_workload(target, query, lookout);
+            match target.kind {
+                kind if kind == Pod::KIND => subjects.add_pod(target, query, lookout),
+                kind if Workload::KINDS.contains(&kind) => {
+                    subjects.add_workload(target, query, lookout)
+                }
+                _ => subjects.add_manager(target, query, lookout),
             }
         }
-        subjects.pods.retain(|pod| query.selector.matches(&pod.metadata.labels));
-        subjects.pods.sort_by(|one, other| one.key().cmp(&other.key()));
-        subjects.pods.dedup_by(|one, other| Arc::ptr_eq(one, other));
-        subjects.failures = subjects.failures.into_iter().unique().collect();
-        subjects
+        lookout.wait()?;
+        for pods in [&mut subjects.pods, &mut subjects.rejected] {
+            pods.sort_by(|one, other| one.key().cmp(&other.key()));
+            pods.dedup_by(|one, other| Arc::ptr_eq(one, other));
+        }
+        Ok(subjects)
     }
 
-    fn pending(&mut self, query: &Query, lookout: &mut Lookout) -> Vec<Arc<Pod>> {
-        let request = Request::list::<Pod>(query.namespace.as_ref());
-        let request =
-            request.with_fields("status.phase=Pending").with_labels(query.selector.to_string());
+    fn add_scope(&mut self, query: &Query, lookout: &Lookout<'s>) -> Result<(), Needs> {
+        let (snapshot, namespace) = (lookout.snapshot, query.namespace.as_ref());
+        let pods = self.not_running(namespace, query, lookout);
+        self.add(pods);
+        self.workloads = workloads_in(namespace, query, lookout, LACKING_PODS);
+        self.all_clear = all_clear(query, snapshot);
+        lookout.wait()?;
+
+        let is_bare = |name: &&Name| {
+            snapshot.in_namespace::<Pod>(name).next().is_none() && self.workloads.is_empty()
+        };
+        if let Some(name) = namespace.filter(is_bare) {
+            let gap = lookout
+                .ask(Request::list::<Namespace>(None).with_fields(format!("metadata.name={name}")));
+            if gap.is_none()
+                && snapshot.context.is_some()
+                && snapshot.named::<Namespace>(name).is_none()
+            {
+                let object = ObjectRef {
+                    kind: "Namespace".into(),
+                    namespace: Name::default(),
+                    name: name.clone(),
+                };
+                let message = format!("Namespace {name} does not exist{}.", place(snapshot));
+                self.notes.push(Case::about(
+                    object,
+                    "namespace-not-found",
+                    Severity::Warning,
+                    message,
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes those that are Pending or were rejected, and says whether there were any.
+    fn add(&mut self, pods: impl IntoIterator<Item = &'s Arc<Pod>>) -> bool {
+        let before = self.pods.len() + self.rejected.len();
+        for pod in pods {
+            if pod.phase == Phase::Pending {
+                self.pods.push(pod.clone());
+            } else if absent::is_rejected(pod) {
+                self.rejected.push(pod.clone());
+            }
+        }
+        self.pods.len() + self.rejected.len() > before
+    }
+
+    fn not_running(
+        &mut self,
+        namespace: Option<&Name>,
+        query: &Query,
+        lookout: &Lookout<'s>,
+    ) -> Vec<&'s Arc<Pod>> {
+        let request = Request::list::<Pod>(namespace)
+            .with_fields("status.phase!=Running,status.phase!=Succeeded");
         let in_scope = lookout
             .snapshot
             .all::<Pod>()
-            .filter(|pod| is_in_scope(&pod.metadata, query))
+            .filter(|pod| namespace.is_none_or(|name| name == pod.namespace()))
             .collect_vec();
-        if let Some(gap) = lookout.ask(request) {
+        if let Some(gap) = lookout.ask(request.with_labels(query.selector.to_string())) {
             if in_scope.is_empty() {
-                self.failures.push(format!("cannot see the pods {}: {}", scope(query), gap.reason));
+                let advice = advice(namespace, lookout.snapshot);
+                self.failures.push(format!(
+                    "cannot see the pods {}: {}{advice}",
+                    scope(namespace),
+                    gap.reason
+                ));
             }
-            self.unchecked
-                .push(gap.so("other pods may be Pending, and node usage is a lower bound"));
+            lookout.note(gap.so("other pods may be Pending, and node usage is a lower bound"));
         }
-        in_scope.into_iter().filter(|pod| pod.phase == Phase::Pending).cloned().collect()
+        let is_wanted = |pod: &&Arc<Pod>| {
+            (pod.phase == Phase::Pending || absent::is_rejected(pod))
+                && query.selector.matches(&pod.metadata.labels)
+        };
+        in_scope.into_iter().filter(is_wanted).collect()
     }
 
-    fn add_pod(&mut self, target: &Target, query: &Query, lookout: &mut Lookout) {
-        let snapshot = lookout.snapshot;
-        for namespace in self.locate(target, query, lookout) {
-            let Some(pod) = snapshot.get::<Pod>(&namespace, &target.name) else { continue };
-            if pod.phase == Phase::Pending {
-                self.pods.push(pod.clone());
+    fn add_pod(&mut self, target: &Target, query: &Query, lookout: &Lookout<'s>) {
+        for object in locate(target, query.namespace.as_ref(), lookout, &mut self.failures) {
+            let Some(pod) = lookout.snapshot.get::<Pod>(&object.namespace, &object.name) else {
                 continue;
+            };
+            if !self.add([pod]) {
+                let place =
+                    if pod.is_bound() { format!(" on {}", pod.node) } else { String::new() };
+                self.note(object, format!("{pod} is not Pending: it is {:?}{place}.", pod.phase));
             }
-            let place = if pod.is_bound() { format!(" on {}", pod.node) } else { String::new() };
-            let message = format!("{pod} is not Pending: it is {:?}{place}.", pod.phase);
-            self.notes.push(Finding::new(
-                "not-pending",
-                Severity::Info,
-                ObjectRef::to(pod.as_ref()),
-                message,
-            ));
         }
     }
 
-    fn add_workload(&mut self, target: &Target, query: &Query, lookout: &mut Lookout) {
-        let snapshot = lookout.snapshot;
-        for namespace in self.locate(target, query, lookout) {
+    fn add_workload(&mut self, target: &Target, query: &Query, lookout: &Lookout<'s>) {
+        for object in locate(target, query.namespace.as_ref(), lookout, &mut self.failures) {
+            let namespace = &object.namespace;
             let between = [(Deployment::KIND, ReplicaSet::KIND), (CronJob::KIND, Job::KIND)];
             let between = between.into_iter().find(|(kind, _)| *kind == target.kind);
             let gap = between
-                .and_then(|(_, kind)| lookout.ask(Request::list_kind(kind, Some(&namespace))));
-            let pending = self
-                .pending(query, lookout)
-                .into_iter()
-                .filter(|pod| *pod.namespace() == namespace);
-            let owned = pending
-                .filter(|pod| owners(pod, snapshot).any(|owner| is(owner, target)))
-                .collect_vec();
-            let object =
-                ObjectRef { kind: target.kind.name.into(), namespace, name: target.name.clone() };
+                .and_then(|(_, kind)| lookout.ask(Request::list_kind(kind, Some(namespace))));
+            let is_it = |workload: &Workload| workload.reference() == object;
+            let pods = self.not_running(Some(namespace), query, lookout);
+            let has_any = self.add(
+                pods.into_iter()
+                    .filter(|pod| owners::above(&pod.metadata, lookout).iter().any(is_it)),
+            );
+            let is_under = |workload: &Workload| {
+                workload
+                    .metadata
+                    .controller()
+                    .is_some_and(|owner| owner.kind == object.kind && owner.name == object.name)
+            };
+            self.workloads.extend(
+                Workload::in_namespace(lookout.snapshot, namespace)
+                    .filter(|workload| is_it(workload) || is_under(workload)),
+            );
             if let Some(gap) = gap {
                 self.failures.push(format!(
                     "cannot tell which pods belong to {target}: {}: {}",
                     gap.what, gap.reason
                 ));
-                self.unchecked.push(gap);
-            } else if owned.is_empty() && self.failures.is_empty() {
-                let message = format!("{object} has no Pending pod.");
-                self.notes.push(Finding::new("not-pending", Severity::Info, object, message));
+                lookout.note(gap);
+            } else if !has_any && self.failures.is_empty() {
+                self.note(object.clone(), format!("{object} has no Pending pod."));
             }
-            self.pods.extend(owned);
         }
     }
 
-    /// The namespaces in scope that hold the target. If none does, that is a failure.
-    fn locate(&mut self, target: &Target, query: &Query, lookout: &mut Lookout) -> Vec<Name> {
-        let request = Request::list_kind(target.kind, query.namespace.as_ref());
-        let gap = lookout.ask(request.with_fields(format!("metadata.name={}", target.name)));
-        let named = metadata(target.kind, lookout.snapshot).filter(|meta| meta.name == target.name);
-        let found = named
-            .filter(|meta| is_in_scope(meta, query))
-            .map(|meta| meta.namespace.clone())
-            .collect_vec();
-        if found.is_empty() {
-            self.failures.push(match &gap {
-                Some(gap) => format!("cannot see {target} {}: {}", scope(query), gap.reason),
-                None => format!("{target} not found {}", scope(query)),
-            });
-            self.unchecked.extend(gap);
+    /// Goes from a Flux object or an Application, through `dependsOn`, down to the pods.
+    fn add_manager(&mut self, target: &Target, query: &Query, lookout: &Lookout<'s>) {
+        for object in locate(target, query.given_namespace.as_ref(), lookout, &mut self.failures) {
+            if let Some(gap) = lookout.ask(Request::list_kind(target.kind, None)) {
+                lookout.note(gap.so("its dependencies may not all have been followed"));
+            }
+            let holding = gitops::holding_up(&object, lookout);
+            let applies =
+                |managers: Vec<ObjectRef>| managers.iter().any(|manager| holding.contains(manager));
+            let managers = |workload: &Workload| {
+                gitops::managers(
+                    &owners::above(workload.metadata, lookout).pop().unwrap_or(*workload),
+                    lookout,
+                )
+            };
+            let workloads = workloads_in(None, query, lookout, LACKING_PODS)
+                .into_iter()
+                .filter(|workload| applies(managers(workload)))
+                .collect_vec();
+            let pods = self.not_running(None, query, lookout);
+            let has_any =
+                self.add(pods.into_iter().filter(|pod| match owners::top(pod, lookout) {
+                    Some(workload) => applies(managers(&workload)),
+                    None => applies(gitops::flux_managers(&pod.metadata.labels, lookout)),
+                }));
+            if !has_any
+                && self.failures.is_empty()
+                && absent::workloads(&workloads, lookout).is_empty()
+            {
+                self.notes.push(unexplained(&object, &holding, lookout.snapshot));
+            }
+            self.workloads.extend(workloads);
         }
-        found
+    }
+
+    fn note(&mut self, object: ObjectRef, message: String) {
+        self.notes.push(Case::about(object, "not-pending", Severity::Info, message));
     }
 }
 
-fn is_in_scope(metadata: &Meta, query: &Query) -> bool {
-    query.namespace.as_ref().is_none_or(|namespace| *namespace == metadata.namespace)
+/// The workloads in a namespace, or in all, whose own labels or whose pods' labels match.
+pub(super) fn workloads_in<'s>(
+    namespace: Option<&Name>,
+    query: &Query,
+    lookout: &Lookout<'s>,
+    if_unseen: &str,
+) -> Vec<Workload<'s>> {
+    for kind in Workload::KINDS.iter().filter(|kind| **kind != CronJob::KIND) {
+        if let Some(gap) = lookout.ask(Request::list_kind(*kind, namespace)) {
+            lookout.note(gap.so(if_unseen));
+        }
+    }
+    let is_wanted = |workload: &Workload| {
+        namespace.is_none_or(|name| *name == workload.metadata.namespace)
+            && [&workload.metadata.labels, &workload.template().labels]
+                .iter()
+                .any(|labels| query.selector.matches(labels))
+    };
+    Workload::all(lookout.snapshot).filter(is_wanted).collect()
 }
 
-fn scope(query: &Query) -> String {
-    query
-        .namespace
+/// The objects of the target's kind and name. If there is none, that is a failure.
+pub(super) fn locate(
+    target: &Target,
+    namespace: Option<&Name>,
+    lookout: &Lookout,
+    failures: &mut Vec<String>,
+) -> Vec<ObjectRef> {
+    let request = Request::list_kind(target.kind, namespace);
+    let gap = lookout.ask(request.with_fields(format!("metadata.name={}", target.name)));
+    let found = named(target.kind, &target.name, lookout.snapshot)
+        .filter(|object| namespace.is_none_or(|name| *name == object.namespace))
+        .collect_vec();
+    if found.is_empty() {
+        failures.push(match &gap {
+            Some(gap) => format!("cannot see {target} {}: {}", scope(namespace), gap.reason),
+            None => format!("{target} not found {}", scope(namespace)),
+        });
+        gap.into_iter().for_each(|gap| lookout.note(gap));
+    }
+    found
+}
+
+fn named<'a>(
+    kind: Kind,
+    name: &'a Name,
+    snapshot: &'a Snapshot,
+) -> impl Iterator<Item = ObjectRef> + 'a {
+    let pods = snapshot
+        .all::<Pod>()
+        .filter(move |pod| pod.name() == name)
+        .map(|pod| ObjectRef::to(pod.as_ref()));
+    let workloads = Workload::all(snapshot)
+        .filter(move |workload| workload.metadata.name == *name)
+        .map(|workload| workload.reference());
+    let applications =
+        snapshot.all::<Application>().map(|application| ObjectRef::to(application.as_ref()));
+    let all = pods
+        .chain(workloads)
+        .chain(Flux::all(snapshot).map(|flux| flux.reference()))
+        .chain(applications);
+    all.filter(move |object| object.kind == kind.name && object.name == *name)
+}
+
+/// What to say of a manager that no pod holds up. `holding` ends with the deepest dependency.
+fn unexplained(object: &ObjectRef, holding: &[ObjectRef], snapshot: &Snapshot) -> Case {
+    let deepest = holding.last().unwrap_or(object);
+    let state = match Flux::get(snapshot, deepest) {
+        Some(flux) if flux.is_ready() => None,
+        Some(flux) => Some(flux.ready().map_or("reports nothing".into(), |ready| {
+            format!("reports {}: {}", ready.reason, redact::text(&ready.message))
+        })),
+        None => (deepest != object).then(|| "is not in sight".into()),
+    };
+    match state {
+        None => Case::about(
+            object.clone(),
+            "not-pending",
+            Severity::Info,
+            format!("{object} has no Pending pod."),
+        ),
+        Some(state) => {
+            let subject = if deepest == object {
+                "it".into()
+            } else {
+                format!("it waits for {deepest}, which")
+            };
+            let message = format!(
+                "No Pending pod holds up {object}, but {subject} {}.",
+                state.trim_end_matches('.')
+            );
+            Case::about(object.clone(), "not-ready", Severity::Warning, message)
+        }
+    }
+}
+
+pub(super) fn scope(namespace: Option<&Name>) -> String {
+    namespace.map_or("in any namespace".into(), |namespace| format!("in namespace {namespace}"))
+}
+
+/// Follows a sentence, to say where it holds.
+pub(super) fn place(snapshot: &Snapshot) -> String {
+    snapshot
+        .context
         .as_ref()
-        .map_or("in any namespace".into(), |namespace| format!("in namespace {namespace}"))
+        .map_or(" of the dump".into(), |context| format!(" (context {context})"))
 }
 
-fn all_clear(query: &Query, snapshot: &Snapshot, gaps: &[Unchecked]) -> String {
+fn advice(namespace: Option<&Name>, snapshot: &Snapshot) -> &'static str {
+    match (&snapshot.context, namespace) {
+        (None, _) => "; save them with `kubectl get pods,nodes -A -o yaml`",
+        (Some(_), None) => "; try one namespace with -n",
+        (Some(_), Some(_)) => "",
+    }
+}
+
+fn all_clear(query: &Query, snapshot: &Snapshot) -> String {
     let matching =
         if query.selector.is_empty() { String::new() } else { format!(" with {}", query.selector) };
-    match &snapshot.context {
-        Some(context) => format!("No pod{matching} is Pending {} of {context}.", scope(query)),
-        None if query.namespace.is_none() || !gaps.is_empty() => {
-            format!("No pod{matching} in the dump is Pending.")
-        }
-        None => format!("No pod{matching} is Pending {} of the dump.", scope(query)),
+    let namespace = query.namespace.as_ref();
+    match snapshot.context.is_none()
+        && (namespace.is_none() || !snapshot.covers(Pod::KIND, namespace))
+    {
+        true => format!("No pod{matching} in the dump is Pending."),
+        false => format!("No pod{matching} is Pending {}{}.", scope(namespace), place(snapshot)),
     }
-}
-
-fn metadata(kind: Kind, snapshot: &Snapshot) -> Box<dyn Iterator<Item = &Meta> + '_> {
-    macro_rules! among {
-        ($($type:ty),*) => {$(
-            if kind == <$type>::KIND {
-                return Box::new(snapshot.all::<$type>().map(|object| &object.metadata));
-            }
-        )*};
-    }
-    among!(Pod, Deployment, ReplicaSet, StatefulSet, DaemonSet, Job, CronJob);
-    Box::new(std::iter::empty())
-}
-
-/// The pod's controller, and that one's.
-fn owners<'a>(pod: &'a Pod, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a Owner> {
-    let first = pod.metadata.controller();
-    let second = first.and_then(|owner| match owner.kind.as_str() {
-        "ReplicaSet" => {
-            snapshot.get::<ReplicaSet>(pod.namespace(), &owner.name)?.metadata.controller()
-        }
-        "Job" => snapshot.get::<Job>(pod.namespace(), &owner.name)?.metadata.controller(),
-        _ => None,
-    });
-    first.into_iter().chain(second)
-}
-
-fn is(owner: &Owner, target: &Target) -> bool {
-    owner.kind == target.kind.name && owner.name == target.name
 }

@@ -1,7 +1,11 @@
 //! The sentence for each cause, and what becomes of a verdict when objects are out of sight.
 
-use super::*;
-use crate::fixtures::{node, object, pod, snapshot};
+use itertools::Itertools;
+
+use crate::{
+    fixtures::{node, object, pod, report},
+    report::Verdict,
+};
 
 const CONTROL_PLANE: &str =
     "taints: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]";
@@ -14,10 +18,6 @@ fn rule(kind: &str, app: &str, more: &str) -> String {
     let term =
         format!("{{topologyKey: host, labelSelector: {{matchLabels: {{app: {app}}}}}, {more}}}");
     format!("affinity: {{{kind}: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}")
-}
-
-fn report(objects: &[String], complete: bool) -> Report {
-    analyse(&snapshot(objects, complete), &Query::default()).report
 }
 
 #[test]
@@ -210,19 +210,5 @@ fn a_stale_message_is_shown_beside_ours_and_never_copied() {
     assert_eq!(
         entry.difference.as_deref(),
         Some("The scheduler saw 7 nodes then, and 1 is in sight now.")
-    );
-}
-
-#[test]
-fn kinds_are_requested_only_when_an_answer_needs_them() {
-    let asked = |objects: &[String]| {
-        let requests = needs(&snapshot(objects, false), &Query::default());
-        requests.iter().map(|request| request.kind.name).dedup().join(" ")
-    };
-    assert_eq!(asked(&[pod("db", "1", "nodeName: a")]), "Pod");
-    assert_eq!(asked(&[pod("web", "1", "")]), "Pod Node");
-    assert_eq!(
-        asked(&[pod("web", "1", MOUNT), BOUND_CLAIM.into()]),
-        "Pod CSINode Node PersistentVolume PersistentVolumeClaim"
     );
 }

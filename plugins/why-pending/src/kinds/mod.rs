@@ -1,5 +1,10 @@
 //! The kinds that why-pending reads beside nodes and pods, with only the fields that it uses.
 
+mod admission;
+mod devices;
+mod gitops;
+mod network;
+mod reports;
 mod storage;
 mod workloads;
 
@@ -14,7 +19,9 @@ use unstuck_common::{
     snapshot::Kind,
 };
 
-pub use self::{storage::*, workloads::*};
+pub use self::{
+    admission::*, devices::*, gitops::*, network::*, reports::*, storage::*, workloads::*,
+};
 
 /// What to keep of a dump.
 pub const ALL: &[Kind] = &[
@@ -35,6 +42,42 @@ pub const ALL: &[Kind] = &[
     DaemonSet::KIND,
     Job::KIND,
     CronJob::KIND,
+    PriorityClass::KIND,
+    RuntimeClass::KIND,
+    LimitRange::KIND,
+    Quota::KIND,
+    Service::KIND,
+    EndpointSlice::KIND,
+    Ingress::KIND,
+    Kustomization::KIND,
+    HelmRelease::KIND,
+    Application::KIND,
+    Event::KIND,
+    QueuedWorkload::KIND,
+    ConfigMap::KIND,
+    ResourceClaim::KIND,
+    ResourceClaimTemplate::KIND,
+    DeviceClass::KIND,
+    ResourceSlice::KIND,
+];
+
+/// What to keep of manifests.
+pub const IN_MANIFESTS: &[Kind] = &[
+    PodManifest::KIND,
+    Deployment::KIND,
+    ReplicaSet::KIND,
+    StatefulSet::KIND,
+    DaemonSet::KIND,
+    Job::KIND,
+    CronJob::KIND,
+    Namespace::KIND,
+    Claim::KIND,
+    PersistentVolume::KIND,
+    StorageClass::KIND,
+    PriorityClass::KIND,
+    RuntimeClass::KIND,
+    LimitRange::KIND,
+    Quota::KIND,
 ];
 
 #[derive(Default, Deserialize)]
@@ -52,6 +95,18 @@ pub struct Budget {
     pub status: BudgetStatus,
 }
 object!(Budget, policy::PodDisruptionBudget);
+
+impl Budget {
+    /// Whether the Eviction API charges the pod to this budget.
+    pub fn guards(&self, pod: &Pod) -> bool {
+        self.metadata.namespace == *pod.namespace()
+            && self
+                .spec
+                .selector
+                .as_ref()
+                .is_some_and(|selector| selector.matches(&pod.metadata.labels))
+    }
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -9,7 +9,7 @@ use unstuck_common::{
     selector::{Labels, Selector},
 };
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct StorageAnnotations {
     #[serde(rename = "volume.beta.kubernetes.io/storage-class")]
@@ -18,15 +18,17 @@ pub struct StorageAnnotations {
     bind_completed: Option<Name>,
     #[serde(rename = "volume.kubernetes.io/selected-node")]
     pub selected_node: Option<Name>,
+    #[serde(rename = "storageclass.kubernetes.io/is-default-class")]
+    is_default_class: Name,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct PhaseStatus {
     pub phase: Name,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Claim {
     pub metadata: Meta<StorageAnnotations>,
@@ -35,14 +37,15 @@ pub struct Claim {
 }
 object!(Claim, core::PersistentVolumeClaim);
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ClaimSpec {
     pub access_modes: Vec<Name>,
     pub selector: Option<Selector>,
     resources: Requirements,
     pub volume_name: Name,
-    storage_class_name: Name,
+    /// Admission gives the default class to a claim that names none.
+    pub storage_class_name: Option<Name>,
     pub volume_mode: VolumeMode,
     pub volume_attributes_class_name: Name,
 }
@@ -56,7 +59,18 @@ pub enum VolumeMode {
 
 impl Claim {
     pub fn class(&self) -> &Name {
-        self.metadata.annotations.class.as_ref().unwrap_or(&self.spec.storage_class_name)
+        static NONE: Name = Name::new_static("");
+        self.metadata
+            .annotations
+            .class
+            .as_ref()
+            .or(self.spec.storage_class_name.as_ref())
+            .unwrap_or(&NONE)
+    }
+
+    /// Whether it can be attached to one node only.
+    pub fn is_single_node(&self) -> bool {
+        self.spec.access_modes.iter().all(|mode| mode.starts_with("ReadWriteOnce"))
     }
 
     /// The scheduler goes by the volume controller's annotation, and not by the phase.
@@ -147,7 +161,7 @@ impl PersistentVolume {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct StorageClass {
-    pub metadata: Meta,
+    pub metadata: Meta<StorageAnnotations>,
     pub provisioner: Name,
     volume_binding_mode: Name,
     pub allowed_topologies: Vec<TopologyTerm>,
@@ -168,6 +182,10 @@ struct TopologyRequirement {
 }
 
 impl StorageClass {
+    pub fn is_default(&self) -> bool {
+        self.metadata.annotations.is_default_class == "true"
+    }
+
     pub fn waits_for_consumer(&self) -> bool {
         self.volume_binding_mode == "WaitForFirstConsumer"
     }
@@ -236,6 +254,7 @@ object!(CsiDriver, storage::CSIDriver);
 #[serde(default, rename_all = "camelCase")]
 pub struct CsiDriverSpec {
     pub storage_capacity: bool,
+    pub attach_required: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]

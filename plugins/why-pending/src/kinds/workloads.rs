@@ -1,18 +1,64 @@
 //! The controllers that own pods.
 
-use k8s_openapi::api::{apps::v1 as apps, batch::v1 as batch};
+use k8s_openapi::api::{apps::v1 as apps, batch::v1 as batch, core::v1 as core};
 use serde::Deserialize;
-use unstuck_common::{object, objects::Meta};
+use serde_json::Value;
+use unstuck_common::{
+    Name, object,
+    objects::{Condition, DecodeError, Meta, Object, PodSpec, from_json},
+    report::ObjectRef,
+    selector::Labels,
+    snapshot::{Kind, Snapshot},
+    source::Handle,
+};
+
+/// Any of the workload kinds.
+#[derive(Clone, Copy)]
+pub struct Workload<'s> {
+    pub kind: Kind,
+    pub metadata: &'s Meta<WorkloadAnnotations>,
+    pub spec: &'s WorkloadSpec,
+    pub status: &'s WorkloadStatus,
+}
 
 macro_rules! workloads {
-    ($($group:ident::$kind:ident),*) => {$(
-        #[derive(Default, Deserialize)]
-        #[serde(default)]
-        pub struct $kind {
-            pub metadata: Meta,
+    ($($group:ident::$kind:ident),*) => {
+        $(
+            #[derive(Default, Deserialize)]
+            #[serde(default)]
+            pub struct $kind {
+                metadata: Meta<WorkloadAnnotations>,
+                spec: WorkloadSpec,
+                status: WorkloadStatus,
+            }
+            object!($kind, $group::$kind);
+
+            impl $kind {
+                fn view(&self) -> Workload<'_> {
+                    Workload { kind: Self::KIND, metadata: &self.metadata, spec: &self.spec, status: &self.status }
+                }
+            }
+        )*
+
+        impl<'s> Workload<'s> {
+            pub const KINDS: &'static [Kind] = &[$($kind::KIND),*];
+
+            pub fn all(snapshot: &'s Snapshot) -> impl Iterator<Item = Self> {
+                std::iter::empty()$(.chain(snapshot.all::<$kind>().map(|object| object.view())))*
+            }
+
+            pub fn in_namespace(snapshot: &'s Snapshot, namespace: &Name) -> impl Iterator<Item = Self> + use<'s> {
+                std::iter::empty()$(.chain(snapshot.in_namespace::<$kind>(namespace).map(|object| object.view())))*
+            }
+
+            pub fn get(snapshot: &'s Snapshot, kind: Kind, namespace: &Name, name: &Name) -> Option<Self> {
+                $(if kind == $kind::KIND {
+                    return snapshot.get::<$kind>(namespace, name).map(|object| object.view());
+                })*
+                None
+            }
         }
-        object!($kind, $group::$kind);
-    )*};
+    };
 }
 
 workloads!(
@@ -23,3 +69,205 @@ workloads!(
     batch::Job,
     batch::CronJob
 );
+
+impl<'s> Workload<'s> {
+    pub fn is<T: Object>(&self) -> bool {
+        self.kind == T::KIND
+    }
+
+    pub fn handle(&self) -> Handle {
+        Handle::new(self.kind, self.metadata)
+    }
+
+    pub fn reference(&self) -> ObjectRef {
+        self.handle().reference()
+    }
+
+    /// A CronJob's is that of its Jobs.
+    fn own_spec(&self) -> &'s WorkloadSpec {
+        self.spec.job_template.as_ref().map_or(self.spec, |job| &job.spec)
+    }
+
+    pub fn template(&self) -> &'s Template {
+        &self.own_spec().template
+    }
+
+    /// How many pods it wants at once. A DaemonSet's number comes from its status.
+    pub fn desired(&self) -> usize {
+        let spec = self.own_spec();
+        match self.kind.name {
+            "DaemonSet" => self.status.desired_number_scheduled,
+            "Job" | "CronJob" => {
+                spec.parallelism.unwrap_or(1).min(spec.completions.unwrap_or(usize::MAX))
+            }
+            _ => spec.replicas.unwrap_or(1),
+        }
+    }
+
+    /// How many pods exist, by its own status.
+    pub fn existing(&self) -> usize {
+        let active = self.status.active.as_u64().unwrap_or(0) as usize;
+        self.status.replicas + self.status.current_number_scheduled + active
+    }
+
+    pub fn revision(&self) -> Option<u64> {
+        self.metadata.annotations.revision.parse().ok()
+    }
+
+    /// How many pods above and below `replicas` a rollout may go.
+    pub fn pace(&self, replicas: usize) -> Pace {
+        let Strategy { r#type, rolling_update: rolling } = &self.spec.strategy;
+        let amount = |value: &Value, default: &str, round_up: bool| {
+            let percent = value.as_str().or(value.is_null().then_some(default));
+            match percent.and_then(|text| text.strip_suffix('%')?.parse::<usize>().ok()) {
+                Some(percent) => {
+                    (percent.saturating_mul(replicas).saturating_add(if round_up { 99 } else { 0 }))
+                        / 100
+                }
+                None => value.as_u64().unwrap_or(0) as usize,
+            }
+        };
+        match self.kind.name {
+            "Deployment" if r#type == "Recreate" => Pace { surge: 0, unavailable: replicas },
+            "Deployment" => {
+                let (surge, unavailable) = (
+                    amount(&rolling.max_surge, "25%", true),
+                    amount(&rolling.max_unavailable, "25%", false),
+                );
+                Pace { surge, unavailable: unavailable.max(usize::from(surge == 0)) }
+            }
+            "DaemonSet" if amount(&rolling.max_surge, "0%", true) > 0 => {
+                Pace { surge: 1, unavailable: 0 }
+            }
+            _ => Pace { surge: 0, unavailable: 1 },
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pace {
+    pub surge: usize,
+    pub unavailable: usize,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct WorkloadAnnotations {
+    #[serde(rename = "deployment.kubernetes.io/revision")]
+    revision: Name,
+    #[serde(rename = "argocd.argoproj.io/tracking-id")]
+    pub argo_tracking_id: String,
+    #[serde(rename = "kustomize.toolkit.fluxcd.io/reconcile")]
+    pub flux_reconcile: Name,
+    #[serde(rename = "kustomize.toolkit.fluxcd.io/ssa")]
+    pub flux_apply: Name,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WorkloadSpec {
+    pub replicas: Option<usize>,
+    parallelism: Option<usize>,
+    completions: Option<usize>,
+    template: Template,
+    job_template: Option<Box<JobTemplate>>,
+    #[serde(alias = "updateStrategy")]
+    pub strategy: Strategy,
+    pub paused: bool,
+    pub suspend: bool,
+    pub volume_claim_templates: Vec<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct JobTemplate {
+    spec: WorkloadSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Strategy {
+    pub r#type: Name,
+    pub rolling_update: RollingUpdate,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RollingUpdate {
+    pub max_surge: Value,
+    pub max_unavailable: Value,
+    pub partition: usize,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WorkloadStatus {
+    replicas: usize,
+    desired_number_scheduled: usize,
+    current_number_scheduled: usize,
+    /// A number in a Job, and a list in a CronJob.
+    active: Value,
+    pub conditions: Vec<Condition>,
+}
+
+/// A pod template, less its env, commands and all else that does not affect placement.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "WireTemplate")]
+pub struct Template {
+    pub labels: Labels,
+    /// JSON text, which takes far less room than a tree.
+    spec: String,
+}
+
+impl Template {
+    pub fn spec(&self) -> Value {
+        serde_json::from_str(&self.spec).unwrap_or_else(|_| serde_json::json!({}))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WireTemplate {
+    metadata: Meta,
+    spec: serde_json::Map<String, Value>,
+}
+
+impl TryFrom<WireTemplate> for Template {
+    type Error = DecodeError;
+
+    fn try_from(WireTemplate { metadata, mut spec }: WireTemplate) -> Result<Self, DecodeError> {
+        const KEPT: &str = "containers initContainers resources overhead runtimeClassName nodeName nodeSelector \
+            affinity tolerations topologySpreadConstraints volumes priorityClassName preemptionPolicy priority \
+            schedulerName schedulingGates resourceClaims restartPolicy hostNetwork";
+        spec.retain(|key, value| !value.is_null() && KEPT.split(' ').any(|kept| kept == key));
+        let lists = spec
+            .iter_mut()
+            .filter(|(key, _)| key.ends_with("ontainers"))
+            .filter_map(|(_, list)| list.as_array_mut());
+        for container in lists.flatten().filter_map(Value::as_object_mut) {
+            container.retain(|key, _| {
+                matches!(key.as_str(), "name" | "resources" | "ports" | "restartPolicy")
+            });
+        }
+        let spec = Value::Object(spec).to_string();
+        from_json::<PodSpec>(&spec)?;
+        Ok(Self { labels: metadata.labels, spec })
+    }
+}
+
+/// A Pod among manifests, which is a template for itself.
+#[derive(Deserialize)]
+#[serde(try_from = "WireTemplate")]
+pub struct PodManifest {
+    pub metadata: Meta,
+    pub template: Template,
+}
+object!(PodManifest, core::Pod);
+
+impl TryFrom<WireTemplate> for PodManifest {
+    type Error = DecodeError;
+
+    fn try_from(wire: WireTemplate) -> Result<Self, DecodeError> {
+        Ok(Self { metadata: wire.metadata.clone(), template: wire.try_into()? })
+    }
+}

@@ -9,7 +9,7 @@ use unstuck_common::{
     snapshot::Snapshot,
 };
 
-use super::{Release, Resources};
+use super::{Release, Resources, plugins::volume_binding};
 
 /// A pod that counts on a node.
 #[derive(Clone, Debug)]
@@ -53,6 +53,11 @@ impl NodeInfo {
         &self.node.metadata.labels
     }
 
+    /// How much of a resource is not requested.
+    pub fn free(&self, resource: &str) -> i64 {
+        self.allocatable.get(resource).saturating_sub(self.used.get(resource)).max(0)
+    }
+
     /// The nominees for which `pod` must leave room.
     pub fn nominees_ahead_of<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Resident> {
         self.nominees
@@ -68,13 +73,15 @@ pub struct Cluster<'s> {
     pub release: Release,
     /// In name order.
     nodes: Vec<Arc<NodeInfo>>,
+    /// The free volumes that assumed pods have taken, each with its claim's name.
+    pub(super) taken_volumes: Vec<(Name, Name)>,
 }
 
 impl<'s> Cluster<'s> {
     pub fn new(snapshot: &'s Snapshot, release: Release) -> Self {
         let nodes =
             snapshot.all::<Node>().map(|node| Arc::new(NodeInfo::new(node.clone()))).collect();
-        let mut cluster = Self { snapshot, release, nodes };
+        let mut cluster = Self { snapshot, release, nodes, taken_volumes: Vec::new() };
         let mut by_spec = HashMap::<*const PodSpec, Arc<Resources>>::new();
         for pod in snapshot.all::<Pod>() {
             let compute = || Arc::new(Resources::held_by(pod, release));
@@ -99,6 +106,27 @@ impl<'s> Cluster<'s> {
     pub fn add_pod(&mut self, pod: Arc<Pod>) {
         let holds = Arc::new(Resources::held_by(&pod, self.release));
         self.place(Resident { pod, holds });
+    }
+
+    /// Binds a pod to a node, as the scheduler would, with the free volumes that it takes there.
+    pub fn assume(&mut self, pod: &Pod, node: &Name) {
+        let volumes = self.node(node).map(|info| volume_binding::matched(pod, info, self));
+        self.taken_volumes.extend(volumes.into_iter().flatten());
+        let mut bound = pod.clone();
+        bound.node = node.clone();
+        self.add_pod(Arc::new(bound));
+    }
+
+    /// A copy from which the pods are gone.
+    pub fn without<'p>(&self, pods: impl IntoIterator<Item = &'p Arc<Pod>>) -> Self {
+        let mut cluster = self.clone();
+        pods.into_iter().for_each(|pod| cluster.remove_pod(pod));
+        cluster
+    }
+
+    /// Every pod that counts on a node.
+    pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.nodes.iter().flat_map(|info| &info.pods).map(|resident| &resident.pod)
     }
 
     pub fn remove_pod(&mut self, pod: &Pod) {
@@ -162,6 +190,6 @@ impl<'s> Cluster<'s> {
     }
 }
 
-pub(super) fn same(one: &Pod, other: &Pod) -> bool {
+pub fn same(one: &Pod, other: &Pod) -> bool {
     one.name() == other.name() && one.namespace() == other.namespace()
 }

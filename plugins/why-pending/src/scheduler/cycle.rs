@@ -98,6 +98,46 @@ impl<'a> Cycle<'a> {
         })
     }
 
+    /// The nodes that pass, whichever one is nominated.
+    pub fn feasible(&self) -> impl Iterator<Item = &'a Arc<NodeInfo>> {
+        self.cluster
+            .nodes()
+            .iter()
+            .filter(|info| self.may_try(info) && self.check(&NodeView::of(info)).is_empty())
+    }
+
+    /// Some of a node's pods whose removal lets the pod pass there, none of them needless. Those
+    /// that `spare_first` gives no key must stay, and those with the lowest keys are spared first.
+    pub fn least_removal<K: Ord>(
+        &self,
+        info: &NodeInfo,
+        spare_first: impl Fn(&Pod) -> Option<K>,
+    ) -> Option<Vec<Arc<Pod>>> {
+        let keyed = info
+            .pods
+            .iter()
+            .enumerate()
+            .filter_map(|(index, resident)| Some((spare_first(&resident.pod)?, index)));
+        let mut order: Vec<_> = keyed.collect();
+        order.sort();
+        let mut view = NodeView::of(info);
+        order.iter().for_each(|(_, index)| view.set_removed(*index, true));
+        if !self.may_try(info) || !self.check(&view).is_empty() {
+            return None;
+        }
+        order.retain(|(_, index)| {
+            view.set_removed(*index, false);
+            let is_needed = !self.check(&view).is_empty();
+            view.set_removed(*index, is_needed);
+            is_needed
+        });
+        Some(order.into_iter().map(|(_, index)| info.pods[index].pod.clone()).collect())
+    }
+
+    fn may_try(&self, info: &NodeInfo) -> bool {
+        self.filters.is_ok() && self.not_named(info, None).is_none()
+    }
+
     /// The reasons of the first plugin that fails the node, or none.
     pub(super) fn check(&self, view: &NodeView) -> Vec<Reason> {
         self.with_and_without_nominees(view, |view| {

@@ -100,6 +100,10 @@ pub fn wording(reason: &Reason, release: Release) -> Cow<'static, str> {
         Reason::PodAffinity(_) => POD_AFFINITY.into(),
         Reason::PodAntiAffinity { .. } => ANTI_AFFINITY.into(),
         Reason::Repelled { .. } => REPELLED.into(),
+        Reason::DeviceClassMissing { request, class } => {
+            format!("request {request}: device class {class} does not exist").into()
+        }
+        Reason::Devices { .. } => "cannot allocate all claims".into(),
     }
 }
 
@@ -128,17 +132,20 @@ fn claim_wording(claim: &str, fault: &ClaimFault) -> String {
 pub fn of(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
     let (release, nodes) = (cluster.release, cluster.nodes().len());
     let never = pod.spec.preemption_policy == "Never";
-    let dynamic_resources =
-        match (pod.spec.resource_claims.is_empty(), release.has_dynamic_resources()) {
-            (false, _) => "still not schedulable, ",
-            (true, true) => "no new claims to deallocate, ",
-            (true, false) => "",
-        };
+    let rejected_devices = matches!(refusal, Refusal::Rejected(Reason::DeviceClassMissing { .. }));
+    let dynamic_resources = match (
+        pod.spec.resource_claims.is_empty() || rejected_devices,
+        release.has_dynamic_resources(),
+    ) {
+        (false, _) => "still not schedulable, ",
+        (true, true) => "no new claims to deallocate, ",
+        (true, false) => "",
+    };
     let (filtering, preemption) = match refusal {
         Refusal::NoNodes => return NO_NODES.to_owned(),
         Refusal::Rejected(reason) => {
             let filtering = format!("0/{nodes} nodes are available: {}.", wording(reason, release));
-            if release.has_dynamic_resources() {
+            if release.has_dynamic_resources() && !rejected_devices {
                 // DynamicResources never ran its PreFilter, and fails to find its own state.
                 return format!("{filtering} not found");
             }

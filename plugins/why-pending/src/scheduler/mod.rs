@@ -15,7 +15,7 @@ mod release;
 mod request;
 
 pub use self::{
-    cluster::{Cluster, NodeInfo, Resident},
+    cluster::{Cluster, NodeInfo, Resident, same},
     cycle::{Cycle, Decision, Refusal},
     node_view::NodeView,
     plugins::Plugin,

@@ -111,6 +111,18 @@ pub enum Reason {
         key: Name,
         by: Arc<Pod>,
     },
+    DeviceClassMissing {
+        request: Name,
+        class: Name,
+    },
+    /// `free` and `published` are upper bounds: a selector could rule out more.
+    Devices {
+        class: Name,
+        driver: Option<Name>,
+        needed: usize,
+        free: usize,
+        published: usize,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -154,6 +166,7 @@ impl Reason {
                 Plugin::NodeAffinity
             }
             Self::PortInUse { .. } => Plugin::NodePorts,
+            Self::DeviceClassMissing { .. } | Self::Devices { .. } => Plugin::DynamicResources,
             Self::TooManyPods { .. } | Self::Insufficient { .. } => Plugin::NodeResourcesFit,
             Self::DiskInUse { .. }
             | Self::ClaimInUse { .. }
@@ -170,6 +183,18 @@ impl Reason {
             Self::PodAffinity(_) | Self::PodAntiAffinity { .. } | Self::Repelled { .. } => {
                 Plugin::InterPodAffinity
             }
+        }
+    }
+
+    /// The pod that is in the way, if one pod is.
+    pub fn holder(&self) -> Option<&Arc<Pod>> {
+        match self {
+            Self::PortInUse { holder: pod, .. }
+            | Self::DiskInUse { holder: pod, .. }
+            | Self::ClaimInUse { holder: pod, .. }
+            | Self::PodAntiAffinity { other: pod, .. }
+            | Self::Repelled { by: pod, .. } => Some(pod),
+            _ => None,
         }
     }
 

@@ -1,5 +1,6 @@
 //! The default profile's plugins, one module each under its upstream name.
 
+pub mod dynamic_resources;
 pub mod inter_pod_affinity;
 pub mod node_affinity;
 mod node_name;
@@ -9,8 +10,8 @@ mod node_unschedulable;
 mod node_volume_limits;
 mod pod_topology_spread;
 pub(super) mod scheduling_gates;
-mod taint_toleration;
-mod volume_binding;
+pub mod taint_toleration;
+pub(super) mod volume_binding;
 mod volume_restrictions;
 mod volume_zone;
 
@@ -37,6 +38,7 @@ pub enum Plugin {
     VolumeZone,
     PodTopologySpread,
     InterPodAffinity,
+    DynamicResources,
 }
 
 /// Gives a plugin's reasons against one node. None means that the node passes.
@@ -47,7 +49,7 @@ type Prepared<'a> = Result<Option<Filter<'a>>, Reason>;
 
 type Prepare = for<'a> fn(&'a Pod, &'a Cluster<'a>) -> Prepared<'a>;
 
-pub(super) const IN_ORDER: [Prepare; 12] = [
+pub(super) const IN_ORDER: [Prepare; 13] = [
     node_unschedulable::prepare,
     node_name::prepare,
     taint_toleration::prepare,
@@ -60,6 +62,7 @@ pub(super) const IN_ORDER: [Prepare; 12] = [
     volume_zone::prepare,
     pod_topology_spread::prepare,
     inter_pod_affinity::prepare,
+    dynamic_resources::prepare,
 ];
 
 /// A filter that is on only if `active`.

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use unstuck_common::{
+    Name,
     objects::{Object, Pod},
     snapshot::Snapshot,
 };
@@ -30,7 +31,7 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
         match snapshot.named::<StorageClass>(claim.class()) {
             _ if claim.is_bound() => bound.push(claim),
             Some(class) if waits && class.waits_for_consumer() => {
-                delayed.push(Delayed::new(claim, class, snapshot))
+                delayed.push(Delayed::new(claim, class, cluster))
             }
             None if waits && !snapshot.covers(StorageClass::KIND, None) => {}
             _ => {
@@ -43,6 +44,24 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
         let unreachable = bound.iter().find_map(|claim| check_bound(claim, node.info, snapshot));
         unreachable.into_iter().chain(check_delayed(&delayed, node.info, snapshot))
     })
+}
+
+/// The free volumes that the pod's waiting claims would take on a node, each with its claim.
+pub fn matched(pod: &Pod, node: &NodeInfo, cluster: &Cluster) -> Vec<(Name, Name)> {
+    let claims = usable_claims(pod, cluster.snapshot).unwrap_or_default().into_iter();
+    let (mut taken, mut pairs) = (Vec::new(), Vec::new());
+    for claim in
+        claims.filter(|claim| claim.spec.volume_name.is_empty()).sorted_by_key(|claim| claim.size())
+    {
+        let class = cluster.snapshot.named::<StorageClass>(claim.class());
+        if let Some(volume) =
+            class.and_then(|class| Delayed::new(claim, class, cluster).volume_on(node, &taken))
+        {
+            taken.push(volume);
+            pairs.push((volume.metadata.name.clone(), claim.metadata.name.clone()));
+        }
+    }
+    pairs
 }
 
 fn usable_claims<'a>(pod: &Pod, snapshot: &'a Snapshot) -> Result<Vec<&'a Claim>, Reason> {
@@ -108,11 +127,18 @@ fn check_delayed(delayed: &[Delayed], node: &NodeInfo, snapshot: &Snapshot) -> O
 }
 
 impl<'a> Delayed<'a> {
-    fn new(claim: &'a Claim, class: &'a StorageClass, snapshot: &'a Snapshot) -> Self {
+    fn new(claim: &'a Claim, class: &'a StorageClass, cluster: &Cluster<'a>) -> Self {
+        let snapshot = cluster.snapshot;
+        let is_taken = |volume: &PersistentVolume| {
+            cluster
+                .taken_volumes
+                .iter()
+                .any(|(taken, by)| *taken == volume.metadata.name && *by != claim.metadata.name)
+        };
         let volumes = snapshot
             .all::<PersistentVolume>()
             .map(AsRef::as_ref)
-            .filter(|volume| suits(volume, claim));
+            .filter(|volume| suits(volume, claim) && !is_taken(volume));
         let candidates = volumes
             .sorted_by_key(|volume| (!volume.is_reserved_for(claim), volume.size()))
             .collect();

@@ -5,17 +5,28 @@ use unstuck_common::quantity::Quantity;
 use crate::report::Usage;
 
 /// The exact amount: `750m`, `2`, `1536Mi`.
-pub(super) fn exact(resource: &str, amount: i64) -> Quantity {
+pub fn exact(resource: &str, amount: i64) -> Quantity {
     if resource == "cpu" { Quantity::from_millis(amount) } else { Quantity::from_units(amount) }
 }
 
+/// An amount for a sentence. Bytes that make no round figure are shown in whole Mi.
+pub fn rough(resource: &str, amount: i64) -> String {
+    let shown = exact(resource, amount).to_string();
+    match in_bytes(resource) && amount >= 10 << 20 && shown.len() > 6 {
+        true => format!("{}Mi", amount.saturating_add(1 << 19) >> 20),
+        false => shown,
+    }
+}
+
+pub fn in_bytes(resource: &str) -> bool {
+    matches!(resource, "memory" | "ephemeral-storage") || resource.starts_with("hugepages-")
+}
+
 /// `3284m of 3600m requested, 750m needed, 434m short`, all in one unit so that they compare.
-pub(super) fn usage(Usage { resource, requested, allocatable, needed, short }: &Usage) -> String {
-    let in_bytes = matches!(resource.as_str(), "memory" | "ephemeral-storage")
-        || resource.starts_with("hugepages-");
+pub fn usage(Usage { resource, requested, allocatable, needed, short }: &Usage) -> String {
     let (size, unit) = match () {
         () if resource == "cpu" => (1, "m"),
-        () if !in_bytes => (1, ""),
+        () if !in_bytes(resource) => (1, ""),
         () if [requested, allocatable, needed].iter().all(|amount| **amount % (1 << 30) == 0) => {
             (1 << 30, "Gi")
         }

@@ -13,13 +13,20 @@ use super::{
     phrases,
 };
 use crate::{
+    analysis::roots::{Cause, labels},
     kinds::StorageClass,
-    scheduler::{ClaimFault, Cluster, Cycle, Reason},
+    scheduler::{ClaimFault, Cluster, Cycle, Plugin, Reason},
 };
 
-type Cause = (&'static str, String);
-
-pub(super) fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {
+pub fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {
+    if let Reason::DeviceClassMissing { request, class } = reason {
+        return (
+            code(reason),
+            format!(
+                "the device request {request} of its ResourceClaim names DeviceClass {class}, which does not exist"
+            ),
+        );
+    }
     let Reason::Claim { claim, fault } = reason else {
         return (code(reason), "each term of its node affinity names two different nodes".into());
     };
@@ -45,10 +52,11 @@ pub(super) fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {
             _ => format!("of class {class} is not bound to a volume"),
         },
     };
-    (code(reason), format!("its claim {claim} {problem}"))
+    (code(reason), format!("its PersistentVolumeClaim \"{claim}\" {problem}"))
 }
 
-pub(super) fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> Cause {
+/// The cause, and the plugin that it is about.
+pub fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> (Option<Plugin>, Cause) {
     let contenders = ranking.contenders().len();
     let groups = ranking
         .deciding()
@@ -59,13 +67,13 @@ pub(super) fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> Cause {
     });
     let groups = groups.map(|(_, same)| same).collect_vec();
     let Some(leading) = groups.first() else {
-        return ("no-nodes", "the cluster has no nodes".into());
+        return (None, ("no-nodes", "the cluster has no nodes".into()));
     };
     let everywhere = groups.iter().take_while(|same| same.len() == contenders).collect_vec();
     let is_affinity =
         |reason: &Reason| matches!(reason, Reason::NodeAffinity(_) | Reason::NotNamed { .. });
     if ranking.all.iter().all(|standing| standing.reasons.iter().any(is_affinity)) {
-        return ("node-affinity-mismatch", no_node_matches(cycle));
+        return (Some(Plugin::NodeAffinity), ("node-affinity-mismatch", no_node_matches(cycle)));
     }
     let sentence = match everywhere.is_empty() {
         false => common_to_all(&everywhere, ranking),
@@ -78,16 +86,48 @@ pub(super) fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> Cause {
             format!("of {}, {}", nodes(ranking), words::and(parts.chain(rest)))
         }
     };
+    let sentence = sentence + &also(ranking, leading[0].plugin());
     let away = ranking.all[contenders..]
         .iter()
         .filter(|standing| standing.distance == Distance::Unavailable)
-        .count();
-    let away = if away > 0 {
-        format!("; {away} more {} cordoned or unhealthy", agree(away, "is", "are"))
-    } else {
-        String::new()
+        .collect_vec();
+    match away.len() {
+        0 => (Some(leading[0].plugin()), (code(leading[0]), sentence)),
+        count if count > contenders => {
+            let (first, nodes) = (&away[0].reasons[0], ranking.all.len());
+            (
+                Some(first.plugin()),
+                (
+                    code(first),
+                    format!("{count} of the {nodes} nodes are cordoned or unhealthy; {sentence}"),
+                ),
+            )
+        }
+        count => {
+            let sentence = format!(
+                "{sentence}; {count} more {} cordoned or unhealthy",
+                agree(count, "is", "are")
+            );
+            (Some(leading[0].plugin()), (code(leading[0]), sentence))
+        }
+    }
+}
+
+/// A second rule that every contender fails, so that curing the first is known not to be enough.
+fn also(ranking: &Ranking, leading: Plugin) -> String {
+    let contenders = ranking.contenders();
+    let is_shared = |reason: &&Reason| {
+        let phrase = phrases::shared(reason, 2);
+        reason.plugin() != leading
+            && contenders
+                .iter()
+                .all(|other| other.reasons.iter().any(|own| phrases::shared(own, 2) == phrase))
     };
-    (code(leading[0]), sentence + &away)
+    let count = contenders.len();
+    let second = contenders[0].reasons.iter().find(is_shared);
+    second.map_or(String::new(), |reason| {
+        format!("; {} also {}", agree(count, "that node", "they"), phrases::shared(reason, count))
+    })
 }
 
 /// Each of `shared` holds one reason for every contender.
@@ -95,7 +135,7 @@ fn common_to_all(shared: &[&Vec<&Reason>], ranking: &Ranking) -> String {
     let (count, nodes) = (ranking.contenders().len(), nodes(ranking));
     let need = |same: &&Vec<&Reason>| match same[0] {
         Reason::Insufficient { resource, needed, .. } => {
-            Some(format!("{} {resource}", figures::exact(resource, *needed)))
+            Some(format!("{} {resource}", figures::rough(resource, *needed)))
         }
         _ => None,
     };
@@ -109,6 +149,7 @@ fn common_to_all(shared: &[&Vec<&Reason>], ranking: &Ranking) -> String {
             };
             match count {
                 1 => format!("it needs {needs}, and {nodes} does not have {amount}"),
+                2 => format!("it needs {needs}, and neither of {nodes} has {amount}"),
                 _ => format!("it needs {needs}, and none of {nodes} has {amount}"),
             }
         }
@@ -118,7 +159,7 @@ fn common_to_all(shared: &[&Vec<&Reason>], ranking: &Ranking) -> String {
         reason => {
             let holders = shared[0]
                 .iter()
-                .filter_map(|reason| phrases::holder(reason))
+                .filter_map(|reason| Some(reason.holder()?.to_string()))
                 .unique()
                 .collect_vec();
             let suffix = match reason {
@@ -126,7 +167,12 @@ fn common_to_all(shared: &[&Vec<&Reason>], ranking: &Ranking) -> String {
                 _ if holders.is_empty() => String::new(),
                 _ => format!(" ({})", words::some(&holders, holders.len(), 2)),
             };
-            format!("{nodes} {}{suffix}", phrases::shared(reason, count))
+            let all = match count {
+                1 => "",
+                2 => "both of ",
+                _ => "all of ",
+            };
+            format!("{all}{nodes} {}{suffix}", phrases::shared(reason, count))
         }
     }
 }
@@ -164,9 +210,15 @@ fn no_node_matches(cycle: &Cycle) -> String {
         "metadata.name" => !nodes.iter().any(|node| rule.accepts(Some(node.name()))),
         _ => !nodes.iter().any(|node| rule.matches(node.labels())),
     });
-    let hopeless = hopeless.map(phrases::requirement).join(" or ");
+    let hopeless = hopeless.collect_vec();
+    let nearest = hopeless
+        .iter()
+        .filter_map(|rule| labels::hint(rule, cycle.cluster))
+        .map(|hint| format!("; {hint}"))
+        .join("");
+    let hopeless = hopeless.into_iter().map(phrases::requirement).join(" or ");
     match terms.map_or(0, |terms| terms.len()) {
-        _ if !hopeless.is_empty() => format!("no node matches {hopeless}"),
+        _ if !hopeless.is_empty() => format!("no node matches {hopeless}{nearest}"),
         0 | 1 => format!(
             "no node matches {} at once",
             words::and(required.iter().map(phrases::requirement))
@@ -183,6 +235,8 @@ fn no_node_matches(cycle: &Cycle) -> String {
 fn code(reason: &Reason) -> &'static str {
     match reason {
         Reason::Cordoned => "node-cordoned",
+        Reason::DeviceClassMissing { .. } => "device-class-missing",
+        Reason::Devices { .. } => "devices-exhausted",
         Reason::Taints(_) => "untolerated-taint",
         Reason::OtherNodeName(_)
         | Reason::NodeAffinity(_)

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use unstuck_common::{
     objects::{PodAffinityTerm, Taint},
     output::words::{self, agree},
-    selector::Requirement,
+    selector::{Operator, Requirement},
 };
 
 use super::figures;
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// What `nodes` nodes with this reason have in common, as the predicate of a sentence about them.
-pub(super) fn shared(reason: &Reason, nodes: usize) -> String {
+pub fn shared(reason: &Reason, nodes: usize) -> String {
     let (is, has, does) =
         (agree(nodes, "is", "are"), agree(nodes, "has", "have"), agree(nodes, "does", "do"));
     match reason {
@@ -28,6 +28,16 @@ pub(super) fn shared(reason: &Reason, nodes: usize) -> String {
         Reason::NodeAffinity(unmet) if unmet.is_empty() => {
             "cannot match, as its affinity has no valid term".into()
         }
+        Reason::NodeAffinity(unmet)
+            if unmet
+                .iter()
+                .all(|rule| matches!(rule.operator, Operator::NotIn | Operator::DoesNotExist)) =>
+        {
+            format!(
+                "{is} excluded by {}",
+                words::and(unmet.iter().map(|rule| format!("its rule on {}", rule.key)))
+            )
+        }
         Reason::NodeAffinity(unmet) => {
             format!("{does} not match {}", unmet.iter().map(requirement).join(", "))
         }
@@ -38,14 +48,18 @@ pub(super) fn shared(reason: &Reason, nodes: usize) -> String {
         Reason::TooManyPods { .. } => format!("{has} no pod slot left"),
         Reason::Insufficient { resource, allocatable: ..=0, .. } => format!("{has} no {resource}"),
         Reason::Insufficient { resource, needed, allocatable, .. } if needed > allocatable => {
-            format!("{has} less than {} {resource} in all", figures::exact(resource, *needed))
+            format!("{has} less than {} {resource} in all", figures::rough(resource, *needed))
         }
         Reason::Insufficient { resource, .. } => format!("{has} too little free {resource}"),
         Reason::DiskInUse { disk, .. } => format!("{has} {disk} in use"),
         Reason::ClaimInUse { claim, holder } => {
             format!("cannot mount claim {claim}, which {holder} holds")
         }
-        Reason::VolumeLimit { driver, .. } => format!("can attach no more volumes of {driver}"),
+        Reason::VolumeLimit { driver, new, .. } => {
+            format!("cannot attach {} of {driver}", words::count(*new, "more volume"))
+        }
+        Reason::Devices { class, published: 0, .. } => format!("{has} no device of class {class}"),
+        Reason::Devices { class, .. } => format!("{has} too few free devices of class {class}"),
         Reason::VolumeAffinity { claim, volume } => {
             format!("cannot reach volume {volume} of claim {claim}")
         }
@@ -77,20 +91,24 @@ pub(super) fn shared(reason: &Reason, nodes: usize) -> String {
             format!("would skew its spread over {key} by more than {max_skew}")
         }
         Reason::PodAffinity(term) => {
-            format!("{has} no pod {} in the same {}", wanted(term), term.topology_key)
+            format!(
+                "{has} no pod {} in the same {}, which its pod affinity needs",
+                wanted(term),
+                term.topology_key
+            )
         }
         Reason::PodAntiAffinity { key, .. } => {
             format!("{has} a pod that it must avoid in the same {key}")
         }
         Reason::Repelled { key, .. } => format!("{has} a pod that repels it in the same {key}"),
-        Reason::NamesConflict | Reason::Claim { .. } => {
+        Reason::NamesConflict | Reason::Claim { .. } | Reason::DeviceClassMissing { .. } => {
             format!("{is} ruled out by the pod's own spec")
         }
     }
 }
 
 /// The evidence against one node.
-pub(super) fn detail(reason: &Reason, node: &NodeInfo, cluster: &Cluster) -> String {
+pub fn detail(reason: &Reason, node: &NodeInfo, cluster: &Cluster) -> String {
     if let Some(usage) = usage(reason) {
         return figures::usage(&usage);
     }
@@ -104,6 +122,18 @@ pub(super) fn detail(reason: &Reason, node: &NodeInfo, cluster: &Cluster) -> Str
                 key => format!("has {}, and the pod needs {}", label(key), requirement(rule)),
             };
             unmet.iter().map(against).join("; ")
+        }
+        Reason::Insufficient { resource, needed, allocatable: allocatable @ 1.., .. }
+            if needed > allocatable =>
+        {
+            format!(
+                "has {} {resource} in all, and {} is needed",
+                figures::rough(resource, *allocatable),
+                figures::rough(resource, *needed)
+            )
+        }
+        Reason::Devices { class, needed, free, published, .. } if *published > 0 => {
+            format!("at most {free} of {published} devices of class {class} free, {needed} needed")
         }
         Reason::PortInUse { port, holder } => format!("{holder} holds host port {port}"),
         Reason::DiskInUse { disk, holder } => format!("{holder} holds {disk}"),
@@ -165,7 +195,7 @@ pub(super) fn detail(reason: &Reason, node: &NodeInfo, cluster: &Cluster) -> Str
         Reason::Repelled { key, by } => {
             format!("the anti-affinity of {by} keeps it out of {}", label(key))
         }
-        Reason::NamesConflict | Reason::Claim { .. } => {
+        Reason::NamesConflict | Reason::Claim { .. } | Reason::DeviceClassMissing { .. } => {
             message::wording(reason, cluster.release).into()
         }
         _ => shared(reason, 1),
@@ -173,9 +203,9 @@ pub(super) fn detail(reason: &Reason, node: &NodeInfo, cluster: &Cluster) -> Str
 }
 
 /// The figures of a reason that is about room.
-pub(super) fn usage(reason: &Reason) -> Option<Usage> {
+pub fn usage(reason: &Reason) -> Option<Usage> {
     let (resource, requested, allocatable, needed) = match reason {
-        Reason::Insufficient { resource, needed, used, allocatable } if *allocatable > 0 => {
+        Reason::Insufficient { resource, needed, used, allocatable } if needed <= allocatable => {
             (resource.clone(), *used, *allocatable, *needed)
         }
         Reason::TooManyPods { pods, allocatable } => ("pods".into(), *pods, *allocatable, 1),
@@ -185,25 +215,16 @@ pub(super) fn usage(reason: &Reason) -> Option<Usage> {
     Some(Usage { resource, requested, allocatable, needed, short })
 }
 
-/// The pod that a reason names, if it names one.
-pub(super) fn holder(reason: &Reason) -> Option<String> {
-    match reason {
-        Reason::PortInUse { holder: pod, .. }
-        | Reason::DiskInUse { holder: pod, .. }
-        | Reason::PodAntiAffinity { other: pod, .. }
-        | Reason::Repelled { by: pod, .. } => Some(pod.to_string()),
-        _ => None,
-    }
-}
-
 /// As `kubectl -l` writes it, with spaces so that a long list can wrap, and cut if it is very long.
-pub(super) fn requirement(rule: &Requirement) -> String {
+pub fn requirement(rule: &Requirement) -> String {
     const FEW: usize = 4;
     let text = rule.to_string();
     match text.split_once('(') {
         Some((start, _)) => {
             format!("{start}({})", words::some(&rule.values, rule.values.len(), FEW))
         }
+        None if rule.operator == Operator::DoesNotExist => format!("no label {}", rule.key),
+        None if rule.operator == Operator::Exists => format!("a label {}", rule.key),
         None => text,
     }
 }

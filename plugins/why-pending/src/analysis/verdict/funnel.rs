@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     report::{Loss, Nodes, ReasonEntry, Step},
-    scheduler::{Cluster, Reason, message},
+    scheduler::{Cluster, Plugin, Reason, message},
 };
 
 /// How many nodes a list names, unless the user asked for all.
@@ -23,7 +23,7 @@ fn nodes(names: &[&Name], every_node: bool) -> Nodes {
 }
 
 /// `reasons` has an entry for each of the cluster's nodes.
-pub(super) fn reason_entries(
+pub fn reason_entries(
     reasons: &[Vec<Reason>],
     cluster: &Cluster,
     every_node: bool,
@@ -45,9 +45,10 @@ pub(super) fn reason_entries(
     entries.collect()
 }
 
-pub(super) fn steps(
+pub fn steps(
     reasons: &[Vec<Reason>],
     ranking: &Ranking,
+    leading: Option<Plugin>,
     cluster: &Cluster,
     every_node: bool,
 ) -> Vec<Step> {
@@ -60,11 +61,10 @@ pub(super) fn steps(
         let groups = by_plugin.entry(first.plugin()).or_default();
         groups.entry(phrase(reasons, 2)).or_insert((reasons, Vec::new())).1.push(node.name());
     }
-    let deciding = ranking.deciding().counts_by(|(_, reason)| reason.plugin());
-    let decisive = deciding
-        .into_iter()
-        .max_by_key(|(plugin, count)| (*count, Reverse(*plugin)))
-        .map(|(plugin, _)| plugin);
+    // The rule that stops the nearest nodes gets its row, even if earlier rules leave it no node.
+    if let Some(plugin) = leading {
+        by_plugin.entry(plugin).or_default();
+    }
     let mut left = cluster.nodes().len();
     let steps = by_plugin.into_iter().map(|(plugin, groups)| {
         let lost = groups.into_values().map(|(reasons, names)| Loss {
@@ -75,7 +75,7 @@ pub(super) fn steps(
         });
         let lost = lost.sorted_by_key(|loss| (loss.noise, Reverse(loss.nodes.count))).collect_vec();
         left -= lost.iter().map(|loss| loss.nodes.count).sum::<usize>();
-        Step { plugin, left, decisive: Some(plugin) == decisive, lost }
+        Step { plugin, left, decisive: Some(plugin) == leading, lost }
     });
     steps.collect()
 }

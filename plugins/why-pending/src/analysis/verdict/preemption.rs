@@ -14,7 +14,7 @@ use crate::{
     scheduler::{Candidate, Cycle, NoPreemption, NodeObstacle, Preemption},
 };
 
-pub(super) fn diagnose(Preemption { best, tied, sampled }: &Preemption) -> Diagnosis {
+pub fn diagnose(Preemption { best, tied, sampled }: &Preemption) -> Diagnosis {
     let some = |pods: &[Arc<Pod>]| words::some(pods, pods.len(), 3);
     let mut facts = Vec::new();
     for (victim, budget) in &best.violations {
@@ -68,12 +68,12 @@ fn entry(candidate: &Candidate) -> PreemptionEntry {
     }
 }
 
-pub(super) fn awaiting(pod: &Pod, victims: &[Arc<Pod>]) -> String {
+pub fn awaiting(pod: &Pod, victims: &[Arc<Pod>]) -> String {
     let (names, node) = (words::some(victims, victims.len(), 3), &pod.nominated_node);
     format!("it waits for {names}, preempted on {node}, to finish terminating")
 }
 
-pub(super) fn why_not(cycle: &Cycle, why: &NoPreemption) -> String {
+pub fn why_not(cycle: &Cycle, why: &NoPreemption, sees_pods: bool) -> String {
     let NoPreemption::Obstacles(obstacles) = why else {
         return "Preemption does not help: its preemptionPolicy is Never.".into();
     };
@@ -91,7 +91,8 @@ pub(super) fn why_not(cycle: &Cycle, why: &NoPreemption) -> String {
     if !no_victims.is_empty() {
         let (nodes, priority) =
             (words::some(&no_victims, no_victims.len(), 3), cycle.pod.priority());
-        parts.push(format!("no pod on {nodes} has a priority below its own, {priority}"));
+        let seen = if sees_pods { "" } else { " in sight" };
+        parts.push(format!("no pod{seen} on {nodes} has a priority below its own, {priority}"));
     }
     if let Some((node, reason)) = not_enough.first() {
         let others = not_enough.len() - 1;

@@ -17,7 +17,7 @@ const NEAREST: usize = 3;
 
 /// How far a reason puts a node from the pod, mildest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Distance {
+pub enum Distance {
     /// Other pods are in the way.
     Occupied,
     /// Cordoned or unhealthy, and so expected back.
@@ -31,7 +31,7 @@ pub(super) enum Distance {
 }
 
 impl Distance {
-    pub(super) fn of(reason: &Reason) -> Self {
+    pub fn of(reason: &Reason) -> Self {
         match reason {
             Reason::Cordoned => Self::Unavailable,
             Reason::Taints(taints) => {
@@ -48,6 +48,7 @@ impl Distance {
             | Reason::ClaimInUse { .. }
             | Reason::VolumeLimit { .. }
             | Reason::NoStorage { .. }
+            | Reason::Devices { published: 1.., .. }
             | Reason::Skew { .. }
             | Reason::PodAntiAffinity { .. }
             | Reason::Repelled { .. } => Self::Occupied,
@@ -55,7 +56,7 @@ impl Distance {
         }
     }
 
-    fn of_taint(taint: &Taint) -> Self {
+    pub fn of_taint(taint: &Taint) -> Self {
         match taint.key.split_once('/') {
             Some((
                 "node-role.kubernetes.io",
@@ -69,20 +70,20 @@ impl Distance {
     }
 }
 
-pub(super) struct Standing<'a> {
+pub struct Standing<'a> {
     pub node: &'a NodeInfo,
     /// Every rule that it fails, the worst first.
     pub reasons: Vec<Reason>,
     pub distance: Distance,
 }
 
-pub(super) struct Ranking<'a> {
+pub struct Ranking<'a> {
     /// The nearest first.
     pub all: Vec<Standing<'a>>,
 }
 
 impl<'a> Ranking<'a> {
-    pub(super) fn new(cycle: &Cycle<'a>) -> Self {
+    pub fn new(cycle: &Cycle<'a>) -> Self {
         let standings = cycle.cluster.nodes().iter().map(|node| {
             let mut reasons = cycle.all_reasons(node);
             if node.node.cordoned {
@@ -103,13 +104,13 @@ impl<'a> Ranking<'a> {
     }
 
     /// The nodes at the least distance.
-    pub(super) fn contenders(&self) -> &[Standing<'a>] {
+    pub fn contenders(&self) -> &[Standing<'a>] {
         let least = self.all.first().map(|standing| standing.distance);
         &self.all[..self.all.partition_point(|standing| Some(standing.distance) == least)]
     }
 
     /// The reasons that put the contenders at their distance.
-    pub(super) fn deciding(&self) -> impl Iterator<Item = (&NodeInfo, &Reason)> {
+    pub fn deciding(&self) -> impl Iterator<Item = (&NodeInfo, &Reason)> {
         self.contenders().iter().flat_map(|Standing { node, reasons, distance }| {
             reasons
                 .iter()
@@ -119,7 +120,7 @@ impl<'a> Ranking<'a> {
     }
 
     /// Each failure of the few nearest nodes, where there is more to say than the funnel does.
-    pub(super) fn misses(&self, cycle: &Cycle) -> Vec<Miss> {
+    pub fn misses(&self, cycle: &Cycle) -> Vec<Miss> {
         let mut misses = Vec::new();
         for Standing { node, reasons, .. } in self.contenders().iter().take(NEAREST) {
             let nominees =
@@ -131,6 +132,18 @@ impl<'a> Ranking<'a> {
                     detail += &format!(
                         ", counting the nominated {}",
                         words::some(&nominees, nominees.len(), 2)
+                    );
+                }
+                let leaving = node
+                    .pods
+                    .iter()
+                    .map(|resident| &resident.pod)
+                    .filter(|pod| pod.metadata.is_terminating())
+                    .collect_vec();
+                if usage.is_some() && !leaving.is_empty() {
+                    detail += &format!(
+                        ", counting the terminating {}",
+                        words::some(&leaving, leaving.len(), 2)
                     );
                 }
                 if reasons.len() > 1 || detail != phrases::shared(reason, 1) {
@@ -162,6 +175,9 @@ fn drop_cordon_taint(reasons: &mut Vec<Reason>) {
 fn shortfall(reasons: &[Reason]) -> i128 {
     let missing = |reason| match (reason, phrases::usage(reason)) {
         (_, Some(usage)) => i128::from(usage.short) * 1_000_000 / i128::from(usage.needed),
+        (Reason::Insufficient { needed, allocatable, .. }, _) => {
+            1_000_000 - i128::from(*allocatable) * 1_000_000 / i128::from(*needed)
+        }
         (Reason::NodeAffinity(unmet), _) => unmet.len() as i128 * 1_000_000,
         _ => 1_000_000,
     };

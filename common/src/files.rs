@@ -1,0 +1,83 @@
+//! Writes files for the user, whole or not at all.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use tempfile::NamedTempFile;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot write {}: {source}", .path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("{} exists and differs, so nothing was written; choose another folder, or add --yes to replace it", .0.display())]
+    Exists(PathBuf),
+}
+
+/// Writes `(name, contents)` pairs into a folder. No name can lead out of it.
+pub fn write_all(
+    folder: &Path,
+    files: &[(String, String)],
+    replace: bool,
+) -> Result<Vec<PathBuf>, Error> {
+    let paths: Vec<_> = files.iter().map(|(name, _)| folder.join(safe_name(name))).collect();
+    for (path, (_, contents)) in paths.iter().zip(files) {
+        let is_same = fs::read(path).is_ok_and(|present| present == contents.as_bytes());
+        if path.symlink_metadata().is_ok() && !is_same && !replace {
+            return Err(Error::Exists(path.clone()));
+        }
+    }
+    fs::create_dir_all(folder).map_err(|source| Error::Io { path: folder.to_owned(), source })?;
+    for (path, (_, contents)) in paths.iter().zip(files) {
+        let write = || {
+            // Unlike a temporary file, the result has the permissions that the umask gives.
+            let mut file =
+                tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+            file.write_all(contents.as_bytes())?;
+            file.persist(path).map(drop).map_err(|error| error.error)
+        };
+        write().map_err(|source| Error::Io { path: path.clone(), source })?;
+    }
+    Ok(paths)
+}
+
+/// Saves text in a new temporary file that only its owner may read, and that outlives the process.
+pub fn keep_private(name: &str, contents: &str) -> Result<PathBuf, Error> {
+    let write = || {
+        let mut file = NamedTempFile::with_suffix(format!("-{}", safe_name(name)))?;
+        file.write_all(contents.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.keep().map(|(_, path)| path).map_err(|error| error.error)
+    };
+    write().map_err(|source| Error::Io { path: std::env::temp_dir(), source })
+}
+
+/// A file name with no separator and no leading dot.
+pub fn safe_name(name: &str) -> String {
+    let kept =
+        name.chars().map(|c| if c.is_ascii_alphanumeric() || "-.".contains(c) { c } else { '_' });
+    kept.skip_while(|c| *c == '.').collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stays_in_its_folder_and_replaces_only_with_consent() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = |contents: &str| [("../a.yaml".to_owned(), contents.to_owned())];
+        let path = folder.path().join("_a.yaml");
+        assert_eq!(
+            write_all(folder.path(), &file("one"), false).unwrap(),
+            std::slice::from_ref(&path)
+        );
+        write_all(folder.path(), &file("one"), false).unwrap();
+        assert!(matches!(write_all(folder.path(), &file("two"), false), Err(Error::Exists(_))));
+        assert_eq!(fs::read_to_string(&path).unwrap(), "one");
+        write_all(folder.path(), &file("two"), true).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "two");
+    }
+}

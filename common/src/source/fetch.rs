@@ -1,0 +1,53 @@
+//! Fills a snapshot from a live cluster with what an analysis asks for.
+
+use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
+
+use crate::{
+    connection::{Connection, Error},
+    snapshot::{Clock, Needs, Snapshot},
+};
+
+/// The API server is often already busy when someone needs us.
+const CONCURRENT_LISTS: usize = 4;
+
+pub(super) async fn start(connection: &Connection) -> Result<Snapshot, Error> {
+    let mut snapshot = Snapshot::default();
+    snapshot.context = Some(connection.name().to_owned());
+    snapshot.server_version = connection.version().await?;
+    Ok(snapshot)
+}
+
+pub(super) async fn until_answered<T>(
+    connection: &Connection,
+    snapshot: &mut Snapshot,
+    now: Option<Timestamp>,
+    analyse: &impl Fn(&Snapshot) -> Result<T, Needs>,
+) -> Result<T, Error> {
+    loop {
+        snapshot.clock =
+            Some(Clock { now: now.unwrap_or_else(|| connection.server_time()), exact: true });
+        let requests = match analyse(snapshot) {
+            Ok(answer) => return Ok(answer),
+            Err(needs) => needs.into_requests(),
+        };
+        let lists = stream::iter(requests)
+            .map(|request| async { (connection.list(&request).await, request) });
+        let mut lists = lists.buffer_unordered(CONCURRENT_LISTS);
+        while let Some((answer, request)) = lists.next().await {
+            let answer = match answer {
+                Ok(list) => Ok(list),
+                Err(Error::Status { code: 403, message, .. }) => {
+                    let why =
+                        message.split_once(" is forbidden: ").map_or(&*message, |(_, why)| why);
+                    Err(format!("forbidden: {why}"))
+                }
+                Err(error) if error.code() == Some(404) => {
+                    Err("the server does not serve this kind".to_owned())
+                }
+                Err(error) => return Err(error),
+            };
+            snapshot.answer(request, answer);
+        }
+    }
+}

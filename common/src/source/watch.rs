@@ -1,0 +1,123 @@
+//! Keeps a snapshot current through watches, and analyses it again after each change.
+
+use std::{ops::ControlFlow, time::Duration};
+
+use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::{Error, Source, fetch};
+use crate::{
+    connection::{Connection, Event},
+    snapshot::{Needs, Snapshot},
+};
+
+/// Changes come in bursts, so analysis waits at least this long for the rest of one.
+const SETTLE: Duration = Duration::from_millis(300);
+/// An answer can change with time alone.
+const REFRESH: Duration = Duration::from_secs(30);
+const RECONNECT: Duration = Duration::from_secs(1);
+
+/// Why the open watches were left.
+enum Break {
+    Stop,
+    /// The analysis needs more lists, or the server closed a watch.
+    Reopen,
+    /// The snapshot can no longer be brought up to date from where it is.
+    Relist,
+}
+
+impl Source {
+    /// Hands each answer to `emit` until that breaks, or until a `--timeout` that was given.
+    pub fn watch<T>(
+        &self,
+        analyse: impl Fn(&Snapshot) -> Result<T, Needs>,
+        mut emit: impl FnMut(T) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        let (_, runtime) = self.live.as_ref().ok_or(Error::NotLive)?;
+        let given = self.input.timeout.filter(|limit| !limit.is_zero());
+        let deadline = given.map(|limit| Instant::now() + limit);
+        let left =
+            || deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+        let mut current = None;
+        loop {
+            let spinner = current.is_none().then(|| self.progress.start());
+            let (mut snapshot, answer) = self.bounded(async |connection| {
+                let mut snapshot = match current.take() {
+                    Some(snapshot) => snapshot,
+                    None => fetch::start(connection).await?,
+                };
+                let answer =
+                    fetch::until_answered(connection, &mut snapshot, self.input.now, &analyse)
+                        .await?;
+                Ok((snapshot, answer))
+            })?;
+            drop(spinner);
+            if emit(answer).is_break() {
+                return Ok(());
+            }
+            let following = self.follow(&mut snapshot, &analyse, &mut emit);
+            match runtime
+                .block_on(async { timeout(left(), following).await })
+                .unwrap_or(Ok(Break::Stop))?
+            {
+                Break::Stop => return Ok(()),
+                Break::Reopen => current = Some(snapshot),
+                Break::Relist => {}
+            }
+        }
+    }
+
+    async fn follow<T>(
+        &self,
+        snapshot: &mut Snapshot,
+        analyse: &impl Fn(&Snapshot) -> Result<T, Needs>,
+        emit: &mut impl FnMut(T) -> ControlFlow<()>,
+    ) -> Result<Break, Error> {
+        let (connection, _): &(Connection, _) = self.live.as_ref().ok_or(Error::NotLive)?;
+        let watches = snapshot.watchable().into_iter().map(|(request, version)| {
+            Box::pin(
+                connection
+                    .watch(request.clone(), version)
+                    .map(move |event| (request.clone(), event)),
+            )
+        });
+        let mut events = stream::select_all(watches).chain(stream::pending());
+        let (mut due, mut settle) = (Instant::now() + REFRESH, SETTLE);
+        loop {
+            // A busy cluster always has an event ready, and must not starve the analysis.
+            while Instant::now() < due
+                && let Ok(Some((request, event))) = timeout_at(due, events.next()).await
+            {
+                match event {
+                    Ok(Event::Change(change)) => {
+                        if snapshot.apply(&request, &change) {
+                            due = due.min(Instant::now() + settle);
+                        }
+                    }
+                    Ok(Event::Expired) => return Ok(pause(Break::Relist).await),
+                    Ok(Event::Closed) => return Ok(pause(Break::Reopen).await),
+                    Err(error) if matches!(error.code(), Some(403 | 405)) => {
+                        return Err(error.into());
+                    }
+                    // Listing again either recovers, or fails with its usual message.
+                    Err(_) => return Ok(pause(Break::Relist).await),
+                }
+            }
+            let started = Instant::now();
+            if let (Some(clock), None) = (&mut snapshot.clock, self.input.now) {
+                clock.now = connection.server_time();
+            }
+            match analyse(snapshot).map(&mut *emit) {
+                Ok(ControlFlow::Continue(())) => {}
+                Ok(ControlFlow::Break(())) => return Ok(Break::Stop),
+                Err(_) => return Ok(Break::Reopen),
+            }
+            (due, settle) = (Instant::now() + REFRESH, SETTLE.max(started.elapsed() * 2));
+        }
+    }
+}
+
+async fn pause(then: Break) -> Break {
+    sleep(RECONNECT).await;
+    then
+}

@@ -1,0 +1,99 @@
+//! A finding while it is being put together.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use unstuck_common::{
+    objects::Pod,
+    report::{Finding, ObjectRef, Severity},
+};
+
+use super::{Lookout, gitops, owners};
+use crate::{
+    kinds::Workload,
+    report::{Detail, Diagnosis},
+};
+
+pub struct Case {
+    pub finding: Finding,
+    pub detail: Detail,
+    /// The pods that it keeps waiting. The detail's diagnosis is that of the first.
+    pub pods: Vec<Arc<Pod>>,
+}
+
+impl Case {
+    pub fn new(finding: Finding) -> Self {
+        Self { finding, detail: Detail::default(), pods: Vec::new() }
+    }
+
+    pub fn about(
+        object: ObjectRef,
+        code: &'static str,
+        severity: Severity,
+        message: String,
+    ) -> Self {
+        Self::new(Finding::new(code, severity, object, message))
+    }
+
+    /// Adds a pod that waits for the same reason.
+    pub fn hold(&mut self, pod: &Arc<Pod>) {
+        let reference = ObjectRef::to(pod.as_ref());
+        if reference != self.finding.object {
+            self.finding.affects.push(reference);
+        }
+        self.pods.push(pod.clone());
+    }
+
+    pub fn explained_by(mut self, diagnosis: &Arc<Diagnosis>) -> Self {
+        self.detail.diagnosis = Some(diagnosis.clone());
+        self
+    }
+
+    /// Adds the Flux and Argo CD objects that the workload keeps from being ready.
+    pub fn follow_to_git(&mut self, workload: &Workload, lookout: &Lookout) {
+        let managers = gitops::managers(workload, lookout);
+        let blocked = gitops::blocked(&managers, lookout);
+        for object in &blocked {
+            if !self.finding.affects.contains(object) {
+                self.finding.affects.push(object.clone());
+                self.detail.blocked.push(gitops::how_blocked(
+                    object,
+                    &workload.reference(),
+                    &blocked,
+                    lookout,
+                ));
+            }
+        }
+    }
+
+    /// The same for the workloads of its pods.
+    pub fn follow_pods_to_git(&mut self, lookout: &Lookout) {
+        let workloads = self.pods.iter().filter_map(|pod| owners::top(pod, lookout));
+        for workload in workloads.unique_by(Workload::reference).collect_vec() {
+            self.follow_to_git(&workload, lookout);
+        }
+    }
+
+    /// The finding, with everything that the text lays out repeated as its evidence.
+    pub fn conclude(self) -> (Finding, Detail) {
+        let Self { mut finding, detail, .. } = self;
+        let evidence = &mut finding.evidence;
+        evidence.extend(
+            detail.cycle.iter().map(|link| {
+                format!("{} waits for {}: {}", link.waiter, link.awaited, link.evidence)
+            }),
+        );
+        evidence.extend(detail.facts.iter().cloned());
+        if let Some(diagnosis) = &detail.diagnosis {
+            evidence.extend(diagnosis.facts.iter().cloned());
+            evidence.extend(diagnosis.nearest_misses.iter().map(|miss| match &miss.usage {
+                Some(usage) => format!("{}: {} ({})", miss.node, miss.detail, usage.resource),
+                None => format!("{}: {}", miss.node, miss.detail),
+            }));
+            evidence.extend(diagnosis.why_no_preemption.clone());
+        }
+        evidence.extend(detail.difference.clone());
+        evidence.extend(detail.blocked.iter().cloned());
+        (finding, detail)
+    }
+}

@@ -1,0 +1,188 @@
+//! Who applies a workload from Git, and what waits for that to be ready.
+
+use itertools::Itertools;
+use unstuck_common::{
+    Name,
+    objects::Object,
+    output::words,
+    report::ObjectRef,
+    selector::Labels,
+    snapshot::{Kind, Request},
+};
+
+use super::Lookout;
+use crate::kinds::{Application, Flux, HelmRelease, Kustomization, PriorityClass, Workload};
+
+const UNKNOWN: &str = "what waits for them is unknown";
+
+/// The Flux objects or the Application that apply a workload, the nearest first.
+pub fn managers(workload: &Workload, lookout: &Lookout) -> Vec<ObjectRef> {
+    let mut chain = flux_managers(&workload.metadata.labels, lookout);
+    chain.extend(application(workload, lookout));
+    chain
+}
+
+/// A HelmRelease, and the Kustomization that applies it; or a Kustomization alone.
+pub fn flux_managers(labels: &Labels, lookout: &Lookout) -> Vec<ObjectRef> {
+    let release = marked(HelmRelease::KIND, labels)
+        .inspect(|_| drop(lookout.sees::<HelmRelease>(None, UNKNOWN)));
+    let of_release = release.as_ref().and_then(|release| Flux::get(lookout.snapshot, release));
+    let kustomization =
+        marked(Kustomization::KIND, of_release.map_or(labels, |flux| &flux.metadata.labels));
+    let kustomization =
+        kustomization.inspect(|_| drop(lookout.sees::<Kustomization>(None, UNKNOWN)));
+    release.into_iter().chain(kustomization).collect()
+}
+
+fn marked(kind: Kind, labels: &Labels) -> Option<ObjectRef> {
+    let label = |part: &str| labels.get(&format!("{}/{part}", kind.group)).cloned();
+    Some(ObjectRef { kind: kind.name.into(), namespace: label("namespace")?, name: label("name")? })
+}
+
+fn application(workload: &Workload, lookout: &Lookout) -> Option<ObjectRef> {
+    let (metadata, kind) = (workload.metadata, workload.kind);
+    // Copies inherit a tracking id, so it counts only on the object that it names.
+    let own = format!(":{}/{}:{}/{}", kind.group, kind.name, metadata.namespace, metadata.name);
+    let tracked = metadata.annotations.argo_tracking_id.strip_suffix(&own);
+    let marked = tracked.or(metadata.labels.get("argocd.argoproj.io/instance").map(Name::as_str));
+    // Plain Helm charts set this label too, so it takes an Application of that name to prove anything.
+    let id = marked.or(metadata.labels.get("app.kubernetes.io/instance").map(Name::as_str))?;
+    if let (Some(gap), Some(_)) = (lookout.ask(Request::list::<Application>(None)), marked) {
+        lookout.note(gap.so("whether they undo live edits is unknown"));
+    }
+    let (namespace, name) = id.split_once('_').unwrap_or(("", id));
+    let found = lookout.snapshot.all::<Application>().find(|app| {
+        app.metadata.name == name && (namespace.is_empty() || app.metadata.namespace == namespace)
+    });
+    let unseen = || {
+        marked.map(|_| ObjectRef {
+            kind: Application::KIND.name.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+        })
+    };
+    found.map(|app| ObjectRef::to(app.as_ref())).or_else(unseen)
+}
+
+/// The managers that a stuck workload keeps from being ready, then all that depend on those.
+pub fn blocked(managers: &[ObjectRef], lookout: &Lookout) -> Vec<ObjectRef> {
+    let snapshot = lookout.snapshot;
+    let is_held = |manager: &&ObjectRef| match Flux::get(snapshot, manager) {
+        Some(flux) => flux.checks_health() && !flux.is_ready(),
+        None => manager.kind == Application::KIND.name,
+    };
+    reach(managers.iter().take_while(is_held).cloned().collect(), |blocker| {
+        let dependents = Flux::all(snapshot)
+            .filter(|flux| !flux.spec.suspend && flux.dependencies().contains(blocker));
+        dependents.map(|flux| flux.reference()).collect()
+    })
+}
+
+/// An object, and the dependencies that are not ready and so hold it up.
+pub fn holding_up(object: &ObjectRef, lookout: &Lookout) -> Vec<ObjectRef> {
+    reach(vec![object.clone()], |object| {
+        let is_open = |dependency: &ObjectRef| {
+            Flux::get(lookout.snapshot, dependency).is_none_or(|flux| !flux.is_ready())
+        };
+        dependencies(object, lookout).into_iter().filter(is_open).collect()
+    })
+}
+
+fn dependencies(object: &ObjectRef, lookout: &Lookout) -> Vec<ObjectRef> {
+    Flux::get(lookout.snapshot, object).into_iter().flat_map(Flux::dependencies).collect()
+}
+
+/// `found`, then whatever `next` leads to, each once and the nearest first.
+fn reach(mut found: Vec<ObjectRef>, next: impl Fn(&ObjectRef) -> Vec<ObjectRef>) -> Vec<ObjectRef> {
+    let mut index = 0;
+    while let Some(object) = found.get(index) {
+        let fresh =
+            next(object).into_iter().unique().filter(|other| !found.contains(other)).collect_vec();
+        found.extend(fresh);
+        index += 1;
+    }
+    found
+}
+
+/// What becomes of a live edit of the workload.
+pub fn fate_of_edit(workload: &Workload, lookout: &Lookout) -> Option<String> {
+    let manager = managers(workload, lookout).into_iter().next()?;
+    let (flux, notes) = (Flux::get(lookout.snapshot, &manager), &workload.metadata.annotations);
+    let application = lookout.snapshot.get::<Application>(&manager.namespace, &manager.name);
+    let is_exempt = notes.flux_reconcile == "disabled"
+        || matches!(notes.flux_apply.to_ascii_lowercase().as_str(), "ignore" | "ifnotpresent");
+    let when = match manager.kind.as_str() {
+        "Kustomization" if is_exempt => return None,
+        _ if flux.is_some_and(|flux| flux.spec.suspend) => "once it is resumed",
+        "Kustomization" => "at its next reconcile",
+        "HelmRelease"
+            if flux.is_some_and(|flux| flux.spec.drift_detection["mode"] == "enabled") =>
+        {
+            "at its next reconcile"
+        }
+        "HelmRelease" => "at its next upgrade",
+        _ if application.is_some_and(|app| app.self_heals()) => "at once, as it self-heals",
+        _ => "at its next sync",
+    };
+    Some(format!(
+        "{manager} would revert a live edit {when}, so commit it to Git; --emit DIR writes the files."
+    ))
+}
+
+/// Where a new PriorityClass belongs, so that it exists before the workload names it.
+pub fn place_for_classes(workload: &Workload, lookout: &Lookout) -> Option<String> {
+    let snapshot = lookout.snapshot;
+    let own = managers(workload, lookout)
+        .into_iter()
+        .find(|manager| manager.kind == Kustomization::KIND.name)?;
+    let by_label = snapshot
+        .all::<PriorityClass>()
+        .filter_map(|class| marked(Kustomization::KIND, &class.metadata.labels));
+    let by_inventory =
+        Flux::all(snapshot).filter(Flux::ships_priority_classes).map(|flux| flux.reference());
+    let shippers = by_label.chain(by_inventory).unique().collect_vec();
+    let needs = |one: &ObjectRef, other: &ObjectRef| {
+        reach(vec![one.clone()], |object| dependencies(object, lookout)).contains(other)
+    };
+    if let Some(shipper) = shippers.iter().find(|shipper| needs(&own, shipper)) {
+        return Some(format!(
+            "Put the classes in {shipper}, which ships the others; no new dependsOn is needed."
+        ));
+    }
+    Some(match shippers.iter().find(|shipper| !needs(shipper, &own)) {
+        Some(shipper) => format!(
+            "{shipper} ships the other PriorityClasses. If these go there, {own} needs a dependsOn on {}, which makes no cycle.",
+            shipper.name
+        ),
+        None => format!(
+            "{} ships the other PriorityClasses, but it depends on {own}, so a dependsOn on it would make a cycle. Ship these with the workload.",
+            shippers.first()?
+        ),
+    })
+}
+
+/// Why one of the `blocked` objects is among them.
+pub fn how_blocked(
+    object: &ObjectRef,
+    workload: &ObjectRef,
+    blocked: &[ObjectRef],
+    lookout: &Lookout,
+) -> String {
+    let Some(flux) = Flux::get(lookout.snapshot, object) else {
+        return format!("{object} applies {workload}, so it cannot be healthy.");
+    };
+    let awaited = flux
+        .dependencies()
+        .filter(|dependency| blocked.contains(dependency))
+        .map(|dependency| dependency.name)
+        .collect_vec();
+    let tie = match awaited.is_empty() {
+        true => format!("checks the health of {workload}"),
+        false => format!("depends on {}", words::and(&awaited)),
+    };
+    match flux.ready().filter(|ready| !ready.is_true() && !ready.reason.is_empty()) {
+        Some(ready) => format!("{object} {tie} ({}).", ready.reason),
+        None if flux.is_ready() => format!("{object} {tie}, and will stop at its next reconcile."),
+        None => format!("{object} {tie}."),
+    }
+}

@@ -1,0 +1,80 @@
+//! The workloads above a pod, and the pods below a workload.
+
+use std::sync::Arc;
+
+use unstuck_common::{
+    objects::{Meta, Owner, Pod},
+    snapshot::{Kind, Request},
+};
+
+use super::{Lookout, lookout::same_uid};
+use crate::kinds::Workload;
+
+/// A CronJob above a Job, or a Deployment above a ReplicaSet.
+const DEPTH: usize = 2;
+
+/// The object's controller and that one's, as far as they are workloads in sight.
+pub fn above<'s, A: Default>(metadata: &Meta<A>, lookout: &Lookout<'s>) -> Vec<Workload<'s>> {
+    let find = |owner: &Owner| {
+        let kind = kind_of(owner)?;
+        lookout.ask(Request::list_kind(kind, Some(&metadata.namespace)));
+        Workload::get(lookout.snapshot, kind, &metadata.namespace, &owner.name)
+            .filter(|workload| same_uid(&workload.metadata.uid, &owner.uid))
+    };
+    let first = metadata.controller().and_then(find);
+    std::iter::successors(first, |workload| workload.metadata.controller().and_then(find))
+        .take(DEPTH)
+        .collect()
+}
+
+/// The workload that people edit.
+pub fn top<'s>(pod: &Pod, lookout: &Lookout<'s>) -> Option<Workload<'s>> {
+    above(&pod.metadata, lookout).pop()
+}
+
+/// The kind of an owner, if it is one of Kubernetes' own workloads.
+pub fn kind_of(owner: &Owner) -> Option<Kind> {
+    let is = |kind: &&Kind| {
+        kind.name == owner.kind
+            && (owner.api_version.is_empty()
+                || owner.api_version.starts_with(&format!("{}/", kind.group)))
+    };
+    Workload::KINDS.iter().find(is).copied()
+}
+
+/// The workload's pods that are neither finished nor on their way out.
+pub fn pods_of(workload: &Workload, lookout: &Lookout) -> Vec<Arc<Pod>> {
+    let is_it = |owner: &Workload| {
+        owner.kind == workload.kind && owner.metadata.name == workload.metadata.name
+    };
+    // Every workload's pods are named after it, which spares most lookups.
+    let stem =
+        workload.metadata.name.get(..workload.metadata.name.len().min(40)).unwrap_or_default();
+    let may_be = |pod: &&Arc<Pod>| {
+        pod.metadata.controller().is_some_and(|owner| {
+            owner.name.starts_with(stem) || owner.kind == "ReplicaSet" && has_labels(pod, workload)
+        })
+    };
+    let pods = lookout.snapshot.in_namespace::<Pod>(&workload.metadata.namespace).filter(may_be);
+    let live = pods.filter(|pod| !pod.is_finished() && !pod.metadata.is_terminating());
+    live.filter(|pod| above(&pod.metadata, lookout).iter().any(is_it)).cloned().collect()
+}
+
+fn has_labels(pod: &Pod, workload: &Workload) -> bool {
+    workload
+        .template()
+        .labels
+        .iter()
+        .all(|(key, value)| pod.metadata.labels.get(key) == Some(value))
+}
+
+/// Whether the pod is of its Deployment's newest ReplicaSet. Pods of other kinds always are.
+pub fn is_current(pod: &Pod, lookout: &Lookout) -> bool {
+    let [own, deployment] = &above(&pod.metadata, lookout)[..] else { return true };
+    let age = |set: &Workload| (set.revision(), set.metadata.created);
+    let mut sets = Workload::in_namespace(lookout.snapshot, pod.namespace()).filter(|set| {
+        set.kind.name == "ReplicaSet"
+            && set.metadata.controller().is_some_and(|owner| owner.name == deployment.metadata.name)
+    });
+    own.kind.name != "ReplicaSet" || sets.all(|set| age(&set) <= age(own))
+}

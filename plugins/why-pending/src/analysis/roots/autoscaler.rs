@@ -1,0 +1,37 @@
+//! What cluster-autoscaler or Karpenter has said about a pod.
+
+use unstuck_common::{
+    objects::{Object, Pod},
+    source::Handle,
+};
+
+use crate::{analysis::Lookout, kinds::Event};
+
+/// By default cluster-autoscaler adds no node for a pod below this priority.
+pub const LOWEST_SERVED: i32 = -10;
+
+fn speaker(event: &Event) -> Option<&'static str> {
+    match event.reason.as_str() {
+        "TriggeredScaleUp" | "NotTriggerScaleUp" | "FailedScaleUp" => Some("cluster-autoscaler"),
+        // Karpenter shares its reason with the scheduler.
+        "Nominated" | "FailedScheduling" if event.reporter().contains("karpenter") => {
+            Some("Karpenter")
+        }
+        _ => None,
+    }
+}
+
+fn latest<'s>(pod: &Pod, lookout: &Lookout<'s>) -> Option<(&'static str, &'s Event)> {
+    let events = lookout.events(&Handle::new(Pod::KIND, &pod.metadata));
+    events.into_iter().find_map(|event| Some((speaker(event)?, event)))
+}
+
+pub fn said(pod: &Pod, lookout: &Lookout) -> Option<String> {
+    let (speaker, event) = latest(pod, lookout)?;
+    Some(format!("{speaker} said of {pod} ({}): {}", event.reason, event.message))
+}
+
+pub fn is_adding_node(pod: &Pod, lookout: &Lookout) -> bool {
+    latest(pod, lookout)
+        .is_some_and(|(_, event)| matches!(event.reason.as_str(), "TriggeredScaleUp" | "Nominated"))
+}

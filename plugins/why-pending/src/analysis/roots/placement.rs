@@ -1,0 +1,89 @@
+//! Causes that lie in how the nodes are laid out.
+
+use itertools::Itertools;
+use unstuck_common::output::words;
+
+use super::Cause;
+use crate::{
+    analysis::verdict::{
+        figures,
+        nearest::{Distance, Ranking},
+        phrases,
+    },
+    scheduler::{Cycle, Reason, plugins::node_affinity},
+};
+
+/// A DaemonSet's pod has one node, and room elsewhere is of no use to it.
+pub fn daemon_node(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
+    let owner = cycle.pod.metadata.controller().filter(|owner| owner.kind == "DaemonSet")?;
+    let node = node_affinity::named_nodes(&cycle.pod.spec)?.into_iter().exactly_one().ok()?;
+    let problem = match ranking.all.iter().find(|standing| *standing.node.name() == node) {
+        Some(standing) => words::and(standing.reasons.iter().map(|reason| match reason.holder() {
+            Some(holder) => format!("{} ({holder})", phrases::shared(reason, 1)),
+            None => phrases::shared(reason, 1),
+        })),
+        None => "does not exist".to_owned(),
+    };
+    Some((
+        "daemonset-node-blocked",
+        format!("DaemonSet {} made it for {node} alone, which {problem}", owner.name),
+    ))
+}
+
+/// A domain that counts towards the skew, although the pod can use none of its nodes.
+pub fn unusable_domain(ranking: &Ranking, _: &Cycle) -> Option<Cause> {
+    ranking.deciding().find_map(|(_, reason)| {
+        let Reason::Skew { key, lowest: Some((domain, _)), .. } = reason else { return None };
+        let members = ranking.all.iter().filter(|standing| standing.node.labels().get(key) == Some(domain)).collect_vec();
+        let obstacles: Option<Vec<_>> = members.iter().map(|standing| standing.reasons.iter().find(|reason| matches!(reason, Reason::Taints(_) | Reason::Cordoned))).collect();
+        let (obstacles, nodes) = (obstacles?, members.iter().map(|standing| standing.node.name()).collect_vec());
+        let alike = obstacles.iter().map(|reason| phrases::shared(reason, nodes.len())).all_equal_value();
+        let why = alike.unwrap_or_else(|_| "are tainted or cordoned".to_owned());
+        let nodes = words::some(&nodes, nodes.len(), 2);
+        Some(("spread-domain-unusable", format!("its topology spread sends it to {key}={domain}, a domain formed only by {nodes}, which {why}; such nodes count unless nodeTaintsPolicy is Honor")))
+    })
+}
+
+/// Enough is free in total, but not on any one node.
+pub fn fragmentation(ranking: &Ranking, _: &Cycle) -> Option<Cause> {
+    let contenders = ranking.contenders();
+    if contenders.iter().any(|standing| standing.distance != Distance::Occupied) {
+        return None;
+    }
+    let lacks =
+        contenders.iter().flat_map(|standing| &standing.reasons).map(|reason| match reason {
+            Reason::Insufficient { resource, needed, .. } => Some((resource, *needed)),
+            _ => None,
+        });
+    let lacks = lacks.collect::<Option<Vec<_>>>()?.into_iter().unique().collect_vec();
+    let free = |resource: &str| {
+        contenders.iter().map(|standing| standing.node.free(resource)).collect_vec()
+    };
+    let total = |resource: &str| free(resource).into_iter().fold(0, i64::saturating_add);
+    if contenders.len() < 2 || lacks.iter().any(|(resource, needed)| total(resource) < *needed) {
+        return None;
+    }
+    let needs = words::and(
+        lacks
+            .iter()
+            .map(|(resource, needed)| format!("{} {resource}", figures::rough(resource, *needed))),
+    );
+    let totals =
+        words::and(lacks.iter().map(|(resource, _)| {
+            format!("{} {resource}", figures::rough(resource, total(resource)))
+        }));
+    let each = match lacks[..] {
+        [(resource, _)] => format!(
+            "at most {} on any one",
+            figures::rough(resource, free(resource).into_iter().max()?)
+        ),
+        _ => "no one node has enough of each".to_owned(),
+    };
+    Some((
+        "fragmentation",
+        format!(
+            "it needs {needs} on one node, and the free room is fragmented: {totals} over {} nodes, but {each}",
+            contenders.len()
+        ),
+    ))
+}

@@ -1,0 +1,196 @@
+//! A pod that has its node, and is Pending because its containers have not started.
+
+use k8s_openapi::api::core::v1::{ContainerStatus, PodStatus};
+use serde::Deserialize;
+use unstuck_common::{
+    objects::{Node, Object, Pod},
+    redact,
+    snapshot::Request,
+    source::Handle,
+};
+
+use super::{requests, volumes};
+use crate::{
+    analysis::Lookout,
+    kinds::Event,
+    report::{Diagnosis, Verdict},
+};
+
+/// Seconds after which a start that reports no failure is worth a warning.
+const SLOW: u64 = 600;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Whole {
+    status: PodStatus,
+}
+
+pub fn diagnose(pod: &Pod, lookout: &Lookout) -> Diagnosis {
+    let starting =
+        Diagnosis { verdict: Verdict::Starting, code: "pod-starting", ..Diagnosis::default() };
+    let status = match pod.whole::<Whole>().transpose() {
+        Ok(whole) => whole.unwrap_or_default().status,
+        Err(error) => {
+            return Diagnosis {
+                cause: format!("has its node, and an unreadable status: {error}"),
+                ..starting
+            };
+        }
+    };
+    let init =
+        status.init_container_statuses.iter().flatten().map(|status| ("init container", status));
+    let statuses: Vec<_> = init
+        .chain(status.container_statuses.iter().flatten().map(|status| ("container", status)))
+        .collect();
+    let mut failures: Vec<_> =
+        statuses.iter().filter_map(|(role, status)| failure(role, status)).collect();
+    let running = statuses
+        .iter()
+        .find(|(_, status)| status.state.as_ref().is_some_and(|state| state.running.is_some()));
+    // A container that has run shows that mounts and the sandbox work, whatever was said before.
+    let has_sandbox = running.is_some()
+        || !failures.is_empty()
+        || status.conditions.iter().flatten().any(|condition| {
+            condition.type_ == "PodReadyToStartContainers" && condition.status == "True"
+        });
+    if !has_sandbox {
+        failures.extend(before_containers(pod, lookout));
+    }
+    if let Some(Failure { code, summary, .. }) = failures.first() {
+        let facts = failures
+            .iter()
+            .map(|failure| failure.evidence.clone())
+            .filter(|fact| !fact.is_empty())
+            .collect();
+        return Diagnosis {
+            code,
+            cause: format!("cannot start: {summary}"),
+            stuck: true,
+            facts,
+            ..starting
+        };
+    }
+    let since = lookout.snapshot.clock.zip(pod.scheduled.or(pod.metadata.created));
+    let (code, how) = match since.is_some_and(|(clock, at)| clock.since(at).as_secs() > SLOW) {
+        true => ("slow-start", "has had its node for over 10 minutes, and reports no failure"),
+        false => ("pod-starting", "has its node, and is starting"),
+    };
+    let stage = running
+        .map_or(String::new(), |(role, status)| format!(": {role} {} is running", status.name));
+    Diagnosis { code, cause: format!("{how}{stage}"), ..starting }
+}
+
+/// What keeps the kubelet from getting as far as the containers.
+fn before_containers(pod: &Pod, lookout: &Lookout) -> Option<Failure> {
+    let node = &pod.node;
+    let plain = |code, summary| Failure { code, summary, evidence: String::new() };
+    let is_seen = lookout.ask(Request::list::<Node>(None)).is_none();
+    match lookout.snapshot.named::<Node>(node) {
+        Some(found) if found.unready => {
+            return Some(plain("node-unready", format!("its node {node} is not ready")));
+        }
+        None if is_seen && lookout.snapshot.context.is_some() => {
+            return Some(plain("node-unready", format!("its node {node} does not exist")));
+        }
+        _ => {}
+    }
+    if let Some((code, summary)) = volumes::never_consumed(pod, lookout) {
+        return Some(plain(code, summary));
+    }
+    lookout.sees::<Event>(Some(pod.namespace()), "what other components reported is unknown");
+    let events = lookout.events(&Handle::new(Pod::KIND, &pod.metadata));
+    // The kubelet pulls an image only once all of this has worked.
+    let current = events.iter().take_while(|event| {
+        !matches!(event.reason.as_str(), "Pulling" | "Pulled" | "Created" | "Started")
+    });
+    let is_attached =
+        |at: usize| events[..at].iter().any(|event| event.reason == "SuccessfulAttachVolume");
+    let reported = current.enumerate().filter_map(|(at, event)| {
+        let (rank, code, summary) = match event.reason.as_str() {
+            "FailedAttachVolume" if !is_attached(at) => {
+                (0, "attach-failed", "a volume cannot be attached")
+            }
+            "FailedPrepareDynamicResources" => {
+                (1, "device-setup-failed", "its devices cannot be prepared")
+            }
+            "FailedMount" | "FailedMapVolume" => (1, "mount-failed", "a volume cannot be mounted"),
+            "FailedCreatePodSandBox" | "FailedCreatePodContainer" | "NetworkNotReady" => {
+                (1, "sandbox-failed", "its sandbox or network cannot be set up")
+            }
+            _ => return None,
+        };
+        Some((
+            rank,
+            Failure {
+                code,
+                summary: summary.into(),
+                evidence: format!("{pod} has the event {}: {}", event.reason, event.message),
+            },
+        ))
+    });
+    let reported = reported.min_by_key(|(rank, _)| *rank).map(|(_, failure)| failure);
+    let is_multi_attach =
+        reported.as_ref().is_some_and(|failure| failure.evidence.contains("Multi-Attach"));
+    match (volumes::attached_elsewhere(pod, lookout, is_multi_attach), reported) {
+        (Some((claim, holder)), reported)
+            if is_multi_attach || !holder.metadata.is_terminating() =>
+        {
+            Some(Failure {
+                code: "multi-attach",
+                summary: format!(
+                    "its claim {} is ReadWriteOnce, and {holder} keeps it attached to {}",
+                    claim.metadata.name, holder.node
+                ),
+                evidence: reported.map(|failure| failure.evidence).unwrap_or_default(),
+            })
+        }
+        (_, Some(failure))
+            if failure.code == "sandbox-failed"
+                && let Some(slip) = requests::tiny_memory(&pod.spec) =>
+        {
+            Some(Failure { code: "unit-slip", summary: slip, ..failure })
+        }
+        (_, reported) => reported,
+    }
+}
+
+struct Failure {
+    code: &'static str,
+    summary: String,
+    evidence: String,
+}
+
+fn failure(role: &str, status: &ContainerStatus) -> Option<Failure> {
+    let (state, container) = (status.state.as_ref()?, format!("{role} {}", status.name));
+    let crashed = state.terminated.as_ref().filter(|ended| ended.exit_code != 0);
+    let (reason, message) = match (&state.waiting, crashed) {
+        (Some(waiting), _) => (waiting.reason.as_deref()?, &waiting.message),
+        (None, Some(ended)) => (ended.reason.as_deref().unwrap_or("Error"), &None),
+        (None, None) => return None,
+    };
+    let ended = crashed.or(status.last_state.as_ref().and_then(|last| last.terminated.as_ref()));
+    let (code, summary) = match reason {
+        "ErrImagePull"
+        | "ImagePullBackOff"
+        | "InvalidImageName"
+        | "ErrImageNeverPull"
+        | "ImageInspectError"
+        | "RegistryUnavailable"
+        | "SignatureValidationFailed" => (
+            "image-pull-failed",
+            format!("{container} cannot get its image {}", redact::text(&status.image)),
+        ),
+        "CreateContainerConfigError" | "CreateContainerError" | "RunContainerError" => {
+            ("container-setup-failed", format!("{container} cannot be set up"))
+        }
+        _ if reason == "CrashLoopBackOff" || crashed.is_some() => {
+            let exit =
+                ended.map_or(String::new(), |ended| format!(" with exit code {}", ended.exit_code));
+            ("container-crashing", format!("{container} fails{exit}"))
+        }
+        _ => return None,
+    };
+    let said =
+        message.as_ref().map_or(String::new(), |message| format!(": {}", redact::text(message)));
+    Some(Failure { code, summary, evidence: format!("{container} is in {reason}{said}") })
+}

@@ -1,0 +1,149 @@
+//! Dynamic resource allocation: claims on devices, and the devices that drivers publish.
+
+use k8s_openapi::api::resource::v1 as resource;
+use serde::Deserialize;
+use serde_json::Value;
+use unstuck_common::{
+    Name, object,
+    objects::{Ignored, Meta, NodeSelector},
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ResourceClaim {
+    pub metadata: Meta,
+    spec: ResourceClaimSpec,
+    pub status: ResourceClaimStatus,
+}
+object!(ResourceClaim, resource::ResourceClaim);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ResourceClaimSpec {
+    devices: Devices,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Devices {
+    requests: Vec<DeviceRequest>,
+    pub results: Vec<Allocated>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DeviceRequest {
+    pub name: Name,
+    pub exactly: Option<DeviceChoice>,
+    pub first_available: Vec<DeviceChoice>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DeviceChoice {
+    pub name: Name,
+    pub device_class_name: Name,
+    pub count: Option<usize>,
+    pub admin_access: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ResourceClaimStatus {
+    pub allocation: Option<Allocation>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Allocation {
+    pub devices: Devices,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Allocated {
+    pub driver: Name,
+    pub pool: Name,
+    pub device: Name,
+    pub admin_access: bool,
+}
+
+impl ResourceClaim {
+    /// The requests that the scheduler has yet to serve.
+    pub fn open_requests(&self) -> &[DeviceRequest] {
+        if self.status.allocation.is_some() { &[] } else { &self.spec.devices.requests }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ResourceClaimTemplate {
+    metadata: Meta,
+}
+object!(ResourceClaimTemplate, resource::ResourceClaimTemplate);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct DeviceClass {
+    metadata: Meta,
+    spec: DeviceClassSpec,
+}
+object!(DeviceClass, resource::DeviceClass);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct DeviceClassSpec {
+    selectors: Vec<Value>,
+}
+
+impl DeviceClass {
+    /// The one driver that it can match, where a selector plainly begins `device.driver == "…"`.
+    pub fn driver(&self) -> Option<&str> {
+        self.spec.selectors.iter().find_map(|selector| {
+            let expression = selector["cel"]["expression"]
+                .as_str()
+                .filter(|text| !text.contains("||") && !text.contains('?'))?;
+            let quoted = expression
+                .split("&&")
+                .next()?
+                .trim()
+                .strip_prefix("device.driver")?
+                .trim()
+                .strip_prefix("==")?
+                .trim();
+            let name = quoted.strip_prefix(['"', '\''])?.strip_suffix(['"', '\''])?;
+            name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)).then_some(name)
+        })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ResourceSlice {
+    metadata: Meta,
+    pub spec: SliceSpec,
+}
+object!(ResourceSlice, resource::ResourceSlice);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SliceSpec {
+    pub driver: Name,
+    pub pool: DevicePool,
+    pub node_name: Name,
+    pub node_selector: Option<NodeSelector>,
+    pub devices: Vec<Device>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct DevicePool {
+    pub name: Name,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Device {
+    pub name: Name,
+    pub allow_multiple_allocations: Option<Ignored>,
+}

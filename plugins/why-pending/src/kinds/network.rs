@@ -1,0 +1,91 @@
+//! The names by which one pod reaches another.
+
+use k8s_openapi::api::{
+    core::v1 as core, discovery::v1 as discovery, networking::v1 as networking,
+};
+use serde::Deserialize;
+use serde_json::Value;
+use unstuck_common::{
+    Name, object,
+    objects::{Meta, Pod},
+    selector::Labels,
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Service {
+    pub metadata: Meta,
+    pub spec: ServiceSpec,
+}
+object!(Service, core::Service);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ServiceSpec {
+    selector: Labels,
+}
+
+impl Service {
+    pub fn selects(&self, pod: &Pod) -> bool {
+        let selector = &self.spec.selector;
+        self.metadata.namespace == *pod.namespace()
+            && !selector.is_empty()
+            && selector.iter().all(|(key, value)| pod.metadata.labels.get(key) == Some(value))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct EndpointSlice {
+    metadata: Meta,
+    endpoints: Vec<Endpoint>,
+}
+object!(EndpointSlice, discovery::EndpointSlice);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Endpoint {
+    conditions: Value,
+}
+
+impl EndpointSlice {
+    /// Whether it gives the Service an endpoint that is ready, as one that does not say is.
+    pub fn serves(&self, service: &Service) -> bool {
+        self.metadata.labels.get("kubernetes.io/service-name") == Some(&service.metadata.name)
+            && self.endpoints.iter().any(|endpoint| endpoint.conditions["ready"] != false)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Ingress {
+    pub metadata: Meta,
+    spec: IngressSpec,
+}
+object!(Ingress, networking::Ingress);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct IngressSpec {
+    default_backend: Value,
+    rules: Vec<Rule>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Rule {
+    host: Name,
+    http: Value,
+}
+
+impl Ingress {
+    /// Each host that it serves, with each Service behind that host.
+    pub fn routes(&self) -> impl Iterator<Item = (&Name, &str)> {
+        self.spec.rules.iter().flat_map(|rule| {
+            let paths =
+                rule.http["paths"].as_array().into_iter().flatten().map(|path| &path["backend"]);
+            let backends = paths.chain(rule.http.is_null().then_some(&self.spec.default_backend));
+            backends.filter_map(|backend| Some((&rule.host, backend["service"]["name"].as_str()?)))
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! What other components have said about a pod, and where its template is kept.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1 as core;
+use serde::{Deserialize, Deserializer};
+use unstuck_common::{
+    Name, object,
+    objects::{Condition, Meta},
+    redact,
+    snapshot::Kind,
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Event {
+    metadata: Meta,
+    pub involved_object: Involved,
+    pub reason: Name,
+    #[serde(deserialize_with = "redacted")]
+    pub message: String,
+    pub r#type: Name,
+    source: EventSource,
+    reporting_component: Name,
+    last_timestamp: Option<Timestamp>,
+    event_time: Option<Timestamp>,
+    series: Series,
+}
+object!(Event, core::Event);
+
+fn redacted<'de, D: Deserializer<'de>>(text: D) -> Result<String, D::Error> {
+    String::deserialize(text).map(|text| redact::text(text.trim()))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Involved {
+    pub kind: Name,
+    pub name: Name,
+    pub uid: Name,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct EventSource {
+    component: Name,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Series {
+    last_observed_time: Option<Timestamp>,
+}
+
+impl Event {
+    pub fn last_seen(&self) -> Option<Timestamp> {
+        self.series
+            .last_observed_time
+            .or(self.last_timestamp)
+            .or(self.event_time)
+            .or(self.metadata.created)
+    }
+
+    pub fn reporter(&self) -> &Name {
+        if self.reporting_component.is_empty() {
+            &self.source.component
+        } else {
+            &self.reporting_component
+        }
+    }
+}
+
+/// Kueue's record of one queued job or pod.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct QueuedWorkload {
+    pub metadata: Meta,
+    pub status: Conditions,
+}
+object!(QueuedWorkload => Kind::custom::<Self>("kueue.x-k8s.io", "v1beta1", "Workload", "workloads"));
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Conditions {
+    pub conditions: Vec<Condition>,
+}
+
+/// Of a ConfigMap, only which of its entries declare pod templates. No value is kept.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ConfigMap {
+    pub metadata: Meta,
+    #[serde(rename = "data", deserialize_with = "with_pod_templates")]
+    pub template_keys: Vec<Name>,
+}
+object!(ConfigMap, core::ConfigMap);
+
+fn with_pod_templates<'de, D: Deserializer<'de>>(data: D) -> Result<Vec<Name>, D::Error> {
+    let declares = |text: &str| {
+        (text.contains("kubernetes:") && text.contains("templates:"))
+            || text.contains("PodTemplate>")
+            || text.contains("[runners.kubernetes]")
+            || text.lines().any(|line| line.trim() == "kind: Pod")
+    };
+    let entries = BTreeMap::<Name, String>::deserialize(data)?;
+    Ok(entries.into_iter().filter(|(_, text)| declares(text)).map(|(key, _)| key).collect())
+}

@@ -1,0 +1,190 @@
+//! The report as text: for each finding the cause, the evidence, what it blocks, and the way out.
+
+mod nodes;
+pub mod remedies;
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use unstuck_common::{
+    duration,
+    output::{Page, Render, Tone, words},
+    report::{Finding, ObjectRef, Severity},
+};
+
+use crate::report::{Body, Detail, LACKING_PODS, Link, PodEntry, Report, Verdict};
+
+/// Findings after this many get their sentence alone, so that the first ones stay on screen.
+const IN_FULL: usize = 3;
+/// Lines of a cycle, or of what is blocked.
+const LINES: usize = 6;
+
+impl Render for Body {
+    fn text(report: &Report, page: &mut Page) {
+        let mut abridged = false;
+        for index in 0..report.findings.len() {
+            abridged |= !finding(report, index, page.wide || index < IN_FULL, page);
+        }
+        if abridged {
+            page.gap();
+            page.say(0, Tone::Faint, "For the details of the others, name one or add -o wide.");
+        }
+        if !report.findings.is_empty() {
+            page.unchecked(&report.unchecked);
+        } else if !report.body.all_clear.is_empty() {
+            // A run that failed outright has no such line, and has said why on stderr.
+            page.verbatim(&[Tone::Plain.of(&report.body.all_clear)]);
+            // The line speaks of pods alone, so it holds whatever workloads are out of sight.
+            let gaps = report
+                .unchecked
+                .iter()
+                .filter(|gap| page.wide || !gap.reason.ends_with(LACKING_PODS));
+            page.unchecked(&gaps.cloned().collect_vec());
+        }
+        page.writes(&report.writes);
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.pods.iter().map(|pod| format!("pod/{}", pod.name)).collect()
+    }
+}
+
+impl Body {
+    fn entry(&self, object: &ObjectRef) -> Option<&PodEntry> {
+        let found = self.pods.binary_search_by(|pod| {
+            (&pod.namespace, &pod.name).cmp(&(&object.namespace, &object.name))
+        });
+        found.ok().filter(|_| object.kind == "Pod").map(|index| &self.pods[index])
+    }
+}
+
+/// Lays out one finding, and says whether that was all of it.
+pub fn finding(report: &Report, index: usize, in_full: bool, page: &mut Page) -> bool {
+    let finding = &report.findings[index];
+    let tone = if finding.severity == Severity::Info { Tone::Plain } else { Tone::Strong };
+    page.gap();
+    page.hang(&[finding.severity.mark()], &[tone.of(&finding.message)]);
+    let Some(detail) = report.body.details.get(index) else { return true };
+    let entry = report.body.entry(&finding.object).filter(|_| detail.diagnosis.is_some());
+    summary(finding, entry, &report.body, page);
+    if in_full {
+        evidence(detail, page);
+        if let Some(entry) = entry {
+            messages(entry, page);
+        }
+        blocked(&detail.blocked, page);
+        remedies::section(&finding.remedies, page);
+    }
+    in_full || finding.evidence.is_empty() && finding.remedies.is_empty()
+}
+
+/// How long it has lasted, and for whom else.
+fn summary(finding: &Finding, entry: Option<&PodEntry>, body: &Body, page: &mut Page) {
+    let mut sentences = Vec::new();
+    if let Some(age) = entry.and_then(|entry| entry.age_seconds).filter(|age| *age > 0) {
+        let bound = if body.ages_are_lower_bounds { "at least " } else { "" };
+        sentences
+            .push(format!("Pending for {bound}{}.", duration::human(Duration::from_secs(age))));
+    }
+    let others = finding
+        .affects
+        .iter()
+        .filter(|object| object.kind == "Pod")
+        .map(|object| &object.name)
+        .collect_vec();
+    if !others.is_empty() && finding.object.kind == "Pod" {
+        let placeable = entry.is_some_and(|entry| {
+            matches!(entry.diagnosis.verdict, Verdict::Fits | Verdict::Preempts)
+        });
+        let alone = if placeable { ", each taken alone," } else { "" };
+        let pods = words::count(others.len(), "more pod");
+        sentences.push(format!(
+            "The same{alone} holds for {pods}: {}.",
+            page.some(&others, others.len(), 2)
+        ));
+    }
+    if !sentences.is_empty() {
+        page.say(2, Tone::Plain, sentences.join(" "));
+    }
+}
+
+fn evidence(detail: &Detail, page: &mut Page) {
+    cycle(&detail.cycle, page);
+    let diagnosis = detail.diagnosis.as_deref();
+    for fact in detail.facts.iter().chain(diagnosis.iter().flat_map(|diagnosis| &diagnosis.facts)) {
+        page.say(2, Tone::Plain, fact);
+    }
+    let Some(diagnosis) = diagnosis else { return };
+    nodes::funnel(&diagnosis.funnel, page);
+    // A cycle has said what the nearest nodes lack.
+    if detail.cycle.is_empty() || page.wide {
+        nodes::misses(&diagnosis.nearest_misses, page);
+    }
+    if let Some(why) = &diagnosis.why_no_preemption {
+        page.gap();
+        page.say(2, Tone::Plain, why);
+    }
+}
+
+fn cycle(links: &[Link], page: &mut Page) {
+    if links.is_empty() {
+        return;
+    }
+    page.gap();
+    let shown = if page.wide { links.len() } else { links.len().min(LINES) };
+    for Link { waiter, awaited, evidence } in &links[..shown] {
+        page.hang(
+            &[Tone::Plain.of("  ")],
+            &[Tone::Strong.of(waiter), Tone::Plain.of(" waits for "), Tone::Strong.of(awaited)],
+        );
+        page.say(4, Tone::Plain, evidence);
+    }
+    if shown < links.len() {
+        page.say(
+            2,
+            Tone::Faint,
+            format!("and {} like these", words::count(links.len() - shown, "more wait")),
+        );
+    }
+    page.gap();
+}
+
+/// The scheduler's message and ours, where they differ.
+fn messages(entry: &PodEntry, page: &mut Page) {
+    let diagnosis = &entry.diagnosis;
+    let compared = entry.difference.is_some() || page.wide;
+    let observed = entry
+        .observed_message
+        .as_ref()
+        .filter(|_| compared || diagnosis.verdict == Verdict::Unknown);
+    let predicted = diagnosis.predicted_message.as_ref().filter(|ours| match observed {
+        Some(theirs) => *ours != theirs,
+        None => page.wide,
+    });
+    if observed.is_some() || compared {
+        page.gap();
+    }
+    for (who, message) in [("  Scheduler: ", observed), ("  Predicted: ", predicted)] {
+        if let Some(message) = message {
+            page.hang(&[Tone::Strong.of(who)], &[Tone::Plain.of(message)]);
+        }
+    }
+    if let Some(difference) = &entry.difference {
+        page.say(2, Tone::Doubtful, difference);
+    }
+}
+
+fn blocked(lines: &[String], page: &mut Page) {
+    if lines.is_empty() {
+        return;
+    }
+    page.gap();
+    page.say(2, Tone::Strong, "Blocked downstream");
+    let shown = if page.wide { lines.len() } else { lines.len().min(LINES) };
+    for line in &lines[..shown] {
+        page.hang(&[Tone::Plain.of("    - ")], &[Tone::Plain.of(line)]);
+    }
+    if shown < lines.len() {
+        page.say(4, Tone::Faint, format!("and {} more", lines.len() - shown));
+    }
+}

@@ -1,0 +1,84 @@
+//! What each node made of a pod: the funnel from all nodes down to none, and the nearest misses.
+
+use unstuck_common::output::{Page, Tone, words};
+
+use crate::{
+    report::{Miss, Step, Usage},
+    scheduler::Plugin,
+};
+
+/// Groups of nodes shown for one rule.
+const GROUPS: usize = 3;
+const BAR: i128 = 10;
+
+pub fn funnel(steps: &[Step], page: &mut Page) {
+    let Some(first) = steps.first() else { return };
+    let total = first.left + first.lost.iter().map(|loss| loss.nodes.count).sum::<usize>();
+    let digits = total.to_string().len();
+    let width = steps.iter().map(|step| rule(step.plugin).len()).max().unwrap_or(0);
+    page.gap();
+    page.say(4, Tone::Plain, words::count(total, "node"));
+    for step in steps {
+        let (mark, emphasis) = if step.decisive { ('>', Tone::Strong) } else { (' ', Tone::Plain) };
+        let mut lead =
+            format!("  {mark} {:>digits$} after {:width$}  ", step.left, rule(step.plugin));
+        let (shown, rest) =
+            step.lost.split_at(step.lost.len().min(if page.wide { usize::MAX } else { GROUPS }));
+        if shown.is_empty() {
+            page.verbatim(&[emphasis.of(lead.trim_end())]);
+        }
+        for loss in shown {
+            let tone = if loss.noise { Tone::Faint } else { emphasis };
+            let names = page.some(&loss.nodes.nodes, loss.nodes.count, 3);
+            page.hang(&[tone.of(&lead)], &[tone.of(format!("{names} {}", loss.why))]);
+            lead = " ".repeat(lead.len());
+        }
+        if !rest.is_empty() {
+            let more = words::count(rest.iter().map(|loss| loss.nodes.count).sum(), "more node");
+            page.say(lead.len(), Tone::Faint, format!("and {more}, in other ways"));
+        }
+    }
+}
+
+fn rule(plugin: Plugin) -> &'static str {
+    match plugin {
+        Plugin::NodeUnschedulable => "cordons",
+        Plugin::NodeName => "node name",
+        Plugin::TaintToleration => "taints",
+        Plugin::NodeAffinity => "affinity",
+        Plugin::NodePorts => "ports",
+        Plugin::NodeResourcesFit => "resources",
+        Plugin::VolumeRestrictions => "volume in use",
+        Plugin::NodeVolumeLimits => "attach limit",
+        Plugin::VolumeBinding => "volumes",
+        Plugin::VolumeZone => "zones",
+        Plugin::PodTopologySpread => "spread",
+        Plugin::InterPodAffinity => "pod rules",
+        Plugin::DynamicResources => "devices",
+    }
+}
+
+pub fn misses(misses: &[Miss], page: &mut Page) {
+    if misses.is_empty() {
+        return;
+    }
+    page.gap();
+    page.say(2, Tone::Strong, "Nearest misses");
+    for Miss { node, detail, usage, .. } in misses {
+        let line = Tone::Plain.of(format!("{node}: {detail}"));
+        match usage {
+            Some(usage) => {
+                let resource = Tone::Faint.of(format!("{} ", usage.resource));
+                page.hang(&[Tone::Plain.of(format!("    {} ", bar(usage)))], &[resource, line]);
+            }
+            None => page.hang(&[Tone::Plain.of("    - ")], &[line]),
+        }
+    }
+}
+
+/// The share of the node that is requested. Only a node with nothing left has a full bar.
+fn bar(usage: &Usage) -> String {
+    let full =
+        (i128::from(usage.requested) * BAR / i128::from(usage.allocatable.max(1))).clamp(0, BAR);
+    "█".repeat(full as usize) + &"░".repeat((BAR - full) as usize)
+}
