@@ -33,6 +33,7 @@ pub struct PodSpec {
     pub scheduling_gates: Vec<Named>,
     pub resource_claims: Vec<ClaimReference>,
     pub restart_policy: Name,
+    pub active_deadline_seconds: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]

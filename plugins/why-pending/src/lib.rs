@@ -8,6 +8,7 @@ mod cli;
 #[cfg(test)]
 mod fixtures;
 pub mod kinds;
+mod plan;
 mod query;
 mod render;
 mod report;
@@ -46,8 +47,9 @@ fn run(cli: &Cli, targets: Vec<query::Target>) -> Result<Outcome, Box<dyn Error>
         every_node: !targets.is_empty() || cli.output.output == unstuck_common::flags::Format::Wide,
         targets,
         release: cli.scheduler_version,
+        kubectl: plan::Kubectl { flags: source.kubectl_flags() },
     };
-    let analysis::Analysis { report, mut failures } =
+    let analysis::Analysis { report, mut failures, .. } =
         source.collect(kinds::ALL, |snapshot| analysis::analyse(snapshot, &query))?;
     output::print(&report, &cli.output)?;
     failures.extend(source.complaint());

@@ -15,6 +15,7 @@ use crate::{
         Application, CronJob, DaemonSet, Deployment, HelmRelease, Job, Kustomization, ReplicaSet,
         StatefulSet,
     },
+    plan::Kubectl,
     scheduler::Release,
 };
 
@@ -44,6 +45,7 @@ pub struct Query {
     pub release: Option<Release>,
     /// Whether lists of nodes are complete, rather than cut to their first names.
     pub every_node: bool,
+    pub kubectl: Kubectl,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -38,6 +38,8 @@ pub struct Detail {
     pub difference: Option<String>,
     /// What waits downstream, one sentence each.
     pub blocked: Vec<String>,
+    /// The positions of the remedies, the smallest change first.
+    pub by_merit: Vec<usize>,
 }
 
 /// One edge of a deadlock.

@@ -8,9 +8,10 @@ use unstuck_common::{
     report::{Finding, ObjectRef, Severity},
 };
 
-use super::{Lookout, gitops, owners};
+use super::{Lookout, deadlock::Deadlock, gitops, owners};
 use crate::{
     kinds::Workload,
+    plan::Plan,
     report::{Detail, Diagnosis},
 };
 
@@ -19,11 +20,20 @@ pub struct Case {
     pub detail: Detail,
     /// The pods that it keeps waiting. The detail's diagnosis is that of the first.
     pub pods: Vec<Arc<Pod>>,
+    pub deadlock: Option<Deadlock>,
+    /// One for each remedy.
+    pub plans: Vec<Plan>,
 }
 
 impl Case {
     pub fn new(finding: Finding) -> Self {
-        Self { finding, detail: Detail::default(), pods: Vec::new() }
+        Self {
+            finding,
+            detail: Detail::default(),
+            pods: Vec::new(),
+            deadlock: None,
+            plans: Vec::new(),
+        }
     }
 
     pub fn about(

@@ -24,13 +24,16 @@ pub fn managers(workload: &Workload, lookout: &Lookout) -> Vec<ObjectRef> {
 
 /// A HelmRelease, and the Kustomization that applies it; or a Kustomization alone.
 pub fn flux_managers(labels: &Labels, lookout: &Lookout) -> Vec<ObjectRef> {
-    let release = marked(HelmRelease::KIND, labels)
-        .inspect(|_| drop(lookout.sees::<HelmRelease>(None, UNKNOWN)));
+    let release = marked(HelmRelease::KIND, labels);
     let of_release = release.as_ref().and_then(|release| Flux::get(lookout.snapshot, release));
     let kustomization =
         marked(Kustomization::KIND, of_release.map_or(labels, |flux| &flux.metadata.labels));
-    let kustomization =
-        kustomization.inspect(|_| drop(lookout.sees::<Kustomization>(None, UNKNOWN)));
+    if release.is_some() {
+        lookout.sees::<HelmRelease>(None, UNKNOWN);
+    }
+    if kustomization.is_some() {
+        lookout.sees::<Kustomization>(None, UNKNOWN);
+    }
     release.into_iter().chain(kustomization).collect()
 }
 

@@ -3,12 +3,15 @@
 //! An analysis that lacks a list returns [`Needs`], and runs again once that has been fetched.
 
 mod case;
+mod deadlock;
 mod gitops;
 mod lookout;
 mod owners;
 mod pending;
+mod remedy;
 mod roots;
 mod sight;
+mod simulation;
 mod subjects;
 mod verdict;
 
@@ -21,6 +24,7 @@ use unstuck_common::{
 
 use self::{case::Case, lookout::Lookout};
 use crate::{
+    plan::Plan,
     query::Query,
     report::{Body, PodEntry, Report},
     scheduler::{Cluster, Release},
@@ -30,6 +34,8 @@ pub struct Analysis {
     pub report: Report,
     /// The parts of the question that have no answer.
     pub failures: Vec<String>,
+    /// One for each remedy in the report.
+    pub plans: Vec<Plan>,
 }
 
 /// What one kind of question yields.
@@ -53,6 +59,7 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
 
     pods.sort_by(|one, other| (&one.namespace, &one.name).cmp(&(&other.namespace, &other.name)));
     cases.sort_by_key(|case| case.finding.severity);
+    let plans = remedy::number(&mut cases);
     let (findings, details) = cases.into_iter().map(Case::conclude).unzip();
     let body = Body {
         scheduler_version: release.map(|release| release.to_string()),
@@ -62,7 +69,7 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
         all_clear: if failures.is_empty() { all_clear } else { String::new() },
     };
     let failures = failures.into_iter().unique().collect();
-    Ok(Analysis { report: Report::new(body, findings, lookout.gaps()), failures })
+    Ok(Analysis { report: Report::new(body, findings, lookout.gaps()), failures, plans })
 }
 
 /// The scheduler's view of the snapshot. It notes if the release may not be the cluster's.

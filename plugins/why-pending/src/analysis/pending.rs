@@ -1,6 +1,9 @@
 //! The usual question: why are these pods Pending, and why do these workloads lack pods?
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use itertools::Itertools;
 use unstuck_common::{
@@ -10,8 +13,12 @@ use unstuck_common::{
 };
 
 use super::{
-    Answer, Case, Lookout, model, owners,
+    Answer, Case, Lookout,
+    deadlock::{self, Deadlock, Found},
+    model, owners,
+    remedy::{self, Home, Situation},
     roots::{absent, autoscaler, requests, volumes},
+    simulation::{self, Key, key},
     subjects::Subjects,
     verdict::{self, observed},
 };
@@ -30,6 +37,9 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
         if pod.awaits_scheduler() {
             lookout.survey(pod);
         }
+        if observed::is_refused(pod) {
+            remedy::prepare(pod, lookout);
+        }
         owners::above(&pod.metadata, lookout);
     }
     lookout.wait()?;
@@ -45,9 +55,49 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
     });
     failures.extend(unknown.map(|(pod, entry)| format!("{pod} {}", entry.diagnosis.cause)));
 
-    let mut cases = grouped(pods.iter().zip(&entries), lookout);
+    let is_held = |entry: &PodEntry| {
+        entry.diagnosis.verdict == Verdict::Unschedulable || entry.diagnosis.code == "multi-attach"
+    };
+    let held = pods
+        .iter()
+        .zip(&entries)
+        .filter(|(_, entry)| is_held(entry))
+        .map(|(pod, _)| pod.clone())
+        .collect_vec();
+    let Found { deadlocks, mut near_misses } = deadlock::find(&held, &cluster, lookout);
+    let entry_of: HashMap<_, _> = pods.iter().map(|pod| key(pod)).zip(&entries).collect();
+    let mut cases = deadlocks
+        .into_iter()
+        .filter_map(|deadlock| deadlocked(deadlock, &entry_of, lookout))
+        .collect_vec();
+    let told: HashSet<_> = cases.iter().flat_map(|case| &case.pods).map(|pod| key(pod)).collect();
+    let others =
+        grouped(pods.iter().zip(&entries).filter(|(pod, _)| !told.contains(&key(pod))), lookout);
+    cases.extend(others);
+    for case in &mut cases {
+        case.detail.facts.extend(near_misses.remove(&case.finding.object));
+    }
     for case in cases.iter_mut().filter(|case| case.finding.severity == Severity::Error) {
         case.follow_pods_to_git(lookout);
+    }
+    lookout.wait()?;
+    let waiting = simulation::waiting(lookout.snapshot);
+    for case in cases.iter_mut().filter(|case| {
+        case.detail.diagnosis.as_deref().is_some_and(is_curable) || case.deadlock.is_some()
+    }) {
+        let pods = remedy::siblings(case);
+        remedy::prepare(&pods[0], lookout);
+        let situation = Situation {
+            home: Home::of(&pods[0], lookout),
+            pods: &pods,
+            cluster: &cluster,
+            waiting: &waiting,
+            deadlock: case.deadlock.as_ref(),
+            is_supposed: false,
+            kubectl: &query.kubectl,
+            lookout,
+        };
+        remedy::attach(remedy::search(&situation), case);
     }
     cases.extend(absent::workloads(&workloads, lookout));
     cases.extend(absent::rejected(&rejected, !query.targets.is_empty()));
@@ -65,6 +115,11 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
         all_clear,
         release: is_modelled.then_some(cluster.release),
     })
+}
+
+/// A pod that waits for its victims to leave needs no help.
+pub(super) fn is_curable(diagnosis: &Diagnosis) -> bool {
+    diagnosis.verdict == Verdict::Unschedulable && diagnosis.code != "awaiting-victims"
 }
 
 fn entries(
@@ -88,6 +143,31 @@ fn entries(
         }
     });
     entries.collect()
+}
+
+/// The case of a deadlock, if any of its pods is in scope.
+fn deadlocked(
+    deadlock: Deadlock,
+    entries: &HashMap<Key, &PodEntry>,
+    lookout: &Lookout,
+) -> Option<Case> {
+    let (pod, entry) =
+        deadlock.stuck.iter().find_map(|pod| Some((pod, entries.get(&key(pod))?)))?;
+    let message = format!("{pod} is deadlocked: {}.", deadlock.cause(pod));
+    let mut case =
+        Case::about(ObjectRef::to(pod.as_ref()), deadlock.code(), Severity::Error, message)
+            .explained_by(&entry.diagnosis);
+    case.detail.cycle = deadlock.links(pod);
+    case.detail.facts.extend(
+        deadlock.background(pod, lookout).into_iter().chain(autoscaler::said(pod, lookout)),
+    );
+    case.detail.difference.clone_from(&entry.difference);
+    deadlock
+        .stuck
+        .iter()
+        .sorted_by_key(|other| !Arc::ptr_eq(other, pod))
+        .for_each(|pod| case.hold(pod));
+    Some(Case { deadlock: Some(deadlock), ..case })
 }
 
 /// Gathers pods that share a cause into one case.

@@ -97,6 +97,14 @@ pub struct Budget {
 object!(Budget, policy::PodDisruptionBudget);
 
 impl Budget {
+    /// Whether the Eviction API lets a pod go without charging it, because it is not ready.
+    pub fn lets_go(&self, pod: &Pod) -> bool {
+        let BudgetStatus { current_healthy, desired_healthy, .. } = self.status;
+        !pod.ready
+            && (self.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
+                || (desired_healthy > 0 && current_healthy >= desired_healthy))
+    }
+
     /// Whether the Eviction API charges the pod to this budget.
     pub fn guards(&self, pod: &Pod) -> bool {
         self.metadata.namespace == *pod.namespace()
@@ -109,8 +117,9 @@ impl Budget {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct BudgetSpec {
+    unhealthy_pod_eviction_policy: Name,
     pub selector: Option<Selector>,
 }
 
@@ -118,5 +127,7 @@ pub struct BudgetSpec {
 #[serde(default, rename_all = "camelCase")]
 pub struct BudgetStatus {
     pub disruptions_allowed: i32,
+    current_healthy: i32,
+    desired_healthy: i32,
     pub disrupted_pods: BTreeMap<Name, Ignored>,
 }

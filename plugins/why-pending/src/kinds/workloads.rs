@@ -238,7 +238,7 @@ impl TryFrom<WireTemplate> for Template {
     fn try_from(WireTemplate { metadata, mut spec }: WireTemplate) -> Result<Self, DecodeError> {
         const KEPT: &str = "containers initContainers resources overhead runtimeClassName nodeName nodeSelector \
             affinity tolerations topologySpreadConstraints volumes priorityClassName preemptionPolicy priority \
-            schedulerName schedulingGates resourceClaims restartPolicy hostNetwork";
+            schedulerName schedulingGates resourceClaims restartPolicy hostNetwork activeDeadlineSeconds";
         spec.retain(|key, value| !value.is_null() && KEPT.split(' ').any(|kept| kept == key));
         let lists = spec
             .iter_mut()

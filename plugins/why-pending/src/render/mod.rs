@@ -73,7 +73,10 @@ pub fn finding(report: &Report, index: usize, in_full: bool, page: &mut Page) ->
             messages(entry, page);
         }
         blocked(&detail.blocked, page);
-        remedies::section(&finding.remedies, page);
+        remedies::section(
+            &detail.by_merit.iter().map(|index| &finding.remedies[*index]).collect_vec(),
+            page,
+        );
     }
     in_full || finding.evidence.is_empty() && finding.remedies.is_empty()
 }

@@ -9,7 +9,8 @@ use unstuck_common::{
 /// Remedies laid out with their notes and commands. The others get one line.
 const IN_FULL: usize = 2;
 
-pub fn section(remedies: &[Remedy], page: &mut Page) {
+/// `remedies` has the best first.
+pub fn section(remedies: &[&Remedy], page: &mut Page) {
     // The best for now and the best that lasts, if there are both.
     let best =
         [false, true].map(|lasting| remedies.iter().position(|remedy| remedy.lasting == lasting));
@@ -19,7 +20,7 @@ pub fn section(remedies: &[Remedy], page: &mut Page) {
         .filter(|index| remedies[*index].verified || !remedies[0].verified)
         .chain(0..remedies.len())
         .unique();
-    let mut ranked = by_rank.map(|index| &remedies[index]);
+    let mut ranked = by_rank.map(|index| remedies[index]);
     for remedy in ranked.by_ref().take(if page.wide { usize::MAX } else { IN_FULL }) {
         page.gap();
         heading("  ", remedy, page);

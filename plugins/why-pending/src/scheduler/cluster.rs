@@ -109,12 +109,14 @@ impl<'s> Cluster<'s> {
     }
 
     /// Binds a pod to a node, as the scheduler would, with the free volumes that it takes there.
-    pub fn assume(&mut self, pod: &Pod, node: &Name) {
+    pub fn assume(&mut self, pod: &Pod, node: &Name) -> Arc<Pod> {
         let volumes = self.node(node).map(|info| volume_binding::matched(pod, info, self));
         self.taken_volumes.extend(volumes.into_iter().flatten());
         let mut bound = pod.clone();
         bound.node = node.clone();
-        self.add_pod(Arc::new(bound));
+        let bound = Arc::new(bound);
+        self.add_pod(bound.clone());
+        bound
     }
 
     /// A copy from which the pods are gone.

@@ -1,0 +1,160 @@
+//! The names under which a pod is reached, and who calls them.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use unstuck_common::{
+    Name,
+    objects::{Host, Pod},
+    snapshot::Request,
+};
+
+use crate::{
+    analysis::Lookout,
+    kinds::{Ingress, Service},
+};
+
+/// The Kubernetes plugin of Jenkins puts the controller's URL on each agent, mangled into a label.
+const CONTROLLER_LABEL: &str = "kubernetes.jenkins.io/controller";
+
+/// A Service, with the Ingress hosts that lead to it.
+pub struct Address<'s> {
+    pub service: &'s Service,
+    public: Vec<(&'s Name, &'s Ingress)>,
+}
+
+/// One pod's mention of an address.
+pub struct Call {
+    /// The single pod that it names, through a headless Service.
+    pub member: Option<Name>,
+    /// A clause that says where the mention stands.
+    pub evidence: String,
+}
+
+impl<'s> Address<'s> {
+    /// Those that select any of the pods.
+    pub fn of(pods: &[Arc<Pod>], lookout: &Lookout<'s>) -> Vec<Self> {
+        let snapshot = lookout.snapshot;
+        let by_namespace = pods.iter().into_group_map_by(|pod| pod.namespace());
+        let services = by_namespace.iter().sorted_by_key(|(namespace, _)| *namespace).flat_map(
+            |(namespace, pods)| {
+                lookout.ask(Request::list::<Service>(Some(namespace)));
+                snapshot
+                    .in_namespace::<Service>(namespace)
+                    .filter(|service| pods.iter().any(|pod| service.selects(pod)))
+            },
+        );
+        let addresses = services.map(|service| {
+            let namespace = &service.metadata.namespace;
+            lookout.ask(Request::list::<Ingress>(Some(namespace)));
+            let public = snapshot.in_namespace::<Ingress>(namespace).flat_map(|ingress| {
+                let routes = ingress.routes().collect_vec();
+                // Only the host of a URL is kept, so a host that is split by path proves nothing.
+                let is_whole = |host: &Name| {
+                    routes.iter().all(|(other, to)| *other != host || service.metadata.name == *to)
+                };
+                routes
+                    .iter()
+                    .filter(|(host, _)| is_whole(host))
+                    .map(|(host, _)| (*host, ingress.as_ref()))
+                    .collect_vec()
+            });
+            Self { service, public: public.collect() }
+        });
+        addresses.collect()
+    }
+
+    pub fn called_by(&self, caller: &Pod) -> Option<Call> {
+        hosts(caller)
+            .find_map(|host| self.in_setting(host, caller))
+            .or_else(|| self.in_label(caller))
+    }
+
+    fn in_setting(&self, host: &Host, caller: &Pod) -> Option<Call> {
+        let setting = if host.setting.is_empty() { "argument" } else { &host.setting };
+        let (member, route) = match host.name.split_once('.') {
+            _ if self.is_named(&host.name, caller) => (None, self.direct()),
+            Some((member, rest)) if self.is_named(rest, caller) => {
+                (Some(member.into()), self.direct())
+            }
+            _ => (
+                None,
+                self.through(self.public.iter().find(|(public, _)| **public == host.name)?.1),
+            ),
+        };
+        Some(Call { member, evidence: format!("Its {setting} names {}, {route}", host.name) })
+    }
+
+    /// Whether cluster DNS resolves the host to the Service, for this caller.
+    fn is_named(&self, host: &str, caller: &Pod) -> bool {
+        let (metadata, mut parts) = (&self.service.metadata, host.trim_end_matches('.').split('.'));
+        parts.next() == Some(&metadata.name)
+            && parts.next().unwrap_or(caller.namespace()) == metadata.namespace
+            && parts.next().is_none_or(|zone| zone == "svc")
+    }
+
+    /// The label cannot be decoded, so it counts only where no setting gives the address.
+    fn in_label(&self, caller: &Pod) -> Option<Call> {
+        let label = caller.metadata.labels.get(CONTROLLER_LABEL)?;
+        if hosts(caller).any(|host| host.setting.starts_with("JENKINS_")) {
+            return None;
+        }
+        let (_, url) = label.split_once("___")?;
+        let after = |host: &str| url.strip_prefix(&host.replace('.', "_"));
+        // A final slash has become an x, and the colon before a port an underscore.
+        let is_whole = |host: &str| {
+            after(host).is_some_and(|rest| {
+                matches!(rest, "" | "x")
+                    || rest
+                        .strip_prefix('_')
+                        .is_some_and(|port| port.starts_with(|c: char| c.is_ascii_digit()))
+            })
+        };
+        let (name, namespace) = (&self.service.metadata.name, &self.service.metadata.namespace);
+        let is_direct = after(&format!("{name}.{namespace}.svc")).is_some()
+            || is_whole(&format!("{name}.{namespace}"))
+            || (namespace == caller.namespace() && is_whole(name));
+        let route = if is_direct {
+            self.direct()
+        } else {
+            self.through(self.public.iter().find(|(host, _)| is_whole(host))?.1)
+        };
+        Some(Call {
+            member: None,
+            evidence: format!("Its label {CONTROLLER_LABEL} is {label}, {route}"),
+        })
+    }
+
+    fn direct(&self) -> String {
+        format!(
+            "which is Service {}/{}",
+            self.service.metadata.namespace, self.service.metadata.name
+        )
+    }
+
+    fn through(&self, ingress: &Ingress) -> String {
+        let metadata = &self.service.metadata;
+        format!(
+            "which Ingress {} routes to Service {}/{}",
+            ingress.metadata.name, metadata.namespace, metadata.name
+        )
+    }
+}
+
+fn hosts(pod: &Pod) -> impl Iterator<Item = &Host> {
+    pod.spec
+        .containers
+        .iter()
+        .chain(&pod.spec.init_containers)
+        .flat_map(|container| &container.hosts)
+}
+
+/// Whether the pod names a host that only an Ingress could tie to a Service.
+pub fn calls_outside(pod: &Pod) -> bool {
+    let is_public = |name: &str| {
+        name.contains('.')
+            && !name.contains(".svc")
+            && name.contains(|c: char| c.is_ascii_alphabetic())
+    };
+    hosts(pod).any(|host| is_public(&host.name))
+}

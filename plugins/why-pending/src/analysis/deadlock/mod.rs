@@ -1,0 +1,302 @@
+//! Deadlocks, as cycles in a wait-for graph.
+//!
+//! A pod without a node waits for the pods that hold what it needs, and [`waits`] has the edges that
+//! lead back. Every awaited pod is first taken to be stuck. One that could be placed once the pods
+//! that are leaving have left is struck off, which lets its waiters finish and leave too. What
+//! survives that is stuck for good, and is deadlocked if it lies on a cycle.
+
+pub mod addresses;
+mod telling;
+mod waits;
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use itertools::Itertools;
+use petgraph::{algo::kosaraju_scc, graph::DiGraph};
+use unstuck_common::{objects::Pod, report::ObjectRef};
+
+pub use self::waits::{Tie, Wait};
+use super::{
+    Lookout,
+    roots::{autoscaler, volumes},
+    simulation::{self, Key, Removal, key},
+};
+use crate::{
+    kinds::{Ingress, Service},
+    report::Link,
+    scheduler::{Cluster, Cycle, Decision, NoPreemption, Refusal, same},
+};
+
+pub struct Deadlock {
+    pub tie: Tie,
+    /// The pods that wait for a node, the oldest first.
+    pub stuck: Vec<Arc<Pod>>,
+    /// The pods that hold what those need, each with what it waits for.
+    pub waits: Vec<Wait>,
+    /// What each of `stuck` needs of whom, in the same order.
+    needs: Vec<Link>,
+}
+
+impl Deadlock {
+    pub fn code(&self) -> &'static str {
+        match self.tie {
+            Tie::Worker => "priority-deadlock",
+            Tie::Parent => "parent-child-deadlock",
+            Tie::Rollout => "rollout-deadlock",
+        }
+    }
+
+    pub fn is_holder(&self, pod: &Pod) -> bool {
+        self.waits.iter().any(|wait| same(&wait.holder, pod))
+    }
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub deadlocks: Vec<Deadlock>,
+    /// For pods that are on a cycle all the same, why it proves no deadlock.
+    pub near_misses: HashMap<ObjectRef, String>,
+}
+
+/// The deadlocks of the cluster as it is. `subjects` are the pods that the report is about.
+pub fn find(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> Found {
+    let mut found = Found::default();
+    if subjects.iter().any(|pod| pod.awaits_scheduler()) {
+        let waiting = simulation::waiting(lookout.snapshot);
+        let mut waits = waits::on_replacements(&waiting, lookout);
+        waits.extend(waits::on_children(&waiting, cluster));
+        waits.extend(waits::on_owners(&waiting, cluster, lookout));
+        waits.extend(waits::on_services(&waiting, cluster, lookout, false));
+        found = solve(&waits, cluster, lookout);
+        note_unseen(subjects, cluster, lookout);
+    }
+    found.deadlocks.extend(over_volumes(subjects, lookout));
+    found
+}
+
+/// The deadlock between a pod and its workers, in a state that is only supposed.
+pub fn supposing(pod: &Arc<Pod>, cluster: &Cluster, lookout: &Lookout) -> Option<Deadlock> {
+    let waits = waits::on_services(std::slice::from_ref(pod), cluster, lookout, true);
+    solve(&waits, cluster, lookout).deadlocks.pop()
+}
+
+fn note_unseen(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) {
+    const UNSEEN: &str = "a deadlock through them would be missed";
+    let unbound = subjects.iter().filter(|pod| pod.awaits_scheduler());
+    for pod in unbound.unique_by(|pod| (pod.namespace(), &pod.metadata.labels)) {
+        let namespace = Some(pod.namespace());
+        let is_selected = || {
+            lookout
+                .snapshot
+                .in_namespace::<Service>(pod.namespace())
+                .any(|service| service.selects(pod))
+        };
+        if cluster.pods().next().is_some()
+            && lookout.sees::<Service>(namespace, UNSEEN)
+            && is_selected()
+            && cluster.pods().any(|other| addresses::calls_outside(other))
+        {
+            lookout.sees::<Ingress>(namespace, UNSEEN);
+        }
+    }
+}
+
+/// A replacement that has its node, while the old pod keeps their volume attached to another.
+fn over_volumes(subjects: &[Arc<Pod>], lookout: &Lookout) -> Vec<Deadlock> {
+    let bound = subjects.iter().filter(|pod| pod.is_bound() && pod.is_owned_by("ReplicaSet"));
+    let held = bound
+        .filter_map(|pod| Some((pod, volumes::attached_elsewhere(pod, lookout, true)?)))
+        .collect_vec();
+    let waits =
+        waits::on_replacements(&held.iter().map(|(pod, _)| Arc::clone(pod)).collect_vec(), lookout);
+    let deadlocks = held.iter().filter_map(|(pod, (claim, holder))| {
+        let wait =
+            waits.iter().find(|wait| same(&wait.holder, holder) && same(&wait.awaited[0], pod))?;
+        let evidence = format!(
+            "It is bound to {}, and its claim {} can be attached to one node only, which is {}.",
+            pod.node, claim.metadata.name, holder.node
+        );
+        let need = |pod: &Arc<Pod>| Link {
+            waiter: pod.to_string(),
+            awaited: holder.to_string(),
+            evidence: evidence.clone(),
+        };
+        Some(Deadlock {
+            tie: Tie::Rollout,
+            stuck: wait.awaited.to_vec(),
+            waits: vec![wait.clone()],
+            needs: wait.awaited.iter().map(need).collect(),
+        })
+    });
+    deadlocks.collect()
+}
+
+/// The waits of each holder that cannot go on.
+type Holders<'w> = HashMap<Key<'w>, Vec<&'w Wait>>;
+
+fn solve(waits: &[Wait], cluster: &Cluster, lookout: &Lookout) -> Found {
+    let awaited = waits.iter().flat_map(|wait| wait.awaited.iter()).unique_by(|pod| key(pod));
+    let refused = awaited
+        .filter(|pod| is_refused(pod, cluster))
+        .sorted_by_key(|pod| (pod.metadata.created, key(pod)))
+        .collect_vec();
+    if refused.is_empty() {
+        return Found::default();
+    }
+    let mut stuck = refused
+        .iter()
+        .copied()
+        .filter(|pod| lookout.survey(pod).is_clear() && !autoscaler::is_adding_node(pod, lookout))
+        .collect_vec();
+    let (held, settled) = loop {
+        let held = holders(waits, &stuck);
+        let settled = cluster.without(cluster.pods().filter(|pod| is_leaving(pod, &held)));
+        let before = stuck.len();
+        stuck.retain(|pod| is_refused(pod, &settled));
+        if stuck.len() == before {
+            break (held, settled);
+        }
+    };
+    let deadlocks = cycles(&stuck, &held, &settled, cluster, lookout);
+
+    let presumed = holders(waits, &refused);
+    let struck_off = refused.iter().filter(|pod| !stuck.iter().any(|other| same(other, pod)));
+    let near_misses = struck_off.filter_map(|pod| {
+        let removals = blockers(pod, &presumed, cluster, lookout);
+        let own = removals
+            .iter()
+            .flat_map(|removal| &removal.pods)
+            .find(|holder| awaits(&presumed, holder, pod))?;
+        let leaving = simulation::removals(pod, cluster, lookout, |other| {
+            is_leaving(other, &held).then(|| !awaits(&presumed, other, pod))
+        });
+        Some((ObjectRef::to(pod.as_ref()), telling::near_miss(pod, own, leaving.first(), lookout)))
+    });
+    Found { near_misses: near_misses.collect(), deadlocks }
+}
+
+fn holders<'w>(waits: &'w [Wait], stuck: &[&Arc<Pod>]) -> Holders<'w> {
+    let stuck: HashSet<_> = stuck.iter().map(|pod| key(pod)).collect();
+    let in_vain =
+        waits.iter().filter(|wait| wait.awaited.iter().all(|pod| stuck.contains(&key(pod))));
+    in_vain.into_group_map_by(|wait| key(&wait.holder))
+}
+
+fn awaits(held: &Holders, holder: &Pod, pod: &Pod) -> bool {
+    held.get(&key(holder))
+        .into_iter()
+        .flatten()
+        .any(|wait| wait.awaited.iter().any(|awaited| same(awaited, pod)))
+}
+
+/// Whether the pod will give up its room without anyone's help.
+fn is_leaving(pod: &Pod, held: &Holders) -> bool {
+    pod.metadata.is_terminating()
+        || (pod.spec.runs_to_completion() && !pod.is_node_bound() && !held.contains_key(&key(pod)))
+}
+
+fn is_refused(pod: &Pod, cluster: &Cluster) -> bool {
+    match Cycle::new(pod, cluster).decide() {
+        Decision::Unschedulable(Refusal::Filtered { preemption, .. }) => {
+            !matches!(preemption, NoPreemption::Awaiting(_))
+        }
+        _ => false,
+    }
+}
+
+/// For each node where that is enough, the fewest holders that must go, the pod's own waiters if
+/// they will do.
+fn blockers(pod: &Pod, held: &Holders, cluster: &Cluster, lookout: &Lookout) -> Vec<Removal> {
+    let can_preempt = |other: &Pod| simulation::can_preempt(pod, other);
+    let mut removals =
+        simulation::removals(pod, cluster, lookout, |other| match held.contains_key(&key(other)) {
+            _ if can_preempt(other) => Some(2),
+            true => Some(u8::from(awaits(held, other, pod))),
+            false => None,
+        });
+    removals.iter_mut().for_each(|removal| removal.pods.retain(|other| !can_preempt(other)));
+    removals.retain(|removal| !removal.pods.is_empty());
+    removals.sort_by_key(|removal| {
+        (!removal.pods.iter().any(|holder| awaits(held, holder, pod)), removal.pods.len())
+    });
+    removals
+}
+
+fn cycles(
+    stuck: &[&Arc<Pod>],
+    held: &Holders,
+    settled: &Cluster,
+    cluster: &Cluster,
+    lookout: &Lookout,
+) -> Vec<Deadlock> {
+    let removals = stuck.iter().map(|pod| blockers(pod, held, settled, lookout)).collect_vec();
+    let waits_of = |index: usize| {
+        removals[index]
+            .iter()
+            .flat_map(|removal| &removal.pods)
+            .flat_map(|holder| &held[&key(holder)])
+            .copied()
+    };
+    let position: HashMap<_, _> =
+        stuck.iter().enumerate().map(|(index, pod)| (key(pod), index)).collect();
+    let leads_to = |wait: &Wait| wait.awaited.iter().map(|pod| position[&key(pod)]).collect_vec();
+    let next = (0..stuck.len())
+        .map(|index| waits_of(index).flat_map(leads_to).unique().collect_vec())
+        .collect_vec();
+    let edges =
+        next.iter().enumerate().flat_map(|(from, next)| next.iter().map(move |to| (from, *to)));
+    let components = kosaraju_scc(&DiGraph::<(), (), usize>::from_edges(edges)).into_iter();
+    let components = components
+        .map(|members| members.iter().map(|member| member.index()).sorted().collect_vec());
+    let circular =
+        components.filter(|members| members.len() > 1 || next[members[0]].contains(&members[0]));
+
+    let mut deadlocks: Vec<Deadlock> = Vec::new();
+    for members in circular.sorted() {
+        let is_inside =
+            |wait: &&Wait| leads_to(wait).iter().any(|index| members.binary_search(index).is_ok());
+        let waits = members
+            .iter()
+            .flat_map(|index| waits_of(*index))
+            .filter(is_inside)
+            .unique_by(|wait| key(&wait.holder))
+            .cloned()
+            .collect_vec();
+        let need = |index: &usize| {
+            let is_inside = |removal: &&Removal| {
+                removal.pods.iter().any(|pod| waits.iter().any(|wait| same(&wait.holder, pod)))
+            };
+            telling::need(
+                stuck[*index],
+                removals[*index].iter().find(is_inside).unwrap_or(&removals[*index][0]),
+                cluster,
+            )
+        };
+        let (needs, stuck) = (
+            members.iter().map(need).collect_vec(),
+            members.iter().map(|index| stuck[*index].clone()).collect_vec(),
+        );
+        let tie = waits.first().map_or(Tie::Worker, |wait| wait.tie);
+        // Parents that fill one node between them are one cause, although each has its own cycle.
+        let is_kin = |other: &&mut Deadlock| {
+            tie == Tie::Parent
+                && other.tie == tie
+                && other
+                    .waits
+                    .iter()
+                    .any(|one| waits.iter().any(|wait| wait.holder.node == one.holder.node))
+        };
+        match deadlocks.iter_mut().find(is_kin) {
+            Some(other) => {
+                other.stuck.extend(stuck);
+                other.needs.extend(needs);
+                other.waits.extend(waits);
+            }
+            None => deadlocks.push(Deadlock { tie, stuck, waits, needs }),
+        }
+    }
+    deadlocks
+}

@@ -1,0 +1,291 @@
+//! The edges that lead from a pod with a node to pods without one.
+
+use std::{collections::HashMap, sync::Arc};
+
+use itertools::Itertools;
+use unstuck_common::{objects::Pod, output::words, snapshot::Request};
+
+use super::addresses::Address;
+use crate::{
+    analysis::{Lookout, lookout::same_uid, owners},
+    kinds::{DaemonSet, Deployment, EndpointSlice, Workload},
+    scheduler::{Cluster, plugins::node_affinity},
+};
+
+/// What ties the holder to the pods that it waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tie {
+    /// It is the old pod, and they replace it.
+    Rollout,
+    /// It is a worker, and they are its controller.
+    Worker,
+    /// It is the parent, and they are its children.
+    Parent,
+}
+
+#[derive(Clone)]
+pub struct Wait {
+    pub holder: Arc<Pod>,
+    /// Any one of these would let it go on.
+    pub awaited: Arc<[Arc<Pod>]>,
+    pub tie: Tie,
+    pub evidence: String,
+}
+
+fn staying<'c>(cluster: &'c Cluster) -> impl Iterator<Item = &'c Arc<Pod>> {
+    cluster.pods().filter(|pod| !pod.metadata.is_terminating())
+}
+
+/// Through a Service that has only waiting pods behind it. EndpointSlices describe the present, so
+/// they have no say in a state that `is_supposed`.
+pub fn on_services(
+    waiting: &[Arc<Pod>],
+    cluster: &Cluster,
+    lookout: &Lookout,
+    is_supposed: bool,
+) -> Vec<Wait> {
+    let mut waits = Vec::new();
+    for address in Address::of(waiting, lookout) {
+        let (service, namespace) = (address.service, &address.service.metadata.namespace);
+        let behind: Arc<[_]> = waiting.iter().filter(|pod| service.selects(pod)).cloned().collect();
+        let callers = staying(cluster).filter(|pod| !pod.is_node_bound());
+        let calls = callers.filter_map(|pod| Some((pod, address.called_by(pod)?))).collect_vec();
+        if calls.is_empty() {
+            continue;
+        }
+        lookout.ask(Request::list::<EndpointSlice>(Some(namespace)));
+        let is_served = staying(cluster).any(|pod| service.selects(pod))
+            || (!is_supposed
+                && lookout
+                    .snapshot
+                    .in_namespace::<EndpointSlice>(namespace)
+                    .any(|slice| slice.serves(service)));
+        for (holder, call) in calls {
+            let (awaited, state) = match &call.member {
+                Some(member) => (
+                    behind.iter().filter(|pod| pod.name() == member).cloned().collect(),
+                    format!("Its member {member} has no node"),
+                ),
+                None if is_served => continue,
+                None => (behind.clone(), "That has no ready endpoint".to_owned()),
+            };
+            let consequence =
+                if holder.spec.runs_to_completion() { "finish" } else { "do its work" };
+            let evidence = format!("{}. {state}, so it cannot {consequence}.", call.evidence);
+            waits.push(Wait { holder: holder.clone(), awaited, tie: Tie::Worker, evidence });
+        }
+    }
+    waits.retain(|wait| !wait.awaited.is_empty());
+    waits
+}
+
+/// Through an owner reference to a waiting pod, or to a workload that has only waiting pods.
+pub fn on_owners(waiting: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> Vec<Wait> {
+    let mut waits = Vec::new();
+    for holder in staying(cluster) {
+        // A pod's own controller is no such tie. A Deployment's own pods belong to its ReplicaSets.
+        let is_foreign = |kind: &str, controls: bool| {
+            matches!(kind, "Pod" | "Deployment") || (kind == "StatefulSet" && !controls)
+        };
+        for owner in
+            holder.metadata.owners.iter().filter(|owner| is_foreign(&owner.kind, owner.controller))
+        {
+            let is_behind = |pod: &&Arc<Pod>| {
+                pod.namespace() == holder.namespace()
+                    && match owner.kind.as_str() {
+                        "Pod" => {
+                            *pod.name() == owner.name && same_uid(&pod.metadata.uid, &owner.uid)
+                        }
+                        _ => {
+                            !pod.is_owned_by("Deployment")
+                                && owners::top(pod, lookout).is_some_and(|top| {
+                                    top.kind.name == owner.kind && top.metadata.name == owner.name
+                                })
+                        }
+                    }
+            };
+            let awaited: Arc<[_]> = waiting.iter().filter(is_behind).cloned().collect();
+            if !awaited.is_empty() && !staying(cluster).any(|pod| is_behind(&pod)) {
+                let evidence =
+                    format!("Its owner is {} {}, which is not running.", owner.kind, owner.name);
+                waits.push(Wait { holder: holder.clone(), awaited, tie: Tie::Worker, evidence });
+            }
+        }
+    }
+    waits
+}
+
+/// How a child names its parent.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Kinship<'p> {
+    Owner([&'p str; 2]),
+    Runner([&'p str; 2]),
+    Spark([&'p str; 2]),
+    Airflow([&'p str; 4]),
+}
+
+impl<'p> Kinship<'p> {
+    fn as_child(pod: &'p Pod) -> Option<Self> {
+        let (namespace, label) = (pod.namespace().as_str(), |key| label(pod, key));
+        let owner = pod.metadata.owners.iter().find(|owner| owner.kind == "Pod");
+        (owner.map(|owner| Self::Owner([namespace, &owner.name])))
+            .or_else(|| Some(Self::Runner([namespace, label("runner-pod")?])))
+            .or_else(|| Self::spark(pod, "executor"))
+            .or_else(|| Self::airflow(pod, "kubernetes_pod_operator"))
+    }
+
+    fn as_parent(pod: &'p Pod) -> impl Iterator<Item = Self> {
+        let own = [pod.namespace().as_str(), pod.name()];
+        [Self::Owner(own), Self::Runner(own)]
+            .into_iter()
+            .chain(Self::spark(pod, "driver"))
+            .chain(Self::airflow(pod, "kubernetes_executor"))
+    }
+
+    fn spark(pod: &'p Pod, role: &str) -> Option<Self> {
+        let application =
+            label(pod, "spark-app-selector").filter(|_| label(pod, "spark-role") == Some(role))?;
+        Some(Self::Spark([pod.namespace(), application]))
+    }
+
+    fn airflow(pod: &'p Pod, marker: &str) -> Option<Self> {
+        label(pod, marker).filter(|value| value.eq_ignore_ascii_case("true"))?;
+        Some(Self::Airflow([
+            label(pod, "dag_id")?,
+            label(pod, "task_id")?,
+            label(pod, "run_id")?,
+            label(pod, "map_index").unwrap_or("-1"),
+        ]))
+    }
+
+    fn evidence(&self) -> String {
+        match self {
+            Self::Owner(_) => "by owner reference".into(),
+            Self::Runner(_) => "by the label runner-pod".into(),
+            Self::Spark([_, application]) => {
+                format!("by the label spark-app-selector={application}")
+            }
+            Self::Airflow([dag, task, ..]) => format!("by the labels of Airflow task {dag}.{task}"),
+        }
+    }
+}
+
+fn label<'p>(pod: &'p Pod, key: &str) -> Option<&'p str> {
+    pod.metadata.labels.get(key).map(|value| value.as_str())
+}
+
+/// A parent none of whose children has a node.
+pub fn on_children(waiting: &[Arc<Pod>], cluster: &Cluster) -> Vec<Wait> {
+    let mut families: HashMap<_, Vec<_>> = waiting
+        .iter()
+        .filter_map(|pod| Some((Kinship::as_child(pod)?, pod.clone())))
+        .into_group_map();
+    if families.is_empty() {
+        return Vec::new();
+    }
+    for kinship in staying(cluster).filter_map(|pod| Kinship::as_child(pod)) {
+        families.remove(&kinship);
+    }
+    let waits = staying(cluster).filter_map(|parent| {
+        let (kinship, children) =
+            Kinship::as_parent(parent).find_map(|kinship| families.get_key_value(&kinship))?;
+        let is_own = |child: &Arc<Pod>| {
+            child
+                .metadata
+                .owners
+                .iter()
+                .filter(|owner| owner.kind == "Pod")
+                .all(|owner| same_uid(&owner.uid, &parent.metadata.uid))
+        };
+        let awaited: Arc<[_]> = children.iter().filter(|child| is_own(child)).cloned().collect();
+        let evidence = format!(
+            "It is {} parent, {}, and no child of it has a node.",
+            words::agree(awaited.len(), "that pod's", "their"),
+            kinship.evidence()
+        );
+        (!awaited.is_empty()).then(|| Wait {
+            holder: parent.clone(),
+            awaited,
+            tie: Tie::Parent,
+            evidence,
+        })
+    });
+    waits.collect()
+}
+
+/// Old pods that a rollout will not remove before one of `pending` is ready.
+pub fn on_replacements(pending: &[Arc<Pod>], lookout: &Lookout) -> Vec<Wait> {
+    let may_roll =
+        pending.iter().filter(|pod| pod.is_owned_by("ReplicaSet") || pod.is_owned_by("DaemonSet"));
+    let workloads =
+        may_roll.filter_map(|pod| owners::top(pod, lookout)).unique_by(Workload::reference);
+    let waits = workloads.flat_map(|workload| {
+        let pods = owners::pods_of(&workload, lookout);
+        let is_pending = |pod: &Arc<Pod>| pending.iter().any(|other| Arc::ptr_eq(other, pod));
+        match workload {
+            _ if workload.is::<Deployment>() => in_deployment(&workload, pods, is_pending, lookout),
+            _ if workload.is::<DaemonSet>() && workload.pace(0).surge > 0 => {
+                in_daemon_set(&workload, &pods, is_pending)
+            }
+            _ => Vec::new(),
+        }
+    });
+    waits.collect()
+}
+
+fn in_deployment(
+    workload: &Workload,
+    pods: Vec<Arc<Pod>>,
+    is_pending: impl Fn(&Arc<Pod>) -> bool,
+    lookout: &Lookout,
+) -> Vec<Wait> {
+    let (new, old): (Vec<_>, Vec<_>) =
+        pods.into_iter().partition(|pod| owners::is_current(pod, lookout));
+    let (ready, awaited): (Vec<_>, Vec<_>) = new.into_iter().partition(|pod| pod.ready);
+    let (desired, pace) = (workload.desired(), workload.pace(workload.desired()));
+    let floor = desired.saturating_sub(pace.unavailable);
+    if workload.spec.paused
+        || awaited.is_empty()
+        || !awaited.iter().all(is_pending)
+        || old.len() + ready.len() > floor
+    {
+        return Vec::new();
+    }
+    let evidence = format!(
+        "{} keeps {floor} of {} available (maxUnavailable comes to {}), so it stops no old pod until a new one is ready.",
+        workload.reference(),
+        words::count(desired, "replica"),
+        pace.unavailable
+    );
+    let awaited: Arc<[_]> = awaited.into();
+    let wait = |holder| Wait {
+        holder,
+        awaited: awaited.clone(),
+        tie: Tie::Rollout,
+        evidence: evidence.clone(),
+    };
+    old.into_iter().filter(|pod| pod.is_bound()).map(wait).collect()
+}
+
+fn in_daemon_set(
+    workload: &Workload,
+    pods: &[Arc<Pod>],
+    is_pending: impl Fn(&Arc<Pod>) -> bool,
+) -> Vec<Wait> {
+    let evidence = format!(
+        "{} has maxSurge, so it stops a node's old pod only once the new one is ready.",
+        workload.reference()
+    );
+    let waits = pods.iter().filter(|pod| is_pending(pod)).filter_map(|new| {
+        let nodes = node_affinity::named_nodes(&new.spec)?;
+        // The controller replaces an old pod that is not ready without waiting.
+        let old = pods.iter().find(|old| old.ready && nodes.contains(&old.node))?;
+        Some(Wait {
+            holder: old.clone(),
+            awaited: [new.clone()].into(),
+            tie: Tie::Rollout,
+            evidence: evidence.clone(),
+        })
+    });
+    waits.collect()
+}

@@ -1,0 +1,175 @@
+//! PriorityClasses that fit among those that exist.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use unstuck_common::{Name, objects::Pod, output::words, snapshot::Request};
+
+use super::{
+    edit::Edit,
+    offer::Offer,
+    situation::{Proposal, Situation},
+};
+use crate::{
+    analysis::{Lookout, gitops, roots::autoscaler::LOWEST_SERVED},
+    kinds::{ConfigMap, PriorityClass},
+    plan::Class,
+    scheduler::same,
+};
+
+/// How far a new class goes above the priority that it must beat, where no class is nearer.
+const HEADROOM: i32 = 1000;
+
+fn existing<'s>(lookout: &Lookout<'s>) -> impl Iterator<Item = &'s Arc<PriorityClass>> + use<'s> {
+    lookout.sees::<PriorityClass>(None, "a new class may clash with one that exists");
+    lookout.snapshot.all::<PriorityClass>()
+}
+
+fn view(class: &PriorityClass) -> Class {
+    Class {
+        name: class.metadata.name.clone(),
+        value: class.value,
+        preempts: class.preemption_policy != "Never",
+    }
+}
+
+/// The class of this name if it `will_do`, or else a new one, which is added to the proposal.
+fn provide(
+    mut class: Class,
+    will_do: impl Fn(&Class) -> bool,
+    proposal: &mut Proposal,
+    lookout: &Lookout,
+) -> Class {
+    // The prefix is reserved.
+    class.name = class.name.trim_start_matches("system-").into();
+    while let Some(taken) =
+        existing(lookout).find(|taken| taken.metadata.name == class.name).map(|taken| view(taken))
+    {
+        if will_do(&taken) {
+            return taken;
+        }
+        class.name = format!("{}-2", class.name).into();
+    }
+    proposal.classes.push(class.clone());
+    class
+}
+
+/// A new class above `beaten`, and below the next class up if there is a gap.
+fn above(beaten: i32, name: String, proposal: &mut Proposal, lookout: &Lookout) -> Option<Class> {
+    let next = existing(lookout)
+        .map(|class| class.value)
+        .filter(|value| *value > beaten)
+        .min()
+        .unwrap_or(i32::MAX);
+    let value = beaten.saturating_add((next.saturating_sub(beaten) / 2).clamp(1, HEADROOM));
+    let will_do = |class: &Class| {
+        class.preempts && class.value > beaten && class.value <= PriorityClass::HIGHEST
+    };
+    (value <= PriorityClass::HIGHEST).then(|| {
+        provide(Class { name: name.into(), value, preempts: true }, will_do, proposal, lookout)
+    })
+}
+
+/// Adds a priority that lets the pod preempt pods of priority `beaten`.
+pub fn raised(mut proposal: Proposal, beaten: i32, situation: &Situation) -> Option<Proposal> {
+    let lookout = situation.lookout;
+    let usable = existing(lookout).map(|class| view(class)).filter(|class| {
+        class.preempts && class.value > beaten && class.value <= PriorityClass::HIGHEST
+    });
+    let class = match usable.min_by_key(|class| class.value) {
+        Some(class) => class,
+        None => {
+            above(beaten, format!("{}-priority", situation.target().name), &mut proposal, lookout)?
+        }
+    };
+    proposal.edits.push(Edit::Priority(class));
+    Some(proposal)
+}
+
+/// Ranks a controller above its workers, and stops the workers from preempting.
+pub fn family(workers: &[Arc<Pod>], situation: &Situation) -> Option<Offer> {
+    let (lookout, target) = (situation.lookout, situation.target());
+    let beaten = workers.iter().chain([situation.pod()]).map(|pod| pod.priority()).max()?;
+    let mut proposal = Proposal::default();
+    let controller = above(beaten, format!("{}-controller", target.name), &mut proposal, lookout)?;
+    // Just below their neighbours, workers are the ones that make way.
+    let lowest = workers.iter().map(|pod| pod.priority()).min()?;
+    let value = if lowest == LOWEST_SERVED { lowest } else { lowest.saturating_sub(1) };
+    let wanted = Class { name: format!("{}-agent", target.name).into(), value, preempts: false };
+    let worker = provide(
+        wanted,
+        |class| !class.preempts && class.value < controller.value,
+        &mut proposal,
+        lookout,
+    );
+    proposal.edits.push(Edit::Priority(controller.clone()));
+
+    let mut offer = Offer::of(&proposal, situation)?;
+    let line = format!("priorityClassName: {}", worker.name);
+    let place = template_place(workers, situation);
+    offer.remedy.id = format!("family:{}", target.path());
+    offer.remedy.summary = format!(
+        "Rank {target} above its workers: PriorityClass {} ({}) for it, and {} ({}, never preempts) for them.",
+        controller.name, controller.value, worker.name, worker.value
+    );
+    let notes = &mut offer.remedy.notes;
+    let bystanders = offer
+        .victims
+        .iter()
+        .filter(|victim| !workers.iter().any(|worker| same(worker, victim)))
+        .collect_vec();
+    if !bystanders.is_empty() {
+        notes.push(format!(
+            "The likely victim is a bystander, and no worker: {}.",
+            words::some(&bystanders, bystanders.len(), 2)
+        ));
+    }
+    let exposure =
+        if worker.value < lowest { " Ordinary pods can then preempt them too." } else { "" };
+    notes.push(format!("Add `{line}` to the workers' pod template{place}.{exposure}"));
+    notes.push("Workers declared inline, as in a pipeline, miss that line; only the controller's class covers them.".into());
+    notes.push(format!("Applying it restarts the controller, {target}."));
+    notes.extend(
+        situation
+            .home
+            .workload()
+            .filter(|_| !proposal.classes.is_empty())
+            .and_then(|workload| gitops::place_for_classes(&workload, lookout)),
+    );
+    offer.plan.for_workers =
+        Some(format!("# Add this to the spec of the workers' pod template{place}.\n{line}\n"));
+    Some(Offer { cost: 0, ..offer })
+}
+
+/// Follows "pod template", to say where that is kept.
+fn template_place(workers: &[Arc<Pod>], situation: &Situation) -> String {
+    let lookout = situation.lookout;
+    let owner = workers.iter().find_map(|pod| crate::analysis::owners::top(pod, lookout));
+    if let Some(owner) = owner {
+        return format!(", in {}", owner.reference());
+    }
+    let namespaces: Vec<&Name> =
+        [situation.pod()].into_iter().chain(workers).map(|pod| pod.namespace()).unique().collect();
+    let holders = namespaces.into_iter().flat_map(|namespace| {
+        lookout.ask(Request::list::<ConfigMap>(Some(namespace)));
+        lookout
+            .snapshot
+            .in_namespace::<ConfigMap>(namespace)
+            .filter(|map| !map.template_keys.is_empty())
+    });
+    let names = holders
+        .map(|map| {
+            format!(
+                "ConfigMap {}/{} ({})",
+                map.metadata.namespace,
+                map.metadata.name,
+                map.template_keys.iter().join(", ")
+            )
+        })
+        .collect_vec();
+    match &names[..] {
+        [] => String::new(),
+        [only] => format!(", in {only}"),
+        _ => format!(", in one of {}", words::some(&names, names.len(), 3)),
+    }
+}

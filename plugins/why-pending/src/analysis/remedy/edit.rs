@@ -1,0 +1,225 @@
+//! Changes to a pod spec. Each applies alike to a pod and to the template that it came from.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+use unstuck_common::{
+    Name,
+    objects::{HostPort, Taint},
+    output::words,
+    selector::Requirement,
+};
+
+use super::resize::Resize;
+use crate::{
+    analysis::{
+        simulation::admission::{add_to, containers},
+        verdict::{nearest::Distance, phrases},
+    },
+    plan::Class,
+};
+
+const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Edit {
+    Tolerate(Taint),
+    Resize(Resize),
+    /// Asks for a label that nodes have, in place of one that none has.
+    Relabel {
+        rule: Requirement,
+        key: Name,
+        value: Name,
+    },
+    DropRequirement(Requirement),
+    DropNodeAffinity,
+    RelaxSpread(Name),
+    RelaxAffinity(Name),
+    RelaxAntiAffinity(Name),
+    DropHostPort(HostPort),
+    Priority(Class),
+}
+
+impl Edit {
+    /// Changes the spec, and says whether there was anything to change.
+    pub fn apply(&self, spec: &mut Value) -> bool {
+        let before = spec.clone();
+        match self {
+            Self::Tolerate(Taint { key, value, effect }) => add_to(
+                &mut spec["tolerations"],
+                match value.as_str() {
+                    "" => json!({"key": key, "operator": "Exists", "effect": effect}),
+                    _ => json!({"key": key, "operator": "Equal", "value": value, "effect": effect}),
+                },
+            ),
+            Self::Resize(resize) => resize.apply(spec),
+            Self::Relabel { rule, key, value } => {
+                replace_requirement(spec, rule, Some((key, value)))
+            }
+            Self::DropRequirement(rule) => replace_requirement(spec, rule, None),
+            Self::DropNodeAffinity => remove(spec, "/affinity/nodeAffinity", REQUIRED),
+            Self::RelaxSpread(key) => {
+                let is_soft =
+                    |constraint: &Value| constraint["whenUnsatisfiable"] == "ScheduleAnyway";
+                if let Some(constraints) = list(spec, "/topologySpreadConstraints") {
+                    // A key may have only one soft constraint.
+                    let has_soft = constraints.iter().any(|constraint| {
+                        constraint["topologyKey"] == key.as_str() && is_soft(constraint)
+                    });
+                    constraints.retain(|constraint| {
+                        !has_soft
+                            || constraint["topologyKey"] != key.as_str()
+                            || is_soft(constraint)
+                    });
+                    for constraint in constraints
+                        .iter_mut()
+                        .filter(|constraint| constraint["topologyKey"] == key.as_str())
+                    {
+                        constraint["whenUnsatisfiable"] = json!("ScheduleAnyway");
+                        remove(constraint, "", "minDomains");
+                    }
+                }
+            }
+            Self::RelaxAffinity(key) => prefer(spec, "podAffinity", key),
+            Self::RelaxAntiAffinity(key) => prefer(spec, "podAntiAffinity", key),
+            Self::DropHostPort(_) if spec["hostNetwork"] == true => {}
+            Self::DropHostPort(port) => {
+                let ports =
+                    containers(spec).filter_map(|container| list(container, "/ports")).flatten();
+                ports
+                    .filter(|own| own["hostPort"] == port.port)
+                    .for_each(|own| remove(own, "", "hostPort"));
+            }
+            Self::Priority(class) => {
+                spec["priorityClassName"] = json!(class.name);
+                // Admission fills these from the class, and refuses other values.
+                ["priority", "preemptionPolicy"].iter().for_each(|field| remove(spec, "", field));
+            }
+        }
+        *spec != before
+    }
+
+    /// A clause in the imperative.
+    pub fn summary(&self) -> String {
+        match self {
+            Self::Tolerate(taint) => format!("tolerate {taint}"),
+            Self::Resize(resize) => resize.summary(),
+            Self::Relabel { rule, key, value } => {
+                format!("select {key}={value} instead of {}", phrases::requirement(rule))
+            }
+            Self::DropRequirement(rule) => format!("stop requiring {}", phrases::requirement(rule)),
+            Self::DropNodeAffinity => "drop the required node affinity".into(),
+            Self::RelaxSpread(key) => format!("make the spread over {key} a preference"),
+            Self::RelaxAffinity(key) => format!("make the pod affinity on {key} a preference"),
+            Self::RelaxAntiAffinity(key) => format!("make the anti-affinity on {key} a preference"),
+            Self::DropHostPort(port) => format!("give up host port {port}"),
+            Self::Priority(class) => format!("use PriorityClass {} ({})", class.name, class.value),
+        }
+    }
+
+    /// The first part of a remedy's id.
+    pub fn tag(&self) -> &'static str {
+        match self {
+            Self::Tolerate(_) => "tolerate",
+            Self::Resize(_) => "lower-request",
+            Self::Relabel { .. } => "relabel",
+            Self::Priority(_) => "priority",
+            _ => "relax",
+        }
+    }
+
+    /// How far it strays from what the author of the spec meant. Fixing a slip costs nothing.
+    pub fn cost(&self) -> usize {
+        match self {
+            Self::Relabel { .. } => 0,
+            Self::Resize(resize) => resize.cost(),
+            Self::Tolerate(taint) if Distance::of_taint(taint) == Distance::ControlPlane => 12,
+            Self::RelaxSpread(_) => 3,
+            Self::Tolerate(_) | Self::RelaxAffinity(_) | Self::RelaxAntiAffinity(_) => 4,
+            Self::DropRequirement(_) | Self::DropNodeAffinity | Self::Priority(_) => 5,
+            Self::DropHostPort(_) => 8,
+        }
+    }
+
+    /// What is given up, where the summary does not make that plain.
+    pub fn caution(&self) -> Option<String> {
+        match self {
+            Self::Tolerate(taint) if Distance::of_taint(taint) == Distance::ControlPlane => {
+                Some("That puts it beside the control plane, which it can then starve.".into())
+            }
+            Self::DropHostPort(port) => Some(format!(
+                "Clients that use the node's port {} will no longer reach it.",
+                port.port
+            )),
+            Self::Resize(resize) => resize.caution(),
+            _ => None,
+        }
+    }
+}
+
+pub fn summary(edits: &[Edit]) -> String {
+    words::and(edits.iter().map(Edit::summary).collect_vec())
+}
+
+fn list<'v>(value: &'v mut Value, pointer: &str) -> Option<&'v mut Vec<Value>> {
+    value.pointer_mut(pointer)?.as_array_mut()
+}
+
+fn remove(value: &mut Value, pointer: &str, field: &str) {
+    if let Some(object) = value.pointer_mut(pointer).and_then(Value::as_object_mut) {
+        object.remove(field);
+    }
+}
+
+fn replace_requirement(spec: &mut Value, rule: &Requirement, with: Option<(&Name, &Name)>) {
+    if spec["nodeSelector"][rule.key.as_str()]
+        .as_str()
+        .is_some_and(|value| *rule == Requirement::equals(rule.key.clone(), value.into()))
+    {
+        remove(spec, "/nodeSelector", &rule.key);
+        if let Some((key, value)) = with {
+            spec["nodeSelector"][key.as_str()] = json!(value);
+        }
+    }
+    let is_it = |test: &Value| {
+        serde_json::from_value::<Requirement>(test.clone()).is_ok_and(|test| test == *rule)
+    };
+    let mut is_unconditional = false;
+    for term in list(spec, &format!("/affinity/nodeAffinity/{REQUIRED}/nodeSelectorTerms"))
+        .into_iter()
+        .flatten()
+    {
+        for field in ["/matchExpressions", "/matchFields"] {
+            let Some(tests) = list(term, field).filter(|tests| tests.iter().any(is_it)) else {
+                continue;
+            };
+            tests.retain(|test| !is_it(test));
+            tests.extend(
+                with.map(|(key, value)| json!({"key": key, "operator": "In", "values": [value]})),
+            );
+            is_unconditional |= ["matchExpressions", "matchFields"]
+                .iter()
+                .all(|field| term[field].as_array().is_none_or(Vec::is_empty));
+        }
+    }
+    // An empty term would match no node, where every node is meant.
+    if is_unconditional {
+        remove(spec, "/affinity/nodeAffinity", REQUIRED);
+    }
+}
+
+/// Turns the required terms on a topology key into preferred ones.
+fn prefer(spec: &mut Value, kind: &str, key: &str) {
+    let Some(rules) = spec.pointer_mut(&format!("/affinity/{kind}")) else { return };
+    let terms = rules[REQUIRED].as_array().cloned().unwrap_or_default();
+    let (relaxed, kept): (Vec<_>, Vec<_>) =
+        terms.into_iter().partition(|term| term["topologyKey"] == key);
+    for term in relaxed {
+        add_to(&mut rules[PREFERRED], json!({"weight": 100, "podAffinityTerm": term}));
+        if kept.is_empty() {
+            remove(rules, "", REQUIRED);
+        } else {
+            rules[REQUIRED] = json!(kept);
+        }
+    }
+}

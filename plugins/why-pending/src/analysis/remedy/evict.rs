@@ -1,0 +1,211 @@
+//! Chooses the pods to evict, and says what becomes of them.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use itertools::Itertools;
+use unstuck_common::{objects::Pod, output::words};
+
+use super::situation::Situation;
+use crate::{
+    analysis::{
+        Lookout,
+        deadlock::{Deadlock, Tie},
+        simulation::{self, Taste, can_preempt},
+    },
+    kinds::{Budget, PriorityClass},
+    scheduler::{Cluster, same},
+};
+
+/// More evictions than this for one pod are a drain, and no longer a small change.
+const MOST: usize = 4;
+
+/// Whether a controller creates another in its place.
+pub fn comes_back(pod: &Pod) -> bool {
+    pod.metadata.controller().is_some_and(|owner| owner.kind != "Pod")
+}
+
+fn is_untouchable(pod: &Pod) -> bool {
+    pod.is_node_bound()
+        || pod.metadata.is_terminating()
+        || pod.priority() > PriorityClass::HIGHEST
+        || pod.namespace() == "kube-system"
+}
+
+/// Why the Eviction API would refuse one of the pods.
+pub fn refusal(pods: &[Arc<Pod>], lookout: &Lookout) -> Option<String> {
+    // Budgets do not cover a pod that has not started.
+    let running = pods
+        .iter()
+        .filter(|pod| pod.phase != unstuck_common::objects::Phase::Pending)
+        .collect_vec();
+    running.iter().find_map(|pod| {
+        let budgets = lookout
+            .snapshot
+            .in_namespace::<Budget>(pod.namespace())
+            .filter(|budget| budget.guards(pod))
+            .collect_vec();
+        match budgets[..] {
+            [] => None,
+            [budget] => {
+                let (wanted, allowed) = (
+                    running.iter().filter(|pod| budget.guards(pod) && !budget.lets_go(pod)).count(),
+                    budget.status.disruptions_allowed.max(0) as usize,
+                );
+                (wanted > allowed).then(|| {
+                    format!(
+                        "PodDisruptionBudget {}/{} covers {pod} and allows {}",
+                        pod.namespace(),
+                        budget.metadata.name,
+                        words::count(allowed, "disruption")
+                    )
+                })
+            }
+            _ => Some(format!(
+                "{pod} is under {} PodDisruptionBudgets, which the Eviction API refuses",
+                budgets.len()
+            )),
+        }
+    })
+}
+
+/// The fewest and youngest pods that make way for each of `pods`, or at least for the first.
+pub fn blockers(
+    pods: &[Arc<Pod>],
+    cluster: &Cluster,
+    situation: &Situation,
+) -> Option<Vec<Arc<Pod>>> {
+    let lookout = situation.lookout;
+    let (mut cluster, mut chosen) = (cluster.clone(), Vec::new());
+    for pod in pods {
+        if !lookout.afford(2 * cluster.nodes().len()) {
+            break;
+        }
+        if simulation::place(pod, &mut cluster, Taste::Pack).is_some() {
+            continue;
+        }
+        let may_go = |other: &Pod| match situation.deadlock {
+            Some(deadlock) => deadlock.is_holder(other) && !is_parent_of(other, pods, deadlock),
+            None => {
+                other.priority() <= pod.priority() && !is_untouchable(other) && !is_kin(other, pod)
+            }
+        };
+        let is_guarded = |other: &Pod| refusal(&[Arc::new(other.clone())], lookout).is_some();
+        let is_placed = |other: &Pod| pods.iter().any(|pod| same(pod, other));
+        let rank = |other: &Pod| {
+            (!is_placed(other) && (may_go(other) || can_preempt(pod, other)))
+                .then(|| (can_preempt(pod, other), !is_guarded(other), other.scheduled))
+        };
+        let removals =
+            simulation::removals(pod, &cluster, lookout, rank).into_iter().map(|mut removal| {
+                // What the scheduler would preempt anyway is left to it.
+                removal
+                    .pods
+                    .retain(|other| !(can_preempt(pod, other) && other.node == removal.node));
+                removal.pods
+            });
+        let removals = removals
+            .filter(|pods| (1..=MOST).contains(&pods.len()) || situation.deadlock.is_some())
+            .filter(|pods| pods.iter().all(|other| may_go(other)));
+        let Some(best) = removals.min_by_key(|pods| {
+            (
+                refusal(pods, lookout).is_some(),
+                pods.len(),
+                Reverse(pods.iter().map(|pod| pod.scheduled).min()),
+            )
+        }) else {
+            break;
+        };
+        cluster = cluster.without(&best);
+        simulation::place(pod, &mut cluster, Taste::Pack);
+        chosen.extend(best);
+    }
+    (!chosen.is_empty()).then(|| with_children(chosen, situation))
+}
+
+/// Evicting one replica for another gains nothing.
+fn is_kin(one: &Pod, other: &Pod) -> bool {
+    one.namespace() == other.namespace()
+        && one
+            .metadata
+            .controller()
+            .zip(other.metadata.controller())
+            .is_some_and(|(one, other)| one.name == other.name)
+}
+
+fn is_parent_of(holder: &Pod, pods: &[Arc<Pod>], deadlock: &Deadlock) -> bool {
+    let mut own =
+        deadlock.waits.iter().filter(|wait| wait.tie == Tie::Parent && same(&wait.holder, holder));
+    own.any(|wait| wait.awaited.iter().any(|child| pods.iter().any(|pod| same(pod, child))))
+}
+
+/// A parent's waiting children go before it, or they would take its room.
+fn with_children(pods: Vec<Arc<Pod>>, situation: &Situation) -> Vec<Arc<Pod>> {
+    let waits = situation.deadlock.iter().flat_map(|deadlock| &deadlock.waits);
+    let orphaned = waits
+        .filter(|wait| wait.tie == Tie::Parent && pods.iter().any(|pod| same(pod, &wait.holder)));
+    let children = orphaned.flat_map(|wait| wait.awaited.iter().cloned()).collect_vec();
+    children.into_iter().chain(pods).unique_by(|pod| pod.to_string()).collect()
+}
+
+/// A wider eviction, for when rivals could take the room that `pods` leave: the waiting workers
+/// among the `contenders`, or else one more holder.
+pub fn widened(
+    pods: &[Arc<Pod>],
+    contenders: &[Arc<Pod>],
+    workers: &[Arc<Pod>],
+    situation: &Situation,
+) -> Option<Vec<Arc<Pod>>> {
+    let deadlock = situation.deadlock?;
+    let is_new = |pod: &&Arc<Pod>| !pods.iter().any(|other| same(other, pod));
+    let queued = contenders
+        .iter()
+        .filter(|pod| !comes_back(pod) && workers.iter().any(|worker| same(worker, pod)))
+        .filter(is_new)
+        .cloned()
+        .collect_vec();
+    if !queued.is_empty() {
+        return Some(queued.into_iter().chain(pods.iter().cloned()).collect());
+    }
+    let holders = deadlock.waits.iter().map(|wait| &wait.holder).filter(is_new);
+    let next = holders
+        .filter(|pod| !comes_back(pod) && !is_parent_of(pod, situation.pods, deadlock))
+        .max_by_key(|pod| pod.scheduled)?;
+    Some(with_children(pods.iter().chain([next]).cloned().collect(), situation))
+}
+
+/// What becomes of the evicted pods, given the cluster after the remedy.
+pub fn fates(pods: &[Arc<Pod>], after: &Cluster, lookout: &Lookout) -> Vec<String> {
+    pods.iter()
+        .map(|pod| pod.namespace())
+        .unique()
+        .for_each(|namespace| lookout.assume_none::<Budget>(Some(namespace)));
+    let (replaced, lost): (Vec<_>, Vec<_>) = pods.iter().partition(|pod| comes_back(pod));
+    let mut after = after.clone();
+    let homeless = replaced
+        .iter()
+        .filter(|pod| {
+            simulation::place(&simulation::replacement(pod, 0), &mut after, Taste::Spread).is_none()
+        })
+        .collect_vec();
+    let names = |pods: Vec<&Arc<Pod>>| {
+        words::some(&pods.iter().map(|pod| pod.name()).collect_vec(), pods.len(), 2)
+    };
+    let mut notes = Vec::new();
+    if !lost.is_empty() {
+        let (has, its) =
+            (words::agree(lost.len(), "has", "have"), words::agree(lost.len(), "its", "their"));
+        notes.push(format!(
+            "{} {has} no controller and will not come back, so {its} work is lost.",
+            names(lost)
+        ));
+    }
+    if !homeless.is_empty() {
+        notes.push(format!(
+            "The replacement of {} would be Pending in turn.",
+            names(homeless.into_iter().copied().collect())
+        ));
+    } else if !replaced.is_empty() {
+        notes.push(format!("The replacement of {} has room elsewhere.", names(replaced)));
+    }
+    notes
+}

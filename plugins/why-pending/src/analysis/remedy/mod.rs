@@ -1,0 +1,116 @@
+//! Remedies: proposed by a search, proved by simulation, and ranked.
+
+mod classes;
+mod deadlocks;
+mod edit;
+mod evict;
+mod nodes;
+mod offer;
+mod patch;
+mod proof;
+mod resize;
+mod search;
+mod situation;
+mod strategy;
+
+use std::{collections::HashMap, sync::Arc};
+
+use itertools::Itertools;
+use unstuck_common::{objects::Pod, snapshot::Request};
+
+pub use self::{
+    deadlocks::strategy as looser_strategy,
+    evict::{comes_back, refusal},
+    offer::Offer,
+    situation::{Home, Situation},
+};
+use super::{Case, Lookout, deadlock::Tie};
+use crate::{
+    kinds::{Budget, LimitRange, PriorityClass, Quota},
+    plan::Plan,
+};
+
+/// Remedies kept for one finding.
+const MOST: usize = 6;
+
+/// Asks ahead for what most searches need, which saves a round of requests.
+pub fn prepare(pod: &Pod, lookout: &Lookout) {
+    let namespace = Some(pod.namespace());
+    lookout.ask(Request::list::<LimitRange>(namespace));
+    lookout.ask(Request::list::<Quota>(namespace));
+    lookout.ask_all::<PriorityClass>();
+    if lookout.snapshot.refused(&Request::list::<Budget>(None)) {
+        lookout.ask(Request::list::<Budget>(namespace));
+    }
+    lookout.ask_all::<Budget>();
+}
+
+/// The pods of a case that one remedy has to place together.
+pub fn siblings(case: &Case) -> Vec<Arc<Pod>> {
+    let Some(first) = case.pods.first() else { return Vec::new() };
+    let family = case
+        .deadlock
+        .iter()
+        .flat_map(|deadlock| &deadlock.waits)
+        .find(|wait| wait.awaited.iter().any(|pod| Arc::ptr_eq(pod, first)));
+    let is_sibling = |pod: &&Arc<Pod>| match family {
+        Some(wait) => wait.awaited.iter().any(|other| Arc::ptr_eq(other, pod)),
+        None => pod.spec.containers == first.spec.containers,
+    };
+    case.pods.iter().filter(is_sibling).cloned().collect()
+}
+
+pub fn search(situation: &Situation) -> Vec<Offer> {
+    let mut offers =
+        situation.deadlock.map_or(Vec::new(), |deadlock| deadlocks::offers(deadlock, situation));
+    // More room or a smaller pod ends a deadlock too, but only until the room fills again.
+    let is_about_room = situation
+        .deadlock
+        .is_none_or(|deadlock| !situation.is_supposed || deadlock.tie == Tie::Rollout);
+    if is_about_room && !situation.pod().is_bound() {
+        offers.extend(search::offers(situation).into_iter().map(|mut offer| {
+            offer.cost += usize::from(situation.deadlock.is_some()) * 2;
+            offer
+        }));
+    }
+    offers
+}
+
+/// Keeps the best of the offers, and lists them by risk.
+pub fn attach(mut offers: Vec<Offer>, case: &mut Case) {
+    offers.sort_by_key(|offer| (!offer.remedy.verified, offer.cost));
+    let offers = offers.into_iter().unique_by(|offer| offer.remedy.summary.clone());
+    // A second one of the same kind adds little, and nothing if it is in doubt.
+    let mut kinds = HashMap::new();
+    let offers = offers.filter(|offer| {
+        let seen = kinds
+            .entry(offer.remedy.id.split(':').next().map(str::to_owned))
+            .and_modify(|seen| *seen += 1)
+            .or_insert(1);
+        *seen == 1
+            || (*seen == 2
+                && offer.remedy.verified
+                && !offer.remedy.id.starts_with("lower-request"))
+    });
+    let mut kept =
+        offers.enumerate().filter(|(rank, offer)| *rank < MOST || offer.cost <= 1).collect_vec();
+    kept.sort_by_key(|(_, offer)| (!offer.remedy.verified, offer.remedy.risk));
+    case.detail.by_merit = (0..kept.len()).sorted_by_key(|index| kept[*index].0).collect();
+    (case.finding.remedies, case.plans) =
+        kept.into_iter().map(|(_, offer)| (offer.remedy, offer.plan)).unzip();
+}
+
+/// Makes each id unique in the report, and hands over the plans.
+pub fn number(cases: &mut [Case]) -> Vec<Plan> {
+    let (mut plans, mut uses) = (Vec::new(), HashMap::new());
+    for case in cases {
+        for (remedy, plan) in case.finding.remedies.iter_mut().zip(case.plans.drain(..)) {
+            let count = *uses.entry(remedy.id.clone()).and_modify(|count| *count += 1).or_insert(1);
+            if count > 1 {
+                remedy.id = format!("{}:{count}", remedy.id);
+            }
+            plans.push(Plan { id: remedy.id.clone(), ..plan });
+        }
+    }
+    plans
+}

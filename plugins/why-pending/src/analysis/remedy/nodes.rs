@@ -1,0 +1,163 @@
+//! Nodes to add: of which shape, and how many.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use serde_json::{Map, Value, json};
+use unstuck_common::{
+    Name,
+    objects::{Node, Pod},
+    output::words,
+    selector::{Operator, Requirement},
+};
+
+use super::situation::Situation;
+use crate::{
+    analysis::verdict::{
+        figures::exact,
+        nearest::{Distance, Standing},
+    },
+    scheduler::{Cluster, Reason, Resources},
+};
+
+#[derive(Clone)]
+pub struct NewNodes {
+    pub count: usize,
+    /// Still under the name of the node that it is modelled on.
+    shape: Node,
+    /// The DaemonSet pods that each new node gets.
+    daemons: Vec<Arc<Pod>>,
+    /// How the shape differs from its model.
+    differences: Vec<String>,
+}
+
+impl NewNodes {
+    /// One node like this one, but healthy, and with whatever size or label the pod misses on it.
+    pub fn like(standing: &Standing, situation: &Situation) -> Option<Self> {
+        let daemons = standing
+            .node
+            .pods
+            .iter()
+            .filter(|resident| resident.pod.is_owned_by("DaemonSet"))
+            .collect_vec();
+        let mut shape = standing.node.node.as_ref().clone();
+        (shape.cordoned, shape.unready) = (false, false);
+        shape.taints.retain(|taint| Distance::of_taint(taint) != Distance::Unavailable);
+        let mut differences = Vec::new();
+        for (resource, needed) in
+            Resources::requested_by(&situation.pod().spec, situation.cluster.release).iter()
+        {
+            let least = daemons
+                .iter()
+                .map(|resident| resident.holds.get(resource))
+                .fold(needed, i64::saturating_add);
+            if standing.node.allocatable.get(resource) < least {
+                shape.allocatable.set(resource, exact(resource, least));
+                differences
+                    .push(format!("at least {} {resource} allocatable", exact(resource, least)));
+            }
+        }
+        for reason in &standing.reasons {
+            match reason {
+                Reason::NodeAffinity(unmet) => {
+                    for rule in unmet {
+                        let value = wanted(rule)?;
+                        let others = shape
+                            .metadata
+                            .labels
+                            .iter()
+                            .filter(|(key, _)| **key != rule.key)
+                            .map(|(key, value)| (key.clone(), value.clone()));
+                        shape.metadata.labels =
+                            others.chain([(rule.key.clone(), value.clone())]).collect();
+                        differences.push(format!("the label {}={value}", rule.key));
+                    }
+                }
+                Reason::Taints(_) if Distance::of(reason) == Distance::ControlPlane => return None,
+                Reason::Taints(taints) => {
+                    let reserving = taints
+                        .iter()
+                        .filter(|taint| shape.taints.contains(taint))
+                        .cloned()
+                        .collect_vec();
+                    differences
+                        .extend(reserving.iter().map(|taint| format!("no taint {}", taint.key)));
+                    shape.taints.retain(|taint| !reserving.contains(taint));
+                }
+                _ => {}
+            }
+        }
+        Some(Self {
+            count: 1,
+            shape,
+            daemons: daemons.iter().map(|resident| resident.pod.clone()).collect(),
+            differences,
+        })
+    }
+
+    pub fn model(&self) -> &Name {
+        &self.shape.metadata.name
+    }
+
+    pub fn cost(&self) -> usize {
+        6 + 2 * self.differences.len()
+    }
+
+    /// Whether the label tells the model apart from all other nodes, as a host name does.
+    fn is_own(&self, key: &str, value: &str) -> bool {
+        key == "kubernetes.io/hostname" || value == self.model()
+    }
+
+    pub fn add_to(&self, cluster: &mut Cluster) {
+        for serial in 1..=self.count {
+            let (mut node, name) = (self.shape.clone(), Name::from(format!("(new node {serial})")));
+            let labels = node.metadata.labels.iter().map(|(key, value)| {
+                (key.clone(), if self.is_own(key, value) { &name } else { value }.clone())
+            });
+            (node.metadata.labels, node.metadata.name) = (labels.collect(), name.clone());
+            cluster.put_node(node);
+            for daemon in &self.daemons {
+                let mut copy = daemon.as_ref().clone();
+                copy.node = name.clone();
+                cluster.add_pod(Arc::new(copy));
+            }
+        }
+    }
+
+    pub fn summary(&self) -> String {
+        let but = if self.differences.is_empty() {
+            String::new()
+        } else {
+            format!(", but with {}", words::and(&self.differences))
+        };
+        format!("add {} like {}{but}", words::count(self.count, "node"), self.model())
+    }
+
+    /// For the JSON report. `ownLabels` are those in which each node has its own name.
+    pub fn describe(&self) -> Value {
+        let (own, shared): (Vec<_>, Vec<_>) =
+            self.shape.metadata.labels.iter().partition(|(key, value)| self.is_own(key, value));
+        let taints =
+            self.shape.taints.iter().map(
+                |taint| json!({"key": taint.key, "value": taint.value, "effect": taint.effect}),
+            );
+        json!({
+            "count": self.count,
+            "like": self.model(),
+            "labels": shared.iter().map(|(key, value)| (key.to_string(), json!(value))).collect::<Map<_, _>>(),
+            "ownLabels": own.iter().map(|(key, _)| key).collect_vec(),
+            "taints": taints.collect_vec(),
+            "allocatable": self.shape.allocatable.iter().map(|(name, amount)| (name.to_string(), json!(amount.to_string()))).collect::<Map<_, _>>(),
+        })
+    }
+}
+
+/// A value that a new node could have to meet the rule.
+fn wanted(rule: &Requirement) -> Option<Name> {
+    match rule.operator {
+        _ if matches!(rule.key.as_str(), "kubernetes.io/hostname" | "metadata.name") => None,
+        Operator::In => rule.values.first().cloned(),
+        Operator::Exists => Some("true".into()),
+        _ => None,
+    }
+}

@@ -1,0 +1,230 @@
+//! Plays a proposal through: who is replaced, who competes, and whether every pod gets its node.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use unstuck_common::{Name, objects::Pod, output::words};
+
+use super::{
+    evict,
+    situation::{Home, Proposal, Situation},
+};
+use crate::{
+    analysis::{
+        owners,
+        simulation::{
+            self, Taste, quota,
+            rollout::Rollout,
+            trial::{self, Outcome, Rivalry},
+        },
+        verdict::observed,
+    },
+    kinds::{DaemonSet, Deployment, Pace, StatefulSet, Workload},
+    scheduler::{Cluster, same},
+};
+
+/// How many ways of choosing the first old pods to stop are tried.
+const CHOICES: usize = 8;
+
+pub struct Proof {
+    pub outcome: Outcome,
+    /// Running pods of the workload that the change restarts.
+    pub restarts: usize,
+    /// Whether the doubt is that the rollout would stop half way.
+    pub stalls: bool,
+}
+
+/// `None` means that the proposal does not help.
+pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
+    let Situation { lookout, home, .. } = situation;
+    let cluster = situation.changed(proposal);
+    let edited = situation.edited(&proposal.edits)?.ok()?;
+    let is_edited = !proposal.edits.is_empty();
+    let count = if is_edited && matches!(home, Home::Pod) { 1 } else { situation.pods.len() };
+    let replaced = &situation.pods[..count];
+    let pods = replaced
+        .iter()
+        .map(|pod| if is_edited { Arc::new(successor(pod, &edited)) } else { pod.clone() })
+        .collect_vec();
+    let is_rival =
+        |pod: &&Arc<Pod>| !replaced.iter().chain(&proposal.evict).any(|other| same(other, pod));
+    let mut rivals = situation.waiting.iter().filter(is_rival).cloned().collect_vec();
+    rivals.extend(
+        proposal
+            .evict
+            .iter()
+            .filter(|pod| evict::comes_back(pod))
+            .map(|pod| Arc::new(simulation::replacement(pod, 0))),
+    );
+
+    let mut proof = match home.workload().filter(|_| is_edited || proposal.strategy.is_some()) {
+        Some(workload) => rolled_out(
+            &workload,
+            proposal,
+            pods.clone(),
+            &cluster.without(replaced),
+            rivals,
+            situation,
+        )?,
+        None => {
+            let cluster = if is_edited { cluster.without(replaced) } else { cluster };
+            Proof {
+                outcome: trial::run(&pods, &cluster, &rivals, lookout)?,
+                restarts: 0,
+                stalls: false,
+            }
+        }
+    };
+    if is_edited && !situation.is_supposed {
+        // A Deployment that surges has the old pod and the new one at once.
+        let surges =
+            home.workload().is_some_and(|workload| pace(&workload, proposal).unavailable == 0);
+        let denial =
+            quota::check(&pods[..1], if surges { &[] } else { &replaced[..1] }, lookout).err();
+        proof.outcome.doubt = denial
+            .map(|denial| format!("The new pod would be refused: {}.", denial.why))
+            .or(proof.outcome.doubt);
+    }
+    proof.outcome.doubt = proof.outcome.doubt.or_else(|| beyond_the_model(situation));
+    Some(proof)
+}
+
+fn beyond_the_model(situation: &Situation) -> Option<String> {
+    let sight = situation.lookout.survey(situation.pod());
+    let foreign = observed::unmodelled(situation.pod())
+        .map(|reasons| format!("the scheduler also reports {reasons}, which is not modelled"));
+    let doubts = sight.blind.into_iter().chain(sight.doubts).chain(foreign).collect_vec();
+    (!doubts.is_empty()).then(|| format!("It cannot be verified, as {}.", words::and(doubts)))
+}
+
+/// The pod in `pod`'s place, with the spec of its edited sibling.
+fn successor(pod: &Pod, edited: &Pod) -> Pod {
+    let mut next = simulation::replacement(pod, 0);
+    let mut spec = edited.spec.as_ref().clone();
+    spec.volumes.clone_from(&pod.spec.volumes);
+    if pod.is_node_bound() {
+        spec.affinity.node.clone_from(&pod.spec.affinity.node);
+    }
+    next.spec = Arc::new(spec);
+    if pod.metadata.controller().is_some() { simulation::revised(next) } else { next }
+}
+
+fn pace(workload: &Workload, proposal: &Proposal) -> Pace {
+    proposal
+        .strategy
+        .map_or(workload.pace(workload.desired()), |strategy| strategy.pace(workload.desired()))
+}
+
+fn rolled_out(
+    workload: &Workload,
+    proposal: &Proposal,
+    pods: Vec<Arc<Pod>>,
+    cluster: &Cluster,
+    mut rivals: Vec<Arc<Pod>>,
+    situation: &Situation,
+) -> Option<Proof> {
+    let (lookout, pace) = (situation.lookout, pace(workload, proposal));
+    let is_counted = |pod: &Arc<Pod>| {
+        !pod.is_bound()
+            || cluster
+                .node(&pod.node)
+                .is_some_and(|info| info.pods.iter().any(|resident| same(&resident.pod, pod)))
+    };
+    let own = owners::pods_of(workload, lookout).into_iter().filter(is_counted).collect_vec();
+    rivals.retain(|rival| !own.iter().any(|pod| same(pod, rival)) || !workload.is::<Deployment>());
+    // A change of strategy alone lets the rollout that is under way go on.
+    let is_under_way = proposal.edits.is_empty() && !situation.is_supposed;
+    let (done, old): (Vec<_>, Vec<_>) = own.into_iter().partition(|pod| {
+        is_under_way && workload.is::<Deployment>() && owners::is_current(pod, lookout)
+    });
+    let running = old.iter().filter(|pod| pod.is_bound()).cloned().collect_vec();
+
+    let (new, first_gone) = if workload.is::<Deployment>() {
+        let wanted = workload
+            .desired()
+            .saturating_sub(done.iter().filter(|pod| pod.is_bound()).count())
+            .max(1);
+        let more =
+            (pods.len()..wanted).map(|serial| Arc::new(simulation::replacement(&pods[0], serial)));
+        let stopped = running.len().saturating_sub(wanted.saturating_sub(pace.unavailable));
+        (pods.iter().cloned().chain(more).take(wanted).collect_vec(), choices(&running, stopped))
+    } else {
+        let rolls = (workload.is::<StatefulSet>() || workload.is::<DaemonSet>())
+            && workload.spec.strategy.r#type != "OnDelete"
+            && !is_under_way;
+        let nodes = crate::scheduler::plugins::node_affinity::named_nodes(&pods[0].spec)
+            .unwrap_or_default();
+        let (beside, others): (Vec<_>, Vec<_>) = running
+            .iter()
+            .cloned()
+            .partition(|pod| pod.is_node_bound() && nodes.contains(&pod.node));
+        let next = others.iter().filter(|_| rolls).map(|pod| Arc::new(successor(pod, &pods[0])));
+        (
+            pods.iter().cloned().chain(next).collect_vec(),
+            vec![if pace.surge == 0 { beside } else { Vec::new() }],
+        )
+    };
+    let is_one_step = if workload.is::<Deployment>() {
+        first_gone[0].len() == running.len()
+    } else {
+        new.len() == pods.len()
+    };
+    let first = if is_one_step {
+        &new[..]
+    } else if workload.is::<Deployment>() {
+        &new[..1]
+    } else {
+        &pods[..]
+    };
+    let outcomes = first_gone
+        .iter()
+        .map(|gone| trial::run(first, &cluster.without(gone), &rivals, lookout))
+        .collect_vec();
+    let has_failure = outcomes.iter().any(Option::is_none);
+    let mut outcomes =
+        outcomes.into_iter().flatten().sorted_by_key(|outcome| outcome.doubt.is_none());
+    let mut outcome = outcomes.next()?;
+    let elsewhere: Vec<Name> = outcomes.flat_map(|other| other.lands_on).collect();
+    outcome.lands_on = outcome.lands_on.into_iter().chain(elsewhere).unique().collect();
+
+    let restarts = if workload.is::<Deployment>() {
+        running.len()
+    } else {
+        new.len() - pods.len() + first_gone[0].len()
+    };
+    let mut stalls = has_failure;
+    if !is_one_step && !stalls {
+        let rivalry = Rivalry::of(&new[..1], &cluster.without(&running), &rivals, lookout);
+        let crowded = rivalry.ballast(cluster, lookout).filter(|_| {
+            !rivalry.is_entangled && lookout.afford(2 * new.len() * cluster.nodes().len())
+        });
+        let rollout = Rollout { old, new, pace };
+        stalls = crowded.is_none_or(|crowded| {
+            Taste::BOTH.iter().any(|taste| !rollout.run(&crowded, *taste).stuck.is_empty())
+        });
+    }
+    if stalls {
+        outcome.doubt.get_or_insert_with(|| {
+            format!(
+                "The rollout of {} could stall before every pod is replaced.",
+                workload.reference()
+            )
+        });
+    }
+    Some(Proof { outcome, restarts, stalls })
+}
+
+/// Ways in which a controller might pick `count` of the pods. There is at least one.
+fn choices(pods: &[Arc<Pod>], count: usize) -> Vec<Vec<Arc<Pod>>> {
+    let ways = if count == 0 || count >= pods.len() { 1 } else { pods.len().min(CHOICES) };
+    (0..ways)
+        .map(|way| {
+            pods.iter()
+                .cycle()
+                .skip(way * pods.len() / ways)
+                .take(count.min(pods.len()))
+                .cloned()
+                .collect()
+        })
+        .collect()
+}

@@ -1,0 +1,164 @@
+//! Lowers a pod's request to a figure, by capping its largest containers.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+use unstuck_common::{
+    Name,
+    objects::{PodSpec, ResourceList},
+    output::words,
+    quantity::Quantity,
+};
+
+use crate::{
+    analysis::{
+        roots::requests,
+        simulation::admission::containers,
+        verdict::figures::{exact, in_bytes},
+    },
+    scheduler::{Cluster, Resources},
+};
+
+/// A pod that could run as it is somewhere keeps at least one part in this many of its request.
+const DEEPEST_CUT: i64 = 4;
+const MEBIBYTE: i64 = 1 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Resize {
+    resource: Name,
+    /// Each container by name, with its request before and after. No name stands for the pod level.
+    changes: Vec<(Name, Quantity, Quantity)>,
+    is_slip: bool,
+    /// Whether less than half is left.
+    is_deep: bool,
+}
+
+impl Resize {
+    /// The least change that brings the pod's request down to `room`, among `editable` containers.
+    pub fn to_fit(
+        spec: &PodSpec,
+        resource: &Name,
+        room: i64,
+        editable: impl Fn(&Name) -> bool,
+        cluster: &Cluster,
+    ) -> Option<Self> {
+        let need = |spec: &PodSpec| Resources::requested_by(spec, cluster.release).get(resource);
+        let rewritten = |change: &dyn Fn(Quantity) -> Quantity| {
+            let mut spec = spec.clone();
+            let own = spec
+                .containers
+                .iter_mut()
+                .chain(&mut spec.init_containers)
+                .filter(|container| editable(&container.name));
+            own.for_each(|container| rewrite(&mut container.resources.requests, resource, change));
+            spec
+        };
+        let corrected =
+            rewritten(&|amount| requests::intended(resource, amount, cluster).unwrap_or(amount));
+        let is_slip = need(&corrected) <= room;
+        let resized = if is_slip {
+            corrected
+        } else {
+            let step = if in_bytes(resource) && room > 16 * MEBIBYTE { MEBIBYTE } else { 1 };
+            let capped =
+                |steps: i64| rewritten(&|amount| amount.min(exact(resource, steps * step)));
+            let fits = |steps: i64| {
+                need(&PodSpec { resources: Default::default(), ..capped(steps) }) <= room
+            };
+            let mut resized = capped(largest(room / step, fits)?);
+            let own_room = exact(resource, room - Resources::of(&spec.overhead).get(resource));
+            rewrite(&mut resized.resources.requests, resource, &|amount| amount.min(own_room));
+            resized
+        };
+        let fits_nowhere =
+            cluster.nodes().iter().all(|info| info.allocatable.get(resource) < need(spec));
+        let changes = requests_in(spec, resource)
+            .zip(requests_in(&resized, resource))
+            .filter(|(before, after)| before != after);
+        let changes =
+            changes.map(|((name, before), (_, after))| (name, before, after)).collect_vec();
+        let is_sound = !changes.is_empty()
+            && !resource.starts_with("hugepages-")
+            && (is_slip || fits_nowhere || need(&resized) >= need(spec) / DEEPEST_CUT);
+        is_sound.then(|| Self {
+            resource: resource.clone(),
+            changes,
+            is_slip,
+            is_deep: need(&resized) < need(spec) / 2,
+        })
+    }
+
+    pub fn apply(&self, spec: &mut Value) {
+        let resource = self.resource.as_str();
+        for (name, before, after) in &self.changes {
+            let owner = if name.is_empty() {
+                Some(&mut *spec)
+            } else {
+                containers(spec).find(|container| container["name"] == name.as_str())
+            };
+            let Some(resources) = owner.map(|owner| &mut owner["resources"]) else { continue };
+            let limit =
+                serde_json::from_value::<Quantity>(resources["limits"][resource].clone()).ok();
+            // An extended resource's limit must equal its request, and a slip is usually in both.
+            if resource.contains('/') || (self.is_slip && limit == Some(*before)) {
+                resources["limits"][resource] = json!(after.to_string());
+            }
+            resources["requests"][resource] = json!(after.to_string());
+        }
+    }
+
+    pub fn summary(&self) -> String {
+        let changes = self.changes.iter().map(|(name, before, after)| match name.as_str() {
+            "" => format!("the pod from {before} to {after}"),
+            name => format!("container {name} from {before} to {after}"),
+        });
+        format!(
+            "{} the {} request of {}",
+            if self.is_slip { "correct" } else { "lower" },
+            self.resource,
+            words::and(changes)
+        )
+    }
+
+    pub fn cost(&self) -> usize {
+        match self {
+            Self { is_slip: true, .. } => 0,
+            Self { is_deep: true, .. } => 8,
+            _ => 3,
+        }
+    }
+
+    pub fn caution(&self) -> Option<String> {
+        (!self.is_slip).then(|| {
+            "The figure is what fits, and says nothing of what the pod really uses.".into()
+        })
+    }
+}
+
+fn rewrite(requests: &mut ResourceList, resource: &Name, change: &dyn Fn(Quantity) -> Quantity) {
+    if let Some(amount) = requests.get(resource) {
+        requests.set(resource, change(amount));
+    }
+}
+
+fn requests_in<'a>(
+    spec: &'a PodSpec,
+    resource: &'a str,
+) -> impl Iterator<Item = (Name, Quantity)> + 'a {
+    let own = spec
+        .containers
+        .iter()
+        .chain(&spec.init_containers)
+        .map(|container| (container.name.clone(), &container.resources));
+    own.chain([(Name::default(), &spec.resources)])
+        .filter_map(|(name, resources)| Some((name, resources.requests.get(resource)?)))
+}
+
+/// The largest number from 1 to `most` that `holds`, which it does for all smaller ones.
+fn largest(most: i64, holds: impl Fn(i64) -> bool) -> Option<i64> {
+    let (mut good, mut limit) = (0, most);
+    while good < limit {
+        let middle = limit - (limit - good) / 2;
+        (good, limit) = if holds(middle) { (middle, limit) } else { (good, middle - 1) };
+    }
+    (good > 0).then_some(good)
+}

@@ -1,0 +1,156 @@
+//! What a remedy has to work with, and the changes that one can be made of.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use unstuck_common::{Name, objects::Pod, report::ObjectRef};
+
+use super::{edit::Edit, nodes::NewNodes, strategy::Strategy};
+use crate::{
+    analysis::{
+        Lookout,
+        deadlock::Deadlock,
+        owners,
+        simulation::admission::{self, Denial},
+    },
+    kinds::{DaemonSet, Deployment, ReplicaSet, StatefulSet, Workload},
+    plan::{Class, Kubectl},
+    scheduler::Cluster,
+};
+
+pub struct Situation<'a, 's> {
+    /// The pods to place, which are replicas of each other. Never empty.
+    pub pods: &'a [Arc<Pod>],
+    pub cluster: &'a Cluster<'s>,
+    /// Every pod in the scheduler's queue.
+    pub waiting: &'a [Arc<Pod>],
+    pub deadlock: Option<&'a Deadlock>,
+    pub home: Home<'s>,
+    /// Whether the state is only supposed, so that nothing in it can be evicted.
+    pub is_supposed: bool,
+    pub kubectl: &'a Kubectl,
+    pub lookout: &'a Lookout<'s>,
+}
+
+/// Where a pod's spec is changed.
+#[derive(Clone)]
+pub enum Home<'s> {
+    /// It has no controller.
+    Pod,
+    Template(Workload<'s>),
+    /// In a manifest that has not been applied.
+    Manifest(ObjectRef),
+    /// In an object that we cannot patch for it.
+    Elsewhere(ObjectRef),
+}
+
+impl<'s> Home<'s> {
+    pub fn of(pod: &Pod, lookout: &Lookout<'s>) -> Self {
+        let Some(owner) = pod.metadata.controller() else { return Self::Pod };
+        let top = owners::top(pod, lookout);
+        let owner =
+            top.and_then(|top| top.metadata.controller()).or(top.is_none().then_some(owner));
+        let rolls = |top: &Workload| {
+            top.is::<Deployment>()
+                || top.is::<StatefulSet>()
+                || top.is::<DaemonSet>()
+                || top.is::<ReplicaSet>()
+        };
+        match (top, owner) {
+            (_, Some(owner)) => Self::Elsewhere(ObjectRef {
+                kind: owner.kind.clone(),
+                namespace: pod.namespace().clone(),
+                name: owner.name.clone(),
+            }),
+            (Some(top), _)
+                if rolls(&top) && !top.spec.paused && owners::is_current(pod, lookout) =>
+            {
+                Self::Template(top)
+            }
+            (top, _) => top.map_or(Self::Pod, |top| Self::Elsewhere(top.reference())),
+        }
+    }
+
+    pub fn workload(&self) -> Option<Workload<'s>> {
+        match self {
+            Self::Template(workload) => Some(*workload),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Proposal {
+    pub edits: Vec<Edit>,
+    pub strategy: Option<Strategy>,
+    /// The classes to create.
+    pub classes: Vec<Class>,
+    pub uncordon: Vec<Name>,
+    pub evict: Vec<Arc<Pod>>,
+    pub add: Option<NewNodes>,
+}
+
+impl<'s> Situation<'_, 's> {
+    pub fn pod(&self) -> &Arc<Pod> {
+        &self.pods[0]
+    }
+
+    /// The object that an edit is made in.
+    pub fn target(&self) -> ObjectRef {
+        match &self.home {
+            Home::Pod => ObjectRef::to(self.pod().as_ref()),
+            Home::Template(workload) => workload.reference(),
+            Home::Manifest(object) | Home::Elsewhere(object) => object.clone(),
+        }
+    }
+
+    /// The pod's spec as the API server has it.
+    pub fn spec(&self) -> Option<Value> {
+        let mut whole = self.pod().whole::<Value>()?.ok()?;
+        Some(whole.get_mut("spec")?.take()).filter(Value::is_object)
+    }
+
+    /// The pod as it would be created after the edits.
+    pub fn edited(&self, edits: &[Edit]) -> Option<Result<Pod, Denial>> {
+        let mut pod = self.pod().as_ref().clone();
+        if edits.iter().any(|edit| !matches!(edit, Edit::Priority(_))) {
+            let mut spec = self.spec()?;
+            edits
+                .iter()
+                .all(|edit| matches!(edit, Edit::Priority(_)) || edit.apply(&mut spec))
+                .then_some(())?;
+            spec["priority"] = json!(pod.priority());
+            match admission::admit(
+                &json!({"name": pod.name(), "namespace": pod.namespace()}),
+                spec,
+                self.lookout,
+            ) {
+                Ok(admitted) => pod.spec = admitted.spec,
+                Err(denial) => return Some(Err(denial)),
+            }
+        }
+        for edit in edits {
+            if let Edit::Priority(class) = edit {
+                let spec = Arc::make_mut(&mut pod.spec);
+                (spec.priority, spec.priority_class_name, spec.preemption_policy) =
+                    (class.value, class.name.clone(), class.policy().into());
+            }
+        }
+        Some(Ok(pod))
+    }
+
+    /// The cluster once the proposal's nodes and evictions have taken effect.
+    pub fn changed(&self, proposal: &Proposal) -> Cluster<'s> {
+        let mut cluster = self.cluster.without(&proposal.evict);
+        for info in proposal.uncordon.iter().filter_map(|name| self.cluster.node(name)) {
+            let mut node = info.node.as_ref().clone();
+            node.cordoned = false;
+            node.taints.retain(|taint| taint.key != "node.kubernetes.io/unschedulable");
+            cluster.put_node(node);
+        }
+        if let Some(nodes) = &proposal.add {
+            nodes.add_to(&mut cluster);
+        }
+        cluster
+    }
+}

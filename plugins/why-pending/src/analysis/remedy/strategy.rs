@@ -1,0 +1,64 @@
+//! Rollout strategies that stop an old pod before they start the new one.
+
+use serde_json::{Value, json};
+
+use crate::{
+    analysis::{Lookout, owners},
+    kinds::{DaemonSet, Deployment, Pace, Workload},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Strategy {
+    /// No surge, and this many pods unavailable.
+    MakeWay(usize),
+    Recreate,
+}
+
+impl Strategy {
+    /// Those that are looser than the workload's own, the mildest first.
+    pub fn looser_than(workload: &Workload, lookout: &Lookout) -> Vec<Self> {
+        let pace = workload.pace(workload.desired());
+        if workload.is::<DaemonSet>() && pace.surge > 0 {
+            return vec![Self::MakeWay(1)];
+        }
+        if !workload.is::<Deployment>() || pace.unavailable >= workload.desired() {
+            return Vec::new();
+        }
+        // Replicas that are missing already use up the allowance.
+        let missing = workload.desired().saturating_sub(
+            owners::pods_of(workload, lookout).iter().filter(|pod| pod.is_bound()).count(),
+        );
+        vec![
+            Self::MakeWay((pace.unavailable.max(missing) + 1).min(workload.desired())),
+            Self::Recreate,
+        ]
+    }
+
+    pub fn pace(self, replicas: usize) -> Pace {
+        match self {
+            Self::MakeWay(unavailable) => Pace { surge: 0, unavailable },
+            Self::Recreate => Pace { surge: 0, unavailable: replicas },
+        }
+    }
+
+    pub fn summary(self) -> String {
+        match self {
+            Self::MakeWay(unavailable) => {
+                format!("roll out with maxSurge 0 and maxUnavailable {unavailable}")
+            }
+            Self::Recreate => "roll out with the Recreate strategy".into(),
+        }
+    }
+
+    /// The field of the workload's spec, its new value, and the value that undoes that.
+    pub fn patch(self, workload: &Workload) -> (&'static str, Value, Value) {
+        let rolling = |surge: Value, unavailable: Value| json!({"type": "RollingUpdate", "rollingUpdate": {"maxSurge": surge, "maxUnavailable": unavailable}});
+        let own = &workload.spec.strategy.rolling_update;
+        let new = match self {
+            Self::MakeWay(unavailable) => rolling(json!(0), json!(unavailable)),
+            Self::Recreate => json!({"type": "Recreate", "rollingUpdate": null}),
+        };
+        let field = if workload.is::<DaemonSet>() { "updateStrategy" } else { "strategy" };
+        (field, new, rolling(own.max_surge.clone(), own.max_unavailable.clone()))
+    }
+}

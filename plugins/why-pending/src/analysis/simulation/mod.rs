@@ -1,0 +1,81 @@
+//! What the API server, the controllers and the scheduler would do after a change.
+
+pub mod admission;
+mod placing;
+pub mod quota;
+pub mod rollout;
+pub mod trial;
+
+use std::sync::Arc;
+
+use unstuck_common::{
+    Name,
+    objects::{Phase, Pod, Volume},
+    snapshot::Snapshot,
+};
+
+pub use self::placing::{Landing, Removal, Taste, place, removals};
+
+/// A pod's namespace and name.
+pub type Key<'p> = (&'p Name, &'p Name);
+
+pub fn key(pod: &Pod) -> Key<'_> {
+    (pod.namespace(), pod.name())
+}
+
+/// Every pod in the scheduler's queue.
+pub fn waiting(snapshot: &Snapshot) -> Vec<Arc<Pod>> {
+    snapshot.all::<Pod>().filter(|pod| pod.awaits_scheduler()).cloned().collect()
+}
+
+pub fn can_preempt(pod: &Pod, other: &Pod) -> bool {
+    other.priority() < pod.priority() && pod.spec.preemption_policy != "Never"
+}
+
+/// The pod that its controller would create in this one's place.
+pub fn replacement(pod: &Pod, serial: usize) -> Pod {
+    let mut fresh = pod.clone();
+    (fresh.node, fresh.nominated_node) = (Name::default(), Name::default());
+    (fresh.phase, fresh.ready, fresh.preempted) = (Phase::Pending, false, false);
+    (fresh.started, fresh.scheduled, fresh.refusal, fresh.metadata.deletion) =
+        (None, None, None, None);
+    fresh.resized = Box::default();
+    // An ephemeral claim is found by its pod's name, and stands in for the one that would be made.
+    let has_own_claim =
+        pod.spec.volumes.iter().any(|volume| matches!(volume, Volume::Ephemeral(_)));
+    if !pod.is_owned_by("StatefulSet") && !has_own_claim {
+        fresh.metadata.name = format!("{}-next-{serial}", pod.name()).into();
+    }
+    fresh
+}
+
+/// The same pod in the next revision of its template. Rules that `matchLabelKeys` ties to the
+/// revision follow it.
+pub fn revised(mut pod: Pod) -> Pod {
+    let is_hash = |key: &str| matches!(key, "pod-template-hash" | "controller-revision-hash");
+    let labels = pod.metadata.labels.iter().map(|(key, value)| {
+        (key.clone(), if is_hash(key) { NEXT_REVISION.into() } else { value.clone() })
+    });
+    pod.metadata.labels = labels.collect();
+    let spec = Arc::make_mut(&mut pod.spec);
+    let terms = spec
+        .affinity
+        .pod
+        .iter_mut()
+        .chain(&mut spec.affinity.pod_anti)
+        .map(|term| &mut term.label_selector);
+    let selectors = terms.chain(
+        spec.topology_spread_constraints
+            .iter_mut()
+            .map(|constraint| &mut constraint.label_selector),
+    );
+    for requirement in selectors.flatten().flat_map(|selector| &mut selector.0) {
+        if is_hash(&requirement.key) && !requirement.values.is_empty() {
+            requirement.values = vec![NEXT_REVISION.into()];
+        }
+    }
+    pod
+}
+
+/// The hash label of a revision that does not exist yet.
+pub const NEXT_REVISION: &str = "next";

@@ -1,0 +1,112 @@
+//! Puts one pod on a node, or finds who must leave for that.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use unstuck_common::{Name, objects::Pod};
+
+use crate::{
+    analysis::{Lookout, verdict::nearest::Distance},
+    scheduler::{Cluster, Cycle, Decision, NodeInfo, Reason},
+};
+
+/// How many pods on other nodes, and for how many nodes, [`removals`] follows.
+const REMOTE: usize = 8;
+
+/// Stands in for scoring, which is not modelled. An outcome that differs between the two depends
+/// on it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Taste {
+    /// The emptiest node, much as the default profile prefers.
+    Spread,
+    /// The fullest node.
+    Pack,
+}
+
+impl Taste {
+    pub const BOTH: [Self; 2] = [Self::Spread, Self::Pack];
+}
+
+pub struct Landing {
+    /// The pod, bound.
+    pub pod: Arc<Pod>,
+    pub victims: Vec<Arc<Pod>>,
+}
+
+/// Binds the pod, preempting if it must, or leaves the cluster alone and returns `None`.
+pub fn place(pod: &Pod, cluster: &mut Cluster, taste: Taste) -> Option<Landing> {
+    let (node, victims) = {
+        let cycle = Cycle::new(pod, cluster);
+        let fullness = |info: &NodeInfo| -> i128 {
+            let share = |resource| {
+                i128::from(info.used.get(resource)) * 1000
+                    / i128::from(info.allocatable.get(resource).max(1))
+            };
+            share("cpu") + share("memory")
+        };
+        match cycle.feasible().min_by_key(|info| {
+            if taste == Taste::Spread { fullness(info) } else { -fullness(info) }
+        }) {
+            Some(info) => (info.name().clone(), Vec::new()),
+            None => match cycle.decide() {
+                Decision::Preempts { preemption, .. } => {
+                    (preemption.best.node, preemption.best.victims)
+                }
+                _ => return None,
+            },
+        }
+    };
+    victims.iter().for_each(|victim| cluster.remove_pod(victim));
+    cluster.remove_pod(pod);
+    Some(Landing { pod: cluster.assume(pod, &node), victims })
+}
+
+/// Pods whose going lets a pod pass on a node.
+pub struct Removal {
+    pub node: Name,
+    pub pods: Vec<Arc<Pod>>,
+}
+
+/// A least removal for each node that has one. `spare_first` is as in [`Cycle::least_removal`].
+pub fn removals<K: Ord>(
+    pod: &Pod,
+    cluster: &Cluster,
+    lookout: &Lookout,
+    spare_first: impl Fn(&Pod) -> Option<K>,
+) -> Vec<Removal> {
+    let cycle = Cycle::new(pod, cluster);
+    let local = cluster.nodes().iter().filter_map(|info| {
+        Some(Removal { node: info.name().clone(), pods: cycle.least_removal(info, &spare_first)? })
+    });
+    let local = local.collect_vec();
+    if !local.is_empty() {
+        return local;
+    }
+    // Anti-affinity across a zone, or an exclusive claim, is held by a pod on another node.
+    let is_remote = |info: &NodeInfo, reason: &Reason| {
+        reason
+            .holder()
+            .is_some_and(|holder| holder.node != *info.name() && spare_first(holder).is_some())
+    };
+    let hopeful = cluster.nodes().iter().filter(|info| {
+        let reasons = cycle.all_reasons(info);
+        reasons.iter().all(|reason| Distance::of(reason) == Distance::Occupied)
+            && reasons.iter().any(|reason| is_remote(info, reason))
+    });
+    let remote = hopeful.take(REMOTE).filter_map(|info| {
+        let mut gone = Vec::new();
+        while gone.len() <= REMOTE && lookout.afford(cluster.nodes().len()) {
+            let cluster = cluster.without(&gone);
+            let (cycle, info) = (Cycle::new(pod, &cluster), cluster.node(info.name())?);
+            match cycle.all_reasons(info).iter().find(|reason| is_remote(info, reason)) {
+                Some(reason) => gone.extend(reason.holder().cloned()),
+                None => {
+                    gone.extend(cycle.least_removal(info, &spare_first)?);
+                    return Some(Removal { node: info.name().clone(), pods: gone });
+                }
+            }
+        }
+        None
+    });
+    remote.collect()
+}

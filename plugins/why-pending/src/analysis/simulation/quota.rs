@@ -1,0 +1,125 @@
+//! Whether a namespace's ResourceQuotas have room for new pods.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use unstuck_common::{objects::Pod, quantity::Quantity};
+
+use super::admission::{Denial, total};
+use crate::{analysis::Lookout, kinds::Quota};
+
+/// Checks the state in which `new` exist and `gone` do not. All are of one namespace.
+pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], lookout: &Lookout) -> Result<(), Denial> {
+    let Some(first) = new.first() else { return Ok(()) };
+    lookout.assume_none::<Quota>(Some(first.namespace()));
+    for quota in lookout
+        .snapshot
+        .in_namespace::<Quota>(first.namespace())
+        .filter(|quota| governs(quota, first))
+    {
+        let deny = |why| {
+            Err(Denial {
+                code: "quota-exceeded",
+                why: format!("ResourceQuota {} {why}", quota.metadata.name),
+            })
+        };
+        for (name, hard) in quota.spec.hard.iter() {
+            if let Some(container) = silent_container(first, name) {
+                return deny(format!("counts {name}, which container {container} does not set"));
+            }
+            let sum = |pods: &[Arc<Pod>]| {
+                pods.iter()
+                    .filter(|pod| governs(quota, pod))
+                    .map(|pod| charge(pod, name))
+                    .fold(0, i64::saturating_add)
+            };
+            let (wanted, used) =
+                (sum(new), quota.status.used.get(name).map_or(0, Quantity::millis));
+            let left = hard.millis().saturating_sub(used.saturating_sub(sum(gone)).max(0)).max(0);
+            if wanted > left {
+                let [wanted, left] = [wanted, left].map(Quantity::from_millis);
+                return deny(format!(
+                    "has {left} of {hard} {name} left, and {wanted} would be needed"
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The list and the resource that a quota's entry counts.
+fn counted(entry: &str) -> (bool, &str) {
+    entry
+        .strip_prefix("limits.")
+        .map_or((false, entry.trim_start_matches("requests.")), |resource| (true, resource))
+}
+
+/// In thousandths.
+fn charge(pod: &Pod, entry: &str) -> i64 {
+    if matches!(entry, "pods" | "count/pods") {
+        return 1000;
+    }
+    let (is_limit, resource) = counted(entry);
+    let own =
+        total(pod, |resources| if is_limit { &resources.limits } else { &resources.requests })
+            .get(resource);
+    own.into_iter()
+        .chain(pod.spec.overhead.get(resource))
+        .map(Quantity::millis)
+        .fold(0, i64::saturating_add)
+}
+
+/// A quota on cpu or memory refuses a container that does not state its share.
+fn silent_container<'p>(pod: &'p Pod, entry: &str) -> Option<&'p str> {
+    let (spec, (is_limit, resource)) = (&pod.spec, counted(entry));
+    let is_demanded = matches!(resource, "cpu" | "memory")
+        && spec.resources.requests.is_empty()
+        && spec.resources.limits.is_empty();
+    let mut containers =
+        spec.containers.iter().chain(&spec.init_containers).filter(|_| is_demanded);
+    let silent = containers.find(|container| {
+        if is_limit { &container.resources.limits } else { &container.resources.requests }
+            .get(resource)
+            .is_none()
+    });
+    silent.map(|container| container.name.as_str())
+}
+
+fn governs(quota: &Quota, pod: &Pod) -> bool {
+    let expressions =
+        quota.spec.scope_selector["matchExpressions"].as_array().into_iter().flatten();
+    let mut scopes = quota
+        .spec
+        .scopes
+        .iter()
+        .map(|scope| (scope.as_str(), &Value::Null))
+        .chain(expressions.map(|rule| (rule["scopeName"].as_str().unwrap_or_default(), rule)));
+    let is_best_effort = || {
+        ["cpu", "memory"].iter().all(|resource| {
+            total(pod, |resources| &resources.requests)
+                .get(resource)
+                .is_none_or(|amount| amount.millis() == 0)
+        })
+    };
+    let class = pod.spec.priority_class_name.as_str();
+    scopes.all(|(scope, rule)| {
+        let is_listed = rule["values"]
+            .as_array()
+            .is_some_and(|values| values.iter().any(|value| value == class));
+        match (scope, rule["operator"].as_str()) {
+            ("BestEffort", _) => is_best_effort(),
+            ("NotBestEffort", _) => !is_best_effort(),
+            ("NotTerminating", _) => pod.spec.active_deadline_seconds.is_none(),
+            ("Terminating", _) => pod.spec.active_deadline_seconds.is_some(),
+            ("PriorityClass", Some("In")) => is_listed,
+            ("PriorityClass", Some("NotIn")) => !is_listed,
+            ("PriorityClass", Some("DoesNotExist")) => class.is_empty(),
+            ("PriorityClass", _) => !class.is_empty(),
+            ("CrossNamespacePodAffinity", _) => {
+                let mut terms = pod.spec.affinity.pod.iter().chain(&pod.spec.affinity.pod_anti);
+                terms.any(|term| !term.namespaces.is_empty() || term.namespace_selector.is_some())
+            }
+            _ => false,
+        }
+    })
+}

@@ -1,0 +1,100 @@
+//! A controller's rollout, played to its end. Every pod that gets a node is taken to become ready.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use itertools::Itertools;
+use unstuck_common::objects::Pod;
+
+use super::{Landing, Taste, place};
+use crate::{
+    kinds::Pace,
+    scheduler::{Cluster, plugins::node_affinity, same},
+};
+
+pub struct Rollout {
+    pub old: Vec<Arc<Pod>>,
+    pub new: Vec<Arc<Pod>>,
+    pub pace: Pace,
+}
+
+pub struct Run<'s> {
+    pub landings: Vec<Landing>,
+    /// The new pods that get no node. The first is the one that the rollout stops at.
+    pub stuck: Vec<Arc<Pod>>,
+    /// The old pods that are never stopped.
+    pub kept: Vec<Arc<Pod>>,
+    /// The state at the end.
+    pub cluster: Cluster<'s>,
+}
+
+impl Rollout {
+    /// The `taste` also decides from which end the controller picks old pods.
+    pub fn run<'s>(&self, cluster: &Cluster<'s>, taste: Taste) -> Run<'s> {
+        let mut old = self.old.clone();
+        if taste == Taste::Pack {
+            old.reverse();
+        }
+        old.sort_by_key(|pod| (pod.is_bound(), pod.ready));
+        let run =
+            Run { landings: Vec::new(), stuck: Vec::new(), kept: old, cluster: cluster.clone() };
+        match self
+            .new
+            .first()
+            .is_some_and(|pod| pod.is_owned_by("StatefulSet") || pod.is_owned_by("DaemonSet"))
+        {
+            true => self.in_pairs(run, taste),
+            false => self.by_count(run, taste),
+        }
+    }
+
+    /// A Deployment stops an old pod whenever enough others are available.
+    fn by_count<'s>(&self, mut run: Run<'s>, taste: Taste) -> Run<'s> {
+        let (mut old, desired) = (VecDeque::from(std::mem::take(&mut run.kept)), self.new.len());
+        let floor = desired.saturating_sub(self.pace.unavailable);
+        for pod in &self.new {
+            while old.len() + run.landings.len() > floor
+                && let Some(gone) = old.pop_front()
+            {
+                run.cluster.remove_pod(&gone);
+            }
+            let Some(landing) = place(pod, &mut run.cluster, taste) else { break };
+            run.landings.push(landing);
+        }
+        run.stuck = self.new[run.landings.len()..].to_vec();
+        if run.stuck.is_empty() {
+            old.drain(..).for_each(|gone| run.cluster.remove_pod(&gone));
+        }
+        Run { kept: old.into(), ..run }
+    }
+
+    /// A StatefulSet or DaemonSet replaces each pod with its namesake, or with one on its node.
+    fn in_pairs<'s>(&self, mut run: Run<'s>, taste: Taste) -> Run<'s> {
+        let mut old = std::mem::take(&mut run.kept);
+        let pairs = self.new.iter().map(|new| {
+            let nodes =
+                node_affinity::named_nodes(&new.spec).filter(|_| new.is_owned_by("DaemonSet"));
+            let partner = old.iter().position(|old| {
+                nodes.as_ref().map_or(same(old, new), |nodes| nodes.contains(&old.node))
+            });
+            (new, partner.map(|index| old.swap_remove(index)))
+        });
+        let pairs = pairs.collect_vec();
+        run.cluster = run.cluster.without(&old);
+        for (new, partner) in pairs {
+            let (before, after) =
+                if self.pace.surge == 0 { (partner, None) } else { (None, partner) };
+            before.inspect(|gone| run.cluster.remove_pod(gone));
+            match place(new, &mut run.cluster, taste) {
+                Some(landing) => {
+                    after.inspect(|gone| run.cluster.remove_pod(gone));
+                    run.landings.push(landing);
+                }
+                None => {
+                    run.stuck.push(new.clone());
+                    run.kept.extend(after);
+                }
+            }
+        }
+        run
+    }
+}
