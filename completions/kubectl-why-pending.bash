@@ -23,7 +23,7 @@ _kubectl__why__pending() {
 
     case "${cmd}" in
         kubectl__why__pending)
-            opts="-n -A -l -o -s -v -h -V --scheduler-version --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --version"
+            opts="-w -f -y -n -A -l -o -s -v -h -V --watch --scheduler-version --filename --audit --without-node --fix --emit --remedy --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -31,6 +31,30 @@ _kubectl__why__pending() {
             case "${prev}" in
                 --scheduler-version)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --filename)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -f)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --without-node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --emit)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remedy)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --dry-run)
+                    COMPREPLY=($(compgen -W "none client server" -- "${cur}"))
                     return 0
                     ;;
                 --namespace)

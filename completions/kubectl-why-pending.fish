@@ -1,11 +1,18 @@
 complete -c kubectl-why-pending -l scheduler-version -d 'The scheduler release to imitate [default: the server\'s, or the nodes\' in a dump]' -r
+complete -c kubectl-why-pending -s f -l filename -d 'Would these manifests schedule? A file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-why-pending -l without-node -d 'Simulate a drain of a node, or of all with these labels. Repeatable' -r
+complete -c kubectl-why-pending -l emit -d 'Write the lasting remedy into a folder, as manifests and patches for Git' -r -F
+complete -c kubectl-why-pending -l remedy -d 'The remedy to apply or emit; -o wide and -o json show the ids' -r
+complete -c kubectl-why-pending -l dry-run -d 'Show the writes and change nothing; server also has the API server check them' -r -f -a "none\t''
+client\t''
+server\t''"
 complete -c kubectl-why-pending -s n -l namespace -d 'The namespace to look in [default: the context\'s; with --from, all]' -r
 complete -c kubectl-why-pending -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-why-pending -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
 complete -c kubectl-why-pending -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
 complete -c kubectl-why-pending -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-why-pending -l timeout -d 'Give up on the cluster after this long, such as 90s; 0 never does' -r
+complete -c kubectl-why-pending -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-why-pending -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
 wide\t''
 json\t''
@@ -40,6 +47,10 @@ complete -c kubectl-why-pending -l warnings-as-errors -d 'Exit 1 if the server s
 false\t''"
 complete -c kubectl-why-pending -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -F
 complete -c kubectl-why-pending -s v -l v -d 'From 6 up, log each request to stderr' -r
+complete -c kubectl-why-pending -s w -l watch -d 'Keep following the cluster, and print what changes'
+complete -c kubectl-why-pending -l audit -d 'Find workloads whose next restart or rollout would get stuck'
+complete -c kubectl-why-pending -l fix -d 'Choose a remedy and apply it. With --yes alone, only evict the verified blockers of a deadlock'
+complete -c kubectl-why-pending -s y -l yes -d 'Do not ask for confirmation'
 complete -c kubectl-why-pending -l assume-complete -d 'The dump is the whole cluster: what it lacks does not exist'
 complete -c kubectl-why-pending -l strict -d 'Exit 3 for warnings and for anything that could not be checked, too'
 complete -c kubectl-why-pending -s h -l help -d 'Print help (see more with \'--help\')'

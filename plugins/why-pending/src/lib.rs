@@ -3,6 +3,7 @@
 //! This crate is internal to the project: it is not published and its API may change at any time.
 //! The stable interface is the command line and the JSON report.
 
+mod act;
 mod analysis;
 mod cli;
 #[cfg(test)]
@@ -18,12 +19,18 @@ use std::{error::Error, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
 use unstuck_common::{
+    dump,
     exit::{self, Outcome},
+    flags::Format,
     output,
     source::Source,
 };
 
-use self::{cli::Cli, query::Query};
+use self::{
+    cli::Cli,
+    plan::Kubectl,
+    query::{Query, Question, Target},
+};
 
 /// The command's definition, from which completion scripts are generated.
 pub fn command() -> clap::Command {
@@ -32,26 +39,65 @@ pub fn command() -> clap::Command {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let targets = query::parse_targets(&cli.targets).unwrap_or_else(|problem| {
+    let targets = targets(&cli).unwrap_or_else(|problem| {
         command().error(clap::error::ErrorKind::InvalidValue, problem).exit()
     });
     exit::conclude(run(&cli, targets))
 }
 
-fn run(cli: &Cli, targets: Vec<query::Target>) -> Result<Outcome, Box<dyn Error>> {
+fn targets(cli: &Cli) -> Result<Vec<Target>, String> {
+    cli.conflict().map_or(Ok(()), Err)?;
+    let targets = query::parse_targets(&cli.targets)?;
+    match targets.iter().find(|target| {
+        cli.audit && !matches!(target.kind.name, "Deployment" | "StatefulSet" | "DaemonSet")
+    }) {
+        Some(target) => {
+            Err(format!("--audit takes Deployments, StatefulSets and DaemonSets, and not {target}"))
+        }
+        None => Ok(targets),
+    }
+}
+
+fn run(cli: &Cli, targets: Vec<Target>) -> Result<Outcome, Box<dyn Error>> {
     let source = Source::open(&cli.input, &cli.connection, "why-pending")?;
+    let namespace = source.namespace(&cli.scope);
+    let question = if !cli.filename.is_empty() {
+        let default = namespace.clone().unwrap_or("default".into());
+        Question::Manifests(Box::new(dump::read_manifests(
+            &cli.filename,
+            kinds::IN_MANIFESTS,
+            &default,
+        )?))
+    } else if !cli.without_node.is_empty() {
+        Question::Without(cli.without_node.clone())
+    } else if cli.audit {
+        Question::Audit
+    } else {
+        Question::Pending
+    };
     let query = Query {
-        namespace: source.namespace(&cli.scope),
+        question,
+        namespace,
         given_namespace: cli.scope.given_namespace().cloned(),
         selector: cli.scope.selector.clone().unwrap_or_default(),
-        every_node: !targets.is_empty() || cli.output.output == unstuck_common::flags::Format::Wide,
+        every_node: !targets.is_empty() || cli.output.output == Format::Wide,
         targets,
         release: cli.scheduler_version,
-        kubectl: plan::Kubectl { flags: source.kubectl_flags() },
+        kubectl: Kubectl { flags: source.kubectl_flags() },
     };
-    let analysis::Analysis { report, mut failures, .. } =
+    if cli.fix {
+        return act::fix::run(&source, cli, query);
+    }
+    if cli.watch {
+        return act::watch::run(&source, &cli.output, &query);
+    }
+    let mut analysis =
         source.collect(kinds::ALL, |snapshot| analysis::analyse(snapshot, &query))?;
-    output::print(&report, &cli.output)?;
-    failures.extend(source.complaint());
-    Ok(Outcome { failures, stuck: report.fails(cli.output.strict) })
+    output::print(&analysis.report, &cli.output)?;
+    if let Some(Err(error)) = cli.emit.as_ref().map(|folder| act::emit::run(&analysis, folder, cli))
+    {
+        analysis.failures.push(error.to_string());
+    }
+    analysis.failures.extend(source.complaint());
+    Ok(Outcome { stuck: analysis.report.fails(cli.output.strict), failures: analysis.failures })
 }

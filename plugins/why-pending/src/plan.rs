@@ -1,7 +1,7 @@
 //! What applying a remedy would write. The analysis makes plans, and only `act` carries them out.
 
 use serde_json::{Value, json};
-use unstuck_common::{Name, objects::Object, output::shell, report::ObjectRef, source::Handle};
+use unstuck_common::{Name, objects::Object, output::shell, source::Handle};
 
 use crate::kinds::PriorityClass;
 
@@ -19,8 +19,8 @@ pub struct Plan {
     pub for_git: Option<(Handle, Value)>,
     /// What to add to a pod template that no workload holds, and where.
     pub for_workers: Option<String>,
-    /// The workload whose new pod counts as success, where the pod itself is replaced.
-    pub replaced_by: Option<ObjectRef>,
+    /// The workload that replaces the pod, with the uids of its pods that have a node already.
+    pub replaced_by: Option<(Handle, Vec<Name>)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +38,26 @@ pub enum Step {
         change: json_patch::Patch,
     },
     Evict(Handle),
+}
+
+impl Step {
+    pub fn object(&self) -> Handle {
+        match self {
+            Self::CreateClass(class) => class.handle(),
+            Self::Patch { object, .. }
+            | Self::Recreate { pod: object, .. }
+            | Self::Evict(object) => object.clone(),
+        }
+    }
+
+    pub fn verb(&self) -> &'static str {
+        match self {
+            Self::CreateClass(_) => "create",
+            Self::Patch { .. } => "patch",
+            Self::Recreate { .. } => "delete and create again",
+            Self::Evict(_) => "evict",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

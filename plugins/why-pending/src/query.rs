@@ -1,13 +1,13 @@
 //! The question that the user asks, checked and ready for analysis.
 
-use std::fmt;
+use std::{fmt, str::FromStr};
 
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    objects::{Object, Pod},
+    objects::{Meta, Object, Pod},
     selector::Selector,
-    snapshot::Kind,
+    snapshot::{Kind, Snapshot},
 };
 
 use crate::{
@@ -35,6 +35,7 @@ const NAMEABLE: [(Kind, &str); 10] = [
 
 #[derive(Default)]
 pub struct Query {
+    pub question: Question,
     /// `None` is every namespace.
     pub namespace: Option<Name>,
     /// The one that `-n` gave, for questions that otherwise span the cluster.
@@ -46,6 +47,66 @@ pub struct Query {
     /// Whether lists of nodes are complete, rather than cut to their first names.
     pub every_node: bool,
     pub kubectl: Kubectl,
+}
+
+#[derive(Default)]
+pub enum Question {
+    /// Why are pods Pending?
+    #[default]
+    Pending,
+    /// Would these objects schedule?
+    Manifests(Box<Snapshot>),
+    /// What would get stuck on its next restart?
+    Audit,
+    /// What would a drain strand?
+    Without(Vec<NodeChoice>),
+}
+
+#[derive(Clone)]
+pub enum NodeChoice {
+    Named(Name),
+    Labelled(Selector),
+}
+
+impl NodeChoice {
+    pub fn matches(&self, node: &Meta) -> bool {
+        match self {
+            Self::Named(name) => node.name == *name,
+            Self::Labelled(selector) => selector.matches(&node.labels),
+        }
+    }
+}
+
+/// A word that could be a node's name is one. All else is a label selector.
+impl FromStr for NodeChoice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.strip_prefix("node/").unwrap_or(text);
+        if name.trim().is_empty() {
+            return Err(
+                "give a node's name, or a label selector such as topology.kubernetes.io/zone=a"
+                    .into(),
+            );
+        }
+        if is_name(name) {
+            return Ok(Self::Named(name.into()));
+        }
+        text.parse().map(Self::Labelled).map_err(|error| format!("{error}"))
+    }
+}
+
+impl fmt::Display for NodeChoice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Named(name) => name.fmt(f),
+            Self::Labelled(selector) => selector.fmt(f),
+        }
+    }
+}
+
+fn is_name(word: &str) -> bool {
+    !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -74,7 +135,7 @@ pub fn parse_targets(words: &[String]) -> Result<Vec<Target>, String> {
             Some((kind, name)) => (kind_named(kind).ok_or_else(|| unknown_type(kind, name))?, name),
             None => (default, word.as_str()),
         };
-        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)) {
+        if !is_name(name) {
             return Err(format!("{name:?} is not the name of a {}", kind.name.to_lowercase()));
         }
         Ok(Target { kind, name: name.into() })

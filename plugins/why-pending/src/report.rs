@@ -21,6 +21,9 @@ pub struct Body {
     /// Whether ages count from the newest event in a dump, and so are lower bounds.
     pub ages_are_lower_bounds: bool,
     pub pods: Vec<PodEntry>,
+    /// Under `--dry-run`, the commands that match what `--fix` would have written.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub planned_writes: Vec<String>,
     /// One for each finding, in the same order.
     #[serde(skip)]
     pub details: Vec<Detail>,

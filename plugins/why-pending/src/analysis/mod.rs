@@ -8,12 +8,14 @@ mod gitops;
 mod lookout;
 mod owners;
 mod pending;
+pub mod progress;
 mod remedy;
 mod roots;
 mod sight;
 mod simulation;
 mod subjects;
 mod verdict;
+mod what_if;
 
 use itertools::Itertools;
 use unstuck_common::{
@@ -25,7 +27,7 @@ use unstuck_common::{
 use self::{case::Case, lookout::Lookout};
 use crate::{
     plan::Plan,
-    query::Query,
+    query::{Query, Question},
     report::{Body, PodEntry, Report},
     scheduler::{Cluster, Release},
 };
@@ -52,9 +54,17 @@ struct Answer {
 }
 
 pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
-    let lookout = Lookout::new(snapshot);
-    let Answer { mut pods, mut cases, failures, all_clear, release } =
-        pending::answer(query, &lookout)?;
+    let overlay = match &query.question {
+        Question::Manifests(manifests) => Some(what_if::overlay(snapshot, manifests)?),
+        _ => None,
+    };
+    let lookout = Lookout::new(overlay.as_ref().unwrap_or(snapshot));
+    let Answer { mut pods, mut cases, failures, all_clear, release } = match &query.question {
+        Question::Pending => pending::answer(query, &lookout)?,
+        Question::Manifests(manifests) => what_if::manifests::answer(manifests, query, &lookout)?,
+        Question::Audit => what_if::audit::answer(query, &lookout)?,
+        Question::Without(nodes) => what_if::drain::answer(nodes, query, &lookout)?,
+    };
     lookout.wait()?;
 
     pods.sort_by(|one, other| (&one.namespace, &one.name).cmp(&(&other.namespace, &other.name)));
@@ -66,6 +76,7 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
         ages_are_lower_bounds: snapshot.clock.is_some_and(|clock| !clock.exact),
         pods,
         details,
+        planned_writes: Vec::new(),
         all_clear: if failures.is_empty() { all_clear } else { String::new() },
     };
     let failures = failures.into_iter().unique().collect();

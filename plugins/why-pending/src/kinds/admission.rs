@@ -71,7 +71,7 @@ pub struct Limit {
     pub max_limit_request_ratio: ResourceList,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Quota {
     pub metadata: Meta,
@@ -80,7 +80,7 @@ pub struct Quota {
 }
 object!(Quota, core::ResourceQuota);
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct QuotaSpec {
     pub hard: ResourceList,
@@ -88,7 +88,7 @@ pub struct QuotaSpec {
     pub scope_selector: Value,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct QuotaStatus {
     pub used: ResourceList,

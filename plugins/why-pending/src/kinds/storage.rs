@@ -83,7 +83,7 @@ impl Claim {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct PersistentVolume {
     pub metadata: Meta<StorageAnnotations>,
@@ -92,7 +92,7 @@ pub struct PersistentVolume {
 }
 object!(PersistentVolume, core::PersistentVolume);
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct VolumeSpec {
     capacity: ResourceList,
@@ -111,13 +111,13 @@ fn disk<'de, D: serde::Deserializer<'de>>(fields: D) -> Result<Option<Box<Disk>>
     DiskFields::deserialize(fields).map(DiskFields::into_disk)
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct VolumeAffinity {
     required: Option<NodeSelector>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Reference {
     pub namespace: Name,
@@ -125,7 +125,7 @@ pub struct Reference {
     pub uid: Name,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CsiSource {
     pub driver: Name,

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use unstuck_common::{
     duration,
     output::{Page, Render, Tone, words},
-    report::{Finding, ObjectRef, Severity},
+    report::{Finding, ObjectRef, Severity, Unchecked},
 };
 
 use crate::report::{Body, Detail, LACKING_PODS, Link, PodEntry, Report, Verdict};
@@ -29,17 +29,12 @@ impl Render for Body {
             page.gap();
             page.say(0, Tone::Faint, "For the details of the others, name one or add -o wide.");
         }
-        if !report.findings.is_empty() {
-            page.unchecked(&report.unchecked);
-        } else if !report.body.all_clear.is_empty() {
-            // A run that failed outright has no such line, and has said why on stderr.
+        // A run that failed outright has neither, and has said why on stderr.
+        if report.findings.is_empty() && !report.body.all_clear.is_empty() {
             page.verbatim(&[Tone::Plain.of(&report.body.all_clear)]);
-            // The line speaks of pods alone, so it holds whatever workloads are out of sight.
-            let gaps = report
-                .unchecked
-                .iter()
-                .filter(|gap| page.wide || !gap.reason.ends_with(LACKING_PODS));
-            page.unchecked(&gaps.cloned().collect_vec());
+        }
+        if !report.findings.is_empty() || !report.body.all_clear.is_empty() {
+            page.unchecked(&gaps(report, page.wide));
         }
         page.writes(&report.writes);
     }
@@ -47,6 +42,21 @@ impl Render for Body {
     fn names(&self) -> Vec<String> {
         self.pods.iter().map(|pod| format!("pod/{}", pod.name)).collect()
     }
+}
+
+/// Workloads that are out of sight get one line between them. The all-clear speaks of pods alone,
+/// and holds without it.
+fn gaps(report: &Report, in_full: bool) -> Vec<Unchecked> {
+    let (workloads, mut gaps): (Vec<_>, Vec<_>) = report
+        .unchecked
+        .iter()
+        .cloned()
+        .partition(|gap| !in_full && gap.reason.ends_with(LACKING_PODS));
+    if !workloads.is_empty() && !report.findings.is_empty() {
+        let what = workloads.iter().map(|gap| &gap.what).unique().join(", ");
+        gaps.push(Unchecked { what, reason: "not all are in sight".into() }.so(LACKING_PODS));
+    }
+    gaps
 }
 
 impl Body {

@@ -1,8 +1,7 @@
 //! The ways out of one finding.
 
-use itertools::Itertools;
 use unstuck_common::{
-    output::{Page, Tone},
+    output::{Page, Span, Tone},
     report::Remedy,
 };
 
@@ -11,20 +10,17 @@ const IN_FULL: usize = 2;
 
 /// `remedies` has the best first.
 pub fn section(remedies: &[&Remedy], page: &mut Page) {
-    // The best for now and the best that lasts, if there are both.
-    let best =
-        [false, true].map(|lasting| remedies.iter().position(|remedy| remedy.lasting == lasting));
-    let by_rank = best
-        .into_iter()
-        .flatten()
-        .filter(|index| remedies[*index].verified || !remedies[0].verified)
-        .chain(0..remedies.len())
-        .unique();
-    let mut ranked = by_rank.map(|index| remedies[index]);
+    let mut ranked = remedies.iter();
     for remedy in ranked.by_ref().take(if page.wide { usize::MAX } else { IN_FULL }) {
         page.gap();
         heading("  ", remedy, page);
-        body(remedy, page);
+        notes(remedy, page);
+        for command in &remedy.commands {
+            page.verbatim(&[Tone::Plain.of("    "), Tone::Good.of(command)]);
+        }
+        if page.wide && !remedy.commands.is_empty() {
+            page.say(4, Tone::Faint, format!("id: {}", remedy.id));
+        }
     }
     for (index, remedy) in ranked.enumerate() {
         if index == 0 {
@@ -46,16 +42,13 @@ pub fn heading(lead: &str, remedy: &Remedy, page: &mut Page) {
     );
 }
 
-pub fn body(remedy: &Remedy, page: &mut Page) {
+pub fn notes(remedy: &Remedy, page: &mut Page) {
     for note in &remedy.notes {
         page.hang(&[Tone::Plain.of("    - ")], &[Tone::Plain.of(note)]);
     }
-    for command in &remedy.commands {
-        page.verbatim(&[Tone::Plain.of("    "), Tone::Good.of(command)]);
-    }
 }
 
-fn standing(remedy: &Remedy) -> unstuck_common::output::Span {
+fn standing(remedy: &Remedy) -> Span {
     match remedy.verified {
         true => Tone::Good.of(format!("[verified, {}]", remedy.risk)),
         false => Tone::Doubtful.of(format!("[not verified, {}]", remedy.risk)),

@@ -100,7 +100,7 @@ pub fn need(pod: &Pod, Removal { node, pods }: &Removal, cluster: &Cluster) -> L
                     let [needed, free, held] =
                         [*needed, info.free(resource), held].map(|amount| rough(resource, amount));
                     format!(
-                        "It needs {needed} {resource}; {node} has {free} free, and {} {held}.",
+                        "It needs {needed} {resource}; {node} has {free} free, and {} {held} {resource}.",
                         words::agree(pods.len(), "that pod holds", "those pods hold")
                     )
                 }
@@ -110,7 +110,9 @@ pub fn need(pod: &Pod, Removal { node, pods }: &Removal, cluster: &Cluster) -> L
     }
     let last = pods
         .iter()
-        .filter_map(|holder| Some((holder.scheduled.or(holder.started)?, holder)))
+        .filter_map(|holder| {
+            Some((holder.scheduled.or(holder.started).max(holder.metadata.created)?, holder))
+        })
         .max_by_key(|(at, _)| *at);
     if let Some((at, holder)) = last {
         sentences.push(format!(

@@ -24,6 +24,11 @@ pub fn comes_back(pod: &Pod) -> bool {
     pod.metadata.controller().is_some_and(|owner| owner.kind != "Pod")
 }
 
+/// A service that nothing brings back is the worst pod to lose.
+pub fn is_expendable(pod: &Pod) -> bool {
+    comes_back(pod) || pod.spec.runs_to_completion()
+}
+
 fn is_untouchable(pod: &Pod) -> bool {
     pod.is_node_bound()
         || pod.metadata.is_terminating()
@@ -92,8 +97,9 @@ pub fn blockers(
         let is_guarded = |other: &Pod| refusal(&[Arc::new(other.clone())], lookout).is_some();
         let is_placed = |other: &Pod| pods.iter().any(|pod| same(pod, other));
         let rank = |other: &Pod| {
-            (!is_placed(other) && (may_go(other) || can_preempt(pod, other)))
-                .then(|| (can_preempt(pod, other), !is_guarded(other), other.scheduled))
+            (!is_placed(other) && (may_go(other) || can_preempt(pod, other))).then(|| {
+                (can_preempt(pod, other), !is_guarded(other), is_expendable(other), other.scheduled)
+            })
         };
         let removals =
             simulation::removals(pod, &cluster, lookout, rank).into_iter().map(|mut removal| {
@@ -109,6 +115,7 @@ pub fn blockers(
         let Some(best) = removals.min_by_key(|pods| {
             (
                 refusal(pods, lookout).is_some(),
+                pods.iter().filter(|pod| !is_expendable(pod)).count(),
                 pods.len(),
                 Reverse(pods.iter().map(|pod| pod.scheduled).min()),
             )

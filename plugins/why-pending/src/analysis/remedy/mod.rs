@@ -20,8 +20,9 @@ use unstuck_common::{objects::Pod, snapshot::Request};
 
 pub use self::{
     deadlocks::strategy as looser_strategy,
-    evict::{comes_back, refusal},
+    evict::comes_back,
     offer::Offer,
+    search::more_nodes,
     situation::{Home, Situation},
 };
 use super::{Case, Lookout, deadlock::Tie};

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use unstuck_common::{
     objects::{Node, Object, Pod},
     output::words,
-    report::{ObjectRef, Remedy, Risk},
+    report::{Remedy, Risk},
     source::Handle,
 };
 
@@ -20,11 +20,12 @@ use super::{
 };
 use crate::{
     analysis::{
-        gitops,
+        gitops, owners,
         simulation::{self, Taste, trial::Outcome},
     },
     kinds::{Deployment, StatefulSet, Workload},
     plan::{Plan, Step},
+    scheduler::same,
 };
 
 /// Nodes named in `landsOn`.
@@ -106,7 +107,7 @@ impl Offer {
         Some(Self {
             remedy,
             plan,
-            cost: cost(proposal),
+            cost: cost(proposal, &outcome.victims),
             victims: outcome.victims,
             contenders: outcome.contenders,
         })
@@ -128,12 +129,21 @@ impl Offer {
     }
 }
 
-fn cost(proposal: &Proposal) -> usize {
-    let evictions = if proposal.evict.is_empty() { 0 } else { 6 + proposal.evict.len() };
+fn cost(proposal: &Proposal, victims: &[Arc<Pod>]) -> usize {
+    let loss = |pod: &Arc<Pod>| if evict::is_expendable(pod) { 1 } else { 4 };
+    let evictions = if proposal.evict.is_empty() { 0 } else { 6 };
     let others = 2 * proposal.uncordon.len()
         + 2 * usize::from(proposal.strategy.is_some())
+        + proposal.classes.len()
         + proposal.add.as_ref().map_or(0, |nodes| nodes.cost());
-    proposal.edits.iter().map(Edit::cost).sum::<usize>() + evictions + others
+    proposal
+        .edits
+        .iter()
+        .map(Edit::cost)
+        .chain(proposal.evict.iter().chain(victims).map(loss))
+        .sum::<usize>()
+        + evictions
+        + others
 }
 
 fn id(proposal: &Proposal, situation: &Situation) -> String {
@@ -256,7 +266,7 @@ fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
                 json!({"spec": patch::strategic(&before, &after)}),
             );
             let is_bare = matches!(situation.home, Home::Pod);
-            plan.for_git = is_bare.then(|| (handle(situation.pod()), patch.clone()));
+
             match only_tolerates {
                 true => {
                     let pods = &situation.pods[..if is_bare { 1 } else { situation.pods.len() }];
@@ -301,7 +311,11 @@ fn in_template(
         (patch["spec"][field], undo["spec"][field]) = (new, old);
     }
     plan.for_git = Some((workload.handle(), patch.clone()));
-    plan.replaced_by = Some::<ObjectRef>(workload.reference());
+    let others = owners::pods_of(workload, situation.lookout)
+        .into_iter()
+        .filter(|pod| pod.is_bound() && !same(pod, situation.pod()));
+    plan.replaced_by =
+        Some((workload.handle(), others.map(|pod| pod.metadata.uid.clone()).collect()));
     plan.steps.push(Step::Patch { object: workload.handle(), patch, undo: Some(undo) });
     // These controllers leave a Pending pod as it is.
     let is_left = workload.is::<StatefulSet>()

@@ -59,7 +59,7 @@ pub fn offers(situation: &Situation) -> Vec<Offer> {
         }
     }
     offers.extend(uncordoning_all(&ranking, situation));
-    offers.extend(more_nodes(&ranking, situation));
+    offers.extend(more_nodes(situation, &[]));
     offers
 }
 
@@ -247,10 +247,14 @@ fn uncordoning_all(ranking: &Ranking, situation: &Situation) -> Option<Offer> {
     offers.find(|offer| offer.remedy.verified)
 }
 
-fn more_nodes(ranking: &Ranking, situation: &Situation) -> Option<Offer> {
-    if situation.pod().is_node_bound() {
+/// Nodes like one that the cluster has, though not like one that is `leaving`.
+pub fn more_nodes(situation: &Situation, leaving: &[Name]) -> Option<Offer> {
+    if situation.pod().is_node_bound() || !situation.lookout.afford(situation.cluster.nodes().len())
+    {
         return None;
     }
+    let mut ranking = Ranking::new(&Cycle::new(situation.pod(), situation.cluster));
+    ranking.all.retain(|standing| !leaving.contains(standing.node.name()));
     // A copy of a node is empty, so only what is wrong with an empty one tells shapes apart.
     let fault = |standing: &&Standing| {
         standing

@@ -12,6 +12,7 @@ use crate::{
 
 /// How many pods on other nodes, and for how many nodes, [`removals`] follows.
 const REMOTE: usize = 8;
+const NAMED: usize = 20;
 
 /// Stands in for scoring, which is not modelled. An outcome that differs between the two depends
 /// on it.
@@ -30,11 +31,14 @@ impl Taste {
 pub struct Landing {
     /// The pod, bound.
     pub pod: Arc<Pod>,
+    /// The first nodes that it could have had. Empty if it had to preempt.
+    pub choice: Vec<Name>,
     pub victims: Vec<Arc<Pod>>,
 }
 
 /// Binds the pod, preempting if it must, or leaves the cluster alone and returns `None`.
 pub fn place(pod: &Pod, cluster: &mut Cluster, taste: Taste) -> Option<Landing> {
+    let mut choice = Vec::new();
     let (node, victims) = {
         let cycle = Cycle::new(pod, cluster);
         let fullness = |info: &NodeInfo| -> i128 {
@@ -44,7 +48,9 @@ pub fn place(pod: &Pod, cluster: &mut Cluster, taste: Taste) -> Option<Landing> 
             };
             share("cpu") + share("memory")
         };
-        match cycle.feasible().min_by_key(|info| {
+        let feasible = cycle.feasible().collect_vec();
+        choice.extend(feasible.iter().take(NAMED).map(|info| info.name().clone()));
+        match feasible.into_iter().min_by_key(|info| {
             if taste == Taste::Spread { fullness(info) } else { -fullness(info) }
         }) {
             Some(info) => (info.name().clone(), Vec::new()),
@@ -58,7 +64,7 @@ pub fn place(pod: &Pod, cluster: &mut Cluster, taste: Taste) -> Option<Landing> 
     };
     victims.iter().for_each(|victim| cluster.remove_pod(victim));
     cluster.remove_pod(pod);
-    Some(Landing { pod: cluster.assume(pod, &node), victims })
+    Some(Landing { pod: cluster.assume(pod, &node), choice, victims })
 }
 
 /// Pods whose going lets a pod pass on a node.

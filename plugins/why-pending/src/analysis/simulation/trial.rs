@@ -63,7 +63,7 @@ pub fn run(
     };
     let rivalry = Rivalry::of(pods, cluster, rivals, lookout);
     let trial = Trial { pods, cluster, rivalry: &rivalry, lookout };
-    let contenders = rivalry.contenders.iter().map(|(pod, _)| pod.clone()).collect_vec();
+    let contenders = rivalry.contenders().cloned().collect_vec();
     let doubt = match trial.is_certain() {
         true => None,
         false => Some(match placed(pods, cluster, lookout) {
@@ -138,6 +138,10 @@ impl Rivalry {
             }
         }
         rivalry
+    }
+
+    pub fn contenders(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.contenders.iter().map(|(pod, _)| pod)
     }
 
     /// The cluster with every contender on every node that it might take.
@@ -276,8 +280,7 @@ impl Trial<'_, '_> {
         moves: &mut Vec<(usize, Name)>,
         seen: &mut HashSet<Vec<(usize, Name)>>,
     ) -> bool {
-        let players =
-            self.pods.iter().chain(self.rivalry.contenders.iter().map(|(pod, _)| pod)).enumerate();
+        let players = self.pods.iter().chain(self.rivalry.contenders()).enumerate();
         let left = players
             .filter(|(index, _)| moves.iter().all(|(moved, _)| moved != index))
             .collect_vec();

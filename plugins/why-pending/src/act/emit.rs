@@ -1,0 +1,112 @@
+//! `--emit`: the lasting remedies as files for Git.
+
+use std::{error::Error, path::Path};
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+use unstuck_common::{
+    files,
+    flags::DryRun,
+    output::{self, Tone, yaml},
+};
+
+use super::{Choice, choices, named};
+use crate::{analysis::Analysis, cli::Cli, plan::Step};
+
+const HEADER: &str = "\
+# A patch applies only to the resources of its own kustomization, so copy these entries into the
+# one that holds the workload. Under a HelmRelease, make the same change in its values.
+";
+
+/// Writes the best lasting remedy of each finding, or the one that `--remedy` names.
+pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Result<(), Box<dyn Error>> {
+    let all = choices(analysis);
+    let has_files = |choice: &Choice| choice.plan.for_git.is_some();
+    let chosen = match &cli.remedy {
+        Some(id) => vec![
+            Some(named(&all, id)?)
+                .filter(has_files)
+                .ok_or_else(|| format!("{id} changes no manifest, so there is nothing to emit"))?,
+        ],
+        None => all
+            .into_iter()
+            .filter(has_files)
+            .unique_by(|choice| choice.plan.for_git.as_ref().map(|(target, _)| target))
+            .collect(),
+    };
+    if chosen.is_empty() {
+        output::tell(cli.output.color, |page| {
+            page.say(0, Tone::Plain, "No remedy changes a manifest, so no file was written.")
+        });
+        return Ok(());
+    }
+    let files = render(&chosen)?;
+    let (verb, paths) = match cli.write.dry_run {
+        DryRun::None => ("Wrote", files::write_all(folder, &files, cli.write.yes)?),
+        _ => ("Would write", files.iter().map(|(name, _)| folder.join(name)).collect()),
+    };
+    output::tell(cli.output.color, |page| {
+        page.verbatim(&[]);
+        page.say(
+            0,
+            Tone::Strong,
+            format!("{verb} {}", chosen.iter().map(|choice| &choice.remedy.id).join(", ")),
+        );
+        paths
+            .iter()
+            .for_each(|path| page.verbatim(&[Tone::Plain.of(format!("  {}", path.display()))]));
+    });
+    Ok(())
+}
+
+/// Each file's name and text.
+fn render(chosen: &[Choice]) -> Result<Vec<(String, String)>, Box<dyn Error>> {
+    let (mut files, mut resources, mut patches) = (Vec::new(), Vec::new(), Vec::<Value>::new());
+    for Choice { remedy, plan, .. } in chosen {
+        let Some((target, patch)) = &plan.for_git else { continue };
+        for step in &plan.steps {
+            let Step::CreateClass(class) = step else { continue };
+            let name = files::safe_name(&format!("priorityclass-{}.yaml", class.name));
+            if !resources.contains(&name) {
+                files.push((name.clone(), yaml::to_string(&class.manifest())?));
+                resources.push(name);
+            }
+        }
+        let stem = files::safe_name(&format!(
+            "{}-{}-{}",
+            target.kind.name.to_lowercase(),
+            target.namespace,
+            target.name
+        ));
+        let metadata = json!({"name": target.name, "namespace": target.namespace});
+        let manifest = json!({"apiVersion": target.kind.api_version(), "kind": target.kind.name, "metadata": metadata, "spec": patch["spec"]});
+        let doubt = if remedy.verified { "" } else { " Not verified." };
+        files.push((
+            format!("patch-{stem}.yaml"),
+            format!(
+                "# {}{doubt}\n{}",
+                output::one_line(&remedy.summary),
+                yaml::to_string(&manifest)?
+            ),
+        ));
+        // A base may leave the namespace to an overlay, so the target does not name it.
+        let is_ambiguous = chosen
+            .iter()
+            .filter_map(|choice| choice.plan.for_git.as_ref())
+            .any(|(other, _)| other.name == target.name && other.namespace != target.namespace);
+        let mut selector = json!({"kind": target.kind.name, "name": target.name});
+        if is_ambiguous {
+            selector["namespace"] = json!(target.namespace);
+        }
+        patches.push(json!({"path": format!("patch-{stem}.yaml"), "target": selector}));
+        files.extend(plan.for_workers.iter().map(|line| {
+            (format!("agent-template-{}-{}.txt", target.namespace, target.name), line.clone())
+        }));
+    }
+    let kustomization = json!({"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", "resources": resources, "patches": patches});
+    files.insert(
+        0,
+        ("kustomization.yaml".into(), format!("{HEADER}{}", yaml::to_string(&kustomization)?)),
+    );
+    Ok(files)
+}

@@ -1,0 +1,47 @@
+//! What happens after the analysis, beside printing it. Only this module writes anything.
+
+mod apply;
+pub mod emit;
+pub mod fix;
+pub mod watch;
+
+use itertools::Itertools;
+use unstuck_common::report::{Finding, Remedy};
+
+use crate::{analysis::Analysis, plan::Plan};
+
+/// A remedy, with the finding that it is for and the writes behind it.
+#[derive(Clone, Copy)]
+struct Choice<'a> {
+    finding: &'a Finding,
+    remedy: &'a Remedy,
+    plan: &'a Plan,
+}
+
+/// Every remedy, finding by finding and the best first.
+fn choices(analysis: &Analysis) -> Vec<Choice<'_>> {
+    let findings = analysis.report.findings.iter().zip(&analysis.report.body.details);
+    let remedies = findings.flat_map(|(finding, detail)| {
+        detail.by_merit.iter().map(move |index| (finding, &finding.remedies[*index]))
+    });
+    remedies
+        .filter_map(|(finding, remedy)| {
+            Some(Choice {
+                finding,
+                remedy,
+                plan: analysis.plans.iter().find(|plan| plan.id == remedy.id)?,
+            })
+        })
+        .collect()
+}
+
+/// The remedy that `--remedy` names.
+fn named<'a>(choices: &[Choice<'a>], id: &str) -> Result<Choice<'a>, String> {
+    choices.iter().find(|choice| choice.remedy.id == id).copied().ok_or_else(|| match choices {
+        [] => format!("there is no remedy {id:?}, nor any other"),
+        _ => format!(
+            "there is no remedy {id:?}; the report has {}",
+            choices.iter().map(|choice| &choice.remedy.id).join(", ")
+        ),
+    })
+}

@@ -1,0 +1,124 @@
+//! `--watch`: the whole report once, and then what changes.
+
+use std::{error::Error, ops::ControlFlow};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use unstuck_common::{
+    exit::Outcome,
+    flags::{Format, OutputFlags},
+    output::{self, Page, Render, Tone, yaml},
+    report::{Finding, Severity},
+    source::Source,
+};
+
+use crate::{
+    analysis::{self, Analysis},
+    query::Query,
+    render,
+    report::Body,
+};
+
+pub fn run(source: &Source, flags: &OutputFlags, query: &Query) -> Result<Outcome, Box<dyn Error>> {
+    let (mut last, mut problem) = (None::<Analysis>, None);
+    source.watch(
+        |snapshot| analysis::analyse(snapshot, query),
+        |now| {
+            // As with kubectl, a name that is wrong from the start ends the command.
+            let is_hopeless =
+                last.is_none() && !now.failures.is_empty() && now.report.findings.is_empty();
+            let shown = news(last.as_ref(), &now, flags)
+                .and_then(|text| Ok(output::write(&text, flags.color)?));
+            last = Some(now);
+            match shown {
+                Ok(true) if !is_hopeless => ControlFlow::Continue(()),
+                outcome => {
+                    problem = outcome.err();
+                    ControlFlow::Break(())
+                }
+            }
+        },
+    )?;
+    problem.map_or(Ok(()), Err)?;
+    Ok(last.map_or(Outcome::default(), |last| Outcome {
+        stuck: last.report.fails(flags.strict),
+        failures: last.failures,
+    }))
+}
+
+/// Figures in the evidence move all the time in a busy cluster, and are no news.
+fn is_same(one: &Finding, other: &Finding) -> bool {
+    (one.code, one.severity, &one.object, &one.message, &one.affects)
+        == (other.code, other.severity, &other.object, &other.message, &other.affects)
+}
+
+fn news(
+    last: Option<&Analysis>,
+    now: &Analysis,
+    flags: &OutputFlags,
+) -> Result<String, Box<dyn Error>> {
+    let (report, before) = (&now.report, last.map_or(&[][..], |last| &last.report.findings));
+    let fresh = report
+        .findings
+        .iter()
+        .positions(|finding| !before.iter().any(|old| is_same(old, finding)))
+        .collect_vec();
+    if last.is_some_and(|last| {
+        fresh.is_empty() && before.len() == report.findings.len() && last.failures == now.failures
+    }) {
+        return Ok(String::new());
+    }
+    let mut page = Page::for_stdout(flags);
+    match (flags.output, last) {
+        (Format::Json, _) => return Ok(serde_json::to_string(report)? + "\n"),
+        (Format::Yaml, _) => return Ok(format!("---\n{}", yaml::to_string(report)?)),
+        (Format::Name, _) => {
+            let known = last.map_or(Vec::new(), |last| last.report.body.names());
+            return Ok(report
+                .body
+                .names()
+                .iter()
+                .filter(|name| !known.contains(name))
+                .map(|name| output::one_line(name) + "\n")
+                .collect());
+        }
+        (_, None) => Body::text(report, &mut page),
+        (_, Some(last)) => {
+            page.verbatim(&[]);
+            page.say(0, Tone::Faint, Timestamp::now().strftime("At %H:%M:%S UTC").to_string());
+            let is_open = |old: &Finding| {
+                report
+                    .findings
+                    .iter()
+                    .any(|finding| finding.object == old.object && finding.severity <= old.severity)
+            };
+            for old in before
+                .iter()
+                .filter(|old| !is_open(old) && (old.severity != Severity::Info || fresh.is_empty()))
+            {
+                page.hang(
+                    &[Tone::Good.of("✓ ")],
+                    &[Tone::Plain.of(format!(
+                        "{}: {} no longer holds.",
+                        old.object.path(),
+                        old.code
+                    ))],
+                );
+            }
+            for index in fresh {
+                let finding = &report.findings[index];
+                let is_known = before
+                    .iter()
+                    .any(|old| old.object == finding.object && old.code == finding.code);
+                render::finding(report, index, !is_known, &mut page);
+            }
+            for failure in now.failures.iter().filter(|failure| !last.failures.contains(failure)) {
+                page.hang(&[Tone::Doubtful.of("? ")], &[Tone::Plain.of(failure)]);
+            }
+            if report.findings.is_empty() && !report.body.all_clear.is_empty() {
+                page.verbatim(&[Tone::Plain.of(&report.body.all_clear)]);
+            }
+        }
+    }
+    Ok(page.finish())
+}

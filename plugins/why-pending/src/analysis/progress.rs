@@ -1,0 +1,77 @@
+//! How a pod fares after a remedy was applied.
+
+use unstuck_common::{
+    objects::Pod,
+    report::ObjectRef,
+    snapshot::{Needs, Request, Snapshot},
+};
+
+use super::{Lookout, model, owners, pending, sight::unfinished_pods, verdict};
+use crate::{plan::Plan, query::Query};
+
+pub enum Progress {
+    Scheduled {
+        pod: ObjectRef,
+        node: String,
+    },
+    /// Something is still under way. The text follows "Waiting:".
+    Waiting(String),
+    /// Nothing is under way that would give it a node.
+    Stuck(String),
+}
+
+pub fn of(
+    snapshot: &Snapshot,
+    query: &Query,
+    subject: &ObjectRef,
+    plan: &Plan,
+) -> Result<Progress, Needs> {
+    let lookout = Lookout::new(snapshot);
+    lookout.ask(unfinished_pods(None));
+    if snapshot.refused(&unfinished_pods(None)) {
+        lookout.ask(Request::list::<Pod>(Some(&subject.namespace)));
+    }
+    let is_heir = |pod: &Pod| match &plan.replaced_by {
+        Some((workload, bound)) => {
+            !bound.contains(&pod.metadata.uid)
+                && owners::top(pod, &lookout).is_some_and(|top| top.handle() == *workload)
+        }
+        None => *pod.name() == subject.name,
+    };
+    let heirs: Vec<_> = snapshot
+        .in_namespace::<Pod>(&subject.namespace)
+        .filter(|pod| !pod.metadata.is_terminating() && is_heir(pod))
+        .collect();
+    lookout.wait()?;
+    if let Some(pod) = heirs.iter().find(|pod| pod.is_bound()) {
+        return Ok(Progress::Scheduled {
+            pod: ObjectRef::to(pod.as_ref()),
+            node: pod.node.to_string(),
+        });
+    }
+    let Some(pod) = heirs.iter().max_by_key(|pod| pod.metadata.created) else {
+        return Ok(match plan.replaced_by {
+            Some(_) => Progress::Waiting("the new pod has not been created yet".into()),
+            None => Progress::Stuck(format!("{} is gone", subject.path())),
+        });
+    };
+    let cluster = model(query, &lookout);
+    let diagnosis = verdict::of(pod, &cluster, &lookout, false);
+    lookout.wait()?;
+    let leaving =
+        cluster.pods().filter(|other| other.metadata.is_terminating()).collect::<Vec<_>>();
+    let would_fit = || {
+        verdict::of(pod, &cluster.without(leaving.iter().copied()), &lookout, false).verdict
+            != diagnosis.verdict
+    };
+    Ok(match pending::is_curable(&diagnosis) {
+        true if !leaving.is_empty() && would_fit() => {
+            Progress::Waiting("the pods in its way are terminating".into())
+        }
+        true => Progress::Stuck(format!("{pod} {}", diagnosis.cause)),
+        false => Progress::Waiting(format!(
+            "{pod} {}, and the scheduler has not bound it yet",
+            diagnosis.cause
+        )),
+    })
+}

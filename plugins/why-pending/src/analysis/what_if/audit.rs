@@ -1,0 +1,297 @@
+//! `--audit`: which workloads would get stuck on their next restart or rollout?
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use unstuck_common::{
+    objects::{Node, Pod},
+    output::words,
+    report::Severity,
+    snapshot::{Needs, Request},
+};
+
+use super::{gets_node, refused};
+use crate::{
+    analysis::{
+        Answer, Case, Lookout,
+        deadlock::{self, addresses::Address},
+        model, owners,
+        remedy::{self, Home, Offer, Situation},
+        sight::unfinished_pods,
+        simulation::{self, Taste, can_preempt, rollout::Rollout},
+        subjects, verdict,
+    },
+    kinds::{DaemonSet, Deployment, Ingress, Service, StatefulSet, Workload},
+    query::Query,
+    report::Verdict,
+    scheduler::{Cluster, Cycle, same},
+};
+
+/// How many kinds of waiting pod are tried in the room that a restart gives up.
+const TAKERS: usize = 50;
+
+pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
+    let (namespace, mut failures) = (query.namespace.as_ref(), Vec::new());
+    let named = query
+        .targets
+        .iter()
+        .flat_map(|target| subjects::locate(target, namespace, lookout, &mut failures))
+        .collect_vec();
+    let mut workloads = subjects::workloads_in(namespace, query, lookout, "they were not audited");
+    workloads.retain(|workload| {
+        (workload.is::<Deployment>() || workload.is::<StatefulSet>() || workload.is::<DaemonSet>())
+            && (query.targets.is_empty() || named.contains(&workload.reference()))
+    });
+    if let Some(gap) = lookout.ask_all::<Node>().or(lookout.ask(unfinished_pods(None))) {
+        failures.push(format!("the audit needs all nodes and pods: {}: {}", gap.what, gap.reason));
+        lookout.note(gap);
+    }
+    lookout.ask(Request::list::<Ingress>(namespace));
+    lookout.sees::<Service>(namespace, "a deadlock through them would be missed");
+    lookout.wait()?;
+
+    let cluster = model(query, lookout);
+    let running =
+        workloads.into_iter().map(|workload| (workload, owners::pods_of(&workload, lookout)));
+    let running = running
+        .filter(|(workload, pods)| {
+            pods.iter().any(|pod| pod.is_bound())
+                && workload.desired() > 0
+                && workload.template().spec()["nodeName"].is_null()
+        })
+        .collect_vec();
+    for pod in running.iter().flat_map(|(_, pods)| pods.iter().unique_by(|pod| &pod.spec.volumes)) {
+        lookout.survey(pod).gaps.into_iter().for_each(|gap| lookout.note(gap));
+    }
+    lookout.wait()?;
+
+    let waiting = simulation::waiting(lookout.snapshot);
+    let takers = waiting
+        .iter()
+        .unique_by(|pod| verdict::class(pod))
+        .take(TAKERS)
+        .map(|pod| Cycle::new(pod, &cluster))
+        .collect_vec();
+    let audits = running.iter().map(|(workload, pods)| Audit {
+        workload: *workload,
+        pods,
+        cluster: &cluster,
+        waiting: &waiting,
+        query,
+        lookout,
+    });
+    let cases =
+        audits.filter_map(|audit| audit.overtaken(&takers).or_else(|| audit.stalled())).collect();
+    let all_clear = match running.len() {
+        0 => format!(
+            "No running workload to audit {}{}.",
+            subjects::scope(namespace),
+            subjects::place(lookout.snapshot)
+        ),
+        count => format!(
+            "{} {}{} would restart and roll out.",
+            words::count(count, "workload"),
+            namespace.map_or("in all namespaces".into(), |name| format!("in namespace {name}")),
+            subjects::place(lookout.snapshot)
+        ),
+    };
+    Ok(Answer { cases, failures, all_clear, release: Some(cluster.release), ..Answer::default() })
+}
+
+struct Audit<'a, 's> {
+    workload: Workload<'s>,
+    pods: &'a [Arc<Pod>],
+    cluster: &'a Cluster<'s>,
+    waiting: &'a [Arc<Pod>],
+    query: &'a Query,
+    lookout: &'a Lookout<'s>,
+}
+
+impl<'a, 's> Audit<'a, 's> {
+    fn next(pod: &Pod, serial: usize) -> Arc<Pod> {
+        Arc::new(simulation::revised(simulation::replacement(pod, serial)))
+    }
+
+    /// A running pod of the newest revision, which has all that admission adds.
+    fn model(&self) -> &'a Arc<Pod> {
+        let newest = self.pods.iter().max_by_key(|pod| (pod.is_bound(), pod.metadata.created));
+        newest.unwrap_or(&self.pods[0])
+    }
+
+    fn situation<'b>(
+        &'b self,
+        pods: &'b [Arc<Pod>],
+        cluster: &'b Cluster<'s>,
+    ) -> Situation<'b, 's> {
+        let home = Home::of(self.model(), self.lookout);
+        Situation {
+            pods,
+            cluster,
+            waiting: self.waiting,
+            deadlock: None,
+            home,
+            is_supposed: true,
+            kubectl: &self.query.kubectl,
+            lookout: self.lookout,
+        }
+    }
+
+    fn case(&self, code: &'static str, clause: String, offers: Vec<Offer>) -> Case {
+        let object = self.workload.reference();
+        let mut case =
+            Case::about(object.clone(), code, Severity::Warning, format!("{object} {clause}."));
+        remedy::attach(offers, &mut case);
+        case
+    }
+
+    /// A restart that stops every pod leaves a gap, in which a waiting pod can take the room.
+    fn overtaken(&self, takers: &[Cycle]) -> Option<Case> {
+        let Self { workload, pods, cluster, lookout, .. } = *self;
+        let stops_all = workload.desired() == 1
+            || workload.pace(workload.desired()).unavailable >= workload.desired();
+        let is_own = |pod: &Pod| pods.iter().any(|own| same(own, pod));
+        let could_take = |cycle: &Cycle| {
+            let nodes = pods.iter().filter_map(|pod| cluster.node(&pod.node));
+            !is_own(cycle.pod)
+                && !can_preempt(self.model(), cycle.pod)
+                && nodes.into_iter().any(|info| {
+                    cycle
+                        .least_removal(info, |pod| is_own(pod).then_some(()))
+                        .is_some_and(|gone| !gone.is_empty())
+                })
+        };
+        if !stops_all || workload.is::<DaemonSet>() {
+            return None;
+        }
+        let addresses = Address::of(std::slice::from_ref(self.model()), lookout);
+        let is_worker = |pod: &Pod| {
+            !is_own(pod) && addresses.iter().any(|address| address.called_by(pod).is_some())
+        };
+        let mut rivals = takers
+            .iter()
+            .filter(|cycle| could_take(cycle))
+            .map(|cycle| Arc::new(cycle.pod.clone()))
+            .sorted_by_key(|pod| !is_worker(pod))
+            .collect_vec();
+        let is_waiting = rivals.first().is_some_and(|pod| is_worker(pod));
+        if !is_waiting && !addresses.is_empty() {
+            // In a pool that is full, the next worker will be a waiting one.
+            let busy = cluster.pods().find(|pod| pod.spec.runs_to_completion() && is_worker(pod));
+            let mut next = busy.map(|pod| simulation::replacement(pod, 0));
+            next.iter_mut().for_each(|pod| pod.metadata.name = "(next worker)".into());
+            rivals.splice(
+                0..0,
+                next.filter(|pod| {
+                    !gets_node(pod, cluster) && could_take(&Cycle::new(pod, cluster))
+                })
+                .map(Arc::new),
+            );
+        }
+        rivals.first()?;
+
+        let (mut after, new) = (cluster.without(pods), [Self::next(self.model(), 0)]);
+        if !gets_node(&new[0], &after) {
+            return None;
+        }
+        let taken = rivals
+            .iter()
+            .filter_map(|rival| simulation::place(rival, &mut after, Taste::Pack))
+            .map(|landing| landing.pod)
+            .collect_vec();
+        if gets_node(&new[0], &after) {
+            return None;
+        }
+        let (diagnosis, _) = refused(&new[0], &after, lookout, self.query.every_node);
+        let Some(deadlock) = deadlock::supposing(&new[0], &after, lookout) else {
+            let clause = format!(
+                "could lose its room in a restart: the waiting {} can take it first, and cannot be preempted",
+                words::some(&taken, taken.len(), 2)
+            );
+            return Some(
+                self.case(
+                    "restart-would-not-fit",
+                    clause,
+                    remedy::search(&self.situation(&new, &after)),
+                )
+                .explained_by(&diagnosis),
+            );
+        };
+        let holders = deadlock.waits.iter().map(|wait| &wait.holder).collect_vec();
+        let clause = format!(
+            "can deadlock on its next restart: its worker {} would take the room that it gives up, and then wait for it",
+            words::some(&holders, holders.len(), 2)
+        );
+        let offers = remedy::search(&Situation {
+            deadlock: Some(&deadlock),
+            ..self.situation(&new, &after)
+        });
+        let mut case = self.case("deadlock-risk", clause, offers).explained_by(&diagnosis);
+        let calls = holders.iter().filter_map(|pod| {
+            Some((pod, addresses.iter().find_map(|address| address.called_by(pod))?))
+        });
+        case.detail.facts.extend(
+            calls.take(3).map(|(pod, call)| format!("{pod} depends on it. {}.", call.evidence)),
+        );
+        case.detail.facts.extend(deadlock.background(self.model(), lookout));
+        Some(case)
+    }
+
+    /// A rollout that stops half way, or a pod that would not get its own place back.
+    fn stalled(&self) -> Option<Case> {
+        let Self { workload, pods, cluster, lookout, .. } = *self;
+        let (desired, is_counted) = (workload.desired(), workload.is::<Deployment>());
+        let pace = workload.pace(desired);
+        let new = match is_counted {
+            true => (0..desired).map(|serial| Self::next(self.model(), serial)).collect_vec(),
+            false => pods.iter().map(|pod| Self::next(pod, 0)).collect(),
+        };
+        // Most workloads need no simulation: there is a spare place, and each old pod leaves one.
+        let shared = Cycle::new(&new[0], cluster);
+        let is_reseated = |(index, old): (usize, &Arc<Pod>)| {
+            let own = (!is_counted).then(|| Cycle::new(&new[index], cluster));
+            let may_go =
+                |pod: &Pod| (same(pod, old) && (is_counted || pace.surge == 0)).then_some(());
+            cluster.node(&old.node).is_some_and(|info| {
+                own.as_ref().unwrap_or(&shared).least_removal(info, may_go).is_some()
+            })
+        };
+        if (pace.unavailable > 0 || shared.feasible().next().is_some())
+            && pods.len() >= new.len()
+            && pods.iter().enumerate().all(is_reseated)
+        {
+            return None;
+        }
+        let rollout = Rollout { old: pods.to_vec(), new: new.clone(), pace };
+        let run = Taste::BOTH
+            .into_iter()
+            .map(|taste| rollout.run(cluster, taste))
+            .find(|run| !run.stuck.is_empty())?;
+        let (diagnosis, why) = refused(&run.stuck[0], &run.cluster, lookout, self.query.every_node);
+        if diagnosis.verdict != Verdict::Unschedulable {
+            return None;
+        }
+        let holders = run.kept.iter().filter(|pod| pod.is_bound()).collect_vec();
+        let case = if !holders.is_empty()
+            && gets_node(&run.stuck[0], &run.cluster.without(&run.kept))
+        {
+            let clause = format!(
+                "would deadlock in its next rollout: a new pod needs what is held by {}, and the strategy stops no old pod until it is ready",
+                words::some(&holders, holders.len(), 2)
+            );
+            self.case(
+                "deadlock-risk",
+                clause,
+                remedy::looser_strategy(&self.situation(&run.stuck[..1], cluster))
+                    .into_iter()
+                    .collect(),
+            )
+        } else {
+            self.case(
+                "restart-would-not-fit",
+                format!("would not get a node back after a restart: {why}"),
+                remedy::search(&self.situation(&run.stuck[..1], &run.cluster)),
+            )
+        };
+        Some(case.explained_by(&diagnosis))
+    }
+}

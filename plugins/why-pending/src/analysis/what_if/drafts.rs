@@ -1,0 +1,180 @@
+//! The pods that a manifest's controller would ask the API server to create.
+
+use serde_json::{Value, json};
+use unstuck_common::{
+    Name,
+    objects::{Object, PodSpec, from_json},
+    report::ObjectRef,
+    selector::Labels,
+    snapshot::Snapshot,
+};
+
+use crate::{
+    analysis::simulation::{NEXT_REVISION, admission::add_to},
+    kinds::{DaemonSet, Deployment, Pace, PodManifest, StatefulSet, Template, Workload},
+    scheduler::{
+        Cluster,
+        plugins::{node_affinity, taint_toleration},
+    },
+};
+
+/// More replicas than this are not simulated.
+pub const MOST: usize = 10_000;
+
+/// A Pod or a workload among the manifests.
+pub struct Manifest<'m> {
+    pub object: ObjectRef,
+    pub workload: Option<Workload<'m>>,
+    template: &'m Template,
+}
+
+pub struct Draft {
+    pub metadata: Value,
+    pub spec: Value,
+}
+
+impl<'m> Manifest<'m> {
+    pub fn all(manifests: &'m Snapshot) -> Vec<Self> {
+        let pods = manifests.all::<PodManifest>().map(|pod| Self {
+            object: ObjectRef::to(pod.as_ref()),
+            workload: None,
+            template: &pod.template,
+        });
+        let workloads = Workload::all(manifests).map(|workload| Self {
+            object: workload.reference(),
+            workload: Some(workload),
+            template: workload.template(),
+        });
+        workloads.chain(pods).collect()
+    }
+
+    pub fn labels(&self) -> &'m Labels {
+        self.workload.map_or(&self.template.labels, |workload| &workload.metadata.labels)
+    }
+
+    /// The workload that applying it would update.
+    pub fn live<'s>(&self, snapshot: &'s Snapshot) -> Option<Workload<'s>> {
+        Workload::get(snapshot, self.workload?.kind, &self.object.namespace, &self.object.name)
+    }
+
+    /// A manifest that leaves out `replicas`, as one under an autoscaler does, keeps the number.
+    pub fn replicas(&self, snapshot: &Snapshot) -> usize {
+        let Some(workload) = self.workload else { return 1 };
+        let is_scaled = workload.is::<Deployment>() || workload.is::<StatefulSet>();
+        self.live(snapshot)
+            .filter(|_| is_scaled && workload.spec.replicas.is_none())
+            .unwrap_or(workload)
+            .desired()
+    }
+
+    pub fn pace(&self, replicas: usize) -> Pace {
+        match self.workload {
+            Some(workload) if workload.is::<Deployment>() || workload.is::<DaemonSet>() => {
+                workload.pace(replicas)
+            }
+            _ => Pace { surge: 0, unavailable: replicas },
+        }
+    }
+
+    pub fn is<T: Object>(&self) -> bool {
+        self.workload.is_some_and(|workload| workload.is::<T>())
+    }
+
+    /// One for each replica, or for each node that a DaemonSet would use.
+    pub fn drafts(&self, cluster: &Cluster) -> Vec<Draft> {
+        let mut spec = self.template.spec();
+        if let Some(node) =
+            spec.as_object_mut().and_then(|spec| spec.remove("nodeName")).filter(|node| node != "")
+        {
+            // It bypasses the scheduler, and the kubelet checks all but NoSchedule taints.
+            pin(&mut spec, &node);
+            add_to(&mut spec["tolerations"], json!({"operator": "Exists", "effect": "NoSchedule"}));
+        }
+        if self.is::<DaemonSet>() {
+            return self.on_each_node(spec, cluster);
+        }
+        let each = (0..self.replicas(cluster.snapshot).min(MOST)).map(|ordinal| {
+            let name = if self.workload.is_some() { format!("{}-{ordinal}", self.object.name) } else { self.object.name.to_string() };
+            let mut spec = spec.clone();
+            for volume in self.workload.iter().flat_map(|workload| &workload.spec.volume_claim_templates).filter_map(|claim| claim["metadata"]["name"].as_str()) {
+                spec["volumes"].as_array_mut().into_iter().for_each(|volumes| volumes.retain(|own| own["name"] != volume));
+                add_to(&mut spec["volumes"], json!({"name": volume, "persistentVolumeClaim": {"claimName": format!("{volume}-{name}")}}));
+            }
+            Draft { metadata: self.metadata(&name), spec }
+        });
+        each.collect()
+    }
+
+    fn on_each_node(&self, mut spec: Value, cluster: &Cluster) -> Vec<Draft> {
+        let conditions = ["not-ready", "unreachable"].map(|condition| (condition, "NoExecute"));
+        let pressures = ["disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"]
+            .map(|condition| (condition, "NoSchedule"));
+        let network =
+            (spec["hostNetwork"] == true).then_some(("network-unavailable", "NoSchedule"));
+        for (condition, effect) in conditions.into_iter().chain(pressures).chain(network) {
+            add_to(
+                &mut spec["tolerations"],
+                json!({"key": format!("node.kubernetes.io/{condition}"), "operator": "Exists", "effect": effect}),
+            );
+        }
+        let rules: PodSpec = from_json(&spec.to_string()).unwrap_or_default();
+        let nodes = cluster.nodes().iter().filter(|info| {
+            node_affinity::matches(&rules, info)
+                && taint_toleration::untolerated(&rules, &info.node).next().is_none()
+        });
+        let each = nodes.map(|info| {
+            let mut spec = spec.clone();
+            pin(&mut spec, &json!(info.name()));
+            Draft {
+                metadata: self.metadata(&format!("{}-{}", self.object.name, info.name())),
+                spec,
+            }
+        });
+        each.collect()
+    }
+
+    fn metadata(&self, name: &str) -> Value {
+        let revision = match self.object.kind.as_str() {
+            "Deployment" => Some("pod-template-hash"),
+            "StatefulSet" | "DaemonSet" => Some("controller-revision-hash"),
+            _ => None,
+        };
+        let own = self.template.labels.iter().map(|(key, value)| (key.clone(), value.clone()));
+        let labels: Labels =
+            own.chain(revision.map(|key| (Name::from(key), NEXT_REVISION.into()))).collect();
+        let labels: serde_json::Map<_, _> =
+            labels.iter().map(|(key, value)| (key.to_string(), json!(value))).collect();
+        let owners: Vec<_> = self.workload.iter().map(|workload| json!({"kind": workload.kind.name, "name": self.object.name, "controller": true})).collect();
+        json!({"name": name, "namespace": self.object.namespace, "labels": labels, "ownerReferences": owners})
+    }
+
+    /// The claims that are made for a draft, as manifests of their own.
+    pub fn claims(&self, draft: &Draft) -> Vec<Value> {
+        let pod = draft.metadata["name"].as_str().unwrap_or_default();
+        let claim = |name: String, template: &Value| {
+            let owners = json!([{"kind": "Pod", "name": pod, "controller": true}]);
+            let metadata = json!({"name": name, "namespace": self.object.namespace, "annotations": template["metadata"]["annotations"], "ownerReferences": owners});
+            json!({"metadata": metadata, "spec": template["spec"]})
+        };
+        let templates =
+            self.workload.iter().flat_map(|workload| &workload.spec.volume_claim_templates);
+        let kept = templates.filter_map(|template| {
+            Some(claim(format!("{}-{pod}", template["metadata"]["name"].as_str()?), template))
+        });
+        let volumes = draft.spec["volumes"].as_array().into_iter().flatten();
+        let ephemeral = volumes.filter_map(|volume| {
+            Some(claim(
+                format!("{pod}-{}", volume["name"].as_str()?),
+                volume.get("ephemeral")?.get("volumeClaimTemplate")?,
+            ))
+        });
+        kept.chain(ephemeral).collect()
+    }
+}
+
+fn pin(spec: &mut Value, node: &Value) {
+    let term =
+        json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
+    spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+        json!({"nodeSelectorTerms": [term]});
+}

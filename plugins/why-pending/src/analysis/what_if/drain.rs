@@ -1,0 +1,315 @@
+//! `--without-node`: which pods would a drain strand, and which budgets would block it?
+//!
+//! The nodes stay in the model, cordoned, since they still count as domains for spreading.
+
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet, VecDeque},
+    sync::Arc,
+};
+
+use itertools::Itertools;
+use unstuck_common::{
+    Name,
+    objects::{Node, Phase, Pod},
+    output::words,
+    quantity::Quantity,
+    report::{ObjectRef, Severity},
+    snapshot::Needs,
+};
+
+use super::{placed, refused};
+use crate::{
+    analysis::{
+        Answer, Case, Lookout, model,
+        remedy::{self, Home, Situation, comes_back},
+        sight::unfinished_pods,
+        simulation::{self, Landing, Taste, key},
+        subjects, verdict,
+    },
+    kinds::Budget,
+    query::{NodeChoice, Query},
+    report::{PodEntry, Verdict},
+    scheduler::Cluster,
+};
+
+pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
+    let gap = lookout.ask_all::<Node>().or(lookout.ask(unfinished_pods(None)));
+    lookout.assume_none::<Budget>(query.given_namespace.as_ref());
+    lookout.wait()?;
+    let (mut cluster, mut answer) = (model(query, lookout), Answer::default());
+    if let Some(gap) = gap {
+        answer.failures.push(format!(
+            "a drain cannot be simulated without all nodes and pods: {}: {}",
+            gap.what, gap.reason
+        ));
+        lookout.note(gap);
+    }
+    let is_chosen = |choice: &NodeChoice, node: &Node| choice.matches(&node.metadata);
+    let unmatched = choices
+        .iter()
+        .filter(|choice| !cluster.nodes().iter().any(|info| is_chosen(choice, &info.node)));
+    answer
+        .failures
+        .extend(unmatched.map(|choice| format!("no node matches {:?}", choice.to_string())));
+    let drained = cluster
+        .nodes()
+        .iter()
+        .filter(|info| choices.iter().any(|choice| is_chosen(choice, &info.node)))
+        .cloned()
+        .collect_vec();
+    let residents = drained.iter().flat_map(|info| &info.pods).map(|resident| &resident.pod);
+    let evicted = residents
+        .filter(|pod| !pod.is_node_bound() && !pod.metadata.is_terminating())
+        .cloned()
+        .collect_vec();
+    for pod in evicted.iter().unique_by(|pod| (pod.namespace(), &pod.spec)) {
+        lookout.survey(pod);
+    }
+    lookout.wait()?;
+
+    cluster =
+        cluster.without(drained.iter().flat_map(|info| &info.pods).map(|resident| &resident.pod));
+    for info in &drained {
+        let mut node = info.node.as_ref().clone();
+        node.cordoned = true;
+        // Nothing goes back, even if it tolerates a cordon.
+        node.allocatable.set(&"pods".into(), Quantity::default());
+        cluster.put_node(node);
+    }
+    let names = drained.iter().map(|info| info.name().clone()).collect_vec();
+    let drain = Drain {
+        without: format!("Without {}", words::some(&names, names.len(), 3)),
+        drained: names,
+        query,
+        lookout,
+    };
+    let [spread, packed] = Taste::BOTH.map(|taste| Resettled::of(&evicted, &cluster, taste));
+    let is_certain = !spread.stranded.is_empty() && !packed.stranded.is_empty();
+    let result =
+        if spread.stranded.is_empty() && !packed.stranded.is_empty() { packed } else { spread };
+
+    answer.cases = drain.stranded(&result, is_certain, &mut answer.pods);
+    answer.cases.extend(drain.budgets(&evicted, &result));
+    answer.cases.extend(drain.others(&evicted, &result));
+    let landed = result.landings.iter().filter(|landing| drain.is_in_scope(&landing.pod));
+    answer
+        .pods
+        .extend(landed.map(|landing| PodEntry::new(&landing.pod, &placed(landing, lookout))));
+    let unknown = answer
+        .pods
+        .iter()
+        .filter(|entry| entry.diagnosis.verdict == Verdict::Unknown)
+        .map(|entry| format!("{}/{}", entry.namespace, entry.name))
+        .collect_vec();
+    if !unknown.is_empty() && answer.failures.is_empty() {
+        answer.failures.push(format!(
+            "cannot tell whether {} would find another node",
+            words::some(&unknown, unknown.len(), 3)
+        ));
+    }
+    answer.all_clear = match answer.pods.len() {
+        0 => format!("{}{}, no pod has to move.", drain.without, subjects::place(lookout.snapshot)),
+        count => format!(
+            "{}{}, {} {} another node.",
+            drain.without,
+            subjects::place(lookout.snapshot),
+            words::count(count, "pod"),
+            words::agree(count, "finds", "find")
+        ),
+    };
+    Ok(Answer { release: Some(cluster.release), ..answer })
+}
+
+/// Where the evicted pods end up. Each stands for its replacement, under its own name.
+struct Resettled<'s> {
+    landings: Vec<Landing>,
+    stranded: Vec<Arc<Pod>>,
+    cluster: Cluster<'s>,
+}
+
+impl<'s> Resettled<'s> {
+    fn of(evicted: &[Arc<Pod>], cluster: &Cluster<'s>, taste: Taste) -> Self {
+        let unbound = |pod: &Arc<Pod>| {
+            let mut fresh = simulation::replacement(pod, 0);
+            fresh.metadata.name = pod.name().clone();
+            Arc::new(fresh)
+        };
+        // A pod without a controller comes back only once someone creates it again.
+        let mut queue: VecDeque<_> = evicted
+            .iter()
+            .sorted_by_key(|pod| (!comes_back(pod), Reverse(pod.priority())))
+            .map(unbound)
+            .collect();
+        let mut result =
+            Self { landings: Vec::new(), stranded: Vec::new(), cluster: cluster.clone() };
+        while let Some(pod) = queue.pop_front() {
+            match simulation::place(&pod, &mut result.cluster, taste) {
+                Some(landing) => {
+                    result.landings.retain(|earlier| {
+                        !landing.victims.iter().any(|victim| Arc::ptr_eq(victim, &earlier.pod))
+                    });
+                    queue.extend(landing.victims.iter().map(unbound));
+                    // One that had to wait may have lacked only this pod, for its affinity or spread.
+                    let depends = |pod: &mut Arc<Pod>| {
+                        !pod.spec.affinity.pod.is_empty()
+                            || !pod.spec.topology_spread_constraints.is_empty()
+                    };
+                    queue.extend(result.stranded.extract_if(.., depends));
+                    result.landings.push(landing);
+                }
+                None => result.stranded.push(pod),
+            }
+        }
+        result
+    }
+}
+
+struct Drain<'a, 's> {
+    drained: Vec<Name>,
+    /// Opens each sentence.
+    without: String,
+    query: &'a Query,
+    lookout: &'a Lookout<'s>,
+}
+
+impl<'s> Drain<'_, 's> {
+    fn is_in_scope(&self, pod: &Pod) -> bool {
+        self.query.given_namespace.as_ref().is_none_or(|name| name == pod.namespace())
+            && self.query.selector.matches(&pod.metadata.labels)
+    }
+
+    fn stranded(
+        &self,
+        result: &Resettled<'s>,
+        is_certain: bool,
+        entries: &mut Vec<PodEntry>,
+    ) -> Vec<Case> {
+        let (mut cases, mut groups) = (Vec::<Case>::new(), HashMap::new());
+        for pod in
+            result.stranded.iter().filter(|pod| self.is_in_scope(pod)).sorted_by_key(|pod| key(pod))
+        {
+            let (index, diagnosis) = groups.entry(verdict::class(pod)).or_insert_with(|| {
+                let (diagnosis, why) = refused(pod, &result.cluster, self.lookout, self.query.every_node);
+                let (severity, verb) = match is_certain && diagnosis.verdict == Verdict::Unschedulable {
+                    true => (Severity::Error, "would be stranded"),
+                    false => (Severity::Warning, "could be stranded"),
+                };
+                let mut case = Case::about(ObjectRef::to(pod.as_ref()), "pod-stranded", severity, format!("{}, {pod} {verb}: {why}.", self.without)).explained_by(&diagnosis);
+                if !is_certain {
+                    case.detail.facts.push("It depends on where the other pods go, which scoring decides, and that is not modelled.".into());
+                }
+                cases.push(case);
+                (cases.len() - 1, diagnosis)
+            });
+            cases[*index].hold(pod);
+            entries.push(PodEntry::new(pod, diagnosis));
+        }
+        for case in &mut cases {
+            let (home, pods) = (Home::of(&case.pods[0], self.lookout), case.pods.clone());
+            let situation = Situation {
+                pods: &pods,
+                cluster: &result.cluster,
+                waiting: &result.stranded,
+                deadlock: None,
+                home,
+                is_supposed: true,
+                kubectl: &self.query.kubectl,
+                lookout: self.lookout,
+            };
+            remedy::attach(
+                remedy::more_nodes(&situation, &self.drained).into_iter().collect(),
+                case,
+            );
+        }
+        cases
+    }
+
+    /// An eviction gives its allowance back once the replacement is ready, and a stranded one never is.
+    fn budgets(&self, evicted: &[Arc<Pod>], result: &Resettled) -> Vec<Case> {
+        let stranded: HashSet<_> = result.stranded.iter().map(|pod| key(pod)).collect();
+        let snapshot = self.lookout.snapshot;
+        let cases = snapshot.all::<Budget>().filter_map(|budget| {
+            let covered = evicted
+                .iter()
+                .filter(|pod| {
+                    pod.phase != Phase::Pending && budget.guards(pod) && !budget.lets_go(pod)
+                })
+                .collect_vec();
+            covered.iter().find(|pod| self.is_in_scope(pod))?;
+            let lost = covered
+                .iter()
+                .filter(|pod| stranded.contains(&key(pod)) || !comes_back(pod))
+                .count();
+            let allowed = budget.status.disruptions_allowed.max(0) as usize;
+            let is_shared = |pod: &&&Arc<Pod>| {
+                snapshot
+                    .in_namespace::<Budget>(pod.namespace())
+                    .filter(|budget| budget.guards(pod))
+                    .count()
+                    > 1
+            };
+            let allowance = format!(
+                "it allows {}, and {} must go",
+                words::count(allowed, "disruption"),
+                words::count(covered.len(), "pod")
+            );
+            let (severity, why) = match covered.iter().find(is_shared) {
+                Some(pod) => (
+                    Severity::Error,
+                    format!("{pod} is under another budget too, which the Eviction API refuses"),
+                ),
+                None if allowed == 0 => (Severity::Error, allowance),
+                None if lost < allowed || covered.len() <= allowed => return None,
+                // With just enough allowance, it is a matter of which pods go first.
+                None => (
+                    if lost > allowed { Severity::Error } else { Severity::Warning },
+                    format!("{allowance}, of which {lost} would not be ready again"),
+                ),
+            };
+            let (object, verb) = (
+                ObjectRef::to(budget.as_ref()),
+                if severity == Severity::Error { "would" } else { "could" },
+            );
+            let mut case = Case::about(
+                object.clone(),
+                "budget-blocks-drain",
+                severity,
+                format!("{object} {verb} block the drain: {why}."),
+            );
+            case.finding.affects = covered.iter().map(|pod| ObjectRef::to(pod.as_ref())).collect();
+            case.detail
+                .facts
+                .push(format!("It covers {}.", words::some(&covered, covered.len(), 3)));
+            Some(case)
+        });
+        cases.collect()
+    }
+
+    /// Pods that nothing brings back, and pods on other nodes that are preempted.
+    fn others(&self, evicted: &[Arc<Pod>], result: &Resettled) -> Vec<Case> {
+        let bare = evicted.iter().filter(|pod| !comes_back(pod)).collect_vec();
+        let victims = result.landings.iter().flat_map(|landing| &landing.victims).collect_vec();
+        let kinds = [
+            (bare, "pod-not-recreated", "would be gone for good, for want of a controller"),
+            (victims, "would-preempt", "would be preempted, to make room for the pods that move"),
+        ];
+        let cases = kinds.into_iter().filter_map(|(pods, code, fate)| {
+            let pods = pods
+                .into_iter()
+                .filter(|pod| self.is_in_scope(pod))
+                .sorted_by_key(|pod| key(pod))
+                .collect_vec();
+            let first = pods.first()?;
+            let mut case = Case::about(
+                ObjectRef::to(first.as_ref()),
+                code,
+                Severity::Warning,
+                format!("{}, {first} {fate}.", self.without),
+            );
+            pods.into_iter().for_each(|pod| case.hold(pod));
+            Some(case)
+        });
+        cases.collect()
+    }
+}

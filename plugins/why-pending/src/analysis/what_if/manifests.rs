@@ -1,0 +1,371 @@
+//! `-f`: would these manifests schedule, every replica, if they were applied now?
+//!
+//! They are applied one after the other, once for each [`Taste`].
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use unstuck_common::{
+    objects::{Node, Object, Pod, Volume},
+    output::words,
+    report::{ObjectRef, Severity, Unchecked},
+    snapshot::{Needs, Request, Snapshot},
+};
+
+use super::{
+    drafts::{MOST, Manifest},
+    gets_node,
+    overlay::NEW_CLAIM,
+    placed, refused,
+};
+use crate::{
+    analysis::{
+        Answer, Case, Lookout, model, owners, pending,
+        remedy::{self, Home, Situation},
+        roots::volumes,
+        simulation::{
+            self, Taste,
+            admission::{self, Denial, UNKNOWN},
+            quota,
+            rollout::{Rollout, Run},
+            trial::Rivalry,
+        },
+        verdict,
+    },
+    kinds::{Claim, PersistentVolume, StorageClass},
+    plan::Plan,
+    query::Query,
+    report::{Diagnosis, PodEntry, Verdict},
+    scheduler::{Cluster, same},
+};
+
+pub fn answer<'s>(
+    manifests: &'s Snapshot,
+    query: &Query,
+    lookout: &Lookout<'s>,
+) -> Result<Answer, Needs> {
+    let cluster = model(query, lookout);
+    let is_wanted = |manifest: &Manifest| query.selector.matches(manifest.labels());
+    let manifests = Manifest::all(manifests).into_iter().filter(is_wanted).collect_vec();
+    let rollouts =
+        manifests.iter().map(|manifest| rollout(manifest, &cluster, lookout)).collect_vec();
+    for pod in rollouts
+        .iter()
+        .flatten()
+        .flat_map(|rollout| rollout.new.iter().unique_by(|pod| &pod.spec.volumes))
+    {
+        lookout.survey(pod);
+    }
+    lookout.wait()?;
+
+    let all_clear = "The manifests hold nothing that makes pods.".to_owned();
+    let mut answer = Answer { all_clear, release: Some(cluster.release), ..Answer::default() };
+    let mut clusters = [cluster.clone(), cluster];
+    for (manifest, rollout) in manifests.iter().zip(rollouts) {
+        let case = match rollout {
+            Ok(rollout) => {
+                let runs = [0, 1].map(|index| rollout.run(&clusters[index], Taste::BOTH[index]));
+                let case = Applied {
+                    manifest,
+                    rollout: &rollout,
+                    before: &clusters[0],
+                    runs: &runs,
+                    query,
+                    lookout,
+                }
+                .judge(&mut answer.pods);
+                clusters = runs.map(|run| run.cluster);
+                case
+            }
+            Err(Denial { code: UNKNOWN, why }) => unknown(&manifest.object, &why),
+            Err(Denial { code, why }) => Case::about(
+                manifest.object.clone(),
+                code,
+                Severity::Error,
+                format!("{} would have its pods refused: {why}.", manifest.object),
+            ),
+        };
+        if case.finding.code == UNKNOWN {
+            answer.failures.push(case.finding.message.trim_end_matches('.').into());
+        }
+        answer.cases.push(case);
+    }
+    answer.cases.extend(pending::slips(&answer.cases));
+    Ok(answer)
+}
+
+fn unknown(object: &ObjectRef, why: &str) -> Case {
+    Case::about(
+        object.clone(),
+        UNKNOWN,
+        Severity::Warning,
+        format!("{object} cannot be checked: {why}."),
+    )
+}
+
+/// The admitted pods, and those that they replace.
+fn rollout(manifest: &Manifest, cluster: &Cluster, lookout: &Lookout) -> Result<Rollout, Denial> {
+    let (snapshot, object) = (lookout.snapshot, &manifest.object);
+    if manifest.replicas(snapshot) > MOST {
+        return Err(Denial { code: UNKNOWN, why: format!("it has more than {MOST} replicas") });
+    }
+    if cluster.nodes().is_empty()
+        && let Some(gap) = lookout.ask_all::<Node>()
+    {
+        lookout.note(gap);
+        return Err(Denial { code: UNKNOWN, why: "the nodes are out of sight".into() });
+    }
+    let admitted = manifest.drafts(cluster).into_iter().map(|draft| {
+        with_new_claims(admission::admit(&draft.metadata, draft.spec, lookout)?, lookout)
+            .map(Arc::new)
+    });
+    let new: Vec<_> = admitted.try_collect()?;
+    let old = match manifest.workload {
+        Some(workload) => {
+            if let Some(gap) = lookout
+                .ask(Request::list_kind(workload.kind, Some(&object.namespace)))
+                .filter(|_| manifest.live(snapshot).is_none())
+            {
+                lookout.note(gap.so("each was taken to be new"));
+            }
+            manifest.live(snapshot).map_or(Vec::new(), |live| owners::pods_of(&live, lookout))
+        }
+        None => snapshot.get::<Pod>(&object.namespace, &object.name).into_iter().cloned().collect(),
+    };
+    let pace = manifest.pace(new.len());
+    quota::check(&new, &old, lookout)?;
+    if pace.unavailable == 0 && (1..=old.len()).contains(&new.len()) {
+        quota::check(&new[..1], &[], lookout).map_err(|denial| Denial {
+            why: format!("the rollout starts a pod before it stops one, but {}", denial.why),
+            ..denial
+        })?;
+    }
+    Ok(Rollout { old, new, pace })
+}
+
+/// A new claim that does not wait for its pod is bound by a controller, which is not simulated.
+fn with_new_claims(mut pod: Pod, lookout: &Lookout) -> Result<Pod, Denial> {
+    let snapshot = lookout.snapshot;
+    for claim in
+        volumes::claims(&pod, snapshot).into_iter().filter(|claim| claim.status.phase == NEW_CLAIM)
+    {
+        let name = &claim.metadata.name;
+        let is_free = |volume: &Arc<PersistentVolume>| {
+            volume.class() == claim.class()
+                && volume.spec.claim_ref.as_ref().is_none_or(|_| volume.is_reserved_for(claim))
+        };
+        match snapshot.named::<StorageClass>(claim.class()) {
+            Some(class) if class.waits_for_consumer() && claim.spec.volume_name.is_empty() => {}
+            Some(class) if class.can_provision() && claim.spec.volume_name.is_empty() => {
+                let reason = format!(
+                    "StorageClass {} binds at once, so its new volumes were taken to reach every node",
+                    class.metadata.name
+                );
+                lookout.note(Unchecked { what: Claim::KIND.plural_name(), reason });
+                let own = format!("{}-", pod.name());
+                Arc::make_mut(&mut pod.spec).volumes.retain(|volume| match volume {
+                    Volume::Claim(other) => other != name,
+                    Volume::Ephemeral(volume) => name.strip_prefix(&own) != Some(volume),
+                    Volume::Disk(_) => true,
+                });
+            }
+            _ if lookout.ask_all::<StorageClass>().is_some()
+                || lookout.ask_all::<PersistentVolume>().is_some()
+                || snapshot.all::<PersistentVolume>().any(is_free) =>
+            {
+                return Err(Denial {
+                    code: UNKNOWN,
+                    why: format!("which volume its new claim {name} is bound to cannot be told"),
+                });
+            }
+            _ => {}
+        }
+    }
+    Ok(pod)
+}
+
+#[derive(Clone, Copy)]
+struct Applied<'a, 's> {
+    manifest: &'a Manifest<'s>,
+    rollout: &'a Rollout,
+    before: &'a Cluster<'s>,
+    /// One for each taste.
+    runs: &'a [Run<'s>; 2],
+    query: &'a Query,
+    lookout: &'a Lookout<'s>,
+}
+
+impl Applied<'_, '_> {
+    /// Adds an entry for each pod, and gives the finding.
+    fn judge(&self, entries: &mut Vec<PodEntry>) -> Case {
+        let (Self { rollout, runs: [run, other], lookout, .. }, object) =
+            (*self, &self.manifest.object);
+        let mut verdicts = run
+            .landings
+            .iter()
+            .map(|landing| (landing.pod.clone(), placed(landing, lookout)))
+            .collect_vec();
+        // With nothing before it, the first pod gets the same answer as if it were Pending now.
+        if let Some((_, diagnosis)) = verdicts.first_mut().filter(|(pod, diagnosis)| {
+            rollout.old.is_empty()
+                && same(pod, &rollout.new[0])
+                && diagnosis.verdict != Verdict::Unknown
+        }) {
+            *diagnosis = Arc::new(verdict::of(&rollout.new[0], self.before, lookout, true));
+        }
+        let mut case = match (&run.stuck[..], &other.stuck[..]) {
+            ([], []) => {
+                match verdicts.iter().find(|(_, diagnosis)| diagnosis.verdict == Verdict::Unknown) {
+                    Some((_, diagnosis)) => unknown(object, &diagnosis.cause),
+                    None => self.scheduled(),
+                }
+            }
+            ([first, ..], [_, ..]) => {
+                let (diagnosis, why) = refused(first, &run.cluster, lookout, true);
+                verdicts.extend(run.stuck.iter().map(|pod| (pod.clone(), diagnosis.clone())));
+                self.stuck(&diagnosis, &why)
+            }
+            _ => {
+                verdicts = rollout.new.iter().map(|pod| (pod.clone(), Arc::default())).collect();
+                unknown(
+                    object,
+                    "whether every replica gets a node depends on scoring, which is not modelled",
+                )
+            }
+        };
+        entries.extend(verdicts.iter().map(|(pod, diagnosis)| PodEntry::new(pod, diagnosis)));
+        case.pods = rollout.new.iter().take(1).cloned().collect();
+        case
+    }
+
+    fn scheduled(&self) -> Case {
+        let (Self { rollout, runs: [run, _], lookout, .. }, object) =
+            (*self, &self.manifest.object);
+        let how = if rollout.old.is_empty() || self.manifest.workload.is_none() {
+            "schedule"
+        } else {
+            "roll out"
+        };
+        let pods = match &run.landings[..] {
+            [] => "it has no replicas".to_owned(),
+            [only] if only.choice.is_empty() => format!("its pod goes to {}", only.pod.node),
+            [only] => {
+                format!("its pod fits on {}", words::some(&only.choice, only.choice.len(), 3))
+            }
+            all => format!("all {} pods get a node", all.len()),
+        };
+        let about = |code, severity, but: &str| {
+            Case::about(
+                object.clone(),
+                code,
+                severity,
+                format!("{object} would {how}: {pods}{but}."),
+            )
+        };
+        let victims = run.landings.iter().flat_map(|landing| &landing.victims).collect_vec();
+        if !victims.is_empty() {
+            let mut case = about(
+                "would-preempt",
+                Severity::Warning,
+                &format!(", by preempting {}", words::some(&victims, victims.len(), 3)),
+            );
+            case.finding.affects =
+                victims.iter().map(|victim| ObjectRef::to(victim.as_ref())).collect();
+            return case;
+        }
+        let waiting = simulation::waiting(lookout.snapshot)
+            .into_iter()
+            .filter(|pod| !rollout.old.iter().any(|old| same(old, pod)))
+            .collect_vec();
+        let rivalry = Rivalry::of(
+            &rollout.new[..rollout.new.len().min(1)],
+            &self.before.without(&rollout.old),
+            &waiting,
+            lookout,
+        );
+        let rivals = rivalry.contenders().collect_vec();
+        let is_at_risk = !rivals.is_empty()
+            && rivalry
+                .ballast(self.before, lookout)
+                .is_none_or(|crowded| !rollout.run(&crowded, Taste::Spread).stuck.is_empty());
+        match is_at_risk {
+            true => about(
+                "would-compete",
+                Severity::Warning,
+                &format!(
+                    ", unless the waiting {} takes the room first",
+                    words::some(&rivals, rivals.len(), 2)
+                ),
+            ),
+            false => about("would-schedule", Severity::Info, ""),
+        }
+    }
+
+    fn stuck(&self, diagnosis: &Arc<Diagnosis>, why: &str) -> Case {
+        let (Self { rollout, runs: [run, _], lookout, .. }, object) =
+            (*self, &self.manifest.object);
+        let first = &run.stuck[0];
+        let holders = run.kept.iter().filter(|pod| pod.is_bound()).collect_vec();
+        let is_deadlock = !holders.is_empty()
+            && diagnosis.verdict == Verdict::Unschedulable
+            && gets_node(first, &run.cluster.without(&run.kept));
+        let share = match (run.stuck.len(), rollout.new.len()) {
+            (_, 1) => String::new(),
+            (stuck, all) => format!(" {stuck} of its {all} pods"),
+        };
+        let mut case = match diagnosis.verdict {
+            Verdict::Unschedulable if is_deadlock => {
+                let old = words::some(&holders, holders.len(), 2);
+                let message = format!("{object} would deadlock in its rollout: a new pod needs what is held by {old}, and the strategy stops no old pod until it is ready.");
+                Case::about(object.clone(), "rollout-deadlock", Severity::Error, message)
+            }
+            Verdict::Unschedulable => Case::about(object.clone(), diagnosis.code, Severity::Error, format!("{object} would not schedule{share}: {why}.")),
+            Verdict::Gated => Case::about(object.clone(), diagnosis.code, Severity::Warning, format!("{object} would make a pod that {}.", diagnosis.cause)),
+            _ => unknown(object, why),
+        }
+        .explained_by(diagnosis);
+        case.finding.affects = run
+            .stuck
+            .iter()
+            .map(|pod| ObjectRef::to(pod.as_ref()))
+            .filter(|pod| pod != object)
+            .collect();
+        if diagnosis.verdict == Verdict::Unschedulable {
+            let waiting = simulation::waiting(lookout.snapshot)
+                .into_iter()
+                .filter(|pod| !rollout.old.iter().any(|old| same(old, pod)))
+                .collect_vec();
+            let home = Home::Manifest(object.clone());
+            let situation = Situation {
+                pods: &run.stuck,
+                cluster: &run.cluster,
+                waiting: &waiting,
+                deadlock: None,
+                home,
+                is_supposed: true,
+                kubectl: &self.query.kubectl,
+                lookout,
+            };
+            let offers = match self.manifest.workload.filter(|_| is_deadlock) {
+                Some(workload) => remedy::looser_strategy(&Situation {
+                    pods: &rollout.new[..1],
+                    cluster: self.before,
+                    home: Home::Template(workload),
+                    ..situation
+                })
+                .into_iter()
+                .collect(),
+                None => remedy::search(&situation),
+            };
+            // The change belongs in the manifest, and not on the cluster.
+            let offers = offers.into_iter().map(|mut offer| {
+                if offer.plan.for_git.is_some() {
+                    (offer.plan, offer.remedy.commands) = (Plan::default(), Vec::new());
+                }
+                offer
+            });
+            remedy::attach(offers.collect(), &mut case);
+        }
+        case
+    }
+}

@@ -1,0 +1,91 @@
+//! The cluster's objects, with those that the manifests would add or change.
+
+use std::sync::Arc;
+
+use unstuck_common::{
+    objects::{Node, Object, Pool},
+    snapshot::{Needs, Request, Snapshot},
+};
+
+use super::drafts::Manifest;
+use crate::{
+    analysis::{Lookout, sight::unfinished_pods},
+    kinds::{
+        Claim, LimitRange, Namespace, PersistentVolume, PriorityClass, Quota, ReplicaSet,
+        RuntimeClass, StorageClass,
+    },
+    scheduler::{Cluster, Release},
+};
+
+/// The phase of a claim that does not exist yet.
+pub const NEW_CLAIM: &str = "New";
+
+pub fn overlay(snapshot: &Snapshot, manifests: &Snapshot) -> Result<Snapshot, Needs> {
+    let (lookout, workloads) = (Lookout::new(snapshot), Manifest::all(manifests));
+    lookout.ask_all::<Node>();
+    lookout.ask(unfinished_pods(None));
+    for Manifest { object, workload, .. } in &workloads {
+        let namespace = Some(&object.namespace);
+        for kind in workload
+            .iter()
+            .flat_map(|workload| [workload.kind, ReplicaSet::KIND])
+            .chain([LimitRange::KIND, Quota::KIND])
+        {
+            lookout.ask(Request::list_kind(kind, namespace));
+        }
+    }
+    lookout.wait()?;
+
+    let cluster = Cluster::new(snapshot, Release::NEWEST);
+    let made = workloads.iter().flat_map(|manifest| {
+        manifest
+            .drafts(&cluster)
+            .iter()
+            .flat_map(|draft| manifest.claims(draft))
+            .collect::<Vec<_>>()
+    });
+    let made =
+        made.filter_map(|claim| Claim::decode(&claim.to_string(), &mut Pool::default()).ok());
+    let claims: Vec<_> =
+        manifests.all::<Claim>().map(|claim| claim.as_ref().clone()).chain(made).collect();
+    for claim in &claims {
+        lookout.ask(Request::list::<Claim>(Some(&claim.metadata.namespace)));
+        lookout.ask_all::<StorageClass>();
+    }
+    lookout.wait()?;
+
+    let mut overlay = snapshot.fork();
+    macro_rules! put {
+        ($($kind:ty),*) => {$(manifests.all::<$kind>().for_each(|object| overlay.put(object.clone()));)*};
+    }
+    put!(Namespace, StorageClass, PriorityClass, RuntimeClass, LimitRange);
+    for quota in manifests.all::<Quota>() {
+        let live = snapshot.get::<Quota>(&quota.metadata.namespace, &quota.metadata.name);
+        overlay.put(Arc::new(Quota {
+            status: live.unwrap_or(quota).status.clone(),
+            ..quota.as_ref().clone()
+        }));
+    }
+    // A volume or claim that exists keeps its binding, which no manifest shows.
+    for volume in manifests
+        .all::<PersistentVolume>()
+        .filter(|volume| snapshot.named::<PersistentVolume>(&volume.metadata.name).is_none())
+    {
+        let mut volume = volume.as_ref().clone();
+        volume.status.phase = "Available".into();
+        overlay.put(Arc::new(volume));
+    }
+    let default = overlay
+        .all::<StorageClass>()
+        .filter(|class| class.is_default())
+        .max_by_key(|class| class.metadata.created)
+        .map(|class| class.metadata.name.clone());
+    for mut claim in claims.into_iter().filter(|claim| {
+        snapshot.get::<Claim>(&claim.metadata.namespace, &claim.metadata.name).is_none()
+    }) {
+        claim.spec.storage_class_name = claim.spec.storage_class_name.or_else(|| default.clone());
+        claim.status.phase = NEW_CLAIM.into();
+        overlay.put(Arc::new(claim));
+    }
+    Ok(overlay)
+}
