@@ -1,6 +1,10 @@
 //! Reaching a server: credentials, proxies, paging, retries and deadlines.
 
-use std::{fs, net::TcpListener};
+use std::{
+    fs,
+    net::TcpListener,
+    sync::atomic::{AtomicUsize, Ordering},
+};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -34,7 +38,7 @@ fn every_kind_of_credential_works_and_a_bad_one_is_one_line() -> Result<()> {
     let (server, token, ca) = (plane.server(), plane.admin_token(), plane.ca_file().display());
 
     let all_clear = kubectl("").exits(0);
-    assert_eq!(all_clear.stdout, format!("{ALL_CLEAR} of local.\n"));
+    assert_eq!(all_clear.stdout, format!("{ALL_CLEAR} (context local).\n"));
     assert_eq!(all_clear.stderr, "");
     alone(&format!("-s {server} --token {token} --certificate-authority {ca}"))
         .run()
@@ -149,25 +153,35 @@ fn no_server_and_no_answer_are_each_one_line() -> Result<()> {
 
 #[test]
 fn a_list_survives_throttling_a_cut_and_an_expired_token() {
-    let server = FakeServer::http(|_, index| match index {
-        0 => response(200, "Warning: 299 - \"mind \\\"this\\\"\"\r\n", &json!({})),
-        1 => response(429, "Retry-After: 0\r\n", &json!({})),
-        2 => response(200, "", &gated_pods(&["deleted-since"], "old")),
-        3 => response(410, "", &json!({"message": "too old"})),
-        4 => response(200, "", &gated_pods(&["a"], "new")),
-        5 => response(200, "", &gated_pods(&["b"], "")).trim_end_matches('}').to_owned(),
-        _ => response(200, "", &gated_pods(&["b"], "")),
+    let asked = AtomicUsize::new(0);
+    let server = FakeServer::http(move |target, _| {
+        if !target.contains("/pods") {
+            return response(
+                200,
+                "Warning: 299 - \"mind \\\"this\\\"\"\r\n",
+                &json!({"kind": "List", "items": []}),
+            );
+        }
+        match asked.fetch_add(1, Ordering::Relaxed) {
+            0 => response(429, "Retry-After: 0\r\n", &json!({})),
+            1 => response(200, "", &gated_pods(&["deleted-since"], "old")),
+            2 => response(410, "", &json!({"message": "too old"})),
+            3 => response(200, "", &gated_pods(&["a"], "new")),
+            4 => response(200, "", &gated_pods(&["b"], "")).trim_end_matches('}').to_owned(),
+            _ => response(200, "", &gated_pods(&["b"], "")),
+        }
     });
     let ran = against(&server, "-o json --chunk-size 1").exits(0);
     assert_eq!(column(&ran.json()["pods"], "name"), ["a", "b"]);
     assert_eq!(ran.stderr, "Warning: mind \"this\"\n");
-    let requests = server.requests();
-    assert_eq!(requests.len(), 7);
+    let mut requests = server.requests();
+    requests.retain(|request| request.contains("/pods"));
+    assert_eq!(requests.len(), 6);
     assert!(
-        requests[6].contains("continue=new")
-            && requests[6].contains("user-agent: kubectl-why-pending/")
+        requests[5].contains("continue=new")
+            && requests[5].contains("user-agent: kubectl-why-pending/")
     );
-    assert!(requests[6].contains("accept-encoding: gzip"));
+    assert!(requests[5].contains("accept-encoding: gzip"));
 }
 
 #[test]
@@ -186,5 +200,5 @@ fn warnings_fail_the_run_on_request() {
     let server =
         FakeServer::http(|_, _| response(200, "Warning: 299 - \"old\"\r\n", &gated_pods(&[], "")));
     assert_eq!(against(&server, "").exits(0).stderr, "Warning: old\n");
-    against(&server, "--warnings-as-errors").exits(1).says(ALL_CLEAR);
+    against(&server, "--warnings-as-errors").exits(1).says("Namespace default does not exist");
 }

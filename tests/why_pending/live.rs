@@ -138,13 +138,13 @@ fn gates_nominees_claims_and_kubelets_on_a_running_scheduler() -> Result<()> {
         assert_eq!(explain(name).exits(3).json()["pods"][0]["predictedMessage"], message);
     }
 
-    refusal(&plane, &create("needs-device", "100m", claims)?)?;
+    let message = refusal(&plane, &create("needs-device", "100m", claims)?)?;
+    assert_eq!(explain("needs-device").exits(3).json()["pods"][0]["predictedMessage"], message);
+
     create("foreign", "100m", json!({"schedulerName": "batch"}))?;
-    for name in ["needs-device", "foreign"] {
-        let report = explain(name).exits(1).json();
-        assert_eq!(report["pods"][0]["verdict"], "unknown");
-        assert!(!column(&report["unchecked"], "what").is_empty());
-    }
+    let report = explain("foreign").exits(1).json();
+    assert_eq!(report["pods"][0]["verdict"], "unknown");
+    assert!(column(&report["unchecked"], "what").contains(&"Scheduler batch"));
     Ok(())
 }
 
@@ -157,10 +157,7 @@ fn a_custom_profile_shows_as_a_difference() -> Result<()> {
     kubelet::register(&plane, "node-0", "2", "4Gi")?;
     let pod = plane.create(&objects::pod("default", "web", &[]))?;
     wait_until("a refusal of the node", || Ok(refusal(&plane, &pod)?.to_string().contains("0/1")))?;
-    through_kubectl(&plane, "--strict")
-        .run()
-        .exits(3)
-        .says("default/web fits on node-0")
+    through_kubectl(&plane, "").run().exits(3).says("default/web passes every rule that is modelled, but the scheduler refuses it")
         .says("Scheduler: 0/1 nodes are available: 1 node(s) didn't match scheduler-enforced node affinity")
         .says("an extender or a custom profile");
     Ok(())

@@ -1,3 +1,5 @@
+mod ahead;
 mod dumps;
+mod fix;
 mod live;
 mod oracle;

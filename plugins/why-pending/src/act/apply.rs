@@ -16,13 +16,13 @@ pub enum Error {
     #[error("{0}")]
     Refused(String),
     #[error(transparent)]
-    Source(source::Error),
+    Source(Box<source::Error>),
     #[error(transparent)]
     Backup(#[from] files::Error),
     #[error(
         "{pod} was deleted, but could not be created again: {cause}; restore it with `{restore}`"
     )]
-    NotRecreated { pod: String, cause: source::Error, restore: String },
+    NotRecreated { pod: String, cause: Box<source::Error>, restore: String },
 }
 
 fn failed(object: &Handle, error: source::Error) -> Error {
@@ -34,7 +34,7 @@ fn failed(object: &Handle, error: source::Error) -> Error {
             "the API server refused the write to {}: {error}",
             object.reference()
         )),
-        _ => Error::Source(error),
+        _ => Error::Source(error.into()),
     }
 }
 
@@ -120,7 +120,7 @@ impl Applier<'_> {
                     record("delete", Some(restore.clone()));
                     let pod = object.reference().to_string();
                     self.source.create(&object, &changed, false).map_err(|cause| {
-                        Error::NotRecreated { pod, cause, restore: restore.clone() }
+                        Error::NotRecreated { pod, cause: cause.into(), restore: restore.clone() }
                     })?;
                     record("create", Some(restore));
                 }
@@ -135,7 +135,7 @@ impl Applier<'_> {
         let stored = self
             .source
             .get(pod)
-            .map_err(Error::Source)?
+            .map_err(|error| failed(pod, error))?
             .filter(|stored| stored["metadata"]["uid"] == pod.uid.as_str());
         let mut original = stored.ok_or_else(|| refused("is gone"))?;
         if !original["spec"]["nodeName"].is_null() {

@@ -188,11 +188,10 @@ impl Session<'_> {
         }
         let context = self.source.name().unwrap_or_default();
         self.tell(|page| writes(choice, context, query, page));
-        if flags.dry_run == DryRun::None && !flags.yes {
-            if !prompt::confirm(&format!("Write this to {context}?"))? {
-                self.say("Nothing was written.");
-                return Ok(());
-            }
+        let must_ask = flags.dry_run == DryRun::None && !flags.yes;
+        if must_ask && !prompt::confirm(&format!("Write this to {context}?"))? {
+            self.say("Nothing was written.");
+            return Ok(());
         }
         if flags.dry_run == DryRun::None {
             let now =

@@ -41,7 +41,7 @@ fn the_sentence_names_the_decisive_constraint() {
                 pod("web", "5", ""),
             ],
             "insufficient-resources",
-            "it needs 5 cpu, and none of the 2 nodes that come nearest has that much in all",
+            "it needs 5 cpu, and neither of the 2 nodes that come nearest has that much in all",
         ),
         (
             vec![

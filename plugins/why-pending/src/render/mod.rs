@@ -129,10 +129,7 @@ fn evidence(detail: &Detail, page: &mut Page) {
     }
     let Some(diagnosis) = diagnosis else { return };
     nodes::funnel(&diagnosis.funnel, page);
-    // A cycle has said what the nearest nodes lack.
-    if detail.cycle.is_empty() || page.wide {
-        nodes::misses(&diagnosis.nearest_misses, page);
-    }
+    nodes::misses(&diagnosis.nearest_misses, page);
     if let Some(why) = &diagnosis.why_no_preemption {
         page.gap();
         page.say(2, Tone::Plain, why);
