@@ -159,7 +159,7 @@ fn a_list_survives_throttling_a_cut_and_an_expired_token() {
             return response(
                 200,
                 "Warning: 299 - \"mind \\\"this\\\"\"\r\n",
-                &json!({"kind": "List", "items": []}),
+                &json!({"kind": "List", "metadata": {}, "items": []}),
             );
         }
         match asked.fetch_add(1, Ordering::Relaxed) {

@@ -4,7 +4,7 @@ mod fetch;
 mod watch;
 mod write;
 
-use std::time::Duration;
+use std::{cell::Cell, time::Duration};
 
 use tokio::runtime::Runtime;
 
@@ -29,6 +29,8 @@ pub enum Error {
     Timeout { cluster: String, after: Duration },
     #[error("cannot start the network runtime: {0}")]
     Runtime(#[source] std::io::Error),
+    #[error("interrupted")]
+    Interrupted,
     #[error("this needs a live cluster, and not a dump")]
     NotLive,
 }
@@ -47,6 +49,8 @@ pub struct Source {
     input: InputFlags,
     progress: Progress,
     live: Option<(Connection, Runtime)>,
+    /// Whether Ctrl-C ends the wait at hand rather than the process. It does from the first watch on.
+    catches_interrupts: Cell<bool>,
 }
 
 impl Source {
@@ -67,7 +71,7 @@ impl Source {
         } else {
             None
         };
-        Ok(Self { input: input.clone(), progress, live })
+        Ok(Self { input: input.clone(), progress, live, catches_interrupts: Cell::default() })
     }
 
     /// The namespace to look in, or `None` for all. A dump has no default namespace.
@@ -115,6 +119,13 @@ impl Source {
             .then(|| "the server sent warnings, and --warnings-as-errors is set".to_owned())
     }
 
+    async fn interruptible<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
+        tokio::select! {
+            done = work => Ok(done),
+            Ok(()) = tokio::signal::ctrl_c(), if self.catches_interrupts.get() => Err(Error::Interrupted),
+        }
+    }
+
     /// Runs requests to their end, or to `--timeout`.
     fn bounded<T>(
         &self,
@@ -122,8 +133,9 @@ impl Source {
     ) -> Result<T, Error> {
         let (connection, runtime) = self.live.as_ref().ok_or(Error::NotLive)?;
         let after = self.input.patience();
-        let outcome =
-            runtime.block_on(async { tokio::time::timeout(after, work(connection)).await });
+        let outcome = runtime.block_on(
+            self.interruptible(async { tokio::time::timeout(after, work(connection)).await }),
+        )?;
         Ok(outcome
             .map_err(|_| Error::Timeout { cluster: connection.name().to_owned(), after })??)
     }

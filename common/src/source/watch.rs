@@ -28,6 +28,7 @@ enum Break {
 
 impl Source {
     /// Hands each answer to `emit` until that breaks, or until a `--timeout` that was given.
+    /// Ctrl-C gives [`Error::Interrupted`].
     pub fn watch<T>(
         &self,
         analyse: impl Fn(&Snapshot) -> Result<T, Needs>,
@@ -39,6 +40,7 @@ impl Source {
         let left =
             || deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
         let mut current = None;
+        self.catches_interrupts.set(true);
         loop {
             let spinner = current.is_none().then(|| self.progress.start());
             let (mut snapshot, answer) = self.bounded(async |connection| {
@@ -57,7 +59,7 @@ impl Source {
             }
             let following = self.follow(&mut snapshot, &analyse, &mut emit);
             match runtime
-                .block_on(async { timeout(left(), following).await })
+                .block_on(self.interruptible(async { timeout(left(), following).await }))?
                 .unwrap_or(Ok(Break::Stop))?
             {
                 Break::Stop => return Ok(()),

@@ -9,7 +9,7 @@ use unstuck_common::{
     flags::{Format, OutputFlags},
     output::{self, Page, Render, Tone, yaml},
     report::{Finding, Severity},
-    source::Source,
+    source::{self, Source},
 };
 
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
 
 pub fn run(source: &Source, flags: &OutputFlags, query: &Query) -> Result<Outcome, Box<dyn Error>> {
     let (mut last, mut problem) = (None::<Analysis>, None);
-    source.watch(
+    let ended = source.watch(
         |snapshot| analysis::analyse(snapshot, query),
         |now| {
             // As with kubectl, a name that is wrong from the start ends the command.
@@ -38,7 +38,15 @@ pub fn run(source: &Source, flags: &OutputFlags, query: &Query) -> Result<Outcom
                 }
             }
         },
-    )?;
+    );
+    // Ctrl-C is the usual way to end a watch.
+    ended.or_else(|error| {
+        if matches!(error, source::Error::Interrupted) && last.is_some() {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })?;
     problem.map_or(Ok(()), Err)?;
     Ok(last.map_or(Outcome::default(), |last| Outcome {
         stuck: last.report.fails(flags.strict),
