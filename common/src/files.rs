@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 pub enum Error {
     #[error("cannot write {}: {source}", .path.display())]
     Io { path: PathBuf, source: io::Error },
-    #[error("{} exists and differs, so nothing was written; choose another folder, or add --yes to replace it", .0.display())]
+    #[error("{} exists and differs, so nothing was written; choose another place, or add --yes to replace it", .0.display())]
     Exists(PathBuf),
 }
 
@@ -41,6 +41,17 @@ pub fn write_all(
         write().map_err(|source| Error::Io { path: path.clone(), source })?;
     }
     Ok(paths)
+}
+
+/// Writes a file that only its owner may read, in place of any that is there.
+pub fn write_private(path: &Path, contents: &str) -> Result<(), Error> {
+    let write = || {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let mut file = NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
+        file.write_all(contents.as_bytes())?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|source| Error::Io { path: path.to_owned(), source })
 }
 
 /// Saves text in a new temporary file that only its owner may read, and that outlives the process.

@@ -5,7 +5,13 @@ use std::{path::PathBuf, time::Duration};
 use clap::{ArgAction, Args, ValueEnum};
 use jiff::Timestamp;
 
-use crate::{Name, duration, selector::Selector};
+use crate::{
+    Name,
+    dump::{self, DumpError},
+    duration,
+    selector::Selector,
+    snapshot::{Kind, Snapshot},
+};
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Scope")]
@@ -58,6 +64,35 @@ impl InputFlags {
         match self.timeout {
             Some(Duration::ZERO) => Duration::MAX,
             given => given.unwrap_or(Duration::from_secs(300)),
+        }
+    }
+}
+
+#[derive(Args, Clone, Default)]
+pub struct ManifestFlags {
+    /// Manifests: a file, a folder, or - for stdin. Repeatable
+    #[arg(short, long, value_name = "FILE")]
+    pub filename: Vec<PathBuf>,
+
+    /// Manifests from a kustomization folder
+    #[arg(short, long, value_name = "DIR", conflicts_with = "filename")]
+    pub kustomize: Option<PathBuf>,
+
+    /// Accepted for kubectl's sake; folders are always read in full
+    #[arg(short = 'R', long, hide = true)]
+    pub recursive: bool,
+}
+
+impl ManifestFlags {
+    pub fn are_given(&self) -> bool {
+        !self.filename.is_empty() || self.kustomize.is_some()
+    }
+
+    /// Objects go to `namespace` unless they name their own.
+    pub fn read(&self, kinds: &[Kind], namespace: &Name) -> Result<Snapshot, DumpError> {
+        match &self.kustomize {
+            Some(folder) => dump::read_kustomization(folder, kinds, namespace),
+            None => dump::read_manifests(&self.filename, kinds, namespace),
         }
     }
 }

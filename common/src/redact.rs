@@ -9,6 +9,35 @@ pub fn text(text: &str) -> String {
     text.split_inclusive(char::is_whitespace).map(word).collect()
 }
 
+/// As [`text`], and also the values of variables and flags that sound secret, in a command or a log.
+pub fn shell(line: &str) -> String {
+    let mut masks_next = false;
+    let words = line.split_inclusive(char::is_whitespace).map(|piece| {
+        let (core, space) = piece.split_at(piece.trim_end().len());
+        if core.is_empty() {
+            return piece.to_owned();
+        }
+        let is_announcing = core == "Bearer"
+            || (core.starts_with("--")
+                && !core.contains('=')
+                && is_sensitive(core)
+                && !core.ends_with("key"));
+        match (std::mem::replace(&mut masks_next, is_announcing), core.split_once('=')) {
+            (true, _) => format!("{MASK}{space}"),
+            (_, Some((name, _))) if is_sensitive(name) && !name.contains("://") => {
+                format!("{name}={MASK}{space}")
+            }
+            _ => word(piece),
+        }
+    });
+    words.collect()
+}
+
+fn is_sensitive(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    name.ends_with("sig") || SENSITIVE.iter().any(|word| name.contains(word))
+}
+
 fn word(word: &str) -> String {
     let Some((scheme, rest)) = word.split_once("://") else {
         let is_login = |user: &str| user.contains(':') && !user.contains('/');
@@ -28,10 +57,6 @@ fn word(word: &str) -> String {
 }
 
 fn parameter(parameter: &str) -> String {
-    let is_sensitive = |name: &str| {
-        let name = name.to_ascii_lowercase();
-        name.ends_with("sig") || SENSITIVE.iter().any(|word| name.contains(word))
-    };
     match parameter.split_once('=') {
         Some((name, value)) if is_sensitive(name) => {
             let end = value
@@ -45,6 +70,15 @@ fn parameter(parameter: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn masks_variables_and_flags_in_a_command() {
+        let line = "API_TOKEN=abc make --password  xyz N=1 https://e.com/?token=t&a=b";
+        assert_eq!(
+            super::shell(line),
+            "API_TOKEN=*** make --password  *** N=1 https://e.com/?token=***&a=b"
+        );
+    }
+
     #[test]
     fn masks_credentials_and_keeps_the_rest() {
         for (text, expected) in [

@@ -71,6 +71,23 @@ impl Finding {
             remedies: Vec::new(),
         }
     }
+
+    /// Adds a remedy that is one command, and that no simulation has proved.
+    pub fn with_command(mut self, id: String, summary: &str, risk: Risk, command: String) -> Self {
+        let (summary, commands, (notes, more)) =
+            (summary.into(), vec![command], Default::default());
+        self.remedies.push(Remedy {
+            id,
+            summary,
+            risk,
+            verified: false,
+            commands,
+            lasting: false,
+            notes,
+            more,
+        });
+        self
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]

@@ -7,7 +7,7 @@ use clap::{ArgAction, Args};
 use crate::duration;
 
 /// The common ones show in `-h`, and all of them in `--help`.
-#[derive(Args, Clone, Default)]
+#[derive(Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Connection")]
 pub struct ConnectionFlags {
     /// The kubeconfig file to use
@@ -126,6 +126,40 @@ pub struct ConnectionFlags {
         default_value_t = 0
     )]
     pub verbosity: u8,
+}
+
+impl ConnectionFlags {
+    /// The flags for another context: the kubeconfig and the manner, but no server or credentials.
+    pub fn for_context(&self, context: &str) -> Self {
+        Self { context: Some(context.to_owned()), ..self.manner() }
+    }
+
+    /// Whether any flag picks a server or credentials.
+    pub fn picks_target(&self) -> bool {
+        *self != self.manner()
+    }
+
+    fn manner(&self) -> Self {
+        let Self {
+            request_timeout,
+            chunk_size,
+            disable_compression,
+            warnings_as_errors,
+            verbosity,
+            ..
+        } = *self;
+        let (kubeconfig, cache_dir) = (self.kubeconfig.clone(), self.cache_dir.clone());
+        Self {
+            kubeconfig,
+            cache_dir,
+            request_timeout,
+            chunk_size,
+            disable_compression,
+            warnings_as_errors,
+            verbosity,
+            ..Self::default()
+        }
+    }
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {

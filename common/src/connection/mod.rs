@@ -5,6 +5,8 @@ mod exec;
 mod flags;
 mod kubeconfig;
 mod list;
+mod logs;
+mod objects;
 mod proxy;
 mod response;
 mod retry;
@@ -24,7 +26,7 @@ use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
 
 pub(crate) use self::watch::Event;
-pub use self::{error::Error, flags::ConnectionFlags};
+pub use self::{error::Error, flags::ConnectionFlags, logs::LogOptions, objects::Handle};
 use self::{
     retry::Retries,
     session::{Session, Sessions},
@@ -52,11 +54,8 @@ pub struct Connection {
 
 impl Connection {
     /// Reads the kubeconfig. Nothing is sent, and no credential plugin runs, until a request.
-    pub fn open(
-        flags: &ConnectionFlags,
-        user_agent: &str,
-        progress: Progress,
-    ) -> Result<Self, Error> {
+    pub fn open(flags: &ConnectionFlags, plugin: &str, progress: Progress) -> Result<Self, Error> {
+        let user_agent = &format!("kubectl-{plugin}/{} (unstuck)", env!("CARGO_PKG_VERSION"));
         let target = kubeconfig::resolve(flags)?;
         Ok(Self {
             flags: flags.clone(),
@@ -74,6 +73,11 @@ impl Connection {
     /// The kubeconfig context, or else the server.
     pub fn name(&self) -> &str {
         self.context.as_ref().unwrap_or(&self.server)
+    }
+
+    /// The server's URL, without any credentials in it.
+    pub fn server(&self) -> &str {
+        &self.server
     }
 
     pub fn default_namespace(&self) -> &Name {
@@ -126,17 +130,6 @@ impl Connection {
     /// Reads a whole response, trying again after passing faults.
     pub async fn get(&self, path: &str) -> Result<Bytes, Error> {
         self.call(Method::GET, path, None).await
-    }
-
-    /// Sends a write once. Only a 401, which shows that nothing was done, repeats it.
-    pub async fn write(
-        &self,
-        method: Method,
-        path: &str,
-        format: &str,
-        body: String,
-    ) -> Result<Bytes, Error> {
-        self.call(method, path, Some((format, &body))).await
     }
 
     async fn call(

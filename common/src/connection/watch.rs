@@ -39,7 +39,7 @@ impl Connection {
             ("timeoutSeconds", &lifetime),
         ];
         let url = list::url(&request, &options);
-        let events = stream::once(async move { self.open_watch(&url).await }).map_ok(|body| {
+        let events = stream::once(async move { self.open_stream(&url).await }).map_ok(|body| {
             stream::try_unfold((body, Vec::new()), |(mut body, mut buffer)| async {
                 let event = self.next_event(&mut body, &mut buffer).await?;
                 Ok(event.map(|event| (event, (body, buffer))))
@@ -48,7 +48,8 @@ impl Connection {
         events.try_flatten().chain(stream::once(async { Ok(Event::Closed) }))
     }
 
-    async fn open_watch(&self, url: &str) -> Result<Body, Error> {
+    /// A response whose body is read as it comes.
+    pub(super) async fn open_stream(&self, url: &str) -> Result<Body, Error> {
         let session = self.sessions.get(None, &self.progress).await?;
         let request = self.request(http::Method::GET, url, None)?;
         let lost = |error| Error::transport(&self.server, &error, true);
@@ -60,7 +61,12 @@ impl Connection {
             return Ok(body);
         }
         let text = self.within(super::SILENCE, body.collect_bytes()).await?.map_err(lost)?;
-        let watch = format!("a watch of {}", url.split('?').next().unwrap_or(url));
+        let path = url.split('?').next().unwrap_or(url);
+        let watch = if url.contains("watch=true") {
+            format!("a watch of {path}")
+        } else {
+            format!("GET {path}")
+        };
         response::body(http::Response::from_parts(head, text), &self.server, watch).map(Body::from)
     }
 

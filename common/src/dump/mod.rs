@@ -8,6 +8,7 @@ use std::{
     fs::{self, File},
     io::{self, BufRead, BufReader, IsTerminal, Read},
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -57,6 +58,28 @@ pub fn read_manifests(
     let mut loader = Loader::new(kinds, &progress);
     loader.set_default_namespace(namespace);
     load(paths, loader, true)
+}
+
+/// Reads the manifests that `kubectl kustomize` builds from a folder.
+pub fn read_kustomization(
+    folder: &Path,
+    kinds: &[Kind],
+    namespace: &Name,
+) -> Result<Snapshot, DumpError> {
+    let fail = |problem: String| DumpError::new(folder, problem);
+    let built = Command::new("kubectl").args(["kustomize", "--"]).arg(folder).output();
+    let built = built.map_err(|error| fail(format!("kubectl is needed to build it: {error}")))?;
+    if !built.status.success() {
+        return Err(fail(
+            String::from_utf8_lossy(&built.stderr).trim().trim_start_matches("error: ").to_owned(),
+        ));
+    }
+    let progress = Progress::hidden();
+    let mut loader = Loader::new(kinds, &progress);
+    loader.set_default_namespace(namespace);
+    read_stream(built.stdout.as_slice(), &mut loader)
+        .map_err(|problem| fail(problem.to_string()))?;
+    Ok(loader.finish(true))
 }
 
 fn load(

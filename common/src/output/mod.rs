@@ -1,5 +1,6 @@
 //! Prints a report as text, JSON or YAML. Results go to stdout, and all else to stderr.
 
+mod board;
 mod page;
 mod progress;
 pub mod shell;
@@ -12,6 +13,7 @@ use anstream::{AutoStream, ColorChoice};
 use serde::Serialize;
 
 pub use self::{
+    board::{Board, Line},
     page::{Page, Span, Tone},
     progress::Progress,
 };

@@ -12,7 +12,7 @@ use textwrap::{Options, WordSplitter, core::display_width};
 use super::{one_line, words};
 use crate::{
     flags::{Format, OutputFlags},
-    report::{Severity, Unchecked, Write},
+    report::{Finding, Severity, Unchecked, Write},
 };
 
 const DEFAULT_WIDTH: usize = 80;
@@ -108,6 +108,62 @@ impl Page {
         self.text.push('\n');
     }
 
+    /// Aligned columns under the first row. Those that do not fit follow in a further table, each
+    /// time beside the first column, so that no cell is cut.
+    pub fn table(&mut self, indent: usize, rows: &[Vec<Span>]) {
+        const GUTTER: usize = 3;
+        let width_of = |span: &Span| display_width(&one_line(&span.0));
+        let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+        let widths = (0..columns)
+            .map(|column| {
+                rows.iter().filter_map(|row| row.get(column)).map(width_of).max().unwrap_or(0)
+            })
+            .collect_vec();
+        let (mut bands, mut used) = (vec![vec![0]], indent + widths.first().unwrap_or(&0));
+        for column in 1..columns {
+            used += GUTTER + widths[column];
+            match bands.last_mut().filter(|band| used <= self.width || band.len() == 1 || self.wide)
+            {
+                Some(band) => band.push(column),
+                None => {
+                    bands.push(vec![0, column]);
+                    used = indent + widths[0] + GUTTER + widths[column];
+                }
+            }
+        }
+        for band in bands {
+            self.gap();
+            for row in rows {
+                let cells = band
+                    .iter()
+                    .filter_map(|column| Some((row.get(*column)?, widths[*column])))
+                    .collect_vec();
+                let last = cells.iter().rposition(|(cell, _)| !cell.0.is_empty()).unwrap_or(0);
+                self.text += &" ".repeat(indent);
+                for (position, (cell, width)) in cells.into_iter().enumerate().take(last + 1) {
+                    self.text += &paint(std::slice::from_ref(cell));
+                    self.text += &" ".repeat(if position < last {
+                        width + GUTTER - width_of(cell)
+                    } else {
+                        0
+                    });
+                }
+                self.text.push('\n');
+            }
+        }
+    }
+
+    /// A finding's sentence, its evidence, and the commands of its remedies.
+    pub fn finding(&mut self, finding: &Finding) {
+        self.gap();
+        let tone = if finding.severity == Severity::Info { Tone::Plain } else { Tone::Strong };
+        self.hang(&[finding.severity.mark()], &[tone.of(&finding.message)]);
+        finding.evidence.iter().for_each(|fact| self.say(2, Tone::Plain, fact));
+        for command in finding.remedies.iter().flat_map(|remedy| &remedy.commands) {
+            self.verbatim(&[Tone::Plain.of("  "), Tone::Good.of(command)]);
+        }
+    }
+
     /// Ends a block with one empty line.
     pub fn gap(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
@@ -135,12 +191,15 @@ impl Page {
 
     /// What was written, and how to undo it, last write first.
     pub fn writes(&mut self, writes: &[Write]) {
-        let Some(first) = writes.first() else { return };
-        self.gap();
-        self.say(0, Tone::Strong, format!("Written to {}", first.context));
-        for Write { verb, object, undo, .. } in writes {
-            let lasting = if undo.is_none() { ", which cannot be undone" } else { "" };
-            self.say(2, Tone::Plain, format!("{verb} {object}{lasting}"));
+        for context in writes.iter().map(|write| &write.context).unique() {
+            self.gap();
+            self.say(0, Tone::Strong, format!("Written to {context}"));
+            for Write { verb, object, undo, .. } in
+                writes.iter().filter(|write| write.context == *context)
+            {
+                let lasting = if undo.is_none() { ", which cannot be undone" } else { "" };
+                self.say(2, Tone::Plain, format!("{verb} {object}{lasting}"));
+            }
         }
         if writes.iter().any(|write| write.undo.is_some()) {
             self.say(0, Tone::Strong, "To undo");

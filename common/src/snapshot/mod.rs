@@ -93,6 +93,15 @@ impl Snapshot {
         }
     }
 
+    pub(crate) const UNSERVED: &str = "the server does not serve this kind";
+
+    /// Whether the server has no such kind, so that there are no objects of it.
+    pub fn is_unserved(&self, kind: Kind) -> bool {
+        self.asked.iter().any(|(request, answer)| {
+            request.kind == kind && answer.as_ref().is_err_and(|why| why == Self::UNSERVED)
+        })
+    }
+
     /// Whether the server refused a list.
     pub fn refused(&self, request: &Request) -> bool {
         self.asked.get(request).is_some_and(Result::is_err)

@@ -18,6 +18,18 @@ pub(super) async fn start(connection: &Connection) -> Result<Snapshot, Error> {
     Ok(snapshot)
 }
 
+/// A snapshot of one cluster with the lists that `needs` asks for, round after round.
+pub async fn gather(
+    connection: &Connection,
+    now: Option<Timestamp>,
+    needs: impl Fn(&Snapshot) -> Result<(), Needs>,
+) -> Result<Snapshot, Error> {
+    let mut snapshot = Snapshot::default();
+    snapshot.context = Some(connection.name().to_owned());
+    until_answered(connection, &mut snapshot, now, &needs).await?;
+    Ok(snapshot)
+}
+
 pub(super) async fn until_answered<T>(
     connection: &Connection,
     snapshot: &mut Snapshot,
@@ -42,9 +54,7 @@ pub(super) async fn until_answered<T>(
                         message.split_once(" is forbidden: ").map_or(&*message, |(_, why)| why);
                     Err(format!("forbidden: {why}"))
                 }
-                Err(error) if error.code() == Some(404) => {
-                    Err("the server does not serve this kind".to_owned())
-                }
+                Err(error) if error.code() == Some(404) => Err(Snapshot::UNSERVED.to_owned()),
                 Err(error) => return Err(error),
             };
             snapshot.answer(request, answer);

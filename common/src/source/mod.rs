@@ -8,7 +8,8 @@ use std::{cell::Cell, time::Duration};
 
 use tokio::runtime::Runtime;
 
-pub use self::write::Handle;
+pub use self::fetch::gather;
+pub use crate::connection::Handle;
 use crate::{
     Name,
     connection::{self, Connection, ConnectionFlags},
@@ -62,10 +63,9 @@ impl Source {
     ) -> Result<Self, Error> {
         let progress = Progress::on_stderr();
         let live = if input.from.is_empty() {
-            let user_agent = format!("kubectl-{plugin}/{} (unstuck)", env!("CARGO_PKG_VERSION"));
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
             Some((
-                Connection::open(connection, &user_agent, progress.clone())?,
+                Connection::open(connection, plugin, progress.clone())?,
                 runtime.map_err(Error::Runtime)?,
             ))
         } else {

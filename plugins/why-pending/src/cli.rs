@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Parser};
 use unstuck_common::{
     connection::ConnectionFlags,
-    flags::{InputFlags, OutputFlags, ScopeFlags, WriteFlags},
+    flags::{InputFlags, ManifestFlags, OutputFlags, ScopeFlags, WriteFlags},
 };
 
 use crate::{query::NodeChoice, scheduler::Release};
@@ -18,6 +18,7 @@ Examples:
   kubectl why-pending -A                 ... in the whole cluster
   kubectl why-pending deploy/web -o wide one workload, with every detail
   kubectl why-pending kustomization/apps the pod that holds up a Flux object
+  kubectl why-pending -f app.yaml        would these manifests schedule?
   kubectl why-pending --fix              choose a remedy, and apply it
   kubectl why-pending --from dump.yaml   a saved `kubectl get ... -o yaml`";
 
@@ -30,11 +31,11 @@ const REMEDIES: &str = "Remedies";
 #[derive(Parser)]
 #[command(name = "kubectl-why-pending", bin_name = "kubectl why-pending", version)]
 #[command(about = ABOUT, after_help = EXIT_CODES, args_override_self = true, max_term_width = 80)]
-#[command(group(ArgGroup::new("ahead").args(["filename", "audit", "without_node"]).conflicts_with("fix")))]
+#[command(group(ArgGroup::new("ahead").args(["filename", "kustomize", "audit", "without_node"]).conflicts_with("fix")))]
 #[command(group(ArgGroup::new("action").args(["fix", "emit"]).conflicts_with("watch")))]
 pub struct Cli {
     /// Pods, workloads, or Flux and Argo CD objects; with none, all in scope
-    #[arg(value_name = "POD | TYPE/NAME", conflicts_with_all = ["selector", "filename", "without_node"])]
+    #[arg(value_name = "POD | TYPE/NAME", conflicts_with_all = ["selector", "filename", "kustomize", "without_node"])]
     pub targets: Vec<String>,
 
     /// Keep following the cluster, and print what changes
@@ -45,9 +46,8 @@ pub struct Cli {
     #[arg(long, value_name = "V")]
     pub scheduler_version: Option<Release>,
 
-    /// Would these manifests schedule? A file, a folder, or - for stdin. Repeatable
-    #[arg(short, long, value_name = "FILE", help_heading = AHEAD)]
-    pub filename: Vec<PathBuf>,
+    #[command(flatten, next_help_heading = AHEAD)]
+    pub manifests: ManifestFlags,
 
     /// Find workloads whose next restart or rollout would get stuck
     #[arg(long, help_heading = AHEAD)]
@@ -62,7 +62,7 @@ pub struct Cli {
     pub fix: bool,
 
     /// Write the lasting remedy into a folder, as manifests and patches for Git
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["filename", "without_node"], help_heading = REMEDIES)]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["filename", "kustomize", "without_node"], help_heading = REMEDIES)]
     pub emit: Option<PathBuf>,
 
     /// The remedy to apply or emit; -o wide and -o json show the ids
@@ -94,7 +94,7 @@ impl Cli {
                 "--fix --yes does not take -A; name a namespace with -n, or a remedy with --remedy",
             );
         }
-        (is_stdin(&self.filename) && is_stdin(&self.input.from))
+        (is_stdin(&self.manifests.filename) && is_stdin(&self.input.from))
             .then_some("-f and --from cannot both read stdin")
     }
 }

@@ -19,7 +19,6 @@ use std::{error::Error, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
 use unstuck_common::{
-    dump,
     exit::{self, Outcome},
     flags::Format,
     output,
@@ -61,13 +60,9 @@ fn targets(cli: &Cli) -> Result<Vec<Target>, String> {
 fn run(cli: &Cli, targets: Vec<Target>) -> Result<Outcome, Box<dyn Error>> {
     let source = Source::open(&cli.input, &cli.connection, "why-pending")?;
     let namespace = source.namespace(&cli.scope);
-    let question = if !cli.filename.is_empty() {
+    let question = if cli.manifests.are_given() {
         let default = namespace.clone().unwrap_or("default".into());
-        Question::Manifests(Box::new(dump::read_manifests(
-            &cli.filename,
-            kinds::IN_MANIFESTS,
-            &default,
-        )?))
+        Question::Manifests(Box::new(cli.manifests.read(kinds::IN_MANIFESTS, &default)?))
     } else if !cli.without_node.is_empty() {
         Question::Without(cli.without_node.clone())
     } else if cli.audit {
