@@ -15,13 +15,17 @@ pub struct Outcome {
     /// The parts of the job that could not be done. Any of them wins over `stuck`.
     pub failures: Vec<String>,
     pub stuck: bool,
+    /// Only for a plan that was asked to say so by its exit code.
+    pub has_changes: bool,
 }
 
 /// Prints each failure as one line on stderr, and gives the exit code of the contract.
 pub fn conclude(result: Result<Outcome, Box<dyn Error>>) -> ExitCode {
     let misused = result.as_ref().is_err_and(|error| error.is::<UsageError>());
-    let outcome =
-        result.unwrap_or_else(|error| Outcome { failures: vec![error.to_string()], stuck: false });
+    let outcome = result.unwrap_or_else(|error| Outcome {
+        failures: vec![error.to_string()],
+        ..Outcome::default()
+    });
     for failure in &outcome.failures {
         // With stderr closed there is nobody left to tell.
         let _ = io::Write::write_all(
@@ -33,6 +37,7 @@ pub fn conclude(result: Result<Outcome, Box<dyn Error>>) -> ExitCode {
         _ if misused => 2,
         _ if !outcome.failures.is_empty() => 1,
         Outcome { stuck: true, .. } => 3,
+        Outcome { has_changes: true, .. } => 4,
         _ => 0,
     })
 }

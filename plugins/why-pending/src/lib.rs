@@ -94,5 +94,9 @@ fn run(cli: &Cli, targets: Vec<Target>) -> Result<Outcome, Box<dyn Error>> {
         analysis.failures.push(error.to_string());
     }
     analysis.failures.extend(source.complaint());
-    Ok(Outcome { stuck: analysis.report.fails(cli.output.strict), failures: analysis.failures })
+    Ok(Outcome {
+        stuck: analysis.report.fails(cli.output.strict),
+        failures: analysis.failures,
+        ..Outcome::default()
+    })
 }

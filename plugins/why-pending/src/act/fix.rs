@@ -111,6 +111,7 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
     Ok(Outcome {
         failures: failures.into_iter().chain(unanswered).chain(source.complaint()).collect(),
         stuck,
+        ..Outcome::default()
     })
 }
 

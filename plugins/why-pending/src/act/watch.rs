@@ -51,6 +51,7 @@ pub fn run(source: &Source, flags: &OutputFlags, query: &Query) -> Result<Outcom
     Ok(last.map_or(Outcome::default(), |last| Outcome {
         stuck: last.report.fails(flags.strict),
         failures: last.failures,
+        ..Outcome::default()
     }))
 }
 

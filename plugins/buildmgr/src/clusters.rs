@@ -1,0 +1,191 @@
+//! Reaches the host and the members, all at once.
+
+use std::{cell::RefCell, collections::HashMap, rc::Rc};
+
+use futures_util::future::join_all;
+use itertools::Itertools;
+use unstuck_common::{
+    Name,
+    connection::{self, Connection},
+    duration,
+    output::Progress,
+    snapshot::{Needs, Snapshot},
+    source,
+};
+
+use crate::{
+    cli::Cli,
+    hint::Hints,
+    model::site::{Member, Unreached},
+};
+
+pub struct Clusters<'c> {
+    cli: &'c Cli,
+    /// Each cluster that was given a context.
+    pub mapped: Vec<(Name, String)>,
+    pub progress: Progress,
+    host: RefCell<Option<Rc<Connection>>>,
+    links: RefCell<HashMap<Name, Rc<Connection>>>,
+}
+
+impl<'c> Clusters<'c> {
+    pub fn new(cli: &'c Cli, mapped: Vec<(Name, String)>) -> Self {
+        Self {
+            cli,
+            mapped,
+            progress: Progress::on_stderr(),
+            host: RefCell::default(),
+            links: RefCell::default(),
+        }
+    }
+
+    /// The cluster that kubectl's own flags pick.
+    pub fn host(&self) -> Result<Rc<Connection>, connection::Error> {
+        if let Some(host) = self.host.borrow().clone() {
+            return Ok(host);
+        }
+        let host =
+            Rc::new(Connection::open(&self.cli.connection, "buildmgr", self.progress.clone())?);
+        Ok(self.host.borrow_mut().insert(host).clone())
+    }
+
+    /// Makes the host one of the members.
+    pub fn adopt_host(&self, cluster: &Name) -> Result<(), connection::Error> {
+        self.links.borrow_mut().insert(cluster.clone(), self.host()?);
+        Ok(())
+    }
+
+    /// Of a member that has been read.
+    pub fn link(&self, cluster: &Name) -> Option<Rc<Connection>> {
+        self.links.borrow().get(cluster).cloned()
+    }
+
+    /// Flags that pick a server or credentials hold for the host alone, so a member's context is then
+    /// never guessed.
+    pub fn lacks_context(&self, cluster: &Name) -> bool {
+        self.cli.connection.picks_target()
+            && self.link(cluster).is_none()
+            && !self.mapped.iter().any(|(name, _)| name == cluster)
+    }
+
+    /// By `--member`, else by the context of its name, else by the context that is on record.
+    pub fn open(&self, cluster: &Name, recorded: &str) -> Result<Rc<Connection>, Unreached> {
+        if let Some(link) = self.link(cluster) {
+            return Ok(link);
+        }
+        if self.lacks_context(cluster) {
+            return Err(Unreached {
+                why: format!(
+                    "with a flag that picks the host, it needs --member {cluster}=CONTEXT"
+                ),
+                is_unknown: false,
+            });
+        }
+        let open = |context: &str| {
+            Connection::open(
+                &self.cli.connection.for_context(context),
+                "buildmgr",
+                self.progress.clone(),
+            )
+        };
+        let given =
+            self.mapped.iter().rev().find(|(name, _)| name == cluster).map(|(_, context)| context);
+        let opened = match given {
+            Some(context) => open(context),
+            None => open(cluster).or_else(|error| {
+                if recorded.is_empty() { Err(error) } else { open(recorded).map_err(|_| error) }
+            }),
+        };
+        let link = Rc::new(opened.map_err(|error| Unreached {
+            why: error.to_string(),
+            is_unknown: given.is_none() && error.to_string().contains("has no context"),
+        })?);
+        self.links.borrow_mut().insert(cluster.clone(), link.clone());
+        Ok(link)
+    }
+
+    pub async fn gather(
+        &self,
+        link: &Connection,
+        needs: impl Fn(&Snapshot) -> Result<(), Needs>,
+    ) -> Result<Snapshot, String> {
+        let patience = self.cli.input.patience();
+        match tokio::time::timeout(patience, source::gather(link, self.cli.input.now, needs)).await
+        {
+            Ok(gathered) => gathered.map_err(|error| error.to_string()),
+            Err(_) => Err(format!(
+                "{} took more than {}; raise --timeout",
+                link.name(),
+                duration::human(patience)
+            )),
+        }
+    }
+
+    /// Reads clusters, each given with its context on record.
+    pub async fn read(
+        &self,
+        clusters: impl IntoIterator<Item = (Name, String)>,
+        needs: impl Fn(&Snapshot) -> Result<(), Needs>,
+    ) -> Vec<Member> {
+        let needs = &needs;
+        let each = clusters.into_iter().map(|(cluster, recorded)| async move {
+            match self.open(&cluster, &recorded) {
+                Ok(link) => {
+                    let seen = self
+                        .gather(&link, needs)
+                        .await
+                        .map_err(|why| Unreached { why, is_unknown: false });
+                    Member {
+                        cluster,
+                        context: link.name().into(),
+                        server: link.server().into(),
+                        seen,
+                    }
+                }
+                Err(unreached) => Member {
+                    cluster,
+                    context: recorded,
+                    server: String::new(),
+                    seen: Err(unreached),
+                },
+            }
+        });
+        join_all(each).await
+    }
+
+    /// Why the run must exit 1 although every request worked.
+    pub fn complaint(&self) -> Option<String> {
+        let has_warned = self
+            .links
+            .borrow()
+            .values()
+            .chain(self.host.borrow().iter())
+            .any(|link| link.has_fatal_warnings());
+        has_warned.then(|| "a server sent warnings, and --warnings-as-errors is set".into())
+    }
+
+    pub fn hints(&self) -> Hints {
+        let flags = &self.cli.connection;
+        let of_host = match self.host.borrow().as_ref().filter(|_| flags.picks_target()) {
+            Some(host) => host.kubectl_flags(),
+            None => flags.kubeconfig.iter().map(|file| format!("--kubeconfig={file}")).collect(),
+        };
+        // Where the host is no member, it has no record of the build, and a member has to be named.
+        let (links, host) = (self.links.borrow(), self.host.borrow());
+        let is_member = host
+            .as_ref()
+            .is_some_and(|host| links.values().any(|link| link.server() == host.server()));
+        let first = links
+            .iter()
+            .filter(|_| !is_member && self.mapped.is_empty())
+            .map(|(cluster, link)| (cluster.clone(), link.name().to_owned()))
+            .min();
+        let members = self
+            .mapped
+            .iter()
+            .cloned()
+            .chain(first)
+            .map(|(cluster, context)| format!("--member={cluster}={context}"));
+        Hints { flags: of_host.into_iter().chain(members).collect_vec() }
+    }
+}

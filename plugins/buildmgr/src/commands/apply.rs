@@ -1,0 +1,304 @@
+//! `apply`: show the plan, ask, and carry that same plan out on all clusters at once.
+
+use std::{
+    cell::{Cell, RefCell},
+    fs,
+    path::Path,
+    time::Duration,
+};
+
+use futures_util::future::join_all;
+use itertools::Itertools;
+use tokio::time::Instant;
+use unstuck_common::{
+    duration,
+    exit::{Outcome, UsageError},
+    flags::DryRun,
+    output::{self, Board, Tone, words},
+    report::{Finding, ObjectRef, Risk, Severity},
+};
+
+use super::{
+    Fallible, conclude,
+    driver::{Crew, Driver, Ending},
+    is_confirmed, outcome,
+    plan::{Prepared, manifests, options, prepare},
+    preview,
+    writer::{self, Writer},
+};
+use crate::{
+    cli::{ApplyArgs, Cli},
+    clusters::Clusters,
+    hint::Hints,
+    model::write::Change,
+    plan::{self, Plan, next::End, saved::Saved},
+    report::{Remarks, State},
+};
+
+pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
+    let saved = args.plan.as_deref().map(|path| read_saved(path, cli, args)).transpose()?;
+    let mut options =
+        saved.as_ref().map_or_else(|| options(cli, &args.build), |saved| saved.options.clone());
+    if saved.is_some() {
+        // The flags may be repeated. Should they differ, the plan comes out outdated.
+        options
+            .members
+            .retain(|(cluster, _)| !cli.member.iter().any(|(given, _)| given == cluster));
+        options.members.extend(cli.member.clone());
+        options.instances.extend(cli.instance.clone());
+        (options.image, options.force) =
+            (cli.image.clone().or(options.image), options.force || args.build.force);
+    }
+    options.step_timeout = args.step_timeout.filter(|limit| !limit.is_zero());
+    let clusters = Clusters::new(cli, options.members.clone());
+    let manifests = match &saved {
+        Some(saved) => saved.manifests()?,
+        None => manifests(cli, &args.build, &clusters, false)?,
+    };
+    let Prepared { mut plans, mut remarks, unreached } =
+        prepare(&manifests, &options, &clusters, cli).await?;
+    let differences = saved.map_or(Vec::new(), |saved| saved.differences(&plans, &unreached));
+    if let Some(plan) = plans.first().filter(|_| !differences.is_empty()) {
+        remarks.refuse(
+            "plan-outdated",
+            &plan.build,
+            format!("The saved plan is outdated: {}. Plan again.", differences.join("; ")),
+        );
+    }
+
+    let shown = remarks.report(plan::changes(&plans));
+    if remarks.has_errors() {
+        output::print(&shown, &cli.output)?;
+        output::tell(cli.output.color, |page| {
+            page.say(0, Tone::Plain, "The plan is refused, so nothing was written.")
+        });
+        return Ok(outcome(&shown, remarks, &clusters, cli));
+    }
+    preview(&shown, cli)?;
+    let host = clusters.host().ok().filter(|_| plans.iter().any(|plan| plan.on_host.is_some()));
+    let touched = plans
+        .iter()
+        .flat_map(|plan| &plan.parts)
+        .filter(|part| !part.writes.is_empty() || host.is_some())
+        .map(|part| part.shown.context.as_str());
+    let (writer, known) = (Writer::default(), remarks.findings.len());
+    let closing = if !shown.body.is_empty()
+        && !is_confirmed(host.iter().map(|host| host.name()).chain(touched), cli)?
+    {
+        remarks.refuse(
+            "not-confirmed",
+            &plans[0].build,
+            "The plan was not confirmed, so nothing was written.".into(),
+        );
+        String::new()
+    } else if cli.write.dry_run != DryRun::None {
+        if cli.write.dry_run == DryRun::Server {
+            rehearse(&plans, &clusters, &mut remarks).await;
+        }
+        "This was a dry run, so nothing was written.".into()
+    } else {
+        let deadline = cli
+            .input
+            .timeout
+            .filter(|limit| !limit.is_zero())
+            .map(|limit| (Instant::now() + limit, limit));
+        for plan in &mut plans {
+            let crew = Crew {
+                clusters: &clusters,
+                writer: &writer,
+                patience: cli.input.patience(),
+                step_timeout: options.step_timeout,
+                busy: Cell::new(plan.parts.len()),
+            };
+            if !carry_out(plan, &crew, deadline, &mut remarks).await {
+                break;
+            }
+        }
+        tally(&plans)
+    };
+
+    let mut report = remarks.report(plan::changes(&plans));
+    report.writes = writer.into_writes();
+    conclude(&report, cli, |page| {
+        remarks.findings[known..].iter().for_each(|finding| page.finding(finding));
+        if !closing.is_empty() && (!shown.body.is_empty() || !report.writes.is_empty()) {
+            page.gap();
+            page.say(0, Tone::Strong, closing);
+        }
+    })?;
+    Ok(outcome(&report, remarks, &clusters, cli))
+}
+
+fn read_saved(path: &Path, cli: &Cli, args: &ApplyArgs) -> Fallible<Saved> {
+    let text = fs::read_to_string(path).map_err(|error| error.to_string());
+    let saved = text
+        .and_then(|text| Saved::read(&text))
+        .map_err(|why| format!("cannot read {}: {why}", path.display()))?;
+    if args.build.rerun.iter().any(|step| !saved.options.rerun.contains(step))
+        || cli.scope.selector.is_some()
+    {
+        return Err(UsageError(
+            "--rerun and -l would change the saved plan; give them to `plan`".into(),
+        )
+        .into());
+    }
+    Ok(saved)
+}
+
+/// Has each server check the writes. A Job that is to be replaced still has its name.
+async fn rehearse(plans: &[Plan], clusters: &Clusters<'_>, remarks: &mut Remarks) {
+    for plan in plans {
+        let on_members = plan.parts.iter().flat_map(|part| {
+            part.writes.iter().map(|write| (clusters.link(&part.shown.cluster), write))
+        });
+        for (link, write) in
+            plan.on_host.iter().map(|write| (clusters.host().ok(), write)).chain(on_members)
+        {
+            let Some(link) = link else { continue };
+            match Writer::default().send(&link, write, true).await {
+                Err(error) if error.code().is_none() => remarks.failures.push(error.to_string()),
+                Err(error)
+                    if !(writer::is_stale(&error, write)
+                        && matches!(write.change, Change::Create(_))) =>
+                {
+                    remarks.refuse(
+                        "write-refused",
+                        &write.object.reference(),
+                        format!("{} would refuse to {write}: {error}.", link.name()),
+                    );
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Says whether the plan was carried out to its end, so that the next build may follow.
+async fn carry_out(
+    plan: &mut Plan,
+    crew: &Crew<'_>,
+    deadline: Option<(Instant, Duration)>,
+    remarks: &mut Remarks,
+) -> bool {
+    if let Some(write) = &plan.on_host {
+        let sent = async { crew.writer.send(&*crew.clusters.host()?, write, false).await }.await;
+        if let Err(error) = sent {
+            remarks.failures.push(format!("cannot {write} on KubeFed's host: {error}"));
+            return false;
+        }
+    }
+    let (board, width) = (
+        Board::default(),
+        plan.parts.iter().map(|part| part.shown.cluster.len()).max().unwrap_or(0),
+    );
+    let drivers = plan
+        .parts
+        .iter()
+        .map(|part| Driver {
+            part,
+            line: board.line(&format!("{:width$} ", part.shown.cluster)),
+            running: RefCell::default(),
+            ending: RefCell::default(),
+        })
+        .collect_vec();
+    let timeout = async {
+        match deadline {
+            Some((at, limit)) => {
+                tokio::time::sleep_until(at).await;
+                format!(
+                    "the build took more than {}; apply it again to follow it",
+                    duration::human(limit)
+                )
+            }
+            None => std::future::pending().await,
+        }
+    };
+    let cut_short = tokio::select! {
+        _ = join_all(drivers.iter().map(|driver| driver.run(crew))) => None,
+        Ok(()) = tokio::signal::ctrl_c() => Some("interrupted; apply the build again to go on".to_owned()),
+        why = timeout => Some(why),
+    };
+    let hints = crew.clusters.hints();
+    let results =
+        drivers.iter().map(|driver| record(driver, &plan.build, &hints, remarks)).collect_vec();
+    remarks.findings.extend(still_running(&drivers, &plan.build, &hints));
+    drop(drivers);
+    plan.parts
+        .iter_mut()
+        .zip(&results)
+        .for_each(|(part, result)| part.shown.result = Some(*result));
+    remarks.failures.extend(cut_short.clone());
+    cut_short.is_none()
+        && results.iter().all(|result| matches!(result, State::Succeeded | State::Unknown))
+}
+
+fn record(driver: &Driver, build: &ObjectRef, hints: &Hints, remarks: &mut Remarks) -> State {
+    let (part, cluster) = (driver.part, &driver.part.shown.cluster);
+    match driver.ending.take() {
+        None => {
+            return if driver.running.borrow().is_some() { State::Running } else { State::Waiting };
+        }
+        Some(Ending::Reached(End::Done, _)) => return State::Succeeded,
+        Some(Ending::Reached(End::Failed { job, why }, log)) => {
+            let step = part
+                .shown
+                .steps
+                .iter()
+                .find(|step| step.job == job)
+                .map_or(&job, |step| &step.name);
+            remarks
+                .findings
+                .push(Finding { evidence: log, ..hints.step_failed(build, cluster, step, &why) });
+            return State::Failed;
+        }
+        Some(Ending::Reached(End::Stopped, _)) => remarks.refuse(
+            "build-stopped",
+            build,
+            format!("The build was stopped on {cluster}; apply it again to go on."),
+        ),
+        Some(Ending::Reached(End::Overtaken(why), _)) => remarks.refuse(
+            "plan-outdated",
+            build,
+            format!("On {cluster}, {why}, so this apply went no further there."),
+        ),
+        Some(Ending::Refused(why)) => {
+            remarks.refuse("write-refused", build, format!("On {cluster}, {why}."))
+        }
+        Some(Ending::Lost(why)) => {
+            remarks.unreached(cluster, &why);
+            return State::Unknown;
+        }
+    }
+    State::Stopped
+}
+
+fn still_running(drivers: &[Driver], build: &ObjectRef, hints: &Hints) -> Option<Finding> {
+    let jobs = drivers
+        .iter()
+        .filter_map(|driver| {
+            Some(format!("{} on {}", driver.running.take()?, driver.part.shown.cluster))
+        })
+        .collect_vec();
+    let message = format!(
+        "{} {} still running. To halt the build:",
+        words::and(&jobs),
+        words::agree(jobs.len(), "is", "are")
+    );
+    let finding = (!jobs.is_empty())
+        .then(|| Finding::new("still-running", Severity::Warning, build.clone(), message))?;
+    Some(finding.with_command(
+        format!("stop:{}", build.path()),
+        "Halt the running steps.",
+        Risk::Disruptive,
+        hints.command("stop", build, &[]),
+    ))
+}
+
+fn tally(plans: &[Plan]) -> String {
+    let results =
+        plans.iter().flat_map(|plan| &plan.parts).map(|part| part.shown.result).collect_vec();
+    match results.iter().filter(|result| **result == Some(State::Succeeded)).count() {
+        done if done == results.len() => format!("Done on {}.", words::count(done, "cluster")),
+        done => format!("Done on {done} of {}.", words::count(results.len(), "cluster")),
+    }
+}

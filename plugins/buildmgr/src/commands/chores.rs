@@ -1,0 +1,140 @@
+//! `repair`, `stop` and `delete`: show the writes, ask, and send them.
+
+use futures_util::future::join_all;
+use itertools::Itertools;
+use unstuck_common::{
+    Name,
+    exit::{Outcome, UsageError},
+    flags::DryRun,
+    output::{self, Tone},
+    report::Severity,
+};
+
+use super::{
+    Fallible, conclude, is_confirmed, outcome, preview, status,
+    writer::{self, Writer},
+};
+use crate::{
+    cli::Cli,
+    clusters::Clusters,
+    model::write::{Change, Write},
+    report::Remarks,
+    survey::{
+        self, Scope,
+        chores::{self, Chores},
+    },
+};
+
+/// A build that is moving is stopped in this many rounds at most.
+const ROUNDS: usize = 5;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Chore {
+    Repair,
+    Stop,
+    Delete,
+}
+
+async fn work_out(
+    chore: Chore,
+    scope: &Scope,
+    clusters: &Clusters<'_>,
+    cli: &Cli,
+) -> Fallible<(Chores, Remarks, String)> {
+    let (members, mut remarks) = (status::read(scope, clusters, cli).await?, Remarks::default());
+    let standings = survey::of(&members, scope, &mut remarks);
+    let nothing = status::absence(&members, &standings, scope, &mut remarks);
+    let chores = match chore {
+        Chore::Repair => chores::repair(&standings, &clusters.hints(), &mut remarks),
+        Chore::Stop => chores::stop(&standings),
+        Chore::Delete => chores::delete(&members, &standings, scope, &mut remarks),
+    };
+    Ok((chores, remarks, nothing))
+}
+
+pub async fn run(cli: &Cli, chore: Chore, name: Option<&Name>) -> Fallible<Outcome> {
+    let clusters = Clusters::new(cli, cli.member.clone());
+    let scope = status::scope(name, &clusters, cli);
+    if chore != Chore::Repair && scope.namespace.is_none() {
+        return Err(UsageError("this acts on one build, so it takes -n and not -A".into()).into());
+    }
+    let (Chores { changes, mut writes }, mut remarks, nothing) =
+        work_out(chore, &scope, &clusters, cli).await?;
+    let mut report = remarks.report(changes);
+    if writes.is_empty() || (chore == Chore::Delete && remarks.has_errors()) {
+        output::print(&report, &cli.output)?;
+        if !nothing.is_empty() {
+            output::tell(cli.output.color, |page| page.say(0, Tone::Plain, nothing));
+        }
+        return Ok(outcome(&report, remarks, &clusters, cli));
+    }
+    preview(&report, cli)?;
+    let links = writes.iter().filter_map(|(cluster, _)| clusters.link(cluster)).collect_vec();
+    let (writer, is_real) = (Writer::default(), cli.write.dry_run == DryRun::None);
+    if !is_confirmed(links.iter().map(|link| link.name()), cli)? {
+        conclude(&report, cli, |page| page.say(0, Tone::Plain, "Nothing was written."))?;
+        return Ok(Outcome { stuck: true, ..outcome(&report, remarks, &clusters, cli) });
+    }
+    let mut unsent = Vec::new();
+    for _ in 0..if cli.write.dry_run == DryRun::Client { 0 } else { ROUNDS } {
+        // KubeFed would bring back what is deleted in a member before its own object is.
+        let (on_host, on_members) =
+            writes.split_at(report.body.host_writes.len().min(writes.len()));
+        unsent = send(on_host, &writer, &clusters, !is_real).await;
+        if unsent.is_empty() {
+            unsent = send(on_members, &writer, &clusters, !is_real).await;
+        }
+        // An apply or an operator may have gone on to the next step meanwhile.
+        if chore == Chore::Repair || !is_real || unsent.iter().any(|(is_stale, _)| !is_stale) {
+            break;
+        }
+        let (again, ..) = work_out(chore, &scope, &clusters, cli).await?;
+        if again.writes.is_empty() || (chore == Chore::Delete && unsent.is_empty()) {
+            unsent.clear();
+            break;
+        }
+        writes = again.writes;
+    }
+    remarks.failures.extend(unsent.iter().map(|(_, why)| why.clone()));
+    report.writes = writer.into_writes();
+    if chore == Chore::Repair && is_real && unsent.is_empty() {
+        for finding in &mut report.findings {
+            (finding.severity, finding.message) =
+                (Severity::Info, format!("Repaired: {}", finding.message));
+        }
+    }
+    conclude(&report, cli, |page| match is_real {
+        true => page.writes(&report.writes),
+        false => page.say(0, Tone::Plain, "This was a dry run, so nothing was written."),
+    })?;
+    Ok(outcome(&report, remarks, &clusters, cli))
+}
+
+/// Sends each cluster's writes in order, up to its first failure. Gives those failures, each with
+/// whether the object had merely changed.
+async fn send(
+    writes: &[(Name, Vec<Write>)],
+    writer: &Writer,
+    clusters: &Clusters<'_>,
+    dry_run: bool,
+) -> Vec<(bool, String)> {
+    let each = writes.iter().map(async |(cluster, writes)| {
+        let link = clusters.link(cluster)?;
+        for write in writes {
+            match writer.send(&link, write, dry_run).await {
+                // What was to be deleted is gone already.
+                Err(error) if write.change == Change::Delete && writer::is_stale(&error, write) => {
+                }
+                Err(error) => {
+                    return Some((
+                        writer::is_stale(&error, write),
+                        format!("cluster {cluster}: cannot {write}: {error}"),
+                    ));
+                }
+                Ok(()) => {}
+            }
+        }
+        None
+    });
+    join_all(each).await.into_iter().flatten().collect()
+}

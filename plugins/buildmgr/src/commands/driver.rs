@@ -1,0 +1,230 @@
+//! Takes one cluster through its part of a plan: look, make the next move, and look again.
+
+use std::{
+    cell::{Cell, RefCell},
+    ops::ControlFlow,
+    time::Duration,
+};
+
+use tokio::time::{Instant, sleep};
+use unstuck_common::{
+    Name,
+    connection::{Connection, Error, LogOptions},
+    duration,
+    objects::{Object, Pod},
+    output::Line,
+    snapshot::Snapshot,
+    source::Handle,
+};
+
+use super::writer::{self, Writer};
+use crate::{
+    clusters::Clusters,
+    kinds::Job,
+    model::site::Site,
+    plan::{
+        Part, Way,
+        next::{End, Memory, Move},
+    },
+};
+
+/// Polling starts fast, for short steps, and slows down to spare the server during long ones.
+const POLL: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(2));
+/// How often one write is tried.
+const TRIES: u32 = 5;
+/// How long an operator that is scaled to zero gets to act.
+const FOR_STOPPED: Duration = Duration::from_secs(30);
+const LOG_LINES: usize = 20;
+
+/// How a cluster's part ended.
+pub enum Ending {
+    /// With the end of the log, for a step that failed.
+    Reached(End, Vec<String>),
+    /// The API server said no.
+    Refused(String),
+    Lost(String),
+}
+
+/// What the drivers of one plan share.
+pub struct Crew<'a> {
+    pub clusters: &'a Clusters<'a>,
+    pub writer: &'a Writer,
+    pub patience: Duration,
+    pub step_timeout: Option<Duration>,
+    /// How many clusters are still at work.
+    pub busy: Cell<usize>,
+}
+
+pub struct Driver<'a> {
+    pub part: &'a Part,
+    pub line: Line,
+    /// The Job that was last seen at work.
+    pub running: RefCell<Option<Name>>,
+    pub ending: RefCell<Option<Ending>>,
+}
+
+impl Driver<'_> {
+    pub async fn run(&self, crew: &Crew<'_>) {
+        let Some(link) = crew.clusters.link(&self.part.shown.cluster) else { return };
+        let mut memory = Memory::default();
+        let ending = self.drive(&link, crew, &mut memory).await;
+        self.line.finish(&match &ending {
+            Ending::Reached(End::Done, _) => "done".into(),
+            Ending::Reached(End::Failed { job, .. }, _) => format!("{job} failed"),
+            Ending::Reached(End::Stopped, _) => "stopped".into(),
+            Ending::Reached(End::Overtaken(why), _) | Ending::Refused(why) | Ending::Lost(why) => {
+                format!("gave up: {why}")
+            }
+        });
+        if !matches!(ending, Ending::Lost(_)) {
+            self.running.take();
+        }
+        self.ending.replace(Some(ending));
+        crew.busy.set(crew.busy.get() - 1);
+        while self.part.hunts_strays() && crew.busy.get() > 0 {
+            sleep(POLL.0 * 5).await;
+            if let Ok(snapshot) = self.look(&link, crew).await
+                && let Move::Write(write) = self.part.next(self.site(&snapshot), &mut memory)
+                && write.object.kind == Job::KIND
+            {
+                // A failure leaves the stray for the next round.
+                crew.writer.send(&link, &write, false).await.ok();
+            }
+        }
+    }
+
+    fn site<'s>(&'s self, snapshot: &'s Snapshot) -> Site<'s> {
+        Site { snapshot, namespace: &self.part.namespace }
+    }
+
+    async fn look(&self, link: &Connection, crew: &Crew<'_>) -> Result<Snapshot, String> {
+        let requests = self.part.needs();
+        let snapshot = crew.clusters.gather(link, |snapshot| snapshot.require(&requests)).await?;
+        // Pods only add detail. Without the rest, an absent Job would be taken for one to create.
+        let gap = requests
+            .iter()
+            .filter(|request| request.kind != Pod::KIND)
+            .find_map(|request| snapshot.gap(request));
+        gap.map_or(Ok(snapshot), |gap| Err(format!("{}: {}", gap.what, gap.reason)))
+    }
+
+    async fn drive(&self, link: &Connection, crew: &Crew<'_>, memory: &mut Memory) -> Ending {
+        let (mut subject, mut since, mut tries) = (String::new(), Instant::now(), 0);
+        loop {
+            let snapshot = match self.look(link, crew).await {
+                Ok(snapshot) => snapshot,
+                Err(why) => return Ending::Lost(why),
+            };
+            let next = self.part.next(self.site(&snapshot), memory);
+            let now = match &next {
+                Move::Write(write) => format!("{write:?}"),
+                Move::Follow { job, .. } => job.to_string(),
+                Move::Wait(what) => what.clone(),
+                Move::End(_) => String::new(),
+            };
+            if now != subject {
+                (subject, since, tries) = (now, Instant::now(), 0);
+            }
+            match next {
+                Move::End(end) => return self.ended(end, link, self.site(&snapshot)).await,
+                Move::Write(write) => {
+                    tries += 1;
+                    let is_creation = write.object.kind == Job::KIND && write.verb() == "create";
+                    self.running.replace(is_creation.then(|| write.object.name.clone()));
+                    match crew.writer.send(link, &write, false).await {
+                        Ok(()) if tries < TRIES => continue,
+                        Ok(()) => {
+                            return Ending::Refused(format!(
+                                "something keeps undoing the write to {}",
+                                write.object.reference()
+                            ));
+                        }
+                        Err(error) if writer::is_stale(&error, &write) && tries >= TRIES => {
+                            return Ending::Reached(
+                                End::Overtaken(format!(
+                                    "{} is no longer as the plan saw it",
+                                    write.object.reference()
+                                )),
+                                Vec::new(),
+                            );
+                        }
+                        Err(error) if writer::is_stale(&error, &write) => {}
+                        Err(error @ Error::Status { code: 400 | 422, .. }) => {
+                            return Ending::Refused(error.to_string());
+                        }
+                        // Whether a write whose reply was lost took effect shows at the next look.
+                        Err(error) if tries < TRIES && !matches!(error.code(), Some(401..=404)) => {
+                            sleep(POLL.0 * 2u32.pow(tries)).await
+                        }
+                        Err(error) => return Ending::Lost(error.to_string()),
+                    }
+                }
+                Move::Follow { job, text } => {
+                    self.line.show(&text);
+                    let has_deadline = self
+                        .site(&snapshot)
+                        .get::<Job>(&job)
+                        .is_some_and(|job| job.json["spec"]["activeDeadlineSeconds"].is_number());
+                    // A Job that we did not give a deadline is halted from here.
+                    if let Some(limit) =
+                        crew.step_timeout.filter(|limit| !has_deadline && since.elapsed() > *limit)
+                    {
+                        let halt = self.site(&snapshot).get::<Job>(&job).map(Job::halt);
+                        let outcome =
+                            async { crew.writer.send(link, halt.as_ref()?, false).await.ok() }
+                                .await;
+                        let why = format!(
+                            "it took more than {}, and {}",
+                            duration::human(limit),
+                            if outcome.is_some() { "was stopped" } else { "could not be stopped" }
+                        );
+                        return self
+                            .ended(End::Failed { job, why }, link, self.site(&snapshot))
+                            .await;
+                    }
+                    self.running.replace(Some(job));
+                }
+                Move::Wait(what) => {
+                    let is_stopped = matches!(&self.part.way, Way::Operated { operator, .. } if operator.is_stopped);
+                    let limit =
+                        if is_stopped { crew.patience.min(FOR_STOPPED) } else { crew.patience };
+                    if since.elapsed() > limit {
+                        return Ending::Lost(format!(
+                            "waited {} for {what}",
+                            duration::human(limit)
+                        ));
+                    }
+                    self.running.take();
+                    self.line.show(&format!("waiting for {what}"));
+                }
+            }
+            let slowest = if self.part.hunts_strays() { POLL.0 * 3 } else { POLL.1 };
+            sleep((since.elapsed() / 10).clamp(POLL.0, slowest)).await;
+        }
+    }
+
+    async fn ended(&self, end: End, link: &Connection, site: Site<'_>) -> Ending {
+        let mut log = Vec::new();
+        if let End::Failed { job, .. } = &end
+            && let Some(job) = site.get::<Job>(job)
+            && let Some(pod) = site.pods_of(job).last()
+        {
+            let (options, container) = (
+                LogOptions { tail: Some(LOG_LINES), follow: false },
+                job.container()["name"].as_str().unwrap_or_default(),
+            );
+            let each = |line: String| {
+                log.push(format!("| {line}"));
+                ControlFlow::Continue(())
+            };
+            let read =
+                link.log_of(&Handle::new(Pod::KIND, &pod.metadata), container, options, each).await;
+            log.drain(..log.len().saturating_sub(LOG_LINES));
+            log.extend(
+                read.err()
+                    .map(|error| format!("The log of {} could not be read: {error}", pod.name())),
+            );
+        }
+        Ending::Reached(end, log)
+    }
+}

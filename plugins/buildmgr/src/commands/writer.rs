@@ -1,0 +1,84 @@
+//! Sends writes, and keeps the list of those that were done.
+
+use std::cell::RefCell;
+
+use unstuck_common::{
+    connection::{Connection, Error},
+    objects::Object,
+    output::shell,
+    report,
+};
+
+use crate::{
+    kinds::Job,
+    model::write::{Change, Write},
+};
+
+#[derive(Default)]
+pub struct Writer {
+    done: RefCell<Vec<report::Write>>,
+}
+
+impl Writer {
+    pub async fn send(&self, link: &Connection, write: &Write, dry_run: bool) -> Result<(), Error> {
+        let object = &write.object;
+        match &write.change {
+            Change::Create(manifest) => link.create(object, manifest, dry_run).await,
+            Change::Edit(operations) => link.edit(object, operations, dry_run).await,
+            Change::Delete => link.delete(object, dry_run).await,
+        }?;
+        let (mut done, context, reference) =
+            (self.done.borrow_mut(), link.name().to_owned(), object.reference());
+        let is_repeat = done.iter().any(|other| {
+            other.verb == "patch"
+                && write.verb() == "patch"
+                && other.object == reference
+                && other.context == context
+        });
+        if !dry_run && !is_repeat {
+            done.push(report::Write {
+                context,
+                verb: write.verb(),
+                object: reference,
+                undo: undo(link, write),
+            });
+        }
+        Ok(())
+    }
+
+    pub fn into_writes(self) -> Vec<report::Write> {
+        self.done.into_inner()
+    }
+}
+
+/// Deleting a Job does not undo what it ran, and the old value of a patch may hold credentials.
+fn undo(link: &Connection, write: &Write) -> Option<String> {
+    let (object, kind) = (&write.object, write.object.kind.name.to_lowercase());
+    let (verb, more) = match (&write.change, object.kind == Job::KIND) {
+        (Change::Create(_), false) => ("delete", &[][..]),
+        (Change::Edit(_), true) => ("patch", &["-p", r#"{"spec":{"suspend":false}}"#][..]),
+        _ => return None,
+    };
+    let flags = link.kubectl_flags();
+    let words = ["kubectl"].into_iter().chain(flags.iter().map(String::as_str)).chain([
+        verb,
+        &kind,
+        &object.name,
+        "-n",
+        &object.namespace,
+    ]);
+    Some(shell::command(words.chain(more.iter().copied())))
+}
+
+/// Whether the write failed because the object is no longer as it was read. The API server gives a
+/// failed `test` the same status as an invalid object, but no field to blame.
+pub fn is_stale(error: &Error, write: &Write) -> bool {
+    match (error, &write.change) {
+        (Error::Status { code: 409, .. }, _)
+        | (Error::Status { code: 404, .. }, Change::Edit(_) | Change::Delete) => true,
+        (Error::Status { code: 422, message, .. }, Change::Edit(_)) => {
+            !message.contains(" is invalid: ")
+        }
+        _ => false,
+    }
+}

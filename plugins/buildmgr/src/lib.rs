@@ -1,0 +1,56 @@
+//! `kubectl buildmgr`: plans and runs robolaunch build steps, each only where it belongs.
+//!
+//! This crate is internal to the project: it is not published and its API may change at any time.
+//! The stable interface is the command line and the JSON report.
+
+mod cli;
+mod clusters;
+mod commands;
+mod hint;
+mod kinds;
+mod model;
+mod plan;
+mod render;
+mod report;
+mod survey;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use unstuck_common::exit::{self, Outcome, UsageError};
+
+use self::{
+    cli::{Cli, Command},
+    commands::{Fallible, chores::Chore},
+};
+
+/// The command's definition, from which completion scripts are generated.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    exit::conclude(runtime.map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(run(&cli));
+        // A name lookup that hangs must not keep the process alive.
+        runtime.shutdown_background();
+        outcome
+    }))
+}
+
+async fn run(cli: &Cli) -> Fallible<Outcome> {
+    if !cli.input.from.is_empty() && !matches!(cli.command, Command::Status { watch: false, .. }) {
+        return Err(UsageError("only `status` reads a dump, and without --watch; for a plan with no cluster, use --offline".into()).into());
+    }
+    match &cli.command {
+        Command::Plan(args) => commands::plan::run(cli, args).await,
+        Command::Apply(args) => commands::apply::run(cli, args).await,
+        Command::Status { name, watch } => commands::status::run(cli, name.as_ref(), *watch).await,
+        Command::Logs(args) => commands::logs::run(cli, args).await,
+        Command::Stop { name } => commands::chores::run(cli, Chore::Stop, Some(name)).await,
+        Command::Repair { name } => commands::chores::run(cli, Chore::Repair, name.as_ref()).await,
+        Command::Delete { name } => commands::chores::run(cli, Chore::Delete, Some(name)).await,
+    }
+}

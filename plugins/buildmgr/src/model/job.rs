@@ -1,0 +1,205 @@
+//! A step's Job: how we make one, and how far one has got.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use unstuck_common::{
+    Name,
+    objects::{Object, Phase, Pod},
+    redact,
+    source::Handle,
+};
+
+use super::{
+    build::without_nulls,
+    federation,
+    ledger::{self, Record},
+    robot::Setting,
+    site::Site,
+    step::{Directory, Step, job_name, scripts_name},
+    write::Write,
+};
+use crate::kinds::{Job, items};
+
+const SCRIPTS: &str = "/etc/custom";
+
+/// The counters mislead between two attempts and after the last, so this goes by conditions.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Progress {
+    Running,
+    Succeeded,
+    /// With the reason.
+    Failed(String),
+    Stopped,
+}
+
+impl Job {
+    pub fn progress(&self) -> Progress {
+        if self.condition("Complete").is_some() {
+            return Progress::Succeeded;
+        }
+        match self.condition("Failed").or_else(|| self.condition("FailureTarget")) {
+            Some(failure) => Progress::Failed(match failure.reason.as_str() {
+                "BackoffLimitExceeded" => "every attempt failed".into(),
+                "DeadlineExceeded" => "it ran out of time".into(),
+                _ => redact::text(if failure.message.is_empty() {
+                    &failure.reason
+                } else {
+                    &failure.message
+                }),
+            }),
+            None if self.json["spec"]["suspend"] == true => Progress::Stopped,
+            None => Progress::Running,
+        }
+    }
+
+    /// The name of its step, given that it is this build's.
+    pub fn step(&self, build: &str) -> Name {
+        self.name()
+            .strip_prefix(build)
+            .and_then(|rest| rest.strip_prefix('-'))
+            .unwrap_or(self.name())
+            .into()
+    }
+
+    pub fn container(&self) -> &Value {
+        &self.json["spec"]["template"]["spec"]["containers"][0]
+    }
+
+    /// What a running Job is doing, where that is more than running.
+    pub fn hitch(&self, site: Site) -> Option<String> {
+        let attempt = self.json["status"]["failed"]
+            .as_u64()
+            .filter(|failed| *failed > 0)
+            .map(|failed| format!("attempt {}", failed + 1));
+        let waiting = site
+            .pods_of(self)
+            .last()
+            .filter(|pod| pod.phase == Phase::Pending)
+            .and_then(|pod| why_waiting(pod));
+        Some(attempt.into_iter().chain(waiting).join(", ")).filter(|hitch| !hitch.is_empty())
+    }
+
+    /// Suspending ends its pods. Unlike a deletion, it is not undone by the operator.
+    pub fn halt(&self) -> Write {
+        Write::swap(self, "/spec/suspend", true.into())
+    }
+}
+
+fn why_waiting(pod: &Pod) -> Option<String> {
+    if pod.refusal.is_some() {
+        return Some(format!(
+            "its pod is unschedulable; see kubectl why-pending {} -n {}",
+            pod.name(),
+            pod.namespace()
+        ));
+    }
+    let whole: Value = pod.whole()?.ok()?;
+    let reason = items(&whole["status"]["containerStatuses"])
+        .find_map(|status| status["state"]["waiting"]["reason"].as_str())?;
+    (reason != "ContainerCreating").then(|| format!("its pod waits with {reason}"))
+}
+
+/// Everything that decides what a step does. It is stored in clusters, so it must never change for
+/// the same inputs, whatever becomes of the Job that is made from them.
+pub fn fingerprint(step: &Step, setting: &Setting) -> String {
+    let inputs = json!([step.directory().ok(), step.runs_script(), step.body(), step.env, setting]);
+    Sha256::digest(inputs.to_string()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub struct Order<'a> {
+    pub namespace: &'a Name,
+    pub build: &'a Name,
+    pub labels: &'a BTreeMap<Name, Name>,
+    pub setting: &'a Setting,
+    pub deadline: Option<Duration>,
+}
+
+impl Order<'_> {
+    pub fn job(&self, step: &Step, record: &Record) -> Write {
+        let mut labels = self.labels.clone();
+        labels.remove(federation::MANAGED);
+        labels.extend(ledger::marks(self.build));
+        let annotations =
+            json!({ledger::FINGERPRINT: record.fingerprint, ledger::RUN: record.run.to_string()});
+        let spec = json!({
+            "backoffLimit": 1,
+            // A second attempt must not start beside a first that is still terminating.
+            "podReplacementPolicy": "Failed",
+            "activeDeadlineSeconds": self.deadline.map(|deadline| deadline.as_secs().max(1)),
+            "template": {"metadata": {"labels": ledger::marks(self.build)}, "spec": self.pod_spec(step)},
+        });
+        let object = Handle::planned(Job::KIND, self.namespace, &job_name(self.build, &step.name));
+        Write::create(
+            object,
+            without_nulls(
+                &json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": spec}),
+            ),
+        )
+    }
+
+    pub fn pod_spec(&self, step: &Step) -> Value {
+        let setting = self.setting;
+        let script = step.runs_script().then(|| {
+            let item = json!({"key": step.name, "path": format!("scripts/{}", step.name), "mode": 0o777});
+            (json!({"name": "config-volume", "configMap": {"name": scripts_name(self.build), "items": [item]}}), SCRIPTS.to_owned())
+        });
+        let volumes = script.iter().chain(&setting.volumes).collect_vec();
+        let variable = |name: &str, value: &str| json!({"name": name, "value": value});
+        let workspace = match step.directory() {
+            Ok(Directory::Workspace(name)) => {
+                Some(variable("WORKSPACE", &format!("{}/{name}", setting.workspaces)))
+            }
+            _ => None,
+        };
+        let given = [variable("WORKSPACES_PATH", &setting.workspaces)]
+            .into_iter()
+            .chain(setting.env.iter().map(|(name, value)| variable(name, value)));
+        let container = json!({
+            "name": step.name,
+            "image": setting.image,
+            "imagePullPolicy": "IfNotPresent",
+            "command": ["/bin/bash", "-c", self.command(step)],
+            "env": step.env.iter().cloned().chain(given).chain(workspace).collect_vec(),
+            "securityContext": setting.security_context,
+            "volumeMounts": volumes.iter().map(|(volume, path)| json!({"name": volume["name"], "mountPath": path})).collect_vec(),
+        });
+        json!({"restartPolicy": "Never", "nodeSelector": setting.node_selector, "containers": [container], "volumes": volumes.iter().map(|(volume, _)| volume).collect_vec()})
+    }
+
+    /// A script gets its env from the container, so no value ever passes through the shell.
+    fn command(&self, step: &Step) -> String {
+        let mut lines = self
+            .setting
+            .granted
+            .iter()
+            .map(|path| format!("sudo setfacl -R -m u:robolaunch:rwx {}", quoted(path)))
+            .collect_vec();
+        let directory = match step.directory() {
+            Ok(Directory::Path(path)) => quoted(path),
+            Ok(Directory::Workspace(name)) => {
+                let directory = format!("\"$WORKSPACES_PATH\"/{}", quoted(name));
+                lines.extend(
+                    (!self.setting.keeps_workspaces()).then(|| format!("mkdir -p {directory}")),
+                );
+                directory
+            }
+            Err(_) => ".".into(),
+        };
+        // With `&&`, only the first line of the step would depend on it.
+        lines.push(format!("cd {directory} || exit"));
+        lines.push(if step.runs_script() {
+            format!("{SCRIPTS}/scripts/{}", step.name)
+        } else {
+            step.command.clone()
+        });
+        // The kubelet turns `$$` into `$`.
+        lines.join("\n").replace("$$", "$$$$")
+    }
+}
+
+fn quoted(word: &str) -> String {
+    unstuck_common::output::shell::command([word])
+}

@@ -1,0 +1,11 @@
+//! What builds, Robots and Jobs mean. Nothing here does I/O.
+
+pub mod build;
+pub mod federation;
+pub mod job;
+pub mod ledger;
+pub mod operator;
+pub mod robot;
+pub mod site;
+pub mod step;
+pub mod write;

@@ -1,0 +1,191 @@
+//! Whether robolaunch's operator owns a build in a cluster, and how that release of it behaves.
+
+use unstuck_common::{Name, objects::Object, report::Unchecked, snapshot::Request};
+
+use super::{build::Spec, federation, site::Site};
+use crate::kinds::{Definition, Deployment, Job, Manager, Robot, items};
+
+pub const DEFINITION: &str = "buildmanagers.robot.roboscale.io";
+/// The last release with each trait, as (major, minor, patch, alpha).
+const LAST_WITH_SELECTOR: [u32; 4] = [0, 2, 5, 7];
+const LAST_FAULTY: [u32; 4] = [0, 2, 5, 8];
+const LAST_WITH_WORKSPACE: [u32; 4] = [0, 2, 6, 15];
+
+/// The fields that a step has. All three share one apiVersion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Schema {
+    /// `selector` and `workspace`.
+    Selector,
+    /// `instances` and `workspace`.
+    Instances,
+    /// `instances` and `scope`.
+    Scope,
+}
+
+impl Schema {
+    pub fn installed(site: Site) -> Option<Self> {
+        let definition = site.snapshot.named::<Definition>(&DEFINITION.into())?;
+        let version = items(&definition.json["spec"]["versions"])
+            .find(|version| version["name"] == Manager::KIND.version)?;
+        let fields = version
+            .pointer("/schema/openAPIV3Schema/properties/spec/properties/steps/items/properties")?;
+        [("scope", Self::Scope), ("instances", Self::Instances), ("selector", Self::Selector)]
+            .into_iter()
+            .find_map(|(field, schema)| fields.get(field).map(|_| schema))
+    }
+
+    /// What the server has stored has passed its schema.
+    fn shown_by(manager: &Manager) -> Option<Self> {
+        Spec::of(&manager.json).ok()?.steps.iter().find_map(|step| match () {
+            () if step.scope.is_some() => Some(Self::Scope),
+            () if !step.instances.is_empty() => Some(Self::Instances),
+            () => (!step.selector.is_empty()).then_some(Self::Selector),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Operator {
+    pub schema: Option<Schema>,
+    /// Its image's tag.
+    pub tag: Option<String>,
+    pub is_stopped: bool,
+}
+
+impl Operator {
+    /// The operator, whether or not there is a sign of one.
+    pub fn presumed(site: Site) -> Self {
+        let (deployment, tag) = deployment(site).unzip();
+        let by_release = tag.and_then(release).map(|release| match release {
+            _ if release <= LAST_WITH_SELECTOR => Schema::Selector,
+            _ if release <= LAST_WITH_WORKSPACE => Schema::Instances,
+            _ => Schema::Scope,
+        });
+        let schema = Schema::installed(site)
+            .or(by_release)
+            .or_else(|| site.all::<Manager>().find_map(Schema::shown_by));
+        Self {
+            schema,
+            tag: tag.map(str::to_owned),
+            is_stopped: deployment.is_some_and(Deployment::is_stopped),
+        }
+    }
+
+    /// An operator that is installed, or that has left its marks. CRDs alone run nothing.
+    pub fn find(site: Site, build: &Name) -> Option<Self> {
+        let is_unseen = gap(site).is_some();
+        let has_marked = |manager: &Manager| {
+            is_unseen
+                || manager.label(federation::MANAGED).is_some()
+                || manager.json["status"].as_object().is_some_and(|status| !status.is_empty())
+        };
+        let owns_jobs = site
+            .all::<Job>()
+            .flat_map(|job| &job.metadata.owners)
+            .any(|owner| owner.kind == Manager::KIND.name && owner.name == *build);
+        let has_robot = site.all::<Robot>().any(|robot| {
+            attached_build(robot).is_some()
+                || (is_unseen && robot.json["status"]["phase"].is_string())
+        });
+        let is_there = deployment(site).is_some()
+            || site
+                .get::<Manager>(build)
+                .map_or(owns_jobs && site.gap_in::<Manager>().is_some(), |manager| {
+                    owns_jobs || has_marked(manager)
+                })
+            || has_robot;
+        (is_there && !site.snapshot.is_unserved(Manager::KIND)).then(|| Self::presumed(site))
+    }
+
+    /// Whether it can start a step on the wrong instance. The release that fixed that also stopped
+    /// running steps that name no instance.
+    pub fn is_faulty(&self) -> Option<bool> {
+        match self.schema {
+            Some(Schema::Selector) => Some(true),
+            Some(Schema::Scope) => Some(false),
+            _ => self.tag.as_deref().and_then(release).map(|release| release <= LAST_FAULTY),
+        }
+    }
+
+    pub fn runs_untargeted(&self) -> Option<bool> {
+        self.is_faulty()
+    }
+
+    pub fn describe(&self) -> String {
+        let tag = self
+            .tag
+            .as_ref()
+            .filter(|tag| !tag.is_empty())
+            .map_or(String::new(), |tag| format!(" {tag}"));
+        format!(
+            "robolaunch's operator{tag}{}",
+            if self.is_stopped { ", which is stopped" } else { "" }
+        )
+    }
+}
+
+/// Why an operator could be missed.
+pub fn gap(site: Site) -> Option<Unchecked> {
+    site.gap_in::<Manager>().or_else(|| {
+        site.gap(&Request::list::<Deployment>(None))
+            .filter(|_| !site.snapshot.is_unserved(Manager::KIND))
+    })
+}
+
+pub fn attached_build(robot: &Robot) -> Option<&str> {
+    robot.json["status"]["attachedBuildObject"]["reference"]["name"].as_str()
+}
+
+fn deployment<'s>(site: Site<'s>) -> Option<(&'s Deployment, &'s str)> {
+    let is_it = |name: &str| {
+        ["robot-controller-manager", "robot-operator"].iter().any(|known| name.starts_with(known))
+    };
+    let found = site.snapshot.all::<Deployment>().filter_map(|deployment| {
+        let by_name = || {
+            deployment
+                .images()
+                .find(|(_, tag)| is_it(&deployment.metadata.name) && tag.contains("alpha"))
+        };
+        Some((
+            deployment.as_ref(),
+            deployment.images().find(|(image, _)| is_it(image)).or_else(by_name)?.1,
+        ))
+    });
+    found.min_by_key(|(deployment, _)| deployment.is_stopped())
+}
+
+/// A release without `alpha` follows all of its alphas.
+fn release(tag: &str) -> Option<[u32; 4]> {
+    let (version, alpha) = tag
+        .trim_start_matches('v')
+        .split_once("-alpha.")
+        .map_or((tag.trim_start_matches('v'), None), |(version, alpha)| (version, Some(alpha)));
+    let alpha =
+        alpha.map_or(Some(u32::MAX), |alpha| alpha.split(['.', '-']).next()?.parse().ok())?;
+    let mut numbers = version.split('.').map(|number| number.parse().ok());
+    Some([numbers.next()??, numbers.next()??, numbers.next()??, alpha])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_tag_tells_the_faulty_release_of_the_middle_schema() {
+        for (tag, is_faulty) in [
+            ("v0.2.5-alpha.8", Some(true)),
+            ("v0.2.5-alpha.9", Some(false)),
+            ("v0.2.5-alpha.10", Some(false)),
+            ("v0.2.6-alpha.1.2", Some(false)),
+            ("v0.2.5", Some(false)),
+            ("latest", None),
+        ] {
+            let operator = Operator {
+                schema: Some(Schema::Instances),
+                tag: Some(tag.into()),
+                is_stopped: false,
+            };
+            assert_eq!(operator.is_faulty(), is_faulty, "{tag}");
+        }
+    }
+}

@@ -1,0 +1,363 @@
+//! What makes a plan refuse, or warn, before anything is written.
+
+use itertools::Itertools;
+use unstuck_common::{Name, objects::Object, output::words};
+
+use super::{Inputs, Part, Plan, Subject};
+use crate::{
+    kinds::{ConfigMap, Job, Manager, Robot, Whole},
+    model::{
+        build::{Build, Spec},
+        ledger,
+        operator::Schema,
+        step::{Step, job_name, scripts_name},
+    },
+    report::{Action, Remarks, Route},
+};
+
+/// A Job's name becomes the value of a pod label.
+const LONGEST_NAME: usize = 63;
+const FIELDS: [&str; 8] =
+    ["name", "workspace", "scope", "command", "script", "env", "instances", "selector"];
+const ROBOT_JOBS: [&str; 3] = ["loader", "ws-cloner", "ws-cleanup"];
+
+fn is_dns_label(name: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    name.chars().all(|c| is_plain(c) || c == '-')
+        && name.starts_with(is_plain)
+        && name.ends_with(is_plain)
+}
+
+/// Follows a sentence, if one of `known` is near the word.
+fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let distances = known.into_iter().map(|known| {
+        (strsim::damerau_levenshtein(&word.to_lowercase(), &known.to_lowercase()), known)
+    });
+    let nearest = distances.filter(|(distance, _)| *distance <= (word.len() / 3).max(1)).min();
+    nearest.map_or(String::new(), |(_, known)| format!(" Did you mean {known}?"))
+}
+
+/// What is wrong with the steps, wherever they run.
+pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
+    let (object, build) = (build.object.reference(), build.name());
+    if !build.split('.').all(is_dns_label) {
+        remarks.refuse(
+            "name-invalid",
+            &object,
+            format!(
+                "The name {build:?} may hold only lower-case letters, digits, dashes and dots."
+            ),
+        );
+    }
+    if spec.steps.is_empty() {
+        remarks.refuse(
+            "step-empty",
+            &object,
+            format!("{build} has no steps; to remove a build, use `kubectl buildmgr delete`."),
+        );
+    }
+    for name in
+        spec.steps.iter().map(|step| &step.name).duplicates().filter(|name| !name.is_empty())
+    {
+        remarks.refuse(
+            "step-duplicate",
+            &object,
+            format!("{build} has more than one step named {name}, and they would share one Job."),
+        );
+    }
+    for (index, step) in spec.steps.iter().enumerate() {
+        let (name, job) = (&step.name, job_name(build, &step.name));
+        let mut refuse = |code, message| remarks.refuse(code, &object, message);
+        if name.is_empty() {
+            refuse("name-invalid", format!("Step {} of {build} has no name.", index + 1));
+            continue;
+        }
+        if !is_dns_label(name) {
+            refuse(
+                "name-invalid",
+                format!(
+                    "The step name {name:?} names a container too, so it takes only lower-case letters, digits and inner dashes."
+                ),
+            );
+        } else if job.len() > LONGEST_NAME {
+            let (length, excess) = (job.len(), words::count(job.len() - LONGEST_NAME, "character"));
+            refuse(
+                "name-too-long",
+                format!(
+                    "The Job name {job} has {length} characters, and {LONGEST_NAME} is the limit; shorten the build's name ({}) or the step's ({}) by {excess}.",
+                    build.len(),
+                    name.len()
+                ),
+            );
+        }
+        if step.body().trim().is_empty() {
+            refuse("step-empty", format!("Step {name} has neither a command nor a script."));
+        }
+        if let Err(fault) = step.directory() {
+            refuse("step-invalid", format!("Step {name} {fault}."));
+        }
+        for field in step.unknown.keys() {
+            refuse(
+                "step-invalid",
+                format!(
+                    "Step {name} has the field {field:?}, which no operator knows.{}",
+                    did_you_mean(field, FIELDS)
+                ),
+            );
+        }
+        if let Some(position) = step.env.iter().position(|variable| {
+            !variable["name"].is_string()
+                || variable.get("value").is_some_and(|value| !value.is_string())
+        }) {
+            refuse(
+                "step-invalid",
+                format!(
+                    "In step {name}, env[{position}] needs a name, and its value must be a quoted string."
+                ),
+            );
+        }
+        if step
+            .selected()
+            .is_some_and(|selected| step.instances.iter().any(|instance| instance != selected))
+        {
+            refuse(
+                "step-invalid",
+                format!(
+                    "Step {name} has both `selector` and `instances`, and they disagree; keep one."
+                ),
+            );
+        }
+        if !step.command.is_empty() && !step.script.is_empty() {
+            remarks.warn(
+                "script-ignored",
+                &object,
+                format!("Step {name} has a command, so its script never runs."),
+            );
+        }
+    }
+}
+
+/// The steps that a CRD would reject, or store without their targeting.
+pub(super) fn schema(subject: &Subject, schema: Schema, route: Route, remarks: &mut Remarks) {
+    let (cluster, object) = (&subject.member.cluster, subject.object());
+    let failing = |fails: &dyn Fn(&Step) -> bool| {
+        Some(subject.spec.steps.iter().filter(|step| fails(step)).map(|step| &step.name).join(", "))
+            .filter(|names| !names.is_empty())
+    };
+    let (unknown, known) = if schema == Schema::Selector {
+        ("instances", "selector")
+    } else {
+        ("selector", "instances")
+    };
+    let is_pruned = |step: &Step| {
+        if schema == Schema::Selector {
+            !step.instances.is_empty() && step.selected().is_none()
+        } else {
+            step.selected().is_some() && step.instances.is_empty()
+        }
+    };
+    if let Some(names) = failing(&is_pruned) {
+        let loss = format!(
+            "The CRD on {cluster} has no `{unknown}`, and would silently drop the targeting of {names}; use `{known}`"
+        );
+        match route {
+            Route::Direct => remarks.warn(
+                "targeting-pruned",
+                &object,
+                format!("{loss} before an operator runs this build."),
+            ),
+            _ => remarks.refuse("targeting-pruned", &object, format!("{loss}.")),
+        }
+    }
+    let required = if schema == Schema::Scope { "scope" } else { "workspace" };
+    let lacks = |step: &Step| {
+        if schema == Schema::Scope { step.scope.is_none() } else { step.workspace.is_empty() }
+    };
+    if let Some(names) = failing(&lacks).filter(|_| route != Route::Direct) {
+        remarks.refuse(
+            "schema-mismatch",
+            &object,
+            format!("The CRD on {cluster} requires `{required}`, which is missing from {names}."),
+        );
+    }
+}
+
+/// Names that something else has taken, or will. `manager` is the build's own, if it has one.
+pub(super) fn collisions(
+    subject: &Subject,
+    local: &[&Step],
+    manager: Option<&Whole>,
+    is_operated: bool,
+    remarks: &mut Remarks,
+) {
+    let (site, build, cluster, object) =
+        (subject.site, subject.build(), &subject.member.cluster, subject.object());
+    let is_own = |other: &Whole| {
+        if is_operated {
+            manager.is_some_and(|manager| other.is_owned_by(manager))
+        } else {
+            ledger::is_marked(other, build)
+        }
+    };
+    let whose = |other: &Whole| match (other.label(ledger::BUILD), other.metadata.controller()) {
+        (Some(other), _) if other == build => format!(
+            "is from a run without the operator; remove that with `kubectl buildmgr delete {build}`"
+        ),
+        (Some(other), _) => format!("belongs to the build {other}"),
+        (None, Some(owner)) => format!("belongs to {} {}", owner.kind, owner.name),
+        (None, None) => "is not this build's".into(),
+    };
+    let of_managers = site
+        .all::<Manager>()
+        .filter_map(|other| Some((other.name().clone(), Spec::of(&other.json).ok()?.steps)));
+    let others = site.all::<ConfigMap>().filter_map(|map| map.label(ledger::BUILD)).unique();
+    let of_ledgers =
+        others.filter_map(|other| Some((other.clone(), site.ledger(other).ok()??.1.steps())));
+    let builds = of_managers.chain(of_ledgers).filter(|(other, _)| other != build);
+    let promised = builds.flat_map(|(other, steps)| {
+        steps.into_iter().map(move |step| {
+            (job_name(&other, &step.name), format!("step {} of the build {other}", step.name))
+        })
+    });
+    let of_robots = site.all::<Robot>().flat_map(|robot| {
+        ROBOT_JOBS.map(|suffix| (job_name(robot.name(), suffix), format!("Robot {}", robot.name())))
+    });
+    let promised: Vec<(Name, String)> = promised.chain(of_robots).collect();
+    for step in local {
+        let name = job_name(build, &step.name);
+        let existing = site
+            .get::<Job>(&name)
+            .filter(|job| !is_own(job))
+            .map(|job| format!("exists on {cluster}, and {}", whose(job)));
+        let clash = existing.or_else(|| {
+            promised
+                .iter()
+                .find(|(taken, _)| *taken == name)
+                .map(|(_, whom)| format!("is also that of {whom} on {cluster}"))
+        });
+        if let Some(clash) = clash {
+            remarks.refuse(
+                "name-collision",
+                &object,
+                format!("The Job {name} of step {} {clash}.", step.name),
+            );
+        }
+    }
+    if let Some(map) =
+        site.get::<ConfigMap>(&scripts_name(build)).filter(|map| !is_own(map) && !local.is_empty())
+    {
+        remarks.refuse(
+            "name-collision",
+            &object,
+            format!(
+                "{} {} exists on {cluster}, and {}.",
+                ConfigMap::KIND.name,
+                map.name(),
+                whose(map)
+            ),
+        );
+    }
+}
+
+pub(super) fn federation(inputs: &Inputs, remarks: &mut Remarks) {
+    if inputs.placed.lacks_namespace {
+        let message = format!(
+            "The host has no FederatedNamespace {}, so KubeFed would place the build nowhere.",
+            inputs.build.namespace()
+        );
+        remarks.refuse("namespace-not-federated", &inputs.build.object.reference(), message);
+    }
+}
+
+/// What shows only across all clusters.
+pub(super) fn whole(inputs: &Inputs, subjects: &[Subject], parts: &[Part], remarks: &mut Remarks) {
+    let (build, object) = (inputs.build, inputs.build.object.reference());
+    for (one, other) in inputs
+        .members
+        .iter()
+        .tuple_combinations()
+        .filter(|(one, other)| !one.server.is_empty() && one.server == other.server)
+    {
+        remarks.refuse("member-duplicate", &object, format!("{} and {} are the same server, so the steps of one would run on the other; check --member.", one.cluster, other.cluster));
+    }
+    if inputs.placed.clusters.is_empty() {
+        remarks.warn(
+            "step-runs-nowhere",
+            &object,
+            format!("{} is placed on no cluster, so no step runs.", build.name()),
+        );
+        let template = build.manager_in("").ok().and_then(|manager| Spec::of(&manager).ok());
+        template.iter().for_each(|spec| steps(build, spec, remarks));
+    }
+    let known = subjects
+        .iter()
+        .filter_map(|subject| subject.identity.instance.as_deref())
+        .unique()
+        .collect_vec();
+    // A cluster that was not read, or whose instance is unknown, may be the one that is meant.
+    let is_all_known = subjects.len() == inputs.members.len()
+        && subjects.iter().all(|subject| subject.identity.instance.is_some());
+    let runs = |step: &Step| {
+        parts.iter().flat_map(|part| &part.shown.steps).any(|planned| {
+            planned.name == step.name && !matches!(planned.action, Action::Skip | Action::Delete)
+        })
+    };
+    for step in subjects
+        .iter()
+        .flat_map(|subject| &subject.spec.steps)
+        .unique_by(|step| &step.name)
+        .filter(|_| is_all_known)
+    {
+        let targets = step.targets();
+        let hint = targets
+            .iter()
+            .filter(|target| !known.contains(&target.as_str()))
+            .map(|target| (target, did_you_mean(target, known.iter().copied())))
+            .find(|(_, hint)| !hint.is_empty());
+        let clusters = format!(
+            "the {} {}",
+            words::agree(known.len(), "instance is", "instances are"),
+            words::some(&known, known.len(), 6)
+        );
+        match hint {
+            _ if !runs(step) && targets.is_empty() => remarks.warn("step-runs-nowhere", &object, format!("Step {} runs nowhere: it names no instance, and this operator skips such a step.", step.name)),
+            _ if !runs(step) => remarks.warn("step-runs-nowhere", &object, format!("Step {} runs nowhere: it is for {}, and {clusters}.{}", step.name, words::and(&targets), hint.map(|(_, hint)| hint).unwrap_or_default())),
+            Some((target, hint)) if build.is_federated() => remarks.warn("instance-unmatched", &object, format!("Step {} names {target}, which no cluster is.{hint}", step.name)),
+            _ => {}
+        }
+    }
+}
+
+/// What shows only across all builds.
+pub fn together(plans: &[Plan], rerun: &[Name], remarks: &mut Remarks) {
+    let parts = plans.iter().flat_map(|plan| plan.parts.iter().map(move |part| (plan, part)));
+    let steps = parts
+        .flat_map(|(plan, part)| part.shown.steps.iter().map(move |step| (plan, part, step)))
+        .collect_vec();
+    let running =
+        steps.iter().filter(|(.., step)| !matches!(step.action, Action::Skip | Action::Delete));
+    let by_job = running
+        .into_group_map_by(|(_, part, step)| (&part.shown.cluster, &part.namespace, &step.job));
+    for ((cluster, _, job), claims) in by_job.into_iter().sorted_by_key(|(key, _)| *key) {
+        if let Some(((one, ..), (other, ..))) =
+            claims.iter().tuple_windows().find(|((one, ..), (other, ..))| one.build != other.build)
+        {
+            remarks.refuse(
+                "name-collision",
+                &one.build,
+                format!("{} and {} both make the Job {job} on {cluster}.", one.build, other.build),
+            );
+        }
+    }
+    for name in rerun
+        .iter()
+        .filter(|name| !steps.is_empty() && !steps.iter().any(|(.., step)| step.name == **name))
+    {
+        let hint = did_you_mean(name, steps.iter().map(|(.., step)| step.name.as_str()));
+        remarks.refuse(
+            "step-unknown",
+            &plans[0].build,
+            format!("--rerun names {name}, which is no step.{hint}"),
+        );
+    }
+}

@@ -1,0 +1,122 @@
+//! Which instance a cluster is, and which image it builds in.
+//!
+//! The cluster's own Robot comes first, then one among the manifests, then the flags, and last
+//! what an earlier apply recorded. A cluster's name says nothing, except in an offline plan.
+
+use itertools::Itertools;
+use serde_json::Value;
+use unstuck_common::{Name, objects::Object};
+
+use super::Inputs;
+use crate::{
+    kinds::{FederatedRobot, Robot},
+    model::{
+        build::Spec,
+        federation::{self, Placement},
+        ledger::Ledger,
+        robot,
+        site::Site,
+    },
+    report::Remarks,
+};
+
+pub struct Identity {
+    pub instance: Option<Name>,
+    pub image: Option<String>,
+    pub robot: Option<Value>,
+}
+
+impl Identity {
+    pub fn of(
+        inputs: &Inputs,
+        cluster: &Name,
+        spec: &Spec,
+        site: Site,
+        ledger: Option<&Ledger>,
+        remarks: &mut Remarks,
+    ) -> Self {
+        let (options, object) = (inputs.options, inputs.build.object.reference());
+        if let Some(gap) = site.gap_in::<Robot>() {
+            remarks.gap(cluster, gap.so("the Robot's instance, image and volumes are unknown"));
+        }
+        let robot = robot::target(spec.robot(), site)
+            .map(|robot| robot.json.clone())
+            .or_else(|| among_manifests(inputs, cluster, spec, remarks));
+        let (said, image) = (
+            robot.as_ref().and_then(robot::instance),
+            robot.as_ref().and_then(robot::image).map(str::to_owned),
+        );
+        let given =
+            match options.instances.iter().rev().find(|(named, _)| named.as_ref() == Some(cluster))
+            {
+                Some((_, instance)) => Some(instance),
+                None if inputs.placed.clusters.len() == 1
+                    && inputs.placed.clusters.contains(cluster) =>
+                {
+                    options
+                        .instances
+                        .iter()
+                        .rev()
+                        .find_map(|(named, instance)| named.is_none().then_some(instance))
+                }
+                None => None,
+            };
+        if let Some((said, given)) = said.as_ref().zip(given).filter(|(said, given)| said != given)
+        {
+            remarks.warn("flag-ignored", &object, format!("The Robot on {cluster} says that it is {said}, so --instance {given} is ignored there."));
+        }
+        if image.as_ref().zip(options.image.as_ref()).is_some_and(|(said, given)| said != given) {
+            remarks.warn(
+                "flag-ignored",
+                &object,
+                format!("The Robot on {cluster} has its own image, so --image is ignored there."),
+            );
+        }
+        let recorded = ledger.and_then(|ledger| ledger.instance.as_ref());
+        if let Some((recorded, given)) = recorded
+            .zip(given)
+            .filter(|(recorded, given)| said.is_none() && recorded != given && !options.force)
+        {
+            remarks.refuse("instance-changed", &object, format!("{cluster} has run this build as {recorded}, and is now said to be {given}; check --member and --instance, or add --force."));
+        }
+        Self {
+            instance: said.or(given.or(recorded).or(options.offline.then_some(cluster)).cloned()),
+            image: image
+                .or(options.image.clone())
+                .or(ledger.and_then(|ledger| ledger.image.clone())),
+            robot,
+        }
+    }
+}
+
+fn among_manifests(
+    inputs: &Inputs,
+    cluster: &Name,
+    spec: &Spec,
+    remarks: &mut Remarks,
+) -> Option<Value> {
+    let site = Site { snapshot: inputs.manifests, namespace: inputs.build.namespace() };
+    let federated = spec.robot().map_or_else(
+        || site.all::<FederatedRobot>().exactly_one().ok(),
+        |name| site.get::<FederatedRobot>(name),
+    );
+    if let Some(federated) = federated {
+        let object = federated.reference();
+        let member = Placement::of(federated).and_then(|placement| {
+            match placement.includes(cluster, None) {
+                Some(false) => Ok(None),
+                _ => federation::member_object(federated, Robot::KIND, cluster).map(Some),
+            }
+        });
+        return member
+            .map_err(|why| {
+                remarks.refuse("override-invalid", &object, format!("In {object}, {why}."))
+            })
+            .ok()?;
+    }
+    let plain = robot::target(spec.robot(), site)?;
+    // One Robot is one instance, and must not make every cluster that instance.
+    let is_for_it =
+        inputs.placed.clusters.len() == 1 || robot::instance(&plain.json).as_ref() == Some(cluster);
+    is_for_it.then(|| plain.json.clone())
+}

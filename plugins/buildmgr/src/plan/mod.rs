@@ -1,0 +1,280 @@
+//! From manifests and snapshots to a plan, without I/O.
+//!
+//! `plan` prints a [`Plan`], and `apply` hands that same value to [`next`] until it is done.
+
+mod checks;
+mod diff;
+mod direct;
+mod identity;
+pub mod next;
+mod operated;
+pub mod placement;
+pub mod saved;
+
+use std::{collections::BTreeMap, time::Duration};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use unstuck_common::{
+    Name,
+    objects::Object,
+    report::ObjectRef,
+    snapshot::{Request, Snapshot},
+};
+
+use self::{identity::Identity, placement::Placed};
+use crate::{
+    kinds::{FederatedManager, Job, Manager},
+    model::{
+        build::{Build, Spec, without_nulls},
+        federation,
+        ledger::Ledger,
+        operator::{self, Operator},
+        site::{self, Member, Site},
+        step::Step,
+        write::Write,
+    },
+    report::{Changes, Instance, Planned, Remarks, Route},
+};
+
+/// The flags that shape a plan. A saved plan holds them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Options {
+    /// Each cluster with its context.
+    pub members: Vec<(Name, String)>,
+    /// Each instance, with its cluster if that was given.
+    pub instances: Vec<(Option<Name>, Name)>,
+    pub image: Option<String>,
+    pub rerun: Vec<Name>,
+    pub force: bool,
+    #[serde(skip)]
+    pub step_timeout: Option<Duration>,
+    #[serde(skip)]
+    pub offline: bool,
+}
+
+/// All that is known about one build.
+pub struct Inputs<'a> {
+    pub build: &'a Build,
+    pub manifests: &'a Snapshot,
+    pub options: &'a Options,
+    pub host: Option<&'a Snapshot>,
+    pub placed: &'a Placed,
+    /// The placed clusters, and those that the build has left.
+    pub members: &'a [Member],
+}
+
+pub struct Plan {
+    pub build: ObjectRef,
+    /// The FederatedBuildManager, for KubeFed.
+    pub on_host: Option<Write>,
+    pub parts: Vec<Part>,
+}
+
+/// A plan's share of one cluster.
+pub struct Part {
+    pub shown: Instance<Planned>,
+    pub server: String,
+    pub namespace: Name,
+    pub build: Name,
+    /// Every write that the plan calls for, in order, but for ticking off finished steps.
+    pub writes: Vec<Write>,
+    pub way: Way,
+}
+
+pub enum Way {
+    /// Only the writes.
+    Removal,
+    Direct {
+        /// The ledger as it was read.
+        base: Option<Box<Ledger>>,
+        ledger: Ledger,
+        scripts: Option<Value>,
+    },
+    Operated {
+        spec: Spec,
+        operator: Operator,
+        /// Whether stray Jobs are deleted as they appear.
+        hunts_strays: bool,
+    },
+}
+
+/// One cluster, while it is being planned.
+struct Subject<'a> {
+    inputs: &'a Inputs<'a>,
+    member: &'a Member,
+    site: Site<'a>,
+    /// The BuildManager that the cluster gets, and its content.
+    manager: Value,
+    spec: Spec,
+    identity: Identity,
+    ledger: Option<Ledger>,
+}
+
+impl Subject<'_> {
+    fn build(&self) -> &Name {
+        self.inputs.build.name()
+    }
+
+    fn object(&self) -> ObjectRef {
+        self.inputs.build.object.reference()
+    }
+
+    fn part(&self, route: Route, steps: Vec<Planned>, writes: Vec<Write>, way: Way) -> Part {
+        let Member { cluster, context, server, .. } = self.member;
+        let other_writes = writes
+            .iter()
+            .filter(|write| write.object.kind != Job::KIND)
+            .map(Write::to_string)
+            .collect();
+        let shown = Instance {
+            build: self.object().path(),
+            cluster: cluster.clone(),
+            instance: self.identity.instance.clone(),
+            context: context.clone(),
+            route,
+            steps,
+            other_writes,
+            result: None,
+        };
+        Part {
+            shown,
+            server: server.clone(),
+            namespace: self.site.namespace.clone(),
+            build: self.build().clone(),
+            writes,
+            way,
+        }
+    }
+
+    fn is_rerun(&self, step: &Step) -> bool {
+        self.inputs.options.rerun.contains(&step.name)
+    }
+}
+
+pub fn of(inputs: &Inputs, remarks: &mut Remarks) -> Plan {
+    let (build, object) = (inputs.build, inputs.build.object.reference());
+    let subjects =
+        inputs.members.iter().filter_map(|member| subject(inputs, member, remarks)).collect_vec();
+    let stored =
+        inputs.host.and_then(|host| host.get::<FederatedManager>(build.namespace(), build.name()));
+    let operators =
+        subjects.iter().map(|subject| Operator::find(subject.site, build.name())).collect_vec();
+    let is_managed = |subject: &Subject| {
+        subject.site.get::<Manager>(build.name()).is_some_and(|manager| {
+            manager.label(federation::MANAGED).is_some_and(|value| value == "true")
+        })
+    };
+    let by_kubefed = build.is_federated()
+        && inputs.host.is_some_and(|host| !host.is_unserved(FederatedManager::KIND))
+        && (stored.is_some_and(|stored| federation::is_claimed(stored))
+            || (inputs.placed.has_controller && operators.iter().any(Option::is_some))
+            || (stored.is_some() && subjects.iter().any(is_managed)));
+    if by_kubefed {
+        checks::federation(inputs, remarks);
+    }
+
+    let mut parts = Vec::new();
+    for (subject, operator) in subjects.iter().zip(operators) {
+        let (cluster, site) = (&subject.member.cluster, subject.site);
+        let is_placed = inputs.placed.clusters.contains(cluster)
+            && !(by_kubefed && inputs.placed.unregistered.contains(cluster));
+        let has_kind = !site.snapshot.is_unserved(Manager::KIND);
+        let operator =
+            operator.or_else(|| (by_kubefed && has_kind).then(|| Operator::presumed(site)));
+        if is_managed(subject) && !by_kubefed {
+            remarks.refuse("owned-by-kubefed", &object, format!("KubeFed manages {} on {cluster} and would revert a change there; apply the FederatedBuildManager to its host.", build.name()));
+        }
+        if let Some(gap) = operator::gap(site).filter(|_| operator.is_none()) {
+            remarks.gap(cluster, gap.so("no operator was assumed"));
+        }
+        let route = if by_kubefed { Route::Kubefed } else { Route::Operator };
+        parts.push(match operator {
+            Some(_) if !is_placed && subject.ledger.is_none() => {
+                operated::leaving(subject, route, remarks)
+            }
+            _ if !is_placed => direct::leaving(subject),
+            Some(operator) => operated::plan(subject, operator, route, remarks),
+            None => direct::plan(subject, remarks),
+        });
+    }
+    checks::whole(inputs, &subjects, &parts, remarks);
+    let manifest = build.manifest();
+    let is_stored =
+        stored.is_some_and(|stored| without_nulls(&stored.json["spec"]) == manifest["spec"]);
+    let on_host = (by_kubefed && !is_stored)
+        .then(|| Write::apply(build.object.handle(), &manifest, stored.map(|stored| &***stored)));
+    Plan { build: object, on_host, parts }
+}
+
+fn subject<'a>(
+    inputs: &'a Inputs,
+    member: &'a Member,
+    remarks: &mut Remarks,
+) -> Option<Subject<'a>> {
+    let (build, cluster, object) = (inputs.build, &member.cluster, inputs.build.object.reference());
+    let manager = build
+        .manager_in(cluster)
+        .map_err(|why| remarks.refuse("override-invalid", &object, format!("In {object}, {why}.")))
+        .ok()?;
+    let spec = Spec::of(&manager)
+        .map_err(|why| {
+            remarks.refuse(
+                "step-invalid",
+                &object,
+                format!("For {cluster}, {object} has an invalid {why}."),
+            )
+        })
+        .ok()?;
+    checks::steps(build, &spec, remarks);
+    let snapshot = match &member.seen {
+        Ok(snapshot) => snapshot,
+        Err(unreached) => {
+            if unreached.is_unknown {
+                remarks.warn("cluster-unknown", &object, format!("{} is placed on {cluster}, which is no context of the kubeconfig; give --member {cluster}=CONTEXT.", build.name()));
+            }
+            remarks.unreached(cluster, &unreached.why);
+            return None;
+        }
+    };
+    let site = Site { snapshot, namespace: build.namespace() };
+    if let Some(gap) =
+        [Request::list::<Job>(Some(site.namespace)), site::ledgers(Some(site.namespace))]
+            .iter()
+            .find_map(|request| site.gap(request))
+    {
+        remarks.unreached(cluster, &format!("{}: {}", gap.what, gap.reason));
+        return None;
+    }
+    let ledger = site
+        .ledger(build.name())
+        .map_err(|why| remarks.unreached(cluster, &why))
+        .ok()?
+        .map(|(_, ledger)| ledger);
+    let identity = Identity::of(inputs, cluster, &spec, site, ledger.as_ref(), remarks);
+    Some(Subject { inputs, member, site, manager, spec, identity, ledger })
+}
+
+/// The clusters that the ledgers in sight list, each with the context that is on record.
+pub fn recorded_members(build: &Build, members: &[Member]) -> BTreeMap<Name, String> {
+    let snapshots = members.iter().filter_map(|member| member.seen.as_ref().ok());
+    let ledgers = snapshots.filter_map(|snapshot| {
+        Site { snapshot, namespace: build.namespace() }.ledger(build.name()).ok().flatten()
+    });
+    ledgers.flat_map(|(_, ledger)| ledger.members).collect()
+}
+
+pub fn changes(plans: &[Plan]) -> Changes {
+    let instances = plans.iter().flat_map(|plan| &plan.parts).map(|part| part.shown.clone());
+    Changes::new(
+        instances.collect(),
+        plans.iter().filter_map(|plan| Some(plan.on_host.as_ref()?.to_string())).collect(),
+    )
+}
+
+pub use self::checks::together;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,317 @@
+//! What `apply` does next in one cluster, given the plan and the cluster as it is now.
+//!
+//! It keeps almost no state, so an apply that was cut off, or a second one beside it, arrives at the
+//! same moves. A Job's name makes its creation happen once, and the ledger's compare-and-swap lets
+//! only one of two different plans go on.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use serde_json::Value;
+use unstuck_common::{
+    Name,
+    objects::{Object, Pod},
+    snapshot::Request,
+    source::Handle,
+};
+
+use super::{Part, Way, direct::write_scripts};
+use crate::{
+    kinds::{ConfigMap, Job, Manager},
+    model::{
+        build::Spec,
+        job::Progress,
+        ledger::{self, Ledger},
+        operator::Operator,
+        site::{self, Site},
+        step::{self, Belonging, Place, job_name, scripts_name},
+        write::{Change, Write},
+    },
+    report::{Action, Route},
+};
+
+#[derive(Debug, PartialEq)]
+pub enum Move {
+    Write(Write),
+    /// A step's Job is at work, which takes as long as it takes.
+    Follow {
+        job: Name,
+        text: String,
+    },
+    /// For something that should happen soon.
+    Wait(String),
+    End(End),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum End {
+    Done,
+    Failed {
+        job: Name,
+        why: String,
+    },
+    Stopped,
+    /// Someone else has changed the build. The text says how.
+    Overtaken(String),
+}
+
+/// What one apply has seen so far.
+#[derive(Default)]
+pub struct Memory {
+    has_claimed: bool,
+    /// Jobs that existed, and so must not be created again.
+    seen: HashSet<Name>,
+    /// Jobs whose creation it has asked for.
+    created: HashSet<Name>,
+}
+
+impl Part {
+    /// What [`Self::next`] has to see.
+    pub fn needs(&self) -> Vec<Request> {
+        let namespace = Some(&self.namespace);
+        let mut requests = match self.way {
+            Way::Operated { .. } => vec![
+                Request::list::<Job>(namespace),
+                site::named::<Manager>(namespace, &self.build),
+                site::named::<ConfigMap>(namespace, &scripts_name(&self.build)),
+            ],
+            _ => [Job::KIND, ConfigMap::KIND]
+                .map(|kind| {
+                    Request::list_kind(kind, namespace).with_labels(format!(
+                        "{}={}",
+                        ledger::BUILD,
+                        self.build
+                    ))
+                })
+                .into(),
+        };
+        let earlier = if let Way::Direct { base: Some(base), .. } = &self.way {
+            base.records.iter().map(|record| job_name(&self.build, &record.step)).collect()
+        } else {
+            Vec::new()
+        };
+        requests.extend(site::pods_of_jobs(
+            &self.namespace,
+            self.shown.steps.iter().map(|step| &step.job).chain(&earlier),
+        ));
+        requests
+    }
+
+    /// Whether it has to be looked at again after it is done, while other clusters are not.
+    pub fn hunts_strays(&self) -> bool {
+        matches!(self.way, Way::Operated { hunts_strays: true, .. })
+    }
+
+    pub fn next(&self, site: Site, memory: &mut Memory) -> Move {
+        match &self.way {
+            Way::Removal => self.removal(site).unwrap_or(Move::End(End::Done)),
+            Way::Direct { base, ledger, scripts } => {
+                self.direct(base.as_deref(), ledger, scripts.as_ref(), site, memory)
+            }
+            Way::Operated { spec, operator, .. } => self.operated(spec, operator, site),
+        }
+    }
+
+    /// The planned deletions, and then the pods that they leave behind.
+    fn removal(&self, site: Site) -> Option<Move> {
+        let planned =
+            self.writes.iter().filter(|write| write.change == Change::Delete).collect_vec();
+        for write in &planned {
+            let (name, uid) = (&write.object.name, &write.object.uid);
+            let found = if write.object.kind == Job::KIND {
+                site.get::<Job>(name).map(|job| &job.metadata)
+            } else {
+                site.get::<ConfigMap>(name).map(|map| &map.metadata)
+            };
+            match found.filter(|metadata| metadata.uid == *uid) {
+                Some(metadata) if metadata.is_terminating() => {
+                    return Some(Move::Wait(format!("{name} to be deleted")));
+                }
+                Some(_) => return Some(Move::Write((*write).clone())),
+                None => {}
+            }
+        }
+        let orphan = site.all::<Pod>().filter(|pod| !pod.is_finished()).find(|pod| {
+            let Some(owner) = pod.metadata.controller() else { return false };
+            let is_ours = pod.metadata.labels.get(ledger::BUILD) == Some(&self.build)
+                || planned.iter().any(|write| write.object.uid == owner.uid);
+            is_ours && site.get::<Job>(&owner.name).is_none_or(|job| job.metadata.uid != owner.uid)
+        })?;
+        // The garbage collector deletes it. Jobs and pods are not read at one instant, so only the
+        // pod of a Job that the plan deletes is certain to be an orphan.
+        let is_certain = planned.iter().any(|write| {
+            orphan.metadata.controller().is_some_and(|owner| owner.uid == write.object.uid)
+        });
+        Some(match is_certain && !orphan.metadata.is_terminating() {
+            true => Move::Write(Write::delete(Handle::new(Pod::KIND, &orphan.metadata))),
+            false => Move::Wait(format!("the earlier pod {} to end", orphan.name())),
+        })
+    }
+
+    fn direct(
+        &self,
+        base: Option<&Ledger>,
+        target: &Ledger,
+        scripts: Option<&Value>,
+        site: Site,
+        memory: &mut Memory,
+    ) -> Move {
+        let (map, current) = match site.ledger(&self.build) {
+            Ok(found) => found.unzip(),
+            Err(why) => return Move::End(End::Overtaken(why)),
+        };
+        let is_claimed = current.as_ref().is_some_and(|current| current.agrees_with(target));
+        memory.has_claimed |= is_claimed;
+        if !is_claimed
+            && (memory.has_claimed
+                || current.as_ref().map(|ledger| ledger.revision)
+                    != base.map(|ledger| ledger.revision))
+        {
+            return self.withdrawal(current.as_ref(), site, memory);
+        }
+        if let Some(removal) = self.removal(site) {
+            return removal;
+        }
+        let store = |ledger: &Ledger| Move::Write(ledger.write(map, &self.namespace, &self.build));
+        let Some(mut current) = current.filter(|_| is_claimed) else { return store(target) };
+        if let Some(write) = scripts.and_then(|scripts| write_scripts(scripts, site, &self.build)) {
+            return Move::Write(write);
+        }
+        let Some(index) = current.records.iter().position(|record| !record.done) else {
+            return Move::End(End::Done);
+        };
+        let name = job_name(&self.build, &current.records[index].step);
+        let Some(job) = site.get::<Job>(&name) else {
+            let creation = self.writes.iter().find(|write| {
+                write.object.name == name
+                    && write.object.kind == Job::KIND
+                    && write.change != Change::Delete
+            });
+            let other = site.all::<Job>().find(|job| job.progress() == Progress::Running);
+            return match (creation.filter(|_| !memory.seen.contains(&name)), other) {
+                _ if target.records[index].done => store(target),
+                (None, _) => Move::End(End::Failed {
+                    job: name,
+                    why: "its Job was deleted before it finished".into(),
+                }),
+                (Some(_), Some(other)) => {
+                    Move::Wait(format!("{} of another apply to end", other.name()))
+                }
+                (Some(creation), None) => {
+                    memory.created.insert(name);
+                    Move::Write(creation.clone())
+                }
+            };
+        };
+        if !current.records[index].is_run_by(job) {
+            return Move::End(End::Overtaken(format!(
+                "the Job {name} is not the one that the plan calls for"
+            )));
+        }
+        memory.seen.insert(name);
+        follow(job, index, current.records.len(), &self.build, site).unwrap_or_else(|| {
+            current.records[index].done = true;
+            store(&current)
+        })
+    }
+
+    /// Takes back a Job that was created in the instant that someone else took over.
+    fn withdrawal(&self, current: Option<&Ledger>, site: Site, memory: &Memory) -> Move {
+        let is_stopped = current.is_some_and(|ledger| ledger.stopped);
+        let is_wanted = |job: &Job| {
+            current.is_some_and(|ledger| ledger.records.iter().any(|record| record.is_run_by(job)))
+        };
+        let late = site.all::<Job>().find(|job| {
+            memory.created.contains(job.name())
+                && job.progress() == Progress::Running
+                && !job.metadata.is_terminating()
+                && (is_stopped || !is_wanted(job))
+        });
+        match late {
+            Some(job) if is_stopped => Move::Write(job.halt()),
+            Some(job) => Move::Write(Write::delete(job.handle())),
+            None if is_stopped => Move::End(End::Stopped),
+            None if current.is_none() => Move::End(End::Overtaken("the build was deleted".into())),
+            None => Move::End(End::Overtaken("another apply has changed the build".into())),
+        }
+    }
+
+    fn operated(&self, spec: &Spec, operator: &Operator, site: Site) -> Move {
+        let stored = site.get::<Manager>(&self.build);
+        let Some(manager) = stored.filter(|manager| spec.is_stored_in(manager)) else {
+            return match self.writes.iter().find(|write| write.object.kind == Manager::KIND) {
+                Some(write) => Move::Write(write.clone()),
+                None if self.shown.route == Route::Kubefed => {
+                    Move::Wait("KubeFed to bring the BuildManager up to date".into())
+                }
+                None => Move::End(End::Overtaken("its BuildManager was changed or deleted".into())),
+            };
+        };
+        let renewal = self.writes.iter().find(|write| write.object.kind == ConfigMap::KIND);
+        let scripts = step::scripts(&spec.steps);
+        let is_stale = site.get::<ConfigMap>(&scripts_name(&self.build)).is_some_and(|map| {
+            renewal.is_some_and(|write| write.object.uid == map.metadata.uid)
+                && !map.holds(&scripts)
+        });
+        if let Some(write) = renewal.filter(|_| is_stale) {
+            return Move::Write(write.clone());
+        }
+        if let Some(removal) = self.removal(site) {
+            return removal;
+        }
+        let jobs = site.jobs_of(&self.build, Some(manager));
+        let job_of = |name: &Name| {
+            jobs.iter().find(|job| job.name() == name && !job.metadata.is_terminating())
+        };
+        let place = Place {
+            instance: self.shown.instance.as_ref(),
+            runs_untargeted: operator.runs_untargeted(),
+        };
+        let mut foreign =
+            spec.steps.iter().filter(|step| matches!(step.belongs(place), Belonging::Elsewhere(_)));
+        if let Some(stray) = foreign
+            .find_map(|step| job_of(&job_name(&self.build, &step.name)))
+            .filter(|_| self.hunts_strays())
+        {
+            return Move::Write(Write::delete(stray.handle()));
+        }
+        let local = self
+            .shown
+            .steps
+            .iter()
+            .filter(|step| !matches!(step.action, Action::Skip | Action::Delete))
+            .collect_vec();
+        let pending = local.iter().enumerate().find_map(|(index, step)| match job_of(&step.job) {
+            Some(job) => follow(job, index, local.len(), &self.build, site),
+            None => Some(Move::Wait(format!(
+                "{} to create {}",
+                operator.describe().replace("stopped", "stopped,"),
+                step.job
+            ))),
+        });
+        // A stray appears as the operator takes the build up.
+        let is_taken_up =
+            manager.json["status"]["active"] == true || !self.hunts_strays() || !local.is_empty();
+        pending.unwrap_or(if is_taken_up {
+            Move::End(End::Done)
+        } else {
+            Move::Wait("the operator to take the build up".into())
+        })
+    }
+}
+
+/// `None` once it has succeeded.
+fn follow(job: &Job, index: usize, count: usize, build: &str, site: Site) -> Option<Move> {
+    Some(match job.progress() {
+        Progress::Succeeded => return None,
+        Progress::Failed(why) => Move::End(End::Failed { job: job.name().clone(), why }),
+        Progress::Stopped => Move::End(End::Stopped),
+        Progress::Running => {
+            let hitch = job.hitch(site).map_or(String::new(), |hitch| format!(" ({hitch})"));
+            Move::Follow {
+                job: job.name().clone(),
+                text: format!("step {} of {count}: {}{hitch}", index + 1, job.step(build)),
+            }
+        }
+    })
+}

@@ -1,0 +1,200 @@
+//! What is wrong with a build as it stands.
+
+use itertools::Itertools;
+use serde_json::Value;
+use unstuck_common::{
+    output::words,
+    report::{Finding, Risk, Severity},
+};
+
+use super::{Row, Scope, Standing};
+use crate::{
+    hint::Hints,
+    kinds::{ConfigMap, items},
+    model::{federation, site::Member, step},
+    report::{Remarks, State},
+};
+
+pub fn judge(
+    members: &[Member],
+    standings: &[Standing],
+    scope: &Scope,
+    hints: &Hints,
+    remarks: &mut Remarks,
+) {
+    for standing in standings {
+        remarks.findings.extend(litter(standing, hints));
+        remarks
+            .findings
+            .extend(standing.rows.iter().filter_map(|row| halted(standing, row, hints)));
+        remarks.findings.extend(wrong_status(standing));
+    }
+    for build in members
+        .iter()
+        .filter_map(|member| member.seen.as_ref().ok())
+        .flat_map(|snapshot| scope.federated(snapshot))
+    {
+        let failure = items(&build.json["status"]["conditions"])
+            .find(|condition| condition["type"] == "Propagation" && condition["status"] == "False");
+        let each = federation::propagation(build)
+            .filter_map(|(cluster, fault)| Some(format!("{} on {cluster}", fault?)))
+            .collect_vec();
+        if let Some(reason) = Some(words::and(&each))
+            .filter(|each| !each.is_empty())
+            .or_else(|| Some(failure?["reason"].as_str()?.to_owned()))
+        {
+            remarks.refuse(
+                "propagation-failed",
+                &build.reference(),
+                format!("KubeFed has not brought {} to every cluster: {reason}.", build.name()),
+            );
+        }
+    }
+}
+
+/// The operator's scripts ConfigMap and the data that it should have, where the two differ.
+pub(super) fn stale_scripts<'s>(standing: &Standing<'s>) -> Option<(&'s ConfigMap, Value)> {
+    let (map, data) = (standing.manager.and(standing.scripts())?, step::scripts(&standing.steps));
+    (!map.holds(&data)).then_some((map, data))
+}
+
+/// What `repair` deals with.
+pub(super) fn litter(standing: &Standing, hints: &Hints) -> Vec<Finding> {
+    let cluster = &standing.member.cluster;
+    let jobs = standing.rows.iter().filter_map(|row| {
+        let (job, step) = (row.job?, &row.step);
+        let (code, severity, message) = match row.state {
+            State::Stray => (
+                "stray-job",
+                Severity::Error,
+                format!(
+                    "The Job {} is on {cluster}, where step {step} does not belong ({}).",
+                    job.name(),
+                    row.reason
+                ),
+            ),
+            State::Removed => (
+                "leftover-job",
+                Severity::Warning,
+                format!(
+                    "The Job {} on {cluster} is of {step}, which is no longer a step.",
+                    job.name()
+                ),
+            ),
+            _ => return None,
+        };
+        let evidence = (row.state == State::Stray).then(|| {
+            "Whatever it wrote to the Robot's volumes remains, even once it is deleted.".to_owned()
+        });
+        Some(Finding {
+            evidence: evidence.into_iter().collect(),
+            ..Finding::new(code, severity, job.reference(), message)
+        })
+    });
+    let scripts = stale_scripts(standing).map(|(map, data)| {
+        let lacks = data
+            .as_object()
+            .into_iter()
+            .flatten()
+            .any(|(step, _)| map.json["data"].get(step).is_none());
+        let (severity, consequence) = if lacks {
+            (Severity::Error, "lacks a script, so no new pod of the build can start")
+        } else {
+            (Severity::Warning, "holds scripts that have since changed")
+        };
+        Finding::new(
+            "scripts-stale",
+            severity,
+            map.reference(),
+            format!("ConfigMap {} on {cluster} {consequence}.", map.name()),
+        )
+    });
+    let with_remedy = |finding: Finding| {
+        let id = format!("repair:{cluster}/{}", finding.object.path());
+        finding.with_command(
+            id,
+            "Repair the build.",
+            Risk::Disruptive,
+            hints.command("repair", &standing.object(), &[]),
+        )
+    };
+    jobs.chain(scripts).map(with_remedy).collect()
+}
+
+fn halted(standing: &Standing, row: &Row, hints: &Hints) -> Option<Finding> {
+    let (cluster, job, step) = (&standing.member.cluster, row.job?.reference(), &row.step);
+    match row.state {
+        State::Failed => Some(hints.step_failed(&standing.object(), cluster, step, &row.reason)),
+        State::Stopped => Some(Finding::new(
+            "build-stopped",
+            Severity::Warning,
+            job,
+            format!("Step {step} was stopped on {cluster}; apply the build again to go on."),
+        )),
+        _ => None,
+    }
+}
+
+/// Where the BuildManager's status and the Jobs disagree.
+fn wrong_status(standing: &Standing) -> Option<Finding> {
+    let (manager, rows) = (standing.manager?, &standing.rows);
+    let (status, mut faults) = (&manager.json["status"], Vec::new());
+    let with = |states: &[State]| {
+        rows.iter().filter(|row| states.contains(&row.state)).map(|row| &row.step).collect_vec()
+    };
+    let (unfinished, failed) = (
+        with(&[State::Waiting, State::Running, State::Failed, State::Stopped]),
+        with(&[State::Failed]),
+    );
+    match status["phase"].as_str() {
+        Some("Ready") if !unfinished.is_empty() => faults.push(format!(
+            "It says Ready, but {} {} not succeeded.",
+            words::and(&unfinished),
+            words::agree(unfinished.len(), "has", "have")
+        )),
+        Some("Ready") if with(&[State::Succeeded, State::Unknown]).is_empty() => {
+            faults.push("It says Ready, but no step runs on this instance.".into())
+        }
+        Some("BuildingRobot") if !failed.is_empty() => faults.push(format!(
+            "It says BuildingRobot, but {} has failed for good.",
+            words::and(&failed)
+        )),
+        _ => {}
+    }
+    let listed = items(&status["steps"])
+        .filter_map(|entry| {
+            Some((
+                entry["step"]["name"].as_str()?,
+                entry["resource"]["phase"]
+                    .as_str()
+                    .or(entry["jobPhase"].as_str())
+                    .unwrap_or_default(),
+            ))
+        })
+        .collect_vec();
+    for row in rows {
+        let said = listed.iter().find(|(step, _)| *step == row.step).map(|(_, phase)| *phase);
+        faults.extend(match (row.state, said) {
+            (State::Stray | State::Removed, None) if status.is_object() => {
+                Some(format!("It does not show the Job of {}.", row.step))
+            }
+            (State::Running, Some("Failed")) => {
+                Some(format!("It says that {} failed, but another attempt is running.", row.step))
+            }
+            (State::Failed, Some("")) => {
+                Some(format!("It gives no phase for {}, which failed.", row.step))
+            }
+            (State::Failed | State::Stopped | State::Succeeded, Some(phase @ "Active"))
+            | (State::Failed | State::Running | State::Waiting, Some(phase @ "Succeeded")) => Some(
+                format!("It says that {} is {phase}, but it is {}.", row.step, row.state.word()),
+            ),
+            _ => None,
+        });
+    }
+    let message =
+        format!("The status of {} on {} is wrong.", manager.reference(), standing.member.cluster);
+    (!faults.is_empty()).then(|| Finding {
+        evidence: faults,
+        ..Finding::new("status-wrong", Severity::Warning, manager.reference(), message)
+    })
+}
