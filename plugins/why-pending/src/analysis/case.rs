@@ -61,8 +61,7 @@ impl Case {
 
     /// Adds the Flux and Argo CD objects that the workload keeps from being ready.
     pub fn follow_to_git(&mut self, workload: &Workload, lookout: &Lookout) {
-        let managers = gitops::managers(workload, lookout);
-        let blocked = gitops::blocked(&managers, lookout);
+        let blocked = gitops::blocked(workload, lookout);
         for object in &blocked {
             if !self.finding.affects.contains(object) {
                 self.finding.affects.push(object.clone());

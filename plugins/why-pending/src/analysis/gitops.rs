@@ -13,7 +13,7 @@ use unstuck_common::{
 use super::Lookout;
 use crate::kinds::{Application, Flux, HelmRelease, Kustomization, PriorityClass, Workload};
 
-const UNKNOWN: &str = "what waits for them is unknown";
+const UNKNOWN: &str = "more may be blocked than is listed";
 
 /// The Flux objects or the Application that apply a workload, the nearest first.
 pub fn managers(workload: &Workload, lookout: &Lookout) -> Vec<ObjectRef> {
@@ -67,27 +67,62 @@ fn application(workload: &Workload, lookout: &Lookout) -> Option<ObjectRef> {
     found.map(|app| ObjectRef::to(app.as_ref())).or_else(unseen)
 }
 
-/// The managers that a stuck workload keeps from being ready, then all that depend on those.
-pub fn blocked(managers: &[ObjectRef], lookout: &Lookout) -> Vec<ObjectRef> {
+/// The Flux object that applies an object with these labels directly.
+fn applier(labels: &Labels) -> Option<ObjectRef> {
+    Flux::KINDS.into_iter().find_map(|kind| marked(kind, labels))
+}
+
+/// Whether one Flux object waits for another to be healthy.
+fn watches(flux: &Flux, other: &Flux) -> bool {
+    flux.checks(&other.reference(), applier(&other.metadata.labels).as_ref())
+}
+
+/// Whether a Flux object waits for the workload to be healthy.
+pub fn checks(flux: &Flux, workload: &Workload) -> bool {
+    flux.checks(&workload.reference(), applier(&workload.metadata.labels).as_ref())
+}
+
+/// A chain can cross from one kind to the other, as Kustomizations apply HelmReleases.
+fn ask_for_flux(lookout: &Lookout) {
+    for kind in Flux::KINDS {
+        lookout.ask(Request::list_kind(kind, None));
+    }
+}
+
+/// The managers that a stuck workload keeps from being ready, then all that wait for those.
+pub fn blocked(workload: &Workload, lookout: &Lookout) -> Vec<ObjectRef> {
     let snapshot = lookout.snapshot;
-    let is_held = |manager: &&ObjectRef| match Flux::get(snapshot, manager) {
-        Some(flux) => flux.checks_health() && !flux.is_ready(),
-        None => manager.kind == Application::KIND.name,
-    };
-    reach(managers.iter().take_while(is_held).cloned().collect(), |blocker| {
-        let dependents = Flux::all(snapshot)
-            .filter(|flux| !flux.spec.suspend && flux.dependencies().contains(blocker));
-        dependents.map(|flux| flux.reference()).collect()
+    let (applications, of_flux): (Vec<_>, Vec<_>) = managers(workload, lookout)
+        .into_iter()
+        .partition(|manager| manager.kind == Application::KIND.name);
+    if of_flux.is_empty() {
+        return applications;
+    }
+    ask_for_flux(lookout);
+    let held = Flux::all(snapshot).filter(|flux| !flux.is_ready() && checks(flux, workload));
+    reach(held.map(|flux| flux.reference()).chain(applications).collect(), |blocker| {
+        let Some(unready) = Flux::get(snapshot, blocker) else { return Vec::new() };
+        let waiting = Flux::all(snapshot).filter(|flux| {
+            !flux.spec.suspend
+                && (flux.dependencies().contains(blocker)
+                    || !flux.is_ready() && watches(flux, &unready))
+        });
+        waiting.map(|flux| flux.reference()).collect()
     })
 }
 
-/// An object, and the dependencies that are not ready and so hold it up.
+/// An object, and those that it depends on or checks and that are not ready, and so hold it up.
 pub fn holding_up(object: &ObjectRef, lookout: &Lookout) -> Vec<ObjectRef> {
+    let snapshot = lookout.snapshot;
     reach(vec![object.clone()], |object| {
+        let Some(flux) = Flux::get(snapshot, object) else { return Vec::new() };
+        ask_for_flux(lookout);
         let is_open = |dependency: &ObjectRef| {
-            Flux::get(lookout.snapshot, dependency).is_none_or(|flux| !flux.is_ready())
+            Flux::get(snapshot, dependency).is_none_or(|flux| !flux.is_ready())
         };
-        dependencies(object, lookout).into_iter().filter(is_open).collect()
+        let checked =
+            Flux::all(snapshot).filter(|other| !other.is_ready() && watches(&flux, other));
+        flux.dependencies().filter(is_open).chain(checked.map(|other| other.reference())).collect()
     })
 }
 
@@ -179,8 +214,14 @@ pub fn how_blocked(
         .filter(|dependency| blocked.contains(dependency))
         .map(|dependency| dependency.name)
         .collect_vec();
+    let is_checked = |other: &&ObjectRef| {
+        *other != object
+            && Flux::get(lookout.snapshot, other).is_some_and(|other| watches(&flux, &other))
+    };
     let tie = match awaited.is_empty() {
-        true => format!("checks the health of {workload}"),
+        true => {
+            format!("checks the health of {}", blocked.iter().find(is_checked).unwrap_or(workload))
+        }
         false => format!("depends on {}", words::and(&awaited)),
     };
     match flux.ready().filter(|ready| !ready.is_true() && !ready.reason.is_empty()) {

@@ -44,6 +44,15 @@ pub fn kind_of(owner: &Owner) -> Option<Kind> {
 
 /// The workload's pods that are neither finished nor on their way out.
 pub fn pods_of(workload: &Workload, lookout: &Lookout) -> Vec<Arc<Pod>> {
+    unfinished(workload, lookout, false)
+}
+
+/// The workload's pods that are on their way out.
+pub fn terminating(workload: &Workload, lookout: &Lookout) -> Vec<Arc<Pod>> {
+    unfinished(workload, lookout, true)
+}
+
+fn unfinished(workload: &Workload, lookout: &Lookout, are_terminating: bool) -> Vec<Arc<Pod>> {
     let is_it = |owner: &Workload| {
         owner.kind == workload.kind && owner.metadata.name == workload.metadata.name
     };
@@ -56,7 +65,8 @@ pub fn pods_of(workload: &Workload, lookout: &Lookout) -> Vec<Arc<Pod>> {
         })
     };
     let pods = lookout.snapshot.in_namespace::<Pod>(&workload.metadata.namespace).filter(may_be);
-    let live = pods.filter(|pod| !pod.is_finished() && !pod.metadata.is_terminating());
+    let live =
+        pods.filter(|pod| !pod.is_finished() && pod.metadata.is_terminating() == are_terminating);
     live.filter(|pod| above(&pod.metadata, lookout).iter().any(is_it)).cloned().collect()
 }
 

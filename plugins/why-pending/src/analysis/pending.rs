@@ -74,8 +74,18 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
     let others =
         grouped(pods.iter().zip(&entries).filter(|(pod, _)| !told.contains(&key(pod))), lookout);
     cases.extend(others);
+    let any_terminates = cluster.pods().any(|pod| pod.metadata.is_terminating());
     for case in &mut cases {
-        case.detail.facts.extend(near_misses.remove(&case.finding.object));
+        let may_pass = any_terminates
+            && case
+                .detail
+                .diagnosis
+                .as_deref()
+                .is_some_and(|diagnosis| is_curable(diagnosis) && diagnosis.clear_sight);
+        let passing =
+            || deadlock::passing(case.pods.first().filter(|_| may_pass)?, &cluster, lookout);
+        let outlook = near_misses.remove(&case.finding.object).or_else(passing);
+        case.detail.facts.extend(outlook);
     }
     for case in cases.iter_mut().filter(|case| case.finding.severity == Severity::Error) {
         case.follow_pods_to_git(lookout);
@@ -204,7 +214,18 @@ fn judge(pod: &Pod, entry: &PodEntry, lookout: &Lookout) -> (&'static str, Sever
     let Diagnosis { verdict, code, cause, stuck, .. } = entry.diagnosis.as_ref();
     let has_place = matches!(verdict, Verdict::Fits | Verdict::Preempts);
     if has_place && let Some((code, cause)) = volumes::provisioning_failure(pod, lookout) {
-        return (code, Severity::Error, format!("has room, but {cause}"));
+        return (code, Severity::Error, cause);
+    }
+    if has_place && let Some((code, cause)) = volumes::provisioning(pod, lookout) {
+        // The scheduler writes nothing on the pod until its wait for the volume has timed out.
+        let has_timed_out =
+            observed::message(pod).is_some_and(|said| said.contains("binding volumes"));
+        let severity = match entry.age_seconds {
+            _ if has_timed_out => Severity::Error,
+            Some(age) if age > observed::PATIENCE => Severity::Warning,
+            _ => Severity::Info,
+        };
+        return (code, severity, cause);
     }
     if has_place && let Some(foreign) = observed::unmodelled(pod) {
         lookout.note(Unchecked {
@@ -229,11 +250,13 @@ fn judge(pod: &Pod, entry: &PodEntry, lookout: &Lookout) -> (&'static str, Sever
     (code, severity, cause.clone())
 }
 
-/// A slip that does not stop a pod from being scheduled stops it right afterwards.
+/// A slip that does not stop a pod from being scheduled harms it afterwards.
 pub(super) fn slips(cases: &[Case]) -> Vec<Case> {
     let slips = cases.iter().filter(|case| case.finding.code != "unit-slip").filter_map(|case| {
-        let (object, slip) =
-            (&case.finding.object, requests::tiny_memory(&case.pods.first()?.spec)?);
+        let (object, slip) = (
+            &case.finding.object,
+            requests::tiny_memory(&case.pods.first()?.spec, &["limits", "requests"])?,
+        );
         Some(Case::about(
             object.clone(),
             "unit-slip",

@@ -178,7 +178,14 @@ impl<'s> Subjects<'s> {
                 ));
                 lookout.note(gap);
             } else if !has_any && self.failures.is_empty() {
-                self.note(object.clone(), format!("{object} has no Pending pod."));
+                let why = match self.workloads.iter().find(|workload| is_it(workload)) {
+                    Some(workload) if workload.spec.suspend => ": its spec.suspend is true",
+                    Some(workload) if workload.spec.replicas == Some(0) => {
+                        ": its spec.replicas is 0"
+                    }
+                    _ => "",
+                };
+                self.note(object.clone(), format!("{object} has no Pending pod{why}."));
             }
         }
     }
@@ -192,20 +199,23 @@ impl<'s> Subjects<'s> {
             let holding = gitops::holding_up(&object, lookout);
             let applies =
                 |managers: Vec<ObjectRef>| managers.iter().any(|manager| holding.contains(manager));
-            let managers = |workload: &Workload| {
-                gitops::managers(
-                    &owners::above(workload.metadata, lookout).pop().unwrap_or(*workload),
-                    lookout,
-                )
+            let holders = holding
+                .iter()
+                .filter_map(|object| Flux::get(lookout.snapshot, object))
+                .collect_vec();
+            let matters = |workload: &Workload| {
+                let top = owners::above(workload.metadata, lookout).pop().unwrap_or(*workload);
+                applies(gitops::managers(&top, lookout))
+                    || holders.iter().any(|flux| gitops::checks(flux, &top))
             };
             let workloads = workloads_in(None, query, lookout, LACKING_PODS)
                 .into_iter()
-                .filter(|workload| applies(managers(workload)))
+                .filter(matters)
                 .collect_vec();
             let pods = self.not_running(None, query, lookout);
             let has_any =
                 self.add(pods.into_iter().filter(|pod| match owners::top(pod, lookout) {
-                    Some(workload) => applies(managers(&workload)),
+                    Some(workload) => matters(&workload),
                     None => applies(gitops::flux_managers(&pod.metadata.labels, lookout)),
                 }));
             if !has_any

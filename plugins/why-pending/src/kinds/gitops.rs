@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use unstuck_common::{
     Name, object,
-    objects::{Condition, Ignored, Meta, Object},
+    objects::{Condition, Meta, Object},
     report::ObjectRef,
     snapshot::{Kind, Snapshot},
 };
@@ -33,13 +33,21 @@ pub struct FluxSpec {
     depends_on: Vec<Dependency>,
     pub suspend: bool,
     wait: bool,
-    health_checks: Vec<Ignored>,
+    health_checks: Vec<HealthCheck>,
     pub drift_detection: Value,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Dependency {
+    name: Name,
+    namespace: Option<Name>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct HealthCheck {
+    kind: Name,
     name: Name,
     namespace: Option<Name>,
 }
@@ -120,9 +128,18 @@ impl<'s> Flux<'s> {
         self.ready().is_some_and(Condition::is_true)
     }
 
-    /// Whether a Pending pod can keep it from being ready.
-    pub fn checks_health(&self) -> bool {
-        self.kind == HelmRelease::KIND || self.spec.wait || !self.spec.health_checks.is_empty()
+    /// Whether it waits for the object to be healthy. `applier` is what applied that object.
+    pub fn checks(&self, object: &ObjectRef, applier: Option<&ObjectRef>) -> bool {
+        // With `wait`, Flux ignores the list of health checks.
+        if self.kind == HelmRelease::KIND || self.spec.wait {
+            return applier.is_some_and(|applier| {
+                applier.name == self.metadata.name && *applier == self.reference()
+            });
+        }
+        self.spec.health_checks.iter().any(|check| {
+            (&check.kind, &check.name) == (&object.kind, &object.name)
+                && *check.namespace.as_ref().unwrap_or(&self.metadata.namespace) == object.namespace
+        })
     }
 }
 

@@ -104,6 +104,15 @@ impl<'s> Workload<'s> {
         }
     }
 
+    /// How many pods it still wants at once, which for a Job falls as it nears its end.
+    pub fn outstanding(&self) -> usize {
+        let left = match (self.spec.completions, self.status.succeeded) {
+            (_, 0) => usize::MAX,
+            (completions, succeeded) => completions.unwrap_or(0).saturating_sub(succeeded),
+        };
+        self.desired().min(left)
+    }
+
     /// How many pods exist, by its own status.
     pub fn existing(&self) -> usize {
         let active = self.status.active.as_u64().unwrap_or(0) as usize;
@@ -205,6 +214,7 @@ pub struct WorkloadStatus {
     replicas: usize,
     desired_number_scheduled: usize,
     current_number_scheduled: usize,
+    succeeded: usize,
     /// A number in a Job, and a list in a CronJob.
     active: Value,
     pub conditions: Vec<Condition>,

@@ -25,8 +25,8 @@ pub struct Address<'s> {
 
 /// One pod's mention of an address.
 pub struct Call {
-    /// The single pod that it names, through a headless Service.
-    pub member: Option<Name>,
+    /// The pods that it names one by one, through a headless Service. With none, any pod will do.
+    pub members: Vec<Name>,
     /// A clause that says where the mention stands.
     pub evidence: String,
 }
@@ -47,42 +47,59 @@ impl<'s> Address<'s> {
         let addresses = services.map(|service| {
             let namespace = &service.metadata.namespace;
             lookout.ask(Request::list::<Ingress>(Some(namespace)));
-            let public = snapshot.in_namespace::<Ingress>(namespace).flat_map(|ingress| {
-                let routes = ingress.routes().collect_vec();
-                // Only the host of a URL is kept, so a host that is split by path proves nothing.
-                let is_whole = |host: &Name| {
-                    routes.iter().all(|(other, to)| *other != host || service.metadata.name == *to)
-                };
-                routes
-                    .iter()
-                    .filter(|(host, _)| is_whole(host))
-                    .map(|(host, _)| (*host, ingress.as_ref()))
-                    .collect_vec()
-            });
-            Self { service, public: public.collect() }
+            let ingresses = || snapshot.in_namespace::<Ingress>(namespace).map(Arc::as_ref);
+            // Only the host of a URL is kept, so a host that is split by path proves nothing.
+            let is_whole = |host: &Name| {
+                let mut routes = ingresses().flat_map(Ingress::routes);
+                routes.all(|(other, to)| other != host || service.metadata.name == to)
+            };
+            let public = ingresses()
+                .flat_map(|ingress| ingress.routes().map(move |(host, to)| (host, to, ingress)));
+            let own = public.filter(|(host, to, _)| service.metadata.name == *to && is_whole(host));
+            Self { service, public: own.map(|(host, _, ingress)| (host, ingress)).collect() }
         });
         addresses.collect()
     }
 
     pub fn called_by(&self, caller: &Pod) -> Option<Call> {
-        hosts(caller)
-            .find_map(|host| self.in_setting(host, caller))
-            .or_else(|| self.in_label(caller))
+        // A list of servers gives the caller others to turn to.
+        let has_alternative = |host: &Host| {
+            hosts(caller).any(|other| {
+                !host.setting.is_empty()
+                    && host.port.is_some()
+                    && (&other.setting, other.port) == (&host.setting, host.port)
+                    && self.in_setting(other, caller).is_none()
+            })
+        };
+        let calls = hosts(caller)
+            .filter_map(|host| self.in_setting(host, caller).filter(|_| !has_alternative(host)));
+        let merged = calls.reduce(|mut all, call| {
+            match all.members.is_empty() || call.members.is_empty() {
+                true => all.members.clear(),
+                false => all.members.extend(call.members),
+            }
+            all
+        });
+        merged.or_else(|| self.in_label(caller))
     }
 
     fn in_setting(&self, host: &Host, caller: &Pod) -> Option<Call> {
-        let setting = if host.setting.is_empty() { "argument" } else { &host.setting };
-        let (member, route) = match host.name.split_once('.') {
-            _ if self.is_named(&host.name, caller) => (None, self.direct()),
+        let (members, route) = match host.name.split_once('.') {
+            _ if self.is_named(&host.name, caller) => (Vec::new(), self.direct()),
             Some((member, rest)) if self.is_named(rest, caller) => {
-                (Some(member.into()), self.direct())
+                (vec![member.into()], self.direct())
             }
             _ => (
-                None,
+                Vec::new(),
                 self.through(self.public.iter().find(|(public, _)| **public == host.name)?.1),
             ),
         };
-        Some(Call { member, evidence: format!("Its {setting} names {}, {route}", host.name) })
+        let setting = match host.setting.as_str() {
+            "" => "command line".to_owned(),
+            flag if flag.starts_with('-') => format!("argument {flag}"),
+            variable => variable.to_owned(),
+        };
+        Some(Call { members, evidence: format!("Its {setting} names {}, {route}", host.name) })
     }
 
     /// Whether cluster DNS resolves the host to the Service, for this caller.
@@ -120,7 +137,7 @@ impl<'s> Address<'s> {
             self.through(self.public.iter().find(|(host, _)| is_whole(host))?.1)
         };
         Some(Call {
-            member: None,
+            members: Vec::new(),
             evidence: format!("Its label {CONTROLLER_LABEL} is {label}, {route}"),
         })
     }

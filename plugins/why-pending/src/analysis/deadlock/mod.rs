@@ -77,6 +77,14 @@ pub fn find(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> Foun
     found
 }
 
+/// Says so if the pods in this one's way are already terminating.
+pub fn passing(pod: &Pod, cluster: &Cluster, lookout: &Lookout) -> Option<String> {
+    let is_going = |other: &Pod| other.metadata.is_terminating().then_some(());
+    let removals = simulation::removals(pod, cluster, lookout, is_going);
+    let removal = removals.iter().find(|removal| !removal.pods.is_empty())?;
+    Some(format!("This may pass by itself: {}.", telling::freeing(removal)))
+}
+
 /// The deadlock between a pod and its workers, in a state that is only supposed.
 pub fn supposing(pod: &Arc<Pod>, cluster: &Cluster, lookout: &Lookout) -> Option<Deadlock> {
     let waits = waits::on_services(std::slice::from_ref(pod), cluster, lookout, true);
@@ -170,8 +178,9 @@ fn solve(waits: &[Wait], cluster: &Cluster, lookout: &Lookout) -> Found {
             .iter()
             .flat_map(|removal| &removal.pods)
             .find(|holder| awaits(&presumed, holder, pod))?;
+        // The way out cannot begin with a pod that is itself waiting.
         let leaving = simulation::removals(pod, cluster, lookout, |other| {
-            is_leaving(other, &held).then(|| !awaits(&presumed, other, pod))
+            is_leaving(other, &presumed).then(|| other.metadata.is_terminating())
         });
         Some((ObjectRef::to(pod.as_ref()), telling::near_miss(pod, own, leaving.first(), lookout)))
     });

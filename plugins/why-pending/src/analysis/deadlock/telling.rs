@@ -29,12 +29,13 @@ impl Deadlock {
         let (holds, waits) = (agree("holds", "hold"), agree("waits", "wait"));
         match self.tie {
             Tie::Rollout => format!(
-                "the old {} {holders} {holds} what it needs, and the rollout stops no old pod until it is ready",
+                "the old {} {holders} {holds} what it needs, and the rollout stops no old pod until a new one is ready",
                 agree("pod", "pods")
             ),
             Tie::Parent => format!(
-                "the {} {holders} {holds} the room that the children need, and cannot finish without them",
-                agree("parent", "parents")
+                "the {} {holders} {holds} the room that {} children need, and cannot finish without them",
+                agree("parent", "parents"),
+                agree("its", "their")
             ),
             Tie::Worker if self.waits.iter().all(|wait| awaits(wait, pod)) => {
                 format!("{holders} {holds} the room that it needs, and {waits} for it")
@@ -127,7 +128,7 @@ pub fn need(pod: &Pod, Removal { node, pods }: &Removal, cluster: &Cluster) -> L
 fn lead(at: Timestamp, created: Timestamp) -> String {
     let apart = created.duration_since(at);
     match apart.as_secs() {
-        0 => ", the second that this pod was created".into(),
+        0 => ", in the second that this pod was created".into(),
         seconds => format!(
             ", {} {} this pod was created",
             duration::human(apart.unsigned_abs()),
@@ -147,19 +148,18 @@ pub fn near_miss(pod: &Pod, waiter: &Pod, leaving: Option<&Removal>, lookout: &L
         _ if autoscaler::is_adding_node(pod, lookout) => {
             "that is no deadlock, as an autoscaler is adding a node".into()
         }
-        Some(Removal { node, pods }) => {
-            let ending = if pods.iter().all(|pod| pod.metadata.is_terminating()) {
-                "terminating"
-            } else {
-                "due to finish"
-            };
-            format!(
-                "that is no deadlock yet: {} {} {ending}, which frees enough on {node}",
-                names(pods),
-                words::agree(pods.len(), "is", "are")
-            )
-        }
+        Some(removal) => format!("that is no deadlock yet: {}", freeing(removal)),
         None => "that is no deadlock yet, as pods that are due to finish would free enough".into(),
     };
     format!("{waiter} is in its way and waits for it, but {way_out}.")
+}
+
+/// A clause about pods that leave by themselves, and make room as they do.
+pub fn freeing(Removal { node, pods }: &Removal) -> String {
+    let ending = match pods.iter().all(|pod| pod.metadata.is_terminating()) {
+        true => "terminating",
+        false => "due to finish",
+    };
+    let are = words::agree(pods.len(), "is", "are");
+    format!("{} {are} {ending}, which frees enough on {node}", names(pods))
 }

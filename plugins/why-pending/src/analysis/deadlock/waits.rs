@@ -48,7 +48,8 @@ pub fn on_services(
     for address in Address::of(waiting, lookout) {
         let (service, namespace) = (address.service, &address.service.metadata.namespace);
         let behind: Arc<[_]> = waiting.iter().filter(|pod| service.selects(pod)).cloned().collect();
-        let callers = staying(cluster).filter(|pod| !pod.is_node_bound());
+        // Members of one Service are peers, and none of them is another's worker.
+        let callers = staying(cluster).filter(|pod| !pod.is_node_bound() && !service.selects(pod));
         let calls = callers.filter_map(|pod| Some((pod, address.called_by(pod)?))).collect_vec();
         if calls.is_empty() {
             continue;
@@ -61,17 +62,27 @@ pub fn on_services(
                     .in_namespace::<EndpointSlice>(namespace)
                     .any(|slice| slice.serves(service)));
         for (holder, call) in calls {
-            let (awaited, state) = match &call.member {
-                Some(member) => (
-                    behind.iter().filter(|pod| pod.name() == member).cloned().collect(),
-                    format!("Its member {member} has no node"),
-                ),
-                None if is_served => continue,
-                None => (behind.clone(), "That has no ready endpoint".to_owned()),
+            let is_named = |pod: &&Arc<Pod>| call.members.contains(pod.name());
+            let (awaited, state) = match call.members.is_empty() {
+                true if is_served => continue,
+                true => (behind.clone(), "That Service has no ready endpoint".to_owned()),
+                false if staying(cluster).filter(is_named).any(|pod| service.selects(pod)) => {
+                    continue;
+                }
+                false => {
+                    let named: Arc<[_]> = behind.iter().filter(is_named).cloned().collect();
+                    let state = format!(
+                        "That Service's {} {} {} no node",
+                        words::agree(named.len(), "member", "members"),
+                        words::and(named.iter().map(|pod| pod.name())),
+                        words::agree(named.len(), "has", "have")
+                    );
+                    (named, state)
+                }
             };
             let consequence =
                 if holder.spec.runs_to_completion() { "finish" } else { "do its work" };
-            let evidence = format!("{}. {state}, so it cannot {consequence}.", call.evidence);
+            let evidence = format!("{}. {state}, so this pod cannot {consequence}.", call.evidence);
             waits.push(Wait { holder: holder.clone(), awaited, tie: Tie::Worker, evidence });
         }
     }
@@ -199,7 +210,7 @@ pub fn on_children(waiting: &[Arc<Pod>], cluster: &Cluster) -> Vec<Wait> {
         };
         let awaited: Arc<[_]> = children.iter().filter(|child| is_own(child)).cloned().collect();
         let evidence = format!(
-            "It is {} parent, {}, and no child of it has a node.",
+            "It is {} parent, {}, and none of its children has a node.",
             words::agree(awaited.len(), "that pod's", "their"),
             kinship.evidence()
         );
@@ -252,9 +263,9 @@ fn in_deployment(
         return Vec::new();
     }
     let evidence = format!(
-        "{} keeps {floor} of {} available (maxUnavailable comes to {}), so it stops no old pod until a new one is ready.",
+        "{} must keep {} available (maxUnavailable comes to {} of {desired}), so it stops no old pod until a new one is ready.",
         workload.reference(),
-        words::count(desired, "replica"),
+        words::count(floor, "replica"),
         pace.unavailable
     );
     let awaited: Arc<[_]> = awaited.into();

@@ -7,12 +7,13 @@ use unstuck_common::{
     objects::{Condition, Pod},
     redact,
     report::{Finding, ObjectRef, Severity},
+    snapshot::Request,
 };
 
 use super::queue;
 use crate::{
-    analysis::{Case, Lookout, owners, verdict::observed::PATIENCE},
-    kinds::{CronJob, Deployment, Event, Job, ReplicaSet, Workload},
+    analysis::{Case, Lookout, owners, sight::unfinished_pods, verdict::observed::PATIENCE},
+    kinds::{CronJob, Deployment, Event, Job, LimitRange, ReplicaSet, Workload},
 };
 
 /// How the API server words each refusal, and our code for it.
@@ -20,17 +21,19 @@ const REFUSALS: [(&str, &str); 13] = [
     ("exceeded quota", "quota-exceeded"),
     ("failed quota", "quota-exceeded"),
     ("insufficient quota", "quota-exceeded"),
-    (" usage per ", "limit-range-violated"),
-    ("limit to request ratio", "limit-range-violated"),
+    (" usage per ", LIMIT_RANGE),
+    ("limit to request ratio", LIMIT_RANGE),
+    // A request above its limit. The template passed that check, so the limit is a default.
+    (" must be less than or equal to ", LIMIT_RANGE),
     ("violates PodSecurity", "admission-denied"),
-    ("denied the request", "admission-denied"),
-    ("denied request", "admission-denied"),
+    ("admission webhook", "admission-denied"),
+    ("ValidatingAdmissionPolicy", "admission-denied"),
     ("failed calling webhook", "admission-denied"),
     ("no PriorityClass with name", "reference-missing"),
-    ("RuntimeClass", "reference-missing"),
+    ("RuntimeClass \"", "reference-missing"),
     ("error looking up service account", "reference-missing"),
-    ("serviceaccount", "reference-missing"),
 ];
+const LIMIT_RANGE: &str = "limit-range-violated";
 
 pub fn workloads(workloads: &[Workload], lookout: &Lookout) -> Vec<Case> {
     let cases = workloads.iter().filter_map(|workload| {
@@ -74,9 +77,9 @@ fn why(workload: &Workload, lookout: &Lookout) -> Option<(&'static str, Severity
     if let Some(failure) =
         holds("ReplicaFailure").filter(|failure| failure.reason != "FailedDelete")
     {
-        return Some(refused(&redact::text(&failure.message)));
+        return Some(refused(&redact::text(&failure.message), workload, lookout));
     }
-    let lacks = |existing: usize| existing < workload.desired();
+    let lacks = |existing: usize| existing < workload.outstanding();
     if !lacks(workload.existing()) || !lacks(owners::pods_of(workload, lookout).len()) {
         return None;
     }
@@ -86,7 +89,7 @@ fn why(workload: &Workload, lookout: &Lookout) -> Option<(&'static str, Severity
     if let Some(failure) = newest("FailedCreate").filter(|failure| {
         newest("SuccessfulCreate").is_none_or(|success| success.last_seen() <= failure.last_seen())
     }) {
-        return Some(refused(&failure.message));
+        return Some(refused(&failure.message, workload, lookout));
     }
     let age = lookout.snapshot.clock?.since(metadata.created?).as_secs();
     let is_silent = workload.existing() == 0
@@ -94,28 +97,58 @@ fn why(workload: &Workload, lookout: &Lookout) -> Option<(&'static str, Severity
         && !workload.spec.paused
         && !workload.is::<Job>()
         && !workload.is::<ReplicaSet>();
-    (is_silent && owners::pods_of(workload, lookout).is_empty()).then(|| {
-        (
+    if !is_silent {
+        return None;
+    }
+    lookout.ask(unfinished_pods(Some(&metadata.namespace)));
+    let (code, cause) = match owners::terminating(workload, lookout).first() {
+        _ if !owners::pods_of(workload, lookout).is_empty() => return None,
+
+        Some(old)
+            if workload.spec.strategy.r#type == "Recreate" || !workload.is::<Deployment>() =>
+        {
+            (
+                "awaiting-termination",
+                format!("makes no new pod until {old} has finished terminating on {}", old.node),
+            )
+        }
+        _ => (
             "pods-not-created",
-            Severity::Warning,
             "has no pod, and nothing in sight says why; check that the controller manager runs"
                 .into(),
-        )
-    })
+        ),
+    };
+    Some((code, Severity::Warning, cause))
 }
 
-fn refused(message: &str) -> (&'static str, Severity, String) {
-    let code = REFUSALS
+fn refused(
+    message: &str,
+    workload: &Workload,
+    lookout: &Lookout,
+) -> (&'static str, Severity, String) {
+    // The first mark decides, since a webhook or a policy goes on in words of its own.
+    let marks = REFUSALS.iter().filter_map(|(words, code)| Some((message.find(words)?, *code)));
+    let (mark, code) = marks.min().unwrap_or((message.len(), "pods-not-created"));
+    // What comes before these names a pod that never existed.
+    let start = [" is forbidden: ", " is invalid: "]
         .iter()
-        .find(|(words, _)| message.contains(words))
-        .map_or("pods-not-created", |(_, code)| code);
-    // What comes before this names a pod that never existed.
-    let said = message.split_once(" is forbidden: ").map_or(message, |(_, why)| why);
-    (
-        code,
-        Severity::Error,
-        format!("cannot create its pods: {}", said.trim_start_matches("Error creating: ")),
-    )
+        .find_map(|lead| Some(message[..mark].find(lead)? + lead.len()));
+    let said =
+        message[start.unwrap_or(0)..].trim_start_matches("Error creating: ").trim_end_matches('.');
+    let source = if code == LIMIT_RANGE { limit_ranges(workload, lookout) } else { String::new() };
+    let which = if workload.existing() > 0 { "more pods" } else { "its pods" };
+    (code, Severity::Error, format!("cannot create {which}: {said}{source}"))
+}
+
+/// The API server does not say which LimitRange it applied.
+fn limit_ranges(workload: &Workload, lookout: &Lookout) -> String {
+    let namespace = &workload.metadata.namespace;
+    lookout.ask(Request::list::<LimitRange>(Some(namespace)));
+    let ranges = lookout.snapshot.in_namespace::<LimitRange>(namespace);
+    match ranges.map(|range| &range.metadata.name).join(" or ") {
+        names if names.is_empty() => ", as set by a LimitRange".into(),
+        names => format!(", as set by LimitRange {names}"),
+    }
 }
 
 /// Whether a kubelet refused to admit the pod, which fails it without ever starting it.
@@ -155,7 +188,7 @@ pub fn rejected(pods: &[Arc<Pod>], are_named: bool) -> Vec<Case> {
         let sentence = format!(
             "{pod} was rejected by the kubelet of {} ({reason}): {}.",
             pod.node,
-            redact::text(message).trim_end_matches('.')
+            redact::text(message).trim_start_matches("Pod was rejected: ").trim_end_matches('.')
         );
         let affects = group.map(|pod| ObjectRef::to(pod.as_ref())).collect();
         Some(Case::new(Finding {

@@ -1,5 +1,7 @@
 //! Causes that lie in how the nodes are laid out.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use unstuck_common::output::words;
 
@@ -26,22 +28,41 @@ pub fn daemon_node(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
     };
     Some((
         "daemonset-node-blocked",
-        format!("DaemonSet {} made it for {node} alone, which {problem}", owner.name),
+        format!("DaemonSet {} made it for node {node} alone, which {problem}", owner.name),
     ))
 }
 
 /// A domain that counts towards the skew, although the pod can use none of its nodes.
-pub fn unusable_domain(ranking: &Ranking, _: &Cycle) -> Option<Cause> {
-    ranking.deciding().find_map(|(_, reason)| {
-        let Reason::Skew { key, lowest: Some((domain, _)), .. } = reason else { return None };
-        let members = ranking.all.iter().filter(|standing| standing.node.labels().get(key) == Some(domain)).collect_vec();
-        let obstacles: Option<Vec<_>> = members.iter().map(|standing| standing.reasons.iter().find(|reason| matches!(reason, Reason::Taints(_) | Reason::Cordoned))).collect();
-        let (obstacles, nodes) = (obstacles?, members.iter().map(|standing| standing.node.name()).collect_vec());
-        let alike = obstacles.iter().map(|reason| phrases::shared(reason, nodes.len())).all_equal_value();
-        let why = alike.unwrap_or_else(|_| "are tainted or cordoned".to_owned());
-        let nodes = words::some(&nodes, nodes.len(), 2);
-        Some(("spread-domain-unusable", format!("its topology spread sends it to {key}={domain}, a domain formed only by {nodes}, which {why}; such nodes count unless nodeTaintsPolicy is Honor")))
-    })
+pub fn unusable_domain(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
+    let (key, domain) = ranking.deciding().find_map(|(_, reason)| match reason {
+        Reason::Skew { key, lowest: Some((domain, _)), .. } => Some((key, domain)),
+        _ => None,
+    })?;
+    let members =
+        ranking.all.iter().filter(|standing| standing.node.labels().get(key) == Some(domain));
+    let barred = members.map(|standing| {
+        let mut reasons = standing.reasons.iter();
+        let bar = reasons.find(|reason| matches!(reason, Reason::Taints(_) | Reason::Cordoned))?;
+        Some((standing.node.name(), bar))
+    });
+    let (nodes, bars): (Vec<_>, Vec<_>) = barred.collect::<Option<_>>()?;
+
+    // Another domain may be as empty, and keep the pod out just the same.
+    let mut honouring = cycle.pod.clone();
+    for constraint in &mut Arc::make_mut(&mut honouring.spec).topology_spread_constraints {
+        constraint.node_taints_policy = "Honor".into();
+    }
+    Cycle::new(&honouring, cycle.cluster).feasible().next()?;
+
+    let alike = bars.iter().map(|reason| phrases::shared(reason, nodes.len())).all_equal_value();
+    let why = alike.unwrap_or_else(|_| "are tainted or cordoned".to_owned());
+    let nodes = words::some(&nodes, nodes.len(), 2);
+    Some((
+        "spread-domain-unusable",
+        format!(
+            "its topology spread sends it to {key}={domain}, a domain formed only by {nodes}, which {why}; such nodes count unless nodeTaintsPolicy is Honor"
+        ),
+    ))
 }
 
 /// Enough is free in total, but not on any one node.

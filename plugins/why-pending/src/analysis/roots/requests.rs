@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::Value;
 use unstuck_common::{
     Name,
-    objects::{Container, Pod, PodSpec, ResourceList},
+    objects::{Container, PodSpec, ResourceList},
     output::words,
     quantity::Quantity,
 };
@@ -14,6 +14,7 @@ use unstuck_common::{
 use super::Cause;
 use crate::{
     analysis::verdict::{figures, nearest::Ranking},
+    kinds::LimitRange,
     scheduler::{Cluster, Cycle, Reason, Resources},
 };
 
@@ -62,12 +63,13 @@ pub fn slip(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
     })
 }
 
-/// Memory in `m` or with no unit. It schedules, and then no container can run in so little.
-pub fn tiny_memory(spec: &PodSpec) -> Option<String> {
+/// Memory in `m` or with no unit, in the `wanted` lists of resources. It schedules, but no container
+/// can run under such a limit.
+pub fn tiny_memory(spec: &PodSpec, wanted: &[&str]) -> Option<String> {
     containers(spec).find_map(|container| {
         let lists =
             [("limits", &container.resources.limits), ("requests", &container.resources.requests)];
-        lists.into_iter().find_map(|(list, amounts)| {
+        lists.into_iter().filter(|(list, _)| wanted.contains(list)).find_map(|(list, amounts)| {
             let amount = amounts
                 .get("memory")
                 .filter(|amount| (1..=65_536_000).contains(&amount.millis()))?;
@@ -91,7 +93,7 @@ pub fn inflation(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
     let (pod, cluster) = (cycle.pod, cycle.cluster);
     lacking(ranking).find_map(|resource| {
         let need = |spec: &PodSpec| Resources::requested_by(spec, cluster.release).get(resource);
-        let mut extras = extras(pod, resource).into_iter().filter(|extra| need(&extra.without) < need(&pod.spec));
+        let mut extras = extras(cycle, resource).into_iter().filter(|extra| need(&extra.without) < need(&pod.spec));
         let Extra { what, without } = extras.find(|extra| {
             let mut lighter = pod.clone();
             lighter.spec = Arc::new(extra.without.clone());
@@ -110,7 +112,7 @@ pub fn breakdown(ranking: &Ranking, cycle: &Cycle) -> Vec<String> {
     let sentences = lacking(ranking).filter_map(|resource| {
         let need =
             |spec: &PodSpec| Resources::requested_by(spec, cycle.cluster.release).get(resource);
-        let extras = extras(cycle.pod, resource);
+        let extras = extras(cycle, resource);
         let added =
             extras.iter().map(|extra| (need(&cycle.pod.spec) - need(&extra.without), &extra.what));
         let parts = added
@@ -123,7 +125,8 @@ pub fn breakdown(ranking: &Ranking, cycle: &Cycle) -> Vec<String> {
     sentences.collect()
 }
 
-fn extras(pod: &Pod, resource: &Name) -> Vec<Extra> {
+fn extras(cycle: &Cycle, resource: &Name) -> Vec<Extra> {
+    let pod = cycle.pod;
     let mut extras = Vec::new();
     let mut add = |what: String, edit: &dyn Fn(&mut PodSpec)| {
         let mut without = PodSpec::clone(&pod.spec);
@@ -140,7 +143,16 @@ fn extras(pod: &Pod, resource: &Name) -> Vec<Extra> {
     let defaulted =
         defaulted(annotations["kubernetes.io/limit-ranger"].as_str().unwrap_or_default(), resource);
     if !defaulted.is_empty() {
-        add(format!("the LimitRange default for container {}", words::and(&defaulted)), &|spec| {
+        let ranges =
+            cycle.cluster.snapshot.in_namespace::<LimitRange>(pod.namespace()).filter(|range| {
+                range.spec.limits.iter().any(|limit| limit.default_request.get(resource).is_some())
+            });
+        let source = match ranges.exactly_one() {
+            Ok(range) => format!("the default of LimitRange {}", range.metadata.name),
+            Err(_) => "the LimitRange default".to_owned(),
+        };
+        let containers = words::agree(defaulted.len(), "container", "containers");
+        add(format!("{source} for {containers} {}", words::and(&defaulted)), &|spec| {
             clear(spec, &defaulted)
         });
     }

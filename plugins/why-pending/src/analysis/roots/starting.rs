@@ -1,9 +1,10 @@
 //! A pod that has its node, and is Pending because its containers have not started.
 
-use k8s_openapi::api::core::v1::{ContainerStatus, PodStatus};
+use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, PodStatus};
 use serde::Deserialize;
 use unstuck_common::{
     objects::{Node, Object, Pod},
+    output::words,
     redact,
     snapshot::Request,
     source::Handle,
@@ -11,7 +12,7 @@ use unstuck_common::{
 
 use super::{requests, volumes};
 use crate::{
-    analysis::Lookout,
+    analysis::{Lookout, verdict::observed::PATIENCE},
     kinds::Event,
     report::{Diagnosis, Verdict},
 };
@@ -42,8 +43,12 @@ pub fn diagnose(pod: &Pod, lookout: &Lookout) -> Diagnosis {
     let statuses: Vec<_> = init
         .chain(status.container_statuses.iter().flatten().map(|status| ("container", status)))
         .collect();
-    let mut failures: Vec<_> =
-        statuses.iter().filter_map(|(role, status)| failure(role, status)).collect();
+    let mut failures: Vec<_> = statuses
+        .iter()
+        .filter_map(|(role, status)| {
+            failure(role, status).or_else(|| between_crashes(status, pod, lookout))
+        })
+        .collect();
     let running = statuses
         .iter()
         .find(|(_, status)| status.state.as_ref().is_some_and(|state| state.running.is_some()));
@@ -146,7 +151,7 @@ fn before_containers(pod: &Pod, lookout: &Lookout) -> Option<Failure> {
         }
         (_, Some(failure))
             if failure.code == "sandbox-failed"
-                && let Some(slip) = requests::tiny_memory(&pod.spec) =>
+                && let Some(slip) = requests::tiny_memory(&pod.spec, &["limits"]) =>
         {
             Some(Failure { code: "unit-slip", summary: slip, ..failure })
         }
@@ -184,13 +189,46 @@ fn failure(role: &str, status: &ContainerStatus) -> Option<Failure> {
             ("container-setup-failed", format!("{container} cannot be set up"))
         }
         _ if reason == "CrashLoopBackOff" || crashed.is_some() => {
-            let exit =
-                ended.map_or(String::new(), |ended| format!(" with exit code {}", ended.exit_code));
-            ("container-crashing", format!("{container} fails{exit}"))
+            return Some(crashing(&container, status, ended));
         }
         _ => return None,
     };
     let said =
         message.as_ref().map_or(String::new(), |message| format!(": {}", redact::text(message)));
-    Some(Failure { code, summary, evidence: format!("{container} is in {reason}{said}") })
+    Some(Failure {
+        code,
+        summary,
+        evidence: format!("The kubelet reports {reason} for {container}{said}"),
+    })
+}
+
+/// An init container in a crash loop spends part of it running.
+fn between_crashes(status: &ContainerStatus, pod: &Pod, lookout: &Lookout) -> Option<Failure> {
+    pod.spec.init_containers.iter().find(|init| !init.sidecar && init.name == status.name)?;
+    let running = status.state.as_ref()?.running.as_ref()?;
+    let ended = status.last_state.as_ref()?.terminated.as_ref()?;
+    let outlasts_last_run = || {
+        let last = ended.finished_at.as_ref()?.0.duration_since(ended.started_at.as_ref()?.0);
+        let current = lookout.snapshot.clock?.since(running.started_at.as_ref()?.0);
+        Some(current.as_secs() > last.unsigned_abs().as_secs() + PATIENCE)
+    };
+    (status.restart_count > 1 && ended.exit_code != 0 && outlasts_last_run() != Some(true))
+        .then(|| crashing(&format!("init container {}", status.name), status, Some(ended)))
+}
+
+fn crashing(
+    container: &str,
+    status: &ContainerStatus,
+    ended: Option<&ContainerStateTerminated>,
+) -> Failure {
+    let exit = ended.map_or(String::new(), |ended| match ended.reason.as_deref() {
+        None | Some("Error") => format!(" with exit code {}", ended.exit_code),
+        Some(reason) => format!(" with exit code {} ({reason})", ended.exit_code),
+    });
+    let restarts = words::count(status.restart_count.max(0) as usize, "restart");
+    Failure {
+        code: "container-crashing",
+        summary: format!("{container} fails{exit}"),
+        evidence: format!("{} has had {restarts}; its log may say why.", words::capital(container)),
+    }
 }

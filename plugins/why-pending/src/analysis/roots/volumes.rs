@@ -110,6 +110,25 @@ pub fn provisioning_failure(pod: &Pod, lookout: &Lookout) -> Option<Cause> {
     ))
 }
 
+/// A claim that the scheduler has chosen a node for, and that has no volume yet.
+pub fn in_making<'s>(pod: &Pod, snapshot: &'s Snapshot) -> Option<&'s Arc<Claim>> {
+    let mut claims = claims(pod, snapshot).into_iter();
+    claims.find(|claim| !claim.is_bound() && claim.metadata.annotations.selected_node.is_some())
+}
+
+/// As [`provisioning_failure`], where the provisioner has reported none.
+pub fn provisioning(pod: &Pod, lookout: &Lookout) -> Option<Cause> {
+    let claim = in_making(pod, lookout.snapshot)?;
+    let class = lookout.snapshot.named::<StorageClass>(claim.class())?;
+    Some((
+        "awaiting-volume",
+        format!(
+            "passes every filter, and waits for the provisioner {} to make a volume for its claim {}",
+            class.provisioner, claim.metadata.name
+        ),
+    ))
+}
+
 /// A pod with a `nodeName` skips the scheduler, which alone tells such a claim where to bind.
 pub fn never_consumed(pod: &Pod, lookout: &Lookout) -> Option<Cause> {
     claims_of(pod).next()?;

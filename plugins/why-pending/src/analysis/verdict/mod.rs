@@ -129,6 +129,7 @@ fn sentence(clause: &str) -> String {
     let first = clause.split(' ').next().unwrap_or_default();
     match ["it", "its", "the", "no", "of", "all", "both", "each"].contains(&first) {
         true => words::capital(clause),
+        false if first.parse::<usize>().is_ok() => clause.to_owned(),
         false => format!("Node {clause}"),
     }
 }

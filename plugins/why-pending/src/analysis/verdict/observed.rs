@@ -3,6 +3,7 @@
 use unstuck_common::{duration, objects::Pod, output::words, redact};
 
 use crate::{
+    analysis::roots::volumes,
     report::{Diagnosis, Verdict},
     scheduler::{Cluster, message},
 };
@@ -32,6 +33,15 @@ pub fn unmodelled(pod: &Pod) -> Option<String> {
 /// Why the two may differ, if they do.
 pub fn difference(pod: &Pod, diagnosis: &Diagnosis, cluster: &Cluster) -> Option<String> {
     if !matches!(diagnosis.verdict, Verdict::Fits | Verdict::Preempts | Verdict::Unschedulable) {
+        return None;
+    }
+    // The scheduler has accepted such a pod, and whatever it wrote before is of no account.
+    let has_timed_out =
+        pod.refusal.as_ref().is_some_and(|refusal| refusal.reason == "SchedulerError");
+    if diagnosis.verdict == Verdict::Fits
+        && !has_timed_out
+        && volumes::in_making(pod, cluster.snapshot).is_some()
+    {
         return None;
     }
     let Some(refusal) = pod.refusal.as_ref().filter(|_| is_refused(pod)) else {

@@ -133,7 +133,9 @@ pub fn detail(reason: &Reason, node: &NodeInfo, cluster: &Cluster) -> String {
             )
         }
         Reason::Devices { class, needed, free, published, .. } if *published > 0 => {
-            format!("at most {free} of {published} devices of class {class} free, {needed} needed")
+            let bound = if *free > 0 { "at most " } else { "" };
+            let all = words::count(*published, "device");
+            format!("{bound}{free} of {all} of class {class} free, {needed} needed")
         }
         Reason::PortInUse { port, holder } => format!("{holder} holds host port {port}"),
         Reason::DiskInUse { disk, holder } => format!("{holder} holds {disk}"),

@@ -11,7 +11,7 @@ use unstuck_common::{
 use super::phrases;
 use crate::{
     report::{Diagnosis, PreemptionEntry, Verdict},
-    scheduler::{Candidate, Cycle, NoPreemption, NodeObstacle, Preemption},
+    scheduler::{Candidate, Cycle, NoPreemption, NodeInfo, NodeObstacle, Preemption, Reason},
 };
 
 pub fn diagnose(Preemption { best, tied, sampled }: &Preemption) -> Diagnosis {
@@ -110,7 +110,14 @@ pub fn why_not(cycle: &Cycle, why: &NoPreemption, sees_pods: bool) -> String {
         ));
     }
     if parts.is_empty() {
-        parts.push("no node fails for a reason that removing pods would cure".into());
+        let lacks_devices = |node: &Arc<NodeInfo>| {
+            matches!(cycle.all_reasons(node)[..], [Reason::Devices { published: 1.., .. }])
+        };
+        let has_claims = !cycle.pod.spec.resource_claims.is_empty();
+        parts.push(match has_claims && cycle.cluster.nodes().iter().any(lacks_devices) {
+            true => "the scheduler does not preempt for devices".into(),
+            false => "no node fails for a reason that removing pods would cure".into(),
+        });
     }
     format!("Preemption does not help: {}.", parts.join("; "))
 }
