@@ -1,3 +1,6 @@
+mod causes;
+mod deadlocks;
 mod dumps;
 mod live;
 mod oracle;
+mod stage;

@@ -20,6 +20,7 @@
 
 mod api;
 pub mod assets;
+pub mod custom;
 pub mod incident;
 pub mod kubelet;
 pub mod objects;

@@ -1,0 +1,35 @@
+//! Each root cause, staged on a real control plane.
+
+mod absent;
+mod devices;
+mod gitops;
+mod placement;
+mod queue;
+mod requests;
+mod starting;
+mod volumes;
+
+use anyhow::Result;
+use unstuck_harness::{ControlPlane, custom};
+
+use super::stage::play;
+
+#[test]
+fn causes_in_pods() -> Result<()> {
+    let plane = ControlPlane::builder().controllers(&["daemonset", "resourceclaim-controller"]);
+    let acts =
+        [requests::SCENES, placement::SCENES, volumes::SCENES, starting::SCENES, devices::SCENES];
+    play(&plane.start()?, &acts)
+}
+
+#[test]
+fn causes_above_pods() -> Result<()> {
+    let controllers =
+        ["deployment", "replicaset", "statefulset", "daemonset", "job", "resourcequota"];
+    let plane = ControlPlane::builder().controllers(&controllers).start()?;
+    custom::install(&plane, "kueue.x-k8s.io", "v1beta1", "Workload")?;
+    custom::install(&plane, "kustomize.toolkit.fluxcd.io", "v1", "Kustomization")?;
+    custom::install(&plane, "helm.toolkit.fluxcd.io", "v2", "HelmRelease")?;
+    custom::install(&plane, "argoproj.io", "v1alpha1", "Application")?;
+    play(&plane, &[absent::SCENES, queue::SCENES, gitops::SCENES])
+}

@@ -1,0 +1,170 @@
+//! Plays many small scenes on one control plane, each in its own namespace and on its own nodes.
+
+mod answer;
+mod props;
+
+use std::{
+    cell::RefCell,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+use unstuck_harness::{
+    ControlPlane, kubelet,
+    objects::{self, Edit, item, location},
+    wait_for, wait_until,
+};
+
+pub use self::{answer::Answer, props::*};
+use super::live::refusal;
+use crate::run::{Run, WHY_PENDING};
+
+pub type Scene = (&'static str, fn(&Stage) -> Result<()>);
+
+/// A list of [`Scene`]s, each named after its function.
+macro_rules! scenes {
+    ($($scene:ident),* $(,)?) => {
+        pub const SCENES: &[$crate::why_pending::stage::Scene] = &[$((stringify!($scene), $scene)),*];
+    };
+}
+pub(crate) use scenes;
+
+/// Plays every scene, and fails with the names of all that failed.
+pub fn play(plane: &ControlPlane, acts: &[&[Scene]]) -> Result<()> {
+    let mut failed = Vec::new();
+    for (index, (name, scene)) in acts.concat().into_iter().enumerate() {
+        println!("--- {name}");
+        let stage = Stage { plane, namespace: format!("ns{index}"), created: RefCell::default() };
+        plane.create(&objects::namespace(&stage.namespace))?;
+        match catch_unwind(AssertUnwindSafe(|| scene(&stage))) {
+            Ok(Ok(())) => {}
+            Ok(Err(error)) => failed.push(format!("{name}: {error:#}")),
+            Err(_) => failed.push(format!("{name}: see its panic")),
+        }
+        stage.clear()?;
+    }
+    ensure!(failed.is_empty(), "scenes failed:\n{}", failed.join("\n"));
+    Ok(())
+}
+
+pub struct Stage<'p> {
+    pub plane: &'p ControlPlane,
+    pub namespace: String,
+    created: RefCell<Vec<String>>,
+}
+
+impl Stage<'_> {
+    /// Creates an object until the scene ends. One in the namespace [`HERE`] goes to the scene's.
+    pub fn create(&self, mut object: Value) -> Result<Value> {
+        if object["metadata"]["namespace"] == HERE {
+            object["metadata"]["namespace"] = json!(self.namespace);
+        }
+        let created = self.plane.create(&object)?;
+        self.created.borrow_mut().push(location(&created));
+        Ok(created)
+    }
+
+    pub fn create_all(&self, objects: impl IntoIterator<Item = Value>) -> Result<()> {
+        objects.into_iter().try_for_each(|object| self.create(object).map(drop))
+    }
+
+    pub fn node(&self, name: &str, cpu: &str) -> Result<()> {
+        self.node_with(name, cpu, json!({}))
+    }
+
+    /// Returns once the scheduler knows the node, and so knows that earlier scenes' nodes are gone.
+    pub fn node_with(&self, name: &str, cpu: &str, more: Value) -> Result<()> {
+        let mark = json!({"scene": self.namespace, objects::HOST: name});
+        self.create(objects::node(name, cpu, "8Gi").with(labels(mark.clone())).with(more))?;
+        let anywhere = json!({"nodeSelector": mark, "tolerations": [{"operator": "Exists"}]});
+        let probe = objects::pod(&self.namespace, &format!("probe-{name}"), &[]);
+        let probe = self.bound(&self.plane.create(&probe.with(spec(anywhere)))?)?;
+        self.plane.delete_now(&location(&probe)).map(drop)
+    }
+
+    /// Puts a pod on a node, and runs it.
+    pub fn running(&self, node: &str, pod: Value) -> Result<Value> {
+        self.start(&self.create(pod.with(spec(json!({"nodeName": node}))))?)
+    }
+
+    /// Runs a pod as soon as it has a node.
+    pub fn start(&self, pod: &Value) -> Result<Value> {
+        kubelet::run(self.plane, &self.bound(pod)?, "2026-01-01T00:00:00Z", "192.0.2.1")
+    }
+
+    pub fn bound(&self, pod: &Value) -> Result<Value> {
+        wait_for("a binding", || {
+            Ok(Some(self.plane.refresh(pod)?).filter(|pod| pod["spec"]["nodeName"].is_string()))
+        })
+    }
+
+    /// Creates a pod, and waits until the scheduler has refused it.
+    pub fn refused(&self, pod: Value) -> Result<Value> {
+        let pod = self.create(pod)?;
+        refusal(self.plane, &pod)?;
+        Ok(pod)
+    }
+
+    /// Waits for a Pending pod that a controller makes with the label `app`.
+    pub fn pending_of(&self, app: &str) -> Result<Value> {
+        let path = format!("{}?labelSelector=app%3D{app}", self.pods());
+        wait_for(&format!("a Pending pod of {app}"), || {
+            Ok(self.plane.list(&path)?.into_iter().find(|pod| pod["status"]["phase"] == "Pending"))
+        })
+    }
+
+    /// The same, once the scheduler has refused it.
+    pub fn refused_of(&self, app: &str) -> Result<Value> {
+        let pod = self.pending_of(app)?;
+        refusal(self.plane, &pod)?;
+        Ok(pod)
+    }
+
+    /// Reports on an object as `component` would. Each event is later than the one before.
+    pub fn event(&self, about: &Value, component: &str, reason: &str, text: &str) -> Result<()> {
+        let serial = self.created.borrow().len();
+        self.create(item("v1", "Event", HERE, &format!("event-{serial}")).with(json!({
+            "involvedObject": reference(about).with(json!({"namespace": self.namespace})),
+            "source": {"component": component},
+            "type": "Warning",
+            "reason": reason,
+            "message": text,
+            "lastTimestamp": format!("2026-01-01T00:{serial:02}:00Z"),
+        })))
+        .map(drop)
+    }
+
+    /// What the plugin says of the scene's namespace.
+    pub fn ask(&self, args: &str) -> Answer {
+        let run = |format: &str| {
+            let mut command = self.plane.command(WHY_PENDING, &[]);
+            command.args(["-n", &self.namespace, "-o", format]).args(args.split_whitespace()).run()
+        };
+        Answer::new(run("text"), run("json").json(), &self.namespace)
+    }
+
+    fn pods(&self) -> String {
+        format!("/api/v1/namespaces/{}/pods", self.namespace)
+    }
+
+    /// A terminating namespace admits no pod, so no controller can put one on a later scene's node.
+    fn clear(&self) -> Result<()> {
+        self.plane.delete(&location(&objects::namespace(&self.namespace)))?;
+        let (trial, probe) = (self.pods() + "?dryRun=All", objects::pod(&self.namespace, "x", &[]));
+        wait_until("the namespace to close", || {
+            let answer = self.plane.call("POST", &trial, Some(&probe));
+            Ok(answer.is_err_and(|error| format!("{error:#}").contains("being terminated")))
+        })?;
+        let at_once = json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background"});
+        for path in self.created.borrow().iter().rev() {
+            if self.plane.find(path)?.is_some() {
+                self.plane.call("DELETE", path, Some(&at_once))?;
+            }
+        }
+        wait_until("the pods to go", || {
+            self.plane.delete_now(&self.pods())?;
+            Ok(self.plane.list(&self.pods())?.is_empty())
+        })
+    }
+}
