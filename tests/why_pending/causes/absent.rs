@@ -27,7 +27,11 @@ scenes![
 fn thwarted(stage: &Stage, kind: &str, pod: Value) -> Result<Answer> {
     let trial = pod.clone().with(json!({"metadata": {"namespace": stage.namespace}}));
     let path = objects::collection(&trial) + "?dryRun=All";
-    wait_until("a refusal", || Ok(stage.plane.call("POST", &path, Some(&trial)).is_err()))?;
+    wait_until("a refusal", || {
+        // Admission says this of a quota until it has seen that quota's usage.
+        let answer = stage.plane.call("POST", &path, Some(&trial));
+        Ok(answer.is_err_and(|error| !format!("{error:#}").contains("status unknown")))
+    })?;
     let created = stage.create(workload(kind, pod))?;
     let events = format!(
         "/api/v1/namespaces/{}/events?fieldSelector=reason%3DFailedCreate,involvedObject.kind%3D{kind}",
