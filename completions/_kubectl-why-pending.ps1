@@ -22,8 +22,10 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-why-pending' -ScriptBlo
     $completions = @(switch ($command) {
         'kubectl-why-pending' {
             [CompletionResult]::new('--scheduler-version', '--scheduler-version', [CompletionResultType]::ParameterName, 'The scheduler release to imitate [default: the server''s, or the nodes'' in a dump]')
-            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Would these manifests schedule? A file, a folder, or - for stdin. Repeatable')
-            [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'Would these manifests schedule? A file, a folder, or - for stdin. Repeatable')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Manifests: a file, a folder, or - for stdin. Repeatable')
+            [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'Manifests: a file, a folder, or - for stdin. Repeatable')
+            [CompletionResult]::new('-k', '-k', [CompletionResultType]::ParameterName, 'Manifests from a kustomization folder')
+            [CompletionResult]::new('--kustomize', '--kustomize', [CompletionResultType]::ParameterName, 'Manifests from a kustomization folder')
             [CompletionResult]::new('--without-node', '--without-node', [CompletionResultType]::ParameterName, 'Simulate a drain of a node, or of all with these labels. Repeatable')
             [CompletionResult]::new('--emit', '--emit', [CompletionResultType]::ParameterName, 'Write the lasting remedy into a folder, as manifests and patches for Git')
             [CompletionResult]::new('--remedy', '--remedy', [CompletionResultType]::ParameterName, 'The remedy to apply or emit; -o wide and -o json show the ids')
@@ -67,6 +69,8 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-why-pending' -ScriptBlo
             [CompletionResult]::new('--v', '--v', [CompletionResultType]::ParameterName, 'From 6 up, log each request to stderr')
             [CompletionResult]::new('-w', '-w', [CompletionResultType]::ParameterName, 'Keep following the cluster, and print what changes')
             [CompletionResult]::new('--watch', '--watch', [CompletionResultType]::ParameterName, 'Keep following the cluster, and print what changes')
+            [CompletionResult]::new('-R', '-R ', [CompletionResultType]::ParameterName, 'Accepted for kubectl''s sake; folders are always read in full')
+            [CompletionResult]::new('--recursive', '--recursive', [CompletionResultType]::ParameterName, 'Accepted for kubectl''s sake; folders are always read in full')
             [CompletionResult]::new('--audit', '--audit', [CompletionResultType]::ParameterName, 'Find workloads whose next restart or rollout would get stuck')
             [CompletionResult]::new('--fix', '--fix', [CompletionResultType]::ParameterName, 'Choose a remedy and apply it. With --yes alone, only evict the verified blockers of a deadlock')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')

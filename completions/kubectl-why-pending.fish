@@ -1,5 +1,6 @@
 complete -c kubectl-why-pending -l scheduler-version -d 'The scheduler release to imitate [default: the server\'s, or the nodes\' in a dump]' -r
-complete -c kubectl-why-pending -s f -l filename -d 'Would these manifests schedule? A file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-why-pending -s f -l filename -d 'Manifests: a file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-why-pending -s k -l kustomize -d 'Manifests from a kustomization folder' -r -F
 complete -c kubectl-why-pending -l without-node -d 'Simulate a drain of a node, or of all with these labels. Repeatable' -r
 complete -c kubectl-why-pending -l emit -d 'Write the lasting remedy into a folder, as manifests and patches for Git' -r -F
 complete -c kubectl-why-pending -l remedy -d 'The remedy to apply or emit; -o wide and -o json show the ids' -r
@@ -48,6 +49,7 @@ false\t''"
 complete -c kubectl-why-pending -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -F
 complete -c kubectl-why-pending -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-why-pending -s w -l watch -d 'Keep following the cluster, and print what changes'
+complete -c kubectl-why-pending -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
 complete -c kubectl-why-pending -l audit -d 'Find workloads whose next restart or rollout would get stuck'
 complete -c kubectl-why-pending -l fix -d 'Choose a remedy and apply it. With --yes alone, only evict the verified blockers of a deadlock'
 complete -c kubectl-why-pending -s y -l yes -d 'Do not ask for confirmation'

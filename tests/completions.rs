@@ -9,11 +9,14 @@ use crate::run::in_repository;
 
 #[test]
 fn completions_match_the_commands() -> Result<()> {
-    let name = "kubectl-why-pending";
-    for shell in [Shell::Bash, Shell::Zsh, Shell::Fish, Shell::PowerShell] {
+    let shells = [Shell::Bash, Shell::Zsh, Shell::Fish, Shell::PowerShell];
+    let commands = [unstuck_why_pending::command(), unstuck_buildmgr::command()];
+    for (command, shell) in commands.iter().flat_map(|command| shells.map(|shell| (command, shell)))
+    {
+        let name = command.get_name();
         let (path, mut script) =
             (in_repository("completions").join(shell.file_name(name)), Vec::new());
-        clap_complete::generate(shell, &mut unstuck_why_pending::command(), name, &mut script);
+        clap_complete::generate(shell, &mut command.clone(), name, &mut script);
         if env::var_os("UPDATE").is_some() {
             fs::write(&path, &script)?;
         }

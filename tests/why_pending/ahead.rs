@@ -153,6 +153,7 @@ fn a_rollout_that_would_deadlock_is_found_ahead_and_the_strategy_cures_it() -> R
     rolled_out(&plane, &api)?;
     rolled_out(&plane, &small)?;
     refused_with(&plane, &prediction(&report))?;
+    assert_eq!(codes(&through_kubectl(&plane, "--audit -o json").run().json()), ["already-stuck"]);
     let remedy = &audit["findings"][0]["remedies"][0];
     assert_eq!(
         (&remedy["id"], &remedy["verified"]),

@@ -51,9 +51,19 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
     lookout.wait()?;
 
     let cluster = model(query, lookout);
-    let running =
+    let owned =
         workloads.into_iter().map(|workload| (workload, owners::pods_of(&workload, lookout)));
+    let is_stuck = |pod: &Arc<Pod>| pod.awaits_scheduler() && verdict::observed::is_refused(pod);
+    let (stuck, running): (Vec<_>, Vec<_>) = owned.partition(|(_, pods)| pods.iter().any(is_stuck));
+    let stuck = stuck.iter().map(|(workload, _)| {
+        let message = format!(
+            "{} has an unschedulable pod already; leave out --audit to see why.",
+            workload.reference()
+        );
+        Case::about(workload.reference(), "already-stuck", Severity::Warning, message)
+    });
     let running = running
+        .into_iter()
         .filter(|(workload, pods)| {
             pods.iter().any(|pod| pod.is_bound())
                 && workload.desired() > 0
@@ -80,8 +90,9 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
         query,
         lookout,
     });
-    let cases =
-        audits.filter_map(|audit| audit.overtaken(&takers).or_else(|| audit.stalled())).collect();
+    let cases = stuck
+        .chain(audits.filter_map(|audit| audit.overtaken(&takers).or_else(|| audit.stalled())))
+        .collect();
     let all_clear = match running.len() {
         0 => format!(
             "No running workload to audit {}{}.",

@@ -1,0 +1,5 @@
+//! Plans and applies against clusters in memory.
+
+mod formats;
+mod properties;
+mod world;

@@ -1,0 +1,227 @@
+//! Random builds, edits and interruptions.
+
+use std::collections::VecDeque;
+
+use itertools::Itertools;
+use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+use unstuck_common::{Name, objects::Object};
+
+use super::world::{CLUSTERS, Cluster, manifests, options, plan_for};
+use crate::{
+    kinds::Job,
+    model::{
+        step::{CLOUD_INSTANCE, PHYSICAL_INSTANCE},
+        write::{Change, Write},
+    },
+    plan::{
+        self, Part, Plan,
+        next::{End, Memory, Move},
+    },
+    report::Action,
+};
+
+/// A step, described apart from the code under test.
+#[derive(Clone, Debug, PartialEq)]
+struct Sketch {
+    name: Name,
+    version: u8,
+    targeting: usize,
+}
+
+/// Each way of targeting, and whether it means the cloud and the arm.
+fn targetings() -> [(Value, [bool; 2]); 7] {
+    [
+        (json!({}), [true, true]),
+        (json!({"instances": ["cloud"]}), [true, false]),
+        (json!({"instances": ["arm"]}), [false, true]),
+        (json!({"instances": ["arm", "cloud"]}), [true, true]),
+        (json!({"instances": ["east", "Arm"]}), [false, false]),
+        (json!({"selector": {CLOUD_INSTANCE: "cloud"}}), [true, false]),
+        (json!({"selector": {CLOUD_INSTANCE: "cloud", PHYSICAL_INSTANCE: "arm"}}), [false, true]),
+    ]
+}
+
+fn local(steps: &[Sketch], cluster: usize) -> Vec<(Name, u8)> {
+    steps
+        .iter()
+        .filter(|step| targetings()[step.targeting].1[cluster])
+        .map(|step| (step.name.clone(), step.version))
+        .collect()
+}
+
+fn plan_of(steps: &[Sketch], clusters: &[Cluster; 2]) -> Plan {
+    let each = steps.iter().map(|step| {
+        let mut manifest = targetings()[step.targeting].0.clone();
+        (manifest["name"], manifest["workspace"]) = (json!(step.name), json!("ws"));
+        manifest[if step.version % 2 == 0 { "command" } else { "script" }] =
+            json!(format!("make {}", step.version));
+        manifest
+    });
+    plan_for(&manifests(&each.collect_vec()), &options(), clusters)
+}
+
+/// One build after another, each an edit of the last.
+fn history() -> impl Strategy<Value = Vec<Vec<Sketch>>> {
+    vec(vec((0..5u8, 0..8usize, 0..7usize), 1..4), 1..5).prop_map(|rounds| {
+        let (mut steps, mut serial) = (Vec::<Sketch>::new(), 0);
+        let versions = rounds.into_iter().map(|edits| {
+            for (kind, place, targeting) in edits {
+                let at = place % steps.len().max(1);
+                match kind {
+                    1 if steps.len() > 1 => steps[at].version += 1,
+                    2 if steps.len() > 1 => steps[at].targeting = targeting,
+                    3 if steps.len() > 2 => drop(steps.remove(at)),
+                    4 if steps.len() > 2 => steps.swap(at, 0),
+                    _ => {
+                        serial += 1;
+                        steps.insert(
+                            place.min(steps.len()),
+                            Sketch { name: format!("s{serial}").into(), version: 0, targeting },
+                        );
+                    }
+                }
+            }
+            steps.clone()
+        });
+        versions.collect()
+    })
+}
+
+/// What has to run: everything from the first step that did not run, in this form and order, before.
+fn due(before: &[(Name, u8)], now: &[(Name, u8)]) -> Vec<Name> {
+    let mut ran = before.iter();
+    now.iter()
+        .skip_while(|step| ran.any(|old| old == *step))
+        .map(|(name, _)| name.clone())
+        .collect()
+}
+
+/// Makes one write, and checks what must hold after any.
+fn write(cluster: &mut Cluster, write: &Write, allowed: &[(Name, u8)]) -> bool {
+    let is_taken = cluster.take(write);
+    if let (Change::Create(_), true) = (&write.change, write.object.kind == Job::KIND) {
+        assert!(
+            allowed.iter().any(|(step, _)| write.object.name == format!("nav-{step}")),
+            "{write} is on the wrong instance"
+        );
+    }
+    is_taken
+}
+
+/// Applies for at most `moves`. Gives the Jobs that were written, and the steps that succeeded.
+fn apply(
+    part: &Part,
+    cluster: &mut Cluster,
+    allowed: &[(Name, u8)],
+    moves: usize,
+    fails: bool,
+) -> (Vec<Write>, Vec<Name>, Option<End>) {
+    let (mut memory, mut written, mut ran) = (Memory::default(), Vec::new(), Vec::new());
+    for _ in 0..moves {
+        match cluster.next(part, &mut memory) {
+            Move::Write(next) => {
+                assert!(write(cluster, &next, allowed), "{next} was refused");
+                assert!(cluster.running().len() <= 1, "two steps run together");
+                let is_tick = next.object.name == "nav.unstuck" && next.verb() == "patch";
+                assert!(is_tick || part.writes.contains(&next), "{next} was not planned");
+                written.extend((next.object.kind == Job::KIND).then_some(next));
+            }
+            Move::Follow { .. } => ran.extend(cluster.finish(!fails).filter(|_| !fails)),
+            Move::Wait(what) => panic!("waits for {what}"),
+            Move::End(end) => return (written, ran, Some(end)),
+        }
+    }
+    (written, ran, None)
+}
+
+fn assert_settled(steps: &[Sketch], clusters: &[Cluster; 2]) {
+    let plan = plan_of(steps, clusters);
+    for (part, cluster) in plan.parts.iter().zip(clusters) {
+        assert_eq!(cluster.next(part, &mut Memory::default()), Move::End(End::Done));
+    }
+    assert!(plan::changes(&[plan]).is_empty());
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn apply_does_what_plan_said_however_it_is_interrupted(history in history(), upsets in vec((0..9usize, 0..4u8), 0..24)) {
+        let (mut clusters, mut before, mut upsets) = (<[Cluster; 2]>::default(), Vec::new(), upsets.into_iter());
+        for steps in history {
+            for index in 0..CLUSTERS.len() {
+                let (allowed, mut ran) = (local(&steps, index), Vec::new());
+                let cuts = upsets.by_ref().take(3).collect_vec();
+                for (moves, upset) in cuts.into_iter().chain([(usize::MAX, 0)]) {
+                    let plan = plan_of(&steps, &clusters);
+                    let (part, cluster) = (&plan.parts[index], &mut clusters[index]);
+                    let planned = part.writes.iter().filter(|write| write.object.kind == Job::KIND).cloned().collect_vec();
+                    let shown = |actions: [Action; 2]| part.shown.steps.iter().filter(|step| actions.contains(&step.action)).map(|step| &step.job).sorted().collect_vec();
+                    let sent = |verb| planned.iter().filter(|write| write.verb() == verb).map(|write| &write.object.name).sorted().collect_vec();
+                    prop_assert_eq!(shown([Action::Create, Action::Replace]), sent("create"));
+                    prop_assert_eq!(shown([Action::Delete, Action::Replace]), sent("delete"));
+
+                    let (written, succeeded, end) = apply(part, cluster, &allowed, moves, upset == 1);
+                    prop_assert!(planned.starts_with(&written));
+prop_assert!(end != Some(End::Done) || written == planned);
+                    prop_assert!(moves < usize::MAX || end == Some(End::Done));
+                    ran.extend(succeeded);
+                    match (upset, end) {
+                        // The Job goes on while nobody watches.
+                        (2, None) => ran.extend(cluster.finish(true)),
+                        (3, Some(End::Done)) => cluster.objects.retain(|object| object["kind"] != "Job"),
+                        _ => {}
+                    }
+                }
+                prop_assert_eq!(ran, due(&local(&before, index), &allowed));
+            }
+            assert_settled(&steps, &clusters);
+            before = steps;
+        }
+    }
+
+    /// Each apply looks, and writes only at its next turn, so it can act on what is no longer so.
+    #[test]
+    fn two_applies_at_once_double_nothing(history in history(), delay in 0..12usize, turns in vec(0..5usize, 0..150), differ: bool) {
+        let (mut clusters, last) = (<[Cluster; 2]>::default(), history.len() - 1);
+        let builds = [&history[if differ { 0 } else { last }], &history[last]];
+        let mut plans = vec![plan_of(builds[0], &clusters)];
+        let (mut memories, mut pending) = (<[Memory; 2]>::default(), [None, None]);
+        let (mut turns, mut ended, mut ran) = (VecDeque::from(turns), [None, None], Vec::new());
+        for round in 0.. {
+            prop_assert!(round < 2000, "they never end");
+            if round == delay {
+                plans.push(plan_of(builds[1], &clusters));
+            }
+            let (cluster, turn) = (&mut clusters[0], turns.pop_front().unwrap_or(round % 5));
+            let who = turn % 2;
+            match (plans.get(who), pending[who].take()) {
+                (_, held) if turn == 4 || who >= plans.len() || ended[who].is_some() => {
+                    pending[who] = held;
+                    ran.extend((turn == 4).then(|| cluster.finish(true)).flatten());
+                }
+                (_, Some(held)) => drop(write(cluster, &held, &local(builds[who], 0))),
+                (plan, None) => match cluster.next(&plan.unwrap().parts[0], &mut memories[who]) {
+                    Move::Write(next) => pending[who] = Some(next),
+                    Move::End(end) => ended[who] = Some(end),
+                    _ => {}
+                },
+            }
+            prop_assert!(differ || cluster.running().len() <= 1);
+            if ended.iter().all(Option::is_some) {
+                break;
+            }
+        }
+        if !differ {
+            prop_assert_eq!(ended, [Some(End::Done), Some(End::Done)]);
+            prop_assert_eq!(ran, due(&[], &local(builds[1], 0)));
+        }
+        prop_assert!(clusters[0].running().len() <= 1);
+        for index in 0..CLUSTERS.len() {
+            let plan = plan_of(builds[1], &clusters);
+            prop_assert_eq!(apply(&plan.parts[index], &mut clusters[index], &local(builds[1], index), usize::MAX, false).2, Some(End::Done));
+        }
+        assert_settled(builds[1], &clusters);
+    }
+}
