@@ -24,13 +24,38 @@ pub(super) struct Target {
 }
 
 pub(super) fn resolve(flags: &ConnectionFlags) -> Result<Target, Error> {
+    choose(&files(flags)?, flags)
+}
+
+/// Each context's name and server.
+pub fn contexts(flags: &ConnectionFlags) -> Vec<(String, String)> {
+    let files = files(flags).unwrap_or_default();
+    let server = |name: &str| {
+        files.clusters.iter().find(|entry| entry.name == name)?.cluster.as_ref()?.server.clone()
+    };
+    files
+        .contexts
+        .iter()
+        .map(|entry| {
+            (
+                entry.name.clone(),
+                entry
+                    .context
+                    .as_ref()
+                    .and_then(|context| server(&context.cluster))
+                    .unwrap_or_default(),
+            )
+        })
+        .collect()
+}
+
+fn files(flags: &ConnectionFlags) -> Result<Kubeconfig, Error> {
     let listed = env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
-    let files = match (given(&flags.kubeconfig), listed) {
+    Ok(match (given(&flags.kubeconfig), listed) {
         (Some(file), _) => load(Path::new(&file))?,
         (None, Some(list)) => merge(env::split_paths(&list))?,
         (None, None) => merge(env::home_dir().map(|home| home.join(".kube").join("config")))?,
-    };
-    choose(&files, flags)
+    })
 }
 
 /// kubectl treats an empty flag or field as one that is not set.

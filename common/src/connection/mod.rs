@@ -26,7 +26,9 @@ use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
 
 pub(crate) use self::watch::Event;
-pub use self::{error::Error, flags::ConnectionFlags, logs::LogOptions, objects::Handle};
+pub use self::{
+    error::Error, flags::ConnectionFlags, kubeconfig::contexts, logs::LogOptions, objects::Handle,
+};
 use self::{
     retry::Retries,
     session::{Session, Sessions},

@@ -114,6 +114,18 @@ impl Connection {
             .await
     }
 
+    /// Deletes the object only if nothing about it has changed, and otherwise answers 409.
+    pub async fn delete_version(
+        &self,
+        object: &Handle,
+        resource_version: &str,
+        dry_run: bool,
+    ) -> Result<Value, Error> {
+        let mut options = delete_options(object, dry_run);
+        options["preconditions"]["resourceVersion"] = json!(resource_version);
+        self.write(Method::DELETE, object.path(), JSON, &options, dry_run).await
+    }
+
     /// Deletes a pod through the Eviction API, which answers 429 if a budget forbids it.
     pub async fn evict(&self, pod: &Handle, dry_run: bool) -> Result<Value, Error> {
         let eviction = json!({

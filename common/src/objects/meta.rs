@@ -13,6 +13,7 @@ pub struct Meta<A: Default = Ignored> {
     pub name: Name,
     pub namespace: Name,
     pub uid: Name,
+    pub resource_version: Name,
     pub generation: i64,
     pub labels: Labels,
     pub annotations: A,

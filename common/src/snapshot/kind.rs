@@ -7,6 +7,8 @@ use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope, Resource};
 use super::table::{Rows, Table};
 use crate::{Name, objects::Object};
 
+const ANY: &str = "object";
+
 /// Where a kind lives in the API, and which compact type holds it.
 #[derive(Clone, Copy, Debug)]
 pub struct Kind {
@@ -60,6 +62,15 @@ impl Kind {
         }
     }
 
+    pub const fn cluster_scoped(self) -> Self {
+        Self { namespaced: false, ..self }
+    }
+
+    /// Among manifests, the objects of every kind that has no entry of its own.
+    pub const fn any<T: Object>() -> Self {
+        Self::custom::<T>("", "", ANY, "")
+    }
+
     pub fn api_version(&self) -> String {
         format!("{}/{}", self.group, self.version).trim_start_matches('/').to_owned()
     }
@@ -86,7 +97,7 @@ impl Kind {
     /// Whether this is the kind that an object declares. A missing `apiVersion` fits any group.
     pub(crate) fn is(&self, api_version: &str, name: &str) -> bool {
         let group = api_version.split_once('/').map_or("", |(group, _)| group);
-        self.name == name && (api_version.is_empty() || self.group == group)
+        self.name == ANY || (self.name == name && (api_version.is_empty() || self.group == group))
     }
 }
 
@@ -114,6 +125,8 @@ pub struct Request {
     pub labels: String,
     /// Whether the answer shows that no other object of the kind matters in this scope.
     pub covers: bool,
+    /// Whether a server error is a gap in the snapshot, rather than the end of the command.
+    pub may_fail: bool,
 }
 
 impl Request {
@@ -124,7 +137,19 @@ impl Request {
 
     pub fn list_kind(kind: Kind, namespace: Option<&Name>) -> Self {
         let namespace = namespace.filter(|_| kind.namespaced).cloned();
-        Self { kind, namespace, fields: String::new(), labels: String::new(), covers: true }
+        Self {
+            kind,
+            namespace,
+            fields: String::new(),
+            labels: String::new(),
+            covers: true,
+            may_fail: false,
+        }
+    }
+
+    /// For a kind that another server provides, which can be down while the rest works.
+    pub fn or_gap(self) -> Self {
+        Self { may_fail: true, ..self }
     }
 
     /// Only the objects that a field selector picks, which proves nothing about the rest.

@@ -55,6 +55,9 @@ pub(super) async fn until_answered<T>(
                     Err(format!("forbidden: {why}"))
                 }
                 Err(error) if error.code() == Some(404) => Err(Snapshot::UNSERVED.to_owned()),
+                Err(error) if request.may_fail && matches!(error.code(), Some(500..)) => {
+                    Err(error.to_string())
+                }
                 Err(error) => return Err(error),
             };
             snapshot.answer(request, answer);

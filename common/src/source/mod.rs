@@ -4,8 +4,9 @@ mod fetch;
 mod watch;
 mod write;
 
-use std::{cell::Cell, time::Duration};
+use std::{cell::RefCell, pin::Pin, task::Poll, time::Duration};
 
+use jiff::Timestamp;
 use tokio::runtime::Runtime;
 
 pub use self::fetch::gather;
@@ -50,8 +51,8 @@ pub struct Source {
     input: InputFlags,
     progress: Progress,
     live: Option<(Connection, Runtime)>,
-    /// Whether Ctrl-C ends the wait at hand rather than the process. It does from the first watch on.
-    catches_interrupts: Cell<bool>,
+    /// One listener for the whole run, so that no Ctrl-C falls between two waits.
+    interrupt: RefCell<Option<Pin<Box<dyn Future<Output = ()>>>>>,
 }
 
 impl Source {
@@ -71,7 +72,7 @@ impl Source {
         } else {
             None
         };
-        Ok(Self { input: input.clone(), progress, live, catches_interrupts: Cell::default() })
+        Ok(Self { input: input.clone(), progress, live, interrupt: RefCell::default() })
     }
 
     /// The namespace to look in, or `None` for all. A dump has no default namespace.
@@ -119,15 +120,45 @@ impl Source {
             .then(|| "the server sent warnings, and --warnings-as-errors is set".to_owned())
     }
 
+    /// From now on, Ctrl-C gives [`Error::Interrupted`], so that a command can say what it leaves.
+    pub fn catch_interrupts(&self) {
+        self.interrupt.replace(Some(Box::pin(async {
+            // Where no handler can be set, Ctrl-C ends the process as usual.
+            if tokio::signal::ctrl_c().await.is_err() {
+                std::future::pending::<()>().await;
+            }
+        })));
+    }
+
+    pub fn pause(&self, time: Duration) -> Result<(), Error> {
+        let (_, runtime) = self.live.as_ref().ok_or(Error::NotLive)?;
+        runtime.block_on(self.interruptible(async { tokio::time::sleep(time).await }))
+    }
+
+    /// The time by the server's last answer. It is never ahead of the server's clock.
+    pub fn server_time(&self) -> Timestamp {
+        self.live.as_ref().map_or_else(Timestamp::now, |(connection, _)| connection.server_time())
+    }
+
     async fn interruptible<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
+        let interrupt = std::future::poll_fn(|context| {
+            self.interrupt
+                .borrow_mut()
+                .as_mut()
+                .map_or(Poll::Pending, |signal| signal.as_mut().poll(context))
+        });
         tokio::select! {
+            biased;
+            _ = interrupt => {
+                self.catch_interrupts();
+                Err(Error::Interrupted)
+            }
             done = work => Ok(done),
-            Ok(()) = tokio::signal::ctrl_c(), if self.catches_interrupts.get() => Err(Error::Interrupted),
         }
     }
 
     /// Runs requests to their end, or to `--timeout`.
-    fn bounded<T>(
+    pub fn bounded<T>(
         &self,
         work: impl AsyncFnOnce(&Connection) -> Result<T, connection::Error>,
     ) -> Result<T, Error> {

@@ -40,7 +40,7 @@ impl Source {
         let left =
             || deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
         let mut current = None;
-        self.catches_interrupts.set(true);
+        self.catch_interrupts();
         loop {
             let spinner = current.is_none().then(|| self.progress.start());
             let (mut snapshot, answer) = self.bounded(async |connection| {

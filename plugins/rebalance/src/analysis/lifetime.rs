@@ -1,0 +1,92 @@
+//! When a rebalancer is due to go.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
+use unstuck_common::{
+    duration,
+    output::words,
+    report::{Finding, ObjectRef, Risk, Severity},
+    snapshot::Snapshot,
+};
+
+use super::Hints;
+use crate::{
+    kinds::Rebalancer,
+    report::{Standing, State},
+};
+
+/// A working controller deletes an expired rebalancer well within this.
+pub const GRACE: SignedDuration = SignedDuration::from_secs(3);
+
+pub fn standing(rebalancer: &Rebalancer, now: Option<Timestamp>) -> Standing {
+    let left = rebalancer.expiry().zip(now).map(|(expiry, now)| expiry.duration_since(now));
+    let state = match rebalancer.finished() {
+        _ if rebalancer.status.is_none() => State::Unanswered,
+        _ if !rebalancer.is_observed() => State::Edited,
+        None => State::Retrying,
+        Some(_) if left.is_some_and(|left| !left.is_positive()) => State::Expired,
+        Some(_) => State::Finished,
+    };
+    Standing {
+        name: rebalancer.name().clone(),
+        finish_time: rebalancer.finished(),
+        expires_at: rebalancer.expiry(),
+        state,
+        seconds_left: left.map(|left| left.as_secs()),
+    }
+}
+
+/// Whether `gc` deletes it. `older_than` is the TTL of those that have none.
+pub fn is_garbage(rebalancer: &Rebalancer, now: Timestamp, older_than: Option<Duration>) -> bool {
+    let ttl = rebalancer.ttl().or_else(|| older_than?.try_into().ok());
+    let age = rebalancer.finished().map(|finished| now.duration_since(finished));
+    age.zip(ttl).is_some_and(|(age, ttl)| age >= ttl) && !rebalancer.metadata.is_terminating()
+}
+
+pub fn is_overdue(rebalancer: &Rebalancer, now: Timestamp) -> bool {
+    rebalancer.expiry().is_some_and(|expiry| now.duration_since(expiry) >= GRACE)
+        && !rebalancer.metadata.is_terminating()
+}
+
+/// One finding for all that should have been deleted.
+pub fn overdue(snapshot: &Snapshot, hints: &Hints) -> Option<Finding> {
+    let now = snapshot.clock?.now;
+    expired(
+        &snapshot
+            .all::<Rebalancer>()
+            .map(AsRef::as_ref)
+            .filter(|rebalancer| is_overdue(rebalancer, now))
+            .collect_vec(),
+        hints,
+    )
+}
+
+pub fn expired(rebalancers: &[&Rebalancer], hints: &Hints) -> Option<Finding> {
+    let (first, others) = rebalancers.split_first()?;
+    let (names, count) =
+        (rebalancers.iter().map(|rebalancer| rebalancer.name()).collect_vec(), rebalancers.len());
+    let message = format!(
+        "The TTL of {} {} has run out, and no controller has deleted {}.",
+        words::agree(count, "rebalancer", "rebalancers"),
+        words::some(&names, count, 3),
+        words::agree(count, "it", "them")
+    );
+    let finding = Finding {
+        affects: others.iter().map(|other| ObjectRef::to(*other)).collect(),
+        ..Finding::new("ttl-expired", Severity::Warning, ObjectRef::to(*first), message)
+    };
+    Some(finding.with_command(
+        format!("gc:{}", first.name()),
+        "Delete the expired rebalancers.",
+        Risk::Safe,
+        hints.kubectl(&["rebalance", "gc"]),
+    ))
+}
+
+/// `45s left`, or `overdue by 3m`.
+pub fn in_words(seconds_left: i64) -> String {
+    let time = duration::human(Duration::from_secs(seconds_left.unsigned_abs()));
+    if seconds_left > 0 { format!("{time} left") } else { format!("overdue by {time}") }
+}

@@ -1,0 +1,223 @@
+//! How the rebalancers stand, and what has really come of them.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
+use unstuck_common::{
+    Name,
+    report::{Finding, ObjectRef, Risk, Severity},
+    snapshot::{Needs, Request, Snapshot},
+};
+
+use super::{Hints, lifetime, progress};
+use crate::{
+    kinds::{Before, Binding, Entry, NamespacedBinding, Rebalancer},
+    report::{Draft, Stage, State, Workload},
+};
+
+/// A working controller or scheduler answers well within this.
+pub const PATIENCE: SignedDuration = SignedDuration::from_secs(8);
+/// Beyond this many namespaces, one list of all bindings costs less.
+const NAMESPACES: usize = 5;
+
+/// Rebalancers have no namespace. `namespace` is where other pending triggers are looked for.
+pub fn of(
+    snapshot: &Snapshot,
+    name: Option<&Name>,
+    namespace: Option<&Name>,
+    hints: &Hints,
+) -> Result<Draft, Needs> {
+    let (all, in_scope) =
+        (Request::list::<Rebalancer>(None), Request::list::<NamespacedBinding>(namespace));
+    snapshot.require([&all, &in_scope])?;
+    let rebalancers = snapshot
+        .all::<Rebalancer>()
+        .map(AsRef::as_ref)
+        .filter(|rebalancer| name.is_none_or(|name| name == rebalancer.name()))
+        .collect_vec();
+    let mut lists = rebalancers
+        .iter()
+        .flat_map(|rebalancer| &rebalancer.spec.workloads)
+        .map(|entry| Binding::list_of(&entry.workload()))
+        .unique()
+        .collect_vec();
+    if lists.len() > NAMESPACES {
+        lists = lists
+            .into_iter()
+            .map(|request| Request { namespace: None, ..request })
+            .unique()
+            .collect();
+    }
+    snapshot.require(&lists)?;
+
+    let (mut draft, now) = (Draft::default(), snapshot.clock.map(|clock| clock.now));
+    match (snapshot.gap(&all), name.filter(|_| rebalancers.is_empty())) {
+        (Some(gap), name)
+            if name.is_some()
+                || (snapshot.context.is_some() && !snapshot.is_unserved(all.kind)) =>
+        {
+            draft.failures.push(format!("cannot see the {}: {}", gap.what, gap.reason))
+        }
+        (Some(gap), _) => draft.unchecked.push(gap),
+        (None, Some(name)) => draft.failures.push(format!("rebalancer {name:?} not found")),
+        (None, None) if rebalancers.is_empty() => {
+            draft.body.closing = "There is no rebalancer.".into()
+        }
+        (None, None) => {}
+    }
+    draft.unchecked.extend(
+        lists
+            .iter()
+            .filter_map(|request| snapshot.gap(request))
+            .map(|gap| gap.so("what came of their rebalancers is unknown")),
+    );
+    for rebalancer in &rebalancers {
+        let standing = lifetime::standing(rebalancer, now);
+        let is_late = now
+            .zip(rebalancer.metadata.created)
+            .is_some_and(|(now, created)| now.duration_since(created) > PATIENCE);
+        let (object, name) = (ObjectRef::to(*rebalancer), rebalancer.name());
+        draft.findings.extend(match standing.state {
+            State::Unanswered if is_late => Some(Finding::new("no-controller", Severity::Warning, object, format!("No controller has answered the rebalancer {name}. It fires unchecked whenever one starts."))),
+            State::Retrying => Some(Finding::new("rebalancer-retrying", Severity::Warning, object, format!("The controller cannot set a trigger for {name}, and retries without end. Only its log says why."))),
+            _ => None,
+        });
+        draft.body.rebalancers.push(standing);
+    }
+    draft.findings.extend(lifetime::expired(
+        &rebalancers
+            .iter()
+            .copied()
+            .filter(|rebalancer| now.is_some_and(|now| lifetime::is_overdue(rebalancer, now)))
+            .collect_vec(),
+        hints,
+    ));
+
+    let newest_first =
+        rebalancers.iter().sorted_by_key(|rebalancer| rebalancer.metadata.created).rev();
+    let entries = newest_first.flat_map(|rebalancer| {
+        rebalancer.spec.workloads.iter().map(move |entry| (*rebalancer, entry))
+    });
+    for (rebalancer, entry) in entries
+        .unique_by(|(_, entry)| (&entry.namespace, Binding::name_for(&entry.kind, &entry.name)))
+    {
+        outcome(rebalancer, entry, snapshot, hints, &mut draft);
+    }
+    let told = draft.body.workloads.iter().map(Workload::object).collect::<HashSet<_>>();
+    let others = Binding::all(snapshot).filter(|binding| {
+        name.is_none()
+            && namespace.is_none_or(|name| *name == binding.metadata.namespace)
+            && !told.contains(&binding.workload())
+    });
+    for (binding, at) in others.filter_map(|binding| Some((binding, binding.pending_trigger()?))) {
+        observed(binding, None, at, snapshot, hints, &mut draft);
+    }
+    Ok(draft)
+}
+
+fn outcome(
+    rebalancer: &Rebalancer,
+    entry: &Entry,
+    snapshot: &Snapshot,
+    hints: &Hints,
+    draft: &mut Draft,
+) {
+    let object = entry.workload();
+    let is_failed = rebalancer.result_of(entry).is_some_and(|result| result == "Failed");
+    match Binding::of(&object, snapshot).zip(rebalancer.metadata.created) {
+        _ if is_failed => {
+            let message = format!(
+                "The rebalancer {} found no binding for {object}, and never tries again.",
+                rebalancer.name()
+            );
+            draft.findings.push(Finding::new(
+                "binding-not-found",
+                Severity::Error,
+                object.clone(),
+                message,
+            ));
+            draft.body.workloads.push(Workload::new(&object, Stage::NotFound));
+        }
+        Some((binding, created)) => {
+            let before =
+                rebalancer.note().and_then(|mut note| note.before.remove(&object.to_string()));
+            let is_cancelled = rebalancer.result_of(entry).is_some()
+                && binding.spec.reschedule_triggered_at.is_none();
+            match is_cancelled {
+                true => draft.body.workloads.push(Workload {
+                    after: Some(binding.placement()),
+                    ..Workload::new(&binding.workload(), Stage::Cancelled)
+                }),
+                false => observed(binding, before, created, snapshot, hints, draft),
+            }
+        }
+        None => {}
+    }
+}
+
+fn observed(
+    binding: &Binding,
+    before: Option<Before>,
+    trigger: Timestamp,
+    snapshot: &Snapshot,
+    hints: &Hints,
+    draft: &mut Draft,
+) {
+    let object = binding.workload();
+    let (stage, why) = progress::of(
+        binding,
+        &Before { had_failed: false, ..before.clone().unwrap_or_default() },
+        trigger,
+    );
+    let age = snapshot
+        .clock
+        .zip(binding.pending_trigger())
+        .map(|(clock, at)| clock.now.duration_since(at));
+    draft.findings.extend(match stage {
+        Stage::Failed => Some(failed(binding, &why, hints)),
+        _ if age.is_some_and(|age| age > PATIENCE || stage > Stage::Triggered) => {
+            Some(pending(&object, hints))
+        }
+        _ => None,
+    });
+    draft.body.workloads.push(Workload {
+        before: before.map(|before| before.clusters),
+        after: Some(binding.placement()),
+        ..Workload::new(&object, stage)
+    });
+}
+
+pub fn failed(binding: &Binding, why: &str, hints: &Hints) -> Finding {
+    let object = binding.workload();
+    let is_emptied =
+        binding.scheduled().is_some_and(|condition| condition.reason == "NoClusterFit")
+            && binding.spec.clusters.is_empty();
+    let fate =
+        if is_emptied { "and is removed from every cluster" } else { "and keeps its placement" };
+    let mut finding = Finding::new(
+        "reschedule-failed",
+        Severity::Error,
+        object.clone(),
+        format!("{object} could not be rescheduled, {fate}: {why}."),
+    );
+    if binding.pending_trigger().is_some() {
+        finding.evidence.push(
+            "Its trigger is still pending, and fires at a later pass unless you remove it.".into(),
+        );
+        finding.remedies = pending(&object, hints).remedies;
+    }
+    finding
+}
+
+pub fn pending(object: &ObjectRef, hints: &Hints) -> Finding {
+    let message = format!(
+        "The trigger of {object} is still pending, and fires at the scheduler's next pass."
+    );
+    Finding::new("trigger-pending", Severity::Warning, object.clone(), message).with_command(
+        format!("cancel:{}/{}", object.kind, object.path()),
+        "Remove the trigger.",
+        Risk::Safe,
+        hints.on(&["cancel"], object, &[]),
+    )
+}

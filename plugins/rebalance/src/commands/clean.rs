@@ -1,0 +1,233 @@
+//! `gc` and `cancel`.
+
+use std::{sync::Arc, time::Duration};
+
+use itertools::Itertools;
+use serde_json::json;
+use unstuck_common::{
+    Name,
+    exit::Outcome,
+    objects::Object,
+    output::words,
+    snapshot::{Needs, Request, Snapshot},
+};
+
+use super::{Fallible, Session};
+use crate::{
+    analysis::{
+        lifetime,
+        selection::{Scope, Selection},
+    },
+    cli::Workloads,
+    kinds::{Binding, Entry, Rebalancer},
+    report::{Draft, Stage, State, Workload},
+};
+
+impl Session<'_> {
+    pub fn gc(&self, older_than: Option<Duration>) -> Fallible<Outcome> {
+        let selector = self.cli.scope.selector.clone().unwrap_or_default();
+        let all = Request::list::<Rebalancer>(None);
+        let snapshot = self.rebalancers(&all)?;
+        if let Some(gap) = snapshot.gap(&all).filter(|_| !snapshot.is_unserved(all.kind)) {
+            return Err(format!("cannot see the {}: {}", gap.what, gap.reason).into());
+        }
+        // `--now` is for reading, and must not make anything expire early.
+        let now = self.source.server_time();
+        let garbage = snapshot
+            .all::<Rebalancer>()
+            .filter(|rebalancer| {
+                lifetime::is_garbage(rebalancer, now, older_than)
+                    && selector.matches(&rebalancer.metadata.labels)
+            })
+            .collect_vec();
+        let mut draft = Draft::default();
+        draft.body.deleted = Some(Vec::new());
+        draft.body.rebalancers =
+            garbage.iter().map(|rebalancer| lifetime::standing(rebalancer, Some(now))).collect();
+        if garbage.is_empty() {
+            draft.body.closing = format!("No rebalancer has expired (context {}).", self.context());
+            return self.conclude(draft, None);
+        }
+        if !self.is_confirmed(
+            &draft,
+            &[format!("delete {}", words::count(garbage.len(), Rebalancer::KIND.name))],
+        )? {
+            return self.declined(draft);
+        }
+        let (shown, mut deleted, mut spared) = (draft.clone(), Vec::new(), Vec::new());
+        for (rebalancer, standing) in garbage.iter().zip(&mut draft.body.rebalancers) {
+            match self.delete(rebalancer) {
+                Ok(true) if self.is_dry() => {}
+                Ok(true) => {
+                    standing.state = State::Deleted;
+                    deleted.push(standing.name.clone());
+                }
+                Ok(false) => spared.push(standing.name.clone()),
+                Err(error) => {
+                    draft.failures.push(format!("cannot delete {}: {error}", standing.name));
+                    break;
+                }
+            }
+        }
+        let left = if spared.is_empty() {
+            String::new()
+        } else {
+            format!(
+                " {} changed or went meanwhile, and {} left alone.",
+                words::and(&spared),
+                words::agree(spared.len(), "was", "were")
+            )
+        };
+        (draft.body.closing, draft.body.deleted) = (
+            format!("Deleted {}.{left}", words::count(deleted.len(), "rebalancer")),
+            Some(deleted),
+        );
+        self.conclude(draft, Some(&shown))
+    }
+
+    pub fn cancel(&self, given: &Workloads) -> Fallible<Outcome> {
+        let chosen = self.choose(given)?;
+        let Open { snapshot, mut draft, rebalancers } =
+            self.analyse(|snapshot| Open::of(snapshot, &chosen.scope))?;
+        draft.unchecked.extend(chosen.unchecked.clone());
+        draft.findings.extend(lifetime::overdue(&snapshot, &self.hints));
+        draft.body.deleted = Some(Vec::new());
+        let triggers =
+            draft.body.workloads.iter().filter(|workload| workload.result == Stage::Triggered).map(
+                |workload| {
+                    format!("patch the binding of {}, to remove its trigger", workload.object())
+                },
+            );
+        let writes = rebalancers
+            .iter()
+            .map(|name| format!("delete {} {name}", Rebalancer::KIND.name))
+            .chain(triggers)
+            .collect_vec();
+        if writes.is_empty() {
+            draft.body.closing = if draft.failures.is_empty() {
+                "No trigger is pending, and no rebalancer of ours is unfinished.".into()
+            } else {
+                String::new()
+            };
+            return self.conclude(draft, None);
+        }
+        if !self.is_confirmed(&draft, &writes)? {
+            return self.declined(draft);
+        }
+        let shown = draft.clone();
+        let outcome = self.call_off(&rebalancers, &snapshot, &mut draft);
+        draft.failures.extend(outcome.err().map(|error| error.to_string()));
+        self.conclude(draft, Some(&shown))
+    }
+
+    /// The rebalancers go first, or they would set their triggers again.
+    fn call_off(&self, names: &[Name], seen: &Snapshot, draft: &mut Draft) -> Fallible<()> {
+        for rebalancer in names.iter().filter_map(|name| seen.named::<Rebalancer>(name)) {
+            let object = rebalancer.handle();
+            if self
+                .write("delete", &object, None, async |link, dry| link.delete(&object, dry).await)?
+                .is_some()
+                && !self.is_dry()
+            {
+                draft.body.deleted.get_or_insert_default().push(object.name.clone());
+                draft
+                    .body
+                    .rebalancers
+                    .iter_mut()
+                    .filter(|standing| standing.name == object.name)
+                    .for_each(|standing| standing.state = State::Deleted);
+            }
+        }
+        for workload in
+            draft.body.workloads.iter_mut().filter(|workload| workload.result != Stage::NotFound)
+        {
+            let snapshot = self.look(&[Binding::request_for(&workload.object())])?;
+            let Some(binding) = Binding::of(&workload.object(), &snapshot) else { continue };
+            let has_fired = binding.status.last_scheduled_time
+                != Binding::of(&workload.object(), seen)
+                    .and_then(|old| old.status.last_scheduled_time);
+            if let Some(at) = binding.pending_trigger() {
+                let (object, path) = (binding.handle(), "/spec/rescheduleTriggeredAt");
+                let operations = [
+                    json!({"op": "test", "path": path, "value": at}),
+                    json!({"op": "remove", "path": path}),
+                ];
+                let undo = self.hints.on(&[], &workload.object(), &["--direct"]);
+                self.write("patch", &object, Some(undo), async |link, dry| {
+                    link.edit(&object, &operations, dry).await
+                })?
+                .ok_or_else(|| {
+                    format!(
+                        "the trigger of {} has just changed; run the command again",
+                        workload.object()
+                    )
+                })?;
+            }
+            if !self.is_dry() {
+                (workload.result, workload.after) = (
+                    if has_fired { Stage::Rescheduled } else { Stage::Cancelled },
+                    Some(binding.placement()),
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What could still fire.
+struct Open {
+    snapshot: Snapshot,
+    draft: Draft,
+    rebalancers: Vec<Name>,
+}
+
+impl Open {
+    fn of(snapshot: &Snapshot, scope: &Scope) -> Result<Self, Needs> {
+        let all = Request::list::<Rebalancer>(None);
+        snapshot.require(scope.needs().iter().chain([&all]))?;
+        let mut draft = Draft::default();
+        let bindings = scope.bindings(snapshot, &mut draft)?;
+        draft.unchecked.extend(
+            snapshot
+                .gap(&all)
+                .filter(|_| !snapshot.is_unserved(all.kind))
+                .map(|gap| gap.so("an unfinished one may set its triggers again")),
+        );
+        let is_chosen = |entry: &Entry| match scope.selection {
+            Selection::All => scope.has(&entry.namespace) || entry.namespace.is_empty(),
+            _ => bindings.iter().any(|binding| binding.workload() == entry.workload()),
+        };
+        let is_open = |rebalancer: &&Arc<Rebalancer>| {
+            rebalancer.note().is_some()
+                && rebalancer
+                    .spec
+                    .workloads
+                    .iter()
+                    .any(|entry| rebalancer.result_of(entry).is_none() && is_chosen(entry))
+        };
+        let unfinished = snapshot.all::<Rebalancer>().filter(is_open).collect_vec();
+        draft.body.rebalancers = unfinished
+            .iter()
+            .map(|rebalancer| lifetime::standing(rebalancer, snapshot.clock.map(|clock| clock.now)))
+            .collect();
+        for binding in &bindings {
+            let is_requested = unfinished
+                .iter()
+                .flat_map(|rebalancer| &rebalancer.spec.workloads)
+                .any(|entry| entry.workload() == binding.workload());
+            let stage = binding
+                .pending_trigger()
+                .map(|_| Stage::Triggered)
+                .or(is_requested.then_some(Stage::Requested));
+            draft.body.workloads.extend(stage.map(|stage| Workload {
+                before: Some(binding.placement()),
+                ..Workload::new(&binding.workload(), stage)
+            }));
+        }
+        Ok(Self {
+            snapshot: snapshot.fork(),
+            draft,
+            rebalancers: unfinished.iter().map(|rebalancer| rebalancer.name().clone()).collect(),
+        })
+    }
+}

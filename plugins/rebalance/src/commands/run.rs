@@ -1,0 +1,198 @@
+//! A rebalance: show the plan, ask, and take the workloads through it batch by batch.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use unstuck_common::{
+    Name, duration,
+    exit::{Outcome, UsageError},
+    output::words,
+    report::Severity,
+    source,
+};
+
+use super::{Fallible, Session, batch::Batch, ttl::Expiring};
+use crate::{
+    analysis::{
+        preview::{self, Preview},
+        selection::{Scope, Selection, Target},
+    },
+    cli::Wait,
+    kinds::Entry,
+    report::{Draft, Stage},
+};
+
+impl Session<'_> {
+    pub fn run(&self) -> Fallible<Outcome> {
+        let cli = self.cli;
+        if cli.workloads.ways() == 0
+            && cli.scope.selector.as_ref().is_none_or(|selector| selector.is_empty())
+        {
+            return Err(UsageError("name what to rebalance with TYPE/NAME, -l, -f or --all; `kubectl rebalance plan` shows what would move".into()).into());
+        }
+        let chosen = self.choose(&cli.workloads)?;
+        let ttl = cli.ttl.or(chosen.ttl.filter(|_| !cli.direct));
+        let Preview { mut draft, runnable } = self.analyse(|snapshot| {
+            preview::of(snapshot, &chosen.scope, &self.limits(), &self.hints)
+        })?;
+        draft.unchecked.extend(chosen.unchecked);
+        if runnable.is_empty() {
+            return self.conclude(draft, None);
+        }
+        let mut batches = self.batches(runnable, ttl);
+        if let Some(name) = cli
+            .name
+            .as_ref()
+            .filter(|name| batches.iter().any(|batch| batch.name == **name && !batch.is_adopted))
+            && self.rebalancer(name)?.is_some()
+        {
+            return Err(format!("the rebalancer {name} exists, and one never acts twice; choose another --name, or leave it out").into());
+        }
+        if !self.is_confirmed(
+            &draft,
+            &batches.iter().flat_map(|batch| self.describe(batch)).collect_vec(),
+        )? {
+            return self.declined(draft);
+        }
+
+        let (shown, mut expiring) = (draft.clone(), Vec::new());
+        self.source.catch_interrupts();
+        let count = batches.len();
+        let mut outcome = Ok(true);
+        for (position, batch) in batches.iter_mut().enumerate() {
+            batch.until = if position + 1 < count { Wait::Healthy } else { cli.wait };
+            outcome = self.take_through(batch, &mut draft);
+            expiring.extend(batch.expiring.take());
+            if !matches!(outcome, Ok(true)) {
+                self.leave(batch, &mut draft);
+                break;
+            }
+        }
+        let is_interrupted = outcome
+            .as_ref()
+            .is_err_and(|error| matches!(error.downcast_ref(), Some(source::Error::Interrupted)));
+        draft.failures.extend(outcome.err().map(|error| error.to_string()));
+        self.see_out(&expiring, !is_interrupted && cli.wait != Wait::None, &mut draft);
+        let waiting = draft
+            .body
+            .workloads
+            .iter()
+            .filter(|workload| workload.result == Stage::Planned)
+            .count();
+        let untouched = (waiting > 0).then(|| {
+            format!(
+                "{} {} not touched.",
+                words::count(waiting, "workload"),
+                words::agree(waiting, "was", "were")
+            )
+        });
+        draft.body.closing = untouched
+            .into_iter()
+            .chain(expiring.iter().filter_map(|one| Expiring::farewell(one, &draft)))
+            .join(" ");
+        self.conclude(draft, Some(&shown))
+    }
+
+    /// Adopted rebalancers come first, since they are under way.
+    fn batches(&self, runnable: Vec<(Entry, Option<Name>)>, ttl: Option<Duration>) -> Vec<Batch> {
+        let (adopted, fresh): (Vec<_>, Vec<_>) =
+            runnable.into_iter().partition(|(_, adopted)| adopted.is_some());
+        let adopted = adopted
+            .into_iter()
+            .filter_map(|(entry, name)| Some((name?, entry)))
+            .into_group_map()
+            .into_iter()
+            .sorted_by_key(|(name, _)| name.clone());
+        let stamp = self.source.server_time().strftime("%m%d-%H%M%S").to_string();
+        let fresh = fresh.into_iter().map(|(entry, _)| entry).collect_vec();
+        let fresh =
+            fresh.chunks(self.cli.max_parallel as usize).enumerate().map(|(position, entries)| {
+                let stem: String = entries[0]
+                    .name
+                    .to_lowercase()
+                    .chars()
+                    .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
+                    .take(32)
+                    .collect();
+                // Two runs within one second get different names, by their process ids.
+                let name = self.cli.name.clone().unwrap_or_else(|| {
+                    format!("{}-{stamp}-{:x}", stem.trim_matches('-'), std::process::id() & 0xfff)
+                        .trim_start_matches('-')
+                        .into()
+                });
+                Batch::new(
+                    if position == 0 { name } else { format!("{name}-{}", position + 1).into() },
+                    entries.to_vec(),
+                    false,
+                    ttl,
+                )
+            });
+        adopted.map(|(name, entries)| Batch::new(name, entries, true, ttl)).chain(fresh).collect()
+    }
+
+    fn describe(&self, batch: &Batch) -> Vec<String> {
+        let workloads = words::and(batch.entries.iter().map(Entry::workload));
+        let ttl = batch.ttl.map_or(String::new(), |ttl| {
+            format!(
+                ", with a TTL of {} and one edit after it finishes that makes the TTL hold",
+                duration::human(ttl)
+            )
+        });
+        match batch.is_adopted {
+            true => vec![format!(
+                "follow WorkloadRebalancer {} and mark it as seen through{ttl}",
+                batch.name
+            )],
+            false if self.cli.direct => batch
+                .entries
+                .iter()
+                .map(|entry| {
+                    format!("patch the binding of {}, to set its trigger", entry.workload())
+                })
+                .collect(),
+            false => vec![format!("create WorkloadRebalancer {} for {workloads}{ttl}", batch.name)],
+        }
+    }
+
+    /// Says whether the next batch may follow.
+    fn take_through(&self, batch: &mut Batch, draft: &mut Draft) -> Fallible<bool> {
+        if !batch.is_adopted && !self.is_still_safe(batch, draft)? {
+            return Ok(false);
+        }
+        self.start(batch)?;
+        if self.is_dry() { Ok(true) } else { self.follow(batch, draft) }
+    }
+
+    /// Time has passed, and earlier batches have taken room.
+    fn is_still_safe(&self, batch: &Batch, draft: &mut Draft) -> Fallible<bool> {
+        let scope = Scope {
+            namespace: None,
+            selection: Selection::Named(
+                batch.entries.iter().map(|entry| Target::of(&entry.workload())).collect(),
+            ),
+        };
+        let now = self
+            .analyse(|snapshot| preview::of(snapshot, &scope, &self.limits(), &self.hints))?
+            .draft;
+        for workload in now.body.workloads {
+            let old = draft.body.workloads.iter_mut().find(|old| old.object() == workload.object());
+            old.into_iter().for_each(|old| *old = workload.clone());
+        }
+        let is_safe = now.failures.is_empty()
+            && now.findings.iter().all(|finding| finding.severity != Severity::Error);
+        let news = now
+            .findings
+            .into_iter()
+            .filter(|finding| {
+                finding.code != "ttl-expired"
+                    && !draft.findings.iter().any(|old| {
+                        (old.code, &old.object, old.severity)
+                            == (finding.code, &finding.object, finding.severity)
+                    })
+            })
+            .collect_vec();
+        draft.findings.extend(news);
+        draft.failures.extend(now.failures);
+        Ok(is_safe)
+    }
+}

@@ -1,0 +1,119 @@
+//! `plan` and `status`, which only read.
+
+use std::ops::ControlFlow;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use unstuck_common::{
+    Name,
+    exit::Outcome,
+    flags::Format,
+    output::{self, Page, Render, Tone, yaml},
+    source,
+};
+
+use super::{Fallible, Session, is_foreign};
+use crate::{
+    analysis::{preview, status},
+    cli::Workloads,
+    report::{Body, Draft},
+};
+
+impl Session<'_> {
+    pub fn plan(&self, given: &Workloads) -> Fallible<Outcome> {
+        let chosen = self.choose(given)?;
+        let mut draft = self
+            .analyse(|snapshot| preview::of(snapshot, &chosen.scope, &self.limits(), &self.hints))?
+            .draft;
+        draft.unchecked.extend(chosen.unchecked);
+        self.conclude(draft, None)
+    }
+
+    pub fn status(&self, name: Option<&Name>, watch: bool) -> Fallible<Outcome> {
+        let namespace = self.source.namespace(&self.cli.scope);
+        if !watch {
+            return self.conclude(
+                self.analyse(|snapshot| {
+                    status::of(snapshot, name, namespace.as_ref(), &self.hints)
+                })?,
+                None,
+            );
+        }
+        let (mut last, mut problem) = (None::<Draft>, None);
+        let analysis = |snapshot: &_| {
+            Ok((status::of(snapshot, name, namespace.as_ref(), &self.hints)?, is_foreign(snapshot)))
+        };
+        let ended = self.source.watch(analysis, |(mut now, is_foreign): (Draft, bool)| {
+            // A rebalancer that was named and then goes has simply come to its end.
+            let is_over = !now.failures.is_empty();
+            if let Some(name) = name.filter(|_| is_over && last.is_some()) {
+                (now.failures, now.body.closing) =
+                    (Vec::new(), format!("The rebalancer {name} is gone."));
+            }
+            let shown = if is_foreign {
+                Err(self.not_karmada().into())
+            } else {
+                self.news(last.as_ref(), &now)
+            };
+            last = Some(now);
+            match shown {
+                Ok(true) if !is_over => ControlFlow::Continue(()),
+                outcome => {
+                    problem = outcome.err();
+                    ControlFlow::Break(())
+                }
+            }
+        });
+        ended.or_else(|error| {
+            if matches!(error, source::Error::Interrupted) && last.is_some() {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })?;
+        problem.map_or(Ok(()), Err)?;
+        Ok(last.map_or(Outcome::default(), |last| Outcome {
+            stuck: last.report().fails(self.cli.output.strict),
+            failures: last.failures,
+            ..Outcome::default()
+        }))
+    }
+
+    /// Prints the report if more than a countdown has changed, and says whether anyone still reads.
+    fn news(&self, last: Option<&Draft>, now: &Draft) -> Fallible<bool> {
+        let gist = |draft: &Draft| {
+            let rebalancers = draft
+                .body
+                .rebalancers
+                .iter()
+                .map(|standing| (&standing.name, standing.state, standing.expires_at))
+                .collect_vec();
+            format!("{rebalancers:?} {:?} {:?}", draft.body.workloads, draft.findings)
+        };
+        if last.is_some_and(|last| gist(last) == gist(now)) {
+            return Ok(true);
+        }
+        let (report, flags) = (now.report(), &self.cli.output);
+        let text = match flags.output {
+            Format::Json => serde_json::to_string(&report)? + "\n",
+            Format::Yaml => format!("---\n{}", yaml::to_string(&report)?),
+            Format::Name => {
+                report.body.names().iter().map(|name| output::one_line(name) + "\n").collect()
+            }
+            Format::Text | Format::Wide => {
+                let mut page = Page::for_stdout(flags);
+                if last.is_some() {
+                    page.verbatim(&[]);
+                    page.say(
+                        0,
+                        Tone::Faint,
+                        Timestamp::now().strftime("At %H:%M:%S UTC").to_string(),
+                    );
+                }
+                Body::text(&report, &mut page);
+                page.finish()
+            }
+        };
+        Ok(output::write(&text, flags.color)?)
+    }
+}

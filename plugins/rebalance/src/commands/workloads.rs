@@ -1,0 +1,183 @@
+//! Turns the ways of naming workloads into a [`Scope`].
+
+use std::{collections::HashSet, time::Duration};
+
+use itertools::Itertools;
+use serde_json::Value;
+use unstuck_common::{
+    Name,
+    connection::{Connection, Error},
+    exit::UsageError,
+    report::{ObjectRef, Unchecked},
+    selector::Selector,
+};
+
+use super::{Fallible, Session};
+use crate::{
+    analysis::selection::{Scope, Selection, Target},
+    cli::Workloads,
+    kinds::{self, Binding, Manifest, Rebalancer, group},
+};
+
+pub struct Chosen {
+    pub scope: Scope,
+    pub unchecked: Vec<Unchecked>,
+    /// That of a WorkloadRebalancer among the manifests.
+    pub ttl: Option<Duration>,
+}
+
+impl Session<'_> {
+    pub(super) fn choose(&self, given: &Workloads) -> Fallible<Chosen> {
+        let (namespace, selector) = (
+            self.source.namespace(&self.cli.scope),
+            self.cli.scope.selector.clone().filter(|selector| !selector.is_empty()),
+        );
+        if given.ways() > 1 || (selector.is_some() && (given.all || !given.targets.is_empty())) {
+            return Err(UsageError(
+                "name the workloads in one way only: TYPE/NAME, -l, -f or --all".into(),
+            )
+            .into());
+        }
+        let mut chosen = Chosen {
+            scope: Scope { namespace, selection: Selection::All },
+            unchecked: Vec::new(),
+            ttl: None,
+        };
+        if given.manifests.are_given() {
+            self.in_manifests(given, &selector.unwrap_or_default(), &mut chosen)?;
+        } else if !given.targets.is_empty() {
+            chosen.scope.selection =
+                Selection::Named(Target::parse(&given.targets).map_err(UsageError)?);
+        } else if let Some(selector) = selector {
+            let labelled = self.labelled(&selector, &mut chosen)?;
+            chosen.scope.selection = Selection::Labelled(selector, labelled);
+        }
+        Ok(chosen)
+    }
+
+    /// The manifests of the workloads themselves, or a WorkloadRebalancer that names them.
+    fn in_manifests(
+        &self,
+        given: &Workloads,
+        selector: &Selector,
+        chosen: &mut Chosen,
+    ) -> Fallible<()> {
+        let manifests = given.manifests.read(
+            kinds::IN_MANIFESTS,
+            &chosen.scope.namespace.clone().unwrap_or("default".into()),
+        )?;
+        let own = manifests.all::<Manifest>().filter(|manifest| {
+            !group(&manifest.api_version).ends_with("karmada.io")
+                && manifest.kind != "Namespace"
+                && selector.matches(&manifest.metadata.labels)
+        });
+        let own = own.map(|manifest| Target {
+            r#type: manifest.kind.clone(),
+            group: (!manifest.api_version.is_empty()).then(|| group(&manifest.api_version).into()),
+            namespace: Some(manifest.metadata.namespace.clone()),
+            name: manifest.metadata.name.clone(),
+        });
+        let named = manifests
+            .all::<Rebalancer>()
+            .flat_map(|rebalancer| &rebalancer.spec.workloads)
+            .map(|entry| Target::of(&entry.workload()));
+        let targets = own.chain(named).unique().collect_vec();
+        if targets.is_empty() {
+            return Err("the manifests hold no workload".into());
+        }
+        chosen.ttl = manifests
+            .all::<Rebalancer>()
+            .find_map(|rebalancer| rebalancer.ttl())
+            .map(|ttl| ttl.unsigned_abs());
+        chosen.scope.selection = Selection::Named(targets);
+        Ok(())
+    }
+
+    /// Lists each kind that has a binding in scope.
+    fn labelled(&self, selector: &Selector, chosen: &mut Chosen) -> Fallible<HashSet<ObjectRef>> {
+        if self.source.name().is_none() {
+            chosen.unchecked.push(Unchecked {
+                what: "Workloads".into(),
+                reason: "a dump is matched by the labels of its bindings alone".into(),
+            });
+            return Ok(HashSet::new());
+        }
+        let scope = &chosen.scope;
+        let kinds: Vec<_> = self.analyse(|snapshot| {
+            snapshot.require(&scope.needs())?;
+            Ok(Binding::all(snapshot)
+                .map(|binding| {
+                    (binding.spec.resource.api_version.clone(), binding.spec.resource.kind.clone())
+                })
+                .unique()
+                .collect())
+        })?;
+        let mut found = HashSet::new();
+        for (api_version, kind) in kinds {
+            match self.source.bounded(async |link| {
+                with_labels(link, &api_version, &kind, scope.namespace.as_ref(), selector).await
+            }) {
+                Ok(objects) => found.extend(objects),
+                Err(error) if matches!(error.code(), Some(403 | 404)) => {
+                    chosen.unchecked.push(Unchecked {
+                        what: format!("The labels of each {kind}"),
+                        reason: error.to_string(),
+                    })
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(found)
+    }
+}
+
+async fn with_labels(
+    link: &Connection,
+    api_version: &str,
+    kind: &Name,
+    namespace: Option<&Name>,
+    selector: &Selector,
+) -> Result<Vec<ObjectRef>, Error> {
+    let read = async |path: &str| {
+        link.get(path).await.map(|body| serde_json::from_slice::<Value>(&body).unwrap_or_default())
+    };
+    let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
+    let root =
+        format!("/{}/{api_version}", if group(api_version).is_empty() { "api" } else { "apis" });
+    let resources = items(&read(&root).await?["resources"]);
+    let is_it = |resource: &&Value| {
+        resource["kind"] == kind.as_str()
+            && resource["name"].as_str().is_some_and(|name| !name.contains('/'))
+    };
+    let Some(resource) = resources.iter().find(is_it) else { return Ok(Vec::new()) };
+    let scope = namespace
+        .filter(|_| resource["namespaced"] == true)
+        .map_or(String::new(), |name| format!("/namespaces/{name}"));
+    let (mut found, mut token) = (Vec::new(), String::new());
+    loop {
+        let query = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs([
+                ("labelSelector", selector.to_string().as_str()),
+                ("limit", "500"),
+                ("continue", &token),
+            ])
+            .finish();
+        let page = read(&format!(
+            "{root}{scope}/{}?{query}",
+            resource["name"].as_str().unwrap_or_default()
+        ))
+        .await?;
+        let field = |object: &Value, field: &str| {
+            Name::from(object["metadata"][field].as_str().unwrap_or_default())
+        };
+        found.extend(items(&page["items"]).iter().map(|item| ObjectRef {
+            kind: kind.clone(),
+            namespace: field(item, "namespace"),
+            name: field(item, "name"),
+        }));
+        token = field(&page, "continue").into();
+        if token.is_empty() {
+            return Ok(found);
+        }
+    }
+}

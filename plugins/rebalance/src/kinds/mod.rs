@@ -1,0 +1,82 @@
+//! Karmada's kinds, with only the fields that rebalance uses.
+
+mod binding;
+mod cluster;
+mod rebalancer;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1 as extensions;
+use serde::Deserialize;
+use unstuck_common::{
+    Name, object,
+    objects::{DecodeError, Meta, Object, Pool, from_json},
+    snapshot::Kind,
+};
+
+pub use self::{binding::*, cluster::*, rebalancer::*};
+
+/// What to keep of a dump.
+pub const ALL: &[Kind] = &[
+    NamespacedBinding::KIND,
+    ClusterBinding::KIND,
+    Cluster::KIND,
+    Rebalancer::KIND,
+    Definition::KIND,
+];
+
+/// What to keep of manifests.
+pub const IN_MANIFESTS: &[Kind] = &[Rebalancer::KIND, Manifest::KIND];
+
+/// A CRD, for the names that its kind goes by.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Definition {
+    metadata: Meta,
+    pub spec: DefinitionSpec,
+}
+object!(Definition, extensions::CustomResourceDefinition);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct DefinitionSpec {
+    pub names: Names,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Names {
+    pub kind: Name,
+    pub plural: Name,
+    pub short_names: Vec<Name>,
+}
+
+/// An object of any kind among manifests.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Manifest {
+    pub api_version: Name,
+    pub kind: Name,
+    pub metadata: Meta,
+    /// Tells apart objects of one name.
+    #[serde(skip)]
+    key: Name,
+}
+
+impl Object for Manifest {
+    const KIND: Kind = Kind::any::<Self>();
+
+    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+        let mut manifest: Self = from_json(json)?;
+        manifest.metadata.settle(&Self::KIND, pool)?;
+        manifest.key = format!("{}/{}", manifest.kind, manifest.metadata.name).into();
+        Ok(manifest)
+    }
+
+    fn key(&self) -> (&Name, &Name) {
+        (&self.metadata.namespace, &self.key)
+    }
+}
+
+/// The group of an `apiVersion`.
+pub fn group(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}

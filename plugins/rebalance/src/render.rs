@@ -1,0 +1,227 @@
+//! The report as text: bars for each workload, then the rebalancers, then the findings.
+
+use itertools::Itertools;
+use unstuck_common::{
+    output::{Page, Render, Span, Tone, words},
+    report::Report,
+};
+
+use crate::{
+    analysis::lifetime,
+    kinds::Placement,
+    report::{Body, Stage, Standing, State, Workload},
+};
+
+/// Workloads after this many get one line each.
+const IN_FULL: usize = 8;
+/// Workloads and findings after this many are only counted.
+const LISTED: usize = 40;
+const ALTERNATIVES: usize = 3;
+const BAR: u64 = 12;
+
+impl Render for Body {
+    fn text(report: &Report<Self>, page: &mut Page) {
+        let body = &report.body;
+        rebalancers(&body.rebalancers, page);
+        let (in_full, listed) =
+            if page.wide { (usize::MAX, usize::MAX) } else { (IN_FULL, LISTED) };
+        match body.workloads.len() <= in_full {
+            true => body
+                .workloads
+                .iter()
+                .filter(|workload| workload.result != Stage::NotFound)
+                .for_each(|workload| bars(workload, page)),
+            false => list(&body.workloads[..body.workloads.len().min(listed)], page),
+        }
+        report.findings.iter().take(listed).for_each(|finding| page.finding(finding));
+        if body.workloads.len() > in_full || report.findings.len() > listed {
+            page.gap();
+            page.say(
+                0,
+                Tone::Faint,
+                format!(
+                    "-o wide shows all {} and {} in full.",
+                    words::count(body.workloads.len(), "workload"),
+                    words::count(report.findings.len(), "finding")
+                ),
+            );
+        }
+        page.unchecked(&report.unchecked);
+        if !body.closing.is_empty() {
+            page.gap();
+            page.say(0, Tone::Plain, &body.closing);
+        }
+    }
+
+    fn names(&self) -> Vec<String> {
+        let rebalancers = self
+            .rebalancers
+            .iter()
+            .map(|standing| format!("workloadrebalancer.apps.karmada.io/{}", standing.name))
+            .collect_vec();
+        if rebalancers.is_empty() {
+            self.workloads
+                .iter()
+                .map(|workload| format!("{}/{}", workload.kind.to_lowercase(), workload.name))
+                .collect()
+        } else {
+            rebalancers
+        }
+    }
+}
+
+fn rebalancers(standings: &[Standing], page: &mut Page) {
+    let rows = standings.iter().map(|standing| {
+        let tone = if matches!(standing.state, State::Finished | State::Deleted) {
+            Tone::Plain
+        } else {
+            Tone::Doubtful
+        };
+        let ttl = standing
+            .seconds_left
+            .filter(|_| standing.state != State::Deleted)
+            .map_or("-".into(), lifetime::in_words);
+        let finished = standing.finish_time.map_or("-".into(), |at| at.to_string());
+        vec![
+            Tone::Plain.of(standing.name.as_str()),
+            tone.of(format!("{:?}", standing.state).to_lowercase()),
+            Tone::Plain.of(finished),
+            tone.of(ttl),
+        ]
+    });
+    if !standings.is_empty() {
+        let head =
+            ["rebalancer", "state", "finished", "TTL"].map(|title| Tone::Faint.of(title)).into();
+        page.table(0, &[head].into_iter().chain(rows).collect_vec());
+    }
+}
+
+/// What would happen, or what did.
+fn gist(workload: &Workload) -> String {
+    let is_whole = workload.before.iter().flatten().all(|(_, count)| *count == 0);
+    let effect = match (workload.moves, workload.lowest_availability) {
+        _ if workload.after.is_some()
+            && workload.after == workload.before
+            && workload.result >= Stage::Rescheduled =>
+        {
+            "nothing moved".into()
+        }
+        _ if !matches!(workload.result, Stage::Planned | Stage::Refused) => String::new(),
+        (Some(0), _) if workload.alternatives.is_empty() => {
+            if workload.predicted == workload.before {
+                "nothing would move"
+            } else {
+                "it only gains"
+            }
+            .into()
+        }
+        (Some(moves), Some(percent)) if is_whole => format!(
+            "it leaves {}, lowest availability {percent}%",
+            words::count(moves as usize, "cluster")
+        ),
+        (Some(moves), Some(percent)) => format!(
+            "{} {}, lowest availability {percent}%",
+            words::count(moves as usize, "replica"),
+            words::agree(moves as usize, "moves", "move")
+        ),
+        _ => "no prediction".to_owned(),
+    };
+    [(workload.result != Stage::Planned).then(|| workload.result.word()), Some(effect)]
+        .into_iter()
+        .flatten()
+        .filter(|part| !part.is_empty())
+        .join("; ")
+}
+
+fn bars(workload: &Workload, page: &mut Page) {
+    page.gap();
+    page.hang(
+        &[],
+        &[
+            Tone::Strong.of(workload.object().to_string()),
+            Tone::Plain.of(format!(": {}", gist(workload))),
+        ],
+    );
+    let is_planned = workload.after.is_none();
+    let columns = [
+        (if is_planned { "now" } else { "before" }, &workload.before),
+        ("predicted", &workload.predicted),
+        (if workload.before.is_some() { "after" } else { "now" }, &workload.after),
+    ];
+    let columns = columns
+        .iter()
+        .filter_map(|(title, placement)| Some((*title, placement.as_ref()?)))
+        .collect_vec();
+    let most =
+        columns.iter().flat_map(|(_, placement)| placement.values()).max().copied().unwrap_or(0);
+    let clusters = columns.iter().flat_map(|(_, placement)| placement.keys()).sorted().dedup();
+    let rows = clusters.map(|cluster| {
+        [Tone::Plain.of(cluster.as_str())]
+            .into_iter()
+            .chain(columns.iter().map(|(_, placement)| bar(placement.get(cluster).copied(), most)))
+            .collect_vec()
+    });
+    let head = ["cluster"]
+        .into_iter()
+        .chain(columns.iter().map(|(title, _)| *title))
+        .map(|title| Tone::Faint.of(title))
+        .collect_vec();
+    let rows = [head].into_iter().chain(rows).collect_vec();
+    if rows.len() > 1 {
+        page.table(2, &rows);
+        page.gap();
+    }
+    if is_planned {
+        let others = workload
+            .alternatives
+            .iter()
+            .filter(|other| Some(*other) != workload.predicted.as_ref())
+            .map(in_words)
+            .collect_vec();
+        let shown = if page.wide { others.len() } else { others.len().min(ALTERNATIVES) };
+        others[..shown].iter().for_each(|other| page.say(2, Tone::Plain, format!("Or {other}.")));
+        if shown < others.len() {
+            page.say(2, Tone::Faint, format!("Or one of {} more.", others.len() - shown));
+        }
+        workload.notes.iter().for_each(|note| page.say(2, Tone::Plain, note));
+    }
+}
+
+fn bar(count: Option<u32>, most: u32) -> Span {
+    match count {
+        None => Tone::Faint.of("-"),
+        Some(0) => Tone::Plain.of("present"),
+        Some(count) => {
+            let length = if u64::from(most) <= BAR {
+                count.into()
+            } else {
+                (u64::from(count) * BAR).div_ceil(most.into())
+            };
+            Tone::Plain.of(format!(
+                "{count:>digits$} {}",
+                "█".repeat(length as usize),
+                digits = most.to_string().len()
+            ))
+        }
+    }
+}
+
+fn in_words(placement: &Placement) -> String {
+    let each = placement.iter().map(|(cluster, count)| {
+        if *count == 0 { format!("on {cluster}") } else { format!("{count} on {cluster}") }
+    });
+    if placement.is_empty() { "on no cluster".into() } else { words::and(each) }
+}
+
+fn list(workloads: &[Workload], page: &mut Page) {
+    page.gap();
+    for workload in workloads {
+        page.hang(
+            &[Tone::Plain.of("- ")],
+            &[
+                Tone::Strong.of(workload.object().to_string()),
+                Tone::Plain.of(format!(": {}", gist(workload))),
+            ],
+        );
+    }
+}
