@@ -1,3 +1,4 @@
 mod dumps;
 mod live;
 mod oracle;
+mod remedies;

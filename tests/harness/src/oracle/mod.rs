@@ -4,6 +4,9 @@
 //! pending pod, `shop/target`. A [`Recorder`] asks a real scheduler about it, and the resulting
 //! [`Case`] replays with no control plane. `examples/record.rs` writes a corpus, and [`load`]
 //! reads one.
+//!
+//! A [`Rehearsal`] stages the same clusters, or one of the [`WORKLOADS`], and lets a test change
+//! them while the scheduler runs.
 
 mod case;
 mod dice;
@@ -11,11 +14,14 @@ mod extender;
 mod families;
 mod normalize;
 mod recorder;
+mod rehearsal;
 mod scenario;
+mod staging;
 
 pub use case::{Case, Expected, corpus, load};
 pub use families::FAMILIES;
 pub use recorder::Recorder;
+pub use rehearsal::{Rehearsal, Scene, WORKLOADS};
 
 /// The namespace of the pod that every case is about.
 pub const NAMESPACE: &str = "shop";

@@ -4,17 +4,15 @@
 //! A new scheduler then starts and lists everything straight from etcd, which rules out stale
 //! caches. A watch on the pod catches its first verdict, whatever later attempts write over it.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::extender::{Extender, REFUSAL};
 use super::normalize::normalize;
-use super::scenario::{self, OWN_UID, Scenario};
-use super::{Case, Expected, NAMESPACE, families};
-use crate::objects::{self, Edit, collection, condition, location, name};
-use crate::{ControlPlane, wait_for, wait_until};
+use super::staging::{self, terminating};
+use super::{Case, Expected, families};
+use crate::objects::{condition, name};
+use crate::{ControlPlane, wait_until};
 
 /// A control plane that is emptied after each case.
 pub struct Recorder {
@@ -25,17 +23,7 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn start() -> Result<Self> {
-        let plane = ControlPlane::builder()
-            .scheduler(false)
-            .apiserver_flag("--watch-cache=false")
-            .apiserver_flag("--enable-priority-and-fairness=false")
-            .start()?;
-        let fixtures: Result<Vec<_>> =
-            scenario::fixtures().iter().map(|f| plane.create(f)).collect();
-        let fixtures = fixtures?;
-        for fixture in &fixtures {
-            await_admission(&plane, fixture)?;
-        }
+        let (plane, fixtures) = staging::start(&[])?;
         let version = plane.get("/version")?["gitVersion"].as_str().map(String::from);
         Ok(Self { version: version.context("the API server has no version")?, plane, fixtures })
     }
@@ -45,8 +33,9 @@ impl Recorder {
         let name = format!("{family}-{seed}");
         let scenario = families::build(family, seed)?;
         let mut created = Vec::new();
-        let outcome = self.stage(scenario, &mut created).and_then(|()| self.schedule(&created));
-        let cleared = self.clear(&created);
+        let outcome = staging::stage(&self.plane, scenario, &mut created)
+            .and_then(|()| self.schedule(&created));
+        let cleared = staging::clear(&self.plane, &created);
         let expected = outcome.with_context(|| format!("cannot record {name}"))?;
         cleared.with_context(|| format!("cannot clear up after {name}"))?;
 
@@ -54,35 +43,6 @@ impl Recorder {
         normalize(&mut items);
         let cluster = json!({"apiVersion": "v1", "kind": "List", "items": items});
         Ok(Case { name, scheduler: self.version.clone(), expected, cluster })
-    }
-
-    /// Creates the scenario's objects. The target comes first, so that others can refer to it.
-    fn stage(&self, scenario: Scenario, created: &mut Vec<Value>) -> Result<()> {
-        let Scenario { target, nodes, others, pods, nominees } = scenario;
-        for mut object in [vec![target], nodes, others, pods, nominees].concat() {
-            let metadata = object["metadata"].as_object_mut().context("no metadata")?;
-            let terminating = metadata.remove("deletionTimestamp").is_some();
-            if let Some(owner) = object.pointer_mut("/metadata/ownerReferences/0/uid")
-                && *owner == OWN_UID
-            {
-                *owner = created[0]["metadata"]["uid"].clone();
-            }
-            let status = object.as_object_mut().and_then(|fields| match fields["kind"].as_str() {
-                Some("Node") => None,
-                _ => fields.remove("status"),
-            });
-            // Noted before the later steps, so that it is cleared up if one of them fails.
-            created.push(self.plane.create(&object)?);
-            let last = created.len() - 1;
-            if let Some(status) = status {
-                created[last] = self.plane.patch_status(&object, &status)?;
-            }
-            if terminating {
-                let path = format!("{}?gracePeriodSeconds=3600", location(&object));
-                created[last] = self.plane.delete(&path)?;
-            }
-        }
-        Ok(())
     }
 
     fn schedule(&self, created: &[Value]) -> Result<Expected> {
@@ -140,31 +100,4 @@ impl Recorder {
         }
         Ok(())
     }
-
-    fn clear(&self, created: &[Value]) -> Result<()> {
-        for object in created.iter().filter(|object| object["metadata"]["finalizers"].is_array()) {
-            self.plane.patch(&location(object), &json!({"metadata": {"finalizers": null}}))?;
-        }
-        for path in created.iter().map(collection).collect::<BTreeSet<_>>() {
-            self.plane.delete_now(&path)?;
-        }
-        Ok(())
-    }
-}
-
-fn terminating(object: &Value) -> bool {
-    object["metadata"]["deletionTimestamp"].is_string()
-}
-
-/// Admission reads classes from a cache, so a new one is usable only after a moment.
-fn await_admission(plane: &ControlPlane, fixture: &Value) -> Result<()> {
-    let field = match fixture["kind"].as_str() {
-        Some("PriorityClass") => "priorityClassName",
-        Some("RuntimeClass") => "runtimeClassName",
-        _ => return Ok(()),
-    };
-    let pod = objects::pod(NAMESPACE, "probe", &[]).with(json!({"spec": {field: name(fixture)}}));
-    let path = format!("{}?dryRun=All", collection(&pod));
-    wait_for("admission to know a class", || Ok(plane.call("POST", &path, Some(&pod)).ok()))?;
-    Ok(())
 }

@@ -1,0 +1,122 @@
+//! One staged cluster, with its scheduler running.
+
+use std::fs::{self, File};
+use std::process::{Command, Output};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::stand_ins::StandIns;
+use super::workloads::Story;
+use super::{progress, supplies};
+use crate::objects::{self, location, name};
+use crate::process::Process;
+use crate::{ControlPlane, wait_for, wait_until, wait_within};
+
+/// Well short of the five minutes after which the scheduler tries every pod again unprompted.
+const PATIENCE: Duration = Duration::from_secs(45);
+
+pub struct Scene<'p> {
+    pub plane: &'p ControlPlane,
+    /// The pod or the workload that the scene is about.
+    pub subject: Value,
+    stand_ins: StandIns<'p>,
+    _scheduler: Process,
+}
+
+impl<'p> Scene<'p> {
+    fn new(plane: &'p ControlPlane, subject: &Value) -> Result<Self> {
+        let stand_ins = StandIns::new(plane)?;
+        let scheduler = plane.spawn_scheduler(json!({}))?;
+        Ok(Self { plane, subject: subject.clone(), stand_ins, _scheduler: scheduler })
+    }
+
+    pub(super) fn of_pod(plane: &'p ControlPlane, pod: &Value) -> Result<Self> {
+        let scene = Self::new(plane, pod)?;
+        wait_until("a verdict", || Ok(progress::is_judged(&plane.refresh(pod)?)))?;
+        Ok(scene)
+    }
+
+    pub(super) fn of_workload(plane: &'p ControlPlane, story: Story) -> Result<Self> {
+        let subject = story.subject();
+        for object in story.setting {
+            plane.create(&object)?;
+        }
+        let scene = Self::new(plane, &subject)?;
+        for object in story.acts {
+            match plane.find(&location(&object))? {
+                Some(_) => plane.patch(&location(&object), &object)?,
+                None => plane.create(&object)?,
+            };
+            scene.rest()?;
+        }
+        Ok(scene)
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.subject["metadata"]["namespace"].as_str().unwrap_or_default()
+    }
+
+    /// Waits until neither the scheduler nor a controller has anything left to do.
+    fn rest(&self) -> Result<()> {
+        let mut last = None;
+        wait_until("the cluster to come to rest", || {
+            self.stand_ins.tend()?;
+            let state = progress::at_rest(self.plane, self.namespace())?;
+            Ok(state.is_some() && std::mem::replace(&mut last, state.clone()) == state)
+        })
+    }
+
+    /// Runs a command that reads the cluster, again if the cluster moved under it.
+    pub fn observe<T>(&self, mut read: impl FnMut() -> T) -> Result<T> {
+        if self.subject["kind"] == "Pod" {
+            return Ok(read());
+        }
+        wait_for("an undisturbed reading", || {
+            self.rest()?;
+            let before = progress::at_rest(self.plane, self.namespace())?;
+            let reading = read();
+            let after = progress::at_rest(self.plane, self.namespace())?;
+            Ok((before.is_some() && before == after).then_some(reading))
+        })
+    }
+
+    /// Runs a command while the stand-ins work, since `kubectl delete` waits for a kubelet.
+    pub fn run(&self, command: &mut Command) -> Result<Output> {
+        let [stdout, stderr] = ["stdout", "stderr"].map(|file| self.plane.folder().join(file));
+        let mut child =
+            command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?).spawn()?;
+        let status = wait_for("a command to end", || {
+            self.stand_ins.tend()?;
+            Ok(child.try_wait()?)
+        });
+        let status = status.inspect_err(|_| drop(child.kill().and_then(|()| child.wait())))?;
+        Ok(Output { status, stdout: fs::read(stdout)?, stderr: fs::read(stderr)? })
+    }
+
+    /// Does the part of a remedy that kubectl cannot: its `newNodes`, `newVolumes` and `newStorage`.
+    pub fn supply(&self, remedy: &Value) -> Result<()> {
+        supplies::create(self.plane, remedy)
+    }
+
+    /// Waits until the pod has a node, and returns that, or until the workload has rolled out.
+    pub fn finish(&self) -> Result<Option<String>> {
+        let done = wait_within(PATIENCE, "the subject to be placed", || {
+            self.stand_ins.tend()?;
+            Ok(Some(self.plane.refresh(&self.subject)?).filter(progress::is_done))
+        });
+        let done = done.with_context(|| self.waiting().unwrap_or_default())?;
+        Ok(done["spec"]["nodeName"].as_str().map(String::from))
+    }
+
+    /// Where each pod of the namespace is, or why it is nowhere.
+    fn waiting(&self) -> Result<String> {
+        let pods = self.plane.list(&format!("/api/v1/namespaces/{}/pods", self.namespace()))?;
+        let line = |pod: &Value| {
+            let message = objects::condition(pod, "PodScheduled").and_then(|c| c.get("message"));
+            format!("\n    {}: {}", name(pod), message.unwrap_or(&pod["spec"]["nodeName"]))
+        };
+        Ok(pods.iter().map(line).collect())
+    }
+}

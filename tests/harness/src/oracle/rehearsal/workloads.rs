@@ -1,0 +1,215 @@
+//! Generators of workloads that real controllers run into trouble.
+//!
+//! A family chooses the kind of workload and its surroundings. The seed chooses the trouble, and
+//! whether it strikes at once, in a rollout, or when the workload grows.
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use crate::objects::{self, Edit, HOST, ZONE, item, name};
+use crate::oracle::dice::Dice;
+use crate::oracle::scenario::{ZONES, app_selector, request, require};
+
+type Generator = fn(&mut Story, &Dice);
+
+const TABLE: [(&str, &[Generator]); 8] = [
+    ("rolling", &[neighbours, rolling]),
+    ("recreate", &[neighbours, recreate]),
+    ("stateful", &[neighbours, stateful]),
+    ("daemons", &[daemons]),
+    ("rivals", &[neighbours, any_workload, rivals]),
+    ("guarded", &[guarded, any_workload]),
+    ("limit-ranges", &[limit_range, neighbours, any_workload]),
+    ("quotas", &[neighbours, any_workload, quota]),
+];
+
+/// The name of every family of workloads.
+pub const WORKLOADS: [&str; TABLE.len()] = {
+    let mut names = [""; TABLE.len()];
+    let mut index = 0;
+    while index < names.len() {
+        names[index] = TABLE[index].0;
+        index += 1;
+    }
+    names
+};
+
+pub(super) struct Story {
+    namespace: String,
+    nodes: Vec<String>,
+    /// What exists before the scheduler starts.
+    pub(super) setting: Vec<Value>,
+    /// Objects to create or to update, with time to come to rest after each.
+    pub(super) acts: Vec<Value>,
+}
+
+pub(super) fn build(family: &str, seed: u64, namespace: &str) -> Result<Story> {
+    let entry = TABLE.iter().find(|(name, _)| *name == family);
+    let (_, generators) = entry.with_context(|| format!("no family of workloads {family:?}"))?;
+    let d = Dice::new(&format!("{family}-{seed}"));
+    let nodes: Vec<_> = (0..d.between(2, 3)).map(|index| format!("node-{index}")).collect();
+    let mut setting = vec![objects::namespace(namespace)];
+    for (name, zone) in nodes.iter().zip(ZONES.iter().take(2).cycle()) {
+        let labels = json!({"metadata": {"labels": {ZONE: zone, "disk": "ssd"}}});
+        setting.push(objects::node(name, "4", "8Gi").with(labels));
+    }
+    if d.chance(40) {
+        let taint = json!({"key": "dedicated", "value": "batch", "effect": "NoSchedule"});
+        let spec = d.pick(&[json!({"unschedulable": true}), json!({"taints": [taint]})]);
+        setting.push(objects::node("spare", "4", "8Gi").with(json!({"spec": spec})));
+    }
+    let mut story = Story { namespace: namespace.to_owned(), nodes, setting, acts: Vec::new() };
+    for generate in *generators {
+        generate(&mut story, &d);
+    }
+    Ok(story)
+}
+
+impl Story {
+    pub(super) fn subject(&self) -> Value {
+        self.acts.iter().find(|object| name(object) == "web").cloned().unwrap_or_default()
+    }
+
+    fn workload(&self, kind: &str, app: &str, cpu: &str) -> Value {
+        let containers = [objects::container("app", &[("cpu", cpu), ("memory", "256Mi")])];
+        item("apps/v1", kind, &self.namespace, app).with(json!({"spec": {
+            "selector": app_selector(app),
+            "template": {"metadata": {"labels": {"app": app}}, "spec": {"containers": containers}},
+        }}))
+    }
+
+    fn occupy(&mut self, node: &str, cpu: &str) {
+        let pod =
+            objects::pod(&self.namespace, &format!("db-{}", self.setting.len()), &[("cpu", cpu)]);
+        self.setting.push(pod.with(json!({
+            "metadata": {"labels": {"app": "db"}},
+            "spec": {"nodeName": node},
+            "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]},
+        })));
+    }
+}
+
+fn neighbours(s: &mut Story, d: &Dice) {
+    for node in s.nodes.clone() {
+        s.occupy(&node, d.pick(&["500m", "1", "1500m", "2"]));
+    }
+    if d.chance(30) {
+        s.acts.push(s.workload("DaemonSet", "logs", "300m"));
+    }
+}
+
+/// Neighbours that a controller brings back, under a budget.
+fn guarded(s: &mut Story, d: &Dice) {
+    let replicas = json!({"spec": {"replicas": s.nodes.len()}});
+    s.acts.push(s.workload("Deployment", "cache", d.pick(&["1500m", "2100m"])).with(replicas));
+    let spec = json!({"selector": app_selector("cache"), "maxUnavailable": d.pick(&[0, 0, 1])});
+    let budget = item("policy/v1", "PodDisruptionBudget", &s.namespace, "cache");
+    s.acts.push(budget.with(json!({"spec": spec})));
+}
+
+fn limit_range(s: &mut Story, d: &Dice) {
+    let limit = d.pick(&[
+        json!({"min": {"cpu": "300m"}}),
+        json!({"min": {"cpu": "300m"}, "default": {"cpu": "6"}, "defaultRequest": {"cpu": "1"}}),
+        json!({"max": {"memory": "4Gi"}, "defaultRequest": {"memory": "512Mi"}}),
+    ]);
+    let limits = json!({"spec": {"limits": [limit.with(json!({"type": "Container"}))]}});
+    s.setting.push(item("v1", "LimitRange", &s.namespace, "bounds").with(limits));
+}
+
+/// It comes last, so that it binds the remedy and not the trouble.
+fn quota(s: &mut Story, d: &Dice) {
+    let hard =
+        json!({"pods": d.pick(&["7", "9", "20"]), "requests.cpu": d.pick(&["10", "14", "30"])});
+    s.acts.push(
+        item("v1", "ResourceQuota", &s.namespace, "share").with(json!({"spec": {"hard": hard}})),
+    );
+}
+
+/// Pods of equal or higher priority that wait for room as well.
+fn rivals(s: &mut Story, d: &Dice) {
+    for index in 0..d.between(1, 2) {
+        let cpu = d.pick(&["2", "3", "3600m"]);
+        let class = json!({"priorityClassName": d.pick(&["", "", "polite-high"])});
+        let replicas = json!({"spec": {"replicas": 1, "template": {"spec": class}}});
+        s.acts.push(s.workload("Deployment", &format!("rival-{index}"), cpu).with(replicas));
+    }
+}
+
+fn any_workload(s: &mut Story, d: &Dice) {
+    d.pick(&[rolling as Generator, rolling, recreate, stateful])(s, d);
+}
+
+fn rolling(s: &mut Story, d: &Dice) {
+    let (surge, unavailable) = d.pick(&[(1, 0), (1, 0), (1, 1), (0, 1), (2, 0)]);
+    let pace = json!({"maxSurge": surge, "maxUnavailable": unavailable});
+    let strategy =
+        d.pick(&[json!({}), json!({"rollingUpdate": pace}), json!({"rollingUpdate": pace})]);
+    trouble(s, d, "Deployment", json!({"strategy": strategy}));
+}
+
+fn recreate(s: &mut Story, d: &Dice) {
+    trouble(s, d, "Deployment", json!({"strategy": {"type": "Recreate"}}));
+}
+
+fn stateful(s: &mut Story, d: &Dice) {
+    let policy = d.pick(&["OrderedReady", "OrderedReady", "Parallel"]);
+    trouble(s, d, "StatefulSet", json!({"serviceName": "web", "podManagementPolicy": policy}));
+}
+
+fn trouble(s: &mut Story, d: &Dice, kind: &str, spec: Value) {
+    let nodes = s.nodes.len();
+    let mut healthy = s.workload(kind, "web", "500m").with(json!({"spec": spec}));
+    healthy["spec"]["replicas"] = json!(d.between(1, nodes));
+    let mut troubled = healthy.clone();
+    let template = &mut troubled["spec"]["template"];
+    let one_each = |key| json!([{"topologyKey": key, "labelSelector": app_selector("web")}]);
+    let mut replicas = nodes + d.between(1, 2);
+    let way = d.between(1, 8);
+    match way {
+        1 | 2 => request(template, "cpu", d.pick(&["1800m", "2100m", "2600m"])),
+        3 => require(template, "podAntiAffinity", one_each(HOST)),
+        4 => {
+            let ports = json!([{"containerPort": 80, "hostPort": 8080}]);
+            template["spec"]["containers"][0]["ports"] = ports;
+        }
+        5 => {
+            let spread =
+                json!({"maxSkew": 1, "minDomains": 3, "whenUnsatisfiable": "DoNotSchedule"});
+            template["spec"]["topologySpreadConstraints"] =
+                json!([one_each(ZONE)[0].clone().with(spread)]);
+        }
+        _ => {
+            replicas = d.between(1, 3);
+            match way {
+                6 => template["spec"]["nodeSelector"] = json!({"disk": d.pick(&["sdd", "nvme"])}),
+                _ => request(template, "cpu", d.pick(&["3600m", "5"])),
+            }
+        }
+    }
+    let sized =
+        |workload: &Value, count| workload.clone().with(json!({"spec": {"replicas": count}}));
+    let restarted = json!({"spec": {"template": {"metadata": {"annotations": {"restart": "1"}}}}});
+    s.acts.extend(match d.between(1, 4) {
+        1 => vec![sized(&troubled, replicas)],
+        2 => vec![sized(&troubled, 1), sized(&troubled, replicas)],
+        3 if way <= 4 => vec![sized(&troubled, nodes), sized(&troubled, nodes).with(restarted)],
+        _ => vec![sized(&healthy, replicas), sized(&troubled, replicas)],
+    });
+}
+
+/// One node is too full for its daemon, from the start or once the daemon asks for more.
+fn daemons(s: &mut Story, d: &Dice) {
+    let full = d.pick(&s.nodes);
+    for cpu in d.pick(&[&["3400m"][..], &["2", "1400m"], &["1", "1", "1300m"]]) {
+        s.occupy(&full, cpu);
+    }
+    let (surge, unavailable) = d.pick(&[(0, 1), (0, 1), (1, 0)]);
+    let pace = json!({"rollingUpdate": {"maxSurge": surge, "maxUnavailable": unavailable}});
+    let sized =
+        |cpu| s.workload("DaemonSet", "web", cpu).with(json!({"spec": {"updateStrategy": pace}}));
+    let earlier = d.chance(50).then(|| sized("400m"));
+    let acts: Vec<_> =
+        earlier.into_iter().chain([sized(d.pick(&["800m", "1", "1500m"]))]).collect();
+    s.acts.extend(acts);
+}
