@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 use unstuck_harness::{
     objects::name,
-    oracle::{self, Expected, Rehearsal, Scene, WORKLOADS},
+    oracle::{self, Expected, Finish, Rehearsal, Scene, WORKLOADS},
 };
 
 use self::tally::Tally;
@@ -53,13 +53,12 @@ fn prove<'f>(
             Some(only) => only.split(',').any(|name| name == case),
             None => tally.cases() < cases,
         };
-        if is_wanted {
-            let outcome = prove_case(&mut rehearsal, family, seed, &mut tally);
-            tally.failures.extend(outcome.err().map(|error| format!("{case}: {error:#}")));
+        if is_wanted && let Err(error) = prove_case(&mut rehearsal, family, seed, &mut tally) {
+            tally.fail(&case, format!("{error:#}"));
         }
     }
     println!("{tally}");
-    assert!(tally.failures.is_empty(), "{}", tally.failures.join("\n\n"));
+    assert!(tally.failed.is_empty(), "these cases failed: {:?}", tally.failed);
     assert!(only.is_some() || tally.applied() > 0);
     Ok(())
 }
@@ -77,10 +76,7 @@ fn prove_case(rehearsal: &mut Rehearsal, family: &str, seed: u64, tally: &mut Ta
             }
             if let Some(remedy) = remedies.get(place) {
                 has_undo |= patches_workload(remedy);
-                let failure = apply(remedy, scene).err();
-                let failure = failure.map(|error| format!("{family}-{seed}: {error:#}\n{remedy}"));
-                failure.iter().for_each(|failure| eprintln!("{failure}\n"));
-                tally.remedy(text(&remedy["id"]).split(':').next().unwrap_or_default(), failure);
+                tally.remedy(&format!("{family}-{seed}"), remedy, apply(remedy, scene));
             }
             Ok(remedies.len())
         })?;
@@ -122,14 +118,15 @@ fn shell(command: &str, scene: &Scene) -> Result<()> {
     Ok(())
 }
 
-fn apply(remedy: &Value, scene: &Scene) -> Result<()> {
+fn apply(remedy: &Value, scene: &mut Scene) -> Result<Finish> {
     scene.supply(remedy)?;
     each(&remedy["commands"]).try_for_each(|command| shell(text(command), scene))?;
-    if let Some(node) = scene.finish()? {
+    let finish = scene.finish()?;
+    if let Some(node) = &finish.node {
         let node = node.strip_prefix("new-").map_or(node.clone(), |n| format!("(new node {n})"));
         ensure!(each(&remedy["landsOn"]).any(|foretold| *foretold == node), "it landed on {node}");
     }
-    Ok(())
+    Ok(finish)
 }
 
 /// Has `--fix` patch the workload, and runs the undo that it reports.

@@ -2,6 +2,13 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use anyhow::Result;
+use serde_json::Value;
+use unstuck_harness::oracle::Finish;
+
+use super::text;
+use crate::run::each;
+
 #[derive(Default)]
 pub struct Tally {
     /// Cases, and those with a verified remedy.
@@ -10,7 +17,9 @@ pub struct Tally {
     kinds: BTreeMap<String, [usize; 2]>,
     /// The codes of the cases with no verified remedy.
     lacking: BTreeMap<String, usize>,
-    pub failures: Vec<String>,
+    /// The remedies that worked only at the scheduler's next attempt.
+    prompted: Vec<String>,
+    pub failed: Vec<String>,
 }
 
 impl Tally {
@@ -29,9 +38,24 @@ impl Tally {
         }
     }
 
-    pub fn remedy(&mut self, kind: &str, failure: Option<String>) {
-        count(&mut self.kinds, kind, failure.is_some());
-        self.failures.extend(failure);
+    pub fn remedy(&mut self, case: &str, remedy: &Value, outcome: Result<Finish>) {
+        let id = text(&remedy["id"]);
+        count(&mut self.kinds, id.split(':').next().unwrap_or(id), outcome.is_err());
+        let foretells_delay = each(&remedy["notes"]).any(|note| text(note).contains("5 minutes"));
+        match outcome {
+            Ok(finish) if finish.was_prompted => {
+                let warning = if foretells_delay { "" } else { " (no warning)" };
+                self.prompted.push(format!("{case} {id}{warning}"));
+            }
+            Ok(_) => {}
+            Err(error) => self.fail(case, format!("{error:#}\n{remedy}")),
+        }
+    }
+
+    /// Prints it at once, since a full run takes long.
+    pub fn fail(&mut self, case: &str, why: String) {
+        eprintln!("{case}: {why}\n");
+        self.failed.push(case.into());
     }
 }
 
@@ -57,6 +81,7 @@ impl fmt::Display for Tally {
                 writeln!(f, "{name:24}{all:9}{some:9}")?;
             }
         }
-        writeln!(f, "\nwith no verified remedy: {:?}", self.lacking)
+        writeln!(f, "\nwith no verified remedy: {:?}", self.lacking)?;
+        writeln!(f, "after the scheduler was prompted: {:?}", self.prompted)
     }
 }

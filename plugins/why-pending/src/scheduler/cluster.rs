@@ -21,6 +21,8 @@ pub struct Resident {
 #[derive(Clone)]
 pub struct NodeInfo {
     pub node: Arc<Node>,
+    /// The node whose CSI drivers it has: itself, or for one that is only supposed, its model.
+    pub(super) drivers_of: Name,
     pub allocatable: Resources,
     /// The sum over `pods`.
     pub used: Resources,
@@ -36,6 +38,7 @@ impl NodeInfo {
     fn new(node: Arc<Node>) -> Self {
         let allocatable = Resources::of(&node.allocatable);
         Self {
+            drivers_of: node.metadata.name.clone(),
             node,
             allocatable,
             used: Resources::default(),
@@ -75,13 +78,33 @@ pub struct Cluster<'s> {
     nodes: Vec<Arc<NodeInfo>>,
     /// The free volumes that assumed pods have taken, each with its claim's name.
     pub(super) taken_volumes: Vec<(Name, Name)>,
+    pub supplies: Vec<Supply>,
+}
+
+/// A supposed change to storage, in favour of a claim that waits for its first consumer.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Supply {
+    pub namespace: Name,
+    pub claim: Name,
+    pub kind: SupplyKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum SupplyKind {
+    /// A volume that is reserved for the claim, and that only this node reaches.
+    Volume(Name),
+    /// Enough capacity to provision it on this node.
+    Storage(Name),
+    /// It is no longer tied to the node that was selected for it.
+    Release,
 }
 
 impl<'s> Cluster<'s> {
     pub fn new(snapshot: &'s Snapshot, release: Release) -> Self {
         let nodes =
             snapshot.all::<Node>().map(|node| Arc::new(NodeInfo::new(node.clone()))).collect();
-        let mut cluster = Self { snapshot, release, nodes, taken_volumes: Vec::new() };
+        let mut cluster =
+            Self { snapshot, release, nodes, taken_volumes: Vec::new(), supplies: Vec::new() };
         let mut by_spec = HashMap::<*const PodSpec, Arc<Resources>>::new();
         for pod in snapshot.all::<Pod>() {
             let compute = || Arc::new(Resources::held_by(pod, release));
@@ -154,6 +177,15 @@ impl<'s> Cluster<'s> {
                 info.node = Arc::new(node);
             }
             Err(index) => self.nodes.insert(index, Arc::new(NodeInfo::new(Arc::new(node)))),
+        }
+    }
+
+    /// Adds a node that has the attach limits of `model`.
+    pub fn put_node_like(&mut self, node: Node, model: &Name) {
+        let name = node.metadata.name.clone();
+        self.put_node(node);
+        if let Some(info) = self.node_mut(&name) {
+            info.drivers_of = model.clone();
         }
     }
 

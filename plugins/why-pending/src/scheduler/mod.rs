@@ -15,7 +15,7 @@ mod release;
 mod request;
 
 pub use self::{
-    cluster::{Cluster, NodeInfo, Resident, same},
+    cluster::{Cluster, NodeInfo, Resident, Supply, SupplyKind, same},
     cycle::{Cycle, Decision, Refusal},
     node_view::NodeView,
     plugins::Plugin,

@@ -21,7 +21,7 @@ mod staging;
 pub use case::{Case, Expected, corpus, load};
 pub use families::FAMILIES;
 pub use recorder::Recorder;
-pub use rehearsal::{Rehearsal, Scene, WORKLOADS};
+pub use rehearsal::{Finish, Rehearsal, Scene, WORKLOADS};
 
 /// The namespace of the pod that every case is about.
 pub const NAMESPACE: &str = "shop";

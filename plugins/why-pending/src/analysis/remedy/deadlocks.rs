@@ -47,7 +47,9 @@ fn evictions(deadlock: &Deadlock, workers: &[Arc<Pod>], situation: &Situation) -
     let offer = |pods: &[Arc<Pod>]| {
         Offer::of(&Proposal { evict: pods.to_vec(), ..Proposal::default() }, situation)
     };
-    let Some(mut pods) = evict::blockers(situation.pods, situation.cluster, situation) else {
+    let Some(mut pods) =
+        evict::blockers(situation.pods, situation.pod().priority(), situation.cluster, situation)
+    else {
         return Vec::new();
     };
     let Some(mut least) = offer(&pods) else { return Vec::new() };

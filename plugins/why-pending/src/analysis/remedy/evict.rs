@@ -13,7 +13,7 @@ use crate::{
         simulation::{self, Taste, can_preempt},
     },
     kinds::{Budget, PriorityClass},
-    scheduler::{Cluster, same},
+    scheduler::{Cluster, plugins::inter_pod_affinity::picks, same},
 };
 
 /// More evictions than this for one pod are a drain, and no longer a small change.
@@ -73,9 +73,11 @@ pub fn refusal(pods: &[Arc<Pod>], lookout: &Lookout) -> Option<String> {
     })
 }
 
-/// The fewest and youngest pods that make way for each of `pods`, or at least for the first.
+/// The fewest and youngest pods that make way for each of `pods`, or at least for the first. Short
+/// of a deadlock, none has a priority above `highest`.
 pub fn blockers(
     pods: &[Arc<Pod>],
+    highest: i32,
     cluster: &Cluster,
     situation: &Situation,
 ) -> Option<Vec<Arc<Pod>>> {
@@ -90,9 +92,7 @@ pub fn blockers(
         }
         let may_go = |other: &Pod| match situation.deadlock {
             Some(deadlock) => deadlock.is_holder(other) && !is_parent_of(other, pods, deadlock),
-            None => {
-                other.priority() <= pod.priority() && !is_untouchable(other) && !is_kin(other, pod)
-            }
+            None => other.priority() <= highest && !is_untouchable(other) && !is_kin(other, pod),
         };
         let is_guarded = |other: &Pod| refusal(&[Arc::new(other.clone())], lookout).is_some();
         let is_placed = |other: &Pod| pods.iter().any(|pod| same(pod, other));
@@ -178,6 +178,37 @@ pub fn widened(
         .filter(|pod| !comes_back(pod) && !is_parent_of(pod, situation.pods, deadlock))
         .max_by_key(|pod| pod.scheduled)?;
     Some(with_children(pods.iter().chain([next]).cloned().collect(), situation))
+}
+
+/// A warning about those of the evicted pods that rank above the one they make way for.
+pub fn outranking(pods: &[Arc<Pod>], pod: &Pod) -> Option<String> {
+    let higher = pods.iter().filter(|other| other.priority() > pod.priority()).collect_vec();
+    let has = words::agree(higher.len(), "has", "have");
+    (!higher.is_empty()).then(|| {
+        format!(
+            "{} {has} a higher priority than the pod, so be sure which matters more.",
+            words::some(&higher, higher.len(), 2)
+        )
+    })
+}
+
+/// When a pod leaves, the scheduler wakes one that anti-affinity held back only if the one that left
+/// matches all of its own terms.
+pub fn delay<'p>(
+    mut gone: impl Iterator<Item = &'p Arc<Pod>>,
+    situation: &Situation,
+) -> Option<String> {
+    let (pod, snapshot) = (situation.pod(), situation.cluster.snapshot);
+    let matching = |one: &Pod, other: &Pod| {
+        one.spec.affinity.pod_anti.iter().filter(|term| picks(term, one, other, snapshot)).count()
+    };
+    let is_overlooked = |other: &Arc<Pod>| {
+        let own = matching(pod, other);
+        own + matching(other, pod) > 0 && own < pod.spec.affinity.pod_anti.len().max(1)
+    };
+    gone.any(is_overlooked).then(|| {
+        "The scheduler can overlook that an anti-affinity is out of the way, and then takes about 5 minutes to try again.".into()
+    })
 }
 
 /// What becomes of the evicted pods, given the cluster after the remedy.

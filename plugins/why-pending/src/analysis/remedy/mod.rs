@@ -1,5 +1,6 @@
 //! Remedies: proposed by a search, proved by simulation, and ranked.
 
+mod advice;
 mod classes;
 mod deadlocks;
 mod edit;
@@ -11,6 +12,7 @@ mod proof;
 mod resize;
 mod search;
 mod situation;
+mod storage;
 mod strategy;
 
 use std::{collections::HashMap, sync::Arc};

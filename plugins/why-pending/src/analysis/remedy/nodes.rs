@@ -13,10 +13,14 @@ use unstuck_common::{
 
 use super::situation::Situation;
 use crate::{
-    analysis::verdict::{
-        figures::exact,
-        nearest::{Distance, Standing},
+    analysis::{
+        roots::volumes,
+        verdict::{
+            figures::exact,
+            nearest::{Distance, Standing},
+        },
     },
+    kinds::PersistentVolume,
     scheduler::{Cluster, Reason, Resources},
 };
 
@@ -61,16 +65,7 @@ impl NewNodes {
             match reason {
                 Reason::NodeAffinity(unmet) => {
                     for rule in unmet {
-                        let value = wanted(rule)?;
-                        let others = shape
-                            .metadata
-                            .labels
-                            .iter()
-                            .filter(|(key, _)| **key != rule.key)
-                            .map(|(key, value)| (key.clone(), value.clone()));
-                        shape.metadata.labels =
-                            others.chain([(rule.key.clone(), value.clone())]).collect();
-                        differences.push(format!("the label {}={value}", rule.key));
+                        differences.push(label(&mut shape, &rule.key, &wanted(rule)?));
                     }
                 }
                 Reason::Taints(_) if Distance::of(reason) == Distance::ControlPlane => return None,
@@ -87,6 +82,7 @@ impl NewNodes {
                 _ => {}
             }
         }
+        differences.extend(move_to_volumes(&mut shape, situation)?);
         Some(Self {
             count: 1,
             shape,
@@ -110,12 +106,12 @@ impl NewNodes {
 
     pub fn add_to(&self, cluster: &mut Cluster) {
         for serial in 1..=self.count {
-            let (mut node, name) = (self.shape.clone(), Name::from(format!("(new node {serial})")));
+            let (mut node, name) = (self.shape.clone(), name(serial));
             let labels = node.metadata.labels.iter().map(|(key, value)| {
                 (key.clone(), if self.is_own(key, value) { &name } else { value }.clone())
             });
             (node.metadata.labels, node.metadata.name) = (labels.collect(), name.clone());
-            cluster.put_node(node);
+            cluster.put_node_like(node, self.model());
             for daemon in &self.daemons {
                 let mut copy = daemon.as_ref().clone();
                 copy.node = name.clone();
@@ -152,12 +148,73 @@ impl NewNodes {
     }
 }
 
-/// A value that a new node could have to meet the rule.
-fn wanted(rule: &Requirement) -> Option<Name> {
+/// A value that a new object could have to meet the rule.
+pub fn wanted(rule: &Requirement) -> Option<Name> {
     match rule.operator {
         _ if matches!(rule.key.as_str(), "kubernetes.io/hostname" | "metadata.name") => None,
         Operator::In => rule.values.first().cloned(),
         Operator::Exists => Some("true".into()),
         _ => None,
     }
+}
+
+/// What the report calls a node that does not exist yet.
+pub fn name(serial: usize) -> Name {
+    format!("(new node {serial})").into()
+}
+
+/// A node, in the middle of a sentence.
+pub fn called(node: &str) -> &str {
+    if node.starts_with('(') { "the new node" } else { node }
+}
+
+/// Sets a label, and words the difference.
+fn label(shape: &mut Node, key: &Name, value: &Name) -> String {
+    let others = shape.metadata.labels.iter().filter(|(other, _)| *other != key);
+    let labels = others.chain([(key, value)]).map(|(key, value)| (key.clone(), value.clone()));
+    shape.metadata.labels = labels.collect();
+    format!("the label {key}={value}")
+}
+
+/// Puts the shape in the zone and region of the pod's volumes. `None` means that they disagree.
+///
+/// Any other label that a volume asks for may stand for one machine and its disk, which a new node
+/// with that label would not have.
+fn move_to_volumes(shape: &mut Node, situation: &Situation) -> Option<Vec<String>> {
+    let snapshot = situation.cluster.snapshot;
+    let mut rules = Vec::new();
+    for claim in volumes::claims(situation.pod(), snapshot) {
+        let Some(volume) = snapshot.named::<PersistentVolume>(&claim.spec.volume_name) else {
+            continue;
+        };
+        let terms = volume.affinity().into_iter().flat_map(|affinity| &affinity.terms);
+        let nearest = terms.min_by_key(|term| term.unmet(None, &shape.metadata.labels).count());
+        rules.extend(nearest.into_iter().flat_map(|term| term.expressions.clone()));
+        let labels =
+            volume.metadata.labels.iter().filter(|(key, _)| key.contains(".kubernetes.io/"));
+        rules.extend(labels.map(|(key, zones)| Requirement {
+            key: key.clone(),
+            operator: Operator::In,
+            values: zones.split("__").map(Name::from).collect(),
+        }));
+    }
+    let mut differences = Vec::new();
+    for level in ["zone", "region"] {
+        let is_of_level = |key: &Name| key.rsplit_once('/').is_some_and(|(_, last)| last == level);
+        let rules = rules.iter().filter(|rule| is_of_level(&rule.key)).collect_vec();
+        let own = shape.metadata.labels.iter().filter(|(key, _)| is_of_level(key));
+        let own = own.map(|(key, value)| (key.clone(), value.clone())).collect_vec();
+        if rules.iter().all(|rule| rule.matches(&shape.metadata.labels)) {
+            continue;
+        }
+        let mut places =
+            own.iter().map(|(_, value)| value).chain(rules.iter().flat_map(|rule| &rule.values));
+        let place = places.find(|place| rules.iter().all(|rule| rule.accepts(Some(place))))?;
+        // A node has one zone, under however many labels.
+        for key in own.iter().map(|(key, _)| key).chain(rules.iter().map(|rule| &rule.key)) {
+            label(shape, key, place);
+        }
+        differences.push(format!("its {level} set to {place}"));
+    }
+    Some(differences)
 }

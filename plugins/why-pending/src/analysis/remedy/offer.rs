@@ -16,6 +16,7 @@ use super::{
     evict, patch,
     proof::{self, Proof},
     situation::{Home, Proposal, Situation},
+    storage::Supplies,
     strategy::Strategy,
 };
 use crate::{
@@ -68,7 +69,7 @@ impl Offer {
         Proof { outcome, restarts, .. }: Proof,
         situation: &Situation,
     ) -> Option<Self> {
-        let plan = plan(proposal, situation)?;
+        let mut plan = plan(proposal, situation)?;
         let is_change = !proposal.edits.is_empty() || proposal.strategy.is_some();
         let is_out_of_reach =
             is_change && plan.steps.is_empty() && !matches!(situation.home, Home::Manifest(_));
@@ -84,6 +85,7 @@ impl Offer {
             notes.push(format!("The change has to be made in {}, and how that replaces its pods was not simulated.", situation.target()));
         }
         notes.extend(consequences(proposal, &plan, restarts, situation));
+        notes.extend(evict::delay(proposal.evict.iter().chain(&outcome.victims), situation));
         let mut more = Map::new();
         more.insert("landsOn".into(), json!(outcome.lands_on.iter().take(NODES).collect_vec()));
         more.insert(
@@ -91,6 +93,7 @@ impl Offer {
             json!(outcome.victims.iter().map(ToString::to_string).collect_vec()),
         );
         more.extend(proposal.add.as_ref().map(|nodes| ("newNodes".into(), nodes.describe())));
+        more.extend(supplies(proposal, situation).describe());
         let stops_a_pod = restarts > 0 || !proposal.evict.is_empty() || !outcome.victims.is_empty();
         let remedy = Remedy {
             id: id(proposal, situation),
@@ -104,6 +107,10 @@ impl Offer {
             notes,
             more,
         };
+        // Its writes would be of no use alone.
+        if proposal.needs_hardware() {
+            plan.steps.clear();
+        }
         Some(Self {
             remedy,
             plan,
@@ -129,12 +136,17 @@ impl Offer {
     }
 }
 
+fn supplies<'a>(proposal: &'a Proposal, situation: &'a Situation) -> Supplies<'a> {
+    Supplies::new(&proposal.supplies, situation.cluster.snapshot)
+}
+
 fn cost(proposal: &Proposal, victims: &[Arc<Pod>]) -> usize {
     let loss = |pod: &Arc<Pod>| if evict::is_expendable(pod) { 1 } else { 4 };
     let evictions = if proposal.evict.is_empty() { 0 } else { 6 };
     let others = 2 * proposal.uncordon.len()
         + 2 * usize::from(proposal.strategy.is_some())
         + proposal.classes.len()
+        + 3 * proposal.supplies.len()
         + proposal.add.as_ref().map_or(0, |nodes| nodes.cost());
     proposal
         .edits
@@ -151,6 +163,7 @@ fn id(proposal: &Proposal, situation: &Situation) -> String {
     (proposal.evict.last().map(|pod| format!("evict:{pod}")))
         .or_else(|| proposal.edits.last().map(|edit| format!("{}:{target}", edit.tag())))
         .or_else(|| proposal.add.as_ref().map(|nodes| format!("add-nodes:{}", nodes.model())))
+        .or_else(|| supplies(proposal, situation).id())
         .or_else(|| proposal.uncordon.first().map(|node| format!("uncordon:{node}")))
         .unwrap_or_else(|| format!("strategy:{target}"))
 }
@@ -163,6 +176,7 @@ fn summary(proposal: &Proposal, situation: &Situation) -> String {
         .join(", and ");
     let clauses = [
         proposal.add.as_ref().map(|nodes| nodes.summary()),
+        supplies(proposal, situation).summary(),
         (!proposal.uncordon.is_empty())
             .then(|| format!("uncordon {}", words::and(&proposal.uncordon))),
         (!changes.is_empty()).then(|| format!("in {}, {changes}", situation.target())),
@@ -183,7 +197,12 @@ fn landing(Outcome { lands_on, victims, .. }: &Outcome, situation: &Situation) -
                 words::some(victims, victims.len(), 3)
             )
         }
-        ([only], _) if only.starts_with('(') => format!("{pod} then lands there."),
+        ([only], _) if only.starts_with('(') => format!("{pod} then lands on the new node."),
+        ([first, ..], _)
+            if first.starts_with('(') && lands_on.iter().all(|node| node.starts_with('(')) =>
+        {
+            format!("{pod} then lands on one of the new nodes.")
+        }
         ([only], _) => format!("{pod} then lands on {only}."),
         _ => format!(
             "{pod} then lands on one of {names}; scoring, which is not modelled, decides which."
@@ -198,7 +217,9 @@ fn consequences(
     situation: &Situation,
 ) -> Vec<String> {
     let mut notes = proposal.edits.iter().filter_map(Edit::caution).unique().collect_vec();
+    notes.extend(supplies(proposal, situation).notes());
     if !proposal.evict.is_empty() {
+        notes.extend(evict::outranking(&proposal.evict, situation.pod()));
         let mut after = situation.changed(proposal);
         if let Some(Ok(pod)) = situation.edited(&proposal.edits) {
             simulation::place(&pod, &mut after, Taste::Pack);
@@ -252,6 +273,7 @@ fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
             undo: Some(undo),
         });
     }
+    plan.steps.extend(supplies(proposal, situation).steps());
     let only_tolerates = proposal.edits.iter().all(|edit| matches!(edit, Edit::Tolerate(_)));
     match &situation.home {
         _ if proposal.edits.is_empty() && proposal.strategy.is_none() => {}

@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Pod, output::words};
+use unstuck_common::{
+    Name,
+    objects::{Pod, Volume},
+    output::words,
+};
 
 use super::{
     evict,
@@ -25,6 +29,8 @@ use crate::{
 
 /// How many ways of choosing the first old pods to stop are tried.
 const CHOICES: usize = 8;
+/// How many replicas that do not exist yet are played through.
+const FOLLOWERS: usize = 200;
 
 pub struct Proof {
     pub outcome: Outcome,
@@ -42,10 +48,11 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
     let is_edited = !proposal.edits.is_empty();
     let count = if is_edited && matches!(home, Home::Pod) { 1 } else { situation.pods.len() };
     let replaced = &situation.pods[..count];
-    let pods = replaced
+    let mut pods = replaced
         .iter()
         .map(|pod| if is_edited { Arc::new(successor(pod, &edited)) } else { pod.clone() })
         .collect_vec();
+    pods.extend(followers(&pods[0], situation));
     let is_rival =
         |pod: &&Arc<Pod>| !replaced.iter().chain(&proposal.evict).any(|other| same(other, pod));
     let mut rivals = situation.waiting.iter().filter(is_rival).cloned().collect_vec();
@@ -57,7 +64,13 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
             .map(|pod| Arc::new(simulation::replacement(pod, 0))),
     );
 
-    let mut proof = match home.workload().filter(|_| is_edited || proposal.strategy.is_some()) {
+    let rolls = |workload: &Workload| {
+        let is_left = |pod: &Arc<Pod>| pod.is_bound() && is_outdated(pod, situation);
+        is_edited
+            || proposal.strategy.is_some()
+            || (!situation.is_supposed && owners::pods_of(workload, lookout).iter().any(is_left))
+    };
+    let mut proof = match home.workload().filter(rolls) {
         Some(workload) => rolled_out(
             &workload,
             proposal,
@@ -87,6 +100,34 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
     }
     proof.outcome.doubt = proof.outcome.doubt.or_else(|| beyond_the_model(situation));
     Some(proof)
+}
+
+/// The replicas that a StatefulSet creates only once the pod before them is ready. The claims that
+/// it makes for them do not exist yet, and are taken to follow their pods.
+fn followers(first: &Pod, situation: &Situation) -> Vec<Arc<Pod>> {
+    let set =
+        situation.home.workload().filter(|set| set.is::<StatefulSet>() && !situation.is_supposed);
+    let Some(set) = set else { return Vec::new() };
+    let is_own = |volume: &Volume| {
+        matches!(volume, Volume::Claim(name) if name.ends_with(&format!("-{}", first.name())))
+            || matches!(volume, Volume::Ephemeral(_))
+    };
+    let mut next = simulation::replacement(first, 0);
+    if first.spec.volumes.iter().any(is_own) {
+        Arc::make_mut(&mut next.spec).volumes.retain(|volume| !is_own(volume));
+    }
+    let missing = owners::pods_of(&set, situation.lookout).len()..set.desired();
+    let each = missing.take(FOLLOWERS).map(|serial| {
+        next.metadata.name = format!("{}-next-{serial}", set.metadata.name).into();
+        Arc::new(next.clone())
+    });
+    each.collect()
+}
+
+/// Whether a pod of the workload is of another revision than the one that waits.
+fn is_outdated(pod: &Pod, situation: &Situation) -> bool {
+    let revision = |pod: &Pod| pod.metadata.labels.get("controller-revision-hash").cloned();
+    !owners::is_current(pod, situation.lookout) || revision(pod) != revision(situation.pod())
 }
 
 fn beyond_the_model(situation: &Situation) -> Option<String> {
@@ -132,7 +173,7 @@ fn rolled_out(
     };
     let own = owners::pods_of(workload, lookout).into_iter().filter(is_counted).collect_vec();
     rivals.retain(|rival| !own.iter().any(|pod| same(pod, rival)) || !workload.is::<Deployment>());
-    // A change of strategy alone lets the rollout that is under way go on.
+    // Without an edit, the rollout that is under way goes on.
     let is_under_way = proposal.edits.is_empty() && !situation.is_supposed;
     let (done, old): (Vec<_>, Vec<_>) = own.into_iter().partition(|pod| {
         is_under_way && workload.is::<Deployment>() && owners::is_current(pod, lookout)
@@ -150,15 +191,17 @@ fn rolled_out(
         (pods.iter().cloned().chain(more).take(wanted).collect_vec(), choices(&running, stopped))
     } else {
         let rolls = (workload.is::<StatefulSet>() || workload.is::<DaemonSet>())
-            && workload.spec.strategy.r#type != "OnDelete"
-            && !is_under_way;
+            && workload.spec.strategy.r#type != "OnDelete";
         let nodes = crate::scheduler::plugins::node_affinity::named_nodes(&pods[0].spec)
             .unwrap_or_default();
         let (beside, others): (Vec<_>, Vec<_>) = running
             .iter()
             .cloned()
             .partition(|pod| pod.is_node_bound() && nodes.contains(&pod.node));
-        let next = others.iter().filter(|_| rolls).map(|pod| Arc::new(successor(pod, &pods[0])));
+        let next = others
+            .iter()
+            .filter(|pod| rolls && (!is_under_way || is_outdated(pod, situation)))
+            .map(|pod| Arc::new(successor(pod, &pods[0])));
         (
             pods.iter().cloned().chain(next).collect_vec(),
             vec![if pace.surge == 0 { beside } else { Vec::new() }],
@@ -211,7 +254,8 @@ fn rolled_out(
             )
         });
     }
-    Some(Proof { outcome, restarts, stalls })
+    let is_its_doing = !proposal.edits.is_empty() || proposal.strategy.is_some();
+    Some(Proof { outcome, restarts: if is_its_doing { restarts } else { 0 }, stalls })
 }
 
 /// Ways in which a controller might pick `count` of the pods. There is at least one.

@@ -9,13 +9,14 @@ use itertools::Itertools;
 use unstuck_common::{Name, objects::Pod};
 
 use super::{
-    classes,
+    advice, classes,
     edit::Edit,
     evict,
-    nodes::NewNodes,
+    nodes::{self, NewNodes},
     offer::Offer,
     resize::Resize,
     situation::{Home, Proposal, Situation},
+    storage,
 };
 use crate::{
     analysis::{
@@ -23,7 +24,7 @@ use crate::{
         roots::labels,
         verdict::nearest::{Distance, Ranking, Standing},
     },
-    kinds::Deployment,
+    kinds::{Deployment, PriorityClass},
     scheduler::{Cluster, Cycle, Reason},
 };
 
@@ -43,11 +44,13 @@ pub fn offers(situation: &Situation) -> Vec<Offer> {
     let nearest =
         ranking.all.iter().unique_by(|standing| manner(standing)).take(KINDS_OF_NODE).collect_vec();
     let (mut offers, mut opened) = (Vec::new(), HashSet::new());
+    let mut openings = Vec::new();
     for standing in &nearest {
         let node = standing.node.name();
         let Some(open) = cure(Proposal::default(), node, None, situation) else { continue };
-        let is_new = opened.insert((open.edits.clone(), open.uncordon.clone()));
-        let is_change = !open.edits.is_empty() || !open.uncordon.is_empty();
+        let is_new =
+            opened.insert((open.edits.clone(), open.uncordon.clone(), open.supplies.clone()));
+        let is_change = size(&open) > 0;
         let direct = (is_new && is_change).then(|| Offer::of(&open, situation)).flatten();
         let is_enough = direct.as_ref().is_some_and(|offer| offer.remedy.verified);
         offers.extend(direct);
@@ -56,11 +59,32 @@ pub fn offers(situation: &Situation) -> Vec<Offer> {
         }
         if is_new && !is_enough {
             offers.extend(displacing(&open, situation));
+            openings.push(open);
         }
     }
     offers.extend(uncordoning_all(&ranking, situation));
     offers.extend(more_nodes(situation, &[]));
+
+    let is_lacking = |offers: &[Offer]| offers.iter().all(|offer| !offer.remedy.verified);
+    if is_lacking(&offers) {
+        offers.extend(more_nodes_and_changes(&ranking, situation));
+    }
+    if is_lacking(&offers) && situation.deadlock.is_none() && !situation.is_supposed {
+        let evictions = openings.iter().filter_map(|open| {
+            let evict = blockers(open, PriorityClass::HIGHEST, situation)?;
+            Offer::of(&Proposal { evict, ..open.clone() }, situation)
+        });
+        offers.extend(evictions.filter(|offer| offer.remedy.verified));
+    }
+    if is_lacking(&offers) {
+        offers.extend(advice::offers(&ranking, situation));
+    }
     offers
+}
+
+/// How many changes that open a node the proposal has.
+fn size(proposal: &Proposal) -> usize {
+    proposal.edits.len() + proposal.uncordon.len() + proposal.supplies.len()
 }
 
 /// What a node fails, without the figures.
@@ -89,12 +113,16 @@ fn cure(
         let reasons = Cycle::new(&pod, &cluster).all_reasons(info);
         let is_ours = |reason: &&Reason| {
             share.is_some()
+                || matches!(reason, Reason::NoStorage { .. })
                 || !matches!(Distance::of(reason), Distance::Occupied | Distance::TooSmall)
         };
-        let before = (proposal.edits.len(), proposal.uncordon.len());
+        let before = size(&proposal);
         for reason in reasons.iter().filter(is_ours) {
             match reason {
                 Reason::Cordoned => proposal.uncordon.push(node.clone()),
+                Reason::NoVolume { .. } | Reason::NoStorage { .. } => {
+                    proposal.supplies.push(storage::supply_for(reason, &pod, node, &cluster)?);
+                }
                 Reason::Insufficient { resource, .. } => {
                     let template =
                         situation.home.workload().map(|workload| workload.template().spec());
@@ -120,7 +148,7 @@ fn cure(
             }
         }
         proposal.edits = proposal.edits.into_iter().unique().collect();
-        if before == (proposal.edits.len(), proposal.uncordon.len()) {
+        if before == size(&proposal) {
             return Some(proposal);
         }
     }
@@ -206,15 +234,19 @@ fn asking_less(open: &Proposal, node: &Name, situation: &Situation) -> Option<Of
     first_verified(distinct.filter_map(|proposal| Offer::of(&proposal, situation)))
 }
 
+/// The pods of at most this priority that are still in the way after a proposal.
+fn blockers(open: &Proposal, highest: i32, situation: &Situation) -> Option<Vec<Arc<Pod>>> {
+    let pod = Arc::new(situation.edited(&open.edits)?.ok()?);
+    let pods = if open.edits.is_empty() { situation.pods } else { std::slice::from_ref(&pod) };
+    evict::blockers(pods, highest, &situation.changed(open), situation)
+}
+
 /// By eviction, and by a priority that lets the scheduler preempt.
 fn displacing(open: &Proposal, situation: &Situation) -> Vec<Offer> {
-    let Some(Ok(pod)) = situation.edited(&open.edits).filter(|_| situation.deadlock.is_none())
-    else {
+    if situation.deadlock.is_some() {
         return Vec::new();
-    };
-    let (cluster, pod) = (situation.changed(open), Arc::new(pod));
-    let pods = if open.edits.is_empty() { situation.pods } else { std::slice::from_ref(&pod) };
-    let blockers = evict::blockers(pods, &cluster, situation);
+    }
+    let blockers = blockers(open, situation.pod().priority(), situation);
     let by_priority = blockers
         .iter()
         .flatten()
@@ -255,6 +287,26 @@ pub fn more_nodes(situation: &Situation, leaving: &[Name]) -> Option<Offer> {
     }
     let mut ranking = Ranking::new(&Cycle::new(situation.pod(), situation.cluster));
     ranking.all.retain(|standing| !leaving.contains(standing.node.name()));
+    let proposals = shapes(&ranking, situation)
+        .map(|shape| Proposal { add: Some(shape), ..Proposal::default() });
+    first_verified(proposals.filter_map(|proposal| enough_nodes(&proposal, situation)))
+}
+
+/// A new node, with whatever else keeps the pod off it.
+fn more_nodes_and_changes(ranking: &Ranking, situation: &Situation) -> Option<Offer> {
+    let cured = shapes(ranking, situation).filter(|_| !situation.pod().is_node_bound()).filter_map(
+        |shape| {
+            let added = Proposal { add: Some(shape), ..Proposal::default() };
+            [None, Some(1)]
+                .into_iter()
+                .filter_map(|share| cure(added.clone(), &nodes::name(1), share, situation))
+                .find(|cured| size(cured) > 0 && Offer::of(cured, situation).is_some())
+        },
+    );
+    first_verified(cured.filter_map(|proposal| enough_nodes(&proposal, situation)))
+}
+
+fn shapes(ranking: &Ranking, situation: &Situation) -> impl Iterator<Item = NewNodes> {
     // A copy of a node is empty, so only what is wrong with an empty one tells shapes apart.
     let fault = |standing: &&Standing| {
         standing
@@ -263,28 +315,24 @@ pub fn more_nodes(situation: &Situation, leaving: &[Name]) -> Option<Offer> {
             .filter(|reason| Distance::of(reason) > Distance::Unavailable)
             .count()
     };
-    let shapes = ranking
-        .all
-        .iter()
-        .sorted_by_key(fault)
-        .filter_map(|standing| NewNodes::like(standing, situation));
-    let offers = shapes.take(KINDS_OF_NODE).filter_map(|shape| {
-        let with = |count| {
-            let mut nodes = shape.clone();
-            nodes.count = count;
-            Offer::of(&Proposal { add: Some(nodes), ..Proposal::default() }, situation)
-        };
-        let one = with(1)?;
-        let most = (situation.pods.len() + one.contenders.len()).min(MOST_NEW_NODES);
-        if one.remedy.verified || !with(most).is_some_and(|offer| offer.remedy.verified) {
-            return Some(one);
-        }
-        let counts = (2..=most).collect_vec();
-        with(
-            counts[counts
-                .partition_point(|count| !with(*count).is_some_and(|offer| offer.remedy.verified))
-                .min(counts.len().checked_sub(1)?)],
-        )
-    });
-    first_verified(offers)
+    let models = ranking.all.iter().sorted_by_key(fault);
+    models.filter_map(|standing| NewNodes::like(standing, situation)).take(KINDS_OF_NODE)
+}
+
+/// The proposal with the fewest of its new nodes that make it verified, or else with one.
+fn enough_nodes(proposal: &Proposal, situation: &Situation) -> Option<Offer> {
+    let with = |count| {
+        let mut proposal = proposal.clone();
+        proposal.add.as_mut()?.count = count;
+        Offer::of(&proposal, situation)
+    };
+    let is_enough = |count| with(count).is_some_and(|offer| offer.remedy.verified);
+    let one = with(1)?;
+    let replicas = situation.home.workload().map_or(0, |workload| workload.desired());
+    let most = (situation.pods.len().max(replicas) + one.contenders.len()).min(MOST_NEW_NODES);
+    if one.remedy.verified || !is_enough(most) {
+        return Some(one);
+    }
+    let counts = (2..most).collect_vec();
+    with(2 + counts.partition_point(|count| !is_enough(*count)))
 }

@@ -15,7 +15,7 @@ use crate::{
     },
     kinds::{DaemonSet, Deployment, ReplicaSet, StatefulSet, Workload},
     plan::{Class, Kubectl},
-    scheduler::Cluster,
+    scheduler::{Cluster, Supply, SupplyKind},
 };
 
 pub struct Situation<'a, 's> {
@@ -88,6 +88,14 @@ pub struct Proposal {
     pub uncordon: Vec<Name>,
     pub evict: Vec<Arc<Pod>>,
     pub add: Option<NewNodes>,
+    pub supplies: Vec<Supply>,
+}
+
+impl Proposal {
+    /// Whether a part of it is beyond what kubectl can do.
+    pub fn needs_hardware(&self) -> bool {
+        self.add.is_some() || self.supplies.iter().any(|supply| supply.kind != SupplyKind::Release)
+    }
 }
 
 impl<'s> Situation<'_, 's> {
@@ -151,6 +159,7 @@ impl<'s> Situation<'_, 's> {
         if let Some(nodes) = &proposal.add {
             nodes.add_to(&mut cluster);
         }
+        cluster.supplies.extend_from_slice(&proposal.supplies);
         cluster
     }
 }

@@ -11,7 +11,7 @@ mod node_volume_limits;
 mod pod_topology_spread;
 pub(super) mod scheduling_gates;
 pub mod taint_toleration;
-pub(super) mod volume_binding;
+pub mod volume_binding;
 mod volume_restrictions;
 mod volume_zone;
 

@@ -33,8 +33,9 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
         false => HashMap::new(),
     };
     filter_if(active, move |node| {
-        let csi_node =
-            snapshot.named::<CsiNode>(node.info.name()).filter(|csi_node| csi_node.has_limits())?;
+        let csi_node = snapshot
+            .named::<CsiNode>(&node.info.drivers_of)
+            .filter(|csi_node| csi_node.has_limits())?;
         let mut new = wanted.clone();
         let mut attached: BTreeSet<_> =
             node.pods().flat_map(|other| attachments(other, snapshot)).collect();

@@ -10,7 +10,7 @@ use unstuck_common::{
 use super::{Cluster, Prepared, Reason, claims_of, filter_if};
 use crate::{
     kinds::{Claim, CsiDriver, PersistentVolume, StorageCapacity, StorageClass},
-    scheduler::{ClaimFault, NoVolumeCause, NodeInfo},
+    scheduler::{ClaimFault, NoVolumeCause, NodeInfo, SupplyKind},
 };
 
 /// A claim that waits for its first consumer.
@@ -21,6 +21,7 @@ struct Delayed<'a> {
     candidates: Vec<&'a PersistentVolume>,
     /// What its driver has published for its class, if the driver publishes at all.
     capacities: Option<Vec<&'a StorageCapacity>>,
+    supplies: Vec<SupplyKind>,
 }
 
 pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
@@ -105,10 +106,16 @@ fn check_bound(claim: &Claim, node: &NodeInfo, snapshot: &Snapshot) -> Option<Re
 fn check_delayed(delayed: &[Delayed], node: &NodeInfo, snapshot: &Snapshot) -> Option<Reason> {
     let (mut to_provision, mut to_match) = (Vec::new(), Vec::new());
     for waiting in delayed {
-        match &waiting.claim.metadata.annotations.selected_node {
+        let selected = waiting.claim.metadata.annotations.selected_node.as_ref();
+        match selected.filter(|_| !waiting.supplies.contains(&SupplyKind::Release)) {
             Some(selected) if selected == node.name() => to_provision.push(waiting),
             Some(selected) => {
                 return Some(waiting.no_volume(NoVolumeCause::SelectedNode(selected.clone())));
+            }
+            None if let Some(host) = waiting.supplied_on() => {
+                if host != node.name() {
+                    return Some(waiting.no_volume(NoVolumeCause::NoProvisioner));
+                }
             }
             // With volumes out of sight, one of them might match.
             None if !snapshot.covers(PersistentVolume::KIND, None) => {}
@@ -149,7 +156,18 @@ impl<'a> Delayed<'a> {
             let all = snapshot.all::<StorageCapacity>().map(AsRef::as_ref);
             all.filter(|capacity| capacity.storage_class_name == class.metadata.name).collect()
         });
-        Self { claim, class, candidates, capacities }
+        let supplies = cluster.supplies.iter().filter(|supply| {
+            supply.claim == claim.metadata.name && supply.namespace == claim.metadata.namespace
+        });
+        let supplies = supplies.map(|supply| supply.kind.clone()).collect();
+        Self { claim, class, candidates, capacities, supplies }
+    }
+
+    fn supplied_on(&self) -> Option<&Name> {
+        self.supplies.iter().find_map(|supply| match supply {
+            SupplyKind::Volume(node) => Some(node),
+            _ => None,
+        })
     }
 
     fn volume_on(
@@ -175,6 +193,9 @@ impl<'a> Delayed<'a> {
         if !self.class.allows(node.labels()) {
             return Some(self.no_volume(NoVolumeCause::Topology));
         }
+        if self.supplies.contains(&SupplyKind::Storage(node.name().clone())) {
+            return None;
+        }
         let local = self.capacities.as_ref()?.iter().filter(|capacity| {
             capacity.node_topology.as_ref().is_some_and(|topology| topology.matches(node.labels()))
         });
@@ -197,7 +218,8 @@ impl<'a> Delayed<'a> {
     }
 }
 
-fn suits(volume: &PersistentVolume, claim: &Claim) -> bool {
+/// Whether the claim could have the volume, on a node that reaches it.
+pub fn suits(volume: &PersistentVolume, claim: &Claim) -> bool {
     let is_on_offer = || {
         volume.spec.claim_ref.is_none()
             && volume.status.phase == "Available"

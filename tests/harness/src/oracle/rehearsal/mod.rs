@@ -9,7 +9,10 @@ mod workloads;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-pub use self::{scene::Scene, workloads::WORKLOADS};
+pub use self::{
+    scene::{Finish, Scene},
+    workloads::WORKLOADS,
+};
 use super::{NAMESPACE, families, staging};
 use crate::objects::{self, collection, location, name};
 use crate::{ControlPlane, wait_until};

@@ -14,22 +14,30 @@ use crate::objects::{self, location, name};
 use crate::process::Process;
 use crate::{ControlPlane, wait_for, wait_until, wait_within};
 
-/// Well short of the five minutes after which the scheduler tries every pod again unprompted.
-const PATIENCE: Duration = Duration::from_secs(45);
+/// How long a pod waits for the scheduler to notice a change, before it is prompted.
+const NOTICE: Duration = Duration::from_secs(8);
+const PATIENCE: Duration = Duration::from_secs(40);
+
+pub struct Finish {
+    /// Where the subject went, if it is a pod.
+    pub node: Option<String>,
+    /// Whether the scheduler had to be made to try again.
+    pub was_prompted: bool,
+}
 
 pub struct Scene<'p> {
     pub plane: &'p ControlPlane,
     /// The pod or the workload that the scene is about.
     pub subject: Value,
     stand_ins: StandIns<'p>,
-    _scheduler: Process,
+    scheduler: Option<Process>,
 }
 
 impl<'p> Scene<'p> {
     fn new(plane: &'p ControlPlane, subject: &Value) -> Result<Self> {
         let stand_ins = StandIns::new(plane)?;
         let scheduler = plane.spawn_scheduler(json!({}))?;
-        Ok(Self { plane, subject: subject.clone(), stand_ins, _scheduler: scheduler })
+        Ok(Self { plane, subject: subject.clone(), stand_ins, scheduler: Some(scheduler) })
     }
 
     pub(super) fn of_pod(plane: &'p ControlPlane, pod: &Value) -> Result<Self> {
@@ -100,14 +108,26 @@ impl<'p> Scene<'p> {
         supplies::create(self.plane, remedy)
     }
 
-    /// Waits until the pod has a node, and returns that, or until the workload has rolled out.
-    pub fn finish(&self) -> Result<Option<String>> {
-        let done = wait_within(PATIENCE, "the subject to be placed", || {
+    /// Waits until the pod has a node, or until the workload has rolled out.
+    ///
+    /// The scheduler overlooks some changes, and then tries a pod again only after five minutes. A
+    /// restart brings that attempt forward.
+    pub fn finish(&mut self) -> Result<Finish> {
+        let noticed = self.done_within(NOTICE);
+        let was_prompted = noticed.is_err();
+        let done = noticed.or_else(|_| {
+            self.scheduler = None;
+            self.scheduler = Some(self.plane.spawn_scheduler(json!({}))?);
+            self.done_within(PATIENCE).with_context(|| self.waiting().unwrap_or_default())
+        })?;
+        Ok(Finish { node: done["spec"]["nodeName"].as_str().map(String::from), was_prompted })
+    }
+
+    fn done_within(&self, deadline: Duration) -> Result<Value> {
+        wait_within(deadline, "the subject to be placed", || {
             self.stand_ins.tend()?;
             Ok(Some(self.plane.refresh(&self.subject)?).filter(progress::is_done))
-        });
-        let done = done.with_context(|| self.waiting().unwrap_or_default())?;
-        Ok(done["spec"]["nodeName"].as_str().map(String::from))
+        })
     }
 
     /// Where each pod of the namespace is, or why it is nowhere.

@@ -1,0 +1,158 @@
+//! What to do about causes whose cure cannot be simulated.
+
+use itertools::Itertools;
+use unstuck_common::{Name, objects::Object};
+
+use super::{offer::Offer, situation::Situation};
+use crate::{
+    analysis::verdict::nearest::Ranking,
+    kinds::{Claim, PersistentVolume, StorageClass},
+    scheduler::{ClaimFault, NoVolumeCause, Reason},
+};
+
+/// Advice on more causes than this buries the first.
+const MOST: usize = 2;
+
+pub fn offers(ranking: &Ranking, situation: &Situation) -> Vec<Offer> {
+    let reasons = ranking.contenders().iter().flat_map(|standing| &standing.reasons);
+    let offers = reasons.filter_map(|reason| about(reason, situation));
+    offers.unique_by(|offer| offer.remedy.id.clone()).take(MOST).collect()
+}
+
+fn about(reason: &Reason, situation: &Situation) -> Option<Offer> {
+    let (namespace, snapshot) = (situation.pod().namespace(), situation.cluster.snapshot);
+    let on_claim = |tag: &str, claim: &Name, summary: String| {
+        Offer::advice(format!("{tag}:{namespace}/{claim}"), summary, Vec::new())
+    };
+    Some(match reason {
+        Reason::Claim { claim, fault } => {
+            let mut offer = on_claim("fix-claim", claim, of_fault(claim, fault, situation));
+            if matches!(fault, ClaimFault::Unbound { .. }) && !situation.is_supposed {
+                let kind = Claim::KIND.name.to_lowercase();
+                offer.remedy.commands =
+                    vec![situation.kubectl.plain(&["describe", &kind, claim, "-n", namespace])];
+            }
+            offer
+        }
+        Reason::VolumeGone { claim, volume } => {
+            on_claim("fix-claim", claim, restore(claim, volume))
+        }
+        Reason::VolumeAffinity { claim, volume } => {
+            let place = snapshot.named::<PersistentVolume>(volume)?.affinity()?;
+            on_claim(
+                "move-volume",
+                claim,
+                format!(
+                    "Let the pod run on a node with {place}, bringing that node back if it is gone; or copy the data of volume {volume} to where the pod can run, and point claim {claim} at the copy."
+                ),
+            )
+        }
+        Reason::VolumeZone { claim, volume, key, zones } => on_claim(
+            "move-volume",
+            claim,
+            format!(
+                "Copy the data of volume {volume}, which has {key}={zones}, to where the pod and its other volumes can be, and point claim {claim} at the copy."
+            ),
+        ),
+        Reason::NoVolume { claim, class, cause: NoVolumeCause::Topology } => on_claim(
+            "topology",
+            claim,
+            format!(
+                "Add a node within the allowedTopologies of StorageClass {class}, or create claim {claim} again with a class that serves the nodes the pod can use."
+            ),
+        ),
+        Reason::NoVolume { claim, class, .. } => on_claim(
+            "add-volume",
+            claim,
+            format!(
+                "Provide a PersistentVolume of class {class} for claim {claim} on a node that the pod can use; one that is reserved for it already has to be on such a node."
+            ),
+        ),
+        Reason::ClaimInUse { claim, holder } => on_claim(
+            "share-claim",
+            claim,
+            format!(
+                "Stop {holder} for good, or give the pod a claim of its own: {claim} serves one pod at a time."
+            ),
+        ),
+        Reason::DeviceClassMissing { request, class } => Offer::advice(
+            format!("device-class:{class}"),
+            format!(
+                "Install the driver that ships DeviceClass {class}, or correct the class of request {request}."
+            ),
+            vec![situation.kubectl.plain(&["get", "deviceclasses"])],
+        ),
+        Reason::Devices { class, driver, published, .. } => {
+            let driver =
+                driver.as_ref().map_or("its driver".into(), |name| format!("driver {name}"));
+            let summary = match published {
+                0 => format!(
+                    "Get {driver} running on a node that has devices of class {class}, so that it publishes them."
+                ),
+                _ => format!(
+                    "Stop a pod that holds a device of class {class}, or add a node with such devices."
+                ),
+            };
+            Offer::advice(
+                format!("devices:{class}"),
+                summary,
+                vec![situation.kubectl.plain(&["get", "resourceslices"])],
+            )
+        }
+        _ => return None,
+    })
+}
+
+fn of_fault(claim: &Name, fault: &ClaimFault, situation: &Situation) -> String {
+    match fault {
+        ClaimFault::Missing => format!(
+            "Create PersistentVolumeClaim {claim} in namespace {}, or correct the claimName in {}.",
+            situation.pod().namespace(),
+            situation.target()
+        ),
+        ClaimFault::NotCreated => format!(
+            "Read the pod's events for why claim {claim} was not created: a quota may refuse it, or kube-controller-manager may be down."
+        ),
+        ClaimFault::Lost { volume } | ClaimFault::VolumeMissing { volume } => {
+            restore(claim, volume)
+        }
+        ClaimFault::Deleting => format!(
+            "Create claim {claim} again once it is gone, which takes every pod that uses it to stop. To keep its data, first set its volume's reclaim policy to Retain."
+        ),
+        ClaimFault::NotOwned { .. } => format!(
+            "Rename the pod's ephemeral volume, so that its claim is no longer called {claim}; or delete that claim, if nothing needs its data."
+        ),
+        ClaimFault::Unbound { class } => unbound(claim, class, situation),
+    }
+}
+
+fn restore(claim: &Name, volume: &Name) -> String {
+    format!(
+        "Create PersistentVolume {volume} again over its disk or from a backup. If the data is not needed, delete claim {claim} and create it anew."
+    )
+}
+
+fn unbound(claim: &Name, class: &Name, situation: &Situation) -> String {
+    let snapshot = situation.cluster.snapshot;
+    let named = snapshot
+        .get::<Claim>(situation.pod().namespace(), claim)
+        .map(|claim| &claim.spec.volume_name);
+    match (named.filter(|volume| !volume.is_empty()), snapshot.named::<StorageClass>(class)) {
+        (Some(volume), _) => format!(
+            "Check that PersistentVolume {volume}, which claim {claim} names, exists, suits it and is not reserved for another claim."
+        ),
+        (_, Some(found)) if found.can_provision() => format!(
+            "Find out why {} has not provisioned claim {claim}: read the claim's events, and check that the driver runs.",
+            found.provisioner
+        ),
+        (_, Some(_)) => {
+            format!("Create a PersistentVolume of class {class} that suits claim {claim}.")
+        }
+        _ if class.is_empty() => format!(
+            "Create a PersistentVolume that suits claim {claim}, or create the claim again with a storageClassName."
+        ),
+        _ => format!(
+            "Check that StorageClass {class} exists. If it does not, create it, or create claim {claim} again with a class that does."
+        ),
+    }
+}

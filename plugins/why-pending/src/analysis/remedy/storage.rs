@@ -1,0 +1,194 @@
+//! What an administrator can provide for a claim that finds no volume.
+
+use itertools::Itertools;
+use serde_json::{Map, Value, json};
+use unstuck_common::{
+    Name,
+    objects::{Object, Pod},
+    output::words,
+    quantity::Quantity,
+    snapshot::Snapshot,
+    source::Handle,
+};
+
+use super::nodes::{called, wanted};
+use crate::{
+    analysis::verdict::figures::exact,
+    kinds::{Claim, PersistentVolume, VolumeMode},
+    plan::Step,
+    scheduler::{
+        Cluster, NoVolumeCause, Reason, Supply, SupplyKind, plugins::volume_binding::suits,
+    },
+};
+
+const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+
+/// What cures the reason on this node, if storage does.
+pub fn supply_for(reason: &Reason, pod: &Pod, node: &Name, cluster: &Cluster) -> Option<Supply> {
+    let (Reason::NoVolume { claim: name, .. } | Reason::NoStorage { claim: name, .. }) = reason
+    else {
+        return None;
+    };
+    let supply = |kind| Supply { namespace: pod.namespace().clone(), claim: name.clone(), kind };
+    let claim = cluster.snapshot.get::<Claim>(pod.namespace(), name)?;
+    let is_tied = claim.metadata.annotations.selected_node.is_some()
+        && !cluster.supplies.contains(&supply(SupplyKind::Release));
+    let has_volume = || {
+        let mut volumes = cluster.snapshot.all::<PersistentVolume>();
+        volumes.any(|volume| volume.is_reserved_for(claim) && suits(volume, claim))
+    };
+    Some(supply(match reason {
+        Reason::NoStorage { .. } if !has_volume() => SupplyKind::Storage(node.clone()),
+        _ if is_tied => SupplyKind::Release,
+        Reason::NoVolume { cause: NoVolumeCause::NoProvisioner, .. } if !has_volume() => {
+            SupplyKind::Volume(node.clone())
+        }
+        _ => return None,
+    }))
+}
+
+/// The supplies of a proposal, each with its claim.
+pub struct Supplies<'a>(Vec<(&'a SupplyKind, &'a Claim)>);
+
+impl<'a> Supplies<'a> {
+    pub fn new(supplies: &'a [Supply], snapshot: &'a Snapshot) -> Self {
+        let each = supplies.iter().filter_map(|supply| {
+            Some((&supply.kind, snapshot.get::<Claim>(&supply.namespace, &supply.claim)?.as_ref()))
+        });
+        Self(each.collect())
+    }
+
+    fn released(&self) -> impl Iterator<Item = (&'a Claim, &'a Name)> {
+        let released = self.0.iter().filter(|(kind, _)| **kind == SupplyKind::Release);
+        released.filter_map(|(_, claim)| {
+            Some((*claim, claim.metadata.annotations.selected_node.as_ref()?))
+        })
+    }
+
+    fn volumes(&self) -> impl Iterator<Item = (&'a Claim, &'a Name)> {
+        self.0.iter().filter_map(|(kind, claim)| match kind {
+            SupplyKind::Volume(node) => Some((*claim, node)),
+            _ => None,
+        })
+    }
+
+    /// The scheduler checks each claim alone, but the driver needs room for them all.
+    fn storage(&self) -> Vec<(&'a Name, &'a Name, Quantity)> {
+        let needs = self.0.iter().filter_map(|(kind, claim)| match kind {
+            SupplyKind::Storage(node) => Some(((claim.class(), node), claim.size())),
+            _ => None,
+        });
+        let places = needs.into_group_map().into_iter().sorted();
+        places.map(|((class, node), sizes)| (class, node, sum(&sizes))).collect()
+    }
+
+    pub fn id(&self) -> Option<String> {
+        let (kind, claim) = self.0.last()?;
+        let tag = match kind {
+            SupplyKind::Volume(_) => "add-volume",
+            SupplyKind::Storage(_) => "add-storage",
+            SupplyKind::Release => "release-claim",
+        };
+        Some(format!("{tag}:{}/{}", claim.metadata.namespace, claim.metadata.name))
+    }
+
+    /// Clauses in the imperative.
+    pub fn summary(&self) -> Option<String> {
+        let released = self.released().map(|(claim, node)| {
+            format!("release claim {} from {node}, which was selected for it", claim.metadata.name)
+        });
+        let volumes = self.volumes().map(|(claim, node)| {
+            let (size, class, name) = (claim.size(), claim.class(), &claim.metadata.name);
+            format!(
+                "create a {size} PersistentVolume of class {class} on {} for claim {name}",
+                called(node)
+            )
+        });
+        let storage = self.storage().into_iter().map(|(class, node, size)| {
+            format!(
+                "free or add storage, so that class {class} can provision {size} on {}",
+                called(node)
+            )
+        });
+        (!self.0.is_empty()).then(|| released.chain(volumes).chain(storage).join("; "))
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let released = self.released().map(|(claim, node)| {
+            format!(
+                "Check first that no volume is being provisioned for {} on {node}, as it would be left behind.",
+                claim.metadata.name
+            )
+        });
+        let volumes = self.volumes().map(|(claim, _)| {
+            let spec = &claim.spec;
+            let needs = [
+                Some(format!("a claimRef to {}/{}", claim.metadata.namespace, claim.metadata.name)),
+                Some(format!("accessModes {}", spec.access_modes.iter().join(", "))),
+                (spec.volume_mode == VolumeMode::Block).then(|| "volumeMode Block".into()),
+                Some(&spec.volume_attributes_class_name)
+                    .filter(|name| !name.is_empty())
+                    .map(|name| format!("volumeAttributesClassName {name}")),
+            ];
+            format!(
+                "Class {} provisions nothing itself. The volume needs {}.",
+                claim.class(),
+                words::and(needs.into_iter().flatten())
+            )
+        });
+        released.chain(volumes).collect()
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = Step> {
+        self.released().map(|(claim, node)| {
+            let [patch, undo] = [None, Some(node)]
+                .map(|node| json!({"metadata": {"annotations": {SELECTED_NODE: node}}}));
+            Step::Patch {
+                object: Handle::new(Claim::KIND, &claim.metadata),
+                patch,
+                undo: Some(undo),
+            }
+        })
+    }
+
+    /// For the JSON report.
+    pub fn describe(&self) -> impl Iterator<Item = (String, Value)> {
+        let storage = self.storage().into_iter().map(
+            |(class, node, size)| json!({"class": class, "node": node, "size": size.to_string()}),
+        );
+        let volumes = self.volumes().map(|(claim, node)| volume(claim, node));
+        let lists = [("newVolumes", volumes.collect_vec()), ("newStorage", storage.collect())];
+        lists
+            .into_iter()
+            .filter(|(_, list)| !list.is_empty())
+            .map(|(field, list)| (field.into(), json!(list)))
+    }
+}
+
+fn sum(sizes: &[Quantity]) -> Quantity {
+    match sizes {
+        [only] => *only,
+        _ => exact(
+            "ephemeral-storage",
+            sizes.iter().map(|size| size.units()).fold(0, i64::saturating_add),
+        ),
+    }
+}
+
+/// All of a PersistentVolume that follows from its claim.
+fn volume(claim: &Claim, node: &Name) -> Value {
+    let own = &claim.spec;
+    let rules = own.selector.iter().flat_map(|selector| &selector.0);
+    let labels = rules.filter_map(|rule| Some((rule.key.to_string(), json!(wanted(rule)?))));
+    let mut spec = json!({
+        "storageClassName": claim.class(),
+        "capacity": {"storage": claim.size().to_string()},
+        "accessModes": own.access_modes,
+        "volumeMode": if own.volume_mode == VolumeMode::Block { "Block" } else { "Filesystem" },
+        "claimRef": {"namespace": claim.metadata.namespace, "name": claim.metadata.name},
+    });
+    if !own.volume_attributes_class_name.is_empty() {
+        spec["volumeAttributesClassName"] = json!(own.volume_attributes_class_name);
+    }
+    json!({"node": node, "labels": labels.collect::<Map<_, _>>(), "spec": spec})
+}
