@@ -28,6 +28,27 @@ pub fn object(kind: &str, name: &str, rest: &str) -> String {
     format!("kind: {kind}\nmetadata: {{name: {name}, namespace: shop}}\n{rest}\n")
 }
 
+pub fn cluster_object(kind: &str, name: &str, rest: &str) -> String {
+    format!("kind: {kind}\nmetadata: {{name: {name}}}\n{rest}\n")
+}
+
+/// Gives an object a controller of this kind, named `web`.
+pub fn owned(kind: &str, object: &str) -> String {
+    let owner = format!("{{apiVersion: apps/v1, kind: {kind}, name: web, controller: true}}");
+    object.replacen("metadata: {", &format!("metadata: {{ownerReferences: [{owner}], "), 1)
+}
+
+/// A workload named `web` whose template is as in [`pod`]. A Deployment comes with its ReplicaSet.
+pub fn workload(kind: &str, replicas: usize, cpu: &str, spec: &str) -> Vec<String> {
+    let containers =
+        format!("containers: [{{name: app, resources: {{requests: {{cpu: {cpu}}}}}}}]");
+    let template =
+        format!("{{metadata: {{labels: {{app: web}}}}, spec: {{{containers}, {spec}}}}}");
+    let rest = format!("apiVersion: apps/v1\nspec: {{replicas: {replicas}, template: {template}}}");
+    let set = (kind == "Deployment").then(|| owned(kind, &object("ReplicaSet", "web", &rest)));
+    [object(kind, "web", &rest)].into_iter().chain(set).collect()
+}
+
 /// `complete` says that the objects are the whole cluster.
 pub fn snapshot(objects: &[String], complete: bool) -> Snapshot {
     dump::from_text(&objects.join("---\n"), kinds::ALL, complete).unwrap()

@@ -1,7 +1,7 @@
 //! What to do about causes whose cure cannot be simulated.
 
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Object};
+use unstuck_common::{Name, objects::Object, report::Risk};
 
 use super::{offer::Offer, situation::Situation};
 use crate::{
@@ -24,7 +24,7 @@ fn about(reason: &Reason, situation: &Situation) -> Option<Offer> {
     let on_claim = |tag: &str, claim: &Name, summary: String| {
         Offer::advice(format!("{tag}:{namespace}/{claim}"), summary, Vec::new())
     };
-    Some(match reason {
+    let mut offer = match reason {
         Reason::Claim { claim, fault } => {
             let mut offer = on_claim("fix-claim", claim, of_fault(claim, fault, situation));
             if matches!(fault, ClaimFault::Unbound { .. }) && !situation.is_supposed {
@@ -72,7 +72,7 @@ fn about(reason: &Reason, situation: &Situation) -> Option<Offer> {
             "share-claim",
             claim,
             format!(
-                "Stop {holder} for good, or give the pod a claim of its own: {claim} serves one pod at a time."
+                "Stop {holder} for good, or give the pod a claim of its own: claim {claim} serves one pod at a time."
             ),
         ),
         Reason::DeviceClassMissing { request, class } => Offer::advice(
@@ -99,8 +99,39 @@ fn about(reason: &Reason, situation: &Situation) -> Option<Offer> {
                 vec![situation.kubectl.plain(&["get", "resourceslices"])],
             )
         }
+        Reason::VolumeLimit { driver, .. } => Offer::advice(
+            format!("attach-limit:{driver}"),
+            format!(
+                "Add a node of a type that can attach more volumes of {driver}, or raise the limit that the driver reports."
+            ),
+            Vec::new(),
+        ),
+        Reason::Repelled { by, key } => Offer::advice(
+            format!("relax-other:{by}"),
+            format!(
+                "Make the anti-affinity of {by} on {key} a preference, or change the labels by which it picks the pod."
+            ),
+            Vec::new(),
+        ),
         _ => return None,
-    })
+    };
+    offer.remedy.risk = risk(reason);
+    Some(offer)
+}
+
+/// That of the most drastic option in the advice.
+fn risk(reason: &Reason) -> Risk {
+    match reason {
+        Reason::Claim {
+            fault: ClaimFault::Missing | ClaimFault::NotCreated | ClaimFault::Unbound { .. },
+            ..
+        } => Risk::Safe,
+        Reason::Claim { .. } | Reason::VolumeGone { .. } => Risk::Destructive,
+        Reason::ClaimInUse { .. }
+        | Reason::Repelled { .. }
+        | Reason::Devices { published: 1.., .. } => Risk::Disruptive,
+        _ => Risk::Safe,
+    }
 }
 
 fn of_fault(claim: &Name, fault: &ClaimFault, situation: &Situation) -> String {

@@ -120,7 +120,7 @@ pub fn family(workers: &[Arc<Pod>], situation: &Situation) -> Option<Offer> {
         .collect_vec();
     if !bystanders.is_empty() {
         notes.push(format!(
-            "The likely victim is a bystander, and no worker: {}.",
+            "The likely victim is a bystander rather than a worker: {}.",
             words::some(&bystanders, bystanders.len(), 2)
         ));
     }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// More evictions than this for one pod are a drain, and no longer a small change.
-const MOST: usize = 4;
+pub const MOST: usize = 4;
 
 /// Whether a controller creates another in its place.
 pub fn comes_back(pod: &Pod) -> bool {
@@ -34,6 +34,11 @@ fn is_untouchable(pod: &Pod) -> bool {
         || pod.metadata.is_terminating()
         || pod.priority() > PriorityClass::HIGHEST
         || pod.namespace() == "kube-system"
+}
+
+/// Whether it is ever reasonable to evict `other` for `pod`.
+pub fn may_yield(other: &Pod, pod: &Pod) -> bool {
+    !is_untouchable(other) && !is_kin(other, pod)
 }
 
 /// Why the Eviction API would refuse one of the pods.
@@ -92,7 +97,7 @@ pub fn blockers(
         }
         let may_go = |other: &Pod| match situation.deadlock {
             Some(deadlock) => deadlock.is_holder(other) && !is_parent_of(other, pods, deadlock),
-            None => other.priority() <= highest && !is_untouchable(other) && !is_kin(other, pod),
+            None => other.priority() <= highest && may_yield(other, pod),
         };
         let is_guarded = |other: &Pod| refusal(&[Arc::new(other.clone())], lookout).is_some();
         let is_placed = |other: &Pod| pods.iter().any(|pod| same(pod, other));

@@ -3,10 +3,13 @@
 mod advice;
 mod classes;
 mod deadlocks;
+mod drift;
 mod edit;
 mod evict;
+mod growth;
 mod nodes;
 mod offer;
+mod opening;
 mod patch;
 mod proof;
 mod resize;
@@ -23,8 +26,8 @@ use unstuck_common::{objects::Pod, snapshot::Request};
 pub use self::{
     deadlocks::strategy as looser_strategy,
     evict::comes_back,
+    growth::more_nodes,
     offer::Offer,
-    search::more_nodes,
     situation::{Home, Situation},
 };
 use super::{Case, Lookout, deadlock::Tie};
@@ -117,3 +120,6 @@ pub fn number(cases: &mut [Case]) -> Vec<Plan> {
     }
     plans
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,7 +10,7 @@ use unstuck_common::{
 };
 
 use super::{
-    evict,
+    drift, evict,
     situation::{Home, Proposal, Situation},
 };
 use crate::{
@@ -96,7 +96,11 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
             quota::check(&pods[..1], if surges { &[] } else { &replaced[..1] }, lookout).err();
         proof.outcome.doubt = denial
             .map(|denial| format!("The new pod would be refused: {}.", denial.why))
-            .or(proof.outcome.doubt);
+            .or(proof.outcome.doubt)
+            .or_else(|| {
+                let (field, target) = (drift::field(situation)?, situation.target());
+                Some(format!("The pod differs from the template of {target} in its {field}, so its replacement may too. If the template has been corrected already, delete the pod."))
+            });
     }
     proof.outcome.doubt = proof.outcome.doubt.or_else(|| beyond_the_model(situation));
     Some(proof)

@@ -1,7 +1,8 @@
 //! Looks for the smallest changes that get an unschedulable pod onto one of the nearest nodes.
 //!
 //! For each node, it first opens the way: a cordon, a taint, a selector. Where other pods are in the
-//! way then, it tries to ask for less, to outrank them, and to evict them.
+//! way then, it tries to ask for less, to outrank them, and to evict them. Larger changes are tried
+//! only if none of those is verified, and advice comes last.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -9,32 +10,22 @@ use itertools::Itertools;
 use unstuck_common::{Name, objects::Pod};
 
 use super::{
-    advice, classes,
-    edit::Edit,
-    evict,
-    nodes::{self, NewNodes},
+    advice, classes, evict, growth, nodes,
     offer::Offer,
-    resize::Resize,
+    opening::cure,
     situation::{Home, Proposal, Situation},
-    storage,
 };
 use crate::{
-    analysis::{
-        owners,
-        roots::labels,
-        verdict::nearest::{Distance, Ranking, Standing},
-    },
-    kinds::{Deployment, PriorityClass},
-    scheduler::{Cluster, Cycle, Reason},
+    analysis::verdict::nearest::{Distance, Ranking, Standing},
+    kinds::PriorityClass,
+    scheduler::{Cycle, Reason},
 };
 
 /// How many nodes that fail in different ways are worked on.
-const KINDS_OF_NODE: usize = 6;
-/// Curing one rule can bring out another, this many times.
-const ROUNDS: usize = 6;
+pub const KINDS_OF_NODE: usize = 6;
 /// Among how many pods a node's room is shared, at most.
 const SHARES: i64 = 6;
-const MOST_NEW_NODES: usize = 64;
+pub const MOST_NEW_NODES: usize = 64;
 
 pub fn offers(situation: &Situation) -> Vec<Offer> {
     if !situation.lookout.afford(4 * situation.cluster.nodes().len()) {
@@ -50,7 +41,7 @@ pub fn offers(situation: &Situation) -> Vec<Offer> {
         let Some(open) = cure(Proposal::default(), node, None, situation) else { continue };
         let is_new =
             opened.insert((open.edits.clone(), open.uncordon.clone(), open.supplies.clone()));
-        let is_change = size(&open) > 0;
+        let is_change = open.openings() > 0;
         let direct = (is_new && is_change).then(|| Offer::of(&open, situation)).flatten();
         let is_enough = direct.as_ref().is_some_and(|offer| offer.remedy.verified);
         offers.extend(direct);
@@ -59,32 +50,29 @@ pub fn offers(situation: &Situation) -> Vec<Offer> {
         }
         if is_new && !is_enough {
             offers.extend(displacing(&open, situation));
-            openings.push(open);
         }
+        openings.push((open, node.clone()));
     }
     offers.extend(uncordoning_all(&ranking, situation));
-    offers.extend(more_nodes(situation, &[]));
+    offers.extend(growth::more_nodes(situation, &[]));
 
     let is_lacking = |offers: &[Offer]| offers.iter().all(|offer| !offer.remedy.verified);
     if is_lacking(&offers) {
-        offers.extend(more_nodes_and_changes(&ranking, situation));
+        offers.extend(growth::more_nodes_and_changes(&ranking, situation));
     }
     if is_lacking(&offers) && situation.deadlock.is_none() && !situation.is_supposed {
-        let evictions = openings.iter().filter_map(|open| {
-            let evict = blockers(open, PriorityClass::HIGHEST, situation)?;
-            Offer::of(&Proposal { evict, ..open.clone() }, situation)
-        });
-        offers.extend(evictions.filter(|offer| offer.remedy.verified));
+        let added = growth::shapes(&ranking, situation).map(|proposal| (proposal, nodes::name(1)));
+        let cleared = openings
+            .into_iter()
+            .chain(added)
+            .filter_map(|(open, node)| at_any_priority(open, &node, situation));
+        let mut evictions = cleared.filter_map(|proposal| Offer::of(&proposal, situation));
+        offers.extend(evictions.find(|offer| offer.remedy.verified));
     }
     if is_lacking(&offers) {
         offers.extend(advice::offers(&ranking, situation));
     }
     offers
-}
-
-/// How many changes that open a node the proposal has.
-fn size(proposal: &Proposal) -> usize {
-    proposal.edits.len() + proposal.uncordon.len() + proposal.supplies.len()
 }
 
 /// What a node fails, without the figures.
@@ -97,124 +85,8 @@ fn manner(standing: &Standing) -> Vec<String> {
     each.collect()
 }
 
-/// Adds changes until the node passes. With no `share`, what other pods cause is left as it is.
-/// With one, requests are cut to that part of the node's free room.
-fn cure(
-    mut proposal: Proposal,
-    node: &Name,
-    share: Option<i64>,
-    situation: &Situation,
-) -> Option<Proposal> {
-    for _ in 0..ROUNDS {
-        situation.lookout.afford(situation.cluster.nodes().len()).then_some(())?;
-        let (pod, cluster) =
-            (situation.edited(&proposal.edits)?.ok()?, situation.changed(&proposal));
-        let info = cluster.node(node)?;
-        let reasons = Cycle::new(&pod, &cluster).all_reasons(info);
-        let is_ours = |reason: &&Reason| {
-            share.is_some()
-                || matches!(reason, Reason::NoStorage { .. })
-                || !matches!(Distance::of(reason), Distance::Occupied | Distance::TooSmall)
-        };
-        let before = size(&proposal);
-        for reason in reasons.iter().filter(is_ours) {
-            match reason {
-                Reason::Cordoned => proposal.uncordon.push(node.clone()),
-                Reason::NoVolume { .. } | Reason::NoStorage { .. } => {
-                    proposal.supplies.push(storage::supply_for(reason, &pod, node, &cluster)?);
-                }
-                Reason::Insufficient { resource, .. } => {
-                    let template =
-                        situation.home.workload().map(|workload| workload.template().spec());
-                    let is_editable = |name: &Name| {
-                        template.as_ref().is_none_or(|spec| {
-                            ["containers", "initContainers"]
-                                .iter()
-                                .filter_map(|list| spec[list].as_array())
-                                .flatten()
-                                .any(|container| container["name"] == name.as_str())
-                        })
-                    };
-                    let room = info.free(resource) / share?;
-                    proposal.edits.push(Edit::Resize(Resize::to_fit(
-                        &pod.spec,
-                        resource,
-                        room,
-                        is_editable,
-                        &cluster,
-                    )?));
-                }
-                other => proposal.edits.extend(edits_for(other, &pod, &cluster, situation)?),
-            }
-        }
-        proposal.edits = proposal.edits.into_iter().unique().collect();
-        if before == size(&proposal) {
-            return Some(proposal);
-        }
-    }
-    None
-}
-
-/// `None` means that no edit of the pod cures it.
-fn edits_for(
-    reason: &Reason,
-    pod: &Pod,
-    cluster: &Cluster,
-    situation: &Situation,
-) -> Option<Vec<Edit>> {
-    let edit = match reason {
-        Reason::Taints(taints) => {
-            let taints =
-                taints.iter().filter(|taint| taint.key != "node.kubernetes.io/unschedulable");
-            // A pod that tolerates an unhealthy node is placed, and does not run.
-            return taints
-                .map(|taint| {
-                    (Distance::of_taint(taint) != Distance::Unavailable)
-                        .then(|| Edit::Tolerate(taint.clone()))
-                })
-                .collect();
-        }
-        Reason::NodeAffinity(_) | Reason::NotNamed { .. } | Reason::NamesConflict
-            if pod.is_node_bound() =>
-        {
-            return None;
-        }
-        Reason::NodeAffinity(unmet) if !unmet.is_empty() => {
-            let each = unmet.iter().map(|rule| {
-                let is_nowhere = cluster.nodes().iter().all(|info| !rule.matches(info.labels()));
-                let meant = labels::nearest(rule, cluster).filter(|_| is_nowhere);
-                meant.map_or(Edit::DropRequirement(rule.clone()), |(key, value)| Edit::Relabel {
-                    rule: rule.clone(),
-                    key,
-                    value,
-                })
-            });
-            return Some(each.collect());
-        }
-        Reason::NodeAffinity(_) | Reason::NotNamed { .. } | Reason::NamesConflict => {
-            Edit::DropNodeAffinity
-        }
-        Reason::PortInUse { port, .. } => Edit::DropHostPort(port.clone()),
-        Reason::SpreadLabelMissing { key } | Reason::Skew { key, .. } => {
-            Edit::RelaxSpread(key.clone())
-        }
-        Reason::PodAffinity(term) => Edit::RelaxAffinity(term.topology_key.clone()),
-        Reason::PodAntiAffinity { key, .. } => Edit::RelaxAntiAffinity(key.clone()),
-        // A rollout replaces the siblings that repel it.
-        Reason::Repelled { by, key, .. } => {
-            let workload =
-                situation.home.workload().filter(|workload| workload.is::<Deployment>())?;
-            owners::top(by, situation.lookout)
-                .filter(|top| top.reference() == workload.reference())?;
-            Edit::RelaxAntiAffinity(key.clone())
-        }
-        _ => return None,
-    };
-    Some(vec![edit])
-}
-
 /// The first that is verified, or else the first.
-fn first_verified(offers: impl Iterator<Item = Offer>) -> Option<Offer> {
+pub fn first_verified(offers: impl Iterator<Item = Offer>) -> Option<Offer> {
     let mut fallback = None;
     for offer in offers {
         if offer.remedy.verified {
@@ -264,6 +136,27 @@ fn displacing(open: &Proposal, situation: &Situation) -> Vec<Offer> {
         .collect()
 }
 
+/// Evicts whoever holds the claim, port or place that the pod needs on a node, and then whoever
+/// holds the room, even if they outrank it.
+fn at_any_priority(mut open: Proposal, node: &Name, situation: &Situation) -> Option<Proposal> {
+    let pod = situation.edited(&open.edits)?.ok()?;
+    while open.evict.len() <= evict::MOST
+        && situation.lookout.afford(situation.cluster.nodes().len())
+    {
+        let cluster = situation.changed(&open);
+        let reasons = Cycle::new(&pod, &cluster).all_reasons(cluster.node(node)?);
+        let mut holders = reasons.iter().filter_map(Reason::holder);
+        let Some(holder) = holders.find(|holder| holder.is_bound()) else {
+            if !reasons.is_empty() {
+                open.evict.extend(blockers(&open, PriorityClass::HIGHEST, situation)?);
+            }
+            return (!open.evict.is_empty()).then_some(open);
+        };
+        open.evict.push(evict::may_yield(holder, &pod).then(|| holder.clone())?);
+    }
+    None
+}
+
 /// One node may be too little for all the replicas.
 fn uncordoning_all(ranking: &Ranking, situation: &Situation) -> Option<Offer> {
     let idle = ranking
@@ -277,62 +170,4 @@ fn uncordoning_all(ranking: &Ranking, situation: &Situation) -> Option<Offer> {
         Offer::of(&Proposal { uncordon: idle[..count].to_vec(), ..Proposal::default() }, situation)
     });
     offers.find(|offer| offer.remedy.verified)
-}
-
-/// Nodes like one that the cluster has, though not like one that is `leaving`.
-pub fn more_nodes(situation: &Situation, leaving: &[Name]) -> Option<Offer> {
-    if situation.pod().is_node_bound() || !situation.lookout.afford(situation.cluster.nodes().len())
-    {
-        return None;
-    }
-    let mut ranking = Ranking::new(&Cycle::new(situation.pod(), situation.cluster));
-    ranking.all.retain(|standing| !leaving.contains(standing.node.name()));
-    let proposals = shapes(&ranking, situation)
-        .map(|shape| Proposal { add: Some(shape), ..Proposal::default() });
-    first_verified(proposals.filter_map(|proposal| enough_nodes(&proposal, situation)))
-}
-
-/// A new node, with whatever else keeps the pod off it.
-fn more_nodes_and_changes(ranking: &Ranking, situation: &Situation) -> Option<Offer> {
-    let cured = shapes(ranking, situation).filter(|_| !situation.pod().is_node_bound()).filter_map(
-        |shape| {
-            let added = Proposal { add: Some(shape), ..Proposal::default() };
-            [None, Some(1)]
-                .into_iter()
-                .filter_map(|share| cure(added.clone(), &nodes::name(1), share, situation))
-                .find(|cured| size(cured) > 0 && Offer::of(cured, situation).is_some())
-        },
-    );
-    first_verified(cured.filter_map(|proposal| enough_nodes(&proposal, situation)))
-}
-
-fn shapes(ranking: &Ranking, situation: &Situation) -> impl Iterator<Item = NewNodes> {
-    // A copy of a node is empty, so only what is wrong with an empty one tells shapes apart.
-    let fault = |standing: &&Standing| {
-        standing
-            .reasons
-            .iter()
-            .filter(|reason| Distance::of(reason) > Distance::Unavailable)
-            .count()
-    };
-    let models = ranking.all.iter().sorted_by_key(fault);
-    models.filter_map(|standing| NewNodes::like(standing, situation)).take(KINDS_OF_NODE)
-}
-
-/// The proposal with the fewest of its new nodes that make it verified, or else with one.
-fn enough_nodes(proposal: &Proposal, situation: &Situation) -> Option<Offer> {
-    let with = |count| {
-        let mut proposal = proposal.clone();
-        proposal.add.as_mut()?.count = count;
-        Offer::of(&proposal, situation)
-    };
-    let is_enough = |count| with(count).is_some_and(|offer| offer.remedy.verified);
-    let one = with(1)?;
-    let replicas = situation.home.workload().map_or(0, |workload| workload.desired());
-    let most = (situation.pods.len().max(replicas) + one.contenders.len()).min(MOST_NEW_NODES);
-    if one.remedy.verified || !is_enough(most) {
-        return Some(one);
-    }
-    let counts = (2..most).collect_vec();
-    with(2 + counts.partition_point(|count| !is_enough(*count)))
 }

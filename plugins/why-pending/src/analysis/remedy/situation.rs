@@ -92,6 +92,11 @@ pub struct Proposal {
 }
 
 impl Proposal {
+    /// How many of its changes open a node to the pod.
+    pub fn openings(&self) -> usize {
+        self.edits.len() + self.uncordon.len() + self.supplies.len()
+    }
+
     /// Whether a part of it is beyond what kubectl can do.
     pub fn needs_hardware(&self) -> bool {
         self.add.is_some() || self.supplies.iter().any(|supply| supply.kind != SupplyKind::Release)

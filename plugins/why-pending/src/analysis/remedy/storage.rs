@@ -100,7 +100,7 @@ impl<'a> Supplies<'a> {
         let volumes = self.volumes().map(|(claim, node)| {
             let (size, class, name) = (claim.size(), claim.class(), &claim.metadata.name);
             format!(
-                "create a {size} PersistentVolume of class {class} on {} for claim {name}",
+                "create a PersistentVolume of class {class} with {size} on {}, for claim {name}",
                 called(node)
             )
         });

@@ -29,7 +29,7 @@ pub(super) fn create(api: &Api, remedy: &Value) -> Result<()> {
         let own = json!({
             "metadata": {"labels": wanted["labels"]},
             "spec": {
-                "local": {"path": format!("/mnt/{name}")},
+                "csi": {"driver": "supplied.csi.example.com", "volumeHandle": name},
                 "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [here]}]}},
             },
             "status": {"phase": "Available"},

@@ -1,0 +1,73 @@
+//! Looks for the fewest new nodes that make room.
+
+use itertools::Itertools;
+use unstuck_common::Name;
+
+use super::{
+    nodes::{self, NewNodes},
+    offer::Offer,
+    opening::cure,
+    search::{KINDS_OF_NODE, MOST_NEW_NODES, first_verified},
+    situation::{Proposal, Situation},
+};
+use crate::{
+    analysis::verdict::nearest::{Distance, Ranking, Standing},
+    scheduler::Cycle,
+};
+
+/// Nodes like one that the cluster has, though not like one that is `leaving`.
+pub fn more_nodes(situation: &Situation, leaving: &[Name]) -> Option<Offer> {
+    if !situation.lookout.afford(situation.cluster.nodes().len()) {
+        return None;
+    }
+    let mut ranking = Ranking::new(&Cycle::new(situation.pod(), situation.cluster));
+    ranking.all.retain(|standing| !leaving.contains(standing.node.name()));
+    let proposals = shapes(&ranking, situation);
+    first_verified(proposals.filter_map(|proposal| enough_nodes(&proposal, situation)))
+}
+
+/// A new node, with whatever else keeps the pod off it.
+pub fn more_nodes_and_changes(ranking: &Ranking, situation: &Situation) -> Option<Offer> {
+    let cured = shapes(ranking, situation).filter_map(|added| {
+        let shares = [None, Some(1)].into_iter();
+        let mut cured =
+            shares.filter_map(|share| cure(added.clone(), &nodes::name(1), share, situation));
+        cured.find(|cured| cured.openings() > 0 && Offer::of(cured, situation).is_some())
+    });
+    first_verified(cured.filter_map(|proposal| enough_nodes(&proposal, situation)))
+}
+
+/// One new node of each promising shape. A DaemonSet's pod has no use for any.
+pub fn shapes(ranking: &Ranking, situation: &Situation) -> impl Iterator<Item = Proposal> {
+    // A copy of a node is empty, so only what is wrong with an empty one tells shapes apart.
+    let fault = |standing: &&Standing| {
+        standing
+            .reasons
+            .iter()
+            .filter(|reason| Distance::of(reason) > Distance::Unavailable)
+            .count()
+    };
+    let models =
+        ranking.all.iter().filter(|_| !situation.pod().is_node_bound()).sorted_by_key(fault);
+    let shapes =
+        models.filter_map(|standing| NewNodes::like(standing, situation)).take(KINDS_OF_NODE);
+    shapes.map(|shape| Proposal { add: Some(shape), ..Proposal::default() })
+}
+
+/// The proposal with the fewest of its new nodes that make it verified, or else with one.
+fn enough_nodes(proposal: &Proposal, situation: &Situation) -> Option<Offer> {
+    let with = |count| {
+        let mut proposal = proposal.clone();
+        proposal.add.as_mut()?.count = count;
+        Offer::of(&proposal, situation)
+    };
+    let is_enough = |count| with(count).is_some_and(|offer| offer.remedy.verified);
+    let one = with(1)?;
+    let replicas = situation.home.workload().map_or(0, |workload| workload.desired());
+    let most = (situation.pods.len().max(replicas) + one.contenders.len()).min(MOST_NEW_NODES);
+    if one.remedy.verified || !is_enough(most) {
+        return Some(one);
+    }
+    let counts = (2..most).collect_vec();
+    with(2 + counts.partition_point(|count| !is_enough(*count)))
+}

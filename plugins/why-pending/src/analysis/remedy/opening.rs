@@ -1,0 +1,135 @@
+//! The changes that make one node pass.
+
+use itertools::Itertools;
+use unstuck_common::{Name, objects::Pod};
+
+use super::{
+    edit::Edit,
+    resize::Resize,
+    situation::{Proposal, Situation},
+    storage,
+};
+use crate::{
+    analysis::{owners, roots::labels, verdict::nearest::Distance},
+    kinds::Deployment,
+    scheduler::{Cluster, Cycle, Reason},
+};
+
+/// Curing one rule can bring out another, this many times.
+const ROUNDS: usize = 6;
+
+/// Adds changes until the node passes. With no `share`, what other pods cause is left as it is.
+/// With one, requests are cut to that part of the node's free room.
+pub fn cure(
+    mut proposal: Proposal,
+    node: &Name,
+    share: Option<i64>,
+    situation: &Situation,
+) -> Option<Proposal> {
+    for _ in 0..ROUNDS {
+        situation.lookout.afford(situation.cluster.nodes().len()).then_some(())?;
+        let (pod, cluster) =
+            (situation.edited(&proposal.edits)?.ok()?, situation.changed(&proposal));
+        let info = cluster.node(node)?;
+        let reasons = Cycle::new(&pod, &cluster).all_reasons(info);
+        let is_ours = |reason: &&Reason| {
+            share.is_some()
+                || matches!(reason, Reason::NoStorage { .. })
+                || !matches!(Distance::of(reason), Distance::Occupied | Distance::TooSmall)
+        };
+        let before = proposal.openings();
+        for reason in reasons.iter().filter(is_ours) {
+            match reason {
+                Reason::Cordoned => proposal.uncordon.push(node.clone()),
+                Reason::NoVolume { .. } | Reason::NoStorage { .. } => {
+                    proposal.supplies.push(storage::supply_for(reason, &pod, node, &cluster)?);
+                }
+                Reason::Insufficient { resource, .. } => {
+                    let template =
+                        situation.home.workload().map(|workload| workload.template().spec());
+                    let is_editable = |name: &Name| {
+                        template.as_ref().is_none_or(|spec| {
+                            ["containers", "initContainers"]
+                                .iter()
+                                .filter_map(|list| spec[list].as_array())
+                                .flatten()
+                                .any(|container| container["name"] == name.as_str())
+                        })
+                    };
+                    let room = info.free(resource) / share?;
+                    proposal.edits.push(Edit::Resize(Resize::to_fit(
+                        &pod.spec,
+                        resource,
+                        room,
+                        is_editable,
+                        &cluster,
+                    )?));
+                }
+                other => proposal.edits.extend(edits_for(other, &pod, &cluster, situation)?),
+            }
+        }
+        proposal.edits = proposal.edits.into_iter().unique().collect();
+        if before == proposal.openings() {
+            return Some(proposal);
+        }
+    }
+    None
+}
+
+/// `None` means that no edit of the pod cures it.
+fn edits_for(
+    reason: &Reason,
+    pod: &Pod,
+    cluster: &Cluster,
+    situation: &Situation,
+) -> Option<Vec<Edit>> {
+    let edit = match reason {
+        Reason::Taints(taints) => {
+            let taints =
+                taints.iter().filter(|taint| taint.key != "node.kubernetes.io/unschedulable");
+            // A pod that tolerates an unhealthy node is placed, and does not run.
+            return taints
+                .map(|taint| {
+                    (Distance::of_taint(taint) != Distance::Unavailable)
+                        .then(|| Edit::Tolerate(taint.clone()))
+                })
+                .collect();
+        }
+        Reason::NodeAffinity(_) | Reason::NotNamed { .. } | Reason::NamesConflict
+            if pod.is_node_bound() =>
+        {
+            return None;
+        }
+        Reason::NodeAffinity(unmet) if !unmet.is_empty() => {
+            let each = unmet.iter().map(|rule| {
+                let is_nowhere = cluster.nodes().iter().all(|info| !rule.matches(info.labels()));
+                let meant = labels::nearest(rule, cluster).filter(|_| is_nowhere);
+                meant.map_or(Edit::DropRequirement(rule.clone()), |(key, value)| Edit::Relabel {
+                    rule: rule.clone(),
+                    key,
+                    value,
+                })
+            });
+            return Some(each.collect());
+        }
+        Reason::NodeAffinity(_) | Reason::NotNamed { .. } | Reason::NamesConflict => {
+            Edit::DropNodeAffinity
+        }
+        Reason::PortInUse { port, .. } => Edit::DropHostPort(port.clone()),
+        Reason::SpreadLabelMissing { key } | Reason::Skew { key, .. } => {
+            Edit::RelaxSpread(key.clone())
+        }
+        Reason::PodAffinity(term) => Edit::RelaxAffinity(term.topology_key.clone()),
+        Reason::PodAntiAffinity { key, .. } => Edit::RelaxAntiAffinity(key.clone()),
+        // A rollout replaces the siblings that repel it.
+        Reason::Repelled { by, key, .. } => {
+            let workload =
+                situation.home.workload().filter(|workload| workload.is::<Deployment>())?;
+            owners::top(by, situation.lookout)
+                .filter(|top| top.reference() == workload.reference())?;
+            Edit::RelaxAntiAffinity(key.clone())
+        }
+        _ => return None,
+    };
+    Some(vec![edit])
+}
