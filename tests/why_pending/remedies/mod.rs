@@ -138,7 +138,7 @@ fn fix_and_undo(scene: &Scene) -> Result<()> {
     };
     let before = scene.plane.refresh(&scene.subject)?["spec"].take();
     let args =
-        format!("{} --fix --yes --timeout 20s --remedy {}", target(scene), text(&remedy["id"]));
+        format!("{} --fix --yes --timeout 10s --remedy {}", target(scene), text(&remedy["id"]));
     let output = scene.run(&mut through_kubectl(scene.plane, &args))?;
     let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
     let write = each(&report["writes"]).find(|write| write["object"]["name"] == "web");

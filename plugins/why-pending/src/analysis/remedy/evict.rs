@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use itertools::Itertools;
-use unstuck_common::{objects::Pod, output::words};
+use unstuck_common::{objects::Pod, output::words, snapshot::Snapshot};
 
 use super::situation::Situation;
 use crate::{
@@ -200,10 +200,10 @@ pub fn outranking(pods: &[Arc<Pod>], pod: &Pod) -> Option<String> {
 /// When a pod leaves, the scheduler wakes one that anti-affinity held back only if the one that left
 /// matches all of its own terms.
 pub fn delay<'p>(
+    pod: &Pod,
     mut gone: impl Iterator<Item = &'p Arc<Pod>>,
-    situation: &Situation,
+    snapshot: &Snapshot,
 ) -> Option<String> {
-    let (pod, snapshot) = (situation.pod(), situation.cluster.snapshot);
     let matching = |one: &Pod, other: &Pod| {
         one.spec.affinity.pod_anti.iter().filter(|term| picks(term, one, other, snapshot)).count()
     };

@@ -85,7 +85,7 @@ impl Offer {
             notes.push(format!("The change has to be made in {}, and how that replaces its pods was not simulated.", situation.target()));
         }
         notes.extend(consequences(proposal, &plan, restarts, situation));
-        notes.extend(evict::delay(proposal.evict.iter().chain(&outcome.victims), situation));
+        notes.extend(delay(proposal, &outcome, restarts, situation));
         let mut more = Map::new();
         more.insert("landsOn".into(), json!(outcome.lands_on.iter().take(NODES).collect_vec()));
         more.insert(
@@ -100,7 +100,7 @@ impl Offer {
             summary: summary(proposal, situation),
             risk: if stops_a_pod { Risk::Disruptive } else { Risk::Safe },
             verified: outcome.doubt.is_none() && plan.refusal.is_none() && !is_out_of_reach,
-            commands: plan.steps.iter().map(|step| situation.kubectl.step(step)).collect(),
+            commands: plan.steps.iter().map(|step| command(step, situation)).collect(),
             lasting: proposal.evict.is_empty()
                 && proposal.uncordon.is_empty()
                 && (plan.for_git.is_some() || plan.steps.is_empty()),
@@ -133,6 +133,32 @@ impl Offer {
             more: Map::new(),
         };
         Self { remedy, plan: Plan::default(), cost: 1, victims: Vec::new(), contenders: Vec::new() }
+    }
+}
+
+fn delay(
+    proposal: &Proposal,
+    outcome: &Outcome,
+    restarts: usize,
+    situation: &Situation,
+) -> Option<String> {
+    let (pod, lookout) = (situation.edited(&proposal.edits)?.ok()?, situation.lookout);
+    let rolled = situation.home.workload().filter(|_| restarts > 0);
+    let replaced = rolled.map_or(Vec::new(), |workload| owners::pods_of(&workload, lookout));
+    let gone = proposal.evict.iter().chain(&outcome.victims).chain(&replaced);
+    evict::delay(&pod, gone.filter(|other| other.is_bound()), lookout.snapshot)
+}
+
+fn command(step: &Step, situation: &Situation) -> String {
+    let is_own = |handle: &Handle| {
+        situation.pods.iter().any(|pod| Handle::new(Pod::KIND, &pod.metadata) == *handle)
+    };
+    match step {
+        // A StatefulSet that manages its pods in parallel may have deleted it already.
+        Step::Evict(pod) if is_own(pod) && situation.home.workload().is_some() => {
+            situation.kubectl.on("delete", pod, &["--ignore-not-found"])
+        }
+        _ => situation.kubectl.step(step),
     }
 }
 
@@ -190,6 +216,12 @@ fn landing(Outcome { lands_on, victims, .. }: &Outcome, situation: &Situation) -
     let pod = if situation.pods.len() > 1 { "The first pod" } else { "The pod" };
     let names = words::some(lands_on, lands_on.len(), 3);
     match (&lands_on[..], &victims[..]) {
+        ([node, ..], _) if victims.iter().any(|victim| victim.node != *node) => {
+            format!(
+                "{pod} then preempts {}, and lands on {node}.",
+                words::some(victims, victims.len(), 3)
+            )
+        }
         ([node, others @ ..], [_, ..]) => {
             let tie = if others.is_empty() { "" } else { ", or equal pods on another node" };
             format!(

@@ -52,7 +52,11 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
         .iter()
         .map(|pod| if is_edited { Arc::new(successor(pod, &edited)) } else { pod.clone() })
         .collect_vec();
-    pods.extend(followers(&pods[0], situation));
+    // Breaking a deadlock is worth it even if the rest of the workload lacks room afterwards.
+    let is_rescue = situation.deadlock.is_some() && !proposal.evict.is_empty() && !is_edited;
+    if !is_rescue {
+        pods.extend(followers(&pods[0], situation));
+    }
     let is_rival =
         |pod: &&Arc<Pod>| !replaced.iter().chain(&proposal.evict).any(|other| same(other, pod));
     let mut rivals = situation.waiting.iter().filter(is_rival).cloned().collect_vec();
@@ -68,9 +72,12 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
         let is_left = |pod: &Arc<Pod>| pod.is_bound() && is_outdated(pod, situation);
         is_edited
             || proposal.strategy.is_some()
-            || (!situation.is_supposed && owners::pods_of(workload, lookout).iter().any(is_left))
+            || (!situation.is_supposed
+                && !is_rescue
+                && owners::pods_of(workload, lookout).iter().any(is_left))
     };
-    let mut proof = match home.workload().filter(rolls) {
+    let rolling = home.workload().filter(rolls);
+    let mut proof = match rolling {
         Some(workload) => rolled_out(
             &workload,
             proposal,
@@ -102,8 +109,35 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
                 Some(format!("The pod differs from the template of {target} in its {field}, so its replacement may too. If the template has been corrected already, delete the pod."))
             });
     }
-    proof.outcome.doubt = proof.outcome.doubt.or_else(|| beyond_the_model(situation));
+    let creating = rolling.or(home.workload().filter(|_| pods.len() > count));
+    proof.outcome.doubt = (proof.outcome.doubt)
+        .or_else(|| beyond_quota(&creating?, &pods[0], proposal, situation))
+        .or_else(|| beyond_the_model(situation));
     Some(proof)
+}
+
+/// Whether a quota refuses the last of the pods that the workload has yet to create.
+fn beyond_quota(
+    workload: &Workload,
+    pod: &Arc<Pod>,
+    proposal: &Proposal,
+    situation: &Situation,
+) -> Option<String> {
+    if situation.is_supposed {
+        return None;
+    }
+    let mut gone = owners::pods_of(workload, situation.lookout);
+    let is_old = |pod: &Arc<Pod>| {
+        pod.is_bound() && (!proposal.edits.is_empty() || is_outdated(pod, situation))
+    };
+    if let Some(last) =
+        gone.iter().position(is_old).filter(|_| pace(workload, proposal).unavailable == 0)
+    {
+        gone.swap_remove(last);
+    }
+    let denial =
+        quota::check(&vec![pod.clone(); workload.desired()], &gone, situation.lookout).err()?;
+    Some(format!("{} could not create all its pods: {}.", workload.reference(), denial.why))
 }
 
 /// The replicas that a StatefulSet creates only once the pod before them is ready. The claims that

@@ -138,6 +138,19 @@ fn a_stateful_set_needs_room_for_the_replicas_that_follow() {
 }
 
 #[test]
+fn a_quota_can_refuse_the_replicas_that_follow() {
+    let quota =
+        object("ResourceQuota", "share", "spec: {hard: {pods: 1}}\nstatus: {used: {pods: 1}}");
+    let own = vec![
+        node("a", "", "unschedulable: true"),
+        owned("StatefulSet", &pod("web-0", "1", "")),
+        quota,
+    ];
+    let objects = [own, workload("StatefulSet", 2, "1", "")].concat();
+    assert_doubted(&objects, "uncordon", "could not create all its pods: ResourceQuota share");
+}
+
+#[test]
 fn a_rollout_under_way_needs_room_for_the_pods_that_it_has_yet_to_replace() {
     let of = |revision: &str, pod: String| {
         let label = format!("app: web, controller-revision-hash: {revision}");
@@ -261,6 +274,24 @@ mod storage {
         let roomy =
             [node("a", "", ""), pod("db", "3", "nodeName: a, priority: 9"), pod("web", "3", "")];
         assert!(remedies(&roomy).iter().all(|remedy| !remedy.id.starts_with("evict")));
+    }
+
+    #[test]
+    fn a_preemption_is_followed_until_the_pod_fits() {
+        let holder = |name, node, rank| {
+            pod(name, "1", &format!("nodeName: {node}, priority: {rank}, {MOUNT}"))
+        };
+        let objects = |rank| {
+            let others = vec![
+                node("b", "", ""),
+                holder("db", "a", 0),
+                holder("cache", "b", rank),
+                class("low", 50),
+            ];
+            [bound(""), others].concat()
+        };
+        assert_eq!(remedy(&objects(0), "priority").more["preempts"].as_array().unwrap().len(), 2);
+        assert!(remedies(&objects(99)).iter().all(|remedy| !remedy.id.starts_with("priority")));
     }
 
     #[test]

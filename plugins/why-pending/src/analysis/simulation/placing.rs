@@ -7,7 +7,7 @@ use unstuck_common::{Name, objects::Pod};
 
 use crate::{
     analysis::{Lookout, verdict::nearest::Distance},
-    scheduler::{Cluster, Cycle, Decision, NodeInfo, Reason},
+    scheduler::{Candidate, Cluster, Cycle, Decision, NodeInfo, Reason},
 };
 
 /// How many pods on other nodes, and for how many nodes, [`removals`] follows.
@@ -55,9 +55,7 @@ pub fn place(pod: &Pod, cluster: &mut Cluster, taste: Taste) -> Option<Landing> 
         }) {
             Some(info) => (info.name().clone(), Vec::new()),
             None => match cycle.decide() {
-                Decision::Preempts { preemption, .. } => {
-                    (preemption.best.node, preemption.best.victims)
-                }
+                Decision::Preempts { preemption, .. } => preempt(pod, cluster, preemption.best)?,
                 _ => return None,
             },
         }
@@ -65,6 +63,28 @@ pub fn place(pod: &Pod, cluster: &mut Cluster, taste: Taste) -> Option<Landing> 
     victims.iter().for_each(|victim| cluster.remove_pod(victim));
     cluster.remove_pod(pod);
     Some(Landing { pod: cluster.assume(pod, &node), choice, victims })
+}
+
+/// Where a preemption ends, with all its victims. The scheduler's trial of one can pass although the
+/// pod still does not fit afterwards, as when a claim has a second holder. It then preempts again.
+pub fn preempt(pod: &Pod, cluster: &Cluster, first: Candidate) -> Option<(Name, Vec<Arc<Pod>>)> {
+    let Candidate { mut node, mut victims, .. } = first;
+    for _ in 0..REMOTE {
+        let after = cluster.without(&victims);
+        let cycle = Cycle::new(pod, &after);
+        if cycle.all_reasons(after.node(&node)?).is_empty() {
+            return Some((node, victims));
+        }
+        match cycle.decide() {
+            Decision::Fits(nodes) => return Some((nodes.into_iter().next()?, victims)),
+            Decision::Preempts { preemption, .. } => {
+                node = preemption.best.node;
+                victims.extend(preemption.best.victims);
+            }
+            _ => break,
+        }
+    }
+    None
 }
 
 /// Pods whose going lets a pod pass on a node.

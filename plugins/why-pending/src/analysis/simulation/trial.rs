@@ -12,7 +12,7 @@ use std::{
 use itertools::Itertools;
 use unstuck_common::{Name, objects::Pod, output::words};
 
-use super::{Taste, can_preempt, key, place, replacement};
+use super::{Taste, can_preempt, key, place, placing::preempt, replacement};
 use crate::{
     analysis::{
         Lookout,
@@ -29,6 +29,8 @@ use crate::{
 const STATES: usize = 400;
 /// How many more copies of a pod the second argument may place.
 const COPIES: i64 = 200;
+/// How many equally good preemptions are followed to their end.
+const TIES: usize = 20;
 
 pub struct Outcome {
     /// Where the first pod can go, were it alone. Scoring chooses among these.
@@ -53,11 +55,12 @@ pub fn run(
     let (lands_on, victims) = match cycle.decide() {
         Decision::Fits(nodes) => (nodes, Vec::new()),
         Decision::Preempts { preemption, .. } => {
-            let nodes = [&preemption.best]
-                .into_iter()
-                .chain(&preemption.tied)
-                .map(|candidate| candidate.node.clone());
-            (nodes.collect(), preemption.best.victims)
+            lookout.afford(preemption.tied.len().min(TIES) * cluster.nodes().len()).then_some(())?;
+            let candidates =
+                [preemption.best].into_iter().chain(preemption.tied.into_iter().take(TIES));
+            let ends = candidates.map(|candidate| preempt(first, cluster, candidate));
+            let (nodes, victims): (Vec<_>, Vec<_>) = ends.collect::<Option<_>>()?;
+            (nodes.into_iter().unique().collect(), victims.into_iter().next()?)
         }
         _ => return None,
     };
@@ -301,12 +304,12 @@ impl Trial<'_, '_> {
                 Decision::Fits(nodes) => {
                     nodes.into_iter().map(|node| (node, Vec::new())).collect_vec()
                 }
-                Decision::Preempts { preemption, .. } => preemption
-                    .tied
-                    .into_iter()
-                    .chain([preemption.best])
-                    .map(|candidate| (candidate.node, candidate.victims))
-                    .collect(),
+                Decision::Preempts { preemption, .. } => {
+                    let candidates = preemption.tied.into_iter().chain([preemption.best]);
+                    let ends = candidates.map(|candidate| preempt(pod, cluster, candidate));
+                    let Some(ends) = ends.collect() else { return false };
+                    ends
+                }
                 _ => Vec::new(),
             };
             for (node, victims) in options {

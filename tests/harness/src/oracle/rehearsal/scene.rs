@@ -16,7 +16,8 @@ use crate::{ControlPlane, wait_for, wait_until, wait_within};
 
 /// How long a pod waits for the scheduler to notice a change, before it is prompted.
 const NOTICE: Duration = Duration::from_secs(8);
-const PATIENCE: Duration = Duration::from_secs(40);
+/// Each step of a rollout can need one.
+const PROMPTS: usize = 4;
 
 pub struct Finish {
     /// Where the subject went, if it is a pod.
@@ -113,13 +114,17 @@ impl<'p> Scene<'p> {
     /// The scheduler overlooks some changes, and then tries a pod again only after five minutes. A
     /// restart brings that attempt forward.
     pub fn finish(&mut self) -> Result<Finish> {
-        let noticed = self.done_within(NOTICE);
-        let was_prompted = noticed.is_err();
-        let done = noticed.or_else(|_| {
-            self.scheduler = None;
-            self.scheduler = Some(self.plane.spawn_scheduler(json!({}))?);
-            self.done_within(PATIENCE).with_context(|| self.waiting().unwrap_or_default())
-        })?;
+        self.stand_ins.binds_claims = true;
+        let mut done = self.done_within(NOTICE);
+        let was_prompted = done.is_err();
+        for _ in 0..PROMPTS {
+            if done.is_err() {
+                self.scheduler = None;
+                self.scheduler = Some(self.plane.spawn_scheduler(json!({}))?);
+                done = self.done_within(2 * NOTICE);
+            }
+        }
+        let done = done.with_context(|| self.waiting().unwrap_or_default())?;
         Ok(Finish { node: done["spec"]["nodeName"].as_str().map(String::from), was_prompted })
     }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::objects::{Edit, item, location, name};
+use crate::objects::{Edit, HOST, item, location, name};
 use crate::oracle::staging::terminating;
 use crate::{Api, ApiError, kubelet};
 
@@ -16,12 +16,18 @@ pub(super) struct StandIns<'p> {
     /// The uids of pods that were staged as terminating. Their going could free the subject with no
     /// remedy at all, so each stays until a preemptor waits for its node.
     lingering: Vec<Value>,
+    /// Off until the remedy is in place, or claims that were staged half bound would cure themselves.
+    pub(super) binds_claims: bool,
 }
 
 impl<'p> StandIns<'p> {
     pub(super) fn new(api: &'p Api) -> Result<Self> {
         let leaving = api.list(PODS)?.into_iter().filter(terminating);
-        Ok(Self { api, lingering: leaving.map(|pod| pod["metadata"]["uid"].clone()).collect() })
+        Ok(Self {
+            api,
+            binds_claims: false,
+            lingering: leaving.map(|pod| pod["metadata"]["uid"].clone()).collect(),
+        })
     }
 
     /// Does whatever is due. A write that loses a race is due again next time.
@@ -60,7 +66,7 @@ impl<'p> StandIns<'p> {
 
     /// Completes the bindings that the scheduler has begun, and provisions where it has asked.
     fn bind_claims(&self, pod: &Value) -> Result<()> {
-        if pod["spec"]["volumes"].is_null() {
+        if !self.binds_claims || pod["spec"]["volumes"].is_null() {
             return Ok(());
         }
         let volumes = self.api.list("/api/v1/persistentvolumes")?;
@@ -114,7 +120,9 @@ impl<'p> StandIns<'p> {
             return Ok(None);
         }
         let made = format!("made-{}", name(claim));
+        let here = json!({"key": HOST, "operator": "In", "values": [metadata["annotations"][SELECTED_NODE]]});
         let volume = item("v1", "PersistentVolume", "", &made).with(json!({"spec": {
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [here]}]}},
             "storageClassName": name(&class),
             "accessModes": spec["accessModes"],
             "capacity": spec["resources"]["requests"],
