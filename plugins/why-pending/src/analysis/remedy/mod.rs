@@ -13,10 +13,12 @@ mod opening;
 mod patch;
 mod proof;
 mod resize;
+mod rolling;
 mod search;
 mod situation;
 mod storage;
 mod strategy;
+mod writes;
 
 use std::{collections::HashMap, sync::Arc};
 

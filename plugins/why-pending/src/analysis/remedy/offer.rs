@@ -1,32 +1,30 @@
-//! Turns a proposal that helps into a remedy: its words, its risk, and its writes.
+//! Turns a proposal that helps into a remedy: its words, its risk, and its cost.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use unstuck_common::{
-    objects::{Node, Object, Pod},
+    objects::Pod,
     output::words,
     report::{Remedy, Risk},
-    source::Handle,
 };
 
 use super::{
     edit::{self, Edit},
-    evict, patch,
+    evict,
     proof::{self, Proof},
     situation::{Home, Proposal, Situation},
-    storage::Supplies,
     strategy::Strategy,
+    writes,
 };
 use crate::{
     analysis::{
         gitops, owners,
         simulation::{self, Taste, trial::Outcome},
     },
-    kinds::{Deployment, StatefulSet, Workload},
+    kinds::Deployment,
     plan::{Plan, Step},
-    scheduler::same,
 };
 
 /// Nodes named in `landsOn`.
@@ -69,7 +67,7 @@ impl Offer {
         Proof { outcome, restarts, .. }: Proof,
         situation: &Situation,
     ) -> Option<Self> {
-        let mut plan = plan(proposal, situation)?;
+        let mut plan = writes::plan(proposal, situation)?;
         let is_change = !proposal.edits.is_empty() || proposal.strategy.is_some();
         let is_out_of_reach =
             is_change && plan.steps.is_empty() && !matches!(situation.home, Home::Manifest(_));
@@ -93,14 +91,14 @@ impl Offer {
             json!(outcome.victims.iter().map(ToString::to_string).collect_vec()),
         );
         more.extend(proposal.add.as_ref().map(|nodes| ("newNodes".into(), nodes.describe())));
-        more.extend(supplies(proposal, situation).describe());
+        more.extend(proposal.storage(situation).describe());
         let stops_a_pod = restarts > 0 || !proposal.evict.is_empty() || !outcome.victims.is_empty();
         let remedy = Remedy {
             id: id(proposal, situation),
             summary: summary(proposal, situation),
             risk: if stops_a_pod { Risk::Disruptive } else { Risk::Safe },
             verified: outcome.doubt.is_none() && plan.refusal.is_none() && !is_out_of_reach,
-            commands: plan.steps.iter().map(|step| command(step, situation)).collect(),
+            commands: plan.steps.iter().map(|step| writes::command(step, situation)).collect(),
             lasting: proposal.evict.is_empty()
                 && proposal.uncordon.is_empty()
                 && (plan.for_git.is_some() || plan.steps.is_empty()),
@@ -149,23 +147,6 @@ fn delay(
     evict::delay(&pod, gone.filter(|other| other.is_bound()), lookout.snapshot)
 }
 
-fn command(step: &Step, situation: &Situation) -> String {
-    let is_own = |handle: &Handle| {
-        situation.pods.iter().any(|pod| Handle::new(Pod::KIND, &pod.metadata) == *handle)
-    };
-    match step {
-        // A StatefulSet that manages its pods in parallel may have deleted it already.
-        Step::Evict(pod) if is_own(pod) && situation.home.workload().is_some() => {
-            situation.kubectl.on("delete", pod, &["--ignore-not-found"])
-        }
-        _ => situation.kubectl.step(step),
-    }
-}
-
-fn supplies<'a>(proposal: &'a Proposal, situation: &'a Situation) -> Supplies<'a> {
-    Supplies::new(&proposal.supplies, situation.cluster.snapshot)
-}
-
 fn cost(proposal: &Proposal, victims: &[Arc<Pod>]) -> usize {
     let loss = |pod: &Arc<Pod>| if evict::is_expendable(pod) { 1 } else { 4 };
     let evictions = if proposal.evict.is_empty() { 0 } else { 6 };
@@ -189,7 +170,7 @@ fn id(proposal: &Proposal, situation: &Situation) -> String {
     (proposal.evict.last().map(|pod| format!("evict:{pod}")))
         .or_else(|| proposal.edits.last().map(|edit| format!("{}:{target}", edit.tag())))
         .or_else(|| proposal.add.as_ref().map(|nodes| format!("add-nodes:{}", nodes.model())))
-        .or_else(|| supplies(proposal, situation).id())
+        .or_else(|| proposal.storage(situation).id())
         .or_else(|| proposal.uncordon.first().map(|node| format!("uncordon:{node}")))
         .unwrap_or_else(|| format!("strategy:{target}"))
 }
@@ -202,7 +183,7 @@ fn summary(proposal: &Proposal, situation: &Situation) -> String {
         .join(", and ");
     let clauses = [
         proposal.add.as_ref().map(|nodes| nodes.summary()),
-        supplies(proposal, situation).summary(),
+        proposal.storage(situation).summary(),
         (!proposal.uncordon.is_empty())
             .then(|| format!("uncordon {}", words::and(&proposal.uncordon))),
         (!changes.is_empty()).then(|| format!("in {}, {changes}", situation.target())),
@@ -249,7 +230,7 @@ fn consequences(
     situation: &Situation,
 ) -> Vec<String> {
     let mut notes = proposal.edits.iter().filter_map(Edit::caution).unique().collect_vec();
-    notes.extend(supplies(proposal, situation).notes());
+    notes.extend(proposal.storage(situation).notes());
     if !proposal.evict.is_empty() {
         notes.extend(evict::outranking(&proposal.evict, situation.pod()));
         let mut after = situation.changed(proposal);
@@ -289,97 +270,4 @@ fn consequences(
     }
     notes.extend(gitops::fate_of_edit(&workload, situation.lookout));
     notes
-}
-
-/// `None` means that an edit has nothing to take hold of, as when a webhook adds the field.
-fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
-    let mut plan =
-        Plan { refusal: evict::refusal(&proposal.evict, situation.lookout), ..Plan::default() };
-    plan.steps.extend(proposal.classes.iter().cloned().map(Step::CreateClass));
-    for info in proposal.uncordon.iter().filter_map(|name| situation.cluster.node(name)) {
-        let [patch, undo] =
-            [false, true].map(|cordoned| json!({"spec": {"unschedulable": cordoned}}));
-        plan.steps.push(Step::Patch {
-            object: Handle::new(Node::KIND, &info.node.metadata),
-            patch,
-            undo: Some(undo),
-        });
-    }
-    plan.steps.extend(supplies(proposal, situation).steps());
-    let only_tolerates = proposal.edits.iter().all(|edit| matches!(edit, Edit::Tolerate(_)));
-    match &situation.home {
-        _ if proposal.edits.is_empty() && proposal.strategy.is_none() => {}
-        Home::Template(workload) => in_template(workload, proposal, situation, &mut plan)?,
-        Home::Manifest(_) => return Some(Plan::default()),
-        Home::Elsewhere(_) if !only_tolerates => return Some(Plan::default()),
-        Home::Pod | Home::Elsewhere(_) => {
-            let before = situation.spec()?;
-            let after = applied(&proposal.edits, &before)?;
-            let (handle, patch) = (
-                |pod: &Pod| Handle::new(Pod::KIND, &pod.metadata),
-                json!({"spec": patch::strategic(&before, &after)}),
-            );
-            let is_bare = matches!(situation.home, Home::Pod);
-
-            match only_tolerates {
-                true => {
-                    let pods = &situation.pods[..if is_bare { 1 } else { situation.pods.len() }];
-                    plan.steps.extend(pods.iter().map(|pod| Step::Patch {
-                        object: handle(pod),
-                        patch: patch.clone(),
-                        undo: None,
-                    }));
-                }
-                false => plan.steps.push(Step::Recreate {
-                    pod: handle(situation.pod()),
-                    change: patch::for_recreating(&before, after),
-                }),
-            }
-        }
-    }
-    plan.steps.extend(
-        proposal.evict.iter().map(|pod| Step::Evict(Handle::new(Pod::KIND, &pod.metadata))),
-    );
-    Some(plan)
-}
-
-fn applied(edits: &[Edit], spec: &Value) -> Option<Value> {
-    let mut spec = spec.clone();
-    edits.iter().all(|edit| edit.apply(&mut spec)).then_some(spec)
-}
-
-fn in_template(
-    workload: &Workload,
-    proposal: &Proposal,
-    situation: &Situation,
-    plan: &mut Plan,
-) -> Option<()> {
-    let (mut patch, mut undo) = (json!({}), json!({}));
-    if !proposal.edits.is_empty() {
-        let before = workload.template().spec();
-        let after = applied(&proposal.edits, &before)?;
-        patch["spec"]["template"]["spec"] = patch::strategic(&before, &after);
-        undo["spec"]["template"]["spec"] = patch::strategic(&after, &before);
-    }
-    if let Some((field, new, old)) = proposal.strategy.map(|strategy| strategy.patch(workload)) {
-        (patch["spec"][field], undo["spec"][field]) = (new, old);
-    }
-    plan.for_git = Some((workload.handle(), patch.clone()));
-    let others = owners::pods_of(workload, situation.lookout)
-        .into_iter()
-        .filter(|pod| pod.is_bound() && !same(pod, situation.pod()));
-    plan.replaced_by =
-        Some((workload.handle(), others.map(|pod| pod.metadata.uid.clone()).collect()));
-    plan.steps.push(Step::Patch { object: workload.handle(), patch, undo: Some(undo) });
-    // These controllers leave a Pending pod as it is.
-    let is_left = workload.is::<StatefulSet>()
-        || workload.kind.name == "ReplicaSet"
-        || workload.spec.strategy.r#type == "OnDelete";
-    if is_left && !situation.is_supposed {
-        plan.steps.extend(
-            situation.pods.iter().map(|pod| Step::Evict(Handle::new(Pod::KIND, &pod.metadata))),
-        );
-    }
-    // Below its partition, a StatefulSet goes on creating pods from the old template.
-    (workload.spec.strategy.rolling_update.partition == 0).then_some(())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use unstuck_common::{Name, objects::Pod, report::ObjectRef};
 
-use super::{edit::Edit, nodes::NewNodes, strategy::Strategy};
+use super::{edit::Edit, nodes::NewNodes, storage::Supplies, strategy::Strategy};
 use crate::{
     analysis::{
         Lookout,
@@ -95,6 +95,10 @@ impl Proposal {
     /// How many of its changes open a node to the pod.
     pub fn openings(&self) -> usize {
         self.edits.len() + self.uncordon.len() + self.supplies.len()
+    }
+
+    pub fn storage<'a>(&'a self, situation: &'a Situation) -> Supplies<'a> {
+        Supplies::new(&self.supplies, situation.cluster.snapshot)
     }
 
     /// Whether a part of it is beyond what kubectl can do.

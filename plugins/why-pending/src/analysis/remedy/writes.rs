@@ -1,0 +1,125 @@
+//! The writes that carry out a proposal.
+
+use serde_json::{Value, json};
+use unstuck_common::{
+    objects::{Node, Object, Pod},
+    source::Handle,
+};
+
+use super::{
+    edit::Edit,
+    evict, patch,
+    situation::{Home, Proposal, Situation},
+};
+use crate::{
+    analysis::owners,
+    kinds::{StatefulSet, Workload},
+    plan::{Plan, Step},
+    scheduler::same,
+};
+
+/// `None` means that an edit has nothing to take hold of, as when a webhook adds the field.
+pub fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
+    let mut plan =
+        Plan { refusal: evict::refusal(&proposal.evict, situation.lookout), ..Plan::default() };
+    plan.steps.extend(proposal.classes.iter().cloned().map(Step::CreateClass));
+    for info in proposal.uncordon.iter().filter_map(|name| situation.cluster.node(name)) {
+        let [patch, undo] =
+            [false, true].map(|cordoned| json!({"spec": {"unschedulable": cordoned}}));
+        plan.steps.push(Step::Patch {
+            object: Handle::new(Node::KIND, &info.node.metadata),
+            patch,
+            undo: Some(undo),
+        });
+    }
+    plan.steps.extend(proposal.storage(situation).steps());
+    let only_tolerates = proposal.edits.iter().all(|edit| matches!(edit, Edit::Tolerate(_)));
+    match &situation.home {
+        _ if proposal.edits.is_empty() && proposal.strategy.is_none() => {}
+        Home::Template(workload) => in_template(workload, proposal, situation, &mut plan)?,
+        Home::Manifest(_) => return Some(Plan::default()),
+        Home::Elsewhere(_) if !only_tolerates => return Some(Plan::default()),
+        Home::Pod | Home::Elsewhere(_) => {
+            let before = situation.spec()?;
+            let after = applied(&proposal.edits, &before)?;
+            let (handle, patch) = (
+                |pod: &Pod| Handle::new(Pod::KIND, &pod.metadata),
+                json!({"spec": patch::strategic(&before, &after)}),
+            );
+            let is_bare = matches!(situation.home, Home::Pod);
+
+            match only_tolerates {
+                true => {
+                    let pods = &situation.pods[..if is_bare { 1 } else { situation.pods.len() }];
+                    plan.steps.extend(pods.iter().map(|pod| Step::Patch {
+                        object: handle(pod),
+                        patch: patch.clone(),
+                        undo: None,
+                    }));
+                }
+                false => plan.steps.push(Step::Recreate {
+                    pod: handle(situation.pod()),
+                    change: patch::for_recreating(&before, after),
+                }),
+            }
+        }
+    }
+    plan.steps.extend(
+        proposal.evict.iter().map(|pod| Step::Evict(Handle::new(Pod::KIND, &pod.metadata))),
+    );
+    Some(plan)
+}
+
+fn applied(edits: &[Edit], spec: &Value) -> Option<Value> {
+    let mut spec = spec.clone();
+    edits.iter().all(|edit| edit.apply(&mut spec)).then_some(spec)
+}
+
+fn in_template(
+    workload: &Workload,
+    proposal: &Proposal,
+    situation: &Situation,
+    plan: &mut Plan,
+) -> Option<()> {
+    let (mut patch, mut undo) = (json!({}), json!({}));
+    if !proposal.edits.is_empty() {
+        let before = workload.template().spec();
+        let after = applied(&proposal.edits, &before)?;
+        patch["spec"]["template"]["spec"] = patch::strategic(&before, &after);
+        undo["spec"]["template"]["spec"] = patch::strategic(&after, &before);
+    }
+    if let Some((field, new, old)) = proposal.strategy.map(|strategy| strategy.patch(workload)) {
+        (patch["spec"][field], undo["spec"][field]) = (new, old);
+    }
+    plan.for_git = Some((workload.handle(), patch.clone()));
+    let others = owners::pods_of(workload, situation.lookout)
+        .into_iter()
+        .filter(|pod| pod.is_bound() && !same(pod, situation.pod()));
+    plan.replaced_by =
+        Some((workload.handle(), others.map(|pod| pod.metadata.uid.clone()).collect()));
+    plan.steps.push(Step::Patch { object: workload.handle(), patch, undo: Some(undo) });
+    // These controllers leave a Pending pod as it is.
+    let is_left = workload.is::<StatefulSet>()
+        || workload.kind.name == "ReplicaSet"
+        || workload.spec.strategy.r#type == "OnDelete";
+    if is_left && !situation.is_supposed {
+        plan.steps.extend(
+            situation.pods.iter().map(|pod| Step::Evict(Handle::new(Pod::KIND, &pod.metadata))),
+        );
+    }
+    // Below its partition, a StatefulSet goes on creating pods from the old template.
+    (workload.spec.strategy.rolling_update.partition == 0).then_some(())
+}
+
+pub fn command(step: &Step, situation: &Situation) -> String {
+    let is_own = |handle: &Handle| {
+        situation.pods.iter().any(|pod| Handle::new(Pod::KIND, &pod.metadata) == *handle)
+    };
+    match step {
+        // A StatefulSet that manages its pods in parallel may have deleted it already.
+        Step::Evict(pod) if is_own(pod) && situation.home.workload().is_some() => {
+            situation.kubectl.on("delete", pod, &["--ignore-not-found"])
+        }
+        _ => situation.kubectl.step(step),
+    }
+}
