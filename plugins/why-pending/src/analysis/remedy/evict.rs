@@ -3,7 +3,11 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use itertools::Itertools;
-use unstuck_common::{objects::Pod, output::words, snapshot::Snapshot};
+use unstuck_common::{
+    objects::{Pod, Volume},
+    output::words,
+    snapshot::Snapshot,
+};
 
 use super::situation::Situation;
 use crate::{
@@ -197,13 +201,13 @@ pub fn outranking(pods: &[Arc<Pod>], pod: &Pod) -> Option<String> {
     })
 }
 
-/// When a pod leaves, the scheduler wakes one that anti-affinity held back only if the one that left
-/// matches all of its own terms.
-pub fn delay<'p>(
+/// Whether the scheduler could miss that the pods have left. It wakes a pod for an anti-affinity only
+/// if the one that left matches all of that pod's terms, and for a disk only within a namespace.
+pub fn go_unnoticed<'p>(
     pod: &Pod,
     mut gone: impl Iterator<Item = &'p Arc<Pod>>,
     snapshot: &Snapshot,
-) -> Option<String> {
+) -> bool {
     let matching = |one: &Pod, other: &Pod| {
         one.spec.affinity.pod_anti.iter().filter(|term| picks(term, one, other, snapshot)).count()
     };
@@ -211,9 +215,10 @@ pub fn delay<'p>(
         let own = matching(pod, other);
         own + matching(other, pod) > 0 && own < pod.spec.affinity.pod_anti.len().max(1)
     };
-    gone.any(is_overlooked).then(|| {
-        "The scheduler can overlook that an anti-affinity is out of the way, and then takes about 5 minutes to try again.".into()
-    })
+    let has_disk = |pod: &Pod| pod.spec.volumes.iter().any(|it| matches!(it, Volume::Disk(_)));
+    let is_foreign =
+        |other: &Pod| other.namespace() != pod.namespace() && has_disk(other) && has_disk(pod);
+    gone.any(|other| is_overlooked(other) || is_foreign(other))
 }
 
 /// What becomes of the evicted pods, given the cluster after the remedy.

@@ -25,6 +25,7 @@ use crate::{
     },
     kinds::Deployment,
     plan::{Plan, Step},
+    scheduler::SupplyKind,
 };
 
 /// Nodes named in `landsOn`.
@@ -144,7 +145,12 @@ fn delay(
     let rolled = situation.home.workload().filter(|_| restarts > 0);
     let replaced = rolled.map_or(Vec::new(), |workload| owners::pods_of(&workload, lookout));
     let gone = proposal.evict.iter().chain(&outcome.victims).chain(&replaced);
-    evict::delay(&pod, gone.filter(|other| other.is_bound()), lookout.snapshot)
+    let releases = proposal.supplies.iter().any(|supply| supply.kind == SupplyKind::Release);
+    (releases || evict::go_unnoticed(&pod, gone.filter(|other| other.is_bound()), lookout.snapshot))
+        .then(|| {
+            "The scheduler can overlook this change, and then takes about 5 minutes to try again."
+                .into()
+        })
 }
 
 fn cost(proposal: &Proposal, victims: &[Arc<Pod>]) -> usize {

@@ -15,7 +15,7 @@ use crate::process::Process;
 use crate::{ControlPlane, wait_for, wait_until, wait_within};
 
 /// How long a pod waits for the scheduler to notice a change, before it is prompted.
-const NOTICE: Duration = Duration::from_secs(8);
+const NOTICE: Duration = Duration::from_secs(5);
 /// Each step of a rollout can need one.
 const PROMPTS: usize = 4;
 
@@ -121,7 +121,7 @@ impl<'p> Scene<'p> {
             if done.is_err() {
                 self.scheduler = None;
                 self.scheduler = Some(self.plane.spawn_scheduler(json!({}))?);
-                done = self.done_within(2 * NOTICE);
+                done = self.done_within(3 * NOTICE);
             }
         }
         let done = done.with_context(|| self.waiting().unwrap_or_default())?;

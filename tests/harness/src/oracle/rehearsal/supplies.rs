@@ -58,15 +58,11 @@ fn host(wanted: &Value) -> String {
     node.replace("(new node ", "new-").replace(')', "")
 }
 
-/// A node of the shape, with the CSI drivers and attach limits of the node that it is like.
+/// A node of the shape, with the CSI drivers and attach limits of the node that it is like. As a
+/// real one does, it registers first, then its drivers, and then becomes ready.
 fn node(api: &Api, name: &str, shape: &Value) -> Result<()> {
-    let model = shape["like"].as_str().unwrap_or_default();
-    if let Some(drivers) = api.find(&format!("{CSI_NODES}/{model}"))? {
-        let annotations = &drivers["metadata"]["annotations"];
-        let copy = json!({"metadata": {"annotations": annotations}, "spec": drivers["spec"]});
-        api.create(&item(STORAGE, "CSINode", "", name).with(copy))?;
-    }
-    let mut node = objects::node(name, "0", "0").with(json!({"spec": {"taints": shape["taints"]}}));
+    let starting = json!({"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"});
+    let mut node = objects::node(name, "0", "0").with(json!({"spec": {"taints": [starting]}}));
     node["metadata"]["labels"] = shape["labels"].clone();
     for key in each(&shape["ownLabels"]).filter_map(Value::as_str) {
         node["metadata"]["labels"][key] = json!(name);
@@ -74,5 +70,12 @@ fn node(api: &Api, name: &str, shape: &Value) -> Result<()> {
     for field in ["capacity", "allocatable"] {
         node["status"][field] = shape["allocatable"].clone();
     }
-    api.create(&node).map(drop)
+    api.create(&node)?;
+    let model = shape["like"].as_str().unwrap_or_default();
+    if let Some(drivers) = api.find(&format!("{CSI_NODES}/{model}"))? {
+        let annotations = &drivers["metadata"]["annotations"];
+        let copy = json!({"metadata": {"annotations": annotations}, "spec": drivers["spec"]});
+        api.create(&item(STORAGE, "CSINode", "", name).with(copy))?;
+    }
+    api.patch(&objects::location(&node), &json!({"spec": {"taints": shape["taints"]}})).map(drop)
 }
