@@ -5,4 +5,5 @@ mod dumps;
 mod fix;
 mod live;
 mod oracle;
+mod remedies;
 mod stage;

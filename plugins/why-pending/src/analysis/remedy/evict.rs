@@ -3,7 +3,11 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use itertools::Itertools;
-use unstuck_common::{objects::Pod, output::words};
+use unstuck_common::{
+    objects::{Pod, Volume},
+    output::words,
+    snapshot::Snapshot,
+};
 
 use super::situation::Situation;
 use crate::{
@@ -13,11 +17,11 @@ use crate::{
         simulation::{self, Taste, can_preempt},
     },
     kinds::{Budget, PriorityClass},
-    scheduler::{Cluster, same},
+    scheduler::{Cluster, plugins::inter_pod_affinity::picks, same},
 };
 
 /// More evictions than this for one pod are a drain, and no longer a small change.
-const MOST: usize = 4;
+pub const MOST: usize = 4;
 
 /// Whether a controller creates another in its place.
 pub fn comes_back(pod: &Pod) -> bool {
@@ -34,6 +38,11 @@ fn is_untouchable(pod: &Pod) -> bool {
         || pod.metadata.is_terminating()
         || pod.priority() > PriorityClass::HIGHEST
         || pod.namespace() == "kube-system"
+}
+
+/// Whether it is ever reasonable to evict `other` for `pod`.
+pub fn may_yield(other: &Pod, pod: &Pod) -> bool {
+    !is_untouchable(other) && !is_kin(other, pod)
 }
 
 /// Why the Eviction API would refuse one of the pods.
@@ -73,9 +82,11 @@ pub fn refusal(pods: &[Arc<Pod>], lookout: &Lookout) -> Option<String> {
     })
 }
 
-/// The fewest and youngest pods that make way for each of `pods`, or at least for the first.
+/// The fewest and youngest pods that make way for each of `pods`, or at least for the first. Short
+/// of a deadlock, none has a priority above `highest`.
 pub fn blockers(
     pods: &[Arc<Pod>],
+    highest: i32,
     cluster: &Cluster,
     situation: &Situation,
 ) -> Option<Vec<Arc<Pod>>> {
@@ -90,9 +101,7 @@ pub fn blockers(
         }
         let may_go = |other: &Pod| match situation.deadlock {
             Some(deadlock) => deadlock.is_holder(other) && !is_parent_of(other, pods, deadlock),
-            None => {
-                other.priority() <= pod.priority() && !is_untouchable(other) && !is_kin(other, pod)
-            }
+            None => other.priority() <= highest && may_yield(other, pod),
         };
         let is_guarded = |other: &Pod| refusal(&[Arc::new(other.clone())], lookout).is_some();
         let is_placed = |other: &Pod| pods.iter().any(|pod| same(pod, other));
@@ -178,6 +187,38 @@ pub fn widened(
         .filter(|pod| !comes_back(pod) && !is_parent_of(pod, situation.pods, deadlock))
         .max_by_key(|pod| pod.scheduled)?;
     Some(with_children(pods.iter().chain([next]).cloned().collect(), situation))
+}
+
+/// A warning about those of the evicted pods that rank above the one they make way for.
+pub fn outranking(pods: &[Arc<Pod>], pod: &Pod) -> Option<String> {
+    let higher = pods.iter().filter(|other| other.priority() > pod.priority()).collect_vec();
+    let has = words::agree(higher.len(), "has", "have");
+    (!higher.is_empty()).then(|| {
+        format!(
+            "{} {has} a higher priority than the pod, so be sure which matters more.",
+            words::some(&higher, higher.len(), 2)
+        )
+    })
+}
+
+/// Whether the scheduler could miss that the pods have left. It wakes a pod for an anti-affinity only
+/// if the one that left matches all of that pod's terms, and for a disk only within a namespace.
+pub fn go_unnoticed<'p>(
+    pod: &Pod,
+    mut gone: impl Iterator<Item = &'p Arc<Pod>>,
+    snapshot: &Snapshot,
+) -> bool {
+    let matching = |one: &Pod, other: &Pod| {
+        one.spec.affinity.pod_anti.iter().filter(|term| picks(term, one, other, snapshot)).count()
+    };
+    let is_overlooked = |other: &Arc<Pod>| {
+        let own = matching(pod, other);
+        own + matching(other, pod) > 0 && own < pod.spec.affinity.pod_anti.len().max(1)
+    };
+    let has_disk = |pod: &Pod| pod.spec.volumes.iter().any(|it| matches!(it, Volume::Disk(_)));
+    let is_foreign =
+        |other: &Pod| other.namespace() != pod.namespace() && has_disk(other) && has_disk(pod);
+    gone.any(|other| is_overlooked(other) || is_foreign(other))
 }
 
 /// What becomes of the evicted pods, given the cluster after the remedy.

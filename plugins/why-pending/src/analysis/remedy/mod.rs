@@ -1,17 +1,24 @@
 //! Remedies: proposed by a search, proved by simulation, and ranked.
 
+mod advice;
 mod classes;
 mod deadlocks;
+mod drift;
 mod edit;
 mod evict;
+mod growth;
 mod nodes;
 mod offer;
+mod opening;
 mod patch;
 mod proof;
 mod resize;
+mod rolling;
 mod search;
 mod situation;
+mod storage;
 mod strategy;
+mod writes;
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -21,8 +28,8 @@ use unstuck_common::{objects::Pod, snapshot::Request};
 pub use self::{
     deadlocks::strategy as looser_strategy,
     evict::comes_back,
+    growth::more_nodes,
     offer::Offer,
-    search::more_nodes,
     situation::{Home, Situation},
 };
 use super::{Case, Lookout, deadlock::Tie};
@@ -115,3 +122,6 @@ pub fn number(cases: &mut [Case]) -> Vec<Plan> {
     }
     plans
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,31 +1,31 @@
-//! Turns a proposal that helps into a remedy: its words, its risk, and its writes.
+//! Turns a proposal that helps into a remedy: its words, its risk, and its cost.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use unstuck_common::{
-    objects::{Node, Object, Pod},
+    objects::Pod,
     output::words,
     report::{Remedy, Risk},
-    source::Handle,
 };
 
 use super::{
     edit::{self, Edit},
-    evict, patch,
+    evict,
     proof::{self, Proof},
     situation::{Home, Proposal, Situation},
     strategy::Strategy,
+    writes,
 };
 use crate::{
     analysis::{
         gitops, owners,
         simulation::{self, Taste, trial::Outcome},
     },
-    kinds::{Deployment, StatefulSet, Workload},
+    kinds::Deployment,
     plan::{Plan, Step},
-    scheduler::same,
+    scheduler::SupplyKind,
 };
 
 /// Nodes named in `landsOn`.
@@ -68,7 +68,7 @@ impl Offer {
         Proof { outcome, restarts, .. }: Proof,
         situation: &Situation,
     ) -> Option<Self> {
-        let plan = plan(proposal, situation)?;
+        let mut plan = writes::plan(proposal, situation)?;
         let is_change = !proposal.edits.is_empty() || proposal.strategy.is_some();
         let is_out_of_reach =
             is_change && plan.steps.is_empty() && !matches!(situation.home, Home::Manifest(_));
@@ -84,6 +84,7 @@ impl Offer {
             notes.push(format!("The change has to be made in {}, and how that replaces its pods was not simulated.", situation.target()));
         }
         notes.extend(consequences(proposal, &plan, restarts, situation));
+        notes.extend(delay(proposal, &outcome, restarts, situation));
         let mut more = Map::new();
         more.insert("landsOn".into(), json!(outcome.lands_on.iter().take(NODES).collect_vec()));
         more.insert(
@@ -91,19 +92,24 @@ impl Offer {
             json!(outcome.victims.iter().map(ToString::to_string).collect_vec()),
         );
         more.extend(proposal.add.as_ref().map(|nodes| ("newNodes".into(), nodes.describe())));
+        more.extend(proposal.storage(situation).describe());
         let stops_a_pod = restarts > 0 || !proposal.evict.is_empty() || !outcome.victims.is_empty();
         let remedy = Remedy {
             id: id(proposal, situation),
             summary: summary(proposal, situation),
             risk: if stops_a_pod { Risk::Disruptive } else { Risk::Safe },
             verified: outcome.doubt.is_none() && plan.refusal.is_none() && !is_out_of_reach,
-            commands: plan.steps.iter().map(|step| situation.kubectl.step(step)).collect(),
+            commands: plan.steps.iter().map(|step| writes::command(step, situation)).collect(),
             lasting: proposal.evict.is_empty()
                 && proposal.uncordon.is_empty()
                 && (plan.for_git.is_some() || plan.steps.is_empty()),
             notes,
             more,
         };
+        // Its writes would be of no use alone.
+        if proposal.needs_hardware() {
+            plan.steps.clear();
+        }
         Some(Self {
             remedy,
             plan,
@@ -129,12 +135,31 @@ impl Offer {
     }
 }
 
+fn delay(
+    proposal: &Proposal,
+    outcome: &Outcome,
+    restarts: usize,
+    situation: &Situation,
+) -> Option<String> {
+    let (pod, lookout) = (situation.edited(&proposal.edits)?.ok()?, situation.lookout);
+    let rolled = situation.home.workload().filter(|_| restarts > 0);
+    let replaced = rolled.map_or(Vec::new(), |workload| owners::pods_of(&workload, lookout));
+    let gone = proposal.evict.iter().chain(&outcome.victims).chain(&replaced);
+    let releases = proposal.supplies.iter().any(|supply| supply.kind == SupplyKind::Release);
+    (releases || evict::go_unnoticed(&pod, gone.filter(|other| other.is_bound()), lookout.snapshot))
+        .then(|| {
+            "The scheduler can overlook this change, and then takes about 5 minutes to try again."
+                .into()
+        })
+}
+
 fn cost(proposal: &Proposal, victims: &[Arc<Pod>]) -> usize {
     let loss = |pod: &Arc<Pod>| if evict::is_expendable(pod) { 1 } else { 4 };
     let evictions = if proposal.evict.is_empty() { 0 } else { 6 };
     let others = 2 * proposal.uncordon.len()
         + 2 * usize::from(proposal.strategy.is_some())
         + proposal.classes.len()
+        + 3 * proposal.supplies.len()
         + proposal.add.as_ref().map_or(0, |nodes| nodes.cost());
     proposal
         .edits
@@ -151,6 +176,7 @@ fn id(proposal: &Proposal, situation: &Situation) -> String {
     (proposal.evict.last().map(|pod| format!("evict:{pod}")))
         .or_else(|| proposal.edits.last().map(|edit| format!("{}:{target}", edit.tag())))
         .or_else(|| proposal.add.as_ref().map(|nodes| format!("add-nodes:{}", nodes.model())))
+        .or_else(|| proposal.storage(situation).id())
         .or_else(|| proposal.uncordon.first().map(|node| format!("uncordon:{node}")))
         .unwrap_or_else(|| format!("strategy:{target}"))
 }
@@ -163,6 +189,7 @@ fn summary(proposal: &Proposal, situation: &Situation) -> String {
         .join(", and ");
     let clauses = [
         proposal.add.as_ref().map(|nodes| nodes.summary()),
+        proposal.storage(situation).summary(),
         (!proposal.uncordon.is_empty())
             .then(|| format!("uncordon {}", words::and(&proposal.uncordon))),
         (!changes.is_empty()).then(|| format!("in {}, {changes}", situation.target())),
@@ -176,6 +203,12 @@ fn landing(Outcome { lands_on, victims, .. }: &Outcome, situation: &Situation) -
     let pod = if situation.pods.len() > 1 { "The first pod" } else { "The pod" };
     let names = words::some(lands_on, lands_on.len(), 3);
     match (&lands_on[..], &victims[..]) {
+        ([node, ..], _) if victims.iter().any(|victim| victim.node != *node) => {
+            format!(
+                "{pod} then preempts {}, and lands on {node}.",
+                words::some(victims, victims.len(), 3)
+            )
+        }
         ([node, others @ ..], [_, ..]) => {
             let tie = if others.is_empty() { "" } else { ", or equal pods on another node" };
             format!(
@@ -183,7 +216,12 @@ fn landing(Outcome { lands_on, victims, .. }: &Outcome, situation: &Situation) -
                 words::some(victims, victims.len(), 3)
             )
         }
-        ([only], _) if only.starts_with('(') => format!("{pod} then lands there."),
+        ([only], _) if only.starts_with('(') => format!("{pod} then lands on the new node."),
+        ([first, ..], _)
+            if first.starts_with('(') && lands_on.iter().all(|node| node.starts_with('(')) =>
+        {
+            format!("{pod} then lands on one of the new nodes.")
+        }
         ([only], _) => format!("{pod} then lands on {only}."),
         _ => format!(
             "{pod} then lands on one of {names}; scoring, which is not modelled, decides which."
@@ -198,7 +236,9 @@ fn consequences(
     situation: &Situation,
 ) -> Vec<String> {
     let mut notes = proposal.edits.iter().filter_map(Edit::caution).unique().collect_vec();
+    notes.extend(proposal.storage(situation).notes());
     if !proposal.evict.is_empty() {
+        notes.extend(evict::outranking(&proposal.evict, situation.pod()));
         let mut after = situation.changed(proposal);
         if let Some(Ok(pod)) = situation.edited(&proposal.edits) {
             simulation::place(&pod, &mut after, Taste::Pack);
@@ -236,96 +276,4 @@ fn consequences(
     }
     notes.extend(gitops::fate_of_edit(&workload, situation.lookout));
     notes
-}
-
-/// `None` means that an edit has nothing to take hold of, as when a webhook adds the field.
-fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
-    let mut plan =
-        Plan { refusal: evict::refusal(&proposal.evict, situation.lookout), ..Plan::default() };
-    plan.steps.extend(proposal.classes.iter().cloned().map(Step::CreateClass));
-    for info in proposal.uncordon.iter().filter_map(|name| situation.cluster.node(name)) {
-        let [patch, undo] =
-            [false, true].map(|cordoned| json!({"spec": {"unschedulable": cordoned}}));
-        plan.steps.push(Step::Patch {
-            object: Handle::new(Node::KIND, &info.node.metadata),
-            patch,
-            undo: Some(undo),
-        });
-    }
-    let only_tolerates = proposal.edits.iter().all(|edit| matches!(edit, Edit::Tolerate(_)));
-    match &situation.home {
-        _ if proposal.edits.is_empty() && proposal.strategy.is_none() => {}
-        Home::Template(workload) => in_template(workload, proposal, situation, &mut plan)?,
-        Home::Manifest(_) => return Some(Plan::default()),
-        Home::Elsewhere(_) if !only_tolerates => return Some(Plan::default()),
-        Home::Pod | Home::Elsewhere(_) => {
-            let before = situation.spec()?;
-            let after = applied(&proposal.edits, &before)?;
-            let (handle, patch) = (
-                |pod: &Pod| Handle::new(Pod::KIND, &pod.metadata),
-                json!({"spec": patch::strategic(&before, &after)}),
-            );
-            let is_bare = matches!(situation.home, Home::Pod);
-
-            match only_tolerates {
-                true => {
-                    let pods = &situation.pods[..if is_bare { 1 } else { situation.pods.len() }];
-                    plan.steps.extend(pods.iter().map(|pod| Step::Patch {
-                        object: handle(pod),
-                        patch: patch.clone(),
-                        undo: None,
-                    }));
-                }
-                false => plan.steps.push(Step::Recreate {
-                    pod: handle(situation.pod()),
-                    change: patch::for_recreating(&before, after),
-                }),
-            }
-        }
-    }
-    plan.steps.extend(
-        proposal.evict.iter().map(|pod| Step::Evict(Handle::new(Pod::KIND, &pod.metadata))),
-    );
-    Some(plan)
-}
-
-fn applied(edits: &[Edit], spec: &Value) -> Option<Value> {
-    let mut spec = spec.clone();
-    edits.iter().all(|edit| edit.apply(&mut spec)).then_some(spec)
-}
-
-fn in_template(
-    workload: &Workload,
-    proposal: &Proposal,
-    situation: &Situation,
-    plan: &mut Plan,
-) -> Option<()> {
-    let (mut patch, mut undo) = (json!({}), json!({}));
-    if !proposal.edits.is_empty() {
-        let before = workload.template().spec();
-        let after = applied(&proposal.edits, &before)?;
-        patch["spec"]["template"]["spec"] = patch::strategic(&before, &after);
-        undo["spec"]["template"]["spec"] = patch::strategic(&after, &before);
-    }
-    if let Some((field, new, old)) = proposal.strategy.map(|strategy| strategy.patch(workload)) {
-        (patch["spec"][field], undo["spec"][field]) = (new, old);
-    }
-    plan.for_git = Some((workload.handle(), patch.clone()));
-    let others = owners::pods_of(workload, situation.lookout)
-        .into_iter()
-        .filter(|pod| pod.is_bound() && !same(pod, situation.pod()));
-    plan.replaced_by =
-        Some((workload.handle(), others.map(|pod| pod.metadata.uid.clone()).collect()));
-    plan.steps.push(Step::Patch { object: workload.handle(), patch, undo: Some(undo) });
-    // These controllers leave a Pending pod as it is.
-    let is_left = workload.is::<StatefulSet>()
-        || workload.kind.name == "ReplicaSet"
-        || workload.spec.strategy.r#type == "OnDelete";
-    if is_left && !situation.is_supposed {
-        plan.steps.extend(
-            situation.pods.iter().map(|pod| Step::Evict(Handle::new(Pod::KIND, &pod.metadata))),
-        );
-    }
-    // Below its partition, a StatefulSet goes on creating pods from the old template.
-    (workload.spec.strategy.rolling_update.partition == 0).then_some(())
 }

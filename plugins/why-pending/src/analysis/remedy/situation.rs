@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use unstuck_common::{Name, objects::Pod, report::ObjectRef};
 
-use super::{edit::Edit, nodes::NewNodes, strategy::Strategy};
+use super::{edit::Edit, nodes::NewNodes, storage::Supplies, strategy::Strategy};
 use crate::{
     analysis::{
         Lookout,
@@ -15,7 +15,7 @@ use crate::{
     },
     kinds::{DaemonSet, Deployment, ReplicaSet, StatefulSet, Workload},
     plan::{Class, Kubectl},
-    scheduler::Cluster,
+    scheduler::{Cluster, Supply, SupplyKind},
 };
 
 pub struct Situation<'a, 's> {
@@ -88,6 +88,23 @@ pub struct Proposal {
     pub uncordon: Vec<Name>,
     pub evict: Vec<Arc<Pod>>,
     pub add: Option<NewNodes>,
+    pub supplies: Vec<Supply>,
+}
+
+impl Proposal {
+    /// How many of its changes open a node to the pod.
+    pub fn openings(&self) -> usize {
+        self.edits.len() + self.uncordon.len() + self.supplies.len()
+    }
+
+    pub fn storage<'a>(&'a self, situation: &'a Situation) -> Supplies<'a> {
+        Supplies::new(&self.supplies, situation.cluster.snapshot)
+    }
+
+    /// Whether a part of it is beyond what kubectl can do.
+    pub fn needs_hardware(&self) -> bool {
+        self.add.is_some() || self.supplies.iter().any(|supply| supply.kind != SupplyKind::Release)
+    }
 }
 
 impl<'s> Situation<'_, 's> {
@@ -151,6 +168,7 @@ impl<'s> Situation<'_, 's> {
         if let Some(nodes) = &proposal.add {
             nodes.add_to(&mut cluster);
         }
+        cluster.supplies.extend_from_slice(&proposal.supplies);
         cluster
     }
 }
