@@ -164,6 +164,19 @@ fn a_rollout_that_would_deadlock_is_found_ahead_and_the_strategy_cures_it() -> R
         .says("is scheduled on");
     rolled_out(&plane, &web)?;
 
+    // The remedy brings back the template of the pods that run, so no new pod ever appears.
+    let slip = json!({"spec": {"template": {"spec": {"nodeSelector": {ZONE: "a"}}}}});
+    plane.patch(&location(&small), &slip)?;
+    rolled_out(&plane, &small)?;
+    plane.patch(
+        &location(&small),
+        &json!({"spec": {"template": {"spec": {"nodeSelector": {"pool": "none"}}}}}),
+    )?;
+    wait_until("a refusal", || Ok(through_kubectl(&plane, "deploy/small").run().code == Some(3)))?;
+    through_kubectl(&plane, "deploy/small --fix --yes --remedy relax:default/small --timeout 30s")
+        .run()
+        .says("is scheduled on");
+
     plane.run_kubectl(&["cordon", "a"])?;
     let audit = through_kubectl(&plane, "--audit deploy/web -o json").run().exits(0).json();
     assert_eq!(codes(&audit), ["restart-would-not-fit"]);

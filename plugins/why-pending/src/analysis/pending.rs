@@ -127,9 +127,10 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
     })
 }
 
-/// A pod that waits for its victims to leave needs no help.
+/// A pod that waits for its victims needs no help, and one whose resource claim is missing no room.
 pub(super) fn is_curable(diagnosis: &Diagnosis) -> bool {
-    diagnosis.verdict == Verdict::Unschedulable && diagnosis.code != "awaiting-victims"
+    diagnosis.verdict == Verdict::Unschedulable
+        && !matches!(diagnosis.code, "awaiting-victims" | "device-claim-missing")
 }
 
 fn entries(

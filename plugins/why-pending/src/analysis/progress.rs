@@ -4,10 +4,11 @@ use unstuck_common::{
     objects::Pod,
     report::ObjectRef,
     snapshot::{Needs, Request, Snapshot},
+    source::Handle,
 };
 
 use super::{Lookout, model, owners, pending, sight::unfinished_pods, verdict};
-use crate::{plan::Plan, query::Query};
+use crate::{kinds::Workload, plan::Plan, query::Query};
 
 pub enum Progress {
     Scheduled {
@@ -50,8 +51,9 @@ pub fn of(
         });
     }
     let Some(pod) = heirs.iter().max_by_key(|pod| pod.metadata.created) else {
-        return Ok(match plan.replaced_by {
-            Some(_) => Progress::Waiting("the new pod has not been created yet".into()),
+        return Ok(match &plan.replaced_by {
+            Some((workload, _)) => restored(workload, &lookout)
+                .unwrap_or(Progress::Waiting("the new pod has not been created yet".into())),
             None => Progress::Stuck(format!("{} is gone", subject.path())),
         });
     };
@@ -73,5 +75,18 @@ pub fn of(
             "{pod} {}, and the scheduler has not bound it yet",
             diagnosis.cause
         )),
+    })
+}
+
+/// A change that brings back an earlier template makes no new pod, as the old ones are current again.
+fn restored(workload: &Handle, lookout: &Lookout) -> Option<Progress> {
+    let workload =
+        Workload::get(lookout.snapshot, workload.kind, &workload.namespace, &workload.name)?;
+    let pods = owners::pods_of(&workload, lookout);
+    let is_whole = pods.len() >= workload.desired()
+        && pods.iter().all(|pod| pod.is_bound() && owners::is_current(pod, lookout));
+    pods.first().filter(|_| is_whole).map(|pod| Progress::Scheduled {
+        pod: ObjectRef::to(pod.as_ref()),
+        node: pod.node.to_string(),
     })
 }

@@ -74,7 +74,7 @@ fn the_sentence_names_the_decisive_constraint() {
         (
             vec![node("a", "", ""), pod("web", "1", MOUNT)],
             "claim-missing",
-            "its claim data does not exist",
+            "its PersistentVolumeClaim \"data\" does not exist",
         ),
     ] {
         let finding = &report(&objects, true).findings[0];

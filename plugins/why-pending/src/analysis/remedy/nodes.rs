@@ -14,7 +14,7 @@ use unstuck_common::{
 use super::situation::Situation;
 use crate::{
     analysis::{
-        roots::volumes,
+        roots::{requests, volumes},
         verdict::{
             figures::exact,
             nearest::{Distance, Standing},
@@ -56,6 +56,18 @@ impl NewNodes {
                 .map(|resident| resident.holds.get(resource))
                 .fold(needed, i64::saturating_add);
             if standing.node.allocatable.get(resource) < least {
+                // A slip of the unit is no reason to buy a machine.
+                let spec = &situation.pod().spec;
+                let mut amounts = spec
+                    .containers
+                    .iter()
+                    .chain(&spec.init_containers)
+                    .filter_map(|container| container.resources.requests.get(resource));
+                if amounts
+                    .any(|amount| requests::intended(resource, amount, situation.cluster).is_some())
+                {
+                    return None;
+                }
                 shape.allocatable.set(resource, exact(resource, least));
                 differences
                     .push(format!("at least {} {resource} allocatable", exact(resource, least)));

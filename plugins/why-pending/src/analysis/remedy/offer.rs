@@ -83,6 +83,14 @@ impl Offer {
         if is_out_of_reach {
             notes.push(format!("The change has to be made in {}, and how that replaces its pods was not simulated.", situation.target()));
         }
+        if proposal.add.as_ref().is_some_and(|nodes| nodes.count > 1)
+            && !outcome.contenders.is_empty()
+        {
+            let others = words::some(&outcome.contenders, outcome.contenders.len(), 2);
+            notes.push(format!(
+                "The number allows for {others}, which could take the new room first."
+            ));
+        }
         notes.extend(consequences(proposal, &plan, restarts, situation));
         notes.extend(delay(proposal, &outcome, restarts, situation));
         let mut more = Map::new();
@@ -237,6 +245,11 @@ fn consequences(
 ) -> Vec<String> {
     let mut notes = proposal.edits.iter().filter_map(Edit::caution).unique().collect_vec();
     notes.extend(proposal.storage(situation).notes());
+    if matches!(situation.home, Home::Pod) && !proposal.edits.is_empty() && situation.pods.len() > 1
+    {
+        notes
+            .push("That changes this pod alone. Name each of the others to get its remedy.".into());
+    }
     if !proposal.evict.is_empty() {
         notes.extend(evict::outranking(&proposal.evict, situation.pod()));
         let mut after = situation.changed(proposal);

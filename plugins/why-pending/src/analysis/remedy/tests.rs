@@ -182,3 +182,10 @@ fn the_scheduler_may_be_slow_to_notice_that_a_repelling_pod_has_left() {
     assert_says(&remedy(&objects, "evict"), "about 5 minutes");
     assert!(!remedy(&full_node(&[]), "evict").notes.concat().contains("5 minutes"));
 }
+
+#[test]
+fn a_slip_of_the_unit_is_corrected_and_gets_no_larger_node() {
+    let ids =
+        remedies(&[node("a", "", ""), pod("web", "500", "")]).into_iter().map(|remedy| remedy.id);
+    assert_eq!(ids.collect_vec(), ["lower-request:shop/web"]);
+}
