@@ -13,6 +13,12 @@ use crate::{Name, selector::Labels};
 #[error("{0}")]
 pub struct DecodeError(pub(crate) String);
 
+impl DecodeError {
+    pub fn new(problem: String) -> Self {
+        Self(problem)
+    }
+}
+
 /// What the objects of one table are decoded with. It lets the replicas of a workload share one
 /// copy of what they have in common.
 #[derive(Default)]

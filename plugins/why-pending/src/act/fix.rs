@@ -64,6 +64,11 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
         }
         Err(error)
     })?;
+    let replaced = chosen.iter().filter(|choice| choice.plan.replaced_by.is_some());
+    let replaced = replaced
+        .flat_map(|choice| choice.finding.affects.iter().chain([&choice.finding.object]))
+        .cloned()
+        .collect_vec();
     let planned = chosen.iter().flat_map(|choice| choice.remedy.commands.clone()).collect_vec();
     for choice in chosen {
         if let Err(error) = session.carry_out(choice, &mut query) {
@@ -79,6 +84,28 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
         after.and_then(|after| after.map_err(|error| failures.push(error.to_string())).ok());
     let has_changed = after.is_some();
     let Analysis { mut report, failures: unanswered, .. } = after.unwrap_or(before);
+    // The old pods stay Pending until the rollout that was just begun gets to them.
+    if results.iter().any(|result| result.code == "pod-scheduled") {
+        let is_old = |finding: &Finding| {
+            finding.severity == Severity::Error
+                && finding.remedies.is_empty()
+                && replaced.contains(&finding.object)
+        };
+        let all = std::mem::take(&mut report.findings)
+            .into_iter()
+            .zip(std::mem::take(&mut report.body.details));
+        let all = all.map(|(finding, detail)| {
+            (
+                Finding {
+                    severity: if is_old(&finding) { Severity::Warning } else { finding.severity },
+                    ..finding
+                },
+                detail,
+            )
+        });
+        (report.findings, report.body.details) =
+            all.sorted_by_key(|(finding, _)| finding.severity).unzip();
+    }
     if cli.write.dry_run != DryRun::None {
         report.body.planned_writes = planned;
     }

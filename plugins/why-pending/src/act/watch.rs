@@ -61,6 +61,13 @@ fn is_same(one: &Finding, other: &Finding) -> bool {
         == (other.code, other.severity, &other.object, &other.message, &other.affects)
 }
 
+/// Which replica stands for a finding changes as replicas come and go.
+fn overlap(one: &Finding, other: &Finding) -> bool {
+    let pods = one.affects.iter().filter(|object| object.kind == "Pod");
+    pods.chain([&one.object])
+        .any(|object| *object == other.object || other.affects.contains(object))
+}
+
 fn news(
     last: Option<&Analysis>,
     now: &Analysis,
@@ -99,7 +106,7 @@ fn news(
                 report
                     .findings
                     .iter()
-                    .any(|finding| finding.object == old.object && finding.severity <= old.severity)
+                    .any(|finding| overlap(finding, old) && finding.severity <= old.severity)
             };
             for old in before
                 .iter()
@@ -116,9 +123,8 @@ fn news(
             }
             for index in fresh {
                 let finding = &report.findings[index];
-                let is_known = before
-                    .iter()
-                    .any(|old| old.object == finding.object && old.code == finding.code);
+                let is_known =
+                    before.iter().any(|old| overlap(old, finding) && old.code == finding.code);
                 render::finding(report, index, !is_known, &mut page);
             }
             for failure in now.failures.iter().filter(|failure| !last.failures.contains(failure)) {

@@ -96,6 +96,13 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
         case.detail.diagnosis.as_deref().is_some_and(is_curable) || case.deadlock.is_some()
     }) {
         let pods = remedy::siblings(case);
+        if !owners::is_current(&pods[0], lookout) {
+            case.detail.facts.push(
+                "It is of an old ReplicaSet, so the rollout replaces it once newer pods are ready."
+                    .into(),
+            );
+            continue;
+        }
         remedy::prepare(&pods[0], lookout);
         let situation = Situation {
             home: Home::of(&pods[0], lookout),

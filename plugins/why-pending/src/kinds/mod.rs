@@ -4,6 +4,7 @@ mod admission;
 mod devices;
 mod gitops;
 mod network;
+mod other;
 mod reports;
 mod storage;
 mod workloads;
@@ -20,7 +21,7 @@ use unstuck_common::{
 };
 
 pub use self::{
-    admission::*, devices::*, gitops::*, network::*, reports::*, storage::*, workloads::*,
+    admission::*, devices::*, gitops::*, network::*, other::*, reports::*, storage::*, workloads::*,
 };
 
 /// What to keep of a dump.
@@ -78,6 +79,7 @@ pub const IN_MANIFESTS: &[Kind] = &[
     RuntimeClass::KIND,
     LimitRange::KIND,
     Quota::KIND,
+    OtherManifest::KIND,
 ];
 
 #[derive(Default, Deserialize)]

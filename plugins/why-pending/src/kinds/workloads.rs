@@ -185,6 +185,7 @@ pub struct WorkloadSpec {
     pub paused: bool,
     pub suspend: bool,
     pub volume_claim_templates: Vec<Value>,
+    pub ordinals: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -259,9 +260,40 @@ impl TryFrom<WireTemplate> for Template {
                 matches!(key.as_str(), "name" | "resources" | "ports" | "restartPolicy")
             });
         }
-        let spec = Value::Object(spec).to_string();
+        let spec = Value::Object(spec);
+        if let Some(field) = misplaced_list(&spec) {
+            return Err(DecodeError::new(format!("{field} is a list, where a map belongs")));
+        }
+        let spec = spec.to_string();
         from_json::<PodSpec>(&spec)?;
         Ok(Self { labels: metadata.labels, spec })
+    }
+}
+
+/// serde takes a list for a struct, and the API server does not.
+fn misplaced_list(value: &Value) -> Option<&str> {
+    const MAPS: [&str; 10] = [
+        "resources",
+        "requests",
+        "limits",
+        "overhead",
+        "nodeSelector",
+        "affinity",
+        "nodeAffinity",
+        "podAffinity",
+        "podAntiAffinity",
+        "labelSelector",
+    ];
+    match value {
+        Value::Object(fields) => fields.iter().find_map(|(key, value)| {
+            (value.is_array() && MAPS.contains(&key.as_str()))
+                .then_some(key.as_str())
+                .or_else(|| misplaced_list(value))
+        }),
+        Value::Array(items) => items
+            .iter()
+            .find_map(|item| if item.is_array() { Some("an item") } else { misplaced_list(item) }),
+        _ => None,
     }
 }
 

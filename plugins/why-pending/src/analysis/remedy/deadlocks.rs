@@ -53,7 +53,8 @@ fn evictions(deadlock: &Deadlock, workers: &[Arc<Pod>], situation: &Situation) -
         return Vec::new();
     };
     let Some(mut least) = offer(&pods) else { return Vec::new() };
-    least.plan.is_automatic = least.remedy.verified;
+    least.plan.is_automatic =
+        least.remedy.verified && pods.iter().all(|pod| evict::may_go_unasked(pod, situation.pod()));
     if deadlock.tie != Tie::Rollout {
         least.cost = 0;
     }

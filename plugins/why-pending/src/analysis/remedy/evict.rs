@@ -33,6 +33,12 @@ pub fn is_expendable(pod: &Pod) -> bool {
     comes_back(pod) || pod.spec.runs_to_completion()
 }
 
+/// A mention of a Service is too little to end a system pod on, or another namespace's service that
+/// nothing brings back.
+pub fn may_go_unasked(holder: &Pod, pod: &Pod) -> bool {
+    !is_untouchable(holder) && (is_expendable(holder) || holder.namespace() == pod.namespace())
+}
+
 fn is_untouchable(pod: &Pod) -> bool {
     pod.is_node_bound()
         || pod.metadata.is_terminating()

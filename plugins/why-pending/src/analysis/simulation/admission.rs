@@ -50,8 +50,20 @@ pub fn admit(metadata: &Value, mut spec: Value, lookout: &Lookout) -> Result<Pod
         json!({"metadata": metadata, "spec": spec, "status": {"phase": "Pending"}}).to_string();
     let pod = Pod::decode(&json, &mut Pool::default())
         .map_err(|error| Denial { code: "admission-denied", why: error.to_string() })?;
+    if pod.spec.containers.is_empty() {
+        return Err(Denial {
+            code: "admission-denied",
+            why: "its pod spec has no containers; check the indentation".into(),
+        });
+    }
     validate(&pod, &ranges)?;
     Ok(pod)
+}
+
+/// The same for a template, whose priority comes from its class whatever number it states.
+pub fn admit_anew(metadata: &Value, mut spec: Value, lookout: &Lookout) -> Result<Pod, Denial> {
+    spec.as_object_mut().map(|fields| fields.remove("priority"));
+    admit(metadata, spec, lookout)
 }
 
 /// The containers of a pod spec, init containers included.
@@ -154,7 +166,7 @@ fn set_priority(spec: &mut Value, lookout: &Lookout) -> Result<(), Denial> {
         }
     };
     spec["priority"] = json!(value);
-    if !policy.is_empty() {
+    if !policy.is_empty() && spec["preemptionPolicy"].is_null() {
         spec["preemptionPolicy"] = json!(policy);
     }
     Ok(())

@@ -40,9 +40,13 @@ pub fn replacement(pod: &Pod, serial: usize) -> Pod {
     (fresh.started, fresh.scheduled, fresh.refusal, fresh.metadata.deletion) =
         (None, None, None, None);
     fresh.resized = Box::default();
-    // An ephemeral claim is found by its pod's name, and stands in for the one that would be made.
-    let has_own_claim =
-        pod.spec.volumes.iter().any(|volume| matches!(volume, Volume::Ephemeral(_)));
+    // An ephemeral claim that still waits stands in for the one that would be made, and is found by
+    // its pod's name. One that has its volume would tie the new pod to the old node.
+    let is_own = |volume: &Volume| matches!(volume, Volume::Ephemeral(_));
+    if pod.is_bound() && pod.spec.volumes.iter().any(is_own) {
+        Arc::make_mut(&mut fresh.spec).volumes.retain(|volume| !is_own(volume));
+    }
+    let has_own_claim = fresh.spec.volumes.iter().any(is_own);
     if !pod.is_owned_by("StatefulSet") && !has_own_claim {
         fresh.metadata.name = format!("{}-next-{serial}", pod.name()).into();
     }

@@ -12,6 +12,15 @@ use crate::{analysis::Lookout, kinds::Quota};
 pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], lookout: &Lookout) -> Result<(), Denial> {
     let Some(first) = new.first() else { return Ok(()) };
     lookout.assume_none::<Quota>(Some(first.namespace()));
+    // A quota that is new has not counted them yet.
+    let existing = || {
+        lookout
+            .snapshot
+            .in_namespace::<Pod>(first.namespace())
+            .filter(|pod| !pod.is_finished())
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     for quota in lookout
         .snapshot
         .in_namespace::<Quota>(first.namespace())
@@ -33,8 +42,10 @@ pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], lookout: &Lookout) -> Result<(
                     .map(|pod| charge(pod, name))
                     .fold(0, i64::saturating_add)
             };
-            let (wanted, used) =
-                (sum(new), quota.status.used.get(name).map_or(0, Quantity::millis));
+            let (wanted, used) = (
+                sum(new),
+                quota.status.used.get(name).map_or_else(|| sum(&existing()), Quantity::millis),
+            );
             let left = hard.millis().saturating_sub(used.saturating_sub(sum(gone)).max(0)).max(0);
             if wanted > left {
                 let [wanted, left] = [wanted, left].map(Quantity::from_millis);

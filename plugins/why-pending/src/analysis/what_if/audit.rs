@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use serde_json::json;
 use unstuck_common::{
-    objects::{Node, Pod},
+    objects::{Node, Object, Pod},
     output::words,
     report::Severity,
     snapshot::{Needs, Request},
 };
 
-use super::{gets_node, refused};
+use super::{Attachment, gets_node, refused};
 use crate::{
     analysis::{
         Answer, Case, Lookout,
@@ -18,13 +19,21 @@ use crate::{
         model, owners,
         remedy::{self, Home, Offer, Situation},
         sight::unfinished_pods,
-        simulation::{self, Taste, can_preempt, rollout::Rollout},
+        simulation::{
+            self, Taste,
+            admission::{self, Denial},
+            can_preempt, quota,
+            rollout::Rollout,
+        },
         subjects, verdict,
     },
-    kinds::{DaemonSet, Deployment, Ingress, Service, StatefulSet, Workload},
+    kinds::{
+        DaemonSet, Deployment, Ingress, LimitRange, PriorityClass, Quota, Service, StatefulSet,
+        Workload,
+    },
     query::Query,
     report::Verdict,
-    scheduler::{Cluster, Cycle, same},
+    scheduler::{Cluster, Cycle, Resources, same},
 };
 
 /// How many kinds of waiting pod are tried in the room that a restart gives up.
@@ -46,7 +55,9 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
         failures.push(format!("the audit needs all nodes and pods: {}: {}", gap.what, gap.reason));
         lookout.note(gap);
     }
-    lookout.ask(Request::list::<Ingress>(namespace));
+    for kind in [Ingress::KIND, LimitRange::KIND, Quota::KIND, PriorityClass::KIND] {
+        lookout.ask(Request::list_kind(kind, namespace));
+    }
     lookout.sees::<Service>(namespace, "a deadlock through them would be missed");
     lookout.wait()?;
 
@@ -91,7 +102,9 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
         lookout,
     });
     let cases = stuck
-        .chain(audits.filter_map(|audit| audit.overtaken(&takers).or_else(|| audit.stalled())))
+        .chain(audits.filter_map(|audit| {
+            audit.refused().or_else(|| audit.overtaken(&takers)).or_else(|| audit.stalled())
+        }))
         .collect();
     let all_clear = match running.len() {
         0 => format!(
@@ -119,8 +132,67 @@ struct Audit<'a, 's> {
 }
 
 impl<'a, 's> Audit<'a, 's> {
-    fn next(pod: &Pod, serial: usize) -> Arc<Pod> {
-        Arc::new(simulation::revised(simulation::replacement(pod, serial)))
+    /// The template after admission, which lacks what webhooks add.
+    fn admitted(&self) -> Result<Pod, Denial> {
+        let metadata = self.workload.metadata;
+        admission::admit_anew(
+            &json!({"name": metadata.name, "namespace": metadata.namespace}),
+            self.workload.template().spec(),
+            self.lookout,
+        )
+    }
+
+    /// The pods that replace these. They are as large as the template, where that has grown.
+    fn next<'p>(&self, pods: impl IntoIterator<Item = &'p Arc<Pod>>) -> Vec<Arc<Pod>> {
+        let requests = |pod: &Pod| Resources::requested_by(&pod.spec, self.cluster.release);
+        let present = requests(self.model());
+        let grown = self.admitted().ok().filter(|template| {
+            requests(template).iter().any(|(resource, amount)| amount > present.get(resource))
+        });
+        let each = pods.into_iter().enumerate().map(|(serial, pod)| {
+            let mut next = simulation::revised(simulation::replacement(pod, serial));
+            if let Some(grown) = &grown {
+                let spec = Arc::make_mut(&mut next.spec);
+                (spec.containers, spec.init_containers, spec.resources) = (
+                    grown.spec.containers.clone(),
+                    grown.spec.init_containers.clone(),
+                    grown.spec.resources.clone(),
+                );
+            }
+            Arc::new(next)
+        });
+        each.collect()
+    }
+
+    /// A next pod that the API server would not take.
+    fn refused(&self) -> Option<Case> {
+        if let Some(denial) =
+            self.admitted().err().filter(|denial| denial.code != admission::UNKNOWN)
+        {
+            return Some(self.case(
+                "restart-would-not-fit",
+                format!("would have its next pod refused: {}", denial.why),
+                Vec::new(),
+            ));
+        }
+        let surges = self.workload.pace(self.workload.desired()).unavailable == 0;
+        let gone = if surges { &[][..] } else { std::slice::from_ref(self.model()) };
+        let denial = quota::check(&self.next([self.model()]), gone, self.lookout).err()?;
+        Some(match surges {
+            true => self.case(
+                "deadlock-risk",
+                format!(
+                    "would stall in its next rollout, which starts a pod before it stops one: {}",
+                    denial.why
+                ),
+                Vec::new(),
+            ),
+            false => self.case(
+                "restart-would-not-fit",
+                format!("would have its next pod refused: {}", denial.why),
+                Vec::new(),
+            ),
+        })
     }
 
     /// A running pod of the newest revision, which has all that admission adds.
@@ -200,7 +272,7 @@ impl<'a, 's> Audit<'a, 's> {
         }
         rivals.first()?;
 
-        let (mut after, new) = (cluster.without(pods), [Self::next(self.model(), 0)]);
+        let (mut after, new) = (cluster.without(pods), self.next([self.model()]));
         if !gets_node(&new[0], &after) {
             return None;
         }
@@ -253,9 +325,13 @@ impl<'a, 's> Audit<'a, 's> {
         let (desired, is_counted) = (workload.desired(), workload.is::<Deployment>());
         let pace = workload.pace(desired);
         let new = match is_counted {
-            true => (0..desired).map(|serial| Self::next(self.model(), serial)).collect_vec(),
-            false => pods.iter().map(|pod| Self::next(pod, 0)).collect(),
+            true => self.next(std::iter::repeat_n(self.model(), desired)),
+            false => self.next(pods),
         };
+        let rollout = Rollout { old: pods.to_vec(), new: new.clone(), pace };
+        if let Some(attachment) = Attachment::in_way_of(&rollout, cluster, lookout) {
+            return Some(self.case("deadlock-risk", attachment.clause(), Vec::new()));
+        }
         // Most workloads need no simulation: there is a spare place, and each old pod leaves one.
         let shared = Cycle::new(&new[0], cluster);
         let is_reseated = |(index, old): (usize, &Arc<Pod>)| {
@@ -272,7 +348,7 @@ impl<'a, 's> Audit<'a, 's> {
         {
             return None;
         }
-        let rollout = Rollout { old: pods.to_vec(), new: new.clone(), pace };
+
         let run = Taste::BOTH
             .into_iter()
             .map(|taste| rollout.run(cluster, taste))

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 use unstuck_common::{
-    Name,
     objects::{Object, PodSpec, from_json},
     report::ObjectRef,
     selector::Labels,
@@ -11,7 +10,7 @@ use unstuck_common::{
 
 use crate::{
     analysis::simulation::{NEXT_REVISION, admission::add_to},
-    kinds::{DaemonSet, Deployment, Pace, PodManifest, StatefulSet, Template, Workload},
+    kinds::{DaemonSet, Deployment, Job, Pace, PodManifest, StatefulSet, Template, Workload},
     scheduler::{
         Cluster,
         plugins::{node_affinity, taint_toleration},
@@ -60,6 +59,10 @@ impl<'m> Manifest<'m> {
     /// A manifest that leaves out `replicas`, as one under an autoscaler does, keeps the number.
     pub fn replicas(&self, snapshot: &Snapshot) -> usize {
         let Some(workload) = self.workload else { return 1 };
+        // A Job that exists cannot be changed, and makes no pod for being applied again.
+        if workload.is::<Job>() && self.live(snapshot).is_some() {
+            return 0;
+        }
         let is_scaled = workload.is::<Deployment>() || workload.is::<StatefulSet>();
         self.live(snapshot)
             .filter(|_| is_scaled && workload.spec.replicas.is_none())
@@ -87,13 +90,18 @@ impl<'m> Manifest<'m> {
             spec.as_object_mut().and_then(|spec| spec.remove("nodeName")).filter(|node| node != "")
         {
             // It bypasses the scheduler, and the kubelet checks all but NoSchedule taints.
-            pin(&mut spec, &node);
+            confine(&mut spec, &node);
+            spec["preemptionPolicy"] = json!("Never");
             add_to(&mut spec["tolerations"], json!({"operator": "Exists", "effect": "NoSchedule"}));
         }
         if self.is::<DaemonSet>() {
             return self.on_each_node(spec, cluster);
         }
-        let each = (0..self.replicas(cluster.snapshot).min(MOST)).map(|ordinal| {
+        let first = self
+            .workload
+            .and_then(|workload| workload.spec.ordinals["start"].as_u64())
+            .map_or(0, |start| start.min(u32::MAX.into()) as usize);
+        let each = (first..first + self.replicas(cluster.snapshot).min(MOST)).map(|ordinal| {
             let name = if self.workload.is_some() { format!("{}-{ordinal}", self.object.name) } else { self.object.name.to_string() };
             let mut spec = spec.clone();
             for volume in self.workload.iter().flat_map(|workload| &workload.spec.volume_claim_templates).filter_map(|claim| claim["metadata"]["name"].as_str()) {
@@ -134,16 +142,26 @@ impl<'m> Manifest<'m> {
     }
 
     fn metadata(&self, name: &str) -> Value {
-        let revision = match self.object.kind.as_str() {
-            "Deployment" => Some("pod-template-hash"),
-            "StatefulSet" | "DaemonSet" => Some("controller-revision-hash"),
-            _ => None,
+        let next = |key| vec![(key, NEXT_REVISION)];
+        let added = match self.object.kind.as_str() {
+            "Deployment" => next("pod-template-hash"),
+            "DaemonSet" => next("controller-revision-hash"),
+            "StatefulSet" => vec![
+                ("controller-revision-hash", NEXT_REVISION),
+                ("statefulset.kubernetes.io/pod-name", name),
+            ],
+            "Job" | "CronJob" => [
+                "job-name",
+                "batch.kubernetes.io/job-name",
+                "controller-uid",
+                "batch.kubernetes.io/controller-uid",
+            ]
+            .map(|key| (key, self.object.name.as_str()))
+            .into(),
+            _ => Vec::new(),
         };
-        let own = self.template.labels.iter().map(|(key, value)| (key.clone(), value.clone()));
-        let labels: Labels =
-            own.chain(revision.map(|key| (Name::from(key), NEXT_REVISION.into()))).collect();
-        let labels: serde_json::Map<_, _> =
-            labels.iter().map(|(key, value)| (key.to_string(), json!(value))).collect();
+        let own = self.template.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let labels: Value = own.chain(added).collect();
         let owners: Vec<_> = self.workload.iter().map(|workload| json!({"kind": workload.kind.name, "name": self.object.name, "controller": true})).collect();
         json!({"name": name, "namespace": self.object.namespace, "labels": labels, "ownerReferences": owners})
     }
@@ -169,6 +187,22 @@ impl<'m> Manifest<'m> {
             ))
         });
         kept.chain(ephemeral).collect()
+    }
+}
+
+/// Adds the node to the pod's own affinity, which its kubelet checks too.
+fn confine(spec: &mut Value, node: &Value) {
+    let terms = spec.pointer_mut(
+        "/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms",
+    );
+    match terms.and_then(Value::as_array_mut) {
+        Some(terms) => terms.iter_mut().filter(|term| term.is_object()).for_each(|term| {
+            add_to(
+                &mut term["matchFields"],
+                json!({"key": "metadata.name", "operator": "In", "values": [node]}),
+            )
+        }),
+        None => pin(spec, node),
     }
 }
 

@@ -11,17 +11,18 @@ use std::{
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    objects::{Node, Phase, Pod},
+    objects::{Node, NodeSelector, NodeSelectorTerm, Phase, Pod},
     output::words,
     quantity::Quantity,
     report::{ObjectRef, Severity},
+    selector::Requirement,
     snapshot::Needs,
 };
 
 use super::{placed, refused};
 use crate::{
     analysis::{
-        Answer, Case, Lookout, model,
+        Answer, Case, Lookout, model, owners,
         remedy::{self, Home, Situation, comes_back},
         sight::unfinished_pods,
         simulation::{self, Landing, Taste, key},
@@ -65,6 +66,7 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
         .collect_vec();
     for pod in evicted.iter().unique_by(|pod| (pod.namespace(), &pod.spec)) {
         lookout.survey(pod);
+        owners::above(&pod.metadata, lookout);
     }
     lookout.wait()?;
 
@@ -84,7 +86,8 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
         query,
         lookout,
     };
-    let [spread, packed] = Taste::BOTH.map(|taste| Resettled::of(&evicted, &cluster, taste));
+    let [spread, packed] =
+        Taste::BOTH.map(|taste| Resettled::of(&evicted, &cluster, taste, lookout));
     let is_certain = !spread.stranded.is_empty() && !packed.stranded.is_empty();
     let result =
         if spread.stranded.is_empty() && !packed.stranded.is_empty() { packed } else { spread };
@@ -129,10 +132,19 @@ struct Resettled<'s> {
 }
 
 impl<'s> Resettled<'s> {
-    fn of(evicted: &[Arc<Pod>], cluster: &Cluster<'s>, taste: Taste) -> Self {
+    fn of(evicted: &[Arc<Pod>], cluster: &Cluster<'s>, taste: Taste, lookout: &Lookout) -> Self {
         let unbound = |pod: &Arc<Pod>| {
             let mut fresh = simulation::replacement(pod, 0);
             fresh.metadata.name = pod.name().clone();
+            // A template with a nodeName sends the new pod straight back.
+            if owners::top(pod, lookout)
+                .is_some_and(|top| top.template().spec()["nodeName"] == pod.node.as_str())
+            {
+                let fields = vec![Requirement::equals("metadata.name".into(), pod.node.clone())];
+                Arc::make_mut(&mut fresh.spec).affinity.node = Some(NodeSelector {
+                    terms: vec![NodeSelectorTerm { expressions: Vec::new(), fields, usable: true }],
+                });
+            }
             Arc::new(fresh)
         };
         // A pod without a controller comes back only once someone creates it again.
@@ -143,6 +155,13 @@ impl<'s> Resettled<'s> {
             .collect();
         let mut result =
             Self { landings: Vec::new(), stranded: Vec::new(), cluster: cluster.clone() };
+        // Pods that wait already are ahead in the queue.
+        for pod in simulation::waiting(lookout.snapshot)
+            .iter()
+            .sorted_by_key(|pod| Reverse(pod.priority()))
+        {
+            simulation::place(pod, &mut result.cluster, taste);
+        }
         while let Some(pod) = queue.pop_front() {
             match simulation::place(&pod, &mut result.cluster, taste) {
                 Some(landing) => {

@@ -2,37 +2,35 @@
 //!
 //! They are applied one after the other, once for each [`Taste`].
 
-use std::sync::Arc;
+use std::{cmp::Reverse, collections::VecDeque, sync::Arc};
 
 use itertools::Itertools;
 use unstuck_common::{
-    objects::{Node, Object, Pod, Volume},
     output::words,
-    report::{ObjectRef, Severity, Unchecked},
-    snapshot::{Needs, Request, Snapshot},
+    report::{ObjectRef, Severity},
+    snapshot::{Needs, Snapshot},
 };
 
 use super::{
-    drafts::{MOST, Manifest},
+    Attachment,
+    drafts::Manifest,
     gets_node,
-    overlay::NEW_CLAIM,
+    intake::{check_quotas, rollout, unsimulated},
     placed, refused,
 };
 use crate::{
     analysis::{
-        Answer, Case, Lookout, model, owners, pending,
+        Answer, Case, Lookout, model, pending,
         remedy::{self, Home, Situation},
         roots::volumes,
         simulation::{
             self, Taste,
-            admission::{self, Denial, UNKNOWN},
-            quota,
+            admission::{Denial, UNKNOWN},
             rollout::{Rollout, Run},
             trial::Rivalry,
         },
         verdict,
     },
-    kinds::{Claim, PersistentVolume, StorageClass},
     plan::Plan,
     query::Query,
     report::{Diagnosis, PodEntry, Verdict},
@@ -45,10 +43,17 @@ pub fn answer<'s>(
     lookout: &Lookout<'s>,
 ) -> Result<Answer, Needs> {
     let cluster = model(query, lookout);
+    let failures = unsimulated(manifests, lookout);
     let is_wanted = |manifest: &Manifest| query.selector.matches(manifest.labels());
     let manifests = Manifest::all(manifests).into_iter().filter(is_wanted).collect_vec();
-    let rollouts =
-        manifests.iter().map(|manifest| rollout(manifest, &cluster, lookout)).collect_vec();
+    let mut rollouts = Vec::new();
+    for manifest in &manifests {
+        let earlier = rollouts.iter().flatten().collect_vec();
+        rollouts.push(
+            rollout(manifest, &cluster, lookout)
+                .and_then(|rollout| check_quotas(&rollout, &earlier, lookout).map(|()| rollout)),
+        );
+    }
     for pod in rollouts
         .iter()
         .flatten()
@@ -58,10 +63,32 @@ pub fn answer<'s>(
     }
     lookout.wait()?;
 
-    let all_clear = "The manifests hold nothing that makes pods.".to_owned();
-    let mut answer = Answer { all_clear, release: Some(cluster.release), ..Answer::default() };
+    let all_clear =
+        "The manifests hold no Pod, and no workload of Kubernetes' own kinds.".to_owned();
+    let mut answer =
+        Answer { all_clear, failures, release: Some(cluster.release), ..Answer::default() };
     let mut clusters = [cluster.clone(), cluster];
-    for (manifest, rollout) in manifests.iter().zip(rollouts) {
+    // The scheduler takes higher priorities first, and tries a pod again once its partner is there.
+    let first = |rollout: &Result<Rollout, Denial>| {
+        rollout.as_ref().ok().and_then(|rollout| rollout.new.first().cloned())
+    };
+    let mut queue: VecDeque<_> = manifests
+        .iter()
+        .zip(rollouts)
+        .sorted_by_key(|(_, rollout)| Reverse(first(rollout).map(|pod| pod.priority())))
+        .collect();
+    let mut put_off = 0;
+    while let Some((manifest, rollout)) = queue.pop_front() {
+        if put_off < queue.len()
+            && first(&rollout).is_some_and(|pod| {
+                !pod.spec.affinity.pod.is_empty() && !gets_node(&pod, &clusters[0])
+            })
+        {
+            queue.push_back((manifest, rollout));
+            put_off += 1;
+            continue;
+        }
+        put_off = 0;
         let case = match rollout {
             Ok(rollout) => {
                 let runs = [0, 1].map(|index| rollout.run(&clusters[index], Taste::BOTH[index]));
@@ -101,87 +128,6 @@ fn unknown(object: &ObjectRef, why: &str) -> Case {
         Severity::Warning,
         format!("{object} cannot be checked: {why}."),
     )
-}
-
-/// The admitted pods, and those that they replace.
-fn rollout(manifest: &Manifest, cluster: &Cluster, lookout: &Lookout) -> Result<Rollout, Denial> {
-    let (snapshot, object) = (lookout.snapshot, &manifest.object);
-    if manifest.replicas(snapshot) > MOST {
-        return Err(Denial { code: UNKNOWN, why: format!("it has more than {MOST} replicas") });
-    }
-    if cluster.nodes().is_empty()
-        && let Some(gap) = lookout.ask_all::<Node>()
-    {
-        lookout.note(gap);
-        return Err(Denial { code: UNKNOWN, why: "the nodes are out of sight".into() });
-    }
-    let admitted = manifest.drafts(cluster).into_iter().map(|draft| {
-        with_new_claims(admission::admit(&draft.metadata, draft.spec, lookout)?, lookout)
-            .map(Arc::new)
-    });
-    let new: Vec<_> = admitted.try_collect()?;
-    let old = match manifest.workload {
-        Some(workload) => {
-            if let Some(gap) = lookout
-                .ask(Request::list_kind(workload.kind, Some(&object.namespace)))
-                .filter(|_| manifest.live(snapshot).is_none())
-            {
-                lookout.note(gap.so("each was taken to be new"));
-            }
-            manifest.live(snapshot).map_or(Vec::new(), |live| owners::pods_of(&live, lookout))
-        }
-        None => snapshot.get::<Pod>(&object.namespace, &object.name).into_iter().cloned().collect(),
-    };
-    let pace = manifest.pace(new.len());
-    quota::check(&new, &old, lookout)?;
-    if pace.unavailable == 0 && (1..=old.len()).contains(&new.len()) {
-        quota::check(&new[..1], &[], lookout).map_err(|denial| Denial {
-            why: format!("the rollout starts a pod before it stops one, but {}", denial.why),
-            ..denial
-        })?;
-    }
-    Ok(Rollout { old, new, pace })
-}
-
-/// A new claim that does not wait for its pod is bound by a controller, which is not simulated.
-fn with_new_claims(mut pod: Pod, lookout: &Lookout) -> Result<Pod, Denial> {
-    let snapshot = lookout.snapshot;
-    for claim in
-        volumes::claims(&pod, snapshot).into_iter().filter(|claim| claim.status.phase == NEW_CLAIM)
-    {
-        let name = &claim.metadata.name;
-        let is_free = |volume: &Arc<PersistentVolume>| {
-            volume.class() == claim.class()
-                && volume.spec.claim_ref.as_ref().is_none_or(|_| volume.is_reserved_for(claim))
-        };
-        match snapshot.named::<StorageClass>(claim.class()) {
-            Some(class) if class.waits_for_consumer() && claim.spec.volume_name.is_empty() => {}
-            Some(class) if class.can_provision() && claim.spec.volume_name.is_empty() => {
-                let reason = format!(
-                    "StorageClass {} binds at once, so its new volumes were taken to reach every node",
-                    class.metadata.name
-                );
-                lookout.note(Unchecked { what: Claim::KIND.plural_name(), reason });
-                let own = format!("{}-", pod.name());
-                Arc::make_mut(&mut pod.spec).volumes.retain(|volume| match volume {
-                    Volume::Claim(other) => other != name,
-                    Volume::Ephemeral(volume) => name.strip_prefix(&own) != Some(volume),
-                    Volume::Disk(_) => true,
-                });
-            }
-            _ if lookout.ask_all::<StorageClass>().is_some()
-                || lookout.ask_all::<PersistentVolume>().is_some()
-                || snapshot.all::<PersistentVolume>().any(is_free) =>
-            {
-                return Err(Denial {
-                    code: UNKNOWN,
-                    why: format!("which volume its new claim {name} is bound to cannot be told"),
-                });
-            }
-            _ => {}
-        }
-    }
-    Ok(pod)
 }
 
 #[derive(Clone, Copy)]
@@ -247,7 +193,7 @@ impl Applied<'_, '_> {
             "roll out"
         };
         let pods = match &run.landings[..] {
-            [] => "it has no replicas".to_owned(),
+            [] => "it makes no pod".to_owned(),
             [only] if only.choice.is_empty() => format!("its pod goes to {}", only.pod.node),
             [only] => {
                 format!("its pod fits on {}", words::some(&only.choice, only.choice.len(), 3))
@@ -262,6 +208,32 @@ impl Applied<'_, '_> {
                 format!("{object} would {how}: {pods}{but}."),
             )
         };
+        if let Some(attachment) = Attachment::in_way_of(rollout, self.before, lookout) {
+            let (code, severity) = if attachment.is_certain {
+                ("rollout-deadlock", Severity::Error)
+            } else {
+                ("deadlock-risk", Severity::Warning)
+            };
+            return Case::about(
+                object.clone(),
+                code,
+                severity,
+                format!("{object} {}.", attachment.clause()),
+            );
+        }
+        let mounts = run.landings.iter().flat_map(|landing| {
+            volumes::claims(&landing.pod, lookout.snapshot)
+                .into_iter()
+                .filter(|claim| claim.is_single_node())
+                .map(|claim| (&claim.metadata.name, &landing.pod.node))
+        });
+        if let Some(claim) = mounts.unique().map(|(claim, _)| claim).duplicates().next() {
+            return about(
+                "multi-attach",
+                Severity::Warning,
+                &format!(", but they share the claim {claim}, which only one node may mount"),
+            );
+        }
         let victims = run.landings.iter().flat_map(|landing| &landing.victims).collect_vec();
         if !victims.is_empty() {
             let mut case = about(

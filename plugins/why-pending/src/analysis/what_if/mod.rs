@@ -3,18 +3,24 @@
 pub mod audit;
 mod drafts;
 pub mod drain;
+mod intake;
 pub mod manifests;
 mod overlay;
 
 use std::sync::Arc;
 
-use unstuck_common::objects::Pod;
+use unstuck_common::{Name, objects::Pod};
 
 pub use self::overlay::overlay;
-use super::{Lookout, simulation::Landing, verdict};
+use super::{
+    Lookout,
+    roots::volumes,
+    simulation::{Landing, rollout::Rollout},
+    verdict,
+};
 use crate::{
     report::{Diagnosis, PreemptionEntry, Verdict},
-    scheduler::{Cluster, Cycle, Decision},
+    scheduler::{Cluster, Cycle, Decision, same},
 };
 
 /// The verdict on a pod that a simulation placed, which is only as good as what was in sight.
@@ -56,6 +62,47 @@ fn refused(
     (Arc::new(diagnosis), why)
 }
 
+/// A volume that an old pod keeps attached while its replacement may start on another node.
+struct Attachment {
+    claim: Name,
+    holder: Arc<Pod>,
+    /// Whether the old pod's node has no room for the new one.
+    is_certain: bool,
+}
+
+impl Attachment {
+    fn in_way_of(rollout: &Rollout, cluster: &Cluster, lookout: &Lookout) -> Option<Self> {
+        let new = rollout.new.first().filter(|_| rollout.pace.unavailable == 0)?;
+        let (claim, holder) = volumes::attached_elsewhere(new, lookout, false)
+            .filter(|(_, holder)| rollout.old.iter().any(|old| same(old, holder)))?;
+        let cycle = Cycle::new(new, cluster);
+        let (beside, apart): (Vec<_>, Vec<_>) =
+            cycle.feasible().partition(|info| *info.name() == holder.node);
+        (!apart.is_empty()).then(|| Self {
+            claim: claim.metadata.name.clone(),
+            holder: holder.clone(),
+            is_certain: beside.is_empty(),
+        })
+    }
+
+    /// Follows the workload's name.
+    fn clause(&self) -> String {
+        let Self { claim, holder, is_certain } = self;
+        let (verb, where_to) = if *is_certain {
+            ("would", "the new pod fits only on another node")
+        } else {
+            ("can", "scoring may put the new pod on another node")
+        };
+        format!(
+            "{verb} deadlock in a rollout: {holder} keeps the claim {claim} attached to {} until its replacement is ready, and {where_to}; use the Recreate strategy",
+            holder.node
+        )
+    }
+}
+
 fn gets_node(pod: &Pod, cluster: &Cluster) -> bool {
     matches!(Cycle::new(pod, cluster).decide(), Decision::Fits(_) | Decision::Preempts { .. })
 }
+
+#[cfg(test)]
+mod tests;

@@ -73,3 +73,20 @@ fn it_says_whether_a_depends_on_makes_a_cycle() {
         assert_says(&remedy(&objects, "family"), phrase);
     }
 }
+
+#[test]
+fn yes_alone_spares_a_system_pod_and_another_namespaces_service() {
+    let is_automatic = |namespace: &str, restarts: &str| {
+        let mut objects = deadlock(&[]);
+        objects[1] = objects[1]
+            .replace("namespace: shop", &format!("namespace: {namespace}"))
+            .replace("Never", restarts);
+        let analysis = crate::analysis::analyse(
+            &crate::fixtures::snapshot(&objects, true),
+            &Default::default(),
+        );
+        analysis.unwrap().plans.iter().any(|plan| plan.is_automatic)
+    };
+    assert!(is_automatic("shop", "Always") && is_automatic("builds", "Never"));
+    assert!(!is_automatic("builds", "Always") && !is_automatic("kube-system", "Never"));
+}
