@@ -1,5 +1,6 @@
 //! The plugins as users run them. One test binary, so that it links once.
 
+mod buildmgr;
 mod completions;
 mod connection;
 mod docs;

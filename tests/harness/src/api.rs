@@ -145,6 +145,12 @@ impl Api {
         Ok(events.map(|event| Ok(event?["object"].take())))
     }
 
+    /// The events of a collection, beginning with one for each object that exists.
+    pub(crate) fn events(&self, path: &str) -> Result<impl Iterator<Item = Value> + use<>> {
+        let stream = BufReader::new(self.open("GET", &format!("{path}?watch=true"), None)?);
+        Ok(serde_json::Deserializer::from_reader(stream).into_iter().map_while(Result::ok))
+    }
+
     fn open(&self, method: &str, path: &str, body: Option<&Value>) -> Result<impl Read + use<>> {
         let format =
             if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };

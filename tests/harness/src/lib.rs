@@ -20,6 +20,7 @@
 
 mod api;
 pub mod assets;
+pub mod audit;
 pub mod custom;
 pub mod fleet;
 pub mod incident;
@@ -29,8 +30,12 @@ pub mod oracle;
 mod pki;
 mod plane;
 mod process;
+pub mod relay;
+pub mod robolaunch;
+mod routine;
 mod slots;
 mod wait;
+pub mod worker;
 
 pub use api::{Api, ApiError};
 pub use pki::ClientCertificate;

@@ -14,7 +14,7 @@ use crate::objects::Edit;
 use crate::pki::{self, Authority, ClientCertificate};
 use crate::process::{Process, Sandbox};
 use crate::slots::Slot;
-use crate::{Api, assets, wait_until};
+use crate::{Api, assets, audit, wait_until};
 
 /// Without their controllers, these admission plugins would block pods or pin volumes forever.
 const ADMISSION_OFF: &str = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection";
@@ -30,6 +30,7 @@ pub struct Builder {
     scheduler_config: Value,
     controllers: Vec<String>,
     apiserver_flags: Vec<String>,
+    audit: bool,
 }
 
 impl Builder {
@@ -54,6 +55,19 @@ impl Builder {
     pub fn apiserver_flag(mut self, flag: &str) -> Self {
         self.apiserver_flags.push(flag.to_owned());
         self
+    }
+
+    /// Logs every write, for [`audit::writes`].
+    pub fn audit(mut self) -> Self {
+        self.audit = true;
+        self
+    }
+
+    /// Starts a plane that tests share until the process ends. It does not count towards the limit
+    /// of [`start`](Self::start), which would otherwise block for good.
+    pub fn start_shared(self) -> Result<ControlPlane> {
+        let assets = assets::folder()?;
+        retry_on_collision(|| self.launch(&assets, free_ports()?))
     }
 
     /// Returns once the API server is ready.
@@ -88,7 +102,11 @@ impl Builder {
         fs::create_dir(plane.home())?;
         plane.kubeconfig = plane.write_kubeconfig("admin", json!({"token": plane.admin_token}))?;
         plane.start_etcd(etcd, peer)?;
-        plane.start_apiserver(etcd, secure, &self.apiserver_flags)?;
+        let mut flags = self.apiserver_flags.clone();
+        if self.audit {
+            flags.extend(audit::flags(&plane.sandbox)?);
+        }
+        plane.start_apiserver(etcd, secure, &flags)?;
         if self.scheduler {
             plane.processes.push(plane.spawn_scheduler(self.scheduler_config.clone())?);
         }
@@ -151,6 +169,7 @@ impl ControlPlane {
             scheduler_config: json!({}),
             controllers: Vec::new(),
             apiserver_flags: Vec::new(),
+            audit: false,
         }
     }
 
@@ -320,7 +339,9 @@ impl ControlPlane {
         Ok(())
     }
 
-    fn start_controllers(&mut self, names: &[String]) -> Result<()> {
+    /// For a plane that was built with none. The garbage collector looks for new kinds only every
+    /// 30 seconds, so it is best started after they are installed.
+    pub fn start_controllers(&mut self, names: &[String]) -> Result<()> {
         let flags = [
             format!("--kubeconfig={}", self.kubeconfig.display()),
             format!("--controllers={}", names.join(",")),

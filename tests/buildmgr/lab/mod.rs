@@ -1,0 +1,138 @@
+//! One scenario's namespace on two shared control planes, `cloud` and `arm`.
+
+mod cluster;
+mod manifests;
+mod running;
+
+use std::{
+    any::Any,
+    fs,
+    path::PathBuf,
+    process::Command,
+    sync::{LazyLock, PoisonError, RwLock},
+};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use self::cluster::Plane;
+pub use self::{cluster::Cluster, manifests::*, running::Running};
+use crate::run::{Ran, each, plugin_folder};
+
+/// Stands for a credential in manifests. No output of any scenario may hold it.
+pub const SECRET: &str = "hunter2-s3cr3t";
+
+static PLANES: LazyLock<[Plane; 2]> = LazyLock::new(|| {
+    std::thread::scope(|scope| {
+        let starting = [CLOUD, ARM].map(|instance| scope.spawn(move || Plane::start(instance)));
+        starting.map(|plane| plane.join().expect("no panic").expect("the plane starts"))
+    })
+});
+
+static TURNS: RwLock<()> = RwLock::new(());
+
+pub struct Lab {
+    pub namespace: &'static str,
+    /// The current context, and KubeFed's host.
+    pub cloud: Cluster,
+    pub arm: Cluster,
+    folder: TempDir,
+    _turn: Box<dyn Any>,
+}
+
+impl Lab {
+    /// With the Robot `rover` on each cluster, as the instances [`CLOUD`] and [`ARM`].
+    pub fn open(namespace: &'static str) -> Result<Self> {
+        Self::bare(namespace)?.with_robots()
+    }
+
+    pub fn bare(namespace: &'static str) -> Result<Self> {
+        Self::new(namespace, Box::new(TURNS.read().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    /// For a scenario that installs a controller, which every other scenario would see.
+    pub fn alone(namespace: &'static str) -> Result<Self> {
+        let turn = TURNS.write().unwrap_or_else(PoisonError::into_inner);
+        Self::new(namespace, Box::new(turn))?.with_robots()
+    }
+
+    fn new(namespace: &'static str, turn: Box<dyn Any>) -> Result<Self> {
+        let (cloud, arm) = (PLANES[0].enter(namespace)?, PLANES[1].enter(namespace)?);
+        let lab = Self { namespace, cloud, arm, folder: TempDir::new()?, _turn: turn };
+        let mut config = json!({"apiVersion": "v1", "kind": "Config", "current-context": "cloud"});
+        let [cloud, arm] = [lab.cloud.entries("cloud"), lab.arm.entries("arm")];
+        for list in ["clusters", "users", "contexts"] {
+            config[list] = json!([cloud[list], arm[list]]);
+        }
+        lab.write("kubeconfig", &config)?;
+        Ok(lab)
+    }
+
+    fn with_robots(self) -> Result<Self> {
+        self.cloud.add_robot("rover", CLOUD)?;
+        self.arm.add_robot("rover", ARM)?;
+        Ok(self)
+    }
+
+    /// In the folder that commands run in.
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.folder.path().join(file)
+    }
+
+    pub fn write(&self, file: &str, contents: &Value) -> Result<()> {
+        Ok(fs::write(self.path(file), contents.to_string())?)
+    }
+
+    /// Writes `build.json`.
+    pub fn describe(&self, build: &Value) -> Result<()> {
+        self.write("build.json", build)
+    }
+
+    pub fn kubectl(&self, args: &str) -> Command {
+        let mut command = self.cloud.kubectl_with_plugins(plugin_folder());
+        command.env("KUBECONFIG", self.path("kubeconfig")).current_dir(self.folder.path());
+        command.args(args.split_whitespace());
+        command
+    }
+
+    pub fn start(&self, args: &str) -> Running {
+        let secrets = [SECRET, self.cloud.admin_token(), self.arm.admin_token()];
+        Running::start(self.kubectl(&format!("buildmgr {args}")), secrets)
+    }
+
+    pub fn run(&self, args: &str) -> Ran {
+        self.start(args).end()
+    }
+
+    /// Applies `build.json`, which must succeed, and gives the report.
+    #[track_caller]
+    pub fn apply(&self, flags: &str) -> Value {
+        self.run(&format!("{APPLY} -o json {flags}")).exits(0).json()
+    }
+
+    /// Runs a command that must not so much as try to write.
+    #[track_caller]
+    pub fn read_only(&self, args: &str) -> Ran {
+        let attempts = || [self.cloud.attempts(), self.arm.attempts()];
+        let (before, ran) = (attempts(), self.run(args));
+        assert_eq!(attempts(), before, "{ran:?}");
+        ran
+    }
+}
+
+pub const APPLY: &str = "apply -f build.json --yes";
+pub const PLAN: &str = "plan -f build.json";
+
+/// One cluster's steps in a report, as `name:action` or `name:state`.
+pub fn steps(report: &Value, cluster: &str) -> String {
+    let instances = each(&report["instances"]).filter(|instance| instance["cluster"] == cluster);
+    let steps = instances
+        .flat_map(|instance| each(&instance["steps"]))
+        .map(|step| format!("{}:{}", step["name"], step.get("action").unwrap_or(&step["state"])));
+    steps.collect::<Vec<_>>().join(" ").replace('"', "")
+}
+
+pub fn codes(report: &Value) -> Vec<&str> {
+    crate::run::column(&report["findings"], "code")
+}

@@ -1,0 +1,14 @@
+//! `kubectl buildmgr` on two real control planes, with the real Job controller.
+
+mod edits;
+mod failures;
+mod inspect;
+mod interruptions;
+mod jobs;
+mod kubefed;
+mod lab;
+mod operator;
+mod placement;
+mod plans;
+mod refusals;
+mod samples;

@@ -1,0 +1,74 @@
+//! Builds that robolaunch's operator owns.
+
+use anyhow::Result;
+use serde_json::json;
+use unstuck_harness::{
+    objects::Edit,
+    robolaunch::{CLOUD_INSTANCE, Operator, ROBOTS},
+    wait_until,
+};
+
+use super::lab::*;
+
+#[test]
+fn a_fixed_operator_is_given_the_build_and_followed() -> Result<()> {
+    let lab = Lab::alone("operator-fixed")?;
+    let mut operator = Operator::start(&lab.cloud, lab.namespace, Operator::FIXED)?;
+    let selected = json!({"name": "old", "workspace": "ws", "command": "true",
+        "selector": {CLOUD_INSTANCE: CLOUD}});
+    lab.describe(&plain(&[selected]))?;
+    assert!(
+        codes(&lab.read_only(&format!("{APPLY} -o json")).exits(3).json())
+            .contains(&"targeting-pruned")
+    );
+
+    let anywhere = json!({"name": "any", "workspace": "ws", "command": "true"});
+    let mut build = vec![quick("x", ARM), anywhere, quick("a", CLOUD), quick("b", CLOUD)];
+    lab.describe(&plain(&build))?;
+    lab.run(APPLY).exits(0).says("run by the operator").says("Step any runs nowhere");
+    assert!(lab.cloud.job_writes().is_empty());
+    lab.read_only(APPLY).exits(0).says("No changes.");
+
+    build[2] = step("a", CLOUD, "echo edited");
+    build.push(script("c", CLOUD, "echo added"));
+    lab.describe(&plain(&build))?;
+    lab.read_only(PLAN).exits(0).says("add --rerun a");
+    lab.apply("--rerun a");
+    assert_eq!(lab.cloud.ran(), "a b a b c");
+    lab.run("logs nav a").exits(0).says("edited");
+    // The operator at once recreates a Job whose earlier steps have all succeeded.
+    assert_eq!(lab.cloud.job_writes(), ["delete nav-a", "delete nav-b"]);
+
+    lab.describe(&plain(&[quick("z", CLOUD)]).with(named("next")))?;
+    lab.run(APPLY).exits(0).says("next supersedes nav").says("3 to delete");
+    wait_until("the superseded Jobs to go", || Ok(lab.cloud.jobs() == "next-z"))?;
+
+    operator.scale_to_zero()?;
+    lab.describe(&plain(&[quick("z", CLOUD), quick("late", CLOUD)]).with(named("next")))?;
+    lab.run(&format!("{APPLY} --timeout 2s")).exits(1).says("scaled to zero");
+    assert_eq!(lab.cloud.jobs(), "next-z");
+    lab.run("delete next --yes").exits(0).says("takes up nav again");
+    assert_eq!([lab.cloud.jobs(), lab.cloud.names(ROBOTS, "BuildManager")], ["", "nav"]);
+    Ok(())
+}
+
+#[test]
+fn a_faulty_operator_takes_force_and_has_its_strays_deleted() -> Result<()> {
+    let lab = Lab::alone("operator-faulty")?;
+    let _operator = Operator::start(&lab.arm, lab.namespace, Operator::FAULTY)?;
+    let flaky = step("own", ARM, r#"[ -e "$SCRATCH/open" ]"#);
+    lab.describe(&federated(&[quick("deps", CLOUD), flaky]))?;
+    assert_eq!(
+        codes(&lab.read_only(&format!("{APPLY} -o json")).exits(3).json()),
+        ["operator-faulty"]
+    );
+
+    lab.run(&format!("{APPLY} --force")).exits(3).says("Deleted the stray Job nav-deps on arm");
+    assert_eq!([lab.cloud.jobs(), lab.arm.jobs()], ["nav-deps", "nav-own"]);
+    assert_eq!(lab.arm.job_writes(), ["delete nav-deps"]);
+    lab.run("status nav").exits(3).says("It says BuildingRobot, but own has failed for good.");
+
+    lab.arm.open_gate()?;
+    assert_eq!(steps(&lab.apply("--force"), "arm"), "deps:skip own:replace");
+    Ok(())
+}
