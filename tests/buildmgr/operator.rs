@@ -23,7 +23,12 @@ fn a_fixed_operator_is_given_the_build_and_followed() -> Result<()> {
     );
 
     let anywhere = json!({"name": "any", "workspace": "ws", "command": "true"});
-    let mut build = vec![quick("x", ARM), anywhere, quick("a", CLOUD), quick("b", CLOUD)];
+    let mut build = vec![
+        quick("x", ARM),
+        anywhere,
+        step("a", CLOUD, "true && echo '<é>' 2>&1"),
+        quick("b", CLOUD),
+    ];
     lab.describe(&plain(&build))?;
     lab.run(APPLY).exits(0).says("run by the operator").says("Step any runs nowhere");
     assert!(lab.cloud.job_writes().is_empty());

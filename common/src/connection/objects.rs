@@ -58,6 +58,12 @@ fn delete_options(object: &Handle, dry_run: bool) -> Value {
     json!({"preconditions": {"uid": object.uid}, "propagationPolicy": "Background", "dryRun": if dry_run { &["All"][..] } else { &[] }})
 }
 
+/// A JSON patch's `test` compares the bytes of two strings, so ours must be escaped as the server's.
+fn as_go_spells(body: &Value) -> String {
+    let escape = |text: String, c: char| text.replace(c, &format!("\\u{:04x}", u32::from(c)));
+    ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(body.to_string(), escape)
+}
+
 impl Connection {
     /// The object that has this name now, whatever its uid.
     pub async fn read(&self, object: &Handle) -> Result<Option<Value>, Error> {
@@ -139,7 +145,7 @@ impl Connection {
             "{path}?fieldManager=kubectl-unstuck{}",
             if dry_run { "&dryRun=All" } else { "" }
         );
-        let answer = self.call(method, &path, Some((format, &body.to_string()))).await?;
+        let answer = self.call(method, &path, Some((format, &as_go_spells(body)))).await?;
         Ok(serde_json::from_slice(&answer).unwrap_or_default())
     }
 }
