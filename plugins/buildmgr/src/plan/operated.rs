@@ -103,11 +103,10 @@ pub(super) fn plan(
     let scripts = step::scripts(&spec.steps);
     let renewal =
         map.filter(|map| !map.holds(&scripts)).map(|map| Write::swap(map, "/data", scripts));
-    let writes = manager
-        .into_iter()
-        .chain(renewal)
-        .chain(doomed.into_iter().rev().map(Write::delete))
-        .collect();
+    // The first step's Job goes first. The operator at once recreates one whose earlier steps have
+    // all succeeded, and it would run out of turn.
+    let writes =
+        manager.into_iter().chain(renewal).chain(doomed.into_iter().map(Write::delete)).collect();
     subject.part(route, rows, writes, Way::Operated { spec: spec.clone(), operator, hunts_strays })
 }
 
