@@ -53,7 +53,7 @@ fn the_pod_of_a_replaced_step_ends_before_the_next_begins() -> Result<()> {
     lab.cloud.until_ran("a")?;
     lab.describe(&plain(&[quick("a", CLOUD), quick("b", CLOUD)]))?;
     lab.apply("");
-    first.end().exits(3);
+    assert!(!first.end().exits(3).says("went no further").stdout.contains("failed"));
     assert_eq!(lab.cloud.ran(), "a a b");
     Ok(())
 }

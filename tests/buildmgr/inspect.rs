@@ -78,11 +78,24 @@ fn delete_ends_a_running_build_and_takes_nothing_else() -> Result<()> {
     let apply = lab.start(APPLY);
     lab.cloud.until_ran("a slow")?;
     lab.run("delete nav --yes").exits(0);
-    apply.end().exits(3);
+    assert!(!apply.end().exits(3).stdout.contains("apply it again"));
     lab.cloud.until_idle()?;
     assert_eq!(lab.cloud.jobs(), "nav-2-a nav-backup");
     assert_eq!(lab.cloud.names("v1", "ConfigMap"), "nav-2-scripts nav-2.unstuck");
     assert_eq!(lab.arm.names("v1", "ConfigMap"), "");
     lab.read_only("delete nav --yes").exits(1);
+    Ok(())
+}
+
+#[test]
+fn the_offered_repair_works_as_it_is_printed() -> Result<()> {
+    let lab = Lab::bare("offered")?;
+    let manager = lab.arm.add(plain(&[quick("deps", CLOUD)]))?;
+    lab.arm.add(foreign_job("nav-deps").with(owned_by(&manager)))?;
+    lab.read_only("repair --context arm --yes").exits(0).says("in what could be checked");
+    let status = lab.run(&format!("status --context arm --instance {ARM} -o json")).exits(3).json();
+    let offered = status["findings"][0]["remedies"][0]["commands"][0].as_str().unwrap_or_default();
+    lab.run(&format!("{} --yes", offered.trim_start_matches("kubectl buildmgr"))).exits(0);
+    assert_eq!(lab.arm.jobs(), "");
     Ok(())
 }

@@ -34,7 +34,7 @@ fn the_next_apply_resumes_after_ctrl_c_and_after_a_kill() -> Result<()> {
     at_the_gates(&lab)?.signal("KILL");
     open_gates(&lab)?;
     lab.cloud.until_job_is("nav-a", "Complete")?;
-    lab.run("status").exits(0).says("nothing is running");
+    lab.run("status --now 2999-01-01T00:00:00Z").exits(0).says("On cloud, nothing is running");
     lab.apply("");
     assert_eq!([lab.cloud.ran(), lab.arm.ran()], ["a b", "x y"]);
     Ok(())
@@ -46,7 +46,7 @@ fn a_lost_connection_costs_one_member_until_the_next_apply() -> Result<()> {
     let apply = at_the_gates(&lab)?;
     lab.arm.link.cut();
     open_gates(&lab)?;
-    apply.end().exits(1).says("Done on 1 of 2 clusters.");
+    apply.end().exits(1).says("nav-x on arm may still be running").says("Done on 1 of 2 clusters.");
     lab.arm.link.mend();
     lab.apply("");
     assert_eq!([lab.cloud.ran(), lab.arm.ran()], ["a b", "x y"]);
@@ -78,7 +78,7 @@ fn stop_halts_every_member_and_keeps_what_has_finished() -> Result<()> {
     let apply = lab.start(APPLY);
     lab.cloud.until_ran("a b")?;
     lab.arm.until_ran("x")?;
-    lab.read_only("stop nav").exits(2);
+    lab.read_only("stop nav").exits(2).says("Jobs: 2 to stop, 1 unchanged.");
     lab.run("stop nav --yes").exits(0);
     apply.end().exits(3).says("was stopped");
     lab.cloud.until_idle()?;

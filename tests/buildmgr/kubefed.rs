@@ -37,6 +37,7 @@ fn only_the_host_is_written_to_and_the_members_are_followed() -> Result<()> {
     lab.read_only("delete nav --context arm --yes").exits(3).says("would bring it back");
 
     lab.describe(&build.with(placed_on(&["cloud"])))?;
+    lab.read_only(PLAN).says("it is for arm-1, and the instance is cloud-1.");
     assert_eq!(steps(&lab.apply(""), "arm"), "x:delete");
     wait_until("the build to leave the arm", || Ok(lab.arm.jobs().is_empty()))?;
 

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::objects::Edit;
+use unstuck_harness::{objects::Edit, wait_until};
 
 use super::lab::*;
+use crate::run::Run;
 
 #[test]
 fn one_bad_step_keeps_every_cluster_untouched() -> Result<()> {
@@ -60,5 +61,32 @@ fn what_only_the_server_refuses_is_found_before_the_first_step() -> Result<()> {
         lab.run(args).exits(3).says("would refuse to create Job invalid/nav-bad");
         assert!(lab.cloud.attempts().iter().all(|write| !write.took_effect));
     }
+    Ok(())
+}
+
+#[test]
+fn rights_in_one_namespace_are_enough_and_too_few_are_named() -> Result<()> {
+    let lab = Lab::open("limited")?;
+    let grant = |name: &str, verbs: &str, resources: &str| {
+        let role = format!("create role {name} --verb={verbs} --resource={resources}");
+        lab.kubectl(&role).run().exits(0);
+        lab.kubectl(&format!("create rolebinding {name} --role={name} --user=limited"))
+            .run()
+            .exits(0);
+        let first = |list: &str| list.split(',').next().unwrap_or_default().to_owned();
+        let ask = format!("auth can-i {} {} --as=limited", first(verbs), first(resources));
+        wait_until("the role to hold", || Ok(lab.kubectl(&ask).output()?.status.success()))
+    };
+    lab.describe(&plain(&[quick("a", CLOUD)]))?;
+    let apply = format!("{APPLY} --token {}", lab.cloud.limited_token());
+    lab.read_only(&apply).exits(1).says("forbidden");
+    grant("read", "list,get", "jobs,configmaps,pods,robots,buildmanagers,persistentvolumeclaims")?;
+    assert!(lab.run(&apply).exits(1).stderr.contains("forbidden"));
+    grant("write", "create,patch,delete", "jobs,configmaps")?;
+    let ran = lab.run(&apply).exits(0).says("no operator was assumed");
+    assert!(!(ran.stdout + &ran.stderr).contains(lab.cloud.limited_token()));
+    lab.read_only(&format!("{APPLY} -n nowhere --image any --instance {CLOUD}"))
+        .exits(3)
+        .says("no namespace nowhere");
     Ok(())
 }

@@ -186,6 +186,11 @@ impl<'c> Clusters<'c> {
             .cloned()
             .chain(first)
             .map(|(cluster, context)| format!("--member={cluster}={context}"));
-        Hints { flags: of_host.into_iter().chain(members).collect_vec() }
+        // Without its instance, a cluster that has no Robot shows no stray.
+        let instances = self.cli.instance.iter().map(|(cluster, name)| match cluster {
+            Some(cluster) => format!("--instance={cluster}={name}"),
+            None => format!("--instance={name}"),
+        });
+        Hints { flags: of_host.into_iter().chain(members).chain(instances).collect_vec() }
     }
 }

@@ -29,6 +29,7 @@ impl Hints {
         cluster: &Name,
         step: &Name,
         why: &str,
+        has_pod: bool,
     ) -> Finding {
         let job =
             ObjectRef { kind: "Job".into(), name: job_name(&build.name, step), ..build.clone() };
@@ -40,6 +41,9 @@ impl Hints {
             affects: vec![build.clone()],
             ..Finding::new("step-failed", Severity::Error, job, message)
         };
+        if !has_pod {
+            return finding;
+        }
         finding.with_command(
             id,
             "Read its log, and apply again to retry it.",

@@ -21,7 +21,7 @@ impl Render for Changes {
         remarks(report, page);
         if !report.body.instances.is_empty() || !report.body.host_writes.is_empty() {
             page.gap();
-            page.say(0, Tone::Strong, count(&report.body));
+            page.say(0, Tone::Strong, count(report));
         }
     }
 
@@ -148,6 +148,7 @@ fn action(action: Action) -> Span {
         Action::Create => Tone::Good.of("+ create"),
         Action::Replace => Tone::Doubtful.of("~ replace"),
         Action::Delete => Tone::Bad.of("- delete"),
+        Action::Stop => Tone::Bad.of("! stop"),
         Action::Keep => Tone::Plain.of("= keep"),
         Action::Skip => Tone::Faint.of("  skip"),
     }
@@ -253,10 +254,17 @@ fn other_writes(changes: &Changes, page: &mut Page) {
     }
 }
 
-fn count(changes: &Changes) -> String {
-    let Summary { to_be_created, to_be_deleted, unchanged } = changes.summary;
-    let nothing = if changes.is_empty() { "No changes. " } else { "" };
-    format!(
-        "{nothing}Jobs: {to_be_created} to create, {to_be_deleted} to delete, {unchanged} unchanged."
-    )
+fn count(report: &Report<Changes>) -> String {
+    let Summary { to_be_created, to_be_deleted, unchanged } = report.body.summary;
+    let nothing = match report.body.is_empty() && !report.fails(false) {
+        true if report.unchecked.is_empty() => "No changes. ",
+        true => "No changes in what could be checked. ",
+        false => "",
+    };
+    let steps = report.body.instances.iter().flat_map(|instance| &instance.steps);
+    let changed = match steps.filter(|step| step.action == Action::Stop).count() {
+        0 => format!("{to_be_created} to create, {to_be_deleted} to delete"),
+        stopped => format!("{stopped} to stop"),
+    };
+    format!("{nothing}Jobs: {changed}, {unchanged} unchanged.")
 }

@@ -27,6 +27,8 @@ pub enum Action {
     Replace,
     Delete,
     Skip,
+    /// Only `stop` has this.
+    Stop,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

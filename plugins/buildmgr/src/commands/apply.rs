@@ -23,17 +23,19 @@ use super::{
     driver::{Crew, Driver, Ending},
     is_confirmed, outcome,
     plan::{Prepared, manifests, options, prepare},
-    preview,
-    writer::{self, Writer},
+    postmortem::Postmortem,
+    preview, rehearsal,
+    writer::Writer,
 };
 use crate::{
     cli::{ApplyArgs, Cli},
     clusters::Clusters,
     hint::Hints,
-    model::write::Change,
-    plan::{self, Plan, next::End, saved::Saved},
-    report::{Remarks, State},
+    plan::{self, Part, Plan, next::End, saved::Saved},
+    report::{Action, Instance, Planned, Remarks, State},
 };
+
+const REFUSED: &str = "The plan is refused, so nothing was written.";
 
 pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
     let saved = args.plan.as_deref().map(|path| read_saved(path, cli, args)).transpose()?;
@@ -69,9 +71,7 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
     let shown = remarks.report(plan::changes(&plans));
     if remarks.has_errors() {
         output::print(&shown, &cli.output)?;
-        output::tell(cli.output.color, |page| {
-            page.say(0, Tone::Plain, "The plan is refused, so nothing was written.")
-        });
+        output::tell(cli.output.color, |page| page.say(0, Tone::Plain, REFUSED));
         return Ok(outcome(&shown, remarks, &clusters, cli));
     }
     preview(&shown, cli)?;
@@ -93,7 +93,7 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
         String::new()
     } else if cli.write.dry_run != DryRun::None {
         if cli.write.dry_run == DryRun::Server {
-            rehearse(&plans, &clusters, &mut remarks).await;
+            rehearsal::of_all(&plans, &clusters, &mut remarks).await;
         }
         "This was a dry run, so nothing was written.".into()
     } else {
@@ -102,7 +102,9 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
             .timeout
             .filter(|limit| !limit.is_zero())
             .map(|limit| (Instant::now() + limit, limit));
-        for plan in &mut plans {
+        rehearsal::of_jobs(&plans, &clusters, &mut remarks).await;
+        let is_refused = remarks.has_errors();
+        for plan in plans.iter_mut().filter(|_| !is_refused) {
             let crew = Crew {
                 clusters: &clusters,
                 writer: &writer,
@@ -114,7 +116,7 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
                 break;
             }
         }
-        tally(&plans)
+        if is_refused { REFUSED.into() } else { tally(&plans, unreached.len()) }
     };
 
     let mut report = remarks.report(plan::changes(&plans));
@@ -143,34 +145,6 @@ fn read_saved(path: &Path, cli: &Cli, args: &ApplyArgs) -> Fallible<Saved> {
         .into());
     }
     Ok(saved)
-}
-
-/// Has each server check the writes. A Job that is to be replaced still has its name.
-async fn rehearse(plans: &[Plan], clusters: &Clusters<'_>, remarks: &mut Remarks) {
-    for plan in plans {
-        let on_members = plan.parts.iter().flat_map(|part| {
-            part.writes.iter().map(|write| (clusters.link(&part.shown.cluster), write))
-        });
-        for (link, write) in
-            plan.on_host.iter().map(|write| (clusters.host().ok(), write)).chain(on_members)
-        {
-            let Some(link) = link else { continue };
-            match Writer::default().send(&link, write, true).await {
-                Err(error) if error.code().is_none() => remarks.failures.push(error.to_string()),
-                Err(error)
-                    if !(writer::is_stale(&error, write)
-                        && matches!(write.change, Change::Create(_))) =>
-                {
-                    remarks.refuse(
-                        "write-refused",
-                        &write.object.reference(),
-                        format!("{} would refuse to {write}: {error}.", link.name()),
-                    );
-                }
-                _ => {}
-            }
-        }
-    }
 }
 
 /// Says whether the plan was carried out to its end, so that the next build may follow.
@@ -221,7 +195,8 @@ async fn carry_out(
     let hints = crew.clusters.hints();
     let results =
         drivers.iter().map(|driver| record(driver, &plan.build, &hints, remarks)).collect_vec();
-    remarks.findings.extend(still_running(&drivers, &plan.build, &hints));
+    drivers.iter().for_each(|driver| hunted(driver.part, crew.writer, remarks));
+    remarks.findings.extend(still_running(&drivers, &results, &plan.build, &hints));
     drop(drivers);
     plan.parts
         .iter_mut()
@@ -239,16 +214,17 @@ fn record(driver: &Driver, build: &ObjectRef, hints: &Hints, remarks: &mut Remar
             return if driver.running.borrow().is_some() { State::Running } else { State::Waiting };
         }
         Some(Ending::Reached(End::Done, _)) => return State::Succeeded,
-        Some(Ending::Reached(End::Failed { job, why }, log)) => {
+        Some(Ending::Reached(End::Failed { job, why }, Postmortem { evidence, has_pod })) => {
             let step = part
                 .shown
                 .steps
                 .iter()
                 .find(|step| step.job == job)
                 .map_or(&job, |step| &step.name);
-            remarks
-                .findings
-                .push(Finding { evidence: log, ..hints.step_failed(build, cluster, step, &why) });
+            remarks.findings.push(Finding {
+                evidence,
+                ..hints.step_failed(build, cluster, step, &why, has_pod)
+            });
             return State::Failed;
         }
         Some(Ending::Reached(End::Stopped, _)) => remarks.refuse(
@@ -272,18 +248,36 @@ fn record(driver: &Driver, build: &ObjectRef, hints: &Hints, remarks: &mut Remar
     State::Stopped
 }
 
-fn still_running(drivers: &[Driver], build: &ObjectRef, hints: &Hints) -> Option<Finding> {
-    let jobs = drivers
-        .iter()
-        .filter_map(|driver| {
-            Some(format!("{} on {}", driver.running.take()?, driver.part.shown.cluster))
-        })
-        .collect_vec();
-    let message = format!(
-        "{} {} still running. To halt the build:",
-        words::and(&jobs),
-        words::agree(jobs.len(), "is", "are")
-    );
+/// The strays that appeared meanwhile, which the plan could not show.
+fn hunted(part: &Part, writer: &Writer, remarks: &mut Remarks) {
+    let Instance { cluster, context, steps, .. } = &part.shown;
+    for job in writer.deleted_jobs(context) {
+        let is_foreign = |step: &Planned| step.job == job.name && step.action == Action::Skip;
+        if job.namespace == part.namespace && steps.iter().any(is_foreign) {
+            let message = format!(
+                "Deleted the stray Job {} on {cluster}. What it wrote to the volumes remains.",
+                job.name
+            );
+            remarks.warn("stray-job", &job, message);
+        }
+    }
+}
+
+fn still_running(
+    drivers: &[Driver],
+    results: &[State],
+    build: &ObjectRef,
+    hints: &Hints,
+) -> Option<Finding> {
+    let running = drivers.iter().zip(results).filter_map(|(driver, result)| {
+        Some((format!("{} on {}", driver.running.take()?, driver.part.shown.cluster), *result))
+    });
+    let (jobs, states): (Vec<_>, Vec<_>) = running.unzip();
+    let verb = match states.contains(&State::Unknown) {
+        true => "may still be",
+        false => words::agree(jobs.len(), "is still", "are still"),
+    };
+    let message = format!("{} {verb} running. To halt the build:", words::and(&jobs));
     let finding = (!jobs.is_empty())
         .then(|| Finding::new("still-running", Severity::Warning, build.clone(), message))?;
     Some(finding.with_command(
@@ -294,11 +288,12 @@ fn still_running(drivers: &[Driver], build: &ObjectRef, hints: &Hints) -> Option
     ))
 }
 
-fn tally(plans: &[Plan]) -> String {
-    let results =
-        plans.iter().flat_map(|plan| &plan.parts).map(|part| part.shown.result).collect_vec();
-    match results.iter().filter(|result| **result == Some(State::Succeeded)).count() {
-        done if done == results.len() => format!("Done on {}.", words::count(done, "cluster")),
-        done => format!("Done on {done} of {}.", words::count(results.len(), "cluster")),
+/// A cluster that could not be read has no part in a plan, and counts all the same.
+fn tally(plans: &[Plan], unreached: usize) -> String {
+    let results = plans.iter().flat_map(|plan| &plan.parts).map(|part| part.shown.result);
+    let all = results.clone().count() + unreached;
+    match results.filter(|result| *result == Some(State::Succeeded)).count() {
+        done if done == all => format!("Done on {}.", words::count(done, "cluster")),
+        done => format!("Done on {done} of {}.", words::count(all, "cluster")),
     }
 }

@@ -63,6 +63,7 @@ pub async fn run(cli: &Cli, chore: Chore, name: Option<&Name>) -> Fallible<Outco
     let mut report = remarks.report(changes);
     if writes.is_empty() || (chore == Chore::Delete && remarks.has_errors()) {
         output::print(&report, &cli.output)?;
+        let nothing = if writes.is_empty() { nothing } else { "Nothing was written.".into() };
         if !nothing.is_empty() {
             output::tell(cli.output.color, |page| page.say(0, Tone::Plain, nothing));
         }

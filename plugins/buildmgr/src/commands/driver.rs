@@ -2,22 +2,23 @@
 
 use std::{
     cell::{Cell, RefCell},
-    ops::ControlFlow,
     time::Duration,
 };
 
 use tokio::time::{Instant, sleep};
 use unstuck_common::{
     Name,
-    connection::{Connection, Error, LogOptions},
+    connection::{Connection, Error},
     duration,
     objects::{Object, Pod},
     output::Line,
     snapshot::Snapshot,
-    source::Handle,
 };
 
-use super::writer::{self, Writer};
+use super::{
+    postmortem::{self, Postmortem},
+    writer::{self, Writer},
+};
 use crate::{
     clusters::Clusters,
     kinds::Job,
@@ -34,12 +35,11 @@ const POLL: (Duration, Duration) = (Duration::from_millis(100), Duration::from_s
 const TRIES: u32 = 5;
 /// How long an operator that is scaled to zero gets to act.
 const FOR_STOPPED: Duration = Duration::from_secs(30);
-const LOG_LINES: usize = 20;
 
 /// How a cluster's part ended.
 pub enum Ending {
-    /// With the end of the log, for a step that failed.
-    Reached(End, Vec<String>),
+    /// The second is empty unless a step failed.
+    Reached(End, Postmortem),
     /// The API server said no.
     Refused(String),
     Lost(String),
@@ -110,12 +110,15 @@ impl Driver<'_> {
 
     async fn drive(&self, link: &Connection, crew: &Crew<'_>, memory: &mut Memory) -> Ending {
         let (mut subject, mut since, mut tries) = (String::new(), Instant::now(), 0);
+        // With the Job that it is about.
+        let mut kept = (Name::default(), Postmortem::default());
         loop {
             let snapshot = match self.look(link, crew).await {
                 Ok(snapshot) => snapshot,
                 Err(why) => return Ending::Lost(why),
             };
-            let next = self.part.next(self.site(&snapshot), memory);
+            let site = self.site(&snapshot);
+            let next = self.part.next(site, memory);
             let now = match &next {
                 Move::Write(write) => format!("{write:?}"),
                 Move::Follow { job, .. } => job.to_string(),
@@ -126,7 +129,14 @@ impl Driver<'_> {
                 (subject, since, tries) = (now, Instant::now(), 0);
             }
             match next {
-                Move::End(end) => return self.ended(end, link, self.site(&snapshot)).await,
+                Move::End(End::Failed { job, why }) => {
+                    let mut postmortem = if kept.0 == job { kept.1 } else { Postmortem::default() };
+                    if let Some(job) = site.get::<Job>(&job) {
+                        postmortem.update(link, site, job).await;
+                    }
+                    return Ending::Reached(End::Failed { job, why }, postmortem);
+                }
+                Move::End(end) => return Ending::Reached(end, Postmortem::default()),
                 Move::Write(write) => {
                     tries += 1;
                     let is_creation = write.object.kind == Job::KIND && write.verb() == "create";
@@ -145,12 +155,15 @@ impl Driver<'_> {
                                     "{} is no longer as the plan saw it",
                                     write.object.reference()
                                 )),
-                                Vec::new(),
+                                Postmortem::default(),
                             );
                         }
                         Err(error) if writer::is_stale(&error, &write) => {}
                         Err(error @ Error::Status { code: 400 | 422, .. }) => {
-                            return Ending::Refused(error.to_string());
+                            let why = writer::objection(&error);
+                            return Ending::Refused(format!(
+                                "the server refused to {write}: {why}"
+                            ));
                         }
                         // Whether a write whose reply was lost took effect shows at the next look.
                         Err(error) if tries < TRIES && !matches!(error.code(), Some(401..=404)) => {
@@ -161,26 +174,27 @@ impl Driver<'_> {
                 }
                 Move::Follow { job, text } => {
                     self.line.show(&text);
-                    let has_deadline = self
-                        .site(&snapshot)
-                        .get::<Job>(&job)
-                        .is_some_and(|job| job.json["spec"]["activeDeadlineSeconds"].is_number());
-                    // A Job that we did not give a deadline is halted from here.
-                    if let Some(limit) =
-                        crew.step_timeout.filter(|limit| !has_deadline && since.elapsed() > *limit)
-                    {
-                        let halt = self.site(&snapshot).get::<Job>(&job).map(Job::halt);
-                        let outcome =
-                            async { crew.writer.send(link, halt.as_ref()?, false).await.ok() }
-                                .await;
-                        let why = format!(
-                            "it took more than {}, and {}",
-                            duration::human(limit),
-                            if outcome.is_some() { "was stopped" } else { "could not be stopped" }
-                        );
-                        return self
-                            .ended(End::Failed { job, why }, link, self.site(&snapshot))
-                            .await;
+                    if let Some(found) = site.get::<Job>(&job) {
+                        // A Job that we did not give a deadline is halted from here.
+                        let has_deadline = found.json["spec"]["activeDeadlineSeconds"].is_number();
+                        let exceeded = crew
+                            .step_timeout
+                            .filter(|limit| !has_deadline && since.elapsed() > *limit);
+                        if exceeded.is_some() || postmortem::is_near_deadline(found, site) {
+                            if kept.0 != job {
+                                kept = (job.clone(), Postmortem::default());
+                            }
+                            kept.1.update(link, site, found).await;
+                        }
+                        if let Some(limit) = exceeded {
+                            let halted = crew.writer.send(link, &found.halt(), false).await;
+                            let why = format!(
+                                "it took more than {}, and {}",
+                                duration::human(limit),
+                                if halted.is_ok() { "was stopped" } else { "could not be stopped" }
+                            );
+                            return Ending::Reached(End::Failed { job, why }, kept.1);
+                        }
                     }
                     self.running.replace(Some(job));
                 }
@@ -201,30 +215,5 @@ impl Driver<'_> {
             let slowest = if self.part.hunts_strays() { POLL.0 * 3 } else { POLL.1 };
             sleep((since.elapsed() / 10).clamp(POLL.0, slowest)).await;
         }
-    }
-
-    async fn ended(&self, end: End, link: &Connection, site: Site<'_>) -> Ending {
-        let mut log = Vec::new();
-        if let End::Failed { job, .. } = &end
-            && let Some(job) = site.get::<Job>(job)
-            && let Some(pod) = site.pods_of(job).last()
-        {
-            let (options, container) = (
-                LogOptions { tail: Some(LOG_LINES), follow: false },
-                job.container()["name"].as_str().unwrap_or_default(),
-            );
-            let each = |line: String| {
-                log.push(format!("| {line}"));
-                ControlFlow::Continue(())
-            };
-            let read =
-                link.log_of(&Handle::new(Pod::KIND, &pod.metadata), container, options, each).await;
-            log.drain(..log.len().saturating_sub(LOG_LINES));
-            log.extend(
-                read.err()
-                    .map(|error| format!("The log of {} could not be read: {error}", pod.name())),
-            );
-        }
-        Ending::Reached(end, log)
     }
 }

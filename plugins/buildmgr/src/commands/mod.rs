@@ -5,6 +5,8 @@ pub mod chores;
 mod driver;
 pub mod logs;
 pub mod plan;
+mod postmortem;
+mod rehearsal;
 pub mod status;
 mod writer;
 

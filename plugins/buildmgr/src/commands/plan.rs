@@ -158,12 +158,6 @@ pub async fn prepare(
         let placed =
             place(build, manifests, host.as_ref(), options, clusters, &mut prepared.remarks)?;
         let members = read_members(build, &placed, host.as_ref(), options, clusters).await?;
-        prepared.unreached.extend(
-            members
-                .iter()
-                .filter(|member| member.seen.is_err())
-                .map(|member| member.cluster.clone()),
-        );
         let inputs = Inputs {
             build,
             manifests,
@@ -172,7 +166,11 @@ pub async fn prepare(
             placed: &placed,
             members: &members,
         };
-        prepared.plans.push(plan::of(&inputs, &mut prepared.remarks));
+        let plan = plan::of(&inputs, &mut prepared.remarks);
+        let has_part = |name: &Name| plan.parts.iter().any(|part| part.shown.cluster == *name);
+        let names = members.iter().map(|member| member.cluster.clone());
+        prepared.unreached.extend(names.filter(|name| !has_part(name)));
+        prepared.plans.push(plan);
     }
     plan::together(&prepared.plans, &options.rerun, &mut prepared.remarks);
     Ok(prepared)

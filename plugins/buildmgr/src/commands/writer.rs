@@ -6,7 +6,7 @@ use unstuck_common::{
     connection::{Connection, Error},
     objects::Object,
     output::shell,
-    report,
+    redact, report,
 };
 
 use crate::{
@@ -46,6 +46,17 @@ impl Writer {
         Ok(())
     }
 
+    /// The Jobs that were deleted through a context.
+    pub fn deleted_jobs(&self, context: &str) -> Vec<report::ObjectRef> {
+        let done = self.done.borrow();
+        let deletions = done.iter().filter(|write| {
+            write.context == context
+                && write.verb == "delete"
+                && write.object.kind == Job::KIND.name
+        });
+        deletions.map(|write| write.object.clone()).collect()
+    }
+
     pub fn into_writes(self) -> Vec<report::Write> {
         self.done.into_inner()
     }
@@ -80,5 +91,13 @@ pub fn is_stale(error: &Error, write: &Write) -> bool {
             !message.contains(" is invalid: ")
         }
         _ => false,
+    }
+}
+
+/// The server's own words, where the cluster and the write are named already.
+pub fn objection(error: &Error) -> String {
+    match error {
+        Error::Status { message, .. } => redact::text(message.trim_end_matches('.')),
+        other => other.to_string(),
     }
 }

@@ -291,11 +291,13 @@ pub(super) fn whole(inputs: &Inputs, subjects: &[Subject], parts: &[Part], remar
     }
     let known = subjects
         .iter()
+        .filter(|subject| inputs.placed.clusters.contains(&subject.member.cluster))
         .filter_map(|subject| subject.identity.instance.as_deref())
         .unique()
         .collect_vec();
     // A cluster that was not read, or whose instance is unknown, may be the one that is meant.
-    let is_all_known = subjects.len() == inputs.members.len()
+    let is_all_known = !known.is_empty()
+        && subjects.len() == inputs.members.len()
         && subjects.iter().all(|subject| subject.identity.instance.is_some());
     let runs = |step: &Step| {
         parts.iter().flat_map(|part| &part.shown.steps).any(|planned| {

@@ -298,7 +298,7 @@ impl<'a> Walk<'a> {
             (_, Some(Progress::Failed(why))) => Err(format!("it is retried: {why}")),
             (_, Some(Progress::Stopped)) => Err("it was stopped".into()),
             (_, Some(_)) => Ok("it is running"),
-            (_, None) => Err("it has not finished".into()),
+            (_, None) => Err("it is still to run".into()),
         };
         let planned = match outcome {
             Ok(reason) => row(self.order.build, &step.name, Action::Keep, reason.into()),

@@ -190,10 +190,9 @@ impl Part {
             let other = site.all::<Job>().find(|job| job.progress() == Progress::Running);
             return match (creation.filter(|_| !memory.seen.contains(&name)), other) {
                 _ if target.records[index].done => store(target),
-                (None, _) => Move::End(End::Failed {
-                    job: name,
-                    why: "its Job was deleted before it finished".into(),
-                }),
+                (None, _) => Move::End(End::Overtaken(format!(
+                    "the Job {name} was deleted before it was seen to finish"
+                ))),
                 (Some(_), Some(other)) => {
                     Move::Wait(format!("{} of another apply to end", other.name()))
                 }
@@ -217,6 +216,8 @@ impl Part {
 
     /// Takes back a Job that was created in the instant that someone else took over.
     fn withdrawal(&self, current: Option<&Ledger>, site: Site, memory: &Memory) -> Move {
+        // `delete` first empties the ledger, and removes it last.
+        let current = current.filter(|ledger| !ledger.steps.is_empty());
         let is_stopped = current.is_some_and(|ledger| ledger.stopped);
         let is_wanted = |job: &Job| {
             current.is_some_and(|ledger| ledger.records.iter().any(|record| record.is_run_by(job)))

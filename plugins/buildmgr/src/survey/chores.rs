@@ -141,7 +141,7 @@ pub fn stop(standings: &[Standing]) -> Chores {
     let action = |row: &Row| {
         row.job
             .filter(is_running)
-            .map(|_| (Action::Keep, "it is suspended, which ends its pod".to_owned()))
+            .map(|_| (Action::Stop, "its Job is suspended, which ends its pod".to_owned()))
     };
     Chores::of(standings, action, |standing| {
         let is_open =

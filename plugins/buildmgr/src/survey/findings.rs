@@ -1,6 +1,7 @@
 //! What is wrong with a build as it stands.
 
 use itertools::Itertools;
+use jiff::SignedDuration;
 use serde_json::Value;
 use unstuck_common::{
     output::words,
@@ -15,6 +16,9 @@ use crate::{
     report::{Remarks, State},
 };
 
+/// Longer than an apply takes to start the next step.
+const BETWEEN_STEPS: SignedDuration = SignedDuration::from_secs(10);
+
 pub fn judge(
     members: &[Member],
     standings: &[Standing],
@@ -27,7 +31,7 @@ pub fn judge(
         remarks
             .findings
             .extend(standing.rows.iter().filter_map(|row| halted(standing, row, hints)));
-        remarks.findings.extend(wrong_status(standing));
+        remarks.findings.extend(idle(standing).into_iter().chain(wrong_status(standing)));
     }
     for build in members
         .iter()
@@ -124,7 +128,10 @@ pub(super) fn litter(standing: &Standing, hints: &Hints) -> Vec<Finding> {
 fn halted(standing: &Standing, row: &Row, hints: &Hints) -> Option<Finding> {
     let (cluster, job, step) = (&standing.member.cluster, row.job?.reference(), &row.step);
     match row.state {
-        State::Failed => Some(hints.step_failed(&standing.object(), cluster, step, &row.reason)),
+        State::Failed => {
+            let has_pod = !standing.site.pods_of(row.job?).is_empty();
+            Some(hints.step_failed(&standing.object(), cluster, step, &row.reason, has_pod))
+        }
         State::Stopped => Some(Finding::new(
             "build-stopped",
             Severity::Warning,
@@ -133,6 +140,28 @@ fn halted(standing: &Standing, row: &Row, hints: &Hints) -> Option<Finding> {
         )),
         _ => None,
     }
+}
+
+/// With no operator, a step that waits is started by an apply or not at all.
+fn idle(standing: &Standing) -> Option<Finding> {
+    let (ledger, _) = standing.ledger.as_ref().filter(|_| standing.manager.is_none())?;
+    let next = standing.rows.iter().find(|row| {
+        matches!(row.state, State::Waiting | State::Running | State::Failed | State::Stopped)
+    })?;
+    let ends =
+        standing.rows.iter().filter_map(|row| row.job?.condition("Complete")?.last_transition_time);
+    let rested = standing
+        .site
+        .snapshot
+        .clock?
+        .now
+        .duration_since(ends.chain(ledger.metadata.created).max()?);
+    let message = format!(
+        "On {}, nothing is running and step {} is still to run; unless an apply is under way, apply the build again.",
+        standing.member.cluster, next.step
+    );
+    (next.state == State::Waiting && rested > BETWEEN_STEPS)
+        .then(|| Finding::new("build-idle", Severity::Warning, standing.object(), message))
 }
 
 /// Where the BuildManager's status and the Jobs disagree.
