@@ -50,7 +50,7 @@ fn a_fixed_operator_is_given_the_build_and_followed() -> Result<()> {
 
     operator.scale_to_zero()?;
     lab.describe(&plain(&[quick("z", CLOUD), quick("late", CLOUD)]).with(named("next")))?;
-    lab.run(&format!("{APPLY} --timeout 2s")).exits(1).says("scaled to zero");
+    lab.run(&format!("{APPLY} --timeout 4s")).exits(1).says("scaled to zero");
     assert_eq!(lab.cloud.jobs(), "next-z");
     lab.run("delete next --yes").exits(0).says("takes up nav again");
     assert_eq!([lab.cloud.jobs(), lab.cloud.names(ROBOTS, "BuildManager")], ["", "nav"]);

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::one_line;
 
@@ -21,7 +21,7 @@ pub struct Line {
 
 impl Board {
     pub fn line(&self, label: &str) -> Line {
-        let style = ProgressStyle::with_template("{spinner} {prefix} {msg} {elapsed:.dim}")
+        let style = ProgressStyle::with_template("{spinner} {elapsed:>3.dim} {prefix} {msg}")
             .unwrap_or(ProgressStyle::default_spinner());
         let bar = self.0.add(
             ProgressBar::new_spinner()
@@ -32,6 +32,11 @@ impl Board {
             bar.enable_steady_tick(Duration::from_millis(125));
         }
         Line { bar, printed: self.0.is_hidden().then(RefCell::default) }
+    }
+
+    /// Leaves the lines as they stand. The echo of Ctrl-C moves the cursor, so erasing would miss.
+    pub fn freeze(&self) {
+        self.0.set_draw_target(ProgressDrawTarget::hidden());
     }
 }
 

@@ -189,7 +189,10 @@ async fn carry_out(
     };
     let cut_short = tokio::select! {
         _ = join_all(drivers.iter().map(|driver| driver.run(crew))) => None,
-        Ok(()) = tokio::signal::ctrl_c() => Some("interrupted; apply the build again to go on".to_owned()),
+        Ok(()) = tokio::signal::ctrl_c() => {
+            board.freeze();
+            Some("interrupted; apply the build again to go on".to_owned())
+        }
         why = timeout => Some(why),
     };
     let hints = crew.clusters.hints();
