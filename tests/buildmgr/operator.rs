@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use unstuck_harness::{
     objects::Edit,
-    robolaunch::{CLOUD_INSTANCE, Operator, ROBOTS},
+    robolaunch::{CLOUD_INSTANCE, Operator, ROBOTS, owned_by},
     wait_until,
 };
 
@@ -38,11 +38,11 @@ fn a_fixed_operator_is_given_the_build_and_followed() -> Result<()> {
     build.push(script("c", CLOUD, "echo added"));
     lab.describe(&plain(&build))?;
     lab.read_only(PLAN).exits(0).says("add --rerun a");
-    lab.apply("--rerun a");
-    assert_eq!(lab.cloud.ran(), "a b a b c");
+    assert!(codes(&lab.apply("--rerun a")).contains(&"step-may-start-early"));
+    assert!(lab.cloud.ran().ends_with("b c"), "{}", lab.cloud.ran());
     lab.run("logs nav a").exits(0).says("edited");
     // The operator at once recreates a Job whose earlier steps have all succeeded.
-    assert_eq!(lab.cloud.job_writes(), ["delete nav-a", "delete nav-b"]);
+    assert_eq!(lab.cloud.job_writes()[..2], ["delete nav-a", "delete nav-b"]);
 
     lab.describe(&plain(&[quick("z", CLOUD)]).with(named("next")))?;
     lab.run(APPLY).exits(0).says("next supersedes nav").says("3 to delete");
@@ -75,5 +75,26 @@ fn a_faulty_operator_takes_force_and_has_its_strays_deleted() -> Result<()> {
 
     lab.arm.open_gate()?;
     assert_eq!(steps(&lab.apply("--force"), "arm"), "deps:skip own:replace");
+    Ok(())
+}
+
+#[test]
+fn a_step_that_the_operator_starts_out_of_turn_runs_again_in_its_turn() -> Result<()> {
+    let lab = Lab::alone("operator-early")?;
+    let mut stopped = Operator::start(&lab.cloud, lab.namespace, Operator::FIXED)?;
+    stopped.scale_to_zero()?;
+    let manager = lab.cloud.add(plain(&[quick("a", CLOUD)]))?;
+    lab.cloud.add(foreign_job("nav-a").with(owned_by(&manager)))?;
+    lab.describe(&plain(&[quick("a", CLOUD), quick("b", CLOUD)]))?;
+    let mut apply = lab.start(&format!("{APPLY} --rerun a"));
+    apply.until("to create nav-a")?;
+    lab.cloud.add(foreign_job("nav-b").with(owned_by(&manager)))?;
+    wait_until("the early Job to go", || Ok(lab.cloud.jobs().is_empty()))?;
+
+    drop(stopped);
+    let _operator = Operator::start(&lab.cloud, lab.namespace, Operator::FIXED)?;
+    apply.end().exits(0);
+    assert!(lab.cloud.ran().ends_with("a b"), "{}", lab.cloud.ran());
+    assert_eq!(lab.cloud.job_writes(), ["delete nav-a", "delete nav-b"]);
     Ok(())
 }

@@ -63,6 +63,8 @@ pub struct Memory {
     seen: HashSet<Name>,
     /// Jobs whose creation it has asked for.
     created: HashSet<Name>,
+    /// Replaced Jobs that an operator has run again to their end.
+    redone: HashSet<Name>,
 }
 
 impl Part {
@@ -108,7 +110,7 @@ impl Part {
             Way::Direct { base, ledger, scripts } => {
                 self.direct(base.as_deref(), ledger, scripts.as_ref(), site, memory)
             }
-            Way::Operated { spec, operator, .. } => self.operated(spec, operator, site),
+            Way::Operated { spec, operator, .. } => self.operated(spec, operator, site, memory),
         }
     }
 
@@ -237,7 +239,7 @@ impl Part {
         }
     }
 
-    fn operated(&self, spec: &Spec, operator: &Operator, site: Site) -> Move {
+    fn operated(&self, spec: &Spec, operator: &Operator, site: Site, memory: &mut Memory) -> Move {
         let stored = site.get::<Manager>(&self.build);
         let Some(manager) = stored.filter(|manager| spec.is_stored_in(manager)) else {
             return match self.writes.iter().find(|write| write.object.kind == Manager::KIND) {
@@ -282,6 +284,20 @@ impl Part {
             .iter()
             .filter(|step| !matches!(step.action, Action::Skip | Action::Delete))
             .collect_vec();
+        // Between getting a new step and losing the Jobs to rerun, the operator sees that step as due.
+        let mut is_early = false;
+        for step in &local {
+            match (step.action, job_of(&step.job)) {
+                (Action::Create, Some(job)) if is_early => {
+                    return Move::Write(Write::delete(job.handle()));
+                }
+                (Action::Replace, Some(job)) if job.progress() == Progress::Succeeded => {
+                    memory.redone.insert(step.job.clone());
+                }
+                (Action::Replace, _) => is_early |= !memory.redone.contains(&step.job),
+                _ => {}
+            }
+        }
         let pending = local.iter().enumerate().find_map(|(index, step)| match job_of(&step.job) {
             Some(job) => follow(job, index, local.len(), &self.build, site),
             None => Some(Move::Wait(format!(

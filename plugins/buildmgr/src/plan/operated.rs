@@ -42,6 +42,7 @@ pub(super) fn plan(
         .get::<ConfigMap>(&scripts_name(build))
         .filter(|map| stored.is_some_and(|manager| map.is_owned_by(manager)));
     let (mut rows, mut doomed, mut rerun) = (Vec::new(), Vec::new(), None);
+    let is_replaced = |row: &Planned| row.action == Action::Replace;
     for step in &spec.steps {
         let job = jobs.iter().find(|job| *job.name() == job_name(build, &step.name));
         rerun = rerun.or((subject.is_rerun(step) && local.contains(&step)).then_some(&step.name));
@@ -54,7 +55,12 @@ pub(super) fn plan(
                 remarks.warn("stray-job", &job.map_or(subject.object(), |job| job.reference()), format!("The Job {name} is a stray on {cluster}, and is deleted. What it wrote to the volumes remains."));
                 (Action::Delete, format!("it is a stray: {reason}"))
             }
-            (_, None, _) => (Action::Create, "the operator creates it".into()),
+            (_, None, _) => {
+                if let Some(first) = rerun.filter(|_| rows.iter().any(is_replaced)) {
+                    remarks.warn("step-may-start-early", &subject.object(), format!("The operator may start {} before {first} has run again. Its Job is then deleted, and runs again in its turn.", step.name));
+                }
+                (Action::Create, "the operator creates it".into())
+            }
             (_, _, Some(first)) if *first == step.name => {
                 (Action::Replace, "--rerun names it".into())
             }
