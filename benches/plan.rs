@@ -66,9 +66,7 @@ fn measure(count: usize) -> Result<Duration> {
     fs::write(folder.path().join("build.json"), build.to_string())?;
     let mut plan = Command::new(env!("CARGO_BIN_EXE_kubectl-buildmgr"));
     plan.env_clear().env("KUBECONFIG", "kubeconfig").current_dir(&folder);
-    // A real cluster has one authority of its own. Without it, each client loads all the system's.
-    fs::write(folder.path().join("ca.crt"), unstuck_harness::unused_authority()?)?;
-    plan.env("SSL_CERT_FILE", "ca.crt");
+
     plan.args(["plan", "-f", "build.json", "-o", "json"]);
 
     let mut times = Vec::new();

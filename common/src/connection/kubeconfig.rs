@@ -241,6 +241,8 @@ fn for_server(server: &str, cluster: &Cluster, user: &AuthInfo) -> Result<Config
                 redact::text(server)
             ))
         })?;
+    // Loading the system's authorities takes longer than a request, and here none is consulted.
+    let roots = roots.or_else(|| (insecure || url.scheme_str() == Some("http")).then(Vec::new));
     let mut config = Config::new(url);
     (config.root_cert, config.accept_invalid_certs) = (roots, insecure);
     config.tls_server_name = given(&cluster.tls_server_name);

@@ -43,9 +43,34 @@ pub fn print<T: Render>(report: &Report<T>, flags: &OutputFlags) -> Result<(), P
         }
         Format::Json => serde_json::to_string_pretty(report).map_err(io::Error::from)? + "\n",
         Format::Yaml => yaml::to_string(report).map_err(io::Error::other)?,
-        Format::Name => report.body.names().iter().map(|name| one_line(name) + "\n").collect(),
+        Format::Name => names(report),
     };
     write(&text, flags.color).map(drop)
+}
+
+/// One report of a watch: a line of JSON, a YAML document, or text under the time of the change.
+pub fn frame<T: Render>(
+    report: &Report<T>,
+    flags: &OutputFlags,
+    is_first: bool,
+) -> Result<String, PrintError> {
+    Ok(match flags.output {
+        Format::Json => serde_json::to_string(report).map_err(io::Error::from)? + "\n",
+        Format::Yaml => format!("---\n{}", yaml::to_string(report).map_err(io::Error::other)?),
+        Format::Name => names(report),
+        Format::Text | Format::Wide => {
+            let mut page = Page::for_stdout(flags);
+            if !is_first {
+                page.time_of_change();
+            }
+            T::text(report, &mut page);
+            page.finish()
+        }
+    })
+}
+
+fn names<T: Render>(report: &Report<T>) -> String {
+    report.body.names().iter().map(|name| one_line(name) + "\n").collect()
 }
 
 /// Writes to stdout. A reader that has left, such as `head`, is no error, and gives `false`.

@@ -164,6 +164,12 @@ impl Page {
         }
     }
 
+    /// Opens what a watch has to add.
+    pub fn time_of_change(&mut self) {
+        self.verbatim(&[]);
+        self.say(0, Tone::Faint, jiff::Timestamp::now().strftime("At %H:%M:%S UTC").to_string());
+    }
+
     /// Ends a block with one empty line.
     pub fn gap(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {

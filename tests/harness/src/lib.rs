@@ -38,6 +38,6 @@ mod wait;
 pub mod worker;
 
 pub use api::{Api, ApiError};
-pub use pki::{ClientCertificate, unused_authority};
+pub use pki::ClientCertificate;
 pub use plane::{Builder, ControlPlane};
 pub use wait::{wait_for, wait_until, wait_within};

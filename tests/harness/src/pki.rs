@@ -55,11 +55,6 @@ impl Authority {
     }
 }
 
-/// The certificate, in PEM, of an authority that has signed nothing.
-pub fn unused_authority() -> Result<String> {
-    Ok(Authority::new()?.pem())
-}
-
 fn subject(name: &str, hosts: &[&str]) -> Result<CertificateParams> {
     let hosts: Vec<_> = hosts.iter().map(|host| host.to_string()).collect();
     let mut params = CertificateParams::new(hosts)?;

@@ -3,12 +3,11 @@
 use std::{path::PathBuf, time::Duration};
 
 use itertools::Itertools;
-use jiff::Timestamp;
+
 use unstuck_common::{
     Name, dump,
     exit::Outcome,
-    flags::Format,
-    output::{self, Page, Render, Tone, yaml},
+    output,
     report::Report,
     snapshot::{Clock, Snapshot},
 };
@@ -210,12 +209,14 @@ pub async fn run(cli: &Cli, name: Option<&Name>, watch: bool) -> Fallible<Outcom
         return Ok(outcome(&last, remarks, &clusters, cli));
     }
     let following = async {
-        let mut is_read = output::write(&news(&last, true, cli)?, cli.output.color)?;
+        let mut is_read =
+            output::write(&output::frame(&last, &cli.output, true)?, cli.output.color)?;
         while is_read {
             tokio::time::sleep(POLL).await;
             let (now, said) = report(&scope, &clusters, cli).await?;
             if gist(&now) != gist(&last) {
-                is_read = output::write(&news(&now, false, cli)?, cli.output.color)?;
+                is_read =
+                    output::write(&output::frame(&now, &cli.output, false)?, cli.output.color)?;
             }
             (last, remarks) = (now, said);
         }
@@ -239,23 +240,4 @@ fn gist(report: &Report<Status>) -> String {
         )
     });
     format!("{:?} {:?} {:?}", steps.collect_vec(), report.findings, report.unchecked)
-}
-
-fn news(report: &Report<Status>, is_first: bool, cli: &Cli) -> Fallible<String> {
-    Ok(match cli.output.output {
-        Format::Json => serde_json::to_string(report)? + "\n",
-        Format::Yaml => format!("---\n{}", yaml::to_string(report)?),
-        Format::Name => {
-            report.body.names().iter().map(|name| output::one_line(name) + "\n").collect()
-        }
-        Format::Text | Format::Wide => {
-            let mut page = Page::for_stdout(&cli.output);
-            if !is_first {
-                page.verbatim(&[]);
-                page.say(0, Tone::Faint, Timestamp::now().strftime("At %H:%M:%S UTC").to_string());
-            }
-            Status::text(report, &mut page);
-            page.finish()
-        }
-    })
 }

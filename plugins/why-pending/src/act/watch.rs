@@ -3,11 +3,11 @@
 use std::{error::Error, ops::ControlFlow};
 
 use itertools::Itertools;
-use jiff::Timestamp;
+
 use unstuck_common::{
     exit::Outcome,
     flags::{Format, OutputFlags},
-    output::{self, Page, Render, Tone, yaml},
+    output::{self, Page, Render, Tone},
     report::{Finding, Severity},
     source::{self, Source},
 };
@@ -16,7 +16,6 @@ use crate::{
     analysis::{self, Analysis},
     query::Query,
     render,
-    report::Body,
 };
 
 pub fn run(source: &Source, flags: &OutputFlags, query: &Query) -> Result<Outcome, Box<dyn Error>> {
@@ -86,10 +85,11 @@ fn news(
     }
     let mut page = Page::for_stdout(flags);
     match (flags.output, last) {
-        (Format::Json, _) => return Ok(serde_json::to_string(report)? + "\n"),
-        (Format::Yaml, _) => return Ok(format!("---\n{}", yaml::to_string(report)?)),
-        (Format::Name, _) => {
-            let known = last.map_or(Vec::new(), |last| last.report.body.names());
+        (Format::Json | Format::Yaml, _) | (_, None) => {
+            return Ok(output::frame(report, flags, true)?);
+        }
+        (Format::Name, Some(last)) => {
+            let known = last.report.body.names();
             return Ok(report
                 .body
                 .names()
@@ -98,10 +98,9 @@ fn news(
                 .map(|name| output::one_line(name) + "\n")
                 .collect());
         }
-        (_, None) => Body::text(report, &mut page),
+
         (_, Some(last)) => {
-            page.verbatim(&[]);
-            page.say(0, Tone::Faint, Timestamp::now().strftime("At %H:%M:%S UTC").to_string());
+            page.time_of_change();
             let is_open = |old: &Finding| {
                 report
                     .findings
