@@ -4,5 +4,6 @@ mod completions;
 mod connection;
 mod docs;
 mod fake_server;
+mod rebalance;
 mod run;
 mod why_pending;

@@ -23,6 +23,7 @@ pub mod assets;
 pub mod custom;
 pub mod fleet;
 pub mod incident;
+pub mod karmada;
 pub mod kubelet;
 pub mod objects;
 pub mod oracle;

@@ -149,10 +149,7 @@ pub fn of(
 
 fn closing(draft: &Draft, examined: usize, scope: &Scope) -> String {
     let workloads = &draft.body.workloads;
-    let place = scope
-        .namespace
-        .as_ref()
-        .map_or("in any namespace".into(), |name| format!("in namespace {name}"));
+    let place = scope.place();
     let moving = workloads
         .iter()
         .filter(|workload| {
@@ -243,14 +240,16 @@ impl<'a> Case<'a> {
         each.filter(|(_, lost)| *lost > 0)
     }
 
-    /// The old replicas go at once, so only those that stay where they are count, and only in
-    /// clusters that are ready.
+    /// The old replicas go at once, so only those that are ready and stay where they are count,
+    /// and only in clusters that are ready.
     pub fn availability(&self) -> Option<Availability> {
         let ready = || self.before.keys().filter(|cluster| !self.unready.contains(cluster));
         let kept = |placement: &Placement| {
             ready()
                 .map(|cluster| {
-                    self.weight(&self.before, cluster).min(self.weight(placement, cluster))
+                    let staying =
+                        self.weight(&self.before, cluster).min(self.weight(placement, cluster));
+                    self.binding.ready_on(cluster).map_or(staying, |ready| staying.min(ready))
                 })
                 .sum()
         };

@@ -59,8 +59,6 @@ fn in_members(binding: &Binding) -> (Stage, String) {
     let spec = &binding.spec;
     let status =
         |name| binding.status.aggregated_status.iter().find(|member| member.cluster_name == name);
-    let has_counts = matches!(spec.resource.kind.as_str(), "Deployment" | "StatefulSet")
-        && spec.resource.api_version.starts_with("apps/");
     let unapplied = spec.clusters.iter().filter_map(|target| match status(target.name.clone()) {
         Some(member) if member.applied => None,
         Some(member) if !member.applied_message.is_empty() => {
@@ -80,13 +78,8 @@ fn in_members(binding: &Binding) -> (Stage, String) {
     }
     let unhealthy = spec.clusters.iter().filter_map(|target| {
         let (member, wanted) = (status(target.name.clone())?, u64::from(target.replicas));
-        let ready = member
-            .status
-            .ready_replicas
-            .as_u64()
-            .or(member.status.available_replicas.as_u64())
-            .unwrap_or(0);
-        match has_counts
+        let ready = binding.ready_on(&target.name).unwrap_or(0);
+        match binding.has_counts()
             && (ready != wanted || member.status.replicas.as_u64().unwrap_or(0) != wanted)
         {
             true => Some(format!("{} ({ready} of {wanted} ready)", target.name)),

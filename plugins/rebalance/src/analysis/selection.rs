@@ -176,6 +176,12 @@ impl Scope {
         }
     }
 
+    pub fn place(&self) -> String {
+        self.namespace
+            .as_ref()
+            .map_or("in any namespace".into(), |name| format!("in namespace {name}"))
+    }
+
     pub fn has(&self, namespace: &Name) -> bool {
         self.namespace.as_ref().is_none_or(|own| own == namespace)
     }

@@ -111,11 +111,26 @@ impl Session<'_> {
             true => self.rebalancer(&batch.name)?.ok_or_else(|| {
                 format!("the rebalancer {} is gone; run the command again", batch.name)
             })?,
-            false => {
-                let Some(created) = self.create(batch)? else { return Ok(()) };
-                created
-            }
+            false => match self.create(batch) {
+                Ok(Some(created)) => created,
+                Ok(None) => return Ok(()),
+                Err(error) => {
+                    // A request that was cut short may have been carried out all the same.
+                    let is_open = error
+                        .downcast_ref::<source::Error>()
+                        .is_some_and(|error| error.code().is_none());
+                    if is_open && let Ok(Some(created)) = self.rebalancer(&batch.name) {
+                        self.take_on(&created, batch);
+                    }
+                    return Err(error);
+                }
+            },
         };
+        self.take_on(&rebalancer, batch);
+        Ok(())
+    }
+
+    fn take_on(&self, rebalancer: &Rebalancer, batch: &mut Batch) {
         let (mut note, at) = (
             rebalancer.note().unwrap_or_default(),
             rebalancer.metadata.created.unwrap_or_default(),
@@ -131,8 +146,7 @@ impl Session<'_> {
         batch.expiring = batch
             .ttl
             .or(rebalancer.ttl().map(|ttl| ttl.unsigned_abs()))
-            .map(|ttl| Expiring::new(&rebalancer, ttl, self.cli.karmada_version));
-        Ok(())
+            .map(|ttl| Expiring::new(rebalancer, ttl, self.cli.karmada_version));
     }
 
     /// `None` in a dry run.
@@ -393,6 +407,14 @@ impl Session<'_> {
         let snapshot = self.bindings(&batch.entries).ok();
         for (workload, (_, at)) in &batch.started {
             let binding = snapshot.as_ref().and_then(|snapshot| Binding::of(workload, snapshot));
+            let has_trigger =
+                binding.is_none_or(|binding| binding.spec.reschedule_triggered_at >= Some(*at));
+            let entry = draft.body.workloads.iter_mut().find(|entry| entry.object() == *workload);
+            match entry.filter(|entry| matches!(entry.result, Stage::Planned | Stage::Requested)) {
+                Some(entry) if has_trigger => entry.result = Stage::Triggered,
+                Some(entry) if batch.has_rebalancer => entry.result = Stage::Requested,
+                _ => {}
+            }
             let is_told = draft.findings.iter().any(|finding| {
                 finding.object == *workload
                     && !finding.remedies.is_empty()

@@ -9,13 +9,14 @@ use unstuck_common::{
     exit::Outcome,
     objects::Object,
     output::words,
+    report::{Finding, ObjectRef, Risk, Severity},
     snapshot::{Needs, Request, Snapshot},
 };
 
 use super::{Fallible, Session};
 use crate::{
     analysis::{
-        lifetime,
+        Hints, lifetime,
         selection::{Scope, Selection},
     },
     cli::Workloads,
@@ -88,7 +89,7 @@ impl Session<'_> {
     pub fn cancel(&self, given: &Workloads) -> Fallible<Outcome> {
         let chosen = self.choose(given)?;
         let Open { snapshot, mut draft, rebalancers } =
-            self.analyse(|snapshot| Open::of(snapshot, &chosen.scope))?;
+            self.analyse(|snapshot| Open::of(snapshot, &chosen.scope, &self.hints))?;
         draft.unchecked.extend(chosen.unchecked.clone());
         draft.findings.extend(lifetime::overdue(&snapshot, &self.hints));
         draft.body.deleted = Some(Vec::new());
@@ -100,12 +101,28 @@ impl Session<'_> {
             );
         let writes = rebalancers
             .iter()
-            .map(|name| format!("delete {} {name}", Rebalancer::KIND.name))
+            .filter_map(|name| snapshot.named::<Rebalancer>(name))
+            .map(|rebalancer| {
+                let open = rebalancer.spec.workloads.iter();
+                let open = open.filter(|entry| rebalancer.result_of(entry).is_none());
+                format!(
+                    "delete {} {}, which has yet to trigger {}",
+                    Rebalancer::KIND.name,
+                    rebalancer.name(),
+                    words::and(open.map(Entry::workload).unique())
+                )
+            })
             .chain(triggers)
             .collect_vec();
         if writes.is_empty() {
             draft.body.closing = if draft.failures.is_empty() {
-                "No trigger is pending, and no rebalancer of ours is unfinished.".into()
+                let place = match chosen.scope.selection {
+                    Selection::All => chosen.scope.place(),
+                    _ => "for those workloads".into(),
+                };
+                format!(
+                    "No trigger is pending {place}, and no rebalancer of ours is about to set one."
+                )
             } else {
                 String::new()
             };
@@ -182,7 +199,7 @@ struct Open {
 }
 
 impl Open {
-    fn of(snapshot: &Snapshot, scope: &Scope) -> Result<Self, Needs> {
+    fn of(snapshot: &Snapshot, scope: &Scope, hints: &Hints) -> Result<Self, Needs> {
         let all = Request::list::<Rebalancer>(None);
         snapshot.require(scope.needs().iter().chain([&all]))?;
         let mut draft = Draft::default();
@@ -194,18 +211,21 @@ impl Open {
                 .map(|gap| gap.so("an unfinished one may set its triggers again")),
         );
         let is_chosen = |entry: &Entry| match scope.selection {
-            Selection::All => scope.has(&entry.namespace) || entry.namespace.is_empty(),
+            Selection::All => scope.has(&entry.namespace),
             _ => bindings.iter().any(|binding| binding.workload() == entry.workload()),
         };
         let is_open = |rebalancer: &&Arc<Rebalancer>| {
-            rebalancer.note().is_some()
-                && rebalancer
-                    .spec
-                    .workloads
-                    .iter()
-                    .any(|entry| rebalancer.result_of(entry).is_none() && is_chosen(entry))
+            rebalancer
+                .spec
+                .workloads
+                .iter()
+                .any(|entry| rebalancer.result_of(entry).is_none() && is_chosen(entry))
         };
-        let unfinished = snapshot.all::<Rebalancer>().filter(is_open).collect_vec();
+        let (unfinished, foreign): (Vec<_>, Vec<_>) = snapshot
+            .all::<Rebalancer>()
+            .filter(is_open)
+            .partition(|rebalancer| rebalancer.note().is_some());
+        draft.findings.extend(foreign.iter().map(|rebalancer| left(rebalancer, hints)));
         draft.body.rebalancers = unfinished
             .iter()
             .map(|rebalancer| lifetime::standing(rebalancer, snapshot.clock.map(|clock| clock.now)))
@@ -230,4 +250,18 @@ impl Open {
             rebalancers: unfinished.iter().map(|rebalancer| rebalancer.name().clone()).collect(),
         })
     }
+}
+
+fn left(rebalancer: &Rebalancer, hints: &Hints) -> Finding {
+    let name = rebalancer.name();
+    let message = format!(
+        "The rebalancer {name} is not ours, so it is left, and can still set its triggers."
+    );
+    Finding::new("rebalancer-left", Severity::Warning, ObjectRef::to(rebalancer), message)
+        .with_command(
+            format!("delete:{name}"),
+            "Delete it.",
+            Risk::Safe,
+            hints.kubectl(&["delete", "workloadrebalancer", name]),
+        )
 }

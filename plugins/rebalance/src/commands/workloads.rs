@@ -38,6 +38,10 @@ impl Session<'_> {
             )
             .into());
         }
+        if self.cli.scope.all_namespaces && !given.targets.is_empty() {
+            let text = "a name could mean a workload in each namespace; give -n instead of -A";
+            return Err(UsageError(text.into()).into());
+        }
         let mut chosen = Chosen {
             scope: Scope { namespace, selection: Selection::All },
             unchecked: Vec::new(),

@@ -103,6 +103,22 @@ impl Binding {
         }
     }
 
+    /// Whether its members report `replicas` and `readyReplicas` as a Deployment does.
+    pub fn has_counts(&self) -> bool {
+        let resource = &self.spec.resource;
+        matches!(resource.kind.as_str(), "Deployment" | "StatefulSet")
+            && resource.api_version.starts_with("apps/")
+    }
+
+    /// The replicas that a member reports as ready, if it reports any counts.
+    pub fn ready_on(&self, cluster: &Name) -> Option<u64> {
+        let mut members = self.status.aggregated_status.iter();
+        let counts = &members.find(|member| member.cluster_name == *cluster)?.status;
+        let ready = counts.ready_replicas.as_u64().or(counts.available_replicas.as_u64());
+        // A count of zero is left out.
+        ready.or(counts.replicas.as_u64().map(|_| 0)).filter(|_| self.has_counts())
+    }
+
     pub fn placement(&self) -> Placement {
         self.spec.clusters.iter().map(|target| (target.name.clone(), target.replicas)).collect()
     }

@@ -155,3 +155,34 @@ impl Rebalancer {
         self.finished()?.checked_add(self.ttl()?).ok()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use unstuck_common::objects::Pool;
+
+    use super::*;
+
+    /// What a release has stored must open in every later one, so this is never rewritten.
+    const FORMAT_1: &str = include_str!("../../fixtures/rebalancer-1.json");
+
+    fn note(json: &str) -> Option<Note> {
+        Rebalancer::decode(json, &mut Pool::default()).unwrap().note()
+    }
+
+    #[test]
+    fn a_note_in_format_1_is_read() {
+        let note = note(FORMAT_1).unwrap();
+        assert!(note.is_armed && note.is_confirmed);
+        let before = Before {
+            clusters: [("member2".into(), 6)].into(),
+            last_scheduled: "2026-12-25T04:11:43Z".parse().ok(),
+            had_failed: true,
+        };
+        assert_eq!(note.before, [("Deployment shop/web".into(), before)].into());
+    }
+
+    #[test]
+    fn a_note_in_a_later_format_is_not_ours() {
+        assert_eq!(note(&FORMAT_1.replace(r#"version\":1"#, r#"version\":2"#)), None);
+    }
+}

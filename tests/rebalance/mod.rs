@@ -1,0 +1,12 @@
+//! `kubectl rebalance`, on a real API server with stand-ins for Karmada, and on dumps.
+
+mod chores;
+mod dangers;
+mod dumps;
+mod naming;
+mod predictions;
+mod running;
+mod scale;
+mod stage;
+mod stand_ins;
+mod ttl;

@@ -1,0 +1,87 @@
+//! The plugin against what Karmada's real scheduler and controller did.
+
+use serde_json::{Value, json};
+
+use super::{
+    dumps::{alone, captured, members, placement, plan},
+    stage::{finding, results},
+};
+use crate::run::{Run, column};
+
+#[test]
+fn each_captured_pair_is_predicted() {
+    for (pair, code) in [
+        ("binding", 0),
+        ("binding-affinities", 0),
+        ("binding-noclusterfit", 3),
+        ("clusterbinding", 0),
+    ] {
+        let (before, after) =
+            (captured(&format!("{pair}-before")), captured(&format!("{pair}-after")));
+        let report = plan(&before, &members(), "--karmada-version 1.12.1").exits(code).json();
+        let workload = &report["workloads"][0];
+        assert_eq!(workload["before"], placement(&before), "{pair}");
+        assert_eq!(workload["predicted"], placement(&after), "{pair}");
+        assert_eq!(workload["alternatives"], Value::Null, "{pair}");
+    }
+}
+
+#[test]
+fn failures_are_predicted_in_the_words_of_the_scheduler() {
+    for (name, code) in [
+        ("binding-noclusterfit-after", "no-cluster-fits"),
+        ("binding-not-enough-capacity", "too-little-room"),
+    ] {
+        let binding = captured(name);
+        let report = plan(&binding, &members(), "--karmada-version 1.12.1").exits(3).json();
+        let said = binding["status"]["conditions"][0]["message"].as_str().unwrap_or_default();
+        assert!(finding(&report, code)["message"].to_string().contains(said), "{report:#}");
+    }
+}
+
+#[test]
+fn without_a_release_every_outcome_is_given() {
+    let binding = captured("binding-affinities-before");
+    let report = plan(&binding, &members(), "").exits(3).json();
+    assert_eq!(report["workloads"][0]["alternatives"], json!([{"member2": 6}, {"member1": 6}]));
+    finding(&report, "availability-low");
+}
+
+fn status(files: &[&str]) -> Value {
+    let from = files.iter().map(|name| format!(" --from examples/rebalance/captured/{name}.yaml"));
+    let args = format!("status -o json --now 2026-12-25T05:00:00Z{}", from.collect::<String>());
+    alone(&args).run().json()
+}
+
+#[test]
+fn each_captured_rebalancer_has_its_state() {
+    for (name, state) in [
+        ("many", "finished"),
+        ("no-controller", "unanswered"),
+        ("retrying", "retrying"),
+        ("edited-retrying", "retrying"),
+        ("edited-2-after", "finished"),
+        ("odd-references", "finished"),
+        ("ttl-bug", "expired"),
+        ("ttl-zero-bug", "expired"),
+    ] {
+        let report = status(&[&format!("rebalancer-{name}")]);
+        assert_eq!(column(&report["rebalancers"], "state"), [state], "{name}");
+    }
+}
+
+#[test]
+fn successful_is_not_taken_for_rescheduled() {
+    assert_eq!(results(&status(&["rebalancer-ttl-bug", "binding-triggered"])), ["triggered"]);
+    assert_eq!(results(&status(&["rebalancer-ttl-bug", "binding-after"])), ["rescheduled"]);
+    finding(&status(&["binding-noclusterfit-after"]), "reschedule-failed");
+    finding(&status(&["rebalancer-no-binding"]), "binding-not-found");
+}
+
+#[test]
+fn the_example_fleet_has_a_move_and_a_refusal() {
+    let report = alone("plan --from examples/rebalance/fleet.yaml -o json").run().exits(3).json();
+    assert_eq!(column(&report["workloads"], "name"), ["checkout", "web"]);
+    assert_eq!(results(&report), ["refused", "planned"]);
+    alone("--all --yes --from examples/rebalance/fleet.yaml").run().exits(2);
+}
