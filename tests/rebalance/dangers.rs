@@ -56,6 +56,17 @@ fn losing_replicas() {
 }
 
 #[test]
+fn force_is_not_offered_where_it_cannot_help() {
+    let ran = plan(
+        &captured("binding-noclusterfit-before").with(json!({"spec": {"schedulerName": "other"}})),
+        &roomy(),
+        "",
+    )
+    .exits(3);
+    assert!(ran.stdout.contains("even with --force") && !ran.stdout.contains("add --force"));
+}
+
+#[test]
 fn replicas_that_are_not_ready_do_not_count_as_available() {
     let status = |ready: [u32; 2]| {
         let member = |name, ready| json!({"clusterName": name, "applied": true, "status": {"replicas": 3, "readyReplicas": ready}});

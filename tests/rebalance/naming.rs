@@ -29,10 +29,10 @@ fn workloads_are_named_as_in_kubectl() -> Result<()> {
     let role = workload("rbac.authorization.k8s.io/v1", "ClusterRole", "", "system:demo");
     scene.bind(&binding(&role, json!({}), &[("member1", 0)]))?;
     custom::install(scene.plane, "example.com", "v1", "Proxy")?;
-    let short = json!({"spec": {"names": {"shortNames": ["px"]}}});
-    scene.plane.patch(&format!("{DEFINITIONS}/proxies.example.com"), &short)?;
     let edge = item("example.com/v1", "Proxy", "shop", "edge");
     scene.plane.create(&edge.with(json!({"metadata": {"labels": {"tier": "front"}}})))?;
+    let short = json!({"spec": {"names": {"shortNames": ["px"]}}});
+    scene.plane.patch(&format!("{DEFINITIONS}/proxies.example.com"), &short)?;
     let proxy = workload("example.com/v1", "Proxy", "shop", "edge");
     scene.bind(&binding(&proxy, json!({}), &[("member1", 0)]))?;
 

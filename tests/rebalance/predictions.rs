@@ -83,5 +83,11 @@ fn the_example_fleet_has_a_move_and_a_refusal() {
     let report = alone("plan --from examples/rebalance/fleet.yaml -o json").run().exits(3).json();
     assert_eq!(column(&report["workloads"], "name"), ["checkout", "web"]);
     assert_eq!(results(&report), ["refused", "planned"]);
+    alone("plan --from examples/rebalance/fleet.yaml")
+        .run()
+        .says("shop/checkout: refused; it would be on no cluster")
+        .says("1 of 3 workloads would move, and 1 is refused.");
+    // A namespace that the dump does not cover is unknown, not empty.
+    alone("plan -n other --from examples/rebalance/fleet.yaml").run().exits(1);
     alone("--all --yes --from examples/rebalance/fleet.yaml").run().exits(2);
 }

@@ -3,15 +3,16 @@
 use anyhow::Result;
 use serde_json::json;
 use unstuck_harness::{
+    ControlPlane,
     karmada::{
         Controller, clock,
         objects::{binding, cluster, dynamic, weighted},
     },
-    objects::{Edit, location},
+    objects::{Edit, item, location},
     wait_until,
 };
 
-use super::stage::{Scene, Stage, balanced, finding, plays, results};
+use super::stage::{Running, Scene, Stage, balanced, finding, plays, results};
 use crate::run::column;
 
 #[test]
@@ -33,6 +34,7 @@ fn a_run_is_seen_through() -> Result<()> {
             refusals_write_nothing,
             dry_runs_write_nothing,
             a_forced_failure_gives_the_reason,
+            with_rights_to_one_namespace,
         ],
     )
 }
@@ -137,7 +139,7 @@ fn timed_out_and_cancelled(scene: &Scene) -> Result<()> {
 }
 
 /// Starts on `a`, `b` and `c`, two at a time, and holds the first two short of health.
-fn first_batch(scene: &Scene) -> Result<super::stage::Running> {
+fn first_batch(scene: &Scene) -> Result<Running> {
     scene.change(|conduct| conduct.members_paused = true);
     ["a", "b", "c"].into_iter().try_for_each(|name| scene.add(name))?;
     let running = scene.spawn("--all --max-parallel 2")?;
@@ -237,5 +239,25 @@ fn a_forced_failure_gives_the_reason(scene: &Scene) -> Result<()> {
     assert!(message.contains("available replicas 100 are not enough"), "{message}");
     scene.remedy(&report, "reschedule-failed")?.exits(0);
     assert!(!scene.is_triggered("big")?);
+    Ok(())
+}
+
+fn with_rights_to_one_namespace(scene: &Scene) -> Result<()> {
+    scene.add("web")?;
+    let rbac = |kind| item("rbac.authorization.k8s.io/v1", kind, &scene.name, "edit");
+    let rule = json!({"apiGroups": ["work.karmada.io"], "resources": ["resourcebindings"], "verbs": ["get", "patch"]});
+    scene.plane.create(&rbac("Role").with(json!({"rules": [rule]})))?;
+    let subject = json!({"kind": "User", "name": ControlPlane::LIMITED_USER});
+    let grant = json!({"subjects": [subject], "roleRef": {"kind": "Role", "name": "edit"}});
+    scene.plane.create(&rbac("RoleBinding").with(grant))?;
+    let (token, path) = (scene.plane.limited_token(), location(&scene.binding("web")?));
+    wait_until("the role", || Ok(scene.plane.with_token(token).get(&path).is_ok()))?;
+
+    let args = format!("deployment/web --token {token}");
+    finding(&scene.report(&args, 3), "availability-unknown");
+    let ran = scene.run(&format!("{args} --force --yes")).exits(1);
+    assert!(ran.stderr.contains("--direct"), "{ran:?}");
+    let report = scene.report(&format!("{args} --force --direct"), 0);
+    assert_eq!(report["workloads"][0]["after"], balanced());
     Ok(())
 }

@@ -3,7 +3,10 @@
 use anyhow::{Context, Result};
 use serde_json::json;
 use unstuck_harness::{
-    karmada::{Controller, clock, objects::rebalancer},
+    karmada::{
+        Controller, clock,
+        objects::{binding, dynamic, rebalancer},
+    },
     wait_for, wait_until,
 };
 
@@ -25,6 +28,7 @@ fn a_ttl_holds_under_either_controller() -> Result<()> {
             interrupted_before_the_finish,
             deleted_from_the_client,
             interrupted_after_the_edit,
+            a_failure_is_told_at_once,
         ],
     )
 }
@@ -140,7 +144,7 @@ fn deleted_from_the_client(scene: &Scene) -> Result<()> {
     by_hand(scene, None)?;
     scene.change(|conduct| conduct.controller = Controller::Absent);
     let ran = scene.run("ttl @ 1 --yes").exits(0);
-    assert!(ran.stderr.contains("deleted from here"), "{ran:?}");
+    assert!(ran.stderr.contains("deleted from here") && !ran.stderr.contains("is safe"), "{ran:?}");
     assert!(expires(scene, 1)?);
     Ok(())
 }
@@ -154,5 +158,12 @@ fn interrupted_after_the_edit(scene: &Scene) -> Result<()> {
     })?;
     finding(&running.interrupt()?.exits(1).json(), "trigger-pending");
     assert!(!expires(scene, 5)?, "the controller's timer must do it");
+    Ok(())
+}
+
+fn a_failure_is_told_at_once(scene: &Scene) -> Result<()> {
+    scene.bind(&binding(&scene.workload("big"), dynamic(&["member1"]), &[("member2", 500)]))?;
+    scene.run("deployment/big --name @ --ttl 2m --force --yes").exits(3).says("expires at");
+    assert_eq!(scene.finished()?["metadata"]["generation"], 2);
     Ok(())
 }

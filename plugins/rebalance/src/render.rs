@@ -107,14 +107,21 @@ fn gist(workload: &Workload) -> String {
             "nothing moved".into()
         }
         _ if !matches!(workload.result, Stage::Planned | Stage::Refused) => String::new(),
-        (Some(0), _) if workload.alternatives.is_empty() => {
-            if workload.predicted == workload.before {
-                "nothing would move"
-            } else {
-                "it only gains"
-            }
-            .into()
+        (_, Some(percent)) if !workload.alternatives.is_empty() => {
+            format!(
+                "{} possible placements, lowest availability {percent}%",
+                workload.alternatives.len()
+            )
         }
+        _ if workload.predicted.as_ref().is_some_and(Placement::is_empty) => {
+            "it would be on no cluster".into()
+        }
+        (Some(0), _) => if workload.predicted == workload.before {
+            "nothing would move"
+        } else {
+            "it only gains"
+        }
+        .into(),
         (Some(moves), Some(percent)) if is_whole => format!(
             "it leaves {}, lowest availability {percent}%",
             words::count(moves as usize, "cluster")
@@ -143,10 +150,11 @@ fn bars(workload: &Workload, page: &mut Page) {
         ],
     );
     let is_planned = workload.after.is_none();
+    let is_over = workload.result == Stage::Failed || workload.result >= Stage::Rescheduled;
     let columns = [
         (if is_planned { "now" } else { "before" }, &workload.before),
         ("predicted", &workload.predicted),
-        (if workload.before.is_some() { "after" } else { "now" }, &workload.after),
+        (if is_over && workload.before.is_some() { "after" } else { "now" }, &workload.after),
     ];
     let columns = columns
         .iter()

@@ -47,13 +47,16 @@ pub(super) fn of(case: &Case) -> Vec<Finding> {
         copies,
         stranded,
     ];
-    let dangers = match ignored(case.binding) {
+    let dangers: Vec<_> = match ignored(case.binding) {
         Some(danger @ ("no-policy", ..)) => vec![danger],
         other => other.into_iter().chain(checks.iter().filter_map(|check| check(case))).collect(),
     };
+    let is_forbidden = dangers.iter().any(|(_, weight, _)| matches!(weight, Weight::Forbids));
     let findings = dangers.into_iter().map(|(code, weight, clause)| {
         let (severity, verdict) = match weight {
             Weight::Warns => (Severity::Warning, None),
+            // What --force does about this one is beside the point.
+            Weight::Refuses if is_forbidden => (Severity::Warning, None),
             Weight::Refuses if case.limits.force => {
                 (Severity::Warning, Some("It goes ahead under --force."))
             }

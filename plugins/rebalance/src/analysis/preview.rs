@@ -152,6 +152,7 @@ fn closing(draft: &Draft, examined: usize, scope: &Scope) -> String {
     let place = scope.place();
     let moving = workloads
         .iter()
+        .filter(|workload| workload.result != Stage::Refused)
         .filter(|workload| {
             !workload.alternatives.is_empty()
                 || workload
@@ -173,6 +174,9 @@ fn closing(draft: &Draft, examined: usize, scope: &Scope) -> String {
         ),
         0 => format!("Nothing would move: {} checked {place}.", words::count(examined, "workload")),
         1 if examined <= 1 => String::new(),
+        _ if refused == 0 => {
+            format!("{moving} of {} would move.", words::count(examined, "workload"))
+        }
         _ => format!(
             "{moving} of {} would move, and {refused} {} refused.",
             words::count(examined, "workload"),

@@ -194,6 +194,8 @@ impl Scope {
         snapshot.require(&self.needs())?;
         let in_scope =
             Binding::all(snapshot).filter(|binding| self.has(&binding.metadata.namespace));
+        let is_scope_empty =
+            !Binding::all(snapshot).any(|binding| self.has(&binding.metadata.namespace));
         let found = match &self.selection {
             Selection::Named(targets) => return self.named(targets, snapshot, draft),
             Selection::All => in_scope.collect_vec(),
@@ -214,12 +216,10 @@ impl Scope {
             .enumerate()
             .filter_map(|(position, request)| Some((position, snapshot.gap(request)?)))
         {
-            if position == 0
-                && (snapshot.context.is_some() || Binding::all(snapshot).next().is_none())
-            {
+            if position == 0 && (snapshot.context.is_some() || is_scope_empty) {
                 draft.failures.push(format!("cannot see the {}: {}", gap.what, gap.reason));
             }
-            draft.unchecked.push(gap.so("their workloads were left out"));
+            draft.unchecked.push(gap.so("workloads may be missing here"));
         }
         Ok(found)
     }

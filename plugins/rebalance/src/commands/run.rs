@@ -8,7 +8,6 @@ use unstuck_common::{
     exit::{Outcome, UsageError},
     output::words,
     report::Severity,
-    source,
 };
 
 use super::{Fallible, Session, batch::Batch, ttl::Expiring};
@@ -48,10 +47,14 @@ impl Session<'_> {
         {
             return Err(format!("the rebalancer {name} exists, and one never acts twice; choose another --name, or leave it out").into());
         }
-        if !self.is_confirmed(
-            &draft,
-            &batches.iter().flat_map(|batch| self.describe(batch)).collect_vec(),
-        )? {
+        let mut writes = batches.iter().flat_map(|batch| self.describe(batch)).collect_vec();
+        if batches.len() > 1 {
+            writes.push(format!(
+                "These go in {} batches, each once the one before is healthy.",
+                batches.len()
+            ));
+        }
+        if !self.is_confirmed(&draft, &writes)? {
             return self.declined(draft);
         }
 
@@ -68,11 +71,16 @@ impl Session<'_> {
                 break;
             }
         }
-        let is_interrupted = outcome
-            .as_ref()
-            .is_err_and(|error| matches!(error.downcast_ref(), Some(source::Error::Interrupted)));
+        // Bad news must not wait for a TTL.
+        let stay = matches!(outcome, Ok(true)) && cli.wait != Wait::None;
+        if stay && expiring.iter().any(Expiring::is_short) {
+            let results = draft.body.workloads.iter().map(|workload| workload.result);
+            let counts = results.sorted().dedup_with_count();
+            let counts = counts.map(|(count, stage)| format!("{count} {}", stage.word()));
+            self.say(format!("The rebalance is over: {}.", words::and(counts)));
+        }
         draft.failures.extend(outcome.err().map(|error| error.to_string()));
-        self.see_out(&expiring, !is_interrupted && cli.wait != Wait::None, &mut draft);
+        self.see_out(&expiring, stay, &mut draft);
         let waiting = draft
             .body
             .workloads

@@ -55,6 +55,10 @@ impl Expiring {
         }
     }
 
+    pub fn is_short(&self) -> bool {
+        self.ttl <= SHORT
+    }
+
     /// For one that outlives the command: when it goes, and by whom.
     pub fn farewell(&self, draft: &Draft) -> Option<String> {
         let standing = draft.body.rebalancers.iter().find(|standing| {
@@ -141,7 +145,7 @@ impl Session<'_> {
             });
             if let Err(error) = self.await_end(
                 expiring,
-                stay && expiring.is_armed && expiring.ttl <= SHORT,
+                stay && expiring.is_armed && expiring.is_short(),
                 &mut standing,
             ) {
                 draft.failures.push(error.to_string());
@@ -213,8 +217,19 @@ impl Session<'_> {
                 {
                     return Err(format!("--timeout ended before the TTL of {name} did").into());
                 }
-                Some(_) if !has_said => {
-                    self.say(format!("Staying until {name} is deleted, {} after it finished. Its timer runs without us, so Ctrl-C is safe.", duration::human(expiring.ttl)));
+                Some(_)
+                    if !has_said && (ours.is_none() || began.elapsed() > GRACE.unsigned_abs()) =>
+                {
+                    let prospect = match ours {
+                        None => "Its timer runs without us, so Ctrl-C is safe.",
+                        Some(_) => {
+                            "No controller has seen the edit, so Ctrl-C may leave it behind."
+                        }
+                    };
+                    self.say(format!(
+                        "Staying until {name} is deleted, {} after it finished. {prospect}",
+                        duration::human(expiring.ttl)
+                    ));
                     has_said = true;
                 }
                 Some(_) => {}
