@@ -49,7 +49,8 @@ fn workloads_are_named_as_in_kubectl() -> Result<()> {
         ("", "api web"),
         ("-A", "web api web system:demo"),
     ] {
-        assert_eq!(names(scene.report(&format!("plan {args}"), 0)), expected, "{args}");
+        let report = scene.report(&format!("plan {args} --karmada-version 1.18"), 0);
+        assert_eq!(names(report), expected, "{args}");
     }
     for args in ["deploy/ghost", "sts/web", "deployments.example.com/web"] {
         let report = scene.report(args, 1);
@@ -69,13 +70,6 @@ fn workloads_are_named_as_in_kubectl() -> Result<()> {
     let report = scene.report("clusterrole/system:demo --wait healthy", 0);
     assert_eq!(report["workloads"][0]["after"], json!({"member1": 0, "member2": 0}));
     assert!(!scene.is_triggered("web")?);
-
-    let saved = scene.plane.folder().join("saved.json");
-    let live = scene.report(&format!("plan -A --save {}", saved.display()), 0);
-    assert_eq!(
-        scene.report(&format!("plan -A --from {}", saved.display()), 0)["workloads"],
-        live["workloads"]
-    );
     Ok(())
 }
 

@@ -45,7 +45,12 @@ fn to_health(scene: &Scene) -> Result<()> {
         Ok(scene.binding("web")?["status"]["aggregatedStatus"].is_array())
     })?;
     scene.change(|conduct| conduct.members_paused = true);
-    let stale = scene.run("deployment/web --wait healthy --timeout 6 --yes -o json").exits(1);
+    let running = scene.spawn("deployment/web --wait healthy")?;
+    wait_until("the rescheduling", || {
+        Ok(scene.binding("web")?["status"]["schedulerObservedGeneration"] == 3)
+    })?;
+    running.interrupt()?.exits(1);
+    let stale = scene.run("deployment/web --wait healthy --timeout 4 --yes -o json").exits(1);
     assert!(stale.stderr.contains("applied on member1"), "{stale:?}");
 
     scene.change(|conduct| conduct.members_paused = false);

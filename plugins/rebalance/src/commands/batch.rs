@@ -17,7 +17,7 @@ use unstuck_common::{
     source::{self, Handle},
 };
 
-use super::{Fallible, POLL, Session, decoded, ttl::Expiring};
+use super::{Fallible, POLL, Session, decoded, status_code, ttl::Expiring};
 use crate::{
     analysis::{
         lifetime, progress,
@@ -170,17 +170,12 @@ impl Session<'_> {
             .write("create", &object, None, async |link, dry| {
                 link.create(&object, &manifest, dry).await
             })
-            .map_err(|error| {
-                match error.downcast_ref::<source::Error>().and_then(|error| error.code()) {
-                    Some(404) => {
-                        "this Karmada has no WorkloadRebalancers; --direct needs none".into()
-                    }
-                    Some(403) => {
-                        format!("{error}; --direct needs only the right to patch the bindings")
-                            .into()
-                    }
-                    _ => error,
+            .map_err(|error| match status_code(&*error) {
+                Some(404) => "this Karmada has no WorkloadRebalancers; --direct needs none".into(),
+                Some(403) => {
+                    format!("{error}; --direct needs only the right to patch the bindings").into()
                 }
+                _ => error,
             })?;
         created.filter(|_| !self.is_dry()).map(|json| decoded(&json)).transpose()
     }

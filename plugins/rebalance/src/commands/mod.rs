@@ -252,3 +252,8 @@ fn is_foreign(snapshot: &Snapshot) -> bool {
 fn decoded(json: &Value) -> Fallible<Rebalancer> {
     Ok(Rebalancer::decode(&json.to_string(), &mut Pool::default())?)
 }
+
+/// The HTTP status, if the server refused.
+fn status_code(error: &(dyn Error + 'static)) -> Option<u16> {
+    error.downcast_ref::<source::Error>()?.code()
+}

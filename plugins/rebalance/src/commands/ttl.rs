@@ -15,7 +15,7 @@ use unstuck_common::{
     snapshot::Request,
 };
 
-use super::{Fallible, POLL, Session, decoded};
+use super::{Fallible, POLL, Session, decoded, status_code};
 use crate::{
     analysis::{
         lifetime::{self, GRACE},
@@ -114,8 +114,9 @@ impl Session<'_> {
         let answer = match self.write("patch", &object, None, async |link, dry| {
             link.edit(&object, &operations, dry).await
         }) {
-            // The note only spares a rerun some work, and is not worth failing for.
-            Err(_) if expiring.is_none() => return Ok(true),
+            // The note only spares a rerun some work, so a refusal is not worth failing for.
+            // Ctrl-C is no refusal, and must stop the batches that follow.
+            Err(error) if expiring.is_none() && status_code(&*error).is_some() => return Ok(true),
             answer => answer?,
         };
         let Some(answer) = answer else { return Ok(false) };
@@ -218,7 +219,8 @@ impl Session<'_> {
                     return Err(format!("--timeout ended before the TTL of {name} did").into());
                 }
                 Some(_)
-                    if !has_said && (ours.is_none() || began.elapsed() > GRACE.unsigned_abs()) =>
+                    if !has_said
+                        && (ours.is_none() || began.elapsed() > PATIENCE.unsigned_abs()) =>
                 {
                     let prospect = match ours {
                         None => "Its timer runs without us, so Ctrl-C is safe.",
@@ -234,7 +236,7 @@ impl Session<'_> {
                 }
                 Some(_) => {}
                 // The edit moves the finish, so the expiry is known once the controller has seen it.
-                None if ours.is_some() && began.elapsed() < GRACE.unsigned_abs() => {}
+                None if ours.is_some() && began.elapsed() < PATIENCE.unsigned_abs() => {}
                 None => return Ok(()),
             }
             self.source.pause(POLL * 2)?;
