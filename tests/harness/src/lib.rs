@@ -24,6 +24,7 @@ pub mod audit;
 pub mod custom;
 pub mod fleet;
 pub mod incident;
+pub mod karmada;
 pub mod kubelet;
 pub mod objects;
 pub mod oracle;

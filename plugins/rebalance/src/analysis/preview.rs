@@ -149,12 +149,10 @@ pub fn of(
 
 fn closing(draft: &Draft, examined: usize, scope: &Scope) -> String {
     let workloads = &draft.body.workloads;
-    let place = scope
-        .namespace
-        .as_ref()
-        .map_or("in any namespace".into(), |name| format!("in namespace {name}"));
+    let place = scope.place();
     let moving = workloads
         .iter()
+        .filter(|workload| workload.result != Stage::Refused)
         .filter(|workload| {
             !workload.alternatives.is_empty()
                 || workload
@@ -176,6 +174,9 @@ fn closing(draft: &Draft, examined: usize, scope: &Scope) -> String {
         ),
         0 => format!("Nothing would move: {} checked {place}.", words::count(examined, "workload")),
         1 if examined <= 1 => String::new(),
+        _ if refused == 0 => {
+            format!("{moving} of {} would move.", words::count(examined, "workload"))
+        }
         _ => format!(
             "{moving} of {} would move, and {refused} {} refused.",
             words::count(examined, "workload"),
@@ -243,14 +244,16 @@ impl<'a> Case<'a> {
         each.filter(|(_, lost)| *lost > 0)
     }
 
-    /// The old replicas go at once, so only those that stay where they are count, and only in
-    /// clusters that are ready.
+    /// The old replicas go at once, so only those that are ready and stay where they are count,
+    /// and only in clusters that are ready.
     pub fn availability(&self) -> Option<Availability> {
         let ready = || self.before.keys().filter(|cluster| !self.unready.contains(cluster));
         let kept = |placement: &Placement| {
             ready()
                 .map(|cluster| {
-                    self.weight(&self.before, cluster).min(self.weight(placement, cluster))
+                    let staying =
+                        self.weight(&self.before, cluster).min(self.weight(placement, cluster));
+                    self.binding.ready_on(cluster).map_or(staying, |ready| staying.min(ready))
                 })
                 .sum()
         };

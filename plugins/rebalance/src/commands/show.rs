@@ -3,20 +3,14 @@
 use std::ops::ControlFlow;
 
 use itertools::Itertools;
-use jiff::Timestamp;
-use unstuck_common::{
-    Name,
-    exit::Outcome,
-    flags::Format,
-    output::{self, Page, Render, Tone, yaml},
-    source,
-};
+
+use unstuck_common::{Name, exit::Outcome, output, source};
 
 use super::{Fallible, Session, is_foreign};
 use crate::{
     analysis::{preview, status},
     cli::Workloads,
-    report::{Body, Draft},
+    report::Draft,
 };
 
 impl Session<'_> {
@@ -26,6 +20,7 @@ impl Session<'_> {
             .analyse(|snapshot| preview::of(snapshot, &chosen.scope, &self.limits(), &self.hints))?
             .draft;
         draft.unchecked.extend(chosen.unchecked);
+        draft.failures.extend(chosen.failures);
         self.conclude(draft, None)
     }
 
@@ -93,27 +88,8 @@ impl Session<'_> {
         if last.is_some_and(|last| gist(last) == gist(now)) {
             return Ok(true);
         }
-        let (report, flags) = (now.report(), &self.cli.output);
-        let text = match flags.output {
-            Format::Json => serde_json::to_string(&report)? + "\n",
-            Format::Yaml => format!("---\n{}", yaml::to_string(&report)?),
-            Format::Name => {
-                report.body.names().iter().map(|name| output::one_line(name) + "\n").collect()
-            }
-            Format::Text | Format::Wide => {
-                let mut page = Page::for_stdout(flags);
-                if last.is_some() {
-                    page.verbatim(&[]);
-                    page.say(
-                        0,
-                        Tone::Faint,
-                        Timestamp::now().strftime("At %H:%M:%S UTC").to_string(),
-                    );
-                }
-                Body::text(&report, &mut page);
-                page.finish()
-            }
-        };
+        let flags = &self.cli.output;
+        let text = output::frame(&now.report(), flags, last.is_none())?;
         Ok(output::write(&text, flags.color)?)
     }
 }

@@ -15,7 +15,7 @@ use unstuck_common::{
     snapshot::Request,
 };
 
-use super::{Fallible, POLL, Session, decoded};
+use super::{Fallible, POLL, Session, decoded, status_code};
 use crate::{
     analysis::{
         lifetime::{self, GRACE},
@@ -53,6 +53,10 @@ impl Expiring {
             is_armed,
             edited: None,
         }
+    }
+
+    pub fn is_short(&self) -> bool {
+        self.ttl <= SHORT
     }
 
     /// For one that outlives the command: when it goes, and by whom.
@@ -110,8 +114,9 @@ impl Session<'_> {
         let answer = match self.write("patch", &object, None, async |link, dry| {
             link.edit(&object, &operations, dry).await
         }) {
-            // The note only spares a rerun some work, and is not worth failing for.
-            Err(_) if expiring.is_none() => return Ok(true),
+            // The note only spares a rerun some work, so a refusal is not worth failing for.
+            // Ctrl-C is no refusal, and must stop the batches that follow.
+            Err(error) if expiring.is_none() && status_code(&*error).is_some() => return Ok(true),
             answer => answer?,
         };
         let Some(answer) = answer else { return Ok(false) };
@@ -141,7 +146,7 @@ impl Session<'_> {
             });
             if let Err(error) = self.await_end(
                 expiring,
-                stay && expiring.is_armed && expiring.ttl <= SHORT,
+                stay && expiring.is_armed && expiring.is_short(),
                 &mut standing,
             ) {
                 draft.failures.push(error.to_string());
@@ -213,13 +218,25 @@ impl Session<'_> {
                 {
                     return Err(format!("--timeout ended before the TTL of {name} did").into());
                 }
-                Some(_) if !has_said => {
-                    self.say(format!("Staying until {name} is deleted, {} after it finished. Its timer runs without us, so Ctrl-C is safe.", duration::human(expiring.ttl)));
+                Some(_)
+                    if !has_said
+                        && (ours.is_none() || began.elapsed() > PATIENCE.unsigned_abs()) =>
+                {
+                    let prospect = match ours {
+                        None => "Its timer runs without us, so Ctrl-C is safe.",
+                        Some(_) => {
+                            "No controller has seen the edit, so Ctrl-C may leave it behind."
+                        }
+                    };
+                    self.say(format!(
+                        "Staying until {name} is deleted, {} after it finished. {prospect}",
+                        duration::human(expiring.ttl)
+                    ));
                     has_said = true;
                 }
                 Some(_) => {}
                 // The edit moves the finish, so the expiry is known once the controller has seen it.
-                None if ours.is_some() && began.elapsed() < GRACE.unsigned_abs() => {}
+                None if ours.is_some() && began.elapsed() < PATIENCE.unsigned_abs() => {}
                 None => return Ok(()),
             }
             self.source.pause(POLL * 2)?;

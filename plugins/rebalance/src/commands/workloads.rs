@@ -22,6 +22,7 @@ use crate::{
 pub struct Chosen {
     pub scope: Scope,
     pub unchecked: Vec<Unchecked>,
+    pub failures: Vec<String>,
     /// That of a WorkloadRebalancer among the manifests.
     pub ttl: Option<Duration>,
 }
@@ -38,9 +39,14 @@ impl Session<'_> {
             )
             .into());
         }
+        if self.cli.scope.all_namespaces && !given.targets.is_empty() {
+            let text = "a name could mean a workload in each namespace; give -n instead of -A";
+            return Err(UsageError(text.into()).into());
+        }
         let mut chosen = Chosen {
             scope: Scope { namespace, selection: Selection::All },
             unchecked: Vec::new(),
+            failures: Vec::new(),
             ttl: None,
         };
         if given.manifests.are_given() {
@@ -119,6 +125,10 @@ impl Session<'_> {
             }) {
                 Ok(objects) => found.extend(objects),
                 Err(error) if matches!(error.code(), Some(403 | 404)) => {
+                    let is_forbidden = error.code() == Some(403);
+                    chosen.failures.extend(
+                        is_forbidden.then(|| format!("-l may have missed a {kind}: {error}")),
+                    );
                     chosen.unchecked.push(Unchecked {
                         what: format!("The labels of each {kind}"),
                         reason: error.to_string(),
