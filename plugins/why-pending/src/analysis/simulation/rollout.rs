@@ -27,6 +27,15 @@ pub struct Run<'s> {
     pub cluster: Cluster<'s>,
 }
 
+impl Run<'_> {
+    /// Whether nothing but the old pods keeps the new ones from their nodes.
+    pub fn is_deadlocked(&self) -> bool {
+        let mut cluster = self.cluster.without(&self.kept);
+        self.kept.iter().any(|pod| pod.is_bound())
+            && self.stuck.iter().all(|pod| place(pod, &mut cluster, Taste::Pack).is_some())
+    }
+}
+
 impl Rollout {
     /// The `taste` also decides from which end the controller picks old pods.
     pub fn run<'s>(&self, cluster: &Cluster<'s>, taste: Taste) -> Run<'s> {

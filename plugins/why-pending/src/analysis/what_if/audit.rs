@@ -358,9 +358,7 @@ impl<'a, 's> Audit<'a, 's> {
             return None;
         }
         let holders = run.kept.iter().filter(|pod| pod.is_bound()).collect_vec();
-        let case = if !holders.is_empty()
-            && gets_node(&run.stuck[0], &run.cluster.without(&run.kept))
-        {
+        let case = if run.is_deadlocked() {
             let clause = format!(
                 "would deadlock in its next rollout: a new pod needs what is held by {}, and the strategy stops no old pod until it is ready",
                 words::some(&holders, holders.len(), 2)

@@ -276,11 +276,9 @@ impl Applied<'_, '_> {
     fn stuck(&self, diagnosis: &Arc<Diagnosis>, why: &str) -> Case {
         let (Self { rollout, runs: [run, _], lookout, .. }, object) =
             (*self, &self.manifest.object);
-        let first = &run.stuck[0];
+
         let holders = run.kept.iter().filter(|pod| pod.is_bound()).collect_vec();
-        let is_deadlock = !holders.is_empty()
-            && diagnosis.verdict == Verdict::Unschedulable
-            && gets_node(first, &run.cluster.without(&run.kept));
+        let is_deadlock = diagnosis.verdict == Verdict::Unschedulable && run.is_deadlocked();
         let share = match (run.stuck.len(), rollout.new.len()) {
             (_, 1) => String::new(),
             (stuck, all) => format!(" {stuck} of its {all} pods"),

@@ -183,3 +183,13 @@ fn what_is_not_understood_does_not_pass() {
             .unwrap();
     assert!(error.to_string().ends_with("affinity is a list, where a map belongs"));
 }
+
+#[test]
+fn a_rollout_that_would_not_fit_without_its_old_pods_either_is_no_deadlock() {
+    let grown = [deployment("web", 3, "3", "")];
+    assert_eq!(codes(manifests(&grown), &[&running("3", "")]), "insufficient-resources");
+    assert_eq!(
+        codes(manifests(&[deployment("web", 2, "3", "")]), &[&running("3", "")]),
+        "rollout-deadlock"
+    );
+}
