@@ -94,6 +94,7 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
         .map(|pod| Cycle::new(pod, &cluster))
         .collect_vec();
     let audits = running.iter().map(|(workload, pods)| Audit {
+        template: admitted(workload, lookout),
         workload: *workload,
         pods,
         cluster: &cluster,
@@ -122,7 +123,15 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
     Ok(Answer { cases, failures, all_clear, release: Some(cluster.release), ..Answer::default() })
 }
 
+fn admitted(workload: &Workload, lookout: &Lookout) -> Result<Pod, Denial> {
+    let metadata =
+        json!({"name": workload.metadata.name, "namespace": workload.metadata.namespace});
+    admission::admit_anew(&metadata, workload.template().spec(), lookout)
+}
+
 struct Audit<'a, 's> {
+    /// The template after admission, which lacks what webhooks add.
+    template: Result<Pod, Denial>,
     workload: Workload<'s>,
     pods: &'a [Arc<Pod>],
     cluster: &'a Cluster<'s>,
@@ -132,21 +141,11 @@ struct Audit<'a, 's> {
 }
 
 impl<'a, 's> Audit<'a, 's> {
-    /// The template after admission, which lacks what webhooks add.
-    fn admitted(&self) -> Result<Pod, Denial> {
-        let metadata = self.workload.metadata;
-        admission::admit_anew(
-            &json!({"name": metadata.name, "namespace": metadata.namespace}),
-            self.workload.template().spec(),
-            self.lookout,
-        )
-    }
-
     /// The pods that replace these. They are as large as the template, where that has grown.
     fn next<'p>(&self, pods: impl IntoIterator<Item = &'p Arc<Pod>>) -> Vec<Arc<Pod>> {
         let requests = |pod: &Pod| Resources::requested_by(&pod.spec, self.cluster.release);
         let present = requests(self.model());
-        let grown = self.admitted().ok().filter(|template| {
+        let grown = self.template.as_ref().ok().filter(|template| {
             requests(template).iter().any(|(resource, amount)| amount > present.get(resource))
         });
         let each = pods.into_iter().enumerate().map(|(serial, pod)| {
@@ -167,7 +166,7 @@ impl<'a, 's> Audit<'a, 's> {
     /// A next pod that the API server would not take.
     fn refused(&self) -> Option<Case> {
         if let Some(denial) =
-            self.admitted().err().filter(|denial| denial.code != admission::UNKNOWN)
+            self.template.as_ref().err().filter(|denial| denial.code != admission::UNKNOWN)
         {
             return Some(self.case(
                 "restart-would-not-fit",
