@@ -59,6 +59,11 @@ pub struct InputFlags {
 }
 
 impl InputFlags {
+    /// The bound on what otherwise runs without end, such as a watch. There is none unless it was given.
+    pub fn limit(&self) -> Option<Duration> {
+        self.timeout.filter(|limit| !limit.is_zero())
+    }
+
     /// How long any one wait may take.
     pub fn patience(&self) -> Duration {
         match self.timeout {
@@ -140,4 +145,11 @@ pub enum Format {
     Json,
     Yaml,
     Name,
+}
+
+impl Format {
+    /// Whether it is for people, and so may come in several parts.
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::Wide)
+    }
 }

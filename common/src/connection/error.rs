@@ -43,6 +43,11 @@ impl Error {
         }
     }
 
+    /// Whether a JSON patch's `test` failed. That has the status of an invalid object, but blames no field.
+    pub fn is_failed_test(&self) -> bool {
+        matches!(self, Self::Status { code: 422, message, .. } if !message.contains(" is invalid: "))
+    }
+
     pub(super) fn transport(server: &str, error: &kube::Error, reached_before: bool) -> Self {
         if let kube::Error::Auth(cause) = error {
             return Self::Config(format!("cannot get credentials for {server}: {cause}"));

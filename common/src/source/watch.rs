@@ -1,6 +1,6 @@
 //! Keeps a snapshot current through watches, and analyses it again after each change.
 
-use std::{ops::ControlFlow, time::Duration};
+use std::{error::Error as StdError, ops::ControlFlow, time::Duration};
 
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
@@ -35,8 +35,7 @@ impl Source {
         mut emit: impl FnMut(T) -> ControlFlow<()>,
     ) -> Result<(), Error> {
         let (_, runtime) = self.live.as_ref().ok_or(Error::NotLive)?;
-        let given = self.input.timeout.filter(|limit| !limit.is_zero());
-        let deadline = given.map(|limit| Instant::now() + limit);
+        let deadline = self.input.limit().map(|limit| Instant::now() + limit);
         let left =
             || deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
         let mut current = None;
@@ -67,6 +66,30 @@ impl Source {
                 Break::Relist => {}
             }
         }
+    }
+
+    /// A watch for the user to read, for which Ctrl-C is the usual end. `show` gets the answer
+    /// before and the new one, and says whether to go on. Gives the last answer.
+    pub fn watch_for_user<T>(
+        &self,
+        analyse: impl Fn(&Snapshot) -> Result<T, Needs>,
+        mut show: impl FnMut(Option<&T>, &mut T) -> Result<bool, Box<dyn StdError>>,
+    ) -> Result<Option<T>, Box<dyn StdError>> {
+        let (mut last, mut shown) = (None, Ok(true));
+        let ended = self.watch(analyse, |mut now| {
+            shown = show(last.as_ref(), &mut now);
+            last = Some(now);
+            if matches!(shown, Ok(true)) {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        });
+        match ended {
+            Err(Error::Interrupted) if last.is_some() => {}
+            ended => ended?,
+        }
+        shown.map(|_| last)
     }
 
     async fn follow<T>(

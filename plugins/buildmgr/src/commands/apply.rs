@@ -97,11 +97,7 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
         }
         "This was a dry run, so nothing was written.".into()
     } else {
-        let deadline = cli
-            .input
-            .timeout
-            .filter(|limit| !limit.is_zero())
-            .map(|limit| (Instant::now() + limit, limit));
+        let deadline = cli.input.limit().map(|limit| (Instant::now() + limit, limit));
         rehearsal::of_jobs(&plans, &clusters, &mut remarks).await;
         let is_refused = remarks.has_errors();
         for plan in plans.iter_mut().filter(|_| !is_refused) {

@@ -66,7 +66,7 @@ pub async fn run(cli: &Cli, args: &LogArgs) -> Fallible<Outcome> {
         .collect_vec();
     let mut outcomes = Vec::new();
     if args.follow {
-        let limit = cli.input.timeout.filter(|limit| !limit.is_zero()).unwrap_or(Duration::MAX);
+        let limit = cli.input.limit().unwrap_or(Duration::MAX);
         outcomes = tokio::time::timeout(limit, join_all(each.iter().map(Log::print)))
             .await
             .map_err(|_| "the step outlasted --timeout")?;

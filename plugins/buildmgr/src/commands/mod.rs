@@ -16,7 +16,7 @@ use itertools::Itertools;
 use unstuck_common::{
     Name,
     exit::{Outcome, UsageError},
-    flags::{DryRun, Format},
+    flags::DryRun,
     output::{self, Page, Render},
     prompt,
     report::Report,
@@ -26,13 +26,9 @@ use crate::{cli::Cli, clusters::Clusters, report::Remarks};
 
 pub type Fallible<T> = Result<T, Box<dyn Error>>;
 
-fn is_text(cli: &Cli) -> bool {
-    matches!(cli.output.output, Format::Text | Format::Wide)
-}
-
 /// Shows the writes to come. Where stdout is kept for one report at the end, they go to stderr.
 fn preview<T: Render>(report: &Report<T>, cli: &Cli) -> Fallible<()> {
-    match is_text(cli) {
+    match cli.output.output.is_text() {
         true => output::print(report, &cli.output)?,
         false => output::tell(cli.output.color, |page| T::text(report, page)),
     }
@@ -59,7 +55,7 @@ fn conclude<T: Render>(
     cli: &Cli,
     closing: impl FnOnce(&mut Page),
 ) -> Fallible<()> {
-    if !is_text(cli) {
+    if !cli.output.output.is_text() {
         return Ok(output::print(report, &cli.output)?);
     }
     let mut page = Page::for_stdout(&cli.output);

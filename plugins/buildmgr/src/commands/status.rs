@@ -222,7 +222,7 @@ pub async fn run(cli: &Cli, name: Option<&Name>, watch: bool) -> Fallible<Outcom
         }
         Fallible::Ok(())
     };
-    let limit = cli.input.timeout.filter(|limit| !limit.is_zero()).unwrap_or(Duration::MAX);
+    let limit = cli.input.limit().unwrap_or(Duration::MAX);
     tokio::select! {
         ended = tokio::time::timeout(limit, following) => ended.unwrap_or(Ok(()))?,
         Ok(()) = tokio::signal::ctrl_c() => {}

@@ -81,15 +81,12 @@ fn undo(link: &Connection, write: &Write) -> Option<String> {
     Some(shell::command(words.chain(more.iter().copied())))
 }
 
-/// Whether the write failed because the object is no longer as it was read. The API server gives a
-/// failed `test` the same status as an invalid object, but no field to blame.
+/// Whether the write failed because the object is no longer as it was read.
 pub fn is_stale(error: &Error, write: &Write) -> bool {
     match (error, &write.change) {
         (Error::Status { code: 409, .. }, _)
         | (Error::Status { code: 404, .. }, Change::Edit(_) | Change::Delete) => true,
-        (Error::Status { code: 422, message, .. }, Change::Edit(_)) => {
-            !message.contains(" is invalid: ")
-        }
+        (_, Change::Edit(_)) => error.is_failed_test(),
         _ => false,
     }
 }

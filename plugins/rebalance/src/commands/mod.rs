@@ -15,7 +15,7 @@ use unstuck_common::{
     Name,
     connection::{self, Connection},
     exit::Outcome,
-    flags::{DryRun, Format},
+    flags::DryRun,
     objects::{Object, Pool},
     output::{self, Page, Render, Tone},
     prompt,
@@ -141,12 +141,9 @@ impl<'c> Session<'c> {
             return Ok(Some(Value::Null));
         }
         let answer = match self.source.bounded(async |link| send(link, self.is_dry()).await) {
-            // A failed `test` of a JSON patch is a 422 that blames no field.
-            Err(error)
+            Err(source::Error::Connection(error))
                 if verb != "create"
-                    && (matches!(error.code(), Some(404 | 409))
-                        || (error.code() == Some(422)
-                            && !error.to_string().contains(" is invalid: "))) =>
+                    && (matches!(error.code(), Some(404 | 409)) || error.is_failed_test()) =>
             {
                 return Ok(None);
             }
@@ -173,10 +170,6 @@ impl<'c> Session<'c> {
             .is_some())
     }
 
-    fn is_text(&self) -> bool {
-        matches!(self.cli.output.output, Format::Text | Format::Wide)
-    }
-
     fn say(&self, text: impl Into<String>) {
         output::tell(self.cli.output.color, |page| page.say(0, Tone::Faint, text));
     }
@@ -184,7 +177,7 @@ impl<'c> Session<'c> {
     /// Shows a plan and its writes, and asks. Where stdout is kept for one report, the plan goes to stderr.
     fn is_confirmed(&self, plan: &Draft, writes: &[String]) -> Fallible<bool> {
         let report = plan.report();
-        match self.is_text() {
+        match self.cli.output.output.is_text() {
             true => output::print(&report, &self.cli.output)?,
             false => output::tell(self.cli.output.color, |page| Body::text(&report, page)),
         }
@@ -208,7 +201,7 @@ impl<'c> Session<'c> {
         let mut report = draft.report();
         report.writes = self.writes.take();
         let stuck = report.fails(self.cli.output.strict);
-        match shown.filter(|_| self.is_text()) {
+        match shown.filter(|_| self.cli.output.output.is_text()) {
             Some(shown) => {
                 report.findings.retain(|finding| {
                     !shown.findings.iter().any(|old| old.message == finding.message)

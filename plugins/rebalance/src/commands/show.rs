@@ -1,10 +1,7 @@
 //! `plan` and `status`, which only read.
 
-use std::ops::ControlFlow;
-
 use itertools::Itertools;
-
-use unstuck_common::{Name, exit::Outcome, output, source};
+use unstuck_common::{Name, exit::Outcome, output};
 
 use super::{Fallible, Session, is_foreign};
 use crate::{
@@ -34,40 +31,23 @@ impl Session<'_> {
                 None,
             );
         }
-        let (mut last, mut problem) = (None::<Draft>, None);
+
         let analysis = |snapshot: &_| {
             Ok((status::of(snapshot, name, namespace.as_ref(), &self.hints)?, is_foreign(snapshot)))
         };
-        let ended = self.source.watch(analysis, |(mut now, is_foreign): (Draft, bool)| {
+        let last = self.source.watch_for_user(analysis, |last, (now, is_foreign)| {
+            if *is_foreign {
+                return Err(self.not_karmada().into());
+            }
             // A rebalancer that was named and then goes has simply come to its end.
             let is_over = !now.failures.is_empty();
             if let Some(name) = name.filter(|_| is_over && last.is_some()) {
                 (now.failures, now.body.closing) =
                     (Vec::new(), format!("The rebalancer {name} is gone."));
             }
-            let shown = if is_foreign {
-                Err(self.not_karmada().into())
-            } else {
-                self.news(last.as_ref(), &now)
-            };
-            last = Some(now);
-            match shown {
-                Ok(true) if !is_over => ControlFlow::Continue(()),
-                outcome => {
-                    problem = outcome.err();
-                    ControlFlow::Break(())
-                }
-            }
-        });
-        ended.or_else(|error| {
-            if matches!(error, source::Error::Interrupted) && last.is_some() {
-                Ok(())
-            } else {
-                Err(error)
-            }
+            Ok(self.news(last.map(|(last, _)| last), now)? && !is_over)
         })?;
-        problem.map_or(Ok(()), Err)?;
-        Ok(last.map_or(Outcome::default(), |last| Outcome {
+        Ok(last.map_or(Outcome::default(), |(last, _)| Outcome {
             stuck: last.report().fails(self.cli.output.strict),
             failures: last.failures,
             ..Outcome::default()

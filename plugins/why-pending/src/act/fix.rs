@@ -10,7 +10,7 @@ use itertools::Itertools;
 use unstuck_common::{
     duration,
     exit::Outcome,
-    flags::{DryRun, Format},
+    flags::DryRun,
     objects::{Object, Pod},
     output::{self, Page, Render, Tone},
     prompt,
@@ -52,7 +52,7 @@ struct Session<'a> {
 
 pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
     let before = source.collect(kinds::ALL, |snapshot| analysis::analyse(snapshot, &query))?;
-    let is_text = matches!(cli.output.output, Format::Text | Format::Wide);
+    let is_text = cli.output.output.is_text();
     if is_text {
         output::print(&before.report, &cli.output)?;
     }

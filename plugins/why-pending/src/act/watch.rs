@@ -1,15 +1,14 @@
 //! `--watch`: the whole report once, and then what changes.
 
-use std::{error::Error, ops::ControlFlow};
+use std::error::Error;
 
 use itertools::Itertools;
-
 use unstuck_common::{
     exit::Outcome,
     flags::{Format, OutputFlags},
     output::{self, Page, Render, Tone},
     report::{Finding, Severity},
-    source::{self, Source},
+    source::Source,
 };
 
 use crate::{
@@ -19,34 +18,15 @@ use crate::{
 };
 
 pub fn run(source: &Source, flags: &OutputFlags, query: &Query) -> Result<Outcome, Box<dyn Error>> {
-    let (mut last, mut problem) = (None::<Analysis>, None);
-    let ended = source.watch(
+    let last = source.watch_for_user(
         |snapshot| analysis::analyse(snapshot, query),
-        |now| {
+        |last, now| {
             // As with kubectl, a name that is wrong from the start ends the command.
             let is_hopeless =
                 last.is_none() && !now.failures.is_empty() && now.report.findings.is_empty();
-            let shown = news(last.as_ref(), &now, flags)
-                .and_then(|text| Ok(output::write(&text, flags.color)?));
-            last = Some(now);
-            match shown {
-                Ok(true) if !is_hopeless => ControlFlow::Continue(()),
-                outcome => {
-                    problem = outcome.err();
-                    ControlFlow::Break(())
-                }
-            }
+            Ok(output::write(&news(last, now, flags)?, flags.color)? && !is_hopeless)
         },
-    );
-    // Ctrl-C is the usual way to end a watch.
-    ended.or_else(|error| {
-        if matches!(error, source::Error::Interrupted) && last.is_some() {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })?;
-    problem.map_or(Ok(()), Err)?;
+    )?;
     Ok(last.map_or(Outcome::default(), |last| Outcome {
         stuck: last.report.fails(flags.strict),
         failures: last.failures,
