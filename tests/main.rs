@@ -1,10 +1,16 @@
 //! The plugins as users run them. One test binary, so that it links once.
 
+mod access;
+mod bad_days;
+mod bmo_status;
 mod buildmgr;
 mod completions;
 mod connection;
 mod docs;
+mod dumps;
 mod fake_server;
 mod rebalance;
 mod run;
+mod scale;
+mod text;
 mod why_pending;

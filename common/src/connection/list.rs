@@ -44,7 +44,11 @@ impl Connection {
         let path = request.kind.path(request.namespace.as_ref());
         let mut table = (request.kind.new_table)();
         match self.get(&format!("{path}/{name}")).await {
-            Ok(body) => drop(table.insert(std::str::from_utf8(&body).ok()?).ok()?),
+            Ok(body) => {
+                let json = std::str::from_utf8(&body).ok()?;
+                table.insert(json).ok()?;
+                self.tap.iter().for_each(|tap| tap(request.kind, json));
+            }
             Err(error)
                 if error.code() == Some(404)
                     && (request.namespace.is_some() || !request.kind.namespaced) => {}
@@ -75,6 +79,7 @@ impl Connection {
                 table
                     .insert(item.get())
                     .map_err(|error| malformed(format!("items[{index}]: {error}")))?;
+                self.tap.iter().for_each(|tap| tap(request.kind, item.get()));
             }
             self.progress.count(&label, items.len());
             token = page.metadata.r#continue.unwrap_or_default();

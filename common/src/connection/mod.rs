@@ -3,6 +3,7 @@
 mod error;
 mod exec;
 mod flags;
+mod forward;
 mod kubeconfig;
 mod list;
 mod logs;
@@ -33,7 +34,7 @@ use self::{
     retry::Retries,
     session::{Session, Sessions},
 };
-use crate::{Name, output::Progress, redact};
+use crate::{Name, output::Progress, redact, snapshot::Kind};
 
 /// How long the first answer may take, unless `--request-timeout` says otherwise.
 const FIRST_CONTACT: Duration = Duration::from_secs(10);
@@ -52,7 +53,11 @@ pub struct Connection {
     /// How far the server's clock is ahead of ours.
     clock_offset: Cell<SignedDuration>,
     warnings: RefCell<BTreeSet<String>>,
+    tap: Option<Tap>,
 }
+
+/// Sees the JSON of every object that a list yields.
+pub type Tap = Box<dyn Fn(Kind, &str)>;
 
 impl Connection {
     /// Reads the kubeconfig. Nothing is sent, and no credential plugin runs, until a request.
@@ -69,7 +74,13 @@ impl Connection {
             reached: Cell::default(),
             clock_offset: Cell::default(),
             warnings: RefCell::default(),
+            tap: None,
         })
+    }
+
+    /// From now on, lists are read as JSON and each object passes through `tap`.
+    pub fn tap(&mut self, tap: Tap) {
+        self.tap = Some(tap);
     }
 
     /// The kubeconfig context, or else the server.

@@ -5,6 +5,7 @@
 
 mod kind;
 mod live;
+mod saved;
 mod table;
 
 use std::{

@@ -21,11 +21,14 @@
 mod api;
 pub mod assets;
 pub mod audit;
+pub mod crowd;
 pub mod custom;
+pub mod faults;
 pub mod fleet;
 pub mod incident;
 pub mod karmada;
 pub mod kubelet;
+pub mod metal3;
 pub mod objects;
 pub mod oracle;
 mod pki;

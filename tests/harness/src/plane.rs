@@ -6,6 +6,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -88,6 +89,8 @@ impl Builder {
         let server = format!("https://127.0.0.1:{secure}");
         let mut plane = ControlPlane {
             processes: Vec::new(),
+            apiserver: Mutex::default(),
+            apiserver_flags: Vec::new(),
             api: Api::new(&server, &authority.pem(), &admin_token)?,
             ca_file: sandbox.write("ca.crt", authority.pem())?,
             kubeconfig: PathBuf::new(),
@@ -139,6 +142,8 @@ fn retry_on_collision<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
 pub struct ControlPlane {
     // Fields drop in order, and the sandbox waits for the processes.
     processes: Vec<Process>,
+    apiserver: Mutex<Option<Process>>,
+    apiserver_flags: Vec<String>,
     sandbox: Sandbox,
     api: Api,
     assets: PathBuf,
@@ -327,7 +332,19 @@ impl ControlPlane {
         ];
         flags.extend(fixed.map(String::from));
         flags.extend_from_slice(extra);
-        let mut apiserver = self.sandbox.spawn(&self.assets, "kube-apiserver", &flags)?;
+        self.apiserver_flags = flags;
+        self.resume_apiserver()
+    }
+
+    /// Kills the API server. etcd and its objects stay.
+    pub fn stop_apiserver(&self) {
+        self.apiserver.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+
+    /// Starts the API server on its port, and returns once it is ready.
+    pub fn resume_apiserver(&self) -> Result<()> {
+        let mut apiserver =
+            self.sandbox.spawn(&self.assets, "kube-apiserver", &self.apiserver_flags)?;
         wait_until("the API server to be ready", || {
             apiserver.check()?;
             // It logs this once it holds its port, and until then the port may be another's.
@@ -335,7 +352,7 @@ impl ControlPlane {
                 && self.text("GET", "/readyz", None).is_ok()
                 && self.get("/api/v1/namespaces/default").is_ok())
         })?;
-        self.processes.push(apiserver);
+        *self.apiserver.lock().unwrap_or_else(PoisonError::into_inner) = Some(apiserver);
         Ok(())
     }
 

@@ -1,0 +1,3 @@
+//! why-pending on large clusters.
+
+fn main() {}

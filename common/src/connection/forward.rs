@@ -1,0 +1,1 @@
+//! A port of a pod, reached through the API server.

@@ -1,0 +1,1 @@
+//! Pods and nodes in the API server's binary encoding.

@@ -1,0 +1,1 @@
+//! What a saved file keeps of a snapshot besides its objects.

@@ -1,0 +1,1 @@
+//! Credentials, routes to the server, and rights.

@@ -1,0 +1,1 @@
+//! Every plugin behind a connection that fails.

@@ -1,0 +1,1 @@
+//! Every plugin on dumps as people hand them over.

@@ -1,0 +1,1 @@
+//! A proxy that makes the API server misbehave.

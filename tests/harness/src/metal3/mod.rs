@@ -1,0 +1,1 @@
+//! A real Ironic, and stand-ins for what surrounds it.

@@ -1,0 +1,1 @@
+//! How why-pending reads a large cluster.
