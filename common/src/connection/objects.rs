@@ -18,7 +18,7 @@ pub struct Handle {
 }
 
 impl Handle {
-    pub fn new<A: Default>(kind: Kind, metadata: &Meta<A>) -> Self {
+    pub fn new<A: Default, F: Default>(kind: Kind, metadata: &Meta<A, F>) -> Self {
         Self {
             kind,
             namespace: metadata.namespace.clone(),

@@ -6,10 +6,11 @@ use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use super::{DecodeError, Pool};
 use crate::{Name, selector::Labels, snapshot::Kind};
 
-/// An object's metadata. `A` is a struct of the annotations to keep; by default, none.
+/// An object's metadata. `A` is a struct of the annotations to keep, and `F` holds the finalizers.
+/// By default neither is kept.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Meta<A: Default = Ignored> {
+pub struct Meta<A: Default = Ignored, F: Default = Ignored> {
     pub name: Name,
     pub namespace: Name,
     pub uid: Name,
@@ -17,6 +18,7 @@ pub struct Meta<A: Default = Ignored> {
     pub generation: i64,
     pub labels: Labels,
     pub annotations: A,
+    pub finalizers: F,
     #[serde(rename = "ownerReferences")]
     pub owners: Box<[Owner]>,
     #[serde(rename = "creationTimestamp")]
@@ -26,7 +28,7 @@ pub struct Meta<A: Default = Ignored> {
     pub deletion: Option<Timestamp>,
 }
 
-impl<A: Default> Meta<A> {
+impl<A: Default, F: Default> Meta<A, F> {
     pub fn controller(&self) -> Option<&Owner> {
         self.owners.iter().find(|owner| owner.controller)
     }
