@@ -1,7 +1,6 @@
 //! One API server on which scenes play at the same time, each in a namespace of its own.
 
 use std::{
-    fs,
     io::{BufRead, BufReader, Lines},
     process::{Child, ChildStdout, Command, Stdio},
     thread,
@@ -9,9 +8,8 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use unstuck_harness::{
-    ControlPlane,
+    ControlPlane, audit,
     karmada::{
         self, Conduct, Controller, Karmada, REBALANCERS,
         objects::{binding, binding_of, cluster, deployment, weighted},
@@ -32,35 +30,17 @@ pub(super) use plays;
 pub struct Stage {
     karmada: Karmada,
     pub plane: ControlPlane,
-    audit: TempDir,
 }
 
 impl Stage {
     /// With the clusters `member1` and `member2`.
     pub fn new() -> Result<Self> {
-        let audit = tempfile::tempdir()?;
-        let groups =
-            ["apps", "work", "cluster"].map(|own| json!({"group": format!("{own}.karmada.io")}));
-        let policy = json!({
-            "apiVersion": "audit.k8s.io/v1",
-            "kind": "Policy",
-            "omitStages": ["RequestReceived"],
-            "rules": [
-                {"level": "RequestResponse", "verbs": ["update"], "resources": [groups[0]]},
-                {"level": "Metadata", "resources": groups},
-            ],
-        });
-        fs::write(audit.path().join("policy"), policy.to_string())?;
-        let plane = ControlPlane::builder()
-            .scheduler(false)
-            .apiserver_flag(&format!("--audit-policy-file={}/policy", audit.path().display()))
-            .apiserver_flag(&format!("--audit-log-path={}/log", audit.path().display()))
-            .start()?;
+        let plane = ControlPlane::builder().scheduler(false).audit().start()?;
         karmada::install(&plane)?;
         for name in ["member1", "member2"] {
             plane.create(&cluster(name, 100))?;
         }
-        Ok(Self { karmada: Karmada::start(&plane), plane, audit })
+        Ok(Self { karmada: Karmada::start(&plane), plane })
     }
 
     /// The empty namespace is that of cluster-scoped workloads.
@@ -92,11 +72,9 @@ impl Stage {
         })
     }
 
-    /// The server's own record of the requests for Karmada's kinds that hold a text.
+    /// The server's own record of the requests that hold a text.
     pub fn requests(&self, text: &str) -> Result<Vec<Value>> {
-        let log = fs::read_to_string(self.audit.path().join("log"))?;
-        let lines = log.lines().filter(|line| line.contains(text));
-        Ok(lines.filter_map(|line| serde_json::from_str(line).ok()).collect())
+        audit::requests(&self.plane, text)
     }
 }
 

@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::objects::{self, Edit, HOST, condition, container, item, requirement};
-use crate::{ControlPlane, kubelet, wait_for, wait_until};
+use crate::{ControlPlane, custom, kubelet, wait_for, wait_until};
 
 /// The controllers that the incident needs.
 pub const CONTROLLERS: &[&str] = &["deployment", "replicaset", "endpointslice", "disruption"];
@@ -231,21 +231,7 @@ fn install_crd(plane: &ControlPlane) -> Result<()> {
         let file = Path::new(&folder).join(format!("flux/{FLUX}_kustomizations.yaml"));
         plane.run_kubectl(&["create", "--filename", &file.to_string_lossy()])?;
     } else {
-        let name = format!("kustomizations.{FLUX}");
-        let crd = item("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", &name);
-        let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
-        plane.create(&crd.with(json!({"spec": {
-            "group": FLUX,
-            "scope": "Namespaced",
-            "names": {"kind": "Kustomization", "plural": "kustomizations"},
-            "versions": [{
-                "name": "v1",
-                "served": true,
-                "storage": true,
-                "subresources": {"status": {}},
-                "schema": {"openAPIV3Schema": schema},
-            }],
-        }})))?;
+        plane.create(&custom::definition(FLUX, "v1", "Kustomization"))?;
     }
     let served = objects::collection(&kustomization(""));
     wait_until("Kustomizations to be served", || Ok(plane.get(&served).is_ok()))

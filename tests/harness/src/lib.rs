@@ -45,3 +45,9 @@ pub use api::{Api, ApiError};
 pub use pki::ClientCertificate;
 pub use plane::{Builder, ControlPlane};
 pub use wait::{wait_for, wait_until, wait_within};
+
+/// Says why a test checks less than it would. The test runner cannot hide this line.
+pub fn skip(why: &str) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "skipped: {why}");
+}

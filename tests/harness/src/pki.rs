@@ -6,6 +6,8 @@ use rcgen::{
     ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
 };
 use rustls::crypto::CryptoProvider;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
 /// A certificate and its private key, both in PEM.
 #[derive(Clone, Debug)]
@@ -33,6 +35,28 @@ impl Authority {
     pub(crate) fn server(&self) -> Result<(String, String)> {
         let params = subject("kube-apiserver", &["127.0.0.1", "localhost"])?;
         self.sign(params, ExtendedKeyUsagePurpose::ServerAuth)
+    }
+
+    /// For a server of the harness's own on loopback.
+    pub(crate) fn serving(&self) -> Result<ServerConfig> {
+        let (certificate, key) = self.server()?;
+        Ok(ServerConfig::builder_with_provider(crypto().into())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(
+                vec![CertificateDer::from_pem_slice(certificate.as_bytes())?],
+                PrivateKeyDer::from_pem_slice(key.as_bytes())?,
+            )?)
+    }
+
+    /// For a client that trusts this authority alone.
+    pub(crate) fn trusting(&self) -> Result<ClientConfig> {
+        let mut roots = RootCertStore::empty();
+        roots.add(self.0.der().clone())?;
+        Ok(ClientConfig::builder_with_provider(crypto().into())
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots)
+            .with_no_client_auth())
     }
 
     pub(crate) fn client(&self, user: &str, group: Option<&str>) -> Result<ClientCertificate> {

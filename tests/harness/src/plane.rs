@@ -277,6 +277,16 @@ impl ControlPlane {
         self.sandbox.spawn(&self.assets, "kube-scheduler", &flags)
     }
 
+    /// The URL of the API server's etcd.
+    pub fn etcd(&self) -> &str {
+        let mut flags = self.apiserver_flags.iter();
+        flags.find_map(|flag| flag.strip_prefix("--etcd-servers=")).unwrap_or_default()
+    }
+
+    pub(crate) fn authority(&self) -> &Authority {
+        &self.authority
+    }
+
     fn home(&self) -> PathBuf {
         self.folder().join("home")
     }

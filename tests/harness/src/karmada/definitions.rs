@@ -6,11 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{BINDINGS, CLUSTER_BINDINGS, CLUSTERS, REBALANCERS};
-use crate::{
-    ControlPlane,
-    objects::{Edit, item},
-    wait_until,
-};
+use crate::{ControlPlane, custom, objects::Edit, wait_until};
 
 /// The definitions take any fields, unless `UNSTUCK_UPSTREAM_CRDS` names a folder whose `karmada/`
 /// holds Karmada's own. Cluster has none upstream, where an aggregated API server serves it.
@@ -32,21 +28,6 @@ pub fn install(plane: &ControlPlane) -> Result<()> {
 
 fn define(plane: &ControlPlane, path: &str, kind: &str, scope: &str) -> Result<()> {
     let parts: Vec<_> = path.split('/').collect();
-    let (group, version, plural) = (parts[2], parts[3], parts[4]);
-    let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
-    let name = format!("{plural}.{group}");
-    let definition = item("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", &name);
-    plane.create(&definition.with(json!({"spec": {
-        "group": group,
-        "scope": scope,
-        "names": {"kind": kind, "plural": plural},
-        "versions": [{
-            "name": version,
-            "served": true,
-            "storage": true,
-            "subresources": {"status": {}},
-            "schema": {"openAPIV3Schema": schema},
-        }],
-    }})))?;
-    Ok(())
+    let definition = custom::definition(parts[2], parts[3], kind);
+    plane.create(&definition.with(json!({"spec": {"scope": scope}}))).map(drop)
 }

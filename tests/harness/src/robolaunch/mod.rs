@@ -59,19 +59,9 @@ fn definition() -> Value {
     }))
     .with(json!({"required": ["name", "workspace"]}));
     let schema = object(json!({"spec": object(json!({"steps": list(&step)})), "status": any}));
-    let name = "buildmanagers.robot.roboscale.io";
-    item("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", name).with(json!({"spec": {
-        "group": "robot.roboscale.io",
-        "scope": "Namespaced",
-        "names": {"kind": "BuildManager", "plural": "buildmanagers"},
-        "versions": [{
-            "name": "v1alpha1",
-            "served": true,
-            "storage": true,
-            "subresources": {"status": {}},
-            "schema": {"openAPIV3Schema": schema},
-        }],
-    }}))
+    let mut definition = custom::definition("robot.roboscale.io", "v1alpha1", "BuildManager");
+    definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = schema;
+    definition
 }
 
 /// The objects of a kind in a namespace, or in all for the empty one.

@@ -7,22 +7,14 @@ use std::sync::Arc;
 use std::thread;
 
 use anyhow::{Context, Result};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use rustls::{ServerConnection, StreamOwned};
 
 use super::{Worker, container::POLL};
-use crate::pki::{self, Authority};
+use crate::pki::Authority;
 
 /// Gives the port. The API server does not check a kubelet's certificate unless it is told to.
 pub(super) fn serve(worker: Worker) -> Result<u16> {
-    let (certificate, key) = Authority::new()?.server()?;
-    let config = ServerConfig::builder_with_provider(Arc::new(pki::crypto()))
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(
-            vec![CertificateDer::from_pem_slice(certificate.as_bytes())?],
-            PrivateKeyDer::from_pem_slice(key.as_bytes())?,
-        )?;
+    let config = Authority::new()?.serving()?;
     let (config, listener) = (Arc::new(config), TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?);
     let port = listener.local_addr()?.port();
     thread::spawn(move || {
