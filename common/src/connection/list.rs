@@ -1,41 +1,96 @@
-//! Reads a list page by page into a table of compact objects.
+//! Reads a list into a table of compact objects, by the cheapest way that is not stale.
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use std::{cell::RefCell, collections::HashMap};
 
-use super::{Connection, Error};
-use crate::snapshot::{List, Request};
+use super::{Connection, Error, cache::Freshness, retry::Retries};
+use crate::snapshot::{Kind, List, Request, Table};
 
-#[derive(Deserialize)]
-struct Page<'a> {
-    kind: String,
-    metadata: PageMeta,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
+/// The objects that protobuf gives only in outline, as we keep their whole JSON.
+const KEPT_WHOLE: &str = "status.phase=Pending";
+
+/// What the lists for one answer have learnt, which spares the later ones some requests.
+#[derive(Default)]
+pub(crate) struct Recent {
+    pub(super) caches: RefCell<HashMap<Kind, Freshness>>,
+    /// What selective lists gave in JSON.
+    whole: RefCell<Vec<Box<dyn Table>>>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct PageMeta {
-    resource_version: Option<String>,
-    r#continue: Option<String>,
+/// How the pages of a list are asked for.
+#[derive(Clone, Copy)]
+pub(super) struct Paging<'a> {
+    pub size: u32,
+    pub protobuf: bool,
+    /// A version that the watch cache has reached, or nothing for a consistent read.
+    pub not_before: &'a str,
 }
 
 impl Connection {
     /// The whole list or an error: a part of it is never returned.
-    pub(crate) async fn list(&self, request: &Request) -> Result<List, Error> {
-        let mut page_size = self.flags.chunk_size;
-        for _ in 0..2 {
-            match self.pages(request, page_size).await {
-                // The server forgot the list's version before the last page. Fewer pages end sooner.
-                Err(error) if error.code() == Some(410) => page_size = page_size.saturating_mul(4),
-                Err(error) if error.code() == Some(403) => {
-                    return self.by_name(request).await.ok_or(error);
-                }
-                outcome => return outcome,
-            }
+    pub(crate) async fn list(&self, request: &Request, recent: &Recent) -> Result<List, Error> {
+        let is_bulky = (request.kind.new_table)().reads_protobuf();
+        let cached = if is_bulky { self.fresh_cache(request, recent).await? } else { None };
+        let protobuf = is_bulky && request.covers && self.tap.is_none();
+        let not_before = cached.as_deref().unwrap_or_default();
+        let paging = Paging { size: self.flags.chunk_size, protobuf, not_before };
+        let mut list = match self.streamed(request, paging).await {
+            Some(list) => list,
+            None => self.paged(request, paging).await?,
+        };
+        if cached.is_some() {
+            // Behind a load balancer, the next list may come from a cache that is further behind.
+            recent.caches.borrow_mut().insert(request.kind, Freshness::At(list.version.clone()));
         }
-        self.pages(request, 0).await
+        if is_bulky && !request.covers {
+            recent.whole.borrow_mut().push(list.table.fork());
+        }
+        recent.whole.borrow().iter().for_each(|whole| list.table.fill_outlines(whole.as_ref()));
+        if list.table.has_outlines() {
+            let fields = format!("{},{KEPT_WHOLE}", request.fields);
+            let whole = request.clone().with_fields(fields.trim_start_matches(','));
+            let not_before = if cached.is_some() { &list.version } else { "" };
+            let whole =
+                self.paged(&whole, Paging { protobuf: false, not_before, ..paging }).await?;
+            list.table.absorb(whole.table);
+        }
+        Ok(list)
+    }
+
+    /// One request, where the server can stream it from its cache. Pages make up for any failure,
+    /// such as the server's limit of a minute on a slow link.
+    async fn streamed(&self, request: &Request, paging: Paging<'_>) -> Option<List> {
+        if !paging.protobuf || paging.not_before.is_empty() {
+            return None;
+        }
+        let error = match self.stream(request, paging.not_before).await {
+            Ok(list) => return Some(list),
+            Err(error) => error,
+        };
+        self.log(&format!("reading in pages instead: {error}"));
+        tokio::time::sleep(Retries::default().after(&error).unwrap_or_default()).await;
+        None
+    }
+
+    async fn paged(&self, request: &Request, mut paging: Paging<'_>) -> Result<List, Error> {
+        let mut larger = [paging.size.saturating_mul(4), 0].into_iter();
+        loop {
+            let error = match self.pages(request, paging).await {
+                Ok(list) => return Ok(list),
+                Err(error) => error,
+            };
+            match error.code() {
+                Some(403) => return self.by_name(request).await.ok_or(error),
+                // The server forgot the list's version before the last page. Fewer pages end sooner.
+                Some(410) => paging.size = larger.next().ok_or(error)?,
+                Some(504) if !paging.not_before.is_empty() => {}
+                Some(406) if paging.protobuf => paging.protobuf = false,
+                None if paging.protobuf && matches!(error, Error::Malformed { .. }) => {
+                    paging.protobuf = false;
+                }
+                _ => return Err(error),
+            }
+            paging.not_before = "";
+        }
     }
 
     /// A user who may not list a kind may still get the one object that a request names.
@@ -55,41 +110,6 @@ impl Connection {
             Err(_) => return None,
         }
         Some(List { table, version: String::new() })
-    }
-
-    async fn pages(&self, request: &Request, page_size: u32) -> Result<List, Error> {
-        let (path, label) =
-            (request.kind.path(request.namespace.as_ref()), request.kind.plural_name());
-        let malformed = |problem| Error::Malformed {
-            server: self.server.clone(),
-            request: format!("GET {path}"),
-            problem,
-        };
-        let (mut table, mut token) = ((request.kind.new_table)(), String::new());
-        loop {
-            let limit = if page_size == 0 { String::new() } else { page_size.to_string() };
-            let body = self.get(&url(request, &[("limit", &limit), ("continue", &token)])).await?;
-            let page = serde_json::from_slice::<Page>(&body)
-                .ok()
-                .filter(|page| page.kind.ends_with("List"));
-            let page =
-                page.ok_or_else(|| malformed("it is not a Kubernetes list in JSON".into()))?;
-            let items = page.items.unwrap_or_default();
-            for (index, item) in items.iter().enumerate() {
-                table
-                    .insert(item.get())
-                    .map_err(|error| malformed(format!("items[{index}]: {error}")))?;
-                self.tap.iter().for_each(|tap| tap(request.kind, item.get()));
-            }
-            self.progress.count(&label, items.len());
-            token = page.metadata.r#continue.unwrap_or_default();
-            if token.is_empty() {
-                return Ok(List {
-                    table,
-                    version: page.metadata.resource_version.unwrap_or_default(),
-                });
-            }
-        }
     }
 }
 

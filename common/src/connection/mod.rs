@@ -1,5 +1,7 @@
 //! The connection to an API server, with the behaviour that users know from kubectl.
 
+mod cache;
+mod download;
 mod error;
 mod exec;
 mod flags;
@@ -26,10 +28,10 @@ use http_body_util::BodyExt;
 use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
 
-pub(crate) use self::watch::Event;
 pub use self::{
     error::Error, flags::ConnectionFlags, kubeconfig::contexts, logs::LogOptions, objects::Handle,
 };
+pub(crate) use self::{list::Recent, watch::Event};
 use self::{
     retry::Retries,
     session::{Session, Sessions},
@@ -50,6 +52,10 @@ pub struct Connection {
     context: Option<String>,
     namespace: Name,
     reached: Cell<bool>,
+    /// The API server's release, once it has been asked for.
+    release: Cell<Option<(u32, u32)>>,
+    /// The least time that the server has taken to begin an answer.
+    quickest: Cell<Duration>,
     /// How far the server's clock is ahead of ours.
     clock_offset: Cell<SignedDuration>,
     warnings: RefCell<BTreeSet<String>>,
@@ -72,6 +78,8 @@ impl Connection {
             namespace: target.config.default_namespace.as_str().into(),
             sessions: Sessions::new(target, user_agent),
             reached: Cell::default(),
+            release: Cell::default(),
+            quickest: Cell::new(Duration::MAX),
             clock_offset: Cell::default(),
             warnings: RefCell::default(),
             tap: None,
@@ -132,8 +140,15 @@ impl Connection {
     pub async fn version(&self) -> Result<Option<String>, Error> {
         match self.get("/version").await {
             Ok(body) => {
-                let version: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
-                Ok(version["gitVersion"].as_str().map(str::to_owned))
+                let said: serde_json::Value =
+                    serde_json::from_slice(&body).map_err(|_| Error::Malformed {
+                        server: self.server.clone(),
+                        request: "GET /version".into(),
+                        problem: "it is not JSON".into(),
+                    })?;
+                let version = said["gitVersion"].as_str();
+                self.release.set(version.and_then(cache::release));
+                Ok(version.map(str::to_owned))
             }
             Err(error) if matches!(error.code(), Some(403 | 404)) => Ok(None),
             Err(error) => Err(error),
@@ -151,16 +166,42 @@ impl Connection {
         path: &str,
         body: Option<(&str, &str)>,
     ) -> Result<Bytes, Error> {
+        self.retried(|| self.request(method.clone(), path, body)).await
+    }
+
+    async fn retried(
+        &self,
+        request: impl Fn() -> Result<http::Request<Body>, Error>,
+    ) -> Result<Bytes, Error> {
+        let is_read = request()?.method() == Method::GET;
+        self.persist(is_read, async |session| {
+            let mut body = Vec::new();
+            self.receive(session, request()?, async |bytes| {
+                body.extend_from_slice(&bytes);
+                Ok(())
+            })
+            .await?;
+            Ok(body.into())
+        })
+        .await
+    }
+
+    /// Tries once more with new credentials after a 401, and repeats a read after passing faults.
+    async fn persist<T>(
+        &self,
+        is_read: bool,
+        attempt: impl AsyncFn(&Session) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let (mut retries, mut rejected) = (Retries::default(), None);
         loop {
             let session = self.sessions.get(rejected.as_ref(), &self.progress).await?;
-            match self.send(&session, self.request(method.clone(), path, body)?).await {
+            match attempt(&session).await {
                 Err(Error::Unauthorized { .. })
                     if rejected.is_none() && self.sessions.can_renew() =>
                 {
                     rejected = Some(session);
                 }
-                Err(error) if method == Method::GET => {
+                Err(error) if is_read => {
                     tokio::time::sleep(retries.after(&error).ok_or(error)?).await
                 }
                 outcome => return outcome,
@@ -194,22 +235,45 @@ impl Connection {
         }
     }
 
-    /// One try, within `--request-timeout`.
-    async fn send(&self, session: &Session, request: http::Request<Body>) -> Result<Bytes, Error> {
+    /// One try, within `--request-timeout`. `each` gets the body of a success as it comes.
+    async fn receive(
+        &self,
+        session: &Session,
+        request: http::Request<Body>,
+        mut each: impl AsyncFnMut(Bytes) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let (method, uri, started) =
             (request.method().clone(), request.uri().clone(), Instant::now());
-        let exchange = self.exchange(session, request);
-        let answer = match self.flags.request_timeout.filter(|limit| !limit.is_zero()) {
-            Some(limit) => self.within(limit, exchange).await.and_then(|answer| answer),
-            None => exchange.await,
+        let (mut status, mut size) = (None, 0);
+        let exchange = async {
+            let answer = self.begin(session, request).await?;
+            status = Some(answer.status());
+            let mut body = self.accepted(answer, format!("{method} {}", uri.path())).await?;
+            while let Some(bytes) = self.frame(&mut body).await? {
+                size += bytes.len();
+                each(bytes).await?;
+            }
+            Ok(())
         };
-        let outcome = answer.as_ref().map_or("failed".into(), |answer| answer.status().to_string());
-        self.log(&format!(
-            "{method} {}{uri} {outcome} in {} ms",
-            self.server,
-            started.elapsed().as_millis()
-        ));
-        let answer = answer?;
+        let outcome = self.in_time(exchange).await;
+        let status = status.map_or("failed".into(), |status| status.to_string());
+        let millis = started.elapsed().as_millis();
+        self.log(&format!("{method} {}{uri} {status} in {millis} ms, {size} bytes", self.server));
+        outcome
+    }
+
+    /// Sends a request, and takes note of the answer's headers.
+    async fn begin(
+        &self,
+        session: &Session,
+        request: http::Request<Body>,
+    ) -> Result<Response<Body>, Error> {
+        let started = Instant::now();
+        let answer = self.within(self.patience(), session.client.send(request)).await?;
+        let answer =
+            answer.map_err(|error| Error::transport(&self.server, &error, self.reached.get()))?;
+        self.reached.set(true);
+        self.quickest.set(self.quickest.get().min(started.elapsed()));
         if let Some(date) = response::date(answer.headers()) {
             self.clock_offset.set(date.duration_since(Timestamp::now()));
         }
@@ -218,28 +282,42 @@ impl Connection {
                 self.progress.note(&format!("Warning: {warning}"));
             }
         }
-        response::body(answer, &self.server, format!("{method} {}", uri.path()))
+        Ok(answer)
     }
 
-    async fn exchange(
-        &self,
-        session: &Session,
-        request: http::Request<Body>,
-    ) -> Result<Response<Bytes>, Error> {
-        let patience = match self.flags.request_timeout {
+    /// The body of a success, or the server's refusal of `request`.
+    async fn accepted(&self, answer: Response<Body>, request: String) -> Result<Body, Error> {
+        let (head, mut body) = answer.into_parts();
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        let mut said = Vec::new();
+        while let Some(bytes) = self.frame(&mut body).await? {
+            said.extend_from_slice(&bytes);
+        }
+        response::body(Response::from_parts(head, said.into()), &self.server, request)
+            .map(Body::from)
+    }
+
+    async fn frame(&self, body: &mut Body) -> Result<Option<Bytes>, Error> {
+        let frame = self.within(self.patience(), body.frame()).await?.transpose();
+        let frame = frame.map_err(|error| Error::transport(&self.server, &error, true))?;
+        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+    }
+
+    /// How long the server may be silent.
+    fn patience(&self) -> Duration {
+        match self.flags.request_timeout {
             Some(_) => Duration::MAX,
             None if self.reached.get() => SILENCE,
             None => FIRST_CONTACT,
-        };
-        let lost = |error| Error::transport(&self.server, &error, self.reached.get());
-        let answer = self.within(patience, session.client.send(request)).await?.map_err(lost)?;
-        self.reached.set(true);
-        let (head, mut body) = answer.into_parts();
-        let mut bytes = Vec::new();
-        while let Some(frame) = self.within(patience, body.frame()).await? {
-            bytes.extend_from_slice(&frame.map_err(lost)?.into_data().unwrap_or_default());
         }
-        Ok(Response::from_parts(head, bytes.into()))
+    }
+
+    /// Holds `work` to `--request-timeout`.
+    async fn in_time<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let limit = self.flags.request_timeout.filter(|limit| !limit.is_zero());
+        self.within(limit.unwrap_or(Duration::MAX), work).await?
     }
 
     async fn within<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Result<T, Error> {

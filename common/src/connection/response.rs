@@ -7,6 +7,7 @@ use http::{HeaderMap, Response, StatusCode, header};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 
 use super::Error;
+use crate::protobuf;
 
 /// The body of a successful response, or the server's own message.
 pub(super) fn body(
@@ -23,8 +24,8 @@ pub(super) fn body(
     }
     // A proxy's error page is not a `Status`, and not worth showing.
     let said: serde_json::Value = serde_json::from_slice(response.body()).unwrap_or_default();
-    let message =
-        said["message"].as_str().or(status.canonical_reason()).unwrap_or_default().to_owned();
+    let message = said["message"].as_str().or(protobuf::status_message(response.body()));
+    let message = message.or(status.canonical_reason()).unwrap_or_default().to_owned();
     let seconds = response
         .headers()
         .get(header::RETRY_AFTER)

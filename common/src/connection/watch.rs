@@ -6,7 +6,7 @@ use kube::client::Body;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Connection, Error, list, response};
+use super::{Connection, Error, list};
 use crate::snapshot::{Change, Request};
 
 /// The server ends a watch after this many seconds, so a longer silence is a dead connection.
@@ -50,24 +50,18 @@ impl Connection {
 
     /// A response whose body is read as it comes.
     pub(super) async fn open_stream(&self, url: &str) -> Result<Body, Error> {
-        let session = self.sessions.get(None, &self.progress).await?;
-        let request = self.request(http::Method::GET, url, None)?;
-        let lost = |error| Error::transport(&self.server, &error, true);
-        let answer =
-            self.within(super::SILENCE, session.client.send(request)).await?.map_err(lost)?;
-        self.log(&format!("GET {}{url} {}", self.server, answer.status()));
-        let (head, body) = answer.into_parts();
-        if head.status.is_success() {
-            return Ok(body);
-        }
-        let text = self.within(super::SILENCE, body.collect_bytes()).await?.map_err(lost)?;
         let path = url.split('?').next().unwrap_or(url);
-        let watch = if url.contains("watch=true") {
-            format!("a watch of {path}")
-        } else {
-            format!("GET {path}")
-        };
-        response::body(http::Response::from_parts(head, text), &self.server, watch).map(Body::from)
+        let action = if url.contains("watch=true") { "a watch of" } else { "GET" };
+        self.persist(true, async |session| {
+            self.in_time(async {
+                let request = self.request(http::Method::GET, url, None)?;
+                let answer = self.begin(session, request).await?;
+                self.log(&format!("GET {}{url} {}", self.server, answer.status()));
+                self.accepted(answer, format!("{action} {path}")).await
+            })
+            .await
+        })
+        .await
     }
 
     async fn next_event(
@@ -77,7 +71,7 @@ impl Connection {
     ) -> Result<Option<Event>, Error> {
         let patience = super::SILENCE + std::time::Duration::from_secs(LIFETIME);
         let end = loop {
-            if let Some(end) = buffer.iter().position(|byte| *byte == b'\n') {
+            if let Some(end) = memchr::memchr(b'\n', buffer) {
                 break end;
             }
             let Some(frame) = self.within(patience, body.frame()).await? else {

@@ -1,7 +1,8 @@
 //! Turns an object's JSON into its compact form.
 
-use std::{collections::HashSet, hash::Hash, sync::Arc};
+use std::{hash::Hash, sync::Arc};
 
+use foldhash::HashSet;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 

@@ -19,11 +19,15 @@ pub struct Host {
     pub setting: Name,
 }
 
-pub(super) fn in_setting<'a>(setting: &'a str, value: &'a str) -> impl Iterator<Item = Host> + 'a {
+pub(crate) fn in_setting<'a>(setting: &'a str, value: &'a str) -> impl Iterator<Item = Host> + 'a {
+    // Most values are plain words, and a large cluster has millions.
+    let is_hopeful =
+        value.bytes().any(|byte| matches!(byte, b':' | b'=' | b'.')) || is_address(setting);
+    let value = if is_hopeful { value } else { "" };
     // A comma can stand inside a password, so a value with credentials is not split at one.
     let listed = !value.contains('@');
     let words = value.split(move |c: char| c.is_whitespace() || (listed && c == ','));
-    words.filter_map(move |word| {
+    words.filter(|word| !word.is_empty()).filter_map(move |word| {
         let word = word.trim_matches(['"', '\'', ';']);
         match word.split_once('=').filter(|(key, _)| !key.contains([':', '/', '@'])) {
             Some(_) if is_credential(setting) => None,
@@ -37,9 +41,11 @@ pub(super) fn in_setting<'a>(setting: &'a str, value: &'a str) -> impl Iterator<
     })
 }
 
-pub(super) fn in_arguments<'a>(arguments: impl Iterator<Item = &'a String>) -> Vec<Host> {
+pub(crate) fn in_arguments<'a, S: AsRef<str> + 'a>(
+    arguments: impl Iterator<Item = &'a S>,
+) -> Vec<Host> {
     let (mut hosts, mut flag) = (Vec::new(), "");
-    for word in arguments.flat_map(|argument| argument.split_whitespace()) {
+    for word in arguments.flat_map(|argument| argument.as_ref().split_whitespace()) {
         let is_flag = word.starts_with('-');
         if !is_flag || word.contains('=') {
             hosts.extend(in_setting(if is_flag { "" } else { flag }, word));
@@ -86,8 +92,8 @@ fn is_host_name(name: &str) -> bool {
 }
 
 fn is_address(setting: &str) -> bool {
-    let last = setting.rsplit(['_', '-', '.']).next().unwrap_or(setting);
-    ADDRESS_WORDS.iter().any(|word| last.eq_ignore_ascii_case(word))
+    let last = setting.as_bytes().rsplit(|byte| b"_-.".contains(byte)).next().unwrap_or_default();
+    ADDRESS_WORDS.iter().any(|word| last.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 fn is_credential(setting: &str) -> bool {

@@ -8,7 +8,7 @@ use crate::{Name, selector::Labels, snapshot::Kind};
 
 /// An object's metadata. `A` is a struct of the annotations to keep, and `F` holds the finalizers.
 /// By default neither is kept.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Meta<A: Default = Ignored, F: Default = Ignored> {
     pub name: Name,
@@ -71,7 +71,7 @@ pub struct Owner {
     pub controller: bool,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Condition {
     pub r#type: Name,

@@ -5,7 +5,7 @@
 
 mod affinity;
 mod decode;
-mod hosts;
+pub(crate) mod hosts;
 mod meta;
 mod node;
 mod pod;
@@ -28,9 +28,14 @@ pub use self::{
 };
 use crate::{Name, snapshot::Kind};
 
+type FromProtobuf<T> = fn(&[u8], &mut Pool) -> Result<T, DecodeError>;
+
 /// A type that a snapshot can hold. [`object!`](crate::object) implements it.
 pub trait Object: Sized + Send + Sync + 'static {
     const KIND: Kind;
+
+    /// How it is decoded from protobuf, if it can be.
+    const PROTOBUF: Option<FromProtobuf<Self>> = None;
 
     fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError>;
 
@@ -40,6 +45,16 @@ pub trait Object: Sized + Send + Sync + 'static {
     /// The newest past event that the object records, beyond its creation.
     fn last_event(&self) -> Option<Timestamp> {
         None
+    }
+
+    /// Whether it came as protobuf, and lacks the JSON that it should keep.
+    fn is_outline(&self) -> bool {
+        false
+    }
+
+    /// Whether it is the same version of `outline`, with that JSON.
+    fn completes(&self, _outline: &Self) -> bool {
+        false
     }
 }
 

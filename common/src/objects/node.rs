@@ -6,10 +6,14 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as api;
 use serde::Deserialize;
 
-use super::{Condition, DecodeError, Meta, Object, Pool, ResourceList, from_json};
-use crate::{Name, snapshot::Kind};
+use super::{Condition, DecodeError, FromProtobuf, Meta, Object, Pool, ResourceList, from_json};
+use crate::{
+    Name,
+    protobuf::{self, schema},
+    snapshot::Kind,
+};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
     pub metadata: Meta,
     pub cordoned: bool,
@@ -67,11 +71,8 @@ struct SystemInfo {
     kubelet_version: Name,
 }
 
-impl Object for Node {
-    const KIND: Kind = Kind::of::<Self, api::Node>();
-
-    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
-        let Wire { mut metadata, spec, status } = from_json(json)?;
+impl Node {
+    fn new(Wire { mut metadata, spec, status }: Wire, pool: &Pool) -> Result<Self, DecodeError> {
         metadata.settle(&Self::KIND, pool)?;
         Ok(Self {
             metadata,
@@ -84,6 +85,16 @@ impl Object for Node {
             kubelet_version: status.node_info.kubelet_version,
             last_event: Condition::newest(&status.conditions),
         })
+    }
+}
+
+impl Object for Node {
+    const KIND: Kind = Kind::of::<Self, api::Node>();
+    const PROTOBUF: Option<FromProtobuf<Self>> =
+        Some(|message, pool| Self::new(protobuf::decode(message, schema::NODE)?, pool));
+
+    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+        Self::new(from_json(json)?, pool)
     }
 
     fn key(&self) -> (&Name, &Name) {

@@ -7,9 +7,14 @@ use k8s_openapi::api::core::v1 as api;
 use serde::Deserialize;
 
 use super::{
-    Condition, DecodeError, Meta, Object, PodSpec, Pool, Requirements, ResourceList, from_json,
+    Condition, DecodeError, FromProtobuf, Meta, Object, PodSpec, Pool, Requirements, ResourceList,
+    from_json,
 };
-use crate::{Name, snapshot::Kind};
+use crate::{
+    Name,
+    protobuf::{self, schema},
+    snapshot::Kind,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 pub enum Phase {
@@ -21,7 +26,7 @@ pub enum Phase {
     Unknown,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Pod {
     pub metadata: Meta,
     /// The spec without its `nodeName`, which is [`Self::node`].
@@ -42,12 +47,22 @@ pub struct Pod {
     /// For a Failed pod, `status.reason` and `status.message`.
     pub failure: Option<Box<(Name, String)>>,
     last_event: Option<Timestamp>,
-    /// A Pending pod's JSON. It can hold credentials, so nothing prints it.
-    whole: Option<Arc<str>>,
+    whole: Whole,
+}
+
+/// A Pending pod's JSON. It can hold credentials, so nothing prints it.
+#[derive(Clone, Default)]
+struct Whole(Option<Arc<str>>);
+
+/// Pods are compared by their compact fields, since the same JSON can be spelled in many ways.
+impl PartialEq for Whole {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// What a container holds on its node during an in-place resize.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Resized {
     pub container: Name,
     pub holds: ResourceList,
@@ -94,7 +109,7 @@ impl Pod {
 
     /// Decodes any view of a Pending pod's full object. Other pods are not kept whole.
     pub fn whole<T: serde::de::DeserializeOwned>(&self) -> Option<Result<T, DecodeError>> {
-        self.whole.as_deref().map(from_json)
+        self.whole.0.as_deref().map(from_json)
     }
 }
 
@@ -141,11 +156,9 @@ struct ContainerStatus {
     allocated_resources: ResourceList,
 }
 
-impl Object for Pod {
-    const KIND: Kind = Kind::of::<Self, api::Pod>();
-
-    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
-        let Wire { mut metadata, mut spec, status } = from_json(json)?;
+impl Pod {
+    fn new(wire: Wire, json: Option<&str>, pool: &mut Pool) -> Result<Self, DecodeError> {
+        let Wire { mut metadata, mut spec, status } = wire;
         metadata.settle(&Self::KIND, pool)?;
         metadata.labels = pool.labels(metadata.labels);
         let node = std::mem::take(&mut spec.node_name);
@@ -165,11 +178,29 @@ impl Object for Pod {
             resized: resized(&spec, &status),
             refusal: scheduled.filter(|condition| !condition.is_true()).cloned().map(Box::new),
             last_event: Condition::newest(&status.conditions).max(status.start_time),
-            whole: (phase == Phase::Pending).then(|| json.into()),
+            whole: Whole(json.filter(|_| phase == Phase::Pending).map(Arc::from)),
             spec: pool.spec(&spec),
             nominated_node: status.nominated_node_name,
             failure: (phase == Phase::Failed).then(|| Box::new((status.reason, status.message))),
         })
+    }
+}
+
+impl Object for Pod {
+    const KIND: Kind = Kind::of::<Self, api::Pod>();
+    const PROTOBUF: Option<FromProtobuf<Self>> =
+        Some(|message, pool| Self::new(protobuf::decode(message, schema::POD)?, None, pool));
+
+    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+        Self::new(from_json(json)?, Some(json), pool)
+    }
+
+    fn is_outline(&self) -> bool {
+        self.phase == Phase::Pending && self.whole.0.is_none()
+    }
+
+    fn completes(&self, outline: &Self) -> bool {
+        self == outline && !self.is_outline()
     }
 
     fn key(&self) -> (&Name, &Name) {

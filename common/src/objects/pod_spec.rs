@@ -1,8 +1,8 @@
 //! The parts of a pod's spec that decide where it can run and what it depends on.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::{
     Affinity, Host, Requirements, ResourceList, SpreadConstraint, Taint, Volume, hosts, volume,
@@ -70,8 +70,7 @@ impl PodSpec {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(from = "WireContainer")]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Container {
     pub name: Name,
     pub resources: Requirements,
@@ -84,24 +83,46 @@ pub struct Container {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct WireContainer {
+struct WireContainer<'a> {
     name: Name,
     resources: Requirements,
     restart_policy: Name,
     ports: Vec<HostPort>,
-    env: Vec<EnvVar>,
-    command: Vec<String>,
-    args: Vec<String>,
+    #[serde(borrow)]
+    env: Vec<EnvVar<'a>>,
+    #[serde(borrow)]
+    command: Vec<Text<'a>>,
+    #[serde(borrow)]
+    args: Vec<Text<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct EnvVar {
-    name: Name,
-    value: String,
+struct EnvVar<'a> {
+    #[serde(borrow)]
+    name: Cow<'a, str>,
+    #[serde(borrow)]
+    value: Cow<'a, str>,
 }
 
-impl From<WireContainer> for Container {
+/// A string that is only looked at, and so not copied.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl AsRef<str> for Text<'_> {
+    fn as_ref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<'de> Deserialize<'de> for Container {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        WireContainer::deserialize(deserializer).map(Self::from)
+    }
+}
+
+impl From<WireContainer<'_>> for Container {
     fn from(mut wire: WireContainer) -> Self {
         wire.ports.retain(|port| port.port > 0);
         let from_env = wire.env.iter().flat_map(|var| hosts::in_setting(&var.name, &var.value));

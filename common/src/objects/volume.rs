@@ -77,8 +77,14 @@ struct Wire {
     name: Name,
     persistent_volume_claim: Option<ClaimSource>,
     ephemeral: Option<Ignored>,
-    #[serde(flatten)]
-    disk: DiskFields,
+    // The fields of `DiskFields`. To flatten that would have serde copy every other volume.
+    aws_elastic_block_store: Option<Box<Disk>>,
+    gce_persistent_disk: Option<Box<Disk>>,
+    azure_disk: Option<Box<Disk>>,
+    cinder: Option<Box<Disk>>,
+    portworx_volume: Option<Box<Disk>>,
+    iscsi: Option<Box<Disk>>,
+    rbd: Option<Box<Disk>>,
 }
 
 #[derive(Deserialize)]
@@ -90,10 +96,19 @@ struct ClaimSource {
 /// Drops the other volumes. Their generated names would also keep replicas from sharing a spec.
 pub(super) fn schedulable<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Volume>, D::Error> {
     let kept = Vec::<Wire>::deserialize(from)?.into_iter().filter_map(|wire| {
+        let disks = DiskFields {
+            aws_elastic_block_store: wire.aws_elastic_block_store,
+            gce_persistent_disk: wire.gce_persistent_disk,
+            azure_disk: wire.azure_disk,
+            cinder: wire.cinder,
+            portworx_volume: wire.portworx_volume,
+            iscsi: wire.iscsi,
+            rbd: wire.rbd,
+        };
         let claim = wire.persistent_volume_claim.map(|source| Volume::Claim(source.claim_name));
         claim
             .or(wire.ephemeral.map(|_| Volume::Ephemeral(wire.name)))
-            .or_else(|| wire.disk.into_disk().map(Volume::Disk))
+            .or_else(|| disks.into_disk().map(Volume::Disk))
     });
     Ok(kept.collect())
 }

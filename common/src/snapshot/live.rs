@@ -4,8 +4,12 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Request, Snapshot, Table};
-use crate::{Name, objects::Object, objects::Pod};
+use super::{Kind, Request, Snapshot, Table};
+use crate::{
+    Name,
+    objects::{DecodeError, Object, Pod},
+    protobuf::ListReader,
+};
 
 /// The lists that must be fetched before an analysis can go on. It is never empty.
 #[derive(Debug)]
@@ -45,6 +49,17 @@ struct IdentityMeta {
 }
 
 impl Snapshot {
+    /// Reads a server's whole answer in protobuf to a list of pods or nodes.
+    pub fn from_protobuf(kind: Kind, body: &[u8]) -> Result<Self, DecodeError> {
+        let (mut snapshot, mut reader) = (Self::default(), ListReader::new(kind));
+        reader.push(body);
+        reader.batch()?.decode(snapshot.table(kind))?;
+        if reader.finish()?.1.is_empty() {
+            snapshot.cover(kind, None);
+        }
+        Ok(snapshot)
+    }
+
     /// Fails with those of `requests` that a live cluster has yet to be asked for.
     pub fn require<'a>(
         &self,

@@ -19,7 +19,7 @@ use jiff::Timestamp;
 
 pub(crate) use self::live::{Change, List};
 use self::table::Rows;
-pub(crate) use self::table::Table;
+pub(crate) use self::table::{Row, Table};
 pub use self::{
     kind::{Kind, Request, Scoped},
     live::Needs,
@@ -157,10 +157,7 @@ impl Snapshot {
 
     /// Adds or replaces an object, without any change to what is covered.
     pub fn put<T: Object>(&mut self, object: Arc<T>) {
-        let (namespace, name) = object.key();
-        let mut rows = Rows::<T>::default();
-        rows.by_key.insert((namespace.clone(), name.clone()), object);
-        self.table(T::KIND).absorb(Box::new(rows));
+        self.table(T::KIND).put(Row(object));
     }
 
     pub(crate) fn last_event(&self) -> Option<Timestamp> {

@@ -9,9 +9,30 @@ use crate::{
     objects::{DecodeError, Object, Pool},
 };
 
+/// A decoded object that is in no table yet.
+pub(crate) struct Row(pub(super) Arc<dyn Any + Send + Sync>);
+
 pub(crate) trait Table: Any + Send + Sync {
     /// Adds an object or replaces the one of its name, and returns its namespace.
     fn insert(&mut self, json: &str) -> Result<Name, DecodeError>;
+
+    /// Decodes an object with this table's pool, and stores nothing.
+    fn decode(&mut self, json: &str) -> Result<Row, DecodeError>;
+
+    /// Adds or replaces an object that a table of the same kind has decoded.
+    fn put(&mut self, row: Row);
+
+    fn has(&self, namespace: &Name, name: &Name) -> bool;
+
+    fn reads_protobuf(&self) -> bool;
+
+    fn insert_protobuf(&mut self, message: &[u8]) -> Result<(), DecodeError>;
+
+    /// Whether protobuf gave an object that we keep whole, and so need in JSON.
+    fn has_outlines(&self) -> bool;
+
+    /// Replaces such objects with those of `whole` that are at the same version.
+    fn fill_outlines(&mut self, whole: &dyn Table);
 
     /// Takes over a later read of the same kind.
     fn absorb(&mut self, later: Box<dyn Table>);
@@ -30,38 +51,104 @@ pub(crate) trait Table: Any + Send + Sync {
 pub(super) struct Rows<T> {
     pub(super) by_key: BTreeMap<(Name, Name), Arc<T>>,
     pool: Pool,
-    /// Since the pool was last pruned.
-    removals: usize,
+    outlines: Vec<(Name, Name)>,
+    /// How many objects were removed or replaced since the pool was last pruned.
+    dropped: usize,
 }
 
 impl<T> Default for Rows<T> {
     fn default() -> Self {
-        Self { by_key: BTreeMap::new(), pool: Pool::default(), removals: 0 }
+        Self { by_key: BTreeMap::new(), pool: Pool::default(), outlines: Vec::new(), dropped: 0 }
     }
+}
+
+impl<T: Object> Rows<T> {
+    fn store(&mut self, object: Arc<T>) {
+        if self.by_key.insert(key_of(object.as_ref()), object).is_some() {
+            self.note_dropped();
+        }
+    }
+
+    fn note_dropped(&mut self) {
+        self.dropped += 1;
+        if self.dropped > self.by_key.len() / 8 {
+            self.dropped = 0;
+            self.pool.prune();
+        }
+    }
+}
+
+fn key_of(object: &impl Object) -> (Name, Name) {
+    let (namespace, name) = object.key();
+    (namespace.clone(), name.clone())
 }
 
 impl<T: Object> Table for Rows<T> {
     fn insert(&mut self, json: &str) -> Result<Name, DecodeError> {
         let object = T::decode(json, &mut self.pool)?;
-        let (namespace, name) = object.key();
-        let (namespace, name) = (namespace.clone(), name.clone());
-        self.by_key.insert((namespace.clone(), name), Arc::new(object));
+        let namespace = object.key().0.clone();
+        self.store(Arc::new(object));
         Ok(namespace)
     }
 
+    fn decode(&mut self, json: &str) -> Result<Row, DecodeError> {
+        Ok(Row(Arc::new(T::decode(json, &mut self.pool)?)))
+    }
+
+    fn put(&mut self, row: Row) {
+        if let Ok(object) = row.0.downcast() {
+            self.store(object);
+        }
+    }
+
+    fn has(&self, namespace: &Name, name: &Name) -> bool {
+        self.by_key.contains_key(&(namespace.clone(), name.clone()))
+    }
+
+    fn reads_protobuf(&self) -> bool {
+        T::PROTOBUF.is_some()
+    }
+
+    fn insert_protobuf(&mut self, message: &[u8]) -> Result<(), DecodeError> {
+        let decode = T::PROTOBUF.ok_or_else(|| DecodeError("only JSON was asked for".into()))?;
+        let object = decode(message, &mut self.pool)?;
+        if object.is_outline() {
+            self.outlines.push(key_of(&object));
+        }
+        self.store(Arc::new(object));
+        Ok(())
+    }
+
+    fn has_outlines(&self) -> bool {
+        !self.outlines.is_empty()
+    }
+
+    fn fill_outlines(&mut self, whole: &dyn Table) {
+        let Some(whole) = (whole as &dyn Any).downcast_ref::<Self>() else { return };
+        self.outlines.retain(|key| match (self.by_key.get_mut(key), whole.by_key.get(key)) {
+            (Some(outline), Some(whole)) if whole.completes(outline) => {
+                *outline = whole.clone();
+                false
+            }
+            _ => true,
+        });
+    }
+
     fn absorb(&mut self, later: Box<dyn Table>) {
-        if let Ok(mut later) = (later as Box<dyn Any>).downcast::<Self>() {
-            self.by_key.extend(std::mem::take(&mut later.by_key));
+        let Ok(mut later) = (later as Box<dyn Any>).downcast::<Self>() else { return };
+        if later.by_key.len() <= self.by_key.len() {
+            return self.by_key.extend(later.by_key);
+        }
+        // The larger table stays as it is, with its pool for a watch to go on sharing.
+        later.pool.default_namespace = self.pool.default_namespace.take();
+        for (key, earlier) in std::mem::replace(self, *later).by_key {
+            self.by_key.entry(key).or_insert(earlier);
         }
     }
 
     fn remove(&mut self, namespace: &Name, name: &Name) {
         self.by_key.remove(&(namespace.clone(), name.clone()));
-        self.removals += 1;
-        if self.removals > self.by_key.len() {
-            self.removals = 0;
-            self.pool.prune();
-        }
+        self.note_dropped();
     }
 
     fn fork(&self) -> Box<dyn Table> {

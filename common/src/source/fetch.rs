@@ -4,7 +4,7 @@ use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
 use crate::{
-    connection::{Connection, Error},
+    connection::{Connection, Error, Recent},
     snapshot::{Clock, Needs, Snapshot},
 };
 
@@ -36,6 +36,7 @@ pub(super) async fn until_answered<T>(
     now: Option<Timestamp>,
     analyse: &impl Fn(&Snapshot) -> Result<T, Needs>,
 ) -> Result<T, Error> {
+    let recent = Recent::default();
     loop {
         snapshot.clock =
             Some(Clock { now: now.unwrap_or_else(|| connection.server_time()), exact: true });
@@ -44,7 +45,7 @@ pub(super) async fn until_answered<T>(
             Err(needs) => needs.into_requests(),
         };
         let lists = stream::iter(requests)
-            .map(|request| async { (connection.list(&request).await, request) });
+            .map(|request| async { (connection.list(&request, &recent).await, request) });
         let mut lists = lists.buffer_unordered(CONCURRENT_LISTS);
         while let Some((answer, request)) = lists.next().await {
             let answer = match answer {
