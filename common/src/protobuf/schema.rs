@@ -20,10 +20,10 @@ pub(crate) enum Shape {
     Map(&'static Shape),
 }
 
-/// What the compact types read of other kinds, or of only some disks. Any other field that they
-/// read must be in the schema, and a debug build checks that.
+/// What shared types read only of other kinds, or of some disks. Any other field that they read
+/// must be in the schema, and a debug build checks that.
 pub(super) const OPTIONAL: &str =
-    "annotations lastHeartbeatTime volumeID pdName iqn image diskURI pool monitors";
+    "annotations finalizers lastHeartbeatTime volumeID pdName iqn image diskURI pool monitors";
 
 pub(crate) const POD: &[Field] =
     &[(1, "metadata", META), (2, "spec", POD_SPEC), (3, "status", POD_STATUS)];

@@ -106,13 +106,19 @@ impl Kubectl {
     pub fn on(&self, verb: &str, object: &Handle, rest: &[&str]) -> String {
         let kind = object.kind.name.to_lowercase();
         let scope: &[&str] = if object.kind.namespaced { &["-n", &object.namespace] } else { &[] };
-        self.plain(&[&[verb, &kind, &object.name], scope, rest].concat())
+        // Only a dump can have a name that kubectl would take for a flag.
+        let joined = format!("{kind}/{}", object.name);
+        let named: &[&str] =
+            if object.name.starts_with('-') { &[&joined] } else { &[&kind, &object.name] };
+        self.plain(&[&[verb], named, scope, rest].concat())
     }
 
     pub fn patch(&self, object: &Handle, patch: &Value) -> String {
         match patch["spec"]["unschedulable"].as_bool() {
             Some(cordons) => {
-                self.plain(&[if cordons { "cordon" } else { "uncordon" }, &object.name])
+                let kind = if object.name.starts_with('-') { "node/" } else { "" };
+                let node = format!("{kind}{}", object.name);
+                self.plain(&[if cordons { "cordon" } else { "uncordon" }, &node])
             }
             None => self.on("patch", object, &["-p", &patch.to_string()]),
         }

@@ -3,7 +3,12 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Pod, output::words, snapshot::Request};
+use unstuck_common::{
+    Name,
+    objects::Pod,
+    output::{self, words},
+    snapshot::Request,
+};
 
 use super::{
     edit::Edit,
@@ -40,8 +45,11 @@ fn provide(
     proposal: &mut Proposal,
     lookout: &Lookout,
 ) -> Class {
-    // The prefix is reserved.
-    class.name = class.name.trim_start_matches("system-").into();
+    // The prefix is reserved, and a name from a dump can hold anything.
+    let is_foreign = |c: char| !(c.is_ascii_alphanumeric() || c == '.' || c == '-');
+    let name = class.name.replace(is_foreign, "-");
+    class.name =
+        name.trim_start_matches('-').trim_start_matches("system-").trim_start_matches('-').into();
     while let Some(taken) =
         existing(lookout).find(|taken| taken.metadata.name == class.name).map(|taken| view(taken))
     {
@@ -106,7 +114,7 @@ pub fn family(workers: &[Arc<Pod>], situation: &Situation) -> Option<Offer> {
 
     let mut offer = Offer::of(&proposal, situation)?;
     let line = format!("priorityClassName: {}", worker.name);
-    let place = template_place(workers, situation);
+    let place = output::one_line(&template_place(workers, situation));
     offer.remedy.id = format!("family:{}", target.path());
     offer.remedy.summary = format!(
         "Rank {target} above its workers: PriorityClass {} ({}) for it, and {} ({}, never preempts) for them.",
