@@ -71,7 +71,7 @@ _kubectl__buildmgr() {
 
     case "${cmd}" in
         kubectl__buildmgr)
-            opts="-y -n -A -l -o -s -v -h -V --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --version plan apply status logs stop repair delete help"
+            opts="-y -n -A -l -o -s -v -h -V --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --version plan apply status logs stop repair delete help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -118,6 +118,10 @@ _kubectl__buildmgr() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -249,7 +253,7 @@ _kubectl__buildmgr() {
             return 0
             ;;
         kubectl__subcmd__buildmgr__subcmd__apply)
-            opts="-f -k -R -y -n -A -l -o -s -v -h --filename --kustomize --recursive --rerun --force --plan --step-timeout --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-f -k -R -y -n -A -l -o -s -v -h --filename --kustomize --recursive --rerun --force --plan --step-timeout --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -324,6 +328,10 @@ _kubectl__buildmgr() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -455,7 +463,7 @@ _kubectl__buildmgr() {
             return 0
             ;;
         kubectl__subcmd__buildmgr__subcmd__delete)
-            opts="-y -n -A -l -o -s -v -h --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-y -n -A -l -o -s -v -h --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -502,6 +510,10 @@ _kubectl__buildmgr() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -759,7 +771,7 @@ _kubectl__buildmgr() {
             return 0
             ;;
         kubectl__subcmd__buildmgr__subcmd__logs)
-            opts="-f -p -y -n -A -l -o -s -v -h --follow --previous --tail --on --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-f -p -y -n -A -l -o -s -v -h --follow --previous --tail --on --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -814,6 +826,10 @@ _kubectl__buildmgr() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -945,7 +961,7 @@ _kubectl__buildmgr() {
             return 0
             ;;
         kubectl__subcmd__buildmgr__subcmd__plan)
-            opts="-f -k -R -y -n -A -l -o -s -v -h --filename --kustomize --recursive --rerun --force --save-plan --offline --exit-code --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-f -k -R -y -n -A -l -o -s -v -h --filename --kustomize --recursive --rerun --force --save-plan --offline --exit-code --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1016,6 +1032,10 @@ _kubectl__buildmgr() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1147,7 +1167,7 @@ _kubectl__buildmgr() {
             return 0
             ;;
         kubectl__subcmd__buildmgr__subcmd__repair)
-            opts="-y -n -A -l -o -s -v -h --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-y -n -A -l -o -s -v -h --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1194,6 +1214,10 @@ _kubectl__buildmgr() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1325,7 +1349,7 @@ _kubectl__buildmgr() {
             return 0
             ;;
         kubectl__subcmd__buildmgr__subcmd__status)
-            opts="-w -y -n -A -l -o -s -v -h --watch --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-w -y -n -A -l -o -s -v -h --watch --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1372,6 +1396,10 @@ _kubectl__buildmgr() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1503,7 +1531,7 @@ _kubectl__buildmgr() {
             return 0
             ;;
         kubectl__subcmd__buildmgr__subcmd__stop)
-            opts="-y -n -A -l -o -s -v -h --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-y -n -A -l -o -s -v -h --member --instance --image --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1550,6 +1578,10 @@ _kubectl__buildmgr() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

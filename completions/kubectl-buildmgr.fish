@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_kubectl_buildmgr_global_optspecs
-    string join \n member= instance= image= y/yes dry-run= n/namespace= A/all-namespaces= l/selector= from= assume-complete now= timeout= o/output= color= strict kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help V/version
+    string join \n member= instance= image= y/yes dry-run= n/namespace= A/all-namespaces= l/selector= from= assume-complete save= now= timeout= o/output= color= strict kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help V/version
 end
 
 function __fish_kubectl_buildmgr_needs_command
@@ -34,7 +34,8 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -s n -l 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
@@ -98,7 +99,8 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
@@ -158,7 +160,8 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
@@ -211,7 +214,8 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
@@ -265,7 +269,8 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
@@ -318,7 +323,8 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
@@ -369,7 +375,8 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
@@ -420,7 +427,8 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''

@@ -38,7 +38,7 @@ _kubectl__rebalance() {
 
     case "${cmd}" in
         kubectl__rebalance)
-            opts="-f -k -R -y -n -A -l -o -s -v -h -V --filename --kustomize --recursive --all --ttl --name --direct --max-parallel --wait --min-available --force --karmada-version --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --version plan status cancel ttl gc"
+            opts="-f -k -R -y -n -A -l -o -s -v -h -V --filename --kustomize --recursive --all --ttl --name --direct --max-parallel --wait --min-available --force --karmada-version --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --version plan status cancel ttl gc"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -113,6 +113,10 @@ _kubectl__rebalance() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -244,7 +248,7 @@ _kubectl__rebalance() {
             return 0
             ;;
         kubectl__subcmd__rebalance__subcmd__cancel)
-            opts="-f -k -R -y -n -A -l -o -s -v -h --filename --kustomize --recursive --all --wait --min-available --force --karmada-version --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-f -k -R -y -n -A -l -o -s -v -h --filename --kustomize --recursive --all --wait --min-available --force --karmada-version --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -307,6 +311,10 @@ _kubectl__rebalance() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -438,7 +446,7 @@ _kubectl__rebalance() {
             return 0
             ;;
         kubectl__subcmd__rebalance__subcmd__gc)
-            opts="-y -n -A -l -o -s -v -h --older-than --wait --min-available --force --karmada-version --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-y -n -A -l -o -s -v -h --older-than --wait --min-available --force --karmada-version --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -489,6 +497,10 @@ _kubectl__rebalance() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -620,7 +632,7 @@ _kubectl__rebalance() {
             return 0
             ;;
         kubectl__subcmd__rebalance__subcmd__plan)
-            opts="-f -k -R -y -n -A -l -o -s -v -h --filename --kustomize --recursive --all --wait --min-available --force --karmada-version --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-f -k -R -y -n -A -l -o -s -v -h --filename --kustomize --recursive --all --wait --min-available --force --karmada-version --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -683,6 +695,10 @@ _kubectl__rebalance() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -814,7 +830,7 @@ _kubectl__rebalance() {
             return 0
             ;;
         kubectl__subcmd__rebalance__subcmd__status)
-            opts="-w -y -n -A -l -o -s -v -h --watch --wait --min-available --force --karmada-version --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-w -y -n -A -l -o -s -v -h --watch --wait --min-available --force --karmada-version --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -861,6 +877,10 @@ _kubectl__rebalance() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -992,7 +1012,7 @@ _kubectl__rebalance() {
             return 0
             ;;
         kubectl__subcmd__rebalance__subcmd__ttl)
-            opts="-y -n -A -l -o -s -v -h --wait --min-available --force --karmada-version --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-y -n -A -l -o -s -v -h --wait --min-available --force --karmada-version --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1039,6 +1059,10 @@ _kubectl__rebalance() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_kubectl_rebalance_global_optspecs
-    string join \n f/filename= k/kustomize= R/recursive all ttl= name= direct max-parallel= wait= min-available= force karmada-version= y/yes dry-run= n/namespace= A/all-namespaces= l/selector= from= assume-complete now= timeout= o/output= color= strict kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help V/version
+    string join \n f/filename= k/kustomize= R/recursive all ttl= name= direct max-parallel= wait= min-available= force karmada-version= y/yes dry-run= n/namespace= A/all-namespaces= l/selector= from= assume-complete save= now= timeout= o/output= color= strict kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help V/version
 end
 
 function __fish_kubectl_rebalance_needs_command
@@ -41,7 +41,8 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s n -
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
@@ -106,7 +107,8 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
@@ -162,7 +164,8 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand stat
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
@@ -219,7 +222,8 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand canc
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
@@ -275,7 +279,8 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
@@ -330,7 +335,8 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" 
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''

@@ -23,7 +23,7 @@ _kubectl__why__pending() {
 
     case "${cmd}" in
         kubectl__why__pending)
-            opts="-w -f -k -R -y -n -A -l -o -s -v -h -V --watch --scheduler-version --filename --kustomize --recursive --audit --without-node --fix --emit --remedy --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --version"
+            opts="-w -f -k -R -y -n -A -l -o -s -v -h -V --watch --scheduler-version --filename --kustomize --recursive --audit --without-node --fix --emit --remedy --yes --dry-run --namespace --all-namespaces --selector --from --assume-complete --save --now --timeout --output --color --strict --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -90,6 +90,10 @@ _kubectl__why__pending() {
                     return 0
                     ;;
                 --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -11,7 +11,8 @@ complete -c kubectl-why-pending -s n -l namespace -d 'The namespace to look in [
 complete -c kubectl-why-pending -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-why-pending -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-why-pending -l from -d 'Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable' -r -F
+complete -c kubectl-why-pending -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-why-pending -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
 complete -c kubectl-why-pending -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
 complete -c kubectl-why-pending -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
 complete -c kubectl-why-pending -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''

@@ -93,5 +93,20 @@ mod tests {
             let read = parse(&human(Duration::from_secs(seconds))).unwrap().as_secs();
             prop_assert!(read <= seconds && seconds - read < 3600);
         }
+
+        #[test]
+        fn units_add_up(parts in prop::collection::vec((0..5000_u64, 4..8_usize), 1..5)) {
+            let text: String = parts.iter().map(|(n, unit)| format!("{n}{}", UNITS[*unit].0)).collect();
+            let seconds = parts.iter().map(|(n, unit)| n * [1, 60, 3600, 86_400][unit - 4]).sum();
+            prop_assert_eq!(parse(&text), Ok(Duration::from_secs(seconds)));
+        }
+
+        #[test]
+        fn any_text_is_refused_or_can_be_waited_for(text in "[0-9.smhdµun e+-]{0,24}") {
+            if let Ok(duration) = parse(&text) {
+                prop_assert!(std::time::Instant::now().checked_add(duration).is_some());
+                prop_assert!(!text.contains([' ', 'e', '+', '-']));
+            }
+        }
     }
 }

@@ -12,8 +12,12 @@ use tempfile::NamedTempFile;
 pub enum Error {
     #[error("cannot write {}: {source}", .path.display())]
     Io { path: PathBuf, source: io::Error },
+    #[error("{} is not a plain file, so nothing was written", .0.display())]
+    NotPlain(PathBuf),
     #[error("{} exists and differs, so nothing was written; choose another place, or add --yes to replace it", .0.display())]
     Exists(PathBuf),
+    #[error("{} exists, so nothing was written; choose another name, or add --yes to replace it", .0.display())]
+    Taken(PathBuf),
 }
 
 /// Writes `(name, contents)` pairs into a folder. No name can lead out of it.
@@ -24,6 +28,7 @@ pub fn write_all(
 ) -> Result<Vec<PathBuf>, Error> {
     let paths: Vec<_> = files.iter().map(|(name, _)| folder.join(safe_name(name))).collect();
     for (path, (_, contents)) in paths.iter().zip(files) {
+        require_plain(path)?;
         let is_same = fs::read(path).is_ok_and(|present| present == contents.as_bytes());
         if path.symlink_metadata().is_ok() && !is_same && !replace {
             return Err(Error::Exists(path.clone()));
@@ -36,6 +41,7 @@ pub fn write_all(
             let mut file =
                 tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
             file.write_all(contents.as_bytes())?;
+            file.as_file().sync_all()?;
             file.persist(path).map(drop).map_err(|error| error.error)
         };
         write().map_err(|source| Error::Io { path: path.clone(), source })?;
@@ -43,15 +49,52 @@ pub fn write_all(
     Ok(paths)
 }
 
+/// A rename would replace a device or a pipe, and reading one may never end.
+pub fn require_plain(path: &Path) -> Result<(), Error> {
+    match fs::metadata(path) {
+        Ok(target) if !target.is_file() => Err(Error::NotPlain(path.to_owned())),
+        _ => Ok(()),
+    }
+}
+
 /// Writes a file that only its owner may read, in place of any that is there.
 pub fn write_private(path: &Path, contents: &str) -> Result<(), Error> {
+    stream_private(path, true, |file| file.write_all(contents.as_bytes()))
+}
+
+/// Fails now as [`stream_private`] would later.
+pub fn check_private(path: &Path, replace: bool) -> Result<(), Error> {
+    draft(path, replace).map(drop)
+}
+
+/// Has `fill` write a file that only its owner may read. It gets its name once it is whole.
+pub fn stream_private(
+    path: &Path,
+    replace: bool,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Error> {
+    let mut file = draft(path, replace)?;
     let write = || {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let mut file = NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
-        file.write_all(contents.as_bytes())?;
-        file.persist(path).map(drop).map_err(|error| error.error)
+        fill(&mut file)?;
+        file.as_file().sync_all()?;
+        let named = if replace { file.persist(path) } else { file.persist_noclobber(path) };
+        named.map(drop).map_err(|error| error.error)
     };
     write().map_err(|source| Error::Io { path: path.to_owned(), source })
+}
+
+fn draft(path: &Path, replace: bool) -> Result<NamedTempFile, Error> {
+    require_plain(path)?;
+    if !replace && path.symlink_metadata().is_ok() {
+        return Err(Error::Taken(path.to_owned()));
+    }
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let folder = folder.unwrap_or(Path::new("."));
+    NamedTempFile::new_in(folder).map_err(|error| {
+        // That error would name the temporary file.
+        let source = folder.metadata().err().unwrap_or(error.kind().into());
+        Error::Io { path: path.to_owned(), source }
+    })
 }
 
 /// Saves text in a new temporary file that only its owner may read, and that outlives the process.

@@ -10,7 +10,7 @@ use crate::{
     dump::{self, DumpError},
     duration,
     selector::Selector,
-    snapshot::{Kind, Snapshot},
+    snapshot::{Clock, Kind, Snapshot},
 };
 
 #[derive(Args, Clone, Default)]
@@ -41,13 +41,17 @@ impl ScopeFlags {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Input")]
 pub struct InputFlags {
-    /// Read a dump instead of a cluster: a JSON or YAML file, a folder, or - for stdin. Repeatable
+    /// Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable
     #[arg(long, global = true, value_name = "PATH")]
     pub from: Vec<PathBuf>,
 
     /// The dump is the whole cluster: what it lacks does not exist
     #[arg(long, global = true, requires = "from")]
     pub assume_complete: bool,
+
+    /// Write what was read, without secrets, to a file that --from replays
+    #[arg(long, global = true, value_name = "FILE", value_parser = file)]
+    pub save: Option<PathBuf>,
 
     /// Count ages from this time, such as 2026-08-23T12:30:00Z
     #[arg(long, global = true, value_name = "TIME")]
@@ -58,7 +62,23 @@ pub struct InputFlags {
     pub timeout: Option<Duration>,
 }
 
+fn file(text: &str) -> Result<PathBuf, &'static str> {
+    match text {
+        "" | "-" => Err("give the name of a file; stdout is for the report"),
+        _ => Ok(text.into()),
+    }
+}
+
 impl InputFlags {
+    /// Applies `--now` and `--assume-complete` to what `--from` gave.
+    pub fn adjust(&self, snapshot: &mut Snapshot, kinds: &[Kind]) {
+        snapshot.clock = self.now.map(|now| Clock { now, exact: true }).or(snapshot.clock);
+        if self.assume_complete {
+            kinds.iter().for_each(|kind| snapshot.cover(*kind, None));
+            snapshot.pods_are_presumed = false;
+        }
+    }
+
     /// The bound on what otherwise runs without end, such as a watch. There is none unless it was given.
     pub fn limit(&self) -> Option<Duration> {
         self.timeout.filter(|limit| !limit.is_zero())

@@ -1,68 +1,124 @@
 //! Best-effort removal of credentials from free text, such as a kubelet's message.
 
-const MASK: &str = "***";
+use crate::output::one_line;
+
+pub const MASK: &str = "***";
 const SENSITIVE: [&str; 7] =
     ["token", "password", "passwd", "secret", "signature", "credential", "key"];
 
+/// Gives what stands in place of a secret.
+pub(crate) type Mask<'a> = &'a mut dyn FnMut(&str) -> String;
+
 /// Masks the user information of URLs, and the values of query parameters that sound secret.
 pub fn text(text: &str) -> String {
-    text.split_inclusive(char::is_whitespace).map(word).collect()
+    text_with(text, &mut |_| MASK.into())
 }
 
 /// As [`text`], and also the values of variables and flags that sound secret, in a command or a log.
 pub fn shell(line: &str) -> String {
-    let mut masks_next = false;
-    let words = line.split_inclusive(char::is_whitespace).map(|piece| {
-        let (core, space) = piece.split_at(piece.trim_end().len());
-        if core.is_empty() {
-            return piece.to_owned();
-        }
-        let is_announcing = core == "Bearer"
-            || (core.starts_with("--")
-                && !core.contains('=')
-                && is_sensitive(core)
-                && !core.ends_with("key"));
-        match (std::mem::replace(&mut masks_next, is_announcing), core.split_once('=')) {
-            (true, _) => format!("{MASK}{space}"),
-            (_, Some((name, _))) if is_sensitive(name) && !name.contains("://") => {
-                format!("{name}={MASK}{space}")
-            }
-            _ => word(piece),
-        }
-    });
-    words.collect()
+    shell_with(line, &mut |_| MASK.into())
 }
 
-fn is_sensitive(name: &str) -> bool {
+/// A line of a container's log, without colours or control codes, and with credentials masked.
+/// Of one that redraws itself, as a progress bar does, only the last state is kept.
+pub fn log_line(line: &[u8]) -> String {
+    let plain = anstream::adapter::strip_str(&String::from_utf8_lossy(line)).to_string();
+    shell(&one_line(plain.trim_end().rsplit('\r').next().unwrap_or_default()))
+}
+
+pub(crate) fn text_with(text: &str, mask: Mask) -> String {
+    text.split_inclusive(char::is_whitespace).map(|piece| word(piece, mask)).collect()
+}
+
+pub(crate) fn shell_with(line: &str, mask: Mask) -> String {
+    let (mut masked, mut rest, mut last) = (String::new(), line, "");
+    let mut masks_next = false;
+    loop {
+        let (space, text) = rest.split_at(rest.len() - rest.trim_start().len());
+        masked += space;
+        let core = text.split(char::is_whitespace).next().unwrap_or_default();
+        if core.is_empty() {
+            return masked;
+        }
+        let name = core.split_once('=').map(|(name, _)| name);
+        let kept = match name.filter(|name| is_sensitive(name) && !name.contains("://")) {
+            _ if masks_next => Some(0),
+            name => name.map(|name| name.len() + 1),
+        };
+        masks_next = kept.is_none() && announces_secret(last, core);
+        last = core;
+        let Some(kept) = kept else {
+            masked += &word(core, mask);
+            rest = &text[core.len()..];
+            continue;
+        };
+        let (value, after) = text[kept..].split_at(value_length(&text[kept..]));
+        masked += &text[..kept];
+        masked += &mask(value);
+        (rest, last) = (after, "");
+    }
+}
+
+fn announces_secret(before: &str, word: &str) -> bool {
+    let is_flag = word.starts_with("--") && !word.contains(['=', ':', '@']);
+    word == "Bearer"
+        || (word == "Basic" && before.to_ascii_lowercase().ends_with("authorization:"))
+        || (is_flag && is_sensitive(word) && !word.ends_with("key"))
+}
+
+/// A value ends with its word, but not within the quotes that it starts with.
+fn value_length(text: &str) -> usize {
+    let quote = text.chars().next().filter(|first| "\"'".contains(*first));
+    let quoted = quote.and_then(|quote| text[1..].find(quote)).map_or(0, |end| end + 2);
+    quoted + text[quoted..].find(char::is_whitespace).unwrap_or(text.len() - quoted)
+}
+
+pub(crate) fn is_sensitive(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     name.ends_with("sig") || SENSITIVE.iter().any(|word| name.contains(word))
 }
 
-fn word(word: &str) -> String {
-    let Some((scheme, rest)) = word.split_once("://") else {
-        let is_login = |user: &str| user.contains(':') && !user.contains('/');
-        return match word.rsplit_once('@') {
-            Some((user, host)) if is_login(user) && !host.starts_with("sha256:") => {
-                format!("{MASK}@{host}")
-            }
-            _ => word.to_owned(),
-        };
+fn word(word: &str, mask: Mask) -> String {
+    let Some((scheme, rest)) = word.split_once("://") else { return bare(word, mask) };
+    // An image reference ends in `@sha256:…`, and that is no credential.
+    let name = rest.split("@sha256:").next().unwrap_or_default();
+    let address = name.split('?').next().unwrap_or_default();
+    // What is no port after a colon is a password, which may hold a `?`.
+    let is_password = |(_, port): (&str, &str)| port.parse::<u16>().is_err();
+    let is_open =
+        !address.contains(['/', '@', ']']) && address.split_once(':').is_some_and(is_password);
+    let (login, rest) = match if is_open { name } else { address }.rfind('@') {
+        Some(end) => (mask(&rest[..end]), &rest[end..]),
+        None => (String::new(), rest),
     };
     let (address, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
-    // An image reference ends in `@sha256:…`, and that is no credential.
-    let login_end = address.split("@sha256:").next().and_then(|name| name.rfind('@'));
-    let address = login_end.map_or(address.to_owned(), |end| format!("{MASK}{}", &address[end..]));
-    let query: String = query.split_inclusive('&').map(parameter).collect();
-    format!("{scheme}://{address}{query}")
+    let query: String = query.split_inclusive('&').map(|pair| parameter(pair, mask)).collect();
+    format!("{}://{login}{address}{query}", bare(scheme, mask))
 }
 
-fn parameter(parameter: &str) -> String {
+/// `user:password@host`, with no scheme.
+fn bare(word: &str, mask: Mask) -> String {
+    let is_login = |user: &str| (user.contains(':') && !user.contains('/')) || is_mask(user);
+    match word.rsplit_once('@') {
+        Some((user, host)) if is_login(user) && !host.starts_with("sha256:") => {
+            format!("{}@{host}", mask(user))
+        }
+        _ => word.to_owned(),
+    }
+}
+
+/// In a saved file, a mask may have a number.
+pub(crate) fn is_mask(text: &str) -> bool {
+    text.strip_prefix(MASK).is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+fn parameter(parameter: &str, mask: Mask) -> String {
     match parameter.split_once('=') {
         Some((name, value)) if is_sensitive(name) => {
             let end = value
                 .find(|c: char| c.is_whitespace() || "&\"'".contains(c))
                 .unwrap_or(value.len());
-            format!("{name}={MASK}{}", &value[end..])
+            format!("{name}={}{}", mask(&value[..end]), &value[end..])
         }
         _ => parameter.to_owned(),
     }
@@ -70,6 +126,10 @@ fn parameter(parameter: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
+    use crate::saved::Masks;
+
     #[test]
     fn masks_variables_and_flags_in_a_command() {
         let line = "API_TOKEN=abc make --password  xyz N=1 https://e.com/?token=t&a=b";
@@ -100,6 +160,49 @@ mod tests {
             ),
         ] {
             assert_eq!(super::text(text), expected);
+        }
+    }
+
+    /// Ways in which a secret stands in a word or two, at the `#`.
+    const FORMS: [&str; 11] = [
+        "https://me:#@example.com/a",
+        "redfish://me:a?#@192.0.2.1",
+        "url=\"https://#@example.com\",",
+        "https://example.com/?a=1&access_token=#&b=2",
+        "me:#@tcp(db:3306)/shop",
+        "me:#@one,https://two",
+        "API_KEY=#",
+        "PASSWORD='a # b'",
+        "--token #",
+        "Bearer #",
+        "Authorization: Basic #",
+    ];
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_secret_is_masked_wherever_it_stands(
+            before in "([a-j.]{1,8} ){0,3}",
+            form in 0..FORMS.len(),
+            secret in "Z[A-Za-z0-9%._~+-]{7,20}",
+            after in "( [a-j.]{1,8}){0,3}",
+        ) {
+            let line = format!("{before}{}{after}", FORMS[form].replace('#', &secret));
+            let masked = super::shell(&line);
+            prop_assert!(!masked.contains(&secret), "{masked}");
+            prop_assert!(masked.starts_with(&before) && masked.ends_with(&after), "{masked}");
+            prop_assert!(form > 5 || !super::text(&line).contains(&secret));
+        }
+
+        /// A replay prints what a saved file holds, and has to print the same as the first run.
+        #[test]
+        fn masking_for_a_file_changes_nothing_that_is_shown(
+            line in "(https://|me|:|@|/|\\?|&|token|=|--| |\"|é|@sha256:|Bearer ){0,14}",
+        ) {
+            let mut masks = Masks::default();
+            prop_assert_eq!(super::text(&masks.in_text(&line)), super::text(&line));
+            prop_assert_eq!(super::shell(&masks.in_script(&line)), super::shell(&line));
         }
     }
 }

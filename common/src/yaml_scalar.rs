@@ -12,6 +12,7 @@ pub(crate) fn resolve(text: &str) -> Option<Value> {
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
             Some(false.into())
         }
+        _ if text.starts_with("._") => None,
         _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
             number(&text.replace('_', "")).map(Value::Number)
         }
@@ -33,13 +34,14 @@ fn number(text: &str) -> Option<Number> {
     integer.and_then(|magnitude| Number::from_i128(i128::from(magnitude) * sign)).or_else(|| {
         // Infinite values, such as the hash 5e812345, stay strings.
         let float: f64 = text.parse().ok()?;
-        let whole = float.fract() == 0.0 && float.abs() < 1e15;
+        let whole = float.fract() == 0.0 && float.abs() < 1e18;
         if whole { Some((float as i64).into()) } else { Number::from_f64(float) }
     })
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
@@ -63,6 +65,33 @@ mod tests {
             ["yEs", "500m", "1.2.3", "10.0.0.1", "2026-08-23T12:00:00Z", "-", "+inf", "5e812345"]
         {
             assert_eq!(resolve(text), None, "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn an_integer_is_the_same_in_every_base(number in -(1_i64 << 62)..1 << 62, cut in 1..30_usize) {
+            let (sign, size) = (if number < 0 { "-" } else { "" }, number.abs());
+            let bases = [format!("{size}"), format!("0{size:o}"), format!("0x{size:X}"), format!("0b{size:b}")];
+            for mut digits in bases {
+                prop_assert_eq!(resolve(&format!("{sign}{digits}")), Some(json!(number)));
+                digits.insert(cut.min(digits.len()), '_');
+                prop_assert_eq!(resolve(&format!("{sign}{digits}")), Some(json!(number)));
+            }
+        }
+
+        #[test]
+        fn a_quantity_or_an_address_stays_text(text in "[0-9]{1,4}(m|Mi|G|k|%|(\\.[0-9]{1,3}){2,3}|:[0-9]{2})") {
+            prop_assert_eq!(resolve(&text), None);
+        }
+
+        #[test]
+        fn any_number_is_one_that_json_can_hold(text in "[-+._0-9eExXobé]{1,12}") {
+            if let Some(value) = resolve(&text) {
+                prop_assert!(value.as_f64().is_some_and(f64::is_finite), "{value}");
+            }
         }
     }
 }

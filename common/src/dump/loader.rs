@@ -1,267 +1,320 @@
-//! Sorts the documents of a dump into objects and lists, and works out what they cover.
+//! Sorts the documents of a file into objects and lists, and notes what the file held.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
+use itertools::Itertools;
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use super::HOW_TO_DUMP;
+use super::{
+    Reading,
+    decoder::{self, Decoder},
+    header::{self, Header, Type},
+    json, limits,
+    logs::LogSink,
+    problem::{Place, Problem},
+    text::Text,
+};
 use crate::{
     Name,
-    objects::{Object, Pod, from_json},
+    connection::Tap,
     output::Progress,
-    snapshot::{Clock, Kind, Snapshot},
+    snapshot::{Kind, Snapshot},
 };
 
-/// Where in its file a value starts.
-#[derive(Clone, Copy)]
-pub(super) enum Place {
-    Line(usize),
-    Value(usize),
-    Item { value: usize, index: usize },
+/// Past this, items that look like pods are not held back until their list says what they are.
+const PATIENCE_BYTES: usize = 8 * limits::MIB;
+const PROGRESS_STEP: usize = 100;
+
+/// The namespaces in which each kind has objects.
+pub(super) type Sightings = HashMap<Kind, BTreeSet<Name>>;
+
+/// What one file held.
+#[derive(Default)]
+pub(super) struct Contents {
+    pub documents: usize,
+    /// Those of the objects that are in no typed list.
+    pub objects: Sightings,
+    pub lists: Vec<TypedList>,
+    /// The names of its Namespace objects.
+    pub namespaces: BTreeSet<Name>,
+    /// Whether it has a list that says it is one, unlike an array.
+    pub has_list: bool,
+    /// The namespace and name of the last pod with a log.
+    pub last_log: Option<(Name, Name)>,
 }
 
-impl Place {
-    pub(super) fn blame(self, problem: impl std::fmt::Display) -> String {
-        match self {
-            Self::Line(line) => format!("line {line}: {problem}"),
-            Self::Value(1) => problem.to_string(),
-            Self::Value(value) => format!("JSON value {value}: {problem}"),
-            Self::Item { value, index } => {
-                Self::Value(value).blame(format!("items[{index}]: {problem}"))
-            }
-        }
-    }
+pub(super) struct TypedList {
+    pub item: Name,
+    /// `None` if it is not wanted.
+    pub kind: Option<Kind>,
+    pub namespaces: BTreeSet<Name>,
+    /// The namespace and name of its last item.
+    pub last: Option<(Name, Name)>,
 }
 
-/// A top-level map while it streams in. A list's own `kind` often follows its items.
-pub(super) struct Document {
-    place: Place,
-    fields: BTreeMap<String, Box<RawValue>>,
-    /// How many items have passed, if it has an `items` field.
-    items: Option<usize>,
+/// A list while its items stream in. Its own `kind` often follows them.
+#[derive(Default)]
+pub(super) struct List {
+    item_type: Option<Type>,
+    is_guessed: bool,
     /// Items that have no `kind`, until the list's is known.
-    untyped: Vec<(Place, Box<RawValue>)>,
-}
-
-impl Document {
-    pub(super) fn new(place: Place) -> Self {
-        Self { place, fields: BTreeMap::new(), items: None, untyped: Vec::new() }
-    }
-
-    pub(super) fn set(&mut self, key: String, value: Box<RawValue>) {
-        self.fields.insert(key, value);
-    }
-
-    pub(super) fn has(&self, key: &str) -> bool {
-        self.fields.contains_key(key) || (key == "items" && self.items.is_some())
-    }
-
-    pub(super) fn start_items(&mut self) {
-        self.items.get_or_insert(0);
-    }
-
-    fn text(&self, key: &str) -> Name {
-        self.fields
-            .get(key)
-            .and_then(|raw| serde_json::from_str(raw.get()).ok())
-            .unwrap_or_default()
-    }
-
-    /// The `apiVersion` and `kind` of the items of a typed list, such as a `PodList`.
-    fn item_type(&self) -> Option<(Name, Name)> {
-        let kind = self.text("kind");
-        let kind = kind.strip_suffix("List").filter(|kind| !kind.is_empty())?;
-        Some((self.text("apiVersion"), kind.into()))
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Header {
-    api_version: Name,
-    kind: Name,
-    metadata: HeaderMeta,
-    items: Option<Vec<Box<RawValue>>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct HeaderMeta {
-    name: Name,
-    namespace: Name,
-    creation_timestamp: Option<Timestamp>,
-    r#continue: Name,
+    held: Vec<(Place, Vec<u8>)>,
+    held_bytes: usize,
+    has_strangers: bool,
+    objects: Sightings,
+    namespaces: BTreeSet<Name>,
+    last: Option<(Name, Name)>,
 }
 
 pub(super) struct Loader<'a> {
-    kinds: &'a [Kind],
+    pub kinds: &'a [Kind],
     progress: &'a Progress,
-    snapshot: Snapshot,
-    namespaces: HashMap<Kind, BTreeSet<Name>>,
-    newest: Option<Timestamp>,
-    /// How many top-level objects and lists were read.
-    pub(super) documents: usize,
-    /// In a folder, a file may hold JSON or YAML that has nothing to do with Kubernetes.
-    pub(super) skip_unrelated: bool,
+    pub logs: Option<&'a mut LogSink<'a>>,
+    tap: Option<Tap>,
+    /// Where objects go that name no namespace. Only manifests have one.
+    default_namespace: Option<Name>,
+    pub snapshot: Snapshot,
+    decoder: Decoder,
+    count: usize,
+    pub alias_allowance: usize,
+    /// The newest `creationTimestamp`, and its JSON.
+    pub newest: Option<Timestamp>,
+    newest_json: Vec<u8>,
+    /// Of the file that is being read.
+    pub contents: Contents,
+    /// Whether the file may be JSON or YAML that has nothing to do with Kubernetes.
+    pub skips_unrelated: bool,
+    /// What the file's path says that its items are.
+    pub hint: Option<Type>,
 }
 
 impl<'a> Loader<'a> {
-    pub(super) fn new(kinds: &'a [Kind], progress: &'a Progress) -> Self {
-        let (snapshot, namespaces) = Default::default();
+    pub(super) fn new(reading: Reading<'a>, default_namespace: Option<Name>) -> Self {
         Self {
-            kinds,
-            progress,
-            snapshot,
-            namespaces,
+            kinds: reading.kinds,
+            progress: reading.progress,
+            logs: reading.logs,
+            tap: reading.tap,
+            decoder: Decoder::new(default_namespace.clone()),
+            default_namespace,
+            snapshot: Snapshot::default(),
+            count: 0,
+            alias_allowance: limits::ALIAS_BYTES,
             newest: None,
-            documents: 0,
-            skip_unrelated: false,
+            newest_json: Vec::new(),
+            contents: Contents::default(),
+            skips_unrelated: false,
+            hint: None,
         }
     }
 
-    pub(super) fn set_default_namespace(&mut self, namespace: &Name) {
-        self.kinds
-            .iter()
-            .for_each(|kind| self.snapshot.table(*kind).set_default_namespace(namespace));
+    pub(super) fn reads_manifests(&self) -> bool {
+        self.default_namespace.is_some()
     }
 
-    pub(super) fn item(
-        &mut self,
-        list: &mut Document,
-        place: Place,
-        json: Box<RawValue>,
-    ) -> Result<(), String> {
-        list.items = Some(list.items.unwrap_or(0) + 1);
-        if !json.get().starts_with('{') {
-            return self.unrelated(place);
+    /// How to get input that can be used.
+    pub(super) fn advice(&self) -> String {
+        if self.reads_manifests() {
+            return "give manifests, such as `kubectl get TYPE NAME -o yaml` prints".into();
         }
-        let mut header = header(place, json.get())?;
+        // kubectl prints nothing if one type is unknown, so few are named.
+        let types = self.kinds.iter().filter(|kind| kind.name != "Secret").take(7).map(|kind| {
+            if kind.is_custom() {
+                format!("{}.{}", kind.plural, kind.group)
+            } else {
+                kind.plural.into()
+            }
+        });
+        format!("make a dump with `kubectl get {} -A -o yaml`", types.format(","))
+    }
+
+    /// Starts on the items of a list, given the JSON that comes before them.
+    pub(super) fn open(&self, head: &[u8]) -> List {
+        let item_type = Header::of(head, false).item_type().or_else(|| self.hint.clone());
+        List { item_type, ..List::default() }
+    }
+
+    pub(super) fn item(&mut self, list: &mut List, at: Place, json: &[u8]) -> Result<(), Problem> {
+        let mut header = Header::of(json, list.item_type.is_some());
+        if json.starts_with(b"[") || header.kind.ends_with("List") {
+            // A list within a list, as `jq --slurp` makes them.
+            return json::read(&mut Text::from_line(json, at.line), self);
+        }
+        if !json.starts_with(b"{") {
+            list.has_strangers = true;
+            decoder::check_syntax(&decoder::as_text(json), at)?;
+            return self.unrelated(at);
+        }
         if header.kind.is_empty() {
-            let Some(declared) = list.item_type() else {
-                list.untyped.push((place, json));
-                return Ok(());
-            };
-            (header.api_version, header.kind) = declared;
+            let Some(declared) = list.item_type.clone() else { return self.hold(list, at, json) };
+            (header.api_version, header.kind) = (declared.api_version, declared.kind);
         }
-        self.object(place, header, json.get())
+        if let Some(kind) = self.object(at, &header, json)? {
+            list.objects.entry(kind).or_default().insert(self.namespace(kind, &header));
+        }
+        list.namespaces.insert(header.namespace.clone());
+        list.last = Some((header.namespace, header.name));
+        Ok(())
     }
 
-    pub(super) fn close(&mut self, mut document: Document) -> Result<(), String> {
-        let (place, item_type) = (document.place, document.item_type());
-        let kind = document.text("kind");
-        let untyped = std::mem::take(&mut document.untyped);
-        let is_list = document.items.is_some() && (kind.is_empty() || kind.ends_with("List"));
-        if kind.is_empty() && !document.text("apiVersion").is_empty() && document.has("items") {
-            return Err(
-                place.blame("the list has no `kind` after its items, so the file was cut short")
-            );
+    fn hold(&mut self, list: &mut List, place: Place, json: &[u8]) -> Result<(), Problem> {
+        list.held.push((place, json.to_vec()));
+        list.held_bytes += json.len() + size_of::<(Place, Vec<u8>)>();
+        // Only a list of pods is too long to wait for.
+        if list.held_bytes > PATIENCE_BYTES
+            && header::field(json, &["\"spec\"", "\"containers\""]).is_some()
+        {
+            list.is_guessed = true;
+            return self.release(list, Type { api_version: "v1".into(), kind: "Pod".into() });
         }
-        if kind.is_empty() && (!is_list || !untyped.is_empty()) {
-            return self.unrelated(place);
+        if list.held_bytes > limits::UNTYPED_BYTES {
+            let limit = limits::UNTYPED_BYTES / limits::MIB;
+            return Err(place.blame(format!("over {limit} MiB of items have no `kind`")));
         }
-        self.documents += 1;
-        let json = serde_json::to_string(&document.fields).map_err(|error| place.blame(error))?;
-        let own = header(place, &json)?;
-        if !is_list {
-            return self.object(place, own, &json);
+        Ok(())
+    }
+
+    fn release(&mut self, list: &mut List, item_type: Type) -> Result<(), Problem> {
+        list.item_type = Some(item_type);
+        let held = std::mem::take(&mut list.held);
+        held.into_iter().try_for_each(|(place, json)| self.item(list, place, &json))
+    }
+
+    /// Ends a document, given the JSON of all but its items.
+    pub(super) fn close(
+        &mut self,
+        place: Place,
+        list: Option<List>,
+        json: &[u8],
+    ) -> Result<(), Problem> {
+        let header = Header::of(json, false);
+        if header.kind.is_empty() && !header.api_version.is_empty() {
+            if list.is_some() {
+                let problem = "the list has no `kind` after its items, so the file was cut short";
+                return Err(place.blame(problem));
+            }
+            if self.contents.documents > 0 {
+                return Err(place.blame("the object has no `kind`, as if the file was cut short"));
+            }
         }
-        if !own.metadata.r#continue.is_empty() {
-            return Err(
-                place.blame("the list is only one page of a longer one (metadata.continue is set)")
-            );
+        match list.filter(|_| header.kind.is_empty() || header.kind.ends_with("List")) {
+            Some(list) => {
+                decoder::check_syntax(&decoder::as_text(json), place)?;
+                self.close_list(place, list, &header)
+            }
+            // A kustomization file may have a `kind` and nothing else of an object.
+            None if header.kind.is_empty()
+                || (self.skips_unrelated
+                    && header.api_version.is_empty()
+                    && !header.has_metadata) =>
+            {
+                decoder::check_syntax(&decoder::as_text(json), place)?;
+                self.unrelated(place)
+            }
+            None => {
+                if let Some(kind) = self.object(place, &header, json)? {
+                    let namespace = self.namespace(kind, &header);
+                    self.contents.objects.entry(kind).or_default().insert(namespace);
+                }
+                Ok(())
+            }
         }
-        for (place, json) in untyped {
-            if item_type.is_none() {
+    }
+
+    fn close_list(&mut self, place: Place, mut list: List, own: &Header) -> Result<(), Problem> {
+        if own.continues {
+            let problem = "the list is only one page of a longer one (metadata.continue is set)";
+            return Err(place.blame(problem));
+        }
+        let item_type = own.item_type();
+        if list.is_guessed && item_type.as_ref().is_none_or(|declared| declared.kind != "Pod") {
+            return Err(place.blame("the items have no `kind`, and the list is no PodList"));
+        }
+        match (item_type.clone(), list.held.first()) {
+            (Some(declared), _) => self.release(&mut list, declared)?,
+            (None, Some(_)) if own.kind.is_empty() && list.last.is_none() => {
+                return self.unrelated(place);
+            }
+            (None, Some((place, json))) => {
+                decoder::check_syntax(&decoder::as_text(json), *place)?;
                 return Err(place.blame("the object has no `kind`"));
             }
-            self.item(&mut document, place, json)?;
+            (None, None) if list.has_strangers && list.last.is_none() => return Ok(()),
+            (None, None) => {}
         }
-        let emptied = item_type.filter(|_| document.items == Some(0));
-        if let Some(kind) = emptied.and_then(|(api_version, name)| self.kind(&api_version, &name)) {
-            self.snapshot.cover(kind, None);
+        self.count_one(place)?;
+        self.contents.has_list |= !own.kind.is_empty();
+        if let Some(Type { api_version, kind: item }) = item_type {
+            let kind = self.kind(&api_version, &item);
+            let namespaces = kind.and_then(|kind| list.objects.remove(&kind));
+            let namespaces = namespaces.unwrap_or(list.namespaces);
+            self.contents.lists.push(TypedList { item, kind, namespaces, last: list.last });
+        }
+        for (kind, namespaces) in list.objects {
+            self.contents.objects.entry(kind).or_default().extend(namespaces);
         }
         Ok(())
     }
 
     /// A value that is no Kubernetes object.
-    pub(super) fn unrelated(&self, place: Place) -> Result<(), String> {
-        if self.skip_unrelated {
+    pub(super) fn unrelated(&self, place: Place) -> Result<(), Problem> {
+        if self.skips_unrelated {
             return Ok(());
         }
-        Err(place
-            .blame(format!("this is not a Kubernetes object, as it has no `kind`; {HOW_TO_DUMP}")))
+        let advice = self.advice();
+        Err(place.blame(format!("this is not a Kubernetes object, as it has no `kind`; {advice}")))
     }
 
     fn kind(&self, api_version: &str, name: &str) -> Option<Kind> {
         self.kinds.iter().find(|kind| kind.is(api_version, name)).copied()
     }
 
-    fn object(&mut self, place: Place, header: Header, json: &str) -> Result<(), String> {
-        if let Some(items) = header.items.filter(|_| header.kind.ends_with("List")) {
-            return self.nested_list(
-                place,
-                [("apiVersion", header.api_version), ("kind", header.kind)],
-                items,
-            );
+    /// The namespace that decoding gives the object.
+    fn namespace(&self, kind: Kind, header: &Header) -> Name {
+        match &self.default_namespace {
+            _ if !kind.namespaced => Name::default(),
+            _ if !header.namespace.is_empty() => header.namespace.clone(),
+            given => given.clone().unwrap_or(Name::new_static("default")),
         }
-        self.progress.count("objects", 1);
-        self.newest = self.newest.max(header.metadata.creation_timestamp);
-        let Some(kind) = self.kind(&header.api_version, &header.kind) else {
-            return Ok(());
-        };
-        let namespace = self.snapshot.table(kind).insert(json).map_err(|error| {
-            let HeaderMeta { namespace, name, .. } = &header.metadata;
-            let slash = if namespace.is_empty() { "" } else { "/" };
-            let object = format!("{} {namespace}{slash}{name}", kind.name);
-            place.blame(format!("{}: {error}", object.trim_end()))
-        })?;
-        self.namespaces.entry(kind).or_default().insert(namespace);
+    }
+
+    /// Gives the object's kind, if that is wanted.
+    fn object(&mut self, at: Place, header: &Header, json: &[u8]) -> Result<Option<Kind>, Problem> {
+        self.count_one(at)?;
+        // A server's times are all in UTC, and so sort as text.
+        if header.created.starts_with(b"\"")
+            && (header.created > self.newest_json.as_slice() || !header.created.ends_with(b"Z\""))
+            && let Ok(created) = serde_json::from_slice::<Timestamp>(header.created)
+            && Some(created) > self.newest
+        {
+            (self.newest, self.newest_json) = (Some(created), format!("\"{created}\"").into());
+        }
+        if header.kind == "Namespace" {
+            self.contents.namespaces.insert(header.name.clone());
+        }
+        let kind = self.kind(&header.api_version, &header.kind);
+        if let Some((tap, kind)) = self.tap.as_ref().zip(kind) {
+            tap(kind, &decoder::as_text(json));
+        }
+        self.decoder.push(kind, at, json, &mut self.snapshot)?;
+        Ok(kind)
+    }
+
+    fn count_one(&mut self, place: Place) -> Result<(), Problem> {
+        self.count += 1;
+        self.contents.documents += 1;
+        if self.count.is_multiple_of(PROGRESS_STEP) {
+            self.progress.count("objects", PROGRESS_STEP);
+        }
+        if self.count > limits::OBJECTS {
+            let limit = limits::OBJECTS / 1_000_000;
+            return Err(place.blame(format!("there are more than {limit} million objects")));
+        }
         Ok(())
     }
 
-    /// A list inside a list or an array, as `jq --slurp` makes them.
-    fn nested_list(
-        &mut self,
-        place: Place,
-        fields: [(&str, Name); 2],
-        items: Vec<Box<RawValue>>,
-    ) -> Result<(), String> {
-        let mut list = Document::new(place);
-        for (key, value) in fields {
-            list.set(
-                key.into(),
-                serde_json::value::to_raw_value(&value).map_err(|e| place.blame(e))?,
-            );
-        }
-        list.start_items();
-        items.into_iter().try_for_each(|item| self.item(&mut list, place, item))?;
-        self.close(list)
+    /// Waits until every object so far is in the snapshot.
+    pub(super) fn flush(&mut self) -> Result<(), Problem> {
+        self.decoder.flush(&mut self.snapshot)
     }
-
-    pub(super) fn finish(mut self, assume_complete: bool) -> Snapshot {
-        self.snapshot.pods_are_presumed =
-            !(assume_complete || self.snapshot.covers(Pod::KIND, None));
-        for kind in self.kinds {
-            let mut seen = self.namespaces.remove(kind).unwrap_or_default();
-            if assume_complete || seen.len() > 1 || (!kind.namespaced && !seen.is_empty()) {
-                self.snapshot.cover(*kind, None);
-            } else if let Some(only) = seen.pop_first() {
-                self.snapshot.cover(*kind, Some(only));
-            }
-        }
-        let newest = self.newest.max(self.snapshot.last_event());
-        self.snapshot.clock = newest.map(|now| Clock { now, exact: false });
-        self.snapshot
-    }
-}
-
-/// A nested list is read through `Value` once, which also bounds how deep lists can nest.
-fn header(place: Place, json: &str) -> Result<Header, String> {
-    let header: Header = from_json(json).map_err(|error| place.blame(error))?;
-    if header.items.is_some() {
-        serde_json::from_str::<serde_json::Value>(json).map_err(|error| place.blame(error))?;
-    }
-    Ok(header)
 }

@@ -1,51 +1,128 @@
-//! Fills a snapshot from files of JSON or YAML, holding one object in memory at a time.
+//! Fills a snapshot from files, folders and archives, in one pass and an object at a time.
+//!
+//! `walk` finds the files, and `layout` says what each is. `stream` splits a file's text into
+//! JSON values, YAML documents and logs. `loader` sorts those into objects, which `decoder`
+//! stores, and `coverage` works out what is then in sight.
 
+mod archives;
+mod clock;
+mod cluster_info;
+mod coverage;
+mod decoder;
+mod header;
 mod json;
+mod layout;
+pub(crate) mod limits;
+mod lines;
 mod loader;
+mod logs;
+mod problem;
+mod scan;
+mod stream;
+mod text;
+mod unpack;
+mod walk;
 mod yaml;
 
 use std::{
-    fs::{self, File},
-    io::{self, BufRead, BufReader, IsTerminal, Read},
     path::{Path, PathBuf},
     process::Command,
 };
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
-use self::loader::Loader;
+pub(crate) use self::header::Header;
+use self::{
+    loader::Loader,
+    unpack::{Format, Stream},
+    walk::{Spot, Walker},
+};
+pub use self::{
+    logs::{Log, LogSink},
+    problem::DumpError,
+};
 use crate::{
     Name,
+    connection::Tap,
     output::Progress,
+    saved::Replay,
     snapshot::{Kind, Snapshot},
 };
 
-const EXTENSIONS: [&str; 4] = ["json", "jsonl", "yaml", "yml"];
-const HOW_TO_DUMP: &str = "make a dump with `kubectl get ... -o yaml` or `-o json`";
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot read {file}: {problem}")]
-pub struct DumpError {
-    file: String,
-    problem: String,
+/// What to take from a dump.
+pub struct Reading<'a> {
+    pub kinds: &'a [Kind],
+    pub assume_complete: bool,
+    pub progress: &'a Progress,
+    pub logs: Option<&'a mut LogSink<'a>>,
+    pub tap: Option<Tap>,
 }
 
-impl DumpError {
-    fn new(path: &Path, problem: impl ToString) -> Self {
-        let file =
-            if is_stdin(path) { "standard input".into() } else { path.display().to_string() };
-        Self { file, problem: problem.to_string() }
+impl<'a> Reading<'a> {
+    pub fn new(kinds: &'a [Kind], assume_complete: bool, progress: &'a Progress) -> Self {
+        Self { kinds, assume_complete, progress, logs: None, tap: None }
     }
 }
 
-/// Reads files, folders and `-`, keeping the objects of `kinds`.
+/// What `--from` names.
+pub enum Input {
+    Dump(Dump),
+    Saved(Replay),
+}
+
+impl Input {
+    /// Looks at the start of a single file, to tell the two apart.
+    pub fn open(paths: &[PathBuf], plugin: &str) -> Result<Self, DumpError> {
+        let mut dump = Dump::of(paths);
+        if let [path] = paths
+            && (is_stdin(path) || !path.is_dir())
+        {
+            let spot = Spot::on_disk(path);
+            let stream = Stream::open(path).map_err(|error| spot.blame(error))?;
+            if stream.format == Format::Saved {
+                return Replay::open(spot.shown, Box::new(stream.text), plugin).map(Self::Saved);
+            }
+            dump.opened = Some(stream);
+        }
+        Ok(Self::Dump(dump))
+    }
+}
+
+/// Files, folders, archives and `-` that make up one cluster.
+pub struct Dump {
+    paths: Vec<PathBuf>,
+    opened: Option<Stream<'static>>,
+}
+
+impl Dump {
+    pub fn of(paths: &[PathBuf]) -> Self {
+        Self { paths: paths.to_vec(), opened: None }
+    }
+
+    pub fn read(self, reading: Reading) -> Result<Snapshot, DumpError> {
+        self.read_into(reading, None)
+    }
+
+    fn read_into(
+        mut self,
+        reading: Reading,
+        namespace: Option<Name>,
+    ) -> Result<Snapshot, DumpError> {
+        let assume_complete = reading.assume_complete;
+        let mut walker = Walker::new(Loader::new(reading, namespace));
+        for path in &self.paths {
+            walker.given(path, self.opened.take())?;
+        }
+        Ok(walker.finish(assume_complete))
+    }
+}
+
+/// Reads files, folders, archives and `-`, keeping the objects of `kinds`.
 pub fn read(
     paths: &[PathBuf],
     kinds: &[Kind],
     assume_complete: bool,
     progress: &Progress,
 ) -> Result<Snapshot, DumpError> {
-    load(paths, Loader::new(kinds, progress), assume_complete)
+    Dump::of(paths).read(Reading::new(kinds, assume_complete, progress))
 }
 
 /// Reads manifests, which go to `namespace` unless they name their own.
@@ -54,10 +131,8 @@ pub fn read_manifests(
     kinds: &[Kind],
     namespace: &Name,
 ) -> Result<Snapshot, DumpError> {
-    let progress = Progress::hidden();
-    let mut loader = Loader::new(kinds, &progress);
-    loader.set_default_namespace(namespace);
-    load(paths, loader, true)
+    Dump::of(paths)
+        .read_into(Reading::new(kinds, true, &Progress::hidden()), Some(namespace.clone()))
 }
 
 /// Reads the manifests that `kubectl kustomize` builds from a folder.
@@ -66,114 +141,42 @@ pub fn read_kustomization(
     kinds: &[Kind],
     namespace: &Name,
 ) -> Result<Snapshot, DumpError> {
-    let fail = |problem: String| DumpError::new(folder, problem);
+    let spot = Spot::on_disk(folder);
     let built = Command::new("kubectl").args(["kustomize", "--"]).arg(folder).output();
-    let built = built.map_err(|error| fail(format!("kubectl is needed to build it: {error}")))?;
+    let built =
+        built.map_err(|error| spot.blame(format!("kubectl is needed to build it: {error}")))?;
     if !built.status.success() {
-        return Err(fail(
-            String::from_utf8_lossy(&built.stderr).trim().trim_start_matches("error: ").to_owned(),
-        ));
+        let complaint = String::from_utf8_lossy(&built.stderr);
+        return Err(spot.blame(complaint.trim().trim_start_matches("error: ")));
     }
     let progress = Progress::hidden();
-    let mut loader = Loader::new(kinds, &progress);
-    loader.set_default_namespace(namespace);
-    read_stream(built.stdout.as_slice(), &mut loader)
-        .map_err(|problem| fail(problem.to_string()))?;
-    Ok(loader.finish(true))
-}
-
-fn load(
-    paths: &[PathBuf],
-    mut loader: Loader,
-    assume_complete: bool,
-) -> Result<Snapshot, DumpError> {
-    for path in paths {
-        let documents_before = loader.documents;
-        loader.skip_unrelated = !is_stdin(path) && path.is_dir();
-        if loader.skip_unrelated {
-            for file in files_in(path)? {
-                read_file(&file, &mut loader)?;
-            }
-        } else {
-            read_file(path, &mut loader)?;
-        }
-        if loader.documents == documents_before {
-            return Err(DumpError::new(
-                path,
-                format!("it holds no Kubernetes objects; {HOW_TO_DUMP}"),
-            ));
-        }
-    }
-    Ok(loader.finish(assume_complete))
+    in_memory(&spot, &built.stdout, Reading::new(kinds, true, &progress), Some(namespace.clone()))
 }
 
 /// Reads a dump that is already in memory.
 pub fn from_text(text: &str, kinds: &[Kind], assume_complete: bool) -> Result<Snapshot, DumpError> {
-    let progress = Progress::hidden();
-    let mut loader = Loader::new(kinds, &progress);
-    read_stream(text.as_bytes(), &mut loader)
-        .map_err(|e| DumpError::new(Path::new("the text"), e))?;
-    Ok(loader.finish(assume_complete))
+    from_bytes(text.as_bytes(), Reading::new(kinds, assume_complete, &Progress::hidden()))
+}
+
+/// Reads a dump that is already in memory, in any format.
+pub fn from_bytes(bytes: &[u8], reading: Reading) -> Result<Snapshot, DumpError> {
+    in_memory(&Spot::named("the text"), bytes, reading, None)
+}
+
+fn in_memory(
+    spot: &Spot,
+    bytes: &[u8],
+    reading: Reading,
+    namespace: Option<Name>,
+) -> Result<Snapshot, DumpError> {
+    let assume_complete = reading.assume_complete;
+    let mut walker = Walker::new(Loader::new(reading, namespace));
+    walker.file(spot, Stream::outermost(bytes).map_err(|error| spot.blame(error))?)?;
+    Ok(walker.finish(assume_complete))
 }
 
 fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
-}
-
-fn files_in(folder: &Path) -> Result<Vec<PathBuf>, DumpError> {
-    let failed = |error| DumpError::new(folder, error);
-    let mut entries: Vec<_> = fs::read_dir(folder).and_then(Iterator::collect).map_err(failed)?;
-    entries.sort_by_key(fs::DirEntry::file_name);
-    let mut files = Vec::new();
-    for entry in entries {
-        let path = entry.path();
-        let extension = path.extension().unwrap_or_default();
-        if entry.file_name().as_encoded_bytes().starts_with(b".") {
-            continue;
-        }
-        // Links to folders are not followed, so a cycle cannot trap the walk.
-        if entry.file_type().map_err(failed)?.is_dir() {
-            files.extend(files_in(&path)?);
-        } else if EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
-            files.push(path);
-        }
-    }
-    Ok(files)
-}
-
-fn read_file(path: &Path, loader: &mut Loader) -> Result<(), DumpError> {
-    let outcome = if !is_stdin(path) {
-        File::open(path)
-            .map_err(|error| error.to_string())
-            .and_then(|file| read_stream(file, loader))
-    } else if io::stdin().is_terminal() {
-        Err("it is a terminal; pipe a dump in, or give --from a file".to_owned())
-    } else {
-        read_stream(io::stdin().lock(), loader)
-    };
-    outcome.map_err(|problem| DumpError::new(path, problem))
-}
-
-fn read_stream(bytes: impl Read, loader: &mut Loader) -> Result<(), String> {
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-    let mut text = BufReader::with_capacity(1 << 16, text);
-    let mut start = Vec::new();
-    while start.trim_ascii_start().len() < 2 {
-        let chunk = text.fill_buf().map_err(|error| error.to_string())?;
-        let length = chunk.len();
-        if length == 0 {
-            break;
-        }
-        start.extend_from_slice(chunk);
-        text.consume(length);
-    }
-    let first = start.trim_ascii_start();
-    if [&b"\x1f\x8b"[..], b"PK\x03", b"\xfd7z"].iter().any(|magic| first.starts_with(magic)) {
-        return Err("it is compressed; unpack it first".to_owned());
-    }
-    let is_json = matches!(first.first(), Some(b'{' | b'['));
-    let text = BufReader::with_capacity(1 << 16, start.as_slice().chain(text));
-    if is_json { json::read(text, loader) } else { yaml::read(text, loader) }
 }
 
 #[cfg(test)]

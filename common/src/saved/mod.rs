@@ -1,1 +1,66 @@
-//! The file of `--save`.
+//! The file that `--save` writes and `--from` replays.
+//!
+//! It is gzip around lines of JSON. The first is the [`Head`], and each further one is an object
+//! with its secrets taken out. The objects of one cluster come before those of the next.
+
+pub(crate) mod frame;
+mod masks;
+mod policy;
+mod recorder;
+mod replay;
+mod scrub;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use self::frame::Frame;
+pub use self::{
+    masks::Masks,
+    policy::{Policy, retain},
+    recorder::Recorder,
+    replay::{Replay, answer},
+};
+use crate::Name;
+
+/// How every version of the file starts, once it is unpacked.
+pub(crate) const MAGIC: &str = "{\"unstuckSnapshot\":";
+/// Goes up when a reader of the version before would misread a file.
+const VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Head {
+    unstuck_snapshot: u64,
+    plugin: String,
+    /// The release that wrote it, for people.
+    #[serde(default)]
+    release: String,
+    #[serde(flatten)]
+    origin: Origin,
+    clusters: Vec<Cluster>,
+    #[serde(default)]
+    attachments: BTreeMap<String, Value>,
+}
+
+/// What the kubeconfig and the flags had added to the report.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Origin {
+    /// The namespace in scope. `None` is all.
+    pub namespace: Option<Name>,
+    /// Those of printed commands.
+    pub kubectl_flags: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Cluster {
+    #[serde(flatten)]
+    frame: Frame,
+    /// How many lines it takes.
+    objects: usize,
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,8 @@
 //! Where a snapshot comes from. An analysis cannot tell a cluster from a dump.
 
 mod fetch;
+mod offline;
+mod saving;
 mod watch;
 mod write;
 
@@ -10,15 +12,17 @@ use jiff::Timestamp;
 use tokio::runtime::Runtime;
 
 pub use self::fetch::gather;
+use self::offline::Offline;
 pub use crate::connection::Handle;
 use crate::{
     Name,
     connection::{self, Connection, ConnectionFlags},
-    dump::{self, DumpError},
-    duration,
+    dump::DumpError,
+    duration, files,
     flags::{InputFlags, ScopeFlags},
     output::Progress,
-    snapshot::{Clock, Kind, Needs, Snapshot},
+    saved::Recorder,
+    snapshot::{Kind, Needs, Snapshot},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +31,8 @@ pub enum Error {
     Connection(#[from] connection::Error),
     #[error(transparent)]
     Dump(#[from] DumpError),
+    #[error(transparent)]
+    Save(#[from] files::Error),
     #[error("{cluster} took more than {}; raise --timeout", duration::human(*.after))]
     Timeout { cluster: String, after: Duration },
     #[error("cannot start the network runtime: {0}")]
@@ -50,7 +56,14 @@ impl Error {
 pub struct Source {
     input: InputFlags,
     progress: Progress,
+    plugin: String,
     live: Option<(Connection, Runtime)>,
+    offline: Option<Offline>,
+    /// With `--save`.
+    recorder: Option<Recorder>,
+    /// What is to be saved: the namespace in scope, and the last snapshot.
+    scope: RefCell<Option<Name>>,
+    kept: RefCell<Option<Snapshot>>,
     /// One listener for the whole run, so that no Ctrl-C falls between two waits.
     interrupt: RefCell<Option<Pin<Box<dyn Future<Output = ()>>>>>,
 }
@@ -72,23 +85,44 @@ impl Source {
         } else {
             None
         };
-        Ok(Self { input: input.clone(), progress, live, interrupt: RefCell::default() })
+        Ok(Self {
+            offline: live.is_none().then(|| Offline::open(&input.from, plugin)).transpose()?,
+            input: input.clone(),
+            plugin: plugin.to_owned(),
+            progress,
+            live,
+            recorder: None,
+            scope: RefCell::default(),
+            kept: RefCell::default(),
+            interrupt: RefCell::default(),
+        })
     }
 
-    /// The namespace to look in, or `None` for all. A dump has no default namespace.
+    /// Whether there is a cluster to send requests to.
+    pub fn is_live(&self) -> bool {
+        self.live.is_some()
+    }
+
+    /// The namespace to look in, or `None` for all. A dump has no default namespace, and a
+    /// saved snapshot has the one that was in scope.
     pub fn namespace(&self, scope: &ScopeFlags) -> Option<Name> {
         let default = self.live.as_ref().map(|(connection, _)| connection.default_namespace());
-        scope.given_namespace().or(default).filter(|_| !scope.all_namespaces).cloned()
+        let default = default.or_else(|| self.replay()?.origin().namespace.as_ref());
+        let namespace = scope.given_namespace().or(default).filter(|_| !scope.all_namespaces);
+        self.scope.replace(namespace.cloned());
+        namespace.cloned()
     }
 
-    /// The kubeconfig context, or else the server, of a live cluster.
+    /// The kubeconfig context, or else the server, of a cluster that is live or was saved.
     pub fn name(&self) -> Option<&str> {
-        self.live.as_ref().map(|(connection, _)| connection.name())
+        let live = self.live.as_ref().map(|(connection, _)| connection.name());
+        live.or_else(|| self.replay()?.context())
     }
 
     /// What a printed kubectl command needs in order to reach the same cluster. No credentials.
     pub fn kubectl_flags(&self) -> Vec<String> {
-        self.live.as_ref().map(|(connection, _)| connection.kubectl_flags()).unwrap_or_default()
+        let live = self.live.as_ref().map(|(connection, _)| connection.kubectl_flags());
+        live.or_else(|| Some(self.replay()?.origin().kubectl_flags.clone())).unwrap_or_default()
     }
 
     /// Runs an analysis. A dump yields all that it has of `kinds` at once. A cluster is asked for
@@ -99,17 +133,16 @@ impl Source {
         analyse: impl Fn(&Snapshot) -> Result<T, Needs>,
     ) -> Result<T, Error> {
         let _spinner = self.progress.start();
-        if self.live.is_some() {
-            return self.bounded(async |connection| {
-                let mut snapshot = fetch::start(connection).await?;
-                fetch::until_answered(connection, &mut snapshot, self.input.now, &analyse).await
-            });
+        if self.live.is_none() {
+            return self.analyse_offline(kinds, analyse);
         }
-        let mut snapshot =
-            dump::read(&self.input.from, kinds, self.input.assume_complete, &self.progress)?;
-        snapshot.clock = self.input.now.map(|now| Clock { now, exact: true }).or(snapshot.clock);
-        // `Needs` holds only what can be fetched, and nothing can be fetched from a dump.
-        analyse(&snapshot).map_err(|_| Error::NotLive)
+        self.bounded(async |connection| {
+            let mut snapshot = fetch::start(connection).await?;
+            let answer =
+                fetch::until_answered(connection, &mut snapshot, self.input.now, &analyse).await?;
+            self.keep(&snapshot);
+            Ok(answer)
+        })
     }
 
     /// Why the run must exit 1 although every request worked.
@@ -137,7 +170,8 @@ impl Source {
 
     /// The time by the server's last answer. It is never ahead of the server's clock.
     pub fn server_time(&self) -> Timestamp {
-        self.live.as_ref().map_or_else(Timestamp::now, |(connection, _)| connection.server_time())
+        let live = self.live.as_ref().map(|(connection, _)| connection.server_time());
+        live.or_else(|| self.replay()?.time()).unwrap_or_else(Timestamp::now)
     }
 
     async fn interruptible<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {

@@ -1,5 +1,9 @@
+mod layouts;
+mod properties;
+
+use std::fs;
+
 use itertools::Itertools;
-use proptest::prelude::*;
 
 use super::*;
 use crate::{
@@ -53,6 +57,19 @@ fn every_shape_gives_the_same_objects() {
         format!(
             "kind: List\nitems:\n- &a {A}\n- <<: *a\n  metadata: {{name: b, namespace: shop}}\n"
         ),
+        format!("kind: List\nx: &x [{A}, {B}]\nitems: *x\n"),
+        format!("{{kind: List, items: [\n{A},\n{B}\n]}}"),
+        format!("{}{B}", yaml_pod("a")),
+        format!("{A}me@host:~$ kubectl get pod b -o yaml\n{}me@host:~$ ", yaml_pod("b")),
+        format!("Hello, as promised\n```yaml\n{}```\n\n```json\n{B}\n```\n", yaml_pod("a")),
+        format!("[me@host ~]$ k get po\nNAME   READY\na      0/1\nWarning: old\n{A}{B}"),
+        format!(
+            "{}PS C:\\> kubectl get po\nW0823 12:30:00.1 1 x.go:1] a: b\n{}",
+            yaml_pod("a"),
+            yaml_pod("b")
+        ),
+        format!("%YAML 1.1\n--- # a\n{}...\n\u{feff}{}", yaml_pod("a"), yaml_pod("b")),
+        format!("Error from server (Forbidden): nodes is forbidden\n{A}\n# b\n{B}"),
     ] {
         assert_eq!(pods(&load(&text)), "shop/a shop/b", "{text}");
     }
@@ -101,22 +118,33 @@ fn bad_input_is_named_with_its_place() {
     for (text, expected) in [
         (
             format!("[{A},{bad_pod}]"),
-            "items[1]: Pod shop/b: spec.containers[0].resources.requests.cpu: \"1x\" is not",
+            "line 1, items[1]: Pod shop/b: spec.containers[0].resources.requests.cpu: \"1x\" is not",
         ),
         (format!("{}---\n{bad_pod}", yaml_pod("a")), "line 6: Pod shop/b: spec.containers[0]"),
         (format!("{A}\n{}", &B[..40]), "line 2: the JSON ends in mid-value"),
-        (format!("{A}\nWarning: x"), "invalid JSON: expected value at line 2 column 1"),
+        (format!("{A}\nand so on"), "line 2: this is not a Kubernetes object"),
+        (format!("{A}\n{}", &B[1..]), "line 2: "),
+        ("{\n\"kind\": \"Pod\",\n\"spec\": {\n\"a\" 1}}".into(), "line 4: invalid JSON: expected `:`"),
+        (format!("[\n{A},\n{}]", B.replace("shop\"", "shop")), "line 3: invalid JSON"),
+        (format!("{A}\nError from server (Expired): too old"), "line 2: kubectl reported an error"),
+        (format!("{A}\n==== START logs for container c of pod shop/a ====\nx"), "line 2: the log that"),
+        (
+            "apiVersion: v1\nkind: Pod\nmetadata: {name: a, resourceVersion: '1'}\nspec:\n  nodeName: wor".into(),
+            "line 1: the object ends in mid-line",
+        ),
+        ("$ kubectl describe po\nName:         a\n".into(), "line 2: this is the output of `kubectl describe`"),
+        ("[".repeat(120), "line 1: values nest more than 100 deep"),
         (
             format!("apiVersion: v1\nitems:\n- {A}\n"),
             "line 1: the list has no `kind` after its items",
         ),
         (
             r#"{"kind":"PodList","metadata":{"continue":"x"},"items":[]}"#.into(),
-            "the list is only one page",
+            "line 1: the list is only one page",
         ),
         (
             r#"{"kind":"List","items":[{"metadata":{}}]}"#.into(),
-            "items[0]: the object has no `kind`",
+            "line 1, items[0]: the object has no `kind`",
         ),
         ("kind: Pod\nspec: {}\n".into(), "line 1: Pod: metadata.name is missing"),
         (
@@ -124,12 +152,12 @@ fn bad_input_is_named_with_its_place() {
             "line 1: Node a: metadata.labels.gpu: expected a string, found a boolean",
         ),
         ("kind: Pod\nspec:\n  a: b\n c: d\n".into(), "line 4: invalid YAML"),
-        ("NAME READY\nweb 0/1\n".into(), "line 1: this is not a Kubernetes object"),
+        ("NAME READY\nweb 0/1\n".into(), "line 1: this is a table"),
         (
             format!("a: {}", "[".repeat(120) + &"]".repeat(120)),
             "line 1: values nest more than 100 deep",
         ),
-        (format!("k0: &k0 x\n{bomb}"), "line 7: its aliases expand"),
+        (format!("k0: &k0 x\n{bomb}"), "line 8: its aliases expand"),
     ] {
         let problem = problem(&text);
         assert!(problem.starts_with(expected), "{problem:?} for {text}");
@@ -143,6 +171,10 @@ fn a_folder_is_read_whole_and_unrelated_files_are_skipped() {
     let read = || read(&[folder.path().to_owned()], &KINDS, false, &Progress::hidden());
     write("values.yaml", b"replicas: 3\n");
     write("notes.txt", b"{");
+    write("metrics.json", b"# HELP up\nup{job=\"a\"} 1\n");
+    write("tsconfig.json", b"{\"strict\": true, // why not\n}");
+    write("kustomization.yaml", b"kind: Pod\nresources: [a.yaml]\n");
+    write("a.yaml.bak", yaml_pod("stale").as_bytes());
     assert!(read().err().unwrap().problem.starts_with("it holds no Kubernetes objects"));
 
     fs::create_dir(folder.path().join("shop")).unwrap();
@@ -158,17 +190,37 @@ fn a_folder_is_read_whole_and_unrelated_files_are_skipped() {
     assert!(read().err().unwrap().file.ends_with("damaged.json"));
 }
 
-proptest! {
-    #![proptest_config(crate::seeded())]
+/// kubectl 1.34 gives these values.
+#[test]
+fn tags_keys_and_merges_mean_what_they_do_to_kubectl() {
+    let text = "kind: Pod\nmetadata: {name: a}\nspec: {}\nx: &x {a: x, b: x}\nz: &z {a: z, c: z}\n\
+                own: {a: own, <<: *x}\nboth: {<<: [*x, *z], b: own}\nquoted: {'<<': 1}\n\
+                twice: {a: 1, a: 2}\nkeys: {yes: 1, 010: 2}\n\
+                tags: [!!int '3', !!str 3, !!bool 'yes', !!binary aGk=, ! 12, 1:30, ._5]\n";
+    let snapshot = load(text);
+    let pod: serde_json::Value = snapshot.all::<Pod>().next().unwrap().whole().unwrap().unwrap();
+    let read = ["own", "both", "quoted", "twice", "keys", "tags"].map(|key| pod[key].to_string());
+    assert_eq!(
+        read.join(" ").replace('"', "'"),
+        "{'a':'x','b':'x'} {'a':'x','b':'own','c':'z'} {'<<':1} {'a':2} {'8':2,'true':1} \
+         [3,'3',true,'hi','12','1:30','._5']"
+    );
+}
 
-    #[test]
-    fn a_list_that_is_cut_short_never_passes_for_a_smaller_one(cut in 1..230_usize, yaml: bool) {
-        let text = match yaml {
-            true => format!("apiVersion: v1\nitems:\n- {A}\n- {B}\nkind: List\n"),
-            false => format!(r#"{{"apiVersion":"v1","items":[{A},{B}],"kind":"List"}}"#),
-        };
-        if let Ok(snapshot) = from_text(&text[..cut.min(text.len())], &KINDS, false) {
-            prop_assert_eq!(pods(&snapshot), "shop/a shop/b");
-        }
-    }
+#[test]
+fn many_batches_keep_the_order_of_the_file() {
+    let filler = "x".repeat(9000);
+    let pod = |index: usize| {
+        let (name, node) = (index % 400, index / 400);
+        format!(
+            r#"{{"metadata":{{"name":"p{name}"}},"spec":{{"containers":[],"nodeName":"n{node}"}},"x":"{filler}"}}"#
+        )
+    };
+    // Too long to hold back until the list says what its items are.
+    let text = format!("{{\"items\":[\n{}],\"kind\":\"PodList\"}}", (0..1200).map(pod).join(",\n"));
+    let snapshot = load(&text);
+    assert_eq!(snapshot.all::<Pod>().filter(|pod| pod.node == "n2").count(), 400);
+    let damaged = problem(&text.replace(r#""nodeName":"n1""#, r#""nodeName":1"#));
+    assert!(damaged.starts_with("line 402, items[400]: Pod p0: spec.nodeName"), "{damaged}");
+    assert!(problem(&text.replace("PodList", "List")).contains("the list is no PodList"));
 }

@@ -1,0 +1,161 @@
+//! Works out, from all the files of a dump, where each kind is wholly in sight.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde_json::Value;
+
+use super::{
+    cluster_info::{self, Collected},
+    loader::{Contents, Sightings, TypedList},
+};
+use crate::{
+    Name,
+    objects::{Object, Pod},
+    snapshot::{Kind, Snapshot},
+};
+
+#[derive(Default)]
+pub(super) struct Coverage {
+    /// The files that nothing is known of but what they hold.
+    plain: Vec<(String, Contents)>,
+    /// The top folders of must-gathers and support bundles.
+    roots: BTreeSet<String>,
+    /// Where a collector says that it has looked.
+    collected: Sightings,
+    /// The namespaces in which a support bundle has looked for anything.
+    bundled: BTreeSet<Name>,
+    bundled_custom: HashSet<Kind>,
+    /// Where it failed. The empty name is everywhere.
+    failed: Sightings,
+    /// Every namespace of the cluster.
+    all: Option<BTreeSet<Name>>,
+    /// The kinds that a `cluster-info dump` seems to have from every namespace.
+    presumed: HashSet<Kind>,
+}
+
+impl Coverage {
+    /// Fails for a file that was cut short.
+    pub(super) fn plain(&mut self, path: &str, mut contents: Contents) -> Result<(), &'static str> {
+        if let Some(collected) = cluster_info::in_stream(&mut contents)? {
+            self.cluster_info(collected);
+        }
+        if !contents.lists.is_empty() || !contents.objects.is_empty() {
+            self.plain.push((path.to_owned(), contents));
+        }
+        Ok(())
+    }
+
+    /// Whether the file holds what its path says.
+    pub(super) fn agrees(contents: &Contents, kind: Kind, namespace: &Name) -> bool {
+        let listed = contents.lists.iter().map(|list| (list.kind, &list.namespaces));
+        let mut all = listed.chain(contents.objects.iter().map(|(own, seen)| (Some(*own), seen)));
+        contents.documents > 0
+            && all.all(|(own, seen)| own == Some(kind) && seen.iter().all(|name| name == namespace))
+    }
+
+    pub(super) fn listing(&mut self, root: String, kind: Kind, namespace: Name, is_bundled: bool) {
+        self.roots.insert(root);
+        if is_bundled && kind.namespaced {
+            self.bundled.insert(namespace.clone());
+            self.bundled_custom.extend(kind.is_custom().then_some(kind));
+        }
+        self.collected.entry(kind).or_default().insert(namespace);
+    }
+
+    /// A collector that was given its namespaces writes those one by one, or as an array.
+    pub(super) fn namespaces(&mut self, root: String, contents: Contents) {
+        self.roots.insert(root);
+        if contents.has_list && !contents.namespaces.is_empty() {
+            self.all.get_or_insert_default().extend(contents.namespaces);
+        }
+    }
+
+    /// The keys of `errors` are namespaces. With no `kind` they are `CRD` or `CRD/NAMESPACE`.
+    pub(super) fn errors(&mut self, kind: Option<Kind>, errors: &Value, kinds: &[Kind]) {
+        let keys: Vec<&str> = match errors {
+            Value::Object(errors) => errors.keys().map(String::as_str).collect(),
+            Value::Array(errors) if errors.is_empty() => Vec::new(),
+            Value::Null => Vec::new(),
+            _ => vec![""],
+        };
+        for key in keys {
+            let (definition, namespace) = key.split_once('/').unwrap_or((key, ""));
+            let is_meant = |custom: &&Kind| {
+                custom.is_custom()
+                    && definition
+                        .split_once('.')
+                        .is_none_or(|name| name == (custom.plural, custom.group))
+            };
+            let failures: Vec<_> = match kind {
+                Some(kind) => vec![(kind, if kind.namespaced { key } else { "" })],
+                None => kinds.iter().filter(is_meant).map(|kind| (*kind, namespace)).collect(),
+            };
+            for (kind, namespace) in failures {
+                self.failed.entry(kind).or_default().insert(namespace.into());
+            }
+        }
+    }
+
+    fn cluster_info(&mut self, dump: Collected) {
+        let has_list =
+            |kind, lists: &[_]| lists.iter().any(|list: &TypedList| list.kind == Some(kind));
+        for (name, lists) in &dump.namespaces {
+            for (kind, list) in lists.iter().filter_map(|list| Some((list.kind?, list))) {
+                let seen = self.collected.entry(kind).or_default();
+                seen.extend(name.iter().chain(&list.namespaces).cloned());
+            }
+        }
+        let kinds = self.collected.keys().copied().filter(|_| dump.is_whole);
+        self.presumed.extend(
+            kinds.filter(|kind| dump.namespaces.iter().all(|(_, lists)| has_list(*kind, lists))),
+        );
+    }
+
+    pub(super) fn apply(mut self, snapshot: &mut Snapshot, kinds: &[Kind], is_complete: bool) {
+        for dump in cluster_info::in_folders(&mut self.plain) {
+            self.cluster_info(dump);
+        }
+        let (mut loose, mut extra, mut emptied) =
+            (Sightings::new(), Sightings::new(), HashSet::new());
+        for (path, contents) in self.plain {
+            // A collector's other files, such as that of its own pod, prove little.
+            let is_extra =
+                path.match_indices('/').any(|(end, _)| self.roots.contains(&path[..end]));
+            let lists = contents.lists.into_iter();
+            let lists = lists.filter_map(|list| Some((list.kind?, list.namespaces)));
+            for (kind, namespaces) in lists.chain(contents.objects) {
+                emptied.extend((namespaces.is_empty() && !is_extra).then_some(kind));
+                let seen = if is_extra { &mut extra } else { &mut loose };
+                seen.entry(kind).or_default().extend(namespaces);
+            }
+        }
+        for &kind in kinds {
+            let mut collected =
+                self.collected.remove(&kind).or_else(|| extra.remove(&kind)).unwrap_or_default();
+            // A support bundle lists a custom kind once, and has no file where there was none.
+            if self.bundled_custom.contains(&kind) {
+                collected.extend(self.bundled.iter().cloned());
+            }
+            if let Some(failed) = self.failed.get(&kind) {
+                collected.retain(|namespace| !failed.contains(namespace) && !failed.contains(""));
+            }
+            let loose = loose.remove(&kind).unwrap_or_default();
+            let is_certain = is_complete
+                || emptied.contains(&kind)
+                || match &self.all {
+                    all if kind.name == "Namespace" => all.is_some() || !loose.is_empty(),
+                    _ if !kind.namespaced => !collected.is_empty() || !loose.is_empty(),
+                    all => all.as_ref().is_some_and(|all| all.is_subset(&collected)),
+                };
+            if is_certain || loose.len() > 1 || self.presumed.contains(&kind) {
+                snapshot.cover(kind, None);
+            } else if kind.namespaced {
+                collected
+                    .into_iter()
+                    .chain(loose)
+                    .for_each(|name| snapshot.cover(kind, Some(name)));
+            }
+            snapshot.pods_are_presumed |= kind == Pod::KIND && !is_certain;
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Splits a file into JSON values, YAML documents and logs, in any order.
+
+use std::io::BufRead;
+
+use super::{
+    json,
+    lines::{self, BOM, LOOK, Line},
+    loader::Loader,
+    logs,
+    problem::{Place, Problem},
+    text::Text,
+    yaml,
+};
+
+pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> {
+    // Any words may stand above the first document, as long as one follows.
+    let (mut has_begun, mut preface) = (false, None);
+    while skip_blank_lines(text)? {
+        let place = Place::line(text.line());
+        let head = text.head(LOOK)?;
+        if head.starts_with(BOM) {
+            text.consume(BOM.len());
+            continue;
+        }
+        if lines::first_line(head).contains(&0) {
+            return Err(place.blame(format!("this is not JSON or YAML; {}", loader.advice())));
+        }
+        let line = lines::classify(head);
+        match line {
+            Line::Json => json::read(text, loader)?,
+            Line::Yaml => yaml::read(text, loader)?,
+            Line::LogStart => logs::read_section(text, loader)?,
+            Line::Separator => text.consume(3),
+            Line::Comment | Line::Chatter => drop(text.skip_until(b'\n')?),
+            Line::Prose | Line::TableHead if !has_begun => {
+                preface =
+                    preface.filter(|(_, line)| *line == Line::TableHead).or(Some((place, line)));
+                text.skip_until(b'\n')?;
+            }
+            _ => return Err(refusal(place, line, loader)),
+        }
+        has_begun |= matches!(line, Line::Json | Line::Yaml);
+    }
+    preface.filter(|_| !has_begun).map_or(Ok(()), |(place, line)| Err(refusal(place, line, loader)))
+}
+
+/// Stops at the start of a line that has text, and says whether there is one.
+fn skip_blank_lines(text: &mut Text) -> Result<bool, Problem> {
+    loop {
+        let rest = text.peek(LOOK)?;
+        let space = rest.len() - rest.trim_ascii_start().len();
+        let skipped = match memchr::memrchr(b'\n', &rest[..space]) {
+            Some(end) => end + 1,
+            None if space == rest.len() || space >= LOOK => space,
+            None => return Ok(true),
+        };
+        if skipped == 0 {
+            return Ok(false);
+        }
+        text.consume(skipped);
+    }
+}
+
+fn refusal(place: Place, line: Line, loader: &Loader) -> Problem {
+    let what = match line {
+        Line::Describe => "this is the output of `kubectl describe`, which leaves too much out",
+        Line::TableHead => "this is a table from `kubectl get`, which leaves too much out",
+        Line::Failure => "kubectl reported an error here, so its output may be cut short",
+        _ => "this is not a Kubernetes object",
+    };
+    place.blame(format!("{what}; {}", loader.advice()))
+}

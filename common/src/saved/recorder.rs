@@ -1,0 +1,202 @@
+//! Collects objects as they are read, and writes those of the final snapshots.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashMap, HashSet},
+    io::{self, BufRead, BufReader, BufWriter, Write},
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+use flate2::{
+    Compression,
+    bufread::DeflateDecoder,
+    write::{DeflateEncoder, GzEncoder},
+};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Cluster, Head, Masks, Origin, Policy, Replay, VERSION, scrub};
+use crate::{
+    Name,
+    connection::Tap,
+    files,
+    snapshot::{Kind, Snapshot},
+};
+
+pub struct Recorder {
+    path: PathBuf,
+    plugin: String,
+    replace: bool,
+    /// `None` once it is written. The taps share it.
+    recording: Rc<RefCell<Option<Recording>>>,
+}
+
+struct Recording {
+    policy: Policy,
+    masks: Masks,
+    spools: HashMap<String, Spool>,
+    attachments: BTreeMap<String, Value>,
+    /// A file that lacks something must not pass for whole.
+    failure: Option<io::Error>,
+}
+
+/// Every object that one cluster has sent, already scrubbed. A large cluster fits only compressed.
+struct Spool {
+    lines: DeflateEncoder<Vec<u8>>,
+    keys: Vec<(Kind, Name, Name)>,
+}
+
+impl Recorder {
+    /// Fails at once if the file could not be written.
+    pub fn new(
+        path: &Path,
+        plugin: &str,
+        policy: Policy,
+        replace: bool,
+    ) -> Result<Self, files::Error> {
+        files::check_private(path, replace)?;
+        let (masks, spools, attachments) = Default::default();
+        let recording = Recording { policy, masks, spools, attachments, failure: None };
+        let recording = Rc::new(RefCell::new(Some(recording)));
+        Ok(Self { path: path.to_owned(), plugin: plugin.to_owned(), replace, recording })
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.recording.borrow().is_some()
+    }
+
+    /// Records the objects that pass through it as those of `cluster`.
+    pub fn tap(&self, cluster: &str) -> Tap {
+        let (recording, cluster) = (self.recording.clone(), cluster.to_owned());
+        Box::new(move |kind, json| {
+            if let Some(recording) = recording.borrow_mut().as_mut()
+                && let Err(error) = recording.add(&cluster, kind, json)
+            {
+                recording.failure.get_or_insert(error);
+            }
+        })
+    }
+
+    /// Takes the secrets out of an object that is to be attached, with the same masks as elsewhere.
+    pub fn scrub(&self, kind: Kind, object: &mut Value) {
+        if let Some(Recording { policy, masks, .. }) = self.recording.borrow_mut().as_mut() {
+            scrub::object(kind, object, policy, masks);
+        }
+    }
+
+    /// The mask that stands for this secret in the file.
+    pub fn mask(&self, secret: &str) -> String {
+        let mut recording = self.recording.borrow_mut();
+        recording.as_mut().map_or(String::new(), |recording| recording.masks.of(secret))
+    }
+
+    /// Of the secrets that it may hold, only the credentials in URLs are masked.
+    pub fn attach(&self, name: &str, value: &impl Serialize) {
+        if let Some(recording) = self.recording.borrow_mut().as_mut() {
+            match serde_json::to_value(value) {
+                Ok(mut value) => {
+                    recording.masks.in_value(&mut value);
+                    recording.attachments.insert(name.to_owned(), value);
+                }
+                Err(error) => recording.failure = Some(error.into()),
+            }
+        }
+    }
+
+    pub fn attach_all_of(&self, replay: &Replay) {
+        replay.head.attachments.iter().for_each(|(name, value)| self.attach(name, value));
+    }
+
+    /// Writes snapshots, each given with the name of its tap, and ends the recording.
+    pub fn write(
+        &self,
+        origin: Origin,
+        snapshots: &[(&str, &Snapshot)],
+        is_saved: impl Fn(Kind, &Name, &Name) -> bool,
+    ) -> Result<(), files::Error> {
+        let Some(recording) = self.recording.take() else { return Ok(()) };
+        let Recording { mut spools, attachments, failure, .. } = recording;
+        let chosen: Vec<_> = snapshots
+            .iter()
+            .map(|(tap, snapshot)| {
+                let is_wanted = |kind, namespace: &_, name: &_| {
+                    snapshot.has(kind, namespace, name) && is_saved(kind, namespace, name)
+                };
+                spools.get(*tap).map_or(Vec::new(), |spool| spool.choose(is_wanted))
+            })
+            .collect();
+        let clusters = snapshots.iter().zip(&chosen).map(|((_, snapshot), chosen)| Cluster {
+            frame: snapshot.frame(),
+            objects: chosen.iter().filter(|is_chosen| **is_chosen).count(),
+        });
+        let head = Head {
+            unstuck_snapshot: VERSION,
+            plugin: self.plugin.clone(),
+            release: env!("CARGO_PKG_VERSION").into(),
+            origin,
+            clusters: clusters.collect(),
+            attachments,
+        };
+        files::stream_private(&self.path, self.replace, |file| {
+            failure.map_or(Ok(()), Err)?;
+            let mut file = BufWriter::new(GzEncoder::new(file, Compression::default()));
+            serde_json::to_writer(&mut file, &head)?;
+            file.write_all(b"\n")?;
+            for ((tap, _), chosen) in snapshots.iter().zip(&chosen) {
+                spools.get_mut(*tap).map_or(Ok(()), |spool| spool.copy(chosen, &mut file))?;
+            }
+            file.into_inner().map_err(|error| error.into_error())?.finish().map(drop)
+        })
+    }
+}
+
+impl Recording {
+    fn add(&mut self, cluster: &str, kind: Kind, json: &str) -> io::Result<()> {
+        let mut object = Value::Object(serde_json::from_str(json)?);
+        // The items of a list lack these.
+        if !object["apiVersion"].is_string() {
+            object["apiVersion"] = kind.api_version().into();
+        }
+        object["kind"] = kind.name.into();
+        let field = |name| Name::from(object["metadata"][name].as_str().unwrap_or_default());
+        let key = match field("namespace") {
+            _ if !kind.namespaced => (kind, Name::default(), field("name")),
+            none if none.is_empty() => (kind, "default".into(), field("name")),
+            namespace => (kind, namespace, field("name")),
+        };
+        scrub::object(kind, &mut object, &self.policy, &mut self.masks);
+        let spool = self.spools.entry(cluster.to_owned()).or_insert_with(|| Spool {
+            lines: DeflateEncoder::new(Vec::new(), Compression::fast()),
+            keys: Vec::new(),
+        });
+        spool.keys.push(key);
+        let mut line = serde_json::to_vec(&object)?;
+        line.push(b'\n');
+        spool.lines.write_all(&line)
+    }
+}
+
+impl Spool {
+    /// For each line, whether it is the last copy of an object that is wanted.
+    fn choose(&self, is_wanted: impl Fn(Kind, &Name, &Name) -> bool) -> Vec<bool> {
+        let mut seen = HashSet::new();
+        let newest_first = self.keys.iter().rev();
+        let mut chosen: Vec<_> =
+            newest_first.map(|key| seen.insert(key) && is_wanted(key.0, &key.1, &key.2)).collect();
+        chosen.reverse();
+        chosen
+    }
+
+    fn copy(&mut self, chosen: &[bool], into: &mut impl Write) -> io::Result<()> {
+        self.lines.try_finish()?;
+        let mut lines = BufReader::new(DeflateDecoder::new(self.lines.get_ref().as_slice()));
+        let mut line = Vec::new();
+        for is_chosen in chosen {
+            line.clear();
+            lines.read_until(b'\n', &mut line)?;
+            into.write_all(if *is_chosen { &line } else { &[] })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+use std::fs;
+
+use proptest::prelude::*;
+use serde_json::json;
+
+use super::*;
+use crate::{
+    dump::{self, Input, Reading},
+    objects::{Node, Object, Pod, Pool},
+    output::Progress,
+    snapshot::{Kind, Request},
+};
+
+fn scrubbed(name: &'static str, mut object: Value, policy: &Policy) -> Value {
+    scrub::object(Kind { name, ..Pod::KIND }, &mut object, policy, &mut Masks::default());
+    object
+}
+
+#[test]
+fn a_secret_keeps_its_keys_and_whether_each_is_blank() {
+    let secret = json!({
+        "metadata": {
+            "annotations": {"kubectl.kubernetes.io/last-applied-configuration": "canary", "a": "canary"},
+            "managedFields": [{"manager": "helm", "time": "then", "fieldsV1": {}}],
+        },
+        "data": {"password": "Y2FuYXJ5", "blank": "IAo=", "odd": "canary!"},
+        "stringData": {"token": "canary", "blank": " "},
+    });
+    let lenient = Policy { config: |_, _| true, managers: |_| true, ..Policy::STRICT };
+    let expected = json!({
+        "metadata": {"annotations": {"a": "***"}, "managedFields": [{"manager": "helm", "time": "then"}]},
+        "data": {"password": "Kioq", "blank": "", "odd": "Kioq"},
+        "stringData": {"token": "***", "blank": ""},
+    });
+    assert_eq!(scrubbed("Secret", secret, &lenient), expected);
+}
+
+#[test]
+fn only_the_settings_that_a_plugin_names_keep_their_values() {
+    let container = json!({
+        "env": [{"name": "URL", "value": "https://me:canary@a/"}, {"name": "OTHER", "value": "canary"}],
+        "command": ["sh", "-c", "run canary"],
+        "args": ["--namespace", "shop", "--token=canary", "-pcanary", "--other", "canary"],
+        "livenessProbe": {"exec": {"command": ["canary"]}, "httpGet": {"httpHeaders": [{"name": "URL", "value": "canary"}]}},
+    });
+    let policy = Policy {
+        env: |name| name == "URL",
+        flags: |flag| ["--namespace", "--token"].contains(&flag),
+        ..Policy::STRICT
+    };
+    let expected = json!({
+        "env": [{"name": "URL", "value": "https://***1@a/"}, {"name": "OTHER", "value": "***"}],
+        "command": [],
+        "args": ["--namespace", "shop", "--token=***"],
+        "livenessProbe": {"exec": {"command": []}, "httpGet": {}},
+    });
+    assert_eq!(scrubbed("Pod", container, &policy), expected);
+}
+
+#[test]
+fn compared_secrets_stay_equal_or_different() {
+    let step = |value| json!({"env": [{"name": "A", "value": value}], "script": format!("a\nTOKEN={value} b\n")});
+    let policy = Policy { compared: |_, _| true, ..Policy::STRICT };
+    let steps = scrubbed("Job", json!({"steps": [step("x"), step("y"), step("x")]}), &policy);
+    assert_eq!(steps, json!({"steps": [step("***1"), step("***2"), step("***1")]}));
+}
+
+#[test]
+fn a_file_gives_back_its_snapshot_and_refuses_what_it_lacks() {
+    let (folder, kinds) = (tempfile::tempdir().unwrap(), [Pod::KIND, Node::KIND]);
+    let path = folder.path().join("saved");
+    let recorder = Recorder::new(&path, "test", Policy::STRICT, false).unwrap();
+    let pod =
+        |name| json!({"kind": "Pod", "metadata": {"name": name, "namespace": "shop"}, "spec": {}});
+    // As from a list that had to start again.
+    recorder.tap("")(Pod::KIND, &pod("gone").to_string());
+    let (text, progress) = (json!([pod("a"), pod("b"), pod("a")]).to_string(), Progress::hidden());
+    let reading = Reading { tap: Some(recorder.tap("")), ..Reading::new(&kinds, false, &progress) };
+    let mut snapshot = dump::from_bytes(text.as_bytes(), reading).unwrap();
+    snapshot.context = Some("prod".into());
+    recorder.attach("answer", &["https://me:canary@a/"]);
+    let flags = vec!["--context=prod".into(), "--token=planted".into()];
+    let origin = Origin { namespace: None, kubectl_flags: flags };
+    recorder.write(origin, &[("", &snapshot)], |_, _, name| name != "b").unwrap();
+    assert!(Recorder::new(&path, "test", Policy::STRICT, false).is_err());
+
+    let open = |plugin| match Input::open(std::slice::from_ref(&path), plugin)? {
+        Input::Saved(replay) => Ok::<_, dump::DumpError>(replay),
+        Input::Dump(_) => panic!("it was taken for a dump"),
+    };
+    let replay = open("test").unwrap();
+    assert_eq!(replay.origin().kubectl_flags, ["--context=prod"]);
+    assert_eq!(replay.attached("answer").unwrap(), Some(["https://***1@a/".to_owned()]));
+    let mut snapshot = replay.snapshots(&kinds, |_| None).unwrap().remove(0);
+    assert_eq!(itertools::join(snapshot.all::<Pod>(), " "), "shop/a");
+    let nodes = Request::list::<Node>(None);
+    let gap =
+        answer(&mut snapshot, |snapshot| snapshot.require([&nodes]).map(|()| snapshot.gap(&nodes)));
+    assert_eq!(gap.unwrap().reason, "not in the saved snapshot");
+    assert!(open("other").err().unwrap().to_string().contains("saved by kubectl test"));
+
+    let whole = fs::read(&path).unwrap();
+    for cut in 2..whole.len() {
+        fs::write(&path, &whole[..cut]).unwrap();
+        let error =
+            open("test").and_then(|replay| replay.snapshots(&kinds, |_| None)).err().unwrap();
+        assert!(error.to_string().contains("cut short"), "{error}");
+    }
+    fs::write(&path, format!("{MAGIC}2,\"all\":\"new\"}}\n")).unwrap();
+    assert!(open("test").err().unwrap().to_string().contains("takes a newer kubectl-test"));
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_pod_names_the_same_hosts_once_it_is_scrubbed(
+        name in "(DB_HOST|URL|PASSWORD|OPTS)",
+        words in prop::collection::vec("(--server|--peer=|-Da.url=|-u|https://|me:pw@|db|a\\.svc|:80|,| ){1,4}", 1..6),
+    ) {
+        let container = json!({"env": [{"name": name, "value": words[0]}], "command": words[..1], "args": words[1..]});
+        let pod = json!({"metadata": {"name": "a"}, "spec": {"containers": [container]}});
+        let hosts = |pod: &Value| Pod::decode(&pod.to_string(), &mut Pool::default()).unwrap().spec.containers[0].hosts.clone();
+        let saved = scrubbed("Pod", pod.clone(), &Policy { hosts: true, ..Policy::STRICT });
+        let names = |pod| hosts(pod).into_iter().map(|host| (host.name, host.port)).collect::<Vec<_>>();
+        prop_assert_eq!(names(&saved), names(&pod));
+        if !pod.to_string().contains("pw@") {
+            prop_assert_eq!(hosts(&saved), hosts(&pod));
+        }
+        prop_assert!(!saved.to_string().contains("me:pw@"), "{saved}");
+    }
+}

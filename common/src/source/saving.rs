@@ -1,0 +1,54 @@
+//! `--save` for a plugin that reads one cluster.
+
+use serde::Serialize;
+
+use super::{Error, Source};
+use crate::{
+    Name,
+    saved::{Origin, Policy, Recorder},
+    snapshot::{Kind, Snapshot},
+};
+
+/// The recorder's name for the only cluster.
+pub(super) const CLUSTER: &str = "";
+
+impl Source {
+    /// With `--save`, records what is read from now on. It fails at once if the file could not be written.
+    pub fn saving(mut self, policy: Policy, replace: bool) -> Result<Self, Error> {
+        if let Some(path) = &self.input.save {
+            let recorder = Recorder::new(path, &self.plugin, policy, replace)?;
+            self.live.iter_mut().for_each(|(connection, _)| connection.tap(recorder.tap(CLUSTER)));
+            self.replay().iter().for_each(|replay| recorder.attach_all_of(replay));
+            self.recorder = Some(recorder);
+        }
+        Ok(self)
+    }
+
+    /// Adds a value to what is saved. It must hold no secret.
+    pub fn attach(&self, name: &str, value: &impl Serialize) {
+        self.recorder.iter().for_each(|recorder| recorder.attach(name, value));
+    }
+
+    /// Makes this the snapshot that is saved.
+    pub(super) fn keep(&self, snapshot: &Snapshot) {
+        if self.recorder.as_ref().is_some_and(Recorder::is_recording) {
+            self.kept.replace(Some(snapshot.fork()));
+        }
+    }
+
+    /// With `--save`, writes the last snapshot. Only the first call does anything.
+    pub fn save(&self) -> Result<(), Error> {
+        self.save_only(|_, _, _| true)
+    }
+
+    /// As [`Self::save`], for the objects that `is_saved` picks by kind, namespace and name.
+    /// To a replay, the others do not exist.
+    pub fn save_only(&self, is_saved: impl Fn(Kind, &Name, &Name) -> bool) -> Result<(), Error> {
+        let Some((recorder, snapshot)) = self.recorder.as_ref().zip(self.kept.take()) else {
+            return Ok(());
+        };
+        let origin =
+            Origin { namespace: self.scope.borrow().clone(), kubectl_flags: self.kubectl_flags() };
+        Ok(recorder.write(origin, &[(CLUSTER, &snapshot)], is_saved)?)
+    }
+}
