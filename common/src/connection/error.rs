@@ -33,6 +33,12 @@ pub enum Error {
 
     #[error("{server} sent an unreadable answer to {request}: {problem}")]
     Malformed { server: String, request: String, problem: String },
+
+    /// A write was sent, and no reply came.
+    #[error(
+        "{cause}; the {verb} of {object} may have been carried out, and it is safe to run the command again"
+    )]
+    Unconfirmed { verb: String, object: String, cause: String },
 }
 
 impl Error {
@@ -46,6 +52,11 @@ impl Error {
     /// Whether a JSON patch's `test` failed. That has the status of an invalid object, but blames no field.
     pub fn is_failed_test(&self) -> bool {
         matches!(self, Self::Status { code: 422, message, .. } if !message.contains(" is invalid: "))
+    }
+
+    /// Whether an eviction was refused for a budget's sake, which has the status of throttling.
+    pub fn is_disruption_budget(&self) -> bool {
+        matches!(self, Self::Status { code: 429, message, .. } if message.contains("disruption budget"))
     }
 
     pub(super) fn transport(server: &str, error: &kube::Error, reached_before: bool) -> Self {

@@ -69,6 +69,8 @@ pub(super) async fn run(plugin: &ExecConfig, cluster: &Cluster) -> Result<Creden
         .iter()
         .flatten()
         .filter_map(|entry| Some((entry.get("name")?, entry.get("value")?)));
+    #[cfg(unix)]
+    let _modes = interactive.then(Modes::note);
     let child = Command::new(&program)
         .args(plugin.args.iter().flatten())
         .envs(variables)
@@ -94,6 +96,32 @@ pub(super) async fn run(plugin: &ExecConfig, cluster: &Cluster) -> Result<Creden
             !(credential.token.is_empty() && credential.client_certificate_data.is_empty())
         })
         .ok_or_else(|| failed("printed no ExecCredential with a token or a certificate".into()))
+}
+
+/// Puts the terminal's modes back when dropped. A plugin that is cut off while it asks for a
+/// password cannot turn the echo on again.
+#[cfg(unix)]
+struct Modes(Option<rustix::termios::Termios>);
+
+#[cfg(unix)]
+impl Modes {
+    fn note() -> Self {
+        Self(rustix::termios::tcgetattr(io::stdin()).ok())
+    }
+}
+
+#[cfg(unix)]
+impl Drop for Modes {
+    fn drop(&mut self) {
+        use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
+        // Setting them needlessly would stop a job that runs in the background.
+        if let (Some(before), Ok(now)) = (&self.0, tcgetattr(io::stdin()))
+            && before.local_modes != now.local_modes
+        {
+            // Half a password must not reach the shell, so what was typed is dropped.
+            let _ = tcsetattr(io::stdin(), OptionalActions::Flush, before);
+        }
+    }
 }
 
 fn describe(cluster: &Cluster) -> Result<Value, Error> {

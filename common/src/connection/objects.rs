@@ -1,9 +1,10 @@
 //! Reads and changes single objects. Each write names the uid that the user was shown.
 
 use http::Method;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Connection, Error};
+use super::{Connection, Error, retry::Retries};
 use crate::{Name, objects::Meta, report::ObjectRef, snapshot::Kind};
 
 const JSON: &str = "application/json";
@@ -18,6 +19,10 @@ pub struct Handle {
 }
 
 impl Handle {
+    /// What the server records our writes under. A Git controller undoes the edits of managers
+    /// whose name begins with "kubectl".
+    pub const FIELD_MANAGER: &str = "kubectl-unstuck";
+
     pub fn new<A: Default, F: Default>(kind: Kind, metadata: &Meta<A, F>) -> Self {
         Self {
             kind,
@@ -38,6 +43,12 @@ impl Handle {
             namespace: self.namespace.clone(),
             name: self.name.clone(),
         }
+    }
+
+    /// The error for a write to it that got no reply. `verb` is a noun, such as `deletion`.
+    pub fn unconfirmed(&self, verb: &str, cause: impl ToString) -> Error {
+        let (verb, object) = (verb.to_owned(), self.reference().to_string());
+        Error::Unconfirmed { verb, object, cause: cause.to_string() }
     }
 
     fn collection(&self) -> String {
@@ -68,10 +79,21 @@ impl Connection {
     /// The object that has this name now, whatever its uid.
     pub async fn read(&self, object: &Handle) -> Result<Option<Value>, Error> {
         match self.get(&object.path()).await {
-            Ok(body) => Ok(serde_json::from_slice(&body).ok()),
+            Ok(body) => self.parsed(&object.path(), &body).map(Some),
             Err(error) if error.code() == Some(404) => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    /// The body of the answer to a GET.
+    pub fn parsed<T: DeserializeOwned>(&self, path: &str, body: &[u8]) -> Result<T, Error> {
+        serde_json::from_slice(body).map_err(|error| Error::Malformed {
+            server: self.server.clone(),
+            request: format!("GET {}", path.split('?').next().unwrap_or(path)),
+            // The parser's own text can quote the body.
+            problem: if error.is_eof() { "it is cut short" } else { "it is not the JSON expected" }
+                .into(),
+        })
     }
 
     pub async fn create(
@@ -80,7 +102,8 @@ impl Connection {
         manifest: &Value,
         dry_run: bool,
     ) -> Result<Value, Error> {
-        self.write(Method::POST, object.collection(), JSON, manifest, dry_run).await
+        self.write("creation", object, (Method::POST, object.collection()), JSON, manifest, dry_run)
+            .await
     }
 
     /// Applies a strategic merge patch.
@@ -93,8 +116,9 @@ impl Connection {
         let mut patch = patch.clone();
         patch["metadata"]["uid"] = json!(object.uid);
         self.write(
-            Method::PATCH,
-            object.path(),
+            "patch",
+            object,
+            (Method::PATCH, object.path()),
             "application/strategic-merge-patch+json",
             &patch,
             dry_run,
@@ -111,13 +135,27 @@ impl Connection {
     ) -> Result<Value, Error> {
         let guard = json!({"op": "test", "path": "/metadata/uid", "value": object.uid});
         let patch = [guard].into_iter().chain(operations.iter().cloned()).collect();
-        self.write(Method::PATCH, object.path(), "application/json-patch+json", &patch, dry_run)
-            .await
+        self.write(
+            "patch",
+            object,
+            (Method::PATCH, object.path()),
+            "application/json-patch+json",
+            &patch,
+            dry_run,
+        )
+        .await
     }
 
     pub async fn delete(&self, object: &Handle, dry_run: bool) -> Result<Value, Error> {
-        self.write(Method::DELETE, object.path(), JSON, &delete_options(object, dry_run), dry_run)
-            .await
+        self.write(
+            "deletion",
+            object,
+            (Method::DELETE, object.path()),
+            JSON,
+            &delete_options(object, dry_run),
+            dry_run,
+        )
+        .await
     }
 
     /// Deletes the object only if nothing about it has changed, and otherwise answers 409.
@@ -129,7 +167,8 @@ impl Connection {
     ) -> Result<Value, Error> {
         let mut options = delete_options(object, dry_run);
         options["preconditions"]["resourceVersion"] = json!(resource_version);
-        self.write(Method::DELETE, object.path(), JSON, &options, dry_run).await
+        self.write("deletion", object, (Method::DELETE, object.path()), JSON, &options, dry_run)
+            .await
     }
 
     /// Deletes a pod through the Eviction API, which answers 429 if a budget forbids it.
@@ -140,24 +179,40 @@ impl Connection {
             "metadata": {"name": pod.name, "namespace": pod.namespace},
             "deleteOptions": delete_options(pod, dry_run),
         });
-        self.write(Method::POST, format!("{}/eviction", pod.path()), JSON, &eviction, dry_run).await
+        let target = (Method::POST, format!("{}/eviction", pod.path()));
+        self.write("eviction", pod, target, JSON, &eviction, dry_run).await
     }
 
-    /// Sends a write once. Only a 401, which shows that nothing was done, repeats it.
+    /// Sends a write once. Only a 401 or throttling, which show that nothing was done, repeat it.
     async fn write(
         &self,
-        method: Method,
-        path: String,
+        verb: &str,
+        object: &Handle,
+        (method, path): (Method, String),
         format: &str,
         body: &Value,
         dry_run: bool,
     ) -> Result<Value, Error> {
-        // A Git controller undoes the edits of managers whose name begins with "kubectl".
         let path = format!(
-            "{path}?fieldManager=kubectl-unstuck{}",
+            "{path}?fieldManager={}{}",
+            Handle::FIELD_MANAGER,
             if dry_run { "&dryRun=All" } else { "" }
         );
-        let answer = self.call(method, &path, Some((format, &as_go_spells(body)))).await?;
-        Ok(serde_json::from_slice(&answer).unwrap_or_default())
+        let (body, mut retries) = (as_go_spells(body), Retries::default());
+        loop {
+            match self.call(method.clone(), &path, Some((format, &body))).await {
+                Ok(answer) => return Ok(serde_json::from_slice(&answer).unwrap_or_default()),
+                Err(error) if error.code() == Some(429) && !error.is_disruption_budget() => {
+                    tokio::time::sleep(retries.after(&error).ok_or(error)?).await
+                }
+                // A gateway that gives up waiting does not call the write back.
+                Err(
+                    cause @ (Error::Unreachable { .. }
+                    | Error::Silent { .. }
+                    | Error::Status { code: 502 | 504, .. }),
+                ) if !dry_run => return Err(object.unconfirmed(verb, cause)),
+                Err(error) => return Err(error),
+            }
+        }
     }
 }

@@ -41,7 +41,7 @@ pub fn print<T: Render>(report: &Report<T>, flags: &OutputFlags) -> Result<(), P
             T::text(report, &mut page);
             page.finish()
         }
-        Format::Json => serde_json::to_string_pretty(report).map_err(io::Error::from)? + "\n",
+        Format::Json => json(serde_json::to_string_pretty(report))?,
         Format::Yaml => yaml::to_string(report).map_err(io::Error::other)?,
         Format::Name => names(report),
     };
@@ -55,7 +55,7 @@ pub fn frame<T: Render>(
     is_first: bool,
 ) -> Result<String, PrintError> {
     Ok(match flags.output {
-        Format::Json => serde_json::to_string(report).map_err(io::Error::from)? + "\n",
+        Format::Json => json(serde_json::to_string(report))?,
         Format::Yaml => format!("---\n{}", yaml::to_string(report).map_err(io::Error::other)?),
         Format::Name => names(report),
         Format::Text | Format::Wide => {
@@ -67,6 +67,33 @@ pub fn frame<T: Render>(
             page.finish()
         }
     })
+}
+
+fn json(text: serde_json::Result<String>) -> io::Result<String> {
+    Ok(escaped(text?) + "\n")
+}
+
+/// Spells out the characters that JSON and YAML allow as they are, and that a terminal obeys.
+/// They must all be within double quotes.
+fn escaped(text: String) -> String {
+    let is_left = |c: char| c != '\n' && is_live(c);
+    // The bytes that such a character can begin with.
+    if memchr::memchr3(0x7f, 0xc2, 0xe2, text.as_bytes()).is_none() && !text.contains('\u{61c}') {
+        return text;
+    }
+    text.chars().fold(String::with_capacity(text.len()), |mut all, c| {
+        match is_left(c) {
+            true => all += &format!("\\u{:04x}", u32::from(c)),
+            false => all.push(c),
+        }
+        all
+    })
+}
+
+/// Whether a character controls a terminal, breaks a line, or changes the direction of text.
+fn is_live(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn names<T: Render>(report: &Report<T>) -> String {
@@ -100,10 +127,9 @@ fn choice(color: clap::ColorChoice) -> ColorChoice {
 
 /// Makes text from a cluster or a file safe for a terminal: one line, with no control codes.
 pub fn one_line(text: &str) -> String {
-    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let safe = |c: char| match c {
         '\n' | '\r' | '\t' => ' ',
-        _ if c.is_control() || reorders(c) => char::REPLACEMENT_CHARACTER,
+        _ if is_live(c) => char::REPLACEMENT_CHARACTER,
         _ => c,
     };
     text.chars().map(safe).collect()

@@ -13,7 +13,8 @@ const MARK: char = '\u{1}';
 const QUOTED_MARK: &str = "\"\\x01";
 
 pub fn to_string(value: &impl Serialize) -> Result<String, serde_yaml::Error> {
-    Ok(serde_yaml::to_string(&mark(serde_yaml::to_value(value)?))?.replace(QUOTED_MARK, "\""))
+    let marked = serde_yaml::to_string(&mark(serde_yaml::to_value(value)?))?;
+    Ok(super::escaped(marked.replace(QUOTED_MARK, "\"")))
 }
 
 fn mark(value: Value) -> Value {
@@ -36,7 +37,7 @@ fn needs_quotes(text: &str) -> bool {
     yaml_scalar::resolve(text).is_some()
         || clock_like
         || matches!(text, "<<" | "=")
-        || text.contains(MARK)
+        || text.contains(|c| c != '\n' && super::is_live(c))
         || text.contains(QUOTED_MARK)
 }
 
@@ -64,7 +65,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn any_string_survives(text in "(\"|\\\\x01|\u{1}|y|1|\n| |'){0,6}") {
+        fn any_string_survives(text in "(\"|\\\\x01|\u{1}|\u{202e}|\u{2028}|\u{9b}|\t|y|1|\n| |'){0,6}") {
             let read: Vec<String> = serde_yaml::from_str(&to_string(&[&text]).unwrap()).unwrap();
             prop_assert_eq!(read, [text]);
         }

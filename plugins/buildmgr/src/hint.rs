@@ -16,11 +16,10 @@ pub struct Hints {
 
 impl Hints {
     pub fn command(&self, verb: &str, build: &ObjectRef, more: &[&str]) -> String {
-        let words = ["kubectl", "buildmgr", verb, &build.name]
-            .into_iter()
-            .chain(more.iter().copied())
-            .chain(["-n", &build.namespace]);
-        shell::command(words.chain(self.flags.iter().map(String::as_str)))
+        let flags =
+            ["-n", &build.namespace].into_iter().chain(self.flags.iter().map(String::as_str));
+        let operands = [&[build.name.as_str()], more].concat();
+        shell::with_operands(&["kubectl", "buildmgr", verb], &operands, &Vec::from_iter(flags))
     }
 
     pub fn step_failed(

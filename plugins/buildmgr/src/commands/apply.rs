@@ -81,7 +81,7 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
         .flat_map(|plan| &plan.parts)
         .filter(|part| !part.writes.is_empty() || host.is_some())
         .map(|part| part.shown.context.as_str());
-    let (writer, known) = (Writer::default(), remarks.findings.len());
+    let (writer, known) = (Writer::new(cli.input.patience()), remarks.findings.len());
     let closing = if !shown.body.is_empty()
         && !is_confirmed(host.iter().map(|host| host.name()).chain(touched), cli)?
     {
@@ -93,12 +93,12 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
         String::new()
     } else if cli.write.dry_run != DryRun::None {
         if cli.write.dry_run == DryRun::Server {
-            rehearsal::of_all(&plans, &clusters, &mut remarks).await;
+            rehearsal::of_all(&plans, &clusters, &writer, &mut remarks).await;
         }
         "This was a dry run, so nothing was written.".into()
     } else {
         let deadline = cli.input.limit().map(|limit| (Instant::now() + limit, limit));
-        rehearsal::of_jobs(&plans, &clusters, &mut remarks).await;
+        rehearsal::of_jobs(&plans, &clusters, &writer, &mut remarks).await;
         let is_refused = remarks.has_errors();
         for plan in plans.iter_mut().filter(|_| !is_refused) {
             let crew = Crew {
@@ -115,6 +115,7 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
         if is_refused { REFUSED.into() } else { tally(&plans, unreached.len()) }
     };
 
+    writer.own_up(&mut remarks);
     let mut report = remarks.report(plan::changes(&plans));
     report.writes = writer.into_writes();
     conclude(&report, cli, |page| {

@@ -6,6 +6,7 @@ use unstuck_common::{
     Name,
     exit::{Outcome, UsageError},
     flags::DryRun,
+    objects::Object,
     output::{self, Tone},
     report::Severity,
 };
@@ -17,7 +18,11 @@ use super::{
 use crate::{
     cli::Cli,
     clusters::Clusters,
-    model::write::{Change, Write},
+    kinds::{ConfigMap, FederatedManager},
+    model::{
+        ledger,
+        write::{Change, Write},
+    },
     report::Remarks,
     survey::{
         self, Scope,
@@ -71,19 +76,18 @@ pub async fn run(cli: &Cli, chore: Chore, name: Option<&Name>) -> Fallible<Outco
     }
     preview(&report, cli)?;
     let links = writes.iter().filter_map(|(cluster, _)| clusters.link(cluster)).collect_vec();
-    let (writer, is_real) = (Writer::default(), cli.write.dry_run == DryRun::None);
+    let (writer, is_real) = (Writer::new(cli.input.patience()), cli.write.dry_run == DryRun::None);
     if !is_confirmed(links.iter().map(|link| link.name()), cli)? {
         conclude(&report, cli, |page| page.say(0, Tone::Plain, "Nothing was written."))?;
         return Ok(Outcome { stuck: true, ..outcome(&report, remarks, &clusters, cli) });
     }
     let mut unsent = Vec::new();
     for _ in 0..if cli.write.dry_run == DryRun::Client { 0 } else { ROUNDS } {
-        // KubeFed would bring back what is deleted in a member before its own object is.
-        let (on_host, on_members) =
-            writes.split_at(report.body.host_writes.len().min(writes.len()));
-        unsent = send(on_host, &writer, &clusters, !is_real).await;
-        if unsent.is_empty() {
-            unsent = send(on_members, &writer, &clusters, !is_real).await;
+        for wave in waves(&writes) {
+            unsent = send(&wave, &writer, &clusters, !is_real).await;
+            if !unsent.is_empty() {
+                break;
+            }
         }
         // An apply or an operator may have gone on to the next step meanwhile.
         if chore == Chore::Repair || !is_real || unsent.iter().any(|(is_stale, _)| !is_stale) {
@@ -109,6 +113,31 @@ pub async fn run(cli: &Cli, chore: Chore, name: Option<&Name>) -> Fallible<Outco
         false => page.say(0, Tone::Plain, "This was a dry run, so nothing was written."),
     })?;
     Ok(outcome(&report, remarks, &clusters, cli))
+}
+
+/// Each wave is sent only once the one before has gone through on every cluster.
+///
+/// KubeFed would bring back what is deleted in a member before its own object is. The ledgers name
+/// the members, so they go last, and the very last is the one that a rerun starts from.
+fn waves(writes: &[(Name, Vec<Write>)]) -> [Vec<(Name, Vec<Write>)>; 4] {
+    let ends_ledger = |write: &Write| {
+        let name = &write.object.name;
+        write.change == Change::Delete
+            && write.object.kind == ConfigMap::KIND
+            && name.ends_with(ledger::name("").as_str())
+    };
+    let first = writes.iter().find(|(_, own)| own.iter().any(ends_ledger)).map(|(name, _)| name);
+    let wave_of = |cluster: &Name, write: &Write| match ends_ledger(write) {
+        true => 2 + usize::from(Some(cluster) == first),
+        false => usize::from(write.object.kind != FederatedManager::KIND),
+    };
+    std::array::from_fn(|wave| {
+        let each = writes.iter().map(|(cluster, own)| {
+            let own = own.iter().filter(|write| wave_of(cluster, write) == wave);
+            (cluster.clone(), own.cloned().collect())
+        });
+        each.collect()
+    })
 }
 
 /// Sends each cluster's writes in order, up to its first failure. Gives those failures, each with

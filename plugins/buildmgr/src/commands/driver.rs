@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use unstuck_common::{
     Name,
     connection::{Connection, Error},
@@ -132,7 +132,8 @@ impl Driver<'_> {
                 Move::End(End::Failed { job, why }) => {
                     let mut postmortem = if kept.0 == job { kept.1 } else { Postmortem::default() };
                     if let Some(job) = site.get::<Job>(&job) {
-                        postmortem.update(link, site, job).await;
+                        // The failure is news with or without its log.
+                        let _ = timeout(crew.patience, postmortem.update(link, site, job)).await;
                     }
                     return Ending::Reached(End::Failed { job, why }, postmortem);
                 }
@@ -184,7 +185,7 @@ impl Driver<'_> {
                             if kept.0 != job {
                                 kept = (job.clone(), Postmortem::default());
                             }
-                            kept.1.update(link, site, found).await;
+                            let _ = timeout(crew.patience, kept.1.update(link, site, found)).await;
                         }
                         if let Some(limit) = exceeded {
                             let halted = crew.writer.send(link, &found.halt(), false).await;

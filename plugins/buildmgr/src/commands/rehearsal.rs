@@ -13,8 +13,13 @@ use crate::{
 };
 
 /// For `--dry-run=server`.
-pub async fn of_all(plans: &[Plan], clusters: &Clusters<'_>, remarks: &mut Remarks) {
-    for (context, write, error) in objections(plans, clusters, |_| true).await {
+pub async fn of_all(
+    plans: &[Plan],
+    clusters: &Clusters<'_>,
+    writer: &Writer,
+    remarks: &mut Remarks,
+) {
+    for (context, write, error) in objections(plans, clusters, writer, |_| true).await {
         match error.code() {
             None => remarks.failures.push(error.to_string()),
             // A Job that is to be replaced still has its name.
@@ -26,10 +31,15 @@ pub async fn of_all(plans: &[Plan], clusters: &Clusters<'_>, remarks: &mut Remar
 
 /// Finds an invalid Job before the steps ahead of it have run. Any other objection, such as a full
 /// quota, may be gone when its turn comes.
-pub async fn of_jobs(plans: &[Plan], clusters: &Clusters<'_>, remarks: &mut Remarks) {
+pub async fn of_jobs(
+    plans: &[Plan],
+    clusters: &Clusters<'_>,
+    writer: &Writer,
+    remarks: &mut Remarks,
+) {
     let is_new_job =
         |write: &Write| write.object.kind == Job::KIND && matches!(write.change, Change::Create(_));
-    for (context, write, error) in objections(plans, clusters, is_new_job).await {
+    for (context, write, error) in objections(plans, clusters, writer, is_new_job).await {
         if matches!(error.code(), Some(400 | 422)) {
             refuse(&context, write, &error, remarks);
         }
@@ -45,6 +55,7 @@ fn refuse(context: &str, write: &Write, error: &Error, remarks: &mut Remarks) {
 async fn objections<'p>(
     plans: &'p [Plan],
     clusters: &Clusters<'_>,
+    writer: &Writer,
     is_wanted: impl Fn(&Write) -> bool,
 ) -> Vec<(String, &'p Write, Error)> {
     let batches = plans.iter().flat_map(|plan| {
@@ -57,7 +68,7 @@ async fn objections<'p>(
         let mut found = Vec::new();
         let Some(link) = link else { return found };
         for write in writes.iter().filter(|write| is_wanted(write)) {
-            if let Err(error) = Writer::default().send(&link, write, true).await {
+            if let Err(error) = writer.send(&link, write, true).await {
                 let is_lost = error.code().is_none();
                 found.push((link.name().to_owned(), write, error));
                 if is_lost {

@@ -1,9 +1,10 @@
 //! Sends writes, and keeps the list of those that were done.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, time::Duration};
 
 use unstuck_common::{
     connection::{Connection, Error},
+    duration,
     objects::Object,
     output::shell,
     redact, report,
@@ -12,21 +13,39 @@ use unstuck_common::{
 use crate::{
     kinds::Job,
     model::write::{Change, Write},
+    report::Remarks,
 };
 
-#[derive(Default)]
 pub struct Writer {
+    patience: Duration,
     done: RefCell<Vec<report::Write>>,
+    /// The writes that got no reply, each with its context.
+    unconfirmed: RefCell<Vec<(String, Write)>>,
 }
 
 impl Writer {
+    pub fn new(patience: Duration) -> Self {
+        Self { patience, done: RefCell::default(), unconfirmed: RefCell::default() }
+    }
+
     pub async fn send(&self, link: &Connection, write: &Write, dry_run: bool) -> Result<(), Error> {
         let object = &write.object;
-        match &write.change {
-            Change::Create(manifest) => link.create(object, manifest, dry_run).await,
-            Change::Edit(operations) => link.edit(object, operations, dry_run).await,
-            Change::Delete => link.delete(object, dry_run).await,
-        }?;
+        let sending = async {
+            match &write.change {
+                Change::Create(manifest) => link.create(object, manifest, dry_run).await,
+                Change::Edit(operations) => link.edit(object, operations, dry_run).await,
+                Change::Delete => link.delete(object, dry_run).await,
+            }
+        };
+        let answer = tokio::time::timeout(self.patience, sending).await.unwrap_or_else(|_| {
+            let after = duration::human(self.patience);
+            let late = format!("{} took more than {after}; raise --timeout", link.name());
+            Err(if dry_run { Error::Config(late) } else { object.unconfirmed("change", late) })
+        });
+        if let Err(Error::Unconfirmed { .. }) = answer {
+            self.unconfirmed.borrow_mut().push((link.name().to_owned(), write.clone()));
+        }
+        answer?;
         let (mut done, context, reference) =
             (self.done.borrow_mut(), link.name().to_owned(), object.reference());
         let is_repeat = done.iter().any(|other| {
@@ -44,6 +63,18 @@ impl Writer {
             });
         }
         Ok(())
+    }
+
+    /// Names the writes that `writes` cannot vouch for either way.
+    pub fn own_up(&self, remarks: &mut Remarks) {
+        let mut unconfirmed = self.unconfirmed.take();
+        unconfirmed.dedup();
+        for (context, write) in unconfirmed {
+            let message = format!(
+                "{context} gave no reply to a request to {write}, which may have been carried out."
+            );
+            remarks.warn("write-unconfirmed", &write.object.reference(), message);
+        }
     }
 
     /// The Jobs that were deleted through a context.

@@ -90,11 +90,9 @@ impl Job {
 
 fn why_waiting(pod: &Pod) -> Option<String> {
     if pod.refusal.is_some() {
-        return Some(format!(
-            "its pod is unschedulable; see kubectl why-pending {} -n {}",
-            pod.name(),
-            pod.namespace()
-        ));
+        let (program, scope) = (["kubectl", "why-pending"], ["-n", pod.namespace()]);
+        let command = unstuck_common::output::shell::with_operands(&program, &[pod.name()], &scope);
+        return Some(format!("its pod is unschedulable; see {command}"));
     }
     let whole: Value = pod.whole()?.ok()?;
     let reason = items(&whole["status"]["containerStatuses"])

@@ -7,7 +7,7 @@ use unstuck_common::{
     Name,
     objects::{Object, Pod},
     report::Unchecked,
-    snapshot::{Needs, Request, Snapshot},
+    snapshot::{Kind, Needs, Request, Snapshot},
 };
 
 use super::{
@@ -43,6 +43,11 @@ pub struct Site<'s> {
 
 pub fn named<T: Object>(namespace: Option<&Name>, name: &str) -> Request {
     Request::list::<T>(namespace).with_fields(format!("metadata.name={name}"))
+}
+
+/// Every cluster has Jobs and ConfigMaps. A server that knows neither is at a wrong address.
+pub fn is_uninstalled(snapshot: &Snapshot, kind: Kind) -> bool {
+    snapshot.is_unserved(kind) && kind != Job::KIND && kind != ConfigMap::KIND
 }
 
 pub fn ledgers(namespace: Option<&Name>) -> Request {
@@ -91,11 +96,11 @@ impl<'s> Site<'s> {
         self.snapshot.get::<T>(self.namespace, name).map(Arc::as_ref)
     }
 
-    /// Why a list is out of sight. A kind that the server does not have is simply empty.
+    /// Why a list is out of sight. A kind that is not installed is simply empty.
     pub fn gap(self, request: &Request) -> Option<Unchecked> {
         let everywhere = Request { namespace: None, ..request.clone() };
         let gap = self.snapshot.gap(request).filter(|_| {
-            !self.snapshot.is_unserved(request.kind) && self.snapshot.gap(&everywhere).is_some()
+            !is_uninstalled(self.snapshot, request.kind) && self.snapshot.gap(&everywhere).is_some()
         })?;
         Some(
             self.snapshot

@@ -169,7 +169,9 @@ pub fn of<'s>(members: &'s [Member], scope: &Scope, remarks: &mut Remarks) -> Ve
         ]
         .map(|request| {
             Some(&request)
-                .filter(|request| snapshot.refused(request) && !snapshot.is_unserved(request.kind))
+                .filter(|request| {
+                    snapshot.refused(request) && !site::is_uninstalled(snapshot, request.kind)
+                })
                 .and_then(|request| snapshot.gap(request))
         });
         match refused {

@@ -26,6 +26,14 @@ pub struct Limits {
     /// In percent.
     pub min_available: u64,
     pub force: bool,
+    pub direct: bool,
+}
+
+/// What an earlier run left, and this one follows rather than repeat it.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Earlier {
+    Rebalancer(Name),
+    Trigger,
 }
 
 /// One workload under examination.
@@ -57,8 +65,8 @@ impl Availability {
 
 pub struct Preview {
     pub draft: Draft,
-    /// The workloads that may go ahead, each with a rebalancer of ours that already has it.
-    pub runnable: Vec<(Entry, Option<Name>)>,
+    /// The workloads that may go ahead, each with what an earlier run has begun for it.
+    pub runnable: Vec<(Entry, Option<Earlier>)>,
 }
 
 pub fn of(
@@ -68,9 +76,13 @@ pub fn of(
     hints: &Hints,
 ) -> Result<Preview, Needs> {
     let of_clusters = Request::list::<Cluster>(None).or_gap();
-    snapshot
-        .require(scope.needs().iter().chain([&of_clusters, &Request::list::<Rebalancer>(None)]))?;
+    let of_rebalancers = Request::list::<Rebalancer>(None);
+    snapshot.require(scope.needs().iter().chain([&of_clusters, &of_rebalancers]))?;
     let mut draft = Draft::default();
+    if snapshot.refused(&of_rebalancers) && !snapshot.is_unserved(of_rebalancers.kind) {
+        let gap = snapshot.gap(&of_rebalancers);
+        draft.unchecked.extend(gap.map(|gap| gap.so("none was assumed to be under way")));
+    }
     let bindings = scope.bindings(snapshot, &mut draft)?;
     let (clusters, gap) =
         (snapshot.all::<Cluster>().map(AsRef::as_ref).collect_vec(), snapshot.gap(&of_clusters));
@@ -88,7 +100,19 @@ pub fn of(
             gap.is_none().then(|| scheduler::predict(binding, &clusters, limits.release)).flatten();
         let case = Case::new(binding, prediction, &unready, limits, hints);
         let adopted = ours.unconfirmed(binding);
-        if takes_all && adopted.is_none() && (!case.may_move() || dangers::is_ignored(binding)) {
+        let is_resumed = limits.direct
+            && adopted.is_none()
+            && ours.recent_trigger(binding).is_some_and(|stage| match stage {
+                Stage::Triggered => true,
+                Stage::Healthy if takes_all && !case.may_move() => false,
+                Stage::Failed => false,
+                _ => !limits.force && case.placements.contains(&case.before),
+            });
+        if takes_all
+            && adopted.is_none()
+            && !is_resumed
+            && (!case.may_move() || dangers::is_ignored(binding))
+        {
             unknown.extend(
                 (case.is_unpredictable() && !dangers::is_ignored(binding))
                     .then(|| binding.workload()),
@@ -103,8 +127,14 @@ pub fn of(
             {
                 Vec::new()
             }
+            _ if is_resumed => Vec::new(),
             _ => dangers::of(&case),
         };
+        workload.notes.extend(
+            is_resumed.then(|| {
+                "An earlier run has just set its trigger, so that one is followed.".into()
+            }),
+        );
         workload.notes.extend(adopted.map(|rebalancer| {
             format!(
                 "An earlier run left the rebalancer {} unconfirmed, so that one is followed.",
@@ -121,7 +151,8 @@ pub fn of(
                 namespace: binding.metadata.namespace.clone(),
                 name: resource.name.clone(),
             };
-            runnable.push((entry, adopted.map(|rebalancer| rebalancer.name().clone())));
+            let earlier = adopted.map(|rebalancer| Earlier::Rebalancer(rebalancer.name().clone()));
+            runnable.push((entry, earlier.or(is_resumed.then_some(Earlier::Trigger))));
         }
         draft.findings.extend(findings);
         draft.body.workloads.push(workload);

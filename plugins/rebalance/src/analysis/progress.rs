@@ -114,6 +114,12 @@ impl<'s> Ours<'s> {
         Self { newest: named.collect(), now: snapshot.clock.map(|clock| clock.now) }
     }
 
+    /// How far a trigger has got that `--direct` set a short while ago.
+    pub fn recent_trigger(&self, binding: &Binding) -> Option<Stage> {
+        let at = binding.spec.reschedule_triggered_at.filter(|_| binding.has_our_trigger)?;
+        (self.now?.duration_since(at) < MEMORY).then(|| of(binding, &Before::default(), at).0)
+    }
+
     /// The one that a run for this binding should follow rather than make another.
     pub fn unconfirmed(&self, binding: &Binding) -> Option<&'s Rebalancer> {
         let rebalancer = *self.newest.get(&binding.workload())?;

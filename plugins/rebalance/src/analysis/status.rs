@@ -57,7 +57,8 @@ pub fn of(
             if name.is_some()
                 || (snapshot.context.is_some() && !snapshot.is_unserved(all.kind)) =>
         {
-            draft.failures.push(format!("cannot see the {}: {}", gap.what, gap.reason))
+            draft.failures.push(format!("cannot see the {}: {}", gap.what, gap.reason));
+            draft.unchecked.push(gap);
         }
         (Some(gap), _) => draft.unchecked.push(gap),
         (None, Some(name)) => draft.failures.push(format!("rebalancer {name:?} not found")),

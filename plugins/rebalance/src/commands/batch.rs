@@ -20,7 +20,9 @@ use unstuck_common::{
 use super::{Fallible, POLL, Session, decoded, status_code, ttl::Expiring};
 use crate::{
     analysis::{
-        lifetime, progress,
+        lifetime,
+        preview::Earlier,
+        progress,
         status::{self, PATIENCE},
     },
     cli::Wait,
@@ -38,7 +40,7 @@ pub struct Batch {
     /// Of its rebalancer.
     pub name: Name,
     pub entries: Vec<Entry>,
-    pub is_adopted: bool,
+    pub earlier: Option<Earlier>,
     pub ttl: Option<Duration>,
     pub until: Wait,
     pub expiring: Option<Expiring>,
@@ -48,11 +50,16 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub fn new(name: Name, entries: Vec<Entry>, is_adopted: bool, ttl: Option<Duration>) -> Self {
+    pub fn new(
+        name: Name,
+        entries: Vec<Entry>,
+        earlier: Option<Earlier>,
+        ttl: Option<Duration>,
+    ) -> Self {
         Self {
             name,
             entries,
-            is_adopted,
+            earlier,
             ttl,
             until: Wait::Scheduled,
             expiring: None,
@@ -104,10 +111,13 @@ impl Session<'_> {
     }
 
     pub(super) fn start(&self, batch: &mut Batch) -> Fallible<()> {
-        if self.cli.direct && !batch.is_adopted {
+        if batch.earlier == Some(Earlier::Trigger) {
+            return self.take_on_triggers(batch);
+        }
+        if self.cli.direct && batch.earlier.is_none() {
             return batch.entries.clone().iter().try_for_each(|entry| self.trigger(entry, batch));
         }
-        let rebalancer = match batch.is_adopted {
+        let rebalancer = match batch.earlier.is_some() {
             true => self.rebalancer(&batch.name)?.ok_or_else(|| {
                 format!("the rebalancer {} is gone; run the command again", batch.name)
             })?,
@@ -127,6 +137,19 @@ impl Session<'_> {
             },
         };
         self.take_on(&rebalancer, batch);
+        Ok(())
+    }
+
+    fn take_on_triggers(&self, batch: &mut Batch) -> Fallible<()> {
+        let snapshot = self.bindings(&batch.entries)?;
+        for workload in batch.entries.iter().map(Entry::workload) {
+            let binding = binding(&workload, &snapshot)?;
+            let at = binding.spec.reschedule_triggered_at.ok_or_else(|| {
+                format!("the trigger of {workload} was removed; run the command again")
+            })?;
+            let before = Before { last_scheduled: None, ..progress::before(binding) };
+            batch.started.insert(workload, (before, at));
+        }
         Ok(())
     }
 

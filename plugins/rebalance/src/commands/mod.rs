@@ -59,6 +59,7 @@ impl<'c> Session<'c> {
             release: self.cli.karmada_version,
             min_available: self.cli.min_available,
             force: self.cli.force,
+            direct: self.cli.direct,
         }
     }
 
@@ -140,7 +141,10 @@ impl<'c> Session<'c> {
         if self.cli.write.dry_run == DryRun::Client {
             return Ok(Some(Value::Null));
         }
-        let answer = match self.source.bounded(async |link| send(link, self.is_dry()).await) {
+        let answer = match self
+            .source
+            .write(object, self.is_dry(), async |link| send(link, self.is_dry()).await)
+        {
             Err(source::Error::Connection(error))
                 if verb != "create"
                     && (matches!(error.code(), Some(404 | 409)) || error.is_failed_test()) =>
@@ -150,14 +154,14 @@ impl<'c> Session<'c> {
             answer => answer?,
         };
         if !self.is_dry() {
-            self.writes.borrow_mut().push(Write {
-                context: self.context().into(),
-                verb,
-                object: object.reference(),
-                undo,
-            });
+            self.record(verb, object, undo);
         }
         Ok(Some(answer))
+    }
+
+    fn record(&self, verb: &'static str, object: &Handle, undo: Option<String>) {
+        let (context, object) = (self.context().into(), object.reference());
+        self.writes.borrow_mut().push(Write { context, verb, object, undo });
     }
 
     /// Deletes a rebalancer only as it was read, and says whether it did.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use unstuck_common::{
-    Name, duration,
+    duration,
     exit::{Outcome, UsageError},
     output::words,
     report::Severity,
@@ -13,7 +13,7 @@ use unstuck_common::{
 use super::{Fallible, Session, batch::Batch, ttl::Expiring};
 use crate::{
     analysis::{
-        preview::{self, Preview},
+        preview::{self, Earlier, Preview},
         selection::{Scope, Selection, Target},
     },
     cli::Wait,
@@ -40,11 +40,9 @@ impl Session<'_> {
             return self.conclude(draft, None);
         }
         let mut batches = self.batches(runnable, ttl);
-        if let Some(name) = cli
-            .name
-            .as_ref()
-            .filter(|name| batches.iter().any(|batch| batch.name == **name && !batch.is_adopted))
-            && self.rebalancer(name)?.is_some()
+        if let Some(name) = cli.name.as_ref().filter(|name| {
+            batches.iter().any(|batch| batch.name == **name && batch.earlier.is_none())
+        }) && self.rebalancer(name)?.is_some()
         {
             return Err(format!("the rebalancer {name} exists, and one never acts twice; choose another --name, or leave it out").into());
         }
@@ -102,8 +100,12 @@ impl Session<'_> {
         self.conclude(draft, Some(&shown))
     }
 
-    /// Adopted rebalancers come first, since they are under way.
-    fn batches(&self, runnable: Vec<(Entry, Option<Name>)>, ttl: Option<Duration>) -> Vec<Batch> {
+    /// What an earlier run has begun comes first, since it is under way.
+    fn batches(
+        &self,
+        runnable: Vec<(Entry, Option<Earlier>)>,
+        ttl: Option<Duration>,
+    ) -> Vec<Batch> {
         let (adopted, fresh): (Vec<_>, Vec<_>) =
             runnable.into_iter().partition(|(_, adopted)| adopted.is_some());
         let adopted = adopted
@@ -132,11 +134,15 @@ impl Session<'_> {
                 Batch::new(
                     if position == 0 { name } else { format!("{name}-{}", position + 1).into() },
                     entries.to_vec(),
-                    false,
+                    None,
                     ttl,
                 )
             });
-        adopted.map(|(name, entries)| Batch::new(name, entries, true, ttl)).chain(fresh).collect()
+        let adopted = adopted.map(|(earlier, entries)| match earlier.clone() {
+            Earlier::Rebalancer(name) => Batch::new(name, entries, Some(earlier), ttl),
+            Earlier::Trigger => Batch::new("".into(), entries, Some(earlier), None),
+        });
+        adopted.chain(fresh).collect()
     }
 
     fn describe(&self, batch: &Batch) -> Vec<String> {
@@ -147,25 +153,26 @@ impl Session<'_> {
                 duration::human(ttl)
             )
         });
-        match batch.is_adopted {
-            true => vec![format!(
+        match batch.earlier {
+            Some(Earlier::Trigger) => vec![format!("nothing for {workloads}, which is followed")],
+            Some(Earlier::Rebalancer(_)) => vec![format!(
                 "follow WorkloadRebalancer {} and mark it as seen through{ttl}",
                 batch.name
             )],
-            false if self.cli.direct => batch
+            None if self.cli.direct => batch
                 .entries
                 .iter()
                 .map(|entry| {
                     format!("patch the binding of {}, to set its trigger", entry.workload())
                 })
                 .collect(),
-            false => vec![format!("create WorkloadRebalancer {} for {workloads}{ttl}", batch.name)],
+            None => vec![format!("create WorkloadRebalancer {} for {workloads}{ttl}", batch.name)],
         }
     }
 
     /// Says whether the next batch may follow.
     fn take_through(&self, batch: &mut Batch, draft: &mut Draft) -> Fallible<bool> {
-        if !batch.is_adopted && !self.is_still_safe(batch, draft)? {
+        if batch.earlier.is_none() && !self.is_still_safe(batch, draft)? {
             return Ok(false);
         }
         self.start(batch)?;

@@ -6,13 +6,14 @@
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
-use serde_json::json;
+use serde_json::{Value, json};
 use unstuck_common::{
     Name, duration,
     exit::Outcome,
     objects::Object,
     report::{Finding, ObjectRef, Risk, Severity},
     snapshot::Request,
+    source,
 };
 
 use super::{Fallible, POLL, Session, decoded, status_code};
@@ -45,7 +46,7 @@ impl Expiring {
         let has_it = rebalancer.ttl().is_some_and(|own| own.unsigned_abs() == ttl);
         let is_armed = has_it
             && (release.is_some_and(Release::keeps_ttl)
-                || rebalancer.note().is_some_and(|note| note.is_armed));
+                || rebalancer.note().map_or(rebalancer.has_repeat(), |note| note.is_armed));
         Self {
             object: ObjectRef::to(rebalancer),
             uid: rebalancer.metadata.uid.clone(),
@@ -90,11 +91,14 @@ impl Session<'_> {
         let (old, mut note) = (rebalancer.note(), rebalancer.note().unwrap_or_default());
         if let Some(expiring) = &expiring {
             let seconds = expiring.ttl.as_secs() as i64;
-            if rebalancer.spec.ttl_seconds_after_finished != Some(seconds) {
+            let is_new = rebalancer.spec.ttl_seconds_after_finished != Some(seconds);
+            if is_new {
                 operations.push(
                     json!({"op": "add", "path": "/spec/ttlSecondsAfterFinished", "value": seconds}),
                 );
-            } else if is_finished {
+            }
+            // A new TTL is edit enough. Where there is no note, the repeat also tells a rerun so.
+            if is_finished && (!is_new || (old.is_none() && !rebalancer.has_repeat())) {
                 operations.push(
                     json!({"op": "copy", "from": "/spec/workloads/0", "path": "/spec/workloads/-"}),
                 );
@@ -103,7 +107,8 @@ impl Session<'_> {
         }
         let is_done = expiring.is_none() || is_finished;
         note.is_confirmed |= is_over && is_done;
-        if old.is_some_and(|old| old != note) {
+        let edits_spec = !operations.is_empty();
+        if old.as_ref().is_some_and(|old| *old != note) {
             operations.push(json!({"op": "add", "path": format!("/metadata/annotations/{}", NOTE.replace('/', "~1")), "value": note.text()}));
         }
         if operations.is_empty() {
@@ -117,6 +122,21 @@ impl Session<'_> {
             // The note only spares a rerun some work, so a refusal is not worth failing for.
             // Ctrl-C is no refusal, and must stop the batches that follow.
             Err(error) if expiring.is_none() && status_code(&*error).is_some() => return Ok(true),
+            // This patch may be the run's last, after which a rerun would be a new rebalance.
+            Err(error) if error.downcast_ref().is_some_and(source::Error::is_unconfirmed) => {
+                let has_landed = |json: &Value| {
+                    decoded(json).is_ok_and(|now| {
+                        now.metadata.uid == object.uid
+                            && now.note() == old.as_ref().map(|_| note.clone())
+                            && (!edits_spec
+                                || now.metadata.generation > rebalancer.metadata.generation)
+                    })
+                };
+                let now =
+                    self.source.get(&object).ok().flatten().filter(has_landed).ok_or(error)?;
+                self.record("patch", &object, None);
+                Some(now)
+            }
             answer => answer?,
         };
         let Some(answer) = answer else { return Ok(false) };
@@ -259,12 +279,15 @@ impl Session<'_> {
             Rebalancer::KIND.name,
             duration::human(ttl)
         );
-        if !self.is_confirmed(&draft, &[write])? {
+        // One that is overdue has lost its timer, whatever was done to arm it.
+        let mut expiring = Expiring::new(&rebalancer, ttl, None);
+        expiring.is_armed &= !lifetime::is_overdue(&rebalancer, self.source.server_time());
+        if expiring.is_armed {
+            self.say(format!("{name} has that TTL, and it is armed, so nothing is written."));
+        } else if !self.is_confirmed(&draft, &[write])? {
             return self.declined(draft);
         }
-        let shown = draft.clone();
-        // Asking for it again must act again, whatever the note says.
-        let mut expiring = Expiring { is_armed: false, ..Expiring::new(&rebalancer, ttl, None) };
+        let shown = (!expiring.is_armed).then(|| draft.clone());
         self.source.catch_interrupts();
         let armed = self.arm(rebalancer, &mut expiring);
         if !self.is_dry() {
@@ -276,7 +299,7 @@ impl Session<'_> {
             draft.body.closing = expiring.farewell(&draft).unwrap_or_default();
         }
         draft.failures.extend(armed.err().map(|error| error.to_string()));
-        self.conclude(draft, Some(&shown))
+        self.conclude(draft, shown.as_ref())
     }
 
     /// One that has not finished gets its TTL now, and the edit that arms it once it has.

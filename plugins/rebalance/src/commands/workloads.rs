@@ -3,7 +3,7 @@
 use std::{collections::HashSet, time::Duration};
 
 use itertools::Itertools;
-use serde_json::Value;
+use serde::Deserialize;
 use unstuck_common::{
     Name,
     connection::{Connection, Error},
@@ -121,7 +121,15 @@ impl Session<'_> {
         let mut found = HashSet::new();
         for (api_version, kind) in kinds {
             match self.source.bounded(async |link| {
-                with_labels(link, &api_version, &kind, scope.namespace.as_ref(), selector).await
+                with_labels(
+                    link,
+                    &api_version,
+                    &kind,
+                    scope.namespace.as_ref(),
+                    selector,
+                    self.cli.connection.chunk_size,
+                )
+                .await
             }) {
                 Ok(objects) => found.extend(objects),
                 Err(error) if matches!(error.code(), Some(403 | 404)) => {
@@ -141,51 +149,70 @@ impl Session<'_> {
     }
 }
 
+#[derive(Deserialize)]
+struct Served {
+    resources: Vec<Resource>,
+}
+
+#[derive(Deserialize)]
+struct Resource {
+    name: String,
+    kind: Name,
+    namespaced: bool,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    metadata: Identity,
+    items: Option<Vec<Listed>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Identity {
+    namespace: Name,
+    name: Name,
+    r#continue: String,
+}
+
 async fn with_labels(
     link: &Connection,
     api_version: &str,
     kind: &Name,
     namespace: Option<&Name>,
     selector: &Selector,
+    page_size: u32,
 ) -> Result<Vec<ObjectRef>, Error> {
-    let read = async |path: &str| {
-        link.get(path).await.map(|body| serde_json::from_slice::<Value>(&body).unwrap_or_default())
-    };
-    let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
     let root =
         format!("/{}/{api_version}", if group(api_version).is_empty() { "api" } else { "apis" });
-    let resources = items(&read(&root).await?["resources"]);
-    let is_it = |resource: &&Value| {
-        resource["kind"] == kind.as_str()
-            && resource["name"].as_str().is_some_and(|name| !name.contains('/'))
-    };
+    let Served { resources } = link.parsed(&root, &link.get(&root).await?)?;
+    let is_it = |resource: &&Resource| resource.kind == *kind && !resource.name.contains('/');
     let Some(resource) = resources.iter().find(is_it) else { return Ok(Vec::new()) };
     let scope = namespace
-        .filter(|_| resource["namespaced"] == true)
+        .filter(|_| resource.namespaced)
         .map_or(String::new(), |name| format!("/namespaces/{name}"));
-    let (mut found, mut token) = (Vec::new(), String::new());
+    let (mut found, mut token, mut limit) = (Vec::new(), String::new(), page_size);
     loop {
         let query = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs([
-                ("labelSelector", selector.to_string().as_str()),
-                ("limit", "500"),
-                ("continue", &token),
-            ])
+            .append_pair("labelSelector", &selector.to_string())
+            .append_pair("limit", &limit.to_string())
+            .append_pair("continue", &token)
             .finish();
-        let page = read(&format!(
-            "{root}{scope}/{}?{query}",
-            resource["name"].as_str().unwrap_or_default()
-        ))
-        .await?;
-        let field = |object: &Value, field: &str| {
-            Name::from(object["metadata"][field].as_str().unwrap_or_default())
+        let path = format!("{root}{scope}/{}?{query}", resource.name);
+        let page: Listed = match link.get(&path).await {
+            // The server forgot the list's version before the last page. One page needs no token.
+            Err(error) if error.code() == Some(410) && !token.is_empty() => {
+                (found, token, limit) = (Vec::new(), String::new(), 0);
+                continue;
+            }
+            body => link.parsed(&path, &body?)?,
         };
-        found.extend(items(&page["items"]).iter().map(|item| ObjectRef {
+        found.extend(page.items.into_iter().flatten().map(|item| ObjectRef {
             kind: kind.clone(),
-            namespace: field(item, "namespace"),
-            name: field(item, "name"),
+            namespace: item.metadata.namespace,
+            name: item.metadata.name,
         }));
-        token = field(&page, "continue").into();
+        token = page.metadata.r#continue;
         if token.is_empty() {
             return Ok(found);
         }

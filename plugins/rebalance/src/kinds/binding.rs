@@ -24,6 +24,33 @@ pub struct Binding {
     pub metadata: Meta,
     pub spec: BindingSpec,
     pub status: BindingStatus,
+    /// Whether `--direct` set its trigger, by the server's record of who wrote what.
+    #[serde(skip)]
+    pub has_our_trigger: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Managed {
+    managed_fields: Vec<Manager>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manager {
+    manager: Name,
+}
+
+/// The trigger is the only field of a binding that we write.
+fn is_written_by_us(json: &str) -> bool {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Head {
+        metadata: Managed,
+    }
+    let is_ours = |entry: &Manager| entry.manager == Handle::FIELD_MANAGER;
+    json.contains(Handle::FIELD_MANAGER)
+        && from_json(json).is_ok_and(|head: Head| head.metadata.managed_fields.iter().any(is_ours))
 }
 
 macro_rules! bindings {
@@ -36,6 +63,8 @@ macro_rules! bindings {
             fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
                 let mut binding: Binding = from_json(json)?;
                 binding.metadata.settle(&Self::KIND, pool)?;
+                binding.has_our_trigger =
+                    binding.spec.reschedule_triggered_at.is_some() && is_written_by_us(json);
                 Ok(Self(binding))
             }
 

@@ -144,6 +144,12 @@ impl Rebalancer {
         self.status.as_ref()?.finish_time.filter(|_| self.is_observed() && has_results)
     }
 
+    /// Whether it ends in the repeated entry with which we arm a TTL, on others' rebalancers too.
+    pub fn has_repeat(&self) -> bool {
+        let is_repeated = matches!(&self.spec.workloads[..], [first, .., last] if first == last);
+        is_repeated && self.metadata.generation > 1
+    }
+
     /// A negative TTL acts as 0.
     pub fn ttl(&self) -> Option<SignedDuration> {
         self.spec

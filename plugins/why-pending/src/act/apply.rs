@@ -8,7 +8,8 @@ use unstuck_common::{
     source::{self, Handle, Source},
 };
 
-use crate::plan::{Kubectl, Step};
+use super::unfinished::{Noted, Rest, Unfinished};
+use crate::plan::{Kubectl, Plan, Step};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -27,7 +28,7 @@ pub enum Error {
 
 fn failed(object: &Handle, error: source::Error) -> Error {
     match error.code() {
-        Some(429) => {
+        _ if matches!(&error, source::Error::Connection(error) if error.is_disruption_budget()) => {
             Error::Refused(format!("a disruption budget protects {}: {error}", object.reference()))
         }
         Some(400 | 404 | 409 | 422) => Error::Refused(format!(
@@ -41,11 +42,14 @@ fn failed(object: &Handle, error: source::Error) -> Error {
 pub struct Applier<'a> {
     pub source: &'a Source,
     pub kubectl: &'a Kubectl,
+    pub plan: &'a Plan,
+    pub say: &'a dyn Fn(String),
 }
 
 impl Applier<'_> {
     /// Has the server check every step, so that a plan that would fail half way is not begun.
-    pub fn rehearse(&self, steps: &[Step]) -> Result<(), Error> {
+    pub fn rehearse(&self) -> Result<(), Error> {
+        let steps = &self.plan.steps;
         let creates_class = steps.iter().any(|step| matches!(step, Step::CreateClass(_)));
         for step in steps {
             let outcome = match step {
@@ -75,8 +79,9 @@ impl Applier<'_> {
     }
 
     /// Adds each write to `writes` as it is done, so that none is forgotten if a later one fails.
-    pub fn apply(&self, steps: &[Step], writes: &mut Vec<Write>) -> Result<(), Error> {
-        for step in steps {
+    pub fn apply(&self, writes: &mut Vec<Write>) -> Result<(), Error> {
+        let note = self.note_evictions()?;
+        for step in &self.plan.steps {
             let object = step.object();
             let mut record = |verb, undo| {
                 writes.push(Write {
@@ -104,29 +109,73 @@ impl Applier<'_> {
                         record("evict", None);
                     }
                 },
-                Step::Recreate { change, .. } => {
-                    let (original, changed) = self.manifests(&object, change)?;
-                    let backup = files::keep_private(
-                        &format!("{}.yaml", object.name),
-                        &yaml::to_string(&original).unwrap_or_else(|_| original.to_string()),
-                    )?;
-                    let restore = self.kubectl.plain(&[
-                        "replace",
-                        "--force",
-                        "-f",
-                        &backup.to_string_lossy(),
-                    ]);
-                    self.source.delete(&object, false).map_err(failed)?;
-                    record("delete", Some(restore.clone()));
-                    let pod = object.reference().to_string();
-                    self.source.create(&object, &changed, false).map_err(|cause| {
-                        Error::NotRecreated { pod, cause: cause.into(), restore: restore.clone() }
-                    })?;
-                    record("create", Some(restore));
-                }
+                Step::Recreate { change, .. } => self.recreate(&object, change, record)?,
             }
         }
+        note.iter().for_each(Unfinished::forget);
         Ok(())
+    }
+
+    /// Notes the evictions that follow a change of a template, before that is made.
+    fn note_evictions(&self) -> Result<Option<Unfinished>, Error> {
+        let Plan { id, steps, for_git, replaced_by, .. } = self.plan;
+        let evicted = steps.iter().filter(|step| matches!(step, Step::Evict(_)));
+        let pods: Vec<_> = evicted.map(|step| Noted::of(&step.object())).collect();
+        let (Some((workload, patch)), Some((_, bound)), false) =
+            (for_git, replaced_by, pods.is_empty())
+        else {
+            return Ok(None);
+        };
+        let mut changed =
+            self.source.patch(workload, patch, true).map_err(|error| failed(workload, error))?;
+        let generation = changed["metadata"]["generation"].take();
+        let rest = Rest::Evict { generation, pods, bound: bound.clone() };
+        Ok(Some(Unfinished::new(self.source, id, workload, rest)).filter(Unfinished::keep))
+    }
+
+    fn recreate(
+        &self,
+        pod: &Handle,
+        change: &json_patch::Patch,
+        mut record: impl FnMut(&'static str, Option<String>),
+    ) -> Result<(), Error> {
+        let (original, changed) = self.manifests(pod, change)?;
+        let backup = files::keep_private(
+            &format!("{:.200}.yaml", pod.name),
+            &yaml::to_string(&original).unwrap_or_else(|_| original.to_string()),
+        )?;
+        let restore = self.kubectl.plain(&["replace", "--force", "-f", &backup.to_string_lossy()]);
+        let rest = Rest::Create { pod: changed.clone(), restore: restore.clone() };
+        let note = Unfinished::new(self.source, &self.plan.id, pod, rest);
+        if !note.keep() {
+            (self.say)(format!("If this is cut off, restore the pod with `{restore}`."));
+        }
+        match self.source.delete(pod, false) {
+            Err(error) if !error.is_unconfirmed() => {
+                note.forget();
+                return Err(failed(pod, error));
+            }
+            Err(error) if !matches!(self.source.get(pod), Ok(None)) => {
+                return Err(failed(pod, error));
+            }
+            _ => record("delete", Some(restore.clone())),
+        }
+        self.create_again(pod, &changed, &restore)?;
+        note.forget();
+        record("create", Some(restore));
+        Ok(())
+    }
+
+    pub fn create_again(&self, pod: &Handle, manifest: &Value, restore: &str) -> Result<(), Error> {
+        match self.source.create(pod, manifest, false) {
+            Err(cause)
+                if !(cause.is_unconfirmed() && matches!(self.source.get(pod), Ok(Some(_)))) =>
+            {
+                let (pod, restore) = (pod.reference().to_string(), restore.to_owned());
+                Err(Error::NotRecreated { pod, cause: cause.into(), restore })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A Pending pod as a manifest, before and after the change.

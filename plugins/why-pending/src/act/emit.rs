@@ -1,6 +1,6 @@
 //! `--emit`: the lasting remedies as files for Git.
 
-use std::{error::Error, path::Path};
+use std::{collections::HashSet, error::Error, path::Path};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -62,27 +62,25 @@ pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Result<(), Box<dyn 
 /// Each file's name and text.
 fn render(chosen: &[Choice]) -> Result<Vec<(String, String)>, Box<dyn Error>> {
     let (mut files, mut resources, mut patches) = (Vec::new(), Vec::new(), Vec::<Value>::new());
+    let mut classes = HashSet::new();
     for Choice { remedy, plan, .. } in chosen {
         let Some((target, patch)) = &plan.for_git else { continue };
         for step in &plan.steps {
             let Step::CreateClass(class) = step else { continue };
-            let name = files::safe_name(&format!("priorityclass-{}.yaml", class.name));
-            if !resources.contains(&name) {
+            if classes.insert(&class.name) {
+                let name = free_name(&format!("priorityclass-{}", class.name), "yaml", &files);
                 files.push((name.clone(), yaml::to_string(&class.manifest())?));
                 resources.push(name);
             }
         }
-        let stem = files::safe_name(&format!(
-            "{}-{}-{}",
-            target.kind.name.to_lowercase(),
-            target.namespace,
-            target.name
-        ));
+        let (kind, place) =
+            (target.kind.name.to_lowercase(), format!("{}-{}", target.namespace, target.name));
+        let patch_file = free_name(&format!("patch-{kind}-{place}"), "yaml", &files);
         let metadata = json!({"name": target.name, "namespace": target.namespace});
         let manifest = json!({"apiVersion": target.kind.api_version(), "kind": target.kind.name, "metadata": metadata, "spec": patch["spec"]});
         let doubt = if remedy.verified { "" } else { " Not verified." };
         files.push((
-            format!("patch-{stem}.yaml"),
+            patch_file.clone(),
             format!(
                 "# {}{doubt}\n{}",
                 output::one_line(&remedy.summary),
@@ -98,10 +96,9 @@ fn render(chosen: &[Choice]) -> Result<Vec<(String, String)>, Box<dyn Error>> {
         if is_ambiguous {
             selector["namespace"] = json!(target.namespace);
         }
-        patches.push(json!({"path": format!("patch-{stem}.yaml"), "target": selector}));
-        files.extend(plan.for_workers.iter().map(|line| {
-            (format!("agent-template-{}-{}.txt", target.namespace, target.name), line.clone())
-        }));
+        patches.push(json!({"path": patch_file, "target": selector}));
+        let workers_file = free_name(&format!("agent-template-{place}"), "txt", &files);
+        files.extend(plan.for_workers.clone().map(|line| (workers_file, line)));
     }
     let kustomization = json!({"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", "resources": resources, "patches": patches});
     files.insert(
@@ -109,4 +106,22 @@ fn render(chosen: &[Choice]) -> Result<Vec<(String, String)>, Box<dyn Error>> {
         ("kustomization.yaml".into(), format!("{HEADER}{}", yaml::to_string(&kustomization)?)),
     );
     Ok(files)
+}
+
+/// A name that a file system takes, and that no other file has: `a-b/c` and `a/b-c` share a stem.
+fn free_name(stem: &str, extension: &str, files: &[(String, String)]) -> String {
+    let stem = format!("{:.200}", files::safe_name(stem));
+    let numbered = (2..).map(|number| format!("{stem}-{number}.{extension}"));
+    let mut names = [format!("{stem}.{extension}")].into_iter().chain(numbered);
+    let is_free = |name: &String| files.iter().all(|(taken, _)| !taken.eq_ignore_ascii_case(name));
+    names.find(is_free).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn two_objects_never_share_a_file() {
+        let taken = [("patch-a-b-c.yaml".to_owned(), String::new())];
+        assert_eq!(super::free_name("patch-a-b-c", "yaml", &taken), "patch-a-b-c-2.yaml");
+    }
 }

@@ -9,7 +9,7 @@ use std::{
 use itertools::Itertools;
 use unstuck_common::{
     duration,
-    exit::Outcome,
+    exit::{Outcome, UsageError},
     flags::DryRun,
     objects::{Object, Pod},
     output::{self, Page, Render, Tone},
@@ -30,7 +30,7 @@ use crate::{
     },
     cli::Cli,
     kinds,
-    plan::Step,
+    plan::{Plan, Step},
     query::{Query, Target},
     render::remedies,
     report::{Body, Detail},
@@ -39,12 +39,12 @@ use crate::{
 /// How long a controller may take to replace a pod before a stuck one is taken at face value.
 const GRACE: Duration = Duration::from_secs(20);
 
-type Fallible<T> = Result<T, Box<dyn Error>>;
+pub(super) type Fallible<T> = Result<T, Box<dyn Error>>;
 
-struct Session<'a> {
-    source: &'a Source,
-    cli: &'a Cli,
-    writes: Vec<Write>,
+pub(super) struct Session<'a> {
+    pub source: &'a Source,
+    pub cli: &'a Cli,
+    pub writes: Vec<Write>,
     /// What came of each remedy.
     results: Vec<Finding>,
     failures: Vec<String>,
@@ -58,7 +58,15 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
     }
     let mut session =
         Session { source, cli, writes: Vec::new(), results: Vec::new(), failures: Vec::new() };
-    let chosen = session.choose(&before).or_else(|error| {
+    let chosen = match session.resume(&query) {
+        Ok(false) => session.choose(&before),
+        Err(error) if error.is::<UsageError>() => Err(error),
+        resumed => {
+            session.failures.extend(resumed.err().map(|error| error.to_string()));
+            Ok(Vec::new())
+        }
+    };
+    let chosen = chosen.or_else(|error| {
         if !is_text {
             output::print(&before.report, &cli.output)?;
         }
@@ -143,14 +151,14 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
 }
 
 impl Session<'_> {
-    fn tell(&self, fill: impl FnOnce(&mut Page)) {
+    pub(super) fn tell(&self, fill: impl FnOnce(&mut Page)) {
         output::tell(self.cli.output.color, |page| {
             page.verbatim(&[]);
             fill(page);
         });
     }
 
-    fn say(&self, text: impl Into<String>) {
+    pub(super) fn say(&self, text: impl Into<String>) {
         self.tell(|page| page.say(0, Tone::Plain, text));
     }
 
@@ -238,20 +246,20 @@ impl Session<'_> {
                 return Ok(());
             }
         }
-        let applier = Applier { source: self.source, kubectl: &query.kubectl };
+        let color = self.cli.output.color;
+        let say = |text| output::tell(color, |page| page.verbatim(&[Tone::Plain.of(text)]));
+        let applier = Applier { source: self.source, kubectl: &query.kubectl, plan, say: &say };
         let outcome = match flags.dry_run {
             DryRun::Client => Ok(()),
-            DryRun::Server => applier.rehearse(&plan.steps),
-            DryRun::None => applier
-                .rehearse(&plan.steps)
-                .and_then(|()| applier.apply(&plan.steps, &mut self.writes)),
+            DryRun::Server => applier.rehearse(),
+            DryRun::None => applier.rehearse().and_then(|()| applier.apply(&mut self.writes)),
         };
         match outcome {
             Err(apply::Error::Refused(why)) => self.refuse(choice, &why),
             Err(error) => return Err(error.into()),
             Ok(()) if flags.dry_run == DryRun::None => {
                 retarget(query, choice);
-                self.follow(choice, query)?;
+                self.follow(&choice.finding.object, plan, query)?;
             }
             Ok(()) => self.say("This was a dry run, so nothing was written."),
         }
@@ -259,18 +267,22 @@ impl Session<'_> {
     }
 
     /// Watches until the pod has its node, is plainly stuck, or the time is up.
-    fn follow(&mut self, choice: Choice, query: &Query) -> Fallible<()> {
-        let (subject, patience, started) =
-            (&choice.finding.object, self.cli.input.patience(), Instant::now());
+    pub(super) fn follow(
+        &mut self,
+        subject: &ObjectRef,
+        plan: &Plan,
+        query: &Query,
+    ) -> Fallible<()> {
+        let (patience, started) = (self.cli.input.patience(), Instant::now());
         self.say(format!(
             "Applied {}. Watching the scheduler; Ctrl-C stops only the watching.",
-            choice.remedy.id
+            plan.id
         ));
         let (mut last, mut stuck_since) = (Progress::Waiting(String::new()), None);
-        let grace = if choice.plan.replaced_by.is_some() { GRACE } else { Duration::ZERO };
+        let grace = if plan.replaced_by.is_some() { GRACE } else { Duration::ZERO };
         let mut is_settled = false;
         self.source.watch(
-            |snapshot| progress::of(snapshot, query, subject, choice.plan),
+            |snapshot| progress::of(snapshot, query, subject, plan),
             |progress| {
                 stuck_since = matches!(progress, Progress::Stuck(_))
                     .then(|| stuck_since.unwrap_or_else(Instant::now));
@@ -297,7 +309,7 @@ impl Session<'_> {
                 self.results.push(Finding::new("pod-scheduled", Severity::Info, pod, message));
             }
             Progress::Stuck(why) if is_settled => {
-                let message = format!("{} was applied, and did not help: {why}.", choice.remedy.id);
+                let message = format!("{} was applied, and did not help: {why}.", plan.id);
                 self.results.push(Finding::new(
                     "fix-failed",
                     Severity::Error,

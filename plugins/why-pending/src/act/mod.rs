@@ -3,6 +3,8 @@
 mod apply;
 pub mod emit;
 pub mod fix;
+mod resume;
+mod unfinished;
 pub mod watch;
 
 use itertools::Itertools;

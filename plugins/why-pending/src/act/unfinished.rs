@@ -1,0 +1,130 @@
+//! Two remedies pass through a state from which no analysis leads to their end: a pod that is
+//! deleted and not yet created again, and a template that is changed while its old pod is still
+//! Pending. A note on the user's machine lets the next `--fix` finish what a killed one began.
+
+use std::{env, fs, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use unstuck_common::{
+    Name, files,
+    objects::{Object, Pod},
+    source::{Handle, Source},
+};
+
+use crate::kinds::Workload;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Unfinished {
+    version: u32,
+    /// A context's name can mean another cluster in another kubeconfig.
+    server: String,
+    pub remedy: String,
+    /// The pod that was deleted, or the workload that was changed.
+    pub object: Noted,
+    pub rest: Rest,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Rest {
+    Create {
+        pod: Value,
+        /// The command that brings back the pod as it was.
+        restore: String,
+    },
+    Evict {
+        /// That of the workload once it has the change.
+        generation: Value,
+        pods: Vec<Noted>,
+        /// The uids of the workload's pods that had a node already.
+        bound: Vec<Name>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Noted {
+    kind: Name,
+    namespace: Name,
+    name: Name,
+    uid: Name,
+}
+
+impl Noted {
+    pub fn of(object: &Handle) -> Self {
+        let Handle { kind, namespace, name, uid } = object.clone();
+        Self { kind: kind.name.into(), namespace, name, uid }
+    }
+
+    pub fn handle(&self) -> Handle {
+        let kind = Workload::KINDS.iter().copied().find(|kind| kind.name == self.kind);
+        let planned = Handle::planned(kind.unwrap_or(Pod::KIND), &self.namespace, &self.name);
+        Handle { uid: self.uid.clone(), ..planned }
+    }
+}
+
+fn folder() -> Option<PathBuf> {
+    Some(env::home_dir()?.join(".kube").join("unstuck"))
+}
+
+fn server(source: &Source) -> String {
+    source.bounded(async |connection| Ok(connection.server().to_owned())).unwrap_or_default()
+}
+
+impl Unfinished {
+    pub fn new(source: &Source, remedy: &str, object: &Handle, rest: Rest) -> Self {
+        let (server, object) = (server(source), Noted::of(object));
+        Self { version: VERSION, server, remedy: remedy.into(), object, rest }
+    }
+
+    /// Those that were left for this cluster.
+    pub fn all(source: &Source) -> Vec<Self> {
+        let entries = folder().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten();
+        let notes = entries.filter_map(|entry| Self::read(&fs::read(entry.ok()?.path()).ok()?));
+        notes.filter(|note| note.server == server(source)).collect()
+    }
+
+    fn read(json: &[u8]) -> Option<Self> {
+        serde_json::from_slice::<Self>(json).ok().filter(|note| note.version == VERSION)
+    }
+
+    fn path(&self) -> Option<PathBuf> {
+        Some(folder()?.join(files::safe_name(&format!("fix-{}.json", self.object.uid))))
+    }
+
+    /// Says whether it could. A home folder may well be read-only.
+    pub fn keep(&self) -> bool {
+        let keep = || {
+            fs::create_dir_all(folder()?).ok()?;
+            files::write_private(&self.path()?, &serde_json::to_string(self).ok()?).ok()
+        };
+        keep().is_some()
+    }
+
+    /// A note that stays is dropped by the next run, which finds nothing left to do.
+    pub fn forget(&self) {
+        let _ = self.path().map(fs::remove_file);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What a release has stored must open in every later one, so this is never rewritten.
+    const FORMAT_1: &str = include_str!("../../fixtures/unfinished-1.json");
+
+    #[test]
+    fn format_1_is_read_and_a_later_one_is_left_alone() {
+        let mut stored: [Value; 2] = serde_json::from_str(FORMAT_1).unwrap();
+        let read = |json: &Value| Unfinished::read(json.to_string().as_bytes());
+        let [bare, stateful] = stored.each_ref().map(|json| read(json).unwrap());
+        assert!(matches!(bare.rest, Rest::Create { pod, .. } if pod["metadata"]["name"] == "big"));
+        assert_eq!(stateful.object.handle().reference().to_string(), "StatefulSet shop/db");
+        assert!(matches!(stateful.rest, Rest::Evict { pods, .. } if pods[0].name == "db-1"));
+        stored[0]["version"] = 2.into();
+        assert!(read(&stored[0]).is_none());
+    }
+}
