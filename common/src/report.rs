@@ -90,10 +90,10 @@ impl Finding {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, serde::Deserialize)]
 pub struct ObjectRef {
     pub kind: Name,
-    #[serde(skip_serializing_if = "Name::is_empty")]
+    #[serde(default, skip_serializing_if = "Name::is_empty")]
     pub namespace: Name,
     pub name: Name,
 }
@@ -151,7 +151,7 @@ impl fmt::Display for Risk {
 }
 
 /// Something that the answer could depend on, and that was out of sight.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, serde::Deserialize)]
 pub struct Unchecked {
     pub what: String,
     pub reason: String,

@@ -37,6 +37,11 @@ fn run(cli: &Cli) -> Fallible<Outcome> {
     {
         return misuse("only `plan` and `status` read a dump, and without --watch");
     }
+    if cli.input.save.is_some()
+        && !matches!(cli.command, Some(Command::Plan(_) | Command::Status { .. }))
+    {
+        return misuse("only `plan` and `status` take --save");
+    }
     let has_run_flags = cli.ttl.is_some() || cli.name.is_some() || cli.direct;
     let workloads = match &cli.command {
         Some(Command::Plan(own) | Command::Cancel(own))

@@ -261,7 +261,10 @@ impl<'a> Walk<'a> {
     }
 
     fn step(&mut self, step: &'a Step, job: Option<&Job>) -> Planned {
-        let fingerprint = fingerprint(step, self.order.setting);
+        let (cluster, build) = (&self.subject.member.cluster, self.subject.object().path());
+        let saved = &self.subject.inputs.options.fingerprints;
+        let saved = saved.get(&format!("{cluster}/{build}/{}", step.name)).cloned();
+        let fingerprint = saved.unwrap_or_else(|| fingerprint(step, self.order.setting));
         let earlier = self.history.iter().find_position(|record| record.step == step.name);
         let afresh = match (earlier, self.after) {
             (Some((_, record)), _) if record.fingerprint != fingerprint => {

@@ -53,7 +53,13 @@ pub struct Options {
     pub step_timeout: Option<Duration>,
     #[serde(skip)]
     pub offline: bool,
+    /// In a replay, whose steps lack the secrets that these are computed from.
+    #[serde(skip)]
+    pub fingerprints: Fingerprints,
 }
+
+/// By `cluster/namespace/build/step`.
+pub type Fingerprints = BTreeMap<String, String>;
 
 /// All that is known about one build.
 pub struct Inputs<'a> {

@@ -20,6 +20,7 @@ use unstuck_common::{
     output::{self, Page, Render, Tone},
     prompt,
     report::Write,
+    saved::Policy,
     snapshot::{Needs, Request, Snapshot},
     source::{self, Handle, Source},
 };
@@ -45,7 +46,9 @@ pub struct Session<'c> {
 
 impl<'c> Session<'c> {
     pub fn open(cli: &'c Cli) -> Fallible<Self> {
-        let source = Source::open(&cli.input, &cli.connection, "rebalance")?;
+        let policy = Policy { annotations: |key| key == kinds::NOTE, ..Policy::STRICT };
+        let source = Source::open(&cli.input, &cli.connection, "rebalance")?
+            .saving(policy, cli.write.yes)?;
         Ok(Self {
             cli,
             hints: Hints { flags: source.kubectl_flags() },
@@ -202,6 +205,7 @@ impl<'c> Session<'c> {
         if self.is_dry() && shown.is_some() {
             draft.body.closing = "This was a dry run, so nothing was written.".into();
         }
+        draft.failures.extend(self.source.save().err().map(|error| error.to_string()));
         let mut report = draft.report();
         report.writes = self.writes.take();
         let stuck = report.fails(self.cli.output.strict);

@@ -39,6 +39,7 @@ impl Session<'_> {
             if *is_foreign {
                 return Err(self.not_karmada().into());
             }
+            self.source.save()?;
             // A rebalancer that was named and then goes has simply come to its end.
             let is_over = !now.failures.is_empty();
             if let Some(name) = name.filter(|_| is_over && last.is_some()) {

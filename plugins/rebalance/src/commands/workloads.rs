@@ -3,7 +3,7 @@
 use std::{collections::HashSet, time::Duration};
 
 use itertools::Itertools;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use unstuck_common::{
     Name,
     connection::{Connection, Error},
@@ -101,7 +101,13 @@ impl Session<'_> {
 
     /// Lists each kind that has a binding in scope.
     fn labelled(&self, selector: &Selector, chosen: &mut Chosen) -> Fallible<HashSet<ObjectRef>> {
-        if self.source.name().is_none() {
+        let attachment = format!("labelled {selector}");
+        if let Some(saved) = self.source.attached::<Labelled>(&attachment)? {
+            chosen.unchecked.extend(saved.unchecked);
+            chosen.failures.extend(saved.failures);
+            return Ok(saved.found.into_iter().collect());
+        }
+        if !self.source.is_live() {
             chosen.unchecked.push(Unchecked {
                 what: "Workloads".into(),
                 reason: "a dump is matched by the labels of its bindings alone".into(),
@@ -145,6 +151,12 @@ impl Session<'_> {
                 Err(error) => return Err(error.into()),
             }
         }
+        let saved = Labelled {
+            found: found.iter().cloned().sorted().collect(),
+            unchecked: chosen.unchecked.clone(),
+            failures: chosen.failures.clone(),
+        };
+        self.source.attach(&attachment, &saved);
         Ok(found)
     }
 }
@@ -173,6 +185,14 @@ struct Identity {
     namespace: Name,
     name: Name,
     r#continue: String,
+}
+
+/// What `-l` found, as `--save` keeps it.
+#[derive(Serialize, Deserialize)]
+struct Labelled {
+    found: Vec<ObjectRef>,
+    unchecked: Vec<Unchecked>,
+    failures: Vec<String>,
 }
 
 async fn with_labels(
