@@ -59,6 +59,30 @@ pub struct Cli {
     pub connection: ConnectionFlags,
 }
 
+impl Cli {
+    /// Combinations that clap cannot be told about, as their flags may stand before the subcommand.
+    pub fn conflict(&self) -> Option<&'static str> {
+        let (is_dump, saves) = (!self.input.from.is_empty(), self.input.save.is_some());
+        let is_stdin = |paths: &[PathBuf]| paths.iter().any(|path| path.as_os_str() == "-");
+        let (applies, problem) = match &self.command {
+            Command::Plan(args) if args.offline => {
+                (is_dump || saves, "--offline reads no cluster, so it takes no --from or --save")
+            }
+            Command::Plan(args) if args.save_plan.is_some() => {
+                (is_dump, "--save-plan needs live clusters, and not a dump")
+            }
+            Command::Plan(args) => (
+                is_stdin(&args.build.manifests.filename) && is_stdin(&self.input.from),
+                "-f and --from cannot both read stdin",
+            ),
+            Command::Status { watch, .. } => (is_dump && *watch, "--watch needs live clusters"),
+            Command::Logs(args) => (is_dump && args.follow, "--follow needs live clusters"),
+            _ => (is_dump || saves, "only `plan`, `status` and `logs` take --from or --save"),
+        };
+        applies.then_some(problem)
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Show what apply would do on each cluster
@@ -107,7 +131,6 @@ pub struct BuildArgs {
 }
 
 #[derive(Args)]
-#[command(group = clap::ArgGroup::new("source").args(["filename", "kustomize"]).required(true))]
 pub struct PlanArgs {
     #[command(flatten)]
     pub build: BuildArgs,

@@ -6,17 +6,20 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    connection::{self, Connection},
+    connection::{self, Connection, ConnectionFlags},
     duration,
     output::Progress,
+    saved::Origin,
     snapshot::{Needs, Snapshot},
     source,
 };
 
 use crate::{
     cli::Cli,
+    commands::Fallible,
     hint::Hints,
     model::site::{Member, Unreached},
+    record::Record,
 };
 
 pub struct Clusters<'c> {
@@ -24,6 +27,7 @@ pub struct Clusters<'c> {
     /// Each cluster that was given a context.
     pub mapped: Vec<(Name, String)>,
     pub progress: Progress,
+    pub record: Record,
     host: RefCell<Option<Rc<Connection>>>,
     links: RefCell<HashMap<Name, Rc<Connection>>>,
 }
@@ -34,9 +38,35 @@ impl<'c> Clusters<'c> {
             cli,
             mapped,
             progress: Progress::on_stderr(),
+            record: Record::default(),
             host: RefCell::default(),
             links: RefCell::default(),
         }
+    }
+
+    /// For a command that only reads, and so takes `--from` and `--save`.
+    pub fn for_reading(cli: &'c Cli) -> Fallible<Self> {
+        Ok(Self { record: Record::open(cli)?, ..Self::new(cli, cli.member.clone()) })
+    }
+
+    pub fn are_live(&self) -> bool {
+        self.cli.input.from.is_empty()
+    }
+
+    /// With `--from`, no kubeconfig is read.
+    fn connect(&self, flags: &ConnectionFlags) -> Result<Connection, connection::Error> {
+        if !self.are_live() {
+            return Err(connection::Error::Config("no cluster is configured".into()));
+        }
+        let mut link = Connection::open(flags, "buildmgr", self.progress.clone())?;
+        self.record.tap(&mut link);
+        Ok(link)
+    }
+
+    /// With `--save`, writes what has been read.
+    pub fn save(&self, namespace: Option<&Name>) -> Fallible<()> {
+        self.record
+            .save(Origin { namespace: namespace.cloned(), kubectl_flags: self.hints().flags })
     }
 
     /// The cluster that kubectl's own flags pick.
@@ -44,8 +74,7 @@ impl<'c> Clusters<'c> {
         if let Some(host) = self.host.borrow().clone() {
             return Ok(host);
         }
-        let host =
-            Rc::new(Connection::open(&self.cli.connection, "buildmgr", self.progress.clone())?);
+        let host = Rc::new(self.connect(&self.cli.connection)?);
         Ok(self.host.borrow_mut().insert(host).clone())
     }
 
@@ -63,7 +92,8 @@ impl<'c> Clusters<'c> {
     /// Flags that pick a server or credentials hold for the host alone, so a member's context is then
     /// never guessed.
     pub fn lacks_context(&self, cluster: &Name) -> bool {
-        self.cli.connection.picks_target()
+        self.are_live()
+            && self.cli.connection.picks_target()
             && self.link(cluster).is_none()
             && !self.mapped.iter().any(|(name, _)| name == cluster)
     }
@@ -81,13 +111,7 @@ impl<'c> Clusters<'c> {
                 is_unknown: false,
             });
         }
-        let open = |context: &str| {
-            Connection::open(
-                &self.cli.connection.for_context(context),
-                "buildmgr",
-                self.progress.clone(),
-            )
-        };
+        let open = |context: &str| self.connect(&self.cli.connection.for_context(context));
         let given =
             self.mapped.iter().rev().find(|(name, _)| name == cluster).map(|(_, context)| context);
         let opened = match given {
@@ -165,6 +189,9 @@ impl<'c> Clusters<'c> {
     }
 
     pub fn hints(&self) -> Hints {
+        if let Some(replay) = &self.record.replay {
+            return Hints { flags: replay.origin().kubectl_flags.clone() };
+        }
         let flags = &self.cli.connection;
         let of_host = match self.host.borrow().as_ref().filter(|_| flags.picks_target()) {
             Some(host) => host.kubectl_flags(),

@@ -208,4 +208,8 @@ pub const IN_CLUSTERS: &[Kind] = &[
     Manager::KIND,
     Robot::KIND,
     FederatedManager::KIND,
+    FederatedNamespace::KIND,
+    FederatedCluster::KIND,
+    FederationConfig::KIND,
+    Namespace::KIND,
 ];

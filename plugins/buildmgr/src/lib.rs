@@ -10,6 +10,7 @@ mod hint;
 mod kinds;
 mod model;
 mod plan;
+mod record;
 mod render;
 mod report;
 mod survey;
@@ -41,9 +42,7 @@ pub fn main() -> ExitCode {
 }
 
 async fn run(cli: &Cli) -> Fallible<Outcome> {
-    if !cli.input.from.is_empty() && !matches!(cli.command, Command::Status { watch: false, .. }) {
-        return Err(UsageError("only `status` reads a dump, and without --watch; for a plan with no cluster, use --offline".into()).into());
-    }
+    cli.conflict().map_or(Ok(()), |problem| Err(UsageError(problem.into())))?;
     match &cli.command {
         Command::Plan(args) => commands::plan::run(cli, args).await,
         Command::Apply(args) => commands::apply::run(cli, args).await,

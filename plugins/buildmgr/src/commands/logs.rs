@@ -1,15 +1,17 @@
 //! `logs`: finds a step's cluster, pod and attempt.
 
-use std::{collections::HashSet, ops::ControlFlow, time::Duration};
+use std::{cell::RefCell, collections::HashSet, ops::ControlFlow, time::Duration};
 
 use futures_util::future::join_all;
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    connection::LogOptions,
+    connection::{Connection, LogOptions},
+    duration,
     exit::Outcome,
     objects::{Object, Phase, Pod},
     output::{self, Tone},
+    snapshot::Request,
     source::Handle,
 };
 
@@ -23,6 +25,7 @@ use crate::{
         site::{self, Site},
         step::job_name,
     },
+    record::logs::{self, Lines, Logs},
     report::{Remarks, State},
     survey::{self, Standing},
 };
@@ -30,7 +33,7 @@ use crate::{
 const POLL: Duration = Duration::from_millis(500);
 
 pub async fn run(cli: &Cli, args: &LogArgs) -> Fallible<Outcome> {
-    let clusters = Clusters::new(cli, cli.member.clone());
+    let clusters = Clusters::for_reading(cli)?;
     let scope = status::scope(Some(&args.name), &clusters, cli);
     let (members, mut remarks) = (status::read(&scope, &clusters, cli).await?, Remarks::default());
     let mut standings = survey::of(&members, &scope, &mut remarks);
@@ -48,7 +51,7 @@ pub async fn run(cli: &Cli, args: &LogArgs) -> Fallible<Outcome> {
     if chosen.is_empty() && remarks.failures.is_empty() {
         remarks.failures.push(why_none(&standings, args));
     }
-    let has_several = chosen.len() > 1;
+    let (has_several, shown) = (chosen.len() > 1, RefCell::default());
     let each = chosen
         .iter()
         .map(|(standing, job)| Log {
@@ -62,6 +65,7 @@ pub async fn run(cli: &Cli, args: &LogArgs) -> Fallible<Outcome> {
             args,
             clusters: &clusters,
             cli,
+            shown: &shown,
         })
         .collect_vec();
     let mut outcomes = Vec::new();
@@ -72,10 +76,15 @@ pub async fn run(cli: &Cli, args: &LogArgs) -> Fallible<Outcome> {
             .map_err(|_| "the step outlasted --timeout")?;
     } else {
         for log in &each {
-            outcomes.push(log.print().await);
+            let (cluster, patience) = (&log.standing.member.cluster, cli.input.patience());
+            let late =
+                format!("{cluster} took more than {}; raise --timeout", duration::human(patience));
+            outcomes.push(tokio::time::timeout(patience, log.print()).await.unwrap_or(Err(late)));
         }
     }
     remarks.failures.extend(outcomes.into_iter().filter_map(Result::err));
+    clusters.record.attach_logs(&shown.borrow());
+    remarks.failures.extend(clusters.save(scope.namespace.as_ref()).err().map(|e| e.to_string()));
     Ok(Outcome { failures: remarks.failures, ..Outcome::default() })
 }
 
@@ -133,13 +142,15 @@ struct Log<'a> {
     args: &'a LogArgs,
     clusters: &'a Clusters<'a>,
     cli: &'a Cli,
+    /// What was printed, for `--save`.
+    shown: &'a RefCell<Logs>,
 }
 
 impl Log<'_> {
     async fn print(&self) -> Result<(), String> {
         let (cluster, namespace, args) =
             (&self.standing.member.cluster, self.standing.site.namespace, self.args);
-        let Some(link) = self.clusters.link(cluster) else { return Ok(()) };
+        let link = self.clusters.link(cluster);
         let requests = [site::named::<Job>(Some(namespace), self.job)]
             .into_iter()
             .chain(site::pods_of_jobs(namespace, [self.job]))
@@ -147,9 +158,14 @@ impl Log<'_> {
         let (mut printed, mut is_read, started) =
             (HashSet::new(), true, tokio::time::Instant::now());
         loop {
-            let snapshot =
-                self.clusters.gather(&link, |snapshot| snapshot.require(&requests)).await?;
-            if let Some(gap) = requests.iter().find_map(|request| snapshot.gap(request)) {
+            let (snapshot, needed) = match &link {
+                Some(link) => (
+                    self.clusters.gather(link, |now| now.require(&requests)).await?,
+                    requests.clone(),
+                ),
+                None => (self.standing.site.snapshot.fork(), self.pods_as_read()),
+            };
+            if let Some(gap) = needed.iter().find_map(|request| snapshot.gap(request)) {
                 return Err(format!("cluster {cluster}: {}: {}", gap.what, gap.reason));
             }
             let site = Site { snapshot: &snapshot, namespace };
@@ -179,19 +195,7 @@ impl Log<'_> {
                         ),
                     )
                 });
-                let each = |line: String| {
-                    is_read =
-                        output::write(&format!("{}{line}\n", self.prefix), self.cli.output.color)
-                            .unwrap_or(false);
-                    if is_read { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-                };
-                let (container, options) = (
-                    job.container()["name"].as_str().unwrap_or_default(),
-                    LogOptions { follow: args.follow, tail: args.tail },
-                );
-                link.log_of(&Handle::new(Pod::KIND, &pod.metadata), container, options, each)
-                    .await
-                    .map_err(|error| format!("cluster {cluster}: {error}"))?;
+                is_read = self.copy(link.as_deref(), job, pod).await?;
             }
             let is_over = job.map_or(
                 !printed.is_empty() || started.elapsed() > self.cli.input.patience(),
@@ -212,5 +216,58 @@ impl Log<'_> {
             }
             tokio::time::sleep(POLL).await;
         }
+    }
+
+    /// The list that gave a dump or a saved snapshot the pods of the build.
+    fn pods_as_read(&self) -> Vec<Request> {
+        let Standing { site, build, manager, .. } = self.standing;
+        let operated = manager.iter().flat_map(|manager| site.jobs_of(build, Some(manager)));
+        let jobs = site.jobs_of(build, None).into_iter().chain(operated);
+        Vec::from_iter(site::pods_of_jobs(site.namespace, jobs.map(|job| job.name())))
+    }
+
+    /// Prints a pod's log, and says whether anyone still reads.
+    async fn copy(&self, link: Option<&Connection>, job: &Job, pod: &Pod) -> Result<bool, String> {
+        let (cluster, record) = (&self.standing.member.cluster, &self.clusters.record);
+        let container = job.container()["name"].as_str().unwrap_or_default();
+        let key = |cluster| logs::key(cluster, pod.namespace(), pod.name(), container);
+        let (mut written, mut shown) = (Ok(true), Lines::default());
+        let mut each = |line: String| {
+            written = output::write(&format!("{}{line}\n", self.prefix), self.cli.output.color);
+            if record.recorder.is_some() {
+                shown.push(line);
+            }
+            if matches!(written, Ok(true)) {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        };
+        let tail = self.args.tail;
+        let is_cut = match link {
+            Some(link) => {
+                let options = LogOptions { follow: self.args.follow, tail };
+                let handle = Handle::new(Pod::KIND, &pod.metadata);
+                let read = link.log_of(&handle, container, options, each);
+                read.await.map_err(|error| format!("cluster {cluster}: {error}"))?;
+                tail == Some(shown.lines.len())
+            }
+            None => {
+                let kept = record.logs.borrow().get(&key(record.given_name(cluster))).cloned();
+                let Lines { lines, is_cut, .. } = kept.ok_or_else(|| {
+                    format!("cluster {cluster}: the dump has no log of pod {}", pod.name())
+                })?;
+                if is_cut && tail.is_none_or(|tail| tail > lines.len()) {
+                    let note = "Only the end of this log is at hand.";
+                    output::tell(self.cli.output.color, |page| page.say(0, Tone::Faint, note));
+                }
+                let skipped = tail.map_or(0, |tail| lines.len().saturating_sub(tail));
+                let _ = lines.into_iter().skip(skipped).try_for_each(&mut each);
+                is_cut || skipped > 0
+            }
+        };
+        shown.is_cut |= is_cut;
+        self.shown.borrow_mut().insert(key(cluster), shown);
+        written.map_err(|error| error.to_string())
     }
 }

@@ -6,7 +6,9 @@ use itertools::Itertools;
 use unstuck_common::{
     Name, dump,
     exit::{Outcome, UsageError},
-    files, output,
+    files,
+    objects::Object,
+    output,
     report::Unchecked,
     snapshot::Snapshot,
 };
@@ -19,7 +21,7 @@ use crate::{
     model::{
         build::{self, Build, Spec},
         federation,
-        site::{Member, Site},
+        site::{Member, Site, Unreached},
     },
     plan::{
         self, Inputs, Options, Plan,
@@ -29,6 +31,9 @@ use crate::{
     report::Remarks,
 };
 
+/// Each with the name that it was given.
+type Dumps = [(Option<Name>, Snapshot)];
+
 pub struct Prepared {
     pub plans: Vec<Plan>,
     pub remarks: Remarks,
@@ -36,10 +41,26 @@ pub struct Prepared {
 }
 
 pub async fn run(cli: &Cli, args: &PlanArgs) -> Fallible<Outcome> {
+    let (clusters, given) = (Clusters::for_reading(cli)?, args.build.manifests.are_given());
     let options = Options { offline: args.offline, ..options(cli, &args.build) };
-    let clusters = Clusters::new(cli, options.members.clone());
-    let manifests = manifests(cli, &args.build, &clusters, args.offline)?;
+    let manifests =
+        given.then(|| manifests(cli, &args.build, &clusters, args.offline)).transpose()?;
+    let (manifests, options) = match clusters.record.replayed_plan(manifests.as_ref(), &options)? {
+        Some(saved) => {
+            let caveat = "This is the saved plan. An edit to an env value or other secret since then does not show.";
+            if given {
+                output::tell(cli.output.color, |page| page.say(0, output::Tone::Faint, caveat));
+            }
+            saved
+        }
+        None => (
+            manifests.ok_or(UsageError("give the build's manifests with -f or -k".into()))?,
+            options,
+        ),
+    };
     let Prepared { plans, mut remarks, .. } = prepare(&manifests, &options, &clusters, cli).await?;
+    clusters.record.attach_plan(&manifests, &options, &plans);
+    let unsaved = clusters.save(plans.first().map(|plan| &plan.build.namespace)).err();
     let report = remarks.report(plan::changes(&plans));
     output::print(&report, &cli.output)?;
     match &args.save_plan {
@@ -53,6 +74,7 @@ pub async fn run(cli: &Cli, args: &PlanArgs) -> Fallible<Outcome> {
         ),
         None => {}
     }
+    remarks.failures.extend(unsaved.map(|error| error.to_string()));
     Ok(Outcome {
         has_changes: args.exit_code && !report.body.is_empty(),
         ..outcome(&report, remarks, &clusters, cli)
@@ -61,6 +83,7 @@ pub async fn run(cli: &Cli, args: &PlanArgs) -> Fallible<Outcome> {
 
 /// An earlier plan is replaced without asking. Any other file is not.
 fn save(path: &Path, text: &str, cli: &Cli) -> Result<(), files::Error> {
+    files::require_plain(path)?;
     let is_plan =
         fs::read_to_string(path).is_ok_and(|old| old.is_empty() || Saved::read(&old).is_ok());
     if path.symlink_metadata().is_ok() && !is_plan && !cli.write.yes {
@@ -87,8 +110,13 @@ pub fn manifests(
     is_offline: bool,
 ) -> Fallible<Snapshot> {
     let given = cli.scope.given_namespace();
-    let of_context = || {
-        clusters.host().ok().filter(|_| !is_offline).map(|host| host.default_namespace().clone())
+    let of_context = || match &clusters.record.replay {
+        Some(replay) => replay.origin().namespace.clone(),
+        None => clusters
+            .host()
+            .ok()
+            .filter(|_| !is_offline)
+            .map(|host| host.default_namespace().clone()),
     };
     let manifests = args.manifests.read(
         kinds::IN_MANIFESTS,
@@ -141,6 +169,7 @@ pub async fn prepare(
         return Err("no build among the manifests matches -l".into());
     }
     let _spinner = clusters.progress.start();
+    let dumps = clusters.record.read_dumps(None, &clusters.progress, cli)?;
     let mut prepared =
         Prepared { plans: Vec::new(), remarks: Remarks::default(), unreached: Vec::new() };
     for build in &builds {
@@ -151,13 +180,26 @@ pub async fn prepare(
         };
         Spec::of(template).map_err(|why| format!("{}: {why}", build.object.reference()))?;
         let host = if build.is_federated() && !options.offline {
-            read_host(build, clusters, &mut prepared.remarks).await
+            read_host(build, clusters, &dumps, &mut prepared.remarks).await?
         } else {
             None
         };
-        let placed =
-            place(build, manifests, host.as_ref(), options, clusters, &mut prepared.remarks)?;
-        let members = read_members(build, &placed, host.as_ref(), options, clusters).await?;
+        let placed = place(
+            build,
+            manifests,
+            host.as_ref(),
+            options,
+            clusters,
+            &dumps,
+            &mut prepared.remarks,
+        )?;
+        let read = async {
+            match dumps.is_empty() {
+                true => read_members(build, &placed, host.as_ref(), options, clusters).await,
+                false => Ok(in_dumps(build, &placed, &dumps)),
+            }
+        };
+        let members = clusters.record.look(&look("members", build), |_| Ok(()), read).await?;
         let inputs = Inputs {
             build,
             manifests,
@@ -180,21 +222,65 @@ pub async fn prepare(
 async fn read_host(
     build: &Build,
     clusters: &Clusters<'_>,
+    dumps: &Dumps,
     remarks: &mut Remarks,
-) -> Option<Snapshot> {
-    let host = match clusters.host() {
-        Ok(host) => clusters.gather(&host, |snapshot| placement::needs(snapshot, build)).await,
-        Err(error) if error.to_string().contains("no cluster is configured") => return None,
-        Err(error) => Err(error.to_string()),
+) -> Fallible<Option<Snapshot>> {
+    let needs = |snapshot: &Snapshot| placement::needs(snapshot, build);
+    let member = |context: &str, server: &str, seen: Result<Snapshot, String>| Member {
+        cluster: Name::default(),
+        context: context.into(),
+        server: server.into(),
+        seen: seen.map_err(|why| Unreached { why, is_unknown: false }),
     };
-    let unread = |why: String| {
+    let read = async {
+        let dumped = dumps.iter().find(|(name, snapshot)| {
+            name.is_none() && snapshot.covers(FederatedManager::KIND, Some(build.namespace()))
+        });
+        Ok(Vec::from_iter(match clusters.host() {
+            Ok(host) => {
+                Some(member(host.name(), host.server(), clusters.gather(&host, needs).await))
+            }
+            Err(error) if error.to_string().contains("no cluster is configured") => {
+                dumped.map(|(_, snapshot)| member("", "", Ok(snapshot.fork())))
+            }
+            Err(error) => Some(member("", "", Err(error.to_string()))),
+        }))
+    };
+    let host = clusters.record.look(&look("host", build), needs, read).await?.pop();
+    let unread = |Unreached { why, .. }| {
         remarks.failures.push(format!("the host: {why}"));
         remarks.unchecked.push(
             Unchecked { what: "KubeFed's host".into(), reason: why }
                 .so("KubeFed was assumed not to own the build"),
         );
     };
-    host.map_err(unread).ok()
+    Ok(host.and_then(|host| host.seen.map_err(unread).ok()))
+}
+
+/// The name under which a saved file has some of a build's clusters.
+fn look(which: &str, build: &Build) -> String {
+    format!("{which} of {}", build.object.reference().path())
+}
+
+/// What a dump's cluster is called: as it was given, else as its record of the build says.
+fn name_of(build: &Build, (given, snapshot): &(Option<Name>, Snapshot)) -> Option<Name> {
+    let site = Site { snapshot, namespace: build.namespace() };
+    given.clone().or_else(|| Some(site.ledger(build.name()).ok()??.1.cluster))
+}
+
+/// The dump of each cluster that the build is placed on.
+fn in_dumps(build: &Build, placed: &Placed, dumps: &Dumps) -> Vec<Member> {
+    let members = placed.clusters.iter().map(|cluster| {
+        let is_only = |name: &Option<Name>| name.is_none() && placed.clusters.len() == 1;
+        let names = || dumps.iter().map(|dump| (name_of(build, dump), &dump.1));
+        let found = names().find(|(name, _)| name.as_ref() == Some(cluster));
+        let found = found.or_else(|| names().find(|(name, _)| is_only(name)));
+        let why = format!("no dump is of it; give --from {cluster}=PATH");
+        let seen =
+            found.map(|(_, snapshot)| snapshot.fork()).ok_or(Unreached { why, is_unknown: false });
+        Member { cluster: cluster.clone(), context: String::new(), server: String::new(), seen }
+    });
+    members.collect()
 }
 
 fn place(
@@ -203,6 +289,7 @@ fn place(
     host: Option<&Snapshot>,
     options: &Options,
     clusters: &Clusters,
+    dumps: &Dumps,
     remarks: &mut Remarks,
 ) -> Fallible<Placed> {
     let mut placed = match build.is_federated() {
@@ -210,7 +297,11 @@ fn place(
             .map_err(|why| format!("{}: {why}", build.object.reference()))?,
         false => placement::of_plain(build, manifests, options),
     };
-    if !build.is_federated() && placed.clusters.is_empty() {
+    if !build.is_federated() && placed.clusters.is_empty() && !clusters.are_live() {
+        let dumped = dumps.iter().map(|dump| name_of(build, dump).unwrap_or("dump".into()));
+        placed.clusters = clusters.record.clusters_of(&look("members", build));
+        placed.clusters.extend(dumped.unique());
+    } else if !build.is_federated() && placed.clusters.is_empty() {
         placed.clusters.push(clusters.host()?.name().into());
         clusters.adopt_host(&placed.clusters[0])?;
     }

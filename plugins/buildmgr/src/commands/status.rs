@@ -1,27 +1,23 @@
 //! `status`, and the reading that the other commands on existing builds share with it.
 
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use itertools::Itertools;
 
-use unstuck_common::{
-    Name, dump,
-    exit::Outcome,
-    output,
-    report::Report,
-    snapshot::{Clock, Snapshot},
-};
+use unstuck_common::{Name, exit::Outcome, output, report::Report, snapshot::Snapshot};
 
 use super::{Fallible, check_instances, outcome};
 use crate::{
-    cli::Cli,
+    cli::{Cli, Command},
     clusters::Clusters,
-    kinds,
     model::site::{Member, Unreached},
     report::{Remarks, Status},
     survey::{self, Scope, Standing},
 };
 
+/// The names under which a saved file has the clusters and the `--instance` flags.
+const LOOK: &str = "builds";
+const INSTANCES: &str = "instances";
 const POLL: Duration = Duration::from_secs(1);
 
 pub fn scope(name: Option<&Name>, clusters: &Clusters, cli: &Cli) -> Scope {
@@ -34,27 +30,33 @@ pub fn scope(name: Option<&Name>, clusters: &Clusters, cli: &Cli) -> Scope {
             .or_else(first)
             .map_or("default".into(), |link| link.default_namespace().clone())
     };
-    let namespace = cli
-        .scope
-        .given_namespace()
-        .cloned()
-        .or_else(|| (!cli.scope.all_namespaces && cli.input.from.is_empty()).then(of_context));
+    let default = || match &clusters.record.replay {
+        _ if cli.scope.all_namespaces => None,
+        Some(replay) => replay.origin().namespace.clone(),
+        None => clusters.are_live().then(of_context),
+    };
+    let namespace = cli.scope.given_namespace().cloned().or_else(default);
+    let saved = clusters.record.attached(INSTANCES).ok().flatten();
+    let instances = saved.filter(|_| cli.instance.is_empty()).unwrap_or(cli.instance.clone());
+    clusters.record.attach(INSTANCES, &instances);
     Scope {
         namespace,
         name: name.cloned(),
         selector: cli.scope.selector.clone().unwrap_or_default(),
-        instances: cli.instance.clone(),
+        instances,
     }
 }
 
 /// The current context and each `--member`, and then the clusters that their builds name.
 pub async fn read(scope: &Scope, clusters: &Clusters<'_>, cli: &Cli) -> Fallible<Vec<Member>> {
     let _spinner = clusters.progress.start();
-    let members = if cli.input.from.is_empty() {
-        read_live(scope, clusters).await?
-    } else {
-        read_dumps(scope, clusters, cli)?
+    let read = async {
+        match clusters.are_live() {
+            true => read_live(scope, clusters).await,
+            false => read_dumps(scope, clusters, cli),
+        }
     };
+    let members = clusters.record.look(LOOK, |snapshot| scope.needs(snapshot), read).await?;
     let has_build =
         |member: &&Member| member.seen.as_ref().is_ok_and(|snapshot| scope.has_builds(snapshot));
     check_instances(&scope.instances, members.iter().filter(has_build).count())?;
@@ -133,23 +135,14 @@ async fn read_live(scope: &Scope, clusters: &Clusters<'_>) -> Fallible<Vec<Membe
     Ok(members)
 }
 
-/// Paths make up one cluster, unless they are written `CLUSTER=PATH`.
 fn read_dumps(scope: &Scope, clusters: &Clusters, cli: &Cli) -> Fallible<Vec<Member>> {
-    let named = |path: &PathBuf| {
-        let pair = path.to_str().filter(|_| !path.exists()).and_then(|text| text.split_once('='));
-        pair.map_or((None, path.clone()), |(cluster, path)| {
-            (Some(Name::from(cluster)), path.into())
-        })
-    };
-    let groups = cli.input.from.iter().map(named).into_group_map().into_iter().sorted();
-    let members = groups.map(|(cluster, paths)| {
-        let mut snapshot =
-            dump::read(&paths, kinds::IN_CLUSTERS, cli.input.assume_complete, &clusters.progress)?;
-        snapshot.clock = cli.input.now.map(|now| Clock { now, exact: true }).or(snapshot.clock);
+    let logs_of = scope.name.as_ref().filter(|_| matches!(cli.command, Command::Logs(_)));
+    let dumps = clusters.record.read_dumps(logs_of, &clusters.progress, cli)?;
+    let members = dumps.into_iter().map(|(cluster, snapshot)| {
         let cluster = cluster.or_else(|| scope.own_names(&snapshot).pop()).unwrap_or("dump".into());
-        Ok(Member { cluster, context: String::new(), server: String::new(), seen: Ok(snapshot) })
+        Member { cluster, context: String::new(), server: String::new(), seen: Ok(snapshot) }
     });
-    members.collect()
+    Ok(members.collect())
 }
 
 /// That a build which was named is nowhere is a failure. The text is for when none was named.
@@ -201,9 +194,10 @@ async fn report(
 }
 
 pub async fn run(cli: &Cli, name: Option<&Name>, watch: bool) -> Fallible<Outcome> {
-    let clusters = Clusters::new(cli, cli.member.clone());
+    let clusters = Clusters::for_reading(cli)?;
     let scope = scope(name, &clusters, cli);
     let (mut last, mut remarks) = report(&scope, &clusters, cli).await?;
+    remarks.failures.extend(clusters.save(scope.namespace.as_ref()).err().map(|e| e.to_string()));
     if !watch || (last.body.instances.is_empty() && !remarks.failures.is_empty()) {
         output::print(&last, &cli.output)?;
         return Ok(outcome(&last, remarks, &clusters, cli));

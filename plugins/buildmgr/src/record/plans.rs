@@ -1,0 +1,77 @@
+//! What a saved `plan` holds beside the clusters: the manifests and flags that they were read for.
+//!
+//! Secrets are masked on both sides alike, so the same steps differ in a replay as did then.
+
+use serde_json::{Value, json};
+use unstuck_common::{dump, redact::MASK, saved::Masks, snapshot::Snapshot};
+
+use super::{POLICY, Record};
+use crate::{
+    commands::Fallible,
+    kinds,
+    model::build,
+    plan::{Fingerprints, Options, Plan, Way},
+};
+
+/// The names of attachments.
+const OPTIONS: &str = "options";
+const MANIFESTS: &str = "manifests";
+const FINGERPRINTS: &str = "fingerprints";
+
+impl Record {
+    pub fn attach_plan(&self, manifests: &Snapshot, options: &Options, plans: &[Plan]) {
+        let Some(recorder) = &self.recorder else { return };
+        let documents = build::documents(manifests).into_iter().map(|document| {
+            let mut json = document.json.clone();
+            recorder.scrub(document.kind, &mut json);
+            json
+        });
+        self.attach(MANIFESTS, &documents.collect::<Vec<_>>());
+        self.attach(OPTIONS, options);
+        let mut fingerprints = Fingerprints::new();
+        for part in plans.iter().flat_map(|plan| &plan.parts) {
+            let Way::Direct { ledger, .. } = &part.way else { continue };
+            fingerprints.extend(ledger.records.iter().map(|record| {
+                let key = format!("{}/{}/{}", part.shown.cluster, part.shown.build, record.step);
+                (key, recorder.mask(&record.fingerprint))
+            }));
+        }
+        self.attach(FINGERPRINTS, &fingerprints);
+    }
+
+    /// In a replay, the manifests and flags that were saved. Any that are given have to be the same.
+    pub fn replayed_plan(
+        &self,
+        manifests: Option<&Snapshot>,
+        options: &Options,
+    ) -> Fallible<Option<(Snapshot, Options)>> {
+        let Some(replay) = &self.replay else { return Ok(None) };
+        let documents: Vec<Value> =
+            self.attached(MANIFESTS)?.ok_or_else(|| replay.blame("`plan` did not save it"))?;
+        let saved = dump::from_text(&json!(documents).to_string(), kinds::IN_MANIFESTS, true)
+            .map_err(|error| replay.blame(error))?;
+        let then: Options = self.attached(OPTIONS)?.unwrap_or_default();
+        let (given, kept, unset) = (json!(options), json!(then), json!(Options::default()));
+        let mut flags = given.as_object().into_iter().flatten();
+        if flags.any(|(flag, value)| *value != unset[flag] && *value != kept[flag])
+            || manifests.is_some_and(|given| gist(given) != gist(&saved))
+        {
+            let problem = "it was saved for other manifests or flags, and lacks the secret values \
+                           that a new plan would compare; leave them out to see the saved plan";
+            return Err(replay.blame(problem).into());
+        }
+        let fingerprints = self.attached(FINGERPRINTS)?.unwrap_or_default();
+        Ok(Some((saved, Options { fingerprints, ..then })))
+    }
+}
+
+/// The manifests with all their masks alike.
+fn gist(manifests: &Snapshot) -> String {
+    let documents = build::documents(manifests).into_iter().map(|document| {
+        let mut json = document.json.clone();
+        POLICY.scrub(document.kind, &mut json, &mut Masks::default());
+        json
+    });
+    let text = Value::from_iter(documents).to_string();
+    text.split(MASK).map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit())).collect()
+}
