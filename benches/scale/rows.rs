@@ -1,0 +1,181 @@
+//! What is measured, and the limits that it is held to.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufReader},
+    process::Stdio,
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use unstuck_harness::{
+    ControlPlane,
+    crowd::{self, Crowd, Shape},
+    objects::{self, Edit},
+};
+
+use crate::{
+    dump,
+    measure::{self, Sample},
+};
+
+const MIB: f64 = (1 << 20) as f64;
+const WATCH: Duration = Duration::from_secs(180);
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Work {
+    /// One Pending pod, and all of them
+    Live,
+    /// The same while nothing changes, so that the watch cache cannot show that it is current
+    Quiet,
+    /// `--from` a JSON dump
+    Json,
+    /// `--from` a YAML dump
+    Yaml,
+    /// `--audit`
+    Audit,
+    /// `--watch` for three minutes, while pods come and go
+    Watch,
+}
+
+pub struct Bench {
+    crowd: Crowd,
+    runs: usize,
+    /// The answer for all Pending pods.
+    all: Option<Sample>,
+    pub missed: usize,
+}
+
+fn download(plane: &ControlPlane) -> Result<Sample> {
+    let read = |list| -> Result<u64> {
+        let body = crowd::protobuf(plane, &format!("/api/v1/{list}?resourceVersion=0"))?;
+        Ok(io::copy(&mut BufReader::with_capacity(1 << 16, body), &mut io::sink())?)
+    };
+    measure::timed(|| Ok((2, read("pods")? + read("nodes")?)))
+}
+
+impl Bench {
+    pub fn new(crowd: Crowd, runs: usize) -> Self {
+        Self { crowd, runs, all: None, missed: 0 }
+    }
+
+    pub fn measure(&mut self, work: Work, plane: &ControlPlane) -> Result<()> {
+        let _pulse = (!matches!(work, Work::Quiet)).then(|| crowd::pulse(plane)).transpose()?;
+        let (namespace, pod) = self.crowd.first_pending();
+        let (bare, all) = (|| download(plane), || measure::plugin(plane, &["-A"]));
+        let from = |dump: &std::path::Path| {
+            measure::plugin(plane, &["-A", "--assume-complete", "--from", &dump.to_string_lossy()])
+        };
+        match work {
+            Work::Live | Work::Quiet => {
+                let is_live = matches!(work, Work::Live);
+                // Any other write moves etcd's version beyond that of the caches.
+                plane.patch("/api/v1/namespaces/default", &noted(Instant::now()))?;
+                let one = || measure::plugin(plane, &["-n", namespace, pod]);
+                let samples = measure::medians(self.runs, &[&bare, &one, &all])?;
+                let (limit, state) = if is_live { (Some(1.5), "") } else { (None, ", quiet") };
+                self.row("bare download", samples[0], samples[0], None);
+                self.row(&format!("one pod{state}"), samples[1], samples[0], limit);
+                self.row(&format!("all pods{state}"), samples[2], samples[0], limit);
+                self.all = is_live.then_some(samples[2]).or(self.all);
+            }
+            Work::Json => {
+                let dump = dump::json(plane)?;
+                let size = (0, fs::metadata(&dump)?.len());
+                let pass = || {
+                    let file = BufReader::with_capacity(1 << 16, File::open(&dump)?);
+                    measure::timed(|| Ok(serde_json::from_reader(file).map(|IgnoredAny| size)?))
+                };
+                let samples = measure::medians(self.runs, &[&pass, &|| from(&dump)])?;
+                self.row("serde_json pass", samples[0], samples[0], None);
+                self.row("--from JSON", samples[1], samples[0], Some(2.0));
+            }
+            Work::Yaml => {
+                let dump = dump::yaml(plane)?;
+                let sample = Sample { received: fs::metadata(&dump)?.len(), ..from(&dump)? };
+                self.row("--from YAML", sample, download(plane)?, None);
+            }
+            Work::Audit => {
+                let sample = measure::plugin(plane, &["-A", "--audit"])?;
+                self.row("--audit", sample, download(plane)?, None);
+            }
+            Work::Watch => self.watch(plane, namespace)?,
+        }
+        Ok(())
+    }
+
+    /// `limit` is the ratio for the plain shape. The limits begin at 1,000 nodes.
+    fn row(&mut self, name: &str, sample: Sample, base: Sample, limit: Option<f64>) {
+        let Sample { time, memory, requests, received } = sample;
+        let (ratio, memory) = (time.div_duration_f64(base.time), memory as f64 / MIB);
+        let allowance = if self.crowd.shape == Shape::Heavy { 2.0 } else { 1.0 };
+        let most_memory = allowance * if self.crowd.nodes <= 1000 { 100.0 } else { 400.0 };
+        let verdict = limit.filter(|_| self.crowd.nodes >= 1000).map_or(String::new(), |limit| {
+            let most = limit * allowance;
+            self.judge(
+                ratio <= most && memory <= most_memory,
+                &format!("{most} times, {most_memory} MiB"),
+            )
+        });
+        let peak = if memory > 0.0 { format!("{memory:.0} MiB peak") } else { String::new() };
+        println!(
+            "{name:>16} {:6.2} s {ratio:5.2} times {peak:>13} {requests:4} requests {:5.0} MiB read{verdict}",
+            time.as_secs_f64(),
+            received as f64 / MIB,
+        );
+    }
+
+    fn judge(&mut self, holds: bool, limit: &str) -> String {
+        self.missed += usize::from(!holds);
+        format!("  {} {limit}", if holds { "within" } else { "MISSES" })
+    }
+
+    /// Holds the growth from a cluster of a tenth the size to its limit.
+    pub fn compare(&mut self, smaller: &Self) {
+        let both = self.all.zip(smaller.all);
+        if let Some((own, other)) = both.filter(|_| self.crowd.nodes == 10 * smaller.crowd.nodes) {
+            let time = own.time.div_duration_f64(other.time);
+            let memory = own.memory as f64 / other.memory as f64;
+            let verdict = self.judge(time.max(memory) <= 12.0, "12 times");
+            println!(
+                "ten times the size takes {time:.1} times the time, {memory:.1} the memory{verdict}"
+            );
+        }
+    }
+
+    /// No two of the passing pods share their labels or their spec, so any that is kept shows.
+    fn watch(&mut self, plane: &ControlPlane, namespace: &str) -> Result<()> {
+        let mut command = plane.command(measure::PLUGIN, &[]);
+        let mut child = command.args(["-A", "--watch"]).stdout(Stdio::null()).spawn()?;
+        let (started, mut passed, mut sizes) = (Instant::now(), 0, Vec::new());
+        let churn = (1..=6).try_for_each(|part| -> Result<()> {
+            while started.elapsed() < WATCH * part / 6 {
+                passed += 1;
+                let pod = objects::pod(namespace, "passing", &[("memory", &format!("{passed}Ki"))]);
+                let labels = json!({"run": passed.to_string()});
+                let own =
+                    json!({"metadata": {"labels": labels}, "spec": {"nodeName": "node-00000"}});
+                plane.delete_now(&objects::location(&plane.create(&pod.with(own))?))?;
+                thread::sleep(Duration::from_millis(20));
+            }
+            ensure!(child.try_wait()?.is_none(), "the watch ended");
+            sizes.push(measure::resident(child.id())? >> 20);
+            Ok(())
+        });
+        child.kill()?;
+        child.wait()?;
+        churn?;
+        let most = |sizes: &[u64]| sizes.iter().copied().max().unwrap_or(0);
+        let verdict = self.judge(most(&sizes[3..]) * 10 <= most(&sizes[..3]) * 11, "a tenth more");
+        println!("{:>16} {sizes:?} MiB while {passed} pods passed{verdict}", "--watch");
+        Ok(())
+    }
+}
+
+fn noted(time: Instant) -> serde_json::Value {
+    json!({"metadata": {"annotations": {"example.com/noted": format!("{time:?}")}}})
+}
