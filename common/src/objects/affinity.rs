@@ -118,6 +118,12 @@ pub struct PodAffinityTerm {
     pub topology_key: Name,
 }
 
+impl PodAffinityTerm {
+    pub fn is_for_own_namespace(&self) -> bool {
+        self.namespaces.is_empty() && self.namespace_selector.is_none()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct SpreadConstraint {

@@ -20,6 +20,11 @@ impl Labels {
         self.0.iter().map(|(key, value)| (key, value))
     }
 
+    /// Equal for sets that share their storage, as those of replicas do.
+    pub fn identity(&self) -> usize {
+        self.0.as_ptr().addr()
+    }
+
     pub(crate) fn is_shared(&self) -> bool {
         Arc::strong_count(&self.0) > 1
     }

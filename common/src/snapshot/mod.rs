@@ -67,6 +67,10 @@ impl Snapshot {
         self.rows::<T>().into_iter().flat_map(|rows| rows.by_key.values())
     }
 
+    pub fn count<T: Object>(&self) -> usize {
+        self.rows::<T>().map_or(0, |rows| rows.by_key.len())
+    }
+
     pub fn in_namespace<'a, T: Object>(
         &'a self,
         namespace: &Name,

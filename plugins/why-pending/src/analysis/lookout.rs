@@ -2,49 +2,65 @@
 //! searching it may still do.
 
 use std::{
-    cell::{Cell, OnceCell, RefCell},
     cmp::Reverse,
-    collections::HashSet,
+    sync::{
+        Mutex, MutexGuard, OnceLock, PoisonError,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    objects::Object,
+    objects::{Object, Pod},
     report::Unchecked,
     snapshot::{Needs, Request, Snapshot},
     source::Handle,
 };
 
 use super::sight::Residents;
-use crate::kinds::Event;
+use crate::{kinds::Event, scheduler::Cluster};
 
-/// How many checks of a pod against a node the search for remedies may make in one report.
-const EFFORT: usize = 2_000_000;
+/// How many checks of a pod against a node the search for remedies may make in one report. A large
+/// cluster takes longer to read, and gets more: so many for each of its pods.
+const EFFORT: usize = 16_000_000;
+const EFFORT_PER_POD: usize = 300;
+/// From how many namespaces on a kind is read in one list, rather than in one for each.
+const MANY_NAMESPACES: usize = 16;
 
 pub struct Lookout<'s> {
     pub snapshot: &'s Snapshot,
-    requests: RefCell<HashSet<Request>>,
-    gaps: RefCell<HashSet<Unchecked>>,
-    effort: Cell<usize>,
-    residents: OnceCell<Residents<'s>>,
+    requests: Mutex<HashSet<Request>>,
+    gaps: Mutex<HashSet<Unchecked>>,
+    spent: AtomicUsize,
+    residents: OnceLock<Residents<'s>>,
+}
+
+fn locked<T>(set: &Mutex<T>) -> MutexGuard<'_, T> {
+    set.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<'s> Lookout<'s> {
     pub fn new(snapshot: &'s Snapshot) -> Self {
-        Self {
-            snapshot,
-            requests: RefCell::default(),
-            gaps: RefCell::default(),
-            effort: Cell::new(EFFORT),
-            residents: OnceCell::new(),
+        let (requests, gaps, spent, residents) = Default::default();
+        Self { snapshot, requests, gaps, spent, residents }
+    }
+
+    /// Asks for the lists that `walk` does, and keeps nothing else of it. What is asked for early is
+    /// fetched beside the pods, and spares the costly part of the analysis another round.
+    pub fn ask_ahead(&self, walk: impl FnOnce(&Lookout<'s>)) {
+        if self.snapshot.context.is_some() {
+            let scout = Self::new(self.snapshot);
+            walk(&scout);
+            locked(&self.requests).extend(locked(&scout.requests).drain());
         }
     }
 
     /// Notes that a list is needed, and says why its objects are out of sight, if they are.
     pub fn ask(&self, request: Request) -> Option<Unchecked> {
         let gap = self.snapshot.gap(&request);
-        self.requests.borrow_mut().insert(request);
+        locked(&self.requests).insert(request);
         gap
     }
 
@@ -64,24 +80,43 @@ impl<'s> Lookout<'s> {
     }
 
     pub fn note(&self, gap: Unchecked) {
-        self.gaps.borrow_mut().insert(gap);
+        locked(&self.gaps).insert(gap);
     }
 
     /// Stops the analysis until the lists asked for so far have been fetched.
     pub fn wait(&self) -> Result<(), Needs> {
-        self.snapshot.require(self.requests.borrow().iter())
+        let requests = locked(&self.requests);
+        let everywhere = |request: &Request| Request { namespace: None, ..request.clone() };
+        let spread = requests.iter().filter(|request| request.covers).counts_by(everywhere);
+        let widened = requests.iter().map(|request| match everywhere(request) {
+            wide if spread.get(&wide) >= Some(&MANY_NAMESPACES)
+                && !self.snapshot.refused(&wide) =>
+            {
+                wide
+            }
+            _ => request.clone(),
+        });
+        self.snapshot.require(&widened.collect_vec())
     }
 
-    /// Charges a search for `checks`, or says that the bound is reached.
-    pub fn afford(&self, checks: usize) -> bool {
-        let left = self.effort.get().checked_sub(checks.max(1));
-        self.effort.set(left.unwrap_or(0));
-        if left.is_none() {
+    /// How many checks the searches for remedies have left between them.
+    pub fn effort(&self) -> usize {
+        let all = EFFORT.max(EFFORT_PER_POD * self.snapshot.count::<Pod>());
+        all.saturating_sub(self.spent.load(Relaxed))
+    }
+
+    pub fn spend(&self, checks: usize) {
+        self.spent.fetch_add(checks, Relaxed);
+    }
+
+    /// Whether a search on this cluster may go on. If not, the report says so.
+    pub fn affords(&self, cluster: &Cluster) -> bool {
+        if cluster.is_exhausted() {
             let reason =
                 "the search reached its bound; name one pod or workload to see more".into();
             self.note(Unchecked { what: "Remedies".into(), reason });
         }
-        left.is_some()
+        !cluster.is_exhausted()
     }
 
     /// The events about an object, the newest first.
@@ -101,7 +136,7 @@ impl<'s> Lookout<'s> {
     }
 
     pub fn gaps(&self) -> Vec<Unchecked> {
-        self.gaps.borrow().iter().cloned().collect()
+        locked(&self.gaps).iter().cloned().collect()
     }
 }
 

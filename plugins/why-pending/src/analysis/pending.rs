@@ -6,6 +6,7 @@ use std::{
 };
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use unstuck_common::{
     objects::Pod,
     report::{ObjectRef, Severity, Unchecked},
@@ -14,8 +15,8 @@ use unstuck_common::{
 
 use super::{
     Answer, Case, Lookout,
-    deadlock::{self, Deadlock, Found},
-    model, owners,
+    deadlock::{self, Deadlock, Found, addresses::Address},
+    gitops, model, owners,
     remedy::{self, Home, Situation},
     roots::{absent, autoscaler, requests, volumes},
     simulation::{self, Key, key},
@@ -37,10 +38,21 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
         if pod.awaits_scheduler() {
             lookout.survey(pod);
         }
-        if observed::is_refused(pod) {
+        if pod.awaits_scheduler() || observed::is_refused(pod) {
             remedy::prepare(pod, lookout);
+            lookout.ask_ahead(|scout| {
+                autoscaler::said(pod, scout);
+                owners::top(pod, scout).map(|workload| gitops::blocked(&workload, scout));
+            });
         }
         owners::above(&pod.metadata, lookout);
+    }
+    if is_modelled {
+        lookout.ask_ahead(|scout| {
+            let waiting = simulation::waiting(scout.snapshot);
+            Address::of(&waiting, scout);
+            waiting.iter().for_each(|pod| drop(owners::top(pod, scout)));
+        });
     }
     lookout.wait()?;
 
@@ -74,49 +86,27 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
     let others =
         grouped(pods.iter().zip(&entries).filter(|(pod, _)| !told.contains(&key(pod))), lookout);
     cases.extend(others);
-    let any_terminates = cluster.pods().any(|pod| pod.metadata.is_terminating());
+    let emptying = deadlock::with_terminating_pods(&cluster);
     for case in &mut cases {
-        let may_pass = any_terminates
+        let may_pass = !emptying.is_empty()
             && case
                 .detail
                 .diagnosis
                 .as_deref()
                 .is_some_and(|diagnosis| is_curable(diagnosis) && diagnosis.clear_sight);
-        let passing =
-            || deadlock::passing(case.pods.first().filter(|_| may_pass)?, &cluster, lookout);
+        let passing = || {
+            deadlock::passing(case.pods.first().filter(|_| may_pass)?, &emptying, &cluster, lookout)
+        };
         let outlook = near_misses.remove(&case.finding.object).or_else(passing);
         case.detail.facts.extend(outlook);
     }
     for case in cases.iter_mut().filter(|case| case.finding.severity == Severity::Error) {
         case.follow_pods_to_git(lookout);
     }
+    let absent = absent::workloads(&workloads, lookout);
     lookout.wait()?;
-    let waiting = simulation::waiting(lookout.snapshot);
-    for case in cases.iter_mut().filter(|case| {
-        case.detail.diagnosis.as_deref().is_some_and(is_curable) || case.deadlock.is_some()
-    }) {
-        let pods = remedy::siblings(case);
-        if !owners::is_current(&pods[0], lookout) {
-            case.detail.facts.push(
-                "It is of an old ReplicaSet, so the rollout replaces it once newer pods are ready."
-                    .into(),
-            );
-            continue;
-        }
-        remedy::prepare(&pods[0], lookout);
-        let situation = Situation {
-            home: Home::of(&pods[0], lookout),
-            pods: &pods,
-            cluster: &cluster,
-            waiting: &waiting,
-            deadlock: case.deadlock.as_ref(),
-            is_supposed: false,
-            kubectl: &query.kubectl,
-            lookout,
-        };
-        remedy::attach(remedy::search(&situation), case);
-    }
-    cases.extend(absent::workloads(&workloads, lookout));
+    add_remedies(&mut cases, &cluster, query, lookout);
+    cases.extend(absent);
     cases.extend(absent::rejected(&rejected, !query.targets.is_empty()));
     cases.extend(slips(&cases));
     // A workload that cannot create its pods has none Pending, but that is no news.
@@ -134,6 +124,42 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
     })
 }
 
+fn add_remedies<'s>(
+    cases: &mut [Case],
+    cluster: &Cluster<'s>,
+    query: &Query,
+    lookout: &Lookout<'s>,
+) {
+    let mut curable = Vec::new();
+    for case in cases.iter_mut().filter(|case| {
+        case.detail.diagnosis.as_deref().is_some_and(is_curable) || case.deadlock.is_some()
+    }) {
+        let pods = remedy::siblings(case);
+        if owners::is_current(&pods[0], lookout) {
+            remedy::prepare(&pods[0], lookout);
+            curable.push((case, pods));
+        } else {
+            case.detail.facts.push(
+                "It is of an old ReplicaSet, so the rollout replaces it once newer pods are ready."
+                    .into(),
+            );
+        }
+    }
+    let waiting = simulation::waiting(lookout.snapshot);
+    let situations = curable.iter().map(|(case, pods)| Situation {
+        home: Home::of(&pods[0], lookout),
+        pods,
+        cluster,
+        waiting: &waiting,
+        deadlock: case.deadlock.as_ref(),
+        is_supposed: false,
+        kubectl: &query.kubectl,
+        lookout,
+    });
+    let offers = remedy::search_each(&situations.collect_vec());
+    offers.into_iter().zip(curable).for_each(|(offers, (case, _))| remedy::attach(offers, case));
+}
+
 /// A pod that waits for its victims needs no help, and one whose resource claim is missing no room.
 pub(super) fn is_curable(diagnosis: &Diagnosis) -> bool {
     diagnosis.verdict == Verdict::Unschedulable
@@ -146,11 +172,13 @@ fn entries(
     lookout: &Lookout,
     every_node: bool,
 ) -> Vec<PodEntry> {
-    let mut classes = HashMap::new();
+    let models = pods.iter().unique_by(|pod| verdict::class(pod)).collect_vec();
+    let diagnoses = models
+        .into_par_iter()
+        .map(|pod| (verdict::class(pod), Arc::new(verdict::of(pod, cluster, lookout, every_node))));
+    let classes: HashMap<_, _> = diagnoses.collect();
     let entries = pods.iter().map(|pod| {
-        let diagnosis = classes
-            .entry(verdict::class(pod))
-            .or_insert_with(|| Arc::new(verdict::of(pod, cluster, lookout, every_node)));
+        let diagnosis = &classes[&verdict::class(pod)];
         let age =
             lookout.snapshot.clock.zip(pod.metadata.created).map(|(clock, at)| clock.since(at));
         PodEntry {

@@ -3,8 +3,9 @@
 //! The same walk serves twice. While collecting, what it finds missing is fetched. In the report,
 //! what is still missing is listed as unchecked and limits the verdict.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use unstuck_common::{
     Name,
@@ -27,6 +28,7 @@ use crate::{
 };
 
 /// What the bound pods show, found in one pass over them.
+#[derive(Default)]
 pub struct Residents<'s> {
     lowest_priority: Option<i32>,
     /// Those whose anti-affinity takes namespace labels to evaluate.
@@ -259,21 +261,28 @@ impl Lookout<'_> {
 
 impl<'s> Residents<'s> {
     pub fn of(snapshot: &'s Snapshot) -> Self {
-        let bound = || snapshot.all::<Pod>().filter(|pod| pod.is_bound() && !pod.is_finished());
-        let selects = |pod: &&Arc<Pod>| {
-            pod.spec
-                .affinity
-                .pod_anti
-                .iter()
-                .any(|term| inter_pod_affinity::selects_namespaces(term).is_some())
-        };
-        let absent = bound().filter(|pod| snapshot.named::<Node>(&pod.node).is_none());
-        Self {
-            lowest_priority: bound().map(|pod| pod.priority()).min(),
-            selecting_namespaces: bound().filter(selects).collect(),
-            absent_nodes: absent.map(|pod| pod.node.as_str()).sorted().dedup().collect(),
-            unlabelled_namespace: inter_pod_affinity::unlabelled_namespace(snapshot)
-                .map(|name| name.as_str()),
+        let nodes: HashSet<_> = snapshot.all::<Node>().map(|node| &node.metadata.name).collect();
+        let (mut residents, mut absent) = (Self::default(), BTreeSet::new());
+        let mut namespace = None;
+        for pod in snapshot.all::<Pod>() {
+            if namespace.replace(pod.namespace()) != Some(pod.namespace())
+                && snapshot.named::<Namespace>(pod.namespace()).is_none()
+            {
+                residents.unlabelled_namespace.get_or_insert(pod.namespace());
+            }
+            if !pod.is_bound() || pod.is_finished() {
+                continue;
+            }
+            let lowest = residents.lowest_priority.get_or_insert(i32::MAX);
+            *lowest = pod.priority().min(*lowest);
+            let mut terms = pod.spec.affinity.pod_anti.iter();
+            if terms.any(|term| inter_pod_affinity::selects_namespaces(term).is_some()) {
+                residents.selecting_namespaces.push(pod);
+            }
+            if !nodes.contains(&pod.node) {
+                absent.insert(pod.node.as_str());
+            }
         }
+        Self { absent_nodes: absent.into_iter().collect(), ..residents }
     }
 }

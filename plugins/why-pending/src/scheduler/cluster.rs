@@ -1,81 +1,28 @@
 //! The nodes and what runs on them. A clone is cheap, and an edit copies only the node it touches.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
+use foldhash::HashMap;
+use itertools::Itertools;
 use unstuck_common::{
     Name,
     objects::{Node, Pod, PodSpec},
-    selector::Labels,
     snapshot::Snapshot,
 };
 
-use super::{Release, Resources, plugins::volume_binding};
-
-/// A pod that counts on a node.
-#[derive(Clone, Debug)]
-pub struct Resident {
-    pub pod: Arc<Pod>,
-    pub holds: Arc<Resources>,
-}
-
-#[derive(Clone)]
-pub struct NodeInfo {
-    pub node: Arc<Node>,
-    /// The node whose CSI drivers it has: itself, or for one that is only supposed, its model.
-    pub(super) drivers_of: Name,
-    pub allocatable: Resources,
-    /// The sum over `pods`.
-    pub used: Resources,
-    pub pods: Vec<Resident>,
-    /// Unbound pods that have been promised room here. A gated one counts, although a scheduler
-    /// forgets those when it restarts.
-    pub nominees: Vec<Resident>,
-    /// Those of `pods` that have required anti-affinity, which every attempt must look at.
-    pub(super) repelling: Vec<Arc<Pod>>,
-}
-
-impl NodeInfo {
-    fn new(node: Arc<Node>) -> Self {
-        let allocatable = Resources::of(&node.allocatable);
-        Self {
-            drivers_of: node.metadata.name.clone(),
-            node,
-            allocatable,
-            used: Resources::default(),
-            pods: vec![],
-            nominees: vec![],
-            repelling: vec![],
-        }
-    }
-
-    pub fn name(&self) -> &Name {
-        &self.node.metadata.name
-    }
-
-    pub fn labels(&self) -> &Labels {
-        &self.node.metadata.labels
-    }
-
-    /// How much of a resource is not requested.
-    pub fn free(&self, resource: &str) -> i64 {
-        self.allocatable.get(resource).saturating_sub(self.used.get(resource)).max(0)
-    }
-
-    /// The nominees for which `pod` must leave room.
-    pub fn nominees_ahead_of<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Resident> {
-        self.nominees
-            .iter()
-            .filter(|nominee| nominee.pod.priority() >= pod.priority() && !same(&nominee.pod, pod))
-    }
-}
+use super::{NodeInfo, Nodes, Release, Resident, Resources, plugins::volume_binding, room};
 
 #[derive(Clone)]
 pub struct Cluster<'s> {
     /// Everything but nodes and pods is read from here, and what-if edits leave it alone.
     pub snapshot: &'s Snapshot,
     pub release: Release,
-    /// In name order.
-    nodes: Vec<Arc<NodeInfo>>,
+    nodes: Nodes,
+    /// For a bounded search: the work done on this cluster and its copies, and the most allowed.
+    meter: Option<(Arc<AtomicUsize>, usize)>,
     /// The free volumes that assumed pods have taken, each with its claim's name.
     pub(super) taken_volumes: Vec<(Name, Name)>,
     pub supplies: Vec<Supply>,
@@ -101,34 +48,87 @@ pub enum SupplyKind {
 
 impl<'s> Cluster<'s> {
     pub fn new(snapshot: &'s Snapshot, release: Release) -> Self {
-        let nodes =
-            snapshot.all::<Node>().map(|node| Arc::new(NodeInfo::new(node.clone()))).collect();
-        let mut cluster =
-            Self { snapshot, release, nodes, taken_volumes: Vec::new(), supplies: Vec::new() };
-        let mut by_spec = HashMap::<*const PodSpec, Arc<Resources>>::new();
+        let mut nodes = snapshot.all::<Node>().cloned().map(NodeInfo::new).collect_vec();
+        let places: HashMap<_, _> =
+            snapshot.all::<Node>().map(|node| &node.metadata.name).zip(0..).collect();
+        let mut by_spec = HashMap::<*const PodSpec, Arc<Resources>>::default();
         for pod in snapshot.all::<Pod>() {
+            let Some(&place) = counts_on(pod).and_then(|node| places.get(node)) else { continue };
             let compute = || Arc::new(Resources::held_by(pod, release));
             let holds = match pod.resized.is_empty() {
                 true => by_spec.entry(Arc::as_ptr(&pod.spec)).or_insert_with(compute).clone(),
                 false => compute(),
             };
-            cluster.place(Resident { pod: pod.clone(), holds });
+            NodeInfo::add(&mut nodes[place], Resident::new(pod.clone(), holds));
         }
-        cluster
+        let nodes = Nodes::new(nodes.into_iter().map(Arc::new).collect());
+        let (taken_volumes, supplies) = Default::default();
+        Self { snapshot, release, nodes, meter: None, taken_volumes, supplies }
     }
 
-    pub fn nodes(&self) -> &[Arc<NodeInfo>] {
+    pub fn nodes(&self) -> &Nodes {
         &self.nodes
     }
 
     pub fn node(&self, name: &str) -> Option<&NodeInfo> {
-        Some(&self.nodes[self.position(name).ok()?])
+        self.nodes.get(name).map(Arc::as_ref)
+    }
+
+    /// The nodes that may have the CPU and memory for a pod, if need be by preemption. No other has.
+    pub fn with_room_for(
+        &self,
+        pod: &Pod,
+        may_preempt: bool,
+    ) -> impl Iterator<Item = &Arc<NodeInfo>> + use<'_> {
+        self.spend(10 + self.nodes.len() / 64);
+        let needed = room::amounts(&Resources::requested_by(&pod.spec, self.release));
+        let preempts = may_preempt && pod.spec.preemption_policy != "Never";
+        let priority = if preempts { pod.priority() } else { i32::MIN };
+        self.nodes.with_room(move |room| room.may_hold(needed, priority))
+    }
+
+    /// Each pod that `picks` takes, in one namespace or in any, with its node. It may look only at a
+    /// pod's namespace and labels.
+    pub fn pods_by_labels(
+        &self,
+        namespace: Option<&Name>,
+        picks: impl Fn(&Pod) -> bool,
+    ) -> impl Iterator<Item = (&NodeInfo, &Arc<Pod>)> {
+        let (base, index) = self.nodes.base();
+        let nodes = self.nodes.among(index.hosting(base, namespace, &picks));
+        let pods = nodes.into_iter().flat_map(|info| {
+            self.spend(info.pods.len() / 2);
+            info.pods.iter().map(move |resident| (info.as_ref(), &resident.pod))
+        });
+        pods.filter(move |(_, pod)| namespace.is_none_or(|it| it == pod.namespace()) && picks(pod))
+    }
+
+    /// A copy that counts the work done on it and on its own copies, in checks of a pod against a node.
+    pub fn limited_to(&self, checks: usize) -> Self {
+        Self { meter: Some((Arc::default(), checks)), ..self.clone() }
+    }
+
+    pub fn spend(&self, checks: usize) {
+        if let Some((spent, _)) = &self.meter {
+            spent.fetch_add(checks, Relaxed);
+        }
+    }
+
+    pub fn spent(&self) -> usize {
+        self.meter.as_ref().map_or(0, |(spent, _)| spent.load(Relaxed))
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.meter.as_ref().is_some_and(|(_, limit)| self.spent() >= *limit)
     }
 
     /// Counts a pod on the node that it is bound or nominated to, if any.
     pub fn add_pod(&mut self, pod: Arc<Pod>) {
         let holds = Arc::new(Resources::held_by(&pod, self.release));
-        self.place(Resident { pod, holds });
+        self.spend(20);
+        if let Some(info) = counts_on(&pod).and_then(|node| self.nodes.get_mut(node)) {
+            info.add(Resident::new(pod, holds));
+        }
     }
 
     /// Binds a pod to a node, as the scheduler would, with the free volumes that it takes there.
@@ -155,28 +155,22 @@ impl<'s> Cluster<'s> {
     }
 
     pub fn remove_pod(&mut self, pod: &Pod) {
-        let Some(info) =
-            self.node_mut(if pod.is_bound() { &pod.node } else { &pod.nominated_node })
-        else {
-            return;
-        };
-        if let Some(index) = info.pods.iter().position(|resident| same(&resident.pod, pod)) {
-            let resident = info.pods.remove(index);
-            info.used.add(&resident.holds, -1);
+        self.spend(20);
+        let node = if pod.is_bound() { &pod.node } else { &pod.nominated_node };
+        if let Some(info) = self.nodes.get_mut(node) {
+            info.remove(pod);
         }
-        info.repelling.retain(|other| !same(other, pod));
-        info.nominees.retain(|nominee| !same(&nominee.pod, pod));
     }
 
     /// Adds a node, or replaces the one of its name and keeps that one's pods.
     pub fn put_node(&mut self, node: Node) {
-        match self.position(&node.metadata.name) {
-            Ok(index) => {
-                let info = Arc::make_mut(&mut self.nodes[index]);
+        self.spend(20);
+        match self.nodes.get_mut(&node.metadata.name) {
+            Some(info) => {
                 info.allocatable = Resources::of(&node.allocatable);
                 info.node = Arc::new(node);
             }
-            Err(index) => self.nodes.insert(index, Arc::new(NodeInfo::new(Arc::new(node)))),
+            None => self.nodes.insert(NodeInfo::new(Arc::new(node))),
         }
     }
 
@@ -184,43 +178,23 @@ impl<'s> Cluster<'s> {
     pub fn put_node_like(&mut self, node: Node, model: &Name) {
         let name = node.metadata.name.clone();
         self.put_node(node);
-        if let Some(info) = self.node_mut(&name) {
+        if let Some(info) = self.nodes.get_mut(&name) {
             info.drivers_of = model.clone();
         }
     }
 
     /// Removes a node together with its pods.
     pub fn remove_node(&mut self, name: &str) {
-        self.nodes.retain(|info| info.name() != name);
+        self.nodes.remove(name);
     }
+}
 
-    fn position(&self, name: &str) -> Result<usize, usize> {
-        self.nodes.binary_search_by(|info| info.name().as_str().cmp(name))
-    }
-
-    fn node_mut(&mut self, name: &str) -> Option<&mut NodeInfo> {
-        let index = self.position(name).ok()?;
-        Some(Arc::make_mut(&mut self.nodes[index]))
-    }
-
-    fn place(&mut self, resident: Resident) {
-        let pod = &resident.pod;
-        if pod.is_finished() {
-            return;
-        }
-        if pod.is_bound() {
-            if let Some(info) = self.node_mut(&pod.node) {
-                info.used.add(&resident.holds, 1);
-                if !pod.spec.affinity.pod_anti.is_empty() {
-                    info.repelling.push(pod.clone());
-                }
-                info.pods.push(resident);
-            }
-        } else if pod.spec.uses_default_scheduler()
-            && let Some(info) = self.node_mut(&pod.nominated_node)
-        {
-            info.nominees.push(resident);
-        }
+/// The node that a pod is bound or nominated to, if it takes room there.
+fn counts_on(pod: &Pod) -> Option<&Name> {
+    match pod.is_bound() {
+        _ if pod.is_finished() => None,
+        true => Some(&pod.node),
+        false => pod.spec.uses_default_scheduler().then_some(&pod.nominated_node),
     }
 }
 

@@ -7,7 +7,7 @@ use unstuck_common::{Name, objects::Pod};
 use super::{
     Cluster, NoPreemption, NodeInfo, NodeView, Plugin, Preemption, Reason,
     plugins::{self, Filter, node_affinity, scheduling_gates},
-    preemption,
+    preemption::{self, Scope},
 };
 
 #[derive(Debug)]
@@ -22,6 +22,14 @@ pub enum Decision {
         preemption: Preemption,
     },
     Unschedulable(Refusal),
+}
+
+/// A [`Decision`] for simulations, which ask often and have no use for reasons.
+pub enum Placement {
+    Fits(Vec<Name>),
+    /// Among as many candidates as the scheduler compares.
+    Preempts(Preemption),
+    None,
 }
 
 #[derive(Debug)]
@@ -47,6 +55,7 @@ pub struct Cycle<'a> {
 
 impl<'a> Cycle<'a> {
     pub fn new(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Self {
+        cluster.spend(20 + cluster.nodes().len() / 128);
         let filters = plugins::IN_ORDER
             .iter()
             .filter_map(|prepare| prepare(pod, cluster).transpose())
@@ -72,19 +81,53 @@ impl<'a> Cycle<'a> {
             return Decision::Fits(vec![self.pod.nominated_node.clone()]);
         }
         let also = nominated.iter().flatten().next().map(Reason::plugin);
-        let status = |info: &NodeInfo| match self.not_named(info, also) {
-            Some(reason) if *info.name() != self.pod.nominated_node => vec![reason],
-            _ => self.check(&NodeView::of(info)),
-        };
-        let reasons: Vec<_> = nodes.iter().map(|info| status(info)).collect();
+        let reasons: Vec<_> = nodes.iter().map(|info| self.status(info, also)).collect();
         let passing = nodes.iter().zip(&reasons).filter(|(_, reasons)| reasons.is_empty());
         let feasible: Vec<_> = passing.map(|(info, _)| info.name().clone()).collect();
         if !feasible.is_empty() {
             return Decision::Fits(feasible);
         }
-        match preemption::attempt(self, &reasons) {
+        match preemption::attempt(self, &reasons, Scope::All) {
             Ok(preemption) => Decision::Preempts { reasons, preemption },
             Err(preemption) => Decision::Unschedulable(Refusal::Filtered { reasons, preemption }),
+        }
+    }
+
+    pub fn placement(&self) -> Placement {
+        if scheduling_gates::hold(self.pod) || self.filters.is_err() {
+            return Placement::None;
+        }
+        let nominated = self.cluster.node(&self.pod.nominated_node);
+        if nominated.is_some_and(|info| self.check(&NodeView::of(info)).is_empty()) {
+            return Placement::Fits(vec![self.pod.nominated_node.clone()]);
+        }
+        let feasible: Vec<_> = self.feasible().map(|info| info.name().clone()).collect();
+        if !feasible.is_empty() {
+            return Placement::Fits(feasible);
+        }
+        self.preemption().map_or(Placement::None, Placement::Preempts)
+    }
+
+    /// Whom a pod preempts that passes on no node.
+    pub fn preemption(&self) -> Option<Preemption> {
+        let has_victim = |info: &Arc<NodeInfo>| {
+            info.pods.iter().any(|resident| resident.priority < self.pod.priority())
+        };
+        if scheduling_gates::hold(self.pod)
+            || self.filters.is_err()
+            || !self.cluster.with_room_for(self.pod, true).any(has_victim)
+        {
+            return None;
+        }
+        let reasons: Vec<_> =
+            self.cluster.nodes().iter().map(|info| self.status(info, None)).collect();
+        preemption::attempt(self, &reasons, Scope::Sample).ok()
+    }
+
+    fn status(&self, info: &NodeInfo, also: Option<Plugin>) -> Vec<Reason> {
+        match self.not_named(info, also) {
+            Some(reason) if *info.name() != self.pod.nominated_node => vec![reason],
+            _ => self.check(&NodeView::of(info)),
         }
     }
 
@@ -93,6 +136,7 @@ impl<'a> Cycle<'a> {
         if let Some(reason) = self.not_named(info, None).or(self.filters.as_ref().err().cloned()) {
             return vec![reason];
         }
+        self.cluster.spend(3);
         self.with_and_without_nominees(&NodeView::of(info), |view| {
             self.filters.iter().flatten().flat_map(|filter| filter(view)).collect()
         })
@@ -101,9 +145,17 @@ impl<'a> Cycle<'a> {
     /// The nodes that pass, whichever one is nominated.
     pub fn feasible(&self) -> impl Iterator<Item = &'a Arc<NodeInfo>> {
         self.cluster
-            .nodes()
-            .iter()
+            .with_room_for(self.pod, false)
             .filter(|info| self.may_try(info) && self.check(&NodeView::of(info)).is_empty())
+    }
+
+    /// Whether the pod passes on a node once these of its pods are gone.
+    pub fn passes_without(&self, info: &NodeInfo, is_gone: impl Fn(&Pod) -> bool) -> bool {
+        let mut view = NodeView::of(info);
+        let gone = info.pods.iter().enumerate().filter(|(_, resident)| is_gone(&resident.pod));
+        gone.for_each(|(index, _)| view.set_removed(index, true));
+        self.cluster.spend(info.pods.len() / 2);
+        self.may_try(info) && self.check(&view).is_empty()
     }
 
     /// Some of a node's pods whose removal lets the pod pass there, none of them needless. Those
@@ -113,6 +165,11 @@ impl<'a> Cycle<'a> {
         info: &NodeInfo,
         spare_first: impl Fn(&Pod) -> Option<K>,
     ) -> Option<Vec<Arc<Pod>>> {
+        if !self.may_try(info) || self.check(&NodeView::of(info)).iter().any(Reason::is_of_the_node)
+        {
+            return None;
+        }
+        self.cluster.spend(2 * info.pods.len());
         let keyed = info
             .pods
             .iter()
@@ -122,7 +179,7 @@ impl<'a> Cycle<'a> {
         order.sort();
         let mut view = NodeView::of(info);
         order.iter().for_each(|(_, index)| view.set_removed(*index, true));
-        if !self.may_try(info) || !self.check(&view).is_empty() {
+        if !self.check(&view).is_empty() {
             return None;
         }
         order.retain(|(_, index)| {
@@ -140,6 +197,7 @@ impl<'a> Cycle<'a> {
 
     /// The reasons of the first plugin that fails the node, or none.
     pub(super) fn check(&self, view: &NodeView) -> Vec<Reason> {
+        self.cluster.spend(2);
         self.with_and_without_nominees(view, |view| {
             let mut outcomes = self.filters.iter().flatten().map(|filter| filter(view));
             outcomes.find(|reasons| !reasons.is_empty()).unwrap_or_default()

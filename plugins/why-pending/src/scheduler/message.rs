@@ -1,11 +1,13 @@
 //! The scheduler's own wording, byte for byte. Scripts and people match on it.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use itertools::Itertools;
-use unstuck_common::objects::Pod;
+use unstuck_common::{Name, objects::Pod};
 
-use super::{ClaimFault, Cluster, NoPreemption, NodeObstacle, Plugin, Reason, Refusal, Release};
+use super::{
+    ClaimFault, Cluster, NoPreemption, NodeObstacle, Phrasebook, Plugin, Reason, Refusal, Release,
+};
 
 const NO_NODES: &str = "no nodes available to schedule pods";
 const NOT_HELPFUL: &str = "Preemption is not helpful for scheduling";
@@ -149,22 +151,31 @@ pub fn of(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
                 // DynamicResources never ran its PreFilter, and fails to find its own state.
                 return format!("{filtering} not found");
             }
-            let passed_over = histogram(nodes, std::iter::repeat_n(NOT_HELPFUL.into(), nodes));
+            let passed_over =
+                histogram(nodes, std::iter::repeat_n(Name::new_static(NOT_HELPFUL), nodes));
             (filtering, if never { ineligible(&NoPreemption::Never) } else { passed_over })
         }
         Refusal::Filtered { reasons, preemption } => {
             let counted = |reason: &&Reason| {
                 release.counts_narrowed_nodes() || !matches!(reason, Reason::NotNamed { .. })
             };
-            let filtering = histogram(
-                nodes,
-                reasons.iter().flatten().filter(counted).map(|r| wording(r, release)),
-            );
+            let mut book = Phrasebook::new(|reason: &Reason| wording(reason, release));
+            let filtering =
+                histogram(nodes, reasons.iter().flatten().filter(counted).map(|it| book.get(it)));
             let preemption = match preemption {
-                NoPreemption::Obstacles(obstacles) => histogram(
-                    nodes,
-                    obstacles.iter().flat_map(|obstacle| obstacle_wording(obstacle, release)),
-                ),
+                NoPreemption::Obstacles(obstacles) => {
+                    let mut words = Vec::new();
+                    for obstacle in obstacles {
+                        match obstacle {
+                            NodeObstacle::Unresolvable => words.push(Name::new_static(NOT_HELPFUL)),
+                            NodeObstacle::NoVictims => words.push(Name::new_static(NO_VICTIMS)),
+                            NodeObstacle::StillFails(reasons) => {
+                                words.extend(reasons.iter().map(|reason| book.get(reason)));
+                            }
+                        }
+                    }
+                    histogram(nodes, words.into_iter())
+                }
                 other => ineligible(other),
             };
             (filtering, preemption)
@@ -181,24 +192,12 @@ fn ineligible(why: &NoPreemption) -> String {
     format!("not eligible due to {cause}.")
 }
 
-fn obstacle_wording(obstacle: &NodeObstacle, release: Release) -> Vec<Cow<'static, str>> {
-    match obstacle {
-        NodeObstacle::Unresolvable => vec![NOT_HELPFUL.into()],
-        NodeObstacle::NoVictims => vec![NO_VICTIMS.into()],
-        NodeObstacle::StillFails(reasons) => {
-            reasons.iter().map(|reason| wording(reason, release)).collect()
-        }
-    }
-}
-
 /// Entries are sorted as text, counts included, so `10 x` comes before `2 x`.
-fn histogram(nodes: usize, reasons: impl Iterator<Item = Cow<'static, str>>) -> String {
-    let entries = reasons
-        .counts()
-        .into_iter()
-        .map(|(reason, count)| format!("{count} {reason}"))
-        .sorted()
-        .join(", ");
+fn histogram(nodes: usize, reasons: impl Iterator<Item = Name>) -> String {
+    let mut counts = BTreeMap::<Name, usize>::new();
+    reasons.for_each(|reason| *counts.entry(reason).or_default() += 1);
+    let entries =
+        counts.into_iter().map(|(reason, count)| format!("{count} {reason}")).sorted().join(", ");
     let entries = if entries.is_empty() { entries } else { format!(" {entries}.") };
     format!("0/{nodes} nodes are available:{entries}")
 }

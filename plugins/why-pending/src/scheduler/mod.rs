@@ -6,21 +6,27 @@
 
 mod cluster;
 mod cycle;
+mod index;
 pub mod message;
+mod node_info;
 mod node_view;
+mod nodes;
 pub mod plugins;
 mod preemption;
 mod reason;
 mod release;
 mod request;
+mod room;
 
 pub use self::{
-    cluster::{Cluster, NodeInfo, Resident, Supply, SupplyKind, same},
-    cycle::{Cycle, Decision, Refusal},
+    cluster::{Cluster, Supply, SupplyKind, same},
+    cycle::{Cycle, Decision, Placement, Refusal},
+    node_info::{NodeInfo, Resident},
     node_view::NodeView,
+    nodes::Nodes,
     plugins::Plugin,
     preemption::{Candidate, NoPreemption, NodeObstacle, Preemption},
-    reason::{ClaimFault, NoVolumeCause, Reason},
+    reason::{ClaimFault, NoVolumeCause, Phrasebook, Reason},
     release::Release,
     request::Resources,
 };

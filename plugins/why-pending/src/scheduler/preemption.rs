@@ -1,6 +1,6 @@
 //! DefaultPreemption: which pods of lower priority would make way, and on which node.
 
-use std::{cmp::Reverse, collections::HashMap, sync::Arc};
+use std::{cmp::Reverse, sync::Arc};
 
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -9,12 +9,16 @@ use unstuck_common::{Name, objects::Pod};
 use super::{Cycle, NodeInfo, NodeView, Reason};
 use crate::kinds::Budget;
 
+pub(super) type Ranked = (usize, Box<[Arc<Budget>]>);
+
 /// The scheduler compares at least this many candidates, or a tenth of the nodes that it tries.
 const LEAST_SAMPLE: usize = 100;
 
 #[derive(Debug)]
 pub struct Preemption {
     pub best: Candidate,
+    /// Spared pods that rank the same as a victim there, and so could be taken in its place.
+    pub equals: Vec<Arc<Pod>>,
     /// Candidates that are just as good. The scheduler picks among them at random.
     pub tied: Vec<Candidate>,
     /// Whether there are so many candidates that it compares only a random part of them.
@@ -28,8 +32,6 @@ pub struct Candidate {
     pub victims: Vec<Arc<Pod>>,
     /// The victims that a disruption budget protects, each with that budget's name.
     pub violations: Vec<(Arc<Pod>, Name)>,
-    /// Spared pods that rank the same as a victim, and so could be taken in its place.
-    pub equals: Vec<Arc<Pod>>,
 }
 
 #[derive(Debug)]
@@ -50,7 +52,19 @@ pub enum NodeObstacle {
     StillFails(Vec<Reason>),
 }
 
-pub(super) fn attempt(cycle: &Cycle, reasons: &[Vec<Reason>]) -> Result<Preemption, NoPreemption> {
+/// Among which candidates the best is sought.
+#[derive(PartialEq)]
+pub(super) enum Scope {
+    All,
+    /// The first ones, as many as the scheduler compares.
+    Sample,
+}
+
+pub(super) fn attempt(
+    cycle: &Cycle,
+    reasons: &[Vec<Reason>],
+    scope: Scope,
+) -> Result<Preemption, NoPreemption> {
     let (pod, cluster) = (cycle.pod, cycle.cluster);
     if pod.spec.preemption_policy == "Never" {
         return Err(NoPreemption::Never);
@@ -71,58 +85,84 @@ pub(super) fn attempt(cycle: &Cycle, reasons: &[Vec<Reason>]) -> Result<Preempti
     }
 
     let tried = nodes.clone().filter(|(_, resolvable)| *resolvable).count();
-    let (candidates, obstacles): (Vec<_>, Vec<_>) = nodes
-        .map(
-            |(info, resolvable)| {
-                if resolvable { victims_on(cycle, info) } else { Err(NodeObstacle::Unresolvable) }
-            },
-        )
-        .partition_result();
-    let sampled = candidates.len() > LEAST_SAMPLE.max(tried / 10);
-    let mut best = candidates.into_iter().min_set_by_key(cost).into_iter();
-    let first = best.next().ok_or(NoPreemption::Obstacles(obstacles))?;
-    Ok(Preemption { best: first, tied: best.collect(), sampled })
+    let sample = LEAST_SAMPLE.max(tried / 10);
+    let (mut candidates, mut obstacles) = (Vec::new(), Vec::new());
+    for (info, resolvable) in nodes {
+        match if resolvable { victims_on(cycle, info) } else { Err(NodeObstacle::Unresolvable) } {
+            Ok(candidate) => candidates.push(candidate),
+            Err(obstacle) => obstacles.push(obstacle),
+        }
+        if scope == Scope::Sample && candidates.len() > sample {
+            break;
+        }
+    }
+    let sampled = candidates.len() > sample;
+    let mut tied = candidates.into_iter().min_set_by_key(cost).into_iter();
+    let best = tied.next().ok_or(NoPreemption::Obstacles(obstacles))?;
+    Ok(Preemption { equals: equals(cycle, &best), best, tied: tied.collect(), sampled })
 }
 
 fn victims_on(cycle: &Cycle, info: &NodeInfo) -> Result<Candidate, NodeObstacle> {
-    let pod_at = |index: usize| &info.pods[index].pod;
-    let mut lower = (0..info.pods.len())
-        .filter(|&index| pod_at(index).priority() < cycle.pod.priority())
-        .collect_vec();
-    if lower.is_empty() {
+    let (pod_at, priority) = (|index: usize| &info.pods[index].pod, cycle.pod.priority());
+    let is_lower = |index: &usize| info.pods[*index].priority < priority;
+    let mut view = NodeView::of(info);
+    (0..info.pods.len()).filter(is_lower).for_each(|index| view.set_removed(index, true));
+    if view.pod_count() == info.pods.len() {
         return Err(NodeObstacle::NoVictims);
     }
-    let mut view = NodeView::of(info);
-    lower.iter().for_each(|&index| view.set_removed(index, true));
     let reasons = cycle.check(&view);
     if !reasons.is_empty() {
         return Err(NodeObstacle::StillFails(reasons));
     }
 
     // Pods go back one at a time, those under a budget first, and stay if the pod still fits.
-    lower.sort_by_key(|&index| importance(pod_at(index)));
-    let mut allowances = HashMap::new();
-    let mut queue = lower
-        .iter()
-        .map(|&index| (index, violated_budget(cycle, pod_at(index), &mut allowances)))
-        .collect_vec();
+    let mut allowances = Vec::new();
+    let lower = ranked(cycle, info).iter().filter(|(index, _)| is_lower(index));
+    let mut queue =
+        lower.map(|(index, budgets)| (*index, charge(budgets, &mut allowances))).collect_vec();
     queue.sort_by_key(|(_, budget)| budget.is_none());
-    let (mut victims, mut violations, mut spared) = (vec![], vec![], vec![]);
+    let (mut victims, mut violations) = (vec![], vec![]);
     for (index, budget) in queue {
         view.set_removed(index, false);
-        if cycle.check(&view).is_empty() {
-            spared.push(pod_at(index).clone());
-        } else {
+        if !cycle.check(&view).is_empty() {
             view.set_removed(index, true);
             victims.push(pod_at(index).clone());
-            violations.extend(budget.map(|budget| (pod_at(index).clone(), budget)));
+            violations.extend(budget.map(|budget| (pod_at(index).clone(), budget.clone())));
         }
     }
     if cycle.cluster.release.sorts_victims() {
         victims.sort_by_key(|victim| importance(victim));
     }
-    spared.retain(|pod| victims.iter().any(|victim| importance(victim) == importance(pod)));
-    Ok(Candidate { node: info.name().clone(), victims, violations, equals: spared })
+    Ok(Candidate { node: info.name().clone(), victims, violations })
+}
+
+fn equals(cycle: &Cycle, Candidate { node, victims, .. }: &Candidate) -> Vec<Arc<Pod>> {
+    let residents = cycle.cluster.node(node).into_iter().flat_map(|info| &info.pods);
+    let is_equal = |pod: &&Arc<Pod>| {
+        victims.iter().all(|victim| !Arc::ptr_eq(victim, pod))
+            && victims.iter().any(|victim| importance(victim) == importance(pod))
+    };
+    let equals = residents.map(|resident| &resident.pod).filter(is_equal);
+    equals.cloned().sorted_by_key(|pod| importance(pod)).collect()
+}
+
+/// The node's pods by index, the most important first, each with the budgets that select it.
+fn ranked<'n>(cycle: &Cycle, info: &'n NodeInfo) -> &'n [Ranked] {
+    info.ranked.get_or_init(|| {
+        let pods = info.pods.iter().map(|resident| &resident.pod).enumerate();
+        let each = pods.sorted_by_key(|(_, pod)| importance(pod)).map(|(index, pod)| {
+            let labels = &pod.metadata.labels;
+            let selects = |budget: &&Arc<Budget>| {
+                let selector = budget.spec.selector.as_ref();
+                selector.is_some_and(|selector| !selector.is_empty() && selector.matches(labels))
+                    && !labels.is_empty()
+                    && !budget.status.disrupted_pods.contains_key(pod.name())
+            };
+            let budgets = cycle.cluster.snapshot.in_namespace::<Budget>(pod.namespace());
+            (index, budgets.filter(selects).cloned().collect())
+        });
+        each.collect()
+    })
 }
 
 /// Sorts the more important first: higher priority, then earlier start. No start time is "now".
@@ -130,27 +170,22 @@ fn importance(pod: &Pod) -> (Reverse<i32>, Timestamp) {
     (Reverse(pod.priority()), pod.started.unwrap_or(Timestamp::MAX))
 }
 
-/// Charges the pod to each budget that selects it, and names one that is then overdrawn.
-fn violated_budget(
-    cycle: &Cycle,
-    pod: &Pod,
-    allowances: &mut HashMap<(Name, Name), i32>,
-) -> Option<Name> {
-    let labels = &pod.metadata.labels;
+/// Charges a pod to each of its budgets, and names one that is then overdrawn.
+fn charge<'b>(
+    budgets: &'b [Arc<Budget>],
+    allowances: &mut Vec<(&'b Arc<Budget>, i32)>,
+) -> Option<&'b Name> {
     let mut overdrawn = None;
-    for budget in cycle.cluster.snapshot.in_namespace::<Budget>(pod.namespace()) {
-        let selects = budget
-            .spec
-            .selector
-            .as_ref()
-            .is_some_and(|selector| !selector.is_empty() && selector.matches(labels));
-        if selects && !labels.is_empty() && !budget.status.disrupted_pods.contains_key(pod.name()) {
-            let key = (pod.namespace().clone(), budget.metadata.name.clone());
-            let left = allowances.entry(key).or_insert(budget.status.disruptions_allowed);
-            *left = left.saturating_sub(1);
-            if *left < 0 {
-                overdrawn = Some(budget.metadata.name.clone());
-            }
+    for budget in budgets {
+        let known = allowances.iter().position(|(known, _)| Arc::ptr_eq(known, budget));
+        let index = known.unwrap_or_else(|| {
+            allowances.push((budget, budget.status.disruptions_allowed));
+            allowances.len() - 1
+        });
+        let (_, left) = &mut allowances[index];
+        *left = left.saturating_sub(1);
+        if *left < 0 {
+            overdrawn = Some(&budget.metadata.name);
         }
     }
     overdrawn

@@ -198,6 +198,41 @@ impl Reason {
         }
     }
 
+    /// Whether the node's own labels or state are at fault, whatever pods there are.
+    pub(super) fn is_of_the_node(&self) -> bool {
+        matches!(self, Self::Cordoned | Self::Taints(_) | Self::NodeAffinity(_))
+    }
+
+    /// True only if the two are worded alike wherever nodes are summed up, by us or the scheduler.
+    pub fn reads_like(&self, other: &Self) -> bool {
+        use Reason::*;
+        match (self, other) {
+            (Cordoned, Cordoned) | (TooManyPods { .. }, TooManyPods { .. }) => true,
+            (Taints(one), Taints(other)) => one == other,
+            (NodeAffinity(one), NodeAffinity(other)) => one == other,
+            (NotNamed { names, also }, NotNamed { names: others, also: too }) => {
+                Arc::ptr_eq(names, others) && also == too
+            }
+            (
+                Insufficient { resource, needed, allocatable: one, .. },
+                Insufficient { resource: lacking, needed: wanted, allocatable: other, .. },
+            ) => {
+                (resource, needed) == (lacking, wanted)
+                    && (*one <= 0, needed > one) == (*other <= 0, needed > other)
+            }
+            (Skew { key, max_skew, .. }, Skew { key: other, max_skew: most, .. }) => {
+                (key, max_skew) == (other, most)
+            }
+            (VolumeAffinity { claim, volume }, VolumeAffinity { claim: one, volume: other }) => {
+                (claim, volume) == (one, other)
+            }
+            (PodAffinity(one), PodAffinity(other)) => one == other,
+            (PodAntiAffinity { key, .. }, PodAntiAffinity { key: other, .. })
+            | (Repelled { key, .. }, Repelled { key: other, .. }) => key == other,
+            _ => false,
+        }
+    }
+
     /// Whether removing pods could cure it. Preemption tries a node only if all its reasons are.
     pub fn is_resolvable(&self, release: Release) -> bool {
         match self {
@@ -214,5 +249,30 @@ impl Reason {
             | Self::Repelled { .. } => true,
             _ => false,
         }
+    }
+}
+
+/// Words the reasons of thousands of nodes, most of which read alike, once for each kind.
+pub struct Phrasebook<'r, F> {
+    word: F,
+    known: Vec<(&'r Reason, Name)>,
+}
+
+impl<'r, T: Into<Name>, F: Fn(&Reason) -> T> Phrasebook<'r, F> {
+    const SIZE: usize = 16;
+
+    pub fn new(word: F) -> Self {
+        Self { word, known: Vec::new() }
+    }
+
+    pub fn get(&mut self, reason: &'r Reason) -> Name {
+        if let Some((_, words)) = self.known.iter().find(|(known, _)| known.reads_like(reason)) {
+            return words.clone();
+        }
+        let words: Name = (self.word)(reason).into();
+        if self.known.len() < Self::SIZE && reason.reads_like(reason) {
+            self.known.push((reason, words.clone()));
+        }
+        words
     }
 }

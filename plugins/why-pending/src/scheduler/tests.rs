@@ -49,7 +49,14 @@ fn edits_change_the_decision_and_leave_the_original_alone() {
     assert_eq!(outcome(web, &edited), "b");
 
     assert_eq!(outcome(web, &original), "none");
-    assert!(Arc::ptr_eq(&original.clone().nodes()[0], &original.nodes()[0]));
+    assert!(
+        original
+            .clone()
+            .nodes()
+            .iter()
+            .zip(original.nodes().iter())
+            .all(|(a, b)| Arc::ptr_eq(a, b))
+    );
 }
 
 #[test]

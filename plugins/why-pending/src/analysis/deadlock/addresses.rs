@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use unstuck_common::{
     Name,
@@ -59,6 +60,31 @@ impl<'s> Address<'s> {
             Self { service, public: own.map(|(host, _, ingress)| (host, ingress)).collect() }
         });
         addresses.collect()
+    }
+
+    /// For each address, those of `pods` that mention its name, and so may call it.
+    pub fn mentions<'p>(
+        addresses: &[Self],
+        pods: impl Iterator<Item = &'p Arc<Pod>>,
+    ) -> Vec<Vec<&'p Arc<Pod>>> {
+        let mut by_name = HashMap::<&str, Vec<usize>>::default();
+        for (index, Self { service, public }) in addresses.iter().enumerate() {
+            let names = public.iter().map(|(host, _)| *host).chain([&service.metadata.name]);
+            names.for_each(|name| by_name.entry(name).or_default().push(index));
+        }
+        let (mut by_spec, everyone) = (HashMap::default(), (0..addresses.len()).collect_vec());
+        let mut mentions = vec![Vec::new(); addresses.len()];
+        for pod in pods.take_while(|_| !addresses.is_empty()) {
+            let named = by_spec.entry(Arc::as_ptr(&pod.spec)).or_insert_with(|| {
+                let names =
+                    hosts(pod).flat_map(|host| host.name.split('.').take(2).chain([&*host.name]));
+                names.filter_map(|name| by_name.get(name)).flatten().copied().unique().collect_vec()
+            });
+            let is_agent = pod.metadata.labels.get(CONTROLLER_LABEL).is_some();
+            let named = if is_agent { &everyone } else { &*named };
+            named.iter().for_each(|index| mentions[*index].push(pod));
+        }
+        mentions
     }
 
     pub fn called_by(&self, caller: &Pod) -> Option<Call> {

@@ -10,6 +10,7 @@ mod telling;
 mod waits;
 
 use std::{
+    cell::LazyCell,
     collections::{HashMap, HashSet},
     sync::Arc,
 };
@@ -27,7 +28,7 @@ use super::{
 use crate::{
     kinds::{Ingress, Service},
     report::Link,
-    scheduler::{Cluster, Cycle, Decision, NoPreemption, Refusal, same},
+    scheduler::{Cluster, Cycle, Decision, NoPreemption, NodeInfo, Refusal, same},
 };
 
 pub struct Deadlock {
@@ -77,11 +78,22 @@ pub fn find(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> Foun
     found
 }
 
-/// Says so if the pods in this one's way are already terminating.
-pub fn passing(pod: &Pod, cluster: &Cluster, lookout: &Lookout) -> Option<String> {
+pub fn with_terminating_pods<'c>(cluster: &'c Cluster) -> Vec<&'c NodeInfo> {
+    let nodes = cluster.nodes().iter().map(Arc::as_ref);
+    nodes.filter(|info| info.pods.iter().any(|it| it.pod.metadata.is_terminating())).collect()
+}
+
+/// Says so if the pods in this one's way are already terminating, on one of the `emptying` nodes.
+pub fn passing(
+    pod: &Pod,
+    emptying: &[&NodeInfo],
+    cluster: &Cluster,
+    lookout: &Lookout,
+) -> Option<String> {
     let is_going = |other: &Pod| other.metadata.is_terminating().then_some(());
-    let removals = simulation::removals(pod, cluster, lookout, is_going);
-    let removal = removals.iter().find(|removal| !removal.pods.is_empty())?;
+    let cycle = Cycle::new(pod, cluster);
+    let removal = &simulation::removals(&cycle, emptying.iter().copied(), lookout, &is_going)
+        .find(|removal| !removal.pods.is_empty())?;
     Some(format!("This may pass by itself: {}.", telling::freeing(removal)))
 }
 
@@ -93,6 +105,7 @@ pub fn supposing(pod: &Arc<Pod>, cluster: &Cluster, lookout: &Lookout) -> Option
 
 fn note_unseen(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) {
     const UNSEEN: &str = "a deadlock through them would be missed";
+    let calls_outside = LazyCell::new(|| cluster.pods().any(|pod| addresses::calls_outside(pod)));
     let unbound = subjects.iter().filter(|pod| pod.awaits_scheduler());
     for pod in unbound.unique_by(|pod| (pod.namespace(), &pod.metadata.labels)) {
         let namespace = Some(pod.namespace());
@@ -105,7 +118,7 @@ fn note_unseen(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) {
         if cluster.pods().next().is_some()
             && lookout.sees::<Service>(namespace, UNSEEN)
             && is_selected()
-            && cluster.pods().any(|other| addresses::calls_outside(other))
+            && *calls_outside
         {
             lookout.sees::<Ingress>(namespace, UNSEEN);
         }
@@ -179,10 +192,11 @@ fn solve(waits: &[Wait], cluster: &Cluster, lookout: &Lookout) -> Found {
             .flat_map(|removal| &removal.pods)
             .find(|holder| awaits(&presumed, holder, pod))?;
         // The way out cannot begin with a pod that is itself waiting.
-        let leaving = simulation::removals(pod, cluster, lookout, |other| {
-            is_leaving(other, &presumed).then(|| other.metadata.is_terminating())
-        });
-        Some((ObjectRef::to(pod.as_ref()), telling::near_miss(pod, own, leaving.first(), lookout)))
+        let goes =
+            |other: &Pod| is_leaving(other, &presumed).then(|| other.metadata.is_terminating());
+        let (cycle, nodes) = (Cycle::new(pod, cluster), cluster.nodes().iter().map(Arc::as_ref));
+        let leaving = simulation::removals(&cycle, nodes, lookout, &goes).next();
+        Some((ObjectRef::to(pod.as_ref()), telling::near_miss(pod, own, leaving.as_ref(), lookout)))
     });
     Found { near_misses: near_misses.collect(), deadlocks }
 }
@@ -220,12 +234,14 @@ fn is_refused(pod: &Pod, cluster: &Cluster) -> bool {
 /// they will do.
 fn blockers(pod: &Pod, held: &Holders, cluster: &Cluster, lookout: &Lookout) -> Vec<Removal> {
     let can_preempt = |other: &Pod| simulation::can_preempt(pod, other);
-    let mut removals =
-        simulation::removals(pod, cluster, lookout, |other| match held.contains_key(&key(other)) {
-            _ if can_preempt(other) => Some(2),
-            true => Some(u8::from(awaits(held, other, pod))),
-            false => None,
-        });
+    let spare_first = |other: &Pod| match held.contains_key(&key(other)) {
+        _ if can_preempt(other) => Some(2),
+        true => Some(u8::from(awaits(held, other, pod))),
+        false => None,
+    };
+    let hosts = held.values().map(|waits| &waits[0].holder.node).sorted().dedup();
+    let (cycle, hosts) = (Cycle::new(pod, cluster), hosts.filter_map(|name| cluster.node(name)));
+    let mut removals = simulation::removals(&cycle, hosts, lookout, &spare_first).collect_vec();
     removals.iter_mut().for_each(|removal| removal.pods.retain(|other| !can_preempt(other)));
     removals.retain(|removal| !removal.pods.is_empty());
     removals.sort_by_key(|removal| {

@@ -45,17 +45,23 @@ pub fn on_services(
     is_supposed: bool,
 ) -> Vec<Wait> {
     let mut waits = Vec::new();
-    for address in Address::of(waiting, lookout) {
+    let addresses = Address::of(waiting, lookout);
+    for (address, callers) in addresses.iter().zip(Address::mentions(&addresses, staying(cluster)))
+    {
         let (service, namespace) = (address.service, &address.service.metadata.namespace);
         let behind: Arc<[_]> = waiting.iter().filter(|pod| service.selects(pod)).cloned().collect();
         // Members of one Service are peers, and none of them is another's worker.
-        let callers = staying(cluster).filter(|pod| !pod.is_node_bound() && !service.selects(pod));
+        let callers =
+            callers.into_iter().filter(|pod| !pod.is_node_bound() && !service.selects(pod));
         let calls = callers.filter_map(|pod| Some((pod, address.called_by(pod)?))).collect_vec();
         if calls.is_empty() {
             continue;
         }
         lookout.ask(Request::list::<EndpointSlice>(Some(namespace)));
-        let is_served = staying(cluster).any(|pod| service.selects(pod))
+        let members = cluster.pods_by_labels(Some(namespace), |pod| service.selects(pod));
+        let members =
+            members.map(|(_, pod)| pod).filter(|pod| !pod.metadata.is_terminating()).collect_vec();
+        let is_served = !members.is_empty()
             || (!is_supposed
                 && lookout
                     .snapshot
@@ -66,7 +72,7 @@ pub fn on_services(
             let (awaited, state) = match call.members.is_empty() {
                 true if is_served => continue,
                 true => (behind.clone(), "That Service has no ready endpoint".to_owned()),
-                false if staying(cluster).filter(is_named).any(|pod| service.selects(pod)) => {
+                false if members.iter().any(is_named) => {
                     continue;
                 }
                 false => {

@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use unstuck_common::{
     objects::{Pod, Volume},
@@ -14,14 +15,17 @@ use crate::{
     analysis::{
         Lookout,
         deadlock::{Deadlock, Tie},
-        simulation::{self, Taste, can_preempt},
+        simulation::{self, Taste, can_preempt, key},
     },
     kinds::{Budget, PriorityClass},
-    scheduler::{Cluster, plugins::inter_pod_affinity::picks, same},
+    scheduler::{Cluster, Cycle, plugins::inter_pod_affinity::picks, same},
 };
 
 /// More evictions than this for one pod are a drain, and no longer a small change.
 pub const MOST: usize = 4;
+/// Among how many nodes, the emptiest first, the eviction for a pod is chosen, and that for each
+/// further replica. The scheduler, too, compares only a sample when it preempts.
+const COMPARED: [usize; 2] = [100, 8];
 
 /// Whether a controller creates another in its place.
 pub fn comes_back(pod: &Pod) -> bool {
@@ -53,6 +57,10 @@ pub fn may_yield(other: &Pod, pod: &Pod) -> bool {
 
 /// Why the Eviction API would refuse one of the pods.
 pub fn refusal(pods: &[Arc<Pod>], lookout: &Lookout) -> Option<String> {
+    refusal_of(&pods.iter().map(Arc::as_ref).collect_vec(), lookout)
+}
+
+fn refusal_of(pods: &[&Pod], lookout: &Lookout) -> Option<String> {
     // Budgets do not cover a pod that has not started.
     let running = pods
         .iter()
@@ -97,9 +105,14 @@ pub fn blockers(
     situation: &Situation,
 ) -> Option<Vec<Arc<Pod>>> {
     let lookout = situation.lookout;
+    let own: HashSet<_> = pods.iter().map(|pod| key(pod)).collect();
+    let mut hosts = cluster.nodes().iter().collect_vec();
+    if hosts.len() > COMPARED[1] {
+        hosts.sort_by_cached_key(|info| Reverse((info.free("cpu"), info.free("memory"))));
+    }
     let (mut cluster, mut chosen) = (cluster.clone(), Vec::new());
     for pod in pods {
-        if !lookout.afford(2 * cluster.nodes().len()) {
+        if !lookout.affords(&cluster) {
             break;
         }
         if simulation::place(pod, &mut cluster, Taste::Pack).is_some() {
@@ -109,34 +122,37 @@ pub fn blockers(
             Some(deadlock) => deadlock.is_holder(other) && !is_parent_of(other, pods, deadlock),
             None => other.priority() <= highest && may_yield(other, pod),
         };
-        let is_guarded = |other: &Pod| refusal(&[Arc::new(other.clone())], lookout).is_some();
-        let is_placed = |other: &Pod| pods.iter().any(|pod| same(pod, other));
+        let is_guarded = |other: &Pod| refusal_of(&[other], lookout).is_some();
+        let is_placed = |other: &Pod| own.contains(&key(other));
         let rank = |other: &Pod| {
             (!is_placed(other) && (may_go(other) || can_preempt(pod, other))).then(|| {
                 (can_preempt(pod, other), !is_guarded(other), is_expendable(other), other.scheduled)
             })
         };
-        let removals =
-            simulation::removals(pod, &cluster, lookout, rank).into_iter().map(|mut removal| {
-                // What the scheduler would preempt anyway is left to it.
-                removal
-                    .pods
-                    .retain(|other| !(can_preempt(pod, other) && other.node == removal.node));
-                removal.pods
-            });
+        let cycle = Cycle::new(pod, &cluster);
+        let nodes = hosts.iter().filter_map(|info| cluster.node(info.name()));
+        let nodes = nodes.take_while(|_| lookout.affords(&cluster));
+        let removals = simulation::removals(&cycle, nodes, lookout, &rank).map(|mut removal| {
+            // What the scheduler would preempt anyway is left to it.
+            removal.pods.retain(|other| !(can_preempt(pod, other) && other.node == removal.node));
+            removal.pods
+        });
         let removals = removals
             .filter(|pods| (1..=MOST).contains(&pods.len()) || situation.deadlock.is_some())
             .filter(|pods| pods.iter().all(|other| may_go(other)));
-        let Some(best) = removals.min_by_key(|pods| {
+        let compared = COMPARED[usize::from(!chosen.is_empty())];
+        let removals =
+            removals.take(if situation.deadlock.is_some() { usize::MAX } else { compared });
+        let best = removals.min_by_key(|pods| {
             (
                 refusal(pods, lookout).is_some(),
                 pods.iter().filter(|pod| !is_expendable(pod)).count(),
                 pods.len(),
                 Reverse(pods.iter().map(|pod| pod.scheduled).min()),
             )
-        }) else {
-            break;
-        };
+        });
+        drop(cycle);
+        let Some(best) = best else { break };
         cluster = cluster.without(&best);
         simulation::place(pod, &mut cluster, Taste::Pack);
         chosen.extend(best);
@@ -252,6 +268,9 @@ pub fn fates(pods: &[Arc<Pod>], after: &Cluster, lookout: &Lookout) -> Vec<Strin
             "{} {has} no controller and will not come back, so {its} work is lost.",
             names(lost)
         ));
+    }
+    if !lookout.affords(&after) {
+        return notes;
     }
     if !homeless.is_empty() {
         notes.push(format!(

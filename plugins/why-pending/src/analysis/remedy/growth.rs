@@ -1,7 +1,6 @@
 //! Looks for the fewest new nodes that make room.
 
 use itertools::Itertools;
-use unstuck_common::Name;
 
 use super::{
     nodes::{self, NewNodes},
@@ -10,19 +9,10 @@ use super::{
     search::{KINDS_OF_NODE, MOST_NEW_NODES, first_verified},
     situation::{Proposal, Situation},
 };
-use crate::{
-    analysis::verdict::nearest::{Distance, Ranking, Standing},
-    scheduler::Cycle,
-};
+use crate::analysis::verdict::nearest::{Distance, Ranking, Standing};
 
-/// Nodes like one that the cluster has, though not like one that is `leaving`.
-pub fn more_nodes(situation: &Situation, leaving: &[Name]) -> Option<Offer> {
-    if !situation.lookout.afford(situation.cluster.nodes().len()) {
-        return None;
-    }
-    let mut ranking = Ranking::new(&Cycle::new(situation.pod(), situation.cluster));
-    ranking.all.retain(|standing| !leaving.contains(standing.node.name()));
-    let proposals = shapes(&ranking, situation);
+pub fn more_nodes(ranking: &Ranking, situation: &Situation) -> Option<Offer> {
+    let proposals = shapes(ranking, situation);
     first_verified(proposals.filter_map(|proposal| enough_nodes(&proposal, situation)))
 }
 
@@ -48,7 +38,7 @@ pub fn shapes(ranking: &Ranking, situation: &Situation) -> impl Iterator<Item = 
             .count()
     };
     let models =
-        ranking.all.iter().filter(|_| !situation.pod().is_node_bound()).sorted_by_key(fault);
+        ranking.all.iter().filter(|_| !situation.pod().is_node_bound()).sorted_by_cached_key(fault);
     let shapes =
         models.filter_map(|standing| NewNodes::like(standing, situation)).take(KINDS_OF_NODE);
     shapes.map(|shape| Proposal { add: Some(shape), ..Proposal::default() })

@@ -23,23 +23,25 @@ mod writes;
 use std::{collections::HashMap, sync::Arc};
 
 use itertools::Itertools;
-use unstuck_common::{objects::Pod, snapshot::Request};
+use rayon::prelude::*;
+use unstuck_common::{Name, objects::Pod, snapshot::Request};
 
 pub use self::{
-    deadlocks::strategy as looser_strategy,
     evict::comes_back,
-    growth::more_nodes,
     offer::Offer,
     situation::{Home, Situation},
 };
-use super::{Case, Lookout, deadlock::Tie};
+use super::{Case, Lookout, deadlock::Tie, verdict::nearest::Ranking};
 use crate::{
     kinds::{Budget, LimitRange, PriorityClass, Quota},
     plan::Plan,
+    scheduler::Cycle,
 };
 
 /// Remedies kept for one finding.
 const MOST: usize = 6;
+/// How many searches share the effort that is left. The first findings come first.
+const AT_ONCE: usize = 8;
 
 /// Asks ahead for what most searches need, which saves a round of requests.
 pub fn prepare(pod: &Pod, lookout: &Lookout) {
@@ -69,6 +71,34 @@ pub fn siblings(case: &Case) -> Vec<Arc<Pod>> {
 }
 
 pub fn search(situation: &Situation) -> Vec<Offer> {
+    situation.bounded(situation.lookout.effort(), offers)
+}
+
+/// Searches on all cores. Each search has a fixed share, so timing never changes what it finds.
+pub fn search_each(situations: &[Situation]) -> Vec<Vec<Offer>> {
+    let batches = situations.chunks(AT_ONCE).flat_map(|batch| {
+        let share = batch[0].lookout.effort() / batch.len();
+        batch.par_iter().map(|situation| situation.bounded(share, offers)).collect::<Vec<_>>()
+    });
+    batches.collect()
+}
+
+/// The mildest strategy that sees a rollout through.
+pub fn looser_strategy(situation: &Situation) -> Option<Offer> {
+    situation.bounded(situation.lookout.effort(), deadlocks::strategy)
+}
+
+/// Nodes like one that the cluster has, though not like one that is `leaving`.
+pub fn more_nodes(situation: &Situation, leaving: &[Name]) -> Option<Offer> {
+    situation.bounded(situation.lookout.effort(), |situation| {
+        situation.lookout.affords(situation.cluster).then_some(())?;
+        let mut ranking = Ranking::new(&Cycle::new(situation.pod(), situation.cluster));
+        ranking.all.retain(|standing| !leaving.contains(standing.node.name()));
+        growth::more_nodes(&ranking, situation)
+    })
+}
+
+fn offers(situation: &Situation) -> Vec<Offer> {
     let mut offers =
         situation.deadlock.map_or(Vec::new(), |deadlock| deadlocks::offers(deadlock, situation));
     // More room or a smaller pod ends a deadlock too, but only until the room fills again.

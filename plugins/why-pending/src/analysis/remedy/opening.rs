@@ -27,7 +27,7 @@ pub fn cure(
     situation: &Situation,
 ) -> Option<Proposal> {
     for _ in 0..ROUNDS {
-        situation.lookout.afford(situation.cluster.nodes().len()).then_some(())?;
+        situation.lookout.affords(situation.cluster).then_some(())?;
         let (pod, cluster) =
             (situation.edited(&proposal.edits)?.ok()?, situation.changed(&proposal));
         let info = cluster.node(node)?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use unstuck_common::{objects::Pod, output::words};
 
@@ -14,13 +15,12 @@ use crate::{
     analysis::{
         owners,
         simulation::{
-            self, quota,
+            self, key, quota,
             trial::{self, Outcome},
         },
         verdict::observed,
     },
     kinds::Workload,
-    scheduler::same,
 };
 
 pub struct Proof {
@@ -34,6 +34,7 @@ pub struct Proof {
 /// `None` means that the proposal does not help.
 pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
     let Situation { lookout, home, .. } = situation;
+    lookout.affords(situation.cluster).then_some(())?;
     let cluster = situation.changed(proposal);
     let edited = situation.edited(&proposal.edits)?.ok()?;
     let is_edited = !proposal.edits.is_empty();
@@ -48,8 +49,8 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
     if !is_rescue {
         pods.extend(followers(&pods[0], situation));
     }
-    let is_rival =
-        |pod: &&Arc<Pod>| !replaced.iter().chain(&proposal.evict).any(|other| same(other, pod));
+    let gone: HashSet<_> = replaced.iter().chain(&proposal.evict).map(|pod| key(pod)).collect();
+    let is_rival = |pod: &&Arc<Pod>| !gone.contains(&key(pod));
     let mut rivals = situation.waiting.iter().filter(is_rival).cloned().collect_vec();
     rivals.extend(
         proposal

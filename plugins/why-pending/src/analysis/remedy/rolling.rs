@@ -130,13 +130,12 @@ pub fn rolled_out(
     let mut stalls = has_failure;
     if !is_one_step && !stalls {
         let rivalry = Rivalry::of(&new[..1], &cluster.without(&running), &rivals, lookout);
-        let crowded = rivalry.ballast(cluster, lookout).filter(|_| {
-            !rivalry.is_entangled && lookout.afford(2 * new.len() * cluster.nodes().len())
-        });
+        let crowded =
+            (!rivalry.is_entangled).then(|| rivalry.ballast(&new[0], cluster, lookout)).flatten();
         let rollout = Rollout { old, new, pace };
         stalls = crowded.is_none_or(|crowded| {
             Taste::BOTH.iter().any(|taste| !rollout.run(&crowded, *taste).stuck.is_empty())
-        });
+        }) | !lookout.affords(cluster);
     }
     if stalls {
         outcome.doubt.get_or_insert_with(|| {

@@ -28,12 +28,21 @@ const SHARES: i64 = 6;
 pub const MOST_NEW_NODES: usize = 64;
 
 pub fn offers(situation: &Situation) -> Vec<Offer> {
-    if !situation.lookout.afford(4 * situation.cluster.nodes().len()) {
+    if !situation.lookout.affords(situation.cluster) {
         return Vec::new();
     }
     let ranking = Ranking::new(&Cycle::new(situation.pod(), situation.cluster));
-    let nearest =
-        ranking.all.iter().unique_by(|standing| manner(standing)).take(KINDS_OF_NODE).collect_vec();
+    let are_alike = |one: &&Standing, other: &&Standing| {
+        one.reasons.len() == other.reasons.len()
+            && one.reasons.iter().zip(&other.reasons).all(|(one, other)| one.reads_like(other))
+    };
+    let nearest = ranking
+        .all
+        .iter()
+        .dedup_by(are_alike)
+        .unique_by(|standing| manner(standing))
+        .take(KINDS_OF_NODE)
+        .collect_vec();
     let (mut offers, mut opened) = (Vec::new(), HashSet::new());
     let mut openings = Vec::new();
     for standing in &nearest {
@@ -54,7 +63,7 @@ pub fn offers(situation: &Situation) -> Vec<Offer> {
         openings.push((open, node.clone()));
     }
     offers.extend(uncordoning_all(&ranking, situation));
-    offers.extend(growth::more_nodes(situation, &[]));
+    offers.extend(growth::more_nodes(&ranking, situation));
 
     let is_lacking = |offers: &[Offer]| offers.iter().all(|offer| !offer.remedy.verified);
     if is_lacking(&offers) {
@@ -140,9 +149,7 @@ fn displacing(open: &Proposal, situation: &Situation) -> Vec<Offer> {
 /// holds the room, even if they outrank it.
 fn at_any_priority(mut open: Proposal, node: &Name, situation: &Situation) -> Option<Proposal> {
     let pod = situation.edited(&open.edits)?.ok()?;
-    while open.evict.len() <= evict::MOST
-        && situation.lookout.afford(situation.cluster.nodes().len())
-    {
+    while open.evict.len() <= evict::MOST && situation.lookout.affords(situation.cluster) {
         let cluster = situation.changed(&open);
         let reasons = Cycle::new(&pod, &cluster).all_reasons(cluster.node(node)?);
         let mut holders = reasons.iter().filter_map(Reason::holder);

@@ -112,6 +112,14 @@ impl<'s> Situation<'_, 's> {
         &self.pods[0]
     }
 
+    /// Runs a search that gives up after about this many checks.
+    pub(super) fn bounded<T>(&self, checks: usize, search: impl FnOnce(&Situation) -> T) -> T {
+        let cluster = self.cluster.limited_to(checks);
+        let found = search(&Situation { cluster: &cluster, home: self.home.clone(), ..*self });
+        self.lookout.spend(cluster.spent());
+        found
+    }
+
     /// The object that an edit is made in.
     pub fn target(&self) -> ObjectRef {
         match &self.home {
@@ -131,6 +139,7 @@ impl<'s> Situation<'_, 's> {
     pub fn edited(&self, edits: &[Edit]) -> Option<Result<Pod, Denial>> {
         let mut pod = self.pod().as_ref().clone();
         if edits.iter().any(|edit| !matches!(edit, Edit::Priority(_))) {
+            self.cluster.spend(1000);
             let mut spec = self.spec()?;
             edits
                 .iter()

@@ -17,7 +17,12 @@ pub fn nearest(rule: &Requirement, cluster: &Cluster) -> Option<(Name, Name)> {
     if !matches!(rule.operator, Operator::In | Operator::Exists) {
         return None;
     }
-    let labels = cluster.nodes().iter().flat_map(|node| node.labels().iter()).unique();
+    let is_half_right = |(key, value): &(&Name, &Name)| {
+        **key == rule.key || rule.values.is_empty() || rule.values.contains(value)
+    };
+    cluster.spend(cluster.nodes().len());
+    let labels = cluster.nodes().iter().flat_map(|node| node.labels().iter());
+    let labels = labels.filter(is_half_right).unique();
     let scored = labels.filter_map(|(key, value)| {
         // A key with the wrong prefix, such as a retired beta one, counts as near.
         let of_key = likeness(key, &rule.key).max(0.9 * likeness(bare(key), bare(&rule.key)));

@@ -7,7 +7,7 @@ use unstuck_common::{Name, objects::Pod};
 
 use crate::{
     analysis::{Lookout, verdict::nearest::Distance},
-    scheduler::{Candidate, Cluster, Cycle, Decision, NodeInfo, Reason},
+    scheduler::{Candidate, Cluster, Cycle, NodeInfo, Placement, Reason},
 };
 
 /// How many pods on other nodes, and for how many nodes, [`removals`] follows.
@@ -36,8 +36,12 @@ pub struct Landing {
     pub victims: Vec<Arc<Pod>>,
 }
 
-/// Binds the pod, preempting if it must, or leaves the cluster alone and returns `None`.
+/// Binds the pod, preempting if it must, or leaves the cluster alone and returns `None`. It also
+/// does that once a search has reached its bound.
 pub fn place(pod: &Pod, cluster: &mut Cluster, taste: Taste) -> Option<Landing> {
+    if cluster.is_exhausted() {
+        return None;
+    }
     let mut choice = Vec::new();
     let (node, victims) = {
         let cycle = Cycle::new(pod, cluster);
@@ -54,10 +58,7 @@ pub fn place(pod: &Pod, cluster: &mut Cluster, taste: Taste) -> Option<Landing> 
             if taste == Taste::Spread { fullness(info) } else { -fullness(info) }
         }) {
             Some(info) => (info.name().clone(), Vec::new()),
-            None => match cycle.decide() {
-                Decision::Preempts { preemption, .. } => preempt(pod, cluster, preemption.best)?,
-                _ => return None,
-            },
+            None => preempt(pod, cluster, cycle.preemption()?.best)?,
         }
     };
     victims.iter().for_each(|victim| cluster.remove_pod(victim));
@@ -75,13 +76,13 @@ pub fn preempt(pod: &Pod, cluster: &Cluster, first: Candidate) -> Option<(Name, 
         if cycle.all_reasons(after.node(&node)?).is_empty() {
             return Some((node, victims));
         }
-        match cycle.decide() {
-            Decision::Fits(nodes) => return Some((nodes.into_iter().next()?, victims)),
-            Decision::Preempts { preemption, .. } => {
+        match cycle.placement() {
+            Placement::Fits(nodes) => return Some((nodes.into_iter().next()?, victims)),
+            Placement::Preempts(preemption) => {
                 node = preemption.best.node;
                 victims.extend(preemption.best.victims);
             }
-            _ => break,
+            Placement::None => break,
         }
     }
     None
@@ -93,21 +94,28 @@ pub struct Removal {
     pub pods: Vec<Arc<Pod>>,
 }
 
-/// A least removal for each node that has one. `spare_first` is as in [`Cycle::least_removal`].
-pub fn removals<K: Ord>(
-    pod: &Pod,
-    cluster: &Cluster,
+/// A least removal for each of `nodes` that has one, or else some that reach beyond one node.
+/// `spare_first` is as in [`Cycle::least_removal`].
+pub fn removals<'a, K: Ord>(
+    cycle: &'a Cycle,
+    nodes: impl IntoIterator<Item = &'a NodeInfo>,
+    lookout: &'a Lookout,
+    spare_first: &'a impl Fn(&Pod) -> Option<K>,
+) -> impl Iterator<Item = Removal> {
+    let local = nodes.into_iter().filter_map(move |info| {
+        Some(Removal { node: info.name().clone(), pods: cycle.least_removal(info, spare_first)? })
+    });
+    let mut local = local.peekable();
+    let remote = local.peek().is_none().then(|| remote_removals(cycle, lookout, spare_first));
+    local.chain(remote.into_iter().flatten())
+}
+
+fn remote_removals<K: Ord>(
+    cycle: &Cycle,
     lookout: &Lookout,
     spare_first: impl Fn(&Pod) -> Option<K>,
 ) -> Vec<Removal> {
-    let cycle = Cycle::new(pod, cluster);
-    let local = cluster.nodes().iter().filter_map(|info| {
-        Some(Removal { node: info.name().clone(), pods: cycle.least_removal(info, &spare_first)? })
-    });
-    let local = local.collect_vec();
-    if !local.is_empty() {
-        return local;
-    }
+    let (pod, cluster) = (cycle.pod, cycle.cluster);
     // Anti-affinity across a zone, or an exclusive claim, is held by a pod on another node.
     let is_remote = |info: &NodeInfo, reason: &Reason| {
         reason
@@ -121,7 +129,7 @@ pub fn removals<K: Ord>(
     });
     let remote = hopeful.take(REMOTE).filter_map(|info| {
         let mut gone = Vec::new();
-        while gone.len() <= REMOTE && lookout.afford(cluster.nodes().len()) {
+        while gone.len() <= REMOTE && lookout.affords(cluster) {
             let cluster = cluster.without(&gone);
             let (cycle, info) = (Cycle::new(pod, &cluster), cluster.node(info.name())?);
             match cycle.all_reasons(info).iter().find(|reason| is_remote(info, reason)) {

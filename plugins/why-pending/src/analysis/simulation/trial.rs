@@ -4,11 +4,9 @@
 //! that it could take. Or there is room for as many more of them as the rivals could displace. Or
 //! every order of play has been walked through. If none holds, the outcome is in doubt.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_common::{Name, objects::Pod, output::words};
 
@@ -20,8 +18,8 @@ use crate::{
         verdict::{self, nearest::Distance},
     },
     scheduler::{
-        Cluster, Cycle, Decision, NodeInfo, Reason, Resources, plugins::inter_pod_affinity::picks,
-        same,
+        Cluster, Cycle, NodeInfo, Placement, Reason, Resources,
+        plugins::{inter_pod_affinity::picks, node_affinity},
     },
 };
 
@@ -31,6 +29,8 @@ const STATES: usize = 400;
 const COPIES: i64 = 200;
 /// How many equally good preemptions are followed to their end.
 const TIES: usize = 20;
+/// A rival with room on more nodes than this is taken to reach them all.
+const REACHED: usize = 256;
 
 pub struct Outcome {
     /// Where the first pod can go, were it alone. Scoring chooses among these.
@@ -50,27 +50,26 @@ pub fn run(
     rivals: &[Arc<Pod>],
     lookout: &Lookout,
 ) -> Option<Outcome> {
-    let first = pods.first().filter(|_| lookout.afford(cluster.nodes().len()))?;
+    let first = pods.first().filter(|_| lookout.affords(cluster))?;
     let cycle = Cycle::new(first, cluster);
-    let (lands_on, victims) = match cycle.decide() {
-        Decision::Fits(nodes) => (nodes, Vec::new()),
-        Decision::Preempts { preemption, .. } => {
-            lookout.afford(preemption.tied.len().min(TIES) * cluster.nodes().len()).then_some(())?;
+    let (lands_on, victims) = match cycle.placement() {
+        Placement::Fits(nodes) => (nodes, Vec::new()),
+        Placement::Preempts(preemption) => {
             let candidates =
                 [preemption.best].into_iter().chain(preemption.tied.into_iter().take(TIES));
             let ends = candidates.map(|candidate| preempt(first, cluster, candidate));
             let (nodes, victims): (Vec<_>, Vec<_>) = ends.collect::<Option<_>>()?;
             (nodes.into_iter().unique().collect(), victims.into_iter().next()?)
         }
-        _ => return None,
+        Placement::None => return None,
     };
     let rivalry = Rivalry::of(pods, cluster, rivals, lookout);
     let trial = Trial { pods, cluster, rivalry: &rivalry, lookout };
     let contenders = rivalry.contenders().cloned().collect_vec();
-    let doubt = match trial.is_certain() {
+    let doubt = match trial.is_certain(lands_on.len()) {
         true => None,
         false => Some(match placed(pods, cluster, lookout) {
-            _ if !lookout.afford(0) => "The simulation was cut short.".into(),
+            _ if !lookout.affords(cluster) => "The simulation was cut short.".into(),
             count if count < pods.len() => {
                 format!("That makes room for only {count} of the {} pods.", pods.len())
             }
@@ -91,8 +90,7 @@ fn placed(pods: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> usize {
     let mut cluster = cluster.clone();
     pods.iter()
         .take_while(|pod| {
-            lookout.afford(cluster.nodes().len())
-                && place(pod, &mut cluster, Taste::Spread).is_some()
+            lookout.affords(&cluster) && place(pod, &mut cluster, Taste::Spread).is_some()
         })
         .count()
 }
@@ -121,22 +119,30 @@ impl Rivalry {
                     || matches!(reason, Reason::PodAffinity(_))
             })
         };
-        let (mut by_class, mut of_use) = (HashMap::new(), HashMap::new());
-        for rival in rivals.iter().filter(|rival| pods.iter().all(|pod| !same(pod, rival))) {
-            let is_entangled = pods.iter().any(|pod| are_entangled(pod, rival, cluster));
+        let own: HashSet<_> = pods.iter().map(|pod| key(pod)).collect();
+        let models = pods.iter().unique_by(|pod| verdict::class(pod)).collect_vec();
+        let mut of_use = HashMap::default();
+        let mut contends = |rival: &Pod| {
+            cluster.spend(3 * models.len());
+            let is_entangled = models.iter().any(|pod| are_entangled(pod, rival, cluster));
             // The pod takes its room back from a rival that it can preempt.
             if can_preempt(pod, rival) && !is_entangled {
-                continue;
+                return None;
             }
-            let nodes = by_class
-                .entry(verdict::class(rival))
-                .or_insert_with(|| reach(rival, cluster, lookout));
+            let nodes = reach(rival, cluster, lookout);
             let overlaps = nodes
                 .iter()
-                .filter_map(|name| cluster.node(name))
                 .any(|info| *of_use.entry(info.name()).or_insert_with(|| is_of_use(info)));
-            if overlaps || (is_entangled && !nodes.is_empty()) {
-                rivalry.is_entangled |= is_entangled;
+            (overlaps || (is_entangled && !nodes.is_empty())).then(|| {
+                (is_entangled, nodes.iter().map(|info| info.name().clone()).collect::<Arc<[_]>>())
+            })
+        };
+        let mut by_class = HashMap::default();
+        cluster.spend(3 * rivals.len());
+        for rival in rivals.iter().filter(|rival| !own.contains(&key(rival))) {
+            let known = by_class.entry(verdict::class(rival)).or_insert_with(|| contends(rival));
+            if let Some((is_entangled, nodes)) = known {
+                rivalry.is_entangled |= *is_entangled;
                 rivalry.contenders.push((rival.clone(), nodes.clone()));
             }
         }
@@ -147,33 +153,60 @@ impl Rivalry {
         self.contenders.iter().map(|(pod, _)| pod)
     }
 
-    /// The cluster with every contender on every node that it might take.
-    pub fn ballast<'s>(&self, cluster: &Cluster<'s>, lookout: &Lookout) -> Option<Cluster<'s>> {
-        let mut cluster = cluster.clone();
+    /// The cluster with every contender on every node that it might take, until they alone leave
+    /// `pod` no room there.
+    pub fn ballast<'s>(
+        &self,
+        pod: &Pod,
+        cluster: &Cluster<'s>,
+        lookout: &Lookout,
+    ) -> Option<Cluster<'s>> {
+        let (mut crowded, ours) =
+            (cluster.clone(), Resources::requested_by(&pod.spec, cluster.release));
+        let (mut full, mut exhausted) = (HashSet::default(), HashSet::default());
         for (rival, nodes) in &self.contenders {
-            lookout.afford(nodes.len()).then_some(())?;
-            nodes.iter().for_each(|node| drop(cluster.assume(rival, node)));
+            lookout.affords(cluster).then_some(())?;
+            if exhausted.contains(&Arc::as_ptr(nodes)) {
+                continue;
+            }
+            cluster.spend(nodes.len() / 4);
+            for node in nodes.iter() {
+                if full.contains(node) {
+                    continue;
+                }
+                crowded.assume(rival, node);
+                let (before, after) = cluster.node(node).zip(crowded.node(node))?;
+                if ours.iter().any(|(resource, needed)| {
+                    let added = after.used.get(resource).saturating_sub(before.used.get(resource));
+                    added.saturating_add(needed) > after.allocatable.get(resource)
+                }) {
+                    full.insert(node);
+                }
+            }
+            if nodes.iter().all(|node| full.contains(node)) {
+                exhausted.insert(Arc::as_ptr(nodes));
+            }
         }
-        Some(cluster)
+        Some(crowded)
     }
 }
 
-/// The nodes that a pod could get, now or once others have been placed.
-fn reach(pod: &Pod, cluster: &Cluster, lookout: &Lookout) -> Arc<[Name]> {
-    let cycle = Cycle::new(pod, cluster);
-    let is_searched = lookout.afford(cluster.nodes().len());
-    let nodes = cluster.nodes().iter().filter(|info| {
-        !is_searched
-            || cycle
-                .all_reasons(info)
-                .iter()
-                .all(|reason| matches!(reason, Reason::Skew { .. } | Reason::PodAffinity(_)))
-            || (info.pods.iter().any(|resident| can_preempt(pod, &resident.pod))
-                && cycle
-                    .least_removal(info, |other| can_preempt(pod, other).then_some(()))
-                    .is_some())
-    });
-    nodes.map(|info| info.name().clone()).collect()
+/// The nodes that a pod could get, now or once others have been placed. Too many do no harm to a proof.
+fn reach<'c>(pod: &Pod, cluster: &'c Cluster, lookout: &Lookout) -> Vec<&'c Arc<NodeInfo>> {
+    let mut nodes = cluster.with_room_for(pod, true).collect_vec();
+    cluster.spend(nodes.len() / 4);
+    if (1..=REACHED).contains(&nodes.len()) && lookout.affords(cluster) {
+        let cycle = Cycle::new(pod, cluster);
+        nodes.retain(|info| {
+            let reasons = cycle.all_reasons(info);
+            reasons.iter().all(|it| matches!(it, Reason::Skew { .. } | Reason::PodAffinity(_)))
+                || (info.pods.iter().any(|resident| can_preempt(pod, &resident.pod))
+                    && cycle.passes_without(info, |other| can_preempt(pod, other)))
+        });
+    } else {
+        nodes.retain(|info| node_affinity::matches(&pod.spec, info));
+    }
+    nodes
 }
 
 fn are_entangled(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
@@ -193,8 +226,10 @@ fn are_entangled(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
     let attracts = pod.spec.affinity.pod.iter().any(|term| {
         picks(term, pod, rival, snapshot)
             || cluster
-                .pods()
-                .any(|other| can_preempt(rival, other) && picks(term, pod, other, snapshot))
+                .pods_by_labels(term.is_for_own_namespace().then_some(pod.namespace()), |other| {
+                    picks(term, pod, other, snapshot)
+                })
+                .any(|(_, other)| can_preempt(rival, other))
     });
     let (ours, theirs) = (volumes::claims(pod, snapshot), volumes::claims(rival, snapshot));
     let shares_storage = ours
@@ -212,7 +247,8 @@ struct Trial<'a, 's> {
 }
 
 impl Trial<'_, '_> {
-    fn is_certain(&self) -> bool {
+    /// The first pod has `choices` of node.
+    fn is_certain(&self, choices: usize) -> bool {
         let Self { pods, cluster, rivalry, lookout } = *self;
         if pods.len() == 1 && rivalry.contenders.is_empty() {
             return true;
@@ -221,10 +257,16 @@ impl Trial<'_, '_> {
             |pods: &[Arc<Pod>], cluster: &Cluster| placed(pods, cluster, lookout) == pods.len();
         let by_argument = !rivalry.is_entangled
             && self.is_order_free()
-            && (rivalry.ballast(cluster, lookout).is_some_and(|crowded| all_fit(pods, &crowded))
+            && (rivalry
+                .ballast(&pods[0], cluster, lookout)
+                .is_some_and(|crowded| all_fit(pods, &crowded))
                 || self.with_spares().is_some_and(|pods| all_fit(&pods, cluster)));
+        // The ways to give the pods a node each may be too many to walk through already.
+        let ways = (1..=choices).rev().take(pods.len() - 1).fold(1, usize::saturating_mul);
         by_argument
-            || (all_fit(pods, cluster) && self.walk(cluster, &mut Vec::new(), &mut HashSet::new()))
+            || (ways <= STATES
+                && all_fit(pods, cluster)
+                && self.walk(cluster, &mut Vec::new(), &mut HashSet::default()))
     }
 
     /// Whether the number of pods that fit is the same wherever each one goes. It is for equal pods
@@ -283,6 +325,7 @@ impl Trial<'_, '_> {
         moves: &mut Vec<(usize, Name)>,
         seen: &mut HashSet<Vec<(usize, Name)>>,
     ) -> bool {
+        cluster.spend(2 * (self.pods.len() + self.rivalry.contenders.len()));
         let players = self.pods.iter().chain(self.rivalry.contenders()).enumerate();
         let left = players
             .filter(|(index, _)| moves.iter().all(|(moved, _)| moved != index))
@@ -297,20 +340,20 @@ impl Trial<'_, '_> {
             .into_iter()
             .unique_by(|(index, pod)| (*index < self.pods.len(), verdict::class(pod)))
         {
-            if seen.len() > STATES || !self.lookout.afford(cluster.nodes().len()) {
+            if seen.len() > STATES || !self.lookout.affords(cluster) {
                 return false;
             }
-            let options = match Cycle::new(pod, cluster).decide() {
-                Decision::Fits(nodes) => {
+            let options = match Cycle::new(pod, cluster).placement() {
+                Placement::Fits(nodes) => {
                     nodes.into_iter().map(|node| (node, Vec::new())).collect_vec()
                 }
-                Decision::Preempts { preemption, .. } => {
+                Placement::Preempts(preemption) => {
                     let candidates = preemption.tied.into_iter().chain([preemption.best]);
                     let ends = candidates.map(|candidate| preempt(pod, cluster, candidate));
                     let Some(ends) = ends.collect() else { return false };
                     ends
                 }
-                _ => Vec::new(),
+                Placement::None => Vec::new(),
             };
             for (node, victims) in options {
                 let mut next = cluster.without(victims.iter().chain([pod]));

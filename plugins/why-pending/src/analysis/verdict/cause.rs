@@ -1,5 +1,7 @@
 //! The one sentence that says why a pod is unschedulable, and its finding code.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use unstuck_common::{
     objects::Object,
@@ -15,7 +17,7 @@ use super::{
 use crate::{
     analysis::roots::{Cause, labels},
     kinds::StorageClass,
-    scheduler::{ClaimFault, Cluster, Cycle, Plugin, Reason},
+    scheduler::{ClaimFault, Cluster, Cycle, Phrasebook, Plugin, Reason},
 };
 
 pub fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {
@@ -58,10 +60,11 @@ pub fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {
 /// The cause, and the plugin that it is about.
 pub fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> (Option<Plugin>, Cause) {
     let contenders = ranking.contenders().len();
-    let groups = ranking
-        .deciding()
-        .map(|(_, reason)| reason)
-        .into_group_map_by(|reason| phrases::shared(reason, 2));
+    let mut book = Phrasebook::new(|reason: &Reason| phrases::shared(reason, 2));
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (_, reason) in ranking.deciding() {
+        groups.entry(book.get(reason)).or_default().push(reason);
+    }
     let groups = groups.into_iter().sorted_by_key(|(phrase, same)| {
         (contenders - same.len().min(contenders), same[0].plugin(), phrase.clone())
     });
@@ -119,9 +122,12 @@ fn also(ranking: &Ranking, leading: Plugin) -> String {
     let is_shared = |reason: &&Reason| {
         let phrase = phrases::shared(reason, 2);
         reason.plugin() != leading
-            && contenders
-                .iter()
-                .all(|other| other.reasons.iter().any(|own| phrases::shared(own, 2) == phrase))
+            && contenders.iter().all(|other| {
+                other.reasons.iter().any(|own| {
+                    own.reads_like(reason)
+                        || (own.plugin() == reason.plugin() && phrases::shared(own, 2) == phrase)
+                })
+            })
     };
     let count = contenders.len();
     let second = contenders[0].reasons.iter().find(is_shared);

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     report::{Loss, Nodes, ReasonEntry, Step},
-    scheduler::{Cluster, Plugin, Reason, message},
+    scheduler::{Cluster, Phrasebook, Plugin, Reason, message},
 };
 
 /// How many nodes a list names, unless the user asked for all.
@@ -29,12 +29,10 @@ pub fn reason_entries(
     every_node: bool,
 ) -> Vec<ReasonEntry> {
     let mut groups = BTreeMap::<_, Vec<&Name>>::new();
+    let mut book = Phrasebook::new(|reason: &Reason| message::wording(reason, cluster.release));
     for (node, reasons) in cluster.nodes().iter().zip(reasons) {
         for reason in reasons {
-            groups
-                .entry((reason.plugin(), message::wording(reason, cluster.release)))
-                .or_default()
-                .push(node.name());
+            groups.entry((reason.plugin(), book.get(reason))).or_default().push(node.name());
         }
     }
     let entries = groups.into_iter().map(|((plugin, reason), names)| ReasonEntry {
@@ -55,11 +53,16 @@ pub fn steps(
     let phrase = |reasons: &[Reason], count| {
         words::and(reasons.iter().map(|reason| phrases::shared(reason, count)))
     };
-    let mut by_plugin = BTreeMap::<_, BTreeMap<String, (&[Reason], Vec<&Name>)>>::new();
+    let mut by_plugin = BTreeMap::<_, BTreeMap<Name, (&[Reason], Vec<&Name>)>>::new();
+    let mut book = Phrasebook::new(|reason: &Reason| phrases::shared(reason, 2));
     for (node, reasons) in cluster.nodes().iter().zip(reasons) {
         let Some(first) = reasons.first() else { continue };
         let groups = by_plugin.entry(first.plugin()).or_default();
-        groups.entry(phrase(reasons, 2)).or_insert((reasons, Vec::new())).1.push(node.name());
+        let words = match reasons.len() {
+            1 => book.get(first),
+            _ => words::and(reasons.iter().map(|reason| book.get(reason))).into(),
+        };
+        groups.entry(words).or_insert((reasons, Vec::new())).1.push(node.name());
     }
     // The rule that stops the nearest nodes gets its row, even if earlier rules leave it no node.
     if let Some(plugin) = leading {

@@ -14,7 +14,7 @@ use crate::{
     scheduler::{Candidate, Cycle, NoPreemption, NodeInfo, NodeObstacle, Preemption, Reason},
 };
 
-pub fn diagnose(Preemption { best, tied, sampled }: &Preemption) -> Diagnosis {
+pub fn diagnose(Preemption { best, equals, tied, sampled }: &Preemption) -> Diagnosis {
     let some = |pods: &[Arc<Pod>]| words::some(pods, pods.len(), 3);
     let mut facts = Vec::new();
     for (victim, budget) in &best.violations {
@@ -22,10 +22,10 @@ pub fn diagnose(Preemption { best, tied, sampled }: &Preemption) -> Diagnosis {
             "That breaks the disruption budget {budget} of {victim}, which preemption may do."
         ));
     }
-    if !best.equals.is_empty() {
+    if !equals.is_empty() {
         facts.push(format!(
             "{} could be taken instead, having the same priority and start time.",
-            some(&best.equals)
+            some(equals)
         ));
     }
     if !tied.is_empty() {

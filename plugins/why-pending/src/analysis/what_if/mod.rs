@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     report::{Diagnosis, PreemptionEntry, Verdict},
-    scheduler::{Cluster, Cycle, Decision, same},
+    scheduler::{Cluster, Cycle, Placement, same},
 };
 
 /// The verdict on a pod that a simulation placed, which is only as good as what was in sight.
@@ -101,7 +101,7 @@ impl Attachment {
 }
 
 fn gets_node(pod: &Pod, cluster: &Cluster) -> bool {
-    matches!(Cycle::new(pod, cluster).decide(), Decision::Fits(_) | Decision::Preempts { .. })
+    !matches!(Cycle::new(pod, cluster).placement(), Placement::None)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 //! Allocation is a search with CEL selectors, which is not modelled. A node is refused only if it
 //! has too few free devices whatever those selectors say, so a pass proves nothing.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -53,10 +53,12 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
     let wanted = wanted.into_iter().sorted().collect_vec();
     let active = !wanted.is_empty() && snapshot.covers(ResourceSlice::KIND, None);
     let taken = if active { allocated(snapshot) } else { HashSet::new() };
+    let slices = snapshot.all::<ResourceSlice>().take_while(|_| active).map(AsRef::as_ref);
+    let by_node = slices.into_group_map_by(|slice: &&ResourceSlice| slice.spec.node_name.as_str());
     filter_if(active, move |node| {
         wanted.iter().find_map(|&(class, needed)| {
             let driver = snapshot.named::<DeviceClass>(class).and_then(|class| class.driver());
-            let slices = slices_on(node.info, snapshot)
+            let slices = slices_on(node.info, &by_node)
                 .filter(|slice| driver.is_none_or(|driver| slice.spec.driver == driver));
             let (mut published, mut free) = (0, 0_usize);
             for (spec, device) in slices
@@ -105,14 +107,13 @@ pub fn device_claims(pod: &Pod) -> Vec<(&ClaimReference, Option<Name>)> {
 
 fn slices_on<'a>(
     node: &'a NodeInfo,
-    snapshot: &'a Snapshot,
+    by_node: &'a HashMap<&str, Vec<&ResourceSlice>>,
 ) -> impl Iterator<Item = &'a ResourceSlice> {
-    snapshot.all::<ResourceSlice>().map(AsRef::as_ref).filter(|ResourceSlice { spec, .. }| {
-        (spec.node_name.is_empty() || spec.node_name == *node.name())
-            && spec
-                .node_selector
-                .as_ref()
-                .is_none_or(|selector| selector.matches(Some(node.name()), node.labels()))
+    let slices = ["", node.name()].into_iter().filter_map(|name| by_node.get(name)).flatten();
+    slices.copied().filter(|ResourceSlice { spec, .. }| {
+        spec.node_selector
+            .as_ref()
+            .is_none_or(|selector| selector.matches(Some(node.name()), node.labels()))
     })
 }
 

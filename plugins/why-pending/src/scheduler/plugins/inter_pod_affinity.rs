@@ -1,7 +1,8 @@
 //! InterPodAffinity: the pod's affinity, its anti-affinity, and the anti-affinity of other pods.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use unstuck_common::{
     Name,
@@ -50,11 +51,8 @@ struct State<'a> {
 
 pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
     let own = &pod.spec.affinity;
-    let affinity = if own.pod.iter().all(|term| is_in_sight(term, pod, cluster.snapshot)) {
-        &own.pod[..]
-    } else {
-        &[]
-    };
+    let affinity =
+        if own.pod.iter().all(|term| is_in_sight(term, pod, cluster)) { &own.pod[..] } else { &[] };
     let state = State {
         pod,
         cluster,
@@ -65,13 +63,21 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
     };
     let (mut wanted, mut avoided, mut repelling) = <(Domains, Domains, Domains)>::default();
     let has_terms = !(own.pod.is_empty() && own.pod_anti.is_empty());
-    for node in cluster.nodes() {
+    let (base, index) = cluster.nodes().base();
+    let repels = |other: &Pod| state.repelling_terms(other).next().is_some();
+    for node in cluster.nodes().among(index.repelling(base, pod.namespace(), repels)) {
+        cluster.spend(node.repelling.len());
         for other in &node.repelling {
             state
                 .repelling_terms(other)
                 .for_each(|term| repelling.insert(&term.topology_key, node, other));
         }
-        for other in node.pods.iter().take_while(|_| has_terms).map(|resident| &resident.pod) {
+    }
+    if has_terms {
+        let is_local = own.pod.iter().chain(&own.pod_anti).all(|term| term.is_for_own_namespace());
+        let matters =
+            |other: &Pod| state.is_wanted(other) || state.avoiding_terms(other).next().is_some();
+        for (node, other) in cluster.pods_by_labels(is_local.then_some(pod.namespace()), matters) {
             if state.is_wanted(other) {
                 affinity.iter().for_each(|term| wanted.insert(&term.topology_key, node, other));
             }
@@ -96,12 +102,13 @@ pub fn selects_namespaces(term: &PodAffinityTerm) -> Option<&Selector> {
     term.namespace_selector.as_ref().filter(|selector| !selector.is_empty())
 }
 
-fn is_in_sight(term: &PodAffinityTerm, owner: &Pod, snapshot: &Snapshot) -> bool {
+fn is_in_sight(term: &PodAffinityTerm, owner: &Pod, cluster: &Cluster) -> bool {
+    let (snapshot, (_, index)) = (cluster.snapshot, cluster.nodes().base());
+    let knows_namespaces =
+        || *index.knows_namespaces.get_or_init(|| unlabelled_namespace(snapshot).is_none());
     let has_pods = |namespace| snapshot.covers(Pod::KIND, namespace);
     match &term.namespace_selector {
-        Some(selector) => {
-            has_pods(None) && (selector.is_empty() || unlabelled_namespace(snapshot).is_none())
-        }
+        Some(selector) => has_pods(None) && (selector.is_empty() || knows_namespaces()),
         None if term.namespaces.is_empty() => has_pods(Some(owner.namespace())),
         None => term.namespaces.iter().all(|namespace| has_pods(Some(namespace))),
     }

@@ -1,7 +1,8 @@
 //! NodeVolumeLimits: a CSI driver attaches only so many volumes to one node.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use unstuck_common::{
     Name,
@@ -22,26 +23,36 @@ const MIGRATED: [(&str, &str, &str); 5] = [
 ];
 
 /// A driver, and its handle for one volume.
-type Attachment = (Name, Name);
+pub(in crate::scheduler) type Attachment = (Name, Name);
 
 pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
     let snapshot = cluster.snapshot;
     let wanted: BTreeSet<_> = attachments(pod, snapshot).collect();
     let active = !wanted.is_empty();
-    let lingering = match active && cluster.release.counts_volume_attachments() {
-        true => recorded_attachments(snapshot),
-        false => HashMap::new(),
-    };
+    let recorded = (active && cluster.release.counts_volume_attachments()).then(|| {
+        cluster.nodes().base().1.attachments.get_or_init(|| recorded_attachments(snapshot))
+    });
     filter_if(active, move |node| {
         let csi_node = snapshot
             .named::<CsiNode>(&node.info.drivers_of)
             .filter(|csi_node| csi_node.has_limits())?;
+        let lingering =
+            recorded.and_then(|all| all.get(node.info.name())).map_or(&[][..], |own| own);
+        // Most nodes are far from their limit, even if no two of these were the same volume.
+        let of_nominees: usize = node.added().map(|nominee| nominee.spec.volumes.len()).sum();
+        let most = node.info.volumes + of_nominees + lingering.len() + wanted.len();
+        cluster.spend(3);
+        if wanted.iter().all(|(driver, _)| csi_node.limit(driver).is_none_or(|limit| most <= limit))
+        {
+            return None;
+        }
+        cluster.spend(10 * most);
         let mut new = wanted.clone();
         let mut attached: BTreeSet<_> =
             node.pods().flat_map(|other| attachments(other, snapshot)).collect();
         new.retain(|volume| !attached.contains(volume));
         // A volume that only an attachment accounts for still counts as new for this pod.
-        attached.extend(lingering.get(node.info.name()).into_iter().flatten().cloned());
+        attached.extend(lingering.iter().cloned());
         new.iter().map(|(driver, _)| driver).dedup_with_count().find_map(|(new, driver)| {
             let limit = csi_node.limit(driver)?;
             let attached = attached.iter().filter(|(known, _)| known == driver).count();
@@ -55,7 +66,7 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
     })
 }
 
-fn recorded_attachments(snapshot: &Snapshot) -> HashMap<&Name, Vec<Attachment>> {
+fn recorded_attachments(snapshot: &Snapshot) -> HashMap<Name, Vec<Attachment>> {
     let known = snapshot.all::<VolumeAttachment>().filter_map(|attachment| {
         let spec = &attachment.spec;
         let csi = snapshot
@@ -63,9 +74,9 @@ fn recorded_attachments(snapshot: &Snapshot) -> HashMap<&Name, Vec<Attachment>> 
             .spec
             .csi
             .as_ref()?;
-        Some((&spec.node_name, (spec.attacher.clone(), csi.volume_handle.clone())))
+        Some((spec.node_name.clone(), (spec.attacher.clone(), csi.volume_handle.clone())))
     });
-    known.into_group_map()
+    known.into_group_map().into_iter().collect()
 }
 
 fn attachments<'a>(pod: &'a Pod, snapshot: &'a Snapshot) -> impl Iterator<Item = Attachment> + 'a {

@@ -1,25 +1,72 @@
 //! PodTopologySpread: no domain may get more than `maxSkew` ahead of the emptiest one.
 
-use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    objects::{Pod, SpreadConstraint},
-    selector::{Requirement, Selector},
+    objects::{NodeSelector, Pod, SpreadConstraint, Toleration},
+    selector::{Labels, Requirement, Selector},
 };
 
 use super::{Cluster, NodeView, Prepared, Reason, filter_if, node_affinity, taint_toleration};
 use crate::scheduler::NodeInfo;
+
+/// How many tallies are kept. One over host names has an entry for each node.
+const TALLIES: usize = 32;
 
 /// One constraint, with the number of matching pods in each of its domains.
 struct Spread<'a> {
     pod: &'a Pod,
     constraint: &'a SpreadConstraint,
     selector: Option<Selector>,
-    counts: HashMap<&'a Name, i64>,
+    base: Arc<Tally>,
+    /// The domains in which this copy of the cluster differs from `base`.
+    changed: HashMap<&'a Name, Domain>,
+    domains: usize,
     /// The two emptiest domains. Only one domain changes at a time, so one of them stays valid.
-    emptiest: Vec<(&'a Name, i64)>,
+    emptiest: Vec<(Name, i64)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Domain {
+    pods: i64,
+    /// With none, it is no domain.
+    nodes: i64,
+}
+
+/// A constraint's domains among the snapshot's own nodes.
+#[derive(Default)]
+struct Tally {
+    domains: HashMap<Name, Domain>,
+    emptiest_first: Vec<(i64, Name)>,
+}
+
+/// All that a tally depends on: the namespace and the pods to count, the constraint, and the keys and
+/// rules that decide which nodes take part.
+type Question = (
+    (Name, Option<Selector>),
+    SpreadConstraint,
+    (Vec<Name>, Labels, Option<NodeSelector>, Vec<Toleration>),
+);
+
+#[derive(Default)]
+pub(in crate::scheduler) struct Tallies(Mutex<HashMap<Question, Arc<Tally>>>);
+
+impl Tallies {
+    fn get(&self, question: Question, count: impl FnOnce() -> Tally) -> Arc<Tally> {
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(tally) = known().get(&question) {
+            return tally.clone();
+        }
+        let (tally, mut known) = (Arc::new(count()), known());
+        if known.len() >= TALLIES {
+            known.clear();
+        }
+        known.insert(question, tally.clone());
+        tally
+    }
 }
 
 pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
@@ -41,27 +88,80 @@ impl<'a> Spread<'a> {
             selector.0.extend(constraint.match_label_keys.iter().filter_map(own));
             selector
         });
-        let mut spread =
-            Self { pod, constraint, selector, counts: HashMap::new(), emptiest: Vec::new() };
-        // Only this first count leaves out terminating pods and empty selectors.
-        let counts_any = spread.selector.as_ref().is_some_and(|selector| !selector.is_empty());
-        for node in cluster.nodes() {
-            if let Some(domain) =
-                node.labels().get(&constraint.topology_key).filter(|_| spread.includes(node))
-            {
-                let pods = node.pods.iter().map(|resident| &resident.pod);
-                let count = pods
-                    .filter(|other| {
-                        counts_any && spread.selects(other) && !other.metadata.is_terminating()
-                    })
-                    .count();
-                *spread.counts.entry(domain).or_default() += count as i64;
+        let (base, changed, domains, emptiest) = Default::default();
+        let mut spread = Self { pod, constraint, selector, base, changed, domains, emptiest };
+        let (_, index) = cluster.nodes().base();
+        spread.base = index.tallies.get(spread.question(), || spread.tally(cluster));
+        spread.domains = spread.base.domains.len();
+        for (node, sign) in cluster.nodes().changes().flat_map(|both| both.into_iter().zip([-1, 1]))
+        {
+            let Some((node, name)) = node.and_then(|node| Some((node, spread.domain_of(node)?)))
+            else {
+                continue;
+            };
+            cluster.spend(1 + node.pods.len() / 4);
+            let before = spread.domain(name);
+            let after = Domain {
+                pods: before.pods + sign * spread.count(node),
+                nodes: before.nodes + sign,
+            };
+            spread.domains += usize::from(after.nodes > 0);
+            spread.domains -= usize::from(before.nodes > 0);
+            spread.changed.insert(name, after);
+        }
+        let unchanged = spread.base.emptiest_first.iter().map(|(pods, name)| (*pods, name));
+        let unchanged = unchanged.filter(|(_, name)| !spread.changed.contains_key(name)).take(2);
+        let changed = spread.changed.iter().filter(|(_, domain)| domain.nodes > 0);
+        let emptiest =
+            changed.map(|(name, domain)| (domain.pods, *name)).chain(unchanged).k_smallest(2);
+        spread.emptiest = emptiest.map(|(pods, name)| (name.clone(), pods)).collect();
+        spread
+    }
+
+    fn question(&self) -> Question {
+        let spec = &self.pod.spec;
+        let keys = required(self.pod).map(|any| any.topology_key.clone()).collect();
+        let honours_taints = self.constraint.node_taints_policy == "Honor";
+        let tolerations = if honours_taints { spec.tolerations.clone() } else { Vec::new() };
+        (
+            (self.pod.namespace().clone(), self.selector.clone()),
+            self.constraint.clone(),
+            (keys, spec.node_selector.clone(), spec.affinity.node.clone(), tolerations),
+        )
+    }
+
+    fn tally(&self, cluster: &Cluster) -> Tally {
+        let (nodes, index) = cluster.nodes().base();
+        let mut has_any = vec![false; nodes.len()];
+        for place in index.hosting(nodes, Some(self.pod.namespace()), |other| self.selects(other)) {
+            has_any[place as usize] = true;
+        }
+        let mut domains = HashMap::<Name, Domain>::default();
+        for (node, has_any) in nodes.iter().zip(has_any) {
+            if let Some(name) = self.domain_of(node) {
+                let domain = domains.entry(name.clone()).or_default();
+                domain.nodes += 1;
+                domain.pods += if has_any { self.count(node) } else { 0 };
             }
         }
-        let domains = spread.counts.iter().map(|(domain, count)| (*domain, *count));
-        spread.emptiest =
-            domains.k_smallest_by_key(2, |&(domain, count)| (count, domain)).collect();
-        spread
+        let each = domains.iter().map(|(name, domain)| (domain.pods, name.clone()));
+        Tally { emptiest_first: each.sorted().collect(), domains }
+    }
+
+    /// Only this first count leaves out terminating pods and empty selectors.
+    fn count(&self, node: &NodeInfo) -> i64 {
+        let counts_any = self.selector.as_ref().is_some_and(|selector| !selector.is_empty());
+        let pods = node.pods.iter().map(|resident| &resident.pod);
+        pods.filter(|other| counts_any && self.selects(other) && !other.metadata.is_terminating())
+            .count() as i64
+    }
+
+    fn domain_of<'n>(&self, node: &'n NodeInfo) -> Option<&'n Name> {
+        node.labels().get(&self.constraint.topology_key).filter(|_| self.includes(node))
+    }
+
+    fn domain(&self, name: &Name) -> Domain {
+        self.changed.get(name).or_else(|| self.base.domains.get(name)).copied().unwrap_or_default()
     }
 
     /// Whether the node forms a domain. By default a tainted or full node does.
@@ -88,11 +188,16 @@ impl<'a> Spread<'a> {
         };
         let change = node.changes(|other| self.selects(other).into());
         let change = if change != 0 && self.includes(node.info) { change } else { 0 };
-        let own = self.counts.get(domain).map(|count| (domain, count + change));
+        let Domain { pods, nodes } = self.domain(domain);
+        let own = (nodes > 0).then_some((domain, pods + change));
         let count = own.map_or(0, |(_, count)| count);
 
-        let others = self.emptiest.iter().copied().filter(|(other, _)| *other != domain);
-        let enough_domains = self.counts.len() as i64 >= min_domains.unwrap_or(1).into();
+        let others = self
+            .emptiest
+            .iter()
+            .map(|(other, count)| (other, *count))
+            .filter(|(other, _)| *other != domain);
+        let enough_domains = self.domains as i64 >= min_domains.unwrap_or(1).into();
         let lowest = others.chain(own).min_by_key(|(_, count)| *count).filter(|_| enough_domains);
         let skew = count + i64::from(self.selects(self.pod)) - lowest.map_or(0, |(_, count)| count);
         (skew > i64::from(*max_skew)).then(|| Reason::Skew {

@@ -6,6 +6,7 @@ use super::{Cluster, Prepared, Reason, filter_if};
 
 pub(super) fn prepare<'a>(pod: &'a Pod, _: &'a Cluster<'a>) -> Prepared<'a> {
     filter_if(true, |node| {
+        node.info.node.taints.first()?;
         let taints: Vec<_> = untolerated(&pod.spec, &node.info.node).cloned().collect();
         (!taints.is_empty()).then_some(Reason::Taints(taints))
     })

@@ -37,12 +37,9 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
     })
 }
 
-fn holder<'a>(cluster: &'a Cluster, pod: &Pod, claim: &Name) -> Option<&'a Arc<Pod>> {
-    let mut residents =
-        cluster.nodes().iter().flat_map(|node| &node.pods).map(|resident| &resident.pod);
-    residents.find(|other| {
-        other.namespace() == pod.namespace() && plain_claims_of(other).any(|used| used == claim)
-    })
+fn holder<'a>(cluster: &'a Cluster, pod: &'a Pod, claim: &Name) -> Option<&'a Arc<Pod>> {
+    let mut neighbours = cluster.pods_by_labels(Some(pod.namespace()), |_| true).map(|(_, it)| it);
+    neighbours.find(|other| plain_claims_of(other).any(|used| used == claim))
 }
 
 fn claim_in_use(

@@ -1,4 +1,5 @@
-//! The heavy shape: who runs where. Each node has 700m of CPU left.
+//! The heavy shape: who runs where. Each node has 700m of CPU left, and 2230m without its batch
+//! pods, which is too little for any Pending pod.
 
 mod objects;
 
@@ -102,7 +103,7 @@ pub(super) fn load(crowd: &Crowd, plane: &ControlPlane, store: &mut Store) -> Re
     for app in 0..crowd.pending {
         let pal = SOLITARY.start * apps + app % (SOLITARY.len() * apps);
         let space = if app == 0 { 0 } else { pal % spaces };
-        let numbers = Numbers { space, app, pod: 0, node: app, pal, millicores: 1001 + app };
+        let numbers = Numbers { space, app, pod: 0, node: app, pal, millicores: 2301 + app };
         let models = &waiting[app % waiting.len()];
         copy(&models.shared, numbers, store)?;
         copy(&models.each, numbers, store)?;
