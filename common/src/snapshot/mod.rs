@@ -24,7 +24,7 @@ pub use self::{
     kind::{Kind, Request, Scoped},
     live::Needs,
 };
-use crate::{Name, objects::Object, report::Unchecked};
+use crate::{Name, objects::Object, output::words, report::Unchecked};
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -122,7 +122,9 @@ impl Snapshot {
             (Some(answer), _) => answer.clone().err()?,
             (None, _) if self.context.is_some() => "not read".to_owned(),
             (None, Some(Coverage::Namespaces(seen))) => {
-                format!("the dump has them only for namespace {}", itertools::join(seen, ", "))
+                let noun = words::agree(seen.len(), "namespace", "namespaces");
+                let some = words::some(&seen.iter().collect::<Vec<_>>(), seen.len(), 3);
+                format!("the dump has them only for {noun} {some}")
             }
             (None, _) => "not in the dump".to_owned(),
         };

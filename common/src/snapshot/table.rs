@@ -1,6 +1,6 @@
 //! The objects of one kind, behind an interface that does not know their type.
 
-use std::{any::Any, collections::BTreeMap, sync::Arc};
+use std::{any::Any, collections::BTreeMap, mem, sync::Arc, thread};
 
 use jiff::Timestamp;
 
@@ -48,7 +48,7 @@ pub(crate) trait Table: Any + Send + Sync {
     fn set_default_namespace(&mut self, namespace: &Name);
 }
 
-pub(super) struct Rows<T> {
+pub(super) struct Rows<T: Object> {
     pub(super) by_key: BTreeMap<(Name, Name), Arc<T>>,
     pool: Pool,
     outlines: Vec<(Name, Name)>,
@@ -56,7 +56,18 @@ pub(super) struct Rows<T> {
     dropped: usize,
 }
 
-impl<T> Default for Rows<T> {
+/// Freeing a large cluster's pods takes a tenth of a second, which nobody should wait for.
+impl<T: Object> Drop for Rows<T> {
+    fn drop(&mut self) {
+        if self.by_key.len() > 10_000 {
+            let large = (mem::take(&mut self.by_key), mem::take(&mut self.pool));
+            // If no thread can be had, they are freed here.
+            let _ = thread::Builder::new().spawn(move || drop(large));
+        }
+    }
+}
+
+impl<T: Object> Default for Rows<T> {
     fn default() -> Self {
         Self { by_key: BTreeMap::new(), pool: Pool::default(), outlines: Vec::new(), dropped: 0 }
     }
@@ -137,11 +148,11 @@ impl<T: Object> Table for Rows<T> {
     fn absorb(&mut self, later: Box<dyn Table>) {
         let Ok(mut later) = (later as Box<dyn Any>).downcast::<Self>() else { return };
         if later.by_key.len() <= self.by_key.len() {
-            return self.by_key.extend(later.by_key);
+            return self.by_key.extend(mem::take(&mut later.by_key));
         }
         // The larger table stays as it is, with its pool for a watch to go on sharing.
         later.pool.default_namespace = self.pool.default_namespace.take();
-        for (key, earlier) in std::mem::replace(self, *later).by_key {
+        for (key, earlier) in mem::take(&mut mem::replace(self, *later).by_key) {
             self.by_key.entry(key).or_insert(earlier);
         }
     }
@@ -152,7 +163,9 @@ impl<T: Object> Table for Rows<T> {
     }
 
     fn fork(&self) -> Box<dyn Table> {
-        Box::new(Self { by_key: self.by_key.clone(), ..Self::default() })
+        let mut fork = Self::default();
+        fork.by_key.clone_from(&self.by_key);
+        Box::new(fork)
     }
 
     fn set_default_namespace(&mut self, namespace: &Name) {

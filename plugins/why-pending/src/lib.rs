@@ -13,6 +13,7 @@ mod plan;
 mod query;
 mod render;
 mod report;
+mod saved;
 pub mod scheduler;
 
 use std::{error::Error, process::ExitCode};
@@ -58,7 +59,8 @@ fn targets(cli: &Cli) -> Result<Vec<Target>, String> {
 }
 
 fn run(cli: &Cli, targets: Vec<Target>) -> Result<Outcome, Box<dyn Error>> {
-    let source = Source::open(&cli.input, &cli.connection, "why-pending")?;
+    let source = Source::open(&cli.input, &cli.connection, "why-pending")?
+        .saving(saved::POLICY, cli.write.yes)?;
     let namespace = source.namespace(&cli.scope);
     let question = if cli.manifests.are_given() {
         let default = namespace.clone().unwrap_or("default".into());
@@ -93,6 +95,7 @@ fn run(cli: &Cli, targets: Vec<Target>) -> Result<Outcome, Box<dyn Error>> {
     {
         analysis.failures.push(error.to_string());
     }
+    analysis.failures.extend(source.save().err().map(|error| error.to_string()));
     analysis.failures.extend(source.complaint());
     Ok(Outcome {
         stuck: analysis.report.fails(cli.output.strict),

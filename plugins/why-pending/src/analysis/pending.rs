@@ -51,7 +51,9 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
         lookout.ask_ahead(|scout| {
             let waiting = simulation::waiting(scout.snapshot);
             Address::of(&waiting, scout);
-            waiting.iter().for_each(|pod| drop(owners::top(pod, scout)));
+            for pod in waiting.iter().filter(|pod| pod.is_owned_by("ReplicaSet")) {
+                owners::top(pod, scout);
+            }
         });
     }
     lookout.wait()?;

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use unstuck_common::{Name, objects::Pod};
 
 use super::{
-    advice, classes, evict, growth, nodes,
+    advice, classes, drift, evict, growth, nodes,
     offer::Offer,
     opening::cure,
     situation::{Home, Proposal, Situation},
@@ -107,8 +107,10 @@ pub fn first_verified(offers: impl Iterator<Item = Offer>) -> Option<Offer> {
 }
 
 fn asking_less(open: &Proposal, node: &Name, situation: &Situation) -> Option<Offer> {
+    // A template that differs from its pod may have had this cut already, and must not get a deeper one.
+    let shares = if drift::field(situation).is_some() { 1 } else { SHARES };
     let proposals =
-        (1..=SHARES).map_while(|share| cure(open.clone(), node, Some(share), situation));
+        (1..=shares).map_while(|share| cure(open.clone(), node, Some(share), situation));
     let distinct = proposals
         .filter(|proposal| proposal.edits != open.edits)
         .dedup_by(|one, other| one.edits == other.edits);

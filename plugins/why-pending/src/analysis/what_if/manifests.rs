@@ -249,17 +249,19 @@ impl Applied<'_, '_> {
             .into_iter()
             .filter(|pod| !rollout.old.iter().any(|old| same(old, pod)))
             .collect_vec();
+        let before = self.before.limited_to(lookout.effort());
         let rivalry = Rivalry::of(
             &rollout.new[..rollout.new.len().min(1)],
-            &self.before.without(&rollout.old),
+            &before.without(&rollout.old),
             &waiting,
             lookout,
         );
         let rivals = rivalry.contenders().collect_vec();
         let is_at_risk = !rivals.is_empty()
             && rivalry
-                .ballast(self.before, lookout)
+                .ballast(&rollout.new[0], &before, lookout)
                 .is_none_or(|crowded| !rollout.run(&crowded, Taste::Spread).stuck.is_empty());
+        lookout.spend(before.spent());
         match is_at_risk {
             true => about(
                 "would-compete",

@@ -1,0 +1,50 @@
+//! What `--save` keeps of the parts of objects that can hold secrets.
+
+use serde_json::Value;
+use unstuck_common::{
+    objects::{Object, Pool},
+    saved::{self, Masks, Policy},
+    snapshot::Kind,
+};
+
+use crate::kinds::{Application, ConfigMap, HelmRelease, Kustomization};
+
+/// Every annotation that an analysis reads.
+const ANNOTATIONS: [&str; 9] = [
+    "argocd.argoproj.io/tracking-id",
+    "deployment.kubernetes.io/revision",
+    "kubernetes.io/limit-ranger",
+    "kustomize.toolkit.fluxcd.io/reconcile",
+    "kustomize.toolkit.fluxcd.io/ssa",
+    "pv.kubernetes.io/bind-completed",
+    "storageclass.kubernetes.io/is-default-class",
+    "volume.beta.kubernetes.io/storage-class",
+    "volume.kubernetes.io/selected-node",
+];
+/// Stands for an entry of a ConfigMap that declares a pod template.
+const TEMPLATE: &str = "kind: Pod";
+
+pub const POLICY: Policy = Policy {
+    hosts: true,
+    annotations: |key| ANNOTATIONS.contains(&key),
+    config: |_, value| value == TEMPLATE,
+    trim,
+    ..Policy::STRICT
+};
+
+fn trim(kind: Kind, object: &mut Value, _: &mut Masks) {
+    // The rest of a Git controller's object holds Helm values, substitutions and patches.
+    if kind == HelmRelease::KIND || kind == Kustomization::KIND {
+        let spec = ["dependsOn", "driftDetection", "healthChecks", "suspend", "wait"];
+        saved::retain(object, "spec", &spec);
+        saved::retain(object, "status", &["conditions", "inventory"]);
+    } else if kind == Application::KIND {
+        saved::retain(object, "spec", &["syncPolicy"]);
+        saved::retain(object, "status", &[]);
+        saved::retain(object, "operation", &[]);
+    } else if kind == ConfigMap::KIND
+        && let Ok(map) = ConfigMap::decode(&object.to_string(), &mut Pool::default())
+    {
+        object["data"] = map.template_keys.iter().map(|key| (key.as_str(), TEMPLATE)).collect();
+    }
+}

@@ -1,0 +1,62 @@
+//! Simulations take short cuts: an index of the snapshot that edits correct, and a quick test of
+//! room. On every cluster of the corpus, they must end where the long way does.
+
+use std::{fs, slice};
+
+use anyhow::Result;
+use unstuck_common::{
+    dump,
+    objects::{Node, Pod},
+    output::Progress,
+};
+use unstuck_harness::oracle;
+use unstuck_why_pending::{
+    kinds,
+    scheduler::{Cluster, Cycle, Decision, Placement, Release},
+};
+
+fn decision(pod: &Pod, cluster: &Cluster) -> String {
+    let cycle = Cycle::new(pod, cluster);
+    let decision = cycle.decide();
+    match (&decision, cycle.placement()) {
+        (Decision::Fits(nodes), Placement::Fits(quick)) => assert_eq!(*nodes, quick),
+        (Decision::Preempts { preemption, .. }, Placement::Preempts(quick)) => {
+            assert_eq!(format!("{preemption:?}"), format!("{quick:?}"));
+        }
+        (Decision::Gated | Decision::Unschedulable(_), Placement::None) => {}
+        _ => panic!("the quick way disagrees with {decision:?}"),
+    }
+    format!("{decision:?}")
+}
+
+#[test]
+fn an_edited_cluster_decides_as_one_that_was_read_so() -> Result<()> {
+    let file = tempfile::NamedTempFile::with_suffix(".json")?;
+    let read = |dump: String| -> Result<_> {
+        fs::write(&file, dump)?;
+        Ok(dump::read(slice::from_ref(&file.path().into()), kinds::ALL, true, &Progress::hidden())?)
+    };
+    for mut case in oracle::load(oracle::corpus())? {
+        let whole = read(case.dump())?;
+        let target = whole.get::<Pod>(&oracle::NAMESPACE.into(), &oracle::TARGET.into());
+        let (Some(target), Some(node)) = (target, whole.all::<Node>().next()) else { continue };
+        let name = &node.metadata.name;
+        if let Some(items) = case.cluster["items"].as_array_mut() {
+            items
+                .retain(|item| item["kind"] != "Node" || item["metadata"]["name"] != name.as_str());
+        }
+        let part = read(case.dump())?;
+        let [whole_cluster, part_cluster] =
+            [&whole, &part].map(|it| Cluster::new(it, Release::NEWEST));
+
+        let (mut shrunk, mut grown) = (whole_cluster.clone(), part_cluster.clone());
+        shrunk.remove_node(name);
+        grown.put_node(Node::clone(node));
+        let is_there =
+            |pod: &Pod| name == if pod.is_bound() { &pod.node } else { &pod.nominated_node };
+        whole.all::<Pod>().filter(|pod| is_there(pod)).for_each(|pod| grown.add_pod(pod.clone()));
+        assert_eq!(decision(target, &shrunk), decision(target, &part_cluster), "{}", case.name);
+        assert_eq!(decision(target, &grown), decision(target, &whole_cluster), "{}", case.name);
+    }
+    Ok(())
+}

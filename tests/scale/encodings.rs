@@ -1,0 +1,82 @@
+//! A real API server sends the same objects in protobuf and in JSON, and both must read the same.
+
+use std::{fmt::Debug, io::Read};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use unstuck_common::{
+    objects::{Node, Object, Pod, Pool},
+    snapshot::Snapshot,
+};
+use unstuck_harness::{
+    ControlPlane,
+    crowd::{self, Crowd, Shape, Store},
+    objects::{self, Edit},
+    oracle,
+};
+
+use crate::run::each;
+
+/// The fields that neither the corpus nor a crowd has.
+fn rarities() -> Value {
+    let volumes = [
+        json!({"awsElasticBlockStore": {"volumeID": "a", "readOnly": true}}),
+        json!({"gcePersistentDisk": {"pdName": "b", "readOnly": true}}),
+        json!({"azureDisk": {"diskName": "x", "diskURI": "c", "readOnly": true}}),
+        json!({"cinder": {"volumeID": "d", "readOnly": true}}),
+        json!({"portworxVolume": {"volumeID": "e", "readOnly": true}}),
+        json!({"iscsi": {"targetPortal": "x", "iqn": "f", "lun": 0, "readOnly": true}}),
+        json!({"rbd": {"monitors": ["m", "n"], "image": "g", "pool": "p", "readOnly": true}}),
+    ];
+    let held = json!([{"name": "side", "allocatedResources": {"cpu": "3"}, "resources": {}}]);
+    objects::pod("rare", "rare", &[]).with(json!({
+        "metadata": {"generation": 5},
+        "spec": {
+            "activeDeadlineSeconds": 9,
+            "priority": -2_000_000_000,
+            "volumes": volumes.map(|volume| volume.with(json!({"name": "disk"}))),
+            "initContainers": [{"name": "side", "restartPolicy": "Always", "command": ["", "http://é.db", "http://db"]}],
+            "schedulingGates": [{"name": "gate"}],
+            "resourceClaims": [{"name": "a", "resourceClaimName": "b"}, {"name": "c", "resourceClaimTemplateName": "d"}],
+        },
+        "status": {"phase": "Failed", "reason": "OutOfcpu", "message": "no room", "initContainerStatuses": held},
+    }))
+}
+
+/// Gives how many objects were compared.
+fn compare<T: Object + PartialEq + Debug>(plane: &ControlPlane) -> Result<usize> {
+    let path = format!("/api/v1/{}?resourceVersion=0", T::KIND.plural);
+    let mut bytes = Vec::new();
+    crowd::protobuf(plane, &path)?.read_to_end(&mut bytes)?;
+    let (snapshot, list) = (Snapshot::from_protobuf(T::KIND, &bytes)?, plane.get(&path)?);
+    for json in each(&list["items"]) {
+        let expected = T::decode(&json.to_string(), &mut Pool::default())?;
+        let (namespace, name) = expected.key();
+        assert_eq!(
+            snapshot.get::<T>(namespace, name).map(AsRef::as_ref),
+            Some(&expected),
+            "{json}"
+        );
+    }
+    assert_eq!(snapshot.count::<T>(), each(&list["items"]).count());
+    Ok(snapshot.count::<T>())
+}
+
+#[test]
+fn protobuf_and_json_give_the_same_pods_and_nodes_on_the_whole_corpus() -> Result<()> {
+    let plane = ControlPlane::builder().scheduler(false).start()?;
+    Crowd { shape: Shape::Heavy, nodes: 20, pending: 7 }.load(&plane)?;
+    let (mut store, mut stored) = (Store::new(&plane), 20 + 20 * crowd::PODS_PER_NODE + 7 + 1);
+    store.put(&rarities())?;
+    for case in oracle::load(oracle::corpus())? {
+        let is_bulky = |object: &&Value| object["kind"] == "Pod" || object["kind"] == "Node";
+        for object in each(&case.cluster["items"]).filter(is_bulky) {
+            let name = format!("{}-{}", case.name, objects::name(object));
+            store.put(&object.clone().with(json!({"metadata": {"name": name}})))?;
+            stored += 1;
+        }
+    }
+    store.finish()?;
+    assert_eq!(compare::<Pod>(&plane)? + compare::<Node>(&plane)?, stored);
+    Ok(())
+}
