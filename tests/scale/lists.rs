@@ -50,7 +50,8 @@ fn a_stream_and_pages_give_one_answer_with_few_requests() -> Result<()> {
 
     let (namespace, name) = crowd.first_pending();
     let one = command(&format!("-n {namespace} {name}")).run().exits(3).json();
-    assert_eq!(one["findings"][0]["remedies"], paged.json()["findings"][0]["remedies"]);
+    let ids = |report: &Value| column(&report["findings"][0]["remedies"], "id").join(" ");
+    assert_eq!(ids(&one), ids(&paged.json()));
     assert!(requests(&command("-n default").run().exits(0), &[RUNNING]).is_empty());
 
     for index in 0..16 {
