@@ -1,6 +1,6 @@
 //! `status`, `logs`, `repair` and `delete` on builds that exist.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use anyhow::Result;
 use serde_json::json;
@@ -10,6 +10,7 @@ use unstuck_harness::{
 };
 
 use super::lab::*;
+use crate::run::{Run, plugin_folder};
 
 #[test]
 fn a_running_build_can_be_watched_followed_and_dumped() -> Result<()> {
@@ -98,4 +99,11 @@ fn the_offered_repair_works_as_it_is_printed() -> Result<()> {
     lab.run(&format!("{} --yes", offered.trim_start_matches("kubectl buildmgr"))).exits(0);
     assert_eq!(lab.arm.jobs(), "");
     Ok(())
+}
+
+#[test]
+fn a_dump_without_buildmanagers_does_not_show_that_there_is_no_build() {
+    let mut status = Command::new(plugin_folder().join("kubectl-buildmgr"));
+    status.env_clear().args(["status", "--from", "-", "--strict"]);
+    status.feed(&foreign_job("other").to_string()).exits(3).says("BuildManagers");
 }

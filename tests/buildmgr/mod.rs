@@ -6,7 +6,7 @@ mod inspect;
 mod interruptions;
 mod jobs;
 mod kubefed;
-mod lab;
+pub mod lab;
 mod operator;
 mod placement;
 mod plans;

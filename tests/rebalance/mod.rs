@@ -7,6 +7,6 @@ mod naming;
 mod predictions;
 mod running;
 mod scale;
-mod stage;
+pub mod stage;
 mod stand_ins;
 mod ttl;

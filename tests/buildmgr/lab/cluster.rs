@@ -24,7 +24,8 @@ impl Plane {
     pub fn start(instance: &str) -> Result<Self> {
         let mut plane = ControlPlane::builder().audit().start_shared()?;
         robolaunch::install(&plane)?;
-        plane.start_controllers(&["job", "garbagecollector"].map(String::from))?;
+        let controllers = ["job", "garbagecollector", "clusterrole-aggregation"];
+        plane.start_controllers(&controllers.map(String::from))?;
         Ok(Self { worker: Worker::start(&plane, tenancy(instance))?, plane })
     }
 

@@ -16,8 +16,11 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use self::cluster::Plane;
-pub use self::{cluster::Cluster, manifests::*, running::Running};
+pub use self::{
+    cluster::{Cluster, Plane},
+    manifests::*,
+    running::Running,
+};
 use crate::run::{Ran, each, plugin_folder};
 
 /// Stands for a credential in manifests. No output of any scenario may hold it.
@@ -98,7 +101,7 @@ impl Lab {
 
     pub fn start(&self, args: &str) -> Running {
         let secrets = [SECRET, self.cloud.admin_token(), self.arm.admin_token()];
-        Running::start(self.kubectl(&format!("buildmgr {args}")), secrets)
+        Running::start(self.kubectl(&format!("buildmgr {args}")), &secrets)
     }
 
     pub fn run(&self, args: &str) -> Ran {

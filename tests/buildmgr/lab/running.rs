@@ -16,17 +16,26 @@ pub struct Running {
     typed: String,
     /// stdout and stderr.
     streams: [NamedTempFile; 2],
-    secrets: [String; 3],
+    secrets: Vec<String>,
 }
 
 impl Running {
-    pub fn start(mut command: Command, secrets: [&str; 3]) -> Self {
+    pub fn start(mut command: Command, secrets: &[&str]) -> Self {
         let streams = [(); 2].map(|()| NamedTempFile::new().expect("a temporary file"));
         let [stdout, stderr] = streams.each_ref().map(|file| file.reopen().expect("it opens"));
         let typed = command.get_args().map(|word| word.to_string_lossy()).collect::<Vec<_>>();
         let typed = typed.join(" ");
         let child = command.stdout(stdout).stderr(stderr).spawn().expect("kubectl starts");
-        Self { child, typed, streams, secrets: secrets.map(String::from) }
+        Self {
+            child,
+            typed,
+            streams,
+            secrets: secrets.iter().map(|secret| secret.to_string()).collect(),
+        }
+    }
+
+    pub fn has_ended(&mut self) -> Result<bool> {
+        Ok(self.child.try_wait()?.is_some())
     }
 
     fn printed(&self) -> [String; 2] {

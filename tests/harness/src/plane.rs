@@ -277,6 +277,15 @@ impl ControlPlane {
         self.sandbox.spawn(&self.assets, "kube-scheduler", &flags)
     }
 
+    /// Whether this is Kubernetes 1.`minor` or later. If not, it says that `what` is skipped.
+    pub fn has(&self, what: &str, minor: u32) -> Result<bool> {
+        let own = self.get("/version")?["minor"].as_str().context("no version")?.parse::<u32>()?;
+        if own < minor {
+            crate::skip(&format!("{what} needs Kubernetes 1.{minor}, and this is 1.{own}"));
+        }
+        Ok(own >= minor)
+    }
+
     /// The URL of the API server's etcd.
     pub fn etcd(&self) -> &str {
         let mut flags = self.apiserver_flags.iter();
@@ -373,6 +382,8 @@ impl ControlPlane {
             format!("--kubeconfig={}", self.kubeconfig.display()),
             format!("--controllers={}", names.join(",")),
             "--leader-elect=false".to_owned(),
+            "--kube-api-qps=200".to_owned(),
+            "--kube-api-burst=200".to_owned(),
             "--secure-port=0".to_owned(),
         ];
         self.processes.push(self.sandbox.spawn(&self.assets, "kube-controller-manager", &flags)?);

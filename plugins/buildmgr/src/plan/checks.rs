@@ -1,7 +1,11 @@
 //! What makes a plan refuse, or warn, before anything is written.
 
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Object, output::words};
+use unstuck_common::{
+    Name,
+    objects::Object,
+    output::{shell, words},
+};
 
 use super::{Inputs, Part, Plan, Subject};
 use crate::{
@@ -201,7 +205,12 @@ pub(super) fn collisions(
     };
     let whose = |other: &Whole| match (other.label(ledger::BUILD), other.metadata.controller()) {
         (Some(other), _) if other == build => format!(
-            "is from a run without the operator; remove that with `kubectl buildmgr delete {build}`"
+            "is from a run without the operator; remove that with `{}`",
+            shell::with_operands(
+                &["kubectl", "buildmgr", "delete"],
+                &[build],
+                &["-n", site.namespace]
+            )
         ),
         (Some(other), _) => format!("belongs to the build {other}"),
         (None, Some(owner)) => format!("belongs to {} {}", owner.kind, owner.name),

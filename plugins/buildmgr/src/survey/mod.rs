@@ -183,8 +183,16 @@ pub fn of<'s>(members: &'s [Member], scope: &Scope, remarks: &mut Remarks) -> Ve
                     remarks
                         .gap(&member.cluster, gap.so("builds that an operator runs are not shown"))
                 });
-                let builds = scope.builds(snapshot).into_iter();
-                standings.extend(builds.filter_map(|(namespace, build)| {
+                let builds = scope.builds(snapshot);
+                if builds.is_empty() && snapshot.context.is_none() {
+                    let lists = [Manager::KIND, ConfigMap::KIND].into_iter();
+                    let gaps =
+                        lists.filter_map(|kind| snapshot.gap(&Request::list_kind(kind, namespace)));
+                    gaps.for_each(|gap| {
+                        remarks.gap(&member.cluster, gap.so("a build may be missing here"))
+                    });
+                }
+                standings.extend(builds.into_iter().filter_map(|(namespace, build)| {
                     standing(member, Site { snapshot, namespace }, build, scope, remarks)
                 }));
             }

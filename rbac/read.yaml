@@ -1,0 +1,148 @@
+# What the Unstuck plugins need in order to read. Nothing here writes, and nothing is bound.
+#
+# Bind `unstuck-read` for all plugins, or one plugin's own role. A ClusterRoleBinding gives complete
+# answers. A RoleBinding gives one namespace, and reports then say what they could not check.
+#
+# The roles at the end are stronger, and `unstuck-read` leaves them out. Bind each with a
+# RoleBinding, only in the namespaces that need it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unstuck-read
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {rbac.unstuck.dev/aggregate-to: read}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unstuck-why-pending-read
+  labels: {rbac.unstuck.dev/aggregate-to: read}
+rules:
+  # `watch` serves --watch and --fix.
+  - apiGroups: [""]
+    resources:
+      - configmaps # only to say which one holds a worker's pod template
+      - events
+      - limitranges
+      - namespaces
+      - nodes
+      - persistentvolumeclaims
+      - persistentvolumes
+      - pods
+      - resourcequotas
+      - services
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [list, watch]
+  # Keep these where they are not installed: a refusal looks the same as hidden objects.
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [list, watch]
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: [helmreleases]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [list, watch]
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: [kustomizations]
+    verbs: [list, watch]
+---
+# On every member cluster, and on KubeFed's host.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unstuck-buildmgr-read
+  labels: {rbac.unstuck.dev/aggregate-to: read}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps, namespaces, persistentvolumeclaims]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list]
+  - apiGroups: [robot.roboscale.io]
+    resources: [buildmanagers, robots]
+    verbs: [list]
+  # To find the operator and KubeFed, and their releases.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [buildmanagers.robot.roboscale.io]
+    verbs: [list]
+  - apiGroups: [core.kubefed.io]
+    resources: [kubefedclusters, kubefedconfigs]
+    verbs: [list]
+  - apiGroups: [types.kubefed.io]
+    resources: [federatedbuildmanagers, federatednamespaces, federatedrobots]
+    verbs: [list]
+---
+# On Karmada's API server.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unstuck-rebalance-read
+  labels: {rbac.unstuck.dev/aggregate-to: read}
+rules:
+  - apiGroups: [work.karmada.io]
+    resources: [clusterresourcebindings, resourcebindings]
+    verbs: [list, watch]
+  - apiGroups: [apps.karmada.io]
+    resources: [workloadrebalancers]
+    verbs: [list, watch]
+  - apiGroups: [cluster.karmada.io]
+    resources: [clusters]
+    verbs: [list]
+  # For the short names of custom workloads.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list]
+  # -l reads the labels of each kind that has a binding. Add the other kinds that you propagate.
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, statefulsets]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [list]
+---
+# Logs can hold credentials. For `buildmgr logs` and the last lines of a failed step, bind this in
+# the builds' namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unstuck-logs
+rules:
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
