@@ -26,6 +26,12 @@ pub fn confirm(question: &str) -> dialoguer::Result<bool> {
     Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
 }
 
+/// For what cannot be undone: only the name itself, typed in full, is a yes.
+pub fn confirm_by_name(question: &str, name: &str) -> dialoguer::Result<bool> {
+    let prompt = Input::new().with_prompt(one_line(question)).allow_empty(true).report(false);
+    prompt.interact().map(|answer: String| answer.trim() == name)
+}
+
 /// The index of one of `count` options that were shown numbered from 1, or `None` for no choice.
 pub fn choose(question: &str, count: usize) -> dialoguer::Result<Option<usize>> {
     let index = |answer: &str| {

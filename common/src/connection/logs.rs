@@ -5,7 +5,7 @@ use std::{ops::ControlFlow, time::Duration};
 use http_body_util::BodyExt;
 
 use super::{Connection, Error, Handle, SILENCE};
-use crate::{output::one_line, redact};
+use crate::redact;
 
 /// A longer line is handed on in pieces.
 const LONGEST: usize = 1 << 16;
@@ -26,35 +26,44 @@ impl Connection {
         options: LogOptions,
         mut each: impl FnMut(String) -> ControlFlow<()>,
     ) -> Result<(), Error> {
-        let mut query = form_urlencoded::Serializer::new(String::new());
-        query.append_pair("container", container);
-        query.extend_pairs(options.follow.then_some(("follow", "true")));
-        query.extend_pairs(options.tail.map(|lines| ("tailLines", lines.to_string())));
-        let mut body = self.open_stream(&format!("{}/log?{}", pod.path(), query.finish())).await?;
-        let (patience, mut line) =
-            (if options.follow { Duration::MAX } else { SILENCE }, Vec::new());
+        let follow = options.follow.then(|| ("follow", "true".to_owned()));
+        let tail = options.tail.map(|lines| ("tailLines", lines.to_string()));
+        let query = Vec::from_iter(follow.into_iter().chain(tail));
+        self.raw_log_of(pod, container, &query, |line| each(redact::log_line(line))).await
+    }
+
+    /// Hands each line to `each` as it was written. `options` are those of the API, such as `previous`.
+    pub async fn raw_log_of(
+        &self,
+        pod: &Handle,
+        container: &str,
+        options: &[(&str, String)],
+        mut each: impl FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        let query = form_urlencoded::Serializer::new(String::new())
+            .append_pair("container", container)
+            .extend_pairs(options)
+            .finish();
+        let mut body = self.open_stream(&format!("{}/log?{query}", pod.path())).await?;
+        let follows = options.iter().any(|(name, _)| *name == "follow");
+        let (patience, mut line) = (if follows { Duration::MAX } else { SILENCE }, Vec::new());
         while let Some(frame) = self.within(patience, body.frame()).await? {
             let frame = frame.map_err(|error| Error::transport(&self.server, &error, true))?;
             for piece in
                 frame.into_data().unwrap_or_default().split_inclusive(|byte| *byte == b'\n')
             {
                 line.extend_from_slice(piece);
-                if (line.ends_with(b"\n") || line.len() > LONGEST)
-                    && each(clean(&std::mem::take(&mut line))).is_break()
-                {
-                    return Ok(());
+                if line.ends_with(b"\n") || line.len() > LONGEST {
+                    if each(&line).is_break() {
+                        return Ok(());
+                    }
+                    line.clear();
                 }
             }
         }
         if !line.is_empty() {
-            let _ = each(clean(&line));
+            let _ = each(&line);
         }
         Ok(())
     }
-}
-
-/// Of a line that redraws itself, as a progress bar does, only the last state is kept.
-fn clean(line: &[u8]) -> String {
-    let plain = anstream::adapter::strip_str(&String::from_utf8_lossy(line)).to_string();
-    redact::shell(&one_line(plain.trim_end().rsplit('\r').next().unwrap_or_default()))
 }
