@@ -10,8 +10,12 @@ use crate::run::in_repository;
 #[test]
 fn completions_match_the_commands() -> Result<()> {
     let shells = [Shell::Bash, Shell::Zsh, Shell::Fish, Shell::PowerShell];
-    let commands =
-        [unstuck_why_pending::command(), unstuck_buildmgr::command(), unstuck_rebalance::command()];
+    let commands = [
+        unstuck_why_pending::command(),
+        unstuck_buildmgr::command(),
+        unstuck_rebalance::command(),
+        unstuck_bmo_status::command(),
+    ];
     for (command, shell) in commands.iter().flat_map(|command| shells.map(|shell| (command, shell)))
     {
         let name = command.get_name();

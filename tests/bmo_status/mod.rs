@@ -1,1 +1,12 @@
 //! `kubectl bmo-status`.
+
+mod causes;
+mod fix;
+mod incident;
+mod logs;
+mod probe;
+mod samples;
+mod scale;
+mod scenes;
+pub mod stage;
+mod watch;

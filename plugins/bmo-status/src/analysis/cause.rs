@@ -1,0 +1,205 @@
+//! A cause while it is being worked out, before it becomes a finding.
+
+use jiff::Timestamp;
+use serde_json::Value;
+use unstuck_common::{
+    connection::Handle,
+    output::shell,
+    report::{ObjectRef, Risk, Severity},
+};
+
+/// Where in a reconcile a cause bites. The first one hides all later ones from the operator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Operator,
+    Pause,
+    BmcDetails,
+    Ironic,
+    Admission,
+    Registration,
+    Inspection,
+    Preparation,
+    Provisioning,
+    Power,
+    /// Not a cause of its own, but what the others lead to.
+    Consequence,
+}
+
+pub struct Cause {
+    pub code: &'static str,
+    pub severity: Severity,
+    pub stage: Stage,
+    pub object: ObjectRef,
+    pub message: String,
+    pub evidence: Vec<String>,
+    pub since: Option<Timestamp>,
+    /// The hosts and subscriptions that it holds up. `object` may be one of them.
+    pub holds: Vec<ObjectRef>,
+    pub steps: Vec<Step>,
+}
+
+impl Cause {
+    pub fn new(
+        code: &'static str,
+        stage: Stage,
+        object: ObjectRef,
+        message: impl Into<String>,
+    ) -> Self {
+        let (evidence, since, holds, steps) = Default::default();
+        let message = message.into();
+        Self {
+            code,
+            severity: Severity::Error,
+            stage,
+            object,
+            message,
+            evidence,
+            since,
+            holds,
+            steps,
+        }
+    }
+
+    pub fn severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub fn error_if(self, is_blocking: bool) -> Self {
+        self.severity(if is_blocking { Severity::Error } else { Severity::Warning })
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    pub fn fact(self, fact: impl Into<String>) -> Self {
+        self.facts([fact.into()])
+    }
+
+    pub fn facts(mut self, facts: impl IntoIterator<Item = String>) -> Self {
+        self.evidence.extend(facts);
+        self
+    }
+
+    pub fn since(self, since: Option<Timestamp>) -> Self {
+        Self { since, ..self }
+    }
+
+    pub fn step(mut self, step: Step) -> Self {
+        self.steps.push(step);
+        self
+    }
+
+    pub fn next(self, summary: impl Into<String>) -> Self {
+        self.step(Step::new(summary))
+    }
+
+    /// Takes in another sighting of the same cause. Its own words and steps stay.
+    pub fn absorb(&mut self, other: Self) {
+        self.severity = self.severity.min(other.severity);
+        self.since = self.since.into_iter().chain(other.since).min();
+        self.evidence.extend(other.evidence);
+        self.holds.extend(other.holds);
+        for (own, step) in self.steps.iter_mut().zip(other.steps) {
+            own.least_risk = own.least_risk.max(step.least_risk);
+        }
+    }
+}
+
+/// The causes of one subject, in which a second sighting adds to the first.
+#[derive(Default)]
+pub struct Causes(pub Vec<Cause>);
+
+impl Causes {
+    /// Keeps causes with the same code apart if their objects differ.
+    pub fn add(&mut self, cause: Cause) {
+        match self
+            .0
+            .iter_mut()
+            .find(|known| known.code == cause.code && known.object == cause.object)
+        {
+            Some(known) => known.absorb(cause),
+            None => self.0.push(cause),
+        }
+    }
+
+    /// For evidence that cannot tell which object is at fault, if an earlier cause can.
+    pub fn support(&mut self, cause: Cause) {
+        match self.0.iter_mut().find(|known| known.code == cause.code) {
+            Some(known) => known.absorb(cause),
+            None => self.0.push(cause),
+        }
+    }
+
+    pub fn has(&self, code: &str) -> bool {
+        self.0.iter().any(|cause| cause.code == code)
+    }
+
+    pub fn first_error(&self) -> Option<&Cause> {
+        self.0.iter().filter(|cause| cause.is_error()).min_by_key(|cause| cause.stage)
+    }
+}
+
+/// What to do about a cause. Its risk is the worse of its own, and of what it would release.
+pub struct Step {
+    pub summary: String,
+    pub least_risk: Risk,
+    pub commands: Vec<String>,
+    pub notes: Vec<String>,
+    pub action: Option<Action>,
+}
+
+impl Step {
+    /// A blocked host's status is stale, so whatever unblocks it can end in a change of power.
+    pub fn new(summary: impl Into<String>) -> Self {
+        let (commands, notes, action) = Default::default();
+        Self { summary: summary.into(), least_risk: Risk::Disruptive, commands, notes, action }
+    }
+
+    pub fn risk(self, least_risk: Risk) -> Self {
+        Self { least_risk, ..self }
+    }
+
+    pub fn command(mut self, command: String) -> Self {
+        self.commands.push(command);
+        self
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub fn doing(self, action: Action) -> Self {
+        let command = action.command.clone();
+        Self { action: Some(action), ..self }.command(command)
+    }
+}
+
+/// One write that `--fix` can make.
+#[derive(Clone)]
+pub struct Action {
+    /// The first part of the remedy's id.
+    pub verb: &'static str,
+    pub object: Handle,
+    /// A JSON patch, which begins with a test of the `resourceVersion` that was analysed.
+    pub patch: Vec<Value>,
+    pub command: String,
+    pub undo: Option<String>,
+}
+
+/// Writes commands that reach the same cluster as this run.
+#[derive(Default)]
+pub struct Kubectl(pub Vec<String>);
+
+impl Kubectl {
+    /// `kubectl VERB kind/name -n namespace MORE`.
+    pub fn on(&self, verb: &str, object: &ObjectRef, more: &[&str]) -> String {
+        let target = format!("{}/{}", object.kind.to_lowercase(), object.name);
+        let namespace = ["-n", &object.namespace];
+        let namespace = namespace.into_iter().filter(|_| !object.namespace.is_empty());
+        let flags = self.0.iter().map(String::as_str);
+        let words = ["kubectl"].into_iter().chain(flags).chain(verb.split(' ')).chain([&*target]);
+        shell::command(words.chain(namespace).chain(more.iter().copied()))
+    }
+}

@@ -1,0 +1,152 @@
+//! The hosts and subscriptions in sight, and those of them that the user asked about.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use unstuck_common::{
+    Name,
+    objects::Object,
+    selector::Selector,
+    snapshot::{Clock, Request},
+};
+
+use super::cause::Kubectl;
+use crate::{
+    kinds::{host::Host, related::Subscription},
+    sight::{Lookup, Sight},
+};
+
+/// What the user asked about.
+#[derive(Default)]
+pub struct Query {
+    /// `None` is every namespace.
+    pub namespace: Option<Name>,
+    /// Where to look instead, for a user who may not list in every namespace.
+    pub fallback: Option<Name>,
+    pub names: Vec<Name>,
+    pub selector: Selector,
+    pub kubectl: Kubectl,
+}
+
+impl Query {
+    /// Whether it is about some hosts only, and so not about what belongs to no host.
+    pub fn is_narrow(&self) -> bool {
+        !self.names.is_empty() || !self.selector.is_empty()
+    }
+}
+
+pub struct Fleet<'a> {
+    pub sight: &'a Sight<'a>,
+    pub query: &'a Query,
+    pub clock: Option<Clock>,
+    /// The namespace that lists are for.
+    pub scope: Option<&'a Name>,
+    pub hosts: Vec<&'a Arc<Host>>,
+    pub subscriptions: Vec<&'a Arc<Subscription>>,
+    /// Every host in sight by its boot MAC address, in lower case.
+    pub by_mac: HashMap<String, Vec<&'a Arc<Host>>>,
+}
+
+impl<'a> Fleet<'a> {
+    pub fn new(sight: &'a Sight<'a>, query: &'a Query) -> Self {
+        let snapshot = sight.snapshot;
+        let mut scope = query.namespace.as_ref();
+        let wide = Request::list::<Host>(scope);
+        if !sight.want(&wide)
+            && scope.is_none()
+            && snapshot.refused(&wide)
+            && query.fallback.is_some()
+        {
+            scope = query.fallback.as_ref();
+            sight.need(&wide, &format!("only namespace {} was looked at", scope.iter().join("")));
+        }
+        let is_in_scope = |namespace: &Name| scope.is_none_or(|scope| scope == namespace);
+        let is_named = |name: &Name| query.names.is_empty() || query.names.contains(name);
+        let hosts = snapshot.all::<Host>().filter(|host| {
+            is_in_scope(host.namespace())
+                && is_named(host.name())
+                && query.selector.matches(&host.metadata.labels)
+        });
+        let hosts = hosts.collect_vec();
+        // A dump of one namespace is most likely all that there is, so only a bare gap is worth a line.
+        let own = Request::list::<Host>(scope);
+        if !sight.want(&own) && (hosts.is_empty() || snapshot.refused(&own)) {
+            sight.need(&own, "no host was checked");
+        }
+        let chosen: BTreeSet<_> = hosts.iter().map(|host| host.key()).collect();
+        let subscriptions = snapshot.all::<Subscription>().filter(|subscription| {
+            let (metadata, host) = (&subscription.metadata, &subscription.spec.host_name);
+            let by_itself = is_named(host) && query.selector.matches(&metadata.labels);
+            is_in_scope(&metadata.namespace)
+                && (by_itself || chosen.contains(&(&metadata.namespace, host)))
+        });
+        let with_mac = snapshot.all::<Host>().filter(|host| !host.spec.boot_mac.is_empty());
+        let fleet = Self {
+            sight,
+            query,
+            clock: snapshot.clock,
+            scope,
+            subscriptions: subscriptions.collect(),
+            by_mac: with_mac.into_group_map_by(|host| host.spec.boot_mac.to_lowercase()),
+            hosts,
+        };
+        fleet.optional::<Subscription>(false, "none was checked");
+        fleet
+    }
+
+    /// Asks for a kind that many fleets do without. That a dump lacks it is a gap only if it `matters`.
+    pub fn optional<T: Object>(&self, matters: bool, consequence: &str) {
+        let request = Request::list::<T>(self.scope);
+        if !self.sight.want(&request) && (matters || self.sight.snapshot.refused(&request)) {
+            self.sight.need(&request, consequence);
+        }
+    }
+
+    /// The object of a kind that shares a host's name.
+    pub fn beside<T: Object>(
+        &self,
+        host: &Host,
+        matters: bool,
+        consequence: &str,
+    ) -> Lookup<'a, T> {
+        let found = self.sight.listed(self.scope, host.namespace(), host.name());
+        if matches!(found, Lookup::Unknown) {
+            self.optional::<T>(matters, consequence);
+        }
+        found
+    }
+
+    pub fn host(&self, namespace: &Name, name: &Name) -> Lookup<'a, Host> {
+        let is_listed = self.scope.is_none_or(|scope| scope == namespace);
+        self.sight.listed(if is_listed { self.scope } else { Some(namespace) }, namespace, name)
+    }
+
+    /// The namespaces of the hosts and subscriptions that were asked about.
+    pub fn namespaces(&self) -> BTreeSet<&'a Name> {
+        let of_subscriptions = self.subscriptions.iter().map(|it| &it.metadata.namespace);
+        self.hosts.iter().map(|host| host.namespace()).chain(of_subscriptions).collect()
+    }
+
+    /// Whether at least this long has surely passed.
+    pub fn has_lasted(&self, since: Option<Timestamp>, time: Duration) -> bool {
+        self.clock.zip(since).is_some_and(|(clock, since)| clock.since(since) >= time)
+    }
+
+    pub fn kubectl(&self) -> &'a Kubectl {
+        &self.query.kubectl
+    }
+}
+
+pub const fn minutes(count: u64) -> Duration {
+    Duration::from_secs(60 * count)
+}
+
+/// A time as evidence gives it, in whole seconds.
+pub fn moment(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}

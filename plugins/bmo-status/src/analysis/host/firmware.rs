@@ -1,0 +1,124 @@
+//! HostFirmwareSettings and HostFirmwareComponents that a host waits for, or silently ignores.
+
+use unstuck_common::{
+    objects::Meta,
+    report::{ObjectRef, Risk, Severity},
+    snapshot::Request,
+};
+
+use super::Case;
+use crate::{
+    analysis::{
+        cause::{Cause, Stage, Step},
+        fleet::minutes,
+    },
+    kinds::{
+        host::State,
+        related::{
+            Event, FirmwareComponents, FirmwareSettings, UpdatePolicy, UpdatePolicySpec, Verdicts,
+        },
+    },
+    quote::foreign,
+    sight::Lookup,
+};
+
+pub(super) fn examine(case: &mut Case) {
+    let (fleet, host) = (case.fleet, case.host);
+    if host.is_deleted() || host.state() == State::Unmanaged {
+        return;
+    }
+    let is_servicing = host.status.operational_status == "servicing"
+        || host.status.error_type == "servicing error";
+    let waits = is_servicing
+        || host.state() == State::Preparing
+        || (host.state() == State::Available && host.awaits_system());
+    let so = "firmware changes were not checked";
+    if let Some(it) = fleet.beside::<FirmwareSettings>(host, waits, so).found() {
+        let on_reboot = |policy: &UpdatePolicySpec| policy.firmware_settings == "onReboot";
+        judge(case, ObjectRef::to(&**it), (&it.metadata, &it.status.conditions), waits, on_reboot);
+    }
+    if let Some(it) = fleet.beside::<FirmwareComponents>(host, waits, so).found() {
+        let on_reboot = |policy: &UpdatePolicySpec| policy.firmware_updates == "onReboot";
+        judge(case, ObjectRef::to(&**it), (&it.metadata, &it.status.conditions), waits, on_reboot);
+    }
+}
+
+fn judge(
+    case: &mut Case,
+    object: ObjectRef,
+    (metadata, conditions): (&Meta, &Verdicts),
+    waits: bool,
+    on_reboot: impl Fn(&UpdatePolicySpec) -> bool,
+) {
+    let (fleet, host, path) = (case.fleet, case.host, &case.path);
+    let cause = |code, message| Cause::new(code, Stage::Preparation, object.clone(), message);
+    let change = conditions.get("ChangeDetected");
+    let cause = if let Some(change) =
+        change.filter(|it| it.observed_generation < metadata.generation && !host.is_paused())
+    {
+        cause("firmware-not-observed", format!("The operator has not taken in the last change to {object}, and {path} cannot be prepared until it has."))
+            .fact(format!("It is at generation {}, and its ChangeDetected condition at {}.", metadata.generation, change.observed_generation))
+            .error_if(waits && fleet.has_lasted(host.entered_state(), minutes(5)))
+            .next("Look in the operator's log for why it cannot read the firmware through Ironic.")
+    } else if let Some(invalid) = conditions.with("Valid", "False") {
+        let said = Some(foreign(&invalid.message)).filter(|said| !said.is_empty());
+        cause(
+            "firmware-invalid",
+            format!("{object} is not valid, so its change is never applied to {path}."),
+        )
+        .fact(format!(
+            "Its Valid condition is False: {}",
+            said.as_deref().unwrap_or(&invalid.reason)
+        ))
+        .facts(refused_settings(case, &object))
+        .since(invalid.last_transition_time)
+        .error_if(waits)
+        .step(
+            Step::new("Correct its spec. Applying a valid change reboots the server.")
+                .command(fleet.kubectl().on("edit", &object, &[])),
+        )
+    } else if let Some(change) =
+        change.filter(|it| it.status == "True" && host.state().is_in_use() && !waits)
+    {
+        let step = match fleet.beside::<UpdatePolicy>(
+            host,
+            true,
+            "when firmware changes apply is not known",
+        ) {
+            Lookup::Found(policy) if on_reboot(&policy.spec) => "Reboot the host when it suits.",
+            _ => {
+                "Give the host a HostUpdatePolicy with onReboot, and then reboot it when it suits."
+            }
+        };
+        cause(
+            "firmware-change-waiting",
+            format!("The change in {object} waits, because {path} is in use."),
+        )
+        .fact("Its ChangeDetected condition is True.")
+        .since(change.last_transition_time)
+        .severity(Severity::Info)
+        .step(Step::new(step).risk(Risk::Disruptive))
+    } else {
+        return;
+    };
+    case.causes.add(cause);
+}
+
+/// Only an Event names the setting.
+fn refused_settings(case: &Case, object: &ObjectRef) -> Vec<String> {
+    let sight = case.fleet.sight;
+    sight.want(
+        &Request::list::<Event>(Some(&object.namespace)).with_fields("reason=ValidationFailed"),
+    );
+    let events = sight.snapshot.in_namespace::<Event>(&object.namespace).filter(|event| {
+        let about = &event.involved_object;
+        event.reason == "ValidationFailed" && about.kind == object.kind && about.name == object.name
+    });
+    let mut events = Vec::from_iter(events);
+    events.sort_by_key(|event| std::cmp::Reverse(event.time()));
+    events
+        .iter()
+        .take(3)
+        .map(|event| format!("An Event says: {}", foreign(&event.message)))
+        .collect()
+}

@@ -1,0 +1,125 @@
+//! Annotations by which somebody holds a host back on purpose.
+
+use serde_json::json;
+use unstuck_common::report::{Risk, Severity};
+
+use super::Case;
+use crate::{
+    analysis::{
+        actions,
+        cause::{Stage, Step},
+    },
+    kinds::host::{self, DETACHED, PAUSED, REBOOT, SAVED_STATUS},
+    quote::foreign,
+};
+
+pub(super) fn examine(case: &mut Case) {
+    paused(case);
+    deletion_delayed(case);
+    held_off(case);
+}
+
+fn paused(case: &mut Case) {
+    let (host, path) = (case.host, &case.path);
+    let Some(value) = host.annotation(PAUSED) else { return };
+    let owner = match value {
+        "metal3.io/capm3" => {
+            "The value says that the Cluster API provider paused it, as it does for a paused cluster or a move."
+        }
+        "metal3.io/hostclaim" => "The value says that a HostClaim paused it.",
+        "false" => "Any value pauses, even false.",
+        _ => "",
+    };
+    let is_lost = !host.status.exists()
+        && host.saved_status().is_none()
+        && !host.spec.externally_provisioned
+        && (host.names_a_system() || host.spec.consumer_ref.is_some());
+    let mut step = Step::new(
+        "Ask whoever paused it, since they may be working on the server, and then unpause it.",
+    )
+    .doing(actions::annotate(case.fleet.kubectl(), "unpause", host, PAUSED, None));
+    let is_outdated =
+        host.state() == host::State::Provisioned && host.has_outdated_system(&host.status);
+    if is_lost || is_outdated {
+        step = step.risk(Risk::Destructive).note(format!(
+            "DO NOT UNPAUSE {path} if it runs anything that you need: it would be reprovisioned."
+        ));
+    }
+    let since = host.status.last_updated.is_none().then_some(host.metadata.created).flatten();
+    let cause = case.own(
+        "host-paused",
+        Stage::Pause,
+        format!("{path} is paused, so the operator does nothing with it, not even delete it."),
+    );
+    let fact = format!("It has the annotation {PAUSED}={:?}. {owner}", foreign(value));
+    let paused = cause.fact(fact.trim_end()).since(since).step(step);
+    let lost = is_lost.then(|| {
+        let consumer = host.spec.consumer_ref.as_ref().map(|it| format!("spec.consumerRef says that {} {} uses it.", it.kind, it.name));
+        let message = format!("{path} looks like a provisioned host that lost its status, and unpausing it would provision the running server again.");
+        let step = format!("Before unpausing, put the status from the old cluster or a backup into the annotation {SAVED_STATUS}.");
+        case.own("status-lost", Stage::Pause, message)
+            .fact(format!("It has no status, and no usable {SAVED_STATUS} annotation, so the operator would take it for a new host."))
+            .facts(host.names_a_system().then(|| "Its spec names a system to install.".to_owned()))
+            .facts(consumer)
+            .since(since)
+            .step(Step::new(step).risk(Risk::Destructive))
+    });
+    case.causes.0.extend([paused].into_iter().chain(lost));
+}
+
+fn deletion_delayed(case: &mut Case) {
+    let (host, path) = (case.host, &case.path);
+    if !host.is_deleted() || !host.delays_deletion() || !host.has_finalizer() {
+        return;
+    }
+    let mut options = host::options(host.annotation(DETACHED).unwrap_or_default());
+    options["deleteAction"] = json!("delete");
+    let action = actions::annotate(
+        case.fleet.kubectl(),
+        "delete-detached",
+        host,
+        DETACHED,
+        Some(&options.to_string()),
+    );
+    let step = Step::new("If the host is meant to go, set deleteAction to delete.")
+        .doing(crate::analysis::cause::Action { undo: None, ..action })
+        .note("Do not remove the annotation instead: the host would then be deprovisioned, and its disks erased.");
+    let cause = case
+        .own(
+            "deletion-delayed",
+            Stage::Admission,
+            format!("{path} is detached, and its annotation delays its deletion."),
+        )
+        .fact(format!("Its {DETACHED} annotation has deleteAction: delay."))
+        .since(host.metadata.deletion);
+    case.causes.add(cause.step(step));
+}
+
+fn held_off(case: &mut Case) {
+    let (host, path) = (case.host, &case.path);
+    let keyed = Vec::from_iter(host.reboot_requests().filter(|key| **key != REBOOT));
+    if keyed.is_empty()
+        || !host.spec.online
+        || !host.state().is_steady()
+        || host.is_detached()
+        || host.is_deleted()
+    {
+        return;
+    }
+    let message =
+        format!("{path} is held powered off by {}.", unstuck_common::output::words::and(&keyed));
+    let mut step = Step::new("Have the annotation's owner remove it.")
+        .note("It may be fencing a node, which must then stay off.");
+    if let [key] = keyed[..] {
+        step = step.doing(actions::annotate(case.fleet.kubectl(), "power-on", host, key, None));
+    }
+    let severity = if host.status.powered_on { Severity::Warning } else { Severity::Error };
+    let fact = format!(
+        "spec.online is true and status.poweredOn is {}; a reboot annotation with a key holds until it is removed.",
+        host.status.powered_on
+    );
+    let since = host.status.last_updated.filter(|_| !host.status.powered_on);
+    let cause =
+        case.own("host-held-off", Stage::Power, message).severity(severity).fact(fact).since(since);
+    case.causes.add(cause.step(step));
+}

@@ -1,0 +1,195 @@
+//! What an installation needs: a host that is online, an image that can be verified, and its data.
+
+use unstuck_common::{Name, redact, report::Risk};
+
+use super::Case;
+use crate::{
+    analysis::{
+        actions,
+        cause::{Cause, Stage, Step},
+    },
+    kinds::{
+        host::{Reference, State},
+        related::DataImage,
+        secret::Key,
+    },
+    quote::foreign,
+    sight::Lookup,
+};
+
+pub(super) fn examine(case: &mut Case) {
+    let (host, spec) = (case.host, &case.host.spec);
+    if host.awaits_system() {
+        offline(case);
+        checksum(case);
+        for (field, reference) in [
+            ("userData", &spec.user_data),
+            ("networkData", &spec.network_data),
+            ("metaData", &spec.meta_data),
+        ] {
+            reference.iter().for_each(|reference| data(case, field, reference));
+        }
+    }
+    let early = &spec.preprovisioning_network_data_name;
+    let boots_ramdisk =
+        !host.state().is_in_use() && !host.is_deleted() && !spec.externally_provisioned;
+    if !early.is_empty() && boots_ramdisk && case.secret(early).is_missing() {
+        case.causes.add(Cause {
+            stage: Stage::Registration,
+            ..data_missing(case, "preprovisioningNetworkDataName", early)
+        });
+    }
+    if host.state().is_in_use() {
+        data_image(case);
+    }
+}
+
+fn offline(case: &mut Case) {
+    let host = case.host;
+    if host.spec.online
+        || matches!(host.state(), State::Provisioning | State::Provisioned | State::Deprovisioning)
+    {
+        return;
+    }
+    let action =
+        actions::set(case.fleet.kubectl(), "set-online", host, "online", true.into(), None);
+    let step = Step::new("Set spec.online to true.").risk(Risk::Destructive).doing(action);
+    let cause = case
+        .own("host-offline", Stage::Provisioning, format!("{} has a system to install, but will not be provisioned while spec.online is false.", case.path))
+        .fact(format!("Its spec names {}.", system(case)))
+        .error_if(host.state() == State::Available);
+    case.causes.add(cause.step(
+        step.note(format!("The operator then writes that system over the disks of {}.", case.path)),
+    ));
+}
+
+fn checksum(case: &mut Case) {
+    let image = &case.host.spec.image;
+    let is_oci = image.url.starts_with("oci://");
+    if is_oci
+        && !image.checksum.is_empty()
+        && case.site.release().is_some_and(|it| it >= crate::layout::Release(0, 14, 0))
+    {
+        case.causes.add(unusable(case, "spec.image.checksum must be empty for an OCI image"));
+    } else if !image.url.is_empty()
+        && image.checksum.is_empty()
+        && image.format != "live-iso"
+        && !is_oci
+    {
+        case.causes.add(checksum_missing(case));
+    }
+}
+
+pub(super) fn checksum_missing(case: &Case) -> Cause {
+    case.own(
+        "image-checksum-missing",
+        Stage::Provisioning,
+        format!(
+            "{} has no spec.image.checksum, without which Ironic refuses the image.",
+            case.path
+        ),
+    )
+    .fact(format!("Its spec names {}, which is neither a live ISO nor an OCI image.", system(case)))
+    .step(installing(
+        "Set spec.image.checksum to the image's sum, or to the URL of a file that has it.",
+    ))
+}
+
+pub(super) fn unusable(case: &Case, why: &str) -> Cause {
+    case.own(
+        "image-unusable",
+        Stage::Provisioning,
+        format!("The image of {} cannot be installed: {why}.", case.path),
+    )
+    .fact(format!("Its spec names {}.", system(case)))
+    .step(installing("Correct spec.image, or the server that has the image."))
+}
+
+pub(super) fn installing(summary: impl Into<String>) -> Step {
+    Step::new(summary).risk(Risk::Destructive)
+}
+
+fn system(case: &Case) -> String {
+    match &case.host.spec {
+        spec if spec.image.url.is_empty() => {
+            format!("the deploy method {}", spec.custom_deploy.method)
+        }
+        spec => format!("the image {}", redact::text(&spec.image.url)),
+    }
+}
+
+fn data(case: &mut Case, field: &str, reference: &Reference) {
+    let (path, secret) = (&case.path, case.beside("Secret", &reference.name));
+    let cause = if !reference.namespace.is_empty() && reference.namespace != secret.namespace {
+        let message = format!(
+            "spec.{field} of {path} names a Secret in namespace {}, and the operator reads only the host's own.",
+            reference.namespace
+        );
+        // Older operators did read it there.
+        let is_refused =
+            case.site.release().is_some_and(|it| it >= crate::layout::Release(0, 9, 0));
+        case.own("data-secret-unusable", Stage::Provisioning, message)
+            .error_if(is_refused)
+            .fact(format!("It names {}/{}.", reference.namespace, reference.name))
+            .step(installing(format!("Copy it to {secret}, and name that.")))
+    } else {
+        match case.secret(&reference.name) {
+            Lookup::Missing => data_missing(case, field, &reference.name),
+            Lookup::Found(found)
+                if field != "networkData"
+                    && [field, "value"].iter().all(|key| found.key(key) == Key::Absent) =>
+            {
+                Cause::new(
+                    "data-secret-unusable",
+                    Stage::Provisioning,
+                    secret.clone(),
+                    format!("{secret} has neither the key {field} nor the key value."),
+                )
+                .fact(format!("{path} names it in spec.{field}."))
+                .step(installing(format!("Put the data under the key {field}.")))
+            }
+            _ => return,
+        }
+    };
+    let is_waiting = case.host.state() == State::Provisioning;
+    case.causes.add(cause.since(case.host.entered_state().filter(|_| is_waiting)));
+}
+
+pub(super) fn data_missing(case: &Case, field: &str, name: &Name) -> Cause {
+    let secret = case.beside("Secret", name);
+    let key = if field.starts_with("preprovisioning") { "networkData" } else { field };
+    let step = Step::new(format!("Create {secret} with the key {key}, or correct spec.{field}."));
+    let message = format!(
+        "{secret}, which spec.{field} names, does not exist, so provisioning waits with no error in the status."
+    );
+    Cause::new("data-secret-missing", Stage::Provisioning, secret, message)
+        .fact(format!("{} names it in spec.{field}.", case.path))
+        .step(if case.host.awaits_system() { step.risk(Risk::Destructive) } else { step })
+}
+
+/// It is attached just before a power-on, which a failure prevents.
+fn data_image(case: &mut Case) {
+    let host = case.host;
+    let is_waiting = host.spec.online && !host.status.powered_on;
+    let found = case.fleet.beside::<DataImage>(
+        host,
+        is_waiting,
+        "what may hold up a power-on was not checked",
+    );
+    let Some(image) = found.found().filter(|image| !image.status.error.message.is_empty()) else {
+        return;
+    };
+    let (object, error) = (case.beside("DataImage", host.name()), &image.status.error);
+    let cause = Cause::new(
+        "data-image-failed",
+        Stage::Power,
+        object.clone(),
+        format!("{object} cannot be attached, and {} is not powered on until it is.", case.path),
+    )
+    .fact(format!(
+        "It has failed {}: {}",
+        unstuck_common::output::words::count(error.count as usize, "time"),
+        foreign(&error.message)
+    ));
+    case.causes.add(cause.error_if(is_waiting).next("Correct its spec.url, or delete it."));
+}

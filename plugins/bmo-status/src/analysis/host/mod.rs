@@ -1,0 +1,82 @@
+//! Every cause of one host. No check stops because an earlier one failed.
+
+mod access;
+mod disks;
+mod failures;
+mod firmware;
+mod holds;
+mod image;
+mod progress;
+mod ramdisk;
+mod registration;
+pub mod retry;
+
+use unstuck_common::{Name, report::ObjectRef};
+
+pub use self::progress::capacity;
+use super::{
+    cause::{Cause, Causes, Stage},
+    fleet::Fleet,
+    site::Site,
+};
+use crate::{
+    ironic::Node,
+    kinds::{host::Host, secret::Secret},
+    sight::{Lookup, is_name},
+};
+
+struct Case<'a> {
+    fleet: &'a Fleet<'a>,
+    site: &'a Site<'a>,
+    host: &'a Host,
+    /// `namespace/name`.
+    path: String,
+    node: Option<&'a Node>,
+    /// The first of the shared causes that stops the operator before it gets to this host.
+    shared: Option<&'a Cause>,
+    causes: Causes,
+}
+
+impl<'a> Case<'a> {
+    /// A cause that lies in the host itself.
+    fn own(&self, code: &'static str, stage: Stage, message: impl Into<String>) -> Cause {
+        Cause::new(code, stage, ObjectRef::to(self.host), message)
+    }
+
+    /// An object in the host's namespace.
+    fn beside(&self, kind: &str, name: &Name) -> ObjectRef {
+        ObjectRef {
+            kind: kind.into(),
+            namespace: self.host.namespace().clone(),
+            name: name.clone(),
+        }
+    }
+
+    fn secret(&self, name: &Name) -> Lookup<'a, Secret> {
+        let or_alone = !self.fleet.query.names.is_empty();
+        match is_name(name) {
+            true => self.fleet.sight.secret(self.host.namespace(), name, or_alone),
+            false => Lookup::Missing,
+        }
+    }
+}
+
+pub fn examine(fleet: &Fleet, site: &Site, host: &Host, shared: Option<&Cause>) -> Causes {
+    let (path, node) =
+        (ObjectRef::to(host).path(), site.node_of(host).filter(|_| !host.is_detached()));
+    let mut case = Case { fleet, site, host, path, node, shared, causes: Causes::default() };
+    holds::examine(&mut case);
+    access::examine(&mut case);
+    if !host.is_detached() {
+        registration::examine(&mut case);
+        ramdisk::examine(&mut case);
+        firmware::examine(&mut case);
+        image::examine(&mut case);
+        disks::examine(&mut case);
+    }
+    failures::examine(&mut case);
+    progress::examine(&mut case);
+    retry::offer(&mut case);
+    case.causes.0.iter_mut().for_each(|cause| cause.holds = vec![ObjectRef::to(host)]);
+    case.causes
+}

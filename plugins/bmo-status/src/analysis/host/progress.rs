@@ -1,0 +1,128 @@
+//! Hosts that wait: for a slot, for their deletion, or for longer than their state should take.
+
+use std::{sync::Arc, time::Duration};
+
+use itertools::Itertools;
+use unstuck_common::{duration, output::words, report::ObjectRef};
+
+use super::Case;
+use crate::{
+    analysis::{
+        cause::{Cause, Stage, Step},
+        fleet::{Fleet, minutes, moment},
+        site::Site,
+    },
+    kinds::host::{FINALIZER, Host, State},
+};
+
+/// Beyond Ironic's own timeouts, after which a working operator would have recorded an error.
+fn longest(state: State) -> Option<Duration> {
+    match state {
+        State::Registering | State::PoweringOff | State::Deleting => Some(minutes(15)),
+        State::Inspecting => Some(minutes(45)),
+        State::Provisioning | State::Preparing | State::Deprovisioning => Some(minutes(120)),
+        _ => None,
+    }
+}
+
+pub(super) fn examine(case: &mut Case) {
+    let (fleet, host, path) = (case.fleet, case.host, &case.path);
+    let blocker =
+        case.shared.into_iter().chain(case.causes.first_error()).min_by_key(|cause| cause.stage);
+    let is_explained = blocker.is_some() || host.status.operational_status == "delayed";
+    if host.is_deleted() {
+        let others =
+            host.metadata.finalizers.iter().filter(|name| *name != FINALIZER).collect_vec();
+        let patience = if host.has_finalizer() {
+            longest(host.state()).unwrap_or(minutes(15))
+        } else {
+            minutes(5)
+        };
+        let why = match blocker {
+            Some(cause) if cause.code == "deletion-delayed" => return,
+            Some(cause) if host.has_finalizer() => format!("by {}", cause.code),
+            _ if !fleet.has_lasted(host.metadata.deletion, patience) => return,
+            _ if !host.has_finalizer() => format!("by the finalizer {}", words::and(&others)),
+            _ => "for a reason that was not found".into(),
+        };
+        let step = Step::new(if is_explained { "Clear that cause." } else { "Read the log of the controller that owns the finalizer." })
+            .note(format!("Never remove the finalizer {FINALIZER}: Ironic would keep a node that holds the MAC address and still switches the server's power."));
+        let cause = case.own(
+            "deletion-blocked",
+            Stage::Consequence,
+            format!("The deletion of {path} is held up {why}."),
+        );
+        let asked = host.metadata.deletion.map(|time| {
+            format!(
+                "It was asked for at {}, and the finalizers are {}.",
+                moment(time),
+                words::and(&host.metadata.finalizers)
+            )
+        });
+        return case.causes.add(cause.facts(asked).since(host.metadata.deletion).step(step));
+    }
+    // Retries within a state keep its first start, and each of them moves lastUpdated.
+    let moved = host
+        .entered_state()
+        .max(host.status.last_updated)
+        .max(case.node.and_then(|node| node.provision_updated_at));
+    if let Some(longest) = longest(host.state())
+        .filter(|longest| !is_explained && !host.is_detached() && fleet.has_lasted(moved, *longest))
+    {
+        let state = &host.status.provisioning.state;
+        let node = case.node.map(|node| format!("Ironic's node is in {}.", node.provision_state));
+        let cause = case
+            .own(
+                "host-stalled",
+                Stage::Consequence,
+                format!(
+                    "{path} has been {state} for longer than that takes, and no cause was found."
+                ),
+            )
+            .fact(format!("Nothing has changed for over {}.", duration::human(longest)))
+            .facts(node);
+        case.causes.add(
+            cause
+                .since(moved)
+                .next("Name the host to see its timeline, and look at what could not be checked."),
+        );
+    }
+}
+
+/// One cause for all the hosts that wait for a slot. `is_blocked` says whether a host has an error.
+pub fn capacity(
+    fleet: &Fleet,
+    site: &Site,
+    hosts: &[&Arc<Host>],
+    is_blocked: impl Fn(&ObjectRef) -> bool,
+) -> Option<Cause> {
+    let is_delayed = |host: &Host| host.status.operational_status == "delayed";
+    let delayed = hosts.iter().filter(|host| is_delayed(host)).collect_vec();
+    let since = delayed.iter().map(|host| host.status.last_updated).min()?;
+    let holders = fleet.sight.snapshot.all::<Host>().filter(|host| {
+        let is_busy = matches!(
+            host.state(),
+            State::Inspecting | State::Preparing | State::Provisioning | State::Deprovisioning
+        );
+        is_busy
+            && !is_delayed(host)
+            && !host.spec.bmc.address.contains("-virtualmedia")
+            && site.installation.is_none_or(|found| found.watches(host.namespace()))
+    });
+    let holders = holders
+        .map(|host| ObjectRef::to(&**host))
+        .sorted_by_key(|host| !is_blocked(host))
+        .collect_vec();
+    let stuck = holders.iter().filter(|host| is_blocked(host)).count();
+    let names = words::some(&holders.iter().map(ObjectRef::path).collect_vec(), holders.len(), 5);
+    let limit = site
+        .installation
+        .map(|found| format!("The operator's PROVISIONING_LIMIT is {}.", found.provisioning_limit));
+    let cause = Cause::new("no-capacity", Stage::Admission, site.operator(), "Hosts are delayed, because the operator's slots for booting from the network are all taken.")
+        .facts(limit)
+        .facts((!holders.is_empty()).then(|| format!("The slots are held by {names}, of which {stuck} {} stuck.", words::agree(stuck, "is", "are"))))
+        .error_if(stuck > 0 || fleet.has_lasted(since, minutes(30)))
+        .since(since)
+        .next("Unblock the hosts that hold the slots, wait for them, or raise PROVISIONING_LIMIT.");
+    Some(Cause { holds: delayed.iter().map(|host| ObjectRef::to(&****host)).collect(), ..cause })
+}

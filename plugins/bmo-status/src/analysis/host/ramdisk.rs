@@ -1,0 +1,169 @@
+//! The ramdisk that inspects, cleans and deploys: is there one to boot, and has it called back?
+
+use std::time::Duration;
+
+use unstuck_common::{
+    Name,
+    report::{ObjectRef, Risk, Severity},
+};
+
+use super::Case;
+use crate::{
+    analysis::{
+        cause::{Cause, Stage, Step},
+        fleet::{minutes, moment},
+    },
+    kinds::{
+        host::State,
+        related::{Namespace, PreprovisioningImage},
+    },
+    quote::foreign,
+    sight::{Lookup, by_name},
+};
+
+const CODE: &str = "preprovisioning-image-not-ready";
+/// Each call of the ramdisk moves the node's time, and a large server boots in less.
+const LONGEST_BOOT: Duration = minutes(20);
+const LONGEST_BUILD: Duration = minutes(10);
+
+pub(super) fn examine(case: &mut Case) {
+    let host = case.host;
+    if let Some(node) = case.node.filter(|node| {
+        node.provision_state.ends_with(" wait") || node.provision_state == "wait call-back"
+    }) && let Some(since) =
+        node.provision_updated_at.filter(|since| case.fleet.has_lasted(Some(*since), LONGEST_BOOT))
+    {
+        let fact = format!(
+            "Ironic's node has been in {} with no word since {}.",
+            node.provision_state,
+            moment(since)
+        );
+        case.causes.add(silent(case).fact(fact).since(Some(since)));
+    }
+    let is_needed = match host.state() {
+        State::Inspecting | State::Preparing | State::Provisioning => true,
+        State::Deprovisioning => host.spec.automated_cleaning_mode != "disabled",
+        State::New | State::Registering | State::Available => {
+            !host.is_deleted() && !host.spec.externally_provisioned
+        }
+        _ => false,
+    };
+    let builds = case.site.installation.map(|found| found.builds_images);
+    if is_needed {
+        match case.fleet.beside::<PreprovisioningImage>(
+            host,
+            builds == Some(true),
+            "no ramdisk image was checked",
+        ) {
+            Lookup::Found(image) => unusable(case, image),
+            Lookup::Missing if builds == Some(true) && host.is_deleted() => cannot_be_created(case),
+            _ => {}
+        }
+    }
+}
+
+pub(super) fn silent(case: &Case) -> Cause {
+    let spec = &case.host.spec;
+    let mode = if spec.boot_mode.is_empty() { "UEFI" } else { &spec.boot_mode };
+    let mac = if spec.boot_mac.is_empty() { "not set" } else { &spec.boot_mac };
+    case.own("ramdisk-silent", Stage::Inspection, format!("The ramdisk on {} does not call back to Ironic.", case.path))
+        .fact(format!("spec.bootMode is {mode}, and spec.bootMACAddress is {mac}."))
+        .next("Watch the server's console while it boots, and check DHCP, the boot mode and the MAC address. Then reboot it.")
+}
+
+fn unusable(case: &mut Case, image: &PreprovisioningImage) {
+    let (spec, status, object) = (&image.spec, &image.status, ObjectRef::to(image));
+    let data = Some(&spec.network_data_name)
+        .filter(|name| !name.is_empty())
+        .map(|name| (case.beside("Secret", name), case.secret(name)));
+    let (ready, error) =
+        (status.conditions.with("Ready", "True"), status.conditions.with("Error", "True"));
+    let builder = "Look at the controller that builds these images.".to_owned();
+    let (why, step, is_definite) = match (&data, error, ready) {
+        (Some((secret, Lookup::Missing)), ..) => (
+            format!("its network data, {secret}, does not exist"),
+            format!("Create {secret} with the key networkData."),
+            true,
+        ),
+        (_, Some(error), _) => (format!("its build failed with {}", error.reason), builder, true),
+        (.., None) => ("it has not been built".into(), builder, false),
+        (.., Some(ready)) if ready.observed_generation != image.metadata.generation => {
+            ("it was built for an earlier spec".into(), builder, false)
+        }
+        _ if status.architecture != spec.architecture => (
+            format!("it is for {:?}, and {:?} is wanted", status.architecture, spec.architecture),
+            builder,
+            false,
+        ),
+        _ if !spec.accept_formats.is_empty() && !spec.accept_formats.contains(&status.format) => {
+            (format!("its format {:?} is not an accepted one", status.format), builder, false)
+        }
+        _ if status.network_data.name != spec.network_data_name => {
+            ("it was built with other network data".into(), builder, false)
+        }
+        (Some((secret, Lookup::Found(found))), ..)
+            if found.metadata.resource_version != status.network_data.version =>
+        {
+            (format!("it was built before {secret} changed"), builder, false)
+        }
+        _ => return,
+    };
+    let since = error
+        .or(status.conditions.get("Ready"))
+        .and_then(|it| it.last_transition_time)
+        .or(image.metadata.created);
+    let is_waiting = case.host.state() != State::Available || case.host.awaits_system();
+    let severity = match is_definite
+        || case.fleet.has_lasted(since.max(case.host.entered_state()), LONGEST_BUILD)
+    {
+        true if is_waiting => Severity::Error,
+        true => Severity::Warning,
+        false if is_waiting => Severity::Info,
+        false => return,
+    };
+    let said = error.map(|error| foreign(&error.message)).filter(|said| !said.is_empty());
+    let cause = Cause::new(
+        CODE,
+        Stage::Inspection,
+        object.clone(),
+        format!("{object} cannot be booted: {why}."),
+    )
+    .fact(format!("{} needs it to inspect, clean or deploy.", case.path))
+    .facts(said.map(|said| format!("Its Error condition says: {said}")));
+    case.causes.add(cause.severity(severity).since(since).next(step));
+}
+
+fn cannot_be_created(case: &mut Case) {
+    let (sight, name) = (case.fleet.sight, case.host.namespace());
+    sight
+        .need(&by_name::<Namespace>(&Name::default(), name), "a Terminating one was not ruled out");
+    let Some(since) =
+        sight.snapshot.named::<Namespace>(name).and_then(|namespace| namespace.metadata.deletion)
+    else {
+        return;
+    };
+    let image = case.beside("PreprovisioningImage", case.host.name());
+    let message = format!(
+        "{image} is gone, and cannot be created again while namespace {name} is Terminating."
+    );
+    let cause = Cause::new(CODE, Stage::Inspection, image, message)
+        .fact(format!("{} needs it to clean its disks before it is deleted.", case.path));
+    case.causes.add(cause.since(Some(since)).step(skip_cleaning(case)));
+}
+
+pub(super) fn skip_cleaning(case: &Case) -> Step {
+    let before = Some(&case.host.spec.automated_cleaning_mode).filter(|mode| !mode.is_empty());
+    let before = before.map_or("metadata", Name::as_str).into();
+    let action = crate::analysis::actions::set(
+        case.fleet.kubectl(),
+        "skip-cleaning",
+        case.host,
+        "automatedCleaningMode",
+        "disabled".into(),
+        Some(before),
+    );
+    Step::new("Turn cleaning off for this host.")
+        .risk(Risk::Disruptive)
+        .doing(action)
+        .note("The old system's data then stays on the disks.")
+}

@@ -1,0 +1,184 @@
+//! What keeps a host from becoming a node in Ironic: its driver, and its MAC address.
+
+use unstuck_common::{Name, report::ObjectRef};
+
+use super::{Case, access};
+use crate::{
+    analysis::cause::{Cause, Stage, Step},
+    kinds::host::{Host, State},
+    layout::Release,
+    sight::{Lookup, is_name},
+};
+
+struct Driver {
+    schemes: &'static [&'static str],
+    /// Whether `+http` or `+https` may follow the scheme.
+    is_web: bool,
+    /// The first release that does without the MAC address, if it can inspect.
+    mac_until: Option<Release>,
+    gone_in: Option<Release>,
+}
+
+const DRIVERS: [Driver; 6] = [
+    Driver { schemes: &["ipmi"], is_web: false, mac_until: Some(Release(0, 0, 0)), gone_in: None },
+    Driver { schemes: &["libvirt"], is_web: false, mac_until: None, gone_in: None },
+    Driver {
+        schemes: &["redfish", "ilo5-redfish", "idrac-redfish", "redfish-uefihttp"],
+        is_web: true,
+        mac_until: Some(Release(0, 14, 0)),
+        gone_in: None,
+    },
+    Driver {
+        schemes: &["redfish-virtualmedia", "ilo5-virtualmedia", "idrac-virtualmedia"],
+        is_web: true,
+        mac_until: Some(Release(0, 12, 0)),
+        gone_in: None,
+    },
+    Driver {
+        schemes: &["ilo4", "ilo4-virtualmedia", "ilo5", "idrac", "ibmc"],
+        is_web: true,
+        mac_until: None,
+        gone_in: Some(Release(0, 12, 0)),
+    },
+    Driver { schemes: &["irmc"], is_web: true, mac_until: None, gone_in: Some(Release(0, 13, 0)) },
+];
+
+pub(super) fn examine(case: &mut Case) {
+    let host = case.host;
+    // A host that is registered, and has no error, has shown all this to be in order.
+    let is_unproved = matches!(host.state(), State::New | State::Unmanaged | State::Registering);
+    if host.is_deleted() || host.spec.bmc.address.is_empty() {
+        return;
+    }
+    if is_unproved || host.status.has_failed() {
+        driver(case);
+    }
+    if is_unproved && case.node.is_none() && host.status.provisioning.id.is_empty() {
+        taken_mac(case);
+    }
+}
+
+fn driver(case: &mut Case) {
+    let (spec, release) = (&case.host.spec, case.site.release());
+    let whole =
+        spec.bmc.address.split_once("://").map_or("ipmi", |(scheme, _)| scheme).to_lowercase();
+    let (scheme, transport) = whole.split_once('+').unwrap_or((&whole, ""));
+    let is_known = |driver: &&Driver| {
+        driver.schemes.contains(&scheme)
+            && (transport.is_empty() || (driver.is_web && matches!(transport, "http" | "https")))
+    };
+    let Some(driver) = DRIVERS.iter().find(is_known) else {
+        return case
+            .causes
+            .add(bad_address(case, &format!("the operator knows no scheme {whole}")));
+    };
+    if let Some(release) =
+        release.filter(|release| driver.gone_in.is_some_and(|gone| *release >= gone))
+    {
+        return case.causes.add(bad_address(
+            case,
+            &format!("the operator {release} no longer has the scheme {scheme}"),
+        ));
+    }
+    let needs_mac = match (driver.mac_until, release) {
+        (None, _) => true,
+        (Some(until), Some(release)) => {
+            release < until || (release >= Release(0, 12, 0) && case.host.skips_inspection())
+        }
+        (Some(_), None) => false,
+    };
+    if needs_mac && spec.boot_mac.is_empty() {
+        case.causes
+            .add(mac_missing(case).fact(format!("Its BMC address has the scheme {scheme}.")));
+    }
+    if spec.boot_mode == "UEFISecureBoot" && !driver.is_web {
+        case.causes.add(no_secure_boot(case));
+    }
+}
+
+pub(super) fn bad_address(case: &Case, why: &str) -> Cause {
+    case.own("bmc-address-invalid", Stage::Registration, format!("spec.bmc.address of {} cannot be used: {why}.", case.path))
+        .fact(format!("The address is {}.", access::address(case)))
+        .next("Correct spec.bmc.address. The webhook allows that only while the host is registering or detached.")
+}
+
+pub(super) fn mac_missing(case: &Case) -> Cause {
+    case.own(
+        "boot-mac-missing",
+        Stage::Registration,
+        format!("{} needs spec.bootMACAddress with this BMC driver.", case.path),
+    )
+    .next("Set spec.bootMACAddress to that of the interface that the server boots from.")
+}
+
+pub(super) fn no_secure_boot(case: &Case) -> Cause {
+    case.own(
+        "boot-mode-unsupported",
+        Stage::Registration,
+        format!(
+            "spec.bootMode of {} asks for secure boot, which its BMC driver cannot do.",
+            case.path
+        ),
+    )
+    .fact(format!("Its BMC address is {}.", access::address(case)))
+    .next("Set spec.bootMode to UEFI, or use a Redfish address.")
+}
+
+/// Ironic gives a MAC address to the first node that asks for it.
+fn taken_mac(case: &mut Case) {
+    let (host, mac) = (case.host, case.host.spec.boot_mac.to_lowercase());
+    let rank = |host: &Host| {
+        (host.status.provisioning.id.is_empty(), host.metadata.created, ObjectRef::to(host))
+    };
+    let twins = case.fleet.by_mac.get(&mac).into_iter().flatten();
+    let first = twins
+        .filter(|twin| !twin.is_detached() && !twin.spec.bmc.address.is_empty())
+        .min_by_key(|twin| rank(twin));
+    let holder = case.site.observed.probe.ports.get(&mac).and_then(|uuid| case.site.node(uuid));
+    // The operator adopts a node that has no name.
+    if let Some(node) = holder.filter(|node| !node.name.is_empty()) {
+        case.causes.add(
+            conflict(case, &node.name)
+                .fact(format!("In Ironic, node {} has a port with that address.", node.name)),
+        );
+    } else if let Some(first) = first.filter(|first| rank(first) < rank(host)) {
+        case.causes.add(conflict(case, &format!("{}~{}", first.namespace(), first.name())));
+    }
+}
+
+/// `node` is the name of the node that has the address.
+pub(super) fn conflict(case: &Case, node: &str) -> Cause {
+    let (host, path, mac) = (case.host, &case.path, &case.host.spec.boot_mac);
+    if mac.is_empty() {
+        let message = format!(
+            "{path} has no spec.bootMACAddress, which this old operator takes for a conflict with any other node."
+        );
+        return case.own("mac-conflict-false", Stage::Registration, message).step(
+            Step::new("Set spec.bootMACAddress.")
+                .note(format!("Leave node {node} alone: it has nothing to do with this host.")),
+        );
+    }
+    let (namespace, name) = node
+        .split_once('~')
+        .map_or((host.namespace().clone(), Name::from(node)), |(a, b)| (a.into(), b.into()));
+    let other = match is_name(&namespace) {
+        true => case.fleet.host(&namespace, &name),
+        false => Lookup::Unknown,
+    };
+    let cause =
+        |code, message| case.own(code, Stage::Registration, message).since(host.entered_state());
+    match other {
+        Lookup::Found(other) => cause("mac-conflict", format!("{path} has the boot MAC address {mac}, which the host {namespace}/{name} already uses."))
+            .fact(format!("{namespace}/{name} is {} with spec.bootMACAddress {:?}.", state_of(other), other.spec.boot_mac))
+            .step(Step::new("Delete the one of the two that is wrong, and create it again with the right address.").note("Deleting a provisioned host erases its disks, unless it is detached first.")),
+        Lookup::Missing => cause("ironic-node-orphaned", format!("The boot MAC address {mac} of {path} belongs to the Ironic node {node}, whose host no longer exists."))
+            .fact(format!("There is no BareMetalHost {namespace}/{name}."))
+            .next(format!("Put node {node} into maintenance in Ironic, and delete it there.")),
+        Lookup::Unknown => cause("mac-conflict", format!("The boot MAC address {mac} of {path} belongs to the Ironic node {node}."))
+            .next(format!("See whether the host {namespace}/{name} exists. If so, one of the two has a wrong address; if not, delete the node in Ironic.")),
+    }
+}
+
+fn state_of(host: &Host) -> &str {
+    if host.status.provisioning.state.is_empty() { "new" } else { &host.status.provisioning.state }
+}

@@ -1,0 +1,98 @@
+//! One line for each layer, whatever the others say.
+
+use itertools::Itertools;
+use unstuck_common::output::words;
+
+use super::{
+    Inquiry,
+    health::{Health, Stand},
+};
+use crate::{
+    credentials::Verdict,
+    ironic::{Readiness, Route},
+    layout::Login,
+    report::{Check, Outcome},
+};
+
+pub(super) fn of(
+    inquiry: &Inquiry,
+    operator: Option<&Health>,
+    ironic: Option<&Health>,
+) -> Vec<Check> {
+    let (site, probe) = (inquiry.site, &inquiry.site.observed.probe);
+    // A layer fails with the first of its causes, and otherwise is as its own observation says.
+    let check = |name, codes: &[&str], (result, detail): (Outcome, String)| {
+        let mut causes = inquiry.causes.0.iter().filter(|cause| codes.contains(&cause.code));
+        match causes.next() {
+            Some(cause) if cause.is_error() => {
+                Check { name, result: Outcome::Failed, detail: cause.code.into() }
+            }
+            Some(cause) => Check { name, result: Outcome::Doubtful, detail: cause.code.into() },
+            None => Check { name, result, detail },
+        }
+    };
+    let unknown = |why: &str| (Outcome::Unknown, why.to_owned());
+    let running = |health: Option<&Health>, name: String| match health.map(|health| health.stand) {
+        Some(Stand::Up) => (Outcome::Ok, name),
+        Some(Stand::Starting) => (Outcome::Starting, format!("{name} is starting")),
+        Some(Stand::Down) => (Outcome::Failed, format!("{name} is down")),
+        None => unknown("not in sight"),
+    };
+    let release = site.release().map(|release| format!(" {release}")).unwrap_or_default();
+    let watched = match site.installation.map(|found| &found.watched) {
+        Some(Some(watched)) => (Outcome::Ok, words::and(watched)),
+        Some(None) => (Outcome::Ok, "no limit is set".into()),
+        None => unknown("not in sight"),
+    };
+    let answers = match (probe.version, &probe.route) {
+        (Some(version), Some(Route::Direct { url })) => {
+            (Outcome::Ok, format!("API 1.{version} at {url}, from here"))
+        }
+        (Some(version), _) => (
+            Outcome::Ok,
+            format!(
+                "API 1.{version} through a port-forward, which does not prove that the operator's own network path works"
+            ),
+        ),
+        _ if matches!(probe.readiness, Readiness::Unknown(_)) => unknown("not asked"),
+        _ => unknown("not yet"),
+    };
+    let is_anonymous = site.installation.is_none_or(|found| found.ironic.login == Login::Anonymous);
+    let login = match (&probe.readiness, &site.observed.credentials.verdict) {
+        (Readiness::Ready | Readiness::NoDrivers, _) if is_anonymous => {
+            (Outcome::Ok, "none is needed".into())
+        }
+        (Readiness::Ready | Readiness::NoDrivers, _) => (Outcome::Ok, "accepted".into()),
+        (_, Verdict::Match) => (Outcome::Ok, "the Secrets agree".into()),
+        _ => unknown("not tried"),
+    };
+    let drivers = match probe.is_ready() {
+        true => (Outcome::Ok, probe.drivers.iter().join(", ")),
+        false => unknown("not known"),
+    };
+    let log = match &site.observed.log {
+        Some(log) => (Outcome::Ok, format!("{} read", words::count(log.lines as usize, "line"))),
+        None => unknown("not read"),
+    };
+    let mut operator = running(operator, format!("{}{release}", site.operator().path()));
+    if inquiry.causes.has("operator-down") && operator.0 != Outcome::Failed {
+        operator = (Outcome::Failed, "operator-down".into());
+    }
+    vec![
+        check(
+            "Operator runs",
+            &["crds-outdated"][..usize::from(operator.0 == Outcome::Ok)],
+            operator,
+        ),
+        check("Operator's namespaces", &["namespace-not-watched"], watched),
+        check("Operator's log", &["provisioner-not-ready"], log),
+        check("Ironic runs", &["ironic-degraded"], running(ironic, site.ironic().path())),
+        check(
+            "Ironic answers",
+            &["ironic-unreachable", "ironic-tls-failed", "ironic-too-old", "ironic-server-error"],
+            answers,
+        ),
+        check("Ironic's login", &["ironic-unauthorized", "ironic-credentials-mismatch"], login),
+        check("Ironic's drivers", &["ironic-no-drivers"], drivers),
+    ]
+}

@@ -1,0 +1,111 @@
+//! Whether a workload is up, still starting, or down. The last two differ by how long it has lasted.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use unstuck_common::objects::Condition;
+
+use crate::{
+    analysis::fleet::Fleet,
+    kinds::workload::{ContainerStatus, Pod},
+    layout::App,
+    quote::foreign,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stand {
+    Up,
+    Starting,
+    Down,
+}
+
+pub struct Health {
+    pub stand: Stand,
+    /// Completes a sentence that begins with the workload.
+    pub why: String,
+    pub since: Option<Timestamp>,
+}
+
+pub fn of(fleet: &Fleet, app: &App, start_up: Duration) -> Health {
+    let (status, metadata) = (&app.workload.status, &app.workload.metadata);
+    let by_age =
+        |began| if fleet.has_lasted(began, start_up) { Stand::Down } else { Stand::Starting };
+    let available = Condition::find(&status.conditions, "Available");
+    let changed = available.and_then(|condition| condition.last_transition_time);
+    if app.workload.spec.replicas == Some(0) {
+        let since = changed.filter(|_| available.is_some_and(|condition| !condition.is_true()));
+        return Health { stand: Stand::Down, why: "is scaled to 0".into(), since };
+    }
+    let Some(pod) = app.pods.first() else {
+        if status.ready_replicas.max(status.available_replicas).max(status.number_ready) > 0 {
+            return Health { stand: Stand::Up, why: "has a Ready pod".into(), since: changed };
+        }
+        let since = changed.or(metadata.created);
+        let lack = if app.pods_in_sight { "has no pod" } else { "has no Ready pod" };
+        return match Condition::find(&status.conditions, "ReplicaFailure").filter(|it| it.is_true())
+        {
+            Some(failure) => Health {
+                stand: Stand::Down,
+                why: format!("{lack}: {}", foreign(&failure.message)),
+                since,
+            },
+            None => Health { stand: by_age(since), why: lack.into(), since },
+        };
+    };
+    let since = pod.condition("Ready").and_then(|ready| ready.last_transition_time).or(pod.began());
+    let (stand, why) = match fault(pod) {
+        _ if pod.is_ready() => (Stand::Up, "is Ready".into()),
+        Some(fault) => (Stand::Down, fault),
+        None if pod.metadata.is_terminating() => {
+            (by_age(pod.metadata.deletion), "is terminating".into())
+        }
+        None => {
+            let waiting = pod.containers().find(|container| !container.ready);
+            let why = waiting
+                .map_or("is not Ready".into(), |it| format!("waits for container {}", it.name));
+            // A container that has just been restarted gets its time again, once.
+            let restarted =
+                waiting.filter(|it| it.restart_count == 1).and_then(ContainerStatus::started);
+            (by_age(restarted.or(pod.began())), why)
+        }
+    };
+    Health { stand, why: format!("has the pod {}, which {why}", pod.metadata.name), since }
+}
+
+/// What no amount of waiting will cure.
+fn fault(pod: &Pod) -> Option<String> {
+    if let Some(refusal) = pod.condition("PodScheduled").filter(|it| it.reason == "Unschedulable") {
+        return Some(format!("cannot be scheduled: {}", foreign(&refusal.message)));
+    }
+    let failing = pod.containers().filter(|container| !container.ready).find_map(|container| {
+        let (name, state) = (&container.name, &container.state);
+        let is_passing =
+            |reason: &str| matches!(reason, "" | "ContainerCreating" | "PodInitializing");
+        let exit = state.terminated.as_ref().or(container.last_state.terminated.as_ref());
+        let exit = exit.filter(|exit| exit.exit_code != 0);
+        let exit = exit.map(|exit| {
+            format!("exit code {} ({})", exit.exit_code, exit.reason).replace(" ()", "")
+        });
+        match (state.waiting.as_ref().filter(|waiting| !is_passing(&waiting.reason)), exit) {
+            (Some(waiting), Some(exit)) => {
+                Some(format!("has container {name} in {} after {exit}", waiting.reason))
+            }
+            (Some(waiting), None) => {
+                let said = format!(
+                    "has container {name} in {}: {}",
+                    waiting.reason,
+                    foreign(&waiting.message)
+                );
+                Some(said.trim_end_matches(": ").to_owned())
+            }
+            (None, Some(exit)) if state.terminated.is_some() => {
+                Some(format!("lost container {name} with {exit}"))
+            }
+            _ if container.restart_count > 1 => {
+                Some(format!("has restarted container {name} {} times", container.restart_count))
+            }
+            _ => None,
+        }
+    });
+    failing.or_else(|| (pod.status.phase == "Failed").then(|| "has failed".into()))
+}

@@ -1,0 +1,164 @@
+//! Does Ironic run, and do the operator's settings lead to it?
+
+use std::time::Duration;
+
+use unstuck_common::report::{ObjectRef, Severity};
+
+use super::{
+    Inquiry,
+    health::{self, Health, Stand},
+};
+use crate::{
+    analysis::{
+        cause::{Cause, Stage, Step},
+        fleet::minutes,
+    },
+    kinds::{related::Ironic, workload::Pod},
+    layout::Target,
+    quote::foreign,
+};
+
+/// A first start downloads a ramdisk of several hundred megabytes.
+pub(super) const START_UP: Duration = minutes(10);
+
+pub(super) fn examine(inquiry: &mut Inquiry) -> Option<Health> {
+    let (fleet, site) = (inquiry.fleet, inquiry.site);
+    let target = &site.installation?.ironic;
+    if let Some((object, why)) = target.fault.as_ref().filter(|_| !site.is_getting_through(fleet)) {
+        let object = object.clone().unwrap_or_else(|| site.operator());
+        let message = format!("The operator cannot reach Ironic: {why}.");
+        let step = format!("Correct {object}, or the operator's setting.");
+        let step = if object == site.operator() {
+            "Set the operator's IRONIC_ENDPOINT, or its IRONIC_NAME.".into()
+        } else {
+            step
+        };
+        let cause = Cause::new("ironic-unreachable", Stage::Ironic, object, message);
+        inquiry
+            .causes
+            .add(cause.fact(format!("The settings are those of {}.", site.operator())).next(step));
+    }
+    let health = target.app.as_ref().map(|app| (health::of(fleet, app, START_UP), &app.reference));
+    let unready = target.resource.as_deref().and_then(|resource| unready(inquiry, resource));
+    let states = unready.iter().map(|health| (health, site.ironic()));
+    let states = states.chain(health.iter().map(|(health, object)| (health, (*object).clone())));
+    let states = Vec::from_iter(states.filter(|(health, _)| health.stand != Stand::Up));
+    let is_down = states.iter().any(|(health, _)| health.stand == Stand::Down);
+    let since = states.iter().filter_map(|(health, _)| health.since).min();
+    let facts = states
+        .iter()
+        .map(|(health, object)| format!("{object} {}.", health.why.trim_end_matches('.')));
+    let says = Some(&site.observed.ironic_says).filter(|says| !says.is_empty());
+    let facts = facts.chain(says.map(|says| format!("Ironic's log says: {says}")));
+    let cause = |code, message| {
+        Cause::new(code, Stage::Ironic, site.ironic(), message).facts(facts).since(since)
+    };
+    let serves = unready.is_none() && serves_anyway(inquiry, target);
+    match (states.is_empty(), is_down, serves) {
+        (true, ..) | (_, false, true) => {}
+        (_, false, false) => {
+            inquiry.causes.add(
+                cause("ironic-starting", "Ironic is still starting, and hosts wait until it has.")
+                    .severity(Severity::Info),
+            );
+        }
+        (_, true, true) => {
+            let cause = cause(
+                "ironic-degraded",
+                "Ironic's API is up, but its workload is not Ready, so servers may fail to boot.",
+            );
+            inquiry.causes.add(Cause {
+                stage: Stage::Consequence,
+                ..cause.error_if(false).step(look_at(inquiry, "Get all its containers running."))
+            });
+        }
+        (_, true, false) => {
+            let summary = match says
+                .is_some_and(|says| says.contains("to be configured on an interface"))
+            {
+                true => {
+                    "Give that address to an interface of Ironic's node, or correct PROVISIONING_IP."
+                }
+                false => "Get Ironic's pod running.",
+            };
+            let step = look_at(inquiry, summary);
+            inquiry.causes.add(
+                cause(
+                    "ironic-unreachable",
+                    "Ironic is down, so the operator stops before it works on any host.",
+                )
+                .step(step),
+            );
+        }
+    }
+    health
+        .map(|(health, _)| health)
+        .filter(|health| health.stand != Stand::Up || unready.is_none())
+        .or(unready)
+}
+
+/// The operator refuses a resource that is not Ready at its current generation.
+fn unready(inquiry: &Inquiry, resource: &Ironic) -> Option<Health> {
+    let ready = resource.status.conditions.get("Ready");
+    let since = ready.and_then(|ready| ready.last_transition_time).or(resource.metadata.created);
+    let is_old = inquiry.fleet.has_lasted(since, START_UP);
+    let (is_down, why) = match ready {
+        None => {
+            (is_old, "has no Ready condition; the standalone operator has not worked on it".into())
+        }
+        Some(ready) if ready.status != "True" => {
+            let why = format!("is not Ready ({}): {}", ready.reason, foreign(&ready.message));
+            (is_old || ready.reason == "DeploymentFailed", why.trim_end_matches(": ").into())
+        }
+        Some(ready)
+            if ready.observed_generation != 0
+                && ready.observed_generation < resource.metadata.generation =>
+        {
+            let (seen, current) = (ready.observed_generation, resource.metadata.generation);
+            (
+                is_old,
+                format!(
+                    "was Ready at generation {seen}, and the standalone operator has not seen {current}"
+                ),
+            )
+        }
+        Some(_) => return None,
+    };
+    Some(Health { stand: if is_down { Stand::Down } else { Stand::Starting }, why, since })
+}
+
+/// Whether the operator gets answers although the pod is not Ready, as when only DHCP fails.
+fn serves_anyway(inquiry: &Inquiry, target: &Target) -> bool {
+    let has_api = |pod: &Pod| {
+        let is_api = |name: &str| {
+            name.ends_with("ironic") || name.ends_with("httpd") || name.ends_with("-api")
+        };
+        let api = Vec::from_iter(pod.containers().filter(|container| is_api(&container.name)));
+        !api.is_empty() && api.iter().all(|container| container.ready)
+    };
+    // The last pod of a workload that is scaled to 0 is on its way out.
+    let app = target.app.as_ref().filter(|app| app.workload.spec.replicas != Some(0));
+    let best = app.and_then(|app| app.pods.first());
+    let is_cut_off = target.is_behind_service && best.is_some();
+    let answers =
+        inquiry.site.observed.probe.version.is_some() || best.is_some_and(|pod| has_api(pod));
+    answers && !is_cut_off
+}
+
+/// A step whose command shows Ironic's log.
+pub(super) fn look_at(inquiry: &Inquiry, summary: &str) -> Step {
+    let app = inquiry.site.installation.and_then(|found| found.ironic.app.as_ref());
+    let command = app.map(|app| match app.pods.first() {
+        Some(pod) => {
+            let failing = pod.containers().find(|container| !container.ready);
+            let container = failing.map_or(&app.container.name, |container| &container.name);
+            inquiry.fleet.kubectl().on(
+                "logs",
+                &ObjectRef::to(&**pod),
+                &["-c", container, "--tail=100"],
+            )
+        }
+        None => inquiry.fleet.kubectl().on("describe", &app.reference, &[]),
+    });
+    command.into_iter().fold(Step::new(summary), Step::command)
+}

@@ -1,0 +1,234 @@
+//! Will Ironic accept the operator's login? If not, which Secret is at fault?
+
+use jiff::Timestamp;
+use unstuck_common::report::Severity;
+
+use super::Inquiry;
+use crate::{
+    analysis::{
+        cause::{Cause, Stage, Step},
+        fleet::moment,
+    },
+    credentials::Verdict,
+    ironic::Readiness,
+    layout::{App, Login},
+    log::{Subject, Topic},
+};
+
+const CODE: &str = "ironic-unauthorized";
+const RESTARTING_IRONIC: &str =
+    "Restarting Ironic drops the inspections, cleanings and deployments in progress.";
+
+/// What the Secrets show by themselves. Ironic's answer and the log add to it afterwards.
+pub(super) fn examine(inquiry: &mut Inquiry) {
+    let (fleet, site) = (inquiry.fleet, inquiry.site);
+    let (probe, credentials) = (&site.observed.probe, &site.observed.credentials);
+    if let (Verdict::Unknown(why), Readiness::Unknown(_)) = (&credentials.verdict, &probe.readiness)
+    {
+        fleet.sight.cannot_check("Ironic's login", why);
+    }
+    if let Some(cause) = mismatch(inquiry) {
+        let cause = match probe.is_ready() || site.is_getting_through(fleet) {
+            true => Cause {
+                code: "ironic-credentials-mismatch",
+                stage: Stage::Consequence,
+                message: cause
+                    .message
+                    .replace("Ironic rejects", "After its next restart, Ironic may reject"),
+                ..cause.error_if(false)
+            },
+            false => cause,
+        };
+        inquiry.causes.add(cause);
+    } else if matches!(probe.readiness, Readiness::Unauthorized(_)) {
+        inquiry.causes.add(rejected(inquiry));
+    } else if let Some(cause) = rotated(inquiry) {
+        inquiry.causes.add(cause);
+    }
+}
+
+fn mismatch(inquiry: &Inquiry) -> Option<Cause> {
+    let (found, credentials) = (inquiry.site.installation?, &inquiry.site.observed.credentials);
+    let (stored, operator) = (found.ironic.htpasswd.as_ref()?, &found.operator.reference);
+    let (file, key) = (stored.object(), &stored.key);
+    let login = match &found.ironic.login {
+        Login::Basic { username, .. } => username.object(),
+        _ => operator.clone(),
+    };
+    let align = format!(
+        "Write a bcrypt line for the login of {login} into key {key} of {file}, and restart Ironic."
+    );
+    let unprefix = format!("Leave only `user:hash` in key {key} of {file}, and restart Ironic.");
+    let (object, why, step) = match credentials.verdict {
+        Verdict::NothingToCompare | Verdict::Match | Verdict::Unknown(_) => return None,
+        Verdict::Prefixed(true) => (
+            &file,
+            format!("key {key} of {file} has `IRONIC_HTPASSWD=` before the user's name"),
+            unprefix,
+        ),
+        Verdict::Prefixed(false) => (
+            &file,
+            format!("key {key} of {file} has a variable's name and `=` before the user's name"),
+            unprefix,
+        ),
+        Verdict::OtherUser => {
+            (&file, format!("key {key} of {file} has no line for the user in {login}"), align)
+        }
+        Verdict::OtherPassword => (
+            &file,
+            format!("the hash in key {key} of {file} is not of the password in {login}"),
+            align,
+        ),
+        Verdict::NotBcrypt => (
+            &file,
+            format!(
+                "the hash in key {key} of {file} is not bcrypt, the only kind that Ironic reads"
+            ),
+            align,
+        ),
+        Verdict::Padded => (
+            &login,
+            format!("a value in {login} has white space around it, which is sent as it is"),
+            format!("Write the values of {login} without it."),
+        ),
+        Verdict::NoLogin => (
+            operator,
+            format!("{operator} mounts no login, and {file} asks for one"),
+            format!(
+                "Mount a Secret with username and password at /opt/metal3/auth/ironic in {operator}."
+            ),
+        ),
+        Verdict::LoginIncomplete => (
+            &login,
+            format!("{login} is missing, or lacks a username or password"),
+            format!("Give {login} both keys, and restart the operator."),
+        ),
+    };
+    let mut step = Step::new(step);
+    if *object == file {
+        step = found
+            .ironic
+            .app
+            .iter()
+            .fold(step, |step, app| step.command(restart(inquiry, app)))
+            .note(RESTARTING_IRONIC);
+    }
+    let cause = Cause::new(
+        CODE,
+        Stage::Ironic,
+        object.clone(),
+        format!("Ironic rejects the operator's login: {why}."),
+    );
+    let since = credentials.htpasswd_written.max(credentials.login_written);
+    Some(
+        cause
+            .fact(format!(
+                "The operator logs in with {login}, and Ironic reads its users from {file}."
+            ))
+            .since(since)
+            .step(step),
+    )
+}
+
+/// A refusal that the Secrets do not explain.
+pub(super) fn rejected(inquiry: &Inquiry) -> Cause {
+    let (site, credentials) = (inquiry.site, &inquiry.site.observed.credentials);
+    let target = site.installation.map(|found| &found.ironic);
+    let cause = |object, message: String| Cause::new(CODE, Stage::Ironic, object, message);
+    let outdated = target.and_then(|target| {
+        let (app, file) = (target.app.as_ref()?, target.htpasswd.as_ref()?.object());
+        let written =
+            credentials.htpasswd_written.filter(|written| is_after_start(app, *written))?;
+        let message = format!(
+            "Ironic rejects the operator's login: it has not been restarted since {file} changed."
+        );
+        let step =
+            Step::new("Restart Ironic.").command(restart(inquiry, app)).note(RESTARTING_IRONIC);
+        let fact =
+            format!("{file} was written at {}, and has the operator's login.", moment(written));
+        (credentials.verdict == Verdict::Match)
+            .then(|| cause(file, message).fact(fact).since(Some(written)).step(step))
+    });
+    outdated.unwrap_or_else(|| match target.map(|target| (&target.login, &target.htpasswd)) {
+        Some((Login::Basic { username, .. }, file)) => {
+            let login = username.object();
+            let fact = file.as_ref().filter(|_| credentials.verdict == Verdict::Match).map(|file| {
+                format!("{} has that login, so Ironic is reading its users from elsewhere, or an old copy.", file.object())
+            });
+            cause(login.clone(), format!("Ironic rejects the operator's login, which is in {login}."))
+                .facts(fact)
+                .step(Step::new("Make that Secret and Ironic's htpasswd agree, and restart the one whose Secret you changed.").note(RESTARTING_IRONIC))
+        }
+        Some((Login::Anonymous, _)) => cause(site.operator(), "Ironic wants a login, and the operator has none mounted.".into())
+            .next("Mount a Secret with username and password at /opt/metal3/auth/ironic in the operator."),
+        _ => cause(site.ironic(), "Ironic rejects the operator's login.".into())
+            .step(Step::new("Make the operator's Secret and Ironic's htpasswd agree.").note(RESTARTING_IRONIC)),
+    })
+}
+
+/// The operator reads its login files once. A probe has the new ones, and so cannot show this.
+fn rotated(inquiry: &Inquiry) -> Option<Cause> {
+    let (site, found) = (inquiry.site, inquiry.site.installation?);
+    let Login::Basic { username, is_trimmed: true, .. } = &found.ironic.login else { return None };
+    let written = site
+        .observed
+        .credentials
+        .login_written
+        .filter(|written| is_after_start(&found.operator, *written))?;
+    let (login, traces) = (username.object(), site.traces(&Subject::default()));
+    let current = Vec::from_iter(
+        traces.iter().filter(|trace| site.is_current(trace) && trace.last > written),
+    );
+    let is_refused =
+        current.iter().any(|trace| trace.topic == Topic::Drivers && trace.text.contains("401"));
+    let is_waiting = match &site.observed.log {
+        Some(_) => {
+            current.iter().any(|trace| trace.topic == Topic::NotReady)
+                && current
+                    .iter()
+                    .all(|trace| trace.topic == Topic::NotReady && !trace.text.contains(": "))
+        }
+        None => inquiry.blank_hosts(true).iter().any(|host| host.metadata.created > Some(written)),
+    };
+    let is_otherwise_ready =
+        matches!(site.observed.probe.readiness, Readiness::Ready | Readiness::Unknown(_))
+            && inquiry.causes.first_error().is_none();
+    let cause = match is_refused || (is_waiting && is_otherwise_ready) {
+        true => Cause::new(
+            CODE,
+            Stage::Ironic,
+            login.clone(),
+            format!(
+                "Ironic rejects the operator's login: the operator has not been restarted since {login} changed."
+            ),
+        ),
+        false => {
+            let message = format!(
+                "{login} changed after the operator started, so the operator may have an older login than was checked."
+            );
+            Cause::new("operator-login-outdated", Stage::Consequence, login.clone(), message)
+                .severity(Severity::Info)
+        }
+    };
+    let fact = format!(
+        "{login} was written at {}, and the operator reads it only when it starts.",
+        moment(written)
+    );
+    Some(
+        cause
+            .fact(fact)
+            .since(Some(written))
+            .step(Step::new("Restart the operator.").command(restart(inquiry, &found.operator))),
+    )
+}
+
+fn is_after_start(app: &App, time: Timestamp) -> bool {
+    let started = app.pods.iter().map(|pod| {
+        pod.container(&app.container.name).and_then(|it| it.started()).max(pod.metadata.created)
+    });
+    started.max().flatten().is_some_and(|started| time > started)
+}
+
+fn restart(inquiry: &Inquiry, app: &App) -> String {
+    inquiry.fleet.kubectl().on("rollout restart", &app.reference, &[])
+}

@@ -1,0 +1,239 @@
+//! Is there an operator, does it run, and does it look at these hosts?
+
+use std::{sync::Arc, time::Duration};
+
+use itertools::Itertools;
+use unstuck_common::{
+    Name,
+    output::words,
+    report::{ObjectRef, Severity},
+};
+
+use super::{
+    Inquiry,
+    health::{self, Health, Stand},
+};
+use crate::{
+    analysis::{
+        cause::{Cause, Stage, Step},
+        fleet::{minutes, moment},
+        site::logged,
+    },
+    kinds::{
+        related::{Definition, Subscription},
+        workload::Lease,
+    },
+    layout::{Installation, Layout, Release},
+    log::{Subject, Topic},
+    sight::by_name,
+};
+
+const START_UP: Duration = minutes(5);
+const LEASE: Name = Name::new_static("baremetal-operator");
+const WEBHOOK: &str = "While it is down, its webhook refuses every change to a host.";
+
+/// The fields of a BareMetalHost that came with a release.
+const NEW_FIELDS: [(Release, &str, &str); 4] = [
+    (Release(0, 10, 0), "spec", "disablePowerOff"),
+    (Release(0, 12, 0), "spec", "inspectionMode"),
+    (Release(0, 13, 0), "status", "conditions"),
+    (Release(0, 14, 0), "status", "provisioningFailCount"),
+];
+
+pub(super) fn examine(inquiry: &mut Inquiry, layout: &Layout) -> Option<Health> {
+    let Some(found) = inquiry.site.installation else {
+        absent(inquiry, layout);
+        return None;
+    };
+    let (fleet, operator) = (inquiry.fleet, &found.operator);
+    let mut health = health::of(fleet, operator, START_UP);
+    if health.stand == Stand::Up {
+        health = without_leader(inquiry, found).unwrap_or(health);
+    }
+    let state = format!("{} {}.", operator.reference, health.why);
+    let cause = match health.stand {
+        Stand::Up => return Some(health),
+        Stand::Starting => {
+            let message = "The operator is still starting, and nothing is reconciled until it has.";
+            Cause::new("operator-starting", Stage::Operator, operator.reference.clone(), message)
+                .severity(Severity::Info)
+        }
+        Stand::Down => {
+            let message = "The operator is down, so no host is reconciled.";
+            let last_words = inquiry
+                .site
+                .observed
+                .log
+                .iter()
+                .map(|log| &log.last_words)
+                .find(|words| !words.is_empty());
+            let step = match operator.workload.spec.replicas {
+                Some(0) => Step::new("Find out why it was stopped, and then scale it up.")
+                    .command(fleet.kubectl().on("scale", &operator.reference, &["--replicas=1"])),
+                _ => Step::new("Get its pod running.").command(fleet.kubectl().on(
+                    "describe",
+                    &operator.reference,
+                    &[],
+                )),
+            };
+            Cause::new("operator-down", Stage::Operator, operator.reference.clone(), message)
+                .facts(last_words.map(|words| format!("Its log's last error is: {words}")))
+                .step(step.note(WEBHOOK))
+        }
+    };
+    let mut cause = cause.since(health.since);
+    cause.evidence.insert(0, state);
+    inquiry.causes.add(cause);
+    Some(health)
+}
+
+/// A pod that is Ready, but has not renewed the Lease, does no work.
+fn without_leader(inquiry: &Inquiry, found: &Installation) -> Option<Health> {
+    let (fleet, namespace) = (inquiry.fleet, &found.operator.reference.namespace);
+    (found.elects_leader && fleet.sight.want(&by_name::<Lease>(namespace, &LEASE))).then_some(())?;
+    let lease = &fleet.sight.snapshot.get::<Lease>(namespace, &LEASE)?.spec;
+    let patience = minutes(2).max(Duration::from_secs(lease.lease_duration_seconds.into()) * 2);
+    let started = found.operator.pods.first().and_then(|pod| pod.began());
+    let renewed = lease
+        .renew_time
+        .filter(|renewed| fleet.has_lasted(Some(*renewed).max(started), patience))?;
+    let why = format!(
+        "has a Ready pod, but Lease {namespace}/{LEASE} was last renewed at {}",
+        moment(renewed)
+    );
+    Some(Health { stand: Stand::Down, why, since: Some(renewed) })
+}
+
+fn absent(inquiry: &mut Inquiry, layout: &Layout) {
+    let fleet = inquiry.fleet;
+    if !layout.is_complete || inquiry.hosts.is_empty() {
+        return;
+    }
+    fleet.sight.want(&by_name::<Lease>(&Name::default(), &LEASE));
+    let mut leases =
+        fleet.sight.snapshot.all::<Lease>().filter(|lease| lease.metadata.name == LEASE);
+    let is_held = |lease: &&Arc<Lease>| {
+        lease.spec.renew_time.is_some() && !fleet.has_lasted(lease.spec.renew_time, minutes(2))
+    };
+    if let Some(lease) = leases.find(is_held) {
+        let why =
+            format!("something holds {}, but no Deployment looks like it", ObjectRef::to(&**lease));
+        return fleet.sight.cannot_check("the operator", why);
+    }
+    let message = "There is no operator, so no host is reconciled.";
+    inquiry.causes.add(
+        Cause::new("operator-down", Stage::Operator, inquiry.site.operator(), message)
+            .fact("No Deployment in any namespace has a container that runs baremetal-operator.")
+            .next("Install the baremetal-operator, or check that this is the management cluster."),
+    );
+}
+
+pub(super) fn check_scope(
+    inquiry: &mut Inquiry,
+    layout: &Layout,
+    subscriptions: &[&Arc<Subscription>],
+) {
+    let Some((found, Some(watched))) =
+        inquiry.site.installation.map(|found| (found, &found.watched))
+    else {
+        return;
+    };
+    // An operator that is out of sight may be the one that gave a host its status.
+    let hosts = inquiry.hosts.iter().filter(|host| layout.is_complete || !host.status.exists());
+    let hosts = hosts.map(|host| {
+        (ObjectRef::to(&***host), host.metadata.created.filter(|_| !host.status.exists()))
+    });
+    let waiting = subscriptions.iter().filter(|it| layout.is_complete && !it.is_working());
+    let all = hosts.chain(waiting.map(|it| (ObjectRef::to(&***it), None)));
+    for (held, since) in all.filter(|(held, _)| !found.watches(&held.namespace)) {
+        let (operator, name) = (&found.operator.reference, held.namespace.clone());
+        let message = format!("The operator does not watch namespace {name}.");
+        let step = format!(
+            "Add {name} to WATCH_NAMESPACE or --namespace of {operator}, or move the hosts."
+        );
+        let object = ObjectRef { kind: "Namespace".into(), namespace: Name::default(), name };
+        let cause = Cause::new("namespace-not-watched", Stage::Operator, object, message)
+            .fact(format!("{operator} watches only {}.", words::and(watched)))
+            .since(since)
+            .next(step);
+        inquiry.causes.add(Cause { holds: vec![held], ..cause });
+    }
+}
+
+/// Hosts that an operator would long have touched, had it been working.
+pub(super) fn check_untouched(inquiry: &mut Inquiry, health: Option<&Health>) {
+    let untouched = inquiry.blank_hosts(false);
+    let has_just_come = health.is_some_and(|health| {
+        health.stand != Stand::Down
+            && !inquiry.fleet.has_lasted(health.since, START_UP)
+            && health.since.is_some()
+    });
+    if untouched.is_empty() || has_just_come {
+        return;
+    }
+    let names = untouched.iter().map(|host| ObjectRef::to(&***host)).collect_vec();
+    let paths = words::some(&names.iter().map(ObjectRef::path).collect_vec(), names.len(), 3);
+    let operator = inquiry.site.operator();
+    let mut step = Step::new("Read the operator's log, and check its webhook and its permissions.");
+    if inquiry.site.installation.is_some() {
+        step = step.command(inquiry.fleet.kubectl().on("logs", &operator, &["--tail=100"]));
+    }
+    let cause = Cause::new(
+        "operator-down",
+        Stage::Operator,
+        operator,
+        "No operator is working on these hosts.",
+    )
+    .fact(format!("There is neither a finalizer nor a status on {paths}."))
+    .since(untouched.iter().filter_map(|host| host.metadata.created).min())
+    .step(step);
+    let holds = if inquiry.causes.has("operator-down") { Vec::new() } else { names };
+    inquiry.causes.add(Cause { holds, ..cause });
+}
+
+pub(super) fn check_definitions(inquiry: &mut Inquiry) {
+    let (fleet, site, name) =
+        (inquiry.fleet, inquiry.site, Name::new_static("baremetalhosts.metal3.io"));
+    let request = by_name::<Definition>(&Name::default(), &name);
+    let mut facts = Vec::new();
+    if let Some(release) = site.release().filter(|release| *release >= NEW_FIELDS[0].0) {
+        if !fleet.sight.want(&request) && fleet.sight.snapshot.refused(&request) {
+            fleet.sight.need(&request, "their age was not compared with the operator's");
+        }
+        let definition = fleet.sight.snapshot.named::<Definition>(&name);
+        let dropped = NEW_FIELDS.iter().filter(|(since, section, field)| {
+            release >= *since
+                && definition.is_some_and(|definition| definition.drops(section, field))
+        });
+        let dropped = dropped.map(|(_, section, field)| format!("{section}.{field}")).collect_vec();
+        if !dropped.is_empty() {
+            facts.push(format!(
+                "CustomResourceDefinition {name} lacks {}, which the operator {release} has.",
+                words::and(dropped)
+            ));
+        }
+    }
+    // A warning is logged once, so it is no news of a definition that is known to have the field.
+    let is_fixed = |text: &str| {
+        let definition = fleet.sight.snapshot.named::<Definition>(&name);
+        NEW_FIELDS.iter().any(|(_, section, field)| {
+            text.contains(&format!("\"{section}.{field}\""))
+                && definition.is_some_and(|it| !it.drops(section, field))
+        })
+    };
+    let traces = site.traces(&Subject::default()).iter();
+    let traces = traces.filter(|trace| {
+        trace.topic == Topic::Schema && site.is_current(trace) && !is_fixed(&trace.text)
+    });
+    let blocks = facts.iter().any(|fact| fact.contains("status."));
+    facts.extend(traces.map(logged));
+    if !facts.is_empty() {
+        let object =
+            ObjectRef { kind: "CustomResourceDefinition".into(), namespace: Name::default(), name };
+        let message = "Metal3's CRDs are older than the operator, so fields that it writes vanish.";
+        let cause = Cause::new("crds-outdated", Stage::Operator, object, message)
+            .facts(facts)
+            .error_if(blocks);
+        inquiry.causes.add(cause.next("Apply the CRDs of the operator's own release."));
+    }
+}

@@ -1,0 +1,115 @@
+//! One operator with its Ironic, and what was observed of them.
+
+use std::collections::HashMap;
+
+use unstuck_common::{Name, output::words, report::ObjectRef};
+
+use super::fleet::{Fleet, minutes, moment};
+use crate::{
+    ironic::Node,
+    kinds::host::Host,
+    layout::{Installation, Release},
+    log::{Subject, Topic, Trace},
+    observe::Observed,
+};
+
+pub struct Site<'a> {
+    /// `None` where no operator is in sight.
+    pub installation: Option<&'a Installation>,
+    pub observed: &'a Observed,
+    /// By UUID and by name.
+    nodes: HashMap<&'a str, &'a Node>,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(installation: Option<&'a Installation>, observed: &'a Observed) -> Self {
+        let nodes = observed.probe.nodes.iter().flatten();
+        let nodes = nodes.flat_map(|node| [(&*node.uuid, node), (&*node.name, node)]);
+        Self { installation, observed, nodes: nodes.filter(|(key, _)| !key.is_empty()).collect() }
+    }
+
+    pub fn release(&self) -> Option<Release> {
+        self.installation?.release
+    }
+
+    pub fn operator(&self) -> ObjectRef {
+        self.installation
+            .map_or_else(|| unseen("baremetal-operator"), |found| found.operator.reference.clone())
+    }
+
+    pub fn ironic(&self) -> ObjectRef {
+        let target = self.installation.map(|found| &found.ironic);
+        let resource = target.and_then(|target| target.resource.as_deref()).map(ObjectRef::to);
+        let app = target.and_then(|target| target.app.as_ref()).map(|app| app.reference.clone());
+        resource.or(app).unwrap_or_else(|| unseen("ironic"))
+    }
+
+    pub fn node(&self, uuid_or_name: &str) -> Option<&'a Node> {
+        self.nodes.get(uuid_or_name).copied()
+    }
+
+    /// As the operator finds it. Ironic forgets its UUIDs when it restarts.
+    pub fn node_of(&self, host: &Host) -> Option<&'a Node> {
+        self.node(&host.status.provisioning.id)
+            .or_else(|| self.node(&format!("{}~{}", host.namespace(), host.name())))
+            .or_else(|| self.node(host.name()))
+    }
+
+    pub fn traces(&self, subject: &Subject) -> &'a [Trace] {
+        self.observed.log.as_ref().map_or(&[], |log| log.about(subject))
+    }
+
+    pub fn is_current(&self, trace: &Trace) -> bool {
+        self.observed.log.as_ref().is_some_and(|log| log.is_current(trace))
+    }
+
+    /// Whether a cause that was logged about a host still holds.
+    pub fn still_holds(&self, host: &Host, trace: &Trace) -> bool {
+        let has_moved_on = host.status.last_updated > Some(trace.last) && !host.status.has_failed();
+        // Ironic's own word is the newer one.
+        let is_about_node = matches!(trace.topic, Topic::NodeFault | Topic::NodeError);
+        self.is_current(trace)
+            && !has_moved_on
+            && !(is_about_node && self.observed.probe.nodes.is_some())
+    }
+
+    /// Whether the log ends so long ago that anything may have changed since.
+    pub fn is_log_old(&self, fleet: &Fleet) -> bool {
+        fleet.has_lasted(self.observed.log.as_ref().and_then(|log| log.end), minutes(15))
+    }
+
+    /// Whether the log shows the operator getting through to Ironic just now.
+    pub fn is_getting_through(&self, fleet: &Fleet) -> bool {
+        self.observed.log.as_ref().is_some_and(|log| {
+            let waits =
+                log.about(&Subject::default()).iter().filter(|trace| trace.topic.is_readiness());
+            log.progress > waits.map(|trace| trace.last).max()
+                && !fleet.has_lasted(log.progress, minutes(2))
+        })
+    }
+}
+
+/// Stands for a part whose workload is out of sight.
+fn unseen(name: &str) -> ObjectRef {
+    ObjectRef { kind: "Component".into(), namespace: Name::default(), name: name.into() }
+}
+
+pub fn subject_of(host: &Host) -> Subject {
+    Subject {
+        is_subscription: false,
+        namespace: host.namespace().clone(),
+        name: host.name().clone(),
+    }
+}
+
+/// A trace as evidence.
+pub fn logged(trace: &Trace) -> String {
+    let when = match trace.count {
+        1 => format!("once, at {}", moment(trace.last)),
+        count => {
+            let times = words::count(count as usize, "time");
+            format!("{times}, first at {} and last at {}", moment(trace.first), moment(trace.last))
+        }
+    };
+    format!("The operator logged this {when}: {}", trace.text)
+}

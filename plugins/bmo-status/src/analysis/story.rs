@@ -1,0 +1,126 @@
+//! A named host's place on the provisioning path, and what has happened to it.
+
+use itertools::Itertools;
+use unstuck_common::{output::words, snapshot::Request};
+
+use super::{
+    fleet::Fleet,
+    site::{Site, subject_of},
+};
+use crate::{
+    kinds::{
+        host::{Host, State},
+        related::Event,
+    },
+    log::Subject,
+    quote::foreign,
+    report::{Moment, Story},
+};
+
+pub fn of(fleet: &Fleet, site: &Site, host: &Host) -> Story {
+    let path = path(host);
+    let state = match host.state() {
+        State::Preparing => "preparing",
+        State::Available => "available",
+        _ => &host.status.provisioning.state,
+    };
+    Story {
+        position: path.iter().position(|step| *step == state),
+        path,
+        timeline: timeline(fleet, site, host),
+    }
+}
+
+fn path(host: &Host) -> Vec<&'static str> {
+    let state = host.state();
+    let mut path = Vec::from_iter((state == State::Unmanaged).then_some("unmanaged"));
+    path.push("registering");
+    if state == State::External
+        || (host.spec.externally_provisioned
+            && matches!(state, State::New | State::Unmanaged | State::Registering))
+    {
+        path.push("externally provisioned");
+    } else {
+        path.extend(
+            (!host.skips_inspection() || state == State::Inspecting).then_some("inspecting"),
+        );
+        path.extend(["preparing", "available", "provisioning", "provisioned"]);
+    }
+    let deprovisions =
+        matches!(state, State::Provisioning | State::Provisioned) && !host.is_detached();
+    if host.is_deleted() {
+        // What it has not reached, it now never will.
+        let reached = path.iter().position(|step| *step == host.status.provisioning.state);
+        path.truncate(
+            reached.map_or(if state == State::New { 0 } else { path.len() }, |index| index + 1),
+        );
+    }
+    path.extend(
+        (state == State::Deprovisioning || (host.is_deleted() && deprovisions))
+            .then_some("deprovisioning"),
+    );
+    if host.is_deleted() {
+        let powers_off = !host.is_detached()
+            && !matches!(state, State::New | State::Unmanaged | State::Registering);
+        path.extend(powers_off.then_some("powering off before delete"));
+        path.push("deleting");
+    }
+    path
+}
+
+fn timeline(fleet: &Fleet, site: &Site, host: &Host) -> Vec<Moment> {
+    let mut moments = Vec::new();
+    let mut add = |time: Option<jiff::Timestamp>, source, text: String| {
+        moments.extend(time.map(|time| Moment { time, source, text }));
+    };
+    let (status, history) = (&host.status, &host.status.operation_history);
+    add(host.metadata.created, "host", "created".into());
+    for (name, operation) in [
+        ("registration", history.register),
+        ("inspection", history.inspect),
+        ("provisioning", history.provision),
+        ("deprovisioning", history.deprovision),
+    ] {
+        add(operation.start, "host", format!("{name} began"));
+        add(operation.end, "host", format!("{name} ended"));
+    }
+    add(
+        status.last_updated.filter(|_| status.has_failed()),
+        "host",
+        format!("{}: {}", status.error_type, foreign(&status.error_message)),
+    );
+    add(host.metadata.deletion, "host", "deletion asked for".into());
+
+    let request = Request::list::<Event>(Some(host.namespace()))
+        .with_fields(format!("involvedObject.name={}", host.name()));
+    if !fleet.sight.want(&request) && fleet.sight.snapshot.refused(&request) {
+        fleet.sight.need(&request, "the timeline lacks them");
+    }
+    let kinds = [
+        "BareMetalHost",
+        "HostFirmwareSettings",
+        "HostFirmwareComponents",
+        "PreprovisioningImage",
+        "DataImage",
+    ];
+    for event in fleet.sight.snapshot.in_namespace::<Event>(host.namespace()) {
+        if event.involved_object.name == *host.name()
+            && kinds.contains(&&*event.involved_object.kind)
+        {
+            add(event.time(), "event", format!("{}: {}", event.reason, foreign(&event.message)));
+        }
+    }
+    for past in site.node_of(host).iter().flat_map(|node| &node.history) {
+        add(past.created_at, "ironic", past.event.clone());
+    }
+    for trace in site.traces(&subject_of(host)).iter().chain(site.traces(&Subject::default())) {
+        add(Some(trace.first), "log", trace.text.clone());
+        let times = words::count(trace.count as usize, "time");
+        add(
+            Some(trace.last).filter(|_| trace.count > 1),
+            "log",
+            format!("last of {times}: {}", trace.text),
+        );
+    }
+    moments.into_iter().sorted_by_key(|moment| moment.time).collect()
+}

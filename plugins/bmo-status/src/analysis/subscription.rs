@@ -1,0 +1,143 @@
+//! Why a BMCEventSubscription is not created, or not deleted.
+
+use unstuck_common::{
+    objects::Object,
+    report::{ObjectRef, Risk},
+};
+
+use super::{
+    actions,
+    cause::{Cause, Causes, Stage, Step},
+    fleet::{Fleet, minutes},
+    site::{Site, logged},
+};
+use crate::{
+    kinds::related::{SUBSCRIPTION_FINALIZER, Subscription},
+    log::Subject,
+    quote::foreign,
+    sight::{Lookup, is_name},
+};
+
+pub fn subject_of(subscription: &Subscription) -> Subject {
+    let (namespace, name) = subscription.key();
+    Subject { is_subscription: true, namespace: namespace.clone(), name: name.clone() }
+}
+
+/// `is_held` says whether a cause of the operator, of Ironic or of its host already holds it up.
+pub fn examine(fleet: &Fleet, site: &Site, subscription: &Subscription, is_held: bool) -> Causes {
+    let (metadata, object) = (&subscription.metadata, ObjectRef::to(subscription));
+    let mut causes = Causes::default();
+    match fleet.host(&metadata.namespace, &subscription.spec.host_name) {
+        Lookup::Missing => causes.add(host_missing(fleet, subscription)),
+        Lookup::Unknown => fleet.sight.cannot_check(
+            format!("the host of {object}"),
+            "the hosts of its namespace are out of sight",
+        ),
+        Lookup::Found(_) => {}
+    }
+    if !subscription.is_working() {
+        causes.0.extend(headers(fleet, subscription).filter(|_| !metadata.is_terminating()));
+        if causes.0.is_empty() {
+            causes.0.extend(failure(fleet, site, subscription, is_held));
+        }
+    }
+    causes.0.iter_mut().for_each(|cause| cause.holds = vec![object.clone()]);
+    causes
+}
+
+fn host_missing(fleet: &Fleet, subscription: &Subscription) -> Cause {
+    let (metadata, object) = (&subscription.metadata, ObjectRef::to(subscription));
+    let host = format!("{}/{}", metadata.namespace, subscription.spec.host_name);
+    let cause = |message| {
+        Cause::new("subscription-host-missing", Stage::BmcDetails, object.clone(), message).fact(
+            format!(
+                "Its spec.hostName is {:?}, and there is no BareMetalHost {host}.",
+                subscription.spec.host_name
+            ),
+        )
+    };
+    let release =
+        actions::release(fleet.kubectl(), Subscription::KIND, metadata, SUBSCRIPTION_FINALIZER);
+    match release.filter(|_| metadata.is_terminating()) {
+        Some(action) => cause(format!("{object} cannot be deleted: its host is gone, so the operator never removes its finalizer."))
+            .since(metadata.deletion)
+            .step(Step::new(format!("Remove the finalizer {SUBSCRIPTION_FINALIZER}.")).risk(Risk::Safe).doing(action).note("The BMC may keep sending events to the subscription's destination.")),
+        None => cause(format!("{object} is for the host {host}, which does not exist."))
+            .since(metadata.created.filter(|_| subscription.status.id.is_empty()))
+            .step(Step::new("Create the host, or delete the subscription and create it with the right spec.hostName, which cannot be edited.").risk(Risk::Safe)),
+    }
+}
+
+fn headers(fleet: &Fleet, subscription: &Subscription) -> Option<Cause> {
+    let (object, reference) =
+        (ObjectRef::to(subscription), subscription.spec.http_headers_ref.as_ref()?);
+    let namespace =
+        if reference.namespace.is_empty() { &object.namespace } else { &reference.namespace };
+    let secret = ObjectRef {
+        kind: "Secret".into(),
+        namespace: namespace.clone(),
+        name: reference.name.clone(),
+    };
+    // One in another namespace is left to the operator's own error, since releases differ on it.
+    let is_missing = *namespace == object.namespace
+        && (!is_name(&secret.name)
+            || fleet.sight.secret(namespace, &secret.name, false).is_missing());
+    is_missing.then(|| {
+        Cause::new(
+            "subscription-secret-missing",
+            Stage::Registration,
+            secret.clone(),
+            format!("{secret}, which has a subscription's HTTP headers, does not exist."),
+        )
+        .fact(format!("{object} names it in spec.httpHeadersRef."))
+        .since(subscription.metadata.created)
+        .step(Step::new(format!("Create {secret}.")).risk(Risk::Safe))
+    })
+}
+
+fn failure(
+    fleet: &Fleet,
+    site: &Site,
+    subscription: &Subscription,
+    is_held: bool,
+) -> Option<Cause> {
+    let (metadata, object, error) =
+        (&subscription.metadata, ObjectRef::to(subscription), &subscription.status.error);
+    let (verb, since) = if metadata.is_terminating() {
+        ("delete", metadata.deletion)
+    } else {
+        ("create", metadata.created)
+    };
+    let traces = Vec::from_iter(
+        site.traces(&subject_of(subscription)).iter().filter(|trace| site.is_current(trace)),
+    );
+    // The error is never cleared, so one about a missing host or the other verb is an old one.
+    let has_failed = error.contains(&format!("failed to {verb}"))
+        || (verb == "create" && error.contains("HTTP headers"));
+    let cause = if has_failed || !traces.is_empty() {
+        let unseen = traces.is_empty().then(|| {
+            "Only the operator's log has the reason, and it was not seen there.".to_owned()
+        });
+        Cause::new("subscription-failed", Stage::Provisioning, object.clone(), format!("The operator fails to {verb} {object} on the BMC."))
+            .facts(has_failed.then(|| format!("Its status.error is: {}", foreign(error))))
+            .facts(traces.into_iter().map(logged))
+            .facts(unseen)
+            .step(Step::new("Check that the host is registered, that its BMC speaks Redfish with events, and that it accepts the destination.").risk(Risk::Safe))
+    } else if !is_held && fleet.has_lasted(since, minutes(15)) {
+        Cause::new(
+            "subscription-stalled",
+            Stage::Consequence,
+            object.clone(),
+            format!("The operator has yet to {verb} {object}, and no cause was found."),
+        )
+        .fact(if verb == "create" {
+            "It has no status.subscriptionID.".to_owned()
+        } else {
+            format!("It still has the finalizers {}.", metadata.finalizers.join(", "))
+        })
+        .step(Step::new("Look for its name in the operator's log.").risk(Risk::Safe))
+    } else {
+        return None;
+    };
+    Some(cause.since(since))
+}

@@ -1,0 +1,147 @@
+//! The commands, and the steps that they share.
+
+mod fix;
+mod saving;
+mod watch;
+
+use std::error::Error;
+
+use unstuck_common::{
+    exit::{Outcome, UsageError},
+    objects::Object,
+    output,
+    snapshot::Snapshot,
+    source::Source,
+};
+
+use crate::{
+    analysis::{self, Diagnosis, Fleet, Kubectl, Query},
+    cli::Cli,
+    kinds::{self, host::Host},
+    layout::{Endpoint, Layout},
+    log::{self, Digest},
+    observe::{DumpedLogs, Observer, Outside},
+    sight::Sight,
+};
+
+pub type Fallible<T> = Result<T, Box<dyn Error>>;
+
+/// One run of a command.
+pub struct Session<'c> {
+    cli: &'c Cli,
+    source: Source,
+    query: Query,
+    url: Option<Endpoint>,
+    given_log: Option<Digest>,
+    dumped_logs: DumpedLogs,
+}
+
+impl<'c> Session<'c> {
+    pub fn open(cli: &'c Cli) -> Fallible<Self> {
+        let (names, url) = (cli.hosts()?, cli.ironic_url()?);
+        if cli
+            .operator_log
+            .iter()
+            .chain(&cli.input.from)
+            .filter(|path| log::file::is_stdin(path))
+            .count()
+            > 1
+        {
+            return Err(
+                UsageError("only one of --from and --operator-log can read stdin".into()).into()
+            );
+        }
+        let source = Source::open(&cli.input, &cli.connection, "bmo-status")?;
+        let source = source.saving(saving::POLICY, cli.write.yes)?;
+        let given_log = log::file::read(&cli.operator_log)?;
+        let mut dumped_logs = DumpedLogs::default();
+        source.read_logs(kinds::ALL, &mut |log, text| dumped_logs.take_in(log, text))?;
+        let query = Query {
+            namespace: cli.scope.given_namespace().cloned(),
+            fallback: source.namespace(&cli.scope),
+            names,
+            selector: cli.scope.selector.clone().unwrap_or_default(),
+            kubectl: Kubectl(source.kubectl_flags()),
+        };
+        Ok(Self { cli, source, query, url, given_log, dumped_logs })
+    }
+
+    pub fn show(&self) -> Fallible<Outcome> {
+        let (diagnosis, _) = self.diagnose()?;
+        output::print(&diagnosis.report, &self.cli.output)?;
+        Ok(self.outcome(diagnosis))
+    }
+
+    fn diagnose(&self) -> Fallible<(Diagnosis, Outside)> {
+        let snapshot = self.collect()?;
+        let sight = Sight::new(&snapshot);
+        let fleet = Fleet::new(&sight, &self.query);
+        let layout = self.layout(&fleet)?;
+        let outside = match self.source.attached(saving::OBSERVED)? {
+            Some(saved) => saved,
+            None if self.source.is_live() => self
+                .source
+                .bounded(async |link| Ok(self.observer().observe(link, &fleet, &layout).await))?,
+            None => self.dumped_logs.observe(&sight, &layout),
+        };
+        let outside = self.with_given_log(outside);
+        saving::save(&self.source, &sight, &layout, &outside)?;
+        Ok((analysis::diagnose(&snapshot, &self.query, &outside), outside))
+    }
+
+    fn collect(&self) -> Fallible<Snapshot> {
+        let snapshot = self.source.collect(kinds::ALL, |snapshot| {
+            // A dump has all that it will ever have.
+            if self.source.is_live() {
+                analysis::needs(snapshot, &self.query)?;
+            }
+            Ok(snapshot.fork())
+        })?;
+        self.require_metal3(&snapshot)?;
+        Ok(snapshot)
+    }
+
+    fn require_metal3(&self, snapshot: &Snapshot) -> Result<(), String> {
+        match self.source.name().filter(|_| snapshot.is_unserved(Host::KIND)) {
+            Some(name) => Err(format!(
+                "{name} has no BareMetalHost kind; give the --context of the cluster that runs Metal3"
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// One URL or log cannot stand for two operators, and one's login must not go to the other's Ironic.
+    fn layout(&self, fleet: &Fleet) -> Result<Layout, UsageError> {
+        let layout = analysis::layout_of(fleet);
+        let asked = (0..layout.installations.len())
+            .filter(|position| layout.is_in_question(*position, fleet.namespaces()));
+        match asked.count() > 1 && (self.url.is_some() || self.given_log.is_some()) {
+            true => Err(UsageError("several operators are in question; give -n or a host, so that --ironic-url and --operator-log belong to one".into())),
+            false => Ok(layout),
+        }
+    }
+
+    fn observer(&self) -> Observer<'_> {
+        Observer::new(
+            self.url.as_ref(),
+            !self.cli.no_probe,
+            self.given_log.is_none(),
+            self.cli.input.patience(),
+        )
+    }
+
+    fn with_given_log(&self, mut outside: Outside) -> Outside {
+        for observed in outside.0.values_mut().filter(|_| self.given_log.is_some()) {
+            (observed.log, observed.log_gap) = (self.given_log.clone(), String::new());
+        }
+        outside
+    }
+
+    fn outcome(&self, diagnosis: Diagnosis) -> Outcome {
+        Outcome {
+            stuck: diagnosis.report.fails(self.cli.output.strict),
+            failures: diagnosis.failures.into_iter().chain(self.source.complaint()).collect(),
+            ..Outcome::default()
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! `--watch`: follows the cluster, asks Ironic and the log in turn, and says what changes.
+
+mod journal;
+mod screen;
+
+use std::{cell::RefCell, ops::ControlFlow, rc::Rc, time::Duration};
+
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, timeout},
+};
+use unstuck_common::{
+    connection::Connection,
+    exit::Outcome,
+    objects::Object,
+    report::Unchecked,
+    snapshot::{Request, Snapshot},
+};
+
+use self::{journal::Journal, screen::Screen};
+use super::{Fallible, Session, saving};
+use crate::{
+    analysis::{self, Diagnosis, Fleet},
+    kinds::host::Host,
+    observe::Outside,
+    sight::Sight,
+};
+
+/// Between two looks at Ironic and the log. It grows where a look is slow.
+const PAUSES: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(30)];
+const TICK: Duration = Duration::from_secs(1);
+
+/// What the three tasks of a watch share.
+#[derive(Default)]
+struct Shared {
+    snapshot: RefCell<Option<Rc<Snapshot>>>,
+    outside: RefCell<Option<Outside>>,
+    /// Why the API server is out of sight for now.
+    outage: RefCell<Option<String>>,
+    has_snapshot: Notify,
+    has_news: Notify,
+}
+
+impl Session<'_> {
+    pub fn watch(&self) -> Fallible<Outcome> {
+        let (shared, mut last, mut screen) =
+            (Shared::default(), None, Screen::new(&self.cli.output));
+        let ended = self.source.until_stopped(async |link| {
+            tokio::select! {
+                ended = self.follow_cluster(link, &shared) => ended,
+                ended = self.follow_outside(link, &shared) => ended,
+                ended = self.tell(link, &shared, &mut screen, &mut last) => ended,
+            }
+        })?;
+        ended.transpose()?;
+        let mut last = last.ok_or(
+            "the watch ended before the first answer; check the connection, or raise --timeout",
+        )?;
+        screen.close(&last.report)?;
+        last.failures.extend(shared.outage.take());
+        Ok(self.outcome(last))
+    }
+
+    /// Only a fault before the first answer ends the watch.
+    async fn follow_cluster(&self, link: &Connection, shared: &Shared) -> Fallible<()> {
+        let needs =
+            |snapshot: &Snapshot| analysis::needs(snapshot, &self.query).map(|()| snapshot.fork());
+        let mut fatal = Ok(());
+        let following = self.source.keep_current(link, needs, |answer| {
+            let is_first = shared.snapshot.borrow().is_none();
+            let answer = answer.map_err(|error| error.to_string());
+            match answer.and_then(|snapshot| self.require_hosts(&snapshot).map(|()| snapshot)) {
+                Ok(snapshot) => {
+                    shared.snapshot.replace(Some(Rc::new(snapshot)));
+                    shared.outage.take();
+                    shared.has_snapshot.notify_one();
+                }
+                Err(why) if is_first => fatal = Err(why),
+                Err(why) => drop(shared.outage.replace(Some(why))),
+            }
+            shared.has_news.notify_one();
+            if fatal.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        following.await;
+        Ok(fatal?)
+    }
+
+    /// With no hosts in sight, every cause would seem to have cleared.
+    fn require_hosts(&self, snapshot: &Snapshot) -> Result<(), String> {
+        self.require_metal3(snapshot)?;
+        let sight = Sight::new(snapshot);
+        let gap =
+            snapshot.gap(&Request::list_kind(Host::KIND, Fleet::new(&sight, &self.query).scope));
+        gap.map_or(Ok(()), |gap| Err(format!("cannot list the BareMetalHosts: {}", gap.reason)))
+    }
+
+    async fn follow_outside(&self, link: &Connection, shared: &Shared) -> Fallible<()> {
+        let mut observer = self.observer();
+        shared.has_snapshot.notified().await;
+        loop {
+            let (started, snapshot) = (Instant::now(), shared.snapshot.borrow().clone());
+            if let Some(snapshot) = snapshot.filter(|_| shared.outage.borrow().is_none()) {
+                let sight = Sight::new(&snapshot);
+                let fleet = Fleet::new(&sight, &self.query);
+                let layout = self.layout(&fleet)?;
+                let outside = self.with_given_log(observer.observe(link, &fleet, &layout).await);
+                saving::save(&self.source, &sight, &layout, &outside)?;
+                shared.outside.replace(Some(outside));
+                shared.has_news.notify_one();
+            }
+            let [shortest, longest] = PAUSES;
+            sleep((started.elapsed() * 4).clamp(shortest.min(self.cli.repeat), longest)).await;
+        }
+    }
+
+    /// Ends when the reader has left.
+    async fn tell(
+        &self,
+        link: &Connection,
+        shared: &Shared,
+        screen: &mut Screen<'_>,
+        last: &mut Option<Diagnosis>,
+    ) -> Fallible<()> {
+        let (mut journal, mut due) = (Journal::default(), Instant::now() + self.cli.repeat);
+        loop {
+            let wait = TICK.min(due.saturating_duration_since(Instant::now()));
+            let has_news = timeout(wait, shared.has_news.notified()).await.is_ok();
+            let repeats = Instant::now() >= due;
+            if repeats {
+                due = Instant::now() + self.cli.repeat;
+            }
+            let now = self.cli.input.now.unwrap_or_else(|| link.server_time());
+            let mut entries = Vec::new();
+            if has_news || repeats {
+                let Some(diagnosis) = self.current(shared, now) else { continue };
+                entries = journal.update(&diagnosis, shared.outage.borrow().as_deref(), now);
+                if repeats && !entries.iter().any(journal::Entry::is_opening) {
+                    entries.extend(journal.unresolved(now));
+                }
+                *last = Some(diagnosis);
+            }
+            if let Some(last) = last
+                && !screen.show(&last.report, entries, repeats, now)?
+            {
+                return Ok(());
+            }
+        }
+    }
+
+    fn current(&self, shared: &Shared, now: jiff::Timestamp) -> Option<Diagnosis> {
+        let (mut snapshot, outage) =
+            (shared.snapshot.borrow().as_ref()?.fork(), shared.outage.borrow());
+        // Time alone must not turn what is out of sight into something stale or stuck.
+        if let Some(clock) = snapshot.clock.as_mut().filter(|_| outage.is_none()) {
+            clock.now = now;
+        }
+        let mut diagnosis =
+            analysis::diagnose(&snapshot, &self.query, shared.outside.borrow().as_ref()?);
+        let gap = outage.as_ref().map(|why| Unchecked {
+            what: "the cluster".into(),
+            reason: format!("{why}, so this is the last that was seen"),
+        });
+        diagnosis.report.unchecked.extend(gap);
+        Some(diagnosis)
+    }
+}

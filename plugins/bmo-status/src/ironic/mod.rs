@@ -1,0 +1,11 @@
+//! Asks Ironic what the operator asks it, and what it knows of each node. It only ever sends GET.
+
+mod answers;
+mod client;
+mod probe;
+mod tls;
+
+pub use self::{
+    answers::{Node, Probe, Readiness, Route},
+    probe::{Interest, probe},
+};

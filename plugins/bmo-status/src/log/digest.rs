@@ -1,0 +1,349 @@
+//! Each cause in a log, with when it was first and last seen. Its size is bounded, whatever the log's.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, BufRead, Read},
+};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use unstuck_common::Name;
+
+use super::line::Line;
+use crate::quote::{foreign, mentions};
+
+/// Far more than a few causes for each host of the largest fleet.
+const MOST_SUBJECTS: usize = 50_000;
+/// Texts can differ on every line, by a port or a request ID, so only the newest few are kept.
+const MOST_TRACES: usize = 6;
+const LONGEST_LINE: u64 = 1 << 16;
+/// The operator repeats a wait every 30 s.
+const WAIT_REPEATS: SignedDuration = SignedDuration::from_secs(90);
+/// It repeats an error at intervals that double up to this.
+const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_secs(1000);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Topic {
+    /// The line that says nothing, or in 0.14 very little.
+    NotReady,
+    /// The first step of the readiness check failed.
+    Endpoint,
+    /// The second step failed.
+    Drivers,
+    /// The Ironic resource is missing or not Ready.
+    Resource,
+    /// The API server dropped a field that the operator wrote, or lacks a kind.
+    Schema,
+    Reconciler,
+    NodeFault,
+    NodeError,
+    Firmware,
+}
+
+impl Topic {
+    pub fn is_readiness(self) -> bool {
+        self <= Self::Resource
+    }
+}
+
+/// What a line is about. What holds up every host is about nothing in particular.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Subject {
+    pub is_subscription: bool,
+    pub namespace: Name,
+    pub name: Name,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trace {
+    pub topic: Topic,
+    pub text: String,
+    pub first: Timestamp,
+    pub last: Timestamp,
+    /// When it last began, after any long silence.
+    pub since: Timestamp,
+    pub count: u64,
+}
+
+impl Trace {
+    /// How long after its last line the operator would surely have written another.
+    fn patience(&self) -> SignedDuration {
+        match self.topic {
+            Topic::Reconciler | Topic::Resource => {
+                let lasted = self.last.duration_since(self.since);
+                (lasted * 2).min(LONGEST_BACKOFF) + WAIT_REPEATS
+            }
+            // The API server's warnings are logged once.
+            Topic::Schema => SignedDuration::MAX,
+            Topic::NotReady | Topic::Endpoint | Topic::Drivers => WAIT_REPEATS,
+            Topic::NodeFault | Topic::NodeError | Topic::Firmware => WAIT_REPEATS * 4,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Digest {
+    #[serde(with = "as_pairs")]
+    traces: BTreeMap<Subject, Vec<Trace>>,
+    /// The last time that a host got past the readiness check.
+    pub progress: Option<Timestamp>,
+    /// The time up to which the log is known: that of its last line, or when it was read to its end.
+    pub end: Option<Timestamp>,
+    /// The last start of the operator, and the endpoint that it then had.
+    pub start: Option<(Timestamp, String)>,
+    /// The last error of its set-up, or the last line that is no log entry, such as a panic.
+    pub last_words: String,
+    /// How many lines were understood.
+    pub lines: u64,
+    pub is_overfull: bool,
+}
+
+impl Digest {
+    /// Takes in a whole log. The order of several logs does not matter.
+    pub fn read(&mut self, log: &mut dyn BufRead) -> io::Result<()> {
+        let mut line = Vec::new();
+        while log.take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
+            self.add(&line, None);
+            line.clear();
+        }
+        Ok(())
+    }
+
+    /// Takes in a line unless it is no newer than `after`, and gives its time.
+    pub fn add(&mut self, bytes: &[u8], after: Option<Timestamp>) -> Option<Timestamp> {
+        let text = String::from_utf8_lossy(bytes);
+        let line = match Line::parse(&text) {
+            Ok(line) => line,
+            Err(text) => {
+                if mentions(text.get(..12).unwrap_or(text), &["panic", "cannot ", "error", "fatal"])
+                {
+                    self.last_words = foreign(text);
+                }
+                return None;
+            }
+        };
+        let time = line.time.filter(|time| Some(*time) > after)?;
+        self.lines += 1;
+        self.end = self.end.max(Some(time));
+        match cause(&line) {
+            Some((topic, text)) => {
+                let subject = if topic <= Topic::Schema { None } else { subject(&line) };
+                self.note(subject.unwrap_or_default(), topic, foreign(&text), time);
+            }
+            None if line.message == "ironic settings from environment variables" => {
+                self.start = self.start.take().max(Some((time, foreign(line.text("endpoint")))));
+            }
+            None if line.is_error && line.logger == "setup" => {
+                self.last_words = foreign(&format!("{}: {}", line.message, line.text("error")));
+            }
+            None => {}
+        }
+        if shows_progress(&line) {
+            self.progress = self.progress.max(Some(time));
+        }
+        Some(time)
+    }
+
+    fn note(&mut self, subject: Subject, topic: Topic, text: String, time: Timestamp) {
+        if self.traces.len() >= MOST_SUBJECTS && !self.traces.contains_key(&subject) {
+            self.is_overfull = true;
+            return;
+        }
+        let traces = self.traces.entry(subject).or_default();
+        match traces.iter_mut().find(|trace| trace.topic == topic && is_alike(&trace.text, &text)) {
+            Some(trace) => {
+                let longest_silence = LONGEST_BACKOFF + WAIT_REPEATS;
+                if time.duration_since(trace.last) > longest_silence {
+                    trace.since = time;
+                } else if trace.since.duration_since(time) <= longest_silence {
+                    trace.since = trace.since.min(time);
+                }
+                if time >= trace.last {
+                    trace.text = text;
+                }
+                (trace.first, trace.last) = (trace.first.min(time), trace.last.max(time));
+                trace.count += 1;
+            }
+            None => {
+                traces.push(Trace { topic, text, first: time, last: time, since: time, count: 1 })
+            }
+        }
+        let of_topic = || traces.iter().enumerate().filter(|(_, trace)| trace.topic == topic);
+        if of_topic().count() > MOST_TRACES
+            && let Some((oldest, _)) = of_topic().min_by_key(|(_, trace)| trace.last)
+        {
+            traces.remove(oldest);
+        }
+    }
+
+    pub fn about(&self, subject: &Subject) -> &[Trace] {
+        self.traces.get(subject).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (&Subject, &Trace)> {
+        self.traces
+            .iter()
+            .flat_map(|(subject, traces)| traces.iter().map(move |trace| (subject, trace)))
+    }
+
+    /// Whether a cause was still going on where the log ends.
+    pub fn is_current(&self, trace: &Trace) -> bool {
+        let is_recent =
+            self.end.is_none_or(|end| end.duration_since(trace.last) <= trace.patience());
+        let is_since_start = self.start.as_ref().is_none_or(|(start, _)| *start <= trace.last);
+        match trace.topic {
+            Topic::Schema => is_since_start,
+            topic if topic.is_readiness() => is_recent && self.progress <= Some(trace.last),
+            _ => is_recent,
+        }
+    }
+}
+
+fn cause(line: &Line) -> Option<(Topic, String)> {
+    let (message, error) = (line.message.as_str(), line.text("error"));
+    let topic = match message {
+        "provisioner is not ready" => {
+            let why = error.strip_prefix("provisioner is not ready: ").unwrap_or_default();
+            return Some((
+                Topic::NotReady,
+                format!("{message}: {why}").trim_end_matches(": ").into(),
+            ));
+        }
+        _ if message.starts_with("error caught while checking endpoint") => Topic::Endpoint,
+        _ if message.starts_with("Unexpected error from the drivers API") => Topic::Drivers,
+        _ if message.starts_with("unknown field ") => return Some((Topic::Schema, message.into())),
+        _ if error.contains("no matches for kind") && error.contains("metal3.io") => Topic::Schema,
+        "Reconciler error" if error.contains("the object has been modified") => return None,
+        "Reconciler error" if mentions(error, &["from ironic resource"]) => Topic::Resource,
+        "Reconciler error" => Topic::Reconciler,
+        "provisioner returns error" => Topic::Firmware,
+        "node has a fault, will retry" => {
+            return Some((
+                Topic::NodeFault,
+                format!("{}: {}", line.text("fault"), line.text("reason")),
+            ));
+        }
+        "current provision state" if !line.text("lastError").is_empty() => {
+            return Some((Topic::NodeError, line.text("lastError").into()));
+        }
+        _ => return None,
+    };
+    Some((topic, if error.is_empty() { message } else { error }.to_owned()))
+}
+
+/// Only a host that is past the readiness check gets as far as talking to Ironic about itself.
+fn shows_progress(line: &Line) -> bool {
+    let is_readiness = cause(line).is_some_and(|(topic, _)| topic.is_readiness())
+        || mentions(
+            &line.message,
+            &["supported ironic api", "ironic settings", "drivers", "endpoint"],
+        );
+    let is_action =
+        line.field("provisioningState").is_some() || line.text("error").starts_with("action \"");
+    !is_readiness
+        && (is_action || (line.logger == "provisioner.ironic" && line.field("host").is_some()))
+}
+
+fn subject(line: &Line) -> Option<Subject> {
+    const KEYS: [&str; 6] = [
+        "baremetalhost",
+        "host",
+        "hostfirmwaresettings",
+        "hostfirmwarecomponents",
+        "dataimage",
+        "preprovisioningimage",
+    ];
+    let subscription = line.object("bmceventsubscription");
+    let controller = format!("{}{}", line.text("controller"), line.logger);
+    let is_subscription =
+        subscription.is_some() || mentions(&controller, &["bmceventsubscription"]);
+    let (namespace, name) = subscription
+        .or_else(|| KEYS.iter().find_map(|key| line.object(key)))
+        .or_else(|| line.object("request"))
+        .unwrap_or_else(|| (line.text("namespace").into(), line.text("name").into()));
+    (!name.is_empty()).then_some(Subject { is_subscription, namespace, name })
+}
+
+/// The same but for numbers of five digits or more, such as a client's port.
+fn is_alike(a: &str, b: &str) -> bool {
+    fn parts(text: &str) -> impl Iterator<Item = &str> {
+        let words = text.split(|c: char| !c.is_alphanumeric());
+        words.filter(|word| word.len() < 5 || !word.bytes().all(|byte| byte.is_ascii_digit()))
+    }
+    a == b || parts(a).eq(parts(b))
+}
+
+/// JSON has no maps with structured keys.
+mod as_pairs {
+    use serde::{Deserializer, Serializer};
+
+    use super::*;
+
+    type Traces = BTreeMap<Subject, Vec<Trace>>;
+
+    pub fn serialize<S: Serializer>(traces: &Traces, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(traces)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Traces, D::Error> {
+        Ok(Vec::<(Subject, Vec<Trace>)>::deserialize(deserializer)?.into_iter().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn refused(second: i64, port: u32) -> String {
+        let error = format!("read tcp 192.0.2.9:{port}->192.0.2.2:6385: connection reset");
+        let message = "error caught while checking endpoint, will retry";
+        json!({"level": "info", "ts": 1_700_000_000 + second, "msg": message, "error": error})
+            .to_string()
+    }
+
+    fn digest(lines: impl IntoIterator<Item = String>) -> Digest {
+        let mut digest = Digest::default();
+        lines.into_iter().for_each(|line| _ = digest.add(line.as_bytes(), None));
+        digest
+    }
+
+    #[test]
+    fn a_repeated_cause_is_one_trace_that_knows_its_latest_run() {
+        let digest =
+            digest([0, 30, 5000, 5030].map(|second| refused(second, 40_000 + second as u32)));
+        let [trace] = digest.about(&Subject::default()) else { panic!("{digest:?}") };
+        let seconds =
+            [trace.first, trace.since, trace.last].map(|time| time.as_second() - 1_700_000_000);
+        assert_eq!((seconds, trace.count), ([0, 5000, 5030], 4));
+        assert!(digest.is_current(trace));
+    }
+
+    #[test]
+    fn silence_or_progress_clears_a_cause() {
+        let later = |second: i64, logger: &str| {
+            json!({"ts": 1_700_000_000 + second, "logger": logger, "msg": "x", "host": "a~b"})
+                .to_string()
+        };
+        for (line, is_current) in [
+            (later(60, "controllers.BareMetalHost"), true),
+            (later(600, "controllers.BareMetalHost"), false),
+            (later(1, "provisioner.ironic"), false),
+        ] {
+            let digest = digest([refused(0, 40_000), line]);
+            assert_eq!(digest.is_current(&digest.about(&Subject::default())[0]), is_current);
+        }
+    }
+
+    #[test]
+    fn texts_that_never_repeat_do_not_make_it_grow() {
+        let digest = digest((0..1000).map(|second| refused(second, second as u32)));
+        let traces = digest.about(&Subject::default());
+        assert_eq!((traces.len(), digest.lines), (MOST_TRACES, 1000));
+        assert!(traces.iter().any(|trace| trace.text.contains(":999->")));
+    }
+}

@@ -1,0 +1,92 @@
+//! What a dump holds beside its objects: logs, and the values of its Secrets.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, BufRead, Read},
+};
+
+use unstuck_common::{Name, dump::Log, objects::Object, snapshot::Request};
+
+use super::{Observed, Outside, tells_of_trouble};
+use crate::{
+    credentials::{Credentials, Held, Vault},
+    ironic::Probe,
+    kinds::secret::{DumpedSecret, Secret},
+    layout::{App, Installation, Layout},
+    log::Digest,
+    quote::foreign,
+    sight::Sight,
+};
+
+/// By namespace and pod. Logs can come before the objects that say whose they are.
+#[derive(Default)]
+pub struct DumpedLogs {
+    operators: BTreeMap<(Name, Name), Digest>,
+    ironics: BTreeMap<(Name, Name), String>,
+}
+
+impl DumpedLogs {
+    pub fn take_in(&mut self, log: &Log, text: &mut dyn BufRead) -> io::Result<()> {
+        let (pod, container) = ((log.namespace.clone(), log.pod.clone()), &log.container);
+        if container == "manager" || container.ends_with("baremetal-operator") {
+            return self.operators.entry(pod).or_default().read(text);
+        }
+        let mut line = Vec::new();
+        while (container.contains("ironic") || container.ends_with("httpd"))
+            && text.take(1 << 16).read_until(b'\n', &mut line)? > 0
+        {
+            let text = String::from_utf8_lossy(&line);
+            if tells_of_trouble(&text) && !(log.previous && self.ironics.contains_key(&pod)) {
+                self.ironics.insert(pod.clone(), foreign(&text));
+            }
+            line.clear();
+        }
+        Ok(())
+    }
+
+    pub fn observe(&self, sight: &Sight, layout: &Layout) -> Outside {
+        Outside(layout.each().map(|found| (Outside::key(found), self.of(sight, found))).collect())
+    }
+
+    fn of(&self, sight: &Sight, found: Option<&Installation>) -> Observed {
+        let is_of = |app: &App, (namespace, pod): &(Name, Name)| {
+            *namespace == app.reference.namespace && pod.starts_with(&*app.reference.name)
+        };
+        let logs = self.operators.iter().filter(|(pod, _)| match found {
+            Some(found) => is_of(&found.operator, pod),
+            None => pod.1.contains("baremetal-operator") && !pod.1.starts_with("cluster-"),
+        });
+        // Of several replicas, only the leader has much to say.
+        let log = logs.map(|(_, log)| log).max_by_key(|log| (log.end, log.lines)).cloned();
+        let ironic = found.and_then(|found| found.ironic.app.as_ref());
+        let says = self.ironics.iter().find(|(pod, _)| ironic.is_some_and(|app| is_of(app, pod)));
+        Observed {
+            probe: Probe::not_tried("this is a dump"),
+            credentials: found
+                .map(|found| Credentials::check(&found.ironic, &vault(sight, found)))
+                .unwrap_or_default(),
+            log_gap: if log.is_none() {
+                "not in the dump; give --operator-log".into()
+            } else {
+                String::new()
+            },
+            log,
+            ironic_says: says.map(|(_, says)| says.clone()).unwrap_or_default(),
+        }
+    }
+}
+
+fn vault(sight: &Sight, found: &Installation) -> Vault {
+    let secrets =
+        found.ironic.sources().filter(|stored| stored.kind == Secret::KIND).map(|stored| {
+            let held = match sight.snapshot.get::<DumpedSecret>(&stored.namespace, &stored.name) {
+                Some(dumped) => Held::Contents(dumped.contents.clone()),
+                None => sight
+                    .snapshot
+                    .gap(&Request::list::<Secret>(Some(&stored.namespace)))
+                    .map_or(Held::Missing, |gap| Held::Unknown(gap.reason)),
+            };
+            (stored.object(), held)
+        });
+    Vault(secrets.collect())
+}

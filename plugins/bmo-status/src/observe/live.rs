@@ -1,0 +1,306 @@
+//! Looks at Ironic and at the logs of a live cluster, once or again and again.
+
+use std::{collections::HashMap, ops::ControlFlow, sync::Arc, time::Duration};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use tokio::time::timeout;
+use unstuck_common::{
+    Name,
+    connection::{self, Connection, Handle},
+    duration,
+    objects::Object,
+};
+
+use super::{Observed, Outside, tells_of_trouble};
+use crate::{
+    analysis::{Fleet, moment},
+    credentials::{Credentials, Held, Vault},
+    ironic::{self, Interest, Probe},
+    kinds::{
+        secret::{Contents, Secret},
+        workload::Pod,
+    },
+    layout::{App, Endpoint, Installation, Layout, Stored, Target},
+    log::Digest,
+    quote::foreign,
+};
+
+/// For each request to Ironic, and for a log to begin.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// For all of one log, which the kubelet keeps to about 10 MB.
+const LOG_PATIENCE: Duration = Duration::from_secs(60);
+const MOST_PODS: usize = 3;
+
+pub struct Observer<'a> {
+    url: Option<&'a Endpoint>,
+    probes: bool,
+    reads_logs: bool,
+    /// From `--timeout`.
+    limit: Duration,
+    memories: HashMap<String, (Logins, LogReader)>,
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(url: Option<&'a Endpoint>, probes: bool, reads_logs: bool, limit: Duration) -> Self {
+        Self { url, probes, reads_logs, limit, memories: HashMap::new() }
+    }
+
+    pub async fn observe(
+        &mut self,
+        connection: &Connection,
+        fleet: &Fleet<'_>,
+        layout: &Layout,
+    ) -> Outside {
+        let mut outside = Outside::default();
+        for (position, found) in layout.each().enumerate() {
+            if layout.is_in_question(position, fleet.namespaces()) {
+                outside.0.insert(Outside::key(found), self.one(connection, fleet, found).await);
+            }
+        }
+        outside
+    }
+
+    async fn one(
+        &mut self,
+        connection: &Connection,
+        fleet: &Fleet<'_>,
+        found: Option<&Installation>,
+    ) -> Observed {
+        let (logins, reader) = self.memories.entry(Outside::key(found)).or_default();
+        // A silent Ironic or kubelet must leave time for the report.
+        let (nowhere, patience, for_log) =
+            (Target::default(), PATIENCE.min(self.limit / 4), LOG_PATIENCE.min(self.limit / 2));
+        let target = found.map_or(&nowhere, |found| &found.ironic);
+        let asking = async {
+            logins.refresh(connection, fleet, target).await;
+            let interest = interest(fleet, found);
+            let probe = match self.probes {
+                true => {
+                    ironic::probe(
+                        connection,
+                        self.url,
+                        (target, &logins.vault),
+                        &interest,
+                        patience,
+                    )
+                    .await
+                }
+                false => Probe::not_tried("--no-probe was given"),
+            };
+            let is_troubled = |app: &&App| {
+                !probe.is_ready()
+                    && (probe.route.is_some() || !app.pods.iter().any(|pod| pod.is_ready()))
+            };
+            let says = match target.app.as_ref().filter(is_troubled) {
+                Some(app) => {
+                    timeout(patience / 2, ironic_says(connection, app)).await.ok().flatten()
+                }
+                None => None,
+            };
+            (probe, says.unwrap_or_default())
+        };
+        let reading = async {
+            match found.filter(|_| self.reads_logs) {
+                Some(found) => reader.read(connection, &found.operator, [patience, for_log]).await,
+                None => "no operator is in sight; give --operator-log".into(),
+            }
+        };
+        let ((probe, ironic_says), log_gap) = tokio::join!(asking, reading);
+        Observed {
+            probe,
+            credentials: logins.credentials.clone(),
+            log: reader.digest.clone(),
+            log_gap,
+            ironic_says,
+        }
+    }
+}
+
+fn interest(fleet: &Fleet, found: Option<&Installation>) -> Interest {
+    let named = fleet.hosts.iter().filter(|_| !fleet.query.names.is_empty());
+    let names = named.flat_map(|host| {
+        [host.status.provisioning.id.clone(), format!("{}~{}", host.namespace(), host.name())]
+    });
+    Interest {
+        named: names.filter(|name| !name.is_empty()).collect(),
+        ports: fleet.hosts.iter().any(|host| {
+            host.status.provisioning.id.is_empty()
+                && !host.spec.boot_mac.is_empty()
+                && !host.is_detached()
+        }),
+        baseline: found.map_or(81, Installation::baseline),
+    }
+}
+
+/// The operator's Secrets, which are read again only when they change.
+#[derive(Default)]
+struct Logins {
+    versions: Option<Vec<(Stored, Option<Name>)>>,
+    vault: Vault,
+    credentials: Credentials,
+}
+
+impl Logins {
+    async fn refresh(&mut self, connection: &Connection, fleet: &Fleet<'_>, target: &Target) {
+        let version = |stored: &Stored| {
+            let secret = fleet.sight.snapshot.get::<Secret>(&stored.namespace, &stored.name);
+            secret
+                .filter(|_| stored.kind == Secret::KIND)
+                .map(|secret| secret.metadata.resource_version.clone())
+        };
+        let versions =
+            target.sources().map(|stored| (stored.clone(), version(stored))).collect_vec();
+        if self.versions.as_ref() == Some(&versions)
+            && versions.iter().all(|(_, version)| version.is_some())
+        {
+            return;
+        }
+        self.vault = Vault::default();
+        for stored in target.sources().unique_by(|stored| stored.object()) {
+            self.vault.0.insert(stored.object(), fetch(connection, stored).await);
+        }
+        let is_whole = self.vault.0.values().all(|held| matches!(held, Held::Contents(_)));
+        self.versions = is_whole.then_some(versions);
+        self.credentials = Credentials::check(target, &self.vault);
+    }
+}
+
+async fn fetch(connection: &Connection, stored: &Stored) -> Held {
+    let json =
+        match connection.read(&Handle::planned(stored.kind, &stored.namespace, &stored.name)).await
+        {
+            Ok(Some(object)) => object.to_string(),
+            Ok(None) => return Held::Missing,
+            Err(error) => return Held::Unknown(reason(&error)),
+        };
+    let contents = if stored.kind == Secret::KIND {
+        Contents::of_secret(&json, |_| true)
+    } else {
+        Contents::of_config_map(&json)
+    };
+    contents.map_or_else(
+        |error| Held::Unknown(error.to_string()),
+        |contents| Held::Contents(Arc::new(contents)),
+    )
+}
+
+fn reason(error: &connection::Error) -> String {
+    match error {
+        connection::Error::Status { code: 403, message, .. } => {
+            format!(
+                "forbidden: {}",
+                message.split_once(" is forbidden: ").map_or(&**message, |(_, why)| why)
+            )
+        }
+        connection::Error::Status { message, .. } => foreign(message),
+        other => other.to_string(),
+    }
+}
+
+/// Reads each pod's log once in full, and from then on only what is new.
+#[derive(Default)]
+struct LogReader {
+    digest: Option<Digest>,
+    /// The time of the last line that was taken in, by the pod's uid.
+    cursors: HashMap<Name, Option<Timestamp>>,
+}
+
+impl LogReader {
+    /// Gives the reason for any part that it could not read.
+    async fn read(
+        &mut self,
+        connection: &Connection,
+        operator: &App,
+        patience: [Duration; 2],
+    ) -> String {
+        let name = &operator.container.name;
+        let has_run = |pod: &&Arc<Pod>| {
+            pod.is_running()
+                || pod
+                    .container(name)
+                    .is_some_and(|it| it.restart_count > 0 || it.state.terminated.is_some())
+        };
+        let pods = operator.pods.iter().filter(has_run).take(MOST_PODS).collect_vec();
+        self.cursors.retain(|uid, _| pods.iter().any(|pod| pod.metadata.uid == *uid));
+        let (mut gap, now) = (
+            pods.is_empty().then(|| format!("{} has no pod that has run", operator.reference)),
+            connection.server_time(),
+        );
+        for pod in pods {
+            let cursor = self.cursors.get(&pod.metadata.uid).copied();
+            if cursor.is_none()
+                && pod.container(name).is_some_and(|container| container.restart_count > 0)
+            {
+                // The kubelet may have removed it, and that is no gap.
+                let _ = self
+                    .stream(connection, (pod, name), &[("previous", "true".into())], None, patience)
+                    .await;
+            }
+            let since = Vec::from_iter(cursor.flatten().map(|time| ("sinceTime", moment(time))));
+            let mut newest = cursor.flatten();
+            let read =
+                self.stream(connection, (pod, name), &since, Some(&mut newest), patience).await;
+            self.cursors.insert(pod.metadata.uid.clone(), newest);
+            gap = gap.or(read.err());
+        }
+        if let Some(digest) = self.digest.as_mut().filter(|_| gap.is_none()) {
+            digest.end = digest.end.max(Some(now));
+        }
+        let is_overfull = self.digest.as_ref().is_some_and(|digest| digest.is_overfull);
+        gap.or(is_overfull.then(|| "it names too many objects, and some were left out".into()))
+            .unwrap_or_default()
+    }
+
+    async fn stream(
+        &mut self,
+        connection: &Connection,
+        (pod, container): (&Pod, &str),
+        options: &[(&str, String)],
+        mut newest: Option<&mut Option<Timestamp>>,
+        [to_begin, to_end]: [Duration; 2],
+    ) -> Result<(), String> {
+        let (handle, after) =
+            (Handle::new(Pod::KIND, &pod.metadata), newest.as_deref().copied().flatten());
+        let has_begun = std::cell::Cell::new(false);
+        let digest = &mut self.digest;
+        let reading = connection.raw_log_of(&handle, container, options, |line| {
+            has_begun.set(true);
+            let time = digest.get_or_insert_default().add(line, after);
+            if let Some(newest) = &mut newest {
+                **newest = time.max(**newest);
+            }
+            ControlFlow::Continue(())
+        });
+        let giving_up = async {
+            tokio::time::sleep(to_begin).await;
+            if !has_begun.get() {
+                return to_begin;
+            }
+            tokio::time::sleep(to_end.saturating_sub(to_begin)).await;
+            to_end
+        };
+        tokio::select! {
+            read = reading => read.map_err(|error| reason(&error))?,
+            waited = giving_up => return Err(format!("that of {} did not arrive within {}", handle.reference(), duration::human(waited))),
+        }
+        self.digest.get_or_insert_default();
+        Ok(())
+    }
+}
+
+async fn ironic_says(connection: &Connection, app: &App) -> Option<String> {
+    let pod = app.pods.first()?;
+    let failing = pod.containers().find(|container| !container.ready);
+    let container = failing.map_or(&app.container.name, |container| &container.name);
+    let (handle, mut last) = (Handle::new(Pod::KIND, &pod.metadata), None);
+    let options = [("tailLines", "100".to_owned())];
+    let read = connection.raw_log_of(&handle, container, &options, |line| {
+        last = Some(String::from_utf8_lossy(line))
+            .filter(|line| tells_of_trouble(line))
+            .map(|line| foreign(&line))
+            .or(last.take());
+        ControlFlow::Continue(())
+    });
+    read.await.ok().and(last)
+}

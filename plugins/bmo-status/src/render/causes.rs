@@ -1,0 +1,116 @@
+//! Each cause, with its evidence and its next step.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use unstuck_common::{
+    output::{Page, Tone, words},
+    report::{Finding, Remedy, Report, Risk, Severity},
+};
+
+use super::age;
+use crate::{analysis::Repair, report::Body};
+
+/// Of the findings with one code, the first few show what the others are like.
+const ALIKE_SHOWN: usize = 3;
+
+pub(super) fn all(report: &Report<Body>, page: &mut Page) {
+    let (clock, mut seen) = (report.body.clock(), HashMap::new());
+    let alike =
+        report.findings.iter().into_group_map_by(|finding| (finding.code, finding.severity));
+    for (finding, onset) in report.findings.iter().zip(&report.body.onsets) {
+        let (earlier, alike) = (
+            seen.entry((finding.code, finding.severity)).or_insert(0),
+            &alike[&(finding.code, finding.severity)],
+        );
+        if page.wide || *earlier < ALIKE_SHOWN || alike.len() == ALIKE_SHOWN + 1 {
+            one(finding, onset.since.map(|since| age(clock, Some(since))), page);
+        } else if *earlier == ALIKE_SHOWN {
+            let rest =
+                alike[ALIKE_SHOWN..].iter().map(|finding| finding.object.path()).collect_vec();
+            page.gap();
+            let text = format!(
+                "{} also holds for {}; -o wide shows each.",
+                finding.code,
+                words::some(&rest, rest.len(), 5)
+            );
+            page.hang(&[finding.severity.mark()], &[Tone::Plain.of(text)]);
+        }
+        *earlier += 1;
+    }
+}
+
+fn one(finding: &Finding, age: Option<String>, page: &mut Page) {
+    page.gap();
+    let tone = if finding.severity == Severity::Info { Tone::Plain } else { Tone::Strong };
+    page.hang(&[finding.severity.mark()], &[tone.of(&finding.message)]);
+    let age = age.filter(|age| age != "0s+").map(|age| format!(", for {age}")).unwrap_or_default();
+    let held = held(finding, if page.wide { usize::MAX } else { 4 })
+        .map(|held| format!(", holds up {held}"))
+        .unwrap_or_default();
+    page.say(2, Tone::Faint, format!("{}{age}{held}", finding.code));
+    for fact in &finding.evidence {
+        page.hang(&[Tone::Plain.of("  - ")], &[Tone::Plain.of(fact)]);
+    }
+    for (index, remedy) in finding.remedies.iter().enumerate() {
+        step(if index == 0 { "Next" } else { "Or" }, remedy, page);
+        let host = remedy.id.rsplit('/').next().unwrap_or_default();
+        match remedy.more["appliedBy"].as_str() {
+            Some("fix") => page.say(4, Tone::Faint, "--fix applies it."),
+            Some("named") => page.verbatim(&[
+                Tone::Faint.of(format!("    With checks: {host} --fix --remedy {}", remedy.id))
+            ]),
+            _ => {}
+        }
+    }
+}
+
+/// The hosts and subscriptions that it holds up, beyond its own object.
+pub fn held(finding: &Finding, few: usize) -> Option<String> {
+    let (hosts, others): (Vec<_>, Vec<_>) =
+        finding.affects.iter().partition(|held| held.kind == "BareMetalHost");
+    let names = |all: &[&unstuck_common::report::ObjectRef]| {
+        words::some(
+            &all.iter().take(few.saturating_add(1)).map(|held| held.path()).collect_vec(),
+            all.len(),
+            few,
+        )
+    };
+    let hosts = (!hosts.is_empty()).then(|| names(&hosts));
+    let others = (!others.is_empty()).then(|| {
+        format!(
+            "{} {}",
+            words::agree(others.len(), "the subscription", "the subscriptions"),
+            names(&others)
+        )
+    });
+    Some(hosts.into_iter().chain(others).join(", and ")).filter(|held| !held.is_empty())
+}
+
+fn step(lead: &str, remedy: &Remedy, page: &mut Page) {
+    let tone = match remedy.risk {
+        Risk::Safe => Tone::Good,
+        Risk::Disruptive => Tone::Doubtful,
+        Risk::Destructive => Tone::Bad,
+    };
+    page.hang(
+        &[Tone::Plain.of("  ")],
+        &[
+            Tone::Strong.of(format!("{lead}: ")),
+            Tone::Plain.of(format!("{} ", remedy.summary)),
+            tone.of(format!("[{}]", remedy.risk)),
+        ],
+    );
+    for note in &remedy.notes {
+        let tone = if note.starts_with("DO NOT") { Tone::Bad } else { Tone::Plain };
+        page.hang(&[Tone::Plain.of("    - ")], &[tone.of(note)]);
+    }
+    remedy
+        .commands
+        .iter()
+        .for_each(|command| page.verbatim(&[Tone::Plain.of("    "), Tone::Good.of(command)]));
+}
+
+pub fn write_to_come(repair: &Repair, page: &mut Page) {
+    step(&repair.action.object.reference().to_string(), &repair.remedy, page);
+}

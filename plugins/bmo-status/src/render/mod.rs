@@ -1,0 +1,169 @@
+//! The report as text: a checklist, the hosts, and then each cause with its next step.
+
+mod causes;
+mod story;
+mod tables;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use unstuck_common::{
+    duration,
+    output::{Page, Render, Tone, words},
+    report::{Report, Severity},
+    snapshot::Clock,
+};
+
+pub use self::{
+    causes::{held, write_to_come},
+    tables::state,
+};
+use crate::{
+    analysis::moment,
+    report::{Body, Outcome},
+};
+
+const CLEARED_SHOWN: usize = 3;
+
+impl Render for Body {
+    fn text(report: &Report<Self>, page: &mut Page) {
+        let (body, clock) = (&report.body, report.body.clock());
+        checklist(body, page);
+        tables::hosts(body, clock, page);
+        tables::subscriptions(body, page);
+        body.hosts.iter().for_each(|host| story::tell(host, clock, page));
+        causes::all(report, page);
+        cleared(body, page);
+        page.unchecked(&report.unchecked);
+        page.gap();
+        summary(report, page);
+        if let Some(clock) = clock.filter(|clock| !clock.exact) {
+            let time = moment(clock.now);
+            page.say(
+                0,
+                Tone::Faint,
+                format!("Ages count from {time}, the dump's newest event; --now sets the time."),
+            );
+        }
+    }
+
+    fn names(&self) -> Vec<String> {
+        let hosts = self
+            .hosts
+            .iter()
+            .filter(|host| host.blocked)
+            .map(|host| format!("baremetalhost.metal3.io/{}", host.name));
+        let subscriptions = self.subscriptions.iter().filter(|it| it.blocked);
+        hosts
+            .chain(subscriptions.map(|it| format!("bmceventsubscription.metal3.io/{}", it.name)))
+            .collect()
+    }
+}
+
+/// What fits on one screen, with what matters most at the top.
+pub fn overview(report: &Report<Body>, clock: Clock, page: &mut Page) {
+    summary(report, page);
+    let checks = report.body.checks.iter().map(|check| {
+        [mark(check.result), Tone::Plain.of(format!("{}  ", check.name.replace(' ', "\u{a0}")))]
+    });
+    page.hang(&[], &checks.flatten().collect_vec());
+    page.gap();
+    for (finding, onset) in report.findings.iter().zip(&report.body.onsets) {
+        let age = onset
+            .since
+            .map(|since| format!(" For {}.", age(Some(clock), Some(since))))
+            .unwrap_or_default();
+        page.hang(
+            &[finding.severity.mark()],
+            &[Tone::Plain.of(&finding.message), Tone::Faint.of(age)],
+        );
+    }
+    for gap in report.unchecked.iter().filter(|gap| gap.what == "the cluster") {
+        page.hang(&[Tone::Doubtful.of("? ")], &[Tone::Plain.of(&gap.reason)]);
+    }
+    tables::hosts(&report.body, Some(clock), page);
+}
+
+fn mark(outcome: Outcome) -> unstuck_common::output::Span {
+    match outcome {
+        Outcome::Ok => Tone::Good.of("✓ "),
+        Outcome::Starting => Severity::Info.mark(),
+        Outcome::Doubtful => Severity::Warning.mark(),
+        Outcome::Failed => Severity::Error.mark(),
+        Outcome::Unknown => Tone::Doubtful.of("? "),
+    }
+}
+
+fn checklist(body: &Body, page: &mut Page) {
+    let width = body.checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
+    for (index, check) in body.checks.iter().enumerate() {
+        if index > 0 && check.name == body.checks[0].name {
+            page.gap();
+        }
+        let name = Tone::Plain.of(format!("{:width$}  ", check.name));
+        page.hang(&[mark(check.result), name], &[Tone::Faint.of(&check.detail)]);
+    }
+}
+
+fn cleared(body: &Body, page: &mut Page) {
+    let cleared = body.log.iter().filter(|entry| entry.cleared).collect_vec();
+    if cleared.is_empty() {
+        return;
+    }
+    page.gap();
+    page.say(0, Tone::Strong, "Earlier in the operator's log");
+    let shown = if page.wide { cleared.len() } else { CLEARED_SHOWN };
+    for entry in cleared.iter().take(shown) {
+        let about = entry
+            .object
+            .as_ref()
+            .map(|object| format!(" on {}", object.path()))
+            .unwrap_or_default();
+        let (times, last) = (words::count(entry.count as usize, "time"), moment(entry.last_seen));
+        page.hang(
+            &[Tone::Faint.of("  - ")],
+            &[Tone::Faint.of(format!("{times}{about}, last at {last}: {}", entry.text))],
+        );
+    }
+    if cleared.len() > shown {
+        page.say(2, Tone::Faint, format!("-o wide has {} more.", cleared.len() - shown));
+    }
+}
+
+fn summary(report: &Report<Body>, page: &mut Page) {
+    let (hosts, subscriptions) = (&report.body.hosts, &report.body.subscriptions);
+    let share = |blocked: usize, all: usize, noun| {
+        (blocked > 0).then(|| format!("{blocked} of {}", words::count(all, noun)))
+    };
+    let blocked = [
+        hosts.iter().filter(|it| it.blocked).count(),
+        subscriptions.iter().filter(|it| it.blocked).count(),
+    ];
+    let shares = [
+        share(blocked[0], hosts.len(), "host"),
+        share(blocked[1], subscriptions.len(), "subscription"),
+    ];
+    let caveat = if report.unchecked.is_empty() { "" } else { ", as far as could be checked" };
+    let (tone, text) = match blocked.iter().sum() {
+        0 if hosts.is_empty() => (Tone::Plain, "No host is in sight.".into()),
+        0 => (Tone::Good, format!("No host is blocked{caveat}.")),
+        all => (
+            Tone::Bad,
+            format!(
+                "{} {} blocked.",
+                words::and(shares.into_iter().flatten()),
+                words::agree(all, "is", "are")
+            ),
+        ),
+    };
+    page.say(0, tone, text);
+}
+
+/// A `+` marks an age that is only a lower bound.
+fn age(clock: Option<Clock>, since: Option<Timestamp>) -> String {
+    match clock.zip(since) {
+        Some((clock, since)) => {
+            format!("{}{}", duration::human(clock.since(since)), if clock.exact { "" } else { "+" })
+        }
+        None => "-".into(),
+    }
+}

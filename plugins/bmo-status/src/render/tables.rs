@@ -1,0 +1,117 @@
+//! The tables of hosts and of subscriptions.
+
+use itertools::Itertools;
+use unstuck_common::{
+    output::{Page, Span, Tone, words},
+    snapshot::Clock,
+};
+
+use super::{age, story};
+use crate::report::{Body, HostRow};
+
+/// With more rows than this, those with no cause are only counted.
+const MOST_ROWS: usize = 30;
+
+pub fn state(host: &HostRow) -> String {
+    let state = if host.state.is_empty() { "(no status)" } else { &host.state };
+    match host.operational_status.as_str() {
+        _ if host.deleting && state != "deleting" => format!("{state} (deleting)"),
+        aside @ ("detached" | "delayed" | "servicing") => format!("{state} ({aside})"),
+        _ => state.into(),
+    }
+}
+
+pub(super) fn hosts(body: &Body, clock: Option<Clock>, page: &mut Page) {
+    let wide = page.wide;
+    let heads = ["HOST", "STATE", "FOR", "CAUSE"].into_iter().chain(wide.then_some("NEXT TRY"));
+    let hosts = body.hosts.iter().sorted_by_key(|host| (!host.blocked, host.causes.is_empty()));
+    let (shown, rest) = few(hosts.collect_vec(), |host| !host.causes.is_empty(), wide);
+    let rows = shown.iter().flat_map(|host| {
+        let mut cells = vec![
+            Tone::Plain.of(format!("{}/{}", host.namespace, host.name)),
+            Tone::Plain.of(state(host)),
+            Tone::Plain.of(age(clock, host.since)),
+        ];
+        let retry = host
+            .next_retry
+            .as_ref()
+            .filter(|_| wide)
+            .map(|retry| Tone::Plain.of(story::retry(retry, clock)));
+        cells.extend(causes(&host.causes, host.blocked).take(1).chain(retry));
+        further(cells, &host.causes, host.blocked)
+    });
+    table(heads, rows, page);
+    let states = rest
+        .iter()
+        .counts_by(|host| state(host))
+        .into_iter()
+        .sorted_by_key(|(state, count)| (usize::MAX - count, state.clone()));
+    if !rest.is_empty() {
+        let states = states.map(|(state, count)| format!("{count} {state}")).join(", ");
+        page.say(
+            0,
+            Tone::Faint,
+            format!("-o wide lists {}: {states}.", words::count(rest.len(), "more host")),
+        );
+    }
+}
+
+pub(super) fn subscriptions(body: &Body, page: &mut Page) {
+    let all = body.subscriptions.iter().sorted_by_key(|it| (!it.blocked, it.causes.is_empty()));
+    let (shown, rest) = few(all.collect_vec(), |it| !it.causes.is_empty(), page.wide);
+    let rows = shown.iter().flat_map(|it| {
+        let mut cells = vec![
+            Tone::Plain.of(format!("{}/{}", it.namespace, it.name)),
+            Tone::Plain.of(&*it.host),
+            Tone::Plain.of(it.state),
+        ];
+        cells.extend(causes(&it.causes, it.blocked).take(1));
+        further(cells, &it.causes, it.blocked)
+    });
+    table(["SUBSCRIPTION", "HOST", "STATE", "CAUSE"], rows, page);
+    if !rest.is_empty() {
+        page.say(
+            0,
+            Tone::Faint,
+            format!("-o wide lists {}.", words::count(rest.len(), "more subscription")),
+        );
+    }
+}
+
+/// The rows to show, and the rest. Those with a cause come first.
+fn few<T>(mut rows: Vec<T>, has_cause: impl Fn(&T) -> bool, wide: bool) -> (Vec<T>, Vec<T>) {
+    let shown = match wide || rows.len() <= MOST_ROWS {
+        true => rows.len(),
+        false => rows.iter().take(MOST_ROWS).take_while(|row| has_cause(row)).count(),
+    };
+    let rest = rows.split_off(shown);
+    (rows, rest)
+}
+
+fn causes<'a>(codes: &'a [&str], is_blocked: bool) -> impl Iterator<Item = Span> + 'a {
+    let tone = if is_blocked { Tone::Bad } else { Tone::Plain };
+    codes.iter().map(move |code| tone.of(*code)).pad_using(1, |_| Tone::Faint.of("-"))
+}
+
+/// A row, and under it one for each later cause.
+fn further(first: Vec<Span>, codes: &[&str], is_blocked: bool) -> Vec<Vec<Span>> {
+    let later = causes(codes, is_blocked)
+        .skip(1)
+        .map(|cause| std::iter::repeat_n(Tone::Plain.of(""), 3).chain([cause]).collect());
+    [first].into_iter().chain(later).collect()
+}
+
+fn table<'a>(
+    heads: impl IntoIterator<Item = &'a str>,
+    rows: impl Iterator<Item = Vec<Span>>,
+    page: &mut Page,
+) {
+    let heads = heads.into_iter().map(|head| Tone::Strong.of(head)).collect();
+    let rows = [heads].into_iter().chain(rows).collect_vec();
+    if rows.len() > 1 {
+        page.table(0, &rows);
+    }
+    if rows.len() == 1 {
+        page.gap();
+    }
+}

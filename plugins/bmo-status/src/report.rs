@@ -1,0 +1,118 @@
+//! The fields that bmo-status adds to a report.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use unstuck_common::{Name, report::ObjectRef, snapshot::Clock};
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Body {
+    /// The time from which ages count.
+    pub time: Option<Timestamp>,
+    /// Whether that is only the newest event of a dump.
+    pub ages_are_lower_bounds: bool,
+    pub checks: Vec<Check>,
+    pub hosts: Vec<HostRow>,
+    pub subscriptions: Vec<SubscriptionRow>,
+    /// One for each finding, in their order.
+    pub onsets: Vec<Onset>,
+    pub log: Vec<LogEntry>,
+}
+
+impl Body {
+    pub fn clock(&self) -> Option<Clock> {
+        self.time.map(|now| Clock { now, exact: !self.ages_are_lower_bounds })
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub result: Outcome,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Ok,
+    Starting,
+    Doubtful,
+    Failed,
+    Unknown,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HostRow {
+    pub namespace: Name,
+    pub name: Name,
+    /// `status.provisioning.state`, which is empty for a host with no status.
+    pub state: Name,
+    pub blocked: bool,
+    /// In the order in which they will bite.
+    pub causes: Vec<&'static str>,
+    pub since: Option<Timestamp>,
+    pub operational_status: Name,
+    pub deleting: bool,
+    pub next_retry: Option<Retry>,
+    /// Only for a host that was named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub story: Option<Story>,
+}
+
+#[derive(Serialize)]
+pub struct Retry {
+    /// Null where the operator waits for a change, and not for a time.
+    pub earliest: Option<Timestamp>,
+    pub latest: Option<Timestamp>,
+    pub reason: String,
+}
+
+#[derive(Serialize)]
+pub struct Story {
+    /// The states that it passes through, given its spec.
+    pub path: Vec<&'static str>,
+    /// Its place in `path`, or null before the first.
+    pub position: Option<usize>,
+    pub timeline: Vec<Moment>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Moment {
+    pub time: Timestamp,
+    /// `host`, `event`, `ironic` or `log`.
+    pub source: &'static str,
+    pub text: String,
+}
+
+#[derive(Serialize)]
+pub struct SubscriptionRow {
+    pub namespace: Name,
+    pub name: Name,
+    pub host: Name,
+    /// `active`, `pending` or `deleting`.
+    pub state: &'static str,
+    pub blocked: bool,
+    pub causes: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+pub struct Onset {
+    pub code: &'static str,
+    pub object: ObjectRef,
+    /// A time since which it has surely lasted.
+    pub since: Option<Timestamp>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LogEntry {
+    /// Null for what concerns every host.
+    pub object: Option<ObjectRef>,
+    pub text: String,
+    pub first_seen: Timestamp,
+    pub last_seen: Timestamp,
+    pub count: u64,
+    pub cleared: bool,
+}

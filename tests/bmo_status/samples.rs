@@ -1,0 +1,50 @@
+//! The bundled dumps of reported failures give the answers of their `SOURCE.md`.
+
+use super::stage::{Report, alone, discreet};
+use crate::run::Run;
+
+fn sample(name: &str) -> Report {
+    let from = format!("--from examples/bmo-status/{name}.yaml");
+    discreet(alone(&format!("{from} -o wide")).run());
+    Report::of(discreet(alone(&format!("{from} -o json")).run()))
+}
+
+#[test]
+fn user_data_secret_missing() {
+    let report = sample("user-data-secret-missing").has_errors(&["data-secret-missing"]);
+    assert_eq!(report.finding("data-secret-missing")["object"]["name"], "alder-cloud-init");
+    report.says("data-secret-missing", "spec.userData");
+}
+
+#[test]
+fn bmc_secret_controlled_by_other_host() {
+    let report = sample("bmc-secret-controlled-by-other-host").has_errors(&["bmc-secret-shared"]);
+    assert_eq!(
+        (report.causes("elm"), report.causes("dogwood")),
+        (vec!["bmc-secret-shared"], vec![])
+    );
+    report.says("bmc-secret-shared", "shared-bmc-login is controlled by the host dogwood");
+}
+
+#[test]
+fn paused_and_status_lost_after_move() {
+    let report =
+        sample("paused-and-status-lost-after-move").has_errors(&["host-paused", "status-lost"]);
+    assert_eq!(report.finding("host-paused")["remedies"][0]["risk"], "destructive");
+    assert!(report.causes("teak").is_empty());
+    report.says("status-lost", "provision the running server again");
+}
+
+#[test]
+fn healthy_provisioned_hosts() {
+    assert!(sample("healthy-provisioned-hosts").is_clean().codes("info").is_empty());
+}
+
+#[test]
+fn a_dump_refuses_whatever_would_connect_or_write() {
+    for flag in ["--fix", "--watch", "--ironic-url http://127.0.0.1:1"] {
+        alone(&format!("--from examples/bmo-status/healthy-provisioned-hosts.yaml {flag}"))
+            .run()
+            .exits(2);
+    }
+}
