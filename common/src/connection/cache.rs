@@ -20,6 +20,8 @@ const USUAL_CHUNK: u32 = 500;
 /// The server asks etcd for its progress every 100 ms. An etcd before 3.4.31 or 3.5.13 is not asked,
 /// and then a cache learns the version only from the next change to its kind, which may never come.
 const CATCH_UP: Duration = Duration::from_millis(250);
+/// The longer the list, and the busier the server, the more a wait for the cache is worth.
+const CATCH_UP_PER_OBJECT: Duration = Duration::from_micros(5);
 
 #[derive(Clone)]
 pub(super) enum Freshness {
@@ -83,7 +85,9 @@ impl Connection {
         let namespace = request.namespace.clone().unwrap_or("default".into());
         let one_key = Request::list_kind(kind, Some(&namespace)).with_fields("metadata.name=0");
         let url = list::url(&one_key, &not_older_than(&version));
-        let caught_up = self.within(CATCH_UP + started.elapsed(), self.get(&url)).await;
+        let size = remaining_item_count.min(500_000) as u32;
+        let patience = CATCH_UP + CATCH_UP_PER_OBJECT * size + started.elapsed() * 4;
+        let caught_up = self.within(patience, self.get(&url)).await;
         Ok(Some(match caught_up {
             Ok(Ok(_)) => Freshness::At(version),
             _ => {

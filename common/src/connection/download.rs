@@ -20,7 +20,7 @@ use crate::{
 
 const EITHER: &str = "application/vnd.kubernetes.protobuf, application/json";
 /// How much of a stream is decoded at a time.
-const BATCH: usize = 1 << 20;
+const BATCH: usize = 1 << 18;
 /// A server that answers within this is on the same network, where gzip takes longer than it saves.
 const NEAR: Duration = Duration::from_millis(3);
 

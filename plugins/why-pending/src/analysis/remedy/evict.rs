@@ -18,14 +18,18 @@ use crate::{
         simulation::{self, Taste, can_preempt, key},
     },
     kinds::{Budget, PriorityClass},
-    scheduler::{Cluster, Cycle, plugins::inter_pod_affinity::picks, same},
+    scheduler::{
+        Cluster, Cycle, NodeInfo,
+        plugins::{inter_pod_affinity::picks, node_affinity},
+        same,
+    },
 };
 
 /// More evictions than this for one pod are a drain, and no longer a small change.
 pub const MOST: usize = 4;
 /// Among how many nodes, the emptiest first, the eviction for a pod is chosen, and that for each
 /// further replica. The scheduler, too, compares only a sample when it preempts.
-const COMPARED: [usize; 2] = [100, 8];
+const COMPARED: [usize; 2] = [32, 8];
 
 /// Whether a controller creates another in its place.
 pub fn comes_back(pod: &Pod) -> bool {
@@ -106,7 +110,9 @@ pub fn blockers(
 ) -> Option<Vec<Arc<Pod>>> {
     let lookout = situation.lookout;
     let own: HashSet<_> = pods.iter().map(|pod| key(pod)).collect();
-    let mut hosts = cluster.nodes().iter().collect_vec();
+    let specs = pods.iter().map(|pod| &pod.spec).dedup().collect_vec();
+    let suits = |info: &NodeInfo| specs.iter().any(|spec| node_affinity::matches(spec, info));
+    let mut hosts = cluster.nodes().iter().filter(|info| suits(info)).collect_vec();
     if hosts.len() > COMPARED[1] {
         hosts.sort_by_cached_key(|info| Reverse((info.free("cpu"), info.free("memory"))));
     }

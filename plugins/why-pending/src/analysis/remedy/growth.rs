@@ -9,7 +9,10 @@ use super::{
     search::{KINDS_OF_NODE, MOST_NEW_NODES, first_verified},
     situation::{Proposal, Situation},
 };
-use crate::analysis::verdict::nearest::{Distance, Ranking, Standing};
+use crate::{
+    analysis::verdict::nearest::{Distance, Ranking, Standing},
+    scheduler::Reason,
+};
 
 pub fn more_nodes(ranking: &Ranking, situation: &Situation) -> Option<Offer> {
     let proposals = shapes(ranking, situation);
@@ -40,8 +43,14 @@ pub fn shapes(ranking: &Ranking, situation: &Situation) -> impl Iterator<Item = 
     let models =
         ranking.all.iter().filter(|_| !situation.pod().is_node_bound()).sorted_by_cached_key(fault);
     let shapes =
-        models.filter_map(|standing| NewNodes::like(standing, situation)).take(KINDS_OF_NODE);
-    shapes.map(|shape| Proposal { add: Some(shape), ..Proposal::default() })
+        models.filter_map(|standing| Some((standing, NewNodes::like(standing, situation)?)));
+    // In a large cluster, the nearest nodes are all of one or two sorts.
+    let is_large = ranking.all.len() > 2 * KINDS_OF_NODE;
+    let shapes = shapes.take(KINDS_OF_NODE).unique_by(move |(standing, shape)| {
+        let faults = standing.reasons.iter().map(Reason::plugin).collect_vec();
+        ((!is_large).then(|| shape.model().clone()), faults, shape.sort(situation.pod()))
+    });
+    shapes.map(|(_, shape)| Proposal { add: Some(shape), ..Proposal::default() })
 }
 
 /// The proposal with the fewest of its new nodes that make it verified, or else with one.

@@ -1,6 +1,6 @@
 //! Nodes to add: of which shape, and how many.
 
-use std::sync::Arc;
+use std::{hash::Hash, sync::Arc};
 
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
@@ -105,6 +105,22 @@ impl NewNodes {
 
     pub fn model(&self) -> &Name {
         &self.shape.metadata.name
+    }
+
+    /// Equal for shapes that offer the pod the same room in the same domains.
+    pub fn sort(&self, pod: &Pod) -> impl Eq + Hash + use<> {
+        let (spec, shape) = (&pod.spec, &self.shape);
+        let spread = spec.topology_spread_constraints.iter().map(|rule| &rule.topology_key);
+        let terms = spec.affinity.pod.iter().chain(&spec.affinity.pod_anti);
+        let domains = spread.chain(terms.map(|term| &term.topology_key)).map(|key| {
+            shape.metadata.labels.get(key).filter(|value| !self.is_own(key, value)).cloned()
+        });
+        (
+            shape.allocatable.clone(),
+            self.daemons.len(),
+            self.differences.clone(),
+            domains.collect_vec(),
+        )
     }
 
     pub fn cost(&self) -> usize {

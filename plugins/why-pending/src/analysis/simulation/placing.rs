@@ -13,6 +13,8 @@ use crate::{
 /// How many pods on other nodes, and for how many nodes, [`removals`] follows.
 const REMOTE: usize = 8;
 const NAMED: usize = 20;
+/// How many nodes that pass are scored. In a large cluster the scheduler, too, stops looking early.
+const SCORED: usize = 100;
 
 /// Stands in for scoring, which is not modelled. An outcome that differs between the two depends
 /// on it.
@@ -52,7 +54,7 @@ pub fn place(pod: &Pod, cluster: &mut Cluster, taste: Taste) -> Option<Landing> 
             };
             share("cpu") + share("memory")
         };
-        let feasible = cycle.feasible().collect_vec();
+        let feasible = cycle.feasible().take(SCORED).collect_vec();
         choice.extend(feasible.iter().take(NAMED).map(|info| info.name().clone()));
         match feasible.into_iter().min_by_key(|info| {
             if taste == Taste::Spread { fullness(info) } else { -fullness(info) }

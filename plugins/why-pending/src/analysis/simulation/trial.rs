@@ -25,6 +25,8 @@ use crate::{
 
 /// How many states the walk through every order may visit.
 const STATES: usize = 400;
+/// With more kinds of contender than this, it is not begun.
+const KINDS: usize = 16;
 /// How many more copies of a pod the second argument may place.
 const COPIES: i64 = 200;
 /// How many equally good preemptions are followed to their end.
@@ -265,6 +267,7 @@ impl Trial<'_, '_> {
         let ways = (1..=choices).rev().take(pods.len() - 1).fold(1, usize::saturating_mul);
         by_argument
             || (ways <= STATES
+                && rivalry.contenders().unique_by(|pod| verdict::class(pod)).nth(KINDS).is_none()
                 && all_fit(pods, cluster)
                 && self.walk(cluster, &mut Vec::new(), &mut HashSet::default()))
     }
