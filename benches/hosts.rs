@@ -55,7 +55,10 @@ fn fill(plane: &ControlPlane, ironic: &Ironic) -> Result<()> {
     }
     Kubelet::start(plane)?;
     ironic.call("POST", "nodes", &json!({"driver": "redfish"}))?;
-    ironic.add_copies(HOSTS - 1, &format!("'rack-' || (i % {NAMESPACES}) || '~host-' || i"))?;
+    ironic.add_copies(
+        HOSTS - 1,
+        &format!("'rack-' || (rowid % {NAMESPACES}) || '~host-' || rowid"),
+    )?;
     thread::scope(|scope| {
         let write = |first| {
             (first..HOSTS)

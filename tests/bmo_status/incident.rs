@@ -157,7 +157,7 @@ fn nodes(ironic: &Ironic) -> Result<()> {
     let orphan = enroll("gone", json!({}))?;
     ironic.call("POST", "ports", &json!({"node_uuid": orphan["uuid"], "address": site.host("twin")?["spec"]["bootMACAddress"]}))?;
     // A whole page of others comes first.
-    ironic.add_copies(1005, "'other~' || i")?;
+    ironic.add_copies(1005, "'other~' || rowid")?;
 
     let asked_of_the_bmc = bmc.requests().len();
     let report = site.report("");

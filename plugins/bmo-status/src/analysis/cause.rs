@@ -193,6 +193,14 @@ pub struct Action {
 pub struct Kubectl(pub Vec<String>);
 
 impl Kubectl {
+    /// Our own command that applies a remedy to a host, with its checks.
+    pub fn fix(&self, host: &ObjectRef, id: &str) -> String {
+        let flags = ["-n", &host.namespace, "--fix", "--remedy", id]
+            .into_iter()
+            .chain(self.0.iter().map(String::as_str));
+        shell::with_operands(&["kubectl", "bmo-status"], &[&host.name], &Vec::from_iter(flags))
+    }
+
     /// `kubectl VERB kind/name -n namespace MORE`.
     pub fn on(&self, verb: &str, object: &ObjectRef, more: &[&str]) -> String {
         let target = format!("{}/{}", object.kind.to_lowercase(), object.name);

@@ -11,7 +11,7 @@ use unstuck_common::{
 };
 
 use super::{
-    cause::{Action, Cause, Stage, Step},
+    cause::{Action, Cause, Kubectl, Stage, Step},
     release::Release,
 };
 use crate::kinds::host::Host;
@@ -45,6 +45,7 @@ pub fn merge(causes: Vec<Cause>) -> Vec<Cause> {
 }
 
 pub fn finding(
+    kubectl: &Kubectl,
     cause: &Cause,
     releases: &HashMap<ObjectRef, Release>,
     repairs: &mut Vec<Repair>,
@@ -65,14 +66,19 @@ pub fn finding(
         released.entry(*release).or_default().push(held.path());
     }
     for step in &cause.steps {
-        let remedy = remedy(cause, step, &released);
+        let remedy = remedy(kubectl, cause, step, &released);
         repairs.extend(step.action.clone().map(|action| Repair { remedy: remedy.clone(), action }));
         finding.remedies.push(remedy);
     }
     finding
 }
 
-fn remedy(cause: &Cause, step: &Step, released: &BTreeMap<Release, Vec<String>>) -> Remedy {
+fn remedy(
+    kubectl: &Kubectl,
+    cause: &Cause,
+    step: &Step,
+    released: &BTreeMap<Release, Vec<String>>,
+) -> Remedy {
     let object = &cause.object;
     let typed = format!("{}/{}", object.kind.to_lowercase(), object.path());
     let id = match &step.action {
@@ -99,6 +105,11 @@ fn remedy(cause: &Cause, step: &Step, released: &BTreeMap<Release, Vec<String>>)
         (Some(_), Risk::Safe) => "fix",
         (Some(_), _) => "named",
     };
+    let guarded = step
+        .action
+        .as_ref()
+        .filter(|_| risk != Risk::Safe)
+        .map(|action| kubectl.fix(&action.object.reference(), &id));
     Remedy {
         id,
         summary: step.summary.clone(),
@@ -107,6 +118,8 @@ fn remedy(cause: &Cause, step: &Step, released: &BTreeMap<Release, Vec<String>>)
         commands: step.commands.clone(),
         lasting: step.action.as_ref().is_none_or(|action| action.verb != "retry"),
         notes: step.notes.iter().cloned().chain(consequences).collect(),
-        more: [("appliedBy".into(), json!(applied))].into_iter().collect(),
+        more: [("appliedBy".into(), json!(applied)), ("fixCommand".into(), json!(guarded))]
+            .into_iter()
+            .collect(),
     }
 }

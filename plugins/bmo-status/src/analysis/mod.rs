@@ -90,8 +90,10 @@ pub fn diagnose(snapshot: &Snapshot, query: &Query, outside: &Outside) -> Diagno
     let releases =
         fleet.hosts.iter().map(|host| (ObjectRef::to(&***host), release::of(host))).collect();
     let mut repairs = Vec::new();
-    let findings =
-        causes.iter().map(|cause| findings::finding(cause, &releases, &mut repairs)).collect();
+    let findings = causes
+        .iter()
+        .map(|cause| findings::finding(&query.kubectl, cause, &releases, &mut repairs))
+        .collect();
     let by_held = rows::ByHeld::new(&causes);
     let site_of = |namespace: &Name| &sites[layout.serving(namespace)];
     let body = Body {

@@ -54,13 +54,13 @@ fn one(finding: &Finding, age: Option<String>, page: &mut Page) {
     }
     for (index, remedy) in finding.remedies.iter().enumerate() {
         step(if index == 0 { "Next" } else { "Or" }, remedy, page);
-        let host = remedy.id.rsplit('/').next().unwrap_or_default();
-        match remedy.more["appliedBy"].as_str() {
-            Some("fix") => page.say(4, Tone::Faint, "--fix applies it."),
-            Some("named") => page.verbatim(&[
-                Tone::Faint.of(format!("    With checks: {host} --fix --remedy {}", remedy.id))
-            ]),
-            _ => {}
+        // What can hurt a server is offered with its checks, and not as a bare write.
+        let guarded = remedy.more["fixCommand"].as_str();
+        let bare =
+            remedy.commands.iter().map(String::as_str).filter(|_| guarded.is_none() || page.wide);
+        commands(guarded.into_iter().chain(bare).collect_vec(), page);
+        if remedy.more["appliedBy"] == "fix" {
+            page.say(4, Tone::Faint, "--fix applies it.");
         }
     }
 }
@@ -105,12 +105,15 @@ fn step(lead: &str, remedy: &Remedy, page: &mut Page) {
         let tone = if note.starts_with("DO NOT") { Tone::Bad } else { Tone::Plain };
         page.hang(&[Tone::Plain.of("    - ")], &[tone.of(note)]);
     }
-    remedy
-        .commands
-        .iter()
-        .for_each(|command| page.verbatim(&[Tone::Plain.of("    "), Tone::Good.of(command)]));
+}
+
+fn commands(commands: Vec<impl Into<String>>, page: &mut Page) {
+    for command in commands {
+        page.verbatim(&[Tone::Plain.of("    "), Tone::Good.of(command)]);
+    }
 }
 
 pub fn write_to_come(repair: &Repair, page: &mut Page) {
     step(&repair.action.object.reference().to_string(), &repair.remedy, page);
+    commands(repair.remedy.commands.clone(), page);
 }

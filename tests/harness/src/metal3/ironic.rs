@@ -117,14 +117,16 @@ impl Ironic {
         Ok(serde_json::from_str(&answer.body_mut().read_to_string()?).unwrap_or_default())
     }
 
-    /// Adds active nodes that list before all others. `name` is SQL in `i`, which counts from 1.
-    /// There must be a node already, whose version they take.
+    /// Adds active copies of a node, which list before all others. `name` is SQL in `rowid`, which
+    /// counts from 1.
     pub fn add_copies(&self, count: usize, name: &str) -> Result<()> {
         self.sql(&format!(
-            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
-             INSERT INTO nodes (id, uuid, name, driver, provision_state, version, maintenance)
-             SELECT -i, printf('00000000-0000-4000-8000-%012d', i), {name}, 'redfish', 'active', version, 0
-             FROM n, (SELECT version FROM nodes LIMIT 1)"
+            "CREATE TEMP TABLE copies AS
+               WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
+               SELECT node.* FROM n, (SELECT * FROM nodes LIMIT 1) AS node;
+             UPDATE copies SET id = -rowid, uuid = printf('00000000-0000-4000-8000-%012d', rowid),
+               name = {name}, provision_state = 'active', last_error = NULL;
+             INSERT INTO nodes SELECT * FROM copies"
         ))
     }
 

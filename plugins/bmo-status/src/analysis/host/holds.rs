@@ -62,7 +62,7 @@ fn paused(case: &mut Case) {
             .facts(host.names_a_system().then(|| "Its spec names a system to install.".to_owned()))
             .facts(consumer)
             .since(since)
-            .step(Step::new(step).risk(Risk::Destructive))
+            .step(Step::new(step).risk(Risk::Destructive).note("Then run this again, to see what unpausing would do with that status."))
     });
     case.causes.0.extend([paused].into_iter().chain(lost));
 }

@@ -1,7 +1,7 @@
 //! One line for each layer, whatever the others say.
 
 use itertools::Itertools;
-use unstuck_common::output::words;
+use unstuck_common::{output::words, report::ObjectRef};
 
 use super::{
     Inquiry,
@@ -74,7 +74,7 @@ pub(super) fn of(
         Some(log) => (Outcome::Ok, format!("{} read", words::count(log.lines as usize, "line"))),
         None => unknown("not read"),
     };
-    let mut operator = running(operator, format!("{}{release}", site.operator().path()));
+    let mut operator = running(operator, placed(&site.operator(), &release));
     if inquiry.causes.has("operator-down") && operator.0 != Outcome::Failed {
         operator = (Outcome::Failed, "operator-down".into());
     }
@@ -86,7 +86,7 @@ pub(super) fn of(
         ),
         check("Operator's namespaces", &["namespace-not-watched"], watched),
         check("Operator's log", &["provisioner-not-ready"], log),
-        check("Ironic runs", &["ironic-degraded"], running(ironic, site.ironic().path())),
+        check("Ironic runs", &["ironic-degraded"], running(ironic, placed(&site.ironic(), ""))),
         check(
             "Ironic answers",
             &["ironic-unreachable", "ironic-tls-failed", "ironic-too-old", "ironic-server-error"],
@@ -95,4 +95,9 @@ pub(super) fn of(
         check("Ironic's login", &["ironic-unauthorized", "ironic-credentials-mismatch"], login),
         check("Ironic's drivers", &["ironic-no-drivers"], drivers),
     ]
+}
+
+/// In words that can wrap, since these names are long.
+fn placed(object: &ObjectRef, release: &str) -> String {
+    format!("{}{release} in {}", object.name, object.namespace)
 }
