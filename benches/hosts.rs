@@ -101,7 +101,7 @@ fn download(plane: &ControlPlane, paths: &[String]) {
 }
 
 fn download_nodes(ironic: &Ironic) -> Result<()> {
-    let fields = "uuid,name,provision_state,provision_updated_at,power_state,last_error,maintenance,maintenance_reason,fault,reservation";
+    let fields = "uuid,name,provision_state,provision_updated_at,power_state,last_error,maintenance,maintenance_reason,fault,reservation,clean_step,deploy_step";
     let mut path = Some(format!("nodes?fields={fields}&limit=1000"));
     while let Some(page) = path.take() {
         let page = ironic.call("GET", &page, &Value::Null)?;

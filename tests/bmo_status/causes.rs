@@ -213,8 +213,16 @@ fn the_standalone_operators_resource_and_service_are_followed() {
     let failed = condition("Ready", "False", "DeploymentFailed", "secret lacks a label");
     changed("Ironic", json!({"status": {"conditions": [failed]}}))
         .says("ironic-unreachable", "secret lacks a label");
-    changed("Ironic", json!({"metadata": {"generation": 2}}))
-        .says("ironic-unreachable", "has not seen 2");
+    let mut edited = with_hosts(layouts::standalone("a", ""), [host("a", "x", "available")]);
+    the(&mut edited, "Ironic", "ironic")["metadata"]["generation"] = json!(2);
+    from_dump(&edited, "").is_clean().says("ironic-starting", "has not seen 2");
+    from_dump(&with_hosts(edited, [unready_host("a", "y")]), "")
+        .has_errors(&["ironic-unreachable"]);
+    let mut without_login = with_hosts(layouts::standalone("a", ""), [host("a", "x", "available")]);
+    without_login.retain(|object| objects::name(object) != "ironic-service-x7k2p");
+    from_dump(&without_login, "")
+        .has_errors(&["ironic-unauthorized"])
+        .says("ironic-unauthorized", "x7k2p is missing");
     changed("Ironic", json!({"metadata": {"name": "other"}}))
         .says("ironic-unreachable", "IRONIC_NAME names Ironic a/ironic");
     changed("Service", json!({"spec": {"ports": [{"port": 80}]}}))
@@ -293,4 +301,22 @@ fn a_named_host_gets_its_path_and_timeline_and_an_unknown_name_fails() -> Result
     assert_eq!(crate::run::column(&ran.json()["hosts"], "name"), ["y"]);
     assert_eq!(site.run("--no-probe -o name").stdout, "baremetalhost.metal3.io/x\n");
     Ok(())
+}
+
+#[test]
+fn naming_one_host_does_not_hide_what_a_shared_remedy_does_to_another() {
+    let mut objects = with_hosts(
+        upstream("a", []),
+        [
+            host("a", "x", "provisioned"),
+            host("a", "y", "provisioned").with(deletion(HOST_FINALIZER)),
+        ],
+    );
+    the(&mut objects, "Deployment", OPERATOR)["spec"]["replicas"] = json!(0);
+    let report = from_dump(&objects, "x").has_errors(&["operator-down"]);
+    assert_eq!(report.finding("operator-down")["remedies"][0]["risk"], "destructive");
+    report.says(
+        "operator-down",
+        "Once nothing blocks a/y, the operator will power off, and erase the disks.",
+    );
 }

@@ -172,7 +172,8 @@ fn a_retry_is_not_safe_where_ironic_saw_another_power_state() -> Result<()> {
         }
     })?;
     site.serve("ironic", ironic.port);
-    assert_eq!(site.report("").finding("retry-backoff")["remedies"][0]["risk"], "disruptive");
+    let report = site.report("").says("retry-backoff", "will power on");
+    assert_eq!(report.finding("retry-backoff")["remedies"][0]["risk"], "disruptive");
     Ok(())
 }
 

@@ -149,7 +149,10 @@ fn nodes(ironic: &Ironic) -> Result<()> {
     for (name, fields) in [
         ("faulty", "provision_state='active', maintenance=1, fault='power failure'"),
         ("silent", "provision_state='inspect wait', provision_updated_at='2090-01-01 11:00:00'"),
-        ("fine", "provision_state='active'"),
+        (
+            "fine",
+            r#"provision_state='clean wait', provision_updated_at='2090-01-01 11:00:00', clean_step='{"interface": "raid", "step": "create_configuration"}'"#,
+        ),
     ] {
         enroll(name, json!({}))?;
         ironic.sql(&format!("UPDATE nodes SET {fields} WHERE name='{}'", node(name)))?;

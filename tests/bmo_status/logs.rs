@@ -112,6 +112,17 @@ fn each_line_that_carries_a_cause_gives_it_in_both_formats() -> Result<()> {
     let noise =
         of_x.with(json!({"error": "the object has been modified; please apply your changes"}));
     with_log(&fleet("a"), &lines(59, false, "Reconciler error", &noise))?.is_clean();
+    let of_another =
+        json!({"controller": "hostclaim", "namespace": "a", "name": "x", "error": "no"});
+    with_log(&fleet("a"), &lines(59, false, "Reconciler error", &of_another))?.is_clean();
+    let of_the_api = json!({"namespace": "a", "name": "x", "error": "failure with the BMC secret: connection refused"});
+    with_log(&fleet("a"), &lines(59, false, "Reconciler error", &of_the_api))?
+        .has_errors(&["reconcile-failing"]);
+    let blip = json!({"ts": "2090-01-01T11:59:50Z", "msg": CHECKING, "error": REFUSED});
+    assert_eq!(
+        with_log(&fleet("a"), &blip.to_string())?.has_errors(&[]).codes("warning"),
+        ["ironic-unreachable"]
+    );
     let dropped = with_log(
         &fleet("a"),
         &lines(59, true, "unknown field \"status.conditions\"", &json!({"a": 1})),

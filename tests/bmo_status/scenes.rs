@@ -179,7 +179,9 @@ pub fn access() -> Vec<Scene> {
             &["status-outdated"],
             ["", "out of date"],
             "registering",
-            [registration(
+            [failure(
+                "registration error",
+                400,
                 "BMC CredentialsName secret doesn't exist The BMC secret a/x-bmc does not exist",
             )],
         ),
@@ -243,7 +245,7 @@ pub fn access() -> Vec<Scene> {
                     .with(bmc("redfish-virtualmedia+https://198.51.100.1")),
             ))
         }),
-        scene(&["mac-conflict"], [POWER, "/y already uses"], |namespace, objects| {
+        scene(&["mac-conflict"], [WIPE, "/y already uses"], |namespace, objects| {
             let first = host(namespace, "y", "provisioned");
             let mac = first["spec"]["bootMACAddress"].as_str().unwrap_or_default().to_uppercase();
             objects.extend([
@@ -300,7 +302,7 @@ pub fn holds() -> Vec<Scene> {
         ),
         with_host(
             &["host-paused", "deletion-blocked"],
-            [WIPE, "erase the disks"],
+            [WIPE, "DO NOT UNPAUSE"],
             "provisioned",
             [paused(), deleted()],
         ),
@@ -325,6 +327,37 @@ pub fn holds() -> Vec<Scene> {
                     .with(spec(json!({"image": image()}))),
             );
         }),
+        scene(
+            &["operator-down", "status-lost"],
+            [WIPE, "write the system"],
+            |namespace, objects| {
+                the(objects, "Deployment", OPERATOR)["spec"]["replicas"] = json!(0);
+                objects.push(
+                    new_host(namespace, "x")
+                        .with(spec(json!({"image": image(), "consumerRef": {"name": "m"}}))),
+                );
+            },
+        ),
+        with_host(&[], NONE, "powering off before delete", [deleted()]),
+        with_host(
+            &["host-stalled"],
+            [WIPE, "should have left"],
+            "available",
+            [old(), spec(json!({"image": image()}))],
+        ),
+        with_host(
+            &["host-stalled"],
+            [POWER, "servicing"],
+            "provisioned",
+            [old(), status(json!({"operationalStatus": "servicing"}))],
+        ),
+        with_host(
+            &["failure-loop"],
+            [POWER, "failed 6 times"],
+            "provisioned",
+            [status(json!({"errorCount": 6}))],
+        ),
+        with_host(&[], NONE, "provisioned", [old(), status(json!({"errorCount": 6}))]),
         with_host(
             &["host-held-off"],
             [POWER, "fencing"],
@@ -446,6 +479,73 @@ pub fn installation() -> Vec<Scene> {
                     "Image provisioning failed (url: u, checksum: c): Validation of image href u failed, reason: Got HTTP code 404",
                 ),
             ],
+        ),
+        with_host(
+            &["image-unusable"],
+            [POWER, "DO NOT change"],
+            "provisioned",
+            [failure(
+                "provisioned registration error",
+                1,
+                &format!("Host adoption failed: Validation of image href {IMAGE} failed"),
+            )],
+        ),
+        with_host(
+            &["provisioning-failed"],
+            [WIPE, "ipa.kernel"],
+            "deprovisioning",
+            [
+                wanted(),
+                failed(
+                    "Image provisioning failed: Validation of image href http://192.0.2.2/ipa.kernel failed",
+                ),
+            ],
+        ),
+        with_host(
+            &["provisioning-failed"],
+            [WIPE, "InsertMedia"],
+            "deprovisioning",
+            [
+                wanted(),
+                failed(
+                    "HTTP POST https://198.51.100.1/redfish/v1/VirtualMedia.InsertMedia: the share's certificate is bad",
+                ),
+            ],
+        ),
+        with_host(
+            &["preparation-failed"],
+            [WIPE, "bios.exe"],
+            "preparing",
+            [
+                wanted(),
+                failure(
+                    "preparation error",
+                    1,
+                    "Failed to download firmware http://192.0.2.2/bios.exe: checksum mismatch",
+                ),
+            ],
+        ),
+        with_host(
+            &["bmc-unauthorized"],
+            [WIPE, "x-bmc"],
+            "deprovisioning",
+            [failure("provisioning error", 1, &format!("Cleaning failed: {REFUSED_LOGIN}"))],
+        ),
+        with_host(
+            &["root-device-not-found"],
+            [WIPE, "/dev/sdb"],
+            "available",
+            [
+                spec(json!({"customDeploy": {"method": "install_coreos"}})),
+                hints(json!({"deviceName": "/dev/sdb"})),
+            ],
+        ),
+        beside(
+            &["firmware-not-observed"],
+            [WIPE, "never taken in"],
+            ("preparing", status(json!({"lastUpdated": "2090-01-01T11:30:00Z"}))),
+            "HostFirmwareSettings",
+            spec(json!({"settings": {"Turbo": "on"}})),
         ),
         with_host(
             &["provisioning-retries-exhausted"],

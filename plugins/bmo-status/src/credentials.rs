@@ -41,9 +41,20 @@ impl Vault {
         }
     }
 
+    fn lacks(&self, stored: &Stored) -> bool {
+        matches!(self.0.get(&stored.object()), Some(Held::Missing))
+    }
+
     /// The user name and password that the operator sends, if it sends any.
     pub fn login(&self, login: &Login) -> Result<Option<[&[u8]; 2]>, String> {
         match login {
+            // From files, the operator keeps what it read when it started.
+            Login::Basic { username, is_trimmed: true, .. } if self.lacks(username) => {
+                Err(format!(
+                    "{} does not exist, so the operator's login is unknown and it cannot restart",
+                    username.object()
+                ))
+            }
             Login::Basic { username, password, is_trimmed } => {
                 let pair = self.value(username)?.zip(self.value(password)?).map(<[_; 2]>::from);
                 let pair =
@@ -105,14 +116,19 @@ impl Credentials {
 }
 
 fn verdict(target: &Target, vault: &Vault) -> Result<Verdict, String> {
+    if matches!(target.login, Login::Basic { .. }) && vault.login(&target.login)?.is_none() {
+        return Ok(Verdict::LoginIncomplete);
+    }
+    if let Some(file) = target.htpasswd.as_ref().filter(|file| vault.lacks(file)) {
+        return Err(format!("{} does not exist, so Ironic's users are unknown", file.object()));
+    }
     let file = target.htpasswd.as_ref().map(|file| vault.value(file)).transpose()?.flatten();
     let Some(file) = file.filter(|file| !file.trim_ascii().is_empty()) else {
         return Ok(Verdict::NothingToCompare);
     };
     Ok(match vault.login(&target.login)? {
         Some([username, password]) => compare(file, username, password),
-        None if target.login == Login::Anonymous => Verdict::NoLogin,
-        None => Verdict::LoginIncomplete,
+        None => Verdict::NoLogin,
     })
 }
 

@@ -28,6 +28,7 @@ fn mask_labelled(text: &str) -> String {
         let value = match label {
             "password" => match rest.trim_start_matches(['\\', '"', '\'']).strip_prefix(':') {
                 Some(value) => value.trim_start().trim_start_matches('\\'),
+                None if rest.starts_with(" is ") => &rest[4..],
                 None => continue,
             },
             _ => rest,

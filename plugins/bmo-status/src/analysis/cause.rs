@@ -35,6 +35,8 @@ pub struct Cause {
     pub since: Option<Timestamp>,
     /// The hosts and subscriptions that it holds up. `object` may be one of them.
     pub holds: Vec<ObjectRef>,
+    /// Hosts that were not asked about, and that a remedy would release as well.
+    pub bystanders: Vec<ObjectRef>,
     pub steps: Vec<Step>,
 }
 
@@ -45,7 +47,7 @@ impl Cause {
         object: ObjectRef,
         message: impl Into<String>,
     ) -> Self {
-        let (evidence, since, holds, steps) = Default::default();
+        let (evidence, since, holds, bystanders, steps) = Default::default();
         let message = message.into();
         Self {
             code,
@@ -56,6 +58,7 @@ impl Cause {
             evidence,
             since,
             holds,
+            bystanders,
             steps,
         }
     }

@@ -60,14 +60,24 @@ pub fn finding(
         finding.evidence.push(format!("There are {rest} more facts like these."));
     }
     let mut released = BTreeMap::<Release, Vec<String>>::new();
-    for (held, release) in
-        cause.holds.iter().unique().filter_map(|held| Some((held, releases.get(held)?)))
+    for (held, release) in cause
+        .holds
+        .iter()
+        .chain(&cause.bystanders)
+        .unique()
+        .filter_map(|held| Some((held, releases.get(held)?)))
     {
         released.entry(*release).or_default().push(held.path());
     }
     for step in &cause.steps {
         let remedy = remedy(kubectl, cause, step, &released);
-        repairs.extend(step.action.clone().map(|action| Repair { remedy: remedy.clone(), action }));
+        // Taking the write back would not bring back a disk.
+        let can_undo = remedy.risk < Risk::Destructive;
+        let action = step
+            .action
+            .clone()
+            .map(|action| Action { undo: action.undo.clone().filter(|_| can_undo), ..action });
+        repairs.extend(action.map(|action| Repair { remedy: remedy.clone(), action }));
         finding.remedies.push(remedy);
     }
     finding
@@ -93,11 +103,13 @@ fn remedy(
     let worth_saying = released.iter().rev().filter(|(release, _)| {
         release.risk > Risk::Safe || (released.len() == 1 && risk < Risk::Destructive)
     });
+    let skips_cleaning = step.action.as_ref().is_some_and(|action| action.verb == "skip-cleaning");
     let consequences = worth_saying.map(|(release, hosts)| {
+        let action = if skips_cleaning { release.without_cleaning() } else { release.action };
         format!(
             "Once nothing blocks {}, the operator will {}.",
             words::some(hosts, hosts.len(), 3),
-            release.action
+            action
         )
     });
     let applied = match (&step.action, risk) {

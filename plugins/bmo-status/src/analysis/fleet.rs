@@ -17,7 +17,10 @@ use unstuck_common::{
 
 use super::cause::Kubectl;
 use crate::{
-    kinds::{host::Host, related::Subscription},
+    kinds::{
+        host::Host,
+        related::{Event, Subscription},
+    },
     sight::{Lookup, Sight},
 };
 
@@ -50,6 +53,8 @@ pub struct Fleet<'a> {
     pub subscriptions: Vec<&'a Arc<Subscription>>,
     /// Every host in sight by its boot MAC address, in lower case.
     pub by_mac: HashMap<String, Vec<&'a Arc<Host>>>,
+    /// By the namespace and name of what they are about.
+    events: HashMap<(&'a Name, &'a Name), Vec<&'a Arc<Event>>>,
 }
 
 impl<'a> Fleet<'a> {
@@ -92,6 +97,9 @@ impl<'a> Fleet<'a> {
             clock: snapshot.clock,
             scope,
             subscriptions: subscriptions.collect(),
+            events: snapshot.all::<Event>().into_group_map_by(|event| {
+                (&event.metadata.namespace, &event.involved_object.name)
+            }),
             by_mac: with_mac.into_group_map_by(|host| host.spec.boot_mac.to_lowercase()),
             hosts,
         };
@@ -124,6 +132,11 @@ impl<'a> Fleet<'a> {
     pub fn host(&self, namespace: &Name, name: &Name) -> Lookup<'a, Host> {
         let is_listed = self.scope.is_none_or(|scope| scope == namespace);
         self.sight.listed(if is_listed { self.scope } else { Some(namespace) }, namespace, name)
+    }
+
+    /// The Events about a host, and about the objects that share its name.
+    pub fn events_of(&self, host: &'a Host) -> impl Iterator<Item = &'a Arc<Event>> {
+        self.events.get(&host.key()).into_iter().flatten().copied()
     }
 
     /// The namespaces of the hosts and subscriptions that were asked about.

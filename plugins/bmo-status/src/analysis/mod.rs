@@ -1,6 +1,7 @@
 //! From a snapshot and what was observed outside it to a report. There is no I/O here.
 
 mod actions;
+mod bystanders;
 mod cause;
 mod findings;
 mod fleet;
@@ -87,15 +88,16 @@ pub fn diagnose(snapshot: &Snapshot, query: &Query, outside: &Outside) -> Diagno
     let sites = sites(&layout, |key| outside.0.get(key).unwrap_or(&nothing));
     let (causes, checks) = examine(&fleet, &layout, &sites);
 
+    let site_of = |namespace: &Name| &sites[layout.serving(namespace)];
+    let release = |host: &Host| release::of(host, site_of(host.namespace()).node_of(host));
     let releases =
-        fleet.hosts.iter().map(|host| (ObjectRef::to(&***host), release::of(host))).collect();
+        snapshot.all::<Host>().map(|host| (ObjectRef::to(&**host), release(host))).collect();
     let mut repairs = Vec::new();
     let findings = causes
         .iter()
         .map(|cause| findings::finding(&query.kubectl, cause, &releases, &mut repairs))
         .collect();
     let by_held = rows::ByHeld::new(&causes);
-    let site_of = |namespace: &Name| &sites[layout.serving(namespace)];
     let body = Body {
         time: fleet.clock.map(|clock| clock.now),
         ages_are_lower_bounds: fleet.clock.is_none_or(|clock| !clock.exact),
@@ -144,7 +146,8 @@ fn examine(fleet: &Fleet, layout: &Layout, sites: &[Site]) -> (Vec<Cause>, Vec<C
             .filter(|it| is_served(&it.metadata.namespace))
             .collect_vec();
         if layout.is_in_question(position, fleet.namespaces()) {
-            let (found, more) = examine_site(fleet, layout, site, &hosts, &subscriptions);
+            let (mut found, more) = examine_site(fleet, layout, site, &hosts, &subscriptions);
+            bystanders::add(fleet, site, is_served, &mut found);
             causes.extend(found);
             checks.extend(more);
         }

@@ -2,7 +2,10 @@
 
 use unstuck_common::report::Risk;
 
-use crate::kinds::host::{DETACHED, Host, INSPECT, State, Status};
+use crate::{
+    ironic::Node,
+    kinds::host::{DETACHED, Host, INSPECT, State, Status},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Release {
@@ -26,7 +29,13 @@ const fn harmless(action: &'static str) -> Release {
 const INSTALL: Release = wipe("write the system in the spec over the disks");
 const DEPROVISION: Release = wipe("power off, and erase the disks");
 
-pub fn of(host: &Host) -> Release {
+impl Release {
+    pub fn without_cleaning(self) -> &'static str {
+        if self == DEPROVISION { "power off, and go on without cleaning" } else { self.action }
+    }
+}
+
+pub fn of(host: &Host, node: Option<&Node>) -> Release {
     let saved = host.saved_status();
     let status = saved.as_ref().unwrap_or(&host.status);
     if host.is_deleted() {
@@ -43,7 +52,7 @@ pub fn of(host: &Host) -> Release {
         }
         State::Provisioned if host.has_outdated_system(status) => DEPROVISION,
         State::External if !spec.externally_provisioned && !host.names_a_system() => DEPROVISION,
-        State::Provisioned | State::External => on_power(host, status),
+        State::Provisioned | State::External => on_power(host, status, node),
         State::Deprovisioning => DEPROVISION,
         State::Provisioning => INSTALL,
         State::Preparing if installs => INSTALL,
@@ -62,7 +71,7 @@ pub fn of(host: &Host) -> Release {
         _ if spec.raid.differs_from(&status.provisioning.raid) => {
             wipe("build new RAID volumes over the disks")
         }
-        State::Available if host.annotation(INSPECT) != Some("") => on_power(host, status),
+        State::Available if host.annotation(INSPECT) != Some("") => on_power(host, status, node),
         _ if host.skips_inspection() => power("take over power control, and prepare the server"),
         _ => power("boot an inspection ramdisk"),
     }
@@ -85,10 +94,13 @@ fn on_deletion(host: &Host, status: &Status) -> Release {
     }
 }
 
-fn on_power(host: &Host, status: &Status) -> Release {
+fn on_power(host: &Host, status: &Status, node: Option<&Node>) -> Release {
     let is_servicing =
         status.operational_status == "servicing" || status.error_type == "servicing error";
-    match (host.spec.online, status.powered_on) {
+    // The status is stale while a host is blocked, so either witness of a difference counts.
+    let differs = |is_on: &bool| *is_on != host.spec.online;
+    let is_on = node.and_then(Node::is_powered_on).filter(differs).unwrap_or(status.powered_on);
+    match (host.spec.online, is_on) {
         (false, true) => power("power off"),
         (true, false) => power("power on, unless an annotation holds it off"),
         _ if is_servicing => power("reboot to change the firmware"),
@@ -109,7 +121,7 @@ mod tests {
         let status =
             json!({"poweredOn": true, "provisioning": {"state": state, "image": {"url": image}}});
         let host = json!({"metadata": metadata, "spec": spec, "status": status});
-        of(&serde_json::from_value(host).unwrap()).risk
+        of(&serde_json::from_value(host).unwrap(), None).risk
     }
 
     #[test]

@@ -103,10 +103,8 @@ fn timeline(fleet: &Fleet, site: &Site, host: &Host) -> Vec<Moment> {
         "PreprovisioningImage",
         "DataImage",
     ];
-    for event in fleet.sight.snapshot.in_namespace::<Event>(host.namespace()) {
-        if event.involved_object.name == *host.name()
-            && kinds.contains(&&*event.involved_object.kind)
-        {
+    for event in fleet.events_of(host) {
+        if kinds.contains(&&*event.involved_object.kind) {
             add(event.time(), "event", format!("{}: {}", event.reason, foreign(&event.message)));
         }
     }

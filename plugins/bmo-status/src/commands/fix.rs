@@ -15,7 +15,6 @@ use super::{Fallible, Session};
 use crate::{
     analysis::{self, Diagnosis, Repair},
     kinds::host::Host,
-    observe::Outside,
     render,
     report::Body,
 };
@@ -43,7 +42,7 @@ impl Session<'_> {
         let is_declined = !chosen.is_empty() && !self.is_confirmed(&chosen)?;
         if !is_declined && self.cli.write.dry_run != DryRun::Client {
             self.source.catch_interrupts();
-            if let Err(error) = self.apply(&chosen, &outside, &mut done) {
+            if let Err(error) = self.apply(&chosen, &mut done) {
                 done.failures.push(error.to_string());
             }
         }
@@ -62,7 +61,7 @@ impl Session<'_> {
                 "No remedy is safe to apply by itself, so nothing was written."
             }
             _ if is_dry => "This was a dry run, so nothing was written.",
-            _ if done.writes.is_empty() && done.failures.is_empty() => "Nothing was written.",
+            _ if is_declined => "That was no confirmation, so nothing was written.",
             _ if done.writes.is_empty() => "",
             _ => "The operator takes it from here; --watch follows it.",
         };
@@ -137,7 +136,10 @@ impl Session<'_> {
                 let danger =
                     if repair.remedy.risk == Risk::Destructive { "wipe" } else { "power off" };
                 prompt::confirm_by_name(
-                    &format!("This can {danger} a server. Type its host's name to go on"),
+                    &format!(
+                        "This can {danger} a server. Type {} to go on",
+                        repair.action.object.name
+                    ),
                     &repair.action.object.name,
                 )?
             }
@@ -146,14 +148,14 @@ impl Session<'_> {
     }
 
     /// Writes each repair only if a fresh diagnosis offers the very same, and as that has the object.
-    fn apply(&self, chosen: &[Repair], outside: &Outside, done: &mut Done) -> Fallible<()> {
+    fn apply(&self, chosen: &[Repair], done: &mut Done) -> Fallible<()> {
         let (mut left, is_dry) =
             (chosen.iter().collect_vec(), self.cli.write.dry_run == DryRun::Server);
         for _ in 0..ROUNDS {
             if left.is_empty() {
                 break;
             }
-            let fresh = analysis::diagnose(&self.collect()?, &self.query, outside).repairs;
+            let fresh = self.diagnose()?.0.repairs;
             for shown in std::mem::take(&mut left) {
                 let (id, object) = (&shown.remedy.id, shown.action.object.reference());
                 let Some(Repair { action, .. }) = fresh.iter().find(|fresh| is_same(shown, fresh))

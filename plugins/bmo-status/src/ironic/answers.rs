@@ -111,13 +111,26 @@ pub struct Node {
     pub fault: String,
     #[serde(deserialize_with = "text")]
     pub reservation: String,
+    #[serde(deserialize_with = "step")]
+    pub clean_step: String,
+    #[serde(deserialize_with = "step")]
+    pub deploy_step: String,
     /// Oldest first, for the few nodes of which it was asked.
     pub history: Vec<Past>,
 }
 
 impl Node {
     pub(super) const FIELDS: &str = "uuid,name,provision_state,provision_updated_at,power_state,\
-        last_error,maintenance,maintenance_reason,fault,reservation";
+        last_error,maintenance,maintenance_reason,fault,reservation,clean_step,deploy_step";
+
+    pub fn is_powered_on(&self) -> Option<bool> {
+        self.power_state.strip_prefix("power ").map(|state| state == "on")
+    }
+
+    /// The step in progress, such as `raid.apply_configuration`.
+    pub fn step(&self) -> Option<&String> {
+        [&self.clean_step, &self.deploy_step].into_iter().find(|step| !step.is_empty())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -133,6 +146,16 @@ pub struct Past {
 
 fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+/// Only its name, since a step's arguments can hold a password.
+fn step<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let step = serde_json::Value::deserialize(deserializer)?;
+    let named = step["interface"]
+        .as_str()
+        .zip(step["step"].as_str())
+        .map(|(interface, name)| format!("{interface}.{name}"));
+    Ok(named.or(step.as_str().map(String::from)).unwrap_or_default())
 }
 
 fn quoted<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {

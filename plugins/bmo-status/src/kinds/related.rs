@@ -91,10 +91,25 @@ pub struct Conditions {
     pub conditions: Verdicts,
 }
 
+/// A setting can be a BIOS password, so no value is kept.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct FirmwareSpec {
+    settings: BTreeMap<Name, Ignored>,
+    updates: Vec<Ignored>,
+}
+
+impl FirmwareSpec {
+    pub fn is_empty(&self) -> bool {
+        self.settings.is_empty() && self.updates.is_empty()
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct FirmwareSettings {
     pub metadata: Meta,
+    pub spec: FirmwareSpec,
     pub status: Conditions,
 }
 
@@ -106,6 +121,7 @@ dated!(FirmwareSettings => metal3::<Self>("HostFirmwareSettings", "hostfirmwares
 #[serde(default)]
 pub struct FirmwareComponents {
     pub metadata: Meta,
+    pub spec: FirmwareSpec,
     pub status: Conditions,
 }
 

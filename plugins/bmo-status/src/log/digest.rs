@@ -218,7 +218,12 @@ fn cause(line: &Line) -> Option<(Topic, String)> {
         _ if error.contains("no matches for kind") && error.contains("metal3.io") => Topic::Schema,
         "Reconciler error" if error.contains("the object has been modified") => return None,
         "Reconciler error" if mentions(error, &["from ironic resource"]) => Topic::Resource,
-        "Reconciler error" => Topic::Reconciler,
+        "Reconciler error" => match line.text("controller").to_lowercase().as_str() {
+            "" | "baremetalhost" | "bmceventsubscription" => Topic::Reconciler,
+            "hostfirmwaresettings" | "hostfirmwarecomponents" => Topic::Firmware,
+            // Other kinds share their host's name, and their errors do not hold it up.
+            _ => return None,
+        },
         "provisioner returns error" => Topic::Firmware,
         "node has a fault, will retry" => {
             return Some((

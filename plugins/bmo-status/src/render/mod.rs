@@ -62,10 +62,13 @@ impl Render for Body {
 /// What fits on one screen, with what matters most at the top.
 pub fn overview(report: &Report<Body>, clock: Clock, page: &mut Page) {
     summary(report, page);
-    let checks = report.body.checks.iter().map(|check| {
-        [mark(check.result), Tone::Plain.of(format!("{}  ", check.name.replace(' ', "\u{a0}")))]
-    });
-    page.hang(&[], &checks.flatten().collect_vec());
+    for (_, checks) in
+        &report.body.checks.iter().chunk_by(|check| check.name.starts_with("Operator"))
+    {
+        let checks = checks
+            .flat_map(|check| [mark(check.result), Tone::Plain.of(format!("{}  ", check.name))]);
+        page.verbatim(&checks.collect_vec());
+    }
     page.gap();
     for (finding, onset) in report.findings.iter().zip(&report.body.onsets) {
         let age = onset

@@ -20,7 +20,9 @@ pub(super) fn examine(case: &mut Case) {
     if !host.awaits_system()
         || spec.raid.is_set()
         || spec.image.format == "live-iso"
-        || spec.image.url.is_empty()
+        || (spec.image.url.is_empty()
+            && spec.root_device_hints.is_none()
+            && host.status.provisioning.root_device_hints.is_none())
     {
         return;
     }

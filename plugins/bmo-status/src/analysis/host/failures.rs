@@ -13,7 +13,7 @@ use super::{Case, access, disks, image, ramdisk, registration};
 use crate::{
     analysis::{
         cause::{Cause, Stage, Step},
-        fleet::moment,
+        fleet::{minutes, moment},
         site::{logged, subject_of},
     },
     kinds::{host::State, related::Event},
@@ -166,16 +166,17 @@ fn from_log(case: &mut Case) {
             Topic::Firmware => {
                 case.own("firmware-not-observed", Stage::Preparation, "").error_if(false)
             }
-            _ => match read(case, &trace.text) {
+            // The operator never speaks to a BMC, so its own errors are about Ironic or the API server.
+            _ => match read_spec(case, &trace.text) {
                 Reading::Cause(cause) => cause,
                 Reading::Outdated => continue,
                 Reading::Unknown => {
                     let message = format!(
-                        "The operator keeps failing on {}, and writes nothing of it to the status.",
+                        "The operator fails on {}, and writes nothing of it to the status.",
                         case.path
                     );
                     case.own("reconcile-failing", Stage::Registration, message)
-                        .error_if(trace.count > 2)
+                        .error_if(trace.last.duration_since(trace.since).as_secs() >= 30)
                         .next("Correct what the logged error names.")
                 }
             },
@@ -189,7 +190,12 @@ fn from_log(case: &mut Case) {
 fn from_loop(case: &mut Case) {
     let (host, status, sight) = (case.host, &case.host.status, case.fleet.sight);
     let is_reinstalling = status.provisioning_fail_count > 0 && host.awaits_system();
-    let is_retrying = status.error_count > 0 && !host.state().is_steady();
+    // A count can linger on a settled host, so there it takes an open registration or a recent change.
+    let register = status.operation_history.register;
+    let is_open = !host.state().is_steady() || (register.start.is_some() && register.end.is_none());
+    let is_recent = case.fleet.clock.is_some_and(|clock| clock.exact)
+        && !case.fleet.has_lasted(status.last_updated, minutes(5));
+    let is_retrying = status.error_count > 0 && (is_open || is_recent);
     if status.has_failed() || !(is_reinstalling || is_retrying) {
         return;
     }
@@ -197,13 +203,9 @@ fn from_loop(case: &mut Case) {
         &Request::list::<Event>(Some(host.namespace()))
             .with_fields("involvedObject.kind=BareMetalHost"),
     );
-    let events = sight.snapshot.in_namespace::<Event>(host.namespace());
+    let events = case.fleet.events_of(host);
     let last = events
-        .filter(|event| {
-            event.is_failure()
-                && event.involved_object.kind == "BareMetalHost"
-                && event.involved_object.name == *host.name()
-        })
+        .filter(|event| event.is_failure() && event.involved_object.kind == "BareMetalHost")
         .max_by_key(|event| event.time());
     let failures = status.error_count.max(status.provisioning_fail_count);
     let count = format!(
@@ -222,12 +224,12 @@ fn from_loop(case: &mut Case) {
                 Stage::Provisioning,
                 format!("{} is trying again after a failure.", case.path),
             )
-            .next("Name the host to see its timeline, or wait for the next error."),
+            .next("Clear what keeps failing. Naming the host shows its timeline."),
     };
     let cause = cause
         .fact(count)
         .facts(event.map(|(reason, said)| format!("Its last {reason} Event says: {said}")));
-    case.causes.support(cause.error_if(failures >= 3));
+    case.causes.support(cause.error_if(failures >= 3 && (is_open || is_reinstalling)));
 }
 
 fn fault(case: &Case, fault: &str) -> Cause {
@@ -241,6 +243,16 @@ fn fault(case: &Case, fault: &str) -> Cause {
 }
 
 fn read(case: &Case, said: &str) -> Reading {
+    match read_spec(case, said) {
+        Reading::Unknown => bmc(case, said)
+            .or_else(|| installation(case, said))
+            .map_or(Reading::Unknown, Reading::Cause),
+        reading => reading,
+    }
+}
+
+/// What the operator finds wrong by itself.
+fn read_spec(case: &Case, said: &str) -> Reading {
     let (spec, says) = (&case.host.spec, |phrases: &[&str]| mentions(said, phrases));
     // The objects themselves are the better witness, where they are in sight.
     let unless_seen = |name: &Name, cause: Cause| match name.is_empty()
@@ -310,8 +322,6 @@ fn read(case: &Case, said: &str) -> Reading {
             };
         } else if says(&["does not support secure boot"]) {
             registration::no_secure_boot(case)
-        } else if let Some(cause) = installation(case, said).or_else(|| bmc(case, said)) {
-            cause
         } else {
             return Reading::Unknown;
         },
@@ -329,6 +339,14 @@ fn installation(case: &Case, said: &str) -> Option<Cause> {
         .split_once("): ")
         .filter(|_| says(&["image provisioning failed ("]))
         .map_or(said, |(_, rest)| rest);
+    // Ironic also fetches its ramdisk and firmware, and words those failures alike.
+    let is_own = |url: &str| !url.is_empty() && from_ironic.contains(foreign(url).as_str());
+    let names_no_other = !from_ironic.contains("://") && says(&["image provisioning failed"]);
+    let is_of_the_image = !image.url.is_empty()
+        && (is_own(&image.url)
+            || is_own(&image.checksum)
+            || names_no_other
+            || says(&["write_image"]));
     Some(if says(&["retry limit"]) {
         case.own("provisioning-retries-exhausted", Stage::Provisioning, format!("The operator has given up on provisioning {path}, after too many failures."))
             .step(image::installing("Correct what made it fail; naming the host shows its timeline. A change to spec.image then resets the count."))
@@ -354,18 +372,10 @@ fn installation(case: &Case, said: &str) -> Option<Cause> {
         disks::mismatch(case)
     } else if lacks_checksum && says(&["checksum", "image_source"]) {
         image::checksum_missing(case)
-    } else if mentions(from_ironic, &["checksum"]) {
+    } else if is_of_the_image && mentions(from_ironic, &["checksum"]) {
         image::unusable(case, "it does not match spec.image.checksum, or that cannot be read")
-    } else if mentions(
-        from_ironic,
-        &[
-            "image href",
-            "download of image",
-            "downloading image",
-            "image_source",
-            "failed to download",
-        ],
-    ) {
+    } else if is_of_the_image && mentions(from_ironic, &["image href", "download", "image_source"])
+    {
         image::unusable(case, "Ironic or the ramdisk cannot fetch spec.image.url")
     } else {
         return None;
@@ -374,7 +384,9 @@ fn installation(case: &Case, said: &str) -> Option<Cause> {
 
 fn bmc(case: &Case, said: &str) -> Option<Cause> {
     let says = |phrases: &[&str]| mentions(said, phrases);
-    if !says(&["power state", "redfish", "ipmi call failed", "ipmitool", "bmc"]) {
+    // With virtual media, the BMC reports failures of its own requests to the image server.
+    if !says(&["power state", "redfish", "ipmi call failed", "ipmitool"]) || says(&["insertmedia"])
+    {
         return None;
     }
     let (path, address) = (&case.path, access::address(case));

@@ -15,7 +15,8 @@ use crate::{
     kinds::{
         host::State,
         related::{
-            Event, FirmwareComponents, FirmwareSettings, UpdatePolicy, UpdatePolicySpec, Verdicts,
+            Event, FirmwareComponents, FirmwareSettings, FirmwareSpec, UpdatePolicy,
+            UpdatePolicySpec, Verdicts,
         },
     },
     quote::foreign,
@@ -35,18 +36,30 @@ pub(super) fn examine(case: &mut Case) {
     let so = "firmware changes were not checked";
     if let Some(it) = fleet.beside::<FirmwareSettings>(host, waits, so).found() {
         let on_reboot = |policy: &UpdatePolicySpec| policy.firmware_settings == "onReboot";
-        judge(case, ObjectRef::to(&**it), (&it.metadata, &it.status.conditions), waits, on_reboot);
+        judge(
+            case,
+            ObjectRef::to(&**it),
+            (&it.metadata, &it.spec, &it.status.conditions),
+            waits,
+            on_reboot,
+        );
     }
     if let Some(it) = fleet.beside::<FirmwareComponents>(host, waits, so).found() {
         let on_reboot = |policy: &UpdatePolicySpec| policy.firmware_updates == "onReboot";
-        judge(case, ObjectRef::to(&**it), (&it.metadata, &it.status.conditions), waits, on_reboot);
+        judge(
+            case,
+            ObjectRef::to(&**it),
+            (&it.metadata, &it.spec, &it.status.conditions),
+            waits,
+            on_reboot,
+        );
     }
 }
 
 fn judge(
     case: &mut Case,
     object: ObjectRef,
-    (metadata, conditions): (&Meta, &Verdicts),
+    (metadata, spec, conditions): (&Meta, &FirmwareSpec, &Verdicts),
     waits: bool,
     on_reboot: impl Fn(&UpdatePolicySpec) -> bool,
 ) {
@@ -59,7 +72,7 @@ fn judge(
         cause("firmware-not-observed", format!("The operator has not taken in the last change to {object}, and {path} cannot be prepared until it has."))
             .fact(format!("It is at generation {}, and its ChangeDetected condition at {}.", metadata.generation, change.observed_generation))
             .error_if(waits && fleet.has_lasted(host.entered_state(), minutes(5)))
-            .next("Look in the operator's log for why it cannot read the firmware through Ironic.")
+            .next("Get the operator to read the firmware through Ironic. Its log says why it cannot.")
     } else if let Some(invalid) = conditions.with("Valid", "False") {
         let said = Some(foreign(&invalid.message)).filter(|said| !said.is_empty());
         cause(
@@ -77,6 +90,18 @@ fn judge(
             Step::new("Correct its spec. Applying a valid change reboots the server.")
                 .command(fleet.kubectl().on("edit", &object, &[])),
         )
+    } else if change.is_none()
+        && !spec.is_empty()
+        && waits
+        && fleet.has_lasted(metadata.created.max(host.entered_state()), minutes(5))
+    {
+        cause(
+            "firmware-not-observed",
+            format!("The operator has never taken in {object}, so {path} is prepared without it."),
+        )
+        .fact("It asks for changes, and has no ChangeDetected condition.")
+        .error_if(false)
+        .next("Get the operator to read the firmware through Ironic. Its log says why it cannot.")
     } else if let Some(change) =
         change.filter(|it| it.status == "True" && host.state().is_in_use() && !waits)
     {
@@ -110,9 +135,9 @@ fn refused_settings(case: &Case, object: &ObjectRef) -> Vec<String> {
     sight.want(
         &Request::list::<Event>(Some(&object.namespace)).with_fields("reason=ValidationFailed"),
     );
-    let events = sight.snapshot.in_namespace::<Event>(&object.namespace).filter(|event| {
+    let events = case.fleet.events_of(case.host).filter(|event| {
         let about = &event.involved_object;
-        event.reason == "ValidationFailed" && about.kind == object.kind && about.name == object.name
+        event.reason == "ValidationFailed" && about.kind == object.kind
     });
     let mut events = Vec::from_iter(events);
     events.sort_by_key(|event| std::cmp::Reverse(event.time()));

@@ -7,14 +7,16 @@ use super::Case;
 use crate::{
     analysis::{
         actions,
-        cause::{Stage, Step},
+        cause::{Action, Stage, Step},
+        release,
     },
-    kinds::host::{self, DETACHED, PAUSED, REBOOT, SAVED_STATUS},
+    kinds::host::{self, DETACHED, Host, PAUSED, REBOOT, SAVED_STATUS},
     quote::foreign,
 };
 
 pub(super) fn examine(case: &mut Case) {
     paused(case);
+    status_lost(case);
     deletion_delayed(case);
     held_off(case);
 }
@@ -30,19 +32,16 @@ fn paused(case: &mut Case) {
         "false" => "Any value pauses, even false.",
         _ => "",
     };
-    let is_lost = !host.status.exists()
-        && host.saved_status().is_none()
-        && !host.spec.externally_provisioned
-        && (host.names_a_system() || host.spec.consumer_ref.is_some());
     let mut step = Step::new(
         "Ask whoever paused it, since they may be working on the server, and then unpause it.",
     )
     .doing(actions::annotate(case.fleet.kubectl(), "unpause", host, PAUSED, None));
-    let is_outdated =
-        host.state() == host::State::Provisioned && host.has_outdated_system(&host.status);
-    if is_lost || is_outdated {
+    let is_in_use = host.saved_status().map_or(host.state(), |saved| saved.state()).is_in_use();
+    if has_lost_status(host)
+        || (is_in_use && release::of(host, case.node).risk == Risk::Destructive)
+    {
         step = step.risk(Risk::Destructive).note(format!(
-            "DO NOT UNPAUSE {path} if it runs anything that you need: it would be reprovisioned."
+            "DO NOT UNPAUSE {path} if it runs anything that you need: its disks would be erased or reprovisioned."
         ));
     }
     let since = host.status.last_updated.is_none().then_some(host.metadata.created).flatten();
@@ -52,19 +51,58 @@ fn paused(case: &mut Case) {
         format!("{path} is paused, so the operator does nothing with it, not even delete it."),
     );
     let fact = format!("It has the annotation {PAUSED}={:?}. {owner}", foreign(value));
-    let paused = cause.fact(fact.trim_end()).since(since).step(step);
-    let lost = is_lost.then(|| {
-        let consumer = host.spec.consumer_ref.as_ref().map(|it| format!("spec.consumerRef says that {} {} uses it.", it.kind, it.name));
-        let message = format!("{path} looks like a provisioned host that lost its status, and unpausing it would provision the running server again.");
-        let step = format!("Before unpausing, put the status from the old cluster or a backup into the annotation {SAVED_STATUS}.");
-        case.own("status-lost", Stage::Pause, message)
-            .fact(format!("It has no status, and no usable {SAVED_STATUS} annotation, so the operator would take it for a new host."))
-            .facts(host.names_a_system().then(|| "Its spec names a system to install.".to_owned()))
-            .facts(consumer)
-            .since(since)
-            .step(Step::new(step).risk(Risk::Destructive).note("Then run this again, to see what unpausing would do with that status."))
-    });
-    case.causes.0.extend([paused].into_iter().chain(lost));
+    case.causes.add(cause.fact(fact.trim_end()).since(since).step(step));
+}
+
+/// A new host can have an image from the start, but gets a consumer only once it has a status.
+fn has_lost_status(host: &Host) -> bool {
+    let (has_system, has_consumer) = (host.names_a_system(), host.spec.consumer_ref.is_some());
+    let looks_used =
+        if host.is_paused() { has_system || has_consumer } else { has_system && has_consumer };
+    looks_used
+        && !host.status.exists()
+        && host.saved_status().is_none()
+        && !host.spec.externally_provisioned
+}
+
+fn status_lost(case: &mut Case) {
+    let (host, path) = (case.host, &case.path);
+    if !has_lost_status(host) {
+        return;
+    }
+    let restore = format!(
+        "put the status from the old cluster or a backup into the annotation {SAVED_STATUS}."
+    );
+    let (danger, step) = match host.is_paused() {
+        true => ("unpausing it", Step::new(format!("Before unpausing, {restore}"))),
+        false => {
+            let pause = actions::annotate(case.fleet.kubectl(), "pause", host, PAUSED, Some(""));
+            let step =
+                Step::new(format!("Pause it before you repair anything else, and then {restore}"));
+            (
+                "the operator",
+                step.command(pause.command)
+                    .note("While the operator is down, its webhook refuses the pause."),
+            )
+        }
+    };
+    let step = step
+        .risk(Risk::Destructive)
+        .note("Then run this again, to see what the operator would do with that status.");
+    let consumer = host
+        .spec
+        .consumer_ref
+        .as_ref()
+        .map(|it| format!("spec.consumerRef says that {} {} uses it.", it.kind, it.name));
+    let message = format!(
+        "{path} looks like a provisioned host that lost its status, and {danger} would provision the running server again."
+    );
+    let cause = case
+        .own("status-lost", Stage::Pause, message)
+        .fact(format!("It has no status, and no usable {SAVED_STATUS} annotation, so the operator would take it for a new host."))
+        .facts(host.names_a_system().then(|| "Its spec names a system to install.".to_owned()))
+        .facts(consumer);
+    case.causes.add(cause.since(host.metadata.created).step(step));
 }
 
 fn deletion_delayed(case: &mut Case) {
@@ -82,7 +120,7 @@ fn deletion_delayed(case: &mut Case) {
         Some(&options.to_string()),
     );
     let step = Step::new("If the host is meant to go, set deleteAction to delete.")
-        .doing(crate::analysis::cause::Action { undo: None, ..action })
+        .doing(Action { undo: None, ..action })
         .note("Do not remove the annotation instead: the host would then be deprovisioned, and its disks erased.");
     let cause = case
         .own(

@@ -96,6 +96,18 @@ pub(super) fn checksum_missing(case: &Case) -> Cause {
 }
 
 pub(super) fn unusable(case: &Case, why: &str) -> Cause {
+    if case.host.state().is_in_use() && !case.host.awaits_system() {
+        let message = format!(
+            "Ironic cannot take over the running {}, because it checks its image first: {why}.",
+            case.path
+        );
+        let step = Step::new("Put the image back at its URL.")
+            .note("DO NOT change or remove spec.image.url: that erases the running system.");
+        return case
+            .own("image-unusable", Stage::Registration, message)
+            .fact(format!("Its spec names {}.", system(case)))
+            .step(step);
+    }
     case.own(
         "image-unusable",
         Stage::Provisioning,
@@ -120,7 +132,14 @@ fn system(case: &Case) -> String {
 
 fn data(case: &mut Case, field: &str, reference: &Reference) {
     let (path, secret) = (&case.path, case.beside("Secret", &reference.name));
-    let cause = if !reference.namespace.is_empty() && reference.namespace != secret.namespace {
+    let cause = if reference.name.is_empty() {
+        case.own(
+            "data-secret-unusable",
+            Stage::Provisioning,
+            format!("spec.{field} of {path} is set, but has no name."),
+        )
+        .step(installing(format!("Name a Secret in spec.{field}, or remove the field.")))
+    } else if !reference.namespace.is_empty() && reference.namespace != secret.namespace {
         let message = format!(
             "spec.{field} of {path} names a Secret in namespace {}, and the operator reads only the host's own.",
             reference.namespace

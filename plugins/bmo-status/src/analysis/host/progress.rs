@@ -30,6 +30,11 @@ pub(super) fn examine(case: &mut Case) {
     let blocker =
         case.shared.into_iter().chain(case.causes.first_error()).min_by_key(|cause| cause.stage);
     let is_explained = blocker.is_some() || host.status.operational_status == "delayed";
+    // Retries within a state keep its first start, and each of them moves lastUpdated.
+    let moved = host
+        .entered_state()
+        .max(host.status.last_updated)
+        .max(case.node.and_then(|node| node.provision_updated_at));
     if host.is_deleted() {
         let others =
             host.metadata.finalizers.iter().filter(|name| *name != FINALIZER).collect_vec();
@@ -41,7 +46,13 @@ pub(super) fn examine(case: &mut Case) {
         let why = match blocker {
             Some(cause) if cause.code == "deletion-delayed" => return,
             Some(cause) if host.has_finalizer() => format!("by {}", cause.code),
-            _ if !fleet.has_lasted(host.metadata.deletion, patience) => return,
+            _ if !fleet.has_lasted(
+                host.metadata.deletion.max(moved.filter(|_| host.has_finalizer())),
+                patience,
+            ) =>
+            {
+                return;
+            }
             _ if !host.has_finalizer() => format!("by the finalizer {}", words::and(&others)),
             _ => "for a reason that was not found".into(),
         };
@@ -61,31 +72,58 @@ pub(super) fn examine(case: &mut Case) {
         });
         return case.causes.add(cause.facts(asked).since(host.metadata.deletion).step(step));
     }
-    // Retries within a state keep its first start, and each of them moves lastUpdated.
-    let moved = host
-        .entered_state()
-        .max(host.status.last_updated)
-        .max(case.node.and_then(|node| node.provision_updated_at));
-    if let Some(longest) = longest(host.state())
-        .filter(|longest| !is_explained && !host.is_detached() && fleet.has_lasted(moved, *longest))
-    {
-        let state = &host.status.provisioning.state;
-        let node = case.node.map(|node| format!("Ironic's node is in {}.", node.provision_state));
-        let cause = case
-            .own(
-                "host-stalled",
-                Stage::Consequence,
-                format!(
-                    "{path} has been {state} for longer than that takes, and no cause was found."
-                ),
-            )
-            .fact(format!("Nothing has changed for over {}.", duration::human(longest)))
-            .facts(node);
-        case.causes.add(
-            cause
-                .since(moved)
-                .next("Name the host to see its timeline, and look at what could not be checked."),
-        );
+    if is_explained || host.is_detached() {
+        return;
+    }
+    let is_servicing = host.status.operational_status == "servicing";
+    let (state, longest) = match is_servicing {
+        true => ("servicing", longest(State::Preparing)),
+        false => (&*host.status.provisioning.state, longest(host.state())),
+    };
+    let stalled = |message| case.own("host-stalled", Stage::Consequence, message);
+    let cause = if let Some(longest) = longest.filter(|longest| fleet.has_lasted(moved, *longest)) {
+        let step = case.node.and_then(|node| node.step()).map(|step| {
+            format!("Its step {step} is in progress, and a reboot could damage what that changes.")
+        });
+        stalled(format!(
+            "{path} has been {state} for longer than that takes, and no cause was found."
+        ))
+        .fact(format!("Nothing has changed for over {}.", duration::human(longest)))
+        .facts(case.node.map(|node| format!("Ironic's node is in {}.", node.provision_state)))
+        .facts(step)
+        .since(moved)
+    } else if let Some(why) = pending_move(host).filter(|_| fleet.has_lasted(moved, minutes(15))) {
+        // Nothing records when the spec changed.
+        stalled(format!(
+            "{path} should have left the state {state}, unless it was edited just now."
+        ))
+        .fact(format!("It {why}, and its status has not changed for over 15m."))
+        .error_if(false)
+    } else {
+        return;
+    };
+    case.causes
+        .add(cause.next("Find what holds it, and clear that. Naming the host shows its timeline."));
+}
+
+/// Why a host at rest ought to move.
+fn pending_move(host: &Host) -> Option<&'static str> {
+    let has_bmc = !host.spec.bmc.address.is_empty() && !host.spec.bmc.credentials_name.is_empty();
+    match host.state() {
+        _ if host.status.operational_status == "detached" => {
+            Some("no longer has the detached annotation")
+        }
+        State::Unmanaged if has_bmc => Some("has BMC details"),
+        State::Available if host.awaits_system() && host.spec.online => {
+            Some("is online and has a system to install")
+        }
+        State::Provisioned
+            if host.has_outdated_system(&host.status)
+                && !host.status.provisioning.image.url.is_empty() =>
+        {
+            Some("has another image than its spec asks for")
+        }
+        _ => None,
     }
 }
 

@@ -13,6 +13,7 @@ use crate::{
         cause::{Cause, Stage, Step},
         fleet::{minutes, moment},
     },
+    ironic::Node,
     kinds::{
         host::State,
         related::{Namespace, PreprovisioningImage},
@@ -28,7 +29,12 @@ const LONGEST_BUILD: Duration = minutes(10);
 
 pub(super) fn examine(case: &mut Case) {
     let host = case.host;
-    if let Some(node) = case.node.filter(|node| {
+    // A step that runs through the BMC is silent, can take hours, and must not be cut short.
+    let is_in_band = |node: &&Node| {
+        node.provision_state != "service wait"
+            && node.step().is_none_or(|step| step.starts_with("deploy."))
+    };
+    if let Some(node) = case.node.filter(is_in_band).filter(|node| {
         node.provision_state.ends_with(" wait") || node.provision_state == "wait call-back"
     }) && let Some(since) =
         node.provision_updated_at.filter(|since| case.fleet.has_lasted(Some(*since), LONGEST_BOOT))

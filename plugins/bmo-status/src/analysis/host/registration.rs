@@ -1,6 +1,9 @@
 //! What keeps a host from becoming a node in Ironic: its driver, and its MAC address.
 
-use unstuck_common::{Name, report::ObjectRef};
+use unstuck_common::{
+    Name,
+    report::{ObjectRef, Risk},
+};
 
 use super::{Case, access};
 use crate::{
@@ -170,7 +173,7 @@ pub(super) fn conflict(case: &Case, node: &str) -> Cause {
     match other {
         Lookup::Found(other) => cause("mac-conflict", format!("{path} has the boot MAC address {mac}, which the host {namespace}/{name} already uses."))
             .fact(format!("{namespace}/{name} is {} with spec.bootMACAddress {:?}.", state_of(other), other.spec.boot_mac))
-            .step(Step::new("Delete the one of the two that is wrong, and create it again with the right address.").note("Deleting a provisioned host erases its disks, unless it is detached first.")),
+            .step(Step::new("Delete the one of the two that is wrong, and create it again with the right address.").risk(Risk::Destructive).note("Deleting a provisioned host erases its disks, unless it is detached first.")),
         Lookup::Missing => cause("ironic-node-orphaned", format!("The boot MAC address {mac} of {path} belongs to the Ironic node {node}, whose host no longer exists."))
             .fact(format!("There is no BareMetalHost {namespace}/{name}."))
             .next(format!("Put node {node} into maintenance in Ironic, and delete it there.")),

@@ -11,7 +11,9 @@ use crate::{
         cause::{Cause, Stage, Step},
         fleet::moment,
     },
+    ironic::Node,
     kinds::host::{self, Host, RETRY, State},
+    quote::mentions,
     report::Retry,
 };
 
@@ -19,10 +21,24 @@ const VERSION: u32 = 1;
 /// From here on, the wait can be over two minutes.
 const LONG_BACKOFF: u32 = 2;
 
+/// Errors that are tried again within seconds, or only after a change.
+const WITHOUT_BACKOFF: [&str; 5] = [
+    "secret doesn't exist",
+    "with bmc credentials",
+    "empty bmc address",
+    "no bmc credentialsname",
+    "retry limit",
+];
+/// The spec shows these to hold still, so a retry would only double the backoff.
+const IN_THE_SPEC: [&str; 4] =
+    ["bmc-address-invalid", "boot-mac-missing", "boot-mode-unsupported", "mac-conflict-false"];
+
 /// The delay after the nth failure is random, between half of 2^n minutes and all of it.
 fn backoff(host: &Host) -> Option<[Timestamp; 2]> {
     let longest = SignedDuration::from_mins(1 << host.status.error_count.clamp(1, 9));
-    let failed = host.status.last_updated.filter(|_| host.status.has_failed())?;
+    let is_waited_out =
+        host.status.has_failed() && !mentions(&host.status.error_message, &WITHOUT_BACKOFF);
+    let failed = host.status.last_updated.filter(|_| is_waited_out)?;
     Some([failed.checked_add(longest / 2).ok()?, failed.checked_add(longest).ok()?])
 }
 
@@ -38,7 +54,8 @@ pub fn estimate(host: &Host, first: Option<&Cause>, now: Option<Timestamp>) -> O
         Some(("operator-down" | "namespace-not-watched", _)) => {
             never("when an operator works on it")
         }
-        Some((_, Stage::Pause)) => never("when it is unpaused"),
+        Some(("provisioning-retries-exhausted", _)) => never("when spec.image changes"),
+        Some(("host-paused", _)) => never("when it is unpaused"),
         Some(("bmc-secret-missing", _)) => within(10, "every 10s"),
         Some(("bmc-secret-incomplete" | "bmc-details-missing", _)) => {
             never("when the host or its Secret changes")
@@ -72,13 +89,8 @@ pub(super) fn offer(case: &mut Case) {
     let (host, status, path) = (case.host, &case.host.status, &case.path);
     let Some([earliest, latest]) = backoff(host) else { return };
     // Those are not waited out, and a retry would not get past them.
-    let stops_earlier = case.causes.first_error().is_some_and(|cause| cause.stage < Stage::Ironic)
-        || (case.shared.is_some() && case.site.installation.is_some());
-    if status.error_count < LONG_BACKOFF
-        || stops_earlier
-        || host.is_detached()
-        || case.causes.has("provisioning-retries-exhausted")
-    {
+    let stops_earlier = case.causes.first_error().is_some_and(|cause| cause.stage < Stage::Ironic);
+    if status.error_count < LONG_BACKOFF || stops_earlier || host.is_detached() {
         return;
     }
     let message = format!(
@@ -102,16 +114,23 @@ pub(super) fn offer(case: &mut Case) {
             "A retry has been asked for since, and the operator has yet to record its outcome.",
         ));
     }
-    // The status is stale while the BMC cannot be reached, so Ironic's last reading counts too.
-    let power = if host.spec.online { "power on" } else { "power off" };
-    let is_as_wanted =
-        case.node.is_none_or(|node| node.power_state.is_empty() || node.power_state == power);
+    let is_stopped = case.shared.is_some() && case.site.installation.is_some();
+    if is_stopped || IN_THE_SPEC.iter().any(|code| case.causes.has(code)) {
+        return case.causes.add(cause);
+    }
     let is_safe = status.error_type == "registration error"
         && host.state() == State::Provisioned
-        && is_as_wanted
         && !host.is_deleted();
+    let open = case.causes.first_error().map(|cause| {
+        format!("If {} still holds, this is one more failure, and the backoff doubles.", cause.code)
+    });
+    let unconfirmed = case
+        .node
+        .and_then(Node::is_powered_on)
+        .is_none()
+        .then(|| "Ironic has not confirmed the power state in the status.".to_owned());
     let step = Step::new("Once the cause is gone, have the operator try again now.")
         .risk(if is_safe { Risk::Safe } else { Risk::Disruptive })
         .doing(actions::annotate(case.fleet.kubectl(), "retry", host, RETRY, Some(&mark)));
-    case.causes.add(cause.step(step));
+    case.causes.add(cause.step(open.into_iter().chain(unconfirmed).fold(step, Step::note)));
 }

@@ -63,10 +63,11 @@ pub fn of(fleet: &Fleet, app: &App, start_up: Duration) -> Health {
             let waiting = pod.containers().find(|container| !container.ready);
             let why = waiting
                 .map_or("is not Ready".into(), |it| format!("waits for container {}", it.name));
-            // A container that has just been restarted gets its time again, once.
+            // A container that has been restarted gets its time again, unless that keeps happening.
             let restarted =
-                waiting.filter(|it| it.restart_count == 1).and_then(ContainerStatus::started);
-            (by_age(restarted.or(pod.began())), why)
+                waiting.filter(|it| it.restart_count > 0).and_then(ContainerStatus::started);
+            let is_looping = fleet.has_lasted(since, start_up * 3);
+            (if is_looping { Stand::Down } else { by_age(restarted.or(pod.began())) }, why)
         }
     };
     Health { stand, why: format!("has the pod {}, which {why}", pod.metadata.name), since }
@@ -79,6 +80,12 @@ fn fault(pod: &Pod) -> Option<String> {
     }
     let failing = pod.containers().filter(|container| !container.ready).find_map(|container| {
         let (name, state) = (&container.name, &container.state);
+        // A reboot of the node ends a container too, with another reason.
+        let has_crashed = container
+            .last_state
+            .terminated
+            .as_ref()
+            .is_some_and(|exit| matches!(&*exit.reason, "Error" | "OOMKilled"));
         let is_passing =
             |reason: &str| matches!(reason, "" | "ContainerCreating" | "PodInitializing");
         let exit = state.terminated.as_ref().or(container.last_state.terminated.as_ref());
@@ -101,7 +108,7 @@ fn fault(pod: &Pod) -> Option<String> {
             (None, Some(exit)) if state.terminated.is_some() => {
                 Some(format!("lost container {name} with {exit}"))
             }
-            _ if container.restart_count > 1 => {
+            _ if container.restart_count > 2 && has_crashed => {
                 Some(format!("has restarted container {name} {} times", container.restart_count))
             }
             _ => None,

@@ -15,6 +15,7 @@ use crate::{
     },
     kinds::{related::Ironic, workload::Pod},
     layout::Target,
+    log::{Subject, Topic},
     quote::foreign,
 };
 
@@ -115,6 +116,12 @@ fn unready(inquiry: &Inquiry, resource: &Ironic) -> Option<Health> {
                 && ready.observed_generation < resource.metadata.generation =>
         {
             let (seen, current) = (ready.observed_generation, resource.metadata.generation);
+            // Nothing records when it was edited, so only what has waited since can tell.
+            let traces = inquiry.site.traces(&Subject::default()).iter();
+            let mut refusals = traces
+                .filter(|trace| trace.topic == Topic::Resource && inquiry.site.is_current(trace));
+            let is_old = !inquiry.blank_hosts(true).is_empty()
+                || refusals.any(|trace| inquiry.fleet.has_lasted(Some(trace.since), START_UP));
             (
                 is_old,
                 format!(

@@ -49,12 +49,15 @@ pub(super) fn examine(inquiry: &mut Inquiry) {
 
 fn mismatch(inquiry: &Inquiry) -> Option<Cause> {
     let (found, credentials) = (inquiry.site.installation?, &inquiry.site.observed.credentials);
-    let (stored, operator) = (found.ironic.htpasswd.as_ref()?, &found.operator.reference);
-    let (file, key) = (stored.object(), &stored.key);
+    let operator = &found.operator.reference;
     let login = match &found.ironic.login {
         Login::Basic { username, .. } => username.object(),
         _ => operator.clone(),
     };
+    // Only an incomplete login is a verdict without a user file.
+    let stored = found.ironic.htpasswd.as_ref();
+    let (file, key) =
+        stored.map_or((inquiry.site.ironic(), "htpasswd"), |it| (it.object(), &*it.key));
     let align = format!(
         "Write a bcrypt line for the login of {login} into key {key} of {file}, and restart Ironic."
     );
@@ -105,7 +108,7 @@ fn mismatch(inquiry: &Inquiry) -> Option<Cause> {
         ),
     };
     let mut step = Step::new(step);
-    if *object == file {
+    if *object == file && credentials.verdict != Verdict::LoginIncomplete {
         step = found
             .ironic
             .app

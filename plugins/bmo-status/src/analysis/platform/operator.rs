@@ -97,6 +97,10 @@ fn without_leader(inquiry: &Inquiry, found: &Installation) -> Option<Health> {
     let renewed = lease
         .renew_time
         .filter(|renewed| fleet.has_lasted(Some(*renewed).max(started), patience))?;
+    // A log that was saved after the dump shows the operator at work later than the Lease can.
+    let active = inquiry.site.observed.log.as_ref().and_then(|log| log.progress);
+    let (clock, since) = (fleet.sight.snapshot.clock?, renewed.max(active.unwrap_or(renewed)));
+    (clock.since(since) >= patience).then_some(())?;
     let why = format!(
         "has a Ready pod, but Lease {namespace}/{LEASE} was last renewed at {}",
         moment(renewed)
@@ -138,6 +142,16 @@ pub(super) fn check_scope(
     else {
         return;
     };
+    let elsewhere = inquiry.hosts.iter().filter(|host| {
+        !layout.is_complete && host.status.exists() && !found.watches(host.namespace())
+    });
+    for namespace in elsewhere.map(|host| host.namespace()).unique() {
+        let why = format!(
+            "{} does not watch it, and another may be out of sight",
+            found.operator.reference
+        );
+        inquiry.fleet.sight.cannot_check(format!("the operator of namespace {namespace}"), why);
+    }
     // An operator that is out of sight may be the one that gave a host its status.
     let hosts = inquiry.hosts.iter().filter(|host| layout.is_complete || !host.status.exists());
     let hosts = hosts.map(|host| {
@@ -174,7 +188,7 @@ pub(super) fn check_untouched(inquiry: &mut Inquiry, health: Option<&Health>) {
     let names = untouched.iter().map(|host| ObjectRef::to(&***host)).collect_vec();
     let paths = words::some(&names.iter().map(ObjectRef::path).collect_vec(), names.len(), 3);
     let operator = inquiry.site.operator();
-    let mut step = Step::new("Read the operator's log, and check its webhook and its permissions.");
+    let mut step = Step::new("Get it working: check its log, its webhook and its permissions.");
     if inquiry.site.installation.is_some() {
         step = step.command(inquiry.fleet.kubectl().on("logs", &operator, &["--tail=100"]));
     }

@@ -157,7 +157,17 @@ fn from_probe(inquiry: &mut Inquiry, ironic: Option<&Health>) {
     let cause =
         cause_of(inquiry, failure).fact(format!("Checked {place}{said}.")).error_if(!is_fresh);
     let fresh = is_fresh.then(|| "Ironic has only just started, so this may pass.".to_owned());
-    raise(inquiry, failure, cause.facts(fresh), ironic);
+    let mut cause = cause.facts(fresh);
+    if let (Some(Route::Direct { url }), Failure::NoConnection) = (&probe.route, failure)
+        && target
+            .and_then(|target| target.endpoint.as_ref())
+            .is_none_or(|own| own.to_string() != *url)
+    {
+        cause.message = format!(
+            "Ironic cannot be reached at {url}: either it is down, or that URL or the way to it is wrong."
+        );
+    }
+    raise(inquiry, failure, cause, ironic);
 }
 
 /// Whether a cause in the log is contradicted by nothing that is newer.
@@ -207,6 +217,11 @@ fn from_log(inquiry: &mut Inquiry, failure: Failure, trace: &Trace, ironic: Opti
         Some(format!("The log ends at {}, so this may have cleared since.", moment(end)))
     } else if failure == Failure::Untold && site.observed.probe.is_ready() {
         Some("The same check passes from here, so the operator's next try may too.".to_owned())
+    } else if failure.may_pass()
+        && fleet.clock.is_some_and(|clock| clock.exact)
+        && !fleet.has_lasted(Some(trace.since), minutes(1))
+    {
+        Some("It began less than a minute ago, and may pass.".to_owned())
     } else if failure.may_pass() && !has_lasted && !has_run_for(inquiry, START_UP).unwrap_or(false)
     {
         Some("It has not lasted longer than a normal start does.".to_owned())
@@ -323,14 +338,14 @@ fn cause_of(inquiry: &Inquiry, failure: Failure) -> Cause {
         Failure::Unauthorized => login::rejected(inquiry),
         Failure::ServerError => cause("ironic-server-error", "Ironic answers the readiness check with a server error.")
             .facts(says)
-            .step(look_at(inquiry, "Read Ironic's log. A hash in htpasswd that is not bcrypt, or a lost database, looks like this.")),
+            .step(look_at(inquiry, "Repair what Ironic's log names. A hash in htpasswd that is not bcrypt, or a lost database, looks like this.")),
         Failure::NoDrivers => cause("ironic-no-drivers", "Ironic's API is up, but it has no drivers, because no conductor is running.")
             .facts(says)
-            .step(look_at(inquiry, "Read Ironic's log for why its conductor does not start.")),
+            .step(look_at(inquiry, "Get the conductor running. Ironic's log says why it does not start.")),
         Failure::Untold => {
             let (message, step) = match site.observed.probe.is_ready() {
                 true => ("The operator finds Ironic not ready, although the same check passes from here.", "Check the way from the operator's pod to its endpoint, and restart the operator if its Secrets have changed."),
-                false => ("The operator finds Ironic not ready, and does not say why: a wrong login, a server error or no conductor would look like this.", "Run this where it can ask Ironic: on the live cluster, with the right to port-forward or with --ironic-url."),
+                false => ("The operator finds Ironic not ready, and does not say why: a wrong login, a server error or no conductor would look like this.", "Repair Ironic. To learn what is wrong, run this on the live cluster, with the right to port-forward or with --ironic-url."),
             };
             cause("provisioner-not-ready", message).facts(endpoint).step(Step::new(step))
         }

@@ -141,7 +141,9 @@ impl Journal {
                 && key.0.starts_with("ironic-")
                 && !key.0.starts_with("ironic-node");
             // A cause that can no longer be seen has not cleared.
+            let is_retrying = self.open.contains_key(&("failure-loop", key.1.clone()));
             let is_hidden = outage.is_some()
+                || is_retrying
                 || (is_of_ironic(key.0) && is_ironic_away)
                 || gaps.difference(&gone.gaps).any(|what| could_hide(what, &gone.finding));
             if has_moved {

@@ -1,0 +1,44 @@
+//! A remedy for a shared cause releases every host behind it, and not only those asked about.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use unstuck_common::{Name, objects::Object, report::ObjectRef};
+
+use super::{
+    cause::{Cause, Stage},
+    fleet::Fleet,
+    site::Site,
+};
+use crate::kinds::host::Host;
+
+pub fn add(fleet: &Fleet, site: &Site, is_served: impl Fn(&Name) -> bool, causes: &mut [Cause]) {
+    let (snapshot, asked) = (fleet.sight.snapshot, fleet.hosts.iter().map(|host| host.key()));
+    let asked: HashSet<_> = asked.collect();
+    let others = snapshot
+        .all::<Host>()
+        .filter(|host| is_served(host.namespace()) && !asked.contains(&host.key()));
+    let others = others.collect_vec();
+    let secrets = others.iter().flat_map(|host| {
+        host.secret_names().map(|name| ((host.namespace(), name), ObjectRef::to(&***host)))
+    });
+    let by_secret = secrets.into_group_map();
+    let watched = site.installation.and_then(|found| found.watched.as_ref());
+    let sees_all = snapshot.covers(Host::KIND, None)
+        || watched.is_some_and(|watched| {
+            watched.iter().all(|name| snapshot.covers(Host::KIND, Some(name)))
+        });
+    for cause in causes {
+        if matches!(cause.stage, Stage::Operator | Stage::Ironic)
+            || cause.code == "operator-login-outdated"
+        {
+            cause.bystanders = others.iter().map(|host| ObjectRef::to(&***host)).collect();
+            for step in cause.steps.iter_mut().filter(|_| !sees_all && fleet.scope.is_some()) {
+                step.notes.push("It releases the hosts of other namespaces too, which were not looked at. Run this with no -n first.".into());
+            }
+        } else if cause.object.kind == "Secret" {
+            let key = (&cause.object.namespace, &cause.object.name);
+            cause.bystanders = by_secret.get(&key).cloned().unwrap_or_default();
+        }
+    }
+}
