@@ -2,18 +2,21 @@
 
 use std::collections::HashSet;
 
-use unstuck_common::{objects::Object, saved::Policy, source::Source};
+use serde_json::Value;
+use unstuck_common::{objects::Object, saved::Policy, snapshot::Kind, source::Source};
 
 use super::Fallible;
 use crate::{
     analysis::used_secrets,
     kinds::{
         host::Annotations,
+        related::FirmwareSettings,
         secret::{FINALIZER, Secret},
         workload::{DaemonSet, Deployment, SETTINGS},
     },
     layout::Layout,
     observe::Outside,
+    quote::foreign,
     sight::Sight,
 };
 
@@ -28,8 +31,23 @@ pub const POLICY: Policy = Policy {
             .contains(&flag.trim_start_matches('-'))
     },
     annotations: Annotations::matters,
+    trim: |kind, object, _| trim(kind, object),
     ..Policy::STRICT
 };
+
+/// A firmware setting can be a password, and an error can quote one.
+fn trim(kind: Kind, object: &mut Value) {
+    if kind == FirmwareSettings::KIND {
+        object.pointer_mut("/status/settings").map(Value::take);
+        let settings = object.pointer_mut("/spec/settings").and_then(Value::as_object_mut);
+        settings.into_iter().flatten().for_each(|(_, value)| *value = "***".into());
+    }
+    for field in ["/status/errorMessage", "/status/error", "/status/error/message", "/message"] {
+        if let Some(Value::String(text)) = object.pointer_mut(field) {
+            *text = foreign(text);
+        }
+    }
+}
 
 /// Whole namespaces of Secrets and every Deployment were listed, and few of them matter.
 pub fn save(source: &Source, sight: &Sight, layout: &Layout, outside: &Outside) -> Fallible<()> {
