@@ -1,1 +1,9 @@
-//! Every plugin on dumps as people hand them over.
+//! Dumps in the forms in which they reach a ticket, and saved snapshots, through every plugin.
+
+mod collectors;
+mod forms;
+mod packing;
+mod refusals;
+mod samples;
+mod saved;
+mod saved_live;
