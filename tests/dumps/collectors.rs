@@ -175,3 +175,19 @@ fn a_steps_log_comes_from_the_dump_and_from_what_is_saved_of_it() {
     assert!(logs("reference.json").exits(1).stderr.contains("has no log of pod nav-compile"));
     logs("stream --follow").exits(2);
 }
+
+#[test]
+fn a_bundle_has_no_file_for_a_namespace_without_custom_resources() {
+    let sample = samples::fleet();
+    let mut objects = sample.objects.clone();
+    objects.push(objects::pod("idle", "web", &[]));
+    let mut files = support_bundle(&objects);
+    let unseen = |files: &Files| {
+        sample.write("bundle.tar", tar(files));
+        column(&sample.report("bundle.tar").1["unchecked"], "what").contains(&"ResourceBindings")
+    };
+    assert!(!unseen(&files));
+    let path = "bundle/cluster-resources/custom-resources/custom-resources-errors.json";
+    files.push((path.into(), br#"{"resourcebindings.work.karmada.io/idle": "too large"}"#.into()));
+    assert!(unseen(&files));
+}

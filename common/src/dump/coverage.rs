@@ -23,7 +23,7 @@ pub(super) struct Coverage {
     /// Where a collector says that it has looked.
     collected: Sightings,
     /// The namespaces in which a support bundle has looked for anything.
-    bundled: BTreeSet<Name>,
+    pub bundled: BTreeSet<Name>,
     bundled_custom: HashSet<Kind>,
     /// Where it failed. The empty name is everywhere.
     failed: Sightings,

@@ -73,6 +73,12 @@ pub(super) fn of(path: &str, kinds: &[Kind]) -> Role {
     )
 }
 
+/// The namespace, if this is a support bundle's list of its pods, which every collected one has.
+pub(super) fn bundled_namespace(path: &str) -> Option<Name> {
+    let (folder, name) = path.strip_suffix(".json")?.rsplit_once('/')?;
+    folder.ends_with("/cluster-resources/pods").then(|| name.into())
+}
+
 struct File<'a> {
     folders: &'a [&'a str],
     stem: &'a str,

@@ -31,7 +31,8 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
             Line::Yaml => yaml::read(text, loader)?,
             Line::LogStart => logs::read_section(text, loader)?,
             Line::Separator => text.consume(3),
-            Line::Comment | Line::Chatter => drop(text.skip_until(b'\n')?),
+            Line::Comment => skip_comment(text)?,
+            Line::Chatter => drop(text.skip_until(b'\n')?),
             Line::Prose | Line::TableHead if !has_begun => {
                 preface =
                     preface.filter(|(_, line)| *line == Line::TableHead).or(Some((place, line)));
@@ -58,6 +59,18 @@ fn skip_blank_lines(text: &mut Text) -> Result<bool, Problem> {
             return Ok(false);
         }
         text.consume(skipped);
+    }
+}
+
+/// To YAML, a carriage return alone ends a line too.
+fn skip_comment(text: &mut Text) -> Result<(), Problem> {
+    loop {
+        let rest = text.peek(1)?;
+        let (length, end) = (rest.len(), memchr::memchr2(b'\n', b'\r', rest));
+        text.consume(end.map_or(length, |end| end + 1));
+        if end.is_some() || length == 0 {
+            return Ok(());
+        }
     }
 }
 

@@ -141,6 +141,7 @@ impl<'a> Walker<'a> {
         open: impl FnOnce() -> io::Result<Stream<'r>>,
     ) -> Result<(), DumpError> {
         let role = self.role(spot);
+        self.coverage.bundled.extend(layout::bundled_namespace(&spot.path));
         let is_log = matches!(role, Role::Log(_) | Role::MarkedLogs);
         if role == Role::Ignored || (is_log && self.loader.logs.is_none()) {
             return Ok(());
@@ -225,6 +226,7 @@ impl<'a> Walker<'a> {
         let is_meant = is_expected
             || self.loader.kinds.iter().any(|kind| kind.plural == stem)
             || lines::mentions_objects(text.head(HEAD)?);
+        let is_from_web = String::from_utf8_lossy(text.head(HEAD)?).contains('\u{a0}');
         self.loader.skips_unrelated = !is_expected;
         // Older support bundles have bare arrays.
         self.loader.hint = match &role {
@@ -243,6 +245,10 @@ impl<'a> Walker<'a> {
         let contents = std::mem::take(&mut self.loader.contents);
         match outcome {
             Err(Problem::Text(_)) if !is_meant && contents.documents == 0 => return Ok(()),
+            Err(Problem::Text(problem)) if is_from_web => {
+                let cause = "the file has no-break spaces, as if it was copied from a web page";
+                return Err(Problem::Text(format!("{problem} ({cause})")));
+            }
             outcome => outcome?,
         }
         self.documents += contents.documents;

@@ -60,6 +60,7 @@ fn every_shape_gives_the_same_objects() {
         format!("kind: List\nx: &x [{A}, {B}]\nitems: *x\n"),
         format!("{{kind: List, items: [\n{A},\n{B}\n]}}"),
         format!("{}{B}", yaml_pod("a")),
+        format!("# old\n{}---\n{}", yaml_pod("a"), yaml_pod("b")).replace('\n', "\r"),
         format!("{A}me@host:~$ kubectl get pod b -o yaml\n{}me@host:~$ ", yaml_pod("b")),
         format!("Hello, as promised\n```yaml\n{}```\n\n```json\n{B}\n```\n", yaml_pod("a")),
         format!("[me@host ~]$ k get po\nNAME   READY\na      0/1\nWarning: old\n{A}{B}"),
@@ -186,6 +187,8 @@ fn a_folder_is_read_whole_and_unrelated_files_are_skipped() {
     write("b.yml", &utf16);
     assert_eq!(pods(&read().unwrap()), "shop/a shop/b");
 
+    write("pasted.yaml", "kind: Pod\nmetadata:\n\u{a0} name: c\n".as_bytes());
+    assert!(read().err().unwrap().problem.contains("no-break spaces"));
     write("damaged.json", &A.as_bytes()[..30]);
     assert!(read().err().unwrap().file.ends_with("damaged.json"));
 }
