@@ -32,7 +32,7 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
             Line::LogStart => logs::read_section(text, loader)?,
             Line::Separator => text.consume(3),
             Line::Comment => skip_comment(text)?,
-            Line::Chatter => drop(text.skip_until(b'\n')?),
+            Line::Chatter => skip_chatter(text)?,
             Line::Prose | Line::TableHead if !has_begun => {
                 preface =
                     preface.filter(|(_, line)| *line == Line::TableHead).or(Some((place, line)));
@@ -59,6 +59,17 @@ fn skip_blank_lines(text: &mut Text) -> Result<bool, Problem> {
             return Ok(false);
         }
         text.consume(skipped);
+    }
+}
+
+/// A command goes on after a backslash.
+fn skip_chatter(text: &mut Text) -> Result<(), Problem> {
+    loop {
+        let goes_on = lines::first_line(text.head(LOOK)?).trim_ascii_end().ends_with(b"\\");
+        text.skip_until(b'\n')?;
+        if !goes_on {
+            return Ok(());
+        }
     }
 }
 

@@ -60,6 +60,7 @@ fn every_shape_gives_the_same_objects() {
         format!("kind: List\nx: &x [{A}, {B}]\nitems: *x\n"),
         format!("{{kind: List, items: [\n{A},\n{B}\n]}}"),
         format!("{}{B}", yaml_pod("a")),
+        format!("$ kubectl get pods \\\n    -o json\n{A}{B}"),
         format!("# old\n{}---\n{}", yaml_pod("a"), yaml_pod("b")).replace('\n', "\r"),
         format!("{A}me@host:~$ kubectl get pod b -o yaml\n{}me@host:~$ ", yaml_pod("b")),
         format!("Hello, as promised\n```yaml\n{}```\n\n```json\n{B}\n```\n", yaml_pod("a")),
