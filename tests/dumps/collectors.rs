@@ -8,6 +8,7 @@ use unstuck_harness::objects::{self, collection};
 use super::{
     packing::{Files, gzip, tar, zip},
     samples::{self, CANARY, FAILED_POD, Sample, yaml},
+    saved::{assert_replayed, offer_as_fixture},
 };
 use crate::run::{Run, column};
 
@@ -190,4 +191,46 @@ fn a_bundle_has_no_file_for_a_namespace_without_custom_resources() {
     let path = "bundle/cluster-resources/custom-resources/custom-resources-errors.json";
     files.push((path.into(), br#"{"resourcebindings.work.karmada.io/idle": "too large"}"#.into()));
     assert!(unseen(&files));
+}
+
+#[test]
+fn the_operators_log_comes_from_the_dump_and_from_what_is_saved_of_it() -> anyhow::Result<()> {
+    const NAMESPACE: &str = "baremetal-operator-system";
+    const POD: &str = "baremetal-operator-controller-manager-7c9d5b6f84-q2x8n";
+    let sample = samples::hosts();
+    let log = json!({
+        "level": "info",
+        "ts": NOW,
+        "msg": "error caught while checking endpoint, will retry",
+        "error": format!("Get \"https://ironic:{CANARY}@192.0.2.2:6385/v1/\": connection refused"),
+    });
+    let (mut gathered, mut bundled) =
+        (must_gather(&sample.objects), support_bundle(&sample.objects));
+    let pod = format!("must-gather.local.1/image/namespaces/{NAMESPACE}/pods/{POD}");
+    gathered.push((
+        format!("{pod}/manager/manager/logs/previous.log"),
+        format!("{NOW} {log}\n").into(),
+    ));
+    let pod = format!("bundle/cluster-resources/pods/logs/{NAMESPACE}/{POD}");
+    bundled.insert(0, (format!("{pod}/manager.log"), log.to_string().into()));
+    let mark = format!("logs for container manager of pod {NAMESPACE}/{POD} ====\n");
+    let objects = samples::list(&sample.objects);
+    sample.write("stream", format!("{objects:#}\n==== START {mark}{log}\n==== END {mark}"));
+    let names =
+        [write(&sample, "gathered", &gathered), write(&sample, "bundled", &bundled)].concat();
+    sample.write("objects.json", objects.to_string());
+    sample.write("operator.log", log.to_string());
+    for name in names
+        .iter()
+        .map(String::as_str)
+        .chain(["stream", "objects.json --operator-log operator.log"])
+    {
+        let saving = sample.run(&format!("-o json --now {NOW} --from {name} --save saved --yes"));
+        assert!(
+            column(&saving.json()["findings"], "code").contains(&"ironic-unreachable"),
+            "{saving:?}"
+        );
+        assert_replayed(&saving, &sample.run("-o json --from saved"), &sample.path("saved"));
+    }
+    offer_as_fixture(&sample.path("saved"), "bmo-status")
 }

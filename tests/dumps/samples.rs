@@ -25,7 +25,7 @@ pub struct Sample {
 }
 
 pub fn all() -> Vec<Sample> {
-    vec![incident(), fleet(), build()]
+    vec![incident(), fleet(), build(), hosts()]
 }
 
 pub fn incident() -> Sample {
@@ -34,6 +34,10 @@ pub fn incident() -> Sample {
 
 pub fn fleet() -> Sample {
     Sample::new("rebalance", "plan", example("rebalance/fleet.yaml"))
+}
+
+pub fn hosts() -> Sample {
+    Sample::new("bmo-status", "", example("bmo-status/user-data-secret-missing.yaml"))
 }
 
 /// The operator has run a step, which failed, and a step of another instance.

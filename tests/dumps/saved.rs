@@ -44,6 +44,8 @@ pub fn plant(object: &mut Value) {
             object["spec"]["additionalConfigs"]["PHRASE"] =
                 json!({"configType": "Env", "value": CANARY})
         }
+        "Secret" => object["data"]["phrase"] = BASE64_STANDARD.encode(CANARY).into(),
+        "BareMetalHost" => object["spec"]["image"]["url"] = url.into(),
         "Pod" => object["spec"]["containers"][0]["args"].push(format!("-p{CANARY}").into()),
         _ => {}
     }
@@ -125,7 +127,7 @@ fn the_file_is_private_and_replaces_another_only_with_consent() -> Result<()> {
     Ok(())
 }
 
-/// With `UNSTUCK_NEW_FIXTURES=1`, the tests against real servers write those that are missing.
+/// With `UNSTUCK_NEW_FIXTURES=1`, tests write those that are missing.
 pub fn offer_as_fixture(file: &Path, name: &str) -> Result<()> {
     let fixture = in_repository(&format!("tests/dumps/fixtures/{name}-1.gz"));
     if env::var_os("UNSTUCK_NEW_FIXTURES").is_some() && !fixture.exists() {
@@ -156,6 +158,9 @@ fn files_of_format_1_still_replay() {
         samples::build().plugin(&format!("plan {}", from("buildmgr"))).run().exits(0).json();
     let actions = each(&report["instances"]).map(|own| column(&own["steps"], "action").join(" "));
     assert_eq!(actions.collect::<Vec<_>>(), ["keep skip skip", "skip keep replace"]);
+
+    let report = samples::hosts().run(&from("bmo-status")).exits(3).json();
+    assert_eq!(column(&report["findings"], "code"), ["ironic-unreachable", "data-secret-missing"]);
 
     samples::fleet().run(&from("why-pending")).fails_with("it was saved by kubectl why-pending");
 }

@@ -1,6 +1,6 @@
 //! What real servers give: `--save`, and kubectl's own `cluster-info dump`.
 
-use std::fs;
+use std::{fs, process::Stdio};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -64,15 +64,16 @@ fn every_mode_replays(plane: &ControlPlane, sample: &Sample) -> Result<()> {
     assert!(other.stderr.contains("not in the saved snapshot"), "{other:?}");
 
     // These save what they first saw.
-    for mode in ["--watch --timeout 2s", "--fix --dry-run"] {
+    for mode in ["--watch", "--fix --dry-run"] {
         fs::remove_file(&saved)?;
-        let live =
-            through_kubectl(plane, &format!("-n jenkins {mode} --yes --save {}", saved.display()))
-                .run();
-        assert_clean(&format!("{live:?}"));
-        assert!(
-            column(&sample.report("saved").1["findings"], "code").contains(&"priority-deadlock")
-        );
+        let mut command = plane.command(sample.executable(), &[]);
+        command.args(format!("-n jenkins {mode} --yes --save").split(' ')).arg(&saved);
+        let mut running = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let waited = unstuck_harness::wait_until("the file", || Ok(saved.exists()));
+        running.kill().and_then(|()| running.wait())?;
+        waited?;
+        let (_, report) = sample.report("saved");
+        assert!(column(&report["findings"], "code").contains(&"priority-deadlock"));
     }
     Ok(())
 }
@@ -96,7 +97,8 @@ fn a_refusal_replays(plane: &ControlPlane, sample: &Sample) -> Result<()> {
 }
 
 fn cluster_info_is_read(plane: &ControlPlane, sample: &Sample) -> Result<()> {
-    let live = through_kubectl(plane, "-A -o json").run().exits(3).json();
+    let now = "--now 2090-01-01T00:00:00Z";
+    let live = through_kubectl(plane, &format!("-A -o json {now}")).run().exits(3).json();
     let is_verified = |report: &Value| report.to_string().contains("\"verified\":true");
     // The nodes have no address, so each log is kubectl's line that says so.
     for (scope, is_whole) in [("-A", true), ("--namespaces=jenkins,apps", false)] {
@@ -107,7 +109,7 @@ fn cluster_info_is_read(plane: &ControlPlane, sample: &Sample) -> Result<()> {
             let folder = format!("--output-directory={}", sample.path(&name).display());
             plane.run_kubectl(&[&dump[..], &[&folder]].concat())?;
             for from in [format!("{name}.txt"), name] {
-                let (_, report) = sample.report(&from);
+                let (_, report) = sample.report(&format!("{from} {now}"));
                 assert_clean(&report.to_string());
                 assert_eq!(column(&report["pods"], "verdict"), ["unschedulable"; 2], "{from}");
                 assert!(!is_whole || report["pods"] == live["pods"], "{from}");
