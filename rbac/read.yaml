@@ -136,8 +136,67 @@ rules:
     resources: [cronjobs, jobs]
     verbs: [list]
 ---
-# Logs can hold credentials. For `buildmgr logs` and the last lines of a failed step, bind this in
-# the builds' namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unstuck-bmo-status-read
+  labels: {rbac.unstuck.dev/aggregate-to: read}
+rules:
+  - apiGroups: [metal3.io]
+    resources:
+      - baremetalhosts
+      - bmceventsubscriptions
+      - dataimages
+      - hardwaredata
+      - hostfirmwarecomponents
+      - hostfirmwaresettings
+      - hostupdatepolicies
+      - preprovisioningimages
+    verbs: [list, watch]
+  - apiGroups: [ironic.metal3.io]
+    resources: [ironics]
+    verbs: [list, watch]
+  # To find the operator and Ironic, and their settings.
+  - apiGroups: [""]
+    resources: [events, namespaces, pods, services]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments]
+    verbs: [list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+---
+# This reads every Secret of a namespace, and so the BMCs' passwords. For bmo-status to check them
+# and to log in to Ironic, bind it in the hosts' namespaces and in the operator's.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unstuck-secrets
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch]
+---
+# This reaches every port of a namespace's pods. For bmo-status to ask Ironic, bind it in Ironic's
+# namespace. `--ironic-url` does without.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unstuck-port-forward
+rules:
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [create, get]
+---
+# Logs can hold credentials. Bind this in the builds' namespace for buildmgr, and in those of the
+# operator and Ironic for bmo-status.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -77,3 +77,25 @@ rules:
   - apiGroups: [work.karmada.io]
     resources: [clusterresourcebindings, resourcebindings]
     verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unstuck-bmo-status-repair
+  labels: {rbac.unstuck.dev/aggregate-to: repair}
+rules:
+  # Whoever can patch a host can power its server off, or wipe it.
+  - apiGroups: [metal3.io]
+    resources: [baremetalhosts, bmceventsubscriptions]
+    verbs: [patch]
+---
+# For bmo-status to take its finalizer off a Secret that no host uses. A patch also shows the
+# Secret, so `unstuck-repair` leaves this out. Bind it beside `unstuck-secrets`.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unstuck-secrets-repair
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [patch]

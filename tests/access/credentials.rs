@@ -163,7 +163,9 @@ fn a_pods_own_service_account_needs_no_kubeconfig() -> Result<()> {
     let path = format!("{}/token", unstuck_harness::objects::location(&account));
     let token = shop.call("POST", &path, Some(&json!({"spec": {}})))?["status"]["token"].take();
     roles::install(shop)?;
-    roles::grant(shop, &format!("system:serviceaccount:{NAMESPACE}:doctor"), "read", "")?;
+    let user = format!("system:serviceaccount:{NAMESPACE}:doctor");
+    roles::grant(shop, &user, "read", "")?;
+    roles::grant_strong(shop, &user)?;
     let folder = TempDir::new()?;
     fs::write(folder.path().join("token"), token.as_str().unwrap_or_default())?;
     fs::write(folder.path().join("namespace"), NAMESPACE)?;

@@ -19,7 +19,7 @@ use unstuck_harness::{
 use crate::{
     bad_days::{
         each_of,
-        shop::{NAMESPACE, READS, Read, Shop, WATCHES},
+        shop::{METAL, NAMESPACE, READS, Read, Shop, WATCHES},
     },
     run::{Ran, column, each, in_repository},
 };
@@ -103,7 +103,12 @@ fn run_as(shop: &Shop, user: &str, line: &str) -> Result<Ran> {
 }
 
 /// The roles beside a reading role that a namespace needs for the whole answer.
-const STRONG: &[&str] = &["logs"];
+const STRONG: [(&str, &str); 4] =
+    [("logs", NAMESPACE), ("logs", METAL), ("secrets", METAL), ("port-forward", METAL)];
+
+pub fn grant_strong(shop: &Shop, user: &str) -> Result<()> {
+    STRONG.iter().try_for_each(|(role, namespace)| grant(shop, user, role, namespace))
+}
 
 #[test]
 fn the_reading_role_gives_the_administrators_report_and_so_does_each_plugins_own() -> Result<()> {
@@ -111,7 +116,7 @@ fn the_reading_role_gives_the_administrators_report_and_so_does_each_plugins_own
     let own = |read: &Read| format!("{}-read", read.plugin());
     for role in READS.iter().map(own).chain(["read".into()]).collect::<BTreeSet<_>>() {
         grant(shop, &role, &role, "")?;
-        STRONG.iter().try_for_each(|strong| grant(shop, &role, strong, NAMESPACE))?;
+        grant_strong(shop, &role)?;
     }
     let cases = READS.iter().flat_map(|read| {
         [own(read), "read".into()].map(|user| (format!("{} as {user}", read.line), (read, user)))
@@ -164,6 +169,7 @@ fn the_reading_role_has_every_kind_and_nothing_strong() -> Result<()> {
 fn with_one_namespace_each_plugin_gives_what_it_can_and_names_what_it_lacks() -> Result<()> {
     let shop = shop()?;
     grant(shop, "tenant", "read", NAMESPACE)?;
+    grant(shop, "tenant", "read", METAL)?;
     for (line, code, found, lacking) in [
         ("why-pending", 3, "image-pull-failed", "nodes"),
         ("buildmgr status", 3, "step-failed", ""),
@@ -171,11 +177,14 @@ fn with_one_namespace_each_plugin_gives_what_it_can_and_names_what_it_lacks() ->
         ("rebalance plan deployment/web", 3, "\"member2\": 6", "clusters"),
         ("rebalance plan deployment/web", 3, "availability-unknown", "workloadrebalancers"),
         ("rebalance status", 1, "reschedule-failed", "workloadrebalancers"),
+        ("bmo-status -n metal", 3, "host-paused", "secrets"),
+        ("bmo-status -n metal", 3, "the BMC says", "pods/log"),
+        ("bmo-status -n metal", 3, "the BMC says", "pods/portforward"),
     ] {
         let report =
             run_as(shop, "tenant", &format!("{line} -o json"))?.exits(code).says(found).json();
         let (reasons, named) =
-            (column(&report["unchecked"], "reason"), format!("cannot list resource \"{lacking}\""));
+            (column(&report["unchecked"], "reason"), format!("resource \"{lacking}\""));
         let is_named = reasons.iter().any(|reason| reason.contains(&named));
         ensure!(
             if lacking.is_empty() { reasons.is_empty() } else { is_named },
@@ -197,6 +206,7 @@ fn a_reader_who_tries_to_write_is_told_the_missing_right() -> Result<()> {
         ("buildmgr apply -f build.json", "cannot delete resource \"jobs\""),
         ("rebalance deployment/web", "cannot create resource \"workloadrebalancers\""),
         ("rebalance deployment/web --direct", "cannot patch resource \"resourcebindings\""),
+        ("bmo-status -n metal rack-2 --fix --remedy unpause:metal/rack-2", "cannot patch resource"),
     ] {
         let ran = run_as(shop, "onlooker", &format!("{line} --yes -o json"))?.exits(1);
         assert!(ran.stderr.contains(lacking), "{line}: {ran:?}");

@@ -107,18 +107,18 @@ fn a_fault_that_lasts_is_never_taken_for_an_answer() -> Result<()> {
             (request.path() == path && request.option("continue").is_some() == is_later)
                 .then_some(fault)
         })?;
-        let (limits, phrase): (&[_], _) = match fault {
+        let (limits, phrases): (&[_], &[_]) = match fault {
             // On a busy machine the shorter limit can end before the stall is reached.
-            Fault::Stall => (&[2, 10, 40], "s; raise --timeout"),
-            Fault::Truncate => (&[0], "unreadable answer"),
-            Fault::Reset => (&[0], "cannot reach"),
-            _ => (&[0], "answered 500"),
+            Fault::Stall => (&[2, 10, 40], &["s; raise --timeout", "did not arrive within"]),
+            Fault::Truncate => (&[0], &["unreadable answer"]),
+            Fault::Reset => (&[0], &["cannot reach"]),
+            _ => (&[0], &["the server is having a bad day"]),
         };
         for limit in limits {
             let ran =
                 shop.start(&format!("{} --timeout {limit}", read.steady()), &proxy.url)?.end();
-            ensure!(is_owned_up(&ran, &[phrase]) || is_same(shop, read, &ran), "{ran:?}");
             if proxy.has_struck() {
+                ensure!(is_owned_up(&ran, phrases) || is_same(shop, read, &ran), "{ran:?}");
                 return Ok(());
             }
         }

@@ -17,19 +17,29 @@ use unstuck_harness::{
         objects::{binding, cluster, deployment, rebalancer, weighted},
     },
     kubelet,
+    metal3::{
+        self, Stub,
+        layouts::OPERATOR,
+        objects::{LONG_AGO, annotation, bmc_secret, failure, host},
+    },
     objects::{self, Edit, condition, item},
     wait_until,
 };
 
 use super::kubeconfig;
 use crate::{
+    bmo_status::stage::{ready_stub, upstream},
     buildmgr::lab::{CLOUD, Cluster, Plane, Running, plain, quick, step},
     run::{Ran, Run, plugin_folder},
     text::HOSTILE,
 };
 
 pub const NAMESPACE: &str = "shop";
+/// That of the hosts, and of their operator.
+pub const METAL: &str = "metal";
 pub const CONTEXT: &str = "prod";
+
+pub const PAUSED: &str = "baremetalhost.metal3.io/paused";
 
 /// A command that only reads.
 pub struct Read {
@@ -52,6 +62,7 @@ pub const READS: &[Read] = &[
     read("rebalance plan", 3, "no-cluster-fits"),
     read("rebalance plan -l tier=front", 0, "lowestAvailability"),
     read("rebalance status", 3, "reschedule-failed"),
+    read("bmo-status -n metal", 3, "the BMC says"),
 ];
 
 /// Commands that go on until they are stopped, each with what its first report says.
@@ -59,6 +70,7 @@ pub const WATCHES: &[(&str, &str)] = &[
     ("why-pending --watch", "hungry"),
     ("buildmgr status --watch", "compile"),
     ("rebalance status --watch", "nightly"),
+    ("bmo-status -n metal --watch", "rack-1"),
 ];
 
 impl Read {
@@ -91,6 +103,7 @@ pub struct Shop {
     /// Where commands run.
     pub folder: TempDir,
     baselines: OnceLock<Vec<String>>,
+    ironic: Stub,
 }
 
 impl Deref for Shop {
@@ -111,9 +124,15 @@ impl Shop {
     /// One of a test's own, which lasts as long as the process.
     pub fn open() -> Result<Self> {
         let cluster = Box::leak(Box::new(Plane::start(CLOUD)?)).enter(NAMESPACE)?;
-        let shop = Self { cluster, folder: TempDir::new()?, baselines: OnceLock::new() };
+        let shop = Self {
+            cluster,
+            folder: TempDir::new()?,
+            baselines: OnceLock::new(),
+            ironic: ready_stub()?,
+        };
         shop.fail_a_build()?;
         shop.skew_a_fleet()?;
+        shop.strand_hosts()?;
         shop.fill_the_nodes()?;
         Ok(shop)
     }
@@ -196,6 +215,24 @@ impl Shop {
             json!({"spec": {"rescheduleTriggeredAt": at}, "status": {"conditions": [failure]}}),
         ))
         .map(drop)
+    }
+
+    fn strand_hosts(&self) -> Result<()> {
+        metal3::install(self)?;
+        self.create(&objects::namespace(METAL))?;
+        let kubelet = metal3::Kubelet::start(self)?;
+        kubelet.listen(&format!("{METAL}/ironic-0"), 6385, self.ironic.port);
+        let line = json!({"level": "info", "ts": LONG_AGO, "msg": "start"});
+        kubelet.log(&format!("{METAL}/{OPERATOR}-0"), false, &line.to_string());
+        let refused = failure("registration error", 9, &format!("the BMC says {HOSTILE}"));
+        let hosts = [
+            host(METAL, "rack-1", "provisioned").with(refused),
+            host(METAL, "rack-2", "provisioned").with(annotation(PAUSED, "someone")),
+            host(METAL, "rack-3", "provisioned"),
+        ];
+        let secrets = ["rack-1", "rack-2"].map(|host| bmc_secret(METAL, host));
+        let all = upstream(METAL, hosts.into_iter().chain(secrets));
+        all.iter().try_for_each(|object| metal3::stage(self, object))
     }
 
     fn fill_the_nodes(&self) -> Result<()> {

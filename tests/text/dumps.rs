@@ -37,6 +37,11 @@ fn samples() -> Result<Vec<Sample>> {
         of_shop("buildmgr status", "jobs,pods,configmaps,robots", &["nav", "compile", "shop"])?,
         of_shop("rebalance plan", fleet, &["lost", "shop", "member2"])?,
         of_shop("rebalance status", fleet, &["lost", "shop", "nightly"])?,
+        of_shop(
+            "bmo-status",
+            "baremetalhosts,secrets,deployments,pods,configmaps",
+            &["rack-1", "rack-2", "someone"],
+        )?,
     ])
 }
 

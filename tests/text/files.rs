@@ -82,6 +82,8 @@ const WRITERS: &[(&str, &str)] = &[
     ),
     ("buildmgr plan -f build.json -n shop --save-plan plan", "plan"),
     ("buildmgr status -n shop --save snapshot", "snapshot"),
+    ("why-pending -n shop --save snapshot", "snapshot"),
+    ("bmo-status -n metal --save snapshot", "snapshot"),
     ("rebalance plan -n shop --save snapshot", "snapshot"),
 ];
 

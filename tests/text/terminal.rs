@@ -102,6 +102,7 @@ fn no_message_or_log_line_brings_a_control_code_to_the_terminal() -> Result<()> 
         ("why-pending", "the registry says"),
         ("buildmgr logs nav", "the compiler says"),
         ("rebalance status", "the estimator says"),
+        ("bmo-status -n metal", "the BMC says"),
     ];
     let cases = lines.into_iter().flat_map(|(line, phrase)| {
         ["text", "json"].map(|format| (format!("{line} -o {format}"), phrase))
@@ -120,6 +121,7 @@ const ASKING: &[(&str, &str)] = &[
     ("why-pending hungry --fix", "Enter for none]"),
     ("buildmgr delete nav", "[y/N]"),
     ("rebalance deployment/web", "[y/N]"),
+    ("bmo-status -n metal rack-2 --fix --remedy unpause:metal/rack-2", "name to go on"),
 ];
 
 #[test]

@@ -125,7 +125,8 @@ fn a_rollout_that_would_deadlock_is_found_ahead_and_the_strategy_cures_it() -> R
     let (plane, _kubelets) = cluster()?;
     let small = plane.create(&workload("Deployment", "small", 2, "100m"))?;
     rolled_out(&plane, &small)?;
-    through_kubectl(&plane, "--audit --strict")
+    let strict = if plane.has("A report with no gap", 31)? { "--strict" } else { "" };
+    through_kubectl(&plane, &format!("--audit {strict}"))
         .run()
         .exits(0)
         .says("1 workload in namespace default");

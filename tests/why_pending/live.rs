@@ -35,7 +35,9 @@ fn the_incident_gets_the_schedulers_message_and_the_figures_it_hides() -> Result
     let args = "-n jenkins -o json --now 2100-01-01T00:00:00Z";
     let live = through_kubectl(&plane, &format!("{args} --chunk-size 2")).run().exits(3).json();
     assert_eq!(live["pods"][0]["predictedMessage"], refusal(&plane, &controller)?);
-    assert_eq!(live["unchecked"], json!([]));
+    let gaps =
+        if plane.has("A report with no gap", 31)? { vec![] } else { vec!["Scheduler release"] };
+    assert_eq!(column(&live["unchecked"], "what"), gaps);
     let dumped = alone(&format!("{args} --from -")).feed(&incident::dump(&plane)?).json();
     assert_eq!(live["pods"], dumped["pods"]);
 
@@ -125,6 +127,9 @@ fn gates_nominees_claims_and_kubelets_on_a_running_scheduler() -> Result<()> {
     plane.patch_status(&gated, &json!({"nominatedNodeName": "node-0"}))?;
     assert_eq!(explain("gated").exits(0).json()["pods"][0]["verdict"], "gated");
 
+    if !plane.has("A pod with a resource claim", 34)? {
+        return Ok(());
+    }
     plane
         .create(&item("resource.k8s.io/v1", "DeviceClass", "", "gpu").with(json!({"spec": {}})))?;
     let request = json!({"name": "gpu", "exactly": {"deviceClassName": "gpu"}});

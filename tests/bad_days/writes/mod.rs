@@ -3,6 +3,7 @@
 //!
 //! Each runs with its plugin's roles from `rbac/` and no other rights, which shows that they suffice.
 
+mod bmo_status;
 mod buildmgr;
 mod rebalance;
 mod why_pending;
@@ -111,7 +112,10 @@ impl Round<'_> {
         let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let mut first = start();
         match mishap.zip(seen.as_ref()) {
-            None | Some(((_, Fault::Defer(..)), _)) => drop(first.end().exits(0)),
+            None | Some(((_, Fault::Defer(..)), _)) => {
+                let ran = first.end();
+                ensure!(matches!(ran.code, Some(0 | 3)), "{ran:?}");
+            }
             Some(((at, fault), baseline)) => {
                 if fault == Fault::LoseReply {
                     is_frank(first.end())?;
@@ -200,6 +204,7 @@ fn a_write_that_stalls_ends_at_the_timeout_and_is_owned_up_to() -> Result<()> {
         "why-pending hungry --fix --remedy lower-request:shop/hungry",
         "buildmgr delete nav",
         "rebalance deployment/web",
+        "bmo-status -n metal rack-2 --fix --remedy unpause:metal/rack-2",
     ];
     each_of(3, lines.map(|line| (line.to_owned(), line)), |line| {
         let shop = super::shop::Shop::shared();

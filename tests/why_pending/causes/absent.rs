@@ -114,6 +114,9 @@ fn pod_security_refuses_the_pod(stage: &Stage) -> Result<()> {
 }
 
 fn a_policy_refuses_the_pod_in_words_of_its_own(stage: &Stage) -> Result<()> {
+    if !stage.plane.has("A ValidatingAdmissionPolicy", 30)? {
+        return Ok(());
+    }
     let policy = |kind| item("admissionregistration.k8s.io/v1", kind, "", "sandboxed");
     let pods = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
     stage.create(policy("ValidatingAdmissionPolicy").with(spec(json!({
@@ -145,6 +148,9 @@ fn a_class_is_missing(stage: &Stage) -> Result<()> {
 
 /// The harness runs without the ServiceAccount admission plugin, so the scene supplies its words.
 fn the_service_account_is_missing(stage: &Stage) -> Result<()> {
+    if !stage.plane.has("A Job's managedBy", 32)? {
+        return Ok(());
+    }
     let unmanaged = spec(json!({"managedBy": "example.com/test"}));
     let job = stage.create(workload("Job", task("backup", "1")).with(unmanaged))?;
     let lookup = format!("error looking up service account {}/robot", stage.namespace);
@@ -157,6 +163,9 @@ fn the_service_account_is_missing(stage: &Stage) -> Result<()> {
 }
 
 fn a_job_near_its_end_lacks_no_pod(stage: &Stage) -> Result<()> {
+    if !stage.plane.has("A Job's managedBy", 32)? {
+        return Ok(());
+    }
     let size = spec(json!({"managedBy": "example.com/test", "parallelism": 2, "completions": 3}));
     let job = stage.create(workload("Job", task("backup", "1")).with(size))?;
     stage.event(&job, "job-controller", "FailedCreate", "exceeded quota: team")?;

@@ -17,9 +17,10 @@ use super::stage::play;
 #[test]
 fn causes_in_pods() -> Result<()> {
     let plane = ControlPlane::builder().controllers(&["daemonset", "resourceclaim-controller"]);
-    let acts =
-        [requests::SCENES, placement::SCENES, volumes::SCENES, starting::SCENES, devices::SCENES];
-    play(&plane.start()?, &acts)
+    let plane = plane.start()?;
+    let devices =
+        if plane.has("Every cause in resource claims", 34)? { devices::SCENES } else { &[] };
+    play(&plane, &[requests::SCENES, placement::SCENES, volumes::SCENES, starting::SCENES, devices])
 }
 
 #[test]

@@ -176,6 +176,8 @@ impl Shared {
                 (Some(Fault::Swallow | Fault::Mute), _) | (_, None) => return client.hang(),
                 (Some(Fault::LoseReply), _) => return client.reset(),
                 (None, Some(reply)) if reply.status == 101 => return client.tunnel(reply),
+                // A tunnel has no body to halve.
+                (Some(_), Some(reply)) if reply.status == 101 => return client.reset(),
                 (None, Some(reply)) => client.pass(reply)?,
                 (Some(cut), Some(reply)) => {
                     client.pass_half(reply)?;

@@ -22,6 +22,10 @@ pub struct Recorder {
 }
 
 impl Recorder {
+    pub fn plane(&self) -> &ControlPlane {
+        &self.plane
+    }
+
     pub fn start() -> Result<Self> {
         let (plane, fixtures) = staging::start(&[])?;
         let version = plane.get("/version")?["gitVersion"].as_str().map(String::from);
