@@ -29,6 +29,7 @@ const API_PORT: u16 = 6385;
 const API_CONTAINERS: [&str; 4] = ["ironic", "metal3-ironic", "ironic-api", "metal3-ironic-api"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(clippy::large_enum_variant, reason = "there is one for each operator")]
 pub enum Login {
     /// From an Ironic resource, the values are used as they are. From files they are trimmed.
     Basic {

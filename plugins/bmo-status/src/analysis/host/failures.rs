@@ -30,6 +30,7 @@ pub(super) fn examine(case: &mut Case) {
 }
 
 /// What a text turned out to be about.
+#[allow(clippy::large_enum_variant, reason = "it is matched at once, and never stored")]
 enum Reading {
     Cause(Cause),
     /// It names something that is now seen to be in order.

@@ -267,7 +267,12 @@ fn from_hosts(inquiry: &mut Inquiry) {
         Some(_) => {}
         None => {
             let cause = cause_of(inquiry, Failure::Untold).fact(fact).since(since);
-            inquiry.causes.add(Cause { holds: names, ..cause });
+            // Just after a repair, Ironic is ready and the operator has yet to try again.
+            let observed = inquiry.site.observed;
+            let may_be_over = observed.probe.is_ready() && observed.log.is_some();
+            let doubt = may_be_over
+                .then(|| "Its log shows no such wait now, so its next try may pass.".to_owned());
+            inquiry.causes.add(Cause { holds: names, ..cause.error_if(!may_be_over).facts(doubt) });
         }
     }
 }
