@@ -123,10 +123,12 @@ fn manifests_get_the_defaults_and_the_refusals_of_admission() -> Result<()> {
 #[test]
 fn a_rollout_that_would_deadlock_is_found_ahead_and_the_strategy_cures_it() -> Result<()> {
     let (plane, _kubelets) = cluster()?;
+    if !plane.has("An anti-affinity with matchLabelKeys", 31)? {
+        return Ok(());
+    }
     let small = plane.create(&workload("Deployment", "small", 2, "100m"))?;
     rolled_out(&plane, &small)?;
-    let strict = if plane.has("A report with no gap", 31)? { "--strict" } else { "" };
-    through_kubectl(&plane, &format!("--audit {strict}"))
+    through_kubectl(&plane, "--audit --strict")
         .run()
         .exits(0)
         .says("1 workload in namespace default");

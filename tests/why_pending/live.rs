@@ -38,7 +38,10 @@ fn the_incident_gets_the_schedulers_message_and_the_figures_it_hides() -> Result
     let gaps =
         if plane.has("A report with no gap", 31)? { vec![] } else { vec!["Scheduler release"] };
     assert_eq!(column(&live["unchecked"], "what"), gaps);
-    let dumped = alone(&format!("{args} --from -")).feed(&incident::dump(&plane)?).json();
+    let release = live["schedulerVersion"].as_str().unwrap_or_default();
+    let dumped = alone(&format!("{args} --from - --scheduler-version {release}"))
+        .feed(&incident::dump(&plane)?)
+        .json();
     assert_eq!(live["pods"], dumped["pods"]);
 
     let quiet = through_kubectl(&plane, "-n default -v 6").run().exits(0);
