@@ -121,8 +121,9 @@ fn a_pasted_command_runs_kubectl_and_nothing_else() -> Result<()> {
             let words: Vec<_> = ran.stderr.lines().take_while(|word| *word != "--").collect();
             // A name is never split, and never taken for a flag.
             let is_flag = |pair: &[&str]| pair[1].starts_with(text) && pair[0] != "-n";
-            let is_split =
-                |word: &&str| word.contains("touch") && word.matches("touch").count() % 4 != 0;
+            let is_split = |word: &&str| {
+                word.contains("touch") && !word.matches("touch").count().is_multiple_of(4)
+            };
             let is_flagged = text.starts_with('-') && words.windows(2).any(is_flag);
             ensure!(!is_flagged && !words.iter().any(is_split), "{command} gives {words:?}");
         }
