@@ -23,6 +23,9 @@ const WRITERS: usize = 8;
 const RUNS: usize = 5;
 const HOME: &str = "baremetal-operator-system";
 
+/// A name, the position of the job that it is compared with, and the work.
+type Job<'a> = (&'a str, usize, &'a dyn Fn() -> Result<()>);
+
 /// One host in fifty lacks its Secret, and another is refused by its BMC.
 fn objects_of(index: usize) -> Vec<Value> {
     let (namespace, name) = (format!("rack-{}", index % NAMESPACES), format!("host-{index}"));
@@ -119,7 +122,7 @@ fn main() -> Result<()> {
         download(&plane, &paths);
         Ok(())
     };
-    let jobs: [(&str, usize, &dyn Fn() -> Result<()>); 5] = [
+    let jobs: [Job; 5] = [
         ("bare download", 0, &bare),
         ("--no-probe", 0, &|| run(&plane, "--no-probe").map(drop)),
         ("--no-probe -o json", 0, &|| run(&plane, "--no-probe -o json").map(drop)),

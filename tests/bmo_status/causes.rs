@@ -105,7 +105,7 @@ fn a_healthy_fleet_is_quiet_in_every_layout() {
             .map(|state| host("a", state, state))
             .into_iter()
             .chain([spare.clone(), fresh.clone()]);
-        let report = from_dump(&with_hosts(layout, hosts), "").is_clean();
+        let report = from_dump(&with_hosts(layout, hosts), "").shows_nothing();
         assert!(
             each(&report.json["hosts"])
                 .all(|host| host["causes"] == json!([]) && host["blocked"] == false)
@@ -168,7 +168,7 @@ fn the_same_unready_pod_is_starting_at_first_and_stuck_later() {
             pod["status"] = json!({"phase": "Pending", "conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": time}]});
             from_dump(&objects, "")
         };
-        assert_eq!(since(JUST_NOW).is_clean().causes("x"), [starting]);
+        assert_eq!(since(JUST_NOW).shows_nothing().causes("x"), [starting]);
         since("2090-01-01T11:45:00Z").has_errors(&[stuck]);
     }
 }
@@ -215,7 +215,7 @@ fn the_standalone_operators_resource_and_service_are_followed() {
         .says("ironic-unreachable", "secret lacks a label");
     let mut edited = with_hosts(layouts::standalone("a", ""), [host("a", "x", "available")]);
     the(&mut edited, "Ironic", "ironic")["metadata"]["generation"] = json!(2);
-    from_dump(&edited, "").is_clean().says("ironic-starting", "has not seen 2");
+    from_dump(&edited, "").shows_nothing().says("ironic-starting", "has not seen 2");
     from_dump(&with_hosts(edited, [unready_host("a", "y")]), "")
         .has_errors(&["ironic-unreachable"]);
     let mut without_login = with_hosts(layouts::standalone("a", ""), [host("a", "x", "available")]);
@@ -268,7 +268,7 @@ fn definitions_that_lack_the_operators_fields_are_outdated() {
     with_status(json!({"poweredOn": {}}))
         .has_errors(&["crds-outdated"])
         .says("crds-outdated", "lacks status.conditions");
-    with_status(json!({"poweredOn": {}, "conditions": {}})).is_clean();
+    with_status(json!({"poweredOn": {}, "conditions": {}})).shows_nothing();
 }
 
 #[test]
@@ -277,7 +277,7 @@ fn what_a_dump_lacks_is_unknown_and_not_missing() {
         host("a", "x", "provisioning").with(json!({"spec": {"userData": {"name": "data"}}}))
     ]);
     let ran = crate::run::Run::feed(&mut super::stage::alone("--from - -o json"), &lone);
-    Report::of(ran).is_clean().could_not_check("Secrets").could_not_check("Deployments");
+    Report::of(ran).shows_nothing().could_not_check("Secrets").could_not_check("Deployments");
 }
 
 #[test]

@@ -21,13 +21,13 @@ fn each_state_of_a_real_ironic_gives_its_own_finding() -> Result<()> {
         upstream(namespace, [bmc_secret(namespace, "x"), host(namespace, "x", "provisioned")])
     })?;
     site.serve("ironic", ironic.port);
-    let report = site.report("--strict").is_clean();
+    let report = site.report("--strict").shows_nothing();
     assert!(
         report.json["checks"]
             .to_string()
             .contains("does not prove that the operator's own network path")
     );
-    site.report(&format!("--ironic-url {}", ironic.url())).is_clean();
+    site.report(&format!("--ironic-url {}", ironic.url())).shows_nothing();
 
     malformed_htpasswd(&ironic)?;
     nodes(&ironic)?;
@@ -45,7 +45,7 @@ fn each_state_of_a_real_ironic_gives_its_own_finding() -> Result<()> {
             .has_errors(&["ironic-unreachable"])
             .says("ironic-unreachable", "connection refused");
     }
-    site.report("--no-probe").is_clean().could_not_check("--no-probe");
+    site.report("--no-probe").shows_nothing().could_not_check("--no-probe");
     Ok(())
 }
 

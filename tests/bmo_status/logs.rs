@@ -111,10 +111,10 @@ fn each_line_that_carries_a_cause_gives_it_in_both_formats() -> Result<()> {
     }
     let noise =
         of_x.with(json!({"error": "the object has been modified; please apply your changes"}));
-    with_log(&fleet("a"), &lines(59, false, "Reconciler error", &noise))?.is_clean();
+    with_log(&fleet("a"), &lines(59, false, "Reconciler error", &noise))?.shows_nothing();
     let of_another =
         json!({"controller": "hostclaim", "namespace": "a", "name": "x", "error": "no"});
-    with_log(&fleet("a"), &lines(59, false, "Reconciler error", &of_another))?.is_clean();
+    with_log(&fleet("a"), &lines(59, false, "Reconciler error", &of_another))?.shows_nothing();
     let of_the_api = json!({"namespace": "a", "name": "x", "error": "failure with the BMC secret: connection refused"});
     with_log(&fleet("a"), &lines(59, false, "Reconciler error", &of_the_api))?
         .has_errors(&["reconcile-failing"]);
@@ -143,7 +143,7 @@ fn a_cause_that_has_cleared_is_history() -> Result<()> {
         (fleet("a"), refused(30) + &lines(59, false, "start", &json!({}))),
         (moved_on, refused(59)),
     ] {
-        let report = with_log(&objects, &log)?.is_clean();
+        let report = with_log(&objects, &log)?.shows_nothing();
         assert_eq!(
             (&report.json["log"][0]["cleared"], &report.json["log"][0]["count"]),
             (&json!(true), &json!(20))
@@ -201,7 +201,7 @@ fn a_login_that_changed_after_the_operator_started_is_blamed_only_while_it_waits
     let mut objects = fleet("a");
     let edit = json!([{"time": "2090-01-01T11:00:00Z", "fieldsV1": {"f:data": {}}}]);
     the(&mut objects, "Secret", "ironic-credentials")["metadata"]["managedFields"] = edit;
-    assert_eq!(from_dump(&objects, "").is_clean().codes("info"), ["operator-login-outdated"]);
+    assert_eq!(from_dump(&objects, "").shows_nothing().codes("info"), ["operator-login-outdated"]);
     let waiting = with_log(&objects, &lines(59, false, "provisioner is not ready", &json!({})))?;
     waiting.has_errors(&["ironic-unauthorized"]).says("ironic-unauthorized", "rollout restart");
     Ok(())

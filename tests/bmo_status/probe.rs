@@ -44,7 +44,7 @@ fn tls_is_judged_with_the_operators_trust_and_no_login_passes_a_failed_handshake
         site.serve("ironic-service", stub.port);
         for args in [String::new(), format!("--ironic-url https://127.0.0.1:{}", stub.port)] {
             match fault {
-                "" => site.report(&format!("--strict {args}")).is_clean(),
+                "" => site.report(&format!("--strict {args}")).shows_nothing(),
                 _ => site
                     .report(&args)
                     .has_errors(&["ironic-tls-failed"])
@@ -72,11 +72,11 @@ fn a_mounted_authority_is_used_and_openshift_needs_none() -> Result<()> {
         "ironic-cacert",
         json!({"tls.crt": identity.pem}),
     ))?;
-    site.report("--strict").is_clean();
+    site.report("--strict").shows_nothing();
 
     let site = site_with(layouts::openshift)?;
     site.serve("metal3", stub.port);
-    site.report("--strict").is_clean();
+    site.report("--strict").shows_nothing();
     let host = format!("metal3-state.{}.svc.cluster.local:6385", site.namespace);
     assert!(
         stub.requests().iter().any(
@@ -96,7 +96,7 @@ fn other_outcomes_are_told_apart() -> Result<()> {
     served(|target| ready_at("1.88", target))?
         .has_errors(&["ironic-too-old"])
         .says("ironic-too-old", "1.88, and the operator needs 1.89");
-    served(|target| ready_at("1.89", target))?.is_clean();
+    served(|target| ready_at("1.89", target))?.shows_nothing();
     served(|_| ("503 Service Unavailable".into(), "<html>".into()))?
         .has_errors(&["ironic-server-error"]);
     served(|_| ("200 OK".into(), "<html>".into()))?
@@ -109,7 +109,7 @@ fn other_outcomes_are_told_apart() -> Result<()> {
             ready_at("1.100", target)
         }
     };
-    served(no_nodes)?.is_clean().could_not_check("Ironic's nodes");
+    served(no_nodes)?.shows_nothing().could_not_check("Ironic's nodes");
     // The empty label makes the resolver refuse the name by itself.
     site.report("--ironic-url http://ironic..invalid")
         .has_errors(&["ironic-unreachable"])
@@ -128,7 +128,7 @@ fn neither_a_redirect_nor_a_next_link_leads_to_another_server() -> Result<()> {
         if target == "/v1/" { ready_at("1.100", target) } else { (location.clone(), String::new()) }
     })?;
     site.report(&format!("--ironic-url http://127.0.0.1:{}", redirecting.port))
-        .is_clean()
+        .shows_nothing()
         .could_not_check("no redirect is followed");
 
     let node = format!("{}~x", site.namespace);

@@ -37,7 +37,7 @@ fn paused_and_status_lost_after_move() {
 
 #[test]
 fn healthy_provisioned_hosts() {
-    assert!(sample("healthy-provisioned-hosts").is_clean().codes("info").is_empty());
+    assert!(sample("healthy-provisioned-hosts").shows_nothing().codes("info").is_empty());
 }
 
 #[test]

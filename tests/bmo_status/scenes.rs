@@ -13,8 +13,10 @@ pub const DETACHED: &str = "baremetalhost.metal3.io/detached";
 pub const HOST_FINALIZER: &str = "baremetalhost.metal3.io";
 pub const REFUSED_LOGIN: &str = "Failed to get power state for node 5f1. Error: Redfish exception occurred. Error: HTTP GET https://198.51.100.1/redfish/v1/Systems/1 returned code 401.";
 
+type InNamespace = dyn Fn(&str) -> Vec<Value> + Sync;
+
 pub struct Scene {
-    pub objects: Box<dyn Fn(&str) -> Vec<Value> + Sync>,
+    pub objects: Box<InNamespace>,
     /// The causes of the host or subscription `x`, in order.
     pub causes: &'static [&'static str],
     /// The risk of the first cause's first remedy, and a phrase in its finding.

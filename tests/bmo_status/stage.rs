@@ -196,7 +196,7 @@ impl Report {
     }
 
     #[track_caller]
-    pub fn is_clean(self) -> Self {
+    pub fn shows_nothing(self) -> Self {
         assert!(self.codes("error warning").is_empty(), "{:#}", self.json);
         self.has_errors(&[])
     }

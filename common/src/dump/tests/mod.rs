@@ -194,7 +194,7 @@ fn a_folder_is_read_whole_and_unrelated_files_are_skipped() {
     assert!(read().err().unwrap().file.ends_with("damaged.json"));
 }
 
-/// kubectl 1.34 gives these values.
+/// kubectl 1.32 gives these values.
 #[test]
 fn tags_keys_and_merges_mean_what_they_do_to_kubectl() {
     let text = "kind: Pod\nmetadata: {name: a}\nspec: {}\nx: &x {a: x, b: x}\nz: &z {a: z, c: z}\n\
