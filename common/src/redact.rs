@@ -43,7 +43,8 @@ pub(crate) fn shell_with(line: &str, mask: Mask) -> String {
         let name = core.split_once('=').map(|(name, _)| name);
         let kept = match name.filter(|name| is_sensitive(name) && !name.contains("://")) {
             _ if masks_next => Some(0),
-            name => name.map(|name| name.len() + 1),
+            Some(name) => Some(name.len() + 1),
+            None => later_option(core),
         };
         masks_next = kept.is_none() && announces_secret(last, core);
         last = core;
@@ -59,11 +60,26 @@ pub(crate) fn shell_with(line: &str, mask: Mask) -> String {
     }
 }
 
+/// Where the secret starts in a list of options, such as a mount's `user=a,password=b`.
+fn later_option(word: &str) -> Option<usize> {
+    let mut commas = word.match_indices(',').filter(|_| !word.contains("://"));
+    commas.find_map(|(comma, _)| {
+        let (name, _) = word[comma + 1..].split_once('=')?;
+        (!name.contains(',') && is_sensitive(name)).then_some(comma + name.len() + 2)
+    })
+}
+
 fn announces_secret(before: &str, word: &str) -> bool {
     let is_flag = word.starts_with("--") && !word.contains(['=', ':', '@']);
+    let lower = word.to_ascii_lowercase();
+    let is_api_key = ["api-key", "apikey", "access-key", "secret-key"]
+        .iter()
+        .any(|name| lower.trim_end_matches(':').ends_with(name));
     word == "Bearer"
-        || (word == "Basic" && before.to_ascii_lowercase().ends_with("authorization:"))
-        || (is_flag && is_sensitive(word) && !word.ends_with("key"))
+        || (matches!(&*lower, "basic" | "token")
+            && before.to_ascii_lowercase().ends_with("authorization:"))
+        || (is_api_key && (is_flag || word.ends_with(':')))
+        || (is_flag && is_sensitive(word) && !word.ends_with("key") && !word.ends_with("auth"))
 }
 
 /// A value ends with its word, but not within the quotes that it starts with.
@@ -75,7 +91,8 @@ fn value_length(text: &str) -> usize {
 
 pub(crate) fn is_sensitive(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    name.ends_with("sig") || SENSITIVE.iter().any(|word| name.contains(word))
+    ["sig", "pass", "pwd", "auth"].iter().any(|ending| name.ends_with(ending))
+        || SENSITIVE.iter().any(|word| name.contains(word))
 }
 
 fn word(word: &str, mask: Mask) -> String {
@@ -91,8 +108,11 @@ fn word(word: &str, mask: Mask) -> String {
         Some(end) => (mask(&rest[..end]), &rest[end..]),
         None => (String::new(), rest),
     };
-    let (address, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
-    let query: String = query.split_inclusive('&').map(|pair| parameter(pair, mask)).collect();
+    let (address, query) = rest.split_at(rest.find(['?', '#', ';']).unwrap_or(rest.len()));
+    // Go's JSON spells `&` with a backslash, and JDBC has `;`.
+    let pairs =
+        query.split_inclusive(['&', '#', ';']).flat_map(|pair| pair.split_inclusive("\\u0026"));
+    let query: String = pairs.map(|pair| parameter(pair, mask)).collect();
     format!("{}://{login}{address}{query}", bare(scheme, mask))
 }
 
@@ -164,7 +184,10 @@ mod tests {
     }
 
     /// Ways in which a secret stands in a word or two, at the `#`.
-    const FORMS: [&str; 11] = [
+    const FORMS: [&str; 19] = [
+        "https://example.com/?pwd=#",
+        "jdbc:sqlserver://db;user=me;password=#",
+        "https://example.com/?a=1\\u0026token=#",
         "https://me:#@example.com/a",
         "redfish://me:a?#@192.0.2.1",
         "url=\"https://#@example.com\",",
@@ -176,6 +199,11 @@ mod tests {
         "--token #",
         "Bearer #",
         "Authorization: Basic #",
+        "Authorization: token #",
+        "X-Api-Key: #",
+        "--api-key #",
+        "DB_PASS=#",
+        "username=me,password=#",
     ];
 
     proptest! {
@@ -192,7 +220,7 @@ mod tests {
             let masked = super::shell(&line);
             prop_assert!(!masked.contains(&secret), "{masked}");
             prop_assert!(masked.starts_with(&before) && masked.ends_with(&after), "{masked}");
-            prop_assert!(form > 5 || !super::text(&line).contains(&secret));
+            prop_assert!(form > 8 || !super::text(&line).contains(&secret));
         }
 
         /// A replay prints what a saved file holds, and has to print the same as the first run.

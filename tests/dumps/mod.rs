@@ -2,6 +2,7 @@
 
 mod collectors;
 mod forms;
+mod holes;
 mod packing;
 mod refusals;
 mod samples;

@@ -160,7 +160,7 @@ fn files_of_format_1_still_replay() {
     assert_eq!(actions.collect::<Vec<_>>(), ["keep skip skip", "skip keep replace"]);
 
     let report = samples::hosts().run(&from("bmo-status")).exits(3).json();
-    assert_eq!(column(&report["findings"], "code"), ["ironic-unreachable", "data-secret-missing"]);
+    assert_eq!(column(&report["findings"], "code"), ["data-secret-missing", "ironic-unreachable"]);
 
     samples::fleet().run(&from("why-pending")).fails_with("it was saved by kubectl why-pending");
 }

@@ -96,6 +96,14 @@ impl Coverage {
         }
     }
 
+    pub(super) fn forbidden(&mut self, lists: &[(String, String)], kinds: &[Kind]) {
+        for (plural, namespace) in lists {
+            for kind in kinds.iter().filter(|kind| kind.plural == plural) {
+                self.failed.entry(*kind).or_default().insert(namespace.into());
+            }
+        }
+    }
+
     fn cluster_info(&mut self, dump: Collected) {
         let has_list =
             |kind, lists: &[_]| lists.iter().any(|list: &TypedList| list.kind == Some(kind));
@@ -140,14 +148,16 @@ impl Coverage {
                 collected.retain(|namespace| !failed.contains(namespace) && !failed.contains(""));
             }
             let loose = loose.remove(&kind).unwrap_or_default();
+            // Where a list is known to have failed, nothing is presumed.
+            let has_hole = self.failed.get(&kind).is_some_and(|failed| !failed.is_subset(&loose));
             let is_certain = is_complete
-                || emptied.contains(&kind)
+                || (emptied.contains(&kind) && !has_hole)
                 || match &self.all {
                     all if kind.name == "Namespace" => all.is_some() || !loose.is_empty(),
                     _ if !kind.namespaced => !collected.is_empty() || !loose.is_empty(),
                     all => all.as_ref().is_some_and(|all| all.is_subset(&collected)),
                 };
-            if is_certain || loose.len() > 1 || self.presumed.contains(&kind) {
+            if is_certain || (!has_hole && (loose.len() > 1 || self.presumed.contains(&kind))) {
                 snapshot.cover(kind, None);
             } else if kind.namespaced {
                 collected

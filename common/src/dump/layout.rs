@@ -67,6 +67,10 @@ pub(super) fn of(path: &str, kinds: &[Kind]) -> Role {
             ("timestamp", "") => Role::Times,
             (_, known) if OBJECTS.contains(&known) => Role::Plain,
             (_, known) if ARCHIVES.contains(&known) => Role::Archive,
+            // These cannot be unpacked here, and must not be passed over in silence.
+            (inner, "xz" | "zst" | "bz2") if OBJECTS.contains(&&*split_name(inner).1) => {
+                Role::Archive
+            }
             (_, known) if UNTYPED.contains(&known) => Role::Unknown,
             _ => Role::Ignored,
         },

@@ -107,15 +107,32 @@ fn is_prompt(line: &str) -> bool {
 /// Whether a file of no known extension is a dump.
 pub(super) fn starts_with_objects(head: &[u8]) -> bool {
     let mut rest = head.strip_prefix(BOM).unwrap_or(head).trim_ascii_start();
+    let mut prefaces = 0;
     while !rest.is_empty() {
         match classify(rest) {
             Line::Chatter | Line::Comment | Line::Separator => {}
+            Line::Prose | Line::Failure if prefaces < 2 => prefaces += 1,
             Line::Json => return mentions_objects(rest),
             _ => return rest.starts_with(b"apiVersion:") || rest.starts_with(b"kind:"),
         }
         rest = rest[first_line(rest).len()..].trim_ascii_start();
     }
     false
+}
+
+/// Whether a file is blank, or ends after its first key.
+pub(super) fn is_stump(head: &[u8]) -> bool {
+    let text = head.strip_prefix(BOM).unwrap_or(head).trim_ascii();
+    text.is_empty() || (text.starts_with(b"apiVersion:") && !text.contains(&b'\n'))
+}
+
+/// The plural and the namespace of a list that kubectl was refused. Empty is every namespace.
+pub(super) fn forbidden(head: &[u8]) -> Option<(String, String)> {
+    let line = String::from_utf8_lossy(first_line(head));
+    let quoted = |label: &str| Some(line.split_once(label)?.1.split('"').next()?.to_owned());
+    let plural =
+        quoted("cannot list resource \"").filter(|_| line.starts_with("Error from server"))?;
+    Some((plural, quoted("in the namespace \"").unwrap_or_default()))
 }
 
 /// Whether a file that cannot be read was meant to hold objects.

@@ -41,6 +41,8 @@ pub(super) struct Contents {
     pub has_list: bool,
     /// The namespace and name of the last pod with a log.
     pub last_log: Option<(Name, Name)>,
+    /// The plural and namespace of each list that kubectl said was forbidden.
+    pub forbidden: Vec<(String, String)>,
 }
 
 pub(super) struct TypedList {

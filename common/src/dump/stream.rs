@@ -26,6 +26,10 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
             return Err(place.blame(format!("this is not JSON or YAML; {}", loader.advice())));
         }
         let line = lines::classify(head);
+        loader
+            .contents
+            .forbidden
+            .extend((line == Line::Chatter).then(|| lines::forbidden(head)).flatten());
         match line {
             Line::Json => json::read(text, loader)?,
             Line::Yaml => yaml::read(text, loader)?,

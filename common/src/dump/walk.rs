@@ -170,10 +170,15 @@ impl<'a> Walker<'a> {
         match stream.format {
             Format::Tar => self.tar(spot, stream),
             Format::Zip => self.zip(spot, stream),
+            Format::Text if !is_given && role == Role::Archive => {
+                Err(spot
+                    .blame("it is named as an archive, and is none; fetch it again, or remove it"))
+            }
             Format::Text => {
                 self.text(spot, stream.text, role, is_given).map_err(|problem| spot.blame(problem))
             }
-            _ if !is_given => Ok(()),
+            Format::Saved if !is_given => Ok(()),
+            Format::Unsupported(_) if !is_given && role != Role::Archive => Ok(()),
             Format::Saved => Err(spot.blame("a snapshot from --save is read alone, with --from")),
             Format::Unsupported(name) => {
                 Err(spot.blame(format!("it is compressed with {name}; unpack it first")))
@@ -223,9 +228,16 @@ impl<'a> Walker<'a> {
     ) -> Result<(), Problem> {
         let is_expected = is_given || matches!(role, Role::Listing { .. } | Role::MarkedLogs);
         let (stem, _) = layout::split_name(spot.path.rsplit('/').next().unwrap_or_default());
+        let mut words = stem.split(|c: char| !c.is_ascii_alphanumeric());
+        let is_named = words.any(|word| self.loader.kinds.iter().any(|kind| kind.plural == word));
+        let head = text.head(HEAD)?;
         let is_meant = is_expected
             || self.loader.kinds.iter().any(|kind| kind.plural == stem)
-            || lines::mentions_objects(text.head(HEAD)?);
+            || (is_named && head.contains(&0))
+            || lines::classify(head) == lines::Line::Failure
+            || lines::mentions_objects(head);
+        // kubectl prints a list even for no objects, so this is what a failed `kubectl get > file` leaves.
+        let is_stump = is_named && role == Role::Plain && !is_given && lines::is_stump(head);
         let is_from_web = String::from_utf8_lossy(text.head(HEAD)?).contains('\u{a0}');
         self.loader.skips_unrelated = !is_expected;
         // Older support bundles have bare arrays.
@@ -243,7 +255,13 @@ impl<'a> Walker<'a> {
         // An object that cannot be decoded comes before whatever ended the splitting.
         let outcome = self.loader.flush().and(split);
         let contents = std::mem::take(&mut self.loader.contents);
+        self.coverage.forbidden(&contents.forbidden, self.loader.kinds);
         match outcome {
+            Ok(()) if is_stump && !self.loader.reads_manifests() => {
+                return Err(Problem::Text(
+                    "it is empty or cut short; make it again, or remove it".into(),
+                ));
+            }
             Err(Problem::Text(_)) if !is_meant && contents.documents == 0 => return Ok(()),
             Err(Problem::Text(problem)) if is_from_web => {
                 let cause = "the file has no-break spaces, as if it was copied from a web page";

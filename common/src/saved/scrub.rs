@@ -13,8 +13,15 @@ use crate::{
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// Settings that are passed on to a driver, a probe or a proxy. No report reads them.
-const OPAQUE: [&str; 6] =
-    ["httpHeaders", "mountOptions", "options", "parameters", "proxyHeader", "volumeAttributes"];
+const OPAQUE: [&str; 7] = [
+    "httpGet",
+    "httpHeaders",
+    "mountOptions",
+    "options",
+    "parameters",
+    "proxyHeader",
+    "volumeAttributes",
+];
 
 pub(super) fn object(kind: Kind, object: &mut Value, policy: &Policy, masks: &mut Masks) {
     (policy.trim)(kind, object, masks);

@@ -52,7 +52,7 @@ fn only_the_settings_that_a_plugin_names_keep_their_values() {
         "env": [{"name": "URL", "value": "https://***1@a/"}, {"name": "OTHER", "value": "***"}],
         "command": [],
         "args": ["--namespace", "shop", "--token=***"],
-        "livenessProbe": {"exec": {"command": []}, "httpGet": {}},
+        "livenessProbe": {"exec": {"command": []}},
     });
     assert_eq!(scrubbed("Pod", container, &policy), expected);
 }

@@ -10,7 +10,7 @@ use crate::{
     analysis::used_secrets,
     kinds::{
         host::Annotations,
-        related::FirmwareSettings,
+        related::{FirmwareSettings, Subscription},
         secret::{FINALIZER, Secret},
         workload::{DaemonSet, Deployment, SETTINGS},
     },
@@ -41,6 +41,12 @@ fn trim(kind: Kind, object: &mut Value) {
         object.pointer_mut("/status/settings").map(Value::take);
         let settings = object.pointer_mut("/spec/settings").and_then(Value::as_object_mut);
         settings.into_iter().flatten().for_each(|(_, value)| *value = "***".into());
+    }
+    if kind == Subscription::KIND {
+        // A webhook's URL is often its only secret, and no report reads either field.
+        ["/spec/destination", "/spec/context"]
+            .iter()
+            .for_each(|field| _ = object.pointer_mut(field).map(Value::take));
     }
     for field in ["/status/errorMessage", "/status/error", "/status/error/message", "/message"] {
         if let Some(Value::String(text)) = object.pointer_mut(field) {
