@@ -38,8 +38,11 @@ impl Terminal {
             r#"trap : INT; stty cols 100 rows 40; stty -g >"$OUT/before"
             kubectl {line}; echo $? >"$OUT/code"; stty -g >"$OUT/after""#
         );
-        let mut command = shop.command("script", &[plugin_folder()]);
-        command.args(["-qfc", &session]).arg(folder.path().join("typescript"));
+        // Tests that run as a background job inherit an ignored SIGINT, which a user's shell does not have.
+        let mut command = shop.command("env", &[plugin_folder()]);
+        command
+            .args(["--default-signal=INT", "script", "-qfc", &session])
+            .arg(folder.path().join("typescript"));
         command.env("KUBECONFIG", config.path()).env("OUT", folder.path());
         command.env("TERM", "xterm").env("SHELL", "/bin/sh").current_dir(&shop.folder);
         command.stdin(Stdio::piped()).stdout(File::create(folder.path().join("screen"))?);
@@ -121,7 +124,7 @@ const ASKING: &[(&str, &str)] = &[
     ("why-pending hungry --fix", "Enter for none]"),
     ("buildmgr delete nav", "[y/N]"),
     ("rebalance deployment/web", "[y/N]"),
-    ("bmo-status -n metal rack-2 --fix --remedy unpause:metal/rack-2", "name to go on"),
+    ("bmo-status -n metal rack-2 --fix --remedy unpause:metal/rack-2", "rack-2 to go on"),
 ];
 
 #[test]
