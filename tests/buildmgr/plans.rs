@@ -33,7 +33,7 @@ fn nothing_is_written_in_a_dry_run_or_without_consent() -> Result<()> {
 
 #[test]
 fn a_saved_plan_is_applied_only_while_it_is_true() -> Result<()> {
-    let lab = Lab::open("saved")?;
+    let lab = Lab::open("planned")?;
     lab.describe(&federated(&[quick("a", CLOUD), quick("b", ARM)]))?;
     lab.read_only(&format!("{PLAN} --save-plan plan")).exits(0);
     assert_eq!(fs::metadata(lab.path("plan"))?.permissions().mode() & 0o077, 0);

@@ -178,7 +178,7 @@ fn with_secret(step: Value, value: &str) -> Value {
 
 #[test]
 fn buildmgr_replays_several_clusters_with_their_plans_and_logs() -> Result<()> {
-    let lab = Lab::open("replayed")?;
+    let lab = Lab::open("saved")?;
     let setting = json!({"additionalConfigs": {"LICENCE": {"configType": "Env", "value": CANARY}}});
     lab.arm.patch(
         &objects::location(&item(ROBOTS, "Robot", "saved", "rover")),
