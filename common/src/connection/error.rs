@@ -49,6 +49,13 @@ impl Error {
         }
     }
 
+    /// For a 403, the missing permission, as `unchecked` words it.
+    pub fn forbidden(&self) -> Option<String> {
+        let Self::Status { code: 403, message, .. } = self else { return None };
+        let why = message.split_once(" is forbidden: ").map_or(&**message, |(_, why)| why);
+        Some(format!("forbidden: {why}"))
+    }
+
     /// Whether a JSON patch's `test` failed. That has the status of an invalid object, but blames no field.
     pub fn is_failed_test(&self) -> bool {
         matches!(self, Self::Status { code: 422, message, .. } if !message.contains(" is invalid: "))

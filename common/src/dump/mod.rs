@@ -175,7 +175,7 @@ fn in_memory(
     Ok(walker.finish(assume_complete))
 }
 
-fn is_stdin(path: &Path) -> bool {
+pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 

@@ -213,7 +213,7 @@ impl<'a> Walker<'a> {
                 return Ok(());
             }
             Role::MarkedLogs => text.head(HEAD)?.starts_with(lines::LOG_START.as_bytes()),
-            Role::Unknown | Role::Archive => lines::starts_with_objects(text.head(HEAD)?),
+            Role::Unknown => lines::starts_with_objects(text.head(HEAD)?),
             _ => true,
         };
         if is_wanted { self.objects(spot, text, role, is_given) } else { Ok(()) }

@@ -50,11 +50,7 @@ pub(super) async fn until_answered<T>(
         while let Some((answer, request)) = lists.next().await {
             let answer = match answer {
                 Ok(list) => Ok(list),
-                Err(Error::Status { code: 403, message, .. }) => {
-                    let why =
-                        message.split_once(" is forbidden: ").map_or(&*message, |(_, why)| why);
-                    Err(format!("forbidden: {why}"))
-                }
+                Err(error) if let Some(why) = error.forbidden() => Err(why),
                 Err(error) if error.code() == Some(404) => Err(Snapshot::UNSERVED.to_owned()),
                 Err(error) if request.may_fail && matches!(error.code(), Some(500..)) => {
                     Err(error.to_string())

@@ -95,15 +95,13 @@ fn on_deletion(host: &Host, status: &Status) -> Release {
 }
 
 fn on_power(host: &Host, status: &Status, node: Option<&Node>) -> Release {
-    let is_servicing =
-        status.operational_status == "servicing" || status.error_type == "servicing error";
     // The status is stale while a host is blocked, so either witness of a difference counts.
     let differs = |is_on: &bool| *is_on != host.spec.online;
     let is_on = node.and_then(Node::is_powered_on).filter(differs).unwrap_or(status.powered_on);
     match (host.spec.online, is_on) {
         (false, true) => power("power off"),
         (true, false) => power("power on, unless an annotation holds it off"),
-        _ if is_servicing => power("reboot to change the firmware"),
+        _ if status.is_servicing() => power("reboot to change the firmware"),
         (true, true) if host.reboot_requests().next().is_some() => {
             power("power off, as a reboot annotation asks")
         }

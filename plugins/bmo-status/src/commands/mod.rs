@@ -7,6 +7,7 @@ mod watch;
 use std::error::Error;
 
 use unstuck_common::{
+    dump::is_stdin,
     exit::{Outcome, UsageError},
     objects::Object,
     output,
@@ -39,13 +40,7 @@ pub struct Session<'c> {
 impl<'c> Session<'c> {
     pub fn open(cli: &'c Cli) -> Fallible<Self> {
         let (names, url) = (cli.hosts()?, cli.ironic_url()?);
-        if cli
-            .operator_log
-            .iter()
-            .chain(&cli.input.from)
-            .filter(|path| log::file::is_stdin(path))
-            .count()
-            > 1
+        if cli.operator_log.iter().chain(&cli.input.from).filter(|path| is_stdin(path)).count() > 1
         {
             return Err(
                 UsageError("only one of --from and --operator-log can read stdin".into()).into()

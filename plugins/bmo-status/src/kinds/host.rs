@@ -254,6 +254,11 @@ impl Status {
         self.last_updated.is_some() || !self.provisioning.state.is_empty() || self.has_failed()
     }
 
+    /// Whether a firmware change on a host in use is under way, or has failed.
+    pub fn is_servicing(&self) -> bool {
+        self.operational_status == "servicing" || self.error_type == "servicing error"
+    }
+
     pub fn has_failed(&self) -> bool {
         !self.error_type.is_empty() || !self.error_message.is_empty()
     }

@@ -68,6 +68,12 @@ pub struct App {
 }
 
 impl App {
+    /// The container whose log is worth reading: the first that is not ready, or else its own.
+    pub fn container_to_read<'a>(&'a self, pod: &'a Pod) -> &'a Name {
+        let failing = pod.containers().find(|container| !container.ready);
+        failing.map_or(&self.container.name, |container| &container.name)
+    }
+
     fn new(sight: &Sight, kind: Kind, workload: &Workload, container: &Container) -> Self {
         let (namespace, name) = (&workload.metadata.namespace, &workload.metadata.name);
         let selector = workload.spec.selector.clone().filter(|selector| !selector.is_empty());

@@ -128,7 +128,11 @@ impl Digest {
         let time = line.time.filter(|time| Some(*time) > after)?;
         self.lines += 1;
         self.end = self.end.max(Some(time));
-        match cause(&line) {
+        let cause = cause(&line);
+        if shows_progress(&line, cause.as_ref().map(|(topic, _)| *topic)) {
+            self.progress = self.progress.max(Some(time));
+        }
+        match cause {
             Some((topic, text)) => {
                 let subject = if topic <= Topic::Schema { None } else { subject(&line) };
                 self.note(subject.unwrap_or_default(), topic, foreign(&text), time);
@@ -141,9 +145,7 @@ impl Digest {
             }
             None => {}
         }
-        if shows_progress(&line) {
-            self.progress = self.progress.max(Some(time));
-        }
+
         Some(time)
     }
 
@@ -240,8 +242,8 @@ fn cause(line: &Line) -> Option<(Topic, String)> {
 }
 
 /// Only a host that is past the readiness check gets as far as talking to Ironic about itself.
-fn shows_progress(line: &Line) -> bool {
-    let is_readiness = cause(line).is_some_and(|(topic, _)| topic.is_readiness())
+fn shows_progress(line: &Line, topic: Option<Topic>) -> bool {
+    let is_readiness = topic.is_some_and(Topic::is_readiness)
         || mentions(
             &line.message,
             &["supported ironic api", "ironic settings", "drivers", "endpoint"],

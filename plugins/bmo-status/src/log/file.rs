@@ -8,15 +8,12 @@ use std::{
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
+use unstuck_common::dump::is_stdin;
 
 use super::Digest;
 
 /// Far more than a kubelet keeps, and an end to an archive that unpacks without one.
 const LARGEST: u64 = 8 << 30;
-
-pub fn is_stdin(path: &Path) -> bool {
-    path == Path::new("-")
-}
 
 /// One digest of all the files, or `None` for no file.
 pub fn read(paths: &[PathBuf]) -> Result<Option<Digest>, String> {

@@ -187,12 +187,7 @@ async fn fetch(connection: &Connection, stored: &Stored) -> Held {
 
 fn reason(error: &connection::Error) -> String {
     match error {
-        connection::Error::Status { code: 403, message, .. } => {
-            format!(
-                "forbidden: {}",
-                message.split_once(" is forbidden: ").map_or(&**message, |(_, why)| why)
-            )
-        }
+        _ if let Some(why) = error.forbidden() => why,
         connection::Error::Status { message, .. } => foreign(message),
         other => other.to_string(),
     }
@@ -291,8 +286,7 @@ impl LogReader {
 
 async fn ironic_says(connection: &Connection, app: &App) -> Option<String> {
     let pod = app.pods.first()?;
-    let failing = pod.containers().find(|container| !container.ready);
-    let container = failing.map_or(&app.container.name, |container| &container.name);
+    let container = app.container_to_read(pod);
     let (handle, mut last) = (Handle::new(Pod::KIND, &pod.metadata), None);
     let options = [("tailLines", "100".to_owned())];
     let read = connection.raw_log_of(&handle, container, &options, |line| {

@@ -28,9 +28,7 @@ pub(super) fn examine(case: &mut Case) {
     if host.is_deleted() || host.state() == State::Unmanaged {
         return;
     }
-    let is_servicing = host.status.operational_status == "servicing"
-        || host.status.error_type == "servicing error";
-    let waits = is_servicing
+    let waits = host.status.is_servicing()
         || host.state() == State::Preparing
         || (host.state() == State::Available && host.awaits_system());
     let so = "firmware changes were not checked";

@@ -157,8 +157,7 @@ pub(super) fn look_at(inquiry: &Inquiry, summary: &str) -> Step {
     let app = inquiry.site.installation.and_then(|found| found.ironic.app.as_ref());
     let command = app.map(|app| match app.pods.first() {
         Some(pod) => {
-            let failing = pod.containers().find(|container| !container.ready);
-            let container = failing.map_or(&app.container.name, |container| &container.name);
+            let container = app.container_to_read(pod);
             inquiry.fleet.kubectl().on(
                 "logs",
                 &ObjectRef::to(&**pod),
