@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_kubectl_rebalance_global_optspecs
-    string join \n f/filename= k/kustomize= R/recursive all ttl= name= direct max-parallel= wait= min-available= force karmada-version= y/yes dry-run= n/namespace= A/all-namespaces= l/selector= from= assume-complete save= now= timeout= o/output= color= strict kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help V/version
+    string join \n f/filename= k/kustomize= R/recursive all ttl= name= direct max-parallel= wait= min-available= force karmada-version= n/namespace= A/all-namespaces= l/selector= o/output= color= strict y/yes dry-run= from= assume-complete save= now= timeout= kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help V/version
 end
 
 function __fish_kubectl_rebalance_needs_command
@@ -25,35 +25,35 @@ function __fish_kubectl_rebalance_using_subcommand
 end
 
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s f -l filename -d 'Manifests: a file, a folder, or - for stdin. Repeatable' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s k -l kustomize -d 'Manifests from a kustomization folder' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s k -l kustomize -d 'Manifests from a kustomization folder' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l ttl -d 'Have the rebalancer deleted this long after it finishes' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l name -d 'The rebalancer\'s name [default: a new one]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l max-parallel -d 'Rebalance this many at a time, and wait for their health before the next' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l wait -d 'How far to follow it' -r -f -a "none\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l wait -d 'Follow it until it is scheduled (the default) or healthy, or not at all (none)' -r -f -a "none\t''
 scheduled\t''
 healthy\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l min-available -d 'Refuse if less than this share of a workload could stay up' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l min-available -d 'Refuse if less than this percentage of a workload could stay up' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l karmada-version -d 'The release of Karmada [default: predict for all]' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l dry-run -d 'Show the writes and change nothing; server also has the API server check them' -r -f -a "none\t''
-client\t''
-server\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s n -l namespace -d 'The namespace to look in [default: the context\'s; with --from, all]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s n -l namespace -d 'Default: the context\'s, or all of a dump' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s l -l selector -d 'Only these labels, as in app=web,tier!=db' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s o -l output -d 'text, wide (nothing left out), json, yaml or name' -r -f -a "text\t''
 wide\t''
 json\t''
 yaml\t''
 name\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l color -d 'When to use colour; auto honours NO_COLOR and pipes' -r -f -a "auto\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l color -d 'auto (honours NO_COLOR and pipes), always or never' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l kubeconfig -d 'The kubeconfig file to use' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l dry-run -d 'Only show the writes (client, the default), or also have the API server check them (server)' -r -f -a "none\t''
+client\t''
+server\t''"
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l save -d 'Save what was read, without secrets, for --from' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l cluster -d 'The kubeconfig cluster to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l user -d 'The kubeconfig user to use' -r
@@ -65,9 +65,9 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l as 
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l as-group -d 'Act as a member of this group. Repeatable' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l as-uid -d 'Act with this user ID' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l as-user-extra -d 'Act with this extra attribute. Repeatable' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l certificate-authority -d 'The certificates that may sign the server\'s' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l client-certificate -d 'A client certificate' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l client-key -d 'The client certificate\'s key' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l certificate-authority -d 'The certificates that may sign the server\'s' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l client-certificate -d 'A client certificate' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l client-key -d 'The client certificate\'s key' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
@@ -77,16 +77,16 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l dis
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l warnings-as-errors -d 'Exit 1 if the server sends a warning' -r -f -a "true\t''
 false\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l all -d 'Every workload in scope that would move'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l direct -d 'Set the trigger on the bindings, with no rebalancer'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l force -d 'Go ahead in spite of a refusal, unless the workload would be removed everywhere'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l assume-complete -d 'The dump is the whole cluster: what it lacks does not exist'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l strict -d 'Exit 3 for warnings and for anything that could not be checked, too'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s h -l help -d 'Print help'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s V -l version -d 'Print version'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -a "plan" -d 'Predict a rebalance; with no workload named, of all that would move'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -a "status" -d 'Show the rebalancers, their TTLs, and what came of them'
@@ -94,32 +94,32 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -a "ca
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -a "ttl" -d 'Set the TTL of a rebalancer, and make it hold'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -a "gc" -d 'Delete the rebalancers whose TTL has run out'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s f -l filename -d 'Manifests: a file, a folder, or - for stdin. Repeatable' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s k -l kustomize -d 'Manifests from a kustomization folder' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l wait -d 'How far to follow it' -r -f -a "none\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s k -l kustomize -d 'Manifests from a kustomization folder' -r -f -a "(__fish_complete_directories)"
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l wait -d 'Follow it until it is scheduled (the default) or healthy, or not at all (none)' -r -f -a "none\t''
 scheduled\t''
 healthy\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l min-available -d 'Refuse if less than this share of a workload could stay up' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l min-available -d 'Refuse if less than this percentage of a workload could stay up' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l karmada-version -d 'The release of Karmada [default: predict for all]' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l dry-run -d 'Show the writes and change nothing; server also has the API server check them' -r -f -a "none\t''
-client\t''
-server\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s n -l namespace -d 'The namespace to look in [default: the context\'s; with --from, all]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s n -l namespace -d 'Default: the context\'s, or all of a dump' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s l -l selector -d 'Only these labels, as in app=web,tier!=db' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s o -l output -d 'text, wide (nothing left out), json, yaml or name' -r -f -a "text\t''
 wide\t''
 json\t''
 yaml\t''
 name\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l color -d 'When to use colour; auto honours NO_COLOR and pipes' -r -f -a "auto\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l color -d 'auto (honours NO_COLOR and pipes), always or never' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l kubeconfig -d 'The kubeconfig file to use' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l dry-run -d 'Only show the writes (client, the default), or also have the API server check them (server)' -r -f -a "none\t''
+client\t''
+server\t''"
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l save -d 'Save what was read, without secrets, for --from' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l cluster -d 'The kubeconfig cluster to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l user -d 'The kubeconfig user to use' -r
@@ -131,9 +131,9 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l as-group -d 'Act as a member of this group. Repeatable' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l as-uid -d 'Act with this user ID' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l as-user-extra -d 'Act with this extra attribute. Repeatable' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l certificate-authority -d 'The certificates that may sign the server\'s' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l client-certificate -d 'A client certificate' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l client-key -d 'The client certificate\'s key' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l certificate-authority -d 'The certificates that may sign the server\'s' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l client-certificate -d 'A client certificate' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l client-key -d 'The client certificate\'s key' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
@@ -143,40 +143,40 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l warnings-as-errors -d 'Exit 1 if the server sends a warning' -r -f -a "true\t''
 false\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l all -d 'Every workload in scope that would move'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l force -d 'Go ahead in spite of a refusal, unless the workload would be removed everywhere'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l assume-complete -d 'The dump is the whole cluster: what it lacks does not exist'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l strict -d 'Exit 3 for warnings and for anything that could not be checked, too'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l wait -d 'How far to follow it' -r -f -a "none\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s h -l help -d 'Print help'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l wait -d 'Follow it until it is scheduled (the default) or healthy, or not at all (none)' -r -f -a "none\t''
 scheduled\t''
 healthy\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l min-available -d 'Refuse if less than this share of a workload could stay up' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l min-available -d 'Refuse if less than this percentage of a workload could stay up' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l karmada-version -d 'The release of Karmada [default: predict for all]' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l dry-run -d 'Show the writes and change nothing; server also has the API server check them' -r -f -a "none\t''
-client\t''
-server\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s n -l namespace -d 'The namespace to look in [default: the context\'s; with --from, all]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s n -l namespace -d 'Default: the context\'s, or all of a dump' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s l -l selector -d 'Only these labels, as in app=web,tier!=db' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s o -l output -d 'text, wide (nothing left out), json, yaml or name' -r -f -a "text\t''
 wide\t''
 json\t''
 yaml\t''
 name\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l color -d 'When to use colour; auto honours NO_COLOR and pipes' -r -f -a "auto\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l color -d 'auto (honours NO_COLOR and pipes), always or never' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l kubeconfig -d 'The kubeconfig file to use' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l dry-run -d 'Only show the writes (client, the default), or also have the API server check them (server)' -r -f -a "none\t''
+client\t''
+server\t''"
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l save -d 'Save what was read, without secrets, for --from' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l cluster -d 'The kubeconfig cluster to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l user -d 'The kubeconfig user to use' -r
@@ -188,9 +188,9 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand stat
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l as-group -d 'Act as a member of this group. Repeatable' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l as-uid -d 'Act with this user ID' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l as-user-extra -d 'Act with this extra attribute. Repeatable' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l certificate-authority -d 'The certificates that may sign the server\'s' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l client-certificate -d 'A client certificate' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l client-key -d 'The client certificate\'s key' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l certificate-authority -d 'The certificates that may sign the server\'s' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l client-certificate -d 'A client certificate' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l client-key -d 'The client certificate\'s key' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
@@ -200,41 +200,41 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand stat
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l warnings-as-errors -d 'Exit 1 if the server sends a warning' -r -f -a "true\t''
 false\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s w -l watch -d 'Keep following, and print what changes'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l force -d 'Go ahead in spite of a refusal, unless the workload would be removed everywhere'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l assume-complete -d 'The dump is the whole cluster: what it lacks does not exist'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l strict -d 'Exit 3 for warnings and for anything that could not be checked, too'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -s h -l help -d 'Print help'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s f -l filename -d 'Manifests: a file, a folder, or - for stdin. Repeatable' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s k -l kustomize -d 'Manifests from a kustomization folder' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l wait -d 'How far to follow it' -r -f -a "none\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s k -l kustomize -d 'Manifests from a kustomization folder' -r -f -a "(__fish_complete_directories)"
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l wait -d 'Follow it until it is scheduled (the default) or healthy, or not at all (none)' -r -f -a "none\t''
 scheduled\t''
 healthy\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l min-available -d 'Refuse if less than this share of a workload could stay up' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l min-available -d 'Refuse if less than this percentage of a workload could stay up' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l karmada-version -d 'The release of Karmada [default: predict for all]' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l dry-run -d 'Show the writes and change nothing; server also has the API server check them' -r -f -a "none\t''
-client\t''
-server\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s n -l namespace -d 'The namespace to look in [default: the context\'s; with --from, all]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s n -l namespace -d 'Default: the context\'s, or all of a dump' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s l -l selector -d 'Only these labels, as in app=web,tier!=db' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s o -l output -d 'text, wide (nothing left out), json, yaml or name' -r -f -a "text\t''
 wide\t''
 json\t''
 yaml\t''
 name\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l color -d 'When to use colour; auto honours NO_COLOR and pipes' -r -f -a "auto\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l color -d 'auto (honours NO_COLOR and pipes), always or never' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l kubeconfig -d 'The kubeconfig file to use' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l dry-run -d 'Only show the writes (client, the default), or also have the API server check them (server)' -r -f -a "none\t''
+client\t''
+server\t''"
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l save -d 'Save what was read, without secrets, for --from' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l cluster -d 'The kubeconfig cluster to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l user -d 'The kubeconfig user to use' -r
@@ -246,9 +246,9 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand canc
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l as-group -d 'Act as a member of this group. Repeatable' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l as-uid -d 'Act with this user ID' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l as-user-extra -d 'Act with this extra attribute. Repeatable' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l certificate-authority -d 'The certificates that may sign the server\'s' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l client-certificate -d 'A client certificate' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l client-key -d 'The client certificate\'s key' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l certificate-authority -d 'The certificates that may sign the server\'s' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l client-certificate -d 'A client certificate' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l client-key -d 'The client certificate\'s key' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
@@ -258,40 +258,40 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand canc
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l warnings-as-errors -d 'Exit 1 if the server sends a warning' -r -f -a "true\t''
 false\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l all -d 'Every workload in scope that would move'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l force -d 'Go ahead in spite of a refusal, unless the workload would be removed everywhere'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l assume-complete -d 'The dump is the whole cluster: what it lacks does not exist'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l strict -d 'Exit 3 for warnings and for anything that could not be checked, too'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l wait -d 'How far to follow it' -r -f -a "none\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s h -l help -d 'Print help'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l wait -d 'Follow it until it is scheduled (the default) or healthy, or not at all (none)' -r -f -a "none\t''
 scheduled\t''
 healthy\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l min-available -d 'Refuse if less than this share of a workload could stay up' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l min-available -d 'Refuse if less than this percentage of a workload could stay up' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l karmada-version -d 'The release of Karmada [default: predict for all]' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l dry-run -d 'Show the writes and change nothing; server also has the API server check them' -r -f -a "none\t''
-client\t''
-server\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s n -l namespace -d 'The namespace to look in [default: the context\'s; with --from, all]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s n -l namespace -d 'Default: the context\'s, or all of a dump' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s l -l selector -d 'Only these labels, as in app=web,tier!=db' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s o -l output -d 'text, wide (nothing left out), json, yaml or name' -r -f -a "text\t''
 wide\t''
 json\t''
 yaml\t''
 name\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l color -d 'When to use colour; auto honours NO_COLOR and pipes' -r -f -a "auto\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l color -d 'auto (honours NO_COLOR and pipes), always or never' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l kubeconfig -d 'The kubeconfig file to use' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l dry-run -d 'Only show the writes (client, the default), or also have the API server check them (server)' -r -f -a "none\t''
+client\t''
+server\t''"
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l save -d 'Save what was read, without secrets, for --from' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l cluster -d 'The kubeconfig cluster to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l user -d 'The kubeconfig user to use' -r
@@ -303,9 +303,9 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l as-group -d 'Act as a member of this group. Repeatable' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l as-uid -d 'Act with this user ID' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l as-user-extra -d 'Act with this extra attribute. Repeatable' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l certificate-authority -d 'The certificates that may sign the server\'s' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l client-certificate -d 'A client certificate' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l client-key -d 'The client certificate\'s key' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l certificate-authority -d 'The certificates that may sign the server\'s' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l client-certificate -d 'A client certificate' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l client-key -d 'The client certificate\'s key' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
@@ -315,39 +315,39 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl"
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l warnings-as-errors -d 'Exit 1 if the server sends a warning' -r -f -a "true\t''
 false\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l force -d 'Go ahead in spite of a refusal, unless the workload would be removed everywhere'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l assume-complete -d 'The dump is the whole cluster: what it lacks does not exist'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l strict -d 'Exit 3 for warnings and for anything that could not be checked, too'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -s h -l help -d 'Print help'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l older-than -d 'Also those with no TTL that finished this long ago, such as 7d' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l wait -d 'How far to follow it' -r -f -a "none\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l wait -d 'Follow it until it is scheduled (the default) or healthy, or not at all (none)' -r -f -a "none\t''
 scheduled\t''
 healthy\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l min-available -d 'Refuse if less than this share of a workload could stay up' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l min-available -d 'Refuse if less than this percentage of a workload could stay up' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l karmada-version -d 'The release of Karmada [default: predict for all]' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l dry-run -d 'Show the writes and change nothing; server also has the API server check them' -r -f -a "none\t''
-client\t''
-server\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s n -l namespace -d 'The namespace to look in [default: the context\'s; with --from, all]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s n -l namespace -d 'Default: the context\'s, or all of a dump' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s l -l selector -d 'Only objects with these labels, such as app=web,tier!=db' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l save -d 'Write what was read, without secrets, to a file that --from replays' -r -F
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s o -l output -d 'How to print the report; wide is text with nothing left out' -r -f -a "text\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s l -l selector -d 'Only these labels, as in app=web,tier!=db' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s o -l output -d 'text, wide (nothing left out), json, yaml or name' -r -f -a "text\t''
 wide\t''
 json\t''
 yaml\t''
 name\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l color -d 'When to use colour; auto honours NO_COLOR and pipes' -r -f -a "auto\t''
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l color -d 'auto (honours NO_COLOR and pipes), always or never' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l kubeconfig -d 'The kubeconfig file to use' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l dry-run -d 'Only show the writes (client, the default), or also have the API server check them (server)' -r -f -a "none\t''
+client\t''
+server\t''"
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l save -d 'Save what was read, without secrets, for --from' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l cluster -d 'The kubeconfig cluster to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l user -d 'The kubeconfig user to use' -r
@@ -359,9 +359,9 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" 
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l as-group -d 'Act as a member of this group. Repeatable' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l as-uid -d 'Act with this user ID' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l as-user-extra -d 'Act with this extra attribute. Repeatable' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l certificate-authority -d 'The certificates that may sign the server\'s' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l client-certificate -d 'A client certificate' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l client-key -d 'The client certificate\'s key' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l certificate-authority -d 'The certificates that may sign the server\'s' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l client-certificate -d 'A client certificate' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l client-key -d 'The client certificate\'s key' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
@@ -371,10 +371,10 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" 
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l warnings-as-errors -d 'Exit 1 if the server sends a warning' -r -f -a "true\t''
 false\t''"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l force -d 'Go ahead in spite of a refusal, unless the workload would be removed everywhere'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l assume-complete -d 'The dump is the whole cluster: what it lacks does not exist'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l strict -d 'Exit 3 for warnings and for anything that could not be checked, too'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -s h -l help -d 'Print help'

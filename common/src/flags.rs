@@ -2,21 +2,41 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::{ArgAction, Args, ValueEnum};
+use clap::{ArgAction, Args, ValueEnum, ValueHint};
 use jiff::Timestamp;
 
 use crate::{
     Name,
+    connection::ConnectionFlags,
     dump::{self, DumpError},
     duration,
     selector::Selector,
     snapshot::{Clock, Kind, Snapshot},
 };
 
+// In the order of their sections in the help. A doc comment here would become its first line.
+#[derive(Args)]
+pub struct SharedFlags {
+    #[command(flatten)]
+    pub scope: ScopeFlags,
+
+    #[command(flatten)]
+    pub output: OutputFlags,
+
+    #[command(flatten)]
+    pub write: WriteFlags,
+
+    #[command(flatten)]
+    pub input: InputFlags,
+
+    #[command(flatten)]
+    pub connection: ConnectionFlags,
+}
+
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Scope")]
 pub struct ScopeFlags {
-    /// The namespace to look in [default: the context's; with --from, all]
+    /// Default: the context's, or all of a dump
     #[arg(short, long, global = true, value_name = "NAME")]
     pub namespace: Option<Name>,
 
@@ -26,7 +46,7 @@ pub struct ScopeFlags {
     #[arg(hide_default_value = true, hide_possible_values = true)]
     pub all_namespaces: bool,
 
-    /// Only objects with these labels, such as app=web,tier!=db
+    /// Only these labels, as in app=web,tier!=db
     #[arg(short = 'l', long, global = true)]
     pub selector: Option<Selector>,
 }
@@ -42,15 +62,16 @@ impl ScopeFlags {
 #[command(next_help_heading = "Input")]
 pub struct InputFlags {
     /// Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable
-    #[arg(long, global = true, value_name = "PATH")]
+    #[arg(long, global = true, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub from: Vec<PathBuf>,
 
-    /// The dump is the whole cluster: what it lacks does not exist
+    /// What the dump lacks does not exist
     #[arg(long, global = true, requires = "from")]
     pub assume_complete: bool,
 
-    /// Write what was read, without secrets, to a file that --from replays
+    /// Save what was read, without secrets, for --from
     #[arg(long, global = true, value_name = "FILE", value_parser = file)]
+    #[arg(value_hint = ValueHint::FilePath)]
     pub save: Option<PathBuf>,
 
     /// Count ages from this time, such as 2026-08-23T12:30:00Z
@@ -70,6 +91,11 @@ fn file(text: &str) -> Result<PathBuf, &'static str> {
 }
 
 impl InputFlags {
+    /// Whether `--from` and one of `others` both name stdin, which can be read only once.
+    pub fn shares_stdin_with(&self, others: &[PathBuf]) -> bool {
+        [&self.from[..], others].iter().all(|paths| paths.iter().any(|path| dump::is_stdin(path)))
+    }
+
     /// Applies `--now` and `--assume-complete` to what `--from` gave.
     pub fn adjust(&self, snapshot: &mut Snapshot, kinds: &[Kind]) {
         snapshot.clock = self.now.map(|now| Clock { now, exact: true }).or(snapshot.clock);
@@ -96,11 +122,11 @@ impl InputFlags {
 #[derive(Args, Clone, Default)]
 pub struct ManifestFlags {
     /// Manifests: a file, a folder, or - for stdin. Repeatable
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::AnyPath)]
     pub filename: Vec<PathBuf>,
 
     /// Manifests from a kustomization folder
-    #[arg(short, long, value_name = "DIR", conflicts_with = "filename")]
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath, conflicts_with = "filename")]
     pub kustomize: Option<PathBuf>,
 
     /// Accepted for kubectl's sake; folders are always read in full
@@ -129,9 +155,10 @@ pub struct WriteFlags {
     #[arg(short, long, global = true)]
     pub yes: bool,
 
-    /// Show the writes and change nothing; server also has the API server check them
+    /// Only show the writes (client, the default), or also have the API server check them (server)
     #[arg(long, global = true, value_name = "MODE", value_enum, default_value_t = DryRun::None)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "client", hide_default_value = true)]
+    #[arg(hide_possible_values = true)]
     pub dry_run: DryRun,
 }
 
@@ -145,15 +172,17 @@ pub enum DryRun {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Output")]
 pub struct OutputFlags {
-    /// How to print the report; wide is text with nothing left out
+    /// text, wide (nothing left out), json, yaml or name
     #[arg(short, long, global = true, value_name = "FORMAT", value_enum, default_value_t = Format::Text)]
+    #[arg(hide_default_value = true, hide_possible_values = true)]
     pub output: Format,
 
-    /// When to use colour; auto honours NO_COLOR and pipes
+    /// auto (honours NO_COLOR and pipes), always or never
     #[arg(long, global = true, value_name = "WHEN", value_enum, default_value_t = clap::ColorChoice::Auto)]
+    #[arg(hide_default_value = true, hide_possible_values = true)]
     pub color: clap::ColorChoice,
 
-    /// Exit 3 for warnings and for anything that could not be checked, too
+    /// Also exit 3 for warnings and what was not checked
     #[arg(long, global = true)]
     pub strict: bool,
 }

@@ -13,6 +13,7 @@ pub mod duration;
 pub mod exit;
 pub mod files;
 pub mod flags;
+pub mod help;
 pub mod objects;
 pub mod output;
 pub mod prompt;

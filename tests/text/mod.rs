@@ -2,6 +2,7 @@
 
 mod dumps;
 mod files;
+mod help;
 mod terminal;
 
 /// Sets the window's title, clears the screen in 7 and in 8 bits, hides and reverses what follows,

@@ -2,16 +2,19 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::{ArgAction, Args};
+use clap::{
+    ArgAction, Args,
+    ValueHint::{DirPath, FilePath},
+};
 
 use crate::duration;
 
-/// The common ones show in `-h`, and all of them in `--help`.
+// The help describes the common ones, and only names those with `hide_short_help`.
 #[derive(Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Connection")]
 pub struct ConnectionFlags {
     /// The kubeconfig file to use
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE", value_hint = FilePath)]
     pub kubeconfig: Option<String>,
 
     /// The kubeconfig context to use
@@ -59,15 +62,15 @@ pub struct ConnectionFlags {
     pub as_user_extra: Vec<(String, String)>,
 
     /// The certificates that may sign the server's
-    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE", value_hint = FilePath)]
     pub certificate_authority: Option<String>,
 
     /// A client certificate
-    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE", value_hint = FilePath)]
     pub client_certificate: Option<String>,
 
     /// The client certificate's key
-    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE", value_hint = FilePath)]
     pub client_key: Option<String>,
 
     /// Accept any server certificate, which lets others read the traffic
@@ -113,7 +116,7 @@ pub struct ConnectionFlags {
     pub warnings_as_errors: Option<bool>,
 
     /// Accepted for kubectl's sake; nothing is cached
-    #[arg(long, global = true, hide_short_help = true, value_name = "DIR")]
+    #[arg(long, global = true, hide_short_help = true, value_name = "DIR", value_hint = DirPath)]
     pub cache_dir: Option<PathBuf>,
 
     /// From 6 up, log each request to stderr

@@ -7,6 +7,7 @@ mod affinity;
 mod decode;
 pub(crate) mod hosts;
 mod meta;
+pub mod name;
 mod node;
 mod pod;
 mod pod_spec;

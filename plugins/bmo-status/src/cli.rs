@@ -1,37 +1,41 @@
 //! The command line, as typed.
 
-use std::{path::PathBuf, time::Duration};
+use std::{ops::Deref, path::PathBuf, time::Duration};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser, ValueHint};
 use unstuck_common::{
-    Name,
-    connection::ConnectionFlags,
-    duration,
+    Name, duration,
     exit::UsageError,
-    flags::{InputFlags, OutputFlags, ScopeFlags, WriteFlags},
+    flags::SharedFlags,
+    help::{self, Topic},
+    objects::name::is_valid,
 };
 
-use crate::{layout::Endpoint, sight::is_name};
+use crate::layout::Endpoint;
 
-const ABOUT: &str = "\
-Show every reason a Metal3 host is stuck, for as long as it is.
+const HELP: &[Topic] = &[Topic {
+    name: "",
+    examples: &[
+        ("", "the operator, Ironic and every host"),
+        ("worker-3", "one host, with its path and timeline"),
+        ("--watch", "follow it until the causes clear"),
+        ("--fix", "apply the safe remedies"),
+        ("--from must-gather/", "read a dump instead of a cluster"),
+    ],
+    unused: &[],
+}];
 
-Examples:
-  kubectl bmo-status                  the operator, Ironic and every host
-  kubectl bmo-status worker-3         one host, with its path and timeline
-  kubectl bmo-status --watch          follow it until the causes clear
-  kubectl bmo-status --fix            apply the safe remedies
-  kubectl bmo-status --from must-gather/";
-
-const EXIT_CODES: &str = "\
-Exit codes: 0 nothing is stuck, 1 could not do it all, 2 wrong usage, 3 stuck.";
+/// The command's definition, for parsing, help and completion.
+pub fn command() -> clap::Command {
+    help::dress(Cli::command(), HELP)
+}
 
 const TYPES: [&str; 5] = ["bmh", "bmhost", "baremetalhost", "baremetalhosts", "bmhs"];
 
+/// Show every reason a Metal3 host is stuck, for as long as it is.
 #[derive(Parser)]
 #[command(name = "kubectl-bmo-status", bin_name = "kubectl bmo-status", version)]
-#[command(about = ABOUT, after_help = EXIT_CODES, args_override_self = true, max_term_width = 80)]
-#[command(mut_arg("namespace", |arg| arg.help("The namespace to look in [default: all]")))]
+#[command(mut_arg("namespace", |arg| arg.help("Default: all")))]
 pub struct Cli {
     /// Only these hosts, each with its path and timeline
     #[arg(value_name = "HOST")]
@@ -46,11 +50,11 @@ pub struct Cli {
     pub repeat: Duration,
 
     /// Apply the safe remedies
-    #[arg(long, conflicts_with = "from")]
+    #[arg(long, conflicts_with = "from", help_heading = "Remedies")]
     pub fix: bool,
 
     /// Apply this remedy instead; one that is not safe needs its host named
-    #[arg(long, value_name = "ID", requires = "fix")]
+    #[arg(long, value_name = "ID", requires = "fix", help_heading = "Remedies")]
     pub remedy: Option<String>,
 
     /// Reach Ironic here, with the operator's login, and not through the cluster
@@ -62,23 +66,19 @@ pub struct Cli {
     pub no_probe: bool,
 
     /// Read the operator's log from a file, or - for stdin. Repeatable
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub operator_log: Vec<PathBuf>,
 
     #[command(flatten)]
-    pub write: WriteFlags,
+    shared: SharedFlags,
+}
 
-    #[command(flatten)]
-    pub scope: ScopeFlags,
+impl Deref for Cli {
+    type Target = SharedFlags;
 
-    #[command(flatten)]
-    pub input: InputFlags,
-
-    #[command(flatten)]
-    pub output: OutputFlags,
-
-    #[command(flatten)]
-    pub connection: ConnectionFlags,
+    fn deref(&self) -> &SharedFlags {
+        &self.shared
+    }
 }
 
 impl Cli {
@@ -87,12 +87,12 @@ impl Cli {
         let is_type = |word: &str| TYPES.contains(&&*word.to_lowercase().replace(".metal3.io", ""));
         let skipped = usize::from(self.hosts.len() > 1 && is_type(&self.hosts[0]));
         let name = |word: &String| match word.split_once('/') {
-            Some((kind, name)) if is_type(kind) && is_name(name) => Ok(name.into()),
-            Some((namespace, name)) if is_name(namespace) && is_name(name) => Err(UsageError(
+            Some((kind, name)) if is_type(kind) && is_valid(name) => Ok(name.into()),
+            Some((namespace, name)) if is_valid(namespace) && is_valid(name) => Err(UsageError(
                 format!("{word:?} is not a host's name; give {name} -n {namespace}"),
             )),
-            None if is_name(word) => Ok(word.into()),
-            _ => Err(UsageError(format!("{word:?} is not a host's name"))),
+            None if is_valid(word) => Ok(word.into()),
+            _ => Err(UsageError(format!("{word:?} is not a host's name; give NAME or bmh/NAME"))),
         };
         self.hosts[skipped..].iter().map(name).collect()
     }

@@ -19,22 +19,20 @@ mod sight;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
-use unstuck_common::exit::{self, Outcome};
+use unstuck_common::{
+    exit::{self, Outcome},
+    help,
+};
 
+pub use self::cli::command;
 pub use self::log::Digest;
 use self::{
     cli::Cli,
     commands::{Fallible, Session},
 };
 
-/// The command's definition, from which completion scripts are generated.
-pub fn command() -> clap::Command {
-    Cli::command()
-}
-
 pub fn main() -> ExitCode {
-    exit::conclude(run(&Cli::parse()))
+    exit::conclude(run(&help::parse(command())))
 }
 
 fn run(cli: &Cli) -> Fallible<Outcome> {

@@ -155,9 +155,3 @@ pub fn by_name<T: Object>(namespace: &Name, name: &Name) -> Request {
 pub fn secrets_in(namespace: &Name) -> Request {
     Request::list::<Secret>(Some(namespace)).with_fields(USABLE_SECRETS).covering()
 }
-
-/// Whether text from an object could name another one, and so is fit to go into a request.
-pub fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c))
-}

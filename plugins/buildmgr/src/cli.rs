@@ -1,82 +1,146 @@
 //! The command line, as typed.
 
-use std::{path::PathBuf, time::Duration};
+use std::{ops::Deref, path::PathBuf, time::Duration};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 use unstuck_common::{
-    Name,
-    connection::ConnectionFlags,
-    duration,
-    flags::{InputFlags, ManifestFlags, OutputFlags, ScopeFlags, WriteFlags},
+    Name, duration,
+    flags::{ManifestFlags, SharedFlags},
+    help::{self, DUMPS, Topic, WRITING},
+    objects::name,
 };
 
-const ABOUT: &str = "\
-Plan and run robolaunch build steps, each only on the clusters where it belongs.
+const HELP: &[Topic] = &[
+    Topic {
+        name: "",
+        examples: &[
+            ("plan -f build.yaml --offline", "what would run where?"),
+            ("apply -f build.yaml", "run it, and follow it"),
+            ("status", "every build, on every cluster"),
+            ("logs my-build", "the step that failed, or runs"),
+            ("repair my-build", "delete stray Jobs"),
+        ],
+        unused: &[],
+    },
+    Topic {
+        name: "plan",
+        examples: &[
+            ("-f build.yaml", "against the clusters"),
+            ("-f build.yaml --offline", "with no cluster"),
+            ("-f build.yaml --save-plan out", "for apply --plan"),
+        ],
+        unused: &[&["dry_run"]],
+    },
+    Topic {
+        name: "apply",
+        examples: &[
+            ("-f build.yaml", "show, ask, and run"),
+            ("-f build.yaml --rerun deps", "again from this step"),
+            ("--plan out --yes", "run a saved plan"),
+        ],
+        unused: &[DUMPS],
+    },
+    Topic {
+        name: "status",
+        examples: &[
+            ("", "all in this namespace"),
+            ("my-build --watch", "follow one build"),
+            ("--from cloud=dump.yaml", "from a dump of a cluster"),
+        ],
+        unused: &[WRITING, IMAGE],
+    },
+    Topic {
+        name: "logs",
+        examples: &[
+            ("my-build", "the step that failed, or runs"),
+            ("my-build deps -f", "follow one step"),
+            ("my-build --on rover-7", "on one cluster"),
+        ],
+        unused: &[WRITING, IMAGE],
+    },
+    Topic {
+        name: "stop",
+        examples: &[("my-build", "show the writes, ask, and halt it")],
+        unused: &[DUMPS, IMAGE, MANY],
+    },
+    Topic {
+        name: "repair",
+        examples: &[
+            ("--dry-run", "what needs repair in this namespace?"),
+            ("my-build", "one build"),
+        ],
+        unused: &[DUMPS, IMAGE],
+    },
+    Topic {
+        name: "delete",
+        examples: &[
+            ("my-build --dry-run", "what would be removed?"),
+            ("my-build", "show the writes, ask, and do it"),
+        ],
+        unused: &[DUMPS, IMAGE, MANY],
+    },
+];
+const IMAGE: &[&str] = &["image"];
+const MANY: &[&str] = &["all_namespaces", "selector"];
+const CLUSTERS: &str = "Clusters (repeat a flag for each)";
 
-Examples:
-  kubectl buildmgr plan -f build.yaml --offline   what would run where?
-  kubectl buildmgr apply -f build.yaml            run it, and follow it
-  kubectl buildmgr status                         every build, on every cluster
-  kubectl buildmgr logs my-build                  the step that failed, or runs
-  kubectl buildmgr repair my-build                delete stray Jobs";
+/// The command's definition, for parsing, help and completion.
+pub fn command() -> clap::Command {
+    help::dress(Cli::command(), HELP)
+}
 
-const EXIT_CODES: &str = "\
-Exit codes: 0 done, 1 could not do it all, 2 wrong usage, 3 failed or refused,
-4 `plan --exit-code` found changes.";
-
+/// Plan and run robolaunch build steps, each only on the clusters where it belongs.
 #[derive(Parser)]
 #[command(name = "kubectl-buildmgr", bin_name = "kubectl buildmgr", version)]
-#[command(about = ABOUT, after_help = EXIT_CODES, args_override_self = true, max_term_width = 80)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
 
-    /// Reach a cluster through this context [default: the context of its name]. Repeatable
-    #[arg(long, global = true, value_name = "CLUSTER=CONTEXT", value_parser = member, help_heading = "Clusters")]
+    /// Its context, if that has another name
+    #[arg(long, global = true, value_name = "CLUSTER=CONTEXT", value_parser = member, help_heading = CLUSTERS)]
     pub member: Vec<(Name, String)>,
 
-    /// A cluster's instance, where no Robot says. Repeatable
-    #[arg(long, global = true, value_name = "[CLUSTER=]NAME", value_parser = instance, help_heading = "Clusters")]
+    /// Its instance, where no Robot says
+    #[arg(long, global = true, value_name = "[CLUSTER=]NAME", value_parser = instance, help_heading = CLUSTERS)]
     pub instance: Vec<(Option<Name>, Name)>,
 
     /// The build image, where no Robot says
-    #[arg(long, global = true, value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = "Clusters")]
+    #[arg(long, global = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub image: Option<String>,
 
     #[command(flatten)]
-    pub write: WriteFlags,
+    shared: SharedFlags,
+}
 
-    #[command(flatten)]
-    pub scope: ScopeFlags,
+impl Deref for Cli {
+    type Target = SharedFlags;
 
-    #[command(flatten)]
-    pub input: InputFlags,
-
-    #[command(flatten)]
-    pub output: OutputFlags,
-
-    #[command(flatten)]
-    pub connection: ConnectionFlags,
+    fn deref(&self) -> &SharedFlags {
+        &self.shared
+    }
 }
 
 impl Cli {
     /// Combinations that clap cannot be told about, as their flags may stand before the subcommand.
     pub fn conflict(&self) -> Option<&'static str> {
         let (is_dump, saves) = (!self.input.from.is_empty(), self.input.save.is_some());
-        let is_stdin = |paths: &[PathBuf]| paths.iter().any(|path| path.as_os_str() == "-");
         let (applies, problem) = match &self.command {
             Command::Plan(args) if args.offline => {
                 (is_dump || saves, "--offline reads no cluster, so it takes no --from or --save")
             }
             Command::Plan(args) if args.save_plan.is_some() => {
-                (is_dump, "--save-plan needs live clusters, and not a dump")
+                (is_dump, "--save-plan needs live clusters; leave out --from")
             }
             Command::Plan(args) => (
-                is_stdin(&args.build.manifests.filename) && is_stdin(&self.input.from),
-                "-f and --from cannot both read stdin",
+                self.input.shares_stdin_with(&args.build.manifests.filename),
+                "-f and --from cannot both read stdin; give one of them a file",
             ),
-            Command::Status { watch, .. } => (is_dump && *watch, "--watch needs live clusters"),
-            Command::Logs(args) => (is_dump && args.follow, "--follow needs live clusters"),
+            Command::Status { watch, .. } => {
+                (is_dump && *watch, "--watch needs live clusters; leave out --from")
+            }
+            Command::Logs(args) => {
+                (is_dump && args.follow, "--follow needs live clusters; leave out --from")
+            }
             _ => (is_dump || saves, "only `plan`, `status` and `logs` take --from or --save"),
         };
         applies.then_some(problem)
@@ -91,26 +155,30 @@ pub enum Command {
     Apply(ApplyArgs),
     /// Show how each step stands on each cluster, going by its Job
     Status {
+        /// The build [default: all in scope]
         #[arg(value_parser = build)]
         name: Option<Name>,
         /// Keep following, and print what changes
         #[arg(short, long)]
         watch: bool,
     },
-    /// Print a step's log; by default that of the step that failed, runs, or ran last
+    /// Print a step's log
     Logs(LogArgs),
     /// Halt the running step on every cluster, and keep the finished ones
     Stop {
+        /// The build
         #[arg(value_parser = build)]
         name: Name,
     },
     /// Delete stray and leftover Jobs, and renew stale scripts
     Repair {
+        /// The build [default: all in scope]
         #[arg(value_parser = build)]
         name: Option<Name>,
     },
     /// Remove all that belongs to a build, on every cluster
     Delete {
+        /// The build
         #[arg(value_parser = build)]
         name: Name,
     },
@@ -137,6 +205,7 @@ pub struct PlanArgs {
 
     /// Save the plan for `apply --plan`, in a file that only you can read
     #[arg(long, value_name = "PLAN", conflicts_with = "offline")]
+    #[arg(value_hint = ValueHint::FilePath)]
     pub save_plan: Option<PathBuf>,
 
     /// Contact nothing, and take every cluster to be empty
@@ -155,7 +224,7 @@ pub struct ApplyArgs {
     pub build: BuildArgs,
 
     /// Apply a saved plan, unless the clusters have outdated it
-    #[arg(long, value_name = "PLAN")]
+    #[arg(long, value_name = "PLAN", value_hint = ValueHint::FilePath)]
     pub plan: Option<PathBuf>,
 
     /// Fail a step that takes longer than this, such as 30m
@@ -165,8 +234,11 @@ pub struct ApplyArgs {
 
 #[derive(Args)]
 pub struct LogArgs {
+    /// The build
     #[arg(value_parser = build)]
     pub name: Name,
+
+    /// The step [default: the one that failed, runs, or ran last]
     pub step: Option<Name>,
 
     /// Keep printing until the step ends, through its second attempt
@@ -205,13 +277,8 @@ fn instance(text: &str) -> Result<(Option<Name>, Name), &'static str> {
 
 /// Takes `NAME`, or `buildmanager/NAME` as `-o name` prints it.
 fn build(text: &str) -> Result<Name, &'static str> {
-    let name = text
-        .split_once('/')
-        .filter(|(kind, _)| kind.to_lowercase().contains("buildmanager"))
-        .map_or(text, |(_, name)| name);
-    let is_name =
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
-    is_name
+    let name = name::without_type(text, "buildmanager");
+    name::is_plain(name)
         .then(|| name.into())
         .ok_or("that is not the name of a build; give its namespace with -n")
 }

@@ -17,21 +17,19 @@ mod survey;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
-use unstuck_common::exit::{self, Outcome, UsageError};
+use unstuck_common::{
+    exit::{self, Outcome, UsageError},
+    help,
+};
 
+pub use self::cli::command;
 use self::{
     cli::{Cli, Command},
     commands::{Fallible, chores::Chore},
 };
 
-/// The command's definition, from which completion scripts are generated.
-pub fn command() -> clap::Command {
-    Cli::command()
-}
-
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli: Cli = help::parse(command());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     exit::conclude(runtime.map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(run(&cli));

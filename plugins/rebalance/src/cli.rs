@@ -1,30 +1,75 @@
 //! The command line, as typed.
 
-use std::time::Duration;
+use std::{ops::Deref, time::Duration};
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use unstuck_common::{
-    Name,
-    connection::ConnectionFlags,
-    duration,
-    flags::{InputFlags, ManifestFlags, OutputFlags, ScopeFlags, WriteFlags},
+    Name, duration,
+    exit::UsageError,
+    flags::{ManifestFlags, SharedFlags},
+    help::{self, DUMPS, Topic, WRITING},
+    objects::name,
 };
 
 use crate::scheduler::Release;
 
-const ABOUT: &str = "\
-Preview and run Karmada rebalances, and make their TTL hold.
+const HELP: &[Topic] = &[
+    Topic {
+        name: "",
+        examples: &[
+            ("plan -A", "what would move, and where?"),
+            ("deploy/web --ttl 60", "rebalance, and clean up after"),
+            ("-l tier=web --wait healthy", "several, one after the other"),
+            ("status", "what came of each rebalancer?"),
+            ("gc", "delete the expired ones"),
+        ],
+        unused: &[],
+    },
+    Topic {
+        name: "plan",
+        examples: &[
+            ("-A", "every workload that would move"),
+            ("deploy/web", "one workload"),
+            ("--from dump.yaml", "read a dump instead of a cluster"),
+        ],
+        unused: &[WRITING, &["wait"]],
+    },
+    Topic {
+        name: "status",
+        examples: &[
+            ("", "every rebalancer, and pending triggers"),
+            ("nightly -w", "follow one rebalancer"),
+        ],
+        unused: &[WRITING, LIMITS, &["wait", "karmada_version", "selector"]],
+    },
+    Topic {
+        name: "cancel",
+        examples: &[("deploy/web", "one workload"), ("-A --dry-run", "what is pending anywhere?")],
+        unused: &[DUMPS, LIMITS, &["wait", "karmada_version"]],
+    },
+    Topic {
+        name: "ttl",
+        examples: &[("nightly 1h", "have it deleted an hour after it finishes")],
+        unused: &[DUMPS, LIMITS, &["namespace", "all_namespaces", "selector"]],
+    },
+    Topic {
+        name: "gc",
+        examples: &[
+            ("--dry-run", "which have expired?"),
+            ("--older-than 7d --yes", "also old ones that have no TTL"),
+        ],
+        unused: &[DUMPS, LIMITS, &["wait", "karmada_version", "namespace", "all_namespaces"]],
+    },
+];
+const LIMITS: &[&str] = &["min_available", "force"];
+const SAFETY: &str = "Safety";
 
-Examples:
-  kubectl rebalance plan -A                   what would move, and is it safe?
-  kubectl rebalance deployment/web --ttl 60   rebalance it, and clean up after
-  kubectl rebalance -l tier=web --wait healthy
-  kubectl rebalance status                    what came of each rebalancer?
-  kubectl rebalance gc --yes                  delete the expired ones";
+/// The command's definition, for parsing, help and completion.
+pub fn command() -> clap::Command {
+    help::dress(Cli::command(), HELP)
+}
 
-const EXIT_CODES: &str = "\
-Exit codes: 0 done, 1 could not do it all, 2 wrong usage, 3 failed or refused.";
-
+/// Preview and run Karmada rebalances, and make their TTL hold.
 #[derive(Parser)]
 #[command(
     name = "kubectl-rebalance",
@@ -32,7 +77,6 @@ Exit codes: 0 done, 1 could not do it all, 2 wrong usage, 3 failed or refused.";
     version,
     disable_help_subcommand = true
 )]
-#[command(about = ABOUT, after_help = EXIT_CODES, args_override_self = true, max_term_width = 80)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -54,18 +98,21 @@ pub struct Cli {
 
     /// Rebalance this many at a time, and wait for their health before the next
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(help_heading = SAFETY)]
     pub max_parallel: u32,
 
-    /// How far to follow it
+    /// Follow it until it is scheduled (the default) or healthy, or not at all (none)
     #[arg(long, global = true, value_name = "UNTIL", value_enum, default_value_t = Wait::Scheduled)]
+    #[arg(hide_default_value = true, hide_possible_values = true)]
     pub wait: Wait,
 
-    /// Refuse if less than this share of a workload could stay up
-    #[arg(long, global = true, value_name = "PERCENT", default_value = "50", value_parser = percent)]
+    /// Refuse if less than this percentage of a workload could stay up
+    #[arg(long, global = true, value_name = "PCT", default_value = "50", value_parser = percent)]
+    #[arg(help_heading = SAFETY)]
     pub min_available: u64,
 
     /// Go ahead in spite of a refusal, unless the workload would be removed everywhere
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = SAFETY)]
     pub force: bool,
 
     /// The release of Karmada [default: predict for all]
@@ -73,19 +120,55 @@ pub struct Cli {
     pub karmada_version: Option<Release>,
 
     #[command(flatten)]
-    pub write: WriteFlags,
+    shared: SharedFlags,
+}
 
-    #[command(flatten)]
-    pub scope: ScopeFlags,
+impl Deref for Cli {
+    type Target = SharedFlags;
 
-    #[command(flatten)]
-    pub input: InputFlags,
+    fn deref(&self) -> &SharedFlags {
+        &self.shared
+    }
+}
 
-    #[command(flatten)]
-    pub output: OutputFlags,
+impl Cli {
+    /// The workloads of `plan` and `cancel` may stand before the subcommand.
+    pub fn given_workloads(&self) -> &Workloads {
+        match &self.command {
+            Some(Command::Plan(own) | Command::Cancel(own)) if own.ways() > 0 => own,
+            _ => &self.workloads,
+        }
+    }
 
-    #[command(flatten)]
-    pub connection: ConnectionFlags,
+    /// Refuses the combinations that clap cannot be told about.
+    pub fn check(&self) -> Result<(), UsageError> {
+        let (reads, watches) = match self.command {
+            Some(Command::Plan(_)) => (true, false),
+            Some(Command::Status { watch, .. }) => (true, watch),
+            _ => (false, false),
+        };
+        let has_run_flags = self.ttl.is_some() || self.name.is_some() || self.direct;
+        let has_workloads = self.workloads.ways() > 0;
+        let is_misplaced = match &self.command {
+            Some(Command::Plan(own) | Command::Cancel(own)) if own.ways() > 0 => has_workloads,
+            Some(Command::Plan(_) | Command::Cancel(_)) => has_run_flags,
+            Some(_) => has_run_flags || has_workloads,
+            None => false,
+        };
+        let has_selector = self.scope.selector.as_ref().is_some_and(|labels| !labels.is_empty());
+        let problem = if !self.input.from.is_empty() && (!reads || watches) {
+            "only `plan` and `status` read a dump, and without --watch"
+        } else if self.input.save.is_some() && !reads {
+            "only `plan` and `status` take --save"
+        } else if is_misplaced {
+            "those arguments belong to a rebalance itself, and not before a subcommand"
+        } else if self.command.is_none() && !has_workloads && !has_selector {
+            "name what to rebalance with TYPE/NAME, -l, -f or --all; `kubectl rebalance plan` shows what would move"
+        } else {
+            return Ok(());
+        };
+        Err(UsageError(problem.into()))
+    }
 }
 
 #[derive(Args, Clone)]
@@ -118,6 +201,7 @@ pub enum Command {
     Plan(Workloads),
     /// Show the rebalancers, their TTLs, and what came of them
     Status {
+        /// The rebalancer [default: all]
         #[arg(value_parser = name)]
         name: Option<Name>,
         /// Keep following, and print what changes
@@ -128,8 +212,10 @@ pub enum Command {
     Cancel(Workloads),
     /// Set the TTL of a rebalancer, and make it hold
     Ttl {
+        /// The rebalancer
         #[arg(value_parser = name)]
         name: Name,
+        /// How long after it finishes, such as 60, 90s or 1h
         #[arg(value_name = "D", value_parser = ttl)]
         time: Duration,
     },
@@ -174,11 +260,8 @@ fn percent(text: &str) -> Result<u64, &'static str> {
 
 /// Takes `NAME`, or `workloadrebalancer/NAME` as `-o name` prints it.
 fn name(text: &str) -> Result<Name, &'static str> {
-    let name = text
-        .split_once('/')
-        .filter(|(kind, _)| kind.to_lowercase().starts_with("workloadrebalancer"))
-        .map_or(text, |(_, name)| name);
-    let is_name = !name.is_empty()
-        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c));
-    is_name.then(|| name.into()).ok_or("that is not the name of a rebalancer")
+    let name = name::without_type(text, "workloadrebalancer");
+    name::is_valid(name)
+        .then(|| name.into())
+        .ok_or("that is not the name of a rebalancer; `kubectl rebalance status` lists them")
 }

@@ -13,53 +13,24 @@ mod scheduler;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
-use unstuck_common::exit::{self, Outcome, UsageError};
+use unstuck_common::{
+    exit::{self, Outcome},
+    help,
+};
 
+pub use self::cli::command;
 use self::{
     cli::{Cli, Command},
     commands::{Fallible, Session},
 };
 
-/// The command's definition, from which completion scripts are generated.
-pub fn command() -> clap::Command {
-    Cli::command()
-}
-
 pub fn main() -> ExitCode {
-    exit::conclude(run(&Cli::parse()))
+    exit::conclude(run(&help::parse(command())))
 }
 
 fn run(cli: &Cli) -> Fallible<Outcome> {
-    let misuse = |text: &str| Err(UsageError(text.into()).into());
-    if !cli.input.from.is_empty()
-        && !matches!(cli.command, Some(Command::Plan(_) | Command::Status { watch: false, .. }))
-    {
-        return misuse("only `plan` and `status` read a dump, and without --watch");
-    }
-    if cli.input.save.is_some()
-        && !matches!(cli.command, Some(Command::Plan(_) | Command::Status { .. }))
-    {
-        return misuse("only `plan` and `status` take --save");
-    }
-    let has_run_flags = cli.ttl.is_some() || cli.name.is_some() || cli.direct;
-    let workloads = match &cli.command {
-        Some(Command::Plan(own) | Command::Cancel(own))
-            if own.ways() > 0 && cli.workloads.ways() == 0 =>
-        {
-            own
-        }
-        Some(Command::Plan(own) | Command::Cancel(own)) if own.ways() == 0 && !has_run_flags => {
-            &cli.workloads
-        }
-        Some(_) if has_run_flags || cli.workloads.ways() > 0 => {
-            return misuse(
-                "those arguments belong to a rebalance itself, and not before a subcommand",
-            );
-        }
-        _ => &cli.workloads,
-    };
-    let session = Session::open(cli)?;
+    cli.check()?;
+    let (session, workloads) = (Session::open(cli)?, cli.given_workloads());
     match &cli.command {
         None => session.run(),
         Some(Command::Plan(_)) => session.plan(workloads),

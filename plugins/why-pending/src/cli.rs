@@ -1,44 +1,52 @@
 //! The command line, as typed.
 
-use std::path::PathBuf;
+use std::{ops::Deref, path::PathBuf};
 
-use clap::{ArgGroup, Parser};
+use clap::{ArgGroup, CommandFactory, Parser, ValueHint};
 use unstuck_common::{
-    connection::ConnectionFlags,
-    flags::{InputFlags, ManifestFlags, OutputFlags, ScopeFlags, WriteFlags},
+    exit::UsageError,
+    flags::{ManifestFlags, SharedFlags},
+    help::{self, Topic},
 };
 
-use crate::{query::NodeChoice, scheduler::Release};
+use crate::{
+    query::{self, NodeChoice, Target},
+    scheduler::Release,
+};
 
-const ABOUT: &str = "\
-Explain why pods are Pending, find deadlocks, and prove the ways out.
+const HELP: &[Topic] = &[Topic {
+    name: "",
+    examples: &[
+        ("", "every Pending pod in this namespace"),
+        ("-A", "... in the whole cluster"),
+        ("deploy/web -o wide", "one workload, with every detail"),
+        ("kustomization/apps", "the pod that holds up a Flux object"),
+        ("-f app.yaml", "would these manifests schedule?"),
+        ("--fix", "choose a remedy, and apply it"),
+        ("--from dump.yaml", "read a dump instead of a cluster"),
+    ],
+    unused: &[],
+}];
 
-Examples:
-  kubectl why-pending                    every Pending pod in this namespace
-  kubectl why-pending -A                 ... in the whole cluster
-  kubectl why-pending deploy/web -o wide one workload, with every detail
-  kubectl why-pending kustomization/apps the pod that holds up a Flux object
-  kubectl why-pending -f app.yaml        would these manifests schedule?
-  kubectl why-pending --fix              choose a remedy, and apply it
-  kubectl why-pending --from dump.yaml   a saved `kubectl get ... -o yaml`";
-
-const EXIT_CODES: &str = "\
-Exit codes: 0 nothing is stuck, 1 could not check, 2 wrong usage, 3 stuck.";
+/// The command's definition, for parsing, help and completion.
+pub fn command() -> clap::Command {
+    help::dress(Cli::command(), HELP)
+}
 
 const AHEAD: &str = "Before it happens";
 const REMEDIES: &str = "Remedies";
 
+/// Explain why pods are Pending, find deadlocks, and prove the ways out.
 #[derive(Parser)]
 #[command(name = "kubectl-why-pending", bin_name = "kubectl why-pending", version)]
-#[command(about = ABOUT, after_help = EXIT_CODES, args_override_self = true, max_term_width = 80)]
 #[command(group(ArgGroup::new("ahead").args(["filename", "kustomize", "audit", "without_node"]).conflicts_with("fix")))]
 #[command(group(ArgGroup::new("action").args(["fix", "emit"]).conflicts_with("watch")))]
 pub struct Cli {
     /// Pods, workloads, or Flux and Argo CD objects; with none, all in scope
     #[arg(value_name = "POD | TYPE/NAME", conflicts_with_all = ["selector", "filename", "kustomize", "without_node"])]
-    pub targets: Vec<String>,
+    targets: Vec<String>,
 
-    /// Keep following the cluster, and print what changes
+    /// Keep following, and print what changes
     #[arg(short, long, conflicts_with = "from")]
     pub watch: bool,
 
@@ -49,12 +57,12 @@ pub struct Cli {
     #[command(flatten, next_help_heading = AHEAD)]
     pub manifests: ManifestFlags,
 
-    /// Find workloads whose next restart or rollout would get stuck
+    /// What would get stuck on its next restart or rollout?
     #[arg(long, help_heading = AHEAD)]
     pub audit: bool,
 
-    /// Simulate a drain of a node, or of all with these labels. Repeatable
-    #[arg(long, value_name = "NAME|SELECTOR", help_heading = AHEAD)]
+    /// What would a drain strand? Takes a name or a label selector. Repeatable
+    #[arg(long, value_name = "NODE", help_heading = AHEAD)]
     pub without_node: Vec<NodeChoice>,
 
     /// Choose a remedy and apply it. With --yes alone, only evict the verified blockers of a deadlock
@@ -63,38 +71,50 @@ pub struct Cli {
 
     /// Write the lasting remedy into a folder, as manifests and patches for Git
     #[arg(long, value_name = "DIR", conflicts_with_all = ["filename", "kustomize", "without_node"], help_heading = REMEDIES)]
+    #[arg(value_hint = ValueHint::DirPath)]
     pub emit: Option<PathBuf>,
 
-    /// The remedy to apply or emit; -o wide and -o json show the ids
+    /// The remedy to apply or emit; -o wide shows the ids
     #[arg(long, value_name = "ID", requires = "action", help_heading = REMEDIES)]
     pub remedy: Option<String>,
 
     #[command(flatten)]
-    pub write: WriteFlags,
+    shared: SharedFlags,
+}
 
-    #[command(flatten)]
-    pub scope: ScopeFlags,
+impl Deref for Cli {
+    type Target = SharedFlags;
 
-    #[command(flatten)]
-    pub input: InputFlags,
-
-    #[command(flatten)]
-    pub output: OutputFlags,
-
-    #[command(flatten)]
-    pub connection: ConnectionFlags,
+    fn deref(&self) -> &SharedFlags {
+        &self.shared
+    }
 }
 
 impl Cli {
+    /// The objects that were named, unless the flags are at odds with them or with each other.
+    pub fn targets(&self) -> Result<Vec<Target>, UsageError> {
+        self.conflict().map_or(Ok(()), |problem| Err(UsageError(problem.into())))?;
+        let targets = query::parse_targets(&self.targets).map_err(UsageError)?;
+        let is_audited = |target: &Target| {
+            matches!(target.kind.name, "Deployment" | "StatefulSet" | "DaemonSet")
+        };
+        match targets.iter().find(|target| self.audit && !is_audited(target)) {
+            Some(target) => Err(UsageError(format!(
+                "--audit takes Deployments, StatefulSets and DaemonSets, and not {target}"
+            ))),
+            None => Ok(targets),
+        }
+    }
+
     /// Combinations that clap cannot be told about.
-    pub fn conflict(&self) -> Option<&'static str> {
-        let is_stdin = |paths: &[PathBuf]| paths.iter().any(|path| path.as_os_str() == "-");
+    fn conflict(&self) -> Option<&'static str> {
         if self.fix && self.write.yes && self.remedy.is_none() && self.scope.all_namespaces {
             return Some(
                 "--fix --yes does not take -A; name a namespace with -n, or a remedy with --remedy",
             );
         }
-        (is_stdin(&self.manifests.filename) && is_stdin(&self.input.from))
-            .then_some("-f and --from cannot both read stdin")
+        self.input
+            .shares_stdin_with(&self.manifests.filename)
+            .then_some("-f and --from cannot both read stdin; give one of them a file")
     }
 }

@@ -18,47 +18,26 @@ pub mod scheduler;
 
 use std::{error::Error, process::ExitCode};
 
-use clap::{CommandFactory, Parser};
 use unstuck_common::{
     exit::{self, Outcome},
     flags::Format,
-    output,
+    help, output,
     source::Source,
 };
 
+pub use self::cli::command;
 use self::{
     cli::Cli,
     plan::Kubectl,
-    query::{Query, Question, Target},
+    query::{Query, Question},
 };
 
-/// The command's definition, from which completion scripts are generated.
-pub fn command() -> clap::Command {
-    Cli::command()
-}
-
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let targets = targets(&cli).unwrap_or_else(|problem| {
-        command().error(clap::error::ErrorKind::InvalidValue, problem).exit()
-    });
-    exit::conclude(run(&cli, targets))
+    exit::conclude(run(&help::parse(command())))
 }
 
-fn targets(cli: &Cli) -> Result<Vec<Target>, String> {
-    cli.conflict().map_or(Ok(()), Err)?;
-    let targets = query::parse_targets(&cli.targets)?;
-    match targets.iter().find(|target| {
-        cli.audit && !matches!(target.kind.name, "Deployment" | "StatefulSet" | "DaemonSet")
-    }) {
-        Some(target) => {
-            Err(format!("--audit takes Deployments, StatefulSets and DaemonSets, and not {target}"))
-        }
-        None => Ok(targets),
-    }
-}
-
-fn run(cli: &Cli, targets: Vec<Target>) -> Result<Outcome, Box<dyn Error>> {
+fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
+    let targets = cli.targets()?;
     let source = Source::open(&cli.input, &cli.connection, "why-pending")?
         .saving(saved::POLICY, cli.write.yes)?;
     let namespace = source.namespace(&cli.scope);

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    objects::{Meta, Object, Pod},
+    objects::{Meta, Object, Pod, name::is_plain},
     selector::Selector,
     snapshot::{Kind, Snapshot},
 };
@@ -89,7 +89,7 @@ impl FromStr for NodeChoice {
                     .into(),
             );
         }
-        if is_name(name) {
+        if is_plain(name) {
             return Ok(Self::Named(name.into()));
         }
         text.parse().map(Self::Labelled).map_err(|error| format!("{error}"))
@@ -103,10 +103,6 @@ impl fmt::Display for NodeChoice {
             Self::Labelled(selector) => selector.fmt(f),
         }
     }
-}
-
-fn is_name(word: &str) -> bool {
-    !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -135,7 +131,7 @@ pub fn parse_targets(words: &[String]) -> Result<Vec<Target>, String> {
             Some((kind, name)) => (kind_named(kind).ok_or_else(|| unknown_type(kind, name))?, name),
             None => (default, word.as_str()),
         };
-        if !is_name(name) {
+        if !is_plain(name) {
             return Err(format!("{name:?} is not the name of a {}", kind.name.to_lowercase()));
         }
         Ok(Target { kind, name: name.into() })

@@ -1,7 +1,7 @@
 //! Why a BMCEventSubscription is not created, or not deleted.
 
 use unstuck_common::{
-    objects::Object,
+    objects::{Object, name},
     report::{ObjectRef, Risk},
 };
 
@@ -15,7 +15,7 @@ use crate::{
     kinds::related::{SUBSCRIPTION_FINALIZER, Subscription},
     log::Subject,
     quote::foreign,
-    sight::{Lookup, is_name},
+    sight::Lookup,
 };
 
 pub fn subject_of(subscription: &Subscription) -> Subject {
@@ -80,7 +80,7 @@ fn headers(fleet: &Fleet, subscription: &Subscription) -> Option<Cause> {
     };
     // One in another namespace is left to the operator's own error, since releases differ on it.
     let is_missing = *namespace == object.namespace
-        && (!is_name(&secret.name)
+        && (!name::is_valid(&secret.name)
             || fleet.sight.secret(namespace, &secret.name, false).is_missing());
     is_missing.then(|| {
         Cause::new(

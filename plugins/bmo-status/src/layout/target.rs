@@ -6,7 +6,7 @@ use itertools::Itertools;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use unstuck_common::{
     Name,
-    objects::Object,
+    objects::{Object, name},
     report::ObjectRef,
     selector::Selector,
     snapshot::{Kind, Request},
@@ -22,7 +22,7 @@ use crate::{
         secret::Secret,
         workload::{Container, DaemonSet, Deployment, Service, Workload},
     },
-    sight::{Lookup, Sight, is_name},
+    sight::{Lookup, Sight},
 };
 
 const API_PORT: u16 = 6385;
@@ -111,7 +111,11 @@ impl Target {
         };
         let files =
             self.client_certificate.iter().chain([&self.authority]).filter_map(File::stored);
-        login.into_iter().chain(&self.htpasswd).chain(files).filter(|stored| is_name(&stored.name))
+        login
+            .into_iter()
+            .chain(&self.htpasswd)
+            .chain(files)
+            .filter(|stored| name::is_valid(&stored.name))
     }
 
     fn from_variables(operator: &Environment) -> Self {
@@ -157,7 +161,7 @@ impl Target {
             (Setting::Unknown, _) => return Self::default(),
             _ => operator.namespace().clone(),
         };
-        let found = match is_name(name) && is_name(&namespace) {
+        let found = match name::is_valid(name) && name::is_valid(&namespace) {
             true => {
                 sight.named::<Ironic>(&namespace, name, "Ironic's address and login are unknown")
             }
@@ -201,7 +205,8 @@ impl Target {
     /// namespace is taken only if the endpoint is seen to be its own.
     fn locate(&mut self, sight: &Sight, home: &Name) {
         let service = self.endpoint.as_ref().and_then(Endpoint::service);
-        let service = service.filter(|(namespace, name)| is_name(namespace) && is_name(name));
+        let service =
+            service.filter(|(namespace, name)| name::is_valid(namespace) && name::is_valid(name));
         let namespace = service.as_ref().map_or(home, |(namespace, _)| namespace);
         sight.want(&Request::list::<DaemonSet>(Some(namespace)));
         if sight.snapshot.refused(&Request::list::<Deployment>(None)) {

@@ -3,12 +3,7 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_common::{
-    duration,
-    exit::{Outcome, UsageError},
-    output::words,
-    report::Severity,
-};
+use unstuck_common::{duration, exit::Outcome, output::words, report::Severity};
 
 use super::{Fallible, Session, batch::Batch, ttl::Expiring};
 use crate::{
@@ -24,11 +19,6 @@ use crate::{
 impl Session<'_> {
     pub fn run(&self) -> Fallible<Outcome> {
         let cli = self.cli;
-        if cli.workloads.ways() == 0
-            && cli.scope.selector.as_ref().is_none_or(|selector| selector.is_empty())
-        {
-            return Err(UsageError("name what to rebalance with TYPE/NAME, -l, -f or --all; `kubectl rebalance plan` shows what would move".into()).into());
-        }
         let chosen = self.choose(&cli.workloads)?;
         let ttl = cli.ttl.or(chosen.ttl.filter(|_| !cli.direct));
         let Preview { mut draft, runnable } = self.analyse(|snapshot| {

@@ -11,7 +11,7 @@ mod ramdisk;
 mod registration;
 pub mod retry;
 
-use unstuck_common::{Name, report::ObjectRef};
+use unstuck_common::{Name, objects::name, report::ObjectRef};
 
 pub use self::progress::capacity;
 use super::{
@@ -22,7 +22,7 @@ use super::{
 use crate::{
     ironic::Node,
     kinds::{host::Host, secret::Secret},
-    sight::{Lookup, is_name},
+    sight::Lookup,
 };
 
 struct Case<'a> {
@@ -54,7 +54,7 @@ impl<'a> Case<'a> {
 
     fn secret(&self, name: &Name) -> Lookup<'a, Secret> {
         let or_alone = !self.fleet.query.names.is_empty();
-        match is_name(name) {
+        match name::is_valid(name) {
             true => self.fleet.sight.secret(self.host.namespace(), name, or_alone),
             false => Lookup::Missing,
         }

@@ -2,6 +2,7 @@
 
 use unstuck_common::{
     Name,
+    objects::name,
     report::{ObjectRef, Risk},
 };
 
@@ -10,7 +11,7 @@ use crate::{
     analysis::cause::{Cause, Stage, Step},
     kinds::host::{Host, State},
     layout::Release,
-    sight::{Lookup, is_name},
+    sight::Lookup,
 };
 
 struct Driver {
@@ -164,7 +165,7 @@ pub(super) fn conflict(case: &Case, node: &str) -> Cause {
     let (namespace, name) = node
         .split_once('~')
         .map_or((host.namespace().clone(), Name::from(node)), |(a, b)| (a.into(), b.into()));
-    let other = match is_name(&namespace) {
+    let other = match name::is_valid(&namespace) {
         true => case.fleet.host(&namespace, &name),
         false => Lookup::Unknown,
     };
