@@ -64,6 +64,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-bmo-status' -ScriptBloc
             [CompletionResult]::new('--v', '--v', [CompletionResultType]::ParameterName, 'From 6 up, log each request to stderr')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'Default: all')
             [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'Default: all')
+            [CompletionResult]::new('--install-completer', '--install-completer', [CompletionResultType]::ParameterName, 'Set up Tab after a krew install')
             [CompletionResult]::new('-w', '-w', [CompletionResultType]::ParameterName, 'Print changes at once, and repeat what is unresolved')
             [CompletionResult]::new('--watch', '--watch', [CompletionResultType]::ParameterName, 'Print changes at once, and repeat what is unresolved')
             [CompletionResult]::new('--fix', '--fix', [CompletionResultType]::ParameterName, 'Apply the safe remedies')

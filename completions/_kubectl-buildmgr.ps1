@@ -63,6 +63,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-buildmgr' -ScriptBlock 
             [CompletionResult]::new('--cache-dir', '--cache-dir', [CompletionResultType]::ParameterName, 'Accepted for kubectl''s sake; nothing is cached')
             [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'From 6 up, log each request to stderr')
             [CompletionResult]::new('--v', '--v', [CompletionResultType]::ParameterName, 'From 6 up, log each request to stderr')
+            [CompletionResult]::new('--install-completer', '--install-completer', [CompletionResultType]::ParameterName, 'Set up Tab after a krew install')
             [CompletionResult]::new('--strict', '--strict', [CompletionResultType]::ParameterName, 'Also exit 3 for warnings and what was not checked')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')

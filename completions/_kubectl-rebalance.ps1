@@ -70,6 +70,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-rebalance' -ScriptBlock
             [CompletionResult]::new('--cache-dir', '--cache-dir', [CompletionResultType]::ParameterName, 'Accepted for kubectl''s sake; nothing is cached')
             [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'From 6 up, log each request to stderr')
             [CompletionResult]::new('--v', '--v', [CompletionResultType]::ParameterName, 'From 6 up, log each request to stderr')
+            [CompletionResult]::new('--install-completer', '--install-completer', [CompletionResultType]::ParameterName, 'Set up Tab after a krew install')
             [CompletionResult]::new('-R', '-R ', [CompletionResultType]::ParameterName, 'Accepted for kubectl''s sake; folders are always read in full')
             [CompletionResult]::new('--recursive', '--recursive', [CompletionResultType]::ParameterName, 'Accepted for kubectl''s sake; folders are always read in full')
             [CompletionResult]::new('--all', '--all', [CompletionResultType]::ParameterName, 'Every workload in scope that would move')

@@ -68,6 +68,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-why-pending' -ScriptBlo
             [CompletionResult]::new('--cache-dir', '--cache-dir', [CompletionResultType]::ParameterName, 'Accepted for kubectl''s sake; nothing is cached')
             [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'From 6 up, log each request to stderr')
             [CompletionResult]::new('--v', '--v', [CompletionResultType]::ParameterName, 'From 6 up, log each request to stderr')
+            [CompletionResult]::new('--install-completer', '--install-completer', [CompletionResultType]::ParameterName, 'Set up Tab after a krew install')
             [CompletionResult]::new('-w', '-w', [CompletionResultType]::ParameterName, 'Keep following, and print what changes')
             [CompletionResult]::new('--watch', '--watch', [CompletionResultType]::ParameterName, 'Keep following, and print what changes')
             [CompletionResult]::new('-R', '-R ', [CompletionResultType]::ParameterName, 'Accepted for kubectl''s sake; folders are always read in full')

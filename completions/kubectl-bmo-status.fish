@@ -47,6 +47,7 @@ false\t''"
 complete -c kubectl-bmo-status -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-bmo-status -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-bmo-status -s n -l namespace -d 'Default: all' -r
+complete -c kubectl-bmo-status -l install-completer -d 'Set up Tab after a krew install' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-bmo-status -s w -l watch -d 'Print changes at once, and repeat what is unresolved'
 complete -c kubectl-bmo-status -l fix -d 'Apply the safe remedies'
 complete -c kubectl-bmo-status -l no-probe -d 'Do not contact Ironic'

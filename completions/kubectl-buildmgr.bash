@@ -71,7 +71,7 @@ _kubectl__buildmgr() {
 
     case "${cmd}" in
         kubectl__buildmgr)
-            opts="-n -A -l -o -y -s -v -h -V --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --version plan apply status logs stop repair delete help"
+            opts="-n -A -l -o -y -s -v -h -V --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --install-completer --version plan apply status logs stop repair delete help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -303,6 +303,13 @@ _kubectl__buildmgr() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --install-completer)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -310,7 +317,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__apply)
+        kubectl__buildmgr__subcmd__apply)
             opts="-f -k -R -n -A -l -o -y -s -v -h --filename --kustomize --recursive --rerun --force --plan --step-timeout --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -595,7 +602,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__delete)
+        kubectl__buildmgr__subcmd__delete)
             opts="-n -A -l -o -y -s -v -h --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -835,7 +842,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__help)
+        kubectl__buildmgr__subcmd__help)
             opts="plan apply status logs stop repair delete help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -849,7 +856,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__help__subcmd__apply)
+        kubectl__buildmgr__subcmd__help__subcmd__apply)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -863,7 +870,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__help__subcmd__delete)
+        kubectl__buildmgr__subcmd__help__subcmd__delete)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -877,7 +884,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__help__subcmd__help)
+        kubectl__buildmgr__subcmd__help__subcmd__help)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -891,7 +898,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__help__subcmd__logs)
+        kubectl__buildmgr__subcmd__help__subcmd__logs)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -905,7 +912,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__help__subcmd__plan)
+        kubectl__buildmgr__subcmd__help__subcmd__plan)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -919,7 +926,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__help__subcmd__repair)
+        kubectl__buildmgr__subcmd__help__subcmd__repair)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -933,7 +940,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__help__subcmd__status)
+        kubectl__buildmgr__subcmd__help__subcmd__status)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -947,7 +954,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__help__subcmd__stop)
+        kubectl__buildmgr__subcmd__help__subcmd__stop)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -961,7 +968,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__logs)
+        kubectl__buildmgr__subcmd__logs)
             opts="-f -p -n -A -l -o -y -s -v -h --follow --previous --tail --on --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1209,7 +1216,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__plan)
+        kubectl__buildmgr__subcmd__plan)
             opts="-f -k -R -n -A -l -o -y -s -v -h --filename --kustomize --recursive --rerun --force --save-plan --offline --exit-code --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1490,7 +1497,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__repair)
+        kubectl__buildmgr__subcmd__repair)
             opts="-n -A -l -o -y -s -v -h --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1730,7 +1737,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__status)
+        kubectl__buildmgr__subcmd__status)
             opts="-w -n -A -l -o -y -s -v -h --watch --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1970,7 +1977,7 @@ _kubectl__buildmgr() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__buildmgr__subcmd__stop)
+        kubectl__buildmgr__subcmd__stop)
             opts="-n -A -l -o -y -s -v -h --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_kubectl_buildmgr_global_optspecs
-    string join \n member= instance= image= n/namespace= A/all-namespaces= l/selector= o/output= color= strict y/yes dry-run= from= assume-complete save= now= timeout= kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help V/version
+    string join \n member= instance= image= n/namespace= A/all-namespaces= l/selector= o/output= color= strict y/yes dry-run= from= assume-complete save= now= timeout= kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help install-completer= V/version
 end
 
 function __fish_kubectl_buildmgr_needs_command
@@ -72,6 +72,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l warni
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -s v -l v -d 'From 6 up, log each request to stderr' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l install-completer -d 'Set up Tab after a krew install' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -s y -l yes -d 'Do not ask for confirmation'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l assume-complete -d 'What the dump lacks does not exist'

@@ -38,7 +38,7 @@ _kubectl__rebalance() {
 
     case "${cmd}" in
         kubectl__rebalance)
-            opts="-f -k -R -n -A -l -o -y -s -v -h -V --filename --kustomize --recursive --all --ttl --name --direct --max-parallel --wait --min-available --force --karmada-version --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --version plan status cancel ttl gc"
+            opts="-f -k -R -n -A -l -o -y -s -v -h -V --filename --kustomize --recursive --all --ttl --name --direct --max-parallel --wait --min-available --force --karmada-version --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --install-completer --version plan status cancel ttl gc"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -304,6 +304,13 @@ _kubectl__rebalance() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --install-completer)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -311,7 +318,7 @@ _kubectl__rebalance() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__rebalance__subcmd__cancel)
+        kubectl__rebalance__subcmd__cancel)
             opts="-f -k -R -n -A -l -o -y -s -v -h --filename --kustomize --recursive --all --wait --min-available --force --karmada-version --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -573,7 +580,7 @@ _kubectl__rebalance() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__rebalance__subcmd__gc)
+        kubectl__rebalance__subcmd__gc)
             opts="-n -A -l -o -y -s -v -h --older-than --wait --min-available --force --karmada-version --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -817,7 +824,7 @@ _kubectl__rebalance() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__rebalance__subcmd__plan)
+        kubectl__rebalance__subcmd__plan)
             opts="-f -k -R -n -A -l -o -y -s -v -h --filename --kustomize --recursive --all --wait --min-available --force --karmada-version --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1079,7 +1086,7 @@ _kubectl__rebalance() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__rebalance__subcmd__status)
+        kubectl__rebalance__subcmd__status)
             opts="-w -n -A -l -o -y -s -v -h --watch --wait --min-available --force --karmada-version --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1319,7 +1326,7 @@ _kubectl__rebalance() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        kubectl__subcmd__rebalance__subcmd__ttl)
+        kubectl__rebalance__subcmd__ttl)
             opts="-n -A -l -o -y -s -v -h --wait --min-available --force --karmada-version --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )

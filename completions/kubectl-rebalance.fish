@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_kubectl_rebalance_global_optspecs
-    string join \n f/filename= k/kustomize= R/recursive all ttl= name= direct max-parallel= wait= min-available= force karmada-version= n/namespace= A/all-namespaces= l/selector= o/output= color= strict y/yes dry-run= from= assume-complete save= now= timeout= kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help V/version
+    string join \n f/filename= k/kustomize= R/recursive all ttl= name= direct max-parallel= wait= min-available= force karmada-version= n/namespace= A/all-namespaces= l/selector= o/output= color= strict y/yes dry-run= from= assume-complete save= now= timeout= kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help install-completer= V/version
 end
 
 function __fish_kubectl_rebalance_needs_command
@@ -79,6 +79,7 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l war
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s v -l v -d 'From 6 up, log each request to stderr' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l install-completer -d 'Set up Tab after a krew install' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l all -d 'Every workload in scope that would move'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l direct -d 'Set the trigger on the bindings, with no rebalancer'

@@ -1,35 +1,22 @@
 //! The scripts in `completions/` are generated. `UPDATE=1 cargo test completions` rewrites them.
 
-use std::{env, fs};
-
 use anyhow::Result;
 use clap_complete::{Generator, Shell};
 
-use crate::run::in_repository;
+use crate::run::{PLUGINS, assert_generated};
 
 #[test]
 fn completions_match_the_commands() -> Result<()> {
-    let shells = [Shell::Bash, Shell::Zsh, Shell::Fish, Shell::PowerShell];
-    let commands = [
-        unstuck_why_pending::command(),
-        unstuck_buildmgr::command(),
-        unstuck_rebalance::command(),
-        unstuck_bmo_status::command(),
-    ];
-    for (command, shell) in commands.iter().flat_map(|command| shells.map(|shell| (command, shell)))
-    {
-        let name = command.get_name();
-        let (path, mut script) =
-            (in_repository("completions").join(shell.file_name(name)), Vec::new());
-        clap_complete::generate(shell, &mut command.clone(), name, &mut script);
-        if env::var_os("UPDATE").is_some() {
-            fs::write(&path, &script)?;
+    for plugin in PLUGINS {
+        for shell in [Shell::Bash, Shell::Zsh, Shell::Fish, Shell::PowerShell] {
+            let (name, mut script) = (format!("kubectl-{}", plugin.name), Vec::new());
+            clap_complete::generate(shell, &mut (plugin.command)(), &name, &mut script);
+            let path = format!("completions/{}", shell.file_name(&name));
+            // For bash, clap_complete 4.6 spells a dashed name in two ways, and no subcommand matches.
+            let script = String::from_utf8(script)?
+                .replace(&name.replace('-', "__subcmd__"), &name.replace('-', "__"));
+            assert_generated(&path, &script, "completions")?;
         }
-        assert!(
-            fs::read(&path)? == script,
-            "{} is stale: run `UPDATE=1 cargo test completions`",
-            path.display()
-        );
     }
     Ok(())
 }

@@ -1,15 +1,73 @@
 //! Runs a plugin with nothing of the developer's environment, and inspects what it printed.
 
 use std::{
+    env, fs,
     io::Write,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
+use anyhow::{Result, ensure};
 use serde_json::Value;
 use unstuck_harness::ControlPlane;
 
+use crate::{docs::codes, schemas};
+
 pub const WHY_PENDING: &str = env!("CARGO_BIN_EXE_kubectl-why_pending");
+
+pub struct Plugin {
+    pub name: &'static str,
+    pub command: fn() -> clap::Command,
+    pub schema: fn() -> Value,
+    /// The list that its reports have, and no other plugin's.
+    pub list: &'static str,
+}
+
+pub const PLUGINS: [Plugin; 4] = [
+    Plugin {
+        name: "why-pending",
+        command: unstuck_why_pending::command,
+        schema: unstuck_why_pending::schema,
+        list: "pods",
+    },
+    Plugin {
+        name: "buildmgr",
+        command: unstuck_buildmgr::command,
+        schema: unstuck_buildmgr::schema,
+        list: "instances",
+    },
+    Plugin {
+        name: "rebalance",
+        command: unstuck_rebalance::command,
+        schema: unstuck_rebalance::schema,
+        list: "workloads",
+    },
+    Plugin {
+        name: "bmo-status",
+        command: unstuck_bmo_status::command,
+        schema: unstuck_bmo_status::schema,
+        list: "hosts",
+    },
+];
+
+impl Plugin {
+    /// The arguments that run it on its bundled example.
+    pub fn example(&self) -> &'static [&'static str] {
+        unstuck_release::PLUGINS.iter().find(|it| it.name == self.name).map_or(&[], |it| it.example)
+    }
+}
+
+/// Compares a generated file with what it should hold, or with `UPDATE=1` rewrites it.
+pub fn assert_generated(path: &str, fresh: &str, filter: &str) -> Result<()> {
+    let old = fs::read_to_string(in_repository(path)).unwrap_or_default();
+    if old != fresh && env::var_os("UPDATE").is_some() {
+        return Ok(fs::write(in_repository(path), fresh)?);
+    }
+    let first = old.lines().zip(fresh.lines()).find(|(old, fresh)| old != fresh);
+    let (had, has) = first.unwrap_or_default();
+    ensure!(old == fresh, "{path} is stale: run `UPDATE=1 cargo test {filter}`\n-{had}\n+{has}");
+    Ok(())
+}
 
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -19,11 +77,19 @@ pub fn plugin_folder() -> &'static Path {
     Path::new(WHY_PENDING).parent().expect("a binary is in a folder")
 }
 
-/// The plugin with no kubeconfig, run from the repository's root.
-pub fn alone(args: &str) -> Command {
-    let mut command = Command::new(WHY_PENDING);
+/// A plugin with no kubeconfig, run from the repository's root.
+pub fn direct(plugin: &str) -> Command {
+    let name = format!("kubectl-{}", plugin.replace('-', "_"));
+    let mut command = Command::new(plugin_folder().join(name));
     command.env_clear().env("KUBECONFIG", in_repository("no-such-kubeconfig"));
-    command.current_dir(in_repository("")).args(args.split_whitespace());
+    command.current_dir(in_repository(""));
+    command
+}
+
+/// why-pending, run [`direct`]ly.
+pub fn alone(args: &str) -> Command {
+    let mut command = direct("why-pending");
+    command.args(args.split_whitespace());
     command
 }
 
@@ -68,9 +134,16 @@ impl Ran {
         self
     }
 
+    /// The report, which must fit its schema and have only documented codes.
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON report: {self:?}"))
+        let report: Value = serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("no JSON report: {self:?}"));
+        if let Some(plugin) = PLUGINS.iter().find(|plugin| report[plugin.list].is_array()) {
+            schemas::assert_valid(plugin, &report);
+            codes::assert_documented(plugin, &report);
+        }
+        report
     }
 
     /// Checks stdout for a phrase, wherever the lines happen to wrap.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use clap::{Arg, ArgAction, Command, FromArgMatches, builder::StyledStr};
+use clap::{Arg, ArgAction, Command, builder::StyledStr};
 use itertools::Itertools;
 
 const TEMPLATE: &str = "{about}\n\n{before-help}{usage-heading} {usage}\n\n{all-args}{after-help}";
@@ -53,12 +53,6 @@ pub fn dress(plugin: Command, topics: &[Topic]) -> Command {
         };
     }
     plugin
-}
-
-/// Reads the process's arguments. Wrong usage and `--help` end the process.
-pub fn parse<T: FromArgMatches>(mut command: Command) -> T {
-    T::from_arg_matches(&command.get_matches_mut())
-        .unwrap_or_else(|error| error.format(&mut command).exit())
 }
 
 fn examples(command: &Command, program: &str, topic: &Topic) -> StyledStr {

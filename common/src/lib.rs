@@ -7,6 +7,7 @@
 //! [`objects`] from a [`connection`] or a [`dump`]. The plugin analyses it without I/O into a
 //! [`report`], and [`output`] renders that.
 
+pub mod completion;
 pub mod connection;
 pub mod dump;
 pub mod duration;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::Serialize;
 
 use crate::{Name, objects::Object};
@@ -9,15 +10,26 @@ use crate::{Name, objects::Object};
 const SCHEMA_VERSION: u32 = 1;
 
 /// A plugin's own fields, beside the shared ones.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Report<T> {
+    /// Goes up only when a field is removed or changes its meaning.
+    #[schemars(extend("const" = SCHEMA_VERSION))]
     schema_version: u32,
     #[serde(flatten)]
     pub body: T,
     pub findings: Vec<Finding>,
     pub unchecked: Vec<Unchecked>,
     pub writes: Vec<Write>,
+}
+
+/// The JSON Schema of a plugin's report. It allows further fields, as later releases add some.
+pub fn schema<T: JsonSchema>(plugin: &str) -> serde_json::Value {
+    let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+    let mut schema = generator.into_root_schema_for::<Report<T>>().to_value();
+    schema["title"] = format!("kubectl {plugin}").into();
+    schema["description"] = format!("The report that `kubectl {plugin} -o json` prints.").into();
+    schema
 }
 
 impl<T> Report<T> {
@@ -37,7 +49,7 @@ impl<T> Report<T> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Error,
@@ -46,8 +58,9 @@ pub enum Severity {
 }
 
 /// One cause, with everything that it holds up.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Finding {
+    /// Stays the same between releases. The plugin's manual page explains each.
     pub code: &'static str,
     pub severity: Severity,
     pub object: ObjectRef,
@@ -90,7 +103,9 @@ impl Finding {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, JsonSchema, serde::Deserialize,
+)]
 pub struct ObjectRef {
     pub kind: Name,
     #[serde(default, skip_serializing_if = "Name::is_empty")]
@@ -117,7 +132,7 @@ impl fmt::Display for ObjectRef {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Remedy {
     /// Unique in its report, and names its target.
     pub id: String,
@@ -134,7 +149,7 @@ pub struct Remedy {
     pub more: serde_json::Map<String, serde_json::Value>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Risk {
     Safe,
@@ -151,7 +166,9 @@ impl fmt::Display for Risk {
 }
 
 /// Something that the answer could depend on, and that was out of sight.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, JsonSchema, serde::Deserialize,
+)]
 pub struct Unchecked {
     pub what: String,
     pub reason: String,
@@ -165,7 +182,7 @@ impl Unchecked {
 }
 
 /// A change that was really made.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Write {
     pub context: String,
     pub verb: &'static str,

@@ -49,6 +49,14 @@ pub fn contexts(flags: &ConnectionFlags) -> Vec<(String, String)> {
         .collect()
 }
 
+pub fn clusters(flags: &ConnectionFlags) -> Vec<String> {
+    files(flags).unwrap_or_default().clusters.into_iter().map(|entry| entry.name).collect()
+}
+
+pub fn users(flags: &ConnectionFlags) -> Vec<String> {
+    files(flags).unwrap_or_default().auth_infos.into_iter().map(|entry| entry.name).collect()
+}
+
 fn files(flags: &ConnectionFlags) -> Result<Kubeconfig, Error> {
     let listed = env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
     Ok(match (given(&flags.kubeconfig), listed) {

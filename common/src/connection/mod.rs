@@ -29,7 +29,11 @@ use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
 
 pub use self::{
-    error::Error, flags::ConnectionFlags, kubeconfig::contexts, logs::LogOptions, objects::Handle,
+    error::Error,
+    flags::ConnectionFlags,
+    kubeconfig::{clusters, contexts, users},
+    logs::LogOptions,
+    objects::Handle,
 };
 pub(crate) use self::{list::Recent, watch::Event};
 use self::{

@@ -6,6 +6,7 @@
 mod analysis;
 mod cli;
 mod commands;
+mod complete;
 mod credentials;
 mod ironic;
 mod kinds;
@@ -20,19 +21,28 @@ mod sight;
 use std::process::ExitCode;
 
 use unstuck_common::{
+    completion,
     exit::{self, Outcome},
-    help,
 };
 
-pub use self::cli::command;
 pub use self::log::Digest;
 use self::{
     cli::Cli,
     commands::{Fallible, Session},
 };
 
+/// The command's definition, from which `completions/` is generated.
+pub fn command() -> clap::Command {
+    completion::with_setup(cli::command())
+}
+
+/// The JSON Schema of the report, from which `schemas/` is generated.
+pub fn schema() -> serde_json::Value {
+    unstuck_common::report::schema::<report::Body>("bmo-status")
+}
+
 pub fn main() -> ExitCode {
-    exit::conclude(run(&help::parse(command())))
+    exit::conclude(run(&completion::parse(command(), complete::offer)))
 }
 
 fn run(cli: &Cli) -> Fallible<Outcome> {

@@ -1,10 +1,11 @@
 //! The fields that bmo-status adds to a report.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 use unstuck_common::{Name, report::ObjectRef, snapshot::Clock};
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Body {
     /// The time from which ages count.
@@ -25,14 +26,14 @@ impl Body {
     }
 }
 
-#[derive(Clone, PartialEq, Serialize)]
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Check {
     pub name: &'static str,
     pub result: Outcome,
     pub detail: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Ok,
@@ -42,7 +43,7 @@ pub enum Outcome {
     Unknown,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HostRow {
     pub namespace: Name,
@@ -61,7 +62,7 @@ pub struct HostRow {
     pub story: Option<Story>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Retry {
     /// Null where the operator waits for a change, and not for a time.
     pub earliest: Option<Timestamp>,
@@ -69,7 +70,7 @@ pub struct Retry {
     pub reason: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Story {
     /// The states that it passes through, given its spec.
     pub path: Vec<&'static str>,
@@ -78,7 +79,7 @@ pub struct Story {
     pub timeline: Vec<Moment>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct Moment {
     pub time: Timestamp,
     /// `host`, `event`, `ironic` or `log`.
@@ -86,7 +87,7 @@ pub struct Moment {
     pub text: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct SubscriptionRow {
     pub namespace: Name,
     pub name: Name,
@@ -97,7 +98,7 @@ pub struct SubscriptionRow {
     pub causes: Vec<&'static str>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Onset {
     pub code: &'static str,
     pub object: ObjectRef,
@@ -105,7 +106,7 @@ pub struct Onset {
     pub since: Option<Timestamp>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LogEntry {
     /// Null for what concerns every host.

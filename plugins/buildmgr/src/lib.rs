@@ -6,6 +6,7 @@
 mod cli;
 mod clusters;
 mod commands;
+mod complete;
 mod hint;
 mod kinds;
 mod model;
@@ -18,18 +19,27 @@ mod survey;
 use std::process::ExitCode;
 
 use unstuck_common::{
+    completion,
     exit::{self, Outcome, UsageError},
-    help,
 };
 
-pub use self::cli::command;
 use self::{
     cli::{Cli, Command},
     commands::{Fallible, chores::Chore},
 };
 
+/// The command's definition, from which `completions/` is generated.
+pub fn command() -> clap::Command {
+    completion::with_setup(cli::command())
+}
+
+/// The JSON Schema of the report, from which `schemas/` is generated.
+pub fn schema() -> serde_json::Value {
+    unstuck_common::report::schema::<report::Any>("buildmgr")
+}
+
 pub fn main() -> ExitCode {
-    let cli: Cli = help::parse(command());
+    let cli: Cli = completion::parse(command(), complete::offer);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     exit::conclude(runtime.map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(run(&cli));

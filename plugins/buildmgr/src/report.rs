@@ -1,6 +1,7 @@
 //! What buildmgr reports. Text, JSON and YAML are three renderings of each value.
 
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use unstuck_common::{
     Name,
@@ -8,7 +9,7 @@ use unstuck_common::{
 };
 
 /// Who creates a cluster's Jobs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Route {
     /// We do.
@@ -19,7 +20,7 @@ pub enum Route {
     Kubefed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     Create,
@@ -31,7 +32,7 @@ pub enum Action {
     Stop,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Waiting,
@@ -55,8 +56,9 @@ impl State {
 }
 
 /// One build in one cluster.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "{S}Instance")]
 pub struct Instance<S> {
     /// `namespace/name`.
     pub build: String,
@@ -74,7 +76,7 @@ pub struct Instance<S> {
     pub result: Option<State>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Planned {
     pub name: Name,
     pub job: Name,
@@ -85,7 +87,7 @@ pub struct Planned {
     pub diff: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Observed {
     pub name: Name,
@@ -97,7 +99,7 @@ pub struct Observed {
     pub seconds: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub to_be_created: usize,
@@ -106,7 +108,7 @@ pub struct Summary {
 }
 
 /// Of `plan`, `apply`, `repair`, `stop` and `delete`.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Changes {
     pub instances: Vec<Instance<Planned>>,
@@ -137,12 +139,21 @@ impl Changes {
 }
 
 /// Of `status`.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Status {
     pub instances: Vec<Instance<Observed>>,
     /// The line for a report with no build.
     #[serde(skip)]
     pub nothing: String,
+}
+
+/// The fields of either report.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "only its schema is used")]
+pub enum Any {
+    Changes(Changes),
+    Status(Status),
 }
 
 /// What an analysis has to say beside its result.

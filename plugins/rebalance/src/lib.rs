@@ -6,6 +6,7 @@
 mod analysis;
 mod cli;
 mod commands;
+mod complete;
 mod kinds;
 mod render;
 mod report;
@@ -14,18 +15,27 @@ mod scheduler;
 use std::process::ExitCode;
 
 use unstuck_common::{
+    completion,
     exit::{self, Outcome},
-    help,
 };
 
-pub use self::cli::command;
 use self::{
     cli::{Cli, Command},
     commands::{Fallible, Session},
 };
 
+/// The command's definition, from which `completions/` is generated.
+pub fn command() -> clap::Command {
+    completion::with_setup(cli::command())
+}
+
+/// The JSON Schema of the report, from which `schemas/` is generated.
+pub fn schema() -> serde_json::Value {
+    unstuck_common::report::schema::<report::Body>("rebalance")
+}
+
 pub fn main() -> ExitCode {
-    exit::conclude(run(&help::parse(command())))
+    exit::conclude(run(&completion::parse(command(), complete::offer)))
 }
 
 fn run(cli: &Cli) -> Fallible<Outcome> {

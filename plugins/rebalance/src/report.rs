@@ -1,6 +1,7 @@
 //! What rebalance reports. Text, JSON and YAML are three renderings of this one value.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 use unstuck_common::{
     Name,
@@ -11,7 +12,7 @@ use crate::kinds::Placement;
 
 pub type Report = unstuck_common::report::Report<Body>;
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Body {
     pub workloads: Vec<Workload>,
     pub rebalancers: Vec<Standing>,
@@ -23,7 +24,7 @@ pub struct Body {
     pub closing: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Workload {
     pub kind: Name,
@@ -73,7 +74,7 @@ impl Workload {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
     NotFound,
@@ -97,7 +98,7 @@ impl Stage {
 }
 
 /// How a rebalancer stands.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Standing {
     pub name: Name,
@@ -109,7 +110,7 @@ pub struct Standing {
     pub seconds_left: Option<i64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     /// No controller has seen it.

@@ -6,6 +6,7 @@
 mod act;
 mod analysis;
 mod cli;
+mod complete;
 #[cfg(test)]
 mod fixtures;
 pub mod kinds;
@@ -19,21 +20,31 @@ pub mod scheduler;
 use std::{error::Error, process::ExitCode};
 
 use unstuck_common::{
+    completion,
     exit::{self, Outcome},
     flags::Format,
-    help, output,
+    output,
     source::Source,
 };
 
-pub use self::cli::command;
 use self::{
     cli::Cli,
     plan::Kubectl,
     query::{Query, Question},
 };
 
+/// The command's definition, from which `completions/` is generated.
+pub fn command() -> clap::Command {
+    completion::with_setup(cli::command())
+}
+
+/// The JSON Schema of the report, from which `schemas/` is generated.
+pub fn schema() -> serde_json::Value {
+    unstuck_common::report::schema::<report::Body>("why-pending")
+}
+
 pub fn main() -> ExitCode {
-    exit::conclude(run(&help::parse(command())))
+    exit::conclude(run(&completion::parse(command(), complete::offer)))
 }
 
 fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {

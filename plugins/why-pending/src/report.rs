@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use unstuck_common::{Name, objects::Pod};
 
@@ -12,7 +13,7 @@ pub type Report = unstuck_common::report::Report<Body>;
 /// What follows from a kind of workload being out of sight.
 pub const LACKING_PODS: &str = "any that lack pods were not found";
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Body {
     /// The release whose scheduler was imitated, if any pod needed it.
@@ -53,7 +54,7 @@ pub struct Link {
     pub evidence: String,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PodEntry {
     pub namespace: Name,
@@ -84,7 +85,7 @@ impl PodEntry {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Fits,
@@ -97,7 +98,7 @@ pub enum Verdict {
     Unknown,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Diagnosis {
     pub verdict: Verdict,
@@ -133,7 +134,7 @@ pub struct Diagnosis {
     pub why_no_preemption: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct PreemptionEntry {
     pub node: Name,
     pub victims: Vec<String>,
@@ -146,8 +147,10 @@ pub struct PreemptionEntry {
 }
 
 /// One entry of the scheduler's message.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct ReasonEntry {
+    /// The scheduler's filter, such as `NodeResourcesFit`.
+    #[schemars(with = "String")]
     pub plugin: Plugin,
     pub reason: String,
     #[serde(flatten)]
@@ -155,15 +158,17 @@ pub struct ReasonEntry {
 }
 
 /// A set of nodes, of which `nodes` may name only the first.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Nodes {
     pub count: usize,
     pub nodes: Vec<Name>,
 }
 
 /// One rule of the funnel from all nodes down to none.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Step {
+    /// The scheduler's filter, such as `NodeResourcesFit`.
+    #[schemars(with = "String")]
     pub plugin: Plugin,
     /// How many nodes have passed this rule and all before it.
     pub left: usize,
@@ -172,7 +177,7 @@ pub struct Step {
     pub lost: Vec<Loss>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Loss {
     /// Follows the nodes' names to make a sentence.
     pub why: String,
@@ -184,9 +189,11 @@ pub struct Loss {
 }
 
 /// One rule that one of the nearest nodes fails.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Miss {
     pub node: Name,
+    /// The scheduler's filter, such as `NodeResourcesFit`.
+    #[schemars(with = "String")]
     pub plugin: Plugin,
     pub detail: String,
     #[serde(flatten)]
@@ -194,7 +201,7 @@ pub struct Miss {
 }
 
 /// Millicores for CPU, and whole units for all else.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Usage {
     pub resource: Name,
     pub requested: i64,

@@ -124,7 +124,7 @@ impl Target {
             .map(|((kind, _), namespaced)| (kind, namespaced))
     }
 
-    fn means(&self, kind: &str, snapshot: &Snapshot) -> bool {
+    pub fn means(&self, kind: &str, snapshot: &Snapshot) -> bool {
         let mut defined = snapshot.all::<Definition>().map(|definition| &definition.spec.names);
         self.names_kind(kind)
             || self.built_in().is_some_and(|(own, _)| own == kind)

@@ -1,0 +1,25 @@
+//! Which names Tab offers where.
+
+use clap::Parser;
+use unstuck_common::completion::{Candidate, Line, Offer};
+
+use crate::{cli::Cli, kinds::host::Host};
+
+pub fn offer(argument: &str, line: &Line) -> Offer {
+    let prefix = match line.partial().split_once('/') {
+        _ if argument != "hosts" => return Offer::default(),
+        Some((word, _)) if is_type(word) => format!("{word}/"),
+        _ => String::new(),
+    };
+    line.place().wide_by_default().objects(move |host: &Host| {
+        let state = &host.status.provisioning.state;
+        let state = if state.is_empty() { "no status" } else { state };
+        let note = format!("{state}, in {}", host.metadata.namespace);
+        [Candidate::new(format!("{prefix}{}", host.metadata.name)).noted(note)]
+    })
+}
+
+fn is_type(word: &str) -> bool {
+    let command = ["", &format!("{word}/any")].map(str::to_owned);
+    Cli::try_parse_from(command).is_ok_and(|cli| cli.hosts().is_ok())
+}

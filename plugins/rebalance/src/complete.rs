@@ -1,0 +1,63 @@
+//! Which names Tab offers where.
+
+use unstuck_common::{
+    Name,
+    completion::{Candidate, Line, Offer},
+    objects::Object,
+    snapshot::Request,
+};
+
+use crate::{
+    analysis::selection::Target,
+    kinds::{Binding, ClusterBinding, Definition, NamespacedBinding, Rebalancer},
+};
+
+pub fn offer(argument: &str, line: &Line) -> Offer {
+    match (argument, line.subcommand()) {
+        ("targets", _) => workloads(line),
+        ("name", Some("status" | "ttl")) => {
+            let typed = line.partial().split_inclusive('/').next().filter(|it| it.ends_with('/'));
+            let prefix = typed.filter(|it| it.to_lowercase().starts_with("workloadrebalancer"));
+            line.place().names::<Rebalancer>(prefix.unwrap_or_default())
+        }
+        ("karmada_version", _) => {
+            Offer::of((10..=19).map(|minor| Candidate::new(format!("v1.{minor}"))))
+        }
+        _ => Offer::default(),
+    }
+}
+
+/// Those that have a binding, as `TYPE/NAME`, or by their names after a `TYPE`.
+fn workloads(line: &Line) -> Offer {
+    let before = line.operands().first().filter(|word| !word.contains('/'));
+    let (word, prefix) = match (before, line.partial().split_once('/')) {
+        (Some(word), _) => (Some(word.as_str()), String::new()),
+        (None, Some((word, _))) => (Some(word), format!("{word}/")),
+        (None, None) => (None, String::new()),
+    };
+    let wanted = match word.map(|word| Target::parse(&[format!("{word}/any")])).transpose() {
+        Ok(targets) => targets.and_then(|mut targets| targets.pop()),
+        Err(_) => return Offer::default(),
+    };
+    let has_type = wanted.is_some();
+    // A cluster-scoped workload can be named from any namespace.
+    let lists = move |namespace: Option<&Name>| {
+        let scoped =
+            (has_type || namespace.is_none()).then(|| Request::list::<ClusterBinding>(None));
+        scoped.into_iter().chain([Request::list::<NamespacedBinding>(namespace)]).collect()
+    };
+    let kinds = vec![NamespacedBinding::KIND, ClusterBinding::KIND, Definition::KIND];
+    line.place().lists(kinds, lists, move |snapshot, namespace| {
+        let in_scope = Binding::all(snapshot).map(Binding::workload).filter(|workload| {
+            namespace.is_none_or(|own| *own == workload.namespace)
+                || (has_type && workload.namespace.is_empty())
+        });
+        let words = in_scope.filter_map(|workload| match &wanted {
+            Some(wanted) => {
+                wanted.means(&workload.kind, snapshot).then(|| format!("{prefix}{}", workload.name))
+            }
+            None => Some(format!("{}/{}", workload.kind.to_lowercase(), workload.name)),
+        });
+        words.map(Candidate::new).collect()
+    })
+}

@@ -1,0 +1,6 @@
+#[path = "../launcher.rs"]
+mod launcher;
+
+fn main() {
+    launcher::complete("kubectl-buildmgr");
+}
