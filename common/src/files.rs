@@ -18,6 +18,8 @@ pub enum Error {
     Exists(PathBuf),
     #[error("{} exists, so nothing was written; choose another name, or add --yes to replace it", .0.display())]
     Taken(PathBuf),
+    #[error("{} is also an input, so nothing was written; choose another name", .0.display())]
+    Input(PathBuf),
 }
 
 /// Writes `(name, contents)` pairs into a folder. No name can lead out of it.
@@ -54,6 +56,18 @@ pub fn require_plain(path: &Path) -> Result<(), Error> {
     match fs::metadata(path) {
         Ok(target) if !target.is_file() => Err(Error::NotPlain(path.to_owned())),
         _ => Ok(()),
+    }
+}
+
+/// No consent covers the loss of a file that the same command reads.
+pub fn require_apart<'a>(
+    path: &Path,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<(), Error> {
+    let Ok(own) = path.canonicalize() else { return Ok(()) };
+    match inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == own)) {
+        true => Err(Error::Input(path.to_owned())),
+        false => Ok(()),
     }
 }
 

@@ -21,7 +21,8 @@ pub fn plant(object: &mut Value) {
         "kubectl.kubernetes.io/last-applied-configuration": applied,
         "example.com/source": url,
     }}}));
-    let env = [("PHRASE", CANARY), ("REPOSITORY", &url)];
+    let login = format!("{CANARY}:1234");
+    let env = [("PHRASE", CANARY), ("REPOSITORY", &url), ("LOGIN", &login), ("HOOK_URL", CANARY)];
     for pointer in ["/spec/containers", "/spec/template/spec/containers", "/spec/steps"] {
         for runner in
             object.pointer_mut(pointer).and_then(Value::as_array_mut).into_iter().flatten()
@@ -33,7 +34,12 @@ pub fn plant(object: &mut Value) {
     }
     let conditions = object.pointer_mut("/status/conditions").and_then(Value::as_array_mut);
     for condition in conditions.into_iter().flatten().filter(|own| own["type"] != "PodScheduled") {
-        condition["message"] = format!("cannot fetch {url}").into();
+        condition["message"] =
+            format!("cannot fetch {url} with -o user=me,password={CANARY}").into();
+    }
+    let statuses = object.pointer_mut("/status/containerStatuses").and_then(Value::as_array_mut);
+    for status in statuses.into_iter().flatten() {
+        status["lastState"] = json!({"terminated": {"exitCode": 0, "message": CANARY}});
     }
     match object["kind"].as_str().unwrap_or_default() {
         "Kustomization" => object["spec"]["postBuild"] = json!({"substitute": {"phrase": CANARY}}),
@@ -119,6 +125,9 @@ fn the_file_is_private_and_replaces_another_only_with_consent() -> Result<()> {
         sample.run("--from absent.json --save mine --yes").fails_with("cannot read absent.json");
         assert_eq!(fs::read_to_string(sample.path("mine"))?, "my notes");
         sample.run("--from reference.json --save no/saved").fails_with("cannot write no/saved");
+        sample
+            .run("--from reference.json --save ./reference.json --yes")
+            .fails_with("also an input");
         sample.run("--from reference.json --from saved").fails_with("read alone");
         assert_eq!(fs::read_dir(sample.path(""))?.count(), 3, "a draft was left behind");
     }

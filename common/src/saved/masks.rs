@@ -31,10 +31,10 @@ impl Masks {
         lines.map(|line| redact::shell_with(line, &mut |secret| self.of(secret))).collect()
     }
 
-    /// Masks the credentials of URLs in every string.
+    /// Masks what [`redact::text`] would in every string.
     pub fn in_value(&mut self, value: &mut Value) {
         match value {
-            Value::String(text) if text.contains('@') || text.contains("://") => {
+            Value::String(text) if redact::may_hold_secret(text) => {
                 // JSON has no spaces, and would be one long word.
                 let inner = text.starts_with(['{', '[']).then(|| serde_json::from_str(text).ok());
                 match inner.flatten() {

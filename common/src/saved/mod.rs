@@ -3,6 +3,7 @@
 //! It is gzip around lines of JSON. The first is the [`Head`], and each further one is an object
 //! with its secrets taken out. The objects of one cluster come before those of the next.
 
+mod addresses;
 pub(crate) mod frame;
 mod masks;
 mod policy;

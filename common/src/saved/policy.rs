@@ -12,7 +12,7 @@ pub struct Policy {
     pub env: fn(name: &str) -> bool,
     /// The arguments, such as `--namespace`, that stay with their values. The others are dropped.
     pub flags: fn(flag: &str) -> bool,
-    /// Whether env values and arguments that go leave the hosts that they name.
+    /// Whether env values and arguments that go leave the Services that they name.
     pub hosts: bool,
     /// The annotations that keep their values.
     pub annotations: fn(key: &str) -> bool,

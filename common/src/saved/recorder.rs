@@ -16,7 +16,7 @@ use flate2::{
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Cluster, Head, Masks, Origin, Policy, Replay, VERSION, scrub};
+use super::{Cluster, Head, Masks, Origin, Policy, Replay, VERSION, addresses::Addresses, scrub};
 use crate::{
     Name,
     connection::Tap,
@@ -35,6 +35,7 @@ pub struct Recorder {
 struct Recording {
     policy: Policy,
     masks: Masks,
+    addresses: Addresses,
     spools: HashMap<String, Spool>,
     attachments: BTreeMap<String, Value>,
     /// A file that lacks something must not pass for whole.
@@ -56,8 +57,8 @@ impl Recorder {
         replace: bool,
     ) -> Result<Self, files::Error> {
         files::check_private(path, replace)?;
-        let (masks, spools, attachments) = Default::default();
-        let recording = Recording { policy, masks, spools, attachments, failure: None };
+        let (masks, addresses, spools, attachments) = Default::default();
+        let recording = Recording { policy, masks, addresses, spools, attachments, failure: None };
         let recording = Rc::new(RefCell::new(Some(recording)));
         Ok(Self { path: path.to_owned(), plugin: plugin.to_owned(), replace, recording })
     }
@@ -116,7 +117,7 @@ impl Recorder {
         is_saved: impl Fn(Kind, &Name, &Name) -> bool,
     ) -> Result<(), files::Error> {
         let Some(recording) = self.recording.take() else { return Ok(()) };
-        let Recording { mut spools, attachments, failure, .. } = recording;
+        let Recording { mut spools, mut addresses, attachments, failure, .. } = recording;
         let chosen: Vec<_> = snapshots
             .iter()
             .map(|(tap, snapshot)| {
@@ -144,7 +145,9 @@ impl Recorder {
             serde_json::to_writer(&mut file, &head)?;
             file.write_all(b"\n")?;
             for ((tap, _), chosen) in snapshots.iter().zip(&chosen) {
-                spools.get_mut(*tap).map_or(Ok(()), |spool| spool.copy(chosen, &mut file))?;
+                spools
+                    .get_mut(*tap)
+                    .map_or(Ok(()), |spool| spool.copy(chosen, &mut addresses, &mut file))?;
             }
             file.into_inner().map_err(|error| error.into_error())?.finish().map(drop)
         })
@@ -166,6 +169,7 @@ impl Recording {
             namespace => (kind, namespace, field("name")),
         };
         scrub::object(kind, &mut object, &self.policy, &mut self.masks);
+        self.addresses.learn(kind, &object);
         let spool = self.spools.entry(cluster.to_owned()).or_insert_with(|| Spool {
             lines: DeflateEncoder::new(Vec::new(), Compression::fast()),
             keys: Vec::new(),
@@ -188,14 +192,19 @@ impl Spool {
         chosen
     }
 
-    fn copy(&mut self, chosen: &[bool], into: &mut impl Write) -> io::Result<()> {
+    fn copy(
+        &mut self,
+        chosen: &[bool],
+        addresses: &mut Addresses,
+        into: &mut impl Write,
+    ) -> io::Result<()> {
         self.lines.try_finish()?;
         let mut lines = BufReader::new(DeflateDecoder::new(self.lines.get_ref().as_slice()));
         let mut line = Vec::new();
         for is_chosen in chosen {
             line.clear();
             lines.read_until(b'\n', &mut line)?;
-            into.write_all(if *is_chosen { &line } else { &[] })?;
+            addresses.write(if *is_chosen { &line } else { &[] }, into)?;
         }
         Ok(())
     }

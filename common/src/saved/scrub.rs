@@ -4,9 +4,9 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use itertools::Itertools;
 use serde_json::{Map, Value};
 
-use super::{Masks, Policy};
+use super::{Masks, Policy, addresses::url};
 use crate::{
-    objects::{Host, hosts},
+    objects::hosts,
     redact::{self, MASK},
     snapshot::Kind,
 };
@@ -94,6 +94,8 @@ impl Scrubber<'_> {
                 for (key, field) in fields {
                     match (key.as_str(), field) {
                         ("metadata", Value::Object(metadata)) => self.metadata(metadata),
+                        // That is the end of a log, or whatever the program chose to write.
+                        ("terminated", Value::Object(ending)) => drop(ending.remove("message")),
                         ("command" | "args" | "script", field) if self.is_compared => {
                             self.script(field)
                         }
@@ -139,12 +141,14 @@ impl Scrubber<'_> {
         match value {
             Value::String(text) => *text = self.masks.in_script(text),
             Value::Array(words) => {
-                let mut is_announced = false;
+                let mut command = redact::Command::default();
                 for word in words {
-                    let announces = word.as_str().is_some_and(takes_secret);
-                    match std::mem::replace(&mut is_announced, announces) {
-                        true => self.hide(word),
-                        false => self.script(word),
+                    match word.as_str().and_then(|text| Some((text, command.next(text)?))) {
+                        Some((text, kept)) => {
+                            *word =
+                                format!("{}{}", &text[..kept], self.masks.of(&text[kept..])).into()
+                        }
+                        None => self.script(word),
                     }
                 }
             }
@@ -202,16 +206,7 @@ impl Scrubber<'_> {
     }
 }
 
-fn takes_secret(word: &str) -> bool {
-    word.starts_with("--") && !word.contains(['=', ' ']) && redact::is_sensitive(word)
-}
-
 /// The second is how a must-gather says it.
 fn is_blank(value: &[u8]) -> bool {
     String::from_utf8_lossy(value).trim().is_empty() || value == b"0 bytes long"
-}
-
-/// A form in which a host is found again, whatever its setting is called.
-fn url(host: &Host) -> String {
-    format!("host://{}{}", host.name, host.port.map_or(String::new(), |port| format!(":{port}")))
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Error, Source};
 use crate::{
-    Name,
+    Name, files,
     saved::{Origin, Policy, Recorder},
     snapshot::{Kind, Snapshot},
 };
@@ -16,6 +16,7 @@ impl Source {
     /// With `--save`, records what is read from now on. It fails at once if the file could not be written.
     pub fn saving(mut self, policy: Policy, replace: bool) -> Result<Self, Error> {
         if let Some(path) = &self.input.save {
+            files::require_apart(path, &self.input.from)?;
             let recorder = Recorder::new(path, &self.plugin, policy, replace)?;
             self.live.iter_mut().for_each(|(connection, _)| connection.tap(recorder.tap(CLUSTER)));
             self.replay().iter().for_each(|replay| recorder.attach_all_of(replay));

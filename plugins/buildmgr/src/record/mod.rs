@@ -19,6 +19,7 @@ use unstuck_common::{
     Name,
     connection::Connection,
     dump::{Dump, Input, Reading},
+    files,
     output::Progress,
     saved::{self, Origin, Recorder, Replay},
     snapshot::{Needs, Snapshot},
@@ -80,6 +81,9 @@ impl Record {
             pair.map_or((None, path.clone()), |(name, path)| (Some(Name::from(name)), path.into()))
         };
         let groups = cli.input.from.iter().map(named).into_group_map();
+        if let Some(path) = &cli.input.save {
+            files::require_apart(path, groups.values().flatten())?;
+        }
         record.named = groups.keys().flatten().cloned().collect();
         for (name, paths) in groups.into_iter().sorted() {
             let is_alone = record.named.is_empty();
