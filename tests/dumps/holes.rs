@@ -48,3 +48,18 @@ fn a_damaged_file_in_a_folder_is_named() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_pod_that_the_scheduler_has_no_room_for_casts_doubt_on_the_dump() {
+    let refusal = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable",
+        "message": "0/1 nodes are available: 1 Insufficient cpu."});
+    let refused =
+        pod("shop", "web", &[("cpu", "1")]).with(json!({"status": {"conditions": [refusal]}}));
+    let doubts_pods = |flags: &str| {
+        let report = alone(&format!("--from - -o json {flags}"))
+            .feed(&format!("{}{refused}", cluster()))
+            .json();
+        column(&report["unchecked"], "what").contains(&"Pods")
+    };
+    assert!(doubts_pods("") && !doubts_pods("--assume-complete"));
+}

@@ -86,6 +86,15 @@ fn past_a_limit_input_is_refused_in_little_memory_and_time() {
     let endless = |start: &str, filler: &str| {
         [gzip(start), gzip(filler.repeat(MIB / filler.len())).repeat(4096)].concat()
     };
+    // These shrink less than the limit allows.
+    let held = |start: &str| {
+        let item = format!(
+            r#"{{"a": "{}{}"}},"#,
+            (0..2000).map(|n| n.to_string()).collect::<String>(),
+            "x".repeat(MIB)
+        );
+        [gzip(start), gzip(item).repeat(300)].concat()
+    };
     let level = |n: usize| format!("k{n}: &k{n} [{}]\n", format!("*k{},", n - 1).repeat(10));
     let laughs = "kind: Pod\nk0: &k0 lol\n".to_owned() + &(1..30).map(level).collect::<String>();
     let long =
@@ -99,6 +108,8 @@ fn past_a_limit_input_is_refused_in_little_memory_and_time() {
         (format!("{}x", "- ".repeat(100_000)).into(), "nest more than 100 deep"),
         (laughs.into(), "aliases expand"),
         (long.into(), "aliases expand"),
+        (held("PK\x03\x04"), "zip archive of over 256 MiB"),
+        (held(r#"{"items": ["#), "over 256 MiB of items have no `kind`"),
         ((0..7).fold(b"kind: Pod".to_vec(), |inner, _| gzip(inner)), "more than 6 layers"),
     ];
     // The reader is the same in every plugin, so they take turns.

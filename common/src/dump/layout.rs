@@ -61,7 +61,7 @@ pub(super) fn of(path: &str, kinds: &[Kind]) -> Role {
     let mut folders: Vec<&str> = path.split('/').collect();
     let (stem, extension) = split_name(folders.pop().unwrap_or_default());
     let file = File { folders: &folders, stem, extension: &extension, kinds };
-    file.in_support_bundle().or_else(|| file.in_must_gather()).unwrap_or(
+    file.errors().or_else(|| file.in_support_bundle()).or_else(|| file.in_must_gather()).unwrap_or(
         match (stem, &*extension) {
             ("logs", "txt") => Role::MarkedLogs,
             ("timestamp", "") => Role::Times,
@@ -91,6 +91,14 @@ struct File<'a> {
 }
 
 impl File<'_> {
+    /// These count wherever they are, since a bundle may have been packed from within its folders.
+    fn errors(&self) -> Option<Role> {
+        match self.stem.strip_suffix("-errors").filter(|_| self.extension == "json")? {
+            "custom-resources" => Some(Role::Errors(None)),
+            name => Some(Role::Errors(Some(self.bundled(name)?))),
+        }
+    }
+
     fn in_support_bundle(&self) -> Option<Role> {
         const TOP: &str = "cluster-resources";
         const CUSTOM: &str = "custom-resources";
@@ -105,22 +113,17 @@ impl File<'_> {
                 let log = log(namespace, pod, container.unwrap_or(self.stem), container.is_some());
                 (!self.stem.ends_with("-logs-errors")).then_some(Role::Log(log))
             }
-            ([.., TOP, CUSTOM], "json") if self.stem == "custom-resources-errors" => {
-                Some(Role::Errors(None))
-            }
+
             ([root @ .., TOP, CUSTOM], "json" | "yaml") => {
                 listing(root, self.custom(self.stem)?, "")
             }
             ([root @ .., TOP, CUSTOM, name], "json" | "yaml") => {
                 listing(root, self.custom(name)?, self.stem)
             }
-            ([root @ .., TOP], "json") => match self.stem.strip_suffix("-errors") {
-                Some(name) => Some(Role::Errors(Some(self.bundled(name)?))),
-                None if self.stem == "namespaces" => {
-                    Some(Role::Namespaces { root: root.join("/") })
-                }
-                None => listing(root, self.bundled(self.stem)?, ""),
-            },
+            ([root @ .., TOP], "json") if self.stem == "namespaces" => {
+                Some(Role::Namespaces { root: root.join("/") })
+            }
+            ([root @ .., TOP], "json") => listing(root, self.bundled(self.stem)?, ""),
             ([root @ .., TOP, name], "json") => listing(root, self.bundled(name)?, self.stem),
             _ => None,
         }

@@ -68,6 +68,7 @@ pub(super) fn classify(head: &[u8]) -> Line {
         "NAME" | "NAMESPACE" | "LAST" if !line.contains(char::is_lowercase) => Line::TableHead,
         _ if is_prompt(line) => Line::Chatter,
         _ if line.starts_with([' ', '\t', '[']) => Line::Yaml,
+        _ if is_above_prompt(head) => Line::Chatter,
         _ => Line::Prose,
     }
 }
@@ -102,6 +103,14 @@ fn is_prompt(line: &str) -> bool {
     line.split_whitespace().any(|word| {
         word.ends_with(PROMPT_ENDS) || word.contains("kubectl") || matches!(word, "oc" | "k")
     })
+}
+
+/// Some prompts have the folder on a line of its own, above the one for the command.
+fn is_above_prompt(head: &[u8]) -> bool {
+    let next = head.get(first_line(head).len() + 1..).unwrap_or_default();
+    let next = String::from_utf8_lossy(first_line(next));
+    let mark = next.trim_end().split(' ').next().unwrap_or_default();
+    mark.ends_with(PROMPT_ENDS) && !mark.contains(char::is_alphanumeric) && !mark.starts_with('#')
 }
 
 /// Whether a file of no known extension is a dump.

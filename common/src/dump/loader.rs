@@ -199,6 +199,10 @@ impl<'a> Loader<'a> {
                 return Err(place.blame("the object has no `kind`, as if the file was cut short"));
             }
         }
+        let is_object = header.has_metadata || header.api_version.is_empty();
+        if list.is_some() && !is_object && !header.kind.ends_with("List") {
+            return Err(place.blame("the list's `kind` is not whole, so the file was cut short"));
+        }
         match list.filter(|_| header.kind.is_empty() || header.kind.ends_with("List")) {
             Some(list) => {
                 decoder::check_syntax(&decoder::as_text(json), place)?;

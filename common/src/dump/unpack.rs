@@ -136,3 +136,18 @@ impl<'r> Stream<'r> {
         Err(io::Error::other(format!("it is packed in more than {limit} layers")))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unpacking_ends_at_its_limit_whatever_the_ratio() {
+        let meter = Meter::default();
+        meter.0.iter().for_each(|bytes| bytes.set((64 << 30) - 8));
+        let mut endless = meter.unpacking(io::repeat(0));
+        assert_eq!(endless.read(&mut [0; 8]).unwrap(), 8);
+        let error = endless.read(&mut [0]).unwrap_err();
+        assert_eq!(error.to_string(), "it unpacks to more than 64 GiB");
+    }
+}

@@ -196,6 +196,7 @@ impl<'a> Walker<'a> {
                     .as_mut()
                     .map_or(Ok(()), |sink| sink(log, &mut text))?);
             }
+            Role::Errors(_) if lines::mentions_objects(text.head(HEAD)?) => true,
             Role::Errors(kind) => {
                 // One that cannot be read still says that something failed.
                 let errors = serde_json::from_str(&small(text)?).unwrap_or(Value::Bool(true));

@@ -73,6 +73,10 @@ fn a_support_bundle_covers_what_it_collected_without_error() {
     assert_eq!(coverage(&[namespaces, ("run/pods.json", &none)]), "default shop");
     let errors = ("cluster-resources/pods-errors.json", r#"{"vault": "forbidden"}"#);
     assert_eq!(coverage(&[errors, namespaces, vault]), "default shop");
+    let from_within =
+        [("pods-errors.json", errors.1), ("pods/a.json", &none), ("pods/shop.json", &shop)];
+    assert_eq!(covered(&unpack(&from_within).0), "shop");
+    assert_eq!(pods(&unpack(&[("pods-errors.json", &shop)]).0), "shop/a");
     let chosen = json!(NAMESPACES.map(|name| json!({"metadata": {"name": name}}))).to_string();
     assert_eq!(coverage(&[(namespaces.0, &chosen), vault]), "default shop vault");
 

@@ -63,6 +63,10 @@ fn every_shape_gives_the_same_objects() {
         format!("$ kubectl get pods \\\n    -o json\n{A}{B}"),
         format!("# old\n{}---\n{}", yaml_pod("a"), yaml_pod("b")).replace('\n', "\r"),
         format!("{A}me@host:~$ kubectl get pod b -o yaml\n{}me@host:~$ ", yaml_pod("b")),
+        format!(
+            "me@PC MINGW64 ~\n$ k get po\n{}\nme@PC MINGW64 ~\n$ k get po\n{B}\n~/a on ☸ b\n❯ ",
+            yaml_pod("a")
+        ),
         format!("Hello, as promised\n```yaml\n{}```\n\n```json\n{B}\n```\n", yaml_pod("a")),
         format!("[me@host ~]$ k get po\nNAME   READY\na      0/1\nWarning: old\n{A}{B}"),
         format!(
@@ -148,6 +152,7 @@ fn bad_input_is_named_with_its_place() {
             r#"{"kind":"List","items":[{"metadata":{}}]}"#.into(),
             "line 1, items[0]: the object has no `kind`",
         ),
+        (format!("apiVersion: v1\nitems:\n- {A}\nkind: Li"), "line 1: the list's `kind` is not whole"),
         ("kind: Pod\nspec: {}\n".into(), "line 1: Pod: metadata.name is missing"),
         (
             "kind: Node\nmetadata: {name: a, labels: {gpu: yes}}".into(),

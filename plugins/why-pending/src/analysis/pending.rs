@@ -278,6 +278,15 @@ fn judge(pod: &Pod, entry: &PodEntry, lookout: &Lookout) -> (&'static str, Sever
             ),
         );
     }
+    if has_place
+        && lookout.snapshot.pods_are_presumed
+        && observed::is_refused(pod)
+        && entry.difference.is_some()
+    {
+        let reason = "nothing shows that the dump has them all, and the scheduler found less room; \
+                  --assume-complete says that it does";
+        lookout.note(Unchecked { what: "Pods".into(), reason: reason.into() });
+    }
     let severity = match verdict {
         _ if *stuck => Severity::Error,
         Verdict::Fits if entry.difference.is_some() => Severity::Warning,
