@@ -21,7 +21,13 @@ fn a_build_survives_a_mishap_at_each_write() -> Result<()> {
     let direct: &[super::Errand<()>] =
         &[("apply", apply), ("edit", edit), ("stop", stop), ("repair", repair), ("delete", delete)];
     survive(6, &(), direct)?;
-    survive(1, &(), &[("operated", operated), ("federated", through_kubefed)])
+    let managed: &[super::Errand<()>] = &[
+        ("operated", operated),
+        ("federated", through_kubefed),
+        ("unoperated", delete_operated),
+        ("unfederated", delete_federated),
+    ];
+    survive(1, &(), managed)
 }
 
 const APPLY_MANIFEST: &str = "buildmgr apply -f manifest.json";
@@ -101,15 +107,40 @@ fn operated(_: &(), round: &Round) -> Result<()> {
     run(&lab, round, APPLY_MANIFEST, plain(&[quick("a", CLOUD)]))
 }
 
-fn through_kubefed(_: &(), round: &Round) -> Result<()> {
+fn delete_operated(_: &(), round: &Round) -> Result<()> {
+    let lab = Lab::alone(round.namespace.clone().leak())?;
+    let _operator = Operator::start(&lab.cloud, lab.namespace, Operator::FIXED)?;
+    lab.describe(&plain(&[quick("a", CLOUD)]))?;
+    lab.apply("");
+    run(&lab, round, "buildmgr delete nav", Value::Null)?;
+    wait_until("the build to go", || Ok(lab.cloud.names(ROBOTS, "BuildManager").is_empty()))
+}
+
+/// Has `act` work on a build under KubeFed, and waits until its two objects have these names.
+fn under_kubefed(
+    round: &Round,
+    names: &str,
+    act: impl Fn(&Lab, Value) -> Result<()>,
+) -> Result<()> {
     let lab = Lab::alone(round.namespace.clone().leak())?;
     let _operator = Operator::start(&lab.cloud, lab.namespace, Operator::FIXED)?;
     let _kubefed = KubeFed::start(&lab.cloud, lab.namespace, &[("cloud", &**lab.cloud)])?;
     lab.cloud.add(federated_namespace(lab.namespace, &["cloud"]))?;
-    let build = federated(&[quick("a", CLOUD)]).with(placed_on(&["cloud"]));
-    run(&lab, round, APPLY_MANIFEST, build)?;
+    act(&lab, federated(&[quick("a", CLOUD)]).with(placed_on(&["cloud"])))?;
     wait_until("both objects", || {
         let kinds = [(FEDERATED, "FederatedBuildManager"), (ROBOTS, "BuildManager")];
-        Ok(kinds.iter().all(|(version, kind)| lab.cloud.names(version, kind) == "nav"))
+        Ok(kinds.iter().all(|(version, kind)| lab.cloud.names(version, kind) == names))
+    })
+}
+
+fn through_kubefed(_: &(), round: &Round) -> Result<()> {
+    under_kubefed(round, "nav", |lab, build| run(lab, round, APPLY_MANIFEST, build))
+}
+
+fn delete_federated(_: &(), round: &Round) -> Result<()> {
+    under_kubefed(round, "", |lab, build| {
+        lab.describe(&build)?;
+        lab.apply("");
+        run(lab, round, "buildmgr delete nav", Value::Null)
     })
 }

@@ -1,6 +1,6 @@
 //! A rebalance each way, `cancel`, `ttl` and `gc`, under the faulty controller.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 use unstuck_harness::{
     karmada::{Controller, clock, objects::rebalancer},
@@ -21,6 +21,7 @@ fn a_rebalance_survives_a_mishap_at_each_write() -> Result<()> {
         &[
             ("named", named),
             ("batches", in_batches_with_a_ttl),
+            ("brief", with_a_ttl_that_is_seen_out),
             ("direct", direct),
             ("cancel", cancel),
             ("ttl", ttl),
@@ -66,6 +67,13 @@ fn named(stage: &Stage, round: &Round) -> Result<()> {
 
 fn in_batches_with_a_ttl(stage: &Stage, round: &Round) -> Result<()> {
     run(&open(stage, round)?, round, "--all --ttl 1h", false)
+}
+
+fn with_a_ttl_that_is_seen_out(stage: &Stage, round: &Round) -> Result<()> {
+    let scene = open(stage, round)?;
+    run(&scene, round, "--all --max-parallel 2 --ttl 1", false)?;
+    ensure!(scene.rebalancers()?.is_empty(), "a rebalancer has outlived its TTL");
+    Ok(())
 }
 
 fn direct(stage: &Stage, round: &Round) -> Result<()> {
