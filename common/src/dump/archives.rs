@@ -38,6 +38,8 @@ impl Walker<'_> {
             return self.zip_members(spot, BufReader::new(file), &meter, layers);
         }
         let (mut bytes, limit) = (Vec::new(), limits::PIPED_ZIP_BYTES);
+        // Memory is taken only as it is filled, whereas doubling would overshoot the limit.
+        bytes.try_reserve_exact(limit).ok();
         text.take(limit as u64).read_to_end(&mut bytes).map_err(|error| spot.blame(error))?;
         if bytes.len() == limit {
             return Err(spot.blame(format!(

@@ -74,7 +74,8 @@ fn masked(line: &str, mask: Mask, mut secret_in: impl FnMut(&str) -> Option<usiz
 fn assigned(word: &str, is_secret: fn(&str) -> bool) -> Option<usize> {
     let options = word.split("://").next().unwrap_or_default();
     let mut signs = options.match_indices('=').map(|(sign, _)| sign);
-    let name = |sign: usize| options[..sign].rsplit([',', '=', ';']).next().unwrap_or_default();
+    let is_foreign = |c: char| !c.is_alphanumeric() && !"-_./".contains(c);
+    let name = |sign: usize| options[..sign].rsplit(is_foreign).next().unwrap_or_default();
     signs.find(|sign| is_secret(name(*sign))).map(|sign| sign + 1)
 }
 

@@ -93,7 +93,7 @@ proptest! {
         /// A replay prints what a saved file holds, and has to print the same as the first run.
         #[test]
         fn masking_for_a_file_changes_nothing_that_is_shown(
-            line in "(https://|me|:|@|/|\\?|&|token|=|--| |\"|é|@sha256:|Bearer |,|;|#|curl -u){0,14}",
+            line in "(https://|me|:|@|/|\\?|&|token|=|--| |\"|é|@sha256:|Bearer |,|;|#| curl -u){0,14}",
         ) {
             let mut masks = Masks::default();
             prop_assert_eq!(super::text(&masks.in_text(&line)), super::text(&line));

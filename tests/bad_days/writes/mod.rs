@@ -147,9 +147,11 @@ impl Round<'_> {
             return Ok(());
         };
         ensure!(now.end == calm.end, "it ended in {}, and not in {}", now.end, calm.end);
-        let times = |deeds: &[String], deed| deeds.iter().filter(|other| *other == deed).count();
-        let is_once =
-            now.deeds.iter().all(|deed| times(&now.deeds, deed) <= times(&calm.deeds, deed));
+        let times =
+            |deeds: &[String], deed: &String| deeds.iter().filter(|other| *other == deed).count();
+        // A controller that cleans up may be first in one run, and the plugin in another.
+        let most = |deed: &String| times(&calm.deeds, deed).max(deed.starts_with("DELETE").into());
+        let is_once = now.deeds.iter().all(|deed| times(&now.deeds, deed) <= most(deed));
         ensure!(is_once, "it did {:?}, and not {:?}", now.deeds, calm.deeds);
         Ok(())
     }
