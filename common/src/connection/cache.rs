@@ -16,7 +16,7 @@ use crate::snapshot::Request;
 /// The first release that sends a list while it encodes it. An older one would hold it all in memory.
 const STREAMS: (u32, u32) = (1, 33);
 /// Any other `--chunk-size` is a wish for pages.
-const USUAL_CHUNK: u32 = 500;
+pub(super) const USUAL_CHUNK: u32 = 500;
 /// The server asks etcd for its progress every 100 ms. An etcd before 3.4.31 or 3.5.13 is not asked,
 /// and then a cache learns the version only from the next change to its kind, which may never come.
 const CATCH_UP: Duration = Duration::from_millis(250);

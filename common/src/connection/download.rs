@@ -23,6 +23,10 @@ const EITHER: &str = "application/vnd.kubernetes.protobuf, application/json";
 const BATCH: usize = 1 << 18;
 /// A server that answers within this is on the same network, where gzip takes longer than it saves.
 const NEAR: Duration = Duration::from_millis(3);
+/// A busy server on this machine takes longer, but less than one behind a tunnel that ends here.
+const NEAR_ON_LOOPBACK: Duration = Duration::from_millis(15);
+/// The largest page that is asked for unbidden. For each page, etcd counts all the keys that are left.
+const LARGEST_PAGE: u32 = 4000;
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -129,9 +133,9 @@ impl Download<'_> {
 impl Connection {
     pub(super) async fn pages(&self, request: &Request, paging: Paging<'_>) -> Result<List, Error> {
         let mut download = Download { connection: self, request, decoding: None };
-        let limit = if paging.size == 0 { String::new() } else { paging.size.to_string() };
-        let mut token = String::new();
+        let (mut size, mut token) = (paging.size, String::new());
         loop {
+            let limit = if size == 0 { String::new() } else { size.to_string() };
             let [version, rule] =
                 cache::not_older_than(if token.is_empty() { paging.not_before } else { "" });
             let url = list::url(request, &[("limit", &limit), ("continue", &token), version, rule]);
@@ -141,6 +145,10 @@ impl Connection {
                 return Ok(List { table: download.table().await?, version });
             }
             token = next;
+            if paging.protobuf && self.flags.chunk_size == cache::USUAL_CHUNK && size < LARGEST_PAGE
+            {
+                size *= 2;
+            }
         }
     }
 
@@ -176,7 +184,10 @@ impl Connection {
         if protobuf {
             headers.insert(header::ACCEPT, HeaderValue::from_static(EITHER));
         }
-        if protobuf && self.quickest.get() < NEAR && self.flags.disable_compression.is_none() {
+        let is_local =
+            ["://127.", "://localhost:", "://[::1]"].iter().any(|host| self.server.contains(host));
+        let near = if is_local { NEAR_ON_LOOPBACK } else { NEAR };
+        if protobuf && self.quickest.get() < near && self.flags.disable_compression.is_none() {
             headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
         Ok(request)

@@ -45,12 +45,18 @@ impl Connection {
             recent.whole.borrow_mut().push(list.table.fork());
         }
         recent.whole.borrow().iter().for_each(|whole| list.table.fill_outlines(whole.as_ref()));
+        let fields = format!("{},{KEPT_WHOLE}", request.fields);
+        let whole = request.clone().with_fields(fields.trim_start_matches(','));
+        let paging = Paging { protobuf: false, ..paging };
+        if list.table.has_outlines() && cached.is_none() {
+            // Any cache will do, as only objects at the very same version are taken from it.
+            if let Ok(old) = self.pages(&whole, Paging { not_before: "0", ..paging }).await {
+                list.table.fill_outlines(old.table.as_ref());
+            }
+        }
         if list.table.has_outlines() {
-            let fields = format!("{},{KEPT_WHOLE}", request.fields);
-            let whole = request.clone().with_fields(fields.trim_start_matches(','));
             let not_before = if cached.is_some() { &list.version } else { "" };
-            let whole =
-                self.paged(&whole, Paging { protobuf: false, not_before, ..paging }).await?;
+            let whole = self.paged(&whole, Paging { not_before, ..paging }).await?;
             list.table.absorb(whole.table);
         }
         Ok(list)

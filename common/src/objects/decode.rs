@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::PodSpec;
-use crate::{Name, selector::Labels};
+use crate::{Name, protobuf, selector::Labels};
 
 /// A field that does not hold what the API would. The text names its path.
 #[derive(Debug, thiserror::Error)]
@@ -26,12 +26,14 @@ impl DecodeError {
 pub struct Pool {
     labels: HashSet<Labels>,
     specs: HashSet<Arc<PodSpec>>,
+    encoded: protobuf::Specs,
     pub(crate) default_namespace: Option<Name>,
 }
 
 impl Pool {
     /// Forgets what no pod uses any more, so that a long watch does not grow.
     pub(crate) fn prune(&mut self) {
+        self.encoded = protobuf::Specs::default();
         self.specs.retain(|spec| Arc::strong_count(spec) > 1);
         self.labels.retain(Labels::is_shared);
     }
@@ -41,12 +43,18 @@ impl Pool {
     }
 
     pub(super) fn spec(&mut self, spec: &PodSpec) -> Arc<PodSpec> {
-        match self.specs.get(spec) {
-            Some(known) => known.clone(),
-            // A clone has none of the spare capacity that decoding leaves.
-            None => shared(&mut self.specs, Arc::new(spec.clone())),
-        }
+        shared_spec(&mut self.specs, spec)
     }
+
+    /// The spec and the node of a pod in protobuf.
+    pub(super) fn spec_of(&mut self, pod: &[u8]) -> Result<(Arc<PodSpec>, Name), DecodeError> {
+        self.encoded.of(pod, |spec| shared_spec(&mut self.specs, spec))
+    }
+}
+
+fn shared_spec(known: &mut HashSet<Arc<PodSpec>>, spec: &PodSpec) -> Arc<PodSpec> {
+    // A clone has none of the spare capacity that decoding leaves.
+    known.get(spec).cloned().unwrap_or_else(|| shared(known, Arc::new(spec.clone())))
 }
 
 fn shared<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: T) -> T {

@@ -136,6 +136,13 @@ struct Wire {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(default)]
+struct WithoutSpec {
+    metadata: Meta,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: Option<Phase>,
@@ -157,11 +164,15 @@ struct ContainerStatus {
 }
 
 impl Pod {
-    fn new(wire: Wire, json: Option<&str>, pool: &mut Pool) -> Result<Self, DecodeError> {
-        let Wire { mut metadata, mut spec, status } = wire;
+    fn new(
+        WithoutSpec { mut metadata, status }: WithoutSpec,
+        (spec, node): (Arc<PodSpec>, Name),
+        json: Option<&str>,
+        pool: &mut Pool,
+    ) -> Result<Self, DecodeError> {
         metadata.settle(&Self::KIND, pool)?;
         metadata.labels = pool.labels(metadata.labels);
-        let node = std::mem::take(&mut spec.node_name);
+
         let phase =
             status.phase.unwrap_or(if node.is_empty() { Phase::Pending } else { Phase::Unknown });
         let condition = |r#type| Condition::find(&status.conditions, r#type);
@@ -179,7 +190,7 @@ impl Pod {
             refusal: scheduled.filter(|condition| !condition.is_true()).cloned().map(Box::new),
             last_event: Condition::newest(&status.conditions).max(status.start_time),
             whole: Whole(json.filter(|_| phase == Phase::Pending).map(Arc::from)),
-            spec: pool.spec(&spec),
+            spec,
             nominated_node: status.nominated_node_name,
             failure: (phase == Phase::Failed).then(|| Box::new((status.reason, status.message))),
         })
@@ -188,11 +199,14 @@ impl Pod {
 
 impl Object for Pod {
     const KIND: Kind = Kind::of::<Self, api::Pod>();
-    const PROTOBUF: Option<FromProtobuf<Self>> =
-        Some(|message, pool| Self::new(protobuf::decode(message, schema::POD)?, None, pool));
+    const PROTOBUF: Option<FromProtobuf<Self>> = Some(|message, pool| {
+        Self::new(protobuf::decode(message, schema::POD)?, pool.spec_of(message)?, None, pool)
+    });
 
     fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
-        Self::new(from_json(json)?, Some(json), pool)
+        let Wire { metadata, mut spec, status } = from_json(json)?;
+        let node = std::mem::take(&mut spec.node_name);
+        Self::new(WithoutSpec { metadata, status }, (pool.spec(&spec), node), Some(json), pool)
     }
 
     fn is_outline(&self) -> bool {

@@ -6,6 +6,7 @@
 mod de;
 mod envelope;
 pub(crate) mod schema;
+mod specs;
 #[cfg(test)]
 mod tests;
 mod wire;
@@ -13,4 +14,5 @@ mod wire;
 pub(crate) use self::{
     de::decode,
     envelope::{Batch, ListReader, is_protobuf, status_message},
+    specs::Specs,
 };

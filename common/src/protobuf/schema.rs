@@ -25,8 +25,8 @@ pub(crate) enum Shape {
 pub(super) const OPTIONAL: &str =
     "annotations finalizers lastHeartbeatTime volumeID pdName iqn image diskURI pool monitors";
 
-pub(crate) const POD: &[Field] =
-    &[(1, "metadata", META), (2, "spec", POD_SPEC), (3, "status", POD_STATUS)];
+/// Its spec, which is field 2, is read by [`super::Specs`].
+pub(crate) const POD: &[Field] = &[(1, "metadata", META), (3, "status", POD_STATUS)];
 
 pub(crate) const NODE: &[Field] =
     &[(1, "metadata", META), (2, "spec", NODE_SPEC), (3, "status", NODE_STATUS)];
@@ -55,16 +55,16 @@ const OWNER: Shape = Message(&[
     (6, "controller", Bool),
 ]);
 
-const POD_SPEC: Shape = Message(&[
+pub(super) const POD_SPEC: &[Field] = &[
     (1, "volumes", List(&VOLUME)),
-    (2, "containers", List(&CONTAINER)),
+    (2, "containers", List(&Message(CONTAINER))),
     (3, "restartPolicy", Text),
     (5, "activeDeadlineSeconds", Integer),
     (7, "nodeSelector", LABELS),
     (10, "nodeName", Text),
     (18, "affinity", AFFINITY),
     (19, "schedulerName", Text),
-    (20, "initContainers", List(&CONTAINER)),
+    (20, "initContainers", List(&Message(CONTAINER))),
     (22, "tolerations", List(&TOLERATION)),
     (24, "priorityClassName", Text),
     (25, "priority", Integer),
@@ -75,9 +75,9 @@ const POD_SPEC: Shape = Message(&[
     (38, "schedulingGates", List(&Message(&[(1, "name", Text)]))),
     (39, "resourceClaims", List(&CLAIM_REFERENCE)),
     (40, "resources", REQUIREMENTS),
-]);
+];
 
-const CONTAINER: Shape = Message(&[
+pub(super) const CONTAINER: &[Field] = &[
     (1, "name", Text),
     (3, "command", TEXTS),
     (4, "args", TEXTS),
@@ -85,7 +85,7 @@ const CONTAINER: Shape = Message(&[
     (7, "env", List(&Message(&[(1, "name", Text), (2, "value", Text)]))),
     (8, "resources", REQUIREMENTS),
     (24, "restartPolicy", Text),
-]);
+];
 
 const PORT: Shape =
     Message(&[(2, "hostPort", Integer), (4, "protocol", Text), (5, "hostIP", Text)]);
@@ -104,7 +104,7 @@ const TOLERATION: Shape =
 const VOLUME: Shape = Message(&[(1, "name", Text), (2, "", Inline(VOLUME_SOURCE))]);
 
 /// Each driver has its own name for a disk's `id`.
-const VOLUME_SOURCE: &[Field] = &[
+pub(super) const VOLUME_SOURCE: &[Field] = &[
     (3, "gcePersistentDisk", Message(&[(1, "id", Text), (4, "readOnly", Bool)])),
     (4, "awsElasticBlockStore", Message(&[(1, "id", Text), (4, "readOnly", Bool)])),
     (8, "iscsi", Message(&[(2, "id", Text), (6, "readOnly", Bool)])),

@@ -65,7 +65,8 @@ fn envelope(kind: &str, contents: &[u8]) -> Vec<u8> {
 }
 
 fn list(pods: &[Value]) -> Vec<u8> {
-    let items = pods.iter().flat_map(|pod| framed(2, message(pod, schema::POD)));
+    let whole = [schema::POD, &[(2, "spec", Shape::Message(schema::POD_SPEC))]].concat();
+    let items = pods.iter().flat_map(|pod| framed(2, message(pod, &whole)));
     envelope("PodList", &framed(1, framed(2, "7")).into_iter().chain(items).collect::<Vec<_>>())
 }
 
@@ -149,6 +150,30 @@ fn no_part_of_a_list_passes_for_the_whole() {
     }
     let error = Snapshot::from_protobuf(Node::KIND, &bytes).err().unwrap();
     assert_eq!(error.to_string(), "it is not a NodeList");
+}
+
+#[test]
+fn specs_that_differ_in_anything_that_is_read_stay_apart() {
+    let (a, b) = (json!({"name": "a"}), json!({"name": "b"}));
+    let specs = [
+        json!({"nodeName": "one", "containers": [a], "volumes": [a]}),
+        json!({"nodeName": "two", "containers": [a], "volumes": [b]}),
+        json!({"initContainers": [a]}),
+        json!({"containers": [a, {}]}),
+        json!({"containers": [{"name": "a", "command": ["--server=db"]}]}),
+        json!({"containers": [a], "restartPolicy": "Never"}),
+        json!({"containers": [a], "volumes": [{"name": "a", "ephemeral": {}}]}),
+        json!({"containers": [a], "volumes": [{"name": "b", "ephemeral": {}}]}),
+    ];
+    let objects = (0..)
+        .zip(specs)
+        .map(|(index, spec)| json!({"metadata": {"name": format!("p{index}")}, "spec": spec}));
+    let objects: Vec<_> = objects.collect();
+    let read = pods(&Snapshot::from_protobuf(Pod::KIND, &list(&objects)).unwrap());
+    let decoded =
+        objects.iter().map(|pod| Pod::decode(&pod.to_string(), &mut Pool::default()).unwrap());
+    assert_eq!(read, decoded.collect::<Vec<_>>());
+    assert!(std::sync::Arc::ptr_eq(&read[0].spec, &read[1].spec));
 }
 
 #[test]

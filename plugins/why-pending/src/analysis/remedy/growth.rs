@@ -60,13 +60,20 @@ fn enough_nodes(proposal: &Proposal, situation: &Situation) -> Option<Offer> {
         proposal.add.as_mut()?.count = count;
         Offer::of(&proposal, situation)
     };
-    let is_enough = |count| with(count).is_some_and(|offer| offer.remedy.verified);
+    let enough = |count| with(count).filter(|offer| offer.remedy.verified);
     let one = with(1)?;
     let replicas = situation.home.workload().map_or(0, |workload| workload.desired());
     let most = (situation.pods.len().max(replicas) + one.contenders.len()).min(MOST_NEW_NODES);
-    if one.remedy.verified || !is_enough(most) {
+    let Some(mut best) = (!one.remedy.verified).then(|| enough(most)).flatten() else {
         return Some(one);
+    };
+    let mut open = 2..most;
+    while !open.is_empty() {
+        let count = open.start.midpoint(open.end);
+        match enough(count) {
+            Some(offer) => (best, open.end) = (offer, count),
+            None => open.start = count + 1,
+        }
     }
-    let counts = (2..most).collect_vec();
-    with(2 + counts.partition_point(|count| !is_enough(*count)))
+    Some(best)
 }

@@ -321,6 +321,15 @@ impl Trial<'_, '_> {
         )
     }
 
+    /// How many states have some of the contenders' `moves` made. The walk has to visit those too.
+    fn ways_to(&self, moves: &[(usize, Name)]) -> usize {
+        let alike = moves.iter().filter_map(|(index, node)| {
+            let (rival, _) = self.rivalry.contenders.get(index.checked_sub(self.pods.len())?)?;
+            Some((verdict::class(rival), node))
+        });
+        alike.counts().into_values().fold(1, |ways, count| ways.saturating_mul(count + 1))
+    }
+
     /// Whether every pod is placed in every continuation of `moves`.
     fn walk(
         &self,
@@ -336,6 +345,9 @@ impl Trial<'_, '_> {
         let is_done = left.first().is_none_or(|(index, _)| *index >= self.pods.len());
         if is_done || !seen.insert(moves.iter().cloned().sorted().collect()) {
             return true;
+        }
+        if self.ways_to(moves) > STATES {
+            return false;
         }
         let mut has_moved = false;
         // Of equal pods on one side, it makes no difference which one is next.

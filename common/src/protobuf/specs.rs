@@ -1,0 +1,104 @@
+//! Recognises a pod's spec by its bytes, so that of many replicas only the first is decoded.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{
+    schema::{self, Field},
+    wire::{Fields, Short, Value},
+};
+use crate::{
+    Name,
+    objects::{DecodeError, PodSpec},
+};
+
+/// The numbers of the fields that differ among replicas, or have parts that do.
+const VOLUMES: u64 = 1;
+const CONTAINERS: [u64; 2] = [2, 20];
+const NODE_NAME: u64 = 10;
+const VOLUME_SOURCE: u64 = 2;
+/// Replicas mostly follow each other in a list, so little has to be remembered.
+const MOST_BYTES: usize = 4 << 20;
+
+#[derive(Default)]
+pub(crate) struct Specs {
+    known: HashMap<Box<[u8]>, Arc<PodSpec>>,
+    bytes: usize,
+    key: Vec<u8>,
+}
+
+impl Specs {
+    /// The spec of a pod, and its node. `share` is given each spec that had to be decoded.
+    pub(crate) fn of(
+        &mut self,
+        pod: &[u8],
+        share: impl FnOnce(&PodSpec) -> Arc<PodSpec>,
+    ) -> Result<(Arc<PodSpec>, Name), DecodeError> {
+        let spec =
+            Fields(pod).find(2)?.ok_or_else(|| DecodeError("a pod has no spec".into()))?.bytes()?;
+        let node = essence(spec, &mut self.key)?.into();
+        if let Some(known) = self.known.get(self.key.as_slice()) {
+            return Ok((known.clone(), node));
+        }
+        let decoded = super::decode(spec, schema::POD_SPEC)?;
+        let shared = share(&PodSpec { node_name: Name::default(), ..decoded });
+        self.bytes += self.key.len();
+        if self.bytes > MOST_BYTES {
+            self.known.clear();
+            self.bytes = self.key.len();
+        }
+        self.known.insert(self.key.as_slice().into(), shared.clone());
+        Ok((shared, node))
+    }
+}
+
+/// Fills `key` with all of a spec that we read but for its node, which it gives. That leaves out the
+/// volume of the service account's token, which has another name in each pod.
+fn essence<'a>(spec: &'a [u8], key: &mut Vec<u8>) -> Result<&'a str, Short> {
+    let mut node = "";
+    key.clear();
+    each_known(spec, schema::POD_SPEC, |number, value, whole| {
+        match number {
+            NODE_NAME => node = value.text()?,
+            VOLUMES if !is_schedulable(value)? => {}
+            _ if CONTAINERS.contains(&number) => {
+                key.extend([0, number as u8]);
+                each_known(value.bytes()?, schema::CONTAINER, |_, _, whole| {
+                    key.extend_from_slice(whole);
+                    Ok(())
+                })?;
+                key.extend([0, 0]);
+            }
+            _ => key.extend_from_slice(whole),
+        }
+        Ok(())
+    })?;
+    Ok(node)
+}
+
+fn is_schedulable(volume: Value) -> Result<bool, Short> {
+    let mut is_known = false;
+    each_known(Fields(volume.bytes()?).bytes(VOLUME_SOURCE)?, schema::VOLUME_SOURCE, |_, _, _| {
+        is_known = true;
+        Ok(())
+    })?;
+    Ok(is_known)
+}
+
+/// Gives the number, the value and the whole encoding of each field that is in the schema.
+fn each_known<'a>(
+    message: &'a [u8],
+    schema: &[Field],
+    mut each: impl FnMut(u64, Value<'a>, &'a [u8]) -> Result<(), Short>,
+) -> Result<(), Short> {
+    let (mut fields, mut start) = (Fields(message), 0);
+    while let Some((number, value)) = fields.next()? {
+        let end = message.len() - fields.0.len();
+        if schema.iter().any(|field| field.0 == number) {
+            each(number, value, &message[start..end])?;
+        }
+        start = end;
+    }
+    Ok(())
+}
