@@ -4,6 +4,7 @@
 //! What the snapshot does not cover rules out no node: a refusal is sound on partial input, while
 //! a pass is only as good as the coverage.
 
+mod by_topology;
 mod cluster;
 mod cycle;
 mod index;

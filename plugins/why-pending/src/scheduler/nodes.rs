@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use unstuck_common::Name;
+
 use super::{NodeInfo, index::Index, room::Room};
 
 #[derive(Clone)]
@@ -16,6 +18,7 @@ struct Base {
     nodes: Vec<Arc<NodeInfo>>,
     /// Each node's, side by side for a quick scan.
     rooms: Vec<Room>,
+    names: Vec<Name>,
     index: Index,
 }
 
@@ -30,7 +33,8 @@ struct Change {
 impl Nodes {
     pub(super) fn new(nodes: Vec<Arc<NodeInfo>>) -> Self {
         let (seats, rooms) = (0..).zip(nodes.iter().map(|info| Room::of(info))).unzip();
-        let base = Arc::new(Base { nodes, rooms, index: Index::default() });
+        let names = nodes.iter().map(|info| info.name().clone()).collect();
+        let base = Arc::new(Base { nodes, rooms, names, index: Index::default() });
         Self { base, seats, changed: Vec::new() }
     }
 
@@ -112,7 +116,9 @@ impl Nodes {
     }
 
     fn position(&self, name: &str) -> Result<usize, usize> {
-        self.seats.binary_search_by(|seat| self.at(*seat).name().as_str().cmp(name))
+        let name_at =
+            |seat: u32| self.base.names.get(seat as usize).unwrap_or_else(|| self.at(seat).name());
+        self.seats.binary_search_by(|seat| name_at(*seat).as_str().cmp(name))
     }
 
     fn change(&mut self, position: usize) -> &mut Change {

@@ -10,7 +10,7 @@ use unstuck_common::{
 use super::{Cluster, Prepared, Reason, claims_of, filter_if};
 use crate::{
     kinds::{Claim, CsiDriver, PersistentVolume, StorageCapacity, StorageClass},
-    scheduler::{ClaimFault, NoVolumeCause, NodeInfo, SupplyKind},
+    scheduler::{ClaimFault, NoVolumeCause, NodeInfo, SupplyKind, by_topology::ByTopology},
 };
 
 /// A claim that waits for its first consumer.
@@ -18,9 +18,9 @@ struct Delayed<'a> {
     claim: &'a Claim,
     class: &'a StorageClass,
     /// The volumes that suit it on some node, smallest first.
-    candidates: Vec<&'a PersistentVolume>,
+    candidates: ByTopology<'a, PersistentVolume>,
     /// What its driver has published for its class, if the driver publishes at all.
-    capacities: Option<Vec<&'a StorageCapacity>>,
+    capacities: Option<ByTopology<'a, StorageCapacity>>,
     supplies: Vec<SupplyKind>,
 }
 
@@ -146,15 +146,29 @@ impl<'a> Delayed<'a> {
             .all::<PersistentVolume>()
             .map(AsRef::as_ref)
             .filter(|volume| suits(volume, claim) && !is_taken(volume));
-        let candidates = volumes
-            .sorted_by_key(|volume| (!volume.is_reserved_for(claim), volume.size()))
-            .collect();
+        let volumes =
+            volumes.sorted_by_cached_key(|volume| (!volume.is_reserved_for(claim), volume.size()));
+        cluster.spend(snapshot.count::<PersistentVolume>() / 2 + 4 * volumes.len());
+        let candidates = ByTopology::new(volumes.collect(), |volume| {
+            match volume
+                .affinity()
+                .filter(|_| !volume.is_reserved_for(claim))
+                .map(|it| &it.terms[..])
+            {
+                Some([only]) => &only.expressions,
+                _ => &[],
+            }
+        });
         let publishes = snapshot
             .named::<CsiDriver>(&class.provisioner)
             .is_some_and(|driver| driver.spec.storage_capacity);
         let capacities = (publishes && snapshot.covers(StorageCapacity::KIND, None)).then(|| {
             let all = snapshot.all::<StorageCapacity>().map(AsRef::as_ref);
-            all.filter(|capacity| capacity.storage_class_name == class.metadata.name).collect()
+            let own = all
+                .filter(|capacity| capacity.storage_class_name == class.metadata.name)
+                .collect_vec();
+            cluster.spend(4 * own.len());
+            ByTopology::new(own, |capacity| capacity.node_topology.as_ref().map_or(&[], |it| &it.0))
         });
         let supplies = cluster.supplies.iter().filter(|supply| {
             supply.claim == claim.metadata.name && supply.namespace == claim.metadata.namespace
@@ -177,8 +191,7 @@ impl<'a> Delayed<'a> {
     ) -> Option<&'a PersistentVolume> {
         let mut free = self
             .candidates
-            .iter()
-            .copied()
+            .near(node.labels())
             .filter(|volume| !taken.iter().any(|other| std::ptr::eq(*other, *volume)));
         // A volume that is reserved for the claim ends the search, wherever it is.
         let chosen = free
@@ -196,7 +209,7 @@ impl<'a> Delayed<'a> {
         if self.supplies.contains(&SupplyKind::Storage(node.name().clone())) {
             return None;
         }
-        let local = self.capacities.as_ref()?.iter().filter(|capacity| {
+        let local = self.capacities.as_ref()?.near(node.labels()).filter(|capacity| {
             capacity.node_topology.as_ref().is_some_and(|topology| topology.matches(node.labels()))
         });
         let (size, largest) =
