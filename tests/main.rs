@@ -12,6 +12,7 @@ mod fake_server;
 mod install;
 mod rebalance;
 mod run;
+mod running;
 mod scale;
 mod schemas;
 mod tab;

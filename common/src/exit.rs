@@ -4,6 +4,9 @@ use std::{error::Error, io, process::ExitCode};
 
 use crate::output;
 
+/// The result of a command or of one of its steps. [`conclude`] prints the error.
+pub type Fallible<T> = Result<T, Box<dyn Error>>;
+
 /// Wrong usage that only shows once the command is running. It exits 2.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -20,7 +23,7 @@ pub struct Outcome {
 }
 
 /// Prints each failure as one line on stderr, and gives the exit code of the contract.
-pub fn conclude(result: Result<Outcome, Box<dyn Error>>) -> ExitCode {
+pub fn conclude(result: Fallible<Outcome>) -> ExitCode {
     let misused = result.as_ref().is_err_and(|error| error.is::<UsageError>());
     let outcome = result.unwrap_or_else(|error| Outcome {
         failures: vec![error.to_string()],

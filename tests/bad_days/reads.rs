@@ -170,16 +170,17 @@ fn a_restart_of_the_server_gives_the_same_report_or_a_clear_failure() -> Result<
         let ran = running.end();
         assert!(is_owned_up(&ran, &["cannot reach"]), "{}: {ran:?}", read.line);
     }
+    watches.iter_mut().try_for_each(|watch| watch.until("cannot reach"))?;
     shop.resume_apiserver()?;
     drop(back);
     for (_, read, running, _proxy) in late {
         let ran = running.end();
         assert!(is_same(&shop, read, &ran), "{}: {ran:?}", read.line);
     }
-    // An outage is never shown as a cluster in which all is well.
+    // Every watch outlasts an outage, and never shows it as a cluster in which all is well.
     for mut watch in watches {
-        let ran = if watch.has_ended()? { watch.end() } else { watch.signal("INT") };
-        assert!(ran.code == Some(3) || is_owned_up(&ran, &["cannot reach"]), "{ran:?}");
+        watch.until("in sight again")?;
+        let ran = watch.signal("INT").exits(3);
         assert!(!ran.stdout.contains("no longer holds"), "{ran:?}");
     }
     shop.stop_apiserver();

@@ -29,8 +29,9 @@ use unstuck_harness::{
 use super::kubeconfig;
 use crate::{
     bmo_status::stage::{ready_stub, upstream},
-    buildmgr::lab::{CLOUD, Cluster, Plane, Running, plain, quick, step},
+    buildmgr::lab::{CLOUD, Cluster, Plane, plain, quick, step},
     run::{Ran, Run, plugin_folder},
+    running::Running,
     text::HOSTILE,
 };
 

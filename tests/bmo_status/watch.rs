@@ -1,14 +1,6 @@
 //! `--watch` in a pipe, through restarts of everything that it watches.
 
-use std::{
-    io::{BufRead, BufReader},
-    process::{Child, Command, Stdio},
-    sync::mpsc::{self, Receiver},
-    thread,
-    time::Duration,
-};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 use unstuck_harness::{
     ControlPlane,
@@ -21,64 +13,26 @@ use unstuck_harness::{
 };
 
 use super::stage::{Cluster, assert_discreet, the, upstream};
-use crate::run::{Run, column};
+use crate::{run::column, running::Running};
 
-struct Watch {
-    child: Child,
-    lines: Receiver<String>,
-    seen: Vec<String>,
+/// Finds phrases whatever the width of the columns.
+struct Watch(Running);
+
+fn has(line: &str, phrase: &str) -> bool {
+    Vec::from_iter(line.split_whitespace()).join(" ").contains(phrase)
 }
 
 impl Watch {
-    fn start(mut command: Command) -> Result<Self> {
-        let mut child = command.stdout(Stdio::piped()).spawn()?;
-        let (stdout, (sender, lines)) =
-            (child.stdout.take().context("stdout is piped")?, mpsc::channel());
-        thread::spawn(move || {
-            BufReader::new(stdout)
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
-        });
-        Ok(Self { child, lines, seen: Vec::new() })
-    }
-
-    /// The next line that has the phrase, whatever its spacing.
     fn until(&mut self, phrase: &str) -> Result<String> {
-        let patience = std::time::Instant::now() + Duration::from_secs(180);
-        loop {
-            let line = self
-                .lines
-                .recv_timeout(patience.saturating_duration_since(std::time::Instant::now()));
-            let line = line
-                .ok()
-                .filter(|_| std::time::Instant::now() < patience)
-                .with_context(|| format!("no {phrase:?} after:\n{}", self.seen.join("\n")))?;
-            assert_discreet(&line);
-            self.seen.push(Vec::from_iter(line.split_whitespace()).join(" "));
-            if self.seen.last().is_some_and(|line| line.contains(phrase)) {
-                return Ok(line);
-            }
-        }
+        self.0.next_line(phrase, |line| has(line, phrase))
     }
 
     fn count(&self, phrase: &str) -> usize {
-        self.seen.iter().filter(|line| line.contains(phrase)).count()
+        self.0.lines_passed().iter().filter(|line| has(line, phrase)).count()
     }
 
-    fn interrupt(mut self) -> Result<Option<i32>> {
-        Command::new("/bin/sh")
-            .args(["-c", &format!("kill -s INT {}", self.child.id())])
-            .run()
-            .exits(0);
-        Ok(self.child.wait()?.code())
-    }
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+    fn interrupt(self, code: i32) {
+        assert_discreet(&self.0.signal("INT").exits(code).stdout);
     }
 }
 
@@ -91,7 +45,7 @@ fn it_repeats_a_cause_says_when_it_clears_and_survives_restarts() -> Result<()> 
     let (plane, namespace) = (&cluster.plane, &site.namespace);
     site.serve("ironic", ironic.port);
     ironic.set_htpasswd(&format!("IRONIC_HTPASSWD={}", htpasswd()))?;
-    let mut watch = Watch::start(site.command("--watch --repeat 1s"))?;
+    let mut watch = Watch(Running::start(site.command("--watch --repeat 1s"), &[]));
     watch.until("new ironic-unauthorized")?;
     watch.until("new bmc-secret-missing")?;
     for _ in 0..2 {
@@ -124,7 +78,7 @@ fn it_repeats_a_cause_says_when_it_clears_and_survives_restarts() -> Result<()> 
     watch.until("cleared bmc-secret-missing")?;
     plane.patch_status(&site.host("x")?, &json!({"provisioning": {"state": "inspecting"}}))?;
     watch.until("x is now inspecting")?;
-    assert_eq!(watch.interrupt()?, Some(0));
+    watch.interrupt(0);
     Ok(())
 }
 
@@ -141,7 +95,8 @@ fn as_json_each_line_is_a_whole_report_and_the_log_is_counted_once() -> Result<(
         )
     };
     log("11:59:00");
-    let mut watch = Watch::start(site.command("--watch --repeat 0.2s --no-probe -o json"))?;
+    let mut watch =
+        Watch(Running::start(site.command("--watch --repeat 0.2s --no-probe -o json"), &[]));
     let report: Value = serde_json::from_str(&watch.until("schemaVersion")?)?;
     assert_eq!(column(&report["findings"], "code"), ["provisioner-not-ready"]);
     log("11:59:30");
@@ -149,6 +104,6 @@ fn as_json_each_line_is_a_whole_report_and_the_log_is_counted_once() -> Result<(
     for _ in 0..5 {
         assert!(watch.until("schemaVersion")?.contains("logged this 2 times"));
     }
-    assert_eq!(watch.interrupt()?, Some(3));
+    watch.interrupt(3);
     Ok(())
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::lab::*;
+use crate::running::Running;
 
 fn gated(namespace: &'static str) -> Result<Lab> {
     let lab = Lab::open(namespace)?;

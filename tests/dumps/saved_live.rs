@@ -1,6 +1,6 @@
 //! What real servers give: `--save`, and kubectl's own `cluster-info dump`.
 
-use std::{fs, process::Stdio};
+use std::fs;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -19,6 +19,7 @@ use crate::{
     buildmgr::lab::{self, ARM, CLOUD, Lab},
     rebalance::stage::Stage,
     run::{Ran, Run, column, through_kubectl},
+    running::Running,
 };
 
 #[test]
@@ -68,10 +69,9 @@ fn every_mode_replays(plane: &ControlPlane, sample: &Sample) -> Result<()> {
         fs::remove_file(&saved)?;
         let mut command = plane.command(sample.executable(), &[]);
         command.args(format!("-n jenkins {mode} --yes --save").split(' ')).arg(&saved);
-        let mut running = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let waited = unstuck_harness::wait_until("the file", || Ok(saved.exists()));
-        running.kill().and_then(|()| running.wait())?;
-        waited?;
+        let running = Running::start(command, &[]);
+        unstuck_harness::wait_until("the file", || Ok(saved.exists()))?;
+        drop(running);
         let (_, report) = sample.report("saved");
         assert!(column(&report["findings"], "code").contains(&"priority-deadlock"));
     }

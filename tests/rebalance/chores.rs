@@ -1,7 +1,7 @@
 //! `gc`, `status` and `cancel`.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 use unstuck_harness::{
     karmada::{
         Controller, REBALANCERS, clock,
@@ -77,26 +77,25 @@ fn watched(scene: &Scene) -> Result<()> {
     assert_eq!(results(&scene.report("status @", 0)), ["triggered"]);
     scene.run("status no-such").exits(1);
 
-    let mut watch = scene.spawn("status @ --watch")?;
-    let mut lines = watch.lines()?;
+    let mut watch = scene.spawn("status @ --watch");
     let mut until = |expected: &[&str]| {
-        let mut reports = lines.by_ref().flatten().flat_map(|line| line.parse::<Value>());
-        assert!(reports.any(|report| results(&report) == expected), "never {expected:?}");
+        watch.next_report(&format!("{expected:?}"), |report| results(report) == expected)
     };
-    until(&["triggered"]);
+    until(&["triggered"])?;
     scene.change(|conduct| conduct.scheduler_paused = false);
-    until(&["healthy"]);
+    until(&["healthy"])?;
     scene.plane.delete(&location(&made))?;
-    until(&[]);
-    watch.end()?.exits(0);
+    until(&[])?;
+    watch.end().exits(0);
     Ok(())
 }
 
 /// Leaves a rebalancer of ours that the controller keeps retrying.
 fn abandon(scene: &Scene, targets: &str) -> Result<()> {
-    let running = scene.spawn(&format!("{targets} --name @ --max-parallel 9"))?;
+    let running = scene.spawn(&format!("{targets} --name @ --max-parallel 9"));
     wait_until("a retry", || Ok(scene.rebalancer()?.is_some_and(|one| one["status"].is_object())))?;
-    running.interrupt().map(drop)
+    running.signal("INT");
+    Ok(())
 }
 
 fn cancelled(scene: &Scene) -> Result<()> {

@@ -12,8 +12,8 @@ use unstuck_harness::{
     wait_until,
 };
 
-use super::stage::{Running, Scene, Stage, balanced, finding, plays, results};
-use crate::run::column;
+use super::stage::{Scene, Stage, balanced, finding, plays, results};
+use crate::{run::column, running::Running};
 
 #[test]
 fn a_run_is_seen_through() -> Result<()> {
@@ -45,11 +45,11 @@ fn to_health(scene: &Scene) -> Result<()> {
         Ok(scene.binding("web")?["status"]["aggregatedStatus"].is_array())
     })?;
     scene.change(|conduct| conduct.members_paused = true);
-    let running = scene.spawn("deployment/web --wait healthy")?;
+    let running = scene.spawn("deployment/web --wait healthy");
     wait_until("the rescheduling", || {
         Ok(scene.binding("web")?["status"]["schedulerObservedGeneration"] == 3)
     })?;
-    running.interrupt()?.exits(1);
+    running.signal("INT").exits(1);
     let stale = scene.run("deployment/web --wait healthy --timeout 4 --yes -o json").exits(1);
     assert!(stale.stderr.contains("applied on member1"), "{stale:?}");
 
@@ -116,9 +116,9 @@ fn scheduler_behind(scene: &Scene) -> Result<()> {
 fn adopted_by_a_rerun(scene: &Scene) -> Result<()> {
     scene.add("web")?;
     scene.change(|conduct| conduct.scheduler_paused = true);
-    let running = scene.spawn("deployment/web --name @")?;
+    let running = scene.spawn("deployment/web --name @");
     scene.await_trigger("web")?;
-    finding(&running.interrupt()?.exits(1).json(), "trigger-pending");
+    finding(&running.signal("INT").exits(1).json(), "trigger-pending");
 
     scene.change(|conduct| conduct.scheduler_paused = false);
     let report = scene.report("deployment/web --name @", 0);
@@ -147,7 +147,7 @@ fn timed_out_and_cancelled(scene: &Scene) -> Result<()> {
 fn first_batch(scene: &Scene) -> Result<Running> {
     scene.change(|conduct| conduct.members_paused = true);
     ["a", "b", "c"].into_iter().try_for_each(|name| scene.add(name))?;
-    let running = scene.spawn("--all --max-parallel 2")?;
+    let running = scene.spawn("--all --max-parallel 2");
     for name in ["a", "b"] {
         wait_until("a move", || Ok(scene.binding(name)?["spec"]["clusters"][1].is_object()))?;
     }
@@ -155,7 +155,7 @@ fn first_batch(scene: &Scene) -> Result<Running> {
 }
 
 fn batches_wait_for_health(scene: &Scene) -> Result<()> {
-    let report = first_batch(scene)?.interrupt()?.exits(1).json();
+    let report = first_batch(scene)?.signal("INT").exits(1).json();
     assert_eq!(results(&report)[2], "planned");
     // However long it waits, the third does not start.
     assert_eq!(results(&scene.report("--all --max-parallel 2 --timeout 4", 1))[2], "planned");
@@ -173,7 +173,7 @@ fn batches_are_checked_again(scene: &Scene) -> Result<()> {
     let elsewhere = json!({"spec": {"placement": weighted(&[("gone", 1)])}});
     scene.plane.patch(&location(&scene.binding("c")?), &elsewhere)?;
     scene.change(|conduct| conduct.members_paused = false);
-    let report = running.end()?.exits(3).json();
+    let report = running.end().exits(3).json();
     assert_eq!(results(&report), ["healthy", "healthy", "refused"]);
     assert!(!scene.is_triggered("c")?);
     Ok(())
@@ -185,7 +185,7 @@ fn the_first_failure_stops_it(scene: &Scene) -> Result<()> {
     let policy = weighted(&[(&scene.name, 1)]);
     scene.bind(&binding(&scene.workload("a"), policy, &[(&scene.name, 2)]))?;
     scene.add("b")?;
-    let running = scene.spawn("deployment a b")?;
+    let running = scene.spawn("deployment a b");
     scene.await_trigger("a")?;
     scene.plane.delete(&location(&own))?;
     // A round that began before the deletion still has the cluster, but not this edit.
@@ -194,7 +194,7 @@ fn the_first_failure_stops_it(scene: &Scene) -> Result<()> {
         .patch(&location(&scene.binding("a")?), &json!({"metadata": {"labels": {"a": "b"}}}))?;
     scene.change(|conduct| conduct.scheduler_paused = false);
 
-    let report = running.end()?.exits(3).json();
+    let report = running.end().exits(3).json();
     assert_eq!(results(&report), ["failed", "planned"]);
     let message = finding(&report, "reschedule-failed")["message"].to_string();
     assert!(message.contains("removed from every cluster") && message.contains("NoClusterFit"));

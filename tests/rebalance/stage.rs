@@ -1,10 +1,6 @@
 //! One API server on which scenes play at the same time, each in a namespace of its own.
 
-use std::{
-    io::{BufRead, BufReader, Lines},
-    process::{Child, ChildStdout, Command, Stdio},
-    thread,
-};
+use std::{process::Command, thread};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -17,7 +13,10 @@ use unstuck_harness::{
     objects, wait_for, wait_until,
 };
 
-use crate::run::{Ran, Run, column, each, plugin_folder};
+use crate::{
+    run::{Ran, Run, column, each, plugin_folder},
+    running::Running,
+};
 
 pub type Play = fn(&Scene) -> Result<()>;
 
@@ -169,9 +168,8 @@ impl Scene<'_> {
         self.run(&format!("{args} --yes -o json")).exits(code).json()
     }
 
-    pub fn spawn(&self, args: &str) -> Result<Running> {
-        let mut command = self.command(&format!("{args} --yes -o json"));
-        Ok(Running(Some(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?)))
+    pub fn spawn(&self, args: &str) -> Running {
+        Running::start(self.command(&format!("{args} --yes -o json")), &[])
     }
 
     /// Runs the command that a finding offers, as it is printed.
@@ -179,37 +177,6 @@ impl Scene<'_> {
         let command = finding(report, code)["remedies"][0]["commands"][0].as_str();
         let line = format!("{} --yes", command.context("no command is offered")?);
         Ok(self.plane.command("sh", &[plugin_folder()]).args(["-c", &line]).run())
-    }
-}
-
-/// A command in the background, which ends with the test.
-pub struct Running(Option<Child>);
-
-impl Running {
-    pub fn lines(&mut self) -> Result<Lines<BufReader<ChildStdout>>> {
-        let stdout = self.0.as_mut().and_then(|child| child.stdout.take());
-        Ok(BufReader::new(stdout.context("stdout is taken")?).lines())
-    }
-
-    pub fn interrupt(self) -> Result<Ran> {
-        let id = self.0.as_ref().context("it has ended")?.id();
-        Command::new("sh").args(["-c", &format!("kill -INT {id}")]).status()?;
-        self.end()
-    }
-
-    pub fn end(mut self) -> Result<Ran> {
-        let output = self.0.take().context("it has ended")?.wait_with_output()?;
-        let (stdout, stderr) =
-            (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
-        Ok(Ran { code: output.status.code(), stdout, stderr })
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        if let Some(child) = &mut self.0 {
-            child.kill().and_then(|()| child.wait()).ok();
-        }
     }
 }
 

@@ -124,11 +124,11 @@ fn not_waited_for(scene: &Scene) -> Result<()> {
 fn interrupted_before_the_finish(scene: &Scene) -> Result<()> {
     scene.add("web")?;
     scene.change(|conduct| conduct.bindings_locked = true);
-    let running = scene.spawn("deployment/web --name @ --ttl 3")?;
+    let running = scene.spawn("deployment/web --name @ --ttl 3");
     let seen =
         wait_for("a retry", || Ok(scene.rebalancer()?.filter(|one| one["status"].is_object())))?;
     assert_eq!(seen["spec"]["ttlSecondsAfterFinished"], 3);
-    let report = running.interrupt()?.exits(1).json();
+    let report = running.signal("INT").exits(1).json();
     finding(&report, "trigger-pending");
 
     // Only the faulty controller leaves anything to complete.
@@ -152,11 +152,11 @@ fn deleted_from_the_client(scene: &Scene) -> Result<()> {
 fn interrupted_after_the_edit(scene: &Scene) -> Result<()> {
     scene.add("web")?;
     scene.change(|conduct| conduct.scheduler_paused = true);
-    let running = scene.spawn("deployment/web --name @ --ttl 5")?;
+    let running = scene.spawn("deployment/web --name @ --ttl 5");
     wait_until("the edit", || {
         Ok(scene.rebalancer()?.is_some_and(|one| one["metadata"]["generation"] == 2))
     })?;
-    finding(&running.interrupt()?.exits(1).json(), "trigger-pending");
+    finding(&running.signal("INT").exits(1).json(), "trigger-pending");
     assert!(!expires(scene, 5)?, "the controller's timer must do it");
     Ok(())
 }

@@ -1,10 +1,6 @@
 //! `--fix`, `--emit` and `--watch` on the incident, with the real scheduler as the judge.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader},
-    process::Stdio,
-};
+use std::fs;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -18,7 +14,10 @@ use unstuck_harness::{
 };
 
 use super::live::refusal;
-use crate::run::{Ran, Run, column, each, through_kubectl};
+use crate::{
+    run::{Ran, Run, column, each, through_kubectl},
+    running::Running,
+};
 
 const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/jenkins/deployments/jenkins";
 
@@ -220,25 +219,18 @@ fn with_the_emitted_remedy_the_same_sequence_gets_through() -> Result<()> {
 fn a_watch_reports_the_deadlock_as_it_forms_and_as_it_ends() -> Result<()> {
     let plane = incident::plane()?;
     incident::healthy(&plane)?;
-    let mut watch = through_kubectl(&plane, "-n jenkins -w -o json --timeout 2m")
-        .stdout(Stdio::piped())
-        .spawn()?;
-    let mut lines = BufReader::new(watch.stdout.take().context("stdout is piped")?).lines();
-    let mut until = |is_it: &dyn Fn(&[&str]) -> bool| -> Result<()> {
-        loop {
-            let report: Value = serde_json::from_str(&lines.next().context("the watch ended")??)?;
-            if is_it(&column(&report["findings"], "code")) {
-                return Ok(());
-            }
-        }
+    let mut watch = Running::start(through_kubectl(&plane, "-n jenkins -w -o json"), &[]);
+    let mut until = |expected: &[&str]| {
+        watch.next_report(&format!("{expected:?}"), |report| {
+            column(&report["findings"], "code") == expected
+        })
     };
-    until(&|codes| codes == ["insufficient-resources"])?;
+    until(&["insufficient-resources"])?;
     incident::deadlock(&plane)?;
-    until(&|codes| codes == ["priority-deadlock"])?;
+    until(&["priority-deadlock"])?;
     let _kubelets = Fleet::start(&plane);
     plane.delete(&location(&agent()))?;
-    until(&|codes| codes.is_empty())?;
-    watch.kill()?;
-    watch.wait()?;
+    until(&[])?;
+    watch.signal("INT").exits(0);
     Ok(())
 }

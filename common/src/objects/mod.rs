@@ -6,12 +6,15 @@
 mod affinity;
 mod decode;
 pub(crate) mod hosts;
+mod manifest;
 mod meta;
 pub mod name;
+mod namespace;
 mod node;
 mod pod;
 mod pod_spec;
 mod resources;
+mod service;
 mod volume;
 
 use jiff::Timestamp;
@@ -20,11 +23,14 @@ pub use self::{
     affinity::{Affinity, NodeSelector, NodeSelectorTerm, PodAffinityTerm, SpreadConstraint},
     decode::{DecodeError, Pool, from_json},
     hosts::Host,
+    manifest::OtherManifest,
     meta::{Condition, Ignored, Meta, Owner},
+    namespace::Namespace,
     node::{Node, Taint},
     pod::{Phase, Pod, Resized},
     pod_spec::{ClaimReference, Container, HostPort, PodSpec, Toleration},
     resources::{Requirements, ResourceList},
+    service::{Service, ServicePort},
     volume::{Disk, DiskFields, Volume},
 };
 use crate::{Name, snapshot::Kind};
@@ -60,12 +66,13 @@ pub trait Object: Sized + Send + Sync + 'static {
 }
 
 /// Makes a deserializable struct with a `metadata` field the compact form of an API type.
+/// A closure after the kind gives [`Object::last_event`].
 #[macro_export]
 macro_rules! object {
     ($compact:ty, $api:ty) => {
         $crate::object!($compact => $crate::snapshot::Kind::of::<Self, $api>());
     };
-    ($compact:ty => $kind:expr) => {
+    ($compact:ty => $kind:expr $(, |$object:ident| $newest:expr)?) => {
         impl $crate::objects::Object for $compact {
             const KIND: $crate::snapshot::Kind = $kind;
 
@@ -81,6 +88,11 @@ macro_rules! object {
             fn key(&self) -> (&$crate::Name, &$crate::Name) {
                 (&self.metadata.namespace, &self.metadata.name)
             }
+
+            $(fn last_event(&self) -> Option<jiff::Timestamp> {
+                let $object = self;
+                $newest
+            })?
         }
     };
 }

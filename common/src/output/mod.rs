@@ -1,6 +1,9 @@
 //! Prints a report as text, JSON or YAML. Results go to stdout, and all else to stderr.
 
 mod board;
+mod console;
+mod kubectl;
+mod outage;
 mod page;
 mod progress;
 pub mod shell;
@@ -14,6 +17,9 @@ use serde::Serialize;
 
 pub use self::{
     board::{Board, Line},
+    console::Console,
+    kubectl::Kubectl,
+    outage::Outage,
     page::{Page, Span, Tone},
     progress::Progress,
 };

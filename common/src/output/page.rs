@@ -172,7 +172,7 @@ impl Page {
 
     /// Ends a block with one empty line.
     pub fn gap(&mut self) {
-        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+        if !self.text.trim_start().is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
         }
     }
@@ -193,6 +193,11 @@ impl Page {
                 gaps.iter().filter(|gap| gap.reason == *reason).map(|gap| &gap.what).join(", ");
             self.hang(&[Tone::Doubtful.of("  ? ")], &[Tone::Plain.of(format!("{what}: {reason}"))]);
         }
+    }
+
+    /// Opens the list of what is about to be written.
+    pub fn writes_to_come(&mut self, context: &str) {
+        self.say(0, Tone::Strong, format!("Writes to {context}"));
     }
 
     /// What was written, and how to undo it, last write first.

@@ -67,7 +67,7 @@ impl Kind {
     }
 
     /// Among manifests, the objects of every kind that has no entry of its own.
-    pub const fn any<T: Object>() -> Self {
+    pub(crate) const fn any<T: Object>() -> Self {
         Self::custom::<T>("", "", ANY, "")
     }
 

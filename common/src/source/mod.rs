@@ -20,7 +20,7 @@ use crate::{
     dump::DumpError,
     duration, files,
     flags::{InputFlags, ScopeFlags},
-    output::Progress,
+    output::{Kubectl, Progress},
     saved::Recorder,
     snapshot::{Kind, Needs, Snapshot},
 };
@@ -39,7 +39,7 @@ pub enum Error {
     Runtime(#[source] std::io::Error),
     #[error("interrupted")]
     Interrupted,
-    #[error("this needs a live cluster, and not a dump")]
+    #[error("this needs a live cluster; leave out --from")]
     NotLive,
 }
 
@@ -119,8 +119,12 @@ impl Source {
         live.or_else(|| self.replay()?.context())
     }
 
-    /// What a printed kubectl command needs in order to reach the same cluster. No credentials.
-    pub fn kubectl_flags(&self) -> Vec<String> {
+    /// For printed commands that reach the same cluster.
+    pub fn kubectl(&self) -> Kubectl {
+        Kubectl { flags: self.kubectl_flags() }
+    }
+
+    fn kubectl_flags(&self) -> Vec<String> {
         let live = self.live.as_ref().map(|(connection, _)| connection.kubectl_flags());
         live.or_else(|| Some(self.replay()?.origin().kubectl_flags.clone())).unwrap_or_default()
     }
@@ -197,10 +201,16 @@ impl Source {
         work: impl AsyncFnOnce(&Connection) -> Result<T, connection::Error>,
     ) -> Result<T, Error> {
         let (connection, runtime) = self.live.as_ref().ok_or(Error::NotLive)?;
+        runtime.block_on(self.interruptible(self.patiently(connection, work(connection))))?
+    }
+
+    async fn patiently<T>(
+        &self,
+        connection: &Connection,
+        work: impl Future<Output = Result<T, connection::Error>>,
+    ) -> Result<T, Error> {
         let after = self.input.patience();
-        let outcome = runtime.block_on(
-            self.interruptible(async { tokio::time::timeout(after, work(connection)).await }),
-        )?;
+        let outcome = tokio::time::timeout(after, work).await;
         Ok(outcome
             .map_err(|_| Error::Timeout { cluster: connection.name().to_owned(), after })??)
     }

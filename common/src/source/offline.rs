@@ -38,11 +38,6 @@ impl Drop for Offline {
 }
 
 impl Source {
-    /// Whether `--from` names a snapshot that `--save` wrote.
-    pub fn is_replay(&self) -> bool {
-        self.replay().is_some()
-    }
-
     pub(super) fn replay(&self) -> Option<&Replay> {
         self.offline.as_ref()?.replay.as_ref()
     }

@@ -1,6 +1,6 @@
 //! Keeps a snapshot current through watches, and analyses it again after each change.
 
-use std::{error::Error as StdError, ops::ControlFlow, time::Duration};
+use std::{ops::ControlFlow, time::Duration};
 
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
@@ -8,6 +8,8 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::{Error, Source, fetch};
 use crate::{
     connection::{self, Connection, Event},
+    exit::Fallible,
+    output::Outage,
     snapshot::{Needs, Snapshot},
 };
 
@@ -27,67 +29,63 @@ enum Break {
     /// The snapshot can no longer be brought up to date from where it is.
     Relist,
     /// The user may list, but not watch.
-    Refused(connection::Error),
+    Refused,
 }
 
 impl Source {
-    /// Hands each answer to `emit` until that breaks, or until a `--timeout` that was given.
-    /// Ctrl-C gives [`Error::Interrupted`].
+    /// Hands `emit` each answer, or why there is none for now, until that breaks or until a
+    /// `--timeout` that was given. Ctrl-C gives [`Error::Interrupted`].
     pub fn watch<T>(
         &self,
         analyse: impl Fn(&Snapshot) -> Result<T, Needs>,
-        mut emit: impl FnMut(T) -> ControlFlow<()>,
+        mut emit: impl FnMut(Result<T, Error>) -> ControlFlow<()>,
     ) -> Result<(), Error> {
         let (connection, runtime) = self.live.as_ref().ok_or(Error::NotLive)?;
-        let deadline = self.input.limit().map(|limit| Instant::now() + limit);
-        let left =
-            || deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
-        let mut current = None;
+        let after = self.input.limit().unwrap_or(Duration::MAX);
+        let mut until_first_answer = Some(self.progress.start());
         self.catch_interrupts();
-        loop {
-            let spinner = current.is_none().then(|| self.progress.start());
-            let (mut snapshot, answer) = self.bounded(async |connection| {
-                self.fill(connection, current.take(), &analyse).await
-            })?;
-            drop(spinner);
-            if emit(answer).is_break() {
-                return Ok(());
+        let following = self.keep_current(connection, analyse, |answer| {
+            until_first_answer = None;
+            emit(answer)
+        });
+        match runtime.block_on(self.interruptible(async { timeout(after, following).await }))? {
+            Err(_) if until_first_answer.is_some() => {
+                Err(Error::Timeout { cluster: connection.name().to_owned(), after })
             }
-            let following = self.follow(connection, &mut snapshot, &analyse, &mut emit);
-            match runtime
-                .block_on(self.interruptible(async { timeout(left(), following).await }))?
-                .unwrap_or(Break::Stop)
-            {
-                Break::Refused(error) => return Err(error.into()),
-                Break::Stop => return Ok(()),
-                Break::Reopen => current = Some(snapshot),
-                Break::Relist => {}
-            }
+            _ => Ok(()),
         }
     }
 
-    /// A watch for the user to read, for which Ctrl-C is the usual end. `show` gets the answer
-    /// before and the new one, and says whether to go on. Gives the last answer.
+    /// A watch for the user to read, for which Ctrl-C is the usual end, and a fault is one only
+    /// before the first answer. `show` gets the answer before and the new one, and says whether to
+    /// go on. Gives the last answer.
     pub fn watch_for_user<T>(
         &self,
         analyse: impl Fn(&Snapshot) -> Result<T, Needs>,
-        mut show: impl FnMut(Option<&T>, &mut T) -> Result<bool, Box<dyn StdError>>,
-    ) -> Result<Option<T>, Box<dyn StdError>> {
-        let (mut last, mut shown) = (None, Ok(true));
-        let ended = self.watch(analyse, |mut now| {
-            shown = show(last.as_ref(), &mut now);
-            last = Some(now);
-            if matches!(shown, Ok(true)) {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
+        mut show: impl FnMut(Option<&T>, &mut T) -> Fallible<bool>,
+    ) -> Fallible<Option<T>> {
+        let (mut last, mut goes_on, mut outage) = (None, Ok(true), Outage::default());
+        let ended = self.watch(analyse, |answer| {
+            match answer {
+                Ok(mut now) => {
+                    outage.end();
+                    goes_on = show(last.as_ref(), &mut now);
+                    last = Some(now);
+                }
+                Err(error) if last.is_none() => goes_on = Err(error.into()),
+                Err(error) => outage.begin(error),
+            }
+            match goes_on {
+                Ok(true) => ControlFlow::Continue(()),
+                _ => ControlFlow::Break(()),
             }
         });
         match ended {
             Err(Error::Interrupted) if last.is_some() => {}
             ended => ended?,
         }
-        shown.map(|_| last)
+        goes_on?;
+        outage.failure().map_or(Ok(last), |failure| Err(failure.into()))
     }
 
     /// Runs `work` until it ends, or until Ctrl-C or a `--timeout` that was given, which give `None`.
@@ -103,18 +101,18 @@ impl Source {
         Ok(ended.ok().and_then(Result::ok))
     }
 
-    /// A watch that outlasts the server. `emit` gets each answer, or why there is none for now,
+    /// The loop behind every watch, which outlasts the server. `emit` gets each answer, or why there is none for now,
     /// until it breaks. A user who may not watch gets new lists every few seconds instead.
     pub async fn keep_current<T>(
         &self,
         connection: &Connection,
         analyse: impl Fn(&Snapshot) -> Result<T, Needs>,
-        mut emit: impl FnMut(Result<T, connection::Error>) -> ControlFlow<()>,
+        mut emit: impl FnMut(Result<T, Error>) -> ControlFlow<()>,
     ) {
         let mut current = None;
         loop {
-            let (mut snapshot, answer) = match self.fill(connection, current.take(), &analyse).await
-            {
+            let filling = self.fill(connection, current.take(), &analyse);
+            let (mut snapshot, answer) = match self.patiently(connection, filling).await {
                 Ok(filled) => filled,
                 Err(error) => match emit(Err(error)) {
                     ControlFlow::Break(()) => return,
@@ -132,7 +130,7 @@ impl Source {
                 Break::Stop => return,
                 Break::Reopen => current = Some(snapshot),
                 Break::Relist => {}
-                Break::Refused(_) => sleep(POLL).await,
+                Break::Refused => sleep(POLL).await,
             }
         }
     }
@@ -183,7 +181,7 @@ impl Source {
                     Ok(Event::Expired) => return pause(Break::Relist).await,
                     Ok(Event::Closed) => return pause(Break::Reopen).await,
                     Err(error) if matches!(error.code(), Some(403 | 405)) => {
-                        return Break::Refused(error);
+                        return Break::Refused;
                     }
                     // Listing again either recovers, or fails with its usual message.
                     Err(_) => return pause(Break::Relist).await,
@@ -209,12 +207,15 @@ async fn pause(then: Break) -> Break {
 }
 
 /// A server that has just started refuses what it will soon allow, so its own word is awaited.
-/// That wait is bounded, since a server can work well with one of its checks failing.
+/// Once it answers at all, that wait is bounded, since it can work well with one check failing.
 async fn await_recovery(connection: &Connection) {
-    for _ in 0..10 {
+    let mut refusals = 0;
+    while refusals < 10 {
         sleep(RECONNECT).await;
-        if connection.get("/readyz").await.is_ok() {
-            return;
+        match connection.get("/readyz").await {
+            Ok(_) => return,
+            Err(connection::Error::Unreachable { .. }) => {}
+            Err(_) => refusals += 1,
         }
     }
 }

@@ -22,14 +22,11 @@ use std::process::ExitCode;
 
 use unstuck_common::{
     completion,
-    exit::{self, Outcome},
+    exit::{self, Fallible, Outcome},
 };
 
 pub use self::log::Digest;
-use self::{
-    cli::Cli,
-    commands::{Fallible, Session},
-};
+use self::{cli::Cli, commands::Session};
 
 /// The command's definition, from which `completions/` is generated.
 pub fn command() -> clap::Command {

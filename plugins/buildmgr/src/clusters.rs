@@ -8,7 +8,8 @@ use unstuck_common::{
     Name,
     connection::{self, Connection, ConnectionFlags},
     duration,
-    output::Progress,
+    exit::Fallible,
+    output::{Kubectl, Progress},
     saved::Origin,
     snapshot::{Needs, Snapshot},
     source,
@@ -16,7 +17,6 @@ use unstuck_common::{
 
 use crate::{
     cli::Cli,
-    commands::Fallible,
     hint::Hints,
     model::site::{Member, Unreached},
     record::Record,
@@ -66,7 +66,7 @@ impl<'c> Clusters<'c> {
     /// With `--save`, writes what has been read.
     pub fn save(&self, namespace: Option<&Name>) -> Fallible<()> {
         self.record
-            .save(Origin { namespace: namespace.cloned(), kubectl_flags: self.hints().flags })
+            .save(Origin { namespace: namespace.cloned(), kubectl_flags: self.hints().0.flags })
     }
 
     /// The cluster that kubectl's own flags pick.
@@ -190,7 +190,7 @@ impl<'c> Clusters<'c> {
 
     pub fn hints(&self) -> Hints {
         if let Some(replay) = &self.record.replay {
-            return Hints { flags: replay.origin().kubectl_flags.clone() };
+            return Hints(Kubectl { flags: replay.origin().kubectl_flags.clone() });
         }
         let flags = &self.cli.connection;
         let of_host = match self.host.borrow().as_ref().filter(|_| flags.picks_target()) {
@@ -218,6 +218,6 @@ impl<'c> Clusters<'c> {
             Some(cluster) => format!("--instance={cluster}={name}"),
             None => format!("--instance={name}"),
         });
-        Hints { flags: of_host.into_iter().chain(members).chain(instances).collect_vec() }
+        Hints(Kubectl { flags: of_host.into_iter().chain(members).chain(instances).collect_vec() })
     }
 }

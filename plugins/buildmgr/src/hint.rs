@@ -2,24 +2,20 @@
 
 use unstuck_common::{
     Name,
-    output::shell,
+    output::Kubectl,
     report::{Finding, ObjectRef, Risk, Severity},
 };
 
 use crate::model::step::job_name;
 
+/// Its flags include `--member` and `--instance`.
 #[derive(Default)]
-pub struct Hints {
-    /// Such as `--context=a` and `--member=b=c`.
-    pub flags: Vec<String>,
-}
+pub struct Hints(pub Kubectl);
 
 impl Hints {
     pub fn command(&self, verb: &str, build: &ObjectRef, more: &[&str]) -> String {
-        let flags =
-            ["-n", &build.namespace].into_iter().chain(self.flags.iter().map(String::as_str));
         let operands = [&[build.name.as_str()], more].concat();
-        shell::with_operands(&["kubectl", "buildmgr", verb], &operands, &Vec::from_iter(flags))
+        self.0.plugin(&format!("buildmgr {verb}"), &operands, &build.namespace, &[])
     }
 
     pub fn step_failed(

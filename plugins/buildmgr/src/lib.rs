@@ -20,12 +20,12 @@ use std::process::ExitCode;
 
 use unstuck_common::{
     completion,
-    exit::{self, Outcome, UsageError},
+    exit::{self, Fallible, Outcome, UsageError},
 };
 
 use self::{
     cli::{Cli, Command},
-    commands::{Fallible, chores::Chore},
+    commands::chores::Chore,
 };
 
 /// The command's definition, from which `completions/` is generated.

@@ -16,12 +16,12 @@ use std::process::ExitCode;
 
 use unstuck_common::{
     completion,
-    exit::{self, Outcome},
+    exit::{self, Fallible, Outcome},
 };
 
 use self::{
     cli::{Cli, Command},
-    commands::{Fallible, Session},
+    commands::Session,
 };
 
 /// The command's definition, from which `completions/` is generated.

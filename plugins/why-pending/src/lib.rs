@@ -29,7 +29,6 @@ use unstuck_common::{
 
 use self::{
     cli::Cli,
-    plan::Kubectl,
     query::{Query, Question},
 };
 
@@ -70,7 +69,7 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
         every_node: !targets.is_empty() || cli.output.output == Format::Wide,
         targets,
         release: cli.scheduler_version,
-        kubectl: Kubectl { flags: source.kubectl_flags() },
+        kubectl: source.kubectl(),
     };
     if cli.fix {
         return act::fix::run(&source, cli, query);

@@ -1,7 +1,7 @@
 //! What applying a remedy would write. The analysis makes plans, and only `act` carries them out.
 
 use serde_json::{Value, json};
-use unstuck_common::{Name, objects::Object, output::shell, source::Handle};
+use unstuck_common::{Name, objects::Object, output::Kubectl, report::ObjectRef, source::Handle};
 
 use crate::kinds::PriorityClass;
 
@@ -58,6 +58,42 @@ impl Step {
             Self::Evict(_) => "evict",
         }
     }
+
+    /// The same write, for the user to paste.
+    pub fn command(&self, kubectl: &Kubectl) -> String {
+        let object = self.object().reference();
+        match self {
+            Self::CreateClass(class) => {
+                let value = format!("--value={}", class.value);
+                let policy = format!("--preemption-policy={}", class.policy());
+                let flags = [value.as_str(), &policy];
+                kubectl.on("create", &object, &flags[..if class.preempts { 1 } else { 2 }])
+            }
+            Self::Patch { patch, .. } => patch_command(kubectl, &object, patch),
+            Self::Recreate { change, .. } => {
+                let local = ["patch", "--local", "-f", "-", "-o", "json", "--type=json", "-p"];
+                let pipeline = [
+                    kubectl.on("get", &object, &["-o", "json"]),
+                    Kubectl::default().plain(&[&local[..], &[&change.to_string()]].concat()),
+                    kubectl.plain(&["replace", "--force", "-f", "-"]),
+                ];
+                pipeline.join(" | ")
+            }
+            // kubectl has no verb for one eviction.
+            Self::Evict(_) => kubectl.on("delete", &object, &[]),
+        }
+    }
+}
+
+pub fn patch_command(kubectl: &Kubectl, object: &ObjectRef, patch: &Value) -> String {
+    match patch["spec"]["unschedulable"].as_bool() {
+        Some(cordons) => {
+            let kind = if object.name.starts_with('-') { "node/" } else { "" };
+            let node = format!("{kind}{}", object.name);
+            kubectl.plain(&[if cordons { "cordon" } else { "uncordon" }, &node])
+        }
+        None => kubectl.on("patch", object, &["-p", &patch.to_string()]),
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -84,78 +120,5 @@ impl Class {
     pub fn manifest(&self) -> Value {
         let kind = PriorityClass::KIND;
         json!({"apiVersion": kind.api_version(), "kind": kind.name, "metadata": {"name": self.name}, "value": self.value, "preemptionPolicy": self.policy()})
-    }
-}
-
-/// Writes kubectl commands that reach the cluster that was read.
-#[derive(Clone, Default)]
-pub struct Kubectl {
-    pub flags: Vec<String>,
-}
-
-impl Kubectl {
-    pub fn plain(&self, words: &[&str]) -> String {
-        shell::command(
-            ["kubectl"]
-                .into_iter()
-                .chain(self.flags.iter().map(String::as_str))
-                .chain(words.iter().copied()),
-        )
-    }
-
-    pub fn on(&self, verb: &str, object: &Handle, rest: &[&str]) -> String {
-        let kind = object.kind.name.to_lowercase();
-        let scope: &[&str] = if object.kind.namespaced { &["-n", &object.namespace] } else { &[] };
-        // Only a dump can have a name that kubectl would take for a flag.
-        let joined = format!("{kind}/{}", object.name);
-        let named: &[&str] =
-            if object.name.starts_with('-') { &[&joined] } else { &[&kind, &object.name] };
-        self.plain(&[&[verb], named, scope, rest].concat())
-    }
-
-    pub fn patch(&self, object: &Handle, patch: &Value) -> String {
-        match patch["spec"]["unschedulable"].as_bool() {
-            Some(cordons) => {
-                let kind = if object.name.starts_with('-') { "node/" } else { "" };
-                let node = format!("{kind}{}", object.name);
-                self.plain(&[if cordons { "cordon" } else { "uncordon" }, &node])
-            }
-            None => self.on("patch", object, &["-p", &patch.to_string()]),
-        }
-    }
-
-    pub fn step(&self, step: &Step) -> String {
-        match step {
-            Step::CreateClass(class) => {
-                let (value, policy) = (
-                    format!("--value={}", class.value),
-                    format!("--preemption-policy={}", class.policy()),
-                );
-                let flags = [value.as_str(), &policy];
-                self.on("create", &class.handle(), &flags[..if class.preempts { 1 } else { 2 }])
-            }
-            Step::Patch { object, patch, .. } => self.patch(object, patch),
-            Step::Recreate { pod, change } => {
-                let edit = shell::command([
-                    "kubectl",
-                    "patch",
-                    "--local",
-                    "-f",
-                    "-",
-                    "-o",
-                    "json",
-                    "--type=json",
-                    "-p",
-                    &change.to_string(),
-                ]);
-                format!(
-                    "{} | {edit} | {}",
-                    self.on("get", pod, &["-o", "json"]),
-                    self.plain(&["replace", "--force", "-f", "-"])
-                )
-            }
-            // kubectl has no verb for one eviction.
-            Step::Evict(pod) => self.on("delete", pod, &[]),
-        }
     }
 }

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use unstuck_common::{
     Name,
     objects::{Meta, Object, Pod, name::is_plain},
+    output::Kubectl,
     selector::Selector,
     snapshot::{Kind, Snapshot},
 };
@@ -15,7 +16,6 @@ use crate::{
         Application, CronJob, DaemonSet, Deployment, HelmRelease, Job, Kustomization, ReplicaSet,
         StatefulSet,
     },
-    plan::Kubectl,
     scheduler::Release,
 };
 

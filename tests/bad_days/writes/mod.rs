@@ -23,7 +23,7 @@ use unstuck_harness::{
 };
 
 use super::{each_of, kubeconfig};
-use crate::{buildmgr::lab::Running, run::Ran};
+use crate::{run::Ran, running::Running};
 
 /// One staging of a command, in a namespace of its own.
 pub struct Round<'a> {

@@ -84,7 +84,7 @@ fn cancel(stage: &Stage, round: &Round) -> Result<()> {
     let scene = open(stage, round)?;
     scene.change(|conduct| (conduct.scheduler_paused, conduct.bindings_locked) = (true, true));
     scene.report("deployment/api --direct --wait none", 0);
-    let abandoned = scene.spawn("deployment/web --name @")?;
+    let abandoned = scene.spawn("deployment/web --name @");
     wait_until("a retry", || Ok(scene.rebalancer()?.is_some_and(|one| one["status"].is_object())))?;
     drop(abandoned);
     run(&scene, round, "cancel", false)

@@ -2,7 +2,6 @@
 
 mod cluster;
 mod manifests;
-mod running;
 
 use std::{
     any::Any,
@@ -19,9 +18,11 @@ use tempfile::TempDir;
 pub use self::{
     cluster::{Cluster, Plane},
     manifests::*,
+};
+use crate::{
+    run::{Ran, each, plugin_folder},
     running::Running,
 };
-use crate::run::{Ran, each, plugin_folder};
 
 /// Stands for a credential in manifests. No output of any scenario may hold it.
 pub const SECRET: &str = "hunter2-s3cr3t";

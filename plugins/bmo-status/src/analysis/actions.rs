@@ -1,9 +1,11 @@
 //! The few writes that `--fix` knows. None of them touches a host's finalizers.
 
 use serde_json::{Value, json};
-use unstuck_common::{connection::Handle, objects::Object, report::ObjectRef, snapshot::Kind};
+use unstuck_common::{
+    connection::Handle, objects::Object, output::Kubectl, report::ObjectRef, snapshot::Kind,
+};
 
-use super::cause::{Action, Kubectl};
+use super::cause::Action;
 use crate::kinds::{Finalized, host::Host};
 
 fn unchanged<A: Default>(metadata: &Finalized<A>) -> Value {

@@ -4,7 +4,6 @@ use jiff::Timestamp;
 use serde_json::Value;
 use unstuck_common::{
     connection::Handle,
-    output::shell,
     report::{ObjectRef, Risk, Severity},
 };
 
@@ -189,28 +188,4 @@ pub struct Action {
     pub patch: Vec<Value>,
     pub command: String,
     pub undo: Option<String>,
-}
-
-/// Writes commands that reach the same cluster as this run.
-#[derive(Default)]
-pub struct Kubectl(pub Vec<String>);
-
-impl Kubectl {
-    /// Our own command that applies a remedy to a host, with its checks.
-    pub fn fix(&self, host: &ObjectRef, id: &str) -> String {
-        let flags = ["-n", &host.namespace, "--fix", "--remedy", id]
-            .into_iter()
-            .chain(self.0.iter().map(String::as_str));
-        shell::with_operands(&["kubectl", "bmo-status"], &[&host.name], &Vec::from_iter(flags))
-    }
-
-    /// `kubectl VERB kind/name -n namespace MORE`.
-    pub fn on(&self, verb: &str, object: &ObjectRef, more: &[&str]) -> String {
-        let target = format!("{}/{}", object.kind.to_lowercase(), object.name);
-        let namespace = ["-n", &object.namespace];
-        let namespace = namespace.into_iter().filter(|_| !object.namespace.is_empty());
-        let flags = self.0.iter().map(String::as_str);
-        let words = ["kubectl"].into_iter().chain(flags).chain(verb.split(' ')).chain([&*target]);
-        shell::command(words.chain(namespace).chain(more.iter().copied()))
-    }
 }

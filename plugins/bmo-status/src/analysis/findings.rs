@@ -6,12 +6,12 @@ use itertools::Itertools;
 use serde_json::json;
 use unstuck_common::{
     objects::Object,
-    output::words,
+    output::{Kubectl, words},
     report::{Finding, ObjectRef, Remedy, Risk},
 };
 
 use super::{
-    cause::{Action, Cause, Kubectl, Stage, Step},
+    cause::{Action, Cause, Stage, Step},
     release::Release,
 };
 use crate::kinds::host::Host;
@@ -117,11 +117,10 @@ fn remedy(
         (Some(_), Risk::Safe) => "fix",
         (Some(_), _) => "named",
     };
-    let guarded = step
-        .action
-        .as_ref()
-        .filter(|_| risk != Risk::Safe)
-        .map(|action| kubectl.fix(&action.object.reference(), &id));
+    let guarded = step.action.as_ref().filter(|_| risk != Risk::Safe).map(|action| {
+        let host = &action.object;
+        kubectl.plugin("bmo-status", &[&host.name], &host.namespace, &["--fix", "--remedy", &id])
+    });
     Remedy {
         id,
         summary: step.summary.clone(),

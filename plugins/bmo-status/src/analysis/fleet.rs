@@ -11,16 +11,13 @@ use jiff::Timestamp;
 use unstuck_common::{
     Name,
     objects::Object,
+    output::Kubectl,
     selector::Selector,
     snapshot::{Clock, Request},
 };
 
-use super::cause::Kubectl;
 use crate::{
-    kinds::{
-        host::Host,
-        related::{Event, Subscription},
-    },
+    kinds::{event::Event, host::Host, subscription::Subscription},
     sight::{Lookup, Sight},
 };
 

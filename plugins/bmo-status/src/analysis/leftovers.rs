@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    objects::Object,
+    objects::{Namespace, Object},
     report::{ObjectRef, Risk},
     snapshot::Request,
 };
@@ -18,8 +18,9 @@ use super::{
 use crate::{
     kinds::{
         host::Host,
-        related::{Namespace, PreprovisioningImage, Subscription},
+        image::PreprovisioningImage,
         secret::{FINALIZER, Secret},
+        subscription::Subscription,
     },
     sight::{Sight, secrets_in},
 };

@@ -27,22 +27,22 @@ use unstuck_common::{
     snapshot::{Clock, Needs, Request, Snapshot},
 };
 
-pub use self::{
-    cause::Kubectl,
-    findings::Repair,
-    fleet::{Fleet, Query, moment},
-    leftovers::used_secrets,
-};
 use self::{
     cause::{Cause, Stage},
     site::Site,
 };
 use crate::{
-    kinds::{host::Host, related::Subscription, workload::Deployment},
+    kinds::{host::Host, subscription::Subscription, workload::Deployment},
     layout::Layout,
     observe::{Observed, Outside},
     report::{Body, Check, Onset},
     sight::Sight,
+};
+
+pub use self::{
+    findings::Repair,
+    fleet::{Fleet, Query, moment},
+    leftovers::used_secrets,
 };
 
 pub struct Diagnosis {

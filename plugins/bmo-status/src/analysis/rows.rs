@@ -13,7 +13,7 @@ use super::{
     story,
 };
 use crate::{
-    kinds::{host::Host, related::Subscription},
+    kinds::{host::Host, subscription::Subscription},
     report::{HostRow, LogEntry, SubscriptionRow},
 };
 

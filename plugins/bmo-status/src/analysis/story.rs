@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{
     kinds::{
+        event::Event,
         host::{Host, State},
-        related::Event,
     },
     log::Subject,
     quote::foreign,

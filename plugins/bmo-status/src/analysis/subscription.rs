@@ -12,7 +12,7 @@ use super::{
     site::{Site, logged},
 };
 use crate::{
-    kinds::related::{SUBSCRIPTION_FINALIZER, Subscription},
+    kinds::subscription::{SUBSCRIPTION_FINALIZER, Subscription},
     log::Subject,
     quote::foreign,
     sight::Lookup,

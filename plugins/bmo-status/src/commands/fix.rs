@@ -5,7 +5,7 @@ use unstuck_common::{
     exit::{Outcome, UsageError},
     flags::DryRun,
     objects::Object,
-    output::{self, Page, Render, Tone, words},
+    output::{Console, Tone, words},
     prompt,
     report::{Risk, Write},
     source,
@@ -16,7 +16,6 @@ use crate::{
     analysis::{self, Diagnosis, Repair},
     kinds::host::Host,
     render,
-    report::Body,
 };
 
 /// The operator may write to a host between our look and our write, and then we look again.
@@ -32,11 +31,10 @@ impl Session<'_> {
     pub fn fix(&self) -> Fallible<Outcome> {
         let (mut diagnosis, outside) = self.diagnose()?;
         let chosen = self.choose(&diagnosis)?;
-        let (flags, is_dry) = (&self.cli.output, self.cli.write.dry_run != DryRun::None);
-        if flags.output.is_text() {
-            output::print(&diagnosis.report, flags)?;
-        } else if !chosen.is_empty() {
-            output::tell(flags.color, |page| Body::text(&diagnosis.report, page));
+        let (console, is_text) = (self.cli.console(), self.cli.output.output.is_text());
+        let is_dry = self.cli.write.dry_run != DryRun::None;
+        if is_text || !chosen.is_empty() {
+            console.preview(&diagnosis.report)?;
         }
         let mut done = Done::default();
         let is_declined = !chosen.is_empty() && !self.is_confirmed(&chosen)?;
@@ -60,23 +58,21 @@ impl Session<'_> {
             _ if chosen.is_empty() => {
                 "No remedy is safe to apply by itself, so nothing was written."
             }
-            _ if is_dry => "This was a dry run, so nothing was written.",
-            _ if is_declined => "That was no confirmation, so nothing was written.",
+            _ if is_dry => Console::DRY_RUN,
+            _ if is_declined => Console::DECLINED,
             _ if done.writes.is_empty() => "",
             _ => "The operator takes it from here; --watch follows it.",
         };
         diagnosis.report.writes = done.writes;
         diagnosis.failures.extend(done.failures);
-        if flags.output.is_text() {
-            let mut page = Page::for_stdout(flags);
+        if !is_text {
+            console.say(Tone::Plain, closing);
+        }
+        console.conclude(&diagnosis.report, |page| {
             page.writes(&diagnosis.report.writes);
             page.gap();
             page.say(0, Tone::Plain, closing);
-            output::write(&format!("\n{}", page.finish()), flags.color)?;
-        } else {
-            output::tell(flags.color, |page| page.say(0, Tone::Plain, closing));
-            output::print(&diagnosis.report, flags)?;
-        }
+        })?;
         let outcome = self.outcome(diagnosis);
         Ok(Outcome { stuck: outcome.stuck || is_declined, ..outcome })
     }
@@ -122,29 +118,20 @@ impl Session<'_> {
 
     fn is_confirmed(&self, chosen: &[Repair]) -> Fallible<bool> {
         let context = self.source.name().unwrap_or_default();
-        output::tell(self.cli.output.color, |page| {
-            page.verbatim(&[]);
-            page.say(0, Tone::Strong, format!("Writes to {context}"));
+        let console = self.cli.console();
+        console.tell_apart(|page| {
+            page.writes_to_come(context);
             chosen.iter().for_each(|repair| render::write_to_come(repair, page));
         });
-        if self.cli.write.yes || self.cli.write.dry_run != DryRun::None {
-            return Ok(true);
-        }
-        prompt::require_terminal("add --yes")?;
-        Ok(match chosen {
-            [repair] if repair.remedy.risk != Risk::Safe => {
-                let danger =
-                    if repair.remedy.risk == Risk::Destructive { "wipe" } else { "power off" };
-                prompt::confirm_by_name(
-                    &format!(
-                        "This can {danger} a server. Type {} to go on",
-                        repair.action.object.name
-                    ),
-                    &repair.action.object.name,
-                )?
+        match chosen {
+            [Repair { remedy, action, .. }] if remedy.risk != Risk::Safe => {
+                let danger = if remedy.risk == Risk::Destructive { "wipe" } else { "power off" };
+                let name = &action.object.name;
+                let question = format!("This can {danger} a server. Type {name} to go on");
+                console.confirm_with(|| prompt::confirm_by_name(&question, name))
             }
-            _ => prompt::confirm(&format!("Write this to {context}?"))?,
-        })
+            _ => console.confirm(context),
+        }
     }
 
     /// Writes each repair only if a fresh diagnosis offers the very same, and as that has the object.

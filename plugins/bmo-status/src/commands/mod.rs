@@ -4,11 +4,9 @@ mod fix;
 mod saving;
 mod watch;
 
-use std::error::Error;
-
 use unstuck_common::{
     dump::is_stdin,
-    exit::{Outcome, UsageError},
+    exit::{Fallible, Outcome, UsageError},
     objects::Object,
     output,
     snapshot::Snapshot,
@@ -16,7 +14,7 @@ use unstuck_common::{
 };
 
 use crate::{
-    analysis::{self, Diagnosis, Fleet, Kubectl, Query},
+    analysis::{self, Diagnosis, Fleet, Query},
     cli::Cli,
     kinds::{self, host::Host},
     layout::{Endpoint, Layout},
@@ -24,8 +22,6 @@ use crate::{
     observe::{DumpedLogs, Observer, Outside},
     sight::Sight,
 };
-
-pub type Fallible<T> = Result<T, Box<dyn Error>>;
 
 /// One run of a command.
 pub struct Session<'c> {
@@ -56,7 +52,7 @@ impl<'c> Session<'c> {
             fallback: source.namespace(&cli.scope),
             names,
             selector: cli.scope.selector.clone().unwrap_or_default(),
-            kubectl: Kubectl(source.kubectl_flags()),
+            kubectl: source.kubectl(),
         };
         Ok(Self { cli, source, query, url, given_log, dumped_logs })
     }

@@ -9,9 +9,10 @@ use super::Fallible;
 use crate::{
     analysis::used_secrets,
     kinds::{
+        firmware::FirmwareSettings,
         host::Annotations,
-        related::{FirmwareSettings, Subscription},
         secret::{FINALIZER, Secret},
+        subscription::Subscription,
         workload::{DaemonSet, Deployment, SETTINGS},
     },
     layout::Layout,

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     credentials::Vault,
-    kinds::workload::Pod,
+    kinds::pod::Pod,
     layout::{Endpoint, Target},
     quote,
 };

@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use unstuck_common::{
-    Name,
+    Name, object,
     objects::{Condition, from_json},
 };
 
-use super::{Finalized, dated, metal3};
+use super::{Finalized, metal3};
 
 pub const FINALIZER: &str = "baremetalhost.metal3.io";
 pub const PAUSED: &str = "baremetalhost.metal3.io/paused";
@@ -29,7 +29,7 @@ pub struct Host {
     pub status: Status,
 }
 
-dated!(Host => metal3::<Self>("BareMetalHost", "baremetalhosts"), |host| {
+object!(Host => metal3::<Self>("BareMetalHost", "baremetalhosts"), |host| {
     host.status.last_updated.max(host.metadata.deletion)
 });
 

@@ -15,14 +15,18 @@ use unstuck_common::{
 };
 
 use self::environment::Environment;
+use crate::{
+    kinds::{
+        pod::Pod,
+        workload::{Container, Deployment, Workload},
+    },
+    sight::Sight,
+};
+
 pub use self::{
     endpoint::Endpoint,
     environment::{File, Stored},
     target::{Login, Target},
-};
-use crate::{
-    kinds::workload::{Container, Deployment, Pod, Workload},
-    sight::Sight,
 };
 
 /// Where the upstream manifests and OpenShift put the operator.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use unstuck_common::{
     Name,
-    objects::{Object, name},
+    objects::{Object, Service, name},
     report::ObjectRef,
     selector::Selector,
     snapshot::{Kind, Request},
@@ -18,9 +18,9 @@ use super::{
 };
 use crate::{
     kinds::{
-        related::Ironic,
+        ironic::Ironic,
         secret::Secret,
-        workload::{Container, DaemonSet, Deployment, Service, Workload},
+        workload::{Container, DaemonSet, Deployment, Workload},
     },
     sight::{Lookup, Sight},
 };

@@ -18,8 +18,8 @@ use crate::{
     credentials::{Credentials, Held, Vault},
     ironic::{self, Interest, Probe},
     kinds::{
+        pod::Pod,
         secret::{Contents, Secret},
-        workload::Pod,
     },
     layout::{App, Endpoint, Installation, Layout, Stored, Target},
     log::Digest,

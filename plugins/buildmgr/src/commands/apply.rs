@@ -14,17 +14,17 @@ use unstuck_common::{
     duration,
     exit::{Outcome, UsageError},
     flags::DryRun,
-    output::{self, Board, Tone, words},
+    output::{self, Board, Console, Tone, words},
     report::{Finding, ObjectRef, Risk, Severity},
 };
 
 use super::{
-    Fallible, conclude,
+    Fallible,
     driver::{Crew, Driver, Ending},
     is_confirmed, outcome,
-    plan::{Prepared, manifests, options, prepare},
     postmortem::Postmortem,
-    preview, rehearsal,
+    prepare::{Prepared, manifests, options, prepare},
+    rehearsal,
     writer::Writer,
 };
 use crate::{
@@ -71,10 +71,10 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
     let shown = remarks.report(plan::changes(&plans));
     if remarks.has_errors() {
         output::print(&shown, &cli.output)?;
-        output::tell(cli.output.color, |page| page.say(0, Tone::Plain, REFUSED));
+        cli.console().say(Tone::Plain, REFUSED);
         return Ok(outcome(&shown, remarks, &clusters, cli));
     }
-    preview(&shown, cli)?;
+    cli.console().preview(&shown)?;
     let host = clusters.host().ok().filter(|_| plans.iter().any(|plan| plan.on_host.is_some()));
     let touched = plans
         .iter()
@@ -95,7 +95,7 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
         if cli.write.dry_run == DryRun::Server {
             rehearsal::of_all(&plans, &clusters, &writer, &mut remarks).await;
         }
-        "This was a dry run, so nothing was written.".into()
+        Console::DRY_RUN.into()
     } else {
         let deadline = cli.input.limit().map(|limit| (Instant::now() + limit, limit));
         rehearsal::of_jobs(&plans, &clusters, &writer, &mut remarks).await;
@@ -118,7 +118,7 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
     writer.own_up(&mut remarks);
     let mut report = remarks.report(plan::changes(&plans));
     report.writes = writer.into_writes();
-    conclude(&report, cli, |page| {
+    cli.console().conclude(&report, |page| {
         remarks.findings[known..].iter().for_each(|finding| page.finding(finding));
         if !closing.is_empty() && (!shown.body.is_empty() || !report.writes.is_empty()) {
             page.gap();

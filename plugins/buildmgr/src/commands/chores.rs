@@ -7,12 +7,12 @@ use unstuck_common::{
     exit::{Outcome, UsageError},
     flags::DryRun,
     objects::Object,
-    output::{self, Tone},
+    output::{self, Console, Tone},
     report::Severity,
 };
 
 use super::{
-    Fallible, conclude, is_confirmed, outcome, preview, status,
+    Fallible, is_confirmed, outcome, reading,
     writer::{self, Writer},
 };
 use crate::{
@@ -46,9 +46,9 @@ async fn work_out(
     clusters: &Clusters<'_>,
     cli: &Cli,
 ) -> Fallible<(Chores, Remarks, String)> {
-    let (members, mut remarks) = (status::read(scope, clusters, cli).await?, Remarks::default());
+    let (members, mut remarks) = (reading::read(scope, clusters, cli).await?, Remarks::default());
     let standings = survey::of(&members, scope, &mut remarks);
-    let nothing = status::absence(&members, &standings, scope, &mut remarks);
+    let nothing = reading::absence(&members, &standings, scope, &mut remarks);
     let chores = match chore {
         Chore::Repair => chores::repair(&standings, &clusters.hints(), &mut remarks),
         Chore::Stop => chores::stop(&standings),
@@ -59,7 +59,7 @@ async fn work_out(
 
 pub async fn run(cli: &Cli, chore: Chore, name: Option<&Name>) -> Fallible<Outcome> {
     let clusters = Clusters::new(cli, cli.member.clone());
-    let scope = status::scope(name, &clusters, cli);
+    let scope = reading::scope(name, &clusters, cli);
     if chore != Chore::Repair && scope.namespace.is_none() {
         return Err(UsageError("this acts on one build, so it takes -n and not -A".into()).into());
     }
@@ -68,17 +68,17 @@ pub async fn run(cli: &Cli, chore: Chore, name: Option<&Name>) -> Fallible<Outco
     let mut report = remarks.report(changes);
     if writes.is_empty() || (chore == Chore::Delete && remarks.has_errors()) {
         output::print(&report, &cli.output)?;
-        let nothing = if writes.is_empty() { nothing } else { "Nothing was written.".into() };
+        let nothing = if writes.is_empty() { nothing } else { Console::DECLINED.into() };
         if !nothing.is_empty() {
-            output::tell(cli.output.color, |page| page.say(0, Tone::Plain, nothing));
+            cli.console().say(Tone::Plain, nothing);
         }
         return Ok(outcome(&report, remarks, &clusters, cli));
     }
-    preview(&report, cli)?;
+    cli.console().preview(&report)?;
     let links = writes.iter().filter_map(|(cluster, _)| clusters.link(cluster)).collect_vec();
     let (writer, is_real) = (Writer::new(cli.input.patience()), cli.write.dry_run == DryRun::None);
     if !is_confirmed(links.iter().map(|link| link.name()), cli)? {
-        conclude(&report, cli, |page| page.say(0, Tone::Plain, "Nothing was written."))?;
+        cli.console().conclude(&report, |page| page.say(0, Tone::Plain, Console::DECLINED))?;
         return Ok(Outcome { stuck: true, ..outcome(&report, remarks, &clusters, cli) });
     }
     let mut unsent = Vec::new();
@@ -108,9 +108,9 @@ pub async fn run(cli: &Cli, chore: Chore, name: Option<&Name>) -> Fallible<Outco
                 (Severity::Info, format!("Repaired: {}", finding.message));
         }
     }
-    conclude(&report, cli, |page| match is_real {
+    cli.console().conclude(&report, |page| match is_real {
         true => page.writes(&report.writes),
-        false => page.say(0, Tone::Plain, "This was a dry run, so nothing was written."),
+        false => page.say(0, Tone::Plain, Console::DRY_RUN),
     })?;
     Ok(outcome(&report, remarks, &clusters, cli))
 }

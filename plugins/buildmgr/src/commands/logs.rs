@@ -15,7 +15,7 @@ use unstuck_common::{
     source::Handle,
 };
 
-use super::{Fallible, status};
+use super::{Fallible, reading};
 use crate::{
     cli::{Cli, LogArgs},
     clusters::Clusters,
@@ -34,10 +34,10 @@ const POLL: Duration = Duration::from_millis(500);
 
 pub async fn run(cli: &Cli, args: &LogArgs) -> Fallible<Outcome> {
     let clusters = Clusters::for_reading(cli)?;
-    let scope = status::scope(Some(&args.name), &clusters, cli);
-    let (members, mut remarks) = (status::read(&scope, &clusters, cli).await?, Remarks::default());
+    let scope = reading::scope(Some(&args.name), &clusters, cli);
+    let (members, mut remarks) = (reading::read(&scope, &clusters, cli).await?, Remarks::default());
     let mut standings = survey::of(&members, &scope, &mut remarks);
-    status::absence(&members, &standings, &scope, &mut remarks);
+    reading::absence(&members, &standings, &scope, &mut remarks);
     if let Some(on) = args.on.as_ref().filter(|_| !standings.is_empty()) {
         let known = standings.iter().map(|standing| &standing.member.cluster).join(", ");
         standings.retain(|standing| {
@@ -183,7 +183,7 @@ impl Log<'_> {
                 .filter(|(_, pod)| !printed.contains(&pod.metadata.uid));
             if let Some((job, (attempt, pod))) = job.zip(wanted) {
                 printed.insert(pod.metadata.uid.clone());
-                output::tell(self.cli.output.color, |page| {
+                self.cli.console().tell(|page| {
                     page.say(
                         0,
                         Tone::Faint,
@@ -259,7 +259,7 @@ impl Log<'_> {
                 })?;
                 if is_cut && tail.is_none_or(|tail| tail > lines.len()) {
                     let note = "Only the end of this log is at hand.";
-                    output::tell(self.cli.output.color, |page| page.say(0, Tone::Faint, note));
+                    self.cli.console().say(Tone::Faint, note);
                 }
                 let skipped = tail.map_or(0, |tail| lines.len().saturating_sub(tail));
                 let _ = lines.into_iter().skip(skipped).try_for_each(&mut each);

@@ -6,7 +6,7 @@ use unstuck_common::{
     connection::{Connection, Error},
     duration,
     objects::Object,
-    output::shell,
+    output::Kubectl,
     redact, report,
 };
 
@@ -95,21 +95,13 @@ impl Writer {
 
 /// Deleting a Job does not undo what it ran, and the old value of a patch may hold credentials.
 fn undo(link: &Connection, write: &Write) -> Option<String> {
-    let (object, kind) = (&write.object, write.object.kind.name.to_lowercase());
+    let object = &write.object;
     let (verb, more) = match (&write.change, object.kind == Job::KIND) {
         (Change::Create(_), false) => ("delete", &[][..]),
         (Change::Edit(_), true) => ("patch", &["-p", r#"{"spec":{"suspend":false}}"#][..]),
         _ => return None,
     };
-    let flags = link.kubectl_flags();
-    let words = ["kubectl"].into_iter().chain(flags.iter().map(String::as_str)).chain([
-        verb,
-        &kind,
-        &object.name,
-        "-n",
-        &object.namespace,
-    ]);
-    Some(shell::command(words.chain(more.iter().copied())))
+    Some(Kubectl { flags: link.kubectl_flags() }.on(verb, &object.reference(), more))
 }
 
 /// Whether the write failed because the object is no longer as it was read.

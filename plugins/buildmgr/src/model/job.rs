@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use unstuck_common::{
     Name,
     objects::{Object, Phase, Pod},
+    output::Kubectl,
     redact,
     source::Handle,
 };
@@ -90,8 +91,7 @@ impl Job {
 
 fn why_waiting(pod: &Pod) -> Option<String> {
     if pod.refusal.is_some() {
-        let (program, scope) = (["kubectl", "why-pending"], ["-n", pod.namespace()]);
-        let command = unstuck_common::output::shell::with_operands(&program, &[pod.name()], &scope);
+        let command = Kubectl::default().plugin("why-pending", &[pod.name()], pod.namespace(), &[]);
         return Some(format!("its pod is unschedulable; see {command}"));
     }
     let whole: Value = pod.whole()?.ok()?;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use unstuck_common::{
     Name,
     objects::Object,
-    output::{shell, words},
+    output::{Kubectl, words},
 };
 
 use super::{Inputs, Part, Plan, Subject};
@@ -206,11 +206,7 @@ pub(super) fn collisions(
     let whose = |other: &Whole| match (other.label(ledger::BUILD), other.metadata.controller()) {
         (Some(other), _) if other == build => format!(
             "is from a run without the operator; remove that with `{}`",
-            shell::with_operands(
-                &["kubectl", "buildmgr", "delete"],
-                &[build],
-                &["-n", site.namespace]
-            )
+            Kubectl::default().plugin("buildmgr delete", &[build], site.namespace, &[])
         ),
         (Some(other), _) => format!("belongs to the build {other}"),
         (None, Some(owner)) => format!("belongs to {} {}", owner.kind, owner.name),

@@ -20,6 +20,7 @@ use unstuck_common::{
     connection::Connection,
     dump::{Dump, Input, Reading},
     files,
+    exit::Fallible,
     output::Progress,
     saved::{self, Origin, Recorder, Replay},
     snapshot::{Needs, Snapshot},
@@ -29,7 +30,6 @@ use self::logs::Logs;
 pub use self::policy::POLICY;
 use crate::{
     cli::Cli,
-    commands::Fallible,
     kinds,
     model::site::{Member, Unreached},
 };

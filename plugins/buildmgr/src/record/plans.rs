@@ -3,11 +3,10 @@
 //! Secrets are masked on both sides alike, so the same steps differ in a replay as did then.
 
 use serde_json::{Value, json};
-use unstuck_common::{dump, redact::MASK, saved::Masks, snapshot::Snapshot};
+use unstuck_common::{dump, exit::Fallible, redact::MASK, saved::Masks, snapshot::Snapshot};
 
 use super::{POLICY, Record};
 use crate::{
-    commands::Fallible,
     kinds,
     model::build,
     plan::{Fingerprints, Options, Plan, Way},

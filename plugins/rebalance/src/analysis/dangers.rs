@@ -91,7 +91,7 @@ pub(super) fn of(case: &Case) -> Vec<Finding> {
         };
         match code {
             "trigger-pending" => {
-                Finding { remedies: status::pending(&object, case.hints).remedies, ..finding }
+                Finding { remedies: status::pending(&object, case.kubectl).remedies, ..finding }
             }
             _ => finding,
         }

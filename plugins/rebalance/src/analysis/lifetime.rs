@@ -6,12 +6,11 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use unstuck_common::{
     duration,
-    output::words,
+    output::{Kubectl, words},
     report::{Finding, ObjectRef, Risk, Severity},
     snapshot::Snapshot,
 };
 
-use super::Hints;
 use crate::{
     kinds::Rebalancer,
     report::{Standing, State},
@@ -51,7 +50,7 @@ pub fn is_overdue(rebalancer: &Rebalancer, now: Timestamp) -> bool {
 }
 
 /// One finding for all that should have been deleted.
-pub fn overdue(snapshot: &Snapshot, hints: &Hints) -> Option<Finding> {
+pub fn overdue(snapshot: &Snapshot, kubectl: &Kubectl) -> Option<Finding> {
     let now = snapshot.clock?.now;
     expired(
         &snapshot
@@ -59,11 +58,11 @@ pub fn overdue(snapshot: &Snapshot, hints: &Hints) -> Option<Finding> {
             .map(AsRef::as_ref)
             .filter(|rebalancer| is_overdue(rebalancer, now))
             .collect_vec(),
-        hints,
+        kubectl,
     )
 }
 
-pub fn expired(rebalancers: &[&Rebalancer], hints: &Hints) -> Option<Finding> {
+pub fn expired(rebalancers: &[&Rebalancer], kubectl: &Kubectl) -> Option<Finding> {
     let (first, others) = rebalancers.split_first()?;
     let (names, count) =
         (rebalancers.iter().map(|rebalancer| rebalancer.name()).collect_vec(), rebalancers.len());
@@ -81,7 +80,7 @@ pub fn expired(rebalancers: &[&Rebalancer], hints: &Hints) -> Option<Finding> {
         format!("gc:{}", first.name()),
         "Delete the expired rebalancers.",
         Risk::Safe,
-        hints.kubectl(&["rebalance", "gc"]),
+        kubectl.plugin("rebalance gc", &[], "", &[]),
     ))
 }
 

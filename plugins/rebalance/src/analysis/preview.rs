@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    output::words,
+    output::{Kubectl, words},
     report::{Finding, Severity, Unchecked},
     snapshot::{Needs, Request, Snapshot},
 };
 
 use super::{
-    Hints, dangers, lifetime, progress,
+    dangers, lifetime, progress,
     selection::{Scope, Selection},
 };
 use crate::{
@@ -46,7 +46,7 @@ pub(super) struct Case<'a> {
     pub placements: Vec<Placement>,
     pub unready: &'a HashSet<&'a Name>,
     pub limits: &'a Limits,
-    pub hints: &'a Hints,
+    pub kubectl: &'a Kubectl,
 }
 
 /// How much of a workload stays up while it moves, by its weight in [`Case::weight`].
@@ -73,7 +73,7 @@ pub fn of(
     snapshot: &Snapshot,
     scope: &Scope,
     limits: &Limits,
-    hints: &Hints,
+    kubectl: &Kubectl,
 ) -> Result<Preview, Needs> {
     let of_clusters = Request::list::<Cluster>(None).or_gap();
     let of_rebalancers = Request::list::<Rebalancer>(None);
@@ -98,7 +98,7 @@ pub fn of(
     for binding in &bindings {
         let prediction =
             gap.is_none().then(|| scheduler::predict(binding, &clusters, limits.release)).flatten();
-        let case = Case::new(binding, prediction, &unready, limits, hints);
+        let case = Case::new(binding, prediction, &unready, limits, kubectl);
         let adopted = ours.unconfirmed(binding);
         let is_resumed = limits.direct
             && adopted.is_none()
@@ -173,7 +173,7 @@ pub fn of(
             reason: "whether they would move cannot be predicted; name one to see why".into(),
         }),
     }
-    draft.findings.extend(lifetime::overdue(snapshot, hints));
+    draft.findings.extend(lifetime::overdue(snapshot, kubectl));
     draft.body.closing = closing(&draft, bindings.len(), scope);
     Ok(Preview { draft, runnable })
 }
@@ -222,7 +222,7 @@ impl<'a> Case<'a> {
         prediction: Option<Prediction>,
         unready: &'a HashSet<&'a Name>,
         limits: &'a Limits,
-        hints: &'a Hints,
+        kubectl: &'a Kubectl,
     ) -> Self {
         let before = binding.placement();
         let placements =
@@ -241,7 +241,7 @@ impl<'a> Case<'a> {
             prediction,
             unready,
             limits,
-            hints,
+            kubectl,
         }
     }
 

@@ -6,11 +6,12 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use unstuck_common::{
     Name,
+    output::Kubectl,
     report::{Finding, ObjectRef, Risk, Severity},
     snapshot::{Needs, Request, Snapshot},
 };
 
-use super::{Hints, lifetime, progress};
+use super::{command_for, lifetime, progress};
 use crate::{
     kinds::{Before, Binding, Entry, NamespacedBinding, Rebalancer},
     report::{Draft, Stage, State, Workload},
@@ -26,7 +27,7 @@ pub fn of(
     snapshot: &Snapshot,
     name: Option<&Name>,
     namespace: Option<&Name>,
-    hints: &Hints,
+    kubectl: &Kubectl,
 ) -> Result<Draft, Needs> {
     let (all, in_scope) =
         (Request::list::<Rebalancer>(None), Request::list::<NamespacedBinding>(namespace));
@@ -92,7 +93,7 @@ pub fn of(
             .copied()
             .filter(|rebalancer| now.is_some_and(|now| lifetime::is_overdue(rebalancer, now)))
             .collect_vec(),
-        hints,
+        kubectl,
     ));
 
     let newest_first =
@@ -103,7 +104,7 @@ pub fn of(
     for (rebalancer, entry) in entries
         .unique_by(|(_, entry)| (&entry.namespace, Binding::name_for(&entry.kind, &entry.name)))
     {
-        outcome(rebalancer, entry, snapshot, hints, &mut draft);
+        outcome(rebalancer, entry, snapshot, kubectl, &mut draft);
     }
     let told = draft.body.workloads.iter().map(Workload::object).collect::<HashSet<_>>();
     let others = Binding::all(snapshot).filter(|binding| {
@@ -112,7 +113,7 @@ pub fn of(
             && !told.contains(&binding.workload())
     });
     for (binding, at) in others.filter_map(|binding| Some((binding, binding.pending_trigger()?))) {
-        observed(binding, None, at, snapshot, hints, &mut draft);
+        observed(binding, None, at, snapshot, kubectl, &mut draft);
     }
     Ok(draft)
 }
@@ -121,7 +122,7 @@ fn outcome(
     rebalancer: &Rebalancer,
     entry: &Entry,
     snapshot: &Snapshot,
-    hints: &Hints,
+    kubectl: &Kubectl,
     draft: &mut Draft,
 ) {
     let object = entry.workload();
@@ -150,7 +151,7 @@ fn outcome(
                     after: Some(binding.placement()),
                     ..Workload::new(&binding.workload(), Stage::Cancelled)
                 }),
-                false => observed(binding, before, created, snapshot, hints, draft),
+                false => observed(binding, before, created, snapshot, kubectl, draft),
             }
         }
         None => {}
@@ -162,7 +163,7 @@ fn observed(
     before: Option<Before>,
     trigger: Timestamp,
     snapshot: &Snapshot,
-    hints: &Hints,
+    kubectl: &Kubectl,
     draft: &mut Draft,
 ) {
     let object = binding.workload();
@@ -176,9 +177,9 @@ fn observed(
         .zip(binding.pending_trigger())
         .map(|(clock, at)| clock.now.duration_since(at));
     draft.findings.extend(match stage {
-        Stage::Failed => Some(failed(binding, &why, hints)),
+        Stage::Failed => Some(failed(binding, &why, kubectl)),
         _ if age.is_some_and(|age| age > PATIENCE || stage > Stage::Triggered) => {
-            Some(pending(&object, hints))
+            Some(pending(&object, kubectl))
         }
         _ => None,
     });
@@ -189,7 +190,7 @@ fn observed(
     });
 }
 
-pub fn failed(binding: &Binding, why: &str, hints: &Hints) -> Finding {
+pub fn failed(binding: &Binding, why: &str, kubectl: &Kubectl) -> Finding {
     let object = binding.workload();
     let is_emptied =
         binding.scheduled().is_some_and(|condition| condition.reason == "NoClusterFit")
@@ -206,12 +207,12 @@ pub fn failed(binding: &Binding, why: &str, hints: &Hints) -> Finding {
         finding.evidence.push(
             "Its trigger is still pending, and fires at a later pass unless you remove it.".into(),
         );
-        finding.remedies = pending(&object, hints).remedies;
+        finding.remedies = pending(&object, kubectl).remedies;
     }
     finding
 }
 
-pub fn pending(object: &ObjectRef, hints: &Hints) -> Finding {
+pub fn pending(object: &ObjectRef, kubectl: &Kubectl) -> Finding {
     let message = format!(
         "The trigger of {object} is still pending, and fires at the scheduler's next pass."
     );
@@ -219,6 +220,6 @@ pub fn pending(object: &ObjectRef, hints: &Hints) -> Finding {
         format!("cancel:{}/{}", object.kind, object.path()),
         "Remove the trigger.",
         Risk::Safe,
-        hints.on(&["cancel"], object, &[]),
+        command_for(kubectl, "rebalance cancel", object, &[]),
     )
 }

@@ -22,7 +22,7 @@ impl Session<'_> {
         let chosen = self.choose(&cli.workloads)?;
         let ttl = cli.ttl.or(chosen.ttl.filter(|_| !cli.direct));
         let Preview { mut draft, runnable } = self.analyse(|snapshot| {
-            preview::of(snapshot, &chosen.scope, &self.limits(), &self.hints)
+            preview::of(snapshot, &chosen.scope, &self.limits(), &self.kubectl)
         })?;
         draft.unchecked.extend(chosen.unchecked);
         draft.failures.extend(chosen.failures);
@@ -178,7 +178,7 @@ impl Session<'_> {
             ),
         };
         let now = self
-            .analyse(|snapshot| preview::of(snapshot, &scope, &self.limits(), &self.hints))?
+            .analyse(|snapshot| preview::of(snapshot, &scope, &self.limits(), &self.kubectl))?
             .draft;
         for workload in now.body.workloads {
             let old = draft.body.workloads.iter_mut().find(|old| old.object() == workload.object());

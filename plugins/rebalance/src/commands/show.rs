@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use unstuck_common::{Name, exit::Outcome, output};
 
-use super::{Fallible, Session, is_foreign};
+use super::{Fallible, Session, reading::is_foreign};
 use crate::{
     analysis::{preview, status},
     cli::Workloads,
@@ -14,7 +14,9 @@ impl Session<'_> {
     pub fn plan(&self, given: &Workloads) -> Fallible<Outcome> {
         let chosen = self.choose(given)?;
         let mut draft = self
-            .analyse(|snapshot| preview::of(snapshot, &chosen.scope, &self.limits(), &self.hints))?
+            .analyse(|snapshot| {
+                preview::of(snapshot, &chosen.scope, &self.limits(), &self.kubectl)
+            })?
             .draft;
         draft.unchecked.extend(chosen.unchecked);
         draft.failures.extend(chosen.failures);
@@ -26,14 +28,17 @@ impl Session<'_> {
         if !watch {
             return self.conclude(
                 self.analyse(|snapshot| {
-                    status::of(snapshot, name, namespace.as_ref(), &self.hints)
+                    status::of(snapshot, name, namespace.as_ref(), &self.kubectl)
                 })?,
                 None,
             );
         }
 
         let analysis = |snapshot: &_| {
-            Ok((status::of(snapshot, name, namespace.as_ref(), &self.hints)?, is_foreign(snapshot)))
+            Ok((
+                status::of(snapshot, name, namespace.as_ref(), &self.kubectl)?,
+                is_foreign(snapshot),
+            ))
         };
         let last = self.source.watch_for_user(analysis, |last, (now, is_foreign)| {
             if *is_foreign {

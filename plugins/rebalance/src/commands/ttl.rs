@@ -16,7 +16,7 @@ use unstuck_common::{
     source,
 };
 
-use super::{Fallible, POLL, Session, decoded, status_code};
+use super::{Fallible, POLL, Session, reading::decoded, writing::status_code};
 use crate::{
     analysis::{
         lifetime::{self, GRACE},
@@ -176,12 +176,8 @@ impl Session<'_> {
                 let message = format!(
                     "The TTL of {name} is not armed yet, so a faulty controller would never delete it. This completes it:"
                 );
-                let command = self.hints.kubectl(&[
-                    "rebalance",
-                    "ttl",
-                    name,
-                    &expiring.ttl.as_secs().to_string(),
-                ]);
+                let seconds = expiring.ttl.as_secs().to_string();
+                let command = self.kubectl.plugin("rebalance ttl", &[name, &seconds], "", &[]);
                 draft.findings.push(
                     Finding::new(
                         "ttl-not-armed",
@@ -267,8 +263,9 @@ impl Session<'_> {
         self.rebalancers(
             &Request::list::<Rebalancer>(None).with_fields(format!("metadata.name={name}")),
         )?;
-        let rebalancer =
-            self.rebalancer(name)?.ok_or_else(|| format!("rebalancer {name:?} not found"))?;
+        let rebalancer = self.rebalancer(name)?.ok_or_else(|| {
+            format!("rebalancer {name:?} not found; `kubectl rebalance status` lists them")
+        })?;
         let mut draft = Draft::default();
         draft
             .body

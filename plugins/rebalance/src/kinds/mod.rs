@@ -8,7 +8,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1 as extens
 use serde::Deserialize;
 use unstuck_common::{
     Name, object,
-    objects::{DecodeError, Meta, Object, Pool, from_json},
+    objects::{Meta, Object, OtherManifest},
     snapshot::Kind,
 };
 
@@ -49,32 +49,8 @@ pub struct Names {
     pub short_names: Vec<Name>,
 }
 
-/// An object of any kind among manifests.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Manifest {
-    pub api_version: Name,
-    pub kind: Name,
-    pub metadata: Meta,
-    /// Tells apart objects of one name.
-    #[serde(skip)]
-    key: Name,
-}
-
-impl Object for Manifest {
-    const KIND: Kind = Kind::any::<Self>();
-
-    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
-        let mut manifest: Self = from_json(json)?;
-        manifest.metadata.settle(&Self::KIND, pool)?;
-        manifest.key = format!("{}/{}", manifest.kind, manifest.metadata.name).into();
-        Ok(manifest)
-    }
-
-    fn key(&self) -> (&Name, &Name) {
-        (&self.metadata.namespace, &self.key)
-    }
-}
+/// An object of any other kind among manifests.
+pub type Manifest = OtherManifest<true>;
 
 /// The group of an `apiVersion`.
 pub fn group(api_version: &str) -> &str {

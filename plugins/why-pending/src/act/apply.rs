@@ -3,13 +3,13 @@
 use serde_json::Value;
 use unstuck_common::{
     files,
-    output::yaml,
+    output::{Kubectl, yaml},
     report::Write,
     source::{self, Handle, Source},
 };
 
 use super::unfinished::{Noted, Rest, Unfinished};
-use crate::plan::{Kubectl, Plan, Step};
+use crate::plan::{Plan, Step, patch_command};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -95,11 +95,12 @@ impl Applier<'_> {
             match step {
                 Step::CreateClass(class) => {
                     self.source.create(&object, &class.manifest(), false).map_err(failed)?;
-                    record("create", Some(self.kubectl.on("delete", &object, &[])));
+                    record("create", Some(self.kubectl.on("delete", &object.reference(), &[])));
                 }
                 Step::Patch { patch, undo, .. } => {
                     self.source.patch(&object, patch, false).map_err(failed)?;
-                    record("patch", undo.as_ref().map(|undo| self.kubectl.patch(&object, undo)));
+                    let command = |undo| patch_command(self.kubectl, &object.reference(), undo);
+                    record("patch", undo.as_ref().map(command));
                 }
                 Step::Evict(_) => match self.source.evict(&object, false) {
                     // An earlier step can have made its controller delete it.

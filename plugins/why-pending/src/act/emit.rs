@@ -1,10 +1,11 @@
 //! `--emit`: the lasting remedies as files for Git.
 
-use std::{collections::HashSet, error::Error, path::Path};
+use std::{collections::HashSet, path::Path};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 use unstuck_common::{
+    exit::Fallible,
     files,
     flags::DryRun,
     output::{self, Tone, yaml},
@@ -19,7 +20,7 @@ const HEADER: &str = "\
 ";
 
 /// Writes the best lasting remedy of each finding, or the one that `--remedy` names.
-pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Result<(), Box<dyn Error>> {
+pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Fallible<()> {
     let all = choices(analysis);
     let has_files = |choice: &Choice| choice.plan.for_git.is_some();
     let chosen = match &cli.remedy {
@@ -35,7 +36,7 @@ pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Result<(), Box<dyn 
             .collect(),
     };
     if chosen.is_empty() {
-        output::tell(cli.output.color, |page| {
+        cli.console().tell(|page| {
             page.say(0, Tone::Plain, "No remedy changes a manifest, so no file was written.")
         });
         return Ok(());
@@ -45,8 +46,7 @@ pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Result<(), Box<dyn 
         DryRun::None => ("Wrote", files::write_all(folder, &files, cli.write.yes)?),
         _ => ("Would write", files.iter().map(|(name, _)| folder.join(name)).collect()),
     };
-    output::tell(cli.output.color, |page| {
-        page.verbatim(&[]);
+    cli.console().tell_apart(|page| {
         page.say(
             0,
             Tone::Strong,
@@ -60,7 +60,7 @@ pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Result<(), Box<dyn 
 }
 
 /// Each file's name and text.
-fn render(chosen: &[Choice]) -> Result<Vec<(String, String)>, Box<dyn Error>> {
+fn render(chosen: &[Choice]) -> Fallible<Vec<(String, String)>> {
     let (mut files, mut resources, mut patches) = (Vec::new(), Vec::new(), Vec::<Value>::new());
     let mut classes = HashSet::new();
     for Choice { remedy, plan, .. } in chosen {

@@ -1,19 +1,11 @@
-//! `--fix`: choose a remedy, show its writes, ask, check again, apply, and see the pod scheduled.
-
-use std::{
-    error::Error,
-    ops::ControlFlow,
-    time::{Duration, Instant},
-};
+//! `--fix`: show the writes of a remedy, ask, check again, apply, and report what remains.
 
 use itertools::Itertools;
 use unstuck_common::{
-    duration,
-    exit::{Outcome, UsageError},
+    exit::{Fallible, Outcome, UsageError},
     flags::DryRun,
     objects::{Object, Pod},
-    output::{self, Page, Render, Tone},
-    prompt,
+    output::{self, Console, Page, Render, Tone},
     report::{Finding, ObjectRef, Severity, Write},
     source::Source,
 };
@@ -21,33 +13,25 @@ use unstuck_common::{
 use super::{
     Choice,
     apply::{self, Applier},
-    choices, named,
+    choices,
 };
 use crate::{
-    analysis::{
-        self, Analysis,
-        progress::{self, Progress},
-    },
+    analysis::{self, Analysis},
     cli::Cli,
     kinds,
-    plan::{Plan, Step},
+    plan::Step,
     query::{Query, Target},
     render::remedies,
     report::{Body, Detail},
 };
-
-/// How long a controller may take to replace a pod before a stuck one is taken at face value.
-const GRACE: Duration = Duration::from_secs(20);
-
-pub(super) type Fallible<T> = Result<T, Box<dyn Error>>;
 
 pub(super) struct Session<'a> {
     pub source: &'a Source,
     pub cli: &'a Cli,
     pub writes: Vec<Write>,
     /// What came of each remedy.
-    results: Vec<Finding>,
-    failures: Vec<String>,
+    pub results: Vec<Finding>,
+    pub failures: Vec<String>,
 }
 
 pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
@@ -136,14 +120,7 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
         report.findings.insert(0, result);
     }
     report.writes = writes;
-    if is_text {
-        let mut page = Page::for_stdout(&cli.output);
-        Body::text(&report, &mut page);
-        let text = page.finish();
-        output::write(&if text.is_empty() { text } else { format!("\n{text}") }, cli.output.color)?;
-    } else {
-        output::print(&report, &cli.output)?;
-    }
+    cli.console().conclude(&report, |page| Body::text(&report, page))?;
     Ok(Outcome {
         failures: failures.into_iter().chain(unanswered).chain(source.complaint()).collect(),
         stuck,
@@ -153,56 +130,11 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
 
 impl Session<'_> {
     pub(super) fn tell(&self, fill: impl FnOnce(&mut Page)) {
-        output::tell(self.cli.output.color, |page| {
-            page.verbatim(&[]);
-            fill(page);
-        });
+        self.cli.console().tell_apart(fill);
     }
 
     pub(super) fn say(&self, text: impl Into<String>) {
         self.tell(|page| page.say(0, Tone::Plain, text));
-    }
-
-    fn choose<'a>(&mut self, analysis: &'a Analysis) -> Fallible<Vec<Choice<'a>>> {
-        let all = choices(analysis);
-        if !analysis.report.fails(false) {
-            self.say("Nothing is stuck, so nothing was written.");
-            return Ok(Vec::new());
-        }
-        if let Some(id) = &self.cli.remedy {
-            let choice = named(&all, id).map_err(|failure| self.failures.push(failure)).ok();
-            if choice.is_some() && !self.cli.write.yes && self.cli.write.dry_run == DryRun::None {
-                prompt::require_terminal("add --yes")?;
-            }
-            return Ok(choice.into_iter().collect());
-        }
-        let offered = all.into_iter().filter(|choice| !choice.plan.steps.is_empty()).collect_vec();
-        let cannot_ask =
-            prompt::require_terminal("add --yes for a deadlock, or --yes --remedy ID").err();
-        if offered.is_empty() {
-            self.say("No remedy can be applied from here, so nothing was written.");
-        } else if self.cli.write.yes
-            || (cannot_ask.is_some() && self.cli.write.dry_run != DryRun::None)
-        {
-            let automatic =
-                offered.iter().filter(|choice| choice.plan.is_automatic).copied().collect_vec();
-            if automatic.is_empty() {
-                self.tell(|page| {
-                    page.say(0, Tone::Plain, "Nothing was written: unasked, --fix only evicts the verified blockers of a proven deadlock. Name one of these with --remedy:");
-                    offered.iter().for_each(|choice| page.verbatim(&[Tone::Plain.of(format!("  {}", choice.remedy.id))]));
-                });
-            }
-            return Ok(automatic);
-        } else if let Some(error) = cannot_ask {
-            return Err(error.into());
-        } else {
-            self.tell(|page| menu(&offered, page));
-            return Ok(prompt::choose("Which one?", offered.len())?
-                .map(|index| offered[index])
-                .into_iter()
-                .collect());
-        }
-        Ok(Vec::new())
     }
 
     fn refuse(&mut self, choice: Choice, why: &str) {
@@ -225,9 +157,9 @@ impl Session<'_> {
         }
         let context = self.source.name().unwrap_or_default();
         self.tell(|page| writes(choice, context, query, page));
-        let must_ask = flags.dry_run == DryRun::None && !flags.yes;
-        if must_ask && !prompt::confirm(&format!("Write this to {context}?"))? {
-            self.say("Nothing was written.");
+        let console = self.cli.console();
+        if !console.confirm(context)? {
+            self.say(Console::DECLINED);
             return Ok(());
         }
         if flags.dry_run == DryRun::None {
@@ -247,8 +179,7 @@ impl Session<'_> {
                 return Ok(());
             }
         }
-        let color = self.cli.output.color;
-        let say = |text| output::tell(color, |page| page.verbatim(&[Tone::Plain.of(text)]));
+        let say = |text| console.tell(|page| page.verbatim(&[Tone::Plain.of(text)]));
         let applier = Applier { source: self.source, kubectl: &query.kubectl, plan, say: &say };
         let outcome = match flags.dry_run {
             DryRun::Client => Ok(()),
@@ -262,65 +193,7 @@ impl Session<'_> {
                 retarget(query, choice);
                 self.follow(&choice.finding.object, plan, query)?;
             }
-            Ok(()) => self.say("This was a dry run, so nothing was written."),
-        }
-        Ok(())
-    }
-
-    /// Watches until the pod has its node, is plainly stuck, or the time is up.
-    pub(super) fn follow(
-        &mut self,
-        subject: &ObjectRef,
-        plan: &Plan,
-        query: &Query,
-    ) -> Fallible<()> {
-        let (patience, started) = (self.cli.input.patience(), Instant::now());
-        self.say(format!(
-            "Applied {}. Watching the scheduler; Ctrl-C stops only the watching.",
-            plan.id
-        ));
-        let (mut last, mut stuck_since) = (Progress::Waiting(String::new()), None);
-        let grace = if plan.replaced_by.is_some() { GRACE } else { Duration::ZERO };
-        let mut is_settled = false;
-        self.source.watch(
-            |snapshot| progress::of(snapshot, query, subject, plan),
-            |progress| {
-                stuck_since = matches!(progress, Progress::Stuck(_))
-                    .then(|| stuck_since.unwrap_or_else(Instant::now));
-                if let Progress::Waiting(why) = &progress
-                    && !matches!(&last, Progress::Waiting(before) if before == why)
-                {
-                    output::tell(self.cli.output.color, |page| {
-                        page.say(2, Tone::Faint, format!("Waiting: {why}."))
-                    });
-                }
-                is_settled = matches!(progress, Progress::Scheduled { .. })
-                    || stuck_since.is_some_and(|since| since.elapsed() >= grace);
-                last = progress;
-                if is_settled || started.elapsed() >= patience {
-                    ControlFlow::Break(())
-                } else {
-                    ControlFlow::Continue(())
-                }
-            },
-        )?;
-        match last {
-            Progress::Scheduled { pod, node } => {
-                let message = format!("{} is scheduled on {node}.", pod.path());
-                self.results.push(Finding::new("pod-scheduled", Severity::Info, pod, message));
-            }
-            Progress::Stuck(why) if is_settled => {
-                let message = format!("{} was applied, and did not help: {why}.", plan.id);
-                self.results.push(Finding::new(
-                    "fix-failed",
-                    Severity::Error,
-                    subject.clone(),
-                    message,
-                ));
-            }
-            Progress::Stuck(why) | Progress::Waiting(why) => self
-                .failures
-                .push(format!("the pod has no node after {}: {why}", duration::human(patience))),
+            Ok(()) => self.say(Console::DRY_RUN),
         }
         Ok(())
     }
@@ -352,23 +225,14 @@ fn retarget(query: &mut Query, Choice { finding, plan, .. }: Choice) {
     }
 }
 
-fn menu(offered: &[Choice], page: &mut Page) {
-    for (index, choice) in offered.iter().enumerate() {
-        if index == 0 || !std::ptr::eq(offered[index - 1].finding, choice.finding) {
-            page.say(0, Tone::Strong, format!("Remedies for {}", choice.finding.object.path()));
-        }
-        remedies::heading(&format!("{:>3}) ", index + 1), choice.remedy, page);
-    }
-}
-
 fn writes(Choice { remedy, plan, .. }: Choice, context: &str, query: &Query, page: &mut Page) {
     remedies::heading("", remedy, page);
     remedies::notes(remedy, page);
-    page.say(0, Tone::Strong, format!("Writes to {context}"));
+    page.writes_to_come(context);
     for step in &plan.steps {
         page.say(2, Tone::Plain, format!("{} {}", step.verb(), step.object().reference()));
         if !matches!(step, Step::Evict(_)) {
-            page.verbatim(&[Tone::Faint.of(format!("    {}", query.kubectl.step(step)))]);
+            page.verbatim(&[Tone::Faint.of(format!("    {}", step.command(&query.kubectl)))]);
         }
     }
 }

@@ -1,8 +1,10 @@
 //! What happens after the analysis, beside printing it. Only this module writes anything.
 
 mod apply;
+mod choose;
 pub mod emit;
 pub mod fix;
+mod follow;
 mod resume;
 mod unfinished;
 pub mod watch;

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 use unstuck_common::{
+    exit::Fallible,
     flags::DryRun,
-    output::Tone,
+    output::{Console, Tone},
     prompt,
     report::Write,
     source::{self, Handle, Source},
@@ -11,7 +12,7 @@ use unstuck_common::{
 
 use super::{
     apply::Applier,
-    fix::{Fallible, Session},
+    fix::Session,
     unfinished::{Rest, Unfinished},
 };
 use crate::{
@@ -70,19 +71,16 @@ impl Session<'_> {
                 self.say(format!("To finish it, use --fix --remedy {id}."));
                 continue;
             } else if is_dry {
-                self.say("This was a dry run, so nothing was written.");
+                self.say(Console::DRY_RUN);
                 return Ok(true);
-            } else if !flags.yes {
-                prompt::require_terminal("add --yes")?;
-                if !prompt::confirm(&format!("Write this to {context}?"))? {
-                    note.forget();
-                    if let Rest::Create { restore, .. } = &note.rest {
-                        self.tell(|page| {
-                            page.verbatim(&[Tone::Plain.of(format!("To restore it: {restore}"))])
-                        });
-                    }
-                    continue;
+            } else if !self.cli.console().confirm(context)? {
+                note.forget();
+                if let Rest::Create { restore, .. } = &note.rest {
+                    self.tell(|page| {
+                        page.verbatim(&[Tone::Plain.of(format!("To restore it: {restore}"))])
+                    });
                 }
+                continue;
             }
             let mut plan = Plan { id: id.clone(), ..Plan::default() };
             if let Rest::Evict { bound, .. } = &note.rest {

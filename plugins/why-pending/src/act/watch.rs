@@ -1,10 +1,8 @@
 //! `--watch`: the whole report once, and then what changes.
 
-use std::error::Error;
-
 use itertools::Itertools;
 use unstuck_common::{
-    exit::Outcome,
+    exit::{Fallible, Outcome},
     flags::{Format, OutputFlags},
     output::{self, Page, Render, Tone},
     report::{Finding, Severity},
@@ -17,7 +15,7 @@ use crate::{
     render,
 };
 
-pub fn run(source: &Source, flags: &OutputFlags, query: &Query) -> Result<Outcome, Box<dyn Error>> {
+pub fn run(source: &Source, flags: &OutputFlags, query: &Query) -> Fallible<Outcome> {
     let last = source.watch_for_user(
         |snapshot| analysis::analyse(snapshot, query),
         |last, now| {
@@ -48,11 +46,7 @@ fn overlap(one: &Finding, other: &Finding) -> bool {
         .any(|object| *object == other.object || other.affects.contains(object))
 }
 
-fn news(
-    last: Option<&Analysis>,
-    now: &Analysis,
-    flags: &OutputFlags,
-) -> Result<String, Box<dyn Error>> {
+fn news(last: Option<&Analysis>, now: &Analysis, flags: &OutputFlags) -> Fallible<String> {
     let (report, before) = (&now.report, last.map_or(&[][..], |last| &last.report.findings));
     let fresh = report
         .findings

@@ -4,14 +4,13 @@ mod admission;
 mod devices;
 mod gitops;
 mod network;
-mod other;
 mod reports;
 mod storage;
 mod workloads;
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::{core::v1 as core, policy::v1 as policy};
+use k8s_openapi::api::policy::v1 as policy;
 use serde::Deserialize;
 use unstuck_common::{
     Name, object,
@@ -20,8 +19,10 @@ use unstuck_common::{
     snapshot::Kind,
 };
 
+pub use unstuck_common::objects::{Namespace, OtherManifest, Service};
+
 pub use self::{
-    admission::*, devices::*, gitops::*, network::*, other::*, reports::*, storage::*, workloads::*,
+    admission::*, devices::*, gitops::*, network::*, reports::*, storage::*, workloads::*,
 };
 
 /// What to keep of a dump.
@@ -79,15 +80,8 @@ pub const IN_MANIFESTS: &[Kind] = &[
     RuntimeClass::KIND,
     LimitRange::KIND,
     Quota::KIND,
-    OtherManifest::KIND,
+    <OtherManifest>::KIND,
 ];
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Namespace {
-    pub metadata: Meta,
-}
-object!(Namespace, core::Namespace);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

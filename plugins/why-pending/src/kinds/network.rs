@@ -1,38 +1,12 @@
 //! The names by which one pod reaches another.
 
-use k8s_openapi::api::{
-    core::v1 as core, discovery::v1 as discovery, networking::v1 as networking,
-};
+use k8s_openapi::api::{discovery::v1 as discovery, networking::v1 as networking};
 use serde::Deserialize;
 use serde_json::Value;
 use unstuck_common::{
     Name, object,
-    objects::{Meta, Pod},
-    selector::Labels,
+    objects::{Meta, Service},
 };
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Service {
-    pub metadata: Meta,
-    pub spec: ServiceSpec,
-}
-object!(Service, core::Service);
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ServiceSpec {
-    selector: Labels,
-}
-
-impl Service {
-    pub fn selects(&self, pod: &Pod) -> bool {
-        let selector = &self.spec.selector;
-        self.metadata.namespace == *pod.namespace()
-            && !selector.is_empty()
-            && selector.iter().all(|(key, value)| pod.metadata.labels.get(key) == Some(value))
-    }
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

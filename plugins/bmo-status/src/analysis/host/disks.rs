@@ -7,8 +7,8 @@ use super::{Case, image::installing};
 use crate::{
     analysis::cause::{Cause, Stage},
     kinds::{
+        hardware::HardwareData,
         host::{Disk, Hints},
-        related::HardwareData,
     },
 };
 

@@ -1,7 +1,8 @@
 //! HostFirmwareSettings and HostFirmwareComponents that a host waits for, or silently ignores.
 
 use unstuck_common::{
-    objects::Meta,
+    Name,
+    objects::Object,
     report::{ObjectRef, Risk, Severity},
     snapshot::Request,
 };
@@ -13,11 +14,11 @@ use crate::{
         fleet::minutes,
     },
     kinds::{
-        host::State,
-        related::{
-            Event, FirmwareComponents, FirmwareSettings, FirmwareSpec, UpdatePolicy,
-            UpdatePolicySpec, Verdicts,
+        event::Event,
+        firmware::{
+            Firmware, FirmwareComponents, FirmwareSettings, UpdatePolicy, UpdatePolicySpec,
         },
+        host::State,
     },
     quote::foreign,
     sight::Lookup,
@@ -32,36 +33,26 @@ pub(super) fn examine(case: &mut Case) {
         || host.state() == State::Preparing
         || (host.state() == State::Available && host.awaits_system());
     let so = "firmware changes were not checked";
-    if let Some(it) = fleet.beside::<FirmwareSettings>(host, waits, so).found() {
-        let on_reboot = |policy: &UpdatePolicySpec| policy.firmware_settings == "onReboot";
-        judge(
-            case,
-            ObjectRef::to(&**it),
-            (&it.metadata, &it.spec, &it.status.conditions),
-            waits,
-            on_reboot,
-        );
+    if let Some(settings) = fleet.beside::<FirmwareSettings>(host, waits, so).found() {
+        judge(case, settings, waits, |policy| &policy.firmware_settings);
     }
-    if let Some(it) = fleet.beside::<FirmwareComponents>(host, waits, so).found() {
-        let on_reboot = |policy: &UpdatePolicySpec| policy.firmware_updates == "onReboot";
-        judge(
-            case,
-            ObjectRef::to(&**it),
-            (&it.metadata, &it.spec, &it.status.conditions),
-            waits,
-            on_reboot,
-        );
+    if let Some(components) = fleet.beside::<FirmwareComponents>(host, waits, so).found() {
+        judge(case, components, waits, |policy| &policy.firmware_updates);
     }
 }
 
-fn judge(
+/// `when` picks the part of a policy that is about this kind.
+fn judge<const IS_SETTINGS: bool>(
     case: &mut Case,
-    object: ObjectRef,
-    (metadata, spec, conditions): (&Meta, &FirmwareSpec, &Verdicts),
+    firmware: &Firmware<IS_SETTINGS>,
     waits: bool,
-    on_reboot: impl Fn(&UpdatePolicySpec) -> bool,
-) {
+    when: fn(&UpdatePolicySpec) -> &Name,
+) where
+    Firmware<IS_SETTINGS>: Object,
+{
     let (fleet, host, path) = (case.fleet, case.host, &case.path);
+    let (Firmware { metadata, spec, status }, object) = (firmware, ObjectRef::to(firmware));
+    let conditions = &status.conditions;
     let cause = |code, message| Cause::new(code, Stage::Preparation, object.clone(), message);
     let change = conditions.get("ChangeDetected");
     let cause = if let Some(change) =
@@ -108,7 +99,9 @@ fn judge(
             true,
             "when firmware changes apply is not known",
         ) {
-            Lookup::Found(policy) if on_reboot(&policy.spec) => "Reboot the host when it suits.",
+            Lookup::Found(policy) if when(&policy.spec) == "onReboot" => {
+                "Reboot the host when it suits."
+            }
             _ => {
                 "Give the host a HostUpdatePolicy with onReboot, and then reboot it when it suits."
             }

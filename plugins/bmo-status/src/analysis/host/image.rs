@@ -10,7 +10,7 @@ use crate::{
     },
     kinds::{
         host::{Reference, State},
-        related::DataImage,
+        image::DataImage,
         secret::Key,
     },
     quote::foreign,

@@ -2,6 +2,7 @@
 
 mod access;
 mod disks;
+mod error_text;
 mod failures;
 mod firmware;
 mod holds;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use unstuck_common::{
     Name,
+    objects::Namespace,
     report::{ObjectRef, Risk, Severity},
 };
 
@@ -14,10 +15,7 @@ use crate::{
         fleet::{minutes, moment},
     },
     ironic::Node,
-    kinds::{
-        host::State,
-        related::{Namespace, PreprovisioningImage},
-    },
+    kinds::{host::State, image::PreprovisioningImage},
     quote::foreign,
     sight::{Lookup, by_name},
 };

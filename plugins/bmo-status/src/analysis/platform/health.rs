@@ -7,7 +7,7 @@ use unstuck_common::objects::Condition;
 
 use crate::{
     analysis::fleet::Fleet,
-    kinds::workload::{ContainerStatus, Pod},
+    kinds::pod::{ContainerStatus, Pod},
     layout::App,
     quote::foreign,
 };

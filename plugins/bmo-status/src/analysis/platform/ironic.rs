@@ -13,7 +13,7 @@ use crate::{
         cause::{Cause, Stage, Step},
         fleet::minutes,
     },
-    kinds::{related::Ironic, workload::Pod},
+    kinds::{ironic::Ironic, pod::Pod},
     layout::Target,
     log::{Subject, Topic},
     quote::foreign,

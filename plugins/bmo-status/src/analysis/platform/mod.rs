@@ -18,7 +18,7 @@ use super::{
     site::Site,
 };
 use crate::{
-    kinds::{host::Host, related::Subscription},
+    kinds::{host::Host, subscription::Subscription},
     layout::Layout,
     report::Check,
 };

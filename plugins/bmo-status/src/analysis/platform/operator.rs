@@ -19,10 +19,7 @@ use crate::{
         fleet::{minutes, moment},
         site::logged,
     },
-    kinds::{
-        related::{Definition, Subscription},
-        workload::Lease,
-    },
+    kinds::{definition::Definition, lease::Lease, subscription::Subscription},
     layout::{Installation, Layout, Release},
     log::{Subject, Topic},
     sight::by_name,

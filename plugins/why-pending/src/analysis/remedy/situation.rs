@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use unstuck_common::{Name, objects::Pod, report::ObjectRef};
+use unstuck_common::{Name, objects::Pod, output::Kubectl, report::ObjectRef};
 
 use super::{edit::Edit, nodes::NewNodes, storage::Supplies, strategy::Strategy};
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
         simulation::admission::{self, Denial},
     },
     kinds::{DaemonSet, Deployment, ReplicaSet, StatefulSet, Workload},
-    plan::{Class, Kubectl},
+    plan::Class,
     scheduler::{Cluster, Supply, SupplyKind},
 };
 

@@ -118,8 +118,8 @@ pub fn command(step: &Step, situation: &Situation) -> String {
     match step {
         // A StatefulSet that manages its pods in parallel may have deleted it already.
         Step::Evict(pod) if is_own(pod) && situation.home.workload().is_some() => {
-            situation.kubectl.on("delete", pod, &["--ignore-not-found"])
+            situation.kubectl.on("delete", &pod.reference(), &["--ignore-not-found"])
         }
-        _ => situation.kubectl.step(step),
+        _ => step.command(situation.kubectl),
     }
 }

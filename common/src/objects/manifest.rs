@@ -1,31 +1,36 @@
-//! What is among manifests beside the kinds that are simulated.
+//! What is among manifests beside the kinds that a plugin knows.
 
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_common::{
-    Name,
-    objects::{DecodeError, Meta, Object, Pool, from_json},
-    snapshot::Kind,
-};
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct OtherManifest {
+use super::{DecodeError, Meta, Object, Pool, from_json};
+use crate::{Name, snapshot::Kind};
+
+/// With `NEEDS_NAME`, one that has no name is an error, and one with no namespace gets the default.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OtherManifest<const NEEDS_NAME: bool = false> {
+    #[serde(default)]
     pub api_version: Name,
+    #[serde(default)]
     pub kind: Name,
+    #[serde(default)]
     pub metadata: Meta,
-    #[serde(rename = "spec", deserialize_with = "has_containers")]
+    #[serde(default, rename = "spec", deserialize_with = "has_containers")]
     pub makes_pods: bool,
     /// Tells apart objects of one name.
     #[serde(skip)]
     key: Name,
 }
 
-impl Object for OtherManifest {
+impl<const NEEDS_NAME: bool> Object for OtherManifest<NEEDS_NAME> {
     const KIND: Kind = Kind::any::<Self>();
 
-    fn decode(json: &str, _: &mut Pool) -> Result<Self, DecodeError> {
-        let other: Self = from_json(json)?;
+    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+        let mut other: Self = from_json(json)?;
+        if NEEDS_NAME {
+            other.metadata.settle(&Self::KIND, pool)?;
+        }
         Ok(Self { key: format!("{}/{}", other.kind, other.metadata.name).into(), ..other })
     }
 

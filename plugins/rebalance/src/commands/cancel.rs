@@ -1,6 +1,6 @@
-//! `gc` and `cancel`.
+//! `cancel`: removes pending triggers, and our own unfinished rebalancers.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::json;
@@ -8,7 +8,7 @@ use unstuck_common::{
     Name,
     exit::Outcome,
     objects::Object,
-    output::words,
+    output::{Kubectl, words},
     report::{Finding, ObjectRef, Risk, Severity},
     snapshot::{Needs, Request, Snapshot},
 };
@@ -16,7 +16,7 @@ use unstuck_common::{
 use super::{Fallible, Session};
 use crate::{
     analysis::{
-        Hints, lifetime,
+        command_for, lifetime,
         selection::{Scope, Selection},
     },
     cli::Workloads,
@@ -25,74 +25,13 @@ use crate::{
 };
 
 impl Session<'_> {
-    pub fn gc(&self, older_than: Option<Duration>) -> Fallible<Outcome> {
-        let selector = self.cli.scope.selector.clone().unwrap_or_default();
-        let all = Request::list::<Rebalancer>(None);
-        let snapshot = self.rebalancers(&all)?;
-        if let Some(gap) = snapshot.gap(&all).filter(|_| !snapshot.is_unserved(all.kind)) {
-            return Err(format!("cannot see the {}: {}", gap.what, gap.reason).into());
-        }
-        // `--now` is for reading, and must not make anything expire early.
-        let now = self.source.server_time();
-        let garbage = snapshot
-            .all::<Rebalancer>()
-            .filter(|rebalancer| {
-                lifetime::is_garbage(rebalancer, now, older_than)
-                    && selector.matches(&rebalancer.metadata.labels)
-            })
-            .collect_vec();
-        let mut draft = Draft::default();
-        draft.body.deleted = Some(Vec::new());
-        draft.body.rebalancers =
-            garbage.iter().map(|rebalancer| lifetime::standing(rebalancer, Some(now))).collect();
-        if garbage.is_empty() {
-            draft.body.closing = format!("No rebalancer has expired (context {}).", self.context());
-            return self.conclude(draft, None);
-        }
-        if !self.is_confirmed(
-            &draft,
-            &[format!("delete {}", words::count(garbage.len(), Rebalancer::KIND.name))],
-        )? {
-            return self.declined(draft);
-        }
-        let (shown, mut deleted, mut spared) = (draft.clone(), Vec::new(), Vec::new());
-        for (rebalancer, standing) in garbage.iter().zip(&mut draft.body.rebalancers) {
-            match self.delete(rebalancer) {
-                Ok(true) if self.is_dry() => {}
-                Ok(true) => {
-                    standing.state = State::Deleted;
-                    deleted.push(standing.name.clone());
-                }
-                Ok(false) => spared.push(standing.name.clone()),
-                Err(error) => {
-                    draft.failures.push(format!("cannot delete {}: {error}", standing.name));
-                    break;
-                }
-            }
-        }
-        let left = if spared.is_empty() {
-            String::new()
-        } else {
-            format!(
-                " {} changed or went meanwhile, and {} left alone.",
-                words::and(&spared),
-                words::agree(spared.len(), "was", "were")
-            )
-        };
-        (draft.body.closing, draft.body.deleted) = (
-            format!("Deleted {}.{left}", words::count(deleted.len(), "rebalancer")),
-            Some(deleted),
-        );
-        self.conclude(draft, Some(&shown))
-    }
-
     pub fn cancel(&self, given: &Workloads) -> Fallible<Outcome> {
         let chosen = self.choose(given)?;
         let Open { snapshot, mut draft, rebalancers } =
-            self.analyse(|snapshot| Open::of(snapshot, &chosen.scope, &self.hints))?;
+            self.analyse(|snapshot| Open::of(snapshot, &chosen.scope, &self.kubectl))?;
         draft.unchecked.extend(chosen.unchecked);
         draft.failures.extend(chosen.failures);
-        draft.findings.extend(lifetime::overdue(&snapshot, &self.hints));
+        draft.findings.extend(lifetime::overdue(&snapshot, &self.kubectl));
         draft.body.deleted = Some(Vec::new());
         let triggers =
             draft.body.workloads.iter().filter(|workload| workload.result == Stage::Triggered).map(
@@ -170,7 +109,8 @@ impl Session<'_> {
                     json!({"op": "test", "path": path, "value": at}),
                     json!({"op": "remove", "path": path}),
                 ];
-                let undo = self.hints.on(&[], &workload.object(), &["--direct"]);
+                let undo =
+                    command_for(&self.kubectl, "rebalance", &workload.object(), &["--direct"]);
                 self.write("patch", &object, Some(undo), async |link, dry| {
                     link.edit(&object, &operations, dry).await
                 })?
@@ -200,7 +140,7 @@ struct Open {
 }
 
 impl Open {
-    fn of(snapshot: &Snapshot, scope: &Scope, hints: &Hints) -> Result<Self, Needs> {
+    fn of(snapshot: &Snapshot, scope: &Scope, kubectl: &Kubectl) -> Result<Self, Needs> {
         let all = Request::list::<Rebalancer>(None);
         snapshot.require(scope.needs().iter().chain([&all]))?;
         let mut draft = Draft::default();
@@ -226,7 +166,7 @@ impl Open {
             .all::<Rebalancer>()
             .filter(is_open)
             .partition(|rebalancer| rebalancer.note().is_some());
-        draft.findings.extend(foreign.iter().map(|rebalancer| left(rebalancer, hints)));
+        draft.findings.extend(foreign.iter().map(|rebalancer| left(rebalancer, kubectl)));
         draft.body.rebalancers = unfinished
             .iter()
             .map(|rebalancer| lifetime::standing(rebalancer, snapshot.clock.map(|clock| clock.now)))
@@ -253,7 +193,7 @@ impl Open {
     }
 }
 
-fn left(rebalancer: &Rebalancer, hints: &Hints) -> Finding {
+fn left(rebalancer: &Rebalancer, kubectl: &Kubectl) -> Finding {
     let name = rebalancer.name();
     let message = format!(
         "The rebalancer {name} is not ours, so it is left, and can still set its triggers."
@@ -263,6 +203,6 @@ fn left(rebalancer: &Rebalancer, hints: &Hints) -> Finding {
             format!("delete:{name}"),
             "Delete it.",
             Risk::Safe,
-            hints.kubectl(&["delete", "workloadrebalancer", name]),
+            kubectl.on("delete", &ObjectRef::to(rebalancer), &[]),
         )
 }

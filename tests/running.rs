@@ -1,11 +1,12 @@
-//! A command that a scenario watches, and may interrupt.
+//! A command that a test watches, and may interrupt.
 
 use std::{
     fs,
     process::{Child, Command},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use serde_json::Value;
 use tempfile::NamedTempFile;
 use unstuck_harness::{wait_for, wait_until};
 
@@ -17,6 +18,8 @@ pub struct Running {
     /// stdout and stderr.
     streams: [NamedTempFile; 2],
     secrets: Vec<String>,
+    /// How many lines of stdout [`next_line`](Self::next_line) has passed.
+    passed: usize,
 }
 
 impl Running {
@@ -30,6 +33,7 @@ impl Running {
             child,
             typed,
             streams,
+            passed: 0,
             secrets: secrets.iter().map(|secret| secret.to_string()).collect(),
         }
     }
@@ -49,6 +53,30 @@ impl Running {
             anyhow::ensure!(printed.contains(phrase) || !has_ended, "it ended with:\n{printed}");
             Ok(printed.contains(phrase))
         })
+    }
+
+    /// Waits for a line of stdout that `is_it` accepts, later than the last that this gave.
+    pub fn next_line(&mut self, what: &str, is_it: impl Fn(&str) -> bool) -> Result<String> {
+        let found = wait_for(what, || {
+            let (has_ended, [stdout, _]) = (self.child.try_wait()?.is_some(), self.printed());
+            let whole = stdout.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+            let found = whole.enumerate().skip(self.passed).find(|(_, line)| is_it(line));
+            anyhow::ensure!(found.is_some() || !has_ended, "it ended");
+            Ok(found.map(|(index, line)| (index, line.to_owned())))
+        });
+        let (index, line) = found.with_context(|| self.printed().concat())?;
+        self.passed = index + 1;
+        Ok(line)
+    }
+
+    /// As [`next_line`](Self::next_line), for the reports of `--watch -o json`.
+    pub fn next_report(&mut self, what: &str, is_it: impl Fn(&Value) -> bool) -> Result<()> {
+        self.next_line(what, |line| is_it(&line.parse().expect("each line is a report"))).map(drop)
+    }
+
+    /// The lines of stdout up to the last that [`next_line`](Self::next_line) gave.
+    pub fn lines_passed(&self) -> Vec<String> {
+        self.printed()[0].lines().take(self.passed).map(String::from).collect()
     }
 
     /// Sends a signal such as `INT`. kubectl has replaced itself with the plugin.

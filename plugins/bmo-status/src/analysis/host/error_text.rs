@@ -1,0 +1,249 @@
+//! Recognises the cause behind an error of the operator, of Ironic or of a BMC.
+
+use unstuck_common::{Name, report::Risk};
+
+use super::{Case, access, disks, image, ramdisk, registration};
+use crate::{
+    analysis::cause::{Cause, Stage, Step},
+    kinds::host::State,
+    quote::{foreign, mentions},
+    sight::Lookup,
+};
+
+/// What a text turned out to be about.
+#[allow(clippy::large_enum_variant, reason = "it is matched at once, and never stored")]
+pub(super) enum Reading {
+    Cause(Cause),
+    /// It names something that is now seen to be in order.
+    Outdated,
+    Unknown,
+}
+
+pub(super) fn read(case: &Case, said: &str) -> Reading {
+    match read_spec(case, said) {
+        Reading::Unknown => bmc(case, said)
+            .or_else(|| installation(case, said))
+            .map_or(Reading::Unknown, Reading::Cause),
+        reading => reading,
+    }
+}
+
+/// What the operator finds wrong by itself.
+pub(super) fn read_spec(case: &Case, said: &str) -> Reading {
+    let (spec, says) = (&case.host.spec, |phrases: &[&str]| mentions(said, phrases));
+    // The objects themselves are the better witness, where they are in sight.
+    let unless_seen = |name: &Name, cause: Cause| match name.is_empty()
+        || !matches!(case.secret(name), Lookup::Unknown)
+    {
+        true if !case.causes.has(cause.code) => Reading::Outdated,
+        _ => Reading::Cause(cause),
+    };
+    let bmc_secret = &spec.bmc.credentials_name;
+    let data = [
+        ("user data", "userData", &spec.user_data),
+        ("network data", "networkData", &spec.network_data),
+        ("metadata", "metaData", &spec.meta_data),
+    ];
+    let data = data.into_iter().find(|(what, ..)| says(&[&format!("could not retrieve {what}")]));
+    if let Some((_, field, reference)) = data {
+        let name =
+            reference.as_ref().map_or(&spec.preprovisioning_network_data_name, |it| &it.name);
+        let cause = image::data_missing(case, field, name);
+        return match says(&["not found"]) {
+            true => unless_seen(name, cause),
+            false if case.causes.has("data-secret-unusable") => {
+                Reading::Cause(Cause { code: "data-secret-unusable", ..cause })
+            }
+            false => Reading::Unknown,
+        };
+    }
+    if says(&["secret doesn't exist", "bmc secret"]) && says(&["does not exist"]) {
+        return unless_seen(bmc_secret, access::secret_missing(case));
+    }
+    if says(&["validation error with bmc credentials"]) {
+        let what = if says(&["'username'"]) { "no username" } else { "no password" };
+        return unless_seen(bmc_secret, access::secret_incomplete(case, what));
+    }
+    if says(&["empty bmc address", "no bmc credentialsname defined"]) {
+        return match case.causes.has("bmc-details-missing") {
+            true => Reading::Cause(case.own("bmc-details-missing", Stage::BmcDetails, "")),
+            false => Reading::Outdated,
+        };
+    }
+    let after = |phrase: &str| {
+        said.split_once(phrase)?
+            .1
+            .split_whitespace()
+            .next()
+            .map(|word| word.trim_matches(['"', '.', ',', ':']))
+    };
+    Reading::Cause(
+        if let Some(owner) = after("already owned by another BareMetalHost controller") {
+            access::secret_shared(case, &owner.into())
+        } else if let Some(node) = after("conflicts with existing node") {
+            registration::conflict(case, node)
+        } else if says(&["unknown bmc type"]) {
+            registration::bad_address(case, "the operator does not know its scheme")
+        } else if says(&["failed to parse bmc address"]) {
+            registration::bad_address(case, "it is not a valid address")
+        } else if says(&["requires a provisioning network"]) {
+            registration::bad_address(
+                case,
+                "its driver boots from a provisioning network, and there is none; use virtual media",
+            )
+        } else if says(&["requires a bootmacaddress"]) {
+            return if spec.boot_mac.is_empty() {
+                Reading::Cause(registration::mac_missing(case))
+            } else {
+                Reading::Outdated
+            };
+        } else if says(&["does not support secure boot"]) {
+            registration::no_secure_boot(case)
+        } else {
+            return Reading::Unknown;
+        },
+    )
+}
+
+fn installation(case: &Case, said: &str) -> Option<Cause> {
+    let (path, image, says) =
+        (&case.path, &case.host.spec.image, |phrases: &[&str]| mentions(said, phrases));
+    let lacks_checksum = !image.url.is_empty()
+        && image.checksum.is_empty()
+        && case.causes.has("image-checksum-missing");
+    // The operator's own words repeat the image's URL and checksum before Ironic's.
+    let from_ironic = said
+        .split_once("): ")
+        .filter(|_| says(&["image provisioning failed ("]))
+        .map_or(said, |(_, rest)| rest);
+    // Ironic also fetches its ramdisk and firmware, and words those failures alike.
+    let is_own = |url: &str| !url.is_empty() && from_ironic.contains(foreign(url).as_str());
+    let names_no_other = !from_ironic.contains("://") && says(&["image provisioning failed"]);
+    let is_of_the_image = !image.url.is_empty()
+        && (is_own(&image.url)
+            || is_own(&image.checksum)
+            || names_no_other
+            || says(&["write_image"]));
+    Some(if says(&["retry limit"]) {
+        case.own("provisioning-retries-exhausted", Stage::Provisioning, format!("The operator has given up on provisioning {path}, after too many failures."))
+            .step(image::installing("Correct what made it fail; naming the host shows its timeline. A change to spec.image then resets the count."))
+    } else if says(&["cleaning failed"])
+        || (says(&["while cleaning", "clean step"]) && case.host.state() == State::Deprovisioning)
+    {
+        let cause = case.own(
+            "cleaning-failed",
+            Stage::Provisioning,
+            format!("The cleaning of {path} keeps failing."),
+        );
+        let cause = cause.step(
+            Step::new("Repair what the error names, and let it try again.").risk(Risk::Destructive),
+        );
+        if case.host.spec.automated_cleaning_mode == "disabled" {
+            cause
+        } else {
+            cause.step(ramdisk::skip_cleaning(case))
+        }
+    } else if says(&["timeout reached while", "waiting for callback"]) {
+        ramdisk::silent(case)
+    } else if says(&["no suitable device", "root device hint"]) {
+        disks::mismatch(case)
+    } else if lacks_checksum && says(&["checksum", "image_source"]) {
+        image::checksum_missing(case)
+    } else if is_of_the_image && mentions(from_ironic, &["checksum"]) {
+        image::unusable(case, "it does not match spec.image.checksum, or that cannot be read")
+    } else if is_of_the_image && mentions(from_ironic, &["image href", "download", "image_source"])
+    {
+        image::unusable(case, "Ironic or the ramdisk cannot fetch spec.image.url")
+    } else {
+        return None;
+    })
+}
+
+fn bmc(case: &Case, said: &str) -> Option<Cause> {
+    let says = |phrases: &[&str]| mentions(said, phrases);
+    // With virtual media, the BMC reports failures of its own requests to the image server.
+    if !says(&["power state", "redfish", "ipmi call failed", "ipmitool"]) || says(&["insertmedia"])
+    {
+        return None;
+    }
+    let (path, address) = (&case.path, access::address(case));
+    let secret = case.beside("Secret", &case.host.spec.bmc.credentials_name);
+    let cause = |code, message: String| {
+        case.own(code, Stage::Registration, message).fact(format!("Its BMC is at {address}."))
+    };
+    Some(
+        if says(&[
+            "code 401",
+            "code 403",
+            "401 unauthorized",
+            "status 401",
+            "accesserror",
+            "invalid credentials",
+            "unauthorized",
+        ]) {
+            cause("bmc-unauthorized", format!("The BMC of {path} rejects the login in {secret}."))
+                .step(
+                    Step::new(format!("Correct {secret}."))
+                        .note("Many BMCs lock an account after a few failures."),
+                )
+        } else if says(&["x509", "certificate", "sslerror"]) {
+            cause(
+                "bmc-certificate-untrusted",
+                format!("Ironic does not trust the certificate of the BMC of {path}."),
+            )
+            .next(
+                "Give Ironic the BMC's authority, or set spec.bmc.disableCertificateVerification.",
+            )
+        } else if says(&["ipmi call failed"]) {
+            cause("bmc-unreachable", format!("The BMC of {path} does not answer IPMI, which a wrong address and a wrong password both look like."))
+            .next(format!("Check spec.bmc.address, that IPMI over LAN is on, and {secret}."))
+        } else if says(&[
+            "unable to connect",
+            "connection refused",
+            "connection failed",
+            "timed out",
+            "no route",
+            "max retries",
+            "not known",
+            "unreachable",
+        ]) {
+            cause("bmc-unreachable", format!("Ironic cannot reach the BMC of {path}."))
+                .next("Check spec.bmc.address, and the network between Ironic and the BMC.")
+        } else if says(&["code 404", "not found"]) && says(&["/redfish/"]) {
+            registration::bad_address(case, "the BMC has no system at that path")
+        } else {
+            return None;
+        },
+    )
+}
+
+pub(super) fn by_error_type(case: &Case) -> Cause {
+    let (code, stage, what) = match case.host.status.error_type.as_str() {
+        "registration error" | "provisioned registration error" => {
+            ("registration-failed", Stage::Registration, "register")
+        }
+        "inspection error" => ("inspection-failed", Stage::Inspection, "inspect"),
+        "preparation error" => {
+            ("preparation-failed", Stage::Preparation, "apply the RAID or firmware settings of")
+        }
+        "servicing error" => ("servicing-failed", Stage::Preparation, "change the firmware of"),
+        "provisioning error"
+            if case.host.state() == State::Deprovisioning && !case.host.awaits_system() =>
+        {
+            ("provisioning-failed", Stage::Provisioning, "deprovision")
+        }
+        "provisioning error" => ("provisioning-failed", Stage::Provisioning, "provision"),
+        "power management error" => ("power-failed", Stage::Power, "switch the power of"),
+        "detach error" => ("detach-failed", Stage::Admission, "detach"),
+        _ => ("host-failed", Stage::Registration, "work on"),
+    };
+    case.own(
+        code,
+        stage,
+        format!(
+            "The operator could not {what} {}, for a reason that only its error gives.",
+            case.path
+        ),
+    )
+    .next("Correct what the error names.")
+}

@@ -1,0 +1,31 @@
+//! The Events that the operator records.
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1 as core;
+use serde::Deserialize;
+use unstuck_common::{Name, object, objects::Meta, snapshot::Kind};
+
+use super::host::Reference;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Event {
+    pub metadata: Meta,
+    pub involved_object: Reference,
+    pub reason: Name,
+    pub message: String,
+    last_timestamp: Option<Timestamp>,
+}
+
+object!(Event => Kind::of::<Self, core::Event>(), |event| event.time());
+
+impl Event {
+    pub fn time(&self) -> Option<Timestamp> {
+        self.last_timestamp.or(self.metadata.created)
+    }
+
+    /// The operator gives every Event the type `Normal`, so only the reason tells.
+    pub fn is_failure(&self) -> bool {
+        self.reason.ends_with("Error") || self.reason == "ValidationFailed"
+    }
+}

@@ -1,0 +1,63 @@
+//! Changes to a host's firmware, and the policy that says when they apply.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use unstuck_common::{
+    Name, object,
+    objects::{Ignored, Meta},
+};
+
+use super::{metal3, verdict::Conditions};
+
+/// A setting can be a BIOS password, so no value is kept.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct FirmwareSpec {
+    settings: BTreeMap<Name, Ignored>,
+    updates: Vec<Ignored>,
+}
+
+impl FirmwareSpec {
+    pub fn is_empty(&self) -> bool {
+        self.settings.is_empty() && self.updates.is_empty()
+    }
+}
+
+/// Either of the two kinds, which differ only in what their spec lists.
+#[derive(Deserialize)]
+pub struct Firmware<const IS_SETTINGS: bool> {
+    #[serde(default)]
+    pub metadata: Meta,
+    #[serde(default)]
+    pub spec: FirmwareSpec,
+    #[serde(default)]
+    pub status: Conditions,
+}
+
+pub type FirmwareSettings = Firmware<true>;
+pub type FirmwareComponents = Firmware<false>;
+
+object!(FirmwareSettings => metal3::<Self>("HostFirmwareSettings", "hostfirmwaresettings"), |it| {
+    it.status.conditions.newest()
+});
+
+object!(FirmwareComponents => metal3::<Self>("HostFirmwareComponents", "hostfirmwarecomponents"), |it| {
+    it.status.conditions.newest()
+});
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct UpdatePolicy {
+    pub metadata: Meta,
+    pub spec: UpdatePolicySpec,
+}
+
+object!(UpdatePolicy => metal3::<Self>("HostUpdatePolicy", "hostupdatepolicies"));
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct UpdatePolicySpec {
+    pub firmware_settings: Name,
+    pub firmware_updates: Name,
+}

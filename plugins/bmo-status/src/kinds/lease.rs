@@ -1,0 +1,23 @@
+//! The Lease that the operator's leader renews.
+
+use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1 as coordination;
+use serde::Deserialize;
+use unstuck_common::{object, objects::Meta, snapshot::Kind};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Lease {
+    pub metadata: Meta,
+    pub spec: LeaseSpec,
+}
+
+object!(Lease => Kind::of::<Self, coordination::Lease>(), |lease| lease.spec.renew_time);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LeaseSpec {
+    pub holder_identity: String,
+    pub lease_duration_seconds: u32,
+    pub renew_time: Option<Timestamp>,
+}

@@ -1,0 +1,42 @@
+//! A subscription to a BMC's events.
+
+use serde::Deserialize;
+use unstuck_common::{Name, object};
+
+use super::{Finalized, host::Reference, metal3};
+
+pub const SUBSCRIPTION_FINALIZER: &str = "bmceventsubscription.metal3.io";
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Subscription {
+    pub metadata: Finalized,
+    pub spec: SubscriptionSpec,
+    pub status: SubscriptionStatus,
+}
+
+object!(Subscription => metal3::<Self>("BMCEventSubscription", "bmceventsubscriptions"), |it| {
+    it.metadata.deletion
+});
+
+impl Subscription {
+    /// `status.error` is never cleared, so only the ID tells.
+    pub fn is_working(&self) -> bool {
+        !self.status.id.is_empty() && !self.metadata.is_terminating()
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SubscriptionSpec {
+    pub host_name: Name,
+    pub http_headers_ref: Option<Reference>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct SubscriptionStatus {
+    #[serde(rename = "subscriptionID")]
+    pub id: Name,
+    pub error: String,
+}

@@ -1,0 +1,64 @@
+//! The workloads that are rebalanced together.
+
+mod follow;
+mod leave;
+mod start;
+
+use std::{collections::BTreeMap, time::Duration};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use unstuck_common::{Name, report::ObjectRef, snapshot::Snapshot};
+
+use super::{Fallible, Session, ttl::Expiring};
+use crate::{
+    analysis::preview::Earlier,
+    cli::Wait,
+    kinds::{Before, Binding, Entry},
+};
+
+pub struct Batch {
+    /// Of its rebalancer.
+    pub name: Name,
+    pub entries: Vec<Entry>,
+    pub earlier: Option<Earlier>,
+    pub ttl: Option<Duration>,
+    pub until: Wait,
+    pub expiring: Option<Expiring>,
+    has_rebalancer: bool,
+    /// For each workload that has been asked for: how it stood, and the time of its trigger.
+    started: BTreeMap<ObjectRef, (Before, Timestamp)>,
+}
+
+impl Batch {
+    pub fn new(
+        name: Name,
+        entries: Vec<Entry>,
+        earlier: Option<Earlier>,
+        ttl: Option<Duration>,
+    ) -> Self {
+        Self {
+            name,
+            entries,
+            earlier,
+            ttl,
+            until: Wait::Scheduled,
+            expiring: None,
+            has_rebalancer: false,
+            started: BTreeMap::new(),
+        }
+    }
+}
+
+fn binding<'s>(workload: &ObjectRef, snapshot: &'s Snapshot) -> Fallible<&'s Binding> {
+    Ok(Binding::of(workload, snapshot)
+        .ok_or_else(|| format!("the binding of {workload} is gone"))?)
+}
+
+impl Session<'_> {
+    fn bindings(&self, entries: &[Entry]) -> Fallible<Snapshot> {
+        self.look(
+            &entries.iter().map(|entry| Binding::request_for(&entry.workload())).collect_vec(),
+        )
+    }
+}

@@ -1,0 +1,70 @@
+//! Shows a draft before its writes, and afterwards what is new in it.
+
+use itertools::Itertools;
+use unstuck_common::{
+    exit::{Fallible, Outcome},
+    output::{self, Console, Render, Tone},
+};
+
+use super::Session;
+use crate::report::{Body, Draft};
+
+impl Session<'_> {
+    pub(super) fn say(&self, text: impl Into<String>) {
+        self.cli.console().say(Tone::Faint, text);
+    }
+
+    /// Shows a plan and its writes, and asks.
+    pub(super) fn is_confirmed(&self, plan: &Draft, writes: &[String]) -> Fallible<bool> {
+        let console = self.cli.console();
+        console.preview(&plan.report())?;
+        console.tell_apart(|page| {
+            page.writes_to_come(self.context());
+            writes.iter().for_each(|write| page.say(2, Tone::Plain, write));
+        });
+        console.confirm(self.context())
+    }
+
+    /// Prints the report. After a plan was `shown` as text, the findings of that are not repeated.
+    pub(super) fn conclude(&self, mut draft: Draft, shown: Option<&Draft>) -> Fallible<Outcome> {
+        if self.is_dry() && shown.is_some() {
+            draft.body.closing = Console::DRY_RUN.into();
+        }
+        draft.failures.extend(self.source.save().err().map(|error| error.to_string()));
+        let mut report = draft.report();
+        report.writes = self.writes.take();
+        let stuck = report.fails(self.cli.output.strict);
+        match shown.filter(|_| self.cli.output.output.is_text()) {
+            Some(shown) => {
+                report.findings.retain(|finding| {
+                    !shown.findings.iter().any(|old| old.message == finding.message)
+                });
+                report.body.workloads.retain(|workload| {
+                    !shown.body.workloads.iter().any(|old| {
+                        old.object() == workload.object() && old.result == workload.result
+                    })
+                });
+                report.body.rebalancers.retain(|standing| {
+                    !shown.body.rebalancers.iter().any(|old| {
+                        old.name == standing.name
+                            && (old.state, old.expires_at) == (standing.state, standing.expires_at)
+                    })
+                });
+                report.unchecked.clear();
+                self.cli.console().conclude(&report, |page| Body::text(&report, page))?;
+            }
+            None => output::print(&report, &self.cli.output)?,
+        }
+        Ok(Outcome {
+            failures: draft.failures.into_iter().chain(self.source.complaint()).unique().collect(),
+            stuck,
+            ..Outcome::default()
+        })
+    }
+
+    pub(super) fn declined(&self, mut draft: Draft) -> Fallible<Outcome> {
+        let shown = draft.clone();
+        draft.body.closing = Console::DECLINED.into();
+        Ok(Outcome { stuck: true, ..self.conclude(draft, Some(&shown))? })
+    }
+}

@@ -1,0 +1,66 @@
+//! Sends writes, heeds `--dry-run`, and keeps the list of those that were done.
+
+use std::error::Error;
+
+use serde_json::Value;
+use unstuck_common::{
+    connection::{self, Connection},
+    exit::Fallible,
+    flags::DryRun,
+    report::Write,
+    source::{self, Handle},
+};
+
+use super::Session;
+use crate::kinds::Rebalancer;
+
+impl Session<'_> {
+    /// Sends one write and records it. `None` means that the object has changed or is gone.
+    pub(super) fn write(
+        &self,
+        verb: &'static str,
+        object: &Handle,
+        undo: Option<String>,
+        send: impl AsyncFnOnce(&Connection, bool) -> Result<Value, connection::Error>,
+    ) -> Fallible<Option<Value>> {
+        if self.cli.write.dry_run == DryRun::Client {
+            return Ok(Some(Value::Null));
+        }
+        let answer = match self
+            .source
+            .write(object, self.is_dry(), async |link| send(link, self.is_dry()).await)
+        {
+            Err(source::Error::Connection(error))
+                if verb != "create"
+                    && (matches!(error.code(), Some(404 | 409)) || error.is_failed_test()) =>
+            {
+                return Ok(None);
+            }
+            answer => answer?,
+        };
+        if !self.is_dry() {
+            self.record(verb, object, undo);
+        }
+        Ok(Some(answer))
+    }
+
+    pub(super) fn record(&self, verb: &'static str, object: &Handle, undo: Option<String>) {
+        let (context, object) = (self.context().into(), object.reference());
+        self.writes.borrow_mut().push(Write { context, verb, object, undo });
+    }
+
+    /// Deletes a rebalancer only as it was read, and says whether it did.
+    pub(super) fn delete(&self, rebalancer: &Rebalancer) -> Fallible<bool> {
+        let (object, version) = (rebalancer.handle(), &rebalancer.metadata.resource_version);
+        Ok(self
+            .write("delete", &object, None, async |link, dry| {
+                link.delete_version(&object, version, dry).await
+            })?
+            .is_some())
+    }
+}
+
+/// The HTTP status, if the server refused.
+pub(super) fn status_code(error: &(dyn Error + 'static)) -> Option<u16> {
+    error.downcast_ref::<source::Error>()?.code()
+}
