@@ -5,6 +5,7 @@ mod console;
 mod kubectl;
 mod outage;
 mod page;
+mod parts;
 mod progress;
 pub mod shell;
 pub mod words;

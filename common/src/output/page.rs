@@ -10,10 +10,7 @@ use owo_colors::{OwoColorize, Style};
 use textwrap::{Options, WordSplitter, core::display_width};
 
 use super::{one_line, words};
-use crate::{
-    flags::{Format, OutputFlags},
-    report::{Finding, Severity, Unchecked, Write},
-};
+use crate::flags::{Format, OutputFlags};
 
 const DEFAULT_WIDTH: usize = 80;
 /// Longer lines are hard to read, and shorter ones leave no room beside an indent.
@@ -46,17 +43,6 @@ impl Tone {
             Self::Bad => Style::new().red().bold(),
             Self::Doubtful => Style::new().magenta().bold(),
             Self::Good => Style::new().green(),
-        }
-    }
-}
-
-impl Severity {
-    /// A mark that carries the meaning without colour too.
-    pub fn mark(self) -> Span {
-        match self {
-            Self::Error => Tone::Bad.of("✗ "),
-            Self::Warning => Tone::Doubtful.of("! "),
-            Self::Info => Tone::Good.of("• "),
         }
     }
 }
@@ -153,17 +139,6 @@ impl Page {
         }
     }
 
-    /// A finding's sentence, its evidence, and the commands of its remedies.
-    pub fn finding(&mut self, finding: &Finding) {
-        self.gap();
-        let tone = if finding.severity == Severity::Info { Tone::Plain } else { Tone::Strong };
-        self.hang(&[finding.severity.mark()], &[tone.of(&finding.message)]);
-        finding.evidence.iter().for_each(|fact| self.say(2, Tone::Plain, fact));
-        for command in finding.remedies.iter().flat_map(|remedy| &remedy.commands) {
-            self.verbatim(&[Tone::Plain.of("  "), Tone::Good.of(command)]);
-        }
-    }
-
     /// Opens what a watch has to add.
     pub fn time_of_change(&mut self) {
         self.verbatim(&[]);
@@ -180,44 +155,6 @@ impl Page {
     /// The first few names and a count of the rest, or all of them on a wide page.
     pub fn some<T: ToString>(&self, names: &[T], total: usize, few: usize) -> String {
         words::some(names, total, if self.wide { usize::MAX } else { few })
-    }
-
-    pub fn unchecked(&mut self, gaps: &[Unchecked]) {
-        if gaps.is_empty() {
-            return;
-        }
-        self.gap();
-        self.say(0, Tone::Strong, "Could not check");
-        for reason in gaps.iter().map(|gap| &gap.reason).unique() {
-            let what =
-                gaps.iter().filter(|gap| gap.reason == *reason).map(|gap| &gap.what).join(", ");
-            self.hang(&[Tone::Doubtful.of("  ? ")], &[Tone::Plain.of(format!("{what}: {reason}"))]);
-        }
-    }
-
-    /// Opens the list of what is about to be written.
-    pub fn writes_to_come(&mut self, context: &str) {
-        self.say(0, Tone::Strong, format!("Writes to {context}"));
-    }
-
-    /// What was written, and how to undo it, last write first.
-    pub fn writes(&mut self, writes: &[Write]) {
-        for context in writes.iter().map(|write| &write.context).unique() {
-            self.gap();
-            self.say(0, Tone::Strong, format!("Written to {context}"));
-            for Write { verb, object, undo, .. } in
-                writes.iter().filter(|write| write.context == *context)
-            {
-                let lasting = if undo.is_none() { ", which cannot be undone" } else { "" };
-                self.say(2, Tone::Plain, format!("{verb} {object}{lasting}"));
-            }
-        }
-        if writes.iter().any(|write| write.undo.is_some()) {
-            self.say(0, Tone::Strong, "To undo");
-        }
-        for undo in writes.iter().rev().filter_map(|write| write.undo.as_ref()) {
-            self.verbatim(&[Tone::Plain.of(format!("  {undo}"))]);
-        }
     }
 
     /// The text, with ANSI styles that the output stream strips where they are unwanted.

@@ -47,6 +47,10 @@ impl Render for Body {
             );
         }
         page.unchecked(&report.unchecked);
+        // The other writes show in the workloads and rebalancers above.
+        if report.writes.iter().any(|write| write.undo.is_some()) {
+            page.writes(&report.writes);
+        }
         if !body.closing.is_empty() {
             page.gap();
             page.say(0, Tone::Plain, &body.closing);
@@ -91,7 +95,7 @@ fn rebalancers(standings: &[Standing], page: &mut Page) {
     });
     if !standings.is_empty() {
         let head =
-            ["rebalancer", "state", "finished", "TTL"].map(|title| Tone::Faint.of(title)).into();
+            ["REBALANCER", "STATE", "FINISHED", "TTL"].map(|title| Tone::Strong.of(title)).into();
         page.table(0, &[head].into_iter().chain(rows).collect_vec());
     }
 }
@@ -172,7 +176,7 @@ fn bars(workload: &Workload, page: &mut Page) {
     let head = ["cluster"]
         .into_iter()
         .chain(columns.iter().map(|(title, _)| *title))
-        .map(|title| Tone::Faint.of(title))
+        .map(|title| Tone::Faint.of(title.to_uppercase()))
         .collect_vec();
     let rows = [head].into_iter().chain(rows).collect_vec();
     if rows.len() > 1 {

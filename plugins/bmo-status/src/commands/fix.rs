@@ -93,12 +93,12 @@ impl Session<'_> {
             return match remedies.any(|remedy| remedy.id == *id) {
                 _ if !diagnosis.failures.is_empty() => Ok(Vec::new()),
                 true => Err(UsageError(format!(
-                    "{id} is a step to take by hand, and --fix cannot apply it"
+                    "{id} is a step to take by hand, and --fix cannot apply it; the report says how"
                 ))),
                 // So that a command which was interrupted after its write can be run again.
                 false if is_spent(id, diagnosis) => Ok(Vec::new()),
                 false if offered.is_empty() => Err(UsageError(format!(
-                    "there is no remedy {id}, nor any other that --fix can apply"
+                    "there is no remedy {id}, nor any other that --fix can apply; leave out --fix to see the steps to take by hand"
                 ))),
                 false => Err(UsageError(format!(
                     "there is no remedy {id}; --fix can apply {}",

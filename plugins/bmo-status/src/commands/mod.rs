@@ -38,9 +38,11 @@ impl<'c> Session<'c> {
         let (names, url) = (cli.hosts()?, cli.ironic_url()?);
         if cli.operator_log.iter().chain(&cli.input.from).filter(|path| is_stdin(path)).count() > 1
         {
-            return Err(
-                UsageError("only one of --from and --operator-log can read stdin".into()).into()
-            );
+            return Err(UsageError(
+                "only one of --from and --operator-log can read stdin; give the other a file"
+                    .into(),
+            )
+            .into());
         }
         let source = Source::open(&cli.input, &cli.connection, "bmo-status")?;
         let source = source.saving(saving::POLICY, cli.write.yes)?;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use unstuck_common::{
     output::{Page, Tone, words},
-    report::{Finding, Remedy, Report, Risk, Severity},
+    report::{Finding, Report},
 };
 
 use super::age;
@@ -41,24 +41,20 @@ pub(super) fn all(report: &Report<Body>, page: &mut Page) {
 }
 
 fn one(finding: &Finding, age: Option<String>, page: &mut Page) {
-    page.gap();
-    let tone = if finding.severity == Severity::Info { Tone::Plain } else { Tone::Strong };
-    page.hang(&[finding.severity.mark()], &[tone.of(&finding.message)]);
+    page.headline(finding);
     let age = age.filter(|age| age != "0s+").map(|age| format!(", for {age}")).unwrap_or_default();
     let held = held(finding, if page.wide { usize::MAX } else { 4 })
         .map(|held| format!(", holds up {held}"))
         .unwrap_or_default();
     page.say(2, Tone::Faint, format!("{}{age}{held}", finding.code));
-    for fact in &finding.evidence {
-        page.hang(&[Tone::Plain.of("  - ")], &[Tone::Plain.of(fact)]);
-    }
+    page.evidence(finding);
     for (index, remedy) in finding.remedies.iter().enumerate() {
-        step(if index == 0 { "Next" } else { "Or" }, remedy, page);
+        page.remedy(if index == 0 { "Next" } else { "Or" }, remedy);
         // What can hurt a server is offered with its checks, and not as a bare write.
         let guarded = remedy.more["fixCommand"].as_str();
-        let bare =
-            remedy.commands.iter().map(String::as_str).filter(|_| guarded.is_none() || page.wide);
-        commands(guarded.into_iter().chain(bare).collect_vec(), page);
+        let shows_bare = guarded.is_none() || page.wide;
+        let bare = remedy.commands.iter().map(String::as_str).filter(|_| shows_bare);
+        page.commands(guarded.into_iter().chain(bare));
         if remedy.more["appliedBy"] == "fix" {
             page.say(4, Tone::Faint, "--fix applies it.");
         }
@@ -87,33 +83,7 @@ pub fn held(finding: &Finding, few: usize) -> Option<String> {
     Some(hosts.into_iter().chain(others).join(", and ")).filter(|held| !held.is_empty())
 }
 
-fn step(lead: &str, remedy: &Remedy, page: &mut Page) {
-    let tone = match remedy.risk {
-        Risk::Safe => Tone::Good,
-        Risk::Disruptive => Tone::Doubtful,
-        Risk::Destructive => Tone::Bad,
-    };
-    page.hang(
-        &[Tone::Plain.of("  ")],
-        &[
-            Tone::Strong.of(format!("{lead}: ")),
-            Tone::Plain.of(format!("{} ", remedy.summary)),
-            tone.of(format!("[{}]", remedy.risk)),
-        ],
-    );
-    for note in &remedy.notes {
-        let tone = if note.starts_with("DO NOT") { Tone::Bad } else { Tone::Plain };
-        page.hang(&[Tone::Plain.of("    - ")], &[tone.of(note)]);
-    }
-}
-
-fn commands(commands: Vec<impl Into<String>>, page: &mut Page) {
-    for command in commands {
-        page.verbatim(&[Tone::Plain.of("    "), Tone::Good.of(command)]);
-    }
-}
-
 pub fn write_to_come(repair: &Repair, page: &mut Page) {
-    step(&repair.action.object.reference().to_string(), &repair.remedy, page);
-    commands(repair.remedy.commands.clone(), page);
+    page.remedy(&repair.action.object.reference().to_string(), &repair.remedy);
+    page.commands(&repair.remedy.commands);
 }

@@ -277,12 +277,12 @@ fn still_running(
         true => "may still be",
         false => words::agree(jobs.len(), "is still", "are still"),
     };
-    let message = format!("{} {verb} running. To halt the build:", words::and(&jobs));
+    let message = format!("{} {verb} running.", words::and(&jobs));
     let finding = (!jobs.is_empty())
         .then(|| Finding::new("still-running", Severity::Warning, build.clone(), message))?;
     Some(finding.with_command(
         format!("stop:{}", build.path()),
-        "Halt the running steps.",
+        "If it should not go on, halt the build.",
         Risk::Disruptive,
         hints.command("stop", build, &[]),
     ))

@@ -255,7 +255,7 @@ impl Log<'_> {
             None => {
                 let kept = record.logs.borrow().get(&key(record.given_name(cluster))).cloned();
                 let Lines { lines, is_cut, .. } = kept.ok_or_else(|| {
-                    format!("cluster {cluster}: the dump has no log of pod {}", pod.name())
+                    format!("cluster {cluster}: the dump has no log of pod {}; `logs --save` on the cluster keeps one", pod.name())
                 })?;
                 if is_cut && tail.is_none_or(|tail| tail > lines.len()) {
                     let note = "Only the end of this log is at hand.";

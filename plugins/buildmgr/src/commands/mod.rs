@@ -42,7 +42,7 @@ fn check_instances(instances: &[(Option<Name>, Name)], clusters: usize) -> Resul
             "with {clusters} clusters, --instance {name} could mean any of them; write --instance CLUSTER={name}"
         ))),
         (Some(one), Some(other)) => Err(UsageError(format!(
-            "a cluster is one instance, and cannot be both {one} and {other}"
+            "a cluster is one instance, and cannot be both {one} and {other}; give --instance once"
         ))),
         _ => Ok(()),
     }

@@ -85,7 +85,7 @@ pub async fn prepare(
         let found =
             build::documents(manifests).iter().map(|object| object.kind.name).unique().join(", ");
         return Err(format!(
-            "the manifests hold no BuildManager or FederatedBuildManager{}",
+            "the manifests hold no BuildManager or FederatedBuildManager{}; check -f or -k",
             if found.is_empty() { found } else { format!(", only {found}") }
         )
         .into());
@@ -93,7 +93,7 @@ pub async fn prepare(
     if let Some(build) = builds.iter().duplicates_by(|build| build.object.reference().path()).next()
     {
         return Err(format!(
-            "the manifests hold two builds named {}",
+            "the manifests hold two builds named {}; rename one, or leave it out",
             build.object.reference().path()
         )
         .into());
@@ -105,7 +105,9 @@ pub async fn prepare(
             .is_none_or(|selector| selector.matches(&build.object.metadata.labels))
     });
     if builds.is_empty() {
-        return Err("no build among the manifests matches -l".into());
+        return Err(
+            "no build among the manifests matches -l; check the labels, or leave it out".into()
+        );
     }
     let _spinner = clusters.progress.start();
     let dumps = clusters.record.read_dumps(None, &clusters.progress, cli)?;

@@ -7,7 +7,10 @@ pub mod progress;
 pub mod selection;
 pub mod status;
 
-use unstuck_common::{output::Kubectl, report::ObjectRef};
+use unstuck_common::{
+    output::Kubectl,
+    report::{ObjectRef, Unchecked},
+};
 
 /// One of our own commands, such as `rebalance cancel`, for a workload.
 pub fn command_for(
@@ -18,4 +21,16 @@ pub fn command_for(
 ) -> String {
     let target = format!("{}/{}", workload.kind.to_lowercase(), workload.name);
     kubectl.plugin(command, &[&target], &workload.namespace, rest)
+}
+
+/// The failure for objects that are out of sight, with the way to get them in sight.
+pub fn unseen(what: &str, gap: &Unchecked) -> String {
+    let advice = match &gap.reason {
+        reason if reason.starts_with("forbidden") => "; ask for the right to list them",
+        reason if reason.contains("the dump") => {
+            "; save all that is needed with `kubectl get clusters,resourcebindings,clusterresourcebindings,workloadrebalancers -A -o yaml`"
+        }
+        _ => "",
+    };
+    format!("cannot see the {what}: {}{advice}", gap.reason)
 }

@@ -11,6 +11,7 @@ use unstuck_common::{
     snapshot::{Needs, Request, Snapshot},
 };
 
+use super::unseen;
 use crate::{
     kinds::{Binding, ClusterBinding, Definition, NamespacedBinding, group},
     report::{Draft, Stage, Workload},
@@ -63,7 +64,7 @@ impl Target {
                 .iter()
                 .map(|word| {
                     word.split_once('/')
-                        .ok_or(format!("{word:?} needs a type and a name, such as deployment/web"))
+                        .ok_or(format!("{word:?} needs a type and a name, such as deployment/web; --help lists the subcommands"))
                 })
                 .collect::<Result<Vec<_>, _>>()?,
         };
@@ -217,7 +218,7 @@ impl Scope {
             .filter_map(|(position, request)| Some((position, snapshot.gap(request)?)))
         {
             if position == 0 && (snapshot.context.is_some() || is_scope_empty) {
-                draft.failures.push(format!("cannot see the {}: {}", gap.what, gap.reason));
+                draft.failures.push(unseen(&gap.what, &gap));
             }
             draft.unchecked.push(gap.so("workloads may be missing here"));
         }
@@ -288,7 +289,7 @@ fn missing(
     draft: &mut Draft,
 ) {
     if let Some(gap) = gap {
-        draft.failures.push(format!("cannot see the binding of {object}: {}", gap.reason));
+        draft.failures.push(unseen(&format!("binding of {object}"), &gap));
         draft.unchecked.push(gap);
         return;
     }
@@ -304,6 +305,6 @@ fn missing(
         object.clone(),
         format!("{object} has no {}: {why}.", kind.name),
     ));
-    draft.failures.push(format!("{object} has no binding"));
+    draft.failures.push(format!("{object} has no binding; check its name and -n"));
     draft.body.workloads.push(Workload::new(object, Stage::NotFound));
 }

@@ -11,7 +11,7 @@ use unstuck_common::{
     snapshot::{Needs, Request, Snapshot},
 };
 
-use super::{command_for, lifetime, progress};
+use super::{command_for, lifetime, progress, unseen};
 use crate::{
     kinds::{Before, Binding, Entry, NamespacedBinding, Rebalancer},
     report::{Draft, Stage, State, Workload},
@@ -58,11 +58,13 @@ pub fn of(
             if name.is_some()
                 || (snapshot.context.is_some() && !snapshot.is_unserved(all.kind)) =>
         {
-            draft.failures.push(format!("cannot see the {}: {}", gap.what, gap.reason));
+            draft.failures.push(unseen(&gap.what, &gap));
             draft.unchecked.push(gap);
         }
         (Some(gap), _) => draft.unchecked.push(gap),
-        (None, Some(name)) => draft.failures.push(format!("rebalancer {name:?} not found")),
+        (None, Some(name)) => draft
+            .failures
+            .push(format!("rebalancer {name:?} not found; leave the name out to list them")),
         (None, None) if rebalancers.is_empty() => {
             draft.body.closing = "There is no rebalancer.".into()
         }

@@ -7,7 +7,7 @@ use unstuck_common::{exit::Outcome, objects::Object, output::words, snapshot::Re
 
 use super::{Fallible, Session};
 use crate::{
-    analysis::lifetime,
+    analysis::{lifetime, unseen},
     kinds::Rebalancer,
     report::{Draft, State},
 };
@@ -18,7 +18,7 @@ impl Session<'_> {
         let all = Request::list::<Rebalancer>(None);
         let snapshot = self.rebalancers(&all)?;
         if let Some(gap) = snapshot.gap(&all).filter(|_| !snapshot.is_unserved(all.kind)) {
-            return Err(format!("cannot see the {}: {}", gap.what, gap.reason).into());
+            return Err(unseen(&gap.what, &gap).into());
         }
         // `--now` is for reading, and must not make anything expire early.
         let now = self.source.server_time();

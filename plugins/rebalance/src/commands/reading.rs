@@ -11,7 +11,10 @@ use unstuck_common::{
 };
 
 use super::Session;
-use crate::kinds::{self, ClusterBinding, NamespacedBinding, Rebalancer};
+use crate::{
+    analysis::unseen,
+    kinds::{self, ClusterBinding, NamespacedBinding, Rebalancer},
+};
 
 impl Session<'_> {
     /// Runs an analysis, unless the server turns out not to be Karmada's.
@@ -54,9 +57,10 @@ impl Session<'_> {
         let snapshot = self.source.bounded(async |link| {
             source::gather(link, None, |snapshot| snapshot.require(requests)).await
         })?;
-        requests.iter().find_map(|request| snapshot.gap(request)).map_or(Ok(snapshot), |gap| {
-            Err(format!("cannot see the {}: {}", gap.what, gap.reason).into())
-        })
+        requests
+            .iter()
+            .find_map(|request| snapshot.gap(request))
+            .map_or(Ok(snapshot), |gap| Err(unseen(&gap.what, &gap).into()))
     }
 
     /// Where their kind is missing, a look for bindings tells whether this is Karmada at all.

@@ -174,7 +174,7 @@ impl Session<'_> {
             }
             if !expiring.is_armed && standing.state != State::Deleted {
                 let message = format!(
-                    "The TTL of {name} is not armed yet, so a faulty controller would never delete it. This completes it:"
+                    "The TTL of {name} is not armed yet, so a faulty controller would never delete it."
                 );
                 let seconds = expiring.ttl.as_secs().to_string();
                 let command = self.kubectl.plugin("rebalance ttl", &[name, &seconds], "", &[]);
@@ -232,7 +232,7 @@ impl Session<'_> {
                     if self.cli.input.timeout.is_some()
                         && began.elapsed() > self.cli.input.patience() =>
                 {
-                    return Err(format!("--timeout ended before the TTL of {name} did").into());
+                    return Err(format!("--timeout ended before the TTL of {name} did; `kubectl rebalance gc` deletes it later, if no controller does").into());
                 }
                 Some(_)
                     if !has_said
@@ -315,7 +315,7 @@ impl Session<'_> {
                     "has had no answer from a controller"
                 };
                 return Err(format!(
-                    "the TTL is set, but {} {why}, and a TTL counts from the finish",
+                    "the TTL is set, but {} {why}, and a TTL counts from the finish; run this again once it has finished",
                     rebalancer.name()
                 )
                 .into());

@@ -89,7 +89,7 @@ impl Session<'_> {
             .map(|entry| Target::of(&entry.workload()));
         let targets = own.chain(named).unique().collect_vec();
         if targets.is_empty() {
-            return Err("the manifests hold no workload".into());
+            return Err("the manifests hold no workload; give those that a policy propagates, or a WorkloadRebalancer".into());
         }
         chosen.ttl = manifests
             .all::<Rebalancer>()

@@ -24,11 +24,9 @@ pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Fallible<()> {
     let all = choices(analysis);
     let has_files = |choice: &Choice| choice.plan.for_git.is_some();
     let chosen = match &cli.remedy {
-        Some(id) => vec![
-            Some(named(&all, id)?)
-                .filter(has_files)
-                .ok_or_else(|| format!("{id} changes no manifest, so there is nothing to emit"))?,
-        ],
+        Some(id) => vec![Some(named(&all, id)?).filter(has_files).ok_or_else(|| {
+            format!("{id} changes no manifest, so there is nothing to emit; apply it with --fix")
+        })?],
         None => all
             .into_iter()
             .filter(has_files)

@@ -227,7 +227,7 @@ fn retarget(query: &mut Query, Choice { finding, plan, .. }: Choice) {
 
 fn writes(Choice { remedy, plan, .. }: Choice, context: &str, query: &Query, page: &mut Page) {
     remedies::heading("", remedy, page);
-    remedies::notes(remedy, page);
+    page.notes(remedy);
     page.writes_to_come(context);
     for step in &plan.steps {
         page.say(2, Tone::Plain, format!("{} {}", step.verb(), step.object().reference()));

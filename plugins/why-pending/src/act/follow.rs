@@ -78,9 +78,10 @@ impl Session<'_> {
                     message,
                 ));
             }
-            Progress::Stuck(why) | Progress::Waiting(why) => self
-                .failures
-                .push(format!("the pod has no node after {}: {why}", duration::human(patience))),
+            Progress::Stuck(why) | Progress::Waiting(why) => self.failures.push(format!(
+                "the pod has no node after {}: {why}; --watch follows it from here",
+                duration::human(patience)
+            )),
         }
         Ok(())
     }

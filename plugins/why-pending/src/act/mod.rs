@@ -42,7 +42,7 @@ fn choices(analysis: &Analysis) -> Vec<Choice<'_>> {
 /// The remedy that `--remedy` names.
 fn named<'a>(choices: &[Choice<'a>], id: &str) -> Result<Choice<'a>, String> {
     choices.iter().find(|choice| choice.remedy.id == id).copied().ok_or_else(|| match choices {
-        [] => format!("there is no remedy {id:?}, nor any other"),
+        [] => format!("there is no remedy {id:?}, nor any other; leave out --remedy"),
         _ => format!(
             "there is no remedy {id:?}; the report has {}",
             choices.iter().map(|choice| &choice.remedy.id).join(", ")

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use unstuck_common::{
     duration,
     output::{Page, Render, Tone, words},
-    report::{Finding, ObjectRef, Severity, Unchecked},
+    report::{Finding, ObjectRef, Unchecked},
 };
 
 use crate::report::{Body, Detail, LACKING_PODS, Link, PodEntry, Report, Verdict};
@@ -71,9 +71,7 @@ impl Body {
 /// Lays out one finding, and says whether that was all of it.
 pub fn finding(report: &Report, index: usize, in_full: bool, page: &mut Page) -> bool {
     let finding = &report.findings[index];
-    let tone = if finding.severity == Severity::Info { Tone::Plain } else { Tone::Strong };
-    page.gap();
-    page.hang(&[finding.severity.mark()], &[tone.of(&finding.message)]);
+    page.headline(finding);
     let Some(detail) = report.body.details.get(index) else { return true };
     let entry = report.body.entry(&finding.object).filter(|_| detail.diagnosis.is_some());
     summary(finding, entry, &report.body, page);

@@ -14,10 +14,8 @@ pub fn section(remedies: &[&Remedy], page: &mut Page) {
     for remedy in ranked.by_ref().take(if page.wide { usize::MAX } else { IN_FULL }) {
         page.gap();
         heading("  ", remedy, page);
-        notes(remedy, page);
-        for command in &remedy.commands {
-            page.verbatim(&[Tone::Plain.of("    "), Tone::Good.of(command)]);
-        }
+        page.notes(remedy);
+        page.commands(&remedy.commands);
         if page.wide && !remedy.commands.is_empty() {
             page.say(4, Tone::Faint, format!("id: {}", remedy.id));
         }
@@ -42,15 +40,6 @@ pub fn heading(lead: &str, remedy: &Remedy, page: &mut Page) {
     );
 }
 
-pub fn notes(remedy: &Remedy, page: &mut Page) {
-    for note in &remedy.notes {
-        page.hang(&[Tone::Plain.of("    - ")], &[Tone::Plain.of(note)]);
-    }
-}
-
 fn standing(remedy: &Remedy) -> Span {
-    match remedy.verified {
-        true => Tone::Good.of(format!("[verified, {}]", remedy.risk)),
-        false => Tone::Doubtful.of(format!("[not verified, {}]", remedy.risk)),
-    }
+    remedy.tag(Some(if remedy.verified { "verified" } else { "not verified" }))
 }

@@ -82,7 +82,7 @@ impl Session<'_> {
                 }
                 None if batch.has_rebalancer && stages.iter().any(is_unasked) => {
                     return Err(format!(
-                        "the rebalancer {} was deleted before it set every trigger",
+                        "the rebalancer {} was deleted before it set every trigger; run the command again",
                         batch.name
                     )
                     .into());
@@ -91,7 +91,7 @@ impl Session<'_> {
                     if done.finished().is_some() && is_late && stages.iter().any(is_unasked) =>
                 {
                     return Err(format!(
-                        "the rebalancer {} has finished, but not every binding has its trigger",
+                        "the rebalancer {} has finished, but not every binding has its trigger; `kubectl rebalance status` shows why",
                         batch.name
                     )
                     .into());
@@ -133,7 +133,7 @@ impl Session<'_> {
                     .map(|(binding, _, why)| format!("{} waits for {why}", binding.workload()))
                     .join("; ");
                 return Err(format!(
-                    "gave up after {}: {}",
+                    "gave up after {}: {}; `kubectl rebalance status --watch` follows it from here",
                     duration::human(self.cli.input.patience()),
                     if open.is_empty() { "the rebalancer has not finished" } else { &open }
                 )
@@ -190,11 +190,13 @@ impl Session<'_> {
         );
         let mut finding =
             Finding::new("no-controller", Severity::Error, ObjectRef::to(rebalancer), message);
-        finding.evidence.push("Check that karmada-controller-manager runs its workloadRebalancer controller, or do without it:".into());
+        finding.evidence.push(
+            "Check that karmada-controller-manager runs its workloadRebalancer controller.".into(),
+        );
         for workload in batch.started.keys() {
             finding = finding.with_command(
                 format!("direct:{}/{}", workload.kind, workload.path()),
-                "Set the trigger on the binding.",
+                "Do without a rebalancer, and set the trigger on the binding.",
                 Risk::Disruptive,
                 command_for(&self.kubectl, "rebalance", workload, &["--direct"]),
             );

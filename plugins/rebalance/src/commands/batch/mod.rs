@@ -51,8 +51,11 @@ impl Batch {
 }
 
 fn binding<'s>(workload: &ObjectRef, snapshot: &'s Snapshot) -> Fallible<&'s Binding> {
-    Ok(Binding::of(workload, snapshot)
-        .ok_or_else(|| format!("the binding of {workload} is gone"))?)
+    Ok(Binding::of(workload, snapshot).ok_or_else(|| {
+        format!(
+            "the binding of {workload} is gone; check that the workload and its policy still exist"
+        )
+    })?)
 }
 
 impl Session<'_> {

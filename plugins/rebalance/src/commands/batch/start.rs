@@ -174,6 +174,9 @@ impl Session<'_> {
                 return Ok(());
             }
         }
-        Err(format!("the binding of {workload} keeps changing, so no trigger was set").into())
+        Err(format!(
+            "the binding of {workload} keeps changing, so no trigger was set; run the command again"
+        )
+        .into())
     }
 }
