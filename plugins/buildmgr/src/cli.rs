@@ -219,6 +219,7 @@ pub struct PlanArgs {
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("source").args(["filename", "kustomize", "plan"]).required(true))]
+#[command(override_usage = "kubectl buildmgr apply [OPTIONS] (-f FILE | -k DIR | --plan PLAN)")]
 pub struct ApplyArgs {
     #[command(flatten)]
     pub build: BuildArgs,
