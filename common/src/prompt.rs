@@ -1,7 +1,8 @@
 //! Questions to the user, on stderr.
 //!
 //! Every answer is a line that ends in Enter. One stray key then changes nothing, and the terminal
-//! is never in a mode that Ctrl-C could leave behind.
+//! is never in a mode that Ctrl-C could leave behind. A question stays on the screen with its
+//! answer, as a record of what was agreed to.
 
 use std::io::{self, IsTerminal};
 
@@ -21,14 +22,13 @@ pub fn confirm(question: &str) -> dialoguer::Result<bool> {
     let answer: String = Input::new()
         .with_prompt(format!("{} [y/N]", one_line(question)))
         .allow_empty(true)
-        .report(false)
         .interact()?;
     Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
 }
 
 /// For what cannot be undone: only the name itself, typed in full, is a yes.
 pub fn confirm_by_name(question: &str, name: &str) -> dialoguer::Result<bool> {
-    let prompt = Input::new().with_prompt(one_line(question)).allow_empty(true).report(false);
+    let prompt = Input::new().with_prompt(one_line(question)).allow_empty(true);
     prompt.interact().map(|answer: String| answer.trim() == name)
 }
 

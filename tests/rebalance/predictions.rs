@@ -75,6 +75,7 @@ fn successful_is_not_taken_for_rescheduled() {
     assert_eq!(results(&status(&["rebalancer-ttl-bug", "binding-triggered"])), ["triggered"]);
     assert_eq!(results(&status(&["rebalancer-ttl-bug", "binding-after"])), ["rescheduled"]);
     finding(&status(&["binding-noclusterfit-after"]), "reschedule-failed");
+    finding(&status(&["binding-future-trigger"]), "trigger-pending");
     finding(&status(&["rebalancer-no-binding"]), "binding-not-found");
 }
 

@@ -27,7 +27,7 @@ pub enum Tone {
 }
 
 /// Text in one tone. It may come from the cluster: the page removes control codes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Span(String, Tone);
 
 impl Tone {

@@ -96,6 +96,7 @@ impl Page {
 
     /// Opens the list of what is about to be written.
     pub fn writes_to_come(&mut self, context: &str) {
+        self.gap();
         self.say(0, Tone::Strong, format!("Writes to {context}"));
     }
 
@@ -116,6 +117,43 @@ impl Page {
         }
         for undo in writes.iter().rev().filter_map(|write| write.undo.as_ref()) {
             self.verbatim(&[Tone::Plain.of(format!("  {undo}"))]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::ObjectRef;
+
+    fn failed(risk: Risk) -> Finding {
+        let job = ObjectRef { kind: "Job".into(), namespace: "n".into(), name: "x".into() };
+        let evidence = vec!["It exited 1.".into(), "| no space".into()];
+        Finding { evidence, ..Finding::new("failed", Severity::Error, job, "It failed.".into()) }
+            .with_command("a".into(), "Retry.", risk, "retry a".into())
+            .with_command("b".into(), "Retry.", risk, "retry b".into())
+    }
+
+    #[test]
+    fn a_finding_shows_its_evidence_and_each_step_once_with_its_risk() {
+        let mut page = Page::new(80, false);
+        page.finding(&failed(Risk::Disruptive));
+        assert_eq!(
+            anstream::adapter::strip_str(&page.finish()).to_string(),
+            "✗ It failed.\n  - It exited 1.\n    | no space\n  Next: Retry. [disruptive]\n    retry a\n    retry b\n"
+        );
+    }
+
+    #[test]
+    fn proof_does_not_make_a_risk_look_safe() {
+        for (risk, verified, tone) in [
+            (Risk::Safe, true, Tone::Good),
+            (Risk::Safe, false, Tone::Doubtful),
+            (Risk::Disruptive, true, Tone::Doubtful),
+            (Risk::Destructive, true, Tone::Bad),
+        ] {
+            let remedy = Remedy { verified, ..failed(risk).remedies.remove(0) };
+            assert_eq!(remedy.tag(Some("proof")), tone.of(format!("[proof, {risk}]")));
         }
     }
 }

@@ -84,6 +84,6 @@ pub fn held(finding: &Finding, few: usize) -> Option<String> {
 }
 
 pub fn write_to_come(repair: &Repair, page: &mut Page) {
-    page.remedy(&repair.action.object.reference().to_string(), &repair.remedy);
+    page.remedy(&format!("patch {}", repair.action.object.reference()), &repair.remedy);
     page.commands(&repair.remedy.commands);
 }
