@@ -18,6 +18,7 @@ const CASES: &[(&str, &str)] = &[
     ("kubectl why-pending --from LICEN", "SE #"),
     ("kubectl buildmgr -n shop logs nav co", "mpile #"),
     ("kubectl buildmgr --member edge=sh", "op #"),
+    ("kubectl buildmgr --member=edge-1=sh", "op #"),
     ("kubectl rebalance plan clusterrole/system:r", "eader #"),
     ("kubectl bmo-status al", "der #"),
     // Direct calls go by the scripts in completions/.
@@ -76,7 +77,10 @@ fn press_tab(shell: &[&str], file: &str, startup: &str) -> Result<()> {
     let file = tmux.0.path().join(file);
     fs::create_dir_all(file.parent().unwrap_or(&file))?;
     fs::write(file, format!("{startup}\necho ready\n"))?;
-    tmux.run(&[&["-f", "/dev/null", "new-session", "-d", "-x", "120", "env"], shell].concat())?;
+    let login = format!("SHELL={}", shell[0]);
+    tmux.run(
+        &[&["-f", "/dev/null", "new-session", "-d", "-x", "120", "env", &login], shell].concat(),
+    )?;
     wait_until("the shell to start", || Ok(tmux.screen()?.contains("ready")))?;
     CASES.iter().try_for_each(|(typed, added)| tmux.completes(typed, added))
 }

@@ -112,6 +112,22 @@ fn dumps_and_manifests_give_names_with_no_connection() {
 }
 
 #[test]
+fn zsh_and_fish_get_no_word_that_their_scripts_would_garble() {
+    let build = "buildmgr plan -f examples/buildmgr/build.yaml";
+    for shell in ["/bin/zsh", "/usr/bin/fish"] {
+        assert_offers(
+            |line| Reply::of(super::completer(line).env("SHELL", shell)),
+            &[
+                (&format!("{build} --instance edge=c"), "edge=cloud-1"),
+                (&format!("{build} --instance edge-1=c"), ""),
+                (&format!("{build} --instance=edge-1=c"), "cloud-1"),
+                (&format!("{build} --instance=c"), "cloud-1"),
+            ],
+        );
+    }
+}
+
+#[test]
 fn names_that_a_shell_or_a_terminal_would_obey_are_left_out() -> Result<()> {
     let folder = TempDir::new()?;
     let path = folder.path().join("pods.json");

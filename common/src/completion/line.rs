@@ -33,6 +33,8 @@ pub struct Line {
     cursor: Cursor,
     /// What candidates must repeat, such as the `-o` of `-ojs`.
     pub(super) lead: String,
+    /// Whether the value under the cursor is in one word with its flag.
+    pub(super) is_attached: bool,
     partial: String,
 }
 
@@ -70,6 +72,7 @@ impl Line {
             is_escaped: false,
             cursor: Cursor::Operand(None),
             lead: String::new(),
+            is_attached: false,
             partial: partial.to_owned(),
         };
         typed.iter().for_each(|word| line.take(word));
@@ -167,6 +170,7 @@ impl Line {
             // The shells' scripts put back a flag that ends in `=` themselves.
             self.lead = if lead.ends_with('=') { String::new() } else { lead.to_owned() };
             self.flags.extend(switches.into_iter().map(|arg| (arg, None)));
+            self.is_attached = true;
             (self.cursor, self.partial) = (Cursor::Value(arg), value.to_owned());
         }
     }

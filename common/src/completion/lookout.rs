@@ -38,7 +38,7 @@ pub(super) fn ask(words: &[String]) -> Vec<Candidate> {
     };
     let said = run().map(|output| output.stdout).unwrap_or_default();
     let batches = serde_json::Deserializer::from_slice(&said).into_iter::<Vec<Candidate>>();
-    batches.map_while(Result::ok).flatten().collect()
+    batches.map_while(Result::ok).flatten().filter_map(Candidate::inert).collect()
 }
 
 /// Prints what each lookup finds as soon as it has, so that a slow one costs only its own names.

@@ -28,6 +28,15 @@ impl Candidate {
     pub fn noted(self, note: impl Into<String>) -> Self {
         Self { note: note.into(), ..self }
     }
+
+    /// Only a word that means nothing but itself to a terminal, a shell, kubectl and our own parser.
+    /// A shell's script may expand a candidate before it quotes it, so no quoting of ours would do.
+    pub(super) fn inert(mut self) -> Option<Self> {
+        let is_plain = |c: char| c.is_alphanumeric() || "-._/:@=+,".contains(c);
+        self.note.retain(|c| is_plain(c) || c == ' ');
+        (self.word.starts_with(char::is_alphanumeric) && self.word.chars().all(is_plain))
+            .then_some(self)
+    }
 }
 
 pub(super) type Lookup = Box<dyn FnOnce() -> Vec<Candidate> + Send>;

@@ -1,6 +1,6 @@
 //! The answer that kubectl expects: a candidate a line, and then a directive for the shell.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, env, fmt};
 
 use clap::ValueHint;
 
@@ -18,14 +18,17 @@ pub(super) struct Reply {
 
 impl Reply {
     pub(super) fn new(line: &Line, candidates: Vec<Candidate>, paths: ValueHint) -> Self {
-        let is_flag = matches!(line.cursor(), Cursor::Flag);
-        let mut words = BTreeMap::new();
-        for Candidate { word, mut note } in candidates {
-            let is_given = matches!(line.cursor(), Cursor::Operand(Some(arg))
-                if Line::repeats(arg) && line.operands().contains(&word));
-            if word.starts_with(line.partial()) && (is_flag || is_inert(&word)) && !is_given {
-                note.retain(|c| is_plain(c) || " ;'?".contains(c));
-                words.entry(format!("{}{word}", line.lead)).or_insert(note);
+        let is_given = |word: &String| {
+            matches!(line.cursor(), Cursor::Operand(Some(arg)) if Line::repeats(arg))
+                && line.operands().contains(word)
+        };
+        let (restored, mut words) = (restored(line), BTreeMap::new());
+        for Candidate { word, note } in candidates {
+            if let Some(restored) = restored
+                && word.starts_with(line.partial())
+                && !is_given(&word)
+            {
+                words.entry(format!("{}{}", line.lead, &word[restored..])).or_insert(note);
             }
         }
         Self { words, paths }
@@ -53,12 +56,15 @@ impl fmt::Display for Reply {
     }
 }
 
-/// Whether a name means nothing but itself to a terminal, a shell, kubectl and our own parser. The
-/// scripts of some kubectl releases let the shell expand a candidate, so no quoting would do.
-fn is_inert(word: &str) -> bool {
-    word.starts_with(char::is_alphanumeric) && word.chars().all(is_plain)
-}
-
-fn is_plain(c: char) -> bool {
-    c.is_alphanumeric() || "-._/:@=+,".contains(c)
+/// How much of a value the shell puts before each candidate, or `None` if it would garble them.
+///
+/// kubectl's scripts for zsh and fish take all from a word's first dash to its last `=` for a flag,
+/// even in `edge-1=prod`. They do not say who is asking, so the user's login shell has to tell.
+fn restored(line: &Line) -> Option<usize> {
+    let shell = env::var("SHELL").unwrap_or_default();
+    match line.partial().rfind('=').filter(|_| shell.ends_with("zsh") || shell.ends_with("fish")) {
+        Some(last) if line.is_attached => Some(last + 1),
+        Some(last) if line.partial()[..last].contains('-') => None,
+        _ => Some(0),
+    }
 }
