@@ -13,7 +13,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use unstuck_release::{PLUGINS, Platform, VERSION, archive, index};
 
-use crate::run::{Run, each, in_repository};
+use crate::run::{Run, column, each, in_repository};
 
 const EXECUTABLES: [&str; 10] = [
     "kubectl-bmo-status",
@@ -30,7 +30,7 @@ const EXECUTABLES: [&str; 10] = [
 
 /// `cargo install --git` refuses to choose among several packages with binaries.
 #[test]
-fn one_package_has_every_executable_and_there_is_no_other() {
+fn one_package_has_every_executable_and_there_is_no_other() -> Result<()> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["metadata", "--no-deps", "--offline", "--format-version=1"]);
     let workspace = cargo.current_dir(in_repository("")).run().exits(0).json();
@@ -42,6 +42,22 @@ fn one_package_has_every_executable_and_there_is_no_other() {
         }
     }
     assert_eq!(Vec::from_iter(found), EXECUTABLES);
+
+    // It looks beyond the workspace too, in every folder that is not hidden.
+    let members = column(&workspace["packages"], "manifest_path");
+    let mut folders = vec![in_repository("")];
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder)? {
+            let (name, path) = entry.map(|entry| (entry.file_name(), entry.path()))?;
+            let is_build_output = path.join("CACHEDIR.TAG").exists() || name == "target";
+            if path.is_dir() && !name.to_string_lossy().starts_with('.') && !is_build_output {
+                folders.push(path);
+            } else if name == "Cargo.toml" {
+                assert!(members.iter().any(|member| Path::new(member) == path), "{path:?}");
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Small files stand in for the executables, which take minutes to compress in a debug build.
