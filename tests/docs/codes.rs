@@ -37,8 +37,7 @@ const SHAPES: [&str; 4] = [
 ];
 
 fn manual(plugin: &Plugin) -> String {
-    let pages = [plugin.name, "remedies", "what-if"].map(|page| format!("docs/{page}.md"));
-    pages.iter().filter_map(|page| fs::read_to_string(in_repository(page)).ok()).collect()
+    fs::read_to_string(in_repository(&format!("docs/{}.md", plugin.name))).expect("a manual page")
 }
 
 #[track_caller]
