@@ -25,7 +25,7 @@ use crate::{kinds::Event, scheduler::Cluster};
 /// How many checks of a pod against a node the search for remedies may make in one report. A large
 /// cluster takes longer to read, and gets more: so many for each of its pods.
 const EFFORT: usize = 16_000_000;
-const EFFORT_PER_POD: usize = 300;
+const EFFORT_PER_POD: usize = 200;
 /// From how many namespaces on a kind is read in one list, rather than in one for each.
 const MANY_NAMESPACES: usize = 16;
 

@@ -15,10 +15,12 @@ use crate::{
 };
 
 /// How many nodes a list names, unless the user asked for all.
-const NAMED: usize = 20;
+pub fn named(every_node: bool) -> usize {
+    if every_node { usize::MAX } else { 20 }
+}
 
 fn nodes(names: &[&Name], every_node: bool) -> Nodes {
-    let named = names.iter().take(if every_node { usize::MAX } else { NAMED });
+    let named = names.iter().take(named(every_node));
     Nodes { count: names.len(), nodes: named.map(|name| Name::clone(name)).collect() }
 }
 

@@ -86,7 +86,7 @@ pub fn of(pod: &Pod, cluster: &Cluster, lookout: &Lookout, every_node: bool) -> 
         },
         Decision::Preempts { reasons, preemption } => Diagnosis {
             reasons: funnel::reason_entries(&reasons, cluster, every_node),
-            ..preemption::diagnose(&preemption)
+            ..preemption::diagnose(&preemption, every_node)
         },
         Decision::Unschedulable(refusal) => refused(&cycle, &refusal, lookout, every_node),
     };

@@ -8,13 +8,16 @@ use unstuck_common::{
     output::words::{self, agree},
 };
 
-use super::phrases;
+use super::{funnel, phrases};
 use crate::{
     report::{Diagnosis, PreemptionEntry, Verdict},
     scheduler::{Candidate, Cycle, NoPreemption, NodeInfo, NodeObstacle, Preemption, Reason},
 };
 
-pub fn diagnose(Preemption { best, equals, tied, sampled }: &Preemption) -> Diagnosis {
+pub fn diagnose(
+    Preemption { best, equals, tied, sampled }: &Preemption,
+    every_node: bool,
+) -> Diagnosis {
     let some = |pods: &[Arc<Pod>]| words::some(pods, pods.len(), 3);
     let mut facts = Vec::new();
     for (victim, budget) in &best.violations {
@@ -47,7 +50,7 @@ pub fn diagnose(Preemption { best, equals, tied, sampled }: &Preemption) -> Diag
         },
         facts,
         preemption: Some(PreemptionEntry {
-            alternatives: tied.iter().map(entry).collect(),
+            alternatives: tied.iter().take(funnel::named(every_node)).map(entry).collect(),
             ..entry(best)
         }),
         ..Diagnosis::default()
