@@ -58,11 +58,16 @@ pub fn timed(work: impl FnOnce() -> Result<(usize, u64)>) -> Result<Sample> {
 }
 
 /// For each job, the run of median time with the highest peak memory of all its runs. The jobs take
-/// turns, so that a change in the machine's load hits them all.
-pub fn medians(runs: usize, jobs: &[&dyn Fn() -> Result<Sample>]) -> Result<Vec<Sample>> {
+/// turns, so that a change in the machine's load hits them all. `settle` comes before each run.
+pub fn medians(
+    runs: usize,
+    settle: impl Fn() -> Result<()>,
+    jobs: &[&dyn Fn() -> Result<Sample>],
+) -> Result<Vec<Sample>> {
     let mut samples = vec![Vec::new(); jobs.len()];
     for _ in 0..runs {
         for (job, samples) in jobs.iter().zip(&mut samples) {
+            settle()?;
             samples.push(job()?);
         }
     }

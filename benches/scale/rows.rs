@@ -58,6 +58,12 @@ fn download(plane: &ControlPlane) -> Result<Sample> {
     measure::timed(|| Ok((2, read("pods")? + read("nodes")?)))
 }
 
+/// The server's collection takes half as long as a download, and would otherwise hit some runs only.
+fn collect_garbage(plane: &ControlPlane) -> Result<()> {
+    io::copy(&mut crowd::protobuf(plane, "/debug/pprof/heap?gc=1")?, &mut io::sink())?;
+    Ok(())
+}
+
 impl Bench {
     pub fn new(crowd: Crowd, runs: usize) -> Self {
         Self { crowd, runs, all: None, missed: 0 }
@@ -76,7 +82,8 @@ impl Bench {
                 // Any other write moves etcd's version beyond that of the caches.
                 plane.patch("/api/v1/namespaces/default", &noted(Instant::now()))?;
                 let one = || measure::plugin(plane, &["-n", namespace, pod]);
-                let samples = measure::medians(self.runs, &[&bare, &one, &all])?;
+                let samples =
+                    measure::medians(self.runs, || collect_garbage(plane), &[&bare, &one, &all])?;
                 let (limit, state) = if is_live { (Some(1.5), "") } else { (None, ", quiet") };
                 self.row("bare download", samples[0], samples[0], None);
                 self.row(&format!("one pod{state}"), samples[1], samples[0], limit);
@@ -90,7 +97,7 @@ impl Bench {
                     let file = BufReader::with_capacity(1 << 16, File::open(&dump)?);
                     measure::timed(|| Ok(serde_json::from_reader(file).map(|IgnoredAny| size)?))
                 };
-                let samples = measure::medians(self.runs, &[&pass, &|| from(&dump)])?;
+                let samples = measure::medians(self.runs, || Ok(()), &[&pass, &|| from(&dump)])?;
                 self.row("serde_json pass", samples[0], samples[0], None);
                 self.row("--from JSON", samples[1], samples[0], Some(2.0));
             }

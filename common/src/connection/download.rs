@@ -139,14 +139,14 @@ impl Connection {
             let [version, rule] =
                 cache::not_older_than(if token.is_empty() { paging.not_before } else { "" });
             let url = list::url(request, &[("limit", &limit), ("continue", &token), version, rule]);
-            let body = self.retried(|| self.list_request(&url, paging.protobuf)).await?;
+            let is_long = paging.protobuf || !token.is_empty();
+            let body = self.retried(|| self.list_request(&url, paging.protobuf, is_long)).await?;
             let (version, next) = download.page(body).await?;
             if next.is_empty() {
                 return Ok(List { table: download.table().await?, version });
             }
             token = next;
-            if paging.protobuf && self.flags.chunk_size == cache::USUAL_CHUNK && size < LARGEST_PAGE
-            {
+            if self.flags.chunk_size == cache::USUAL_CHUNK && size < LARGEST_PAGE {
                 size *= 2;
             }
         }
@@ -158,7 +158,7 @@ impl Connection {
         let mut reader = ListReader::new(request.kind);
         let url = list::url(request, &cache::not_older_than(not_before));
         let session = self.sessions.get(None, &self.progress).await?;
-        self.receive(&session, self.list_request(&url, true)?, async |bytes| {
+        self.receive(&session, self.list_request(&url, true, true)?, async |bytes| {
             if reader.push(&bytes) >= BATCH {
                 download.decode_batch(&mut reader).await?;
             }
@@ -178,6 +178,7 @@ impl Connection {
         &self,
         url: &str,
         protobuf: bool,
+        is_long: bool,
     ) -> Result<http::Request<kube::client::Body>, Error> {
         let mut request = self.request(Method::GET, url, None)?;
         let headers = request.headers_mut();
@@ -187,7 +188,7 @@ impl Connection {
         let is_local =
             ["://127.", "://localhost:", "://[::1]"].iter().any(|host| self.server.contains(host));
         let near = if is_local { NEAR_ON_LOOPBACK } else { NEAR };
-        if protobuf && self.quickest.get() < near && self.flags.disable_compression.is_none() {
+        if is_long && self.quickest.get() < near && self.flags.disable_compression.is_none() {
             headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
         Ok(request)
