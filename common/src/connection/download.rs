@@ -27,6 +27,8 @@ const NEAR: Duration = Duration::from_millis(3);
 const NEAR_ON_LOOPBACK: Duration = Duration::from_millis(15);
 /// The largest page that is asked for unbidden. For each page, etcd counts all the keys that are left.
 const LARGEST_PAGE: u32 = 4000;
+/// Only after a page of fewer bytes is the next one larger.
+const LIGHT_PAGE: usize = 8 << 20;
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -141,12 +143,13 @@ impl Connection {
             let url = list::url(request, &[("limit", &limit), ("continue", &token), version, rule]);
             let is_long = paging.protobuf || !token.is_empty();
             let body = self.retried(|| self.list_request(&url, paging.protobuf, is_long)).await?;
+            let is_light = body.len() < LIGHT_PAGE;
             let (version, next) = download.page(body).await?;
             if next.is_empty() {
                 return Ok(List { table: download.table().await?, version });
             }
             token = next;
-            if self.flags.chunk_size == cache::USUAL_CHUNK && size < LARGEST_PAGE {
+            if self.flags.chunk_size == cache::USUAL_CHUNK && size < LARGEST_PAGE && is_light {
                 size *= 2;
             }
         }

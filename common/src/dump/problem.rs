@@ -11,7 +11,9 @@ pub struct DumpError {
 
 impl DumpError {
     pub(crate) fn new(file: impl Display, problem: impl Display) -> Self {
-        Self { file: file.to_string(), problem: problem.to_string() }
+        let problem = problem.to_string();
+        let plain = problem.split(" (os error ").next().unwrap_or_default();
+        Self { file: file.to_string(), problem: plain.into() }
     }
 }
 

@@ -239,6 +239,7 @@ impl<'a> Walker<'a> {
             || lines::mentions_objects(head);
         // kubectl prints a list even for no objects, so this is what a failed `kubectl get > file` leaves.
         let is_stump = is_named && role == Role::Plain && !is_given && lines::is_stump(head);
+        let is_foreign = !lines::mentions_objects(head);
         let is_from_web = String::from_utf8_lossy(text.head(HEAD)?).contains('\u{a0}');
         self.loader.skips_unrelated = !is_expected;
         // Older support bundles have bare arrays.
@@ -267,6 +268,11 @@ impl<'a> Walker<'a> {
             Err(Problem::Text(problem)) if is_from_web => {
                 let cause = "the file has no-break spaces, as if it was copied from a web page";
                 return Err(Problem::Text(format!("{problem} ({cause})")));
+            }
+            Err(Problem::Text(problem))
+                if is_foreign && !problem.contains(&self.loader.advice()) =>
+            {
+                return Err(Problem::Text(format!("{problem}; {}", self.loader.advice())));
             }
             outcome => outcome?,
         }

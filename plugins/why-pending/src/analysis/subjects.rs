@@ -269,7 +269,10 @@ pub(super) fn locate(
     if found.is_empty() {
         failures.push(match &gap {
             Some(gap) => format!("cannot see {target} {}: {}", scope(namespace), gap.reason),
-            None => format!("{target} not found {}", scope(namespace)),
+            None => {
+                let advice = if namespace.is_some() { ", or give -n or -A" } else { "" };
+                format!("{target} not found {}; check the name{advice}", scope(namespace))
+            }
         });
         gap.into_iter().for_each(|gap| lookout.note(gap));
     }

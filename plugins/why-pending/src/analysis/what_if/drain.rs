@@ -50,9 +50,12 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
     let unmatched = choices
         .iter()
         .filter(|choice| !cluster.nodes().iter().any(|info| is_chosen(choice, &info.node)));
-    answer
-        .failures
-        .extend(unmatched.map(|choice| format!("no node matches {:?}", choice.to_string())));
+    answer.failures.extend(unmatched.map(|choice| {
+        format!(
+            "no node matches {:?}; `kubectl get nodes --show-labels` lists them",
+            choice.to_string()
+        )
+    }));
     let drained = cluster
         .nodes()
         .iter()
