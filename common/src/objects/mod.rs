@@ -54,6 +54,11 @@ pub trait Object: Sized + Send + Sync + 'static {
         None
     }
 
+    /// Whether it may exist although a list that covers its namespace, at this version, lacks it.
+    fn outlasts(&self, _version: &str) -> bool {
+        false
+    }
+
     /// Whether it came as protobuf, and lacks the JSON that it should keep.
     fn is_outline(&self) -> bool {
         false

@@ -209,6 +209,12 @@ impl Object for Pod {
         Self::new(WithoutSpec { metadata, status }, (pool.spec(&spec), node), Some(json), pool)
     }
 
+    /// Such a list may leave out the finished pods, and come from a cache that is a moment behind.
+    fn outlasts(&self, version: &str) -> bool {
+        let number = |version: &str| version.parse::<u64>().ok();
+        self.is_finished() || number(&self.metadata.resource_version) > number(version)
+    }
+
     fn is_outline(&self) -> bool {
         self.phase == Phase::Pending && self.whole.0.is_none()
     }

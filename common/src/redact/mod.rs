@@ -35,7 +35,17 @@ pub fn log_line(line: &[u8]) -> String {
 }
 
 pub(crate) fn text_with(text: &str, mask: Mask) -> String {
-    masked(text, mask, |word| assigned(word, is_credential))
+    let mut is_announced = false;
+    masked(text, mask, |word| {
+        let announces = word == "Bearer"
+            || (word.starts_with("--") && !word.contains(['=', ':', '@']) && is_credential(word));
+        // In prose, an ordinary word may follow.
+        let is_ordinary =
+            word.len() < 12 && word.chars().all(|c| c.is_ascii_lowercase() || ",.:".contains(c));
+        let is_secret = is_announced && !is_ordinary;
+        is_announced = announces && !is_secret;
+        if is_secret { Some(0) } else { assigned(word, is_credential) }
+    })
 }
 
 pub(crate) fn shell_with(line: &str, mask: Mask) -> String {
@@ -45,7 +55,7 @@ pub(crate) fn shell_with(line: &str, mask: Mask) -> String {
 
 /// Whether [`text`] could change anything.
 pub(crate) fn may_hold_secret(text: &str) -> bool {
-    text.contains(['@', '=']) || text.contains("://")
+    text.contains(['@', '=']) || ["://", "--", "Bearer"].iter().any(|mark| text.contains(mark))
 }
 
 /// `secret_in` is given each word in turn, and says where in it a secret starts.
@@ -72,11 +82,15 @@ fn masked(line: &str, mask: Mask, mut secret_in: impl FnMut(&str) -> Option<usiz
 
 /// Where the secret starts in `NAME=VALUE`, or in a list of them, such as a mount's options.
 fn assigned(word: &str, is_secret: fn(&str) -> bool) -> Option<usize> {
-    let options = word.split("://").next().unwrap_or_default();
-    let mut signs = options.match_indices('=').map(|(sign, _)| sign);
-    let is_foreign = |c: char| !c.is_alphanumeric() && !"-_./".contains(c);
-    let name = |sign: usize| options[..sign].rsplit(is_foreign).next().unwrap_or_default();
-    signs.find(|sign| is_secret(name(*sign))).map(|sign| sign + 1)
+    let url = word.find("://").unwrap_or(word.len());
+    let mut signs = word.match_indices('=').map(|(sign, _)| sign);
+    let secret = signs.find(|sign| {
+        let before =
+            word[..*sign].trim_end_matches(|c: char| c.is_alphanumeric() || "-_./".contains(c));
+        // A URL's own parameters end sooner than the word does.
+        (*sign < url || before.ends_with(',')) && is_secret(&word[before.len()..*sign])
+    });
+    secret.map(|sign| sign + 1)
 }
 
 fn is_credential(name: &str) -> bool {

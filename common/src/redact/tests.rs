@@ -40,7 +40,11 @@ fn masks_credentials_and_keeps_the_rest() {
 }
 
 /// Ways in which a secret stands in a word or two, at the `#`.
-const FORMS: [&str; 30] = [
+const FORMS: [&str; 34] = [
+    "https://a/x?next=https://me:#@b/y",
+    "endpoint=https://a/x,password=#",
+    "mount --password #",
+    "with Bearer #",
     "redfish://me:12?#@192.0.2.1",
     "https://me:a/b?#@example.com",
     "https://example.com/?token=a;#",
@@ -87,7 +91,7 @@ proptest! {
             let masked = super::shell(&line);
             prop_assert!(!masked.contains(&secret), "{masked}");
             prop_assert!(masked.starts_with(&before) && masked.ends_with(&after), "{masked}");
-            prop_assert!(form > 14 || !super::text(&line).contains(&secret));
+            prop_assert!(form > 18 || !super::text(&line).contains(&secret));
         }
 
         /// A replay prints what a saved file holds, and has to print the same as the first run.

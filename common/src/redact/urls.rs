@@ -4,7 +4,14 @@ use itertools::Itertools;
 
 use super::{Mask, is_mask, is_sensitive};
 
+/// How many URLs within a URL's parameters are looked at.
+const NESTING: usize = 4;
+
 pub(super) fn masked(word: &str, mask: Mask) -> String {
+    nested(word, mask, 0)
+}
+
+fn nested(word: &str, mask: Mask, depth: usize) -> String {
     let Some((scheme, rest)) = word.split_once("://") else { return bare(word, mask) };
     // An image reference ends in `@sha256:…`, and that is no credential.
     let name = rest.split("@sha256:").next().unwrap_or_default();
@@ -24,7 +31,10 @@ pub(super) fn masked(word: &str, mask: Mask) -> String {
     let pairs = query
         .split("\\u0026")
         .map(|part| part.split('&').map(|pair| parameters(pair, mask)).join("&"));
-    let query = pairs.collect_vec().join("\\u0026");
+    let mut query = pairs.collect_vec().join("\\u0026");
+    if let Some(inner) = query.find("://").filter(|_| depth < NESTING) {
+        query = format!("{}{}", &query[..inner], nested(&query[inner..], mask, depth + 1));
+    }
     format!("{}://{login}{address}{query}", bare(scheme, mask))
 }
 

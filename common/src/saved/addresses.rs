@@ -22,6 +22,7 @@ pub(super) fn url(host: &Host) -> String {
 
 #[derive(Default)]
 pub(super) struct Addresses {
+    /// Each by its name, and by its name and namespace.
     services: HashSet<String>,
     routed: HashSet<String>,
     /// Stand-ins are numbered, since reports depend on which hosts and ports are equal.
@@ -32,7 +33,11 @@ pub(super) struct Addresses {
 impl Addresses {
     pub(super) fn learn(&mut self, kind: Kind, object: &Value) {
         match kind.name {
-            "Service" => self.services.extend(object["metadata"]["name"].as_str().map(Into::into)),
+            "Service" => {
+                let [name, namespace] = ["name", "namespace"]
+                    .map(|field| object["metadata"][field].as_str().unwrap_or("default"));
+                self.services.extend([name.to_owned(), format!("{name}.{namespace}")]);
+            }
             "Ingress" => {
                 let rules = object["spec"]["rules"].as_array().into_iter().flatten();
                 self.routed.extend(rules.filter_map(|rule| rule["host"].as_str().map(Into::into)));
@@ -65,9 +70,10 @@ impl Addresses {
             "" => String::new(),
             port => format!(":{}", number(&mut self.ports, port) - 1),
         };
-        // The Service comes second in the name of one of its pods.
-        let mut labels = name.split('.').take(2);
-        if self.routed.contains(name) || labels.any(|label| self.services.contains(label)) {
+        // The name of one of a Service's pods has one more label in front.
+        let short = name.strip_suffix(".svc").or(name.split(".svc.").next()).unwrap_or(name);
+        let mut names = short.split_once('.').map(|(_, rest)| rest).into_iter().chain([short]);
+        if self.routed.contains(name) || names.any(|name| self.services.contains(name)) {
             return format!("{name}{port}");
         }
         let zone = match name {
@@ -94,9 +100,9 @@ mod tests {
     #[test]
     fn only_what_leads_to_a_service_stays() {
         let (mut addresses, kind) = (Addresses::default(), |name| Kind { name, ..Pod::KIND });
-        addresses.learn(kind("Service"), &json!({"metadata": {"name": "db"}}));
+        addresses.learn(kind("Service"), &json!({"metadata": {"name": "db", "namespace": "shop"}}));
         addresses.learn(kind("Ingress"), &json!({"spec": {"rules": [{"host": "ci.example.com"}]}}));
-        let json = r#"["host://db:5432 host://db-0.db.shop:5432","-a=host://ci.example.com","host://me:1234","host://a.b host://a.b.svc host://me","localhost://a"]"#;
+        let json = r#"["host://db:5432 host://db-0.db.shop:5432","-a=host://ci.example.com","host://me:1234","host://db.secret host://a.b.svc host://me","localhost://a"]"#;
         let mut written = Vec::new();
         addresses.write(json.as_bytes(), &mut written).unwrap();
         assert_eq!(

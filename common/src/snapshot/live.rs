@@ -81,7 +81,11 @@ impl Snapshot {
     /// Stores the server's whole answer to a list, or its reason for refusing.
     pub(crate) fn answer(&mut self, request: Request, answer: Result<List, String>) {
         let outcome = answer.map(|List { table, version }| {
-            self.table(request.kind).absorb(table);
+            let known = self.table(request.kind);
+            if request.covers {
+                known.retire(table.as_ref(), request.namespace.as_ref(), &version);
+            }
+            known.absorb(table);
             version
         });
         if outcome.is_ok() && request.covers {
@@ -125,5 +129,49 @@ impl Snapshot {
             }
             Change::Bookmark(_) => false,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pod_that_is_deleted_between_two_lists_is_gone() {
+        let list = |pods: &[(&str, &str, &str, &str)]| {
+            let mut table = (Pod::KIND.new_table)();
+            for (namespace, name, phase, version) in pods {
+                let metadata =
+                    json!({"namespace": namespace, "name": name, "resourceVersion": version});
+                table
+                    .insert(
+                        &json!({"metadata": metadata, "spec": {}, "status": {"phase": phase}})
+                            .to_string(),
+                    )
+                    .unwrap();
+            }
+            Ok(List { table, version: "10".into() })
+        };
+        let mut snapshot = Snapshot::default();
+        let earlier = [
+            ("shop", "deleted", "Pending", "9"),
+            ("shop", "failed", "Failed", "9"),
+            ("shop", "newer", "Pending", "11"),
+            ("vault", "elsewhere", "Pending", "9"),
+        ];
+        snapshot.answer(
+            Request::list::<Pod>(None).with_fields("status.phase!=Running"),
+            list(&earlier),
+        );
+        snapshot.answer(
+            Request::list::<Pod>(Some(&"shop".into())),
+            list(&[("shop", "web", "Running", "9")]),
+        );
+        assert_eq!(
+            snapshot.all::<Pod>().join(" "),
+            "shop/failed shop/newer shop/web vault/elsewhere"
+        );
     }
 }

@@ -34,6 +34,9 @@ pub(crate) trait Table: Any + Send + Sync {
     /// Replaces such objects with those of `whole` that are at the same version.
     fn fill_outlines(&mut self, whole: &dyn Table);
 
+    /// Removes the objects of a namespace, or of all, that are gone from a whole list at `version`.
+    fn retire(&mut self, list: &dyn Table, namespace: Option<&Name>, version: &str);
+
     /// Takes over a later read of the same kind.
     fn absorb(&mut self, later: Box<dyn Table>);
 
@@ -142,6 +145,14 @@ impl<T: Object> Table for Rows<T> {
                 false
             }
             _ => true,
+        });
+    }
+
+    fn retire(&mut self, list: &dyn Table, namespace: Option<&Name>, version: &str) {
+        self.by_key.retain(|(own, name), object| {
+            namespace.is_some_and(|listed| listed != own)
+                || list.has(own, name)
+                || object.outlasts(version)
         });
     }
 

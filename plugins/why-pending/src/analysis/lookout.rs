@@ -113,7 +113,7 @@ impl<'s> Lookout<'s> {
     pub fn affords(&self, cluster: &Cluster) -> bool {
         if cluster.is_exhausted() {
             let reason =
-                "the search reached its bound; name one pod or workload to see more".into();
+                "the search reached its bound, which all findings share; one that you name has it alone".into();
             self.note(Unchecked { what: "Remedies".into(), reason });
         }
         !cluster.is_exhausted()

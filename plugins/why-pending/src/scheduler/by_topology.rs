@@ -15,22 +15,19 @@ pub(super) struct ByTopology<'a, T> {
 }
 
 impl<'a, T> ByTopology<'a, T> {
-    /// `rules` gives some that a node must all meet for the item to matter there.
-    pub(super) fn new(items: Vec<&'a T>, rules: impl Fn(&'a T) -> &'a [Requirement]) -> Self {
+    /// `terms` gives sets of rules, of which a node must meet one for the item to matter there. An
+    /// item with none matters everywhere.
+    pub(super) fn new<I: Iterator<Item = &'a [Requirement]>>(
+        items: Vec<&'a T>,
+        terms: impl Fn(&'a T) -> I,
+    ) -> Self {
         let (mut pinned, mut loose) = (HashMap::<_, HashMap<_, Vec<_>>>::default(), Vec::new());
         for (place, item) in items.iter().enumerate() {
-            let pins = rules(item).iter().filter(|rule| rule.operator == Operator::In);
-            // A host's name tells more apart than a zone's.
-            match pins
-                .min_by_key(|rule| !rule.key.ends_with("hostname") && !rule.key.ends_with("node"))
-            {
-                Some(rule) => {
-                    let by_value = pinned.entry(&rule.key).or_default();
-                    rule.values
-                        .iter()
-                        .for_each(|value| by_value.entry(value).or_default().push(place));
-                }
-                None => loose.push(place),
+            let pins = terms(item).map(pin).collect::<Option<Vec<_>>>().unwrap_or_default();
+            loose.extend(pins.is_empty().then_some(place));
+            for rule in pins {
+                let by_value = pinned.entry(&rule.key).or_default();
+                rule.values.iter().for_each(|value| by_value.entry(value).or_default().push(place));
             }
         }
         Self { items, pinned, loose }
@@ -39,8 +36,14 @@ impl<'a, T> ByTopology<'a, T> {
     /// In their order, the items that may matter on a node. No other does.
     pub(super) fn near(&self, node: &Labels) -> impl Iterator<Item = &'a T> {
         let pinned = self.pinned.iter().filter_map(|(key, places)| places.get(node.get(key)?));
-        pinned.chain([&self.loose]).kmerge().map(|place| self.items[*place])
+        pinned.chain([&self.loose]).kmerge().dedup().map(|place| self.items[*place])
     }
+}
+
+/// A rule that names its nodes. A host's name tells more of them apart than a zone's.
+fn pin(rules: &[Requirement]) -> Option<&Requirement> {
+    let pins = rules.iter().filter(|rule| rule.operator == Operator::In);
+    pins.min_by_key(|rule| !rule.key.ends_with("hostname") && !rule.key.ends_with("node"))
 }
 
 #[cfg(test)]
@@ -53,7 +56,8 @@ mod tests {
     fn a_node_gets_its_own_and_the_unpinned_in_order() {
         let rules = ["host=b", "zone in (x,y)", "host!=a", "host=a", "zone=z", "rack=r"];
         let selectors = rules.map(|rule| rule.parse::<Selector>().unwrap());
-        let index = ByTopology::new(selectors.iter().collect(), |selector| &selector.0);
+        let index =
+            ByTopology::new(selectors.iter().collect(), |selector| [&selector.0[..]].into_iter());
         let node =
             [("host", "a"), ("zone", "y")].map(|(key, value)| (Name::from(key), Name::from(value)));
         assert_eq!(

@@ -23,8 +23,8 @@ pub struct Cluster<'s> {
     nodes: Nodes,
     /// For a bounded search: the work done on this cluster and its copies, and the most allowed.
     meter: Option<(Arc<AtomicUsize>, usize)>,
-    /// The free volumes that assumed pods have taken, each with its claim's name.
-    pub(super) taken_volumes: Vec<(Name, Name)>,
+    /// The free volumes that assumed pods have taken, each with its claim's namespace and name.
+    pub(super) taken_volumes: Vec<(Name, (Name, Name))>,
     pub supplies: Vec<Supply>,
 }
 

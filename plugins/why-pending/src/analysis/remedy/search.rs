@@ -25,6 +25,8 @@ use crate::{
 pub const KINDS_OF_NODE: usize = 6;
 /// Among how many pods a node's room is shared, at most.
 const SHARES: i64 = 6;
+/// The checks that new nodes get when a search has reached its bound with nothing to show.
+const LAST_EFFORT: usize = 200_000;
 pub const MOST_NEW_NODES: usize = 64;
 
 pub fn offers(situation: &Situation) -> Vec<Offer> {
@@ -77,6 +79,11 @@ pub fn offers(situation: &Situation) -> Vec<Offer> {
             .filter_map(|(open, node)| at_any_priority(open, &node, situation));
         let mut evictions = cleared.filter_map(|proposal| Offer::of(&proposal, situation));
         offers.extend(evictions.find(|offer| offer.remedy.verified));
+    }
+    if offers.is_empty() && situation.cluster.is_exhausted() {
+        offers.extend(
+            situation.bounded(LAST_EFFORT, |situation| growth::more_nodes(&ranking, situation)),
+        );
     }
     if is_lacking(&offers) {
         offers.extend(advice::offers(&ranking, situation));

@@ -67,6 +67,17 @@ fn a_rival_that_could_take_the_room_leaves_an_eviction_in_doubt() {
     assert!(remedy(&full_node(&[pod("batch", "2500m", "priority: -1")]), "evict").verified);
 }
 
+/// kube-scheduler 1.34.3 gives the victim's room to the higher pod.
+#[test]
+fn a_higher_rival_that_never_preempts_leaves_a_preemption_in_doubt() {
+    let with = |rank: i32| {
+        let rival = pod("vip", "3", &format!("priority: {rank}, preemptionPolicy: Never"));
+        full_node(&[rival, class("mid", 100)])
+    };
+    assert_doubted(&with(1000), "priority", "shop/vip could take the room first");
+    assert!(remedy(&with(50), "priority").verified);
+}
+
 #[test]
 fn a_budget_forbids_the_eviction() {
     let budget = |allowed| {

@@ -131,7 +131,7 @@ impl Rivalry {
             if can_preempt(pod, rival) && !is_entangled {
                 return None;
             }
-            let nodes = reach(rival, cluster, lookout);
+            let nodes = reach(profiteer(rival, pod).as_ref().unwrap_or(rival), cluster, lookout);
             let overlaps = nodes
                 .iter()
                 .any(|info| *of_use.entry(info.name()).or_insert_with(|| is_of_use(info)));
@@ -191,6 +191,18 @@ impl Rivalry {
         }
         Some(crowded)
     }
+}
+
+/// A rival that outranks `pod` but never preempts gets the room of whomever `pod` preempts. So it
+/// reaches as far as it would with that pod's rank.
+fn profiteer(rival: &Pod, pod: &Pod) -> Option<Pod> {
+    let never = |pod: &Pod| pod.spec.preemption_policy == "Never";
+    (never(rival) && !never(pod) && rival.priority() > pod.priority()).then(|| {
+        let mut stand_in = rival.clone();
+        let spec = Arc::make_mut(&mut stand_in.spec);
+        (spec.priority, spec.preemption_policy) = (pod.priority(), Name::default());
+        stand_in
+    })
 }
 
 /// The nodes that a pod could get, now or once others have been placed. Too many do no harm to a proof.
@@ -321,6 +333,14 @@ impl Trial<'_, '_> {
         )
     }
 
+    /// Whether a contender that ignores the pod's nomination fits on the node, now that the victims are gone.
+    fn is_overtaken(&self, pod: &Pod, node: &Name, emptied: &Cluster) -> bool {
+        let mut higher = self.rivalry.contenders().filter(|rival| profiteer(rival, pod).is_some());
+        emptied.node(node).is_some_and(|info| {
+            higher.any(|rival| Cycle::new(rival, emptied).all_reasons(info).is_empty())
+        })
+    }
+
     /// How many states have some of the contenders' `moves` made. The walk has to visit those too.
     fn ways_to(&self, moves: &[(usize, Name)]) -> usize {
         let alike = moves.iter().filter_map(|(index, node)| {
@@ -372,6 +392,12 @@ impl Trial<'_, '_> {
             };
             for (node, victims) in options {
                 let mut next = cluster.without(victims.iter().chain([pod]));
+                if !victims.is_empty()
+                    && index < self.pods.len()
+                    && self.is_overtaken(pod, &node, &next)
+                {
+                    return false;
+                }
                 next.assume(pod, &node);
                 moves.push((index, node));
                 let holds = !victims

@@ -165,6 +165,7 @@ impl<'s> Resettled<'s> {
         {
             simulation::place(pod, &mut result.cluster, taste);
         }
+        let mut has_landed = false;
         while let Some(pod) = queue.pop_front() {
             match simulation::place(&pod, &mut result.cluster, taste) {
                 Some(landing) => {
@@ -172,15 +173,17 @@ impl<'s> Resettled<'s> {
                         !landing.victims.iter().any(|victim| Arc::ptr_eq(victim, &earlier.pod))
                     });
                     queue.extend(landing.victims.iter().map(unbound));
-                    // One that had to wait may have lacked only this pod, for its affinity or spread.
-                    let depends = |pod: &mut Arc<Pod>| {
-                        !pod.spec.affinity.pod.is_empty()
-                            || !pod.spec.topology_spread_constraints.is_empty()
-                    };
-                    queue.extend(result.stranded.extract_if(.., depends));
+                    has_landed = true;
                     result.landings.push(landing);
                 }
                 None => result.stranded.push(pod),
+            }
+            // One that had to wait may have lacked only another pod, for its affinity or spread.
+            if queue.is_empty() && std::mem::take(&mut has_landed) {
+                queue.extend(result.stranded.extract_if(.., |pod| {
+                    !pod.spec.affinity.pod.is_empty()
+                        || !pod.spec.topology_spread_constraints.is_empty()
+                }));
             }
         }
         result

@@ -261,6 +261,7 @@ impl Applied<'_, '_> {
             && rivalry
                 .ballast(&rollout.new[0], &before, lookout)
                 .is_none_or(|crowded| !rollout.run(&crowded, Taste::Spread).stuck.is_empty());
+        lookout.affords(&before);
         lookout.spend(before.spent());
         match is_at_risk {
             true => about(

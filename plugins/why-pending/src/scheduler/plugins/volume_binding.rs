@@ -48,7 +48,7 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
 }
 
 /// The free volumes that the pod's waiting claims would take on a node, each with its claim.
-pub fn matched(pod: &Pod, node: &NodeInfo, cluster: &Cluster) -> Vec<(Name, Name)> {
+pub fn matched(pod: &Pod, node: &NodeInfo, cluster: &Cluster) -> Vec<(Name, (Name, Name))> {
     let claims = usable_claims(pod, cluster.snapshot).unwrap_or_default().into_iter();
     let (mut taken, mut pairs) = (Vec::new(), Vec::new());
     for claim in
@@ -59,7 +59,8 @@ pub fn matched(pod: &Pod, node: &NodeInfo, cluster: &Cluster) -> Vec<(Name, Name
             class.and_then(|class| Delayed::new(claim, class, cluster).volume_on(node, &taken))
         {
             taken.push(volume);
-            pairs.push((volume.metadata.name.clone(), claim.metadata.name.clone()));
+            let by = (claim.metadata.namespace.clone(), claim.metadata.name.clone());
+            pairs.push((volume.metadata.name.clone(), by));
         }
     }
     pairs
@@ -140,7 +141,7 @@ impl<'a> Delayed<'a> {
             cluster
                 .taken_volumes
                 .iter()
-                .any(|(taken, by)| *taken == volume.metadata.name && *by != claim.metadata.name)
+                .any(|(taken, by)| *taken == volume.metadata.name && (&by.0, &by.1) != claim.key())
         };
         let volumes = snapshot
             .all::<PersistentVolume>()
@@ -150,14 +151,8 @@ impl<'a> Delayed<'a> {
             volumes.sorted_by_cached_key(|volume| (!volume.is_reserved_for(claim), volume.size()));
         cluster.spend(snapshot.count::<PersistentVolume>() / 2 + 4 * volumes.len());
         let candidates = ByTopology::new(volumes.collect(), |volume| {
-            match volume
-                .affinity()
-                .filter(|_| !volume.is_reserved_for(claim))
-                .map(|it| &it.terms[..])
-            {
-                Some([only]) => &only.expressions,
-                _ => &[],
-            }
+            let affinity = volume.affinity().filter(|_| !volume.is_reserved_for(claim));
+            affinity.into_iter().flat_map(|it| &it.terms).map(|term| &term.expressions[..])
         });
         let publishes = snapshot
             .named::<CsiDriver>(&class.provisioner)
@@ -168,7 +163,7 @@ impl<'a> Delayed<'a> {
                 .filter(|capacity| capacity.storage_class_name == class.metadata.name)
                 .collect_vec();
             cluster.spend(4 * own.len());
-            ByTopology::new(own, |capacity| capacity.node_topology.as_ref().map_or(&[], |it| &it.0))
+            ByTopology::new(own, |capacity| capacity.node_topology.iter().map(|it| &it.0[..]))
         });
         let supplies = cluster.supplies.iter().filter(|supply| {
             supply.claim == claim.metadata.name && supply.namespace == claim.metadata.namespace

@@ -122,3 +122,16 @@ fn a_broken_claim_gets_advice_with_its_risk() {
         [(false, Risk::Safe), (false, Risk::Destructive)]
     );
 }
+
+#[test]
+fn claims_of_one_name_in_two_namespaces_compete_for_a_volume() {
+    let free =
+        "spec: {storageClassName: local, capacity: {storage: 10Gi}}\nstatus: {phase: Available}";
+    let mut objects = waiting("kubernetes.io/no-provisioner");
+    objects[0] = node("a", "", "unschedulable: true");
+    objects.push(cluster_object("PersistentVolume", "only", free));
+    assert!(remedy(&objects, "uncordon").verified);
+    let twins = [pod("twin", "1", MOUNT), objects[2].clone()];
+    objects.extend(twins.map(|object| object.replace("shop", "vault")));
+    assert_doubted(&objects, "uncordon", "vault/twin could take the room first");
+}
