@@ -181,7 +181,7 @@ fn a_list_survives_throttling_a_cut_and_an_expired_token() {
         requests[5].contains("continue=new")
             && requests[5].contains("user-agent: kubectl-why-pending/")
     );
-    assert!(requests[5].contains("accept-encoding: gzip"));
+    assert!(requests[3].contains("accept-encoding: gzip"));
 }
 
 #[test]
