@@ -78,7 +78,7 @@ pub struct InputFlags {
     #[arg(long, global = true, value_name = "TIME")]
     pub now: Option<Timestamp>,
 
-    /// Give up waiting after this long, such as 90s; 0 never does [default: 5m]
+    /// Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]
     #[arg(long, global = true, value_name = "D", value_parser = duration::parse)]
     pub timeout: Option<Duration>,
 }

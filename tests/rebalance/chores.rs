@@ -49,6 +49,7 @@ fn gc_deletes_the_expired_and_nothing_else() -> Result<()> {
     for mode in ["client", "server"] {
         assert_eq!(scene.report(&format!("gc --dry-run={mode}"), 0)["deleted"], json!([]));
     }
+    assert_eq!(scene.report("gc -n elsewhere", 0)["deleted"], json!([]));
     let swept = scene.report("gc --now 2999-01-01T00:00:00Z", 0);
     assert_eq!(swept["deleted"], json!(["expired", "failed"]));
     assert_eq!(scene.report("gc --older-than 3h", 0)["deleted"], json!([]));

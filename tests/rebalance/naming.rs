@@ -114,3 +114,13 @@ fn a_server_that_is_not_karmada_is_told_apart() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_subcommand_after_the_workloads_is_no_name_of_one() {
+    for subcommand in ["cancel", "plan"] {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_kubectl-rebalance"));
+        command.env("KUBECONFIG", "/dev/null").args(["deploy", "web", subcommand, "--yes"]);
+        let ran = command.run().exits(2);
+        assert!(ran.stderr.contains("a subcommand comes before the workloads"), "{ran:?}");
+    }
+}

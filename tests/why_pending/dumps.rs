@@ -83,7 +83,7 @@ fn names_and_selectors_set_the_scope() {
 #[test]
 fn a_bad_file_is_one_line_that_names_it() -> Result<()> {
     let whole = fs::read_to_string(in_repository("examples/why-pending/jenkins-deadlock.yaml"))?;
-    alone("--from absent.yaml").run().fails_with("cannot read absent.yaml: No such file");
+    alone("--from absent.yaml").run().fails_with("cannot read absent.yaml: there is no such file");
     alone("--from README.md").run().fails_with("cannot read README.md: line ");
     alone("--from -").feed("").fails_with("standard input: it holds no Kubernetes objects");
     alone("--from -")

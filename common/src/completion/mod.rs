@@ -7,6 +7,7 @@
 mod line;
 mod lookout;
 mod offer;
+mod repeated;
 mod reply;
 mod setup;
 mod shared;
@@ -54,8 +55,12 @@ pub fn parse<C: FromArgMatches>(mut command: Command, offers: Offers) -> C {
         [program, words @ ..] if is_completer(program) => complete(command, words, offers),
         [_, first, words @ ..] if first == COMPLETE => complete(command, words, offers),
         [_, words @ ..] if setup::is_wanted(words) => setup::run(&command),
-        _ => C::from_arg_matches_mut(&mut command.get_matches_mut())
-            .unwrap_or_else(|error| error.format(&mut command).exit()),
+        _ => {
+            let words = repeated::together(&command, env::args_os().collect());
+            let matches = command.try_get_matches_from_mut(words);
+            C::from_arg_matches_mut(&mut matches.unwrap_or_else(|error| error.exit()))
+                .unwrap_or_else(|error| error.format(&mut command).exit())
+        }
     }
 }
 

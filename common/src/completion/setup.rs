@@ -81,7 +81,11 @@ fn install(name: &str, folder: Option<&Path>, replace: bool) -> Result<String, S
             None => plugin.clone(),
         };
         link_to(&target, &link, folder).map_err(|error| {
-            let cause = error.kind();
+            let cause = if folder.is_dir() {
+                error.kind().to_string()
+            } else {
+                "there is no such folder".into()
+            };
             format!("cannot write {shown}: {cause}; name a folder on PATH with --{FLAG}=DIR")
         })?;
         format!("Linked {shown} to {}.", plugin.display())

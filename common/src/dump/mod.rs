@@ -76,7 +76,7 @@ impl Input {
             && (is_stdin(path) || !path.is_dir())
         {
             let spot = Spot::on_disk(path);
-            let stream = Stream::open(path).map_err(|error| spot.blame(error))?;
+            let stream = spot.open(path)?;
             if stream.format == Format::Saved {
                 return Replay::open(spot.shown, Box::new(stream.text), plugin).map(Self::Saved);
             }

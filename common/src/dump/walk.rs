@@ -72,6 +72,16 @@ impl Spot {
         })
     }
 
+    /// Opens a path that the user gave.
+    pub(super) fn open(&self, path: &Path) -> Result<Stream<'static>, DumpError> {
+        Stream::open(path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => {
+                self.blame("there is no such file or folder; check the path")
+            }
+            _ => self.blame(error),
+        })
+    }
+
     pub(super) fn blame(&self, problem: impl Display) -> DumpError {
         DumpError::new(&self.shown, problem)
     }
@@ -96,7 +106,7 @@ impl<'a> Walker<'a> {
         match opened {
             Some(stream) => self.file(&spot, stream)?,
             None if !super::is_stdin(path) && path.is_dir() => self.folder(path, &spot)?,
-            None => self.file(&spot, Stream::open(path).map_err(|error| spot.blame(error))?)?,
+            None => self.file(&spot, spot.open(path)?)?,
         }
         // A shell's `*` also gives the files that only say something about the others.
         let is_aside = matches!(self.role(&spot), Role::Errors(_)) && !path.is_dir();

@@ -84,6 +84,9 @@ impl Console<'_> {
         closing: impl FnOnce(&mut Page),
     ) -> Result<(), PrintError> {
         if !self.output.output.is_text() {
+            if self.write.dry_run != DryRun::None {
+                self.tell(|page| page.say(0, Tone::Plain, Self::DRY_RUN));
+            }
             return super::print(report, self.output);
         }
         let mut page = Page::for_stdout(self.output);

@@ -58,7 +58,7 @@ const HELP: &[Topic] = &[
             ("--dry-run", "which have expired?"),
             ("--older-than 7d --yes", "also old ones that have no TTL"),
         ],
-        unused: &[DUMPS, LIMITS, &["wait", "karmada_version", "namespace", "all_namespaces"]],
+        unused: &[DUMPS, LIMITS, &["wait", "karmada_version", "all_namespaces"]],
     },
 ];
 const LIMITS: &[&str] = &["min_available", "force"];
@@ -75,6 +75,7 @@ pub fn command() -> clap::Command {
     name = "kubectl-rebalance",
     bin_name = "kubectl rebalance",
     version,
+    override_usage = "kubectl rebalance [OPTIONS] [TYPE/NAME]...\n       kubectl rebalance <COMMAND> [OPTIONS]",
     disable_help_subcommand = true
 )]
 pub struct Cli {
@@ -160,6 +161,10 @@ impl Cli {
             "only `plan` and `status` read a dump, and without --watch"
         } else if self.input.save.is_some() && !reads {
             "only `plan` and `status` take --save"
+        } else if self.command.is_none()
+            && self.workloads.targets.iter().any(|word| Command::has_subcommand(word))
+        {
+            "a subcommand comes before the workloads; for a workload of that name, write TYPE/NAME"
         } else if is_misplaced {
             "those arguments belong to a rebalance itself, and not before a subcommand"
         } else if self.command.is_none() && !has_workloads && !has_selector {
@@ -180,7 +185,7 @@ pub struct Workloads {
     #[command(flatten)]
     pub manifests: ManifestFlags,
 
-    /// Every workload in scope that would move
+    /// Every workload in scope that this would affect
     #[arg(long)]
     pub all: bool,
 }
@@ -219,7 +224,7 @@ pub enum Command {
         #[arg(value_name = "D", value_parser = ttl)]
         time: Duration,
     },
-    /// Delete the rebalancers whose TTL has run out
+    /// Delete the expired rebalancers; with -n, only those for that namespace
     Gc {
         /// Also those with no TTL that finished this long ago, such as 7d
         #[arg(long, value_name = "D", value_parser = age)]

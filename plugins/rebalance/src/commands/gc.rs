@@ -22,11 +22,15 @@ impl Session<'_> {
         }
         // `--now` is for reading, and must not make anything expire early.
         let now = self.source.server_time();
+        let given = self.cli.scope.given_namespace();
         let garbage = snapshot
             .all::<Rebalancer>()
             .filter(|rebalancer| {
                 lifetime::is_garbage(rebalancer, now, older_than)
                     && selector.matches(&rebalancer.metadata.labels)
+                    && given.is_none_or(|name| {
+                        rebalancer.spec.workloads.iter().all(|entry| entry.namespace == *name)
+                    })
             })
             .collect_vec();
         let mut draft = Draft::default();
@@ -34,7 +38,9 @@ impl Session<'_> {
         draft.body.rebalancers =
             garbage.iter().map(|rebalancer| lifetime::standing(rebalancer, Some(now))).collect();
         if garbage.is_empty() {
-            draft.body.closing = format!("No rebalancer has expired (context {}).", self.context());
+            let within = given.map_or(String::new(), |name| format!(" for namespace {name}"));
+            draft.body.closing =
+                format!("No rebalancer{within} has expired (context {}).", self.context());
             return self.conclude(draft, None);
         }
         if !self.is_confirmed(

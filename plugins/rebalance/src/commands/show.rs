@@ -25,6 +25,12 @@ impl Session<'_> {
 
     pub fn status(&self, name: Option<&Name>, watch: bool) -> Fallible<Outcome> {
         let namespace = self.source.namespace(&self.cli.scope);
+        if self.cli.scope.selector.as_ref().is_some_and(|labels| !labels.is_empty()) {
+            self.cli.console().say(
+                output::Tone::Doubtful,
+                "-l does not narrow `status`; `gc -l … --dry-run` shows what gc would delete.",
+            );
+        }
         if !watch {
             return self.conclude(
                 self.analyse(|snapshot| {
