@@ -42,7 +42,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-why-pending' -ScriptBlo
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable')
             [CompletionResult]::new('--save', '--save', [CompletionResultType]::ParameterName, 'Save what was read, without secrets, for --from')
             [CompletionResult]::new('--now', '--now', [CompletionResultType]::ParameterName, 'Count ages from this time, such as 2026-08-23T12:30:00Z')
-            [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]')
+            [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]')
             [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig file to use')
             [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig context to use')
             [CompletionResult]::new('--cluster', '--cluster', [CompletionResultType]::ParameterName, 'The kubeconfig cluster to use')

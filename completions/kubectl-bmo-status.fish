@@ -19,7 +19,7 @@ server\t''"
 complete -c kubectl-bmo-status -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-bmo-status -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-bmo-status -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-bmo-status -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-bmo-status -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-bmo-status -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-bmo-status -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-bmo-status -l cluster -d 'The kubeconfig cluster to use' -r

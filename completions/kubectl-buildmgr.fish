@@ -45,7 +45,7 @@ server\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l cluster -d 'The kubeconfig cluster to use' -r
@@ -111,7 +111,7 @@ server\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l cluster -d 'The kubeconfig cluster to use' -r
@@ -172,7 +172,7 @@ server\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l cluster -d 'The kubeconfig cluster to use' -r
@@ -226,7 +226,7 @@ server\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l cluster -d 'The kubeconfig cluster to use' -r
@@ -281,7 +281,7 @@ server\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l cluster -d 'The kubeconfig cluster to use' -r
@@ -335,7 +335,7 @@ server\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l cluster -d 'The kubeconfig cluster to use' -r
@@ -387,7 +387,7 @@ server\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l cluster -d 'The kubeconfig cluster to use' -r
@@ -439,7 +439,7 @@ server\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l cluster -d 'The kubeconfig cluster to use' -r

@@ -52,7 +52,7 @@ server\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l cluster -d 'The kubeconfig cluster to use' -r
@@ -81,7 +81,7 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l cac
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l install-completer -d 'Set up Tab after a krew install' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l all -d 'Every workload in scope that would move'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l all -d 'Every workload in scope that this would affect'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l direct -d 'Set the trigger on the bindings, with no rebalancer'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l force -d 'Go ahead in spite of a refusal, unless the workload would be removed everywhere'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l strict -d 'Also exit 3 for warnings and what was not checked'
@@ -93,7 +93,7 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -a "pl
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -a "status" -d 'Show the rebalancers, their TTLs, and what came of them'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -a "cancel" -d 'Remove pending triggers, and our own unfinished rebalancers'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -a "ttl" -d 'Set the TTL of a rebalancer, and make it hold'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -a "gc" -d 'Delete the rebalancers whose TTL has run out'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -a "gc" -d 'Delete the expired rebalancers; with -n, only those for that namespace'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s f -l filename -d 'Manifests: a file, a folder, or - for stdin. Repeatable' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s k -l kustomize -d 'Manifests from a kustomization folder' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l wait -d 'Follow it until it is scheduled (the default) or healthy, or not at all (none)' -r -f -a "none\t''
@@ -119,7 +119,7 @@ server\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l cluster -d 'The kubeconfig cluster to use' -r
@@ -147,7 +147,7 @@ false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l all -d 'Every workload in scope that would move'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l all -d 'Every workload in scope that this would affect'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l force -d 'Go ahead in spite of a refusal, unless the workload would be removed everywhere'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s y -l yes -d 'Do not ask for confirmation'
@@ -176,7 +176,7 @@ server\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l cluster -d 'The kubeconfig cluster to use' -r
@@ -234,7 +234,7 @@ server\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l cluster -d 'The kubeconfig cluster to use' -r
@@ -262,7 +262,7 @@ false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l all -d 'Every workload in scope that would move'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l all -d 'Every workload in scope that this would affect'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l force -d 'Go ahead in spite of a refusal, unless the workload would be removed everywhere'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s y -l yes -d 'Do not ask for confirmation'
@@ -291,7 +291,7 @@ server\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l cluster -d 'The kubeconfig cluster to use' -r
@@ -347,7 +347,7 @@ server\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l from -d 'Read a dump instead of a cluster: a file, folder or archive, or - for stdin. Repeatable' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l save -d 'Save what was read, without secrets, for --from' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l now -d 'Count ages from this time, such as 2026-08-23T12:30:00Z' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m]' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l timeout -d 'Give up waiting after this long, such as 90s; 0 never does [default: 5m, but none for a watch, a log or a build]' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l kubeconfig -d 'The kubeconfig file to use' -r -F
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l context -d 'The kubeconfig context to use' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l cluster -d 'The kubeconfig cluster to use' -r

@@ -1,6 +1,6 @@
 //! A rebalance each way, `cancel`, `ttl` and `gc`, under the faulty controller.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 use unstuck_harness::{
     karmada::{Controller, clock, objects::rebalancer},
@@ -44,6 +44,9 @@ fn run(scene: &Scene, round: &Round, line: &str, signs_off: bool) -> Result<()> 
     let line = format!("rebalance {}", line.replace('@', &scene.name));
     let clusters = [("karmada", scene.plane)];
     round.run(Task { signs_off, ..Task::new(&clusters, &line) }, || {
+        wait_until("the end of each short TTL", || {
+            Ok(scene.rebalancers()?.iter().all(|one| one["spec"]["ttlSecondsAfterFinished"] != 1))
+        })?;
         let mut end = json!([]);
         for name in WORKLOADS {
             let binding = scene.binding(name)?;
@@ -70,10 +73,7 @@ fn in_batches_with_a_ttl(stage: &Stage, round: &Round) -> Result<()> {
 }
 
 fn with_a_ttl_that_is_seen_out(stage: &Stage, round: &Round) -> Result<()> {
-    let scene = open(stage, round)?;
-    run(&scene, round, "--all --max-parallel 2 --ttl 1", false)?;
-    ensure!(scene.rebalancers()?.is_empty(), "a rebalancer has outlived its TTL");
-    Ok(())
+    run(&open(stage, round)?, round, "--all --max-parallel 2 --ttl 1", false)
 }
 
 fn direct(stage: &Stage, round: &Round) -> Result<()> {

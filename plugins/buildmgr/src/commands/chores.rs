@@ -18,7 +18,7 @@ use super::{
 use crate::{
     cli::Cli,
     clusters::Clusters,
-    kinds::{ConfigMap, FederatedManager},
+    kinds::{ConfigMap, FederatedManager, Manager},
     model::{
         ledger,
         write::{Change, Write},
@@ -32,6 +32,9 @@ use crate::{
 
 /// A build that is moving is stopped in this many rounds at most.
 const ROUNDS: usize = 5;
+/// The time that a controller gets to notice that a build is gone. In a pass that began before, it
+/// would create again what we delete next, and so rerun a step.
+const LAST_PASS: std::time::Duration = std::time::Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Chore {
@@ -161,7 +164,13 @@ async fn send(
                         format!("cluster {cluster}: cannot {write}: {error}"),
                     ));
                 }
-                Ok(()) => {}
+                Ok(()) => {
+                    let is_build =
+                        [FederatedManager::KIND, Manager::KIND].contains(&write.object.kind);
+                    if is_build && write.change == Change::Delete && !dry_run {
+                        tokio::time::sleep(LAST_PASS).await;
+                    }
+                }
             }
         }
         None

@@ -51,7 +51,11 @@ fn propagate(host: &Api, build: &Value, members: &[(String, Api)]) -> Result<()>
             && each(&build["spec"]["placement"]["clusters"]).any(|entry| entry["name"] == *member);
         let copy = copy_for(build, member)?;
         match (is_placed, api.find(&location(&copy))?) {
-            (true, None) => drop(api.create(&copy)?),
+            (true, None)
+                if host.get(&location(build))?["metadata"]["deletionTimestamp"].is_null() =>
+            {
+                drop(api.create(&copy)?)
+            }
             (true, Some(old)) if old["spec"] != copy["spec"] => {
                 api.patch(&location(&copy), &copy)?;
             }

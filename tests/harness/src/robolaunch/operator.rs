@@ -96,7 +96,8 @@ impl State {
         // The ConfigMap is never updated, and a Job of the right name is never looked into.
         let ensure = |object: Value| match self.api.find(&location(&object))? {
             Some(existing) => Ok(existing),
-            None => self.api.create(&object),
+            // A slow round must not outlive its build by more than a real controller's would.
+            None => self.api.get(&location(build)).and_then(|_| self.api.create(&object)),
         };
         ensure(scripts(build))?;
         if self.taken_up.insert(build["metadata"]["uid"].to_string()) && self.is_faulty {
