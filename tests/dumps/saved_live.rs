@@ -99,6 +99,11 @@ fn a_refusal_replays(plane: &ControlPlane, sample: &Sample) -> Result<()> {
 fn cluster_info_is_read(plane: &ControlPlane, sample: &Sample) -> Result<()> {
     let now = "--now 2090-01-01T00:00:00Z";
     let live = through_kubectl(plane, &format!("-A -o json {now}")).run().exits(3).json();
+    // A dump would go by the nodes, whose release need not be the server's.
+    let now = format!(
+        "{now} --scheduler-version {}",
+        live["schedulerVersion"].as_str().unwrap_or_default()
+    );
     let is_verified = |report: &Value| report.to_string().contains("\"verified\":true");
     // The nodes have no address, so each log is kubectl's line that says so.
     for (scope, is_whole) in [("-A", true), ("--namespaces=jenkins,apps", false)] {
