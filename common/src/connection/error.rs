@@ -74,7 +74,7 @@ impl Error {
         let chain = || std::iter::successors(Some(first), |&error| error.source());
         let kind = chain().find_map(|error| error.downcast_ref::<io::Error>()).map(io::Error::kind);
         let root = chain().last().unwrap_or(first).to_string();
-        let root = root.split(" (os error").next().unwrap_or_default();
+        let root = crate::output::words::without_errno(&root);
         let connecting = chain().any(|error| error.to_string().contains("(Connect)"));
         let advice = match kind {
             _ if root.contains("certificate") => {

@@ -2,6 +2,8 @@
 
 use std::{fmt::Display, io};
 
+use crate::output::words;
+
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read {file}: {problem}")]
 pub struct DumpError {
@@ -11,9 +13,8 @@ pub struct DumpError {
 
 impl DumpError {
     pub(crate) fn new(file: impl Display, problem: impl Display) -> Self {
-        let problem = problem.to_string();
-        let plain = problem.split(" (os error ").next().unwrap_or_default();
-        Self { file: file.to_string(), problem: plain.into() }
+        let problem = words::without_errno(&problem.to_string()).into();
+        Self { file: file.to_string(), problem }
     }
 }
 

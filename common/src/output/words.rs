@@ -34,3 +34,8 @@ pub fn capital(text: &str) -> String {
     let mut rest = text.chars();
     rest.next().map(|first| first.to_uppercase().chain(rest).collect()).unwrap_or_default()
 }
+
+/// An error's text without the system's number for it, which tells a user nothing.
+pub fn without_errno(error: &str) -> &str {
+    error.split(" (os error").next().unwrap_or_default()
+}

@@ -154,7 +154,7 @@ fn failure(error: &(dyn Error + 'static), is_forwarded: bool) -> Readiness {
         return tls::failure(error);
     }
     let root = chain.last().unwrap_or(&error).to_string();
-    let root = root.split(" (os error").next().unwrap_or_default();
+    let root = unstuck_common::output::words::without_errno(&root);
     if error.downcast_ref::<hyper::Error>().is_some_and(hyper::Error::is_parse) {
         Readiness::NotIronic("what answers there does not speak plain HTTP".into())
     } else if quote::mentions(root, &["connection refused"]) {
