@@ -153,9 +153,11 @@ pub struct Remedy {
 #[serde(rename_all = "lowercase")]
 pub enum Risk {
     Safe,
+    /// Changes what somebody asked for, such as a selector, a toleration or a request.
+    Review,
     /// Stops a pod, or can power a server off.
     Disruptive,
-    /// Can lose data.
+    /// Can lose data, or work that will not be done again.
     Destructive,
 }
 

@@ -55,7 +55,8 @@ impl Handle {
         self.kind.path(Some(&self.namespace).filter(|_| self.kind.namespaced))
     }
 
-    pub(super) fn path(&self) -> String {
+    /// Its path in the API.
+    pub fn path(&self) -> String {
         format!(
             "{}/{}",
             self.collection(),

@@ -5,7 +5,7 @@
 
 mod affinity;
 mod decode;
-pub(crate) mod hosts;
+pub mod hosts;
 mod manifest;
 mod meta;
 pub mod name;
@@ -13,6 +13,7 @@ mod namespace;
 mod node;
 mod pod;
 mod pod_spec;
+mod pod_state;
 mod resources;
 mod service;
 mod volume;
@@ -28,10 +29,11 @@ pub use self::{
     namespace::Namespace,
     node::{Node, Taint},
     pod::{Phase, Pod, Resized},
-    pod_spec::{ClaimReference, Container, HostPort, PodSpec, Toleration},
+    pod_spec::{ClaimReference, ConfigReference, Container, HostPort, PodSpec, Toleration},
+    pod_state::{Health, PodAnnotations},
     resources::{Requirements, ResourceList},
     service::{Service, ServicePort},
-    volume::{Disk, DiskFields, Volume},
+    volume::{Disk, DiskFields, EmptyDir, Volume, Volumes},
 };
 use crate::{Name, snapshot::Kind};
 

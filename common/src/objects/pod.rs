@@ -7,8 +7,8 @@ use k8s_openapi::api::core::v1 as api;
 use serde::Deserialize;
 
 use super::{
-    Condition, DecodeError, FromProtobuf, Meta, Object, PodSpec, Pool, Requirements, ResourceList,
-    from_json,
+    Condition, DecodeError, FromProtobuf, Health, Meta, Object, PodAnnotations, PodSpec, Pool,
+    ResourceList, from_json, pod_state::ContainerStatus,
 };
 use crate::{
     Name,
@@ -28,13 +28,16 @@ pub enum Phase {
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Pod {
-    pub metadata: Meta,
+    pub metadata: Meta<PodAnnotations>,
     /// The spec without its `nodeName`, which is [`Self::node`].
     pub spec: Arc<PodSpec>,
     pub node: Name,
     pub nominated_node: Name,
     pub phase: Phase,
     pub ready: bool,
+    pub health: Health,
+    /// When a container that has been restarted since last failed.
+    pub last_failure: Option<Timestamp>,
     pub started: Option<Timestamp>,
     /// When `PodScheduled` last changed: for a bound pod, when it got its node.
     pub scheduled: Option<Timestamp>,
@@ -129,7 +132,7 @@ impl fmt::Debug for Pod {
 #[derive(Deserialize)]
 struct Wire {
     #[serde(default)]
-    metadata: Meta,
+    metadata: Meta<PodAnnotations>,
     spec: PodSpec,
     #[serde(default)]
     status: Status,
@@ -138,7 +141,7 @@ struct Wire {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct WithoutSpec {
-    metadata: Meta,
+    metadata: Meta<PodAnnotations>,
     status: Status,
 }
 
@@ -155,12 +158,33 @@ struct Status {
     init_container_statuses: Vec<ContainerStatus>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ContainerStatus {
-    name: Name,
-    resources: Option<Requirements>,
-    allocated_resources: ResourceList,
+impl Status {
+    fn containers(&self) -> impl Iterator<Item = &ContainerStatus> {
+        self.container_statuses.iter().chain(&self.init_container_statuses)
+    }
+
+    fn health(&self, phase: Phase, spec: &PodSpec) -> Health {
+        let is_false =
+            |r#type| Condition::find(&self.conditions, r#type).is_some_and(|it| !it.is_true());
+        let is_initializing = || {
+            let mut statuses = self.init_container_statuses.iter();
+            statuses.any(|status| {
+                let is_sidecar = spec.running_containers().any(|it| it.name == status.name);
+                !is_sidecar && !status.is_done()
+            })
+        };
+        if self.containers().any(ContainerStatus::is_failing) {
+            Health::Failing
+        } else if self.containers().any(ContainerStatus::cannot_start) {
+            Health::CannotStart
+        } else if phase == Phase::Pending && (is_false("Initialized") || is_initializing()) {
+            Health::Initializing
+        } else if phase == Phase::Running && is_false("Ready") {
+            Health::Unready
+        } else {
+            Health::Fine
+        }
+    }
 }
 
 impl Pod {
@@ -182,6 +206,8 @@ impl Pod {
             node,
             phase,
             ready: condition("Ready").is_some_and(Condition::is_true),
+            health: status.health(phase, &spec),
+            last_failure: status.containers().filter_map(ContainerStatus::last_failure).max(),
             started: status.start_time,
             scheduled: scheduled.and_then(|condition| condition.last_transition_time),
             preempted: condition("DisruptionTarget")
@@ -237,8 +263,7 @@ impl Object for Pod {
 fn resized(spec: &PodSpec, status: &Status) -> Box<[Resized]> {
     let infeasible = Condition::find(&status.conditions, "PodResizePending")
         .is_some_and(|pending| pending.reason == "Infeasible");
-    let statuses = status.container_statuses.iter().chain(&status.init_container_statuses);
-    let changed = statuses.filter_map(|status| {
+    let changed = status.containers().filter_map(|status| {
         let mut holds = status.resources.as_ref()?.requests.clone();
         let container =
             spec.running_containers().find(|container| container.name == status.name)?;

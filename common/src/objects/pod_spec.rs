@@ -4,9 +4,7 @@ use std::{borrow::Cow, fmt};
 
 use serde::{Deserialize, Deserializer};
 
-use super::{
-    Affinity, Host, Requirements, ResourceList, SpreadConstraint, Taint, Volume, hosts, volume,
-};
+use super::{Affinity, Host, Requirements, ResourceList, SpreadConstraint, Taint, Volumes, hosts};
 use crate::{Name, selector::Labels};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -23,9 +21,7 @@ pub struct PodSpec {
     pub affinity: Affinity,
     pub tolerations: Vec<Toleration>,
     pub topology_spread_constraints: Vec<SpreadConstraint>,
-    /// Only claims and disks: no other volume affects scheduling.
-    #[serde(deserialize_with = "volume::schedulable")]
-    pub volumes: Vec<Volume>,
+    pub volumes: Volumes,
     pub priority: i32,
     pub priority_class_name: Name,
     pub preemption_policy: Name,
@@ -37,6 +33,7 @@ pub struct PodSpec {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
 pub struct Named {
     pub name: Name,
 }
@@ -79,6 +76,18 @@ pub struct Container {
     pub host_ports: Vec<HostPort>,
     /// The hosts that its env, command and arguments name.
     pub hosts: Vec<Host>,
+    /// The ConfigMaps that its env comes from.
+    pub config: Vec<ConfigReference>,
+    /// The volumes that it can write to.
+    pub mounts: Vec<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ConfigReference {
+    /// One entry, under the name of a variable.
+    Key { map: Name, key: Name, variable: Name },
+    /// Every entry, under its key with a prefix.
+    All { map: Name, prefix: Name },
 }
 
 #[derive(Default, Deserialize)]
@@ -90,6 +99,8 @@ struct WireContainer<'a> {
     ports: Vec<HostPort>,
     #[serde(borrow)]
     env: Vec<EnvVar<'a>>,
+    env_from: Vec<EnvSource>,
+    volume_mounts: Vec<Mount>,
     #[serde(borrow)]
     command: Vec<Text<'a>>,
     #[serde(borrow)]
@@ -97,12 +108,40 @@ struct WireContainer<'a> {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct EnvVar<'a> {
     #[serde(borrow)]
     name: Cow<'a, str>,
     #[serde(borrow)]
     value: Cow<'a, str>,
+    value_from: ValueSource,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ValueSource {
+    config_map_key_ref: Option<KeySelector>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct KeySelector {
+    name: Name,
+    key: Name,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct EnvSource {
+    prefix: Name,
+    config_map_ref: Option<Named>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Mount {
+    name: Name,
+    read_only: bool,
 }
 
 /// A string that is only looked at, and so not copied.
@@ -126,9 +165,26 @@ impl From<WireContainer<'_>> for Container {
     fn from(mut wire: WireContainer) -> Self {
         wire.ports.retain(|port| port.port > 0);
         let from_env = wire.env.iter().flat_map(|var| hosts::in_setting(&var.name, &var.value));
-        let from_args = hosts::in_arguments(wire.command.iter().chain(&wire.args));
+        let arguments = || wire.command.iter().chain(&wire.args);
+        let value_of = |name: &str| Some(&*wire.env.iter().find(|var| var.name == name)?.value);
+        let mut hosts = Vec::from_iter(from_env.chain(hosts::in_arguments(arguments())));
+        for host in hosts::in_commands(arguments().map(AsRef::as_ref), value_of) {
+            if !hosts.iter().any(|known| known.name == host.name) {
+                hosts.push(host);
+            }
+        }
+        let keys = wire.env.into_iter().filter_map(|var| {
+            let KeySelector { name: map, key } = var.value_from.config_map_key_ref?;
+            Some(ConfigReference::Key { map, key, variable: var.name.into() })
+        });
+        let maps = wire.env_from.into_iter().filter_map(|EnvSource { prefix, config_map_ref }| {
+            Some(ConfigReference::All { map: config_map_ref?.name, prefix })
+        });
+        let writable = wire.volume_mounts.into_iter().filter(|mount| !mount.read_only);
         Self {
-            hosts: from_env.chain(from_args).collect(),
+            hosts,
+            config: keys.chain(maps).collect(),
+            mounts: writable.map(|mount| mount.name).collect(),
             name: wire.name,
             resources: wire.resources,
             sidecar: wire.restart_policy == "Always",

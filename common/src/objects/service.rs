@@ -4,7 +4,7 @@ use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::util::intstr::IntOrS
 use serde::Deserialize;
 
 use super::{Meta, Pod};
-use crate::{object, selector::Labels};
+use crate::{Name, object, selector::Labels};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -33,6 +33,7 @@ pub struct ServiceSpec {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ServicePort {
+    pub name: Name,
     pub port: u16,
     pub target_port: Option<IntOrString>,
 }

@@ -1,11 +1,41 @@
-//! The volumes of a pod that can keep it off a node.
+//! The volumes of a pod that can keep it off a node, or that end with it.
 
-use std::fmt;
+use std::{
+    fmt,
+    ops::{Deref, DerefMut},
+};
 
 use serde::{Deserialize, Deserializer};
 
 use super::Ignored;
 use crate::Name;
+
+/// Dereferences to the claims and disks: no other volume affects scheduling.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Volumes {
+    schedulable: Vec<Volume>,
+    pub empty_dirs: Vec<EmptyDir>,
+}
+
+impl Deref for Volumes {
+    type Target = Vec<Volume>;
+
+    fn deref(&self) -> &Vec<Volume> {
+        &self.schedulable
+    }
+}
+
+impl DerefMut for Volumes {
+    fn deref_mut(&mut self) -> &mut Vec<Volume> {
+        &mut self.schedulable
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct EmptyDir {
+    pub name: Name,
+    pub is_in_memory: bool,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Volume {
@@ -77,6 +107,7 @@ struct Wire {
     name: Name,
     persistent_volume_claim: Option<ClaimSource>,
     ephemeral: Option<Ignored>,
+    empty_dir: Option<EmptyDirSource>,
     // The fields of `DiskFields`. To flatten that would have serde copy every other volume.
     aws_elastic_block_store: Option<Box<Disk>>,
     gce_persistent_disk: Option<Box<Disk>>,
@@ -93,9 +124,26 @@ struct ClaimSource {
     claim_name: Name,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct EmptyDirSource {
+    medium: Name,
+}
+
 /// Drops the other volumes. Their generated names would also keep replicas from sharing a spec.
-pub(super) fn schedulable<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Volume>, D::Error> {
-    let kept = Vec::<Wire>::deserialize(from)?.into_iter().filter_map(|wire| {
+impl<'de> Deserialize<'de> for Volumes {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let all = Vec::<Wire>::deserialize(from)?;
+        let empty_dirs = all.iter().filter_map(|wire| {
+            let is_in_memory = !wire.empty_dir.as_ref()?.medium.is_empty();
+            Some(EmptyDir { name: wire.name.clone(), is_in_memory })
+        });
+        Ok(Self { empty_dirs: empty_dirs.collect(), schedulable: schedulable(all) })
+    }
+}
+
+fn schedulable(all: Vec<Wire>) -> Vec<Volume> {
+    let kept = all.into_iter().filter_map(|wire| {
         let disks = DiskFields {
             aws_elastic_block_store: wire.aws_elastic_block_store,
             gce_persistent_disk: wire.gce_persistent_disk,
@@ -110,5 +158,5 @@ pub(super) fn schedulable<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Volu
             .or(wire.ephemeral.map(|_| Volume::Ephemeral(wire.name)))
             .or_else(|| disks.into_disk().map(Volume::Disk))
     });
-    Ok(kept.collect())
+    kept.collect()
 }

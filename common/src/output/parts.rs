@@ -21,7 +21,7 @@ impl Remedy {
     pub fn tag(&self, proof: Option<&str>) -> Span {
         let tone = match self.risk {
             Risk::Safe if self.verified || proof.is_none() => Tone::Good,
-            Risk::Safe | Risk::Disruptive => Tone::Doubtful,
+            Risk::Safe | Risk::Review | Risk::Disruptive => Tone::Doubtful,
             Risk::Destructive => Tone::Bad,
         };
         tone.of(format!("[{}]", proof.into_iter().chain([&*self.risk.to_string()]).join(", ")))

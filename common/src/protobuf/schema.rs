@@ -23,7 +23,7 @@ pub(crate) enum Shape {
 /// What shared types read only of other kinds, or of some disks. Any other field that they read
 /// must be in the schema, and a debug build checks that.
 pub(super) const OPTIONAL: &str =
-    "annotations finalizers lastHeartbeatTime volumeID pdName iqn image diskURI pool monitors";
+    "finalizers lastHeartbeatTime volumeID pdName iqn image diskURI pool monitors";
 
 /// Its spec, which is field 2, is read by [`super::Specs`].
 pub(crate) const POD: &[Field] = &[(1, "metadata", META), (3, "status", POD_STATUS)];
@@ -44,6 +44,7 @@ const META: Shape = Message(&[
     (8, "creationTimestamp", Time),
     (9, "deletionTimestamp", Time),
     (11, "labels", LABELS),
+    (12, "annotations", LABELS),
     (13, "ownerReferences", List(&OWNER)),
 ]);
 
@@ -82,10 +83,20 @@ pub(super) const CONTAINER: &[Field] = &[
     (3, "command", TEXTS),
     (4, "args", TEXTS),
     (6, "ports", List(&PORT)),
-    (7, "env", List(&Message(&[(1, "name", Text), (2, "value", Text)]))),
+    (7, "env", List(&ENV)),
     (8, "resources", REQUIREMENTS),
+    (9, "volumeMounts", List(&Message(&[(1, "name", Text), (2, "readOnly", Bool)]))),
+    (19, "envFrom", List(&Message(&[(1, "prefix", Text), (2, "configMapRef", Message(&[NAMED]))]))),
     (24, "restartPolicy", Text),
 ];
+
+const NAMED: Field = (1, "", Inline(&[(1, "name", Text)]));
+
+const ENV: Shape = Message(&[
+    (1, "name", Text),
+    (2, "value", Text),
+    (3, "valueFrom", Message(&[(3, "configMapKeyRef", Message(&[NAMED, (2, "key", Text)]))])),
+]);
 
 const PORT: Shape =
     Message(&[(2, "hostPort", Integer), (4, "protocol", Text), (5, "hostIP", Text)]);
@@ -105,6 +116,7 @@ const VOLUME: Shape = Message(&[(1, "name", Text), (2, "", Inline(VOLUME_SOURCE)
 
 /// Each driver has its own name for a disk's `id`.
 pub(super) const VOLUME_SOURCE: &[Field] = &[
+    (2, "emptyDir", Message(&[(1, "medium", Text)])),
     (3, "gcePersistentDisk", Message(&[(1, "id", Text), (4, "readOnly", Bool)])),
     (4, "awsElasticBlockStore", Message(&[(1, "id", Text), (4, "readOnly", Bool)])),
     (8, "iscsi", Message(&[(2, "id", Text), (6, "readOnly", Bool)])),
@@ -175,8 +187,15 @@ const POD_CONDITION: Shape = Message(&[
 
 const CONTAINER_STATUS: Shape = Message(&[
     (1, "name", Text),
+    (2, "state", CONTAINER_STATE),
+    (3, "lastState", CONTAINER_STATE),
     (10, "allocatedResources", RESOURCES),
     (11, "resources", REQUIREMENTS),
+]);
+
+const CONTAINER_STATE: Shape = Message(&[
+    (1, "waiting", Message(&[(1, "reason", Text)])),
+    (3, "terminated", Message(&[(1, "exitCode", Integer), (6, "finishedAt", Time)])),
 ]);
 
 const NODE_SPEC: Shape = Message(&[(4, "unschedulable", Bool), (5, "taints", List(&TAINT))]);

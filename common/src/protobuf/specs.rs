@@ -18,6 +18,8 @@ const VOLUMES: u64 = 1;
 const CONTAINERS: [u64; 2] = [2, 20];
 const NODE_NAME: u64 = 10;
 const VOLUME_SOURCE: u64 = 2;
+const MOUNTS: u64 = 9;
+const READ_ONLY: u64 = 2;
 /// Replicas mostly follow each other in a list, so little has to be remembered.
 const MOST_BYTES: usize = 4 << 20;
 
@@ -54,18 +56,20 @@ impl Specs {
 }
 
 /// Fills `key` with all of a spec that we read but for its node, which it gives. That leaves out the
-/// volume of the service account's token, which has another name in each pod.
+/// volume of the service account's token and its mount, which have another name in each pod.
 fn essence<'a>(spec: &'a [u8], key: &mut Vec<u8>) -> Result<&'a str, Short> {
     let mut node = "";
     key.clear();
     each_known(spec, schema::POD_SPEC, |number, value, whole| {
         match number {
             NODE_NAME => node = value.text()?,
-            VOLUMES if !is_schedulable(value)? => {}
+            VOLUMES if !is_kept(value)? => {}
             _ if CONTAINERS.contains(&number) => {
                 key.extend([0, number as u8]);
-                each_known(value.bytes()?, schema::CONTAINER, |_, _, whole| {
-                    key.extend_from_slice(whole);
+                each_known(value.bytes()?, schema::CONTAINER, |number, value, whole| {
+                    if number != MOUNTS || !is_read_only(value)? {
+                        key.extend_from_slice(whole);
+                    }
                     Ok(())
                 })?;
                 key.extend([0, 0]);
@@ -77,7 +81,11 @@ fn essence<'a>(spec: &'a [u8], key: &mut Vec<u8>) -> Result<&'a str, Short> {
     Ok(node)
 }
 
-fn is_schedulable(volume: Value) -> Result<bool, Short> {
+fn is_read_only(mount: Value) -> Result<bool, Short> {
+    Ok(Fields(mount.bytes()?).find(READ_ONLY)?.map_or(Ok(0), Value::integer)? != 0)
+}
+
+fn is_kept(volume: Value) -> Result<bool, Short> {
     let mut is_known = false;
     each_known(Fields(volume.bytes()?).bytes(VOLUME_SOURCE)?, schema::VOLUME_SOURCE, |_, _, _| {
         is_known = true;

@@ -10,16 +10,20 @@ use unstuck_common::{
 use crate::kinds::{Application, ConfigMap, HelmRelease, Kustomization};
 
 /// Every annotation that an analysis reads.
-const ANNOTATIONS: [&str; 9] = [
+const ANNOTATIONS: [&str; 13] = [
     "argocd.argoproj.io/tracking-id",
+    "cluster-autoscaler.kubernetes.io/safe-to-evict",
     "deployment.kubernetes.io/revision",
+    "karpenter.sh/do-not-disrupt",
     "kubernetes.io/limit-ranger",
     "kustomize.toolkit.fluxcd.io/reconcile",
     "kustomize.toolkit.fluxcd.io/ssa",
+    "meta.helm.sh/release-name",
     "pv.kubernetes.io/bind-completed",
     "storageclass.kubernetes.io/is-default-class",
     "volume.beta.kubernetes.io/storage-class",
     "volume.kubernetes.io/selected-node",
+    "vpaUpdates",
 ];
 /// Stands for an entry of a ConfigMap that declares a pod template.
 const TEMPLATE: &str = "kind: Pod";

@@ -1,6 +1,7 @@
 //! The kinds that why-pending reads beside nodes and pods, with only the fields that it uses.
 
 mod admission;
+mod config_map;
 mod devices;
 mod gitops;
 mod network;
@@ -22,7 +23,8 @@ use unstuck_common::{
 pub use unstuck_common::objects::{Namespace, OtherManifest, Service};
 
 pub use self::{
-    admission::*, devices::*, gitops::*, network::*, reports::*, storage::*, workloads::*,
+    admission::*, config_map::*, devices::*, gitops::*, network::*, reports::*, storage::*,
+    workloads::*,
 };
 
 /// What to keep of a dump.
@@ -99,6 +101,16 @@ impl Budget {
         !pod.ready
             && (self.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
                 || (desired_healthy > 0 && current_healthy >= desired_healthy))
+    }
+
+    /// How many healthy pods it can lose. Below zero, it lacks that many already.
+    pub fn headroom(&self) -> i64 {
+        let BudgetStatus { disruptions_allowed, current_healthy, desired_healthy, .. } =
+            self.status;
+        match disruptions_allowed {
+            1.. => disruptions_allowed.into(),
+            _ => (i64::from(current_healthy) - i64::from(desired_healthy)).min(0),
+        }
     }
 
     /// Whether the Eviction API charges the pod to this budget.

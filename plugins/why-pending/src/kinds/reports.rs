@@ -1,6 +1,4 @@
-//! What other components have said about a pod, and where its template is kept.
-
-use std::collections::BTreeMap;
+//! What other components have said about a pod.
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
@@ -84,25 +82,4 @@ object!(QueuedWorkload => Kind::custom::<Self>("kueue.x-k8s.io", "v1beta1", "Wor
 #[serde(default)]
 pub struct Conditions {
     pub conditions: Vec<Condition>,
-}
-
-/// Of a ConfigMap, only which of its entries declare pod templates. No value is kept.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ConfigMap {
-    pub metadata: Meta,
-    #[serde(rename = "data", deserialize_with = "with_pod_templates")]
-    pub template_keys: Vec<Name>,
-}
-object!(ConfigMap, core::ConfigMap);
-
-fn with_pod_templates<'de, D: Deserializer<'de>>(data: D) -> Result<Vec<Name>, D::Error> {
-    let declares = |text: &str| {
-        (text.contains("kubernetes:") && text.contains("templates:"))
-            || text.contains("PodTemplate>")
-            || text.contains("[runners.kubernetes]")
-            || text.lines().any(|line| line.trim() == "kind: Pod")
-    };
-    let entries = BTreeMap::<Name, String>::deserialize(data)?;
-    Ok(entries.into_iter().filter(|(_, text)| declares(text)).map(|(key, _)| key).collect())
 }

@@ -119,6 +119,20 @@ impl<'s> Workload<'s> {
         self.status.replicas + self.status.current_number_scheduled + active
     }
 
+    /// Whether its status counts pods of an earlier template.
+    pub fn is_rolling_out(&self) -> bool {
+        let WorkloadStatus { updated_replicas, updated_number_scheduled, .. } = self.status;
+        !self.spec.paused
+            && self.replaces_pods()
+            && updated_replicas + updated_number_scheduled < self.existing()
+    }
+
+    /// Whether it replaces its running pods when its template changes.
+    pub fn replaces_pods(&self) -> bool {
+        (self.is::<Deployment>() || self.is::<StatefulSet>() || self.is::<DaemonSet>())
+            && self.spec.strategy.r#type != "OnDelete"
+    }
+
     pub fn revision(&self) -> Option<u64> {
         self.metadata.annotations.revision.parse().ok()
     }
@@ -148,7 +162,13 @@ impl<'s> Workload<'s> {
             "DaemonSet" if amount(&rolling.max_surge, "0%", true) > 0 => {
                 Pace { surge: 1, unavailable: 0 }
             }
-            _ => Pace { surge: 0, unavailable: 1 },
+            _ => {
+                let round_up = self.is::<DaemonSet>();
+                Pace {
+                    surge: 0,
+                    unavailable: amount(&rolling.max_unavailable, "0%", round_up).max(1),
+                }
+            }
         }
     }
 }
@@ -170,6 +190,8 @@ pub struct WorkloadAnnotations {
     pub flux_reconcile: Name,
     #[serde(rename = "kustomize.toolkit.fluxcd.io/ssa")]
     pub flux_apply: Name,
+    #[serde(rename = "meta.helm.sh/release-name")]
+    pub helm_release: Name,
 }
 
 #[derive(Default, Deserialize)]
@@ -186,6 +208,31 @@ pub struct WorkloadSpec {
     pub suspend: bool,
     pub volume_claim_templates: Vec<Value>,
     pub ordinals: Value,
+    pub pod_management_policy: Name,
+    pub backoff_limit: Option<usize>,
+    pub backoff_limit_per_index: Option<usize>,
+    pub pod_failure_policy: PodFailurePolicy,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct PodFailurePolicy {
+    pub rules: Vec<PodFailureRule>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PodFailureRule {
+    pub action: Name,
+    pub on_exit_codes: Option<ExitCodes>,
+    pub on_pod_conditions: Vec<Condition>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ExitCodes {
+    pub operator: Name,
+    pub values: Vec<i64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -213,6 +260,9 @@ pub struct RollingUpdate {
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkloadStatus {
     replicas: usize,
+    updated_replicas: usize,
+    updated_number_scheduled: usize,
+    pub failed: usize,
     desired_number_scheduled: usize,
     current_number_scheduled: usize,
     succeeded: usize,

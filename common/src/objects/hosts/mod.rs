@@ -3,8 +3,14 @@
 //! Any word is a valid host name, and so are many passwords. A value therefore counts only where
 //! its shape or the name of its setting says that it is an address.
 
+mod commands;
+mod telemetry;
+
+pub(crate) use self::commands::in_commands;
+pub use self::telemetry::is_telemetry_name;
 use crate::Name;
 
+/// How the name of a setting ends, as in `DB_HOST`, `PGHOST` and `dbUrl`.
 const ADDRESS_WORDS: [&str; 10] = [
     "host", "hosts", "hostname", "addr", "address", "server", "servers", "endpoint", "service",
     "url",
@@ -17,9 +23,12 @@ pub struct Host {
     pub port: Option<u16>,
     /// The env variable or flag that names it; empty for a bare argument.
     pub setting: Name,
+    /// Whether the text around it shows that it takes traces, metrics, logs or the like.
+    pub is_telemetry: bool,
 }
 
-pub(crate) fn in_setting<'a>(setting: &'a str, value: &'a str) -> impl Iterator<Item = Host> + 'a {
+/// The hosts in the value of an env variable, a flag or an entry of a ConfigMap.
+pub fn in_setting<'a>(setting: &'a str, value: &'a str) -> impl Iterator<Item = Host> + 'a {
     // Most values are plain words, and a large cluster has millions.
     let is_hopeful =
         value.bytes().any(|byte| matches!(byte, b':' | b'=' | b'.')) || is_address(setting);
@@ -80,7 +89,15 @@ fn in_word(setting: &str, word: &str) -> Option<Host> {
         name: name.trim_end_matches('.').to_ascii_lowercase().into(),
         port,
         setting: setting.into(),
+        is_telemetry: is_telemetry_name(setting)
+            || port.is_some_and(telemetry::is_port)
+            || telemetry::is_url(word),
     })
+}
+
+/// Whether a value is one word that would be a host under a setting such as `DB_HOST`.
+pub fn may_be_host(setting: &str, value: &str) -> bool {
+    is_host_name(value) && !is_credential(setting)
 }
 
 fn is_host_name(name: &str) -> bool {
@@ -92,8 +109,10 @@ fn is_host_name(name: &str) -> bool {
 }
 
 fn is_address(setting: &str) -> bool {
-    let last = setting.as_bytes().rsplit(|byte| b"_-.".contains(byte)).next().unwrap_or_default();
-    ADDRESS_WORDS.iter().any(|word| last.eq_ignore_ascii_case(word.as_bytes()))
+    ADDRESS_WORDS.iter().any(|word| {
+        let end = setting.len().checked_sub(word.len()).and_then(|start| setting.get(start..));
+        end.is_some_and(|end| end.eq_ignore_ascii_case(word))
+    })
 }
 
 fn is_credential(setting: &str) -> bool {
@@ -118,6 +137,7 @@ mod tests {
             ("CI_URL", "http://CI.tools.svc:8080/", "CI_URL=ci.tools.svc:8080"),
             ("TUNNEL", "ci-agent:50000", "TUNNEL=ci-agent:50000"),
             ("DB_HOST", "postgres", "DB_HOST=postgres:0"),
+            ("PGHOST", "db", "PGHOST=db:0"),
             ("AUTH_HOST", "sso", "AUTH_HOST=sso:0"),
             ("DSN", "postgres://app:p,w:1@db.shop/orders", "DSN=db.shop:0"),
             ("BROKERS", "a:9092,b:9092", "BROKERS=a:9092 BROKERS=b:9092"),
@@ -139,6 +159,27 @@ mod tests {
             ("LISTEN", "0.0.0.0:80"),
         ] {
             assert_eq!(shown(in_setting(setting, value)), "", "{setting}");
+        }
+    }
+
+    #[test]
+    fn tells_telemetry_by_its_setting_port_or_path() {
+        for (setting, value, expected) in [
+            ("OTEL_EXPORTER_OTLP_ENDPOINT", "http://sink:80", true),
+            ("DD_AGENT_HOST", "sink", true),
+            ("remoteLogsUrl", "http://sink", true),
+            ("JAVA_OPTS", "-Dotel.exporter.otlp.endpoint=http://sink", true),
+            ("SINK", "sink:4317", true),
+            ("SINK", "http://sink/v1/traces", true),
+            ("LOGIN_URL", "http://sso/login", false),
+            ("CATALOG_HOST", "catalog", false),
+            ("CI_URL", "http://ci:8080/", false),
+        ] {
+            assert_eq!(
+                in_setting(setting, value).next().unwrap().is_telemetry,
+                expected,
+                "{value}"
+            );
         }
     }
 

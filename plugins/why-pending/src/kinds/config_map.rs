@@ -1,0 +1,78 @@
+//! Of a ConfigMap, only the addresses in it, and which of its entries declare pod templates.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1 as core;
+use serde::Deserialize;
+use unstuck_common::{
+    Name, object,
+    objects::{Host, Meta, hosts},
+};
+
+#[derive(Deserialize)]
+#[serde(from = "Wire")]
+pub struct ConfigMap {
+    pub metadata: Meta,
+    pub template_keys: Vec<Name>,
+    /// By key.
+    pub addresses: BTreeMap<Name, Addresses>,
+}
+object!(ConfigMap, core::ConfigMap);
+
+pub enum Addresses {
+    Hosts(Vec<Host>),
+    /// One word, which is a host only if it is read into a variable such as `DB_HOST`.
+    Word(Name),
+}
+
+impl Addresses {
+    fn of(key: &str, value: &str) -> Option<Self> {
+        let found = Vec::from_iter(hosts::in_setting(key, value));
+        match found.is_empty() {
+            true => hosts::may_be_host(key, value).then(|| Self::Word(value.into())),
+            false => Some(Self::Hosts(found)),
+        }
+    }
+
+    /// The hosts that a container sees in this variable.
+    pub fn under(&self, variable: &str) -> Vec<Host> {
+        let renamed = |host: &Host| Host {
+            setting: variable.into(),
+            is_telemetry: host.is_telemetry || hosts::is_telemetry_name(variable),
+            ..host.clone()
+        };
+        match self {
+            Self::Hosts(found) => found.iter().map(renamed).collect(),
+            Self::Word(word) => hosts::in_setting(variable, word).collect(),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Wire {
+    metadata: Meta,
+    data: BTreeMap<Name, String>,
+}
+
+impl From<Wire> for ConfigMap {
+    fn from(Wire { metadata, data }: Wire) -> Self {
+        let templates = data.iter().filter(|(_, text)| declares_template(text));
+        // An entry of several lines is a file, and no variable's value.
+        let settings = data.iter().filter(|(_, text)| !text.trim().contains('\n'));
+        let addresses = settings
+            .filter_map(|(key, text)| Some((key.clone(), Addresses::of(key, text.trim())?)));
+        Self {
+            metadata,
+            template_keys: templates.map(|(key, _)| key.clone()).collect(),
+            addresses: addresses.collect(),
+        }
+    }
+}
+
+fn declares_template(text: &str) -> bool {
+    (text.contains("kubernetes:") && text.contains("templates:"))
+        || text.contains("PodTemplate>")
+        || text.contains("[runners.kubernetes]")
+        || text.lines().any(|line| line.trim() == "kind: Pod")
+}
