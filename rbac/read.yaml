@@ -22,7 +22,7 @@ rules:
   # `watch` serves --watch and --fix.
   - apiGroups: [""]
     resources:
-      - configmaps # only to say which one holds a worker's pod template
+      - configmaps # for the addresses that a waiting pod reads, and a worker's pod template
       - events
       - limitranges
       - namespaces

@@ -27,12 +27,26 @@ fn rarities() -> Value {
         json!({"portworxVolume": {"volumeID": "e", "readOnly": true}}),
         json!({"iscsi": {"targetPortal": "x", "iqn": "f", "lun": 0, "readOnly": true}}),
         json!({"rbd": {"monitors": ["m", "n"], "image": "g", "pool": "p", "readOnly": true}}),
+        json!({"emptyDir": {"medium": "Memory"}}),
+        json!({"emptyDir": {}}),
     ];
     let held = json!([{"name": "side", "allocatedResources": {"cpu": "3"}, "resources": {}}]);
+    let app = json!({
+        "name": "app",
+        "command": ["sh", "-c", "nc -z db 5432"],
+        "env": [{"name": "DB_HOST", "valueFrom": {"configMapKeyRef": {"name": "a", "key": "b"}}}],
+        "envFrom": [{"prefix": "P_", "configMapRef": {"name": "c"}}],
+        "volumeMounts": [{"name": "disk", "mountPath": "/disk"}],
+    });
+    let marks = json!({
+        "karpenter.sh/do-not-disrupt": "true",
+        "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+    });
     objects::pod("rare", "rare", &[]).with(json!({
-        "metadata": {"generation": 5},
+        "metadata": {"generation": 5, "annotations": marks},
         "spec": {
             "activeDeadlineSeconds": 9,
+            "containers": [app],
             "priority": -2_000_000_000,
             "volumes": volumes.map(|volume| volume.with(json!({"name": "disk"}))),
             "initContainers": [{"name": "side", "restartPolicy": "Always", "command": ["", "http://é.db", "http://db"]}],
@@ -68,6 +82,19 @@ fn protobuf_and_json_give_the_same_pods_and_nodes_on_the_whole_corpus() -> Resul
     Crowd { shape: Shape::Heavy, nodes: 20, pending: 7 }.load(&plane)?;
     let (mut store, mut stored) = (Store::new(&plane), 20 + 20 * crowd::PODS_PER_NODE + 7 + 1);
     store.put(&rarities())?;
+    let states = [
+        json!({"waiting": {"reason": "CrashLoopBackOff"}}),
+        json!({"waiting": {"reason": "ImagePullBackOff"}}),
+        json!({"terminated": {"exitCode": 3}}),
+    ];
+    for (index, state) in states.into_iter().enumerate() {
+        let status =
+            json!({"phase": "Running", "containerStatuses": [{"name": "app", "state": state}]});
+        store.put(
+            &objects::pod("rare", &format!("state-{index}"), &[]).with(json!({"status": status})),
+        )?;
+        stored += 1;
+    }
     for case in oracle::load(oracle::corpus())? {
         let is_bulky = |object: &&Value| object["kind"] == "Pod" || object["kind"] == "Node";
         for object in each(&case.cluster["items"]).filter(is_bulky) {

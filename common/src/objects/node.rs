@@ -33,6 +33,17 @@ pub struct Taint {
     pub effect: Name,
 }
 
+impl Taint {
+    /// The one that a cordoned node gets.
+    pub fn cordon() -> Self {
+        Self {
+            key: Name::new_static("node.kubernetes.io/unschedulable"),
+            value: Name::default(),
+            effect: Name::new_static("NoSchedule"),
+        }
+    }
+}
+
 /// The syntax of `kubectl taint`.
 impl fmt::Display for Taint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

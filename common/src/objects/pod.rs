@@ -36,8 +36,6 @@ pub struct Pod {
     pub phase: Phase,
     pub ready: bool,
     pub health: Health,
-    /// When a container that has been restarted since last failed.
-    pub last_failure: Option<Timestamp>,
     pub started: Option<Timestamp>,
     /// When `PodScheduled` last changed: for a bound pod, when it got its node.
     pub scheduled: Option<Timestamp>,
@@ -207,7 +205,6 @@ impl Pod {
             phase,
             ready: condition("Ready").is_some_and(Condition::is_true),
             health: status.health(phase, &spec),
-            last_failure: status.containers().filter_map(ContainerStatus::last_failure).max(),
             started: status.start_time,
             scheduled: scheduled.and_then(|condition| condition.last_transition_time),
             preempted: condition("DisruptionTarget")

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
 use super::{Ignored, Requirements, ResourceList};
@@ -68,7 +67,6 @@ pub(super) struct ContainerStatus {
     pub resources: Option<Requirements>,
     pub allocated_resources: ResourceList,
     state: State,
-    last_state: State,
 }
 
 #[derive(Default, Deserialize)]
@@ -88,7 +86,6 @@ struct Waiting {
 #[serde(default, rename_all = "camelCase")]
 struct Terminated {
     exit_code: i64,
-    finished_at: Option<Timestamp>,
 }
 
 impl ContainerStatus {
@@ -108,10 +105,5 @@ impl ContainerStatus {
 
     pub(super) fn is_done(&self) -> bool {
         self.state.terminated.is_some() && !self.is_failing()
-    }
-
-    /// When the run before this one failed.
-    pub(super) fn last_failure(&self) -> Option<Timestamp> {
-        self.last_state.terminated.as_ref().filter(|end| end.exit_code != 0)?.finished_at
     }
 }

@@ -188,14 +188,13 @@ const POD_CONDITION: Shape = Message(&[
 const CONTAINER_STATUS: Shape = Message(&[
     (1, "name", Text),
     (2, "state", CONTAINER_STATE),
-    (3, "lastState", CONTAINER_STATE),
     (10, "allocatedResources", RESOURCES),
     (11, "resources", REQUIREMENTS),
 ]);
 
 const CONTAINER_STATE: Shape = Message(&[
     (1, "waiting", Message(&[(1, "reason", Text)])),
-    (3, "terminated", Message(&[(1, "exitCode", Integer), (6, "finishedAt", Time)])),
+    (3, "terminated", Message(&[(1, "exitCode", Integer)])),
 ]);
 
 const NODE_SPEC: Shape = Message(&[(4, "unschedulable", Bool), (5, "taints", List(&TAINT))]);

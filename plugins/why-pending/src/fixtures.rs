@@ -24,6 +24,53 @@ pub fn pod(name: &str, cpu: &str, spec: &str) -> String {
     )
 }
 
+/// A pod that is Ready on a node, and started on this day of a month.
+pub fn ready(name: &str, cpu: &str, node: &str, day: u8, spec: &str) -> String {
+    let status = format!(
+        "phase: Running, startTime: '2026-01-{day:02}T00:00:00Z', conditions: [{{type: Ready, status: 'True'}}]"
+    );
+    pod(name, cpu, &format!("nodeName: {node}, {spec}")).replace("phase: Running", &status)
+}
+
+/// Adds fields to an object's metadata.
+pub fn with_metadata(fields: &str, object: &str) -> String {
+    object.replacen("metadata: {", &format!("metadata: {{{fields}, "), 1)
+}
+
+/// A Deployment with a Ready pod on each of the nodes.
+pub fn deployed(name: &str, cpu: &str, nodes: &[&str], spec: &str) -> Vec<String> {
+    let pods = nodes.iter().zip(1..).map(|(node, serial)| {
+        owned("ReplicaSet", &ready(&format!("web-{serial}"), cpu, node, serial, spec))
+    });
+    let objects = workload("Deployment", nodes.len(), cpu, spec).into_iter().chain(pods);
+    objects.map(|object| object.replace("web", name)).collect()
+}
+
+/// A Job with a Ready pod on each of the nodes. `spec` is the Job's own.
+pub fn job(name: &str, cpu: &str, nodes: &[&str], spec: &str) -> Vec<String> {
+    let owner = format!(
+        "ownerReferences: [{{apiVersion: batch/v1, kind: Job, name: {name}, controller: true}}]"
+    );
+    let pods = nodes.iter().zip(1..).map(|(node, serial)| {
+        with_metadata(
+            &owner,
+            &ready(&format!("{name}-{serial}"), cpu, node, serial, "restartPolicy: Never"),
+        )
+    });
+    let rest = format!("apiVersion: batch/v1\nspec: {{parallelism: {}, {spec}}}", nodes.len());
+    pods.chain([object("Job", name, &rest)]).collect()
+}
+
+/// A budget for the pods with this `app`, of which all `healthy` are Ready.
+pub fn budget(app: &str, healthy: usize, allowed: usize) -> String {
+    let status = format!(
+        "currentHealthy: {healthy}, desiredHealthy: {}, disruptionsAllowed: {allowed}",
+        healthy - allowed
+    );
+    let rest = format!("spec: {{selector: {{matchLabels: {{app: {app}}}}}}}\nstatus: {{{status}}}");
+    object("PodDisruptionBudget", app, &rest)
+}
+
 pub fn object(kind: &str, name: &str, rest: &str) -> String {
     format!("kind: {kind}\nmetadata: {{name: {name}, namespace: shop}}\n{rest}\n")
 }

@@ -1,9 +1,15 @@
 //! What applying a remedy would write. The analysis makes plans, and only `act` carries them out.
 
 use serde_json::{Value, json};
-use unstuck_common::{Name, objects::Object, output::Kubectl, report::ObjectRef, source::Handle};
+use unstuck_common::{
+    Name,
+    objects::Object,
+    output::{Kubectl, shell},
+    report::ObjectRef,
+    source::Handle,
+};
 
-use crate::kinds::PriorityClass;
+use crate::{kinds::PriorityClass, report::ImpactEntry};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
@@ -13,7 +19,9 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// Whether `--fix --yes` may choose it.
     pub is_automatic: bool,
-    /// Why the API server would refuse it.
+    /// Every pod that it may stop.
+    pub impact: Vec<ImpactEntry>,
+    /// Why it is not to be applied, such as that a budget forbids it.
     pub refusal: Option<String>,
     /// The strategic merge patch that makes it last, and its target.
     pub for_git: Option<(Handle, Value)>,
@@ -36,6 +44,7 @@ pub enum Step {
     Recreate {
         pod: Handle,
         change: json_patch::Patch,
+        undo: Option<json_patch::Patch>,
     },
     Evict(Handle),
 }
@@ -70,19 +79,32 @@ impl Step {
                 kubectl.on("create", &object, &flags[..if class.preempts { 1 } else { 2 }])
             }
             Self::Patch { patch, .. } => patch_command(kubectl, &object, patch),
-            Self::Recreate { change, .. } => {
-                let local = ["patch", "--local", "-f", "-", "-o", "json", "--type=json", "-p"];
-                let pipeline = [
-                    kubectl.on("get", &object, &["-o", "json"]),
-                    Kubectl::default().plain(&[&local[..], &[&change.to_string()]].concat()),
-                    kubectl.plain(&["replace", "--force", "-f", "-"]),
-                ];
-                pipeline.join(" | ")
-            }
-            // kubectl has no verb for one eviction.
-            Self::Evict(_) => kubectl.on("delete", &object, &[]),
+            Self::Recreate { change, .. } => recreate_command(kubectl, &object, change),
+            Self::Evict(pod) => evict_command(kubectl, pod),
         }
     }
+}
+
+/// kubectl has no verb for one eviction, and `kubectl delete` would go round the pod's budget.
+fn evict_command(kubectl: &Kubectl, pod: &Handle) -> String {
+    let mut eviction =
+        json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name}});
+    if !pod.uid.is_empty() {
+        eviction["deleteOptions"] = json!({"preconditions": {"uid": pod.uid}});
+    }
+    let path = format!("{}/eviction", pod.path());
+    let create = kubectl.plain(&["create", "--raw", &path, "-f", "-"]);
+    format!("{} | {create}", shell::command(["echo", &eviction.to_string()]))
+}
+
+pub fn recreate_command(kubectl: &Kubectl, pod: &ObjectRef, change: &json_patch::Patch) -> String {
+    let local = ["patch", "--local", "-f", "-", "-o", "json", "--type=json", "-p"];
+    let pipeline = [
+        kubectl.on("get", pod, &["-o", "json"]),
+        Kubectl::default().plain(&[&local[..], &[&change.to_string()]].concat()),
+        kubectl.plain(&["replace", "--force", "-f", "-"]),
+    ];
+    pipeline.join(" | ")
 }
 
 pub fn patch_command(kubectl: &Kubectl, object: &ObjectRef, patch: &Value) -> String {

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use unstuck_common::{Name, objects::Pod};
+use unstuck_common::{Name, objects::Pod, report::ObjectRef};
 
 use crate::scheduler::Plugin;
 
 pub type Report = unstuck_common::report::Report<Body>;
+
+/// The field of a remedy that has its impact in a sentence or two.
+pub const IMPACT_SUMMARY: &str = "impactSummary";
 
 /// What follows from a kind of workload being out of sight.
 pub const LACKING_PODS: &str = "any that lack pods were not found";
@@ -22,6 +25,18 @@ pub struct Body {
     /// Whether ages count from the newest event in a dump, and so are lower bounds.
     pub ages_are_lower_bounds: bool,
     pub pods: Vec<PodEntry>,
+    /// With `-f` and `--without-node`: every pod that may be stopped, the worst first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub impact: Option<Vec<ImpactEntry>>,
+    /// The same in a sentence or two.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub impact_summary: Vec<String>,
+    /// With `--without-node`: the drain, with the flags that it needs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drain_command: Option<String>,
+    /// After `--fix` has written: the pods that had been stopped when it ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<Vec<StoppedEntry>>,
     /// Under `--dry-run`, the commands that match what `--fix` would have written.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub planned_writes: Vec<String>,
@@ -33,6 +48,74 @@ pub struct Body {
     pub all_clear: String,
 }
 
+/// A pod that may be stopped.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ImpactEntry {
+    pub namespace: Name,
+    pub name: Name,
+    /// Null for a pod without a controller.
+    pub workload: Option<ObjectRef>,
+    pub how: How,
+    pub returns: Returns,
+    /// The fewest ready replicas that its workload is left with.
+    pub ready_after: usize,
+    pub budget: Option<BudgetEntry>,
+    /// Whether data in an emptyDir or an ephemeral volume ends with it.
+    pub loses_data: bool,
+    /// `do-not-disrupt` or `safe-to-evict: false`, if it has such an annotation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub marked: Option<&'static str>,
+}
+
+impl ImpactEntry {
+    /// Whether it is about the same pod, and says nothing worse.
+    pub fn is_within(&self, other: &Self) -> bool {
+        (&self.namespace, &self.name) == (&other.namespace, &other.name)
+            && self.returns <= other.returns
+            && self.ready_after >= other.ready_after
+            && self.loses_data <= other.loses_data
+            && self.marked <= other.marked
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum How {
+    Evicted,
+    Preempted,
+    Replaced,
+}
+
+/// Whether another pod runs in its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Returns {
+    Yes,
+    Maybe,
+    No,
+}
+
+/// The PodDisruptionBudget that covers a pod.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BudgetEntry {
+    pub name: Name,
+    pub disruptions_allowed: i32,
+    /// Whether the change can stop more of its pods than that.
+    pub exceeded: bool,
+}
+
+/// A pod that was really stopped.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+pub struct StoppedEntry {
+    pub namespace: Name,
+    pub name: Name,
+    pub how: How,
+    /// Whether the remedy's impact listed it.
+    pub announced: bool,
+}
+
 /// A finding's evidence, in the parts that the text lays out.
 #[derive(Debug, Default)]
 pub struct Detail {
@@ -42,8 +125,8 @@ pub struct Detail {
     pub difference: Option<String>,
     /// What waits downstream, one sentence each.
     pub blocked: Vec<String>,
-    /// The positions of the remedies, the smallest change first.
-    pub by_merit: Vec<usize>,
+    /// Whether `facts` speak of the affected pods, so that the text need not list them again.
+    pub lists_affected: bool,
 }
 
 /// One edge of a deadlock.

@@ -60,7 +60,7 @@ pub(crate) fn in_commands<'a>(
         } else if let (Some(last), Ok(port), "") = (hosts.last_mut(), text.parse(), program)
             && previous.starts_with(last.name.as_str())
         {
-            last.is_telemetry |= super::telemetry::is_port(port);
+            last.is_telemetry |= super::is_telemetry_port(port);
         }
         previous = text;
     }

@@ -7,7 +7,7 @@ mod commands;
 mod telemetry;
 
 pub(crate) use self::commands::in_commands;
-pub use self::telemetry::is_telemetry_name;
+pub use self::telemetry::{is_telemetry_name, is_telemetry_port};
 use crate::Name;
 
 /// How the name of a setting ends, as in `DB_HOST`, `PGHOST` and `dbUrl`.
@@ -90,7 +90,7 @@ fn in_word(setting: &str, word: &str) -> Option<Host> {
         port,
         setting: setting.into(),
         is_telemetry: is_telemetry_name(setting)
-            || port.is_some_and(telemetry::is_port)
+            || port.is_some_and(is_telemetry_port)
             || telemetry::is_url(word),
     })
 }

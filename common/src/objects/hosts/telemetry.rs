@@ -29,7 +29,7 @@ pub fn is_telemetry_name(name: &str) -> bool {
     name.as_bytes().chunk_by(is_same_word).any(is_known)
 }
 
-pub(super) fn is_port(port: u16) -> bool {
+pub fn is_telemetry_port(port: u16) -> bool {
     PORTS.contains(&port)
 }
 

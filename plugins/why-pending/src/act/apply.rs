@@ -1,5 +1,7 @@
 //! Carries out the steps of a plan, each against the very object that the user was shown.
 
+use std::{thread, time::Duration};
+
 use serde_json::Value;
 use unstuck_common::{
     files,
@@ -9,7 +11,11 @@ use unstuck_common::{
 };
 
 use super::unfinished::{Noted, Rest, Unfinished};
-use crate::plan::{Plan, Step, patch_command};
+use crate::plan::{Plan, Step, patch_command, recreate_command};
+
+/// For a pod that was deleted and has to be created again. The pause doubles each time.
+const RETRIES: u32 = 5;
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -21,7 +27,7 @@ pub enum Error {
     #[error(transparent)]
     Backup(#[from] files::Error),
     #[error(
-        "{pod} was deleted, but could not be created again: {cause}; restore it with `{restore}`"
+        "{pod} was deleted, but could not be created again: {cause}; run --fix again to retry, or restore it as it was with `{restore}`"
     )]
     NotRecreated { pod: String, cause: Box<source::Error>, restore: String },
 }
@@ -58,7 +64,7 @@ impl Applier<'_> {
                 }
                 Step::Patch { object, patch, .. } => self.source.patch(object, patch, true),
                 Step::Evict(pod) => self.source.evict(pod, true),
-                Step::Recreate { pod, change } => {
+                Step::Recreate { pod, change, .. } => {
                     let (_, changed) = self.manifests(pod, change)?;
                     self.source.delete(pod, true).map_err(|error| failed(pod, error))?;
                     // The old pod still has the name and its share of a quota, and no new class exists yet.
@@ -83,14 +89,7 @@ impl Applier<'_> {
         let note = self.note_evictions()?;
         for step in &self.plan.steps {
             let object = step.object();
-            let mut record = |verb, undo| {
-                writes.push(Write {
-                    context: self.source.name().unwrap_or_default().into(),
-                    verb,
-                    object: object.reference(),
-                    undo,
-                });
-            };
+            let mut record = |verb, undo| writes.push(self.written(verb, &object, undo));
             let failed = |error| failed(&object, error);
             match step {
                 Step::CreateClass(class) => {
@@ -110,11 +109,21 @@ impl Applier<'_> {
                         record("evict", None);
                     }
                 },
-                Step::Recreate { change, .. } => self.recreate(&object, change, record)?,
+                Step::Recreate { change, undo, .. } => {
+                    let undo = undo
+                        .as_ref()
+                        .map(|undo| recreate_command(self.kubectl, &object.reference(), undo));
+                    self.recreate(&object, change, undo, writes)?;
+                }
             }
         }
         note.iter().for_each(Unfinished::forget);
         Ok(())
+    }
+
+    pub fn written(&self, verb: &'static str, object: &Handle, undo: Option<String>) -> Write {
+        let context = self.source.name().unwrap_or_default().into();
+        Write { context, verb, object: object.reference(), undo }
     }
 
     /// Notes the evictions that follow a change of a template, before that is made.
@@ -134,19 +143,22 @@ impl Applier<'_> {
         Ok(Some(Unfinished::new(self.source, id, workload, rest)).filter(Unfinished::keep))
     }
 
+    /// Until the pod is back, its undo is to create it from a backup.
     fn recreate(
         &self,
         pod: &Handle,
         change: &json_patch::Patch,
-        mut record: impl FnMut(&'static str, Option<String>),
+        undo: Option<String>,
+        writes: &mut Vec<Write>,
     ) -> Result<(), Error> {
         let (original, changed) = self.manifests(pod, change)?;
         let backup = files::keep_private(
             &format!("{:.200}.yaml", pod.name),
             &yaml::to_string(&original).unwrap_or_else(|_| original.to_string()),
         )?;
-        let restore = self.kubectl.plain(&["replace", "--force", "-f", &backup.to_string_lossy()]);
-        let rest = Rest::Create { pod: changed.clone(), restore: restore.clone() };
+        let restore = self.kubectl.plain(&["create", "-f", &backup.to_string_lossy()]);
+        let rest =
+            Rest::Create { pod: changed.clone(), restore: restore.clone(), backup: Some(backup) };
         let note = Unfinished::new(self.source, &self.plan.id, pod, rest);
         if !note.keep() {
             (self.say)(format!("If this is cut off, restore the pod with `{restore}`."));
@@ -159,23 +171,40 @@ impl Applier<'_> {
             Err(error) if !matches!(self.source.get(pod), Ok(None)) => {
                 return Err(failed(pod, error));
             }
-            _ => record("delete", Some(restore.clone())),
+            _ => writes.push(self.written("delete", pod, Some(restore.clone()))),
         }
         self.create_again(pod, &changed, &restore)?;
         note.forget();
-        record("create", Some(restore));
+        writes.pop();
+        writes.extend(["delete", "create"].map(|verb| self.written(verb, pod, undo.clone())));
         Ok(())
     }
 
+    /// Most refusals pass: the old pod may hold its name or its quota for a moment, a new class may not
+    /// be known yet, and a webhook may be restarting.
     pub fn create_again(&self, pod: &Handle, manifest: &Value, restore: &str) -> Result<(), Error> {
-        match self.source.create(pod, manifest, false) {
-            Err(cause)
-                if !(cause.is_unconfirmed() && matches!(self.source.get(pod), Ok(Some(_)))) =>
-            {
-                let (pod, restore) = (pod.reference().to_string(), restore.to_owned());
-                Err(Error::NotRecreated { pod, cause: cause.into(), restore })
+        let is_back = || {
+            let found = self.source.get(pod).ok().flatten();
+            found.is_some_and(|found| found["metadata"]["uid"] != pod.uid.as_str())
+        };
+        let mut pauses = (0..RETRIES).map(|retry| FIRST_PAUSE * 2_u32.pow(retry));
+        let mut may_have_landed = false;
+        loop {
+            let Err(cause) = self.source.create(pod, manifest, false) else { return Ok(()) };
+            may_have_landed |= cause.code().is_none_or(|code| code >= 500);
+            if may_have_landed && is_back() {
+                return Ok(());
             }
-            _ => Ok(()),
+            let Some(pause) = pauses.next().filter(|_| !matches!(cause.code(), Some(400 | 422)))
+            else {
+                let (pod, restore) = (pod.reference().to_string(), restore.to_owned());
+                return Err(Error::NotRecreated { pod, cause: cause.into(), restore });
+            };
+            (self.say)(format!(
+                "{} could not be created yet, so trying again: {cause}",
+                pod.reference()
+            ));
+            thread::sleep(pause);
         }
     }
 

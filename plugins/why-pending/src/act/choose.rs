@@ -25,7 +25,9 @@ impl Session<'_> {
             }
             return Ok(choice.into_iter().collect());
         }
-        let offered = all.into_iter().filter(|choice| !choice.plan.steps.is_empty()).collect_vec();
+        let can_apply =
+            |choice: &Choice| !choice.plan.steps.is_empty() && choice.plan.refusal.is_none();
+        let offered = all.into_iter().filter(can_apply).collect_vec();
         let cannot_ask =
             prompt::require_terminal("add --yes for a deadlock, or --yes --remedy ID").err();
         if offered.is_empty() {
@@ -37,7 +39,7 @@ impl Session<'_> {
                 offered.iter().filter(|choice| choice.plan.is_automatic).copied().collect_vec();
             if automatic.is_empty() {
                 self.tell(|page| {
-                    page.say(0, Tone::Plain, "Nothing was written: unasked, --fix only evicts the verified blockers of a proven deadlock. Name one of these with --remedy:");
+                    page.say(0, Tone::Plain, "Nothing was written: unasked, --fix only evicts the verified blockers of a proven deadlock, and none that is marked to be left running or would lose more than a bare worker's task. Name one of these with --remedy:");
                     offered.iter().for_each(|choice| page.verbatim(&[Tone::Plain.of(format!("  {}", choice.remedy.id))]));
                 });
             }
@@ -61,5 +63,6 @@ fn menu(offered: &[Choice], page: &mut Page) {
             page.say(0, Tone::Strong, format!("Remedies for {}", choice.finding.object.path()));
         }
         remedies::heading(&format!("{:>3}) ", index + 1), choice.remedy, page);
+        remedies::worst(5, choice.remedy, page);
     }
 }

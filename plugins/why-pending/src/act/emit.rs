@@ -19,7 +19,7 @@ const HEADER: &str = "\
 # one that holds the workload. Under a HelmRelease, make the same change in its values.
 ";
 
-/// Writes the best lasting remedy of each finding, or the one that `--remedy` names.
+/// Writes the best verified, lasting remedy of each finding, or the one that `--remedy` names.
 pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Fallible<()> {
     let all = choices(analysis);
     let has_files = |choice: &Choice| choice.plan.for_git.is_some();
@@ -28,15 +28,22 @@ pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Fallible<()> {
             format!("{id} changes no manifest, so there is nothing to emit; apply it with --fix")
         })?],
         None => all
-            .into_iter()
-            .filter(has_files)
+            .iter()
+            .copied()
+            .filter(|choice| has_files(choice) && choice.remedy.verified)
             .unique_by(|choice| choice.plan.for_git.as_ref().map(|(target, _)| target))
             .collect(),
     };
     if chosen.is_empty() {
-        cli.console().tell(|page| {
-            page.say(0, Tone::Plain, "No remedy changes a manifest, so no file was written.")
-        });
+        let unverified =
+            all.iter().filter(|choice| has_files(choice)).map(|it| &it.remedy.id).join(", ");
+        let text = match unverified.as_str() {
+            "" => "No remedy changes a manifest, so no file was written.".to_owned(),
+            ids => format!(
+                "No verified remedy changes a manifest, so no file was written. To write one that is not verified, name it with --remedy: {ids}"
+            ),
+        };
+        cli.console().tell(|page| page.say(0, Tone::Plain, text));
         return Ok(());
     }
     let files = render(&chosen)?;

@@ -1,7 +1,10 @@
 //! `--fix`: show the writes of a remedy, ask, check again, apply, and report what remains.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use unstuck_common::{
+    Name,
     exit::{Fallible, Outcome, UsageError},
     flags::DryRun,
     objects::{Object, Pod},
@@ -16,13 +19,13 @@ use super::{
     choices,
 };
 use crate::{
-    analysis::{self, Analysis},
+    analysis::{self, Analysis, progress},
     cli::Cli,
     kinds,
     plan::Step,
     query::{Query, Target},
     render::remedies,
-    report::{Body, Detail},
+    report::{Body, Detail, ImpactEntry, StoppedEntry},
 };
 
 pub(super) struct Session<'a> {
@@ -32,6 +35,8 @@ pub(super) struct Session<'a> {
     /// What came of each remedy.
     pub results: Vec<Finding>,
     pub failures: Vec<String>,
+    /// By namespace and name, once a remedy has been applied.
+    pub stopped: Option<BTreeMap<(Name, Name), StoppedEntry>>,
 }
 
 pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
@@ -41,8 +46,8 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
     if is_text {
         output::print(&before.report, &cli.output)?;
     }
-    let mut session =
-        Session { source, cli, writes: Vec::new(), results: Vec::new(), failures: Vec::new() };
+    let (writes, results, failures) = Default::default();
+    let mut session = Session { source, cli, writes, results, failures, stopped: None };
     let chosen = match session.resume(&query) {
         Ok(false) => session.choose(&before),
         Err(error) if error.is::<UsageError>() => Err(error),
@@ -70,7 +75,7 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
         }
     }
 
-    let Session { writes, results, mut failures, .. } = session;
+    let Session { writes, results, mut failures, stopped, .. } = session;
     let after = (!writes.is_empty())
         .then(|| source.collect(kinds::ALL, |snapshot| analysis::analyse(snapshot, &query)));
     let after =
@@ -120,6 +125,7 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
         report.findings.insert(0, result);
     }
     report.writes = writes;
+    report.body.stopped = stopped.map(|pods| pods.into_values().collect());
     cli.console().conclude(&report, |page| Body::text(&report, page))?;
     Ok(Outcome {
         failures: failures.into_iter().chain(unanswered).chain(source.complaint()).collect(),
@@ -162,14 +168,20 @@ impl Session<'_> {
             self.say(Console::DECLINED);
             return Ok(());
         }
+        let mut before = Vec::new();
         if flags.dry_run == DryRun::None {
-            let now =
-                self.source.collect(kinds::ALL, |snapshot| analysis::analyse(snapshot, query))?;
+            let now;
+            (now, before) = self.source.collect(kinds::ALL, |snapshot| {
+                Ok((analysis::analyse(snapshot, query)?, progress::live_pods(snapshot)))
+            })?;
+            let was_shown =
+                |pod: &ImpactEntry| plan.impact.iter().any(|shown| pod.is_within(shown));
             let is_same = |other: &Choice| {
                 other.plan.steps == plan.steps
+                    && other.plan.refusal.is_none()
                     && other.remedy.verified >= remedy.verified
                     && other.plan.is_automatic >= plan.is_automatic
-                    && other.remedy.more.get("preempts") == remedy.more.get("preempts")
+                    && other.plan.impact.iter().all(was_shown)
             };
             if !choices(&now).iter().any(is_same) {
                 self.refuse(
@@ -191,7 +203,7 @@ impl Session<'_> {
             Err(error) => return Err(error.into()),
             Ok(()) if flags.dry_run == DryRun::None => {
                 retarget(query, choice);
-                self.follow(&choice.finding.object, plan, query)?;
+                self.follow(&choice.finding.object, plan, &before, query)?;
             }
             Ok(()) => self.say(Console::DRY_RUN),
         }
@@ -227,6 +239,7 @@ fn retarget(query: &mut Query, Choice { finding, plan, .. }: Choice) {
 
 fn writes(Choice { remedy, plan, .. }: Choice, context: &str, query: &Query, page: &mut Page) {
     remedies::heading("", remedy, page);
+    remedies::impact(remedy, page);
     page.notes(remedy);
     page.writes_to_come(context);
     for step in &plan.steps {

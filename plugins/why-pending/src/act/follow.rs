@@ -2,13 +2,15 @@
 
 use std::{
     ops::ControlFlow,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use unstuck_common::{
     duration,
     exit::Fallible,
-    output::Tone,
+    objects::Pod,
+    output::{Tone, words},
     report::{Finding, ObjectRef, Severity},
 };
 
@@ -17,17 +19,20 @@ use crate::{
     analysis::progress::{self, Progress},
     plan::Plan,
     query::Query,
+    report::How,
 };
 
 /// How long a controller may take to replace a pod before a stuck one is taken at face value.
 const GRACE: Duration = Duration::from_secs(20);
 
 impl Session<'_> {
-    /// Watches until the pod has its node, is plainly stuck, or the time is up.
+    /// Watches until the pod has its node, is plainly stuck, or the time is up. `before` are the pods
+    /// that were there ahead of the writes.
     pub(super) fn follow(
         &mut self,
         subject: &ObjectRef,
         plan: &Plan,
+        before: &[Arc<Pod>],
         query: &Query,
     ) -> Fallible<()> {
         let (patience, started) = (self.cli.input.patience(), Instant::now());
@@ -38,12 +43,19 @@ impl Session<'_> {
         let (mut last, mut stuck_since) = (Progress::Waiting(String::new()), None);
         let grace = if plan.replaced_by.is_some() { GRACE } else { Duration::ZERO };
         let (mut is_settled, mut fault) = (false, None);
+        let all_stopped = self.stopped.get_or_insert_default();
         self.source.watch(
-            |snapshot| progress::of(snapshot, query, subject, plan),
+            |snapshot| {
+                let progress = progress::of(snapshot, query, subject, plan)?;
+                Ok((progress, progress::stopped(before, snapshot, subject, plan)))
+            },
             |answer| {
-                let Ok(progress) = answer.map_err(|error| fault = Some(error)) else {
+                let Ok((progress, stopped)) = answer.map_err(|error| fault = Some(error)) else {
                     return ControlFlow::Break(());
                 };
+                for pod in stopped {
+                    all_stopped.entry((pod.namespace.clone(), pod.name.clone())).or_insert(pod);
+                }
                 stuck_since = matches!(progress, Progress::Stuck(_))
                     .then(|| stuck_since.unwrap_or_else(Instant::now));
                 if let Progress::Waiting(why) = &progress
@@ -64,6 +76,15 @@ impl Session<'_> {
             },
         )?;
         fault.map_or(Ok(()), Err)?;
+        let replaced = plan.impact.iter().filter(|pod| pod.how == How::Replaced);
+        let left = replaced
+            .filter(|pod| !all_stopped.contains_key(&(pod.namespace.clone(), pod.name.clone())));
+        if let left @ 1.. = left.count() {
+            self.say(format!(
+                "The rollout goes on, and has {} left to replace.",
+                words::count(left, "pod")
+            ));
+        }
         match last {
             Progress::Scheduled { pod, node } => {
                 let message = format!("{} is scheduled on {node}.", pod.path());

@@ -5,7 +5,7 @@ mod choose;
 pub mod emit;
 pub mod fix;
 mod follow;
-mod resume;
+pub mod resume;
 mod unfinished;
 pub mod watch;
 
@@ -24,10 +24,9 @@ struct Choice<'a> {
 
 /// Every remedy, finding by finding and the best first.
 fn choices(analysis: &Analysis) -> Vec<Choice<'_>> {
-    let findings = analysis.report.findings.iter().zip(&analysis.report.body.details);
-    let remedies = findings.flat_map(|(finding, detail)| {
-        detail.by_merit.iter().map(move |index| (finding, &finding.remedies[*index]))
-    });
+    let findings = analysis.report.findings.iter();
+    let remedies =
+        findings.flat_map(|finding| finding.remedies.iter().map(move |it| (finding, it)));
     remedies
         .filter_map(|(finding, remedy)| {
             Some(Choice {

@@ -1,12 +1,11 @@
-//! `--fix` first finishes a remedy that an earlier run was cut off in.
+//! `--fix` first finishes a remedy that an earlier run was cut off in, and any other run mentions it.
 
 use serde_json::json;
 use unstuck_common::{
     exit::Fallible,
     flags::DryRun,
-    output::{Console, Tone},
+    output::{Console, Kubectl, Tone},
     prompt,
-    report::Write,
     source::{self, Handle, Source},
 };
 
@@ -20,18 +19,12 @@ use crate::{
     query::Query,
 };
 
-/// The pods that are still to be created or evicted, going by the cluster as it is now.
-fn left(note: &Unfinished, source: &Source) -> Result<Vec<Handle>, source::Error> {
+/// The pods that are still to be created or evicted, going by the pods as they are now.
+fn pods_left(note: &Unfinished, source: &Source) -> Result<Vec<Handle>, source::Error> {
     let object = note.object.handle();
-    let Rest::Evict { generation, pods, .. } = &note.rest else {
+    let Rest::Evict { pods, .. } = &note.rest else {
         return Ok(source.get(&object)?.is_none().then_some(object).into_iter().collect());
     };
-    // An empty dry run shows the workload, and needs no right beyond that to patch it.
-    match source.patch(&object, &json!({}), true) {
-        Ok(workload) if workload["metadata"]["generation"] == *generation => {}
-        Err(error) if !matches!(error.code(), Some(404 | 409 | 422)) => return Err(error),
-        _ => return Ok(Vec::new()),
-    }
     let mut left = Vec::new();
     for pod in pods.iter().map(|pod| pod.handle()) {
         let is_pending = source.get(&pod)?.is_some_and(|now| {
@@ -40,6 +33,43 @@ fn left(note: &Unfinished, source: &Source) -> Result<Vec<Handle>, source::Error
         left.extend(is_pending.then_some(pod));
     }
     Ok(left)
+}
+
+/// The same, and none if the workload has changed again.
+fn left(note: &Unfinished, source: &Source) -> Result<Vec<Handle>, source::Error> {
+    if let Rest::Evict { generation, .. } = &note.rest {
+        // An empty dry run shows the workload, and needs no right beyond that to patch it.
+        match source.patch(&note.object.handle(), &json!({}), true) {
+            Ok(workload) if workload["metadata"]["generation"] == *generation => {}
+            Err(error) if !matches!(error.code(), Some(404 | 409 | 422)) => return Err(error),
+            _ => return Ok(Vec::new()),
+        }
+    }
+    pods_left(note, source)
+}
+
+/// Tells of each unfinished remedy for this cluster, in whichever namespace. It only reads.
+pub fn mention_all(source: &Source, kubectl: &Kubectl, console: &Console) {
+    Unfinished::all(source).iter().for_each(|note| mention(note, source, kubectl, console));
+}
+
+fn mention(note: &Unfinished, source: &Source, kubectl: &Kubectl, console: &Console) {
+    if pods_left(note, source).is_ok_and(|pods| pods.is_empty()) {
+        return;
+    }
+    let (object, flags) = (note.object.handle().reference(), ["--fix", "--remedy", &note.remedy]);
+    let state = match note.rest {
+        Rest::Create { .. } => "was deleted, and has not been created again",
+        Rest::Evict { .. } => "was changed, and its Pending pods have not been replaced",
+    };
+    console.tell_apart(|page| {
+        page.say(
+            0,
+            Tone::Doubtful,
+            format!("An earlier --fix is unfinished: {object} {state}. To finish it:"),
+        );
+        page.commands([kubectl.plugin("why-pending", &[], &object.namespace, &flags)]);
+    });
 }
 
 impl Session<'_> {
@@ -51,6 +81,7 @@ impl Session<'_> {
             let (object, id) = (note.object.handle(), &note.remedy);
             let is_named = self.cli.remedy.as_ref() == Some(id);
             if !is_named && query.namespace.as_ref().is_some_and(|own| *own != object.namespace) {
+                mention(&note, source, &query.kubectl, &self.cli.console());
                 continue;
             }
             let pods = left(&note, source)?;
@@ -74,7 +105,7 @@ impl Session<'_> {
                 self.say(Console::DRY_RUN);
                 return Ok(true);
             } else if !self.cli.console().confirm(context)? {
-                note.forget();
+                note.give_up();
                 if let Rest::Create { restore, .. } = &note.rest {
                     self.tell(|page| {
                         page.verbatim(&[Tone::Plain.of(format!("To restore it: {restore}"))])
@@ -89,13 +120,12 @@ impl Session<'_> {
             }
             let applier = Applier { source, kubectl: &query.kubectl, plan: &plan, say: &drop };
             applier.apply(&mut self.writes)?;
-            if let Rest::Create { pod, restore } = &note.rest {
+            if let Rest::Create { pod, restore, .. } = &note.rest {
                 applier.create_again(&object, pod, restore)?;
-                let (context, undo) = (context.into(), Some(restore.clone()));
-                self.writes.push(Write { context, verb, object: subject.clone(), undo });
+                self.writes.push(applier.written(verb, &object, None));
             }
             note.forget();
-            self.follow(&subject, &plan, query)?;
+            self.follow(&subject, &plan, &[], query)?;
             return Ok(true);
         }
         Ok(false)

@@ -34,6 +34,9 @@ pub enum Rest {
         pod: Value,
         /// The command that brings back the pod as it was.
         restore: String,
+        /// The file that this command reads.
+        #[serde(default)]
+        backup: Option<PathBuf>,
     },
     Evict {
         /// That of the workload once it has the change.
@@ -103,8 +106,17 @@ impl Unfinished {
         keep().is_some()
     }
 
-    /// A note that stays is dropped by the next run, which finds nothing left to do.
+    /// Removes the note and the pod's backup. A note that stays is dropped by the next run, which finds
+    /// nothing left to do.
     pub fn forget(&self) {
+        if let Rest::Create { backup: Some(backup), .. } = &self.rest {
+            let _ = fs::remove_file(backup);
+        }
+        self.give_up();
+    }
+
+    /// Removes the note alone.
+    pub fn give_up(&self) {
         let _ = self.path().map(fs::remove_file);
     }
 }

@@ -142,6 +142,14 @@ fn reach(mut found: Vec<ObjectRef>, next: impl Fn(&ObjectRef) -> Vec<ObjectRef>)
     found
 }
 
+/// The Application that would undo a live edit of the workload at once.
+pub fn self_healing(workload: &Workload, lookout: &Lookout) -> Option<ObjectRef> {
+    application(workload, lookout).filter(|found| {
+        let application = lookout.snapshot.get::<Application>(&found.namespace, &found.name);
+        application.is_some_and(|application| application.self_heals())
+    })
+}
+
 /// What becomes of a live edit of the workload.
 pub fn fate_of_edit(workload: &Workload, lookout: &Lookout) -> Option<String> {
     let manager = managers(workload, lookout).into_iter().next()?;

@@ -5,6 +5,7 @@
 mod case;
 mod deadlock;
 mod gitops;
+mod impact;
 mod lookout;
 mod owners;
 mod pending;
@@ -49,6 +50,9 @@ struct Answer {
     failures: Vec<String>,
     /// What to say if there is no case.
     all_clear: String,
+    /// For manifests and drains.
+    impact: Option<impact::Impact>,
+    drain_command: Option<String>,
     /// The release that was imitated, if any pod needed it.
     release: Option<Release>,
 }
@@ -59,12 +63,15 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
         _ => None,
     };
     let lookout = Lookout::new(overlay.as_ref().unwrap_or(snapshot));
-    let Answer { mut pods, mut cases, failures, all_clear, release } = match &query.question {
-        Question::Pending => pending::answer(query, &lookout)?,
-        Question::Manifests(manifests) => what_if::manifests::answer(manifests, query, &lookout)?,
-        Question::Audit => what_if::audit::answer(query, &lookout)?,
-        Question::Without(nodes) => what_if::drain::answer(nodes, query, &lookout)?,
-    };
+    let Answer { mut pods, mut cases, failures, all_clear, impact, drain_command, release } =
+        match &query.question {
+            Question::Pending => pending::answer(query, &lookout)?,
+            Question::Manifests(manifests) => {
+                what_if::manifests::answer(manifests, query, &lookout)?
+            }
+            Question::Audit => what_if::audit::answer(query, &lookout)?,
+            Question::Without(nodes) => what_if::drain::answer(nodes, query, &lookout)?,
+        };
     lookout.wait()?;
 
     pods.sort_by(|one, other| (&one.namespace, &one.name).cmp(&(&other.namespace, &other.name)));
@@ -76,6 +83,10 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
         ages_are_lower_bounds: snapshot.clock.is_some_and(|clock| !clock.exact),
         pods,
         details,
+        impact: impact.as_ref().map(impact::Impact::entries),
+        impact_summary: impact.iter().flat_map(impact::Impact::summary).collect(),
+        drain_command,
+        stopped: None,
         planned_writes: Vec::new(),
         all_clear: if failures.is_empty() { all_clear } else { String::new() },
     };

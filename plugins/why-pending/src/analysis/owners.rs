@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use unstuck_common::{
-    objects::{Meta, Owner, Pod},
+    objects::{Meta, Object, Owner, Pod},
     snapshot::{Kind, Request},
 };
 
 use super::{Lookout, lookout::same_uid};
-use crate::kinds::Workload;
+use crate::kinds::{Deployment, ReplicaSet, Workload};
 
 /// A CronJob above a Job, or a Deployment above a ReplicaSet.
 const DEPTH: usize = 2;
@@ -18,6 +18,10 @@ pub fn above<'s, A: Default>(metadata: &Meta<A>, lookout: &Lookout<'s>) -> Vec<W
     let find = |owner: &Owner| {
         let kind = kind_of(owner)?;
         lookout.ask(Request::list_kind(kind, Some(&metadata.namespace)));
+        // Most have a Deployment, and asking for it now saves a round of requests.
+        if kind == ReplicaSet::KIND {
+            lookout.ask(Request::list::<Deployment>(Some(&metadata.namespace)));
+        }
         Workload::get(lookout.snapshot, kind, &metadata.namespace, &owner.name)
             .filter(|workload| same_uid(&workload.metadata.uid, &owner.uid))
     };

@@ -123,6 +123,7 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
         failures,
         all_clear,
         release: is_modelled.then_some(cluster.release),
+        ..Answer::default()
     })
 }
 
@@ -239,6 +240,9 @@ fn grouped<'p>(
             case.detail.difference.clone_from(&entry.difference);
             if pod.awaits_scheduler() && severity == Severity::Error {
                 case.detail.facts.extend(autoscaler::said(pod, lookout));
+                case.detail.facts.extend(remedy::vertical_autoscaler(pod).map(|autoscaler| {
+                    format!("{autoscaler} set its requests, and not its template.")
+                }));
             }
             cases.push(case);
         }

@@ -1,4 +1,6 @@
-//! How a pod fares after a remedy was applied.
+//! How a pod fares after a remedy was applied, and which pods have been stopped for it.
+
+use std::sync::Arc;
 
 use unstuck_common::{
     objects::Pod,
@@ -7,8 +9,18 @@ use unstuck_common::{
     source::Handle,
 };
 
-use super::{Lookout, model, owners, pending, sight::unfinished_pods, verdict};
-use crate::{kinds::Workload, plan::Plan, query::Query};
+use super::{
+    Lookout, model, owners, pending,
+    sight::unfinished_pods,
+    simulation::{can_preempt, key},
+    verdict,
+};
+use crate::{
+    kinds::Workload,
+    plan::Plan,
+    query::Query,
+    report::{How, StoppedEntry},
+};
 
 pub enum Progress {
     Scheduled {
@@ -32,17 +44,7 @@ pub fn of(
     if snapshot.refused(&unfinished_pods(None)) {
         lookout.ask(Request::list::<Pod>(Some(&subject.namespace)));
     }
-    let is_heir = |pod: &Pod| match &plan.replaced_by {
-        Some((workload, bound)) => {
-            !bound.contains(&pod.metadata.uid)
-                && owners::top(pod, &lookout).is_some_and(|top| top.handle() == *workload)
-        }
-        None => *pod.name() == subject.name,
-    };
-    let heirs: Vec<_> = snapshot
-        .in_namespace::<Pod>(&subject.namespace)
-        .filter(|pod| !pod.metadata.is_terminating() && is_heir(pod))
-        .collect();
+    let heirs = heirs(subject, plan, &lookout);
     lookout.wait()?;
     if let Some(pod) = heirs.iter().find(|pod| pod.is_bound()) {
         return Ok(Progress::Scheduled {
@@ -76,6 +78,58 @@ pub fn of(
             diagnosis.cause
         )),
     })
+}
+
+/// The pod itself, or the pods that its workload has made since.
+fn heirs<'s>(subject: &ObjectRef, plan: &Plan, lookout: &Lookout<'s>) -> Vec<&'s Arc<Pod>> {
+    let is_heir = |pod: &Pod| match &plan.replaced_by {
+        Some((workload, bound)) => {
+            !bound.contains(&pod.metadata.uid)
+                && owners::top(pod, lookout).is_some_and(|top| top.handle() == *workload)
+        }
+        None => *pod.name() == subject.name,
+    };
+    let pods = lookout.snapshot.in_namespace::<Pod>(&subject.namespace);
+    pods.filter(|pod| !pod.metadata.is_terminating() && is_heir(pod)).collect()
+}
+
+/// The pods that a remedy could stop from here on.
+pub fn live_pods(snapshot: &Snapshot) -> Vec<Arc<Pod>> {
+    let pods = snapshot.all::<Pod>();
+    pods.filter(|pod| !pod.is_finished() && !pod.metadata.is_terminating()).cloned().collect()
+}
+
+/// Those of the pods from `before` that the remedy has stopped. Pods end for many reasons, so one that
+/// it did not announce counts only if it made way for the subject.
+pub fn stopped(
+    before: &[Arc<Pod>],
+    snapshot: &Snapshot,
+    subject: &ObjectRef,
+    plan: &Plan,
+) -> Vec<StoppedEntry> {
+    let heirs = heirs(subject, plan, &Lookout::new(snapshot));
+    let entries = before.iter().filter_map(|pod| {
+        let now = snapshot.get::<Pod>(pod.namespace(), pod.name());
+        let now = now.filter(|now| now.metadata.uid == pod.metadata.uid);
+        now.is_none_or(|now| now.metadata.is_terminating()).then_some(())?;
+        let mut impact = plan.impact.iter();
+        let announced = impact.find(|it| (&it.namespace, &it.name) == key(pod));
+        let took_its_place = |heir: &&Arc<Pod>| {
+            pod.is_bound()
+                && [&heir.node, &heir.nominated_node].contains(&&pod.node)
+                && can_preempt(heir, pod)
+        };
+        let how = match (announced, now) {
+            (Some(_), Some(now)) if now.preempted => How::Preempted,
+            (Some(entry), _) => entry.how,
+            (None, Some(now)) if !now.preempted => return None,
+            (None, None) if pod.spec.runs_to_completion() => return None,
+            (None, _) => heirs.iter().any(took_its_place).then_some(How::Preempted)?,
+        };
+        let (namespace, name) = (pod.namespace().clone(), pod.name().clone());
+        Some(StoppedEntry { namespace, name, how, announced: announced.is_some() })
+    });
+    entries.collect()
 }
 
 /// A change that brings back an earlier template makes no new pod, as the old ones are current again.

@@ -260,6 +260,10 @@ impl Lookout<'_> {
 }
 
 impl<'s> Residents<'s> {
+    pub fn lowest_priority(&self) -> Option<i32> {
+        self.lowest_priority
+    }
+
     pub fn of(snapshot: &'s Snapshot) -> Self {
         let nodes: HashSet<_> = snapshot.all::<Node>().map(|node| &node.metadata.name).collect();
         let (mut residents, mut absent) = (Self::default(), BTreeSet::new());

@@ -262,6 +262,7 @@ pub struct WorkloadStatus {
     replicas: usize,
     updated_replicas: usize,
     updated_number_scheduled: usize,
+    pub update_revision: Name,
     pub failed: usize,
     desired_number_scheduled: usize,
     current_number_scheduled: usize,

@@ -12,7 +12,7 @@ use unstuck_common::{
     report::{Finding, ObjectRef, Unchecked},
 };
 
-use crate::report::{Body, Detail, LACKING_PODS, Link, PodEntry, Report, Verdict};
+use crate::report::{Body, Detail, LACKING_PODS, Link, PodEntry, Report, StoppedEntry, Verdict};
 
 /// Findings after this many get their sentence alone, so that the first ones stay on screen.
 const IN_FULL: usize = 3;
@@ -33,14 +33,50 @@ impl Render for Body {
         if report.findings.is_empty() && !report.body.all_clear.is_empty() {
             page.verbatim(&[Tone::Plain.of(&report.body.all_clear)]);
         }
+        impact(&report.body, page);
         if !report.findings.is_empty() || !report.body.all_clear.is_empty() {
             page.unchecked(&gaps(report, page.wide));
         }
+        report.body.stopped.iter().for_each(|pods| stopped(pods, page));
         page.writes(&report.writes);
     }
 
     fn names(&self) -> Vec<String> {
         self.pods.iter().map(|pod| format!("pod/{}", pod.name)).collect()
+    }
+}
+
+/// What the manifests or the drain would stop.
+fn impact(body: &Body, page: &mut Page) {
+    if body.impact_summary.is_empty() && body.drain_command.is_none() {
+        return;
+    }
+    page.gap();
+    page.say(0, Tone::Strong, if body.drain_command.is_some() { "The drain" } else { "Impact" });
+    for line in &body.impact_summary {
+        page.hang(&[Tone::Doubtful.of("  ! ")], &[Tone::Plain.of(line)]);
+    }
+    page.commands(&body.drain_command);
+}
+
+/// What `--fix` has really stopped.
+fn stopped(pods: &[StoppedEntry], page: &mut Page) {
+    page.gap();
+    page.say(
+        0,
+        Tone::Strong,
+        if pods.is_empty() { "No pod was stopped so far." } else { "Stopped so far" },
+    );
+    for StoppedEntry { namespace, name, how, announced } in pods {
+        let how = format!("{how:?}").to_lowercase();
+        match announced {
+            true => page.say(2, Tone::Plain, format!("{namespace}/{name} was {how}")),
+            false => page.say(
+                2,
+                Tone::Bad,
+                format!("{namespace}/{name} was {how}, which was not announced"),
+            ),
+        }
     }
 }
 
@@ -74,17 +110,16 @@ pub fn finding(report: &Report, index: usize, in_full: bool, page: &mut Page) ->
     page.headline(finding);
     let Some(detail) = report.body.details.get(index) else { return true };
     let entry = report.body.entry(&finding.object).filter(|_| detail.diagnosis.is_some());
-    summary(finding, entry, &report.body, page);
+    if !(detail.lists_affected && in_full) {
+        summary(finding, entry, &report.body, page);
+    }
     if in_full {
         evidence(detail, page);
         if let Some(entry) = entry {
             messages(entry, page);
         }
         blocked(&detail.blocked, page);
-        remedies::section(
-            &detail.by_merit.iter().map(|index| &finding.remedies[*index]).collect_vec(),
-            page,
-        );
+        remedies::section(&finding.remedies, page);
     }
     in_full || finding.evidence.is_empty() && finding.remedies.is_empty()
 }

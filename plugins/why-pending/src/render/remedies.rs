@@ -1,19 +1,23 @@
 //! The ways out of one finding.
 
+use serde_json::Value;
 use unstuck_common::{
     output::{Page, Span, Tone},
     report::Remedy,
 };
 
+use crate::report::IMPACT_SUMMARY;
+
 /// Remedies laid out with their notes and commands. The others get one line.
 const IN_FULL: usize = 2;
 
 /// `remedies` has the best first.
-pub fn section(remedies: &[&Remedy], page: &mut Page) {
+pub fn section(remedies: &[Remedy], page: &mut Page) {
     let mut ranked = remedies.iter();
     for remedy in ranked.by_ref().take(if page.wide { usize::MAX } else { IN_FULL }) {
         page.gap();
         heading("  ", remedy, page);
+        impact(remedy, page);
         page.notes(remedy);
         page.commands(&remedy.commands);
         if page.wide && !remedy.commands.is_empty() {
@@ -29,6 +33,26 @@ pub fn section(remedies: &[&Remedy], page: &mut Page) {
             &[Tone::Plain.of("    - ")],
             &[Tone::Plain.of(format!("{} ", remedy.summary)), standing(remedy)],
         );
+        worst(6, remedy, page);
+    }
+}
+
+fn impact_lines(remedy: &Remedy) -> impl Iterator<Item = &str> {
+    let lines = remedy.more.get(IMPACT_SUMMARY).and_then(Value::as_array);
+    lines.into_iter().flatten().filter_map(Value::as_str)
+}
+
+/// What stops if it is applied.
+pub fn impact(remedy: &Remedy, page: &mut Page) {
+    for line in impact_lines(remedy) {
+        page.hang(&[Tone::Doubtful.of("    ! ")], &[Tone::Plain.of(line)]);
+    }
+}
+
+/// The first line of that, for a remedy that is only listed.
+pub fn worst(indent: usize, remedy: &Remedy, page: &mut Page) {
+    if let Some(line) = impact_lines(remedy).next() {
+        page.hang(&[Tone::Doubtful.of(format!("{:indent$}! ", ""))], &[Tone::Plain.of(line)]);
     }
 }
 

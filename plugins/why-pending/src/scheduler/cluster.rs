@@ -5,11 +5,11 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    objects::{Node, Pod, PodSpec},
+    objects::{Node, Pod, PodSpec, Taint},
     snapshot::Snapshot,
 };
 
@@ -26,6 +26,7 @@ pub struct Cluster<'s> {
     /// The free volumes that assumed pods have taken, each with its claim's namespace and name.
     pub(super) taken_volumes: Vec<(Name, (Name, Name))>,
     pub supplies: Vec<Supply>,
+    pub(super) drained: Arc<HashSet<Name>>,
 }
 
 /// A supposed change to storage, in favour of a claim that waits for its first consumer.
@@ -62,8 +63,8 @@ impl<'s> Cluster<'s> {
             NodeInfo::add(&mut nodes[place], Resident::new(pod.clone(), holds));
         }
         let nodes = Nodes::new(nodes.into_iter().map(Arc::new).collect());
-        let (taken_volumes, supplies) = Default::default();
-        Self { snapshot, release, nodes, meter: None, taken_volumes, supplies }
+        let (taken_volumes, supplies, drained) = Default::default();
+        Self { snapshot, release, nodes, meter: None, taken_volumes, supplies, drained }
     }
 
     pub fn nodes(&self) -> &Nodes {
@@ -172,6 +173,15 @@ impl<'s> Cluster<'s> {
             }
             None => self.nodes.insert(NodeInfo::new(Arc::new(node))),
         }
+    }
+
+    /// Cordons a node so that no pod goes there. It keeps its pods, and still counts as a domain.
+    pub fn drain(&mut self, node: &Node) {
+        let mut node = Node::clone(node);
+        node.cordoned = true;
+        node.taints.push(Taint::cordon());
+        Arc::make_mut(&mut self.drained).insert(node.metadata.name.clone());
+        self.put_node(node);
     }
 
     /// Adds a node that has the attach limits of `model`.

@@ -66,7 +66,7 @@ const MODELLED: [&str; 22] = [
 
 pub fn wording(reason: &Reason, release: Release) -> Cow<'static, str> {
     match reason {
-        Reason::Cordoned => CORDONED.into(),
+        Reason::Cordoned | Reason::Drained => CORDONED.into(),
         Reason::OtherNodeName(_) => NODE_NAME.into(),
         Reason::Taints(taints) => match taints.first().filter(|_| release.names_taints()) {
             Some(taint) => format!("{TAINT} {{{}: {}}}", taint.key, taint.value).into(),

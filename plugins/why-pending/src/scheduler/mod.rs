@@ -26,7 +26,7 @@ pub use self::{
     node_view::NodeView,
     nodes::Nodes,
     plugins::Plugin,
-    preemption::{Candidate, NoPreemption, NodeObstacle, Preemption},
+    preemption::{Candidate, LEAST_SAMPLE, NoPreemption, NodeObstacle, Preemption, importance},
     reason::{ClaimFault, NoVolumeCause, Phrasebook, Reason},
     release::Release,
     request::Resources,

@@ -12,7 +12,7 @@ use crate::kinds::Budget;
 pub(super) type Ranked = (usize, Box<[Arc<Budget>]>);
 
 /// The scheduler compares at least this many candidates, or a tenth of the nodes that it tries.
-const LEAST_SAMPLE: usize = 100;
+pub const LEAST_SAMPLE: usize = 100;
 
 #[derive(Debug)]
 pub struct Preemption {
@@ -166,7 +166,7 @@ fn ranked<'n>(cycle: &Cycle, info: &'n NodeInfo) -> &'n [Ranked] {
 }
 
 /// Sorts the more important first: higher priority, then earlier start. No start time is "now".
-fn importance(pod: &Pod) -> (Reverse<i32>, Timestamp) {
+pub fn importance(pod: &Pod) -> (Reverse<i32>, Timestamp) {
     (Reverse(pod.priority()), pod.started.unwrap_or(Timestamp::MAX))
 }
 

@@ -14,6 +14,8 @@ use super::{Plugin, Release};
 #[derive(Clone, Debug)]
 pub enum Reason {
     Cordoned,
+    /// The question supposes that the node is gone. No toleration helps.
+    Drained,
     /// The pod's `nodeName` is another node's.
     OtherNodeName(Name),
     /// Every taint that the pod does not tolerate, in the node's order.
@@ -159,7 +161,7 @@ pub enum NoVolumeCause {
 impl Reason {
     pub fn plugin(&self) -> Plugin {
         match self {
-            Self::Cordoned => Plugin::NodeUnschedulable,
+            Self::Cordoned | Self::Drained => Plugin::NodeUnschedulable,
             Self::OtherNodeName(_) => Plugin::NodeName,
             Self::Taints(_) => Plugin::TaintToleration,
             Self::NodeAffinity(_) | Self::NotNamed { .. } | Self::NamesConflict => {
@@ -200,14 +202,16 @@ impl Reason {
 
     /// Whether the node's own labels or state are at fault, whatever pods there are.
     pub(super) fn is_of_the_node(&self) -> bool {
-        matches!(self, Self::Cordoned | Self::Taints(_) | Self::NodeAffinity(_))
+        matches!(self, Self::Cordoned | Self::Drained | Self::Taints(_) | Self::NodeAffinity(_))
     }
 
     /// True only if the two are worded alike wherever nodes are summed up, by us or the scheduler.
     pub fn reads_like(&self, other: &Self) -> bool {
         use Reason::*;
         match (self, other) {
-            (Cordoned, Cordoned) | (TooManyPods { .. }, TooManyPods { .. }) => true,
+            (Cordoned, Cordoned)
+            | (Drained, Drained)
+            | (TooManyPods { .. }, TooManyPods { .. }) => true,
             (Taints(one), Taints(other)) => one == other,
             (NodeAffinity(one), NodeAffinity(other)) => one == other,
             (NotNamed { names, also }, NotNamed { names: others, also: too }) => {

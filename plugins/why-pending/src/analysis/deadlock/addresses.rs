@@ -1,27 +1,34 @@
 //! The names under which a pod is reached, and who calls them.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use foldhash::HashMap;
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    objects::{Host, Pod},
-    snapshot::Request,
+    objects::{
+        ConfigReference, Container, Host, Pod,
+        hosts::{is_telemetry_name, is_telemetry_port},
+    },
+    snapshot::{Request, Snapshot},
 };
 
 use crate::{
     analysis::Lookout,
-    kinds::{Ingress, Service},
+    kinds::{ConfigMap, Ingress, Service},
 };
 
 /// The Kubernetes plugin of Jenkins puts the controller's URL on each agent, mangled into a label.
 const CONTROLLER_LABEL: &str = "kubernetes.jenkins.io/controller";
 
+/// Only an agent has these.
+const AGENT_SETTINGS: [&str; 2] = ["JENKINS_TUNNEL", "JENKINS_DIRECT_CONNECTION"];
+
 /// A Service, with the Ingress hosts that lead to it.
 pub struct Address<'s> {
     pub service: &'s Service,
     public: Vec<(&'s Name, &'s Ingress)>,
+    snapshot: &'s Snapshot,
 }
 
 /// One pod's mention of an address.
@@ -33,7 +40,7 @@ pub struct Call {
 }
 
 impl<'s> Address<'s> {
-    /// Those that select any of the pods.
+    /// Those that select any of the pods. A Service that takes telemetry has none.
     pub fn of(pods: &[Arc<Pod>], lookout: &Lookout<'s>) -> Vec<Self> {
         let snapshot = lookout.snapshot;
         let by_namespace = pods.iter().into_group_map_by(|pod| pod.namespace());
@@ -42,6 +49,7 @@ impl<'s> Address<'s> {
                 lookout.ask(Request::list::<Service>(Some(namespace)));
                 snapshot
                     .in_namespace::<Service>(namespace)
+                    .filter(|service| !takes_telemetry(service, None))
                     .filter(|service| pods.iter().any(|pod| service.selects(pod)))
             },
         );
@@ -57,7 +65,11 @@ impl<'s> Address<'s> {
             let public = ingresses()
                 .flat_map(|ingress| ingress.routes().map(move |(host, to)| (host, to, ingress)));
             let own = public.filter(|(host, to, _)| service.metadata.name == *to && is_whole(host));
-            Self { service, public: own.map(|(host, _, ingress)| (host, ingress)).collect() }
+            Self {
+                service,
+                public: own.map(|(host, _, ingress)| (host, ingress)).collect(),
+                snapshot,
+            }
         });
         addresses.collect()
     }
@@ -68,18 +80,26 @@ impl<'s> Address<'s> {
         pods: impl Iterator<Item = &'p Arc<Pod>>,
     ) -> Vec<Vec<&'p Arc<Pod>>> {
         let mut by_name = HashMap::<&str, Vec<usize>>::default();
-        for (index, Self { service, public }) in addresses.iter().enumerate() {
+        for (index, Self { service, public, .. }) in addresses.iter().enumerate() {
             let names = public.iter().map(|(host, _)| *host).chain([&service.metadata.name]);
             names.for_each(|name| by_name.entry(name).or_default().push(index));
         }
         let (mut by_spec, everyone) = (HashMap::default(), (0..addresses.len()).collect_vec());
         let mut mentions = vec![Vec::new(); addresses.len()];
         for pod in pods.take_while(|_| !addresses.is_empty()) {
-            let named = by_spec.entry(Arc::as_ptr(&pod.spec)).or_insert_with(|| {
-                let names =
-                    hosts(pod).flat_map(|host| host.name.split('.').take(2).chain([&*host.name]));
-                names.filter_map(|name| by_name.get(name)).flatten().copied().unique().collect_vec()
-            });
+            let named =
+                by_spec.entry((pod.namespace(), Arc::as_ptr(&pod.spec))).or_insert_with(|| {
+                    let hosts = hosts(pod, addresses[0].snapshot);
+                    let names = hosts
+                        .iter()
+                        .flat_map(|host| host.name.split('.').take(2).chain([&*host.name]));
+                    names
+                        .filter_map(|name| by_name.get(name))
+                        .flatten()
+                        .copied()
+                        .unique()
+                        .collect_vec()
+                });
             let is_agent = pod.metadata.labels.get(CONTROLLER_LABEL).is_some();
             let named = if is_agent { &everyone } else { &*named };
             named.iter().for_each(|index| mentions[*index].push(pod));
@@ -88,16 +108,19 @@ impl<'s> Address<'s> {
     }
 
     pub fn called_by(&self, caller: &Pod) -> Option<Call> {
+        let hosts = hosts(caller, self.snapshot);
         // A list of servers gives the caller others to turn to.
         let has_alternative = |host: &Host| {
-            hosts(caller).any(|other| {
+            hosts.iter().any(|other| {
                 !host.setting.is_empty()
                     && host.port.is_some()
                     && (&other.setting, other.port) == (&host.setting, host.port)
                     && self.in_setting(other, caller).is_none()
             })
         };
-        let calls = hosts(caller)
+        let calls = hosts
+            .iter()
+            .filter(|host| !host.is_telemetry && !takes_telemetry(self.service, host.port))
             .filter_map(|host| self.in_setting(host, caller).filter(|_| !has_alternative(host)));
         let merged = calls.reduce(|mut all, call| {
             match all.members.is_empty() || call.members.is_empty() {
@@ -139,7 +162,7 @@ impl<'s> Address<'s> {
     /// The label cannot be decoded, so it counts only where no setting gives the address.
     fn in_label(&self, caller: &Pod) -> Option<Call> {
         let label = caller.metadata.labels.get(CONTROLLER_LABEL)?;
-        if hosts(caller).any(|host| host.setting.starts_with("JENKINS_")) {
+        if own_hosts(caller).any(|host| host.setting.starts_with("JENKINS_")) {
             return None;
         }
         let (_, url) = label.split_once("___")?;
@@ -184,12 +207,49 @@ impl<'s> Address<'s> {
     }
 }
 
-fn hosts(pod: &Pod) -> impl Iterator<Item = &Host> {
-    pod.spec
-        .containers
-        .iter()
-        .chain(&pod.spec.init_containers)
-        .flat_map(|container| &container.hosts)
+/// Whether the Service, or this port of it, is for traces, metrics, logs or the like.
+fn takes_telemetry(service: &Service, called: Option<u16>) -> bool {
+    let ports = service.spec.ports.iter().filter(|port| called.is_none_or(|it| it == port.port));
+    let mut ports = ports.peekable();
+    is_telemetry_name(&service.metadata.name)
+        || (ports.peek().is_some()
+            && ports.all(|port| is_telemetry_name(&port.name) || is_telemetry_port(port.port)))
+}
+
+/// Whether the pod is known to be of no use without the Service that it names.
+pub fn is_worker(pod: &Pod) -> bool {
+    pod.spec.runs_to_completion()
+        || pod.metadata.labels.get(CONTROLLER_LABEL).is_some()
+        || own_hosts(pod).any(|host| AGENT_SETTINGS.contains(&host.setting.as_str()))
+}
+
+fn containers(pod: &Pod) -> impl Iterator<Item = &Container> {
+    pod.spec.containers.iter().chain(&pod.spec.init_containers)
+}
+
+pub fn reads_config(pod: &Pod) -> bool {
+    containers(pod).any(|container| !container.config.is_empty())
+}
+
+fn own_hosts(pod: &Pod) -> impl Iterator<Item = &Host> {
+    containers(pod).flat_map(|container| &container.hosts)
+}
+
+/// The hosts in the pod's spec, and in the ConfigMaps that its env comes from.
+fn hosts<'p>(pod: &'p Pod, snapshot: &Snapshot) -> Vec<Cow<'p, Host>> {
+    let entries = |map| snapshot.get::<ConfigMap>(pod.namespace(), map).map(|map| &map.addresses);
+    let references = containers(pod).flat_map(|container| &container.config);
+    let configured = references.flat_map(|reference| match reference {
+        ConfigReference::Key { map, key, variable } => {
+            let entry = entries(map).and_then(|entries| entries.get(key));
+            entry.map_or(Vec::new(), |entry| entry.under(variable))
+        }
+        ConfigReference::All { map, prefix } => {
+            let entries = entries(map).into_iter().flatten();
+            entries.flat_map(|(key, entry)| entry.under(&format!("{prefix}{key}"))).collect()
+        }
+    });
+    own_hosts(pod).map(Cow::Borrowed).chain(configured.map(Cow::Owned)).collect()
 }
 
 /// Whether the pod names a host that only an Ingress could tie to a Service.
@@ -199,5 +259,5 @@ pub fn calls_outside(pod: &Pod) -> bool {
             && !name.contains(".svc")
             && name.contains(|c: char| c.is_ascii_alphabetic())
     };
-    hosts(pod).any(|host| is_public(&host.name))
+    own_hosts(pod).any(|host| is_public(&host.name))
 }

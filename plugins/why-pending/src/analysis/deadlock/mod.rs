@@ -24,6 +24,7 @@ use super::{
     Lookout,
     roots::{autoscaler, volumes},
     simulation::{self, Key, Removal, key},
+    verdict,
 };
 use crate::{
     kinds::{Ingress, Service},
@@ -70,8 +71,12 @@ pub fn find(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> Foun
         let mut waits = waits::on_replacements(&waiting, lookout);
         waits.extend(waits::on_children(&waiting, cluster));
         waits.extend(waits::on_owners(&waiting, cluster, lookout));
-        waits.extend(waits::on_services(&waiting, cluster, lookout, false));
+        let on_services = waits::on_services(&waiting, cluster, lookout, false);
+        waits.extend(on_services.shown);
         found = solve(&waits, cluster, lookout);
+        for (pod, evidence) in possible_waiters(&on_services.possible, subjects, cluster, lookout) {
+            found.near_misses.entry(pod).or_insert(evidence);
+        }
         note_unseen(subjects, cluster, lookout);
     }
     found.deadlocks.extend(over_volumes(subjects, lookout));
@@ -100,7 +105,27 @@ pub fn passing(
 /// The deadlock between a pod and its workers, in a state that is only supposed.
 pub fn supposing(pod: &Arc<Pod>, cluster: &Cluster, lookout: &Lookout) -> Option<Deadlock> {
     let waits = waits::on_services(std::slice::from_ref(pod), cluster, lookout, true);
-    solve(&waits, cluster, lookout).deadlocks.pop()
+    solve(&waits.shown, cluster, lookout).deadlocks.pop()
+}
+
+/// For each subject, a sentence about a pod in its way that names it and shows no sign of waiting.
+fn possible_waiters(
+    waits: &[Wait],
+    subjects: &[Arc<Pod>],
+    cluster: &Cluster,
+    lookout: &Lookout,
+) -> Vec<(ObjectRef, String)> {
+    let by_awaited =
+        waits.iter().flat_map(|wait| wait.awaited.iter().map(move |pod| (key(pod), wait)));
+    let by_awaited = by_awaited.into_group_map();
+    let each = subjects.iter().unique_by(|pod| verdict::class(pod)).filter_map(|pod| {
+        let held: Holders =
+            by_awaited.get(&key(pod))?.iter().copied().into_group_map_by(|wait| key(&wait.holder));
+        let removal = blockers(pod, &held, cluster, lookout).into_iter().next()?;
+        let wait = held.get(&key(removal.pods.first()?))?.first()?;
+        Some((ObjectRef::to(pod.as_ref()), telling::possible_wait(wait)))
+    });
+    each.collect()
 }
 
 fn note_unseen(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) {
@@ -325,3 +350,6 @@ fn cycles(
     }
     deadlocks
 }
+
+#[cfg(test)]
+mod tests;

@@ -154,6 +154,13 @@ pub fn near_miss(pod: &Pod, waiter: &Pod, leaving: Option<&Removal>, lookout: &L
     format!("{waiter} is in its way and waits for it, but {way_out}.")
 }
 
+pub fn possible_wait(Wait { holder, evidence, .. }: &Wait) -> String {
+    let state = if holder.ready { "It is Ready" } else { "Its status shows no wait" };
+    format!(
+        "{holder} is in its way, and may be waiting for it. {evidence} {state}, so that is not shown."
+    )
+}
+
 /// A clause about pods that leave by themselves, and make room as they do.
 pub fn freeing(Removal { node, pods }: &Removal) -> String {
     let ending = match pods.iter().all(|pod| pod.metadata.is_terminating()) {

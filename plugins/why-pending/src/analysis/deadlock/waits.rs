@@ -1,14 +1,21 @@
 //! The edges that lead from a pod with a node to pods without one.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use itertools::Itertools;
-use unstuck_common::{objects::Pod, output::words, snapshot::Request};
+use unstuck_common::{
+    objects::{Health, Pod},
+    output::words,
+    snapshot::Request,
+};
 
-use super::addresses::Address;
+use super::addresses::{self, Address};
 use crate::{
     analysis::{Lookout, lookout::same_uid, owners},
-    kinds::{DaemonSet, Deployment, EndpointSlice, Workload},
+    kinds::{ConfigMap, DaemonSet, Deployment, EndpointSlice, Workload},
     scheduler::{Cluster, plugins::node_affinity},
 };
 
@@ -36,16 +43,55 @@ fn staying<'c>(cluster: &'c Cluster) -> impl Iterator<Item = &'c Arc<Pod>> {
     cluster.pods().filter(|pod| !pod.metadata.is_terminating())
 }
 
-/// Through a Service that has only waiting pods behind it. EndpointSlices describe the present, so
-/// they have no say in a state that `is_supposed`.
+/// Those through a Service that has only waiting pods behind it.
+#[derive(Default)]
+pub struct OnServices {
+    pub shown: Vec<Wait>,
+    /// The holder names the Service, and nothing shows that it waits.
+    pub possible: Vec<Wait>,
+}
+
+/// How a pod that names a Service shows that it waits for it. The text ends a sentence.
+fn sign_of_wait(pod: &Pod) -> Option<&'static str> {
+    match pod.health {
+        _ if pod.spec.runs_to_completion() => Some("so this pod cannot finish"),
+        _ if addresses::is_worker(pod) => Some("so this pod cannot do its work"),
+        Health::Unready => Some("and this pod is not ready"),
+        Health::Failing => Some("and this pod is failing"),
+        Health::Initializing => Some("and this pod is held in an init container"),
+        Health::Fine | Health::CannotStart => None,
+    }
+}
+
+/// ConfigMaps can be large, so they are read only if a Service has no pod with a node, and only for
+/// its own namespace and for the pods that show a wait.
+fn ask_for_config(addresses: &[Address], cluster: &Cluster, lookout: &Lookout) {
+    let is_down = |address: &&Address| {
+        let (service, namespace) = (address.service, &address.service.metadata.namespace);
+        cluster.pods_by_labels(Some(namespace), |pod| service.selects(pod)).next().is_none()
+    };
+    let down = addresses.iter().filter(is_down).map(|it| &it.service.metadata.namespace);
+    let down: HashSet<_> = down.collect();
+    let readers = staying(cluster)
+        .take_while(|_| !down.is_empty())
+        .filter(|pod| addresses::reads_config(pod));
+    let readers =
+        readers.filter(|pod| down.contains(pod.namespace()) || sign_of_wait(pod).is_some());
+    for namespace in readers.map(|pod| pod.namespace()).unique() {
+        lookout.sees::<ConfigMap>(Some(namespace), "a deadlock through them would be missed");
+    }
+}
+
+/// EndpointSlices describe the present, so they have no say in a state that `is_supposed`.
 pub fn on_services(
     waiting: &[Arc<Pod>],
     cluster: &Cluster,
     lookout: &Lookout,
     is_supposed: bool,
-) -> Vec<Wait> {
-    let mut waits = Vec::new();
+) -> OnServices {
+    let mut waits = OnServices::default();
     let addresses = Address::of(waiting, lookout);
+    ask_for_config(&addresses, cluster, lookout);
     for (address, callers) in addresses.iter().zip(Address::mentions(&addresses, staying(cluster)))
     {
         let (service, namespace) = (address.service, &address.service.metadata.namespace);
@@ -86,13 +132,16 @@ pub fn on_services(
                     (named, state)
                 }
             };
-            let consequence =
-                if holder.spec.runs_to_completion() { "finish" } else { "do its work" };
-            let evidence = format!("{}. {state}, so this pod cannot {consequence}.", call.evidence);
-            waits.push(Wait { holder: holder.clone(), awaited, tie: Tie::Worker, evidence });
+            if awaited.is_empty() {
+                continue;
+            }
+            let (list, evidence) = match sign_of_wait(holder) {
+                Some(sign) => (&mut waits.shown, format!("{}. {state}, {sign}.", call.evidence)),
+                None => (&mut waits.possible, format!("{}.", call.evidence)),
+            };
+            list.push(Wait { holder: holder.clone(), awaited, tie: Tie::Worker, evidence });
         }
     }
-    waits.retain(|wait| !wait.awaited.is_empty());
     waits
 }
 

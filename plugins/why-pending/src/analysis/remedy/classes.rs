@@ -19,6 +19,7 @@ use crate::{
     analysis::{Lookout, gitops, roots::autoscaler::LOWEST_SERVED},
     kinds::{ConfigMap, PriorityClass},
     plan::Class,
+    report::How,
     scheduler::same,
 };
 
@@ -121,14 +122,12 @@ pub fn family(workers: &[Arc<Pod>], situation: &Situation) -> Option<Offer> {
         controller.name, controller.value, worker.name, worker.value
     );
     let notes = &mut offer.remedy.notes;
-    let bystanders = offer
-        .victims
-        .iter()
-        .filter(|victim| !workers.iter().any(|worker| same(worker, victim)))
-        .collect_vec();
+    let victims = offer.impact.by(How::Preempted).map(|stopped| &stopped.pod);
+    let bystanders =
+        victims.filter(|victim| !workers.iter().any(|worker| same(worker, victim))).collect_vec();
     if !bystanders.is_empty() {
         notes.push(format!(
-            "The likely victim is a bystander rather than a worker: {}.",
+            "The victim can be a bystander rather than a worker: {}.",
             words::some(&bystanders, bystanders.len(), 2)
         ));
     }

@@ -13,9 +13,13 @@ use super::{
     strategy::Strategy,
 };
 use crate::analysis::{
-    deadlock::{Deadlock, Tie, addresses::Address},
+    deadlock::{
+        Deadlock, Tie,
+        addresses::{self, Address},
+    },
     simulation::trial::Outcome,
 };
+use crate::report::How;
 
 /// How many times an eviction is widened.
 const WIDENINGS: usize = 16;
@@ -23,9 +27,10 @@ const WIDENINGS: usize = 16;
 pub fn offers(deadlock: &Deadlock, situation: &Situation) -> Vec<Offer> {
     let addresses = Address::of(situation.pods, situation.lookout);
     let queued = situation.waiting.iter().filter(|pod| {
-        addresses
-            .iter()
-            .any(|address| address.called_by(pod).is_some() && !address.service.selects(pod))
+        addresses::is_worker(pod)
+            && addresses
+                .iter()
+                .any(|address| address.called_by(pod).is_some() && !address.service.selects(pod))
     });
     let workers =
         deadlock.waits.iter().map(|wait| &wait.holder).chain(queued).cloned().collect_vec();
@@ -53,8 +58,12 @@ fn evictions(deadlock: &Deadlock, workers: &[Arc<Pod>], situation: &Situation) -
         return Vec::new();
     };
     let Some(mut least) = offer(&pods) else { return Vec::new() };
-    least.plan.is_automatic =
-        least.remedy.verified && pods.iter().all(|pod| evict::may_go_unasked(pod, situation.pod()));
+    least.plan.is_automatic = least.remedy.verified
+        && least.impact.stopped.iter().all(|stopped| {
+            // A rollout goes on replacing its pods, as it was asked to.
+            (deadlock.tie == Tie::Rollout && stopped.how == How::Replaced)
+                || evict::may_go_unasked(stopped, situation.pod())
+        });
     if deadlock.tie != Tie::Rollout {
         least.cost = 0;
     }
@@ -91,15 +100,11 @@ pub fn strategy(situation: &Situation) -> Option<Offer> {
             "The volume moves once every old pod has stopped; attaching is not simulated."
                 .to_owned(),
         );
-        let outcome = Outcome {
-            lands_on: vec![situation.pod().node.clone()],
-            victims: Vec::new(),
-            contenders: Vec::new(),
-            doubt,
-        };
+        let outcome =
+            Outcome { lands_on: vec![situation.pod().node.clone()], contenders: Vec::new(), doubt };
         Offer::new(
             proposals.last()?,
-            Proof { outcome, restarts: situation.deadlock?.waits.len(), stalls: false },
+            Proof { outcome, pods: situation.pods.to_vec(), stalls: false },
             situation,
         )
     } else {

@@ -12,8 +12,9 @@ use unstuck_common::{
 use super::resize::Resize;
 use crate::{
     analysis::{
+        roots::labels,
         simulation::admission::{add_to, containers},
-        verdict::{nearest::Distance, phrases},
+        verdict::{phrases, taints::Meaning},
     },
     plan::Class,
 };
@@ -33,6 +34,8 @@ pub enum Edit {
     },
     DropRequirement(Requirement),
     DropNodeAffinity,
+    /// Has the spread constraints leave out the nodes whose taints the pod does not tolerate.
+    HonorTaints,
     RelaxSpread(Name),
     RelaxAffinity(Name),
     RelaxAntiAffinity(Name),
@@ -58,6 +61,14 @@ impl Edit {
             }
             Self::DropRequirement(rule) => replace_requirement(spec, rule, None),
             Self::DropNodeAffinity => remove(spec, "/affinity/nodeAffinity", REQUIRED),
+            Self::HonorTaints => {
+                let constraints = list(spec, "/topologySpreadConstraints").into_iter().flatten();
+                for constraint in
+                    constraints.filter(|it| it["whenUnsatisfiable"] != "ScheduleAnyway")
+                {
+                    constraint["nodeTaintsPolicy"] = json!("Honor");
+                }
+            }
             Self::RelaxSpread(key) => {
                 let is_soft =
                     |constraint: &Value| constraint["whenUnsatisfiable"] == "ScheduleAnyway";
@@ -109,6 +120,7 @@ impl Edit {
             }
             Self::DropRequirement(rule) => format!("stop requiring {}", phrases::requirement(rule)),
             Self::DropNodeAffinity => "drop the required node affinity".into(),
+            Self::HonorTaints => "set nodeTaintsPolicy to Honor in the topology spread".into(),
             Self::RelaxSpread(key) => format!("make the spread over {key} a preference"),
             Self::RelaxAffinity(key) => format!("make the pod affinity on {key} a preference"),
             Self::RelaxAntiAffinity(key) => format!("make the anti-affinity on {key} a preference"),
@@ -123,6 +135,7 @@ impl Edit {
             Self::Tolerate(_) => "tolerate",
             Self::Resize(_) => "lower-request",
             Self::Relabel { .. } => "relabel",
+            Self::HonorTaints => "honor-taints",
             Self::Priority(_) => "priority",
             _ => "relax",
         }
@@ -131,9 +144,8 @@ impl Edit {
     /// How far it strays from what the author of the spec meant. Fixing a slip costs nothing.
     pub fn cost(&self) -> usize {
         match self {
-            Self::Relabel { .. } => 0,
+            Self::HonorTaints | Self::Relabel { .. } => 0,
             Self::Resize(resize) => resize.cost(),
-            Self::Tolerate(taint) if Distance::of_taint(taint) == Distance::ControlPlane => 12,
             Self::RelaxSpread(_) => 3,
             Self::Tolerate(_) | Self::RelaxAffinity(_) | Self::RelaxAntiAffinity(_) => 4,
             Self::DropRequirement(_) | Self::DropNodeAffinity | Self::Priority(_) => 5,
@@ -141,19 +153,79 @@ impl Edit {
         }
     }
 
-    /// What is given up, where the summary does not make that plain.
-    pub fn caution(&self) -> Option<String> {
+    /// Whether it lets the pod onto nodes that its spec keeps it from.
+    pub fn opens_nodes(&self) -> bool {
+        matches!(
+            self,
+            Self::Tolerate(_)
+                | Self::Relabel { .. }
+                | Self::DropRequirement(_)
+                | Self::DropNodeAffinity
+        )
+    }
+
+    /// Whether it only makes the spec say what its author meant.
+    pub fn is_correction(&self) -> bool {
         match self {
-            Self::Tolerate(taint) if Distance::of_taint(taint) == Distance::ControlPlane => {
-                Some("That puts it beside the control plane, which it can then starve.".into())
-            }
-            Self::DropHostPort(port) => Some(format!(
-                "Clients that use the node's port {} will no longer reach it.",
-                port.port
-            )),
-            Self::Resize(resize) => resize.caution(),
-            _ => None,
+            Self::HonorTaints => true,
+            Self::Resize(resize) => resize.is_slip(),
+            Self::Relabel { rule, key, value } => labels::is_misspelling(rule, key, value),
+            _ => false,
         }
+    }
+
+    /// What the rule that it changes probably protects.
+    pub fn caution(&self) -> String {
+        match self {
+            Self::Tolerate(taint) => match Meaning::of(taint) {
+                Meaning::Dedicated => format!(
+                    "The taint {} probably keeps those nodes for other workloads, which then have less room.",
+                    taint.key
+                ),
+                _ => format!("The taint {} keeps out pods that have no use for such a node.", taint.key),
+            },
+            Self::Resize(resize) => resize.caution(),
+            Self::Relabel { .. } if self.is_correction() => {
+                "Check that this is the label that was meant, and not one of nodes that are yet to come.".into()
+            }
+            Self::Relabel { rule, .. } | Self::DropRequirement(rule) => {
+                format!("The rule on {} probably keeps the pod {}.", rule.key, purpose(&rule.key))
+            }
+            Self::DropNodeAffinity => "The affinity probably keeps the pod on nodes that have what it needs.".into(),
+            Self::HonorTaints => "The replicas are then spread only over the domains that they can use, so the loss of one takes more of them.".into(),
+            Self::RelaxSpread(key) | Self::RelaxAntiAffinity(key) => format!(
+                "The rule probably keeps the loss of one {} from taking several of these pods at once.",
+                domain(key)
+            ),
+            Self::RelaxAffinity(key) => format!(
+                "The rule probably keeps the pod on the same {} as one that it shares data or traffic with.",
+                domain(key)
+            ),
+            Self::DropHostPort(port) => {
+                format!("Clients that use the node's port {} will no longer reach it.", port.port)
+            }
+            Self::Priority(_) => "From then on, each new pod of it can preempt any pod of a lower priority.".into(),
+        }
+    }
+}
+
+/// What a topology key stands for.
+fn domain(key: &str) -> &str {
+    match key.rsplit('/').next().unwrap_or(key) {
+        "hostname" => "node",
+        name => name,
+    }
+}
+
+/// Why people select on a node label. It follows "keeps the pod".
+fn purpose(key: &str) -> &'static str {
+    match domain(key) {
+        "zone" | "region" => "near its data or its clients",
+        "node" | "metadata.name" => "on the machine that has its data or devices",
+        name if name.contains("capacity") || name.contains("spot") => {
+            "on nodes of the right price and lifetime"
+        }
+        _ => "on nodes with the hardware, network or isolation that it needs",
     }
 }
 

@@ -1,4 +1,4 @@
-//! Chooses the pods to evict, and says what becomes of them.
+//! Chooses the pods to evict.
 
 use std::{cmp::Reverse, sync::Arc};
 
@@ -15,9 +15,11 @@ use crate::{
     analysis::{
         Lookout,
         deadlock::{Deadlock, Tie},
+        impact::{Comeback, Stopped, is_recreated, local_data},
         simulation::{self, Taste, can_preempt, key},
     },
     kinds::{Budget, PriorityClass},
+    report::How,
     scheduler::{
         Cluster, Cycle, NodeInfo,
         plugins::{inter_pod_affinity::picks, node_affinity},
@@ -31,20 +33,47 @@ pub const MOST: usize = 4;
 /// further replica. The scheduler, too, compares only a sample when it preempts.
 const COMPARED: [usize; 2] = [32, 8];
 
-/// Whether a controller creates another in its place.
-pub fn comes_back(pod: &Pod) -> bool {
-    pod.metadata.controller().is_some_and(|owner| owner.kind != "Pod")
-}
-
 /// A service that nothing brings back is the worst pod to lose.
 pub fn is_expendable(pod: &Pod) -> bool {
-    comes_back(pod) || pod.spec.runs_to_completion()
+    is_recreated(pod) || pod.spec.runs_to_completion()
 }
 
-/// A mention of a Service is too little to end a system pod on, or another namespace's service that
-/// nothing brings back.
-pub fn may_go_unasked(holder: &Pod, pod: &Pod) -> bool {
-    !is_untouchable(holder) && (is_expendable(holder) || holder.namespace() == pod.namespace())
+/// What the loss of a pod costs, the least first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Loss {
+    Restart,
+    Work,
+    Service,
+    /// Its owner has asked that it be left running.
+    Protected,
+}
+
+impl Loss {
+    fn of(pod: &Pod, lookout: &Lookout) -> Self {
+        let loses_work =
+            || Comeback::by_controller(pod, 1, lookout).is_some_and(|it| it.loses_work());
+        if pod.metadata.annotations.protection().is_some() {
+            Self::Protected
+        } else if !is_expendable(pod) {
+            Self::Service
+        } else if loses_work() || !local_data::lost_with(pod, lookout).is_empty() {
+            Self::Work
+        } else {
+            Self::Restart
+        }
+    }
+}
+
+/// Whether `--fix --yes` may stop a pod for the sake of `pod`. Of all that can be lost for good, it
+/// accepts only a bare worker, and no service of another namespace.
+pub fn may_go_unasked(stopped: &Stopped, pod: &Pod) -> bool {
+    let other = &stopped.pod;
+    let is_bare_worker = stopped.how == How::Evicted
+        && stopped.comeback == Comeback::NoController
+        && (is_expendable(other) || other.namespace() == pod.namespace());
+    !is_untouchable(other)
+        && stopped.protection().is_none()
+        && (is_bare_worker || !stopped.is_destructive())
 }
 
 fn is_untouchable(pod: &Pod) -> bool {
@@ -132,7 +161,12 @@ pub fn blockers(
         let is_placed = |other: &Pod| own.contains(&key(other));
         let rank = |other: &Pod| {
             (!is_placed(other) && (may_go(other) || can_preempt(pod, other))).then(|| {
-                (can_preempt(pod, other), !is_guarded(other), is_expendable(other), other.scheduled)
+                (
+                    can_preempt(pod, other),
+                    !is_guarded(other),
+                    Reverse(Loss::of(other, lookout)),
+                    other.scheduled,
+                )
             })
         };
         let cycle = Cycle::new(pod, &cluster);
@@ -152,7 +186,7 @@ pub fn blockers(
         let best = removals.min_by_key(|pods| {
             (
                 refusal(pods, lookout).is_some(),
-                pods.iter().filter(|pod| !is_expendable(pod)).count(),
+                pods.iter().map(|pod| Loss::of(pod, lookout)).max(),
                 pods.len(),
                 Reverse(pods.iter().map(|pod| pod.scheduled).min()),
             )
@@ -203,7 +237,7 @@ pub fn widened(
     let is_new = |pod: &&Arc<Pod>| !pods.iter().any(|other| same(other, pod));
     let queued = contenders
         .iter()
-        .filter(|pod| !comes_back(pod) && workers.iter().any(|worker| same(worker, pod)))
+        .filter(|pod| !is_recreated(pod) && workers.iter().any(|worker| same(worker, pod)))
         .filter(is_new)
         .cloned()
         .collect_vec();
@@ -212,7 +246,7 @@ pub fn widened(
     }
     let holders = deadlock.waits.iter().map(|wait| &wait.holder).filter(is_new);
     let next = holders
-        .filter(|pod| !comes_back(pod) && !is_parent_of(pod, situation.pods, deadlock))
+        .filter(|pod| !is_recreated(pod) && !is_parent_of(pod, situation.pods, deadlock))
         .max_by_key(|pod| pod.scheduled)?;
     Some(with_children(pods.iter().chain([next]).cloned().collect(), situation))
 }
@@ -247,44 +281,4 @@ pub fn go_unnoticed<'p>(
     let is_foreign =
         |other: &Pod| other.namespace() != pod.namespace() && has_disk(other) && has_disk(pod);
     gone.any(|other| is_overlooked(other) || is_foreign(other))
-}
-
-/// What becomes of the evicted pods, given the cluster after the remedy.
-pub fn fates(pods: &[Arc<Pod>], after: &Cluster, lookout: &Lookout) -> Vec<String> {
-    pods.iter()
-        .map(|pod| pod.namespace())
-        .unique()
-        .for_each(|namespace| lookout.assume_none::<Budget>(Some(namespace)));
-    let (replaced, lost): (Vec<_>, Vec<_>) = pods.iter().partition(|pod| comes_back(pod));
-    let mut after = after.clone();
-    let homeless = replaced
-        .iter()
-        .filter(|pod| {
-            simulation::place(&simulation::replacement(pod, 0), &mut after, Taste::Spread).is_none()
-        })
-        .collect_vec();
-    let names = |pods: Vec<&Arc<Pod>>| {
-        words::some(&pods.iter().map(|pod| pod.name()).collect_vec(), pods.len(), 2)
-    };
-    let mut notes = Vec::new();
-    if !lost.is_empty() {
-        let (has, its) =
-            (words::agree(lost.len(), "has", "have"), words::agree(lost.len(), "its", "their"));
-        notes.push(format!(
-            "{} {has} no controller and will not come back, so {its} work is lost.",
-            names(lost)
-        ));
-    }
-    if !lookout.affords(&after) {
-        return notes;
-    }
-    if !homeless.is_empty() {
-        notes.push(format!(
-            "The replacement of {} would be Pending in turn.",
-            names(homeless.into_iter().copied().collect())
-        ));
-    } else if !replaced.is_empty() {
-        notes.push(format!("The replacement of {} has room elsewhere.", names(replaced)));
-    }
-    notes
 }

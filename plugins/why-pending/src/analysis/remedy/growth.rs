@@ -53,18 +53,18 @@ pub fn shapes(ranking: &Ranking, situation: &Situation) -> impl Iterator<Item = 
     shapes.map(|(_, shape)| Proposal { add: Some(shape), ..Proposal::default() })
 }
 
-/// The proposal with the fewest of its new nodes that make it verified, or else with one.
+/// The proposal with the fewest of its new nodes that place every pod, or else with one.
 fn enough_nodes(proposal: &Proposal, situation: &Situation) -> Option<Offer> {
     let with = |count| {
         let mut proposal = proposal.clone();
         proposal.add.as_mut()?.count = count;
         Offer::of(&proposal, situation)
     };
-    let enough = |count| with(count).filter(|offer| offer.remedy.verified);
+    let enough = |count| with(count).filter(|offer| offer.places_all);
     let one = with(1)?;
     let replicas = situation.home.workload().map_or(0, |workload| workload.desired());
     let most = (situation.pods.len().max(replicas) + one.contenders.len()).min(MOST_NEW_NODES);
-    let Some(mut best) = (!one.remedy.verified).then(|| enough(most)).flatten() else {
+    let Some(mut best) = (!one.places_all).then(|| enough(most)).flatten() else {
         return Some(one);
     };
     let mut open = 2..most;

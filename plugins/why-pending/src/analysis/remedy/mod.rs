@@ -15,20 +15,24 @@ mod proof;
 mod resize;
 mod rolling;
 mod search;
+mod setter;
 mod situation;
 mod storage;
 mod strategy;
+mod suitability;
+mod wording;
 mod writes;
 
 use std::{collections::HashMap, sync::Arc};
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use unstuck_common::{Name, objects::Pod, snapshot::Request};
+use unstuck_common::{Name, objects::Pod, report::Risk, snapshot::Request};
 
+use self::offer::Rank;
 pub use self::{
-    evict::comes_back,
     offer::Offer,
+    setter::vertical_autoscaler,
     situation::{Home, Situation},
 };
 use super::{Case, Lookout, deadlock::Tie, verdict::nearest::Ranking};
@@ -101,22 +105,27 @@ pub fn more_nodes(situation: &Situation, leaving: &[Name]) -> Option<Offer> {
 fn offers(situation: &Situation) -> Vec<Offer> {
     let mut offers =
         situation.deadlock.map_or(Vec::new(), |deadlock| deadlocks::offers(deadlock, situation));
+    offers.iter_mut().for_each(|offer| offer.rank = Rank::UndoesCause);
     // More room or a smaller pod ends a deadlock too, but only until the room fills again.
     let is_about_room = situation
         .deadlock
         .is_none_or(|deadlock| !situation.is_supposed || deadlock.tie == Tie::Rollout);
     if is_about_room && !situation.pod().is_bound() {
-        offers.extend(search::offers(situation).into_iter().map(|mut offer| {
-            offer.cost += usize::from(situation.deadlock.is_some()) * 2;
-            offer
-        }));
+        offers.extend(search::offers(situation));
     }
     offers
 }
 
-/// Keeps the best of the offers, and lists them by risk.
+/// Keeps the best of the offers, in the order in which to try them.
 pub fn attach(mut offers: Vec<Offer>, case: &mut Case) {
-    offers.sort_by_key(|offer| (!offer.remedy.verified, offer.cost));
+    offers.sort_by_key(|offer| {
+        let rank = match offer.rank {
+            Rank::Uncordons if case.finding.code == "node-cordoned" => Rank::UndoesCause,
+            rank => rank,
+        };
+        let is_destructive = rank == Rank::LastResort && offer.remedy.risk == Risk::Destructive;
+        (!offer.remedy.verified, rank, is_destructive, offer.cost)
+    });
     let offers = offers.into_iter().unique_by(|offer| offer.remedy.summary.clone());
     // A second one of the same kind adds little, and nothing if it is in doubt.
     let mut kinds = HashMap::new();
@@ -130,12 +139,8 @@ pub fn attach(mut offers: Vec<Offer>, case: &mut Case) {
                 && offer.remedy.verified
                 && !offer.remedy.id.starts_with("lower-request"))
     });
-    let mut kept =
-        offers.enumerate().filter(|(rank, offer)| *rank < MOST || offer.cost <= 1).collect_vec();
-    kept.sort_by_key(|(_, offer)| (!offer.remedy.verified, offer.remedy.risk));
-    case.detail.by_merit = (0..kept.len()).sorted_by_key(|index| kept[*index].0).collect();
-    (case.finding.remedies, case.plans) =
-        kept.into_iter().map(|(_, offer)| (offer.remedy, offer.plan)).unzip();
+    let kept = offers.enumerate().filter(|(place, offer)| *place < MOST || offer.cost <= 1);
+    (case.finding.remedies, case.plans) = kept.map(|(_, offer)| (offer.remedy, offer.plan)).unzip();
 }
 
 /// Makes each id unique in the report, and hands over the plans.

@@ -14,10 +14,11 @@ use unstuck_common::{
 use super::situation::Situation;
 use crate::{
     analysis::{
-        roots::{requests, volumes},
+        roots::{autoscaler, requests, volumes},
         verdict::{
             figures::exact,
             nearest::{Distance, Standing},
+            taints::Meaning,
         },
     },
     kinds::PersistentVolume,
@@ -33,6 +34,8 @@ pub struct NewNodes {
     daemons: Vec<Arc<Pod>>,
     /// How the shape differs from its model.
     differences: Vec<String>,
+    /// The taint that shows its model not to have finished starting.
+    unfinished: Option<Name>,
 }
 
 impl NewNodes {
@@ -45,6 +48,14 @@ impl NewNodes {
             .filter(|resident| resident.pod.is_owned_by("DaemonSet"))
             .collect_vec();
         let mut shape = standing.node.node.as_ref().clone();
+        let with = |meaning| shape.taints.iter().find(|taint| Meaning::of(taint) == meaning);
+        if with(Meaning::ControlPlane)
+            .or(with(Meaning::Virtual))
+            .is_some_and(|it| !situation.pod().spec.tolerates(it))
+        {
+            return None;
+        }
+        let unfinished = with(Meaning::Starting).map(|taint| taint.key.clone());
         (shape.cordoned, shape.unready) = (false, false);
         shape.taints.retain(|taint| Distance::of_taint(taint) != Distance::Unavailable);
         let mut differences = Vec::new();
@@ -80,7 +91,6 @@ impl NewNodes {
                         differences.push(label(&mut shape, &rule.key, &wanted(rule)?));
                     }
                 }
-                Reason::Taints(_) if Distance::of(reason) == Distance::ControlPlane => return None,
                 Reason::Taints(taints) => {
                     let reserving = taints
                         .iter()
@@ -100,7 +110,28 @@ impl NewNodes {
             shape,
             daemons: daemons.iter().map(|resident| resident.pod.clone()).collect(),
             differences,
+            unfinished,
         })
+    }
+
+    /// Why such nodes may not come, or not be of use.
+    pub fn doubt(&self, situation: &Situation) -> Option<String> {
+        let unfinished = self.unfinished.as_ref().map(|taint| {
+            format!(
+                "{} still has the taint {taint}, and a new node may be held by it too.",
+                self.model()
+            )
+        });
+        unfinished.or_else(|| {
+            let autoscaler = autoscaler::refusing(situation.pod(), situation.lookout)?;
+            Some(format!(
+                "{autoscaler} has said that it adds no node for this pod, so these may not be had."
+            ))
+        })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = Name> {
+        (1..=self.count).map(name)
     }
 
     pub fn model(&self) -> &Name {
@@ -201,7 +232,11 @@ fn label(shape: &mut Node, key: &Name, value: &Name) -> String {
     let others = shape.metadata.labels.iter().filter(|(other, _)| *other != key);
     let labels = others.chain([(key, value)]).map(|(key, value)| (key.clone(), value.clone()));
     shape.metadata.labels = labels.collect();
-    format!("the label {key}={value}")
+    match key.as_str() {
+        "kubernetes.io/os" => format!("the OS {value}"),
+        "kubernetes.io/arch" => format!("the architecture {value}"),
+        _ => format!("the label {key}={value}"),
+    }
 }
 
 /// Puts the shape in the zone and region of the pod's volumes. `None` means that they disagree.

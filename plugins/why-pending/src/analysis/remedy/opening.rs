@@ -1,18 +1,22 @@
 //! The changes that make one node pass.
 
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Pod};
+use unstuck_common::{
+    Name,
+    objects::{Pod, Taint},
+};
 
 use super::{
     edit::Edit,
     resize::Resize,
     situation::{Proposal, Situation},
     storage,
+    suitability::{is_platform_label, may_tolerate, selected_labels},
 };
 use crate::{
     analysis::{owners, roots::labels, verdict::nearest::Distance},
     kinds::Deployment,
-    scheduler::{Cluster, Cycle, Reason},
+    scheduler::{Cluster, Cycle, NodeInfo, Reason},
 };
 
 /// Curing one rule can bring out another, this many times.
@@ -40,6 +44,7 @@ pub fn cure(
         let before = proposal.openings();
         for reason in reasons.iter().filter(is_ours) {
             match reason {
+                Reason::Cordoned if info.node.metadata.is_terminating() => return None,
                 Reason::Cordoned => proposal.uncordon.push(node.clone()),
                 Reason::NoVolume { .. } | Reason::NoStorage { .. } => {
                     proposal.supplies.push(storage::supply_for(reason, &pod, node, &cluster)?);
@@ -65,7 +70,7 @@ pub fn cure(
                         &cluster,
                     )?));
                 }
-                other => proposal.edits.extend(edits_for(other, &pod, &cluster, situation)?),
+                other => proposal.edits.extend(edits_for(other, &pod, info, &cluster, situation)?),
             }
         }
         proposal.edits = proposal.edits.into_iter().unique().collect();
@@ -80,6 +85,7 @@ pub fn cure(
 fn edits_for(
     reason: &Reason,
     pod: &Pod,
+    node: &NodeInfo,
     cluster: &Cluster,
     situation: &Situation,
 ) -> Option<Vec<Edit>> {
@@ -87,13 +93,10 @@ fn edits_for(
         Reason::Taints(taints) => {
             let taints =
                 taints.iter().filter(|taint| taint.key != "node.kubernetes.io/unschedulable");
-            // A pod that tolerates an unhealthy node is placed, and does not run.
-            return taints
-                .map(|taint| {
-                    (Distance::of_taint(taint) != Distance::Unavailable)
-                        .then(|| Edit::Tolerate(taint.clone()))
-                })
-                .collect();
+            let edit = |taint: &Taint| {
+                may_tolerate(taint, pod, node, cluster).then(|| Edit::Tolerate(taint.clone()))
+            };
+            return taints.map(edit).collect();
         }
         Reason::NodeAffinity(_) | Reason::NotNamed { .. } | Reason::NamesConflict
             if pod.is_node_bound() =>
@@ -104,16 +107,25 @@ fn edits_for(
             let each = unmet.iter().map(|rule| {
                 let is_nowhere = cluster.nodes().iter().all(|info| !rule.matches(info.labels()));
                 let meant = labels::nearest(rule, cluster).filter(|_| is_nowhere);
-                meant.map_or(Edit::DropRequirement(rule.clone()), |(key, value)| Edit::Relabel {
-                    rule: rule.clone(),
-                    key,
-                    value,
-                })
+                match meant {
+                    // An image runs on one OS and architecture, under whichever label.
+                    Some((key, value))
+                        if !is_platform_label(&key) || rule.values.contains(&value) =>
+                    {
+                        Some(Edit::Relabel { rule: rule.clone(), key, value })
+                    }
+                    _ => {
+                        (!is_platform_label(&rule.key)).then(|| Edit::DropRequirement(rule.clone()))
+                    }
+                }
             });
-            return Some(each.collect());
+            return each.collect();
         }
         Reason::NodeAffinity(_) | Reason::NotNamed { .. } | Reason::NamesConflict => {
-            Edit::DropNodeAffinity
+            let is_free = !selected_labels(pod)
+                .iter()
+                .any(|key| is_platform_label(key) && pod.spec.node_selector.get(key).is_none());
+            is_free.then_some(Edit::DropNodeAffinity)?
         }
         Reason::PortInUse { port, .. } => Edit::DropHostPort(port.clone()),
         Reason::SpreadLabelMissing { key } | Reason::Skew { key, .. } => {

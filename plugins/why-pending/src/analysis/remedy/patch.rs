@@ -37,6 +37,14 @@ pub fn for_recreating(before: &Value, mut after: Value) -> json_patch::Patch {
     json_patch::diff(&json!({"spec": before}), &json!({"spec": after}))
 }
 
+/// A JSON patch that takes the recreated pod back to a new one like `before`, off its node.
+pub fn for_restoring(before: &Value, mut after: Value) -> json_patch::Patch {
+    let mut before = before.clone();
+    drop_merged_keys(&mut after);
+    before["nodeName"] = json!("");
+    for_recreating(&after, before)
+}
+
 /// The server has merged `matchLabelKeys` into the selector, and refuses a new pod with both.
 fn drop_merged_keys(value: &mut Value) {
     let tests = value["labelSelector"]["matchExpressions"].as_array().cloned().unwrap_or_default();

@@ -7,15 +7,16 @@ use itertools::Itertools;
 use unstuck_common::{objects::Pod, output::words};
 
 use super::{
-    drift, evict,
-    rolling::{beyond_quota, followers, is_outdated, pace, rolled_out, successor},
+    drift,
+    rolling::{beyond_quota, followers, is_outdated, pace, rolled_out},
     situation::{Home, Proposal, Situation},
 };
 use crate::{
     analysis::{
+        impact::{Change, Impact, Update, is_recreated},
         owners,
         simulation::{
-            self, key, quota,
+            self, key, quota, successor,
             trial::{self, Outcome},
         },
         verdict::observed,
@@ -25,8 +26,8 @@ use crate::{
 
 pub struct Proof {
     pub outcome: Outcome,
-    /// Running pods of the workload that the change restarts.
-    pub restarts: usize,
+    /// The pods that were placed, with the proposal's edits.
+    pub pods: Vec<Arc<Pod>>,
     /// Whether the doubt is that the rollout would stop half way.
     pub stalls: bool,
 }
@@ -56,7 +57,7 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
         proposal
             .evict
             .iter()
-            .filter(|pod| evict::comes_back(pod))
+            .filter(|pod| is_recreated(pod))
             .map(|pod| Arc::new(simulation::replacement(pod, 0))),
     );
 
@@ -82,7 +83,7 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
             let cluster = if is_edited { cluster.without(replaced) } else { cluster };
             Proof {
                 outcome: trial::run(&pods, &cluster, &rivals, lookout)?,
-                restarts: 0,
+                pods: pods.clone(),
                 stalls: false,
             }
         }
@@ -106,6 +107,41 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
         .or_else(|| beyond_quota(&creating?, &pods[0], proposal, situation))
         .or_else(|| beyond_the_model(situation));
     Some(proof)
+}
+
+/// What stops if the proposal is applied. `pods` are those of its proof.
+pub fn impact(proposal: &Proposal, pods: &[Arc<Pod>], situation: &Situation) -> Impact {
+    let lookout = situation.lookout;
+    // A new strategy stops nothing until there is a rollout.
+    if situation.is_supposed && proposal.strategy.is_some() && proposal.edits.is_empty() {
+        return Impact::default();
+    }
+    let gone: HashSet<_> =
+        situation.pods.iter().chain(&proposal.evict).map(|pod| key(pod)).collect();
+    let waiting = situation.waiting.iter().filter(|pod| !gone.contains(&key(pod))).cloned();
+    let (cluster, waiting) = (situation.with_nodes_of(proposal), waiting.collect_vec());
+    let workload = owners::top(situation.pod(), lookout)
+        .filter(|workload| workload.replaces_pods() && !workload.spec.paused);
+    let mut change = Change::to(&cluster, &waiting);
+    match workload {
+        Some(workload) if !proposal.edits.is_empty() => {
+            change.updates.push(Update::of_template(
+                &workload,
+                pods,
+                pace(&workload, proposal),
+                lookout,
+            ));
+        }
+        _ => {
+            let pace = workload.map(|workload| pace(&workload, proposal));
+            change.updates.extend(Update::under_way(situation.pod(), pace, lookout));
+            change.placed = pods.iter().filter(|pod| !pod.is_bound()).cloned().collect();
+        }
+    }
+    change.evicted.clone_from(&proposal.evict);
+    let added = proposal.add.iter().flat_map(|nodes| nodes.names());
+    change.opened = added.chain(proposal.uncordon.iter().cloned()).collect();
+    change.impact(lookout)
 }
 
 fn beyond_the_model(situation: &Situation) -> Option<String> {

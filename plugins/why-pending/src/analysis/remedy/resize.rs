@@ -99,11 +99,28 @@ impl Resize {
             let limit =
                 serde_json::from_value::<Quantity>(resources["limits"][resource].clone()).ok();
             // An extended resource's limit must equal its request, and a slip is usually in both.
-            if resource.contains('/') || (self.is_slip && limit == Some(*before)) {
+            if self.is_extended() || (self.is_slip && limit == Some(*before)) {
                 resources["limits"][resource] = json!(after.to_string());
             }
             resources["requests"][resource] = json!(after.to_string());
         }
+    }
+
+    /// Whether a template has the requests that this lowers. With `may_lack`, it can leave them unset.
+    pub fn starts_from(&self, template: &PodSpec, may_lack: bool) -> bool {
+        self.changes.iter().all(|(name, before, _)| {
+            let own = requests_in(template, &self.resource).find(|(own, _)| own == name);
+            own.map_or(may_lack, |(_, amount)| amount == *before)
+        })
+    }
+
+    pub fn is_extended(&self) -> bool {
+        self.resource.contains('/')
+    }
+
+    /// Whether it only corrects a unit.
+    pub fn is_slip(&self) -> bool {
+        self.is_slip
     }
 
     pub fn summary(&self) -> String {
@@ -127,10 +144,18 @@ impl Resize {
         }
     }
 
-    pub fn caution(&self) -> Option<String> {
-        (!self.is_slip).then(|| {
-            "The figure is what fits, and says nothing of what the pod really uses.".into()
-        })
+    pub fn caution(&self) -> String {
+        let risk = match self.resource.as_str() {
+            _ if self.is_slip => return "Check that this is the figure that was meant.".into(),
+            _ if self.is_extended() => {
+                "with fewer devices it is another workload, and may not start"
+            }
+            "cpu" => {
+                "with less, it is slower on a busy node, and a HorizontalPodAutoscaler scales it sooner"
+            }
+            _ => "with less, it is among the first to be evicted when the node runs short",
+        };
+        format!("The figure is what fits, and says nothing of what the pod really uses: {risk}.")
     }
 }
 

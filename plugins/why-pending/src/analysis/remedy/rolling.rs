@@ -18,6 +18,7 @@ use crate::{
         simulation::{
             self, Taste, quota,
             rollout::Rollout,
+            successor,
             trial::{self, Rivalry},
         },
     },
@@ -29,18 +30,6 @@ use crate::{
 const CHOICES: usize = 8;
 /// How many replicas that do not exist yet are played through.
 const FOLLOWERS: usize = 200;
-
-/// The pod in `pod`'s place, with the spec of its edited sibling.
-pub fn successor(pod: &Pod, edited: &Pod) -> Pod {
-    let mut next = simulation::replacement(pod, 0);
-    let mut spec = edited.spec.as_ref().clone();
-    spec.volumes.clone_from(&pod.spec.volumes);
-    if pod.is_node_bound() {
-        spec.affinity.node.clone_from(&pod.spec.affinity.node);
-    }
-    next.spec = Arc::new(spec);
-    if pod.metadata.controller().is_some() { simulation::revised(next) } else { next }
-}
 
 pub fn pace(workload: &Workload, proposal: &Proposal) -> Pace {
     proposal
@@ -122,11 +111,6 @@ pub fn rolled_out(
     let elsewhere: Vec<Name> = outcomes.flat_map(|other| other.lands_on).collect();
     outcome.lands_on = outcome.lands_on.into_iter().chain(elsewhere).unique().collect();
 
-    let restarts = if workload.is::<Deployment>() {
-        running.len()
-    } else {
-        new.len() - pods.len() + first_gone[0].len()
-    };
     let mut stalls = has_failure;
     if !is_one_step && !stalls {
         let rivalry = Rivalry::of(&new[..1], &cluster.without(&running), &rivals, lookout);
@@ -145,8 +129,7 @@ pub fn rolled_out(
             )
         });
     }
-    let is_its_doing = !proposal.edits.is_empty() || proposal.strategy.is_some();
-    Some(Proof { outcome, restarts: if is_its_doing { restarts } else { 0 }, stalls })
+    Some(Proof { outcome, pods, stalls })
 }
 
 /// Ways in which a controller might pick `count` of the pods. There is at least one.

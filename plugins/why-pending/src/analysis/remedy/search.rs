@@ -10,15 +10,20 @@ use itertools::Itertools;
 use unstuck_common::{Name, objects::Pod};
 
 use super::{
-    advice, classes, drift, evict, growth, nodes,
+    advice, classes, drift,
+    edit::Edit,
+    evict, growth, nodes,
     offer::Offer,
     opening::cure,
     situation::{Home, Proposal, Situation},
 };
 use crate::{
-    analysis::verdict::nearest::{Distance, Ranking, Standing},
+    analysis::{
+        roots::placement,
+        verdict::nearest::{Distance, Ranking, Standing},
+    },
     kinds::PriorityClass,
-    scheduler::{Cycle, Reason},
+    scheduler::{Cycle, LEAST_SAMPLE, Reason},
 };
 
 /// How many nodes that fail in different ways are worked on.
@@ -33,7 +38,8 @@ pub fn offers(situation: &Situation) -> Vec<Offer> {
     if !situation.lookout.affords(situation.cluster) {
         return Vec::new();
     }
-    let ranking = Ranking::new(&Cycle::new(situation.pod(), situation.cluster));
+    let cycle = Cycle::new(situation.pod(), situation.cluster);
+    let ranking = Ranking::new(&cycle);
     let are_alike = |one: &&Standing, other: &&Standing| {
         one.reasons.len() == other.reasons.len()
             && one.reasons.iter().zip(&other.reasons).all(|(one, other)| one.reads_like(other))
@@ -46,6 +52,10 @@ pub fn offers(situation: &Situation) -> Vec<Offer> {
         .take(KINDS_OF_NODE)
         .collect_vec();
     let (mut offers, mut opened) = (Vec::new(), HashSet::new());
+    if placement::unusable_domain(&ranking, &cycle).is_some() {
+        let honoring = Proposal { edits: vec![Edit::HonorTaints], ..Proposal::default() };
+        offers.extend(Offer::of(&honoring, situation));
+    }
     let mut openings = Vec::new();
     for standing in &nearest {
         let node = standing.node.name();
@@ -143,8 +153,9 @@ fn displacing(open: &Proposal, situation: &Situation) -> Vec<Offer> {
         .map(|blocker| blocker.priority())
         .max()
         .filter(|_| !matches!(situation.home, Home::Elsewhere(_)));
-    let by_priority =
-        by_priority.and_then(|beaten| classes::raised(open.clone(), beaten, situation));
+    let by_priority = by_priority
+        .and_then(|beaten| classes::raised(open.clone(), beaten, situation))
+        .filter(|raised| !preempts_at_random(raised, situation));
     let by_eviction =
         blockers.filter(|_| !situation.is_supposed).map(|evict| Proposal { evict, ..open.clone() });
     by_eviction
@@ -152,6 +163,13 @@ fn displacing(open: &Proposal, situation: &Situation) -> Vec<Offer> {
         .chain(&by_priority)
         .filter_map(|proposal| Offer::of(proposal, situation))
         .collect()
+}
+
+/// With many nodes to preempt on, the scheduler compares a random sample, and any pod may be taken.
+fn preempts_at_random(proposal: &Proposal, situation: &Situation) -> bool {
+    let Some(Ok(pod)) = situation.edited(&proposal.edits) else { return false };
+    situation.cluster.nodes().len() > LEAST_SAMPLE
+        && Cycle::new(&pod, &situation.changed(proposal)).preemption().is_some_and(|it| it.sampled)
 }
 
 /// Evicts whoever holds the claim, port or place that the pod needs on a node, and then whoever
@@ -179,6 +197,7 @@ fn uncordoning_all(ranking: &Ranking, situation: &Situation) -> Option<Offer> {
         .all
         .iter()
         .filter(|standing| matches!(standing.reasons[..], [Reason::Cordoned]))
+        .filter(|standing| !standing.node.node.metadata.is_terminating())
         .map(|standing| standing.node.name().clone())
         .collect_vec();
     let counts = (1..=idle.len()).take(if idle.len() > 1 { MOST_NEW_NODES } else { 0 });

@@ -48,8 +48,10 @@ impl<'s> Home<'s> {
     pub fn of(pod: &Pod, lookout: &Lookout<'s>) -> Self {
         let Some(owner) = pod.metadata.controller() else { return Self::Pod };
         let top = owners::top(pod, lookout);
-        let owner =
-            top.and_then(|top| top.metadata.controller()).or(top.is_none().then_some(owner));
+        // Some operators own what they make without calling themselves its controller.
+        let owner = top
+            .and_then(|top| top.metadata.controller().or(top.metadata.owners.first()))
+            .or(top.is_none().then_some(owner));
         let rolls = |top: &Workload| {
             top.is::<Deployment>()
                 || top.is::<StatefulSet>()
@@ -167,7 +169,12 @@ impl<'s> Situation<'_, 's> {
 
     /// The cluster once the proposal's nodes and evictions have taken effect.
     pub fn changed(&self, proposal: &Proposal) -> Cluster<'s> {
-        let mut cluster = self.cluster.without(&proposal.evict);
+        self.with_nodes_of(proposal).without(&proposal.evict)
+    }
+
+    /// The cluster with the proposal's nodes and storage, before any pod has left.
+    pub fn with_nodes_of(&self, proposal: &Proposal) -> Cluster<'s> {
+        let mut cluster = self.cluster.clone();
         for info in proposal.uncordon.iter().filter_map(|name| self.cluster.node(name)) {
             let mut node = info.node.as_ref().clone();
             node.cordoned = false;

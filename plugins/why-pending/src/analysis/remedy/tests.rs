@@ -1,6 +1,8 @@
 //! What must not be verified, and what a remedy has to say.
 
+mod choice;
 mod family;
+mod setters;
 mod storage;
 
 use itertools::Itertools;

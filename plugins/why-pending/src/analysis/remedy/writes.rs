@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     analysis::owners,
-    kinds::{StatefulSet, Workload},
+    kinds::{Budget, StatefulSet, Workload},
     plan::{Plan, Step},
     scheduler::same,
 };
@@ -38,7 +38,12 @@ pub fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
         _ if proposal.edits.is_empty() && proposal.strategy.is_none() => {}
         Home::Template(workload) => in_template(workload, proposal, situation, &mut plan)?,
         Home::Manifest(_) => return Some(Plan::default()),
-        Home::Elsewhere(_) if !only_tolerates => return Some(Plan::default()),
+        // An operator would make the next pod without the toleration, and may replace this one for it.
+        Home::Elsewhere(owner)
+            if !only_tolerates || Workload::KINDS.iter().all(|it| it.name != owner.kind) =>
+        {
+            return Some(Plan::default());
+        }
         Home::Pod | Home::Elsewhere(_) => {
             let before = situation.spec()?;
             let after = applied(&proposal.edits, &before)?;
@@ -47,6 +52,9 @@ pub fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
                 json!({"spec": patch::strategic(&before, &after)}),
             );
             let is_bare = matches!(situation.home, Home::Pod);
+            let mut budgets =
+                situation.lookout.snapshot.in_namespace::<Budget>(situation.pod().namespace());
+            let is_guarded = budgets.any(|budget| budget.guards(situation.pod()));
 
             match only_tolerates {
                 true => {
@@ -59,6 +67,8 @@ pub fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
                 }
                 false => plan.steps.push(Step::Recreate {
                     pod: handle(situation.pod()),
+                    // To undo it deletes a pod that runs by then, which a budget could forbid.
+                    undo: (!is_guarded).then(|| patch::for_restoring(&before, after.clone())),
                     change: patch::for_recreating(&before, after),
                 }),
             }
@@ -115,10 +125,12 @@ pub fn command(step: &Step, situation: &Situation) -> String {
     let is_own = |handle: &Handle| {
         situation.pods.iter().any(|pod| Handle::new(Pod::KIND, &pod.metadata) == *handle)
     };
+    let is_parallel =
+        situation.home.workload().is_some_and(|it| it.spec.pod_management_policy == "Parallel");
     match step {
         // A StatefulSet that manages its pods in parallel may have deleted it already.
-        Step::Evict(pod) if is_own(pod) && situation.home.workload().is_some() => {
-            situation.kubectl.on("delete", &pod.reference(), &["--ignore-not-found"])
+        Step::Evict(pod) if is_own(pod) && is_parallel => {
+            step.command(situation.kubectl) + " || true"
         }
         _ => step.command(situation.kubectl),
     }

@@ -35,3 +35,8 @@ pub fn is_adding_node(pod: &Pod, lookout: &Lookout) -> bool {
     latest(pod, lookout)
         .is_some_and(|(_, event)| matches!(event.reason.as_str(), "TriggeredScaleUp" | "Nominated"))
 }
+
+/// The autoscaler whose last word was that it cannot or will not add a node for the pod.
+pub fn refusing(pod: &Pod, lookout: &Lookout) -> Option<&'static str> {
+    latest(pod, lookout).filter(|_| !is_adding_node(pod, lookout)).map(|(speaker, _)| speaker)
+}

@@ -42,6 +42,22 @@ pub fn nearest(rule: &Requirement, cluster: &Cluster) -> Option<(Name, Name)> {
     Some((key.clone(), value.clone()))
 }
 
+/// Whether the rule looks like a slip for this label. `zone-a` is near `zone-b` and `a100` is near
+/// `a10g`, and each is another thing.
+pub fn is_misspelling(rule: &Requirement, key: &str, value: &str) -> bool {
+    let is_slip = |wanted: &Name| {
+        let mut parts = wanted.split(['-', '.', '_']).zip(value.split(['-', '.', '_']));
+        parts.all(|(one, other)| {
+            one.eq_ignore_ascii_case(other)
+                || [one, other]
+                    .iter()
+                    .all(|part| part.len() > 2 && part.chars().all(char::is_alphabetic))
+        })
+    };
+    let is_described = key.contains("kubernetes.io/") || key.contains("karpenter");
+    rule.key != key || (!is_described && rule.values.iter().any(is_slip))
+}
+
 /// A clause about what the nodes have instead.
 pub fn hint(rule: &Requirement, cluster: &Cluster) -> Option<String> {
     if let Some((key, value)) = nearest(rule, cluster) {

@@ -4,7 +4,7 @@ pub mod absent;
 pub mod autoscaler;
 pub mod devices;
 pub mod labels;
-mod placement;
+pub mod placement;
 pub mod queue;
 pub mod requests;
 pub mod starting;

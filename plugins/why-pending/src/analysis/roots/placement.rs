@@ -42,7 +42,9 @@ pub fn unusable_domain(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
         ranking.all.iter().filter(|standing| standing.node.labels().get(key) == Some(domain));
     let barred = members.map(|standing| {
         let mut reasons = standing.reasons.iter();
-        let bar = reasons.find(|reason| matches!(reason, Reason::Taints(_) | Reason::Cordoned))?;
+        let bar = reasons.find(|reason| {
+            matches!(reason, Reason::Taints(_) | Reason::Cordoned | Reason::Drained)
+        })?;
         Some((standing.node.name(), bar))
     });
     let (nodes, bars): (Vec<_>, Vec<_>) = barred.collect::<Option<_>>()?;

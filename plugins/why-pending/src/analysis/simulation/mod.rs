@@ -3,6 +3,7 @@
 pub mod admission;
 mod placing;
 pub mod quota;
+mod requeue;
 pub mod rollout;
 pub mod trial;
 
@@ -14,7 +15,10 @@ use unstuck_common::{
     snapshot::Snapshot,
 };
 
-pub use self::placing::{Landing, Removal, Taste, place, removals};
+pub use self::{
+    placing::{Landing, Removal, Taste, place, preempt, removals},
+    requeue::Requeued,
+};
 
 /// A pod's namespace and name.
 pub type Key<'p> = (&'p Name, &'p Name);
@@ -51,6 +55,18 @@ pub fn replacement(pod: &Pod, serial: usize) -> Pod {
         fresh.metadata.name = format!("{}-next-{serial}", pod.name()).into();
     }
     fresh
+}
+
+/// The pod in `pod`'s place, with the spec of its edited sibling.
+pub fn successor(pod: &Pod, edited: &Pod) -> Pod {
+    let mut next = replacement(pod, 0);
+    let mut spec = edited.spec.as_ref().clone();
+    spec.volumes.clone_from(&pod.spec.volumes);
+    if pod.is_node_bound() {
+        spec.affinity.node.clone_from(&pod.spec.affinity.node);
+    }
+    next.spec = Arc::new(spec);
+    if pod.metadata.controller().is_some() { revised(next) } else { next }
 }
 
 /// The same pod in the next revision of its template. Rules that `matchLabelKeys` ties to the

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Pod, output::words};
+use unstuck_common::{Name, objects::Pod, output::words, snapshot::Snapshot};
 
 use super::{Taste, can_preempt, key, place, placing::preempt, replacement};
 use crate::{
@@ -37,8 +37,6 @@ const REACHED: usize = 256;
 pub struct Outcome {
     /// Where the first pod can go, were it alone. Scoring chooses among these.
     pub lands_on: Vec<Name>,
-    /// Whom it preempts on the first of those.
-    pub victims: Vec<Arc<Pod>>,
     /// The waiting pods that could get in the way.
     pub contenders: Vec<Arc<Pod>>,
     /// Why it is not certain that every pod gets a node.
@@ -54,14 +52,14 @@ pub fn run(
 ) -> Option<Outcome> {
     let first = pods.first().filter(|_| lookout.affords(cluster))?;
     let cycle = Cycle::new(first, cluster);
-    let (lands_on, victims) = match cycle.placement() {
-        Placement::Fits(nodes) => (nodes, Vec::new()),
+    let lands_on = match cycle.placement() {
+        Placement::Fits(nodes) => nodes,
         Placement::Preempts(preemption) => {
             let candidates =
                 [preemption.best].into_iter().chain(preemption.tied.into_iter().take(TIES));
             let ends = candidates.map(|candidate| preempt(first, cluster, candidate));
-            let (nodes, victims): (Vec<_>, Vec<_>) = ends.collect::<Option<_>>()?;
-            (nodes.into_iter().unique().collect(), victims.into_iter().next()?)
+            let nodes: Vec<_> = ends.map(|end| Some(end?.0)).collect::<Option<_>>()?;
+            nodes.into_iter().unique().collect()
         }
         Placement::None => return None,
     };
@@ -84,7 +82,7 @@ pub fn run(
             ),
         }),
     };
-    Some(Outcome { lands_on, victims, contenders, doubt })
+    Some(Outcome { lands_on, contenders, doubt })
 }
 
 /// How many of the pods get a node, one after the other.
@@ -223,8 +221,8 @@ fn reach<'c>(pod: &Pod, cluster: &'c Cluster, lookout: &Lookout) -> Vec<&'c Arc<
     nodes
 }
 
-fn are_entangled(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
-    let snapshot = cluster.snapshot;
+/// Whether an anti-affinity of either, or a spread constraint of `pod`, takes account of the other.
+pub fn are_kept_apart(pod: &Pod, rival: &Pod, snapshot: &Snapshot) -> bool {
     let repels = |one: &Pod, other: &Pod| {
         one.spec.affinity.pod_anti.iter().any(|term| picks(term, one, other, snapshot))
     };
@@ -236,6 +234,11 @@ fn are_entangled(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
                     .as_ref()
                     .is_some_and(|selector| selector.matches(&rival.metadata.labels))
         });
+    repels(pod, rival) || repels(rival, pod) || is_counted
+}
+
+fn are_entangled(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
+    let snapshot = cluster.snapshot;
     // The first pod of a group goes anywhere, and a rival that preempts could remove a partner.
     let attracts = pod.spec.affinity.pod.iter().any(|term| {
         picks(term, pod, rival, snapshot)
@@ -250,7 +253,7 @@ fn are_entangled(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
         .iter()
         .cartesian_product(&theirs)
         .any(|(one, other)| Arc::ptr_eq(one, other) || (!one.is_bound() && !other.is_bound()));
-    repels(pod, rival) || repels(rival, pod) || is_counted || attracts || shares_storage
+    are_kept_apart(pod, rival, snapshot) || attracts || shares_storage
 }
 
 struct Trial<'a, 's> {

@@ -11,7 +11,7 @@ use unstuck_common::{
 
 use super::{
     figures,
-    nearest::{Distance, Ranking},
+    nearest::{Distance, Ranking, Standing},
     phrases,
 };
 use crate::{
@@ -97,22 +97,43 @@ pub fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> (Option<Plugin>, Cause) {
     match away.len() {
         0 => (Some(leading[0].plugin()), (code(leading[0]), sentence)),
         count if count > contenders => {
-            let (first, nodes) = (&away[0].reasons[0], ranking.all.len());
+            let first = &away[0].reasons[0];
             (
                 Some(first.plugin()),
                 (
                     code(first),
-                    format!("{count} of the {nodes} nodes are cordoned or unhealthy; {sentence}"),
+                    format!("{}; {sentence}", unavailable(&away, Some(ranking.all.len()))),
                 ),
             )
         }
-        count => {
-            let sentence = format!(
-                "{sentence}; {count} more {} cordoned or unhealthy",
-                agree(count, "is", "are")
-            );
-            (Some(leading[0].plugin()), (code(leading[0]), sentence))
+        _ => (
+            Some(leading[0].plugin()),
+            (code(leading[0]), format!("{sentence}; {}", unavailable(&away, None))),
+        ),
+    }
+}
+
+/// A clause about the nodes that are cordoned, unhealthy, starting or leaving. It comes first in its
+/// sentence if the number of all nodes is given.
+fn unavailable(away: &[&Standing], all: Option<usize>) -> String {
+    let states = away.iter().map(|standing| {
+        standing.reasons.iter().find_map(|reason| match reason {
+            Reason::Taints(taints) => phrases::state(taints),
+            _ => None,
+        })
+    });
+    let (states, count) = (states.unique().collect_vec(), away.len());
+    let (is, state) = (
+        agree(count, "is", "are"),
+        states.iter().map(|it| it.unwrap_or("cordoned or unhealthy")).join(" or "),
+    );
+    match (all, &states[..]) {
+        (Some(all), _) => format!("{count} of the {all} nodes are {state}"),
+        (None, [Some(_)]) => {
+            let names = away.iter().map(|standing| standing.node.name()).collect_vec();
+            format!("{} {is} {state}", words::some(&names, count, 2))
         }
+        (None, _) => format!("{count} more {is} {state}"),
     }
 }
 
@@ -189,6 +210,7 @@ fn nodes(ranking: &Ranking) -> String {
     let which = match contenders[0].distance {
         _ if contenders.len() == ranking.all.len() => "",
         Distance::Occupied => " that it may use",
+        _ if ranking.all[contenders.len()].distance == Distance::Drained => " left",
         _ if contenders.len() == 1 => " that comes near",
         _ => " that come nearest",
     };
@@ -240,7 +262,7 @@ fn no_node_matches(cycle: &Cycle) -> String {
 
 fn code(reason: &Reason) -> &'static str {
     match reason {
-        Reason::Cordoned => "node-cordoned",
+        Reason::Cordoned | Reason::Drained => "node-cordoned",
         Reason::DeviceClassMissing { .. } => "device-class-missing",
         Reason::Devices { .. } => "devices-exhausted",
         Reason::Taints(_) => "untolerated-taint",

@@ -7,6 +7,7 @@ pub mod nearest;
 pub mod observed;
 pub mod phrases;
 mod preemption;
+pub mod taints;
 
 use std::{
     hash::{Hash, Hasher},

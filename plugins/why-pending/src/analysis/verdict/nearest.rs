@@ -7,7 +7,7 @@
 use itertools::Itertools;
 use unstuck_common::{objects::Taint, output::words};
 
-use super::phrases;
+use super::{phrases, taints::Meaning};
 use crate::{
     report::Miss,
     scheduler::{Cycle, NodeInfo, Reason},
@@ -20,20 +20,23 @@ const NEAREST: usize = 3;
 pub enum Distance {
     /// Other pods are in the way.
     Occupied,
-    /// Cordoned or unhealthy, and so expected back.
+    /// Cordoned, unhealthy, starting or leaving.
     Unavailable,
     /// Set aside for other pods by a taint.
     Reserved,
     TooSmall,
+    /// Kept for the control plane or for add-ons.
     ControlPlane,
     /// Not the kind of node, or not the place, that the pod asks for.
     Unsuited,
+    Drained,
 }
 
 impl Distance {
     pub fn of(reason: &Reason) -> Self {
         match reason {
             Reason::Cordoned => Self::Unavailable,
+            Reason::Drained => Self::Drained,
             Reason::Taints(taints) => {
                 taints.iter().map(Self::of_taint).max().unwrap_or(Self::Reserved)
             }
@@ -57,15 +60,10 @@ impl Distance {
     }
 
     pub fn of_taint(taint: &Taint) -> Self {
-        match taint.key.split_once('/') {
-            Some((
-                "node-role.kubernetes.io",
-                "control-plane" | "master" | "etcd" | "controlplane",
-            )) => Self::ControlPlane,
-            Some(("node.kubernetes.io" | "node.cloudprovider.kubernetes.io", _)) => {
-                Self::Unavailable
-            }
-            _ => Self::Reserved,
+        match Meaning::of(taint) {
+            Meaning::ControlPlane | Meaning::System | Meaning::Virtual => Self::ControlPlane,
+            Meaning::Leaving | Meaning::Starting | Meaning::Unhealthy => Self::Unavailable,
+            Meaning::Platform | Meaning::Accelerator | Meaning::Dedicated => Self::Reserved,
         }
     }
 }
@@ -86,7 +84,9 @@ impl<'a> Ranking<'a> {
     pub fn new(cycle: &Cycle<'a>) -> Self {
         let standings = cycle.cluster.nodes().iter().map(|node| {
             let mut reasons = cycle.all_reasons(node);
-            if node.node.cordoned {
+            if reasons.iter().any(|reason| matches!(reason, Reason::Drained)) {
+                reasons = vec![Reason::Drained];
+            } else if node.node.cordoned {
                 drop_cordon_taint(&mut reasons);
             }
             reasons.sort_by_key(|reason| std::cmp::Reverse(Distance::of(reason)));

@@ -7,7 +7,7 @@ use unstuck_common::{
     selector::{Operator, Requirement},
 };
 
-use super::figures;
+use super::{figures, taints::Meaning};
 use crate::{
     kinds::PersistentVolume,
     report::Usage,
@@ -20,10 +20,16 @@ pub fn shared(reason: &Reason, nodes: usize) -> String {
         (agree(nodes, "is", "are"), agree(nodes, "has", "have"), agree(nodes, "does", "do"));
     match reason {
         Reason::Cordoned => format!("{is} cordoned"),
+        Reason::Drained => format!("{is} drained"),
         Reason::OtherNodeName(name) => format!("{is} not {name}"),
         Reason::Taints(taints) => {
+            let state = state(taints).map_or(String::new(), |state| format!("{is} {state}, and "));
             let taints = distinct(taints);
-            format!("{has} the {} {}", agree(taints.len(), "taint", "taints"), words::and(taints))
+            format!(
+                "{state}{has} the {} {}",
+                agree(taints.len(), "taint", "taints"),
+                words::and(taints)
+            )
         }
         Reason::NodeAffinity(unmet) if unmet.is_empty() => {
             "cannot match, as its affinity has no valid term".into()
@@ -229,6 +235,16 @@ pub fn requirement(rule: &Requirement) -> String {
         None if rule.operator == Operator::Exists => format!("a label {}", rule.key),
         None => text,
     }
+}
+
+/// What its taints say of a node, after "is".
+pub fn state(taints: &[Taint]) -> Option<&'static str> {
+    taints
+        .iter()
+        .map(Meaning::of)
+        .filter(|it| it.state().is_some())
+        .min_by_key(|it| *it as u8)?
+        .state()
 }
 
 /// A node that is not ready has the same taint with two effects.

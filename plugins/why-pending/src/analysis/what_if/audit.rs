@@ -15,7 +15,10 @@ use super::{Attachment, gets_node, refused};
 use crate::{
     analysis::{
         Answer, Case, Lookout,
-        deadlock::{self, addresses::Address},
+        deadlock::{
+            self,
+            addresses::{self, Address},
+        },
         model, owners,
         remedy::{self, Home, Offer, Situation},
         sight::unfinished_pods,
@@ -247,7 +250,9 @@ impl<'a, 's> Audit<'a, 's> {
         }
         let addresses = Address::of(std::slice::from_ref(self.model()), lookout);
         let is_worker = |pod: &Pod| {
-            !is_own(pod) && addresses.iter().any(|address| address.called_by(pod).is_some())
+            !is_own(pod)
+                && addresses::is_worker(pod)
+                && addresses.iter().any(|address| address.called_by(pod).is_some())
         };
         let mut rivals = takers
             .iter()

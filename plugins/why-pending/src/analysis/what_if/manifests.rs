@@ -67,6 +67,7 @@ pub fn answer<'s>(
         "The manifests hold no Pod, and no workload of Kubernetes' own kinds.".to_owned();
     let mut answer =
         Answer { all_clear, failures, release: Some(cluster.release), ..Answer::default() };
+    let impact = super::impact::of_manifests(manifests.iter().zip(&rollouts), &cluster, lookout);
     let mut clusters = [cluster.clone(), cluster];
     // The scheduler takes higher priorities first, and tries a pod again once its partner is there.
     let first = |rollout: &Result<Rollout, Denial>| {
@@ -118,6 +119,7 @@ pub fn answer<'s>(
         answer.cases.push(case);
     }
     answer.cases.extend(pending::slips(&answer.cases));
+    answer.impact = Some(impact);
     Ok(answer)
 }
 

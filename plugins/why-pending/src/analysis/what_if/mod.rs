@@ -3,6 +3,7 @@
 pub mod audit;
 mod drafts;
 pub mod drain;
+mod impact;
 mod intake;
 pub mod manifests;
 mod overlay;

@@ -4,14 +4,14 @@ use unstuck_common::objects::{Pod, Taint};
 
 use super::{Cluster, Prepared, Reason, filter_if};
 
-pub(super) fn prepare<'a>(pod: &'a Pod, _: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
     // The toleration counts whether or not the node has this taint.
-    let cordon = Taint {
-        key: "node.kubernetes.io/unschedulable".into(),
-        value: "".into(),
-        effect: "NoSchedule".into(),
-    };
-    filter_if(!pod.spec.tolerates(&cordon), |node| {
-        node.info.node.cordoned.then_some(Reason::Cordoned)
+    let is_tolerated = pod.spec.tolerates(&Taint::cordon());
+    filter_if(!is_tolerated || !cluster.drained.is_empty(), move |node| {
+        node.info.node.cordoned.then_some(())?;
+        match cluster.drained.contains(node.info.name()) {
+            true => Some(Reason::Drained),
+            false => (!is_tolerated).then_some(Reason::Cordoned),
+        }
     })
 }

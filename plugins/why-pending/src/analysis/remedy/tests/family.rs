@@ -75,18 +75,28 @@ fn it_says_whether_a_depends_on_makes_a_cycle() {
 }
 
 #[test]
-fn yes_alone_spares_a_system_pod_and_another_namespaces_service() {
-    let is_automatic = |namespace: &str, restarts: &str| {
+fn yes_alone_spares_a_system_pod_a_marked_pod_and_another_namespaces_service() {
+    let is_automatic = |metadata: &str, restarts: &str| {
         let mut objects = deadlock(&[]);
-        objects[1] = objects[1]
-            .replace("namespace: shop", &format!("namespace: {namespace}"))
-            .replace("Never", restarts);
+        let unready = "phase: Running, conditions: [{type: Ready, status: 'False'}]";
+        objects[1] = (objects[1].replace("namespace: shop", metadata))
+            .replace("Never", restarts)
+            .replace("phase: Running", unready);
         let analysis = crate::analysis::analyse(
             &crate::fixtures::snapshot(&objects, true),
             &Default::default(),
         );
         analysis.unwrap().plans.iter().any(|plan| plan.is_automatic)
     };
-    assert!(is_automatic("shop", "Always") && is_automatic("builds", "Never"));
-    assert!(!is_automatic("builds", "Always") && !is_automatic("kube-system", "Never"));
+    assert!(
+        is_automatic("namespace: shop", "Always") && is_automatic("namespace: builds", "Never")
+    );
+    assert!(!is_automatic("namespace: builds", "Always"));
+    assert!(!is_automatic("namespace: kube-system", "Never"));
+    for mark in [
+        "karpenter.sh/do-not-disrupt: 'true'",
+        "cluster-autoscaler.kubernetes.io/safe-to-evict: 'false'",
+    ] {
+        assert!(!is_automatic(&format!("namespace: shop, annotations: {{{mark}}}"), "Never"));
+    }
 }

@@ -1,37 +1,37 @@
-//! `--without-node`: which pods would a drain strand, and which budgets would block it?
+//! `--without-node`: what would a drain strand or lose, and which budgets would block it?
 //!
 //! The nodes stay in the model, cordoned, since they still count as domains for spreading.
 
+mod losses;
+
 use std::{
-    cmp::Reverse,
-    collections::{HashMap, HashSet, VecDeque},
+    collections::{HashMap, HashSet},
     sync::Arc,
 };
 
 use itertools::Itertools;
 use unstuck_common::{
     Name,
-    objects::{Node, NodeSelector, NodeSelectorTerm, Phase, Pod},
+    objects::{Node, Phase, Pod},
     output::words,
-    quantity::Quantity,
     report::{ObjectRef, Severity},
-    selector::Requirement,
     snapshot::Needs,
 };
 
 use super::{placed, refused};
 use crate::{
     analysis::{
-        Answer, Case, Lookout, model, owners,
-        remedy::{self, Home, Situation, comes_back},
+        Answer, Case, Lookout,
+        impact::{Change, Comeback, Impact, is_recreated},
+        model, owners,
+        remedy::{self, Home, Situation},
         sight::unfinished_pods,
-        simulation::{self, Landing, Taste, key},
+        simulation::{self, Requeued, Taste, key},
         subjects, verdict,
     },
     kinds::Budget,
     query::{NodeChoice, Query},
     report::{PodEntry, Verdict},
-    scheduler::Cluster,
 };
 
 pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
@@ -63,7 +63,9 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
         .cloned()
         .collect_vec();
     let residents = drained.iter().flat_map(|info| &info.pods).map(|resident| &resident.pod);
+    let residents = residents.cloned().collect_vec();
     let evicted = residents
+        .iter()
         .filter(|pod| !pod.is_node_bound() && !pod.metadata.is_terminating())
         .cloned()
         .collect_vec();
@@ -73,15 +75,8 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
     }
     lookout.wait()?;
 
-    cluster =
-        cluster.without(drained.iter().flat_map(|info| &info.pods).map(|resident| &resident.pod));
-    for info in &drained {
-        let mut node = info.node.as_ref().clone();
-        node.cordoned = true;
-        // Nothing goes back, even if it tolerates a cordon.
-        node.allocatable.set(&"pods".into(), Quantity::default());
-        cluster.put_node(node);
-    }
+    cluster = cluster.without(residents.iter().filter(|pod| pod.metadata.is_terminating()));
+    drained.iter().for_each(|info| cluster.drain(&info.node));
     let names = drained.iter().map(|info| info.name().clone()).collect_vec();
     let drain = Drain {
         without: format!("Without {}", words::some(&names, names.len(), 3)),
@@ -89,15 +84,23 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
         query,
         lookout,
     };
-    let [spread, packed] =
-        Taste::BOTH.map(|taste| Resettled::of(&evicted, &cluster, taste, lookout));
+    let waiting = simulation::waiting(lookout.snapshot);
+    let change =
+        Change { evicted: evicted.clone(), is_drain: true, ..Change::to(&cluster, &waiting) };
+    let ends = Taste::BOTH.map(|taste| change.play(taste, lookout));
+    let impact = change.impact_given(Some(&ends), lookout);
+    let [spread, packed] = ends;
     let is_certain = !spread.stranded.is_empty() && !packed.stranded.is_empty();
     let result =
         if spread.stranded.is_empty() && !packed.stranded.is_empty() { packed } else { spread };
 
     answer.cases = drain.stranded(&result, is_certain, &mut answer.pods);
-    answer.cases.extend(drain.budgets(&evicted, &result));
-    answer.cases.extend(drain.others(&evicted, &result));
+    answer.cases.extend(drain.budgets(&evicted, &result, &impact));
+    let in_scope = impact.stopped.iter().filter(|it| drain.is_in_scope(&it.pod)).collect_vec();
+    answer.cases.extend(losses::warnings(&in_scope, &drain.without));
+    answer.impact = Some(impact);
+    answer.drain_command = (answer.failures.is_empty())
+        .then(|| losses::command(choices, &drain.drained, &residents, &query.kubectl));
     let landed = result.landings.iter().filter(|landing| drain.is_in_scope(&landing.pod));
     answer
         .pods
@@ -127,69 +130,6 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
     Ok(Answer { release: Some(cluster.release), ..answer })
 }
 
-/// Where the evicted pods end up. Each stands for its replacement, under its own name.
-struct Resettled<'s> {
-    landings: Vec<Landing>,
-    stranded: Vec<Arc<Pod>>,
-    cluster: Cluster<'s>,
-}
-
-impl<'s> Resettled<'s> {
-    fn of(evicted: &[Arc<Pod>], cluster: &Cluster<'s>, taste: Taste, lookout: &Lookout) -> Self {
-        let unbound = |pod: &Arc<Pod>| {
-            let mut fresh = simulation::replacement(pod, 0);
-            fresh.metadata.name = pod.name().clone();
-            // A template with a nodeName sends the new pod straight back.
-            if owners::top(pod, lookout)
-                .is_some_and(|top| top.template().spec()["nodeName"] == pod.node.as_str())
-            {
-                let fields = vec![Requirement::equals("metadata.name".into(), pod.node.clone())];
-                Arc::make_mut(&mut fresh.spec).affinity.node = Some(NodeSelector {
-                    terms: vec![NodeSelectorTerm { expressions: Vec::new(), fields, usable: true }],
-                });
-            }
-            Arc::new(fresh)
-        };
-        // A pod without a controller comes back only once someone creates it again.
-        let mut queue: VecDeque<_> = evicted
-            .iter()
-            .sorted_by_key(|pod| (!comes_back(pod), Reverse(pod.priority())))
-            .map(unbound)
-            .collect();
-        let mut result =
-            Self { landings: Vec::new(), stranded: Vec::new(), cluster: cluster.clone() };
-        // Pods that wait already are ahead in the queue.
-        for pod in simulation::waiting(lookout.snapshot)
-            .iter()
-            .sorted_by_key(|pod| Reverse(pod.priority()))
-        {
-            simulation::place(pod, &mut result.cluster, taste);
-        }
-        let mut has_landed = false;
-        while let Some(pod) = queue.pop_front() {
-            match simulation::place(&pod, &mut result.cluster, taste) {
-                Some(landing) => {
-                    result.landings.retain(|earlier| {
-                        !landing.victims.iter().any(|victim| Arc::ptr_eq(victim, &earlier.pod))
-                    });
-                    queue.extend(landing.victims.iter().map(unbound));
-                    has_landed = true;
-                    result.landings.push(landing);
-                }
-                None => result.stranded.push(pod),
-            }
-            // One that had to wait may have lacked only another pod, for its affinity or spread.
-            if queue.is_empty() && std::mem::take(&mut has_landed) {
-                queue.extend(result.stranded.extract_if(.., |pod| {
-                    !pod.spec.affinity.pod.is_empty()
-                        || !pod.spec.topology_spread_constraints.is_empty()
-                }));
-            }
-        }
-        result
-    }
-}
-
 struct Drain<'a, 's> {
     drained: Vec<Name>,
     /// Opens each sentence.
@@ -206,7 +146,7 @@ impl<'s> Drain<'_, 's> {
 
     fn stranded(
         &self,
-        result: &Resettled<'s>,
+        result: &Requeued<'s>,
         is_certain: bool,
         entries: &mut Vec<PodEntry>,
     ) -> Vec<Case> {
@@ -251,8 +191,11 @@ impl<'s> Drain<'_, 's> {
     }
 
     /// An eviction gives its allowance back once the replacement is ready, and a stranded one never is.
-    fn budgets(&self, evicted: &[Arc<Pod>], result: &Resettled) -> Vec<Case> {
-        let stranded: HashSet<_> = result.stranded.iter().map(|pod| key(pod)).collect();
+    fn budgets(&self, evicted: &[Arc<Pod>], result: &Requeued, impact: &Impact) -> Vec<Case> {
+        let ended =
+            impact.stopped.iter().filter(|it| matches!(it.comeback, Comeback::JobFails { .. }));
+        let stranded = result.stranded.iter().chain(ended.map(|it| &it.pod));
+        let stranded: HashSet<_> = stranded.map(|pod| key(pod)).collect();
         let snapshot = self.lookout.snapshot;
         let cases = snapshot.all::<Budget>().filter_map(|budget| {
             let covered = evicted
@@ -264,7 +207,7 @@ impl<'s> Drain<'_, 's> {
             covered.iter().find(|pod| self.is_in_scope(pod))?;
             let lost = covered
                 .iter()
-                .filter(|pod| stranded.contains(&key(pod)) || !comes_back(pod))
+                .filter(|pod| stranded.contains(&key(pod)) || !is_recreated(pod))
                 .count();
             let allowed = budget.status.disruptions_allowed.max(0) as usize;
             let is_shared = |pod: &&&Arc<Pod>| {
@@ -306,33 +249,6 @@ impl<'s> Drain<'_, 's> {
             case.detail
                 .facts
                 .push(format!("It covers {}.", words::some(&covered, covered.len(), 3)));
-            Some(case)
-        });
-        cases.collect()
-    }
-
-    /// Pods that nothing brings back, and pods on other nodes that are preempted.
-    fn others(&self, evicted: &[Arc<Pod>], result: &Resettled) -> Vec<Case> {
-        let bare = evicted.iter().filter(|pod| !comes_back(pod)).collect_vec();
-        let victims = result.landings.iter().flat_map(|landing| &landing.victims).collect_vec();
-        let kinds = [
-            (bare, "pod-not-recreated", "would be gone for good, for want of a controller"),
-            (victims, "would-preempt", "would be preempted, to make room for the pods that move"),
-        ];
-        let cases = kinds.into_iter().filter_map(|(pods, code, fate)| {
-            let pods = pods
-                .into_iter()
-                .filter(|pod| self.is_in_scope(pod))
-                .sorted_by_key(|pod| key(pod))
-                .collect_vec();
-            let first = pods.first()?;
-            let mut case = Case::about(
-                ObjectRef::to(first.as_ref()),
-                code,
-                Severity::Warning,
-                format!("{}, {first} {fate}.", self.without),
-            );
-            pods.into_iter().for_each(|pod| case.hold(pod));
             Some(case)
         });
         cases.collect()

@@ -1,0 +1,49 @@
+//! The data that ends with a pod.
+
+use unstuck_common::{
+    Name,
+    objects::{Container, Phase, Pod, Volume},
+};
+
+use crate::analysis::{Lookout, owners};
+
+/// Injected containers that can come first in a pod.
+const PROXIES: [&str; 4] = ["istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane"];
+/// Parts of the names that people give to sidecars, separated by spaces.
+const SIDECAR_WORDS: &str = "agent daprd envoy exporter filebeat fluent fluentbit fluentd log logger \
+    logging logs metrics otc otel promtail proxy reloader shipper sidecar vault vector";
+
+/// Its emptyDirs on disk and its ephemeral volumes, but for those that only sidecars and init
+/// containers write to. A pod that has not started has written nothing.
+pub fn lost_with(pod: &Pod, lookout: &Lookout) -> Vec<Name> {
+    let (spec, volumes) = (&pod.spec, &pod.spec.volumes);
+    let on_disk = volumes.empty_dirs.iter().filter(|dir| !dir.is_in_memory).map(|dir| &dir.name);
+    let ephemeral = volumes.iter().filter_map(|volume| match volume {
+        Volume::Ephemeral(name) => Some(name),
+        _ => None,
+    });
+    let holds_data = |volume: &&Name| {
+        let writes = |container: &Container| container.mounts.contains(volume);
+        let mut own = spec.containers.iter().enumerate();
+        own.any(|(index, container)| writes(container) && !is_sidecar(index, pod, lookout))
+            || !spec.containers.iter().chain(&spec.init_containers).any(writes)
+    };
+    let has_started = pod.is_bound() && pod.phase != Phase::Pending;
+    on_disk.chain(ephemeral).filter(|_| has_started).filter(holds_data).cloned().collect()
+}
+
+/// Whether one of `spec.containers` has a sidecar's name, or was added by a webhook.
+fn is_sidecar(index: usize, pod: &Pod, lookout: &Lookout) -> bool {
+    let (all, name) = (&pod.spec.containers, &pod.spec.containers[index].name);
+    let is_first = all[..index].iter().all(|other| PROXIES.contains(&other.name.as_str()));
+    let is_injected = || {
+        owners::above(&pod.metadata, lookout).first().is_some_and(|owner| {
+            let template = owner.template().spec();
+            let declared = template["containers"].as_array();
+            declared.is_some_and(|all| all.iter().all(|it| it["name"] != name.as_str()))
+        })
+    };
+    let is_named_so = || name.split('-').any(|word| SIDECAR_WORDS.split(' ').any(|it| it == word));
+    (all.len() > 1 && PROXIES.contains(&name.as_str()))
+        || (!is_first && (is_named_so() || is_injected()))
+}

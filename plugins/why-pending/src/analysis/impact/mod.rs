@@ -1,0 +1,242 @@
+//! What stops if a change is made. Remedies, `-f` and `--without-node` all ask here.
+//!
+//! The answer errs on one side: a pod that is listed may be spared, and no other pod is stopped.
+
+mod availability;
+mod comeback;
+pub mod local_data;
+mod preemption;
+mod summary;
+mod update;
+mod victims;
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use itertools::Itertools;
+use unstuck_common::{
+    Name,
+    objects::Pod,
+    report::{ObjectRef, Risk},
+};
+
+use self::availability::Availability;
+pub use self::{
+    comeback::{Comeback, is_recreated},
+    update::Update,
+};
+use super::{
+    Lookout, owners,
+    simulation::{Requeued, Taste, key},
+};
+use crate::{
+    kinds::Budget,
+    report::{BudgetEntry, How, ImpactEntry},
+    scheduler::Cluster,
+};
+
+pub struct Change<'a, 's> {
+    /// With the nodes as they are after the change, and the pods as they are before it.
+    pub cluster: &'a Cluster<'s>,
+    /// The nodes that it adds or uncordons.
+    pub opened: Vec<Name>,
+    pub evicted: Vec<Arc<Pod>>,
+    /// Whether an eviction that a budget refuses is repeated until it is allowed.
+    pub is_drain: bool,
+    pub updates: Vec<Update>,
+    /// The pods that it sets out to place, beside those of `updates`.
+    pub placed: Vec<Arc<Pod>>,
+    /// The other pods in the scheduler's queue.
+    pub waiting: &'a [Arc<Pod>],
+}
+
+/// A pod that may be stopped.
+#[derive(Clone)]
+pub struct Stopped {
+    pub pod: Arc<Pod>,
+    pub how: How,
+    /// False if it depends on a tie, on scoring or on timing.
+    pub is_certain: bool,
+    pub comeback: Comeback,
+    pub workload: Option<ObjectRef>,
+    pub availability: Availability,
+    pub budget: Option<BudgetEntry>,
+    /// The volumes whose data ends with it.
+    pub lost_volumes: Vec<Name>,
+}
+
+#[derive(Clone, Default)]
+pub struct Impact {
+    /// The worst first.
+    pub stopped: Vec<Stopped>,
+    /// How many pods are preempted at most.
+    pub most_preempted: usize,
+}
+
+impl<'a, 's> Change<'a, 's> {
+    /// No change, to be filled in.
+    pub fn to(cluster: &'a Cluster<'s>, waiting: &'a [Arc<Pod>]) -> Self {
+        let (opened, evicted, updates, placed) = Default::default();
+        Self { cluster, opened, evicted, is_drain: false, updates, placed, waiting }
+    }
+
+    /// One way in which it can end.
+    pub fn play(&self, taste: Taste, lookout: &Lookout) -> Requeued<'s> {
+        let old = self.updates.iter().flat_map(|update| &update.rollout.old);
+        let new = self.updates.iter().flat_map(|update| &update.rollout.new);
+        let cluster = self.cluster.without(old.chain(&self.evicted));
+        let mut result = Requeued::new(cluster, taste);
+        if self.is_drain {
+            result.let_in(self.waiting);
+        }
+        result.run(self.placed.iter().chain(new), &self.evicted, lookout);
+        result
+    }
+
+    pub fn impact(self, lookout: &Lookout) -> Impact {
+        self.impact_given(None, lookout)
+    }
+
+    /// `ends` are the results of [`Self::play`], for a caller that has them already.
+    pub fn impact_given(mut self, ends: Option<&[Requeued<'s>; 2]>, lookout: &Lookout) -> Impact {
+        for pod in &self.placed {
+            let is_new = !self.updates.iter().any(|update| update.covers(pod, lookout));
+            self.updates.extend(is_new.then(|| Update::under_way(pod, None, lookout)).flatten());
+        }
+        let preemptions = preemption::follow(&mut self, lookout);
+        let is_one_way = preemptions.iter().all(preemption::Preemptions::is_one_way);
+        let replaced = self.updates.iter().flat_map(|update| &update.rollout.old);
+        let preempted = preemptions.iter().flat_map(|it| it.by_node.iter().flatten());
+        let mut pods = (self.evicted.iter().map(|pod| (pod.clone(), How::Evicted, true)))
+            .chain(replaced.map(|pod| (pod.clone(), How::Replaced, true)))
+            .chain(preempted.map(|pod| (pod.clone(), How::Preempted, is_one_way)))
+            .filter(|(pod, ..)| !pod.metadata.is_terminating() && exists(pod, lookout))
+            .unique_by(|(pod, ..)| owned_key(pod))
+            .collect_vec();
+        if pods.is_empty() {
+            return Impact::default();
+        }
+        for namespace in pods.iter().map(|(pod, ..)| pod.namespace()).unique() {
+            lookout.assume_none::<Budget>(Some(namespace));
+        }
+        let own_ends;
+        let ends = match ends {
+            Some(ends) => ends,
+            None => {
+                own_ends = Taste::BOTH.map(|taste| self.play(taste, lookout));
+                &own_ends
+            }
+        };
+        let mut losses = availability::Losses::of(&self, &preemptions, lookout);
+        pods.extend(losses.pods_of_failed_jobs(&pods));
+        pods.extend(losses.dependents(&pods));
+
+        let most_preempted = preemptions.iter().map(preemption::Preemptions::most).sum();
+        let mut room = comeback::Room::new(ends, most_preempted);
+        let stopped = pods.into_iter().map(|(pod, how, is_certain)| {
+            let comeback = match how {
+                How::Replaced => room.for_update(&self.updates, &pod),
+                _ => losses.comeback(&pod).unwrap_or_else(|| room.for_replacement(&pod, lookout)),
+            };
+            Stopped {
+                workload: workload_of(&pod, lookout),
+                availability: losses.availability(&pod),
+                budget: losses.budget(&pod),
+                lost_volumes: local_data::lost_with(&pod, lookout),
+                pod,
+                how,
+                is_certain,
+                comeback,
+            }
+        });
+        let mut stopped = stopped.collect_vec();
+        stopped.sort_by(|one, other| {
+            (other.gravity(), key(&one.pod)).cmp(&(one.gravity(), key(&other.pod)))
+        });
+        Impact { stopped, most_preempted }
+    }
+}
+
+/// A simulation can start from a state with pods that are only supposed.
+fn exists(pod: &Pod, lookout: &Lookout) -> bool {
+    lookout.snapshot.get::<Pod>(pod.namespace(), pod.name()).is_some()
+}
+
+/// What the pod is a replica of: its Job, its Deployment, or whatever else controls it.
+fn workload_of(pod: &Pod, lookout: &Lookout) -> Option<ObjectRef> {
+    let owner = pod.metadata.controller()?;
+    let top = owners::top(pod, lookout).filter(|_| owner.kind != "Job");
+    Some(top.map(|top| top.reference()).unwrap_or_else(|| ObjectRef {
+        kind: owner.kind.clone(),
+        namespace: pod.namespace().clone(),
+        name: owner.name.clone(),
+    }))
+}
+
+impl Stopped {
+    pub fn is_destructive(&self) -> bool {
+        self.comeback.loses_work() || !self.lost_volumes.is_empty()
+    }
+
+    pub fn exceeds_budget(&self) -> bool {
+        self.budget.as_ref().is_some_and(|budget| budget.exceeded)
+    }
+
+    pub fn protection(&self) -> Option<&'static str> {
+        self.pod.metadata.annotations.protection()
+    }
+
+    fn gravity(&self) -> impl Ord + use<> {
+        (
+            self.is_destructive(),
+            self.exceeds_budget(),
+            self.availability.is_outage(),
+            self.protection().is_some(),
+            self.comeback.returns(),
+        )
+    }
+
+    fn entry(&self) -> ImpactEntry {
+        ImpactEntry {
+            namespace: self.pod.namespace().clone(),
+            name: self.pod.name().clone(),
+            workload: self.workload.clone(),
+            how: self.how,
+            returns: self.comeback.returns(),
+            ready_after: self.availability.after,
+            budget: self.budget.clone(),
+            loses_data: !self.lost_volumes.is_empty(),
+            marked: self.protection(),
+        }
+    }
+}
+
+impl Impact {
+    pub fn risk(&self) -> Risk {
+        match self.stopped.iter().any(Stopped::is_destructive) {
+            true => Risk::Destructive,
+            false if self.stopped.is_empty() => Risk::Safe,
+            false => Risk::Disruptive,
+        }
+    }
+
+    pub fn entries(&self) -> Vec<ImpactEntry> {
+        self.stopped.iter().map(Stopped::entry).collect()
+    }
+
+    pub fn by(&self, how: How) -> impl Iterator<Item = &Stopped> {
+        self.stopped.iter().filter(move |stopped| stopped.how == how)
+    }
+}
+
+/// The keys of some pods, for looking them up.
+fn keys<'p>(pods: impl IntoIterator<Item = &'p Arc<Pod>>) -> HashSet<(Name, Name)> {
+    pods.into_iter().map(|pod| owned_key(pod)).collect()
+}
+
+fn owned_key(pod: &Pod) -> (Name, Name) {
+    (pod.namespace().clone(), pod.name().clone())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,362 @@
+//! Follows a change through the scheduler's queue: who may have to preempt, whom, and who preempts
+//! in turn.
+//!
+//! A pod that is stopped keeps its room for its grace period, while its replacement is in the queue
+//! already. So a pod is taken not to preempt only if it fits with those pods still there.
+
+use std::{cmp::Reverse, hash::Hash, sync::Arc};
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use unstuck_common::{Name, objects::Pod};
+
+use super::{
+    Change, Update,
+    comeback::is_recreated,
+    keys, owned_key,
+    victims::{Cover, Preemptor, Victims},
+};
+use crate::{
+    analysis::{
+        Lookout, owners,
+        simulation::{
+            self, Taste, can_preempt,
+            rollout::Rollout,
+            trial::{self, Rivalry},
+        },
+        verdict,
+    },
+    scheduler::{Cluster, Cycle, LEAST_SAMPLE, importance, same},
+};
+
+/// With more kinds of pod to place, their orders are too many to go through. The queue is then
+/// played with the emptiest and with the fullest nodes chosen, and the lowest priorities first.
+const KINDS: usize = 6;
+/// On how many nodes room is sought among the pods of low priority, and for how many priorities.
+const NODES: usize = 64;
+const PRIORITIES: usize = 8;
+
+/// What the replicas of one pod can preempt between them.
+pub struct Preemptions {
+    /// How many of them can preempt.
+    times: usize,
+    /// How many pods each takes at most.
+    most_each: usize,
+    pub by_node: Vec<Vec<Arc<Pod>>>,
+}
+
+impl Preemptions {
+    /// For each group that `groups` puts victims in, how many of its pods are taken at most.
+    pub fn most_by<K: Eq + Hash>(&self, groups: impl Fn(&Pod) -> Vec<K>) -> Vec<(K, usize)> {
+        let by_node =
+            self.by_node.iter().flat_map(|pods| pods.iter().flat_map(|pod| groups(pod)).counts());
+        let each = by_node.into_group_map().into_iter().map(|(group, counts)| {
+            let on_worst_nodes: usize = counts.into_iter().k_largest(self.times).sum();
+            (group, on_worst_nodes.min(self.times.saturating_mul(self.most_each)))
+        });
+        each.collect()
+    }
+
+    pub fn most(&self) -> usize {
+        self.most_by(|_| vec![()]).first().map_or(0, |(_, most)| *most)
+    }
+
+    /// Whether the scheduler has no choice among the victims.
+    pub fn is_one_way(&self) -> bool {
+        self.times == 1 && matches!(&self.by_node[..], [pods] if pods.len() == self.most_each)
+    }
+}
+
+/// It adds to the change the rollouts that it lets go on.
+pub fn follow(change: &mut Change, lookout: &Lookout) -> Vec<Preemptions> {
+    let mut queue = Queue {
+        cluster: change.cluster,
+        lowest: lookout.residents().lowest_priority().unwrap_or(i32::MAX),
+        leaving: Vec::new(),
+        groups: Vec::new(),
+        unfollowed: Vec::new(),
+        rivals: change.waiting.to_vec(),
+        ends: None,
+        lookout,
+    };
+    queue.add(change.placed.clone());
+    change.updates.iter().for_each(|update| queue.add_update(update));
+    queue.stop(&change.evicted, usize::MAX);
+    queue.wake(&change.opened, &mut change.updates);
+
+    let mut all = Vec::new();
+    while let Some(index) = queue.next() {
+        let Some(found) = queue.preemptions(index, &change.updates) else { continue };
+        let known = keys(&queue.leaving);
+        let victims = found.by_node.iter().flatten().filter(|pod| !known.contains(&owned_key(pod)));
+        queue.stop(&victims.cloned().collect_vec(), found.most());
+        queue.wake(&[], &mut change.updates);
+        all.push(found);
+    }
+    all
+}
+
+/// The cluster once the groups have been placed without preemption, and the pods that found a node.
+type End<'s> = (Cluster<'s>, HashSet<(Name, Name)>);
+
+struct Queue<'a, 's, 'l> {
+    cluster: &'a Cluster<'s>,
+    /// The lowest priority of a pod that has a node.
+    lowest: i32,
+    /// The pods that may be stopped. They are still in `cluster`.
+    leaving: Vec<Arc<Pod>>,
+    /// The pods to place. Those of a group are replicas of each other.
+    groups: Vec<Vec<Arc<Pod>>>,
+    /// The groups that could preempt, and have not been looked at.
+    unfollowed: Vec<usize>,
+    /// The waiting pods that are in no group.
+    rivals: Vec<Arc<Pod>>,
+    /// With more than [`KINDS`] groups, one for each taste.
+    ends: Option<[End<'s>; 2]>,
+    lookout: &'a Lookout<'l>,
+}
+
+impl<'s> Queue<'_, 's, '_> {
+    fn could_preempt(&self, pod: &Pod) -> bool {
+        pod.priority() > self.lowest && pod.spec.preemption_policy != "Never"
+    }
+
+    fn add(&mut self, pods: Vec<Arc<Pod>>) {
+        let mut places = HashMap::default();
+        for pod in &pods {
+            let controller = pod.metadata.controller().map(|owner| &owner.name);
+            let index = *places
+                .entry((pod.namespace(), controller, &pod.spec))
+                .or_insert(self.groups.len());
+            if index == self.groups.len() {
+                self.groups.push(Vec::new());
+                self.unfollowed.extend(self.could_preempt(pod).then_some(index));
+            }
+            self.groups[index].push(pod.clone());
+        }
+    }
+
+    fn add_update(&mut self, update: &Update) {
+        self.leaving.extend_from_slice(&update.rollout.old);
+        self.add(update.rollout.new.clone());
+    }
+
+    /// Of the replicas of one pod, at most `most` are stopped.
+    fn stop(&mut self, pods: &[Arc<Pod>], most: usize) {
+        let mut counts = HashMap::default();
+        let recreated = pods.iter().filter(|pod| is_recreated(pod)).filter(|pod| {
+            let count = counts.entry((pod.namespace(), &pod.spec)).or_insert(0_usize);
+            *count += 1;
+            *count <= most
+        });
+        let replacements = recreated.map(|pod| Arc::new(simulation::replacement(pod, 0))).collect();
+        self.add(replacements);
+        self.leaving.extend(pods.iter().filter(|pod| pod.is_bound()).cloned());
+    }
+
+    /// Takes in the waiting pods that get a chance through the change, and would stop others with it.
+    fn wake(&mut self, opened: &[Name], updates: &mut Vec<Update>) {
+        let (cluster, lookout) = (self.cluster, self.lookout);
+        loop {
+            let leaving = keys(&self.leaving);
+            let nodes = self.leaving.iter().map(|pod| &pod.node).chain(opened).unique();
+            let nodes = nodes.filter_map(|name| cluster.node(name)).collect_vec();
+            let gains = |pod: &Pod| {
+                let cycle = Cycle::new(pod, cluster);
+                let is_lower = |other: &Pod| can_preempt(pod, other);
+                nodes.iter().take_while(|_| lookout.affords(cluster)).any(|info| {
+                    cycle
+                        .passes_without(info, |it| is_lower(it) || leaving.contains(&owned_key(it)))
+                        && (opened.contains(info.name()) || !cycle.passes_without(info, is_lower))
+                })
+            };
+            let is_rolling =
+                |pod: &Pod| owners::top(pod, lookout).is_some_and(|it| it.is_rolling_out());
+            let mut by_class = HashMap::default();
+            let rivals = std::mem::take(&mut self.rivals);
+            let (woken, rest): (Vec<_>, Vec<_>) = rivals.iter().partition(|pod| {
+                !nodes.is_empty()
+                    && *by_class.entry(verdict::class(pod)).or_insert_with(|| {
+                        (self.could_preempt(pod) || is_rolling(pod)) && gains(pod)
+                    })
+            });
+            self.rivals = rest.into_iter().cloned().collect();
+            self.add(woken.iter().copied().cloned().collect());
+            let known = updates.len();
+            for pod in woken.into_iter().filter(|pod| is_rolling(pod)) {
+                if !updates.iter().any(|update| update.covers(pod, lookout)) {
+                    updates.extend(Update::under_way(pod, None, lookout));
+                }
+            }
+            if updates.len() == known {
+                return;
+            }
+            updates[known..].iter().for_each(|update| self.add_update(update));
+        }
+    }
+
+    /// The highest priority first, as a victim's is below that of its preemptor.
+    fn next(&mut self) -> Option<usize> {
+        let priority = |index: &&usize| Reverse(self.groups[**index][0].priority());
+        let position = self.unfollowed.iter().position_min_by_key(priority)?;
+        self.lookout.affords(self.cluster).then(|| self.unfollowed.remove(position))
+    }
+
+    fn preemptions(&mut self, index: usize, updates: &[Update]) -> Option<Preemptions> {
+        if self.groups.len() > KINDS && self.ends.is_none() {
+            self.ends = Some(Taste::BOTH.map(|taste| self.play(taste, updates)));
+        }
+        let (group, lookout) = (&self.groups[index], self.lookout);
+        let pod = &group[0];
+        let was_placed =
+            |(_, placed): &End| group.iter().all(|pod| placed.contains(&owned_key(pod)));
+        if self.ends.as_ref().is_some_and(|ends| ends.iter().all(was_placed)) {
+            return None;
+        }
+        let update = updates.iter().find(|it| it.is_in_place && it.covers(pod, lookout));
+        let namesakes = self.leaving.iter().filter(|old| group.iter().any(|new| same(old, new)));
+        let cluster =
+            self.cluster.without(namesakes.chain(update.iter().flat_map(|it| &it.rollout.old)));
+        let others = self.contenders(index);
+        let is_rolled_out = update.is_none_or(|update| self.rolls_out(&update.rollout));
+        if is_rolled_out && self.all_fit(group, &cluster, &others, &[]) {
+            return None;
+        }
+
+        let leaving = keys(&self.leaving);
+        let is_leaving =
+            |pod: &Pod| leaving.contains(&owned_key(pod)) || pod.metadata.is_terminating();
+        let cycle = Cycle::new(pod, self.cluster);
+        let arriving = others.iter().chain(&group[1..]).cloned().collect_vec();
+        let preemptor = Preemptor { cycle: &cycle, others: &arriving, is_leaving: &is_leaving };
+        let nodes = self.cluster.nodes().iter().take_while(|_| lookout.affords(self.cluster));
+        let mut found = nodes.filter_map(|info| preemptor.victims_on(info)).collect_vec();
+        let is_still = |victims: &Victims| {
+            let mut residents =
+                self.cluster.node(&victims.node).into_iter().flat_map(|it| &it.pods);
+            !victims.has_uneven_tie && !residents.any(|resident| is_leaving(&resident.pod))
+        };
+        if arriving.is_empty()
+            && self.leaving.is_empty()
+            && found.iter().all(is_still)
+            && let Some(exact) = exactly(&cycle, &found)
+        {
+            return Some(exact);
+        }
+        if is_rolled_out {
+            self.keep_cheapest(&mut found, group, &cluster, &others);
+        }
+        let most_each = found.iter().map(|victims| victims.most).max()?;
+        let by_node = found.into_iter().map(|victims| victims.pods).collect();
+        Some(Preemptions { times: group.len(), most_each, by_node })
+    }
+
+    /// The pods outside a group that could take room which it can use.
+    fn contenders(&self, index: usize) -> Vec<Arc<Pod>> {
+        let others = self.groups.iter().enumerate().filter(|(other, _)| *other != index);
+        let others = others.flat_map(|(_, pods)| pods).chain(&self.rivals).cloned().collect_vec();
+        let (pod, emptied) = (&self.groups[index][0], self.cluster.without(&self.leaving));
+        // A pod takes its room back from one that it can preempt, but may preempt another for that.
+        let rivalries = [pod.clone(), without_preemption(pod)]
+            .map(|pod| Rivalry::of(&[pod], &emptied, &others, self.lookout));
+        rivalries
+            .iter()
+            .flat_map(Rivalry::contenders)
+            .unique_by(|pod| Arc::as_ptr(pod))
+            .cloned()
+            .collect()
+    }
+
+    /// Whether the group is sure of its nodes without preemption, were the pods `gone` not there.
+    fn all_fit(
+        &self,
+        group: &[Arc<Pod>],
+        cluster: &Cluster,
+        others: &[Arc<Pod>],
+        gone: &[Arc<Pod>],
+    ) -> bool {
+        let pods = group.iter().map(|pod| without_preemption(pod)).collect_vec();
+        let Some(ends) = &self.ends else {
+            let outcome = trial::run(&pods, &cluster.without(gone), others, self.lookout);
+            return outcome.is_some_and(|outcome| outcome.doubt.is_none());
+        };
+        ends.iter().zip(Taste::BOTH).all(|((end, _), taste)| {
+            let mut end = end.without(gone);
+            pods.iter().all(|pod| simulation::place(pod, &mut end, taste).is_some())
+        })
+    }
+
+    fn rolls_out(&self, Rollout { old, new, pace }: &Rollout) -> bool {
+        let new = new.iter().map(|pod| without_preemption(pod)).collect();
+        let rollout = Rollout { old: old.clone(), new, pace: *pace };
+        Taste::BOTH.iter().all(|taste| rollout.run(self.cluster, *taste).stuck.is_empty())
+    }
+
+    fn play(&self, taste: Taste, updates: &[Update]) -> End<'s> {
+        let pods = self.groups.iter().flatten().sorted_by_key(|pod| pod.priority()).collect_vec();
+        let names = keys(pods.iter().copied());
+        let namesakes = self.leaving.iter().filter(|old| names.contains(&owned_key(old)));
+        let in_place = updates.iter().filter(|it| it.is_in_place).flat_map(|it| &it.rollout.old);
+        let mut cluster = self.cluster.without(namesakes.chain(in_place));
+        let mut place =
+            |pod: &Pod| simulation::place(&without_preemption(pod), &mut cluster, taste).is_some();
+        for rival in &self.rivals {
+            place(rival);
+        }
+        let placed = keys(pods.into_iter().filter(|pod| place(pod)));
+        (cluster, placed)
+    }
+
+    /// The scheduler chooses victims that no budget protects, and then those of the lowest priority.
+    /// If the whole group finds its room among such pods, it takes no others.
+    fn keep_cheapest(
+        &self,
+        found: &mut Vec<Victims>,
+        group: &[Arc<Pod>],
+        cluster: &Cluster,
+        others: &[Arc<Pod>],
+    ) {
+        let cover = |pod: &Pod| Cover::of(pod, cluster.snapshot);
+        let priorities = found.iter().flat_map(|victims| &victims.pods).map(|pod| pod.priority());
+        let mut priorities = priorities.sorted().dedup().collect_vec();
+        // Among many nodes it compares a sample, which it only extends past budgets.
+        let spare = if found.len() > LEAST_SAMPLE { 1 } else { PRIORITIES };
+        priorities.drain(..priorities.len().saturating_sub(spare));
+        let highest = priorities.into_iter().find(|highest| {
+            let is_cheap =
+                |pod: &&Arc<Pod>| pod.priority() <= *highest && cover(pod) == Cover::None;
+            let nodes =
+                found.iter().filter(|victims| victims.pods.iter().any(|pod| is_cheap(&pod)));
+            let gone = nodes.take(NODES).flat_map(|victims| victims.pods.iter().filter(is_cheap));
+            self.all_fit(group, cluster, others, &gone.cloned().collect_vec())
+        });
+        let Some(highest) = highest else { return };
+        found.retain_mut(|Victims { pods, .. }| {
+            pods.retain(|pod| pod.priority() <= highest && cover(pod) != Cover::Forbidding);
+            !pods.is_empty()
+        });
+    }
+}
+
+/// The scheduler's own choices, for one pod in a cluster where nothing else moves.
+fn exactly(cycle: &Cycle, found: &[Victims]) -> Option<Preemptions> {
+    let preemption = cycle.preemption().filter(|preemption| !preemption.sampled)?;
+    let (mut by_node, mut most_each) = (Vec::new(), 0);
+    for candidate in preemption.tied.into_iter().chain([preemption.best]) {
+        let (_, victims) = simulation::preempt(cycle.pod, cycle.cluster, candidate)?;
+        let is_equal = |pod: &&Arc<Pod>| {
+            victims.iter().any(|it| it.node == pod.node && importance(it) == importance(pod))
+        };
+        let equals = found.iter().flat_map(|victims| &victims.pods).filter(is_equal);
+        most_each = most_each.max(victims.len());
+        by_node
+            .push(victims.iter().chain(equals).unique_by(|pod| owned_key(pod)).cloned().collect());
+    }
+    Some(Preemptions { times: 1, most_each, by_node })
+}
+
+fn without_preemption(pod: &Pod) -> Arc<Pod> {
+    let mut pod = pod.clone();
+    Arc::make_mut(&mut pod.spec).preemption_policy = "Never".into();
+    Arc::new(pod)
+}

@@ -1,0 +1,275 @@
+//! Who stops, and what that costs, for a remedy, a drain and a manifest.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+use unstuck_common::{
+    dump,
+    report::{Remedy, Risk},
+};
+
+use crate::{
+    analysis::analyse,
+    fixtures::{
+        budget, cluster_object, deployed, job, node, owned, pod, ready, report, snapshot,
+        with_metadata, workload,
+    },
+    kinds,
+    query::{Query, Question},
+    report::Report,
+};
+
+const CACHE: &str = "volumes: [{name: cache, emptyDir: {}}]";
+
+fn nodes(names: &[&str]) -> Vec<String> {
+    names.iter().map(|name| node(name, "", "")).collect()
+}
+
+/// The Deployment `web`, with this many Pending pods.
+fn stuck(replicas: usize, cpu: &str) -> Vec<String> {
+    let pods = (0..replicas).map(|it| owned("ReplicaSet", &pod(&format!("web-{it}"), cpu, "")));
+    workload("Deployment", replicas, cpu, "").into_iter().chain(pods).collect()
+}
+
+#[track_caller]
+fn remedy(objects: &[Vec<String>], kind: &str) -> Remedy {
+    let all = report(&objects.concat(), true).findings.remove(0).remedies;
+    let found = all.iter().find(|remedy| remedy.id.starts_with(kind));
+    found.unwrap_or_else(|| panic!("no {kind} in {all:#?}")).clone()
+}
+
+/// Each pod as its name, how it stops, whether it returns, and the fewest ready replicas.
+fn gist(impact: &Value) -> Vec<String> {
+    let entries = impact.as_array().unwrap().iter();
+    let each = entries.map(|it| {
+        ["name", "how", "returns", "readyAfter"].map(|field| &it[field]).iter().join(" ")
+    });
+    each.map(|line| line.replace('"', "")).sorted().collect()
+}
+
+fn summary(remedy: &Remedy) -> String {
+    remedy.more["impactSummary"].as_array().unwrap().iter().filter_map(Value::as_str).join(" ")
+}
+
+fn ask(question: Question, objects: &[Vec<String>]) -> Report {
+    let query = Query { question, ..Query::default() };
+    analyse(&snapshot(&objects.concat(), true), &query).unwrap().report
+}
+
+fn drain_a(objects: &[Vec<String>]) -> Report {
+    let objects = [&[nodes(&["a", "b"])], objects].concat();
+    ask(Question::Without(vec!["a".parse().unwrap()]), &objects)
+}
+
+fn codes(report: &Report) -> String {
+    report.findings.iter().map(|finding| finding.code).sorted().join(" ")
+}
+
+#[test]
+fn the_victims_of_every_replica_count() {
+    let cluster = [
+        nodes(&["a", "b"]),
+        deployed("cache", "3", &["a"], ""),
+        deployed("db", "3", &["b"], ""),
+        vec![budget("db", 1, 0)],
+    ];
+    let one = remedy(&[&cluster[..], &[stuck(1, "3")]].concat(), "priority");
+    assert!(one.verified, "{one:#?}");
+    assert_eq!(gist(&one.more["impact"]), ["cache-1 preempted no 0"]);
+
+    let two = remedy(&[&cluster[..], &[stuck(2, "3")]].concat(), "priority");
+    assert_eq!(gist(&two.more["impact"]), ["cache-1 preempted no 0", "db-1 preempted no 0"]);
+    let expected = json!({"name": "db", "disruptionsAllowed": 0, "exceeded": true});
+    assert_eq!(two.more["impact"][0]["budget"], expected);
+    assert!(!two.verified && two.commands.is_empty(), "{two:#?}");
+    assert!(summary(&two).starts_with("PodDisruptionBudget shop/db, which allows 0"), "{two:#?}");
+}
+
+#[test]
+fn every_tie_counts() {
+    let objects = [
+        nodes(&["a", "b"]),
+        deployed("cache", "3", &["a"], ""),
+        deployed("db", "3", &["b"], ""),
+        stuck(1, "3"),
+    ];
+    let remedy = remedy(&objects, "priority");
+    assert_eq!(gist(&remedy.more["impact"]), ["cache-1 preempted no 0", "db-1 preempted no 0"]);
+    assert!(
+        summary(&remedy).contains("can preempt 1 of shop/cache-1 and shop/db-1"),
+        "{remedy:#?}"
+    );
+}
+
+#[test]
+fn a_pod_that_is_stopped_preempts_in_its_turn() {
+    let objects = [deployed("api", "3", &["a"], "priority: 9"), deployed("batch", "3", &["b"], "")];
+    let report = drain_a(&objects);
+    assert_eq!(gist(&json!(report.body.impact)), ["api-1 evicted yes 0", "batch-1 preempted no 0"]);
+    assert!(codes(&report).contains("would-preempt"));
+}
+
+#[test]
+fn a_rollout_replaces_the_running_pods_at_its_own_pace() {
+    let applied = |strategy: &str| {
+        let manifest = workload("Deployment", 2, "500m", "").remove(0);
+        let manifest = manifest.replace("spec: {replicas", &format!("spec: {{{strategy}replicas"));
+        let manifests = dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
+        let objects = [nodes(&["a"]), deployed("web", "1", &["a", "a"], "")];
+        ask(Question::Manifests(Box::new(manifests)), &objects).body
+    };
+    assert_eq!(gist(&json!(applied("").impact)), ["web-1 replaced yes 2", "web-2 replaced yes 2"]);
+    let recreated = applied("strategy: {type: Recreate}, ");
+    assert_eq!(recreated.impact_summary[0], "Deployment shop/web goes to 0 of 2 ready.");
+}
+
+#[test]
+fn a_manifest_names_every_pod_that_it_could_preempt() {
+    let manifest = workload("Deployment", 1, "3", "priorityClassName: high").remove(0);
+    let manifests = dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
+    let objects = [
+        nodes(&["a", "b"]),
+        vec![cluster_object("PriorityClass", "high", "value: 9")],
+        deployed("cache", "3", &["a"], ""),
+        deployed("db", "3", &["b"], ""),
+    ];
+    let report = ask(Question::Manifests(Box::new(manifests)), &objects);
+    assert_eq!(gist(&json!(report.body.impact)), ["cache-1 preempted no 0", "db-1 preempted no 0"]);
+    assert_eq!(codes(&report), "would-preempt");
+}
+
+#[test]
+fn a_job_comes_back_only_within_its_limit_and_policy() {
+    let on_disruption = |action: &str| {
+        format!(
+            "podFailurePolicy: {{rules: [{{action: {action}, onPodConditions: [{{type: DisruptionTarget}}]}}]}}"
+        )
+    };
+    let on_exit = "podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: NotIn, values: [0, 143]}}]}";
+    for (spec, returns) in [
+        (String::new(), "yes"),
+        ("backoffLimit: 1".into(), "yes"),
+        ("backoffLimit: 0".into(), "no"),
+        ("backoffLimitPerIndex: 0".into(), "no"),
+        (format!("backoffLimit: 0, {}", on_disruption("Ignore")), "yes"),
+        (on_disruption("FailJob"), "no"),
+        (on_exit.into(), "maybe"),
+    ] {
+        let report = drain_a(&[job("etl", "1", &["a"], &spec)]);
+        assert_eq!(json!(report.body.impact)[0]["returns"], returns, "{spec}");
+        assert_eq!(codes(&report), if returns == "yes" { "" } else { "job-fails" }, "{spec}");
+    }
+}
+
+#[test]
+fn a_job_that_fails_stops_its_other_pods() {
+    let impact =
+        |nodes| gist(&json!(drain_a(&[job("etl", "1", nodes, "backoffLimit: 1")]).body.impact));
+    assert_eq!(impact(&["a", "b"]), ["etl-1 evicted yes 1"]);
+    assert_eq!(
+        impact(&["a", "a", "b"]),
+        ["etl-1 evicted no 0", "etl-2 evicted no 0", "etl-3 evicted no 0"]
+    );
+}
+
+#[test]
+fn the_pods_that_a_stopped_pod_owns_go_with_it() {
+    let owner = "ownerReferences: [{apiVersion: v1, kind: Pod, name: driver}]";
+    let objects = vec![
+        ready("driver", "1", "a", 1, ""),
+        with_metadata(owner, &ready("executor", "1", "b", 2, "")),
+    ];
+    let impact = json!(drain_a(&[objects]).body.impact);
+    assert_eq!(gist(&impact), ["driver evicted no 0", "executor evicted no 0"]);
+}
+
+#[test]
+fn what_is_lost_for_good_is_destructive() {
+    let evicting = |blocker| remedy(&[nodes(&["a"]), blocker, stuck(1, "3")], "evict");
+    assert_eq!(evicting(deployed("cache", "3", &["a"], "")).risk, Risk::Disruptive);
+    for (blocker, phrase) in [
+        (
+            vec![ready("bare", "3", "a", 1, "")],
+            "shop/bare has no controller and will not come back",
+        ),
+        (
+            job("etl", "3", &["a"], "backoffLimit: 0"),
+            "Job shop/etl fails for good, as its backoffLimit is 0",
+        ),
+        (
+            deployed("cache", "3", &["a"], CACHE),
+            "shop/cache-1 loses the data in its emptyDir cache",
+        ),
+    ] {
+        let remedy = evicting(blocker);
+        assert!(
+            remedy.risk == Risk::Destructive && summary(&remedy).starts_with(phrase),
+            "{remedy:#?}"
+        );
+    }
+}
+
+#[test]
+fn an_eviction_is_printed_as_one() {
+    let remedy =
+        remedy(&[nodes(&["a"]), deployed("cache", "3", &["a"], ""), stuck(1, "3")], "evict");
+    let [command] = &remedy.commands[..] else { panic!("{remedy:#?}") };
+    assert!(
+        command.contains("/namespaces/shop/pods/cache-1/eviction") && !command.contains("delete ")
+    );
+}
+
+#[test]
+fn an_empty_dir_in_memory_or_of_a_sidecar_is_no_lost_data() {
+    let mount = "volumeMounts: [{name: cache, mountPath: /cache}]";
+    let drained = |volumes: &str, old: &str, new: String| {
+        let objects = deployed("web", "1", &["a", "b"], volumes);
+        let report = drain_a(&[objects.iter().map(|it| it.replace(old, &new)).collect()]);
+        assert!(report.body.drain_command.as_ref().unwrap().ends_with("--delete-emptydir-data"));
+        codes(&report)
+    };
+    let in_app = format!("name: app, {mount},");
+    assert_eq!(drained(CACHE, "name: app,", in_app.clone()), "local-data-lost");
+    assert_eq!(drained(&CACHE.replace("{}", "{medium: Memory}"), "name: app,", in_app), "");
+    let proxy = format!("containers: [{{name: istio-proxy, {mount}}}, ");
+    assert_eq!(drained(CACHE, "containers: [", proxy), "");
+    let native =
+        format!("initContainers: [{{name: tail, restartPolicy: Always, {mount}}}], containers: [");
+    assert_eq!(drained(CACHE, "containers: [", native), "");
+}
+
+#[test]
+fn a_drain_has_one_warning_for_each_kind_of_loss() {
+    let mark = "annotations: {karpenter.sh/do-not-disrupt: 'true'}";
+    let report = drain_a(&[
+        deployed("login", "100m", &["a", "a"], ""),
+        deployed("search", "100m", &["a"], ""),
+        job("etl", "100m", &["a"], "backoffLimit: 0"),
+        vec![
+            ready("debug", "100m", "a", 1, ""),
+            with_metadata(mark, &ready("train", "100m", "a", 1, "")),
+        ],
+        vec![owned("DaemonSet", &ready("logs-1", "100m", "a", 1, CACHE))],
+    ]);
+    let expected = "job-fails pod-marked-do-not-disrupt pod-not-recreated workload-unavailable";
+    assert_eq!(codes(&report), expected);
+    assert!(!report.fails(false) && report.fails(true));
+    assert_eq!(report.body.drain_command.unwrap(), "kubectl drain a --ignore-daemonsets --force");
+}
+
+#[test]
+fn a_budget_keeps_a_drain_from_taking_all_replicas_at_once() {
+    let report = drain_a(&[deployed("login", "1", &["a", "a"], ""), vec![budget("login", 2, 1)]]);
+    assert_eq!(
+        gist(&json!(report.body.impact)),
+        ["login-1 evicted yes 1", "login-2 evicted yes 1"]
+    );
+    assert_eq!(codes(&report), "");
+}
+
+#[test]
+fn the_drained_node_is_no_near_miss() {
+    let report = drain_a(&[deployed("api", "3", &["a", "b"], "")]);
+    let misses = &json!(report.body.pods)[0]["nearestMisses"];
+    assert!(misses.as_array().unwrap().iter().all(|miss| miss["node"] == "b"), "{misses}");
+    assert!(report.findings[0].message.contains("cpu"), "{}", report.findings[0].message);
+}

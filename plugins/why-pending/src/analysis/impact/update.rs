@@ -1,0 +1,107 @@
+//! A workload that replaces its running pods.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use unstuck_common::{objects::Pod, report::ObjectRef};
+
+use crate::{
+    analysis::{
+        Lookout, owners,
+        simulation::{self, rollout::Rollout},
+    },
+    kinds::{Deployment, Pace, StatefulSet, Workload},
+};
+
+pub struct Update {
+    pub workload: ObjectRef,
+    /// Its old pods all have nodes.
+    pub rollout: Rollout,
+    /// How many pods the controller keeps ready while it stops old ones.
+    pub floor: usize,
+    /// Whether an old pod is gone before its successor is created.
+    pub is_in_place: bool,
+}
+
+impl Update {
+    /// `replicas` is the number that the workload wants afterwards.
+    pub fn new(workload: &Workload, mut rollout: Rollout, replicas: usize) -> Self {
+        rollout.old.retain(|pod| pod.is_bound() && is_within_partition(pod, workload));
+        let Pace { surge, unavailable } = rollout.pace;
+        let is_in_place = match workload.is::<Deployment>() {
+            true => workload.spec.strategy.r#type == "Recreate" && unavailable >= replicas,
+            false => surge == 0,
+        };
+        // These go on although other pods of theirs are not ready.
+        let is_impatient = workload.spec.pod_management_policy == "Parallel";
+        let ready = rollout.old.iter().filter(|pod| pod.ready).count();
+        let floor = if is_impatient { ready.min(replicas) } else { replicas };
+        let floor = floor.saturating_sub(unavailable);
+        Self { workload: workload.reference(), rollout, floor, is_in_place }
+    }
+
+    /// After a change to its template. `pending` are the successors of the pods that have no node.
+    pub fn of_template(
+        workload: &Workload,
+        pending: &[Arc<Pod>],
+        pace: Pace,
+        lookout: &Lookout,
+    ) -> Self {
+        let mut old = owners::pods_of(workload, lookout);
+        old.retain(|pod| pod.is_bound());
+        let more = match workload.is::<Deployment>() {
+            true => copies(&pending[0], workload.desired().saturating_sub(pending.len())),
+            false => successors(&old, &pending[0]),
+        };
+        let new = pending.iter().cloned().chain(more).unique_by(|pod| pod.name().clone()).collect();
+        Self::new(workload, Rollout { old, new, pace }, workload.desired())
+    }
+
+    /// The rest of a rollout that goes on once `pod` has a node.
+    pub fn under_way(pod: &Pod, pace: Option<Pace>, lookout: &Lookout) -> Option<Self> {
+        let workload = owners::top(pod, lookout)
+            .filter(|workload| workload.replaces_pods() && !workload.spec.paused)?;
+        if workload.existing() > 0 && !workload.is_rolling_out() {
+            return None;
+        }
+        let revision = |pod: &Pod| pod.metadata.labels.get("controller-revision-hash").cloned();
+        let newest = Some(workload.status.update_revision.clone()).filter(|it| !it.is_empty());
+        let newest = newest.or_else(|| revision(pod));
+        let mut old = owners::pods_of(&workload, lookout);
+        old.retain(|pod| {
+            pod.is_bound()
+                && (revision(pod) != newest || !owners::is_current(pod, lookout))
+                && is_within_partition(pod, &workload)
+        });
+        old.first()?;
+        let new = match workload.is::<Deployment>() {
+            true => {
+                let all = owners::pods_of(&workload, lookout);
+                let current = all.iter().filter(|pod| owners::is_current(pod, lookout)).count();
+                copies(pod, workload.desired().saturating_sub(current))
+            }
+            false => successors(&old, pod),
+        };
+        let pace = pace.unwrap_or(workload.pace(workload.desired()));
+        Some(Self::new(&workload, Rollout { old, new, pace }, workload.desired()))
+    }
+
+    pub(super) fn covers(&self, pod: &Pod, lookout: &Lookout) -> bool {
+        owners::top(pod, lookout).is_some_and(|top| top.reference() == self.workload)
+    }
+}
+
+fn copies(model: &Pod, count: usize) -> Vec<Arc<Pod>> {
+    (0..count).map(|serial| Arc::new(simulation::replacement(model, serial))).collect()
+}
+
+fn successors(old: &[Arc<Pod>], model: &Pod) -> Vec<Arc<Pod>> {
+    old.iter().map(|pod| Arc::new(simulation::successor(pod, model))).collect()
+}
+
+/// A StatefulSet leaves the pods below its partition alone.
+fn is_within_partition(pod: &Pod, workload: &Workload) -> bool {
+    let ordinal = pod.name().rsplit('-').next().and_then(|ordinal| ordinal.parse::<usize>().ok());
+    !workload.is::<StatefulSet>()
+        || ordinal.is_none_or(|ordinal| ordinal >= workload.spec.strategy.rolling_update.partition)
+}

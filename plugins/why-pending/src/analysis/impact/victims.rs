@@ -1,0 +1,211 @@
+//! The pods of one node that preemption can take, in any state that the node can pass through.
+//!
+//! The scheduler removes every pod of lower priority, and puts them back in order of importance while
+//! the preemptor still fits. So a pod is safe if it fits together with all that may go back before it.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use foldhash::HashSet;
+use itertools::Itertools;
+use jiff::Timestamp;
+use unstuck_common::{Name, objects::Pod, snapshot::Snapshot};
+
+use crate::{
+    analysis::simulation::{can_preempt, trial::are_kept_apart},
+    kinds::Budget,
+    scheduler::{Cycle, NodeInfo, Reason, Resident, Resources, importance, plugins::node_affinity},
+};
+
+/// With more different loads on a node than this, all its pods of lower priority count as victims.
+const LOADS: usize = 256;
+
+pub struct Victims {
+    pub node: Name,
+    pub pods: Vec<Arc<Pod>>,
+    /// How many of them one preemptor takes at most.
+    pub most: usize,
+    /// Whether pods of different sizes tie in importance, so that their order decides who goes.
+    pub has_uneven_tie: bool,
+}
+
+pub struct Preemptor<'a> {
+    pub cycle: &'a Cycle<'a>,
+    /// The other pods that can arrive on a node before it.
+    pub others: &'a [Arc<Pod>],
+    /// Whether a pod is being stopped, and so may be there or not.
+    pub is_leaving: &'a dyn Fn(&Pod) -> bool,
+}
+
+/// An amount for each resource that the preemptor requests, and last the number of pods.
+type Load = Vec<i64>;
+
+impl Preemptor<'_> {
+    pub fn victims_on(&self, info: &NodeInfo) -> Option<Victims> {
+        let (pod, cluster) = (self.cycle.pod, self.cycle.cluster);
+        let (lower, higher): (Vec<_>, Vec<_>) =
+            info.pods.iter().partition(|resident| can_preempt(pod, &resident.pod));
+        let may_go = |other: &Pod| can_preempt(pod, other) || (self.is_leaving)(other);
+        if lower.is_empty() || !(self.cycle.passes_without(info, may_go) || self.may_open(info)) {
+            return None;
+        }
+        let needed = Resources::requested_by(&pod.spec, cluster.release);
+        let load = |holds: &Resources| -> Load {
+            needed.iter().map(|(resource, _)| holds.get(resource)).chain([1]).collect()
+        };
+        let (leaving, staying): (Vec<&Resident>, Vec<_>) =
+            higher.into_iter().partition(|resident| (self.is_leaving)(&resident.pod));
+        let capacity = needed.iter().map(|(name, _)| name.as_str()).chain(["pods"]);
+        let capacity: Load = capacity.map(|resource| info.allocatable.get(resource)).collect();
+        let taken =
+            staying.iter().map(|it| load(&it.holds)).fold(load(&needed), |a, b| sum(&a, &b));
+
+        // A pod that arrives is younger than those that are there, and goes back after its equals.
+        let lowest = lower.iter().map(|resident| resident.priority).min()?;
+        let arriving = self
+            .others
+            .iter()
+            .filter(|other| other.priority() > lowest && node_affinity::matches(&other.spec, info));
+        let arriving = arriving.map(|it| load(&Resources::requested_by(&it.spec, cluster.release)));
+        let nominees = info.nominees_ahead_of(pod);
+        let optional =
+            leaving.into_iter().chain(nominees).map(|it| load(&it.holds)).chain(arriving);
+        let loads = reachable(taken, optional, &capacity);
+        cluster.spend(lower.len() * (lower.len() + loads.as_ref().map_or(0, Vec::len)) / 8);
+
+        let ranks = lower.iter().map(|it| Rank::of(&it.pod, cluster.snapshot)).collect_vec();
+        let sizes = lower.iter().map(|resident| load(&resident.holds)).collect_vec();
+        let mut is_scarce = vec![loads.is_none(); capacity.len()];
+        let mut exposed = Vec::new();
+        for (index, rank) in ranks.iter().enumerate() {
+            let before = ranks.iter().zip(&sizes).filter(|(other, _)| other.may_precede(rank));
+            let kept = before.fold(vec![0; capacity.len()], |all, (_, size)| sum(&all, size));
+            let mut is_exposed = loads.is_none();
+            for total in loads.iter().flatten().map(|load| sum(load, &kept)) {
+                for at in (0..total.len()).filter(|at| total[*at] > capacity[*at]) {
+                    is_scarce[at] |= sizes[index][at] > 0;
+                    is_exposed |= sizes[index][at] > 0;
+                }
+            }
+            exposed.extend(is_exposed.then_some(index));
+        }
+        // Each victim is larger than the room that is left, which bounds their number.
+        let for_room = load(&needed).into_iter().enumerate().filter_map(|(at, needed)| {
+            let sizes = exposed.iter().map(|index| sizes[*index][at]).filter(|size| *size > 0);
+            let smallest = sizes.min().filter(|_| is_scarce[at])?;
+            Some(needed.cast_unsigned().div_ceil(smallest.cast_unsigned()) as usize)
+        });
+        let for_room = for_room.fold(0, usize::saturating_add);
+        let has_uneven_tie = exposed.iter().tuple_combinations().any(|(one, other)| {
+            ranks[*one].importance == ranks[*other].importance && sizes[*one] != sizes[*other]
+        });
+        let holders = self.holders(info, &lower);
+        let most = for_room.saturating_add(holders.len());
+        let pods = exposed.iter().map(|index| lower[*index].pod.clone()).chain(holders);
+        let pods = pods.unique_by(Arc::as_ptr).collect_vec();
+        let (node, most) = (info.name().clone(), most.min(pods.len()));
+        (!pods.is_empty()).then_some(Victims { node, pods, most, has_uneven_tie })
+    }
+
+    /// Whether pods that arrive or leave elsewhere can change what its rules say of the node.
+    fn may_open(&self, info: &NodeInfo) -> bool {
+        let reasons = self.cycle.all_reasons(info);
+        let is_passing = |reason: &Reason| match reason {
+            Reason::Skew { .. } | Reason::PodAffinity(_) => !self.others.is_empty(),
+            _ => reason.holder().is_some_and(|it| it.node != *info.name() && (self.is_leaving)(it)),
+        };
+        reasons.iter().any(is_passing)
+            && reasons.iter().all(|reason| {
+                is_passing(reason) || reason.is_resolvable(self.cycle.cluster.release)
+            })
+    }
+
+    /// The pods that are in its way by a rule other than room: a port, a claim or an anti-affinity.
+    fn holders(&self, info: &NodeInfo, lower: &[&Resident]) -> Vec<Arc<Pod>> {
+        let (pod, reasons) = (self.cycle.pod, self.cycle.all_reasons(info));
+        if reasons.iter().all(|reason| {
+            matches!(reason, Reason::Insufficient { .. } | Reason::TooManyPods { .. })
+        }) {
+            return Vec::new();
+        }
+        let snapshot = self.cycle.cluster.snapshot;
+        let has_ports = |pod: &Pod| {
+            pod.spec.running_containers().any(|container| !container.host_ports.is_empty())
+        };
+        let conflicts = |other: &Pod| {
+            (has_ports(pod) && has_ports(other))
+                || (!pod.spec.volumes.is_empty() && !other.spec.volumes.is_empty())
+                || are_kept_apart(pod, other, snapshot)
+        };
+        lower
+            .iter()
+            .map(|resident| &resident.pod)
+            .filter(|other| conflicts(other))
+            .cloned()
+            .collect()
+    }
+}
+
+fn sum(one: &Load, other: &Load) -> Load {
+    one.iter().zip(other).map(|(one, other)| one.saturating_add(*other)).collect()
+}
+
+/// `base` with each choice of the `optional` loads, as far as that stays within `capacity`.
+fn reachable(
+    base: Load,
+    optional: impl Iterator<Item = Load>,
+    capacity: &Load,
+) -> Option<Vec<Load>> {
+    let fits = |load: &Load| load.iter().zip(capacity).all(|(load, most)| load <= most);
+    let mut loads: HashSet<_> = Some(base).filter(fits).into_iter().collect();
+    for more in optional {
+        loads.extend(loads.iter().map(|load| sum(load, &more)).filter(fits).collect_vec());
+        if loads.len() > LOADS {
+            return None;
+        }
+    }
+    Some(loads.into_iter().collect())
+}
+
+/// How preemption treats a pod because of its disruption budgets.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cover {
+    None,
+    /// Whether it counts as a violation depends on the other victims.
+    Allowing,
+    Forbidding,
+}
+
+impl Cover {
+    /// The scheduler takes an empty selector to match nothing.
+    pub fn of(pod: &Pod, snapshot: &Snapshot) -> Self {
+        let budgets = snapshot.in_namespace::<Budget>(pod.namespace()).filter(|budget| {
+            budget.guards(pod) && budget.spec.selector.as_ref().is_some_and(|it| !it.is_empty())
+        });
+        let covers = budgets.map(|budget| match budget.status.disruptions_allowed {
+            1.. => Self::Allowing,
+            _ => Self::Forbidding,
+        });
+        covers.max().unwrap_or(Self::None)
+    }
+}
+
+struct Rank {
+    /// The more important sorts first.
+    importance: (Reverse<i32>, Timestamp),
+    cover: Cover,
+}
+
+impl Rank {
+    fn of(pod: &Pod, snapshot: &Snapshot) -> Self {
+        Self { importance: importance(pod), cover: Cover::of(pod, snapshot) }
+    }
+
+    /// Pods whose removal would violate a budget go back first.
+    fn may_precede(&self, other: &Self) -> bool {
+        match (self.cover, other.cover) {
+            (Cover::None, Cover::Forbidding) => false,
+            (Cover::Allowing | Cover::Forbidding, Cover::None | Cover::Allowing) => true,
+            _ => self.importance <= other.importance,
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Changes that get a pod a node on which it cannot run, or has no business to.
+
+use unstuck_common::{
+    Name,
+    objects::{Pod, Taint},
+    selector::Selector,
+};
+
+use crate::{
+    analysis::verdict::{
+        nearest::Distance,
+        taints::{Meaning, names_accelerator},
+    },
+    scheduler::{Cluster, NodeInfo, Resources, plugins::node_affinity},
+};
+
+const OS: &str = "kubernetes.io/os";
+const ARCH: &str = "kubernetes.io/arch";
+
+/// Whether a node label says what an image has to be built for.
+pub fn is_platform_label(key: &str) -> bool {
+    key.ends_with(OS) || key.ends_with(ARCH) || key == "node.kubernetes.io/windows-build"
+}
+
+/// The labels that the pod's nodeSelector and node affinity speak of.
+pub fn selected_labels(pod: &Pod) -> Vec<Name> {
+    let terms = pod.spec.affinity.node.iter().flat_map(|affinity| &affinity.terms);
+    let rules = terms.flat_map(|term| term.expressions.iter().cloned());
+    rules.chain(Selector::from(&pod.spec.node_selector).0).map(|rule| rule.key).collect()
+}
+
+pub fn may_tolerate(taint: &Taint, pod: &Pod, node: &NodeInfo, cluster: &Cluster) -> bool {
+    let has_accelerator =
+        |resources: &Resources| resources.iter().any(|(name, _)| names_accelerator(name));
+    let uses_accelerator = !pod.spec.resource_claims.is_empty()
+        || has_accelerator(&Resources::requested_by(&pod.spec, cluster.release));
+    match Meaning::of(taint) {
+        Meaning::Dedicated => uses_accelerator || !has_accelerator(&node.allocatable),
+        Meaning::Accelerator => uses_accelerator,
+        // A pod that asks for the platform lacks only the toleration.
+        Meaning::Platform => selected_labels(pod).iter().any(|key| is_platform_label(key)),
+        _ => false,
+    }
+}
+
+/// Whether the node has an OS or an architecture that the pod does not ask for, and that none of the
+/// nodes has which it may use today.
+pub fn is_other_platform(node: &NodeInfo, pod: &Pod, cluster: &Cluster) -> bool {
+    let is_usable = |info: &NodeInfo| {
+        let bars = |taint: &Taint| {
+            taint.effect != "PreferNoSchedule"
+                && Distance::of_taint(taint) != Distance::Unavailable
+                && !pod.spec.tolerates(taint)
+        };
+        node_affinity::matches(&pod.spec, info) && !info.node.taints.iter().any(bars)
+    };
+    let selected = selected_labels(pod);
+    let open = [OS, ARCH].into_iter().filter(|key| !selected.iter().any(|it| it.ends_with(key)));
+    open.filter_map(|key| Some((key, node.labels().get(key)?))).any(|(key, value)| {
+        let usable = cluster.nodes().iter().filter(|info| is_usable(info));
+        let mut known = usable.filter_map(|info| info.labels().get(key)).peekable();
+        match known.peek() {
+            Some(_) => !known.any(|other| other == value),
+            None => value == "windows",
+        }
+    })
+}

@@ -1,0 +1,85 @@
+//! Which remedies are offered at all, in which order, and at which risk.
+
+use super::*;
+use crate::fixtures::{deployed, report};
+
+fn tainted(taint: &str) -> String {
+    node("b", "", &format!("taints: [{{{taint}, effect: NoSchedule}}]"))
+}
+
+fn kinds(objects: &[String]) -> Vec<String> {
+    let all = remedies(objects).into_iter();
+    all.map(|remedy| remedy.id.split(':').next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_node_that_is_starting_leaving_or_kept_for_the_system_is_never_tolerated() {
+    for (taint, meaning) in [
+        ("key: karpenter.sh/disrupted", "being removed"),
+        ("key: ToBeDeletedByClusterAutoscaler", "being removed"),
+        ("key: aws-node-termination-handler/rebalance-recommendation", "being removed"),
+        ("key: cloud.google.com/impending-node-termination", "being removed"),
+        ("key: karpenter.sh/unregistered", "still starting"),
+        ("key: ebs.csi.aws.com/agent-not-ready", "still starting"),
+        ("key: node.cloudprovider.kubernetes.io/uninitialized", "still starting"),
+        ("key: CriticalAddonsOnly", "kept for system add-ons"),
+        ("key: eks.amazonaws.com/compute-type, value: fargate", "virtual"),
+        ("key: nvidia.com/gpu", "kept for pods that use a GPU"),
+        ("key: sku, value: gpu", "kept for pods that use a GPU"),
+        ("key: kubernetes.io/arch, value: arm64", "of another OS or architecture"),
+    ] {
+        let finding = report(&[tainted(taint), pod("web", "1", "")], true).findings.remove(0);
+        assert!(finding.message.contains(meaning), "{}", finding.message);
+        let tolerates = |remedy: &Remedy| remedy.summary.contains("tolerate");
+        assert!(!finding.remedies.iter().any(tolerates), "{finding:#?}");
+    }
+}
+
+#[test]
+fn a_pod_with_a_gpu_may_tolerate_the_gpu_taint() {
+    let gpu = tainted("key: nvidia.com/gpu").replace("pods: 110", "pods: 110, nvidia.com/gpu: 1");
+    assert!(remedy(&[gpu, pod("web", "1, nvidia.com/gpu: 1", "")], "tolerate").verified);
+}
+
+#[test]
+fn no_remedy_moves_a_pod_to_another_platform() {
+    let linux = "kubernetes.io/os: linux, kubernetes.io/arch: amd64";
+    for selector in ["kubernetes.io/os: windows", "kubernetes.io/arch: arm64"] {
+        let objects =
+            [node("a", linux, ""), pod("web", "1", &format!("nodeSelector: {{{selector}}}"))];
+        assert!(kinds(&objects).iter().all(|kind| kind == "add-nodes"), "{:?}", kinds(&objects));
+    }
+    let arm = node("b", "kubernetes.io/arch: arm64", "taints: [{key: team, effect: NoSchedule}]");
+    let objects = [node("a", linux, ""), arm, pod("db", "3", "nodeName: a"), pod("web", "3", "")];
+    assert!(!kinds(&objects).contains(&"tolerate".to_owned()));
+}
+
+#[test]
+fn more_room_comes_before_a_change_to_what_the_author_asked_for() {
+    let objects = [
+        vec![node("a", "", ""), tainted("key: team"), pod("web", "3", "")],
+        deployed("db", "3", &["a"], ""),
+    ];
+    let all = remedies(&objects.concat());
+    assert!(all[0].id.starts_with("add-nodes") && all[0].risk == Risk::Safe, "{all:#?}");
+    for kind in ["tolerate", "lower-request"] {
+        let remedy = all.iter().find(|remedy| remedy.id.starts_with(kind)).unwrap();
+        assert_eq!(remedy.risk, Risk::Review);
+        assert!(remedy.notes.len() > 1, "it says what the rule is for: {remedy:#?}");
+    }
+}
+
+#[test]
+fn a_spread_over_a_tainted_domain_is_first_told_to_honor_taints() {
+    let spread = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: host, whenUnsatisfiable: \
+                  DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]";
+    let objects = [
+        node("a", "", ""),
+        tainted("key: team"),
+        pod("web-0", "1", "nodeName: a"),
+        pod("web-1", "1", spread),
+    ];
+    let first = remedies(&objects).remove(0);
+    assert!(first.verified && first.summary.contains("nodeTaintsPolicy"), "{first:#?}");
+    assert!(first.commands.concat().contains("Honor"), "{first:#?}");
+}

@@ -1,0 +1,120 @@
+//! A remedy's id, its summary and its notes.
+
+use itertools::Itertools;
+use unstuck_common::output::words;
+
+use super::{
+    edit::{self, Edit},
+    evict,
+    situation::{Home, Proposal, Situation},
+    strategy::Strategy,
+};
+use crate::{
+    analysis::{gitops, impact::Impact, simulation::trial::Outcome},
+    kinds::Deployment,
+    plan::{Plan, Step},
+    scheduler::SupplyKind,
+};
+
+pub fn id(proposal: &Proposal, situation: &Situation) -> String {
+    let target = situation.target().path();
+    (proposal.evict.last().map(|pod| format!("evict:{pod}")))
+        .or_else(|| proposal.edits.last().map(|edit| format!("{}:{target}", edit.tag())))
+        .or_else(|| proposal.add.as_ref().map(|nodes| format!("add-nodes:{}", nodes.model())))
+        .or_else(|| proposal.storage(situation).id())
+        .or_else(|| proposal.uncordon.first().map(|node| format!("uncordon:{node}")))
+        .unwrap_or_else(|| format!("strategy:{target}"))
+}
+
+pub fn summary(proposal: &Proposal, place: &str, situation: &Situation) -> String {
+    let changes = (!proposal.edits.is_empty())
+        .then(|| edit::summary(&proposal.edits))
+        .into_iter()
+        .chain(proposal.strategy.map(Strategy::summary))
+        .join(", and ");
+    let clauses = [
+        proposal.add.as_ref().map(|nodes| nodes.summary()),
+        proposal.storage(situation).summary(),
+        (!proposal.uncordon.is_empty())
+            .then(|| format!("uncordon {}", words::and(&proposal.uncordon))),
+        (!changes.is_empty()).then(|| format!("in {place}, {changes}")),
+        (!proposal.evict.is_empty())
+            .then(|| format!("evict {}", words::some(&proposal.evict, proposal.evict.len(), 3))),
+    ];
+    format!("{}.", words::capital(&clauses.into_iter().flatten().join("; ")))
+}
+
+pub fn landing(Outcome { lands_on, .. }: &Outcome, situation: &Situation) -> String {
+    let pod = if situation.pods.len() > 1 { "The first pod" } else { "The pod" };
+    let names = words::some(lands_on, lands_on.len(), 3);
+    match &lands_on[..] {
+        [only] if only.starts_with('(') => format!("{pod} then lands on the new node."),
+        [first, ..]
+            if first.starts_with('(') && lands_on.iter().all(|node| node.starts_with('(')) =>
+        {
+            format!("{pod} then lands on one of the new nodes.")
+        }
+        [only] => format!("{pod} then lands on {only}."),
+        _ => format!(
+            "{pod} then lands on one of {names}; scoring, which is not modelled, decides which."
+        ),
+    }
+}
+
+pub fn consequences(
+    proposal: &Proposal,
+    outcome: &Outcome,
+    plan: &Plan,
+    situation: &Situation,
+) -> Vec<String> {
+    let mut notes = proposal.edits.iter().map(Edit::caution).unique().collect_vec();
+    if proposal.add.as_ref().is_some_and(|nodes| nodes.count > 1) && !outcome.contenders.is_empty()
+    {
+        let others = words::some(&outcome.contenders, outcome.contenders.len(), 2);
+        notes.push(format!("The number allows for {others}, which could take the new room first."));
+    }
+    notes.extend(proposal.storage(situation).notes());
+    if matches!(situation.home, Home::Pod) && !proposal.edits.is_empty() && situation.pods.len() > 1
+    {
+        notes
+            .push("That changes this pod alone. Name each of the others to get its remedy.".into());
+    }
+    notes.extend(evict::outranking(&proposal.evict, situation.pod()));
+    if !proposal.uncordon.is_empty() {
+        notes.push(
+            "Find out first why it was cordoned: a drain or an upgrade may be under way.".into(),
+        );
+    }
+    if plan.steps.iter().any(|step| matches!(step, Step::Recreate { .. })) {
+        notes.push(
+            "That field of a pod cannot be changed, so the pod is deleted and created again."
+                .into(),
+        );
+    }
+    let Some(workload) = situation.home.workload().filter(|_| plan.for_git.is_some()) else {
+        return notes;
+    };
+    if let Some(strategy) = proposal.strategy {
+        let stops_all = strategy.pace(workload.desired()).unavailable >= workload.desired();
+        notes.push(match stops_all && workload.is::<Deployment>() {
+            true => {
+                "It is down until a new pod is ready, in this rollout and in each later one.".into()
+            }
+            false => {
+                "The present strategy keeps more replicas ready, in each later rollout too.".into()
+            }
+        });
+    }
+    notes.extend(gitops::fate_of_edit(&workload, situation.lookout));
+    notes
+}
+
+pub fn delay(proposal: &Proposal, impact: &Impact, situation: &Situation) -> Option<String> {
+    let pod = situation.edited(&proposal.edits)?.ok()?;
+    let gone = impact.stopped.iter().map(|stopped| &stopped.pod).filter(|pod| pod.is_bound());
+    let releases = proposal.supplies.iter().any(|supply| supply.kind == SupplyKind::Release);
+    (releases || evict::go_unnoticed(&pod, gone, situation.lookout.snapshot)).then(|| {
+        "The scheduler can overlook this change, and then takes about 5 minutes to try again."
+            .into()
+    })
+}

@@ -1,0 +1,86 @@
+//! Where pods end up after others were stopped, with the victims of preemption queued in turn.
+
+use std::{cmp::Reverse, collections::VecDeque, sync::Arc};
+
+use itertools::Itertools;
+use unstuck_common::{
+    objects::{NodeSelector, NodeSelectorTerm, Pod},
+    selector::Requirement,
+};
+
+use super::{Landing, Taste, place, replacement};
+use crate::{
+    analysis::{Lookout, impact::is_recreated, owners},
+    scheduler::Cluster,
+};
+
+/// A pod that was stopped stands for its replacement, under its own name.
+pub struct Requeued<'s> {
+    pub landings: Vec<Landing>,
+    pub stranded: Vec<Arc<Pod>>,
+    pub cluster: Cluster<'s>,
+    taste: Taste,
+}
+
+impl<'s> Requeued<'s> {
+    pub fn new(cluster: Cluster<'s>, taste: Taste) -> Self {
+        Self { landings: Vec::new(), stranded: Vec::new(), cluster, taste }
+    }
+
+    /// Places pods that are ahead in the queue, and keeps no record of them.
+    pub fn let_in(&mut self, waiting: &[Arc<Pod>]) {
+        for pod in waiting.iter().sorted_by_key(|pod| Reverse(pod.priority())) {
+            place(pod, &mut self.cluster, self.taste);
+        }
+    }
+
+    /// Places the `new` pods, and then the replacements of the `stopped` ones.
+    pub fn run<'p>(
+        &mut self,
+        new: impl Iterator<Item = &'p Arc<Pod>>,
+        stopped: &[Arc<Pod>],
+        lookout: &Lookout,
+    ) {
+        // A pod without a controller comes back only once someone creates it again.
+        let stopped =
+            stopped.iter().sorted_by_key(|pod| (!is_recreated(pod), Reverse(pod.priority())));
+        let mut queue: VecDeque<_> =
+            new.cloned().chain(stopped.map(|pod| unbound(pod, lookout))).collect();
+        let mut has_landed = false;
+        while let Some(pod) = queue.pop_front() {
+            match place(&pod, &mut self.cluster, self.taste) {
+                Some(landing) => {
+                    self.landings.retain(|earlier| {
+                        !landing.victims.iter().any(|victim| Arc::ptr_eq(victim, &earlier.pod))
+                    });
+                    queue.extend(landing.victims.iter().map(|victim| unbound(victim, lookout)));
+                    has_landed = true;
+                    self.landings.push(landing);
+                }
+                None => self.stranded.push(pod),
+            }
+            // One that had to wait may have lacked only another pod, for its affinity or spread.
+            if queue.is_empty() && std::mem::take(&mut has_landed) {
+                queue.extend(self.stranded.extract_if(.., |pod| {
+                    !pod.spec.affinity.pod.is_empty()
+                        || !pod.spec.topology_spread_constraints.is_empty()
+                }));
+            }
+        }
+    }
+}
+
+fn unbound(pod: &Pod, lookout: &Lookout) -> Arc<Pod> {
+    let mut fresh = replacement(pod, 0);
+    fresh.metadata.name = pod.name().clone();
+    // A template with a nodeName sends the new pod straight back.
+    if owners::top(pod, lookout)
+        .is_some_and(|top| top.template().spec()["nodeName"] == pod.node.as_str())
+    {
+        let fields = vec![Requirement::equals("metadata.name".into(), pod.node.clone())];
+        Arc::make_mut(&mut fresh.spec).affinity.node = Some(NodeSelector {
+            terms: vec![NodeSelectorTerm { expressions: Vec::new(), fields, usable: true }],
+        });
+    }
+    Arc::new(fresh)
+}
