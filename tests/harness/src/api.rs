@@ -147,7 +147,17 @@ impl Api {
 
     /// The events of a collection, beginning with one for each object that exists.
     pub(crate) fn events(&self, path: &str) -> Result<impl Iterator<Item = Value> + use<>> {
-        let stream = BufReader::new(self.open("GET", &format!("{path}?watch=true"), None)?);
+        self.events_since(path, "")
+    }
+
+    /// The events of a collection after a `resourceVersion`.
+    pub(crate) fn events_since(
+        &self,
+        path: &str,
+        version: &str,
+    ) -> Result<impl Iterator<Item = Value> + use<>> {
+        let path = format!("{path}?watch=true&resourceVersion={version}");
+        let stream = BufReader::new(self.open("GET", &path, None)?);
         Ok(serde_json::Deserializer::from_reader(stream).into_iter().map_while(Result::ok))
     }
 

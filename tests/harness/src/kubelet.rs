@@ -64,6 +64,19 @@ pub fn hold(api: &Api, pod: &Value, container: &str, reason: &str, message: &str
     api.patch_status(&pod, &update)
 }
 
+/// Marks a terminating pod Failed, its containers having ended by SIGTERM at `finished`.
+pub fn stop(api: &Api, pod: &Value, finished: &str) -> Result<Value> {
+    let ended = json!({"terminated": {"exitCode": 143, "reason": "Error", "finishedAt": finished}});
+    let statuses = containers(pod, "containers")
+        .map(|container| status(container, ended.clone()).with(json!({"ready": false})));
+    let update = json!({
+        "phase": "Failed",
+        "conditions": conditions(pod, "False"),
+        "containerStatuses": statuses.collect::<Value>(),
+    });
+    api.patch_status(pod, &update)
+}
+
 /// Removes a terminating pod, as a kubelet does once its containers have stopped.
 pub fn finish(api: &Api, pod: &Value) -> Result<()> {
     let terminating = api.refresh(pod)?["metadata"]["deletionTimestamp"].is_string();

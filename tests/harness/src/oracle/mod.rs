@@ -21,7 +21,9 @@ mod staging;
 pub use case::{Case, Expected, corpus, load};
 pub use families::FAMILIES;
 pub use recorder::Recorder;
-pub use rehearsal::{Finish, Rehearsal, Scene, WORKLOADS};
+pub use rehearsal::{
+    BYSTANDERS, DRAINS, Finish, History, Ready, Rehearsal, Scene, Start, WORKLOADS,
+};
 
 /// The namespace of the pod that every case is about.
 pub const NAMESPACE: &str = "shop";

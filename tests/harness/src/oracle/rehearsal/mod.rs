@@ -1,5 +1,7 @@
 //! Generated clusters that keep running, so that a test can try a way out of them.
 
+mod bystanders;
+mod history;
 mod progress;
 mod scene;
 mod stand_ins;
@@ -7,21 +9,23 @@ mod supplies;
 mod workloads;
 
 use anyhow::{Context, Result};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use self::{
+    history::{History, Ready, Start},
     scene::{Finish, Scene},
-    workloads::WORKLOADS,
+    workloads::{BYSTANDERS, DRAINS, WORKLOADS},
 };
 use super::{NAMESPACE, families, staging};
 use crate::objects::{self, collection, location, name};
 use crate::{ControlPlane, wait_until};
 
-const CONTROLLERS: [&str; 6] =
-    ["deployment", "replicaset", "statefulset", "daemonset", "disruption", "resourcequota"];
+const CONTROLLERS: [&str; 7] =
+    ["deployment", "replicaset", "statefulset", "daemonset", "job", "disruption", "resourcequota"];
 
 /// What a scene can leave in its namespace, owners first.
-const LEFT_BEHIND: [(&str, &str); 6] = [
+const LEFT_BEHIND: [(&str, &str); 7] = [
+    ("batch/v1", "Job"),
     ("apps/v1", "Deployment"),
     ("apps/v1", "StatefulSet"),
     ("apps/v1", "DaemonSet"),
@@ -45,7 +49,7 @@ impl Rehearsal {
         Self::start(&[])
     }
 
-    /// For the [`WORKLOADS`].
+    /// For the [`WORKLOADS`], the [`BYSTANDERS`] and the [`DRAINS`].
     pub fn of_workloads() -> Result<Self> {
         Self::start(&CONTROLLERS)
     }
@@ -92,8 +96,12 @@ impl Rehearsal {
                 Ok(answer.is_err_and(|error| format!("{error:#}").contains("being terminated")))
             })?;
             for (version, kind) in LEFT_BEHIND {
-                plane.delete_now(&collection(&objects::item(version, kind, namespace, "")))?;
+                let path = collection(&objects::item(version, kind, namespace, ""));
+                let options = json!({"gracePeriodSeconds": 0, "propagationPolicy": "Background"});
+                plane.call("DELETE", &path, Some(&options))?;
             }
+            // The Job controller has finalizers to remove.
+            wait_until("the pods to be gone", || Ok(plane.list(&collection(&probe))?.is_empty()))?;
         }
         for path in supplies::COLLECTIONS {
             plane.delete_now(path)?;

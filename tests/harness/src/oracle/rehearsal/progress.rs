@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use super::history::has_failed;
 use crate::Api;
 use crate::objects::{collection, condition, item};
 use crate::oracle::staging::terminating;
@@ -73,6 +74,10 @@ pub(super) fn at_rest(api: &Api, namespace: &str) -> Result<Option<Vec<Value>>> 
             Some("ResourceQuota") => {
                 object["status"]["used"]["pods"] == pods.len().to_string().as_str()
             }
+            Some("Job") if has_failed(object) => existing == 0,
+            Some("Job") => {
+                object["spec"]["parallelism"] == existing && count(object, "ready") == running
+            }
             Some("ReplicaSet") => {
                 let is_refused = condition(object, "ReplicaFailure").is_some();
                 is_counted && (existing == desired(object) || is_refused)
@@ -86,8 +91,12 @@ pub(super) fn at_rest(api: &Api, namespace: &str) -> Result<Option<Vec<Value>>> 
             }
         }
     };
-    let mut others =
-        [list("policy/v1", "PodDisruptionBudget")?, list("v1", "ResourceQuota")?].concat();
+    let mut others = [
+        list("policy/v1", "PodDisruptionBudget")?,
+        list("v1", "ResourceQuota")?,
+        list("batch/v1", "Job")?,
+    ]
+    .concat();
     for kind in ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"] {
         others.extend(list("apps/v1", kind)?);
     }

@@ -7,10 +7,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::history::{History, Start};
 use super::stand_ins::StandIns;
 use super::workloads::Story;
 use super::{progress, supplies};
-use crate::objects::{self, location, name};
+use crate::objects::{self, Edit, location, name};
+use crate::oracle::NAMESPACE;
 use crate::process::Process;
 use crate::{ControlPlane, wait_for, wait_until, wait_within};
 
@@ -28,21 +30,28 @@ pub struct Finish {
 
 pub struct Scene<'p> {
     pub plane: &'p ControlPlane,
-    /// The pod or the workload that the scene is about.
+    /// The pod, the workload or the node that the scene is about.
     pub subject: Value,
+    namespace: String,
     stand_ins: StandIns<'p>,
     scheduler: Option<Process>,
 }
 
 impl<'p> Scene<'p> {
-    fn new(plane: &'p ControlPlane, subject: &Value) -> Result<Self> {
+    fn new(plane: &'p ControlPlane, subject: &Value, namespace: &str) -> Result<Self> {
         let stand_ins = StandIns::new(plane)?;
         let scheduler = plane.spawn_scheduler(json!({}))?;
-        Ok(Self { plane, subject: subject.clone(), stand_ins, scheduler: Some(scheduler) })
+        Ok(Self {
+            plane,
+            subject: subject.clone(),
+            namespace: namespace.into(),
+            stand_ins,
+            scheduler: Some(scheduler),
+        })
     }
 
     pub(super) fn of_pod(plane: &'p ControlPlane, pod: &Value) -> Result<Self> {
-        let scene = Self::new(plane, pod)?;
+        let scene = Self::new(plane, pod, NAMESPACE)?;
         wait_until("a verdict", || Ok(progress::is_judged(&plane.refresh(pod)?)))?;
         Ok(scene)
     }
@@ -52,7 +61,8 @@ impl<'p> Scene<'p> {
         for object in story.setting {
             plane.create(&object)?;
         }
-        let scene = Self::new(plane, &subject)?;
+        let mut scene = Self::new(plane, &subject, &story.namespace)?;
+        scene.rest()?;
         for object in story.acts {
             match plane.find(&location(&object))? {
                 Some(_) => plane.patch(&location(&object), &object)?,
@@ -60,11 +70,12 @@ impl<'p> Scene<'p> {
             };
             scene.rest()?;
         }
+        scene.stand_ins.stops_slowly = story.stops_slowly;
         Ok(scene)
     }
 
     pub fn namespace(&self) -> &str {
-        self.subject["metadata"]["namespace"].as_str().unwrap_or_default()
+        &self.namespace
     }
 
     /// Waits until neither the scheduler nor a controller has anything left to do.
@@ -75,28 +86,61 @@ impl<'p> Scene<'p> {
             let state = progress::at_rest(self.plane, self.namespace())?;
             Ok(state.is_some() && std::mem::replace(&mut last, state.clone()) == state)
         })
+        .with_context(|| self.waiting().unwrap_or_default())
+    }
+
+    /// The moment from which [`Self::since`] tells what happened.
+    pub fn start(&self) -> Result<Start> {
+        Start::now(self.plane)
+    }
+
+    /// Waits until the cluster is at rest, and the scheduler's queue is empty.
+    pub fn since(&self, start: &Start) -> Result<History> {
+        let last = wait_for("the scheduler to have nothing left to do", || {
+            let (is_quiet, last) = self.unless_disturbed(|| self.pass_through_queue())?;
+            Ok(is_quiet.then_some(last?))
+        })?;
+        start.until(&last, self.plane)
+    }
+
+    /// A pod that fits nowhere. Once it has been refused, so have all that were queued before it.
+    fn pass_through_queue(&self) -> Result<Value> {
+        let nowhere = json!({"spec": {"nodeSelector": {"no": "node"}}});
+        let pod = self.plane.create(&objects::pod("infra", "last", &[]).with(nowhere))?;
+        wait_until("a verdict", || Ok(progress::is_judged(&self.plane.refresh(&pod)?)))?;
+        self.plane.delete_now(&location(&pod))?;
+        Ok(pod)
+    }
+
+    /// Also tells whether the cluster was at rest all the while.
+    fn unless_disturbed<T>(&self, act: impl FnOnce() -> T) -> Result<(bool, T)> {
+        if self.subject["kind"] == "Pod" {
+            return Ok((true, act()));
+        }
+        self.rest()?;
+        let before = progress::at_rest(self.plane, self.namespace())?;
+        let result = act();
+        let after = progress::at_rest(self.plane, self.namespace())?;
+        Ok((before.is_some() && before == after, result))
     }
 
     /// Runs a command that reads the cluster, again if the cluster moved under it.
     pub fn observe<T>(&self, mut read: impl FnMut() -> T) -> Result<T> {
-        if self.subject["kind"] == "Pod" {
-            return Ok(read());
-        }
         wait_for("an undisturbed reading", || {
-            self.rest()?;
-            let before = progress::at_rest(self.plane, self.namespace())?;
-            let reading = read();
-            let after = progress::at_rest(self.plane, self.namespace())?;
-            Ok((before.is_some() && before == after).then_some(reading))
+            self.unless_disturbed(|| self.pass_through_queue())?.1?;
+            let (is_quiet, reading) = self.unless_disturbed(&mut read)?;
+            Ok(is_quiet.then_some(reading))
         })
     }
 
-    /// Runs a command while the stand-ins work, since `kubectl delete` waits for a kubelet.
-    pub fn run(&self, command: &mut Command) -> Result<Output> {
+    /// Runs a command while the stand-ins work, since it may wait for a kubelet. Claims are bound
+    /// from when it says that it has applied a remedy.
+    pub fn run(&mut self, command: &mut Command) -> Result<Output> {
         let [stdout, stderr] = ["stdout", "stderr"].map(|file| self.plane.folder().join(file));
         let mut child =
             command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?).spawn()?;
         let status = wait_for("a command to end", || {
+            self.stand_ins.binds_claims |= fs::read_to_string(&stderr)?.contains("Applied ");
             self.stand_ins.tend()?;
             Ok(child.try_wait()?)
         });
@@ -135,8 +179,13 @@ impl<'p> Scene<'p> {
         })
     }
 
+    /// How many pods have no node.
+    pub fn unbound(&self) -> Result<usize> {
+        Ok(self.plane.list("/api/v1/pods?fieldSelector=spec.nodeName%3D")?.len())
+    }
+
     /// Where each pod of the namespace is, or why it is nowhere.
-    fn waiting(&self) -> Result<String> {
+    pub fn waiting(&self) -> Result<String> {
         let pods = self.plane.list(&format!("/api/v1/namespaces/{}/pods", self.namespace()))?;
         let line = |pod: &Value| {
             let message = objects::condition(pod, "PodScheduled").and_then(|c| c.get("message"));

@@ -1,5 +1,7 @@
 //! The kubelets, the volume controller and the provisioner of a scene.
 
+use std::cell::{Cell, RefCell};
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -9,7 +11,10 @@ use crate::{Api, ApiError, kubelet};
 
 const PODS: &str = "/api/v1/pods";
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
-const STARTED: &str = "2026-09-01T00:00:00Z";
+/// Long ago, so that a Job's back-off after a failure is over.
+const FINISHED: &str = "2026-09-02T00:00:00Z";
+/// For how many rounds no pod has to change before one that is slow to stop is gone.
+const QUIET_ROUNDS: usize = 3;
 
 pub(super) struct StandIns<'p> {
     api: &'p Api,
@@ -18,6 +23,12 @@ pub(super) struct StandIns<'p> {
     lingering: Vec<Value>,
     /// Off until the remedy is in place, or claims that were staged half bound would cure themselves.
     pub(super) binds_claims: bool,
+    /// Whether a terminating pod keeps its room until the scheduler has dealt with all else.
+    pub(super) stops_slowly: bool,
+    /// The pods as they were last, and for how many rounds they have been so.
+    last: RefCell<(Vec<Value>, usize)>,
+    /// In how many rounds pods were started. Those of one round tie in their start time.
+    starts: Cell<usize>,
 }
 
 impl<'p> StandIns<'p> {
@@ -26,6 +37,9 @@ impl<'p> StandIns<'p> {
         Ok(Self {
             api,
             binds_claims: false,
+            stops_slowly: false,
+            last: RefCell::default(),
+            starts: Cell::default(),
             lingering: leaving.map(|pod| pod["metadata"]["uid"].clone()).collect(),
         })
     }
@@ -48,20 +62,37 @@ impl<'p> StandIns<'p> {
                     && other["spec"]["schedulerName"] == "default-scheduler"
             })
         };
+        let mut last = self.last.borrow_mut();
+        *last = (pods.clone(), if last.0 == pods { last.1 + 1 } else { 0 });
+        let may_stop = !self.stops_slowly || last.1 >= QUIET_ROUNDS;
+        let round = self.starts.get();
+        let started = format!("2026-09-01T00:{:02}:{:02}Z", round / 60 % 60, round % 60);
         for pod in &pods {
             let uid = &pod["metadata"]["uid"];
             if pod["spec"]["nodeName"].is_null() {
                 self.bind_claims(pod)?;
-            } else if terminating(pod) && (!self.lingering.contains(uid) || is_awaited(pod)) {
-                let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": uid}});
-                self.api.call("DELETE", &location(pod), Some(&options))?;
+            } else if terminating(pod) {
+                if may_stop && (!self.lingering.contains(uid) || is_awaited(pod)) {
+                    self.remove(pod)?;
+                }
             } else if pod["status"]["phase"] == "Pending"
                 && pod["metadata"]["generateName"].is_string()
             {
-                kubelet::run(self.api, pod, STARTED, "10.0.0.1")?;
+                self.starts.set(round + 1);
+                kubelet::run(self.api, pod, &started, "10.0.0.1")?;
             }
         }
         Ok(())
+    }
+
+    /// A Job keeps a finalizer on its pod until it has seen how that ended.
+    fn remove(&self, pod: &Value) -> Result<()> {
+        if pod["metadata"]["finalizers"].is_array() && pod["status"]["phase"] != "Failed" {
+            kubelet::stop(self.api, pod, FINISHED)?;
+        }
+        let preconditions = json!({"uid": pod["metadata"]["uid"]});
+        let options = json!({"gracePeriodSeconds": 0, "preconditions": preconditions});
+        self.api.call("DELETE", &location(pod), Some(&options)).map(drop)
     }
 
     /// Completes the bindings that the scheduler has begun, and provisions where it has asked.

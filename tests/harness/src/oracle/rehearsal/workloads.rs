@@ -6,37 +6,44 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::bystanders;
 use crate::objects::{self, Edit, HOST, ZONE, item, name};
 use crate::oracle::dice::Dice;
 use crate::oracle::scenario::{ZONES, app_selector, request, require};
 
 type Generator = fn(&mut Story, &Dice);
 
-const TABLE: [(&str, &[Generator]); 8] = [
-    ("rolling", &[neighbours, rolling]),
-    ("recreate", &[neighbours, recreate]),
-    ("stateful", &[neighbours, stateful]),
-    ("daemons", &[daemons]),
-    ("rivals", &[neighbours, any_workload, rivals]),
-    ("guarded", &[guarded, any_workload]),
-    ("limit-ranges", &[limit_range, neighbours, any_workload]),
-    ("quotas", &[neighbours, any_workload, quota]),
-];
+/// The workload `web` gets stuck among pods that cannot be harmed, or hardly.
+pub const WORKLOADS: [&str; 8] =
+    ["rolling", "recreate", "stateful", "daemons", "rivals", "guarded", "limit-ranges", "quotas"];
+/// It gets stuck among workloads of all kinds and priorities, with budgets and local data.
+pub const BYSTANDERS: [&str; 3] = ["bystanders", "bystanders-rivals", "bystanders-daemons"];
+/// Such workloads alone, for a node to be drained.
+pub const DRAINS: [&str; 1] = ["drain"];
 
-/// The name of every family of workloads.
-pub const WORKLOADS: [&str; TABLE.len()] = {
-    let mut names = [""; TABLE.len()];
-    let mut index = 0;
-    while index < names.len() {
-        names[index] = TABLE[index].0;
-        index += 1;
-    }
-    names
-};
+fn generators(family: &str) -> Option<&'static [Generator]> {
+    Some(match family {
+        "rolling" => &[neighbours, rolling],
+        "recreate" => &[neighbours, recreate],
+        "stateful" => &[neighbours, stateful],
+        "daemons" => &[daemons],
+        "rivals" => &[neighbours, any_workload, rivals],
+        "guarded" => &[guarded, any_workload],
+        "limit-ranges" => &[limit_range, neighbours, any_workload],
+        "quotas" => &[neighbours, any_workload, quota],
+        "bystanders" => &[crowded, any_workload, ranked],
+        "bystanders-rivals" => &[crowded, any_workload, ranked, rivals],
+        "bystanders-daemons" => &[crowded, large_daemons, ranked],
+        "drain" => &[drainable],
+        _ => return None,
+    })
+}
 
 pub(super) struct Story {
-    namespace: String,
-    nodes: Vec<String>,
+    pub(super) namespace: String,
+    pub(super) nodes: Vec<String>,
+    /// Whether terminating pods keep their room for a while.
+    pub(super) stops_slowly: bool,
     /// What exists before the scheduler starts.
     pub(super) setting: Vec<Value>,
     /// Objects to create or to update, with time to come to rest after each.
@@ -44,8 +51,8 @@ pub(super) struct Story {
 }
 
 pub(super) fn build(family: &str, seed: u64, namespace: &str) -> Result<Story> {
-    let entry = TABLE.iter().find(|(name, _)| *name == family);
-    let (_, generators) = entry.with_context(|| format!("no family of workloads {family:?}"))?;
+    let generators =
+        generators(family).with_context(|| format!("no family of workloads {family:?}"))?;
     let d = Dice::new(&format!("{family}-{seed}"));
     let nodes: Vec<_> = (0..d.between(2, 3)).map(|index| format!("node-{index}")).collect();
     let mut setting = vec![objects::namespace(namespace)];
@@ -58,8 +65,9 @@ pub(super) fn build(family: &str, seed: u64, namespace: &str) -> Result<Story> {
         let spec = d.pick(&[json!({"unschedulable": true}), json!({"taints": [taint]})]);
         setting.push(objects::node("spare", "4", "8Gi").with(json!({"spec": spec})));
     }
-    let mut story = Story { namespace: namespace.to_owned(), nodes, setting, acts: Vec::new() };
-    for generate in *generators {
+    let (namespace, stops_slowly) = (namespace.to_owned(), !seed.is_multiple_of(3));
+    let mut story = Story { namespace, nodes, stops_slowly, setting, acts: Vec::new() };
+    for generate in generators {
         generate(&mut story, &d);
     }
     Ok(story)
@@ -67,10 +75,11 @@ pub(super) fn build(family: &str, seed: u64, namespace: &str) -> Result<Story> {
 
 impl Story {
     pub(super) fn subject(&self) -> Value {
-        self.acts.iter().find(|object| name(object) == "web").cloned().unwrap_or_default()
+        let web = self.acts.iter().find(|object| name(object) == "web").cloned();
+        web.unwrap_or_else(|| item("v1", "Node", "", &self.nodes[0]))
     }
 
-    fn workload(&self, kind: &str, app: &str, cpu: &str) -> Value {
+    pub(super) fn workload(&self, kind: &str, app: &str, cpu: &str) -> Value {
         let containers = [objects::container("app", &[("cpu", cpu), ("memory", "256Mi")])];
         item("apps/v1", kind, &self.namespace, app).with(json!({"spec": {
             "selector": app_selector(app),
@@ -96,6 +105,36 @@ fn neighbours(s: &mut Story, d: &Dice) {
     if d.chance(30) {
         s.acts.push(s.workload("DaemonSet", "logs", "300m"));
     }
+}
+
+fn crowded(s: &mut Story, d: &Dice) {
+    bystanders::fill(s, d, d.pick(&[55, 70, 85]));
+}
+
+fn drainable(s: &mut Story, d: &Dice) {
+    if d.chance(50) {
+        s.acts.push(s.workload("DaemonSet", "logs", "100m"));
+    }
+    bystanders::fill(s, d, d.pick(&[30, 45, 60, 80]));
+}
+
+/// Gives `web` a priority, and perhaps a budget of its own.
+fn ranked(s: &mut Story, d: &Dice) {
+    let class = d.pick(&["", "", "low", "polite-mid"]);
+    for web in s.acts.iter_mut().filter(|object| name(object) == "web") {
+        web["spec"]["template"]["spec"]["priorityClassName"] = json!(class);
+    }
+    if d.chance(25) {
+        let spec = json!({"selector": app_selector("web"), "minAvailable": 1});
+        let budget = item("policy/v1", "PodDisruptionBudget", &s.namespace, "web");
+        s.setting.push(budget.with(json!({"spec": spec})));
+    }
+}
+
+fn large_daemons(s: &mut Story, d: &Dice) {
+    let earlier = d.chance(50).then(|| s.workload("DaemonSet", "web", "100m"));
+    let later = s.workload("DaemonSet", "web", d.pick(&["1200m", "1700m"]));
+    s.acts.extend(earlier.into_iter().chain([later]));
 }
 
 /// Neighbours that a controller brings back, under a budget.
