@@ -15,7 +15,7 @@ use unstuck_harness::{
 
 use super::live::refusal;
 use crate::{
-    run::{Ran, Run, column, each, through_kubectl},
+    run::{Ran, Run, alone, column, each, in_repository, through_kubectl},
     running::Running,
 };
 
@@ -102,6 +102,9 @@ fn nothing_is_written_without_consent_and_yes_ends_the_deadlock() -> Result<()> 
         json!([{"context": "local", "verb": "evict", "object": object, "undo": null}])
     );
     assert_eq!(report["findings"][0]["code"], "pod-scheduled");
+    let stopped =
+        json!({"namespace": "jenkins", "name": AGENT, "how": "evicted", "announced": true});
+    assert_eq!(report["stopped"], json!([stopped]));
     assert_eq!(plane.refresh(&controller)?["spec"]["nodeName"], "titan-11");
     assert_eq!(in_jenkins(&plane, "--fix --yes -o json").exits(0).json()["writes"], json!([]));
     Ok(())
@@ -159,6 +162,74 @@ fn a_bare_pod_is_created_again_and_a_wait_ends_at_the_timeout() -> Result<()> {
         "{late:?}"
     );
     assert_eq!(column(&late.json()["writes"], "verb"), ["evict"]);
+    Ok(())
+}
+
+#[test]
+fn a_pod_that_could_not_be_created_again_is_mentioned_until_it_is_back() -> Result<()> {
+    let plane = ControlPlane::start()?;
+    kubelet::register(&plane, "node-0", "2", "4Gi")?;
+    let big = plane.create(&objects::pod("default", "big", &[("cpu", "3")]))?;
+    refusal(&plane, &big)?;
+    let binding = refuse_pods_but_for_dry_runs(&plane)?;
+    let backups = plane.folder().join("backups");
+    fs::create_dir(&backups)?;
+    let run = |args: &str| through_kubectl(&plane, args).env("TMPDIR", &backups).run();
+
+    let failed = run("--fix --yes --remedy lower-request:default/big").exits(1);
+    assert_eq!(failed.stderr.matches("trying again").count(), 5, "{failed:?}");
+    assert_eq!(fs::read_dir(&backups)?.count(), 1);
+    let later = run("-n kube-system");
+    assert!(later.stderr.contains("An earlier --fix is unfinished: Pod default/big"), "{later:?}");
+
+    plane.delete(&location(&binding))?;
+    run("--fix --yes --remedy lower-request:default/big").exits(0);
+    assert_eq!(plane.refresh(&big)?["spec"]["nodeName"], "node-0");
+    assert_eq!(fs::read_dir(&backups)?.count(), 0);
+    assert_eq!(run("-n kube-system").stderr, "");
+    Ok(())
+}
+
+/// Gives the binding of the policy, once that is in force.
+fn refuse_pods_but_for_dry_runs(plane: &ControlPlane) -> Result<Value> {
+    let group = "admissionregistration.k8s.io/v1";
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
+    let allows = "request.dryRun && object.metadata.name != 'probe'";
+    plane.create(&item(group, "ValidatingAdmissionPolicy", "", "freeze").with(json!({"spec": {
+        "matchConstraints": {"resourceRules": [rule]},
+        "validations": [{"expression": allows, "reason": "Forbidden"}],
+    }})))?;
+    let spec = json!({"spec": {"policyName": "freeze", "validationActions": ["Deny"]}});
+    let binding =
+        plane.create(&item(group, "ValidatingAdmissionPolicyBinding", "", "freeze").with(spec))?;
+    let (probe, path) =
+        (objects::pod("default", "probe", &[]), "/api/v1/namespaces/default/pods?dryRun=All");
+    wait_until("the policy to be in force", || {
+        Ok(plane.call("POST", path, Some(&probe)).is_err())
+    })?;
+    Ok(binding)
+}
+
+#[test]
+fn emit_writes_an_unverified_remedy_only_if_it_is_named() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let mut dump: Value = serde_yaml::from_str(&fs::read_to_string(in_repository(
+        "examples/why-pending/jenkins-deadlock.yaml",
+    ))?)?;
+    let pods = dump["items"].as_array_mut().context("a list")?.iter_mut();
+    for pod in pods.filter(|it| it["kind"] == "Pod" && it["status"]["phase"] == "Pending") {
+        pod["status"]["conditions"][0]["message"] =
+            json!("0/9 nodes are available: 9 node(s) lack a licence.");
+    }
+    let emit = |more: &str| {
+        let args = format!("--from - -n jenkins --emit {} {more}", folder.path().display());
+        alone(&args).feed(&dump.to_string()).exits(3)
+    };
+    assert!(emit("").stderr.contains("No verified remedy changes a manifest"));
+    assert_eq!(fs::read_dir(folder.path())?.count(), 0);
+    emit("--remedy family:jenkins/jenkins");
+    let patch = fs::read_to_string(folder.path().join("patch-deployment-jenkins-jenkins.yaml"))?;
+    assert!(patch.contains("Not verified."), "{patch}");
     Ok(())
 }
 

@@ -31,7 +31,7 @@ fn the_sentence_names_the_decisive_constraint() {
                 pod("web", "1", "nodeSelector: {pool: gpu}"),
             ],
             "untolerated-taint",
-            "a, the only node that comes near, has the taint gpu:NoSchedule, which it does not tolerate",
+            "a, the only node that comes near, is kept for pods that use a GPU, and has the taint gpu:NoSchedule, which it does not tolerate",
         ),
         (
             vec![

@@ -2,7 +2,7 @@
 
 use std::{hash::Hash, sync::Arc};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_common::{Name, objects::Pod, report::ObjectRef};
 
@@ -20,6 +20,8 @@ pub struct Availability {
     pub before: usize,
     /// The fewest that it is left with.
     pub after: usize,
+    /// False if that depends on whom the scheduler preempts.
+    pub is_certain: bool,
     /// False for a Job, whose pods serve nobody.
     pub serves: bool,
 }
@@ -39,6 +41,8 @@ pub(super) struct Losses<'a, 's> {
     /// Ready pods. A rollout that starts pods before it stops any counts below zero.
     by_workload: HashMap<ObjectRef, i64>,
     by_budget: HashMap<BudgetKey, i64>,
+    /// The workloads whose pods the scheduler may preempt or spare.
+    exposed: HashSet<ObjectRef>,
     known: HashMap<ObjectRef, Availability>,
     lookout: &'a Lookout<'s>,
 }
@@ -69,7 +73,12 @@ impl<'a, 's> Losses<'a, 's> {
         }
         let stopped = count(evicted, preemptions, workload);
         let stopped = stopped.into_iter().map(|(workload, count)| (workload, count as usize));
+        let open = preemptions.iter().filter(|it| !it.is_one_way());
         Self {
+            exposed: open
+                .flat_map(|it| it.by_node.iter().flatten())
+                .flat_map(|pod| workload(pod))
+                .collect(),
             stopped: stopped.collect(),
             by_workload,
             by_budget,
@@ -148,6 +157,7 @@ impl<'a, 's> Losses<'a, 's> {
     pub fn availability(&mut self, pod: &Pod) -> Availability {
         let Some(workload) = workload_of(pod, self.lookout) else { return Availability::default() };
         let loss = self.by_workload.get(&workload).map_or(0, |loss| *loss.max(&0) as usize);
+        let is_certain = !self.exposed.contains(&workload);
         *self.known.entry(workload).or_insert_with(|| {
             let (all, top) = (replicas(pod, self.lookout), owners::top(pod, self.lookout));
             let before = all.iter().filter(|pod| pod.ready).count();
@@ -155,6 +165,7 @@ impl<'a, 's> Losses<'a, 's> {
                 desired: top.map_or(all.len(), |top| top.desired()).max(before),
                 before,
                 after: before.saturating_sub(loss),
+                is_certain,
                 serves: !pod.spec.runs_to_completion(),
             }
         })

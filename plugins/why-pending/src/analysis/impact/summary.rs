@@ -12,10 +12,12 @@ impl Impact {
         let harms = [
             self.failed_jobs(),
             self.gone_for_good(),
+            self.left_to_controller(true),
             self.lost_data(),
             self.exceeded_budgets(),
             self.fewest_ready(),
             self.marked(),
+            self.left_to_controller(false),
             self.left_pending(),
         ];
         let stops = [How::Evicted, How::Preempted, How::Replaced].map(|how| self.stops(how));
@@ -35,14 +37,15 @@ impl Impact {
         Some(clause + &more(pods.iter().map(|it| &it.workload).unique().count() - 1, "Job"))
     }
 
+    fn left_to_controller(&self, runs_to_completion: bool) -> Option<String> {
+        let pods =
+            self.those(|it| it.comeback == Comeback::UnknownController { runs_to_completion })?;
+        let (owner, comes) = (pods[0].workload.as_ref()?, agree(pods.len(), "comes", "come"));
+        Some(format!("{} {comes} back only if {owner} sees to it", names(&pods)))
+    }
+
     fn gone_for_good(&self) -> Option<String> {
-        let Some(pods) = self.those(|it| it.comeback == Comeback::NoController) else {
-            let pods =
-                self.those(|it| matches!(it.comeback, Comeback::UnknownController { .. }))?;
-            let owner = pods[0].workload.as_ref()?;
-            let comes = agree(pods.len(), "comes", "come");
-            return Some(format!("{} {comes} back only if {owner} sees to it", names(&pods)));
-        };
+        let pods = self.those(|it| it.comeback == Comeback::NoController)?;
         let (has, its) = (agree(pods.len(), "has", "have"), agree(pods.len(), "its", "their"));
         let is = if are_certain(&pods) { "is" } else { "can be" };
         Some(format!(
@@ -135,7 +138,7 @@ impl Impact {
 impl Stopped {
     /// Such as "Deployment shop/storefront goes to 0 of 2 ready".
     pub fn readiness(&self) -> Option<String> {
-        let goes = if self.is_certain { "goes" } else { "can go" };
+        let goes = if self.is_certain && self.availability.is_certain { "goes" } else { "can go" };
         let (after, desired) = (self.availability.after, self.availability.desired);
         Some(format!("{} {goes} to {after} of {desired} ready", self.workload.as_ref()?))
     }

@@ -94,10 +94,7 @@ fn every_tie_counts() {
     ];
     let remedy = remedy(&objects, "priority");
     assert_eq!(gist(&remedy.more["impact"]), ["cache-1 preempted no 0", "db-1 preempted no 0"]);
-    assert!(
-        summary(&remedy).contains("can preempt 1 of shop/cache-1 and shop/db-1"),
-        "{remedy:#?}"
-    );
+    assert!(summary(&remedy).contains("can preempt 1 of shop/cache-1, shop/db-1"), "{remedy:#?}");
 }
 
 #[test]
@@ -135,6 +132,7 @@ fn a_manifest_names_every_pod_that_it_could_preempt() {
     let report = ask(Question::Manifests(Box::new(manifests)), &objects);
     assert_eq!(gist(&json!(report.body.impact)), ["cache-1 preempted no 0", "db-1 preempted no 0"]);
     assert_eq!(codes(&report), "would-preempt");
+    assert_eq!(report.findings[0].affects.len(), 2);
 }
 
 #[test]
@@ -185,7 +183,10 @@ fn the_pods_that_a_stopped_pod_owns_go_with_it() {
 #[test]
 fn what_is_lost_for_good_is_destructive() {
     let evicting = |blocker| remedy(&[nodes(&["a"]), blocker, stuck(1, "3")], "evict");
-    assert_eq!(evicting(deployed("cache", "3", &["a"], "")).risk, Risk::Disruptive);
+    let restarted = evicting(deployed("cache", "3", &["a"], ""));
+    assert_eq!(restarted.risk, Risk::Disruptive);
+    let doubt = "But the replacement of shop/cache-1 could take the room first.";
+    assert!(restarted.notes.iter().any(|note| note == doubt), "{restarted:#?}");
     for (blocker, phrase) in [
         (
             vec![ready("bare", "3", "a", 1, "")],

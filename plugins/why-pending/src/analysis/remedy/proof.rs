@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     analysis::{
-        impact::{Change, Impact, Update, is_recreated},
+        impact::{Change, Comeback, Impact, Update},
         owners,
         simulation::{
             self, key, quota, successor,
@@ -22,6 +22,7 @@ use crate::{
         verdict::observed,
     },
     kinds::Workload,
+    report::Returns,
 };
 
 pub struct Proof {
@@ -57,7 +58,10 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
         proposal
             .evict
             .iter()
-            .filter(|pod| is_recreated(pod))
+            .filter(|pod| {
+                Comeback::by_controller(pod, 1, lookout)
+                    .is_none_or(|it| it.returns() != Returns::No)
+            })
             .map(|pod| Arc::new(simulation::replacement(pod, 0))),
     );
 

@@ -10,7 +10,11 @@ use super::{
     strategy::Strategy,
 };
 use crate::{
-    analysis::{gitops, impact::Impact, simulation::trial::Outcome},
+    analysis::{
+        gitops,
+        impact::Impact,
+        simulation::{self, trial::Outcome},
+    },
     kinds::Deployment,
     plan::{Plan, Step},
     scheduler::SupplyKind,
@@ -70,7 +74,7 @@ pub fn consequences(
     let mut notes = proposal.edits.iter().map(Edit::caution).unique().collect_vec();
     if proposal.add.as_ref().is_some_and(|nodes| nodes.count > 1) && !outcome.contenders.is_empty()
     {
-        let others = words::some(&outcome.contenders, outcome.contenders.len(), 2);
+        let others = simulation::names(&outcome.contenders, situation.cluster.snapshot);
         notes.push(format!("The number allows for {others}, which could take the new room first."));
     }
     notes.extend(proposal.storage(situation).notes());

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use unstuck_common::{
     Name,
     objects::{Phase, Pod, Volume},
+    output::words,
     snapshot::Snapshot,
 };
 
@@ -31,6 +32,9 @@ pub fn key(pod: &Pod) -> Key<'_> {
 pub fn waiting(snapshot: &Snapshot) -> Vec<Arc<Pod>> {
     snapshot.all::<Pod>().filter(|pod| pod.awaits_scheduler()).cloned().collect()
 }
+
+/// Stands between a pod's name and the serial number of its replacement.
+const NEXT: &str = "-next-";
 
 pub fn can_preempt(pod: &Pod, other: &Pod) -> bool {
     other.priority() < pod.priority() && pod.spec.preemption_policy != "Never"
@@ -52,9 +56,20 @@ pub fn replacement(pod: &Pod, serial: usize) -> Pod {
     }
     let has_own_claim = fresh.spec.volumes.iter().any(is_own);
     if !pod.is_owned_by("StatefulSet") && !has_own_claim {
-        fresh.metadata.name = format!("{}-next-{serial}", pod.name()).into();
+        fresh.metadata.name = format!("{}{NEXT}{serial}", pod.name()).into();
     }
     fresh
+}
+
+/// Names the first two of the pods. A [`replacement`] has no name that a user could look up.
+pub fn names(pods: &[Arc<Pod>], snapshot: &Snapshot) -> String {
+    let name = |pod: &Arc<Pod>| match pod.name().rsplit_once(NEXT) {
+        Some((old, _)) if snapshot.get::<Pod>(pod.namespace(), pod.name()).is_none() => {
+            format!("the replacement of {}/{old}", pod.namespace())
+        }
+        _ => pod.to_string(),
+    };
+    words::some(&pods.iter().take(3).map(name).collect::<Vec<_>>(), pods.len(), 2)
 }
 
 /// The pod in `pod`'s place, with the spec of its edited sibling.

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Pod, output::words, snapshot::Snapshot};
+use unstuck_common::{Name, objects::Pod, snapshot::Snapshot};
 
-use super::{Taste, can_preempt, key, place, placing::preempt, replacement};
+use super::{Taste, can_preempt, key, names, place, placing::preempt, replacement};
 use crate::{
     analysis::{
         Lookout,
@@ -76,10 +76,7 @@ pub fn run(
             _ if contenders.is_empty() => {
                 "Whether all the pods get a node depends on scoring, which is not modelled.".into()
             }
-            _ => format!(
-                "{} could take the room first.",
-                words::some(&contenders, contenders.len(), 2)
-            ),
+            _ => format!("But {} could take the room first.", names(&contenders, cluster.snapshot)),
         }),
     };
     Some(Outcome { lands_on, contenders, doubt })

@@ -1,16 +1,23 @@
 //! What applying manifests would stop.
 
 use itertools::Itertools;
+use unstuck_common::{
+    output::words,
+    report::{ObjectRef, Severity},
+};
 
 use super::drafts::Manifest;
 use crate::{
     analysis::{
-        Lookout,
+        Case, Lookout,
         impact::{Change, Impact, Update},
         simulation::{self, admission::Denial, rollout::Rollout},
     },
+    report::How,
     scheduler::{Cluster, same},
 };
+
+const PREEMPTS: &str = "would-preempt";
 
 pub fn of_manifests<'a, 's: 'a>(
     rollouts: impl Iterator<Item = (&'a Manifest<'s>, &'a Result<Rollout, Denial>)>,
@@ -32,4 +39,36 @@ pub fn of_manifests<'a, 's: 'a>(
         }
     }
     Change { updates, placed, ..Change::to(cluster, &waiting) }.impact(lookout)
+}
+
+/// A finding names the victims of one way in which the pods can land. This adds those of every other.
+pub fn add_other_victims(impact: &Impact, cases: &mut Vec<Case>) {
+    let is_named = |object: &ObjectRef| {
+        cases
+            .iter()
+            .any(|case| case.finding.code == PREEMPTS && case.finding.affects.contains(object))
+    };
+    let others = impact.by(How::Preempted).map(|stopped| &stopped.pod);
+    let others = others.filter(|pod| !is_named(&ObjectRef::to(pod.as_ref()))).collect_vec();
+    let Some(first) = others.first() else { return };
+    let names = words::some(&others, others.len(), 3);
+    let message =
+        format!("Depending on ties and timing, the manifests could have {names} preempted.");
+    let index = match cases.iter().position(|case| case.finding.code == PREEMPTS) {
+        Some(index) => {
+            cases[index].detail.facts.push(message);
+            index
+        }
+        None => {
+            cases.push(Case::about(
+                ObjectRef::to(first.as_ref()),
+                PREEMPTS,
+                Severity::Warning,
+                message,
+            ));
+            cases.len() - 1
+        }
+    };
+    cases[index].finding.affects.extend(others.iter().map(|pod| ObjectRef::to(pod.as_ref())));
+    cases[index].detail.lists_affected = true;
 }

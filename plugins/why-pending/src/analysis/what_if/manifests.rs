@@ -119,6 +119,7 @@ pub fn answer<'s>(
         answer.cases.push(case);
     }
     answer.cases.extend(pending::slips(&answer.cases));
+    super::impact::add_other_victims(&impact, &mut answer.cases);
     answer.impact = Some(impact);
     Ok(answer)
 }

@@ -122,7 +122,7 @@ fn an_ephemeral_volume_is_made_anew() {
     );
     assert_eq!(
         [codes(Question::Audit, &[&pods, &local]), codes(without_a(), &[&pods, &local])],
-        ["", ""]
+        ["", "local-data-lost"]
     );
 }
 

@@ -17,7 +17,7 @@ type Generator = fn(&mut Story, &Dice);
 pub const WORKLOADS: [&str; 8] =
     ["rolling", "recreate", "stateful", "daemons", "rivals", "guarded", "limit-ranges", "quotas"];
 /// It gets stuck among workloads of all kinds and priorities, with budgets and local data.
-pub const BYSTANDERS: [&str; 3] = ["bystanders", "bystanders-rivals", "bystanders-daemons"];
+pub const BYSTANDERS: [&str; 4] = ["bystanders", "bystanders-rules", "bystanders-rivals", "bystanders-daemons"];
 /// Such workloads alone, for a node to be drained.
 pub const DRAINS: [&str; 1] = ["drain"];
 
@@ -31,8 +31,9 @@ fn generators(family: &str) -> Option<&'static [Generator]> {
         "guarded" => &[guarded, any_workload],
         "limit-ranges" => &[limit_range, neighbours, any_workload],
         "quotas" => &[neighbours, any_workload, quota],
-        "bystanders" => &[crowded, any_workload, ranked],
-        "bystanders-rivals" => &[crowded, any_workload, ranked, rivals],
+        "bystanders" => &[crowded, short_of_room, ranked],
+        "bystanders-rules" => &[crowded, any_workload, ranked],
+        "bystanders-rivals" => &[crowded, short_of_room, ranked, rivals],
         "bystanders-daemons" => &[crowded, large_daemons, ranked],
         "drain" => &[drainable],
         _ => return None,
@@ -128,6 +129,20 @@ fn ranked(s: &mut Story, d: &Dice) {
         let spec = json!({"selector": app_selector("web"), "minAvailable": 1});
         let budget = item("policy/v1", "PodDisruptionBudget", &s.namespace, "web");
         s.setting.push(budget.with(json!({"spec": spec})));
+    }
+}
+
+/// Large pods that are new, or that replace small ones.
+fn short_of_room(s: &mut Story, d: &Dice) {
+    let (kind, spec) = d.pick(&[
+        ("Deployment", json!({})),
+        ("Deployment", json!({"strategy": {"type": "Recreate"}})),
+        ("StatefulSet", json!({"serviceName": "web"})),
+    ]);
+    let spec = json!({"spec": spec.with(json!({"replicas": d.pick(&[1, 1, 2, 2, 3])}))});
+    let earlier = d.chance(40).then_some("300m");
+    for cpu in earlier.into_iter().chain([d.pick(&["1500m", "2", "2600m"])]) {
+        s.acts.push(s.workload(kind, "web", cpu).with(spec.clone()));
     }
 }
 
