@@ -24,6 +24,8 @@ pub fn prove(case: &str, scene: &mut Scene, tally: &Tally) -> Result<()> {
 fn drain(report: &Value, scene: &mut Scene, tally: &Tally) -> Result<()> {
     let severity = |code: &str| {
         let findings = each(&report["findings"]).filter(|finding| finding["code"] == code);
+        let findings =
+            findings.filter(|it| !text(&it["message"]).contains("if it were created again"));
         findings.map(|finding| text(&finding["severity"])).min()
     };
     let (blocked, stranded) = (severity("budget-blocks-drain"), severity("pod-stranded"));

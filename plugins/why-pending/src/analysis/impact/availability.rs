@@ -103,9 +103,17 @@ impl<'a, 's> Losses<'a, 's> {
             let Some(Comeback::JobFails { is_certain, .. }) = self.comeback(pod) else { continue };
             let all = replicas(pod, self.lookout);
             self.by_workload.extend(workload_of(pod, self.lookout).zip(Some(all.len() as i64)));
-            for other in all.into_iter().filter(|it| it.is_bound() && seen.insert(owned_key(it))) {
-                self.charge_budgets(&other);
-                more.push((other, How::Evicted, is_certain && *is_stopped));
+            for other in all.iter().filter(|it| it.is_bound() && seen.insert(owned_key(it))) {
+                self.charge_budgets(other);
+                more.push((other.clone(), How::Evicted, is_certain && *is_stopped));
+            }
+            // No budget holds the Job controller back, even from pods that a drain would have waited for.
+            let ready = all.iter().filter(|pod| pod.ready);
+            for (budget, count) in
+                ready.flat_map(|pod| budgets(pod, self.lookout).map(key)).counts()
+            {
+                let loss = self.by_budget.entry(budget).or_default();
+                *loss = (*loss).max(count as i64);
             }
         }
         more
@@ -228,7 +236,7 @@ fn allowed_at_once<'p>(pods: &'p [Arc<Pod>], lookout: &Lookout) -> Vec<&'p Arc<P
 }
 
 /// The live pods of the pod's workload, itself included.
-fn replicas(pod: &Pod, lookout: &Lookout) -> Vec<Arc<Pod>> {
+pub(super) fn replicas(pod: &Pod, lookout: &Lookout) -> Vec<Arc<Pod>> {
     if let Some(top) = owners::top(pod, lookout).filter(|_| !pod.is_owned_by("Job")) {
         return owners::pods_of(&top, lookout);
     }

@@ -1,22 +1,11 @@
-//! Whether a pod that is stopped comes back: its controller has to make another, and that needs room.
+//! Whether a pod that is stopped comes back, and whether its controller makes another at all.
 
-use std::sync::Arc;
+use unstuck_common::objects::{Object, Pod};
 
-use foldhash::{HashMap, HashSet};
-use unstuck_common::{
-    Name,
-    objects::{Object, Pod, PodSpec},
-};
-
-use super::{Update, keys, owned_key};
 use crate::{
-    analysis::{
-        Lookout, owners,
-        simulation::{self, Requeued},
-    },
+    analysis::{Lookout, owners},
     kinds::{Job, PodFailureRule, Workload},
     report::Returns,
-    scheduler::{Cycle, same},
 };
 
 const DEFAULT_BACKOFF_LIMIT: usize = 6;
@@ -42,6 +31,11 @@ pub enum Comeback {
 /// Whether a controller may create another in its place.
 pub fn is_recreated(pod: &Pod) -> bool {
     pod.metadata.controller().is_some_and(|owner| owner.kind != "Pod")
+}
+
+/// The same, and false too if its Job fails with it.
+pub fn may_be_replaced(pod: &Pod, lookout: &Lookout) -> bool {
+    Comeback::by_controller(pod, 1, lookout).is_none_or(|it| it.returns() != Returns::No)
 }
 
 impl Comeback {
@@ -130,71 +124,4 @@ fn may_match_exit(rule: &PodFailureRule) -> bool {
     rule.on_exit_codes.as_ref().is_some_and(|codes| {
         [1, 137, 143].iter().any(|code| codes.values.contains(code) == (codes.operator == "In"))
     })
-}
-
-/// Looks up whether pods find a node, in the ways that a change was played out.
-pub(super) struct Room<'a, 's> {
-    ends: &'a [Requeued<'s>; 2],
-    landed: [HashSet<(Name, Name)>; 2],
-    stranded: [HashSet<(Name, Name)>; 2],
-    most_preempted: usize,
-    by_spec: HashMap<(Name, Arc<PodSpec>), Comeback>,
-}
-
-impl<'a, 's> Room<'a, 's> {
-    pub fn new(ends: &'a [Requeued<'s>; 2], most_preempted: usize) -> Self {
-        Self {
-            ends,
-            landed: ends.each_ref().map(|end| keys(end.landings.iter().map(|it| &it.pod))),
-            stranded: ends.each_ref().map(|end| keys(&end.stranded)),
-            most_preempted,
-            by_spec: HashMap::default(),
-        }
-    }
-
-    pub fn for_update(&self, updates: &[Update], pod: &Pod) -> Comeback {
-        let own = updates.iter().filter(|it| it.rollout.old.iter().any(|old| same(old, pod)));
-        let mut new = own.flat_map(|update| &update.rollout.new).map(|pod| owned_key(pod));
-        match new.any(|new| self.stranded.iter().any(|stranded| stranded.contains(&new))) {
-            true => Comeback::MayLackRoom,
-            false => Comeback::Yes,
-        }
-    }
-
-    pub fn for_replacement(&mut self, pod: &Arc<Pod>, lookout: &Lookout) -> Comeback {
-        let key = owned_key(pod);
-        let is_in = |sets: &[HashSet<_>; 2]| sets.iter().filter(|set| set.contains(&key)).count();
-        let comeback = match (is_in(&self.landed), is_in(&self.stranded)) {
-            (2, _) => Comeback::Yes,
-            (_, 2) => Comeback::LacksRoom,
-            (1, 1) => Comeback::MayLackRoom,
-            _ => {
-                let class = (pod.namespace().clone(), pod.spec.clone());
-                let (ends, most) = (self.ends, self.most_preempted);
-                self.by_spec.entry(class).or_insert_with(|| elsewhere(pod, ends, most)).clone()
-            }
-        };
-        let is_sure = !self.ends[0].cluster.is_exhausted()
-            && (comeback != Comeback::Yes || lookout.survey(pod).is_clear());
-        if is_sure { comeback } else { Comeback::MayLackRoom }
-    }
-}
-
-/// For a pod that the scheduler spared in the simulation, but could take in place of another.
-fn elsewhere(pod: &Arc<Pod>, ends: &[Requeued; 2], most_preempted: usize) -> Comeback {
-    let next = simulation::replacement(pod, 0);
-    let outcomes = ends.each_ref().map(|end| {
-        let cluster = end.cluster.without([pod]);
-        let cycle = Cycle::new(&next, &cluster);
-        // The victim that was chosen in its place may be a replica of it, and have found a node.
-        let has_room = cycle.feasible().any(|info| *info.name() != pod.node)
-            || end.landings.iter().any(|landing| landing.pod.spec == next.spec);
-        match has_room {
-            true if most_preempted == 1 => Comeback::Yes,
-            true => Comeback::MayLackRoom,
-            false => Comeback::LacksRoom,
-        }
-    });
-    let [one, other] = outcomes;
-    if one == other { one } else { Comeback::MayLackRoom }
 }

@@ -6,6 +6,7 @@ mod availability;
 mod comeback;
 pub mod local_data;
 mod preemption;
+mod room;
 mod summary;
 mod update;
 mod victims;
@@ -22,7 +23,7 @@ use unstuck_common::{
 
 use self::availability::Availability;
 pub use self::{
-    comeback::{Comeback, is_recreated},
+    comeback::{Comeback, is_recreated, may_be_replaced},
     update::Update,
 };
 use super::{
@@ -31,7 +32,7 @@ use super::{
 };
 use crate::{
     kinds::Budget,
-    report::{BudgetEntry, How, ImpactEntry},
+    report::{BudgetEntry, How, ImpactEntry, Returns},
     scheduler::Cluster,
 };
 
@@ -84,13 +85,27 @@ impl<'a, 's> Change<'a, 's> {
     pub fn play(&self, taste: Taste, lookout: &Lookout) -> Requeued<'s> {
         let old = self.updates.iter().flat_map(|update| &update.rollout.old);
         let new = self.updates.iter().flat_map(|update| &update.rollout.new);
-        let cluster = self.cluster.without(old.chain(&self.evicted));
+        let ended = self.pods_of_failing_jobs(lookout);
+        let cluster = self.cluster.without(old.chain(&self.evicted).chain(&ended));
+        let ended = keys(&ended);
+        let stopped = self.evicted.iter().filter(|pod| !ended.contains(&owned_key(pod)));
         let mut result = Requeued::new(cluster, taste);
         if self.is_drain {
             result.let_in(self.waiting);
         }
-        result.run(self.placed.iter().chain(new), &self.evicted, lookout);
+        result.run(self.placed.iter().chain(new), &stopped.cloned().collect_vec(), lookout);
         result
+    }
+
+    /// All the pods of each Job that the evictions are sure to fail.
+    fn pods_of_failing_jobs(&self, lookout: &Lookout) -> Vec<Arc<Pod>> {
+        let of_jobs = self.evicted.iter().filter(|pod| pod.is_bound() && pod.is_owned_by("Job"));
+        let by_job = of_jobs.into_group_map_by(|pod| workload_of(pod, lookout));
+        let failing = by_job.into_values().filter(|pods| {
+            let comeback = Comeback::by_controller(pods[0], pods.len(), lookout);
+            comeback.is_some_and(|comeback| comeback.returns() == Returns::No)
+        });
+        failing.flat_map(|pods| availability::replicas(pods[0], lookout)).collect()
     }
 
     pub fn impact(self, lookout: &Lookout) -> Impact {
@@ -127,12 +142,17 @@ impl<'a, 's> Change<'a, 's> {
                 &own_ends
             }
         };
+        let victims =
+            ends.each_ref().map(|end| keys(end.landings.iter().flat_map(|it| &it.victims)));
+        for (pod, _, is_certain) in pods.iter_mut().filter(|(_, how, _)| *how == How::Preempted) {
+            *is_certain &= victims.iter().all(|victims| victims.contains(&owned_key(pod)));
+        }
         let mut losses = availability::Losses::of(&self, &preemptions, lookout);
         pods.extend(losses.pods_of_failed_jobs(&pods));
         pods.extend(losses.dependents(&pods));
 
         let most_preempted = preemptions.iter().map(preemption::Preemptions::most).sum();
-        let mut room = comeback::Room::new(ends, most_preempted);
+        let mut room = room::Room::new(ends, most_preempted);
         let stopped = pods.into_iter().map(|(pod, how, is_certain)| {
             let comeback = match how {
                 How::Replaced => room.for_update(&self.updates, &pod),

@@ -12,7 +12,7 @@ use unstuck_common::{Name, objects::Pod};
 
 use super::{
     Change, Update,
-    comeback::is_recreated,
+    comeback::may_be_replaced,
     keys, owned_key,
     victims::{Cover, Preemptor, Victims},
 };
@@ -38,9 +38,9 @@ const PRIORITIES: usize = 8;
 
 /// What the replicas of one pod can preempt between them.
 pub struct Preemptions {
-    /// How many of them can preempt.
+    /// How often they can preempt.
     times: usize,
-    /// How many pods each takes at most.
+    /// How many pods go each time at most.
     most_each: usize,
     pub by_node: Vec<Vec<Arc<Pod>>>,
 }
@@ -144,11 +144,12 @@ impl<'s> Queue<'_, 's, '_> {
     /// Of the replicas of one pod, at most `most` are stopped.
     fn stop(&mut self, pods: &[Arc<Pod>], most: usize) {
         let mut counts = HashMap::default();
-        let recreated = pods.iter().filter(|pod| is_recreated(pod)).filter(|pod| {
-            let count = counts.entry((pod.namespace(), &pod.spec)).or_insert(0_usize);
-            *count += 1;
-            *count <= most
-        });
+        let recreated =
+            pods.iter().filter(|pod| may_be_replaced(pod, self.lookout)).filter(|pod| {
+                let count = counts.entry((pod.namespace(), &pod.spec)).or_insert(0_usize);
+                *count += 1;
+                *count <= most
+            });
         let replacements = recreated.map(|pod| Arc::new(simulation::replacement(pod, 0))).collect();
         self.add(replacements);
         self.leaving.extend(pods.iter().filter(|pod| pod.is_bound()).cloned());
@@ -248,7 +249,9 @@ impl<'s> Queue<'_, 's, '_> {
         }
         let most_each = found.iter().map(|victims| victims.most).max()?;
         let by_node = found.into_iter().map(|victims| victims.pods).collect();
-        Some(Preemptions { times: group.len(), most_each, by_node })
+        // A pod of higher priority can take the room of the victims, and then others have to go.
+        let overtakers = others.iter().filter(|other| other.priority() > pod.priority());
+        Some(Preemptions { times: group.len() + overtakers.count(), most_each, by_node })
     }
 
     /// The pods outside a group that could take room which it can use.

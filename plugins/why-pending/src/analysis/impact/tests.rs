@@ -170,6 +170,46 @@ fn a_job_that_fails_stops_its_other_pods() {
 }
 
 #[test]
+fn a_job_that_fails_goes_past_its_budget_and_needs_no_room() {
+    let report = drain_a(&[
+        job("etl", "2", &["a", "b"], "backoffLimit: 0"),
+        vec![budget("etl", 2, 1)],
+        deployed("api", "1", &["a", "b"], ""),
+        deployed("db", "1", &["b"], ""),
+    ]);
+    assert_eq!(codes(&report), "job-fails");
+    assert_eq!(json!(report.body.impact)[0]["budget"]["exceeded"], true);
+}
+
+#[test]
+fn of_two_pods_with_room_for_one_neither_is_sure_to_return() {
+    let report = drain_a(&[deployed("api", "2", &["a", "b"], ""), deployed("db", "2", &["a"], "")]);
+    assert_eq!(gist(&json!(report.body.impact)), ["api-1 evicted maybe 1", "db-1 evicted maybe 0"]);
+    assert!(report.fails(false));
+}
+
+/// The Deployment keeps it until a new pod is ready, and the scheduler gives it the victim's room.
+#[test]
+fn the_pending_pod_of_the_old_template_competes_with_its_successor() {
+    let polite = stuck(1, "3").into_iter().map(|it| match it.starts_with("kind: Pod") {
+        true => it.replace("spec: {", "spec: {priority: 500, preemptionPolicy: Never, "),
+        false => it,
+    });
+    let low = vec![cluster_object("PriorityClass", "low", "value: 50")];
+    let objects = [nodes(&["a"]), deployed("db", "3", &["a"], ""), polite.collect(), low];
+    assert!(!remedy(&objects, "priority").verified);
+}
+
+#[test]
+fn a_bare_pod_preempts_nobody_as_it_does_not_come_back() {
+    let report = drain_a(&[
+        vec![ready("bare", "3", "a", 1, "priority: 9")],
+        deployed("api", "3", &["b"], ""),
+    ]);
+    assert_eq!(codes(&report), "pod-not-recreated");
+}
+
+#[test]
 fn the_pods_that_a_stopped_pod_owns_go_with_it() {
     let owner = "ownerReferences: [{apiVersion: v1, kind: Pod, name: driver}]";
     let objects = vec![

@@ -8,12 +8,12 @@ use unstuck_common::{objects::Pod, output::words};
 
 use super::{
     drift,
-    rolling::{beyond_quota, followers, is_outdated, pace, rolled_out},
+    rolling::{beyond_quota, followers, is_outdated, pace, rolled_out, stale},
     situation::{Home, Proposal, Situation},
 };
 use crate::{
     analysis::{
-        impact::{Change, Comeback, Impact, Update},
+        impact::{Change, Impact, Update, may_be_replaced},
         owners,
         simulation::{
             self, key, quota, successor,
@@ -22,7 +22,6 @@ use crate::{
         verdict::observed,
     },
     kinds::Workload,
-    report::Returns,
 };
 
 pub struct Proof {
@@ -58,10 +57,7 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
         proposal
             .evict
             .iter()
-            .filter(|pod| {
-                Comeback::by_controller(pod, 1, lookout)
-                    .is_none_or(|it| it.returns() != Returns::No)
-            })
+            .filter(|pod| may_be_replaced(pod, lookout))
             .map(|pod| Arc::new(simulation::replacement(pod, 0))),
     );
 
@@ -123,9 +119,13 @@ pub fn impact(proposal: &Proposal, pods: &[Arc<Pod>], situation: &Situation) -> 
     let gone: HashSet<_> =
         situation.pods.iter().chain(&proposal.evict).map(|pod| key(pod)).collect();
     let waiting = situation.waiting.iter().filter(|pod| !gone.contains(&key(pod))).cloned();
-    let (cluster, waiting) = (situation.with_nodes_of(proposal), waiting.collect_vec());
+    let (cluster, mut waiting) = (situation.with_nodes_of(proposal), waiting.collect_vec());
     let workload = owners::top(situation.pod(), lookout)
         .filter(|workload| workload.replaces_pods() && !workload.spec.paused);
+    if let Some(workload) = workload.filter(|_| !proposal.edits.is_empty()) {
+        let old = stale(&workload, proposal, &pods[0], &cluster, situation);
+        waiting.extend(old.into_iter().filter(|pod| gone.contains(&key(pod))));
+    }
     let mut change = Change::to(&cluster, &waiting);
     match workload {
         Some(workload) if !proposal.edits.is_empty() => {

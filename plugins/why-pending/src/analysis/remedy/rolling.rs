@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use unstuck_common::{
     Name,
@@ -23,7 +24,7 @@ use crate::{
         },
     },
     kinds::{DaemonSet, Deployment, Pace, StatefulSet, Workload},
-    scheduler::{Cluster, same},
+    scheduler::{Cluster, Cycle, same},
 };
 
 /// How many ways of choosing the first old pods to stop are tried.
@@ -61,7 +62,12 @@ pub fn rolled_out(
     });
     let running = old.iter().filter(|pod| pod.is_bound()).cloned().collect_vec();
 
+    rivals.extend(stale(workload, proposal, &pods[0], cluster, situation));
+
     let (new, first_gone) = if workload.is::<Deployment>() {
+        let is_new = |pod: &&Arc<Pod>| is_under_way && owners::is_current(pod, lookout);
+        let current = pods.iter().filter(is_new).cloned().collect_vec();
+        let pods = if current.is_empty() { &pods } else { &current };
         let wanted = workload
             .desired()
             .saturating_sub(done.iter().filter(|pod| pod.is_bound()).count())
@@ -130,6 +136,34 @@ pub fn rolled_out(
         });
     }
     Some(Proof { outcome, pods, stalls })
+}
+
+/// A Deployment keeps a Pending pod of an older template until a new pod is ready. These are the ones
+/// that could take room meanwhile: they fit, or they outrank `new` and get the room of its victims.
+pub fn stale(
+    workload: &Workload,
+    proposal: &Proposal,
+    new: &Pod,
+    cluster: &Cluster,
+    situation: &Situation,
+) -> Vec<Arc<Pod>> {
+    let lookout = situation.lookout;
+    let keeps_any =
+        workload.is::<Deployment>() && pace(workload, proposal).unavailable < workload.desired();
+    if situation.is_supposed || !keeps_any {
+        return Vec::new();
+    }
+    let mut takes_room = HashMap::default();
+    let mut pods = owners::pods_of(workload, lookout);
+    pods.retain(|pod| {
+        pod.awaits_scheduler()
+            && (!proposal.edits.is_empty() || !owners::is_current(pod, lookout))
+            && *takes_room.entry(pod.spec.clone()).or_insert_with(|| {
+                pod.priority() > new.priority()
+                    || Cycle::new(pod, cluster).feasible().next().is_some()
+            })
+    });
+    pods
 }
 
 /// Ways in which a controller might pick `count` of the pods. There is at least one.

@@ -10,8 +10,12 @@ use unstuck_common::{
 
 use super::{Landing, Taste, place, replacement};
 use crate::{
-    analysis::{Lookout, impact::is_recreated, owners},
-    scheduler::Cluster,
+    analysis::{
+        Lookout,
+        impact::{is_recreated, may_be_replaced},
+        owners,
+    },
+    scheduler::{Cluster, Resources},
 };
 
 /// A pod that was stopped stands for its replacement, under its own name.
@@ -41,11 +45,16 @@ impl<'s> Requeued<'s> {
         stopped: &[Arc<Pod>],
         lookout: &Lookout,
     ) {
-        // A pod without a controller comes back only once someone creates it again.
-        let stopped =
-            stopped.iter().sorted_by_key(|pod| (!is_recreated(pod), Reverse(pod.priority())));
+        // Small pods that go first leave the least room for large ones, so the two tastes differ most.
+        let order = |pod: &&Arc<Pod>| {
+            let requests = Resources::requested_by(&pod.spec, self.cluster.release);
+            let sign = if self.taste == Taste::Pack { -1 } else { 1 };
+            (Reverse(pod.priority()), ["cpu", "memory"].map(|it| sign * requests.get(it)))
+        };
+        let (replaced, bare): (Vec<_>, Vec<_>) =
+            stopped.iter().sorted_by_cached_key(order).partition(|pod| is_recreated(pod));
         let mut queue: VecDeque<_> =
-            new.cloned().chain(stopped.map(|pod| unbound(pod, lookout))).collect();
+            new.cloned().chain(replaced.into_iter().map(|pod| unbound(pod, lookout))).collect();
         let mut has_landed = false;
         while let Some(pod) = queue.pop_front() {
             match place(&pod, &mut self.cluster, self.taste) {
@@ -53,7 +62,8 @@ impl<'s> Requeued<'s> {
                     self.landings.retain(|earlier| {
                         !landing.victims.iter().any(|victim| Arc::ptr_eq(victim, &earlier.pod))
                     });
-                    queue.extend(landing.victims.iter().map(|victim| unbound(victim, lookout)));
+                    let victims = landing.victims.iter().filter(|it| may_be_replaced(it, lookout));
+                    queue.extend(victims.map(|victim| unbound(victim, lookout)));
                     has_landed = true;
                     self.landings.push(landing);
                 }
@@ -66,6 +76,21 @@ impl<'s> Requeued<'s> {
                         || !pod.spec.topology_spread_constraints.is_empty()
                 }));
             }
+        }
+        bare.into_iter().for_each(|pod| self.try_out(unbound(pod, lookout)));
+    }
+
+    /// For a pod that comes back only if someone creates it again, and so preempts nobody meanwhile.
+    fn try_out(&mut self, pod: Arc<Pod>) {
+        let mut cluster = self.cluster.clone();
+        match place(&pod, &mut cluster, self.taste) {
+            Some(landing) => {
+                if landing.victims.is_empty() {
+                    self.cluster = cluster;
+                }
+                self.landings.push(landing);
+            }
+            None => self.stranded.push(pod),
         }
     }
 }

@@ -17,7 +17,8 @@ type Generator = fn(&mut Story, &Dice);
 pub const WORKLOADS: [&str; 8] =
     ["rolling", "recreate", "stateful", "daemons", "rivals", "guarded", "limit-ranges", "quotas"];
 /// It gets stuck among workloads of all kinds and priorities, with budgets and local data.
-pub const BYSTANDERS: [&str; 4] = ["bystanders", "bystanders-rules", "bystanders-rivals", "bystanders-daemons"];
+pub const BYSTANDERS: [&str; 4] =
+    ["bystanders", "bystanders-rules", "bystanders-rivals", "bystanders-daemons"];
 /// Such workloads alone, for a node to be drained.
 pub const DRAINS: [&str; 1] = ["drain"];
 

@@ -22,7 +22,7 @@ use super::{placed, refused};
 use crate::{
     analysis::{
         Answer, Case, Lookout,
-        impact::{Change, Comeback, Impact, is_recreated},
+        impact::{Change, Comeback, is_recreated},
         model, owners,
         remedy::{self, Home, Situation},
         sight::unfinished_pods,
@@ -95,7 +95,14 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
         if spread.stranded.is_empty() && !packed.stranded.is_empty() { packed } else { spread };
 
     answer.cases = drain.stranded(&result, is_certain, &mut answer.pods);
-    answer.cases.extend(drain.budgets(&evicted, &result, &impact));
+    let in_doubt = impact.stopped.iter().filter(|it| it.comeback == Comeback::MayLackRoom);
+    let in_doubt: HashSet<_> = in_doubt.map(|it| key(&it.pod)).collect();
+    for case in
+        answer.cases.iter_mut().filter(|case| is_certain && in_doubt.contains(&key(&case.pods[0])))
+    {
+        case.detail.facts.push("Another pod that moves could be stranded in its place.".into());
+    }
+    answer.cases.extend(drain.budgets(&evicted, &result));
     let in_scope = impact.stopped.iter().filter(|it| drain.is_in_scope(&it.pod)).collect_vec();
     answer.cases.extend(losses::warnings(&in_scope, &drain.without));
     answer.impact = Some(impact);
@@ -160,7 +167,8 @@ impl<'s> Drain<'_, 's> {
                     true => (Severity::Error, "would be stranded"),
                     false => (Severity::Warning, "could be stranded"),
                 };
-                let mut case = Case::about(ObjectRef::to(pod.as_ref()), "pod-stranded", severity, format!("{}, {pod} {verb}: {why}.", self.without)).explained_by(&diagnosis);
+                let premise = if is_recreated(pod) { "" } else { " if it were created again" };
+                let mut case = Case::about(ObjectRef::to(pod.as_ref()), "pod-stranded", severity, format!("{}, {pod} {verb}{premise}: {why}.", self.without)).explained_by(&diagnosis);
                 if !is_certain {
                     case.detail.facts.push("It depends on where the other pods go, which scoring decides, and that is not modelled.".into());
                 }
@@ -191,11 +199,9 @@ impl<'s> Drain<'_, 's> {
     }
 
     /// An eviction gives its allowance back once the replacement is ready, and a stranded one never is.
-    fn budgets(&self, evicted: &[Arc<Pod>], result: &Requeued, impact: &Impact) -> Vec<Case> {
-        let ended =
-            impact.stopped.iter().filter(|it| matches!(it.comeback, Comeback::JobFails { .. }));
-        let stranded = result.stranded.iter().chain(ended.map(|it| &it.pod));
-        let stranded: HashSet<_> = stranded.map(|pod| key(pod)).collect();
+    /// A Job that fails takes the rest of its pods with it.
+    fn budgets(&self, evicted: &[Arc<Pod>], result: &Requeued) -> Vec<Case> {
+        let stranded: HashSet<_> = result.stranded.iter().map(|pod| key(pod)).collect();
         let snapshot = self.lookout.snapshot;
         let cases = snapshot.all::<Budget>().filter_map(|budget| {
             let covered = evicted

@@ -1,0 +1,118 @@
+//! Whether the replacement of a stopped pod finds a node.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use unstuck_common::{
+    Name,
+    objects::{Pod, PodSpec},
+};
+
+use super::{Comeback, Update, is_recreated, keys, owned_key};
+use crate::{
+    analysis::{
+        Lookout,
+        simulation::{self, Requeued, can_preempt},
+    },
+    scheduler::{Cycle, same},
+};
+
+/// With more kinds of stranded pod than this, each is taken to compete with every pod that moves.
+const KINDS: usize = 64;
+
+/// Looks up whether pods find a node, in the ways that a change was played out.
+pub(super) struct Room<'a, 's> {
+    ends: &'a [Requeued<'s>; 2],
+    landed: [HashSet<(Name, Name)>; 2],
+    stranded: [HashSet<(Name, Name)>; 2],
+    contested: HashSet<(Name, Name)>,
+    most_preempted: usize,
+    by_spec: HashMap<(Name, Arc<PodSpec>), Comeback>,
+}
+
+impl<'a, 's> Room<'a, 's> {
+    pub fn new(ends: &'a [Requeued<'s>; 2], most_preempted: usize) -> Self {
+        Self {
+            ends,
+            landed: ends.each_ref().map(|end| keys(end.landings.iter().map(|it| &it.pod))),
+            stranded: ends.each_ref().map(|end| keys(&end.stranded)),
+            contested: keys(&ends.iter().flat_map(contested).collect_vec()),
+            most_preempted,
+            by_spec: HashMap::default(),
+        }
+    }
+
+    pub fn for_update(&self, updates: &[Update], pod: &Pod) -> Comeback {
+        let own = updates.iter().filter(|it| it.rollout.old.iter().any(|old| same(old, pod)));
+        let mut new = own.flat_map(|update| &update.rollout.new).map(|pod| owned_key(pod));
+        match new.any(|new| self.stranded.iter().any(|stranded| stranded.contains(&new))) {
+            true => Comeback::MayLackRoom,
+            false => Comeback::Yes,
+        }
+    }
+
+    pub fn for_replacement(&mut self, pod: &Arc<Pod>, lookout: &Lookout) -> Comeback {
+        let key = owned_key(pod);
+        let is_in = |sets: &[HashSet<_>; 2]| sets.iter().filter(|set| set.contains(&key)).count();
+        let comeback = match (is_in(&self.landed), is_in(&self.stranded)) {
+            _ if self.contested.contains(&key) => Comeback::MayLackRoom,
+            (2, _) => Comeback::Yes,
+            (_, 2) => Comeback::LacksRoom,
+            (1, 1) => Comeback::MayLackRoom,
+            _ => {
+                let class = (pod.namespace().clone(), pod.spec.clone());
+                let (ends, most) = (self.ends, self.most_preempted);
+                self.by_spec.entry(class).or_insert_with(|| elsewhere(pod, ends, most)).clone()
+            }
+        };
+        let is_sure = !self.ends[0].cluster.is_exhausted()
+            && (comeback != Comeback::Yes || lookout.survey(pod).is_clear());
+        if is_sure { comeback } else { Comeback::MayLackRoom }
+    }
+}
+
+/// For a pod that the scheduler spared in the simulation, but could take in place of another.
+fn elsewhere(pod: &Arc<Pod>, ends: &[Requeued; 2], most_preempted: usize) -> Comeback {
+    let next = simulation::replacement(pod, 0);
+    let outcomes = ends.each_ref().map(|end| {
+        let cluster = end.cluster.without([pod]);
+        let cycle = Cycle::new(&next, &cluster);
+        // The victim that was chosen in its place may be a replica of it, and have found a node.
+        let has_room = cycle.feasible().any(|info| *info.name() != pod.node)
+            || end.landings.iter().any(|landing| landing.pod.spec == next.spec);
+        match has_room {
+            true if most_preempted == 1 => Comeback::Yes,
+            true => Comeback::MayLackRoom,
+            false => Comeback::LacksRoom,
+        }
+    });
+    let [one, other] = outcomes;
+    if one == other { one } else { Comeback::MayLackRoom }
+}
+
+/// The pods that compete for room of which there is too little, so that their order decides.
+fn contested(end: &Requeued) -> Vec<Arc<Pod>> {
+    let landed = end.landings.iter().map(|landing| &landing.pod).filter(|pod| is_recreated(pod));
+    let by_node = landed.into_group_map_by(|pod| &pod.node);
+    let stranded = end.stranded.iter().filter(|pod| is_recreated(pod));
+    let kinds = stranded.into_group_map_by(|pod| (pod.namespace(), &pod.spec));
+    if kinds.len() > KINDS {
+        return by_node.into_values().chain(kinds.into_values()).flatten().cloned().collect();
+    }
+    let mut all = Vec::new();
+    for pods in kinds.into_values() {
+        let (cycle, known) = (Cycle::new(pods[0], &end.cluster), all.len());
+        for (node, landed) in &by_node {
+            let ahead = landed.iter().filter(|other| !can_preempt(other, pods[0])).collect_vec();
+            let is_ahead = |other: &Pod| ahead.iter().any(|pod| same(pod, other));
+            if end.cluster.node(node).is_some_and(|info| cycle.passes_without(info, is_ahead)) {
+                all.extend(ahead.into_iter().copied().cloned());
+            }
+        }
+        if all.len() > known {
+            all.extend(pods.into_iter().cloned());
+        }
+    }
+    all
+}
