@@ -172,3 +172,27 @@ pub fn each(list: &Value) -> impl Iterator<Item = &Value> {
 pub fn column<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
     each(list).filter_map(|item| item[field].as_str()).collect()
 }
+
+/// Runs a command that only reads, with `--save`, and checks that the saved file gives the same
+/// output. This is what notices a field that an analysis reads and `--save` leaves out.
+#[track_caller]
+pub fn run_and_replay(command: impl Fn() -> Command, stdin: &str) -> Ran {
+    let folder = tempfile::tempdir().expect("there is room");
+    let file = folder.path().join("saved");
+    let saving = command().arg("--save").arg(&file).feed(stdin);
+    if file.exists() {
+        let original = command();
+        let mut args: Vec<_> = original.get_args().collect();
+        let is_source = |arg: &&std::ffi::OsStr| *arg == "--from" || *arg == "--ironic-url";
+        while let Some(flag) = args.iter().position(is_source) {
+            args.drain(flag..flag + 2);
+        }
+        let mut replay = Command::new(original.get_program());
+        replay.args(args).arg("--from").arg(&file).env_clear();
+        replay.envs(original.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        original.get_current_dir().map(|folder| replay.current_dir(folder));
+        let replay = replay.run();
+        assert_eq!(replay.stdout, saving.stdout, "the replay differs: {}", replay.stderr);
+    }
+    saving
+}

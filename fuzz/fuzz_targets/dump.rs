@@ -17,9 +17,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     // What `--save` does with each object.
     let tap = |kind, json: &str| {
-        if let Ok(mut object) = serde_json::from_str(json) {
-            let policy = Policy { hosts: true, flags: |flag| flag.len() > 3, ..Policy::STRICT };
-            policy.scrub(kind, &mut object, &mut Masks::default());
+        if let Ok(object) = serde_json::from_str(json) {
+            let policy = Policy { hosts: true, arguments: |word| word.len() > 3, ..Policy::STRICT };
+            policy.keep(kind, &object, &mut Masks::default());
         }
     };
     let reading = Reading::new(&kinds, false, &progress);

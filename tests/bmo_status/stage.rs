@@ -18,7 +18,7 @@ use unstuck_harness::{
     objects::{self, Edit, item},
 };
 
-use crate::run::{Ran, Run, each, in_repository, plugin_folder};
+use crate::run::{Ran, Run, each, in_repository, plugin_folder, run_and_replay};
 
 pub const ENDPOINT: &str = "http://192.0.2.2:6385/v1/";
 
@@ -72,7 +72,11 @@ impl Site<'_> {
     }
 
     pub fn report(&self, args: &str) -> Report {
-        Report::of(self.run(&format!("-o json {args}")))
+        let args = format!("-o json {args}");
+        if args.contains("--fix") {
+            return Report::of(self.run(&args));
+        }
+        Report::of(discreet(run_and_replay(|| self.command(&args), "")))
     }
 
     /// Has a port on loopback stand for Ironic's API in the pod of a workload.
@@ -144,7 +148,7 @@ pub fn dump(objects: &[Value]) -> String {
 
 pub fn from_dump(objects: &[Value], args: &str) -> Report {
     let args = format!("--from - --assume-complete --now {NOW} -o json {args}");
-    Report::of(discreet(alone(&args).feed(&dump(objects))))
+    Report::of(discreet(run_and_replay(|| alone(&args), &dump(objects))))
 }
 
 /// No value of a Secret is in the text, as it is or encoded.

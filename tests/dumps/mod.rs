@@ -5,6 +5,7 @@ mod forms;
 mod holes;
 mod packing;
 mod refusals;
-mod samples;
+pub mod samples;
 mod saved;
 mod saved_live;
+mod secrets;

@@ -13,6 +13,9 @@ use super::{
 };
 use crate::run::{Ran, Run, column, each, in_repository};
 
+/// The version of the files that `--save` writes.
+const FORMAT: u32 = 2;
+
 /// Puts the canary wherever an object can hold a credential.
 pub fn plant(object: &mut Value) {
     let url = format!("https://ci:{CANARY}@git.example.com/a.git?token={CANARY}");
@@ -115,6 +118,8 @@ fn the_file_is_private_and_replaces_another_only_with_consent() -> Result<()> {
         let reference = sample.reference("--now 2027-01-02T03:04:05Z --save saved");
         assert_eq!(fs::metadata(sample.path("saved"))?.permissions().mode() & 0o777, 0o600);
         assert_eq!(sample.report("saved"), reference);
+        let head = format!("{{\"unstuckSnapshot\":{FORMAT},");
+        assert!(gunzip(&fs::read(sample.path("saved"))?).starts_with(&head));
         let piped = sample
             .plugin(&format!("{} -o json --from -", sample.command))
             .feed(&gunzip(&fs::read(sample.path("saved"))?));
@@ -138,7 +143,7 @@ fn the_file_is_private_and_replaces_another_only_with_consent() -> Result<()> {
 
 /// With `UNSTUCK_NEW_FIXTURES=1`, tests write those that are missing.
 pub fn offer_as_fixture(file: &Path, name: &str) -> Result<()> {
-    let fixture = in_repository(&format!("tests/dumps/fixtures/{name}-1.gz"));
+    let fixture = in_repository(&format!("tests/dumps/fixtures/{name}-{FORMAT}.gz"));
     if env::var_os("UNSTUCK_NEW_FIXTURES").is_some() && !fixture.exists() {
         fs::copy(file, fixture)?;
     }
@@ -147,11 +152,15 @@ pub fn offer_as_fixture(file: &Path, name: &str) -> Result<()> {
 
 /// These files never change: users have such files too.
 #[test]
-fn files_of_format_1_still_replay() {
+fn files_of_every_format_still_replay() {
+    (1..=FORMAT).for_each(fixtures_replay);
+}
+
+fn fixtures_replay(format: u32) {
     let from = |name| {
         format!(
             "-o json --from {}",
-            in_repository(&format!("tests/dumps/fixtures/{name}-1.gz")).display()
+            in_repository(&format!("tests/dumps/fixtures/{name}-{format}.gz")).display()
         )
     };
     let report = samples::incident().run(&from("why-pending")).exits(3).json();

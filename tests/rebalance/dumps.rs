@@ -5,7 +5,7 @@ use std::{fs, process::Command};
 use serde_json::{Value, json};
 use unstuck_harness::{karmada::objects::cluster, objects::Edit};
 
-use crate::run::{Ran, Run, in_repository};
+use crate::run::{Ran, in_repository, run_and_replay};
 
 pub fn captured(name: &str) -> Value {
     let path = in_repository(&format!("examples/rebalance/captured/{name}.yaml"));
@@ -37,6 +37,7 @@ pub fn alone(args: &str) -> Command {
 pub fn plan(binding: &Value, clusters: &[Value], flags: &str) -> Ran {
     let field = |name: &str| binding["spec"]["resource"][name].as_str().unwrap_or_default();
     let items = [std::slice::from_ref(binding), clusters].concat();
-    alone(&format!("plan {}/{} --from - -o json {flags}", field("kind"), field("name")))
-        .feed(&json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string())
+    let args = format!("plan {}/{} --from - -o json {flags}", field("kind"), field("name"));
+    let dump = json!({"apiVersion": "v1", "kind": "List", "items": items});
+    run_and_replay(|| alone(&args), &dump.to_string())
 }

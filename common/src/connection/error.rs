@@ -21,8 +21,8 @@ pub enum Error {
     )]
     Unauthorized { server: String },
 
-    /// Any other refusal, with the server's own message.
-    #[error("{server} answered {code} to {request}: {message}")]
+    /// Any other refusal, with the server's own message. That can quote the object that was sent.
+    #[error("{server} answered {code} to {request}: {}", crate::redact::text(message))]
     Status {
         server: String,
         request: String,

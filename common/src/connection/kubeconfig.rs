@@ -246,7 +246,7 @@ fn for_server(server: &str, cluster: &Cluster, user: &AuthInfo) -> Result<Config
         url.filter(|url| matches!(url.scheme_str(), Some("http" | "https"))).ok_or_else(|| {
             Error::Config(format!(
                 "the server {:?} is not an http or https URL",
-                redact::text(server)
+                redact::address(server)
             ))
         })?;
     // Loading the system's authorities takes longer than a request, and here none is consulted.

@@ -77,7 +77,7 @@ impl Connection {
         Ok(Self {
             flags: flags.clone(),
             progress,
-            server: redact::text(target.config.cluster_url.to_string().trim_end_matches('/')),
+            server: redact::address(target.config.cluster_url.to_string().trim_end_matches('/')),
             context: target.context.clone(),
             namespace: target.config.default_namespace.as_str().into(),
             sessions: Sessions::new(target, user_agent),
@@ -283,7 +283,7 @@ impl Connection {
         }
         for warning in response::warnings(answer.headers()) {
             if self.warnings.borrow_mut().insert(warning.clone()) {
-                self.progress.note(&format!("Warning: {warning}"));
+                self.progress.note(&format!("Warning: {}", redact::text(&warning)));
             }
         }
         Ok(answer)

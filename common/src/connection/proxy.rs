@@ -29,7 +29,7 @@ pub(super) fn choose(
     let url = if proxy.contains("://") { proxy } else { format!("http://{proxy}") };
     url.parse()
         .map(Some)
-        .map_err(|_| Error::Config(format!("the proxy {:?} is not a URL", redact::text(&url))))
+        .map_err(|_| Error::Config(format!("the proxy {:?} is not a URL", redact::address(&url))))
 }
 
 fn is_exempt(server: &Uri, no_proxy: &str) -> bool {

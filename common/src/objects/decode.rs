@@ -79,7 +79,7 @@ pub fn from_json<T: DeserializeOwned>(json: &str) -> Result<T, DecodeError> {
     })
 }
 
-fn drop_nulls(value: &mut Value) {
+pub(super) fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             fields.retain(|_, field| !field.is_null());

@@ -25,6 +25,7 @@ pub struct OtherManifest<const NEEDS_NAME: bool = false> {
 
 impl<const NEEDS_NAME: bool> Object for OtherManifest<NEEDS_NAME> {
     const KIND: Kind = Kind::any::<Self>();
+    const FIELDS: super::fields::Filter = super::fields::read_by::<Self>;
 
     fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
         let mut other: Self = from_json(json)?;

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 
 use super::{DecodeError, Pool};
-use crate::{Name, selector::Labels, snapshot::Kind};
+use crate::{Name, redact, selector::Labels, snapshot::Kind};
 
 /// An object's metadata. `A` is a struct of the annotations to keep, and `F` holds the finalizers.
 /// By default neither is kept.
@@ -47,6 +47,7 @@ impl<A: Default, F: Default> Meta<A, F> {
         } else if self.namespace.is_empty() {
             self.namespace = pool.default_namespace.clone().unwrap_or(Name::new_static("default"));
         }
+        redact::note_names([&self.name, &self.namespace]);
         Ok(())
     }
 }

@@ -5,8 +5,10 @@
 
 mod affinity;
 mod decode;
+pub mod fields;
 pub mod hosts;
 mod manifest;
+mod message;
 mod meta;
 pub mod name;
 mod namespace;
@@ -25,6 +27,7 @@ pub use self::{
     decode::{DecodeError, Pool, from_json},
     hosts::Host,
     manifest::OtherManifest,
+    message::Message,
     meta::{Condition, Ignored, Meta, Owner},
     namespace::Namespace,
     node::{Node, Taint},
@@ -42,6 +45,9 @@ type FromProtobuf<T> = fn(&[u8], &mut Pool) -> Result<T, DecodeError>;
 /// A type that a snapshot can hold. [`object!`](crate::object) implements it.
 pub trait Object: Sized + Send + Sync + 'static {
     const KIND: Kind;
+
+    /// The fields that decoding reads, which are those that `--save` keeps.
+    const FIELDS: fields::Filter;
 
     /// How it is decoded from protobuf, if it can be.
     const PROTOBUF: Option<FromProtobuf<Self>> = None;
@@ -82,6 +88,7 @@ macro_rules! object {
     ($compact:ty => $kind:expr $(, |$object:ident| $newest:expr)?) => {
         impl $crate::objects::Object for $compact {
             const KIND: $crate::snapshot::Kind = $kind;
+            const FIELDS: $crate::objects::fields::Filter = $crate::objects::fields::read_by::<Self>;
 
             fn decode(
                 json: &str,

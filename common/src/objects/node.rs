@@ -85,6 +85,10 @@ struct SystemInfo {
 impl Node {
     fn new(Wire { mut metadata, spec, status }: Wire, pool: &Pool) -> Result<Self, DecodeError> {
         metadata.settle(&Self::KIND, pool)?;
+        // The scheduler's messages name taints, and an env value may be the same word.
+        for Taint { key, value, .. } in &spec.taints {
+            crate::redact::note_names([key.rsplit('/').next().unwrap_or_default(), value]);
+        }
         Ok(Self {
             metadata,
             cordoned: spec.unschedulable,
@@ -101,6 +105,7 @@ impl Node {
 
 impl Object for Node {
     const KIND: Kind = Kind::of::<Self, api::Node>();
+    const FIELDS: super::fields::Filter = super::fields::read_by::<Wire>;
     const PROTOBUF: Option<FromProtobuf<Self>> =
         Some(|message, pool| Self::new(protobuf::decode(message, schema::NODE)?, pool));
 

@@ -222,6 +222,7 @@ impl Pod {
 
 impl Object for Pod {
     const KIND: Kind = Kind::of::<Self, api::Pod>();
+    const FIELDS: super::fields::Filter = super::fields::read_by::<Wire>;
     const PROTOBUF: Option<FromProtobuf<Self>> = Some(|message, pool| {
         Self::new(protobuf::decode(message, schema::POD)?, pool.spec_of(message)?, None, pool)
     });

@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt};
 use serde::{Deserialize, Deserializer};
 
 use super::{Affinity, Host, Requirements, ResourceList, SpreadConstraint, Taint, Volumes, hosts};
-use crate::{Name, selector::Labels};
+use crate::{Name, redact, selector::Labels};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -164,6 +164,7 @@ impl<'de> Deserialize<'de> for Container {
 impl From<WireContainer<'_>> for Container {
     fn from(mut wire: WireContainer) -> Self {
         wire.ports.retain(|port| port.port > 0);
+        wire.env.iter().for_each(|var| redact::note_variable(&var.name, &var.value));
         let from_env = wire.env.iter().flat_map(|var| hosts::in_setting(&var.name, &var.value));
         let arguments = || wire.command.iter().chain(&wire.args);
         let value_of = |name: &str| Some(&*wire.env.iter().find(|var| var.name == name)?.value);

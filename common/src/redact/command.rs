@@ -3,16 +3,18 @@
 use super::is_sensitive;
 
 /// Programs whose ordinary flags take a password. `login` follows `docker`, `helm registry` and others.
-const FLAGS: [(&str, &[&str]); 5] = [
+const FLAGS: [(&str, &[&str]); 7] = [
     ("curl", &["-u", "-U", "--user", "--proxy-user"]),
+    ("ipmitool", &["-P"]),
     ("login", &["-p"]),
     ("mysql", &["-p"]),
+    ("rbd", &["--key"]),
     ("redis-cli", &["-a"]),
     ("sshpass", &["-p"]),
 ];
 
 #[derive(Default)]
-pub(crate) struct Command {
+pub(super) struct Command {
     /// Those of the program that is being called.
     flags: &'static [&'static str],
     follows_authorization: bool,
@@ -20,8 +22,13 @@ pub(crate) struct Command {
 }
 
 impl Command {
+    /// Whether the words so far call a program that is known to take a password.
+    pub(super) fn is_in_program(&self) -> bool {
+        !self.flags.is_empty()
+    }
+
     /// Takes the next word, and says where in it a secret starts.
-    pub(crate) fn next(&mut self, word: &str) -> Option<usize> {
+    pub(super) fn next(&mut self, word: &str) -> Option<usize> {
         let lower = word.to_ascii_lowercase();
         let follows_authorization =
             std::mem::replace(&mut self.follows_authorization, lower.ends_with("authorization:"));

@@ -1,28 +1,75 @@
-//! Best-effort removal of credentials from free text, such as a kubelet's message.
+//! Takes credentials out of text that another program wrote, such as a kubelet's message.
 
 mod command;
+mod known;
+mod options;
+mod quoted;
+mod shape;
 mod urls;
 
-pub(crate) use self::command::Command;
-use crate::output::one_line;
+pub(crate) use self::known::note_names;
+pub use self::known::{known, note_secret, note_variable, note_variables};
+use self::{command::Command, shape::is_random, urls::Parts};
+use crate::{output::one_line, saved};
 
 pub const MASK: &str = "***";
 const SENSITIVE: [&str; 7] =
     ["token", "password", "passwd", "secret", "signature", "credential", "key"];
 
 /// Unlike `key` or `secrets`, these never end the name of a label, a taint or a quota.
-const CREDENTIALS: [&str; 8] =
-    ["password", "passwd", "token", "secret", "secretkey", "accesskey", "accountkey", "apikey"];
+const CREDENTIALS: [&str; 9] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "token",
+    "secret",
+    "secretkey",
+    "accesskey",
+    "accountkey",
+    "apikey",
+];
 
 /// Gives what stands in place of a secret.
 pub(crate) type Mask<'a> = &'a mut dyn FnMut(&str) -> String;
 
-/// Masks the credentials in URLs, and the values of options that can only be secret.
-pub fn text(text: &str) -> String {
-    text_with(text, &mut |_| MASK.into())
+/// A message as a report may quote it: without the objects and commands that it quotes, the env
+/// values that were read, the values of secret options, and the tokens in URLs.
+///
+/// Give it the whole message, and cut afterwards: `--save` keeps the messages that came through here.
+pub fn text(message: &str) -> String {
+    let shown = unrecorded(message);
+    saved::note_quote(message, &shown);
+    shown
 }
 
-/// As [`text`], and also the values of variables and flags that sound secret, in a command or a log.
+/// As [`text`], for a caller that edits the result and tells `--save` itself.
+pub fn unrecorded(message: &str) -> String {
+    let message = options::masked(&quoted::removed(&known(message)));
+    let message = shape::without_tokens(&message);
+    let (mut command, mut previous) = (Command::default(), String::new());
+    masked(&message, Parts::Tokens, &mut |_| MASK.into(), |word| {
+        // In prose, an ordinary word may follow.
+        let is_ordinary =
+            word.len() < 12 && word.chars().all(|c| c.is_ascii_lowercase() || ",.:".contains(c));
+        let previous = std::mem::replace(&mut previous, word.to_owned());
+        let follows_label = is_label(&previous)
+            || (is_credential(&previous) && is_random(word) && !word.contains("://"));
+        match command.next(word).or(follows_label.then_some(0)) {
+            Some(0) if is_ordinary && !command.is_in_program() => None,
+            Some(start) => Some(start),
+            None => assigned(word, is_secret_option),
+        }
+    })
+}
+
+/// An address without its password and secret parameters. Its path stays, so it still tells one
+/// server from another.
+pub fn address(url: &str) -> String {
+    addresses_with(url, &mut |_| MASK.into())
+}
+
+/// A line of a script or a log that the user asked to see. What sounds secret is masked, which is
+/// best effort.
 pub fn shell(line: &str) -> String {
     shell_with(line, &mut |_| MASK.into())
 }
@@ -31,35 +78,32 @@ pub fn shell(line: &str) -> String {
 /// Of one that redraws itself, as a progress bar does, only the last state is kept.
 pub fn log_line(line: &[u8]) -> String {
     let plain = anstream::adapter::strip_str(&String::from_utf8_lossy(line)).to_string();
-    shell(&one_line(plain.trim_end().rsplit('\r').next().unwrap_or_default()))
+    shell(&known(&one_line(plain.trim_end().rsplit('\r').next().unwrap_or_default())))
 }
 
-pub(crate) fn text_with(text: &str, mask: Mask) -> String {
-    let mut is_announced = false;
-    masked(text, mask, |word| {
-        let announces = word == "Bearer"
-            || (word.starts_with("--") && !word.contains(['=', ':', '@']) && is_credential(word));
-        // In prose, an ordinary word may follow.
-        let is_ordinary =
-            word.len() < 12 && word.chars().all(|c| c.is_ascii_lowercase() || ",.:".contains(c));
-        let is_secret = is_announced && !is_ordinary;
-        is_announced = announces && !is_secret;
-        if is_secret { Some(0) } else { assigned(word, is_credential) }
+pub(crate) fn addresses_with(text: &str, mask: Mask) -> String {
+    masked(text, Parts::Credentials, mask, |_| None)
+}
+
+/// Masks the parts of URLs that [`text`] does.
+pub(crate) fn urls_with(text: &str, mask: Mask) -> String {
+    masked(text, Parts::Tokens, mask, |_| None)
+}
+
+fn shell_with(line: &str, mask: Mask) -> String {
+    let mut command = Command::default();
+    masked(line, Parts::Credentials, mask, |word| {
+        command.next(word).or_else(|| assigned(word, |name, _| is_sensitive(name)))
     })
 }
 
-pub(crate) fn shell_with(line: &str, mask: Mask) -> String {
-    let mut command = Command::default();
-    masked(line, mask, |word| command.next(word).or_else(|| assigned(word, is_sensitive)))
-}
-
-/// Whether [`text`] could change anything.
-pub(crate) fn may_hold_secret(text: &str) -> bool {
-    text.contains(['@', '=']) || ["://", "--", "Bearer"].iter().any(|mark| text.contains(mark))
-}
-
 /// `secret_in` is given each word in turn, and says where in it a secret starts.
-fn masked(line: &str, mask: Mask, mut secret_in: impl FnMut(&str) -> Option<usize>) -> String {
+fn masked(
+    line: &str,
+    parts: Parts,
+    mask: Mask,
+    mut secret_in: impl FnMut(&str) -> Option<usize>,
+) -> String {
     let (mut masked, mut rest) = (String::new(), line);
     loop {
         let (space, text) = rest.split_at(rest.len() - rest.trim_start().len());
@@ -69,43 +113,63 @@ fn masked(line: &str, mask: Mask, mut secret_in: impl FnMut(&str) -> Option<usiz
             return masked;
         }
         let Some(kept) = secret_in(word) else {
-            masked += &urls::masked(word, mask);
+            masked += &urls::masked(word, parts, mask);
             rest = &text[word.len()..];
             continue;
         };
         let (value, after) = text[kept..].split_at(value_length(&text[kept..]));
-        masked += &urls::masked(&text[..kept], mask);
+        masked += &urls::masked(&text[..kept], parts, mask);
         masked += &mask(value);
         rest = after;
     }
 }
 
-/// Where the secret starts in `NAME=VALUE`, or in a list of them, such as a mount's options.
-fn assigned(word: &str, is_secret: fn(&str) -> bool) -> Option<usize> {
+/// Where the secret starts in `NAME=VALUE`, or in a list of them.
+fn assigned(word: &str, is_secret: fn(name: &str, value: &str) -> bool) -> Option<usize> {
     let url = word.find("://").unwrap_or(word.len());
     let mut signs = word.match_indices('=').map(|(sign, _)| sign);
     let secret = signs.find(|sign| {
         let before =
             word[..*sign].trim_end_matches(|c: char| c.is_alphanumeric() || "-_./".contains(c));
+        let value = word[sign + 1..].split([',', ';', '=']).next().unwrap_or_default();
         // A URL's own parameters end sooner than the word does.
-        (*sign < url || before.ends_with(',')) && is_secret(&word[before.len()..*sign])
+        (*sign < url || before.ends_with(',')) && is_secret(&word[before.len()..*sign], value)
     });
     secret.map(|sign| sign + 1)
 }
 
-fn is_credential(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let joined = name.replace(['-', '_'], "");
+/// Messages are full of labels, taints and quotas in the form `NAME=VALUE`, and those must stay.
+fn is_secret_option(name: &str, value: &str) -> bool {
+    let lower = name.to_ascii_lowercase();
+    let last_word = lower.rsplit(['-', '_', '.']).next().unwrap_or_default();
+    let is_variable = name.len() > 1 && !name.contains(|c: char| c.is_ascii_lowercase());
     // A label's key may have a prefix, and may well be called `example.com/token`.
-    is_sensitive(&name)
-        && !name.contains('/')
-        && CREDENTIALS.iter().any(|ending| joined.ends_with(ending))
+    !name.contains('/')
+        && (is_credential(name)
+            || ["pass", "pwd", "pw", "sshkey"].iter().any(|ending| last_word.ends_with(ending))
+            || ((name.starts_with('-') || is_variable) && is_sensitive(name))
+            || (last_word == "key" && value.len() >= 12 && !value.contains(['.', '/']))
+            || (is_random(value) && !value.contains(':') && !value.starts_with('/')))
+}
+
+/// Whether the word announces a secret, as `password:` does. After `secret:` comes a Secret's name.
+fn is_label(word: &str) -> bool {
+    let name = word.strip_suffix(':').map(|name| name.trim_matches(['"', '\'', '\\']));
+    name.is_some_and(|name| {
+        !name.starts_with('{') && !name.eq_ignore_ascii_case("secret") && is_credential(name)
+    })
+}
+
+fn is_credential(name: &str) -> bool {
+    let joined = name.to_ascii_lowercase().replace(['-', '_'], "");
+    !name.contains('/') && CREDENTIALS.iter().any(|ending| joined.ends_with(ending))
 }
 
 /// A value ends with its word, but not within the quotes that it starts with.
 fn value_length(text: &str) -> usize {
-    let quote = text.chars().next().filter(|first| "\"'".contains(*first));
-    let quoted = quote.and_then(|quote| text[1..].find(quote)).map_or(0, |end| end + 2);
+    let quote = ["\"", "'", "\\\""].into_iter().find(|quote| text.starts_with(quote));
+    let quoted = quote.and_then(|quote| Some(text[quote.len()..].find(quote)? + 2 * quote.len()));
+    let quoted = quoted.unwrap_or(0);
     quoted + text[quoted..].find(char::is_whitespace).unwrap_or(text.len() - quoted)
 }
 

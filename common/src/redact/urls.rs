@@ -2,16 +2,32 @@
 
 use itertools::Itertools;
 
-use super::{Mask, is_mask, is_sensitive};
+use super::{MASK, Mask, is_credential, is_mask, is_sensitive, shape};
 
 /// How many URLs within a URL's parameters are looked at.
 const NESTING: usize = 4;
 
-pub(super) fn masked(word: &str, mask: Mask) -> String {
-    nested(word, mask, 0)
+/// The endings of the files that servers boot and install. Their names are often in mixed case.
+const FILES: &str = "bin exe gz img initramfs iso kernel md5 md5sum qcow2 raw sha256 sha256sum \
+    sha512 sha512sum tar tgz xz zip zst";
+
+/// In the APIs of Kubernetes and Ironic, a name follows each of these.
+const NAMES_FOLLOW: [&str; 4] = ["namespaces", "nodes", "pods", "secrets"];
+
+/// What is masked in a URL.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Parts {
+    /// The login, and the parameters that sound secret.
+    Credentials,
+    /// Also every other parameter, and each part of the path that is not made of plain words.
+    Tokens,
 }
 
-fn nested(word: &str, mask: Mask, depth: usize) -> String {
+pub(super) fn masked(word: &str, parts: Parts, mask: Mask) -> String {
+    nested(word, parts, mask, 0)
+}
+
+fn nested(word: &str, parts: Parts, mask: Mask, depth: usize) -> String {
     let Some((scheme, rest)) = word.split_once("://") else { return bare(word, mask) };
     // An image reference ends in `@sha256:…`, and that is no credential.
     let name = rest.split("@sha256:").next().unwrap_or_default();
@@ -27,15 +43,39 @@ fn nested(word: &str, mask: Mask, depth: usize) -> String {
         None => (String::new(), rest),
     };
     let (address, query) = rest.split_at(rest.find(['?', '#', ';']).unwrap_or(rest.len()));
+    let address = if parts == Parts::Tokens { &path(address, mask) } else { address };
     // Go's JSON spells `&` with a backslash.
     let pairs = query
         .split("\\u0026")
-        .map(|part| part.split('&').map(|pair| parameters(pair, mask)).join("&"));
+        .map(|part| part.split('&').map(|pair| parameters(pair, parts, mask)).join("&"));
     let mut query = pairs.collect_vec().join("\\u0026");
     if let Some(inner) = query.find("://").filter(|_| depth < NESTING) {
-        query = format!("{}{}", &query[..inner], nested(&query[inner..], mask, depth + 1));
+        query = format!("{}{}", &query[..inner], nested(&query[inner..], parts, mask, depth + 1));
     }
     format!("{}://{login}{address}{query}", bare(scheme, mask))
+}
+
+/// A webhook or a download link has its token in the path, with nothing to mark it.
+fn path(address: &str, mask: Mask) -> String {
+    let url = address.split(['"', '\'', '\\']).next().unwrap_or_default();
+    let url = url.trim_end_matches([':', ',', '.', ')', ']', '}', '>']);
+    let Some((host, path)) = url.split_once('/') else { return address.to_owned() };
+    if path.starts_with("redfish/") {
+        return address.to_owned();
+    }
+    let mut previous = "";
+    let segments = path.split('/').map(|segment| {
+        let name = segment.split("sha256:").next().unwrap_or_default();
+        let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+        let is_file = FILES.split(' ').contains(ending) && !shape::has_long_word(name);
+        let announces = |segment: &str| is_credential(segment) || segment == "key";
+        let previous = std::mem::replace(&mut previous, segment);
+        let is_token = announces(previous)
+            || (!shape::is_plain(name) && !NAMES_FOLLOW.contains(&previous))
+            || segment.contains(MASK);
+        if is_token && !is_file && !segment.is_empty() { mask(segment) } else { segment.to_owned() }
+    });
+    format!("{host}/{}{}", segments.collect_vec().join("/"), &address[url.len()..])
 }
 
 /// `user:password@host`, with no scheme.
@@ -50,13 +90,17 @@ fn bare(word: &str, mask: Mask) -> String {
 }
 
 /// JDBC and fragments have further parameters after `;` and `#`, but a secret may hold those too.
-fn parameters(text: &str, mask: Mask) -> String {
+fn parameters(text: &str, parts: Parts, mask: Mask) -> String {
     let (mut masked, mut rest) = (String::new(), text);
     while let Some((name, after)) = rest.split_once('=') {
         masked += &rest[..=name.len()];
         rest = after;
-        if is_sensitive(name.rsplit(['?', ';', '#']).next().unwrap_or_default()) {
-            let value = after.split(['"', '\'']).next().unwrap_or_default();
+        let value = after.split(['"', '\'']).next().unwrap_or_default();
+        let is_small_number = value.len() <= 3 && value.starts_with(|c: char| c.is_ascii_digit());
+        let is_secret = is_sensitive(name.rsplit(['?', ';', '#']).next().unwrap_or_default());
+        // The sentence may go on after the URL.
+        let value = if is_secret { value } else { value.trim_end_matches([',', ':', ']', ')']) };
+        if is_secret || (parts == Parts::Tokens && !is_small_number && !value.is_empty()) {
             let starts_next = |(at, _): &(usize, &str)| {
                 let next = value[at + 1..].split([';', '#']).next().unwrap_or_default();
                 next.trim_end_matches('=').contains('=')

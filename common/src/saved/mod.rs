@@ -1,15 +1,16 @@
 //! The file that `--save` writes and `--from` replays.
 //!
 //! It is gzip around lines of JSON. The first is the [`Head`], and each further one is an object
-//! with its secrets taken out. The objects of one cluster come before those of the next.
+//! with only the fields that a report needs. The objects of one cluster come before those of the next.
 
 mod addresses;
+mod filter;
 pub(crate) mod frame;
 mod masks;
+mod messages;
 mod policy;
 mod recorder;
 mod replay;
-mod scrub;
 
 use std::collections::BTreeMap;
 
@@ -18,8 +19,10 @@ use serde_json::Value;
 
 use self::frame::Frame;
 pub use self::{
+    addresses::{url as host_url, word as host_word},
     masks::Masks,
-    policy::{Policy, retain},
+    messages::note_quote,
+    policy::Policy,
     recorder::Recorder,
     replay::{Replay, answer},
 };
@@ -28,7 +31,8 @@ use crate::Name;
 /// How every version of the file starts, once it is unpacked.
 pub(crate) const MAGIC: &str = "{\"unstuckSnapshot\":";
 /// Goes up when a reader of the version before would misread a file.
-const VERSION: u64 = 1;
+/// Format 1 had every Event and every field that was not known to be secret, and is read as it is.
+const VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,6 +57,8 @@ pub struct Origin {
     pub namespace: Option<Name>,
     /// Those of printed commands.
     pub kubectl_flags: Vec<String>,
+    /// What was asked, where the file has only the Events that the answer rests on.
+    pub question: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

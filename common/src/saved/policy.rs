@@ -1,54 +1,47 @@
-//! What a plugin's report needs of the parts of an object that can hold secrets.
+//! What a plugin's report needs beyond the fields that its types decode.
 
 use serde_json::Value;
 
 use super::Masks;
 use crate::snapshot::Kind;
 
-/// Whatever it keeps, a Secret's values, the last-applied annotation and the credentials in URLs go.
+/// Whatever it lists, a Secret's values and the credentials in URLs go.
 #[derive(Clone, Copy)]
 pub struct Policy {
+    /// The fields that are read from raw JSON, as [`fields::copy`](crate::objects::fields::copy)
+    /// takes them.
+    pub fields: fn(Kind) -> &'static str,
+    /// The annotations that are read from raw JSON or from a map.
+    pub annotations: fn(key: &str) -> bool,
     /// The env variables that keep their values.
     pub env: fn(name: &str) -> bool,
-    /// The arguments, such as `--namespace`, that stay with their values. The others are dropped.
-    pub flags: fn(flag: &str) -> bool,
+    /// The arguments, such as `--namespace`, that stay with their values, and the programs that stay.
+    pub arguments: fn(word: &str) -> bool,
     /// Whether env values and arguments that go leave the Services that they name.
     pub hosts: bool,
-    /// The annotations that keep their values.
-    pub annotations: fn(key: &str) -> bool,
-    /// The entries of ConfigMaps that keep their values.
+    /// The entries of ConfigMaps that stay.
     pub config: fn(key: &str, value: &str) -> bool,
-    /// The kinds that keep the `manager` and `time` of their `managedFields`.
-    pub managers: fn(Kind) -> bool,
-    /// The objects whose env values and commands are compared with others. Their secrets get
-    /// numbered [`Masks`], and their commands and scripts keep the rest of their text.
-    pub compared: fn(Kind, object: &Value) -> bool,
-    /// Edits an object before all else.
-    pub trim: fn(Kind, object: &mut Value, &mut Masks),
+    /// Whether an analysis reads the message of this condition or status even if it quotes none.
+    pub messages: fn(Kind, holder: &Value) -> bool,
+    /// Edits what is kept so far, before env values and arguments are taken out.
+    pub adjust: fn(Kind, original: &Value, kept: &mut Value, &mut Masks),
 }
 
 impl Policy {
-    /// Keeps none of it.
+    /// Needs none of it.
     pub const STRICT: Self = Self {
-        env: |_| false,
-        flags: |_| false,
-        hosts: false,
+        fields: |_| "",
         annotations: |_| false,
+        env: |_| false,
+        arguments: |_| false,
+        hosts: false,
         config: |_, _| false,
-        managers: |_| false,
-        compared: |_, _| false,
-        trim: |_, _, _| {},
+        messages: |_, _| false,
+        adjust: |_, _, _, _| {},
     };
 
-    /// Takes the secrets out of an object.
-    pub fn scrub(&self, kind: Kind, object: &mut Value, masks: &mut Masks) {
-        super::scrub::object(kind, object, self, masks);
-    }
-}
-
-/// Leaves only these fields of an object's part, such as its `spec`.
-pub fn retain(object: &mut Value, part: &str, fields: &[&str]) {
-    if let Some(Value::Object(part)) = object.get_mut(part) {
-        part.retain(|field, _| fields.contains(&field.as_str()));
+    /// What is saved of an object, or `None` if it cannot be decoded. Its messages are still whole.
+    pub fn keep(&self, kind: Kind, object: &Value, masks: &mut Masks) -> Option<Value> {
+        super::filter::object(kind, object, self, masks)
     }
 }

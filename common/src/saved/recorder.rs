@@ -16,7 +16,9 @@ use flate2::{
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Cluster, Head, Masks, Origin, Policy, Replay, VERSION, addresses::Addresses, scrub};
+use super::{
+    Cluster, Head, Masks, Origin, Policy, Replay, VERSION, addresses::Addresses, masks, messages,
+};
 use crate::{
     Name,
     connection::Tap,
@@ -42,7 +44,7 @@ struct Recording {
     failure: Option<io::Error>,
 }
 
-/// Every object that one cluster has sent, already scrubbed. A large cluster fits only compressed.
+/// Every object that one cluster has sent, already filtered. A large cluster fits only compressed.
 struct Spool {
     lines: DeflateEncoder<Vec<u8>>,
     keys: Vec<(Kind, Name, Name)>,
@@ -57,6 +59,7 @@ impl Recorder {
         replace: bool,
     ) -> Result<Self, files::Error> {
         files::check_private(path, replace)?;
+        messages::start_recording();
         let (masks, addresses, spools, attachments) = Default::default();
         let recording = Recording { policy, masks, addresses, spools, attachments, failure: None };
         let recording = Rc::new(RefCell::new(Some(recording)));
@@ -79,11 +82,13 @@ impl Recorder {
         })
     }
 
-    /// Takes the secrets out of an object that is to be attached, with the same masks as elsewhere.
-    pub fn scrub(&self, kind: Kind, object: &mut Value) {
-        if let Some(Recording { policy, masks, .. }) = self.recording.borrow_mut().as_mut() {
-            scrub::object(kind, object, policy, masks);
-        }
+    /// What may be attached of an object, with the same masks as elsewhere.
+    pub fn keep(&self, kind: Kind, object: &Value) -> Option<Value> {
+        let mut recording = self.recording.borrow_mut();
+        let Recording { policy, masks, .. } = recording.as_mut()?;
+        let mut kept = policy.keep(kind, object, masks)?;
+        messages::replace(kind, &mut kept, policy, &HashMap::new());
+        Some(kept)
     }
 
     /// The mask that stands for this secret in the file.
@@ -97,7 +102,7 @@ impl Recorder {
         if let Some(recording) = self.recording.borrow_mut().as_mut() {
             match serde_json::to_value(value) {
                 Ok(mut value) => {
-                    recording.masks.in_value(&mut value);
+                    masks::in_attachment(&mut value);
                     recording.attachments.insert(name.to_owned(), value);
                 }
                 Err(error) => recording.failure = Some(error.into()),
@@ -117,7 +122,8 @@ impl Recorder {
         is_saved: impl Fn(Kind, &Name, &Name) -> bool,
     ) -> Result<(), files::Error> {
         let Some(recording) = self.recording.take() else { return Ok(()) };
-        let Recording { mut spools, mut addresses, attachments, failure, .. } = recording;
+        let Recording { policy, mut spools, mut addresses, attachments, failure, .. } = recording;
+        let quotes = messages::stop_recording();
         let chosen: Vec<_> = snapshots
             .iter()
             .map(|(tap, snapshot)| {
@@ -139,44 +145,51 @@ impl Recorder {
             clusters: clusters.collect(),
             attachments,
         };
-        files::stream_private(&self.path, self.replace, |file| {
+        let pack = || {
             failure.map_or(Ok(()), Err)?;
-            let mut file = BufWriter::new(GzEncoder::new(file, Compression::default()));
+            let mut file = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
             serde_json::to_writer(&mut file, &head)?;
             file.write_all(b"\n")?;
             for ((tap, _), chosen) in snapshots.iter().zip(&chosen) {
-                spools
-                    .get_mut(*tap)
-                    .map_or(Ok(()), |spool| spool.copy(chosen, &mut addresses, &mut file))?;
+                let Some(spool) = spools.get_mut(*tap) else { continue };
+                spool.each(chosen, |kind, json| {
+                    if !messages::may_be_in(json) {
+                        return addresses.write(json.as_bytes(), &mut file);
+                    }
+                    let mut object = serde_json::from_str(json)?;
+                    messages::replace(kind, &mut object, &policy, &quotes);
+                    addresses.write(format!("{object}\n").as_bytes(), &mut file)
+                })?;
             }
-            file.into_inner().map_err(|error| error.into_error())?.finish().map(drop)
-        })
+            file.into_inner().map_err(|error| error.into_error())?.finish()
+        };
+        let packed =
+            pack().map_err(|source| files::Error::Io { path: self.path.clone(), source })?;
+        files::save_private(&self.path, &packed, self.replace)
     }
 }
 
 impl Recording {
     fn add(&mut self, cluster: &str, kind: Kind, json: &str) -> io::Result<()> {
-        let mut object = Value::Object(serde_json::from_str(json)?);
-        // The items of a list lack these.
-        if !object["apiVersion"].is_string() {
-            object["apiVersion"] = kind.api_version().into();
-        }
-        object["kind"] = kind.name.into();
+        let original = Value::Object(serde_json::from_str(json)?);
+        // One that cannot be decoded gets into no snapshot.
+        let Some(object) = self.policy.keep(kind, &original, &mut self.masks) else {
+            return Ok(());
+        };
         let field = |name| Name::from(object["metadata"][name].as_str().unwrap_or_default());
         let key = match field("namespace") {
             _ if !kind.namespaced => (kind, Name::default(), field("name")),
             none if none.is_empty() => (kind, "default".into(), field("name")),
             namespace => (kind, namespace, field("name")),
         };
-        scrub::object(kind, &mut object, &self.policy, &mut self.masks);
-        self.addresses.learn(kind, &object);
+        let mut line = serde_json::to_vec(&object)?;
+        line.push(b'\n');
+        self.addresses.learn(kind, &object, &line);
         let spool = self.spools.entry(cluster.to_owned()).or_insert_with(|| Spool {
             lines: DeflateEncoder::new(Vec::new(), Compression::fast()),
             keys: Vec::new(),
         });
         spool.keys.push(key);
-        let mut line = serde_json::to_vec(&object)?;
-        line.push(b'\n');
         spool.lines.write_all(&line)
     }
 }
@@ -192,19 +205,20 @@ impl Spool {
         chosen
     }
 
-    fn copy(
+    fn each(
         &mut self,
         chosen: &[bool],
-        addresses: &mut Addresses,
-        into: &mut impl Write,
+        mut take: impl FnMut(Kind, &str) -> io::Result<()>,
     ) -> io::Result<()> {
         self.lines.try_finish()?;
         let mut lines = BufReader::new(DeflateDecoder::new(self.lines.get_ref().as_slice()));
-        let mut line = Vec::new();
-        for is_chosen in chosen {
+        let mut line = String::new();
+        for (is_chosen, (kind, ..)) in chosen.iter().zip(&self.keys) {
             line.clear();
-            lines.read_until(b'\n', &mut line)?;
-            addresses.write(if *is_chosen { &line } else { &[] }, into)?;
+            lines.read_line(&mut line)?;
+            if *is_chosen {
+                take(*kind, &line)?;
+            }
         }
         Ok(())
     }

@@ -11,28 +11,22 @@ use crate::{
     snapshot::{Kind, Request},
 };
 
-fn scrubbed(name: &'static str, mut object: Value, policy: &Policy) -> Value {
-    scrub::object(Kind { name, ..Pod::KIND }, &mut object, policy, &mut Masks::default());
-    object
+fn kept(name: &'static str, object: Value, policy: &Policy) -> Value {
+    let kind = Kind { name, ..Pod::KIND };
+    policy.keep(kind, &object, &mut Masks::default()).unwrap()
 }
 
 #[test]
 fn a_secret_keeps_its_keys_and_whether_each_is_blank() {
     let secret = json!({
-        "metadata": {
-            "annotations": {"kubectl.kubernetes.io/last-applied-configuration": "canary", "a": "canary"},
-            "managedFields": [{"manager": "helm", "time": "then", "fieldsV1": {}}],
-        },
+        "spec": {},
         "data": {"password": "Y2FuYXJ5", "blank": "IAo=", "odd": "canary!"},
         "stringData": {"token": "canary", "blank": " "},
     });
-    let lenient = Policy { config: |_, _| true, managers: |_| true, ..Policy::STRICT };
-    let expected = json!({
-        "metadata": {"annotations": {"a": "***"}, "managedFields": [{"manager": "helm", "time": "then"}]},
-        "data": {"password": "Kioq", "blank": "", "odd": "Kioq"},
-        "stringData": {"token": "***", "blank": ""},
-    });
-    assert_eq!(scrubbed("Secret", secret, &lenient), expected);
+    let lenient = Policy { config: |_, _| true, fields: |_| "data stringData", ..Policy::STRICT };
+    let saved = kept("Secret", secret, &lenient);
+    assert_eq!(saved["data"], json!({"password": "Kioq", "blank": "", "odd": "Kioq"}));
+    assert_eq!(saved["stringData"], json!({"token": "***", "blank": ""}));
 }
 
 #[test]
@@ -41,28 +35,36 @@ fn only_the_settings_that_a_plugin_names_keep_their_values() {
         "env": [{"name": "URL", "value": "https://me:canary@a/"}, {"name": "OTHER", "value": "canary"}],
         "command": ["sh", "-c", "run canary"],
         "args": ["--namespace", "shop", "--token=canary", "-pcanary", "--other", "canary"],
-        "livenessProbe": {"exec": {"command": ["canary"]}, "httpGet": {"httpHeaders": [{"name": "URL", "value": "canary"}]}},
+        "livenessProbe": {"exec": {"command": ["canary"]}},
     });
+    let metadata = json!({"annotations": {"read": "1", "other": "canary"}});
     let policy = Policy {
         env: |name| name == "URL",
-        flags: |flag| ["--namespace", "--token"].contains(&flag),
+        arguments: |word| word == "--namespace",
+        annotations: |key| key == "read",
         ..Policy::STRICT
     };
+    let saved =
+        kept("Pod", json!({"metadata": metadata, "spec": {"containers": [container]}}), &policy);
     let expected = json!({
         "env": [{"name": "URL", "value": "https://***1@a/"}, {"name": "OTHER", "value": "***"}],
         "command": [],
-        "args": ["--namespace", "shop", "--token=***"],
-        "livenessProbe": {"exec": {"command": []}},
+        "args": ["--namespace", "shop"],
     });
-    assert_eq!(scrubbed("Pod", container, &policy), expected);
+    assert_eq!(saved["spec"]["containers"][0], expected);
+    assert_eq!(saved["metadata"]["annotations"], json!({"read": "1"}));
 }
 
 #[test]
-fn compared_secrets_stay_equal_or_different() {
-    let step = |value| json!({"env": [{"name": "A", "value": value}], "script": format!("a\nTOKEN={value} b\n")});
-    let policy = Policy { compared: |_, _| true, ..Policy::STRICT };
-    let steps = scrubbed("Job", json!({"steps": [step("x"), step("y"), step("x")]}), &policy);
-    assert_eq!(steps, json!({"steps": [step("***1"), step("***2"), step("***1")]}));
+fn a_message_stays_only_if_it_was_quoted_or_is_read() {
+    let conditions = |messages: [&str; 3]| {
+        let each = ["Quoted", "Read", "Other"].into_iter().zip(messages);
+        Value::from_iter(each.map(|(name, message)| json!({"type": name, "message": message})))
+    };
+    let mut saved = conditions(["one", "with token=canary", "canary"]);
+    let policy = Policy { messages: |_, holder| holder["type"] == "Read", ..Policy::STRICT };
+    messages::replace(Pod::KIND, &mut saved, &policy, &[("one".into(), "shown".into())].into());
+    assert_eq!(saved, conditions(["shown", "with token=***", "(not in the saved snapshot)"]));
 }
 
 #[test]
@@ -80,7 +82,7 @@ fn a_file_gives_back_its_snapshot_and_refuses_what_it_lacks() {
     snapshot.context = Some("prod".into());
     recorder.attach("answer", &["https://me:canary@a/"]);
     let flags = vec!["--context=prod".into(), "--token=planted".into()];
-    let origin = Origin { namespace: None, kubectl_flags: flags };
+    let origin = Origin { namespace: None, kubectl_flags: flags, question: None };
     recorder.write(origin, &[("", &snapshot)], |_, _, name| name != "b").unwrap();
     assert!(Recorder::new(&path, "test", Policy::STRICT, false).is_err());
 
@@ -90,7 +92,7 @@ fn a_file_gives_back_its_snapshot_and_refuses_what_it_lacks() {
     };
     let replay = open("test").unwrap();
     assert_eq!(replay.origin().kubectl_flags, ["--context=prod"]);
-    assert_eq!(replay.attached("answer").unwrap(), Some(["https://***1@a/".to_owned()]));
+    assert_eq!(replay.attached("answer").unwrap(), Some(["https://***@a/".to_owned()]));
     let mut snapshot = replay.snapshots(&kinds, |_| None).unwrap().remove(0);
     assert_eq!(itertools::join(snapshot.all::<Pod>(), " "), "shop/a");
     let nodes = Request::list::<Node>(None);
@@ -106,7 +108,7 @@ fn a_file_gives_back_its_snapshot_and_refuses_what_it_lacks() {
             open("test").and_then(|replay| replay.snapshots(&kinds, |_| None)).err().unwrap();
         assert!(error.to_string().contains("cut short"), "{error}");
     }
-    fs::write(&path, format!("{MAGIC}2,\"all\":\"new\"}}\n")).unwrap();
+    fs::write(&path, format!("{MAGIC}99,\"all\":\"new\"}}\n")).unwrap();
     assert!(open("test").err().unwrap().to_string().contains("takes a newer kubectl-test"));
 }
 
@@ -114,14 +116,14 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn a_pod_names_the_same_hosts_once_it_is_scrubbed(
-        name in "(DB_HOST|URL|PASSWORD|OPTS)",
-        words in prop::collection::vec("(--server|--peer=|-Da.url=|-u|https://|me:pw@|db|a\\.svc|:80|,| ){1,4}", 1..6),
+    fn a_pod_names_the_same_hosts_once_it_is_saved(
+        name in "(DB_HOST|URL|PASSWORD|OPTS|LOG_OPTS)",
+        words in prop::collection::vec("(--server|--peer=|-Da.url=|-u|https://|me:pw@|db|a\\.svc|:80|/logs|nc |\\$URL|,| ){1,4}", 1..6),
     ) {
         let container = json!({"env": [{"name": name, "value": words[0]}], "command": words[..1], "args": words[1..]});
         let pod = json!({"metadata": {"name": "a"}, "spec": {"containers": [container]}});
         let hosts = |pod: &Value| Pod::decode(&pod.to_string(), &mut Pool::default()).unwrap().spec.containers[0].hosts.clone();
-        let saved = scrubbed("Pod", pod.clone(), &Policy { hosts: true, ..Policy::STRICT });
+        let saved = kept("Pod", pod.clone(), &Policy { hosts: true, ..Policy::STRICT });
         let names = |pod| hosts(pod).into_iter().map(|host| (host.name, host.port)).collect::<Vec<_>>();
         prop_assert_eq!(names(&saved), names(&pod));
         if !pod.to_string().contains("pw@") {

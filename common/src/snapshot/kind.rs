@@ -5,7 +5,10 @@ use std::hash::{Hash, Hasher};
 use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope, Resource};
 
 use super::table::{Rows, Table};
-use crate::{Name, objects::Object};
+use crate::{
+    Name,
+    objects::{Object, fields},
+};
 
 const ANY: &str = "object";
 
@@ -18,6 +21,7 @@ pub struct Kind {
     pub plural: &'static str,
     pub namespaced: bool,
     pub(crate) new_table: fn() -> Box<dyn Table>,
+    pub(crate) fields: fields::Filter,
 }
 
 pub trait Scoped {
@@ -42,6 +46,7 @@ impl Kind {
             plural: R::URL_PATH_SEGMENT,
             namespaced: R::Scope::NAMESPACED,
             new_table: || Box::new(Rows::<T>::default()),
+            fields: T::FIELDS,
         }
     }
 
@@ -59,6 +64,7 @@ impl Kind {
             plural,
             namespaced: true,
             new_table: || Box::new(Rows::<T>::default()),
+            fields: T::FIELDS,
         }
     }
 

@@ -66,6 +66,12 @@ impl Snapshot {
         }
     }
 
+    /// Makes a kind unknown. The objects of it stay.
+    pub(crate) fn uncover(&mut self, kind: Kind) {
+        self.coverage.remove(&kind);
+        self.asked.retain(|request, _| request.kind != kind);
+    }
+
     pub(crate) fn has(&self, kind: Kind, namespace: &Name, name: &Name) -> bool {
         self.tables.get(&kind).is_some_and(|table| table.has(namespace, name))
     }

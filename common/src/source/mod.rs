@@ -64,6 +64,8 @@ pub struct Source {
     /// What is to be saved: the namespace in scope, and the last snapshot.
     scope: RefCell<Option<Name>>,
     kept: RefCell<Option<Snapshot>>,
+    /// What is asked, and the kind that holds Events.
+    question: Option<(String, Kind)>,
     /// One listener for the whole run, so that no Ctrl-C falls between two waits.
     interrupt: RefCell<Option<Pin<Box<dyn Future<Output = ()>>>>>,
 }
@@ -94,6 +96,7 @@ impl Source {
             recorder: None,
             scope: RefCell::default(),
             kept: RefCell::default(),
+            question: None,
             interrupt: RefCell::default(),
         })
     }

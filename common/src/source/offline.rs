@@ -84,6 +84,7 @@ impl Source {
             }
         };
         self.input.adjust(&mut snapshot, kinds);
+        self.forget_events_of_other_question(&mut snapshot);
         Ok(offline.snapshot.get_or_init(|| snapshot))
     }
 }

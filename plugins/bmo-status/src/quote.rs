@@ -1,19 +1,21 @@
 //! Text from the operator, Ironic or a BMC, made fit to show and to store.
 
-use unstuck_common::{output::one_line, redact};
+use unstuck_common::{output::one_line, redact, saved};
 
 const LONGEST: usize = 600;
 const MASK: &str = "***";
 
-/// One line of bounded length, with whatever looks like a credential masked.
-pub fn foreign(text: &str) -> String {
-    let text = one_line(text.trim());
-    let cut = text.char_indices().nth(4 * LONGEST).map_or(&*text, |(end, _)| &text[..end]);
-    let masked = redact::shell(&mask_labelled(cut));
-    match masked.char_indices().nth(LONGEST) {
+/// One line of bounded length, without quoted objects or whatever looks like a credential.
+pub fn foreign(message: &str) -> String {
+    let text = message.trim();
+    let cut = text.char_indices().nth(16 * LONGEST).map_or(text, |(end, _)| &text[..end]);
+    let masked = redact::shell(&mask_labelled(&one_line(&redact::unrecorded(cut))));
+    let shown = match masked.char_indices().nth(LONGEST) {
         Some((end, _)) => format!("{}...", &masked[..end]),
         None => masked,
-    }
+    };
+    saved::note_quote(message, &shown);
+    shown
 }
 
 /// Masks what follows `password:` in JSON, Python or prose, ipmitool's `-P`, and a `Basic` token.
@@ -58,8 +60,9 @@ mod tests {
     #[test]
     fn masks_passwords_however_they_are_labelled() {
         for (text, expected) in [
-            ("{'redfish_password': 'a b', 'x': 1}", "{'redfish_password': '***', 'x': 1}"),
-            (r#"{"Password":"hunter2"}"#, r#"{"Password":"***"}"#),
+            ("{'redfish_password': 'a b', 'x': 1}", "{...}"),
+            (r#"{"Password":"hunter2"}"#, "{...}"),
+            ("the password is hunter2", "the password is ***"),
             ("ipmitool -U root -P hunter2 power on", "ipmitool -U root -P *** power on"),
             ("Authorization: Basic aGk= sent", "Authorization: Basic *** sent"),
             ("GET https://root:hunter2@192.0.2.1/ failed", "GET https://***@192.0.2.1/ failed"),

@@ -65,8 +65,11 @@ impl<'c> Clusters<'c> {
 
     /// With `--save`, writes what has been read.
     pub fn save(&self, namespace: Option<&Name>) -> Fallible<()> {
-        self.record
-            .save(Origin { namespace: namespace.cloned(), kubectl_flags: self.hints().0.flags })
+        self.record.save(Origin {
+            namespace: namespace.cloned(),
+            kubectl_flags: self.hints().0.flags,
+            question: None,
+        })
     }
 
     /// The cluster that kubectl's own flags pick.

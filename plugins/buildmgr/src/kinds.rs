@@ -10,7 +10,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use unstuck_common::{
     Name, object,
-    objects::{Condition, DecodeError, Meta, Object, Pod, Pool, from_json},
+    objects::{Condition, DecodeError, Meta, Object, Pod, Pool, fields, from_json},
+    redact,
     report::ObjectRef,
     snapshot::Kind,
     source::Handle,
@@ -26,13 +27,14 @@ pub struct Whole {
     pub json: Value,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Head {
+    metadata: Meta,
+}
+
 impl Whole {
     fn decode(kind: Kind, text: &str, pool: &Pool) -> Result<Self, DecodeError> {
-        #[derive(Default, Deserialize)]
-        #[serde(default)]
-        struct Head {
-            metadata: Meta,
-        }
         let (Head { mut metadata }, mut json): (_, Value) = (from_json(text)?, from_json(text)?);
         metadata.settle(&kind, pool)?;
         if let Some(fields) = json["metadata"].as_object_mut() {
@@ -41,6 +43,7 @@ impl Whole {
                 kind.namespaced.then(|| ("namespace".into(), metadata.namespace.as_str().into())),
             );
         }
+        note_variables(&json);
         // The items of a list lack these.
         (json["apiVersion"], json["kind"]) = (kind.api_version().into(), kind.name.into());
         Ok(Self { kind, metadata, json })
@@ -82,6 +85,21 @@ impl Whole {
     }
 }
 
+/// Has the env values of steps, Jobs and Robots masked wherever they recur.
+fn note_variables(value: &Value) {
+    match value {
+        Value::Array(items) => items.iter().for_each(note_variables),
+        Value::Object(fields) => {
+            redact::note_variables(&value["env"]);
+            for (name, config) in value["additionalConfigs"].as_object().into_iter().flatten() {
+                redact::note_variable(name, config["value"].as_str().unwrap_or_default());
+            }
+            fields.values().for_each(note_variables);
+        }
+        _ => {}
+    }
+}
+
 /// The items of a list, or none if it is no list.
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
@@ -102,6 +120,8 @@ macro_rules! whole {
 
         impl Object for $name {
             const KIND: Kind = $kind;
+            // `record::POLICY` lists the rest.
+            const FIELDS: fields::Filter = fields::read_by::<Head>;
 
             fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
                 Whole::decode(Self::KIND, json, pool).map(Self)

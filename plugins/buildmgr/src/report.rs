@@ -85,6 +85,9 @@ pub struct Planned {
     /// Lines that begin with `+`, `-` or a space, with credentials masked.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diff: Vec<String>,
+    /// The same with a digest in place of each script or command, for `--save`.
+    #[serde(skip)]
+    pub saved_diff: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

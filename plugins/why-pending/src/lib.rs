@@ -23,6 +23,7 @@ use unstuck_common::{
     completion,
     exit::{self, Outcome},
     flags::Format,
+    objects::Object,
     output,
     source::Source,
 };
@@ -48,7 +49,7 @@ pub fn main() -> ExitCode {
 
 fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
     let targets = cli.targets()?;
-    let source = Source::open(&cli.input, &cli.connection, "why-pending")?
+    let mut source = Source::open(&cli.input, &cli.connection, "why-pending")?
         .saving(saved::POLICY, cli.write.yes)?;
     let namespace = source.namespace(&cli.scope);
     let question = if cli.manifests.are_given() {
@@ -71,6 +72,7 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
         release: cli.scheduler_version,
         kubectl: source.kubectl(),
     };
+    source.set_question(saved::question(&query), kinds::Event::KIND);
     if cli.fix {
         return act::fix::run(&source, cli, query);
     }
@@ -85,7 +87,7 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
     {
         analysis.failures.push(error.to_string());
     }
-    analysis.failures.extend(source.save().err().map(|error| error.to_string()));
+    analysis.failures.extend(saved::save(&source).err().map(|error| error.to_string()));
     analysis.failures.extend(source.complaint());
     Ok(Outcome {
         stuck: analysis.report.fails(cli.output.strict),

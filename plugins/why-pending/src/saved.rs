@@ -1,54 +1,134 @@
-//! What `--save` keeps of the parts of objects that can hold secrets.
+//! What `--save` keeps beyond the fields that the types in `kinds` decode.
 
-use serde_json::Value;
+use itertools::Itertools;
+use serde_json::{Value, json};
 use unstuck_common::{
-    objects::{Object, Pool},
+    objects::{DiskFields, Object, Pod, PodSpec, Pool, fields},
     saved::{self, Masks, Policy},
     snapshot::Kind,
+    source::{Error, Source},
 };
 
-use crate::kinds::{Application, ConfigMap, HelmRelease, Kustomization};
+use crate::{
+    kinds::{Addresses, Claim, ConfigMap, Event, PersistentVolume},
+    query::{Query, Question},
+};
 
-/// Every annotation that an analysis reads.
-const ANNOTATIONS: [&str; 13] = [
-    "argocd.argoproj.io/tracking-id",
-    "cluster-autoscaler.kubernetes.io/safe-to-evict",
-    "deployment.kubernetes.io/revision",
-    "karpenter.sh/do-not-disrupt",
-    "kubernetes.io/limit-ranger",
-    "kustomize.toolkit.fluxcd.io/reconcile",
-    "kustomize.toolkit.fluxcd.io/ssa",
-    "meta.helm.sh/release-name",
-    "pv.kubernetes.io/bind-completed",
-    "storageclass.kubernetes.io/is-default-class",
-    "volume.beta.kubernetes.io/storage-class",
-    "volume.kubernetes.io/selected-node",
-    "vpaUpdates",
-];
+/// The annotations that are read from a Pending pod's JSON.
+const ANNOTATIONS: [&str; 2] = ["kubernetes.io/limit-ranger", "vpaUpdates"];
+/// What admission and the remedies' patches read from the JSON of a pod's spec, or a template's.
+const POD_SPEC: &str = "affinity hostNetwork resources tolerations topologySpreadConstraints \
+    containers.ports containers.resources initContainers.ports initContainers.resources";
+/// What is read from the status of each container of a Pending pod.
+const CONTAINER_STATUS: &str = "name image restartCount state.waiting.reason state.waiting.message \
+    state.running.startedAt state.terminated.exitCode state.terminated.reason \
+    lastState.terminated.exitCode lastState.terminated.reason lastState.terminated.startedAt \
+    lastState.terminated.finishedAt";
+/// Its type has a flattened field, and so reads them all.
+const VOLUME_SPEC: &str = "accessModes capacity claimRef.name claimRef.namespace claimRef.uid \
+    csi.driver csi.volumeHandle nodeAffinity storageClassName volumeAttributesClassName volumeMode";
 /// Stands for an entry of a ConfigMap that declares a pod template.
-const TEMPLATE: &str = "kind: Pod";
+const TEMPLATE: &str = "<PodTemplate>";
 
 pub const POLICY: Policy = Policy {
     hosts: true,
     annotations: |key| ANNOTATIONS.contains(&key),
-    config: |_, value| value == TEMPLATE,
-    trim,
+    // `config_map` has rewritten them.
+    config: |_, _| true,
+    messages: |_, holder| {
+        let message = holder["message"].as_str().unwrap_or_default();
+        holder["type"] == "PodScheduled" || message.starts_with("Pod was rejected")
+    },
+    adjust,
     ..Policy::STRICT
 };
 
-fn trim(kind: Kind, object: &mut Value, _: &mut Masks) {
-    // The rest of a Git controller's object holds Helm values, substitutions and patches.
-    if kind == HelmRelease::KIND || kind == Kustomization::KIND {
-        let spec = ["dependsOn", "driftDetection", "healthChecks", "suspend", "wait"];
-        saved::retain(object, "spec", &spec);
-        saved::retain(object, "status", &["conditions", "inventory"]);
-    } else if kind == Application::KIND {
-        saved::retain(object, "spec", &["syncPolicy"]);
-        saved::retain(object, "status", &[]);
-        saved::retain(object, "operation", &[]);
-    } else if kind == ConfigMap::KIND
-        && let Ok(map) = ConfigMap::decode(&object.to_string(), &mut Pool::default())
-    {
-        object["data"] = map.template_keys.iter().map(|key| (key.as_str(), TEMPLATE)).collect();
+/// Writes the file, with the Events that the analysis used.
+pub fn save(source: &Source) -> Result<(), Error> {
+    source.save_only(|snapshot, kind, namespace, name| {
+        kind != Event::KIND
+            || snapshot.get::<Event>(namespace, name).is_some_and(|event| event.message.is_used())
+    })
+}
+
+/// All of a query that decides which Events are used.
+pub fn question(query: &Query) -> String {
+    let mode = match query.question {
+        Question::Pending => "pending",
+        Question::Manifests(_) => "manifests",
+        Question::Audit => "audit",
+        Question::Without(_) => "drain",
+    };
+    let namespace = query.namespace.as_deref().unwrap_or("*");
+    let targets = query.targets.iter().map(ToString::to_string).sorted().join(", ");
+    format!("{mode}; namespace {namespace}; selector {}; {targets}", query.selector)
+}
+
+fn adjust(kind: Kind, original: &Value, kept: &mut Value, _: &mut Masks) {
+    if kind == Pod::KIND {
+        if original["status"]["phase"].as_str().is_none_or(|phase| phase == "Pending") {
+            pending_pod(original, kept);
+        }
+    } else if kind == PersistentVolume::KIND {
+        kept["spec"] = fields::read_by::<DiskFields>(&original["spec"]).unwrap_or(json!({}));
+        fields::copy(VOLUME_SPEC, &original["spec"], &mut kept["spec"]);
+    } else if kind == ConfigMap::KIND {
+        kept["data"] = config_map(original).unwrap_or_default();
+    } else {
+        workload(kept);
     }
+}
+
+/// Entries that decode to the same hosts and templates, and hold nothing else.
+fn config_map(original: &Value) -> Option<Value> {
+    let map = ConfigMap::decode(&original.to_string(), &mut Pool::default()).ok()?;
+    let hosts = map.addresses.iter().map(|(key, addresses)| match addresses {
+        Addresses::Hosts(hosts) => (key, hosts.iter().map(saved::host_url).join(" ")),
+        Addresses::Word(word) => (key, saved::host_word(word)),
+    });
+    let templates = map.template_keys.iter().map(|key| (key, TEMPLATE.to_owned()));
+    let entries = templates.chain(hosts).into_group_map();
+    Some(entries.into_iter().map(|(key, parts)| (key.as_str(), parts.join(" "))).sorted().collect())
+}
+
+fn pending_pod(original: &Value, kept: &mut Value) {
+    fields::copy(POD_SPEC, &original["spec"], &mut kept["spec"]);
+    fields::copy("status.resourceClaimStatuses", original, kept);
+    for list in ["containerStatuses", "initContainerStatuses"] {
+        if let Some(statuses) = kept.pointer_mut(&format!("/status/{list}")) {
+            fields::copy(CONTAINER_STATUS, &original["status"][list], statuses);
+        }
+    }
+}
+
+/// A workload holds its templates as JSON, so they have come whole.
+fn workload(kept: &mut Value) {
+    for pointer in ["/spec/template/spec", "/spec/jobTemplate/spec/template/spec"] {
+        if let Some(spec) = kept.pointer_mut(pointer) {
+            *spec = template_spec(spec.take());
+        }
+    }
+    for claim in items(kept.pointer_mut("/spec/volumeClaimTemplates")) {
+        *claim = (Claim::FIELDS)(claim).unwrap_or(json!({}));
+    }
+}
+
+fn template_spec(mut whole: Value) -> Value {
+    for list in ["containers", "initContainers"] {
+        for container in items(whole.get_mut(list)).filter_map(Value::as_object_mut) {
+            container.retain(|field, _| !["env", "command", "args"].contains(&field.as_str()));
+        }
+    }
+    let mut spec = fields::read_by::<PodSpec>(&whole).unwrap_or(json!({}));
+    fields::copy(POD_SPEC, &whole, &mut spec);
+    for (volume, whole) in items(spec.get_mut("volumes")).zip(items(whole.get_mut("volumes"))) {
+        if let Some(claim) = (Claim::FIELDS)(&whole["ephemeral"]["volumeClaimTemplate"]) {
+            volume["ephemeral"]["volumeClaimTemplate"] = claim;
+        }
+    }
+    spec
+}
+
+fn items(list: Option<&mut Value>) -> impl Iterator<Item = &mut Value> {
+    list.and_then(Value::as_array_mut).into_iter().flatten()
 }

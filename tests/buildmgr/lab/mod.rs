@@ -120,6 +120,12 @@ impl Lab {
     pub fn read_only(&self, args: &str) -> Ran {
         let attempts = || [self.cloud.attempts(), self.arm.attempts()];
         let (before, ran) = (attempts(), self.run(args));
+        if !["--save", "--from", "--offline", "--follow", "--watch"]
+            .iter()
+            .any(|flag| args.contains(flag))
+        {
+            crate::run::run_and_replay(|| self.kubectl(&format!("buildmgr {args}")), "");
+        }
         assert_eq!(attempts(), before, "{ran:?}");
         ran
     }

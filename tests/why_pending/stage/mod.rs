@@ -18,7 +18,7 @@ use unstuck_harness::{
 
 pub use self::{answer::Answer, props::*};
 use super::live::refusal;
-use crate::run::{Run, WHY_PENDING};
+use crate::run::{Run, WHY_PENDING, run_and_replay};
 
 pub type Scene = (&'static str, fn(&Stage) -> Result<()>);
 
@@ -137,11 +137,13 @@ impl Stage<'_> {
 
     /// What the plugin says of the scene's namespace.
     pub fn ask(&self, args: &str) -> Answer {
-        let run = |format: &str| {
+        let command = |format: &str| {
             let mut command = self.plane.command(WHY_PENDING, &[]);
-            command.args(["-n", &self.namespace, "-o", format]).args(args.split_whitespace()).run()
+            command.args(["-n", &self.namespace, "-o", format]).args(args.split_whitespace());
+            command
         };
-        Answer::new(run("text"), run("json").json(), &self.namespace)
+        let text = command("text").run();
+        Answer::new(text, run_and_replay(|| command("json"), "").json(), &self.namespace)
     }
 
     fn pods(&self) -> String {

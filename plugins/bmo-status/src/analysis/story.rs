@@ -105,7 +105,11 @@ fn timeline(fleet: &Fleet, site: &Site, host: &Host) -> Vec<Moment> {
     ];
     for event in fleet.events_of(host) {
         if kinds.contains(&&*event.involved_object.kind) {
-            add(event.time(), "event", format!("{}: {}", event.reason, foreign(&event.message)));
+            add(
+                event.time(),
+                "event",
+                format!("{}: {}", event.reason, event.message.quote_with(foreign)),
+            );
         }
     }
     for past in site.node_of(host).iter().flat_map(|node| &node.history) {

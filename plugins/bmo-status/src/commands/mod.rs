@@ -8,7 +8,7 @@ use unstuck_common::{
     dump::is_stdin,
     exit::{Fallible, Outcome, UsageError},
     objects::Object,
-    output,
+    output, redact,
     snapshot::Snapshot,
     source::Source,
 };
@@ -16,7 +16,7 @@ use unstuck_common::{
 use crate::{
     analysis::{self, Diagnosis, Fleet, Query},
     cli::Cli,
-    kinds::{self, host::Host},
+    kinds::{self, event::Event, host::Host},
     layout::{Endpoint, Layout},
     log::{self, Digest},
     observe::{DumpedLogs, Observer, Outside},
@@ -45,15 +45,18 @@ impl<'c> Session<'c> {
             .into());
         }
         let source = Source::open(&cli.input, &cli.connection, "bmo-status")?;
-        let source = source.saving(saving::POLICY, cli.write.yes)?;
+        let mut source = source.saving(saving::POLICY, cli.write.yes)?;
+        let (namespace, selector) =
+            (cli.scope.given_namespace().cloned(), cli.scope.selector.clone().unwrap_or_default());
+        source.set_question(saving::question(namespace.as_ref(), &names, &selector), Event::KIND);
         let given_log = log::file::read(&cli.operator_log)?;
         let mut dumped_logs = DumpedLogs::default();
         source.read_logs(kinds::ALL, &mut |log, text| dumped_logs.take_in(log, text))?;
         let query = Query {
-            namespace: cli.scope.given_namespace().cloned(),
+            namespace,
             fallback: source.namespace(&cli.scope),
             names,
-            selector: cli.scope.selector.clone().unwrap_or_default(),
+            selector,
             kubectl: source.kubectl(),
         };
         Ok(Self { cli, source, query, url, given_log, dumped_logs })
@@ -78,8 +81,9 @@ impl<'c> Session<'c> {
             None => self.dumped_logs.observe(&sight, &layout),
         };
         let outside = self.with_given_log(outside);
+        let diagnosis = analysis::diagnose(&snapshot, &self.query, &outside);
         saving::save(&self.source, &sight, &layout, &outside)?;
-        Ok((analysis::diagnose(&snapshot, &self.query, &outside), outside))
+        Ok((diagnosis, outside))
     }
 
     fn collect(&self) -> Fallible<Snapshot> {
@@ -126,6 +130,11 @@ impl<'c> Session<'c> {
     fn with_given_log(&self, mut outside: Outside) -> Outside {
         for observed in outside.0.values_mut().filter(|_| self.given_log.is_some()) {
             (observed.log, observed.log_gap) = (self.given_log.clone(), String::new());
+        }
+        // A log may have been read before the Secrets and env values that it repeats.
+        for observed in outside.0.values_mut() {
+            observed.log.iter_mut().for_each(Digest::mask_known_secrets);
+            observed.ironic_says = redact::known(&observed.ironic_says);
         }
         outside
     }

@@ -1,18 +1,27 @@
-//! What `--save` keeps.
+//! What `--save` keeps beyond the fields that the types in `kinds` decode.
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use serde_json::Value;
-use unstuck_common::{objects::Object, saved::Policy, snapshot::Kind, source::Source};
+use unstuck_common::{
+    Name,
+    objects::{Object, fields},
+    redact::MASK,
+    saved::Policy,
+    selector::Selector,
+    snapshot::Kind,
+    source::Source,
+};
 
 use super::Fallible;
 use crate::{
     analysis::used_secrets,
     kinds::{
+        event::Event,
         firmware::FirmwareSettings,
-        host::Annotations,
+        host::{self, Annotations, Host, Status},
         secret::{FINALIZER, Secret},
-        subscription::Subscription,
         workload::{DaemonSet, Deployment, SETTINGS},
     },
     layout::Layout,
@@ -27,37 +36,66 @@ pub const OBSERVED: &str = "bmo-status/observed";
 pub const POLICY: Policy = Policy {
     env: |name| SETTINGS.contains(&name),
     config: |key, _| SETTINGS.contains(&key),
-    flags: |flag| {
-        ["namespace", "enable-leader-election", "build-preprov-image"]
-            .contains(&flag.trim_start_matches('-'))
+    arguments: |word| match word.strip_prefix('-') {
+        Some(flag) => ["namespace", "enable-leader-election", "build-preprov-image"]
+            .contains(&flag.trim_start_matches('-')),
+        None => word.ends_with("baremetal-operator"),
     },
     annotations: Annotations::matters,
-    trim: |kind, object, _| trim(kind, object),
+    adjust: |kind, original, kept, _| adjust(kind, original, kept),
     ..Policy::STRICT
 };
 
-/// A firmware setting can be a password, and an error can quote one.
-fn trim(kind: Kind, object: &mut Value) {
+/// All of the arguments that decides which Events are used.
+pub fn question(namespace: Option<&Name>, hosts: &[Name], selector: &Selector) -> String {
+    let namespace = namespace.map_or("*", Name::as_str);
+    format!("namespace {namespace}; selector {selector}; {}", hosts.iter().sorted().join(", "))
+}
+
+fn adjust(kind: Kind, original: &Value, kept: &mut Value) {
     if kind == FirmwareSettings::KIND {
-        object.pointer_mut("/status/settings").map(Value::take);
-        let settings = object.pointer_mut("/spec/settings").and_then(Value::as_object_mut);
-        settings.into_iter().flatten().for_each(|(_, value)| *value = "***".into());
-    }
-    if kind == Subscription::KIND {
-        // A webhook's URL is often its only secret, and no report reads either field.
-        ["/spec/destination", "/spec/context"]
-            .iter()
-            .for_each(|field| _ = object.pointer_mut(field).map(Value::take));
-    }
-    for field in ["/status/errorMessage", "/status/error", "/status/error/message", "/message"] {
-        if let Some(Value::String(text)) = object.pointer_mut(field) {
-            *text = foreign(text);
+        let settings = kept.pointer_mut("/spec/settings").and_then(Value::as_object_mut);
+        settings.into_iter().flatten().for_each(|(_, value)| *value = MASK.into());
+    } else if kind == Host::KIND
+        && let Some(Value::Object(annotations)) = kept.pointer_mut("/metadata/annotations")
+    {
+        for (key, value) in annotations.iter_mut() {
+            let text = value.as_str().unwrap_or_default();
+            match key.as_str() {
+                host::PAUSED => *value = foreign(text).into(),
+                host::SAVED_STATUS => *value = saved_status(text).into(),
+                _ => {}
+            }
+        }
+        // A patch depends on whether there are any.
+        let first =
+            original["metadata"]["annotations"].as_object().and_then(|all| all.keys().next());
+        if let Some(key) = first.filter(|_| annotations.is_empty()) {
+            annotations.insert(key.clone(), MASK.into());
         }
     }
 }
 
+/// The annotation holds a whole status, of which no message is shown.
+fn saved_status(json: &str) -> String {
+    let Some(mut status) = fields::read_by::<Status>(&host::options(json)) else {
+        return MASK.into();
+    };
+    if let Some(fields) = status.as_object_mut() {
+        fields.remove("conditions");
+        if let Some(text) = fields.get_mut("errorMessage").filter(|text| *text != "") {
+            *text = MASK.into();
+        }
+    }
+    status.to_string()
+}
+
 /// Whole namespaces of Secrets and every Deployment were listed, and few of them matter.
+/// It follows a diagnosis, which decides what Events and messages are kept.
 pub fn save(source: &Source, sight: &Sight, layout: &Layout, outside: &Outside) -> Fallible<()> {
+    if !source.is_saving() {
+        return Ok(());
+    }
     let sources = layout.installations.iter().flat_map(|found| found.ironic.sources());
     let held = sight
         .secrets()
@@ -75,8 +113,13 @@ pub fn save(source: &Source, sight: &Sight, layout: &Layout, outside: &Outside) 
         .flat_map(|found| [Some(&found.operator), found.ironic.app.as_ref()])
         .flatten();
     let apps = Vec::from_iter(apps.map(|app| (&app.reference.namespace, &app.reference.name)));
+    // A host's error is read even where it is not shown, and this has it saved.
+    sight.snapshot.all::<Host>().for_each(|host| drop(foreign(&host.status.error_message)));
     source.attach(OBSERVED, outside);
-    Ok(source.save_only(|kind, namespace, name| match kind {
+    Ok(source.save_only(|snapshot, kind, namespace, name| match kind {
+        _ if kind == Event::KIND => {
+            snapshot.get::<Event>(namespace, name).is_some_and(|event| event.message.is_used())
+        }
         _ if kind == Secret::KIND => secrets.contains(&(namespace, name)),
         _ if kind == Deployment::KIND || kind == DaemonSet::KIND => {
             apps.contains(&(namespace, name))

@@ -3,7 +3,11 @@
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
 use serde::Deserialize;
-use unstuck_common::{Name, object, objects::Meta, snapshot::Kind};
+use unstuck_common::{
+    Name, object,
+    objects::{Message, Meta},
+    snapshot::Kind,
+};
 
 use super::host::Reference;
 
@@ -13,7 +17,7 @@ pub struct Event {
     pub metadata: Meta,
     pub involved_object: Reference,
     pub reason: Name,
-    pub message: String,
+    pub message: Message,
     last_timestamp: Option<Timestamp>,
 }
 

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use unstuck_common::{
     Name, object,
     objects::{Ignored, Meta},
+    redact,
 };
 
 use super::{metal3, verdict::Conditions};
@@ -14,8 +16,17 @@ use super::{metal3, verdict::Conditions};
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct FirmwareSpec {
-    settings: BTreeMap<Name, Ignored>,
+    #[serde(deserialize_with = "names")]
+    settings: Vec<Name>,
     updates: Vec<Ignored>,
+}
+
+fn names<'de, D: Deserializer<'de>>(settings: D) -> Result<Vec<Name>, D::Error> {
+    let settings = BTreeMap::<Name, Value>::deserialize(settings)?;
+    for (name, value) in &settings {
+        redact::note_variable(name, value.as_str().unwrap_or_default());
+    }
+    Ok(settings.into_keys().collect())
 }
 
 impl FirmwareSpec {

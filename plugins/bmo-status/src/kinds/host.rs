@@ -33,7 +33,7 @@ object!(Host => metal3::<Self>("BareMetalHost", "baremetalhosts"), |host| {
     host.status.last_updated.max(host.metadata.deletion)
 });
 
-/// Metal3's annotations and ours.
+/// The annotations that a diagnosis reads.
 #[derive(Default, Deserialize)]
 #[serde(from = "BTreeMap<Name, String>")]
 pub struct Annotations {
@@ -52,7 +52,7 @@ impl From<BTreeMap<Name, String>> for Annotations {
 
 impl Annotations {
     pub fn matters(key: &str) -> bool {
-        key.contains("metal3.io") || key == RETRY
+        [PAUSED, DETACHED, SAVED_STATUS, INSPECT, RETRY].contains(&key) || key.starts_with(REBOOT)
     }
 }
 

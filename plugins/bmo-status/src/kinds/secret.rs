@@ -9,7 +9,8 @@ use secrecy::{ExposeSecret, SecretSlice};
 use serde::Deserialize;
 use unstuck_common::{
     Name,
-    objects::{DecodeError, Object, Pool, from_json},
+    objects::{DecodeError, Object, Pool, fields, from_json},
+    redact,
     snapshot::Kind,
 };
 
@@ -52,6 +53,7 @@ impl Secret {
 
 impl Object for Secret {
     const KIND: Kind = Kind::of::<Self, core::Secret>();
+    const FIELDS: fields::Filter = fields::read_by::<Wire>;
 
     fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
         let mut wire: Wire = from_json(json)?;
@@ -73,6 +75,7 @@ pub struct DumpedSecret {
 
 impl Object for DumpedSecret {
     const KIND: Kind = Kind::of::<Self, core::Secret>();
+    const FIELDS: fields::Filter = fields::read_by::<Wire>;
 
     fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
         let is_login = |key: &str| ["user", "passw"].iter().any(|word| key.contains(word));
@@ -136,7 +139,7 @@ impl Contents {
         plain: BTreeMap<Name, String>,
         wanted: impl Fn(&str) -> bool,
     ) -> Result<Self, DecodeError> {
-        let mut values = BTreeMap::new();
+        let mut values = BTreeMap::<Name, SecretSlice<u8>>::new();
         for (key, mut text) in encoded.into_iter().filter(|(key, _)| wanted(key)) {
             text.retain(|c| !c.is_ascii_whitespace());
             // Support tools put a note such as "12 bytes long" in place of a value.
@@ -145,6 +148,10 @@ impl Contents {
         }
         let plain = plain.into_iter().filter(|(key, _)| wanted(key));
         values.extend(plain.map(|(key, text)| (key, text.into_bytes().into())));
+        let passwords = values.iter().filter(|(key, _)| key.ends_with("password"));
+        for (_, password) in passwords.filter(|(_, value)| !is_withheld(value.expose_secret())) {
+            redact::note_secret(&String::from_utf8_lossy(password.expose_secret()));
+        }
         Ok(Self { values, written: None })
     }
 

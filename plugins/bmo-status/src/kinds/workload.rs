@@ -10,6 +10,7 @@ use serde::Deserialize;
 use unstuck_common::{
     Name, object,
     objects::{Condition, Meta},
+    redact,
     selector::Selector,
 };
 
@@ -30,6 +31,15 @@ pub const SETTINGS: &[&str] = &[
     "IRONIC_IP",
     "LISTEN_ALL_INTERFACES",
 ];
+
+/// Whether a diagnosis reads the variable. Any other is noted, in case a message repeats it.
+fn is_setting(name: &str, value: &str) -> bool {
+    let is_read = SETTINGS.contains(&name);
+    if !is_read && !value.trim().contains('\n') {
+        redact::note_variable(name, value);
+    }
+    is_read
+}
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
@@ -127,7 +137,7 @@ struct WireVariable {
 
 impl From<WireVariable> for Variable {
     fn from(WireVariable { name, value, value_from }: WireVariable) -> Self {
-        let value = if SETTINGS.contains(&name.as_str()) { value } else { String::new() };
+        let value = if is_setting(&name, &value) { value } else { String::new() };
         Self { name, value, from: value_from }
     }
 }
@@ -218,7 +228,7 @@ pub struct Settings(pub BTreeMap<Name, String>);
 
 impl From<BTreeMap<Name, String>> for Settings {
     fn from(mut all: BTreeMap<Name, String>) -> Self {
-        all.retain(|key, _| SETTINGS.contains(&key.as_str()));
+        all.retain(|key, value| is_setting(key, value));
         Self(all)
     }
 }

@@ -181,6 +181,13 @@ impl Digest {
         }
     }
 
+    pub fn mask_known_secrets(&mut self) {
+        let texts = self.traces.values_mut().flatten().map(|trace| &mut trace.text);
+        for text in texts.chain([&mut self.last_words]) {
+            *text = unstuck_common::redact::known(text);
+        }
+    }
+
     pub fn about(&self, subject: &Subject) -> &[Trace] {
         self.traces.get(subject).map_or(&[], Vec::as_slice)
     }

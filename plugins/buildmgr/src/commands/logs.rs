@@ -11,6 +11,7 @@ use unstuck_common::{
     exit::Outcome,
     objects::{Object, Phase, Pod},
     output::{self, Tone},
+    redact,
     snapshot::Request,
     source::Handle,
 };
@@ -233,6 +234,8 @@ impl Log<'_> {
         let key = |cluster| logs::key(cluster, pod.namespace(), pod.name(), container);
         let (mut written, mut shown) = (Ok(true), Lines::default());
         let mut each = |line: String| {
+            // A dump may have a log before the env values that it repeats.
+            let line = redact::known(&line);
             written = output::write(&format!("{}{line}\n", self.prefix), self.cli.output.color);
             if record.recorder.is_some() {
                 shown.push(line);

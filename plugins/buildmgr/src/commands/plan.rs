@@ -38,8 +38,14 @@ pub async fn run(cli: &Cli, args: &PlanArgs) -> Fallible<Outcome> {
     };
     let Prepared { plans, mut remarks, .. } = prepare(&manifests, &options, &clusters, cli).await?;
     clusters.record.attach_plan(&manifests, &options, &plans);
+    let mut changes = plan::changes(&plans);
+    // The report is then the one that the file replays.
+    if clusters.record.recorder.is_some() {
+        let steps = changes.instances.iter_mut().flat_map(|instance| &mut instance.steps);
+        steps.for_each(|step| step.diff.clone_from(&step.saved_diff));
+    }
+    let report = remarks.report(changes);
     let unsaved = clusters.save(plans.first().map(|plan| &plan.build.namespace)).err();
-    let report = remarks.report(plan::changes(&plans));
     output::print(&report, &cli.output)?;
     match &args.save_plan {
         Some(_) if remarks.has_errors() => {

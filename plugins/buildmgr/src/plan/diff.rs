@@ -2,29 +2,50 @@
 
 use itertools::Itertools;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use similar::{ChangeTag, TextDiff};
-use unstuck_common::redact;
+use unstuck_common::{output::words, redact};
 
 use crate::kinds::items;
 
 /// Unchanged lines shown around a change.
 const CONTEXT: usize = 1;
 
-/// A line as it is compared, and as it is shown.
-type Line = (String, String);
+/// How a digest of a script starts.
+pub const DIGEST: &str = "sha256:";
+
+struct Line {
+    compared: String,
+    shown: String,
+    /// Whether it is a line of a script or a command.
+    is_script: bool,
+}
+
+#[derive(Default)]
+pub struct Diff {
+    pub shown: Vec<String>,
+    /// With a digest in place of each run of lines from a script.
+    pub saved: Vec<String>,
+}
+
+/// It is short, and leaves out what sounds secret, so that it is of little use for testing guesses.
+pub fn digest(script: &str) -> String {
+    let hash = Sha256::digest(script.lines().map(redact::shell).join("\n"));
+    format!("{DIGEST}{}", hash.iter().take(4).map(|byte| format!("{byte:02x}")).join(""))
+}
 
 /// Between two pod specs, each with the script that it runs.
-pub fn between(old: (&Value, &str), new: (&Value, &str)) -> Vec<String> {
+pub fn between(old: (&Value, &str), new: (&Value, &str)) -> Diff {
     of_lines(&outline(old), &outline(new))
 }
 
-pub fn of_texts(old: &str, new: &str) -> Vec<String> {
+pub fn of_texts(old: &str, new: &str) -> Diff {
     of_lines(&text(old).collect_vec(), &text(new).collect_vec())
 }
 
-fn of_lines(old: &[Line], new: &[Line]) -> Vec<String> {
+fn of_lines(old: &[Line], new: &[Line]) -> Diff {
     let [old_keys, new_keys] =
-        [old, new].map(|lines| lines.iter().map(|(key, _)| key.as_str()).collect_vec());
+        [old, new].map(|lines| lines.iter().map(|line| line.compared.as_str()).collect_vec());
     let diff = TextDiff::from_slices(&old_keys, &new_keys);
     let changes = diff
         .grouped_ops(CONTEXT)
@@ -33,23 +54,39 @@ fn of_lines(old: &[Line], new: &[Line]) -> Vec<String> {
         .flat_map(|op| diff.iter_changes(&op).collect_vec());
     let lines = changes.filter_map(|change| {
         Some(match change.tag() {
-            ChangeTag::Delete => format!("- {}", old[change.old_index()?].1),
-            ChangeTag::Insert => format!("+ {}", new[change.new_index()?].1),
-            ChangeTag::Equal => format!("  {}", new[change.new_index()?].1),
+            ChangeTag::Delete => ('-', &old[change.old_index()?]),
+            ChangeTag::Insert => ('+', &new[change.new_index()?]),
+            ChangeTag::Equal => (' ', &new[change.new_index()?]),
         })
     });
-    lines.collect()
+    let mut diff = Diff::default();
+    for ((sign, is_script), run) in &lines.chunk_by(|(sign, line)| (*sign, line.is_script)) {
+        let run = run.map(|(_, line)| &line.shown).collect_vec();
+        let shown = run.iter().map(|line| format!("{sign} {line}"));
+        diff.shown.extend(shown.clone());
+        if is_script {
+            let (count, text) = (words::count(run.len(), "line"), run.iter().join("\n"));
+            diff.saved.push(format!("{sign} ({count} not saved, {})", digest(&text)));
+        } else {
+            diff.saved.extend(shown);
+        }
+    }
+    diff
 }
 
 fn text(text: &str) -> impl Iterator<Item = Line> {
-    text.lines().map(|line| (line.to_owned(), redact::shell(line)))
+    text.lines().map(|line| Line {
+        compared: line.to_owned(),
+        shown: redact::shell(&redact::known(line)),
+        is_script: true,
+    })
 }
 
 /// The fields that we set, which leaves out whatever a server adds.
 fn outline((spec, script): (&Value, &str)) -> Vec<Line> {
     let container = &spec["containers"][0];
     let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let plain = |line: String| (line.clone(), line);
+    let plain = |line: String| Line { compared: line.clone(), shown: line, is_script: false };
     let mut lines = vec![plain(format!("image: {}", word(&container["image"])))];
     lines.extend(
         container["securityContext"].get("runAsUser").map(|user| plain(format!("user: {user}"))),
@@ -78,10 +115,10 @@ fn outline((spec, script): (&Value, &str)) -> Vec<Line> {
                     .filter_map(|part| source[part].as_str())
                     .join("/")
             )),
-            None => (
-                format!("env: {name}={}", variable["value"].as_str().unwrap_or_default()),
-                format!("env: {name}=***"),
-            ),
+            None => Line {
+                compared: format!("env: {name}={}", variable["value"].as_str().unwrap_or_default()),
+                ..plain(format!("env: {name}=***"))
+            },
         }
     }));
     lines.extend(

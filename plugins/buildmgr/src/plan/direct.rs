@@ -4,7 +4,11 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use unstuck_common::{Name, objects::Object, source::Handle};
 
-use super::{Part, Subject, Way, checks, diff, recorded_members};
+use super::{
+    Part, Subject, Way, checks,
+    diff::{self, Diff},
+    recorded_members,
+};
 use crate::{
     kinds::{ConfigMap, Job},
     model::{
@@ -128,7 +132,14 @@ pub(super) fn leaving(subject: &Subject) -> Part {
 }
 
 pub(super) fn row(build: &str, step: &Name, action: Action, reason: String) -> Planned {
-    Planned { name: step.clone(), job: job_name(build, step), action, reason, diff: Vec::new() }
+    Planned {
+        name: step.clone(),
+        job: job_name(build, step),
+        action,
+        reason,
+        diff: Vec::new(),
+        saved_diff: Vec::new(),
+    }
 }
 
 /// The write that makes the scripts ConfigMap hold this data, if it does not yet.
@@ -261,9 +272,7 @@ impl<'a> Walk<'a> {
     }
 
     fn step(&mut self, step: &'a Step, job: Option<&Job>) -> Planned {
-        let (cluster, build) = (&self.subject.member.cluster, self.subject.object().path());
-        let saved = &self.subject.inputs.options.fingerprints;
-        let saved = saved.get(&format!("{cluster}/{build}/{}", step.name)).cloned();
+        let saved = self.subject.inputs.options.fingerprints.get(&self.subject.key(step)).cloned();
         let fingerprint = saved.unwrap_or_else(|| fingerprint(step, self.order.setting));
         let earlier = self.history.iter().find_position(|record| record.step == step.name);
         let afresh = match (earlier, self.after) {
@@ -308,9 +317,11 @@ impl<'a> Walk<'a> {
             Err(reason) => {
                 self.creations.push(self.order.job(step, &record));
                 self.doomed.extend(job.map(|job| job.handle()));
-                let diff = job.map_or(Vec::new(), |job| self.diff(step, job));
+                let diff = job.map(|job| self.subject.diff(step, || self.diff(step, job)));
+                let Diff { shown, saved } = diff.unwrap_or_default();
                 Planned {
-                    diff,
+                    diff: shown,
+                    saved_diff: saved,
                     ..row(
                         self.order.build,
                         &step.name,
@@ -324,7 +335,7 @@ impl<'a> Walk<'a> {
         planned
     }
 
-    fn diff(&self, step: &Step, job: &Job) -> Vec<String> {
+    fn diff(&self, step: &Step, job: &Job) -> Diff {
         let map = self.subject.site.get::<ConfigMap>(&scripts_name(self.order.build));
         let old_script =
             map.and_then(|map| map.json["data"][step.name.as_str()].as_str()).unwrap_or_default();

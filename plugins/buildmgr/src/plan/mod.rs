@@ -3,7 +3,7 @@
 //! `plan` prints a [`Plan`], and `apply` hands that same value to [`next`] until it is done.
 
 mod checks;
-mod diff;
+pub mod diff;
 mod direct;
 mod identity;
 pub mod next;
@@ -56,10 +56,15 @@ pub struct Options {
     /// In a replay, whose steps lack the secrets that these are computed from.
     #[serde(skip)]
     pub fingerprints: Fingerprints,
+    /// In a replay, whose Jobs and steps lack the scripts that these are computed from.
+    #[serde(skip)]
+    pub diffs: Option<Diffs>,
 }
 
 /// By `cluster/namespace/build/step`.
 pub type Fingerprints = BTreeMap<String, String>;
+/// By the same key.
+pub type Diffs = BTreeMap<String, Vec<String>>;
 
 /// All that is known about one build.
 pub struct Inputs<'a> {
@@ -120,6 +125,18 @@ struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    /// Under which a saved file has what was computed for a step.
+    fn key(&self, step: &Step) -> String {
+        format!("{}/{}/{}", self.member.cluster, self.object().path(), step.name)
+    }
+
+    /// The diff that was saved for a step, or else the one that `compute` gives.
+    fn diff(&self, step: &Step, compute: impl FnOnce() -> diff::Diff) -> diff::Diff {
+        let Some(diffs) = &self.inputs.options.diffs else { return compute() };
+        let saved = diffs.get(&self.key(step)).cloned().unwrap_or_default();
+        diff::Diff { shown: saved.clone(), saved }
+    }
+
     fn build(&self) -> &Name {
         self.inputs.build.name()
     }

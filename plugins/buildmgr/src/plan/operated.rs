@@ -5,7 +5,11 @@ use itertools::Itertools;
 
 use unstuck_common::{objects::Object, source::Handle};
 
-use super::{Part, Subject, Way, checks, diff, direct::row};
+use super::{
+    Part, Subject, Way, checks,
+    diff::{self, Diff},
+    direct::row,
+};
 use crate::{
     kinds::{ConfigMap, Job, Manager, Robot, Whole, items},
     model::{
@@ -46,7 +50,7 @@ pub(super) fn plan(
     for step in &spec.steps {
         let job = jobs.iter().find(|job| *job.name() == job_name(build, &step.name));
         rerun = rerun.or((subject.is_rerun(step) && local.contains(&step)).then_some(&step.name));
-        let diff = job.map_or(Vec::new(), |job| edits(step, job, map));
+        let diff = job.map(|job| subject.diff(step, || edits(step, job, map))).unwrap_or_default();
         let (action, reason) = match (step.belongs(place), job.map(|job| job.progress()), rerun) {
             (Belonging::Unknown(reason), ..) => (Action::Skip, reason.into()),
             (Belonging::Elsewhere(reason), None, _) => (Action::Skip, reason),
@@ -71,7 +75,7 @@ pub(super) fn plan(
                 (Action::Replace, format!("it is retried: {why}"))
             }
             (_, Some(Progress::Stopped), _) => (Action::Replace, "it was stopped".into()),
-            _ if !diff.is_empty() => {
+            _ if !diff.shown.is_empty() => {
                 remarks.warn("edit-not-run", &subject.object(), format!("Step {0} has changed, and the operator never reruns an edited step; add --rerun {0}.", step.name));
                 (Action::Keep, "it has changed, but the operator does not run it again".into())
             }
@@ -82,8 +86,10 @@ pub(super) fn plan(
             job.filter(|_| matches!(action, Action::Replace | Action::Delete))
                 .map(|job| job.handle()),
         );
+        let Diff { shown, saved } = if action == Action::Delete { Diff::default() } else { diff };
         rows.push(Planned {
-            diff: if action == Action::Delete { Vec::new() } else { diff },
+            diff: shown,
+            saved_diff: saved,
             ..row(build, &step.name, action, reason)
         });
     }
@@ -145,7 +151,7 @@ pub(super) fn leaving(subject: &Subject, route: Route, remarks: &mut Remarks) ->
 }
 
 /// How the step differs from what the operator's Job runs.
-fn edits(step: &Step, job: &Job, map: Option<&ConfigMap>) -> Vec<String> {
+fn edits(step: &Step, job: &Job, map: Option<&ConfigMap>) -> Diff {
     let command = items(&job.container()["command"])
         .last()
         .and_then(|command| command.as_str())
@@ -157,7 +163,7 @@ fn edits(step: &Step, job: &Job, map: Option<&ConfigMap>) -> Vec<String> {
         Some(script) => diff::of_texts(script, step.body()),
         // With its ConfigMap gone, what a script was cannot be told.
         None if step.runs_script() && command.ends_with(&format!("/scripts/{}", step.name)) => {
-            Vec::new()
+            Diff::default()
         }
         None => diff::of_texts(
             command.split_once(" && ").map_or(command, |(_, body)| body),

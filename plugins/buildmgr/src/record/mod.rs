@@ -6,6 +6,7 @@
 pub mod logs;
 pub mod plans;
 mod policy;
+mod specs;
 
 use std::{
     cell::{Cell, RefCell},

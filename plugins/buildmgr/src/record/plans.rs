@@ -1,6 +1,7 @@
 //! What a saved `plan` holds beside the clusters: the manifests and flags that they were read for.
 //!
-//! Secrets are masked on both sides alike, so the same steps differ in a replay as did then.
+//! Scripts and env values are not saved, so what was computed from them is: each step's fingerprint,
+//! masked as it is in the clusters, and its diff.
 
 use serde_json::{Value, json};
 use unstuck_common::{dump, exit::Fallible, redact::MASK, saved::Masks, snapshot::Snapshot};
@@ -9,33 +10,38 @@ use super::{POLICY, Record};
 use crate::{
     kinds,
     model::build,
-    plan::{Fingerprints, Options, Plan, Way},
+    plan::{Diffs, Fingerprints, Options, Plan, Way},
 };
 
 /// The names of attachments.
 const OPTIONS: &str = "options";
 const MANIFESTS: &str = "manifests";
 const FINGERPRINTS: &str = "fingerprints";
+const DIFFS: &str = "diffs";
 
 impl Record {
     pub fn attach_plan(&self, manifests: &Snapshot, options: &Options, plans: &[Plan]) {
         let Some(recorder) = &self.recorder else { return };
-        let documents = build::documents(manifests).into_iter().map(|document| {
-            let mut json = document.json.clone();
-            recorder.scrub(document.kind, &mut json);
-            json
-        });
+        let documents = build::documents(manifests)
+            .into_iter()
+            .filter_map(|document| recorder.keep(document.kind, &document.json));
         self.attach(MANIFESTS, &documents.collect::<Vec<_>>());
         self.attach(OPTIONS, options);
-        let mut fingerprints = Fingerprints::new();
+        let (mut fingerprints, mut diffs) = (Fingerprints::new(), Diffs::new());
         for part in plans.iter().flat_map(|plan| &plan.parts) {
+            let key = |step| format!("{}/{}/{step}", part.shown.cluster, part.shown.build);
+            let changed = part.shown.steps.iter().filter(|step| !step.saved_diff.is_empty());
+            diffs.extend(changed.map(|step| (key(&step.name), step.saved_diff.clone())));
             let Way::Direct { ledger, .. } = &part.way else { continue };
-            fingerprints.extend(ledger.records.iter().map(|record| {
-                let key = format!("{}/{}/{}", part.shown.cluster, part.shown.build, record.step);
-                (key, recorder.mask(&record.fingerprint))
-            }));
+            fingerprints.extend(
+                ledger
+                    .records
+                    .iter()
+                    .map(|record| (key(&record.step), recorder.mask(&record.fingerprint))),
+            );
         }
         self.attach(FINGERPRINTS, &fingerprints);
+        self.attach(DIFFS, &diffs);
     }
 
     /// In a replay, the manifests and flags that were saved. Any that are given have to be the same.
@@ -60,17 +66,15 @@ impl Record {
             return Err(replay.blame(problem).into());
         }
         let fingerprints = self.attached(FINGERPRINTS)?.unwrap_or_default();
-        Ok(Some((saved, Options { fingerprints, ..then })))
+        Ok(Some((saved, Options { fingerprints, diffs: self.attached(DIFFS)?, ..then })))
     }
 }
 
 /// The manifests with all their masks alike.
 fn gist(manifests: &Snapshot) -> String {
-    let documents = build::documents(manifests).into_iter().map(|document| {
-        let mut json = document.json.clone();
-        POLICY.scrub(document.kind, &mut json, &mut Masks::default());
-        json
-    });
+    let documents = build::documents(manifests)
+        .into_iter()
+        .filter_map(|document| POLICY.keep(document.kind, &document.json, &mut Masks::default()));
     let text = Value::from_iter(documents).to_string();
     text.split(MASK).map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit())).collect()
 }

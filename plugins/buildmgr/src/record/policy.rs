@@ -1,34 +1,85 @@
-//! What `--save` keeps. A plan compares steps with Jobs, so their secrets get numbered masks.
+//! What `--save` keeps of the objects that buildmgr holds whole.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use unstuck_common::{
-    objects::Object,
+    objects::{Object, Pod},
     saved::{Masks, Policy},
     snapshot::Kind,
 };
 
+use super::specs;
 use crate::{
-    kinds::{ConfigMap, FederatedManager, FederatedRobot, Job, Manager, Robot, items},
+    kinds::{
+        ConfigMap, Definition, FederatedManager, FederatedNamespace, FederatedRobot,
+        FederationConfig, Job, Manager, Robot, items,
+    },
     model::ledger,
 };
 
+/// The fields that are read of each kind, beside its metadata.
+const FIELDS: [(Kind, &str); 9] = [
+    (
+        Job::KIND,
+        "spec.suspend spec.activeDeadlineSeconds spec.template.spec.containers.name \
+         status.failed status.startTime status.completionTime status.conditions.type \
+         status.conditions.status status.conditions.reason status.conditions.message \
+         status.conditions.lastTransitionTime",
+    ),
+    (Pod::KIND, "status.containerStatuses.state.waiting.reason"),
+    (
+        Definition::KIND,
+        "spec.versions.name \
+         spec.versions.schema.openAPIV3Schema.properties.spec.properties.steps.items.properties.*.type",
+    ),
+    (
+        Manager::KIND,
+        "spec status.active status.phase status.steps.step.name status.steps.resource.phase \
+         status.steps.jobPhase",
+    ),
+    (
+        Robot::KIND,
+        "spec.additionalConfigs spec.buildManagerTemplate spec.rmwImplementation \
+         spec.robot.rmwImplementation spec.workspacesPath \
+         spec.workspaceManagerTemplate.workspacesPath status.phase status.image status.uid \
+         status.persistentDirs.path status.persistentDirs.status.reference.name \
+         status.hostDirs.name status.hostDirs.hostPath status.hostDirs.internalPath \
+         status.attachedBuildObject.reference.name",
+    ),
+    (
+        FederatedManager::KIND,
+        "spec metadata.finalizers status.clusters.name status.clusters.status \
+         status.conditions.type status.conditions.status status.conditions.reason",
+    ),
+    (FederatedRobot::KIND, "spec"),
+    (FederatedNamespace::KIND, "spec.placement"),
+    (FederationConfig::KIND, "spec.scope"),
+];
 const WITH_STEPS: [Kind; 4] =
     [Manager::KIND, FederatedManager::KIND, Robot::KIND, FederatedRobot::KIND];
 
 pub const POLICY: Policy = Policy {
-    env: is_derived,
-    annotations: |key| key == ledger::RUN,
+    fields: |kind| FIELDS.iter().find(|(own, _)| *own == kind).map_or("", |(_, fields)| fields),
+    annotations: |key| [ledger::RUN, ledger::FINGERPRINT].contains(&key),
     config: |_, _| true,
-    compared: |kind, object| {
-        WITH_STEPS.contains(&kind) || (kind == Job::KIND && is_of_build(object))
-    },
-    trim,
+    adjust,
     ..Policy::STRICT
 };
 
-/// A Job gets these from fields that are no secret, and that are saved as they are.
-fn is_derived(variable: &str) -> bool {
-    ["WORKSPACE", "WORKSPACES_PATH", "RMW_IMPLEMENTATION"].contains(&variable)
+fn adjust(kind: Kind, original: &Value, kept: &mut Value, masks: &mut Masks) {
+    mask_fingerprint(
+        kept.pointer_mut("/metadata/annotations").and_then(|all| all.get_mut(ledger::FINGERPRINT)),
+        masks,
+    );
+    if kind == ConfigMap::KIND && is_of_build(original) {
+        config_map(original, kept, masks);
+    } else if WITH_STEPS.contains(&kind) {
+        kept.get_mut("spec").into_iter().for_each(|spec| specs::mask(spec, masks));
+        // Any status at all shows that a controller has acted on the object.
+        let has_status = original["status"].as_object().is_some_and(|status| !status.is_empty());
+        if has_status && kept["status"].as_object().is_some_and(|status| status.is_empty()) {
+            kept["status"]["phase"] = Value::Null;
+        }
+    }
 }
 
 fn is_of_build(object: &Value) -> bool {
@@ -37,82 +88,28 @@ fn is_of_build(object: &Value) -> bool {
         || items(&metadata["ownerReferences"]).any(|owner| owner["kind"] == Manager::KIND.name)
 }
 
-fn trim(kind: Kind, object: &mut Value, masks: &mut Masks) {
-    if kind == ConfigMap::KIND {
-        config_map(object, masks);
-    } else if WITH_STEPS.contains(&kind) {
-        robot_settings(object, masks);
-        let overrides = each(object.pointer_mut("/spec/overrides"));
-        for entry in overrides.flat_map(|cluster| each(cluster.get_mut("clusterOverrides"))) {
-            cluster_override(entry, masks);
-        }
-    }
-}
-
-fn each(list: Option<&mut Value>) -> impl Iterator<Item = &mut Value> {
-    list.and_then(Value::as_array_mut).into_iter().flatten()
-}
-
-fn mask(value: Option<&mut Value>, masks: &mut Masks) {
+/// A fingerprint is a hash of a step with its secrets, and could confirm a guess.
+fn mask_fingerprint(value: Option<&mut Value>, masks: &mut Masks) {
     if let Some(Value::String(text)) = value {
         *text = masks.of(text);
     }
 }
 
-/// Only a build's own have any data left.
-fn config_map(map: &mut Value, masks: &mut Masks) {
-    let (is_ours, name) = (is_of_build(map), map["metadata"]["name"].as_str().unwrap_or_default());
+/// The state of a build, or its scripts.
+fn config_map(original: &Value, kept: &mut Value, masks: &mut Masks) {
+    let name = original["metadata"]["name"].as_str().unwrap_or_default();
     let is_ledger = name.ends_with(ledger::name("").as_str());
-    let Some(Value::Object(data)) = map.get_mut("data") else { return };
-    data.retain(|_, _| is_ours);
-    for entry in data.values_mut() {
+    for (key, entry) in original["data"].as_object().into_iter().flatten() {
         let text = entry.as_str().unwrap_or_default();
-        *entry = match serde_json::from_str::<Value>(text) {
-            // A fingerprint is a hash of a step with its secrets, and could confirm a guess.
+        kept["data"][key] = match serde_json::from_str::<Value>(text) {
             Ok(mut state) if is_ledger => {
-                each(state.get_mut("records"))
-                    .for_each(|run| mask(run.get_mut("fingerprint"), masks));
+                let records = state.get_mut("records").and_then(Value::as_array_mut);
+                for record in records.into_iter().flatten() {
+                    mask_fingerprint(record.get_mut("fingerprint"), masks);
+                }
                 state.to_string().into()
             }
-            _ => masks.in_script(text).into(),
+            _ => specs::script(text, masks).into(),
         };
     }
-}
-
-/// A Robot's `additionalConfigs` become env variables, but for those that steer the operator.
-fn robot_settings(value: &mut Value, masks: &mut Masks) {
-    let Value::Object(fields) = value else { return };
-    for (key, field) in fields {
-        match field {
-            Value::Object(settings) if key == "additionalConfigs" => {
-                for (name, setting) in settings {
-                    if !is_derived(name)
-                        && !["GRANT_PERMISSION", "PERSISTENT_DIRS"].contains(&&**name)
-                    {
-                        mask(setting.get_mut("value"), masks);
-                    }
-                }
-            }
-            other => robot_settings(other, masks),
-        }
-    }
-}
-
-/// Its value is scrubbed as it would be in the place that its path names.
-fn cluster_override(entry: &mut Value, masks: &mut Masks) {
-    let path = entry["path"].as_str().unwrap_or_default().to_owned();
-    let Some(value) = entry.get_mut("value").filter(|_| path.len() < 200) else { return };
-    let is_index = |part: &str| part == "-" || part.parse::<usize>().is_ok();
-    let parts = || path.split('/').skip(1).map(|part| if is_index(part) { "0" } else { part });
-    let mut placed = value.take();
-    for part in parts().collect::<Vec<_>>().into_iter().rev() {
-        placed = match part {
-            "0" => json!([placed]),
-            "value" => json!({"name": "", "value": placed}),
-            key => json!({key.replace("~1", "/").replace("~0", "~"): placed}),
-        };
-    }
-    POLICY.scrub(Robot::KIND, &mut placed, masks);
-    let pointer: String = parts().flat_map(|part| ["/", part]).collect();
-    *value = placed.pointer_mut(&pointer).map_or(Value::Null, Value::take);
 }

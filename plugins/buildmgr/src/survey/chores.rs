@@ -57,6 +57,7 @@ impl Chores {
                     action,
                     reason,
                     diff: Vec::new(),
+                    saved_diff: Vec::new(),
                 }
             };
             let writes = writes(standing);

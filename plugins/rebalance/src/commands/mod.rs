@@ -17,7 +17,7 @@ use unstuck_common::{
     exit::Fallible, flags::DryRun, output::Kubectl, report::Write, saved::Policy, source::Source,
 };
 
-use crate::{analysis::preview::Limits, cli::Cli, kinds};
+use crate::{analysis::preview::Limits, cli::Cli};
 
 const POLL: Duration = Duration::from_millis(250);
 
@@ -31,7 +31,8 @@ pub struct Session<'c> {
 
 impl<'c> Session<'c> {
     pub fn open(cli: &'c Cli) -> Fallible<Self> {
-        let policy = Policy { annotations: |key| key == kinds::NOTE, ..Policy::STRICT };
+        // They show who set a binding's trigger.
+        let policy = Policy { fields: |_| "metadata.managedFields.manager", ..Policy::STRICT };
         let source = Source::open(&cli.input, &cli.connection, "rebalance")?
             .saving(policy, cli.write.yes)?;
         Ok(Self { cli, kubectl: source.kubectl(), source, writes: RefCell::default() })

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use unstuck_common::{
     Name,
     objects::{
-        Condition, DecodeError, Ignored, Meta, Object, Pool, ResourceList, Toleration, from_json,
+        Condition, DecodeError, Ignored, Meta, Object, Pool, ResourceList, Toleration, fields,
+        from_json,
     },
     report::ObjectRef,
     selector::Selector,
@@ -59,6 +60,7 @@ macro_rules! bindings {
 
         impl Object for $name {
             const KIND: Kind = $kind;
+            const FIELDS: fields::Filter = fields::read_by::<Binding>;
 
             fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
                 let mut binding: Binding = from_json(json)?;

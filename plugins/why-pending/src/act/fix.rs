@@ -41,7 +41,7 @@ pub(super) struct Session<'a> {
 
 pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
     let before = source.collect(kinds::ALL, |snapshot| analysis::analyse(snapshot, &query))?;
-    source.save()?;
+    crate::saved::save(source)?;
     let is_text = cli.output.output.is_text();
     if is_text {
         output::print(&before.report, &cli.output)?;

@@ -19,7 +19,7 @@ pub fn run(source: &Source, flags: &OutputFlags, query: &Query) -> Fallible<Outc
     let last = source.watch_for_user(
         |snapshot| analysis::analyse(snapshot, query),
         |last, now| {
-            source.save()?;
+            crate::saved::save(source)?;
             // As with kubectl, a name that is wrong from the start ends the command.
             let is_hopeless =
                 last.is_none() && !now.failures.is_empty() && now.report.findings.is_empty();

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use unstuck_common::{
     Name, object,
     objects::{Host, Meta, hosts},
+    redact,
 };
 
 #[derive(Deserialize)]
@@ -60,6 +61,7 @@ impl From<Wire> for ConfigMap {
         let templates = data.iter().filter(|(_, text)| declares_template(text));
         // An entry of several lines is a file, and no variable's value.
         let settings = data.iter().filter(|(_, text)| !text.trim().contains('\n'));
+        settings.clone().for_each(|(key, text)| redact::note_variable(key, text));
         let addresses = settings
             .filter_map(|(key, text)| Some((key.clone(), Addresses::of(key, text.trim())?)));
         Self {

@@ -154,12 +154,18 @@ object!(Application => Kind::custom::<Self>("argoproj.io", "v1alpha1", "Applicat
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ApplicationSpec {
-    sync_policy: Value,
+    sync_policy: SyncPolicy,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SyncPolicy {
+    automated: Value,
 }
 
 impl Application {
     pub fn self_heals(&self) -> bool {
-        let automated = &self.spec.sync_policy["automated"];
+        let automated = &self.spec.sync_policy.automated;
         automated["selfHeal"] == true && automated["enabled"] != false
     }
 }

@@ -41,7 +41,7 @@ object!(Ingress, networking::Ingress);
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct IngressSpec {
-    default_backend: Value,
+    default_backend: Backend,
     rules: Vec<Rule>,
 }
 
@@ -49,17 +49,41 @@ struct IngressSpec {
 #[serde(default)]
 struct Rule {
     host: Name,
-    http: Value,
+    http: Option<Paths>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Paths {
+    paths: Vec<Path>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Path {
+    backend: Backend,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Backend {
+    service: Option<ServiceBackend>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ServiceBackend {
+    name: Name,
 }
 
 impl Ingress {
     /// Each host that it serves, with each Service behind that host.
     pub fn routes(&self) -> impl Iterator<Item = (&Name, &str)> {
         self.spec.rules.iter().flat_map(|rule| {
-            let paths =
-                rule.http["paths"].as_array().into_iter().flatten().map(|path| &path["backend"]);
-            let backends = paths.chain(rule.http.is_null().then_some(&self.spec.default_backend));
-            backends.filter_map(|backend| Some((&rule.host, backend["service"]["name"].as_str()?)))
+            let paths = rule.http.iter().flat_map(|http| &http.paths).map(|path| &path.backend);
+            let backends = paths.chain(rule.http.is_none().then_some(&self.spec.default_backend));
+            backends
+                .filter_map(|backend| Some((&rule.host, backend.service.as_ref()?.name.as_str())))
         })
     }
 }

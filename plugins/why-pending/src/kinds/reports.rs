@@ -2,11 +2,10 @@
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use unstuck_common::{
     Name, object,
-    objects::{Condition, Meta},
-    redact,
+    objects::{Condition, Message, Meta},
     snapshot::Kind,
 };
 
@@ -16,8 +15,7 @@ pub struct Event {
     metadata: Meta,
     pub involved_object: Involved,
     pub reason: Name,
-    #[serde(deserialize_with = "redacted")]
-    pub message: String,
+    pub message: Message,
     pub r#type: Name,
     source: EventSource,
     reporting_component: Name,
@@ -26,10 +24,6 @@ pub struct Event {
     series: Series,
 }
 object!(Event, core::Event);
-
-fn redacted<'de, D: Deserializer<'de>>(text: D) -> Result<String, D::Error> {
-    String::deserialize(text).map(|text| redact::text(text.trim()))
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -6,6 +6,7 @@ use serde_json::Value;
 use unstuck_common::{
     Name, object,
     objects::{Condition, DecodeError, Meta, Object, PodSpec, from_json},
+    redact,
     report::ObjectRef,
     selector::Labels,
     snapshot::{Kind, Snapshot},
@@ -307,6 +308,7 @@ impl TryFrom<WireTemplate> for Template {
             .filter(|(key, _)| key.ends_with("ontainers"))
             .filter_map(|(_, list)| list.as_array_mut());
         for container in lists.flatten().filter_map(Value::as_object_mut) {
+            container.get("env").into_iter().for_each(redact::note_variables);
             container.retain(|key, _| {
                 matches!(key.as_str(), "name" | "resources" | "ports" | "restartPolicy")
             });

@@ -201,7 +201,7 @@ fn from_loop(case: &mut Case) {
         case.path,
         words::count(failures as usize, "time")
     );
-    let event = last.map(|event| (event.reason.clone(), foreign(&event.message)));
+    let event = last.map(|event| (event.reason.clone(), event.message.quote_with(foreign)));
     let cause = match event.as_ref().map(|(_, said)| read(case, said)) {
         Some(Reading::Cause(cause)) => cause,
         Some(Reading::Outdated) => return,

@@ -135,6 +135,6 @@ fn refused_settings(case: &Case, object: &ObjectRef) -> Vec<String> {
     events
         .iter()
         .take(3)
-        .map(|event| format!("An Event says: {}", foreign(&event.message)))
+        .map(|event| format!("An Event says: {}", event.message.quote_with(foreign)))
         .collect()
 }

@@ -104,7 +104,10 @@ impl Session<'_> {
                 let fleet = Fleet::new(&sight, &self.query);
                 let layout = self.layout(&fleet)?;
                 let outside = self.with_given_log(observer.observe(link, &fleet, &layout).await);
-                saving::save(&self.source, &sight, &layout, &outside)?;
+                if self.source.is_saving() {
+                    analysis::diagnose(&snapshot, &self.query, &outside);
+                    saving::save(&self.source, &sight, &layout, &outside)?;
+                }
                 shared.outside.replace(Some(outside));
                 shared.has_news.notify_one();
             }

@@ -89,7 +89,7 @@ fn why(workload: &Workload, lookout: &Lookout) -> Option<(&'static str, Severity
     if let Some(failure) = newest("FailedCreate").filter(|failure| {
         newest("SuccessfulCreate").is_none_or(|success| success.last_seen() <= failure.last_seen())
     }) {
-        return Some(refused(&failure.message, workload, lookout));
+        return Some(refused(&failure.message.quote(), workload, lookout));
     }
     let age = lookout.snapshot.clock?.since(metadata.created?).as_secs();
     let is_silent = workload.existing() == 0

@@ -28,12 +28,14 @@ fn latest<'s>(pod: &Pod, lookout: &Lookout<'s>) -> Option<(&'static str, &'s Eve
 
 pub fn said(pod: &Pod, lookout: &Lookout) -> Option<String> {
     let (speaker, event) = latest(pod, lookout)?;
-    Some(format!("{speaker} said of {pod} ({}): {}", event.reason, event.message))
+    Some(format!("{speaker} said of {pod} ({}): {}", event.reason, event.message.quote()))
 }
 
 pub fn is_adding_node(pod: &Pod, lookout: &Lookout) -> bool {
-    latest(pod, lookout)
-        .is_some_and(|(_, event)| matches!(event.reason.as_str(), "TriggeredScaleUp" | "Nominated"))
+    latest(pod, lookout).is_some_and(|(_, event)| {
+        event.message.mark_used();
+        matches!(event.reason.as_str(), "TriggeredScaleUp" | "Nominated")
+    })
 }
 
 /// The autoscaler whose last word was that it cannot or will not add a node for the pod.

@@ -41,7 +41,7 @@ pub fn unusable_claim(pod: &Pod, lookout: &Lookout) -> Option<Diagnosis> {
         let failure = events.iter().find(|event| event.reason == "FailedResourceClaimCreation")?;
         Some(format!(
             "no ResourceClaim could be made from the template {template}: {}",
-            failure.message
+            failure.message.quote()
         ))
     })?;
     Some(Diagnosis {

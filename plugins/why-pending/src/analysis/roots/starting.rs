@@ -124,16 +124,14 @@ fn before_containers(pod: &Pod, lookout: &Lookout) -> Option<Failure> {
             }
             _ => return None,
         };
-        Some((
-            rank,
-            Failure {
-                code,
-                summary: summary.into(),
-                evidence: format!("{pod} has the event {}: {}", event.reason, event.message),
-            },
-        ))
+        Some((rank, code, summary, event))
     });
-    let reported = reported.min_by_key(|(rank, _)| *rank).map(|(_, failure)| failure);
+    let reported =
+        reported.min_by_key(|(rank, ..)| *rank).map(|(_, code, summary, event)| Failure {
+            code,
+            summary: summary.into(),
+            evidence: format!("{pod} has the event {}: {}", event.reason, event.message.quote()),
+        });
     let is_multi_attach =
         reported.as_ref().is_some_and(|failure| failure.evidence.contains("Multi-Attach"));
     match (volumes::attached_elsewhere(pod, lookout, is_multi_attach), reported) {
@@ -183,7 +181,7 @@ fn failure(role: &str, status: &ContainerStatus) -> Option<Failure> {
         | "RegistryUnavailable"
         | "SignatureValidationFailed" => (
             "image-pull-failed",
-            format!("{container} cannot get its image {}", redact::text(&status.image)),
+            format!("{container} cannot get its image {}", redact::address(&status.image)),
         ),
         "CreateContainerConfigError" | "CreateContainerError" | "RunContainerError" => {
             ("container-setup-failed", format!("{container} cannot be set up"))

@@ -89,7 +89,9 @@ pub fn claim_events(pod: &Pod, lookout: &Lookout) -> Vec<String> {
     said.map(|(claim, event)| {
         format!(
             "PersistentVolumeClaim {} has the event {}: {}",
-            claim.metadata.name, event.reason, event.message
+            claim.metadata.name,
+            event.reason,
+            event.message.quote()
         )
     })
     .collect()
@@ -105,7 +107,7 @@ pub fn provisioning_failure(pod: &Pod, lookout: &Lookout) -> Option<Cause> {
         format!(
             "passes every filter, but no volume can be made for its claim {}: {}",
             claim.metadata.name,
-            event.message.trim_end_matches('.')
+            event.message.quote().trim_end_matches('.')
         ),
     ))
 }

@@ -1,5 +1,7 @@
 //! Writes files for the user, whole or not at all.
 
+mod atomic;
+
 use std::{
     fs,
     io::{self, Write},
@@ -38,15 +40,9 @@ pub fn write_all(
     }
     fs::create_dir_all(folder).map_err(|source| Error::Io { path: folder.to_owned(), source })?;
     for (path, (_, contents)) in paths.iter().zip(files) {
-        let write = || {
-            // Unlike a temporary file, the result has the permissions that the umask gives.
-            let mut file =
-                tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-            file.write_all(contents.as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(path).map(drop).map_err(|error| error.error)
-        };
-        write().map_err(|source| Error::Io { path: path.clone(), source })?;
+        // The umask decides who may read it.
+        atomic::write(path, contents.as_bytes(), 0o666, true)
+            .map_err(|source| Error::Io { path: path.clone(), source })?;
     }
     Ok(paths)
 }
@@ -73,42 +69,33 @@ pub fn require_apart<'a>(
 
 /// Writes a file that only its owner may read, in place of any that is there.
 pub fn write_private(path: &Path, contents: &str) -> Result<(), Error> {
-    stream_private(path, true, |file| file.write_all(contents.as_bytes()))
+    save_private(path, contents.as_bytes(), true)
 }
 
-/// Fails now as [`stream_private`] would later.
+/// Fails now as [`save_private`] would later.
 pub fn check_private(path: &Path, replace: bool) -> Result<(), Error> {
-    draft(path, replace).map(drop)
+    require_free(path, replace)?;
+    let folder = atomic::folder_of(path);
+    tempfile::tempfile_in(folder).map(drop).map_err(|error| {
+        // That error may name a temporary file.
+        let source = folder.metadata().err().unwrap_or(error.kind().into());
+        Error::Io { path: path.to_owned(), source }
+    })
 }
 
-/// Has `fill` write a file that only its owner may read. It gets its name once it is whole.
-pub fn stream_private(
-    path: &Path,
-    replace: bool,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), Error> {
-    let mut file = draft(path, replace)?;
-    let write = || {
-        fill(&mut file)?;
-        file.as_file().sync_all()?;
-        let named = if replace { file.persist(path) } else { file.persist_noclobber(path) };
-        named.map(drop).map_err(|error| error.error)
-    };
-    write().map_err(|source| Error::Io { path: path.to_owned(), source })
+/// Writes a file that only its owner may read. It gets its name once it is whole.
+pub fn save_private(path: &Path, contents: &[u8], replace: bool) -> Result<(), Error> {
+    check_private(path, replace)?;
+    atomic::write(path, contents, 0o600, replace)
+        .map_err(|source| Error::Io { path: path.to_owned(), source })
 }
 
-fn draft(path: &Path, replace: bool) -> Result<NamedTempFile, Error> {
+fn require_free(path: &Path, replace: bool) -> Result<(), Error> {
     require_plain(path)?;
     if !replace && path.symlink_metadata().is_ok() {
         return Err(Error::Taken(path.to_owned()));
     }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let folder = folder.unwrap_or(Path::new("."));
-    NamedTempFile::new_in(folder).map_err(|error| {
-        // That error would name the temporary file.
-        let source = folder.metadata().err().unwrap_or(error.kind().into());
-        Error::Io { path: path.to_owned(), source }
-    })
+    Ok(())
 }
 
 /// Saves text in a new temporary file that only its owner may read, and that outlives the process.
