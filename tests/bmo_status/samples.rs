@@ -1,7 +1,10 @@
 //! The bundled dumps of reported failures give the answers of their `SOURCE.md`.
 
-use super::stage::{Report, alone, discreet};
-use crate::run::Run;
+use serde_json::json;
+use unstuck_harness::objects::Edit;
+
+use super::stage::{Report, alone, discreet, from_dump};
+use crate::run::{Run, column, each};
 
 fn sample(name: &str) -> Report {
     let from = format!("--from examples/bmo-status/{name}.yaml");
@@ -46,5 +49,29 @@ fn a_dump_refuses_whatever_would_connect_or_write() {
         alone(&format!("--from examples/bmo-status/healthy-provisioned-hosts.yaml {flag}"))
             .run()
             .exits(2);
+    }
+}
+
+#[test]
+fn a_setting_from_a_secret_is_unknown() {
+    let variable = json!({"name": "WATCH_NAMESPACE", "valueFrom": {"secretKeyRef": {"name": "a", "key": "b"}}});
+    for (field, source, expected) in [
+        ("env", json!({"name": "OTHER", "value": "a"}), "ok"),
+        ("env", variable, "unknown"),
+        ("envFrom", json!({"secretRef": {"name": "a"}}), "unknown"),
+    ] {
+        let mut objects = crate::dumps::samples::hosts().objects;
+        let operator = objects.iter_mut().find(|object| {
+            object["kind"] == "Deployment"
+                && object["metadata"]["name"] == "baremetal-operator-controller-manager"
+        });
+        let operator = operator.expect("the sample has one");
+        operator["spec"]["template"]["spec"]["containers"][0][field].push(source);
+        let report = from_dump(&objects, "").json;
+        let check = each(&report["checks"]).find(|check| check["name"] == "Operator's namespaces");
+        assert_eq!(check.expect("it is checked")["result"], expected, "{report:#}");
+        let is_listed = column(&report["unchecked"], "what")
+            .contains(&"the settings of baremetal-operator-controller-manager");
+        assert_eq!(is_listed, expected == "unknown", "{report:#}");
     }
 }

@@ -75,6 +75,9 @@ pub async fn probe(
     {
         probe.readiness = Readiness::Unknown(format!("{why}; the operator itself uses plain HTTP"));
     }
+    if let (Readiness::Tls(why), None) = (&probe.readiness, target.skips_verification) {
+        probe.readiness = Readiness::Unknown(format!("{why}; the operator may not verify it"));
+    }
     if matches!(probe.readiness, Readiness::Ready | Readiness::NoDrivers)
         && let Err(why) = session.read_nodes(&mut probe, interest).await
     {

@@ -39,7 +39,7 @@ pub fn connector(
     #[allow(deprecated, reason = "kube already brings ring, and a second provider would clash")]
     let provider = Arc::new(crypto::ring::default_provider());
     let trusted = match &target.authority {
-        _ if target.skips_verification => None,
+        _ if target.skips_verification == Some(true) => None,
         // With no operator in sight there is no login to protect either.
         File::Unknown if target.endpoint.is_none() => Some(system_authorities()),
         // The operator ignores a missing file.

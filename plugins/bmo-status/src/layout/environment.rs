@@ -12,6 +12,10 @@ use crate::{
     sight::{Lookup, Sight},
 };
 
+/// The settings whose defaults are not assumed where a Secret under `envFrom` could hold them.
+const DECISIVE: [&str; 4] =
+    ["IRONIC_ENDPOINT", "IRONIC_INSECURE", "PROVISIONING_LIMIT", "WATCH_NAMESPACE"];
+
 #[derive(Clone, PartialEq, Eq)]
 pub enum Setting {
     Is(String),
@@ -108,8 +112,13 @@ impl<'a> Environment<'a> {
                 Some(setting) => return setting,
             }
         }
-        // A Secret seldom holds a setting, but the one that is required must be somewhere.
-        if has_secret_set && name == "IRONIC_ENDPOINT" { Setting::Unknown } else { Setting::Unset }
+        if has_secret_set && DECISIVE.contains(&name) { self.in_secret() } else { Setting::Unset }
+    }
+
+    fn in_secret(&self) -> Setting {
+        let what = format!("the settings of {}", self.workload.metadata.name);
+        self.sight.cannot_check(what, "those that come from a Secret are not read");
+        Setting::Unknown
     }
 
     fn referred(&self, from: &ValueSource, name: &str) -> Setting {
@@ -122,6 +131,7 @@ impl<'a> Environment<'a> {
             (_, Some(field)) if field.field_path == "metadata.namespace" => {
                 Setting::new(self.namespace())
             }
+            _ if from.secret_key_ref.is_some() => self.in_secret(),
             _ => Setting::Unknown,
         }
     }

@@ -14,7 +14,7 @@ use unstuck_common::{
     snapshot::{Kind, Request},
 };
 
-use self::environment::Environment;
+use self::environment::{Environment, Setting};
 use crate::{
     kinds::{
         pod::Pod,
@@ -40,9 +40,11 @@ pub struct Installation {
     pub release: Option<Release>,
     /// The namespaces that it watches, where that is known and not all of them.
     pub watched: Option<Vec<Name>>,
+    pub is_scope_known: bool,
     pub elects_leader: bool,
     pub builds_images: bool,
-    pub provisioning_limit: usize,
+    /// `None` if the setting could not be read.
+    pub provisioning_limit: Option<usize>,
     pub ironic: Target,
 }
 
@@ -218,23 +220,31 @@ fn is_operator(workload: &Workload, container: &Container) -> bool {
         || container.command.first().is_some_and(|program| is_named(&last(program)))
 }
 
-fn watched(operator: &Environment) -> Option<Vec<Name>> {
-    let scope = match operator.flag("namespace") {
+fn scope(operator: &Environment) -> Setting {
+    match operator.flag("namespace") {
         Some(flag) => operator.expand(&flag),
         None => operator.get("WATCH_NAMESPACE"),
-    };
-    Some(scope.known()?.split(',').map(|name| name.trim().into()).collect())
+    }
+}
+
+fn watched(operator: &Environment) -> Option<Vec<Name>> {
+    Some(scope(operator).known()?.split(',').map(|name| name.trim().into()).collect())
 }
 
 fn installation(sight: &Sight, operator: App) -> Installation {
     let environment = Environment::new(sight, &operator.workload, &operator.container);
-    let limit = environment.get("PROVISIONING_LIMIT").known().and_then(|limit| limit.parse().ok());
+    let limit = match environment.get("PROVISIONING_LIMIT") {
+        Setting::Is(limit) => limit.parse().ok(),
+        Setting::Unset => Some(20),
+        Setting::Unknown => None,
+    };
     Installation {
         release: Release::of(&operator.container.image),
         watched: watched(&environment),
+        is_scope_known: scope(&environment) != Setting::Unknown,
         elects_leader: environment.is_on("enable-leader-election"),
         builds_images: environment.is_on("build-preprov-image"),
-        provisioning_limit: limit.unwrap_or(20),
+        provisioning_limit: limit,
         ironic: Target::find(sight, &environment),
         operator,
     }

@@ -58,7 +58,8 @@ pub struct Target {
     pub login: Login,
     pub authority: File,
     pub client_certificate: [File; 2],
-    pub skips_verification: bool,
+    /// `None` if the setting could not be read. The certificate is then verified.
+    pub skips_verification: Option<bool>,
     /// The users that Ironic accepts.
     pub htpasswd: Option<Stored>,
 }
@@ -77,7 +78,7 @@ impl Default for Target {
             login: Login::Unknown,
             authority: File::Unknown,
             client_certificate: [File::Absent, File::Absent],
-            skips_verification: false,
+            skips_verification: Some(false),
             htpasswd: None,
         }
     }
@@ -138,7 +139,11 @@ impl Target {
             _ => (None, None),
         };
         let certs = |variable, default| operator.file_named_by(variable, default, "");
-        let insecure = operator.get("IRONIC_INSECURE").known();
+        let insecure = match operator.get("IRONIC_INSECURE") {
+            Setting::Is(value) => Some(value.eq_ignore_ascii_case("true")),
+            Setting::Unset => Some(false),
+            Setting::Unknown => None,
+        };
         Self {
             endpoint,
             fault: fault.map(|why| (None, why)),
@@ -148,7 +153,7 @@ impl Target {
                 certs("IRONIC_CLIENT_CERT_FILE", "/opt/metal3/certs/client/tls.crt"),
                 certs("IRONIC_CLIENT_PRIVATE_KEY_FILE", "/opt/metal3/certs/client/tls.key"),
             ],
-            skips_verification: insecure.is_some_and(|value| value.eq_ignore_ascii_case("true")),
+            skips_verification: insecure,
             ..Self::default()
         }
     }

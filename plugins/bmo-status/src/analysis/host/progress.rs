@@ -155,7 +155,8 @@ pub fn capacity(
     let names = words::some(&holders.iter().map(ObjectRef::path).collect_vec(), holders.len(), 5);
     let limit = site
         .installation
-        .map(|found| format!("The operator's PROVISIONING_LIMIT is {}.", found.provisioning_limit));
+        .and_then(|found| found.provisioning_limit)
+        .map(|limit| format!("The operator's PROVISIONING_LIMIT is {limit}."));
     let cause = Cause::new("no-capacity", Stage::Admission, site.operator(), "Hosts are delayed, because the operator's slots for booting from the network are all taken.")
         .facts(limit)
         .facts((!holders.is_empty()).then(|| format!("The slots are held by {names}, of which {stuck} {} stuck.", words::agree(stuck, "is", "are"))))

@@ -39,9 +39,10 @@ pub(super) fn of(
         None => unknown("not in sight"),
     };
     let release = site.release().map(|release| format!(" {release}")).unwrap_or_default();
-    let watched = match site.installation.map(|found| &found.watched) {
-        Some(Some(watched)) => (Outcome::Ok, words::and(watched)),
-        Some(None) => (Outcome::Ok, "no limit is set".into()),
+    let watched = match site.installation.map(|found| (&found.watched, found.is_scope_known)) {
+        Some((Some(watched), _)) => (Outcome::Ok, words::and(watched)),
+        Some((None, true)) => (Outcome::Ok, "no limit is set".into()),
+        Some((None, false)) => unknown("the setting was not read"),
         None => unknown("not in sight"),
     };
     let answers = match (probe.version, &probe.route) {
