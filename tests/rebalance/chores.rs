@@ -11,8 +11,11 @@ use unstuck_harness::{
     wait_until,
 };
 
-use super::stage::{Scene, Stage, finding, plays, results};
-use crate::run::{column, each};
+use super::{
+    dumps::{alone, captured},
+    stage::{Scene, Stage, finding, plays, results},
+};
+use crate::run::{column, each, run_and_replay};
 
 #[test]
 fn gc_deletes_the_expired_and_nothing_else() -> Result<()> {
@@ -136,4 +139,18 @@ fn cancel_names_what_else_it_stops(scene: &Scene) -> Result<()> {
     assert!(ran.stderr.contains("/api"), "{ran:?}");
     assert!(each(&ran.json()["deleted"]).eq([&json!(scene.name)]));
     Ok(())
+}
+
+#[test]
+fn status_says_when_a_late_trigger_may_have_been_ignored() {
+    let is_in_doubt = |finished: &str| {
+        let request =
+            captured("rebalancer-ttl-bug").with(json!({"status": {"finishTime": finished}}));
+        let dump = json!({"apiVersion": "v1", "kind": "List", "items": [request, captured("binding-after")]});
+        let status = || alone("status -o json --from - --assume-complete");
+        let report = run_and_replay(status, &dump.to_string()).json();
+        column(&report["unchecked"], "what") == ["whether the rebalancer ttl-bug took effect"]
+    };
+    assert!(!is_in_doubt("2026-12-25T04:11:55Z"));
+    assert!(is_in_doubt("2026-12-25T04:20:00Z"));
 }

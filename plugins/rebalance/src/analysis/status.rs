@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use unstuck_common::{
     Name,
     output::Kubectl,
-    report::{Finding, ObjectRef, Risk, Severity},
+    report::{Finding, ObjectRef, Risk, Severity, Unchecked},
     snapshot::{Needs, Request, Snapshot},
 };
 
@@ -153,11 +153,28 @@ fn outcome(
                     after: Some(binding.placement()),
                     ..Workload::new(&binding.workload(), Stage::Cancelled)
                 }),
-                false => observed(binding, before, created, snapshot, kubectl, draft),
+                false => {
+                    if before.is_none() {
+                        draft.unchecked.extend(doubt(rebalancer, binding, created));
+                    }
+                    observed(binding, before, created, snapshot, kubectl, draft);
+                }
             }
         }
         None => {}
     }
+}
+
+/// A trigger has the time at which its rebalancer was created. If the controller sets it late, the
+/// scheduler may have made a pass since then, and ignores it. The binding looks the same either way.
+fn doubt(rebalancer: &Rebalancer, binding: &Binding, created: Timestamp) -> Option<Unchecked> {
+    let is_late = rebalancer.finished()?.duration_since(created) > PATIENCE;
+    let is_used_up = binding.spec.reschedule_triggered_at == Some(created)
+        && binding.pending_trigger().is_none();
+    (is_late && is_used_up).then(|| Unchecked {
+        what: format!("whether the rebalancer {} took effect", rebalancer.name()),
+        reason: "its controller acted late, so the scheduler may have ignored its triggers".into(),
+    })
 }
 
 fn observed(
