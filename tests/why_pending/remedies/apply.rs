@@ -43,6 +43,9 @@ pub fn needs_supplies(remedy: &Value) -> bool {
 pub fn apply(remedy: &Value, way: Way, scene: &mut Scene) -> Result<Applied> {
     let way = if needs_supplies(remedy) { Way::Commands } else { way };
     let (start, spec) = (scene.start()?, scene.plane.refresh(&scene.subject)?["spec"].take());
+    // Each node that has no room for its daemon gets a finding and remedies of its own.
+    let lacks_several = scene.subject["kind"] == "DaemonSet" && scene.unbound_of("web")? > 1;
+    let only_on = lacks_several.then(|| text(&remedy["landsOn"][0]));
     let mut report = Value::Null;
     match way {
         Way::Fix => report = fix(remedy, scene)?,
@@ -51,7 +54,7 @@ pub fn apply(remedy: &Value, way: Way, scene: &mut Scene) -> Result<Applied> {
             each(&remedy["commands"]).try_for_each(|command| shell(text(command), scene))?;
         }
     }
-    let finish = scene.finish()?;
+    let finish = scene.finish(only_on)?;
     if let Some(node) = &finish.node {
         let node = node.strip_prefix("new-").map_or(node.clone(), |n| format!("(new node {n})"));
         ensure!(each(&remedy["landsOn"]).any(|foretold| *foretold == node), "it landed on {node}");

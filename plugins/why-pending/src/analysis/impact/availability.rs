@@ -38,6 +38,9 @@ type BudgetKey = (Name, Name);
 pub(super) struct Losses<'a, 's> {
     /// The pods of each workload that are evicted or preempted, whether ready or not.
     stopped: HashMap<ObjectRef, usize>,
+    /// Of those, the ones that are evicted.
+    evicted: HashMap<ObjectRef, i64>,
+    preemptions: &'a [Preemptions],
     /// Ready pods. A rollout that starts pods before it stops any counts below zero.
     by_workload: HashMap<ObjectRef, i64>,
     by_budget: HashMap<BudgetKey, i64>,
@@ -48,7 +51,7 @@ pub(super) struct Losses<'a, 's> {
 }
 
 impl<'a, 's> Losses<'a, 's> {
-    pub fn of(change: &Change, preemptions: &[Preemptions], lookout: &'a Lookout<'s>) -> Self {
+    pub fn of(change: &Change, preemptions: &'a [Preemptions], lookout: &'a Lookout<'s>) -> Self {
         let workload = |pod: &Pod| Vec::from_iter(workload_of(pod, lookout));
         let covering = |pod: &Pod| budgets(pod, lookout).map(key).collect_vec();
         let evicted = change.evicted.iter().filter(|pod| pod.is_bound());
@@ -71,7 +74,7 @@ impl<'a, 's> Losses<'a, 's> {
             add(&mut by_workload, update.workload.clone(), loss);
             covering(old).into_iter().for_each(|budget| add(&mut by_budget, budget, loss));
         }
-        let stopped = count(evicted, preemptions, workload);
+        let stopped = count(evicted.clone(), preemptions, workload);
         let stopped = stopped.into_iter().map(|(workload, count)| (workload, count as usize));
         let open = preemptions.iter().filter(|it| !it.is_one_way());
         Self {
@@ -79,6 +82,8 @@ impl<'a, 's> Losses<'a, 's> {
                 .flat_map(|it| it.by_node.iter().flatten())
                 .flat_map(|pod| workload(pod))
                 .collect(),
+            evicted: count(evicted, &[], workload),
+            preemptions,
             stopped: stopped.collect(),
             by_workload,
             by_budget,
@@ -89,8 +94,22 @@ impl<'a, 's> Losses<'a, 's> {
 
     /// Why the pod's controller may not make another.
     pub fn comeback(&self, pod: &Pod) -> Option<Comeback> {
-        let stopped = workload_of(pod, self.lookout).and_then(|it| self.stopped.get(&it).copied());
-        Comeback::by_controller(pod, stopped.unwrap_or(1), self.lookout)
+        let workload = workload_of(pod, self.lookout);
+        let stopped = workload.as_ref().and_then(|it| self.stopped.get(it).copied()).unwrap_or(1);
+        // A replacement can get room that is free only for a moment, and be preempted in its turn.
+        let if_stopped_again = || {
+            let higher = self.preemptions.iter().filter(|it| it.priority > pod.priority());
+            let evicted = self.evicted.get(workload.as_ref()?).map_or(0, |count| *count as usize);
+            let most = evicted + higher.map(|it| it.times).sum::<usize>();
+            match Comeback::by_controller(pod, most, self.lookout)? {
+                Comeback::JobFails { why, .. } => {
+                    let why = format!("{why}, and a new pod of it can be preempted too");
+                    Some(Comeback::JobFails { is_certain: false, why })
+                }
+                _ => None,
+            }
+        };
+        Comeback::by_controller(pod, stopped, self.lookout).or_else(if_stopped_again)
     }
 
     /// A Job that fails stops the rest of its pods. They count as lost from here on.

@@ -38,10 +38,12 @@ const PRIORITIES: usize = 8;
 
 /// What the replicas of one pod can preempt between them.
 pub struct Preemptions {
+    pub priority: i32,
     /// How often they can preempt.
-    times: usize,
+    pub times: usize,
     /// How many pods go each time at most.
     most_each: usize,
+    /// Empty if they can only preempt pods that do not exist yet.
     pub by_node: Vec<Vec<Arc<Pod>>>,
 }
 
@@ -63,7 +65,11 @@ impl Preemptions {
 
     /// Whether the scheduler has no choice among the victims.
     pub fn is_one_way(&self) -> bool {
-        self.times == 1 && matches!(&self.by_node[..], [pods] if pods.len() == self.most_each)
+        match &self.by_node[..] {
+            [] => true,
+            [pods] => self.times == 1 && pods.len() == self.most_each,
+            _ => false,
+        }
     }
 }
 
@@ -247,11 +253,12 @@ impl<'s> Queue<'_, 's, '_> {
         if is_rolled_out {
             self.keep_cheapest(&mut found, group, &cluster, &others);
         }
-        let most_each = found.iter().map(|victims| victims.most).max()?;
+        let most_each = found.iter().map(|victims| victims.most).max().unwrap_or(0);
         let by_node = found.into_iter().map(|victims| victims.pods).collect();
         // A pod of higher priority can take the room of the victims, and then others have to go.
         let overtakers = others.iter().filter(|other| other.priority() > pod.priority());
-        Some(Preemptions { times: group.len() + overtakers.count(), most_each, by_node })
+        let times = group.len() + overtakers.count();
+        Some(Preemptions { priority: pod.priority(), times, most_each, by_node })
     }
 
     /// The pods outside a group that could take room which it can use.
@@ -355,7 +362,7 @@ fn exactly(cycle: &Cycle, found: &[Victims]) -> Option<Preemptions> {
         by_node
             .push(victims.iter().chain(equals).unique_by(|pod| owned_key(pod)).cloned().collect());
     }
-    Some(Preemptions { times: 1, most_each, by_node })
+    Some(Preemptions { priority: cycle.pod.priority(), times: 1, most_each, by_node })
 }
 
 fn without_preemption(pod: &Pod) -> Arc<Pod> {

@@ -159,6 +159,16 @@ fn a_job_comes_back_only_within_its_limit_and_policy() {
 }
 
 #[test]
+fn a_job_can_lose_the_replacement_of_its_pod_too() {
+    let risk = |replicas| {
+        let objects =
+            [nodes(&["a"]), job("etl", "3", &["a"], "backoffLimit: 1"), stuck(replicas, "2")];
+        remedy(&objects, "priority").risk
+    };
+    assert_eq!([risk(1), risk(2)], [Risk::Disruptive, Risk::Destructive]);
+}
+
+#[test]
 fn a_job_that_fails_stops_its_other_pods() {
     let impact =
         |nodes| gist(&json!(drain_a(&[job("etl", "1", nodes, "backoffLimit: 1")]).body.impact));

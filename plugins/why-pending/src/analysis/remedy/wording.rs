@@ -13,11 +13,12 @@ use crate::{
     analysis::{
         gitops,
         impact::Impact,
+        owners,
         simulation::{self, trial::Outcome},
     },
-    kinds::Deployment,
+    kinds::{DaemonSet, Deployment, Workload},
     plan::{Plan, Step},
-    scheduler::SupplyKind,
+    scheduler::{Cycle, Placement, SupplyKind, same},
 };
 
 pub fn id(proposal: &Proposal, situation: &Situation) -> String {
@@ -109,8 +110,32 @@ pub fn consequences(
             }
         });
     }
+    notes.extend(other_daemons(&workload, proposal, situation));
     notes.extend(gitops::fate_of_edit(&workload, situation.lookout));
     notes
+}
+
+/// A DaemonSet's pods that wait for other nodes have findings of their own, and may need more.
+fn other_daemons(
+    workload: &Workload,
+    proposal: &Proposal,
+    situation: &Situation,
+) -> Option<String> {
+    if !workload.is::<DaemonSet>() {
+        return None;
+    }
+    let edited = situation.edited(&proposal.edits)?.ok()?;
+    let mut left = owners::pods_of(workload, situation.lookout);
+    left.retain(|pod| {
+        !pod.is_bound()
+            && !situation.pods.iter().any(|own| same(own, pod))
+            && matches!(
+                Cycle::new(&simulation::successor(pod, &edited), situation.cluster).placement(),
+                Placement::None
+            )
+    });
+    left.first()?;
+    Some(format!("That is not enough for {}, on other nodes.", words::some(&left, left.len(), 2)))
 }
 
 pub fn delay(proposal: &Proposal, impact: &Impact, situation: &Situation) -> Option<String> {

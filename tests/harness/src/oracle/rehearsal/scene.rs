@@ -153,35 +153,47 @@ impl<'p> Scene<'p> {
         supplies::create(self.plane, remedy)
     }
 
-    /// Waits until the pod has a node, or until the workload has rolled out.
+    /// Waits until the pod has a node, or until the workload has rolled out. With `only_on`, it waits
+    /// for a DaemonSet's pod on that node alone.
     ///
     /// The scheduler overlooks some changes, and then tries a pod again only after five minutes. A
     /// restart brings that attempt forward.
-    pub fn finish(&mut self) -> Result<Finish> {
+    pub fn finish(&mut self, only_on: Option<&str>) -> Result<Finish> {
         self.stand_ins.binds_claims = true;
-        let mut done = self.done_within(NOTICE);
+        let mut done = self.done_within(NOTICE, only_on);
         let was_prompted = done.is_err();
         for _ in 0..PROMPTS {
             if done.is_err() {
                 self.scheduler = None;
                 self.scheduler = Some(self.plane.spawn_scheduler(json!({}))?);
-                done = self.done_within(3 * NOTICE);
+                done = self.done_within(3 * NOTICE, only_on);
             }
         }
         let done = done.with_context(|| self.waiting().unwrap_or_default())?;
         Ok(Finish { node: done["spec"]["nodeName"].as_str().map(String::from), was_prompted })
     }
 
-    fn done_within(&self, deadline: Duration) -> Result<Value> {
+    fn done_within(&self, deadline: Duration, only_on: Option<&str>) -> Result<Value> {
         wait_within(deadline, "the subject to be placed", || {
             self.stand_ins.tend()?;
-            Ok(Some(self.plane.refresh(&self.subject)?).filter(progress::is_done))
+            let Some(node) = only_on else {
+                return Ok(Some(self.plane.refresh(&self.subject)?).filter(progress::is_done));
+            };
+            let (namespace, app) = (self.namespace(), name(&self.subject));
+            let query = format!("labelSelector=app%3D{app}&fieldSelector=spec.nodeName%3D{node}");
+            Ok(self.plane.list(&format!("/api/v1/namespaces/{namespace}/pods?{query}"))?.pop())
         })
     }
 
     /// How many pods have no node.
     pub fn unbound(&self) -> Result<usize> {
         Ok(self.plane.list("/api/v1/pods?fieldSelector=spec.nodeName%3D")?.len())
+    }
+
+    /// The same, of those with this label `app`.
+    pub fn unbound_of(&self, app: &str) -> Result<usize> {
+        let query = format!("labelSelector=app%3D{app}&fieldSelector=spec.nodeName%3D");
+        Ok(self.plane.list(&format!("/api/v1/pods?{query}"))?.len())
     }
 
     /// Where each pod of the namespace is, or why it is nowhere.

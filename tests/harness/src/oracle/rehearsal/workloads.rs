@@ -122,7 +122,7 @@ fn drainable(s: &mut Story, d: &Dice) {
 
 /// Gives `web` a priority, and perhaps a budget of its own.
 fn ranked(s: &mut Story, d: &Dice) {
-    let class = d.pick(&["", "", "low", "polite-mid"]);
+    let class = d.pick(&["", "", "", "polite-low", "polite-mid"]);
     for web in s.acts.iter_mut().filter(|object| name(object) == "web") {
         web["spec"]["template"]["spec"]["priorityClassName"] = json!(class);
     }

@@ -70,6 +70,22 @@ fn more_room_comes_before_a_change_to_what_the_author_asked_for() {
 }
 
 #[test]
+fn a_smaller_daemon_says_on_which_nodes_it_still_would_not_fit() {
+    let daemon = |node: &str| {
+        let term =
+            format!("{{matchFields: [{{key: metadata.name, operator: In, values: [{node}]}}]}}");
+        let affinity = format!(
+            "affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: [{term}]}}}}}}"
+        );
+        owned("DaemonSet", &pod(&format!("web-{node}"), "2", &affinity))
+    };
+    let mut objects = workload("DaemonSet", 2, "2", "");
+    objects.extend([node("a", "", ""), pod("db-a", "2500m", "nodeName: a"), daemon("a")]);
+    objects.extend([node("b", "", ""), pod("db-b", "3", "nodeName: b"), daemon("b")]);
+    assert_says(&remedy(&objects, "lower-request"), "That is not enough for shop/web-b");
+}
+
+#[test]
 fn a_spread_over_a_tainted_domain_is_first_told_to_honor_taints() {
     let spread = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: host, whenUnsatisfiable: \
                   DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]";
