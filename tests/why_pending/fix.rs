@@ -229,7 +229,7 @@ fn emit_writes_an_unverified_remedy_only_if_it_is_named() -> Result<()> {
     assert_eq!(fs::read_dir(folder.path())?.count(), 0);
     emit("--remedy family:jenkins/jenkins");
     let patch = fs::read_to_string(folder.path().join("patch-deployment-jenkins-jenkins.yaml"))?;
-    assert!(patch.contains("Not verified."), "{patch}");
+    assert!(patch.contains("Not verified.") && patch.contains("will not come back"), "{patch}");
     Ok(())
 }
 

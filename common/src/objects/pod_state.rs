@@ -13,6 +13,9 @@ pub struct PodAnnotations {
     /// It can also hold a duration, which is taken not to have passed.
     #[serde(rename = "karpenter.sh/do-not-disrupt", deserialize_with = "flag")]
     do_not_disrupt: Option<bool>,
+    /// Its name before Karpenter 0.32.
+    #[serde(rename = "karpenter.sh/do-not-evict", deserialize_with = "flag")]
+    do_not_evict: Option<bool>,
     #[serde(rename = "cluster-autoscaler.kubernetes.io/safe-to-evict", deserialize_with = "flag")]
     safe_to_evict: Option<bool>,
 }
@@ -21,7 +24,9 @@ impl PodAnnotations {
     /// The annotation by which the pod's owner has asked that it be left running.
     pub fn protection(self) -> Option<&'static str> {
         match self {
-            Self { do_not_disrupt: Some(true), .. } => Some("do-not-disrupt"),
+            Self { do_not_disrupt: Some(true), .. } | Self { do_not_evict: Some(true), .. } => {
+                Some("do-not-disrupt")
+            }
             Self { safe_to_evict: Some(false), .. } => Some("safe-to-evict: false"),
             _ => None,
         }

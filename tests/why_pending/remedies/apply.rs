@@ -44,7 +44,8 @@ pub fn apply(remedy: &Value, way: Way, scene: &mut Scene) -> Result<Applied> {
     let way = if needs_supplies(remedy) { Way::Commands } else { way };
     let (start, spec) = (scene.start()?, scene.plane.refresh(&scene.subject)?["spec"].take());
     // Each node that has no room for its daemon gets a finding and remedies of its own.
-    let lacks_several = scene.subject["kind"] == "DaemonSet" && scene.unbound_of("web")? > 1;
+    let lacking = scene.unbound()?.iter().filter(|pod| name(pod).starts_with("web-")).count();
+    let lacks_several = scene.subject["kind"] == "DaemonSet" && lacking > 1;
     let only_on = lacks_several.then(|| text(&remedy["landsOn"][0]));
     let mut report = Value::Null;
     match way {

@@ -42,9 +42,15 @@ fn drain(report: &Value, scene: &mut Scene, tally: &Tally) -> Result<()> {
     let is_held = errors.contains("disruption budget");
     ensure!(is_drained || (is_held && blocked.is_some()), "`{command}`: {errors}");
     ensure!(!is_drained || blocked != Some("error"), "no budget blocked it");
-    let has_stranded = scene.unbound()? > waiting_before;
+    // Room that a failed Job frees can go to a pod that was waiting, or let a StatefulSet make its next.
+    let waiting = scene.unbound()?;
+    let is_new = |pod: &Value| {
+        waiting_before.iter().all(|old| old["metadata"]["uid"] != pod["metadata"]["uid"])
+    };
+    let (has_stranded, are_more) =
+        (waiting.iter().any(is_new), waiting.len() > waiting_before.len());
     let preempts = severity("would-preempt").is_some();
-    ensure!(!has_stranded || stranded.is_some() || preempts, "it stranded a pod unannounced");
+    ensure!(!are_more || stranded.is_some() || preempts, "it stranded a pod unannounced");
     ensure!(has_stranded || !is_drained || stranded != Some("error"), "it stranded no pod");
     ensure!(history.failed_jobs.is_empty() || severity("job-fails").is_some(), "a Job failed");
     let is_outage = |(app, ready): (&String, &unstuck_harness::oracle::Ready)| {

@@ -20,8 +20,24 @@ const BY_FLAG: [&str; 9] = [
     "valkey-cli",
 ];
 /// Flags whose value is no host, and may be a credential.
-const WITH_VALUE: [&str; 9] =
-    ["-u", "--user", "--password", "-H", "--header", "-d", "--data", "-o", "-X"];
+const WITH_VALUE: [&str; 14] = [
+    "-u",
+    "--user",
+    "--password",
+    "-H",
+    "--header",
+    "-d",
+    "--data",
+    "-o",
+    "-O",
+    "--output",
+    "--output-document",
+    "-P",
+    "-A",
+    "-X",
+];
+/// Their operands are text, in which the name of a program means nothing.
+const PRINTERS: [&str; 2] = ["echo", "printf"];
 
 /// `env` gives the literal value of one of the container's variables.
 pub(crate) fn in_commands<'a>(
@@ -54,7 +70,9 @@ pub(crate) fn in_commands<'a>(
         if let Some(host) = operand.and_then(|operand| host(operand, &env)) {
             hosts.push(host);
             program = "";
-        } else if word.is_empty() || BY_OPERAND.contains(&name) || BY_FLAG.contains(&name) {
+        } else if word.is_empty()
+            || [&BY_OPERAND[..], &BY_FLAG, &PRINTERS].iter().any(|it| it.contains(&name))
+        {
             // `ping` is also an operand of mysqladmin and redis-cli.
             program = if word.is_empty() || program.is_empty() { name } else { program };
         } else if let (Some(last), Ok(port), "") = (hosts.last_mut(), text.parse(), program)
@@ -101,6 +119,7 @@ mod tests {
             ("getent hosts db || curl -u me:word -sf api/health", "db api"),
             ("until (echo >/dev/tcp/db/5432); do :; done", "db"),
             ("nc -z \"${DB}\" 5432; nc -z $OTHER 80", "pg"),
+            ("echo unknown host db; wget -O db api/file", "api"),
             ("echo hunter2; psql -U app orders", ""),
         ] {
             assert_eq!(

@@ -15,6 +15,27 @@ const ADDRESS_WORDS: [&str; 10] = [
     "host", "hosts", "hostname", "addr", "address", "server", "servers", "endpoint", "service",
     "url",
 ];
+/// Parts of the names of settings that list hosts without calling them, or give the program's own.
+const PASSIVE_WORDS: [&str; 18] = [
+    "advertise",
+    "allowed",
+    "allowlist",
+    "audience",
+    "bypass",
+    "callback",
+    "cors",
+    "csrf",
+    "external_url",
+    "no_proxy",
+    "nonproxy",
+    "noproxy",
+    "origin",
+    "public_url",
+    "redirect",
+    "referer",
+    "trusted",
+    "whitelist",
+];
 const CREDENTIAL_WORDS: [&str; 7] = ["pass", "pwd", "secret", "token", "key", "cred", "auth"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -33,21 +54,25 @@ pub fn in_setting<'a>(setting: &'a str, value: &'a str) -> impl Iterator<Item = 
     let is_hopeful =
         value.bytes().any(|byte| matches!(byte, b':' | b'=' | b'.')) || is_address(setting);
     let value = if is_hopeful { value } else { "" };
-    // A comma can stand inside a password, so a value with credentials is not split at one.
+    // A separator can stand inside a password, so a value with credentials is not split at one.
     let listed = !value.contains('@');
-    let words = value.split(move |c: char| c.is_whitespace() || (listed && c == ','));
-    words.filter(|word| !word.is_empty()).filter_map(move |word| {
-        let word = word.trim_matches(['"', '\'', ';']);
-        match word.split_once('=').filter(|(key, _)| !key.contains([':', '/', '@'])) {
-            Some(_) if is_credential(setting) => None,
-            Some((key, value)) => {
-                let host = in_word(key, value.trim_matches(['"', '\'']))?;
-                let named_by_flag = setting.is_empty() && key.starts_with('-');
-                Some(Host { setting: if named_by_flag { key } else { setting }.into(), ..host })
+    let words = value.split(move |c: char| c.is_whitespace() || (listed && matches!(c, ',' | ';')));
+    words
+        .filter(|word| !word.is_empty())
+        .filter_map(move |word| {
+            let word = word.trim_matches(['"', '\'', ';']);
+            match word.split_once('=').filter(|(key, _)| !key.contains([':', '/', '@'])) {
+                Some(_) if is_credential(setting) => None,
+                Some((key, value)) => {
+                    let host = in_word(key, value.trim_matches(['"', '\'']))
+                        .filter(|_| !is_passive(key))?;
+                    let named_by_flag = setting.is_empty() && key.starts_with('-');
+                    Some(Host { setting: if named_by_flag { key } else { setting }.into(), ..host })
+                }
+                None => in_word(setting, word),
             }
-            None => in_word(setting, word),
-        }
-    })
+        })
+        .filter(|host| !is_passive(&host.setting))
 }
 
 pub(crate) fn in_arguments<'a, S: AsRef<str> + 'a>(
@@ -76,7 +101,11 @@ fn in_word(setting: &str, word: &str) -> Option<Host> {
             // A later `@` may end a password that holds a slash.
             (authority.rsplit('@').next().filter(|_| !path.contains('@'))?, true)
         }
-        None => (word, false),
+        // Go's driver for MySQL has `user:password@tcp(host:port)/database`.
+        None => match word.rsplit_once("@tcp(").and_then(|(_, rest)| rest.split_once(')')) {
+            Some((authority, _)) => (authority, true),
+            None => (word, false),
+        },
     };
     let (name, port) = match authority.split_once(':') {
         Some((name, port)) => (name, Some(port.parse().ok()?)),
@@ -115,6 +144,12 @@ fn is_address(setting: &str) -> bool {
     })
 }
 
+/// Whether a program does not connect to the hosts of this setting, as with `NO_PROXY`.
+pub fn is_passive(setting: &str) -> bool {
+    let lower = setting.to_ascii_lowercase().replace(['-', '.'], "_");
+    PASSIVE_WORDS.iter().any(|word| lower.contains(word))
+}
+
 fn is_credential(setting: &str) -> bool {
     let lower = setting.to_ascii_lowercase();
     !is_address(setting) && CREDENTIAL_WORDS.iter().any(|word| lower.contains(word))
@@ -140,6 +175,11 @@ mod tests {
             ("PGHOST", "db", "PGHOST=db:0"),
             ("AUTH_HOST", "sso", "AUTH_HOST=sso:0"),
             ("DSN", "postgres://app:p,w:1@db.shop/orders", "DSN=db.shop:0"),
+            ("DSN", "app:word@tcp(db:3306)/orders", "DSN=db:3306"),
+            ("CONNECTION", "Server=db;Port=5432;Password=word", "CONNECTION=db:0"),
+            ("NO_PROXY", "localhost,web.shop.svc", ""),
+            ("CORS_ALLOWED_ORIGINS", "http://web:80", ""),
+            ("JAVA_OPTS", "-Dhttp.nonProxyHosts=web", ""),
             ("BROKERS", "a:9092,b:9092", "BROKERS=a:9092 BROKERS=b:9092"),
             ("JAVA_OPTS", "-Xmx1g -Dapi.url=https://api/v1", "JAVA_OPTS=api:0"),
             ("PEER", "cache.shop.svc.cluster.local.", "PEER=cache.shop.svc.cluster.local:0"),
@@ -171,6 +211,10 @@ mod tests {
             ("JAVA_OPTS", "-Dotel.exporter.otlp.endpoint=http://sink", true),
             ("SINK", "sink:4317", true),
             ("SINK", "http://sink/v1/traces", true),
+            ("NEW_RELIC_HOST", "sink", true),
+            ("REMOTE_WRITE_URL", "http://sink", true),
+            ("SINK", "http://sink/api/v1/write", true),
+            ("DSN", "postgres://db/metrics", false),
             ("LOGIN_URL", "http://sso/login", false),
             ("CATALOG_HOST", "catalog", false),
             ("CI_URL", "http://ci:8080/", false),

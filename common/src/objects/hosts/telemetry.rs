@@ -3,18 +3,35 @@
 /// Whole words of a name, in order.
 #[rustfmt::skip]
 const WORDS: &[&str] = &[
-    "alloy", "apm", "datadog", "dd", "dogstatsd", "dynatrace", "fluent", "fluentbit", "fluentd",
-    "gelf", "graphite", "graylog", "honeycomb", "instana", "jaeger", "log", "logger", "logging",
-    "logs", "logstash", "loki", "metric", "metrics", "mimir", "monitoring", "newrelic",
-    "observability", "opentelemetry", "otel", "otelcol", "otlp", "profiler", "profiling",
-    "prometheus", "pushgateway", "pyroscope", "sentry", "signoz", "skywalking", "span", "spans",
-    "splunk", "stats", "statsd", "syslog", "telegraf", "telemetry", "tempo", "trace", "tracer",
-    "traces", "tracing", "victoriametrics", "xray", "zipkin",
+    "alertmanager", "alloy", "analytics", "apm", "appdynamics", "appinsights",
+    "applicationinsights", "bugsnag", "carbon", "collectd", "collector", "coralogix", "cortex",
+    "datadog", "dd", "dogstatsd", "dynatrace", "filebeat", "fluent", "fluentbit", "fluentd", "gelf",
+    "glitchtip", "grafana", "graphite", "graylog", "hec", "honeycomb", "influx", "influxdb",
+    "insights", "instana", "jaeger", "lightstep", "log", "logger", "logging", "loggly", "logs",
+    "logstash", "logz", "loki", "metric", "metrics", "mimir", "monitoring", "netdata", "newrelic",
+    "oap", "observability", "opentelemetry", "opentsdb", "otel", "otelcol", "otlp", "papertrail",
+    "parca", "pinpoint", "profiler", "profiling", "prom", "prometheus", "promtail", "pushgateway",
+    "pyroscope", "relic", "rollbar", "sentry", "seq", "signalfx", "signoz", "skywalking", "span",
+    "spans", "splunk", "stats", "statsd", "sumologic", "syslog", "telegraf", "telemetry", "tempo",
+    "thanos", "trace", "tracer", "traces", "tracing", "uptrace", "vector", "victorialogs",
+    "victoriametrics", "vlinsert", "vmagent", "vminsert", "vmsingle", "wavefront", "xray", "zabbix",
+    "zipkin",
 ];
 
-/// Syslog, Graphite, OTLP, Beats, Jaeger, StatsD, Datadog, Zipkin, GELF and Fluentd.
-const PORTS: [u16; 15] =
-    [514, 2003, 4317, 4318, 5044, 6831, 6832, 8125, 8126, 9411, 12201, 14250, 14268, 24224, 55681];
+/// Those of the programs above, where no common database or web server has the same.
+#[rustfmt::skip]
+const PORTS: &[u16] = &[
+    514, 2003, 3100, 4317, 4318, 5044, 5341, 6831, 6832, 8086, 8125, 8126, 8428, 8480, 8686, 9091,
+    9093, 9411, 11800, 12201, 14250, 14268, 19291, 24224, 55681,
+];
+
+/// Where Prometheus, its relatives and InfluxDB take samples.
+const PATHS: [&str; 5] =
+    ["api/v1/write", "api/v1/push", "api/v1/receive", "api/v1/import", "api/v2/write"];
+
+/// In their URLs the path is the name of a database.
+const DATABASES: [&str; 7] =
+    ["amqp", "clickhouse", "jdbc", "mariadb", "mongodb", "mysql", "postgres"];
 
 /// For the name of a setting, a Service or a port, in any case style.
 pub fn is_telemetry_name(name: &str) -> bool {
@@ -26,7 +43,13 @@ pub fn is_telemetry_name(name: &str) -> bool {
             && next.is_ascii_alphabetic()
             && !(one.is_ascii_lowercase() && next.is_ascii_uppercase())
     };
-    name.as_bytes().chunk_by(is_same_word).any(is_known)
+    let mut words = name.as_bytes().chunk_by(is_same_word).filter(|it| it[0].is_ascii_alphabetic());
+    let mut is_remote = false;
+    words.any(|word| {
+        let follows_remote =
+            std::mem::replace(&mut is_remote, word.eq_ignore_ascii_case(b"remote"));
+        is_known(word) || (follows_remote && word.eq_ignore_ascii_case(b"write"))
+    })
 }
 
 pub fn is_telemetry_port(port: u16) -> bool {
@@ -37,7 +60,10 @@ pub fn is_telemetry_port(port: u16) -> bool {
 pub(super) fn is_url(word: &str) -> bool {
     word.split_once("://").is_some_and(|(scheme, rest)| {
         let path = rest.split_once('/').map_or("", |(_, path)| path);
-        is_telemetry_name(scheme) || is_telemetry_name(path.split('?').next().unwrap_or(path))
+        let path = path.split('?').next().unwrap_or(path);
+        let is_endpoint = is_telemetry_name(path) || PATHS.iter().any(|it| path.contains(it));
+        is_telemetry_name(scheme)
+            || (is_endpoint && !DATABASES.iter().any(|it| scheme.starts_with(it)))
     })
 }
 

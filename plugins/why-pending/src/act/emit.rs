@@ -12,7 +12,7 @@ use unstuck_common::{
 };
 
 use super::{Choice, choices, named};
-use crate::{analysis::Analysis, cli::Cli, plan::Step};
+use crate::{analysis::Analysis, cli::Cli, plan::Step, render::remedies};
 
 const HEADER: &str = "\
 # A patch applies only to the resources of its own kustomization, so copy these entries into the
@@ -57,6 +57,7 @@ pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Fallible<()> {
             Tone::Strong,
             format!("{verb} {}", chosen.iter().map(|choice| &choice.remedy.id).join(", ")),
         );
+        chosen.iter().for_each(|choice| remedies::worst(2, choice.remedy, page));
         paths
             .iter()
             .for_each(|path| page.verbatim(&[Tone::Plain.of(format!("  {}", path.display()))]));
@@ -84,10 +85,12 @@ fn render(chosen: &[Choice]) -> Fallible<Vec<(String, String)>> {
         let metadata = json!({"name": target.name, "namespace": target.namespace});
         let manifest = json!({"apiVersion": target.kind.api_version(), "kind": target.kind.name, "metadata": metadata, "spec": patch["spec"]});
         let doubt = if remedy.verified { "" } else { " Not verified." };
+        let impact = remedies::impact_lines(remedy).map(output::one_line);
+        let impact = impact.map(|line| format!("# If applied now: {line}\n")).join("");
         files.push((
             patch_file.clone(),
             format!(
-                "# {}{doubt}\n{}",
+                "# {}{doubt}\n{impact}{}",
                 output::one_line(&remedy.summary),
                 yaml::to_string(&manifest)?
             ),

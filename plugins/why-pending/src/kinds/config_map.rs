@@ -43,6 +43,7 @@ impl Addresses {
             ..host.clone()
         };
         match self {
+            _ if hosts::is_passive(variable) => Vec::new(),
             Self::Hosts(found) => found.iter().map(renamed).collect(),
             Self::Word(word) => hosts::in_setting(variable, word).collect(),
         }

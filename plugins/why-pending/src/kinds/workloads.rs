@@ -200,7 +200,7 @@ pub struct WorkloadAnnotations {
 pub struct WorkloadSpec {
     pub replicas: Option<usize>,
     parallelism: Option<usize>,
-    completions: Option<usize>,
+    pub completions: Option<usize>,
     template: Template,
     job_template: Option<Box<JobTemplate>>,
     #[serde(alias = "updateStrategy")]
@@ -212,6 +212,7 @@ pub struct WorkloadSpec {
     pub pod_management_policy: Name,
     pub backoff_limit: Option<usize>,
     pub backoff_limit_per_index: Option<usize>,
+    pub max_failed_indexes: Option<usize>,
     pub pod_failure_policy: PodFailurePolicy,
 }
 
@@ -267,7 +268,7 @@ pub struct WorkloadStatus {
     pub failed: usize,
     desired_number_scheduled: usize,
     current_number_scheduled: usize,
-    succeeded: usize,
+    pub succeeded: usize,
     /// A number in a Job, and a list in a CronJob.
     active: Value,
     pub conditions: Vec<Condition>,

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use unstuck_common::{
     Name,
     objects::{
-        ConfigReference, Container, Host, Pod,
+        ConfigReference, Container, Host, Phase, Pod,
         hosts::{is_telemetry_name, is_telemetry_port},
     },
     snapshot::{Request, Snapshot},
@@ -23,6 +23,10 @@ const CONTROLLER_LABEL: &str = "kubernetes.jenkins.io/controller";
 
 /// Only an agent has these.
 const AGENT_SETTINGS: [&str; 2] = ["JENKINS_TUNNEL", "JENKINS_DIRECT_CONNECTION"];
+
+/// The labels that say which program a pod runs.
+const PROGRAM_LABELS: [&str; 4] =
+    ["app", "app.kubernetes.io/component", "app.kubernetes.io/name", "k8s-app"];
 
 /// A Service, with the Ingress hosts that lead to it.
 pub struct Address<'s> {
@@ -89,7 +93,7 @@ impl<'s> Address<'s> {
         for pod in pods.take_while(|_| !addresses.is_empty()) {
             let named =
                 by_spec.entry((pod.namespace(), Arc::as_ptr(&pod.spec))).or_insert_with(|| {
-                    let hosts = hosts(pod, addresses[0].snapshot);
+                    let hosts = hosts(containers(pod), pod, addresses[0].snapshot);
                     let names = hosts
                         .iter()
                         .flat_map(|host| host.name.split('.').take(2).chain([&*host.name]));
@@ -108,7 +112,11 @@ impl<'s> Address<'s> {
     }
 
     pub fn called_by(&self, caller: &Pod) -> Option<Call> {
-        let hosts = hosts(caller, self.snapshot);
+        // The init containers of a pod that runs have got what they waited for.
+        let hosts = match caller.phase {
+            Phase::Running => hosts(caller.spec.running_containers(), caller, self.snapshot),
+            _ => hosts(containers(caller), caller, self.snapshot),
+        };
         // A list of servers gives the caller others to turn to.
         let has_alternative = |host: &Host| {
             hosts.iter().any(|other| {
@@ -211,7 +219,8 @@ impl<'s> Address<'s> {
 fn takes_telemetry(service: &Service, called: Option<u16>) -> bool {
     let ports = service.spec.ports.iter().filter(|port| called.is_none_or(|it| it == port.port));
     let mut ports = ports.peekable();
-    is_telemetry_name(&service.metadata.name)
+    let programs = PROGRAM_LABELS.iter().filter_map(|key| service.spec.selector.get(key));
+    programs.chain([&service.metadata.name]).any(|name| is_telemetry_name(name))
         || (ports.peek().is_some()
             && ports.all(|port| is_telemetry_name(&port.name) || is_telemetry_port(port.port)))
 }
@@ -235,21 +244,36 @@ fn own_hosts(pod: &Pod) -> impl Iterator<Item = &Host> {
     containers(pod).flat_map(|container| &container.hosts)
 }
 
-/// The hosts in the pod's spec, and in the ConfigMaps that its env comes from.
-fn hosts<'p>(pod: &'p Pod, snapshot: &Snapshot) -> Vec<Cow<'p, Host>> {
+/// The hosts in the spec of some containers of a pod, and in the ConfigMaps that their env comes from.
+fn hosts<'p>(
+    containers: impl Iterator<Item = &'p Container>,
+    pod: &Pod,
+    snapshot: &Snapshot,
+) -> Vec<Cow<'p, Host>> {
     let entries = |map| snapshot.get::<ConfigMap>(pod.namespace(), map).map(|map| &map.addresses);
-    let references = containers(pod).flat_map(|container| &container.config);
-    let configured = references.flat_map(|reference| match reference {
-        ConfigReference::Key { map, key, variable } => {
-            let entry = entries(map).and_then(|entries| entries.get(key));
-            entry.map_or(Vec::new(), |entry| entry.under(variable))
-        }
-        ConfigReference::All { map, prefix } => {
-            let entries = entries(map).into_iter().flatten();
-            entries.flat_map(|(key, entry)| entry.under(&format!("{prefix}{key}"))).collect()
-        }
-    });
-    own_hosts(pod).map(Cow::Borrowed).chain(configured.map(Cow::Owned)).collect()
+    let mut found = Vec::new();
+    for container in containers {
+        // `env` wins over `envFrom`.
+        let is_overridden = |name: &str| {
+            container.hosts.iter().any(|host| host.setting == name)
+                || container.config.iter().any(
+                    |it| matches!(it, ConfigReference::Key { variable, .. } if variable == name),
+                )
+        };
+        let configured = container.config.iter().flat_map(|reference| match reference {
+            ConfigReference::Key { map, key, variable } => {
+                let entry = entries(map).and_then(|entries| entries.get(key));
+                entry.map_or(Vec::new(), |entry| entry.under(variable))
+            }
+            ConfigReference::All { map, prefix } => {
+                let entries = entries(map).into_iter().flatten();
+                let hosts = entries.flat_map(|(key, entry)| entry.under(&format!("{prefix}{key}")));
+                hosts.filter(|host| !is_overridden(&host.setting)).collect()
+            }
+        });
+        found.extend(container.hosts.iter().map(Cow::Borrowed).chain(configured.map(Cow::Owned)));
+    }
+    found
 }
 
 /// Whether the pod names a host that only an Ingress could tie to a Service.

@@ -81,3 +81,13 @@ fn an_address_is_found_in_a_command() {
         assert!(is_deadlock(finding("image: app", &init, INITIALIZING, &[])), "{script}");
     }
 }
+
+#[test]
+fn an_address_that_is_no_longer_called_shows_no_wait() {
+    let done =
+        "restartPolicy: Never, initContainers: [{name: fetch, command: [wget, 'http://db/file']}]";
+    assert!(!is_deadlock(finding("image: app", done, READY, &[])));
+    let overridden = "envFrom: [{configMapRef: {name: settings}}], env: [{name: DB_HOST, value: db.example.com}]";
+    let map = object("ConfigMap", "settings", "data: {DB_HOST: db}");
+    assert!(!is_deadlock(finding(overridden, "", UNREADY, &[map])));
+}

@@ -102,9 +102,9 @@ impl<'a, 's> Losses<'a, 's> {
             let evicted = self.evicted.get(workload.as_ref()?).map_or(0, |count| *count as usize);
             let most = evicted + higher.map(|it| it.times).sum::<usize>();
             match Comeback::by_controller(pod, most, self.lookout)? {
-                Comeback::JobFails { why, .. } => {
+                Comeback::JobFails { why, stops_others, .. } => {
                     let why = format!("{why}, and a new pod of it can be preempted too");
-                    Some(Comeback::JobFails { is_certain: false, why })
+                    Some(Comeback::JobFails { is_certain: false, stops_others, why })
                 }
                 _ => None,
             }
@@ -119,7 +119,11 @@ impl<'a, 's> Losses<'a, 's> {
     ) -> Vec<(Arc<Pod>, How, bool)> {
         let (mut seen, mut more) = (keys(stopped.iter().map(|(pod, ..)| pod)), Vec::new());
         for (pod, _, is_stopped) in stopped {
-            let Some(Comeback::JobFails { is_certain, .. }) = self.comeback(pod) else { continue };
+            let Some(Comeback::JobFails { is_certain, stops_others: true, .. }) =
+                self.comeback(pod)
+            else {
+                continue;
+            };
             let all = replicas(pod, self.lookout);
             self.by_workload.extend(workload_of(pod, self.lookout).zip(Some(all.len() as i64)));
             for other in all.iter().filter(|it| it.is_bound() && seen.insert(owned_key(it))) {

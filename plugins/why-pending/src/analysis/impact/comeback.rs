@@ -21,10 +21,18 @@ pub enum Comeback {
     UnknownController {
         runs_to_completion: bool,
     },
-    /// The text follows "as".
     JobFails {
         is_certain: bool,
+        /// False if only the pod's index fails at once, and the Job once its other pods have ended.
+        stops_others: bool,
+        /// It follows "as".
         why: String,
+    },
+    /// A Job without `completions` takes the success of one pod to mean that its queue is empty.
+    JobStartsNoMore,
+    /// Its workload is to have fewer replicas, or with `to_zero` none.
+    ScaledDown {
+        to_zero: bool,
     },
 }
 
@@ -33,7 +41,7 @@ pub fn is_recreated(pod: &Pod) -> bool {
     pod.metadata.controller().is_some_and(|owner| owner.kind != "Pod")
 }
 
-/// The same, and false too if its Job fails with it.
+/// The same, and false too if its Job would start no other.
 pub fn may_be_replaced(pod: &Pod, lookout: &Lookout) -> bool {
     Comeback::by_controller(pod, 1, lookout).is_none_or(|it| it.returns() != Returns::No)
 }
@@ -42,11 +50,18 @@ impl Comeback {
     pub fn returns(&self) -> Returns {
         match self {
             Self::Yes => Returns::Yes,
-            Self::LacksRoom | Self::NoController | Self::JobFails { is_certain: true, .. } => {
-                Returns::No
-            }
+            Self::LacksRoom
+            | Self::NoController
+            | Self::JobStartsNoMore
+            | Self::ScaledDown { to_zero: true }
+            | Self::JobFails { is_certain: true, .. } => Returns::No,
             _ => Returns::Maybe,
         }
+    }
+
+    /// Whether its Job may fail at once, and stop its other pods.
+    pub fn stops_others(&self) -> bool {
+        matches!(self, Self::JobFails { stops_others: true, .. })
     }
 
     /// Whether its work may never be done.
@@ -55,6 +70,7 @@ impl Comeback {
             self,
             Self::NoController
                 | Self::JobFails { .. }
+                | Self::JobStartsNoMore
                 | Self::UnknownController { runs_to_completion: true }
         )
     }
@@ -80,31 +96,46 @@ impl Comeback {
 
 fn unseen_job(pod: &Pod, lookout: &Lookout) -> Comeback {
     lookout.sees::<Job>(Some(pod.namespace()), "whether they outlast the loss of a pod is unknown");
-    Comeback::JobFails { is_certain: false, why: "its backoffLimit could not be read".into() }
+    Comeback::JobFails {
+        is_certain: false,
+        stops_others: true,
+        why: "its backoffLimit could not be read".into(),
+    }
 }
 
 /// An evicted or preempted pod fails with the condition DisruptionTarget. Its exit code is not known,
 /// so a rule on exit codes may match or not.
 fn of_job(job: &Workload, stopped: usize) -> Option<Comeback> {
     let (spec, failed) = (job.spec, job.status.failed);
-    let counted = match (spec.backoff_limit_per_index, spec.backoff_limit) {
-        (Some(0), _) => Some((true, "its backoffLimitPerIndex is 0".to_owned())),
-        (Some(limit), _) if failed >= limit => {
-            Some((false, format!("its backoffLimitPerIndex of {limit} may be used up")))
+    let all_failed = failed.saturating_add(stopped);
+    let fails =
+        |is_certain, stops_others, why| Comeback::JobFails { is_certain, stops_others, why };
+    let index_fails = |is_certain, why| {
+        fails(is_certain, spec.max_failed_indexes.is_some_and(|most| all_failed > most), why)
+    };
+    let limit = spec
+        .backoff_limit
+        .or(spec.backoff_limit_per_index.is_none().then_some(DEFAULT_BACKOFF_LIMIT));
+    let counted = match (limit.filter(|limit| all_failed > *limit), spec.backoff_limit_per_index) {
+        (Some(limit), _) if failed == 0 => {
+            Some(fails(true, true, format!("its backoffLimit is {limit}")))
         }
-        (Some(_), None) => None,
-        (_, limit) => {
-            let limit = limit.unwrap_or(DEFAULT_BACKOFF_LIMIT);
-            (failed.saturating_add(stopped) > limit).then(|| match failed {
-                0 => (true, format!("its backoffLimit is {limit}")),
-                _ => (true, format!("its backoffLimit is {limit}, and {failed} failed already")),
-            })
+        (Some(limit), _) => Some(fails(
+            true,
+            true,
+            format!("its backoffLimit is {limit}, and {failed} failed already"),
+        )),
+        (None, Some(0)) => Some(index_fails(true, "its backoffLimitPerIndex is 0".into())),
+        (None, Some(limit)) if failed >= limit => {
+            Some(index_fails(false, format!("its backoffLimitPerIndex of {limit} may be used up")))
         }
+        _ => None,
     };
     let outcome = |rule: &PodFailureRule| match rule.action.as_str() {
         "Ignore" => None,
         "Count" => counted.clone(),
-        action => Some((true, format!("its podFailurePolicy says {action}"))),
+        "FailIndex" => Some(index_fails(true, "its podFailurePolicy says FailIndex".into())),
+        action => Some(fails(true, true, format!("its podFailurePolicy says {action}"))),
     };
     let mut possible = Vec::new();
     let mut rules = spec.pod_failure_policy.rules.iter();
@@ -114,14 +145,21 @@ fn of_job(job: &Workload, stopped: usize) -> Option<Comeback> {
         conditions.any(|it| it.r#type == "DisruptionTarget" && matches!(&*it.status, "" | "True"))
     });
     possible.push(last.map_or(counted.clone(), outcome));
-    let is_certain = possible.iter().all(|outcome| matches!(outcome, Some((true, _))));
-    let (_, why) = possible.into_iter().flatten().last()?;
-    Some(Comeback::JobFails { is_certain, why })
+    let is_certain =
+        possible.iter().all(|it| it.as_ref().is_some_and(|it| it.returns() == Returns::No));
+    let stops_others = possible.iter().flatten().any(Comeback::stops_others);
+    match possible.into_iter().flatten().last() {
+        Some(Comeback::JobFails { why, .. }) => Some(fails(is_certain, stops_others, why)),
+        _ => (spec.completions.is_none() && job.status.succeeded > 0)
+            .then_some(Comeback::JobStartsNoMore),
+    }
 }
 
-/// A container that is told to stop ends by SIGTERM or SIGKILL, or with a plain failure.
+/// A container that is told to stop ends by a signal, or with one of the codes for a plain failure.
 fn may_match_exit(rule: &PodFailureRule) -> bool {
     rule.on_exit_codes.as_ref().is_some_and(|codes| {
-        [1, 137, 143].iter().any(|code| codes.values.contains(code) == (codes.operator == "In"))
+        [1, 2, 130, 137, 143, 255]
+            .iter()
+            .any(|code| codes.values.contains(code) == (codes.operator == "In"))
     })
 }

@@ -9,9 +9,10 @@ use crate::analysis::{Lookout, owners};
 
 /// Injected containers that can come first in a pod.
 const PROXIES: [&str; 4] = ["istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane"];
-/// Parts of the names that people give to sidecars, separated by spaces.
-const SIDECAR_WORDS: &str = "agent daprd envoy exporter filebeat fluent fluentbit fluentd log logger \
-    logging logs metrics otc otel promtail proxy reloader shipper sidecar vault vector";
+/// How the names of sidecars end, separated by spaces. A plain `agent` may be the one that does the work.
+const SIDECARS: &str = "config-reloader daprd datadog-agent envoy exporter filebeat fluent-bit \
+    fluentbit fluentd forwarder log-agent log-collector logger logging-agent metrics otc-container \
+    otel-agent otel-collector promtail proxy shipper tailer vault-agent vector";
 
 /// Its emptyDirs on disk and its ephemeral volumes, but for those that only sidecars and init
 /// containers write to. A pod that has not started has written nothing.
@@ -43,7 +44,9 @@ fn is_sidecar(index: usize, pod: &Pod, lookout: &Lookout) -> bool {
             declared.is_some_and(|all| all.iter().all(|it| it["name"] != name.as_str()))
         })
     };
-    let is_named_so = || name.split('-').any(|word| SIDECAR_WORDS.split(' ').any(|it| it == word));
+    let ends_with =
+        |end: &str| name.strip_suffix(end).is_some_and(|it| it.is_empty() || it.ends_with('-'));
+    let is_named_so = || name.contains("sidecar") || SIDECARS.split(' ').any(ends_with);
     (all.len() > 1 && PROXIES.contains(&name.as_str()))
         || (!is_first && (is_named_so() || is_injected()))
 }

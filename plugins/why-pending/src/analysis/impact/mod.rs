@@ -103,7 +103,7 @@ impl<'a, 's> Change<'a, 's> {
         let by_job = of_jobs.into_group_map_by(|pod| workload_of(pod, lookout));
         let failing = by_job.into_values().filter(|pods| {
             let comeback = Comeback::by_controller(pods[0], pods.len(), lookout);
-            comeback.is_some_and(|comeback| comeback.returns() == Returns::No)
+            comeback.is_some_and(|it| it.returns() == Returns::No && it.stops_others())
         });
         failing.flat_map(|pods| availability::replicas(pods[0], lookout)).collect()
     }

@@ -45,6 +45,9 @@ impl<'a, 's> Room<'a, 's> {
 
     pub fn for_update(&self, updates: &[Update], pod: &Pod) -> Comeback {
         let own = updates.iter().filter(|it| it.rollout.old.iter().any(|old| same(old, pod)));
+        if let Some(update) = own.clone().find(|it| it.replicas < it.rollout.old.len()) {
+            return Comeback::ScaledDown { to_zero: update.replicas == 0 };
+        }
         let mut new = own.flat_map(|update| &update.rollout.new).map(|pod| owned_key(pod));
         match new.any(|new| self.stranded.iter().any(|stranded| stranded.contains(&new))) {
             true => Comeback::MayLackRoom,

@@ -12,6 +12,8 @@ impl Impact {
         let harms = [
             self.failed_jobs(),
             self.gone_for_good(),
+            self.those(|it| it.comeback == Comeback::JobStartsNoMore)
+                .and_then(|pods| pods[0].abandoned_work()),
             self.left_to_controller(true),
             self.lost_data(),
             self.exceeded_budgets(),
@@ -55,9 +57,11 @@ impl Impact {
     }
 
     fn lost_data(&self) -> Option<String> {
-        // That goes without saying for a pod that is gone for good.
-        let pods =
-            self.those(|it| !it.lost_volumes.is_empty() && it.comeback != Comeback::NoController)?;
+        // That goes without saying for a worker that is gone for good.
+        let pods = self.those(|it| {
+            !it.lost_volumes.is_empty()
+                && (it.comeback != Comeback::NoController || !it.pod.spec.runs_to_completion())
+        })?;
         let loses =
             if are_certain(&pods) { agree(pods.len(), "loses", "lose") } else { "can lose" };
         Some(format!("{} {loses} {}", names(&pods), pods[0].data(pods.len() > 1)))
@@ -125,8 +129,11 @@ impl Impact {
             How::Replaced => {
                 let workloads =
                     pods.iter().filter_map(|it| it.workload.as_ref()).unique().collect_vec();
+                let is_fewer =
+                    pods.iter().any(|it| matches!(it.comeback, Comeback::ScaledDown { .. }));
                 format!(
-                    "replaces {} of {}",
+                    "{} {} of {}",
+                    if is_fewer { "stops" } else { "replaces" },
                     words::count(pods.len(), "running pod"),
                     words::some(&workloads, workloads.len(), 2)
                 )
@@ -144,9 +151,16 @@ impl Stopped {
     }
 
     pub fn job_failure(&self) -> Option<String> {
-        let Comeback::JobFails { is_certain, why } = &self.comeback else { return None };
+        let Comeback::JobFails { is_certain, why, .. } = &self.comeback else { return None };
         let fails = if *is_certain && self.is_certain { "fails" } else { "can fail" };
         Some(format!("{} {fails} for good, as {why}", self.workload.as_ref()?))
+    }
+
+    pub fn abandoned_work(&self) -> Option<String> {
+        let (pod, job) = (&self.pod, self.workload.as_ref()?);
+        Some(format!(
+            "the work of {pod} is not done again, as {job} starts no pod once one has succeeded"
+        ))
     }
 
     /// Such as "the data in its emptyDir cache". With `is_first_of_many`, it speaks for others too.

@@ -120,6 +120,17 @@ fn a_rollout_replaces_the_running_pods_at_its_own_pace() {
 }
 
 #[test]
+fn the_pods_of_a_workload_that_shrinks_do_not_all_return() {
+    for (replicas, returns) in [(0, "no"), (1, "maybe")] {
+        let manifest = workload("Deployment", replicas, "1", "").remove(0);
+        let manifests = dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
+        let objects = [nodes(&["a"]), deployed("web", "1", &["a", "a"], "")];
+        let report = ask(Question::Manifests(Box::new(manifests)), &objects);
+        assert_eq!(json!(report.body.impact)[0]["returns"], returns);
+    }
+}
+
+#[test]
 fn a_manifest_names_every_pod_that_it_could_preempt() {
     let manifest = workload("Deployment", 1, "3", "priorityClassName: high").remove(0);
     let manifests = dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
@@ -166,6 +177,30 @@ fn a_job_can_lose_the_replacement_of_its_pod_too() {
         remedy(&objects, "priority").risk
     };
     assert_eq!([risk(1), risk(2)], [Risk::Disruptive, Risk::Destructive]);
+}
+
+#[test]
+fn an_index_that_fails_leaves_the_other_pods_their_room() {
+    let drained = |more: &str| {
+        let indexed = job(
+            "etl",
+            "3",
+            &["a", "b"],
+            &format!("completions: 2, backoffLimitPerIndex: 0, {more}"),
+        );
+        drain_a(&[indexed, deployed("api", "1", &["a", "b"], "")])
+    };
+    assert_eq!(codes(&drained("")), "job-fails pod-stranded");
+    assert_eq!(codes(&drained("maxFailedIndexes: 0")), "job-fails");
+}
+
+#[test]
+fn a_work_queue_starts_no_pod_once_one_has_succeeded() {
+    let mut objects = job("etl", "1", &["a"], "");
+    objects[1].push_str("status: {succeeded: 1}\n");
+    let report = drain_a(&[objects]);
+    assert_eq!(gist(&json!(report.body.impact)), ["etl-1 evicted no 0"]);
+    assert_eq!(codes(&report), "pod-not-recreated");
 }
 
 #[test]
@@ -283,6 +318,8 @@ fn an_empty_dir_in_memory_or_of_a_sidecar_is_no_lost_data() {
     assert_eq!(drained(&CACHE.replace("{}", "{medium: Memory}"), "name: app,", in_app), "");
     let proxy = format!("containers: [{{name: istio-proxy, {mount}}}, ");
     assert_eq!(drained(CACHE, "containers: [", proxy), "");
+    let second = format!("containers: [{{name: jnlp}}, {{name: build-agent, {mount}}}, ");
+    assert_eq!(drained(CACHE, "containers: [", second), "local-data-lost");
     let native =
         format!("initContainers: [{{name: tail, restartPolicy: Always, {mount}}}], containers: [");
     assert_eq!(drained(CACHE, "containers: [", native), "");

@@ -17,6 +17,8 @@ pub struct Update {
     pub workload: ObjectRef,
     /// Its old pods all have nodes.
     pub rollout: Rollout,
+    /// How many pods the workload wants afterwards.
+    pub replicas: usize,
     /// How many pods the controller keeps ready while it stops old ones.
     pub floor: usize,
     /// Whether an old pod is gone before its successor is created.
@@ -24,7 +26,6 @@ pub struct Update {
 }
 
 impl Update {
-    /// `replicas` is the number that the workload wants afterwards.
     pub fn new(workload: &Workload, mut rollout: Rollout, replicas: usize) -> Self {
         rollout.old.retain(|pod| pod.is_bound() && is_within_partition(pod, workload));
         let Pace { surge, unavailable } = rollout.pace;
@@ -37,7 +38,7 @@ impl Update {
         let ready = rollout.old.iter().filter(|pod| pod.ready).count();
         let floor = if is_impatient { ready.min(replicas) } else { replicas };
         let floor = floor.saturating_sub(unavailable);
-        Self { workload: workload.reference(), rollout, floor, is_in_place }
+        Self { workload: workload.reference(), rollout, replicas, floor, is_in_place }
     }
 
     /// After a change to its template. `pending` are the successors of the pods that have no node.
@@ -47,8 +48,7 @@ impl Update {
         pace: Pace,
         lookout: &Lookout,
     ) -> Self {
-        let mut old = owners::pods_of(workload, lookout);
-        old.retain(|pod| pod.is_bound());
+        let old = owners::pods_of(workload, lookout);
         let more = match workload.is::<Deployment>() {
             true => copies(&pending[0], workload.desired().saturating_sub(pending.len())),
             false => successors(&old, &pending[0]),

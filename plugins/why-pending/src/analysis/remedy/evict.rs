@@ -14,7 +14,7 @@ use super::situation::Situation;
 use crate::{
     analysis::{
         Lookout,
-        deadlock::{Deadlock, Tie},
+        deadlock::{Deadlock, Tie, addresses::is_worker},
         impact::{Comeback, Stopped, is_recreated, local_data},
         simulation::{self, Taste, can_preempt, key},
     },
@@ -65,12 +65,13 @@ impl Loss {
 }
 
 /// Whether `--fix --yes` may stop a pod for the sake of `pod`. Of all that can be lost for good, it
-/// accepts only a bare worker, and no service of another namespace.
+/// accepts only a bare worker, and no service that has data or is of another namespace.
 pub fn may_go_unasked(stopped: &Stopped, pod: &Pod) -> bool {
     let other = &stopped.pod;
     let is_bare_worker = stopped.how == How::Evicted
         && stopped.comeback == Comeback::NoController
-        && (is_expendable(other) || other.namespace() == pod.namespace());
+        && (is_worker(other)
+            || (other.namespace() == pod.namespace() && stopped.lost_volumes.is_empty()));
     !is_untouchable(other)
         && stopped.protection().is_none()
         && (is_bare_worker || !stopped.is_destructive())

@@ -8,6 +8,7 @@ use super::{
     opening::cure,
     search::{KINDS_OF_NODE, MOST_NEW_NODES, first_verified},
     situation::{Proposal, Situation},
+    suitability::is_other_platform,
 };
 use crate::{
     analysis::verdict::nearest::{Distance, Ranking, Standing},
@@ -42,6 +43,8 @@ pub fn shapes(ranking: &Ranking, situation: &Situation) -> impl Iterator<Item = 
     };
     let models =
         ranking.all.iter().filter(|_| !situation.pod().is_node_bound()).sorted_by_cached_key(fault);
+    let models =
+        models.filter(|it| !is_other_platform(it.node, situation.pod(), situation.cluster));
     let shapes =
         models.filter_map(|standing| Some((standing, NewNodes::like(standing, situation)?)));
     // In a large cluster, the nearest nodes are all of one or two sorts.

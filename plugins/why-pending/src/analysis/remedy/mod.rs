@@ -38,7 +38,7 @@ pub use self::{
 use super::{Case, Lookout, deadlock::Tie, verdict::nearest::Ranking};
 use crate::{
     kinds::{Budget, LimitRange, PriorityClass, Quota},
-    plan::Plan,
+    plan::{Plan, Step},
     scheduler::Cycle,
 };
 
@@ -125,6 +125,14 @@ pub fn attach(mut offers: Vec<Offer>, case: &mut Case) {
         };
         let is_destructive = rank == Rank::LastResort && offer.remedy.risk == Risk::Destructive;
         (!offer.remedy.verified, rank, is_destructive, offer.cost)
+    });
+    // Writes beyond those of a verified remedy gain nothing.
+    let enough =
+        offers.iter().filter(|offer| offer.remedy.verified && !offer.plan.steps.is_empty());
+    let enough = enough.map(|offer| offer.plan.steps.clone()).collect_vec();
+    offers.retain(|Offer { plan, .. }| {
+        let is_part = |steps: &Vec<Step>| steps.iter().all(|step| plan.steps.contains(step));
+        !enough.iter().any(|steps| steps.len() < plan.steps.len() && is_part(steps))
     });
     let offers = offers.into_iter().unique_by(|offer| offer.remedy.summary.clone());
     // A second one of the same kind adds little, and nothing if it is in doubt.

@@ -21,8 +21,8 @@ use super::{
     writes,
 };
 use crate::{
-    analysis::impact::Impact,
-    plan::Plan,
+    analysis::{impact::Impact, simulation::quota},
+    plan::{Plan, Step},
     report::{How, IMPACT_SUMMARY, Returns},
 };
 
@@ -92,10 +92,21 @@ impl Offer {
             Some(setter) if !setter.is_transparent() => Plan::default(),
             _ => writes::plan(proposal, situation)?,
         };
+        if plan.steps.iter().any(|step| matches!(step, Step::Recreate { .. }))
+            && let Err(denial) = quota::check(&pods[..1], &situation.pods[..1], situation.lookout)
+        {
+            plan.refusal = Some(format!(
+                "The pod would be deleted, and could not be created again: {}",
+                denial.why
+            ));
+            plan.steps.clear();
+        }
         let impact = proof::impact(proposal, &pods, situation);
         let is_change = !proposal.edits.is_empty() || proposal.strategy.is_some();
-        let is_out_of_reach =
-            is_change && plan.steps.is_empty() && !matches!(situation.home, Home::Manifest(_));
+        let is_out_of_reach = is_change
+            && plan.steps.is_empty()
+            && plan.refusal.is_none()
+            && !matches!(situation.home, Home::Manifest(_));
 
         let mut doubts =
             Vec::from_iter(outcome.doubt.clone().filter(|_| !is_out_of_reach || setter.is_none()));

@@ -11,7 +11,7 @@ use super::{
     resize::Resize,
     situation::{Proposal, Situation},
     storage,
-    suitability::{is_platform_label, may_tolerate, selected_labels},
+    suitability::{is_leaving, is_platform_label, may_tolerate, selected_labels},
 };
 use crate::{
     analysis::{owners, roots::labels, verdict::nearest::Distance},
@@ -44,7 +44,7 @@ pub fn cure(
         let before = proposal.openings();
         for reason in reasons.iter().filter(is_ours) {
             match reason {
-                Reason::Cordoned if info.node.metadata.is_terminating() => return None,
+                _ if is_leaving(info) => return None,
                 Reason::Cordoned => proposal.uncordon.push(node.clone()),
                 Reason::NoVolume { .. } | Reason::NoStorage { .. } => {
                     proposal.supplies.push(storage::supply_for(reason, &pod, node, &cluster)?);

@@ -29,6 +29,15 @@ pub fn selected_labels(pod: &Pod) -> Vec<Name> {
     rules.chain(Selector::from(&pod.spec.node_selector).0).map(|rule| rule.key).collect()
 }
 
+/// Whether the node is going away. A mere candidate for that is kept if a pod needs it.
+pub fn is_leaving(node: &NodeInfo) -> bool {
+    let says_so = |taint: &Taint| {
+        Meaning::of(taint) == Meaning::Leaving
+            && taint.key != "DeletionCandidateOfClusterAutoscaler"
+    };
+    node.node.metadata.is_terminating() || node.node.taints.iter().any(says_so)
+}
+
 pub fn may_tolerate(taint: &Taint, pod: &Pod, node: &NodeInfo, cluster: &Cluster) -> bool {
     let has_accelerator =
         |resources: &Resources| resources.iter().any(|(name, _)| names_accelerator(name));
@@ -44,7 +53,8 @@ pub fn may_tolerate(taint: &Taint, pod: &Pod, node: &NodeInfo, cluster: &Cluster
 }
 
 /// Whether the node has an OS or an architecture that the pod does not ask for, and that none of the
-/// nodes has which it may use today.
+/// nodes has which it may use today. If it may use none, only the most common platform is safe, or one
+/// that the cluster has throughout.
 pub fn is_other_platform(node: &NodeInfo, pod: &Pod, cluster: &Cluster) -> bool {
     let is_usable = |info: &NodeInfo| {
         let bars = |taint: &Taint| {
@@ -61,7 +71,14 @@ pub fn is_other_platform(node: &NodeInfo, pod: &Pod, cluster: &Cluster) -> bool 
         let mut known = usable.filter_map(|info| info.labels().get(key)).peekable();
         match known.peek() {
             Some(_) => !known.any(|other| other == value),
-            None => value == "windows",
+            None if value == "windows" => true,
+            None => {
+                let is_chosen = !selected.is_empty() && node_affinity::matches(&pod.spec, node);
+                let mut all = cluster.nodes().iter().filter_map(|info| info.labels().get(key));
+                !is_chosen
+                    && !matches!(value.as_str(), "linux" | "amd64")
+                    && !all.all(|it| it == value)
+            }
         }
     })
 }

@@ -124,6 +124,15 @@ fn a_quota_can_refuse_the_pod_that_a_rollout_adds() {
 }
 
 #[test]
+fn a_bare_pod_that_a_quota_would_not_let_back_is_not_deleted() {
+    let quota =
+        object("ResourceQuota", "share", "spec: {hard: {pods: 0}}\nstatus: {used: {pods: 2}}");
+    let remedy = remedy(&full_node(&[quota]), "lower-request");
+    assert!(!remedy.verified && remedy.commands.is_empty(), "{remedy:#?}");
+    assert_says(&remedy, "could not be created again");
+}
+
+#[test]
 fn a_system_class_is_never_used() {
     let objects = full_node(&[class("system-cluster-critical", 2_000_000_000)]);
     assert_eq!(

@@ -1,7 +1,7 @@
 //! A remedy's id, its summary and its notes.
 
 use itertools::Itertools;
-use unstuck_common::output::words;
+use unstuck_common::{objects::Pod, output::words};
 
 use super::{
     edit::{self, Edit},
@@ -110,9 +110,26 @@ pub fn consequences(
             }
         });
     }
+    notes.extend(injected(&workload, proposal, situation.pod()));
     notes.extend(other_daemons(&workload, proposal, situation));
     notes.extend(gitops::fate_of_edit(&workload, situation.lookout));
     notes
+}
+
+/// A smaller request for the containers that a webhook adds may be the better change.
+fn injected(workload: &Workload, proposal: &Proposal, pod: &Pod) -> Option<String> {
+    proposal.edits.iter().find(|edit| matches!(edit, Edit::Resize(_)))?;
+    let template = workload.template().spec();
+    let lists = ["containers", "initContainers"].map(|list| template[list].as_array());
+    let is_declared =
+        |name: &str| lists.iter().copied().flatten().flatten().any(|it| it["name"] == name);
+    let added = pod.spec.running_containers().map(|it| &it.name).filter(|name| !is_declared(name));
+    let added = added.collect_vec();
+    added.first()?;
+    Some(format!(
+        "A webhook adds {}, which the template lacks. To make that smaller instead, use the webhook's own settings.",
+        words::and(added)
+    ))
 }
 
 /// A DaemonSet's pods that wait for other nodes have findings of their own, and may need more.

@@ -53,8 +53,9 @@ impl<'s> Requeued<'s> {
         };
         let (replaced, bare): (Vec<_>, Vec<_>) =
             stopped.iter().sorted_by_cached_key(order).partition(|pod| is_recreated(pod));
+        let replaced = replaced.into_iter().filter(|pod| may_be_replaced(pod, lookout));
         let mut queue: VecDeque<_> =
-            new.cloned().chain(replaced.into_iter().map(|pod| unbound(pod, lookout))).collect();
+            new.cloned().chain(replaced.map(|pod| unbound(pod, lookout))).collect();
         let mut has_landed = false;
         while let Some(pod) = queue.pop_front() {
             match place(&pod, &mut self.cluster, self.taste) {

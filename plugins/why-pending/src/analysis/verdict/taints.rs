@@ -28,7 +28,8 @@ impl Meaning {
     pub fn of(taint: &Taint) -> Self {
         let key = taint.key.to_ascii_lowercase();
         let (domain, name) = key.split_once('/').unwrap_or(("", &key));
-        let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+        let value = taint.value.to_ascii_lowercase();
+        let has = |parts: &[&str]| parts.iter().any(|it| name.contains(it) || value.contains(it));
         match (domain, name) {
             ("node-role.kubernetes.io", "control-plane" | "master" | "etcd" | "controlplane") => {
                 Self::ControlPlane
@@ -38,7 +39,8 @@ impl Meaning {
             | ("karpenter.sh", "disrupted" | "disruption")
             | ("node.cluster.x-k8s.io", "outdated-revision") => Self::Leaving,
             _ if has(&["tobedeleted", "deletioncandidate", "termination", "terminating"])
-                || has(&["shutdown", "draining", "reboot", "interruption"]) =>
+                || has(&["shutdown", "drain", "reboot", "interruption", "preempted", "upgrad"])
+                || has(&["maintenance", "decommission", "retiring", "retirement", "evicting"]) =>
             {
                 Self::Leaving
             }
@@ -47,16 +49,17 @@ impl Meaning {
             ("node.cloudprovider.kubernetes.io" | "readiness.k8s.io", _)
             | ("startup-taint.cluster-autoscaler.kubernetes.io", _)
             | ("ignore-taint.cluster-autoscaler.kubernetes.io", _) => Self::Starting,
-            _ if has(&["not-ready", "notready", "uninitialized", "unregistered", "startup"]) => {
+            _ if has(&["not-ready", "notready", "uninitialized", "unregistered", "startup"])
+                || has(&["unready", "not-bootstrapped", "bootstrapping", "initializing"]) =>
+            {
                 Self::Starting
             }
             ("", "criticaladdonsonly")
             | ("karpenter.sh", "controller")
             | ("components.gke.io", _) => Self::System,
             ("eks.amazonaws.com", "compute-type") | ("virtual-kubelet.io", _) => Self::Virtual,
-            _ if matches!(&*taint.value.to_ascii_lowercase(), "windows" | "arm64") => {
-                Self::Platform
-            }
+            _ if has(&["virtual-kubelet", "virtual-node", "fargate"]) => Self::Virtual,
+            _ if matches!(&*value, "windows" | "arm64") => Self::Platform,
             _ if names_accelerator(&key) || names_accelerator(&taint.value) => Self::Accelerator,
             _ => Self::Dedicated,
         }

@@ -185,15 +185,9 @@ impl<'p> Scene<'p> {
         })
     }
 
-    /// How many pods have no node.
-    pub fn unbound(&self) -> Result<usize> {
-        Ok(self.plane.list("/api/v1/pods?fieldSelector=spec.nodeName%3D")?.len())
-    }
-
-    /// The same, of those with this label `app`.
-    pub fn unbound_of(&self, app: &str) -> Result<usize> {
-        let query = format!("labelSelector=app%3D{app}&fieldSelector=spec.nodeName%3D");
-        Ok(self.plane.list(&format!("/api/v1/pods?{query}"))?.len())
+    /// The pods that have no node.
+    pub fn unbound(&self) -> Result<Vec<Value>> {
+        self.plane.list("/api/v1/pods?fieldSelector=spec.nodeName%3D")
     }
 
     /// Where each pod of the namespace is, or why it is nowhere.

@@ -1,7 +1,7 @@
 //! Which remedies are offered at all, in which order, and at which risk.
 
 use super::*;
-use crate::fixtures::{deployed, report};
+use crate::fixtures::{deployed, report, with_metadata};
 
 fn tainted(taint: &str) -> String {
     node("b", "", &format!("taints: [{{{taint}, effect: NoSchedule}}]"))
@@ -19,6 +19,9 @@ fn a_node_that_is_starting_leaving_or_kept_for_the_system_is_never_tolerated() {
         ("key: ToBeDeletedByClusterAutoscaler", "being removed"),
         ("key: aws-node-termination-handler/rebalance-recommendation", "being removed"),
         ("key: cloud.google.com/impending-node-termination", "being removed"),
+        ("key: kubevirt.io/drain", "being removed"),
+        ("key: spot, value: terminating", "being removed"),
+        ("key: node.deckhouse.io/csi-not-bootstrapped", "still starting"),
         ("key: karpenter.sh/unregistered", "still starting"),
         ("key: ebs.csi.aws.com/agent-not-ready", "still starting"),
         ("key: node.cloudprovider.kubernetes.io/uninitialized", "still starting"),
@@ -36,6 +39,16 @@ fn a_node_that_is_starting_leaving_or_kept_for_the_system_is_never_tolerated() {
 }
 
 #[test]
+fn a_node_that_is_going_away_is_not_opened_in_any_other_way() {
+    let deleted = with_metadata("deletionTimestamp: '2026-01-01T00:00:00Z'", &tainted("key: team"));
+    let reboot = "unschedulable: true, taints: [{key: weave.works/kured-node-reboot, effect: PreferNoSchedule}]";
+    for leaving in [deleted, node("b", "", reboot)] {
+        let kinds = kinds(&[leaving, pod("web", "1", "")]);
+        assert!(kinds.iter().all(|kind| kind == "add-nodes"), "{kinds:?}");
+    }
+}
+
+#[test]
 fn a_pod_with_a_gpu_may_tolerate_the_gpu_taint() {
     let gpu = tainted("key: nvidia.com/gpu").replace("pods: 110", "pods: 110, nvidia.com/gpu: 1");
     assert!(remedy(&[gpu, pod("web", "1, nvidia.com/gpu: 1", "")], "tolerate").verified);
@@ -49,6 +62,17 @@ fn no_remedy_moves_a_pod_to_another_platform() {
             [node("a", linux, ""), pod("web", "1", &format!("nodeSelector: {{{selector}}}"))];
         assert!(kinds(&objects).iter().all(|kind| kind == "add-nodes"), "{:?}", kinds(&objects));
     }
+    let mixed = [node("a", linux, ""), node("b", "kubernetes.io/arch: arm64", "")];
+    let all = remedies(
+        &[
+            &mixed[..],
+            &[pod("db", "3", "nodeName: a"), pod("web", "3", "nodeSelector: {type: gone}")],
+        ]
+        .concat(),
+    );
+    let leads_to_b =
+        |it: &Remedy| it.id == "add-nodes:b" || it.more["landsOn"].to_string().contains("\"b\"");
+    assert!(!all.is_empty() && !all.iter().any(leads_to_b), "{all:#?}");
     let arm = node("b", "kubernetes.io/arch: arm64", "taints: [{key: team, effect: NoSchedule}]");
     let objects = [node("a", linux, ""), arm, pod("db", "3", "nodeName: a"), pod("web", "3", "")];
     assert!(!kinds(&objects).contains(&"tolerate".to_owned()));
@@ -70,7 +94,7 @@ fn more_room_comes_before_a_change_to_what_the_author_asked_for() {
 }
 
 #[test]
-fn a_smaller_daemon_says_on_which_nodes_it_still_would_not_fit() {
+fn a_change_to_a_daemon_set_is_followed_on_each_node_that_lacks_its_pod() {
     let daemon = |node: &str| {
         let term =
             format!("{{matchFields: [{{key: metadata.name, operator: In, values: [{node}]}}]}}");
@@ -83,6 +107,8 @@ fn a_smaller_daemon_says_on_which_nodes_it_still_would_not_fit() {
     objects.extend([node("a", "", ""), pod("db-a", "2500m", "nodeName: a"), daemon("a")]);
     objects.extend([node("b", "", ""), pod("db-b", "3", "nodeName: b"), daemon("b")]);
     assert_says(&remedy(&objects, "lower-request"), "That is not enough for shop/web-b");
+    let victims = remedy(&objects, "priority").more["preempts"].clone();
+    assert_eq!(victims, serde_json::json!(["shop/db-a", "shop/db-b"]));
 }
 
 #[test]

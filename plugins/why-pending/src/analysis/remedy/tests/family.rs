@@ -92,6 +92,7 @@ fn yes_alone_spares_a_system_pod_a_marked_pod_and_another_namespaces_service() {
         is_automatic("namespace: shop", "Always") && is_automatic("namespace: builds", "Never")
     );
     assert!(!is_automatic("namespace: builds", "Always"));
+    assert!(!is_automatic("namespace: shop", "Always, volumes: [{name: data, emptyDir: {}}]"));
     assert!(!is_automatic("namespace: kube-system", "Never"));
     for mark in [
         "karpenter.sh/do-not-disrupt: 'true'",

@@ -30,3 +30,14 @@ fn a_patch_is_printed_only_if_it_would_take_effect_and_last() {
         assert_says(&remedy, "No command is given");
     }
 }
+
+#[test]
+fn a_container_that_a_webhook_adds_is_named() {
+    let proxy = "containers: [{name: istio-proxy, resources: {requests: {cpu: 2}}}, ";
+    let mut objects = workload("Deployment", 1, "3", "");
+    objects.extend([
+        node("a", "", ""),
+        owned("ReplicaSet", &pod("web-1", "3", "")).replace("containers: [", proxy),
+    ]);
+    assert_says(&remedy(&objects, "lower-request"), "A webhook adds istio-proxy");
+}

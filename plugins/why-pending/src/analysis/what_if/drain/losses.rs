@@ -49,6 +49,7 @@ fn not_recreated(stopped: &Stopped) -> Option<String> {
                 would(stopped)
             ))
         }
+        Comeback::JobStartsNoMore => stopped.abandoned_work(),
         Comeback::UnknownController { runs_to_completion: true } => Some(format!(
             "the work of {pod} is done again only if {} sees to it",
             workload.as_ref()?

@@ -31,7 +31,7 @@ use crate::{
     },
     kinds::Budget,
     query::{NodeChoice, Query},
-    report::{PodEntry, Verdict},
+    report::{PodEntry, Returns, Verdict},
 };
 
 pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
@@ -202,6 +202,10 @@ impl<'s> Drain<'_, 's> {
     /// A Job that fails takes the rest of its pods with it.
     fn budgets(&self, evicted: &[Arc<Pod>], result: &Requeued) -> Vec<Case> {
         let stranded: HashSet<_> = result.stranded.iter().map(|pod| key(pod)).collect();
+        let is_gone_alone = |pod: &Pod| {
+            let comeback = Comeback::by_controller(pod, 1, self.lookout);
+            comeback.is_some_and(|it| it.returns() == Returns::No && !it.stops_others())
+        };
         let snapshot = self.lookout.snapshot;
         let cases = snapshot.all::<Budget>().filter_map(|budget| {
             let covered = evicted
@@ -213,7 +217,7 @@ impl<'s> Drain<'_, 's> {
             covered.iter().find(|pod| self.is_in_scope(pod))?;
             let lost = covered
                 .iter()
-                .filter(|pod| stranded.contains(&key(pod)) || !is_recreated(pod))
+                .filter(|pod| stranded.contains(&key(pod)) || is_gone_alone(pod))
                 .count();
             let allowed = budget.status.disruptions_allowed.max(0) as usize;
             let is_shared = |pod: &&&Arc<Pod>| {
