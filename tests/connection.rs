@@ -86,14 +86,17 @@ fn a_credential_plugin_runs_once_and_again_only_after_a_rejection() -> Result<()
     let with_plugin = |first: Value, later: Value| -> Result<_> {
         let script = r#"if [ -s "$LOG" ]; then printf %s "$LATER"; else printf %s "$FIRST"; fi
                         echo "$KUBERNETES_EXEC_INFO" >> "$LOG""#;
-        let answer = |status| json!({"kind": "ExecCredential", "status": status}).to_string();
+        let version = "client.authentication.k8s.io/v1";
+        let answer = |status| {
+            json!({"apiVersion": version, "kind": "ExecCredential", "status": status}).to_string()
+        };
         let env = [
             ("LOG", log.display().to_string()),
             ("FIRST", answer(first)),
             ("LATER", answer(later)),
         ];
         let exec = json!({
-            "apiVersion": "client.authentication.k8s.io/v1",
+            "apiVersion": version,
             "command": "sh",
             "args": ["-c", script],
             "env": env.map(|(name, value)| json!({"name": name, "value": value})),

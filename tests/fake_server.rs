@@ -44,7 +44,8 @@ impl FakeServer {
         self.heads.lock().expect("no handler panicked").clone()
     }
 
-    fn start(
+    /// `serve` also gets the connection, and keeps it for as long as it likes.
+    pub fn start(
         serve: impl Fn(&str, usize, TcpStream) -> io::Result<()> + Send + Sync + 'static,
     ) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port");

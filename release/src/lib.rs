@@ -78,7 +78,7 @@ pub fn build(profile: &str, target: Option<&str>) -> Result<Vec<PathBuf>> {
     cargo.args(target.map(|triple| format!("--target={triple}")));
     cargo.arg("--manifest-path").arg(repository().join("Cargo.toml"));
     cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit());
-    // `cargo run` sets these for us. ring's build script watches them, and would rebuild everything.
+    // `cargo run` sets these for us. A build script that watches them would rebuild everything.
     for (name, _) in env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|it| name.to_string_lossy().starts_with(it))
         {

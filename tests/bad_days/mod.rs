@@ -3,6 +3,7 @@
 pub mod kubeconfig;
 mod reads;
 pub mod shop;
+mod watches;
 mod writes;
 
 use std::{

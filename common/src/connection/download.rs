@@ -182,7 +182,7 @@ impl Connection {
         url: &str,
         protobuf: bool,
         is_long: bool,
-    ) -> Result<http::Request<kube::client::Body>, Error> {
+    ) -> Result<http::Request<Bytes>, Error> {
         let mut request = self.request(Method::GET, url, None)?;
         let headers = request.headers_mut();
         if protobuf {

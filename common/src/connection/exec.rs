@@ -15,10 +15,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::{Error, kubeconfig};
+use super::{Error, kubeconfig, kuberc::PluginPolicy};
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Answer {
+    api_version: Option<String>,
     status: Credential,
 }
 
@@ -47,10 +49,15 @@ impl Credential {
     }
 }
 
-pub(super) async fn run(plugin: &ExecConfig, cluster: &Cluster) -> Result<Credential, Error> {
+pub(super) async fn run(
+    plugin: &ExecConfig,
+    cluster: &Cluster,
+    policy: &PluginPolicy,
+) -> Result<Credential, Error> {
     let program = plugin.command.clone().unwrap_or_default();
     let failed =
         |problem: String| Error::Config(format!("the credential plugin {program:?} {problem}"));
+    let path = policy.permit(&program).map_err(failed)?;
     let interactive = match (&plugin.interactive_mode, io::stdin().is_terminal()) {
         (Some(ExecInteractiveMode::Always), false) => {
             return Err(failed("needs a terminal on standard input".into()));
@@ -64,14 +71,12 @@ pub(super) async fn run(plugin: &ExecConfig, cluster: &Cluster) -> Result<Creden
     }
     let question =
         json!({"kind": "ExecCredential", "apiVersion": plugin.api_version, "spec": spec});
-    let variables = plugin
-        .env
-        .iter()
-        .flatten()
-        .filter_map(|entry| Some((entry.get("name")?, entry.get("value")?)));
+    let variables = plugin.env.iter().flatten().filter_map(|entry| {
+        Some((entry.get("name")?, entry.get("value").map_or("", String::as_str)))
+    });
     #[cfg(unix)]
     let _modes = interactive.then(Modes::note);
-    let child = Command::new(&program)
+    let child = Command::new(path)
         .args(plugin.args.iter().flatten())
         .envs(variables)
         .env("KUBERNETES_EXEC_INFO", question.to_string())
@@ -89,13 +94,20 @@ pub(super) async fn run(plugin: &ExecConfig, cluster: &Cluster) -> Result<Creden
     if !output.status.success() {
         return Err(failed(format!("failed ({}); log in again", output.status)));
     }
-    let credential =
-        serde_json::from_slice(&output.stdout).ok().map(|answer: Answer| answer.status);
-    credential
-        .filter(|credential| {
-            !(credential.token.is_empty() && credential.client_certificate_data.is_empty())
+    let answer = serde_saphyr::from_slice::<Answer>(&output.stdout).ok();
+    let Answer { api_version, status } = answer
+        .filter(|Answer { status, .. }| {
+            !(status.token.is_empty() && status.client_certificate_data.is_empty())
         })
-        .ok_or_else(|| failed("printed no ExecCredential with a token or a certificate".into()))
+        .ok_or_else(|| failed("printed no ExecCredential with a token or a certificate".into()))?;
+    if api_version != plugin.api_version {
+        let [given, wanted] =
+            [&api_version, &plugin.api_version].map(|it| it.as_deref().unwrap_or("none"));
+        return Err(failed(format!(
+            "answered with the apiVersion {given}, and the kubeconfig asks for {wanted}"
+        )));
+    }
+    Ok(status)
 }
 
 /// Puts the terminal's modes back when dropped. A plugin that is cut off while it asks for a

@@ -87,6 +87,24 @@ pub struct ConnectionFlags {
     #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
     pub tls_server_name: Option<String>,
 
+    /// Reach the API server through this http, https or socks5 proxy
+    #[arg(long, global = true, hide_short_help = true, value_name = "URL")]
+    pub proxy_url: Option<String>,
+
+    /// The kuberc file, whose policy says which credential plugins may run
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE", value_hint = FilePath)]
+    pub kuberc: Option<String>,
+
+    /// Exit 1 unless the server's version is kubectl's
+    #[arg(long, global = true, hide_short_help = true, action = ArgAction::Set, num_args = 0..=1)]
+    #[arg(
+        require_equals = true,
+        default_missing_value = "true",
+        value_name = "BOOL",
+        hide_possible_values = true
+    )]
+    pub match_server_version: Option<bool>,
+
     /// Give up on a single request after this long; 0 waits until --timeout
     #[arg(long, global = true, hide_short_help = true, value_name = "D", value_parser = duration::parse)]
     pub request_timeout: Option<Duration>,
@@ -144,6 +162,7 @@ impl ConnectionFlags {
 
     fn manner(&self) -> Self {
         let Self {
+            match_server_version,
             request_timeout,
             chunk_size,
             disable_compression,
@@ -154,7 +173,9 @@ impl ConnectionFlags {
         let (kubeconfig, cache_dir) = (self.kubeconfig.clone(), self.cache_dir.clone());
         Self {
             kubeconfig,
+            kuberc: self.kuberc.clone(),
             cache_dir,
+            match_server_version,
             request_timeout,
             chunk_size,
             disable_compression,

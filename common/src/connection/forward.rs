@@ -35,7 +35,7 @@ impl Connection {
                 self.server,
                 pod.path()
             ));
-            opened.map_err(|error| self.refusal(&request, &error))
+            opened.map_err(|error| self.refusal(&request, error))
         };
         let (mut forwarder, server) = (self.persist(true, open).await?, self.server.clone());
         match (forwarder.take_stream(port), forwarder.take_error(port)) {
@@ -46,15 +46,10 @@ impl Connection {
         }
     }
 
-    fn refusal(&self, request: &str, error: &kube::Error) -> Error {
-        let server = self.server.clone();
+    fn refusal(&self, request: &str, error: kube::Error) -> Error {
         match error {
-            kube::Error::Api(status) if status.code == 401 => Error::Unauthorized { server },
-            kube::Error::Api(status) => {
-                let (request, message) = (request.to_owned(), status.message.clone());
-                Error::Status { server, request, code: status.code, message, retry_after: None }
-            }
-            error => Error::transport(&server, error, true),
+            kube::Error::Api(status) => Error::from_status(&self.server, request.into(), *status),
+            error => Error::transport(&self.server, &error, true),
         }
     }
 }

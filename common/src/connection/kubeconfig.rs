@@ -9,11 +9,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use http::Uri;
 use kube::{
     Config,
-    config::{AuthInfo, Cluster, Context, Kubeconfig, KubeconfigError},
+    config::{AuthInfo, Cluster, Context, Kubeconfig},
 };
-use secrecy::ExposeSecret;
 
-use super::{ConnectionFlags, Error, proxy};
+use super::{ConnectionFlags, Error, config_file, proxy, tls};
 use crate::redact;
 
 /// Everything needed to reach one cluster.
@@ -21,6 +20,8 @@ pub(super) struct Target {
     pub config: Config,
     pub cluster: Cluster,
     pub context: Option<String>,
+    /// The name of the kubeconfig's user.
+    pub user: String,
 }
 
 pub(super) fn resolve(flags: &ConnectionFlags) -> Result<Target, Error> {
@@ -57,13 +58,34 @@ pub fn users(flags: &ConnectionFlags) -> Vec<String> {
     files(flags).unwrap_or_default().auth_infos.into_iter().map(|entry| entry.name).collect()
 }
 
+/// A user as the files have it now, and the file that defines it.
+pub(super) fn user_and_file(
+    name: &str,
+    flags: &ConnectionFlags,
+) -> Result<(PathBuf, AuthInfo), Error> {
+    for path in paths(flags) {
+        if let Some(entry) = load(&path)?.auth_infos.into_iter().find(|entry| entry.name == name) {
+            return Ok((path, entry.auth_info.unwrap_or_default()));
+        }
+    }
+    Err(Error::Config(format!("the kubeconfig no longer has the user {name:?}")))
+}
+
 fn files(flags: &ConnectionFlags) -> Result<Kubeconfig, Error> {
+    merge(paths(flags))
+}
+
+fn paths(flags: &ConnectionFlags) -> Vec<PathBuf> {
     let listed = env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
-    Ok(match (given(&flags.kubeconfig), listed) {
-        (Some(file), _) => load(Path::new(&file))?,
-        (None, Some(list)) => merge(env::split_paths(&list))?,
-        (None, None) => merge(env::home_dir().map(|home| home.join(".kube").join("config")))?,
-    })
+    match (given(&flags.kubeconfig), listed) {
+        (Some(file), _) => vec![file.into()],
+        (None, Some(list)) => existing(env::split_paths(&list)),
+        (None, None) => existing(env::home_dir().map(|home| home.join(".kube").join("config"))),
+    }
+}
+
+fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    paths.into_iter().filter(|path| path.try_exists().unwrap_or(true)).collect()
 }
 
 /// kubectl treats an empty flag or field as one that is not set.
@@ -72,27 +94,14 @@ fn given(text: &Option<String>) -> Option<String> {
 }
 
 fn load(path: &Path) -> Result<Kubeconfig, Error> {
-    let mut file = Kubeconfig::read_from(path).map_err(|error| {
-        let problem = match error {
-            KubeconfigError::ReadConfig(cause, _) => cause.to_string(),
-            // The parser's own text quotes the file, which holds credentials.
-            KubeconfigError::Parse(cause) => match cause.location() {
-                Some(at) => format!("line {}, column {} is not valid", at.line(), at.column()),
-                None => "it is not valid YAML".to_owned(),
-            },
-            other => other.to_string(),
-        };
+    config_file::kubeconfig(path).map_err(|problem| {
         Error::Config(format!("cannot read kubeconfig {}: {problem}", path.display()))
-    })?;
-    file.current_context = given(&file.current_context);
-    (file.kind, file.api_version) = (None, None);
-    Ok(file)
+    })
 }
 
-/// The first file to define a name wins, and files that do not exist are skipped.
-fn merge(paths: impl IntoIterator<Item = PathBuf>) -> Result<Kubeconfig, Error> {
-    let mut present = paths.into_iter().filter(|path| path.try_exists().unwrap_or(true));
-    present.try_fold(Kubeconfig::default(), |merged, path| {
+/// The first file to define a name wins.
+fn merge(paths: Vec<PathBuf>) -> Result<Kubeconfig, Error> {
+    paths.into_iter().try_fold(Kubeconfig::default(), |merged, path| {
         merged.merge(load(&path)?).map_err(|error| Error::Config(error.to_string()))
     })
 }
@@ -112,7 +121,7 @@ fn choose(files: &Kubeconfig, flags: &ConnectionFlags) -> Result<Target, Error> 
                     .or(given(&flags.server))
                     .is_none_or(|flag| flag == name) =>
             {
-                return Err(missing("context", &name));
+                return Err(Error::NoContext(name));
             }
             _ => Context::default(),
         },
@@ -159,12 +168,11 @@ fn choose(files: &Kubeconfig, flags: &ConnectionFlags) -> Result<Target, Error> 
     }
     config.auth_info = user;
     config.default_namespace = given(&context.namespace).unwrap_or(config.default_namespace);
-    config.proxy_url =
-        proxy::choose(&config.cluster_url, given(&cluster.proxy_url), |name| env::var(name).ok())?;
+    config.proxy_url = proxy::for_server(&config.cluster_url, &cluster)?;
     config.disable_compression = cluster.disable_compression.unwrap_or(false);
     // A context's name would mislead once a flag points at another server.
     let context = name.filter(|_| given(&flags.server).or(given(&flags.cluster)).is_none());
-    Ok(Target { config, cluster, context })
+    Ok(Target { config, cluster, context, user: user_name })
 }
 
 fn override_cluster(mut cluster: Cluster, flags: &ConnectionFlags) -> Cluster {
@@ -178,19 +186,19 @@ fn override_cluster(mut cluster: Cluster, flags: &ConnectionFlags) -> Cluster {
         cluster.tls_server_name = given(&flags.tls_server_name);
     }
     cluster.server = given(&flags.server).or(given(&cluster.server));
-    cluster.certificate_authority = given(&cluster.certificate_authority);
-    cluster.certificate_authority_data = given(&cluster.certificate_authority_data);
+    cluster.proxy_url = given(&flags.proxy_url).or(cluster.proxy_url);
     cluster.disable_compression = flags.disable_compression.or(cluster.disable_compression);
     cluster
 }
 
 fn override_user(mut user: AuthInfo, flags: &ConnectionFlags) -> Result<AuthInfo, Error> {
-    user.token = user.token.filter(|token| !token.expose_secret().is_empty());
     if let Some(token) = given(&flags.token) {
-        (user.token, user.token_file, user.auth_provider) = (Some(token.into()), None, None);
+        (user.token, user.token_file) = (Some(token.into()), None);
     } else if user.token_file.as_ref().is_some_and(|file| Path::new(file).is_file()) {
         // The file is the fresher of the two.
         user.token = None;
+    } else if user.token.is_some() {
+        user.token_file = None;
     }
     if let Some(file) = given(&flags.client_certificate) {
         (user.client_certificate, user.client_certificate_data) = (Some(file), None);
@@ -218,7 +226,9 @@ fn override_user(mut user: AuthInfo, flags: &ConnectionFlags) -> Result<AuthInfo
     }
     // As in kubectl, a credential that is already at hand wins over the plugin.
     let has_token = user.token.is_some() || user.token_file.is_some();
-    if has_token || user.username.is_some() || has_certificate(&user) {
+    if has_token || user.username.is_some() {
+        (user.exec, user.auth_provider) = (None, None);
+    } else if has_certificate(&user) {
         user.exec = None;
     }
     Ok(user)
@@ -249,8 +259,6 @@ fn for_server(server: &str, cluster: &Cluster, user: &AuthInfo) -> Result<Config
                 redact::address(server)
             ))
         })?;
-    // Loading the system's authorities takes longer than a request, and here none is consulted.
-    let roots = roots.or_else(|| (insecure || url.scheme_str() == Some("http")).then(Vec::new));
     let mut config = Config::new(url);
     (config.root_cert, config.accept_invalid_certs) = (roots, insecure);
     config.tls_server_name = given(&cluster.tls_server_name);
@@ -259,12 +267,22 @@ fn for_server(server: &str, cluster: &Cluster, user: &AuthInfo) -> Result<Config
 
 /// The cluster's certificate authority, as PEM.
 pub(super) fn authority(cluster: &Cluster) -> Result<Option<Vec<u8>>, Error> {
-    let read = match (&cluster.certificate_authority_data, &cluster.certificate_authority) {
+    let data = cluster.certificate_authority_data.as_deref();
+    data_or_file("certificate-authority", data, &cluster.certificate_authority)
+}
+
+/// The contents of a field that is given either as base64 in `<field>-data` or as a file.
+pub(super) fn data_or_file(
+    field: &str,
+    data: Option<&str>,
+    file: &Option<String>,
+) -> Result<Option<Vec<u8>>, Error> {
+    let read = match (data, file) {
         (Some(data), _) => BASE64_STANDARD
             .decode(data.split_whitespace().collect::<String>())
-            .map_err(|_| "certificate-authority-data is not base64".to_owned()),
+            .map_err(|_| format!("{field}-data is not base64")),
         (None, Some(file)) => {
-            fs::read(file).map_err(|e| format!("cannot read the certificate authority {file}: {e}"))
+            fs::read(file).map_err(|error| format!("cannot read the {field} {file}: {error}"))
         }
         (None, None) => return Ok(None),
     };
@@ -272,9 +290,7 @@ pub(super) fn authority(cluster: &Cluster) -> Result<Option<Vec<u8>>, Error> {
 }
 
 fn certificates(pem: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
-    let blocks = pem::parse_many(pem).unwrap_or_default().into_iter();
-    let found: Vec<_> =
-        blocks.filter(|block| block.tag() == "CERTIFICATE").map(pem::Pem::into_contents).collect();
+    let found = Vec::from_iter(tls::certificates(pem).iter().map(|der| der.to_vec()));
     if found.is_empty() {
         return Err(Error::Config("the certificate authority holds no PEM certificate".into()));
     }
@@ -283,9 +299,7 @@ fn certificates(pem: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
 
 /// A pod's own service account, tried only when no server is configured at all.
 fn in_cluster(user: &mut AuthInfo) -> Result<Config, Error> {
-    let mut config = Config::incluster().map_err(|_| {
-        Error::Config("no cluster is configured: set KUBECONFIG, choose a --context, or read a dump with --from".into())
-    })?;
+    let mut config = Config::incluster().map_err(|_| Error::NoCluster)?;
     if user.token.is_none() {
         user.token_file = config.auth_info.token_file.take();
     }
@@ -296,6 +310,8 @@ fn in_cluster(user: &mut AuthInfo) -> Result<Config, Error> {
 
 #[cfg(test)]
 mod tests {
+    use secrecy::ExposeSecret;
+
     use super::*;
 
     const FIRST: &str = "
@@ -314,7 +330,9 @@ clusters: [{name: prod, cluster: {server: 'https://127.0.0.1:1/prefix', tls-serv
         let path = |name: &str| folder.path().join(name);
         fs::write(path("first"), FIRST).unwrap();
         fs::write(path("second"), SECOND).unwrap();
-        let files = merge([path("absent"), PathBuf::new(), path("first"), path("second")]).unwrap();
+        let files =
+            merge(existing([path("absent"), PathBuf::new(), path("first"), path("second")]))
+                .unwrap();
         choose(&files, &flags).map_err(|error| error.to_string())
     }
 
@@ -381,6 +399,9 @@ clusters: [{name: prod, cluster: {server: 'https://127.0.0.1:1/prefix', tls-serv
     fn a_broken_file_is_located_but_not_quoted() {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, "users:\n- name: a\n  user: canary\n").unwrap();
+        let error = load(file.path()).unwrap_err().to_string();
+        assert!(error.contains("users[0].user") && !error.contains("canary"), "{error}");
+        fs::write(&file, "users:\n- name: a\n  user: canary: x\n").unwrap();
         let error = load(file.path()).unwrap_err().to_string();
         assert!(error.contains("line 3") && !error.contains("canary"), "{error}");
     }

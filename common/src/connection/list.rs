@@ -28,6 +28,13 @@ pub(super) struct Paging<'a> {
 impl Connection {
     /// The whole list or an error: a part of it is never returned.
     pub(crate) async fn list(&self, request: &Request, recent: &Recent) -> Result<List, Error> {
+        self.at_served_version(request.kind, async |kind| {
+            self.list_at_version(&Request { kind, ..request.clone() }, recent).await
+        })
+        .await
+    }
+
+    async fn list_at_version(&self, request: &Request, recent: &Recent) -> Result<List, Error> {
         let is_bulky = (request.kind.new_table)().reads_protobuf();
         let cached = if is_bulky { self.fresh_cache(request, recent).await? } else { None };
         let protobuf = is_bulky && request.covers && self.tap.is_none();

@@ -4,7 +4,7 @@ use std::{ops::ControlFlow, time::Duration};
 
 use http_body_util::BodyExt;
 
-use super::{Connection, Error, Handle, SILENCE};
+use super::{Connection, Error, Handle, SILENCE, Session};
 use crate::redact;
 
 /// A longer line is handed on in pieces.
@@ -44,7 +44,10 @@ impl Connection {
             .append_pair("container", container)
             .extend_pairs(options)
             .finish();
-        let mut body = self.open_stream(&format!("{}/log?{query}", pod.path())).await?;
+        let path = format!("{}/log", pod.path());
+        let (url, name) = (format!("{path}?{query}"), format!("GET {path}"));
+        let opening = async |session: &Session| self.open_stream(session, &url, &name).await;
+        let mut body = self.persist(true, opening).await?;
         let follows = options.iter().any(|(name, _)| *name == "follow");
         let (patience, mut line) = (if follows { Duration::MAX } else { SILENCE }, Vec::new());
         while let Some(frame) = self.within(patience, body.frame()).await? {

@@ -1,24 +1,32 @@
 //! The connection to an API server, with the behaviour that users know from kubectl.
 
 mod cache;
+mod config_file;
+mod discovery;
 mod download;
 mod error;
 mod exec;
 mod flags;
 mod forward;
 mod kubeconfig;
+mod kubectl;
+mod kuberc;
 mod list;
 mod logs;
 mod objects;
+mod oidc;
 mod proxy;
+mod redirect;
 mod response;
 mod retry;
 mod session;
+pub mod tls;
+mod transport;
 mod watch;
 
 use std::{
     cell::{Cell, RefCell},
-    collections::BTreeSet,
+    collections::{BTreeSet, HashSet},
     time::{Duration, Instant},
 };
 
@@ -27,6 +35,7 @@ use http::{Method, Response, header};
 use http_body_util::BodyExt;
 use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
+use tokio::sync::OnceCell;
 
 pub use self::{
     error::Error,
@@ -35,7 +44,7 @@ pub use self::{
     logs::LogOptions,
     objects::Handle,
 };
-pub(crate) use self::{list::Recent, watch::Event};
+pub(crate) use self::{list::Recent, retry::Backoff, watch::Event};
 use self::{
     retry::Retries,
     session::{Session, Sessions},
@@ -63,6 +72,10 @@ pub struct Connection {
     /// How far the server's clock is ahead of ours.
     clock_offset: Cell<SignedDuration>,
     warnings: RefCell<BTreeSet<String>>,
+    /// The kinds that the server has at another version than ours, each with that version.
+    discovered: RefCell<HashSet<Kind>>,
+    /// Set once `--match-server-version` has been checked.
+    versions_match: OnceCell<()>,
     tap: Option<Tap>,
 }
 
@@ -80,12 +93,14 @@ impl Connection {
             server: redact::address(target.config.cluster_url.to_string().trim_end_matches('/')),
             context: target.context.clone(),
             namespace: target.config.default_namespace.as_str().into(),
-            sessions: Sessions::new(target, user_agent),
+            sessions: Sessions::new(target, flags, user_agent)?,
             reached: Cell::default(),
             release: Cell::default(),
             quickest: Cell::new(Duration::MAX),
             clock_offset: Cell::default(),
             warnings: RefCell::default(),
+            discovered: RefCell::default(),
+            versions_match: OnceCell::new(),
             tap: None,
         })
     }
@@ -119,12 +134,15 @@ impl Connection {
         let flags = &self.flags;
         let context = self.context.as_ref().or(flags.context.as_ref());
         let server = flags.server.as_ref().map(|_| &self.server);
+        let proxy = flags.proxy_url.as_deref().map(redact::text);
         let named = [
+            ("kuberc", flags.kuberc.as_ref()),
             ("kubeconfig", flags.kubeconfig.as_ref()),
             ("context", context),
             ("cluster", flags.cluster.as_ref()),
             ("user", flags.user.as_ref()),
             ("server", server),
+            ("proxy-url", proxy.as_ref()),
             ("as", flags.as_user.as_ref()),
         ];
         let groups = flags.as_group.iter().map(|group| ("as-group", Some(group)));
@@ -175,19 +193,38 @@ impl Connection {
 
     async fn retried(
         &self,
-        request: impl Fn() -> Result<http::Request<Body>, Error>,
+        request: impl Fn() -> Result<http::Request<Bytes>, Error>,
     ) -> Result<Bytes, Error> {
         let is_read = request()?.method() == Method::GET;
-        self.persist(is_read, async |session| {
-            let mut body = Vec::new();
-            self.receive(session, request()?, async |bytes| {
-                body.extend_from_slice(&bytes);
-                Ok(())
-            })
-            .await?;
-            Ok(body.into())
+        self.persist(is_read, async |session| self.whole_body(session, request()?).await).await
+    }
+
+    async fn whole_body(
+        &self,
+        session: &Session,
+        request: http::Request<Bytes>,
+    ) -> Result<Bytes, Error> {
+        let mut body = Vec::new();
+        self.receive(session, request, async |bytes| {
+            body.extend_from_slice(&bytes);
+            Ok(())
         })
-        .await
+        .await?;
+        Ok(body.into())
+    }
+
+    /// For `--match-server-version`, which compares the server with kubectl.
+    async fn match_versions(&self, session: &Session) -> Result<(), Error> {
+        let body = self.whole_body(session, self.request(Method::GET, "/version", None)?).await?;
+        let server: kubectl::Version = self.parsed("/version", &body)?;
+        let client = kubectl::version().await?;
+        if server == client {
+            return Ok(());
+        }
+        Err(Error::Config(format!(
+            "--match-server-version is set, and {} is {server} while kubectl is {client}",
+            self.server
+        )))
     }
 
     /// Tries once more with new credentials after a 401, and repeats a read after passing faults.
@@ -199,7 +236,14 @@ impl Connection {
         let (mut retries, mut rejected) = (Retries::default(), None);
         loop {
             let session = self.sessions.get(rejected.as_ref(), &self.progress).await?;
-            match attempt(&session).await {
+            let checked = async {
+                if self.flags.match_server_version == Some(true) {
+                    let check = || Box::pin(self.match_versions(&session));
+                    self.versions_match.get_or_try_init(check).await?;
+                }
+                attempt(&session).await
+            };
+            match checked.await {
                 Err(Error::Unauthorized { .. })
                     if rejected.is_none() && self.sessions.can_renew() =>
                 {
@@ -219,16 +263,16 @@ impl Connection {
         method: Method,
         path: &str,
         body: Option<(&str, &str)>,
-    ) -> Result<http::Request<Body>, Error> {
+    ) -> Result<http::Request<Bytes>, Error> {
         let request = http::Request::builder()
             .method(method)
             .uri(path)
             .header(header::ACCEPT, "application/json");
         let request = match body {
             Some((format, text)) => {
-                request.header(header::CONTENT_TYPE, format).body(text.as_bytes().to_vec().into())
+                request.header(header::CONTENT_TYPE, format).body(text.to_owned().into())
             }
-            None => request.body(Body::empty()),
+            None => request.body(Bytes::new()),
         };
         request.map_err(|error| Error::Config(format!("cannot request {path}: {error}")))
     }
@@ -243,7 +287,7 @@ impl Connection {
     async fn receive(
         &self,
         session: &Session,
-        request: http::Request<Body>,
+        request: http::Request<Bytes>,
         mut each: impl AsyncFnMut(Bytes) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (method, uri, started) =
@@ -266,16 +310,24 @@ impl Connection {
         outcome
     }
 
+    /// One try at a response whose body is read as it comes. `name` is what errors call it.
+    async fn open_stream(&self, session: &Session, url: &str, name: &str) -> Result<Body, Error> {
+        self.in_time(async {
+            let answer = self.begin(session, self.request(Method::GET, url, None)?).await?;
+            self.log(&format!("GET {}{url} {}", self.server, answer.status()));
+            self.accepted(answer, name.to_owned()).await
+        })
+        .await
+    }
+
     /// Sends a request, and takes note of the answer's headers.
     async fn begin(
         &self,
         session: &Session,
-        request: http::Request<Body>,
+        request: http::Request<Bytes>,
     ) -> Result<Response<Body>, Error> {
         let started = Instant::now();
-        let answer = self.within(self.patience(), session.client.send(request)).await?;
-        let answer =
-            answer.map_err(|error| Error::transport(&self.server, &error, self.reached.get()))?;
+        let answer = self.send(session, request).await?;
         self.reached.set(true);
         self.quickest.set(self.quickest.get().min(started.elapsed()));
         if let Some(date) = response::date(answer.headers()) {

@@ -51,6 +51,11 @@ impl Handle {
         Error::Unconfirmed { verb, object, cause: cause.to_string() }
     }
 
+    /// The same object at another version of its kind.
+    fn at(&self, kind: Kind) -> Self {
+        Self { kind, ..self.clone() }
+    }
+
     fn collection(&self) -> String {
         self.kind.path(Some(&self.namespace).filter(|_| self.kind.namespaced))
     }
@@ -79,7 +84,8 @@ fn as_go_spells(body: &Value) -> String {
 impl Connection {
     /// The object that has this name now, whatever its uid.
     pub async fn read(&self, object: &Handle) -> Result<Option<Value>, Error> {
-        match self.get(&object.path()).await {
+        let get = async |kind| self.get(&object.at(kind).path()).await;
+        match self.at_served_version(object.kind, get).await {
             Ok(body) => self.parsed(&object.path(), &body).map(Some),
             Err(error) if error.code() == Some(404) => Ok(None),
             Err(error) => Err(error),
@@ -103,7 +109,7 @@ impl Connection {
         manifest: &Value,
         dry_run: bool,
     ) -> Result<Value, Error> {
-        self.write("creation", object, (Method::POST, object.collection()), JSON, manifest, dry_run)
+        self.write("creation", object, (Method::POST, Handle::collection), JSON, manifest, dry_run)
             .await
     }
 
@@ -119,7 +125,7 @@ impl Connection {
         self.write(
             "patch",
             object,
-            (Method::PATCH, object.path()),
+            (Method::PATCH, Handle::path),
             "application/strategic-merge-patch+json",
             &patch,
             dry_run,
@@ -139,7 +145,7 @@ impl Connection {
         self.write(
             "patch",
             object,
-            (Method::PATCH, object.path()),
+            (Method::PATCH, Handle::path),
             "application/json-patch+json",
             &patch,
             dry_run,
@@ -151,7 +157,7 @@ impl Connection {
         self.write(
             "deletion",
             object,
-            (Method::DELETE, object.path()),
+            (Method::DELETE, Handle::path),
             JSON,
             &delete_options(object, dry_run),
             dry_run,
@@ -168,7 +174,7 @@ impl Connection {
     ) -> Result<Value, Error> {
         let mut options = delete_options(object, dry_run);
         options["preconditions"]["resourceVersion"] = json!(resource_version);
-        self.write("deletion", object, (Method::DELETE, object.path()), JSON, &options, dry_run)
+        self.write("deletion", object, (Method::DELETE, Handle::path), JSON, &options, dry_run)
             .await
     }
 
@@ -180,28 +186,52 @@ impl Connection {
             "metadata": {"name": pod.name, "namespace": pod.namespace},
             "deleteOptions": delete_options(pod, dry_run),
         });
-        let target = (Method::POST, format!("{}/eviction", pod.path()));
-        self.write("eviction", pod, target, JSON, &eviction, dry_run).await
+        let path = |pod: &Handle| format!("{}/eviction", pod.path());
+        self.write("eviction", pod, (Method::POST, path), JSON, &eviction, dry_run).await
     }
 
-    /// Sends a write once. Only a 401 or throttling, which show that nothing was done, repeat it.
+    /// Sends a write to the version at which the server has the object's kind.
     async fn write(
         &self,
         verb: &str,
         object: &Handle,
-        (method, path): (Method, String),
+        (method, path): (Method, fn(&Handle) -> String),
         format: &str,
         body: &Value,
         dry_run: bool,
     ) -> Result<Value, Error> {
-        let path = format!(
-            "{path}?fieldManager={}{}",
-            Handle::FIELD_MANAGER,
-            if dry_run { "&dryRun=All" } else { "" }
-        );
+        self.at_served_version(object.kind, async |kind| {
+            let mut body = body.clone();
+            let mut url =
+                format!("{}?fieldManager={}", path(&object.at(kind)), Handle::FIELD_MANAGER);
+            if kind.version != object.kind.version {
+                // That version may lack a field of ours, which the server would drop in silence.
+                url.push_str("&fieldValidation=Strict");
+                if body["kind"] == kind.name {
+                    body["apiVersion"] = kind.api_version().into();
+                }
+            }
+            if dry_run {
+                url.push_str("&dryRun=All");
+            }
+            self.write_once(verb, object, (method.clone(), &url), format, &body, dry_run).await
+        })
+        .await
+    }
+
+    /// Sends a write once. Only a 401 or throttling, which show that nothing was done, repeat it.
+    async fn write_once(
+        &self,
+        verb: &str,
+        object: &Handle,
+        (method, url): (Method, &str),
+        format: &str,
+        body: &Value,
+        dry_run: bool,
+    ) -> Result<Value, Error> {
         let (body, mut retries) = (as_go_spells(body), Retries::default());
         loop {
-            match self.call(method.clone(), &path, Some((format, &body))).await {
+            match self.call(method.clone(), url, Some((format, &body))).await {
                 Ok(answer) => return Ok(serde_json::from_slice(&answer).unwrap_or_default()),
                 Err(error) if error.code() == Some(429) && !error.is_disruption_budget() => {
                     tokio::time::sleep(retries.after(&error).ok_or(error)?).await
@@ -212,7 +242,7 @@ impl Connection {
                     | Error::Silent { .. }
                     | Error::Status { code: 502 | 504, .. }),
                 ) if !dry_run => return Err(object.unconfirmed(verb, cause)),
-                Err(error) => return Err(error),
+                Err(error) => return Err(error.of_write(object)),
             }
         }
     }

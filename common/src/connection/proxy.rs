@@ -1,16 +1,21 @@
 //! Chooses the proxy as Go programs do.
 
-use std::net::IpAddr;
+use std::{env, net::IpAddr};
 
 use http::Uri;
 use hyper_util::client::proxy::matcher::Matcher;
 use itertools::Itertools;
+use kube::config::Cluster;
 
 use super::Error;
 use crate::redact;
 
-/// A kubeconfig's `proxy-url` always applies. The environment's never applies to loopback.
-pub(super) fn choose(
+/// A cluster's `proxy-url` always applies. The environment's never applies to loopback.
+pub(super) fn for_server(server: &Uri, cluster: &Cluster) -> Result<Option<Uri>, Error> {
+    choose(server, cluster.proxy_url.clone(), |name| env::var(name).ok())
+}
+
+fn choose(
     server: &Uri,
     configured: Option<String>,
     variable: impl Fn(&str) -> Option<String>,
@@ -27,9 +32,12 @@ pub(super) fn choose(
         return Ok(None);
     };
     let url = if proxy.contains("://") { proxy } else { format!("http://{proxy}") };
-    url.parse()
-        .map(Some)
-        .map_err(|_| Error::Config(format!("the proxy {:?} is not a URL", redact::address(&url))))
+    let is_known =
+        |url: &Uri| matches!(url.scheme_str(), Some("http" | "https" | "socks5" | "socks5h"));
+    url.parse().ok().filter(is_known).map(Some).ok_or_else(|| {
+        let url = redact::address(&url);
+        Error::Config(format!("the proxy {url:?} is not an http, https or socks5 URL"))
+    })
 }
 
 fn is_exempt(server: &Uri, no_proxy: &str) -> bool {

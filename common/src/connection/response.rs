@@ -5,9 +5,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{HeaderMap, Response, StatusCode, header};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
+use kube::core::Status;
 
 use super::Error;
-use crate::protobuf;
+use crate::{protobuf, redact};
 
 /// The body of a successful response, or the server's own message.
 pub(super) fn body(
@@ -19,19 +20,28 @@ pub(super) fn body(
     if status.is_success() {
         return Ok(response.into_body());
     }
-    if status == StatusCode::UNAUTHORIZED {
-        return Err(Error::Unauthorized { server });
-    }
     // A proxy's error page is not a `Status`, and not worth showing.
-    let said: serde_json::Value = serde_json::from_slice(response.body()).unwrap_or_default();
-    let message = said["message"].as_str().or(protobuf::status_message(response.body()));
+    let said = serde_json::from_slice::<Box<Status>>(response.body()).ok();
+    let message = said.as_ref().map(|said| &*said.message).filter(|text| !text.is_empty());
+    let message = message.or(protobuf::status_message(response.body()));
     let message = message.or(status.canonical_reason()).unwrap_or_default().to_owned();
+    if status == StatusCode::UNAUTHORIZED {
+        return Err(Error::Unauthorized { server, message: redact::text(&message) });
+    }
     let seconds = response
         .headers()
         .get(header::RETRY_AFTER)
         .and_then(|v| v.to_str().ok()?.parse::<u32>().ok());
     let retry_after = seconds.map(|seconds| Duration::from_secs(seconds.into()));
-    Err(Error::Status { server, request, code: status.as_u16(), message, retry_after })
+    Err(Error::Status {
+        server,
+        request,
+        code: status.as_u16(),
+        message,
+        retry_after,
+        status: said,
+        is_stale: false,
+    })
 }
 
 pub(super) fn date(headers: &HeaderMap) -> Option<Timestamp> {

@@ -9,6 +9,8 @@ const INVITED: u32 = 10;
 /// Repeats after a lost connection, or an error that gives no time.
 const UNINVITED: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
+/// In seconds.
+const LONGEST_BACKOFF: u64 = 30;
 
 #[derive(Default)]
 pub(super) struct Retries {
@@ -34,6 +36,25 @@ impl Retries {
     }
 }
 
+/// The pauses between tries that go on without end: about 1 s, doubling to about 30 s.
+#[derive(Default)]
+pub(crate) struct Backoff {
+    failures: u32,
+}
+
+impl Backoff {
+    pub(crate) fn next_pause(&mut self) -> Duration {
+        let pause = Duration::from_secs((1 << self.failures.min(5)).min(LONGEST_BACKOFF));
+        self.failures += 1;
+        // Clients that failed together should not all return together.
+        pause.mul_f64(1.0 + fastrand::f64() / 4.0)
+    }
+
+    pub(super) fn failures(&self) -> u32 {
+        self.failures
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -45,6 +66,8 @@ mod tests {
             request,
             code,
             message,
+            status: None,
+            is_stale: false,
             retry_after: retry_after.map(Duration::from_secs),
         };
         let mut retries = Retries::default();
@@ -57,5 +80,13 @@ mod tests {
         assert_eq!(pauses(503, None), [200, 400, 800, 1600]);
         assert!(pauses(403, Some(1)).is_empty());
         assert!(pauses(410, None).is_empty());
+    }
+
+    #[test]
+    fn a_backoff_doubles_up_to_its_limit() {
+        let mut backoff = Backoff::default();
+        for least in [1.0, 2.0, 4.0, 8.0, 16.0].into_iter().chain([30.0; 40]) {
+            assert!((least..=least * 1.25).contains(&backoff.next_pause().as_secs_f64()));
+        }
     }
 }

@@ -1,18 +1,28 @@
-//! Keeps one kube client whose credentials are current.
+//! Keeps one client whose credentials are current.
 
-use std::time::Duration;
+use std::{cell::RefCell, collections::HashMap, fs};
 
-use jiff::Timestamp;
-use kube::{Client, Config};
+use http::Uri;
+use jiff::{SignedDuration, Timestamp};
+use kube::{Client, config::AuthInfo};
 use tokio::sync::Mutex;
 
-use super::{Error, exec, kubeconfig::Target};
+use super::{
+    ConnectionFlags, Error, exec, kubeconfig::Target, kuberc::PluginPolicy, oidc, proxy, transport,
+};
 use crate::output::Progress;
+
+/// The kubelet replaces a service account's token while the pod runs.
+const TOKEN_FILE_RELOAD: SignedDuration = SignedDuration::from_secs(60);
 
 pub(super) struct Sessions {
     target: Target,
-    /// Locked while a credential plugin runs, so that concurrent requests share its answer.
+    policy: PluginPolicy,
+    flags: ConnectionFlags,
+    /// Locked while credentials are fetched, so that concurrent requests share them.
     current: Mutex<Option<Session>>,
+    /// Clients without credentials, for each other host that a redirect has led to.
+    anonymous: RefCell<HashMap<String, Client>>,
 }
 
 #[derive(Clone)]
@@ -23,19 +33,30 @@ pub(super) struct Session {
 }
 
 impl Sessions {
-    pub(super) fn new(mut target: Target, user_agent: &str) -> Self {
-        let config = &mut target.config;
-        config.default_retry = false;
-        // Each request has a deadline of its own, which includes connecting.
-        config.connect_timeout = Some(Duration::from_secs(3600));
-        config.headers.extend(user_agent.parse().map(|value| (http::header::USER_AGENT, value)));
-        Self { target, current: Mutex::new(None) }
+    pub(super) fn new(
+        mut target: Target,
+        flags: &ConnectionFlags,
+        user_agent: &str,
+    ) -> Result<Self, Error> {
+        let user_agent = user_agent.parse().map(|value| (http::header::USER_AGENT, value));
+        target.config.headers.extend(user_agent);
+        Ok(Self {
+            target,
+            policy: PluginPolicy::load(flags)?,
+            flags: flags.clone(),
+            current: Mutex::new(None),
+            anonymous: RefCell::default(),
+        })
+    }
+
+    pub(super) fn server(&self) -> &Uri {
+        &self.target.config.cluster_url
     }
 
     /// Whether asking again could yield other credentials.
     pub(super) fn can_renew(&self) -> bool {
         let user = &self.target.config.auth_info;
-        user.exec.is_some() || user.token_file.is_some()
+        user.exec.is_some() || user.token_file.is_some() || user.auth_provider.is_some()
     }
 
     /// The current session, or a new one if that has expired or is the `rejected` one.
@@ -52,19 +73,59 @@ impl Sessions {
         if let Some(session) = current.as_ref().filter(usable) {
             return Ok(session.clone());
         }
-        let (mut config, mut expires) = (self.target.config.clone(), None);
-        if let Some(plugin) = config.auth_info.exec.take() {
-            let _quiet = progress.pause();
-            let credential = exec::run(&plugin, &self.target.cluster).await?;
-            expires = credential.expiration_timestamp;
-            credential.apply(&mut config.auth_info);
-        }
+        let mut config = self.target.config.clone();
+        let expires = self.log_in(&mut config.auth_info, progress).await?;
         let serial = current.as_ref().map_or(0, |session| session.serial + 1);
-        Ok(current.insert(Session { client: client(config)?, expires, serial }).clone())
+        Ok(current.insert(Session { client: transport::client(&config)?, expires, serial }).clone())
     }
-}
 
-fn client(config: Config) -> Result<Client, Error> {
-    Client::try_from(config)
-        .map_err(|error| Error::Config(format!("cannot use the kubeconfig: {error}")))
+    /// Replaces the user's source of credentials with the credentials, and gives their expiry.
+    async fn log_in(
+        &self,
+        user: &mut AuthInfo,
+        progress: &Progress,
+    ) -> Result<Option<Timestamp>, Error> {
+        if let Some(file) = user.token_file.take() {
+            let token = fs::read_to_string(&file).map_err(|error| {
+                Error::Config(format!("cannot read the token file {file}: {error}"))
+            })?;
+            user.token = Some(token.trim().into());
+            return Ok(Timestamp::now().checked_add(TOKEN_FILE_RELOAD).ok());
+        }
+        if let Some(plugin) = user.exec.take() {
+            self.policy.warning.iter().for_each(|why| progress.note(&format!("Warning: {why}")));
+            let _quiet = progress.pause();
+            let credential = exec::run(&plugin, &self.target.cluster, &self.policy).await?;
+            let expires = credential.expiration_timestamp;
+            credential.apply(user);
+            return Ok(expires);
+        }
+        match user.auth_provider.take() {
+            Some(provider) if provider.name == "oidc" => {
+                let token = oidc::id_token(&self.target.user, &self.flags).await?;
+                user.token = Some(token.text.into());
+                Ok(token.usable_until)
+            }
+            Some(provider) => Err(Error::Config(format!(
+                "the auth-provider {:?} is not supported, as in kubectl; use its credential plugin",
+                provider.name
+            ))),
+            None => Ok(None),
+        }
+    }
+
+    /// A client for another host, with no token, client certificate or impersonation.
+    pub(super) fn anonymous(&self, origin: &str) -> Result<Client, Error> {
+        if let Some(client) = self.anonymous.borrow().get(origin) {
+            return Ok(client.clone());
+        }
+        let mut config = self.target.config.clone();
+        config.auth_info = AuthInfo::default();
+        config.cluster_url =
+            origin.parse().map_err(|_| Error::Config(format!("{origin} is not a URL")))?;
+        config.proxy_url = proxy::for_server(&config.cluster_url, &self.target.cluster)?;
+        let client = transport::client(&config)?;
+        self.anonymous.borrow_mut().insert(origin.to_owned(), client.clone());
+        Ok(client)
+    }
 }

@@ -94,6 +94,13 @@ impl Snapshot {
         self.asked.insert(request, outcome);
     }
 
+    /// Drops all that is known of a kind, so that the next analysis asks for it again.
+    pub(crate) fn forget(&mut self, kind: Kind) {
+        self.tables.remove(&kind);
+        self.coverage.remove(&kind);
+        self.asked.retain(|request, _| request.kind != kind);
+    }
+
     /// The lists to watch, each with its version. A list that a wider one contains is left out:
     /// an object that merely stops matching its selector would seem to be deleted.
     pub(crate) fn watchable(&self) -> Vec<(Request, String)> {

@@ -51,6 +51,11 @@ impl Error {
             _ => None,
         }
     }
+
+    /// Whether a write failed because its object is no longer as it was read.
+    pub fn is_stale(&self) -> bool {
+        matches!(self, Self::Connection(error) if error.is_stale())
+    }
 }
 
 pub struct Source {

@@ -1,22 +1,24 @@
 //! Keeps a snapshot current through watches, and analyses it again after each change.
 
-use std::{ops::ControlFlow, time::Duration};
+use std::{collections::HashSet, ops::ControlFlow, time::Duration};
 
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::{Error, Source, fetch};
 use crate::{
-    connection::{self, Connection, Event},
+    connection::{self, Backoff, Connection, Event},
     exit::Fallible,
     output::Outage,
-    snapshot::{Needs, Snapshot},
+    snapshot::{Kind, Needs, Snapshot},
 };
 
 /// Changes come in bursts, so analysis waits at least this long for the rest of one.
 const SETTLE: Duration = Duration::from_millis(300);
 /// An answer can change with time alone.
 const REFRESH: Duration = Duration::from_secs(30);
+/// Watches that last this long start the backoff between lists afresh.
+const STABLE_AFTER: Duration = Duration::from_secs(30);
 const RECONNECT: Duration = Duration::from_secs(1);
 /// How often a user who may not watch lists again.
 const POLL: Duration = Duration::from_secs(10);
@@ -24,10 +26,14 @@ const POLL: Duration = Duration::from_secs(10);
 /// Why the open watches were left.
 enum Break {
     Stop,
-    /// The analysis needs more lists, or the server closed a watch.
+    /// The analysis needs more lists.
     Reopen,
     /// The snapshot can no longer be brought up to date from where it is.
-    Relist,
+    Relist {
+        after_outage: bool,
+    },
+    /// The same, for one kind alone.
+    RelistOnly(Kind),
     /// The user may list, but not watch.
     Refused,
 }
@@ -109,7 +115,7 @@ impl Source {
         analyse: impl Fn(&Snapshot) -> Result<T, Needs>,
         mut emit: impl FnMut(Result<T, Error>) -> ControlFlow<()>,
     ) {
-        let mut current = None;
+        let (mut current, mut backoff) = (None, Backoff::default());
         loop {
             let filling = self.fill(connection, current.take(), &analyse);
             let (mut snapshot, answer) = match self.patiently(connection, filling).await {
@@ -117,19 +123,36 @@ impl Source {
                 Err(error) => match emit(Err(error)) {
                     ControlFlow::Break(()) => return,
                     ControlFlow::Continue(()) => {
-                        await_recovery(connection).await;
+                        // The pause is for a server that is up, and may be overloaded.
+                        if !await_recovery(connection).await {
+                            sleep(backoff.next_pause()).await;
+                        }
                         continue;
                     }
                 },
             };
-            let mut emit = |answer| emit(Ok(answer));
-            if emit(answer).is_break() {
+            if emit(Ok(answer)).is_break() {
                 return;
             }
-            match self.follow(connection, &mut snapshot, &analyse, &mut emit).await {
+            let started = Instant::now();
+            let ended = self.follow(connection, &mut snapshot, &analyse, &mut emit).await;
+            if started.elapsed() >= STABLE_AFTER {
+                backoff = Backoff::default();
+            }
+            match ended {
                 Break::Stop => return,
                 Break::Reopen => current = Some(snapshot),
-                Break::Relist => {}
+                Break::Relist { after_outage } => {
+                    sleep(backoff.next_pause()).await;
+                    if after_outage {
+                        await_recovery(connection).await;
+                    }
+                }
+                Break::RelistOnly(kind) => {
+                    sleep(backoff.next_pause()).await;
+                    snapshot.forget(kind);
+                    current = Some(snapshot);
+                }
                 Break::Refused => sleep(POLL).await,
             }
         }
@@ -156,7 +179,7 @@ impl Source {
         connection: &Connection,
         snapshot: &mut Snapshot,
         analyse: &impl Fn(&Snapshot) -> Result<T, Needs>,
-        emit: &mut impl FnMut(T) -> ControlFlow<()>,
+        emit: &mut impl FnMut(Result<T, Error>) -> ControlFlow<()>,
     ) -> Break {
         let watches = snapshot.watchable().into_iter().map(|(request, version)| {
             Box::pin(
@@ -167,31 +190,49 @@ impl Source {
         });
         let mut events = stream::select_all(watches).chain(stream::pending());
         let (mut due, mut settle) = (Instant::now() + REFRESH, SETTLE);
+        let mut interrupted = HashSet::new();
         loop {
             // A busy cluster always has an event ready, and must not starve the analysis.
             while Instant::now() < due
                 && let Ok(Some((request, event))) = timeout_at(due, events.next()).await
             {
                 match event {
-                    Ok(Event::Change(change)) => {
+                    Event::Change(change) => {
                         if snapshot.apply(&request, &change) {
                             due = due.min(Instant::now() + settle);
                         }
                     }
-                    Ok(Event::Expired) => return pause(Break::Relist).await,
-                    Ok(Event::Closed) => return pause(Break::Reopen).await,
-                    Err(error) if matches!(error.code(), Some(403 | 405)) => {
-                        return Break::Refused;
+                    Event::Interrupted(error) => {
+                        interrupted.insert(request);
+                        if emit(Err(error.into())).is_break() {
+                            return Break::Stop;
+                        }
                     }
-                    // Listing again either recovers, or fails with its usual message.
-                    Err(_) => return pause(Break::Relist).await,
+                    Event::Resumed => {
+                        interrupted.remove(&request);
+                        due = due.min(Instant::now() + settle);
+                    }
+                    // Events have no bookmarks, so a quiet watch of them expires every few minutes.
+                    Event::Expired if interrupted.is_empty() && request.kind.name == "Event" => {
+                        return Break::RelistOnly(request.kind);
+                    }
+                    Event::Expired => {
+                        return Break::Relist { after_outage: !interrupted.is_empty() };
+                    }
+                    Event::Forbidden if interrupted.is_empty() => return Break::Refused,
+                    Event::Forbidden => return Break::Relist { after_outage: true },
                 }
+            }
+            // An answer from a snapshot that is partly out of date could be a false all-clear.
+            if !interrupted.is_empty() {
+                due = Instant::now() + REFRESH;
+                continue;
             }
             let started = Instant::now();
             if let (Some(clock), None) = (&mut snapshot.clock, self.input.now) {
                 clock.now = connection.server_time();
             }
-            match analyse(snapshot).map(&mut *emit) {
+            match analyse(snapshot).map(|answer| emit(Ok(answer))) {
                 Ok(ControlFlow::Continue(())) => {}
                 Ok(ControlFlow::Break(())) => return Break::Stop,
                 Err(_) => return Break::Reopen,
@@ -201,21 +242,18 @@ impl Source {
     }
 }
 
-async fn pause(then: Break) -> Break {
-    sleep(RECONNECT).await;
-    then
-}
-
 /// A server that has just started refuses what it will soon allow, so its own word is awaited.
 /// Once it answers at all, that wait is bounded, since it can work well with one check failing.
-async fn await_recovery(connection: &Connection) {
-    let mut refusals = 0;
+/// Says whether the server was out of reach.
+async fn await_recovery(connection: &Connection) -> bool {
+    let (mut refusals, mut was_down) = (0, false);
     while refusals < 10 {
-        sleep(RECONNECT).await;
         match connection.get("/readyz").await {
-            Ok(_) => return,
-            Err(connection::Error::Unreachable { .. }) => {}
+            Ok(_) => break,
+            Err(connection::Error::Unreachable { .. }) => was_down = true,
             Err(_) => refusals += 1,
         }
+        sleep(RECONNECT).await;
     }
+    was_down
 }

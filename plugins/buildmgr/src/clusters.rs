@@ -56,7 +56,7 @@ impl<'c> Clusters<'c> {
     /// With `--from`, no kubeconfig is read.
     fn connect(&self, flags: &ConnectionFlags) -> Result<Connection, connection::Error> {
         if !self.are_live() {
-            return Err(connection::Error::Config("no cluster is configured".into()));
+            return Err(connection::Error::NoCluster);
         }
         let mut link = Connection::open(flags, "buildmgr", self.progress.clone())?;
         self.record.tap(&mut link);
@@ -125,7 +125,7 @@ impl<'c> Clusters<'c> {
         };
         let link = Rc::new(opened.map_err(|error| Unreached {
             why: error.to_string(),
-            is_unknown: given.is_none() && error.to_string().contains("has no context"),
+            is_unknown: given.is_none() && matches!(error, connection::Error::NoContext(_)),
         })?);
         self.links.borrow_mut().insert(cluster.clone(), link.clone());
         Ok(link)

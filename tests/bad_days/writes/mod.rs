@@ -1,16 +1,20 @@
-//! Every command that writes is killed at each write in turn, and loses each reply in turn.
-//! Running it again reaches the same end, with nothing done twice.
+//! Every command that writes is killed at each write in turn, loses each reply in turn, and is denied
+//! by admission control. Running it again reaches the same end, with nothing done twice.
 //!
 //! Each runs with its plugin's roles from `rbac/` and no other rights, which shows that they suffice.
 
 mod bmo_status;
 mod buildmgr;
+mod denials;
 mod rebalance;
 mod why_pending;
 
-use std::sync::{
-    Arc, Mutex, PoisonError,
-    atomic::{AtomicUsize, Ordering},
+use std::{
+    collections::HashSet,
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use anyhow::{Result, ensure};
@@ -22,6 +26,7 @@ use unstuck_harness::{
     wait_until,
 };
 
+use self::denials::Denial;
 use super::{each_of, kubeconfig};
 use crate::{run::Ran, running::Running};
 
@@ -29,6 +34,7 @@ use crate::{run::Ran, running::Running};
 pub struct Round<'a> {
     pub namespace: String,
     mishap: Option<(usize, Fault)>,
+    denial: Option<Denial>,
     seen: &'a Mutex<Option<Baseline>>,
 }
 
@@ -50,7 +56,7 @@ pub fn survive<T: Sync>(width: usize, world: &T, errands: &[Errand<T>]) -> Resul
         let (title, errand) = errands[index];
         let tag = mishap.map_or("calm".into(), |(at, fault)| format!("{fault:?}-{at}"));
         let namespace = format!("{title}-{tag}").to_lowercase().replace("(429, 0)", "");
-        errand(world, &Round { namespace, mishap, seen: &baselines[index] })
+        errand(world, &Round { namespace, mishap, denial: None, seen: &baselines[index] })
     };
     let calm =
         errands.iter().enumerate().map(|(index, (title, _))| (title.to_string(), (index, None)));
@@ -68,7 +74,18 @@ pub fn survive<T: Sync>(width: usize, world: &T, errands: &[Errand<T>]) -> Resul
             }));
         }
     }
-    each_of(width, cases, play)
+    each_of(width, cases, play)?;
+    // Every errand meets the usual denial, and the others take turns.
+    let denied = errands.iter().enumerate().flat_map(|(index, (title, _))| {
+        [Denial::Invalid, Denial::OTHERS[index % Denial::OTHERS.len()]]
+            .map(|denial| (format!("{title} denied with {denial:?}"), (index, denial)))
+    });
+    each_of(width, denied, |(index, denial)| {
+        let (title, errand) = errands[index];
+        let namespace = format!("{title}-{}", denial.group());
+        let (denial, seen) = (Some(denial), &baselines[index]);
+        errand(world, &Round { namespace, mishap: None, denial, seen })
+    })
 }
 
 /// A command, and where it runs.
@@ -87,12 +104,23 @@ impl<'a> Task<'a> {
     pub fn new(clusters: &'a [(&'a str, &'a ControlPlane)], line: &'a str) -> Self {
         Self { clusters, line, manifest: Value::Null, signs_off: false }
     }
+
+    fn start(&self, folder: &TempDir) -> Running {
+        let mut command = kubeconfig::direct(self.clusters[0].1, self.line);
+        command.args(["--yes", "-o", "json"]).current_dir(folder);
+        command.env("KUBECONFIG", "kubeconfig");
+        command.env("HOME", folder.path()).env("TMPDIR", folder.path());
+        Running::start(command, &[])
+    }
 }
 
 impl Round<'_> {
     /// `end` waits for the cluster to settle, and describes it. Its namespace reads as `@`.
     pub fn run(&self, task: Task, end: impl Fn() -> Result<Value>) -> Result<()> {
         let (count, mishap) = (Arc::new(AtomicUsize::new(0)), self.mishap);
+        if let Some(denial) = self.denial {
+            self.run_denied(&task, denial)?;
+        }
         let proxies = task.clusters.iter().map(|(_, plane)| {
             let count = count.clone();
             Proxy::start(plane, move |request| {
@@ -101,14 +129,8 @@ impl Round<'_> {
             })
         });
         let proxies = proxies.collect::<Result<Vec<_>>>()?;
-        let folder = self.folder(&task, &proxies)?;
-        let start = || {
-            let mut command = kubeconfig::direct(task.clusters[0].1, task.line);
-            command.args(["--yes", "-o", "json"]).current_dir(&folder);
-            command.env("KUBECONFIG", "kubeconfig");
-            command.env("HOME", folder.path()).env("TMPDIR", folder.path());
-            Running::start(command, &[])
-        };
+        let folder = self.folder(&task, &proxies, None)?;
+        let start = || task.start(&folder);
         let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let mut first = start();
         match mishap.zip(seen.as_ref()) {
@@ -156,13 +178,37 @@ impl Round<'_> {
         Ok(())
     }
 
-    fn folder(&self, task: &Task, proxies: &[Proxy]) -> Result<TempDir> {
+    /// The command fails with the server's message, claims no write, and sends none twice.
+    fn run_denied(&self, task: &Task, denial: Denial) -> Result<()> {
+        if !task.clusters[0].1.has("a ValidatingAdmissionPolicy", 30)? {
+            return Ok(());
+        }
+        let proxies = task.clusters.iter().map(|(_, plane)| Proxy::start(plane, |_| None));
+        let proxies = proxies.collect::<Result<Vec<_>>>()?;
+        let folder = self.folder(task, &proxies, Some(denial))?;
+        let ran = task.start(&folder).end();
+        let is_shown = [&ran.stdout, &ran.stderr].iter().any(|it| it.contains(denials::MESSAGE));
+        ensure!(matches!(ran.code, Some(1 | 3)) && is_shown, "{ran:?}");
+        let report: Value = ran.stdout.parse().unwrap_or_default();
+        ensure!(crate::run::each(&report["writes"]).count() == 0, "{ran:?}");
+        for proxy in proxies {
+            let mut sent = HashSet::new();
+            for Exchange { request, .. } in proxy.exchanges() {
+                let is_new = sent.insert((request.target.clone(), request.body().to_vec()));
+                ensure!(is_new || !request.is_write(), "it repeats {}: {ran:?}", request.target);
+            }
+        }
+        Ok(())
+    }
+
+    fn folder(&self, task: &Task, proxies: &[Proxy], denial: Option<Denial>) -> Result<TempDir> {
         let ways = task.clusters.iter().zip(proxies);
         let ways: Vec<_> =
             ways.map(|((name, plane), proxy)| (*name, *plane, &*proxy.url)).collect();
         let (mut config, folder) = (kubeconfig::of(&self.namespace, &ways), TempDir::new()?);
         for user in config["users"].as_array_mut().into_iter().flatten() {
             user["user"]["as"] = json!(REPAIRER);
+            user["user"]["as-groups"] = denial.map(Denial::group).into_iter().collect();
         }
         std::fs::write(folder.path().join("kubeconfig"), config.to_string())?;
         std::fs::write(folder.path().join("manifest.json"), task.manifest.to_string())?;
@@ -172,8 +218,9 @@ impl Round<'_> {
 
 const REPAIRER: &str = "repairer";
 
-/// Gives the user that errands run as one plugin's two roles.
+/// Gives the user that errands run as one plugin's two roles, and installs the denials.
 pub fn empower(plane: &ControlPlane, plugin: &str) -> Result<()> {
+    denials::install(plane)?;
     crate::access::roles::install(plane)?;
     let grant =
         |role| crate::access::roles::grant(plane, REPAIRER, &format!("{plugin}-{role}"), "");

@@ -93,9 +93,8 @@ pub(crate) fn signing_keys() -> Result<(String, String)> {
     Ok((key.public_key_pem(), key.serialize_pem()))
 }
 
-#[allow(deprecated, reason = "loopback needs no post-quantum key exchange, and ring builds fast")]
 pub(crate) fn crypto() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
+    rustls::crypto::aws_lc_rs::default_provider()
 }
 
 pub(crate) fn token() -> Result<String> {

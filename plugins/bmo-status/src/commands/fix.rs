@@ -8,7 +8,6 @@ use unstuck_common::{
     output::{Console, Tone, words},
     prompt,
     report::{Risk, Write},
-    source,
 };
 
 use super::{Fallible, Session};
@@ -163,11 +162,7 @@ impl Session<'_> {
                             undo: action.undo.clone(),
                         });
                     }
-                    Err(source::Error::Connection(error))
-                        if error.is_failed_test() || matches!(error.code(), Some(404 | 409)) =>
-                    {
-                        left.push(shown)
-                    }
+                    Err(error) if error.is_stale() => left.push(shown),
                     Err(error) if matches!(error.code(), Some(400..500)) => {
                         done.failures.push(format!("{id} was refused: {error}"))
                     }

@@ -11,10 +11,7 @@ use unstuck_common::{
     report::Severity,
 };
 
-use super::{
-    Fallible, is_confirmed, outcome, reading,
-    writer::{self, Writer},
-};
+use super::{Fallible, is_confirmed, outcome, reading, writer::Writer};
 use crate::{
     cli::Cli,
     clusters::Clusters,
@@ -156,11 +153,10 @@ async fn send(
         for write in writes {
             match writer.send(&link, write, dry_run).await {
                 // What was to be deleted is gone already.
-                Err(error) if write.change == Change::Delete && writer::is_stale(&error, write) => {
-                }
+                Err(error) if write.change == Change::Delete && error.is_stale() => {}
                 Err(error) => {
                     return Some((
-                        writer::is_stale(&error, write),
+                        error.is_stale(),
                         format!("cluster {cluster}: cannot {write}: {error}"),
                     ));
                 }

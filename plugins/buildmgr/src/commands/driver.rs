@@ -150,7 +150,7 @@ impl Driver<'_> {
                                 write.object.reference()
                             ));
                         }
-                        Err(error) if writer::is_stale(&error, &write) && tries >= TRIES => {
+                        Err(error) if error.is_stale() && tries >= TRIES => {
                             return Ending::Reached(
                                 End::Overtaken(format!(
                                     "{} is no longer as the plan saw it",
@@ -159,8 +159,10 @@ impl Driver<'_> {
                                 Postmortem::default(),
                             );
                         }
-                        Err(error) if writer::is_stale(&error, &write) => {}
-                        Err(error @ Error::Status { code: 400 | 422, .. }) => {
+                        Err(error) if error.is_stale() => {}
+                        Err(error @ Error::Status { code: 400 | 409 | 413 | 422, .. })
+                            if !error.is_conflict() =>
+                        {
                             let why = writer::objection(&error);
                             return Ending::Refused(format!(
                                 "the server refused to {write}: {why}"

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 use unstuck_common::{
-    Name, dump, exit::UsageError, objects::Object, report::Unchecked, snapshot::Snapshot,
+    Name, connection, dump, exit::UsageError, objects::Object, report::Unchecked,
+    snapshot::Snapshot,
 };
 
 use super::{Fallible, check_instances};
@@ -181,7 +182,7 @@ async fn read_host(
             Ok(host) => {
                 Some(member(host.name(), host.server(), clusters.gather(&host, needs).await))
             }
-            Err(error) if error.to_string().contains("no cluster is configured") => {
+            Err(connection::Error::NoCluster) => {
                 dumped.map(|(_, snapshot)| member("", "", Ok(snapshot.fork())))
             }
             Err(error) => Some(member("", "", Err(error.to_string()))),

@@ -23,7 +23,7 @@ pub async fn of_all(
         match error.code() {
             None => remarks.failures.push(error.to_string()),
             // A Job that is to be replaced still has its name.
-            _ if writer::is_stale(&error, write) && matches!(write.change, Change::Create(_)) => {}
+            _ if error.is_stale() && matches!(write.change, Change::Create(_)) => {}
             _ => refuse(&context, write, &error, remarks),
         }
     }

@@ -104,16 +104,6 @@ fn undo(link: &Connection, write: &Write) -> Option<String> {
     Some(Kubectl { flags: link.kubectl_flags() }.on(verb, &object.reference(), more))
 }
 
-/// Whether the write failed because the object is no longer as it was read.
-pub fn is_stale(error: &Error, write: &Write) -> bool {
-    match (error, &write.change) {
-        (Error::Status { code: 409, .. }, _)
-        | (Error::Status { code: 404, .. }, Change::Edit(_) | Change::Delete) => true,
-        (_, Change::Edit(_)) => error.is_failed_test(),
-        _ => false,
-    }
-}
-
 /// The server's own words, where the cluster and the write are named already.
 pub fn objection(error: &Error) -> String {
     match error {

@@ -26,7 +26,8 @@ impl Schema {
     pub fn installed(site: Site) -> Option<Self> {
         let definition = site.snapshot.named::<Definition>(&DEFINITION.into())?;
         let version = items(&definition.json["spec"]["versions"])
-            .find(|version| version["name"] == Manager::KIND.version)?;
+            .filter(|version| version["served"] != false)
+            .min_by_key(|version| version["name"] != Manager::KIND.version)?;
         let fields = version
             .pointer("/schema/openAPIV3Schema/properties/spec/properties/steps/items/properties")?;
         [("scope", Self::Scope), ("instances", Self::Instances), ("selector", Self::Selector)]

@@ -121,7 +121,13 @@ impl Session<'_> {
         }) {
             // The note only spares a rerun some work, so a refusal is not worth failing for.
             // Ctrl-C is no refusal, and must stop the batches that follow.
-            Err(error) if expiring.is_none() && status_code(&*error).is_some() => return Ok(true),
+            Err(error) if expiring.is_none() && status_code(&*error).is_some() => {
+                self.say(format!(
+                    "Warning: cannot record on {} that this run has ended: {error}",
+                    object.name
+                ));
+                return Ok(true);
+            }
             // This patch may be the run's last, after which a rerun would be a new rebalance.
             Err(error) if error.downcast_ref().is_some_and(source::Error::is_unconfirmed) => {
                 let has_landed = |json: &Value| {

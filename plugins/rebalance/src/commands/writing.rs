@@ -30,12 +30,7 @@ impl Session<'_> {
             .source
             .write(object, self.is_dry(), async |link| send(link, self.is_dry()).await)
         {
-            Err(source::Error::Connection(error))
-                if verb != "create"
-                    && (matches!(error.code(), Some(404 | 409)) || error.is_failed_test()) =>
-            {
-                return Ok(None);
-            }
+            Err(error) if verb != "create" && error.is_stale() => return Ok(None),
             answer => answer?,
         };
         if !self.is_dry() {

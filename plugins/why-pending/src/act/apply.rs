@@ -70,9 +70,11 @@ impl Applier<'_> {
                     // The old pod still has the name and its share of a quota, and no new class exists yet.
                     let is_expected = |error: &source::Error| {
                         let text = error.to_string();
-                        error.code() == Some(409)
-                            || text.contains("exceeded quota")
-                            || (creates_class && text.contains("no PriorityClass"))
+                        // These two admission plugins set no field that would identify them.
+                        let is_built_in = text.contains("exceeded quota")
+                            || (creates_class && text.contains("no PriorityClass"));
+                        (error.code() == Some(409) && error.is_stale())
+                            || (error.code() == Some(403) && is_built_in)
                     };
                     self.source.create(pod, &changed, true).or_else(|error| {
                         if is_expected(&error) { Ok(Value::Null) } else { Err(error) }
@@ -103,7 +105,7 @@ impl Applier<'_> {
                 }
                 Step::Evict(_) => match self.source.evict(&object, false) {
                     // An earlier step can have made its controller delete it.
-                    Err(error) if matches!(error.code(), Some(404 | 409)) => {}
+                    Err(error) if error.is_stale() => {}
                     outcome => {
                         outcome.map_err(failed)?;
                         record("evict", None);

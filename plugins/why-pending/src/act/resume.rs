@@ -41,7 +41,7 @@ fn left(note: &Unfinished, source: &Source) -> Result<Vec<Handle>, source::Error
         // An empty dry run shows the workload, and needs no right beyond that to patch it.
         match source.patch(&note.object.handle(), &json!({}), true) {
             Ok(workload) if workload["metadata"]["generation"] == *generation => {}
-            Err(error) if !matches!(error.code(), Some(404 | 409 | 422)) => return Err(error),
+            Err(error) if !error.is_stale() => return Err(error),
             _ => return Ok(Vec::new()),
         }
     }

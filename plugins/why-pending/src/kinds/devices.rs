@@ -30,12 +30,30 @@ pub struct Devices {
     pub results: Vec<Allocated>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Deserialize)]
+#[serde(from = "VersionedRequest")]
 pub struct DeviceRequest {
     pub name: Name,
     pub exactly: Option<DeviceChoice>,
     pub first_available: Vec<DeviceChoice>,
+}
+
+/// `v1beta1` has the fields of `exactly` in the request itself.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct VersionedRequest {
+    exactly: Option<DeviceChoice>,
+    first_available: Vec<DeviceChoice>,
+    #[serde(flatten)]
+    inline: DeviceChoice,
+}
+
+impl From<VersionedRequest> for DeviceRequest {
+    fn from(VersionedRequest { exactly, first_available, mut inline }: VersionedRequest) -> Self {
+        let name = std::mem::take(&mut inline.name);
+        let inline = Some(inline).filter(|choice| !choice.device_class_name.is_empty());
+        Self { name, exactly: exactly.or(inline), first_available }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -146,4 +164,23 @@ pub struct DevicePool {
 pub struct Device {
     pub name: Name,
     pub allow_multiple_allocations: Option<Ignored>,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_request_means_the_same_at_v1beta1_and_at_v1() {
+        let choice = json!({"deviceClassName": "gpu", "count": 2});
+        let beta = json!({"name": "main", "deviceClassName": "gpu", "count": 2});
+        for request in [beta, json!({"name": "main", "exactly": choice})] {
+            let DeviceRequest { name, exactly, .. } = serde_json::from_value(request).unwrap();
+            let exactly = exactly.unwrap();
+            assert_eq!((&*name, &*exactly.name), ("main", ""));
+            assert_eq!((&*exactly.device_class_name, exactly.count), ("gpu", Some(2)));
+        }
+    }
 }

@@ -2,6 +2,7 @@
 //!
 //! It passes the client's own credentials on, so the server still decides who may do what.
 
+pub mod scripted;
 mod wire;
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -58,6 +59,10 @@ impl Request {
 
     pub fn header(&self, name: &str) -> Option<&str> {
         wire::header(&self.headers, name)
+    }
+
+    pub fn body(&self) -> &[u8] {
+        &self.body
     }
 
     /// Whether it asks for a change, and is no dry run.
@@ -156,7 +161,7 @@ impl Shared {
         let mut client = Client::accept(socket, &self.inward)?;
         while let Some(mut request) = client.request()? {
             let Some(target) = request.target.strip_prefix(&self.prefix) else {
-                client.answer(404, None, "no such page")?;
+                client.answer(404, "", "no such page")?;
                 continue;
             };
             request.target = target.to_owned();
@@ -169,9 +174,9 @@ impl Shared {
             let exchange = Exchange { request, fault, status };
             self.log.lock().unwrap_or_else(PoisonError::into_inner).push(exchange);
             match (fault, reply) {
-                (Some(Fault::Refuse(code)), _) => client.answer(code, None, &refusal(code))?,
+                (Some(Fault::Refuse(code)), _) => client.answer(code, "", &refusal(code))?,
                 (Some(Fault::Defer(code, seconds)), _) => {
-                    client.answer(code, Some(seconds), &refusal(code))?
+                    client.answer(code, &format!("Retry-After: {seconds}\r\n"), &refusal(code))?
                 }
                 (Some(Fault::Swallow | Fault::Mute), _) | (_, None) => return client.hang(),
                 (Some(Fault::LoseReply), _) => return client.reset(),

@@ -73,15 +73,11 @@ impl Client {
         Ok(self.0.get_mut().flush()?)
     }
 
-    pub(super) fn answer(
-        &mut self,
-        status: u16,
-        retry_after: Option<u32>,
-        body: &str,
-    ) -> Result<()> {
-        let pause = retry_after.map_or(String::new(), |pause| format!("Retry-After: {pause}\r\n"));
+    /// `headers` is empty, or lines that each end in CRLF.
+    pub(super) fn answer(&mut self, status: u16, headers: &str, body: &str) -> Result<()> {
         let length = body.len();
-        let text = format!("HTTP/1.1 {status} -\r\n{pause}Content-Length: {length}\r\n\r\n{body}");
+        let text =
+            format!("HTTP/1.1 {status} -\r\n{headers}Content-Length: {length}\r\n\r\n{body}");
         self.send(text.as_bytes())
     }
 

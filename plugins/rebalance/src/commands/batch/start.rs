@@ -137,7 +137,10 @@ impl Session<'_> {
                 link.create(&object, &manifest, dry).await
             })
             .map_err(|error| match status_code(&*error) {
-                Some(404) => "this Karmada has no WorkloadRebalancers; --direct needs none".into(),
+                Some(404) => format!(
+                    "{error}; if this Karmada has no WorkloadRebalancers, --direct needs none"
+                )
+                .into(),
                 Some(403) => {
                     format!("{error}; --direct needs only the right to patch the bindings").into()
                 }
