@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     io::{self, Write},
     sync::{
-        Mutex, PoisonError,
+        Arc, Mutex, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
 };
@@ -31,7 +31,9 @@ use crate::{
 fn every_plugins_watch_resumes_without_listing() -> Result<()> {
     let shop = Shop::shared();
     let faults = [Fault::Refuse(429), Fault::Refuse(500), Fault::LoseReply];
-    let cases = WATCHES.iter().flat_map(|(line, _)| {
+    // buildmgr polls.
+    let watches = WATCHES.iter().filter(|(line, _)| !line.starts_with("buildmgr"));
+    let cases = watches.flat_map(|(line, _)| {
         faults.map(|fault| (format!("{line} after {fault:?}"), (line, fault)))
     });
     each_of(6, cases, |(line, fault)| {
@@ -44,7 +46,7 @@ fn every_plugins_watch_resumes_without_listing() -> Result<()> {
             (*count <= 2).then_some(fault)
         })?;
         let mut watch = shop.start(line, &proxy.url)?;
-        watch.until("lost the cluster")?;
+        watch.until(if fault == Fault::LoseReply { "cannot reach" } else { "to a watch of" })?;
         watch.until("in sight again")?;
         watch.signal("INT").exits(3);
         let requests = proxy.exchanges().into_iter().map(|exchange| exchange.request);
@@ -157,6 +159,19 @@ fn a_watch_that_falls_silent_is_noticed_and_resumed() -> Result<()> {
     watch.until("default/missed")?;
     watch.until("in sight again")?;
     assert_eq!(history(&server).1, 1);
+    Ok(())
+}
+
+#[test]
+fn a_poll_that_gets_no_answer_is_noticed() -> Result<()> {
+    let (shop, is_mute) = (Shop::shared(), Arc::new(AtomicBool::new(false)));
+    let shared = is_mute.clone();
+    let proxy = Proxy::start(shop, move |_| shared.load(Ordering::Relaxed).then_some(Fault::Mute))?;
+    let mut watch = shop.start("buildmgr status --watch", &proxy.url)?;
+    watch.until("compile")?;
+    is_mute.store(true, Ordering::Relaxed);
+    watch.until("no answer for 40s")?;
+    watch.signal("INT").exits(1);
     Ok(())
 }
 

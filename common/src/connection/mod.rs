@@ -43,8 +43,9 @@ pub use self::{
     kubeconfig::{clusters, contexts, users},
     logs::LogOptions,
     objects::Handle,
+    retry::Backoff,
 };
-pub(crate) use self::{list::Recent, retry::Backoff, watch::Event};
+pub(crate) use self::{list::Recent, watch::Event};
 use self::{
     retry::Retries,
     session::{Session, Sessions},

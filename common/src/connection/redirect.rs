@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use fluent_uri::UriRef;
 use http::{Method, Request, Response, StatusCode, Uri, header};
-use kube::client::Body;
+use kube::{Client, client::Body};
 
 use super::{Connection, Error, Session, transport};
 
@@ -36,6 +36,9 @@ impl Connection {
             let status = answer.status();
             let Some(location) = location(&answer) else {
                 return match other_host {
+                    Some(_) if status == StatusCode::NOT_FOUND && self.has_api(&client).await => {
+                        Ok(answer)
+                    }
                     // Its 403 or 404 says nothing about the user's rights, or about the cluster.
                     Some(host) if status.is_client_error() => Err(failed(format!(
                         "to {host}, which answered {status}; credentials are not sent to another host, so if that is the cluster, make it the kubeconfig's server"
@@ -64,6 +67,12 @@ impl Connection {
             *request.uri_mut() = next;
         }
         Err(failed(format!("more than {MOST_REDIRECTS} times")))
+    }
+
+    /// Whether the client's host serves the Kubernetes API without credentials.
+    async fn has_api(&self, client: &Client) -> bool {
+        let versions = self.within(self.patience(), client.list_core_api_versions()).await;
+        matches!(versions, Ok(Ok(served)) if !served.versions.is_empty())
     }
 }
 

@@ -38,12 +38,12 @@ impl Retries {
 
 /// The pauses between tries that go on without end: about 1 s, doubling to about 30 s.
 #[derive(Default)]
-pub(crate) struct Backoff {
+pub struct Backoff {
     failures: u32,
 }
 
 impl Backoff {
-    pub(crate) fn next_pause(&mut self) -> Duration {
+    pub fn next_pause(&mut self) -> Duration {
         let pause = Duration::from_secs((1 << self.failures.min(5)).min(LONGEST_BACKOFF));
         self.failures += 1;
         // Clients that failed together should not all return together.

@@ -5,8 +5,11 @@ use std::{fs, os::unix::fs::PermissionsExt};
 use anyhow::Result;
 use serde_json::json;
 
-use super::{EXEC_V1, Login, cluster, exec_credential, exec_user};
-use crate::run::{Run, plugin_folder};
+use super::{EXEC_V1, KUBECTL, Login, PLUGINS, cluster, exec_credential, exec_user};
+use crate::{
+    bad_days::kubeconfig::direct,
+    run::{Run, plugin_folder},
+};
 
 const HEAD: &str = "apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n";
 const DENY_ALL: &str = "credentialPluginPolicy: DenyAll\n";
@@ -110,10 +113,19 @@ fn an_unreadable_kuberc_is_an_error_only_if_it_was_named() -> Result<()> {
     if !cluster().has("kubectl's --kuberc", 34)? {
         return Ok(());
     }
-    login("login", "")?.flags("--kuberc absent").fails_for_all("cannot use kuberc absent");
+    // kubectl itself reads the file before it runs a plugin.
+    let is_refused = |kuberc: &str, login: &Login| {
+        login.run(&format!("{KUBECTL} --kuberc {kuberc}")).exits(1);
+        for line in PLUGINS {
+            let mut command = direct(cluster(), line);
+            command.env("KUBECONFIG", login.kubeconfig()).arg("--kuberc").arg(login.path(kuberc));
+            assert!(command.run().exits(1).stderr.contains("cannot use kuberc"), "{line}");
+        }
+    };
     let broken = login("login", "aliases: [")?;
     broken.works_for_all();
-    assert!(broken.run("why-pending").stderr.starts_with("Warning: cannot use kuberc"));
-    broken.variable("KUBERC", ".kube/kuberc").fails_for_all("is not valid");
+    assert!(broken.run("why-pending").stderr.contains("Warning: cannot use kuberc"));
+    is_refused(".kube/kuberc", &broken);
+    is_refused("absent", &broken);
     Ok(())
 }

@@ -62,6 +62,13 @@ fn a_redirect_to_another_host_is_followed_without_credentials() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn the_404_of_a_host_that_is_no_cluster_is_not_an_empty_cluster() -> Result<()> {
+    let other = FakeServer::http(|_, _| response(404, "", &json!({})));
+    Login::admin(json!({"server": gateway(302, &other.url)?}))?.fails_for_all("404 Not Found");
+    Ok(())
+}
+
 /// kubectl differs here: it sends its token and its certificate along.
 #[test]
 fn another_host_gets_neither_the_token_nor_the_client_certificate() -> Result<()> {

@@ -1,10 +1,12 @@
 //! `status`: how each step stands, once or whenever that changes.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use itertools::Itertools;
 use unstuck_common::{
     Name,
+    connection::Backoff,
+    duration,
     exit::{Outcome, UsageError},
     output::{self, Outage},
     report::Report,
@@ -22,6 +24,8 @@ use crate::{
 };
 
 const POLL: Duration = Duration::from_secs(1);
+/// After a read has taken this long, the user is told that the table may be out of date.
+const OVERDUE: Duration = Duration::from_secs(40);
 
 async fn report(
     scope: &Scope,
@@ -54,17 +58,28 @@ pub async fn run(cli: &Cli, name: Option<&Name>, watch: bool) -> Fallible<Outcom
     let following = async {
         let mut is_read =
             output::write(&output::frame(&last, &cli.output, true)?, cli.output.color)?;
+        let (mut pause, mut backoff) = (POLL, Backoff::default());
         while is_read {
-            tokio::time::sleep(POLL).await;
-            let (now, said) = match report(&scope, &clusters, cli).await {
+            tokio::time::sleep(pause).await;
+            let mut reading = pin!(report(&scope, &clusters, cli));
+            let answer = match tokio::time::timeout(OVERDUE, &mut reading).await {
+                Ok(answer) => answer,
+                Err(_) => {
+                    outage.begin(format!("no answer for {}", duration::human(OVERDUE)));
+                    reading.await
+                }
+            };
+            let (now, said) = match answer {
                 Ok(answer) => answer,
                 Err(error) if error.is::<UsageError>() => return Err(error),
                 Err(error) => {
                     outage.begin(error);
+                    pause = backoff.next_pause();
                     continue;
                 }
             };
             outage.end();
+            (pause, backoff) = (POLL, Backoff::default());
             if gist(&now) != gist(&last) {
                 is_read =
                     output::write(&output::frame(&now, &cli.output, false)?, cli.output.color)?;
