@@ -38,6 +38,10 @@ complete -c kubectl-bmo-status -l client-key -d 'The client certificate\'s key' 
 complete -c kubectl-bmo-status -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-bmo-status -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-bmo-status -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-bmo-status -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-bmo-status -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-bmo-status -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-bmo-status -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-bmo-status -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''

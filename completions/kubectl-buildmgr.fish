@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_kubectl_buildmgr_global_optspecs
-    string join \n member= instance= image= n/namespace= A/all-namespaces= l/selector= o/output= color= strict y/yes dry-run= from= assume-complete save= now= timeout= kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help install-completer= V/version
+    string join \n member= instance= image= n/namespace= A/all-namespaces= l/selector= o/output= color= strict y/yes dry-run= from= assume-complete save= now= timeout= kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= proxy-url= kuberc= match-server-version= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help install-completer= V/version
 end
 
 function __fish_kubectl_buildmgr_needs_command
@@ -64,6 +64,10 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l clien
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
@@ -130,6 +134,10 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
@@ -191,6 +199,10 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
@@ -245,6 +257,10 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
@@ -300,6 +316,10 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
@@ -354,6 +374,10 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
@@ -406,6 +430,10 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
@@ -458,6 +486,10 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''

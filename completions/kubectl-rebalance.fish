@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_kubectl_rebalance_global_optspecs
-    string join \n f/filename= k/kustomize= R/recursive all ttl= name= direct max-parallel= wait= min-available= force karmada-version= n/namespace= A/all-namespaces= l/selector= o/output= color= strict y/yes dry-run= from= assume-complete save= now= timeout= kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help install-completer= V/version
+    string join \n f/filename= k/kustomize= R/recursive all ttl= name= direct max-parallel= wait= min-available= force karmada-version= n/namespace= A/all-namespaces= l/selector= o/output= color= strict y/yes dry-run= from= assume-complete save= now= timeout= kubeconfig= context= cluster= user= s/server= token= username= password= as= as-group= as-uid= as-user-extra= certificate-authority= client-certificate= client-key= insecure-skip-tls-verify= tls-server-name= proxy-url= kuberc= match-server-version= request-timeout= chunk-size= disable-compression= warnings-as-errors= cache-dir= v/v= h/help install-completer= V/version
 end
 
 function __fish_kubectl_rebalance_needs_command
@@ -71,6 +71,10 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l cli
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
@@ -138,6 +142,10 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
@@ -195,6 +203,10 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand stat
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand status" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
@@ -253,6 +265,10 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand canc
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
@@ -310,6 +326,10 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand ttl" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''
@@ -366,6 +386,10 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" 
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l insecure-skip-tls-verify -d 'Accept any server certificate, which lets others read the traffic' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l tls-server-name -d 'The name to expect in the server\'s certificate' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l proxy-url -d 'Reach the API server through this http, https or socks5 proxy' -r
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l kuberc -d 'The kuberc file, whose policy says which credential plugins may run' -r -F
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l match-server-version -d 'Exit 1 unless the server\'s version is kubectl\'s' -r -f -a "true\t''
+false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l request-timeout -d 'Give up on a single request after this long; 0 waits until --timeout' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l chunk-size -d 'Objects to ask for in each request; 0 reads each list in one' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand gc" -l disable-compression -d 'Do not ask for compressed responses' -r -f -a "true\t''

@@ -54,10 +54,13 @@ fn as_go_decodes(document: &mut Value) {
     }
 }
 
-fn drop_unset(value: &mut Value) {
+pub(super) fn drop_unset(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_unset),
         Value::Object(fields) => fields.retain(|name, value| {
+            if let ("extensions", Value::Array(entries)) = (&**name, &mut *value) {
+                entries.retain(|entry| entry.get("extension").is_some());
+            }
             // An extension is passed on to a credential plugin as it is.
             name == "extension" || {
                 drop_unset(value);

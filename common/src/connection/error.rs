@@ -144,6 +144,9 @@ impl Error {
         let connecting =
             chain().filter_map(|error| error.downcast_ref()).any(legacy::Error::is_connect);
         let advice = match kind {
+            _ if root.contains("CaUsedAsEndEntity") => {
+                "; the server's certificate is marked as an authority, so it must itself be in certificate-authority"
+            }
             _ if root.contains("certificate") => {
                 "; check the certificate authority and the client certificate"
             }

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::{Error, kubeconfig, kuberc::PluginPolicy};
+use super::{Error, config_file, kubeconfig, kuberc::PluginPolicy};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -94,7 +94,10 @@ pub(super) async fn run(
     if !output.status.success() {
         return Err(failed(format!("failed ({}); log in again", output.status)));
     }
-    let answer = serde_saphyr::from_slice::<Answer>(&output.stdout).ok();
+    let answer = serde_saphyr::from_slice(&output.stdout).ok().and_then(|mut answer| {
+        config_file::drop_unset(&mut answer);
+        serde_json::from_value::<Answer>(answer).ok()
+    });
     let Answer { api_version, status } = answer
         .filter(|Answer { status, .. }| {
             !(status.token.is_empty() && status.client_certificate_data.is_empty())

@@ -12,7 +12,7 @@ use kube::{
     config::{AuthInfo, Cluster, Context, Kubeconfig},
 };
 
-use super::{ConnectionFlags, Error, config_file, proxy, tls};
+use super::{ConnectionFlags, Error, config_file, proxy, tls, transport};
 use crate::redact;
 
 /// Everything needed to reach one cluster.
@@ -149,6 +149,10 @@ fn choose(files: &Kubeconfig, flags: &ConnectionFlags) -> Result<Target, Error> 
         Some(server) => for_server(server, &cluster, &user)?,
         None => in_cluster(&mut user)?,
     };
+    if let Some((name, password)) = transport::login(&config.cluster_url) {
+        (user.username, user.password) = (Some(name), Some(password.into()));
+        (user.token, user.token_file) = (None, None);
+    }
     if config.cluster_url.scheme_str() != Some("https") {
         // As in kubectl, credentials never travel in the clear.
         let AuthInfo {
@@ -208,6 +212,9 @@ fn override_user(mut user: AuthInfo, flags: &ConnectionFlags) -> Result<AuthInfo
     }
     user.username = given(&flags.username).or(given(&user.username));
     user.password = given(&flags.password).map(Into::into).or(user.password);
+    if user.username.is_some() {
+        user.password.get_or_insert_default();
+    }
     user.impersonate = given(&flags.as_user).or(given(&user.impersonate));
     user.impersonate_uid = given(&flags.as_uid).or(given(&user.impersonate_uid));
     if !flags.as_group.is_empty() {

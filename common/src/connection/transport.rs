@@ -78,6 +78,11 @@ fn layered(
     config: &Config,
     connector: impl Connect + Clone + Send + Sync + 'static,
 ) -> Result<Client, Error> {
+    // kube would panic.
+    let token = config.auth_info.token.as_ref().map(ExposeSecret::expose_secret);
+    if token.is_some_and(|token| HeaderValue::try_from(token).is_err()) {
+        return Err(unusable("the token holds a line break or another control character"));
+    }
     let http = legacy::Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(IDLE_TIMEOUT)
@@ -126,6 +131,9 @@ impl Tls {
                 rustls::Error::InconsistentKeys(_) => {
                     unusable("the client key does not belong to the client certificate")
                 }
+                rustls::Error::General(_) if config.auth_info.client_key.is_some() || config.auth_info.client_key_data.is_some() => unusable(
+                    "the client key is none of RSA from 2,048 bits, ECDSA from P-256, and Ed25519",
+                ),
                 other => unusable(other),
             })?,
             name: name.map_err(|_| unusable("tls-server-name is not a host name"))?,
@@ -158,9 +166,9 @@ fn identity(user: &AuthInfo) -> Result<Option<Identity>, Error> {
     Ok(Some(Identity { chain, key }))
 }
 
-/// The user and password in a proxy's URL.
-fn login(proxy: &Uri) -> Option<(String, String)> {
-    let (login, _) = proxy.authority()?.as_str().rsplit_once('@')?;
+/// The user and password in a URL.
+pub(super) fn login(url: &Uri) -> Option<(String, String)> {
+    let (login, _) = url.authority()?.as_str().rsplit_once('@')?;
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
     Some((decode(user), decode(password)))

@@ -23,7 +23,7 @@ pub fn forward(request: &Request, target: &str) -> Response {
     Response::json(status, answer)
 }
 
-fn ask(api: &Api, method: &str, target: &str, body: Option<Value>) -> (u16, Value) {
+pub fn ask(api: &Api, method: &str, target: &str, body: Option<Value>) -> (u16, Value) {
     match api.call(method, target, body.as_ref()) {
         Ok(answer) => (200, answer),
         Err(error) => (error.downcast_ref().map_or(502, |it: &ApiError| it.status), json!({})),
