@@ -182,7 +182,7 @@ fn commands_that_start_together_refresh_once() -> Result<()> {
 
 #[test]
 fn a_refresh_is_saved_although_the_tab_or_the_command_has_ended() -> Result<()> {
-    for way in ["tab", "timeout", "ctrl-c"] {
+    for way in ["tab", "timeout", "signal"] {
         let issuer = Issuer::start()?;
         let (login, held) = (issuer.login(json!({}))?, issuer.gate.write());
         let is_spent = || issuer.counts().0 == 1;
@@ -199,7 +199,8 @@ fn a_refresh_is_saved_although_the_tab_or_the_command_has_ended() -> Result<()> 
                 let mut command = login.command("why-pending");
                 let mut child = command.process_group(0).spawn()?;
                 wait_until("a refresh", || Ok(is_spent()))?;
-                let kill = format!("kill -s INT -- -{}", child.id());
+                // To the group, as Ctrl-C is. A background job of a script ignores INT.
+                let kill = format!("kill -s TERM -- -{}", child.id());
                 Command::new("sh").args(["-c", &kill]).run().exits(0);
                 child.wait()?;
             }
