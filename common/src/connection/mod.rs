@@ -135,7 +135,7 @@ impl Connection {
         let flags = &self.flags;
         let context = self.context.as_ref().or(flags.context.as_ref());
         let server = flags.server.as_ref().map(|_| &self.server);
-        let proxy = flags.proxy_url.as_deref().map(redact::text);
+        let proxy = flags.proxy_url.as_deref().map(redact::address);
         let named = [
             ("kuberc", flags.kuberc.as_ref()),
             ("kubeconfig", flags.kubeconfig.as_ref()),
