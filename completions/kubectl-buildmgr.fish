@@ -146,7 +146,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" 
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s v -l v -d 'From 6 up, log each request to stderr' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s R -l recursive -d 'Also read the subfolders of a -f folder'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l force -d 'Go ahead on an operator that can start steps on the wrong instance'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l offline -d 'Contact nothing, and take every cluster to be empty'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l exit-code -d 'Exit 4 if the plan is valid and has changes'
@@ -211,7 +211,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply"
 false\t''"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s v -l v -d 'From 6 up, log each request to stderr' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s R -l recursive -d 'Also read the subfolders of a -f folder'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l force -d 'Go ahead on an operator that can start steps on the wrong instance'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s y -l yes -d 'Do not ask for confirmation'

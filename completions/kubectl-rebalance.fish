@@ -84,7 +84,7 @@ false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l install-completer -d 'Set up Tab after a krew install' -r -f -a "(__fish_complete_directories)"
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -s R -l recursive -d 'Also read the subfolders of a -f folder'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l all -d 'Every workload in scope that this would affect'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l direct -d 'Set the trigger on the bindings, with no rebalancer'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_needs_command" -l force -d 'Go ahead in spite of a refusal, unless the workload would be removed everywhere'
@@ -154,7 +154,7 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s v -l v -d 'From 6 up, log each request to stderr' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -s R -l recursive -d 'Also read the subfolders of a -f folder'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l all -d 'Every workload in scope that this would affect'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l force -d 'Go ahead in spite of a refusal, unless the workload would be removed everywhere'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand plan" -l strict -d 'Also exit 3 for warnings and what was not checked'
@@ -277,7 +277,7 @@ complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand canc
 false\t''"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s v -l v -d 'From 6 up, log each request to stderr' -r
-complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
+complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -s R -l recursive -d 'Also read the subfolders of a -f folder'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l all -d 'Every workload in scope that this would affect'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l force -d 'Go ahead in spite of a refusal, unless the workload would be removed everywhere'
 complete -c kubectl-rebalance -n "__fish_kubectl_rebalance_using_subcommand cancel" -l strict -d 'Also exit 3 for warnings and what was not checked'

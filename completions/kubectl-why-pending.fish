@@ -55,7 +55,7 @@ complete -c kubectl-why-pending -l cache-dir -d 'Accepted for kubectl\'s sake; n
 complete -c kubectl-why-pending -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-why-pending -l install-completer -d 'Set up Tab after a krew install' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-why-pending -s w -l watch -d 'Keep following, and print what changes'
-complete -c kubectl-why-pending -s R -l recursive -d 'Accepted for kubectl\'s sake; folders are always read in full'
+complete -c kubectl-why-pending -s R -l recursive -d 'Also read the subfolders of a -f folder'
 complete -c kubectl-why-pending -l audit -d 'What would get stuck on its next restart or rollout?'
 complete -c kubectl-why-pending -l fix -d 'Choose a remedy and apply it. With --yes alone, only evict the verified blockers of a deadlock'
 complete -c kubectl-why-pending -l strict -d 'Also exit 3 for warnings and what was not checked'

@@ -1,4 +1,4 @@
-# What the Unstuck plugins need in order to read. Nothing here writes, and nothing is bound.
+# What the Unstuck plugins need in order to read. Only `unstuck-dry-run` can write, and nothing is bound.
 #
 # Bind `unstuck-read` for all plugins, or one plugin's own role. A ClusterRoleBinding gives complete
 # answers. A RoleBinding gives one namespace, and reports then say what they could not check.
@@ -30,8 +30,16 @@ rules:
       - persistentvolumeclaims
       - persistentvolumes
       - pods
+      - replicationcontrollers
       - resourcequotas
       - services
+    verbs: [list, watch]
+  # For -f, to name the webhooks and policies that no dry run has run.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingadmissionpolicies, validatingwebhookconfigurations]
+    verbs: [list, watch]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -205,3 +213,14 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+---
+# For the dry run of `why-pending -f`, which runs admission webhooks and policies on a pod. RBAC
+# cannot tell a dry run from a real create, so this role can use every Secret of its namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unstuck-dry-run
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]

@@ -8,8 +8,12 @@ use jiff::Timestamp;
 use crate::{
     Name,
     connection::ConnectionFlags,
-    dump::{self, DumpError},
+    dump::{
+        self, DumpError,
+        manifests::{self, Manifest},
+    },
     duration,
+    output::Progress,
     selector::Selector,
     snapshot::{Clock, Kind, Snapshot},
 };
@@ -129,8 +133,8 @@ pub struct ManifestFlags {
     #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath, conflicts_with = "filename")]
     pub kustomize: Option<PathBuf>,
 
-    /// Accepted for kubectl's sake; folders are always read in full
-    #[arg(short = 'R', long, hide = true)]
+    /// Also read the subfolders of a -f folder
+    #[arg(short = 'R', long)]
     pub recursive: bool,
 }
 
@@ -139,12 +143,16 @@ impl ManifestFlags {
         !self.filename.is_empty() || self.kustomize.is_some()
     }
 
+    pub fn load(&self) -> Result<Vec<Manifest>, DumpError> {
+        match &self.kustomize {
+            Some(folder) => manifests::kustomize(folder),
+            None => manifests::read(&self.filename, self.recursive, &Progress::hidden()),
+        }
+    }
+
     /// Objects go to `namespace` unless they name their own.
     pub fn read(&self, kinds: &[Kind], namespace: &Name) -> Result<Snapshot, DumpError> {
-        match &self.kustomize {
-            Some(folder) => dump::read_kustomization(folder, kinds, namespace),
-            None => dump::read_manifests(&self.filename, kinds, namespace),
-        }
+        manifests::snapshot(&self.load()?, kinds, namespace)
     }
 }
 

@@ -22,6 +22,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             policy.keep(kind, &object, &mut Masks::default());
         }
     };
+    let _ = dump::manifests::parse("manifests", &String::from_utf8_lossy(bytes));
     let reading = Reading::new(&kinds, false, &progress);
     let _ = dump::from_bytes(
         bytes,

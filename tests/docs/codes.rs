@@ -20,7 +20,7 @@ const NOT_CODES: &str = "
     cluster-baremetal-operator config-volume control-plane controller-revision-hash
     controller-uid default-scheduler delete-detached dell-raid disk-pressure
     enable-leader-election ephemeral-storage fix-claim idrac-redfish idrac-virtualmedia
-    ilo4-virtualmedia ilo5-redfish ilo5-virtualmedia ironic-api ironic-node istio-proxy job-name
+    ilo4-virtualmedia ilo5-redfish ilo5-virtualmedia ironic-api ironic-node istio-injection istio-proxy job-name
     kebab-case kube-system kubectl-bmo-status kubectl-buildmgr kubectl-rebalance
     kubectl-why-pending kubefed-controller-manager linkerd-proxy live-iso lower-request
     memory-pressure metal3-io-v1alpha1-baremetalhost metal3-ironic metal3-ironic-api move-volume

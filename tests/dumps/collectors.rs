@@ -10,7 +10,7 @@ use super::{
     samples::{self, CANARY, FAILED_POD, Sample, yaml},
     saved::{assert_replayed, offer_as_fixture},
 };
-use crate::run::{Run, column};
+use crate::run::{Run, column, each};
 
 const NOW: &str = "2027-01-02T03:04:05Z";
 
@@ -156,6 +156,48 @@ fn a_namespace_that_was_not_collected_is_unknown_and_nothing_is_verified() {
 }
 
 #[test]
+fn a_bundle_is_read_despite_files_that_have_nothing_to_do_with_the_question() {
+    let redacted = "- apiVersion: example.com/v1\n  kind: Widget\n  spec:\n    key: ***HIDDEN***\n";
+    for sample in samples::all() {
+        let mut files = support_bundle(&sample.objects);
+        sample.write("clean.tar", tar(&files));
+        let reference = sample.report(&format!("clean.tar --now {NOW}"));
+        let more: [(_, &[u8]); 4] = [
+            ("cluster-resources/custom-resources/widgets.example.com/a.yaml", redacted.as_bytes()),
+            ("cluster-resources/roles/a.json", br#"{"kind": "RoleList", "items": [***HIDDEN***"#),
+            ("host-files/n1/empty.tar", &tar(&Vec::new())),
+            ("host-files/n1/failed.tar.gz", b"no such file"),
+        ];
+        files.extend(more.map(|(path, bytes)| (format!("bundle/{path}"), bytes.to_vec())));
+        for name in write(&sample, "bundled", &files) {
+            let report = sample.report(&format!("{name} --now {NOW}"));
+            assert_eq!(report, reference, "{} on {name}", sample.plugin);
+        }
+    }
+}
+
+#[test]
+fn an_unreadable_list_in_a_bundle_makes_its_kind_unknown_by_name() {
+    let sample = samples::incident();
+    for (file, kind, verdict) in
+        [("pods/default.json", "Pods", "unschedulable"), ("nodes.json", "Nodes", "unknown")]
+    {
+        let mut files = support_bundle(&sample.objects);
+        for (_, bytes) in files.iter_mut().filter(|(path, _)| path.ends_with(file)) {
+            bytes.truncate(bytes.len() / 2);
+        }
+        sample.write("bundle.tar", tar(&files));
+        for from in ["bundle.tar --save saved --yes", "saved", "bundle.tar --assume-complete"] {
+            let (_, report) = sample.report(from);
+            let gap = each(&report["unchecked"]).find(|gap| gap["what"] == kind);
+            assert!(gap.is_some_and(|gap| text(gap, "/reason").contains(file)), "{report}");
+            assert_eq!(column(&report["pods"], "verdict"), [verdict]);
+            assert!(!report.to_string().contains("\"verified\":true"));
+        }
+    }
+}
+
+#[test]
 fn a_steps_log_comes_from_the_dump_and_from_what_is_saved_of_it() {
     let sample = samples::build();
     let shown = "cloning https://***@example.com/a\n{\"kind\": \"Pod\"}\nno rule\n";
@@ -181,7 +223,10 @@ fn a_steps_log_comes_from_the_dump_and_from_what_is_saved_of_it() {
 fn a_bundle_has_no_file_for_a_namespace_without_custom_resources() {
     let sample = samples::fleet();
     let mut objects = sample.objects.clone();
-    objects.push(objects::pod("idle", "web", &[]));
+    objects.push(objects::Edit::with(
+        objects::pod("idle", "web", &[]),
+        json!({"status": {"phase": "Pending"}}),
+    ));
     let mut files = support_bundle(&objects);
     let unseen = |files: &Files| {
         sample.write("bundle.tar", tar(files));

@@ -120,7 +120,9 @@ fn with_manifests() -> Vec<(Sample, &'static str, Vec<Value>)> {
 }
 
 #[test]
-fn every_form_of_manifests_gives_the_same_report() {
+fn manifests_give_the_same_report_in_each_form_that_kubectl_reads_and_no_other() {
+    const READ: &str = "bom.yaml bom.json crlf.yaml comments.yaml empty-documents.yaml anchors.yaml \
+        appended.json lines.jsonl little-endian.yaml big-endian.json";
     for (sample, args, manifests) in with_manifests() {
         sample.reference("");
         let report = |name: &str| sample.plugin(&format!("{args} -o json -f {name}")).run();
@@ -128,9 +130,11 @@ fn every_form_of_manifests_gives_the_same_report() {
         let reference = report("plain.json");
         assert!(matches!(reference.code, Some(0 | 3)), "{reference:?}");
         for (name, bytes) in forms(&manifests) {
-            if !name.ends_with(".zip") && !name.contains(".tar") {
-                sample.write(&name, bytes);
+            sample.write(&name, bytes);
+            if READ.split(' ').any(|read| read == name) {
                 assert_eq!(report(&name).stdout, reference.stdout, "{} on {name}", sample.plugin);
+            } else {
+                report(&name).fails_with(&format!("cannot read {name}"));
             }
         }
     }

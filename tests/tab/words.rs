@@ -31,7 +31,7 @@ fn subcommands_flags_and_their_values() {
             ("why-pending --audit --au", ""),
             ("why-pending --without-node a --with", "--without-node"),
             ("why-pending -- --au", ""),
-            ("why-pending --recur", ""),
+            ("why-pending --recur", "--recursive"),
             ("why-pending -o ", "json name text wide yaml"),
             ("why-pending -Ao j", "json"),
             ("why-pending -oj", "-ojson"),
@@ -132,7 +132,11 @@ fn names_that_a_shell_or_a_terminal_would_obey_are_left_out() -> Result<()> {
     let folder = TempDir::new()?;
     let path = folder.path().join("pods.json");
     let names = ["$(id)", "a`id`", "a b", "a\n:0", "a\tb", "a\u{1b}[2J", "--yes", ":0", "a*", "ok"];
-    let pod = |name| unstuck_harness::objects::pod("x\n$(id)", name, &[]);
+    let pod = |name| {
+        let mut pod = unstuck_harness::objects::pod("x\n$(id)", name, &[]);
+        pod["status"] = json!({"phase": "Pending"});
+        pod
+    };
     fs::write(&path, json!({"kind": "List", "items": names.map(pod)}).to_string())?;
     let line = format!("why-pending --from {} ", path.display());
     assert_offers(Reply::alone, &[(&line, "ok")]);

@@ -31,6 +31,7 @@ fn workload(kind: &str, name: &str, replicas: usize, cpu: &str) -> Value {
     let spec =
         json!({"containers": [container("app", if cpu.is_empty() { &[] } else { &requests })]});
     let template = json!({"metadata": {"labels": labels}, "spec": spec});
+    let replicas = (kind != "DaemonSet").then_some(replicas);
     item("apps/v1", kind, "default", name).with(json!({"spec": {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}}))
 }
 
@@ -98,7 +99,7 @@ fn manifests_get_the_defaults_and_the_refusals_of_admission() -> Result<()> {
     let only_a = json!([{"matchLabelExpressions": [{"key": ZONE, "values": ["a"]}]}]);
     let disks = json!({"provisioner": "example.com/disk", "volumeBindingMode": "WaitForFirstConsumer", "allowedTopologies": only_a});
     let disks = item("storage.k8s.io/v1", "StorageClass", "", "disks").with(disks);
-    let claim = json!({"metadata": {"name": "data"}, "spec": {"storageClassName": "disks", "accessModes": ["ReadWriteOnce"]}});
+    let claim = json!({"metadata": {"name": "data"}, "spec": {"storageClassName": "disks", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}});
     let db = workload("StatefulSet", "db", 2, "3")
         .with(json!({"spec": {"volumeClaimTemplates": [claim]}}));
     assert_eq!(
@@ -146,10 +147,12 @@ fn a_rollout_that_would_deadlock_is_found_ahead_and_the_strategy_cures_it() -> R
         (codes(&audit), &audit["findings"][0]["object"]["name"]),
         (vec!["deadlock-risk"], &json!("web"))
     );
-    what_if(&plane, &[&api]).exits(0);
-    let report = what_if(&plane, &[&web]).exits(3).json();
+    let next = json!({"spec": {"template": {"metadata": {"annotations": {"revision": "2"}}}}});
+    let (next_api, next_web) = (api.clone().with(next.clone()), web.clone().with(next));
+    what_if(&plane, &[&next_api]).exits(0);
+    let report = what_if(&plane, &[&next_web]).exits(3).json();
     assert_eq!(codes(&report), ["rollout-deadlock"]);
-    what_if(&plane, &[&web.clone().with(json!({"spec": {"strategy": {"type": "Recreate"}}}))])
+    what_if(&plane, &[&next_web.with(json!({"spec": {"strategy": {"type": "Recreate"}}}))])
         .exits(0);
 
     plane.run_kubectl(&["rollout", "restart", "deployment"])?;
@@ -247,7 +250,7 @@ fn a_dump_answers_for_manifests_and_says_what_it_cannot() {
         ["unit-slip", "would-schedule"]
     );
     alone("--from examples/why-pending/jenkins-before.yaml -f -")
-        .feed("kind: Pod\nmetadata: {name: x}\nspec: {containers: 3}")
+        .feed("apiVersion: v1\nkind: Pod\nmetadata: {name: x}\nspec: {containers: 3}")
         .fails_with("containers");
     alone("--from - -f -").run().exits(2);
 }

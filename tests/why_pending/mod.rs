@@ -4,6 +4,7 @@ mod deadlocks;
 mod dumps;
 mod fix;
 mod live;
+mod manifests;
 mod oracle;
 mod remedies;
 mod stage;

@@ -4,6 +4,7 @@ mod cache;
 mod config_file;
 mod discovery;
 mod download;
+mod dry_run;
 mod error;
 mod exec;
 mod flags;

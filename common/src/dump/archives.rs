@@ -7,8 +7,9 @@ use zip::{ZipArchive, result::ZipError};
 
 use super::{
     DumpError, limits,
+    spot::Spot,
     unpack::{self, Meter, Stream},
-    walk::{Spot, Walker},
+    walk::Walker,
 };
 
 impl Walker<'_> {

@@ -119,21 +119,35 @@ impl Coverage {
         );
     }
 
+    /// Whether a file is part of a must-gather or a support bundle.
+    pub(super) fn is_in_collection(&self, path: &str) -> bool {
+        path.match_indices('/').any(|(end, _)| self.roots.contains(&path[..end]))
+    }
+
     pub(super) fn apply(mut self, snapshot: &mut Snapshot, kinds: &[Kind], is_complete: bool) {
         for dump in cluster_info::in_folders(&mut self.plain) {
             self.cluster_info(dump);
         }
-        let (mut loose, mut extra, mut emptied) =
-            (Sightings::new(), Sightings::new(), HashSet::new());
-        for (path, contents) in self.plain {
+        let (mut loose, mut extra) = (Sightings::new(), Sightings::new());
+        let (mut emptied, mut spanning) = (HashSet::new(), HashSet::new());
+        for (path, contents) in std::mem::take(&mut self.plain) {
             // A collector's other files, such as that of its own pod, prove little.
-            let is_extra =
-                path.match_indices('/').any(|(end, _)| self.roots.contains(&path[..end]));
+            let is_extra = self.is_in_collection(&path);
             let lists = contents.lists.into_iter();
-            let lists = lists.filter_map(|list| Some((list.kind?, list.namespaces)));
-            for (kind, namespaces) in lists.chain(contents.objects) {
-                emptied.extend((namespaces.is_empty() && !is_extra).then_some(kind));
-                let seen = if is_extra { &mut extra } else { &mut loose };
+            let lists: Vec<_> =
+                lists.filter_map(|list| Some((list.kind?, list.namespaces))).collect();
+            if !is_extra {
+                spanning.extend(contents.spanning);
+                for (kind, namespaces) in &lists {
+                    match namespaces.len() {
+                        0 => emptied.insert(*kind),
+                        1 => continue,
+                        _ => spanning.insert(*kind),
+                    };
+                }
+            }
+            let seen = if is_extra { &mut extra } else { &mut loose };
+            for (kind, namespaces) in lists.into_iter().chain(contents.objects) {
                 seen.entry(kind).or_default().extend(namespaces);
             }
         }
@@ -157,7 +171,8 @@ impl Coverage {
                     _ if !kind.namespaced => !collected.is_empty() || !loose.is_empty(),
                     all => all.as_ref().is_some_and(|all| all.is_subset(&collected)),
                 };
-            if is_certain || (!has_hole && (loose.len() > 1 || self.presumed.contains(&kind))) {
+            let is_presumed = spanning.contains(&kind) || self.presumed.contains(&kind);
+            if is_certain || (is_presumed && !has_hole) {
                 snapshot.cover(kind, None);
             } else if kind.namespaced {
                 collected

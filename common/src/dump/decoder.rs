@@ -13,11 +13,13 @@ use std::{
 use serde::de::IgnoredAny;
 
 use super::{
-    header::Header,
+    header::{self, Header},
     problem::{Place, Problem},
+    scan::Fields,
 };
 use crate::{
     Name,
+    objects::{Node, Object, Pod},
     snapshot::{Kind, Row, Snapshot, Table},
 };
 
@@ -32,9 +34,23 @@ struct Batch {
     objects: Vec<(usize, Option<Kind>, Place)>,
 }
 
-type Rows = Result<Vec<(Kind, Row)>, Problem>;
+/// The outcome of decoding a file.
+#[derive(Default)]
+pub(super) struct Staged {
+    pub objects: Snapshot,
+    /// The kind, namespace and name of each pod or node that was left out for having no status.
+    pub without_status: Vec<(Kind, Name, Name)>,
+}
+
+enum Decoded {
+    Object(Row),
+    WithoutStatus { namespace: Name, name: Name },
+}
+
+type Rows = Result<Vec<(Kind, Decoded)>, Problem>;
 type Order = (Batch, SyncSender<Rows>);
 
+#[derive(Default)]
 pub(super) struct Decoder {
     batch: Batch,
     own: Worker,
@@ -45,17 +61,12 @@ pub(super) struct Decoder {
 }
 
 impl Decoder {
-    pub(super) fn new(default_namespace: Option<Name>) -> Self {
-        let own = Worker { default_namespace, tables: HashMap::new() };
-        Self { batch: Batch::default(), own, helpers: None, pending: VecDeque::new() }
-    }
-
     pub(super) fn push(
         &mut self,
         kind: Option<Kind>,
         place: Place,
         json: &[u8],
-        into: &mut Snapshot,
+        into: &mut Staged,
     ) -> Result<(), Problem> {
         self.batch.json.extend_from_slice(json);
         self.batch.objects.push((self.batch.json.len(), kind, place));
@@ -66,7 +77,7 @@ impl Decoder {
         let (batch, (reply, rows)) =
             (std::mem::replace(&mut self.batch, next), mpsc::sync_channel(1));
         self.pending.push_back(rows);
-        let helpers = self.helpers.get_or_insert_with(|| start(&self.own.default_namespace));
+        let helpers = self.helpers.get_or_insert_with(start);
         if let Err(TrySendError::Full(order) | TrySendError::Disconnected(order)) =
             helpers.try_send((batch, reply))
         {
@@ -80,7 +91,7 @@ impl Decoder {
     }
 
     /// Stores all that was pushed.
-    pub(super) fn flush(&mut self, into: &mut Snapshot) -> Result<(), Problem> {
+    pub(super) fn flush(&mut self, into: &mut Staged) -> Result<(), Problem> {
         let last = self.own.decode(&std::mem::take(&mut self.batch));
         for rows in std::mem::take(&mut self.pending) {
             let lost = |_| std::io::Error::other("a thread that decodes objects has failed");
@@ -90,20 +101,27 @@ impl Decoder {
     }
 }
 
-fn store(rows: Rows, into: &mut Snapshot) -> Result<(), Problem> {
-    rows?.into_iter().for_each(|(kind, row)| into.table(kind).put(row));
+fn store(rows: Rows, into: &mut Staged) -> Result<(), Problem> {
+    for (kind, decoded) in rows? {
+        match decoded {
+            Decoded::Object(row) => into.objects.table(kind).put(row),
+            Decoded::WithoutStatus { namespace, name } => {
+                into.without_status.push((kind, namespace, name));
+            }
+        }
+    }
     Ok(())
 }
 
 /// Where no thread starts, the channel is closed and every batch is decoded by the caller.
-fn start(default_namespace: &Option<Name>) -> SyncSender<Order> {
+fn start() -> SyncSender<Order> {
     let count = thread::available_parallelism().map_or(0, |cores| cores.get() - 1).min(HELPERS);
     let (orders, queue) = mpsc::sync_channel(4 * count);
     let queue = Arc::new(Mutex::new(queue));
     for _ in 0..count {
-        let (queue, default_namespace) = (queue.clone(), default_namespace.clone());
+        let queue = queue.clone();
         let _ = thread::Builder::new().spawn(move || {
-            let mut worker = Worker { default_namespace, tables: HashMap::new() };
+            let mut worker = Worker::default();
             let next = || queue.lock().ok()?.recv().ok();
             while let Some(order) = next() {
                 worker.serve(order);
@@ -113,8 +131,8 @@ fn start(default_namespace: &Option<Name>) -> SyncSender<Order> {
     orders
 }
 
+#[derive(Default)]
 struct Worker {
-    default_namespace: Option<Name>,
     /// They store nothing, and only let the objects of one thread share their parts.
     tables: HashMap<Kind, Box<dyn Table>>,
 }
@@ -134,7 +152,12 @@ impl Worker {
                 continue;
             };
             match self.table(kind).decode(json) {
-                Ok(row) => rows.push((kind, row)),
+                Ok(_) if has_lost_status(kind, json.as_bytes()) => {
+                    let header = Header::of(json.as_bytes(), true);
+                    let namespace = header.namespace_as(kind);
+                    rows.push((kind, Decoded::WithoutStatus { namespace, name: header.name }));
+                }
+                Ok(row) => rows.push((kind, Decoded::Object(row))),
                 Err(error) => {
                     check_syntax(json, place)?;
                     let Header { namespace, name, .. } = Header::of(json.as_bytes(), true);
@@ -148,13 +171,16 @@ impl Worker {
     }
 
     fn table(&mut self, kind: Kind) -> &mut dyn Table {
-        let new = || {
-            let mut table = (kind.new_table)();
-            self.default_namespace.iter().for_each(|name| table.set_default_namespace(name));
-            table
-        };
-        self.tables.entry(kind).or_insert_with(new).as_mut()
+        self.tables.entry(kind).or_insert_with(kind.new_table).as_mut()
     }
+}
+
+/// The API server gives every pod and node a status. Without one it is a manifest, or has been
+/// through a tool such as `kubectl neat`, and does not show the state of the cluster.
+fn has_lost_status(kind: Kind, json: &[u8]) -> bool {
+    (kind == Pod::KIND || kind == Node::KIND)
+        && header::field(json, &["\"status\""])
+            .is_none_or(|status| Fields::of(status).next().is_none())
 }
 
 /// As the API server does, this replaces bytes that are not UTF-8.

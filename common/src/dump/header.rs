@@ -1,7 +1,7 @@
 //! What an object says about itself, read without parsing the rest of it.
 
 use super::scan::Fields;
-use crate::Name;
+use crate::{Name, snapshot::Kind};
 
 #[derive(Default)]
 pub(crate) struct Header<'j> {
@@ -48,6 +48,15 @@ impl<'j> Header<'j> {
             if !self.name.is_empty() && !self.namespace.is_empty() && !self.created.is_empty() {
                 break;
             }
+        }
+    }
+
+    /// The namespace that decoding gives an object of this kind.
+    pub(super) fn namespace_as(&self, kind: Kind) -> Name {
+        match (kind.namespaced, self.namespace.is_empty()) {
+            (false, _) => Name::default(),
+            (true, true) => Name::new_static("default"),
+            (true, false) => self.namespace.clone(),
         }
     }
 

@@ -8,7 +8,7 @@ const ARCHIVES: [&str; 3] = ["tar", "tgz", "zip"];
 /// What people call a file into which they have pasted or redirected output.
 const UNTYPED: [&str; 4] = ["", "txt", "out", "dump"];
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Role {
     /// Objects, or JSON or YAML that has nothing to do with Kubernetes.
     Plain,
@@ -48,12 +48,6 @@ pub(super) fn split_name(name: &str) -> (&str, String) {
     let name = name.strip_suffix(".gz").unwrap_or(name);
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     (stem, extension.to_ascii_lowercase())
-}
-
-/// By the name alone.
-pub(super) fn of_manifest(path: &str) -> Role {
-    let is_read = OBJECTS.contains(&&*split_name(path).1) && !path.ends_with(".gz");
-    if is_read { Role::Plain } else { Role::Ignored }
 }
 
 /// `path` is whole, and leads through any archives that the file is in.

@@ -12,6 +12,8 @@ pub(super) const DEPTH: usize = 100;
 pub(super) const ALIAS_BYTES: usize = 16 * MIB;
 /// Items without a `kind`, while their list's is still to come.
 pub(super) const UNTYPED_BYTES: usize = 256 * MIB;
+/// A file of manifests, which is held in memory.
+pub(super) const MANIFEST_FILE_BYTES: usize = 256 * MIB;
 
 /// A dump shrinks to a twentieth or so, and one of identical pods to a 150th.
 pub(super) const PACKING_RATIO: u64 = 400;

@@ -1,8 +1,11 @@
 //! Tells the lines of a dump from what a terminal or a ticket puts around them.
 
+use crate::{output::one_line, redact};
+
 /// How much of a line, or of the start of a JSON value, decides what it is.
 pub(super) const LOOK: usize = 1024;
-pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
+pub(super) const NO_BREAK_SPACES: &str =
+    "the file has no-break spaces, as if it was copied from a web page";
 pub(super) const LOG_START: &str = "==== START logs for container ";
 
 /// Lines of kubectl's that take nothing away from the output, and the marks around pasted text.
@@ -32,7 +35,7 @@ const PROMPT_ENDS: [char; 9] = ['$', '#', '%', '>', '❯', '➜', 'λ', '»', '�
 pub(super) enum Line {
     Json,
     Yaml,
-    /// `---` or `...`.
+    /// `---`, `...`, or the byte-order mark of a file that was appended. Each is three bytes.
     Separator,
     Comment,
     /// A prompt, a warning or a fence.
@@ -54,6 +57,7 @@ pub(super) fn classify(head: &[u8]) -> Line {
     let line = line.trim_end();
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| line.starts_with(prefix));
     match line.split_ascii_whitespace().next().unwrap_or_default() {
+        _ if line.starts_with('\u{feff}') => Line::Separator,
         "---" | "..." if !line.starts_with(' ') => Line::Separator,
         word if word.starts_with('#') => Line::Comment,
         _ if line.starts_with(LOG_START) => Line::LogStart,
@@ -75,6 +79,21 @@ pub(super) fn classify(head: &[u8]) -> Line {
 
 pub(super) fn first_line(head: &[u8]) -> &[u8] {
     &head[..memchr::memchr(b'\n', head).unwrap_or(head.len())]
+}
+
+/// The start of a line, in quotes, for a message. A long single word is left out, because it may be
+/// the wrapped end of a secret.
+pub(super) fn quote(head: &[u8]) -> String {
+    const LONGEST_WORD: usize = 16;
+    const LONGEST_QUOTE: usize = 80;
+    let line = String::from_utf8_lossy(first_line(head));
+    let line = line.trim();
+    if line.len() > LONGEST_WORD && !line.contains(char::is_whitespace) {
+        return "this line".into();
+    }
+    let line = redact::unrecorded(line);
+    let shown = &line[..line.floor_char_boundary(LONGEST_QUOTE)];
+    format!("\"{}{}\"", one_line(shown), if shown.len() < line.len() { "..." } else { "" })
 }
 
 /// YAML has braces too, but mostly leaves its keys unquoted.
@@ -115,7 +134,7 @@ fn is_above_prompt(head: &[u8]) -> bool {
 
 /// Whether a file of no known extension is a dump.
 pub(super) fn starts_with_objects(head: &[u8]) -> bool {
-    let mut rest = head.strip_prefix(BOM).unwrap_or(head).trim_ascii_start();
+    let mut rest = head.trim_ascii_start();
     let mut prefaces = 0;
     while !rest.is_empty() {
         match classify(rest) {
@@ -131,7 +150,7 @@ pub(super) fn starts_with_objects(head: &[u8]) -> bool {
 
 /// Whether a file is blank, or ends after its first key.
 pub(super) fn is_stump(head: &[u8]) -> bool {
-    let text = head.strip_prefix(BOM).unwrap_or(head).trim_ascii();
+    let text = head.trim_ascii();
     text.is_empty() || (text.starts_with(b"apiVersion:") && !text.contains(&b'\n'))
 }
 

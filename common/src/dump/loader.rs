@@ -1,25 +1,20 @@
 //! Sorts the documents of a file into objects and lists, and notes what the file held.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{
     Reading,
-    decoder::{self, Decoder},
+    decoder::{self, Decoder, Staged},
     header::{self, Header, Type},
     json, limits,
     logs::LogSink,
     problem::{Place, Problem},
     text::Text,
 };
-use crate::{
-    Name,
-    connection::Tap,
-    output::Progress,
-    snapshot::{Kind, Snapshot},
-};
+use crate::{Name, connection::Tap, output::Progress, snapshot::Kind};
 
 /// Past this, items that look like pods are not held back until their list says what they are.
 const PATIENCE_BYTES: usize = 8 * limits::MIB;
@@ -34,6 +29,12 @@ pub(super) struct Contents {
     pub documents: usize,
     /// Those of the objects that are in no typed list.
     pub objects: Sightings,
+    /// Those of the objects that are in no list at all.
+    unlisted: Sightings,
+    /// The kinds of which one `List`, or the objects outside all lists, span several namespaces.
+    pub spanning: HashSet<Kind>,
+    /// The wanted kinds of all its objects, even those of a list that has no end.
+    pub kinds: HashSet<Kind>,
     pub lists: Vec<TypedList>,
     /// The names of its Namespace objects.
     pub namespaces: BTreeSet<Name>,
@@ -43,6 +44,17 @@ pub(super) struct Contents {
     pub last_log: Option<(Name, Name)>,
     /// The plural and namespace of each list that kubectl said was forbidden.
     pub forbidden: Vec<(String, String)>,
+}
+
+impl Contents {
+    fn add_unlisted(&mut self, kind: Kind, namespace: Name) {
+        self.objects.entry(kind).or_default().insert(namespace.clone());
+        let namespaces = self.unlisted.entry(kind).or_default();
+        namespaces.insert(namespace);
+        if namespaces.len() > 1 {
+            self.spanning.insert(kind);
+        }
+    }
 }
 
 pub(super) struct TypedList {
@@ -70,12 +82,11 @@ pub(super) struct List {
 
 pub(super) struct Loader<'a> {
     pub kinds: &'a [Kind],
-    progress: &'a Progress,
+    pub progress: &'a Progress,
     pub logs: Option<&'a mut LogSink<'a>>,
     tap: Option<Tap>,
-    /// Where objects go that name no namespace. Only manifests have one.
-    default_namespace: Option<Name>,
-    pub snapshot: Snapshot,
+    /// The objects of the file that is being read. They count only once all of it has been read.
+    pub staged: Staged,
     decoder: Decoder,
     count: usize,
     pub alias_allowance: usize,
@@ -91,15 +102,14 @@ pub(super) struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub(super) fn new(reading: Reading<'a>, default_namespace: Option<Name>) -> Self {
+    pub(super) fn new(reading: Reading<'a>) -> Self {
         Self {
             kinds: reading.kinds,
             progress: reading.progress,
             logs: reading.logs,
             tap: reading.tap,
-            decoder: Decoder::new(default_namespace.clone()),
-            default_namespace,
-            snapshot: Snapshot::default(),
+            decoder: Decoder::default(),
+            staged: Staged::default(),
             count: 0,
             alias_allowance: limits::ALIAS_BYTES,
             newest: None,
@@ -110,15 +120,8 @@ impl<'a> Loader<'a> {
         }
     }
 
-    pub(super) fn reads_manifests(&self) -> bool {
-        self.default_namespace.is_some()
-    }
-
     /// How to get input that can be used.
     pub(super) fn advice(&self) -> String {
-        if self.reads_manifests() {
-            return "give manifests, such as `kubectl get TYPE NAME -o yaml` prints".into();
-        }
         // kubectl prints nothing if one type is unknown, so few are named.
         let types = self.kinds.iter().filter(|kind| kind.name != "Secret").take(7).map(|kind| {
             if kind.is_custom() {
@@ -152,7 +155,7 @@ impl<'a> Loader<'a> {
             (header.api_version, header.kind) = (declared.api_version, declared.kind);
         }
         if let Some(kind) = self.object(at, &header, json)? {
-            list.objects.entry(kind).or_default().insert(self.namespace(kind, &header));
+            list.objects.entry(kind).or_default().insert(header.namespace_as(kind));
         }
         list.namespaces.insert(header.namespace.clone());
         list.last = Some((header.namespace, header.name));
@@ -219,8 +222,7 @@ impl<'a> Loader<'a> {
             }
             None => {
                 if let Some(kind) = self.object(place, &header, json)? {
-                    let namespace = self.namespace(kind, &header);
-                    self.contents.objects.entry(kind).or_default().insert(namespace);
+                    self.contents.add_unlisted(kind, header.namespace_as(kind));
                 }
                 Ok(())
             }
@@ -257,6 +259,9 @@ impl<'a> Loader<'a> {
             self.contents.lists.push(TypedList { item, kind, namespaces, last: list.last });
         }
         for (kind, namespaces) in list.objects {
+            if namespaces.len() > 1 {
+                self.contents.spanning.insert(kind);
+            }
             self.contents.objects.entry(kind).or_default().extend(namespaces);
         }
         Ok(())
@@ -275,15 +280,6 @@ impl<'a> Loader<'a> {
         self.kinds.iter().find(|kind| kind.is(api_version, name)).copied()
     }
 
-    /// The namespace that decoding gives the object.
-    fn namespace(&self, kind: Kind, header: &Header) -> Name {
-        match &self.default_namespace {
-            _ if !kind.namespaced => Name::default(),
-            _ if !header.namespace.is_empty() => header.namespace.clone(),
-            given => given.clone().unwrap_or(Name::new_static("default")),
-        }
-    }
-
     /// Gives the object's kind, if that is wanted.
     fn object(&mut self, at: Place, header: &Header, json: &[u8]) -> Result<Option<Kind>, Problem> {
         self.count_one(at)?;
@@ -299,11 +295,16 @@ impl<'a> Loader<'a> {
             self.contents.namespaces.insert(header.name.clone());
         }
         let kind = self.kind(&header.api_version, &header.kind);
+        self.contents.kinds.extend(kind);
         if let Some((tap, kind)) = self.tap.as_ref().zip(kind) {
             tap(kind, &decoder::as_text(json));
         }
-        self.decoder.push(kind, at, json, &mut self.snapshot)?;
+        self.decoder.push(kind, at, json, &mut self.staged)?;
         Ok(kind)
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.count > limits::OBJECTS
     }
 
     fn count_one(&mut self, place: Place) -> Result<(), Problem> {
@@ -312,15 +313,15 @@ impl<'a> Loader<'a> {
         if self.count.is_multiple_of(PROGRESS_STEP) {
             self.progress.count("objects", PROGRESS_STEP);
         }
-        if self.count > limits::OBJECTS {
+        if self.is_full() {
             let limit = limits::OBJECTS / 1_000_000;
             return Err(place.blame(format!("there are more than {limit} million objects")));
         }
         Ok(())
     }
 
-    /// Waits until every object so far is in the snapshot.
+    /// Waits until every object so far is staged.
     pub(super) fn flush(&mut self) -> Result<(), Problem> {
-        self.decoder.flush(&mut self.snapshot)
+        self.decoder.flush(&mut self.staged)
     }
 }

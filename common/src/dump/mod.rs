@@ -2,7 +2,8 @@
 //!
 //! `walk` finds the files, and `layout` says what each is. `stream` splits a file's text into
 //! JSON values, YAML documents and logs. `loader` sorts those into objects, which `decoder`
-//! stores, and `coverage` works out what is then in sight.
+//! stores, and `coverage` works out what is then in sight. `unreadable` decides what a damaged
+//! file means for the rest. `manifests` is the stricter reader behind `-f`.
 
 mod archives;
 mod clock;
@@ -16,31 +17,31 @@ pub(crate) mod limits;
 mod lines;
 mod loader;
 mod logs;
+pub mod manifests;
 mod problem;
 mod scan;
+mod spot;
 mod stream;
 mod text;
 mod unpack;
+mod unreadable;
 mod walk;
 mod yaml;
 
-use std::{
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::path::{Path, PathBuf};
 
 pub(crate) use self::header::Header;
-use self::{
-    loader::Loader,
-    unpack::{Format, Stream},
-    walk::{Spot, Walker},
-};
 pub use self::{
     logs::{Log, LogSink},
     problem::DumpError,
+    text::to_utf8,
+};
+use self::{
+    spot::Spot,
+    unpack::{Format, Stream},
+    walk::Walker,
 };
 use crate::{
-    Name,
     connection::Tap,
     output::Progress,
     saved::Replay,
@@ -97,21 +98,12 @@ impl Dump {
         Self { paths: paths.to_vec(), opened: None }
     }
 
-    pub fn read(self, reading: Reading) -> Result<Snapshot, DumpError> {
-        self.read_into(reading, None)
-    }
-
-    fn read_into(
-        mut self,
-        reading: Reading,
-        namespace: Option<Name>,
-    ) -> Result<Snapshot, DumpError> {
-        let assume_complete = reading.assume_complete;
-        let mut walker = Walker::new(Loader::new(reading, namespace));
+    pub fn read(mut self, reading: Reading) -> Result<Snapshot, DumpError> {
+        let mut walker = Walker::new(reading);
         for path in &self.paths {
             walker.given(path, self.opened.take())?;
         }
-        Ok(walker.finish(assume_complete))
+        walker.finish()
     }
 }
 
@@ -125,34 +117,6 @@ pub fn read(
     Dump::of(paths).read(Reading::new(kinds, assume_complete, progress))
 }
 
-/// Reads manifests, which go to `namespace` unless they name their own.
-pub fn read_manifests(
-    paths: &[PathBuf],
-    kinds: &[Kind],
-    namespace: &Name,
-) -> Result<Snapshot, DumpError> {
-    Dump::of(paths)
-        .read_into(Reading::new(kinds, true, &Progress::hidden()), Some(namespace.clone()))
-}
-
-/// Reads the manifests that `kubectl kustomize` builds from a folder.
-pub fn read_kustomization(
-    folder: &Path,
-    kinds: &[Kind],
-    namespace: &Name,
-) -> Result<Snapshot, DumpError> {
-    let spot = Spot::on_disk(folder);
-    let built = Command::new("kubectl").args(["kustomize", "--"]).arg(folder).output();
-    let built =
-        built.map_err(|error| spot.blame(format!("kubectl is needed to build it: {error}")))?;
-    if !built.status.success() {
-        let complaint = String::from_utf8_lossy(&built.stderr);
-        return Err(spot.blame(complaint.trim().trim_start_matches("error: ")));
-    }
-    let progress = Progress::hidden();
-    in_memory(&spot, &built.stdout, Reading::new(kinds, true, &progress), Some(namespace.clone()))
-}
-
 /// Reads a dump that is already in memory.
 pub fn from_text(text: &str, kinds: &[Kind], assume_complete: bool) -> Result<Snapshot, DumpError> {
     from_bytes(text.as_bytes(), Reading::new(kinds, assume_complete, &Progress::hidden()))
@@ -160,19 +124,9 @@ pub fn from_text(text: &str, kinds: &[Kind], assume_complete: bool) -> Result<Sn
 
 /// Reads a dump that is already in memory, in any format.
 pub fn from_bytes(bytes: &[u8], reading: Reading) -> Result<Snapshot, DumpError> {
-    in_memory(&Spot::named("the text"), bytes, reading, None)
-}
-
-fn in_memory(
-    spot: &Spot,
-    bytes: &[u8],
-    reading: Reading,
-    namespace: Option<Name>,
-) -> Result<Snapshot, DumpError> {
-    let assume_complete = reading.assume_complete;
-    let mut walker = Walker::new(Loader::new(reading, namespace));
-    walker.file(spot, Stream::outermost(bytes).map_err(|error| spot.blame(error))?)?;
-    Ok(walker.finish(assume_complete))
+    let (spot, mut walker) = (Spot::named("the text"), Walker::new(reading));
+    walker.file(&spot, Stream::outermost(bytes).map_err(|error| spot.blame(error))?)?;
+    walker.finish()
 }
 
 pub fn is_stdin(path: &Path) -> bool {

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use super::{
     json,
-    lines::{self, BOM, LOOK, Line},
+    lines::{self, LOOK, Line},
     loader::Loader,
     logs,
     problem::{Place, Problem},
@@ -18,10 +18,6 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
     while skip_blank_lines(text)? {
         let place = Place::line(text.line());
         let head = text.head(LOOK)?;
-        if head.starts_with(BOM) {
-            text.consume(BOM.len());
-            continue;
-        }
         if lines::first_line(head).contains(&0) {
             return Err(place.blame(format!("this is not JSON or YAML; {}", loader.advice())));
         }
@@ -38,15 +34,19 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
             Line::Comment => skip_comment(text)?,
             Line::Chatter => skip_chatter(text)?,
             Line::Prose | Line::TableHead if !has_begun => {
-                preface =
-                    preface.filter(|(_, line)| *line == Line::TableHead).or(Some((place, line)));
+                if !matches!(preface, Some((Line::TableHead, _))) {
+                    preface = Some((line, refusal(place, head, loader)));
+                }
                 text.skip_until(b'\n')?;
             }
-            _ => return Err(refusal(place, line, loader)),
+            _ => return Err(refusal(place, head, loader)),
         }
         has_begun |= matches!(line, Line::Json | Line::Yaml);
     }
-    preface.filter(|_| !has_begun).map_or(Ok(()), |(place, line)| Err(refusal(place, line, loader)))
+    match preface {
+        Some((_, problem)) if !has_begun => Err(problem),
+        _ => Ok(()),
+    }
 }
 
 /// Stops at the start of a line that has text, and says whether there is one.
@@ -89,12 +89,12 @@ fn skip_comment(text: &mut Text) -> Result<(), Problem> {
     }
 }
 
-fn refusal(place: Place, line: Line, loader: &Loader) -> Problem {
-    let what = match line {
+fn refusal(place: Place, head: &[u8], loader: &Loader) -> Problem {
+    let what = match lines::classify(head) {
         Line::Describe => "this is the output of `kubectl describe`, which leaves too much out",
         Line::TableHead => "this is a table from `kubectl get`, which leaves too much out",
         Line::Failure => "kubectl reported an error here, so its output may be cut short",
-        _ => "this is not a Kubernetes object",
+        _ => &format!("{} is not JSON or YAML", lines::quote(head)),
     };
     place.blame(format!("{what}; {}", loader.advice()))
 }

@@ -8,6 +8,11 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 const FIRST_READ: usize = 1 << 13;
 const USUAL_READ: usize = 1 << 18;
 
+/// Converts text to UTF-8 by its byte-order mark, and drops the mark.
+pub fn to_utf8(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
 pub(crate) struct Text<'r> {
     source: Box<dyn Read + 'r>,
     buffer: Vec<u8>,
@@ -30,14 +35,8 @@ impl<'r> Text<'r> {
         Self { source, buffer, start: 0, end: 0, has_ended: false, line, counted: 0 }
     }
 
-    /// As UTF-8, if it is UTF-16 with a byte-order mark.
-    pub(super) fn decoded(mut self) -> io::Result<Self> {
-        Ok(match self.peek(2)? {
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-                Self::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(self))
-            }
-            _ => self,
-        })
+    pub(super) fn decoded(self) -> Self {
+        Self::new(to_utf8(self))
     }
 
     /// What has been read so far.

@@ -20,6 +20,8 @@ const TAR_BLOCK: usize = 512;
 pub(super) enum Format {
     Text,
     Tar,
+    /// An empty tar archive, or a file that was never filled.
+    Zeros,
     Zip,
     Saved,
     /// With the name of its compression.
@@ -128,6 +130,7 @@ impl<'r> Stream<'r> {
                 [b'7', b'z', 0xbc, 0xaf, ..] => Format::Unsupported("7-Zip"),
                 head if head.starts_with(saved::MAGIC.as_bytes()) => Format::Saved,
                 head if head.get(257..262) == Some(b"ustar") && head.contains(&0) => Format::Tar,
+                head if head == [0; TAR_BLOCK] => Format::Zeros,
                 _ => Format::Text,
             };
             return Ok(Self { text, format, meter, layers, file: None });

@@ -1,18 +1,15 @@
 //! Goes through files and folders, and reads each file as what its path says it is.
 
 use std::{
-    fmt::Display,
     fs,
     io::{self, Read},
     path::Path,
 };
 
-use itertools::Itertools;
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    DumpError,
+    DumpError, Reading,
     clock::Times,
     coverage::Coverage,
     header::Type,
@@ -20,89 +17,48 @@ use super::{
     limits, lines,
     loader::Loader,
     problem::Problem,
+    spot::Spot,
     stream,
     text::Text,
     unpack::{Format, Stream},
+    unreadable::{Clues, Unreadable},
 };
 use crate::snapshot::Snapshot;
 
 /// How much of a file tells whether it is meant to hold objects.
 const HEAD: usize = 4096;
 
-/// Where a file is.
-pub(super) struct Spot {
-    /// For the user.
-    pub shown: String,
-    /// From the root of the file system, and on through archives.
-    pub path: String,
-    /// When it was written, if an archive says.
-    pub written: Option<Timestamp>,
-}
-
-impl Spot {
-    pub(super) fn on_disk(path: &Path) -> Self {
-        if super::is_stdin(path) {
-            return Self::named("standard input");
-        }
-        // Only the folder is resolved, since a link's own name is what counts.
-        let folder = path.parent().filter(|_| !path.is_dir());
-        let whole = match folder.zip(path.file_name()) {
-            Some((folder, name)) => {
-                Path::new(".").join(folder).canonicalize().map(|at| at.join(name))
-            }
-            None => path.canonicalize(),
-        };
-        let whole = whole.unwrap_or(path.into()).to_string_lossy().replace('\\', "/");
-        Self { shown: path.display().to_string(), path: whole, written: None }
-    }
-
-    pub(super) fn named(name: &str) -> Self {
-        Self { shown: name.into(), path: name.into(), written: None }
-    }
-
-    /// A file within this folder or archive, unless it is hidden.
-    pub(super) fn inner(&self, name: &str) -> Option<Self> {
-        // PowerShell writes backslashes into zip archives.
-        let parts = name.split(['/', '\\']).filter(|part| !matches!(*part, "" | "." | ".."));
-        let name = parts.clone().join("/");
-        parts.into_iter().all(|part| !part.starts_with('.') && part != "__MACOSX").then(|| Self {
-            shown: format!("{}/{name}", self.shown.trim_end_matches('/')),
-            path: format!("{}/{name}", self.path),
-            written: None,
-        })
-    }
-
-    /// Opens a path that the user gave.
-    pub(super) fn open(&self, path: &Path) -> Result<Stream<'static>, DumpError> {
-        Stream::open(path).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => {
-                self.blame("there is no such file or folder; check the path")
-            }
-            _ => self.blame(error),
-        })
-    }
-
-    pub(super) fn blame(&self, problem: impl Display) -> DumpError {
-        DumpError::new(&self.shown, problem)
-    }
-}
-
 pub(super) struct Walker<'a> {
     loader: Loader<'a>,
+    snapshot: Snapshot,
+    assume_complete: bool,
     coverage: Coverage,
+    unreadable: Unreadable,
+    /// About the file that has just failed.
+    clues: Clues,
     times: Times,
     /// Objects and lists so far.
     documents: usize,
 }
 
 impl<'a> Walker<'a> {
-    pub(super) fn new(loader: Loader<'a>) -> Self {
-        Self { loader, coverage: Coverage::default(), times: Times::default(), documents: 0 }
+    pub(super) fn new(reading: Reading<'a>) -> Self {
+        Self {
+            assume_complete: reading.assume_complete,
+            loader: Loader::new(reading),
+            snapshot: Snapshot::default(),
+            coverage: Coverage::default(),
+            unreadable: Unreadable::default(),
+            clues: Clues::default(),
+            times: Times::default(),
+            documents: 0,
+        }
     }
 
     /// Reads a path that the user gave, which has to hold objects.
     pub(super) fn given(&mut self, path: &Path, opened: Option<Stream>) -> Result<(), DumpError> {
-        let (spot, before) = (Spot::on_disk(path), self.documents);
+        let spot = Spot::on_disk(path);
+        let before = (self.documents, self.unreadable.count());
         match opened {
             Some(stream) => self.file(&spot, stream)?,
             None if !super::is_stdin(path) && path.is_dir() => self.folder(path, &spot)?,
@@ -110,7 +66,7 @@ impl<'a> Walker<'a> {
         }
         // A shell's `*` also gives the files that only say something about the others.
         let is_aside = matches!(self.role(&spot), Role::Errors(_)) && !path.is_dir();
-        if self.documents == before && !is_aside {
+        if (self.documents, self.unreadable.count()) == before && !is_aside {
             let advice = self.loader.advice();
             return Err(spot.blame(format!("it holds no Kubernetes objects; {advice}")));
         }
@@ -121,9 +77,14 @@ impl<'a> Walker<'a> {
     pub(super) fn file(&mut self, spot: &Spot, stream: Stream) -> Result<(), DumpError> {
         let role = match self.role(spot) {
             role @ (Role::Listing { .. } | Role::Namespaces { .. } | Role::Errors(_)) => role,
+            Role::Archive if stream.format == Format::Zeros => Role::Archive,
             _ => Role::Plain,
         };
-        self.stream(spot, stream, role, true)
+        let is_text = stream.format == Format::Text;
+        match self.stream(spot, stream, role.clone()) {
+            Err(error) if is_text => self.damaged(spot, role, error),
+            outcome => outcome,
+        }
     }
 
     fn folder(&mut self, folder: &Path, spot: &Spot) -> Result<(), DumpError> {
@@ -156,39 +117,48 @@ impl<'a> Walker<'a> {
         if role == Role::Ignored || (is_log && self.loader.logs.is_none()) {
             return Ok(());
         }
-        match open() {
-            Ok(stream) => self.stream(spot, stream, role, false),
+        let outcome = match open() {
+            Ok(stream) if matches!(stream.format, Format::Tar | Format::Zip) => {
+                let outcome = self.stream(spot, stream, role);
+                return outcome.or_else(|error| self.damaged(spot, Role::Archive, error));
+            }
+            Ok(stream) => self.stream(spot, stream, role.clone()),
             Err(error) if role == Role::Unknown && error.raw_os_error().is_some() => Ok(()),
             Err(error) => Err(spot.blame(error)),
+        };
+        match outcome {
+            // Only a command that shows or searches logs reads them.
+            Err(error) if !is_log => self.damaged(spot, role, error),
+            outcome => outcome,
         }
+    }
+
+    fn damaged(&mut self, spot: &Spot, role: Role, error: DumpError) -> Result<(), DumpError> {
+        if self.loader.is_full() {
+            return Err(error);
+        }
+        let clues = std::mem::take(&mut self.clues);
+        self.unreadable.add(spot, role, &clues, self.loader.kinds, error)
     }
 
     fn role(&self, spot: &Spot) -> Role {
-        match self.loader.reads_manifests() {
-            true => layout::of_manifest(&spot.path),
-            false => layout::of(&spot.path, self.loader.kinds),
-        }
+        layout::of(&spot.path, self.loader.kinds)
     }
 
-    fn stream(
-        &mut self,
-        spot: &Spot,
-        stream: Stream,
-        role: Role,
-        is_given: bool,
-    ) -> Result<(), DumpError> {
+    fn stream(&mut self, spot: &Spot, stream: Stream, role: Role) -> Result<(), DumpError> {
         match stream.format {
             Format::Tar => self.tar(spot, stream),
             Format::Zip => self.zip(spot, stream),
-            Format::Text if !is_given && role == Role::Archive => {
+            Format::Zeros if role == Role::Archive => self.tar(spot, stream),
+            Format::Text if role == Role::Archive => {
                 Err(spot
                     .blame("it is named as an archive, and is none; fetch it again, or remove it"))
             }
-            Format::Text => {
-                self.text(spot, stream.text, role, is_given).map_err(|problem| spot.blame(problem))
+            Format::Text | Format::Zeros => {
+                self.text(spot, stream.text, role).map_err(|problem| spot.blame(problem))
             }
-            Format::Saved if !is_given => Ok(()),
-            Format::Unsupported(_) if !is_given && role != Role::Archive => Ok(()),
+            Format::Saved if !spot.is_given => Ok(()),
+            Format::Unsupported(_) if !spot.is_given && role != Role::Archive => Ok(()),
             Format::Saved => Err(spot.blame("a snapshot from --save is read alone, with --from")),
             Format::Unsupported(name) => {
                 Err(spot.blame(format!("it is compressed with {name}; unpack it first")))
@@ -196,8 +166,8 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn text(&mut self, spot: &Spot, text: Text, role: Role, is_given: bool) -> Result<(), Problem> {
-        let mut text = text.decoded()?;
+    fn text(&mut self, spot: &Spot, text: Text, role: Role) -> Result<(), Problem> {
+        let mut text = text.decoded();
         let is_wanted = match &role {
             Role::Log(log) => {
                 return Ok(self
@@ -216,7 +186,7 @@ impl<'a> Walker<'a> {
             Role::ServerVersion => {
                 let version: Value = serde_json::from_str(&small(text)?).unwrap_or_default();
                 let version = version["info"]["gitVersion"].as_str().or(version["string"].as_str());
-                self.loader.snapshot.server_version = version.map(str::to_owned);
+                self.snapshot.server_version = version.map(str::to_owned);
                 return Ok(());
             }
             Role::Times => {
@@ -227,30 +197,24 @@ impl<'a> Walker<'a> {
             Role::Unknown => lines::starts_with_objects(text.head(HEAD)?),
             _ => true,
         };
-        if is_wanted { self.objects(spot, text, role, is_given) } else { Ok(()) }
+        if is_wanted { self.objects(spot, text, role) } else { Ok(()) }
     }
 
-    fn objects(
-        &mut self,
-        spot: &Spot,
-        mut text: Text,
-        role: Role,
-        is_given: bool,
-    ) -> Result<(), Problem> {
-        let is_expected = is_given || matches!(role, Role::Listing { .. } | Role::MarkedLogs);
+    fn objects(&mut self, spot: &Spot, mut text: Text, role: Role) -> Result<(), Problem> {
+        let is_expected = spot.is_given || matches!(role, Role::Listing { .. } | Role::MarkedLogs);
         let (stem, _) = layout::split_name(spot.path.rsplit('/').next().unwrap_or_default());
         let mut words = stem.split(|c: char| !c.is_ascii_alphanumeric());
         let is_named = words.any(|word| self.loader.kinds.iter().any(|kind| kind.plural == word));
-        let head = text.head(HEAD)?;
+        let head = &text.head(HEAD)?.to_vec();
         let is_meant = is_expected
             || self.loader.kinds.iter().any(|kind| kind.plural == stem)
             || (is_named && head.contains(&0))
             || lines::classify(head) == lines::Line::Failure
             || lines::mentions_objects(head);
         // kubectl prints a list even for no objects, so this is what a failed `kubectl get > file` leaves.
-        let is_stump = is_named && role == Role::Plain && !is_given && lines::is_stump(head);
+        let is_stump = is_named && role == Role::Plain && !spot.is_given && lines::is_stump(head);
         let is_foreign = !lines::mentions_objects(head);
-        let is_from_web = String::from_utf8_lossy(text.head(HEAD)?).contains('\u{a0}');
+        let is_from_web = String::from_utf8_lossy(head).contains('\u{a0}');
         self.loader.skips_unrelated = !is_expected;
         // Older support bundles have bare arrays.
         self.loader.hint = match &role {
@@ -267,17 +231,23 @@ impl<'a> Walker<'a> {
         // An object that cannot be decoded comes before whatever ended the splitting.
         let outcome = self.loader.flush().and(split);
         let contents = std::mem::take(&mut self.loader.contents);
+        let staged = std::mem::take(&mut self.loader.staged);
         self.coverage.forbidden(&contents.forbidden, self.loader.kinds);
+        if outcome.is_err() && (is_meant || contents.documents > 0) {
+            self.clues.decoded.clone_from(&contents.kinds);
+            self.clues.scan(head.as_slice());
+            // After a limit was hit, the rest may have no end.
+            self.clues.scan(text.take(limits::OBJECT_BYTES as u64));
+        }
         match outcome {
-            Ok(()) if is_stump && !self.loader.reads_manifests() => {
+            Ok(()) if is_stump => {
                 return Err(Problem::Text(
                     "it is empty or cut short; make it again, or remove it".into(),
                 ));
             }
             Err(Problem::Text(_)) if !is_meant && contents.documents == 0 => return Ok(()),
             Err(Problem::Text(problem)) if is_from_web => {
-                let cause = "the file has no-break spaces, as if it was copied from a web page";
-                return Err(Problem::Text(format!("{problem} ({cause})")));
+                return Err(Problem::Text(format!("{problem} ({})", lines::NO_BREAK_SPACES)));
             }
             Err(Problem::Text(problem))
                 if is_foreign && !problem.contains(&self.loader.advice()) =>
@@ -287,6 +257,8 @@ impl<'a> Walker<'a> {
             outcome => outcome?,
         }
         self.documents += contents.documents;
+        self.snapshot.absorb(staged.objects);
+        self.unreadable.add_without_status(spot, staged.without_status);
         match role {
             Role::Listing { root, tool, kind, namespace }
                 if Coverage::agrees(&contents, kind, &namespace) =>
@@ -295,6 +267,7 @@ impl<'a> Walker<'a> {
                     Tool::MustGather => self.times.is_gathered = true,
                     Tool::SupportBundle => self.times.bundled(&root, spot.written),
                 }
+                self.unreadable.add_intact(spot);
                 self.coverage.listing(root, kind, namespace, tool == Tool::SupportBundle);
             }
             Role::Namespaces { root }
@@ -310,16 +283,22 @@ impl<'a> Walker<'a> {
         Ok(())
     }
 
-    pub(super) fn finish(self, assume_complete: bool) -> Snapshot {
-        let Loader { mut snapshot, kinds, newest, .. } = self.loader;
-        self.coverage.apply(&mut snapshot, kinds, assume_complete);
+    pub(super) fn finish(mut self) -> Result<Snapshot, DumpError> {
+        if self.documents == 0
+            && let Some(error) = self.unreadable.take_first()
+        {
+            return Err(error);
+        }
+        let (mut snapshot, Loader { kinds, newest, progress, .. }) = (self.snapshot, self.loader);
+        self.unreadable.apply(&mut snapshot, &self.coverage, progress)?;
+        self.coverage.apply(&mut snapshot, kinds, self.assume_complete);
         snapshot.clock = self.times.clock(newest.max(snapshot.last_event()));
-        snapshot
+        Ok(snapshot)
     }
 }
 
 fn small(text: Text) -> io::Result<String> {
     let mut bytes = Vec::new();
     text.take(limits::OBJECT_BYTES as u64).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(bytes.strip_prefix(lines::BOM).unwrap_or(&bytes)).into_owned())
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -4,6 +4,7 @@ use std::{hash::Hash, sync::Arc};
 
 use foldhash::HashSet;
 use serde::de::DeserializeOwned;
+use serde_ignored::Path;
 use serde_json::Value;
 
 use super::PodSpec;
@@ -69,13 +70,45 @@ pub fn from_json<T: DeserializeOwned>(json: &str) -> Result<T, DecodeError> {
     serde_json::from_str(json).or_else(|_| {
         let mut value = serde_json::from_str(json).map_err(|e| DecodeError(e.to_string()))?;
         drop_nulls(&mut value);
-        serde_path_to_error::deserialize(value).map_err(|error| {
-            let problem = without_value(&error.inner().to_string());
-            DecodeError(match error.path().iter().len() {
-                0 => problem,
-                _ => format!("{}: {problem}", error.path()),
-            })
-        })
+        serde_path_to_error::deserialize(value).map_err(describe)
+    })
+}
+
+/// The paths of the fields that `T` does not have, such as `spec.containers[0].resource`.
+pub(crate) fn unknown_fields<T: DeserializeOwned>(
+    mut value: Value,
+) -> Result<Vec<String>, DecodeError> {
+    let decode = |value: &Value| {
+        let mut unknown = Vec::new();
+        let mut note = |path: Path| unknown.push(field_path(&path));
+        let decoder = serde_ignored::Deserializer::new(value, &mut note);
+        serde_path_to_error::deserialize::<_, T>(decoder).map_err(describe)?;
+        Ok(unknown)
+    };
+    // An unknown field counts even if it is null, and a known one may be null whatever its type.
+    decode(&value).or_else(|_: DecodeError| {
+        drop_nulls(&mut value);
+        decode(&value)
+    })
+}
+
+fn field_path(path: &Path) -> String {
+    match path {
+        Path::Root => String::new(),
+        Path::Seq { parent, index } => format!("{}[{index}]", field_path(parent)),
+        Path::Map { parent: Path::Root, key } => key.clone(),
+        Path::Map { parent, key } => format!("{}.{key}", field_path(parent)),
+        Path::Some { parent }
+        | Path::NewtypeStruct { parent }
+        | Path::NewtypeVariant { parent } => field_path(parent),
+    }
+}
+
+fn describe(error: serde_path_to_error::Error<serde_json::Error>) -> DecodeError {
+    let problem = without_value(&error.inner().to_string());
+    DecodeError(match error.path().iter().len() {
+        0 => problem,
+        _ => format!("{}: {problem}", error.path()),
     })
 }
 

@@ -22,6 +22,7 @@ mod volume;
 
 use jiff::Timestamp;
 
+pub(crate) use self::decode::unknown_fields;
 pub use self::{
     affinity::{Affinity, NodeSelector, NodeSelectorTerm, PodAffinityTerm, SpreadConstraint},
     decode::{DecodeError, Pool, from_json},

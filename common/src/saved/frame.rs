@@ -17,6 +17,18 @@ pub(crate) struct Frame {
     pub pods_are_presumed: bool,
     pub covered: Vec<Covered>,
     pub lists: Vec<Asked>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable: Vec<Unreadable>,
+}
+
+/// Objects that were in a dump, and could not be used.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Unreadable {
+    pub group: Name,
+    pub kind: Name,
+    /// Empty is any of them.
+    pub namespace: Name,
+    pub reason: String,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

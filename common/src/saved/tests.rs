@@ -72,8 +72,7 @@ fn a_file_gives_back_its_snapshot_and_refuses_what_it_lacks() {
     let (folder, kinds) = (tempfile::tempdir().unwrap(), [Pod::KIND, Node::KIND]);
     let path = folder.path().join("saved");
     let recorder = Recorder::new(&path, "test", Policy::STRICT, false).unwrap();
-    let pod =
-        |name| json!({"kind": "Pod", "metadata": {"name": name, "namespace": "shop"}, "spec": {}});
+    let pod = |name| json!({"kind": "Pod", "metadata": {"name": name, "namespace": "shop"}, "spec": {}, "status": {"phase": "Pending"}});
     // As from a list that had to start again.
     recorder.tap("")(Pod::KIND, &pod("gone").to_string());
     let (text, progress) = (json!([pod("a"), pod("b"), pod("a")]).to_string(), Progress::hidden());

@@ -82,7 +82,7 @@ impl Kind {
     }
 
     /// The URL path of the kind's objects, in one namespace or in all.
-    pub(crate) fn path(&self, namespace: Option<&Name>) -> String {
+    pub fn path(&self, namespace: Option<&Name>) -> String {
         let root = if self.group.is_empty() { "api" } else { "apis" };
         let scope = namespace.map_or(String::new(), |namespace| {
             format!(
@@ -101,7 +101,7 @@ impl Kind {
     }
 
     /// Whether this is the kind that an object declares. A missing `apiVersion` fits any group.
-    pub(crate) fn is(&self, api_version: &str, name: &str) -> bool {
+    pub fn is(&self, api_version: &str, name: &str) -> bool {
         let group = api_version.split_once('/').map_or("", |(group, _)| group);
         self.name == ANY || (self.name == name && (api_version.is_empty() || self.group == group))
     }

@@ -10,7 +10,7 @@ mod table;
 
 use std::{
     any::Any,
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
     time::Duration,
 };
@@ -30,6 +30,9 @@ use crate::{Name, objects::Object, output::words, report::Unchecked};
 pub struct Snapshot {
     tables: HashMap<Kind, Box<dyn Table>>,
     coverage: HashMap<Kind, Coverage>,
+    /// Why a dump's objects of a kind cannot be relied on, by namespace. The empty name is any
+    /// namespace. This overrides `coverage`.
+    unreadable: HashMap<Kind, BTreeMap<Name, String>>,
     /// The lists that the server was asked for: the version that each is at, or why it refused.
     asked: HashMap<Request, Result<String, String>>,
     /// The kubeconfig context, or else the server, of a live cluster.
@@ -92,10 +95,29 @@ impl Snapshot {
     /// Whether every object of a kind is in sight, in one namespace or (`None`) everywhere.
     pub fn covers(&self, kind: Kind, namespace: Option<&Name>) -> bool {
         match self.coverage.get(&kind) {
+            _ if self.unreadable(kind, namespace).is_some() => false,
             Some(Coverage::Everywhere) => true,
             Some(Coverage::Namespaces(seen)) => namespace.is_some_and(|name| seen.contains(name)),
             None => false,
         }
+    }
+
+    /// Why objects of a kind that are in the dump could not be used, in one namespace or in any.
+    pub fn unreadable(&self, kind: Kind, namespace: Option<&Name>) -> Option<&String> {
+        let reasons = self.unreadable.get(&kind)?;
+        match namespace {
+            Some(namespace) => reasons.get(namespace).or(reasons.get("")),
+            None => reasons.values().next(),
+        }
+    }
+
+    pub(crate) fn mark_unreadable(&mut self, kind: Kind, namespace: Name, reason: String) {
+        self.unreadable.entry(kind).or_default().entry(namespace).or_insert(reason);
+    }
+
+    /// Takes over the objects of a later read.
+    pub(crate) fn absorb(&mut self, later: Self) {
+        later.tables.into_iter().for_each(|(kind, table)| self.table(kind).absorb(table));
     }
 
     pub(crate) const UNSERVED: &str = "the server does not serve this kind";
@@ -119,6 +141,7 @@ impl Snapshot {
             return None;
         }
         let reason = match (self.asked.get(request), self.coverage.get(&kind)) {
+            _ if let Some(reason) = self.unreadable(kind, namespace) => reason.clone(),
             (Some(answer), _) => answer.clone().err()?,
             (None, _) if self.context.is_some() => "not read".to_owned(),
             (None, Some(Coverage::Namespaces(seen))) => {
@@ -153,6 +176,7 @@ impl Snapshot {
         Self {
             tables: self.tables.iter().map(|(kind, table)| (*kind, table.fork())).collect(),
             coverage: self.coverage.clone(),
+            unreadable: self.unreadable.clone(),
             asked: self.asked.clone(),
             context: self.context.clone(),
             server_version: self.server_version.clone(),

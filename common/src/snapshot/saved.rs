@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Clock, Coverage, Kind, Request, Snapshot};
 use crate::{
     Name,
-    saved::frame::{Asked, Covered, Frame},
+    saved::frame::{Asked, Covered, Frame, Unreadable},
 };
 
 impl Snapshot {
@@ -28,7 +28,16 @@ impl Snapshot {
             may_fail: request.may_fail,
             refusal: answer.clone().err(),
         });
+        let unreadable = self.unreadable.iter().flat_map(|(kind, reasons)| {
+            reasons.iter().map(|(namespace, reason)| Unreadable {
+                group: kind.group.into(),
+                kind: kind.name.into(),
+                namespace: namespace.clone(),
+                reason: reason.clone(),
+            })
+        });
         Frame {
+            unreadable: unreadable.sorted().collect(),
             context: self.context.clone(),
             server_version: self.server_version.clone(),
             time: self.clock.map(|clock| clock.now),
@@ -55,7 +64,7 @@ impl Snapshot {
             (request.covers, request.may_fail) = (list.covers, list.may_fail);
             Some((request, list.refusal.clone().map_or(Ok(String::new()), Err)))
         });
-        Self {
+        let mut snapshot = Self {
             coverage: coverage.collect(),
             asked: asked.collect(),
             context: frame.context.clone(),
@@ -63,7 +72,13 @@ impl Snapshot {
             clock: frame.time.map(|now| Clock { now, exact: frame.time_is_exact }),
             pods_are_presumed: frame.pods_are_presumed,
             ..Self::default()
+        };
+        for Unreadable { group, kind, namespace, reason } in &frame.unreadable {
+            if let Some(kind) = known(group, kind) {
+                snapshot.mark_unreadable(kind, namespace.clone(), reason.clone());
+            }
         }
+        snapshot
     }
 
     /// Makes a kind unknown. The objects of it stay.

@@ -10,6 +10,7 @@ mod complete;
 #[cfg(test)]
 mod fixtures;
 pub mod kinds;
+mod manifests;
 mod plan;
 mod query;
 mod render;
@@ -30,6 +31,7 @@ use unstuck_common::{
 
 use self::{
     cli::Cli,
+    manifests::Manifests,
     query::{Query, Question},
 };
 
@@ -52,9 +54,13 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
     let mut source = Source::open(&cli.input, &cli.connection, "why-pending")?
         .saving(saved::POLICY, cli.write.yes)?;
     let namespace = source.namespace(&cli.scope);
+    let (mut dry_runs, mut unchanged) = Default::default();
     let question = if cli.manifests.are_given() {
         let default = namespace.clone().unwrap_or("default".into());
-        Question::Manifests(Box::new(cli.manifests.read(kinds::IN_MANIFESTS, &default)?))
+        let manifests = Manifests::read(&cli.manifests, &default)?;
+        dry_runs = manifests.dry_run(&source)?;
+        unchanged = manifests.unchanged(&source)?;
+        Question::Manifests(Box::new(manifests.snapshot))
     } else if !cli.without_node.is_empty() {
         Question::Without(cli.without_node.clone())
     } else if cli.audit {
@@ -71,6 +77,8 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
         targets,
         release: cli.scheduler_version,
         kubectl: source.kubectl(),
+        dry_runs,
+        unchanged,
     };
     source.set_question(saved::question(&query), kinds::Event::KIND);
     if cli.fix {

@@ -1,12 +1,19 @@
 //! The question that the user asks, checked and ready for analysis.
 
-use std::{fmt, str::FromStr};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    fmt,
+    str::FromStr,
+};
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use unstuck_common::{
     Name,
     objects::{Meta, Object, Pod, name::is_plain},
     output::Kubectl,
+    report::ObjectRef,
     selector::Selector,
     snapshot::{Kind, Snapshot},
 };
@@ -47,6 +54,24 @@ pub struct Query {
     /// Whether lists of nodes are complete, rather than cut to their first names.
     pub every_node: bool,
     pub kubectl: Kubectl,
+    /// With `-f`, by workload. There are none without a cluster to ask.
+    pub dry_runs: HashMap<ObjectRef, DryRun>,
+    /// With `-f`, the workloads that are known to have the same pod template already.
+    pub unchanged: HashSet<ObjectRef>,
+}
+
+/// The API server's answer to a dry run of a workload's pod. Saved snapshots store it.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "outcome", rename_all = "camelCase")]
+pub enum DryRun {
+    /// With the labels and the fields for scheduling that the pod has after admission.
+    Admitted { labels: BTreeMap<Name, Name>, spec: Value },
+    /// Validation, a webhook or a policy refused the pod.
+    Refused { message: String },
+    /// The request did not reach admission, as when the user may not create pods.
+    Failed { reason: String },
+    /// The pod needs something that the manifests have yet to create.
+    Premature { reason: String },
 }
 
 #[derive(Default)]

@@ -113,7 +113,8 @@ fn workload(kept: &mut Value) {
     }
 }
 
-fn template_spec(mut whole: Value) -> Value {
+/// The fields of a pod template's spec that may be saved.
+pub fn template_spec(mut whole: Value) -> Value {
     for list in ["containers", "initContainers"] {
         for container in items(whole.get_mut(list)).filter_map(Value::as_object_mut) {
             container.retain(|field, _| !["env", "command", "args"].contains(&field.as_str()));

@@ -39,6 +39,7 @@ pub mod robolaunch;
 mod routine;
 mod slots;
 mod wait;
+pub mod webhook;
 pub mod worker;
 
 pub use api::{Api, ApiError};

@@ -11,7 +11,9 @@ const TIME: &str = "2026-08-23T12:00:00Z";
 
 fn list(item: &str, namespace: &str, names: &[&str]) -> String {
     let metadata = |name| json!({"name": name, "namespace": namespace, "creationTimestamp": TIME});
-    let items = names.iter().map(|name| json!({"metadata": metadata(name), "spec": {}}));
+    let items = names.iter().map(
+        |name| json!({"metadata": metadata(name), "spec": {}, "status": {"phase": "Pending"}}),
+    );
     let items = if names.is_empty() { Value::Null } else { items.collect() };
     format!("{}\n", json!({"apiVersion": "v1", "kind": format!("{item}List"), "items": items}))
 }
@@ -108,7 +110,7 @@ fn a_must_gather_covers_its_namespaces_and_tells_its_time() {
         ),
         (
             "mg/image/cluster-scoped-resources/core/nodes/n.yaml",
-            "kind: Node\nmetadata: {name: one}\n",
+            "kind: Node\nmetadata: {name: one}\nstatus: {capacity: {}}\n",
         ),
         ("mg/image/namespaces/shop/shop.yaml", "kind: Namespace\nmetadata: {name: shop}\n"),
         ("mg/image/namespaces/default/core/pods.yaml", &list("Pod", "", &[])),

@@ -7,18 +7,19 @@ use itertools::Itertools;
 
 use super::*;
 use crate::{
+    Name,
     objects::{Node, Object, Pod},
     snapshot::Request,
 };
 
 const KINDS: [Kind; 2] = [Pod::KIND, Node::KIND];
-const A: &str =
-    r#"{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","namespace":"shop"},"spec":{}}"#;
-const B: &str =
-    r#"{"apiVersion":"v1","kind":"Pod","metadata":{"name":"b","namespace":"shop"},"spec":{}}"#;
+const A: &str = r#"{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","namespace":"shop"},"spec":{},"status":{"phase":"Pending"}}"#;
+const B: &str = r#"{"apiVersion":"v1","kind":"Pod","metadata":{"name":"b","namespace":"shop"},"spec":{},"status":{"phase":"Pending"}}"#;
 
 fn yaml_pod(name: &str) -> String {
-    format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}, namespace: shop}}\nspec: {{}}\n")
+    format!(
+        "apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}, namespace: shop}}\nspec: {{}}\nstatus: {{phase: Pending}}\n"
+    )
 }
 
 fn pods(snapshot: &Snapshot) -> String {
@@ -94,6 +95,11 @@ fn coverage_follows_what_the_dump_holds() {
         [true, false, false]
     );
     assert_eq!(covered(&load(&format!("{A}{elsewhere}"))), [true; 3]);
+    for kind in ["List", "PodList"] {
+        let list = |items: &str| format!(r#"{{"kind":"{kind}","items":[{items}]}}"#);
+        assert_eq!(covered(&load(&list(&format!("{A},{elsewhere}")))), [true; 3]);
+        assert_eq!(covered(&load(&(list(A) + &list(&elsewhere)))), [true, false, false]);
+    }
     assert_eq!(covered(&load(r#"{"kind":"PodList","items":null}"#)), [true; 3]);
     assert_eq!(covered(&load(r#"{"kind":"List","items":[]}"#)), [false; 3]);
     assert_eq!(covered(&from_text(A, &KINDS, true).unwrap()), [true; 3]);
@@ -126,9 +132,13 @@ fn bad_input_is_named_with_its_place() {
             format!("[{A},{bad_pod}]"),
             "line 1, items[1]: Pod shop/b: spec.containers[0].resources.requests.cpu: \"1x\" is not",
         ),
-        (format!("{}---\n{bad_pod}", yaml_pod("a")), "line 6: Pod shop/b: spec.containers[0]"),
+        (format!("{}---\n{bad_pod}", yaml_pod("a")), "line 7: Pod shop/b: spec.containers[0]"),
         (format!("{A}\n{}", &B[..40]), "line 2: the JSON ends in mid-value"),
-        (format!("{A}\nand so on"), "line 2: this is not a Kubernetes object"),
+        (format!("{A}\nand so on"), "line 2: \"and so on\" is not JSON or YAML"),
+        (format!("{}Connection closed.\n", yaml_pod("a")), "line 6: \"Connection closed.\" is not YAML"),
+        (format!("{}--More--\nx: y\n", yaml_pod("a")), "line 6: \"--More--\" is not YAML"),
+        // This may be the wrapped end of a secret.
+        (format!("{}c2VjcmV0c2VjcmV0c2VjcmV0\nx: y\n", yaml_pod("a")), "line 6: this line is not YAML"),
         (format!("{A}\n{}", &B[1..]), "line 2: "),
         ("{\n\"kind\": \"Pod\",\n\"spec\": {\n\"a\" 1}}".into(), "line 4: invalid JSON: expected `:`"),
         (format!("[\n{A},\n{}]", B.replace("shop\"", "shop")), "line 3: invalid JSON"),
@@ -202,7 +212,7 @@ fn a_folder_is_read_whole_and_unrelated_files_are_skipped() {
 /// kubectl 1.32 gives these values.
 #[test]
 fn tags_keys_and_merges_mean_what_they_do_to_kubectl() {
-    let text = "kind: Pod\nmetadata: {name: a}\nspec: {}\nx: &x {a: x, b: x}\nz: &z {a: z, c: z}\n\
+    let text = "kind: Pod\nmetadata: {name: a}\nspec: {}\nstatus: {phase: Pending}\nx: &x {a: x, b: x}\nz: &z {a: z, c: z}\n\
                 own: {a: own, <<: *x}\nboth: {<<: [*x, *z], b: own}\nquoted: {'<<': 1}\n\
                 twice: {a: 1, a: 2}\nkeys: {yes: 1, 010: 2}\n\
                 tags: [!!int '3', !!str 3, !!bool 'yes', !!binary aGk=, ! 12, 1:30, ._5]\n";
@@ -222,7 +232,7 @@ fn many_batches_keep_the_order_of_the_file() {
     let pod = |index: usize| {
         let (name, node) = (index % 400, index / 400);
         format!(
-            r#"{{"metadata":{{"name":"p{name}"}},"spec":{{"containers":[],"nodeName":"n{node}"}},"x":"{filler}"}}"#
+            r#"{{"metadata":{{"name":"p{name}"}},"spec":{{"containers":[],"nodeName":"n{node}"}},"status":{{"phase":"Pending"}},"x":"{filler}"}}"#
         )
     };
     // Too long to hold back until the list says what its items are.

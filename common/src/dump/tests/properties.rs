@@ -57,7 +57,7 @@ proptest! {
     ) {
         let (mut text, mut sent) = (String::new(), Vec::new());
         for (index, (extra, shape, style, log)) in parts.iter().enumerate() {
-            let pod = json!({"metadata": {"name": format!("p{index}")}, "spec": {}, "extra": extra});
+            let pod = json!({"metadata": {"name": format!("p{index}")}, "spec": {}, "status": {"phase": "Pending"}, "extra": extra});
             let mut typed = pod.clone();
             typed["kind"] = "Pod".into();
             let shapes = [json!({"kind": "List", "items": [typed]}), json!({"kind": "PodList", "items": [pod]}), typed];
@@ -72,10 +72,10 @@ proptest! {
         let (progress, mut logs) = (Progress::hidden(), Vec::new());
         let mut sink = |_: &Log, log: &mut dyn BufRead| io::read_to_string(log).map(|log| logs.push(log));
         let reading = Reading { logs: Some(&mut sink), ..Reading::new(&KINDS, false, &progress) };
-        let mut walker = Walker::new(Loader::new(reading, None));
+        let mut walker = Walker::new(reading);
         let stream = Stream::outermost(Trickle(text.as_bytes(), step)).unwrap();
         walker.file(&Spot::named("the text"), stream).unwrap_or_else(|error| panic!("{error} in {text}"));
-        let snapshot = walker.finish(false);
+        let snapshot = walker.finish().unwrap();
         let read = snapshot.all::<Pod>().map(|pod| pod.whole::<Value>().unwrap().unwrap()["extra"].take());
         prop_assert_eq!(read.collect_vec(), parts.iter().map(|part| part.0.clone()).collect_vec());
         prop_assert_eq!(logs, sent);

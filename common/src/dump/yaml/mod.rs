@@ -4,12 +4,14 @@
 //! parser events.
 
 mod chars;
+mod document;
 mod values;
 
 use std::collections::HashSet;
 
 use granit_parser::{Event, Parser};
 
+pub(super) use self::document::to_json;
 use self::{
     chars::{Chars, Intake},
     values::{Events, Key, Values},
@@ -24,9 +26,7 @@ use super::{
 
 pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> {
     let (intake, line) = (Intake::default(), text.line());
-    let options = granit_parser::options! { emit_comments: false };
-    let events = Parser::new_from_fallible_iter_with_options(Chars::new(text, &intake), options);
-    let values = Values::new(events, &intake, line, loader.alias_allowance);
+    let values = Values::new(events(text, &intake), &intake, line, loader.alias_allowance);
     let mut reader = Reader { values, intake: &intake, loader };
     loop {
         match reader.values.next()? {
@@ -49,6 +49,11 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
     }
     reader.loader.alias_allowance = reader.values.allowance;
     intake.problem.take().map_or(Ok(()), Err)
+}
+
+fn events<'t, 'r>(text: &'t mut Text<'r>, intake: &'t Intake) -> impl Events + use<'t, 'r> {
+    let options = granit_parser::options! { emit_comments: false };
+    Parser::new_from_fallible_iter_with_options(Chars::new(text, intake), options)
 }
 
 struct Reader<'r, 'a, E> {

@@ -55,14 +55,20 @@ impl<'i, E: Events> Values<'i, E> {
                 self.line = span.start.line();
                 Ok(event)
             }
-            Some(Err(error)) => Err(self.intake.problem.take().unwrap_or_else(|| {
-                let what = error.info().to_string();
-                Place::line(self.offset + error.marker().line()).blame(match what {
-                    _ if what.contains("recursion limit") => limits::too_deep(),
-                    _ => format!("invalid YAML: {what}"),
-                })
-            })),
+            Some(Err(error)) => Err(self.explain(&error)),
         }
+    }
+
+    fn explain(&self, error: &ScanError) -> Problem {
+        let line = self.offset + error.marker().line();
+        let known = self.intake.problem.take();
+        known.or_else(|| self.intake.stray_line(line, error.kind())).unwrap_or_else(|| {
+            let what = error.info().to_string();
+            Place::line(line).blame(match what {
+                _ if what.contains("recursion limit") => limits::too_deep(),
+                _ => format!("invalid YAML: {what}"),
+            })
+        })
     }
 
     /// Writes the next key of a map. There is none at its end.

@@ -6,9 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
-use unstuck_common::dump::is_stdin;
+use unstuck_common::dump::{is_stdin, to_utf8};
 
 use super::Digest;
 
@@ -35,7 +34,7 @@ fn add(path: &Path, digest: &mut Digest) -> io::Result<()> {
     if bytes.fill_buf()?.starts_with(b"\x1f\x8b") {
         bytes = Box::new(BufReader::new(MultiGzDecoder::new(bytes)));
     }
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    let text = to_utf8(bytes);
     let (mut text, before) =
         (BufReader::new(text.take(LARGEST)), (digest.lines, digest.last_words.clone()));
     digest.read(&mut text)?;

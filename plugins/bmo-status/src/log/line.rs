@@ -16,7 +16,7 @@ pub struct Line {
 impl Line {
     /// A line in neither format is `Err` with its text, less what collectors put before it.
     pub fn parse(text: &str) -> Result<Self, &str> {
-        let (stamp, rest) = without_prefixes(text.trim_start_matches('\u{feff}').trim());
+        let (stamp, rest) = without_prefixes(text.trim());
         let line = if rest.starts_with('{') { json(rest) } else { console(rest) };
         line.map(|line| Self { time: line.time.or(stamp), ..line }).ok_or(rest)
     }
@@ -162,7 +162,7 @@ mod tests {
 
         #[test]
         fn what_is_no_line_comes_back_as_text(text in "[^{0-9\\[]\\PC{0,80}") {
-            let trimmed = text.trim_start_matches('\u{feff}').trim();
+            let trimmed = text.trim();
             prop_assume!(!trimmed.starts_with(|c: char| "{[+-.".contains(c) || c.is_ascii_digit()));
             prop_assert_eq!(Line::parse(&text), Err(trimmed));
         }

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use unstuck_common::{
     Name,
     connection::{Connection, Error},
+    dump::manifests,
     exit::UsageError,
+    objects::Object,
     report::{ObjectRef, Unchecked},
     selector::Selector,
 };
@@ -16,7 +18,7 @@ use super::{Fallible, Session};
 use crate::{
     analysis::selection::{Scope, Selection, Target},
     cli::Workloads,
-    kinds::{self, Binding, Manifest, Rebalancer, group},
+    kinds::{self, Binding, Manifest, Rebalancer, RebalancerManifest, group},
 };
 
 pub struct Chosen {
@@ -68,7 +70,12 @@ impl Session<'_> {
         selector: &Selector,
         chosen: &mut Chosen,
     ) -> Fallible<()> {
-        let manifests = given.manifests.read(
+        let objects = given.manifests.load()?;
+        for rebalancer in objects.iter().filter(|object| object.is(Rebalancer::KIND)) {
+            rebalancer.validate::<RebalancerManifest>()?;
+        }
+        let manifests = manifests::snapshot(
+            &objects,
             kinds::IN_MANIFESTS,
             &chosen.scope.namespace.clone().unwrap_or("default".into()),
         )?;

@@ -50,7 +50,7 @@ pub struct Names {
 }
 
 /// An object of any other kind among manifests.
-pub type Manifest = OtherManifest<true>;
+pub type Manifest = OtherManifest;
 
 /// The group of an `apiVersion`.
 pub fn group(api_version: &str) -> &str {

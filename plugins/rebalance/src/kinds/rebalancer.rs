@@ -27,6 +27,17 @@ pub struct Rebalancer {
 }
 object!(Rebalancer => Kind::custom::<Self>("apps.karmada.io", "v1alpha1", "WorkloadRebalancer", "workloadrebalancers").cluster_scoped());
 
+/// Every field that a WorkloadRebalancer may have, to find a misspelt one in a manifest.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RebalancerManifest {
+    api_version: Name,
+    kind: Name,
+    metadata: k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta,
+    spec: RebalancerSpec,
+    status: serde_json::Value,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Annotations {

@@ -25,6 +25,7 @@ use unstuck_common::{
     snapshot::{Needs, Snapshot},
 };
 
+pub use self::what_if::controller_labels;
 use self::{case::Case, lookout::Lookout};
 use crate::{
     plan::Plan,
@@ -59,7 +60,7 @@ struct Answer {
 
 pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
     let overlay = match &query.question {
-        Question::Manifests(manifests) => Some(what_if::overlay(snapshot, manifests)?),
+        Question::Manifests(manifests) => Some(what_if::overlay(snapshot, manifests, query)?),
         _ => None,
     };
     let lookout = Lookout::new(overlay.as_ref().unwrap_or(snapshot));
@@ -67,7 +68,7 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
         match &query.question {
             Question::Pending => pending::answer(query, &lookout)?,
             Question::Manifests(manifests) => {
-                what_if::manifests::answer(manifests, query, &lookout)?
+                what_if::manifests::answer(manifests, snapshot, query, &lookout)?
             }
             Question::Audit => what_if::audit::answer(query, &lookout)?,
             Question::Without(nodes) => what_if::drain::answer(nodes, query, &lookout)?,

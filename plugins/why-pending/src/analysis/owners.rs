@@ -36,7 +36,7 @@ pub fn top<'s>(pod: &Pod, lookout: &Lookout<'s>) -> Option<Workload<'s>> {
     above(&pod.metadata, lookout).pop()
 }
 
-/// The kind of an owner, if it is one of Kubernetes' own workloads.
+/// The kind of an owner, if it is a workload of the groups `apps` and `batch`.
 pub fn kind_of(owner: &Owner) -> Option<Kind> {
     let is = |kind: &&Kind| {
         kind.name == owner.kind

@@ -142,7 +142,8 @@ impl Lookout<'_> {
             sight.gaps.push(gap.so("other pods may be Pending, and node usage is a lower bound"));
         } else if self.snapshot.pods_are_presumed
             && self.residents().lowest_priority.is_none()
-            && pod.refusal.is_some()
+            && (pod.refusal.is_some()
+                || self.snapshot.get::<Pod>(pod.namespace(), pod.name()).is_none())
         {
             let reason = "the dump has none that runs, as if only Pending pods were saved".into();
             sight.doubts.push("the running pods are out of sight".into());

@@ -13,7 +13,10 @@ use unstuck_common::{
 
 use super::{Case, Lookout, gitops, owners, roots::absent};
 use crate::{
-    kinds::{Application, CronJob, Deployment, Flux, Job, Namespace, ReplicaSet, Workload},
+    kinds::{
+        Application, CronJob, Deployment, Flux, Job, Namespace, ReplicaSet, ReplicationController,
+        Workload,
+    },
     query::{Query, Target},
     report::LACKING_PODS,
 };
@@ -125,6 +128,8 @@ impl<'s> Subjects<'s> {
                     scope(namespace),
                     gap.reason
                 ));
+            } else if let Some(reason) = lookout.snapshot.unreadable(Pod::KIND, namespace) {
+                self.failures.push(format!("cannot see all pods {}: {reason}", scope(namespace)));
             }
             lookout.note(gap.so("other pods may be Pending, and node usage is a lower bound"));
         }
@@ -240,13 +245,16 @@ pub(super) fn workloads_in<'s>(
     lookout: &Lookout<'s>,
     if_unseen: &str,
 ) -> Vec<Workload<'s>> {
-    for kind in Workload::KINDS.iter().filter(|kind| **kind != CronJob::KIND) {
+    // ReplicationControllers are read only for `-f`.
+    let unread = [CronJob::KIND, ReplicationController::KIND];
+    for kind in Workload::KINDS.iter().filter(|kind| !unread.contains(kind)) {
         if let Some(gap) = lookout.ask(Request::list_kind(*kind, namespace)) {
             lookout.note(gap.so(if_unseen));
         }
     }
     let is_wanted = |workload: &Workload| {
-        namespace.is_none_or(|name| *name == workload.metadata.namespace)
+        !workload.is::<ReplicationController>()
+            && namespace.is_none_or(|name| *name == workload.metadata.namespace)
             && [&workload.metadata.labels, &workload.template().labels]
                 .iter()
                 .any(|labels| query.selector.matches(labels))

@@ -1,12 +1,14 @@
 //! The kinds that why-pending reads beside nodes and pods, with only the fields that it uses.
 
 mod admission;
+mod autoscaling;
 mod config_map;
 mod devices;
 mod gitops;
 mod network;
 mod reports;
 mod storage;
+mod webhooks;
 mod workloads;
 
 use std::collections::BTreeMap;
@@ -23,8 +25,8 @@ use unstuck_common::{
 pub use unstuck_common::objects::{Namespace, OtherManifest, Service};
 
 pub use self::{
-    admission::*, config_map::*, devices::*, gitops::*, network::*, reports::*, storage::*,
-    workloads::*,
+    admission::*, autoscaling::*, config_map::*, devices::*, gitops::*, network::*, reports::*,
+    storage::*, webhooks::*, workloads::*,
 };
 
 /// What to keep of a dump.
@@ -63,6 +65,11 @@ pub const ALL: &[Kind] = &[
     ResourceClaimTemplate::KIND,
     DeviceClass::KIND,
     ResourceSlice::KIND,
+    ReplicationController::KIND,
+    HorizontalPodAutoscaler::KIND,
+    MutatingWebhookConfiguration::KIND,
+    ValidatingWebhookConfiguration::KIND,
+    ValidatingAdmissionPolicy::KIND,
 ];
 
 /// What to keep of manifests.
@@ -82,7 +89,12 @@ pub const IN_MANIFESTS: &[Kind] = &[
     RuntimeClass::KIND,
     LimitRange::KIND,
     Quota::KIND,
-    <OtherManifest>::KIND,
+    ReplicationController::KIND,
+    HorizontalPodAutoscaler::KIND,
+    MutatingWebhookConfiguration::KIND,
+    ValidatingWebhookConfiguration::KIND,
+    ValidatingAdmissionPolicy::KIND,
+    OtherManifest::KIND,
 ];
 
 #[derive(Default, Deserialize)]

@@ -194,6 +194,12 @@ impl StorageClass {
         !matches!(self.provisioner.as_str(), "" | "kubernetes.io/no-provisioner")
     }
 
+    /// The node labels that `allowedTopologies` names.
+    pub fn topology_keys(&self) -> impl Iterator<Item = &Name> {
+        let rules = self.allowed_topologies.iter().flat_map(|term| &term.match_label_expressions);
+        rules.map(|rule| &rule.key)
+    }
+
     pub fn allows(&self, node: &Labels) -> bool {
         let met = |rule: &TopologyRequirement| {
             node.get(&rule.key).is_some_and(|value| rule.values.contains(value))
@@ -219,9 +225,10 @@ struct CsiNodeSpec {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct NodeDriver {
     name: Name,
+    topology_keys: Vec<Name>,
     allocatable: DriverLimit,
 }
 
@@ -235,6 +242,11 @@ impl CsiNode {
     /// How many volumes of a driver the node can attach.
     pub fn limit(&self, driver: &str) -> Option<usize> {
         self.spec.drivers.iter().find(|known| known.name == driver)?.allocatable.count
+    }
+
+    pub fn topology_keys(&self, driver: &str) -> &[Name] {
+        let known = self.spec.drivers.iter().find(|known| known.name == driver);
+        known.map_or(&[], |known| &known.topology_keys)
     }
 
     pub fn has_limits(&self) -> bool {

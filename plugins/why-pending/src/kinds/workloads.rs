@@ -68,10 +68,15 @@ workloads!(
     apps::StatefulSet,
     apps::DaemonSet,
     batch::Job,
-    batch::CronJob
+    batch::CronJob,
+    core::ReplicationController
 );
 
 impl<'s> Workload<'s> {
+    /// The kinds that have `spec.replicas`.
+    pub const SCALABLE: &'static [Kind] =
+        &[Deployment::KIND, StatefulSet::KIND, ReplicaSet::KIND, ReplicationController::KIND];
+
     pub fn is<T: Object>(&self) -> bool {
         self.kind == T::KIND
     }
@@ -132,6 +137,15 @@ impl<'s> Workload<'s> {
     pub fn replaces_pods(&self) -> bool {
         (self.is::<Deployment>() || self.is::<StatefulSet>() || self.is::<DaemonSet>())
             && self.spec.strategy.r#type != "OnDelete"
+    }
+
+    /// Whether all its pods were made from its present template. Only kinds with rollouts can tell.
+    pub fn is_rolled_out(&self) -> bool {
+        let status = self.status;
+        if self.is::<Deployment>() || self.is::<StatefulSet>() {
+            return status.updated_replicas >= status.replicas;
+        }
+        status.updated_number_scheduled >= status.current_number_scheduled
     }
 
     pub fn revision(&self) -> Option<u64> {

@@ -1,4 +1,4 @@
-//! A scripted web server on loopback, for a BMC and for what a real Ironic cannot be made to say.
+//! A scripted web server on loopback, for a BMC, a webhook, and what a real Ironic cannot be made to say.
 
 use std::{
     io::{Read, Write},
@@ -74,6 +74,14 @@ impl Stub {
         identity: Option<Identity>,
         answer: impl Fn(&str) -> (String, String) + Send + 'static,
     ) -> Result<Self> {
+        Self::with_bodies(identity, move |target, _| answer(target))
+    }
+
+    /// The same, where `answer` also gets the request's body.
+    pub fn with_bodies(
+        identity: Option<Identity>,
+        answer: impl Fn(&str, &[u8]) -> (String, String) + Send + 'static,
+    ) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let stub = Self { port: listener.local_addr()?.port(), requests: Arc::default() };
         let requests = stub.requests.clone();
@@ -88,7 +96,9 @@ impl Stub {
                 None => Box::new(socket),
             };
             let head = Head::read(&mut stream)?;
-            let (status, body) = answer(&head.target);
+            let mut sent = vec![0; head.header("Content-Length").map_or(Ok(0), str::parse)?];
+            stream.read_exact(&mut sent)?;
+            let (status, body) = answer(&head.target, &sent);
             requests.lock().unwrap_or_else(PoisonError::into_inner).push(head);
             write!(
                 stream,

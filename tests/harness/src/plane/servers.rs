@@ -9,6 +9,7 @@ use super::ControlPlane;
 use crate::{objects::Edit, pki, process::Process, wait_until};
 
 /// Without their controllers, these admission plugins would block pods or pin volumes forever.
+/// A test turns one on with `--enable-admission-plugins=NAME`.
 const ADMISSION_OFF: &str = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection";
 
 impl ControlPlane {
@@ -54,11 +55,13 @@ impl ControlPlane {
         let (public, private) = pki::signing_keys()?;
         let (admin, limited, user) = (&self.admin_token, &self.limited_token, Self::LIMITED_USER);
         let tokens = format!("{admin},admin,admin,system:masters\n{limited},{user},{user}\n");
+        let is_off = |name: &&str| !extra.contains(&format!("--enable-admission-plugins={name}"));
+        let admission_off = ADMISSION_OFF.split(',').filter(is_off).collect::<Vec<_>>().join(",");
         let mut flags = vec![
             format!("--etcd-servers=http://127.0.0.1:{etcd}"),
             format!("--secure-port={port}"),
             format!("--client-ca-file={}", self.ca_file.display()),
-            format!("--disable-admission-plugins={ADMISSION_OFF}"),
+            format!("--disable-admission-plugins={admission_off}"),
             file("tls-cert-file", &certificate)?,
             file("tls-private-key-file", &key)?,
             file("token-auth-file", &tokens)?,

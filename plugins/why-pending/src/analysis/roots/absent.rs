@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// How the API server words each refusal, and our code for it.
-const REFUSALS: [(&str, &str); 13] = [
+pub const REFUSALS: [(&str, &str); 13] = [
     ("exceeded quota", "quota-exceeded"),
     ("failed quota", "quota-exceeded"),
     ("insufficient quota", "quota-exceeded"),

@@ -1,4 +1,5 @@
-//! What the API server adds to a new pod, and what it refuses. Webhooks and policies are not run.
+//! What the API server adds to a new pod, and what it refuses. Only the dry run of `-f` has
+//! webhooks and policies.
 //!
 //! Admitting a pod that was admitted before changes nothing, so an edited one can pass through again.
 

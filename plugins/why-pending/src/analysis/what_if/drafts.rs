@@ -8,9 +8,14 @@ use unstuck_common::{
     snapshot::Snapshot,
 };
 
+use super::autoscaling;
 use crate::{
     analysis::simulation::{NEXT_REVISION, admission::add_to},
-    kinds::{DaemonSet, Deployment, Job, Pace, PodManifest, StatefulSet, Template, Workload},
+    kinds::{
+        DaemonSet, Deployment, HorizontalPodAutoscaler, Job, Pace, PodManifest, ReplicaSet,
+        ReplicationController, Template, Workload,
+    },
+    query::{DryRun, Query},
     scheduler::{
         Cluster,
         plugins::{node_affinity, taint_toleration},
@@ -25,6 +30,11 @@ pub struct Manifest<'m> {
     pub object: ObjectRef,
     pub workload: Option<Workload<'m>>,
     template: &'m Template,
+    /// The one that would scale it, from the manifests or else from the cluster.
+    pub autoscaler: Option<&'m HorizontalPodAutoscaler>,
+    /// Whether its pods are of this template already, or only its autoscaler is among the manifests.
+    is_only_scaled: bool,
+    pub dry_run: Option<&'m DryRun>,
 }
 
 pub struct Draft {
@@ -33,18 +43,33 @@ pub struct Draft {
 }
 
 impl<'m> Manifest<'m> {
-    pub fn all(manifests: &'m Snapshot) -> Vec<Self> {
-        let pods = manifests.all::<PodManifest>().map(|pod| Self {
-            object: ObjectRef::to(pod.as_ref()),
-            workload: None,
-            template: &pod.template,
+    pub fn all(manifests: &'m Snapshot, live: &'m Snapshot, query: &'m Query) -> Vec<Self> {
+        let new = |object, workload: Option<Workload<'m>>, template, is_only_scaled| Self {
+            dry_run: query.dry_runs.get(&object),
+            autoscaler: workload.and_then(|it| autoscaling::autoscaler_of(&it, manifests, live)),
+            object,
+            workload,
+            template,
+            is_only_scaled,
+        };
+        let pods = manifests.all::<PodManifest>();
+        let pods = pods.map(|pod| new(ObjectRef::to(pod.as_ref()), None, &pod.template, false));
+        let applied = Workload::all(manifests).map(|workload| {
+            let (namespace, name) = (&workload.metadata.namespace, &workload.metadata.name);
+            let existing = Workload::get(live, workload.kind, namespace, name);
+            let is_unchanged = query.unchanged.contains(&workload.reference());
+            (workload, is_unchanged && existing.is_some_and(|it| it.is_rolled_out()))
         });
-        let workloads = Workload::all(manifests).map(|workload| Self {
-            object: workload.reference(),
-            workload: Some(workload),
-            template: workload.template(),
+        let scaled = autoscaling::scaled_up(manifests, live).map(|workload| (workload, true));
+        let workloads = applied.chain(scaled).map(|(workload, is_only_scaled)| {
+            new(workload.reference(), Some(workload), workload.template(), is_only_scaled)
         });
         workloads.chain(pods).collect()
+    }
+
+    /// Whether the pods that it has stay as they are, so that only the missing ones are created.
+    pub fn keeps_its_pods(&self) -> bool {
+        self.is_only_scaled || self.is::<ReplicaSet>() || self.is::<ReplicationController>()
     }
 
     pub fn labels(&self) -> &'m Labels {
@@ -56,14 +81,22 @@ impl<'m> Manifest<'m> {
         Workload::get(snapshot, self.workload?.kind, &self.object.namespace, &self.object.name)
     }
 
-    /// A manifest that leaves out `replicas`, as one under an autoscaler does, keeps the number.
+    /// With its autoscaler's minimum. An autoscaler leaves a workload with no replicas alone.
     pub fn replicas(&self, snapshot: &Snapshot) -> usize {
+        match (self.own_replicas(snapshot), self.autoscaler) {
+            (own @ 1.., Some(autoscaler)) => own.max(autoscaler.min_replicas()),
+            (own, _) => own,
+        }
+    }
+
+    /// A manifest that leaves out `replicas`, as one under an autoscaler does, keeps the number.
+    pub fn own_replicas(&self, snapshot: &Snapshot) -> usize {
         let Some(workload) = self.workload else { return 1 };
         // A Job that exists cannot be changed, and makes no pod for being applied again.
         if workload.is::<Job>() && self.live(snapshot).is_some() {
             return 0;
         }
-        let is_scaled = workload.is::<Deployment>() || workload.is::<StatefulSet>();
+        let is_scaled = Workload::SCALABLE.contains(&workload.kind);
         self.live(snapshot)
             .filter(|_| is_scaled && workload.spec.replicas.is_none())
             .unwrap_or(workload)
@@ -71,7 +104,7 @@ impl<'m> Manifest<'m> {
     }
 
     pub fn pace(&self, replicas: usize) -> Pace {
-        match self.workload {
+        match self.workload.filter(|_| !self.keeps_its_pods()) {
             Some(workload) if workload.is::<Deployment>() || workload.is::<DaemonSet>() => {
                 workload.pace(replicas)
             }
@@ -85,7 +118,10 @@ impl<'m> Manifest<'m> {
 
     /// One for each replica, or for each node that a DaemonSet would use.
     pub fn drafts(&self, cluster: &Cluster) -> Vec<Draft> {
-        let mut spec = self.template.spec();
+        let mut spec = match self.dry_run {
+            Some(DryRun::Admitted { spec, .. }) if spec.is_object() => spec.clone(),
+            _ => self.template.spec(),
+        };
         if let Some(node) =
             spec.as_object_mut().and_then(|spec| spec.remove("nodeName")).filter(|node| node != "")
         {
@@ -133,35 +169,29 @@ impl<'m> Manifest<'m> {
         let each = nodes.map(|info| {
             let mut spec = spec.clone();
             pin(&mut spec, &json!(info.name()));
-            Draft {
-                metadata: self.metadata(&format!("{}-{}", self.object.name, info.name())),
-                spec,
-            }
+            Draft { metadata: self.metadata(&self.name_on(info.name())), spec }
         });
         each.collect()
     }
 
+    /// The name of a DaemonSet's draft for a node.
+    pub fn name_on(&self, node: &str) -> String {
+        format!("{}-{node}", self.object.name)
+    }
+
     fn metadata(&self, name: &str) -> Value {
-        let next = |key| vec![(key, NEXT_REVISION)];
-        let added = match self.object.kind.as_str() {
-            "Deployment" => next("pod-template-hash"),
-            "DaemonSet" => next("controller-revision-hash"),
-            "StatefulSet" => vec![
-                ("controller-revision-hash", NEXT_REVISION),
-                ("statefulset.kubernetes.io/pod-name", name),
-            ],
-            "Job" | "CronJob" => [
-                "job-name",
-                "batch.kubernetes.io/job-name",
-                "controller-uid",
-                "batch.kubernetes.io/controller-uid",
-            ]
-            .map(|key| (key, self.object.name.as_str()))
-            .into(),
-            _ => Vec::new(),
+        let mut labels: Value = match self.dry_run {
+            Some(DryRun::Admitted { labels, .. }) => json!(labels),
+            _ => self
+                .template
+                .labels
+                .iter()
+                .map(|(key, value)| (key.as_str(), value.as_str()))
+                .collect(),
         };
-        let own = self.template.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-        let labels: Value = own.chain(added).collect();
+        for (key, value) in controller_labels(&self.object.kind, &self.object.name, name) {
+            labels[key] = value.into();
+        }
         let owners: Vec<_> = self.workload.iter().map(|workload| json!({"kind": workload.kind.name, "name": self.object.name, "controller": true})).collect();
         json!({"name": name, "namespace": self.object.namespace, "labels": labels, "ownerReferences": owners})
     }
@@ -187,6 +217,31 @@ impl<'m> Manifest<'m> {
             ))
         });
         kept.chain(ephemeral).collect()
+    }
+}
+
+/// The labels that the controller of a workload of this kind adds to a pod.
+pub fn controller_labels<'a>(
+    kind: &str,
+    workload: &'a str,
+    pod: &'a str,
+) -> Vec<(&'static str, &'a str)> {
+    match kind {
+        "Deployment" => vec![("pod-template-hash", NEXT_REVISION)],
+        "DaemonSet" => vec![("controller-revision-hash", NEXT_REVISION)],
+        "StatefulSet" => vec![
+            ("controller-revision-hash", NEXT_REVISION),
+            ("statefulset.kubernetes.io/pod-name", pod),
+        ],
+        "Job" | "CronJob" => [
+            "job-name",
+            "batch.kubernetes.io/job-name",
+            "controller-uid",
+            "batch.kubernetes.io/controller-uid",
+        ]
+        .map(|key| (key, workload))
+        .into(),
+        _ => Vec::new(),
     }
 }
 

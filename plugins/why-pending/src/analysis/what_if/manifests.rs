@@ -2,7 +2,11 @@
 //!
 //! They are applied one after the other, once for each [`Taste`].
 
-use std::{cmp::Reverse, collections::VecDeque, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
 
 use itertools::Itertools;
 use unstuck_common::{
@@ -12,11 +16,12 @@ use unstuck_common::{
 };
 
 use super::{
-    Attachment,
+    Attachment, autoscaling, custom,
     drafts::Manifest,
     gets_node,
-    intake::{check_quotas, rollout, unsimulated},
+    intake::{check_quotas, rollout},
     placed, refused,
+    webhooks::Webhooks,
 };
 use crate::{
     analysis::{
@@ -39,20 +44,26 @@ use crate::{
 
 pub fn answer<'s>(
     manifests: &'s Snapshot,
-    query: &Query,
+    live: &'s Snapshot,
+    query: &'s Query,
     lookout: &Lookout<'s>,
 ) -> Result<Answer, Needs> {
     let cluster = model(query, lookout);
-    let failures = unsimulated(manifests, lookout);
-    let is_wanted = |manifest: &Manifest| query.selector.matches(manifest.labels());
-    let manifests = Manifest::all(manifests).into_iter().filter(is_wanted).collect_vec();
-    let mut rollouts = Vec::new();
+    custom::note_unsimulated(manifests, lookout);
+    let webhooks = Webhooks::new(manifests, live, lookout);
+    let mut wanted = Manifest::all(manifests, live, query);
+    wanted.retain(|manifest| query.selector.matches(manifest.labels()));
+    autoscaling::survey(&wanted, manifests, lookout);
+    let (manifests, mut rollouts, mut doubts) = (wanted, Vec::new(), HashMap::new());
     for manifest in &manifests {
         let earlier = rollouts.iter().flatten().collect_vec();
-        rollouts.push(
-            rollout(manifest, &cluster, lookout)
-                .and_then(|rollout| check_quotas(&rollout, &earlier, lookout).map(|()| rollout)),
-        );
+        rollouts.push(rollout(manifest, &cluster, lookout).and_then(|rollout| {
+            check_quotas(&rollout, &earlier, lookout)?;
+            if let Some(doubt) = webhooks.check(manifest, &rollout, &earlier)? {
+                doubts.insert(&manifest.object, doubt);
+            }
+            Ok(rollout)
+        }));
     }
     for pod in rollouts
         .iter()
@@ -65,8 +76,7 @@ pub fn answer<'s>(
 
     let all_clear =
         "The manifests hold no Pod, and no workload of Kubernetes' own kinds.".to_owned();
-    let mut answer =
-        Answer { all_clear, failures, release: Some(cluster.release), ..Answer::default() };
+    let mut answer = Answer { all_clear, release: Some(cluster.release), ..Answer::default() };
     let impact = super::impact::of_manifests(manifests.iter().zip(&rollouts), &cluster, lookout);
     let mut clusters = [cluster.clone(), cluster];
     // The scheduler takes higher priorities first, and tries a pod again once its partner is there.
@@ -90,7 +100,8 @@ pub fn answer<'s>(
             continue;
         }
         put_off = 0;
-        let case = match rollout {
+        let first_entry = answer.pods.len();
+        let mut case = match rollout {
             Ok(rollout) => {
                 let runs = [0, 1].map(|index| rollout.run(&clusters[index], Taste::BOTH[index]));
                 let case = Applied {
@@ -113,6 +124,10 @@ pub fn answer<'s>(
                 format!("{} would have its pods refused: {why}.", manifest.object),
             ),
         };
+        if let Some(why) = doubts.get(&manifest.object) {
+            case = withheld(case, why, &mut answer.pods[first_entry..]);
+        }
+        case.detail.facts.extend(autoscaling::evidence(manifest, lookout.snapshot));
         if case.finding.code == UNKNOWN {
             answer.failures.push(case.finding.message.trim_end_matches('.').into());
         }
@@ -122,6 +137,15 @@ pub fn answer<'s>(
     super::impact::add_other_victims(&impact, &mut answer.cases);
     answer.impact = Some(impact);
     Ok(answer)
+}
+
+/// Turns the simulation's finding into evidence, and each verdict into `unknown`.
+fn withheld(simulated: Case, why: &str, entries: &mut [PodEntry]) -> Case {
+    entries.iter_mut().for_each(|entry| entry.diagnosis = Arc::default());
+    let mut case = unknown(&simulated.finding.object, why);
+    case.detail.facts.push(format!("With its pods unchanged: {}", simulated.finding.message));
+    case.pods = simulated.pods;
+    case
 }
 
 fn unknown(object: &ObjectRef, why: &str) -> Case {
@@ -196,7 +220,7 @@ impl Applied<'_, '_> {
             "roll out"
         };
         let pods = match &run.landings[..] {
-            [] => "it makes no pod".to_owned(),
+            [] => "it needs no new pod".to_owned(),
             [only] if only.choice.is_empty() => format!("its pod goes to {}", only.pod.node),
             [only] => {
                 format!("its pod fits on {}", words::some(&only.choice, only.choice.len(), 3))

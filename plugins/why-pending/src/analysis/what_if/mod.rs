@@ -1,18 +1,23 @@
 //! Questions about what has not happened yet.
 
 pub mod audit;
+mod autoscaling;
+mod custom;
 mod drafts;
 pub mod drain;
 mod impact;
 mod intake;
 pub mod manifests;
+mod mutations;
+mod new_claims;
 mod overlay;
+mod webhooks;
 
 use std::sync::Arc;
 
 use unstuck_common::{Name, objects::Pod};
 
-pub use self::overlay::overlay;
+pub use self::{drafts::controller_labels, overlay::overlay};
 use super::{
     Lookout,
     roots::volumes,

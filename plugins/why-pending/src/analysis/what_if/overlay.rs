@@ -1,27 +1,37 @@
 //! The cluster's objects, with those that the manifests would add or change.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use unstuck_common::{
     objects::{Node, Object, Pool},
     snapshot::{Needs, Request, Snapshot},
 };
 
-use super::drafts::Manifest;
+use super::{autoscaling, drafts::Manifest, webhooks::namespace_request};
 use crate::{
     analysis::{Lookout, sight::unfinished_pods},
     kinds::{
-        Claim, LimitRange, Namespace, PersistentVolume, PriorityClass, Quota, ReplicaSet,
-        RuntimeClass, StorageClass,
+        Claim, LimitRange, MutatingWebhookConfiguration, Namespace, PersistentVolume,
+        PriorityClass, Quota, ReplicaSet, RuntimeClass, StorageClass, ValidatingAdmissionPolicy,
+        ValidatingWebhookConfiguration,
     },
+    query::Query,
     scheduler::{Cluster, Release},
 };
 
 /// The phase of a claim that does not exist yet.
 pub const NEW_CLAIM: &str = "New";
 
-pub fn overlay(snapshot: &Snapshot, manifests: &Snapshot) -> Result<Snapshot, Needs> {
-    let (lookout, workloads) = (Lookout::new(snapshot), Manifest::all(manifests));
+pub fn overlay(
+    snapshot: &Snapshot,
+    manifests: &Snapshot,
+    query: &Query,
+) -> Result<Snapshot, Needs> {
+    let (lookout, workloads) = (Lookout::new(snapshot), Manifest::all(manifests, snapshot, query));
+    autoscaling::survey(&workloads, manifests, &lookout);
+    for namespace in manifests.all::<Namespace>() {
+        lookout.ask(namespace_request(&namespace.metadata.name));
+    }
     lookout.ask_all::<Node>();
     lookout.ask(unfinished_pods(None));
     for Manifest { object, workload, .. } in &workloads {
@@ -58,7 +68,11 @@ pub fn overlay(snapshot: &Snapshot, manifests: &Snapshot) -> Result<Snapshot, Ne
     macro_rules! put {
         ($($kind:ty),*) => {$(manifests.all::<$kind>().for_each(|object| overlay.put(object.clone()));)*};
     }
-    put!(Namespace, StorageClass, PriorityClass, RuntimeClass, LimitRange);
+    put!(StorageClass, PriorityClass, RuntimeClass, LimitRange);
+    put!(MutatingWebhookConfiguration, ValidatingWebhookConfiguration, ValidatingAdmissionPolicy);
+    for namespace in manifests.all::<Namespace>() {
+        overlay.put(Arc::new(applied(namespace, snapshot)));
+    }
     for quota in manifests.all::<Quota>() {
         let live = snapshot.get::<Quota>(&quota.metadata.namespace, &quota.metadata.name);
         overlay.put(Arc::new(Quota {
@@ -88,4 +102,19 @@ pub fn overlay(snapshot: &Snapshot, manifests: &Snapshot) -> Result<Snapshot, Ne
         overlay.put(Arc::new(claim));
     }
     Ok(overlay)
+}
+
+/// Applying keeps the labels that others have set, and the server adds one for the name.
+fn applied(namespace: &Namespace, snapshot: &Snapshot) -> Namespace {
+    let mut metadata = namespace.metadata.clone();
+    let live = snapshot.named::<Namespace>(&metadata.name);
+    let mut labels = BTreeMap::new();
+    match live {
+        Some(live) => labels
+            .extend(live.metadata.labels.iter().map(|(key, value)| (key.clone(), value.clone()))),
+        None => labels.extend([("kubernetes.io/metadata.name".into(), metadata.name.clone())]),
+    }
+    labels.extend(metadata.labels.iter().map(|(key, value)| (key.clone(), value.clone())));
+    metadata.labels = labels.into_iter().collect();
+    Namespace { metadata }
 }

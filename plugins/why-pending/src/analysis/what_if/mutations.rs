@@ -1,0 +1,106 @@
+//! Finds out that admission changes the pods of a namespace, by comparing the running ones with
+//! their templates.
+
+use itertools::Itertools;
+use unstuck_common::{
+    Name,
+    objects::{Container, Object, Pod, PodSpec, Toleration, from_json},
+    snapshot::Request,
+};
+
+use crate::{
+    analysis::Lookout,
+    kinds::{DaemonSet, Deployment, LimitRange, ReplicaSet, Workload},
+};
+
+/// The first difference that the simulation of admission does not explain, as a clause.
+pub fn in_namespace(namespace: &Name, lookout: &Lookout) -> Option<String> {
+    let pods = lookout.snapshot.in_namespace::<Pod>(namespace);
+    let running = pods.filter(|pod| pod.is_bound() && !pod.is_finished());
+    let mut distinct = running.unique_by(|pod| (pod.metadata.controller(), &pod.spec));
+    distinct.find_map(|pod| {
+        let workload = template_owner(pod, lookout)?;
+        let template: PodSpec = from_json(&workload.template().spec().to_string()).ok()?;
+        let added = added_container(&pod.spec, &template)
+            .or_else(|| added_request(pod, &template, lookout))
+            .or_else(|| added_placement(&pod.spec, &template, &workload).map(String::from))?;
+        Some(format!("the running pod {pod} has {added} that its template lacks"))
+    })
+}
+
+/// The workload whose template the pod was made from. In a rollout that may not be its controller's.
+fn template_owner<'s>(pod: &Pod, lookout: &Lookout<'s>) -> Option<Workload<'s>> {
+    let (owner, namespace) = (pod.metadata.controller()?, pod.namespace());
+    let kind = *Workload::KINDS.iter().find(|kind| kind.is(&owner.api_version, &owner.kind))?;
+    let is_seen = lookout.ask(Request::list_kind(kind, Some(namespace))).is_none();
+    let workload = Workload::get(lookout.snapshot, kind, namespace, &owner.name).or_else(|| {
+        // A dump may have Deployments without their ReplicaSets.
+        let (name, _hash) = owner.name.rsplit_once('-')?;
+        let deployment = Workload::get(lookout.snapshot, Deployment::KIND, namespace, &name.into());
+        deployment.filter(|_| kind == ReplicaSet::KIND && !is_seen)
+    });
+    workload.filter(|it| it.is_rolled_out() && it.template().spec()["containers"].is_array())
+}
+
+fn containers(spec: &PodSpec) -> impl Iterator<Item = &Container> {
+    spec.containers.iter().chain(&spec.init_containers)
+}
+
+fn added_container(pod: &PodSpec, template: &PodSpec) -> Option<String> {
+    let added = containers(pod).find(|it| containers(template).all(|own| own.name != it.name))?;
+    Some(format!("a container {}", added.name))
+}
+
+/// A limit becomes the request where there is none, and a LimitRange gives a default.
+fn added_request(pod: &Pod, template: &PodSpec, lookout: &Lookout) -> Option<String> {
+    let has_default = |resource: &str| {
+        let ranges = lookout.snapshot.in_namespace::<LimitRange>(pod.namespace());
+        let mut limits = ranges.flat_map(|range| &range.spec.limits);
+        limits.any(|limit| {
+            [&limit.default_request, &limit.default, &limit.max, &limit.min]
+                .iter()
+                .any(|amounts| limit.r#type == "Container" && amounts.get(resource).is_some())
+        })
+    };
+    containers(&pod.spec).find_map(|container| {
+        let own = &containers(template).find(|own| own.name == container.name)?.resources;
+        let (resource, amount) = container.resources.requests.iter().find(|(name, amount)| {
+            match own.requests.get(name).or(own.limits.get(name)) {
+                Some(stated) => amount.millis() > stated.millis(),
+                None => amount.millis() > 0 && !has_default(name),
+            }
+        })?;
+        Some(format!("a request for {amount} {resource}"))
+    })
+}
+
+fn added_placement(pod: &PodSpec, template: &PodSpec, workload: &Workload) -> Option<&'static str> {
+    let is_built_in = |toleration: &Toleration| {
+        let is_for_device = |it: &Container| it.resources.requests.get(&toleration.key).is_some();
+        toleration.key.starts_with("node.kubernetes.io/") || containers(pod).any(is_for_device)
+    };
+    let is_stated = |toleration: &Toleration| {
+        let mut stated = template.tolerations.iter();
+        stated.any(|own| (&own.key, &own.effect) == (&toleration.key, &toleration.effect))
+    };
+    // A RuntimeClass brings its own selector and tolerations, and a DaemonSet pins each pod.
+    let has_no_runtime = template.runtime_class_name.is_empty();
+    let (rules, own) = (&pod.affinity, &template.affinity);
+    let differences = [
+        (pod.runtime_class_name != template.runtime_class_name, "a runtimeClassName"),
+        (!pod.uses_default_scheduler() && template.uses_default_scheduler(), "a schedulerName"),
+        (has_no_runtime && pod.node_selector != template.node_selector, "a nodeSelector"),
+        (
+            has_no_runtime && pod.tolerations.iter().any(|it| !is_built_in(it) && !is_stated(it)),
+            "a toleration",
+        ),
+        (!workload.is::<DaemonSet>() && rules.node != own.node, "a node affinity"),
+        (rules.pod.len() > own.pod.len(), "a pod affinity"),
+        (rules.pod_anti.len() > own.pod_anti.len(), "a pod anti-affinity"),
+        (
+            pod.topology_spread_constraints.len() > template.topology_spread_constraints.len(),
+            "a topology spread constraint",
+        ),
+    ];
+    differences.into_iter().find(|(differs, _)| *differs).map(|(_, what)| what)
+}

@@ -1,0 +1,48 @@
+//! HorizontalPodAutoscalers, for the fewest replicas that they allow.
+
+use k8s_openapi::api::autoscaling::v2 as api;
+use serde::Deserialize;
+use unstuck_common::{
+    object,
+    objects::{Meta, Owner},
+    snapshot::Kind,
+};
+
+use super::Workload;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct HorizontalPodAutoscaler {
+    pub metadata: Meta,
+    spec: AutoscalerSpec,
+}
+object!(HorizontalPodAutoscaler, api::HorizontalPodAutoscaler);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct AutoscalerSpec {
+    scale_target_ref: Owner,
+    min_replicas: Option<usize>,
+}
+
+impl HorizontalPodAutoscaler {
+    pub fn min_replicas(&self) -> usize {
+        self.spec.min_replicas.unwrap_or(1)
+    }
+
+    pub fn target(&self) -> &Owner {
+        &self.spec.scale_target_ref
+    }
+
+    /// The kind of its target, if that is one of Kubernetes' own workloads.
+    pub fn target_kind(&self) -> Option<Kind> {
+        let Owner { api_version, kind: name, .. } = self.target();
+        Workload::SCALABLE.iter().copied().find(|kind| kind.is(api_version, name))
+    }
+
+    pub fn scales(&self, workload: &Workload) -> bool {
+        self.target_kind() == Some(workload.kind)
+            && self.target().name == workload.metadata.name
+            && self.metadata.namespace == workload.metadata.namespace
+    }
+}

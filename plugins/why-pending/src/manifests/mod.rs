@@ -1,0 +1,87 @@
+//! What happens to the manifests of `-f` before analysis: the checks that `kubectl apply` would
+//! fail on, a server-side dry run of each pod template, and its comparison with the live one.
+
+mod admitted;
+mod dry_run;
+mod unchanged;
+mod validation;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use unstuck_common::{
+    Name,
+    dump::{
+        DumpError,
+        manifests::{self, Manifest},
+    },
+    flags::ManifestFlags,
+    objects::{Object, Pod},
+    report::ObjectRef,
+    snapshot::Snapshot,
+};
+
+use crate::kinds::{self, CronJob, Workload};
+
+const CONCURRENT_REQUESTS: usize = 4;
+
+pub struct Manifests {
+    /// With all their fields, which the snapshot does not keep.
+    objects: Vec<Manifest>,
+    /// For objects that name none.
+    namespace: Name,
+    pub snapshot: Snapshot,
+}
+
+impl Manifests {
+    pub fn read(flags: &ManifestFlags, namespace: &Name) -> Result<Self, DumpError> {
+        let mut objects = flags.load()?;
+        for (index, object) in objects.iter_mut().enumerate() {
+            validation::validate(object)?;
+            // The server would add five random characters to at most 58.
+            if object.metadata("name").is_empty() && !object.metadata("generateName").is_empty() {
+                let name = format!("{:.58}{index:05}", object.metadata("generateName"));
+                object.json["metadata"]["name"] = name.into();
+            }
+        }
+        let snapshot = manifests::snapshot(&objects, kinds::IN_MANIFESTS, namespace)?;
+        Ok(Self { objects, namespace: namespace.clone(), snapshot })
+    }
+
+    /// The last copy of each Pod and workload.
+    fn latest(&self) -> BTreeMap<ObjectRef, &Manifest> {
+        let with_pods = self.objects.iter().filter(|object| pod_template(object).is_some());
+        let named = with_pods.map(|object| {
+            let (kind, name) = (object.kind().into(), object.metadata("name").into());
+            (ObjectRef { kind, namespace: self.namespace_of(object).into(), name }, object)
+        });
+        named.collect()
+    }
+
+    fn namespace_of<'a>(&'a self, object: &'a Manifest) -> &'a str {
+        match object.metadata("namespace") {
+            "" => &self.namespace,
+            own => own,
+        }
+    }
+}
+
+/// The pod template of a workload. A Pod is its own.
+fn pod_template(object: &Manifest) -> Option<&Value> {
+    let spec = &object.json["spec"];
+    if object.is(Pod::KIND) {
+        Some(&object.json)
+    } else if object.is(CronJob::KIND) {
+        Some(&spec["jobTemplate"]["spec"]["template"])
+    } else {
+        Workload::KINDS.iter().any(|kind| object.is(*kind)).then(|| &spec["template"])
+    }
+}
+
+/// Tells whether a saved answer is about this object. It is FNV-1a, which unlike the standard
+/// library's hash is the same in every release.
+fn checksum(object: &ObjectRef, json: &Value) -> String {
+    let step = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    let hash = json.to_string().bytes().fold(0x811c_9dc5, step);
+    format!("{}/{}/{} {hash:08x}", object.kind, object.namespace, object.name)
+}

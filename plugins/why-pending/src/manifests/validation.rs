@@ -1,0 +1,178 @@
+//! Refuses a manifest that the API server would: for its type, for a field that its kind does not
+//! have, or because its controller could not own its pods.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::{
+    Resource,
+    api::{
+        admissionregistration::v1 as admission, apps::v1 as apps, autoscaling, batch::v1 as batch,
+        core::v1 as core, networking::v1 as networking, node::v1 as node, policy::v1 as policy,
+        rbac::v1 as rbac, scheduling::v1 as scheduling, storage::v1 as storage,
+    },
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+use unstuck_common::{
+    dump::{DumpError, manifests::Manifest},
+    objects::{Meta, Object, from_json, name},
+    selector::Selector,
+};
+
+use super::pod_template;
+use crate::kinds::{CronJob, Job};
+
+struct BuiltIn {
+    api_version: &'static str,
+    group: &'static str,
+    kind: &'static str,
+    validate: fn(&Manifest) -> Result<(), DumpError>,
+}
+
+/// A kind whose fields are checked.
+const fn checked<R: Resource + DeserializeOwned>() -> BuiltIn {
+    BuiltIn { validate: Manifest::validate::<R>, ..unchecked::<R>() }
+}
+
+/// A kind that people do not write by hand.
+const fn unchecked<R: Resource>() -> BuiltIn {
+    BuiltIn { api_version: R::API_VERSION, group: R::GROUP, kind: R::KIND, validate: |_| Ok(()) }
+}
+
+/// Every kind that can be created in a group with no dot in its name, and the usual ones of the
+/// other groups. Each is at every version that servers have had since 1.29.
+const BUILT_IN: &[BuiltIn] = &[
+    checked::<core::ConfigMap>(),
+    checked::<core::Endpoints>(),
+    checked::<core::LimitRange>(),
+    checked::<core::Namespace>(),
+    checked::<core::PersistentVolume>(),
+    checked::<core::PersistentVolumeClaim>(),
+    checked::<core::Pod>(),
+    checked::<core::PodTemplate>(),
+    checked::<core::ReplicationController>(),
+    checked::<core::ResourceQuota>(),
+    BuiltIn { validate: Manifest::validate::<Secret>, ..unchecked::<core::Secret>() },
+    checked::<core::Service>(),
+    checked::<core::ServiceAccount>(),
+    unchecked::<core::Binding>(),
+    unchecked::<core::Event>(),
+    unchecked::<core::Node>(),
+    checked::<apps::DaemonSet>(),
+    checked::<apps::Deployment>(),
+    checked::<apps::ReplicaSet>(),
+    checked::<apps::StatefulSet>(),
+    unchecked::<apps::ControllerRevision>(),
+    checked::<autoscaling::v2::HorizontalPodAutoscaler>(),
+    checked::<autoscaling::v1::HorizontalPodAutoscaler>(),
+    checked::<batch::CronJob>(),
+    checked::<batch::Job>(),
+    checked::<policy::PodDisruptionBudget>(),
+    checked::<admission::MutatingWebhookConfiguration>(),
+    checked::<admission::ValidatingWebhookConfiguration>(),
+    checked::<networking::Ingress>(),
+    checked::<networking::NetworkPolicy>(),
+    checked::<node::RuntimeClass>(),
+    checked::<rbac::ClusterRole>(),
+    checked::<rbac::ClusterRoleBinding>(),
+    checked::<rbac::Role>(),
+    checked::<rbac::RoleBinding>(),
+    checked::<scheduling::PriorityClass>(),
+    checked::<storage::StorageClass>(),
+];
+
+/// k8s-openapi's own type refuses base64 with line breaks, which the server takes.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Secret {
+    api_version: String,
+    kind: String,
+    metadata: ObjectMeta,
+    r#type: String,
+    immutable: bool,
+    data: BTreeMap<String, String>,
+    string_data: BTreeMap<String, String>,
+}
+
+pub fn validate(object: &Manifest) -> Result<(), DumpError> {
+    let (api_version, kind) = (object.api_version(), object.kind());
+    if let Some(known) = BUILT_IN.iter().find(|it| (it.api_version, it.kind) == (api_version, kind))
+    {
+        (known.validate)(object)?;
+        return check_workload(object).map_err(|problem| object.blame(problem));
+    }
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    // The group of a custom resource has a dot, so no other kind can exist in one that has none.
+    let is_closed = !group.contains('.');
+    let distance =
+        |known: &str| strsim::damerau_levenshtein(&known.to_lowercase(), &kind.to_lowercase());
+    let candidates = BUILT_IN.iter().filter(|known| is_closed || known.group == group);
+    let meant = candidates.min_by_key(|known| distance(known.kind));
+    let advice = match meant.filter(|known| distance(known.kind) <= 2) {
+        Some(known) => format!("; did you mean {} of {}?", known.kind, known.api_version),
+        None if is_closed => String::new(),
+        None => return Ok(()),
+    };
+    Err(object.blame(format!("no supported server has this kind in {api_version}{advice}")))
+}
+
+/// The rules for a workload that a dry run of its pod does not show.
+fn check_workload(object: &Manifest) -> Result<(), String> {
+    let Some(template) = pod_template(object) else { return Ok(()) };
+    check_names(object)?;
+    check_scaling(object)?;
+    let restart_policy = template["spec"]["restartPolicy"].as_str().unwrap_or("Always");
+    if object.is(Job::KIND) || object.is(CronJob::KIND) {
+        return match restart_policy {
+            "Never" | "OnFailure" => Ok(()),
+            _ => Err("its template needs the restartPolicy Never or OnFailure".into()),
+        };
+    }
+    if object.api_version() != "apps/v1" {
+        return Ok(());
+    }
+    if restart_policy != "Always" {
+        return Err("its template may have no restartPolicy but Always".into());
+    }
+    let selector: Selector = decode(&object.json["spec"]["selector"])?;
+    let metadata: Meta = decode(&template["metadata"])?;
+    if selector.is_empty() {
+        Err("spec.selector is missing".into())
+    } else if !selector.matches(&metadata.labels) {
+        Err(format!("its selector {selector} does not match the labels of its template"))
+    } else {
+        Ok(())
+    }
+}
+
+fn check_names(object: &Manifest) -> Result<(), String> {
+    for field in ["name", "generateName", "namespace"] {
+        let value = object.metadata(field);
+        if !value.is_empty() && !name::is_valid(value) {
+            return Err(format!(
+                "metadata.{field} may hold only lower-case letters, digits, `-` and `.`"
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn check_scaling(object: &Manifest) -> Result<(), String> {
+    let spec = &object.json["spec"];
+    if spec["replicas"].as_i64().is_some_and(i64::is_negative) {
+        return Err("spec.replicas is negative".into());
+    }
+    for (field, other) in [("strategy", "Recreate"), ("updateStrategy", "OnDelete")] {
+        let strategy = spec[field]["type"].as_str().unwrap_or_default();
+        if !["", "RollingUpdate", other].contains(&strategy) {
+            return Err(format!("spec.{field}.type has to be RollingUpdate or {other}"));
+        }
+    }
+    Ok(())
+}
+
+fn decode<T: DeserializeOwned + Default>(value: &Value) -> Result<T, String> {
+    let decoded = from_json::<Option<T>>(&value.to_string()).map_err(|error| error.to_string())?;
+    Ok(decoded.unwrap_or_default())
+}
