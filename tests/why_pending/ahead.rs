@@ -31,8 +31,11 @@ fn workload(kind: &str, name: &str, replicas: usize, cpu: &str) -> Value {
     let spec =
         json!({"containers": [container("app", if cpu.is_empty() { &[] } else { &requests })]});
     let template = json!({"metadata": {"labels": labels}, "spec": spec});
-    let replicas = (kind != "DaemonSet").then_some(replicas);
-    item("apps/v1", kind, "default", name).with(json!({"spec": {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}}))
+    let mut spec = json!({"selector": {"matchLabels": labels}, "template": template});
+    if kind != "DaemonSet" {
+        spec["replicas"] = json!(replicas);
+    }
+    item("apps/v1", kind, "default", name).with(json!({"spec": spec}))
 }
 
 fn with_spec(workload: &Value, spec: Value) -> Value {

@@ -74,8 +74,8 @@ fn a_rollout_is_predicted_exactly_when_the_server_would_store_another_template()
 fn pods_that_are_added_join_the_present_revision_and_the_nodes_that_lack_one() -> Result<()> {
     let controllers = ["deployment", "replicaset", "daemonset"];
     let plane = cluster(ControlPlane::builder().controllers(&controllers))?;
-    let agent = deployment("default", "agent", 1, "1")
-        .with(json!({"kind": "DaemonSet", "spec": {"replicas": null}}));
+    let mut agent = deployment("default", "agent", 1, "1").with(json!({"kind": "DaemonSet"}));
+    agent["spec"].as_object_mut().map(|spec| spec.remove("replicas"));
     plane.create(&agent)?;
     scheduled(&plane, "agent", 1)?;
     wait_for_status(&plane, &agent, "updatedNumberScheduled")?;

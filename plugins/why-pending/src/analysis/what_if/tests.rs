@@ -29,6 +29,7 @@ fn codes(question: Question, objects: &[&[String]]) -> String {
 fn manifests(objects: &[String]) -> Question {
     let typed = objects.iter().map(|object| match object.lines().next() {
         _ if object.contains("\napiVersion") => object.clone(),
+        Some("kind: Deployment") => format!("apiVersion: apps/v1\n{object}"),
         Some("kind: StorageClass") => format!("apiVersion: storage.k8s.io/v1\n{object}"),
         Some("kind: PriorityClass") => format!("apiVersion: scheduling.k8s.io/v1\n{object}"),
         _ => format!("apiVersion: v1\n{object}"),
