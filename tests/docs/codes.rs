@@ -14,7 +14,7 @@ use crate::run::{PLUGINS, Plugin, column, in_repository};
 /// Literals that look like a code, and are a label, an image, a remedy's verb or the like.
 const NOT_CODES: &str = "
     aws-node-termination-handler compute-type consul-dataplane honor-taints kuma-sidecar
-    outdated-revision
+    k8s-app not-bootstrapped outdated-revision virtual-kubelet virtual-node
     add-nodes add-storage add-volume baremetal-operator baremetal-operator-controller-manager
     baremetal-operator-system bmo-status build-preprov-image cluster-autoscaler
     cluster-baremetal-operator config-volume control-plane controller-revision-hash
