@@ -118,6 +118,15 @@ fn a_damaged_file_of_a_kind_that_is_not_needed_changes_nothing() {
 }
 
 #[test]
+fn one_damaged_object_in_a_folder_does_not_stop_the_answer() {
+    let sample = Sample::new("why-pending", "", Vec::new());
+    sample.write("dump/cluster.json", cluster());
+    let (_, reference) = sample.report("dump");
+    sample.write("dump/app.yaml", "apiVersion: v1\nkind: ConfigMap\ndata:\n  a: ***HIDDEN***\n");
+    assert_eq!(sample.report("dump").1["pods"], reference["pods"]);
+}
+
+#[test]
 fn a_pod_that_the_scheduler_has_no_room_for_casts_doubt_on_the_dump() {
     let refusal = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable",
         "message": "0/1 nodes are available: 1 Insufficient cpu."});

@@ -31,6 +31,8 @@ pub(super) struct Clues {
     pub decoded: HashSet<Kind>,
     /// The value of every `kind` key that may be an object's own. Some are of references to others.
     mentioned: HashSet<String>,
+    /// Whether it may be a list, whose other kinds can be past the damage.
+    has_items: bool,
 }
 
 impl Clues {
@@ -38,6 +40,7 @@ impl Clues {
         let mut line = Vec::new();
         let limit = limits::OBJECT_BYTES as u64;
         while text.by_ref().take(limit).read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
+            self.has_items |= memchr::memmem::find(&line, b"items").is_some();
             for start in memchr::memmem::find_iter(&line, b"kind") {
                 let after = &line[start + "kind".len()..];
                 let Some(value) = after.strip_prefix(b":").or(after.strip_prefix(b"\":")) else {
@@ -105,7 +108,7 @@ impl Unreadable {
                 Holds::Listing(Namespace::KIND, Name::default())
             }
             Role::Archive | Role::Errors(_) => Holds::Anything,
-            _ => holds(&spot.path, clues, wanted),
+            _ => holds(spot, clues, wanted),
         };
         if spot.is_given && matches!(holds, Holds::Anything) {
             return Err(error);
@@ -170,8 +173,8 @@ impl Unreadable {
 }
 
 /// By the names of the file and its folder, or else by its text.
-fn holds(path: &str, clues: &Clues, wanted: &[Kind]) -> Holds {
-    let mut parts = path.rsplit('/');
+fn holds(spot: &Spot, clues: &Clues, wanted: &[Kind]) -> Holds {
+    let mut parts = spot.path.rsplit('/');
     let file = layout::split_name(parts.next().unwrap_or_default()).0.to_ascii_lowercase();
     let folder = parts.next().unwrap_or_default();
     let words = file.split(|c: char| !c.is_ascii_alphanumeric()).chain([folder]).collect_vec();
@@ -197,6 +200,13 @@ fn holds(path: &str, clues: &Clues, wanted: &[Kind]) -> Holds {
         // The other kinds that it mentions are those of owners and the like.
         let named = wanted.iter().filter(is_mentioned);
         named.filter(|kind| is_named_after(&kind.name.to_owned())).collect()
+    } else if clues.mentioned.len() == 1
+        && clues.decoded.is_empty()
+        && !clues.has_items
+        && !spot.is_given
+    {
+        // One object among the files of a folder.
+        wanted.iter().filter(is_mentioned).collect()
     } else if clues.mentioned.is_empty()
         || !clues.decoded.is_empty()
         || wanted.iter().any(|kind| is_mentioned(&kind))

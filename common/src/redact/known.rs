@@ -92,6 +92,12 @@ pub fn note_variable(name: &str, value: &str) {
     });
 }
 
+/// Whether this very variable was read.
+pub(super) fn is_variable(name: &str, value: &str) -> bool {
+    let known = registry();
+    known.variables.contains(&known.hasher.hash_one((name, value)))
+}
+
 /// Notes each variable of an `env` list.
 pub fn note_variables(env: &Value) {
     for variable in env.as_array().into_iter().flatten() {
@@ -108,12 +114,15 @@ fn may_be_credential(name: &str, value: &str) -> bool {
         return false;
     }
     let is_word = value.bytes().all(|byte| byte.is_ascii_lowercase());
+    let has_prefix =
+        value.split_once('/').is_some_and(|(prefix, _)| prefix.is_empty() || prefix.contains('.'));
     let is_named = is_credential(&name)
         || words.iter().any(|word| {
             is_credential(word)
-                || ["pass", "pw", "pwd", "pat", "pin", "phrase", "credentials"].contains(word)
+                || ["pat", "pin", "phrase", "salt", "credentials"].contains(word)
+                || (["pass", "pw", "pwd"].iter().any(|end| word.ends_with(end)) && *word != "bypass")
                 // The key of a label or a taint is a word, or has a prefix.
-                || (["key", "auth"].contains(word) && !is_word && !value.contains('/'))
+                || (["key", "auth"].contains(word) && !is_word && !has_prefix)
         });
     let is_one_word = !value.contains(char::is_whitespace) && !value.contains("://");
     let is_passphrase = value.len() >= 12 && !value.contains(['.', '/', ':', '_', '=', ',']);

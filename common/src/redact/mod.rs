@@ -53,6 +53,7 @@ pub fn unrecorded(message: &str) -> String {
             word.len() < 12 && word.chars().all(|c| c.is_ascii_lowercase() || ",.:".contains(c));
         let previous = std::mem::replace(&mut previous, word.to_owned());
         let follows_label = is_label(&previous)
+            || (previous.starts_with("--") && !previous.contains('=') && is_credential(&previous))
             || (is_credential(&previous) && is_random(word) && !word.contains("://"));
         match command.next(word).or(follows_label.then_some(0)) {
             Some(0) if is_ordinary && !command.is_in_program() => None,
@@ -142,11 +143,15 @@ fn assigned(word: &str, is_secret: fn(name: &str, value: &str) -> bool) -> Optio
 fn is_secret_option(name: &str, value: &str) -> bool {
     let lower = name.to_ascii_lowercase();
     let last_word = lower.rsplit(['-', '_', '.']).next().unwrap_or_default();
+    let last_word = last_word.trim_end_matches(|c: char| c.is_ascii_digit());
     let is_variable = name.len() > 1 && !name.contains(|c: char| c.is_ascii_lowercase());
     // A label's key may have a prefix, and may well be called `example.com/token`.
     !name.contains('/')
         && (is_credential(name)
             || ["pass", "pwd", "pw", "sshkey"].iter().any(|ending| last_word.ends_with(ending))
+            || last_word == "sas"
+            || (is_variable
+                && known::is_variable(name, value.trim_end_matches(['"', '\'', '\\', ':'])))
             || ((name.starts_with('-') || is_variable) && is_sensitive(name))
             || (last_word == "key" && value.len() >= 12 && !value.contains(['.', '/']))
             || (is_random(value) && !value.contains(':') && !value.starts_with('/')))

@@ -8,18 +8,36 @@ use super::{MASK, value_length};
 const HARMLESS: &str = "addr bsize clientaddr context dir_mode file_mode fstype gid mds_namespace \
     minorversion mon_addr mountport nfsvers port proto retrans rsize sec size timeo uid vers wsize";
 
+/// What a list of options follows.
+const MARKS: [&str; 6] =
+    [" -o ", "[-o ", " --options ", " --options=", "mount options ", "mountOptions: "];
+
 pub(super) fn masked(message: &str) -> String {
     let (mut shown, mut rest) = (String::new(), message);
     loop {
-        let marks = [" -o ", "[-o ", " --options ", " --options="].into_iter();
-        let Some(start) = marks.filter_map(|mark| Some(rest.find(mark)? + mark.len())).min() else {
+        let Some(start) = MARKS.iter().filter_map(|mark| Some(rest.find(mark)? + mark.len())).min()
+        else {
             return shown + rest;
         };
-        let (list, after) = rest[start..].split_at(value_length(&rest[start..]));
         shown += &rest[..start];
+        rest = &rest[start..];
+        if let Some((list, after)) = rest.strip_prefix('[').and_then(|it| it.split_once(']')) {
+            shown += &format!("[{}]", list.split(' ').map(list_masked).join(" "));
+            rest = after;
+            continue;
+        }
+        let (list, after) = rest.split_at(list_length(&shown, rest));
         shown += &list_masked(list);
         rest = after;
     }
+}
+
+/// A password may hold spaces. The kubelet's line of arguments ends with the source and the target.
+fn list_length(before: &str, text: &str) -> usize {
+    let is_kubelets =
+        before.lines().last().is_some_and(|line| line.contains("Mounting arguments: "));
+    let line = text.lines().next().filter(|_| is_kubelets).unwrap_or_default();
+    line.rsplitn(3, ' ').nth(2).map_or(0, str::len).max(value_length(text))
 }
 
 /// A password may hold commas, so all that follows a masked value goes, but for harmless options.

@@ -12,8 +12,15 @@ const EXPLANATIONS: [&str; 6] =
 /// The fields of an object whose values validation must not repeat.
 const PRIVATE_FIELDS: [&str; 9] =
     ["env", "command", "args", "data", "stringData", "annotations", "httpHeaders", "script", "url"];
-/// After these come a command, what it printed, a key or a diff, up to the end of the message.
-const CUT_AFTER: [&str; 6] = [
+/// After these come a command, what it printed, a key, data or a diff, up to the end of the message.
+const CUT_AFTER: [&str; 13] = [
+    "[sh -c ",
+    "[bash -c ",
+    "[/bin/sh -c ",
+    "[/bin/bash -c ",
+    "\ndata:",
+    "\nstringData:",
+    "cannot unmarshal !!str ",
     "-----BEGIN ",
     "lifecycle hook ",
     "probe failed: ",

@@ -130,6 +130,17 @@ fn commands_their_output_and_mount_options_go() {
             "rbd map a --id admin --key=x -m 192.0.2.1",
             "rbd map a --id admin --key=*** -m 192.0.2.1",
         ),
+        (
+            "Mounting arguments: -t cifs -o vers=3,odd=x y //h/s /x\nOutput: no",
+            "Mounting arguments: -t cifs -o vers=3,odd=*** //h/s /x\nOutput: no",
+        ),
+        (
+            "args: --account-key x1 --sas=y mountOptions: [ro ak=z vers=3] end",
+            "args: --account-key *** --sas=*** mountOptions: [ro ak=*** vers=3] end",
+        ),
+        ("container c runs [sh -c login x]", "container c runs [sh -c ..."),
+        ("bad YAML: kind: Secret\nstringData:\n  db: x", "bad YAML: kind: Secret\nstringData:..."),
+        ("line 3: cannot unmarshal !!str `x` into map", "line 3: cannot unmarshal !!str ..."),
         (r#"booting with rootpwd="x y" quiet"#, "booting with rootpwd=*** quiet"),
         ("with password Xk29fj-Q1 and key=lower-case-only", "with password *** and key=***"),
         ("sent (gh_a8Kq02LmZx71PpQw93Rt) twice", "sent (gh_***) twice"),
@@ -182,12 +193,17 @@ fn an_env_value_is_masked_wherever_it_recurs_but_in_a_name() {
         ("SECRET_NAME", "numbat-login"),
         ("CLIENT_SECRET", "dingo-login"),
         ("ZONE_A", "gecko-1a"),
+        ("DBPASS", "bilby1"),
+        ("HASH_SALT", "bilby2"),
+        ("SIGNING_KEY", "bilby/3+a"),
+        ("PLAIN", "bilby4"),
     ] {
         super::note_variable(name, value);
     }
     super::note_names(["wombat", "shop"]);
     assert_shown(&[
         ("refused quokka, then -xZk81-tapir and okapi-77.", "refused ***, then -x*** and ***."),
+        ("got bilby1 bilby2 bilby/3+a in PLAIN=bilby4", "got *** *** *** in PLAIN=***"),
         ("pod quokka-0 pulls quokka:16", "pod quokka-0 pulls quokka:16"),
         ("wombat, numbat-login and gecko-1a", "wombat, numbat-login and gecko-1a"),
         (r#"secret "dingo-login" not found"#, r#"secret "dingo-login" not found"#),

@@ -143,6 +143,8 @@ fn objects(Document { text, line, mut json }: Document) -> Result<Vec<(Place, Va
                 "{first} starts a document with no `apiVersion` or `kind`, which kubectl refuses"
             )));
         }
+        // It only holds the objects, each of which has its own version.
+        _ if json["kind"] == "List" => {}
         _ => require_type(place, &json)?,
     }
     let kind = json["kind"].as_str().unwrap_or_default();

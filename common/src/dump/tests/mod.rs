@@ -205,7 +205,7 @@ fn a_folder_is_read_whole_and_unrelated_files_are_skipped() {
 
     write("pasted.yaml", "kind: Pod\nmetadata:\n\u{a0} name: c\n".as_bytes());
     assert!(read().err().unwrap().problem.contains("no-break spaces"));
-    write("damaged.json", &A.as_bytes()[..30]);
+    write("damaged.json", format!(r#"{{"items": [{}"#, &A[..30]).as_bytes());
     assert!(read().err().unwrap().file.ends_with("damaged.json"));
 }
 

@@ -8,7 +8,7 @@ use unstuck_common::{
     objects::{Condition, DecodeError, Meta, Object, PodSpec, from_json},
     redact,
     report::ObjectRef,
-    selector::Labels,
+    selector::{Labels, Selector},
     snapshot::{Kind, Snapshot},
     source::Handle,
 };
@@ -214,6 +214,8 @@ pub struct WorkloadAnnotations {
 pub struct WorkloadSpec {
     pub replicas: Option<usize>,
     parallelism: Option<usize>,
+    /// Empty for a ReplicationController, whose selector has another form.
+    pub selector: Option<Selector>,
     pub completions: Option<usize>,
     template: Template,
     job_template: Option<Box<JobTemplate>>,

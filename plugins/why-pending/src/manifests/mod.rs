@@ -3,6 +3,7 @@
 
 mod admitted;
 mod dry_run;
+mod pod_values;
 mod unchanged;
 mod validation;
 

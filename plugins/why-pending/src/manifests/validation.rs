@@ -20,7 +20,7 @@ use unstuck_common::{
     selector::Selector,
 };
 
-use super::pod_template;
+use super::{pod_template, pod_values};
 use crate::kinds::{CronJob, Job};
 
 struct BuiltIn {
@@ -122,6 +122,7 @@ fn check_workload(object: &Manifest) -> Result<(), String> {
     let Some(template) = pod_template(object) else { return Ok(()) };
     check_names(object)?;
     check_scaling(object)?;
+    pod_values::check(&template["spec"], &object.json["spec"])?;
     let restart_policy = template["spec"]["restartPolicy"].as_str().unwrap_or("Always");
     if object.is(Job::KIND) || object.is(CronJob::KIND) {
         return match restart_policy {

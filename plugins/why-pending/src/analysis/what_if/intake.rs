@@ -42,6 +42,7 @@ pub fn rollout(
         lookout.note(gap);
         return Err(Denial { code: UNKNOWN, why: "the nodes are out of sight".into() });
     }
+    check_selector(manifest, lookout)?;
     let existing = existing_pods(manifest, lookout);
     let admitted = manifest.drafts(cluster).into_iter().map(|mut draft| {
         if manifest.keeps_its_pods()
@@ -74,6 +75,23 @@ pub fn rollout(
     }
     let old = if manifest.is::<Job>() { Vec::new() } else { existing };
     Ok(Rollout { pace: manifest.pace(new.len()), old, new })
+}
+
+/// The API server refuses a change to the selector of a workload.
+fn check_selector(manifest: &Manifest, lookout: &Lookout) -> Result<(), Denial> {
+    let selectors = [manifest.live(lookout.snapshot), manifest.workload];
+    let [Some(old), Some(new)] =
+        selectors.map(|it| it?.spec.selector.as_ref().filter(|it| !it.is_empty()))
+    else {
+        return Ok(());
+    };
+    if HashSet::<_>::from_iter(&old.0) == HashSet::from_iter(&new.0) {
+        return Ok(());
+    }
+    let why = format!(
+        "its selector is {old} and cannot be changed to {new}, so the API server refuses the update"
+    );
+    Err(Denial { code: "admission-denied", why })
 }
 
 fn existing_pods(manifest: &Manifest, lookout: &Lookout) -> Vec<Arc<Pod>> {

@@ -196,3 +196,14 @@ fn a_rollout_that_would_not_fit_without_its_old_pods_either_is_no_deadlock() {
         "rollout-deadlock"
     );
 }
+
+#[test]
+fn the_selector_of_a_workload_cannot_be_changed() {
+    let selecting = |labels: &str| {
+        let spec = format!("spec: {{selector: {{matchLabels: {{{labels}}}}}, replicas");
+        [deployment("web", 1, "1", "").replace("spec: {replicas", &spec)]
+    };
+    let live = selecting("app: web, tier: a");
+    assert_eq!(codes(manifests(&selecting("tier: a, app: web")), &[&live]), "would-schedule");
+    assert_eq!(codes(manifests(&selecting("app: web")), &[&live]), "admission-denied");
+}

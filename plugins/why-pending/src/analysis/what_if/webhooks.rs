@@ -145,6 +145,15 @@ impl<'a, 's> Webhooks<'a, 's> {
 
     fn note_not_run(&self, pod: &Pod, why: &str) {
         self.lookout.ask(namespace_request(pod.namespace()));
+        let (snapshot, namespace) = (self.lookout.snapshot, pod.namespace());
+        let is_missing = self.live.context.is_none()
+            && self.live.count::<Namespace>() > 0
+            && labels(snapshot, namespace).is_none()
+            && snapshot.in_namespace::<Pod>(namespace).next().is_none();
+        if is_missing {
+            let reason = "not in the dump or the manifests, so it was taken to exist".into();
+            self.lookout.note(Unchecked { what: format!("Namespace {namespace}"), reason });
+        }
         self.note_gaps();
         self.note_names(&self.applying(pod, self.lookout.snapshot), why);
     }
