@@ -56,6 +56,9 @@ pub fn of(
         return Ok(match &plan.replaced_by {
             Some((workload, _)) => restored(workload, &lookout)
                 .unwrap_or(Progress::Waiting("the new pod has not been created yet".into())),
+            None if plan.impact.iter().any(|pod| pod.how == How::Replaced) => {
+                Progress::Waiting(format!("the rollout is replacing {}", subject.path()))
+            }
             None => Progress::Stuck(format!("{} is gone", subject.path())),
         });
     };

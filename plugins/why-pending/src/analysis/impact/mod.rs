@@ -24,7 +24,7 @@ use unstuck_common::{
 use self::availability::Availability;
 pub use self::{
     comeback::{Comeback, is_recreated, may_be_replaced},
-    update::Update,
+    update::{Update, newer_than},
 };
 use super::{
     Lookout, owners,

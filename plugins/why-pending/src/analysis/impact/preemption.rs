@@ -26,7 +26,7 @@ use crate::{
         },
         verdict,
     },
-    scheduler::{Cluster, Cycle, LEAST_SAMPLE, importance, same},
+    scheduler::{Cluster, Cycle, LEAST_SAMPLE, NodeInfo, importance, same},
 };
 
 /// With more kinds of pod to place, their orders are too many to go through. The queue is then
@@ -168,17 +168,29 @@ impl<'s> Queue<'_, 's, '_> {
             let leaving = keys(&self.leaving);
             let nodes = self.leaving.iter().map(|pod| &pod.node).chain(opened).unique();
             let nodes = nodes.filter_map(|name| cluster.node(name)).collect_vec();
+            let is_rolling =
+                |pod: &Pod| owners::top(pod, lookout).is_some_and(|it| it.is_rolling_out());
             let gains = |pod: &Pod| {
                 let cycle = Cycle::new(pod, cluster);
                 let is_lower = |other: &Pod| can_preempt(pod, other);
+                // On a node with nobody to preempt, it stops others only by letting a rollout go on.
+                let stops_any = |info: &NodeInfo| {
+                    info.pods.iter().any(|it| is_lower(&it.pod)) || is_rolling(pod)
+                };
+                // What it does is not the change's doing if it can have a node already.
+                let is_due = || {
+                    let mut old =
+                        cluster.nodes().iter().filter(|info| !opened.contains(info.name()));
+                    old.any(|info| cycle.passes_without(info, is_lower))
+                };
                 nodes.iter().take_while(|_| lookout.affords(cluster)).any(|info| {
-                    cycle
-                        .passes_without(info, |it| is_lower(it) || leaving.contains(&owned_key(it)))
+                    stops_any(info)
+                        && cycle.passes_without(info, |it| {
+                            is_lower(it) || leaving.contains(&owned_key(it))
+                        })
                         && (opened.contains(info.name()) || !cycle.passes_without(info, is_lower))
-                })
+                }) && !is_due()
             };
-            let is_rolling =
-                |pod: &Pod| owners::top(pod, lookout).is_some_and(|it| it.is_rolling_out());
             let mut by_class = HashMap::default();
             let rivals = std::mem::take(&mut self.rivals);
             let (woken, rest): (Vec<_>, Vec<_>) = rivals.iter().partition(|pod| {
@@ -220,6 +232,14 @@ impl<'s> Queue<'_, 's, '_> {
         if self.ends.as_ref().is_some_and(|ends| ends.iter().all(was_placed)) {
             return None;
         }
+        let leaving = keys(&self.leaving);
+        let is_leaving =
+            |pod: &Pod| leaving.contains(&owned_key(pod)) || pod.metadata.is_terminating();
+        let cycle = Cycle::new(pod, self.cluster);
+        let among_any = Preemptor { cycle: &cycle, others: group, is_leaving: &is_leaving };
+        if leaving.is_empty() && !self.cluster.nodes().iter().any(|info| among_any.reaches(info)) {
+            return None;
+        }
         let update = updates.iter().find(|it| it.is_in_place && it.covers(pod, lookout));
         let namesakes = self.leaving.iter().filter(|old| group.iter().any(|new| same(old, new)));
         let cluster =
@@ -230,10 +250,6 @@ impl<'s> Queue<'_, 's, '_> {
             return None;
         }
 
-        let leaving = keys(&self.leaving);
-        let is_leaving =
-            |pod: &Pod| leaving.contains(&owned_key(pod)) || pod.metadata.is_terminating();
-        let cycle = Cycle::new(pod, self.cluster);
         let arriving = others.iter().chain(&group[1..]).cloned().collect_vec();
         let preemptor = Preemptor { cycle: &cycle, others: &arriving, is_leaving: &is_leaving };
         let nodes = self.cluster.nodes().iter().take_while(|_| lookout.affords(self.cluster));

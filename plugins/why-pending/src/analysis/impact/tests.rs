@@ -98,6 +98,13 @@ fn every_tie_counts() {
 }
 
 #[test]
+fn a_new_node_is_not_blamed_for_a_preemption_that_is_due_anyway() {
+    let due = vec![pod("vip-1", "3", "priority: 9"), pod("vip-2", "3", "priority: 9")];
+    let objects = [nodes(&["a", "b"]), deployed("db", "3", &["a", "b"], ""), stuck(1, "3"), due];
+    assert_eq!(remedy(&objects, "add-nodes").more["impact"], json!([]));
+}
+
+#[test]
 fn a_pod_that_is_stopped_preempts_in_its_turn() {
     let objects = [deployed("api", "3", &["a"], "priority: 9"), deployed("batch", "3", &["b"], "")];
     let report = drain_a(&objects);

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use serde_json::json;
 use unstuck_common::{objects::Pod, report::ObjectRef};
 
 use crate::{
     analysis::{
         Lookout, owners,
-        simulation::{self, rollout::Rollout},
+        simulation::{self, admission, rollout::Rollout},
     },
     kinds::{Deployment, Pace, StatefulSet, Workload},
 };
@@ -80,7 +81,7 @@ impl Update {
                 let current = all.iter().filter(|pod| owners::is_current(pod, lookout)).count();
                 copies(pod, workload.desired().saturating_sub(current))
             }
-            false => successors(&old, pod),
+            false => successors(&old, newer_than(pod, &workload, lookout).as_ref().unwrap_or(pod)),
         };
         let pace = pace.unwrap_or(workload.pace(workload.desired()));
         Some(Self::new(&workload, Rollout { old, new, pace }, workload.desired()))
@@ -89,6 +90,17 @@ impl Update {
     pub(super) fn covers(&self, pod: &Pod, lookout: &Lookout) -> bool {
         owners::top(pod, lookout).is_some_and(|top| top.reference() == self.workload)
     }
+}
+
+/// What a StatefulSet replaces `pod` with as soon as it is ready, if that is of an earlier revision.
+pub fn newer_than(pod: &Pod, workload: &Workload, lookout: &Lookout) -> Option<Pod> {
+    let (own, newest) =
+        (pod.metadata.labels.get("controller-revision-hash")?, &workload.status.update_revision);
+    if newest.is_empty() || own == newest || !workload.replaces_pods() {
+        return None;
+    }
+    let metadata = json!({"name": pod.name(), "namespace": pod.namespace()});
+    admission::admit_anew(&metadata, workload.template().spec(), lookout).ok()
 }
 
 fn copies(model: &Pod, count: usize) -> Vec<Arc<Pod>> {

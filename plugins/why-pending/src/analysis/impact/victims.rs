@@ -40,14 +40,21 @@ pub struct Preemptor<'a> {
 type Load = Vec<i64>;
 
 impl Preemptor<'_> {
+    /// Whether it could ever get the node by preempting.
+    pub fn reaches(&self, info: &NodeInfo) -> bool {
+        let is_lower = |other: &Pod| can_preempt(self.cycle.pod, other);
+        let may_go = |other: &Pod| is_lower(other) || (self.is_leaving)(other);
+        info.pods.iter().any(|resident| is_lower(&resident.pod))
+            && (self.cycle.passes_without(info, may_go) || self.may_open(info))
+    }
+
     pub fn victims_on(&self, info: &NodeInfo) -> Option<Victims> {
+        if !self.reaches(info) {
+            return None;
+        }
         let (pod, cluster) = (self.cycle.pod, self.cycle.cluster);
         let (lower, higher): (Vec<_>, Vec<_>) =
             info.pods.iter().partition(|resident| can_preempt(pod, &resident.pod));
-        let may_go = |other: &Pod| can_preempt(pod, other) || (self.is_leaving)(other);
-        if lower.is_empty() || !(self.cycle.passes_without(info, may_go) || self.may_open(info)) {
-            return None;
-        }
         let needed = Resources::requested_by(&pod.spec, cluster.release);
         let load = |holds: &Resources| -> Load {
             needed.iter().map(|(resource, _)| holds.get(resource)).chain([1]).collect()

@@ -11,7 +11,10 @@ use super::{
     suitability::is_other_platform,
 };
 use crate::{
-    analysis::verdict::nearest::{Distance, Ranking, Standing},
+    analysis::{
+        simulation::trial::Outcome,
+        verdict::nearest::{Distance, Ranking, Standing},
+    },
     scheduler::Reason,
 };
 
@@ -61,22 +64,24 @@ fn enough_nodes(proposal: &Proposal, situation: &Situation) -> Option<Offer> {
     let with = |count| {
         let mut proposal = proposal.clone();
         proposal.add.as_mut()?.count = count;
-        Offer::of(&proposal, situation)
+        Offer::prove(&proposal, situation)
     };
-    let enough = |count| with(count).filter(|offer| offer.places_all);
+    let enough = |count| with(count).filter(|(_, proof)| proof.outcome.doubt.is_none());
+    let offer = |(proposal, proof)| Offer::new(&proposal, proof, situation);
     let one = with(1)?;
+    let Outcome { contenders, doubt, .. } = &one.1.outcome;
     let replicas = situation.home.workload().map_or(0, |workload| workload.desired());
-    let most = (situation.pods.len().max(replicas) + one.contenders.len()).min(MOST_NEW_NODES);
-    let Some(mut best) = (!one.places_all).then(|| enough(most)).flatten() else {
-        return Some(one);
+    let most = (situation.pods.len().max(replicas) + contenders.len()).min(MOST_NEW_NODES);
+    let Some(mut best) = doubt.is_some().then(|| enough(most)).flatten() else {
+        return offer(one);
     };
     let mut open = 2..most;
     while !open.is_empty() {
         let count = open.start.midpoint(open.end);
         match enough(count) {
-            Some(offer) => (best, open.end) = (offer, count),
+            Some(proved) => (best, open.end) = (proved, count),
             None => open.start = count + 1,
         }
     }
-    Some(best)
+    offer(best)
 }

@@ -36,8 +36,6 @@ pub struct Offer {
     /// How large a change it is, which orders remedies of one rank.
     pub cost: usize,
     pub impact: Impact,
-    /// Whether the simulation gives every pod a node, whatever else is in doubt.
-    pub places_all: bool,
     pub contenders: Vec<Arc<Pod>>,
 }
 
@@ -55,8 +53,13 @@ pub enum Rank {
 }
 
 impl Offer {
-    /// With a looser strategy as well, if the workload's own would not see the edit through.
     pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Self> {
+        let (proposal, proof) = Self::prove(proposal, situation)?;
+        Self::new(&proposal, proof, situation)
+    }
+
+    /// With a looser strategy as well, if the workload's own would not see the edit through.
+    pub fn prove(proposal: &Proposal, situation: &Situation) -> Option<(Proposal, Proof)> {
         let mut best = proof::of(proposal, situation).map(|proof| (proposal.clone(), proof));
         let may_loosen = !proposal.edits.is_empty()
             && proposal.strategy.is_none()
@@ -73,8 +76,7 @@ impl Offer {
                 })
                 .or(best);
         }
-        let (proposal, proof) = best?;
-        Self::new(&proposal, proof, situation)
+        best
     }
 
     /// `None` means that it is nothing to offer.
@@ -166,7 +168,6 @@ impl Offer {
             rank: rank(proposal, &impact),
             cost: cost(proposal, &impact),
             impact,
-            places_all: outcome.doubt.is_none(),
             contenders: outcome.contenders,
         })
     }
@@ -189,7 +190,6 @@ impl Offer {
             rank: Rank::UndoesCause,
             cost: 1,
             impact: Impact::default(),
-            places_all: false,
             contenders: Vec::new(),
         }
     }

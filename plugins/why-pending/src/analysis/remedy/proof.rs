@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     analysis::{
-        impact::{Change, Impact, Update, may_be_replaced},
+        impact::{Change, Impact, Update, may_be_replaced, newer_than},
         owners,
         simulation::{
             self, key, quota, successor,
@@ -22,6 +22,7 @@ use crate::{
         verdict::observed,
     },
     kinds::Workload,
+    scheduler::Resources,
 };
 
 pub struct Proof {
@@ -105,6 +106,7 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
     let creating = rolling.or(home.workload().filter(|_| pods.len() > count));
     proof.outcome.doubt = (proof.outcome.doubt)
         .or_else(|| beyond_quota(&creating?, &pods[0], proposal, situation))
+        .or_else(|| outdated(situation).filter(|_| !is_edited))
         .or_else(|| beyond_the_model(situation));
     Some(proof)
 }
@@ -146,6 +148,21 @@ pub fn impact(proposal: &Proposal, pods: &[Arc<Pod>], situation: &Situation) -> 
     let added = proposal.add.iter().flat_map(|nodes| nodes.names());
     change.opened = added.chain(proposal.uncordon.iter().cloned()).collect();
     change.impact(lookout)
+}
+
+/// A node for this pod says little if its template has come to need more, or something else.
+fn outdated(situation: &Situation) -> Option<String> {
+    let (pod, workload) = (situation.pod(), situation.home.workload()?);
+    let next = newer_than(pod, &workload, situation.lookout)?;
+    let [own, next] =
+        [pod, &next].map(|it| Resources::requested_by(&it.spec, situation.cluster.release));
+    let needs_more = next.iter().any(|(resource, amount)| amount > own.get(resource));
+    (needs_more || drift::field(situation).is_some()).then(|| {
+        format!(
+            "The pod is of an earlier revision of {}. The rollout that follows has other requests or rules, and could stall.",
+            workload.reference()
+        )
+    })
 }
 
 fn beyond_the_model(situation: &Situation) -> Option<String> {

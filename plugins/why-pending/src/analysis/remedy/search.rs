@@ -56,7 +56,7 @@ pub fn offers(situation: &Situation) -> Vec<Offer> {
         let honoring = Proposal { edits: vec![Edit::HonorTaints], ..Proposal::default() };
         offers.extend(Offer::of(&honoring, situation));
     }
-    let mut openings = Vec::new();
+    let (mut openings, mut crowded) = (Vec::new(), Vec::new());
     for standing in &nearest {
         let node = standing.node.name();
         let Some(open) = cure(Proposal::default(), node, None, situation) else { continue };
@@ -70,12 +70,14 @@ pub fn offers(situation: &Situation) -> Vec<Offer> {
             offers.extend(asking_less(&open, node, situation));
         }
         if is_new && !is_enough {
-            offers.extend(displacing(&open, situation));
+            crowded.push(open.clone());
         }
         openings.push((open, node.clone()));
     }
     offers.extend(uncordoning_all(&ranking, situation));
     offers.extend(growth::more_nodes(&ranking, situation));
+    // Last, since following victims can use up the effort that a search is allowed.
+    offers.extend(crowded.iter().flat_map(|open| displacing(open, situation)));
 
     let is_lacking = |offers: &[Offer]| offers.iter().all(|offer| !offer.remedy.verified);
     if is_lacking(&offers) {

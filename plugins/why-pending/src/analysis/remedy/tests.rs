@@ -188,6 +188,19 @@ fn a_rollout_under_way_needs_room_for_the_pods_that_it_has_yet_to_replace() {
 }
 
 #[test]
+fn a_node_for_a_pod_of_an_earlier_revision_is_in_doubt_if_the_template_needs_more() {
+    let objects = |template| {
+        let old =
+            pod("web-0", "2", "").replace("app: web", "app: web, controller-revision-hash: old");
+        let set =
+            workload("StatefulSet", 1, template, "").remove(0) + "status: {updateRevision: new}\n";
+        [node("a", "", ""), pod("db", "3", "nodeName: a"), owned("StatefulSet", &old), set]
+    };
+    assert!(remedy(&objects("2"), "add-nodes").verified);
+    assert_doubted(&objects("3"), "add-nodes", "of an earlier revision");
+}
+
+#[test]
 fn an_edit_is_in_doubt_if_the_template_has_moved_on() {
     let objects = |template| {
         let own = [node("a", "", ""), owned("StatefulSet", &pod("web-0", "5", ""))];
