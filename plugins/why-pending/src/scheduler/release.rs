@@ -54,6 +54,10 @@ impl Release {
         self.since(32)
     }
 
+    pub(super) fn reads_limits_on_nodes(self) -> bool {
+        !self.since(32)
+    }
+
     pub(super) fn counts_volume_attachments(self) -> bool {
         self.since(32)
     }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use unstuck_common::objects::{Node, Pod};
 
 use super::*;
-use crate::fixtures::{node, pod, snapshot};
+use crate::fixtures::{cluster_object, node, object, pod, snapshot};
 
 fn outcome(pod: &Pod, cluster: &Cluster) -> String {
     match Cycle::new(pod, cluster).decide() {
@@ -88,4 +88,24 @@ fn vendors_releases_map_to_the_nearest_known_one() {
     };
     assert!(!names_taints("1.33.9", "1 node(s) had untolerated taint(s)"));
     assert!(!names_taints("1.34.3", "1 node(s) had untolerated taint {a: b}"));
+}
+
+#[test]
+fn before_1_32_a_node_can_give_its_own_attach_limit() {
+    let mut objects =
+        vec![node("a", "", "").replace("pods: 110", "pods: 110, attachable-volumes-csi-disk: 1")];
+    for (name, spec) in [("db", "nodeName: a,"), ("web", "")] {
+        let mount = format!(
+            "{spec} volumes: [{{name: data, persistentVolumeClaim: {{claimName: {name}}}}}]"
+        );
+        let claim = object("PersistentVolumeClaim", name, &format!("spec: {{volumeName: {name}}}"));
+        let bound = "metadata: {annotations: {pv.kubernetes.io/bind-completed: 'yes'}, ";
+        let source = format!("spec: {{csi: {{driver: disk, volumeHandle: {name}}}}}");
+        let volume = cluster_object("PersistentVolume", name, &source);
+        objects.extend([pod(name, "1", &mount), claim.replace("metadata: {", bound), volume]);
+    }
+    let snapshot = snapshot(&objects, true);
+    let web = snapshot.get::<Pod>(&"shop".into(), &"web".into()).unwrap();
+    let on = |release: &str| outcome(web, &Cluster::new(&snapshot, release.parse().unwrap()));
+    assert_eq!([on("1.31.4"), on("1.32.3")], ["none", "a"]);
 }

@@ -22,6 +22,9 @@ const MIGRATED: [(&str, &str, &str); 5] = [
     ("portworxVolume", "kubernetes.io/portworx-volume", "pxd.portworx.com"),
 ];
 
+/// With a driver's name, the resource by which a node can give its limit where no CSINode does.
+const ON_NODE: &str = "attachable-volumes-csi-";
+
 /// A driver, and its handle for one volume.
 pub(in crate::scheduler) type Attachment = (Name, Name);
 
@@ -33,17 +36,24 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
         cluster.nodes().base().1.attachments.get_or_init(|| recorded_attachments(snapshot))
     });
     filter_if(active, move |node| {
-        let csi_node = snapshot
-            .named::<CsiNode>(&node.info.drivers_of)
-            .filter(|csi_node| csi_node.has_limits())?;
+        let csi_node = snapshot.named::<CsiNode>(&node.info.drivers_of);
+        let limit_of = |driver: &str| {
+            csi_node.and_then(|it| it.limit(driver)).or_else(|| {
+                let resource = cluster
+                    .release
+                    .reads_limits_on_nodes()
+                    .then(|| format!("{ON_NODE}{driver}"))?;
+                usize::try_from(node.info.allocatable.get(&resource)).ok().filter(|it| *it > 0)
+            })
+        };
+        wanted.iter().find_map(|(driver, _)| limit_of(driver))?;
         let lingering =
             recorded.and_then(|all| all.get(node.info.name())).map_or(&[][..], |own| own);
         // Most nodes are far from their limit, even if no two of these were the same volume.
         let of_nominees: usize = node.added().map(|nominee| nominee.spec.volumes.len()).sum();
         let most = node.info.volumes + of_nominees + lingering.len() + wanted.len();
         cluster.spend(3);
-        if wanted.iter().all(|(driver, _)| csi_node.limit(driver).is_none_or(|limit| most <= limit))
-        {
+        if wanted.iter().all(|(driver, _)| limit_of(driver).is_none_or(|limit| most <= limit)) {
             return None;
         }
         cluster.spend(10 * most);
@@ -54,7 +64,7 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
         // A volume that only an attachment accounts for still counts as new for this pod.
         attached.extend(lingering.iter().cloned());
         new.iter().map(|(driver, _)| driver).dedup_with_count().find_map(|(new, driver)| {
-            let limit = csi_node.limit(driver)?;
+            let limit = limit_of(driver)?;
             let attached = attached.iter().filter(|(known, _)| known == driver).count();
             (attached + new > limit).then(|| Reason::VolumeLimit {
                 driver: driver.clone(),
