@@ -102,7 +102,11 @@ fn builds_their_steps_and_their_clusters() {
 
 #[test]
 fn a_credential_plugin_that_needs_no_answer_is_used() -> Result<()> {
-    let status = json!({"status": {"token": STAGE.plane.admin_token()}});
+    let status = json!({
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "kind": "ExecCredential",
+        "status": {"token": STAGE.plane.admin_token()},
+    });
     let login = STAGE.plane.folder().join("login");
     fs::write(&login, format!("#!/bin/sh\necho refreshing >&2\necho '{status}'\n"))?;
     fs::set_permissions(&login, fs::Permissions::from_mode(0o700))?;

@@ -103,7 +103,7 @@ pub(super) async fn run(
             !(status.token.is_empty() && status.client_certificate_data.is_empty())
         })
         .ok_or_else(|| failed("printed no ExecCredential with a token or a certificate".into()))?;
-    if api_version.is_some() && api_version != plugin.api_version {
+    if api_version != plugin.api_version {
         let [given, wanted] =
             [&api_version, &plugin.api_version].map(|it| it.as_deref().unwrap_or("none"));
         return Err(failed(format!(
