@@ -92,3 +92,8 @@ pub fn is_current(pod: &Pod, lookout: &Lookout) -> bool {
     });
     own.kind.name != "ReplicaSet" || sets.all(|set| age(&set) <= age(own))
 }
+
+/// The revision of its StatefulSet or DaemonSet that a pod was made from.
+pub fn revision(pod: &Pod) -> Option<&unstuck_common::Name> {
+    pod.metadata.labels.get("controller-revision-hash")
+}

@@ -65,13 +65,12 @@ impl Update {
         if workload.existing() > 0 && !workload.is_rolling_out() {
             return None;
         }
-        let revision = |pod: &Pod| pod.metadata.labels.get("controller-revision-hash").cloned();
-        let newest = Some(workload.status.update_revision.clone()).filter(|it| !it.is_empty());
-        let newest = newest.or_else(|| revision(pod));
+        let newest = Some(&workload.status.update_revision).filter(|it| !it.is_empty());
+        let newest = newest.or_else(|| owners::revision(pod));
         let mut old = owners::pods_of(&workload, lookout);
         old.retain(|pod| {
             pod.is_bound()
-                && (revision(pod) != newest || !owners::is_current(pod, lookout))
+                && (owners::revision(pod) != newest || !owners::is_current(pod, lookout))
                 && is_within_partition(pod, &workload)
         });
         old.first()?;
@@ -94,8 +93,7 @@ impl Update {
 
 /// What a StatefulSet replaces `pod` with as soon as it is ready, if that is of an earlier revision.
 pub fn newer_than(pod: &Pod, workload: &Workload, lookout: &Lookout) -> Option<Pod> {
-    let (own, newest) =
-        (pod.metadata.labels.get("controller-revision-hash")?, &workload.status.update_revision);
+    let (own, newest) = (owners::revision(pod)?, &workload.status.update_revision);
     if newest.is_empty() || own == newest || !workload.replaces_pods() {
         return None;
     }

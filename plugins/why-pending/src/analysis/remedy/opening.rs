@@ -1,6 +1,7 @@
 //! The changes that make one node pass.
 
 use itertools::Itertools;
+use serde_json::Value;
 use unstuck_common::{
     Name,
     objects::{Pod, Taint},
@@ -52,15 +53,8 @@ pub fn cure(
                 Reason::Insufficient { resource, .. } => {
                     let template =
                         situation.home.workload().map(|workload| workload.template().spec());
-                    let is_editable = |name: &Name| {
-                        template.as_ref().is_none_or(|spec| {
-                            ["containers", "initContainers"]
-                                .iter()
-                                .filter_map(|list| spec[list].as_array())
-                                .flatten()
-                                .any(|container| container["name"] == name.as_str())
-                        })
-                    };
+                    let is_editable =
+                        |name: &Name| template.as_ref().is_none_or(|spec| declares(spec, name));
                     let room = info.free(resource) / share?;
                     proposal.edits.push(Edit::Resize(Resize::to_fit(
                         &pod.spec,
@@ -79,6 +73,12 @@ pub fn cure(
         }
     }
     None
+}
+
+/// Whether a template's spec has a container or an init container of this name.
+pub fn declares(spec: &Value, name: &str) -> bool {
+    let lists = ["containers", "initContainers"].iter().filter_map(|list| spec[list].as_array());
+    lists.flatten().any(|container| container["name"] == name)
 }
 
 /// `None` means that no edit of the pod cures it.

@@ -221,7 +221,7 @@ pub fn followers(first: &Pod, situation: &Situation) -> Vec<Arc<Pod>> {
     }
     let missing = owners::pods_of(&set, situation.lookout).len()..set.desired();
     let each = missing.take(FOLLOWERS).map(|serial| {
-        next.metadata.name = format!("{}-next-{serial}", set.metadata.name).into();
+        next.metadata.name = format!("{}{}{serial}", set.metadata.name, simulation::NEXT).into();
         Arc::new(next.clone())
     });
     each.collect()
@@ -229,6 +229,6 @@ pub fn followers(first: &Pod, situation: &Situation) -> Vec<Arc<Pod>> {
 
 /// Whether a pod of the workload is of another revision than the one that waits.
 pub fn is_outdated(pod: &Pod, situation: &Situation) -> bool {
-    let revision = |pod: &Pod| pod.metadata.labels.get("controller-revision-hash").cloned();
-    !owners::is_current(pod, situation.lookout) || revision(pod) != revision(situation.pod())
+    !owners::is_current(pod, situation.lookout)
+        || owners::revision(pod) != owners::revision(situation.pod())
 }

@@ -6,6 +6,7 @@ use unstuck_common::{objects::Pod, output::words};
 use super::{
     edit::{self, Edit},
     evict,
+    opening::declares,
     situation::{Home, Proposal, Situation},
     strategy::Strategy,
 };
@@ -120,10 +121,8 @@ pub fn consequences(
 fn injected(workload: &Workload, proposal: &Proposal, pod: &Pod) -> Option<String> {
     proposal.edits.iter().find(|edit| matches!(edit, Edit::Resize(_)))?;
     let template = workload.template().spec();
-    let lists = ["containers", "initContainers"].map(|list| template[list].as_array());
-    let is_declared =
-        |name: &str| lists.iter().copied().flatten().flatten().any(|it| it["name"] == name);
-    let added = pod.spec.running_containers().map(|it| &it.name).filter(|name| !is_declared(name));
+    let names = pod.spec.running_containers().map(|it| &it.name);
+    let added = names.filter(|name| !declares(&template, name));
     let added = added.collect_vec();
     added.first()?;
     Some(format!(

@@ -34,7 +34,7 @@ pub fn waiting(snapshot: &Snapshot) -> Vec<Arc<Pod>> {
 }
 
 /// Stands between a pod's name and the serial number of its replacement.
-const NEXT: &str = "-next-";
+pub const NEXT: &str = "-next-";
 
 pub fn can_preempt(pod: &Pod, other: &Pod) -> bool {
     other.priority() < pod.priority() && pod.spec.preemption_policy != "Never"
