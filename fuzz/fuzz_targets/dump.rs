@@ -2,16 +2,12 @@
 
 use std::io::{self, BufRead};
 
-use unstuck_common::{
-    dump::{self, Log, Reading},
-    objects::{Node, Object, Pod},
-    output::Progress,
-    redact,
-    saved::{Masks, Policy},
-};
+use unstuck_dump::{Log, Reading, saved::{Masks, Policy}};
+use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_core::{objects::Object, progress::NoProgress, redact};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (kinds, progress) = ([Pod::KIND, Node::KIND], Progress::hidden());
+    let (kinds, progress) = ([Pod::KIND, Node::KIND], NoProgress);
     let mut sink = |_: &Log, text: &mut dyn BufRead| -> io::Result<()> {
         text.split(b'\n').try_for_each(|line| line.map(|line| drop(redact::log_line(&line))))
     };
@@ -22,9 +18,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             policy.keep(kind, &object, &mut Masks::default());
         }
     };
-    let _ = dump::manifests::parse("manifests", &String::from_utf8_lossy(bytes));
+    let _ = unstuck_dump::manifests::parse("manifests", &String::from_utf8_lossy(bytes));
     let reading = Reading::new(&kinds, false, &progress);
-    let _ = dump::from_bytes(
+    let _ = unstuck_dump::from_bytes(
         bytes,
         Reading { logs: Some(&mut sink), tap: Some(Box::new(tap)), ..reading },
     );

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use unstuck_common::duration;
+use unstuck_core::duration;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(parsed) = duration::parse(text) {

@@ -1,7 +1,7 @@
 #![no_main]
 
 use unstuck_bmo_status::Digest;
-use unstuck_common::redact;
+use unstuck_core::redact;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut digest = Digest::default();

@@ -1,9 +1,7 @@
 #![no_main]
 
-use unstuck_common::{
-    objects::{Node, Object, Pod},
-    snapshot::Snapshot,
-};
+use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_core::{objects::Object, snapshot::Snapshot};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for kind in [Pod::KIND, Node::KIND] {

@@ -1,6 +1,6 @@
 #![no_main]
 
-use unstuck_common::quantity::Quantity;
+use unstuck_core::quantity::Quantity;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(quantity) = text.parse::<Quantity>() {

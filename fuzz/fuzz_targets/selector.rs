@@ -1,6 +1,6 @@
 #![no_main]
 
-use unstuck_common::selector::{Labels, Selector};
+use unstuck_core::selector::{Labels, Selector};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let labels = Labels::from_iter([("a", "b"), ("n", "7"), ("e", "")]);

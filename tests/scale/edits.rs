@@ -4,12 +4,9 @@
 use std::{fs, slice};
 
 use anyhow::Result;
-use unstuck_common::{
-    dump,
-    objects::{Node, Pod},
-    output::Progress,
-};
+use unstuck_core::progress::NoProgress;
 use unstuck_harness::oracle;
+use unstuck_scheduler::objects::{Node, Pod};
 use unstuck_why_pending::{
     kinds,
     scheduler::{Cluster, Cycle, Decision, Placement, Release},
@@ -34,7 +31,7 @@ fn an_edited_cluster_decides_as_one_that_was_read_so() -> Result<()> {
     let file = tempfile::NamedTempFile::with_suffix(".json")?;
     let read = |dump: String| -> Result<_> {
         fs::write(&file, dump)?;
-        Ok(dump::read(slice::from_ref(&file.path().into()), kinds::ALL, true, &Progress::hidden())?)
+        Ok(unstuck_dump::read(slice::from_ref(&file.path().into()), kinds::ALL, true, &NoProgress)?)
     };
     for mut case in oracle::load(oracle::corpus())?.into_iter().step_by(3) {
         let whole = read(case.dump())?;

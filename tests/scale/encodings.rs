@@ -4,8 +4,8 @@ use std::{fmt::Debug, io::Read};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_common::{
-    objects::{Node, Object, Pod, Pool},
+use unstuck_core::{
+    objects::{Object, Pool},
     snapshot::Snapshot,
 };
 use unstuck_harness::{
@@ -14,6 +14,7 @@ use unstuck_harness::{
     objects::{self, Edit},
     oracle,
 };
+use unstuck_scheduler::objects::{Node, Pod};
 
 use crate::run::each;
 

@@ -3,13 +3,12 @@
 use std::{ops::Deref, path::PathBuf, time::Duration};
 
 use clap::{CommandFactory, Parser, ValueHint};
-use unstuck_common::{
-    Name, duration,
+use unstuck_cli::{
     exit::UsageError,
     flags::SharedFlags,
     help::{self, Topic},
-    objects::name::is_valid,
 };
+use unstuck_core::{Name, duration, name::is_valid};
 
 use crate::layout::Endpoint;
 

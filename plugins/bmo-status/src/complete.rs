@@ -1,7 +1,7 @@
 //! Which names Tab offers where.
 
 use clap::Parser;
-use unstuck_common::completion::{Candidate, Line, Offer};
+use unstuck_cli::completion::{Candidate, Line, Offer};
 
 use crate::{cli::Cli, kinds::host::Host};
 

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use unstuck_common::report::ObjectRef;
+use unstuck_core::objects::ObjectRef;
 
 use crate::{
     kinds::secret::{Contents, is_withheld},

@@ -20,7 +20,7 @@ mod sight;
 
 use std::process::ExitCode;
 
-use unstuck_common::{
+use unstuck_cli::{
     completion,
     exit::{self, Fallible, Outcome},
 };
@@ -35,7 +35,7 @@ pub fn command() -> clap::Command {
 
 /// The JSON Schema of the report, from which `schemas/` is generated.
 pub fn schema() -> serde_json::Value {
-    unstuck_common::report::schema::<report::Body>("bmo-status")
+    unstuck_core::report::schema::<report::Body>("bmo-status")
 }
 
 pub fn main() -> ExitCode {

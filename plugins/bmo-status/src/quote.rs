@@ -1,6 +1,6 @@
 //! Text from the operator, Ironic or a BMC, made fit to show and to store.
 
-use unstuck_common::{output::one_line, redact, saved};
+use unstuck_core::{redact, text::one_line};
 
 const LONGEST: usize = 600;
 const MASK: &str = "***";
@@ -14,7 +14,7 @@ pub fn foreign(message: &str) -> String {
         Some((end, _)) => format!("{}...", &masked[..end]),
         None => masked,
     };
-    saved::note_quote(message, &shown);
+    redact::note_quote(message, &shown);
     shown
 }
 

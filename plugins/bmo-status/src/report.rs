@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
-use unstuck_common::{Name, report::ObjectRef, snapshot::Clock};
+use unstuck_core::{Name, objects::ObjectRef, snapshot::Clock};
 
 #[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use unstuck_common::{
+use unstuck_core::{
     Name,
     objects::Object,
     report::Unchecked,

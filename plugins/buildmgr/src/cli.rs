@@ -3,12 +3,11 @@
 use std::{ops::Deref, path::PathBuf, time::Duration};
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
-use unstuck_common::{
-    Name, duration,
+use unstuck_cli::{
     flags::{ManifestFlags, SharedFlags},
     help::{self, DUMPS, Topic, WRITING},
-    objects::name,
 };
+use unstuck_core::{Name, duration, name};
 
 const HELP: &[Topic] = &[
     Topic {

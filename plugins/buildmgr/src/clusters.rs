@@ -4,16 +4,14 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use futures_util::future::join_all;
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    connection::{self, Connection, ConnectionFlags},
-    duration,
-    exit::Fallible,
-    output::{Kubectl, Progress},
-    saved::Origin,
+use unstuck_cli::{exit::Fallible, output::Spinner};
+use unstuck_client::{self as client, Connection, ConnectionFlags};
+use unstuck_core::{
+    Name, duration,
+    kubectl::Kubectl,
     snapshot::{Needs, Snapshot},
-    source,
 };
+use unstuck_dump::saved::Origin;
 
 use crate::{
     cli::Cli,
@@ -26,7 +24,7 @@ pub struct Clusters<'c> {
     cli: &'c Cli,
     /// Each cluster that was given a context.
     pub mapped: Vec<(Name, String)>,
-    pub progress: Progress,
+    pub progress: Spinner,
     pub record: Record,
     host: RefCell<Option<Rc<Connection>>>,
     links: RefCell<HashMap<Name, Rc<Connection>>>,
@@ -37,7 +35,7 @@ impl<'c> Clusters<'c> {
         Self {
             cli,
             mapped,
-            progress: Progress::on_stderr(),
+            progress: Spinner::on_stderr(),
             record: Record::default(),
             host: RefCell::default(),
             links: RefCell::default(),
@@ -54,9 +52,9 @@ impl<'c> Clusters<'c> {
     }
 
     /// With `--from`, no kubeconfig is read.
-    fn connect(&self, flags: &ConnectionFlags) -> Result<Connection, connection::Error> {
+    fn connect(&self, flags: &ConnectionFlags) -> Result<Connection, client::Error> {
         if !self.are_live() {
-            return Err(connection::Error::NoCluster);
+            return Err(client::Error::NoCluster);
         }
         let mut link = Connection::open(flags, "buildmgr", self.progress.clone())?;
         self.record.tap(&mut link);
@@ -73,7 +71,7 @@ impl<'c> Clusters<'c> {
     }
 
     /// The cluster that kubectl's own flags pick.
-    pub fn host(&self) -> Result<Rc<Connection>, connection::Error> {
+    pub fn host(&self) -> Result<Rc<Connection>, client::Error> {
         if let Some(host) = self.host.borrow().clone() {
             return Ok(host);
         }
@@ -82,7 +80,7 @@ impl<'c> Clusters<'c> {
     }
 
     /// Makes the host one of the members.
-    pub fn adopt_host(&self, cluster: &Name) -> Result<(), connection::Error> {
+    pub fn adopt_host(&self, cluster: &Name) -> Result<(), client::Error> {
         self.links.borrow_mut().insert(cluster.clone(), self.host()?);
         Ok(())
     }
@@ -125,7 +123,7 @@ impl<'c> Clusters<'c> {
         };
         let link = Rc::new(opened.map_err(|error| Unreached {
             why: error.to_string(),
-            is_unknown: given.is_none() && matches!(error, connection::Error::NoContext(_)),
+            is_unknown: given.is_none() && matches!(error, client::Error::NoContext(_)),
         })?);
         self.links.borrow_mut().insert(cluster.clone(), link.clone());
         Ok(link)
@@ -137,7 +135,8 @@ impl<'c> Clusters<'c> {
         needs: impl Fn(&Snapshot) -> Result<(), Needs>,
     ) -> Result<Snapshot, String> {
         let patience = self.cli.input.patience();
-        match tokio::time::timeout(patience, source::gather(link, self.cli.input.now, needs)).await
+        match tokio::time::timeout(patience, client::fetch::gather(link, self.cli.input.now, needs))
+            .await
         {
             Ok(gathered) => gathered.map_err(|error| error.to_string()),
             Err(_) => Err(format!(

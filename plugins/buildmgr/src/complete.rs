@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
-use unstuck_common::{
-    Name,
+use unstuck_cli::{
     completion::{Candidate, Line, Offer, Place},
     flags::ManifestFlags,
 };
+use unstuck_core::Name;
 
 use crate::{
     kinds::{self, ConfigMap, FederatedCluster, FederatedManager, Manager, Whole, items},

@@ -1,9 +1,10 @@
 //! Commands to offer the user, which reach the same clusters as the one that was typed.
 
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    output::Kubectl,
-    report::{Finding, ObjectRef, Risk, Severity},
+    kubectl::Kubectl,
+    objects::ObjectRef,
+    report::{Finding, Risk, Severity},
 };
 
 use crate::model::step::job_name;

@@ -18,7 +18,7 @@ mod survey;
 
 use std::process::ExitCode;
 
-use unstuck_common::{
+use unstuck_cli::{
     completion,
     exit::{self, Fallible, Outcome, UsageError},
 };
@@ -35,7 +35,7 @@ pub fn command() -> clap::Command {
 
 /// The JSON Schema of the report, from which `schemas/` is generated.
 pub fn schema() -> serde_json::Value {
-    unstuck_common::report::schema::<report::Any>("buildmgr")
+    unstuck_core::report::schema::<report::Any>("buildmgr")
 }
 
 pub fn main() -> ExitCode {

@@ -3,11 +3,8 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_common::{
-    Name, duration,
-    output::{Page, Render, Span, Tone},
-    report::Report,
-};
+use unstuck_cli::output::{Page, Render, Span, Tone};
+use unstuck_core::{Name, duration, report::Report};
 
 use crate::report::{Action, Changes, Instance, Observed, Planned, Route, State, Status, Summary};
 

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    report::{Finding, ObjectRef, Report, Severity, Unchecked},
+    objects::ObjectRef,
+    report::{Finding, Report, Severity, Unchecked},
 };
 
 /// Who creates a cluster's Jobs.

@@ -3,13 +3,12 @@
 use std::{ops::Deref, time::Duration};
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use unstuck_common::{
-    Name, duration,
+use unstuck_cli::{
     exit::UsageError,
     flags::{ManifestFlags, SharedFlags},
     help::{self, DUMPS, Topic, WRITING},
-    objects::name,
 };
+use unstuck_core::{Name, duration, name};
 
 use crate::scheduler::Release;
 

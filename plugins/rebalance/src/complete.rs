@@ -1,11 +1,7 @@
 //! Which names Tab offers where.
 
-use unstuck_common::{
-    Name,
-    completion::{Candidate, Line, Offer},
-    objects::Object,
-    snapshot::Request,
-};
+use unstuck_cli::completion::{Candidate, Line, Offer};
+use unstuck_core::{Name, objects::Object, snapshot::Request};
 
 use crate::{
     analysis::selection::Target,

@@ -14,7 +14,7 @@ mod scheduler;
 
 use std::process::ExitCode;
 
-use unstuck_common::{
+use unstuck_cli::{
     completion,
     exit::{self, Fallible, Outcome},
 };
@@ -31,7 +31,7 @@ pub fn command() -> clap::Command {
 
 /// The JSON Schema of the report, from which `schemas/` is generated.
 pub fn schema() -> serde_json::Value {
-    unstuck_common::report::schema::<report::Body>("rebalance")
+    unstuck_core::report::schema::<report::Body>("rebalance")
 }
 
 pub fn main() -> ExitCode {

@@ -1,10 +1,8 @@
 //! The report as text: bars for each workload, then the rebalancers, then the findings.
 
 use itertools::Itertools;
-use unstuck_common::{
-    output::{Page, Render, Span, Tone, words},
-    report::Report,
-};
+use unstuck_cli::output::{Page, Render, Span, Tone};
+use unstuck_core::{report::Report, words};
 
 use crate::{
     analysis::lifetime,

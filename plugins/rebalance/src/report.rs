@@ -3,14 +3,15 @@
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    report::{Finding, ObjectRef, Unchecked},
+    objects::ObjectRef,
+    report::{Finding, Unchecked},
 };
 
 use crate::kinds::Placement;
 
-pub type Report = unstuck_common::report::Report<Body>;
+pub type Report = unstuck_core::report::Report<Body>;
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Body {

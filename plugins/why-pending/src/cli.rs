@@ -3,7 +3,7 @@
 use std::{ops::Deref, path::PathBuf};
 
 use clap::{ArgGroup, CommandFactory, Parser, ValueHint};
-use unstuck_common::{
+use unstuck_cli::{
     exit::UsageError,
     flags::{ManifestFlags, SharedFlags},
     help::{self, Topic},

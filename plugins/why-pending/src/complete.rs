@@ -1,10 +1,8 @@
 //! Which names Tab offers where.
 
-use unstuck_common::{
-    completion::{Candidate, Line, Offer, Place},
-    objects::{Node, Object, Phase, Pod},
-    snapshot::Kind,
-};
+use unstuck_cli::completion::{Candidate, Line, Offer, Place};
+use unstuck_core::objects::{Kind, Object};
+use unstuck_scheduler::objects::{Node, Phase, Pod};
 
 use crate::{
     kinds::{

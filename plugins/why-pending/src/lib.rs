@@ -20,14 +20,14 @@ pub mod scheduler;
 
 use std::{error::Error, process::ExitCode};
 
-use unstuck_common::{
+use unstuck_cli::{
     completion,
     exit::{self, Outcome},
     flags::Format,
-    objects::Object,
     output,
     source::Source,
 };
+use unstuck_core::objects::Object;
 
 use self::{
     cli::Cli,
@@ -42,7 +42,7 @@ pub fn command() -> clap::Command {
 
 /// The JSON Schema of the report, from which `schemas/` is generated.
 pub fn schema() -> serde_json::Value {
-    unstuck_common::report::schema::<report::Body>("why-pending")
+    unstuck_core::report::schema::<report::Body>("why-pending")
 }
 
 pub fn main() -> ExitCode {

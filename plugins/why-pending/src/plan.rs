@@ -1,12 +1,11 @@
 //! What applying a remedy would write. The analysis makes plans, and only `act` carries them out.
 
 use serde_json::{Value, json};
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::Object,
-    output::{Kubectl, shell},
-    report::ObjectRef,
-    source::Handle,
+    kubectl::Kubectl,
+    objects::{Handle, Object, ObjectRef},
+    shell,
 };
 
 use crate::{kinds::PriorityClass, report::ImpactEntry};

@@ -9,14 +9,15 @@ use std::{
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Meta, Object, Pod, name::is_plain},
-    output::Kubectl,
-    report::ObjectRef,
+    kubectl::Kubectl,
+    name::is_plain,
+    objects::{Kind, Meta, Object, ObjectRef},
     selector::Selector,
-    snapshot::{Kind, Snapshot},
+    snapshot::Snapshot,
 };
+use unstuck_scheduler::objects::Pod;
 
 use crate::{
     kinds::{

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use unstuck_common::{Name, objects::Pod, report::ObjectRef};
+use unstuck_core::{Name, objects::ObjectRef};
+use unstuck_scheduler::objects::Pod;
 
 use crate::scheduler::Plugin;
 
-pub type Report = unstuck_common::report::Report<Body>;
+pub type Report = unstuck_core::report::Report<Body>;
 
 /// The field of a remedy that has its impact in a sentence or two.
 pub const IMPACT_SUMMARY: &str = "impactSummary";

@@ -2,12 +2,10 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use unstuck_common::{
-    objects::{DiskFields, Object, Pod, PodSpec, Pool, fields},
-    saved::{self, Masks, Policy},
-    snapshot::Kind,
-    source::{Error, Source},
-};
+use unstuck_cli::source::{Error, Source};
+use unstuck_core::objects::{Kind, Object, Pool, fields};
+use unstuck_dump::saved::{self, Masks, Policy};
+use unstuck_scheduler::objects::{DiskFields, Pod, PodSpec};
 
 use crate::{
     kinds::{Addresses, Claim, ConfigMap, Event, PersistentVolume},

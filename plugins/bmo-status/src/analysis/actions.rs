@@ -1,8 +1,9 @@
 //! The few writes that `--fix` knows. None of them touches a host's finalizers.
 
 use serde_json::{Value, json};
-use unstuck_common::{
-    connection::Handle, objects::Object, output::Kubectl, report::ObjectRef, snapshot::Kind,
+use unstuck_core::{
+    kubectl::Kubectl,
+    objects::{Handle, Kind, Object, ObjectRef},
 };
 
 use super::cause::Action;

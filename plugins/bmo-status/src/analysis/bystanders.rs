@@ -3,7 +3,10 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Object, report::ObjectRef};
+use unstuck_core::{
+    Name,
+    objects::{Object, ObjectRef},
+};
 
 use super::{
     cause::{Cause, Stage},

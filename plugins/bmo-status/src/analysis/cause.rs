@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use serde_json::Value;
-use unstuck_common::{
-    connection::Handle,
-    report::{ObjectRef, Risk, Severity},
+use unstuck_core::{
+    objects::{Handle, ObjectRef},
+    report::{Risk, Severity},
 };
 
 /// Where in a reconcile a cause bites. The first one hides all later ones from the operator.

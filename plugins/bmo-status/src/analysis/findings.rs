@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 use serde_json::json;
-use unstuck_common::{
-    objects::Object,
-    output::{Kubectl, words},
-    report::{Finding, ObjectRef, Remedy, Risk},
+use unstuck_core::{
+    kubectl::Kubectl,
+    objects::{Object, ObjectRef},
+    report::{Finding, Remedy, Risk},
+    words,
 };
 
 use super::{

@@ -8,10 +8,10 @@ use std::{
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_common::{
+use unstuck_core::{
     Name,
+    kubectl::Kubectl,
     objects::Object,
-    output::Kubectl,
     selector::Selector,
     snapshot::{Clock, Request},
 };

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Namespace, Object},
-    report::{ObjectRef, Risk},
+    objects::{Namespace, Object, ObjectRef},
+    report::Risk,
     snapshot::Request,
 };
 

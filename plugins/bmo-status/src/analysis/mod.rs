@@ -20,10 +20,10 @@ use std::{
 };
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::Object,
-    report::{ObjectRef, Report},
+    objects::{Object, ObjectRef},
+    report::Report,
     snapshot::{Clock, Needs, Request, Snapshot},
 };
 
@@ -31,18 +31,17 @@ use self::{
     cause::{Cause, Stage},
     site::Site,
 };
+pub use self::{
+    findings::Repair,
+    fleet::{Fleet, Query, moment},
+    leftovers::used_secrets,
+};
 use crate::{
     kinds::{host::Host, subscription::Subscription, workload::Deployment},
     layout::Layout,
     observe::{Observed, Outside},
     report::{Body, Check, Onset},
     sight::Sight,
-};
-
-pub use self::{
-    findings::Repair,
-    fleet::{Fleet, Query, moment},
-    leftovers::used_secrets,
 };
 
 pub struct Diagnosis {

@@ -1,6 +1,6 @@
 //! What the operator would do to a server once nothing holds its host up.
 
-use unstuck_common::report::Risk;
+use unstuck_core::report::Risk;
 
 use crate::{
     ironic::Node,

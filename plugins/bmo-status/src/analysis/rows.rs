@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use unstuck_common::report::ObjectRef;
+use unstuck_core::objects::ObjectRef;
 
 use super::{
     cause::Cause,

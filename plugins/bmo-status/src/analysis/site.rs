@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use unstuck_common::{Name, output::words, report::ObjectRef};
+use unstuck_core::{Name, objects::ObjectRef, words};
 
 use super::fleet::{Fleet, minutes, moment};
 use crate::{

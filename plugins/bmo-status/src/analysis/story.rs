@@ -1,7 +1,7 @@
 //! A named host's place on the provisioning path, and what has happened to it.
 
 use itertools::Itertools;
-use unstuck_common::{output::words, snapshot::Request};
+use unstuck_core::{snapshot::Request, words};
 
 use super::{
     fleet::Fleet,

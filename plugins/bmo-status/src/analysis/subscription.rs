@@ -1,8 +1,9 @@
 //! Why a BMCEventSubscription is not created, or not deleted.
 
-use unstuck_common::{
-    objects::{Object, name},
-    report::{ObjectRef, Risk},
+use unstuck_core::{
+    name,
+    objects::{Object, ObjectRef},
+    report::Risk,
 };
 
 use super::{

@@ -1,13 +1,16 @@
 //! `--fix`: shows the writes, asks, looks again, and only then writes.
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_cli::{
     exit::{Outcome, UsageError},
     flags::DryRun,
-    objects::Object,
-    output::{Console, Tone, words},
+    output::{Console, Tone},
     prompt,
+};
+use unstuck_core::{
+    objects::Object,
     report::{Risk, Write},
+    words,
 };
 
 use super::{Fallible, Session};

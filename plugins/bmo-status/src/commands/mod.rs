@@ -4,14 +4,13 @@ mod fix;
 mod saving;
 mod watch;
 
-use unstuck_common::{
-    dump::is_stdin,
+use unstuck_cli::{
     exit::{Fallible, Outcome, UsageError},
-    objects::Object,
-    output, redact,
-    snapshot::Snapshot,
+    output,
     source::Source,
 };
+use unstuck_core::{objects::Object, redact, snapshot::Snapshot};
+use unstuck_dump::is_stdin;
 
 use crate::{
     analysis::{self, Diagnosis, Fleet, Query},

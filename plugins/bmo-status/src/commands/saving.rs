@@ -4,15 +4,14 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_cli::source::Source;
+use unstuck_core::{
     Name,
-    objects::{Object, fields},
+    objects::{Kind, Object, fields},
     redact::MASK,
-    saved::Policy,
     selector::Selector,
-    snapshot::Kind,
-    source::Source,
 };
+use unstuck_dump::saved::Policy;
 
 use super::Fallible;
 use crate::{

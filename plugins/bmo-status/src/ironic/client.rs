@@ -14,12 +14,10 @@ use tokio::{
     time::timeout,
 };
 use tokio_rustls::{TlsConnector, rustls};
-use unstuck_common::{
-    connection::{Connection, Handle},
-    duration,
-};
+use unstuck_client::Connection;
+use unstuck_core::{duration, objects::Handle};
 
-use super::{Readiness, tls};
+use super::{Readiness, port_forward::Tunnel, tls};
 use crate::{layout::Endpoint, quote};
 
 const LARGEST_ANSWER: usize = 64 << 20;
@@ -110,7 +108,7 @@ impl Client<'_> {
     async fn connect(&self) -> Result<Box<dyn Stream>, Readiness> {
         let silent = format!("no answer within {}", duration::human(self.patience));
         if let Some((connection, pod, port)) = &self.tunnel {
-            let tunnel = timeout(self.patience, connection.forward(pod, *port)).await;
+            let tunnel = timeout(self.patience, Tunnel::open(connection, pod, *port)).await;
             return match tunnel.map_err(|_| silent).and_then(|it| it.map_err(|it| it.to_string())) {
                 Ok(tunnel) => Ok(Box::new(tunnel)),
                 Err(why) => Err(Readiness::Unknown(format!("the port-forward failed: {why}"))),
@@ -154,7 +152,7 @@ fn failure(error: &(dyn Error + 'static), is_forwarded: bool) -> Readiness {
         return tls::failure(error);
     }
     let root = chain.last().unwrap_or(&error).to_string();
-    let root = unstuck_common::output::words::without_errno(&root);
+    let root = unstuck_core::words::without_errno(&root);
     if error.downcast_ref::<hyper::Error>().is_some_and(hyper::Error::is_parse) {
         Readiness::NotIronic("what answers there does not speak plain HTTP".into())
     } else if quote::mentions(root, &["connection refused"]) {

@@ -2,6 +2,7 @@
 
 mod answers;
 mod client;
+mod port_forward;
 mod probe;
 mod tls;
 

@@ -5,10 +5,8 @@ use std::{collections::HashSet, time::Duration};
 use http::{HeaderValue, StatusCode};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
-use unstuck_common::{
-    connection::{Connection, Handle},
-    objects::Object,
-};
+use unstuck_client::Connection;
+use unstuck_core::objects::{Handle, Object};
 
 use super::{
     Node, Probe, Readiness, Route,

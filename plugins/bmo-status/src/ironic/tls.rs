@@ -6,7 +6,7 @@ use tokio_rustls::{
     TlsConnector,
     rustls::{CertificateError, Error},
 };
-use unstuck_common::connection::tls::{self, Identity, ServerName, Trust};
+use unstuck_client::tls::{self, Identity, ServerName, Trust};
 
 use super::Readiness;
 use crate::{

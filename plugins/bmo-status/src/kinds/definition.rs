@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1 as extensions;
 use serde::Deserialize;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
     objects::{Ignored, Meta},
 };

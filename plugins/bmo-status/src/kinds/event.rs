@@ -3,10 +3,9 @@
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
 use serde::Deserialize;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
-    objects::{Message, Meta},
-    snapshot::Kind,
+    objects::{Kind, Message, Meta},
 };
 
 use super::host::Reference;

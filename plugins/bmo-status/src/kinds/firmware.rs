@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
     objects::{Ignored, Meta},
     redact,

@@ -1,7 +1,7 @@
 //! What inspection found in a host.
 
 use serde::Deserialize;
-use unstuck_common::{object, objects::Meta};
+use unstuck_core::{object, objects::Meta};
 
 use super::{host::Hardware, metal3};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
     objects::{Condition, from_json},
 };

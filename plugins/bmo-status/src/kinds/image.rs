@@ -1,7 +1,7 @@
 //! The ramdisk that a host boots, and the data image that is attached to it.
 
 use serde::Deserialize;
-use unstuck_common::{Name, object, objects::Meta};
+use unstuck_core::{Name, object, objects::Meta};
 
 use super::{metal3, verdict::Verdicts};
 

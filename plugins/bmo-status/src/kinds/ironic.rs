@@ -1,7 +1,10 @@
 //! The Ironic that the standalone operator runs.
 
 use serde::Deserialize;
-use unstuck_common::{Name, object, objects::Meta, snapshot::Kind};
+use unstuck_core::{
+    Name, object,
+    objects::{Kind, Meta},
+};
 
 use super::verdict::Conditions;
 

@@ -3,7 +3,10 @@
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1 as coordination;
 use serde::Deserialize;
-use unstuck_common::{object, objects::Meta, snapshot::Kind};
+use unstuck_core::{
+    object,
+    objects::{Kind, Meta},
+};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -14,10 +14,9 @@ pub mod subscription;
 pub mod verdict;
 pub mod workload;
 
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Ignored, Meta, Namespace, Object, Service},
-    snapshot::Kind,
+    objects::{Ignored, Kind, Meta, Namespace, Object, Service},
 };
 
 use self::{

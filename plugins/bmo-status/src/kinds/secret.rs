@@ -7,11 +7,10 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
 use secrecy::{ExposeSecret, SecretSlice};
 use serde::Deserialize;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{DecodeError, Object, Pool, fields, from_json},
+    objects::{DecodeError, Kind, Object, Pool, fields, from_json},
     redact,
-    snapshot::Kind,
 };
 
 use super::Finalized;

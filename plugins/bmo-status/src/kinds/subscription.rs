@@ -1,7 +1,7 @@
 //! A subscription to a BMC's events.
 
 use serde::Deserialize;
-use unstuck_common::{Name, object};
+use unstuck_core::{Name, object};
 
 use super::{Finalized, host::Reference, metal3};
 

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use unstuck_common::Name;
+use unstuck_core::Name;
 
 /// A condition that says which generation it is about.
 #[derive(Default, Deserialize)]

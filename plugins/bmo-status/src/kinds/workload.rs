@@ -7,7 +7,7 @@ use std::{
 
 use k8s_openapi::api::{apps::v1 as apps, core::v1 as core};
 use serde::Deserialize;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
     objects::{Condition, Meta},
     redact,

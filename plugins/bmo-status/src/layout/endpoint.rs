@@ -3,7 +3,7 @@
 use std::{fmt, net::IpAddr, str::FromStr};
 
 use http::Uri;
-use unstuck_common::Name;
+use unstuck_core::Name;
 
 /// It keeps no credentials that the URL had, so it is safe to print.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use unstuck_common::{Name, objects::Object, report::ObjectRef, snapshot::Kind};
+use unstuck_core::{
+    Name,
+    objects::{Kind, Object, ObjectRef},
+};
 
 use crate::{
     kinds::{

@@ -7,26 +7,24 @@ mod target;
 use std::{collections::BTreeSet, sync::Arc};
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::Object,
-    report::ObjectRef,
-    snapshot::{Kind, Request},
+    objects::{Kind, Object, ObjectRef},
+    snapshot::Request,
 };
 
 use self::environment::{Environment, Setting};
+pub use self::{
+    endpoint::Endpoint,
+    environment::{File, Stored},
+    target::{Login, Target},
+};
 use crate::{
     kinds::{
         pod::Pod,
         workload::{Container, Deployment, Workload},
     },
     sight::Sight,
-};
-
-pub use self::{
-    endpoint::Endpoint,
-    environment::{File, Stored},
-    target::{Login, Target},
 };
 
 /// Where the upstream manifests and OpenShift put the operator.

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use unstuck_common::{
-    Name,
-    objects::{Object, Service, name},
-    report::ObjectRef,
+use unstuck_core::{
+    Name, name,
+    objects::{Kind, Object, ObjectRef, Service},
     selector::Selector,
-    snapshot::{Kind, Request},
+    snapshot::Request,
 };
 
 use super::{

@@ -7,7 +7,7 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use unstuck_common::Name;
+use unstuck_core::Name;
 
 use super::line::Line;
 use crate::quote::{foreign, mentions};
@@ -184,7 +184,7 @@ impl Digest {
     pub fn mask_known_secrets(&mut self) {
         let texts = self.traces.values_mut().flatten().map(|trace| &mut trace.text);
         for text in texts.chain([&mut self.last_words]) {
-            *text = unstuck_common::redact::known(text);
+            *text = unstuck_core::redact::known(text);
         }
     }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use flate2::bufread::MultiGzDecoder;
-use unstuck_common::dump::{is_stdin, to_utf8};
+use unstuck_dump::{is_stdin, to_utf8};
 
 use super::Digest;
 

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
-use unstuck_common::Name;
+use unstuck_core::Name;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Line {

@@ -5,7 +5,8 @@ use std::{
     io::{self, BufRead, Read},
 };
 
-use unstuck_common::{Name, dump::Log, objects::Object, snapshot::Request};
+use unstuck_core::{Name, objects::Object, snapshot::Request};
+use unstuck_dump::Log;
 
 use super::{Observed, Outside, tells_of_trouble};
 use crate::{

@@ -5,11 +5,10 @@ use std::{collections::HashMap, ops::ControlFlow, sync::Arc, time::Duration};
 use itertools::Itertools;
 use jiff::Timestamp;
 use tokio::time::timeout;
-use unstuck_common::{
-    Name,
-    connection::{self, Connection, Handle},
-    duration,
-    objects::Object,
+use unstuck_client::{self as client, Connection};
+use unstuck_core::{
+    Name, duration,
+    objects::{Handle, Object},
 };
 
 use super::{Observed, Outside, tells_of_trouble};
@@ -185,10 +184,10 @@ async fn fetch(connection: &Connection, stored: &Stored) -> Held {
     )
 }
 
-fn reason(error: &connection::Error) -> String {
+fn reason(error: &client::Error) -> String {
     match error {
         _ if let Some(why) = error.forbidden() => why,
-        connection::Error::Status { message, .. } => foreign(message),
+        client::Error::Status { message, .. } => foreign(message),
         other => other.to_string(),
     }
 }

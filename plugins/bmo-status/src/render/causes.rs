@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use unstuck_common::{
-    output::{Page, Tone, words},
+use unstuck_cli::output::{Page, Tone, severity_mark};
+use unstuck_core::{
     report::{Finding, Report},
+    words,
 };
 
 use super::age;
@@ -34,7 +35,7 @@ pub(super) fn all(report: &Report<Body>, page: &mut Page) {
                 finding.code,
                 words::some(&rest, rest.len(), 5)
             );
-            page.hang(&[finding.severity.mark()], &[Tone::Plain.of(text)]);
+            page.hang(&[severity_mark(finding.severity)], &[Tone::Plain.of(text)]);
         }
         *earlier += 1;
     }
@@ -65,7 +66,7 @@ fn one(finding: &Finding, age: Option<String>, page: &mut Page) {
 pub fn held(finding: &Finding, few: usize) -> Option<String> {
     let (hosts, others): (Vec<_>, Vec<_>) =
         finding.affects.iter().partition(|held| held.kind == "BareMetalHost");
-    let names = |all: &[&unstuck_common::report::ObjectRef]| {
+    let names = |all: &[&unstuck_core::objects::ObjectRef]| {
         words::some(
             &all.iter().take(few.saturating_add(1)).map(|held| held.path()).collect_vec(),
             all.len(),

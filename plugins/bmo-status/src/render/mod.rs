@@ -6,11 +6,12 @@ mod tables;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_common::{
+use unstuck_cli::output::{Page, Render, Tone, severity_mark};
+use unstuck_core::{
     duration,
-    output::{Page, Render, Tone, words},
     report::{Report, Severity},
     snapshot::Clock,
+    words,
 };
 
 pub use self::{
@@ -76,7 +77,7 @@ pub fn overview(report: &Report<Body>, clock: Clock, page: &mut Page) {
             .map(|since| format!(" For {}.", age(Some(clock), Some(since))))
             .unwrap_or_default();
         page.hang(
-            &[finding.severity.mark()],
+            &[severity_mark(finding.severity)],
             &[Tone::Plain.of(&finding.message), Tone::Faint.of(age)],
         );
     }
@@ -86,12 +87,12 @@ pub fn overview(report: &Report<Body>, clock: Clock, page: &mut Page) {
     tables::hosts(&report.body, Some(clock), page);
 }
 
-fn mark(outcome: Outcome) -> unstuck_common::output::Span {
+fn mark(outcome: Outcome) -> unstuck_cli::output::Span {
     match outcome {
         Outcome::Ok => Tone::Good.of("✓ "),
-        Outcome::Starting => Severity::Info.mark(),
-        Outcome::Doubtful => Severity::Warning.mark(),
-        Outcome::Failed => Severity::Error.mark(),
+        Outcome::Starting => severity_mark(Severity::Info),
+        Outcome::Doubtful => severity_mark(Severity::Warning),
+        Outcome::Failed => severity_mark(Severity::Error),
         Outcome::Unknown => Tone::Doubtful.of("? "),
     }
 }

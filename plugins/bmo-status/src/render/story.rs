@@ -1,11 +1,8 @@
 //! A named host's path, next try and timeline.
 
 use itertools::Itertools;
-use unstuck_common::{
-    duration,
-    output::{Page, Tone},
-    snapshot::Clock,
-};
+use unstuck_cli::output::{Page, Tone};
+use unstuck_core::{duration, snapshot::Clock};
 
 use crate::{
     analysis::moment,

@@ -1,10 +1,8 @@
 //! The tables of hosts and of subscriptions.
 
 use itertools::Itertools;
-use unstuck_common::{
-    output::{Page, Span, Tone, words},
-    snapshot::Clock,
-};
+use unstuck_cli::output::{Page, Span, Tone};
+use unstuck_core::{snapshot::Clock, words};
 
 use super::{age, story};
 use crate::report::{Body, HostRow};

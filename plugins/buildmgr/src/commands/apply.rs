@@ -10,12 +10,16 @@ use std::{
 use futures_util::future::join_all;
 use itertools::Itertools;
 use tokio::time::Instant;
-use unstuck_common::{
-    duration,
+use unstuck_cli::{
     exit::{Outcome, UsageError},
     flags::DryRun,
-    output::{self, Board, Console, Tone, words},
-    report::{Finding, ObjectRef, Risk, Severity},
+    output::{self, Board, Console, Tone},
+};
+use unstuck_core::{
+    duration,
+    objects::ObjectRef,
+    report::{Finding, Risk, Severity},
+    words,
 };
 
 use super::{

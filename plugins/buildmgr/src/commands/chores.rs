@@ -2,14 +2,12 @@
 
 use futures_util::future::join_all;
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
+use unstuck_cli::{
     exit::{Outcome, UsageError},
     flags::DryRun,
-    objects::Object,
     output::{self, Console, Tone},
-    report::Severity,
 };
+use unstuck_core::{Name, objects::Object, report::Severity};
 
 use super::{Fallible, is_confirmed, outcome, reading, writer::Writer};
 use crate::{

@@ -6,14 +6,9 @@ use std::{
 };
 
 use tokio::time::{Instant, sleep, timeout};
-use unstuck_common::{
-    Name,
-    connection::{Connection, Error},
-    duration,
-    objects::{Object, Pod},
-    output::Line,
-    snapshot::Snapshot,
-};
+use unstuck_cli::output::Line;
+use unstuck_client::{Connection, Error};
+use unstuck_core::{Name, duration, objects::Object, snapshot::Snapshot};
 
 use super::{
     postmortem::{self, Postmortem},
@@ -21,7 +16,7 @@ use super::{
 };
 use crate::{
     clusters::Clusters,
-    kinds::Job,
+    kinds::{Job, Pod},
     model::site::Site,
     plan::{
         Part, Way,

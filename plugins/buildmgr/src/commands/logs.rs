@@ -4,23 +4,23 @@ use std::{cell::RefCell, collections::HashSet, ops::ControlFlow, time::Duration}
 
 use futures_util::future::join_all;
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    connection::{Connection, LogOptions},
-    duration,
+use unstuck_cli::{
     exit::Outcome,
-    objects::{Object, Phase, Pod},
     output::{self, Tone},
+};
+use unstuck_client::{Connection, LogOptions};
+use unstuck_core::{
+    Name, duration,
+    objects::{Handle, Object},
     redact,
     snapshot::Request,
-    source::Handle,
 };
 
 use super::{Fallible, reading};
 use crate::{
     cli::{Cli, LogArgs},
     clusters::Clusters,
-    kinds::Job,
+    kinds::{Job, Phase, Pod},
     model::{
         job::Progress,
         site::{self, Site},
@@ -175,7 +175,7 @@ impl Log<'_> {
             let begun = pods
                 .iter()
                 .enumerate()
-                .filter(|(_, pod)| pod.phase != Phase::Pending)
+                .filter(|(_, pod)| pod.phase() != Phase::Pending)
                 .collect_vec();
             let wanted = begun
                 .iter()

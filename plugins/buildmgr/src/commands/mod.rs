@@ -13,12 +13,8 @@ pub mod status;
 mod writer;
 
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    exit::{Fallible, Outcome, UsageError},
-    output::words,
-    report::Report,
-};
+use unstuck_cli::exit::{Fallible, Outcome, UsageError};
+use unstuck_core::{Name, report::Report, words};
 
 use crate::{cli::Cli, clusters::Clusters, report::Remarks};
 

@@ -2,11 +2,11 @@
 
 use std::{fs, path::Path};
 
-use unstuck_common::{
+use unstuck_cli::{
     exit::{Outcome, UsageError},
-    files,
     output::{self, Tone},
 };
+use unstuck_dump::files;
 
 use super::{
     Fallible, outcome,

@@ -3,13 +3,13 @@
 use std::ops::ControlFlow;
 
 use jiff::Timestamp;
-use unstuck_common::{
-    connection::{Connection, LogOptions},
-    objects::{Object, Pod},
-    source::Handle,
-};
+use unstuck_client::{Connection, LogOptions};
+use unstuck_core::objects::{Handle, Object};
 
-use crate::{kinds::Job, model::site::Site};
+use crate::{
+    kinds::{Job, Pod},
+    model::site::Site,
+};
 
 const LOG_LINES: usize = 20;
 /// How many seconds before a Job's deadline its log is kept. It spans several looks.

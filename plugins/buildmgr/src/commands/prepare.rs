@@ -1,10 +1,9 @@
 //! Reads the manifests and the clusters, and makes the plans that `plan` shows and `apply` runs.
 
 use itertools::Itertools;
-use unstuck_common::{
-    Name, connection, dump, exit::UsageError, objects::Object, report::Unchecked,
-    snapshot::Snapshot,
-};
+use unstuck_cli::exit::UsageError;
+use unstuck_client as client;
+use unstuck_core::{Name, objects::Object, report::Unchecked, snapshot::Snapshot};
 
 use super::{Fallible, check_instances};
 use crate::{
@@ -182,7 +181,7 @@ async fn read_host(
             Ok(host) => {
                 Some(member(host.name(), host.server(), clusters.gather(&host, needs).await))
             }
-            Err(connection::Error::NoCluster) => {
+            Err(client::Error::NoCluster) => {
                 dumped.map(|(_, snapshot)| member("", "", Ok(snapshot.fork())))
             }
             Err(error) => Some(member("", "", Err(error.to_string()))),
@@ -282,7 +281,7 @@ async fn read_members(
                 cluster: cluster.clone(),
                 context: String::new(),
                 server: String::new(),
-                seen: Ok(dump::from_text("", kinds::IN_CLUSTERS, true)?),
+                seen: Ok(unstuck_dump::from_text("", kinds::IN_CLUSTERS, true)?),
             })
         };
         return placed.clusters.iter().map(empty).collect();

@@ -1,7 +1,7 @@
 //! Finds and reads the clusters of existing builds.
 
 use itertools::Itertools;
-use unstuck_common::{Name, snapshot::Snapshot};
+use unstuck_core::{Name, snapshot::Snapshot};
 
 use super::{Fallible, check_instances};
 use crate::{

@@ -1,7 +1,8 @@
 //! Has the API servers check a plan's writes, as dry runs.
 
 use futures_util::future::join_all;
-use unstuck_common::{connection::Error, objects::Object};
+use unstuck_client::Error;
+use unstuck_core::objects::Object;
 
 use super::writer::{self, Writer};
 use crate::{

@@ -3,14 +3,12 @@
 use std::{pin::pin, time::Duration};
 
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    connection::Backoff,
-    duration,
+use unstuck_cli::{
     exit::{Outcome, UsageError},
     output::{self, Outage},
-    report::Report,
 };
+use unstuck_client::Backoff;
+use unstuck_core::{Name, duration, report::Report};
 
 use super::{
     Fallible, outcome,

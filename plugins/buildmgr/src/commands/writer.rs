@@ -2,11 +2,11 @@
 
 use std::{cell::RefCell, time::Duration};
 
-use unstuck_common::{
-    connection::{Connection, Error},
+use unstuck_client::{Connection, Error};
+use unstuck_core::{
     duration,
-    objects::Object,
-    output::Kubectl,
+    kubectl::Kubectl,
+    objects::{Object, ObjectRef},
     redact, report,
 };
 
@@ -40,7 +40,11 @@ impl Writer {
         let answer = tokio::time::timeout(self.patience, sending).await.unwrap_or_else(|_| {
             let after = duration::human(self.patience);
             let late = format!("{} took more than {after}; raise --timeout", link.name());
-            Err(if dry_run { Error::Config(late) } else { object.unconfirmed("change", late) })
+            Err(if dry_run {
+                Error::Config(late)
+            } else {
+                unstuck_client::Error::unconfirmed(object, "change", late)
+            })
         });
         if let Err(Error::Unconfirmed { .. }) = answer {
             self.unconfirmed.borrow_mut().push((link.name().to_owned(), write.clone()));
@@ -78,7 +82,7 @@ impl Writer {
     }
 
     /// The Jobs that were deleted through a context.
-    pub fn deleted_jobs(&self, context: &str) -> Vec<report::ObjectRef> {
+    pub fn deleted_jobs(&self, context: &str) -> Vec<ObjectRef> {
         let done = self.done.borrow();
         let deletions = done.iter().filter(|write| {
             write.context == context

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use unstuck_common::{
+use unstuck_core::{
     Name,
     objects::{Object, Pool, from_json},
     snapshot::Snapshot,

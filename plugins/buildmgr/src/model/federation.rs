@@ -3,11 +3,10 @@
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::from_json,
+    objects::{Kind, from_json},
     selector::{Labels, Selector},
-    snapshot::Kind,
 };
 
 use super::build::without_nulls;

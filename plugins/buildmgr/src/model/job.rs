@@ -5,12 +5,11 @@ use std::{collections::BTreeMap, time::Duration};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Object, Phase, Pod},
-    output::Kubectl,
+    kubectl::Kubectl,
+    objects::{Handle, Object},
     redact,
-    source::Handle,
 };
 
 use super::{
@@ -22,7 +21,7 @@ use super::{
     step::{Directory, Step, job_name, scripts_name},
     write::Write,
 };
-use crate::kinds::{Job, items};
+use crate::kinds::{Job, Phase, Pod};
 
 const SCRIPTS: &str = "/etc/custom";
 
@@ -78,7 +77,7 @@ impl Job {
         let waiting = site
             .pods_of(self)
             .last()
-            .filter(|pod| pod.phase == Phase::Pending)
+            .filter(|pod| pod.phase() == Phase::Pending)
             .and_then(|pod| why_waiting(pod));
         Some(attempt.into_iter().chain(waiting).join(", ")).filter(|hitch| !hitch.is_empty())
     }
@@ -90,13 +89,11 @@ impl Job {
 }
 
 fn why_waiting(pod: &Pod) -> Option<String> {
-    if pod.refusal.is_some() {
+    if pod.is_unschedulable() {
         let command = Kubectl::default().plugin("why-pending", &[pod.name()], pod.namespace(), &[]);
         return Some(format!("its pod is unschedulable; see {command}"));
     }
-    let whole: Value = pod.whole()?.ok()?;
-    let reason = items(&whole["status"]["containerStatuses"])
-        .find_map(|status| status["state"]["waiting"]["reason"].as_str())?;
+    let reason = pod.waiting_reason()?;
     (reason != "ContainerCreating").then(|| format!("its pod waits with {reason}"))
 }
 
@@ -199,5 +196,5 @@ impl Order<'_> {
 }
 
 fn quoted(word: &str) -> String {
-    unstuck_common::output::shell::command([word])
+    unstuck_core::shell::command([word])
 }

@@ -7,7 +7,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use unstuck_common::{Name, objects::Object, source::Handle};
+use unstuck_core::{
+    Name,
+    objects::{Handle, Object},
+};
 
 use super::{step::Step, write::Write};
 use crate::kinds::{ConfigMap, Job, Whole};

@@ -1,6 +1,6 @@
 //! Whether robolaunch's operator owns a build in a cluster, and how that release of it behaves.
 
-use unstuck_common::{Name, objects::Object, report::Unchecked, snapshot::Request};
+use unstuck_core::{Name, objects::Object, report::Unchecked, snapshot::Request};
 
 use super::{build::Spec, federation, site::Site};
 use crate::kinds::{Definition, Deployment, Job, Manager, Robot, items};

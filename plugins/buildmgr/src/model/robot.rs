@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
-use unstuck_common::Name;
+use unstuck_core::Name;
 
 use super::{
     site::Site,

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Object, Pod},
+    objects::{Kind, Object},
     report::Unchecked,
-    snapshot::{Kind, Needs, Request, Snapshot},
+    snapshot::{Needs, Request, Snapshot},
 };
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
     step::scripts_name,
 };
 use crate::kinds::{
-    Claim, ConfigMap, Definition, Deployment, Job, Manager, Namespace, Robot, Whole,
+    Claim, ConfigMap, Definition, Deployment, Job, Manager, Namespace, Pod, Robot, Whole,
 };
 
 /// A cluster that a command set out to read.

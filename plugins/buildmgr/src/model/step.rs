@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use unstuck_common::{Name, output::words};
+use unstuck_core::{Name, words};
 
 pub const CLOUD_INSTANCE: &str = "robolaunch.io/cloud-instance";
 pub const PHYSICAL_INSTANCE: &str = "robolaunch.io/physical-instance";

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde_json::{Value, json};
-use unstuck_common::source::Handle;
+use unstuck_core::objects::Handle;
 
 use crate::kinds::Whole;
 

@@ -1,11 +1,7 @@
 //! What makes a plan refuse, or warn, before anything is written.
 
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    objects::Object,
-    output::{Kubectl, words},
-};
+use unstuck_core::{Name, kubectl::Kubectl, objects::Object, words};
 
 use super::{Inputs, Part, Plan, Subject};
 use crate::{

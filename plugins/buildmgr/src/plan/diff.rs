@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use similar::{ChangeTag, TextDiff};
-use unstuck_common::{output::words, redact};
+use unstuck_core::{redact, words};
 
 use crate::kinds::items;
 

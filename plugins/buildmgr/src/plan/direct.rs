@@ -2,7 +2,10 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use unstuck_common::{Name, objects::Object, source::Handle};
+use unstuck_core::{
+    Name,
+    objects::{Handle, Object},
+};
 
 use super::{
     Part, Subject, Way, checks,

@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 use serde_json::Value;
-use unstuck_common::{Name, objects::Object};
+use unstuck_core::{Name, objects::Object};
 
 use super::Inputs;
 use crate::{

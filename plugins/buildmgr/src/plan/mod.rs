@@ -16,10 +16,9 @@ use std::{collections::BTreeMap, time::Duration};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::Object,
-    report::ObjectRef,
+    objects::{Object, ObjectRef},
     snapshot::{Request, Snapshot},
 };
 

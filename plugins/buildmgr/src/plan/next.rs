@@ -8,16 +8,15 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Object, Pod},
+    objects::{Handle, Object},
     snapshot::Request,
-    source::Handle,
 };
 
 use super::{Part, Way, direct::write_scripts};
 use crate::{
-    kinds::{ConfigMap, Job, Manager},
+    kinds::{ConfigMap, Job, Manager, Pod},
     model::{
         build::Spec,
         job::Progress,

@@ -2,8 +2,7 @@
 //! it leaves to us.
 
 use itertools::Itertools;
-
-use unstuck_common::{objects::Object, source::Handle};
+use unstuck_core::objects::{Handle, Object};
 
 use super::{
     Part, Subject, Way, checks,

@@ -1,7 +1,7 @@
 //! The clusters that a build goes to.
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
     objects::Object,
     report::Unchecked,

@@ -5,7 +5,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use unstuck_common::{Name, dump, objects::from_json, snapshot::Snapshot};
+use unstuck_core::{Name, objects::from_json, snapshot::Snapshot};
 
 use super::{Options, Plan, Way};
 use crate::{
@@ -98,8 +98,8 @@ impl Saved {
         }
     }
 
-    pub fn manifests(&self) -> Result<Snapshot, dump::DumpError> {
-        dump::from_text(
+    pub fn manifests(&self) -> Result<Snapshot, unstuck_dump::DumpError> {
+        unstuck_dump::from_text(
             &json!({"kind": "List", "items": self.manifests}).to_string(),
             kinds::IN_MANIFESTS,
             true,

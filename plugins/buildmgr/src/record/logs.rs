@@ -6,7 +6,8 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use unstuck_common::{Name, dump::Log, redact};
+use unstuck_core::{Name, redact};
+use unstuck_dump::Log;
 
 /// The kubelet itself rotates a log at 10 MiB.
 const LOG_BYTES: usize = 16 << 20;

@@ -16,15 +16,15 @@ use std::{
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use unstuck_common::{
+use unstuck_cli::{exit::Fallible, output::Spinner};
+use unstuck_client::Connection;
+use unstuck_core::{
     Name,
-    connection::Connection,
-    dump::{Dump, Input, Reading},
-    exit::Fallible,
-    files,
-    output::Progress,
-    saved::{self, Origin, Recorder, Replay},
     snapshot::{Needs, Snapshot},
+};
+use unstuck_dump::{
+    Dump, Input, Reading, files,
+    saved::{self, Origin, Recorder, Replay},
 };
 
 use self::logs::Logs;
@@ -138,7 +138,7 @@ impl Record {
     pub fn read_dumps(
         &self,
         build: Option<&Name>,
-        progress: &Progress,
+        progress: &Spinner,
         cli: &Cli,
     ) -> Fallible<Vec<(Option<Name>, Snapshot)>> {
         let each = self.unread.take().into_iter().map(|(name, dump)| {

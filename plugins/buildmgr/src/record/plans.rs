@@ -4,7 +4,9 @@
 //! masked as it is in the clusters, and its diff.
 
 use serde_json::{Value, json};
-use unstuck_common::{dump, exit::Fallible, redact::MASK, saved::Masks, snapshot::Snapshot};
+use unstuck_cli::exit::Fallible;
+use unstuck_core::{redact::MASK, snapshot::Snapshot};
+use unstuck_dump::saved::Masks;
 
 use super::{POLICY, Record};
 use crate::{
@@ -53,8 +55,9 @@ impl Record {
         let Some(replay) = &self.replay else { return Ok(None) };
         let documents: Vec<Value> =
             self.attached(MANIFESTS)?.ok_or_else(|| replay.blame("`plan` did not save it"))?;
-        let saved = dump::from_text(&json!(documents).to_string(), kinds::IN_MANIFESTS, true)
-            .map_err(|error| replay.blame(error))?;
+        let saved =
+            unstuck_dump::from_text(&json!(documents).to_string(), kinds::IN_MANIFESTS, true)
+                .map_err(|error| replay.blame(error))?;
         let then: Options = self.attached(OPTIONS)?.unwrap_or_default();
         let (given, kept, unset) = (json!(options), json!(then), json!(Options::default()));
         let mut flags = given.as_object().into_iter().flatten();

@@ -1,11 +1,8 @@
 //! What `--save` keeps of the objects that buildmgr holds whole.
 
 use serde_json::Value;
-use unstuck_common::{
-    objects::{Object, Pod},
-    saved::{Masks, Policy},
-    snapshot::Kind,
-};
+use unstuck_core::objects::{Kind, Object};
+use unstuck_dump::saved::{Masks, Policy};
 
 use super::specs;
 use crate::{
@@ -17,7 +14,7 @@ use crate::{
 };
 
 /// The fields that are read of each kind, beside its metadata.
-const FIELDS: [(Kind, &str); 9] = [
+const FIELDS: [(Kind, &str); 8] = [
     (
         Job::KIND,
         "spec.suspend spec.activeDeadlineSeconds spec.template.spec.containers.name \
@@ -25,7 +22,6 @@ const FIELDS: [(Kind, &str); 9] = [
          status.conditions.status status.conditions.reason status.conditions.message \
          status.conditions.lastTransitionTime",
     ),
-    (Pod::KIND, "status.containerStatuses.state.waiting.reason"),
     (
         Definition::KIND,
         "spec.versions.name \

@@ -2,7 +2,8 @@
 //! them, so they keep their shape. Each value is masked, unless it is listed here.
 
 use serde_json::Value;
-use unstuck_common::{objects::fields, saved::Masks};
+use unstuck_core::objects::fields;
+use unstuck_dump::saved::Masks;
 
 use crate::plan::diff::{DIGEST, digest};
 

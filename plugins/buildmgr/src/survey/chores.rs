@@ -1,17 +1,16 @@
 //! The writes of `repair`, `stop` and `delete`.
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Object, Pod},
+    objects::{Handle, Object},
     report::Severity,
-    source::Handle,
 };
 
 use super::{Row, Scope, Standing, findings};
 use crate::{
     hint::Hints,
-    kinds::{ConfigMap, Job, Manager},
+    kinds::{ConfigMap, Job, Manager, Pod},
     model::{
         build::TARGET_ROBOT,
         job::Progress,

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use jiff::SignedDuration;
 use serde_json::Value;
-use unstuck_common::{
-    output::words,
+use unstuck_core::{
     report::{Finding, Risk, Severity},
+    words,
 };
 
 use super::{Row, Scope, Standing};

@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::Object,
-    report::{ObjectRef, Unchecked},
+    objects::{Object, ObjectRef},
+    report::Unchecked,
     selector::{Labels, Selector},
     snapshot::{Needs, Request, Snapshot},
 };

@@ -1,11 +1,10 @@
 //! What could go wrong in a rebalance. An error refuses it, and a warning does not.
 
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    output::words,
-    redact,
+use unstuck_core::{
+    Name, redact,
     report::{Finding, Severity},
+    words,
 };
 
 use super::{preview::Case, status};

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
-use unstuck_common::{
+use unstuck_core::{
     duration,
-    output::{Kubectl, words},
-    report::{Finding, ObjectRef, Risk, Severity},
+    kubectl::Kubectl,
+    objects::ObjectRef,
+    report::{Finding, Risk, Severity},
     snapshot::Snapshot,
+    words,
 };
 
 use crate::{

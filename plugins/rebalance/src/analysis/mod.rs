@@ -7,10 +7,7 @@ pub mod progress;
 pub mod selection;
 pub mod status;
 
-use unstuck_common::{
-    output::Kubectl,
-    report::{ObjectRef, Unchecked},
-};
+use unstuck_core::{kubectl::Kubectl, objects::ObjectRef, report::Unchecked};
 
 /// One of our own commands, such as `rebalance cancel`, for a workload.
 pub fn command_for(

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    output::{Kubectl, words},
+    kubectl::Kubectl,
     report::{Finding, Severity, Unchecked},
     snapshot::{Needs, Request, Snapshot},
+    words,
 };
 
 use super::{

@@ -5,8 +5,11 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
-use unstuck_common::{
-    objects::Condition, output::words, redact, report::ObjectRef, snapshot::Snapshot,
+use unstuck_core::{
+    objects::{Condition, ObjectRef},
+    redact,
+    snapshot::Snapshot,
+    words,
 };
 
 use crate::{

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::Object,
-    report::{Finding, ObjectRef, Severity, Unchecked},
+    objects::{Object, ObjectRef},
+    report::{Finding, Severity, Unchecked},
     selector::Selector,
     snapshot::{Needs, Request, Snapshot},
 };

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    output::Kubectl,
-    report::{Finding, ObjectRef, Risk, Severity, Unchecked},
+    kubectl::Kubectl,
+    objects::ObjectRef,
+    report::{Finding, Risk, Severity, Unchecked},
     snapshot::{Needs, Request, Snapshot},
 };
 

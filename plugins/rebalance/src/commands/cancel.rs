@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::json;
-use unstuck_common::{
+use unstuck_cli::exit::Outcome;
+use unstuck_core::{
     Name,
-    exit::Outcome,
-    objects::Object,
-    output::{Kubectl, words},
-    report::{Finding, ObjectRef, Risk, Severity},
+    kubectl::Kubectl,
+    objects::{Object, ObjectRef},
+    report::{Finding, Risk, Severity},
     snapshot::{Needs, Request, Snapshot},
+    words,
 };
 
 use super::{Fallible, Session};

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_common::{exit::Outcome, objects::Object, output::words, snapshot::Request};
+use unstuck_cli::exit::Outcome;
+use unstuck_core::{objects::Object, snapshot::Request, words};
 
 use super::{Fallible, Session};
 use crate::{

@@ -13,9 +13,9 @@ mod writing;
 
 use std::{cell::RefCell, time::Duration};
 
-use unstuck_common::{
-    exit::Fallible, flags::DryRun, output::Kubectl, report::Write, saved::Policy, source::Source,
-};
+use unstuck_cli::{exit::Fallible, flags::DryRun, source::Source};
+use unstuck_core::{kubectl::Kubectl, report::Write};
+use unstuck_dump::saved::Policy;
 
 use crate::{analysis::preview::Limits, cli::Cli};
 

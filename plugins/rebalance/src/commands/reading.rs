@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 use serde_json::Value;
-use unstuck_common::{
-    Name, connection,
-    exit::Fallible,
-    objects::{Object, Pool},
+use unstuck_cli::exit::Fallible;
+use unstuck_client as client;
+use unstuck_core::{
+    Name,
+    objects::{Handle, Object, Pool},
     snapshot::{Needs, Request, Snapshot},
-    source::{self, Handle},
 };
 
 use super::Session;
@@ -36,7 +36,7 @@ impl Session<'_> {
                     || server.contains("karmada")
                     || server.ends_with(":5443"))
         };
-        let names = connection::contexts(&self.cli.connection)
+        let names = client::contexts(&self.cli.connection)
             .into_iter()
             .filter(looks_like)
             .map(|(name, _)| format!("--context {name}"))
@@ -55,7 +55,7 @@ impl Session<'_> {
     /// A fresh look at a few lists, all of which must be in sight.
     pub(super) fn look(&self, requests: &[Request]) -> Fallible<Snapshot> {
         let snapshot = self.source.bounded(async |link| {
-            source::gather(link, None, |snapshot| snapshot.require(requests)).await
+            unstuck_client::fetch::gather(link, None, |snapshot| snapshot.require(requests)).await
         })?;
         requests
             .iter()

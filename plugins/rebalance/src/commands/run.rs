@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_common::{duration, exit::Outcome, output::words, report::Severity};
+use unstuck_cli::exit::Outcome;
+use unstuck_core::{duration, report::Severity, words};
 
 use super::{Fallible, Session, batch::Batch, ttl::Expiring};
 use crate::{

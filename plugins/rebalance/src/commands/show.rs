@@ -1,7 +1,8 @@
 //! `plan` and `status`, which only read.
 
 use itertools::Itertools;
-use unstuck_common::{Name, exit::Outcome, output};
+use unstuck_cli::{exit::Outcome, output};
+use unstuck_core::Name;
 
 use super::{Fallible, Session, reading::is_foreign};
 use crate::{

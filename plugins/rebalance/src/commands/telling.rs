@@ -1,7 +1,7 @@
 //! Shows a draft before its writes, and afterwards what is new in it.
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_cli::{
     exit::{Fallible, Outcome},
     output::{self, Console, Render, Tone},
 };

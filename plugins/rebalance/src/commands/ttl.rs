@@ -7,13 +7,12 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use unstuck_common::{
+use unstuck_cli::{exit::Outcome, source};
+use unstuck_core::{
     Name, duration,
-    exit::Outcome,
-    objects::Object,
-    report::{Finding, ObjectRef, Risk, Severity},
+    objects::{Object, ObjectRef},
+    report::{Finding, Risk, Severity},
     snapshot::Request,
-    source,
 };
 
 use super::{Fallible, POLL, Session, reading::decoded, writing::status_code};

@@ -4,15 +4,15 @@ use std::{collections::HashSet, time::Duration};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use unstuck_common::{
+use unstuck_cli::exit::UsageError;
+use unstuck_client::{Connection, Error};
+use unstuck_core::{
     Name,
-    connection::{Connection, Error},
-    dump::manifests,
-    exit::UsageError,
-    objects::Object,
-    report::{ObjectRef, Unchecked},
+    objects::{Object, ObjectRef},
+    report::Unchecked,
     selector::Selector,
 };
+use unstuck_dump::manifests;
 
 use super::{Fallible, Session};
 use crate::{

@@ -3,13 +3,9 @@
 use std::error::Error;
 
 use serde_json::Value;
-use unstuck_common::{
-    connection::{self, Connection},
-    exit::Fallible,
-    flags::DryRun,
-    report::Write,
-    source::{self, Handle},
-};
+use unstuck_cli::{exit::Fallible, flags::DryRun, source};
+use unstuck_client::{self as client, Connection};
+use unstuck_core::{objects::Handle, report::Write};
 
 use super::Session;
 use crate::kinds::Rebalancer;
@@ -21,7 +17,7 @@ impl Session<'_> {
         verb: &'static str,
         object: &Handle,
         undo: Option<String>,
-        send: impl AsyncFnOnce(&Connection, bool) -> Result<Value, connection::Error>,
+        send: impl AsyncFnOnce(&Connection, bool) -> Result<Value, client::Error>,
     ) -> Fallible<Option<Value>> {
         if self.cli.write.dry_run == DryRun::Client {
             return Ok(Some(Value::Null));

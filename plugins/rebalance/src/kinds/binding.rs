@@ -4,16 +4,14 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use unstuck_common::{
+use unstuck_core::{
     Name,
     objects::{
-        Condition, DecodeError, Ignored, Meta, Object, Pool, ResourceList, Toleration, fields,
-        from_json,
+        Condition, DecodeError, Handle, Ignored, Kind, Meta, Object, ObjectRef, Pool, ResourceList,
+        Toleration, fields, from_json,
     },
-    report::ObjectRef,
     selector::Selector,
-    snapshot::{Kind, Request, Snapshot},
-    source::Handle,
+    snapshot::{Request, Snapshot},
 };
 
 /// Replicas by cluster. An object that has no replicas has 0 in each of its clusters.

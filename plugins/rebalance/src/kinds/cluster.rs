@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Deserializer};
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
-    objects::{Condition, Meta, ResourceList, Taint},
+    objects::{Condition, Kind, Meta, ResourceList, Taint},
     quantity::Quantity,
-    snapshot::Kind,
 };
 
 #[derive(Default, Deserialize)]

@@ -6,10 +6,9 @@ mod rebalancer;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1 as extensions;
 use serde::Deserialize;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
-    objects::{Meta, Object, OtherManifest},
-    snapshot::Kind,
+    objects::{Kind, Meta, Object, OtherManifest},
 };
 
 pub use self::{binding::*, cluster::*, rebalancer::*};

@@ -4,12 +4,9 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
-    objects::{Meta, Object},
-    report::ObjectRef,
-    snapshot::Kind,
-    source::Handle,
+    objects::{Handle, Kind, Meta, Object, ObjectRef},
 };
 
 use super::Placement;
@@ -175,7 +172,7 @@ impl Rebalancer {
 
 #[cfg(test)]
 mod tests {
-    use unstuck_common::objects::Pool;
+    use unstuck_core::objects::Pool;
 
     use super::*;
 

@@ -1,6 +1,6 @@
 //! How many more replicas fit into a cluster, by its summary.
 
-use unstuck_common::{Name, quantity::Quantity};
+use unstuck_core::{Name, quantity::Quantity};
 
 use super::Pass;
 use crate::kinds::{Cluster, Summary};

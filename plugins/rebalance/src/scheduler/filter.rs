@@ -1,7 +1,7 @@
 //! Which clusters a workload may go to. `Ready` is not among the tests.
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
     objects::Taint,
     selector::{Operator, Requirement},

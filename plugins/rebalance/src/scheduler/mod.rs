@@ -9,7 +9,7 @@ mod release;
 mod select;
 
 use itertools::Itertools;
-use unstuck_common::Name;
+use unstuck_core::Name;
 
 pub use self::release::Release;
 use self::{divide::Strategy, release::Rules};

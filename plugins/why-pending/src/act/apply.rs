@@ -3,12 +3,9 @@
 use std::{thread, time::Duration};
 
 use serde_json::Value;
-use unstuck_common::{
-    files,
-    output::{Kubectl, yaml},
-    report::Write,
-    source::{self, Handle, Source},
-};
+use unstuck_cli::source::{self, Source};
+use unstuck_core::{kubectl::Kubectl, objects::Handle, report::Write, yaml};
+use unstuck_dump::files;
 
 use super::unfinished::{Noted, Rest, Unfinished};
 use crate::plan::{Plan, Step, patch_command, recreate_command};

@@ -1,7 +1,7 @@
 //! Which remedies `--fix` applies: the named one, one from a menu, or those that need no asking.
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_cli::{
     exit::Fallible,
     flags::DryRun,
     output::{Page, Tone},

@@ -4,12 +4,9 @@ use std::{collections::HashSet, path::Path};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use unstuck_common::{
-    exit::Fallible,
-    files,
-    flags::DryRun,
-    output::{self, Tone, yaml},
-};
+use unstuck_cli::{exit::Fallible, flags::DryRun, output::Tone};
+use unstuck_core::{text::one_line, yaml};
+use unstuck_dump::files;
 
 use super::{Choice, choices, named};
 use crate::{analysis::Analysis, cli::Cli, plan::Step, render::remedies};
@@ -85,13 +82,13 @@ fn render(chosen: &[Choice]) -> Fallible<Vec<(String, String)>> {
         let metadata = json!({"name": target.name, "namespace": target.namespace});
         let manifest = json!({"apiVersion": target.kind.api_version(), "kind": target.kind.name, "metadata": metadata, "spec": patch["spec"]});
         let doubt = if remedy.verified { "" } else { " Not verified." };
-        let impact = remedies::impact_lines(remedy).map(output::one_line);
+        let impact = remedies::impact_lines(remedy).map(one_line);
         let impact = impact.map(|line| format!("# If applied now: {line}\n")).join("");
         files.push((
             patch_file.clone(),
             format!(
                 "# {}{doubt}\n{impact}{}",
-                output::one_line(&remedy.summary),
+                one_line(&remedy.summary),
                 yaml::to_string(&manifest)?
             ),
         ));

@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
+use unstuck_cli::{
     exit::{Fallible, Outcome, UsageError},
     flags::DryRun,
-    objects::{Object, Pod},
     output::{self, Console, Page, Render, Tone},
-    report::{Finding, ObjectRef, Severity, Write},
     source::Source,
 };
+use unstuck_core::{
+    Name,
+    objects::{Object, ObjectRef},
+    report::{Finding, Severity, Write},
+};
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     Choice,

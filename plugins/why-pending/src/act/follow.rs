@@ -6,13 +6,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use unstuck_common::{
+use unstuck_cli::{exit::Fallible, output::Tone};
+use unstuck_core::{
     duration,
-    exit::Fallible,
-    objects::Pod,
-    output::{Tone, words},
-    report::{Finding, ObjectRef, Severity},
+    objects::ObjectRef,
+    report::{Finding, Severity},
+    words,
 };
+use unstuck_scheduler::objects::Pod;
 
 use super::fix::Session;
 use crate::{

@@ -10,7 +10,7 @@ mod unfinished;
 pub mod watch;
 
 use itertools::Itertools;
-use unstuck_common::report::{Finding, Remedy};
+use unstuck_core::report::{Finding, Remedy};
 
 use crate::{analysis::Analysis, plan::Plan};
 

@@ -1,13 +1,14 @@
 //! `--fix` first finishes a remedy that an earlier run was cut off in, and any other run mentions it.
 
 use serde_json::json;
-use unstuck_common::{
+use unstuck_cli::{
     exit::Fallible,
     flags::DryRun,
-    output::{Console, Kubectl, Tone},
+    output::{Console, Tone},
     prompt,
-    source::{self, Handle, Source},
+    source::{self, Source},
 };
+use unstuck_core::{kubectl::Kubectl, objects::Handle};
 
 use super::{
     apply::Applier,

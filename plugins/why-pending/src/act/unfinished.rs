@@ -6,11 +6,13 @@ use std::{env, fs, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use unstuck_common::{
-    Name, files,
-    objects::{Object, Pod},
-    source::{Handle, Source},
+use unstuck_cli::source::Source;
+use unstuck_core::{
+    Name,
+    objects::{Handle, Object},
 };
+use unstuck_dump::files;
+use unstuck_scheduler::objects::Pod;
 
 use crate::kinds::Workload;
 

@@ -1,12 +1,15 @@
 //! `--watch`: the whole report once, and then what changes.
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_cli::{
     exit::{Fallible, Outcome},
     flags::{Format, OutputFlags},
     output::{self, Page, Render, Tone},
-    report::{Finding, Severity},
     source::Source,
+};
+use unstuck_core::{
+    report::{Finding, Severity},
+    text::one_line,
 };
 
 use crate::{
@@ -70,7 +73,7 @@ fn news(last: Option<&Analysis>, now: &Analysis, flags: &OutputFlags) -> Fallibl
                 .names()
                 .iter()
                 .filter(|name| !known.contains(name))
-                .map(|name| output::one_line(name) + "\n")
+                .map(|name| one_line(name) + "\n")
                 .collect());
         }
 

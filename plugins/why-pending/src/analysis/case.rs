@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::{
-    objects::Pod,
-    report::{Finding, ObjectRef, Severity},
+use unstuck_core::{
+    objects::ObjectRef,
+    report::{Finding, Severity},
 };
+use unstuck_scheduler::objects::Pod;
 
 use super::{Lookout, deadlock::Deadlock, gitops, owners};
 use crate::{

@@ -1,13 +1,12 @@
 //! Who applies a workload from Git, and what waits for that to be ready.
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::Object,
-    output::words,
-    report::ObjectRef,
+    objects::{Kind, Object, ObjectRef},
     selector::Labels,
-    snapshot::{Kind, Request},
+    snapshot::Request,
+    words,
 };
 
 use super::Lookout;

@@ -11,13 +11,13 @@ use std::{
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Object, Pod},
+    objects::{Handle, Object},
     report::Unchecked,
     snapshot::{Needs, Request, Snapshot},
-    source::Handle,
 };
+use unstuck_scheduler::objects::Pod;
 
 use super::sight::Residents;
 use crate::{kinds::Event, scheduler::Cluster};

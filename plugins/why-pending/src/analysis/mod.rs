@@ -19,11 +19,11 @@ mod verdict;
 mod what_if;
 
 use itertools::Itertools;
-use unstuck_common::{
-    objects::{Node, Pod},
+use unstuck_core::{
     report::Unchecked,
     snapshot::{Needs, Snapshot},
 };
+use unstuck_scheduler::objects::{Node, Pod};
 
 pub use self::what_if::controller_labels;
 use self::{case::Case, lookout::Lookout};

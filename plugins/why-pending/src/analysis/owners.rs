@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use unstuck_common::{
-    objects::{Meta, Object, Owner, Pod},
-    snapshot::{Kind, Request},
+use unstuck_core::{
+    objects::{Kind, Meta, Object, Owner},
+    snapshot::Request,
 };
+use unstuck_scheduler::objects::Pod;
 
 use super::{Lookout, lookout::same_uid};
 use crate::kinds::{Deployment, ReplicaSet, Workload};
@@ -94,6 +95,6 @@ pub fn is_current(pod: &Pod, lookout: &Lookout) -> bool {
 }
 
 /// The revision of its StatefulSet or DaemonSet that a pod was made from.
-pub fn revision(pod: &Pod) -> Option<&unstuck_common::Name> {
+pub fn revision(pod: &Pod) -> Option<&unstuck_core::Name> {
     pod.metadata.labels.get("controller-revision-hash")
 }

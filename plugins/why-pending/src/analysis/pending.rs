@@ -7,11 +7,12 @@ use std::{
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use unstuck_common::{
-    objects::Pod,
-    report::{ObjectRef, Severity, Unchecked},
+use unstuck_core::{
+    objects::ObjectRef,
+    report::{Severity, Unchecked},
     snapshot::Needs,
 };
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     Answer, Case, Lookout,

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use unstuck_common::{
-    objects::Pod,
-    report::ObjectRef,
+use unstuck_core::{
+    objects::{Handle, ObjectRef},
     snapshot::{Needs, Request, Snapshot},
-    source::Handle,
 };
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     Lookout, model, owners, pending,

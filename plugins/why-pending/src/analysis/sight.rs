@@ -7,13 +7,14 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Node, Object, Pod},
-    output::words,
+    objects::Object,
     report::Unchecked,
     snapshot::{Request, Snapshot},
+    words,
 };
+use unstuck_scheduler::objects::{Node, Pod};
 
 use super::Lookout;
 use crate::{

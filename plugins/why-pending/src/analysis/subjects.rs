@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Object, Phase, Pod},
+    objects::{Kind, Object, ObjectRef},
     redact,
-    report::{ObjectRef, Severity},
-    snapshot::{Kind, Needs, Request, Snapshot},
+    report::Severity,
+    snapshot::{Needs, Request, Snapshot},
 };
+use unstuck_scheduler::objects::{Phase, Pod};
 
 use super::{Case, Lookout, gitops, owners, roots::absent};
 use crate::{

@@ -3,7 +3,7 @@
 use k8s_openapi::api::{core::v1 as core, node::v1 as node, scheduling::v1 as scheduling};
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
     objects::{Meta, ResourceList},
     selector::Labels,

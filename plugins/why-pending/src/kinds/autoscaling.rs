@@ -2,10 +2,9 @@
 
 use k8s_openapi::api::autoscaling::v2 as api;
 use serde::Deserialize;
-use unstuck_common::{
+use unstuck_core::{
     object,
-    objects::{Meta, Owner},
-    snapshot::Kind,
+    objects::{Kind, Meta, Owner},
 };
 
 use super::Workload;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1 as core;
 use serde::Deserialize;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
     objects::{Host, Meta, hosts},
     redact,

@@ -3,10 +3,11 @@
 use k8s_openapi::api::resource::v1 as resource;
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
-    objects::{Ignored, Meta, NodeSelector},
+    objects::{Ignored, Meta},
 };
+use unstuck_scheduler::objects::NodeSelector;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
-    objects::{Condition, Meta, Object},
-    report::ObjectRef,
-    snapshot::{Kind, Snapshot},
+    objects::{Condition, Kind, Meta, Object, ObjectRef},
+    snapshot::Snapshot,
 };
 
 #[derive(Default, Deserialize)]

@@ -15,14 +15,13 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::policy::v1 as policy;
 use serde::Deserialize;
-use unstuck_common::{
+pub use unstuck_core::objects::{Namespace, OtherManifest, Service};
+use unstuck_core::{
     Name, object,
-    objects::{Ignored, Meta, Node, Object, Pod},
+    objects::{Ignored, Kind, Meta, Object},
     selector::Selector,
-    snapshot::Kind,
 };
-
-pub use unstuck_common::objects::{Namespace, OtherManifest, Service};
+use unstuck_scheduler::objects::{Node, Pod};
 
 pub use self::{
     admission::*, autoscaling::*, config_map::*, devices::*, gitops::*, network::*, reports::*,

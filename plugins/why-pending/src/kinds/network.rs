@@ -3,7 +3,7 @@
 use k8s_openapi::api::{discovery::v1 as discovery, networking::v1 as networking};
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
     objects::{Meta, Service},
 };

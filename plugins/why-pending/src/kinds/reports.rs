@@ -3,10 +3,9 @@
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
 use serde::Deserialize;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
-    objects::{Condition, Message, Meta},
-    snapshot::Kind,
+    objects::{Condition, Kind, Message, Meta},
 };
 
 #[derive(Default, Deserialize)]

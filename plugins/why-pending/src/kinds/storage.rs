@@ -2,12 +2,13 @@
 
 use k8s_openapi::api::{core::v1 as core, storage::v1 as storage};
 use serde::Deserialize;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
-    objects::{Disk, DiskFields, Meta, NodeSelector, Requirements, ResourceList},
+    objects::{Meta, Requirements, ResourceList},
     quantity::Quantity,
     selector::{Labels, Selector},
 };
+use unstuck_scheduler::objects::{Disk, DiskFields, NodeSelector};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::admissionregistration::v1 as api;
 use serde::Deserialize;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
     objects::Meta,
     selector::{Labels, Operator, Selector},

@@ -3,15 +3,14 @@
 use k8s_openapi::api::{apps::v1 as apps, batch::v1 as batch, core::v1 as core};
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_core::{
     Name, object,
-    objects::{Condition, DecodeError, Meta, Object, PodSpec, from_json},
+    objects::{Condition, DecodeError, Handle, Kind, Meta, Object, ObjectRef, from_json},
     redact,
-    report::ObjectRef,
     selector::{Labels, Selector},
-    snapshot::{Kind, Snapshot},
-    source::Handle,
+    snapshot::Snapshot,
 };
+use unstuck_scheduler::objects::PodSpec;
 
 /// Any of the workload kinds.
 #[derive(Clone, Copy)]

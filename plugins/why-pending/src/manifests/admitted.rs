@@ -1,10 +1,9 @@
 //! Builds the pod for a dry run, and reads what admission made of it.
 
 use serde_json::{Value, json};
-use unstuck_common::{
-    dump::manifests::Manifest,
-    objects::{DecodeError, Object, Pod, from_json},
-};
+use unstuck_core::objects::{DecodeError, Object, from_json};
+use unstuck_dump::manifests::Manifest;
+use unstuck_scheduler::objects::Pod;
 
 use crate::{
     analysis::controller_labels,

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_cli::source::{self, Source};
+use unstuck_client::{self as client, Connection};
+use unstuck_core::{
     Name,
-    connection::{self, Connection},
-    objects::{Object, Pod},
+    objects::{Object, ObjectRef},
     redact,
-    report::ObjectRef,
-    source::{self, Source},
 };
+use unstuck_scheduler::objects::Pod;
 
 use super::{CONCURRENT_REQUESTS, Manifests, admitted, checksum, pod_template};
 use crate::{
@@ -97,7 +97,7 @@ impl Manifests {
         &self,
         connection: &Connection,
         original: &Value,
-    ) -> Result<DryRun, connection::Error> {
+    ) -> Result<DryRun, client::Error> {
         let namespace = Name::from(original["metadata"]["namespace"].as_str().unwrap_or_default());
         let (mut pod, mut omitted) = (original.clone(), Vec::<&Reference>::new());
         loop {
@@ -105,7 +105,7 @@ impl Manifests {
                 Ok(answer) => return Ok(self.admitted(answer, original, &omitted, &namespace)),
                 Err(error) => error,
             };
-            let connection::Error::Status { code, message, .. } = &error else { return Err(error) };
+            let client::Error::Status { code, message, .. } = &error else { return Err(error) };
             let premature = |kind: &str| DryRun::Premature {
                 reason: format!("a dry run needs the {kind} that the manifests create"),
             };

@@ -10,17 +10,17 @@ mod validation;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use unstuck_common::{
+use unstuck_cli::flags::ManifestFlags;
+use unstuck_core::{
     Name,
-    dump::{
-        DumpError,
-        manifests::{self, Manifest},
-    },
-    flags::ManifestFlags,
-    objects::{Object, Pod},
-    report::ObjectRef,
+    objects::{Object, ObjectRef},
     snapshot::Snapshot,
 };
+use unstuck_dump::{
+    DumpError,
+    manifests::{self, Manifest},
+};
+use unstuck_scheduler::objects::Pod;
 
 use crate::kinds::{self, CronJob, Workload};
 

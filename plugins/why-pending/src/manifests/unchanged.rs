@@ -7,15 +7,14 @@ use std::collections::{BTreeSet, HashSet};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
-use unstuck_common::{
-    connection::{self, Connection},
-    dump::manifests::Manifest,
-    objects::{Object, name::is_plain},
+use unstuck_cli::source::{self, Source};
+use unstuck_client::{self as client, Connection};
+use unstuck_core::{
+    name::is_plain,
+    objects::{Kind, Object, ObjectRef},
     quantity::Quantity,
-    report::ObjectRef,
-    snapshot::Kind,
-    source::{self, Source},
 };
+use unstuck_dump::manifests::Manifest;
 
 use super::{CONCURRENT_REQUESTS, Manifests, checksum};
 use crate::kinds::{DaemonSet, Deployment, StatefulSet};
@@ -62,7 +61,7 @@ async fn live_template(
     connection: &Connection,
     kind: Kind,
     object: &ObjectRef,
-) -> Result<Value, connection::Error> {
+) -> Result<Value, client::Error> {
     if !is_plain(&object.namespace) || !is_plain(&object.name) {
         return Ok(Value::Null);
     }
@@ -73,7 +72,7 @@ async fn live_template(
             let list: Value = connection.parsed(&path, &body)?;
             Ok(list["items"][0]["spec"]["template"].clone())
         }
-        Err(connection::Error::Status { .. }) => Ok(Value::Null),
+        Err(client::Error::Status { .. }) => Ok(Value::Null),
         Err(error) => Err(error),
     }
 }

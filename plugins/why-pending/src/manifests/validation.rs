@@ -14,11 +14,12 @@ use k8s_openapi::{
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
-use unstuck_common::{
-    dump::{DumpError, manifests::Manifest},
-    objects::{Meta, Object, from_json, name},
+use unstuck_core::{
+    name,
+    objects::{Meta, Object, from_json},
     selector::Selector,
 };
+use unstuck_dump::{DumpError, manifests::Manifest};
 
 use super::{pod_template, pod_values};
 use crate::kinds::{CronJob, Job};

@@ -6,10 +6,12 @@ pub mod remedies;
 use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_cli::output::{Page, Render, Tone};
+use unstuck_core::{
     duration,
-    output::{Page, Render, Tone, words},
-    report::{Finding, ObjectRef, Unchecked},
+    objects::ObjectRef,
+    report::{Finding, Unchecked},
+    words,
 };
 
 use crate::report::{Body, Detail, LACKING_PODS, Link, PodEntry, Report, StoppedEntry, Verdict};

@@ -1,6 +1,7 @@
 //! What each node made of a pod: the funnel from all nodes down to none, and the nearest misses.
 
-use unstuck_common::output::{Page, Tone, words};
+use unstuck_cli::output::{Page, Tone};
+use unstuck_core::words;
 
 use crate::{
     report::{Miss, Step, Usage},

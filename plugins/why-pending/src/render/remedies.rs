@@ -1,10 +1,8 @@
 //! The ways out of one finding.
 
 use serde_json::Value;
-use unstuck_common::{
-    output::{Page, Span, Tone},
-    report::Remedy,
-};
+use unstuck_cli::output::{Page, Span, Tone, risk_tag};
+use unstuck_core::report::Remedy;
 
 use crate::report::IMPACT_SUMMARY;
 
@@ -65,5 +63,5 @@ pub fn heading(lead: &str, remedy: &Remedy, page: &mut Page) {
 }
 
 fn standing(remedy: &Remedy) -> Span {
-    remedy.tag(Some(if remedy.verified { "verified" } else { "not verified" }))
+    risk_tag(remedy, Some(if remedy.verified { "verified" } else { "not verified" }))
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
     selector::{Labels, Operator, Requirement},
 };
@@ -48,7 +48,7 @@ fn pin(rules: &[Requirement]) -> Option<&Requirement> {
 
 #[cfg(test)]
 mod tests {
-    use unstuck_common::selector::Selector;
+    use unstuck_core::selector::Selector;
 
     use super::*;
 

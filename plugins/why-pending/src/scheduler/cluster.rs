@@ -7,11 +7,8 @@ use std::sync::{
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    objects::{Node, Pod, PodSpec, Taint},
-    snapshot::Snapshot,
-};
+use unstuck_core::{Name, objects::Taint, snapshot::Snapshot};
+use unstuck_scheduler::objects::{Node, Pod, PodSpec};
 
 use super::{NodeInfo, Nodes, Release, Resident, Resources, plugins::volume_binding, room};
 

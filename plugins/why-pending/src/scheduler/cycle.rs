@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use unstuck_common::{Name, objects::Pod};
+use unstuck_core::Name;
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     Cluster, NoPreemption, NodeInfo, NodeView, Plugin, Preemption, Reason,

@@ -6,7 +6,8 @@ use std::{
 };
 
 use foldhash::HashMap;
-use unstuck_common::{Name, objects::Pod};
+use unstuck_core::Name;
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     NodeInfo,

@@ -3,7 +3,8 @@
 use std::{borrow::Cow, collections::BTreeMap};
 
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Pod};
+use unstuck_core::Name;
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     ClaimFault, Cluster, NoPreemption, NodeObstacle, Phrasebook, Plugin, Reason, Refusal, Release,

@@ -2,11 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use unstuck_common::{
-    Name,
-    objects::{Node, Pod},
-    selector::Labels,
-};
+use unstuck_core::{Name, selector::Labels};
+use unstuck_scheduler::objects::{Node, Pod};
 
 use super::{Resources, preemption::Ranked, room::Room, same};
 

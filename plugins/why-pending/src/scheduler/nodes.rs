@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use unstuck_common::Name;
+use unstuck_core::Name;
 
 use super::{NodeInfo, index::Index, room::Room};
 

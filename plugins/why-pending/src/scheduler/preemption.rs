@@ -4,7 +4,8 @@ use std::{cmp::Reverse, sync::Arc};
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_common::{Name, objects::Pod};
+use unstuck_core::Name;
+use unstuck_scheduler::objects::Pod;
 
 use super::{Cycle, NodeInfo, NodeView, Reason};
 use crate::kinds::Budget;

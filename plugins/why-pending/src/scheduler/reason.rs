@@ -2,12 +2,8 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use unstuck_common::{
-    Name,
-    objects::{Disk, HostPort, Pod, PodAffinityTerm, Taint},
-    quantity::Quantity,
-    selector::Requirement,
-};
+use unstuck_core::{Name, objects::Taint, quantity::Quantity, selector::Requirement};
+use unstuck_scheduler::objects::{Disk, HostPort, Pod, PodAffinityTerm};
 
 use super::{Plugin, Release};
 

@@ -1,9 +1,7 @@
 //! What a pod asks of a node, in the scheduler's integers.
 
-use unstuck_common::{
-    Name,
-    objects::{Container, Pod, PodSpec, Resized, ResourceList},
-};
+use unstuck_core::{Name, objects::ResourceList};
+use unstuck_scheduler::objects::{Container, Pod, PodSpec, Resized};
 
 use super::Release;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::objects::{Node, Pod};
+use unstuck_scheduler::objects::{Node, Pod};
 
 use super::*;
 use crate::fixtures::{cluster_object, node, object, pod, snapshot};

@@ -1,11 +1,6 @@
 //! The BMC's address and Secret, which the operator needs before anything else.
 
-use unstuck_common::{
-    Name,
-    output::words,
-    redact,
-    report::{ObjectRef, Severity},
-};
+use unstuck_core::{Name, objects::ObjectRef, redact, report::Severity, words};
 
 use super::Case;
 use crate::{

@@ -1,7 +1,7 @@
 //! Whether the root device hints pick a disk that the server has.
 
 use itertools::Itertools;
-use unstuck_common::{Name, output::words};
+use unstuck_core::{Name, words};
 
 use super::{Case, image::installing};
 use crate::{

@@ -1,6 +1,6 @@
 //! Recognises the cause behind an error of the operator, of Ironic or of a BMC.
 
-use unstuck_common::{Name, report::Risk};
+use unstuck_core::{Name, report::Risk};
 
 use super::{Case, access, disks, image, ramdisk, registration};
 use crate::{

@@ -1,7 +1,7 @@
 //! Gathers a host's failures from its status, Ironic's node, the log and Events.
 
 use jiff::Timestamp;
-use unstuck_common::{objects::Condition, output::words, report::Severity, snapshot::Request};
+use unstuck_core::{objects::Condition, report::Severity, snapshot::Request, words};
 
 use super::{
     Case,

@@ -1,9 +1,9 @@
 //! HostFirmwareSettings and HostFirmwareComponents that a host waits for, or silently ignores.
 
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::Object,
-    report::{ObjectRef, Risk, Severity},
+    objects::{Object, ObjectRef},
+    report::{Risk, Severity},
     snapshot::Request,
 };
 

@@ -1,7 +1,7 @@
 //! Annotations by which somebody holds a host back on purpose.
 
 use serde_json::json;
-use unstuck_common::report::{Risk, Severity};
+use unstuck_core::report::{Risk, Severity};
 
 use super::Case;
 use crate::{
@@ -144,8 +144,7 @@ fn held_off(case: &mut Case) {
     {
         return;
     }
-    let message =
-        format!("{path} is held powered off by {}.", unstuck_common::output::words::and(&keyed));
+    let message = format!("{path} is held powered off by {}.", unstuck_core::words::and(&keyed));
     let mut step = Step::new("Have the annotation's owner remove it.")
         .note("It may be fencing a node, which must then stay off.");
     if let [key] = keyed[..] {

@@ -1,6 +1,6 @@
 //! What an installation needs: a host that is online, an image that can be verified, and its data.
 
-use unstuck_common::{Name, redact, report::Risk};
+use unstuck_core::{Name, redact, report::Risk};
 
 use super::Case;
 use crate::{
@@ -207,7 +207,7 @@ fn data_image(case: &mut Case) {
     )
     .fact(format!(
         "It has failed {}: {}",
-        unstuck_common::output::words::count(error.count as usize, "time"),
+        unstuck_core::words::count(error.count as usize, "time"),
         foreign(&error.message)
     ));
     case.causes.add(cause.error_if(is_waiting).next("Correct its spec.url, or delete it."));

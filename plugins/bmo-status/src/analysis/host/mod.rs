@@ -12,7 +12,7 @@ mod ramdisk;
 mod registration;
 pub mod retry;
 
-use unstuck_common::{Name, objects::name, report::ObjectRef};
+use unstuck_core::{Name, name, objects::ObjectRef};
 
 pub use self::progress::capacity;
 use super::{

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use itertools::Itertools;
-use unstuck_common::{duration, output::words, report::ObjectRef};
+use unstuck_core::{duration, objects::ObjectRef, words};
 
 use super::Case;
 use crate::{

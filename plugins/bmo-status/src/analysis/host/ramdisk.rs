@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::Namespace,
-    report::{ObjectRef, Risk, Severity},
+    objects::{Namespace, ObjectRef},
+    report::{Risk, Severity},
 };
 
 use super::Case;

@@ -1,10 +1,6 @@
 //! What keeps a host from becoming a node in Ironic: its driver, and its MAC address.
 
-use unstuck_common::{
-    Name,
-    objects::name,
-    report::{ObjectRef, Risk},
-};
+use unstuck_core::{Name, name, objects::ObjectRef, report::Risk};
 
 use super::{Case, access};
 use crate::{

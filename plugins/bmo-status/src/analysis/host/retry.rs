@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
-use unstuck_common::report::{Risk, Severity};
+use unstuck_core::report::{Risk, Severity};
 
 use super::Case;
 use crate::{

@@ -1,7 +1,7 @@
 //! One line for each layer, whatever the others say.
 
 use itertools::Itertools;
-use unstuck_common::{output::words, report::ObjectRef};
+use unstuck_core::{objects::ObjectRef, words};
 
 use super::{
     Inquiry,

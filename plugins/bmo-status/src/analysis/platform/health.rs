@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use unstuck_common::objects::Condition;
+use unstuck_core::objects::Condition;
 
 use crate::{
     analysis::fleet::Fleet,

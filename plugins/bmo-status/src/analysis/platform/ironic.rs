@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use unstuck_common::report::{ObjectRef, Severity};
+use unstuck_core::{objects::ObjectRef, report::Severity};
 
 use super::{
     Inquiry,

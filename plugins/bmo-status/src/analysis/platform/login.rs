@@ -1,7 +1,7 @@
 //! Will Ironic accept the operator's login? If not, which Secret is at fault?
 
 use jiff::Timestamp;
-use unstuck_common::report::Severity;
+use unstuck_core::report::Severity;
 
 use super::Inquiry;
 use crate::{

@@ -10,7 +10,7 @@ mod readiness;
 use std::{sync::Arc, time::Duration};
 
 use itertools::Itertools;
-use unstuck_common::report::{ObjectRef, Severity};
+use unstuck_core::{objects::ObjectRef, report::Severity};
 
 use super::{
     cause::{Causes, Stage},

@@ -3,11 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    output::words,
-    report::{ObjectRef, Severity},
-};
+use unstuck_core::{Name, objects::ObjectRef, report::Severity, words};
 
 use super::{
     Inquiry,

@@ -3,10 +3,7 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_common::{
-    output::words,
-    report::{ObjectRef, Severity},
-};
+use unstuck_core::{objects::ObjectRef, report::Severity, words};
 
 use super::{
     FIRST_STATUS, Inquiry,

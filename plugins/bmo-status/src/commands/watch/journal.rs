@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use unstuck_common::{
+use unstuck_cli::output::{Span, Tone, severity_mark};
+use unstuck_core::{
     Name, duration,
-    output::{Span, Tone, words},
-    report::{Finding, ObjectRef, Severity},
+    objects::ObjectRef,
+    report::{Finding, Severity},
     snapshot::Clock,
+    words,
 };
 
 use crate::{analysis::Diagnosis, render};
@@ -85,7 +87,7 @@ impl Journal {
         }
         for what in self.gaps.difference(&gaps) {
             entries.push(Entry::new(
-                Severity::Info.mark(),
+                severity_mark(Severity::Info),
                 "checked",
                 format!("{what}: in sight again"),
             ));
@@ -118,7 +120,7 @@ impl Journal {
                 .collect();
             entries.extend(word.map(|word| Entry {
                 details,
-                ..Entry::new(finding.severity.mark(), word, open.line(now))
+                ..Entry::new(severity_mark(finding.severity), word, open.line(now))
             }));
             self.open.insert(key, open);
         }
@@ -174,7 +176,7 @@ impl Journal {
             .iter()
             .map(|host| ((host.namespace.clone(), host.name.clone()), render::state(host).into()))
             .collect();
-        let note = |word, text| Entry::new(Severity::Info.mark(), word, text);
+        let note = |word, text| Entry::new(severity_mark(Severity::Info), word, text);
         let entries = match &self.states {
             None => {
                 let blocked = hosts.iter().filter(|host| host.blocked).count();
@@ -203,7 +205,7 @@ impl Journal {
         let mut open = Vec::from_iter(self.open.values());
         open.sort_by_key(|open| open.finding.severity);
         let entry = |open: &Open| match open.is_seen {
-            true => Entry::new(open.finding.severity.mark(), "still", open.line(now)),
+            true => Entry::new(severity_mark(open.finding.severity), "still", open.line(now)),
             false => Entry::new(
                 Tone::Doubtful.of("? "),
                 "still",

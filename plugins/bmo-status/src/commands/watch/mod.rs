@@ -9,9 +9,9 @@ use tokio::{
     sync::Notify,
     time::{Instant, sleep, timeout},
 };
-use unstuck_common::{
-    connection::Connection,
-    exit::Outcome,
+use unstuck_cli::exit::Outcome;
+use unstuck_client::Connection;
+use unstuck_core::{
     objects::Object,
     report::Unchecked,
     snapshot::{Request, Snapshot},

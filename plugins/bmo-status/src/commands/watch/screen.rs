@@ -4,12 +4,11 @@ use std::{collections::VecDeque, io::IsTerminal};
 
 use console::Term;
 use jiff::Timestamp;
-use unstuck_common::{
+use unstuck_cli::{
     flags::OutputFlags,
     output::{self, Page, Tone},
-    report::Report,
-    snapshot::Clock,
 };
+use unstuck_core::{report::Report, snapshot::Clock};
 
 use super::journal::Entry;
 use crate::{analysis::moment, commands::Fallible, render, report::Body};

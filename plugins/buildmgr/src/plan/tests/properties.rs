@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use itertools::Itertools;
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
-use unstuck_common::{Name, objects::Object};
+use unstuck_core::{Name, objects::Object};
 
 use super::world::{CLUSTERS, Cluster, manifests, options, plan_for};
 use crate::{

@@ -1,7 +1,7 @@
 //! Two clusters in memory, with the API server's rules for names, uids and patches.
 
 use serde_json::{Value, json};
-use unstuck_common::{Name, dump, snapshot::Snapshot};
+use unstuck_core::{Name, snapshot::Snapshot};
 
 use crate::{
     kinds,
@@ -29,7 +29,7 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn snapshot(&self) -> Snapshot {
-        dump::from_text(
+        unstuck_dump::from_text(
             &json!({"kind": "List", "items": self.objects}).to_string(),
             kinds::IN_CLUSTERS,
             true,
@@ -89,7 +89,7 @@ pub fn options() -> Options {
 
 pub fn manifests(steps: &[Value]) -> Snapshot {
     let build = json!({"kind": "BuildManager", "metadata": {"name": "nav", "namespace": "fleet"}, "spec": {"steps": steps}});
-    dump::from_text(&build.to_string(), kinds::IN_MANIFESTS, true).unwrap()
+    unstuck_dump::from_text(&build.to_string(), kinds::IN_MANIFESTS, true).unwrap()
 }
 
 pub fn plan_for(manifests: &Snapshot, options: &Options, clusters: &[Cluster; 2]) -> Plan {

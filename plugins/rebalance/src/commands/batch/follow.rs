@@ -3,10 +3,11 @@
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_cli::output::Board;
+use unstuck_core::{
     duration,
-    output::Board,
-    report::{Finding, ObjectRef, Risk, Severity},
+    objects::ObjectRef,
+    report::{Finding, Risk, Severity},
 };
 
 use super::{Batch, binding};

@@ -1,6 +1,6 @@
 //! Says what a batch that failed or was abandoned leaves behind.
 
-use unstuck_common::report::Finding;
+use unstuck_core::report::Finding;
 
 use super::Batch;
 use crate::{

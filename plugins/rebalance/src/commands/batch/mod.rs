@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_common::{Name, report::ObjectRef, snapshot::Snapshot};
+use unstuck_core::{Name, objects::ObjectRef, snapshot::Snapshot};
 
 use super::{Fallible, Session, ttl::Expiring};
 use crate::{

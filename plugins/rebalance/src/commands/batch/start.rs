@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
-use unstuck_common::{
+use unstuck_cli::source;
+use unstuck_core::{
     Name, duration,
-    objects::Object,
+    objects::{Handle, Object},
     snapshot::Snapshot,
-    source::{self, Handle},
 };
 
 use super::{Batch, binding};

@@ -4,14 +4,15 @@ use std::{borrow::Cow, sync::Arc};
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
     objects::{
-        ConfigReference, Container, Host, Phase, Pod,
+        Host,
         hosts::{is_telemetry_name, is_telemetry_port},
     },
     snapshot::{Request, Snapshot},
 };
+use unstuck_scheduler::objects::{ConfigReference, Container, Phase, Pod};
 
 use crate::{
     analysis::Lookout,
@@ -54,7 +55,7 @@ impl<'s> Address<'s> {
                 snapshot
                     .in_namespace::<Service>(namespace)
                     .filter(|service| !takes_telemetry(service, None))
-                    .filter(|service| pods.iter().any(|pod| service.selects(pod)))
+                    .filter(|service| pods.iter().any(|pod| service.selects(&pod.metadata)))
             },
         );
         let addresses = services.map(|service| {

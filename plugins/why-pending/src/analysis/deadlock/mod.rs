@@ -17,7 +17,8 @@ use std::{
 
 use itertools::Itertools;
 use petgraph::{algo::kosaraju_scc, graph::DiGraph};
-use unstuck_common::{objects::Pod, report::ObjectRef};
+use unstuck_core::objects::ObjectRef;
+use unstuck_scheduler::objects::Pod;
 
 pub use self::waits::{Tie, Wait};
 use super::{
@@ -138,7 +139,7 @@ fn note_unseen(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) {
             lookout
                 .snapshot
                 .in_namespace::<Service>(pod.namespace())
-                .any(|service| service.selects(pod))
+                .any(|service| service.selects(&pod.metadata))
         };
         if cluster.pods().next().is_some()
             && lookout.sees::<Service>(namespace, UNSEEN)

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_common::{duration, objects::Pod, output::words};
+use unstuck_core::{duration, words};
+use unstuck_scheduler::objects::Pod;
 
 use super::{Deadlock, Tie, Wait};
 use crate::{

@@ -1,6 +1,6 @@
 //! What counts as evidence that a pod waits for a Service.
 
-use unstuck_common::report::Finding;
+use unstuck_core::report::Finding;
 
 use crate::fixtures::{node, object, pod, report};
 

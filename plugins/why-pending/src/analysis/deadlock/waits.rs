@@ -6,11 +6,8 @@ use std::{
 };
 
 use itertools::Itertools;
-use unstuck_common::{
-    objects::{Health, Pod},
-    output::words,
-    snapshot::Request,
-};
+use unstuck_core::{snapshot::Request, words};
+use unstuck_scheduler::objects::{Health, Pod};
 
 use super::addresses::{self, Address};
 use crate::{
@@ -68,7 +65,10 @@ fn sign_of_wait(pod: &Pod) -> Option<&'static str> {
 fn ask_for_config(addresses: &[Address], cluster: &Cluster, lookout: &Lookout) {
     let is_down = |address: &&Address| {
         let (service, namespace) = (address.service, &address.service.metadata.namespace);
-        cluster.pods_by_labels(Some(namespace), |pod| service.selects(pod)).next().is_none()
+        cluster
+            .pods_by_labels(Some(namespace), |pod| service.selects(&pod.metadata))
+            .next()
+            .is_none()
     };
     let down = addresses.iter().filter(is_down).map(|it| &it.service.metadata.namespace);
     let down: HashSet<_> = down.collect();
@@ -95,16 +95,18 @@ pub fn on_services(
     for (address, callers) in addresses.iter().zip(Address::mentions(&addresses, staying(cluster)))
     {
         let (service, namespace) = (address.service, &address.service.metadata.namespace);
-        let behind: Arc<[_]> = waiting.iter().filter(|pod| service.selects(pod)).cloned().collect();
+        let behind: Arc<[_]> =
+            waiting.iter().filter(|pod| service.selects(&pod.metadata)).cloned().collect();
         // Members of one Service are peers, and none of them is another's worker.
-        let callers =
-            callers.into_iter().filter(|pod| !pod.is_node_bound() && !service.selects(pod));
+        let callers = callers
+            .into_iter()
+            .filter(|pod| !pod.is_node_bound() && !service.selects(&pod.metadata));
         let calls = callers.filter_map(|pod| Some((pod, address.called_by(pod)?))).collect_vec();
         if calls.is_empty() {
             continue;
         }
         lookout.ask(Request::list::<EndpointSlice>(Some(namespace)));
-        let members = cluster.pods_by_labels(Some(namespace), |pod| service.selects(pod));
+        let members = cluster.pods_by_labels(Some(namespace), |pod| service.selects(&pod.metadata));
         let members =
             members.map(|(_, pod)| pod).filter(|pod| !pod.metadata.is_terminating()).collect_vec();
         let is_served = !members.is_empty()

@@ -4,7 +4,8 @@ use std::{hash::Hash, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Pod, report::ObjectRef};
+use unstuck_core::{Name, objects::ObjectRef};
+use unstuck_scheduler::objects::Pod;
 
 use super::{Change, Comeback, keys, owned_key, preemption::Preemptions, workload_of};
 use crate::{

@@ -1,6 +1,7 @@
 //! Whether a pod that is stopped comes back, and whether its controller makes another at all.
 
-use unstuck_common::objects::{Object, Pod};
+use unstuck_core::objects::Object;
+use unstuck_scheduler::objects::Pod;
 
 use crate::{
     analysis::{Lookout, owners},

@@ -1,9 +1,7 @@
 //! The data that ends with a pod.
 
-use unstuck_common::{
-    Name,
-    objects::{Container, Phase, Pod, Volume},
-};
+use unstuck_core::Name;
+use unstuck_scheduler::objects::{Container, Phase, Pod, Volume};
 
 use crate::analysis::{Lookout, owners};
 

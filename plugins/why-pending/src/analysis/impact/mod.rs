@@ -15,11 +15,8 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    objects::Pod,
-    report::{ObjectRef, Risk},
-};
+use unstuck_core::{Name, objects::ObjectRef, report::Risk};
+use unstuck_scheduler::objects::Pod;
 
 use self::availability::Availability;
 pub use self::{

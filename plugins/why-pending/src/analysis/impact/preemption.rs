@@ -8,7 +8,8 @@ use std::{cmp::Reverse, hash::Hash, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Pod};
+use unstuck_core::Name;
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     Change, Update,

@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    objects::{Pod, PodSpec},
-};
+use unstuck_core::Name;
+use unstuck_scheduler::objects::{Pod, PodSpec};
 
 use super::{Comeback, Update, is_recreated, keys, owned_key};
 use crate::{

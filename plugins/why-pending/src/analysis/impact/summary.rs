@@ -1,7 +1,7 @@
 //! An impact in a line or two, the worst first.
 
 use itertools::Itertools;
-use unstuck_common::output::words::{self, agree};
+use unstuck_core::words::{self, agree};
 
 use super::{Comeback, Impact, Stopped};
 use crate::report::How;

@@ -2,10 +2,7 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use unstuck_common::{
-    dump,
-    report::{Remedy, Risk},
-};
+use unstuck_core::report::{Remedy, Risk};
 
 use crate::{
     analysis::analyse,
@@ -117,7 +114,7 @@ fn a_rollout_replaces_the_running_pods_at_its_own_pace() {
     let applied = |strategy: &str| {
         let manifest = workload("Deployment", 2, "500m", "").remove(0);
         let manifest = manifest.replace("spec: {replicas", &format!("spec: {{{strategy}replicas"));
-        let manifests = dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
+        let manifests = unstuck_dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
         let objects = [nodes(&["a"]), deployed("web", "1", &["a", "a"], "")];
         ask(Question::Manifests(Box::new(manifests)), &objects).body
     };
@@ -130,7 +127,7 @@ fn a_rollout_replaces_the_running_pods_at_its_own_pace() {
 fn the_pods_of_a_workload_that_shrinks_do_not_all_return() {
     for (replicas, returns) in [(0, "no"), (1, "maybe")] {
         let manifest = workload("Deployment", replicas, "1", "").remove(0);
-        let manifests = dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
+        let manifests = unstuck_dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
         let objects = [nodes(&["a"]), deployed("web", "1", &["a", "a"], "")];
         let report = ask(Question::Manifests(Box::new(manifests)), &objects);
         assert_eq!(json!(report.body.impact)[0]["returns"], returns);
@@ -140,7 +137,7 @@ fn the_pods_of_a_workload_that_shrinks_do_not_all_return() {
 #[test]
 fn a_manifest_names_every_pod_that_it_could_preempt() {
     let manifest = workload("Deployment", 1, "3", "priorityClassName: high").remove(0);
-    let manifests = dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
+    let manifests = unstuck_dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
     let objects = [
         nodes(&["a", "b"]),
         vec![cluster_object("PriorityClass", "high", "value: 9")],

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::json;
-use unstuck_common::{objects::Pod, report::ObjectRef};
+use unstuck_core::objects::ObjectRef;
+use unstuck_scheduler::objects::Pod;
 
 use crate::{
     analysis::{

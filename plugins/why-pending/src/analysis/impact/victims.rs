@@ -8,7 +8,8 @@ use std::{cmp::Reverse, sync::Arc};
 use foldhash::HashSet;
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_common::{Name, objects::Pod, snapshot::Snapshot};
+use unstuck_core::{Name, snapshot::Snapshot};
+use unstuck_scheduler::objects::Pod;
 
 use crate::{
     analysis::simulation::{can_preempt, trial::are_kept_apart},

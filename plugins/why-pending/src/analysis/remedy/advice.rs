@@ -1,7 +1,7 @@
 //! What to do about causes whose cure cannot be simulated.
 
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Object, report::Risk};
+use unstuck_core::{Name, objects::Object, report::Risk};
 
 use super::{offer::Offer, situation::Situation};
 use crate::{

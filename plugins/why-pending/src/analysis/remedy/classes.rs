@@ -3,12 +3,8 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    objects::Pod,
-    output::{self, words},
-    snapshot::Request,
-};
+use unstuck_core::{Name, snapshot::Request, text::one_line, words};
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     edit::Edit,
@@ -115,7 +111,7 @@ pub fn family(workers: &[Arc<Pod>], situation: &Situation) -> Option<Offer> {
 
     let mut offer = Offer::of(&proposal, situation)?;
     let line = format!("priorityClassName: {}", worker.name);
-    let place = output::one_line(&template_place(workers, situation));
+    let place = one_line(&template_place(workers, situation));
     offer.remedy.id = format!("family:{}", target.path());
     offer.remedy.summary = format!(
         "Rank {target} above its workers: PriorityClass {} ({}) for it, and {} ({}, never preempts) for them.",

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::objects::Pod;
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     classes, evict,
@@ -12,14 +12,16 @@ use super::{
     situation::{Proposal, Situation},
     strategy::Strategy,
 };
-use crate::analysis::{
-    deadlock::{
-        Deadlock, Tie,
-        addresses::{self, Address},
+use crate::{
+    analysis::{
+        deadlock::{
+            Deadlock, Tie,
+            addresses::{self, Address},
+        },
+        simulation::trial::Outcome,
     },
-    simulation::trial::Outcome,
+    report::How,
 };
-use crate::report::How;
 
 /// How many times an eviction is widened.
 const WIDENINGS: usize = 16;
@@ -28,9 +30,9 @@ pub fn offers(deadlock: &Deadlock, situation: &Situation) -> Vec<Offer> {
     let addresses = Address::of(situation.pods, situation.lookout);
     let queued = situation.waiting.iter().filter(|pod| {
         addresses::is_worker(pod)
-            && addresses
-                .iter()
-                .any(|address| address.called_by(pod).is_some() && !address.service.selects(pod))
+            && addresses.iter().any(|address| {
+                address.called_by(pod).is_some() && !address.service.selects(&pod.metadata)
+            })
     });
     let workers =
         deadlock.waits.iter().map(|wait| &wait.holder).chain(queued).cloned().collect_vec();

@@ -4,7 +4,7 @@
 //! has changed since, as a StatefulSet's can under a Pending pod, or if a webhook overrides it.
 
 use serde_json::Value;
-use unstuck_common::quantity::Quantity;
+use unstuck_core::quantity::Quantity;
 
 use super::situation::Situation;
 

@@ -2,12 +2,8 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use unstuck_common::{
-    Name,
-    objects::{HostPort, Taint},
-    output::words,
-    selector::Requirement,
-};
+use unstuck_core::{Name, objects::Taint, selector::Requirement, words};
+use unstuck_scheduler::objects::HostPort;
 
 use super::resize::Resize;
 use crate::{

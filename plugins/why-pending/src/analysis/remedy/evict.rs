@@ -4,11 +4,8 @@ use std::{cmp::Reverse, sync::Arc};
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use unstuck_common::{
-    objects::{Pod, Volume},
-    output::words,
-    snapshot::Snapshot,
-};
+use unstuck_core::{snapshot::Snapshot, words};
+use unstuck_scheduler::objects::{Pod, Volume};
 
 use super::situation::Situation;
 use crate::{
@@ -98,7 +95,7 @@ fn refusal_of(pods: &[&Pod], lookout: &Lookout) -> Option<String> {
     // Budgets do not cover a pod that has not started.
     let running = pods
         .iter()
-        .filter(|pod| pod.phase != unstuck_common::objects::Phase::Pending)
+        .filter(|pod| pod.phase != unstuck_scheduler::objects::Phase::Pending)
         .collect_vec();
     running.iter().find_map(|pod| {
         let budgets = lookout

@@ -27,7 +27,8 @@ use std::{collections::HashMap, sync::Arc};
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use unstuck_common::{Name, objects::Pod, report::Risk, snapshot::Request};
+use unstuck_core::{Name, report::Risk, snapshot::Request};
+use unstuck_scheduler::objects::Pod;
 
 use self::offer::Rank;
 pub use self::{

@@ -4,12 +4,12 @@ use std::{hash::Hash, sync::Arc};
 
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Node, Pod},
-    output::words,
     selector::{Operator, Requirement},
+    words,
 };
+use unstuck_scheduler::objects::{Node, Pod};
 
 use super::situation::Situation;
 use crate::{

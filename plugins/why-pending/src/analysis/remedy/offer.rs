@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
-use unstuck_common::{
-    objects::Pod,
-    report::{Remedy, Risk},
-};
+use unstuck_core::report::{Remedy, Risk};
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     edit::Edit,

@@ -2,10 +2,8 @@
 
 use itertools::Itertools;
 use serde_json::Value;
-use unstuck_common::{
-    Name,
-    objects::{Pod, Taint},
-};
+use unstuck_core::{Name, objects::Taint};
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     edit::Edit,

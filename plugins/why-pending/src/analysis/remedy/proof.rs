@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use unstuck_common::{objects::Pod, output::words};
+use unstuck_core::words;
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     drift,

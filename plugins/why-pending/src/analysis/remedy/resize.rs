@@ -2,12 +2,8 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use unstuck_common::{
-    Name,
-    objects::{PodSpec, ResourceList},
-    output::words,
-    quantity::Quantity,
-};
+use unstuck_core::{Name, objects::ResourceList, quantity::Quantity, words};
+use unstuck_scheduler::objects::PodSpec;
 
 use crate::{
     analysis::{

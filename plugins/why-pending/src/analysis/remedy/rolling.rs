@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    objects::{Pod, Volume},
-};
+use unstuck_core::Name;
+use unstuck_scheduler::objects::{Pod, Volume};
 
 use super::{
     proof::Proof,

@@ -7,7 +7,8 @@
 use std::{collections::HashSet, sync::Arc};
 
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Pod};
+use unstuck_core::Name;
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     advice, classes, drift,

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use unstuck_common::{objects::Pod, report::ObjectRef};
+use unstuck_core::objects::ObjectRef;
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     edit::Edit,

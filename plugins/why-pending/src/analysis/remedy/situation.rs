@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use unstuck_common::{Name, objects::Pod, output::Kubectl, report::ObjectRef};
+use unstuck_core::{Name, kubectl::Kubectl, objects::ObjectRef};
+use unstuck_scheduler::objects::Pod;
 
 use super::{edit::Edit, nodes::NewNodes, storage::Supplies, strategy::Strategy};
 use crate::{

@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Object, Pod},
-    output::words,
+    objects::{Handle, Object},
     quantity::Quantity,
     snapshot::Snapshot,
-    source::Handle,
+    words,
 };
+use unstuck_scheduler::objects::Pod;
 
 use super::nodes::{called, wanted};
 use crate::{

@@ -1,10 +1,7 @@
 //! Changes that get a pod a node on which it cannot run, or has no business to.
 
-use unstuck_common::{
-    Name,
-    objects::{Pod, Taint},
-    selector::Selector,
-};
+use unstuck_core::{Name, objects::Taint, selector::Selector};
+use unstuck_scheduler::objects::Pod;
 
 use crate::{
     analysis::verdict::{

@@ -6,7 +6,7 @@ mod setters;
 mod storage;
 
 use itertools::Itertools;
-use unstuck_common::report::{Remedy, Risk};
+use unstuck_core::report::{Remedy, Risk};
 
 use crate::fixtures::{cluster_object, node, object, owned, pod, report, workload};
 

@@ -1,7 +1,8 @@
 //! A remedy's id, its summary and its notes.
 
 use itertools::Itertools;
-use unstuck_common::{objects::Pod, output::words};
+use unstuck_core::words;
+use unstuck_scheduler::objects::Pod;
 
 use super::{
     edit::{self, Edit},

@@ -1,10 +1,8 @@
 //! The writes that carry out a proposal.
 
 use serde_json::{Value, json};
-use unstuck_common::{
-    objects::{Node, Object, Pod},
-    source::Handle,
-};
+use unstuck_core::objects::{Handle, Object};
+use unstuck_scheduler::objects::{Node, Pod};
 
 use super::{
     edit::Edit,

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::{
-    objects::{Condition, Pod},
+use unstuck_core::{
+    objects::{Condition, ObjectRef},
     redact,
-    report::{Finding, ObjectRef, Severity},
+    report::{Finding, Severity},
     snapshot::Request,
 };
+use unstuck_scheduler::objects::Pod;
 
 use super::queue;
 use crate::{

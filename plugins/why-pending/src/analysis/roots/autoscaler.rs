@@ -1,9 +1,7 @@
 //! What cluster-autoscaler or Karpenter has said about a pod.
 
-use unstuck_common::{
-    objects::{Object, Pod},
-    source::Handle,
-};
+use unstuck_core::objects::{Handle, Object};
+use unstuck_scheduler::objects::Pod;
 
 use crate::{analysis::Lookout, kinds::Event};
 

@@ -1,12 +1,12 @@
 //! Causes that lie in a pod's claims on devices.
 
 use itertools::Itertools;
-use unstuck_common::{
-    objects::{Object, Pod},
-    output::words,
+use unstuck_core::{
+    objects::{Handle, Object},
     snapshot::Request,
-    source::Handle,
+    words,
 };
+use unstuck_scheduler::objects::Pod;
 
 use super::Cause;
 use crate::{

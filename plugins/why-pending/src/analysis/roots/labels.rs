@@ -1,10 +1,10 @@
 //! The label that a selector which matches no node was probably meant to name.
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    output::words,
     selector::{Operator, Requirement},
+    words,
 };
 
 use crate::scheduler::Cluster;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::output::words;
+use unstuck_core::words;
 
 use super::Cause;
 use crate::{

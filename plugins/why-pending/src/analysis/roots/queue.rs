@@ -1,10 +1,10 @@
 //! Pods and Jobs that are held back on purpose, by scheduling gates or by Kueue.
 
-use unstuck_common::{
-    objects::{Condition, Meta, Pod},
-    output::words,
-    redact,
+use unstuck_core::{
+    objects::{Condition, Meta},
+    redact, words,
 };
+use unstuck_scheduler::objects::Pod;
 
 use crate::{
     analysis::Lookout,

@@ -4,12 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::Value;
-use unstuck_common::{
-    Name,
-    objects::{Container, PodSpec, ResourceList},
-    output::words,
-    quantity::Quantity,
-};
+use unstuck_core::{Name, objects::ResourceList, quantity::Quantity, words};
+use unstuck_scheduler::objects::{Container, PodSpec};
 
 use super::Cause;
 use crate::{

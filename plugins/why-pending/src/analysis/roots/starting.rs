@@ -2,13 +2,13 @@
 
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, PodStatus};
 use serde::Deserialize;
-use unstuck_common::{
-    objects::{Node, Object, Pod},
-    output::words,
+use unstuck_core::{
+    objects::{Handle, Object},
     redact,
     snapshot::Request,
-    source::Handle,
+    words,
 };
+use unstuck_scheduler::objects::{Node, Pod};
 
 use super::{requests, volumes};
 use crate::{

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::{
-    objects::{Object, Pod},
+use unstuck_core::{
+    objects::{Handle, Object},
     snapshot::Snapshot,
-    source::Handle,
 };
+use unstuck_scheduler::objects::Pod;
 
 use super::Cause;
 use crate::{
@@ -168,7 +168,7 @@ pub fn attached_elsewhere<'s>(
         let holder = snapshot.in_namespace::<Pod>(pod.namespace()).find(|other| {
             other.is_bound()
                 && other.node != pod.node
-                && other.phase == unstuck_common::objects::Phase::Running
+                && other.phase == unstuck_scheduler::objects::Phase::Running
                 && !same(other, pod)
                 && claims_of(other).any(|(name, _)| name == claim.metadata.name)
         })?;

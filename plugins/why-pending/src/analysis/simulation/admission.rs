@@ -4,11 +4,12 @@
 //! Admitting a pod that was admitted before changes nothing, so an edited one can pass through again.
 
 use serde_json::{Value, json};
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Object, Pod, Pool, Requirements, ResourceList},
+    objects::{Object, Pool, Requirements, ResourceList},
     quantity::Quantity,
 };
+use unstuck_scheduler::objects::Pod;
 
 use crate::{
     analysis::Lookout,

@@ -9,12 +9,8 @@ pub mod trial;
 
 use std::sync::Arc;
 
-use unstuck_common::{
-    Name,
-    objects::{Phase, Pod, Volume},
-    output::words,
-    snapshot::Snapshot,
-};
+use unstuck_core::{Name, snapshot::Snapshot, words};
+use unstuck_scheduler::objects::{Phase, Pod, Volume};
 
 pub use self::{
     placing::{Landing, Removal, Taste, place, preempt, removals},

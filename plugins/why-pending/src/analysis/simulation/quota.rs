@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use unstuck_common::{objects::Pod, quantity::Quantity};
+use unstuck_core::quantity::Quantity;
+use unstuck_scheduler::objects::Pod;
 
 use super::admission::{Denial, total};
 use crate::{analysis::Lookout, kinds::Quota};

@@ -3,10 +3,8 @@
 use std::{cmp::Reverse, collections::VecDeque, sync::Arc};
 
 use itertools::Itertools;
-use unstuck_common::{
-    objects::{NodeSelector, NodeSelectorTerm, Pod},
-    selector::Requirement,
-};
+use unstuck_core::selector::Requirement;
+use unstuck_scheduler::objects::{NodeSelector, NodeSelectorTerm, Pod};
 
 use super::{Landing, Taste, place, replacement};
 use crate::{

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use itertools::Itertools;
-use unstuck_common::objects::Pod;
+use unstuck_scheduler::objects::Pod;
 
 use super::{Landing, Taste, place};
 use crate::{

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use unstuck_common::{Name, objects::Pod, snapshot::Snapshot};
+use unstuck_core::{Name, snapshot::Snapshot};
+use unstuck_scheduler::objects::Pod;
 
 use super::{Taste, can_preempt, key, names, place, placing::preempt, replacement};
 use crate::{

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     objects::Object,
-    output::words::{self, agree},
     selector::Selector,
+    words::{self, agree},
 };
 
 use super::{

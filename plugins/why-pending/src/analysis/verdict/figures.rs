@@ -1,6 +1,6 @@
 //! Amounts of a resource, as an operator reads them.
 
-use unstuck_common::quantity::Quantity;
+use unstuck_core::quantity::Quantity;
 
 use crate::report::Usage;
 

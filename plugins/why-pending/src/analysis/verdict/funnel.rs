@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use itertools::Itertools;
-use unstuck_common::{Name, output::words};
+use unstuck_core::{Name, words};
 
 use super::{
     nearest::{Distance, Ranking},

@@ -14,12 +14,8 @@ use std::{
     sync::Arc,
 };
 
-use unstuck_common::{
-    Name,
-    objects::{Object, Pod, PodSpec, Volume},
-    output::words,
-    selector::Labels,
-};
+use unstuck_core::{Name, objects::Object, selector::Labels, words};
+use unstuck_scheduler::objects::{Pod, PodSpec, Volume};
 
 use self::nearest::Ranking;
 use super::{Lookout, roots, sight::Sight};

@@ -5,7 +5,7 @@
 //! whose worst failure is the mildest are the ones that explain the pod's fate.
 
 use itertools::Itertools;
-use unstuck_common::{objects::Taint, output::words};
+use unstuck_core::{objects::Taint, words};
 
 use super::{phrases, taints::Meaning};
 use crate::{

@@ -1,6 +1,7 @@
 //! Compares our result with what the scheduler wrote on the pod.
 
-use unstuck_common::{duration, objects::Pod, output::words, redact};
+use unstuck_core::{duration, redact, words};
+use unstuck_scheduler::objects::Pod;
 
 use crate::{
     analysis::roots::volumes,

@@ -1,11 +1,12 @@
 //! Our own words for a reason, which name what the scheduler's leave out.
 
 use itertools::Itertools;
-use unstuck_common::{
-    objects::{PodAffinityTerm, Taint},
-    output::words::{self, agree},
+use unstuck_core::{
+    objects::Taint,
     selector::{Operator, Requirement},
+    words::{self, agree},
 };
+use unstuck_scheduler::objects::PodAffinityTerm;
 
 use super::{figures, taints::Meaning};
 use crate::{

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::{
-    objects::Pod,
-    output::words::{self, agree},
-};
+use unstuck_core::words::{self, agree};
+use unstuck_scheduler::objects::Pod;
 
 use super::{funnel, phrases};
 use crate::{

@@ -1,6 +1,6 @@
 //! What a taint says about its node.
 
-use unstuck_common::objects::Taint;
+use unstuck_core::objects::Taint;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::json;
-use unstuck_common::{
-    objects::{Node, Object, Pod},
-    output::words,
+use unstuck_core::{
+    objects::Object,
     report::Severity,
     snapshot::{Needs, Request},
+    words,
 };
+use unstuck_scheduler::objects::{Node, Pod};
 
 use super::{Attachment, gets_node, refused};
 use crate::{

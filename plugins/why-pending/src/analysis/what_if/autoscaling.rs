@@ -1,9 +1,9 @@
 //! The replicas that a HorizontalPodAutoscaler adds as soon as the manifests are applied.
 
 use itertools::Itertools;
-use unstuck_common::{
-    objects::Object,
-    report::{ObjectRef, Unchecked},
+use unstuck_core::{
+    objects::{Object, ObjectRef},
+    report::Unchecked,
     snapshot::{Request, Snapshot},
 };
 

@@ -1,6 +1,6 @@
 //! Custom resources among the manifests. Only their operator knows which pods they make.
 
-use unstuck_common::{report::Unchecked, snapshot::Snapshot};
+use unstuck_core::{report::Unchecked, snapshot::Snapshot};
 
 use crate::{analysis::Lookout, kinds::OtherManifest};
 

@@ -1,12 +1,12 @@
 //! The pods that a manifest's controller would ask the API server to create.
 
 use serde_json::{Value, json};
-use unstuck_common::{
-    objects::{Object, PodSpec, from_json},
-    report::ObjectRef,
+use unstuck_core::{
+    objects::{Object, ObjectRef, from_json},
     selector::Labels,
     snapshot::Snapshot,
 };
+use unstuck_scheduler::objects::PodSpec;
 
 use super::autoscaling;
 use crate::{

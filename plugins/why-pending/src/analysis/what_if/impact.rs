@@ -1,10 +1,7 @@
 //! What applying manifests would stop.
 
 use itertools::Itertools;
-use unstuck_common::{
-    output::words,
-    report::{ObjectRef, Severity},
-};
+use unstuck_core::{objects::ObjectRef, report::Severity, words};
 
 use super::drafts::Manifest;
 use crate::{

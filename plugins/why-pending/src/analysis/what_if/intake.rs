@@ -3,10 +3,8 @@
 use std::{collections::HashSet, sync::Arc};
 
 use itertools::Itertools;
-use unstuck_common::{
-    objects::{Node, Pod},
-    snapshot::Request,
-};
+use unstuck_core::snapshot::Request;
+use unstuck_scheduler::objects::{Node, Pod};
 
 use super::{
     drafts::{MOST, Manifest},

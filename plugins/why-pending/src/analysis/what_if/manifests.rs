@@ -9,10 +9,11 @@ use std::{
 };
 
 use itertools::Itertools;
-use unstuck_common::{
-    output::words,
-    report::{ObjectRef, Severity},
+use unstuck_core::{
+    objects::ObjectRef,
+    report::Severity,
     snapshot::{Needs, Snapshot},
+    words,
 };
 
 use super::{

@@ -15,7 +15,8 @@ mod webhooks;
 
 use std::sync::Arc;
 
-use unstuck_common::{Name, objects::Pod};
+use unstuck_core::Name;
+use unstuck_scheduler::objects::Pod;
 
 pub use self::{drafts::controller_labels, overlay::overlay};
 use super::{
@@ -35,8 +36,7 @@ fn placed(Landing { pod, choice, victims }: &Landing, lookout: &Lookout) -> Arc<
     sight.gaps.iter().for_each(|gap| lookout.note(gap.clone()));
     let mut diagnosis = Diagnosis::default();
     if !sight.is_clear() {
-        diagnosis.cause =
-            unstuck_common::output::words::and(sight.blind.iter().chain(&sight.doubts));
+        diagnosis.cause = unstuck_core::words::and(sight.blind.iter().chain(&sight.doubts));
     } else if victims.is_empty() {
         (diagnosis.verdict, diagnosis.feasible_nodes) = (Verdict::Fits, Some(choice.clone()));
     } else {

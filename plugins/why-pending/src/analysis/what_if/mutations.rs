@@ -2,11 +2,12 @@
 //! their templates.
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Container, Object, Pod, PodSpec, Toleration, from_json},
+    objects::{Object, Toleration, from_json},
     snapshot::Request,
 };
+use unstuck_scheduler::objects::{Container, Pod, PodSpec};
 
 use crate::{
     analysis::Lookout,

@@ -3,12 +3,8 @@
 use std::{collections::HashSet, sync::Arc};
 
 use itertools::Itertools;
-use unstuck_common::{
-    objects::{Object, Pod, Volume},
-    quantity::Quantity,
-    report::Unchecked,
-    selector::Labels,
-};
+use unstuck_core::{objects::Object, quantity::Quantity, report::Unchecked, selector::Labels};
+use unstuck_scheduler::objects::{Pod, Volume};
 
 use super::overlay::NEW_CLAIM;
 use crate::{

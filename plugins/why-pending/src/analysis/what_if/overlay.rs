@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use unstuck_common::{
-    objects::{Node, Object, Pool},
+use unstuck_core::{
+    objects::{Object, Pool},
     snapshot::{Needs, Request, Snapshot},
 };
+use unstuck_scheduler::objects::Node;
 
 use super::{autoscaling, drafts::Manifest, webhooks::namespace_request};
 use crate::{

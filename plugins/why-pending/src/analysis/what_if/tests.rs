@@ -1,7 +1,7 @@
 //! Answers that are easy to get wrong by looking at one pod or one manifest alone.
 
 use itertools::Itertools;
-use unstuck_common::dump::{self, manifests};
+use unstuck_dump::manifests;
 
 use crate::{
     analysis::analyse,
@@ -180,10 +180,13 @@ fn what_is_not_understood_does_not_pass() {
         codes(manifests(&[object("Deployment", "app", "spec: {template: {containers: []}}")]), &[]),
         "admission-denied"
     );
-    let error =
-        dump::from_text(&deployment("app", 1, "1", "affinity: []"), kinds::IN_MANIFESTS, true)
-            .err()
-            .unwrap();
+    let error = unstuck_dump::from_text(
+        &deployment("app", 1, "1", "affinity: []"),
+        kinds::IN_MANIFESTS,
+        true,
+    )
+    .err()
+    .unwrap();
     assert!(error.to_string().ends_with("affinity is a list, where a map belongs"));
 }
 

@@ -4,14 +4,15 @@
 use std::{cell::RefCell, collections::HashMap};
 
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Object, Pod},
-    output::words,
+    objects::Object,
     report::Unchecked,
     selector::Labels,
     snapshot::{Request, Snapshot},
+    words,
 };
+use unstuck_scheduler::objects::Pod;
 
 use super::{drafts::Manifest, mutations};
 use crate::{

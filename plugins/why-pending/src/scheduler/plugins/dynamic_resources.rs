@@ -7,11 +7,8 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde_json::Value;
-use unstuck_common::{
-    Name,
-    objects::{ClaimReference, Object, Pod},
-    snapshot::Snapshot,
-};
+use unstuck_core::{Name, objects::Object, snapshot::Snapshot};
+use unstuck_scheduler::objects::{ClaimReference, Pod};
 
 use super::{Cluster, Prepared, Reason, filter_if};
 use crate::{

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Object, Pod, PodAffinityTerm},
+    objects::Object,
     selector::{Labels, Selector},
     snapshot::Snapshot,
 };
+use unstuck_scheduler::objects::{Pod, PodAffinityTerm};
 
 use super::{Cluster, NodeView, Prepared, Reason, filter_if};
 use crate::{kinds::Namespace, scheduler::NodeInfo};

@@ -16,10 +16,8 @@ mod volume_restrictions;
 mod volume_zone;
 
 use serde::Serialize;
-use unstuck_common::{
-    Name,
-    objects::{Pod, Volume},
-};
+use unstuck_core::Name;
+use unstuck_scheduler::objects::{Pod, Volume};
 
 use super::{Cluster, NodeView, Reason};
 

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{Pod, PodSpec},
     selector::{Operator, Requirement},
 };
+use unstuck_scheduler::objects::{Pod, PodSpec};
 
 use super::{Cluster, Prepared, Reason, filter_if};
 use crate::scheduler::NodeInfo;

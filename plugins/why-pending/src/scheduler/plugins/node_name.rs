@@ -1,6 +1,6 @@
 //! NodeName: a pod that names its node goes nowhere else.
 
-use unstuck_common::objects::Pod;
+use unstuck_scheduler::objects::Pod;
 
 use super::{Cluster, Prepared, Reason, filter_if};
 

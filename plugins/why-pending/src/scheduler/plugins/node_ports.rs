@@ -1,6 +1,6 @@
 //! NodePorts: a host port has one holder on each node.
 
-use unstuck_common::objects::{HostPort, Pod};
+use unstuck_scheduler::objects::{HostPort, Pod};
 
 use super::{Cluster, Prepared, Reason, filter_if};
 use crate::scheduler::Release;

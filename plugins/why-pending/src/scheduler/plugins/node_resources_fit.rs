@@ -1,6 +1,6 @@
 //! NodeResourcesFit: a free pod slot, and room for each resource that the pod requests.
 
-use unstuck_common::objects::Pod;
+use unstuck_scheduler::objects::Pod;
 
 use super::{Cluster, Prepared, Reason, filter_if};
 use crate::scheduler::Resources;

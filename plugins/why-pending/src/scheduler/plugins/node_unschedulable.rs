@@ -1,6 +1,7 @@
 //! NodeUnschedulable: a cordon keeps off every pod that does not tolerate it.
 
-use unstuck_common::objects::{Pod, Taint};
+use unstuck_core::objects::Taint;
+use unstuck_scheduler::objects::Pod;
 
 use super::{Cluster, Prepared, Reason, filter_if};
 

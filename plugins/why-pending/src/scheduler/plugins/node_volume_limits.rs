@@ -4,11 +4,8 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    objects::{Disk, Pod, Volume},
-    snapshot::Snapshot,
-};
+use unstuck_core::{Name, snapshot::Snapshot};
+use unstuck_scheduler::objects::{Disk, Pod, Volume};
 
 use super::{Cluster, Prepared, Reason, claims_of, filter_if};
 use crate::kinds::{Claim, CsiNode, PersistentVolume, StorageClass, VolumeAttachment};

@@ -4,11 +4,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unstuck_common::{
+use unstuck_core::{
     Name,
-    objects::{NodeSelector, Pod, SpreadConstraint, Toleration},
+    objects::Toleration,
     selector::{Labels, Requirement, Selector},
 };
+use unstuck_scheduler::objects::{NodeSelector, Pod, SpreadConstraint};
 
 use super::{Cluster, NodeView, Prepared, Reason, filter_if, node_affinity, taint_toleration};
 use crate::scheduler::NodeInfo;

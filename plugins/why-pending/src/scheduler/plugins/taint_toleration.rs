@@ -1,6 +1,7 @@
 //! TaintToleration: every `NoSchedule` and `NoExecute` taint needs a toleration.
 
-use unstuck_common::objects::{Node, Pod, PodSpec, Taint};
+use unstuck_core::objects::Taint;
+use unstuck_scheduler::objects::{Node, Pod, PodSpec};
 
 use super::{Cluster, Prepared, Reason, filter_if};
 

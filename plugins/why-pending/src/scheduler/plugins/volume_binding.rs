@@ -1,11 +1,8 @@
 //! VolumeBinding: bound volumes must reach the node, and waiting claims must find one there.
 
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    objects::{Object, Pod},
-    snapshot::Snapshot,
-};
+use unstuck_core::{Name, objects::Object, snapshot::Snapshot};
+use unstuck_scheduler::objects::Pod;
 
 use super::{Cluster, Prepared, Reason, claims_of, filter_if};
 use crate::{

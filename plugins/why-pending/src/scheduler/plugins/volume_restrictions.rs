@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use unstuck_common::{
-    Name,
-    objects::{Disk, Object, Pod, Volume},
-};
+use unstuck_core::{Name, objects::Object};
+use unstuck_scheduler::objects::{Disk, Pod, Volume};
 
 use super::{Cluster, NodeView, Prepared, Reason, filter_if, plain_claims_of};
 use crate::{kinds::Claim, scheduler::ClaimFault};

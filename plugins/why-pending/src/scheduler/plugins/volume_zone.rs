@@ -1,6 +1,7 @@
 //! VolumeZone: a bound volume's zone and region labels must match the node's.
 
-use unstuck_common::objects::{Object, Pod};
+use unstuck_core::objects::Object;
+use unstuck_scheduler::objects::Pod;
 
 use super::{Cluster, Prepared, Reason, filter_if, plain_claims_of};
 use crate::{

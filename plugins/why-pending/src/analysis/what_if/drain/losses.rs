@@ -3,12 +3,8 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    objects::Pod,
-    output::{Kubectl, words},
-    report::{ObjectRef, Severity},
-};
+use unstuck_core::{Name, kubectl::Kubectl, objects::ObjectRef, report::Severity, words};
+use unstuck_scheduler::objects::Pod;
 
 use crate::{
     analysis::{

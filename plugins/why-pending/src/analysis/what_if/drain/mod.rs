@@ -10,13 +10,8 @@ use std::{
 };
 
 use itertools::Itertools;
-use unstuck_common::{
-    Name,
-    objects::{Node, Phase, Pod},
-    output::words,
-    report::{ObjectRef, Severity},
-    snapshot::Needs,
-};
+use unstuck_core::{Name, objects::ObjectRef, report::Severity, snapshot::Needs, words};
+use unstuck_scheduler::objects::{Node, Phase, Pod};
 
 use super::{placed, refused};
 use crate::{

@@ -1,0 +1,188 @@
+//! Lays out text for a terminal: wrapped at spaces, so that no name is ever cut.
+
+#[cfg(unix)]
+use std::os::fd::AsFd as Stream;
+#[cfg(windows)]
+use std::os::windows::io::AsHandle as Stream;
+
+use itertools::Itertools;
+use owo_colors::{OwoColorize, Style};
+use textwrap::{Options, WordSplitter, core::display_width};
+use unstuck_core::{text::one_line, words};
+
+use crate::flags::{Format, OutputFlags};
+
+const DEFAULT_WIDTH: usize = 80;
+/// Longer lines are hard to read, and shorter ones leave no room beside an indent.
+const WIDTHS: (usize, usize) = (40, 100);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Bad,
+    Doubtful,
+    Good,
+}
+
+/// Text in one tone. It may come from the cluster: the page removes control codes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Span(String, Tone);
+
+impl Tone {
+    pub fn of(self, text: impl Into<String>) -> Span {
+        Span(text.into(), self)
+    }
+
+    fn ansi(self) -> Style {
+        match self {
+            Self::Plain => Style::new(),
+            Self::Strong => Style::new().bold(),
+            Self::Faint => Style::new().dimmed(),
+            Self::Bad => Style::new().red().bold(),
+            Self::Doubtful => Style::new().magenta().bold(),
+            Self::Good => Style::new().green(),
+        }
+    }
+}
+
+pub struct Page {
+    text: String,
+    width: usize,
+    /// Whether the user asked for every detail.
+    pub wide: bool,
+}
+
+impl Page {
+    pub fn new(width: usize, wide: bool) -> Self {
+        Self { text: String::new(), width: width.clamp(WIDTHS.0, WIDTHS.1), wide }
+    }
+
+    pub fn for_stdout(flags: &OutputFlags) -> Self {
+        Self::for_stream(std::io::stdout(), flags.output == Format::Wide)
+    }
+
+    pub(super) fn for_stream(stream: impl Stream, wide: bool) -> Self {
+        let terminal = terminal_size::terminal_size_of(stream);
+        Self::new(terminal.map_or(DEFAULT_WIDTH, |(width, _)| width.0.into()), wide)
+    }
+
+    /// A paragraph whose later lines align with the end of `lead`.
+    pub fn hang(&mut self, lead: &[Span], body: &[Span]) {
+        let (lead, body) = (paint(lead), paint(body));
+        let indent = " ".repeat(display_width(&lead));
+        let options = Options::new(self.width)
+            .initial_indent(&lead)
+            .subsequent_indent(&indent)
+            .break_words(false)
+            .word_splitter(WordSplitter::NoHyphenation);
+        for line in textwrap::wrap(&body, options) {
+            self.text += line.trim_end();
+            self.text.push('\n');
+        }
+    }
+
+    /// An indented paragraph in one tone.
+    pub fn say(&mut self, indent: usize, tone: Tone, text: impl Into<String>) {
+        self.hang(&[Tone::Plain.of(" ".repeat(indent))], &[tone.of(text)]);
+    }
+
+    /// A line that is never wrapped, because people copy it or scripts match it.
+    pub fn verbatim(&mut self, spans: &[Span]) {
+        self.text += &paint(spans);
+        self.text.push('\n');
+    }
+
+    /// Aligned columns under the first row. Those that do not fit follow in a further table, each
+    /// time beside the first column, so that no cell is cut.
+    pub fn table(&mut self, indent: usize, rows: &[Vec<Span>]) {
+        const GUTTER: usize = 3;
+        let width_of = |span: &Span| display_width(&one_line(&span.0));
+        let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+        let widths = (0..columns)
+            .map(|column| {
+                rows.iter().filter_map(|row| row.get(column)).map(width_of).max().unwrap_or(0)
+            })
+            .collect_vec();
+        let (mut bands, mut used) = (vec![vec![0]], indent + widths.first().unwrap_or(&0));
+        for column in 1..columns {
+            used += GUTTER + widths[column];
+            match bands.last_mut().filter(|band| used <= self.width || band.len() == 1 || self.wide)
+            {
+                Some(band) => band.push(column),
+                None => {
+                    bands.push(vec![0, column]);
+                    used = indent + widths[0] + GUTTER + widths[column];
+                }
+            }
+        }
+        for band in bands {
+            self.gap();
+            for row in rows {
+                let cells = band
+                    .iter()
+                    .filter_map(|column| Some((row.get(*column)?, widths[*column])))
+                    .collect_vec();
+                let last = cells.iter().rposition(|(cell, _)| !cell.0.is_empty()).unwrap_or(0);
+                self.text += &" ".repeat(indent);
+                for (position, (cell, width)) in cells.into_iter().enumerate().take(last + 1) {
+                    self.text += &paint(std::slice::from_ref(cell));
+                    self.text += &" ".repeat(if position < last {
+                        width + GUTTER - width_of(cell)
+                    } else {
+                        0
+                    });
+                }
+                self.text.push('\n');
+            }
+        }
+    }
+
+    /// Opens what a watch has to add.
+    pub fn time_of_change(&mut self) {
+        self.verbatim(&[]);
+        self.say(0, Tone::Faint, jiff::Timestamp::now().strftime("At %H:%M:%S UTC").to_string());
+    }
+
+    /// Ends a block with one empty line.
+    pub fn gap(&mut self) {
+        if !self.text.trim_start().is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    /// The first few names and a count of the rest, or all of them on a wide page.
+    pub fn some<T: ToString>(&self, names: &[T], total: usize, few: usize) -> String {
+        words::some(names, total, if self.wide { usize::MAX } else { few })
+    }
+
+    /// The text, with ANSI styles that the output stream strips where they are unwanted.
+    pub fn finish(mut self) -> String {
+        self.text.truncate(self.text.trim_end().len());
+        if !self.text.is_empty() {
+            self.text.push('\n');
+        }
+        self.text
+    }
+}
+
+fn paint(spans: &[Span]) -> String {
+    spans.iter().map(|Span(text, tone)| one_line(text).style(tone.ansi()).to_string()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wraps_between_names_and_lets_no_control_code_through() {
+        let mut page = Page::new(40, false);
+        let long = "ip-192-0-2-17.eu-central-1.compute.internal";
+        page.hang(
+            &[Tone::Plain.of("- ")],
+            &[Tone::Plain.of(format!("on {long}, \u{1b}[2Jand\nnode-b"))],
+        );
+        assert_eq!(page.finish(), format!("- on\n  {long},\n  \u{fffd}[2Jand node-b\n"));
+    }
+}

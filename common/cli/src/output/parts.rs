@@ -1,0 +1,156 @@
+//! The parts of a report that look the same in every plugin.
+
+use itertools::Itertools;
+use unstuck_core::report::{Finding, Remedy, Risk, Severity, Unchecked, Write};
+
+use super::{Page, Span, Tone};
+
+/// A mark that carries the meaning without colour too.
+pub fn severity_mark(severity: Severity) -> Span {
+    match severity {
+        Severity::Error => Tone::Bad.of("✗ "),
+        Severity::Warning => Tone::Doubtful.of("! "),
+        Severity::Info => Tone::Good.of("• "),
+    }
+}
+
+/// `[risk]`, in the risk's colour. `proof` goes first, and is given where remedies can be verified.
+pub fn risk_tag(remedy: &Remedy, proof: Option<&str>) -> Span {
+    let tone = match remedy.risk {
+        Risk::Safe if remedy.verified || proof.is_none() => Tone::Good,
+        Risk::Safe | Risk::Review | Risk::Disruptive => Tone::Doubtful,
+        Risk::Destructive => Tone::Bad,
+    };
+    tone.of(format!("[{}]", proof.into_iter().chain([&*remedy.risk.to_string()]).join(", ")))
+}
+
+impl Page {
+    /// A finding's sentence, its evidence, and its remedies with their commands.
+    pub fn finding(&mut self, finding: &Finding) {
+        self.headline(finding);
+        self.evidence(finding);
+        let mut last = None;
+        for remedy in &finding.remedies {
+            // One step for several objects is said once.
+            match last.replace(&remedy.summary) {
+                None => self.remedy("Next", remedy),
+                Some(before) if *before != remedy.summary => self.remedy("Or", remedy),
+                Some(_) => {}
+            }
+            self.commands(&remedy.commands);
+        }
+    }
+
+    pub fn headline(&mut self, finding: &Finding) {
+        self.gap();
+        let tone = if finding.severity == Severity::Info { Tone::Plain } else { Tone::Strong };
+        self.hang(&[severity_mark(finding.severity)], &[tone.of(&finding.message)]);
+    }
+
+    /// A fact that begins with `| ` is a line of a log.
+    pub fn evidence(&mut self, finding: &Finding) {
+        for fact in &finding.evidence {
+            let (lead, text) =
+                fact.strip_prefix("| ").map_or(("  - ", &**fact), |line| ("    | ", line));
+            self.hang(&[Tone::Plain.of(lead)], &[Tone::Plain.of(text)]);
+        }
+    }
+
+    /// `Lead: summary [risk]`, and the notes.
+    pub fn remedy(&mut self, lead: &str, remedy: &Remedy) {
+        let (lead, summary) = (format!("{lead}: "), format!("{} ", remedy.summary));
+        let spans = [Tone::Strong.of(lead), Tone::Plain.of(summary), risk_tag(remedy, None)];
+        self.hang(&[Tone::Plain.of("  ")], &spans);
+        self.notes(remedy);
+    }
+
+    pub fn notes(&mut self, remedy: &Remedy) {
+        for note in &remedy.notes {
+            let tone = if note.starts_with("DO NOT") { Tone::Bad } else { Tone::Plain };
+            self.hang(&[Tone::Plain.of("    - ")], &[tone.of(note)]);
+        }
+    }
+
+    pub fn commands(&mut self, commands: impl IntoIterator<Item = impl Into<String>>) {
+        for command in commands {
+            self.verbatim(&[Tone::Plain.of("    "), Tone::Good.of(command)]);
+        }
+    }
+
+    pub fn unchecked(&mut self, gaps: &[Unchecked]) {
+        if gaps.is_empty() {
+            return;
+        }
+        self.gap();
+        self.say(0, Tone::Strong, "Could not check");
+        for reason in gaps.iter().map(|gap| &gap.reason).unique() {
+            let what =
+                gaps.iter().filter(|gap| gap.reason == *reason).map(|gap| &gap.what).join(", ");
+            self.hang(&[Tone::Doubtful.of("  ? ")], &[Tone::Plain.of(format!("{what}: {reason}"))]);
+        }
+    }
+
+    /// Opens the list of what is about to be written.
+    pub fn writes_to_come(&mut self, context: &str) {
+        self.gap();
+        self.say(0, Tone::Strong, format!("Writes to {context}"));
+    }
+
+    /// What was written, and how to undo it, last write first.
+    pub fn writes(&mut self, writes: &[Write]) {
+        for context in writes.iter().map(|write| &write.context).unique() {
+            self.gap();
+            self.say(0, Tone::Strong, format!("Written to {context}"));
+            for Write { verb, object, undo, .. } in
+                writes.iter().filter(|write| write.context == *context)
+            {
+                let lasting = if undo.is_none() { ", which cannot be undone" } else { "" };
+                self.say(2, Tone::Plain, format!("{verb} {object}{lasting}"));
+            }
+        }
+        if writes.iter().any(|write| write.undo.is_some()) {
+            self.say(0, Tone::Strong, "To undo");
+        }
+        for undo in writes.iter().rev().filter_map(|write| write.undo.as_ref()) {
+            self.verbatim(&[Tone::Plain.of(format!("  {undo}"))]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use unstuck_core::objects::ObjectRef;
+
+    use super::*;
+
+    fn failed(risk: Risk) -> Finding {
+        let job = ObjectRef { kind: "Job".into(), namespace: "n".into(), name: "x".into() };
+        let evidence = vec!["It exited 1.".into(), "| no space".into()];
+        Finding { evidence, ..Finding::new("failed", Severity::Error, job, "It failed.".into()) }
+            .with_command("a".into(), "Retry.", risk, "retry a".into())
+            .with_command("b".into(), "Retry.", risk, "retry b".into())
+    }
+
+    #[test]
+    fn a_finding_shows_its_evidence_and_each_step_once_with_its_risk() {
+        let mut page = Page::new(80, false);
+        page.finding(&failed(Risk::Disruptive));
+        assert_eq!(
+            anstream::adapter::strip_str(&page.finish()).to_string(),
+            "✗ It failed.\n  - It exited 1.\n    | no space\n  Next: Retry. [disruptive]\n    retry a\n    retry b\n"
+        );
+    }
+
+    #[test]
+    fn proof_does_not_make_a_risk_look_safe() {
+        for (risk, verified, tone) in [
+            (Risk::Safe, true, Tone::Good),
+            (Risk::Safe, false, Tone::Doubtful),
+            (Risk::Disruptive, true, Tone::Doubtful),
+            (Risk::Destructive, true, Tone::Bad),
+        ] {
+            let remedy = Remedy { verified, ..failed(risk).remedies.remove(0) };
+            assert_eq!(risk_tag(&remedy, Some("proof")), tone.of(format!("[proof, {risk}]")));
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Where a snapshot comes from. An analysis cannot tell a cluster from a dump.
+
+mod offline;
+mod saving;
+mod watch;
+mod write;
+
+use std::{cell::RefCell, pin::Pin, task::Poll, time::Duration};
+
+use jiff::Timestamp;
+use tokio::runtime::Runtime;
+use unstuck_client::{self as client, Connection, ConnectionFlags, fetch};
+use unstuck_core::{
+    Name, duration,
+    kubectl::Kubectl,
+    objects::Kind,
+    snapshot::{Needs, Snapshot},
+};
+use unstuck_dump::{DumpError, files, saved::Recorder};
+
+use self::offline::Offline;
+use crate::{
+    flags::{InputFlags, ScopeFlags},
+    output::Spinner,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Connection(#[from] client::Error),
+    #[error(transparent)]
+    Dump(#[from] DumpError),
+    #[error(transparent)]
+    Save(#[from] files::Error),
+    #[error("{cluster} took more than {}; raise --timeout", duration::human(*.after))]
+    Timeout { cluster: String, after: Duration },
+    #[error("cannot start the network runtime: {0}")]
+    Runtime(#[source] std::io::Error),
+    #[error("interrupted")]
+    Interrupted,
+    #[error("this needs a live cluster; leave out --from")]
+    NotLive,
+}
+
+impl Error {
+    /// The HTTP status, if the server refused.
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Connection(error) => error.code(),
+            _ => None,
+        }
+    }
+
+    /// Whether a write failed because its object is no longer as it was read.
+    pub fn is_stale(&self) -> bool {
+        matches!(self, Self::Connection(error) if error.is_stale())
+    }
+}
+
+pub struct Source {
+    input: InputFlags,
+    progress: Spinner,
+    plugin: String,
+    live: Option<(Connection, Runtime)>,
+    offline: Option<Offline>,
+    /// With `--save`.
+    recorder: Option<Recorder>,
+    /// What is to be saved: the namespace in scope, and the last snapshot.
+    scope: RefCell<Option<Name>>,
+    kept: RefCell<Option<Snapshot>>,
+    /// What is asked, and the kind that holds Events.
+    question: Option<(String, Kind)>,
+    /// One listener for the whole run, so that no Ctrl-C falls between two waits.
+    interrupt: RefCell<Option<Pin<Box<dyn Future<Output = ()>>>>>,
+}
+
+impl Source {
+    /// With `--from`, no kubeconfig is read.
+    pub fn open(
+        input: &InputFlags,
+        connection: &ConnectionFlags,
+        plugin: &str,
+    ) -> Result<Self, Error> {
+        let progress = Spinner::on_stderr();
+        let live = if input.from.is_empty() {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            Some((
+                Connection::open(connection, plugin, progress.clone())?,
+                runtime.map_err(Error::Runtime)?,
+            ))
+        } else {
+            None
+        };
+        Ok(Self {
+            offline: live.is_none().then(|| Offline::open(&input.from, plugin)).transpose()?,
+            input: input.clone(),
+            plugin: plugin.to_owned(),
+            progress,
+            live,
+            recorder: None,
+            scope: RefCell::default(),
+            kept: RefCell::default(),
+            question: None,
+            interrupt: RefCell::default(),
+        })
+    }
+
+    /// Whether there is a cluster to send requests to.
+    pub fn is_live(&self) -> bool {
+        self.live.is_some()
+    }
+
+    /// The namespace to look in, or `None` for all. A dump has no default namespace, and a
+    /// saved snapshot has the one that was in scope.
+    pub fn namespace(&self, scope: &ScopeFlags) -> Option<Name> {
+        let default = self.live.as_ref().map(|(connection, _)| connection.default_namespace());
+        let default = default.or_else(|| self.replay()?.origin().namespace.as_ref());
+        let namespace = scope.given_namespace().or(default).filter(|_| !scope.all_namespaces);
+        self.scope.replace(namespace.cloned());
+        namespace.cloned()
+    }
+
+    /// The kubeconfig context, or else the server, of a cluster that is live or was saved.
+    pub fn name(&self) -> Option<&str> {
+        let live = self.live.as_ref().map(|(connection, _)| connection.name());
+        live.or_else(|| self.replay()?.context())
+    }
+
+    /// For printed commands that reach the same cluster.
+    pub fn kubectl(&self) -> Kubectl {
+        Kubectl { flags: self.kubectl_flags() }
+    }
+
+    fn kubectl_flags(&self) -> Vec<String> {
+        let live = self.live.as_ref().map(|(connection, _)| connection.kubectl_flags());
+        live.or_else(|| Some(self.replay()?.origin().kubectl_flags.clone())).unwrap_or_default()
+    }
+
+    /// Runs an analysis. A dump yields all that it has of `kinds` at once. A cluster is asked for
+    /// what the analysis needs, round after round, until it has an answer.
+    pub fn collect<T>(
+        &self,
+        kinds: &[Kind],
+        analyse: impl Fn(&Snapshot) -> Result<T, Needs>,
+    ) -> Result<T, Error> {
+        let _spinner = self.progress.start();
+        if self.live.is_none() {
+            return self.analyse_offline(kinds, analyse);
+        }
+        self.bounded(async |connection| {
+            let mut snapshot = fetch::start(connection).await?;
+            let answer =
+                fetch::until_answered(connection, &mut snapshot, self.input.now, &analyse).await?;
+            self.keep(&snapshot);
+            Ok(answer)
+        })
+    }
+
+    /// Why the run must exit 1 although every request worked.
+    pub fn complaint(&self) -> Option<String> {
+        let (connection, _) = self.live.as_ref()?;
+        connection
+            .has_fatal_warnings()
+            .then(|| "the server sent warnings, and --warnings-as-errors is set".to_owned())
+    }
+
+    /// From now on, Ctrl-C gives [`Error::Interrupted`], so that a command can say what it leaves.
+    pub fn catch_interrupts(&self) {
+        self.interrupt.replace(Some(Box::pin(async {
+            // Where no handler can be set, Ctrl-C ends the process as usual.
+            if tokio::signal::ctrl_c().await.is_err() {
+                std::future::pending::<()>().await;
+            }
+        })));
+    }
+
+    pub fn pause(&self, time: Duration) -> Result<(), Error> {
+        let (_, runtime) = self.live.as_ref().ok_or(Error::NotLive)?;
+        runtime.block_on(self.interruptible(async { tokio::time::sleep(time).await }))
+    }
+
+    /// The time by the server's last answer. It is never ahead of the server's clock.
+    pub fn server_time(&self) -> Timestamp {
+        let live = self.live.as_ref().map(|(connection, _)| connection.server_time());
+        live.or_else(|| self.replay()?.time()).unwrap_or_else(Timestamp::now)
+    }
+
+    async fn interruptible<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
+        let interrupt = std::future::poll_fn(|context| {
+            self.interrupt
+                .borrow_mut()
+                .as_mut()
+                .map_or(Poll::Pending, |signal| signal.as_mut().poll(context))
+        });
+        tokio::select! {
+            biased;
+            _ = interrupt => {
+                self.catch_interrupts();
+                Err(Error::Interrupted)
+            }
+            done = work => Ok(done),
+        }
+    }
+
+    /// Runs requests to their end, or to `--timeout`.
+    pub fn bounded<T>(
+        &self,
+        work: impl AsyncFnOnce(&Connection) -> Result<T, client::Error>,
+    ) -> Result<T, Error> {
+        let (connection, runtime) = self.live.as_ref().ok_or(Error::NotLive)?;
+        runtime.block_on(self.interruptible(self.patiently(connection, work(connection))))?
+    }
+
+    async fn patiently<T>(
+        &self,
+        connection: &Connection,
+        work: impl Future<Output = Result<T, client::Error>>,
+    ) -> Result<T, Error> {
+        let after = self.input.patience();
+        let outcome = tokio::time::timeout(after, work).await;
+        Ok(outcome
+            .map_err(|_| Error::Timeout { cluster: connection.name().to_owned(), after })??)
+    }
+}
+
+impl Drop for Source {
+    /// A name lookup that hangs must not keep the process alive past its deadline.
+    fn drop(&mut self) {
+        if let Some((_, runtime)) = self.live.take() {
+            runtime.shutdown_background();
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Reads a list into a table of compact objects, by the cheapest way that is not stale.
+
+use std::{cell::RefCell, collections::HashMap};
+
+use unstuck_core::{
+    objects::{Kind, Table},
+    snapshot::{List, Request},
+};
+
+use super::{cache::Freshness, query::Paging};
+use crate::{Connection, Error, retry::Retries};
+
+/// The objects that protobuf gives only in outline, as we keep their whole JSON.
+const KEPT_WHOLE: &str = "status.phase=Pending";
+
+/// What the lists for one answer have learnt, which spares the later ones some requests.
+#[derive(Default)]
+pub(crate) struct Recent {
+    pub(crate) caches: RefCell<HashMap<Kind, Freshness>>,
+    /// What selective lists gave in JSON.
+    whole: RefCell<Vec<Box<dyn Table>>>,
+}
+
+impl Connection {
+    /// The whole list or an error: a part of it is never returned.
+    pub(crate) async fn list(&self, request: &Request, recent: &Recent) -> Result<List, Error> {
+        self.at_served_version(request.kind, async |kind| {
+            self.list_at_version(&Request { kind, ..request.clone() }, recent).await
+        })
+        .await
+    }
+
+    async fn list_at_version(&self, request: &Request, recent: &Recent) -> Result<List, Error> {
+        let is_bulky = (request.kind.new_table)().reads_protobuf();
+        let cached = if is_bulky { self.fresh_cache(request, &recent.caches).await? } else { None };
+        let protobuf = is_bulky && request.covers && self.tap.is_none();
+        let not_before = cached.as_deref().unwrap_or_default();
+        let paging = Paging { size: self.flags.chunk_size, protobuf, not_before };
+        let mut list = match self.streamed(request, paging).await {
+            Some(list) => list,
+            None => self.paged(request, paging).await?,
+        };
+        if cached.is_some() {
+            // Behind a load balancer, the next list may come from a cache that is further behind.
+            recent.caches.borrow_mut().insert(request.kind, Freshness::At(list.version.clone()));
+        }
+        if is_bulky && !request.covers {
+            recent.whole.borrow_mut().push(list.table.fork());
+        }
+        recent.whole.borrow().iter().for_each(|whole| list.table.fill_outlines(whole.as_ref()));
+        let fields = format!("{},{KEPT_WHOLE}", request.fields);
+        let whole = request.clone().with_fields(fields.trim_start_matches(','));
+        let paging = Paging { protobuf: false, ..paging };
+        if list.table.has_outlines() && cached.is_none() {
+            // Any cache will do, as only objects at the very same version are taken from it.
+            if let Ok(old) = self.pages(&whole, Paging { not_before: "0", ..paging }).await {
+                list.table.fill_outlines(old.table.as_ref());
+            }
+        }
+        if list.table.has_outlines() {
+            let not_before = if cached.is_some() { &list.version } else { "" };
+            let whole = self.paged(&whole, Paging { not_before, ..paging }).await?;
+            list.table.absorb(whole.table);
+        }
+        Ok(list)
+    }
+
+    /// One request, where the server can stream it from its cache. Pages make up for any failure,
+    /// such as the server's limit of a minute on a slow link.
+    async fn streamed(&self, request: &Request, paging: Paging<'_>) -> Option<List> {
+        if !paging.protobuf || paging.not_before.is_empty() {
+            return None;
+        }
+        let error = match self.stream(request, paging.not_before).await {
+            Ok(list) => return Some(list),
+            Err(error) => error,
+        };
+        self.log(&format!("reading in pages instead: {error}"));
+        tokio::time::sleep(Retries::default().after(&error).unwrap_or_default()).await;
+        None
+    }
+
+    async fn paged(&self, request: &Request, mut paging: Paging<'_>) -> Result<List, Error> {
+        let mut larger = [paging.size.saturating_mul(4), 0].into_iter();
+        loop {
+            let error = match self.pages(request, paging).await {
+                Ok(list) => return Ok(list),
+                Err(error) => error,
+            };
+            match error.code() {
+                Some(403) => return self.by_name(request).await.ok_or(error),
+                // The server forgot the list's version before the last page. Fewer pages end sooner.
+                Some(410) => paging.size = larger.next().ok_or(error)?,
+                Some(504) if !paging.not_before.is_empty() => {}
+                Some(406) if paging.protobuf => paging.protobuf = false,
+                None if paging.protobuf && matches!(error, Error::Malformed { .. }) => {
+                    paging.protobuf = false;
+                }
+                _ => return Err(error),
+            }
+            paging.not_before = "";
+        }
+    }
+
+    /// A user who may not list a kind may still get the one object that a request names.
+    async fn by_name(&self, request: &Request) -> Option<List> {
+        let name = request.fields.strip_prefix("metadata.name=")?;
+        let path = request.kind.path(request.namespace.as_ref());
+        let mut table = (request.kind.new_table)();
+        match self.get(&format!("{path}/{name}")).await {
+            Ok(body) => {
+                let json = std::str::from_utf8(&body).ok()?;
+                table.insert(json).ok()?;
+                self.tap.iter().for_each(|tap| tap(request.kind, json));
+            }
+            Err(error)
+                if error.code() == Some(404)
+                    && (request.namespace.is_some() || !request.kind.namespaced) => {}
+            Err(_) => return None,
+        }
+        Some(List { table, version: String::new() })
+    }
+}

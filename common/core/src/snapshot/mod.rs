@@ -1,0 +1,200 @@
+//! What was read from a cluster or a dump, and what was not.
+//!
+//! A kind that was forbidden, or that a dump lacks, is unknown rather than empty. Ask
+//! [`Snapshot::covers`] before concluding anything from an object's absence.
+
+pub mod frame;
+mod live;
+mod request;
+mod saved;
+
+use std::{
+    any::Any,
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use jiff::Timestamp;
+
+pub use self::live::{Change, List, Needs};
+use crate::{
+    Name,
+    objects::{Kind, Object, Row, Rows, Table},
+    report::Unchecked,
+    words,
+};
+
+pub use self::request::Request;
+
+/// Sees the JSON of every object that a list yields.
+pub type Tap = Box<dyn Fn(Kind, &str)>;
+
+#[derive(Default)]
+pub struct Snapshot {
+    tables: HashMap<Kind, Box<dyn Table>>,
+    coverage: HashMap<Kind, Coverage>,
+    /// Why a dump's objects of a kind cannot be relied on, by namespace. The empty name is any
+    /// namespace. This overrides `coverage`.
+    unreadable: HashMap<Kind, BTreeMap<Name, String>>,
+    /// The lists that the server was asked for: the version that each is at, or why it refused.
+    asked: HashMap<Request, Result<String, String>>,
+    /// The kubeconfig context, or else the server, of a live cluster.
+    pub context: Option<String>,
+    /// The API server's `gitVersion`.
+    pub server_version: Option<String>,
+    pub clock: Option<Clock>,
+    /// Whether a dump covers all pods only because it has some from several namespaces.
+    pub pods_are_presumed: bool,
+}
+
+#[derive(Clone)]
+enum Coverage {
+    Everywhere,
+    Namespaces(BTreeSet<Name>),
+}
+
+/// The time from which ages count.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    pub now: Timestamp,
+    /// False if `now` is only the newest event in a dump, which makes ages lower bounds.
+    pub exact: bool,
+}
+
+impl Clock {
+    pub fn since(&self, then: Timestamp) -> Duration {
+        Duration::from_secs((self.now.as_second() - then.as_second()).try_into().unwrap_or(0))
+    }
+}
+
+impl Snapshot {
+    /// The objects of a kind, sorted by namespace and name.
+    pub fn all<T: Object>(&self) -> impl Iterator<Item = &Arc<T>> {
+        self.rows::<T>().into_iter().flat_map(|rows| rows.by_key.values())
+    }
+
+    pub fn count<T: Object>(&self) -> usize {
+        self.rows::<T>().map_or(0, |rows| rows.by_key.len())
+    }
+
+    pub fn in_namespace<'a, T: Object>(
+        &'a self,
+        namespace: &Name,
+    ) -> impl Iterator<Item = &'a Arc<T>> + use<'a, T> {
+        let (namespace, first) = (namespace.clone(), (namespace.clone(), Name::default()));
+        let from = self.rows::<T>().map(|rows| rows.by_key.range(first..)).into_iter().flatten();
+        from.take_while(move |(key, _)| key.0 == namespace).map(|(_, object)| object)
+    }
+
+    pub fn get<T: Object>(&self, namespace: &Name, name: &Name) -> Option<&Arc<T>> {
+        self.rows::<T>()?.by_key.get(&(namespace.clone(), name.clone()))
+    }
+
+    /// Looks up an object of a cluster-scoped kind.
+    pub fn named<T: Object>(&self, name: &Name) -> Option<&Arc<T>> {
+        self.get(&Name::default(), name)
+    }
+
+    /// Whether every object of a kind is in sight, in one namespace or (`None`) everywhere.
+    pub fn covers(&self, kind: Kind, namespace: Option<&Name>) -> bool {
+        match self.coverage.get(&kind) {
+            _ if self.unreadable(kind, namespace).is_some() => false,
+            Some(Coverage::Everywhere) => true,
+            Some(Coverage::Namespaces(seen)) => namespace.is_some_and(|name| seen.contains(name)),
+            None => false,
+        }
+    }
+
+    /// Why objects of a kind that are in the dump could not be used, in one namespace or in any.
+    pub fn unreadable(&self, kind: Kind, namespace: Option<&Name>) -> Option<&String> {
+        let reasons = self.unreadable.get(&kind)?;
+        match namespace {
+            Some(namespace) => reasons.get(namespace).or(reasons.get("")),
+            None => reasons.values().next(),
+        }
+    }
+
+    pub fn mark_unreadable(&mut self, kind: Kind, namespace: Name, reason: String) {
+        self.unreadable.entry(kind).or_default().entry(namespace).or_insert(reason);
+    }
+
+    /// Takes over the objects of a later read.
+    pub fn absorb(&mut self, later: Self) {
+        later.tables.into_iter().for_each(|(kind, table)| self.table(kind).absorb(table));
+    }
+
+    pub const UNSERVED: &str = "the server does not serve this kind";
+
+    /// Whether the server has no such kind, so that there are no objects of it.
+    pub fn is_unserved(&self, kind: Kind) -> bool {
+        self.asked.iter().any(|(request, answer)| {
+            request.kind == kind && answer.as_ref().is_err_and(|why| why == Self::UNSERVED)
+        })
+    }
+
+    /// Whether the server refused a list.
+    pub fn refused(&self, request: &Request) -> bool {
+        self.asked.get(request).is_some_and(Result::is_err)
+    }
+
+    /// Why a list's objects are out of sight, or `None` if they are in sight.
+    pub fn gap(&self, request: &Request) -> Option<Unchecked> {
+        let (kind, namespace) = (request.kind, request.namespace.as_ref());
+        if self.covers(kind, namespace) {
+            return None;
+        }
+        let reason = match (self.asked.get(request), self.coverage.get(&kind)) {
+            _ if let Some(reason) = self.unreadable(kind, namespace) => reason.clone(),
+            (Some(answer), _) => answer.clone().err()?,
+            (None, _) if self.context.is_some() => "not read".to_owned(),
+            (None, Some(Coverage::Namespaces(seen))) => {
+                let noun = words::agree(seen.len(), "namespace", "namespaces");
+                let some = words::some(&seen.iter().collect::<Vec<_>>(), seen.len(), 3);
+                format!("the dump has them only for {noun} {some}")
+            }
+            (None, _) => "not in the dump".to_owned(),
+        };
+        Some(Unchecked { what: kind.plural_name(), reason })
+    }
+
+    fn rows<T: Object>(&self) -> Option<&Rows<T>> {
+        (self.tables.get(&T::KIND)?.as_ref() as &dyn Any).downcast_ref()
+    }
+
+    pub fn table(&mut self, kind: Kind) -> &mut dyn Table {
+        self.tables.entry(kind).or_insert_with(kind.new_table).as_mut()
+    }
+
+    pub fn cover(&mut self, kind: Kind, namespace: Option<Name>) {
+        let coverage = self.coverage.entry(kind).or_insert(Coverage::Namespaces(BTreeSet::new()));
+        match (namespace, coverage) {
+            (None, coverage) => *coverage = Coverage::Everywhere,
+            (Some(namespace), Coverage::Namespaces(seen)) => drop(seen.insert(namespace)),
+            (Some(_), Coverage::Everywhere) => {}
+        }
+    }
+
+    /// A copy for what-if questions. It shares the objects.
+    pub fn fork(&self) -> Self {
+        Self {
+            tables: self.tables.iter().map(|(kind, table)| (*kind, table.fork())).collect(),
+            coverage: self.coverage.clone(),
+            unreadable: self.unreadable.clone(),
+            asked: self.asked.clone(),
+            context: self.context.clone(),
+            server_version: self.server_version.clone(),
+            clock: self.clock,
+            pods_are_presumed: self.pods_are_presumed,
+        }
+    }
+
+    /// Adds or replaces an object, without any change to what is covered.
+    pub fn put<T: Object>(&mut self, object: Arc<T>) {
+        self.table(T::KIND).put(Row(object));
+    }
+
+    pub fn last_event(&self) -> Option<Timestamp> {
+        self.tables.values().filter_map(|table| table.last_event()).max()
+    }
+}

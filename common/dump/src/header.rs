@@ -1,0 +1,92 @@
+//! What an object says about itself, read without parsing the rest of it.
+
+use unstuck_core::{Name, objects::Kind};
+
+use crate::scan::Fields;
+
+#[derive(Default)]
+pub(crate) struct Header<'j> {
+    pub api_version: Name,
+    pub kind: Name,
+    pub name: Name,
+    pub namespace: Name,
+    /// The JSON of `creationTimestamp`.
+    pub created: &'j [u8],
+    pub has_metadata: bool,
+    /// Whether it is a list that has a next page.
+    pub continues: bool,
+}
+
+impl<'j> Header<'j> {
+    /// With `is_typed`, a `kind` that follows the metadata is not looked for.
+    pub(crate) fn of(json: &'j [u8], is_typed: bool) -> Self {
+        let mut header = Self::default();
+        for (key, value) in Fields::of(json) {
+            match key {
+                b"\"apiVersion\"" => header.api_version = text(value),
+                b"\"kind\"" => header.kind = text(value),
+                b"\"metadata\"" => header.read_metadata(value),
+                _ => continue,
+            }
+            let has_type = !header.kind.is_empty() && !header.api_version.is_empty();
+            if header.has_metadata && (has_type || is_typed) {
+                break;
+            }
+        }
+        header
+    }
+
+    fn read_metadata(&mut self, metadata: &'j [u8]) {
+        self.has_metadata = true;
+        for (key, value) in Fields::of(metadata) {
+            match key {
+                b"\"name\"" => self.name = text(value),
+                b"\"namespace\"" => self.namespace = text(value),
+                b"\"creationTimestamp\"" => self.created = value,
+                b"\"continue\"" => self.continues = !text(value).is_empty(),
+                _ => continue,
+            }
+            if !self.name.is_empty() && !self.namespace.is_empty() && !self.created.is_empty() {
+                break;
+            }
+        }
+    }
+
+    /// The namespace that decoding gives an object of this kind.
+    pub(super) fn namespace_as(&self, kind: Kind) -> Name {
+        match (kind.namespaced, self.namespace.is_empty()) {
+            (false, _) => Name::default(),
+            (true, true) => Name::new_static("default"),
+            (true, false) => self.namespace.clone(),
+        }
+    }
+
+    /// The type of the items of a typed list, such as a `PodList`.
+    pub(super) fn item_type(&self) -> Option<Type> {
+        let kind = self.kind.strip_suffix("List").filter(|kind| !kind.is_empty())?;
+        Some(Type { api_version: self.api_version.clone(), kind: kind.into() })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Type {
+    pub api_version: Name,
+    pub kind: Name,
+}
+
+/// Empty unless the value is a string.
+fn text(json: &[u8]) -> Name {
+    match json {
+        [b'"', plain @ .., b'"'] if !plain.contains(&b'\\') => {
+            std::str::from_utf8(plain).unwrap_or_default().into()
+        }
+        _ => serde_json::from_slice(json).unwrap_or_default(),
+    }
+}
+
+/// The JSON at a path of keys, each given with its quotes.
+pub(super) fn field<'j>(json: &'j [u8], path: &[&str]) -> Option<&'j [u8]> {
+    path.iter().try_fold(json, |json, wanted| {
+        Fields::of(json).find(|(key, _)| *key == wanted.as_bytes()).map(|(_, value)| value)
+    })
+}

@@ -1,0 +1,327 @@
+//! Sorts the documents of a file into objects and lists, and notes what the file held.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use unstuck_core::{Name, objects::Kind, progress::Progress, snapshot::Tap};
+
+use crate::{
+    Reading,
+    decoder::{self, Decoder, Staged},
+    header::{self, Header, Type},
+    json, limits,
+    logs::LogSink,
+    problem::{Place, Problem},
+    text::Text,
+};
+
+/// Past this, items that look like pods are not held back until their list says what they are.
+const PATIENCE_BYTES: usize = 8 * limits::MIB;
+const PROGRESS_STEP: usize = 100;
+
+/// The namespaces in which each kind has objects.
+pub(super) type Sightings = HashMap<Kind, BTreeSet<Name>>;
+
+/// What one file held.
+#[derive(Default)]
+pub(super) struct Contents {
+    pub documents: usize,
+    /// Those of the objects that are in no typed list.
+    pub objects: Sightings,
+    /// Those of the objects that are in no list at all.
+    unlisted: Sightings,
+    /// The kinds of which one `List`, or the objects outside all lists, span several namespaces.
+    pub spanning: HashSet<Kind>,
+    /// The wanted kinds of all its objects, even those of a list that has no end.
+    pub kinds: HashSet<Kind>,
+    pub lists: Vec<TypedList>,
+    /// The names of its Namespace objects.
+    pub namespaces: BTreeSet<Name>,
+    /// Whether it has a list that says it is one, unlike an array.
+    pub has_list: bool,
+    /// The namespace and name of the last pod with a log.
+    pub last_log: Option<(Name, Name)>,
+    /// The plural and namespace of each list that kubectl said was forbidden.
+    pub forbidden: Vec<(String, String)>,
+}
+
+impl Contents {
+    fn add_unlisted(&mut self, kind: Kind, namespace: Name) {
+        self.objects.entry(kind).or_default().insert(namespace.clone());
+        let namespaces = self.unlisted.entry(kind).or_default();
+        namespaces.insert(namespace);
+        if namespaces.len() > 1 {
+            self.spanning.insert(kind);
+        }
+    }
+}
+
+pub(super) struct TypedList {
+    pub item: Name,
+    /// `None` if it is not wanted.
+    pub kind: Option<Kind>,
+    pub namespaces: BTreeSet<Name>,
+    /// The namespace and name of its last item.
+    pub last: Option<(Name, Name)>,
+}
+
+/// A list while its items stream in. Its own `kind` often follows them.
+#[derive(Default)]
+pub(super) struct List {
+    item_type: Option<Type>,
+    is_guessed: bool,
+    /// Items that have no `kind`, until the list's is known.
+    held: Vec<(Place, Vec<u8>)>,
+    held_bytes: usize,
+    has_strangers: bool,
+    objects: Sightings,
+    namespaces: BTreeSet<Name>,
+    last: Option<(Name, Name)>,
+}
+
+pub(super) struct Loader<'a> {
+    pub kinds: &'a [Kind],
+    pub progress: &'a dyn Progress,
+    pub logs: Option<&'a mut LogSink<'a>>,
+    tap: Option<Tap>,
+    /// The objects of the file that is being read. They count only once all of it has been read.
+    pub staged: Staged,
+    decoder: Decoder,
+    count: usize,
+    pub alias_allowance: usize,
+    /// The newest `creationTimestamp`, and its JSON.
+    pub newest: Option<Timestamp>,
+    newest_json: Vec<u8>,
+    /// Of the file that is being read.
+    pub contents: Contents,
+    /// Whether the file may be JSON or YAML that has nothing to do with Kubernetes.
+    pub skips_unrelated: bool,
+    /// What the file's path says that its items are.
+    pub hint: Option<Type>,
+}
+
+impl<'a> Loader<'a> {
+    pub(super) fn new(reading: Reading<'a>) -> Self {
+        Self {
+            kinds: reading.kinds,
+            progress: reading.progress,
+            logs: reading.logs,
+            tap: reading.tap,
+            decoder: Decoder::default(),
+            staged: Staged::default(),
+            count: 0,
+            alias_allowance: limits::ALIAS_BYTES,
+            newest: None,
+            newest_json: Vec::new(),
+            contents: Contents::default(),
+            skips_unrelated: false,
+            hint: None,
+        }
+    }
+
+    /// How to get input that can be used.
+    pub(super) fn advice(&self) -> String {
+        // kubectl prints nothing if one type is unknown, so few are named.
+        let types = self.kinds.iter().filter(|kind| kind.name != "Secret").take(7).map(|kind| {
+            if kind.is_custom() {
+                format!("{}.{}", kind.plural, kind.group)
+            } else {
+                kind.plural.into()
+            }
+        });
+        format!("make a dump with `kubectl get {} -A -o yaml`", types.format(","))
+    }
+
+    /// Starts on the items of a list, given the JSON that comes before them.
+    pub(super) fn open(&self, head: &[u8]) -> List {
+        let item_type = Header::of(head, false).item_type().or_else(|| self.hint.clone());
+        List { item_type, ..List::default() }
+    }
+
+    pub(super) fn item(&mut self, list: &mut List, at: Place, json: &[u8]) -> Result<(), Problem> {
+        let mut header = Header::of(json, list.item_type.is_some());
+        if json.starts_with(b"[") || header.kind.ends_with("List") {
+            // A list within a list, as `jq --slurp` makes them.
+            return json::read(&mut Text::from_line(json, at.line), self);
+        }
+        if !json.starts_with(b"{") {
+            list.has_strangers = true;
+            decoder::check_syntax(&decoder::as_text(json), at)?;
+            return self.unrelated(at);
+        }
+        if header.kind.is_empty() {
+            let Some(declared) = list.item_type.clone() else { return self.hold(list, at, json) };
+            (header.api_version, header.kind) = (declared.api_version, declared.kind);
+        }
+        if let Some(kind) = self.object(at, &header, json)? {
+            list.objects.entry(kind).or_default().insert(header.namespace_as(kind));
+        }
+        list.namespaces.insert(header.namespace.clone());
+        list.last = Some((header.namespace, header.name));
+        Ok(())
+    }
+
+    fn hold(&mut self, list: &mut List, place: Place, json: &[u8]) -> Result<(), Problem> {
+        list.held.push((place, json.to_vec()));
+        list.held_bytes += json.len() + size_of::<(Place, Vec<u8>)>();
+        // Only a list of pods is too long to wait for.
+        if list.held_bytes > PATIENCE_BYTES
+            && header::field(json, &["\"spec\"", "\"containers\""]).is_some()
+        {
+            list.is_guessed = true;
+            return self.release(list, Type { api_version: "v1".into(), kind: "Pod".into() });
+        }
+        if list.held_bytes > limits::UNTYPED_BYTES {
+            let limit = limits::UNTYPED_BYTES / limits::MIB;
+            return Err(place.blame(format!("over {limit} MiB of items have no `kind`")));
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, list: &mut List, item_type: Type) -> Result<(), Problem> {
+        list.item_type = Some(item_type);
+        let held = std::mem::take(&mut list.held);
+        held.into_iter().try_for_each(|(place, json)| self.item(list, place, &json))
+    }
+
+    /// Ends a document, given the JSON of all but its items.
+    pub(super) fn close(
+        &mut self,
+        place: Place,
+        list: Option<List>,
+        json: &[u8],
+    ) -> Result<(), Problem> {
+        let header = Header::of(json, false);
+        if header.kind.is_empty() && !header.api_version.is_empty() {
+            if list.is_some() {
+                let problem = "the list has no `kind` after its items, so the file was cut short";
+                return Err(place.blame(problem));
+            }
+            if self.contents.documents > 0 {
+                return Err(place.blame("the object has no `kind`, as if the file was cut short"));
+            }
+        }
+        let is_object = header.has_metadata || header.api_version.is_empty();
+        if list.is_some() && !is_object && !header.kind.ends_with("List") {
+            return Err(place.blame("the list's `kind` is not whole, so the file was cut short"));
+        }
+        match list.filter(|_| header.kind.is_empty() || header.kind.ends_with("List")) {
+            Some(list) => {
+                decoder::check_syntax(&decoder::as_text(json), place)?;
+                self.close_list(place, list, &header)
+            }
+            // A kustomization file may have a `kind` and nothing else of an object.
+            None if header.kind.is_empty()
+                || (self.skips_unrelated
+                    && header.api_version.is_empty()
+                    && !header.has_metadata) =>
+            {
+                decoder::check_syntax(&decoder::as_text(json), place)?;
+                self.unrelated(place)
+            }
+            None => {
+                if let Some(kind) = self.object(place, &header, json)? {
+                    self.contents.add_unlisted(kind, header.namespace_as(kind));
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn close_list(&mut self, place: Place, mut list: List, own: &Header) -> Result<(), Problem> {
+        if own.continues {
+            let problem = "the list is only one page of a longer one (metadata.continue is set)";
+            return Err(place.blame(problem));
+        }
+        let item_type = own.item_type();
+        if list.is_guessed && item_type.as_ref().is_none_or(|declared| declared.kind != "Pod") {
+            return Err(place.blame("the items have no `kind`, and the list is no PodList"));
+        }
+        match (item_type.clone(), list.held.first()) {
+            (Some(declared), _) => self.release(&mut list, declared)?,
+            (None, Some(_)) if own.kind.is_empty() && list.last.is_none() => {
+                return self.unrelated(place);
+            }
+            (None, Some((place, json))) => {
+                decoder::check_syntax(&decoder::as_text(json), *place)?;
+                return Err(place.blame("the object has no `kind`"));
+            }
+            (None, None) if list.has_strangers && list.last.is_none() => return Ok(()),
+            (None, None) => {}
+        }
+        self.count_one(place)?;
+        self.contents.has_list |= !own.kind.is_empty();
+        if let Some(Type { api_version, kind: item }) = item_type {
+            let kind = self.kind(&api_version, &item);
+            let namespaces = kind.and_then(|kind| list.objects.remove(&kind));
+            let namespaces = namespaces.unwrap_or(list.namespaces);
+            self.contents.lists.push(TypedList { item, kind, namespaces, last: list.last });
+        }
+        for (kind, namespaces) in list.objects {
+            if namespaces.len() > 1 {
+                self.contents.spanning.insert(kind);
+            }
+            self.contents.objects.entry(kind).or_default().extend(namespaces);
+        }
+        Ok(())
+    }
+
+    /// A value that is no Kubernetes object.
+    pub(super) fn unrelated(&self, place: Place) -> Result<(), Problem> {
+        if self.skips_unrelated {
+            return Ok(());
+        }
+        let advice = self.advice();
+        Err(place.blame(format!("this is not a Kubernetes object, as it has no `kind`; {advice}")))
+    }
+
+    fn kind(&self, api_version: &str, name: &str) -> Option<Kind> {
+        self.kinds.iter().find(|kind| kind.is(api_version, name)).copied()
+    }
+
+    /// Gives the object's kind, if that is wanted.
+    fn object(&mut self, at: Place, header: &Header, json: &[u8]) -> Result<Option<Kind>, Problem> {
+        self.count_one(at)?;
+        // A server's times are all in UTC, and so sort as text.
+        if header.created.starts_with(b"\"")
+            && (header.created > self.newest_json.as_slice() || !header.created.ends_with(b"Z\""))
+            && let Ok(created) = serde_json::from_slice::<Timestamp>(header.created)
+            && Some(created) > self.newest
+        {
+            (self.newest, self.newest_json) = (Some(created), format!("\"{created}\"").into());
+        }
+        if header.kind == "Namespace" {
+            self.contents.namespaces.insert(header.name.clone());
+        }
+        let kind = self.kind(&header.api_version, &header.kind);
+        self.contents.kinds.extend(kind);
+        if let Some((tap, kind)) = self.tap.as_ref().zip(kind) {
+            tap(kind, &decoder::as_text(json));
+        }
+        self.decoder.push(kind, at, json, &mut self.staged)?;
+        Ok(kind)
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.count > limits::OBJECTS
+    }
+
+    fn count_one(&mut self, place: Place) -> Result<(), Problem> {
+        self.count += 1;
+        self.contents.documents += 1;
+        if self.count.is_multiple_of(PROGRESS_STEP) {
+            self.progress.count("objects", PROGRESS_STEP);
+        }
+        if self.is_full() {
+            let limit = limits::OBJECTS / 1_000_000;
+            return Err(place.blame(format!("there are more than {limit} million objects")));
+        }
+        Ok(())
+    }
+
+    /// Waits until every object so far is staged.
+    pub(super) fn flush(&mut self) -> Result<(), Problem> {
+        self.decoder.flush(&mut self.staged)
+    }
+}

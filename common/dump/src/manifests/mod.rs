@@ -1,0 +1,90 @@
+//! The manifests of `-f` and `-k`, read as `kubectl apply` and `kubectl create` read them.
+//!
+//! Unlike a dump, a manifest file holds objects and nothing else: no prompt, no archive, and no
+//! outputs joined without `---`.
+
+mod documents;
+mod files;
+
+use std::fmt::Display;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use unstuck_core::{
+    Name,
+    objects::{Kind, unknown_fields},
+    snapshot::Snapshot,
+    words,
+};
+
+pub use self::{
+    documents::parse,
+    files::{kustomize, read},
+};
+use crate::{DumpError, problem::Place};
+
+/// One object, and where it was written. It can hold credentials, so nothing prints it.
+pub struct Manifest {
+    file: Name,
+    place: Place,
+    pub json: Value,
+}
+
+impl Manifest {
+    pub fn api_version(&self) -> &str {
+        self.json["apiVersion"].as_str().unwrap_or_default()
+    }
+
+    pub fn kind(&self) -> &str {
+        self.json["kind"].as_str().unwrap_or_default()
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        kind.is(self.api_version(), self.kind())
+    }
+
+    /// A text field of its metadata, or the empty string.
+    pub fn metadata(&self, field: &str) -> &str {
+        self.json["metadata"][field].as_str().unwrap_or_default()
+    }
+
+    /// An error that names the file, the line and the object.
+    pub fn blame(&self, problem: impl Display) -> DumpError {
+        let namespace = self.metadata("namespace");
+        let slash = if namespace.is_empty() { "" } else { "/" };
+        let object = format!("{} {namespace}{slash}{}", self.kind(), self.metadata("name"));
+        DumpError::new(&self.file, self.place.blame(format!("{}: {problem}", object.trim_end())))
+    }
+
+    /// Fails for a field that `T` lacks or that has another type, as the API server does.
+    pub fn validate<T: DeserializeOwned>(&self) -> Result<(), DumpError> {
+        let unknown = unknown_fields::<T>(self.json.clone()).map_err(|error| self.blame(error))?;
+        if unknown.is_empty() {
+            return Ok(());
+        }
+        let noun = words::agree(unknown.len(), "field", "fields");
+        let fields = words::some(&unknown, unknown.len(), 5);
+        Err(self.blame(format!("unknown {noun} {fields}; check the spelling and the indentation")))
+    }
+}
+
+/// The manifests of `kinds`. They go to `namespace` unless they name their own, and the last copy
+/// of an object wins.
+pub fn snapshot(
+    manifests: &[Manifest],
+    kinds: &[Kind],
+    namespace: &Name,
+) -> Result<Snapshot, DumpError> {
+    let mut snapshot = Snapshot::default();
+    for kind in kinds {
+        snapshot.table(*kind).set_default_namespace(namespace);
+        snapshot.cover(*kind, None);
+    }
+    for manifest in manifests {
+        if let Some(kind) = kinds.iter().find(|kind| manifest.is(**kind)) {
+            let json = manifest.json.to_string();
+            snapshot.table(*kind).insert(&json).map_err(|error| manifest.blame(error))?;
+        }
+    }
+    Ok(snapshot)
+}

@@ -1,0 +1,100 @@
+//! Splits a file into JSON values, YAML documents and logs, in any order.
+
+use std::io::BufRead;
+
+use crate::{
+    json,
+    lines::{self, LOOK, Line},
+    loader::Loader,
+    logs,
+    problem::{Place, Problem},
+    text::Text,
+    yaml,
+};
+
+pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> {
+    // Any words may stand above the first document, as long as one follows.
+    let (mut has_begun, mut preface) = (false, None);
+    while skip_blank_lines(text)? {
+        let place = Place::line(text.line());
+        let head = text.head(LOOK)?;
+        if lines::first_line(head).contains(&0) {
+            return Err(place.blame(format!("this is not JSON or YAML; {}", loader.advice())));
+        }
+        let line = lines::classify(head);
+        loader
+            .contents
+            .forbidden
+            .extend((line == Line::Chatter).then(|| lines::forbidden(head)).flatten());
+        match line {
+            Line::Json => json::read(text, loader)?,
+            Line::Yaml => yaml::read(text, loader)?,
+            Line::LogStart => logs::read_section(text, loader)?,
+            Line::Separator => text.consume(3),
+            Line::Comment => skip_comment(text)?,
+            Line::Chatter => skip_chatter(text)?,
+            Line::Prose | Line::TableHead if !has_begun => {
+                if !matches!(preface, Some((Line::TableHead, _))) {
+                    preface = Some((line, refusal(place, head, loader)));
+                }
+                text.skip_until(b'\n')?;
+            }
+            _ => return Err(refusal(place, head, loader)),
+        }
+        has_begun |= matches!(line, Line::Json | Line::Yaml);
+    }
+    match preface {
+        Some((_, problem)) if !has_begun => Err(problem),
+        _ => Ok(()),
+    }
+}
+
+/// Stops at the start of a line that has text, and says whether there is one.
+fn skip_blank_lines(text: &mut Text) -> Result<bool, Problem> {
+    loop {
+        let rest = text.peek(LOOK)?;
+        let space = rest.len() - rest.trim_ascii_start().len();
+        let skipped = match memchr::memrchr(b'\n', &rest[..space]) {
+            Some(end) => end + 1,
+            None if space == rest.len() || space >= LOOK => space,
+            None => return Ok(true),
+        };
+        if skipped == 0 {
+            return Ok(false);
+        }
+        text.consume(skipped);
+    }
+}
+
+/// A command goes on after a backslash.
+fn skip_chatter(text: &mut Text) -> Result<(), Problem> {
+    loop {
+        let goes_on = lines::first_line(text.head(LOOK)?).trim_ascii_end().ends_with(b"\\");
+        text.skip_until(b'\n')?;
+        if !goes_on {
+            return Ok(());
+        }
+    }
+}
+
+/// To YAML, a carriage return alone ends a line too.
+fn skip_comment(text: &mut Text) -> Result<(), Problem> {
+    loop {
+        let rest = text.peek(1)?;
+        let (length, end) = (rest.len(), memchr::memchr2(b'\n', b'\r', rest));
+        text.consume(end.map_or(length, |end| end + 1));
+        if end.is_some() || length == 0 {
+            return Ok(());
+        }
+    }
+}
+
+fn refusal(place: Place, head: &[u8], loader: &Loader) -> Problem {
+    let what = match lines::classify(head) {
+        Line::Describe => "this is the output of `kubectl describe`, which leaves too much out",
+        Line::TableHead => "this is a table from `kubectl get`, which leaves too much out",
+        Line::Failure => "kubectl reported an error here, so its output may be cut short",
+        _ => &format!("{} is not JSON or YAML", lines::quote(head)),
+    };
+    place.blame(format!("{what}; {}", loader.advice()))
+}

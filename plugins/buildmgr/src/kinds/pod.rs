@@ -1,0 +1,110 @@
+//! The pods of Jobs. A dump can have very many, so they are not kept whole.
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1 as core;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+use unstuck_core::{
+    Name, object,
+    objects::{Condition, Kind, Meta},
+    redact,
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Pod {
+    pub metadata: Meta,
+    spec: Spec,
+    status: Status,
+}
+object!(Pod => Kind::of::<Self, core::Pod>(), |pod| Condition::newest(&pod.status.conditions).max(pod.status.start_time));
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+pub enum Phase {
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+    Unknown,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    node_name: Name,
+    containers: Vec<Container>,
+    init_containers: Vec<Container>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Container {
+    #[serde(deserialize_with = "mask_env")]
+    env: (),
+}
+
+/// Has the values masked wherever they recur, such as in the pod's log.
+fn mask_env<'de, D: Deserializer<'de>>(env: D) -> Result<(), D::Error> {
+    Value::deserialize(env).map(|env| redact::note_variables(&env))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    phase: Option<Phase>,
+    conditions: Vec<Condition>,
+    start_time: Option<Timestamp>,
+    container_statuses: Vec<ContainerStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ContainerStatus {
+    state: State,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct State {
+    waiting: Option<Waiting>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Waiting {
+    reason: Option<Name>,
+}
+
+impl Pod {
+    pub fn name(&self) -> &Name {
+        &self.metadata.name
+    }
+
+    pub fn namespace(&self) -> &Name {
+        &self.metadata.namespace
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.status.phase.unwrap_or(if self.spec.node_name.is_empty() {
+            Phase::Pending
+        } else {
+            Phase::Unknown
+        })
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.phase(), Phase::Succeeded | Phase::Failed)
+    }
+
+    pub fn is_unschedulable(&self) -> bool {
+        Condition::find(&self.status.conditions, "PodScheduled").is_some_and(|it| !it.is_true())
+    }
+
+    /// The reason of its first container that is waiting.
+    pub fn waiting_reason(&self) -> Option<&Name> {
+        self.status
+            .container_statuses
+            .iter()
+            .find_map(|it| it.state.waiting.as_ref()?.reason.as_ref())
+    }
+}

@@ -1,0 +1,97 @@
+//! The compact node.
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1 as api;
+use serde::Deserialize;
+use unstuck_core::{
+    Name,
+    objects::{
+        Condition, DecodeError, FromProtobuf, Kind, Meta, Object, Pool, ResourceList, Taint,
+        from_json,
+    },
+};
+
+use crate::protobuf::{self, schema};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Node {
+    pub metadata: Meta,
+    pub cordoned: bool,
+    /// Whether its `Ready` condition is there, and is not true.
+    pub unready: bool,
+    pub taints: Vec<Taint>,
+    pub allocatable: ResourceList,
+    pub kubelet_version: Name,
+    last_event: Option<Timestamp>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Wire {
+    metadata: Meta,
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    unschedulable: bool,
+    taints: Vec<Taint>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    capacity: ResourceList,
+    allocatable: Option<ResourceList>,
+    conditions: Vec<Condition>,
+    node_info: SystemInfo,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct SystemInfo {
+    kubelet_version: Name,
+}
+
+impl Node {
+    fn new(Wire { mut metadata, spec, status }: Wire, pool: &Pool) -> Result<Self, DecodeError> {
+        metadata.settle(&Self::KIND, pool)?;
+        // The scheduler's messages name taints, and an env value may be the same word.
+        for Taint { key, value, .. } in &spec.taints {
+            unstuck_core::redact::note_names([key.rsplit('/').next().unwrap_or_default(), value]);
+        }
+        Ok(Self {
+            metadata,
+            cordoned: spec.unschedulable,
+            unready: Condition::find(&status.conditions, "Ready")
+                .is_some_and(|ready| !ready.is_true()),
+            taints: spec.taints,
+            // The API server's own default.
+            allocatable: status.allocatable.unwrap_or(status.capacity),
+            kubelet_version: status.node_info.kubelet_version,
+            last_event: Condition::newest(&status.conditions),
+        })
+    }
+}
+
+impl Object for Node {
+    const KIND: Kind = Kind::of::<Self, api::Node>();
+    const FIELDS: unstuck_core::objects::fields::Filter =
+        unstuck_core::objects::fields::read_by::<Wire>;
+    const PROTOBUF: Option<FromProtobuf<Self>> =
+        Some(|message, pool| Self::new(protobuf::decode(message, schema::NODE)?, pool));
+
+    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+        Self::new(from_json(json)?, pool)
+    }
+
+    fn key(&self) -> (&Name, &Name) {
+        (&self.metadata.namespace, &self.metadata.name)
+    }
+
+    fn last_event(&self) -> Option<Timestamp> {
+        self.last_event
+    }
+}
