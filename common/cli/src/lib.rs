@@ -5,6 +5,7 @@
 //! [`executor`] confirms, sends and records any writes.
 
 pub mod completion;
+pub mod executor;
 pub mod exit;
 pub mod flags;
 pub mod help;

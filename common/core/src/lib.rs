@@ -4,7 +4,9 @@
 //! [`inputs`], and gives a [`report`] and the [`mutation`]s that its remedies would make.
 
 pub mod duration;
+pub mod inputs;
 pub mod kubectl;
+pub mod mutation;
 pub mod name;
 pub mod objects;
 pub mod progress;

@@ -11,7 +11,7 @@ mod progress;
 use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
-use serde::Serialize;
+use unstuck_core::report::Body;
 use unstuck_core::{
     report::Report,
     text::{escaped, one_line},
@@ -29,7 +29,7 @@ pub use self::{
 use crate::flags::{Format, OutputFlags};
 
 /// The human renderings of a plugin's report.
-pub trait Render: Serialize + Sized {
+pub trait Render: Body + Sized {
     fn text(report: &Report<Self>, page: &mut Page);
 
     /// `type/name` of each object that the report is about, for `-o name`.

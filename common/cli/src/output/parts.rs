@@ -15,7 +15,7 @@ pub fn severity_mark(severity: Severity) -> Span {
 }
 
 /// `[risk]`, in the risk's colour. `proof` goes first, and is given where remedies can be verified.
-pub fn risk_tag(remedy: &Remedy, proof: Option<&str>) -> Span {
+pub fn risk_tag<R>(remedy: &Remedy<R>, proof: Option<&str>) -> Span {
     let tone = match remedy.risk {
         Risk::Safe if remedy.verified || proof.is_none() => Tone::Good,
         Risk::Safe | Risk::Review | Risk::Disruptive => Tone::Doubtful,
@@ -26,7 +26,7 @@ pub fn risk_tag(remedy: &Remedy, proof: Option<&str>) -> Span {
 
 impl Page {
     /// A finding's sentence, its evidence, and its remedies with their commands.
-    pub fn finding(&mut self, finding: &Finding) {
+    pub fn finding<C, D, R>(&mut self, finding: &Finding<C, D, R>) {
         self.headline(finding);
         self.evidence(finding);
         let mut last = None;
@@ -41,14 +41,14 @@ impl Page {
         }
     }
 
-    pub fn headline(&mut self, finding: &Finding) {
+    pub fn headline<C, D, R>(&mut self, finding: &Finding<C, D, R>) {
         self.gap();
         let tone = if finding.severity == Severity::Info { Tone::Plain } else { Tone::Strong };
         self.hang(&[severity_mark(finding.severity)], &[tone.of(&finding.message)]);
     }
 
     /// A fact that begins with `| ` is a line of a log.
-    pub fn evidence(&mut self, finding: &Finding) {
+    pub fn evidence<C, D, R>(&mut self, finding: &Finding<C, D, R>) {
         for fact in &finding.evidence {
             let (lead, text) =
                 fact.strip_prefix("| ").map_or(("  - ", &**fact), |line| ("    | ", line));
@@ -57,17 +57,17 @@ impl Page {
     }
 
     /// `Lead: summary [risk]`, and the notes.
-    pub fn remedy(&mut self, lead: &str, remedy: &Remedy) {
+    pub fn remedy<R>(&mut self, lead: &str, remedy: &Remedy<R>) {
         let (lead, summary) = (format!("{lead}: "), format!("{} ", remedy.summary));
         let spans = [Tone::Strong.of(lead), Tone::Plain.of(summary), risk_tag(remedy, None)];
         self.hang(&[Tone::Plain.of("  ")], &spans);
         self.notes(remedy);
     }
 
-    pub fn notes(&mut self, remedy: &Remedy) {
+    pub fn notes<R>(&mut self, remedy: &Remedy<R>) {
         for note in &remedy.notes {
-            let tone = if note.starts_with("DO NOT") { Tone::Bad } else { Tone::Plain };
-            self.hang(&[Tone::Plain.of("    - ")], &[tone.of(note)]);
+            let tone = if note.is_danger { Tone::Bad } else { Tone::Plain };
+            self.hang(&[Tone::Plain.of("    - ")], &[tone.of(&**note)]);
         }
     }
 
@@ -123,7 +123,7 @@ mod tests {
 
     use super::*;
 
-    fn failed(risk: Risk) -> Finding {
+    fn failed(risk: Risk) -> Finding<&'static str> {
         let job = ObjectRef { kind: "Job".into(), namespace: "n".into(), name: "x".into() };
         let evidence = vec!["It exited 1.".into(), "| no space".into()];
         Finding { evidence, ..Finding::new("failed", Severity::Error, job, "It failed.".into()) }

@@ -10,6 +10,7 @@ use std::{cell::RefCell, pin::Pin, task::Poll, time::Duration};
 use jiff::Timestamp;
 use tokio::runtime::Runtime;
 use unstuck_client::{self as client, Connection, ConnectionFlags, fetch};
+use unstuck_core::objects::Handle;
 use unstuck_core::{
     Name, duration,
     kubectl::Kubectl,
@@ -202,13 +203,23 @@ impl Source {
         }
     }
 
+    /// Runs requests to their end, with no timeout.
+    pub(crate) fn block_on<T>(&self, work: impl AsyncFnOnce(&Connection) -> T) -> Result<T, Error> {
+        let (connection, runtime) = self.live.as_ref().ok_or(Error::NotLive)?;
+        runtime.block_on(self.interruptible(work(connection)))
+    }
+
+    /// The object that has this name now, whatever its uid.
+    pub fn get(&self, object: &Handle) -> Result<Option<serde_json::Value>, Error> {
+        self.bounded(async |connection| connection.read(object).await)
+    }
+
     /// Runs requests to their end, or to `--timeout`.
     pub fn bounded<T>(
         &self,
         work: impl AsyncFnOnce(&Connection) -> Result<T, client::Error>,
     ) -> Result<T, Error> {
-        let (connection, runtime) = self.live.as_ref().ok_or(Error::NotLive)?;
-        runtime.block_on(self.interruptible(self.patiently(connection, work(connection))))?
+        self.block_on(async |connection| self.patiently(connection, work(connection)).await)?
     }
 
     async fn patiently<T>(

@@ -29,10 +29,6 @@ impl Source {
         })
     }
 
-    pub fn get(&self, object: &Handle) -> Result<Option<Value>, Error> {
-        self.bounded(async |connection| connection.read(object).await)
-    }
-
     pub fn create(&self, object: &Handle, manifest: &Value, dry_run: bool) -> Result<Value, Error> {
         self.write(object, dry_run, async |connection| {
             connection.create(object, manifest, dry_run).await

@@ -3,6 +3,7 @@
 use http::Method;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use unstuck_core::mutation::{Change, Mutation};
 use unstuck_core::objects::Handle;
 
 use crate::{Connection, Error, retry::Retries};
@@ -40,6 +41,21 @@ impl Connection {
             problem: if error.is_eof() { "it is cut short" } else { "it is not the JSON expected" }
                 .into(),
         })
+    }
+
+    /// Sends a mutation once, and gives the server's answer.
+    pub async fn mutate(&self, mutation: &Mutation, dry_run: bool) -> Result<Value, Error> {
+        let object = &mutation.object;
+        match &mutation.change {
+            Change::Create(manifest) => self.create(object, manifest, dry_run).await,
+            Change::StrategicMergePatch(patch) => self.patch(object, patch, dry_run).await,
+            Change::JsonPatch(operations) => self.edit(object, operations, dry_run).await,
+            Change::Delete { resource_version: None } => self.delete(object, dry_run).await,
+            Change::Delete { resource_version: Some(version) } => {
+                self.delete_version(object, version, dry_run).await
+            }
+            Change::Evict => self.evict(object, dry_run).await,
+        }
     }
 
     pub async fn create(
