@@ -10,6 +10,7 @@ mod docs;
 mod dumps;
 mod fake_server;
 mod install;
+mod layers;
 mod rebalance;
 mod run;
 mod running;

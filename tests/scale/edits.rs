@@ -6,11 +6,11 @@ use std::{fs, slice};
 use anyhow::Result;
 use unstuck_core::progress::NoProgress;
 use unstuck_harness::oracle;
-use unstuck_scheduler::objects::{Node, Pod};
-use unstuck_why_pending::{
-    kinds,
-    scheduler::{Cluster, Cycle, Decision, Placement, Release},
+use unstuck_scheduler::{
+    Cluster, Cycle, Decision, Placement, Release,
+    objects::{Node, Pod},
 };
+use unstuck_why_pending::kinds;
 
 fn decision(pod: &Pod, cluster: &Cluster) -> String {
     let cycle = Cycle::new(pod, cluster);
@@ -44,7 +44,7 @@ fn an_edited_cluster_decides_as_one_that_was_read_so() -> Result<()> {
         }
         let part = read(case.dump())?;
         let [whole_cluster, part_cluster] =
-            [&whole, &part].map(|it| Cluster::new(it, Release::NEWEST));
+            [&whole, &part].map(|it| Cluster::new(it, Release::NEWEST.features()));
 
         let (mut shrunk, mut grown) = (whole_cluster.clone(), part_cluster.clone());
         shrunk.remove_node(name);

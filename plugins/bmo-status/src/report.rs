@@ -117,3 +117,9 @@ pub struct LogEntry {
     pub count: u64,
     pub cleared: bool,
 }
+
+impl unstuck_core::report::Body for Body {
+    type Code = &'static str;
+    type Detail = ();
+    type RemedyDetail = serde_json::Map<String, serde_json::Value>;
+}

@@ -69,7 +69,7 @@ impl Render for Status {
     }
 }
 
-pub fn remarks<T>(report: &Report<T>, page: &mut Page) {
+pub fn remarks<T: crate::report::Body>(report: &Report<T>, page: &mut Page) {
     report.findings.iter().for_each(|finding| page.finding(finding));
     page.unchecked(&report.unchecked);
 }

@@ -152,7 +152,7 @@ pub struct Status {
 }
 
 /// The fields of either report.
-#[derive(JsonSchema)]
+#[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 #[expect(dead_code, reason = "only its schema is used")]
 pub enum Any {
@@ -204,7 +204,37 @@ impl Remarks {
         self.findings.iter().any(|finding| finding.severity == Severity::Error)
     }
 
-    pub fn report<T>(&self, body: T) -> Report<T> {
+    pub fn report<T: Body>(&self, body: T) -> Report<T> {
         Report::new(body, self.findings.clone(), self.unchecked.clone())
     }
 }
+
+impl unstuck_core::report::Body for Changes {
+    type Code = &'static str;
+    type Detail = ();
+    type RemedyDetail = serde_json::Map<String, serde_json::Value>;
+}
+
+impl unstuck_core::report::Body for Status {
+    type Code = &'static str;
+    type Detail = ();
+    type RemedyDetail = serde_json::Map<String, serde_json::Value>;
+}
+
+impl unstuck_core::report::Body for Any {
+    type Code = &'static str;
+    type Detail = ();
+    type RemedyDetail = serde_json::Map<String, serde_json::Value>;
+}
+
+/// The body of any of buildmgr's reports.
+pub trait Body:
+    unstuck_core::report::Body<
+        Code = &'static str,
+        Detail = (),
+        RemedyDetail = serde_json::Map<String, serde_json::Value>,
+    >
+{
+}
+impl Body for Changes {}
+impl Body for Status {}

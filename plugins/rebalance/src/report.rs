@@ -140,3 +140,9 @@ impl Draft {
         Report::new(self.body.clone(), self.findings.clone(), self.unchecked.clone())
     }
 }
+
+impl unstuck_core::report::Body for Body {
+    type Code = &'static str;
+    type Detail = ();
+    type RemedyDetail = serde_json::Map<String, serde_json::Value>;
+}

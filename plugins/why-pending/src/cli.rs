@@ -8,11 +8,9 @@ use unstuck_cli::{
     flags::{ManifestFlags, SharedFlags},
     help::{self, Topic},
 };
+use unstuck_scheduler::Release;
 
-use crate::{
-    query::{self, NodeChoice, Target},
-    scheduler::Release,
-};
+use crate::query::{self, NodeChoice, Target};
 
 const HELP: &[Topic] = &[Topic {
     name: "",

@@ -2,7 +2,10 @@
 
 use unstuck_cli::completion::{Candidate, Line, Offer, Place};
 use unstuck_core::objects::{Kind, Object};
-use unstuck_scheduler::objects::{Node, Phase, Pod};
+use unstuck_scheduler::{
+    Release,
+    objects::{Node, Phase, Pod},
+};
 
 use crate::{
     kinds::{
@@ -10,7 +13,6 @@ use crate::{
         StatefulSet,
     },
     query::parse_targets,
-    scheduler::Release,
 };
 
 /// Offers the names of one kind, each after a prefix.

@@ -16,7 +16,8 @@ mod query;
 mod render;
 mod report;
 mod saved;
-pub mod scheduler;
+#[cfg(test)]
+mod scheduler_tests;
 
 use std::{error::Error, process::ExitCode};
 

@@ -17,14 +17,11 @@ use unstuck_core::{
     selector::Selector,
     snapshot::Snapshot,
 };
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Release, objects::Pod};
 
-use crate::{
-    kinds::{
-        Application, CronJob, DaemonSet, Deployment, HelmRelease, Job, Kustomization, ReplicaSet,
-        StatefulSet,
-    },
-    scheduler::Release,
+use crate::kinds::{
+    Application, CronJob, DaemonSet, Deployment, HelmRelease, Job, Kustomization, ReplicaSet,
+    StatefulSet,
 };
 
 /// The kinds that can be named, each with kubectl's short name.

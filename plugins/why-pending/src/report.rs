@@ -5,9 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 use unstuck_core::{Name, objects::ObjectRef};
-use unstuck_scheduler::objects::Pod;
-
-use crate::scheduler::Plugin;
+use unstuck_scheduler::{Plugin, objects::Pod};
 
 pub type Report = unstuck_core::report::Report<Body>;
 
@@ -292,4 +290,10 @@ pub struct Usage {
     pub allocatable: i64,
     pub needed: i64,
     pub short: i64,
+}
+
+impl unstuck_core::report::Body for Body {
+    type Code = &'static str;
+    type Detail = ();
+    type RemedyDetail = serde_json::Map<String, serde_json::Value>;
 }

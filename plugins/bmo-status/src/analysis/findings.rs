@@ -129,8 +129,8 @@ fn remedy(
         verified: false,
         commands: step.commands.clone(),
         lasting: step.action.as_ref().is_none_or(|action| action.verb != "retry"),
-        notes: step.notes.iter().cloned().chain(consequences).collect(),
-        more: [("appliedBy".into(), json!(applied)), ("fixCommand".into(), json!(guarded))]
+        notes: step.notes.iter().cloned().chain(consequences).map(Into::into).collect(),
+        detail: [("appliedBy".into(), json!(applied)), ("fixCommand".into(), json!(guarded))]
             .into_iter()
             .collect(),
     }

@@ -160,7 +160,7 @@ impl Session<'_> {
                         let context = self.source.name().unwrap_or_default().into();
                         done.writes.push(Write {
                             context,
-                            verb: "patch",
+                            verb: unstuck_core::report::Verb::Patch,
                             object,
                             undo: action.undo.clone(),
                         });

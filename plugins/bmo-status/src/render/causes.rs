@@ -52,11 +52,11 @@ fn one(finding: &Finding, age: Option<String>, page: &mut Page) {
     for (index, remedy) in finding.remedies.iter().enumerate() {
         page.remedy(if index == 0 { "Next" } else { "Or" }, remedy);
         // What can hurt a server is offered with its checks, and not as a bare write.
-        let guarded = remedy.more["fixCommand"].as_str();
+        let guarded = remedy.detail["fixCommand"].as_str();
         let shows_bare = guarded.is_none() || page.wide;
         let bare = remedy.commands.iter().map(String::as_str).filter(|_| shows_bare);
         page.commands(guarded.into_iter().chain(bare));
-        if remedy.more["appliedBy"] == "fix" {
+        if remedy.detail["appliedBy"] == "fix" {
             page.say(4, Tone::Faint, "--fix applies it.");
         }
     }

@@ -8,7 +8,7 @@ use std::{
 use tokio::time::{Instant, sleep, timeout};
 use unstuck_cli::output::Line;
 use unstuck_client::{Connection, Error};
-use unstuck_core::{Name, duration, objects::Object, snapshot::Snapshot};
+use unstuck_core::{Name, duration, objects::Object, report::Verb, snapshot::Snapshot};
 
 use super::{
     postmortem::{self, Postmortem},
@@ -135,7 +135,8 @@ impl Driver<'_> {
                 Move::End(end) => return Ending::Reached(end, Postmortem::default()),
                 Move::Write(write) => {
                     tries += 1;
-                    let is_creation = write.object.kind == Job::KIND && write.verb() == "create";
+                    let is_creation =
+                        write.object.kind == Job::KIND && write.verb() == Verb::Create;
                     self.running.replace(is_creation.then(|| write.object.name.clone()));
                     match crew.writer.send(link, &write, false).await {
                         Ok(()) if tries < TRIES => continue,

@@ -24,7 +24,12 @@ fn is_confirmed<'a>(contexts: impl Iterator<Item = &'a str>, cli: &Cli) -> Falli
     cli.console().confirm(&words::some(&contexts, contexts.len(), 4))
 }
 
-fn outcome<T>(report: &Report<T>, remarks: Remarks, clusters: &Clusters, cli: &Cli) -> Outcome {
+fn outcome<T: crate::report::Body>(
+    report: &Report<T>,
+    remarks: Remarks,
+    clusters: &Clusters,
+    cli: &Cli,
+) -> Outcome {
     let failures = remarks.failures.into_iter().chain(clusters.complaint()).unique().collect();
     Outcome { failures, stuck: report.fails(cli.output.strict), ..Outcome::default() }
 }

@@ -7,7 +7,8 @@ use unstuck_core::{
     duration,
     kubectl::Kubectl,
     objects::{Object, ObjectRef},
-    redact, report,
+    redact,
+    report::{self, Verb},
 };
 
 use crate::{
@@ -53,8 +54,8 @@ impl Writer {
         let (mut done, context, reference) =
             (self.done.borrow_mut(), link.name().to_owned(), object.reference());
         let is_repeat = done.iter().any(|other| {
-            other.verb == "patch"
-                && write.verb() == "patch"
+            other.verb == Verb::Patch
+                && write.verb() == Verb::Patch
                 && other.object == reference
                 && other.context == context
         });
@@ -86,7 +87,7 @@ impl Writer {
         let done = self.done.borrow();
         let deletions = done.iter().filter(|write| {
             write.context == context
-                && write.verb == "delete"
+                && write.verb == Verb::Delete
                 && write.object.kind == Job::KIND.name
         });
         deletions.map(|write| write.object.clone()).collect()

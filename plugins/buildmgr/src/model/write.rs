@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde_json::{Value, json};
-use unstuck_core::objects::Handle;
+use unstuck_core::{objects::Handle, report::Verb};
 
 use crate::kinds::Whole;
 
@@ -64,11 +64,11 @@ impl Write {
         write
     }
 
-    pub fn verb(&self) -> &'static str {
+    pub fn verb(&self) -> Verb {
         match self.change {
-            Change::Create(_) => "create",
-            Change::Edit(_) => "patch",
-            Change::Delete => "delete",
+            Change::Create(_) => Verb::Create,
+            Change::Edit(_) => Verb::Patch,
+            Change::Delete => Verb::Delete,
         }
     }
 }

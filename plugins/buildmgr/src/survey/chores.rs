@@ -4,7 +4,7 @@ use itertools::Itertools;
 use unstuck_core::{
     Name,
     objects::{Handle, Object},
-    report::Severity,
+    report::{Severity, Verb},
 };
 
 use super::{Row, Scope, Standing, findings};
@@ -61,7 +61,7 @@ impl Chores {
             };
             let writes = writes(standing);
             let is_other =
-                |write: &&Write| write.object.kind != Job::KIND || write.verb() != "delete";
+                |write: &&Write| write.object.kind != Job::KIND || write.verb() != Verb::Delete;
             instances.push(Instance {
                 other_writes: writes.iter().filter(is_other).map(Write::to_string).collect(),
                 ..standing.with(standing.rows.iter().map(planned).collect())

@@ -83,7 +83,9 @@ impl Session<'_> {
         for rebalancer in names.iter().filter_map(|name| seen.named::<Rebalancer>(name)) {
             let object = rebalancer.handle();
             if self
-                .write("delete", &object, None, async |link, dry| link.delete(&object, dry).await)?
+                .write(unstuck_core::report::Verb::Delete, &object, None, async |link, dry| {
+                    link.delete(&object, dry).await
+                })?
                 .is_some()
                 && !self.is_dry()
             {
@@ -112,9 +114,12 @@ impl Session<'_> {
                 ];
                 let undo =
                     command_for(&self.kubectl, "rebalance", &workload.object(), &["--direct"]);
-                self.write("patch", &object, Some(undo), async |link, dry| {
-                    link.edit(&object, &operations, dry).await
-                })?
+                self.write(
+                    unstuck_core::report::Verb::Patch,
+                    &object,
+                    Some(undo),
+                    async |link, dry| link.edit(&object, &operations, dry).await,
+                )?
                 .ok_or_else(|| {
                     format!(
                         "the trigger of {} has just changed; run the command again",

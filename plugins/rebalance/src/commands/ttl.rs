@@ -115,35 +115,36 @@ impl Session<'_> {
         }
         operations.insert(0, json!({"op": "test", "path": "/metadata/generation", "value": rebalancer.metadata.generation}));
         let object = rebalancer.handle();
-        let answer = match self.write("patch", &object, None, async |link, dry| {
-            link.edit(&object, &operations, dry).await
-        }) {
-            // The note only spares a rerun some work, so a refusal is not worth failing for.
-            // Ctrl-C is no refusal, and must stop the batches that follow.
-            Err(error) if expiring.is_none() && status_code(&*error).is_some() => {
-                self.say(format!(
-                    "Warning: cannot record on {} that this run has ended: {error}",
-                    object.name
-                ));
-                return Ok(true);
-            }
-            // This patch may be the run's last, after which a rerun would be a new rebalance.
-            Err(error) if error.downcast_ref().is_some_and(source::Error::is_unconfirmed) => {
-                let has_landed = |json: &Value| {
-                    decoded(json).is_ok_and(|now| {
-                        now.metadata.uid == object.uid
-                            && now.note() == old.as_ref().map(|_| note.clone())
-                            && (!edits_spec
-                                || now.metadata.generation > rebalancer.metadata.generation)
-                    })
-                };
-                let now =
-                    self.source.get(&object).ok().flatten().filter(has_landed).ok_or(error)?;
-                self.record("patch", &object, None);
-                Some(now)
-            }
-            answer => answer?,
-        };
+        let answer =
+            match self.write(unstuck_core::report::Verb::Patch, &object, None, async |link, dry| {
+                link.edit(&object, &operations, dry).await
+            }) {
+                // The note only spares a rerun some work, so a refusal is not worth failing for.
+                // Ctrl-C is no refusal, and must stop the batches that follow.
+                Err(error) if expiring.is_none() && status_code(&*error).is_some() => {
+                    self.say(format!(
+                        "Warning: cannot record on {} that this run has ended: {error}",
+                        object.name
+                    ));
+                    return Ok(true);
+                }
+                // This patch may be the run's last, after which a rerun would be a new rebalance.
+                Err(error) if error.downcast_ref().is_some_and(source::Error::is_unconfirmed) => {
+                    let has_landed = |json: &Value| {
+                        decoded(json).is_ok_and(|now| {
+                            now.metadata.uid == object.uid
+                                && now.note() == old.as_ref().map(|_| note.clone())
+                                && (!edits_spec
+                                    || now.metadata.generation > rebalancer.metadata.generation)
+                        })
+                    };
+                    let now =
+                        self.source.get(&object).ok().flatten().filter(has_landed).ok_or(error)?;
+                    self.record(unstuck_core::report::Verb::Patch, &object, None);
+                    Some(now)
+                }
+                answer => answer?,
+            };
         let Some(answer) = answer else { return Ok(false) };
         if let Some(expiring) = expiring.filter(|_| is_finished && !self.is_dry()) {
             (expiring.is_armed, expiring.edited) =

@@ -14,7 +14,7 @@ impl Session<'_> {
     /// Sends one write and records it. `None` means that the object has changed or is gone.
     pub(super) fn write(
         &self,
-        verb: &'static str,
+        verb: unstuck_core::report::Verb,
         object: &Handle,
         undo: Option<String>,
         send: impl AsyncFnOnce(&Connection, bool) -> Result<Value, client::Error>,
@@ -26,7 +26,9 @@ impl Session<'_> {
             .source
             .write(object, self.is_dry(), async |link| send(link, self.is_dry()).await)
         {
-            Err(error) if verb != "create" && error.is_stale() => return Ok(None),
+            Err(error) if verb != unstuck_core::report::Verb::Create && error.is_stale() => {
+                return Ok(None);
+            }
             answer => answer?,
         };
         if !self.is_dry() {
@@ -35,7 +37,12 @@ impl Session<'_> {
         Ok(Some(answer))
     }
 
-    pub(super) fn record(&self, verb: &'static str, object: &Handle, undo: Option<String>) {
+    pub(super) fn record(
+        &self,
+        verb: unstuck_core::report::Verb,
+        object: &Handle,
+        undo: Option<String>,
+    ) {
         let (context, object) = (self.context().into(), object.reference());
         self.writes.borrow_mut().push(Write { context, verb, object, undo });
     }
@@ -44,7 +51,7 @@ impl Session<'_> {
     pub(super) fn delete(&self, rebalancer: &Rebalancer) -> Fallible<bool> {
         let (object, version) = (rebalancer.handle(), &rebalancer.metadata.resource_version);
         Ok(self
-            .write("delete", &object, None, async |link, dry| {
+            .write(unstuck_core::report::Verb::Delete, &object, None, async |link, dry| {
                 link.delete_version(&object, version, dry).await
             })?
             .is_some())

@@ -4,7 +4,12 @@ use std::{thread, time::Duration};
 
 use serde_json::Value;
 use unstuck_cli::source::{self, Source};
-use unstuck_core::{kubectl::Kubectl, objects::Handle, report::Write, yaml};
+use unstuck_core::{
+    kubectl::Kubectl,
+    objects::Handle,
+    report::{Verb, Write},
+    yaml,
+};
 use unstuck_dump::files;
 
 use super::unfinished::{Noted, Rest, Unfinished};
@@ -93,19 +98,19 @@ impl Applier<'_> {
             match step {
                 Step::CreateClass(class) => {
                     self.source.create(&object, &class.manifest(), false).map_err(failed)?;
-                    record("create", Some(self.kubectl.on("delete", &object.reference(), &[])));
+                    record(Verb::Create, Some(self.kubectl.on("delete", &object.reference(), &[])));
                 }
                 Step::Patch { patch, undo, .. } => {
                     self.source.patch(&object, patch, false).map_err(failed)?;
                     let command = |undo| patch_command(self.kubectl, &object.reference(), undo);
-                    record("patch", undo.as_ref().map(command));
+                    record(Verb::Patch, undo.as_ref().map(command));
                 }
                 Step::Evict(_) => match self.source.evict(&object, false) {
                     // An earlier step can have made its controller delete it.
                     Err(error) if error.is_stale() => {}
                     outcome => {
                         outcome.map_err(failed)?;
-                        record("evict", None);
+                        record(Verb::Evict, None);
                     }
                 },
                 Step::Recreate { change, undo, .. } => {
@@ -120,7 +125,7 @@ impl Applier<'_> {
         Ok(())
     }
 
-    pub fn written(&self, verb: &'static str, object: &Handle, undo: Option<String>) -> Write {
+    pub fn written(&self, verb: Verb, object: &Handle, undo: Option<String>) -> Write {
         let context = self.source.name().unwrap_or_default().into();
         Write { context, verb, object: object.reference(), undo }
     }
@@ -170,12 +175,13 @@ impl Applier<'_> {
             Err(error) if !matches!(self.source.get(pod), Ok(None)) => {
                 return Err(failed(pod, error));
             }
-            _ => writes.push(self.written("delete", pod, Some(restore.clone()))),
+            _ => writes.push(self.written(Verb::Delete, pod, Some(restore.clone()))),
         }
         self.create_again(pod, &changed, &restore)?;
         note.forget();
         writes.pop();
-        writes.extend(["delete", "create"].map(|verb| self.written(verb, pod, undo.clone())));
+        writes
+            .extend([Verb::Delete, Verb::Create].map(|verb| self.written(verb, pod, undo.clone())));
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use unstuck_cli::{
     prompt,
     source::{self, Source},
 };
-use unstuck_core::{kubectl::Kubectl, objects::Handle};
+use unstuck_core::{kubectl::Kubectl, objects::Handle, report::Verb};
 
 use super::{
     apply::Applier,
@@ -90,7 +90,8 @@ impl Session<'_> {
                 note.forget();
                 continue;
             };
-            let verb = if matches!(note.rest, Rest::Create { .. }) { "create" } else { "evict" };
+            let verb =
+                if matches!(note.rest, Rest::Create { .. }) { Verb::Create } else { Verb::Evict };
             self.tell(|page| {
                 page.say(0, Tone::Plain, format!("An earlier run of {id} was cut off half way."));
                 page.say(0, Tone::Strong, format!("Writes to {context} that are left"));

@@ -28,10 +28,10 @@ pub fn flux_managers(labels: &Labels, lookout: &Lookout) -> Vec<ObjectRef> {
     let kustomization =
         marked(Kustomization::KIND, of_release.map_or(labels, |flux| &flux.metadata.labels));
     if release.is_some() {
-        lookout.sees::<HelmRelease>(None, UNKNOWN);
+        lookout.inputs.require_kind::<HelmRelease>(None, UNKNOWN);
     }
     if kustomization.is_some() {
-        lookout.sees::<Kustomization>(None, UNKNOWN);
+        lookout.inputs.require_kind::<Kustomization>(None, UNKNOWN);
     }
     release.into_iter().chain(kustomization).collect()
 }
@@ -49,8 +49,10 @@ fn application(workload: &Workload, lookout: &Lookout) -> Option<ObjectRef> {
     let marked = tracked.or(metadata.labels.get("argocd.argoproj.io/instance").map(Name::as_str));
     // Plain Helm charts set this label too, so it takes an Application of that name to prove anything.
     let id = marked.or(metadata.labels.get("app.kubernetes.io/instance").map(Name::as_str))?;
-    if let (Some(gap), Some(_)) = (lookout.ask(Request::list::<Application>(None)), marked) {
-        lookout.note(gap.so("whether they undo live edits is unknown"));
+    if let (Some(gap), Some(_)) =
+        (lookout.inputs.request(&Request::list::<Application>(None)), marked)
+    {
+        lookout.inputs.add_gap(gap.so("whether they undo live edits is unknown"));
     }
     let (namespace, name) = id.split_once('_').unwrap_or(("", id));
     let found = lookout.snapshot.all::<Application>().find(|app| {
@@ -84,7 +86,7 @@ pub fn checks(flux: &Flux, workload: &Workload) -> bool {
 /// A chain can cross from one kind to the other, as Kustomizations apply HelmReleases.
 fn ask_for_flux(lookout: &Lookout) {
     for kind in Flux::KINDS {
-        lookout.ask(Request::list_kind(kind, None));
+        lookout.inputs.request(&Request::list_kind(kind, None));
     }
 }
 

@@ -2,16 +2,24 @@
 //!
 //! An analysis that lacks a list returns [`Needs`], and runs again once that has been fetched.
 
+mod bound_pods;
 mod case;
+mod claims;
 mod deadlock;
+mod equivalence;
+mod events;
 mod gitops;
 mod impact;
 mod lookout;
+pub mod missing_pods;
+mod node_fit;
+pub mod observed;
 mod owners;
 mod pending;
 pub mod progress;
 mod remedy;
 mod roots;
+mod search_budget;
 mod sight;
 mod simulation;
 mod subjects;
@@ -19,11 +27,11 @@ mod verdict;
 mod what_if;
 
 use itertools::Itertools;
-use unstuck_core::{
-    report::Unchecked,
-    snapshot::{Needs, Snapshot},
+use unstuck_core::snapshot::{Needs, Snapshot};
+use unstuck_scheduler::{
+    Cluster, Release,
+    objects::{Node, Pod},
 };
-use unstuck_scheduler::objects::{Node, Pod};
 
 pub use self::what_if::controller_labels;
 use self::{case::Case, lookout::Lookout};
@@ -31,7 +39,6 @@ use crate::{
     plan::Plan,
     query::{Query, Question},
     report::{Body, PodEntry, Report},
-    scheduler::{Cluster, Release},
 };
 
 pub struct Analysis {
@@ -54,8 +61,6 @@ struct Answer {
     /// For manifests and drains.
     impact: Option<impact::Impact>,
     drain_command: Option<String>,
-    /// The release that was imitated, if any pod needed it.
-    release: Option<Release>,
 }
 
 pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
@@ -64,7 +69,7 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
         _ => None,
     };
     let lookout = Lookout::new(overlay.as_ref().unwrap_or(snapshot));
-    let Answer { mut pods, mut cases, failures, all_clear, impact, drain_command, release } =
+    let Answer { mut pods, mut cases, failures, all_clear, impact, drain_command } =
         match &query.question {
             Question::Pending => pending::answer(query, &lookout)?,
             Question::Manifests(manifests) => {
@@ -73,14 +78,14 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
             Question::Audit => what_if::audit::answer(query, &lookout)?,
             Question::Without(nodes) => what_if::drain::answer(nodes, query, &lookout)?,
         };
-    lookout.wait()?;
+    lookout.inputs.require_fetched()?;
 
     pods.sort_by(|one, other| (&one.namespace, &one.name).cmp(&(&other.namespace, &other.name)));
     cases.sort_by_key(|case| case.finding.severity);
     let plans = remedy::number(&mut cases);
     let (findings, details) = cases.into_iter().map(Case::conclude).unzip();
     let body = Body {
-        scheduler_version: release.map(|release| release.to_string()),
+        scheduler_version: lookout.release.get().map(Release::to_string),
         ages_are_lower_bounds: snapshot.clock.is_some_and(|clock| !clock.exact),
         pods,
         details,
@@ -92,7 +97,7 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
         all_clear: if failures.is_empty() { all_clear } else { String::new() },
     };
     let failures = failures.into_iter().unique().collect();
-    Ok(Analysis { report: Report::new(body, findings, lookout.gaps()), failures, plans })
+    Ok(Analysis { report: Report::new(body, findings, lookout.inputs.gaps()), failures, plans })
 }
 
 /// The scheduler's view of the snapshot. It notes if the release may not be the cluster's.
@@ -114,11 +119,12 @@ fn model<'s>(query: &Query, lookout: &Lookout<'s>) -> Cluster<'s> {
         }
     };
     if let Some(reason) = reason {
-        lookout.note(Unchecked { what: "Scheduler release".into(), reason });
+        lookout.inputs.cannot_check("Scheduler release", reason);
     }
     let messages =
         snapshot.all::<Pod>().filter_map(|pod| Some(pod.refusal.as_ref()?.message.as_str()));
-    Cluster::new(snapshot, release.worded_like(messages))
+    lookout.release.get_or_init(|| release);
+    Cluster::new(snapshot, release.worded_like(messages).features())
 }
 
 #[cfg(test)]

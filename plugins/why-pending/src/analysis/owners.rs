@@ -8,7 +8,7 @@ use unstuck_core::{
 };
 use unstuck_scheduler::objects::Pod;
 
-use super::{Lookout, lookout::same_uid};
+use super::Lookout;
 use crate::kinds::{Deployment, ReplicaSet, Workload};
 
 /// A CronJob above a Job, or a Deployment above a ReplicaSet.
@@ -18,10 +18,10 @@ const DEPTH: usize = 2;
 pub fn above<'s, A: Default>(metadata: &Meta<A>, lookout: &Lookout<'s>) -> Vec<Workload<'s>> {
     let find = |owner: &Owner| {
         let kind = kind_of(owner)?;
-        lookout.ask(Request::list_kind(kind, Some(&metadata.namespace)));
+        lookout.inputs.request(&Request::list_kind(kind, Some(&metadata.namespace)));
         // Most have a Deployment, and asking for it now saves a round of requests.
         if kind == ReplicaSet::KIND {
-            lookout.ask(Request::list::<Deployment>(Some(&metadata.namespace)));
+            lookout.inputs.request(&Request::list::<Deployment>(Some(&metadata.namespace)));
         }
         Workload::get(lookout.snapshot, kind, &metadata.namespace, &owner.name)
             .filter(|workload| same_uid(&workload.metadata.uid, &owner.uid))
@@ -97,4 +97,9 @@ pub fn is_current(pod: &Pod, lookout: &Lookout) -> bool {
 /// The revision of its StatefulSet or DaemonSet that a pod was made from.
 pub fn revision(pod: &Pod) -> Option<&unstuck_core::Name> {
     pod.metadata.labels.get("controller-revision-hash")
+}
+
+/// A dump that was edited or written by hand may lack uids.
+pub fn same_uid(one: &str, other: &str) -> bool {
+    one.is_empty() || other.is_empty() || one == other
 }

@@ -12,22 +12,22 @@ use unstuck_core::{
     report::{Severity, Unchecked},
     snapshot::Needs,
 };
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, Release, objects::Pod};
 
 use super::{
     Answer, Case, Lookout,
     deadlock::{self, Deadlock, Found, addresses::Address},
-    gitops, model, owners,
+    equivalence, gitops, missing_pods, model, observed, owners,
     remedy::{self, Home, Situation},
-    roots::{absent, autoscaler, requests, volumes},
+    roots::{autoscaler, requests, volumes},
+    sight,
     simulation::{self, Key, key},
     subjects::Subjects,
-    verdict::{self, observed},
+    verdict,
 };
 use crate::{
     query::Query,
     report::{Diagnosis, PodEntry, Verdict},
-    scheduler::{Cluster, Release},
 };
 
 pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
@@ -35,13 +35,13 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
         Subjects::find(query, lookout)?;
     let is_modelled = pods.iter().any(|pod| pod.awaits_scheduler());
     // Asking early lets all of it be fetched at once.
-    for pod in pods.iter().unique_by(|pod| verdict::class(pod)) {
+    for pod in pods.iter().unique_by(|pod| equivalence::class(pod)) {
         if pod.awaits_scheduler() {
-            lookout.survey(pod);
+            sight::survey(pod, lookout);
         }
         if pod.awaits_scheduler() || observed::is_refused(pod) {
             remedy::prepare(pod, lookout);
-            lookout.ask_ahead(|scout| {
+            lookout.prefetch(|scout| {
                 autoscaler::said(pod, scout);
                 owners::top(pod, scout).map(|workload| gitops::blocked(&workload, scout));
             });
@@ -49,7 +49,7 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
         owners::above(&pod.metadata, lookout);
     }
     if is_modelled {
-        lookout.ask_ahead(|scout| {
+        lookout.prefetch(|scout| {
             let waiting = simulation::waiting(scout.snapshot);
             Address::of(&waiting, scout);
             for pod in waiting.iter().filter(|pod| pod.is_owned_by("ReplicaSet")) {
@@ -57,12 +57,12 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
             }
         });
     }
-    lookout.wait()?;
+    lookout.inputs.require_fetched()?;
 
     let cluster = if is_modelled {
         model(query, lookout)
     } else {
-        Cluster::new(lookout.snapshot, Release::NEWEST)
+        Cluster::new(lookout.snapshot, Release::NEWEST.features())
     };
     let entries = entries(&pods, &cluster, lookout, query.every_node);
     let unknown = pods.iter().zip(&entries).filter(|(_, entry)| {
@@ -106,11 +106,11 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
     for case in cases.iter_mut().filter(|case| case.finding.severity == Severity::Error) {
         case.follow_pods_to_git(lookout);
     }
-    let absent = absent::workloads(&workloads, lookout);
-    lookout.wait()?;
+    let absent = missing_pods::workloads(&workloads, lookout);
+    lookout.inputs.require_fetched()?;
     add_remedies(&mut cases, &cluster, query, lookout);
     cases.extend(absent);
-    cases.extend(absent::rejected(&rejected, !query.targets.is_empty()));
+    cases.extend(missing_pods::rejected(&rejected, !query.targets.is_empty()));
     cases.extend(slips(&cases));
     // A workload that cannot create its pods has none Pending, but that is no news.
     let notes = notes
@@ -118,14 +118,7 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
         .filter(|note| cases.iter().all(|case| case.finding.object != note.finding.object))
         .collect_vec();
     cases.extend(notes);
-    Ok(Answer {
-        pods: entries,
-        cases,
-        failures,
-        all_clear,
-        release: is_modelled.then_some(cluster.release),
-        ..Answer::default()
-    })
+    Ok(Answer { pods: entries, cases, failures, all_clear, ..Answer::default() })
 }
 
 fn add_remedies<'s>(
@@ -176,13 +169,13 @@ fn entries(
     lookout: &Lookout,
     every_node: bool,
 ) -> Vec<PodEntry> {
-    let models = pods.iter().unique_by(|pod| verdict::class(pod)).collect_vec();
-    let diagnoses = models
-        .into_par_iter()
-        .map(|pod| (verdict::class(pod), Arc::new(verdict::of(pod, cluster, lookout, every_node))));
+    let models = pods.iter().unique_by(|pod| equivalence::class(pod)).collect_vec();
+    let diagnoses = models.into_par_iter().map(|pod| {
+        (equivalence::class(pod), Arc::new(verdict::of(pod, cluster, lookout, every_node)))
+    });
     let classes: HashMap<_, _> = diagnoses.collect();
     let entries = pods.iter().map(|pod| {
-        let diagnosis = &classes[&verdict::class(pod)];
+        let diagnosis = &classes[&equivalence::class(pod)];
         let age =
             lookout.snapshot.clock.zip(pod.metadata.created).map(|(clock, at)| clock.since(at));
         PodEntry {
@@ -271,7 +264,7 @@ fn judge(pod: &Pod, entry: &PodEntry, lookout: &Lookout) -> (&'static str, Sever
         return (code, severity, cause);
     }
     if has_place && let Some(foreign) = observed::unmodelled(pod) {
-        lookout.note(Unchecked {
+        lookout.inputs.add_gap(Unchecked {
             what: "Scheduler plugins".into(),
             reason: format!("the rule behind {foreign} is not modelled"),
         });
@@ -290,7 +283,7 @@ fn judge(pod: &Pod, entry: &PodEntry, lookout: &Lookout) -> (&'static str, Sever
     {
         let reason = "nothing shows that the dump has them all, and the scheduler found less room; \
                   --assume-complete says that it does";
-        lookout.note(Unchecked { what: "Pods".into(), reason: reason.into() });
+        lookout.inputs.add_gap(Unchecked { what: "Pods".into(), reason: reason.into() });
     }
     let severity = match verdict {
         _ if *stuck => Severity::Error,

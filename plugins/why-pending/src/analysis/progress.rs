@@ -39,12 +39,12 @@ pub fn of(
     plan: &Plan,
 ) -> Result<Progress, Needs> {
     let lookout = Lookout::new(snapshot);
-    lookout.ask(unfinished_pods(None));
+    lookout.inputs.request(&unfinished_pods(None));
     if snapshot.refused(&unfinished_pods(None)) {
-        lookout.ask(Request::list::<Pod>(Some(&subject.namespace)));
+        lookout.inputs.request(&Request::list::<Pod>(Some(&subject.namespace)));
     }
     let heirs = heirs(subject, plan, &lookout);
-    lookout.wait()?;
+    lookout.inputs.require_fetched()?;
     if let Some(pod) = heirs.iter().find(|pod| pod.is_bound()) {
         return Ok(Progress::Scheduled {
             pod: ObjectRef::to(pod.as_ref()),
@@ -63,7 +63,7 @@ pub fn of(
     };
     let cluster = model(query, &lookout);
     let diagnosis = verdict::of(pod, &cluster, &lookout, false);
-    lookout.wait()?;
+    lookout.inputs.require_fetched()?;
     let leaving =
         cluster.pods().filter(|other| other.metadata.is_terminating()).collect::<Vec<_>>();
     let would_fit = || {

@@ -12,7 +12,7 @@ use unstuck_core::{
 };
 use unstuck_scheduler::objects::{Phase, Pod};
 
-use super::{Case, Lookout, gitops, owners, roots::absent};
+use super::{Case, Lookout, gitops, missing_pods, owners};
 use crate::{
     kinds::{
         Application, CronJob, Deployment, Flux, Job, Namespace, ReplicaSet, ReplicationController,
@@ -52,7 +52,7 @@ impl<'s> Subjects<'s> {
                 _ => subjects.add_manager(target, query, lookout),
             }
         }
-        lookout.wait()?;
+        lookout.inputs.require_fetched()?;
         for pods in [&mut subjects.pods, &mut subjects.rejected] {
             pods.sort_by(|one, other| one.key().cmp(&other.key()));
             pods.dedup_by(|one, other| Arc::ptr_eq(one, other));
@@ -66,14 +66,15 @@ impl<'s> Subjects<'s> {
         self.add(pods);
         self.workloads = workloads_in(namespace, query, lookout, LACKING_PODS);
         self.all_clear = all_clear(query, snapshot);
-        lookout.wait()?;
+        lookout.inputs.require_fetched()?;
 
         let is_bare = |name: &&Name| {
             snapshot.in_namespace::<Pod>(name).next().is_none() && self.workloads.is_empty()
         };
         if let Some(name) = namespace.filter(is_bare) {
-            let gap = lookout
-                .ask(Request::list::<Namespace>(None).with_fields(format!("metadata.name={name}")));
+            let gap = lookout.inputs.request(
+                &Request::list::<Namespace>(None).with_fields(format!("metadata.name={name}")),
+            );
             if gap.is_none()
                 && snapshot.context.is_some()
                 && snapshot.named::<Namespace>(name).is_none()
@@ -101,7 +102,7 @@ impl<'s> Subjects<'s> {
         for pod in pods {
             if pod.phase == Phase::Pending {
                 self.pods.push(pod.clone());
-            } else if absent::is_rejected(pod) {
+            } else if missing_pods::is_rejected(pod) {
                 self.rejected.push(pod.clone());
             }
         }
@@ -121,7 +122,8 @@ impl<'s> Subjects<'s> {
             .all::<Pod>()
             .filter(|pod| namespace.is_none_or(|name| name == pod.namespace()))
             .collect_vec();
-        if let Some(gap) = lookout.ask(request.with_labels(query.selector.to_string())) {
+        if let Some(gap) = lookout.inputs.request(&request.with_labels(query.selector.to_string()))
+        {
             if in_scope.is_empty() {
                 let advice = advice(namespace, lookout.snapshot);
                 self.failures.push(format!(
@@ -132,10 +134,12 @@ impl<'s> Subjects<'s> {
             } else if let Some(reason) = lookout.snapshot.unreadable(Pod::KIND, namespace) {
                 self.failures.push(format!("cannot see all pods {}: {reason}", scope(namespace)));
             }
-            lookout.note(gap.so("other pods may be Pending, and node usage is a lower bound"));
+            lookout
+                .inputs
+                .add_gap(gap.so("other pods may be Pending, and node usage is a lower bound"));
         }
         let is_wanted = |pod: &&Arc<Pod>| {
-            (pod.phase == Phase::Pending || absent::is_rejected(pod))
+            (pod.phase == Phase::Pending || missing_pods::is_rejected(pod))
                 && query.selector.matches(&pod.metadata.labels)
         };
         in_scope.into_iter().filter(is_wanted).collect()
@@ -159,8 +163,9 @@ impl<'s> Subjects<'s> {
             let namespace = &object.namespace;
             let between = [(Deployment::KIND, ReplicaSet::KIND), (CronJob::KIND, Job::KIND)];
             let between = between.into_iter().find(|(kind, _)| *kind == target.kind);
-            let gap = between
-                .and_then(|(_, kind)| lookout.ask(Request::list_kind(kind, Some(namespace))));
+            let gap = between.and_then(|(_, kind)| {
+                lookout.inputs.request(&Request::list_kind(kind, Some(namespace)))
+            });
             let is_it = |workload: &Workload| workload.reference() == object;
             let pods = self.not_running(Some(namespace), query, lookout);
             let has_any = self.add(
@@ -182,7 +187,7 @@ impl<'s> Subjects<'s> {
                     "cannot tell which pods belong to {target}: {}: {}",
                     gap.what, gap.reason
                 ));
-                lookout.note(gap);
+                lookout.inputs.add_gap(gap);
             } else if !has_any && self.failures.is_empty() {
                 let why = match self.workloads.iter().find(|workload| is_it(workload)) {
                     Some(workload) if workload.spec.suspend => ": its spec.suspend is true",
@@ -199,8 +204,8 @@ impl<'s> Subjects<'s> {
     /// Goes from a Flux object or an Application, through `dependsOn`, down to the pods.
     fn add_manager(&mut self, target: &Target, query: &Query, lookout: &Lookout<'s>) {
         for object in locate(target, query.given_namespace.as_ref(), lookout, &mut self.failures) {
-            if let Some(gap) = lookout.ask(Request::list_kind(target.kind, None)) {
-                lookout.note(gap.so("its dependencies may not all have been followed"));
+            if let Some(gap) = lookout.inputs.request(&Request::list_kind(target.kind, None)) {
+                lookout.inputs.add_gap(gap.so("its dependencies may not all have been followed"));
             }
             let holding = gitops::holding_up(&object, lookout);
             let applies =
@@ -226,7 +231,7 @@ impl<'s> Subjects<'s> {
                 }));
             if !has_any
                 && self.failures.is_empty()
-                && absent::workloads(&workloads, lookout).is_empty()
+                && missing_pods::workloads(&workloads, lookout).is_empty()
             {
                 self.notes.push(unexplained(&object, &holding, lookout.snapshot));
             }
@@ -249,8 +254,8 @@ pub(super) fn workloads_in<'s>(
     // ReplicationControllers are read only for `-f`.
     let unread = [CronJob::KIND, ReplicationController::KIND];
     for kind in Workload::KINDS.iter().filter(|kind| !unread.contains(kind)) {
-        if let Some(gap) = lookout.ask(Request::list_kind(*kind, namespace)) {
-            lookout.note(gap.so(if_unseen));
+        if let Some(gap) = lookout.inputs.request(&Request::list_kind(*kind, namespace)) {
+            lookout.inputs.add_gap(gap.so(if_unseen));
         }
     }
     let is_wanted = |workload: &Workload| {
@@ -271,7 +276,8 @@ pub(super) fn locate(
     failures: &mut Vec<String>,
 ) -> Vec<ObjectRef> {
     let request = Request::list_kind(target.kind, namespace);
-    let gap = lookout.ask(request.with_fields(format!("metadata.name={}", target.name)));
+    let gap =
+        lookout.inputs.request(&request.with_fields(format!("metadata.name={}", target.name)));
     let found = named(target.kind, &target.name, lookout.snapshot)
         .filter(|object| namespace.is_none_or(|name| *name == object.namespace))
         .collect_vec();
@@ -283,7 +289,7 @@ pub(super) fn locate(
                 format!("{target} not found {}; check the name{advice}", scope(namespace))
             }
         });
-        gap.into_iter().for_each(|gap| lookout.note(gap));
+        gap.into_iter().for_each(|gap| lookout.inputs.add_gap(gap));
     }
     found
 }

@@ -2,11 +2,9 @@
 
 use unstuck_cli::output::{Page, Tone};
 use unstuck_core::words;
+use unstuck_scheduler::Plugin;
 
-use crate::{
-    report::{Miss, Step, Usage},
-    scheduler::Plugin,
-};
+use crate::report::{Miss, Step, Usage};
 
 /// Groups of nodes shown for one rule.
 const GROUPS: usize = 3;

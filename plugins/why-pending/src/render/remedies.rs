@@ -36,7 +36,7 @@ pub fn section(remedies: &[Remedy], page: &mut Page) {
 }
 
 pub fn impact_lines(remedy: &Remedy) -> impl Iterator<Item = &str> {
-    let lines = remedy.more.get(IMPACT_SUMMARY).and_then(Value::as_array);
+    let lines = remedy.detail.get(IMPACT_SUMMARY).and_then(Value::as_array);
     lines.into_iter().flatten().filter_map(Value::as_str)
 }
 

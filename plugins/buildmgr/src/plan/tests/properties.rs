@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use itertools::Itertools;
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
-use unstuck_core::{Name, objects::Object};
+use unstuck_core::{Name, objects::Object, report::Verb};
 
 use super::world::{CLUSTERS, Cluster, manifests, options, plan_for};
 use crate::{
@@ -123,7 +123,7 @@ fn apply(
             Move::Write(next) => {
                 assert!(write(cluster, &next, allowed), "{next} was refused");
                 assert!(cluster.running().len() <= 1, "two steps run together");
-                let is_tick = next.object.name == "nav.unstuck" && next.verb() == "patch";
+                let is_tick = next.object.name == "nav.unstuck" && next.verb() == Verb::Patch;
                 assert!(is_tick || part.writes.contains(&next), "{next} was not planned");
                 written.extend((next.object.kind == Job::KIND).then_some(next));
             }
@@ -159,8 +159,8 @@ proptest! {
                     let planned = part.writes.iter().filter(|write| write.object.kind == Job::KIND).cloned().collect_vec();
                     let shown = |actions: [Action; 2]| part.shown.steps.iter().filter(|step| actions.contains(&step.action)).map(|step| &step.job).sorted().collect_vec();
                     let sent = |verb| planned.iter().filter(|write| write.verb() == verb).map(|write| &write.object.name).sorted().collect_vec();
-                    prop_assert_eq!(shown([Action::Create, Action::Replace]), sent("create"));
-                    prop_assert_eq!(shown([Action::Delete, Action::Replace]), sent("delete"));
+                    prop_assert_eq!(shown([Action::Create, Action::Replace]), sent(Verb::Create));
+                    prop_assert_eq!(shown([Action::Delete, Action::Replace]), sent(Verb::Delete));
 
                     let (written, succeeded, end) = apply(part, cluster, &allowed, moves, upset == 1);
                     prop_assert!(planned.starts_with(&written));

@@ -133,7 +133,7 @@ impl Session<'_> {
             manifest["spec"]["ttlSecondsAfterFinished"] = json!(ttl.as_secs());
         }
         let created = self
-            .write("create", &object, None, async |link, dry| {
+            .write(unstuck_core::report::Verb::Create, &object, None, async |link, dry| {
                 link.create(&object, &manifest, dry).await
             })
             .map_err(|error| match status_code(&*error) {
@@ -169,7 +169,7 @@ impl Session<'_> {
             let object = binding.handle();
             batch.started.insert(workload.clone(), (progress::before(binding), at));
             if self
-                .write("patch", &object, None, async |link, dry| {
+                .write(unstuck_core::report::Verb::Patch, &object, None, async |link, dry| {
                     link.edit(&object, &operations, dry).await
                 })?
                 .is_some()

@@ -1,6 +1,8 @@
 //! The compact objects that the scheduler reads.
 
 mod affinity;
+pub mod devices;
+mod disruption_budget;
 mod node;
 mod pod;
 mod pod_spec;
@@ -8,13 +10,17 @@ mod pod_state;
 #[cfg(test)]
 mod protobuf_tests;
 mod spec_cache;
+pub mod storage;
 mod volume;
 
 pub use self::{
     affinity::{Affinity, NodeSelector, NodeSelectorTerm, PodAffinityTerm, SpreadConstraint},
+    devices::*,
+    disruption_budget::Budget,
     node::Node,
-    pod::{Phase, Pod, Resized},
+    pod::{Phase, Pod, Resized, same},
     pod_spec::{ClaimReference, ConfigReference, Container, HostPort, PodSpec},
     pod_state::{Health, PodAnnotations},
+    storage::*,
     volume::{Disk, DiskFields, EmptyDir, Volume, Volumes},
 };

@@ -277,6 +277,11 @@ fn resized(spec: &PodSpec, status: &Status) -> Box<[Resized]> {
     changed.collect()
 }
 
+/// Whether the two have one namespace and name.
+pub fn same(one: &Pod, other: &Pod) -> bool {
+    one.name() == other.name() && one.namespace() == other.namespace()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};

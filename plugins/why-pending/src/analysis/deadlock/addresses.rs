@@ -51,7 +51,7 @@ impl<'s> Address<'s> {
         let by_namespace = pods.iter().into_group_map_by(|pod| pod.namespace());
         let services = by_namespace.iter().sorted_by_key(|(namespace, _)| *namespace).flat_map(
             |(namespace, pods)| {
-                lookout.ask(Request::list::<Service>(Some(namespace)));
+                lookout.inputs.request(&Request::list::<Service>(Some(namespace)));
                 snapshot
                     .in_namespace::<Service>(namespace)
                     .filter(|service| !takes_telemetry(service, None))
@@ -60,7 +60,7 @@ impl<'s> Address<'s> {
         );
         let addresses = services.map(|service| {
             let namespace = &service.metadata.namespace;
-            lookout.ask(Request::list::<Ingress>(Some(namespace)));
+            lookout.inputs.request(&Request::list::<Ingress>(Some(namespace)));
             let ingresses = || snapshot.in_namespace::<Ingress>(namespace).map(Arc::as_ref);
             // Only the host of a URL is kept, so a host that is split by path proves nothing.
             let is_whole = |host: &Name| {

@@ -18,19 +18,20 @@ use std::{
 use itertools::Itertools;
 use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 use unstuck_core::objects::ObjectRef;
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{
+    Cluster, Cycle, Decision, NoPreemption, NodeInfo, Refusal, objects::Pod, same,
+};
 
 pub use self::waits::{Tie, Wait};
 use super::{
-    Lookout,
+    Lookout, equivalence,
     roots::{autoscaler, volumes},
+    sight,
     simulation::{self, Key, Removal, key},
-    verdict,
 };
 use crate::{
     kinds::{Ingress, Service},
     report::Link,
-    scheduler::{Cluster, Cycle, Decision, NoPreemption, NodeInfo, Refusal, same},
 };
 
 pub struct Deadlock {
@@ -119,7 +120,7 @@ fn possible_waiters(
     let by_awaited =
         waits.iter().flat_map(|wait| wait.awaited.iter().map(move |pod| (key(pod), wait)));
     let by_awaited = by_awaited.into_group_map();
-    let each = subjects.iter().unique_by(|pod| verdict::class(pod)).filter_map(|pod| {
+    let each = subjects.iter().unique_by(|pod| equivalence::class(pod)).filter_map(|pod| {
         let held: Holders =
             by_awaited.get(&key(pod))?.iter().copied().into_group_map_by(|wait| key(&wait.holder));
         let removal = blockers(pod, &held, cluster, lookout).into_iter().next()?;
@@ -142,11 +143,11 @@ fn note_unseen(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) {
                 .any(|service| service.selects(&pod.metadata))
         };
         if cluster.pods().next().is_some()
-            && lookout.sees::<Service>(namespace, UNSEEN)
+            && lookout.inputs.require_kind::<Service>(namespace, UNSEEN)
             && is_selected()
             && *calls_outside
         {
-            lookout.sees::<Ingress>(namespace, UNSEEN);
+            lookout.inputs.require_kind::<Ingress>(namespace, UNSEEN);
         }
     }
 }
@@ -196,7 +197,9 @@ fn solve(waits: &[Wait], cluster: &Cluster, lookout: &Lookout) -> Found {
     let mut stuck = refused
         .iter()
         .copied()
-        .filter(|pod| lookout.survey(pod).is_clear() && !autoscaler::is_adding_node(pod, lookout))
+        .filter(|pod| {
+            sight::survey(pod, lookout).is_clear() && !autoscaler::is_adding_node(pod, lookout)
+        })
         .collect_vec();
     let (held, settled) = loop {
         let held = holders(waits, &stuck);

@@ -3,18 +3,19 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 use unstuck_core::{duration, words};
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, Cycle, Reason, Resources, objects::Pod, same};
 
 use super::{Deadlock, Tie, Wait};
 use crate::{
     analysis::{
-        Lookout, owners,
+        Lookout,
+        node_fit::{figures::rough, phrases},
+        owners,
         roots::autoscaler,
+        sight,
         simulation::Removal,
-        verdict::{figures::rough, phrases},
     },
     report::Link,
-    scheduler::{Cluster, Cycle, Reason, Resources, same},
 };
 
 fn names<'p>(pods: impl IntoIterator<Item = &'p std::sync::Arc<Pod>>) -> String {
@@ -97,7 +98,7 @@ pub fn need(pod: &Pod, Removal { node, pods }: &Removal, cluster: &Cluster) -> L
                 Reason::Insufficient { resource, needed, .. } => {
                     let held = pods
                         .iter()
-                        .map(|holder| Resources::held_by(holder, cluster.release).get(resource))
+                        .map(|holder| Resources::held_by(holder, cluster.features).get(resource))
                         .fold(0, i64::saturating_add);
                     let [needed, free, held] =
                         [*needed, info.free(resource), held].map(|amount| rough(resource, amount));
@@ -140,7 +141,7 @@ fn lead(at: Timestamp, created: Timestamp) -> String {
 
 /// Why a pod is not called deadlocked, although a pod in its way waits for it.
 pub fn near_miss(pod: &Pod, waiter: &Pod, leaving: Option<&Removal>, lookout: &Lookout) -> String {
-    let sight = lookout.survey(pod);
+    let sight = sight::survey(pod, lookout);
     let way_out = match leaving {
         _ if !sight.is_clear() => format!(
             "no deadlock is proved, as {}",

@@ -7,13 +7,19 @@ use std::{
 
 use itertools::Itertools;
 use unstuck_core::{snapshot::Request, words};
-use unstuck_scheduler::objects::{Health, Pod};
+use unstuck_scheduler::{
+    Cluster,
+    objects::{Health, Pod},
+    plugins::node_affinity,
+};
 
 use super::addresses::{self, Address};
 use crate::{
-    analysis::{Lookout, lookout::same_uid, owners},
+    analysis::{
+        Lookout,
+        owners::{self, same_uid},
+    },
     kinds::{ConfigMap, DaemonSet, Deployment, EndpointSlice, Workload},
-    scheduler::{Cluster, plugins::node_affinity},
 };
 
 /// What ties the holder to the pods that it waits for.
@@ -78,7 +84,9 @@ fn ask_for_config(addresses: &[Address], cluster: &Cluster, lookout: &Lookout) {
     let readers =
         readers.filter(|pod| down.contains(pod.namespace()) || sign_of_wait(pod).is_some());
     for namespace in readers.map(|pod| pod.namespace()).unique() {
-        lookout.sees::<ConfigMap>(Some(namespace), "a deadlock through them would be missed");
+        lookout
+            .inputs
+            .require_kind::<ConfigMap>(Some(namespace), "a deadlock through them would be missed");
     }
 }
 
@@ -105,7 +113,7 @@ pub fn on_services(
         if calls.is_empty() {
             continue;
         }
-        lookout.ask(Request::list::<EndpointSlice>(Some(namespace)));
+        lookout.inputs.request(&Request::list::<EndpointSlice>(Some(namespace)));
         let members = cluster.pods_by_labels(Some(namespace), |pod| service.selects(&pod.metadata));
         let members =
             members.map(|(_, pod)| pod).filter(|pod| !pod.metadata.is_terminating()).collect_vec();

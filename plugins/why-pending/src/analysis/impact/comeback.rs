@@ -96,7 +96,10 @@ impl Comeback {
 }
 
 fn unseen_job(pod: &Pod, lookout: &Lookout) -> Comeback {
-    lookout.sees::<Job>(Some(pod.namespace()), "whether they outlast the loss of a pod is unknown");
+    lookout.inputs.require_kind::<Job>(
+        Some(pod.namespace()),
+        "whether they outlast the loss of a pod is unknown",
+    );
     Comeback::JobFails {
         is_certain: false,
         stops_others: true,

@@ -6,6 +6,7 @@ mod availability;
 mod comeback;
 pub mod local_data;
 mod preemption;
+mod requeue;
 mod room;
 mod summary;
 mod update;
@@ -16,21 +17,21 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use itertools::Itertools;
 use unstuck_core::{Name, objects::ObjectRef, report::Risk};
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, objects::Pod};
 
 use self::availability::Availability;
 pub use self::{
     comeback::{Comeback, is_recreated, may_be_replaced},
+    requeue::Requeued,
     update::{Update, newer_than},
 };
 use super::{
     Lookout, owners,
-    simulation::{Requeued, Taste, key},
+    simulation::{Taste, key},
 };
 use crate::{
     kinds::Budget,
     report::{BudgetEntry, How, ImpactEntry, Returns},
-    scheduler::Cluster,
 };
 
 pub struct Change<'a, 's> {
@@ -129,7 +130,7 @@ impl<'a, 's> Change<'a, 's> {
             return Impact::default();
         }
         for namespace in pods.iter().map(|(pod, ..)| pod.namespace()).unique() {
-            lookout.assume_none::<Budget>(Some(namespace));
+            lookout.inputs.assume_none::<Budget>(Some(namespace));
         }
         let own_ends;
         let ends = match ends {

@@ -9,7 +9,7 @@ use std::{cmp::Reverse, hash::Hash, sync::Arc};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, Cycle, LEAST_SAMPLE, NodeInfo, importance, objects::Pod, same};
 
 use super::{
     Change, Update,
@@ -17,17 +17,13 @@ use super::{
     keys, owned_key,
     victims::{Cover, Preemptor, Victims},
 };
-use crate::{
-    analysis::{
-        Lookout, owners,
-        simulation::{
-            self, Taste, can_preempt,
-            rollout::Rollout,
-            trial::{self, Rivalry},
-        },
-        verdict,
+use crate::analysis::{
+    Lookout, equivalence, owners,
+    simulation::{
+        self, Taste, can_preempt,
+        rollout::Rollout,
+        trial::{self, Rivalry},
     },
-    scheduler::{Cluster, Cycle, LEAST_SAMPLE, NodeInfo, importance, same},
 };
 
 /// With more kinds of pod to place, their orders are too many to go through. The queue is then
@@ -78,7 +74,7 @@ impl Preemptions {
 pub fn follow(change: &mut Change, lookout: &Lookout) -> Vec<Preemptions> {
     let mut queue = Queue {
         cluster: change.cluster,
-        lowest: lookout.residents().lowest_priority().unwrap_or(i32::MAX),
+        lowest: lookout.bound_pods().lowest_priority.unwrap_or(i32::MAX),
         leaving: Vec::new(),
         groups: Vec::new(),
         unfollowed: Vec::new(),
@@ -184,7 +180,7 @@ impl<'s> Queue<'_, 's, '_> {
                         cluster.nodes().iter().filter(|info| !opened.contains(info.name()));
                     old.any(|info| cycle.passes_without(info, is_lower))
                 };
-                nodes.iter().take_while(|_| lookout.affords(cluster)).any(|info| {
+                nodes.iter().take_while(|_| lookout.has_budget(cluster)).any(|info| {
                     stops_any(info)
                         && cycle.passes_without(info, |it| {
                             is_lower(it) || leaving.contains(&owned_key(it))
@@ -196,7 +192,7 @@ impl<'s> Queue<'_, 's, '_> {
             let rivals = std::mem::take(&mut self.rivals);
             let (woken, rest): (Vec<_>, Vec<_>) = rivals.iter().partition(|pod| {
                 !nodes.is_empty()
-                    && *by_class.entry(verdict::class(pod)).or_insert_with(|| {
+                    && *by_class.entry(equivalence::class(pod)).or_insert_with(|| {
                         (self.could_preempt(pod) || is_rolling(pod)) && gains(pod)
                     })
             });
@@ -219,7 +215,7 @@ impl<'s> Queue<'_, 's, '_> {
     fn next(&mut self) -> Option<usize> {
         let priority = |index: &&usize| Reverse(self.groups[**index][0].priority());
         let position = self.unfollowed.iter().position_min_by_key(priority)?;
-        self.lookout.affords(self.cluster).then(|| self.unfollowed.remove(position))
+        self.lookout.has_budget(self.cluster).then(|| self.unfollowed.remove(position))
     }
 
     fn preemptions(&mut self, index: usize, updates: &[Update]) -> Option<Preemptions> {
@@ -253,7 +249,7 @@ impl<'s> Queue<'_, 's, '_> {
 
         let arriving = others.iter().chain(&group[1..]).cloned().collect_vec();
         let preemptor = Preemptor { cycle: &cycle, others: &arriving, is_leaving: &is_leaving };
-        let nodes = self.cluster.nodes().iter().take_while(|_| lookout.affords(self.cluster));
+        let nodes = self.cluster.nodes().iter().take_while(|_| lookout.has_budget(self.cluster));
         let mut found = nodes.filter_map(|info| preemptor.victims_on(info)).collect_vec();
         let is_still = |victims: &Victims| {
             let mut residents =

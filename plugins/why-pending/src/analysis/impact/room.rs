@@ -5,15 +5,16 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_scheduler::objects::{Pod, PodSpec};
+use unstuck_scheduler::{
+    Cycle,
+    objects::{Pod, PodSpec},
+    same,
+};
 
-use super::{Comeback, Update, is_recreated, keys, owned_key};
-use crate::{
-    analysis::{
-        Lookout,
-        simulation::{self, Requeued, can_preempt},
-    },
-    scheduler::{Cycle, same},
+use super::{Comeback, Requeued, Update, is_recreated, keys, owned_key};
+use crate::analysis::{
+    Lookout, sight,
+    simulation::{self, can_preempt},
 };
 
 /// With more kinds of stranded pod than this, each is taken to compete with every pod that moves.
@@ -68,7 +69,7 @@ impl<'a, 's> Room<'a, 's> {
             }
         };
         let is_sure = !self.ends[0].cluster.is_exhausted()
-            && (comeback != Comeback::Yes || lookout.survey(pod).is_clear());
+            && (comeback != Comeback::Yes || sight::survey(pod, lookout).is_clear());
         if is_sure { comeback } else { Comeback::MayLackRoom }
     }
 }

@@ -44,7 +44,7 @@ fn gist(impact: &Value) -> Vec<String> {
 }
 
 fn summary(remedy: &Remedy) -> String {
-    remedy.more["impactSummary"].as_array().unwrap().iter().filter_map(Value::as_str).join(" ")
+    remedy.detail["impactSummary"].as_array().unwrap().iter().filter_map(Value::as_str).join(" ")
 }
 
 fn ask(question: Question, objects: &[Vec<String>]) -> Report {
@@ -71,12 +71,12 @@ fn the_victims_of_every_replica_count() {
     ];
     let one = remedy(&[&cluster[..], &[stuck(1, "3")]].concat(), "priority");
     assert!(one.verified, "{one:#?}");
-    assert_eq!(gist(&one.more["impact"]), ["cache-1 preempted no 0"]);
+    assert_eq!(gist(&one.detail["impact"]), ["cache-1 preempted no 0"]);
 
     let two = remedy(&[&cluster[..], &[stuck(2, "3")]].concat(), "priority");
-    assert_eq!(gist(&two.more["impact"]), ["cache-1 preempted no 0", "db-1 preempted no 0"]);
+    assert_eq!(gist(&two.detail["impact"]), ["cache-1 preempted no 0", "db-1 preempted no 0"]);
     let expected = json!({"name": "db", "disruptionsAllowed": 0, "exceeded": true});
-    assert_eq!(two.more["impact"][0]["budget"], expected);
+    assert_eq!(two.detail["impact"][0]["budget"], expected);
     assert!(!two.verified && two.commands.is_empty(), "{two:#?}");
     assert!(summary(&two).starts_with("PodDisruptionBudget shop/db, which allows 0"), "{two:#?}");
 }
@@ -90,7 +90,7 @@ fn every_tie_counts() {
         stuck(1, "3"),
     ];
     let remedy = remedy(&objects, "priority");
-    assert_eq!(gist(&remedy.more["impact"]), ["cache-1 preempted no 0", "db-1 preempted no 0"]);
+    assert_eq!(gist(&remedy.detail["impact"]), ["cache-1 preempted no 0", "db-1 preempted no 0"]);
     assert!(summary(&remedy).contains("can preempt 1 of shop/cache-1, shop/db-1"), "{remedy:#?}");
 }
 
@@ -98,7 +98,7 @@ fn every_tie_counts() {
 fn a_new_node_is_not_blamed_for_a_preemption_that_is_due_anyway() {
     let due = vec![pod("vip-1", "3", "priority: 9"), pod("vip-2", "3", "priority: 9")];
     let objects = [nodes(&["a", "b"]), deployed("db", "3", &["a", "b"], ""), stuck(1, "3"), due];
-    assert_eq!(remedy(&objects, "add-nodes").more["impact"], json!([]));
+    assert_eq!(remedy(&objects, "add-nodes").detail["impact"], json!([]));
 }
 
 #[test]
@@ -275,7 +275,7 @@ fn what_is_lost_for_good_is_destructive() {
     let restarted = evicting(deployed("cache", "3", &["a"], ""));
     assert_eq!(restarted.risk, Risk::Disruptive);
     let doubt = "But the replacement of shop/cache-1 could take the room first.";
-    assert!(restarted.notes.iter().any(|note| note == doubt), "{restarted:#?}");
+    assert!(restarted.notes.iter().any(|note| **note == *doubt), "{restarted:#?}");
     for (blocker, phrase) in [
         (
             vec![ready("bare", "3", "a", 1, "")],

@@ -9,12 +9,13 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use jiff::Timestamp;
 use unstuck_core::{Name, snapshot::Snapshot};
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{
+    Cycle, NodeInfo, Reason, Resident, Resources, importance, objects::Pod, plugins::node_affinity,
+};
 
 use crate::{
     analysis::simulation::{can_preempt, trial::are_kept_apart},
     kinds::Budget,
-    scheduler::{Cycle, NodeInfo, Reason, Resident, Resources, importance, plugins::node_affinity},
 };
 
 /// With more different loads on a node than this, all its pods of lower priority count as victims.
@@ -56,7 +57,7 @@ impl Preemptor<'_> {
         let (pod, cluster) = (self.cycle.pod, self.cycle.cluster);
         let (lower, higher): (Vec<_>, Vec<_>) =
             info.pods.iter().partition(|resident| can_preempt(pod, &resident.pod));
-        let needed = Resources::requested_by(&pod.spec, cluster.release);
+        let needed = Resources::requested_by(&pod.spec, cluster.features);
         let load = |holds: &Resources| -> Load {
             needed.iter().map(|(resource, _)| holds.get(resource)).chain([1]).collect()
         };
@@ -73,7 +74,8 @@ impl Preemptor<'_> {
             .others
             .iter()
             .filter(|other| other.priority() > lowest && node_affinity::matches(&other.spec, info));
-        let arriving = arriving.map(|it| load(&Resources::requested_by(&it.spec, cluster.release)));
+        let arriving =
+            arriving.map(|it| load(&Resources::requested_by(&it.spec, cluster.features)));
         let nominees = info.nominees_ahead_of(pod);
         let optional =
             leaving.into_iter().chain(nominees).map(|it| load(&it.holds)).chain(arriving);
@@ -123,7 +125,7 @@ impl Preemptor<'_> {
         };
         reasons.iter().any(is_passing)
             && reasons.iter().all(|reason| {
-                is_passing(reason) || reason.is_resolvable(self.cycle.cluster.release)
+                is_passing(reason) || reason.is_resolvable(self.cycle.cluster.features)
             })
     }
 

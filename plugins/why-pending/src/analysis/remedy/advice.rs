@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 use unstuck_core::{Name, objects::Object, report::Risk};
+use unstuck_scheduler::{ClaimFault, NoVolumeCause, Reason};
 
 use super::{offer::Offer, situation::Situation};
 use crate::{
-    analysis::verdict::nearest::Ranking,
+    analysis::node_fit::ranking::Ranking,
     kinds::{Claim, PersistentVolume, StorageClass},
-    scheduler::{ClaimFault, NoVolumeCause, Reason},
 };
 
 /// Advice on more causes than this buries the first.

@@ -4,26 +4,23 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::{Name, snapshot::Request, text::one_line, words};
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{objects::Pod, same};
 
-use super::{
-    edit::Edit,
-    offer::Offer,
-    situation::{Proposal, Situation},
-};
+use super::{edit::Edit, offer::Offer, proposal::Proposal, situation::Situation};
 use crate::{
     analysis::{Lookout, gitops, roots::autoscaler::LOWEST_SERVED},
     kinds::{ConfigMap, PriorityClass},
     plan::Class,
     report::How,
-    scheduler::same,
 };
 
 /// How far a new class goes above the priority that it must beat, where no class is nearer.
 const HEADROOM: i32 = 1000;
 
 fn existing<'s>(lookout: &Lookout<'s>) -> impl Iterator<Item = &'s Arc<PriorityClass>> + use<'s> {
-    lookout.sees::<PriorityClass>(None, "a new class may clash with one that exists");
+    lookout
+        .inputs
+        .require_kind::<PriorityClass>(None, "a new class may clash with one that exists");
     lookout.snapshot.all::<PriorityClass>()
 }
 
@@ -117,7 +114,7 @@ pub fn family(workers: &[Arc<Pod>], situation: &Situation) -> Option<Offer> {
         "Rank {target} above its workers: PriorityClass {} ({}) for it, and {} ({}, never preempts) for them.",
         controller.name, controller.value, worker.name, worker.value
     );
-    let notes = &mut offer.remedy.notes;
+    let mut notes: Vec<String> = Vec::new();
     let victims = offer.impact.by(How::Preempted).map(|stopped| &stopped.pod);
     let bystanders =
         victims.filter(|victim| !workers.iter().any(|worker| same(worker, victim))).collect_vec();
@@ -139,6 +136,7 @@ pub fn family(workers: &[Arc<Pod>], situation: &Situation) -> Option<Offer> {
             .filter(|_| !proposal.classes.is_empty())
             .and_then(|workload| gitops::place_for_classes(&workload, lookout)),
     );
+    offer.remedy.notes.extend(notes.into_iter().map(Into::into));
     offer.plan.for_workers =
         Some(format!("# Add this to the spec of the workers' pod template{place}.\n{line}\n"));
     Some(Offer { cost: 0, ..offer })
@@ -154,7 +152,7 @@ fn template_place(workers: &[Arc<Pod>], situation: &Situation) -> String {
     let namespaces: Vec<&Name> =
         [situation.pod()].into_iter().chain(workers).map(|pod| pod.namespace()).unique().collect();
     let holders = namespaces.into_iter().flat_map(|namespace| {
-        lookout.ask(Request::list::<ConfigMap>(Some(namespace)));
+        lookout.inputs.request(&Request::list::<ConfigMap>(Some(namespace)));
         lookout
             .snapshot
             .in_namespace::<ConfigMap>(namespace)

@@ -8,8 +8,8 @@ use unstuck_scheduler::objects::Pod;
 use super::{
     classes, evict,
     offer::Offer,
-    proof::Proof,
-    situation::{Proposal, Situation},
+    proposal::{Proof, Proposal},
+    situation::Situation,
     strategy::Strategy,
 };
 use crate::{

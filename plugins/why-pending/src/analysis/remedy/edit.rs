@@ -8,9 +8,9 @@ use unstuck_scheduler::objects::HostPort;
 use super::resize::Resize;
 use crate::{
     analysis::{
+        node_fit::{phrases, taints::Meaning},
         roots::labels,
         simulation::admission::{add_to, containers},
-        verdict::{phrases, taints::Meaning},
     },
     plan::Class,
 };

@@ -5,7 +5,12 @@ use std::{cmp::Reverse, sync::Arc};
 use foldhash::HashSet;
 use itertools::Itertools;
 use unstuck_core::{snapshot::Snapshot, words};
-use unstuck_scheduler::objects::{Pod, Volume};
+use unstuck_scheduler::{
+    Cluster, Cycle, NodeInfo,
+    objects::{Pod, Volume},
+    plugins::{inter_pod_affinity::picks, node_affinity},
+    same,
+};
 
 use super::situation::Situation;
 use crate::{
@@ -17,11 +22,6 @@ use crate::{
     },
     kinds::{Budget, PriorityClass},
     report::How,
-    scheduler::{
-        Cluster, Cycle, NodeInfo,
-        plugins::{inter_pod_affinity::picks, node_affinity},
-        same,
-    },
 };
 
 /// More evictions than this for one pod are a drain, and no longer a small change.
@@ -145,7 +145,7 @@ pub fn blockers(
     }
     let (mut cluster, mut chosen) = (cluster.clone(), Vec::new());
     for pod in pods {
-        if !lookout.affords(&cluster) {
+        if !lookout.has_budget(&cluster) {
             break;
         }
         if simulation::place(pod, &mut cluster, Taste::Pack).is_some() {
@@ -169,7 +169,7 @@ pub fn blockers(
         };
         let cycle = Cycle::new(pod, &cluster);
         let nodes = hosts.iter().filter_map(|info| cluster.node(info.name()));
-        let nodes = nodes.take_while(|_| lookout.affords(&cluster));
+        let nodes = nodes.take_while(|_| lookout.has_budget(&cluster));
         let removals = simulation::removals(&cycle, nodes, lookout, &rank).map(|mut removal| {
             // What the scheduler would preempt anyway is left to it.
             removal.pods.retain(|other| !(can_preempt(pod, other) && other.node == removal.node));

@@ -1,22 +1,25 @@
 //! Looks for the fewest new nodes that make room.
 
 use itertools::Itertools;
+use unstuck_scheduler::Reason;
 
 use super::{
     nodes::{self, NewNodes},
-    offer::Offer,
+    offer::{Offer, first_verified},
     opening::cure,
-    search::{KINDS_OF_NODE, MOST_NEW_NODES, first_verified},
-    situation::{Proposal, Situation},
+    proposal::Proposal,
+    situation::Situation,
     suitability::is_other_platform,
 };
-use crate::{
-    analysis::{
-        simulation::trial::Outcome,
-        verdict::nearest::{Distance, Ranking, Standing},
-    },
-    scheduler::Reason,
+use crate::analysis::{
+    node_fit::ranking::{Distance, Ranking, Standing},
+    simulation::trial::Outcome,
 };
+
+/// How many nodes that fail in different ways are worked on.
+pub const KINDS_OF_NODE: usize = 6;
+
+pub const MOST_NEW_NODES: usize = 64;
 
 pub fn more_nodes(ranking: &Ranking, situation: &Situation) -> Option<Offer> {
     let proposals = shapes(ranking, situation);

@@ -12,6 +12,7 @@ mod offer;
 mod opening;
 mod patch;
 mod proof;
+mod proposal;
 mod resize;
 mod rolling;
 mod search;
@@ -28,7 +29,7 @@ use std::{collections::HashMap, sync::Arc};
 use itertools::Itertools;
 use rayon::prelude::*;
 use unstuck_core::{Name, report::Risk, snapshot::Request};
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cycle, objects::Pod};
 
 use self::offer::Rank;
 pub use self::{
@@ -36,11 +37,10 @@ pub use self::{
     setter::vertical_autoscaler,
     situation::{Home, Situation},
 };
-use super::{Case, Lookout, deadlock::Tie, verdict::nearest::Ranking};
+use super::{Case, Lookout, deadlock::Tie, node_fit::ranking::Ranking};
 use crate::{
     kinds::{Budget, LimitRange, PriorityClass, Quota},
     plan::{Plan, Step},
-    scheduler::Cycle,
 };
 
 /// Remedies kept for one finding.
@@ -51,13 +51,13 @@ const AT_ONCE: usize = 8;
 /// Asks ahead for what most searches need, which saves a round of requests.
 pub fn prepare(pod: &Pod, lookout: &Lookout) {
     let namespace = Some(pod.namespace());
-    lookout.ask(Request::list::<LimitRange>(namespace));
-    lookout.ask(Request::list::<Quota>(namespace));
-    lookout.ask_all::<PriorityClass>();
+    lookout.inputs.request(&Request::list::<LimitRange>(namespace));
+    lookout.inputs.request(&Request::list::<Quota>(namespace));
+    lookout.inputs.request_all::<PriorityClass>();
     if lookout.snapshot.refused(&Request::list::<Budget>(None)) {
-        lookout.ask(Request::list::<Budget>(namespace));
+        lookout.inputs.request(&Request::list::<Budget>(namespace));
     }
-    lookout.ask_all::<Budget>();
+    lookout.inputs.request_all::<Budget>();
 }
 
 /// The pods of a case that one remedy has to place together.
@@ -76,13 +76,13 @@ pub fn siblings(case: &Case) -> Vec<Arc<Pod>> {
 }
 
 pub fn search(situation: &Situation) -> Vec<Offer> {
-    situation.bounded(situation.lookout.effort(), offers)
+    situation.bounded(situation.lookout.budget.remaining(), offers)
 }
 
 /// Searches on all cores. Each search has a fixed share, so timing never changes what it finds.
 pub fn search_each(situations: &[Situation]) -> Vec<Vec<Offer>> {
     let batches = situations.chunks(AT_ONCE).flat_map(|batch| {
-        let share = batch[0].lookout.effort() / batch.len();
+        let share = batch[0].lookout.budget.remaining() / batch.len();
         batch.par_iter().map(|situation| situation.bounded(share, offers)).collect::<Vec<_>>()
     });
     batches.collect()
@@ -90,13 +90,13 @@ pub fn search_each(situations: &[Situation]) -> Vec<Vec<Offer>> {
 
 /// The mildest strategy that sees a rollout through.
 pub fn looser_strategy(situation: &Situation) -> Option<Offer> {
-    situation.bounded(situation.lookout.effort(), deadlocks::strategy)
+    situation.bounded(situation.lookout.budget.remaining(), deadlocks::strategy)
 }
 
 /// Nodes like one that the cluster has, though not like one that is `leaving`.
 pub fn more_nodes(situation: &Situation, leaving: &[Name]) -> Option<Offer> {
-    situation.bounded(situation.lookout.effort(), |situation| {
-        situation.lookout.affords(situation.cluster).then_some(())?;
+    situation.bounded(situation.lookout.budget.remaining(), |situation| {
+        situation.lookout.has_budget(situation.cluster).then_some(())?;
         let mut ranking = Ranking::new(&Cycle::new(situation.pod(), situation.cluster));
         ranking.all.retain(|standing| !leaving.contains(standing.node.name()));
         growth::more_nodes(&ranking, situation)

@@ -9,20 +9,23 @@ use unstuck_core::{
     selector::{Operator, Requirement},
     words,
 };
-use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::{
+    Cluster, Reason, Resources,
+    objects::{Node, Pod},
+};
 
 use super::situation::Situation;
 use crate::{
     analysis::{
-        roots::{autoscaler, requests, volumes},
-        verdict::{
+        claims,
+        node_fit::{
             figures::exact,
-            nearest::{Distance, Standing},
+            ranking::{Distance, Standing},
             taints::Meaning,
         },
+        roots::{autoscaler, requests},
     },
     kinds::PersistentVolume,
-    scheduler::{Cluster, Reason, Resources},
 };
 
 #[derive(Clone)]
@@ -60,7 +63,7 @@ impl NewNodes {
         shape.taints.retain(|taint| Distance::of_taint(taint) != Distance::Unavailable);
         let mut differences = Vec::new();
         for (resource, needed) in
-            Resources::requested_by(&situation.pod().spec, situation.cluster.release).iter()
+            Resources::requested_by(&situation.pod().spec, situation.cluster.features).iter()
         {
             let least = daemons
                 .iter()
@@ -246,7 +249,7 @@ fn label(shape: &mut Node, key: &Name, value: &Name) -> String {
 fn move_to_volumes(shape: &mut Node, situation: &Situation) -> Option<Vec<String>> {
     let snapshot = situation.cluster.snapshot;
     let mut rules = Vec::new();
-    for claim in volumes::claims(situation.pod(), snapshot) {
+    for claim in claims::of_pod(situation.pod(), snapshot) {
         let Some(volume) = snapshot.named::<PersistentVolume>(&claim.spec.volume_name) else {
             continue;
         };

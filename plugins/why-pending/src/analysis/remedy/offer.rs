@@ -9,10 +9,10 @@ use unstuck_scheduler::objects::Pod;
 
 use super::{
     edit::Edit,
-    evict,
-    proof::{self, Proof},
+    evict, proof,
+    proposal::{Proof, Proposal},
     setter::Setter,
-    situation::{Home, Proposal, Situation},
+    situation::{Home, Situation},
     strategy::Strategy,
     suitability,
     wording::{consequences, delay, id, landing, summary},
@@ -115,7 +115,7 @@ impl Offer {
         if is_out_of_reach && setter.is_none() {
             doubts.push(format!("The change has to be made in {target}, and how that replaces its pods was not simulated."));
         }
-        if outcome.doubt.is_none() && !situation.lookout.affords(cluster) {
+        if outcome.doubt.is_none() && !situation.lookout.has_budget(cluster) {
             doubts.push(
                 "The simulation was cut short, so it may stop more pods than are listed.".into(),
             );
@@ -151,8 +151,8 @@ impl Offer {
             lasting: proposal.evict.is_empty()
                 && proposal.uncordon.is_empty()
                 && (plan.for_git.is_some() || plan.steps.is_empty()),
-            notes,
-            more,
+            notes: notes.into_iter().map(Into::into).collect(),
+            detail: more,
         };
         plan.refusal = plan.refusal.or(withheld);
         plan.impact = impact.entries();
@@ -180,7 +180,7 @@ impl Offer {
             commands,
             lasting: true,
             notes: Vec::new(),
-            more: impact_fields(&Impact::default()),
+            detail: impact_fields(&Impact::default()),
         };
         Self {
             remedy,
@@ -232,4 +232,16 @@ fn cost(proposal: &Proposal, impact: &Impact) -> usize {
         + 3 * proposal.supplies.len()
         + proposal.add.as_ref().map_or(0, |nodes| nodes.cost());
     proposal.edits.iter().map(Edit::cost).chain(losses).sum::<usize>() + evictions + outage + others
+}
+
+/// The first that is verified, or else the first.
+pub fn first_verified(offers: impl Iterator<Item = Offer>) -> Option<Offer> {
+    let mut fallback = None;
+    for offer in offers {
+        if offer.remedy.verified {
+            return Some(offer);
+        }
+        fallback.get_or_insert(offer);
+    }
+    fallback
 }

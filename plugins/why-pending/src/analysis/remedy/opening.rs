@@ -3,19 +3,19 @@
 use itertools::Itertools;
 use serde_json::Value;
 use unstuck_core::{Name, objects::Taint};
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, Cycle, NodeInfo, Reason, objects::Pod};
 
 use super::{
     edit::Edit,
+    proposal::Proposal,
     resize::Resize,
-    situation::{Proposal, Situation},
+    situation::Situation,
     storage,
     suitability::{is_leaving, is_platform_label, may_tolerate, selected_labels},
 };
 use crate::{
-    analysis::{owners, roots::labels, verdict::nearest::Distance},
+    analysis::{node_fit::ranking::Distance, owners, roots::labels},
     kinds::Deployment,
-    scheduler::{Cluster, Cycle, NodeInfo, Reason},
 };
 
 /// Curing one rule can bring out another, this many times.
@@ -30,7 +30,7 @@ pub fn cure(
     situation: &Situation,
 ) -> Option<Proposal> {
     for _ in 0..ROUNDS {
-        situation.lookout.affords(situation.cluster).then_some(())?;
+        situation.lookout.has_budget(situation.cluster).then_some(())?;
         let (pod, cluster) =
             (situation.edited(&proposal.edits)?.ok()?, situation.changed(&proposal));
         let info = cluster.node(node)?;

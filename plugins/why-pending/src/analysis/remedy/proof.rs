@@ -5,39 +5,30 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use itertools::Itertools;
 use unstuck_core::words;
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Resources, objects::Pod};
 
 use super::{
     drift,
+    proposal::{Proof, Proposal},
     rolling::{beyond_quota, followers, is_outdated, pace, rolled_out, stale},
-    situation::{Home, Proposal, Situation},
+    situation::{Home, Situation},
 };
 use crate::{
     analysis::{
         impact::{Change, Impact, Update, may_be_replaced, newer_than},
-        owners,
+        observed, owners, sight,
         simulation::{
             self, key, quota, successor,
-            trial::{self, Outcome},
+            trial::{self},
         },
-        verdict::observed,
     },
     kinds::Workload,
-    scheduler::Resources,
 };
-
-pub struct Proof {
-    pub outcome: Outcome,
-    /// The pods that were placed, with the proposal's edits.
-    pub pods: Vec<Arc<Pod>>,
-    /// Whether the doubt is that the rollout would stop half way.
-    pub stalls: bool,
-}
 
 /// `None` means that the proposal does not help.
 pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
     let Situation { lookout, home, .. } = situation;
-    lookout.affords(situation.cluster).then_some(())?;
+    lookout.has_budget(situation.cluster).then_some(())?;
     let cluster = situation.changed(proposal);
     let edited = situation.edited(&proposal.edits)?.ok()?;
     let is_edited = !proposal.edits.is_empty();
@@ -156,7 +147,7 @@ fn outdated(situation: &Situation) -> Option<String> {
     let (pod, workload) = (situation.pod(), situation.home.workload()?);
     let next = newer_than(pod, &workload, situation.lookout)?;
     let [own, next] =
-        [pod, &next].map(|it| Resources::requested_by(&it.spec, situation.cluster.release));
+        [pod, &next].map(|it| Resources::requested_by(&it.spec, situation.cluster.features));
     let needs_more = next.iter().any(|(resource, amount)| amount > own.get(resource));
     (needs_more || drift::field(situation).is_some()).then(|| {
         format!(
@@ -167,7 +158,7 @@ fn outdated(situation: &Situation) -> Option<String> {
 }
 
 fn beyond_the_model(situation: &Situation) -> Option<String> {
-    let sight = situation.lookout.survey(situation.pod());
+    let sight = sight::survey(situation.pod(), situation.lookout);
     let foreign = observed::unmodelled(situation.pod())
         .map(|reasons| format!("the scheduler also reports {reasons}, which is not modelled"));
     let doubts = sight.blind.into_iter().chain(sight.doubts).chain(foreign).collect_vec();

@@ -3,15 +3,12 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 use unstuck_core::{Name, objects::ResourceList, quantity::Quantity, words};
-use unstuck_scheduler::objects::PodSpec;
+use unstuck_scheduler::{Cluster, Resources, objects::PodSpec};
 
-use crate::{
-    analysis::{
-        roots::requests,
-        simulation::admission::containers,
-        verdict::figures::{exact, in_bytes},
-    },
-    scheduler::{Cluster, Resources},
+use crate::analysis::{
+    node_fit::figures::{exact, in_bytes},
+    roots::requests,
+    simulation::admission::containers,
 };
 
 /// A pod that could run as it is somewhere keeps at least one part in this many of its request.
@@ -37,7 +34,7 @@ impl Resize {
         editable: impl Fn(&Name) -> bool,
         cluster: &Cluster,
     ) -> Option<Self> {
-        let need = |spec: &PodSpec| Resources::requested_by(spec, cluster.release).get(resource);
+        let need = |spec: &PodSpec| Resources::requested_by(spec, cluster.features).get(resource);
         let rewritten = |change: &dyn Fn(Quantity) -> Quantity| {
             let mut spec = spec.clone();
             let own = spec

@@ -5,11 +5,15 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_scheduler::objects::{Pod, Volume};
+use unstuck_scheduler::{
+    Cluster, Cycle,
+    objects::{Pod, Volume},
+    same,
+};
 
 use super::{
-    proof::Proof,
-    situation::{Proposal, Situation},
+    proposal::{Proof, Proposal},
+    situation::Situation,
 };
 use crate::{
     analysis::{
@@ -22,7 +26,6 @@ use crate::{
         },
     },
     kinds::{DaemonSet, Deployment, Pace, StatefulSet, Workload},
-    scheduler::{Cluster, Cycle, same},
 };
 
 /// How many ways of choosing the first old pods to stop are tried.
@@ -77,7 +80,7 @@ pub fn rolled_out(
     } else {
         let rolls = (workload.is::<StatefulSet>() || workload.is::<DaemonSet>())
             && workload.spec.strategy.r#type != "OnDelete";
-        let nodes = crate::scheduler::plugins::node_affinity::named_nodes(&pods[0].spec)
+        let nodes = unstuck_scheduler::plugins::node_affinity::named_nodes(&pods[0].spec)
             .unwrap_or_default();
         let (beside, others): (Vec<_>, Vec<_>) = running
             .iter()
@@ -123,7 +126,7 @@ pub fn rolled_out(
         let rollout = Rollout { old, new, pace };
         stalls = crowded.is_none_or(|crowded| {
             Taste::BOTH.iter().any(|taste| !rollout.run(&crowded, *taste).stuck.is_empty())
-        }) | !lookout.affords(cluster);
+        }) | !lookout.has_budget(cluster);
     }
     if stalls {
         outcome.doubt.get_or_insert_with(|| {

@@ -8,35 +8,34 @@ use std::{collections::HashSet, sync::Arc};
 
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cycle, LEAST_SAMPLE, Reason, objects::Pod};
 
 use super::{
     advice, classes, drift,
     edit::Edit,
-    evict, growth, nodes,
-    offer::Offer,
+    evict,
+    growth::{self, KINDS_OF_NODE, MOST_NEW_NODES},
+    nodes,
+    offer::{Offer, first_verified},
     opening::cure,
-    situation::{Home, Proposal, Situation},
+    proposal::Proposal,
+    situation::{Home, Situation},
 };
 use crate::{
     analysis::{
+        node_fit::ranking::{Distance, Ranking, Standing},
         roots::placement,
-        verdict::nearest::{Distance, Ranking, Standing},
     },
     kinds::PriorityClass,
-    scheduler::{Cycle, LEAST_SAMPLE, Reason},
 };
 
-/// How many nodes that fail in different ways are worked on.
-pub const KINDS_OF_NODE: usize = 6;
 /// Among how many pods a node's room is shared, at most.
 const SHARES: i64 = 6;
 /// The checks that new nodes get when a search has reached its bound with nothing to show.
 const LAST_EFFORT: usize = 200_000;
-pub const MOST_NEW_NODES: usize = 64;
 
 pub fn offers(situation: &Situation) -> Vec<Offer> {
-    if !situation.lookout.affords(situation.cluster) {
+    if !situation.lookout.has_budget(situation.cluster) {
         return Vec::new();
     }
     let cycle = Cycle::new(situation.pod(), situation.cluster);
@@ -114,18 +113,6 @@ fn manner(standing: &Standing) -> Vec<String> {
     each.collect()
 }
 
-/// The first that is verified, or else the first.
-pub fn first_verified(offers: impl Iterator<Item = Offer>) -> Option<Offer> {
-    let mut fallback = None;
-    for offer in offers {
-        if offer.remedy.verified {
-            return Some(offer);
-        }
-        fallback.get_or_insert(offer);
-    }
-    fallback
-}
-
 fn asking_less(open: &Proposal, node: &Name, situation: &Situation) -> Option<Offer> {
     // A template that differs from its pod may have had this cut already, and must not get a deeper one.
     let shares = if drift::field(situation).is_some() { 1 } else { SHARES };
@@ -179,7 +166,7 @@ fn preempts_at_random(proposal: &Proposal, situation: &Situation) -> bool {
 /// holds the room, even if they outrank it.
 fn at_any_priority(mut open: Proposal, node: &Name, situation: &Situation) -> Option<Proposal> {
     let pod = situation.edited(&open.edits)?.ok()?;
-    while open.evict.len() <= evict::MOST && situation.lookout.affords(situation.cluster) {
+    while open.evict.len() <= evict::MOST && situation.lookout.has_budget(situation.cluster) {
         let cluster = situation.changed(&open);
         let reasons = Cycle::new(&pod, &cluster).all_reasons(cluster.node(node)?);
         let mut holders = reasons.iter().filter_map(Reason::holder);

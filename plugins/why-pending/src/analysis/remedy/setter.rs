@@ -7,7 +7,8 @@ use unstuck_scheduler::objects::Pod;
 
 use super::{
     edit::Edit,
-    situation::{Home, Proposal, Situation},
+    proposal::Proposal,
+    situation::{Home, Situation},
 };
 use crate::{
     analysis::{gitops, simulation::admission},

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use unstuck_core::{Name, kubectl::Kubectl, objects::ObjectRef};
-use unstuck_scheduler::objects::Pod;
+use unstuck_core::{kubectl::Kubectl, objects::ObjectRef};
+use unstuck_scheduler::{Cluster, objects::Pod};
 
-use super::{edit::Edit, nodes::NewNodes, storage::Supplies, strategy::Strategy};
+use super::edit::Edit;
 use crate::{
     analysis::{
         Lookout,
@@ -15,8 +15,6 @@ use crate::{
         simulation::admission::{self, Denial},
     },
     kinds::{DaemonSet, Deployment, ReplicaSet, StatefulSet, Workload},
-    plan::Class,
-    scheduler::{Cluster, Supply, SupplyKind},
 };
 
 pub struct Situation<'a, 's> {
@@ -82,34 +80,6 @@ impl<'s> Home<'s> {
     }
 }
 
-#[derive(Clone, Default)]
-pub struct Proposal {
-    pub edits: Vec<Edit>,
-    pub strategy: Option<Strategy>,
-    /// The classes to create.
-    pub classes: Vec<Class>,
-    pub uncordon: Vec<Name>,
-    pub evict: Vec<Arc<Pod>>,
-    pub add: Option<NewNodes>,
-    pub supplies: Vec<Supply>,
-}
-
-impl Proposal {
-    /// How many of its changes open a node to the pod.
-    pub fn openings(&self) -> usize {
-        self.edits.len() + self.uncordon.len() + self.supplies.len()
-    }
-
-    pub fn storage<'a>(&'a self, situation: &'a Situation) -> Supplies<'a> {
-        Supplies::new(&self.supplies, situation.cluster.snapshot)
-    }
-
-    /// Whether a part of it is beyond what kubectl can do.
-    pub fn needs_hardware(&self) -> bool {
-        self.add.is_some() || self.supplies.iter().any(|supply| supply.kind != SupplyKind::Release)
-    }
-}
-
 impl<'s> Situation<'_, 's> {
     pub fn pod(&self) -> &Arc<Pod> {
         &self.pods[0]
@@ -119,7 +89,7 @@ impl<'s> Situation<'_, 's> {
     pub(super) fn bounded<T>(&self, checks: usize, search: impl FnOnce(&Situation) -> T) -> T {
         let cluster = self.cluster.limited_to(checks);
         let found = search(&Situation { cluster: &cluster, home: self.home.clone(), ..*self });
-        self.lookout.spend(cluster.spent());
+        self.lookout.budget.spend(cluster.spent());
         found
     }
 
@@ -166,26 +136,5 @@ impl<'s> Situation<'_, 's> {
             }
         }
         Some(Ok(pod))
-    }
-
-    /// The cluster once the proposal's nodes and evictions have taken effect.
-    pub fn changed(&self, proposal: &Proposal) -> Cluster<'s> {
-        self.with_nodes_of(proposal).without(&proposal.evict)
-    }
-
-    /// The cluster with the proposal's nodes and storage, before any pod has left.
-    pub fn with_nodes_of(&self, proposal: &Proposal) -> Cluster<'s> {
-        let mut cluster = self.cluster.clone();
-        for info in proposal.uncordon.iter().filter_map(|name| self.cluster.node(name)) {
-            let mut node = info.node.as_ref().clone();
-            node.cordoned = false;
-            node.taints.retain(|taint| taint.key != "node.kubernetes.io/unschedulable");
-            cluster.put_node(node);
-        }
-        if let Some(nodes) = &proposal.add {
-            nodes.add_to(&mut cluster);
-        }
-        cluster.supplies.extend_from_slice(&proposal.supplies);
-        cluster
     }
 }

@@ -9,16 +9,16 @@ use unstuck_core::{
     snapshot::Snapshot,
     words,
 };
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{
+    Cluster, NoVolumeCause, Reason, Supply, SupplyKind, objects::Pod,
+    plugins::volume_binding::suits,
+};
 
 use super::nodes::{called, wanted};
 use crate::{
-    analysis::verdict::figures::exact,
+    analysis::node_fit::figures::exact,
     kinds::{Claim, PersistentVolume, VolumeMode},
     plan::Step,
-    scheduler::{
-        Cluster, NoVolumeCause, Reason, Supply, SupplyKind, plugins::volume_binding::suits,
-    },
 };
 
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";

@@ -1,14 +1,11 @@
 //! Changes that get a pod a node on which it cannot run, or has no business to.
 
 use unstuck_core::{Name, objects::Taint, selector::Selector};
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, NodeInfo, Resources, objects::Pod, plugins::node_affinity};
 
-use crate::{
-    analysis::verdict::{
-        nearest::Distance,
-        taints::{Meaning, names_accelerator},
-    },
-    scheduler::{Cluster, NodeInfo, Resources, plugins::node_affinity},
+use crate::analysis::node_fit::{
+    ranking::Distance,
+    taints::{Meaning, names_accelerator},
 };
 
 const OS: &str = "kubernetes.io/os";
@@ -39,7 +36,7 @@ pub fn may_tolerate(taint: &Taint, pod: &Pod, node: &NodeInfo, cluster: &Cluster
     let has_accelerator =
         |resources: &Resources| resources.iter().any(|(name, _)| names_accelerator(name));
     let uses_accelerator = !pod.spec.resource_claims.is_empty()
-        || has_accelerator(&Resources::requested_by(&pod.spec, cluster.release));
+        || has_accelerator(&Resources::requested_by(&pod.spec, cluster.features));
     match Meaning::of(taint) {
         Meaning::Dedicated => uses_accelerator || !has_accelerator(&node.allocatable),
         Meaning::Accelerator => uses_accelerator,

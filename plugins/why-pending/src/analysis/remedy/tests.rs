@@ -215,7 +215,7 @@ fn the_scheduler_may_be_slow_to_notice_that_a_repelling_pod_has_left() {
     let objects =
         [node("a", "", ""), pod("db", "1", &format!("nodeName: a, {APART}")), pod("web", "1", "")];
     assert_says(&remedy(&objects, "evict"), "about 5 minutes");
-    assert!(!remedy(&full_node(&[]), "evict").notes.concat().contains("5 minutes"));
+    assert!(!remedy(&full_node(&[]), "evict").notes.iter().any(|note| note.contains("5 minutes")));
 }
 
 #[test]

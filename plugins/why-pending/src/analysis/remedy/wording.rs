@@ -2,13 +2,14 @@
 
 use itertools::Itertools;
 use unstuck_core::words;
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cycle, Placement, SupplyKind, objects::Pod, same};
 
 use super::{
     edit::{self, Edit},
     evict,
     opening::declares,
-    situation::{Home, Proposal, Situation},
+    proposal::Proposal,
+    situation::{Home, Situation},
     strategy::Strategy,
 };
 use crate::{
@@ -20,7 +21,6 @@ use crate::{
     },
     kinds::{DaemonSet, Deployment, Workload},
     plan::{Plan, Step},
-    scheduler::{Cycle, Placement, SupplyKind, same},
 };
 
 pub fn id(proposal: &Proposal, situation: &Situation) -> String {

@@ -2,18 +2,21 @@
 
 use serde_json::{Value, json};
 use unstuck_core::objects::{Handle, Object};
-use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::{
+    objects::{Node, Pod},
+    same,
+};
 
 use super::{
     edit::Edit,
     evict, patch,
-    situation::{Home, Proposal, Situation},
+    proposal::Proposal,
+    situation::{Home, Situation},
 };
 use crate::{
     analysis::owners,
     kinds::{Budget, StatefulSet, Workload},
     plan::{Plan, Step},
-    scheduler::same,
 };
 
 /// `None` means that an edit has nothing to take hold of, as when a webhook adds the field.

@@ -3,7 +3,10 @@
 use unstuck_core::objects::{Handle, Object};
 use unstuck_scheduler::objects::Pod;
 
-use crate::{analysis::Lookout, kinds::Event};
+use crate::{
+    analysis::{Lookout, events},
+    kinds::Event,
+};
 
 /// By default cluster-autoscaler adds no node for a pod below this priority.
 pub const LOWEST_SERVED: i32 = -10;
@@ -20,7 +23,7 @@ fn speaker(event: &Event) -> Option<&'static str> {
 }
 
 fn latest<'s>(pod: &Pod, lookout: &Lookout<'s>) -> Option<(&'static str, &'s Event)> {
-    let events = lookout.events(&Handle::new(Pod::KIND, &pod.metadata));
+    let events = events::about(&Handle::new(Pod::KIND, &pod.metadata), lookout);
     events.into_iter().find_map(|event| Some((speaker(event)?, event)))
 }
 

@@ -6,14 +6,13 @@ use unstuck_core::{
     snapshot::Request,
     words,
 };
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cycle, Reason, objects::Pod, plugins::dynamic_resources::device_claims};
 
 use super::Cause;
 use crate::{
-    analysis::{Lookout, verdict::nearest::Ranking},
+    analysis::{Lookout, events, node_fit::ranking::Ranking},
     kinds::{ResourceClaim, ResourceClaimTemplate, ResourceSlice},
     report::{Diagnosis, Verdict},
-    scheduler::{Cycle, Reason, plugins::dynamic_resources::device_claims},
 };
 
 /// A pod whose ResourceClaim does not exist never enters the scheduler's queue, and gets no message.
@@ -32,12 +31,14 @@ pub fn unusable_claim(pod: &Pod, lookout: &Lookout) -> Option<Diagnosis> {
                     .then(|| format!("its ResourceClaim \"{name}\" is being deleted")),
             };
         }
-        let is_seen =
-            lookout.ask(Request::list::<ResourceClaimTemplate>(Some(namespace))).is_none();
+        let is_seen = lookout
+            .inputs
+            .request(&Request::list::<ResourceClaimTemplate>(Some(namespace)))
+            .is_none();
         if is_seen && snapshot.get::<ResourceClaimTemplate>(namespace, template).is_none() {
             return Some(format!("its ResourceClaimTemplate \"{template}\" does not exist"));
         }
-        let events = lookout.events(&Handle::new(Pod::KIND, &pod.metadata));
+        let events = events::about(&Handle::new(Pod::KIND, &pod.metadata), lookout);
         let failure = events.iter().find(|event| event.reason == "FailedResourceClaimCreation")?;
         Some(format!(
             "no ResourceClaim could be made from the template {template}: {}",

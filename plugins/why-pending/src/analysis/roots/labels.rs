@@ -6,8 +6,7 @@ use unstuck_core::{
     selector::{Operator, Requirement},
     words,
 };
-
-use crate::scheduler::Cluster;
+use unstuck_scheduler::Cluster;
 
 /// How alike two spellings must be, from 0 to 1, for one to be taken as a slip of the other.
 const ALIKE: f64 = 0.6;

@@ -1,6 +1,5 @@
 //! Causes that lie behind a failed filter, or that no filter reports.
 
-pub mod absent;
 pub mod autoscaler;
 pub mod devices;
 pub mod labels;
@@ -10,8 +9,9 @@ pub mod requests;
 pub mod starting;
 pub mod volumes;
 
-use super::verdict::nearest::Ranking;
-use crate::scheduler::Cycle;
+use unstuck_scheduler::Cycle;
+
+use super::node_fit::ranking::Ranking;
 
 /// A finding code, and the clause that names the cause.
 pub type Cause = (&'static str, String);

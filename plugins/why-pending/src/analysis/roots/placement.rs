@@ -4,15 +4,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::words;
+use unstuck_scheduler::{Cycle, Reason, plugins::node_affinity};
 
 use super::Cause;
-use crate::{
-    analysis::verdict::{
-        figures,
-        nearest::{Distance, Ranking},
-        phrases,
-    },
-    scheduler::{Cycle, Reason, plugins::node_affinity},
+use crate::analysis::node_fit::{
+    figures, phrases,
+    ranking::{Distance, Ranking},
 };
 
 /// A DaemonSet's pod has one node, and room elsewhere is of no use to it.

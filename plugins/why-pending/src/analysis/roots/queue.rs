@@ -40,7 +40,7 @@ pub fn admission<A: Default>(metadata: &Meta<A>, lookout: &Lookout) -> String {
         .labels
         .get(QUEUE_LABEL)
         .map_or(String::new(), |queue| format!(" from queue {queue}"));
-    lookout.sees::<QueuedWorkload>(
+    lookout.inputs.require_kind::<QueuedWorkload>(
         Some(&metadata.namespace),
         "why Kueue holds something back is unknown",
     );

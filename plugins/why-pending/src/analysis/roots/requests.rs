@@ -5,13 +5,15 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::Value;
 use unstuck_core::{Name, objects::ResourceList, quantity::Quantity, words};
-use unstuck_scheduler::objects::{Container, PodSpec};
+use unstuck_scheduler::{
+    Cluster, Cycle, Reason, Resources,
+    objects::{Container, PodSpec},
+};
 
 use super::Cause;
 use crate::{
-    analysis::verdict::{figures, nearest::Ranking},
+    analysis::node_fit::{figures, ranking::Ranking},
     kinds::LimitRange,
-    scheduler::{Cluster, Cycle, Reason, Resources},
 };
 
 /// Something that adds to a request, and the spec without it.
@@ -88,7 +90,7 @@ pub fn tiny_memory(spec: &PodSpec, wanted: &[&str]) -> Option<String> {
 pub fn inflation(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
     let (pod, cluster) = (cycle.pod, cycle.cluster);
     lacking(ranking).find_map(|resource| {
-        let need = |spec: &PodSpec| Resources::requested_by(spec, cluster.release).get(resource);
+        let need = |spec: &PodSpec| Resources::requested_by(spec, cluster.features).get(resource);
         let mut extras = extras(cycle, resource).into_iter().filter(|extra| need(&extra.without) < need(&pod.spec));
         let Extra { what, without } = extras.find(|extra| {
             let mut lighter = pod.clone();
@@ -107,7 +109,7 @@ pub fn breakdown(ranking: &Ranking, cycle: &Cycle) -> Vec<String> {
     }
     let sentences = lacking(ranking).filter_map(|resource| {
         let need =
-            |spec: &PodSpec| Resources::requested_by(spec, cycle.cluster.release).get(resource);
+            |spec: &PodSpec| Resources::requested_by(spec, cycle.cluster.features).get(resource);
         let extras = extras(cycle, resource);
         let added =
             extras.iter().map(|extra| (need(&cycle.pod.spec) - need(&extra.without), &extra.what));

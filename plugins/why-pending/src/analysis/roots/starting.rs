@@ -12,7 +12,7 @@ use unstuck_scheduler::objects::{Node, Pod};
 
 use super::{requests, volumes};
 use crate::{
-    analysis::{Lookout, verdict::observed::PATIENCE},
+    analysis::{Lookout, events, observed::PATIENCE},
     kinds::Event,
     report::{Diagnosis, Verdict},
 };
@@ -89,7 +89,7 @@ pub fn diagnose(pod: &Pod, lookout: &Lookout) -> Diagnosis {
 fn before_containers(pod: &Pod, lookout: &Lookout) -> Option<Failure> {
     let node = &pod.node;
     let plain = |code, summary| Failure { code, summary, evidence: String::new() };
-    let is_seen = lookout.ask(Request::list::<Node>(None)).is_none();
+    let is_seen = lookout.inputs.request(&Request::list::<Node>(None)).is_none();
     match lookout.snapshot.named::<Node>(node) {
         Some(found) if found.unready => {
             return Some(plain("node-unready", format!("its node {node} is not ready")));
@@ -102,8 +102,10 @@ fn before_containers(pod: &Pod, lookout: &Lookout) -> Option<Failure> {
     if let Some((code, summary)) = volumes::never_consumed(pod, lookout) {
         return Some(plain(code, summary));
     }
-    lookout.sees::<Event>(Some(pod.namespace()), "what other components reported is unknown");
-    let events = lookout.events(&Handle::new(Pod::KIND, &pod.metadata));
+    lookout
+        .inputs
+        .require_kind::<Event>(Some(pod.namespace()), "what other components reported is unknown");
+    let events = events::about(&Handle::new(Pod::KIND, &pod.metadata), lookout);
     // The kubelet pulls an image only once all of this has worked.
     let current = events.iter().take_while(|event| {
         !matches!(event.reason.as_str(), "Pulling" | "Pulled" | "Created" | "Started")

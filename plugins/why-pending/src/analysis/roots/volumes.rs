@@ -3,30 +3,22 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{
-    objects::{Handle, Object},
-    snapshot::Snapshot,
-};
-use unstuck_scheduler::objects::Pod;
+use unstuck_core::objects::{Handle, Object};
+use unstuck_scheduler::{Cycle, NodeInfo, objects::Pod, plugins::claims_of, same};
 
 use super::Cause;
 use crate::{
-    analysis::{Lookout, sight::unfinished_pods, verdict::nearest::Ranking},
+    analysis::{Lookout, claims, events, node_fit::ranking::Ranking, sight::unfinished_pods},
     kinds::{Claim, CsiDriver, Event, PersistentVolume, StorageClass},
-    scheduler::{Cycle, NodeInfo, plugins::claims_of, same},
 };
 
 const ZONE_LABELS: [&str; 2] =
     ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
 
-pub fn claims<'s>(pod: &Pod, snapshot: &'s Snapshot) -> Vec<&'s Arc<Claim>> {
-    claims_of(pod).filter_map(|(name, _)| snapshot.get::<Claim>(pod.namespace(), &name)).collect()
-}
-
 /// Two volumes that no one node can reach.
 pub fn apart(_: &Ranking, cycle: &Cycle) -> Option<Cause> {
     let snapshot = cycle.cluster.snapshot;
-    let placed = claims(cycle.pod, snapshot).into_iter().filter_map(|claim| {
+    let placed = claims::of_pod(cycle.pod, snapshot).into_iter().filter_map(|claim| {
         let volume = snapshot.named::<PersistentVolume>(&claim.spec.volume_name)?;
         let zone = ZONE_LABELS.iter().find_map(|key| volume.metadata.labels.get(key));
         let reaches = |node: &&Arc<NodeInfo>| {
@@ -65,10 +57,14 @@ pub fn apart(_: &Ranking, cycle: &Cycle) -> Option<Cause> {
 
 /// The latest word about each of the pod's claims that has no volume yet.
 fn unbound<'s>(pod: &Pod, lookout: &Lookout<'s>) -> Vec<(&'s Arc<Claim>, &'s Event)> {
-    let waiting = claims(pod, lookout.snapshot).into_iter().filter(|claim| !claim.is_bound());
+    let waiting =
+        claims::of_pod(pod, lookout.snapshot).into_iter().filter(|claim| !claim.is_bound());
     let reported = waiting.filter_map(|claim| {
-        lookout.sees::<Event>(Some(pod.namespace()), "what other components reported is unknown");
-        let events = lookout.events(&Handle::new(Claim::KIND, &claim.metadata));
+        lookout.inputs.require_kind::<Event>(
+            Some(pod.namespace()),
+            "what other components reported is unknown",
+        );
+        let events = events::about(&Handle::new(Claim::KIND, &claim.metadata), lookout);
         let of = |reasons: &[&str]| {
             events.iter().copied().find(|event| reasons.contains(&event.reason.as_str()))
         };
@@ -112,15 +108,9 @@ pub fn provisioning_failure(pod: &Pod, lookout: &Lookout) -> Option<Cause> {
     ))
 }
 
-/// A claim that the scheduler has chosen a node for, and that has no volume yet.
-pub fn in_making<'s>(pod: &Pod, snapshot: &'s Snapshot) -> Option<&'s Arc<Claim>> {
-    let mut claims = claims(pod, snapshot).into_iter();
-    claims.find(|claim| !claim.is_bound() && claim.metadata.annotations.selected_node.is_some())
-}
-
 /// As [`provisioning_failure`], where the provisioner has reported none.
 pub fn provisioning(pod: &Pod, lookout: &Lookout) -> Option<Cause> {
-    let claim = in_making(pod, lookout.snapshot)?;
+    let claim = claims::in_making(pod, lookout.snapshot)?;
     let class = lookout.snapshot.named::<StorageClass>(claim.class())?;
     Some((
         "awaiting-volume",
@@ -134,11 +124,14 @@ pub fn provisioning(pod: &Pod, lookout: &Lookout) -> Option<Cause> {
 /// A pod with a `nodeName` skips the scheduler, which alone tells such a claim where to bind.
 pub fn never_consumed(pod: &Pod, lookout: &Lookout) -> Option<Cause> {
     claims_of(pod).next()?;
-    lookout.sees::<Claim>(Some(pod.namespace()), "the claims of starting pods were not checked");
-    let waiting = claims(pod, lookout.snapshot).into_iter().find(|claim| {
+    lookout.inputs.require_kind::<Claim>(
+        Some(pod.namespace()),
+        "the claims of starting pods were not checked",
+    );
+    let waiting = claims::of_pod(pod, lookout.snapshot).into_iter().find(|claim| {
         claim.spec.volume_name.is_empty()
             && claim.metadata.annotations.selected_node.is_none()
-            && lookout.sees::<StorageClass>(None, "unbound claims were not checked")
+            && lookout.inputs.require_kind::<StorageClass>(None, "unbound claims were not checked")
             && lookout
                 .snapshot
                 .named::<StorageClass>(claim.class())
@@ -160,11 +153,11 @@ pub fn attached_elsewhere<'s>(
     is_reported: bool,
 ) -> Option<(&'s Arc<Claim>, &'s Arc<Pod>)> {
     let snapshot = lookout.snapshot;
-    let mut exclusive = claims(pod, snapshot)
+    let mut exclusive = claims::of_pod(pod, snapshot)
         .into_iter()
         .filter(|claim| claim.is_bound() && claim.is_single_node());
     exclusive.find_map(|claim| {
-        lookout.ask(unfinished_pods(Some(pod.namespace())));
+        lookout.inputs.request(&unfinished_pods(Some(pod.namespace())));
         let holder = snapshot.in_namespace::<Pod>(pod.namespace()).find(|other| {
             other.is_bound()
                 && other.node != pod.node
@@ -178,12 +171,12 @@ pub fn attached_elsewhere<'s>(
 
 /// Access modes bind only the volumes that are attached, as disks are and network shares are not.
 fn needs_attaching(claim: &Claim, lookout: &Lookout) -> bool {
-    lookout.ask_all::<PersistentVolume>();
+    lookout.inputs.request_all::<PersistentVolume>();
     let Some(volume) = lookout.snapshot.named::<PersistentVolume>(&claim.spec.volume_name) else {
         return false;
     };
     let attaches = volume.spec.csi.as_ref().map_or(volume.spec.disk.is_some(), |csi| {
-        lookout.ask_all::<CsiDriver>().is_none()
+        lookout.inputs.request_all::<CsiDriver>().is_none()
             && lookout
                 .snapshot
                 .named::<CsiDriver>(&csi.driver)

@@ -28,7 +28,7 @@ pub struct Denial {
 /// `metadata` needs a name and a namespace.
 pub fn admit(metadata: &Value, mut spec: Value, lookout: &Lookout) -> Result<Pod, Denial> {
     let namespace = Name::from(metadata["namespace"].as_str().unwrap_or_default());
-    lookout.assume_none::<LimitRange>(Some(&namespace));
+    lookout.inputs.assume_none::<LimitRange>(Some(&namespace));
     let ranges: Vec<_> = lookout
         .snapshot
         .in_namespace::<LimitRange>(&namespace)
@@ -143,7 +143,8 @@ fn set_priority(spec: &mut Value, lookout: &Lookout) -> Result<(), Denial> {
     }
     let (snapshot, name) =
         (lookout.snapshot, Name::from(spec["priorityClassName"].as_str().unwrap_or_default()));
-    let is_seen = lookout.sees::<PriorityClass>(None, "no default class was assumed");
+    let is_seen =
+        lookout.inputs.require_kind::<PriorityClass>(None, "no default class was assumed");
     let class = match name.as_str() {
         "" => snapshot
             .all::<PriorityClass>()
@@ -176,7 +177,8 @@ fn set_priority(spec: &mut Value, lookout: &Lookout) -> Result<(), Denial> {
 
 fn set_runtime(spec: &mut Value, lookout: &Lookout) -> Result<(), Denial> {
     let Some(name) = spec["runtimeClassName"].as_str().map(Name::from) else { return Ok(()) };
-    let is_seen = lookout.sees::<RuntimeClass>(None, "what they add to a pod is unknown");
+    let is_seen =
+        lookout.inputs.require_kind::<RuntimeClass>(None, "what they add to a pod is unknown");
     let class = lookout
         .snapshot
         .named::<RuntimeClass>(&name)

@@ -3,7 +3,6 @@
 pub mod admission;
 mod placing;
 pub mod quota;
-mod requeue;
 pub mod rollout;
 pub mod trial;
 
@@ -12,10 +11,7 @@ use std::sync::Arc;
 use unstuck_core::{Name, snapshot::Snapshot, words};
 use unstuck_scheduler::objects::{Phase, Pod, Volume};
 
-pub use self::{
-    placing::{Landing, Removal, Taste, place, preempt, removals},
-    requeue::Requeued,
-};
+pub use self::placing::{Landing, Removal, Taste, place, preempt, removals};
 
 /// A pod's namespace and name.
 pub type Key<'p> = (&'p Name, &'p Name);

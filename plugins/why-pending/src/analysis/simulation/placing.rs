@@ -4,12 +4,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Candidate, Cluster, Cycle, NodeInfo, Placement, Reason, objects::Pod};
 
-use crate::{
-    analysis::{Lookout, verdict::nearest::Distance},
-    scheduler::{Candidate, Cluster, Cycle, NodeInfo, Placement, Reason},
-};
+use crate::analysis::{Lookout, node_fit::ranking::Distance};
 
 /// How many pods on other nodes, and for how many nodes, [`removals`] follows.
 const REMOTE: usize = 8;
@@ -132,7 +129,7 @@ fn remote_removals<K: Ord>(
     });
     let remote = hopeful.take(REMOTE).filter_map(|info| {
         let mut gone = Vec::new();
-        while gone.len() <= REMOTE && lookout.affords(cluster) {
+        while gone.len() <= REMOTE && lookout.has_budget(cluster) {
             let cluster = cluster.without(&gone);
             let (cycle, info) = (Cycle::new(pod, &cluster), cluster.node(info.name())?);
             match cycle.all_reasons(info).iter().find(|reason| is_remote(info, reason)) {

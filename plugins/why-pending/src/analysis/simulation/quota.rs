@@ -12,7 +12,7 @@ use crate::{analysis::Lookout, kinds::Quota};
 /// Checks the state in which `new` exist and `gone` do not. All are of one namespace.
 pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], lookout: &Lookout) -> Result<(), Denial> {
     let Some(first) = new.first() else { return Ok(()) };
-    lookout.assume_none::<Quota>(Some(first.namespace()));
+    lookout.inputs.assume_none::<Quota>(Some(first.namespace()));
     // A quota that is new has not counted them yet.
     let existing = || {
         lookout

@@ -3,13 +3,10 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use itertools::Itertools;
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, objects::Pod, plugins::node_affinity, same};
 
 use super::{Landing, Taste, place};
-use crate::{
-    kinds::Pace,
-    scheduler::{Cluster, plugins::node_affinity, same},
-};
+use crate::kinds::Pace;
 
 pub struct Rollout {
     pub old: Vec<Arc<Pod>>,

@@ -9,20 +9,14 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_core::{Name, snapshot::Snapshot};
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{
+    Cluster, Cycle, NodeInfo, Placement, Reason, Resources,
+    objects::Pod,
+    plugins::{inter_pod_affinity::picks, node_affinity},
+};
 
 use super::{Taste, can_preempt, key, names, place, placing::preempt, replacement};
-use crate::{
-    analysis::{
-        Lookout,
-        roots::volumes,
-        verdict::{self, nearest::Distance},
-    },
-    scheduler::{
-        Cluster, Cycle, NodeInfo, Placement, Reason, Resources,
-        plugins::{inter_pod_affinity::picks, node_affinity},
-    },
-};
+use crate::analysis::{Lookout, claims, equivalence, node_fit::ranking::Distance};
 
 /// How many states the walk through every order may visit.
 const STATES: usize = 400;
@@ -51,7 +45,7 @@ pub fn run(
     rivals: &[Arc<Pod>],
     lookout: &Lookout,
 ) -> Option<Outcome> {
-    let first = pods.first().filter(|_| lookout.affords(cluster))?;
+    let first = pods.first().filter(|_| lookout.has_budget(cluster))?;
     let cycle = Cycle::new(first, cluster);
     let lands_on = match cycle.placement() {
         Placement::Fits(nodes) => nodes,
@@ -70,7 +64,7 @@ pub fn run(
     let doubt = match trial.is_certain(lands_on.len()) {
         true => None,
         false => Some(match placed(pods, cluster, lookout) {
-            _ if !lookout.affords(cluster) => "The simulation was cut short.".into(),
+            _ if !lookout.has_budget(cluster) => "The simulation was cut short.".into(),
             count if count < pods.len() => {
                 format!("That makes room for only {count} of the {} pods.", pods.len())
             }
@@ -88,7 +82,7 @@ fn placed(pods: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> usize {
     let mut cluster = cluster.clone();
     pods.iter()
         .take_while(|pod| {
-            lookout.affords(&cluster) && place(pod, &mut cluster, Taste::Spread).is_some()
+            lookout.has_budget(&cluster) && place(pod, &mut cluster, Taste::Spread).is_some()
         })
         .count()
 }
@@ -118,7 +112,7 @@ impl Rivalry {
             })
         };
         let own: HashSet<_> = pods.iter().map(|pod| key(pod)).collect();
-        let models = pods.iter().unique_by(|pod| verdict::class(pod)).collect_vec();
+        let models = pods.iter().unique_by(|pod| equivalence::class(pod)).collect_vec();
         let mut of_use = HashMap::default();
         let mut contends = |rival: &Pod| {
             cluster.spend(3 * models.len());
@@ -138,7 +132,8 @@ impl Rivalry {
         let mut by_class = HashMap::default();
         cluster.spend(3 * rivals.len());
         for rival in rivals.iter().filter(|rival| !own.contains(&key(rival))) {
-            let known = by_class.entry(verdict::class(rival)).or_insert_with(|| contends(rival));
+            let known =
+                by_class.entry(equivalence::class(rival)).or_insert_with(|| contends(rival));
             if let Some((is_entangled, nodes)) = known {
                 rivalry.is_entangled |= *is_entangled;
                 rivalry.contenders.push((rival.clone(), nodes.clone()));
@@ -160,10 +155,10 @@ impl Rivalry {
         lookout: &Lookout,
     ) -> Option<Cluster<'s>> {
         let (mut crowded, ours) =
-            (cluster.clone(), Resources::requested_by(&pod.spec, cluster.release));
+            (cluster.clone(), Resources::requested_by(&pod.spec, cluster.features));
         let (mut full, mut exhausted) = (HashSet::default(), HashSet::default());
         for (rival, nodes) in &self.contenders {
-            lookout.affords(cluster).then_some(())?;
+            lookout.has_budget(cluster).then_some(())?;
             if exhausted.contains(&Arc::as_ptr(nodes)) {
                 continue;
             }
@@ -205,7 +200,7 @@ fn profiteer(rival: &Pod, pod: &Pod) -> Option<Pod> {
 fn reach<'c>(pod: &Pod, cluster: &'c Cluster, lookout: &Lookout) -> Vec<&'c Arc<NodeInfo>> {
     let mut nodes = cluster.with_room_for(pod, true).collect_vec();
     cluster.spend(nodes.len() / 4);
-    if (1..=REACHED).contains(&nodes.len()) && lookout.affords(cluster) {
+    if (1..=REACHED).contains(&nodes.len()) && lookout.has_budget(cluster) {
         let cycle = Cycle::new(pod, cluster);
         nodes.retain(|info| {
             let reasons = cycle.all_reasons(info);
@@ -246,7 +241,7 @@ fn are_entangled(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
                 })
                 .any(|(_, other)| can_preempt(rival, other))
     });
-    let (ours, theirs) = (volumes::claims(pod, snapshot), volumes::claims(rival, snapshot));
+    let (ours, theirs) = (claims::of_pod(pod, snapshot), claims::of_pod(rival, snapshot));
     let shares_storage = ours
         .iter()
         .cartesian_product(&theirs)
@@ -280,7 +275,11 @@ impl Trial<'_, '_> {
         let ways = (1..=choices).rev().take(pods.len() - 1).fold(1, usize::saturating_mul);
         by_argument
             || (ways <= STATES
-                && rivalry.contenders().unique_by(|pod| verdict::class(pod)).nth(KINDS).is_none()
+                && rivalry
+                    .contenders()
+                    .unique_by(|pod| equivalence::class(pod))
+                    .nth(KINDS)
+                    .is_none()
                 && all_fit(pods, cluster)
                 && self.walk(cluster, &mut Vec::new(), &mut HashSet::default()))
     }
@@ -298,7 +297,7 @@ impl Trial<'_, '_> {
         let mut keys = spread
             .chain(spec.affinity.pod_anti.iter().filter(is_own).map(|term| &term.topology_key));
         let is_tied_down =
-            volumes::claims(first, self.cluster.snapshot).iter().any(|claim| !claim.is_bound());
+            claims::of_pod(first, self.cluster.snapshot).iter().any(|claim| !claim.is_bound());
         self.pods.len() == 1
             || (keys.all_equal()
                 && !is_tied_down
@@ -308,7 +307,7 @@ impl Trial<'_, '_> {
 
     /// The pods, and as many copies as the contenders could displace.
     fn with_spares(&self) -> Option<Vec<Arc<Pod>>> {
-        let (first, release) = (&self.pods[0], self.cluster.release);
+        let (first, features) = (&self.pods[0], self.cluster.features);
         let spec = &first.spec;
         if !spec.volumes.is_empty()
             || !spec.resource_claims.is_empty()
@@ -316,9 +315,9 @@ impl Trial<'_, '_> {
         {
             return None;
         }
-        let ours = Resources::requested_by(spec, release);
+        let ours = Resources::requested_by(spec, features);
         let displaced = self.rivalry.contenders.iter().map(|(rival, _)| {
-            let theirs = Resources::requested_by(&rival.spec, release);
+            let theirs = Resources::requested_by(&rival.spec, features);
             ours.iter()
                 .map(|(resource, each)| theirs.get(resource).saturating_add(each - 1) / each)
                 .fold(1, i64::max)
@@ -346,7 +345,7 @@ impl Trial<'_, '_> {
     fn ways_to(&self, moves: &[(usize, Name)]) -> usize {
         let alike = moves.iter().filter_map(|(index, node)| {
             let (rival, _) = self.rivalry.contenders.get(index.checked_sub(self.pods.len())?)?;
-            Some((verdict::class(rival), node))
+            Some((equivalence::class(rival), node))
         });
         alike.counts().into_values().fold(1, |ways, count| ways.saturating_mul(count + 1))
     }
@@ -374,9 +373,9 @@ impl Trial<'_, '_> {
         // Of equal pods on one side, it makes no difference which one is next.
         for (index, pod) in left
             .into_iter()
-            .unique_by(|(index, pod)| (*index < self.pods.len(), verdict::class(pod)))
+            .unique_by(|(index, pod)| (*index < self.pods.len(), equivalence::class(pod)))
         {
-            if seen.len() > STATES || !self.lookout.affords(cluster) {
+            if seen.len() > STATES || !self.lookout.has_budget(cluster) {
                 return false;
             }
             let options = match Cycle::new(pod, cluster).placement() {

@@ -8,16 +8,17 @@ use unstuck_core::{
     selector::Selector,
     words::{self, agree},
 };
+use unstuck_scheduler::{ClaimFault, Cluster, Cycle, Phrasebook, Plugin, Reason};
 
-use super::{
-    figures,
-    nearest::{Distance, Ranking, Standing},
-    phrases,
-};
 use crate::{
-    analysis::roots::{Cause, labels},
+    analysis::{
+        node_fit::{
+            figures, phrases,
+            ranking::{Distance, Ranking, Standing},
+        },
+        roots::{Cause, labels},
+    },
     kinds::StorageClass,
-    scheduler::{ClaimFault, Cluster, Cycle, Phrasebook, Plugin, Reason},
 };
 
 pub fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {

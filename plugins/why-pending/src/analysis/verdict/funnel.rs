@@ -4,14 +4,14 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use itertools::Itertools;
 use unstuck_core::{Name, words};
+use unstuck_scheduler::{Cluster, Phrasebook, Plugin, Reason, message};
 
-use super::{
-    nearest::{Distance, Ranking},
-    phrases,
-};
 use crate::{
+    analysis::node_fit::{
+        phrases,
+        ranking::{Distance, Ranking},
+    },
     report::{Loss, Nodes, ReasonEntry, Step},
-    scheduler::{Cluster, Phrasebook, Plugin, Reason, message},
 };
 
 /// How many nodes a list names, unless the user asked for all.
@@ -31,7 +31,7 @@ pub fn reason_entries(
     every_node: bool,
 ) -> Vec<ReasonEntry> {
     let mut groups = BTreeMap::<_, Vec<&Name>>::new();
-    let mut book = Phrasebook::new(|reason: &Reason| message::wording(reason, cluster.release));
+    let mut book = Phrasebook::new(|reason: &Reason| message::wording(reason, cluster.features));
     for (node, reasons) in cluster.nodes().iter().zip(reasons) {
         for reason in reasons {
             groups.entry((reason.plugin(), book.get(reason))).or_default().push(node.name());

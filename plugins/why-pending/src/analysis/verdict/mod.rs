@@ -1,63 +1,19 @@
 //! One pod's verdict: the model's decision, held to what was in sight.
 
 mod cause;
-pub mod figures;
 mod funnel;
-pub mod nearest;
-pub mod observed;
-pub mod phrases;
 mod preemption;
-pub mod taints;
 
-use std::{
-    hash::{Hash, Hasher},
-    sync::Arc,
+use unstuck_core::{objects::Object, words};
+use unstuck_scheduler::{Cluster, Cycle, Decision, NoPreemption, Refusal, message, objects::Pod};
+
+use super::{
+    Lookout,
+    node_fit::ranking::Ranking,
+    observed, roots,
+    sight::{self, Sight},
 };
-
-use unstuck_core::{Name, objects::Object, selector::Labels, words};
-use unstuck_scheduler::objects::{Pod, PodSpec, Volume};
-
-use self::nearest::Ranking;
-use super::{Lookout, roots, sight::Sight};
-use crate::{
-    report::{Diagnosis, Verdict},
-    scheduler::{Cluster, Cycle, Decision, NoPreemption, Refusal, message},
-};
-
-/// Pods with equal classes get the same diagnosis, so it is computed once.
-#[derive(PartialEq, Eq)]
-pub struct Class<'p> {
-    namespace: &'p Name,
-    labels: &'p Labels,
-    spec: &'p Arc<PodSpec>,
-    is_refused: bool,
-    name: Option<&'p Name>,
-}
-
-/// Of the spec, only what tends to differ among pods with the same labels.
-impl Hash for Class<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let PodSpec { containers, affinity, volumes, .. } = self.spec.as_ref();
-        let requests = containers.first().map(|main| &main.resources.requests);
-        (self.namespace, self.labels, self.name, requests, &affinity.node, volumes).hash(state);
-    }
-}
-
-pub fn class(pod: &Pod) -> Class<'_> {
-    let has_own_claim =
-        pod.spec.volumes.iter().any(|volume| matches!(volume, Volume::Ephemeral(_)));
-    let unique = !pod.awaits_scheduler()
-        || has_own_claim
-        || !pod.spec.resource_claims.is_empty()
-        || !pod.nominated_node.is_empty();
-    Class {
-        namespace: pod.namespace(),
-        labels: &pod.metadata.labels,
-        spec: &pod.spec,
-        is_refused: observed::is_refused(pod),
-        name: unique.then(|| pod.name()),
-    }
-}
+use crate::report::{Diagnosis, Verdict};
 
 pub fn of(pod: &Pod, cluster: &Cluster, lookout: &Lookout, every_node: bool) -> Diagnosis {
     if pod.metadata.is_terminating() {
@@ -88,11 +44,11 @@ pub fn of(pod: &Pod, cluster: &Cluster, lookout: &Lookout, every_node: bool) -> 
         Decision::Unschedulable(refusal) => refused(&cycle, &refusal, lookout, every_node),
     };
     let decided = roots::devices::unusable_claim(pod, lookout).unwrap_or(decided);
-    let mut sight = lookout.survey(pod);
+    let mut sight = sight::survey(pod, lookout);
     if decided.verdict == Verdict::Preempts {
         sight.gaps.extend(sight.budgets.take());
     }
-    sight.gaps.iter().for_each(|gap| lookout.note(gap.clone()));
+    sight.gaps.iter().for_each(|gap| lookout.inputs.add_gap(gap.clone()));
     let diagnosis = within_sight(decided, &sight, pod, cluster);
     Diagnosis { clear_sight: sight.is_clear(), has_gaps: !sight.gaps.is_empty(), ..diagnosis }
 }

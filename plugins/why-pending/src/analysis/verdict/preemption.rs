@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::words::{self, agree};
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{
+    Candidate, Cycle, NoPreemption, NodeInfo, NodeObstacle, Preemption, Reason, objects::Pod,
+};
 
-use super::{funnel, phrases};
+use super::funnel;
 use crate::{
+    analysis::node_fit::phrases,
     report::{Diagnosis, PreemptionEntry, Verdict},
-    scheduler::{Candidate, Cycle, NoPreemption, NodeInfo, NodeObstacle, Preemption, Reason},
 };
 
 pub fn diagnose(

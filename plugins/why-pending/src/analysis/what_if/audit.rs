@@ -10,7 +10,11 @@ use unstuck_core::{
     snapshot::{Needs, Request},
     words,
 };
-use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::{
+    Cluster, Cycle, Resources,
+    objects::{Node, Pod},
+    same,
+};
 
 use super::{Attachment, gets_node, refused};
 use crate::{
@@ -20,16 +24,16 @@ use crate::{
             self,
             addresses::{self, Address},
         },
-        model, owners,
+        equivalence, model, observed, owners,
         remedy::{self, Home, Offer, Situation},
-        sight::unfinished_pods,
+        sight::{self, unfinished_pods},
         simulation::{
             self, Taste,
             admission::{self, Denial},
             can_preempt, quota,
             rollout::Rollout,
         },
-        subjects, verdict,
+        subjects,
     },
     kinds::{
         DaemonSet, Deployment, Ingress, LimitRange, PriorityClass, Quota, Service, StatefulSet,
@@ -37,7 +41,6 @@ use crate::{
     },
     query::Query,
     report::Verdict,
-    scheduler::{Cluster, Cycle, Resources, same},
 };
 
 /// How many kinds of waiting pod are tried in the room that a restart gives up.
@@ -55,20 +58,22 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
         (workload.is::<Deployment>() || workload.is::<StatefulSet>() || workload.is::<DaemonSet>())
             && (query.targets.is_empty() || named.contains(&workload.reference()))
     });
-    if let Some(gap) = lookout.ask_all::<Node>().or(lookout.ask(unfinished_pods(None))) {
+    if let Some(gap) =
+        lookout.inputs.request_all::<Node>().or(lookout.inputs.request(&unfinished_pods(None)))
+    {
         failures.push(format!("the audit needs all nodes and pods: {}: {}", gap.what, gap.reason));
-        lookout.note(gap);
+        lookout.inputs.add_gap(gap);
     }
     for kind in [Ingress::KIND, LimitRange::KIND, Quota::KIND, PriorityClass::KIND] {
-        lookout.ask(Request::list_kind(kind, namespace));
+        lookout.inputs.request(&Request::list_kind(kind, namespace));
     }
-    lookout.sees::<Service>(namespace, "a deadlock through them would be missed");
-    lookout.wait()?;
+    lookout.inputs.require_kind::<Service>(namespace, "a deadlock through them would be missed");
+    lookout.inputs.require_fetched()?;
 
     let cluster = model(query, lookout);
     let owned =
         workloads.into_iter().map(|workload| (workload, owners::pods_of(&workload, lookout)));
-    let is_stuck = |pod: &Arc<Pod>| pod.awaits_scheduler() && verdict::observed::is_refused(pod);
+    let is_stuck = |pod: &Arc<Pod>| pod.awaits_scheduler() && observed::is_refused(pod);
     let (stuck, running): (Vec<_>, Vec<_>) = owned.partition(|(_, pods)| pods.iter().any(is_stuck));
     let stuck = stuck.iter().map(|(workload, _)| {
         let message = format!(
@@ -86,14 +91,14 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
         })
         .collect_vec();
     for pod in running.iter().flat_map(|(_, pods)| pods.iter().unique_by(|pod| &pod.spec.volumes)) {
-        lookout.survey(pod).gaps.into_iter().for_each(|gap| lookout.note(gap));
+        sight::survey(pod, lookout).gaps.into_iter().for_each(|gap| lookout.inputs.add_gap(gap));
     }
-    lookout.wait()?;
+    lookout.inputs.require_fetched()?;
 
     let waiting = simulation::waiting(lookout.snapshot);
     let takers = waiting
         .iter()
-        .unique_by(|pod| verdict::class(pod))
+        .unique_by(|pod| equivalence::class(pod))
         .take(TAKERS)
         .map(|pod| Cycle::new(pod, &cluster))
         .collect_vec();
@@ -124,7 +129,7 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
             subjects::place(lookout.snapshot)
         ),
     };
-    Ok(Answer { cases, failures, all_clear, release: Some(cluster.release), ..Answer::default() })
+    Ok(Answer { cases, failures, all_clear, ..Answer::default() })
 }
 
 fn admitted(workload: &Workload, lookout: &Lookout) -> Result<Pod, Denial> {
@@ -147,7 +152,7 @@ struct Audit<'a, 's> {
 impl<'a, 's> Audit<'a, 's> {
     /// The pods that replace these. They are as large as the template, where that has grown.
     fn next<'p>(&self, pods: impl IntoIterator<Item = &'p Arc<Pod>>) -> Vec<Arc<Pod>> {
-        let requests = |pod: &Pod| Resources::requested_by(&pod.spec, self.cluster.release);
+        let requests = |pod: &Pod| Resources::requested_by(&pod.spec, self.cluster.features);
         let present = requests(self.model());
         let grown = self.template.as_ref().ok().filter(|template| {
             requests(template).iter().any(|(resource, amount)| amount > present.get(resource))

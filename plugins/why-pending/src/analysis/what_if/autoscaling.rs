@@ -2,12 +2,11 @@
 
 use itertools::Itertools;
 use unstuck_core::{
-    objects::{Object, ObjectRef},
+    objects::ObjectRef,
     report::Unchecked,
     snapshot::{Request, Snapshot},
 };
 
-use super::drafts::Manifest;
 use crate::{
     analysis::Lookout,
     kinds::{HorizontalPodAutoscaler, Workload},
@@ -47,17 +46,23 @@ fn target<'s>(autoscaler: &HorizontalPodAutoscaler, among: &'s Snapshot) -> Opti
 
 /// Asks for the autoscalers of the workloads and the workloads of the autoscalers, and notes those
 /// that cannot be found.
-pub fn survey(workloads: &[Manifest], manifests: &Snapshot, lookout: &Lookout) {
-    for workload in workloads.iter().filter_map(|manifest| manifest.workload) {
+pub fn survey<'m>(
+    workloads: impl Iterator<Item = Workload<'m>>,
+    manifests: &Snapshot,
+    lookout: &Lookout,
+) {
+    for workload in workloads {
         if Workload::SCALABLE.contains(&workload.kind)
             && autoscaler_of(&workload, manifests, manifests).is_none()
         {
-            lookout.assume_none::<HorizontalPodAutoscaler>(Some(&workload.metadata.namespace));
+            lookout
+                .inputs
+                .assume_none::<HorizontalPodAutoscaler>(Some(&workload.metadata.namespace));
         }
     }
     for autoscaler in manifests.all::<HorizontalPodAutoscaler>() {
         if let Some(kind) = autoscaler.target_kind() {
-            lookout.ask(Request::list_kind(kind, Some(&autoscaler.metadata.namespace)));
+            lookout.inputs.request(&Request::list_kind(kind, Some(&autoscaler.metadata.namespace)));
         }
         if target(autoscaler, manifests).or(target(autoscaler, lookout.snapshot)).is_none() {
             let (kind, name) = (&autoscaler.target().kind, &autoscaler.target().name);
@@ -65,21 +70,10 @@ pub fn survey(workloads: &[Manifest], manifests: &Snapshot, lookout: &Lookout) {
                 Some(_) => "was not found",
                 None => "is of a kind that is not simulated",
             };
-            lookout.note(Unchecked {
+            lookout.inputs.add_gap(Unchecked {
                 what: ObjectRef::to(autoscaler.as_ref()).to_string(),
                 reason: format!("its target {kind} {name} {why}, so minReplicas was not counted"),
             });
         }
     }
-}
-
-/// Says why there are more pods than the manifest asks for.
-pub fn evidence(manifest: &Manifest, snapshot: &Snapshot) -> Option<String> {
-    let (own, raised) = (manifest.own_replicas(snapshot), manifest.replicas(snapshot));
-    let autoscaler = manifest.autoscaler.filter(|_| raised > own)?;
-    Some(format!(
-        "{} {} raises its replicas from {own} to its minReplicas, {raised}.",
-        HorizontalPodAutoscaler::KIND.name,
-        autoscaler.metadata.name
-    ))
 }

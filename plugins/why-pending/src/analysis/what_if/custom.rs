@@ -44,7 +44,7 @@ const KINDS_WITHOUT_PODS: [(&str, &[&str]); 4] = [
 /// Lists each one as unchecked, unless its kind is known to make no pods.
 pub fn note_unsimulated(manifests: &Snapshot, lookout: &Lookout) {
     for other in manifests.all::<OtherManifest>().filter(|other| may_make_pods(other)) {
-        lookout.note(Unchecked {
+        lookout.inputs.add_gap(Unchecked {
             what: format!("{} {}", other.kind, other.metadata.name),
             reason: format!(
                 "it is a custom resource of {}, and any pods that it makes are not simulated",

@@ -6,7 +6,11 @@ use unstuck_core::{
     selector::Labels,
     snapshot::Snapshot,
 };
-use unstuck_scheduler::objects::PodSpec;
+use unstuck_scheduler::{
+    Cluster,
+    objects::PodSpec,
+    plugins::{node_affinity, taint_toleration},
+};
 
 use super::autoscaling;
 use crate::{
@@ -16,10 +20,6 @@ use crate::{
         ReplicationController, Template, Workload,
     },
     query::{DryRun, Query},
-    scheduler::{
-        Cluster,
-        plugins::{node_affinity, taint_toleration},
-    },
 };
 
 /// More replicas than this are not simulated.
@@ -101,6 +101,17 @@ impl<'m> Manifest<'m> {
             .filter(|_| is_scaled && workload.spec.replicas.is_none())
             .unwrap_or(workload)
             .desired()
+    }
+
+    /// Says why there are more pods than the manifest asks for.
+    pub fn autoscaler_evidence(&self, snapshot: &Snapshot) -> Option<String> {
+        let (own, raised) = (self.own_replicas(snapshot), self.replicas(snapshot));
+        let autoscaler = self.autoscaler.filter(|_| raised > own)?;
+        Some(format!(
+            "{} {} raises its replicas from {own} to its minReplicas, {raised}.",
+            HorizontalPodAutoscaler::KIND.name,
+            autoscaler.metadata.name
+        ))
     }
 
     pub fn pace(&self, replicas: usize) -> Pace {

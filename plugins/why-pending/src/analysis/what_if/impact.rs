@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use unstuck_core::{objects::ObjectRef, report::Severity, words};
+use unstuck_scheduler::{Cluster, same};
 
 use super::drafts::Manifest;
 use crate::{
@@ -11,7 +12,6 @@ use crate::{
         simulation::{self, admission::Denial, rollout::Rollout},
     },
     report::How,
-    scheduler::{Cluster, same},
 };
 
 const PREEMPTS: &str = "would-preempt";

@@ -4,7 +4,10 @@ use std::{collections::HashSet, sync::Arc};
 
 use itertools::Itertools;
 use unstuck_core::snapshot::Request;
-use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::{
+    Cluster,
+    objects::{Node, Pod},
+};
 
 use super::{
     drafts::{MOST, Manifest},
@@ -21,7 +24,6 @@ use crate::{
     },
     kinds::{DaemonSet, Job, ReplicationController, StatefulSet},
     query::DryRun,
-    scheduler::Cluster,
 };
 
 /// The admitted pods, and those that they replace.
@@ -35,9 +37,9 @@ pub fn rollout(
         return Err(Denial { code: UNKNOWN, why: format!("it has more than {MOST} replicas") });
     }
     if cluster.nodes().is_empty()
-        && let Some(gap) = lookout.ask_all::<Node>()
+        && let Some(gap) = lookout.inputs.request_all::<Node>()
     {
-        lookout.note(gap);
+        lookout.inputs.add_gap(gap);
         return Err(Denial { code: UNKNOWN, why: "the nodes are out of sight".into() });
     }
     check_selector(manifest, lookout)?;
@@ -63,10 +65,11 @@ pub fn rollout(
     let bound = admitted.into_iter().map(|pod| new_claims::bind(pod, cluster, lookout));
     let new: Vec<_> = bound.map_ok(Arc::new).try_collect()?;
     if let Some(workload) = manifest.workload
-        && let Some(gap) = lookout.ask(Request::list_kind(workload.kind, Some(&object.namespace)))
+        && let Some(gap) =
+            lookout.inputs.request(&Request::list_kind(workload.kind, Some(&object.namespace)))
         && manifest.live(snapshot).is_none()
     {
-        lookout.note(gap.so("each was taken to be new"));
+        lookout.inputs.add_gap(gap.so("each was taken to be new"));
     }
     if manifest.keeps_its_pods() {
         return Ok(scale_up(manifest, new, existing));

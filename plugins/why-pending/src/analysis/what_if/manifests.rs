@@ -15,6 +15,7 @@ use unstuck_core::{
     snapshot::{Needs, Snapshot},
     words,
 };
+use unstuck_scheduler::{Cluster, same};
 
 use super::{
     Attachment, autoscaling, custom,
@@ -26,9 +27,9 @@ use super::{
 };
 use crate::{
     analysis::{
-        Answer, Case, Lookout, model, pending,
+        Answer, Case, Lookout, claims, model, pending,
         remedy::{self, Home, Situation},
-        roots::volumes,
+        sight,
         simulation::{
             self, Taste,
             admission::{Denial, UNKNOWN},
@@ -40,7 +41,6 @@ use crate::{
     plan::Plan,
     query::Query,
     report::{Diagnosis, PodEntry, Verdict},
-    scheduler::{Cluster, same},
 };
 
 pub fn answer<'s>(
@@ -54,7 +54,7 @@ pub fn answer<'s>(
     let webhooks = Webhooks::new(manifests, live, lookout);
     let mut wanted = Manifest::all(manifests, live, query);
     wanted.retain(|manifest| query.selector.matches(manifest.labels()));
-    autoscaling::survey(&wanted, manifests, lookout);
+    autoscaling::survey(wanted.iter().filter_map(|manifest| manifest.workload), manifests, lookout);
     let (manifests, mut rollouts, mut doubts) = (wanted, Vec::new(), HashMap::new());
     for manifest in &manifests {
         let earlier = rollouts.iter().flatten().collect_vec();
@@ -71,13 +71,13 @@ pub fn answer<'s>(
         .flatten()
         .flat_map(|rollout| rollout.new.iter().unique_by(|pod| &pod.spec.volumes))
     {
-        lookout.survey(pod);
+        sight::survey(pod, lookout);
     }
-    lookout.wait()?;
+    lookout.inputs.require_fetched()?;
 
     let all_clear =
         "The manifests hold no Pod, and no workload of Kubernetes' own kinds.".to_owned();
-    let mut answer = Answer { all_clear, release: Some(cluster.release), ..Answer::default() };
+    let mut answer = Answer { all_clear, ..Answer::default() };
     let impact = super::impact::of_manifests(manifests.iter().zip(&rollouts), &cluster, lookout);
     let mut clusters = [cluster.clone(), cluster];
     // The scheduler takes higher priorities first, and tries a pod again once its partner is there.
@@ -128,7 +128,7 @@ pub fn answer<'s>(
         if let Some(why) = doubts.get(&manifest.object) {
             case = withheld(case, why, &mut answer.pods[first_entry..]);
         }
-        case.detail.facts.extend(autoscaling::evidence(manifest, lookout.snapshot));
+        case.detail.facts.extend(manifest.autoscaler_evidence(lookout.snapshot));
         if case.finding.code == UNKNOWN {
             answer.failures.push(case.finding.message.trim_end_matches('.').into());
         }
@@ -250,7 +250,7 @@ impl Applied<'_, '_> {
             );
         }
         let mounts = run.landings.iter().flat_map(|landing| {
-            volumes::claims(&landing.pod, lookout.snapshot)
+            claims::of_pod(&landing.pod, lookout.snapshot)
                 .into_iter()
                 .filter(|claim| claim.is_single_node())
                 .map(|claim| (&claim.metadata.name, &landing.pod.node))
@@ -277,7 +277,7 @@ impl Applied<'_, '_> {
             .into_iter()
             .filter(|pod| !rollout.old.iter().any(|old| same(old, pod)))
             .collect_vec();
-        let before = self.before.limited_to(lookout.effort());
+        let before = self.before.limited_to(lookout.budget.remaining());
         let rivalry = Rivalry::of(
             &rollout.new[..rollout.new.len().min(1)],
             &before.without(&rollout.old),
@@ -289,8 +289,8 @@ impl Applied<'_, '_> {
             && rivalry
                 .ballast(&rollout.new[0], &before, lookout)
                 .is_none_or(|crowded| !rollout.run(&crowded, Taste::Spread).stuck.is_empty());
-        lookout.affords(&before);
-        lookout.spend(before.spent());
+        lookout.has_budget(&before);
+        lookout.budget.spend(before.spent());
         match is_at_risk {
             true => about(
                 "would-compete",

@@ -16,24 +16,22 @@ mod webhooks;
 use std::sync::Arc;
 
 use unstuck_core::Name;
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, Cycle, Placement, objects::Pod, same};
 
 pub use self::{drafts::controller_labels, overlay::overlay};
 use super::{
     Lookout,
     roots::volumes,
+    sight,
     simulation::{Landing, rollout::Rollout},
     verdict,
 };
-use crate::{
-    report::{Diagnosis, PreemptionEntry, Verdict},
-    scheduler::{Cluster, Cycle, Placement, same},
-};
+use crate::report::{Diagnosis, PreemptionEntry, Verdict};
 
 /// The verdict on a pod that a simulation placed, which is only as good as what was in sight.
 fn placed(Landing { pod, choice, victims }: &Landing, lookout: &Lookout) -> Arc<Diagnosis> {
-    let sight = lookout.survey(pod);
-    sight.gaps.iter().for_each(|gap| lookout.note(gap.clone()));
+    let sight = sight::survey(pod, lookout);
+    sight.gaps.iter().for_each(|gap| lookout.inputs.add_gap(gap.clone()));
     let mut diagnosis = Diagnosis::default();
     if !sight.is_clear() {
         diagnosis.cause = unstuck_core::words::and(sight.blind.iter().chain(&sight.doubts));

@@ -33,7 +33,7 @@ pub fn in_namespace(namespace: &Name, lookout: &Lookout) -> Option<String> {
 fn template_owner<'s>(pod: &Pod, lookout: &Lookout<'s>) -> Option<Workload<'s>> {
     let (owner, namespace) = (pod.metadata.controller()?, pod.namespace());
     let kind = *Workload::KINDS.iter().find(|kind| kind.is(&owner.api_version, &owner.kind))?;
-    let is_seen = lookout.ask(Request::list_kind(kind, Some(namespace))).is_none();
+    let is_seen = lookout.inputs.request(&Request::list_kind(kind, Some(namespace))).is_none();
     let workload = Workload::get(lookout.snapshot, kind, namespace, &owner.name).or_else(|| {
         // A dump may have Deployments without their ReplicaSets.
         let (name, _hash) = owner.name.rsplit_once('-')?;

@@ -4,17 +4,18 @@ use std::{collections::HashSet, sync::Arc};
 
 use itertools::Itertools;
 use unstuck_core::{objects::Object, quantity::Quantity, report::Unchecked, selector::Labels};
-use unstuck_scheduler::objects::{Pod, Volume};
+use unstuck_scheduler::{
+    Cluster, Cycle,
+    objects::{Pod, Volume},
+};
 
 use super::overlay::NEW_CLAIM;
 use crate::{
     analysis::{
-        Lookout,
-        roots::volumes,
+        Lookout, claims,
         simulation::admission::{Denial, UNKNOWN},
     },
     kinds::{Claim, CsiNode, PersistentVolume, Quota, StorageClass},
-    scheduler::{Cluster, Cycle},
 };
 
 fn is_new(claim: &Claim) -> bool {
@@ -24,7 +25,7 @@ fn is_new(claim: &Claim) -> bool {
 /// Fails if a quota has no room for all new claims of the namespace, and these pods need one.
 pub fn check_quotas(pods: &[Pod], lookout: &Lookout) -> Result<(), Denial> {
     let snapshot = lookout.snapshot;
-    let own = pods.iter().flat_map(|pod| volumes::claims(pod, snapshot));
+    let own = pods.iter().flat_map(|pod| claims::of_pod(pod, snapshot));
     let own = own.filter(|claim| is_new(claim)).collect_vec();
     let Some(namespace) = own.first().map(|claim| &claim.metadata.namespace) else { return Ok(()) };
     let (new, existing): (Vec<_>, Vec<_>) =
@@ -70,7 +71,7 @@ fn charge(claim: &Claim, entry: &str) -> i64 {
 /// Gives the pod without the claims that cannot limit its choice of node.
 pub fn bind(mut pod: Pod, cluster: &Cluster, lookout: &Lookout) -> Result<Pod, Denial> {
     let (snapshot, mut provisioned) = (lookout.snapshot, Vec::new());
-    for claim in volumes::claims(&pod, snapshot).into_iter().filter(|claim| is_new(claim)) {
+    for claim in claims::of_pod(&pod, snapshot).into_iter().filter(|claim| is_new(claim)) {
         let name = &claim.metadata.name;
         let is_free = |volume: &Arc<PersistentVolume>| {
             volume.class() == claim.class()
@@ -87,8 +88,8 @@ pub fn bind(mut pod: Pod, cluster: &Cluster, lookout: &Lookout) -> Result<Pod, D
                     Volume::Disk(_) => true,
                 });
             }
-            _ if lookout.ask_all::<StorageClass>().is_some()
-                || lookout.ask_all::<PersistentVolume>().is_some()
+            _ if lookout.inputs.request_all::<StorageClass>().is_some()
+                || lookout.inputs.request_all::<PersistentVolume>().is_some()
                 || snapshot.all::<PersistentVolume>().any(is_free) =>
             {
                 return Err(Denial {
@@ -110,7 +111,7 @@ pub fn bind(mut pod: Pod, cluster: &Cluster, lookout: &Lookout) -> Result<Pod, D
         let reason = format!(
             "StorageClass {name} binds at once, so where its new volumes go was not simulated"
         );
-        lookout.note(Unchecked { what: Claim::KIND.plural_name(), reason });
+        lookout.inputs.add_gap(Unchecked { what: Claim::KIND.plural_name(), reason });
     }
     Ok(pod)
 }
@@ -122,7 +123,7 @@ fn zone_without_room(
     cluster: &Cluster,
     lookout: &Lookout,
 ) -> Option<String> {
-    lookout.ask_all::<CsiNode>();
+    lookout.inputs.request_all::<CsiNode>();
     let reported = lookout.snapshot.all::<CsiNode>();
     let reported = reported.flat_map(|node| node.topology_keys(&class.provisioner));
     // A driver whose volumes reach every node may still report a key for each node.

@@ -6,7 +6,7 @@ use unstuck_core::{
     objects::{Object, Pool},
     snapshot::{Needs, Request, Snapshot},
 };
-use unstuck_scheduler::objects::Node;
+use unstuck_scheduler::{Cluster, Release, objects::Node};
 
 use super::{autoscaling, drafts::Manifest, webhooks::namespace_request};
 use crate::{
@@ -17,7 +17,6 @@ use crate::{
         ValidatingWebhookConfiguration,
     },
     query::Query,
-    scheduler::{Cluster, Release},
 };
 
 /// The phase of a claim that does not exist yet.
@@ -29,12 +28,16 @@ pub fn overlay(
     query: &Query,
 ) -> Result<Snapshot, Needs> {
     let (lookout, workloads) = (Lookout::new(snapshot), Manifest::all(manifests, snapshot, query));
-    autoscaling::survey(&workloads, manifests, &lookout);
+    autoscaling::survey(
+        workloads.iter().filter_map(|manifest| manifest.workload),
+        manifests,
+        &lookout,
+    );
     for namespace in manifests.all::<Namespace>() {
-        lookout.ask(namespace_request(&namespace.metadata.name));
+        lookout.inputs.request(&namespace_request(&namespace.metadata.name));
     }
-    lookout.ask_all::<Node>();
-    lookout.ask(unfinished_pods(None));
+    lookout.inputs.request_all::<Node>();
+    lookout.inputs.request(&unfinished_pods(None));
     for Manifest { object, workload, .. } in &workloads {
         let namespace = Some(&object.namespace);
         for kind in workload
@@ -42,12 +45,12 @@ pub fn overlay(
             .flat_map(|workload| [workload.kind, ReplicaSet::KIND])
             .chain([LimitRange::KIND, Quota::KIND])
         {
-            lookout.ask(Request::list_kind(kind, namespace));
+            lookout.inputs.request(&Request::list_kind(kind, namespace));
         }
     }
-    lookout.wait()?;
+    lookout.inputs.require_fetched()?;
 
-    let cluster = Cluster::new(snapshot, Release::NEWEST);
+    let cluster = Cluster::new(snapshot, Release::NEWEST.features());
     let made = workloads.iter().flat_map(|manifest| {
         manifest
             .drafts(&cluster)
@@ -60,10 +63,10 @@ pub fn overlay(
     let claims: Vec<_> =
         manifests.all::<Claim>().map(|claim| claim.as_ref().clone()).chain(made).collect();
     for claim in &claims {
-        lookout.ask(Request::list::<Claim>(Some(&claim.metadata.namespace)));
-        lookout.ask_all::<StorageClass>();
+        lookout.inputs.request(&Request::list::<Claim>(Some(&claim.metadata.namespace)));
+        lookout.inputs.request_all::<StorageClass>();
     }
-    lookout.wait()?;
+    lookout.inputs.require_fetched()?;
 
     let mut overlay = snapshot.fork();
     macro_rules! put {

@@ -18,7 +18,7 @@ use super::{drafts::Manifest, mutations};
 use crate::{
     analysis::{
         Lookout,
-        roots::absent::REFUSALS,
+        missing_pods::REFUSALS,
         simulation::{
             admission::{Denial, UNKNOWN},
             rollout::Rollout,
@@ -145,7 +145,7 @@ impl<'a, 's> Webhooks<'a, 's> {
     }
 
     fn note_not_run(&self, pod: &Pod, why: &str) {
-        self.lookout.ask(namespace_request(pod.namespace()));
+        self.lookout.inputs.request(&namespace_request(pod.namespace()));
         let (snapshot, namespace) = (self.lookout.snapshot, pod.namespace());
         let is_missing = self.live.context.is_none()
             && self.live.count::<Namespace>() > 0
@@ -153,7 +153,9 @@ impl<'a, 's> Webhooks<'a, 's> {
             && snapshot.in_namespace::<Pod>(namespace).next().is_none();
         if is_missing {
             let reason = "not in the dump or the manifests, so it was taken to exist".into();
-            self.lookout.note(Unchecked { what: format!("Namespace {namespace}"), reason });
+            self.lookout
+                .inputs
+                .add_gap(Unchecked { what: format!("Namespace {namespace}"), reason });
         }
         self.note_gaps();
         self.note_names(&self.applying(pod, self.lookout.snapshot), why);
@@ -166,7 +168,7 @@ impl<'a, 's> Webhooks<'a, 's> {
             ValidatingAdmissionPolicy::KIND,
         ];
         let gaps = kinds.map(|kind| {
-            let gap = self.lookout.ask(Request::list_kind(kind, None));
+            let gap = self.lookout.inputs.request(&Request::list_kind(kind, None));
             gap.filter(|_| !self.live.is_unserved(kind))
         });
         if let Some(gap) = gaps.into_iter().flatten().next() {
@@ -182,7 +184,7 @@ impl<'a, 's> Webhooks<'a, 's> {
     }
 
     fn note(&self, reason: String) {
-        self.lookout.note(Unchecked { what: UNCHECKED.into(), reason });
+        self.lookout.inputs.cannot_check(UNCHECKED, reason);
     }
 
     /// The webhooks and policies that may get the pod, by name.

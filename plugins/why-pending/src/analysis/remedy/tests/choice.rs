@@ -71,7 +71,7 @@ fn no_remedy_moves_a_pod_to_another_platform() {
         .concat(),
     );
     let leads_to_b =
-        |it: &Remedy| it.id == "add-nodes:b" || it.more["landsOn"].to_string().contains("\"b\"");
+        |it: &Remedy| it.id == "add-nodes:b" || it.detail["landsOn"].to_string().contains("\"b\"");
     assert!(!all.is_empty() && !all.iter().any(leads_to_b), "{all:#?}");
     let arm = node("b", "kubernetes.io/arch: arm64", "taints: [{key: team, effect: NoSchedule}]");
     let objects = [node("a", linux, ""), arm, pod("db", "3", "nodeName: a"), pod("web", "3", "")];
@@ -107,7 +107,7 @@ fn a_change_to_a_daemon_set_is_followed_on_each_node_that_lacks_its_pod() {
     objects.extend([node("a", "", ""), pod("db-a", "2500m", "nodeName: a"), daemon("a")]);
     objects.extend([node("b", "", ""), pod("db-b", "3", "nodeName: b"), daemon("b")]);
     assert_says(&remedy(&objects, "lower-request"), "That is not enough for shop/web-b");
-    let victims = remedy(&objects, "priority").more["preempts"].clone();
+    let victims = remedy(&objects, "priority").detail["preempts"].clone();
     assert_eq!(victims, serde_json::json!(["shop/db-a", "shop/db-b"]));
 }
 

@@ -30,7 +30,10 @@ fn applied_by(kustomization: &str, object: &str) -> String {
 fn it_names_the_config_map_that_holds_the_template() {
     let map = object("ConfigMap", "clouds", "data: {agents.yaml: 'kind: Pod', motd: hello}");
     let family = remedy(&deadlock(&[map]), "family");
-    assert!(family.verified && !family.notes.concat().contains("bystander"), "{family:#?}");
+    assert!(
+        family.verified && !family.notes.iter().any(|note| note.contains("bystander")),
+        "{family:#?}"
+    );
     assert_says(
         &family,
         "`priorityClassName: web-agent` to the workers' pod template, in ConfigMap shop/clouds (agents.yaml)",

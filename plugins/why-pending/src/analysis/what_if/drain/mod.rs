@@ -16,13 +16,13 @@ use unstuck_scheduler::objects::{Node, Phase, Pod};
 use super::{placed, refused};
 use crate::{
     analysis::{
-        Answer, Case, Lookout,
-        impact::{Change, Comeback, is_recreated},
+        Answer, Case, Lookout, equivalence,
+        impact::{Change, Comeback, Requeued, is_recreated},
         model, owners,
         remedy::{self, Home, Situation},
-        sight::unfinished_pods,
-        simulation::{self, Requeued, Taste, key},
-        subjects, verdict,
+        sight::{self, unfinished_pods},
+        simulation::{self, Taste, key},
+        subjects,
     },
     kinds::Budget,
     query::{NodeChoice, Query},
@@ -30,16 +30,17 @@ use crate::{
 };
 
 pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
-    let gap = lookout.ask_all::<Node>().or(lookout.ask(unfinished_pods(None)));
-    lookout.assume_none::<Budget>(query.given_namespace.as_ref());
-    lookout.wait()?;
+    let gap =
+        lookout.inputs.request_all::<Node>().or(lookout.inputs.request(&unfinished_pods(None)));
+    lookout.inputs.assume_none::<Budget>(query.given_namespace.as_ref());
+    lookout.inputs.require_fetched()?;
     let (mut cluster, mut answer) = (model(query, lookout), Answer::default());
     if let Some(gap) = gap {
         answer.failures.push(format!(
             "a drain cannot be simulated without all nodes and pods: {}: {}",
             gap.what, gap.reason
         ));
-        lookout.note(gap);
+        lookout.inputs.add_gap(gap);
     }
     let is_chosen = |choice: &NodeChoice, node: &Node| choice.matches(&node.metadata);
     let unmatched = choices
@@ -65,10 +66,10 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
         .cloned()
         .collect_vec();
     for pod in evicted.iter().unique_by(|pod| (pod.namespace(), &pod.spec)) {
-        lookout.survey(pod);
+        sight::survey(pod, lookout);
         owners::above(&pod.metadata, lookout);
     }
-    lookout.wait()?;
+    lookout.inputs.require_fetched()?;
 
     cluster = cluster.without(residents.iter().filter(|pod| pod.metadata.is_terminating()));
     drained.iter().for_each(|info| cluster.drain(&info.node));
@@ -129,7 +130,7 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
             words::agree(count, "finds", "find")
         ),
     };
-    Ok(Answer { release: Some(cluster.release), ..answer })
+    Ok(answer)
 }
 
 struct Drain<'a, 's> {
@@ -156,7 +157,7 @@ impl<'s> Drain<'_, 's> {
         for pod in
             result.stranded.iter().filter(|pod| self.is_in_scope(pod)).sorted_by_key(|pod| key(pod))
         {
-            let (index, diagnosis) = groups.entry(verdict::class(pod)).or_insert_with(|| {
+            let (index, diagnosis) = groups.entry(equivalence::class(pod)).or_insert_with(|| {
                 let (diagnosis, why) = refused(pod, &result.cluster, self.lookout, self.query.every_node);
                 let (severity, verb) = match is_certain && diagnosis.verdict == Verdict::Unschedulable {
                     true => (Severity::Error, "would be stranded"),

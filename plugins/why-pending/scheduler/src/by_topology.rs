@@ -1,0 +1,68 @@
+//! Finds, among thousands of local volumes or capacities, the few that a node could reach.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use unstuck_core::{
+    Name,
+    selector::{Labels, Operator, Requirement},
+};
+
+pub(crate) struct ByTopology<'a, T> {
+    items: Vec<&'a T>,
+    /// By a label's key and value, the places of the items that need a node to have that label.
+    pinned: HashMap<&'a Name, HashMap<&'a Name, Vec<usize>>>,
+    loose: Vec<usize>,
+}
+
+impl<'a, T> ByTopology<'a, T> {
+    /// `terms` gives sets of rules, of which a node must meet one for the item to matter there. An
+    /// item with none matters everywhere.
+    pub(crate) fn new<I: Iterator<Item = &'a [Requirement]>>(
+        items: Vec<&'a T>,
+        terms: impl Fn(&'a T) -> I,
+    ) -> Self {
+        let (mut pinned, mut loose) = (HashMap::<_, HashMap<_, Vec<_>>>::default(), Vec::new());
+        for (place, item) in items.iter().enumerate() {
+            let pins = terms(item).map(pin).collect::<Option<Vec<_>>>().unwrap_or_default();
+            loose.extend(pins.is_empty().then_some(place));
+            for rule in pins {
+                let by_value = pinned.entry(&rule.key).or_default();
+                rule.values.iter().for_each(|value| by_value.entry(value).or_default().push(place));
+            }
+        }
+        Self { items, pinned, loose }
+    }
+
+    /// In their order, the items that may matter on a node. No other does.
+    pub(crate) fn near(&self, node: &Labels) -> impl Iterator<Item = &'a T> {
+        let pinned = self.pinned.iter().filter_map(|(key, places)| places.get(node.get(key)?));
+        pinned.chain([&self.loose]).kmerge().dedup().map(|place| self.items[*place])
+    }
+}
+
+/// A rule that names its nodes. A host's name tells more of them apart than a zone's.
+fn pin(rules: &[Requirement]) -> Option<&Requirement> {
+    let pins = rules.iter().filter(|rule| rule.operator == Operator::In);
+    pins.min_by_key(|rule| !rule.key.ends_with("hostname") && !rule.key.ends_with("node"))
+}
+
+#[cfg(test)]
+mod tests {
+    use unstuck_core::selector::Selector;
+
+    use super::*;
+
+    #[test]
+    fn a_node_gets_its_own_and_the_unpinned_in_order() {
+        let rules = ["host=b", "zone in (x,y)", "host!=a", "host=a", "zone=z", "rack=r"];
+        let selectors = rules.map(|rule| rule.parse::<Selector>().unwrap());
+        let index =
+            ByTopology::new(selectors.iter().collect(), |selector| [&selector.0[..]].into_iter());
+        let node =
+            [("host", "a"), ("zone", "y")].map(|(key, value)| (Name::from(key), Name::from(value)));
+        assert_eq!(
+            index.near(&node.into_iter().collect()).join(" "),
+            "zone in (x,y) host!=a host=a"
+        );
+    }
+}

@@ -1,0 +1,134 @@
+//! The filters of one attempt to schedule one pod: PreFilter, then Filter on each node.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use unstuck_core::Name;
+
+use crate::{
+    Cluster, NodeInfo, NodeView, Plugin, Reason,
+    objects::Pod,
+    plugins::{self, Filter, node_affinity},
+};
+
+pub struct Cycle<'a> {
+    pub pod: &'a Pod,
+    pub cluster: &'a Cluster<'a>,
+    /// The plugins that have something to check, in order, or the first rejection.
+    pub(crate) filters: Result<Vec<Filter<'a>>, Reason>,
+    /// The only nodes to try, if the pod's affinity names them.
+    named: Option<Arc<BTreeSet<Name>>>,
+}
+
+impl<'a> Cycle<'a> {
+    pub fn new(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Self {
+        cluster.spend(20 + cluster.nodes().len() / 128);
+        let filters = plugins::IN_ORDER
+            .iter()
+            .filter_map(|prepare| prepare(pod, cluster).transpose())
+            .collect();
+        Self { pod, cluster, filters, named: node_affinity::named_nodes(&pod.spec).map(Arc::new) }
+    }
+
+    pub(crate) fn status(&self, info: &NodeInfo, also: Option<Plugin>) -> Vec<Reason> {
+        match self.not_named(info, also) {
+            Some(reason) if *info.name() != self.pod.nominated_node => vec![reason],
+            _ => self.check(&NodeView::of(info)),
+        }
+    }
+
+    /// Every rule that a node fails, where the scheduler stops at the first.
+    pub fn all_reasons(&self, info: &NodeInfo) -> Vec<Reason> {
+        if let Some(reason) = self.not_named(info, None).or(self.filters.as_ref().err().cloned()) {
+            return vec![reason];
+        }
+        self.cluster.spend(3);
+        self.with_and_without_nominees(&NodeView::of(info), |view| {
+            self.filters.iter().flatten().flat_map(|filter| filter(view)).collect()
+        })
+    }
+
+    /// The nodes that pass, whichever one is nominated.
+    pub fn feasible(&self) -> impl Iterator<Item = &'a Arc<NodeInfo>> {
+        self.cluster
+            .with_room_for(self.pod, false)
+            .filter(|info| self.may_try(info) && self.check(&NodeView::of(info)).is_empty())
+    }
+
+    /// Whether the pod passes on a node once these of its pods are gone.
+    pub fn passes_without(&self, info: &NodeInfo, is_gone: impl Fn(&Pod) -> bool) -> bool {
+        let mut view = NodeView::of(info);
+        let gone = info.pods.iter().enumerate().filter(|(_, resident)| is_gone(&resident.pod));
+        gone.for_each(|(index, _)| view.set_removed(index, true));
+        self.cluster.spend(info.pods.len() / 2);
+        self.may_try(info) && self.check(&view).is_empty()
+    }
+
+    /// Some of a node's pods whose removal lets the pod pass there, none of them needless. Those
+    /// that `spare_first` gives no key must stay, and those with the lowest keys are spared first.
+    pub fn least_removal<K: Ord>(
+        &self,
+        info: &NodeInfo,
+        spare_first: impl Fn(&Pod) -> Option<K>,
+    ) -> Option<Vec<Arc<Pod>>> {
+        if !self.may_try(info) || self.check(&NodeView::of(info)).iter().any(Reason::is_of_the_node)
+        {
+            return None;
+        }
+        self.cluster.spend(2 * info.pods.len());
+        let keyed = info
+            .pods
+            .iter()
+            .enumerate()
+            .filter_map(|(index, resident)| Some((spare_first(&resident.pod)?, index)));
+        let mut order: Vec<_> = keyed.collect();
+        order.sort();
+        let mut view = NodeView::of(info);
+        order.iter().for_each(|(_, index)| view.set_removed(*index, true));
+        if !self.check(&view).is_empty() {
+            return None;
+        }
+        order.retain(|(_, index)| {
+            view.set_removed(*index, false);
+            let is_needed = !self.check(&view).is_empty();
+            view.set_removed(*index, is_needed);
+            is_needed
+        });
+        Some(order.into_iter().map(|(_, index)| info.pods[index].pod.clone()).collect())
+    }
+
+    fn may_try(&self, info: &NodeInfo) -> bool {
+        self.filters.is_ok() && self.not_named(info, None).is_none()
+    }
+
+    /// The reasons of the first plugin that fails the node, or none.
+    pub(crate) fn check(&self, view: &NodeView) -> Vec<Reason> {
+        self.cluster.spend(2);
+        self.with_and_without_nominees(view, |view| {
+            let mut outcomes = self.filters.iter().flatten().map(|filter| filter(view));
+            outcomes.find(|reasons| !reasons.is_empty()).unwrap_or_default()
+        })
+    }
+
+    /// A nominee takes room, but it may never arrive, so it cannot satisfy an affinity.
+    fn with_and_without_nominees(
+        &self,
+        view: &NodeView,
+        run: impl Fn(&NodeView) -> Vec<Reason>,
+    ) -> Vec<Reason> {
+        let mut nominees = view.info.nominees_ahead_of(self.pod).peekable();
+        if nominees.peek().is_some() {
+            let mut crowded = view.clone();
+            nominees.for_each(|nominee| crowded.add(nominee));
+            let reasons = run(&crowded);
+            if !reasons.is_empty() {
+                return reasons;
+            }
+        }
+        run(view)
+    }
+
+    fn not_named(&self, info: &NodeInfo, also: Option<Plugin>) -> Option<Reason> {
+        let names = self.named.as_ref().filter(|names| !names.contains(info.name()))?;
+        Some(Reason::NotNamed { names: names.clone(), also })
+    }
+}

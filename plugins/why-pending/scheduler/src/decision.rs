@@ -1,0 +1,122 @@
+//! What comes of a scheduling cycle: the nodes that pass, or else preemption.
+
+use std::sync::Arc;
+
+use unstuck_core::Name;
+
+use crate::{
+    Cluster, Cycle, NoPreemption, NodeInfo, NodeView, Preemption, Reason,
+    objects::Pod,
+    plugins::{scheduling_gates, volume_binding},
+    preemption::{self, Scope},
+};
+
+#[derive(Debug)]
+pub enum Decision {
+    /// The pod never enters the queue.
+    Gated,
+    /// The nodes that pass, in name order. Scoring chooses among them.
+    Fits(Vec<Name>),
+    /// `reasons` is as in [`Refusal::Filtered`].
+    Preempts {
+        reasons: Vec<Vec<Reason>>,
+        preemption: Preemption,
+    },
+    Unschedulable(Refusal),
+}
+
+/// A [`Decision`] for simulations, which ask often and have no use for reasons.
+pub enum Placement {
+    Fits(Vec<Name>),
+    /// Among as many candidates as the scheduler compares.
+    Preempts(Preemption),
+    None,
+}
+
+#[derive(Debug)]
+pub enum Refusal {
+    NoNodes,
+    /// A PreFilter's reason, which holds for every node.
+    Rejected(Reason),
+    /// For each of the cluster's nodes, the reasons of the first plugin that fails it.
+    Filtered {
+        reasons: Vec<Vec<Reason>>,
+        preemption: NoPreemption,
+    },
+}
+
+impl Cycle<'_> {
+    pub fn decide(&self) -> Decision {
+        let nodes = self.cluster.nodes();
+        if scheduling_gates::hold(self.pod) {
+            return Decision::Gated;
+        }
+        if nodes.is_empty() {
+            return Decision::Unschedulable(Refusal::NoNodes);
+        }
+        if let Err(reason) = &self.filters {
+            return Decision::Unschedulable(Refusal::Rejected(reason.clone()));
+        }
+        // A nominated node is tried first, even if the affinity names others.
+        let nominated =
+            self.cluster.node(&self.pod.nominated_node).map(|info| self.check(&NodeView::of(info)));
+        if nominated.as_ref().is_some_and(Vec::is_empty) {
+            return Decision::Fits(vec![self.pod.nominated_node.clone()]);
+        }
+        let also = nominated.iter().flatten().next().map(Reason::plugin);
+        let reasons: Vec<_> = nodes.iter().map(|info| self.status(info, also)).collect();
+        let passing = nodes.iter().zip(&reasons).filter(|(_, reasons)| reasons.is_empty());
+        let feasible: Vec<_> = passing.map(|(info, _)| info.name().clone()).collect();
+        if !feasible.is_empty() {
+            return Decision::Fits(feasible);
+        }
+        match preemption::attempt(self, &reasons, Scope::All) {
+            Ok(preemption) => Decision::Preempts { reasons, preemption },
+            Err(preemption) => Decision::Unschedulable(Refusal::Filtered { reasons, preemption }),
+        }
+    }
+
+    pub fn placement(&self) -> Placement {
+        if scheduling_gates::hold(self.pod) || self.filters.is_err() {
+            return Placement::None;
+        }
+        let nominated = self.cluster.node(&self.pod.nominated_node);
+        if nominated.is_some_and(|info| self.check(&NodeView::of(info)).is_empty()) {
+            return Placement::Fits(vec![self.pod.nominated_node.clone()]);
+        }
+        let feasible: Vec<_> = self.feasible().map(|info| info.name().clone()).collect();
+        if !feasible.is_empty() {
+            return Placement::Fits(feasible);
+        }
+        self.preemption().map_or(Placement::None, Placement::Preempts)
+    }
+
+    /// Whom a pod preempts that passes on no node.
+    pub fn preemption(&self) -> Option<Preemption> {
+        let has_victim = |info: &Arc<NodeInfo>| {
+            info.pods.iter().any(|resident| resident.priority < self.pod.priority())
+        };
+        if scheduling_gates::hold(self.pod)
+            || self.filters.is_err()
+            || !self.cluster.with_room_for(self.pod, true).any(has_victim)
+        {
+            return None;
+        }
+        let reasons: Vec<_> =
+            self.cluster.nodes().iter().map(|info| self.status(info, None)).collect();
+        preemption::attempt(self, &reasons, Scope::Sample).ok()
+    }
+}
+
+impl Cluster<'_> {
+    /// Binds a pod to a node, as the scheduler would, with the free volumes that it takes there.
+    pub fn assume(&mut self, pod: &Pod, node: &Name) -> Arc<Pod> {
+        let volumes = self.node(node).map(|info| volume_binding::matched(pod, info, self));
+        self.taken_volumes.extend(volumes.into_iter().flatten());
+        let mut bound = pod.clone();
+        bound.node = node.clone();
+        let bound = Arc::new(bound);
+        self.add_pod(bound.clone());
+        bound
+    }
+}

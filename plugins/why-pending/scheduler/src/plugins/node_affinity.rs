@@ -1,0 +1,62 @@
+//! NodeAffinity: the `nodeSelector` and one term of the required affinity must both match.
+
+use std::collections::BTreeSet;
+
+use unstuck_core::{
+    Name,
+    selector::{Operator, Requirement},
+};
+
+use super::{Cluster, Prepared, Reason, filter_if};
+use crate::{
+    NodeInfo,
+    objects::{Pod, PodSpec},
+};
+
+pub(super) fn prepare<'a>(pod: &'a Pod, _: &'a Cluster<'a>) -> Prepared<'a> {
+    let spec = &pod.spec;
+    if named_nodes(spec).is_some_and(|names| names.is_empty()) {
+        return Err(Reason::NamesConflict);
+    }
+    filter_if(spec.affinity.node.is_some() || !spec.node_selector.is_empty(), |node| {
+        (!matches(spec, node.info)).then(|| Reason::NodeAffinity(unmet(spec, node.info)))
+    })
+}
+
+pub fn matches(spec: &PodSpec, node: &NodeInfo) -> bool {
+    spec.node_selector.iter().all(|(key, value)| node.labels().get(key) == Some(value))
+        && spec
+            .affinity
+            .node
+            .as_ref()
+            .is_none_or(|affinity| affinity.matches(Some(node.name()), node.labels()))
+}
+
+fn unmet(spec: &PodSpec, node: &NodeInfo) -> Vec<Requirement> {
+    let selected =
+        spec.node_selector.iter().filter(|(key, value)| node.labels().get(key) != Some(value));
+    let mut unmet: Vec<_> =
+        selected.map(|(key, value)| Requirement::equals(key.clone(), value.clone())).collect();
+    let terms =
+        spec.affinity.node.iter().flat_map(|affinity| &affinity.terms).filter(|term| term.usable);
+    if let Some(nearest) =
+        terms.min_by_key(|term| term.unmet(Some(node.name()), node.labels()).count())
+    {
+        unmet.extend(nearest.unmet(Some(node.name()), node.labels()).cloned());
+    }
+    unmet
+}
+
+/// The nodes that the affinity names, if every term names some, as a DaemonSet pod's does.
+pub fn named_nodes(spec: &PodSpec) -> Option<BTreeSet<Name>> {
+    let terms = &spec.affinity.node.as_ref().filter(|affinity| !affinity.terms.is_empty())?.terms;
+    terms.iter().try_fold(BTreeSet::new(), |mut names, term| {
+        let naming = term
+            .fields
+            .iter()
+            .filter(|field| field.key == "metadata.name" && field.operator == Operator::In);
+        let sets = naming.map(|field| field.values.iter().cloned().collect::<BTreeSet<_>>());
+        names.extend(sets.reduce(|one, other| &one & &other)?);
+        Some(names)
+    })
+}

@@ -1,0 +1,28 @@
+//! NodeResourcesFit: a free pod slot, and room for each resource that the pod requests.
+
+use super::{Cluster, Prepared, Reason, filter_if};
+use crate::{Resources, objects::Pod};
+
+pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+    let request = Resources::requested_by(&pod.spec, cluster.features);
+    filter_if(true, move |node| {
+        let mut reasons = Vec::new();
+        let (pods, slots) = (node.pod_count() as i64, node.info.allocatable.get("pods"));
+        if pods >= slots {
+            reasons.push(Reason::TooManyPods { pods, allocatable: slots });
+        }
+        for (resource, needed) in request.iter() {
+            let (used, allocatable) =
+                (node.used().get(resource), node.info.allocatable.get(resource));
+            if needed > allocatable.saturating_sub(used) {
+                reasons.push(Reason::Insufficient {
+                    resource: resource.clone(),
+                    needed,
+                    used,
+                    allocatable,
+                });
+            }
+        }
+        reasons
+    })
+}

@@ -1,0 +1,18 @@
+//! NodeUnschedulable: a cordon keeps off every pod that does not tolerate it.
+
+use unstuck_core::objects::Taint;
+
+use super::{Cluster, Prepared, Reason, filter_if};
+use crate::objects::Pod;
+
+pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+    // The toleration counts whether or not the node has this taint.
+    let is_tolerated = pod.spec.tolerates(&Taint::cordon());
+    filter_if(!is_tolerated || !cluster.drained.is_empty(), move |node| {
+        node.info.node.cordoned.then_some(())?;
+        match cluster.drained.contains(node.info.name()) {
+            true => Some(Reason::Drained),
+            false => (!is_tolerated).then_some(Reason::Cordoned),
+        }
+    })
+}

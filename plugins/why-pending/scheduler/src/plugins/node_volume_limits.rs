@@ -1,0 +1,132 @@
+//! NodeVolumeLimits: a CSI driver attaches only so many volumes to one node.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use unstuck_core::{Name, snapshot::Snapshot};
+
+use super::{Cluster, Prepared, Reason, claims_of, filter_if};
+use crate::{
+    index::Attachment,
+    objects::{
+        Claim, CsiNode, Disk, PersistentVolume, Pod, StorageClass, Volume, VolumeAttachment,
+    },
+};
+
+/// Built-in disks that count against a CSI driver: the volume's field, its plugin, that driver.
+const MIGRATED: [(&str, &str, &str); 5] = [
+    ("awsElasticBlockStore", "kubernetes.io/aws-ebs", "ebs.csi.aws.com"),
+    ("gcePersistentDisk", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io"),
+    ("azureDisk", "kubernetes.io/azure-disk", "disk.csi.azure.com"),
+    ("cinder", "kubernetes.io/cinder", "cinder.csi.openstack.org"),
+    ("portworxVolume", "kubernetes.io/portworx-volume", "pxd.portworx.com"),
+];
+
+/// With a driver's name, the resource by which a node can give its limit where no CSINode does.
+const ON_NODE: &str = "attachable-volumes-csi-";
+
+pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+    let snapshot = cluster.snapshot;
+    let wanted: BTreeSet<_> = attachments(pod, snapshot).collect();
+    let active = !wanted.is_empty();
+    let recorded = (active && cluster.features.counts_volume_attachments).then(|| {
+        cluster.nodes().base().1.attachments.get_or_init(|| recorded_attachments(snapshot))
+    });
+    filter_if(active, move |node| {
+        let csi_node = snapshot.named::<CsiNode>(&node.info.drivers_of);
+        let limit_of = |driver: &str| {
+            csi_node.and_then(|it| it.limit(driver)).or_else(|| {
+                let resource =
+                    cluster.features.reads_limits_on_nodes.then(|| format!("{ON_NODE}{driver}"))?;
+                usize::try_from(node.info.allocatable.get(&resource)).ok().filter(|it| *it > 0)
+            })
+        };
+        wanted.iter().find_map(|(driver, _)| limit_of(driver))?;
+        let lingering =
+            recorded.and_then(|all| all.get(node.info.name())).map_or(&[][..], |own| own);
+        // Most nodes are far from their limit, even if no two of these were the same volume.
+        let of_nominees: usize = node.added().map(|nominee| nominee.spec.volumes.len()).sum();
+        let most = node.info.volumes + of_nominees + lingering.len() + wanted.len();
+        cluster.spend(3);
+        if wanted.iter().all(|(driver, _)| limit_of(driver).is_none_or(|limit| most <= limit)) {
+            return None;
+        }
+        cluster.spend(10 * most);
+        let mut new = wanted.clone();
+        let mut attached: BTreeSet<_> =
+            node.pods().flat_map(|other| attachments(other, snapshot)).collect();
+        new.retain(|volume| !attached.contains(volume));
+        // A volume that only an attachment accounts for still counts as new for this pod.
+        attached.extend(lingering.iter().cloned());
+        new.iter().map(|(driver, _)| driver).dedup_with_count().find_map(|(new, driver)| {
+            let limit = limit_of(driver)?;
+            let attached = attached.iter().filter(|(known, _)| known == driver).count();
+            (attached + new > limit).then(|| Reason::VolumeLimit {
+                driver: driver.clone(),
+                attached,
+                new,
+                limit,
+            })
+        })
+    })
+}
+
+fn recorded_attachments(snapshot: &Snapshot) -> HashMap<Name, Vec<Attachment>> {
+    let known = snapshot.all::<VolumeAttachment>().filter_map(|attachment| {
+        let spec = &attachment.spec;
+        let csi = snapshot
+            .named::<PersistentVolume>(&spec.source.persistent_volume_name)?
+            .spec
+            .csi
+            .as_ref()?;
+        Some((spec.node_name.clone(), (spec.attacher.clone(), csi.volume_handle.clone())))
+    });
+    known.into_group_map().into_iter().collect()
+}
+
+fn attachments<'a>(pod: &'a Pod, snapshot: &'a Snapshot) -> impl Iterator<Item = Attachment> + 'a {
+    let claims =
+        claims_of(pod).filter_map(|(name, _)| snapshot.get::<Claim>(pod.namespace(), &name));
+    let inline = pod.spec.volumes.iter().filter_map(|volume| match volume {
+        Volume::Disk(disk) => of_disk(disk, None),
+        _ => None,
+    });
+    claims.filter_map(|claim| of_claim(claim, snapshot)).chain(inline)
+}
+
+fn of_claim(claim: &Claim, snapshot: &Snapshot) -> Option<Attachment> {
+    if let Some(volume) = snapshot.named::<PersistentVolume>(&claim.spec.volume_name) {
+        return match (&volume.spec.csi, &volume.spec.disk) {
+            (Some(csi), _) => Some((csi.driver.clone(), csi.volume_handle.clone())),
+            (None, disk) => of_disk(disk.as_ref()?, Some(volume)),
+        };
+    }
+    // A claim without a volume will get one from its class's provisioner.
+    let provisioner = &snapshot.named::<StorageClass>(claim.class())?.provisioner;
+    let driver = match MIGRATED.iter().find(|(_, plugin, _)| provisioner == plugin) {
+        Some((_, _, driver)) => Name::new_static(driver),
+        None => provisioner.clone(),
+    };
+    Some((driver, format!("claim {}/{}", claim.metadata.namespace, claim.metadata.name).into()))
+}
+
+fn of_disk(disk: &Disk, volume: Option<&PersistentVolume>) -> Option<Attachment> {
+    let (_, _, driver) = MIGRATED.iter().find(|(source, _, _)| *source == disk.source)?;
+    let handle = match disk.source {
+        "awsElasticBlockStore" => disk.id.rsplit('/').next()?.into(),
+        "gcePersistentDisk" => {
+            let keys = ["failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"];
+            let zone = volume
+                .and_then(|volume| keys.iter().find_map(|key| volume.metadata.labels.get(key)));
+            format!(
+                "projects/UNSPECIFIED/zones/{}/disks/{}",
+                zone.map_or("UNSPECIFIED", Name::as_str),
+                disk.id
+            )
+            .into()
+        }
+        _ => disk.id.clone(),
+    };
+    Some((Name::new_static(driver), handle))
+}

@@ -1,0 +1,299 @@
+//! Why a node, or every node, is refused. Each reason carries what the scheduler leaves unsaid.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde::Serialize;
+use unstuck_core::{Name, objects::Taint, quantity::Quantity, selector::Requirement};
+
+use crate::{
+    Features,
+    objects::{Disk, HostPort, Pod, PodAffinityTerm},
+};
+
+/// The filter plugins, in the order in which they run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub enum Plugin {
+    NodeUnschedulable,
+    NodeName,
+    TaintToleration,
+    NodeAffinity,
+    NodePorts,
+    NodeResourcesFit,
+    VolumeRestrictions,
+    NodeVolumeLimits,
+    VolumeBinding,
+    VolumeZone,
+    PodTopologySpread,
+    InterPodAffinity,
+    DynamicResources,
+}
+
+#[derive(Clone, Debug)]
+pub enum Reason {
+    Cordoned,
+    /// The question supposes that the node is gone. No toleration helps.
+    Drained,
+    /// The pod's `nodeName` is another node's.
+    OtherNodeName(Name),
+    /// Every taint that the pod does not tolerate, in the node's order.
+    Taints(Vec<Taint>),
+    /// What the node fails of the `nodeSelector` and of the nearest affinity term. Empty if the
+    /// affinity has no term that could match.
+    NodeAffinity(Vec<Requirement>),
+    /// The affinity names its nodes, and this is none of them. The scheduler's wording also blames
+    /// the plugin that failed the pod's nominated node.
+    NotNamed {
+        names: Arc<BTreeSet<Name>>,
+        also: Option<Plugin>,
+    },
+    /// Each affinity term names two different nodes.
+    NamesConflict,
+    PortInUse {
+        port: HostPort,
+        holder: Arc<Pod>,
+    },
+    TooManyPods {
+        pods: i64,
+        allocatable: i64,
+    },
+    Insufficient {
+        resource: Name,
+        needed: i64,
+        used: i64,
+        allocatable: i64,
+    },
+    DiskInUse {
+        disk: Box<Disk>,
+        holder: Arc<Pod>,
+    },
+    /// A `ReadWriteOncePod` claim has its one pod.
+    ClaimInUse {
+        claim: Name,
+        holder: Arc<Pod>,
+    },
+    /// A claim keeps the pod off every node.
+    Claim {
+        claim: Name,
+        fault: ClaimFault,
+    },
+    VolumeLimit {
+        driver: Name,
+        attached: usize,
+        new: usize,
+        limit: usize,
+    },
+    VolumeAffinity {
+        claim: Name,
+        volume: Name,
+    },
+    /// The volume of an ephemeral claim is gone.
+    VolumeGone {
+        claim: Name,
+        volume: Name,
+    },
+    NoVolume {
+        claim: Name,
+        class: Name,
+        cause: NoVolumeCause,
+    },
+    NoStorage {
+        claim: Name,
+        class: Name,
+        size: Quantity,
+        largest: Option<Quantity>,
+    },
+    VolumeZone {
+        claim: Name,
+        volume: Name,
+        key: Name,
+        zones: Name,
+    },
+    SpreadLabelMissing {
+        key: Name,
+    },
+    /// `lowest` is the emptiest domain, or `None` if there are fewer domains than `minDomains`.
+    Skew {
+        key: Name,
+        domain: Name,
+        count: i64,
+        lowest: Option<(Name, i64)>,
+        max_skew: i32,
+    },
+    PodAffinity(Box<PodAffinityTerm>),
+    /// The pod's own anti-affinity matches `other`.
+    PodAntiAffinity {
+        key: Name,
+        other: Arc<Pod>,
+    },
+    /// Another pod's anti-affinity matches the pod.
+    Repelled {
+        key: Name,
+        by: Arc<Pod>,
+    },
+    DeviceClassMissing {
+        request: Name,
+        class: Name,
+    },
+    /// `free` and `published` are upper bounds: a selector could rule out more.
+    Devices {
+        class: Name,
+        driver: Option<Name>,
+        needed: usize,
+        free: usize,
+        published: usize,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ClaimFault {
+    Missing,
+    /// The controller has not made an ephemeral volume's claim yet.
+    NotCreated,
+    Lost {
+        volume: Name,
+    },
+    Deleting,
+    /// An ephemeral volume's claim belongs to something other than this pod.
+    NotOwned {
+        namespace: Name,
+        pod: Name,
+    },
+    /// It is not bound, and does not wait for a consumer.
+    Unbound {
+        class: Name,
+    },
+    VolumeMissing {
+        volume: Name,
+    },
+}
+
+/// Why a claim that no free volume matches cannot be provisioned either.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NoVolumeCause {
+    NoProvisioner,
+    Topology,
+    SelectedNode(Name),
+}
+
+impl Reason {
+    pub fn plugin(&self) -> Plugin {
+        match self {
+            Self::Cordoned | Self::Drained => Plugin::NodeUnschedulable,
+            Self::OtherNodeName(_) => Plugin::NodeName,
+            Self::Taints(_) => Plugin::TaintToleration,
+            Self::NodeAffinity(_) | Self::NotNamed { .. } | Self::NamesConflict => {
+                Plugin::NodeAffinity
+            }
+            Self::PortInUse { .. } => Plugin::NodePorts,
+            Self::DeviceClassMissing { .. } | Self::Devices { .. } => Plugin::DynamicResources,
+            Self::TooManyPods { .. } | Self::Insufficient { .. } => Plugin::NodeResourcesFit,
+            Self::DiskInUse { .. }
+            | Self::ClaimInUse { .. }
+            | Self::Claim { fault: ClaimFault::Missing, .. } => Plugin::VolumeRestrictions,
+            Self::VolumeLimit { .. } => Plugin::NodeVolumeLimits,
+            Self::VolumeZone { .. }
+            | Self::Claim { fault: ClaimFault::VolumeMissing { .. }, .. } => Plugin::VolumeZone,
+            Self::Claim { .. }
+            | Self::VolumeAffinity { .. }
+            | Self::VolumeGone { .. }
+            | Self::NoVolume { .. }
+            | Self::NoStorage { .. } => Plugin::VolumeBinding,
+            Self::SpreadLabelMissing { .. } | Self::Skew { .. } => Plugin::PodTopologySpread,
+            Self::PodAffinity(_) | Self::PodAntiAffinity { .. } | Self::Repelled { .. } => {
+                Plugin::InterPodAffinity
+            }
+        }
+    }
+
+    /// The pod that is in the way, if one pod is.
+    pub fn holder(&self) -> Option<&Arc<Pod>> {
+        match self {
+            Self::PortInUse { holder: pod, .. }
+            | Self::DiskInUse { holder: pod, .. }
+            | Self::ClaimInUse { holder: pod, .. }
+            | Self::PodAntiAffinity { other: pod, .. }
+            | Self::Repelled { by: pod, .. } => Some(pod),
+            _ => None,
+        }
+    }
+
+    /// Whether the node's own labels or state are at fault, whatever pods there are.
+    pub(crate) fn is_of_the_node(&self) -> bool {
+        matches!(self, Self::Cordoned | Self::Drained | Self::Taints(_) | Self::NodeAffinity(_))
+    }
+
+    /// True only if the two are worded alike wherever nodes are summed up, by us or the scheduler.
+    pub fn reads_like(&self, other: &Self) -> bool {
+        use Reason::*;
+        match (self, other) {
+            (Cordoned, Cordoned)
+            | (Drained, Drained)
+            | (TooManyPods { .. }, TooManyPods { .. }) => true,
+            (Taints(one), Taints(other)) => one == other,
+            (NodeAffinity(one), NodeAffinity(other)) => one == other,
+            (NotNamed { names, also }, NotNamed { names: others, also: too }) => {
+                Arc::ptr_eq(names, others) && also == too
+            }
+            (
+                Insufficient { resource, needed, allocatable: one, .. },
+                Insufficient { resource: lacking, needed: wanted, allocatable: other, .. },
+            ) => {
+                (resource, needed) == (lacking, wanted)
+                    && (*one <= 0, needed > one) == (*other <= 0, needed > other)
+            }
+            (Skew { key, max_skew, .. }, Skew { key: other, max_skew: most, .. }) => {
+                (key, max_skew) == (other, most)
+            }
+            (VolumeAffinity { claim, volume }, VolumeAffinity { claim: one, volume: other }) => {
+                (claim, volume) == (one, other)
+            }
+            (PodAffinity(one), PodAffinity(other)) => one == other,
+            (PodAntiAffinity { key, .. }, PodAntiAffinity { key: other, .. })
+            | (Repelled { key, .. }, Repelled { key: other, .. }) => key == other,
+            _ => false,
+        }
+    }
+
+    /// Whether removing pods could cure it. Preemption tries a node only if all its reasons are.
+    pub fn is_resolvable(&self, features: Features) -> bool {
+        match self {
+            Self::Insufficient { needed, allocatable, .. } => {
+                needed <= allocatable || !features.skips_small_nodes
+            }
+            Self::PortInUse { .. }
+            | Self::TooManyPods { .. }
+            | Self::DiskInUse { .. }
+            | Self::ClaimInUse { .. }
+            | Self::VolumeLimit { .. }
+            | Self::Skew { .. }
+            | Self::PodAntiAffinity { .. }
+            | Self::Repelled { .. } => true,
+            _ => false,
+        }
+    }
+}
+
+/// Words the reasons of thousands of nodes, most of which read alike, once for each kind.
+pub struct Phrasebook<'r, F> {
+    word: F,
+    known: Vec<(&'r Reason, Name)>,
+}
+
+impl<'r, T: Into<Name>, F: Fn(&Reason) -> T> Phrasebook<'r, F> {
+    const SIZE: usize = 16;
+
+    pub fn new(word: F) -> Self {
+        Self { word, known: Vec::new() }
+    }
+
+    pub fn get(&mut self, reason: &'r Reason) -> Name {
+        if let Some((_, words)) = self.known.iter().find(|(known, _)| known.reads_like(reason)) {
+            return words.clone();
+        }
+        let words: Name = (self.word)(reason).into();
+        if self.known.len() < Self::SIZE && reason.reads_like(reason) {
+            self.known.push((reason, words.clone()));
+        }
+        words
+    }
+}

@@ -1,0 +1,109 @@
+//! Where pods end up after others were stopped, with the victims of preemption queued in turn.
+
+use std::{cmp::Reverse, collections::VecDeque, sync::Arc};
+
+use itertools::Itertools;
+use unstuck_core::selector::Requirement;
+use unstuck_scheduler::{
+    Cluster, Resources,
+    objects::{NodeSelector, NodeSelectorTerm, Pod},
+};
+
+use super::{is_recreated, may_be_replaced};
+use crate::analysis::{
+    Lookout, owners,
+    simulation::{Landing, Taste, place, replacement},
+};
+
+/// A pod that was stopped stands for its replacement, under its own name.
+pub struct Requeued<'s> {
+    pub landings: Vec<Landing>,
+    pub stranded: Vec<Arc<Pod>>,
+    pub cluster: Cluster<'s>,
+    taste: Taste,
+}
+
+impl<'s> Requeued<'s> {
+    pub fn new(cluster: Cluster<'s>, taste: Taste) -> Self {
+        Self { landings: Vec::new(), stranded: Vec::new(), cluster, taste }
+    }
+
+    /// Places pods that are ahead in the queue, and keeps no record of them.
+    pub fn let_in(&mut self, waiting: &[Arc<Pod>]) {
+        for pod in waiting.iter().sorted_by_key(|pod| Reverse(pod.priority())) {
+            place(pod, &mut self.cluster, self.taste);
+        }
+    }
+
+    /// Places the `new` pods, and then the replacements of the `stopped` ones.
+    pub fn run<'p>(
+        &mut self,
+        new: impl Iterator<Item = &'p Arc<Pod>>,
+        stopped: &[Arc<Pod>],
+        lookout: &Lookout,
+    ) {
+        // Small pods that go first leave the least room for large ones, so the two tastes differ most.
+        let order = |pod: &&Arc<Pod>| {
+            let requests = Resources::requested_by(&pod.spec, self.cluster.features);
+            let sign = if self.taste == Taste::Pack { -1 } else { 1 };
+            (Reverse(pod.priority()), ["cpu", "memory"].map(|it| sign * requests.get(it)))
+        };
+        let (replaced, bare): (Vec<_>, Vec<_>) =
+            stopped.iter().sorted_by_cached_key(order).partition(|pod| is_recreated(pod));
+        let replaced = replaced.into_iter().filter(|pod| may_be_replaced(pod, lookout));
+        let mut queue: VecDeque<_> =
+            new.cloned().chain(replaced.map(|pod| unbound(pod, lookout))).collect();
+        let mut has_landed = false;
+        while let Some(pod) = queue.pop_front() {
+            match place(&pod, &mut self.cluster, self.taste) {
+                Some(landing) => {
+                    self.landings.retain(|earlier| {
+                        !landing.victims.iter().any(|victim| Arc::ptr_eq(victim, &earlier.pod))
+                    });
+                    let victims = landing.victims.iter().filter(|it| may_be_replaced(it, lookout));
+                    queue.extend(victims.map(|victim| unbound(victim, lookout)));
+                    has_landed = true;
+                    self.landings.push(landing);
+                }
+                None => self.stranded.push(pod),
+            }
+            // One that had to wait may have lacked only another pod, for its affinity or spread.
+            if queue.is_empty() && std::mem::take(&mut has_landed) {
+                queue.extend(self.stranded.extract_if(.., |pod| {
+                    !pod.spec.affinity.pod.is_empty()
+                        || !pod.spec.topology_spread_constraints.is_empty()
+                }));
+            }
+        }
+        bare.into_iter().for_each(|pod| self.try_out(unbound(pod, lookout)));
+    }
+
+    /// For a pod that comes back only if someone creates it again, and so preempts nobody meanwhile.
+    fn try_out(&mut self, pod: Arc<Pod>) {
+        let mut cluster = self.cluster.clone();
+        match place(&pod, &mut cluster, self.taste) {
+            Some(landing) => {
+                if landing.victims.is_empty() {
+                    self.cluster = cluster;
+                }
+                self.landings.push(landing);
+            }
+            None => self.stranded.push(pod),
+        }
+    }
+}
+
+fn unbound(pod: &Pod, lookout: &Lookout) -> Arc<Pod> {
+    let mut fresh = replacement(pod, 0);
+    fresh.metadata.name = pod.name().clone();
+    // A template with a nodeName sends the new pod straight back.
+    if owners::top(pod, lookout)
+        .is_some_and(|top| top.template().spec()["nodeName"] == pod.node.as_str())
+    {
+        let fields = vec![Requirement::equals("metadata.name".into(), pod.node.clone())];
+        Arc::make_mut(&mut fresh.spec).affinity.node = Some(NodeSelector {
+            terms: vec![NodeSelectorTerm { expressions: Vec::new(), fields, usable: true }],
+        });
+    }
+    Arc::new(fresh)
+}

@@ -1,0 +1,203 @@
+//! Workloads that lack pods, and pods that a kubelet has turned away.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use unstuck_core::{
+    objects::{Condition, ObjectRef},
+    redact,
+    report::{Finding, Severity},
+    snapshot::Request,
+};
+use unstuck_scheduler::objects::Pod;
+
+use super::{
+    Case, Lookout, events, observed::PATIENCE, owners, roots::queue, sight::unfinished_pods,
+};
+use crate::kinds::{CronJob, Deployment, Event, Job, LimitRange, ReplicaSet, Workload};
+
+/// How the API server words each refusal, and our code for it.
+pub const REFUSALS: [(&str, &str); 13] = [
+    ("exceeded quota", "quota-exceeded"),
+    ("failed quota", "quota-exceeded"),
+    ("insufficient quota", "quota-exceeded"),
+    (" usage per ", LIMIT_RANGE),
+    ("limit to request ratio", LIMIT_RANGE),
+    // A request above its limit. The template passed that check, so the limit is a default.
+    (" must be less than or equal to ", LIMIT_RANGE),
+    ("violates PodSecurity", "admission-denied"),
+    ("admission webhook", "admission-denied"),
+    ("ValidatingAdmissionPolicy", "admission-denied"),
+    ("failed calling webhook", "admission-denied"),
+    ("no PriorityClass with name", "reference-missing"),
+    ("RuntimeClass \"", "reference-missing"),
+    ("error looking up service account", "reference-missing"),
+];
+const LIMIT_RANGE: &str = "limit-range-violated";
+
+pub fn workloads(workloads: &[Workload], lookout: &Lookout) -> Vec<Case> {
+    let cases = workloads.iter().filter_map(|workload| {
+        let (code, severity, cause) = why(workload, lookout)?;
+        let top = owners::above(workload.metadata, lookout)
+            .pop()
+            .filter(Workload::is::<Deployment>)
+            .unwrap_or(*workload);
+        let mut case = Case::new(Finding::new(
+            code,
+            severity,
+            top.reference(),
+            format!("{} {}.", top.reference(), cause.trim_end_matches('.')),
+        ));
+        case.follow_to_git(&top, lookout);
+        Some(case)
+    });
+    // A Deployment repeats the condition of its ReplicaSet.
+    cases.unique_by(|case| case.finding.object.clone()).collect()
+}
+
+fn why(workload: &Workload, lookout: &Lookout) -> Option<(&'static str, Severity, String)> {
+    let (metadata, conditions) = (workload.metadata, &workload.status.conditions);
+    let holds =
+        |kind: &str| Condition::find(conditions, kind).filter(|condition| condition.is_true());
+    let is_over = ["Complete", "Failed", "SuccessCriteriaMet", "FailureTarget"]
+        .iter()
+        .any(|kind| holds(kind).is_some());
+    if is_over || metadata.is_terminating() || workload.is::<CronJob>() || workload.desired() == 0 {
+        return None;
+    }
+    if workload.spec.suspend {
+        return metadata.labels.get(queue::QUEUE_LABEL).map(|_| {
+            (
+                "queued",
+                Severity::Warning,
+                format!("has no pod: {}", queue::admission(metadata, lookout)),
+            )
+        });
+    }
+    if let Some(failure) =
+        holds("ReplicaFailure").filter(|failure| failure.reason != "FailedDelete")
+    {
+        return Some(refused(&redact::text(&failure.message), workload, lookout));
+    }
+    let lacks = |existing: usize| existing < workload.outstanding();
+    if !lacks(workload.existing()) || !lacks(owners::pods_of(workload, lookout).len()) {
+        return None;
+    }
+    lookout.inputs.require_kind::<Event>(
+        Some(&metadata.namespace),
+        "what other components reported is unknown",
+    );
+    let events = events::about(&workload.handle(), lookout);
+    let newest = |reason: &str| events.iter().find(|event| event.reason == reason);
+    if let Some(failure) = newest("FailedCreate").filter(|failure| {
+        newest("SuccessfulCreate").is_none_or(|success| success.last_seen() <= failure.last_seen())
+    }) {
+        return Some(refused(&failure.message.quote(), workload, lookout));
+    }
+    let age = lookout.snapshot.clock?.since(metadata.created?).as_secs();
+    let is_silent = workload.existing() == 0
+        && age > PATIENCE
+        && !workload.spec.paused
+        && !workload.is::<Job>()
+        && !workload.is::<ReplicaSet>();
+    if !is_silent {
+        return None;
+    }
+    lookout.inputs.request(&unfinished_pods(Some(&metadata.namespace)));
+    let (code, cause) = match owners::terminating(workload, lookout).first() {
+        _ if !owners::pods_of(workload, lookout).is_empty() => return None,
+
+        Some(old)
+            if workload.spec.strategy.r#type == "Recreate" || !workload.is::<Deployment>() =>
+        {
+            (
+                "awaiting-termination",
+                format!("makes no new pod until {old} has finished terminating on {}", old.node),
+            )
+        }
+        _ => (
+            "pods-not-created",
+            "has no pod, and nothing in sight says why; check that the controller manager runs"
+                .into(),
+        ),
+    };
+    Some((code, Severity::Warning, cause))
+}
+
+fn refused(
+    message: &str,
+    workload: &Workload,
+    lookout: &Lookout,
+) -> (&'static str, Severity, String) {
+    // The first mark decides, since a webhook or a policy goes on in words of its own.
+    let marks = REFUSALS.iter().filter_map(|(words, code)| Some((message.find(words)?, *code)));
+    let (mark, code) = marks.min().unwrap_or((message.len(), "pods-not-created"));
+    // What comes before these names a pod that never existed.
+    let start = [" is forbidden: ", " is invalid: "]
+        .iter()
+        .find_map(|lead| Some(message[..mark].find(lead)? + lead.len()));
+    let said =
+        message[start.unwrap_or(0)..].trim_start_matches("Error creating: ").trim_end_matches('.');
+    let source = if code == LIMIT_RANGE { limit_ranges(workload, lookout) } else { String::new() };
+    let which = if workload.existing() > 0 { "more pods" } else { "its pods" };
+    (code, Severity::Error, format!("cannot create {which}: {said}{source}"))
+}
+
+/// The API server does not say which LimitRange it applied.
+fn limit_ranges(workload: &Workload, lookout: &Lookout) -> String {
+    let namespace = &workload.metadata.namespace;
+    lookout.inputs.request(&Request::list::<LimitRange>(Some(namespace)));
+    let ranges = lookout.snapshot.in_namespace::<LimitRange>(namespace);
+    match ranges.map(|range| &range.metadata.name).join(" or ") {
+        names if names.is_empty() => ", as set by a LimitRange".into(),
+        names => format!(", as set by LimitRange {names}"),
+    }
+}
+
+/// Whether a kubelet refused to admit the pod, which fails it without ever starting it.
+pub fn is_rejected(pod: &Pod) -> bool {
+    pod.failure.as_deref().is_some_and(|(reason, message)| {
+        reason.starts_with("OutOf")
+            || message.starts_with("Pod was rejected")
+            || matches!(
+                reason.as_str(),
+                "UnexpectedAdmissionError"
+                    | "TopologyAffinityError"
+                    | "SMTAlignmentError"
+                    | "NodeAffinity"
+                    | "NodePorts"
+            )
+    })
+}
+
+/// A controller replaces a rejected pod, which then is only a trace of trouble on that node.
+pub fn rejected(pods: &[Arc<Pod>], are_named: bool) -> Vec<Case> {
+    let key = |pod: &&Arc<Pod>| {
+        (
+            pod.namespace().clone(),
+            pod.metadata.controller().map(|owner| owner.name.clone()),
+            pod.failure.as_ref().map(|failure| failure.0.clone()),
+        )
+    };
+    let groups = pods.iter().sorted_by_key(key).chunk_by(key);
+    let cases = groups.into_iter().filter_map(|(_, mut group)| {
+        let pod = group.next()?;
+        let (reason, message) = pod.failure.as_deref()?;
+        let severity = if are_named || pod.metadata.controller().is_none() {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        let sentence = format!(
+            "{pod} was rejected by the kubelet of {} ({reason}): {}.",
+            pod.node,
+            redact::text(message).trim_start_matches("Pod was rejected: ").trim_end_matches('.')
+        );
+        let affects = group.map(|pod| ObjectRef::to(pod.as_ref())).collect();
+        Some(Case::new(Finding {
+            affects,
+            ..Finding::new("kubelet-rejected", severity, ObjectRef::to(pod.as_ref()), sentence)
+        }))
+    });
+    cases.collect()
+}

@@ -1,0 +1,183 @@
+//! Ranks the nodes by how near they come to taking a pod.
+//!
+//! The scheduler reports only a node's first failure, which can mislead: a tainted GPU node never
+//! shows up as the one that matches a GPU pod. So every rule is tried on every node, and the nodes
+//! whose worst failure is the mildest are the ones that explain the pod's fate.
+
+use itertools::Itertools;
+use unstuck_core::{objects::Taint, words};
+use unstuck_scheduler::{Cycle, NodeInfo, Reason};
+
+use super::{phrases, taints::Meaning};
+use crate::report::Miss;
+
+const NEAREST: usize = 3;
+
+/// How far a reason puts a node from the pod, mildest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Distance {
+    /// Other pods are in the way.
+    Occupied,
+    /// Cordoned, unhealthy, starting or leaving.
+    Unavailable,
+    /// Set aside for other pods by a taint.
+    Reserved,
+    TooSmall,
+    /// Kept for the control plane or for add-ons.
+    ControlPlane,
+    /// Not the kind of node, or not the place, that the pod asks for.
+    Unsuited,
+    Drained,
+}
+
+impl Distance {
+    pub fn of(reason: &Reason) -> Self {
+        match reason {
+            Reason::Cordoned => Self::Unavailable,
+            Reason::Drained => Self::Drained,
+            Reason::Taints(taints) => {
+                taints.iter().map(Self::of_taint).max().unwrap_or(Self::Reserved)
+            }
+            Reason::Insufficient { allocatable: ..=0, .. } => Self::Unsuited,
+            Reason::Insufficient { needed, allocatable, .. } if needed > allocatable => {
+                Self::TooSmall
+            }
+            Reason::Insufficient { .. }
+            | Reason::TooManyPods { .. }
+            | Reason::PortInUse { .. }
+            | Reason::DiskInUse { .. }
+            | Reason::ClaimInUse { .. }
+            | Reason::VolumeLimit { .. }
+            | Reason::NoStorage { .. }
+            | Reason::Devices { published: 1.., .. }
+            | Reason::Skew { .. }
+            | Reason::PodAntiAffinity { .. }
+            | Reason::Repelled { .. } => Self::Occupied,
+            _ => Self::Unsuited,
+        }
+    }
+
+    pub fn of_taint(taint: &Taint) -> Self {
+        match Meaning::of(taint) {
+            Meaning::ControlPlane | Meaning::System | Meaning::Virtual => Self::ControlPlane,
+            Meaning::Leaving | Meaning::Starting | Meaning::Unhealthy => Self::Unavailable,
+            Meaning::Platform | Meaning::Accelerator | Meaning::Dedicated => Self::Reserved,
+        }
+    }
+}
+
+pub struct Standing<'a> {
+    pub node: &'a NodeInfo,
+    /// Every rule that it fails, the worst first.
+    pub reasons: Vec<Reason>,
+    pub distance: Distance,
+}
+
+pub struct Ranking<'a> {
+    /// The nearest first.
+    pub all: Vec<Standing<'a>>,
+}
+
+impl<'a> Ranking<'a> {
+    pub fn new(cycle: &Cycle<'a>) -> Self {
+        let standings = cycle.cluster.nodes().iter().map(|node| {
+            let mut reasons = cycle.all_reasons(node);
+            if reasons.iter().any(|reason| matches!(reason, Reason::Drained)) {
+                reasons = vec![Reason::Drained];
+            } else if node.node.cordoned {
+                drop_cordon_taint(&mut reasons);
+            }
+            reasons.sort_by_key(|reason| std::cmp::Reverse(Distance::of(reason)));
+            Standing {
+                node,
+                distance: reasons.first().map_or(Distance::Occupied, Distance::of),
+                reasons,
+            }
+        });
+        let mut all = standings.collect_vec();
+        all.sort_by_cached_key(|standing| {
+            (standing.distance, standing.reasons.len(), shortfall(&standing.reasons))
+        });
+        Self { all }
+    }
+
+    /// The nodes at the least distance.
+    pub fn contenders(&self) -> &[Standing<'a>] {
+        let least = self.all.first().map(|standing| standing.distance);
+        &self.all[..self.all.partition_point(|standing| Some(standing.distance) == least)]
+    }
+
+    /// The reasons that put the contenders at their distance.
+    pub fn deciding(&self) -> impl Iterator<Item = (&NodeInfo, &Reason)> {
+        self.contenders().iter().flat_map(|Standing { node, reasons, distance }| {
+            reasons
+                .iter()
+                .filter(|reason| Distance::of(reason) == *distance)
+                .map(|reason| (*node, reason))
+        })
+    }
+
+    /// Each failure of the few nearest nodes, where there is more to say than the funnel does.
+    pub fn misses(&self, cycle: &Cycle) -> Vec<Miss> {
+        let mut misses = Vec::new();
+        for Standing { node, reasons, .. } in self.contenders().iter().take(NEAREST) {
+            let nominees =
+                node.nominees_ahead_of(cycle.pod).map(|nominee| &nominee.pod).collect_vec();
+            for reason in reasons {
+                let (mut detail, usage) =
+                    (phrases::detail(reason, node, cycle.cluster), phrases::usage(reason));
+                if usage.is_some() && !nominees.is_empty() {
+                    detail += &format!(
+                        ", counting the nominated {}",
+                        words::some(&nominees, nominees.len(), 2)
+                    );
+                }
+                let leaving = node
+                    .pods
+                    .iter()
+                    .map(|resident| &resident.pod)
+                    .filter(|pod| pod.metadata.is_terminating())
+                    .collect_vec();
+                if usage.is_some() && !leaving.is_empty() {
+                    detail += &format!(
+                        ", counting the terminating {}",
+                        words::some(&leaving, leaving.len(), 2)
+                    );
+                }
+                if reasons.len() > 1 || detail != phrases::shared(reason, 1) {
+                    misses.push(Miss {
+                        node: node.name().clone(),
+                        plugin: reason.plugin(),
+                        detail,
+                        usage,
+                    });
+                }
+            }
+        }
+        misses
+    }
+}
+
+/// A cordon also shows as a taint, and is one obstacle rather than two.
+fn drop_cordon_taint(reasons: &mut Vec<Reason>) {
+    reasons.retain_mut(|reason| match reason {
+        Reason::Taints(taints) => {
+            taints.retain(|taint| taint.key != "node.kubernetes.io/unschedulable");
+            !taints.is_empty()
+        }
+        _ => true,
+    });
+}
+
+/// How much is missing, in millionths of the need for each resource, and a whole for each label.
+fn shortfall(reasons: &[Reason]) -> i128 {
+    let missing = |reason| match (reason, phrases::usage(reason)) {
+        (_, Some(usage)) => i128::from(usage.short) * 1_000_000 / i128::from(usage.needed),
+        (Reason::Insufficient { needed, allocatable, .. }, _) => {
+            1_000_000 - i128::from(*allocatable) * 1_000_000 / i128::from(*needed)
+        }
+        (Reason::NodeAffinity(unmet), _) => unmet.len() as i128 * 1_000_000,
+        _ => 1_000_000,
+    };
+    reasons.iter().map(missing).sum()
+}
