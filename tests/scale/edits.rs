@@ -31,7 +31,12 @@ fn an_edited_cluster_decides_as_one_that_was_read_so() -> Result<()> {
     let file = tempfile::NamedTempFile::with_suffix(".json")?;
     let read = |dump: String| -> Result<_> {
         fs::write(&file, dump)?;
-        Ok(unstuck_dump::read(slice::from_ref(&file.path().into()), kinds::ALL, true, &NoProgress)?)
+        Ok(unstuck_dump::read(
+            slice::from_ref(&file.path().into()),
+            &kinds::ALL,
+            true,
+            &NoProgress,
+        )?)
     };
     for mut case in oracle::load(oracle::corpus())?.into_iter().step_by(3) {
         let whole = read(case.dump())?;

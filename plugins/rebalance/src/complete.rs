@@ -14,7 +14,7 @@ pub fn offer(argument: &str, line: &Line) -> Offer {
         ("name", Some("status" | "ttl")) => {
             let typed = line.partial().split_inclusive('/').next().filter(|it| it.ends_with('/'));
             let prefix = typed.filter(|it| it.to_lowercase().starts_with("workloadrebalancer"));
-            line.place().names::<Rebalancer>(prefix.unwrap_or_default())
+            line.place().names(Rebalancer::KIND, prefix.unwrap_or_default())
         }
         ("karmada_version", _) => {
             Offer::of((10..=19).map(|minor| Candidate::new(format!("v1.{minor}"))))

@@ -10,7 +10,10 @@ use unstuck_cli::{
 };
 use unstuck_scheduler::Release;
 
-use crate::query::{self, NodeChoice, Target};
+use crate::{
+    kinds::Controller,
+    query::{self, NodeChoice, Target},
+};
 
 const HELP: &[Topic] = &[Topic {
     name: "",
@@ -94,7 +97,7 @@ impl Cli {
         self.conflict().map_or(Ok(()), |problem| Err(UsageError(problem.into())))?;
         let targets = query::parse_targets(&self.targets).map_err(UsageError)?;
         let is_audited = |target: &Target| {
-            matches!(target.kind.name, "Deployment" | "StatefulSet" | "DaemonSet")
+            Controller::for_kind(target.kind).is_some_and(Controller::has_rollouts)
         };
         match targets.iter().find(|target| self.audit && !is_audited(target)) {
             Some(target) => Err(UsageError(format!(

@@ -2,38 +2,10 @@
 
 use unstuck_cli::completion::{Candidate, Line, Offer, Place};
 use unstuck_core::objects::{Kind, Object};
-use unstuck_scheduler::{
-    Release,
-    objects::{Node, Phase, Pod},
-};
+use unstuck_scheduler::Release;
+use unstuck_scheduler::objects::{Node, Phase, Pod};
 
-use crate::{
-    kinds::{
-        Application, CronJob, DaemonSet, Deployment, HelmRelease, Job, Kustomization, ReplicaSet,
-        StatefulSet,
-    },
-    query::parse_targets,
-};
-
-/// Offers the names of one kind, each after a prefix.
-type Names = fn(&Place, &str) -> Offer;
-
-const TYPES: [(Kind, Names); 10] = [
-    (Pod::KIND, pending),
-    any::<Deployment>(),
-    any::<ReplicaSet>(),
-    any::<StatefulSet>(),
-    any::<DaemonSet>(),
-    any::<Job>(),
-    any::<CronJob>(),
-    any::<Kustomization>(),
-    any::<HelmRelease>(),
-    any::<Application>(),
-];
-
-const fn any<T: Object>() -> (Kind, Names) {
-    (T::KIND, Place::names::<T>)
-}
+use crate::query::{kind_named, nameable};
 
 pub fn offer(argument: &str, line: &Line) -> Offer {
     match argument {
@@ -52,18 +24,19 @@ pub fn offer(argument: &str, line: &Line) -> Offer {
 fn targets(line: &Line) -> Offer {
     let place = line.place();
     if let Some((word, _)) = line.partial().split_once('/') {
-        return names_of(word).map(|names| names(&place, &format!("{word}/"))).unwrap_or_default();
+        return kind_named(word)
+            .map(|kind| names(kind, &place, &format!("{word}/")))
+            .unwrap_or_default();
     }
-    match line.operands().first().and_then(|word| names_of(word)) {
-        Some(names) => names(&place, ""),
+    match line.operands().first().and_then(|word| kind_named(word)) {
+        Some(kind) => names(kind, &place, ""),
         None => pending(&place, "")
-            .or_else(TYPES.map(|(kind, _)| Candidate::new(kind.name.to_lowercase() + "/"))),
+            .or_else(nameable().map(|(kind, _)| Candidate::new(kind.name.to_lowercase() + "/"))),
     }
 }
 
-fn names_of(word: &str) -> Option<Names> {
-    let target = parse_targets(&[format!("{word}/any")]).ok()?.pop()?;
-    TYPES.into_iter().find(|(kind, _)| *kind == target.kind).map(|(_, names)| names)
+fn names(kind: Kind, place: &Place, prefix: &str) -> Offer {
+    if kind == Pod::KIND { pending(place, prefix) } else { place.names(kind, prefix) }
 }
 
 fn pending(place: &Place, prefix: &str) -> Offer {

@@ -98,7 +98,7 @@ pub fn workload(kind: &str, replicas: usize, cpu: &str, spec: &str) -> Vec<Strin
 
 /// `complete` says that the objects are the whole cluster.
 pub fn snapshot(objects: &[String], complete: bool) -> Snapshot {
-    unstuck_dump::from_text(&objects.join("---\n"), kinds::ALL, complete).unwrap()
+    unstuck_dump::from_text(&objects.join("---\n"), &kinds::ALL, complete).unwrap()
 }
 
 pub fn report(objects: &[String], complete: bool) -> Report {

@@ -36,6 +36,8 @@ use self::{
     query::{Query, Question},
 };
 
+pub use self::report::CODES;
+
 /// The command's definition, from which `completions/` is generated.
 pub fn command() -> clap::Command {
     completion::with_setup(cli::command())
@@ -90,7 +92,7 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
         return act::watch::run(&source, &cli.output, &query);
     }
     let mut analysis =
-        source.collect(kinds::ALL, |snapshot| analysis::analyse(snapshot, &query))?;
+        source.collect(&kinds::ALL, |snapshot| analysis::analyse(snapshot, &query))?;
     output::print(&analysis.report, &cli.output)?;
     if let Some(Err(error)) = cli.emit.as_ref().map(|folder| act::emit::run(&analysis, folder, cli))
     {

@@ -1,25 +1,22 @@
-//! What applying a remedy would write. The analysis makes plans, and only `act` carries them out.
+//! What applying a remedy would write. The analysis makes plans, and only `commands` carries them out.
 
 use serde_json::{Value, json};
 use unstuck_core::{
     Name,
     kubectl::Kubectl,
+    mutation::Mutation,
     objects::{Handle, Object, ObjectRef},
     shell,
 };
 
-use crate::{kinds::PriorityClass, report::ImpactEntry};
+use crate::kinds::PriorityClass;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
-    /// That of its remedy.
-    pub id: String,
     /// In order. With none, the remedy is beyond what kubectl can do.
     pub steps: Vec<Step>,
     /// Whether `--fix --yes` may choose it.
     pub is_automatic: bool,
-    /// Every pod that it may stop.
-    pub impact: Vec<ImpactEntry>,
     /// Why it is not to be applied, such as that a budget forbids it.
     pub refusal: Option<String>,
     /// The strategic merge patch that makes it last, and its target.
@@ -67,6 +64,23 @@ impl Step {
         }
     }
 
+    /// The write, with its undo. For [`Self::Recreate`] it is the deletion, as the pod has to be read
+    /// before it can be created again.
+    pub fn mutation(&self, kubectl: &Kubectl) -> Mutation {
+        let object = self.object();
+        let reference = object.reference();
+        match self {
+            Self::CreateClass(class) => Mutation::create(object, class.manifest())
+                .with_undo(kubectl.on("delete", &reference, &[])),
+            Self::Patch { patch, undo, .. } => {
+                Mutation::strategic_merge_patch(object, patch.clone())
+                    .with_undo(undo.as_ref().map(|undo| patch_command(kubectl, &reference, undo)))
+            }
+            Self::Recreate { .. } => Mutation::delete(object),
+            Self::Evict(_) => Mutation::evict(object),
+        }
+    }
+
     /// The same write, for the user to paste.
     pub fn command(&self, kubectl: &Kubectl) -> String {
         let object = self.object().reference();
@@ -106,7 +120,7 @@ pub fn recreate_command(kubectl: &Kubectl, pod: &ObjectRef, change: &json_patch:
     pipeline.join(" | ")
 }
 
-pub fn patch_command(kubectl: &Kubectl, object: &ObjectRef, patch: &Value) -> String {
+fn patch_command(kubectl: &Kubectl, object: &ObjectRef, patch: &Value) -> String {
     match patch["spec"]["unschedulable"].as_bool() {
         Some(cordons) => {
             let kind = if object.name.starts_with('-') { "node/" } else { "" };
@@ -130,12 +144,7 @@ impl Class {
     }
 
     pub fn handle(&self) -> Handle {
-        Handle {
-            kind: PriorityClass::KIND,
-            namespace: Name::default(),
-            name: self.name.clone(),
-            uid: Name::default(),
-        }
+        Handle::planned(PriorityClass::KIND, &Name::default(), &self.name)
     }
 
     pub fn manifest(&self) -> Value {

@@ -1,42 +1,32 @@
 //! The question that the user asks, checked and ready for analysis.
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    fmt,
-    str::FromStr,
-};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt;
+use std::str::FromStr;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use unstuck_core::{
-    Name,
-    kubectl::Kubectl,
-    name::is_plain,
-    objects::{Kind, Meta, Object, ObjectRef},
-    selector::Selector,
-    snapshot::Snapshot,
-};
-use unstuck_scheduler::{Release, objects::Pod};
+use unstuck_core::Name;
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::name::is_plain;
+use unstuck_core::objects::{Kind, Meta, Object, ObjectRef};
+use unstuck_core::selector::Selector;
+use unstuck_core::snapshot::Snapshot;
+use unstuck_scheduler::Release;
+use unstuck_scheduler::objects::Pod;
 
 use crate::kinds::{
-    Application, CronJob, DaemonSet, Deployment, HelmRelease, Job, Kustomization, ReplicaSet,
-    StatefulSet,
+    Application, CONTROLLERS, CronJob, Deployment, HelmRelease, Kustomization, StatefulSet,
 };
 
 /// The kinds that can be named, each with kubectl's short name.
-const NAMEABLE: [(Kind, &str); 10] = [
-    (Pod::KIND, "po"),
-    (Deployment::KIND, "deploy"),
-    (ReplicaSet::KIND, "rs"),
-    (StatefulSet::KIND, "sts"),
-    (DaemonSet::KIND, "ds"),
-    (Job::KIND, "job"),
-    (CronJob::KIND, "cj"),
-    (Kustomization::KIND, "ks"),
-    (HelmRelease::KIND, "hr"),
-    (Application::KIND, "app"),
-];
+pub fn nameable() -> impl Iterator<Item = (Kind, &'static str)> {
+    let workloads = CONTROLLERS.iter().filter_map(|it| Some((it.kind, it.short_name?)));
+    let gitops =
+        [(Kustomization::KIND, "ks"), (HelmRelease::KIND, "hr"), (Application::KIND, "app")];
+    [(Pod::KIND, "po")].into_iter().chain(workloads).chain(gitops)
+}
 
 #[derive(Default)]
 pub struct Query {
@@ -163,19 +153,19 @@ pub fn parse_targets(words: &[String]) -> Result<Vec<Target>, String> {
 }
 
 /// Takes kubectl's spellings: `deploy`, `Deployment`, `deployments.apps`, `deployments.v1.apps`.
-fn kind_named(word: &str) -> Option<Kind> {
+pub fn kind_named(word: &str) -> Option<Kind> {
     let word = word.to_ascii_lowercase();
     let (resource, group) = word.split_once('.').unwrap_or((&word, ""));
-    let (kind, _) = NAMEABLE.iter().find(|(kind, short)| {
+    let (kind, _) = nameable().find(|(kind, short)| {
         (resource == *short || resource == kind.plural || resource.eq_ignore_ascii_case(kind.name))
             && (group.is_empty()
                 || group.trim_start_matches(kind.version).trim_start_matches('.') == kind.group)
     })?;
-    Some(*kind)
+    Some(kind)
 }
 
 fn unknown_type(word: &str, name: &str) -> String {
-    let known = NAMEABLE.iter().map(|(kind, _)| kind.name.to_lowercase()).join(", ");
+    let known = nameable().map(|(kind, _)| kind.name.to_lowercase()).join(", ");
     format!("{word:?} is not one of {known}; for a pod in that namespace, use `-n {word} {name}`")
 }
 

@@ -131,9 +131,16 @@ impl Place {
     }
 
     /// Offers the name of every object of a kind that is in scope.
-    pub fn names<T: Object>(&self, prefix: &str) -> Offer {
+    pub fn names(&self, kind: Kind, prefix: &str) -> Offer {
         let prefix = prefix.to_owned();
-        self.objects(move |object: &T| [Candidate::new(format!("{prefix}{}", object.key().1))])
+        let request = move |namespace: Option<&Name>| vec![Request::list_kind(kind, namespace)];
+        self.lists(vec![kind], request, move |snapshot, scope| {
+            let keys = snapshot.keys(kind).into_iter();
+            let in_scope = keys.filter(|(namespace, _)| {
+                !kind.namespaced || scope.is_none_or(|own| own == namespace)
+            });
+            in_scope.map(|(_, name)| Candidate::new(format!("{prefix}{name}"))).collect()
+        })
     }
 
     /// Offers what `read` makes of several lists. Both closures get the namespace in scope.

@@ -2,7 +2,7 @@
 
 use clap::{Arg, ArgAction, builder::StyledStr};
 use unstuck_client as client;
-use unstuck_core::objects::Namespace;
+use unstuck_core::objects::{Namespace, Object};
 
 use super::{Candidate, Line, Offer};
 
@@ -29,7 +29,7 @@ pub(super) fn flags(line: &Line) -> Vec<Candidate> {
 
 pub(super) fn values(arg: &Arg, line: &Line) -> Offer {
     match arg.get_id().as_str() {
-        "namespace" => line.place().names::<Namespace>(""),
+        "namespace" => line.place().names(Namespace::KIND, ""),
         "context" => line.place().contexts(""),
         "cluster" => line.place().in_kubeconfig(client::clusters),
         "user" => line.place().in_kubeconfig(client::users),

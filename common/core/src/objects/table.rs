@@ -22,6 +22,7 @@ pub trait Table: Any + Send + Sync {
 
     fn has(&self, namespace: &Name, name: &Name) -> bool;
 
+    fn keys(&self) -> Vec<(Name, Name)>;
     fn reads_protobuf(&self) -> bool;
 
     fn insert_protobuf(&mut self, message: &[u8]) -> Result<(), DecodeError>;
@@ -115,6 +116,10 @@ impl<T: Object> Table for Rows<T> {
 
     fn has(&self, namespace: &Name, name: &Name) -> bool {
         self.by_key.contains_key(&(namespace.clone(), name.clone()))
+    }
+
+    fn keys(&self) -> Vec<(Name, Name)> {
+        self.by_key.keys().cloned().collect()
     }
 
     fn reads_protobuf(&self) -> bool {

@@ -4,33 +4,31 @@
 pub struct CodeDoc {
     pub section: &'static str,
     pub code: &'static str,
-    /// The lines of its doc comment.
-    pub meaning: &'static [&'static str],
+    pub meaning: &'static str,
 }
 
 /// Defines a plugin's `Code` enum, and `CODES`, from which its manual's table is generated. The
-/// JSON Schema lists the same codes. A variant's doc comment is its meaning in the manual.
+/// JSON Schema lists the same codes.
 ///
 /// ```
 /// unstuck_core::codes! {
 ///     "Nodes" {
-///         /// The cluster has no nodes
-///         NoNodes = "no-nodes",
+///         NoNodes = "no-nodes": "The cluster has no nodes",
 ///     }
 /// }
 /// assert_eq!(Code::NoNodes.to_string(), CODES[0].code);
 /// ```
 #[macro_export]
 macro_rules! codes {
-    ($($section:literal { $($(#[doc = $doc:literal])+ $variant:ident = $code:literal,)+ })+) => {
+    ($($section:literal { $($variant:ident = $code:literal: $meaning:literal,)+ })+) => {
         /// Stays the same between releases. The plugin's manual page explains each.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
         pub enum Code {
-            $($($(#[doc = $doc])+ #[serde(rename = $code)] $variant,)+)+
+            $($(#[doc = $meaning] #[serde(rename = $code)] $variant,)+)+
         }
 
         pub const CODES: &[$crate::report::CodeDoc] = &[
-            $($($crate::report::CodeDoc { section: $section, code: $code, meaning: &[$($doc),+] },)+)+
+            $($($crate::report::CodeDoc { section: $section, code: $code, meaning: $meaning },)+)+
         ];
 
         impl Code {

@@ -52,16 +52,7 @@ impl<C, D: Default, R> Finding<C, D, R> {
 impl<C, D, R: Default> Finding<C, D, R> {
     /// Adds a remedy that is one command, and that no simulation has proved.
     pub fn with_command(mut self, id: String, summary: &str, risk: Risk, command: String) -> Self {
-        self.remedies.push(Remedy {
-            id,
-            summary: summary.into(),
-            risk,
-            verified: false,
-            commands: vec![command],
-            lasting: false,
-            notes: Vec::new(),
-            detail: R::default(),
-        });
+        self.remedies.push(Remedy { commands: vec![command], ..Remedy::new(id, summary, risk) });
         self
     }
 }
@@ -83,6 +74,22 @@ pub struct Remedy<R = serde_json::Map<String, serde_json::Value>> {
     /// A plugin's own fields.
     #[serde(flatten)]
     pub detail: R,
+}
+
+impl<R: Default> Remedy<R> {
+    /// One that has no command, and that no simulation has proved.
+    pub fn new(id: String, summary: impl Into<String>, risk: Risk) -> Self {
+        Self {
+            id,
+            summary: summary.into(),
+            risk,
+            verified: false,
+            commands: Vec::new(),
+            lasting: false,
+            notes: Vec::new(),
+            detail: R::default(),
+        }
+    }
 }
 
 /// For a plugin whose remedies have no fields of its own.

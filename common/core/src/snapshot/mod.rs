@@ -74,6 +74,11 @@ impl Snapshot {
         self.rows::<T>().into_iter().flat_map(|rows| rows.by_key.values())
     }
 
+    /// The namespace and name of each object of a kind.
+    pub fn keys(&self, kind: Kind) -> Vec<(Name, Name)> {
+        self.tables.get(&kind).map_or(Vec::new(), |table| table.keys())
+    }
+
     pub fn count<T: Object>(&self) -> usize {
         self.rows::<T>().map_or(0, |rows| rows.by_key.len())
     }

@@ -21,7 +21,7 @@ impl Session<'_> {
         if let Some(id) = &self.cli.remedy {
             let choice = named(&all, id).map_err(|failure| self.failures.push(failure)).ok();
             if choice.is_some() {
-                self.cli.console().must_ask()?;
+                self.executor.must_ask()?;
             }
             return Ok(choice.into_iter().collect());
         }

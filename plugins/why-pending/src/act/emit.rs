@@ -82,7 +82,7 @@ fn render(chosen: &[Choice]) -> Fallible<Vec<(String, String)>> {
         let metadata = json!({"name": target.name, "namespace": target.namespace});
         let manifest = json!({"apiVersion": target.kind.api_version(), "kind": target.kind.name, "metadata": metadata, "spec": patch["spec"]});
         let doubt = if remedy.verified { "" } else { " Not verified." };
-        let impact = remedies::impact_lines(remedy).map(one_line);
+        let impact = remedy.detail.impact_summary.iter().map(|line| one_line(line));
         let impact = impact.map(|line| format!("# If applied now: {line}\n")).join("");
         files.push((
             patch_file.clone(),

@@ -3,38 +3,30 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use unstuck_cli::{
-    exit::{Fallible, Outcome, UsageError},
-    flags::DryRun,
-    output::{self, Console, Page, Render, Tone},
-    source::Source,
-};
-use unstuck_core::{
-    Name,
-    objects::{Object, ObjectRef},
-    report::{Finding, Severity, Write},
-};
+use unstuck_cli::executor::{self, Executor};
+use unstuck_cli::exit::{Fallible, Outcome, UsageError};
+use unstuck_cli::flags::DryRun;
+use unstuck_cli::output::{self, Page, Render, Tone};
+use unstuck_cli::source::Source;
+use unstuck_core::Name;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::report::Severity;
 use unstuck_scheduler::objects::Pod;
 
-use super::{
-    Choice,
-    apply::{self, Applier},
-    choices,
-};
-use crate::{
-    analysis::{self, Analysis, progress},
-    cli::Cli,
-    kinds,
-    plan::Step,
-    query::{Query, Target},
-    render::remedies,
-    report::{Body, Detail, ImpactEntry, StoppedEntry},
-};
+use super::apply::{self, Applier};
+use super::{Choice, choices};
+use crate::analysis::{self, Analysis, progress};
+use crate::cli::Cli;
+use crate::kinds;
+use crate::plan::Step;
+use crate::query::{Query, Target};
+use crate::render::remedies;
+use crate::report::{Body, Code, Finding, ImpactEntry, StoppedEntry};
 
 pub(super) struct Session<'a> {
     pub source: &'a Source,
     pub cli: &'a Cli,
-    pub writes: Vec<Write>,
+    pub executor: Executor<'a>,
     /// What came of each remedy.
     pub results: Vec<Finding>,
     pub failures: Vec<String>,
@@ -43,14 +35,20 @@ pub(super) struct Session<'a> {
 }
 
 pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
-    let before = source.collect(kinds::ALL, |snapshot| analysis::analyse(snapshot, &query))?;
+    let before = source.collect(&kinds::ALL, |snapshot| analysis::analyse(snapshot, &query))?;
     crate::saved::save(source)?;
     let is_text = cli.output.output.is_text();
     if is_text {
         output::print(&before.report, &cli.output)?;
     }
-    let (writes, results, failures) = Default::default();
-    let mut session = Session { source, cli, writes, results, failures, stopped: None };
+    let mut session = Session {
+        source,
+        cli,
+        executor: Executor::new(cli),
+        results: Vec::new(),
+        failures: Vec::new(),
+        stopped: None,
+    };
     let chosen = match session.resume(&query) {
         Ok(false) => session.choose(&before),
         Err(error) if error.is::<UsageError>() => Err(error),
@@ -78,34 +76,25 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
         }
     }
 
-    let Session { writes, results, mut failures, stopped, .. } = session;
+    let Session { executor, results, mut failures, stopped, .. } = session;
+    let writes = executor.writes();
     let after = (!writes.is_empty())
-        .then(|| source.collect(kinds::ALL, |snapshot| analysis::analyse(snapshot, &query)));
+        .then(|| source.collect(&kinds::ALL, |snapshot| analysis::analyse(snapshot, &query)));
     let after =
         after.and_then(|after| after.map_err(|error| failures.push(error.to_string())).ok());
     let has_changed = after.is_some();
     let Analysis { mut report, failures: unanswered, .. } = after.unwrap_or(before);
     // The old pods stay Pending until the rollout that was just begun gets to them.
-    if results.iter().any(|result| result.code == "pod-scheduled") {
+    if results.iter().any(|result| result.code == Code::PodScheduled) {
         let is_old = |finding: &Finding| {
             finding.severity == Severity::Error
                 && finding.remedies.is_empty()
                 && replaced.contains(&finding.object)
         };
-        let all = std::mem::take(&mut report.findings)
-            .into_iter()
-            .zip(std::mem::take(&mut report.body.details));
-        let all = all.map(|(finding, detail)| {
-            (
-                Finding {
-                    severity: if is_old(&finding) { Severity::Warning } else { finding.severity },
-                    ..finding
-                },
-                detail,
-            )
-        });
-        (report.findings, report.body.details) =
-            all.sorted_by_key(|(finding, _)| finding.severity).unzip();
+        for finding in report.findings.iter_mut().filter(|finding| is_old(finding)) {
+            finding.severity = Severity::Warning;
+        }
+        report.findings.sort_by_key(|finding| finding.severity);
     }
     if cli.write.dry_run != DryRun::None {
         report.body.planned_writes = planned;
@@ -123,13 +112,10 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
         report.unchecked.clear();
         report.body.all_clear.clear();
     }
-    for result in results.into_iter().rev() {
-        report.body.details.insert(0, Detail::default());
-        report.findings.insert(0, result);
-    }
+    report.findings.splice(0..0, results);
     report.writes = writes;
     report.body.stopped = stopped.map(|pods| pods.into_values().collect());
-    cli.console().conclude(&report, |page| Body::text(&report, page))?;
+    executor.conclude(&report, |page| Body::text(&report, page))?;
     Ok(Outcome {
         failures: failures.into_iter().chain(unanswered).chain(source.complaint()).collect(),
         stuck,
@@ -150,7 +136,7 @@ impl Session<'_> {
         let message =
             format!("{} was not applied: {}.", choice.remedy.id, why.trim_end_matches('.'));
         self.results.push(Finding::new(
-            "fix-refused",
+            Code::FixRefused,
             Severity::Error,
             choice.finding.object.clone(),
             message,
@@ -167,24 +153,24 @@ impl Session<'_> {
         let context = self.source.name().unwrap_or_default();
         self.tell(|page| writes(choice, context, query, page));
         let console = self.cli.console();
-        if !console.confirm(context)? {
-            self.say(Console::DECLINED);
+        if !self.executor.confirm(context)? {
+            self.say(executor::DECLINED);
             return Ok(());
         }
         let mut before = Vec::new();
         if flags.dry_run == DryRun::None {
             let now;
-            (now, before) = self.source.collect(kinds::ALL, |snapshot| {
+            (now, before) = self.source.collect(&kinds::ALL, |snapshot| {
                 Ok((analysis::analyse(snapshot, query)?, progress::live_pods(snapshot)))
             })?;
             let was_shown =
-                |pod: &ImpactEntry| plan.impact.iter().any(|shown| pod.is_within(shown));
+                |pod: &ImpactEntry| remedy.detail.impact.iter().any(|shown| pod.is_within(shown));
             let is_same = |other: &Choice| {
                 other.plan.steps == plan.steps
                     && other.plan.refusal.is_none()
                     && other.remedy.verified >= remedy.verified
                     && other.plan.is_automatic >= plan.is_automatic
-                    && other.plan.impact.iter().all(was_shown)
+                    && other.remedy.detail.impact.iter().all(was_shown)
             };
             if !choices(&now).iter().any(is_same) {
                 self.refuse(
@@ -195,20 +181,26 @@ impl Session<'_> {
             }
         }
         let say = |text| console.tell(|page| page.verbatim(&[Tone::Plain.of(text)]));
-        let applier = Applier { source: self.source, kubectl: &query.kubectl, plan, say: &say };
+        let applier = Applier {
+            source: self.source,
+            kubectl: &query.kubectl,
+            executor: &self.executor,
+            remedy,
+            say: &say,
+        };
         let outcome = match flags.dry_run {
             DryRun::Client => Ok(()),
-            DryRun::Server => applier.rehearse(),
-            DryRun::None => applier.rehearse().and_then(|()| applier.apply(&mut self.writes)),
+            DryRun::Server => applier.validate(),
+            DryRun::None => applier.validate().and_then(|()| applier.apply()),
         };
         match outcome {
             Err(apply::Error::Refused(why)) => self.refuse(choice, &why),
             Err(error) => return Err(error.into()),
             Ok(()) if flags.dry_run == DryRun::None => {
                 retarget(query, choice);
-                self.follow(&choice.finding.object, plan, &before, query)?;
+                self.follow(&choice.finding.object, remedy, &before, query)?;
             }
-            Ok(()) => self.say(Console::DRY_RUN),
+            Ok(()) => self.say(executor::DRY_RUN),
         }
         Ok(())
     }

@@ -1,27 +1,20 @@
 //! After `--fix` has written, sees whether the pod gets its node.
 
-use std::{
-    ops::ControlFlow,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use unstuck_cli::{exit::Fallible, output::Tone};
-use unstuck_core::{
-    duration,
-    objects::ObjectRef,
-    report::{Finding, Severity},
-    words,
-};
+use unstuck_cli::exit::Fallible;
+use unstuck_cli::output::Tone;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
+use unstuck_core::{duration, words};
 use unstuck_scheduler::objects::Pod;
 
 use super::fix::Session;
-use crate::{
-    analysis::progress::{self, Progress},
-    plan::Plan,
-    query::Query,
-    report::How,
-};
+use crate::analysis::progress::{self, Progress};
+use crate::query::Query;
+use crate::report::{Code, Finding, How, Remedy};
 
 /// How long a controller may take to replace a pod before a stuck one is taken at face value.
 const GRACE: Duration = Duration::from_secs(20);
@@ -32,23 +25,23 @@ impl Session<'_> {
     pub(super) fn follow(
         &mut self,
         subject: &ObjectRef,
-        plan: &Plan,
+        remedy: &Remedy,
         before: &[Arc<Pod>],
         query: &Query,
     ) -> Fallible<()> {
         let (patience, started) = (self.cli.input.patience(), Instant::now());
         self.say(format!(
             "Applied {}. Watching the scheduler; Ctrl-C stops only the watching.",
-            plan.id
+            remedy.id
         ));
         let (mut last, mut stuck_since) = (Progress::Waiting(String::new()), None);
-        let grace = if plan.replaced_by.is_some() { GRACE } else { Duration::ZERO };
+        let grace = if remedy.detail.plan.replaced_by.is_some() { GRACE } else { Duration::ZERO };
         let (mut is_settled, mut fault) = (false, None);
         let all_stopped = self.stopped.get_or_insert_default();
         self.source.watch(
             |snapshot| {
-                let progress = progress::of(snapshot, query, subject, plan)?;
-                Ok((progress, progress::stopped(before, snapshot, subject, plan)))
+                let progress = progress::of(snapshot, query, subject, &remedy.detail)?;
+                Ok((progress, progress::stopped(before, snapshot, subject, &remedy.detail)))
             },
             |answer| {
                 let Ok((progress, stopped)) = answer.map_err(|error| fault = Some(error)) else {
@@ -77,7 +70,7 @@ impl Session<'_> {
             },
         )?;
         fault.map_or(Ok(()), Err)?;
-        let replaced = plan.impact.iter().filter(|pod| pod.how == How::Replaced);
+        let replaced = remedy.detail.impact.iter().filter(|pod| pod.how == How::Replaced);
         let left = replaced
             .filter(|pod| !all_stopped.contains_key(&(pod.namespace.clone(), pod.name.clone())));
         if let left @ 1.. = left.count() {
@@ -89,12 +82,12 @@ impl Session<'_> {
         match last {
             Progress::Scheduled { pod, node } => {
                 let message = format!("{} is scheduled on {node}.", pod.path());
-                self.results.push(Finding::new("pod-scheduled", Severity::Info, pod, message));
+                self.results.push(Finding::new(Code::PodScheduled, Severity::Info, pod, message));
             }
             Progress::Stuck(why) if is_settled => {
-                let message = format!("{} was applied, and did not help: {why}.", plan.id);
+                let message = format!("{} was applied, and did not help: {why}.", remedy.id);
                 self.results.push(Finding::new(
-                    "fix-failed",
+                    Code::FixFailed,
                     Severity::Error,
                     subject.clone(),
                     message,

@@ -10,9 +10,12 @@ mod unfinished;
 pub mod watch;
 
 use itertools::Itertools;
-use unstuck_core::report::{Finding, Remedy};
 
-use crate::{analysis::Analysis, plan::Plan};
+use crate::{
+    analysis::Analysis,
+    plan::Plan,
+    report::{Finding, Remedy},
+};
 
 /// A remedy, with the finding that it is for and the writes behind it.
 #[derive(Clone, Copy)]
@@ -24,18 +27,14 @@ struct Choice<'a> {
 
 /// Every remedy, finding by finding and the best first.
 fn choices(analysis: &Analysis) -> Vec<Choice<'_>> {
-    let findings = analysis.report.findings.iter();
-    let remedies =
-        findings.flat_map(|finding| finding.remedies.iter().map(move |it| (finding, it)));
-    remedies
-        .filter_map(|(finding, remedy)| {
-            Some(Choice {
-                finding,
-                remedy,
-                plan: analysis.plans.iter().find(|plan| plan.id == remedy.id)?,
-            })
+    let each = analysis.report.findings.iter().flat_map(|finding| {
+        finding.remedies.iter().map(move |remedy| Choice {
+            finding,
+            remedy,
+            plan: &remedy.detail.plan,
         })
-        .collect()
+    });
+    each.collect()
 }
 
 /// The remedy that `--remedy` names.

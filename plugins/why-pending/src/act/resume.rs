@@ -2,13 +2,19 @@
 
 use serde_json::json;
 use unstuck_cli::{
+    executor::{self, Executor, WriteError},
     exit::Fallible,
     flags::DryRun,
     output::{Console, Tone},
     prompt,
     source::{self, Source},
 };
-use unstuck_core::{kubectl::Kubectl, objects::Handle, report::Verb};
+use unstuck_core::{
+    kubectl::Kubectl,
+    mutation::Mutation,
+    objects::Handle,
+    report::{Risk, Verb},
+};
 
 use super::{
     apply::Applier,
@@ -18,6 +24,7 @@ use super::{
 use crate::{
     plan::{Plan, Step},
     query::Query,
+    report::{Remedy, RemedyDetail},
 };
 
 /// The pods that are still to be created or evicted, going by the pods as they are now.
@@ -37,16 +44,17 @@ fn pods_left(note: &Unfinished, source: &Source) -> Result<Vec<Handle>, source::
 }
 
 /// The same, and none if the workload has changed again.
-fn left(note: &Unfinished, source: &Source) -> Result<Vec<Handle>, source::Error> {
+fn left(note: &Unfinished, source: &Source, executor: &Executor) -> Fallible<Vec<Handle>> {
     if let Rest::Evict { generation, .. } = &note.rest {
         // An empty dry run shows the workload, and needs no right beyond that to patch it.
-        match source.patch(&note.object.handle(), &json!({}), true) {
+        let no_change = Mutation::strategic_merge_patch(note.object.handle(), json!({}));
+        match executor.validate(source, &no_change) {
             Ok(workload) if workload["metadata"]["generation"] == *generation => {}
-            Err(error) if !error.is_stale() => return Err(error),
-            _ => return Ok(Vec::new()),
+            Ok(_) | Err(WriteError::Stale(_)) => return Ok(Vec::new()),
+            Err(error) => return Err(error.into()),
         }
     }
-    pods_left(note, source)
+    Ok(pods_left(note, source)?)
 }
 
 /// Tells of each unfinished remedy for this cluster, in whichever namespace. It only reads.
@@ -85,7 +93,7 @@ impl Session<'_> {
                 mention(&note, source, &query.kubectl, &self.cli.console());
                 continue;
             }
-            let pods = left(&note, source)?;
+            let pods = left(&note, source, &self.executor)?;
             let Some(subject) = pods.first().map(Handle::reference) else {
                 note.forget();
                 continue;
@@ -104,9 +112,9 @@ impl Session<'_> {
                 self.say(format!("To finish it, use --fix --remedy {id}."));
                 continue;
             } else if is_dry {
-                self.say(Console::DRY_RUN);
+                self.say(executor::DRY_RUN);
                 return Ok(true);
-            } else if !self.cli.console().confirm(context)? {
+            } else if !self.executor.confirm(context)? {
                 note.give_up();
                 if let Rest::Create { restore, .. } = &note.rest {
                     self.tell(|page| {
@@ -115,19 +123,28 @@ impl Session<'_> {
                 }
                 continue;
             }
-            let mut plan = Plan { id: id.clone(), ..Plan::default() };
+            let mut plan = Plan::default();
             if let Rest::Evict { bound, .. } = &note.rest {
                 plan.steps = pods.into_iter().map(Step::Evict).collect();
                 plan.replaced_by = Some((object.clone(), bound.clone()));
             }
-            let applier = Applier { source, kubectl: &query.kubectl, plan: &plan, say: &drop };
-            applier.apply(&mut self.writes)?;
+            let remedy = Remedy {
+                detail: RemedyDetail { plan, ..RemedyDetail::default() },
+                ..Remedy::new(id.clone(), "", Risk::Disruptive)
+            };
+            let applier = Applier {
+                source,
+                kubectl: &query.kubectl,
+                executor: &self.executor,
+                remedy: &remedy,
+                say: &drop,
+            };
+            applier.apply()?;
             if let Rest::Create { pod, restore, .. } = &note.rest {
                 applier.create_again(&object, pod, restore)?;
-                self.writes.push(applier.written(verb, &object, None));
             }
             note.forget();
-            self.follow(&subject, &plan, &[], query)?;
+            self.follow(&subject, &remedy, &[], query)?;
             return Ok(true);
         }
         Ok(false)

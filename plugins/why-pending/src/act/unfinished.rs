@@ -2,19 +2,18 @@
 //! deleted and not yet created again, and a template that is changed while its old pod is still
 //! Pending. A note on the user's machine lets the next `--fix` finish what a killed one began.
 
-use std::{env, fs, path::PathBuf};
+use std::path::PathBuf;
+use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use unstuck_cli::source::Source;
-use unstuck_core::{
-    Name,
-    objects::{Handle, Object},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Handle, Object};
 use unstuck_dump::files;
 use unstuck_scheduler::objects::Pod;
 
-use crate::kinds::Workload;
+use crate::kinds::Controller;
 
 const VERSION: u32 = 1;
 
@@ -64,7 +63,7 @@ impl Noted {
     }
 
     pub fn handle(&self) -> Handle {
-        let kind = Workload::KINDS.iter().copied().find(|kind| kind.name == self.kind);
+        let kind = Controller::named(&self.kind).map(|controller| controller.kind);
         let planned = Handle::planned(kind.unwrap_or(Pod::KIND), &self.namespace, &self.name);
         Handle { uid: self.uid.clone(), ..planned }
     }

@@ -7,15 +7,13 @@ use unstuck_cli::{
     output::{self, Page, Render, Tone},
     source::Source,
 };
-use unstuck_core::{
-    report::{Finding, Severity},
-    text::one_line,
-};
+use unstuck_core::{report::Severity, text::one_line};
 
 use crate::{
     analysis::{self, Analysis},
     query::Query,
     render,
+    report::Finding,
 };
 
 pub fn run(source: &Source, flags: &OutputFlags, query: &Query) -> Fallible<Outcome> {
@@ -54,7 +52,7 @@ fn news(last: Option<&Analysis>, now: &Analysis, flags: &OutputFlags) -> Fallibl
     let fresh = report
         .findings
         .iter()
-        .positions(|finding| !before.iter().any(|old| is_same(old, finding)))
+        .filter(|finding| !before.iter().any(|old| is_same(old, finding)))
         .collect_vec();
     if last.is_some_and(|last| {
         fresh.is_empty() && before.len() == report.findings.len() && last.failures == now.failures
@@ -98,11 +96,10 @@ fn news(last: Option<&Analysis>, now: &Analysis, flags: &OutputFlags) -> Fallibl
                     ))],
                 );
             }
-            for index in fresh {
-                let finding = &report.findings[index];
+            for finding in fresh {
                 let is_known =
                     before.iter().any(|old| overlap(old, finding) && old.code == finding.code);
-                render::finding(report, index, !is_known, &mut page);
+                render::finding(report, finding, !is_known, &mut page);
             }
             for failure in now.failures.iter().filter(|failure| !last.failures.contains(failure)) {
                 page.hang(&[Tone::Doubtful.of("? ")], &[Tone::Plain.of(failure)]);

@@ -3,46 +3,29 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{
-    objects::ObjectRef,
-    report::{Finding, Severity},
-};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
 use unstuck_scheduler::objects::Pod;
 
-use super::{Lookout, deadlock::Deadlock, gitops, owners};
-use crate::{
-    kinds::Workload,
-    plan::Plan,
-    report::{Detail, Diagnosis},
-};
+use super::deadlock::Deadlock;
+use super::{Lookout, gitops, owners};
+use crate::kinds::Workload;
+use crate::report::{Code, Diagnosis, Finding};
 
 pub struct Case {
     pub finding: Finding,
-    pub detail: Detail,
+
     /// The pods that it keeps waiting. The detail's diagnosis is that of the first.
     pub pods: Vec<Arc<Pod>>,
     pub deadlock: Option<Deadlock>,
-    /// One for each remedy.
-    pub plans: Vec<Plan>,
 }
 
 impl Case {
     pub fn new(finding: Finding) -> Self {
-        Self {
-            finding,
-            detail: Detail::default(),
-            pods: Vec::new(),
-            deadlock: None,
-            plans: Vec::new(),
-        }
+        Self { finding, pods: Vec::new(), deadlock: None }
     }
 
-    pub fn about(
-        object: ObjectRef,
-        code: &'static str,
-        severity: Severity,
-        message: String,
-    ) -> Self {
+    pub fn about(object: ObjectRef, code: Code, severity: Severity, message: String) -> Self {
         Self::new(Finding::new(code, severity, object, message))
     }
 
@@ -56,7 +39,7 @@ impl Case {
     }
 
     pub fn explained_by(mut self, diagnosis: &Arc<Diagnosis>) -> Self {
-        self.detail.diagnosis = Some(diagnosis.clone());
+        self.finding.detail.diagnosis = Some(diagnosis.clone());
         self
     }
 
@@ -66,7 +49,7 @@ impl Case {
         for object in &blocked {
             if !self.finding.affects.contains(object) {
                 self.finding.affects.push(object.clone());
-                self.detail.blocked.push(gitops::how_blocked(
+                self.finding.detail.blocked.push(gitops::how_blocked(
                     object,
                     &workload.reference(),
                     &blocked,
@@ -85,9 +68,9 @@ impl Case {
     }
 
     /// The finding, with everything that the text lays out repeated as its evidence.
-    pub fn conclude(self) -> (Finding, Detail) {
-        let Self { mut finding, detail, .. } = self;
-        let evidence = &mut finding.evidence;
+    pub fn conclude(self) -> Finding {
+        let mut finding = self.finding;
+        let Finding { evidence, detail, .. } = &mut finding;
         evidence.extend(
             detail.cycle.iter().map(|link| {
                 format!("{} waits for {}: {}", link.waiter, link.awaited, link.evidence)
@@ -104,6 +87,6 @@ impl Case {
         }
         evidence.extend(detail.difference.clone());
         evidence.extend(detail.blocked.iter().cloned());
-        (finding, detail)
+        finding
     }
 }

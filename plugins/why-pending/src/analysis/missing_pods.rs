@@ -3,44 +3,43 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{
-    objects::{Condition, ObjectRef},
-    redact,
-    report::{Finding, Severity},
-    snapshot::Request,
-};
+use unstuck_core::objects::{Condition, ObjectRef};
+use unstuck_core::redact;
+use unstuck_core::report::Severity;
+use unstuck_core::snapshot::Request;
 use unstuck_scheduler::objects::Pod;
 
-use super::{
-    Case, Lookout, events, observed::PATIENCE, owners, roots::queue, sight::unfinished_pods,
-};
-use crate::kinds::{CronJob, Deployment, Event, Job, LimitRange, ReplicaSet, Workload};
+use super::observed::PATIENCE;
+use super::roots::queue;
+use super::sight::unfinished_pods;
+use super::{Case, Lookout, events, owners};
+use crate::kinds::{Event, LimitRange, Workload};
+use crate::report::{Code, Finding};
 
 /// How the API server words each refusal, and our code for it.
-pub const REFUSALS: [(&str, &str); 13] = [
-    ("exceeded quota", "quota-exceeded"),
-    ("failed quota", "quota-exceeded"),
-    ("insufficient quota", "quota-exceeded"),
-    (" usage per ", LIMIT_RANGE),
-    ("limit to request ratio", LIMIT_RANGE),
+pub const REFUSALS: [(&str, Code); 13] = [
+    ("exceeded quota", Code::QuotaExceeded),
+    ("failed quota", Code::QuotaExceeded),
+    ("insufficient quota", Code::QuotaExceeded),
+    (" usage per ", Code::LimitRangeViolated),
+    ("limit to request ratio", Code::LimitRangeViolated),
     // A request above its limit. The template passed that check, so the limit is a default.
-    (" must be less than or equal to ", LIMIT_RANGE),
-    ("violates PodSecurity", "admission-denied"),
-    ("admission webhook", "admission-denied"),
-    ("ValidatingAdmissionPolicy", "admission-denied"),
-    ("failed calling webhook", "admission-denied"),
-    ("no PriorityClass with name", "reference-missing"),
-    ("RuntimeClass \"", "reference-missing"),
-    ("error looking up service account", "reference-missing"),
+    (" must be less than or equal to ", Code::LimitRangeViolated),
+    ("violates PodSecurity", Code::AdmissionDenied),
+    ("admission webhook", Code::AdmissionDenied),
+    ("ValidatingAdmissionPolicy", Code::AdmissionDenied),
+    ("failed calling webhook", Code::AdmissionDenied),
+    ("no PriorityClass with name", Code::ReferenceMissing),
+    ("RuntimeClass \"", Code::ReferenceMissing),
+    ("error looking up service account", Code::ReferenceMissing),
 ];
-const LIMIT_RANGE: &str = "limit-range-violated";
 
 pub fn workloads(workloads: &[Workload], lookout: &Lookout) -> Vec<Case> {
     let cases = workloads.iter().filter_map(|workload| {
         let (code, severity, cause) = why(workload, lookout)?;
         let top = owners::above(workload.metadata, lookout)
             .pop()
-            .filter(Workload::is::<Deployment>)
+            .filter(|top| top.uses_replica_sets())
             .unwrap_or(*workload);
         let mut case = Case::new(Finding::new(
             code,
@@ -55,20 +54,20 @@ pub fn workloads(workloads: &[Workload], lookout: &Lookout) -> Vec<Case> {
     cases.unique_by(|case| case.finding.object.clone()).collect()
 }
 
-fn why(workload: &Workload, lookout: &Lookout) -> Option<(&'static str, Severity, String)> {
+fn why(workload: &Workload, lookout: &Lookout) -> Option<(Code, Severity, String)> {
     let (metadata, conditions) = (workload.metadata, &workload.status.conditions);
     let holds =
         |kind: &str| Condition::find(conditions, kind).filter(|condition| condition.is_true());
     let is_over = ["Complete", "Failed", "SuccessCriteriaMet", "FailureTarget"]
         .iter()
         .any(|kind| holds(kind).is_some());
-    if is_over || metadata.is_terminating() || workload.is::<CronJob>() || workload.desired() == 0 {
+    if is_over || metadata.is_terminating() || workload.is_scheduled() || workload.desired() == 0 {
         return None;
     }
     if workload.spec.suspend {
         return metadata.labels.get(queue::QUEUE_LABEL).map(|_| {
             (
-                "queued",
+                Code::Queued,
                 Severity::Warning,
                 format!("has no pod: {}", queue::admission(metadata, lookout)),
             )
@@ -98,8 +97,8 @@ fn why(workload: &Workload, lookout: &Lookout) -> Option<(&'static str, Severity
     let is_silent = workload.existing() == 0
         && age > PATIENCE
         && !workload.spec.paused
-        && !workload.is::<Job>()
-        && !workload.is::<ReplicaSet>();
+        && !workload.is_job()
+        && !workload.only_scales();
     if !is_silent {
         return None;
     }
@@ -108,15 +107,15 @@ fn why(workload: &Workload, lookout: &Lookout) -> Option<(&'static str, Severity
         _ if !owners::pods_of(workload, lookout).is_empty() => return None,
 
         Some(old)
-            if workload.spec.strategy.r#type == "Recreate" || !workload.is::<Deployment>() =>
+            if workload.spec.strategy.r#type == "Recreate" || !workload.uses_replica_sets() =>
         {
             (
-                "awaiting-termination",
+                Code::AwaitingTermination,
                 format!("makes no new pod until {old} has finished terminating on {}", old.node),
             )
         }
         _ => (
-            "pods-not-created",
+            Code::PodsNotCreated,
             "has no pod, and nothing in sight says why; check that the controller manager runs"
                 .into(),
         ),
@@ -124,21 +123,22 @@ fn why(workload: &Workload, lookout: &Lookout) -> Option<(&'static str, Severity
     Some((code, Severity::Warning, cause))
 }
 
-fn refused(
-    message: &str,
-    workload: &Workload,
-    lookout: &Lookout,
-) -> (&'static str, Severity, String) {
+fn refused(message: &str, workload: &Workload, lookout: &Lookout) -> (Code, Severity, String) {
     // The first mark decides, since a webhook or a policy goes on in words of its own.
     let marks = REFUSALS.iter().filter_map(|(words, code)| Some((message.find(words)?, *code)));
-    let (mark, code) = marks.min().unwrap_or((message.len(), "pods-not-created"));
+    let (mark, code) =
+        marks.min_by_key(|(at, _)| *at).unwrap_or((message.len(), Code::PodsNotCreated));
     // What comes before these names a pod that never existed.
     let start = [" is forbidden: ", " is invalid: "]
         .iter()
         .find_map(|lead| Some(message[..mark].find(lead)? + lead.len()));
     let said =
         message[start.unwrap_or(0)..].trim_start_matches("Error creating: ").trim_end_matches('.');
-    let source = if code == LIMIT_RANGE { limit_ranges(workload, lookout) } else { String::new() };
+    let source = if code == Code::LimitRangeViolated {
+        limit_ranges(workload, lookout)
+    } else {
+        String::new()
+    };
     let which = if workload.existing() > 0 { "more pods" } else { "its pods" };
     (code, Severity::Error, format!("cannot create {which}: {said}{source}"))
 }
@@ -196,7 +196,7 @@ pub fn rejected(pods: &[Arc<Pod>], are_named: bool) -> Vec<Case> {
         let affects = group.map(|pod| ObjectRef::to(pod.as_ref())).collect();
         Some(Case::new(Finding {
             affects,
-            ..Finding::new("kubelet-rejected", severity, ObjectRef::to(pod.as_ref()), sentence)
+            ..Finding::new(Code::KubeletRejected, severity, ObjectRef::to(pod.as_ref()), sentence)
         }))
     });
     cases.collect()

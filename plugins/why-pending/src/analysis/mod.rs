@@ -28,25 +28,20 @@ mod what_if;
 
 use itertools::Itertools;
 use unstuck_core::snapshot::{Needs, Snapshot};
-use unstuck_scheduler::{
-    Cluster, Release,
-    objects::{Node, Pod},
-};
+use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::{Cluster, Release};
+
+use self::case::Case;
+use self::lookout::Lookout;
+use crate::query::{Query, Question};
+use crate::report::{Body, PodEntry, Report};
 
 pub use self::what_if::controller_labels;
-use self::{case::Case, lookout::Lookout};
-use crate::{
-    plan::Plan,
-    query::{Query, Question},
-    report::{Body, PodEntry, Report},
-};
 
 pub struct Analysis {
     pub report: Report,
     /// The parts of the question that have no answer.
     pub failures: Vec<String>,
-    /// One for each remedy in the report.
-    pub plans: Vec<Plan>,
 }
 
 /// What one kind of question yields.
@@ -82,13 +77,12 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
 
     pods.sort_by(|one, other| (&one.namespace, &one.name).cmp(&(&other.namespace, &other.name)));
     cases.sort_by_key(|case| case.finding.severity);
-    let plans = remedy::number(&mut cases);
-    let (findings, details) = cases.into_iter().map(Case::conclude).unzip();
+    let mut findings = cases.into_iter().map(Case::conclude).collect_vec();
+    remedy::make_ids_unique(&mut findings);
     let body = Body {
         scheduler_version: lookout.release.get().map(Release::to_string),
         ages_are_lower_bounds: snapshot.clock.is_some_and(|clock| !clock.exact),
         pods,
-        details,
         impact: impact.as_ref().map(impact::Impact::entries),
         impact_summary: impact.iter().flat_map(impact::Impact::summary).collect(),
         drain_command,
@@ -97,7 +91,7 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
         all_clear: if failures.is_empty() { all_clear } else { String::new() },
     };
     let failures = failures.into_iter().unique().collect();
-    Ok(Analysis { report: Report::new(body, findings, lookout.inputs.gaps()), failures, plans })
+    Ok(Analysis { report: Report::new(body, findings, lookout.inputs.gaps()), failures })
 }
 
 /// The scheduler's view of the snapshot. It notes if the release may not be the cluster's.

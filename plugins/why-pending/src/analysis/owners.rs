@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use unstuck_core::{
-    objects::{Kind, Meta, Object, Owner},
-    snapshot::Request,
-};
+use unstuck_core::objects::{Meta, Owner};
+use unstuck_core::snapshot::Request;
 use unstuck_scheduler::objects::Pod;
 
 use super::Lookout;
-use crate::kinds::{Deployment, ReplicaSet, Workload};
+use crate::kinds::{CONTROLLERS, Controller, Workload};
 
 /// A CronJob above a Job, or a Deployment above a ReplicaSet.
 const DEPTH: usize = 2;
@@ -17,11 +15,13 @@ const DEPTH: usize = 2;
 /// The object's controller and that one's, as far as they are workloads in sight.
 pub fn above<'s, A: Default>(metadata: &Meta<A>, lookout: &Lookout<'s>) -> Vec<Workload<'s>> {
     let find = |owner: &Owner| {
-        let kind = kind_of(owner)?;
+        let kind = controller_of(owner)?.kind;
         lookout.inputs.request(&Request::list_kind(kind, Some(&metadata.namespace)));
-        // Most have a Deployment, and asking for it now saves a round of requests.
-        if kind == ReplicaSet::KIND {
-            lookout.inputs.request(&Request::list::<Deployment>(Some(&metadata.namespace)));
+        // Most ReplicaSets have a Deployment, and asking for it now saves a round of requests.
+        for parent in
+            CONTROLLERS.iter().filter(|it| it.uses_replica_sets() && it.child == Some(kind))
+        {
+            lookout.inputs.request(&Request::list_kind(parent.kind, Some(&metadata.namespace)));
         }
         Workload::get(lookout.snapshot, kind, &metadata.namespace, &owner.name)
             .filter(|workload| same_uid(&workload.metadata.uid, &owner.uid))
@@ -37,14 +37,11 @@ pub fn top<'s>(pod: &Pod, lookout: &Lookout<'s>) -> Option<Workload<'s>> {
     above(&pod.metadata, lookout).pop()
 }
 
-/// The kind of an owner, if it is a workload of the groups `apps` and `batch`.
-pub fn kind_of(owner: &Owner) -> Option<Kind> {
-    let is = |kind: &&Kind| {
-        kind.name == owner.kind
-            && (owner.api_version.is_empty()
-                || owner.api_version.starts_with(&format!("{}/", kind.group)))
-    };
-    Workload::KINDS.iter().find(is).copied()
+/// The controller behind an owner reference, if it is a workload outside the core group.
+pub fn controller_of(owner: &Owner) -> Option<&'static Controller> {
+    let controller = Controller::named(&owner.kind)?;
+    let group = owner.api_version.split_once('/').map(|(group, _)| group);
+    (owner.api_version.is_empty() || group == Some(controller.kind.group)).then_some(controller)
 }
 
 /// The workload's pods that are neither finished nor on their way out.
@@ -66,7 +63,10 @@ fn unfinished(workload: &Workload, lookout: &Lookout, are_terminating: bool) -> 
         workload.metadata.name.get(..workload.metadata.name.len().min(40)).unwrap_or_default();
     let may_be = |pod: &&Arc<Pod>| {
         pod.metadata.controller().is_some_and(|owner| {
-            owner.name.starts_with(stem) || owner.kind == "ReplicaSet" && has_labels(pod, workload)
+            owner.name.starts_with(stem)
+                || workload.uses_replica_sets()
+                    && workload.child.is_some_and(|child| child.name == owner.kind)
+                    && has_labels(pod, workload)
         })
     };
     let pods = lookout.snapshot.in_namespace::<Pod>(&workload.metadata.namespace).filter(may_be);
@@ -86,12 +86,15 @@ fn has_labels(pod: &Pod, workload: &Workload) -> bool {
 /// Whether the pod is of its Deployment's newest ReplicaSet. Pods of other kinds always are.
 pub fn is_current(pod: &Pod, lookout: &Lookout) -> bool {
     let [own, deployment] = &above(&pod.metadata, lookout)[..] else { return true };
+    if !own.only_scales() {
+        return true;
+    }
     let age = |set: &Workload| (set.revision(), set.metadata.created);
     let mut sets = Workload::in_namespace(lookout.snapshot, pod.namespace()).filter(|set| {
-        set.kind.name == "ReplicaSet"
+        set.kind == own.kind
             && set.metadata.controller().is_some_and(|owner| owner.name == deployment.metadata.name)
     });
-    own.kind.name != "ReplicaSet" || sets.all(|set| age(&set) <= age(own))
+    sets.all(|set| age(&set) <= age(own))
 }
 
 /// The revision of its StatefulSet or DaemonSet that a pod was made from.

@@ -26,8 +26,9 @@ use super::{
     verdict,
 };
 use crate::{
+    kinds::{Controller, owned_by},
     query::Query,
-    report::{Diagnosis, PodEntry, Verdict},
+    report::{Code, Diagnosis, PodEntry, Verdict},
 };
 
 pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
@@ -52,7 +53,7 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
         lookout.prefetch(|scout| {
             let waiting = simulation::waiting(scout.snapshot);
             Address::of(&waiting, scout);
-            for pod in waiting.iter().filter(|pod| pod.is_owned_by("ReplicaSet")) {
+            for pod in waiting.iter().filter(|pod| owned_by(pod, Controller::only_scales)) {
                 owners::top(pod, scout);
             }
         });
@@ -71,7 +72,8 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
     failures.extend(unknown.map(|(pod, entry)| format!("{pod} {}", entry.diagnosis.cause)));
 
     let is_held = |entry: &PodEntry| {
-        entry.diagnosis.verdict == Verdict::Unschedulable || entry.diagnosis.code == "multi-attach"
+        entry.diagnosis.verdict == Verdict::Unschedulable
+            || entry.diagnosis.code == Code::MultiAttach
     };
     let held = pods
         .iter()
@@ -93,15 +95,16 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
     for case in &mut cases {
         let may_pass = !emptying.is_empty()
             && case
+                .finding
                 .detail
                 .diagnosis
                 .as_deref()
-                .is_some_and(|diagnosis| is_curable(diagnosis) && diagnosis.clear_sight);
+                .is_some_and(|diagnosis| diagnosis.needs_remedy() && diagnosis.clear_sight);
         let passing = || {
             deadlock::passing(case.pods.first().filter(|_| may_pass)?, &emptying, &cluster, lookout)
         };
         let outlook = near_misses.remove(&case.finding.object).or_else(passing);
-        case.detail.facts.extend(outlook);
+        case.finding.detail.facts.extend(outlook);
     }
     for case in cases.iter_mut().filter(|case| case.finding.severity == Severity::Error) {
         case.follow_pods_to_git(lookout);
@@ -129,14 +132,15 @@ fn add_remedies<'s>(
 ) {
     let mut curable = Vec::new();
     for case in cases.iter_mut().filter(|case| {
-        case.detail.diagnosis.as_deref().is_some_and(is_curable) || case.deadlock.is_some()
+        case.finding.detail.diagnosis.as_deref().is_some_and(Diagnosis::needs_remedy)
+            || case.deadlock.is_some()
     }) {
         let pods = remedy::siblings(case);
         if owners::is_current(&pods[0], lookout) {
             remedy::prepare(&pods[0], lookout);
             curable.push((case, pods));
         } else {
-            case.detail.facts.push(
+            case.finding.detail.facts.push(
                 "It is of an old ReplicaSet, so the rollout replaces it once newer pods are ready."
                     .into(),
             );
@@ -155,12 +159,6 @@ fn add_remedies<'s>(
     });
     let offers = remedy::search_each(&situations.collect_vec());
     offers.into_iter().zip(curable).for_each(|(offers, (case, _))| remedy::attach(offers, case));
-}
-
-/// A pod that waits for its victims needs no help, and one whose resource claim is missing no room.
-pub(super) fn is_curable(diagnosis: &Diagnosis) -> bool {
-    diagnosis.verdict == Verdict::Unschedulable
-        && !matches!(diagnosis.code, "awaiting-victims" | "device-claim-missing")
 }
 
 fn entries(
@@ -200,11 +198,11 @@ fn deadlocked(
     let mut case =
         Case::about(ObjectRef::to(pod.as_ref()), deadlock.code(), Severity::Error, message)
             .explained_by(&entry.diagnosis);
-    case.detail.cycle = deadlock.links(pod);
-    case.detail.facts.extend(
+    case.finding.detail.cycle = deadlock.links(pod);
+    case.finding.detail.facts.extend(
         deadlock.background(pod, lookout).into_iter().chain(autoscaler::said(pod, lookout)),
     );
-    case.detail.difference.clone_from(&entry.difference);
+    case.finding.detail.difference.clone_from(&entry.difference);
     deadlock
         .stuck
         .iter()
@@ -231,12 +229,12 @@ fn grouped<'p>(
             let message = format!("{pod}{place} {}.", cause.trim_end_matches('.'));
             let mut case = Case::about(ObjectRef::to(pod.as_ref()), code, severity, message)
                 .explained_by(&entry.diagnosis);
-            case.detail.difference.clone_from(&entry.difference);
+            case.finding.detail.difference.clone_from(&entry.difference);
             if pod.awaits_scheduler() && severity == Severity::Error {
-                case.detail.facts.extend(autoscaler::said(pod, lookout));
-                case.detail.facts.extend(remedy::vertical_autoscaler(pod).map(|autoscaler| {
-                    format!("{autoscaler} set its requests, and not its template.")
-                }));
+                case.finding.detail.facts.extend(autoscaler::said(pod, lookout));
+                case.finding.detail.facts.extend(remedy::vertical_autoscaler(pod).map(
+                    |autoscaler| format!("{autoscaler} set its requests, and not its template."),
+                ));
             }
             cases.push(case);
         }
@@ -246,7 +244,7 @@ fn grouped<'p>(
 }
 
 /// The code, severity and clause for a pod. One that fits can be stuck all the same.
-fn judge(pod: &Pod, entry: &PodEntry, lookout: &Lookout) -> (&'static str, Severity, String) {
+fn judge(pod: &Pod, entry: &PodEntry, lookout: &Lookout) -> (Code, Severity, String) {
     let Diagnosis { verdict, code, cause, stuck, .. } = entry.diagnosis.as_ref();
     let has_place = matches!(verdict, Verdict::Fits | Verdict::Preempts);
     if has_place && let Some((code, cause)) = volumes::provisioning_failure(pod, lookout) {
@@ -269,7 +267,7 @@ fn judge(pod: &Pod, entry: &PodEntry, lookout: &Lookout) -> (&'static str, Sever
             reason: format!("the rule behind {foreign} is not modelled"),
         });
         return (
-            "scheduler-disagrees",
+            Code::SchedulerDisagrees,
             Severity::Error,
             format!(
                 "passes every rule that is modelled, but the scheduler refuses it with {foreign}"
@@ -288,26 +286,27 @@ fn judge(pod: &Pod, entry: &PodEntry, lookout: &Lookout) -> (&'static str, Sever
     let severity = match verdict {
         _ if *stuck => Severity::Error,
         Verdict::Fits if entry.difference.is_some() => Severity::Warning,
-        Verdict::Starting if *code == "slow-start" => Severity::Warning,
+        Verdict::Starting if *code == Code::SlowStart => Severity::Warning,
         Verdict::Fits | Verdict::Starting => Severity::Info,
         _ => Severity::Warning,
     };
-    (code, severity, cause.clone())
+    (*code, severity, cause.clone())
 }
 
 /// A slip that does not stop a pod from being scheduled harms it afterwards.
 pub(super) fn slips(cases: &[Case]) -> Vec<Case> {
-    let slips = cases.iter().filter(|case| case.finding.code != "unit-slip").filter_map(|case| {
-        let (object, slip) = (
-            &case.finding.object,
-            requests::tiny_memory(&case.pods.first()?.spec, &["limits", "requests"])?,
-        );
-        Some(Case::about(
-            object.clone(),
-            "unit-slip",
-            Severity::Warning,
-            format!("In {}, {slip}.", object.path()),
-        ))
-    });
+    let slips =
+        cases.iter().filter(|case| case.finding.code != Code::UnitSlip).filter_map(|case| {
+            let (object, slip) = (
+                &case.finding.object,
+                requests::tiny_memory(&case.pods.first()?.spec, &["limits", "requests"])?,
+            );
+            Some(Case::about(
+                object.clone(),
+                Code::UnitSlip,
+                Severity::Warning,
+                format!("In {}, {slip}.", object.path()),
+            ))
+        });
     slips.collect()
 }

@@ -2,24 +2,16 @@
 
 use std::sync::Arc;
 
-use unstuck_core::{
-    objects::{Handle, ObjectRef},
-    snapshot::{Needs, Request, Snapshot},
-};
+use unstuck_core::objects::{Handle, ObjectRef};
+use unstuck_core::snapshot::{Needs, Request, Snapshot};
 use unstuck_scheduler::objects::Pod;
 
-use super::{
-    Lookout, model, owners, pending,
-    sight::unfinished_pods,
-    simulation::{can_preempt, key},
-    verdict,
-};
-use crate::{
-    kinds::Workload,
-    plan::Plan,
-    query::Query,
-    report::{How, StoppedEntry},
-};
+use super::sight::unfinished_pods;
+use super::simulation::{can_preempt, key};
+use super::{Lookout, model, owners, verdict};
+use crate::kinds::Workload;
+use crate::query::Query;
+use crate::report::{How, RemedyDetail, StoppedEntry};
 
 pub enum Progress {
     Scheduled {
@@ -36,14 +28,14 @@ pub fn of(
     snapshot: &Snapshot,
     query: &Query,
     subject: &ObjectRef,
-    plan: &Plan,
+    remedy: &RemedyDetail,
 ) -> Result<Progress, Needs> {
     let lookout = Lookout::new(snapshot);
     lookout.inputs.request(&unfinished_pods(None));
     if snapshot.refused(&unfinished_pods(None)) {
         lookout.inputs.request(&Request::list::<Pod>(Some(&subject.namespace)));
     }
-    let heirs = heirs(subject, plan, &lookout);
+    let heirs = heirs(subject, remedy, &lookout);
     lookout.inputs.require_fetched()?;
     if let Some(pod) = heirs.iter().find(|pod| pod.is_bound()) {
         return Ok(Progress::Scheduled {
@@ -52,10 +44,10 @@ pub fn of(
         });
     }
     let Some(pod) = heirs.iter().max_by_key(|pod| pod.metadata.created) else {
-        return Ok(match &plan.replaced_by {
+        return Ok(match &remedy.plan.replaced_by {
             Some((workload, _)) => restored(workload, &lookout)
                 .unwrap_or(Progress::Waiting("the new pod has not been created yet".into())),
-            None if plan.impact.iter().any(|pod| pod.how == How::Replaced) => {
+            None if remedy.impact.iter().any(|pod| pod.how == How::Replaced) => {
                 Progress::Waiting(format!("the rollout is replacing {}", subject.path()))
             }
             None => Progress::Stuck(format!("{} is gone", subject.path())),
@@ -70,7 +62,7 @@ pub fn of(
         verdict::of(pod, &cluster.without(leaving.iter().copied()), &lookout, false).verdict
             != diagnosis.verdict
     };
-    Ok(match pending::is_curable(&diagnosis) {
+    Ok(match diagnosis.needs_remedy() {
         true if !leaving.is_empty() && would_fit() => {
             Progress::Waiting("the pods in its way are terminating".into())
         }
@@ -83,8 +75,12 @@ pub fn of(
 }
 
 /// The pod itself, or the pods that its workload has made since.
-fn heirs<'s>(subject: &ObjectRef, plan: &Plan, lookout: &Lookout<'s>) -> Vec<&'s Arc<Pod>> {
-    let is_heir = |pod: &Pod| match &plan.replaced_by {
+fn heirs<'s>(
+    subject: &ObjectRef,
+    remedy: &RemedyDetail,
+    lookout: &Lookout<'s>,
+) -> Vec<&'s Arc<Pod>> {
+    let is_heir = |pod: &Pod| match &remedy.plan.replaced_by {
         Some((workload, bound)) => {
             !bound.contains(&pod.metadata.uid)
                 && owners::top(pod, lookout).is_some_and(|top| top.handle() == *workload)
@@ -107,14 +103,14 @@ pub fn stopped(
     before: &[Arc<Pod>],
     snapshot: &Snapshot,
     subject: &ObjectRef,
-    plan: &Plan,
+    remedy: &RemedyDetail,
 ) -> Vec<StoppedEntry> {
-    let heirs = heirs(subject, plan, &Lookout::new(snapshot));
+    let heirs = heirs(subject, remedy, &Lookout::new(snapshot));
     let entries = before.iter().filter_map(|pod| {
         let now = snapshot.get::<Pod>(pod.namespace(), pod.name());
         let now = now.filter(|now| now.metadata.uid == pod.metadata.uid);
         now.is_none_or(|now| now.metadata.is_terminating()).then_some(())?;
-        let mut impact = plan.impact.iter();
+        let mut impact = remedy.impact.iter();
         let announced = impact.find(|it| (&it.namespace, &it.name) == key(pod));
         let took_its_place = |heir: &&Arc<Pod>| {
             pod.is_bound()

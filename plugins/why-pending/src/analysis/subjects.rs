@@ -3,24 +3,16 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{Kind, Object, ObjectRef},
-    redact,
-    report::Severity,
-    snapshot::{Needs, Request, Snapshot},
-};
+use unstuck_core::objects::{Kind, Object, ObjectRef};
+use unstuck_core::report::Severity;
+use unstuck_core::snapshot::{Needs, Request, Snapshot};
+use unstuck_core::{Name, redact};
 use unstuck_scheduler::objects::{Phase, Pod};
 
 use super::{Case, Lookout, gitops, missing_pods, owners};
-use crate::{
-    kinds::{
-        Application, CronJob, Deployment, Flux, Job, Namespace, ReplicaSet, ReplicationController,
-        Workload,
-    },
-    query::{Query, Target},
-    report::LACKING_PODS,
-};
+use crate::kinds::{Application, CONTROLLERS, Controller, Flux, Namespace, Workload};
+use crate::query::{Query, Target};
+use crate::report::{Code, LACKING_PODS};
 
 #[derive(Default)]
 pub(super) struct Subjects<'s> {
@@ -46,7 +38,7 @@ impl<'s> Subjects<'s> {
         for target in &query.targets {
             match target.kind {
                 kind if kind == Pod::KIND => subjects.add_pod(target, query, lookout),
-                kind if Workload::KINDS.contains(&kind) => {
+                kind if Controller::for_kind(kind).is_some() => {
                     subjects.add_workload(target, query, lookout)
                 }
                 _ => subjects.add_manager(target, query, lookout),
@@ -87,7 +79,7 @@ impl<'s> Subjects<'s> {
                 let message = format!("Namespace {name} does not exist{}.", place(snapshot));
                 self.notes.push(Case::about(
                     object,
-                    "namespace-not-found",
+                    Code::NamespaceNotFound,
                     Severity::Warning,
                     message,
                 ));
@@ -161,9 +153,8 @@ impl<'s> Subjects<'s> {
     fn add_workload(&mut self, target: &Target, query: &Query, lookout: &Lookout<'s>) {
         for object in locate(target, query.namespace.as_ref(), lookout, &mut self.failures) {
             let namespace = &object.namespace;
-            let between = [(Deployment::KIND, ReplicaSet::KIND), (CronJob::KIND, Job::KIND)];
-            let between = between.into_iter().find(|(kind, _)| *kind == target.kind);
-            let gap = between.and_then(|(_, kind)| {
+            let child = Controller::for_kind(target.kind).and_then(|controller| controller.child);
+            let gap = child.and_then(|kind| {
                 lookout.inputs.request(&Request::list_kind(kind, Some(namespace)))
             });
             let is_it = |workload: &Workload| workload.reference() == object;
@@ -240,7 +231,7 @@ impl<'s> Subjects<'s> {
     }
 
     fn note(&mut self, object: ObjectRef, message: String) {
-        self.notes.push(Case::about(object, "not-pending", Severity::Info, message));
+        self.notes.push(Case::about(object, Code::NotPending, Severity::Info, message));
     }
 }
 
@@ -251,15 +242,14 @@ pub(super) fn workloads_in<'s>(
     lookout: &Lookout<'s>,
     if_unseen: &str,
 ) -> Vec<Workload<'s>> {
-    // ReplicationControllers are read only for `-f`.
-    let unread = [CronJob::KIND, ReplicationController::KIND];
-    for kind in Workload::KINDS.iter().filter(|kind| !unread.contains(kind)) {
-        if let Some(gap) = lookout.inputs.request(&Request::list_kind(*kind, namespace)) {
+    for controller in CONTROLLERS.iter().filter(|it| it.short_name.is_some() && !it.is_scheduled())
+    {
+        if let Some(gap) = lookout.inputs.request(&Request::list_kind(controller.kind, namespace)) {
             lookout.inputs.add_gap(gap.so(if_unseen));
         }
     }
     let is_wanted = |workload: &Workload| {
-        !workload.is::<ReplicationController>()
+        workload.short_name.is_some()
             && namespace.is_none_or(|name| *name == workload.metadata.namespace)
             && [&workload.metadata.labels, &workload.template().labels]
                 .iter()
@@ -328,7 +318,7 @@ fn unexplained(object: &ObjectRef, holding: &[ObjectRef], snapshot: &Snapshot) -
     match state {
         None => Case::about(
             object.clone(),
-            "not-pending",
+            Code::NotPending,
             Severity::Info,
             format!("{object} has no Pending pod."),
         ),
@@ -342,7 +332,7 @@ fn unexplained(object: &ObjectRef, holding: &[ObjectRef], snapshot: &Snapshot) -
                 "No Pending pod holds up {object}, but {subject} {}.",
                 state.trim_end_matches('.')
             );
-            Case::about(object.clone(), "not-ready", Severity::Warning, message)
+            Case::about(object.clone(), Code::NotReady, Severity::Warning, message)
         }
     }
 }

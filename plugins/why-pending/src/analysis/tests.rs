@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::{
     fixtures::{node, object, pod, report},
-    report::Verdict,
+    report::{Code, Verdict},
 };
 
 const CONTROL_PLANE: &str =
@@ -30,7 +30,7 @@ fn the_sentence_names_the_decisive_constraint() {
                 node("b", "", ""),
                 pod("web", "1", "nodeSelector: {pool: gpu}"),
             ],
-            "untolerated-taint",
+            Code::UntoleratedTaint,
             "a, the only node that comes near, is kept for pods that use a GPU, and has the taint gpu:NoSchedule, which it does not tolerate",
         ),
         (
@@ -40,7 +40,7 @@ fn the_sentence_names_the_decisive_constraint() {
                 node("c", "", ""),
                 pod("web", "5", ""),
             ],
-            "insufficient-resources",
+            Code::InsufficientResources,
             "it needs 5 cpu, and neither of the 2 nodes that come nearest has that much in all",
         ),
         (
@@ -49,7 +49,7 @@ fn the_sentence_names_the_decisive_constraint() {
                 node("b", "zone: z", ""),
                 pod("web", "1", "nodeSelector: {disk: ssd, zone: z}"),
             ],
-            "node-affinity-mismatch",
+            Code::NodeAffinityMismatch,
             "no node matches disk=ssd and zone=z at once",
         ),
         (
@@ -59,7 +59,7 @@ fn the_sentence_names_the_decisive_constraint() {
                 pod("db", "4", "nodeName: a"),
                 pod("web", "1", ""),
             ],
-            "insufficient-resources",
+            Code::InsufficientResources,
             "it needs 1 cpu, and a, the only node that it may use, does not have that much free; 1 more is cordoned or unhealthy",
         ),
         (
@@ -68,12 +68,12 @@ fn the_sentence_names_the_decisive_constraint() {
                 pod("db", "1", &format!("nodeName: a, {}", rule("podAntiAffinity", "web", ""))),
                 pod("web", "1", ""),
             ],
-            "pod-anti-affinity",
+            Code::PodAntiAffinity,
             "the only node, a, has a pod that repels it in the same host (shop/db)",
         ),
         (
             vec![node("a", "", ""), pod("web", "1", MOUNT)],
-            "claim-missing",
+            Code::ClaimMissing,
             "its PersistentVolumeClaim \"data\" does not exist",
         ),
     ] {

@@ -7,7 +7,7 @@ use unstuck_core::{
     objects::{Kind, Meta, Owner},
 };
 
-use super::Workload;
+use super::{Controller, Workload};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -36,7 +36,7 @@ impl HorizontalPodAutoscaler {
     /// The kind of its target, if that is one of Kubernetes' own workloads.
     pub fn target_kind(&self) -> Option<Kind> {
         let Owner { api_version, kind: name, .. } = self.target();
-        Workload::SCALABLE.iter().copied().find(|kind| kind.is(api_version, name))
+        Controller::declared(api_version, name).filter(|it| it.is_scalable()).map(|it| it.kind)
     }
 
     pub fn scales(&self, workload: &Workload) -> bool {

@@ -3,11 +3,14 @@
 mod admission;
 mod autoscaling;
 mod config_map;
+mod controller;
 mod gitops;
 mod network;
 mod reports;
 mod webhooks;
 mod workloads;
+
+use std::sync::LazyLock;
 
 use unstuck_core::objects::{Kind, Object};
 pub use unstuck_core::objects::{Namespace, OtherManifest, Service};
@@ -15,74 +18,71 @@ pub use unstuck_scheduler::objects::{Budget, devices::*, storage::*};
 use unstuck_scheduler::objects::{Node, Pod};
 
 pub use self::{
-    admission::*, autoscaling::*, config_map::*, gitops::*, network::*, reports::*, webhooks::*,
-    workloads::*,
+    admission::*, autoscaling::*, config_map::*, controller::*, gitops::*, network::*, reports::*,
+    webhooks::*, workloads::*,
 };
 
 /// What to keep of a dump.
-pub const ALL: &[Kind] = &[
-    Node::KIND,
-    Pod::KIND,
-    Namespace::KIND,
-    Budget::KIND,
-    Claim::KIND,
-    PersistentVolume::KIND,
-    StorageClass::KIND,
-    CsiNode::KIND,
-    CsiDriver::KIND,
-    StorageCapacity::KIND,
-    VolumeAttachment::KIND,
-    Deployment::KIND,
-    ReplicaSet::KIND,
-    StatefulSet::KIND,
-    DaemonSet::KIND,
-    Job::KIND,
-    CronJob::KIND,
-    PriorityClass::KIND,
-    RuntimeClass::KIND,
-    LimitRange::KIND,
-    Quota::KIND,
-    Service::KIND,
-    EndpointSlice::KIND,
-    Ingress::KIND,
-    Kustomization::KIND,
-    HelmRelease::KIND,
-    Application::KIND,
-    Event::KIND,
-    QueuedWorkload::KIND,
-    ConfigMap::KIND,
-    ResourceClaim::KIND,
-    ResourceClaimTemplate::KIND,
-    DeviceClass::KIND,
-    ResourceSlice::KIND,
-    ReplicationController::KIND,
-    HorizontalPodAutoscaler::KIND,
-    MutatingWebhookConfiguration::KIND,
-    ValidatingWebhookConfiguration::KIND,
-    ValidatingAdmissionPolicy::KIND,
-];
+pub static ALL: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+    with_workloads(&[
+        Node::KIND,
+        Pod::KIND,
+        Namespace::KIND,
+        Budget::KIND,
+        Claim::KIND,
+        PersistentVolume::KIND,
+        StorageClass::KIND,
+        CsiNode::KIND,
+        CsiDriver::KIND,
+        StorageCapacity::KIND,
+        VolumeAttachment::KIND,
+        PriorityClass::KIND,
+        RuntimeClass::KIND,
+        LimitRange::KIND,
+        Quota::KIND,
+        Service::KIND,
+        EndpointSlice::KIND,
+        Ingress::KIND,
+        Kustomization::KIND,
+        HelmRelease::KIND,
+        Application::KIND,
+        Event::KIND,
+        QueuedWorkload::KIND,
+        ConfigMap::KIND,
+        ResourceClaim::KIND,
+        ResourceClaimTemplate::KIND,
+        DeviceClass::KIND,
+        ResourceSlice::KIND,
+        HorizontalPodAutoscaler::KIND,
+        MutatingWebhookConfiguration::KIND,
+        ValidatingWebhookConfiguration::KIND,
+        ValidatingAdmissionPolicy::KIND,
+    ])
+});
 
-/// What to keep of manifests.
-pub const IN_MANIFESTS: &[Kind] = &[
-    PodManifest::KIND,
-    Deployment::KIND,
-    ReplicaSet::KIND,
-    StatefulSet::KIND,
-    DaemonSet::KIND,
-    Job::KIND,
-    CronJob::KIND,
-    Namespace::KIND,
-    Claim::KIND,
-    PersistentVolume::KIND,
-    StorageClass::KIND,
-    PriorityClass::KIND,
-    RuntimeClass::KIND,
-    LimitRange::KIND,
-    Quota::KIND,
-    ReplicationController::KIND,
-    HorizontalPodAutoscaler::KIND,
-    MutatingWebhookConfiguration::KIND,
-    ValidatingWebhookConfiguration::KIND,
-    ValidatingAdmissionPolicy::KIND,
-    OtherManifest::KIND,
-];
+/// What to keep of manifests. The last entry takes every other kind.
+pub static IN_MANIFESTS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+    [
+        with_workloads(&[
+            PodManifest::KIND,
+            Namespace::KIND,
+            Claim::KIND,
+            PersistentVolume::KIND,
+            StorageClass::KIND,
+            PriorityClass::KIND,
+            RuntimeClass::KIND,
+            LimitRange::KIND,
+            Quota::KIND,
+            HorizontalPodAutoscaler::KIND,
+            MutatingWebhookConfiguration::KIND,
+            ValidatingWebhookConfiguration::KIND,
+            ValidatingAdmissionPolicy::KIND,
+        ]),
+        vec![OtherManifest::KIND],
+    ]
+    .concat()
+});
+
+fn with_workloads(kinds: &[Kind]) -> Vec<Kind> {
+    kinds.iter().copied().chain(CONTROLLERS.iter().map(|controller| controller.kind)).collect()
+}

@@ -1,59 +1,86 @@
 //! The controllers that own pods.
 
+use std::ops::Deref;
+
 use k8s_openapi::api::{apps::v1 as apps, batch::v1 as batch, core::v1 as core};
 use serde::Deserialize;
 use serde_json::Value;
 use unstuck_core::{
     Name, object,
-    objects::{Condition, DecodeError, Handle, Kind, Meta, Object, ObjectRef, from_json},
+    objects::{
+        Condition, DecodeError, Handle, Kind, Meta, Object, ObjectRef, Pool, fields, from_json,
+    },
     redact,
     selector::{Labels, Selector},
     snapshot::Snapshot,
 };
-use unstuck_scheduler::objects::PodSpec;
+use unstuck_scheduler::objects::{Pod, PodSpec};
 
-/// Any of the workload kinds.
+use super::controller::{Controller, LabelValue, Replicas, RolloutKind};
+
+/// An object of any of the workload kinds.
 #[derive(Clone, Copy)]
 pub struct Workload<'s> {
-    pub kind: Kind,
+    controller: &'static Controller,
     pub metadata: &'s Meta<WorkloadAnnotations>,
     pub spec: &'s WorkloadSpec,
     pub status: &'s WorkloadStatus,
 }
 
-macro_rules! workloads {
-    ($($group:ident::$kind:ident),*) => {
-        $(
-            #[derive(Default, Deserialize)]
-            #[serde(default)]
-            pub struct $kind {
-                metadata: Meta<WorkloadAnnotations>,
-                spec: WorkloadSpec,
-                status: WorkloadStatus,
-            }
-            object!($kind, $group::$kind);
+impl Deref for Workload<'_> {
+    type Target = Controller;
 
-            impl $kind {
-                fn view(&self) -> Workload<'_> {
-                    Workload { kind: Self::KIND, metadata: &self.metadata, spec: &self.spec, status: &self.status }
-                }
+    fn deref(&self) -> &Controller {
+        self.controller
+    }
+}
+
+macro_rules! workloads {
+    ($($name:ident: $kind:expr => { $($fields:tt)* })*) => {
+        $(pub struct $name(Fields);
+
+        impl $name {
+            const CONTROLLER: Controller = Controller { kind: $kind, $($fields)* };
+
+            fn view(&self) -> Workload<'_> {
+                let Fields { metadata, spec, status } = &self.0;
+                Workload { controller: &Self::CONTROLLER, metadata, spec, status }
             }
-        )*
+        }
+
+        impl Object for $name {
+            const KIND: Kind = $kind;
+            const FIELDS: fields::Filter = fields::read_by::<Fields>;
+
+            fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+                let mut fields: Fields = from_json(json)?;
+                fields.metadata.settle(&Self::KIND, pool)?;
+                Ok(Self(fields))
+            }
+
+            fn key(&self) -> (&Name, &Name) {
+                (&self.0.metadata.namespace, &self.0.metadata.name)
+            }
+        })*
+
+        pub const CONTROLLERS: &[Controller] = &[$($name::CONTROLLER),*];
 
         impl<'s> Workload<'s> {
-            pub const KINDS: &'static [Kind] = &[$($kind::KIND),*];
-
             pub fn all(snapshot: &'s Snapshot) -> impl Iterator<Item = Self> {
-                std::iter::empty()$(.chain(snapshot.all::<$kind>().map(|object| object.view())))*
+                let mut all = Vec::new();
+                $(all.extend(snapshot.all::<$name>().map(|object| object.view()));)*
+                all.into_iter()
             }
 
             pub fn in_namespace(snapshot: &'s Snapshot, namespace: &Name) -> impl Iterator<Item = Self> + use<'s> {
-                std::iter::empty()$(.chain(snapshot.in_namespace::<$kind>(namespace).map(|object| object.view())))*
+                let mut all = Vec::new();
+                $(all.extend(snapshot.in_namespace::<$name>(namespace).map(|object| object.view()));)*
+                all.into_iter()
             }
 
             pub fn get(snapshot: &'s Snapshot, kind: Kind, namespace: &Name, name: &Name) -> Option<Self> {
-                $(if kind == $kind::KIND {
-                    return snapshot.get::<$kind>(namespace, name).map(|object| object.view());
+                $(if kind == $name::KIND {
+                    return snapshot.get::<$name>(namespace, name).map(|object| object.view());
                 })*
                 None
             }
@@ -61,25 +88,76 @@ macro_rules! workloads {
     };
 }
 
-workloads!(
-    apps::Deployment,
-    apps::ReplicaSet,
-    apps::StatefulSet,
-    apps::DaemonSet,
-    batch::Job,
-    batch::CronJob,
-    core::ReplicationController
-);
+const REVISION_HASH: (&str, LabelValue) = ("controller-revision-hash", LabelValue::Revision);
+const JOB_LABELS: &[(&str, LabelValue)] = &[
+    ("job-name", LabelValue::WorkloadName),
+    ("batch.kubernetes.io/job-name", LabelValue::WorkloadName),
+    ("controller-uid", LabelValue::WorkloadName),
+    ("batch.kubernetes.io/controller-uid", LabelValue::WorkloadName),
+];
 
-impl<'s> Workload<'s> {
-    /// The kinds that have `spec.replicas`.
-    pub const SCALABLE: &'static [Kind] =
-        &[Deployment::KIND, StatefulSet::KIND, ReplicaSet::KIND, ReplicationController::KIND];
+workloads! {
+    Deployment: Kind::of::<Self, apps::Deployment>() => {
+        short_name: Some("deploy"), replicas: Replicas::Counted, rollout: RolloutKind::ReplicaSets,
+        child: Some(ReplicaSet::KIND), pod_labels: &[("pod-template-hash", LabelValue::Revision)],
+    }
+    ReplicaSet: Kind::of::<Self, apps::ReplicaSet>() => {
+        short_name: Some("rs"), replicas: Replicas::Counted, rollout: RolloutKind::None,
+        child: None, pod_labels: &[],
+    }
+    StatefulSet: Kind::of::<Self, apps::StatefulSet>() => {
+        short_name: Some("sts"), replicas: Replicas::Ordinal, rollout: RolloutKind::PodByPod,
+        child: None,
+        pod_labels: &[REVISION_HASH, ("statefulset.kubernetes.io/pod-name", LabelValue::PodName)],
+    }
+    DaemonSet: Kind::of::<Self, apps::DaemonSet>() => {
+        short_name: Some("ds"), replicas: Replicas::PerNode, rollout: RolloutKind::PodByPod,
+        child: None, pod_labels: &[REVISION_HASH],
+    }
+    Job: Kind::of::<Self, batch::Job>() => {
+        short_name: Some("job"), replicas: Replicas::Completions, rollout: RolloutKind::None,
+        child: None, pod_labels: JOB_LABELS,
+    }
+    CronJob: Kind::of::<Self, batch::CronJob>() => {
+        short_name: Some("cj"), replicas: Replicas::Scheduled, rollout: RolloutKind::None,
+        child: Some(Job::KIND), pod_labels: JOB_LABELS,
+    }
+    ReplicationController: Kind::of::<Self, core::ReplicationController>() => {
+        short_name: None, replicas: Replicas::Counted, rollout: RolloutKind::None,
+        child: None, pod_labels: &[],
+    }
+}
 
-    pub fn is<T: Object>(&self) -> bool {
-        self.kind == T::KIND
+impl Controller {
+    /// By the name of its kind alone, as owner references are often compared.
+    pub fn named(kind: &str) -> Option<&'static Self> {
+        CONTROLLERS.iter().find(|controller| controller.kind.name == kind)
     }
 
+    pub fn for_kind(kind: Kind) -> Option<&'static Self> {
+        CONTROLLERS.iter().find(|controller| controller.kind == kind)
+    }
+
+    /// By the `apiVersion` and `kind` of a manifest or a reference.
+    pub fn declared(api_version: &str, kind: &str) -> Option<&'static Self> {
+        CONTROLLERS.iter().find(|controller| controller.kind.is(api_version, kind))
+    }
+}
+
+/// Whether the pod's controller is of a known kind that passes `test`.
+pub fn owned_by(pod: &Pod, test: fn(&Controller) -> bool) -> bool {
+    pod.metadata.controller().and_then(|owner| Controller::named(&owner.kind)).is_some_and(test)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields {
+    metadata: Meta<WorkloadAnnotations>,
+    spec: WorkloadSpec,
+    status: WorkloadStatus,
+}
+
+impl<'s> Workload<'s> {
     pub fn handle(&self) -> Handle {
         Handle::new(self.kind, self.metadata)
     }
@@ -100,12 +178,12 @@ impl<'s> Workload<'s> {
     /// How many pods it wants at once. A DaemonSet's number comes from its status.
     pub fn desired(&self) -> usize {
         let spec = self.own_spec();
-        match self.kind.name {
-            "DaemonSet" => self.status.desired_number_scheduled,
-            "Job" | "CronJob" => {
+        match self.replicas {
+            Replicas::PerNode => self.status.desired_number_scheduled,
+            Replicas::Completions | Replicas::Scheduled => {
                 spec.parallelism.unwrap_or(1).min(spec.completions.unwrap_or(usize::MAX))
             }
-            _ => spec.replicas.unwrap_or(1),
+            Replicas::Counted | Replicas::Ordinal => spec.replicas.unwrap_or(1),
         }
     }
 
@@ -134,14 +212,13 @@ impl<'s> Workload<'s> {
 
     /// Whether it replaces its running pods when its template changes.
     pub fn replaces_pods(&self) -> bool {
-        (self.is::<Deployment>() || self.is::<StatefulSet>() || self.is::<DaemonSet>())
-            && self.spec.strategy.r#type != "OnDelete"
+        self.has_rollouts() && self.spec.strategy.r#type != "OnDelete"
     }
 
     /// Whether all its pods were made from its present template. Only kinds with rollouts can tell.
     pub fn is_rolled_out(&self) -> bool {
         let status = self.status;
-        if self.is::<Deployment>() || self.is::<StatefulSet>() {
+        if self.has_rollouts() && self.is_scalable() {
             return status.updated_replicas >= status.replicas;
         }
         status.updated_number_scheduled >= status.current_number_scheduled
@@ -164,20 +241,22 @@ impl<'s> Workload<'s> {
                 None => value.as_u64().unwrap_or(0) as usize,
             }
         };
-        match self.kind.name {
-            "Deployment" if r#type == "Recreate" => Pace { surge: 0, unavailable: replicas },
-            "Deployment" => {
+        match self.rollout {
+            RolloutKind::ReplicaSets if r#type == "Recreate" => {
+                Pace { surge: 0, unavailable: replicas }
+            }
+            RolloutKind::ReplicaSets => {
                 let (surge, unavailable) = (
                     amount(&rolling.max_surge, "25%", true),
                     amount(&rolling.max_unavailable, "25%", false),
                 );
                 Pace { surge, unavailable: unavailable.max(usize::from(surge == 0)) }
             }
-            "DaemonSet" if amount(&rolling.max_surge, "0%", true) > 0 => {
+            _ if self.is_per_node() && amount(&rolling.max_surge, "0%", true) > 0 => {
                 Pace { surge: 1, unavailable: 0 }
             }
             _ => {
-                let round_up = self.is::<DaemonSet>();
+                let round_up = self.is_per_node();
                 Pace {
                     surge: 0,
                     unavailable: amount(&rolling.max_unavailable, "0%", round_up).max(1),

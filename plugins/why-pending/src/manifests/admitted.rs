@@ -1,16 +1,13 @@
 //! Builds the pod for a dry run, and reads what admission made of it.
 
 use serde_json::{Value, json};
-use unstuck_core::objects::{DecodeError, Object, from_json};
+use unstuck_core::objects::{DecodeError, from_json};
 use unstuck_dump::manifests::Manifest;
-use unstuck_scheduler::objects::Pod;
 
-use crate::{
-    analysis::controller_labels,
-    kinds::{CronJob, Deployment, Template},
-    query::DryRun,
-    saved,
-};
+use crate::analysis::controller_labels;
+use crate::kinds::Template;
+use crate::query::DryRun;
+use crate::saved;
 
 /// No owner exists yet, and the server only requires that the field is set.
 const OWNER_UID: &str = "00000000-0000-0000-0000-000000000000";
@@ -26,28 +23,18 @@ pub fn pod_of(object: &Manifest, template: &Value, namespace: &str) -> Value {
         "annotations": template["metadata"]["annotations"],
     });
     let mut spec = template["spec"].clone();
-    if object.is(Pod::KIND) {
-        metadata["name"] = name.into();
-        metadata["ownerReferences"] = template["metadata"]["ownerReferences"].clone();
-    } else {
-        let owner = if object.is(Deployment::KIND) {
-            "ReplicaSet"
-        } else if object.is(CronJob::KIND) {
-            "Job"
-        } else {
-            object.kind()
-        };
+    if let Some(controller) = super::controller(object) {
+        let owner = controller.child.unwrap_or(controller.kind);
         metadata["generateName"] = format!("{name}-").into();
         metadata["ownerReferences"] = json!([{
-            "apiVersion": object.api_version(),
-            "kind": owner,
-            "name": name,
-            "uid": OWNER_UID,
-            "controller": true,
+            "apiVersion": owner.api_version(), "kind": owner.name, "name": name, "uid": OWNER_UID, "controller": true,
         }]);
-        for (key, value) in controller_labels(object.kind(), name, &format!("{name}-0")) {
+        for (key, value) in controller_labels(controller, name, &format!("{name}-0")) {
             metadata["labels"][key] = value.into();
         }
+    } else {
+        metadata["name"] = name.into();
+        metadata["ownerReferences"] = template["metadata"]["ownerReferences"].clone();
     }
     for claim in object.json["spec"]["volumeClaimTemplates"].as_array().into_iter().flatten() {
         let volume = claim["metadata"]["name"].as_str().unwrap_or_default();

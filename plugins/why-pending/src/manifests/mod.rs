@@ -11,18 +11,14 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use unstuck_cli::flags::ManifestFlags;
-use unstuck_core::{
-    Name,
-    objects::{Object, ObjectRef},
-    snapshot::Snapshot,
-};
-use unstuck_dump::{
-    DumpError,
-    manifests::{self, Manifest},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::snapshot::Snapshot;
+use unstuck_dump::DumpError;
+use unstuck_dump::manifests::{self, Manifest};
 use unstuck_scheduler::objects::Pod;
 
-use crate::kinds::{self, CronJob, Workload};
+use crate::kinds::{self, Controller};
 
 const CONCURRENT_REQUESTS: usize = 4;
 
@@ -45,7 +41,7 @@ impl Manifests {
                 object.json["metadata"]["name"] = name.into();
             }
         }
-        let snapshot = manifests::snapshot(&objects, kinds::IN_MANIFESTS, namespace)?;
+        let snapshot = manifests::snapshot(&objects, &kinds::IN_MANIFESTS, namespace)?;
         Ok(Self { objects, namespace: namespace.clone(), snapshot })
     }
 
@@ -67,16 +63,18 @@ impl Manifests {
     }
 }
 
+fn controller(object: &Manifest) -> Option<&'static Controller> {
+    Controller::declared(object.api_version(), object.kind())
+}
+
 /// The pod template of a workload. A Pod is its own.
 fn pod_template(object: &Manifest) -> Option<&Value> {
-    let spec = &object.json["spec"];
     if object.is(Pod::KIND) {
-        Some(&object.json)
-    } else if object.is(CronJob::KIND) {
-        Some(&spec["jobTemplate"]["spec"]["template"])
-    } else {
-        Workload::KINDS.iter().any(|kind| object.is(*kind)).then(|| &spec["template"])
+        return Some(&object.json);
     }
+    let spec = &object.json["spec"];
+    let spec = if controller(object)?.is_scheduled() { &spec["jobTemplate"]["spec"] } else { spec };
+    Some(&spec["template"])
 }
 
 /// Tells whether a saved answer is about this object. It is FNV-1a, which unlike the standard

@@ -8,16 +8,14 @@ use std::collections::{BTreeSet, HashSet};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use unstuck_cli::source::{self, Source};
-use unstuck_client::{self as client, Connection};
-use unstuck_core::{
-    name::is_plain,
-    objects::{Kind, Object, ObjectRef},
-    quantity::Quantity,
-};
+use unstuck_client as client;
+use unstuck_client::Connection;
+use unstuck_core::name::is_plain;
+use unstuck_core::objects::{Kind, ObjectRef};
+use unstuck_core::quantity::Quantity;
 use unstuck_dump::manifests::Manifest;
 
 use super::{CONCURRENT_REQUESTS, Manifests, checksum};
-use crate::kinds::{DaemonSet, Deployment, StatefulSet};
 
 /// Under this name a saved snapshot has the checksums of their manifests.
 const ATTACHMENT: &str = "unchangedTemplates";
@@ -27,9 +25,12 @@ const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 impl Manifests {
     /// Asks the cluster, or takes what a saved snapshot has for the same manifests.
     pub fn unchanged(&self, source: &Source) -> Result<HashSet<ObjectRef>, source::Error> {
-        let kinds = [Deployment::KIND, StatefulSet::KIND, DaemonSet::KIND];
         let workloads = self.latest().into_iter().filter_map(|(reference, object)| {
-            Some((kinds.into_iter().find(|kind| object.is(*kind))?, reference, object))
+            Some((
+                super::controller(object).filter(|it| it.has_rollouts())?.kind,
+                reference,
+                object,
+            ))
         });
         let workloads: Vec<_> = workloads.collect();
         let key = |reference: &ObjectRef, object: &Manifest| checksum(reference, &object.json);

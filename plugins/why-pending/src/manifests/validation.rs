@@ -3,26 +3,30 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::{
-    Resource,
-    api::{
-        admissionregistration::v1 as admission, apps::v1 as apps, autoscaling, batch::v1 as batch,
-        core::v1 as core, networking::v1 as networking, node::v1 as node, policy::v1 as policy,
-        rbac::v1 as rbac, scheduling::v1 as scheduling, storage::v1 as storage,
-    },
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
-};
-use serde::{Deserialize, de::DeserializeOwned};
+use k8s_openapi::Resource;
+use k8s_openapi::api::admissionregistration::v1 as admission;
+use k8s_openapi::api::apps::v1 as apps;
+use k8s_openapi::api::autoscaling;
+use k8s_openapi::api::batch::v1 as batch;
+use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::api::networking::v1 as networking;
+use k8s_openapi::api::node::v1 as node;
+use k8s_openapi::api::policy::v1 as policy;
+use k8s_openapi::api::rbac::v1 as rbac;
+use k8s_openapi::api::scheduling::v1 as scheduling;
+use k8s_openapi::api::storage::v1 as storage;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
-use unstuck_core::{
-    name,
-    objects::{Meta, Object, from_json},
-    selector::Selector,
-};
-use unstuck_dump::{DumpError, manifests::Manifest};
+use unstuck_core::name;
+use unstuck_core::objects::{Meta, from_json};
+use unstuck_core::selector::Selector;
+use unstuck_dump::DumpError;
+use unstuck_dump::manifests::Manifest;
 
 use super::{pod_template, pod_values};
-use crate::kinds::{CronJob, Job};
+use crate::kinds::Controller;
 
 struct BuiltIn {
     api_version: &'static str,
@@ -125,7 +129,7 @@ fn check_workload(object: &Manifest) -> Result<(), String> {
     check_scaling(object)?;
     pod_values::check(&template["spec"], &object.json["spec"])?;
     let restart_policy = template["spec"]["restartPolicy"].as_str().unwrap_or("Always");
-    if object.is(Job::KIND) || object.is(CronJob::KIND) {
+    if super::controller(object).is_some_and(Controller::is_batch) {
         return match restart_policy {
             "Never" | "OnFailure" => Ok(()),
             _ => Err("its template needs the restartPolicy Never or OnFailure".into()),

@@ -7,14 +7,11 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use unstuck_cli::output::{Page, Render, Tone};
-use unstuck_core::{
-    duration,
-    objects::ObjectRef,
-    report::{Finding, Unchecked},
-    words,
-};
+use unstuck_core::{duration, objects::ObjectRef, report::Unchecked, words};
 
-use crate::report::{Body, Detail, LACKING_PODS, Link, PodEntry, Report, StoppedEntry, Verdict};
+use crate::report::{
+    Body, Detail, Finding, LACKING_PODS, Link, PodEntry, Report, StoppedEntry, Verdict,
+};
 
 /// Findings after this many get their sentence alone, so that the first ones stay on screen.
 const IN_FULL: usize = 3;
@@ -24,8 +21,8 @@ const LINES: usize = 6;
 impl Render for Body {
     fn text(report: &Report, page: &mut Page) {
         let mut abridged = false;
-        for index in 0..report.findings.len() {
-            abridged |= !finding(report, index, page.wide || index < IN_FULL, page);
+        for (index, each) in report.findings.iter().enumerate() {
+            abridged |= !finding(report, each, page.wide || index < IN_FULL, page);
         }
         if abridged {
             page.gap();
@@ -107,10 +104,9 @@ impl Body {
 }
 
 /// Lays out one finding, and says whether that was all of it.
-pub fn finding(report: &Report, index: usize, in_full: bool, page: &mut Page) -> bool {
-    let finding = &report.findings[index];
+pub fn finding(report: &Report, finding: &Finding, in_full: bool, page: &mut Page) -> bool {
     page.headline(finding);
-    let Some(detail) = report.body.details.get(index) else { return true };
+    let detail = &finding.detail;
     let entry = report.body.entry(&finding.object).filter(|_| detail.diagnosis.is_some());
     if !(detail.lists_affected && in_full) {
         summary(finding, entry, &report.body, page);

@@ -1,10 +1,8 @@
 //! The ways out of one finding.
 
-use serde_json::Value;
 use unstuck_cli::output::{Page, Span, Tone, risk_tag};
-use unstuck_core::report::Remedy;
 
-use crate::report::IMPACT_SUMMARY;
+use crate::report::Remedy;
 
 /// Remedies laid out with their notes and commands. The others get one line.
 const IN_FULL: usize = 2;
@@ -35,21 +33,16 @@ pub fn section(remedies: &[Remedy], page: &mut Page) {
     }
 }
 
-pub fn impact_lines(remedy: &Remedy) -> impl Iterator<Item = &str> {
-    let lines = remedy.detail.get(IMPACT_SUMMARY).and_then(Value::as_array);
-    lines.into_iter().flatten().filter_map(Value::as_str)
-}
-
 /// What stops if it is applied.
 pub fn impact(remedy: &Remedy, page: &mut Page) {
-    for line in impact_lines(remedy) {
+    for line in &remedy.detail.impact_summary {
         page.hang(&[Tone::Doubtful.of("    ! ")], &[Tone::Plain.of(line)]);
     }
 }
 
 /// The first line of that, for a remedy that is only listed.
 pub fn worst(indent: usize, remedy: &Remedy, page: &mut Page) {
-    if let Some(line) = impact_lines(remedy).next() {
+    if let Some(line) = remedy.detail.impact_summary.first() {
         page.hang(&[Tone::Doubtful.of(format!("{:indent$}! ", ""))], &[Tone::Plain.of(line)]);
     }
 }

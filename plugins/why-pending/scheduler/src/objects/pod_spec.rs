@@ -63,6 +63,11 @@ impl PodSpec {
         self.containers.iter().chain(self.init_containers.iter().filter(|init| init.sidecar))
     }
 
+    /// Its containers, and then its init containers.
+    pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
+        self.containers.iter().chain(&self.init_containers)
+    }
+
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.tolerations.iter().any(|toleration| toleration.tolerates(taint))
     }

@@ -94,7 +94,7 @@ impl<'s> Address<'s> {
         for pod in pods.take_while(|_| !addresses.is_empty()) {
             let named =
                 by_spec.entry((pod.namespace(), Arc::as_ptr(&pod.spec))).or_insert_with(|| {
-                    let hosts = hosts(containers(pod), pod, addresses[0].snapshot);
+                    let hosts = hosts(pod.spec.all_containers(), pod, addresses[0].snapshot);
                     let names = hosts
                         .iter()
                         .flat_map(|host| host.name.split('.').take(2).chain([&*host.name]));
@@ -116,7 +116,7 @@ impl<'s> Address<'s> {
         // The init containers of a pod that runs have got what they waited for.
         let hosts = match caller.phase {
             Phase::Running => hosts(caller.spec.running_containers(), caller, self.snapshot),
-            _ => hosts(containers(caller), caller, self.snapshot),
+            _ => hosts(caller.spec.all_containers(), caller, self.snapshot),
         };
         // A list of servers gives the caller others to turn to.
         let has_alternative = |host: &Host| {
@@ -233,16 +233,12 @@ pub fn is_worker(pod: &Pod) -> bool {
         || own_hosts(pod).any(|host| AGENT_SETTINGS.contains(&host.setting.as_str()))
 }
 
-fn containers(pod: &Pod) -> impl Iterator<Item = &Container> {
-    pod.spec.containers.iter().chain(&pod.spec.init_containers)
-}
-
 pub fn reads_config(pod: &Pod) -> bool {
-    containers(pod).any(|container| !container.config.is_empty())
+    pod.spec.all_containers().any(|container| !container.config.is_empty())
 }
 
 fn own_hosts(pod: &Pod) -> impl Iterator<Item = &Host> {
-    containers(pod).flat_map(|container| &container.hosts)
+    pod.spec.all_containers().flat_map(|container| &container.hosts)
 }
 
 /// The hosts in the spec of some containers of a pod, and in the ConfigMaps that their env comes from.

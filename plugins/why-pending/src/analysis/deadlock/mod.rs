@@ -30,8 +30,8 @@ use super::{
     simulation::{self, Key, Removal, key},
 };
 use crate::{
-    kinds::{Ingress, Service},
-    report::Link,
+    kinds::{Controller, Ingress, Service, owned_by},
+    report::{Code, Link},
 };
 
 pub struct Deadlock {
@@ -45,11 +45,11 @@ pub struct Deadlock {
 }
 
 impl Deadlock {
-    pub fn code(&self) -> &'static str {
+    pub fn code(&self) -> Code {
         match self.tie {
-            Tie::Worker => "priority-deadlock",
-            Tie::Parent => "parent-child-deadlock",
-            Tie::Rollout => "rollout-deadlock",
+            Tie::Worker => Code::PriorityDeadlock,
+            Tie::Parent => Code::ParentChildDeadlock,
+            Tie::Rollout => Code::RolloutDeadlock,
         }
     }
 
@@ -154,7 +154,8 @@ fn note_unseen(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) {
 
 /// A replacement that has its node, while the old pod keeps their volume attached to another.
 fn over_volumes(subjects: &[Arc<Pod>], lookout: &Lookout) -> Vec<Deadlock> {
-    let bound = subjects.iter().filter(|pod| pod.is_bound() && pod.is_owned_by("ReplicaSet"));
+    let bound =
+        subjects.iter().filter(|pod| pod.is_bound() && owned_by(pod, Controller::only_scales));
     let held = bound
         .filter_map(|pod| Some((pod, volumes::attached_elsewhere(pod, lookout, true)?)))
         .collect_vec();

@@ -1,8 +1,9 @@
 //! What counts as evidence that a pod waits for a Service.
 
-use unstuck_core::report::Finding;
-
-use crate::fixtures::{node, object, pod, report};
+use crate::{
+    fixtures::{node, object, pod, report},
+    report::{Code, Finding},
+};
 
 const READY: &str = "phase: Running, conditions: [{type: Ready, status: 'True'}]";
 const UNREADY: &str = "phase: Running, conditions: [{type: Ready, status: 'False'}]";
@@ -26,7 +27,7 @@ fn finding(container: &str, spec: &str, status: &str, more: &[String]) -> Findin
 }
 
 fn is_deadlock(finding: Finding) -> bool {
-    finding.code == "priority-deadlock"
+    finding.code == Code::PriorityDeadlock
 }
 
 #[test]
@@ -41,7 +42,7 @@ fn a_pod_waits_if_its_status_says_so_or_it_is_a_worker() {
 fn a_ready_service_only_may_be_waiting() {
     for status in [READY, RECOVERED] {
         let finding = finding(CALLS, "", status, &[]);
-        assert_eq!(finding.code, "insufficient-resources");
+        assert_eq!(finding.code, Code::InsufficientResources);
         assert!(finding.evidence.concat().contains("may be waiting"), "{finding:#?}");
         assert!(finding.remedies.iter().all(|remedy| !remedy.id.starts_with("family:")));
     }
@@ -56,7 +57,7 @@ fn an_address_for_telemetry_shows_no_wait_in_any_state() {
     ] {
         for (spec, status) in [("", CRASHING), ("restartPolicy: Never", READY)] {
             let finding = finding(&format!("env: [{{{env}}}]"), spec, status, &[]);
-            assert_eq!(finding.code, "insufficient-resources", "{env}");
+            assert_eq!(finding.code, Code::InsufficientResources, "{env}");
             assert!(!finding.evidence.concat().contains("may be waiting"), "{finding:#?}");
         }
     }

@@ -1,26 +1,19 @@
 //! The edges that lead from a pod with a node to pods without one.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{snapshot::Request, words};
-use unstuck_scheduler::{
-    Cluster,
-    objects::{Health, Pod},
-    plugins::node_affinity,
-};
+use unstuck_core::snapshot::Request;
+use unstuck_core::words;
+use unstuck_scheduler::Cluster;
+use unstuck_scheduler::objects::{Health, Pod};
+use unstuck_scheduler::plugins::node_affinity;
 
 use super::addresses::{self, Address};
-use crate::{
-    analysis::{
-        Lookout,
-        owners::{self, same_uid},
-    },
-    kinds::{ConfigMap, DaemonSet, Deployment, EndpointSlice, Workload},
-};
+use crate::analysis::Lookout;
+use crate::analysis::owners::{self, same_uid};
+use crate::kinds::{ConfigMap, Controller, EndpointSlice, Workload, owned_by};
 
 /// What ties the holder to the pods that it waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -161,7 +154,9 @@ pub fn on_owners(waiting: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> 
     for holder in staying(cluster) {
         // A pod's own controller is no such tie. A Deployment's own pods belong to its ReplicaSets.
         let is_foreign = |kind: &str, controls: bool| {
-            matches!(kind, "Pod" | "Deployment") || (kind == "StatefulSet" && !controls)
+            kind == "Pod"
+                || Controller::named(kind)
+                    .is_some_and(|it| it.uses_replica_sets() || (it.has_ordinals() && !controls))
         };
         for owner in
             holder.metadata.owners.iter().filter(|owner| is_foreign(&owner.kind, owner.controller))
@@ -173,7 +168,7 @@ pub fn on_owners(waiting: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> 
                             *pod.name() == owner.name && same_uid(&pod.metadata.uid, &owner.uid)
                         }
                         _ => {
-                            !pod.is_owned_by("Deployment")
+                            !owned_by(pod, Controller::uses_replica_sets)
                                 && owners::top(pod, lookout).is_some_and(|top| {
                                     top.kind.name == owner.kind && top.metadata.name == owner.name
                                 })
@@ -291,16 +286,19 @@ pub fn on_children(waiting: &[Arc<Pod>], cluster: &Cluster) -> Vec<Wait> {
 
 /// Old pods that a rollout will not remove before one of `pending` is ready.
 pub fn on_replacements(pending: &[Arc<Pod>], lookout: &Lookout) -> Vec<Wait> {
-    let may_roll =
-        pending.iter().filter(|pod| pod.is_owned_by("ReplicaSet") || pod.is_owned_by("DaemonSet"));
+    let may_roll = pending.iter().filter(|pod| {
+        owned_by(pod, Controller::only_scales) || owned_by(pod, Controller::is_per_node)
+    });
     let workloads =
         may_roll.filter_map(|pod| owners::top(pod, lookout)).unique_by(Workload::reference);
     let waits = workloads.flat_map(|workload| {
         let pods = owners::pods_of(&workload, lookout);
         let is_pending = |pod: &Arc<Pod>| pending.iter().any(|other| Arc::ptr_eq(other, pod));
         match workload {
-            _ if workload.is::<Deployment>() => in_deployment(&workload, pods, is_pending, lookout),
-            _ if workload.is::<DaemonSet>() && workload.pace(0).surge > 0 => {
+            _ if workload.uses_replica_sets() => {
+                in_deployment(&workload, pods, is_pending, lookout)
+            }
+            _ if workload.is_per_node() && workload.pace(0).surge > 0 => {
                 in_daemon_set(&workload, &pods, is_pending)
             }
             _ => Vec::new(),

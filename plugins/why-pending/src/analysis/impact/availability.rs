@@ -10,7 +10,7 @@ use unstuck_scheduler::objects::Pod;
 use super::{Change, Comeback, keys, owned_key, preemption::Preemptions, workload_of};
 use crate::{
     analysis::{Lookout, owners},
-    kinds::Budget,
+    kinds::{Budget, Controller, owned_by},
     report::{BudgetEntry, How},
 };
 
@@ -261,7 +261,7 @@ fn allowed_at_once<'p>(pods: &'p [Arc<Pod>], lookout: &Lookout) -> Vec<&'p Arc<P
 
 /// The live pods of the pod's workload, itself included.
 pub(super) fn replicas(pod: &Pod, lookout: &Lookout) -> Vec<Arc<Pod>> {
-    if let Some(top) = owners::top(pod, lookout).filter(|_| !pod.is_owned_by("Job")) {
+    if let Some(top) = owners::top(pod, lookout).filter(|_| !owned_by(pod, Controller::is_job)) {
         return owners::pods_of(&top, lookout);
     }
     let is_replica = |other: &&Arc<Pod>| {

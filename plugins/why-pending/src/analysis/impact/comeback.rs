@@ -1,13 +1,10 @@
 //! Whether a pod that is stopped comes back, and whether its controller makes another at all.
 
-use unstuck_core::objects::Object;
 use unstuck_scheduler::objects::Pod;
 
-use crate::{
-    analysis::{Lookout, owners},
-    kinds::{Job, PodFailureRule, Workload},
-    report::Returns,
-};
+use crate::analysis::{Lookout, owners};
+use crate::kinds::{Job, PodFailureRule, Workload};
+use crate::report::Returns;
 
 const DEFAULT_BACKOFF_LIMIT: usize = 6;
 
@@ -81,8 +78,8 @@ impl Comeback {
         let Some(owner) = pod.metadata.controller().filter(|_| is_recreated(pod)) else {
             return Some(Self::NoController);
         };
-        match owners::kind_of(owner) {
-            Some(kind) if kind == Job::KIND => {
+        match owners::controller_of(owner) {
+            Some(controller) if controller.is_job() => {
                 let job = owners::above(&pod.metadata, lookout).into_iter().next();
                 job.map_or_else(|| Some(unseen_job(pod, lookout)), |job| of_job(&job, stopped))
             }

@@ -25,7 +25,7 @@ pub fn lost_with(pod: &Pod, lookout: &Lookout) -> Vec<Name> {
         let writes = |container: &Container| container.mounts.contains(volume);
         let mut own = spec.containers.iter().enumerate();
         own.any(|(index, container)| writes(container) && !is_sidecar(index, pod, lookout))
-            || !spec.containers.iter().chain(&spec.init_containers).any(writes)
+            || !spec.all_containers().any(writes)
     };
     let has_started = pod.is_bound() && pod.phase != Phase::Pending;
     on_disk.chain(ephemeral).filter(|_| has_started).filter(holds_data).cloned().collect()

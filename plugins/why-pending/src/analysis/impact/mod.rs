@@ -30,7 +30,7 @@ use super::{
     simulation::{Taste, key},
 };
 use crate::{
-    kinds::Budget,
+    kinds::{Budget, Controller, owned_by},
     report::{BudgetEntry, How, ImpactEntry, Returns},
 };
 
@@ -97,7 +97,8 @@ impl<'a, 's> Change<'a, 's> {
 
     /// All the pods of each Job that the evictions are sure to fail.
     fn pods_of_failing_jobs(&self, lookout: &Lookout) -> Vec<Arc<Pod>> {
-        let of_jobs = self.evicted.iter().filter(|pod| pod.is_bound() && pod.is_owned_by("Job"));
+        let of_jobs =
+            self.evicted.iter().filter(|pod| pod.is_bound() && owned_by(pod, Controller::is_job));
         let by_job = of_jobs.into_group_map_by(|pod| workload_of(pod, lookout));
         let failing = by_job.into_values().filter(|pods| {
             let comeback = Comeback::by_controller(pods[0], pods.len(), lookout);
@@ -183,7 +184,7 @@ fn exists(pod: &Pod, lookout: &Lookout) -> bool {
 /// What the pod is a replica of: its Job, its Deployment, or whatever else controls it.
 fn workload_of(pod: &Pod, lookout: &Lookout) -> Option<ObjectRef> {
     let owner = pod.metadata.controller()?;
-    let top = owners::top(pod, lookout).filter(|_| owner.kind != "Job");
+    let top = owners::top(pod, lookout).filter(|_| !owned_by(pod, Controller::is_job));
     Some(top.map(|top| top.reference()).unwrap_or_else(|| ObjectRef {
         kind: owner.kind.clone(),
         namespace: pod.namespace().clone(),

@@ -2,18 +2,16 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use unstuck_core::report::{Remedy, Risk};
+use unstuck_core::report::Risk;
 
-use crate::{
-    analysis::analyse,
-    fixtures::{
-        budget, cluster_object, deployed, job, node, owned, pod, ready, report, snapshot,
-        with_metadata, workload,
-    },
-    kinds,
-    query::{Query, Question},
-    report::Report,
+use crate::analysis::analyse;
+use crate::fixtures::{
+    budget, cluster_object, deployed, job, node, owned, pod, ready, report, snapshot,
+    with_metadata, workload,
 };
+use crate::kinds;
+use crate::query::{Query, Question};
+use crate::report::{Remedy, Report};
 
 const CACHE: &str = "volumes: [{name: cache, emptyDir: {}}]";
 
@@ -44,7 +42,12 @@ fn gist(impact: &Value) -> Vec<String> {
 }
 
 fn summary(remedy: &Remedy) -> String {
-    remedy.detail["impactSummary"].as_array().unwrap().iter().filter_map(Value::as_str).join(" ")
+    serde_json::json!(remedy)["impactSummary"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(Value::as_str)
+        .join(" ")
 }
 
 fn ask(question: Question, objects: &[Vec<String>]) -> Report {
@@ -58,7 +61,7 @@ fn drain_a(objects: &[Vec<String>]) -> Report {
 }
 
 fn codes(report: &Report) -> String {
-    report.findings.iter().map(|finding| finding.code).sorted().join(" ")
+    report.findings.iter().map(|finding| finding.code.as_str()).sorted().join(" ")
 }
 
 #[test]
@@ -71,12 +74,15 @@ fn the_victims_of_every_replica_count() {
     ];
     let one = remedy(&[&cluster[..], &[stuck(1, "3")]].concat(), "priority");
     assert!(one.verified, "{one:#?}");
-    assert_eq!(gist(&one.detail["impact"]), ["cache-1 preempted no 0"]);
+    assert_eq!(gist(&serde_json::json!(one)["impact"]), ["cache-1 preempted no 0"]);
 
     let two = remedy(&[&cluster[..], &[stuck(2, "3")]].concat(), "priority");
-    assert_eq!(gist(&two.detail["impact"]), ["cache-1 preempted no 0", "db-1 preempted no 0"]);
+    assert_eq!(
+        gist(&serde_json::json!(two)["impact"]),
+        ["cache-1 preempted no 0", "db-1 preempted no 0"]
+    );
     let expected = json!({"name": "db", "disruptionsAllowed": 0, "exceeded": true});
-    assert_eq!(two.detail["impact"][0]["budget"], expected);
+    assert_eq!(serde_json::json!(two)["impact"][0]["budget"], expected);
     assert!(!two.verified && two.commands.is_empty(), "{two:#?}");
     assert!(summary(&two).starts_with("PodDisruptionBudget shop/db, which allows 0"), "{two:#?}");
 }
@@ -90,7 +96,10 @@ fn every_tie_counts() {
         stuck(1, "3"),
     ];
     let remedy = remedy(&objects, "priority");
-    assert_eq!(gist(&remedy.detail["impact"]), ["cache-1 preempted no 0", "db-1 preempted no 0"]);
+    assert_eq!(
+        gist(&serde_json::json!(remedy)["impact"]),
+        ["cache-1 preempted no 0", "db-1 preempted no 0"]
+    );
     assert!(summary(&remedy).contains("can preempt 1 of shop/cache-1, shop/db-1"), "{remedy:#?}");
 }
 
@@ -98,7 +107,7 @@ fn every_tie_counts() {
 fn a_new_node_is_not_blamed_for_a_preemption_that_is_due_anyway() {
     let due = vec![pod("vip-1", "3", "priority: 9"), pod("vip-2", "3", "priority: 9")];
     let objects = [nodes(&["a", "b"]), deployed("db", "3", &["a", "b"], ""), stuck(1, "3"), due];
-    assert_eq!(remedy(&objects, "add-nodes").detail["impact"], json!([]));
+    assert_eq!(serde_json::json!(remedy(&objects, "add-nodes"))["impact"], json!([]));
 }
 
 #[test]
@@ -114,7 +123,7 @@ fn a_rollout_replaces_the_running_pods_at_its_own_pace() {
     let applied = |strategy: &str| {
         let manifest = workload("Deployment", 2, "500m", "").remove(0);
         let manifest = manifest.replace("spec: {replicas", &format!("spec: {{{strategy}replicas"));
-        let manifests = unstuck_dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
+        let manifests = unstuck_dump::from_text(&manifest, &kinds::IN_MANIFESTS, true).unwrap();
         let objects = [nodes(&["a"]), deployed("web", "1", &["a", "a"], "")];
         ask(Question::Manifests(Box::new(manifests)), &objects).body
     };
@@ -127,7 +136,7 @@ fn a_rollout_replaces_the_running_pods_at_its_own_pace() {
 fn the_pods_of_a_workload_that_shrinks_do_not_all_return() {
     for (replicas, returns) in [(0, "no"), (1, "maybe")] {
         let manifest = workload("Deployment", replicas, "1", "").remove(0);
-        let manifests = unstuck_dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
+        let manifests = unstuck_dump::from_text(&manifest, &kinds::IN_MANIFESTS, true).unwrap();
         let objects = [nodes(&["a"]), deployed("web", "1", &["a", "a"], "")];
         let report = ask(Question::Manifests(Box::new(manifests)), &objects);
         assert_eq!(json!(report.body.impact)[0]["returns"], returns);
@@ -137,7 +146,7 @@ fn the_pods_of_a_workload_that_shrinks_do_not_all_return() {
 #[test]
 fn a_manifest_names_every_pod_that_it_could_preempt() {
     let manifest = workload("Deployment", 1, "3", "priorityClassName: high").remove(0);
-    let manifests = unstuck_dump::from_text(&manifest, kinds::IN_MANIFESTS, true).unwrap();
+    let manifests = unstuck_dump::from_text(&manifest, &kinds::IN_MANIFESTS, true).unwrap();
     let objects = [
         nodes(&["a", "b"]),
         vec![cluster_object("PriorityClass", "high", "value: 9")],

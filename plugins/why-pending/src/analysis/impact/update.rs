@@ -7,13 +7,10 @@ use serde_json::json;
 use unstuck_core::objects::ObjectRef;
 use unstuck_scheduler::objects::Pod;
 
-use crate::{
-    analysis::{
-        Lookout, owners,
-        simulation::{self, admission, rollout::Rollout},
-    },
-    kinds::{Deployment, Pace, StatefulSet, Workload},
-};
+use crate::analysis::simulation::rollout::Rollout;
+use crate::analysis::simulation::{self, admission};
+use crate::analysis::{Lookout, owners};
+use crate::kinds::{Pace, Workload};
 
 pub struct Update {
     pub workload: ObjectRef,
@@ -31,7 +28,7 @@ impl Update {
     pub fn new(workload: &Workload, mut rollout: Rollout, replicas: usize) -> Self {
         rollout.old.retain(|pod| pod.is_bound() && is_within_partition(pod, workload));
         let Pace { surge, unavailable } = rollout.pace;
-        let is_in_place = match workload.is::<Deployment>() {
+        let is_in_place = match workload.uses_replica_sets() {
             true => workload.spec.strategy.r#type == "Recreate" && unavailable >= replicas,
             false => surge == 0,
         };
@@ -51,7 +48,7 @@ impl Update {
         lookout: &Lookout,
     ) -> Self {
         let old = owners::pods_of(workload, lookout);
-        let more = match workload.is::<Deployment>() {
+        let more = match workload.uses_replica_sets() {
             true => copies(&pending[0], workload.desired().saturating_sub(pending.len())),
             false => successors(&old, &pending[0]),
         };
@@ -75,7 +72,7 @@ impl Update {
                 && is_within_partition(pod, &workload)
         });
         old.first()?;
-        let new = match workload.is::<Deployment>() {
+        let new = match workload.uses_replica_sets() {
             true => {
                 let all = owners::pods_of(&workload, lookout);
                 let current = all.iter().filter(|pod| owners::is_current(pod, lookout)).count();
@@ -113,6 +110,6 @@ fn successors(old: &[Arc<Pod>], model: &Pod) -> Vec<Arc<Pod>> {
 /// A StatefulSet leaves the pods below its partition alone.
 fn is_within_partition(pod: &Pod, workload: &Workload) -> bool {
     let ordinal = pod.name().rsplit('-').next().and_then(|ordinal| ordinal.parse::<usize>().ok());
-    !workload.is::<StatefulSet>()
+    !workload.has_ordinals()
         || ordinal.is_none_or(|ordinal| ordinal >= workload.spec.strategy.rolling_update.partition)
 }

@@ -7,11 +7,14 @@ use unstuck_core::{
     words::{self, agree},
 };
 use unstuck_scheduler::{
-    Cluster, NoVolumeCause, NodeInfo, Reason, message, objects::PodAffinityTerm,
+    ClaimFault, Cluster, NoVolumeCause, NodeInfo, Reason, message, objects::PodAffinityTerm,
 };
 
 use super::{figures, taints::Meaning};
-use crate::{kinds::PersistentVolume, report::Usage};
+use crate::{
+    kinds::PersistentVolume,
+    report::{Code, Usage},
+};
 
 /// What `nodes` nodes with this reason have in common, as the predicate of a sentence about them.
 pub fn shared(reason: &Reason, nodes: usize) -> String {
@@ -263,5 +266,34 @@ fn wanted(term: &PodAffinityTerm) -> String {
         }
         (None, names @ [_, ..]) => format!("{labels} from namespace {}", names.iter().join(" or ")),
         _ => labels,
+    }
+}
+
+/// The code of a finding for which this reason decides.
+pub fn code(reason: &Reason) -> Code {
+    match reason {
+        Reason::Cordoned | Reason::Drained => Code::NodeCordoned,
+        Reason::DeviceClassMissing { .. } => Code::DeviceClassMissing,
+        Reason::Devices { .. } => Code::DevicesExhausted,
+        Reason::Taints(_) => Code::UntoleratedTaint,
+        Reason::OtherNodeName(_)
+        | Reason::NodeAffinity(_)
+        | Reason::NotNamed { .. }
+        | Reason::NamesConflict => Code::NodeAffinityMismatch,
+        Reason::PortInUse { .. } => Code::HostPortConflict,
+        Reason::TooManyPods { .. } => Code::PodSlotsExhausted,
+        Reason::Insufficient { .. } => Code::InsufficientResources,
+        Reason::DiskInUse { .. } | Reason::ClaimInUse { .. } => Code::VolumeInUse,
+        Reason::Claim { fault: ClaimFault::Missing | ClaimFault::NotCreated, .. } => {
+            Code::ClaimMissing
+        }
+        Reason::Claim { fault: ClaimFault::Unbound { .. }, .. } => Code::ClaimUnbound,
+        Reason::Claim { .. } | Reason::VolumeGone { .. } => Code::ClaimUnusable,
+        Reason::VolumeLimit { .. } => Code::AttachLimitReached,
+        Reason::VolumeAffinity { .. } | Reason::VolumeZone { .. } => Code::VolumeUnreachable,
+        Reason::NoVolume { .. } | Reason::NoStorage { .. } => Code::NoVolumeAvailable,
+        Reason::SpreadLabelMissing { .. } | Reason::Skew { .. } => Code::TopologySpread,
+        Reason::PodAffinity(_) => Code::PodAffinity,
+        Reason::PodAntiAffinity { .. } | Reason::Repelled { .. } => Code::PodAntiAffinity,
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use unstuck_core::{Name, objects::Object, report::Risk};
 use unstuck_scheduler::{ClaimFault, NoVolumeCause, Reason};
 
-use super::{offer::Offer, situation::Situation};
+use super::{kind::RemedyKind, offer::Offer, situation::Situation};
 use crate::{
     analysis::node_fit::ranking::Ranking,
     kinds::{Claim, PersistentVolume, StorageClass},
@@ -21,12 +21,16 @@ pub fn offers(ranking: &Ranking, situation: &Situation) -> Vec<Offer> {
 
 fn about(reason: &Reason, situation: &Situation) -> Option<Offer> {
     let (namespace, snapshot) = (situation.pod().namespace(), situation.cluster.snapshot);
-    let on_claim = |tag: &str, claim: &Name, summary: String| {
-        Offer::advice(format!("{tag}:{namespace}/{claim}"), summary, Vec::new())
+    let on_claim =
+        |kind, claim: &Name, summary| Offer::advice(kind, format!("{namespace}/{claim}"), summary);
+    let with_listing = |mut offer: Offer, resource| {
+        offer.remedy.commands.push(situation.kubectl.plain(&["get", resource]));
+        offer
     };
     let mut offer = match reason {
         Reason::Claim { claim, fault } => {
-            let mut offer = on_claim("fix-claim", claim, of_fault(claim, fault, situation));
+            let mut offer =
+                on_claim(RemedyKind::FixClaim, claim, of_fault(claim, fault, situation));
             if matches!(fault, ClaimFault::Unbound { .. }) && !situation.is_supposed {
                 let kind = Claim::KIND.name.to_lowercase();
                 offer.remedy.commands =
@@ -35,12 +39,12 @@ fn about(reason: &Reason, situation: &Situation) -> Option<Offer> {
             offer
         }
         Reason::VolumeGone { claim, volume } => {
-            on_claim("fix-claim", claim, restore(claim, volume))
+            on_claim(RemedyKind::FixClaim, claim, restore(claim, volume))
         }
         Reason::VolumeAffinity { claim, volume } => {
             let place = snapshot.named::<PersistentVolume>(volume)?.affinity()?;
             on_claim(
-                "move-volume",
+                RemedyKind::MoveVolume,
                 claim,
                 format!(
                     "Let the pod run on a node with {place}, bringing that node back if it is gone; or copy the data of volume {volume} to where the pod can run, and point claim {claim} at the copy."
@@ -48,39 +52,42 @@ fn about(reason: &Reason, situation: &Situation) -> Option<Offer> {
             )
         }
         Reason::VolumeZone { claim, volume, key, zones } => on_claim(
-            "move-volume",
+            RemedyKind::MoveVolume,
             claim,
             format!(
                 "Copy the data of volume {volume}, which has {key}={zones}, to where the pod and its other volumes can be, and point claim {claim} at the copy."
             ),
         ),
         Reason::NoVolume { claim, class, cause: NoVolumeCause::Topology } => on_claim(
-            "topology",
+            RemedyKind::Topology,
             claim,
             format!(
                 "Add a node within the allowedTopologies of StorageClass {class}, or create claim {claim} again with a class that serves the nodes the pod can use."
             ),
         ),
         Reason::NoVolume { claim, class, .. } => on_claim(
-            "add-volume",
+            RemedyKind::AddVolume,
             claim,
             format!(
                 "Provide a PersistentVolume of class {class} for claim {claim} on a node that the pod can use; one that is reserved for it already has to be on such a node."
             ),
         ),
         Reason::ClaimInUse { claim, holder } => on_claim(
-            "share-claim",
+            RemedyKind::ShareClaim,
             claim,
             format!(
                 "Stop {holder} for good, or give the pod a claim of its own: claim {claim} serves one pod at a time."
             ),
         ),
-        Reason::DeviceClassMissing { request, class } => Offer::advice(
-            format!("device-class:{class}"),
-            format!(
-                "Install the driver that ships DeviceClass {class}, or correct the class of request {request}."
+        Reason::DeviceClassMissing { request, class } => with_listing(
+            Offer::advice(
+                RemedyKind::DeviceClass,
+                class,
+                format!(
+                    "Install the driver that ships DeviceClass {class}, or correct the class of request {request}."
+                ),
             ),
-            vec![situation.kubectl.plain(&["get", "deviceclasses"])],
+            "deviceclasses",
         ),
         Reason::Devices { class, driver, published, .. } => {
             let driver =
@@ -93,25 +100,21 @@ fn about(reason: &Reason, situation: &Situation) -> Option<Offer> {
                     "Stop a pod that holds a device of class {class}, or add a node with such devices."
                 ),
             };
-            Offer::advice(
-                format!("devices:{class}"),
-                summary,
-                vec![situation.kubectl.plain(&["get", "resourceslices"])],
-            )
+            with_listing(Offer::advice(RemedyKind::Devices, class, summary), "resourceslices")
         }
         Reason::VolumeLimit { driver, .. } => Offer::advice(
-            format!("attach-limit:{driver}"),
+            RemedyKind::AttachLimit,
+            driver,
             format!(
                 "Add a node of a type that can attach more volumes of {driver}, or raise the limit that the driver reports."
             ),
-            Vec::new(),
         ),
         Reason::Repelled { by, key } => Offer::advice(
-            format!("relax-other:{by}"),
+            RemedyKind::RelaxOther,
+            by,
             format!(
                 "Make the anti-affinity of {by} on {key} a preference, or change the labels by which it picks the pod."
             ),
-            Vec::new(),
         ),
         _ => return None,
     };

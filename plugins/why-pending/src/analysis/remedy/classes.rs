@@ -6,7 +6,7 @@ use itertools::Itertools;
 use unstuck_core::{Name, snapshot::Request, text::one_line, words};
 use unstuck_scheduler::{objects::Pod, same};
 
-use super::{edit::Edit, offer::Offer, proposal::Proposal, situation::Situation};
+use super::{edit::Edit, kind::RemedyKind, offer::Offer, proposal::Proposal, situation::Situation};
 use crate::{
     analysis::{Lookout, gitops, roots::autoscaler::LOWEST_SERVED},
     kinds::{ConfigMap, PriorityClass},
@@ -109,7 +109,7 @@ pub fn family(workers: &[Arc<Pod>], situation: &Situation) -> Option<Offer> {
     let mut offer = Offer::of(&proposal, situation)?;
     let line = format!("priorityClassName: {}", worker.name);
     let place = one_line(&template_place(workers, situation));
-    offer.remedy.id = format!("family:{}", target.path());
+    offer.set_id(RemedyKind::Family, target.path());
     offer.remedy.summary = format!(
         "Rank {target} above its workers: PriorityClass {} ({}) for it, and {} ({}, never preempts) for them.",
         controller.name, controller.value, worker.name, worker.value
@@ -137,7 +137,7 @@ pub fn family(workers: &[Arc<Pod>], situation: &Situation) -> Option<Offer> {
             .and_then(|workload| gitops::place_for_classes(&workload, lookout)),
     );
     offer.remedy.notes.extend(notes.into_iter().map(Into::into));
-    offer.plan.for_workers =
+    offer.remedy.detail.plan.for_workers =
         Some(format!("# Add this to the spec of the workers' pod template{place}.\n{line}\n"));
     Some(Offer { cost: 0, ..offer })
 }

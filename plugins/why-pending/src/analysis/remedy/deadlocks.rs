@@ -7,6 +7,7 @@ use unstuck_scheduler::objects::Pod;
 
 use super::{
     classes, evict,
+    kind::RemedyKind,
     offer::Offer,
     proposal::{Proof, Proposal},
     situation::Situation,
@@ -60,7 +61,7 @@ fn evictions(deadlock: &Deadlock, workers: &[Arc<Pod>], situation: &Situation) -
         return Vec::new();
     };
     let Some(mut least) = offer(&pods) else { return Vec::new() };
-    least.plan.is_automatic = least.remedy.verified
+    least.remedy.detail.plan.is_automatic = least.remedy.verified
         && least.impact.stopped.iter().all(|stopped| {
             // A rollout goes on replacing its pods, as it was asked to.
             (deadlock.tie == Tie::Rollout && stopped.how == How::Replaced)
@@ -82,7 +83,8 @@ fn evictions(deadlock: &Deadlock, workers: &[Arc<Pod>], situation: &Situation) -
         };
         let Some(mut cleared) = offer(&wider) else { break };
         if cleared.remedy.verified {
-            (cleared.remedy.id, cleared.cost) = (format!("clear:{}", situation.pod()), 1);
+            cleared.set_id(RemedyKind::Clear, situation.pod());
+            cleared.cost = 1;
             return vec![least, cleared];
         }
         (pods, contenders) = (wider, cleared.contenders);
@@ -121,5 +123,5 @@ pub fn strategy(situation: &Situation) -> Option<Offer> {
 fn fewer_parents(deadlock: &Deadlock) -> Offer {
     let namespace = deadlock.stuck[0].namespace();
     let summary = "Admit a parent only together with room for its children: queue them with Kueue or a gang scheduler, or give the parents a node pool or a quota of their own.";
-    Offer::advice(format!("limit-parents:{namespace}"), summary.into(), Vec::new())
+    Offer::advice(RemedyKind::LimitParents, namespace, summary.into())
 }

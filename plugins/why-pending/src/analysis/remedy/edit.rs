@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use unstuck_core::{Name, objects::Taint, selector::Requirement, words};
 use unstuck_scheduler::objects::HostPort;
 
-use super::resize::Resize;
+use super::{kind::RemedyKind, resize::Resize};
 use crate::{
     analysis::{
         node_fit::{phrases, taints::Meaning},
@@ -125,15 +125,14 @@ impl Edit {
         }
     }
 
-    /// The first part of a remedy's id.
-    pub fn tag(&self) -> &'static str {
+    pub fn kind(&self) -> RemedyKind {
         match self {
-            Self::Tolerate(_) => "tolerate",
-            Self::Resize(_) => "lower-request",
-            Self::Relabel { .. } => "relabel",
-            Self::HonorTaints => "honor-taints",
-            Self::Priority(_) => "priority",
-            _ => "relax",
+            Self::Tolerate(_) => RemedyKind::Tolerate,
+            Self::Resize(_) => RemedyKind::LowerRequest,
+            Self::Relabel { .. } => RemedyKind::Relabel,
+            Self::HonorTaints => RemedyKind::HonorTaints,
+            Self::Priority(_) => RemedyKind::Priority,
+            _ => RemedyKind::Relax,
         }
     }
 

@@ -7,6 +7,7 @@ mod drift;
 mod edit;
 mod evict;
 mod growth;
+mod kind;
 mod nodes;
 mod offer;
 mod opening;
@@ -24,23 +25,30 @@ mod suitability;
 mod wording;
 mod writes;
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use unstuck_core::{Name, report::Risk, snapshot::Request};
-use unstuck_scheduler::{Cycle, objects::Pod};
+use unstuck_core::Name;
+use unstuck_core::report::Risk;
+use unstuck_core::snapshot::Request;
+use unstuck_scheduler::Cycle;
+use unstuck_scheduler::objects::Pod;
 
+use self::kind::RemedyKind;
 use self::offer::Rank;
+use super::deadlock::Tie;
+use super::node_fit::ranking::Ranking;
+use super::{Case, Lookout};
+use crate::kinds::{Budget, LimitRange, PriorityClass, Quota};
+use crate::plan::Step;
+use crate::report::{Code, Finding};
+
 pub use self::{
     offer::Offer,
     setter::vertical_autoscaler,
     situation::{Home, Situation},
-};
-use super::{Case, Lookout, deadlock::Tie, node_fit::ranking::Ranking};
-use crate::{
-    kinds::{Budget, LimitRange, PriorityClass, Quota},
-    plan::{Plan, Step},
 };
 
 /// Remedies kept for one finding.
@@ -121,7 +129,7 @@ fn offers(situation: &Situation) -> Vec<Offer> {
 pub fn attach(mut offers: Vec<Offer>, case: &mut Case) {
     offers.sort_by_key(|offer| {
         let rank = match offer.rank {
-            Rank::Uncordons if case.finding.code == "node-cordoned" => Rank::UndoesCause,
+            Rank::Uncordons if case.finding.code == Code::NodeCordoned => Rank::UndoesCause,
             rank => rank,
         };
         let is_destructive = rank == Rank::LastResort && offer.remedy.risk == Risk::Destructive;
@@ -129,9 +137,10 @@ pub fn attach(mut offers: Vec<Offer>, case: &mut Case) {
     });
     // Writes beyond those of a verified remedy gain nothing.
     let enough =
-        offers.iter().filter(|offer| offer.remedy.verified && !offer.plan.steps.is_empty());
-    let enough = enough.map(|offer| offer.plan.steps.clone()).collect_vec();
-    offers.retain(|Offer { plan, .. }| {
+        offers.iter().filter(|offer| offer.remedy.verified && !offer.plan().steps.is_empty());
+    let enough = enough.map(|offer| offer.plan().steps.clone()).collect_vec();
+    offers.retain(|offer| {
+        let plan = offer.plan();
         let is_part = |steps: &Vec<Step>| steps.iter().all(|step| plan.steps.contains(step));
         !enough.iter().any(|steps| steps.len() < plan.steps.len() && is_part(steps))
     });
@@ -139,32 +148,22 @@ pub fn attach(mut offers: Vec<Offer>, case: &mut Case) {
     // A second one of the same kind adds little, and nothing if it is in doubt.
     let mut kinds = HashMap::new();
     let offers = offers.filter(|offer| {
-        let seen = kinds
-            .entry(offer.remedy.id.split(':').next().map(str::to_owned))
-            .and_modify(|seen| *seen += 1)
-            .or_insert(1);
-        *seen == 1
-            || (*seen == 2
-                && offer.remedy.verified
-                && !offer.remedy.id.starts_with("lower-request"))
+        let seen = *kinds.entry(offer.kind).and_modify(|seen| *seen += 1).or_insert(1);
+        seen == 1 || (seen == 2 && offer.remedy.verified && offer.kind != RemedyKind::LowerRequest)
     });
     let kept = offers.enumerate().filter(|(place, offer)| *place < MOST || offer.cost <= 1);
-    (case.finding.remedies, case.plans) = kept.map(|(_, offer)| (offer.remedy, offer.plan)).unzip();
+    case.finding.remedies = kept.map(|(_, offer)| offer.remedy).collect();
 }
 
-/// Makes each id unique in the report, and hands over the plans.
-pub fn number(cases: &mut [Case]) -> Vec<Plan> {
-    let (mut plans, mut uses) = (Vec::new(), HashMap::new());
-    for case in cases {
-        for (remedy, plan) in case.finding.remedies.iter_mut().zip(case.plans.drain(..)) {
-            let count = *uses.entry(remedy.id.clone()).and_modify(|count| *count += 1).or_insert(1);
-            if count > 1 {
-                remedy.id = format!("{}:{count}", remedy.id);
-            }
-            plans.push(Plan { id: remedy.id.clone(), ..plan });
+/// Numbers each later use of an id in the report.
+pub fn make_ids_unique(findings: &mut [Finding]) {
+    let mut uses = HashMap::new();
+    for remedy in findings.iter_mut().flat_map(|finding| &mut finding.remedies) {
+        let count = *uses.entry(remedy.id.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if count > 1 {
+            remedy.id = format!("{}:{count}", remedy.id);
         }
     }
-    plans
 }
 
 #[cfg(test)]

@@ -1,32 +1,25 @@
 //! Nodes to add: of which shape, and how many.
 
-use std::{hash::Hash, sync::Arc};
+use std::collections::BTreeMap;
+use std::hash::Hash;
+use std::sync::Arc;
 
 use itertools::Itertools;
-use serde_json::{Map, Value, json};
-use unstuck_core::{
-    Name,
-    selector::{Operator, Requirement},
-    words,
-};
-use unstuck_scheduler::{
-    Cluster, Reason, Resources,
-    objects::{Node, Pod},
-};
+use unstuck_core::objects::Taint;
+use unstuck_core::selector::{Operator, Requirement};
+use unstuck_core::snapshot::Snapshot;
+use unstuck_core::{Name, words};
+use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::{Cluster, Reason, Resources};
 
 use super::situation::Situation;
-use crate::{
-    analysis::{
-        claims,
-        node_fit::{
-            figures::exact,
-            ranking::{Distance, Standing},
-            taints::Meaning,
-        },
-        roots::{autoscaler, requests},
-    },
-    kinds::PersistentVolume,
-};
+use crate::analysis::claims;
+use crate::analysis::node_fit::figures::exact;
+use crate::analysis::node_fit::ranking::{Distance, Standing};
+use crate::analysis::node_fit::taints::Meaning;
+use crate::analysis::roots::{autoscaler, requests};
+use crate::kinds::{Controller, PersistentVolume, owned_by};
+use crate::report::{NewNodesEntry, TaintEntry};
 
 #[derive(Clone)]
 pub struct NewNodes {
@@ -48,7 +41,7 @@ impl NewNodes {
             .node
             .pods
             .iter()
-            .filter(|resident| resident.pod.is_owned_by("DaemonSet"))
+            .filter(|resident| owned_by(&resident.pod, Controller::is_per_node))
             .collect_vec();
         let mut shape = standing.node.node.as_ref().clone();
         let with = |meaning| shape.taints.iter().find(|taint| Meaning::of(taint) == meaning);
@@ -73,9 +66,7 @@ impl NewNodes {
                 // A slip of the unit is no reason to buy a machine.
                 let spec = &situation.pod().spec;
                 let mut amounts = spec
-                    .containers
-                    .iter()
-                    .chain(&spec.init_containers)
+                    .all_containers()
                     .filter_map(|container| container.resources.requests.get(resource));
                 if amounts
                     .any(|amount| requests::intended(resource, amount, situation.cluster).is_some())
@@ -191,22 +182,25 @@ impl NewNodes {
         format!("add {} like {}{but}", words::count(self.count, "node"), self.model())
     }
 
-    /// For the JSON report. `ownLabels` are those in which each node has its own name.
-    pub fn describe(&self) -> Value {
-        let (own, shared): (Vec<_>, Vec<_>) =
-            self.shape.metadata.labels.iter().partition(|(key, value)| self.is_own(key, value));
-        let taints =
-            self.shape.taints.iter().map(
-                |taint| json!({"key": taint.key, "value": taint.value, "effect": taint.effect}),
-            );
-        json!({
-            "count": self.count,
-            "like": self.model(),
-            "labels": shared.iter().map(|(key, value)| (key.to_string(), json!(value))).collect::<Map<_, _>>(),
-            "ownLabels": own.iter().map(|(key, _)| key).collect_vec(),
-            "taints": taints.collect_vec(),
-            "allocatable": self.shape.allocatable.iter().map(|(name, amount)| (name.to_string(), json!(amount.to_string()))).collect::<Map<_, _>>(),
-        })
+    pub fn entry(&self) -> NewNodesEntry {
+        let labels =
+            self.shape.metadata.labels.iter().map(|(key, value)| (key.clone(), value.clone()));
+        let (own, shared): (BTreeMap<_, _>, _) =
+            labels.partition(|(key, value)| self.is_own(key, value));
+        let taints = self.shape.taints.iter().cloned();
+        let allocatable = self.shape.allocatable.iter();
+        NewNodesEntry {
+            count: self.count,
+            like: self.model().clone(),
+            labels: shared,
+            own_labels: own.into_keys().collect(),
+            taints: taints
+                .map(|Taint { key, value, effect }| TaintEntry { key, value, effect })
+                .collect(),
+            allocatable: allocatable
+                .map(|(name, amount)| (name.clone(), amount.to_string()))
+                .collect(),
+        }
     }
 }
 
@@ -225,9 +219,9 @@ pub fn name(serial: usize) -> Name {
     format!("(new node {serial})").into()
 }
 
-/// A node, in the middle of a sentence.
-pub fn called(node: &str) -> &str {
-    if node.starts_with('(') { "the new node" } else { node }
+/// Whether a node is one that a remedy would add.
+pub fn is_new(node: &Name, snapshot: &Snapshot) -> bool {
+    snapshot.named::<Node>(node).is_none()
 }
 
 /// Sets a label, and words the difference.

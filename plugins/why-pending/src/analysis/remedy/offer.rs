@@ -1,35 +1,31 @@
 //! Turns a proposal that helps into a remedy: its impact, its risk, and its place in the order.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde_json::{Map, Value, json};
-use unstuck_core::report::{Remedy, Risk};
+use unstuck_core::report::{Note, Risk};
 use unstuck_scheduler::objects::Pod;
 
-use super::{
-    edit::Edit,
-    evict, proof,
-    proposal::{Proof, Proposal},
-    setter::Setter,
-    situation::{Home, Situation},
-    strategy::Strategy,
-    suitability,
-    wording::{consequences, delay, id, landing, summary},
-    writes,
-};
-use crate::{
-    analysis::{impact::Impact, simulation::quota},
-    plan::{Plan, Step},
-    report::{How, IMPACT_SUMMARY, Returns},
-};
+use super::edit::Edit;
+use super::kind::RemedyKind;
+use super::proposal::{Proof, Proposal};
+use super::setter::Setter;
+use super::situation::{Home, Situation};
+use super::strategy::Strategy;
+use super::wording::{consequences, delay, id, landing, summary};
+use super::{evict, proof, suitability, writes};
+use crate::analysis::impact::Impact;
+use crate::analysis::simulation::quota;
+use crate::plan::{Plan, Step};
+use crate::report::{How, Remedy, RemedyDetail, Returns};
 
 /// Nodes named in `landsOn`.
 const NODES: usize = 20;
 
 pub struct Offer {
     pub remedy: Remedy,
-    pub plan: Plan,
+    pub kind: RemedyKind,
     pub rank: Rank,
     /// How large a change it is, which orders remedies of one rank.
     pub cost: usize,
@@ -134,35 +130,39 @@ impl Offer {
         notes.extend(withheld.iter().map(|why| format!("No command is given, as {why}.")));
         notes.extend(consequences(proposal, &outcome, &plan, situation));
         notes.extend(delay(proposal, &impact, situation));
-        let mut more = impact_fields(&impact);
-        more.insert("landsOn".into(), json!(outcome.lands_on.iter().take(NODES).collect_vec()));
-        let preempted = impact.by(How::Preempted).map(|stopped| stopped.pod.to_string());
-        more.insert("preempts".into(), preempted.collect());
-        more.extend(proposal.add.as_ref().map(|nodes| ("newNodes".into(), nodes.describe())));
-        more.extend(proposal.storage(situation).describe());
         let place = setter.map_or(target.to_string(), |setter| setter.place(&target));
         let is_asked_for = is_change || !proposal.uncordon.is_empty();
-        let remedy = Remedy {
-            id: id(proposal, situation),
-            summary: summary(proposal, &place, situation),
-            risk: impact.risk().max(if is_asked_for { Risk::Review } else { Risk::Safe }),
-            verified,
-            commands,
-            lasting: proposal.evict.is_empty()
-                && proposal.uncordon.is_empty()
-                && (plan.for_git.is_some() || plan.steps.is_empty()),
-            notes: notes.into_iter().map(Into::into).collect(),
-            detail: more,
-        };
+        let lasting = proposal.evict.is_empty()
+            && proposal.uncordon.is_empty()
+            && (plan.for_git.is_some() || plan.steps.is_empty());
         plan.refusal = plan.refusal.or(withheld);
-        plan.impact = impact.entries();
         // Its writes would be of no use alone.
         if proposal.needs_hardware() {
             plan.steps.clear();
         }
+        let (kind, id_target) = id(proposal, situation);
+        let remedy = Remedy {
+            id: kind.id(id_target),
+            summary: summary(proposal, &place, situation),
+            risk: impact.risk().max(if is_asked_for { Risk::Review } else { Risk::Safe }),
+            verified,
+            commands,
+            lasting,
+            notes: notes.into_iter().map(Note::from).collect(),
+            detail: RemedyDetail {
+                impact: impact.entries(),
+                impact_summary: impact.summary(),
+                lands_on: Some(outcome.lands_on.into_iter().take(NODES).collect()),
+                new_nodes: proposal.add.as_ref().map(|nodes| nodes.entry()),
+                new_storage: proposal.storage(situation).new_storage(),
+                new_volumes: proposal.storage(situation).new_volumes(),
+                preempts: Some(impact.by(How::Preempted).map(|it| it.pod.to_string()).collect()),
+                plan,
+            },
+        };
         Some(Self {
             remedy,
-            plan,
+            kind,
             rank: rank(proposal, &impact),
             cost: cost(proposal, &impact),
             impact,
@@ -170,32 +170,27 @@ impl Offer {
         })
     }
 
+    pub fn plan(&self) -> &Plan {
+        &self.remedy.detail.plan
+    }
+
+    pub fn set_id(&mut self, kind: RemedyKind, target: impl Display) {
+        self.kind = kind;
+        self.remedy.id = kind.id(target);
+    }
+
     /// A remedy that cannot be simulated.
-    pub fn advice(id: String, summary: String, commands: Vec<String>) -> Self {
-        let remedy = Remedy {
-            id,
-            summary,
-            risk: Risk::Safe,
-            verified: false,
-            commands,
-            lasting: true,
-            notes: Vec::new(),
-            detail: impact_fields(&Impact::default()),
-        };
+    pub fn advice(kind: RemedyKind, target: impl Display, summary: String) -> Self {
+        let remedy = Remedy { lasting: true, ..Remedy::new(kind.id(target), summary, Risk::Safe) };
         Self {
             remedy,
-            plan: Plan::default(),
+            kind,
             rank: Rank::UndoesCause,
             cost: 1,
             impact: Impact::default(),
             contenders: Vec::new(),
         }
     }
-}
-
-fn impact_fields(impact: &Impact) -> Map<String, Value> {
-    let fields = [("impact", json!(impact.entries())), (IMPACT_SUMMARY, json!(impact.summary()))];
-    fields.into_iter().map(|(name, value)| (name.into(), value)).collect()
 }
 
 fn rank(proposal: &Proposal, impact: &Impact) -> Rank {

@@ -2,21 +2,20 @@
 
 use itertools::Itertools;
 use serde_json::Value;
-use unstuck_core::{Name, objects::Taint};
-use unstuck_scheduler::{Cluster, Cycle, NodeInfo, Reason, objects::Pod};
+use unstuck_core::Name;
+use unstuck_core::objects::Taint;
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, Cycle, NodeInfo, Reason};
 
-use super::{
-    edit::Edit,
-    proposal::Proposal,
-    resize::Resize,
-    situation::Situation,
-    storage,
-    suitability::{is_leaving, is_platform_label, may_tolerate, selected_labels},
-};
-use crate::{
-    analysis::{node_fit::ranking::Distance, owners, roots::labels},
-    kinds::Deployment,
-};
+use super::edit::Edit;
+use super::proposal::Proposal;
+use super::resize::Resize;
+use super::situation::Situation;
+use super::storage;
+use super::suitability::{is_leaving, is_platform_label, may_tolerate, selected_labels};
+use crate::analysis::node_fit::ranking::Distance;
+use crate::analysis::owners;
+use crate::analysis::roots::labels;
 
 /// Curing one rule can bring out another, this many times.
 const ROUNDS: usize = 6;
@@ -134,7 +133,7 @@ fn edits_for(
         // A rollout replaces the siblings that repel it.
         Reason::Repelled { by, key, .. } => {
             let workload =
-                situation.home.workload().filter(|workload| workload.is::<Deployment>())?;
+                situation.home.workload().filter(|workload| workload.uses_replica_sets())?;
             owners::top(by, situation.lookout)
                 .filter(|top| top.reference() == workload.reference())?;
             Edit::RelaxAntiAffinity(key.clone())

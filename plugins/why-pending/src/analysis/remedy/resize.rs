@@ -162,11 +162,7 @@ fn requests_in<'a>(
     spec: &'a PodSpec,
     resource: &'a str,
 ) -> impl Iterator<Item = (Name, Quantity)> + 'a {
-    let own = spec
-        .containers
-        .iter()
-        .chain(&spec.init_containers)
-        .map(|container| (container.name.clone(), &container.resources));
+    let own = spec.all_containers().map(|container| (container.name.clone(), &container.resources));
     own.chain([(Name::default(), &spec.resources)])
         .filter_map(|(name, resources)| Some((name, resources.requests.get(resource)?)))
 }

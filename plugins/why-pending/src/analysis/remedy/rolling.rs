@@ -5,28 +5,16 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_scheduler::{
-    Cluster, Cycle,
-    objects::{Pod, Volume},
-    same,
-};
+use unstuck_scheduler::objects::{Pod, Volume};
+use unstuck_scheduler::{Cluster, Cycle, same};
 
-use super::{
-    proposal::{Proof, Proposal},
-    situation::Situation,
-};
-use crate::{
-    analysis::{
-        owners,
-        simulation::{
-            self, Taste, quota,
-            rollout::Rollout,
-            successor,
-            trial::{self, Rivalry},
-        },
-    },
-    kinds::{DaemonSet, Deployment, Pace, StatefulSet, Workload},
-};
+use super::proposal::{Proof, Proposal};
+use super::situation::Situation;
+use crate::analysis::owners;
+use crate::analysis::simulation::rollout::Rollout;
+use crate::analysis::simulation::trial::{self, Rivalry};
+use crate::analysis::simulation::{self, Taste, quota, successor};
+use crate::kinds::{Pace, Workload};
 
 /// How many ways of choosing the first old pods to stop are tried.
 const CHOICES: usize = 8;
@@ -55,17 +43,17 @@ pub fn rolled_out(
                 .is_some_and(|info| info.pods.iter().any(|resident| same(&resident.pod, pod)))
     };
     let own = owners::pods_of(workload, lookout).into_iter().filter(is_counted).collect_vec();
-    rivals.retain(|rival| !own.iter().any(|pod| same(pod, rival)) || !workload.is::<Deployment>());
+    rivals.retain(|rival| !own.iter().any(|pod| same(pod, rival)) || !workload.uses_replica_sets());
     // Without an edit, the rollout that is under way goes on.
     let is_under_way = proposal.edits.is_empty() && !situation.is_supposed;
     let (done, old): (Vec<_>, Vec<_>) = own.into_iter().partition(|pod| {
-        is_under_way && workload.is::<Deployment>() && owners::is_current(pod, lookout)
+        is_under_way && workload.uses_replica_sets() && owners::is_current(pod, lookout)
     });
     let running = old.iter().filter(|pod| pod.is_bound()).cloned().collect_vec();
 
     rivals.extend(stale(workload, proposal, &pods[0], cluster, situation));
 
-    let (new, first_gone) = if workload.is::<Deployment>() {
+    let (new, first_gone) = if workload.uses_replica_sets() {
         let is_new = |pod: &&Arc<Pod>| is_under_way && owners::is_current(pod, lookout);
         let current = pods.iter().filter(is_new).cloned().collect_vec();
         let pods = if current.is_empty() { &pods } else { &current };
@@ -78,8 +66,7 @@ pub fn rolled_out(
         let stopped = running.len().saturating_sub(wanted.saturating_sub(pace.unavailable));
         (pods.iter().cloned().chain(more).take(wanted).collect_vec(), choices(&running, stopped))
     } else {
-        let rolls = (workload.is::<StatefulSet>() || workload.is::<DaemonSet>())
-            && workload.spec.strategy.r#type != "OnDelete";
+        let rolls = workload.replaces_pods();
         let nodes = unstuck_scheduler::plugins::node_affinity::named_nodes(&pods[0].spec)
             .unwrap_or_default();
         let (beside, others): (Vec<_>, Vec<_>) = running
@@ -95,14 +82,14 @@ pub fn rolled_out(
             vec![if pace.surge == 0 { beside } else { Vec::new() }],
         )
     };
-    let is_one_step = if workload.is::<Deployment>() {
+    let is_one_step = if workload.uses_replica_sets() {
         first_gone[0].len() == running.len()
     } else {
         new.len() == pods.len()
     };
     let first = if is_one_step {
         &new[..]
-    } else if workload.is::<Deployment>() {
+    } else if workload.uses_replica_sets() {
         &new[..1]
     } else {
         &pods[..]
@@ -150,7 +137,7 @@ pub fn stale(
 ) -> Vec<Arc<Pod>> {
     let lookout = situation.lookout;
     let keeps_any =
-        workload.is::<Deployment>() && pace(workload, proposal).unavailable < workload.desired();
+        workload.uses_replica_sets() && pace(workload, proposal).unavailable < workload.desired();
     if situation.is_supposed || !keeps_any {
         return Vec::new();
     }
@@ -209,8 +196,7 @@ pub fn beyond_quota(
 /// The replicas that a StatefulSet creates only once the pod before them is ready. The claims that
 /// it makes for them do not exist yet, and are taken to follow their pods.
 pub fn followers(first: &Pod, situation: &Situation) -> Vec<Arc<Pod>> {
-    let set =
-        situation.home.workload().filter(|set| set.is::<StatefulSet>() && !situation.is_supposed);
+    let set = situation.home.workload().filter(|set| set.has_ordinals() && !situation.is_supposed);
     let Some(set) = set else { return Vec::new() };
     let is_own = |volume: &Volume| {
         matches!(volume, Volume::Claim(name) if name.ends_with(&format!("-{}", first.name())))

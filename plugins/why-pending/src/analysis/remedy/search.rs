@@ -20,6 +20,7 @@ use super::{
     opening::cure,
     proposal::Proposal,
     situation::{Home, Situation},
+    suitability::is_leaving,
 };
 use crate::{
     analysis::{
@@ -187,7 +188,7 @@ fn uncordoning_all(ranking: &Ranking, situation: &Situation) -> Option<Offer> {
         .all
         .iter()
         .filter(|standing| matches!(standing.reasons[..], [Reason::Cordoned]))
-        .filter(|standing| !standing.node.node.metadata.is_terminating())
+        .filter(|standing| !is_leaving(standing.node))
         .map(|standing| standing.node.name().clone())
         .collect_vec();
     let counts = (1..=idle.len()).take(if idle.len() > 1 { MOST_NEW_NODES } else { 0 });

@@ -5,15 +5,12 @@ use serde_json::{Value, json};
 use unstuck_core::objects::ObjectRef;
 use unstuck_scheduler::objects::Pod;
 
-use super::{
-    edit::Edit,
-    proposal::Proposal,
-    situation::{Home, Situation},
-};
-use crate::{
-    analysis::{gitops, simulation::admission},
-    kinds::{Deployment, PriorityClass, RuntimeClass, Workload},
-};
+use super::edit::Edit;
+use super::proposal::Proposal;
+use super::situation::{Home, Situation};
+use crate::analysis::gitops;
+use crate::analysis::simulation::admission;
+use crate::kinds::{PriorityClass, RuntimeClass, Workload};
 
 #[derive(Clone, PartialEq)]
 pub enum Setter {
@@ -126,7 +123,7 @@ fn of_edit(edit: &Edit, situation: &Situation) -> Option<Setter> {
         class.scheduling.node_selector.get(&rule.key)?;
         Some(Setter::RuntimeClass(pod.spec.runtime_class_name.to_string()))
     };
-    let is_sure = workload.is::<Deployment>();
+    let is_sure = workload.uses_replica_sets();
     (!is_from_template).then(|| is_from_runtime().unwrap_or(Setter::Admission { is_sure }))
 }
 

@@ -3,19 +3,16 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use unstuck_core::{kubectl::Kubectl, objects::ObjectRef};
-use unstuck_scheduler::{Cluster, objects::Pod};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::objects::ObjectRef;
+use unstuck_scheduler::Cluster;
+use unstuck_scheduler::objects::Pod;
 
 use super::edit::Edit;
-use crate::{
-    analysis::{
-        Lookout,
-        deadlock::Deadlock,
-        owners,
-        simulation::admission::{self, Denial},
-    },
-    kinds::{DaemonSet, Deployment, ReplicaSet, StatefulSet, Workload},
-};
+use crate::analysis::deadlock::Deadlock;
+use crate::analysis::simulation::admission::{self, Denial};
+use crate::analysis::{Lookout, owners};
+use crate::kinds::Workload;
 
 pub struct Situation<'a, 's> {
     /// The pods to place, which are replicas of each other. Never empty.
@@ -51,12 +48,7 @@ impl<'s> Home<'s> {
         let owner = top
             .and_then(|top| top.metadata.controller().or(top.metadata.owners.first()))
             .or(top.is_none().then_some(owner));
-        let rolls = |top: &Workload| {
-            top.is::<Deployment>()
-                || top.is::<StatefulSet>()
-                || top.is::<DaemonSet>()
-                || top.is::<ReplicaSet>()
-        };
+
         match (top, owner) {
             (_, Some(owner)) => Self::Elsewhere(ObjectRef {
                 kind: owner.kind.clone(),
@@ -64,7 +56,7 @@ impl<'s> Home<'s> {
                 name: owner.name.clone(),
             }),
             (Some(top), _)
-                if rolls(&top) && !top.spec.paused && owners::is_current(pod, lookout) =>
+                if !top.is_batch() && !top.spec.paused && owners::is_current(pod, lookout) =>
             {
                 Self::Template(top)
             }

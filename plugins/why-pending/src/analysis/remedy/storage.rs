@@ -1,25 +1,21 @@
 //! What an administrator can provide for a claim that finds no volume.
 
 use itertools::Itertools;
-use serde_json::{Map, Value, json};
-use unstuck_core::{
-    Name,
-    objects::{Handle, Object},
-    quantity::Quantity,
-    snapshot::Snapshot,
-    words,
-};
-use unstuck_scheduler::{
-    Cluster, NoVolumeCause, Reason, Supply, SupplyKind, objects::Pod,
-    plugins::volume_binding::suits,
-};
+use serde_json::json;
+use unstuck_core::objects::{Handle, Object, ObjectRef};
+use unstuck_core::quantity::Quantity;
+use unstuck_core::snapshot::Snapshot;
+use unstuck_core::{Name, words};
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::plugins::volume_binding::suits;
+use unstuck_scheduler::{Cluster, NoVolumeCause, Reason, Supply, SupplyKind};
 
-use super::nodes::{called, wanted};
-use crate::{
-    analysis::node_fit::figures::exact,
-    kinds::{Claim, PersistentVolume, VolumeMode},
-    plan::Step,
-};
+use super::kind::RemedyKind;
+use super::nodes::{is_new, wanted};
+use crate::analysis::node_fit::figures::exact;
+use crate::kinds::{Claim, PersistentVolume, VolumeMode};
+use crate::plan::Step;
+use crate::report::{NewStorage, NewVolume};
 
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 
@@ -82,18 +78,21 @@ impl<'a> Supplies<'a> {
         places.map(|((class, node), sizes)| (class, node, sum(&sizes))).collect()
     }
 
-    pub fn id(&self) -> Option<String> {
+    /// The kind of remedy, and its target.
+    pub fn id(&self) -> Option<(RemedyKind, String)> {
         let (kind, claim) = self.0.last()?;
-        let tag = match kind {
-            SupplyKind::Volume(_) => "add-volume",
-            SupplyKind::Storage(_) => "add-storage",
-            SupplyKind::Release => "release-claim",
+        let kind = match kind {
+            SupplyKind::Volume(_) => RemedyKind::AddVolume,
+            SupplyKind::Storage(_) => RemedyKind::AddStorage,
+            SupplyKind::Release => RemedyKind::ReleaseClaim,
         };
-        Some(format!("{tag}:{}/{}", claim.metadata.namespace, claim.metadata.name))
+        Some((kind, ObjectRef::to(*claim).path()))
     }
 
     /// Clauses in the imperative.
-    pub fn summary(&self) -> Option<String> {
+    pub fn summary(&self, snapshot: &Snapshot) -> Option<String> {
+        let called =
+            |node: &Name| if is_new(node, snapshot) { "the new node".into() } else { node.clone() };
         let released = self.released().map(|(claim, node)| {
             format!("release claim {} from {node}, which was selected for it", claim.metadata.name)
         });
@@ -151,17 +150,17 @@ impl<'a> Supplies<'a> {
         })
     }
 
-    /// For the JSON report.
-    pub fn describe(&self) -> impl Iterator<Item = (String, Value)> {
-        let storage = self.storage().into_iter().map(
-            |(class, node, size)| json!({"class": class, "node": node, "size": size.to_string()}),
-        );
-        let volumes = self.volumes().map(|(claim, node)| volume(claim, node));
-        let lists = [("newVolumes", volumes.collect_vec()), ("newStorage", storage.collect())];
-        lists
-            .into_iter()
-            .filter(|(_, list)| !list.is_empty())
-            .map(|(field, list)| (field.into(), json!(list)))
+    pub fn new_volumes(&self) -> Vec<NewVolume> {
+        self.volumes().map(|(claim, node)| volume(claim, node)).collect()
+    }
+
+    pub fn new_storage(&self) -> Vec<NewStorage> {
+        let entries = self.storage().into_iter().map(|(class, node, size)| NewStorage {
+            class: class.clone(),
+            node: node.clone(),
+            size: size.to_string(),
+        });
+        entries.collect()
     }
 }
 
@@ -176,10 +175,10 @@ fn sum(sizes: &[Quantity]) -> Quantity {
 }
 
 /// All of a PersistentVolume that follows from its claim.
-fn volume(claim: &Claim, node: &Name) -> Value {
+fn volume(claim: &Claim, node: &Name) -> NewVolume {
     let own = &claim.spec;
     let rules = own.selector.iter().flat_map(|selector| &selector.0);
-    let labels = rules.filter_map(|rule| Some((rule.key.to_string(), json!(wanted(rule)?))));
+    let labels = rules.filter_map(|rule| Some((rule.key.clone(), wanted(rule)?)));
     let mut spec = json!({
         "storageClassName": claim.class(),
         "capacity": {"storage": claim.size().to_string()},
@@ -190,5 +189,5 @@ fn volume(claim: &Claim, node: &Name) -> Value {
     if !own.volume_attributes_class_name.is_empty() {
         spec["volumeAttributesClassName"] = json!(own.volume_attributes_class_name);
     }
-    json!({"node": node, "labels": labels.collect::<Map<_, _>>(), "spec": spec})
+    NewVolume { node: node.clone(), labels: labels.collect(), spec }
 }

@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    analysis::{Lookout, owners},
-    kinds::{DaemonSet, Deployment, Pace, Workload},
-};
+use crate::analysis::{Lookout, owners};
+use crate::kinds::{Pace, Workload};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Strategy {
@@ -18,10 +16,10 @@ impl Strategy {
     /// Those that are looser than the workload's own, the mildest first.
     pub fn looser_than(workload: &Workload, lookout: &Lookout) -> Vec<Self> {
         let pace = workload.pace(workload.desired());
-        if workload.is::<DaemonSet>() && pace.surge > 0 {
+        if workload.is_per_node() && pace.surge > 0 {
             return vec![Self::MakeWay(1)];
         }
-        if !workload.is::<Deployment>() || pace.unavailable >= workload.desired() {
+        if !workload.uses_replica_sets() || pace.unavailable >= workload.desired() {
             return Vec::new();
         }
         // Replicas that are missing already use up the allowance.
@@ -58,7 +56,7 @@ impl Strategy {
             Self::MakeWay(unavailable) => rolling(json!(0), json!(unavailable)),
             Self::Recreate => json!({"type": "Recreate", "rollingUpdate": null}),
         };
-        let field = if workload.is::<DaemonSet>() { "updateStrategy" } else { "strategy" };
+        let field = if workload.rolls_pod_by_pod() { "updateStrategy" } else { "strategy" };
         (field, new, rolling(own.max_surge.clone(), own.max_unavailable.clone()))
     }
 }

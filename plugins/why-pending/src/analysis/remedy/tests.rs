@@ -6,9 +6,12 @@ mod setters;
 mod storage;
 
 use itertools::Itertools;
-use unstuck_core::report::{Remedy, Risk};
+use unstuck_core::report::Risk;
 
-use crate::fixtures::{cluster_object, node, object, owned, pod, report, workload};
+use crate::{
+    fixtures::{cluster_object, node, object, owned, pod, report, workload},
+    report::Remedy,
+};
 
 const MOUNT: &str = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]";
 const APART: &str = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: \

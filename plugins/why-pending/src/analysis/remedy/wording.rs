@@ -2,35 +2,37 @@
 
 use itertools::Itertools;
 use unstuck_core::words;
-use unstuck_scheduler::{Cycle, Placement, SupplyKind, objects::Pod, same};
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cycle, Placement, SupplyKind, same};
 
-use super::{
-    edit::{self, Edit},
-    evict,
-    opening::declares,
-    proposal::Proposal,
-    situation::{Home, Situation},
-    strategy::Strategy,
-};
-use crate::{
-    analysis::{
-        gitops,
-        impact::Impact,
-        owners,
-        simulation::{self, trial::Outcome},
-    },
-    kinds::{DaemonSet, Deployment, Workload},
-    plan::{Plan, Step},
-};
+use super::edit::{self, Edit};
+use super::kind::RemedyKind;
+use super::opening::declares;
+use super::proposal::Proposal;
+use super::situation::{Home, Situation};
+use super::strategy::Strategy;
+use super::{evict, nodes};
+use crate::analysis::impact::Impact;
+use crate::analysis::simulation::trial::Outcome;
+use crate::analysis::{gitops, owners, simulation};
+use crate::kinds::Workload;
+use crate::plan::{Plan, Step};
 
-pub fn id(proposal: &Proposal, situation: &Situation) -> String {
-    let target = situation.target().path();
-    (proposal.evict.last().map(|pod| format!("evict:{pod}")))
-        .or_else(|| proposal.edits.last().map(|edit| format!("{}:{target}", edit.tag())))
-        .or_else(|| proposal.add.as_ref().map(|nodes| format!("add-nodes:{}", nodes.model())))
-        .or_else(|| proposal.storage(situation).id())
-        .or_else(|| proposal.uncordon.first().map(|node| format!("uncordon:{node}")))
-        .unwrap_or_else(|| format!("strategy:{target}"))
+/// The kind of remedy, and its target.
+pub fn id(proposal: &Proposal, situation: &Situation) -> (RemedyKind, String) {
+    if let Some(pod) = proposal.evict.last() {
+        (RemedyKind::Evict, pod.to_string())
+    } else if let Some(edit) = proposal.edits.last() {
+        (edit.kind(), situation.target().path())
+    } else if let Some(nodes) = &proposal.add {
+        (RemedyKind::AddNodes, nodes.model().to_string())
+    } else if let Some(id) = proposal.storage(situation).id() {
+        id
+    } else if let Some(node) = proposal.uncordon.first() {
+        (RemedyKind::Uncordon, node.to_string())
+    } else {
+        (RemedyKind::Strategy, situation.target().path())
+    }
 }
 
 pub fn summary(proposal: &Proposal, place: &str, situation: &Situation) -> String {
@@ -41,7 +43,7 @@ pub fn summary(proposal: &Proposal, place: &str, situation: &Situation) -> Strin
         .join(", and ");
     let clauses = [
         proposal.add.as_ref().map(|nodes| nodes.summary()),
-        proposal.storage(situation).summary(),
+        proposal.storage(situation).summary(situation.cluster.snapshot),
         (!proposal.uncordon.is_empty())
             .then(|| format!("uncordon {}", words::and(&proposal.uncordon))),
         (!changes.is_empty()).then(|| format!("in {place}, {changes}")),
@@ -54,13 +56,10 @@ pub fn summary(proposal: &Proposal, place: &str, situation: &Situation) -> Strin
 pub fn landing(Outcome { lands_on, .. }: &Outcome, situation: &Situation) -> String {
     let pod = if situation.pods.len() > 1 { "The first pod" } else { "The pod" };
     let names = words::some(lands_on, lands_on.len(), 3);
+    let are_new = lands_on.iter().all(|node| nodes::is_new(node, situation.cluster.snapshot));
     match &lands_on[..] {
-        [only] if only.starts_with('(') => format!("{pod} then lands on the new node."),
-        [first, ..]
-            if first.starts_with('(') && lands_on.iter().all(|node| node.starts_with('(')) =>
-        {
-            format!("{pod} then lands on one of the new nodes.")
-        }
+        [_] if are_new => format!("{pod} then lands on the new node."),
+        [_, ..] if are_new => format!("{pod} then lands on one of the new nodes."),
         [only] => format!("{pod} then lands on {only}."),
         _ => format!(
             "{pod} then lands on one of {names}; scoring, which is not modelled, decides which."
@@ -103,7 +102,7 @@ pub fn consequences(
     };
     if let Some(strategy) = proposal.strategy {
         let stops_all = strategy.pace(workload.desired()).unavailable >= workload.desired();
-        notes.push(match stops_all && workload.is::<Deployment>() {
+        notes.push(match stops_all && workload.uses_replica_sets() {
             true => {
                 "It is down until a new pod is ready, in this rollout and in each later one.".into()
             }
@@ -138,7 +137,7 @@ fn other_daemons(
     proposal: &Proposal,
     situation: &Situation,
 ) -> Option<String> {
-    if !workload.is::<DaemonSet>() {
+    if !workload.is_per_node() {
         return None;
     }
     let edited = situation.edited(&proposal.edits)?.ok()?;

@@ -2,22 +2,16 @@
 
 use serde_json::{Value, json};
 use unstuck_core::objects::{Handle, Object};
-use unstuck_scheduler::{
-    objects::{Node, Pod},
-    same,
-};
+use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::same;
 
-use super::{
-    edit::Edit,
-    evict, patch,
-    proposal::Proposal,
-    situation::{Home, Situation},
-};
-use crate::{
-    analysis::owners,
-    kinds::{Budget, StatefulSet, Workload},
-    plan::{Plan, Step},
-};
+use super::edit::Edit;
+use super::proposal::Proposal;
+use super::situation::{Home, Situation};
+use super::{evict, patch};
+use crate::analysis::owners;
+use crate::kinds::{Budget, Controller, Workload};
+use crate::plan::{Plan, Step};
 
 /// `None` means that an edit has nothing to take hold of, as when a webhook adds the field.
 pub fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
@@ -40,9 +34,7 @@ pub fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
         Home::Template(workload) => in_template(workload, proposal, situation, &mut plan)?,
         Home::Manifest(_) => return Some(Plan::default()),
         // An operator would make the next pod without the toleration, and may replace this one for it.
-        Home::Elsewhere(owner)
-            if !only_tolerates || Workload::KINDS.iter().all(|it| it.name != owner.kind) =>
-        {
+        Home::Elsewhere(owner) if !only_tolerates || Controller::named(&owner.kind).is_none() => {
             return Some(Plan::default());
         }
         Home::Pod | Home::Elsewhere(_) => {
@@ -110,8 +102,8 @@ fn in_template(
         Some((workload.handle(), others.map(|pod| pod.metadata.uid.clone()).collect()));
     plan.steps.push(Step::Patch { object: workload.handle(), patch, undo: Some(undo) });
     // These controllers leave a Pending pod as it is.
-    let is_left = workload.is::<StatefulSet>()
-        || workload.kind.name == "ReplicaSet"
+    let is_left = workload.has_ordinals()
+        || workload.only_scales()
         || workload.spec.strategy.r#type == "OnDelete";
     if is_left && !situation.is_supposed {
         plan.steps.extend(

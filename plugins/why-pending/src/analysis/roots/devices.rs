@@ -12,7 +12,7 @@ use super::Cause;
 use crate::{
     analysis::{Lookout, events, node_fit::ranking::Ranking},
     kinds::{ResourceClaim, ResourceClaimTemplate, ResourceSlice},
-    report::{Diagnosis, Verdict},
+    report::{Code, Diagnosis, Verdict},
 };
 
 /// A pod whose ResourceClaim does not exist never enters the scheduler's queue, and gets no message.
@@ -47,7 +47,7 @@ pub fn unusable_claim(pod: &Pod, lookout: &Lookout) -> Option<Diagnosis> {
     })?;
     Some(Diagnosis {
         verdict: Verdict::Unschedulable,
-        code: "device-claim-missing",
+        code: Code::DeviceClaimMissing,
         cause: format!("is unschedulable: {problem}"),
         stuck: true,
         ..Diagnosis::default()
@@ -67,7 +67,7 @@ pub fn no_driver(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
             });
         (!is_published).then(|| {
             (
-                "device-driver-missing",
+                Code::DeviceDriverMissing,
                 format!(
                     "it needs a device of class {class}, and {who}; check that the driver runs"
                 ),

@@ -12,9 +12,10 @@ pub mod volumes;
 use unstuck_scheduler::Cycle;
 
 use super::node_fit::ranking::Ranking;
+use crate::report::Code;
 
 /// A finding code, and the clause that names the cause.
-pub type Cause = (&'static str, String);
+pub type Cause = (Code, String);
 
 /// The field or object at fault, where the failed filter is only its symptom.
 pub fn beyond_filter(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {

@@ -7,14 +7,22 @@ use unstuck_core::words;
 use unstuck_scheduler::{Cycle, Reason, plugins::node_affinity};
 
 use super::Cause;
-use crate::analysis::node_fit::{
-    figures, phrases,
-    ranking::{Distance, Ranking},
+use crate::{
+    analysis::node_fit::{
+        figures, phrases,
+        ranking::{Distance, Ranking},
+    },
+    kinds::Controller,
+    report::Code,
 };
 
 /// A DaemonSet's pod has one node, and room elsewhere is of no use to it.
 pub fn daemon_node(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
-    let owner = cycle.pod.metadata.controller().filter(|owner| owner.kind == "DaemonSet")?;
+    let owner = cycle
+        .pod
+        .metadata
+        .controller()
+        .filter(|owner| Controller::named(&owner.kind).is_some_and(Controller::is_per_node))?;
     let node = node_affinity::named_nodes(&cycle.pod.spec)?.into_iter().exactly_one().ok()?;
     let problem = match ranking.all.iter().find(|standing| *standing.node.name() == node) {
         Some(standing) => words::and(standing.reasons.iter().map(|reason| match reason.holder() {
@@ -24,8 +32,8 @@ pub fn daemon_node(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
         None => "does not exist".to_owned(),
     };
     Some((
-        "daemonset-node-blocked",
-        format!("DaemonSet {} made it for node {node} alone, which {problem}", owner.name),
+        Code::DaemonsetNodeBlocked,
+        format!("{} {} made it for node {node} alone, which {problem}", owner.kind, owner.name),
     ))
 }
 
@@ -57,7 +65,7 @@ pub fn unusable_domain(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
     let why = alike.unwrap_or_else(|_| "are tainted or cordoned".to_owned());
     let nodes = words::some(&nodes, nodes.len(), 2);
     Some((
-        "spread-domain-unusable",
+        Code::SpreadDomainUnusable,
         format!(
             "its topology spread sends it to {key}={domain}, a domain formed only by {nodes}, which {why}; such nodes count unless nodeTaintsPolicy is Honor"
         ),
@@ -100,7 +108,7 @@ pub fn fragmentation(ranking: &Ranking, _: &Cycle) -> Option<Cause> {
         _ => "no one node has enough of each".to_owned(),
     };
     Some((
-        "fragmentation",
+        Code::Fragmentation,
         format!(
             "it needs {needs} on one node, and the free room is fragmented: {totals} over {} nodes, but {each}",
             contenders.len()

@@ -9,7 +9,7 @@ use unstuck_scheduler::objects::Pod;
 use crate::{
     analysis::Lookout,
     kinds::QueuedWorkload,
-    report::{Diagnosis, Verdict},
+    report::{Code, Diagnosis, Verdict},
 };
 
 pub const QUEUE_LABEL: &str = "kueue.x-k8s.io/queue-name";
@@ -22,9 +22,9 @@ pub fn gated(pod: &Pod, lookout: &Lookout) -> Diagnosis {
         words::and(gates.iter().map(|gate| &gate.name))
     );
     let (code, cause) = match gates.iter().any(|gate| gate.name.starts_with("kueue.x-k8s.io/")) {
-        true => ("queued", format!("{held}: {}", admission(&pod.metadata, lookout))),
+        true => (Code::Queued, format!("{held}: {}", admission(&pod.metadata, lookout))),
         false => (
-            "scheduling-gated",
+            Code::SchedulingGated,
             format!(
                 "{held}, which the controller that added {} must remove",
                 words::agree(gates.len(), "it", "them")

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::Value;
-use unstuck_core::{Name, objects::ResourceList, quantity::Quantity, words};
-use unstuck_scheduler::{
-    Cluster, Cycle, Reason, Resources,
-    objects::{Container, PodSpec},
-};
+use unstuck_core::objects::ResourceList;
+use unstuck_core::quantity::Quantity;
+use unstuck_core::{Name, words};
+use unstuck_scheduler::objects::PodSpec;
+use unstuck_scheduler::{Cluster, Cycle, Reason, Resources};
 
 use super::Cause;
-use crate::{
-    analysis::node_fit::{figures, ranking::Ranking},
-    kinds::LimitRange,
-};
+use crate::analysis::node_fit::figures;
+use crate::analysis::node_fit::ranking::Ranking;
+use crate::kinds::LimitRange;
+use crate::report::Code;
 
 /// Something that adds to a request, and the spec without it.
 struct Extra {
@@ -29,10 +29,6 @@ fn lacking<'a>(ranking: &'a Ranking) -> impl Iterator<Item = &'a Name> {
         _ => None,
     });
     resources.unique()
-}
-
-fn containers(spec: &PodSpec) -> impl Iterator<Item = &Container> {
-    spec.containers.iter().chain(&spec.init_containers)
 }
 
 /// What a request that dwarfs every node would be, had its unit been the usual one.
@@ -53,10 +49,10 @@ pub fn intended(resource: &str, amount: Quantity, cluster: &Cluster) -> Option<Q
 
 pub fn slip(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
     lacking(ranking).find_map(|resource| {
-        containers(&cycle.pod.spec).find_map(|container| {
+        cycle.pod.spec.all_containers().find_map(|container| {
             let amount = container.resources.requests.get(resource)?;
             let (name, meant) = (&container.name, intended(resource, amount, cycle.cluster)?);
-            Some(("unit-slip", format!("container {name} requests {resource}: {amount}, far more than any node has; {meant} was probably meant")))
+            Some((Code::UnitSlip, format!("container {name} requests {resource}: {amount}, far more than any node has; {meant} was probably meant")))
         })
     })
 }
@@ -64,7 +60,7 @@ pub fn slip(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
 /// Memory in `m` or with no unit, in the `wanted` lists of resources. It schedules, but no container
 /// can run under such a limit.
 pub fn tiny_memory(spec: &PodSpec, wanted: &[&str]) -> Option<String> {
-    containers(spec).find_map(|container| {
+    spec.all_containers().find_map(|container| {
         let lists =
             [("limits", &container.resources.limits), ("requests", &container.resources.requests)];
         lists.into_iter().filter(|(list, _)| wanted.contains(list)).find_map(|(list, amounts)| {
@@ -98,7 +94,7 @@ pub fn inflation(ranking: &Ranking, cycle: &Cycle) -> Option<Cause> {
             Cycle::new(&lighter, cluster).feasible().next().is_some()
         })?;
         let (from, to) = (figures::rough(resource, need(&without)), figures::rough(resource, need(&pod.spec)));
-        Some(("inflated-request", format!("{what} raises its {resource} request from {from} to {to}, and it would fit without that")))
+        Some((Code::InflatedRequest, format!("{what} raises its {resource} request from {from} to {to}, and it would fit without that")))
     })
 }
 
@@ -180,7 +176,11 @@ fn extras(cycle: &Cycle, resource: &Name) -> Vec<Extra> {
             .to_owned(),
         &|spec| spec.overhead = ResourceList::default(),
     );
-    if containers(&pod.spec).any(|container| container.resources.requests.get(resource).is_some()) {
+    if pod
+        .spec
+        .all_containers()
+        .any(|container| container.resources.requests.get(resource).is_some())
+    {
         add("the pod-level spec.resources".to_owned(), &|spec| {
             spec.resources.requests = ResourceList::default()
         });

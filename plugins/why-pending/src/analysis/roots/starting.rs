@@ -14,7 +14,7 @@ use super::{requests, volumes};
 use crate::{
     analysis::{Lookout, events, observed::PATIENCE},
     kinds::Event,
-    report::{Diagnosis, Verdict},
+    report::{Code, Diagnosis, Verdict},
 };
 
 /// Seconds after which a start that reports no failure is worth a warning.
@@ -28,7 +28,7 @@ struct Whole {
 
 pub fn diagnose(pod: &Pod, lookout: &Lookout) -> Diagnosis {
     let starting =
-        Diagnosis { verdict: Verdict::Starting, code: "pod-starting", ..Diagnosis::default() };
+        Diagnosis { verdict: Verdict::Starting, code: Code::PodStarting, ..Diagnosis::default() };
     let status = match pod.whole::<Whole>().transpose() {
         Ok(whole) => whole.unwrap_or_default().status,
         Err(error) => {
@@ -68,7 +68,7 @@ pub fn diagnose(pod: &Pod, lookout: &Lookout) -> Diagnosis {
             .filter(|fact| !fact.is_empty())
             .collect();
         return Diagnosis {
-            code,
+            code: *code,
             cause: format!("cannot start: {summary}"),
             stuck: true,
             facts,
@@ -77,8 +77,8 @@ pub fn diagnose(pod: &Pod, lookout: &Lookout) -> Diagnosis {
     }
     let since = lookout.snapshot.clock.zip(pod.scheduled.or(pod.metadata.created));
     let (code, how) = match since.is_some_and(|(clock, at)| clock.since(at).as_secs() > SLOW) {
-        true => ("slow-start", "has had its node for over 10 minutes, and reports no failure"),
-        false => ("pod-starting", "has its node, and is starting"),
+        true => (Code::SlowStart, "has had its node for over 10 minutes, and reports no failure"),
+        false => (Code::PodStarting, "has its node, and is starting"),
     };
     let stage = running
         .map_or(String::new(), |(role, status)| format!(": {role} {} is running", status.name));
@@ -92,10 +92,10 @@ fn before_containers(pod: &Pod, lookout: &Lookout) -> Option<Failure> {
     let is_seen = lookout.inputs.request(&Request::list::<Node>(None)).is_none();
     match lookout.snapshot.named::<Node>(node) {
         Some(found) if found.unready => {
-            return Some(plain("node-unready", format!("its node {node} is not ready")));
+            return Some(plain(Code::NodeUnready, format!("its node {node} is not ready")));
         }
         None if is_seen && lookout.snapshot.context.is_some() => {
-            return Some(plain("node-unready", format!("its node {node} does not exist")));
+            return Some(plain(Code::NodeUnready, format!("its node {node} does not exist")));
         }
         _ => {}
     }
@@ -115,14 +115,16 @@ fn before_containers(pod: &Pod, lookout: &Lookout) -> Option<Failure> {
     let reported = current.enumerate().filter_map(|(at, event)| {
         let (rank, code, summary) = match event.reason.as_str() {
             "FailedAttachVolume" if !is_attached(at) => {
-                (0, "attach-failed", "a volume cannot be attached")
+                (0, Code::AttachFailed, "a volume cannot be attached")
             }
             "FailedPrepareDynamicResources" => {
-                (1, "device-setup-failed", "its devices cannot be prepared")
+                (1, Code::DeviceSetupFailed, "its devices cannot be prepared")
             }
-            "FailedMount" | "FailedMapVolume" => (1, "mount-failed", "a volume cannot be mounted"),
+            "FailedMount" | "FailedMapVolume" => {
+                (1, Code::MountFailed, "a volume cannot be mounted")
+            }
             "FailedCreatePodSandBox" | "FailedCreatePodContainer" | "NetworkNotReady" => {
-                (1, "sandbox-failed", "its sandbox or network cannot be set up")
+                (1, Code::SandboxFailed, "its sandbox or network cannot be set up")
             }
             _ => return None,
         };
@@ -141,7 +143,7 @@ fn before_containers(pod: &Pod, lookout: &Lookout) -> Option<Failure> {
             if is_multi_attach || !holder.metadata.is_terminating() =>
         {
             Some(Failure {
-                code: "multi-attach",
+                code: Code::MultiAttach,
                 summary: format!(
                     "its claim {} is ReadWriteOnce, and {holder} keeps it attached to {}",
                     claim.metadata.name, holder.node
@@ -150,17 +152,17 @@ fn before_containers(pod: &Pod, lookout: &Lookout) -> Option<Failure> {
             })
         }
         (_, Some(failure))
-            if failure.code == "sandbox-failed"
+            if failure.code == Code::SandboxFailed
                 && let Some(slip) = requests::tiny_memory(&pod.spec, &["limits"]) =>
         {
-            Some(Failure { code: "unit-slip", summary: slip, ..failure })
+            Some(Failure { code: Code::UnitSlip, summary: slip, ..failure })
         }
         (_, reported) => reported,
     }
 }
 
 struct Failure {
-    code: &'static str,
+    code: Code,
     summary: String,
     evidence: String,
 }
@@ -182,11 +184,11 @@ fn failure(role: &str, status: &ContainerStatus) -> Option<Failure> {
         | "ImageInspectError"
         | "RegistryUnavailable"
         | "SignatureValidationFailed" => (
-            "image-pull-failed",
+            Code::ImagePullFailed,
             format!("{container} cannot get its image {}", redact::address(&status.image)),
         ),
         "CreateContainerConfigError" | "CreateContainerError" | "RunContainerError" => {
-            ("container-setup-failed", format!("{container} cannot be set up"))
+            (Code::ContainerSetupFailed, format!("{container} cannot be set up"))
         }
         _ if reason == "CrashLoopBackOff" || crashed.is_some() => {
             return Some(crashing(&container, status, ended));
@@ -227,7 +229,7 @@ fn crashing(
     });
     let restarts = words::count(status.restart_count.max(0) as usize, "restart");
     Failure {
-        code: "container-crashing",
+        code: Code::ContainerCrashing,
         summary: format!("{container} fails{exit}"),
         evidence: format!("{} has had {restarts}; its log may say why.", words::capital(container)),
     }

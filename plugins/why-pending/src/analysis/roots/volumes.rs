@@ -10,6 +10,7 @@ use super::Cause;
 use crate::{
     analysis::{Lookout, claims, events, node_fit::ranking::Ranking, sight::unfinished_pods},
     kinds::{Claim, CsiDriver, Event, PersistentVolume, StorageClass},
+    report::Code,
 };
 
 const ZONE_LABELS: [&str; 2] =
@@ -50,7 +51,7 @@ pub fn apart(_: &Ranking, cycle: &Cycle) -> Option<Cause> {
         .tuple_combinations()
         .find(|(one, other)| !one.1.iter().any(|node| other.1.binary_search(node).is_ok()))?;
     Some((
-        "volume-zone-conflict",
+        Code::VolumeZoneConflict,
         format!("no node can reach both of its volumes: {}, and {}", one.0, other.0),
     ))
 }
@@ -99,7 +100,7 @@ pub fn provisioning_failure(pod: &Pod, lookout: &Lookout) -> Option<Cause> {
         .into_iter()
         .find(|(_, event)| event.reason == "ProvisioningFailed")?;
     Some((
-        "provisioning-failed",
+        Code::ProvisioningFailed,
         format!(
             "passes every filter, but no volume can be made for its claim {}: {}",
             claim.metadata.name,
@@ -113,7 +114,7 @@ pub fn provisioning(pod: &Pod, lookout: &Lookout) -> Option<Cause> {
     let claim = claims::in_making(pod, lookout.snapshot)?;
     let class = lookout.snapshot.named::<StorageClass>(claim.class())?;
     Some((
-        "awaiting-volume",
+        Code::AwaitingVolume,
         format!(
             "passes every filter, and waits for the provisioner {} to make a volume for its claim {}",
             class.provisioner, claim.metadata.name
@@ -139,7 +140,7 @@ pub fn never_consumed(pod: &Pod, lookout: &Lookout) -> Option<Cause> {
     })?;
     let (claim, class) = (&waiting.metadata.name, waiting.class());
     Some((
-        "claim-awaits-scheduler",
+        Code::ClaimAwaitsScheduler,
         format!(
             "its spec.nodeName bypasses the scheduler, so its claim {claim} of the WaitForFirstConsumer class {class} is never bound; use a nodeSelector instead"
         ),

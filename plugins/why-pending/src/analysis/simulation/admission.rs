@@ -14,14 +14,12 @@ use unstuck_scheduler::objects::Pod;
 use crate::{
     analysis::Lookout,
     kinds::{Limit, LimitRange, PriorityClass, RuntimeClass},
+    report::Code,
 };
-
-/// The code of a pod that names a class that is out of sight.
-pub const UNKNOWN: &str = "verdict-unknown";
 
 #[derive(Clone)]
 pub struct Denial {
-    pub code: &'static str,
+    pub code: Code,
     pub why: String,
 }
 
@@ -51,10 +49,10 @@ pub fn admit(metadata: &Value, mut spec: Value, lookout: &Lookout) -> Result<Pod
     let json =
         json!({"metadata": metadata, "spec": spec, "status": {"phase": "Pending"}}).to_string();
     let pod = Pod::decode(&json, &mut Pool::default())
-        .map_err(|error| Denial { code: "admission-denied", why: error.to_string() })?;
+        .map_err(|error| Denial { code: Code::AdmissionDenied, why: error.to_string() })?;
     if pod.spec.containers.is_empty() {
         return Err(Denial {
-            code: "admission-denied",
+            code: Code::AdmissionDenied,
             why: "its pod spec has no containers; check the indentation".into(),
         });
     }
@@ -132,8 +130,12 @@ fn default_pod_level(spec: &mut Value) {
 
 fn missing(kind: &str, name: &str, is_seen: bool) -> Denial {
     match is_seen {
-        true => Denial { code: "reference-missing", why: format!("{kind} {name} does not exist") },
-        false => Denial { code: UNKNOWN, why: format!("{kind} {name} is out of sight") },
+        true => {
+            Denial { code: Code::ReferenceMissing, why: format!("{kind} {name} does not exist") }
+        }
+        false => {
+            Denial { code: Code::VerdictUnknown, why: format!("{kind} {name} is out of sight") }
+        }
     }
 }
 
@@ -190,7 +192,7 @@ fn set_runtime(spec: &mut Value, lookout: &Lookout) -> Result<(), Denial> {
         let own = &mut spec["nodeSelector"][key.as_str()];
         if own.as_str().is_some_and(|own| own != value) {
             return Err(Denial {
-                code: "admission-denied",
+                code: Code::AdmissionDenied,
                 why: format!("its nodeSelector and that of RuntimeClass {name} disagree on {key}"),
             });
         }
@@ -232,7 +234,7 @@ fn merge_label_keys(spec: &mut Value, labels: &Value) {
 
 fn validate(pod: &Pod, ranges: &[(&Name, &Limit)]) -> Result<(), Denial> {
     let spec = &pod.spec;
-    let own = spec.containers.iter().chain(&spec.init_containers).map(|container| {
+    let own = spec.all_containers().map(|container| {
         ("Container", format!("container {}", container.name), container.resources.clone())
     });
     let whole = Requirements {
@@ -245,7 +247,7 @@ fn validate(pod: &Pod, ranges: &[(&Name, &Limit)]) -> Result<(), Denial> {
         });
         if let Some((name, request, limit)) = above.filter(|_| kind == "Container") {
             return Err(Denial {
-                code: "admission-denied",
+                code: Code::AdmissionDenied,
                 why: format!(
                     "{subject} requests {request} {name}, which is above its limit of {limit}"
                 ),
@@ -254,7 +256,7 @@ fn validate(pod: &Pod, ranges: &[(&Name, &Limit)]) -> Result<(), Denial> {
         for (name, range) in ranges.iter().filter(|(_, range)| range.r#type == kind) {
             if let Some(breach) = breach(&resources, range) {
                 return Err(Denial {
-                    code: "limit-range-violated",
+                    code: Code::LimitRangeViolated,
                     why: format!("LimitRange {name} allows {breach} for {subject}"),
                 });
             }

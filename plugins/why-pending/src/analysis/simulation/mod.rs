@@ -12,6 +12,7 @@ use unstuck_core::{Name, snapshot::Snapshot, words};
 use unstuck_scheduler::objects::{Phase, Pod, Volume};
 
 pub use self::placing::{Landing, Removal, Taste, place, preempt, removals};
+use crate::kinds::{Controller, owned_by};
 
 /// A pod's namespace and name.
 pub type Key<'p> = (&'p Name, &'p Name);
@@ -47,7 +48,7 @@ pub fn replacement(pod: &Pod, serial: usize) -> Pod {
         Arc::make_mut(&mut fresh.spec).volumes.retain(|volume| !is_own(volume));
     }
     let has_own_claim = fresh.spec.volumes.iter().any(is_own);
-    if !pod.is_owned_by("StatefulSet") && !has_own_claim {
+    if !owned_by(pod, Controller::has_ordinals) && !has_own_claim {
         fresh.metadata.name = format!("{}{NEXT}{serial}", pod.name()).into();
     }
     fresh

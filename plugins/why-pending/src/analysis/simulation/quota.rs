@@ -7,7 +7,7 @@ use unstuck_core::quantity::Quantity;
 use unstuck_scheduler::objects::Pod;
 
 use super::admission::{Denial, total};
-use crate::{analysis::Lookout, kinds::Quota};
+use crate::{analysis::Lookout, kinds::Quota, report::Code};
 
 /// Checks the state in which `new` exist and `gone` do not. All are of one namespace.
 pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], lookout: &Lookout) -> Result<(), Denial> {
@@ -29,7 +29,7 @@ pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], lookout: &Lookout) -> Result<(
     {
         let deny = |why| {
             Err(Denial {
-                code: "quota-exceeded",
+                code: Code::QuotaExceeded,
                 why: format!("ResourceQuota {} {why}", quota.metadata.name),
             })
         };
@@ -87,8 +87,7 @@ fn silent_container<'p>(pod: &'p Pod, entry: &str) -> Option<&'p str> {
     let is_demanded = matches!(resource, "cpu" | "memory")
         && spec.resources.requests.is_empty()
         && spec.resources.limits.is_empty();
-    let mut containers =
-        spec.containers.iter().chain(&spec.init_containers).filter(|_| is_demanded);
+    let mut containers = spec.all_containers().filter(|_| is_demanded);
     let silent = containers.find(|container| {
         if is_limit { &container.resources.limits } else { &container.resources.requests }
             .get(resource)

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use unstuck_scheduler::{Cluster, objects::Pod, plugins::node_affinity, same};
 
 use super::{Landing, Taste, place};
-use crate::kinds::Pace;
+use crate::kinds::{Controller, Pace, owned_by};
 
 pub struct Rollout {
     pub old: Vec<Arc<Pod>>,
@@ -43,11 +43,7 @@ impl Rollout {
         old.sort_by_key(|pod| (pod.is_bound(), pod.ready));
         let run =
             Run { landings: Vec::new(), stuck: Vec::new(), kept: old, cluster: cluster.clone() };
-        match self
-            .new
-            .first()
-            .is_some_and(|pod| pod.is_owned_by("StatefulSet") || pod.is_owned_by("DaemonSet"))
-        {
+        match self.new.first().is_some_and(|pod| owned_by(pod, Controller::rolls_pod_by_pod)) {
             true => self.in_pairs(run, taste),
             false => self.by_count(run, taste),
         }
@@ -77,8 +73,8 @@ impl Rollout {
     fn in_pairs<'s>(&self, mut run: Run<'s>, taste: Taste) -> Run<'s> {
         let mut old = std::mem::take(&mut run.kept);
         let pairs = self.new.iter().map(|new| {
-            let nodes =
-                node_affinity::named_nodes(&new.spec).filter(|_| new.is_owned_by("DaemonSet"));
+            let nodes = node_affinity::named_nodes(&new.spec)
+                .filter(|_| owned_by(new, Controller::is_per_node));
             let partner = old.iter().position(|old| {
                 nodes.as_ref().map_or(same(old, new), |nodes| nodes.contains(&old.node))
             });

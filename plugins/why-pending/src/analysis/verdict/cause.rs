@@ -19,19 +19,23 @@ use crate::{
         roots::{Cause, labels},
     },
     kinds::StorageClass,
+    report::Code,
 };
 
 pub fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {
     if let Reason::DeviceClassMissing { request, class } = reason {
         return (
-            code(reason),
+            phrases::code(reason),
             format!(
                 "the device request {request} of its ResourceClaim names DeviceClass {class}, which does not exist"
             ),
         );
     }
     let Reason::Claim { claim, fault } = reason else {
-        return (code(reason), "each term of its node affinity names two different nodes".into());
+        return (
+            phrases::code(reason),
+            "each term of its node affinity names two different nodes".into(),
+        );
     };
     let problem = match fault {
         ClaimFault::Missing => "does not exist".to_owned(),
@@ -55,7 +59,7 @@ pub fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {
             _ => format!("of class {class} is not bound to a volume"),
         },
     };
-    (code(reason), format!("its PersistentVolumeClaim \"{claim}\" {problem}"))
+    (phrases::code(reason), format!("its PersistentVolumeClaim \"{claim}\" {problem}"))
 }
 
 /// The cause, and the plugin that it is about.
@@ -71,13 +75,13 @@ pub fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> (Option<Plugin>, Cause) {
     });
     let groups = groups.map(|(_, same)| same).collect_vec();
     let Some(leading) = groups.first() else {
-        return (None, ("no-nodes", "the cluster has no nodes".into()));
+        return (None, (Code::NoNodes, "the cluster has no nodes".into()));
     };
     let everywhere = groups.iter().take_while(|same| same.len() == contenders).collect_vec();
     let is_affinity =
         |reason: &Reason| matches!(reason, Reason::NodeAffinity(_) | Reason::NotNamed { .. });
     if ranking.all.iter().all(|standing| standing.reasons.iter().any(is_affinity)) {
-        return (Some(Plugin::NodeAffinity), ("node-affinity-mismatch", no_node_matches(cycle)));
+        return (Some(Plugin::NodeAffinity), (Code::NodeAffinityMismatch, no_node_matches(cycle)));
     }
     let sentence = match everywhere.is_empty() {
         false => common_to_all(&everywhere, ranking),
@@ -96,20 +100,20 @@ pub fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> (Option<Plugin>, Cause) {
         .filter(|standing| standing.distance == Distance::Unavailable)
         .collect_vec();
     match away.len() {
-        0 => (Some(leading[0].plugin()), (code(leading[0]), sentence)),
+        0 => (Some(leading[0].plugin()), (phrases::code(leading[0]), sentence)),
         count if count > contenders => {
             let first = &away[0].reasons[0];
             (
                 Some(first.plugin()),
                 (
-                    code(first),
+                    phrases::code(first),
                     format!("{}; {sentence}", unavailable(&away, Some(ranking.all.len()))),
                 ),
             )
         }
         _ => (
             Some(leading[0].plugin()),
-            (code(leading[0]), format!("{sentence}; {}", unavailable(&away, None))),
+            (phrases::code(leading[0]), format!("{sentence}; {}", unavailable(&away, None))),
         ),
     }
 }
@@ -258,33 +262,5 @@ fn no_node_matches(cycle: &Cycle) -> String {
         terms => format!(
             "no node matches both its nodeSelector and one of the {terms} terms of its node affinity"
         ),
-    }
-}
-
-fn code(reason: &Reason) -> &'static str {
-    match reason {
-        Reason::Cordoned | Reason::Drained => "node-cordoned",
-        Reason::DeviceClassMissing { .. } => "device-class-missing",
-        Reason::Devices { .. } => "devices-exhausted",
-        Reason::Taints(_) => "untolerated-taint",
-        Reason::OtherNodeName(_)
-        | Reason::NodeAffinity(_)
-        | Reason::NotNamed { .. }
-        | Reason::NamesConflict => "node-affinity-mismatch",
-        Reason::PortInUse { .. } => "host-port-conflict",
-        Reason::TooManyPods { .. } => "pod-slots-exhausted",
-        Reason::Insufficient { .. } => "insufficient-resources",
-        Reason::DiskInUse { .. } | Reason::ClaimInUse { .. } => "volume-in-use",
-        Reason::Claim { fault: ClaimFault::Missing | ClaimFault::NotCreated, .. } => {
-            "claim-missing"
-        }
-        Reason::Claim { fault: ClaimFault::Unbound { .. }, .. } => "claim-unbound",
-        Reason::Claim { .. } | Reason::VolumeGone { .. } => "claim-unusable",
-        Reason::VolumeLimit { .. } => "attach-limit-reached",
-        Reason::VolumeAffinity { .. } | Reason::VolumeZone { .. } => "volume-unreachable",
-        Reason::NoVolume { .. } | Reason::NoStorage { .. } => "no-volume-available",
-        Reason::SpreadLabelMissing { .. } | Reason::Skew { .. } => "topology-spread",
-        Reason::PodAffinity(_) => "pod-affinity",
-        Reason::PodAntiAffinity { .. } | Reason::Repelled { .. } => "pod-anti-affinity",
     }
 }

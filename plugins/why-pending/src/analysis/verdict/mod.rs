@@ -13,13 +13,13 @@ use super::{
     observed, roots,
     sight::{self, Sight},
 };
-use crate::report::{Diagnosis, Verdict};
+use crate::report::{Code, Diagnosis, Verdict};
 
 pub fn of(pod: &Pod, cluster: &Cluster, lookout: &Lookout, every_node: bool) -> Diagnosis {
     if pod.metadata.is_terminating() {
         let cause = "is being deleted, so it will not start".to_owned();
         let verdict = if pod.is_bound() { Verdict::Starting } else { Verdict::Unknown };
-        return Diagnosis { verdict, code: "pod-terminating", cause, ..Diagnosis::default() };
+        return Diagnosis { verdict, code: Code::PodTerminating, cause, ..Diagnosis::default() };
     }
     if pod.is_bound() {
         return roots::starting::diagnose(pod, lookout);
@@ -29,7 +29,7 @@ pub fn of(pod: &Pod, cluster: &Cluster, lookout: &Lookout, every_node: bool) -> 
         Decision::Gated => return roots::queue::gated(pod, lookout),
         Decision::Fits(nodes) => Diagnosis {
             verdict: Verdict::Fits,
-            code: "pod-fits",
+            code: Code::PodFits,
             cause: match nodes.len() {
                 1 => format!("fits on {}", nodes[0]),
                 count => format!("fits on {count} nodes: {}", words::some(&nodes, count, 3)),
@@ -61,7 +61,7 @@ fn refused(cycle: &Cycle, refusal: &Refusal, lookout: &Lookout, every_node: bool
         ..Diagnosis::default()
     };
     let (code, cause) = match refusal {
-        Refusal::NoNodes => ("no-nodes", "the cluster has no nodes".to_owned()),
+        Refusal::NoNodes => (Code::NoNodes, "the cluster has no nodes".to_owned()),
         Refusal::Rejected(reason) => {
             let everywhere = vec![vec![reason.clone()]; cycle.cluster.nodes().len()];
             diagnosis.reasons = funnel::reason_entries(&everywhere, cycle.cluster, every_node);
@@ -76,7 +76,7 @@ fn refused(cycle: &Cycle, refusal: &Refusal, lookout: &Lookout, every_node: bool
             diagnosis.nearest_misses = ranking.misses(cycle);
             match preemption {
                 NoPreemption::Awaiting(victims) => {
-                    ("awaiting-victims", preemption::awaiting(cycle.pod, victims))
+                    (Code::AwaitingVictims, preemption::awaiting(cycle.pod, victims))
                 }
                 other => {
                     let sees_pods = cycle.cluster.snapshot.covers(Pod::KIND, None);
@@ -132,7 +132,7 @@ fn within_sight(decided: Diagnosis, sight: &Sight, pod: &Pod, cluster: &Cluster)
     };
     Diagnosis {
         verdict: Verdict::Unknown,
-        code: "verdict-unknown",
+        code: Code::VerdictUnknown,
         cause: format!("{finding}: {obstacle}"),
         stuck,
         facts: so_far.into_iter().collect(),

@@ -11,7 +11,7 @@ use unstuck_scheduler::{
 use super::funnel;
 use crate::{
     analysis::node_fit::phrases,
-    report::{Diagnosis, PreemptionEntry, Verdict},
+    report::{Code, Diagnosis, PreemptionEntry, Verdict},
 };
 
 pub fn diagnose(
@@ -41,7 +41,7 @@ pub fn diagnose(
     }
     Diagnosis {
         verdict: Verdict::Preempts,
-        code: "pod-preempts",
+        code: Code::PodPreempts,
         cause: match best.victims.iter().all(|victim| victim.metadata.is_terminating()) {
             true => {
                 format!("fits on {} after the termination of {}", best.node, some(&best.victims))

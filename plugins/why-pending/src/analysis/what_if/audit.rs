@@ -4,44 +4,25 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde_json::json;
-use unstuck_core::{
-    objects::Object,
-    report::Severity,
-    snapshot::{Needs, Request},
-    words,
-};
-use unstuck_scheduler::{
-    Cluster, Cycle, Resources,
-    objects::{Node, Pod},
-    same,
-};
+use unstuck_core::objects::Object;
+use unstuck_core::report::Severity;
+use unstuck_core::snapshot::{Needs, Request};
+use unstuck_core::words;
+use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::{Cluster, Cycle, Resources, same};
 
 use super::{Attachment, gets_node, refused};
-use crate::{
-    analysis::{
-        Answer, Case, Lookout,
-        deadlock::{
-            self,
-            addresses::{self, Address},
-        },
-        equivalence, model, observed, owners,
-        remedy::{self, Home, Offer, Situation},
-        sight::{self, unfinished_pods},
-        simulation::{
-            self, Taste,
-            admission::{self, Denial},
-            can_preempt, quota,
-            rollout::Rollout,
-        },
-        subjects,
-    },
-    kinds::{
-        DaemonSet, Deployment, Ingress, LimitRange, PriorityClass, Quota, Service, StatefulSet,
-        Workload,
-    },
-    query::Query,
-    report::Verdict,
-};
+use crate::analysis::deadlock;
+use crate::analysis::deadlock::addresses::{self, Address};
+use crate::analysis::remedy::{self, Home, Offer, Situation};
+use crate::analysis::sight::{self, unfinished_pods};
+use crate::analysis::simulation::admission::{self, Denial};
+use crate::analysis::simulation::rollout::Rollout;
+use crate::analysis::simulation::{self, Taste, can_preempt, quota};
+use crate::analysis::{Answer, Case, Lookout, equivalence, model, observed, owners, subjects};
+use crate::kinds::{Ingress, LimitRange, PriorityClass, Quota, Service, Workload};
+use crate::query::Query;
+use crate::report::{Code, Verdict};
 
 /// How many kinds of waiting pod are tried in the room that a restart gives up.
 const TAKERS: usize = 50;
@@ -55,7 +36,7 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
         .collect_vec();
     let mut workloads = subjects::workloads_in(namespace, query, lookout, "they were not audited");
     workloads.retain(|workload| {
-        (workload.is::<Deployment>() || workload.is::<StatefulSet>() || workload.is::<DaemonSet>())
+        workload.has_rollouts()
             && (query.targets.is_empty() || named.contains(&workload.reference()))
     });
     if let Some(gap) =
@@ -80,7 +61,7 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
             "{} has an unschedulable pod already; leave out --audit to see why.",
             workload.reference()
         );
-        Case::about(workload.reference(), "already-stuck", Severity::Warning, message)
+        Case::about(workload.reference(), Code::AlreadyStuck, Severity::Warning, message)
     });
     let running = running
         .into_iter()
@@ -175,10 +156,10 @@ impl<'a, 's> Audit<'a, 's> {
     /// A next pod that the API server would not take.
     fn refused(&self) -> Option<Case> {
         if let Some(denial) =
-            self.template.as_ref().err().filter(|denial| denial.code != admission::UNKNOWN)
+            self.template.as_ref().err().filter(|denial| denial.code != Code::VerdictUnknown)
         {
             return Some(self.case(
-                "restart-would-not-fit",
+                Code::RestartWouldNotFit,
                 format!("would have its next pod refused: {}", denial.why),
                 Vec::new(),
             ));
@@ -188,7 +169,7 @@ impl<'a, 's> Audit<'a, 's> {
         let denial = quota::check(&self.next([self.model()]), gone, self.lookout).err()?;
         Some(match surges {
             true => self.case(
-                "deadlock-risk",
+                Code::DeadlockRisk,
                 format!(
                     "would stall in its next rollout, which starts a pod before it stops one: {}",
                     denial.why
@@ -196,7 +177,7 @@ impl<'a, 's> Audit<'a, 's> {
                 Vec::new(),
             ),
             false => self.case(
-                "restart-would-not-fit",
+                Code::RestartWouldNotFit,
                 format!("would have its next pod refused: {}", denial.why),
                 Vec::new(),
             ),
@@ -227,7 +208,7 @@ impl<'a, 's> Audit<'a, 's> {
         }
     }
 
-    fn case(&self, code: &'static str, clause: String, offers: Vec<Offer>) -> Case {
+    fn case(&self, code: Code, clause: String, offers: Vec<Offer>) -> Case {
         let object = self.workload.reference();
         let mut case =
             Case::about(object.clone(), code, Severity::Warning, format!("{object} {clause}."));
@@ -251,7 +232,7 @@ impl<'a, 's> Audit<'a, 's> {
                         .is_some_and(|gone| !gone.is_empty())
                 })
         };
-        if !stops_all || workload.is::<DaemonSet>() {
+        if !stops_all || workload.is_per_node() {
             return None;
         }
         let addresses = Address::of(std::slice::from_ref(self.model()), lookout);
@@ -302,7 +283,7 @@ impl<'a, 's> Audit<'a, 's> {
             );
             return Some(
                 self.case(
-                    "restart-would-not-fit",
+                    Code::RestartWouldNotFit,
                     clause,
                     remedy::search(&self.situation(&new, &after)),
                 )
@@ -318,21 +299,21 @@ impl<'a, 's> Audit<'a, 's> {
             deadlock: Some(&deadlock),
             ..self.situation(&new, &after)
         });
-        let mut case = self.case("deadlock-risk", clause, offers).explained_by(&diagnosis);
+        let mut case = self.case(Code::DeadlockRisk, clause, offers).explained_by(&diagnosis);
         let calls = holders.iter().filter_map(|pod| {
             Some((pod, addresses.iter().find_map(|address| address.called_by(pod))?))
         });
-        case.detail.facts.extend(
+        case.finding.detail.facts.extend(
             calls.take(3).map(|(pod, call)| format!("{pod} depends on it. {}.", call.evidence)),
         );
-        case.detail.facts.extend(deadlock.background(self.model(), lookout));
+        case.finding.detail.facts.extend(deadlock.background(self.model(), lookout));
         Some(case)
     }
 
     /// A rollout that stops half way, or a pod that would not get its own place back.
     fn stalled(&self) -> Option<Case> {
         let Self { workload, pods, cluster, lookout, .. } = *self;
-        let (desired, is_counted) = (workload.desired(), workload.is::<Deployment>());
+        let (desired, is_counted) = (workload.desired(), workload.uses_replica_sets());
         let pace = workload.pace(desired);
         let new = match is_counted {
             true => self.next(std::iter::repeat_n(self.model(), desired)),
@@ -340,7 +321,7 @@ impl<'a, 's> Audit<'a, 's> {
         };
         let rollout = Rollout { old: pods.to_vec(), new: new.clone(), pace };
         if let Some(attachment) = Attachment::in_way_of(&rollout, cluster, lookout) {
-            return Some(self.case("deadlock-risk", attachment.clause(), Vec::new()));
+            return Some(self.case(Code::DeadlockRisk, attachment.clause(), Vec::new()));
         }
         // Most workloads need no simulation: there is a spare place, and each old pod leaves one.
         let shared = Cycle::new(&new[0], cluster);
@@ -374,7 +355,7 @@ impl<'a, 's> Audit<'a, 's> {
                 words::some(&holders, holders.len(), 2)
             );
             self.case(
-                "deadlock-risk",
+                Code::DeadlockRisk,
                 clause,
                 remedy::looser_strategy(&self.situation(&run.stuck[..1], cluster))
                     .into_iter()
@@ -382,7 +363,7 @@ impl<'a, 's> Audit<'a, 's> {
             )
         } else {
             self.case(
-                "restart-would-not-fit",
+                Code::RestartWouldNotFit,
                 format!("would not get a node back after a restart: {why}"),
                 remedy::search(&self.situation(&run.stuck[..1], &run.cluster)),
             )

@@ -52,9 +52,7 @@ pub fn survey<'m>(
     lookout: &Lookout,
 ) {
     for workload in workloads {
-        if Workload::SCALABLE.contains(&workload.kind)
-            && autoscaler_of(&workload, manifests, manifests).is_none()
-        {
+        if workload.is_scalable() && autoscaler_of(&workload, manifests, manifests).is_none() {
             lookout
                 .inputs
                 .assume_none::<HorizontalPodAutoscaler>(Some(&workload.metadata.namespace));

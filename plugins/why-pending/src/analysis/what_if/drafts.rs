@@ -1,26 +1,20 @@
 //! The pods that a manifest's controller would ask the API server to create.
 
 use serde_json::{Value, json};
-use unstuck_core::{
-    objects::{Object, ObjectRef, from_json},
-    selector::Labels,
-    snapshot::Snapshot,
-};
-use unstuck_scheduler::{
-    Cluster,
-    objects::PodSpec,
-    plugins::{node_affinity, taint_toleration},
-};
+use unstuck_core::objects::{Object, ObjectRef, from_json};
+use unstuck_core::selector::Labels;
+use unstuck_core::snapshot::Snapshot;
+use unstuck_scheduler::Cluster;
+use unstuck_scheduler::objects::PodSpec;
+use unstuck_scheduler::plugins::{node_affinity, taint_toleration};
 
 use super::autoscaling;
-use crate::{
-    analysis::simulation::{NEXT_REVISION, admission::add_to},
-    kinds::{
-        DaemonSet, Deployment, HorizontalPodAutoscaler, Job, Pace, PodManifest, ReplicaSet,
-        ReplicationController, Template, Workload,
-    },
-    query::{DryRun, Query},
+use crate::analysis::simulation::NEXT_REVISION;
+use crate::analysis::simulation::admission::add_to;
+use crate::kinds::{
+    Controller, HorizontalPodAutoscaler, LabelValue, Pace, PodManifest, Template, Workload,
 };
+use crate::query::{DryRun, Query};
 
 /// More replicas than this are not simulated.
 pub const MOST: usize = 10_000;
@@ -69,7 +63,7 @@ impl<'m> Manifest<'m> {
 
     /// Whether the pods that it has stay as they are, so that only the missing ones are created.
     pub fn keeps_its_pods(&self) -> bool {
-        self.is_only_scaled || self.is::<ReplicaSet>() || self.is::<ReplicationController>()
+        self.is_only_scaled || self.is(Controller::only_scales)
     }
 
     pub fn labels(&self) -> &'m Labels {
@@ -93,10 +87,10 @@ impl<'m> Manifest<'m> {
     pub fn own_replicas(&self, snapshot: &Snapshot) -> usize {
         let Some(workload) = self.workload else { return 1 };
         // A Job that exists cannot be changed, and makes no pod for being applied again.
-        if workload.is::<Job>() && self.live(snapshot).is_some() {
+        if workload.is_job() && self.live(snapshot).is_some() {
             return 0;
         }
-        let is_scaled = Workload::SCALABLE.contains(&workload.kind);
+        let is_scaled = workload.is_scalable();
         self.live(snapshot)
             .filter(|_| is_scaled && workload.spec.replicas.is_none())
             .unwrap_or(workload)
@@ -116,15 +110,15 @@ impl<'m> Manifest<'m> {
 
     pub fn pace(&self, replicas: usize) -> Pace {
         match self.workload.filter(|_| !self.keeps_its_pods()) {
-            Some(workload) if workload.is::<Deployment>() || workload.is::<DaemonSet>() => {
+            Some(workload) if workload.uses_replica_sets() || workload.is_per_node() => {
                 workload.pace(replicas)
             }
             _ => Pace { surge: 0, unavailable: replicas },
         }
     }
 
-    pub fn is<T: Object>(&self) -> bool {
-        self.workload.is_some_and(|workload| workload.is::<T>())
+    pub fn is(&self, test: fn(&Controller) -> bool) -> bool {
+        self.workload.is_some_and(|workload| test(&workload))
     }
 
     /// One for each replica, or for each node that a DaemonSet would use.
@@ -141,7 +135,7 @@ impl<'m> Manifest<'m> {
             spec["preemptionPolicy"] = json!("Never");
             add_to(&mut spec["tolerations"], json!({"operator": "Exists", "effect": "NoSchedule"}));
         }
-        if self.is::<DaemonSet>() {
+        if self.is(Controller::is_per_node) {
             return self.on_each_node(spec, cluster);
         }
         let first = self
@@ -200,7 +194,9 @@ impl<'m> Manifest<'m> {
                 .map(|(key, value)| (key.as_str(), value.as_str()))
                 .collect(),
         };
-        for (key, value) in controller_labels(&self.object.kind, &self.object.name, name) {
+        for (key, value) in
+            self.workload.iter().flat_map(|it| controller_labels(it, &self.object.name, name))
+        {
             labels[key] = value.into();
         }
         let owners: Vec<_> = self.workload.iter().map(|workload| json!({"kind": workload.kind.name, "name": self.object.name, "controller": true})).collect();
@@ -231,29 +227,17 @@ impl<'m> Manifest<'m> {
     }
 }
 
-/// The labels that the controller of a workload of this kind adds to a pod.
+/// The labels that a controller adds to a pod of its next revision.
 pub fn controller_labels<'a>(
-    kind: &str,
+    controller: &Controller,
     workload: &'a str,
     pod: &'a str,
-) -> Vec<(&'static str, &'a str)> {
-    match kind {
-        "Deployment" => vec![("pod-template-hash", NEXT_REVISION)],
-        "DaemonSet" => vec![("controller-revision-hash", NEXT_REVISION)],
-        "StatefulSet" => vec![
-            ("controller-revision-hash", NEXT_REVISION),
-            ("statefulset.kubernetes.io/pod-name", pod),
-        ],
-        "Job" | "CronJob" => [
-            "job-name",
-            "batch.kubernetes.io/job-name",
-            "controller-uid",
-            "batch.kubernetes.io/controller-uid",
-        ]
-        .map(|key| (key, workload))
-        .into(),
-        _ => Vec::new(),
-    }
+) -> impl Iterator<Item = (&'static str, &'a str)> + use<'a> {
+    controller.pod_labels.iter().map(move |(key, value)| match value {
+        LabelValue::Revision => (*key, NEXT_REVISION),
+        LabelValue::WorkloadName => (*key, workload),
+        LabelValue::PodName => (*key, pod),
+    })
 }
 
 /// Adds the node to the pod's own affinity, which its kubelet checks too.

@@ -11,10 +11,8 @@ use crate::{
         impact::{Change, Impact, Update},
         simulation::{self, admission::Denial, rollout::Rollout},
     },
-    report::How,
+    report::{Code, How},
 };
-
-const PREEMPTS: &str = "would-preempt";
 
 pub fn of_manifests<'a, 's: 'a>(
     rollouts: impl Iterator<Item = (&'a Manifest<'s>, &'a Result<Rollout, Denial>)>,
@@ -41,9 +39,9 @@ pub fn of_manifests<'a, 's: 'a>(
 /// A finding names the victims of one way in which the pods can land. This adds those of every other.
 pub fn add_other_victims(impact: &Impact, cases: &mut Vec<Case>) {
     let is_named = |object: &ObjectRef| {
-        cases
-            .iter()
-            .any(|case| case.finding.code == PREEMPTS && case.finding.affects.contains(object))
+        cases.iter().any(|case| {
+            case.finding.code == Code::WouldPreempt && case.finding.affects.contains(object)
+        })
     };
     let others = impact.by(How::Preempted).map(|stopped| &stopped.pod);
     let others = others.filter(|pod| !is_named(&ObjectRef::to(pod.as_ref()))).collect_vec();
@@ -51,15 +49,15 @@ pub fn add_other_victims(impact: &Impact, cases: &mut Vec<Case>) {
     let names = words::some(&others, others.len(), 3);
     let message =
         format!("Depending on ties and timing, the manifests could have {names} preempted.");
-    let index = match cases.iter().position(|case| case.finding.code == PREEMPTS) {
+    let index = match cases.iter().position(|case| case.finding.code == Code::WouldPreempt) {
         Some(index) => {
-            cases[index].detail.facts.push(message);
+            cases[index].finding.detail.facts.push(message);
             index
         }
         None => {
             cases.push(Case::about(
                 ObjectRef::to(first.as_ref()),
-                PREEMPTS,
+                Code::WouldPreempt,
                 Severity::Warning,
                 message,
             ));
@@ -67,5 +65,5 @@ pub fn add_other_victims(impact: &Impact, cases: &mut Vec<Case>) {
         }
     };
     cases[index].finding.affects.extend(others.iter().map(|pod| ObjectRef::to(pod.as_ref())));
-    cases[index].detail.lists_affected = true;
+    cases[index].finding.detail.lists_affected = true;
 }

@@ -1,30 +1,22 @@
 //! What the API server makes of the pods of manifests, before any of them is scheduled.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::snapshot::Request;
-use unstuck_scheduler::{
-    Cluster,
-    objects::{Node, Pod},
-};
+use unstuck_scheduler::Cluster;
+use unstuck_scheduler::objects::{Node, Pod};
 
-use super::{
-    drafts::{MOST, Manifest},
-    new_claims,
-};
-use crate::{
-    analysis::{
-        Lookout, owners,
-        simulation::{
-            admission::{self, Denial, UNKNOWN},
-            quota,
-            rollout::Rollout,
-        },
-    },
-    kinds::{DaemonSet, Job, ReplicationController, StatefulSet},
-    query::DryRun,
-};
+use super::drafts::{MOST, Manifest};
+use super::new_claims;
+use crate::analysis::simulation::admission::{self, Denial};
+use crate::analysis::simulation::quota;
+use crate::analysis::simulation::rollout::Rollout;
+use crate::analysis::{Lookout, owners};
+use crate::kinds::Controller;
+use crate::query::DryRun;
+use crate::report::Code;
 
 /// The admitted pods, and those that they replace.
 pub fn rollout(
@@ -34,13 +26,19 @@ pub fn rollout(
 ) -> Result<Rollout, Denial> {
     let (snapshot, object) = (lookout.snapshot, &manifest.object);
     if manifest.replicas(snapshot) > MOST {
-        return Err(Denial { code: UNKNOWN, why: format!("it has more than {MOST} replicas") });
+        return Err(Denial {
+            code: Code::VerdictUnknown,
+            why: format!("it has more than {MOST} replicas"),
+        });
     }
     if cluster.nodes().is_empty()
         && let Some(gap) = lookout.inputs.request_all::<Node>()
     {
         lookout.inputs.add_gap(gap);
-        return Err(Denial { code: UNKNOWN, why: "the nodes are out of sight".into() });
+        return Err(Denial {
+            code: Code::VerdictUnknown,
+            why: "the nodes are out of sight".into(),
+        });
     }
     check_selector(manifest, lookout)?;
     let existing = existing_pods(manifest, lookout);
@@ -74,7 +72,7 @@ pub fn rollout(
     if manifest.keeps_its_pods() {
         return Ok(scale_up(manifest, new, existing));
     }
-    let old = if manifest.is::<Job>() { Vec::new() } else { existing };
+    let old = if manifest.is(Controller::is_job) { Vec::new() } else { existing };
     Ok(Rollout { pace: manifest.pace(new.len()), old, new })
 }
 
@@ -92,7 +90,7 @@ fn check_selector(manifest: &Manifest, lookout: &Lookout) -> Result<(), Denial> 
     let why = format!(
         "its selector is {old} and cannot be changed to {new}, so the API server refuses the update"
     );
-    Err(Denial { code: "admission-denied", why })
+    Err(Denial { code: Code::AdmissionDenied, why })
 }
 
 fn existing_pods(manifest: &Manifest, lookout: &Lookout) -> Vec<Arc<Pod>> {
@@ -100,7 +98,7 @@ fn existing_pods(manifest: &Manifest, lookout: &Lookout) -> Vec<Arc<Pod>> {
     if manifest.workload.is_none() {
         return snapshot.get::<Pod>(&object.namespace, &object.name).into_iter().cloned().collect();
     }
-    if !manifest.is::<ReplicationController>() {
+    if manifest.is(|controller| controller.short_name.is_some()) {
         return manifest.live(snapshot).map_or(Vec::new(), |live| owners::pods_of(&live, lookout));
     }
     let is_own = |pod: &&Arc<Pod>| {
@@ -149,7 +147,7 @@ pub fn check_quotas(
 /// For a workload whose pods stay: only the replicas that have no node yet are placed.
 fn scale_up(manifest: &Manifest, mut new: Vec<Arc<Pod>>, existing: Vec<Arc<Pod>>) -> Rollout {
     let (bound, waiting): (Vec<_>, Vec<_>) = existing.into_iter().partition(|pod| pod.is_bound());
-    if manifest.is::<DaemonSet>() {
+    if manifest.is(Controller::is_per_node) {
         let served: HashSet<_> = bound.iter().map(|pod| manifest.name_on(&pod.node)).collect();
         new.retain(|pod| !served.contains(pod.name().as_str()));
     } else {
@@ -157,7 +155,7 @@ fn scale_up(manifest: &Manifest, mut new: Vec<Arc<Pod>>, existing: Vec<Arc<Pod>>
         let taken: HashSet<_> = bound.iter().map(|pod| pod.name()).collect();
         new.retain(|pod| !taken.contains(pod.name()));
         // A StatefulSet's pods are told apart by name, and any others only counted.
-        if !manifest.is::<StatefulSet>() {
+        if !manifest.is(Controller::has_ordinals) {
             new.truncate(missing);
         }
     }

@@ -32,7 +32,7 @@ use crate::{
         sight,
         simulation::{
             self, Taste,
-            admission::{Denial, UNKNOWN},
+            admission::Denial,
             rollout::{Rollout, Run},
             trial::Rivalry,
         },
@@ -40,7 +40,7 @@ use crate::{
     },
     plan::Plan,
     query::Query,
-    report::{Diagnosis, PodEntry, Verdict},
+    report::{Code, Diagnosis, PodEntry, Verdict},
 };
 
 pub fn answer<'s>(
@@ -117,7 +117,7 @@ pub fn answer<'s>(
                 clusters = runs.map(|run| run.cluster);
                 case
             }
-            Err(Denial { code: UNKNOWN, why }) => unknown(&manifest.object, &why),
+            Err(Denial { code: Code::VerdictUnknown, why }) => unknown(&manifest.object, &why),
             Err(Denial { code, why }) => Case::about(
                 manifest.object.clone(),
                 code,
@@ -128,8 +128,8 @@ pub fn answer<'s>(
         if let Some(why) = doubts.get(&manifest.object) {
             case = withheld(case, why, &mut answer.pods[first_entry..]);
         }
-        case.detail.facts.extend(manifest.autoscaler_evidence(lookout.snapshot));
-        if case.finding.code == UNKNOWN {
+        case.finding.detail.facts.extend(manifest.autoscaler_evidence(lookout.snapshot));
+        if case.finding.code == Code::VerdictUnknown {
             answer.failures.push(case.finding.message.trim_end_matches('.').into());
         }
         answer.cases.push(case);
@@ -144,7 +144,10 @@ pub fn answer<'s>(
 fn withheld(simulated: Case, why: &str, entries: &mut [PodEntry]) -> Case {
     entries.iter_mut().for_each(|entry| entry.diagnosis = Arc::default());
     let mut case = unknown(&simulated.finding.object, why);
-    case.detail.facts.push(format!("With its pods unchanged: {}", simulated.finding.message));
+    case.finding
+        .detail
+        .facts
+        .push(format!("With its pods unchanged: {}", simulated.finding.message));
     case.pods = simulated.pods;
     case
 }
@@ -152,7 +155,7 @@ fn withheld(simulated: Case, why: &str, entries: &mut [PodEntry]) -> Case {
 fn unknown(object: &ObjectRef, why: &str) -> Case {
     Case::about(
         object.clone(),
-        UNKNOWN,
+        Code::VerdictUnknown,
         Severity::Warning,
         format!("{object} cannot be checked: {why}."),
     )
@@ -238,9 +241,9 @@ impl Applied<'_, '_> {
         };
         if let Some(attachment) = Attachment::in_way_of(rollout, self.before, lookout) {
             let (code, severity) = if attachment.is_certain {
-                ("rollout-deadlock", Severity::Error)
+                (Code::RolloutDeadlock, Severity::Error)
             } else {
-                ("deadlock-risk", Severity::Warning)
+                (Code::DeadlockRisk, Severity::Warning)
             };
             return Case::about(
                 object.clone(),
@@ -257,7 +260,7 @@ impl Applied<'_, '_> {
         });
         if let Some(claim) = mounts.unique().map(|(claim, _)| claim).duplicates().next() {
             return about(
-                "multi-attach",
+                Code::MultiAttach,
                 Severity::Warning,
                 &format!(", but they share the claim {claim}, which only one node may mount"),
             );
@@ -265,7 +268,7 @@ impl Applied<'_, '_> {
         let victims = run.landings.iter().flat_map(|landing| &landing.victims).collect_vec();
         if !victims.is_empty() {
             let mut case = about(
-                "would-preempt",
+                Code::WouldPreempt,
                 Severity::Warning,
                 &format!(", by preempting {}", words::some(&victims, victims.len(), 3)),
             );
@@ -293,14 +296,14 @@ impl Applied<'_, '_> {
         lookout.budget.spend(before.spent());
         match is_at_risk {
             true => about(
-                "would-compete",
+                Code::WouldCompete,
                 Severity::Warning,
                 &format!(
                     ", unless the waiting {} takes the room first",
                     words::some(&rivals, rivals.len(), 2)
                 ),
             ),
-            false => about("would-schedule", Severity::Info, ""),
+            false => about(Code::WouldSchedule, Severity::Info, ""),
         }
     }
 
@@ -318,7 +321,7 @@ impl Applied<'_, '_> {
             Verdict::Unschedulable if is_deadlock => {
                 let old = words::some(&holders, holders.len(), 2);
                 let message = format!("{object} would deadlock in its rollout: a new pod needs what is held by {old}, and the strategy stops no old pod until it is ready.");
-                Case::about(object.clone(), "rollout-deadlock", Severity::Error, message)
+                Case::about(object.clone(), Code::RolloutDeadlock, Severity::Error, message)
             }
             Verdict::Unschedulable => Case::about(object.clone(), diagnosis.code, Severity::Error, format!("{object} would not schedule{share}: {why}.")),
             Verdict::Gated => Case::about(object.clone(), diagnosis.code, Severity::Warning, format!("{object} would make a pod that {}.", diagnosis.cause)),
@@ -360,8 +363,9 @@ impl Applied<'_, '_> {
             };
             // The change belongs in the manifest, and not on the cluster.
             let offers = offers.into_iter().map(|mut offer| {
-                if offer.plan.for_git.is_some() {
-                    (offer.plan, offer.remedy.commands) = (Plan::default(), Vec::new());
+                if offer.plan().for_git.is_some() {
+                    offer.remedy.detail.plan = Plan::default();
+                    offer.remedy.commands.clear();
                 }
                 offer
             });

@@ -2,17 +2,13 @@
 //! their templates.
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{Object, Toleration, from_json},
-    snapshot::Request,
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Toleration, from_json};
+use unstuck_core::snapshot::Request;
 use unstuck_scheduler::objects::{Container, Pod, PodSpec};
 
-use crate::{
-    analysis::Lookout,
-    kinds::{DaemonSet, Deployment, LimitRange, ReplicaSet, Workload},
-};
+use crate::analysis::Lookout;
+use crate::kinds::{CONTROLLERS, Controller, LimitRange, Workload};
 
 /// The first difference that the simulation of admission does not explain, as a clause.
 pub fn in_namespace(namespace: &Name, lookout: &Lookout) -> Option<String> {
@@ -32,23 +28,24 @@ pub fn in_namespace(namespace: &Name, lookout: &Lookout) -> Option<String> {
 /// The workload whose template the pod was made from. In a rollout that may not be its controller's.
 fn template_owner<'s>(pod: &Pod, lookout: &Lookout<'s>) -> Option<Workload<'s>> {
     let (owner, namespace) = (pod.metadata.controller()?, pod.namespace());
-    let kind = *Workload::KINDS.iter().find(|kind| kind.is(&owner.api_version, &owner.kind))?;
+    let kind = Controller::declared(&owner.api_version, &owner.kind)?.kind;
     let is_seen = lookout.inputs.request(&Request::list_kind(kind, Some(namespace))).is_none();
     let workload = Workload::get(lookout.snapshot, kind, namespace, &owner.name).or_else(|| {
         // A dump may have Deployments without their ReplicaSets.
         let (name, _hash) = owner.name.rsplit_once('-')?;
-        let deployment = Workload::get(lookout.snapshot, Deployment::KIND, namespace, &name.into());
-        deployment.filter(|_| kind == ReplicaSet::KIND && !is_seen)
+        let mut parents = CONTROLLERS
+            .iter()
+            .filter(|it| !is_seen && it.uses_replica_sets() && it.child == Some(kind));
+        parents.find_map(|parent| {
+            Workload::get(lookout.snapshot, parent.kind, namespace, &name.into())
+        })
     });
     workload.filter(|it| it.is_rolled_out() && it.template().spec()["containers"].is_array())
 }
 
-fn containers(spec: &PodSpec) -> impl Iterator<Item = &Container> {
-    spec.containers.iter().chain(&spec.init_containers)
-}
-
 fn added_container(pod: &PodSpec, template: &PodSpec) -> Option<String> {
-    let added = containers(pod).find(|it| containers(template).all(|own| own.name != it.name))?;
+    let added =
+        pod.all_containers().find(|it| template.all_containers().all(|own| own.name != it.name))?;
     Some(format!("a container {}", added.name))
 }
 
@@ -63,8 +60,8 @@ fn added_request(pod: &Pod, template: &PodSpec, lookout: &Lookout) -> Option<Str
                 .any(|amounts| limit.r#type == "Container" && amounts.get(resource).is_some())
         })
     };
-    containers(&pod.spec).find_map(|container| {
-        let own = &containers(template).find(|own| own.name == container.name)?.resources;
+    pod.spec.all_containers().find_map(|container| {
+        let own = &template.all_containers().find(|own| own.name == container.name)?.resources;
         let (resource, amount) = container.resources.requests.iter().find(|(name, amount)| {
             match own.requests.get(name).or(own.limits.get(name)) {
                 Some(stated) => amount.millis() > stated.millis(),
@@ -78,7 +75,7 @@ fn added_request(pod: &Pod, template: &PodSpec, lookout: &Lookout) -> Option<Str
 fn added_placement(pod: &PodSpec, template: &PodSpec, workload: &Workload) -> Option<&'static str> {
     let is_built_in = |toleration: &Toleration| {
         let is_for_device = |it: &Container| it.resources.requests.get(&toleration.key).is_some();
-        toleration.key.starts_with("node.kubernetes.io/") || containers(pod).any(is_for_device)
+        toleration.key.starts_with("node.kubernetes.io/") || pod.all_containers().any(is_for_device)
     };
     let is_stated = |toleration: &Toleration| {
         let mut stated = template.tolerations.iter();
@@ -95,7 +92,7 @@ fn added_placement(pod: &PodSpec, template: &PodSpec, workload: &Workload) -> Op
             has_no_runtime && pod.tolerations.iter().any(|it| !is_built_in(it) && !is_stated(it)),
             "a toleration",
         ),
-        (!workload.is::<DaemonSet>() && rules.node != own.node, "a node affinity"),
+        (!workload.is_per_node() && rules.node != own.node, "a node affinity"),
         (rules.pod.len() > own.pod.len(), "a pod affinity"),
         (rules.pod_anti.len() > own.pod_anti.len(), "a pod anti-affinity"),
         (

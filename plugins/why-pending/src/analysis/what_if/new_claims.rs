@@ -11,11 +11,9 @@ use unstuck_scheduler::{
 
 use super::overlay::NEW_CLAIM;
 use crate::{
-    analysis::{
-        Lookout, claims,
-        simulation::admission::{Denial, UNKNOWN},
-    },
+    analysis::{Lookout, claims, simulation::admission::Denial},
     kinds::{Claim, CsiNode, PersistentVolume, Quota, StorageClass},
+    report::Code,
 };
 
 fn is_new(claim: &Claim) -> bool {
@@ -46,7 +44,7 @@ pub fn check_quotas(pods: &[Pod], lookout: &Lookout) -> Result<(), Denial> {
                     "ResourceQuota {} has {left} of {hard} {name} left, and the new claims need {wanted}",
                     quota.metadata.name
                 );
-                return Err(Denial { code: "quota-exceeded", why });
+                return Err(Denial { code: Code::QuotaExceeded, why });
             }
         }
     }
@@ -93,7 +91,7 @@ pub fn bind(mut pod: Pod, cluster: &Cluster, lookout: &Lookout) -> Result<Pod, D
                 || snapshot.all::<PersistentVolume>().any(is_free) =>
             {
                 return Err(Denial {
-                    code: UNKNOWN,
+                    code: Code::VerdictUnknown,
                     why: format!("which volume its new claim {name} is bound to cannot be told"),
                 });
             }
@@ -106,7 +104,7 @@ pub fn bind(mut pod: Pod, cluster: &Cluster, lookout: &Lookout) -> Result<Pod, D
             let why = format!(
                 "StorageClass {name} binds at once, so the volume for {claim} may be made in {zone}, where no node takes the pod"
             );
-            return Err(Denial { code: UNKNOWN, why });
+            return Err(Denial { code: Code::VerdictUnknown, why });
         }
         let reason = format!(
             "StorageClass {name} binds at once, so where its new volumes go was not simulated"

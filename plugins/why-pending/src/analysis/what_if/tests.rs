@@ -3,12 +3,10 @@
 use itertools::Itertools;
 use unstuck_dump::manifests;
 
-use crate::{
-    analysis::analyse,
-    fixtures::{cluster_object, node, object, owned, pod, snapshot, workload},
-    kinds,
-    query::{Query, Question},
-};
+use crate::analysis::analyse;
+use crate::fixtures::{cluster_object, node, object, owned, pod, snapshot, workload};
+use crate::kinds;
+use crate::query::{Query, Question};
 
 const MOUNT: &str = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]";
 
@@ -21,7 +19,7 @@ fn codes(question: Question, objects: &[&[String]]) -> String {
         .report
         .findings
         .iter()
-        .map(|finding| finding.code)
+        .map(|finding| finding.code.as_str())
         .chain(analysis.failures.iter().map(|_| "!"))
         .join(" ")
 }
@@ -35,7 +33,7 @@ fn manifests(objects: &[String]) -> Question {
         _ => format!("apiVersion: v1\n{object}"),
     });
     let objects = manifests::parse("app.yaml", &typed.format("---\n").to_string()).unwrap();
-    let snapshot = manifests::snapshot(&objects, kinds::IN_MANIFESTS, &"shop".into());
+    let snapshot = manifests::snapshot(&objects, &kinds::IN_MANIFESTS, &"shop".into());
     Question::Manifests(Box::new(snapshot.unwrap()))
 }
 
@@ -182,7 +180,7 @@ fn what_is_not_understood_does_not_pass() {
     );
     let error = unstuck_dump::from_text(
         &deployment("app", 1, "1", "affinity: []"),
-        kinds::IN_MANIFESTS,
+        &kinds::IN_MANIFESTS,
         true,
     )
     .err()

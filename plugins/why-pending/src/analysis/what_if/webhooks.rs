@@ -19,16 +19,14 @@ use crate::{
     analysis::{
         Lookout,
         missing_pods::REFUSALS,
-        simulation::{
-            admission::{Denial, UNKNOWN},
-            rollout::Rollout,
-        },
+        simulation::{admission::Denial, rollout::Rollout},
     },
     kinds::{
         AdmissionScope, LimitRange, MutatingWebhookConfiguration, Namespace, Quota,
         ValidatingAdmissionPolicy, ValidatingWebhookConfiguration,
     },
     query::DryRun,
+    report::Code,
 };
 
 const UNCHECKED: &str = "Admission webhooks and policies";
@@ -102,20 +100,20 @@ impl<'a, 's> Webhooks<'a, 's> {
         is_replacing: bool,
     ) -> Result<&'static str, Denial> {
         let code = match REFUSALS.iter().find(|(phrase, _)| message.contains(phrase)) {
-            _ if message.starts_with("namespaces ") => "reference-missing",
-            _ if message.starts_with("admission webhook ") => "admission-denied",
-            known => known.map_or("admission-denied", |(_, code)| code),
+            _ if message.starts_with("namespaces ") => Code::ReferenceMissing,
+            _ if message.starts_with("admission webhook ") => Code::AdmissionDenied,
+            known => known.map_or(Code::AdmissionDenied, |(_, code)| *code),
         };
         let has_quota = self.manifests.in_namespace::<Quota>(namespace).next().is_some();
         let has_limits = self.manifests.in_namespace::<LimitRange>(namespace).next().is_some();
         match code {
             // The simulation has checked these against the objects as they will be.
-            "quota-exceeded" if is_replacing || has_quota || has_limits => {
+            Code::QuotaExceeded if is_replacing || has_quota || has_limits => {
                 Ok("a ResourceQuota stopped the dry run")
             }
-            "limit-range-violated" if has_limits => Ok("a LimitRange stopped the dry run"),
-            "admission-denied" if self.is_relabelled(namespace) => Err(Denial {
-                code: UNKNOWN,
+            Code::LimitRangeViolated if has_limits => Ok("a LimitRange stopped the dry run"),
+            Code::AdmissionDenied if self.is_relabelled(namespace) => Err(Denial {
+                code: Code::VerdictUnknown,
                 why: format!(
                     "the manifests change the labels of its namespace, and with today's the server refuses its pod: {message}"
                 ),

@@ -49,6 +49,18 @@ fn a_node_that_is_going_away_is_not_opened_in_any_other_way() {
 }
 
 #[test]
+fn nodes_that_are_being_deleted_are_not_uncordoned_together() {
+    let deleted = |name| {
+        with_metadata(
+            "deletionTimestamp: '2026-01-01T00:00:00Z'",
+            &node(name, "", "unschedulable: true"),
+        )
+    };
+    let kinds = kinds(&[deleted("a"), deleted("b"), pod("web", "1", "")]);
+    assert!(!kinds.iter().any(|kind| kind == "uncordon"), "{kinds:?}");
+}
+
+#[test]
 fn a_pod_with_a_gpu_may_tolerate_the_gpu_taint() {
     let gpu = tainted("key: nvidia.com/gpu").replace("pods: 110", "pods: 110, nvidia.com/gpu: 1");
     assert!(remedy(&[gpu, pod("web", "1, nvidia.com/gpu: 1", "")], "tolerate").verified);
@@ -70,8 +82,9 @@ fn no_remedy_moves_a_pod_to_another_platform() {
         ]
         .concat(),
     );
-    let leads_to_b =
-        |it: &Remedy| it.id == "add-nodes:b" || it.detail["landsOn"].to_string().contains("\"b\"");
+    let leads_to_b = |it: &Remedy| {
+        it.id == "add-nodes:b" || serde_json::json!(it)["landsOn"].to_string().contains("\"b\"")
+    };
     assert!(!all.is_empty() && !all.iter().any(leads_to_b), "{all:#?}");
     let arm = node("b", "kubernetes.io/arch: arm64", "taints: [{key: team, effect: NoSchedule}]");
     let objects = [node("a", linux, ""), arm, pod("db", "3", "nodeName: a"), pod("web", "3", "")];
@@ -107,7 +120,7 @@ fn a_change_to_a_daemon_set_is_followed_on_each_node_that_lacks_its_pod() {
     objects.extend([node("a", "", ""), pod("db-a", "2500m", "nodeName: a"), daemon("a")]);
     objects.extend([node("b", "", ""), pod("db-b", "3", "nodeName: b"), daemon("b")]);
     assert_says(&remedy(&objects, "lower-request"), "That is not enough for shop/web-b");
-    let victims = remedy(&objects, "priority").detail["preempts"].clone();
+    let victims = serde_json::json!(remedy(&objects, "priority"))["preempts"].clone();
     assert_eq!(victims, serde_json::json!(["shop/db-a", "shop/db-b"]));
 }
 

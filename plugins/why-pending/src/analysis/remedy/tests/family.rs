@@ -89,7 +89,8 @@ fn yes_alone_spares_a_system_pod_a_marked_pod_and_another_namespaces_service() {
             &crate::fixtures::snapshot(&objects, true),
             &Default::default(),
         );
-        analysis.unwrap().plans.iter().any(|plan| plan.is_automatic)
+        let mut remedies = analysis.unwrap().report.findings.into_iter().flat_map(|it| it.remedies);
+        remedies.any(|remedy| remedy.detail.plan.is_automatic)
     };
     assert!(
         is_automatic("namespace: shop", "Always") && is_automatic("namespace: builds", "Never")

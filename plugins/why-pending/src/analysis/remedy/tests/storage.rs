@@ -108,7 +108,10 @@ fn a_preemption_is_followed_until_the_pod_fits() {
         ];
         [bound(""), others].concat()
     };
-    assert_eq!(remedy(&objects(0), "priority").detail["preempts"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        serde_json::json!(remedy(&objects(0), "priority"))["preempts"].as_array().unwrap().len(),
+        2
+    );
     assert!(remedies(&objects(99)).iter().all(|remedy| !remedy.id.starts_with("priority")));
 }
 

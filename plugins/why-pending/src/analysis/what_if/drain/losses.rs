@@ -12,19 +12,19 @@ use crate::{
         impact::{Comeback, Stopped},
     },
     query::NodeChoice,
-    report::How,
+    report::{Code, How},
 };
 
 /// A finding code, and for a pod that it is about, the clause that says what happens.
-type Kind = (&'static str, fn(&Stopped) -> Option<String>);
+type Kind = (Code, fn(&Stopped) -> Option<String>);
 
 const KINDS: [Kind; 6] = [
-    ("workload-unavailable", |it| it.readiness().filter(|_| it.availability.is_outage())),
-    ("job-fails", Stopped::job_failure),
-    ("pod-not-recreated", not_recreated),
-    ("local-data-lost", loses_data),
-    ("pod-marked-do-not-disrupt", marked),
-    ("would-preempt", preempted),
+    (Code::WorkloadUnavailable, |it| it.readiness().filter(|_| it.availability.is_outage())),
+    (Code::JobFails, Stopped::job_failure),
+    (Code::PodNotRecreated, not_recreated),
+    (Code::LocalDataLost, loses_data),
+    (Code::PodMarkedDoNotDisrupt, marked),
+    (Code::WouldPreempt, preempted),
 ];
 /// Clauses beyond the first that a finding gives as evidence.
 const FACTS: usize = 5;
@@ -94,15 +94,15 @@ pub fn warnings(stopped: &[&Stopped], without: &str) -> Vec<Case> {
         let (first, others) = clauses.split_first()?;
         let (object, message) =
             (ObjectRef::to(found[0].0.as_ref()), format!("{without}, {first}."));
-        let mut case = Case::about(object, code, Severity::Warning, message);
+        let mut case = Case::about(object, *code, Severity::Warning, message);
         found.iter().for_each(|(pod, _)| case.hold(pod));
         let facts = others.iter().take(FACTS).map(|clause| format!("Also, {clause}."));
         let rest = others.len().checked_sub(FACTS).filter(|rest| *rest > 0);
         let rest = rest.map(|rest| {
             format!("The JSON report's impact has {}.", words::count(rest, "more case"))
         });
-        case.detail.facts.extend(facts.chain(rest));
-        case.detail.lists_affected = true;
+        case.finding.detail.facts.extend(facts.chain(rest));
+        case.finding.detail.lists_affected = true;
         Some(case)
     });
     cases.collect()

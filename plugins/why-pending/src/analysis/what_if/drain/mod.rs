@@ -26,7 +26,7 @@ use crate::{
     },
     kinds::Budget,
     query::{NodeChoice, Query},
-    report::{PodEntry, Returns, Verdict},
+    report::{Code, PodEntry, Returns, Verdict},
 };
 
 pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
@@ -96,7 +96,10 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
     for case in
         answer.cases.iter_mut().filter(|case| is_certain && in_doubt.contains(&key(&case.pods[0])))
     {
-        case.detail.facts.push("Another pod that moves could be stranded in its place.".into());
+        case.finding
+            .detail
+            .facts
+            .push("Another pod that moves could be stranded in its place.".into());
     }
     answer.cases.extend(drain.budgets(&evicted, &result));
     let in_scope = impact.stopped.iter().filter(|it| drain.is_in_scope(&it.pod)).collect_vec();
@@ -164,9 +167,9 @@ impl<'s> Drain<'_, 's> {
                     false => (Severity::Warning, "could be stranded"),
                 };
                 let premise = if is_recreated(pod) { "" } else { " if it were created again" };
-                let mut case = Case::about(ObjectRef::to(pod.as_ref()), "pod-stranded", severity, format!("{}, {pod} {verb}{premise}: {why}.", self.without)).explained_by(&diagnosis);
+                let mut case = Case::about(ObjectRef::to(pod.as_ref()), Code::PodStranded, severity, format!("{}, {pod} {verb}{premise}: {why}.", self.without)).explained_by(&diagnosis);
                 if !is_certain {
-                    case.detail.facts.push("It depends on where the other pods go, which scoring decides, and that is not modelled.".into());
+                    case.finding.detail.facts.push("It depends on where the other pods go, which scoring decides, and that is not modelled.".into());
                 }
                 cases.push(case);
                 (cases.len() - 1, diagnosis)
@@ -247,12 +250,13 @@ impl<'s> Drain<'_, 's> {
             );
             let mut case = Case::about(
                 object.clone(),
-                "budget-blocks-drain",
+                Code::BudgetBlocksDrain,
                 severity,
                 format!("{object} {verb} block the drain: {why}."),
             );
             case.finding.affects = covered.iter().map(|pod| ObjectRef::to(pod.as_ref())).collect();
-            case.detail
+            case.finding
+                .detail
                 .facts
                 .push(format!("It covers {}.", words::some(&covered, covered.len(), 3)));
             Some(case)

@@ -1,5 +1,8 @@
 //! What why-pending found. Text, JSON and YAML are three renderings of this one value.
 
+mod codes;
+mod remedy;
+
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -7,10 +10,15 @@ use serde::Serialize;
 use unstuck_core::{Name, objects::ObjectRef};
 use unstuck_scheduler::{Plugin, objects::Pod};
 
+pub use self::{
+    codes::{CODES, Code},
+    remedy::{NewNodesEntry, NewStorage, NewVolume, RemedyDetail, TaintEntry},
+};
+
 pub type Report = unstuck_core::report::Report<Body>;
 
-/// The field of a remedy that has its impact in a sentence or two.
-pub const IMPACT_SUMMARY: &str = "impactSummary";
+pub type Finding = unstuck_core::report::FindingOf<Body>;
+pub type Remedy = unstuck_core::report::Remedy<RemedyDetail>;
 
 /// What follows from a kind of workload being out of sight.
 pub const LACKING_PODS: &str = "any that lack pods were not found";
@@ -39,12 +47,15 @@ pub struct Body {
     /// Under `--dry-run`, the commands that match what `--fix` would have written.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub planned_writes: Vec<String>,
-    /// One for each finding, in the same order.
-    #[serde(skip)]
-    pub details: Vec<Detail>,
     /// The line for a report with nothing to show. Empty where that would not be known to be true.
     #[serde(skip)]
     pub all_clear: String,
+}
+
+impl unstuck_core::report::Body for Body {
+    type Code = Code;
+    type Detail = Detail;
+    type RemedyDetail = RemedyDetail;
 }
 
 /// A pod that may be stopped.
@@ -185,7 +196,7 @@ pub enum Verdict {
 pub struct Diagnosis {
     pub verdict: Verdict,
     #[serde(skip)]
-    pub code: &'static str,
+    pub code: Code,
     /// Follows the pod's name to make the finding's sentence.
     #[serde(skip)]
     pub cause: String,
@@ -214,6 +225,21 @@ pub struct Diagnosis {
     pub nearest_misses: Vec<Miss>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why_no_preemption: Option<String>,
+}
+
+impl Diagnosis {
+    /// A pod that waits for its victims needs no help, and one whose ResourceClaim is missing no room.
+    pub fn needs_remedy(&self) -> bool {
+        self.verdict == Verdict::Unschedulable
+            && !matches!(self.code, Code::AwaitingVictims | Code::DeviceClaimMissing)
+    }
+}
+
+#[expect(clippy::derivable_impls, reason = "a macro defines the enum")]
+impl Default for Code {
+    fn default() -> Self {
+        Self::VerdictUnknown
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
@@ -290,10 +316,4 @@ pub struct Usage {
     pub allocatable: i64,
     pub needed: i64,
     pub short: i64,
-}
-
-impl unstuck_core::report::Body for Body {
-    type Code = &'static str;
-    type Detail = ();
-    type RemedyDetail = serde_json::Map<String, serde_json::Value>;
 }

@@ -1,0 +1,38 @@
+//! The kinds of remedy. An id is the kind, a colon and the remedy's target.
+
+use std::fmt::Display;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RemedyKind {
+    Evict,
+    Clear,
+    Tolerate,
+    LowerRequest,
+    Relabel,
+    HonorTaints,
+    Priority,
+    Relax,
+    Family,
+    Strategy,
+    Uncordon,
+    AddNodes,
+    AddVolume,
+    AddStorage,
+    ReleaseClaim,
+    LimitParents,
+    FixClaim,
+    MoveVolume,
+    Topology,
+    ShareClaim,
+    DeviceClass,
+    Devices,
+    AttachLimit,
+    RelaxOther,
+}
+
+impl RemedyKind {
+    pub fn id(self, target: impl Display) -> String {
+        format!("{}:{target}", serde_json::json!(self).as_str().unwrap_or_default())
+    }
+}
