@@ -114,14 +114,13 @@ impl<'f> Executor<'f> {
         if self.output.output.is_text() {
             return output::print(report, self.output);
         }
-        output::tell(self.output.color, |page| T::text(report, page));
+        self.output.eprint(|page| T::text(report, page));
         Ok(())
     }
 
     /// Shows what is about to be written to a cluster, under a heading.
     pub fn preview_writes(&self, context: &str, list: impl FnOnce(&mut Page)) {
-        output::tell(self.output.color, |page| {
-            page.verbatim(&[]);
+        self.output.eprint_section(|page| {
             page.writes_to_come(context);
             list(page);
         });
@@ -144,6 +143,11 @@ impl<'f> Executor<'f> {
     /// As [`Self::confirm`], for what cannot be undone. The user has to type `name`.
     pub fn confirm_by_name(&self, question: &str, name: &str) -> Fallible<bool> {
         self.ask(|| prompt::confirm_by_name(question, name))
+    }
+
+    /// For a command with nothing new to confirm, which only follows what an earlier run began.
+    pub fn resume(&self) {
+        self.is_approved.set(true);
     }
 
     fn ask(&self, prompt: impl FnOnce() -> dialoguer::Result<bool>) -> Fallible<bool> {
@@ -235,7 +239,7 @@ impl<'f> Executor<'f> {
     ) -> Result<(), PrintError> {
         if !self.output.output.is_text() {
             if self.is_dry_run() {
-                output::tell(self.output.color, |page| page.say(0, Tone::Plain, DRY_RUN));
+                self.output.eprintln(Tone::Plain, DRY_RUN);
             }
             return output::print(report, self.output);
         }

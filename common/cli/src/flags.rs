@@ -1,22 +1,15 @@
 //! The flags that mean the same in every plugin.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{ArgAction, Args, ValueEnum, ValueHint};
 use jiff::Timestamp;
 use unstuck_client::ConnectionFlags;
-use unstuck_core::{
-    Name, duration,
-    objects::Kind,
-    selector::Selector,
-    snapshot::{Clock, Snapshot},
-};
-use unstuck_dump::{
-    DumpError,
-    manifests::{self, Manifest},
-};
-
-use crate::output::Spinner;
+use unstuck_core::objects::Kind;
+use unstuck_core::selector::Selector;
+use unstuck_core::snapshot::{Clock, Snapshot};
+use unstuck_core::{Name, duration};
 
 // In the order of their sections in the help. A doc comment here would become its first line.
 #[derive(Args)]
@@ -138,24 +131,6 @@ pub struct ManifestFlags {
     /// Also read the subfolders of a -f folder
     #[arg(short = 'R', long)]
     pub recursive: bool,
-}
-
-impl ManifestFlags {
-    pub fn are_given(&self) -> bool {
-        !self.filename.is_empty() || self.kustomize.is_some()
-    }
-
-    pub fn load(&self) -> Result<Vec<Manifest>, DumpError> {
-        match &self.kustomize {
-            Some(folder) => manifests::kustomize(folder),
-            None => manifests::read(&self.filename, self.recursive, &Spinner::on_stderr()),
-        }
-    }
-
-    /// Objects go to `namespace` unless they name their own.
-    pub fn read(&self, kinds: &[Kind], namespace: &Name) -> Result<Snapshot, DumpError> {
-        manifests::snapshot(&self.load()?, kinds, namespace)
-    }
 }
 
 #[derive(Args, Clone)]

@@ -9,6 +9,7 @@ pub mod executor;
 pub mod exit;
 pub mod flags;
 pub mod help;
+mod manifests;
 pub mod output;
 pub mod prompt;
 pub mod source;

@@ -56,16 +56,16 @@ pub enum Error {
 
     /// A write was sent, and no reply came.
     #[error(
-        "{cause}; the {verb} of {object} may have been carried out, and it is safe to run the command again"
+        "{cause}; the {noun} of {object} may have been carried out, and it is safe to run the command again"
     )]
-    Unconfirmed { verb: String, object: String, cause: String },
+    Unconfirmed { noun: String, object: String, cause: String },
 }
 
 impl Error {
-    /// For a write that got no reply. `verb` is a noun, such as `deletion`.
-    pub fn unconfirmed(object: &Handle, verb: &str, cause: impl ToString) -> Self {
+    /// For a write that got no reply. `noun` is such as `deletion`.
+    pub fn unconfirmed(object: &Handle, noun: &str, cause: impl ToString) -> Self {
         Self::Unconfirmed {
-            verb: verb.to_owned(),
+            noun: noun.to_owned(),
             object: object.reference().to_string(),
             cause: cause.to_string(),
         }

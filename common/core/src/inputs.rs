@@ -1,19 +1,15 @@
 //! Tracks what an analysis reads from a snapshot: the lists that it asks for, and those that are
 //! missing. The same analysis thereby drives both fetching and the report's `unchecked`.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use itertools::Itertools;
 
-use crate::{
-    Name,
-    objects::Object,
-    report::Unchecked,
-    snapshot::{Needs, Request, Snapshot},
-};
+use crate::Name;
+use crate::objects::Object;
+use crate::report::Unchecked;
+use crate::snapshot::{Needs, Request, Snapshot};
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
@@ -21,6 +17,27 @@ pub struct Options {
     pub unserved_is_empty: bool,
     /// From how many namespaces on a kind is read in one list, rather than in one for each.
     pub all_namespaces_from: Option<usize>,
+}
+
+pub enum Lookup<'s, T> {
+    Found(&'s Arc<T>),
+    Missing,
+    /// Its list is forbidden, or missing from the dump.
+    Unknown,
+}
+
+impl<'s, T> Lookup<'s, T> {
+    pub fn new(object: Option<&'s Arc<T>>, is_covered: bool) -> Self {
+        object.map_or(if is_covered { Self::Missing } else { Self::Unknown }, Self::Found)
+    }
+
+    pub fn found(&self) -> Option<&'s Arc<T>> {
+        if let Self::Found(object) = self { Some(object) } else { None }
+    }
+
+    pub fn is_missing(&self) -> bool {
+        matches!(self, Self::Missing)
+    }
 }
 
 pub struct Inputs<'s> {
@@ -77,6 +94,27 @@ impl<'s> Inputs<'s> {
     /// Asks for a kind whose absence from a dump is no reason to withhold an answer.
     pub fn assume_none<T: Object>(&self, namespace: Option<&Name>) {
         self.require_kind::<T>(namespace, "none was assumed");
+    }
+
+    /// Asks for one object by its name, which works with the right to get it alone.
+    pub fn get<T: Object>(
+        &self,
+        namespace: &Name,
+        name: &Name,
+        consequence: &str,
+    ) -> Lookup<'s, T> {
+        let object = self.snapshot.get(namespace, name);
+        let request = Request::named::<T>(Some(namespace), name);
+        let is_covered =
+            self.is_available(&request) || object.is_some() || self.require(&request, consequence);
+        Lookup::new(object, is_covered)
+    }
+
+    /// Asks for a list whose absence from a dump is no gap. A server's refusal is one.
+    pub fn require_if_live(&self, request: &Request, consequence: &str) {
+        if !self.is_available(request) && self.snapshot.refused(request) {
+            self.require(request, consequence);
+        }
     }
 
     pub fn add_gap(&self, gap: Unchecked) {

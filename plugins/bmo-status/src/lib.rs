@@ -8,15 +8,17 @@ mod cli;
 mod commands;
 mod complete;
 mod credentials;
+mod fleet;
 mod ironic;
 mod kinds;
 mod layout;
 mod log;
+mod observations;
 mod observe;
 mod quote;
 mod render;
 mod report;
-mod sight;
+mod secrets;
 
 use std::process::ExitCode;
 
@@ -25,8 +27,8 @@ use unstuck_cli::{
     exit::{self, Fallible, Outcome},
 };
 
-pub use self::log::Digest;
 use self::{cli::Cli, commands::Session};
+pub use self::{log::Digest, report::CODES};
 
 /// The command's definition, from which `completions/` is generated.
 pub fn command() -> clap::Command {
@@ -46,7 +48,7 @@ fn run(cli: &Cli) -> Fallible<Outcome> {
     let session = Session::open(cli)?;
     match (cli.watch, cli.fix) {
         (true, _) => session.watch(),
-        (_, true) => session.fix(),
+        (_, true) => commands::fix::run(&session),
         _ => session.show(),
     }
 }

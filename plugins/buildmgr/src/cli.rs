@@ -140,6 +140,9 @@ impl Cli {
             Command::Logs(args) => {
                 (is_dump && args.follow, "--follow needs live clusters; leave out --from")
             }
+            Command::Stop { .. } | Command::Delete { .. } if self.scope.all_namespaces => {
+                (true, "this acts on one build, so it takes -n and not -A")
+            }
             _ => (is_dump || saves, "only `plan`, `status` and `logs` take --from or --save"),
         };
         applies.then_some(problem)

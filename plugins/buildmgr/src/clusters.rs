@@ -1,63 +1,53 @@
 //! Reaches the host and the members, all at once.
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
 
 use futures_util::future::join_all;
 use itertools::Itertools;
-use unstuck_cli::{exit::Fallible, output::Spinner};
-use unstuck_client::{self as client, Connection, ConnectionFlags};
-use unstuck_core::{
-    Name, duration,
-    kubectl::Kubectl,
-    snapshot::{Needs, Snapshot},
-};
+use unstuck_cli::exit::Fallible;
+use unstuck_cli::source::Source;
+use unstuck_client as client;
+use unstuck_client::{Connection, ConnectionFlags};
+use unstuck_core::Name;
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::snapshot::{Needs, Snapshot};
 use unstuck_dump::saved::Origin;
 
-use crate::{
-    cli::Cli,
-    hint::Hints,
-    model::site::{Member, Unreached},
-    record::Record,
-};
+use crate::cli::Cli;
+use crate::hint::Hints;
+use crate::model::site::{Member, Unreached};
+use crate::record::Record;
 
 pub struct Clusters<'c> {
     cli: &'c Cli,
     /// Each cluster that was given a context.
     pub mapped: Vec<(Name, String)>,
-    pub progress: Spinner,
-    pub record: Record,
+    pub source: &'c Source,
+    pub record: Record<'c>,
     host: RefCell<Option<Rc<Connection>>>,
     links: RefCell<HashMap<Name, Rc<Connection>>>,
 }
 
 impl<'c> Clusters<'c> {
-    pub fn new(cli: &'c Cli, mapped: Vec<(Name, String)>) -> Self {
-        Self {
+    pub fn new(source: &'c Source, cli: &'c Cli, mapped: Vec<(Name, String)>) -> Fallible<Self> {
+        let record = Record::new(source)?;
+        Ok(Self {
             cli,
             mapped,
-            progress: Spinner::on_stderr(),
-            record: Record::default(),
+            source,
+            record,
             host: RefCell::default(),
             links: RefCell::default(),
-        }
+        })
     }
 
-    /// For a command that only reads, and so takes `--from` and `--save`.
-    pub fn for_reading(cli: &'c Cli) -> Fallible<Self> {
-        Ok(Self { record: Record::open(cli)?, ..Self::new(cli, cli.member.clone()) })
-    }
-
-    pub fn are_live(&self) -> bool {
-        self.cli.input.from.is_empty()
-    }
-
-    /// With `--from`, no kubeconfig is read.
     fn connect(&self, flags: &ConnectionFlags) -> Result<Connection, client::Error> {
-        if !self.are_live() {
-            return Err(client::Error::NoCluster);
+        let mut link = self.source.connect(flags)?;
+        if let Some(tap) = self.source.tap(&format!("{} {}", link.name(), link.server())) {
+            link.tap(tap);
         }
-        let mut link = Connection::open(flags, "buildmgr", self.progress.clone())?;
-        self.record.tap(&mut link);
         Ok(link)
     }
 
@@ -93,7 +83,7 @@ impl<'c> Clusters<'c> {
     /// Flags that pick a server or credentials hold for the host alone, so a member's context is then
     /// never guessed.
     pub fn lacks_context(&self, cluster: &Name) -> bool {
-        self.are_live()
+        self.source.is_live()
             && self.cli.connection.picks_target()
             && self.link(cluster).is_none()
             && !self.mapped.iter().any(|(name, _)| name == cluster)
@@ -134,17 +124,7 @@ impl<'c> Clusters<'c> {
         link: &Connection,
         needs: impl Fn(&Snapshot) -> Result<(), Needs>,
     ) -> Result<Snapshot, String> {
-        let patience = self.cli.input.patience();
-        match tokio::time::timeout(patience, client::fetch::gather(link, self.cli.input.now, needs))
-            .await
-        {
-            Ok(gathered) => gathered.map_err(|error| error.to_string()),
-            Err(_) => Err(format!(
-                "{} took more than {}; raise --timeout",
-                link.name(),
-                duration::human(patience)
-            )),
-        }
+        self.source.fetch(link, needs).await.map_err(|error| error.to_string())
     }
 
     /// Reads clusters, each given with its context on record.
@@ -191,7 +171,7 @@ impl<'c> Clusters<'c> {
     }
 
     pub fn hints(&self) -> Hints {
-        if let Some(replay) = &self.record.replay {
+        if let Some(replay) = self.source.replay() {
             return Hints(Kubectl { flags: replay.origin().kubectl_flags.clone() });
         }
         let flags = &self.cli.connection;

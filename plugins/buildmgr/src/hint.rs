@@ -1,13 +1,12 @@
 //! Commands to offer the user, which reach the same clusters as the one that was typed.
 
-use unstuck_core::{
-    Name,
-    kubectl::Kubectl,
-    objects::ObjectRef,
-    report::{Finding, Risk, Severity},
-};
+use unstuck_core::Name;
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::{Risk, Severity};
 
 use crate::model::step::job_name;
+use crate::report::{Code, Finding};
 
 /// Its flags include `--member` and `--instance`.
 #[derive(Default)]
@@ -35,7 +34,7 @@ impl Hints {
         );
         let finding = Finding {
             affects: vec![build.clone()],
-            ..Finding::new("step-failed", Severity::Error, job, message)
+            ..Finding::new(Code::StepFailed, Severity::Error, job, message)
         };
         if !has_pod {
             return finding;

@@ -18,15 +18,14 @@ mod survey;
 
 use std::process::ExitCode;
 
-use unstuck_cli::{
-    completion,
-    exit::{self, Fallible, Outcome, UsageError},
-};
+use unstuck_cli::completion;
+use unstuck_cli::exit::{self, Fallible, Outcome, UsageError};
+use unstuck_cli::source::Source;
 
-use self::{
-    cli::{Cli, Command},
-    commands::chores::Chore,
-};
+use self::cli::{Cli, Command};
+use self::commands::{chores, delete, repair, stop};
+
+pub use self::report::CODES;
 
 /// The command's definition, from which `completions/` is generated.
 pub fn command() -> clap::Command {
@@ -51,13 +50,19 @@ pub fn main() -> ExitCode {
 
 async fn run(cli: &Cli) -> Fallible<Outcome> {
     cli.conflict().map_or(Ok(()), |problem| Err(UsageError(problem.into())))?;
+    let source =
+        &Source::open_many(&cli.input, "buildmgr")?.saving(record::POLICY, cli.write.yes)?;
     match &cli.command {
-        Command::Plan(args) => commands::plan::run(cli, args).await,
-        Command::Apply(args) => commands::apply::run(cli, args).await,
-        Command::Status { name, watch } => commands::status::run(cli, name.as_ref(), *watch).await,
-        Command::Logs(args) => commands::logs::run(cli, args).await,
-        Command::Stop { name } => commands::chores::run(cli, Chore::Stop, Some(name)).await,
-        Command::Repair { name } => commands::chores::run(cli, Chore::Repair, name.as_ref()).await,
-        Command::Delete { name } => commands::chores::run(cli, Chore::Delete, Some(name)).await,
+        Command::Plan(args) => commands::plan::run(source, cli, args).await,
+        Command::Apply(args) => commands::apply::run(source, cli, args).await,
+        Command::Status { name, watch } => {
+            commands::status::run(source, cli, name.as_ref(), *watch).await
+        }
+        Command::Logs(args) => commands::logs::run(source, cli, args).await,
+        Command::Stop { name } => chores::run(&stop::OPERATION, source, cli, Some(name)).await,
+        Command::Repair { name } => {
+            chores::run(&repair::OPERATION, source, cli, name.as_ref()).await
+        }
+        Command::Delete { name } => chores::run(&delete::OPERATION, source, cli, Some(name)).await,
     }
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use unstuck_cli::output::{Page, Render, Span, Tone};
-use unstuck_core::{Name, duration, report::Report};
+use unstuck_core::report::{Body, Report};
+use unstuck_core::{Name, duration};
 
 use crate::report::{Action, Changes, Instance, Observed, Planned, Route, State, Status, Summary};
 
@@ -69,7 +70,7 @@ impl Render for Status {
     }
 }
 
-pub fn remarks<T: crate::report::Body>(report: &Report<T>, page: &mut Page) {
+pub fn remarks<T: Body>(report: &Report<T>, page: &mut Page) {
     report.findings.iter().for_each(|finding| page.finding(finding));
     page.unchecked(&report.unchecked);
 }

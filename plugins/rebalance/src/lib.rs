@@ -24,6 +24,8 @@ use self::{
     commands::Session,
 };
 
+pub use self::report::CODES;
+
 /// The command's definition, from which `completions/` is generated.
 pub fn command() -> clap::Command {
     completion::with_setup(cli::command())
@@ -42,11 +44,13 @@ fn run(cli: &Cli) -> Fallible<Outcome> {
     cli.check()?;
     let (session, workloads) = (Session::open(cli)?, cli.given_workloads());
     match &cli.command {
-        None => session.run(),
-        Some(Command::Plan(_)) => session.plan(workloads),
-        Some(Command::Cancel(_)) => session.cancel(workloads),
-        Some(Command::Status { name, watch }) => session.status(name.as_ref(), *watch),
-        Some(Command::Ttl { name, time }) => session.ttl(name, *time),
-        Some(Command::Gc { older_than }) => session.gc(*older_than),
+        None => commands::rebalance::run(&session),
+        Some(Command::Plan(_)) => commands::plan::run(&session, workloads),
+        Some(Command::Cancel(_)) => commands::cancel::run(&session, workloads),
+        Some(Command::Status { name, watch }) => {
+            commands::status::run(&session, name.as_ref(), *watch)
+        }
+        Some(Command::Ttl { name, time }) => commands::ttl::run(&session, name, *time),
+        Some(Command::Gc { older_than }) => commands::gc::run(&session, *older_than),
     }
 }

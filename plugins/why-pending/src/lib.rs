@@ -87,7 +87,7 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
     if cli.fix {
         return act::fix::run(&source, cli, query);
     }
-    act::resume::mention_all(&source, &query.kubectl, &cli.console());
+    act::resume::mention_all(&source, &query.kubectl, &cli.output);
     if cli.watch {
         return act::watch::run(&source, &cli.output, &query);
     }

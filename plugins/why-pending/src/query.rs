@@ -16,9 +16,7 @@ use unstuck_core::snapshot::Snapshot;
 use unstuck_scheduler::Release;
 use unstuck_scheduler::objects::Pod;
 
-use crate::kinds::{
-    Application, CONTROLLERS, CronJob, Deployment, HelmRelease, Kustomization, StatefulSet,
-};
+use crate::kinds::{Application, CONTROLLERS, HelmRelease, Kustomization};
 
 /// The kinds that can be named, each with kubectl's short name.
 pub fn nameable() -> impl Iterator<Item = (Kind, &'static str)> {

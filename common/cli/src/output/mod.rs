@@ -1,7 +1,6 @@
 //! Prints a report as text, JSON or YAML. Results go to stdout, and all else to stderr.
 
 mod board;
-mod console;
 
 mod outage;
 mod page;
@@ -20,7 +19,6 @@ use unstuck_core::{
 
 pub use self::{
     board::{Board, Line},
-    console::Console,
     outage::Outage,
     page::{Page, Span, Tone},
     parts::{risk_tag, severity_mark},
@@ -92,12 +90,27 @@ pub fn write(text: &str, color: clap::ColorChoice) -> Result<bool, PrintError> {
     }
 }
 
-/// Shows a page on stderr, for what is no result: a menu, the writes to come, progress.
-pub fn tell(color: clap::ColorChoice, fill: impl FnOnce(&mut Page)) {
-    let mut page = Page::for_stream(io::stderr(), false);
-    fill(&mut page);
-    // With stderr closed there is nobody left to tell.
-    let _ = AutoStream::new(io::stderr().lock(), choice(color)).write_all(page.finish().as_bytes());
+impl OutputFlags {
+    /// Prints a page on stderr, for what is no result: a menu, the writes to come, progress.
+    pub fn eprint(&self, fill: impl FnOnce(&mut Page)) {
+        let mut page = Page::for_stream(io::stderr(), false);
+        fill(&mut page);
+        // With stderr closed there is nobody left to tell.
+        let _ = AutoStream::new(io::stderr().lock(), choice(self.color))
+            .write_all(page.finish().as_bytes());
+    }
+
+    /// As [`Self::eprint`], after an empty line.
+    pub fn eprint_section(&self, fill: impl FnOnce(&mut Page)) {
+        self.eprint(|page| {
+            page.verbatim(&[]);
+            fill(page);
+        });
+    }
+
+    pub fn eprintln(&self, tone: Tone, text: impl Into<String>) {
+        self.eprint(|page| page.say(0, tone, text));
+    }
 }
 
 fn choice(color: clap::ColorChoice) -> ColorChoice {

@@ -1,29 +1,29 @@
 //! Where a snapshot comes from. An analysis cannot tell a cluster from a dump.
 
+mod clusters;
 mod offline;
 mod saving;
 mod watch;
-mod write;
 
-use std::{cell::RefCell, pin::Pin, task::Poll, time::Duration};
+use std::cell::RefCell;
+use std::pin::Pin;
+use std::task::Poll;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::runtime::Runtime;
-use unstuck_client::{self as client, Connection, ConnectionFlags, fetch};
-use unstuck_core::objects::Handle;
-use unstuck_core::{
-    Name, duration,
-    kubectl::Kubectl,
-    objects::Kind,
-    snapshot::{Needs, Snapshot},
-};
-use unstuck_dump::{DumpError, files, saved::Recorder};
+use unstuck_client as client;
+use unstuck_client::{Connection, ConnectionFlags, fetch};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::objects::{Handle, Kind};
+use unstuck_core::snapshot::{Needs, Snapshot};
+use unstuck_core::{Name, duration};
+use unstuck_dump::saved::Recorder;
+use unstuck_dump::{DumpError, Input, files};
 
 use self::offline::Offline;
-use crate::{
-    flags::{InputFlags, ScopeFlags},
-    output::Spinner,
-};
+use crate::flags::{InputFlags, ScopeFlags};
+use crate::output::Spinner;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -51,19 +51,14 @@ impl Error {
             _ => None,
         }
     }
-
-    /// Whether a write failed because its object is no longer as it was read.
-    pub fn is_stale(&self) -> bool {
-        matches!(self, Self::Connection(error) if error.is_stale())
-    }
 }
 
 pub struct Source {
     input: InputFlags,
-    progress: Spinner,
+    pub progress: Spinner,
     plugin: String,
     live: Option<(Connection, Runtime)>,
-    offline: Option<Offline>,
+    offline: Offline,
     /// With `--save`.
     recorder: Option<Recorder>,
     /// What is to be saved: the namespace in scope, and the last snapshot.
@@ -76,39 +71,49 @@ pub struct Source {
 }
 
 impl Source {
-    /// With `--from`, no kubeconfig is read.
+    /// For a plugin that reads one cluster. With `--from`, no kubeconfig is read.
     pub fn open(
         input: &InputFlags,
         connection: &ConnectionFlags,
         plugin: &str,
     ) -> Result<Self, Error> {
-        let progress = Spinner::on_stderr();
-        let live = if input.from.is_empty() {
+        let mut source = Self::new(input.clone(), plugin);
+        if source.is_live() {
+            let connection = source.connect(connection)?;
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            Some((
-                Connection::open(connection, plugin, progress.clone())?,
-                runtime.map_err(Error::Runtime)?,
-            ))
+            source.live = Some((connection, runtime.map_err(Error::Runtime)?));
         } else {
-            None
-        };
-        Ok(Self {
-            offline: live.is_none().then(|| Offline::open(&input.from, plugin)).transpose()?,
-            input: input.clone(),
+            source.offline.add(None, Input::open(&input.from, plugin)?);
+        }
+        Ok(source)
+    }
+
+    fn new(input: InputFlags, plugin: &str) -> Self {
+        Self {
+            input,
             plugin: plugin.to_owned(),
-            progress,
-            live,
+            progress: Spinner::on_stderr(),
+            live: None,
+            offline: Offline::default(),
             recorder: None,
             scope: RefCell::default(),
             kept: RefCell::default(),
             question: None,
             interrupt: RefCell::default(),
-        })
+        }
+    }
+
+    /// Reads the kubeconfig for a cluster. Nothing is sent yet.
+    pub fn connect(&self, flags: &ConnectionFlags) -> Result<Connection, client::Error> {
+        if !self.is_live() {
+            return Err(client::Error::NoCluster);
+        }
+        Connection::open(flags, &self.plugin, self.progress.clone())
     }
 
     /// Whether there is a cluster to send requests to.
     pub fn is_live(&self) -> bool {
-        self.live.is_some()
+        self.input.from.is_empty()
     }
 
     /// The namespace to look in, or `None` for all. A dump has no default namespace, and a

@@ -1,35 +1,34 @@
 //! A source with no cluster behind it: a dump, or a snapshot from `--save`. Each is read once.
 
-use std::{
-    cell::{Cell, OnceCell},
-    path::PathBuf,
-};
+use std::cell::{OnceCell, RefCell};
+use std::io::{self, BufRead};
 
 use serde::de::DeserializeOwned;
-use unstuck_core::{
-    objects::Kind,
-    snapshot::{Needs, Snapshot},
-};
-use unstuck_dump::{
-    Dump, Input, LogSink, Reading,
-    saved::{self, Replay},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::Kind;
+use unstuck_core::snapshot::{Needs, Snapshot};
+use unstuck_dump::saved::{self, Replay};
+use unstuck_dump::{Dump, Input, Log, LogSink, Reading};
 
 use super::{Error, Source};
 
+/// Gets each log of a dump, with the name of the dump's cluster.
+pub type ClusterLogSink<'a> = dyn FnMut(&str, &Log, &mut dyn BufRead) -> io::Result<()> + 'a;
+
+#[derive(Default)]
 pub(super) struct Offline {
-    dump: Cell<Option<Dump>>,
+    /// Until they are read, each with the name of its cluster if that was given.
+    dumps: RefCell<Vec<(Option<Name>, Dump)>>,
     replay: Option<Replay>,
     snapshot: OnceCell<Snapshot>,
 }
 
 impl Offline {
-    pub(super) fn open(paths: &[PathBuf], plugin: &str) -> Result<Self, Error> {
-        let (dump, replay) = match Input::open(paths, plugin)? {
-            Input::Dump(dump) => (Some(dump), None),
-            Input::Saved(replay) => (None, Some(replay)),
-        };
-        Ok(Self { dump: Cell::new(dump), replay, snapshot: OnceCell::new() })
+    pub(super) fn add(&mut self, cluster: Option<Name>, input: Input) {
+        match input {
+            Input::Dump(dump) => self.dumps.get_mut().push((cluster, dump)),
+            Input::Saved(replay) => self.replay = Some(replay),
+        }
     }
 }
 
@@ -41,8 +40,8 @@ impl Drop for Offline {
 }
 
 impl Source {
-    pub(super) fn replay(&self) -> Option<&Replay> {
-        self.offline.as_ref()?.replay.as_ref()
+    pub fn replay(&self) -> Option<&Replay> {
+        self.offline.replay.as_ref()
     }
 
     /// In a replay, the value that the plugin [attached](Self::attach) under this name.
@@ -56,7 +55,7 @@ impl Source {
             return Ok(());
         }
         let _spinner = self.progress.start();
-        self.load(kinds, Some(&mut |log, text| sink(log, text))).map(drop)
+        self.load(kinds, Some(&mut |_, log, text| sink(log, text))).map(drop)
     }
 
     pub(super) fn analyse_offline<T>(
@@ -69,25 +68,48 @@ impl Source {
         Ok(analyse(snapshot).unwrap_or_else(|_| saved::answer(&mut snapshot.fork(), analyse)))
     }
 
-    fn load<'a>(
-        &'a self,
-        kinds: &'a [Kind],
-        logs: Option<&'a mut LogSink<'a>>,
-    ) -> Result<&'a Snapshot, Error> {
-        let offline = self.offline.as_ref().ok_or(Error::NotLive)?;
-        if let Some(snapshot) = offline.snapshot.get() {
+    fn load(&self, kinds: &[Kind], logs: Option<&mut ClusterLogSink>) -> Result<&Snapshot, Error> {
+        if let Some(snapshot) = self.offline.snapshot.get() {
             return Ok(snapshot);
         }
-        let tap = || self.recorder.as_ref().map(|recorder| recorder.tap(super::saving::CLUSTER));
-        let mut snapshot = match (&offline.replay, offline.dump.take()) {
-            (Some(replay), _) => replay.snapshots(kinds, |_| tap())?.pop().unwrap_or_default(),
-            (_, dump) => {
-                let reading = Reading::new(kinds, self.input.assume_complete, &self.progress);
-                dump.ok_or(Error::NotLive)?.read(Reading { logs, tap: tap(), ..reading })?
-            }
-        };
-        self.input.adjust(&mut snapshot, kinds);
+        let replayed = self.read_replay(kinds, |_| Some(super::saving::CLUSTER.into()))?.pop();
+        let dumped = self.read_dumps(kinds, logs)?.pop().map(|(_, snapshot)| snapshot);
+        let mut snapshot = replayed.or(dumped).unwrap_or_default();
         self.forget_events_of_other_question(&mut snapshot);
-        Ok(offline.snapshot.get_or_init(|| snapshot))
+        Ok(self.offline.snapshot.get_or_init(|| snapshot))
+    }
+
+    /// The snapshots of a saved file. `cluster` gives the name under which each is saved again.
+    pub fn read_replay(
+        &self,
+        kinds: &[Kind],
+        cluster: impl Fn(usize) -> Option<String>,
+    ) -> Result<Vec<Snapshot>, Error> {
+        let Some(replay) = self.replay() else { return Ok(Vec::new()) };
+        let mut snapshots = replay.snapshots(kinds, |index| self.tap(&cluster(index)?))?;
+        snapshots.iter_mut().for_each(|snapshot| self.input.adjust(snapshot, kinds));
+        Ok(snapshots)
+    }
+
+    /// The snapshot of each dump, with the name of its cluster. Only the first call gives any.
+    pub fn read_dumps(
+        &self,
+        kinds: &[Kind],
+        mut logs: Option<&mut ClusterLogSink>,
+    ) -> Result<Vec<(Option<Name>, Snapshot)>, Error> {
+        let each = self.offline.dumps.take().into_iter().map(|(name, dump)| {
+            let cluster = name.as_deref().unwrap_or(super::saving::CLUSTER);
+            let mut sink = logs
+                .as_mut()
+                .map(|sink| move |log: &Log, text: &mut dyn BufRead| sink(cluster, log, text));
+            let mut snapshot = dump.read(Reading {
+                logs: sink.as_mut().map(|sink| sink as _),
+                tap: self.tap(cluster),
+                ..Reading::new(kinds, self.input.assume_complete, &self.progress)
+            })?;
+            self.input.adjust(&mut snapshot, kinds);
+            Ok((name, snapshot))
+        });
+        each.collect()
     }
 }

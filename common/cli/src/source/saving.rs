@@ -1,11 +1,11 @@
-//! `--save` for a plugin that reads one cluster.
+//! `--save`.
 
 use serde::Serialize;
-use unstuck_core::{Name, objects::Kind, snapshot::Snapshot};
-use unstuck_dump::{
-    files,
-    saved::{Origin, Policy, Recorder},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::Kind;
+use unstuck_core::snapshot::{Snapshot, Tap};
+use unstuck_dump::files;
+use unstuck_dump::saved::{Origin, Policy, Recorder};
 
 use super::{Error, Source};
 
@@ -23,6 +23,15 @@ impl Source {
             self.recorder = Some(recorder);
         }
         Ok(self)
+    }
+
+    /// With `--save`, records what is read of a cluster under this name.
+    pub fn tap(&self, cluster: &str) -> Option<Tap> {
+        Some(self.recorder()?.tap(cluster))
+    }
+
+    pub fn recorder(&self) -> Option<&Recorder> {
+        self.recorder.as_ref()
     }
 
     /// For a plugin that saves only the Events that its answer rests on. A replay that is asked

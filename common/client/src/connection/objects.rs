@@ -10,13 +10,60 @@ use crate::{Connection, Error, retry::Retries};
 
 const JSON: &str = "application/json";
 
-fn delete_options(object: &Handle, dry_run: bool) -> Value {
-    // Left to its default, a Job would orphan its pods.
-    json!({"preconditions": {"uid": object.uid}, "propagationPolicy": "Background", "dryRun": if dry_run { &["All"][..] } else { &[] }})
+/// The HTTP request for a mutation.
+struct WriteRequest {
+    /// What errors call it.
+    noun: &'static str,
+    method: Method,
+    path: fn(&Handle) -> String,
+    content_type: &'static str,
+    body: Value,
+}
+
+impl WriteRequest {
+    fn new(Mutation { object, change, .. }: &Mutation, dry_run: bool) -> Self {
+        // Left to its default, a Job would orphan its pods.
+        let mut options = json!({"preconditions": {"uid": object.uid}, "propagationPolicy": "Background", "dryRun": if dry_run { &["All"][..] } else { &[] }});
+        let request = |noun, method, content_type, body| Self {
+            noun,
+            method,
+            path: Handle::path,
+            content_type,
+            body,
+        };
+        match change {
+            Change::Create(manifest) => Self {
+                path: Handle::collection,
+                ..request("creation", Method::POST, JSON, manifest.clone())
+            },
+            Change::StrategicMergePatch(patch) => {
+                let mut patch = patch.clone();
+                patch["metadata"]["uid"] = json!(object.uid);
+                request("patch", Method::PATCH, "application/strategic-merge-patch+json", patch)
+            }
+            Change::JsonPatch(operations) => {
+                let guard = json!({"op": "test", "path": "/metadata/uid", "value": object.uid});
+                let patch = [guard].into_iter().chain(operations.iter().cloned()).collect();
+                request("patch", Method::PATCH, "application/json-patch+json", patch)
+            }
+            Change::Delete { resource_version } => {
+                if let Some(version) = resource_version {
+                    options["preconditions"]["resourceVersion"] = json!(version);
+                }
+                request("deletion", Method::DELETE, JSON, options)
+            }
+            Change::Evict => {
+                let metadata = json!({"name": object.name, "namespace": object.namespace});
+                let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options});
+                let path = |pod: &Handle| format!("{}/eviction", pod.path());
+                Self { path, ..request("eviction", Method::POST, JSON, eviction) }
+            }
+        }
+    }
 }
 
 /// A JSON patch's `test` compares the bytes of two strings, so ours must be escaped as the server's.
-fn as_go_spells(body: &Value) -> String {
+fn escaped_like_go(body: &Value) -> String {
     let escape = |text: String, c: char| text.replace(c, &format!("\\u{:04x}", u32::from(c)));
     ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(body.to_string(), escape)
 }
@@ -43,133 +90,24 @@ impl Connection {
         })
     }
 
-    /// Sends a mutation once, and gives the server's answer.
+    /// Sends a mutation to the version at which the server has its kind, and gives the answer.
     pub async fn mutate(&self, mutation: &Mutation, dry_run: bool) -> Result<Value, Error> {
         let object = &mutation.object;
-        match &mutation.change {
-            Change::Create(manifest) => self.create(object, manifest, dry_run).await,
-            Change::StrategicMergePatch(patch) => self.patch(object, patch, dry_run).await,
-            Change::JsonPatch(operations) => self.edit(object, operations, dry_run).await,
-            Change::Delete { resource_version: None } => self.delete(object, dry_run).await,
-            Change::Delete { resource_version: Some(version) } => {
-                self.delete_version(object, version, dry_run).await
-            }
-            Change::Evict => self.evict(object, dry_run).await,
-        }
-    }
-
-    pub async fn create(
-        &self,
-        object: &Handle,
-        manifest: &Value,
-        dry_run: bool,
-    ) -> Result<Value, Error> {
-        self.write("creation", object, (Method::POST, Handle::collection), JSON, manifest, dry_run)
-            .await
-    }
-
-    /// Applies a strategic merge patch.
-    pub async fn patch(
-        &self,
-        object: &Handle,
-        patch: &Value,
-        dry_run: bool,
-    ) -> Result<Value, Error> {
-        let mut patch = patch.clone();
-        patch["metadata"]["uid"] = json!(object.uid);
-        self.write(
-            "patch",
-            object,
-            (Method::PATCH, Handle::path),
-            "application/strategic-merge-patch+json",
-            &patch,
-            dry_run,
-        )
-        .await
-    }
-
-    /// Applies the operations of a JSON patch. One whose `test` fails is refused with 422.
-    pub async fn edit(
-        &self,
-        object: &Handle,
-        operations: &[Value],
-        dry_run: bool,
-    ) -> Result<Value, Error> {
-        let guard = json!({"op": "test", "path": "/metadata/uid", "value": object.uid});
-        let patch = [guard].into_iter().chain(operations.iter().cloned()).collect();
-        self.write(
-            "patch",
-            object,
-            (Method::PATCH, Handle::path),
-            "application/json-patch+json",
-            &patch,
-            dry_run,
-        )
-        .await
-    }
-
-    pub async fn delete(&self, object: &Handle, dry_run: bool) -> Result<Value, Error> {
-        self.write(
-            "deletion",
-            object,
-            (Method::DELETE, Handle::path),
-            JSON,
-            &delete_options(object, dry_run),
-            dry_run,
-        )
-        .await
-    }
-
-    /// Deletes the object only if nothing about it has changed, and otherwise answers 409.
-    pub async fn delete_version(
-        &self,
-        object: &Handle,
-        resource_version: &str,
-        dry_run: bool,
-    ) -> Result<Value, Error> {
-        let mut options = delete_options(object, dry_run);
-        options["preconditions"]["resourceVersion"] = json!(resource_version);
-        self.write("deletion", object, (Method::DELETE, Handle::path), JSON, &options, dry_run)
-            .await
-    }
-
-    /// Deletes a pod through the Eviction API, which answers 429 if a budget forbids it.
-    pub async fn evict(&self, pod: &Handle, dry_run: bool) -> Result<Value, Error> {
-        let eviction = json!({
-            "apiVersion": "policy/v1",
-            "kind": "Eviction",
-            "metadata": {"name": pod.name, "namespace": pod.namespace},
-            "deleteOptions": delete_options(pod, dry_run),
-        });
-        let path = |pod: &Handle| format!("{}/eviction", pod.path());
-        self.write("eviction", pod, (Method::POST, path), JSON, &eviction, dry_run).await
-    }
-
-    /// Sends a write to the version at which the server has the object's kind.
-    async fn write(
-        &self,
-        verb: &str,
-        object: &Handle,
-        (method, path): (Method, fn(&Handle) -> String),
-        format: &str,
-        body: &Value,
-        dry_run: bool,
-    ) -> Result<Value, Error> {
         self.at_served_version(object.kind, async |kind| {
-            let mut body = body.clone();
-            let mut url =
-                format!("{}?fieldManager={}", path(&object.at(kind)), Handle::FIELD_MANAGER);
+            let mut request = WriteRequest::new(mutation, dry_run);
+            let path = (request.path)(&object.at(kind));
+            let mut url = format!("{path}?fieldManager={}", Handle::FIELD_MANAGER);
             if kind.version != object.kind.version {
                 // That version may lack a field of ours, which the server would drop in silence.
                 url.push_str("&fieldValidation=Strict");
-                if body["kind"] == kind.name {
-                    body["apiVersion"] = kind.api_version().into();
+                if request.body["kind"] == kind.name {
+                    request.body["apiVersion"] = kind.api_version().into();
                 }
             }
             if dry_run {
                 url.push_str("&dryRun=All");
             }
-            self.write_once(verb, object, (method.clone(), &url), format, &body, dry_run).await
+            self.write_once(object, &request, &url, dry_run).await
         })
         .await
     }
@@ -177,16 +115,16 @@ impl Connection {
     /// Sends a write once. Only a 401 or throttling, which show that nothing was done, repeat it.
     async fn write_once(
         &self,
-        verb: &str,
         object: &Handle,
-        (method, url): (Method, &str),
-        format: &str,
-        body: &Value,
+        request: &WriteRequest,
+        url: &str,
         dry_run: bool,
     ) -> Result<Value, Error> {
-        let (body, mut retries) = (as_go_spells(body), Retries::default());
+        let body = escaped_like_go(&request.body);
+        let mut retries = Retries::default();
         loop {
-            match self.call(method.clone(), url, Some((format, &body))).await {
+            match self.call(request.method.clone(), url, Some((request.content_type, &body))).await
+            {
                 Ok(answer) => return Ok(serde_json::from_slice(&answer).unwrap_or_default()),
                 Err(error) if error.code() == Some(429) && !error.is_disruption_budget() => {
                     tokio::time::sleep(retries.after(&error).ok_or(error)?).await
@@ -196,7 +134,7 @@ impl Connection {
                     cause @ (Error::Unreachable { .. }
                     | Error::Silent { .. }
                     | Error::Status { code: 502 | 504, .. }),
-                ) if !dry_run => return Err(Error::unconfirmed(object, verb, cause)),
+                ) if !dry_run => return Err(Error::unconfirmed(object, request.noun, cause)),
                 Err(error) => return Err(error.of_write(object)),
             }
         }

@@ -22,7 +22,7 @@ pub struct CodeDoc {
 macro_rules! codes {
     ($($section:literal { $($variant:ident = $code:literal: $meaning:literal,)+ })+) => {
         /// Stays the same between releases. The plugin's manual page explains each.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
         pub enum Code {
             $($(#[doc = $meaning] #[serde(rename = $code)] $variant,)+)+
         }

@@ -18,7 +18,7 @@ pub enum Severity {
 /// One cause, with everything that it holds up.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Finding", bound = "C: JsonSchema, R: JsonSchema")]
-pub struct Finding<C = &'static str, D = (), R = serde_json::Map<String, serde_json::Value>> {
+pub struct Finding<C, D = (), R = NoFields> {
     /// Stays the same between releases. The plugin's manual page explains each.
     pub code: C,
     pub severity: Severity,
@@ -59,7 +59,7 @@ impl<C, D, R: Default> Finding<C, D, R> {
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Remedy")]
-pub struct Remedy<R = serde_json::Map<String, serde_json::Value>> {
+pub struct Remedy<R = NoFields> {
     /// Unique in its report, and names its target.
     pub id: String,
     pub summary: String,

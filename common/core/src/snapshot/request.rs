@@ -25,6 +25,15 @@ impl Request {
         Self::list_kind(T::KIND, namespace)
     }
 
+    /// The object of this name. No namespace, or an empty one, is every namespace.
+    pub fn named<T: Object>(namespace: Option<&Name>, name: &str) -> Self {
+        Self::list::<T>(namespace.filter(|it| !it.is_empty())).with_name(name)
+    }
+
+    pub fn with_name(self, name: &str) -> Self {
+        self.with_fields(format!("metadata.name={name}"))
+    }
+
     pub fn list_kind(kind: Kind, namespace: Option<&Name>) -> Self {
         let namespace = namespace.filter(|_| kind.namespaced).cloned();
         Self {

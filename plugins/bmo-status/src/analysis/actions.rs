@@ -1,22 +1,27 @@
 //! The few writes that `--fix` knows. None of them touches a host's finalizers.
 
 use serde_json::{Value, json};
-use unstuck_core::{
-    kubectl::Kubectl,
-    objects::{Handle, Kind, Object, ObjectRef},
-};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::{Handle, Kind, Object, ObjectRef};
 
-use super::cause::Action;
-use crate::kinds::{Finalized, host::Host};
+use crate::kinds::Finalized;
+use crate::kinds::host::Host;
+use crate::report::{Action, ActionKind};
 
 fn unchanged<A: Default>(metadata: &Finalized<A>) -> Value {
     json!({"op": "test", "path": "/metadata/resourceVersion", "value": metadata.resource_version})
 }
 
+fn patch_host(host: &Host, change: Value) -> Mutation {
+    let object = Handle::new(Host::KIND, &host.metadata);
+    Mutation::json_patch(object, vec![unchanged(&host.metadata), change])
+}
+
 /// Sets an annotation, or with `None` removes it.
 pub fn annotate(
     kubectl: &Kubectl,
-    verb: &'static str,
+    kind: ActionKind,
     host: &Host,
     key: &str,
     value: Option<&str>,
@@ -38,19 +43,14 @@ pub fn annotate(
             None => kubectl.on("annotate", &object, &[&format!("{key}-")]),
         }
     };
-    Action {
-        verb,
-        object: Handle::new(Host::KIND, &host.metadata),
-        patch: vec![unchanged(&host.metadata), change],
-        command: command(value),
-        undo: Some(command(host.annotation(key))),
-    }
+    let mutation = patch_host(host, change).with_undo(command(host.annotation(key)));
+    Action { kind, mutation, command: command(value) }
 }
 
 /// Sets a field of the spec. `before` is the value that undoes it, if any does.
 pub fn set(
     kubectl: &Kubectl,
-    verb: &'static str,
+    kind: ActionKind,
     host: &Host,
     field: &str,
     value: Value,
@@ -60,16 +60,9 @@ pub fn set(
         let patch = json!({"spec": {field: value}}).to_string();
         kubectl.on("patch", &ObjectRef::to(host), &["--type=merge", "-p", &patch])
     };
-    Action {
-        verb,
-        object: Handle::new(Host::KIND, &host.metadata),
-        command: command(&value),
-        undo: before.as_ref().map(command),
-        patch: vec![
-            unchanged(&host.metadata),
-            json!({"op": "add", "path": format!("/spec/{field}"), "value": value}),
-        ],
-    }
+    let change = json!({"op": "add", "path": format!("/spec/{field}"), "value": value});
+    let mutation = patch_host(host, change).with_undo(before.as_ref().map(command));
+    Action { kind, mutation, command: command(&value) }
 }
 
 /// Removes one finalizer from a Secret or a subscription, if it has it.
@@ -89,5 +82,6 @@ pub fn release(
     let object = Handle::new(kind, metadata);
     let command =
         kubectl.on("patch", &object.reference(), &["--type=json", "-p", &json!(patch).to_string()]);
-    Some(Action { verb: "remove-finalizer", object, patch, command, undo: None })
+    let mutation = Mutation::json_patch(object, patch);
+    Some(Action { kind: ActionKind::RemoveFinalizer, mutation, command })
 }

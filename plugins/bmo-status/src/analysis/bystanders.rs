@@ -3,20 +3,17 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{Object, ObjectRef},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Object, ObjectRef};
 
-use super::{
-    cause::{Cause, Stage},
-    fleet::Fleet,
-    site::Site,
-};
+use super::cause::{Cause, Stage};
+use super::site::Site;
+use crate::fleet::Fleet;
 use crate::kinds::host::Host;
+use crate::report::Code;
 
 pub fn add(fleet: &Fleet, site: &Site, is_served: impl Fn(&Name) -> bool, causes: &mut [Cause]) {
-    let (snapshot, asked) = (fleet.sight.snapshot, fleet.hosts.iter().map(|host| host.key()));
+    let (snapshot, asked) = (fleet.inputs.snapshot, fleet.hosts.iter().map(|host| host.key()));
     let asked: HashSet<_> = asked.collect();
     let others = snapshot
         .all::<Host>()
@@ -33,7 +30,7 @@ pub fn add(fleet: &Fleet, site: &Site, is_served: impl Fn(&Name) -> bool, causes
         });
     for cause in causes {
         if matches!(cause.stage, Stage::Operator | Stage::Ironic)
-            || cause.code == "operator-login-outdated"
+            || cause.code == Code::OperatorLoginOutdated
         {
             cause.bystanders = others.iter().map(|host| ObjectRef::to(&***host)).collect();
             for step in cause.steps.iter_mut().filter(|_| !sees_all && fleet.scope.is_some()) {

@@ -1,11 +1,10 @@
 //! A cause while it is being worked out, before it becomes a finding.
 
 use jiff::Timestamp;
-use serde_json::Value;
-use unstuck_core::{
-    objects::{Handle, ObjectRef},
-    report::{Risk, Severity},
-};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::{Note, Risk, Severity};
+
+use crate::report::{Action, Code, Origin};
 
 /// Where in a reconcile a cause bites. The first one hides all later ones from the operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,13 +23,31 @@ pub enum Stage {
     Consequence,
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Fact {
+    pub text: String,
+    pub origin: Origin,
+}
+
+impl Fact {
+    pub fn from_ironic(text: String) -> Self {
+        Self { text, origin: Origin::Ironic }
+    }
+}
+
+impl<T: Into<String>> From<T> for Fact {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), origin: Origin::Objects }
+    }
+}
+
 pub struct Cause {
-    pub code: &'static str,
+    pub code: Code,
     pub severity: Severity,
     pub stage: Stage,
     pub object: ObjectRef,
     pub message: String,
-    pub evidence: Vec<String>,
+    pub evidence: Vec<Fact>,
     pub since: Option<Timestamp>,
     /// The hosts and subscriptions that it holds up. `object` may be one of them.
     pub holds: Vec<ObjectRef>,
@@ -40,12 +57,7 @@ pub struct Cause {
 }
 
 impl Cause {
-    pub fn new(
-        code: &'static str,
-        stage: Stage,
-        object: ObjectRef,
-        message: impl Into<String>,
-    ) -> Self {
+    pub fn new(code: Code, stage: Stage, object: ObjectRef, message: impl Into<String>) -> Self {
         let (evidence, since, holds, bystanders, steps) = Default::default();
         let message = message.into();
         Self {
@@ -74,12 +86,12 @@ impl Cause {
         self.severity == Severity::Error
     }
 
-    pub fn fact(self, fact: impl Into<String>) -> Self {
+    pub fn fact(self, fact: impl Into<Fact>) -> Self {
         self.facts([fact.into()])
     }
 
-    pub fn facts(mut self, facts: impl IntoIterator<Item = String>) -> Self {
-        self.evidence.extend(facts);
+    pub fn facts(mut self, facts: impl IntoIterator<Item = impl Into<Fact>>) -> Self {
+        self.evidence.extend(facts.into_iter().map(Into::into));
         self
     }
 
@@ -133,7 +145,7 @@ impl Causes {
         }
     }
 
-    pub fn has(&self, code: &str) -> bool {
+    pub fn has(&self, code: Code) -> bool {
         self.0.iter().any(|cause| cause.code == code)
     }
 
@@ -147,7 +159,7 @@ pub struct Step {
     pub summary: String,
     pub least_risk: Risk,
     pub commands: Vec<String>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub action: Option<Action>,
 }
 
@@ -167,7 +179,7 @@ impl Step {
         self
     }
 
-    pub fn note(mut self, note: impl Into<String>) -> Self {
+    pub fn note(mut self, note: impl Into<Note>) -> Self {
         self.notes.push(note.into());
         self
     }
@@ -176,16 +188,4 @@ impl Step {
         let command = action.command.clone();
         Self { action: Some(action), ..self }.command(command)
     }
-}
-
-/// One write that `--fix` can make.
-#[derive(Clone)]
-pub struct Action {
-    /// The first part of the remedy's id.
-    pub verb: &'static str,
-    pub object: Handle,
-    /// A JSON patch, which begins with a test of the `resourceVersion` that was analysed.
-    pub patch: Vec<Value>,
-    pub command: String,
-    pub undo: Option<String>,
 }

@@ -4,28 +4,18 @@ use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 use serde_json::json;
-use unstuck_core::{
-    kubectl::Kubectl,
-    objects::{Object, ObjectRef},
-    report::{Finding, Remedy, Risk},
-    words,
-};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::report::Risk;
+use unstuck_core::words;
 
-use super::{
-    cause::{Action, Cause, Stage, Step},
-    release::Release,
-};
+use super::cause::{Cause, Stage, Step};
+use super::release::Release;
 use crate::kinds::host::Host;
+use crate::report::{Action, ActionKind, AppliedBy, Finding, Remedy, RemedyDetail};
 
 /// A shared cause has a fact from each host, and a few show the pattern.
 const MOST_FACTS: usize = 8;
-
-/// A remedy that `--fix` can apply.
-#[derive(Clone)]
-pub struct Repair {
-    pub remedy: Remedy,
-    pub action: Action,
-}
 
 /// Makes one of the causes that have the same code and object, and puts what holds up all first.
 pub fn merge(causes: Vec<Cause>) -> Vec<Cause> {
@@ -49,13 +39,14 @@ pub fn finding(
     kubectl: &Kubectl,
     cause: &Cause,
     releases: &HashMap<ObjectRef, Release>,
-    repairs: &mut Vec<Repair>,
 ) -> Finding {
     let mut finding =
         Finding::new(cause.code, cause.severity, cause.object.clone(), cause.message.clone());
     finding.affects =
         cause.holds.iter().filter(|held| **held != cause.object).unique().cloned().collect();
-    finding.evidence = cause.evidence.iter().unique().cloned().collect();
+    finding.evidence = cause.evidence.iter().map(|fact| &fact.text).unique().cloned().collect();
+    finding.detail.origins = cause.evidence.iter().map(|fact| fact.origin).unique().collect();
+    finding.detail.since = cause.since;
     if let rest @ 2.. = finding.evidence.len().saturating_sub(MOST_FACTS) {
         finding.evidence.truncate(MOST_FACTS);
         finding.evidence.push(format!("There are {rest} more facts like these."));
@@ -70,17 +61,8 @@ pub fn finding(
     {
         released.entry(*release).or_default().push(held.path());
     }
-    for step in &cause.steps {
-        let remedy = remedy(kubectl, cause, step, &released);
-        // Taking the write back would not bring back a disk.
-        let can_undo = remedy.risk < Risk::Destructive;
-        let action = step
-            .action
-            .clone()
-            .map(|action| Action { undo: action.undo.clone().filter(|_| can_undo), ..action });
-        repairs.extend(action.map(|action| Repair { remedy: remedy.clone(), action }));
-        finding.remedies.push(remedy);
-    }
+    finding.remedies =
+        cause.steps.iter().map(|step| remedy(kubectl, cause, step, &released)).collect();
     finding
 }
 
@@ -93,10 +75,12 @@ fn remedy(
     let object = &cause.object;
     let typed = format!("{}/{}", object.kind.to_lowercase(), object.path());
     let id = match &step.action {
-        Some(Action { verb, object, .. }) if object.kind == Host::KIND => {
-            format!("{verb}:{}", object.reference().path())
+        Some(Action { kind, mutation, .. }) => {
+            let written = &mutation.object;
+            let target =
+                if written.kind == Host::KIND { written.reference().path() } else { typed };
+            format!("{}:{target}", json!(kind).as_str().unwrap_or_default())
         }
-        Some(Action { verb, .. }) => format!("{verb}:{typed}"),
         None => format!("{}:{typed}", cause.code),
     };
     let risk = released.keys().map(|release| release.risk).fold(step.least_risk, Risk::max);
@@ -104,7 +88,8 @@ fn remedy(
     let worth_saying = released.iter().rev().filter(|(release, _)| {
         release.risk > Risk::Safe || (released.len() == 1 && risk < Risk::Destructive)
     });
-    let skips_cleaning = step.action.as_ref().is_some_and(|action| action.verb == "skip-cleaning");
+    let kind = step.action.as_ref().map(|action| action.kind);
+    let skips_cleaning = kind == Some(ActionKind::SkipCleaning);
     let consequences = worth_saying.map(|(release, hosts)| {
         let action = if skips_cleaning { release.without_cleaning() } else { release.action };
         format!(
@@ -113,13 +98,20 @@ fn remedy(
             action
         )
     });
-    let applied = match (&step.action, risk) {
-        (None, _) => "by-hand",
-        (Some(_), Risk::Safe) => "fix",
-        (Some(_), _) => "named",
+    let applied_by = match (&step.action, risk) {
+        (None, _) => AppliedBy::ByHand,
+        (Some(_), Risk::Safe) => AppliedBy::Fix,
+        (Some(_), _) => AppliedBy::Named,
     };
-    let guarded = step.action.as_ref().filter(|_| risk != Risk::Safe).map(|action| {
-        let host = &action.object;
+    let mut action = step.action.clone();
+    if let Some(action) = &mut action
+        && risk == Risk::Destructive
+    {
+        // Taking the write back would not bring back a disk.
+        action.mutation.undo = None;
+    }
+    let fix_command = action.as_ref().filter(|_| risk != Risk::Safe).map(|action| {
+        let host = &action.mutation.object;
         kubectl.plugin("bmo-status", &[&host.name], &host.namespace, &["--fix", "--remedy", &id])
     });
     Remedy {
@@ -128,10 +120,8 @@ fn remedy(
         risk,
         verified: false,
         commands: step.commands.clone(),
-        lasting: step.action.as_ref().is_none_or(|action| action.verb != "retry"),
-        notes: step.notes.iter().cloned().chain(consequences).map(Into::into).collect(),
-        detail: [("appliedBy".into(), json!(applied)), ("fixCommand".into(), json!(guarded))]
-            .into_iter()
-            .collect(),
+        lasting: kind != Some(ActionKind::Retry),
+        notes: step.notes.iter().cloned().chain(consequences.map(Into::into)).collect(),
+        detail: RemedyDetail { applied_by, fix_command, action },
     }
 }

@@ -3,27 +3,21 @@
 use std::collections::{BTreeSet, HashSet};
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{Namespace, Object, ObjectRef},
-    report::Risk,
-    snapshot::Request,
-};
+use unstuck_core::Name;
+use unstuck_core::inputs::Inputs;
+use unstuck_core::objects::{Namespace, Object, ObjectRef};
+use unstuck_core::report::Risk;
+use unstuck_core::snapshot::Request;
 
-use super::{
-    actions,
-    cause::{Cause, Stage, Step},
-    fleet::Fleet,
-};
-use crate::{
-    kinds::{
-        host::Host,
-        image::PreprovisioningImage,
-        secret::{FINALIZER, Secret},
-        subscription::Subscription,
-    },
-    sight::{Sight, secrets_in},
-};
+use super::actions;
+use super::cause::{Cause, Stage, Step};
+use crate::fleet::Fleet;
+use crate::kinds::host::Host;
+use crate::kinds::image::PreprovisioningImage;
+use crate::kinds::secret::{FINALIZER, Secret};
+use crate::kinds::subscription::Subscription;
+use crate::report::Code;
+use crate::secrets;
 
 /// The operator puts it on every Secret that it takes.
 const LABEL: &str = "environment.metal3.io=baremetal";
@@ -35,15 +29,15 @@ pub fn examine(fleet: &Fleet) -> Vec<Cause> {
         return Vec::new();
     }
     ask(fleet);
-    let sight = fleet.sight;
-    let stuck = sight.secrets().filter(|secret| {
+    let inputs = fleet.inputs;
+    let stuck = secrets::all(inputs.snapshot).filter(|secret| {
         let metadata = &secret.metadata;
         metadata.is_terminating()
             && fleet.scope.is_none_or(|scope| *scope == metadata.namespace)
             && metadata.finalizers.iter().any(|name| name == FINALIZER)
     });
     let stuck = stuck.collect_vec();
-    let used = if stuck.is_empty() { HashSet::new() } else { used_secrets(sight) };
+    let used = if stuck.is_empty() { HashSet::new() } else { used_secrets(inputs) };
     let left = stuck.into_iter().filter(|secret| {
         let (metadata, namespace) = (&secret.metadata, &secret.metadata.namespace);
         let owners = metadata.owners.iter().filter(|owner| owner.kind == "BareMetalHost");
@@ -59,22 +53,24 @@ pub fn examine(fleet: &Fleet) -> Vec<Cause> {
 
 /// The namespaces with hosts are listed anyway. Elsewhere, only a label or a stuck deletion leads to them.
 fn ask(fleet: &Fleet) {
-    let (sight, mut listed) = (fleet.sight, BTreeSet::from_iter(fleet.namespaces()));
-    if !sight.want(&Request::list::<Host>(fleet.scope)) {
+    let (inputs, mut listed) = (fleet.inputs, BTreeSet::from_iter(fleet.namespaces()));
+    if !inputs.is_available(&Request::list::<Host>(fleet.scope)) {
         return;
     }
     if fleet.scope.is_none() {
-        sight.want(&Request::list::<Namespace>(None).with_fields("status.phase=Terminating"));
+        inputs.is_available(
+            &Request::list::<Namespace>(None).with_fields("status.phase=Terminating"),
+        );
         let others = listed
             .iter()
             .filter(|_| listed.len() <= MOST_EXCLUDED)
             .map(|name| format!("metadata.namespace!={name}"));
-        sight.want(
+        inputs.is_available(
             &Request::list::<Secret>(None)
                 .with_fields(others.format(",").to_string())
                 .with_labels(LABEL.into()),
         );
-        let ending = sight
+        let ending = inputs
             .snapshot
             .all::<Namespace>()
             .filter(|namespace| namespace.metadata.is_terminating());
@@ -83,12 +79,12 @@ fn ask(fleet: &Fleet) {
     listed
         .into_iter()
         .chain(fleet.scope)
-        .for_each(|namespace| _ = sight.want(&secrets_in(namespace)));
+        .for_each(|namespace| _ = inputs.is_available(&secrets::list(namespace)));
 }
 
 /// The namespace and name of each Secret that a host, a subscription or a ramdisk image names.
-pub fn used_secrets<'s>(sight: &Sight<'s>) -> HashSet<(&'s Name, &'s Name)> {
-    let snapshot = sight.snapshot;
+pub fn used_secrets<'s>(inputs: &Inputs<'s>) -> HashSet<(&'s Name, &'s Name)> {
+    let snapshot = inputs.snapshot;
     let of_hosts = snapshot
         .all::<Host>()
         .flat_map(|host| host.secret_names().map(|name| (host.namespace(), name)));
@@ -113,7 +109,7 @@ pub fn used_secrets<'s>(sight: &Sight<'s>) -> HashSet<(&'s Name, &'s Name)> {
 fn left_over(fleet: &Fleet, secret: &Secret) -> Option<Cause> {
     let (object, metadata) = (ObjectRef::to(secret), &secret.metadata);
     let action = actions::release(fleet.kubectl(), Secret::KIND, metadata, FINALIZER)?;
-    let cause = Cause::new("finalizer-left", Stage::Consequence, object.clone(), format!("{object} cannot be deleted: it has the operator's finalizer, and no host is left to remove it."))
+    let cause = Cause::new(Code::FinalizerLeft, Stage::Consequence, object.clone(), format!("{object} cannot be deleted: it has the operator's finalizer, and no host is left to remove it."))
         .fact(format!("No BareMetalHost in {} owns it or refers to it.", metadata.namespace))
         .since(metadata.deletion);
     Some(cause.step(

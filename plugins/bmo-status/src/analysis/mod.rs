@@ -4,7 +4,7 @@ mod actions;
 mod bystanders;
 mod cause;
 mod findings;
-mod fleet;
+
 mod host;
 mod leftovers;
 mod platform;
@@ -14,50 +14,41 @@ mod site;
 mod story;
 mod subscription;
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{Object, ObjectRef},
-    report::Report,
-    snapshot::{Clock, Needs, Request, Snapshot},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::report::Report;
+use unstuck_core::snapshot::{Clock, Needs, Request, Snapshot};
 
-use self::{
-    cause::{Cause, Stage},
-    site::Site,
-};
-pub use self::{
-    findings::Repair,
-    fleet::{Fleet, Query, moment},
-    leftovers::used_secrets,
-};
-use crate::{
-    kinds::{host::Host, subscription::Subscription, workload::Deployment},
-    layout::Layout,
-    observe::{Observed, Outside},
-    report::{Body, Check, Onset},
-    sight::Sight,
-};
+use self::cause::{Cause, Stage};
+use self::site::Site;
+use crate::fleet::{self, Fleet, Query};
+use crate::kinds::host::Host;
+use crate::kinds::subscription::Subscription;
+use crate::kinds::workload::Deployment;
+use crate::layout::Layout;
+use crate::observations::{Observed, Outside};
+use crate::report::{Body, Check, OPERATOR_LOG, Onset};
+
+pub use self::leftovers::used_secrets;
 
 pub struct Diagnosis {
     pub report: Report<Body>,
-    pub repairs: Vec<Repair>,
+
     /// The parts of the job that could not be done.
     pub failures: Vec<String>,
 }
 
 /// Fails with the lists that a diagnosis of a live cluster still needs.
 pub fn needs(snapshot: &Snapshot, query: &Query) -> Result<(), Needs> {
-    let sight = Sight::new(snapshot);
-    let fleet = Fleet::new(&sight, query);
-    sight.want(&Request::list::<Deployment>(None));
+    let inputs = fleet::inputs(snapshot);
+    let fleet = Fleet::new(&inputs, query);
+    inputs.is_available(&Request::list::<Deployment>(None));
     // The hosts and the operator decide what else is worth asking for.
-    sight.needs()?;
+    inputs.require_fetched()?;
     if snapshot.is_unserved(Host::KIND) {
         return Ok(());
     }
@@ -67,16 +58,16 @@ pub fn needs(snapshot: &Snapshot, query: &Query) -> Result<(), Needs> {
     if !query.names.is_empty() {
         fleet.hosts.iter().for_each(|host| _ = story::of(&fleet, &sites[0], host));
     }
-    sight.needs()
+    inputs.require_fetched()
 }
 
 pub fn layout_of(fleet: &Fleet) -> Layout {
-    Layout::find(fleet.sight, &fleet.namespaces().into_iter().chain(fleet.scope).collect())
+    Layout::find(fleet.inputs, &fleet.namespaces().into_iter().chain(fleet.scope).collect())
 }
 
 pub fn diagnose(snapshot: &Snapshot, query: &Query, outside: &Outside) -> Diagnosis {
-    let (sight, nothing) = (Sight::new(snapshot), Observed::default());
-    let mut fleet = Fleet::new(&sight, query);
+    let (inputs, nothing) = (fleet::inputs(snapshot), Observed::default());
+    let mut fleet = Fleet::new(&inputs, query);
     // A log can end after the newest object of its dump.
     let logged = outside.0.values().filter_map(|observed| observed.log.as_ref()?.end).max();
     if fleet.clock.is_none_or(|clock| !clock.exact) {
@@ -91,11 +82,9 @@ pub fn diagnose(snapshot: &Snapshot, query: &Query, outside: &Outside) -> Diagno
     let release = |host: &Host| release::of(host, site_of(host.namespace()).node_of(host));
     let releases =
         snapshot.all::<Host>().map(|host| (ObjectRef::to(&**host), release(host))).collect();
-    let mut repairs = Vec::new();
-    let findings = causes
-        .iter()
-        .map(|cause| findings::finding(&query.kubectl, cause, &releases, &mut repairs))
-        .collect();
+
+    let findings =
+        causes.iter().map(|cause| findings::finding(&query.kubectl, cause, &releases)).collect();
     let by_held = rows::ByHeld::new(&causes);
     let body = Body {
         time: fleet.clock.map(|clock| clock.now),
@@ -121,11 +110,7 @@ pub fn diagnose(snapshot: &Snapshot, query: &Query, outside: &Outside) -> Diagno
             .collect(),
         log: rows::log(&fleet, &sites, &causes),
     };
-    Diagnosis {
-        failures: failures(&fleet),
-        report: Report::new(body, findings, sight.gaps()),
-        repairs,
-    }
+    Diagnosis { failures: failures(&fleet), report: Report::new(body, findings, inputs.gaps()) }
 }
 
 fn sites<'a>(layout: &'a Layout, observed: impl Fn(&str) -> &'a Observed) -> Vec<Site<'a>> {
@@ -165,10 +150,10 @@ fn examine_site(
     let (shared, checks) = platform::examine(fleet, layout, site, hosts, subscriptions);
     let observed = site.observed;
     if !observed.log_gap.is_empty() {
-        fleet.sight.cannot_check("the operator's log", &observed.log_gap);
+        fleet.inputs.cannot_check(OPERATOR_LOG, &observed.log_gap);
     }
     let mut stopped = HashMap::new();
-    let stops = |cause: &&Cause| cause.is_error() || cause.code.ends_with("-starting");
+    let stops = |cause: &&Cause| cause.is_error() || cause.code.is_starting();
     for cause in shared.0.iter().filter(stops).sorted_by_key(|cause| cause.stage).rev() {
         stopped.extend(cause.holds.iter().map(|held| (held, cause)));
     }
@@ -208,7 +193,7 @@ fn examine_site(
 }
 
 fn failures(fleet: &Fleet) -> Vec<String> {
-    let (snapshot, request) = (fleet.sight.snapshot, Request::list::<Host>(fleet.scope));
+    let (snapshot, request) = (fleet.inputs.snapshot, Request::list::<Host>(fleet.scope));
     let gap = snapshot.gap(&request);
     if let Some(gap) = gap.as_ref().filter(|_| snapshot.refused(&request)) {
         return vec![format!(

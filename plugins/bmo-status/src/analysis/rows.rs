@@ -5,17 +5,14 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_core::objects::ObjectRef;
 
-use super::{
-    cause::Cause,
-    fleet::Fleet,
-    host::retry,
-    site::{Site, logged},
-    story,
-};
-use crate::{
-    kinds::{host::Host, subscription::Subscription},
-    report::{HostRow, LogEntry, SubscriptionRow},
-};
+use super::cause::Cause;
+use super::host::retry;
+use super::site::{Site, logged};
+use super::story;
+use crate::fleet::Fleet;
+use crate::kinds::host::Host;
+use crate::kinds::subscription::Subscription;
+use crate::report::{Code, HostRow, LogEntry, SubscriptionRow};
 
 /// The newest of the log's causes that a report lists.
 const MOST_LOGGED: usize = 200;
@@ -34,7 +31,7 @@ impl<'a> ByHeld<'a> {
     }
 
     /// The first error, and all the codes.
-    fn of(&self, object: &ObjectRef) -> (Option<&'a Cause>, Vec<&'static str>) {
+    fn of(&self, object: &ObjectRef) -> (Option<&'a Cause>, Vec<Code>) {
         let causes = || self.0.get(object).into_iter().flatten().copied();
         (
             causes().find(|cause| cause.is_error()),

@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 
-use unstuck_core::{Name, objects::ObjectRef, words};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::{Name, words};
 
-use super::fleet::{Fleet, minutes, moment};
-use crate::{
-    ironic::Node,
-    kinds::host::Host,
-    layout::{Installation, Release},
-    log::{Subject, Topic, Trace},
-    observe::Observed,
-};
+use crate::analysis::cause::Fact;
+use crate::fleet::{Fleet, minutes, moment};
+use crate::ironic::Node;
+use crate::kinds::host::Host;
+use crate::layout::{Installation, Release};
+use crate::log::{Subject, Topic, Trace};
+use crate::observations::Observed;
+use crate::report::Origin;
 
 pub struct Site<'a> {
     /// `None` where no operator is in sight.
@@ -103,7 +104,7 @@ pub fn subject_of(host: &Host) -> Subject {
 }
 
 /// A trace as evidence.
-pub fn logged(trace: &Trace) -> String {
+pub fn logged(trace: &Trace) -> Fact {
     let when = match trace.count {
         1 => format!("once, at {}", moment(trace.last)),
         count => {
@@ -111,5 +112,6 @@ pub fn logged(trace: &Trace) -> String {
             format!("{times}, first at {} and last at {}", moment(trace.first), moment(trace.last))
         }
     };
-    format!("The operator logged this {when}: {}", trace.text)
+    let text = format!("The operator logged this {when}: {}", trace.text);
+    Fact { text, origin: Origin::OperatorLog }
 }

@@ -1,21 +1,16 @@
 //! A named host's place on the provisioning path, and what has happened to it.
 
 use itertools::Itertools;
-use unstuck_core::{snapshot::Request, words};
+use unstuck_core::snapshot::Request;
+use unstuck_core::words;
 
-use super::{
-    fleet::Fleet,
-    site::{Site, subject_of},
-};
-use crate::{
-    kinds::{
-        event::Event,
-        host::{Host, State},
-    },
-    log::Subject,
-    quote::foreign,
-    report::{Moment, Story},
-};
+use super::site::{Site, subject_of};
+use crate::fleet::Fleet;
+use crate::kinds::event::Event;
+use crate::kinds::host::{Host, State};
+use crate::log::Subject;
+use crate::quote::foreign;
+use crate::report::{Moment, Story};
 
 pub fn of(fleet: &Fleet, site: &Site, host: &Host) -> Story {
     let path = path(host);
@@ -93,9 +88,7 @@ fn timeline(fleet: &Fleet, site: &Site, host: &Host) -> Vec<Moment> {
 
     let request = Request::list::<Event>(Some(host.namespace()))
         .with_fields(format!("involvedObject.name={}", host.name()));
-    if !fleet.sight.want(&request) && fleet.sight.snapshot.refused(&request) {
-        fleet.sight.need(&request, "the timeline lacks them");
-    }
+    fleet.inputs.require_if_live(&request, "the timeline lacks them");
     let kinds = [
         "BareMetalHost",
         "HostFirmwareSettings",

@@ -1,23 +1,19 @@
 //! Why a BMCEventSubscription is not created, or not deleted.
 
-use unstuck_core::{
-    name,
-    objects::{Object, ObjectRef},
-    report::Risk,
-};
+use unstuck_core::inputs::Lookup;
+use unstuck_core::name;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::report::Risk;
 
-use super::{
-    actions,
-    cause::{Cause, Causes, Stage, Step},
-    fleet::{Fleet, minutes},
-    site::{Site, logged},
-};
-use crate::{
-    kinds::subscription::{SUBSCRIPTION_FINALIZER, Subscription},
-    log::Subject,
-    quote::foreign,
-    sight::Lookup,
-};
+use super::actions;
+use super::cause::{Cause, Causes, Stage, Step};
+use super::site::{Site, logged};
+use crate::fleet::{Fleet, minutes};
+use crate::kinds::subscription::{SUBSCRIPTION_FINALIZER, Subscription};
+use crate::log::Subject;
+use crate::quote::foreign;
+use crate::report::Code;
+use crate::secrets;
 
 pub fn subject_of(subscription: &Subscription) -> Subject {
     let (namespace, name) = subscription.key();
@@ -30,7 +26,7 @@ pub fn examine(fleet: &Fleet, site: &Site, subscription: &Subscription, is_held:
     let mut causes = Causes::default();
     match fleet.host(&metadata.namespace, &subscription.spec.host_name) {
         Lookup::Missing => causes.add(host_missing(fleet, subscription)),
-        Lookup::Unknown => fleet.sight.cannot_check(
+        Lookup::Unknown => fleet.inputs.cannot_check(
             format!("the host of {object}"),
             "the hosts of its namespace are out of sight",
         ),
@@ -50,7 +46,7 @@ fn host_missing(fleet: &Fleet, subscription: &Subscription) -> Cause {
     let (metadata, object) = (&subscription.metadata, ObjectRef::to(subscription));
     let host = format!("{}/{}", metadata.namespace, subscription.spec.host_name);
     let cause = |message| {
-        Cause::new("subscription-host-missing", Stage::BmcDetails, object.clone(), message).fact(
+        Cause::new(Code::SubscriptionHostMissing, Stage::BmcDetails, object.clone(), message).fact(
             format!(
                 "Its spec.hostName is {:?}, and there is no BareMetalHost {host}.",
                 subscription.spec.host_name
@@ -82,10 +78,10 @@ fn headers(fleet: &Fleet, subscription: &Subscription) -> Option<Cause> {
     // One in another namespace is left to the operator's own error, since releases differ on it.
     let is_missing = *namespace == object.namespace
         && (!name::is_valid(&secret.name)
-            || fleet.sight.secret(namespace, &secret.name, false).is_missing());
+            || secrets::find(fleet.inputs, namespace, &secret.name, false).is_missing());
     is_missing.then(|| {
         Cause::new(
-            "subscription-secret-missing",
+            Code::SubscriptionSecretMissing,
             Stage::Registration,
             secret.clone(),
             format!("{secret}, which has a subscription's HTTP headers, does not exist."),
@@ -119,14 +115,14 @@ fn failure(
         let unseen = traces.is_empty().then(|| {
             "Only the operator's log has the reason, and it was not seen there.".to_owned()
         });
-        Cause::new("subscription-failed", Stage::Provisioning, object.clone(), format!("The operator fails to {verb} {object} on the BMC."))
+        Cause::new(Code::SubscriptionFailed, Stage::Provisioning, object.clone(), format!("The operator fails to {verb} {object} on the BMC."))
             .facts(has_failed.then(|| format!("Its status.error is: {}", foreign(error))))
             .facts(traces.into_iter().map(logged))
             .facts(unseen)
             .step(Step::new("Check that the host is registered, that its BMC speaks Redfish with events, and that it accepts the destination.").risk(Risk::Safe))
     } else if !is_held && fleet.has_lasted(since, minutes(15)) {
         Cause::new(
-            "subscription-stalled",
+            Code::SubscriptionStalled,
             Stage::Consequence,
             object.clone(),
             format!("The operator has yet to {verb} {object}, and no cause was found."),

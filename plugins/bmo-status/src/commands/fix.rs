@@ -1,211 +1,208 @@
 //! `--fix`: shows the writes, asks, looks again, and only then writes.
 
 use itertools::Itertools;
-use unstuck_cli::{
-    exit::{Outcome, UsageError},
-    flags::DryRun,
-    output::{Console, Tone},
-    prompt,
-};
-use unstuck_core::{
-    objects::Object,
-    report::{Risk, Write},
-    words,
-};
+use unstuck_cli::executor::{self, Executor, WriteError};
+use unstuck_cli::exit::{Outcome, UsageError};
+use unstuck_cli::flags::DryRun;
+use unstuck_cli::output::Tone;
+use unstuck_core::mutation::{Change, Mutation};
+use unstuck_core::objects::Object;
+use unstuck_core::report::Risk;
+use unstuck_core::words;
 
 use super::{Fallible, Session};
-use crate::{
-    analysis::{self, Diagnosis, Repair},
-    kinds::host::Host,
-    render,
-};
+use crate::analysis::{self, Diagnosis};
+use crate::kinds::host::Host;
+use crate::report::{ActionKind, Remedy};
 
 /// The operator may write to a host between our look and our write, and then we look again.
 const ROUNDS: usize = 3;
 
-#[derive(Default)]
-struct Done {
-    writes: Vec<Write>,
-    failures: Vec<String>,
+/// A remedy that `--fix` can apply.
+#[derive(Clone)]
+struct Repair {
+    remedy: Remedy,
+    mutation: Mutation,
 }
 
-impl Session<'_> {
-    pub fn fix(&self) -> Fallible<Outcome> {
-        let (mut diagnosis, outside) = self.diagnose()?;
-        let chosen = self.choose(&diagnosis)?;
-        let (console, is_text) = (self.cli.console(), self.cli.output.output.is_text());
-        let is_dry = self.cli.write.dry_run != DryRun::None;
-        if is_text || !chosen.is_empty() {
-            console.preview(&diagnosis.report)?;
-        }
-        let mut done = Done::default();
-        let is_declined = !chosen.is_empty() && !self.is_confirmed(&chosen)?;
-        if !is_declined && self.cli.write.dry_run != DryRun::Client {
-            self.source.catch_interrupts();
-            if let Err(error) = self.apply(&chosen, &mut done) {
-                done.failures.push(error.to_string());
-            }
-        }
-        // What remains decides the exit code. Where that cannot be seen, what was written must still be.
-        if !done.writes.is_empty() && done.failures.is_empty() {
-            match self.collect() {
-                Ok(snapshot) => diagnosis = analysis::diagnose(&snapshot, &self.query, &outside),
-                Err(error) => done.failures.push(error.to_string()),
-            }
-        }
-        let closing = match () {
-            _ if chosen.is_empty() && self.cli.remedy.is_some() => {
-                "That remedy no longer applies, so nothing was written."
-            }
-            _ if chosen.is_empty() => {
-                "No remedy is safe to apply by itself, so nothing was written."
-            }
-            _ if is_dry => Console::DRY_RUN,
-            _ if is_declined => Console::DECLINED,
-            _ if done.writes.is_empty() => "",
-            _ => "The operator takes it from here; --watch follows it.",
-        };
-        diagnosis.report.writes = done.writes;
-        diagnosis.failures.extend(done.failures);
-        if !is_text {
-            console.say(Tone::Plain, closing);
-        }
-        console.conclude(&diagnosis.report, |page| {
-            page.writes(&diagnosis.report.writes);
-            page.gap();
-            page.say(0, Tone::Plain, closing);
-        })?;
-        let outcome = self.outcome(diagnosis);
-        Ok(Outcome { stuck: outcome.stuck || is_declined, ..outcome })
-    }
+fn repairs(diagnosis: &Diagnosis) -> Vec<Repair> {
+    let remedies = diagnosis.report.findings.iter().flat_map(|finding| &finding.remedies);
+    let repair = |remedy: &Remedy| {
+        Some(Repair { mutation: remedy.detail.action.clone()?.mutation, remedy: remedy.clone() })
+    };
+    remedies.filter_map(repair).collect()
+}
 
-    fn choose(&self, diagnosis: &Diagnosis) -> Result<Vec<Repair>, UsageError> {
-        // A name that matches nothing is likely a slip, and then nothing is safe to assume.
-        let repairs = diagnosis.repairs.iter().filter(|_| diagnosis.failures.is_empty());
-        let Some(id) = &self.cli.remedy else {
-            return Ok(repairs
-                .filter(|repair| repair.remedy.risk == Risk::Safe)
-                .cloned()
-                .collect());
+pub fn run(session: &Session) -> Fallible<Outcome> {
+    let (mut diagnosis, outside) = session.diagnose()?;
+    let chosen = choose(session, &diagnosis)?;
+    let executor = Executor::new(session.cli);
+    let is_text = session.cli.output.output.is_text();
+    if is_text || !chosen.is_empty() {
+        executor.preview(&diagnosis.report)?;
+    }
+    let mut failures = Vec::new();
+    let is_declined = !chosen.is_empty() && !is_confirmed(session, &chosen, &executor)?;
+    if !is_declined && session.cli.write.dry_run != DryRun::Client {
+        session.source.catch_interrupts();
+        if let Err(error) = apply(session, &chosen, &executor, &mut failures) {
+            failures.push(error.to_string());
+        }
+    }
+    let writes = executor.writes();
+    // What remains decides the exit code. Where that cannot be seen, what was written must still be.
+    if !writes.is_empty() && failures.is_empty() {
+        match session.collect() {
+            Ok(snapshot) => diagnosis = analysis::diagnose(&snapshot, &session.query, &outside),
+            Err(error) => failures.push(error.to_string()),
+        }
+    }
+    let closing = match () {
+        _ if chosen.is_empty() && session.cli.remedy.is_some() => {
+            "That remedy no longer applies, so nothing was written."
+        }
+        _ if chosen.is_empty() => "No remedy is safe to apply by itself, so nothing was written.",
+        _ if executor.is_dry_run() => executor::DRY_RUN,
+        _ if is_declined => executor::DECLINED,
+        _ if writes.is_empty() => "",
+        _ => "The operator takes it from here; --watch follows it.",
+    };
+    diagnosis.report.writes = writes;
+    diagnosis.failures.extend(failures);
+    if !is_text {
+        session.cli.output.eprintln(Tone::Plain, closing);
+    }
+    executor.conclude(&diagnosis.report, |page| {
+        page.writes(&diagnosis.report.writes);
+        page.gap();
+        page.say(0, Tone::Plain, closing);
+    })?;
+    let outcome = session.outcome(diagnosis);
+    Ok(Outcome { stuck: outcome.stuck || is_declined, ..outcome })
+}
+
+fn choose(session: &Session, diagnosis: &Diagnosis) -> Result<Vec<Repair>, UsageError> {
+    // A name that matches nothing is likely a slip, and then nothing is safe to assume.
+    if !diagnosis.failures.is_empty() {
+        return Ok(Vec::new());
+    }
+    let repairs = repairs(diagnosis);
+    let Some(id) = &session.cli.remedy else {
+        return Ok(repairs.into_iter().filter(|repair| repair.remedy.risk == Risk::Safe).collect());
+    };
+    let Some(repair) = repairs.iter().find(|repair| repair.remedy.id == *id) else {
+        let mut remedies = diagnosis.report.findings.iter().flat_map(|finding| &finding.remedies);
+        let offered = repairs.iter().map(|repair| &repair.remedy.id).unique().collect_vec();
+        return match remedies.any(|remedy| remedy.id == *id) {
+            true => Err(UsageError(format!(
+                "{id} is a step to take by hand, and --fix cannot apply it; the report says how"
+            ))),
+            // So that a command which was interrupted after its write can be run again.
+            false if is_spent(id, diagnosis) => Ok(Vec::new()),
+            false if offered.is_empty() => Err(UsageError(format!(
+                "there is no remedy {id}, nor any other that --fix can apply; leave out --fix to see the steps to take by hand"
+            ))),
+            false => Err(UsageError(format!(
+                "there is no remedy {id}; --fix can apply {}",
+                words::some(&offered, offered.len(), 5)
+            ))),
         };
-        let Some(repair) = repairs.clone().find(|repair| repair.remedy.id == *id) else {
-            let mut remedies =
-                diagnosis.report.findings.iter().flat_map(|finding| &finding.remedies);
-            let offered = repairs.map(|repair| &repair.remedy.id).unique().collect_vec();
-            return match remedies.any(|remedy| remedy.id == *id) {
-                _ if !diagnosis.failures.is_empty() => Ok(Vec::new()),
-                true => Err(UsageError(format!(
-                    "{id} is a step to take by hand, and --fix cannot apply it; the report says how"
-                ))),
-                // So that a command which was interrupted after its write can be run again.
-                false if is_spent(id, diagnosis) => Ok(Vec::new()),
-                false if offered.is_empty() => Err(UsageError(format!(
-                    "there is no remedy {id}, nor any other that --fix can apply; leave out --fix to see the steps to take by hand"
-                ))),
-                false => Err(UsageError(format!(
-                    "there is no remedy {id}; --fix can apply {}",
-                    words::some(&offered, offered.len(), 5)
-                ))),
+    };
+    let (risk, object) = (repair.remedy.risk, &repair.mutation.object);
+    if risk != Risk::Safe && !session.query.names.contains(&object.name) {
+        return Err(UsageError(format!(
+            "{id} is {risk}, so nothing was written; name its host, {}, as well",
+            object.name
+        )));
+    }
+    Ok(vec![repair.clone()])
+}
+
+fn is_confirmed(session: &Session, chosen: &[Repair], executor: &Executor) -> Fallible<bool> {
+    let context = session.source.name().unwrap_or_default();
+    executor.preview_writes(context, |page| {
+        for Repair { remedy, mutation } in chosen {
+            page.remedy(&mutation.to_string(), remedy);
+            page.commands(&remedy.commands);
+        }
+    });
+    match chosen {
+        [Repair { remedy, mutation }] if remedy.risk != Risk::Safe => {
+            let danger = if remedy.risk == Risk::Destructive { "wipe" } else { "power off" };
+            let name = &mutation.object.name;
+            let question = format!("This can {danger} a server. Type {name} to go on");
+            executor.confirm_by_name(&question, name)
+        }
+        _ => executor.confirm(context),
+    }
+}
+
+/// Writes each repair only if a fresh diagnosis offers the very same, and as that has the object.
+fn apply(
+    session: &Session,
+    chosen: &[Repair],
+    executor: &Executor,
+    failures: &mut Vec<String>,
+) -> Fallible<()> {
+    let mut left = chosen.iter().collect_vec();
+    for _ in 0..ROUNDS {
+        if left.is_empty() {
+            break;
+        }
+        let fresh = repairs(&session.diagnose()?.0);
+        for shown in std::mem::take(&mut left) {
+            let (id, object) = (&shown.remedy.id, shown.mutation.object.reference());
+            let Some(Repair { mutation, .. }) = fresh.iter().find(|fresh| is_same(shown, fresh))
+            else {
+                failures.push(format!("{object} has changed since it was shown, so {id} was not applied; run this again"));
+                continue;
             };
-        };
-        let (risk, object) = (repair.remedy.risk, &repair.action.object);
-        if risk != Risk::Safe && !self.query.names.contains(&object.name) {
-            return Err(UsageError(format!(
-                "{id} is {risk}, so nothing was written; name its host, {}, as well",
-                object.name
-            )));
-        }
-        Ok(vec![repair.clone()])
-    }
-
-    fn is_confirmed(&self, chosen: &[Repair]) -> Fallible<bool> {
-        let context = self.source.name().unwrap_or_default();
-        let console = self.cli.console();
-        console.tell_apart(|page| {
-            page.writes_to_come(context);
-            chosen.iter().for_each(|repair| render::write_to_come(repair, page));
-        });
-        match chosen {
-            [Repair { remedy, action, .. }] if remedy.risk != Risk::Safe => {
-                let danger = if remedy.risk == Risk::Destructive { "wipe" } else { "power off" };
-                let name = &action.object.name;
-                let question = format!("This can {danger} a server. Type {name} to go on");
-                console.confirm_with(|| prompt::confirm_by_name(&question, name))
-            }
-            _ => console.confirm(context),
-        }
-    }
-
-    /// Writes each repair only if a fresh diagnosis offers the very same, and as that has the object.
-    fn apply(&self, chosen: &[Repair], done: &mut Done) -> Fallible<()> {
-        let (mut left, is_dry) =
-            (chosen.iter().collect_vec(), self.cli.write.dry_run == DryRun::Server);
-        for _ in 0..ROUNDS {
-            if left.is_empty() {
-                break;
-            }
-            let fresh = self.diagnose()?.0.repairs;
-            for shown in std::mem::take(&mut left) {
-                let (id, object) = (&shown.remedy.id, shown.action.object.reference());
-                let Some(Repair { action, .. }) = fresh.iter().find(|fresh| is_same(shown, fresh))
-                else {
-                    done.failures.push(format!("{object} has changed since it was shown, so {id} was not applied; run this again"));
-                    continue;
-                };
-                match self.source.write(&action.object, is_dry, async |link| {
-                    link.edit(&action.object, &action.patch, is_dry).await
-                }) {
-                    Ok(_) if is_dry => {}
-                    Ok(_) => {
-                        let context = self.source.name().unwrap_or_default().into();
-                        done.writes.push(Write {
-                            context,
-                            verb: unstuck_core::report::Verb::Patch,
-                            object,
-                            undo: action.undo.clone(),
-                        });
-                    }
-                    Err(error) if error.is_stale() => left.push(shown),
-                    Err(error) if matches!(error.code(), Some(400..500)) => {
-                        done.failures.push(format!("{id} was refused: {error}"))
-                    }
-                    Err(error) => {
-                        return Err(format!("{id}: {error}").into());
-                    }
+            match executor.apply(&session.source, mutation) {
+                Ok(_) => {}
+                Err(WriteError::Stale(_)) => left.push(shown),
+                Err(WriteError::Denied(error)) => {
+                    failures.push(format!("{id} was refused: {error}"))
+                }
+                Err(error) => {
+                    return Err(format!("{id}: {error}").into());
                 }
             }
         }
-        let kept_changing = |shown: &Repair| {
-            format!(
-                "{} keeps changing, so {} was not applied",
-                shown.action.object.reference(),
-                shown.remedy.id
-            )
-        };
-        done.failures.extend(left.into_iter().map(kept_changing));
-        Ok(())
     }
+    let kept_changing = |shown: &Repair| {
+        format!(
+            "{} keeps changing, so {} was not applied",
+            shown.mutation.object.reference(),
+            shown.remedy.id
+        )
+    };
+    failures.extend(left.into_iter().map(kept_changing));
+    Ok(())
 }
 
 /// The same object, change and consequences. Only the version that is tested first may differ.
 fn is_same(shown: &Repair, fresh: &Repair) -> bool {
+    let (Change::JsonPatch(old), Change::JsonPatch(new)) =
+        (&shown.mutation.change, &fresh.mutation.change)
+    else {
+        return false;
+    };
     let (a, b) = (&shown.remedy, &fresh.remedy);
-    (&a.id, a.risk, &a.notes, &shown.action.object)
-        == (&b.id, b.risk, &b.notes, &fresh.action.object)
-        && shown.action.patch.get(1..) == fresh.action.patch.get(1..)
+    (&a.id, a.risk, &a.notes) == (&b.id, b.risk, &b.notes)
+        && shown.mutation.object == fresh.mutation.object
+        && old.get(1..) == new.get(1..)
 }
 
 /// Whether an id is that of a remedy which there could be, and is not.
 fn is_spent(id: &str, diagnosis: &Diagnosis) -> bool {
     let mut hosts = diagnosis.report.body.hosts.iter();
-    match id.split_once(':') {
-        Some(("remove-finalizer", target)) => {
+    let Some((kind, target)) = id.split_once(':') else { return false };
+    match serde_json::from_value(kind.into()) {
+        Ok(ActionKind::RemoveFinalizer) => {
             target.split('/').count() == 3 && !target.starts_with(&Host::KIND.name.to_lowercase())
         }
-        Some(("delete-detached", _)) => true,
-        Some(("retry" | "unpause" | "power-on" | "set-online" | "skip-cleaning", path)) => {
-            hosts.any(|host| format!("{}/{}", host.namespace, host.name) == path)
-        }
-        _ => false,
+        Ok(ActionKind::DeleteDetached) => true,
+        Ok(ActionKind::Pause) | Err(_) => false,
+        Ok(_) => hosts.any(|host| format!("{}/{}", host.namespace, host.name) == target),
     }
 }

@@ -1,26 +1,27 @@
 //! The commands, and the steps that they share.
 
-mod fix;
+pub mod fix;
 mod saving;
 mod watch;
 
-use unstuck_cli::{
-    exit::{Fallible, Outcome, UsageError},
-    output,
-    source::Source,
-};
-use unstuck_core::{objects::Object, redact, snapshot::Snapshot};
+use unstuck_cli::exit::{Fallible, Outcome, UsageError};
+use unstuck_cli::output;
+use unstuck_cli::source::Source;
+use unstuck_core::objects::Object;
+use unstuck_core::redact;
+use unstuck_core::snapshot::Snapshot;
 use unstuck_dump::is_stdin;
 
-use crate::{
-    analysis::{self, Diagnosis, Fleet, Query},
-    cli::Cli,
-    kinds::{self, event::Event, host::Host},
-    layout::{Endpoint, Layout},
-    log::{self, Digest},
-    observe::{DumpedLogs, Observer, Outside},
-    sight::Sight,
-};
+use crate::analysis::{self, Diagnosis};
+use crate::cli::Cli;
+use crate::fleet::{self, Fleet, Query};
+use crate::kinds;
+use crate::kinds::event::Event;
+use crate::kinds::host::Host;
+use crate::layout::{Endpoint, Layout};
+use crate::log::{self, Digest};
+use crate::observations::Outside;
+use crate::observe::{DumpedLogs, Observer};
 
 /// One run of a command.
 pub struct Session<'c> {
@@ -69,19 +70,19 @@ impl<'c> Session<'c> {
 
     fn diagnose(&self) -> Fallible<(Diagnosis, Outside)> {
         let snapshot = self.collect()?;
-        let sight = Sight::new(&snapshot);
-        let fleet = Fleet::new(&sight, &self.query);
+        let inputs = fleet::inputs(&snapshot);
+        let fleet = Fleet::new(&inputs, &self.query);
         let layout = self.layout(&fleet)?;
         let outside = match self.source.attached(saving::OBSERVED)? {
             Some(saved) => saved,
             None if self.source.is_live() => self
                 .source
                 .bounded(async |link| Ok(self.observer().observe(link, &fleet, &layout).await))?,
-            None => self.dumped_logs.observe(&sight, &layout),
+            None => self.dumped_logs.observe(&inputs, &layout),
         };
         let outside = self.with_given_log(outside);
         let diagnosis = analysis::diagnose(&snapshot, &self.query, &outside);
-        saving::save(&self.source, &sight, &layout, &outside)?;
+        saving::save(&self.source, &inputs, &layout, &outside)?;
         Ok((diagnosis, outside))
     }
 

@@ -5,29 +5,24 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use serde_json::Value;
 use unstuck_cli::source::Source;
-use unstuck_core::{
-    Name,
-    objects::{Kind, Object, fields},
-    redact::MASK,
-    selector::Selector,
-};
+use unstuck_core::Name;
+use unstuck_core::inputs::Inputs;
+use unstuck_core::objects::{Kind, Object, fields};
+use unstuck_core::redact::MASK;
+use unstuck_core::selector::Selector;
 use unstuck_dump::saved::Policy;
 
 use super::Fallible;
-use crate::{
-    analysis::used_secrets,
-    kinds::{
-        event::Event,
-        firmware::FirmwareSettings,
-        host::{self, Annotations, Host, Status},
-        secret::{FINALIZER, Secret},
-        workload::{DaemonSet, Deployment, SETTINGS},
-    },
-    layout::Layout,
-    observe::Outside,
-    quote::foreign,
-    sight::Sight,
-};
+use crate::analysis::used_secrets;
+use crate::kinds::event::Event;
+use crate::kinds::firmware::FirmwareSettings;
+use crate::kinds::host::{self, Annotations, Host, Status};
+use crate::kinds::secret::{FINALIZER, Secret};
+use crate::kinds::workload::{DaemonSet, Deployment, SETTINGS};
+use crate::layout::Layout;
+use crate::observations::Outside;
+use crate::quote::foreign;
+use crate::secrets;
 
 /// The name under which a saved file has what was observed outside the API.
 pub const OBSERVED: &str = "bmo-status/observed";
@@ -91,16 +86,15 @@ fn saved_status(json: &str) -> String {
 
 /// Whole namespaces of Secrets and every Deployment were listed, and few of them matter.
 /// It follows a diagnosis, which decides what Events and messages are kept.
-pub fn save(source: &Source, sight: &Sight, layout: &Layout, outside: &Outside) -> Fallible<()> {
+pub fn save(source: &Source, inputs: &Inputs, layout: &Layout, outside: &Outside) -> Fallible<()> {
     if !source.is_saving() {
         return Ok(());
     }
     let sources = layout.installations.iter().flat_map(|found| found.ironic.sources());
-    let held = sight
-        .secrets()
+    let held = secrets::all(inputs.snapshot)
         .filter(|secret| secret.metadata.finalizers.iter().any(|name| name == FINALIZER));
     let secrets = || {
-        let mut secrets = used_secrets(sight);
+        let mut secrets = used_secrets(inputs);
         secrets.extend(sources.map(|stored| (&stored.namespace, &stored.name)));
         secrets.extend(held.map(|secret| Object::key(&**secret)));
         secrets
@@ -113,7 +107,7 @@ pub fn save(source: &Source, sight: &Sight, layout: &Layout, outside: &Outside) 
         .flatten();
     let apps = Vec::from_iter(apps.map(|app| (&app.reference.namespace, &app.reference.name)));
     // A host's error is read even where it is not shown, and this has it saved.
-    sight.snapshot.all::<Host>().for_each(|host| drop(foreign(&host.status.error_message)));
+    inputs.snapshot.all::<Host>().for_each(|host| drop(foreign(&host.status.error_message)));
     source.attach(OBSERVED, outside);
     Ok(source.save_only(|snapshot, kind, namespace, name| match kind {
         _ if kind == Event::KIND => {

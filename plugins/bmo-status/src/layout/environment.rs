@@ -2,18 +2,12 @@
 
 use std::path::Path;
 
-use unstuck_core::{
-    Name,
-    objects::{Kind, Object, ObjectRef},
-};
+use unstuck_core::Name;
+use unstuck_core::inputs::{Inputs, Lookup};
+use unstuck_core::objects::{Kind, Object, ObjectRef};
 
-use crate::{
-    kinds::{
-        secret::Secret,
-        workload::{ConfigMap, Container, Source, ValueSource, Volume, Workload},
-    },
-    sight::{Lookup, Sight},
-};
+use crate::kinds::secret::Secret;
+use crate::kinds::workload::{ConfigMap, Container, Source, ValueSource, Volume, Workload};
 
 /// The settings whose defaults are not assumed where a Secret under `envFrom` could hold them.
 const DECISIVE: [&str; 4] =
@@ -83,14 +77,14 @@ impl File {
 }
 
 pub struct Environment<'a> {
-    sight: &'a Sight<'a>,
+    inputs: &'a Inputs<'a>,
     workload: &'a Workload,
     container: &'a Container,
 }
 
 impl<'a> Environment<'a> {
-    pub fn new(sight: &'a Sight<'a>, workload: &'a Workload, container: &'a Container) -> Self {
-        Self { sight, workload, container }
+    pub fn new(inputs: &'a Inputs<'a>, workload: &'a Workload, container: &'a Container) -> Self {
+        Self { inputs, workload, container }
     }
 
     pub fn namespace(&self) -> &'a Name {
@@ -120,7 +114,7 @@ impl<'a> Environment<'a> {
 
     fn in_secret(&self) -> Setting {
         let what = format!("the settings of {}", self.workload.metadata.name);
-        self.sight.cannot_check(what, "those that come from a Secret are not read");
+        self.inputs.cannot_check(what, "those that come from a Secret are not read");
         Setting::Unknown
     }
 
@@ -141,7 +135,7 @@ impl<'a> Environment<'a> {
 
     fn in_config_map(&self, source: &Source, key: &str) -> Setting {
         let so = "the settings of the operator or Ironic are unknown";
-        match self.sight.named::<ConfigMap>(self.namespace(), &source.name, so) {
+        match self.inputs.get::<ConfigMap>(self.namespace(), &source.name, so) {
             Lookup::Found(map) => Setting::new(map.data.0.get(key).map_or("", String::as_str)),
             Lookup::Missing if source.optional => Setting::Unset,
             // A running pod has what the ConfigMap held when it started.

@@ -4,27 +4,23 @@ mod endpoint;
 mod environment;
 mod target;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{Kind, Object, ObjectRef},
-    snapshot::Request,
-};
+use unstuck_core::Name;
+use unstuck_core::inputs::Inputs;
+use unstuck_core::objects::{Kind, Object, ObjectRef};
+use unstuck_core::snapshot::Request;
 
 use self::environment::{Environment, Setting};
+use crate::kinds::pod::Pod;
+use crate::kinds::workload::{Container, Deployment, Workload};
+
 pub use self::{
     endpoint::Endpoint,
     environment::{File, Stored},
     target::{Login, Target},
-};
-use crate::{
-    kinds::{
-        pod::Pod,
-        workload::{Container, Deployment, Workload},
-    },
-    sight::Sight,
 };
 
 /// Where the upstream manifests and OpenShift put the operator.
@@ -78,7 +74,7 @@ impl App {
         failing.map_or(&self.container.name, |container| &container.name)
     }
 
-    fn new(sight: &Sight, kind: Kind, workload: &Workload, container: &Container) -> Self {
+    fn new(inputs: &Inputs, kind: Kind, workload: &Workload, container: &Container) -> Self {
         let (namespace, name) = (&workload.metadata.namespace, &workload.metadata.name);
         let selector = workload.spec.selector.clone().filter(|selector| !selector.is_empty());
         let selector = selector.unwrap_or_else(|| (&workload.spec.template.metadata.labels).into());
@@ -88,16 +84,17 @@ impl App {
             selector.matches(&pod.metadata.labels)
                 && pod.metadata.controller().is_none_or(|owner| owner.name.starts_with(&**name))
         };
-        let pods = sight.snapshot.in_namespace::<Pod>(namespace).filter(is_own).cloned();
+        let pods = inputs.snapshot.in_namespace::<Pod>(namespace).filter(is_own).cloned();
         let pods = pods
             .sorted_by_key(|pod| (pod.is_ready(), pod.is_running(), pod.metadata.created))
             .rev()
             .collect_vec();
         let reference =
             ObjectRef { kind: kind.name.into(), namespace: namespace.clone(), name: name.clone() };
-        let pods_in_sight = sight.want(&request)
+        let pods_in_sight = inputs.is_available(&request)
             || !pods.is_empty()
-            || sight.need(&request, "the operator and Ironic are judged by their workloads alone");
+            || inputs
+                .require(&request, "the operator and Ironic are judged by their workloads alone");
         Self {
             reference,
             workload: workload.clone(),
@@ -142,19 +139,19 @@ pub struct Layout {
 
 impl Layout {
     /// The installations that could serve `namespaces`, or all of them if there is no namespace.
-    pub fn find(sight: &Sight, namespaces: &BTreeSet<&Name>) -> Self {
+    pub fn find(inputs: &Inputs, namespaces: &BTreeSet<&Name>) -> Self {
         let everywhere = Request::list::<Deployment>(None);
-        let is_complete = sight.want(&everywhere);
-        if sight.snapshot.refused(&everywhere) {
+        let is_complete = inputs.is_available(&everywhere);
+        if inputs.snapshot.refused(&everywhere) {
             let nearby = namespaces.iter().copied().take(MOST_GUESSES).cloned();
             for namespace in USUAL_NAMESPACES.map(Name::from).into_iter().chain(nearby) {
-                sight.want(&Request::list::<Deployment>(Some(&namespace)));
+                inputs.is_available(&Request::list::<Deployment>(Some(&namespace)));
             }
         }
-        let operators = sight.snapshot.all::<Deployment>().filter_map(|deployment| {
+        let operators = inputs.snapshot.all::<Deployment>().filter_map(|deployment| {
             let mut containers = deployment.spec.template.spec.containers.iter();
             let container = containers.find(|container| is_operator(deployment, container))?;
-            Some((deployment, container, watched(&Environment::new(sight, deployment, container))))
+            Some((deployment, container, watched(&Environment::new(inputs, deployment, container))))
         });
         let (mut serving, others): (Vec<_>, Vec<_>) = operators.partition(|(.., watched)| {
             namespaces.is_empty()
@@ -169,12 +166,12 @@ impl Layout {
         let installations = serving
             .into_iter()
             .map(|(deployment, container, _)| {
-                installation(sight, App::new(sight, Deployment::KIND, deployment, container))
+                installation(inputs, App::new(inputs, Deployment::KIND, deployment, container))
             })
             .sorted_by_key(|found| !found.operator.pods.iter().any(|pod| pod.is_ready()))
             .collect_vec();
         if installations.is_empty() {
-            sight.need(&everywhere, "the operator and Ironic were not found");
+            inputs.require(&everywhere, "the operator and Ironic were not found");
         }
         Self { installations, is_complete }
     }
@@ -229,8 +226,8 @@ fn watched(operator: &Environment) -> Option<Vec<Name>> {
     Some(scope(operator).known()?.split(',').map(|name| name.trim().into()).collect())
 }
 
-fn installation(sight: &Sight, operator: App) -> Installation {
-    let environment = Environment::new(sight, &operator.workload, &operator.container);
+fn installation(inputs: &Inputs, operator: App) -> Installation {
+    let environment = Environment::new(inputs, &operator.workload, &operator.container);
     let limit = match environment.get("PROVISIONING_LIMIT") {
         Setting::Is(limit) => limit.parse().ok(),
         Setting::Unset => Some(20),
@@ -243,7 +240,7 @@ fn installation(sight: &Sight, operator: App) -> Installation {
         elects_leader: environment.is_on("enable-leader-election"),
         builds_images: environment.is_on("build-preprov-image"),
         provisioning_limit: limit,
-        ironic: Target::find(sight, &environment),
+        ironic: Target::find(inputs, &environment),
         operator,
     }
 }

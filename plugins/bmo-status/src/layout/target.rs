@@ -4,25 +4,17 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use unstuck_core::{
-    Name, name,
-    objects::{Kind, Object, ObjectRef, Service},
-    selector::Selector,
-    snapshot::Request,
-};
+use unstuck_core::inputs::{Inputs, Lookup};
+use unstuck_core::objects::{Kind, Object, ObjectRef, Service};
+use unstuck_core::selector::Selector;
+use unstuck_core::snapshot::Request;
+use unstuck_core::{Name, name};
 
-use super::{
-    App, Endpoint,
-    environment::{Environment, File, Setting, Stored},
-};
-use crate::{
-    kinds::{
-        ironic::Ironic,
-        secret::Secret,
-        workload::{Container, DaemonSet, Deployment, Workload},
-    },
-    sight::{Lookup, Sight},
-};
+use super::environment::{Environment, File, Setting, Stored};
+use super::{App, Endpoint};
+use crate::kinds::ironic::Ironic;
+use crate::kinds::secret::Secret;
+use crate::kinds::workload::{Container, DaemonSet, Deployment, Workload};
 
 const API_PORT: u16 = 6385;
 const API_CONTAINERS: [&str; 4] = ["ironic", "metal3-ironic", "ironic-api", "metal3-ironic-api"];
@@ -90,15 +82,15 @@ struct Candidate<'s> {
 }
 
 impl Target {
-    pub(super) fn find(sight: &Sight, operator: &Environment) -> Self {
+    pub(super) fn find(inputs: &Inputs, operator: &Environment) -> Self {
         let mut target = match operator.get("IRONIC_NAME") {
-            Setting::Is(name) => Self::from_resource(sight, operator, &name.into()),
+            Setting::Is(name) => Self::from_resource(inputs, operator, &name.into()),
             _ => Self::from_variables(operator),
         };
-        target.locate(sight, operator.namespace());
+        target.locate(inputs, operator.namespace());
         // A watch then sees them change.
         for stored in target.sources().filter(|stored| stored.kind == Secret::KIND) {
-            sight.named_secret(&stored.namespace, &stored.name);
+            inputs.request(&Request::named::<Secret>(Some(&stored.namespace), &stored.name));
         }
         target
     }
@@ -157,7 +149,7 @@ impl Target {
         }
     }
 
-    fn from_resource(sight: &Sight, operator: &Environment, name: &Name) -> Self {
+    fn from_resource(inputs: &Inputs, operator: &Environment, name: &Name) -> Self {
         let namespace = match (operator.get("IRONIC_NAMESPACE"), operator.get("POD_NAMESPACE")) {
             (Setting::Is(namespace), _) | (Setting::Unset, Setting::Is(namespace)) => {
                 namespace.into()
@@ -167,7 +159,7 @@ impl Target {
         };
         let found = match name::is_valid(name) && name::is_valid(&namespace) {
             true => {
-                sight.named::<Ironic>(&namespace, name, "Ironic's address and login are unknown")
+                inputs.get::<Ironic>(&namespace, name, "Ironic's address and login are unknown")
             }
             false => Lookup::Missing,
         };
@@ -207,28 +199,30 @@ impl Target {
 
     /// Finds the workload that the endpoint leads to. Credentials may go there, so one in another
     /// namespace is taken only if the endpoint is seen to be its own.
-    fn locate(&mut self, sight: &Sight, home: &Name) {
+    fn locate(&mut self, inputs: &Inputs, home: &Name) {
         let service = self.endpoint.as_ref().and_then(Endpoint::service);
         let service =
             service.filter(|(namespace, name)| name::is_valid(namespace) && name::is_valid(name));
         let namespace = service.as_ref().map_or(home, |(namespace, _)| namespace);
-        sight.want(&Request::list::<DaemonSet>(Some(namespace)));
-        if sight.snapshot.refused(&Request::list::<Deployment>(None)) {
-            sight.want(&Request::list::<Deployment>(Some(namespace)));
+        inputs.is_available(&Request::list::<DaemonSet>(Some(namespace)));
+        if inputs.snapshot.refused(&Request::list::<Deployment>(None)) {
+            inputs.is_available(&Request::list::<Deployment>(Some(namespace)));
         }
-        let candidates = candidates(sight);
+        let candidates = candidates(inputs);
         let is_near = |candidate: &&Candidate| candidate.workload.metadata.namespace == *namespace;
         let near = candidates.iter().filter(is_near).collect_vec();
         let chosen = match (&service, self.endpoint.clone()) {
             (Some((_, name)), Some(endpoint)) => {
                 self.is_behind_service = true;
-                self.behind_service(sight, namespace, name, &endpoint, &near)
+                self.behind_service(inputs, namespace, name, &endpoint, &near)
             }
             (_, endpoint) => {
                 let host = endpoint.as_ref().map(|endpoint| &endpoint.host);
                 self.port = endpoint.as_ref().map_or(API_PORT, |endpoint| endpoint.port);
                 let has_address = |candidate: &&Candidate| {
-                    host.is_some_and(|host| addresses(sight, &candidate.app(sight)).contains(host))
+                    host.is_some_and(|host| {
+                        addresses(inputs, &candidate.app(inputs)).contains(host)
+                    })
                 };
                 let near_owner = near.iter().copied().find(has_address);
                 let owner =
@@ -241,10 +235,10 @@ impl Target {
             }
         };
         let Some(chosen) = chosen else { return };
-        let app = chosen.app(sight);
+        let app = chosen.app(inputs);
         let containers = &app.workload.spec.template.spec.containers;
         let environments =
-            || containers.iter().map(|it| Environment::new(sight, &app.workload, it));
+            || containers.iter().map(|it| Environment::new(inputs, &app.workload, it));
         self.htpasswd = self.htpasswd.take().or_else(|| {
             environments().find_map(|environment| {
                 let file = environment.file("/auth/ironic/htpasswd").stored().cloned();
@@ -255,13 +249,13 @@ impl Target {
         self.binds_one_address |= environments().any(|environment| {
             environment.get("LISTEN_ALL_INTERFACES") == Setting::Is("false".into())
         });
-        self.addresses = addresses(sight, &app);
+        self.addresses = addresses(inputs, &app);
         self.app = Some(app);
     }
 
     fn behind_service<'c>(
         &mut self,
-        sight: &Sight,
+        inputs: &Inputs,
         namespace: &Name,
         name: &Name,
         endpoint: &Endpoint,
@@ -274,7 +268,7 @@ impl Target {
         let by_name =
             near.iter().copied().find(|candidate| candidate.workload.metadata.name == own);
         let likeliest = by_name.or(near.iter().copied().exactly_one().ok());
-        let found = sight.named::<Service>(namespace, name, "the way to Ironic was not checked");
+        let found = inputs.get::<Service>(namespace, name, "the way to Ironic was not checked");
         let Some(service) = found.found() else {
             if found.is_missing() {
                 blame(format!("its endpoint names {object}, which does not exist"));
@@ -312,14 +306,14 @@ impl Target {
 }
 
 impl Candidate<'_> {
-    fn app(&self, sight: &Sight) -> App {
-        App::new(sight, self.kind, self.workload, self.container)
+    fn app(&self, inputs: &Inputs) -> App {
+        App::new(inputs, self.kind, self.workload, self.container)
     }
 }
 
-fn candidates<'s>(sight: &Sight<'s>) -> Vec<Candidate<'s>> {
-    let deployments = sight.snapshot.all::<Deployment>().map(|it| (Deployment::KIND, &***it));
-    let daemons = sight.snapshot.all::<DaemonSet>().map(|it| (DaemonSet::KIND, &***it));
+fn candidates<'s>(inputs: &Inputs<'s>) -> Vec<Candidate<'s>> {
+    let deployments = inputs.snapshot.all::<Deployment>().map(|it| (Deployment::KIND, &***it));
+    let daemons = inputs.snapshot.all::<DaemonSet>().map(|it| (DaemonSet::KIND, &***it));
     let found = deployments.chain(daemons).filter_map(|(kind, workload): (_, &Workload)| {
         let mut containers = workload.spec.template.spec.containers.iter();
         let container = containers.find(|it| API_CONTAINERS.contains(&it.name.as_str()))?;
@@ -328,8 +322,8 @@ fn candidates<'s>(sight: &Sight<'s>) -> Vec<Candidate<'s>> {
     found.collect()
 }
 
-fn addresses(sight: &Sight, app: &App) -> Vec<String> {
-    let environment = Environment::new(sight, &app.workload, &app.container);
+fn addresses(inputs: &Inputs, app: &App) -> Vec<String> {
+    let environment = Environment::new(inputs, &app.workload, &app.container);
     let set = ["PROVISIONING_IP", "IRONIC_IP"]
         .into_iter()
         .filter_map(|name| environment.get(name).known());

@@ -1,23 +1,22 @@
 //! What a dump holds beside its objects: logs, and the values of its Secrets.
 
-use std::{
-    collections::BTreeMap,
-    io::{self, BufRead, Read},
-};
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Read};
 
-use unstuck_core::{Name, objects::Object, snapshot::Request};
+use unstuck_core::Name;
+use unstuck_core::inputs::Inputs;
+use unstuck_core::objects::Object;
+use unstuck_core::snapshot::Request;
 use unstuck_dump::Log;
 
-use super::{Observed, Outside, tells_of_trouble};
-use crate::{
-    credentials::{Credentials, Held, Vault},
-    ironic::Probe,
-    kinds::secret::{DumpedSecret, Secret},
-    layout::{App, Installation, Layout},
-    log::Digest,
-    quote::foreign,
-    sight::Sight,
-};
+use super::tells_of_trouble;
+use crate::credentials::{Credentials, Held, Vault};
+use crate::ironic::Probe;
+use crate::kinds::secret::{DumpedSecret, Secret};
+use crate::layout::{App, Installation, Layout};
+use crate::log::Digest;
+use crate::observations::{Observed, Outside};
+use crate::quote::foreign;
 
 /// By namespace and pod. Logs can come before the objects that say whose they are.
 #[derive(Default)]
@@ -45,11 +44,11 @@ impl DumpedLogs {
         Ok(())
     }
 
-    pub fn observe(&self, sight: &Sight, layout: &Layout) -> Outside {
-        Outside(layout.each().map(|found| (Outside::key(found), self.of(sight, found))).collect())
+    pub fn observe(&self, inputs: &Inputs, layout: &Layout) -> Outside {
+        Outside(layout.each().map(|found| (Outside::key(found), self.of(inputs, found))).collect())
     }
 
-    fn of(&self, sight: &Sight, found: Option<&Installation>) -> Observed {
+    fn of(&self, inputs: &Inputs, found: Option<&Installation>) -> Observed {
         let is_of = |app: &App, (namespace, pod): &(Name, Name)| {
             *namespace == app.reference.namespace && pod.starts_with(&*app.reference.name)
         };
@@ -64,7 +63,7 @@ impl DumpedLogs {
         Observed {
             probe: Probe::not_tried("this is a dump"),
             credentials: found
-                .map(|found| Credentials::check(&found.ironic, &vault(sight, found)))
+                .map(|found| Credentials::check(&found.ironic, &vault(inputs, found)))
                 .unwrap_or_default(),
             log_gap: if log.is_none() {
                 "not in the dump; give --operator-log".into()
@@ -77,12 +76,12 @@ impl DumpedLogs {
     }
 }
 
-fn vault(sight: &Sight, found: &Installation) -> Vault {
+fn vault(inputs: &Inputs, found: &Installation) -> Vault {
     let secrets =
         found.ironic.sources().filter(|stored| stored.kind == Secret::KIND).map(|stored| {
-            let held = match sight.snapshot.get::<DumpedSecret>(&stored.namespace, &stored.name) {
+            let held = match inputs.snapshot.get::<DumpedSecret>(&stored.namespace, &stored.name) {
                 Some(dumped) => Held::Contents(dumped.contents.clone()),
-                None => sight
+                None => inputs
                     .snapshot
                     .gap(&Request::list::<Secret>(Some(&stored.namespace)))
                     .map_or(Held::Missing, |gap| Held::Unknown(gap.reason)),

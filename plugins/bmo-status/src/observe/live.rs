@@ -1,29 +1,28 @@
 //! Looks at Ironic and at the logs of a live cluster, once or again and again.
 
-use std::{collections::HashMap, ops::ControlFlow, sync::Arc, time::Duration};
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::Timestamp;
 use tokio::time::timeout;
-use unstuck_client::{self as client, Connection};
-use unstuck_core::{
-    Name, duration,
-    objects::{Handle, Object},
-};
+use unstuck_client as client;
+use unstuck_client::Connection;
+use unstuck_core::objects::{Handle, Object};
+use unstuck_core::{Name, duration};
 
-use super::{Observed, Outside, tells_of_trouble};
-use crate::{
-    analysis::{Fleet, moment},
-    credentials::{Credentials, Held, Vault},
-    ironic::{self, Interest, Probe},
-    kinds::{
-        pod::Pod,
-        secret::{Contents, Secret},
-    },
-    layout::{App, Endpoint, Installation, Layout, Stored, Target},
-    log::Digest,
-    quote::foreign,
-};
+use super::tells_of_trouble;
+use crate::credentials::{Credentials, Held, Vault};
+use crate::fleet::{Fleet, moment};
+use crate::ironic::{self, Interest, Probe};
+use crate::kinds::pod::Pod;
+use crate::kinds::secret::{Contents, Secret};
+use crate::layout::{App, Endpoint, Installation, Layout, Stored, Target};
+use crate::log::Digest;
+use crate::observations::{Observed, Outside};
+use crate::quote::foreign;
 
 /// For each request to Ironic, and for a log to begin.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -143,7 +142,7 @@ struct Logins {
 impl Logins {
     async fn refresh(&mut self, connection: &Connection, fleet: &Fleet<'_>, target: &Target) {
         let version = |stored: &Stored| {
-            let secret = fleet.sight.snapshot.get::<Secret>(&stored.namespace, &stored.name);
+            let secret = fleet.inputs.snapshot.get::<Secret>(&stored.namespace, &stored.name);
             secret
                 .filter(|_| stored.kind == Secret::KIND)
                 .map(|secret| secret.metadata.resource_version.clone())

@@ -1,38 +1,9 @@
-//! What was learnt outside the API's objects: from Ironic, from logs, and from inside Secrets.
-//!
-//! `--save` stores this, so a field may be added with a default, and none may change its meaning.
+//! Reads Ironic, the logs and the values of Secrets, from a cluster or from a dump.
 
 mod dumped;
 mod live;
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
 pub use self::{dumped::DumpedLogs, live::Observer};
-use crate::{credentials::Credentials, ironic::Probe, layout::Installation, log::Digest};
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Outside(pub BTreeMap<String, Observed>);
-
-impl Outside {
-    /// What a URL or a log file tells while no operator is in sight goes under the empty key.
-    pub fn key(installation: Option<&Installation>) -> String {
-        installation.map(|found| found.operator.reference.path()).unwrap_or_default()
-    }
-}
-
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Observed {
-    pub probe: Probe,
-    pub credentials: Credentials,
-    pub log: Option<Digest>,
-    /// Why the operator's log, or a part of it, is unknown.
-    pub log_gap: String,
-    /// The last line of Ironic's own log that tells of trouble.
-    pub ironic_says: String,
-}
 
 /// Whether a line of Ironic's own log tells why it does not serve.
 fn tells_of_trouble(line: &str) -> bool {

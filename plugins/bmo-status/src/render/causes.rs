@@ -4,13 +4,11 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use unstuck_cli::output::{Page, Tone, severity_mark};
-use unstuck_core::{
-    report::{Finding, Report},
-    words,
-};
+use unstuck_core::report::Report;
+use unstuck_core::words;
 
 use super::age;
-use crate::{analysis::Repair, report::Body};
+use crate::report::{AppliedBy, Body, Finding};
 
 /// Of the findings with one code, the first few show what the others are like.
 const ALIKE_SHOWN: usize = 3;
@@ -19,13 +17,13 @@ pub(super) fn all(report: &Report<Body>, page: &mut Page) {
     let (clock, mut seen) = (report.body.clock(), HashMap::new());
     let alike =
         report.findings.iter().into_group_map_by(|finding| (finding.code, finding.severity));
-    for (finding, onset) in report.findings.iter().zip(&report.body.onsets) {
+    for finding in &report.findings {
         let (earlier, alike) = (
             seen.entry((finding.code, finding.severity)).or_insert(0),
             &alike[&(finding.code, finding.severity)],
         );
         if page.wide || *earlier < ALIKE_SHOWN || alike.len() == ALIKE_SHOWN + 1 {
-            one(finding, onset.since.map(|since| age(clock, Some(since))), page);
+            one(finding, finding.detail.since.map(|since| age(clock, Some(since))), page);
         } else if *earlier == ALIKE_SHOWN {
             let rest =
                 alike[ALIKE_SHOWN..].iter().map(|finding| finding.object.path()).collect_vec();
@@ -52,11 +50,11 @@ fn one(finding: &Finding, age: Option<String>, page: &mut Page) {
     for (index, remedy) in finding.remedies.iter().enumerate() {
         page.remedy(if index == 0 { "Next" } else { "Or" }, remedy);
         // What can hurt a server is offered with its checks, and not as a bare write.
-        let guarded = remedy.detail["fixCommand"].as_str();
+        let guarded = remedy.detail.fix_command.as_deref();
         let shows_bare = guarded.is_none() || page.wide;
         let bare = remedy.commands.iter().map(String::as_str).filter(|_| shows_bare);
         page.commands(guarded.into_iter().chain(bare));
-        if remedy.detail["appliedBy"] == "fix" {
+        if remedy.detail.applied_by == AppliedBy::Fix {
             page.say(4, Tone::Faint, "--fix applies it.");
         }
     }
@@ -82,9 +80,4 @@ pub fn held(finding: &Finding, few: usize) -> Option<String> {
         )
     });
     Some(hosts.into_iter().chain(others).join(", and ")).filter(|held| !held.is_empty())
-}
-
-pub fn write_to_come(repair: &Repair, page: &mut Page) {
-    page.remedy(&format!("patch {}", repair.action.object.reference()), &repair.remedy);
-    page.commands(&repair.remedy.commands);
 }

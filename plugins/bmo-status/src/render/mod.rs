@@ -7,21 +7,14 @@ mod tables;
 use itertools::Itertools;
 use jiff::Timestamp;
 use unstuck_cli::output::{Page, Render, Tone, severity_mark};
-use unstuck_core::{
-    duration,
-    report::{Report, Severity},
-    snapshot::Clock,
-    words,
-};
+use unstuck_core::report::{Report, Severity};
+use unstuck_core::snapshot::Clock;
+use unstuck_core::{duration, words};
 
-pub use self::{
-    causes::{held, write_to_come},
-    tables::state,
-};
-use crate::{
-    analysis::moment,
-    report::{Body, Outcome},
-};
+use crate::fleet::moment;
+use crate::report::{Body, Outcome};
+
+pub use self::{causes::held, tables::state};
 
 const CLEARED_SHOWN: usize = 3;
 
@@ -71,8 +64,9 @@ pub fn overview(report: &Report<Body>, clock: Clock, page: &mut Page) {
         page.verbatim(&checks.collect_vec());
     }
     page.gap();
-    for (finding, onset) in report.findings.iter().zip(&report.body.onsets) {
-        let age = onset
+    for finding in &report.findings {
+        let age = finding
+            .detail
             .since
             .map(|since| format!(" For {}.", age(Some(clock), Some(since))))
             .unwrap_or_default();

@@ -2,12 +2,11 @@
 
 use itertools::Itertools;
 use unstuck_cli::output::{Page, Tone};
-use unstuck_core::{duration, snapshot::Clock};
+use unstuck_core::duration;
+use unstuck_core::snapshot::Clock;
 
-use crate::{
-    analysis::moment,
-    report::{HostRow, Retry},
-};
+use crate::fleet::moment;
+use crate::report::{HostRow, Retry};
 
 const MOMENTS_SHOWN: usize = 15;
 
@@ -44,8 +43,7 @@ pub(super) fn tell(host: &HostRow, clock: Option<Clock>, page: &mut Page) {
 }
 
 pub(super) fn retry(retry: &Retry, clock: Option<Clock>) -> String {
-    let Some((earliest, latest)) =
-        retry.earliest.zip(retry.latest).filter(|_| retry.reason.starts_with("backing off"))
+    let Some((earliest, latest)) = retry.earliest.zip(retry.latest).filter(|_| retry.is_backoff)
     else {
         return retry.reason.clone();
     };

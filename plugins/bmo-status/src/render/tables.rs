@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 use unstuck_cli::output::{Page, Span, Tone};
-use unstuck_core::{snapshot::Clock, words};
+use unstuck_core::snapshot::Clock;
+use unstuck_core::words;
 
 use super::{age, story};
-use crate::report::{Body, HostRow};
+use crate::report::{Body, Code, HostRow};
 
 /// With more rows than this, those with no cause are only counted.
 const MOST_ROWS: usize = 30;
@@ -86,13 +87,13 @@ fn few<T>(mut rows: Vec<T>, has_cause: impl Fn(&T) -> bool, wide: bool) -> (Vec<
     (rows, rest)
 }
 
-fn causes<'a>(codes: &'a [&str], is_blocked: bool) -> impl Iterator<Item = Span> + 'a {
+fn causes<'a>(codes: &'a [Code], is_blocked: bool) -> impl Iterator<Item = Span> + 'a {
     let tone = if is_blocked { Tone::Bad } else { Tone::Plain };
-    codes.iter().map(move |code| tone.of(*code)).pad_using(1, |_| Tone::Faint.of("-"))
+    codes.iter().map(move |code| tone.of(code.as_str())).pad_using(1, |_| Tone::Faint.of("-"))
 }
 
 /// A row, and under it one for each later cause.
-fn further(first: Vec<Span>, codes: &[&str], is_blocked: bool) -> Vec<Vec<Span>> {
+fn further(first: Vec<Span>, codes: &[Code], is_blocked: bool) -> Vec<Vec<Span>> {
     let later = causes(codes, is_blocked)
         .skip(1)
         .map(|cause| std::iter::repeat_n(Tone::Plain.of(""), 3).chain([cause]).collect());

@@ -1,47 +1,38 @@
 //! `apply`: show the plan, ask, and carry that same plan out on all clusters at once.
 
-use std::{
-    cell::{Cell, RefCell},
-    fs,
-    path::Path,
-    time::Duration,
-};
+use std::cell::{Cell, RefCell};
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use itertools::Itertools;
 use tokio::time::Instant;
-use unstuck_cli::{
-    exit::{Outcome, UsageError},
-    flags::DryRun,
-    output::{self, Board, Console, Tone},
-};
-use unstuck_core::{
-    duration,
-    objects::ObjectRef,
-    report::{Finding, Risk, Severity},
-    words,
-};
+use unstuck_cli::executor::{self, Executor};
+use unstuck_cli::exit::{Outcome, UsageError};
+use unstuck_cli::flags::DryRun;
+use unstuck_cli::output::{self, Board, Tone};
+use unstuck_cli::source::Source;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::report::{Risk, Severity, Verb};
+use unstuck_core::{duration, words};
 
-use super::{
-    Fallible,
-    driver::{Crew, Driver, Ending},
-    is_confirmed, outcome,
-    postmortem::Postmortem,
-    prepare::{Prepared, manifests, options, prepare},
-    rehearsal,
-    writer::Writer,
-};
-use crate::{
-    cli::{ApplyArgs, Cli},
-    clusters::Clusters,
-    hint::Hints,
-    plan::{self, Part, Plan, next::End, saved::Saved},
-    report::{Action, Instance, Planned, Remarks, State},
-};
+use super::driver::{Crew, Driver, Ending};
+use super::postmortem::Postmortem;
+use super::prepare::{Prepared, manifests, options, prepare};
+use super::{Fallible, is_confirmed, outcome, rehearsal, writes};
+use crate::cli::{ApplyArgs, Cli};
+use crate::clusters::Clusters;
+use crate::hint::Hints;
+use crate::kinds::Job;
+use crate::plan::next::End;
+use crate::plan::saved::Saved;
+use crate::plan::{self, Part, Plan};
+use crate::report::{Action, Code, Finding, Instance, Planned, Remarks, State};
 
 const REFUSED: &str = "The plan is refused, so nothing was written.";
 
-pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
+pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
     let saved = args.plan.as_deref().map(|path| read_saved(path, cli, args)).transpose()?;
     let mut options =
         saved.as_ref().map_or_else(|| options(cli, &args.build), |saved| saved.options.clone());
@@ -56,7 +47,7 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
             (cli.image.clone().or(options.image), options.force || args.build.force);
     }
     options.step_timeout = args.step_timeout.filter(|limit| !limit.is_zero());
-    let clusters = Clusters::new(cli, options.members.clone());
+    let clusters = Clusters::new(source, cli, options.members.clone())?;
     let manifests = match &saved {
         Some(saved) => saved.manifests()?,
         None => manifests(cli, &args.build, &clusters, false)?,
@@ -66,7 +57,7 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
     let differences = saved.map_or(Vec::new(), |saved| saved.differences(&plans, &unreached));
     if let Some(plan) = plans.first().filter(|_| !differences.is_empty()) {
         remarks.refuse(
-            "plan-outdated",
+            Code::PlanOutdated,
             &plan.build,
             format!("The saved plan is outdated: {}. Plan again.", differences.join("; ")),
         );
@@ -75,39 +66,43 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
     let shown = remarks.report(plan::changes(&plans));
     if remarks.has_errors() {
         output::print(&shown, &cli.output)?;
-        cli.console().say(Tone::Plain, REFUSED);
+        cli.output.eprintln(Tone::Plain, REFUSED);
         return Ok(outcome(&shown, remarks, &clusters, cli));
     }
-    cli.console().preview(&shown)?;
+    let executor = Executor::new(cli);
+    executor.preview(&shown)?;
+    if shown.body.is_empty() {
+        executor.resume();
+    }
     let host = clusters.host().ok().filter(|_| plans.iter().any(|plan| plan.on_host.is_some()));
     let touched = plans
         .iter()
         .flat_map(|plan| &plan.parts)
         .filter(|part| !part.writes.is_empty() || host.is_some())
         .map(|part| part.shown.context.as_str());
-    let (writer, known) = (Writer::new(cli.input.patience()), remarks.findings.len());
+    let known = remarks.findings.len();
     let closing = if !shown.body.is_empty()
-        && !is_confirmed(host.iter().map(|host| host.name()).chain(touched), cli)?
+        && !is_confirmed(host.iter().map(|host| host.name()).chain(touched), &executor)?
     {
         remarks.refuse(
-            "not-confirmed",
+            Code::NotConfirmed,
             &plans[0].build,
             "The plan was not confirmed, so nothing was written.".into(),
         );
         String::new()
     } else if cli.write.dry_run != DryRun::None {
         if cli.write.dry_run == DryRun::Server {
-            rehearsal::of_all(&plans, &clusters, &writer, &mut remarks).await;
+            rehearsal::of_all(&plans, &clusters, &executor, &mut remarks).await;
         }
-        Console::DRY_RUN.into()
+        executor::DRY_RUN.into()
     } else {
         let deadline = cli.input.limit().map(|limit| (Instant::now() + limit, limit));
-        rehearsal::of_jobs(&plans, &clusters, &writer, &mut remarks).await;
+        rehearsal::of_jobs(&plans, &clusters, &executor, &mut remarks).await;
         let is_refused = remarks.has_errors();
         for plan in plans.iter_mut().filter(|_| !is_refused) {
             let crew = Crew {
                 clusters: &clusters,
-                writer: &writer,
+                executor: &executor,
                 patience: cli.input.patience(),
                 step_timeout: options.step_timeout,
                 busy: Cell::new(plan.parts.len()),
@@ -119,10 +114,10 @@ pub async fn run(cli: &Cli, args: &ApplyArgs) -> Fallible<Outcome> {
         if is_refused { REFUSED.into() } else { tally(&plans, unreached.len()) }
     };
 
-    writer.own_up(&mut remarks);
+    writes::report_unconfirmed(&executor, &mut remarks);
     let mut report = remarks.report(plan::changes(&plans));
-    report.writes = writer.into_writes();
-    cli.console().conclude(&report, |page| {
+    report.writes = writes::applied(&executor);
+    executor.conclude(&report, |page| {
         remarks.findings[known..].iter().for_each(|finding| page.finding(finding));
         if !closing.is_empty() && (!shown.body.is_empty() || !report.writes.is_empty()) {
             page.gap();
@@ -156,7 +151,8 @@ async fn carry_out(
     remarks: &mut Remarks,
 ) -> bool {
     if let Some(write) = &plan.on_host {
-        let sent = async { crew.writer.send(&*crew.clusters.host()?, write, false).await }.await;
+        let sent: Fallible<_> =
+            async { Ok(writes::apply(crew.executor, &*crew.clusters.host()?, write).await?) }.await;
         if let Err(error) = sent {
             remarks.failures.push(format!("cannot {write} on KubeFed's host: {error}"));
             return false;
@@ -199,7 +195,7 @@ async fn carry_out(
     let hints = crew.clusters.hints();
     let results =
         drivers.iter().map(|driver| record(driver, &plan.build, &hints, remarks)).collect_vec();
-    drivers.iter().for_each(|driver| hunted(driver.part, crew.writer, remarks));
+    drivers.iter().for_each(|driver| hunted(driver.part, crew.executor, remarks));
     remarks.findings.extend(still_running(&drivers, &results, &plan.build, &hints));
     drop(drivers);
     plan.parts
@@ -232,17 +228,17 @@ fn record(driver: &Driver, build: &ObjectRef, hints: &Hints, remarks: &mut Remar
             return State::Failed;
         }
         Some(Ending::Reached(End::Stopped, _)) => remarks.refuse(
-            "build-stopped",
+            Code::BuildStopped,
             build,
             format!("The build was stopped on {cluster}; apply it again to go on."),
         ),
         Some(Ending::Reached(End::Overtaken(why), _)) => remarks.refuse(
-            "plan-outdated",
+            Code::PlanOutdated,
             build,
             format!("On {cluster}, {why}, so this apply went no further there."),
         ),
         Some(Ending::Refused(why)) => {
-            remarks.refuse("write-refused", build, format!("On {cluster}, {why}."))
+            remarks.refuse(Code::WriteRefused, build, format!("On {cluster}, {why}."))
         }
         Some(Ending::Lost(why)) => {
             remarks.unreached(cluster, &why);
@@ -253,16 +249,20 @@ fn record(driver: &Driver, build: &ObjectRef, hints: &Hints, remarks: &mut Remar
 }
 
 /// The strays that appeared meanwhile, which the plan could not show.
-fn hunted(part: &Part, writer: &Writer, remarks: &mut Remarks) {
+fn hunted(part: &Part, executor: &Executor, remarks: &mut Remarks) {
     let Instance { cluster, context, steps, .. } = &part.shown;
-    for job in writer.deleted_jobs(context) {
+    let deletions = executor
+        .writes()
+        .into_iter()
+        .filter(|it| it.context == *context && it.verb == Verb::Delete);
+    for job in deletions.map(|it| it.object).filter(|it| it.kind == Job::KIND.name) {
         let is_foreign = |step: &Planned| step.job == job.name && step.action == Action::Skip;
         if job.namespace == part.namespace && steps.iter().any(is_foreign) {
             let message = format!(
                 "Deleted the stray Job {} on {cluster}. What it wrote to the volumes remains.",
                 job.name
             );
-            remarks.warn("stray-job", &job, message);
+            remarks.warn(Code::StrayJob, &job, message);
         }
     }
 }
@@ -283,7 +283,7 @@ fn still_running(
     };
     let message = format!("{} {verb} running.", words::and(&jobs));
     let finding = (!jobs.is_empty())
-        .then(|| Finding::new("still-running", Severity::Warning, build.clone(), message))?;
+        .then(|| Finding::new(Code::StillRunning, Severity::Warning, build.clone(), message))?;
     Some(finding.with_command(
         format!("stop:{}", build.path()),
         "If it should not go on, halt the build.",

@@ -1,28 +1,24 @@
 //! Takes one cluster through its part of a plan: look, make the next move, and look again.
 
-use std::{
-    cell::{Cell, RefCell},
-    time::Duration,
-};
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout};
+use unstuck_cli::executor::{Executor, WriteError};
 use unstuck_cli::output::Line;
 use unstuck_client::{Connection, Error};
-use unstuck_core::{Name, duration, objects::Object, report::Verb, snapshot::Snapshot};
+use unstuck_core::objects::Object;
+use unstuck_core::report::Verb;
+use unstuck_core::snapshot::Snapshot;
+use unstuck_core::{Name, duration};
 
-use super::{
-    postmortem::{self, Postmortem},
-    writer::{self, Writer},
-};
-use crate::{
-    clusters::Clusters,
-    kinds::{Job, Pod},
-    model::site::Site,
-    plan::{
-        Part, Way,
-        next::{End, Memory, Move},
-    },
-};
+use super::postmortem::{self, Postmortem};
+use super::writes;
+use crate::clusters::Clusters;
+use crate::kinds::{Job, Pod};
+use crate::model::site::Site;
+use crate::plan::next::{End, Memory, Move};
+use crate::plan::{Part, Way};
 
 /// Polling starts fast, for short steps, and slows down to spare the server during long ones.
 const POLL: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(2));
@@ -43,7 +39,7 @@ pub enum Ending {
 /// What the drivers of one plan share.
 pub struct Crew<'a> {
     pub clusters: &'a Clusters<'a>,
-    pub writer: &'a Writer,
+    pub executor: &'a Executor<'a>,
     pub patience: Duration,
     pub step_timeout: Option<Duration>,
     /// How many clusters are still at work.
@@ -83,7 +79,7 @@ impl Driver<'_> {
                 && write.object.kind == Job::KIND
             {
                 // A failure leaves the stray for the next round.
-                crew.writer.send(&link, &write, false).await.ok();
+                writes::apply(crew.executor, &link, &write).await.ok();
             }
         }
     }
@@ -138,15 +134,15 @@ impl Driver<'_> {
                     let is_creation =
                         write.object.kind == Job::KIND && write.verb() == Verb::Create;
                     self.running.replace(is_creation.then(|| write.object.name.clone()));
-                    match crew.writer.send(link, &write, false).await {
-                        Ok(()) if tries < TRIES => continue,
-                        Ok(()) => {
+                    match writes::apply(crew.executor, link, &write).await {
+                        Ok(_) if tries < TRIES => continue,
+                        Ok(_) => {
                             return Ending::Refused(format!(
                                 "something keeps undoing the write to {}",
                                 write.object.reference()
                             ));
                         }
-                        Err(error) if error.is_stale() && tries >= TRIES => {
+                        Err(WriteError::Stale(_)) if tries >= TRIES => {
                             return Ending::Reached(
                                 End::Overtaken(format!(
                                     "{} is no longer as the plan saw it",
@@ -155,11 +151,9 @@ impl Driver<'_> {
                                 Postmortem::default(),
                             );
                         }
-                        Err(error) if error.is_stale() => {}
-                        Err(error @ Error::Status { code: 400 | 409 | 413 | 422, .. })
-                            if !error.is_conflict() =>
-                        {
-                            let why = writer::objection(&error);
+                        Err(WriteError::Stale(_)) => {}
+                        Err(error) if is_final_refusal(&error) => {
+                            let why = writes::server_message(&error);
                             return Ending::Refused(format!(
                                 "the server refused to {write}: {why}"
                             ));
@@ -186,7 +180,7 @@ impl Driver<'_> {
                             let _ = timeout(crew.patience, kept.1.update(link, site, found)).await;
                         }
                         if let Some(limit) = exceeded {
-                            let halted = crew.writer.send(link, &found.halt(), false).await;
+                            let halted = writes::apply(crew.executor, link, &found.halt()).await;
                             let why = format!(
                                 "it took more than {}, and {}",
                                 duration::human(limit),
@@ -215,4 +209,10 @@ impl Driver<'_> {
             sleep((since.elapsed() / 10).clamp(POLL.0, slowest)).await;
         }
     }
+}
+
+/// Whether the server would refuse the same write again.
+fn is_final_refusal(error: &WriteError) -> bool {
+    matches!(error.code(), Some(400 | 409 | 413 | 422))
+        && !error.cause().is_some_and(Error::is_conflict)
 }

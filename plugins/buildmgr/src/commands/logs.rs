@@ -1,40 +1,35 @@
 //! `logs`: finds a step's cluster, pod and attempt.
 
-use std::{cell::RefCell, collections::HashSet, ops::ControlFlow, time::Duration};
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use itertools::Itertools;
-use unstuck_cli::{
-    exit::Outcome,
-    output::{self, Tone},
-};
+use unstuck_cli::exit::Outcome;
+use unstuck_cli::output::{self, Tone};
+use unstuck_cli::source::Source;
 use unstuck_client::{Connection, LogOptions};
-use unstuck_core::{
-    Name, duration,
-    objects::{Handle, Object},
-    redact,
-    snapshot::Request,
-};
+use unstuck_core::objects::{Handle, Object};
+use unstuck_core::snapshot::Request;
+use unstuck_core::{Name, duration, redact};
 
 use super::{Fallible, reading};
-use crate::{
-    cli::{Cli, LogArgs},
-    clusters::Clusters,
-    kinds::{Job, Phase, Pod},
-    model::{
-        job::Progress,
-        site::{self, Site},
-        step::job_name,
-    },
-    record::logs::{self, Lines, Logs},
-    report::{Remarks, State},
-    survey::{self, Standing},
-};
+use crate::cli::{Cli, LogArgs};
+use crate::clusters::Clusters;
+use crate::kinds::{Job, Phase, Pod};
+use crate::model::job::Progress;
+use crate::model::site::{self, Site};
+use crate::model::step::job_name;
+use crate::record::logs::{self, Lines, Logs};
+use crate::report::{Remarks, State};
+use crate::survey::{self, Standing};
 
 const POLL: Duration = Duration::from_millis(500);
 
-pub async fn run(cli: &Cli, args: &LogArgs) -> Fallible<Outcome> {
-    let clusters = Clusters::for_reading(cli)?;
+pub async fn run(source: &Source, cli: &Cli, args: &LogArgs) -> Fallible<Outcome> {
+    let clusters = Clusters::new(source, cli, cli.member.clone())?;
     let scope = reading::scope(Some(&args.name), &clusters, cli);
     let (members, mut remarks) = (reading::read(&scope, &clusters, cli).await?, Remarks::default());
     let mut standings = survey::of(&members, &scope, &mut remarks);
@@ -152,7 +147,7 @@ impl Log<'_> {
         let (cluster, namespace, args) =
             (&self.standing.member.cluster, self.standing.site.namespace, self.args);
         let link = self.clusters.link(cluster);
-        let requests = [site::named::<Job>(Some(namespace), self.job)]
+        let requests = [Request::named::<Job>(Some(namespace), self.job)]
             .into_iter()
             .chain(site::pods_of_jobs(namespace, [self.job]))
             .collect_vec();
@@ -184,7 +179,7 @@ impl Log<'_> {
                 .filter(|(_, pod)| !printed.contains(&pod.metadata.uid));
             if let Some((job, (attempt, pod))) = job.zip(wanted) {
                 printed.insert(pod.metadata.uid.clone());
-                self.cli.console().tell(|page| {
+                self.cli.output.eprint(|page| {
                     page.say(
                         0,
                         Tone::Faint,
@@ -237,7 +232,7 @@ impl Log<'_> {
             // A dump may have a log before the env values that it repeats.
             let line = redact::known(&line);
             written = output::write(&format!("{}{line}\n", self.prefix), self.cli.output.color);
-            if record.recorder.is_some() {
+            if self.clusters.source.recorder().is_some() {
                 shown.push(line);
             }
             if matches!(written, Ok(true)) {
@@ -262,7 +257,7 @@ impl Log<'_> {
                 })?;
                 if is_cut && tail.is_none_or(|tail| tail > lines.len()) {
                     let note = "Only the end of this log is at hand.";
-                    self.cli.console().say(Tone::Faint, note);
+                    self.cli.output.eprintln(Tone::Faint, note);
                 }
                 let skipped = tail.map_or(0, |tail| lines.len().saturating_sub(tail));
                 let _ = lines.into_iter().skip(skipped).try_for_each(&mut each);

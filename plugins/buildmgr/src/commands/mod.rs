@@ -2,6 +2,7 @@
 
 pub mod apply;
 pub mod chores;
+pub mod delete;
 mod driver;
 pub mod logs;
 pub mod plan;
@@ -9,22 +10,31 @@ mod postmortem;
 mod prepare;
 mod reading;
 mod rehearsal;
+pub mod repair;
 pub mod status;
-mod writer;
+pub mod stop;
+mod writes;
 
 use itertools::Itertools;
+use unstuck_cli::executor::Executor;
 use unstuck_cli::exit::{Fallible, Outcome, UsageError};
-use unstuck_core::{Name, report::Report, words};
+use unstuck_core::report::{Body, Report};
+use unstuck_core::{Name, words};
 
-use crate::{cli::Cli, clusters::Clusters, report::Remarks};
+use crate::cli::Cli;
+use crate::clusters::Clusters;
+use crate::report::Remarks;
 
 /// Whether the writes may go ahead on these contexts.
-fn is_confirmed<'a>(contexts: impl Iterator<Item = &'a str>, cli: &Cli) -> Fallible<bool> {
+fn is_confirmed<'a>(
+    contexts: impl Iterator<Item = &'a str>,
+    executor: &Executor,
+) -> Fallible<bool> {
     let contexts = contexts.unique().collect_vec();
-    cli.console().confirm(&words::some(&contexts, contexts.len(), 4))
+    executor.confirm(&words::some(&contexts, contexts.len(), 4))
 }
 
-fn outcome<T: crate::report::Body>(
+fn outcome<T: Body>(
     report: &Report<T>,
     remarks: Remarks,
     clusters: &Clusters,

@@ -1,25 +1,23 @@
 //! `plan`: shows what `apply` would do, and saves that.
 
-use std::{fs, path::Path};
+use std::fs;
+use std::path::Path;
 
-use unstuck_cli::{
-    exit::{Outcome, UsageError},
-    output::{self, Tone},
-};
+use unstuck_cli::exit::{Outcome, UsageError};
+use unstuck_cli::output::{self, Tone};
+use unstuck_cli::source::Source;
 use unstuck_dump::files;
 
-use super::{
-    Fallible, outcome,
-    prepare::{Prepared, manifests, options, prepare},
-};
-use crate::{
-    cli::{Cli, PlanArgs},
-    clusters::Clusters,
-    plan::{self, Options, saved::Saved},
-};
+use super::prepare::{Prepared, manifests, options, prepare};
+use super::{Fallible, outcome};
+use crate::cli::{Cli, PlanArgs};
+use crate::clusters::Clusters;
+use crate::plan::saved::Saved;
+use crate::plan::{self, Options};
 
-pub async fn run(cli: &Cli, args: &PlanArgs) -> Fallible<Outcome> {
-    let (clusters, given) = (Clusters::for_reading(cli)?, args.build.manifests.are_given());
+pub async fn run(source: &Source, cli: &Cli, args: &PlanArgs) -> Fallible<Outcome> {
+    let (clusters, given) =
+        (Clusters::new(source, cli, cli.member.clone())?, args.build.manifests.are_given());
     let options = Options { offline: args.offline, ..options(cli, &args.build) };
     let manifests =
         given.then(|| manifests(cli, &args.build, &clusters, args.offline)).transpose()?;
@@ -27,7 +25,7 @@ pub async fn run(cli: &Cli, args: &PlanArgs) -> Fallible<Outcome> {
         Some(saved) => {
             let caveat = "This is the saved plan. An edit to an env value or other secret since then does not show.";
             if given {
-                cli.console().say(Tone::Faint, caveat);
+                cli.output.eprintln(Tone::Faint, caveat);
             }
             saved
         }
@@ -40,7 +38,7 @@ pub async fn run(cli: &Cli, args: &PlanArgs) -> Fallible<Outcome> {
     clusters.record.attach_plan(&manifests, &options, &plans);
     let mut changes = plan::changes(&plans);
     // The report is then the one that the file replays.
-    if clusters.record.recorder.is_some() {
+    if clusters.source.recorder().is_some() {
         let steps = changes.instances.iter_mut().flat_map(|instance| &mut instance.steps);
         steps.for_each(|step| step.diff.clone_from(&step.saved_diff));
     }
@@ -49,7 +47,7 @@ pub async fn run(cli: &Cli, args: &PlanArgs) -> Fallible<Outcome> {
     output::print(&report, &cli.output)?;
     match &args.save_plan {
         Some(_) if remarks.has_errors() => {
-            cli.console().say(Tone::Plain, "The plan is refused, so it was not saved.")
+            cli.output.eprintln(Tone::Plain, "The plan is refused, so it was not saved.")
         }
         Some(path) => remarks.failures.extend(
             save(path, &Saved::text(&manifests, &options, &plans), cli)

@@ -3,24 +3,21 @@
 use itertools::Itertools;
 use unstuck_cli::exit::UsageError;
 use unstuck_client as client;
-use unstuck_core::{Name, objects::Object, report::Unchecked, snapshot::Snapshot};
+use unstuck_core::Name;
+use unstuck_core::objects::Object;
+use unstuck_core::report::Unchecked;
+use unstuck_core::snapshot::Snapshot;
 
 use super::{Fallible, check_instances};
-use crate::{
-    cli::{BuildArgs, Cli},
-    clusters::Clusters,
-    kinds::{self, FederatedManager},
-    model::{
-        build::{self, Build, Spec},
-        federation,
-        site::{Member, Site, Unreached},
-    },
-    plan::{
-        self, Inputs, Options, Plan,
-        placement::{self, Placed},
-    },
-    report::Remarks,
-};
+use crate::cli::{BuildArgs, Cli};
+use crate::clusters::Clusters;
+use crate::kinds::{self, FederatedManager};
+use crate::model::build::{self, Build, Spec};
+use crate::model::federation;
+use crate::model::site::{Member, Site, Unreached};
+use crate::plan::placement::{self, Placed};
+use crate::plan::{self, Inputs, Options, Plan};
+use crate::report::{Code, Remarks};
 
 /// Each with the name that it was given.
 type Dumps = [(Option<Name>, Snapshot)];
@@ -49,7 +46,7 @@ pub fn manifests(
     is_offline: bool,
 ) -> Fallible<Snapshot> {
     let given = cli.scope.given_namespace();
-    let of_context = || match &clusters.record.replay {
+    let of_context = || match clusters.source.replay() {
         Some(replay) => replay.origin().namespace.clone(),
         None => clusters
             .host()
@@ -109,8 +106,8 @@ pub async fn prepare(
             "no build among the manifests matches -l; check the labels, or leave it out".into()
         );
     }
-    let _spinner = clusters.progress.start();
-    let dumps = clusters.record.read_dumps(None, &clusters.progress, cli)?;
+    let _spinner = clusters.source.progress.start();
+    let dumps = clusters.record.read_dumps(None)?;
     let mut prepared =
         Prepared { plans: Vec::new(), remarks: Remarks::default(), unreached: Vec::new() };
     for build in &builds {
@@ -238,7 +235,7 @@ fn place(
             .map_err(|why| format!("{}: {why}", build.object.reference()))?,
         false => placement::of_plain(build, manifests, options),
     };
-    if !build.is_federated() && placed.clusters.is_empty() && !clusters.are_live() {
+    if !build.is_federated() && placed.clusters.is_empty() && !clusters.source.is_live() {
         let dumped = dumps.iter().map(|dump| name_of(build, dump).unwrap_or("dump".into()));
         placed.clusters = clusters.record.clusters_of(&look("members", build));
         placed.clusters.extend(dumped.unique());
@@ -260,7 +257,7 @@ fn place(
     );
     for (flag, cluster) in named.filter(|(_, cluster)| !placed.clusters.contains(cluster)) {
         remarks.warn(
-            "flag-ignored",
+            Code::FlagIgnored,
             &build.object.reference(),
             format!("{flag} names {cluster}, where {} is not placed.", build.name()),
         );

@@ -26,15 +26,15 @@ pub fn scope(name: Option<&Name>, clusters: &Clusters, cli: &Cli) -> Scope {
             .or_else(first)
             .map_or("default".into(), |link| link.default_namespace().clone())
     };
-    let default = || match &clusters.record.replay {
+    let default = || match clusters.source.replay() {
         _ if cli.scope.all_namespaces => None,
         Some(replay) => replay.origin().namespace.clone(),
-        None => clusters.are_live().then(of_context),
+        None => clusters.source.is_live().then(of_context),
     };
     let namespace = cli.scope.given_namespace().cloned().or_else(default);
-    let saved = clusters.record.attached(INSTANCES).ok().flatten();
+    let saved = clusters.source.attached(INSTANCES).ok().flatten();
     let instances = saved.filter(|_| cli.instance.is_empty()).unwrap_or(cli.instance.clone());
-    clusters.record.attach(INSTANCES, &instances);
+    clusters.source.attach(INSTANCES, &instances);
     Scope {
         namespace,
         name: name.cloned(),
@@ -45,9 +45,9 @@ pub fn scope(name: Option<&Name>, clusters: &Clusters, cli: &Cli) -> Scope {
 
 /// The current context and each `--member`, and then the clusters that their builds name.
 pub async fn read(scope: &Scope, clusters: &Clusters<'_>, cli: &Cli) -> Fallible<Vec<Member>> {
-    let _spinner = clusters.progress.start();
+    let _spinner = clusters.source.progress.start();
     let read = async {
-        match clusters.are_live() {
+        match clusters.source.is_live() {
             true => read_live(scope, clusters).await,
             false => read_dumps(scope, clusters, cli),
         }
@@ -133,7 +133,7 @@ async fn read_live(scope: &Scope, clusters: &Clusters<'_>) -> Fallible<Vec<Membe
 
 fn read_dumps(scope: &Scope, clusters: &Clusters, cli: &Cli) -> Fallible<Vec<Member>> {
     let logs_of = scope.name.as_ref().filter(|_| matches!(cli.command, Command::Logs(_)));
-    let dumps = clusters.record.read_dumps(logs_of, &clusters.progress, cli)?;
+    let dumps = clusters.record.read_dumps(logs_of)?;
     let members = dumps.into_iter().map(|(cluster, snapshot)| {
         let cluster = cluster.or_else(|| scope.own_names(&snapshot).pop()).unwrap_or("dump".into());
         Member { cluster, context: String::new(), server: String::new(), seen: Ok(snapshot) }

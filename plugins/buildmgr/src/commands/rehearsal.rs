@@ -1,30 +1,29 @@
 //! Has the API servers check a plan's writes, as dry runs.
 
 use futures_util::future::join_all;
-use unstuck_client::Error;
+use unstuck_cli::executor::{Executor, WriteError};
+use unstuck_core::mutation::{Change, Mutation};
 use unstuck_core::objects::Object;
 
-use super::writer::{self, Writer};
-use crate::{
-    clusters::Clusters,
-    kinds::Job,
-    model::write::{Change, Write},
-    plan::Plan,
-    report::Remarks,
-};
+use super::writes;
+use crate::clusters::Clusters;
+use crate::kinds::Job;
+use crate::plan::Plan;
+use crate::report::{Code, Remarks};
 
 /// For `--dry-run=server`.
 pub async fn of_all(
     plans: &[Plan],
     clusters: &Clusters<'_>,
-    writer: &Writer,
+    executor: &Executor<'_>,
     remarks: &mut Remarks,
 ) {
-    for (context, write, error) in objections(plans, clusters, writer, |_| true).await {
+    for (context, write, error) in objections(plans, clusters, executor, |_| true).await {
         match error.code() {
             None => remarks.failures.push(error.to_string()),
             // A Job that is to be replaced still has its name.
-            _ if error.is_stale() && matches!(write.change, Change::Create(_)) => {}
+            _ if matches!(error, WriteError::Stale(_))
+                && matches!(write.change, Change::Create(_)) => {}
             _ => refuse(&context, write, &error, remarks),
         }
     }
@@ -35,30 +34,31 @@ pub async fn of_all(
 pub async fn of_jobs(
     plans: &[Plan],
     clusters: &Clusters<'_>,
-    writer: &Writer,
+    executor: &Executor<'_>,
     remarks: &mut Remarks,
 ) {
-    let is_new_job =
-        |write: &Write| write.object.kind == Job::KIND && matches!(write.change, Change::Create(_));
-    for (context, write, error) in objections(plans, clusters, writer, is_new_job).await {
+    let is_new_job = |write: &Mutation| {
+        write.object.kind == Job::KIND && matches!(write.change, Change::Create(_))
+    };
+    for (context, write, error) in objections(plans, clusters, executor, is_new_job).await {
         if matches!(error.code(), Some(400 | 422)) {
             refuse(&context, write, &error, remarks);
         }
     }
 }
 
-fn refuse(context: &str, write: &Write, error: &Error, remarks: &mut Remarks) {
-    let message = format!("{context} would refuse to {write}: {}.", writer::objection(error));
-    remarks.refuse("write-refused", &write.object.reference(), message);
+fn refuse(context: &str, write: &Mutation, error: &WriteError, remarks: &mut Remarks) {
+    let message = format!("{context} would refuse to {write}: {}.", writes::server_message(error));
+    remarks.refuse(Code::WriteRefused, &write.object.reference(), message);
 }
 
 /// Each with its context. Clusters are asked at once.
 async fn objections<'p>(
     plans: &'p [Plan],
     clusters: &Clusters<'_>,
-    writer: &Writer,
-    is_wanted: impl Fn(&Write) -> bool,
-) -> Vec<(String, &'p Write, Error)> {
+    executor: &Executor<'_>,
+    is_wanted: impl Fn(&Mutation) -> bool,
+) -> Vec<(String, &'p Mutation, WriteError)> {
     let batches = plans.iter().flat_map(|plan| {
         let on_members =
             plan.parts.iter().map(|part| (clusters.link(&part.shown.cluster), &part.writes[..]));
@@ -69,7 +69,7 @@ async fn objections<'p>(
         let mut found = Vec::new();
         let Some(link) = link else { return found };
         for write in writes.iter().filter(|write| is_wanted(write)) {
-            if let Err(error) = writer.send(&link, write, true).await {
+            if let Err(error) = executor.validate_on(&link, write).await {
                 let is_lost = error.code().is_none();
                 found.push((link.name().to_owned(), write, error));
                 if is_lost {

@@ -1,25 +1,22 @@
 //! `status`: how each step stands, once or whenever that changes.
 
-use std::{pin::pin, time::Duration};
+use std::pin::pin;
+use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_cli::{
-    exit::{Outcome, UsageError},
-    output::{self, Outage},
-};
+use unstuck_cli::exit::{Outcome, UsageError};
+use unstuck_cli::output::{self, Outage};
+use unstuck_cli::source::Source;
 use unstuck_client::Backoff;
-use unstuck_core::{Name, duration, report::Report};
+use unstuck_core::report::Report;
+use unstuck_core::{Name, duration};
 
-use super::{
-    Fallible, outcome,
-    reading::{absence, read, scope},
-};
-use crate::{
-    cli::Cli,
-    clusters::Clusters,
-    report::{Remarks, Status},
-    survey::{self, Scope, Standing},
-};
+use super::reading::{absence, read, scope};
+use super::{Fallible, outcome};
+use crate::cli::Cli;
+use crate::clusters::Clusters;
+use crate::report::{Remarks, Status};
+use crate::survey::{self, Scope, Standing};
 
 const POLL: Duration = Duration::from_secs(1);
 /// After a read has taken this long, the user is told that the table may be out of date.
@@ -43,8 +40,13 @@ async fn report(
     ))
 }
 
-pub async fn run(cli: &Cli, name: Option<&Name>, watch: bool) -> Fallible<Outcome> {
-    let clusters = Clusters::for_reading(cli)?;
+pub async fn run(
+    source: &Source,
+    cli: &Cli,
+    name: Option<&Name>,
+    watch: bool,
+) -> Fallible<Outcome> {
+    let clusters = Clusters::new(source, cli, cli.member.clone())?;
     let scope = scope(name, &clusters, cli);
     let (mut last, mut remarks) = report(&scope, &clusters, cli).await?;
     remarks.failures.extend(clusters.save(scope.namespace.as_ref()).err().map(|e| e.to_string()));

@@ -236,3 +236,16 @@ pub const IN_CLUSTERS: &[Kind] = &[
     FederationConfig::KIND,
     Namespace::KIND,
 ];
+
+/// The API server drops a field that is null.
+pub fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(key, value)| (key.clone(), without_nulls(value)))
+            .collect(),
+        Value::Array(items) => items.iter().map(without_nulls).collect(),
+        other => other.clone(),
+    }
+}

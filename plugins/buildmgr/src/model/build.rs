@@ -1,18 +1,19 @@
 //! The builds that manifests describe, and what each comes to in one cluster.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use unstuck_core::{
-    Name,
-    objects::{Object, Pool, from_json},
-    snapshot::Snapshot,
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Object, Pool, from_json};
+use unstuck_core::snapshot::Snapshot;
 
-use super::{federation, step::Step};
+use super::federation;
+use super::step::Step;
 use crate::kinds::{
     FederatedCluster, FederatedManager, FederatedNamespace, FederatedRobot, Manager, Robot, Whole,
+    without_nulls,
 };
 
 pub const TARGET_ROBOT: &str = "robolaunch.io/target-robot";
@@ -120,17 +121,4 @@ pub fn documents(manifests: &Snapshot) -> Vec<&Whole> {
     }
     gather!(Manager, FederatedManager, Robot, FederatedRobot, FederatedNamespace, FederatedCluster);
     all
-}
-
-/// The API server drops a field that is null.
-pub fn without_nulls(value: &Value) -> Value {
-    match value {
-        Value::Object(fields) => fields
-            .iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| (key.clone(), without_nulls(value)))
-            .collect(),
-        Value::Array(items) => items.iter().map(without_nulls).collect(),
-        other => other.clone(),
-    }
 }

@@ -3,14 +3,11 @@
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use unstuck_core::{
-    Name,
-    objects::{Kind, from_json},
-    selector::{Labels, Selector},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Kind, from_json};
+use unstuck_core::selector::{Labels, Selector};
 
-use super::build::without_nulls;
-use crate::kinds::{Whole, items};
+use crate::kinds::{Whole, items, without_nulls};
 
 pub const MANAGED: &str = "kubefed.io/managed";
 const FIXED: [&str; 4] =

@@ -1,27 +1,22 @@
 //! A step's Job: how we make one, and how far one has got.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use unstuck_core::{
-    Name,
-    kubectl::Kubectl,
-    objects::{Handle, Object},
-    redact,
-};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::{Handle, Object};
+use unstuck_core::{Name, redact};
 
-use super::{
-    build::without_nulls,
-    federation,
-    ledger::{self, Record},
-    robot::Setting,
-    site::Site,
-    step::{Directory, Step, job_name, scripts_name},
-    write::Write,
-};
-use crate::kinds::{Job, Phase, Pod};
+use super::ledger::{self, Record};
+use super::robot::Setting;
+use super::site::Site;
+use super::step::{Directory, Step, job_name, scripts_name};
+use super::{federation, mutations};
+use crate::kinds::{Job, Phase, Pod, without_nulls};
 
 const SCRIPTS: &str = "/etc/custom";
 
@@ -83,8 +78,8 @@ impl Job {
     }
 
     /// Suspending ends its pods. Unlike a deletion, it is not undone by the operator.
-    pub fn halt(&self) -> Write {
-        Write::swap(self, "/spec/suspend", true.into())
+    pub fn halt(&self) -> Mutation {
+        mutations::compare_and_swap(self, "/spec/suspend", true.into())
     }
 }
 
@@ -113,7 +108,7 @@ pub struct Order<'a> {
 }
 
 impl Order<'_> {
-    pub fn job(&self, step: &Step, record: &Record) -> Write {
+    pub fn job(&self, step: &Step, record: &Record) -> Mutation {
         let mut labels = self.labels.clone();
         labels.remove(federation::MANAGED);
         labels.extend(ledger::marks(self.build));
@@ -127,7 +122,7 @@ impl Order<'_> {
             "template": {"metadata": {"labels": ledger::marks(self.build)}, "spec": self.pod_spec(step)},
         });
         let object = Handle::planned(Job::KIND, self.namespace, &job_name(self.build, &step.name));
-        Write::create(
+        mutations::create(
             object,
             without_nulls(
                 &json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": spec}),

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use unstuck_core::{
-    Name,
-    objects::{Handle, Object},
-};
+use unstuck_core::Name;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::{Handle, Object};
 
-use super::{step::Step, write::Write};
+use super::mutations;
+use super::step::Step;
 use crate::kinds::{ConfigMap, Job, Whole};
 
 /// The label on all that we make. Its value is the build's name.
@@ -133,11 +133,11 @@ impl Ledger {
     }
 
     /// The write that stores it, unless `old` has changed meanwhile.
-    pub fn write(&self, old: Option<&ConfigMap>, namespace: &Name, build: &Name) -> Write {
+    pub fn write(&self, old: Option<&ConfigMap>, namespace: &Name, build: &Name) -> Mutation {
         let text = json!(Stored { version: VERSION, ledger: self.clone() }).to_string();
         match old {
-            Some(map) => Write::swap(map, &format!("/data/{KEY}"), text.into()),
-            None => Write::create(
+            Some(map) => mutations::compare_and_swap(map, &format!("/data/{KEY}"), text.into()),
+            None => mutations::create(
                 Handle::planned(ConfigMap::KIND, namespace, &name(build)),
                 json!({"metadata": {"labels": marks(build)}, "data": {KEY: text}}),
             ),

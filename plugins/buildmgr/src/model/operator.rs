@@ -1,11 +1,15 @@
 //! Whether robolaunch's operator owns a build in a cluster, and how that release of it behaves.
 
-use unstuck_core::{Name, objects::Object, report::Unchecked, snapshot::Request};
+use unstuck_core::Name;
+use unstuck_core::objects::Object;
+use unstuck_core::report::Unchecked;
+use unstuck_core::snapshot::Request;
 
-use super::{build::Spec, federation, site::Site};
+use super::build::Spec;
+use super::federation;
+use super::site::{DEFINITION, Site};
 use crate::kinds::{Definition, Deployment, Job, Manager, Robot, items};
 
-pub const DEFINITION: &str = "buildmanagers.robot.roboscale.io";
 /// The last release with each trait, as (major, minor, patch, alpha).
 const LAST_WITH_SELECTOR: [u32; 4] = [0, 2, 5, 7];
 const LAST_FAULTY: [u32; 4] = [0, 2, 5, 8];

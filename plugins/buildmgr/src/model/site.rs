@@ -3,21 +3,18 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{Kind, Object},
-    report::Unchecked,
-    snapshot::{Needs, Request, Snapshot},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Kind, Object};
+use unstuck_core::report::Unchecked;
+use unstuck_core::snapshot::{Needs, Request, Snapshot};
 
-use super::{
-    ledger::{self, Ledger},
-    operator::DEFINITION,
-    step::scripts_name,
-};
+use super::ledger::{self, Ledger};
+use super::step::scripts_name;
 use crate::kinds::{
     Claim, ConfigMap, Definition, Deployment, Job, Manager, Namespace, Pod, Robot, Whole,
 };
+
+pub const DEFINITION: &str = "buildmanagers.robot.roboscale.io";
 
 /// A cluster that a command set out to read.
 pub struct Member {
@@ -39,10 +36,6 @@ pub struct Unreached {
 pub struct Site<'s> {
     pub snapshot: &'s Snapshot,
     pub namespace: &'s Name,
-}
-
-pub fn named<T: Object>(namespace: Option<&Name>, name: &str) -> Request {
-    Request::list::<T>(namespace).with_fields(format!("metadata.name={name}"))
 }
 
 /// Every cluster has Jobs and ConfigMaps. A server that knows neither is at a wrong address.
@@ -67,7 +60,8 @@ pub fn pods_of_jobs<'a>(
 
 /// What tells whether an operator is installed, once its kind is known to be served.
 pub fn about_operator(snapshot: &Snapshot) -> Vec<Request> {
-    let requests = [named::<Definition>(None, DEFINITION), Request::list::<Deployment>(None)];
+    let requests =
+        [Request::named::<Definition>(None, DEFINITION), Request::list::<Deployment>(None)];
     requests.into_iter().filter(|_| !snapshot.is_unserved(Manager::KIND)).collect()
 }
 
@@ -80,8 +74,8 @@ impl<'s> Site<'s> {
             ledgers(namespace),
             Request::list::<Manager>(namespace),
             Request::list::<Robot>(namespace),
-            named::<ConfigMap>(namespace, &scripts_name(build)),
-            named::<Namespace>(None, self.namespace),
+            Request::named::<ConfigMap>(namespace, &scripts_name(build)),
+            Request::named::<Namespace>(None, self.namespace),
         ])?;
         let claims =
             (!snapshot.is_unserved(Robot::KIND)).then(|| Request::list::<Claim>(namespace));
@@ -117,7 +111,7 @@ impl<'s> Site<'s> {
     /// Whether the server has said that the namespace does not exist.
     pub fn is_missing(self) -> bool {
         let is_answered = self.snapshot.context.is_some()
-            && self.snapshot.gap(&named::<Namespace>(None, self.namespace)).is_none();
+            && self.snapshot.gap(&Request::named::<Namespace>(None, self.namespace)).is_none();
         is_answered && self.snapshot.named::<Namespace>(self.namespace).is_none()
     }
 

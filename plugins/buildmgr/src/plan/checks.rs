@@ -1,19 +1,17 @@
 //! What makes a plan refuse, or warn, before anything is written.
 
 use itertools::Itertools;
-use unstuck_core::{Name, kubectl::Kubectl, objects::Object, words};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::objects::Object;
+use unstuck_core::{Name, words};
 
 use super::{Inputs, Part, Plan, Subject};
-use crate::{
-    kinds::{ConfigMap, Job, Manager, Robot, Whole},
-    model::{
-        build::{Build, Spec},
-        ledger,
-        operator::Schema,
-        step::{Step, job_name, scripts_name},
-    },
-    report::{Action, Remarks, Route},
-};
+use crate::kinds::{ConfigMap, Job, Manager, Robot, Whole};
+use crate::model::build::{Build, Spec};
+use crate::model::ledger;
+use crate::model::operator::Schema;
+use crate::model::step::{Step, job_name, scripts_name};
+use crate::report::{Action, Code, Remarks, Route};
 
 /// A Job's name becomes the value of a pod label.
 const LONGEST_NAME: usize = 63;
@@ -42,7 +40,7 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
     let (object, build) = (build.object.reference(), build.name());
     if !build.split('.').all(is_dns_label) {
         remarks.refuse(
-            "name-invalid",
+            Code::NameInvalid,
             &object,
             format!(
                 "The name {build:?} may hold only lower-case letters, digits, dashes and dots."
@@ -51,7 +49,7 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
     }
     if spec.steps.is_empty() {
         remarks.refuse(
-            "step-empty",
+            Code::StepEmpty,
             &object,
             format!("{build} has no steps; to remove a build, use `kubectl buildmgr delete`."),
         );
@@ -60,7 +58,7 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
         spec.steps.iter().map(|step| &step.name).duplicates().filter(|name| !name.is_empty())
     {
         remarks.refuse(
-            "step-duplicate",
+            Code::StepDuplicate,
             &object,
             format!("{build} has more than one step named {name}, and they would share one Job."),
         );
@@ -69,12 +67,12 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
         let (name, job) = (&step.name, job_name(build, &step.name));
         let mut refuse = |code, message| remarks.refuse(code, &object, message);
         if name.is_empty() {
-            refuse("name-invalid", format!("Step {} of {build} has no name.", index + 1));
+            refuse(Code::NameInvalid, format!("Step {} of {build} has no name.", index + 1));
             continue;
         }
         if !is_dns_label(name) {
             refuse(
-                "name-invalid",
+                Code::NameInvalid,
                 format!(
                     "The step name {name:?} names a container too, so it takes only lower-case letters, digits and inner dashes."
                 ),
@@ -82,7 +80,7 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
         } else if job.len() > LONGEST_NAME {
             let (length, excess) = (job.len(), words::count(job.len() - LONGEST_NAME, "character"));
             refuse(
-                "name-too-long",
+                Code::NameTooLong,
                 format!(
                     "The Job name {job} has {length} characters, and {LONGEST_NAME} is the limit; shorten the build's name ({}) or the step's ({}) by {excess}.",
                     build.len(),
@@ -91,14 +89,14 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
             );
         }
         if step.body().trim().is_empty() {
-            refuse("step-empty", format!("Step {name} has neither a command nor a script."));
+            refuse(Code::StepEmpty, format!("Step {name} has neither a command nor a script."));
         }
         if let Err(fault) = step.directory() {
-            refuse("step-invalid", format!("Step {name} {fault}."));
+            refuse(Code::StepInvalid, format!("Step {name} {fault}."));
         }
         for field in step.unknown.keys() {
             refuse(
-                "step-invalid",
+                Code::StepInvalid,
                 format!(
                     "Step {name} has the field {field:?}, which no operator knows.{}",
                     did_you_mean(field, FIELDS)
@@ -110,7 +108,7 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
                 || variable.get("value").is_some_and(|value| !value.is_string())
         }) {
             refuse(
-                "step-invalid",
+                Code::StepInvalid,
                 format!(
                     "In step {name}, env[{position}] needs a name, and its value must be a quoted string."
                 ),
@@ -121,7 +119,7 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
             .is_some_and(|selected| step.instances.iter().any(|instance| instance != selected))
         {
             refuse(
-                "step-invalid",
+                Code::StepInvalid,
                 format!(
                     "Step {name} has both `selector` and `instances`, and they disagree; keep one."
                 ),
@@ -129,7 +127,7 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
         }
         if !step.command.is_empty() && !step.script.is_empty() {
             remarks.warn(
-                "script-ignored",
+                Code::ScriptIgnored,
                 &object,
                 format!("Step {name} has a command, so its script never runs."),
             );
@@ -162,11 +160,11 @@ pub(super) fn schema(subject: &Subject, schema: Schema, route: Route, remarks: &
         );
         match route {
             Route::Direct => remarks.warn(
-                "targeting-pruned",
+                Code::TargetingPruned,
                 &object,
                 format!("{loss} before an operator runs this build."),
             ),
-            _ => remarks.refuse("targeting-pruned", &object, format!("{loss}.")),
+            _ => remarks.refuse(Code::TargetingPruned, &object, format!("{loss}.")),
         }
     }
     let required = if schema == Schema::Scope { "scope" } else { "workspace" };
@@ -175,7 +173,7 @@ pub(super) fn schema(subject: &Subject, schema: Schema, route: Route, remarks: &
     };
     if let Some(names) = failing(&lacks).filter(|_| route != Route::Direct) {
         remarks.refuse(
-            "schema-mismatch",
+            Code::SchemaMismatch,
             &object,
             format!("The CRD on {cluster} requires `{required}`, which is missing from {names}."),
         );
@@ -238,7 +236,7 @@ pub(super) fn collisions(
         });
         if let Some(clash) = clash {
             remarks.refuse(
-                "name-collision",
+                Code::NameCollision,
                 &object,
                 format!("The Job {name} of step {} {clash}.", step.name),
             );
@@ -248,7 +246,7 @@ pub(super) fn collisions(
         site.get::<ConfigMap>(&scripts_name(build)).filter(|map| !is_own(map) && !local.is_empty())
     {
         remarks.refuse(
-            "name-collision",
+            Code::NameCollision,
             &object,
             format!(
                 "{} {} exists on {cluster}, and {}.",
@@ -266,7 +264,7 @@ pub(super) fn federation(inputs: &Inputs, remarks: &mut Remarks) {
             "The host has no FederatedNamespace {}, so KubeFed would place the build nowhere.",
             inputs.build.namespace()
         );
-        remarks.refuse("namespace-not-federated", &inputs.build.object.reference(), message);
+        remarks.refuse(Code::NamespaceNotFederated, &inputs.build.object.reference(), message);
     }
 }
 
@@ -279,11 +277,11 @@ pub(super) fn whole(inputs: &Inputs, subjects: &[Subject], parts: &[Part], remar
         .tuple_combinations()
         .filter(|(one, other)| !one.server.is_empty() && one.server == other.server)
     {
-        remarks.refuse("member-duplicate", &object, format!("{} and {} are the same server, so the steps of one would run on the other; check --member.", one.cluster, other.cluster));
+        remarks.refuse(Code::MemberDuplicate, &object, format!("{} and {} are the same server, so the steps of one would run on the other; check --member.", one.cluster, other.cluster));
     }
     if inputs.placed.clusters.is_empty() {
         remarks.warn(
-            "step-runs-nowhere",
+            Code::StepRunsNowhere,
             &object,
             format!("{} is placed on no cluster, so no step runs.", build.name()),
         );
@@ -323,9 +321,9 @@ pub(super) fn whole(inputs: &Inputs, subjects: &[Subject], parts: &[Part], remar
             words::some(&known, known.len(), 6)
         );
         match hint {
-            _ if !runs(step) && targets.is_empty() => remarks.warn("step-runs-nowhere", &object, format!("Step {} runs nowhere: it names no instance, and this operator skips such a step.", step.name)),
-            _ if !runs(step) => remarks.warn("step-runs-nowhere", &object, format!("Step {} runs nowhere: it is for {}, and {clusters}.{}", step.name, words::and(&targets), hint.map(|(_, hint)| hint).unwrap_or_default())),
-            Some((target, hint)) if build.is_federated() => remarks.warn("instance-unmatched", &object, format!("Step {} names {target}, which no cluster is.{hint}", step.name)),
+            _ if !runs(step) && targets.is_empty() => remarks.warn(Code::StepRunsNowhere, &object, format!("Step {} runs nowhere: it names no instance, and this operator skips such a step.", step.name)),
+            _ if !runs(step) => remarks.warn(Code::StepRunsNowhere, &object, format!("Step {} runs nowhere: it is for {}, and {clusters}.{}", step.name, words::and(&targets), hint.map(|(_, hint)| hint).unwrap_or_default())),
+            Some((target, hint)) if build.is_federated() => remarks.warn(Code::InstanceUnmatched, &object, format!("Step {} names {target}, which no cluster is.{hint}", step.name)),
             _ => {}
         }
     }
@@ -346,7 +344,7 @@ pub fn together(plans: &[Plan], rerun: &[Name], remarks: &mut Remarks) {
             claims.iter().tuple_windows().find(|((one, ..), (other, ..))| one.build != other.build)
         {
             remarks.refuse(
-                "name-collision",
+                Code::NameCollision,
                 &one.build,
                 format!("{} and {} both make the Job {job} on {cluster}.", one.build, other.build),
             );
@@ -358,7 +356,7 @@ pub fn together(plans: &[Plan], rerun: &[Name], remarks: &mut Remarks) {
     {
         let hint = did_you_mean(name, steps.iter().map(|(.., step)| step.name.as_str()));
         remarks.refuse(
-            "step-unknown",
+            Code::StepUnknown,
             &plans[0].build,
             format!("--rerun names {name}, which is no step.{hint}"),
         );

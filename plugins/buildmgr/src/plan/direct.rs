@@ -2,29 +2,21 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use unstuck_core::{
-    Name,
-    objects::{Handle, Object},
-};
+use unstuck_core::Name;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::{Handle, Object};
 
-use super::{
-    Part, Subject, Way, checks,
-    diff::{self, Diff},
-    recorded_members,
-};
-use crate::{
-    kinds::{ConfigMap, Job},
-    model::{
-        job::{Order, Progress, fingerprint},
-        ledger::{self, Ledger, Record, Targeted},
-        operator::Schema,
-        robot::Setting,
-        site::Site,
-        step::{self, Belonging, Place, Step, job_name, scripts_name},
-        write::Write,
-    },
-    report::{Action, Planned, Remarks, Route},
-};
+use super::diff::{self, Diff};
+use super::{Part, Subject, Way, checks, recorded_members};
+use crate::kinds::{ConfigMap, Job};
+use crate::model::job::{Order, Progress, fingerprint};
+use crate::model::ledger::{self, Ledger, Record, Targeted};
+use crate::model::mutations;
+use crate::model::operator::Schema;
+use crate::model::robot::Setting;
+use crate::model::site::Site;
+use crate::model::step::{self, Belonging, Place, Step, job_name, scripts_name};
+use crate::report::{Action, Code, Planned, Remarks, Route};
 
 pub(super) fn plan(subject: &Subject, remarks: &mut Remarks) -> Part {
     let (site, build, steps) = (subject.site, subject.build(), &subject.spec.steps);
@@ -90,11 +82,12 @@ pub(super) fn plan(subject: &Subject, remarks: &mut Remarks) -> Part {
         ledger.revision += 1;
     }
     // The last step's Job goes first, so that an interruption leaves no gap.
-    let mut writes = doomed.into_iter().rev().map(Write::delete).collect_vec();
+    let mut writes = doomed.into_iter().rev().map(Mutation::delete).collect_vec();
     let map = site.get::<ConfigMap>(&scripts_name(build));
     if local.is_empty() {
         writes.extend(
-            map.filter(|map| ledger::is_marked(map, build)).map(|map| Write::delete(map.handle())),
+            map.filter(|map| ledger::is_marked(map, build))
+                .map(|map| Mutation::delete(map.handle())),
         );
         if subject.ledger.is_none() && (ledger.members.len() <= 1 || site.is_missing()) {
             return subject.part(Route::Direct, rows, writes, Way::Removal);
@@ -131,7 +124,12 @@ pub(super) fn leaving(subject: &Subject) -> Part {
         .filter_map(|name| site.get::<ConfigMap>(&name))
         .filter(|map| ledger::is_marked(map, build));
     let doomed = jobs.iter().map(|job| job.handle()).chain(maps.map(|map| map.handle()));
-    subject.part(Route::Direct, rows.collect(), doomed.map(Write::delete).collect(), Way::Removal)
+    subject.part(
+        Route::Direct,
+        rows.collect(),
+        doomed.map(Mutation::delete).collect(),
+        Way::Removal,
+    )
 }
 
 pub(super) fn row(build: &str, step: &Name, action: Action, reason: String) -> Planned {
@@ -146,10 +144,12 @@ pub(super) fn row(build: &str, step: &Name, action: Action, reason: String) -> P
 }
 
 /// The write that makes the scripts ConfigMap hold this data, if it does not yet.
-pub(super) fn write_scripts(data: &Value, site: Site, build: &Name) -> Option<Write> {
+pub(super) fn write_scripts(data: &Value, site: Site, build: &Name) -> Option<Mutation> {
     match site.get::<ConfigMap>(&scripts_name(build)) {
-        Some(map) => (!map.holds(data)).then(|| Write::swap(map, "/data", data.clone())),
-        None => Some(Write::create(
+        Some(map) => {
+            (!map.holds(data)).then(|| mutations::compare_and_swap(map, "/data", data.clone()))
+        }
+        None => Some(mutations::create(
             Handle::planned(ConfigMap::KIND, site.namespace, &scripts_name(build)),
             json!({"metadata": {"labels": ledger::marks(build)}, "data": data}),
         )),
@@ -218,7 +218,7 @@ fn check(
         checks::schema(subject, schema, Route::Direct, remarks);
     }
     if subject.spec.steps.iter().any(|step| matches!(step.belongs(place), Belonging::Unknown(_))) {
-        remarks.refuse("instance-unknown", &object, format!("No Robot says which instance {cluster} is, and its name proves nothing; give --instance {cluster}=NAME."));
+        remarks.refuse(Code::InstanceUnknown, &object, format!("No Robot says which instance {cluster} is, and its name proves nothing; give --instance {cluster}=NAME."));
     }
     let untargeted = subject
         .spec
@@ -229,27 +229,27 @@ fn check(
         .collect_vec();
     if !untargeted.is_empty() {
         let names = untargeted.iter().join(", ");
-        remarks.warn("step-untargeted", &object, format!("No instance is named for {names}. Here that means every cluster, but operators from v0.2.5-alpha.9 on would run such a step nowhere."));
+        remarks.warn(Code::StepUntargeted, &object, format!("No instance is named for {names}. Here that means every cluster, but operators from v0.2.5-alpha.9 on would run such a step nowhere."));
     }
     if local.is_empty() || is_offline {
         return;
     }
     if subject.identity.image.is_none() {
         remarks.refuse(
-            "image-unknown",
+            Code::ImageUnknown,
             &object,
             format!("No Robot on {cluster} has an image in its status; give --image."),
         );
     }
     if site.is_missing() {
         remarks.refuse(
-            "namespace-missing",
+            Code::NamespaceMissing,
             &object,
             format!("{cluster} has no namespace {}; create it first.", site.namespace),
         );
     }
     if local.len() > 1 && setting.volumes.is_empty() {
-        remarks.warn("no-shared-volume", &object, format!("No Robot gives {cluster} a volume, so each step starts from the image and sees nothing of the steps before it."));
+        remarks.warn(Code::NoSharedVolume, &object, format!("No Robot gives {cluster} a volume, so each step starts from the image and sees nothing of the steps before it."));
     }
 }
 
@@ -265,7 +265,7 @@ struct Walk<'a> {
     run: u64,
     records: Vec<Record>,
     doomed: Vec<Handle>,
-    creations: Vec<Write>,
+    creations: Vec<Mutation>,
 }
 
 impl<'a> Walk<'a> {

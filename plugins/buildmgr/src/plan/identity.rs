@@ -5,20 +5,17 @@
 
 use itertools::Itertools;
 use serde_json::Value;
-use unstuck_core::{Name, objects::Object};
+use unstuck_core::Name;
+use unstuck_core::objects::Object;
 
 use super::Inputs;
-use crate::{
-    kinds::{FederatedRobot, Robot},
-    model::{
-        build::Spec,
-        federation::{self, Placement},
-        ledger::Ledger,
-        robot,
-        site::Site,
-    },
-    report::Remarks,
-};
+use crate::kinds::{FederatedRobot, Robot};
+use crate::model::build::Spec;
+use crate::model::federation::{self, Placement};
+use crate::model::ledger::Ledger;
+use crate::model::robot;
+use crate::model::site::Site;
+use crate::report::{Code, Remarks};
 
 pub struct Identity {
     pub instance: Option<Name>,
@@ -63,11 +60,11 @@ impl Identity {
             };
         if let Some((said, given)) = said.as_ref().zip(given).filter(|(said, given)| said != given)
         {
-            remarks.warn("flag-ignored", &object, format!("The Robot on {cluster} says that it is {said}, so --instance {given} is ignored there."));
+            remarks.warn(Code::FlagIgnored, &object, format!("The Robot on {cluster} says that it is {said}, so --instance {given} is ignored there."));
         }
         if image.as_ref().zip(options.image.as_ref()).is_some_and(|(said, given)| said != given) {
             remarks.warn(
-                "flag-ignored",
+                Code::FlagIgnored,
                 &object,
                 format!("The Robot on {cluster} has its own image, so --image is ignored there."),
             );
@@ -77,7 +74,7 @@ impl Identity {
             .zip(given)
             .filter(|(recorded, given)| said.is_none() && recorded != given && !options.force)
         {
-            remarks.refuse("instance-changed", &object, format!("{cluster} has run this build as {recorded}, and is now said to be {given}; check --member and --instance, or add --force."));
+            remarks.refuse(Code::InstanceChanged, &object, format!("{cluster} has run this build as {recorded}, and is now said to be {given}; check --member and --instance, or add --force."));
         }
         Self {
             instance: said.or(given.or(recorded).or(options.offline.then_some(cluster)).cloned()),
@@ -110,7 +107,7 @@ fn among_manifests(
         });
         return member
             .map_err(|why| {
-                remarks.refuse("override-invalid", &object, format!("In {object}, {why}."))
+                remarks.refuse(Code::OverrideInvalid, &object, format!("In {object}, {why}."))
             })
             .ok()?;
     }

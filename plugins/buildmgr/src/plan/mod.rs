@@ -11,31 +11,27 @@ mod operated;
 pub mod placement;
 pub mod saved;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use unstuck_core::{
-    Name,
-    objects::{Object, ObjectRef},
-    snapshot::{Request, Snapshot},
-};
+use unstuck_core::Name;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::snapshot::{Request, Snapshot};
 
-use self::{identity::Identity, placement::Placed};
-use crate::{
-    kinds::{FederatedManager, Job, Manager},
-    model::{
-        build::{Build, Spec, without_nulls},
-        federation,
-        ledger::Ledger,
-        operator::{self, Operator},
-        site::{self, Member, Site},
-        step::Step,
-        write::Write,
-    },
-    report::{Changes, Instance, Planned, Remarks, Route},
-};
+use self::identity::Identity;
+use self::placement::Placed;
+use crate::kinds::{FederatedManager, Job, Manager, without_nulls};
+use crate::model::build::{Build, Spec};
+use crate::model::ledger::Ledger;
+use crate::model::operator::{self, Operator};
+use crate::model::site::{self, Member, Site};
+use crate::model::step::Step;
+use crate::model::{federation, mutations};
+use crate::report::{Changes, Code, Instance, Planned, Remarks, Route};
 
 /// The flags that shape a plan. A saved plan holds them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -79,7 +75,7 @@ pub struct Inputs<'a> {
 pub struct Plan {
     pub build: ObjectRef,
     /// The FederatedBuildManager, for KubeFed.
-    pub on_host: Option<Write>,
+    pub on_host: Option<Mutation>,
     pub parts: Vec<Part>,
 }
 
@@ -90,7 +86,7 @@ pub struct Part {
     pub namespace: Name,
     pub build: Name,
     /// Every write that the plan calls for, in order, but for ticking off finished steps.
-    pub writes: Vec<Write>,
+    pub writes: Vec<Mutation>,
     pub way: Way,
 }
 
@@ -144,12 +140,12 @@ impl Subject<'_> {
         self.inputs.build.object.reference()
     }
 
-    fn part(&self, route: Route, steps: Vec<Planned>, writes: Vec<Write>, way: Way) -> Part {
+    fn part(&self, route: Route, steps: Vec<Planned>, writes: Vec<Mutation>, way: Way) -> Part {
         let Member { cluster, context, server, .. } = self.member;
         let other_writes = writes
             .iter()
             .filter(|write| write.object.kind != Job::KIND)
-            .map(Write::to_string)
+            .map(Mutation::to_string)
             .collect();
         let shown = Instance {
             build: self.object().path(),
@@ -207,7 +203,7 @@ pub fn of(inputs: &Inputs, remarks: &mut Remarks) -> Plan {
         let operator =
             operator.or_else(|| (by_kubefed && has_kind).then(|| Operator::presumed(site)));
         if is_managed(subject) && !by_kubefed {
-            remarks.refuse("owned-by-kubefed", &object, format!("KubeFed manages {} on {cluster} and would revert a change there; apply the FederatedBuildManager to its host.", build.name()));
+            remarks.refuse(Code::OwnedByKubefed, &object, format!("KubeFed manages {} on {cluster} and would revert a change there; apply the FederatedBuildManager to its host.", build.name()));
         }
         if let Some(gap) = operator::gap(site).filter(|_| operator.is_none()) {
             remarks.gap(cluster, gap.so("no operator was assumed"));
@@ -226,8 +222,9 @@ pub fn of(inputs: &Inputs, remarks: &mut Remarks) -> Plan {
     let manifest = build.manifest();
     let is_stored =
         stored.is_some_and(|stored| without_nulls(&stored.json["spec"]) == manifest["spec"]);
-    let on_host = (by_kubefed && !is_stored)
-        .then(|| Write::apply(build.object.handle(), &manifest, stored.map(|stored| &***stored)));
+    let on_host = (by_kubefed && !is_stored).then(|| {
+        mutations::apply(build.object.handle(), &manifest, stored.map(|stored| &***stored))
+    });
     Plan { build: object, on_host, parts }
 }
 
@@ -239,12 +236,14 @@ fn subject<'a>(
     let (build, cluster, object) = (inputs.build, &member.cluster, inputs.build.object.reference());
     let manager = build
         .manager_in(cluster)
-        .map_err(|why| remarks.refuse("override-invalid", &object, format!("In {object}, {why}.")))
+        .map_err(|why| {
+            remarks.refuse(Code::OverrideInvalid, &object, format!("In {object}, {why}."))
+        })
         .ok()?;
     let spec = Spec::of(&manager)
         .map_err(|why| {
             remarks.refuse(
-                "step-invalid",
+                Code::StepInvalid,
                 &object,
                 format!("For {cluster}, {object} has an invalid {why}."),
             )
@@ -255,7 +254,7 @@ fn subject<'a>(
         Ok(snapshot) => snapshot,
         Err(unreached) => {
             if unreached.is_unknown {
-                remarks.warn("cluster-unknown", &object, format!("{} is placed on {cluster}, which is no context of the kubeconfig; give --member {cluster}=CONTEXT.", build.name()));
+                remarks.warn(Code::ClusterUnknown, &object, format!("{} is placed on {cluster}, which is no context of the kubeconfig; give --member {cluster}=CONTEXT.", build.name()));
             }
             remarks.unreached(cluster, &unreached.why);
             return None;

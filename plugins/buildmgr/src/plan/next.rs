@@ -8,30 +8,26 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use serde_json::Value;
-use unstuck_core::{
-    Name,
-    objects::{Handle, Object},
-    snapshot::Request,
-};
+use unstuck_core::Name;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::{Handle, Object};
+use unstuck_core::report::Verb;
+use unstuck_core::snapshot::Request;
 
-use super::{Part, Way, direct::write_scripts};
-use crate::{
-    kinds::{ConfigMap, Job, Manager, Pod},
-    model::{
-        build::Spec,
-        job::Progress,
-        ledger::{self, Ledger},
-        operator::Operator,
-        site::{self, Site},
-        step::{self, Belonging, Place, job_name, scripts_name},
-        write::{Change, Write},
-    },
-    report::{Action, Route},
-};
+use super::direct::write_scripts;
+use super::{Part, Way};
+use crate::kinds::{ConfigMap, Job, Manager, Pod};
+use crate::model::build::Spec;
+use crate::model::job::Progress;
+use crate::model::ledger::{self, Ledger};
+use crate::model::operator::Operator;
+use crate::model::site::{self, Site};
+use crate::model::step::{self, Belonging, Place, job_name, scripts_name};
+use crate::report::{Action, Route};
 
 #[derive(Debug, PartialEq)]
 pub enum Move {
-    Write(Write),
+    Write(Mutation),
     /// A step's Job is at work, which takes as long as it takes.
     Follow {
         job: Name,
@@ -73,8 +69,8 @@ impl Part {
         let mut requests = match self.way {
             Way::Operated { .. } => vec![
                 Request::list::<Job>(namespace),
-                site::named::<Manager>(namespace, &self.build),
-                site::named::<ConfigMap>(namespace, &scripts_name(&self.build)),
+                Request::named::<Manager>(namespace, &self.build),
+                Request::named::<ConfigMap>(namespace, &scripts_name(&self.build)),
             ],
             _ => [Job::KIND, ConfigMap::KIND]
                 .map(|kind| {
@@ -115,8 +111,7 @@ impl Part {
 
     /// The planned deletions, and then the pods that they leave behind.
     fn removal(&self, site: Site) -> Option<Move> {
-        let planned =
-            self.writes.iter().filter(|write| write.change == Change::Delete).collect_vec();
+        let planned = self.writes.iter().filter(|write| write.verb() == Verb::Delete).collect_vec();
         for write in &planned {
             let (name, uid) = (&write.object.name, &write.object.uid);
             let found = if write.object.kind == Job::KIND {
@@ -144,7 +139,7 @@ impl Part {
             orphan.metadata.controller().is_some_and(|owner| owner.uid == write.object.uid)
         });
         Some(match is_certain && !orphan.metadata.is_terminating() {
-            true => Move::Write(Write::delete(Handle::new(Pod::KIND, &orphan.metadata))),
+            true => Move::Write(Mutation::delete(Handle::new(Pod::KIND, &orphan.metadata))),
             false => Move::Wait(format!("the earlier pod {} to end", orphan.name())),
         })
     }
@@ -186,7 +181,7 @@ impl Part {
             let creation = self.writes.iter().find(|write| {
                 write.object.name == name
                     && write.object.kind == Job::KIND
-                    && write.change != Change::Delete
+                    && write.verb() != Verb::Delete
             });
             let other = site.all::<Job>().find(|job| job.progress() == Progress::Running);
             return match (creation.filter(|_| !memory.seen.contains(&name)), other) {
@@ -231,7 +226,7 @@ impl Part {
         });
         match late {
             Some(job) if is_stopped => Move::Write(job.halt()),
-            Some(job) => Move::Write(Write::delete(job.handle())),
+            Some(job) => Move::Write(Mutation::delete(job.handle())),
             None if is_stopped => Move::End(End::Stopped),
             None if current.is_none() => Move::End(End::Overtaken("the build was deleted".into())),
             None => Move::End(End::Overtaken("another apply has changed the build".into())),
@@ -275,7 +270,7 @@ impl Part {
             .find_map(|step| job_of(&job_name(&self.build, &step.name)))
             .filter(|_| self.hunts_strays())
         {
-            return Move::Write(Write::delete(stray.handle()));
+            return Move::Write(Mutation::delete(stray.handle()));
         }
         let local = self
             .shown
@@ -288,7 +283,7 @@ impl Part {
         for step in &local {
             match (step.action, job_of(&step.job)) {
                 (Action::Create, Some(job)) if is_early => {
-                    return Move::Write(Write::delete(job.handle()));
+                    return Move::Write(Mutation::delete(job.handle()));
                 }
                 (Action::Replace, Some(job)) if job.progress() == Progress::Succeeded => {
                     memory.redone.insert(step.job.clone());

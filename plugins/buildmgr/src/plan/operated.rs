@@ -2,24 +2,19 @@
 //! it leaves to us.
 
 use itertools::Itertools;
+use unstuck_core::mutation::Mutation;
 use unstuck_core::objects::{Handle, Object};
 
-use super::{
-    Part, Subject, Way, checks,
-    diff::{self, Diff},
-    direct::row,
-};
-use crate::{
-    kinds::{ConfigMap, Job, Manager, Robot, Whole, items},
-    model::{
-        build::{Spec, TARGET_ROBOT},
-        job::Progress,
-        operator::Operator,
-        step::{self, Belonging, Place, Step, job_name, scripts_name},
-        write::Write,
-    },
-    report::{Action, Planned, Remarks, Route},
-};
+use super::diff::{self, Diff};
+use super::direct::row;
+use super::{Part, Subject, Way, checks};
+use crate::kinds::{ConfigMap, Job, Manager, Robot, Whole, items};
+use crate::model::build::{Spec, TARGET_ROBOT};
+use crate::model::job::Progress;
+use crate::model::mutations;
+use crate::model::operator::Operator;
+use crate::model::step::{self, Belonging, Place, Step, job_name, scripts_name};
+use crate::report::{Action, Code, Planned, Remarks, Route};
 
 pub(super) fn plan(
     subject: &Subject,
@@ -55,12 +50,12 @@ pub(super) fn plan(
             (Belonging::Elsewhere(reason), None, _) => (Action::Skip, reason),
             (Belonging::Elsewhere(reason), Some(_), _) => {
                 let name = job_name(build, &step.name);
-                remarks.warn("stray-job", &job.map_or(subject.object(), |job| job.reference()), format!("The Job {name} is a stray on {cluster}, and is deleted. What it wrote to the volumes remains."));
+                remarks.warn(Code::StrayJob, &job.map_or(subject.object(), |job| job.reference()), format!("The Job {name} is a stray on {cluster}, and is deleted. What it wrote to the volumes remains."));
                 (Action::Delete, format!("it is a stray: {reason}"))
             }
             (_, None, _) => {
                 if let Some(first) = rerun.filter(|_| rows.iter().any(is_replaced)) {
-                    remarks.warn("step-may-start-early", &subject.object(), format!("The operator may start {} before {first} has run again. Its Job is then deleted, and runs again in its turn.", step.name));
+                    remarks.warn(Code::StepMayStartEarly, &subject.object(), format!("The operator may start {} before {first} has run again. Its Job is then deleted, and runs again in its turn.", step.name));
                 }
                 (Action::Create, "the operator creates it".into())
             }
@@ -75,7 +70,7 @@ pub(super) fn plan(
             }
             (_, Some(Progress::Stopped), _) => (Action::Replace, "it was stopped".into()),
             _ if !diff.shown.is_empty() => {
-                remarks.warn("edit-not-run", &subject.object(), format!("Step {0} has changed, and the operator never reruns an edited step; add --rerun {0}.", step.name));
+                remarks.warn(Code::EditNotRun, &subject.object(), format!("Step {0} has changed, and the operator never reruns an edited step; add --rerun {0}.", step.name));
                 (Action::Keep, "it has changed, but the operator does not run it again".into())
             }
             (_, Some(Progress::Running), _) => (Action::Keep, "it is running".into()),
@@ -104,7 +99,7 @@ pub(super) fn plan(
     let is_due =
         route == Route::Operator && !stored.is_some_and(|manager| spec.is_stored_in(manager));
     let manager = is_due.then(|| {
-        Write::apply(
+        mutations::apply(
             Handle::planned(Manager::KIND, site.namespace, build),
             &subject.manager,
             stored,
@@ -112,12 +107,16 @@ pub(super) fn plan(
     });
     // The operator never updates this, and a pod whose script it lacks cannot start.
     let scripts = step::scripts(&spec.steps);
-    let renewal =
-        map.filter(|map| !map.holds(&scripts)).map(|map| Write::swap(map, "/data", scripts));
+    let renewal = map
+        .filter(|map| !map.holds(&scripts))
+        .map(|map| mutations::compare_and_swap(map, "/data", scripts));
     // The first step's Job goes first. The operator at once recreates one whose earlier steps have
     // all succeeded, and it would run out of turn.
-    let writes =
-        manager.into_iter().chain(renewal).chain(doomed.into_iter().map(Write::delete)).collect();
+    let writes = manager
+        .into_iter()
+        .chain(renewal)
+        .chain(doomed.into_iter().map(Mutation::delete))
+        .collect();
     subject.part(route, rows, writes, Way::Operated { spec: spec.clone(), operator, hunts_strays })
 }
 
@@ -130,7 +129,7 @@ pub(super) fn leaving(subject: &Subject, route: Route, remarks: &mut Remarks) ->
         .map_or(Vec::new(), |manager| site.jobs_of(build, Some(manager)));
     if stored.is_some() && route != Route::Kubefed {
         remarks.warn(
-            "cluster-left-out",
+            Code::ClusterLeftOut,
             &subject.object(),
             format!(
                 "{build} is no longer placed on {}, and its BuildManager there is left as it is.",
@@ -183,11 +182,11 @@ fn succession(subject: &Subject, stored: Option<&Whole>, remarks: &mut Remarks) 
     let (name, object) = (newest.name(), subject.object());
     match stored {
         Some(own) if own.metadata.created < newest.metadata.created => {
-            remarks.refuse("build-superseded", &object, format!("On {cluster}, the newer {name} has superseded {build}, so the operator would run nothing; delete one of the two."));
+            remarks.refuse(Code::BuildSuperseded, &object, format!("On {cluster}, the newer {name} has superseded {build}, so the operator would run nothing; delete one of the two."));
             return Vec::new();
         }
         Some(own) if own.label(TARGET_ROBOT) == subject.spec.robot() => return Vec::new(),
-        _ => remarks.warn("supersedes-build", &newest.reference(), format!("On {cluster}, {build} supersedes {name}. The operator deletes that one's Jobs, and stops the Robot's launches until this build is done.")),
+        _ => remarks.warn(Code::SupersedesBuild, &newest.reference(), format!("On {cluster}, {build} supersedes {name}. The operator deletes that one's Jobs, and stops the Robot's launches until this build is done.")),
     }
     let targeted = Spec::of(&newest.json).unwrap_or_default().steps;
     let place = Place { instance: subject.identity.instance.as_ref(), runs_untargeted: Some(true) };
@@ -222,7 +221,7 @@ fn check(
     match operator.schema {
         Some(schema) => checks::schema(subject, schema, route, remarks),
         None if is_forced || subject.spec.steps.iter().all(|step| step.targets().is_empty()) => {}
-        None => remarks.refuse("operator-unknown", &object, format!("The CRD on {cluster} is out of sight, so whether it keeps the steps' targeting is unknown; add --force to go ahead.")),
+        None => remarks.refuse(Code::OperatorUnknown, &object, format!("The CRD on {cluster} is out of sight, so whether it keeps the steps' targeting is unknown; add --force to go ahead.")),
     }
     if let Some(gap) = site.gap_in::<Manager>() {
         remarks.unreached(
@@ -235,7 +234,7 @@ fn check(
     }
     match subject.spec.robot() {
         None => remarks.refuse(
-            "robot-missing",
+            Code::RobotMissing,
             &object,
             format!(
                 "On {cluster}, the operator needs the label {TARGET_ROBOT}, which {} lacks.",
@@ -244,7 +243,7 @@ fn check(
         ),
         Some(robot) if site.get::<Robot>(robot).is_none() && site.gap_in::<Robot>().is_none() => {
             remarks.refuse(
-                "robot-missing",
+                Code::RobotMissing,
                 &object,
                 format!(
                     "{cluster} has no Robot {robot}, so its operator would never start the build."
@@ -255,8 +254,11 @@ fn check(
     }
     for step in &subject.spec.steps {
         if let Belonging::Unknown(why) = step.belongs(place) {
-            let code =
-                if step.targets().is_empty() { "operator-unknown" } else { "instance-unknown" };
+            let code = if step.targets().is_empty() {
+                Code::OperatorUnknown
+            } else {
+                Code::InstanceUnknown
+            };
             remarks.refuse(
                 code,
                 &object,
@@ -276,12 +278,12 @@ fn check(
         );
         match is_forced {
             true => remarks.warn(
-                "operator-faulty",
+                Code::OperatorFaulty,
                 &object,
                 format!("{fault}. Strays are deleted as they appear, but may run for a moment."),
             ),
             false => remarks.refuse(
-                "operator-faulty",
+                Code::OperatorFaulty,
                 &object,
                 format!(
                     "{fault}; upgrade it, or add --force to have strays deleted as they appear."
@@ -290,6 +292,6 @@ fn check(
         }
     }
     if operator.is_stopped {
-        remarks.warn("operator-stopped", &object, format!("The operator on {cluster} is scaled to zero, so nothing runs there until it is back."));
+        remarks.warn(Code::OperatorStopped, &object, format!("The operator on {cluster} is scaled to zero, so nothing runs there until it is back."));
     }
 }

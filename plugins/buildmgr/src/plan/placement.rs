@@ -1,26 +1,19 @@
 //! The clusters that a build goes to.
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::Object,
-    report::Unchecked,
-    snapshot::{Needs, Request, Snapshot},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::Object;
+use unstuck_core::report::Unchecked;
+use unstuck_core::snapshot::{Needs, Request, Snapshot};
 
 use super::Options;
-use crate::{
-    kinds::{
-        Deployment, FederatedCluster, FederatedManager, FederatedNamespace, FederationConfig, Robot,
-    },
-    model::{
-        build::{Build, Spec},
-        federation::{self, Placement},
-        robot,
-        site::named,
-    },
-    report::Remarks,
+use crate::kinds::{
+    Deployment, FederatedCluster, FederatedManager, FederatedNamespace, FederationConfig, Robot,
 };
+use crate::model::build::{Build, Spec};
+use crate::model::federation::{self, Placement};
+use crate::model::robot;
+use crate::report::{Code, Remarks};
 
 /// The cluster of an offline plan for a build that names no instance.
 const ANY: &str = "any";
@@ -40,8 +33,8 @@ pub struct Placed {
 pub fn needs(host: &Snapshot, build: &Build) -> Result<(), Needs> {
     let namespace = Some(build.namespace());
     host.require(&[
-        named::<FederatedManager>(namespace, build.name()),
-        named::<FederatedNamespace>(namespace, build.namespace()),
+        Request::named::<FederatedManager>(namespace, build.name()),
+        Request::named::<FederatedNamespace>(namespace, build.namespace()),
         Request::list::<FederatedCluster>(None),
     ])?;
     let more = [Request::list::<Deployment>(None), Request::list::<FederationConfig>(None)];
@@ -131,7 +124,7 @@ pub fn of_federated(
             match placement.includes(&cluster, labels(&cluster)) {
                 Some(true) => clusters.push(cluster),
                 None if !is_registry_seen => return Err(unseen("its FederatedNamespace")),
-                _ => remarks.warn("cluster-left-out", &object, format!("{} is placed on {cluster}, but its FederatedNamespace is not, so nothing goes there.", build.name())),
+                _ => remarks.warn(Code::ClusterLeftOut, &object, format!("{} is placed on {cluster}, but its FederatedNamespace is not, so nothing goes there.", build.name())),
             }
         }
     }
@@ -141,13 +134,13 @@ pub fn of_federated(
         .cloned()
         .collect_vec();
     for cluster in &unregistered {
-        remarks.warn("cluster-unknown", &object, format!("{} is placed on {cluster}, which is no KubeFedCluster; KubeFed drops such a name without a word.", build.name()));
+        remarks.warn(Code::ClusterUnknown, &object, format!("{} is placed on {cluster}, which is no KubeFedCluster; KubeFed drops such a name without a word.", build.name()));
     }
     for cluster in federation::overridden(&build.object)
         .filter(|cluster| !clusters.iter().any(|placed| placed == cluster))
     {
         remarks.warn(
-            "override-unused",
+            Code::OverrideUnused,
             &object,
             format!("{} has overrides for {cluster}, where it is not placed.", build.name()),
         );
@@ -157,8 +150,8 @@ pub fn of_federated(
         return Ok(Placed { clusters, unregistered, ..Placed::default() });
     };
     let (own, of_namespace) = (
-        named::<FederatedManager>(Some(build.namespace()), build.name()),
-        named::<FederatedNamespace>(Some(build.namespace()), build.namespace()),
+        Request::named::<FederatedManager>(Some(build.namespace()), build.name()),
+        Request::named::<FederatedNamespace>(Some(build.namespace()), build.namespace()),
     );
     let gap = |request: &Request| host.gap(request).filter(|_| !host.is_unserved(request.kind));
     remarks.unchecked.extend(

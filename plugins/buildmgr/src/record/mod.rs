@@ -8,34 +8,25 @@ pub mod plans;
 mod policy;
 mod specs;
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::BTreeMap,
-    path::PathBuf,
-};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::BufRead;
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use unstuck_cli::{exit::Fallible, output::Spinner};
-use unstuck_client::Connection;
-use unstuck_core::{
-    Name,
-    snapshot::{Needs, Snapshot},
-};
-use unstuck_dump::{
-    Dump, Input, Reading, files,
-    saved::{self, Origin, Recorder, Replay},
-};
+use serde::{Deserialize, Serialize};
+use unstuck_cli::exit::Fallible;
+use unstuck_cli::source::Source;
+use unstuck_core::Name;
+use unstuck_core::snapshot::{Needs, Snapshot};
+use unstuck_dump::Log;
+use unstuck_dump::saved::{self, Origin};
 
 use self::logs::Logs;
-pub use self::policy::POLICY;
-use crate::{
-    cli::Cli,
-    kinds,
-    model::site::{Member, Unreached},
-};
+use crate::kinds;
+use crate::model::site::{Member, Unreached};
 
-const PLUGIN: &str = "buildmgr";
+pub use self::policy::POLICY;
+
 /// The names of attachments.
 const LOOKS: &str = "looks";
 const LOGS: &str = "logs";
@@ -55,14 +46,10 @@ struct Seen {
 
 type Looks = BTreeMap<String, Vec<Seen>>;
 
-/// By default, clusters are live and nothing is saved.
-#[derive(Default)]
-pub struct Record {
-    pub recorder: Option<Recorder>,
-    pub replay: Option<Replay>,
-    /// The dumps, until they are read. One that was given as `CLUSTER=PATH` has that name.
-    unread: Cell<Vec<(Option<Name>, Dump)>>,
-    named: Vec<Name>,
+pub struct Record<'s> {
+    source: &'s Source,
+    /// The clusters whose name came with their dump or saved snapshot.
+    named: RefCell<Vec<Name>>,
     /// Those that were replayed, or are to be saved.
     looks: RefCell<Looks>,
     snapshots: RefCell<Vec<Snapshot>>,
@@ -70,91 +57,49 @@ pub struct Record {
     pub logs: RefCell<Logs>,
 }
 
-impl Record {
-    pub fn open(cli: &Cli) -> Fallible<Self> {
-        let recorder = cli.input.save.as_ref();
-        let recorder = recorder.map(|path| Recorder::new(path, PLUGIN, POLICY, cli.write.yes));
-        let mut record = Self { recorder: recorder.transpose()?, ..Self::default() };
-        // Paths make up one cluster, unless they are written `CLUSTER=PATH`.
-        let named = |path: &PathBuf| {
-            let pair =
-                path.to_str().filter(|_| !path.exists()).and_then(|text| text.split_once('='));
-            pair.map_or((None, path.clone()), |(name, path)| (Some(Name::from(name)), path.into()))
+impl<'s> Record<'s> {
+    pub fn new(source: &'s Source) -> Fallible<Self> {
+        let looks: Looks = source.attached(LOOKS)?.unwrap_or_default();
+        let record = Self {
+            source,
+            named: RefCell::new(
+                looks.values().flatten().map(|seen| seen.cluster.clone()).collect(),
+            ),
+            looks: RefCell::new(looks),
+            snapshots: RefCell::default(),
+            logs: RefCell::new(source.attached(LOGS)?.unwrap_or_default()),
         };
-        let groups = cli.input.from.iter().map(named).into_group_map();
-        if let Some(path) = &cli.input.save {
-            files::require_apart(path, groups.values().flatten())?;
-        }
-        record.named = groups.keys().flatten().cloned().collect();
-        for (name, paths) in groups.into_iter().sorted() {
-            let is_alone = record.named.is_empty();
-            match if is_alone {
-                Input::open(&paths, PLUGIN)?
-            } else {
-                Input::Dump(Dump::of(&paths))
-            } {
-                Input::Dump(dump) => record.unread.get_mut().push((name, dump)),
-                Input::Saved(replay) => record.load(replay, cli)?,
-            }
-        }
+        record
+            .snapshots
+            .replace(source.read_replay(kinds::IN_CLUSTERS, |index| record.tap_of(index))?);
         Ok(record)
     }
 
-    fn load(&mut self, replay: Replay, cli: &Cli) -> Fallible<()> {
-        let looks: Looks = replay.attached(LOOKS)?.unwrap_or_default();
-        self.named = looks.values().flatten().map(|seen| seen.cluster.clone()).collect();
-        let tap = |index| {
-            let seen = looks.values().flatten().find(|seen| seen.snapshot == Some(index))?;
-            Some(self.recorder.as_ref()?.tap(&self.tap_of(seen)))
-        };
-        let mut snapshots = replay.snapshots(kinds::IN_CLUSTERS, tap)?;
-        snapshots.iter_mut().for_each(|snapshot| cli.input.adjust(snapshot, kinds::IN_CLUSTERS));
-        self.recorder.iter().for_each(|recorder| recorder.attach_all_of(&replay));
-        self.logs = RefCell::new(replay.attached(LOGS)?.unwrap_or_default());
-        (self.looks, self.snapshots) = (RefCell::new(looks), RefCell::new(snapshots));
-        self.replay = Some(replay);
-        Ok(())
-    }
-
-    /// Has what the connection lists pass into the record.
-    pub fn tap(&self, link: &mut Connection) {
-        let name = format!("{} {}", link.name(), link.server());
-        self.recorder.iter().for_each(|recorder| link.tap(recorder.tap(&name)));
-    }
-
-    fn tap_of(&self, seen: &Seen) -> String {
-        match seen.context.as_str() {
+    /// The recorder's name for the cluster of a snapshot.
+    fn tap_of(&self, index: usize) -> Option<String> {
+        let looks = self.looks.borrow();
+        let seen = looks.values().flatten().find(|seen| seen.snapshot == Some(index))?;
+        Some(match seen.context.as_str() {
             "" => self.given_name(&seen.cluster).into(),
             context => format!("{context} {}", seen.server),
-        }
+        })
     }
 
     /// Empty for the dump that was given no name, whatever it has come to be called.
     pub fn given_name<'n>(&self, cluster: &'n Name) -> &'n str {
-        if self.named.contains(cluster) { cluster } else { "" }
+        if self.named.borrow().contains(cluster) { cluster } else { "" }
     }
 
     /// Reads the dumps, and with them the logs of `build`. That can be done once.
-    pub fn read_dumps(
-        &self,
-        build: Option<&Name>,
-        progress: &Spinner,
-        cli: &Cli,
-    ) -> Fallible<Vec<(Option<Name>, Snapshot)>> {
-        let each = self.unread.take().into_iter().map(|(name, dump)| {
-            let given = name.clone().unwrap_or_default();
-            let mut sink = |log: &_, text: &mut dyn std::io::BufRead| {
-                build.map_or(Ok(()), |build| self.logs.borrow_mut().offer(&given, build, log, text))
-            };
-            let mut snapshot = dump.read(Reading {
-                logs: build.map(|_| &mut sink as _),
-                tap: self.recorder.as_ref().map(|recorder| recorder.tap(&given)),
-                ..Reading::new(kinds::IN_CLUSTERS, cli.input.assume_complete, progress)
-            })?;
-            cli.input.adjust(&mut snapshot, kinds::IN_CLUSTERS);
-            Ok((name, snapshot))
+    pub fn read_dumps(&self, build: Option<&Name>) -> Fallible<Vec<(Option<Name>, Snapshot)>> {
+        let mut sink = build.map(|build| {
+            |cluster: &str, log: &Log, text: &mut dyn BufRead| {
+                self.logs.borrow_mut().offer(cluster, build, log, text)
+            }
         });
-        each.collect()
+        let dumps = self.source.read_dumps(kinds::IN_CLUSTERS, sink.as_mut().map(|it| it as _))?;
+        self.named.borrow_mut().extend(dumps.iter().filter_map(|(name, _)| name.clone()));
+        Ok(dumps)
     }
 
     /// The members of a look that was saved, or else those that `read` gives.
@@ -164,7 +109,7 @@ impl Record {
         needs: impl Fn(&Snapshot) -> Result<(), Needs>,
         read: impl Future<Output = Fallible<Vec<Member>>>,
     ) -> Fallible<Vec<Member>> {
-        if let Some(replay) = &self.replay {
+        if let Some(replay) = self.source.replay() {
             let (looks, snapshots) = (self.looks.borrow(), self.snapshots.borrow());
             let look =
                 looks.get(name).ok_or_else(|| replay.blame("another command has saved it"))?;
@@ -183,7 +128,7 @@ impl Record {
             return Ok(members.collect());
         }
         let members = read.await?;
-        if self.recorder.as_ref().is_some_and(Recorder::is_recording) {
+        if self.source.is_saving() {
             let look = members.iter().map(|member| self.note(member)).collect();
             self.looks.borrow_mut().insert(name.to_owned(), look);
         }
@@ -211,30 +156,19 @@ impl Record {
         looks.get(look).into_iter().flatten().map(|seen| seen.cluster.clone()).collect()
     }
 
-    pub fn attach(&self, name: &str, value: &impl Serialize) {
-        self.recorder.iter().for_each(|recorder| recorder.attach(name, value));
-    }
-
-    pub fn attached<T: DeserializeOwned>(&self, name: &str) -> Fallible<Option<T>> {
-        Ok(self.replay.as_ref().map_or(Ok(None), |replay| replay.attached(name))?)
-    }
-
     /// With `--save`, writes the looks so far. Only the first call does anything.
     pub fn save(&self, origin: Origin) -> Fallible<()> {
-        let Some(recorder) = &self.recorder else { return Ok(()) };
+        let Some(recorder) = self.source.recorder() else { return Ok(()) };
         let (looks, snapshots) = (self.looks.borrow(), self.snapshots.borrow());
-        self.attach(LOOKS, &*looks);
-        let tap = |index| {
-            let seen = looks.values().flatten().find(|seen| seen.snapshot == Some(index));
-            seen.map(|seen| self.tap_of(seen)).unwrap_or_default()
-        };
-        let taps = (0..snapshots.len()).map(tap).collect_vec();
+        self.source.attach(LOOKS, &*looks);
+        let taps =
+            (0..snapshots.len()).map(|index| self.tap_of(index).unwrap_or_default()).collect_vec();
         let tapped = taps.iter().map(String::as_str).zip(snapshots.iter()).collect_vec();
         Ok(recorder.write(origin, &tapped, |_, _, _| true)?)
     }
 
     /// Makes these the logs that are saved.
     pub fn attach_logs(&self, logs: &Logs) {
-        self.attach(LOGS, logs);
+        self.source.attach(LOGS, logs);
     }
 }

@@ -21,14 +21,14 @@ const MANIFESTS: &str = "manifests";
 const FINGERPRINTS: &str = "fingerprints";
 const DIFFS: &str = "diffs";
 
-impl Record {
+impl Record<'_> {
     pub fn attach_plan(&self, manifests: &Snapshot, options: &Options, plans: &[Plan]) {
-        let Some(recorder) = &self.recorder else { return };
+        let Some(recorder) = self.source.recorder() else { return };
         let documents = build::documents(manifests)
             .into_iter()
             .filter_map(|document| recorder.keep(document.kind, &document.json));
-        self.attach(MANIFESTS, &documents.collect::<Vec<_>>());
-        self.attach(OPTIONS, options);
+        self.source.attach(MANIFESTS, &documents.collect::<Vec<_>>());
+        self.source.attach(OPTIONS, options);
         let (mut fingerprints, mut diffs) = (Fingerprints::new(), Diffs::new());
         for part in plans.iter().flat_map(|plan| &plan.parts) {
             let key = |step| format!("{}/{}/{step}", part.shown.cluster, part.shown.build);
@@ -42,8 +42,8 @@ impl Record {
                     .map(|record| (key(&record.step), recorder.mask(&record.fingerprint))),
             );
         }
-        self.attach(FINGERPRINTS, &fingerprints);
-        self.attach(DIFFS, &diffs);
+        self.source.attach(FINGERPRINTS, &fingerprints);
+        self.source.attach(DIFFS, &diffs);
     }
 
     /// In a replay, the manifests and flags that were saved. Any that are given have to be the same.
@@ -52,13 +52,15 @@ impl Record {
         manifests: Option<&Snapshot>,
         options: &Options,
     ) -> Fallible<Option<(Snapshot, Options)>> {
-        let Some(replay) = &self.replay else { return Ok(None) };
-        let documents: Vec<Value> =
-            self.attached(MANIFESTS)?.ok_or_else(|| replay.blame("`plan` did not save it"))?;
+        let Some(replay) = self.source.replay() else { return Ok(None) };
+        let documents: Vec<Value> = self
+            .source
+            .attached(MANIFESTS)?
+            .ok_or_else(|| replay.blame("`plan` did not save it"))?;
         let saved =
             unstuck_dump::from_text(&json!(documents).to_string(), kinds::IN_MANIFESTS, true)
                 .map_err(|error| replay.blame(error))?;
-        let then: Options = self.attached(OPTIONS)?.unwrap_or_default();
+        let then: Options = self.source.attached(OPTIONS)?.unwrap_or_default();
         let (given, kept, unset) = (json!(options), json!(then), json!(Options::default()));
         let mut flags = given.as_object().into_iter().flatten();
         if flags.any(|(flag, value)| *value != unset[flag] && *value != kept[flag])
@@ -68,8 +70,8 @@ impl Record {
                            that a new plan would compare; leave them out to see the saved plan";
             return Err(replay.blame(problem).into());
         }
-        let fingerprints = self.attached(FINGERPRINTS)?.unwrap_or_default();
-        Ok(Some((saved, Options { fingerprints, diffs: self.attached(DIFFS)?, ..then })))
+        let fingerprints = self.source.attached(FINGERPRINTS)?.unwrap_or_default();
+        Ok(Some((saved, Options { fingerprints, diffs: self.source.attached(DIFFS)?, ..then })))
     }
 }
 

@@ -1,32 +1,36 @@
 //! The writes of `repair`, `stop` and `delete`.
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{Handle, Object},
-    report::{Severity, Verb},
-};
+use unstuck_core::Name;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::{Handle, Object};
+use unstuck_core::report::{Severity, Verb};
 
 use super::{Row, Scope, Standing, findings};
-use crate::{
-    hint::Hints,
-    kinds::{ConfigMap, Job, Manager, Pod},
-    model::{
-        build::TARGET_ROBOT,
-        job::Progress,
-        ledger::{self, Ledger},
-        site::Member,
-        step::{job_name, scripts_name},
-        write::Write,
-    },
-    report::{Action, Changes, Instance, Planned, Remarks, Route, State},
-};
+use crate::hint::Hints;
+use crate::kinds::{ConfigMap, Job, Manager, Pod};
+use crate::model::build::TARGET_ROBOT;
+use crate::model::job::Progress;
+use crate::model::ledger::{self, Ledger};
+use crate::model::mutations;
+use crate::model::site::Member;
+use crate::model::step::{job_name, scripts_name};
+use crate::report::{Action, Changes, Code, Instance, Planned, Remarks, Route, State};
+
+/// The builds in scope, as they were read.
+#[derive(Clone, Copy)]
+pub struct Found<'a> {
+    pub members: &'a [Member],
+    pub standings: &'a [Standing<'a>],
+    pub scope: &'a Scope,
+    pub hints: &'a Hints,
+}
 
 #[derive(Default)]
 pub struct Chores {
     pub changes: Changes,
     /// The writes for each cluster, in order. KubeFed's host comes first.
-    pub writes: Vec<(Name, Vec<Write>)>,
+    pub writes: Vec<(Name, Vec<Mutation>)>,
 }
 
 impl Chores {
@@ -34,7 +38,7 @@ impl Chores {
     fn of(
         standings: &[Standing],
         action: impl Fn(&Row) -> Option<(Action, String)>,
-        mut writes: impl FnMut(&Standing) -> Vec<Write>,
+        mut writes: impl FnMut(&Standing) -> Vec<Mutation>,
     ) -> Self {
         let (mut instances, mut all) = (Vec::new(), Vec::new());
         for standing in standings {
@@ -61,9 +65,9 @@ impl Chores {
             };
             let writes = writes(standing);
             let is_other =
-                |write: &&Write| write.object.kind != Job::KIND || write.verb() != Verb::Delete;
+                |write: &&Mutation| write.object.kind != Job::KIND || write.verb() != Verb::Delete;
             instances.push(Instance {
-                other_writes: writes.iter().filter(is_other).map(Write::to_string).collect(),
+                other_writes: writes.iter().filter(is_other).map(Mutation::to_string).collect(),
                 ..standing.with(standing.rows.iter().map(planned).collect())
             });
             all.push((standing.member.cluster.clone(), writes));
@@ -74,7 +78,7 @@ impl Chores {
 }
 
 /// A Job, and its pods that are still at work, which must not wait for the garbage collector.
-fn removal(job: &Job, standing: &Standing) -> Vec<Write> {
+fn removal(job: &Job, standing: &Standing) -> Vec<Mutation> {
     let pods = standing
         .site
         .pods_of(job)
@@ -83,11 +87,11 @@ fn removal(job: &Job, standing: &Standing) -> Vec<Write> {
     [job.handle()]
         .into_iter()
         .chain(pods.map(|pod| Handle::new(Pod::KIND, &pod.metadata)))
-        .map(Write::delete)
+        .map(Mutation::delete)
         .collect()
 }
 
-pub fn repair(standings: &[Standing], hints: &Hints, remarks: &mut Remarks) -> Chores {
+pub fn repair(&Found { standings, hints, .. }: &Found, remarks: &mut Remarks) -> Chores {
     let is_litter = |row: &Row| matches!(row.state, State::Stray | State::Removed);
     remarks
         .findings
@@ -112,18 +116,20 @@ pub fn repair(standings: &[Standing], hints: &Hints, remarks: &mut Remarks) -> C
             .filter(|row| is_litter(row))
             .filter_map(|row| row.job)
             .flat_map(|job| removal(job, standing));
-        let renewal =
-            findings::stale_scripts(standing).map(|(map, data)| Write::swap(map, "/data", data));
+        let renewal = findings::stale_scripts(standing)
+            .map(|(map, data)| mutations::compare_and_swap(map, "/data", data));
         let is_orphan =
             standing.manager.is_none() && standing.ledger.is_none() && standing.rows.is_empty();
         jobs.chain(renewal)
-            .chain(standing.scripts().filter(|_| is_orphan).map(|map| Write::delete(map.handle())))
+            .chain(
+                standing.scripts().filter(|_| is_orphan).map(|map| Mutation::delete(map.handle())),
+            )
             .collect()
     })
 }
 
 /// Tells an apply that is under way to create no further Job.
-fn stopped(standing: &Standing, change: impl Fn(&mut Ledger)) -> Option<Write> {
+fn stopped(standing: &Standing, change: impl Fn(&mut Ledger)) -> Option<Mutation> {
     let (map, old) = standing.ledger.as_ref()?;
     let mut ledger = Ledger { stopped: true, ..old.clone() };
     change(&mut ledger);
@@ -136,7 +142,7 @@ fn stopped(standing: &Standing, change: impl Fn(&mut Ledger)) -> Option<Write> {
     })
 }
 
-pub fn stop(standings: &[Standing]) -> Chores {
+pub fn stop(&Found { standings, .. }: &Found, _: &mut Remarks) -> Chores {
     let is_running = |job: &&Job| job.progress() == Progress::Running;
     let action = |row: &Row| {
         row.job
@@ -153,12 +159,7 @@ pub fn stop(standings: &[Standing]) -> Chores {
     })
 }
 
-pub fn delete(
-    members: &[Member],
-    standings: &[Standing],
-    scope: &Scope,
-    remarks: &mut Remarks,
-) -> Chores {
+pub fn delete(&Found { members, standings, scope, .. }: &Found, remarks: &mut Remarks) -> Chores {
     let on_hosts = members
         .iter()
         .filter_map(|member| Some((member, member.seen.as_ref().ok()?)))
@@ -176,7 +177,7 @@ pub fn delete(
         let (site, build, cluster, object) =
             (standing.site, standing.build, &standing.member.cluster, standing.object());
         if standing.route() == Route::Kubefed && !has_host {
-            remarks.refuse("owned-by-kubefed", &object, format!("KubeFed manages {build} on {cluster} and would bring it back; run this with --context set to KubeFed's host."));
+            remarks.refuse(Code::OwnedByKubefed, &object, format!("KubeFed manages {build} on {cluster} and would bring it back; run this with --context set to KubeFed's host."));
         }
         let robot = standing
             .manager
@@ -187,7 +188,7 @@ pub fn delete(
         });
         if let Some(older) = older.max_by_key(|other| other.metadata.created) {
             remarks.warn(
-                "supersedes-build",
+                Code::SupersedesBuild,
                 &older.reference(),
                 format!(
                     "On {cluster}, the operator then takes up {} again, and reruns all its steps.",
@@ -204,7 +205,7 @@ pub fn delete(
             .filter(|_| is_partial || is_running)
             .into_iter()
             .collect_vec();
-        writes.extend(standing.manager.map(|manager| Write::delete(manager.handle())));
+        writes.extend(standing.manager.map(|manager| Mutation::delete(manager.handle())));
         let jobs = standing
             .rows
             .iter()
@@ -218,10 +219,10 @@ pub fn delete(
         let maps = scripts
             .into_iter()
             .chain(standing.ledger.iter().map(|(map, _)| *map).filter(|_| !is_partial));
-        writes.extend(maps.map(|map| Write::delete(map.handle())));
+        writes.extend(maps.map(|map| Mutation::delete(map.handle())));
         if is_partial && standing.ledger.is_some() {
             remarks.add(
-                "members-kept",
+                Code::MembersKept,
                 Severity::Info,
                 &object,
                 format!(
@@ -234,10 +235,10 @@ pub fn delete(
     });
     let first = on_hosts
         .iter()
-        .map(|(member, build)| (member.cluster.clone(), vec![Write::delete(build.handle())]))
+        .map(|(member, build)| (member.cluster.clone(), vec![Mutation::delete(build.handle())]))
         .collect_vec();
     chores.changes.host_writes =
-        first.iter().flat_map(|(_, writes)| writes).map(Write::to_string).collect();
+        first.iter().flat_map(|(_, writes)| writes).map(Mutation::to_string).collect();
     chores.writes.splice(0..0, first);
     chores
 }

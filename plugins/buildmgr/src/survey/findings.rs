@@ -3,18 +3,15 @@
 use itertools::Itertools;
 use jiff::SignedDuration;
 use serde_json::Value;
-use unstuck_core::{
-    report::{Finding, Risk, Severity},
-    words,
-};
+use unstuck_core::report::{Risk, Severity};
+use unstuck_core::words;
 
 use super::{Row, Scope, Standing};
-use crate::{
-    hint::Hints,
-    kinds::{ConfigMap, items},
-    model::{federation, site::Member, step},
-    report::{Remarks, State},
-};
+use crate::hint::Hints;
+use crate::kinds::{ConfigMap, items};
+use crate::model::site::Member;
+use crate::model::{federation, step};
+use crate::report::{Code, Finding, Remarks, State};
 
 /// Longer than an apply takes to start the next step.
 const BETWEEN_STEPS: SignedDuration = SignedDuration::from_secs(10);
@@ -48,7 +45,7 @@ pub fn judge(
             .or_else(|| Some(failure?["reason"].as_str()?.to_owned()))
         {
             remarks.refuse(
-                "propagation-failed",
+                Code::PropagationFailed,
                 &build.reference(),
                 format!("KubeFed has not brought {} to every cluster: {reason}.", build.name()),
             );
@@ -69,7 +66,7 @@ pub(super) fn litter(standing: &Standing, hints: &Hints) -> Vec<Finding> {
         let (job, step) = (row.job?, &row.step);
         let (code, severity, message) = match row.state {
             State::Stray => (
-                "stray-job",
+                Code::StrayJob,
                 Severity::Error,
                 format!(
                     "The Job {} is on {cluster}, where step {step} does not belong ({}).",
@@ -78,7 +75,7 @@ pub(super) fn litter(standing: &Standing, hints: &Hints) -> Vec<Finding> {
                 ),
             ),
             State::Removed => (
-                "leftover-job",
+                Code::LeftoverJob,
                 Severity::Warning,
                 format!(
                     "The Job {} on {cluster} is of {step}, which is no longer a step.",
@@ -107,7 +104,7 @@ pub(super) fn litter(standing: &Standing, hints: &Hints) -> Vec<Finding> {
             (Severity::Warning, "holds scripts that have since changed")
         };
         Finding::new(
-            "scripts-stale",
+            Code::ScriptsStale,
             severity,
             map.reference(),
             format!("ConfigMap {} on {cluster} {consequence}.", map.name()),
@@ -133,7 +130,7 @@ fn halted(standing: &Standing, row: &Row, hints: &Hints) -> Option<Finding> {
             Some(hints.step_failed(&standing.object(), cluster, step, &row.reason, has_pod))
         }
         State::Stopped => Some(Finding::new(
-            "build-stopped",
+            Code::BuildStopped,
             Severity::Warning,
             job,
             format!("Step {step} was stopped on {cluster}; apply the build again to go on."),
@@ -161,7 +158,7 @@ fn idle(standing: &Standing) -> Option<Finding> {
         standing.member.cluster, next.step
     );
     (next.state == State::Waiting && rested > BETWEEN_STEPS)
-        .then(|| Finding::new("build-idle", Severity::Warning, standing.object(), message))
+        .then(|| Finding::new(Code::BuildIdle, Severity::Warning, standing.object(), message))
 }
 
 /// Where the BuildManager's status and the Jobs disagree.
@@ -224,6 +221,6 @@ fn wrong_status(standing: &Standing) -> Option<Finding> {
         format!("The status of {} on {} is wrong.", manager.reference(), standing.member.cluster);
     (!faults.is_empty()).then(|| Finding {
         evidence: faults,
-        ..Finding::new("status-wrong", Severity::Warning, manager.reference(), message)
+        ..Finding::new(Code::StatusWrong, Severity::Warning, manager.reference(), message)
     })
 }

@@ -105,7 +105,7 @@ impl Scope {
             more.extend(site::pods_of_jobs(namespace, jobs.map(|job| job.name())));
             more.push(Request::list::<Robot>(Some(namespace)));
             if manager.is_some() {
-                more.push(site::named::<ConfigMap>(Some(namespace), &scripts_name(build)));
+                more.push(Request::named::<ConfigMap>(Some(namespace), &scripts_name(build)));
                 more.extend(site::about_operator(snapshot));
             }
         }

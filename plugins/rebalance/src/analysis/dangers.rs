@@ -1,14 +1,14 @@
 //! What could go wrong in a rebalance. An error refuses it, and a warning does not.
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name, redact,
-    report::{Finding, Severity},
-    words,
-};
+use unstuck_core::report::Severity;
+use unstuck_core::{Name, redact, words};
 
-use super::{preview::Case, status};
-use crate::{kinds::Binding, scheduler::Outcome};
+use super::case::Case;
+use super::status;
+use crate::kinds::Binding;
+use crate::report::{Code, Finding};
+use crate::scheduler::Outcome;
 
 const POLICY_LABELS: [&str; 3] = [
     "propagationpolicy.karmada.io/permanent-id",
@@ -25,7 +25,7 @@ enum Weight {
 }
 
 /// A code, its weight, and the clause that follows the workload's name.
-type Danger = (&'static str, Weight, String);
+type Danger = (Code, Weight, String);
 
 /// Whether the scheduler would not act on a trigger.
 pub(super) fn is_ignored(binding: &Binding) -> bool {
@@ -47,7 +47,7 @@ pub(super) fn of(case: &Case) -> Vec<Finding> {
         stranded,
     ];
     let dangers: Vec<_> = match ignored(case.binding) {
-        Some(danger @ ("no-policy", ..)) => vec![danger],
+        Some(danger @ (Code::NoPolicy, ..)) => vec![danger],
         other => other.into_iter().chain(checks.iter().filter_map(|check| check(case))).collect(),
     };
     let is_forbidden = dangers.iter().any(|(_, weight, _)| matches!(weight, Weight::Forbids));
@@ -65,7 +65,7 @@ pub(super) fn of(case: &Case) -> Vec<Finding> {
         let filtered = case
             .prediction
             .iter()
-            .filter(|_| code == "no-cluster-fits")
+            .filter(|_| code == Code::NoClusterFits)
             .flat_map(|prediction| &prediction.filtered);
         let by_reason =
             filtered.into_group_map_by(|(_, why)| why).into_iter().sorted_by_key(|(why, _)| *why);
@@ -89,7 +89,7 @@ pub(super) fn of(case: &Case) -> Vec<Finding> {
             )
         };
         match code {
-            "trigger-pending" => {
+            Code::TriggerPending => {
                 Finding { remedies: status::pending(&object, case.kubectl).remedies, ..finding }
             }
             _ => finding,
@@ -104,30 +104,30 @@ fn ignored(binding: &Binding) -> Option<Danger> {
         && POLICY_LABELS.iter().any(|label| binding.metadata.labels.get(label).is_some());
     Some(match spec.required_by.first() {
         Some(parent) if !has_policy => (
-            "no-policy",
+            Code::NoPolicy,
             Weight::Forbids,
             format!("only follows the binding {}, so rebalance that one's workload", parent.name),
         ),
         _ if !has_policy => (
-            "no-policy",
+            Code::NoPolicy,
             Weight::Forbids,
             "has no policy of its own, so the scheduler never places it".into(),
         ),
         _ if binding.metadata.is_terminating() => {
-            ("scheduler-ignores", Weight::Forbids, "has a binding that is being deleted".into())
+            (Code::SchedulerIgnores, Weight::Forbids, "has a binding that is being deleted".into())
         }
         _ if binding.status.last_scheduled_time.is_none() => (
-            "scheduler-ignores",
+            Code::SchedulerIgnores,
             Weight::Refuses,
             "has never been scheduled, and until it is, a trigger has no effect".into(),
         ),
         _ if spec.suspension.scheduling => (
-            "scheduler-ignores",
+            Code::SchedulerIgnores,
             Weight::Refuses,
             "has its scheduling suspended, so a trigger would fire unchecked once that ends".into(),
         ),
         _ if !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler") => (
-            "scheduler-ignores",
+            Code::SchedulerIgnores,
             Weight::Refuses,
             format!(
                 "is left to the scheduler {}, whose rules are unknown and which may not be running",
@@ -161,17 +161,17 @@ fn removal(case: &Case) -> Option<Danger> {
         if spared.is_empty() { String::new() } else { format!(" but {}", words::and(&spared)) };
     Some(match is_certain {
         _ if case.before.is_empty() => (
-            "no-cluster-fits",
+            Code::NoClusterFits,
             Weight::Refuses,
             format!("is on no cluster, and would stay so: {why}"),
         ),
         true => (
-            "no-cluster-fits",
+            Code::NoClusterFits,
             Weight::Forbids,
             format!("would be removed from every cluster{but}: {why}"),
         ),
         false => (
-            "no-cluster-fits",
+            Code::NoClusterFits,
             Weight::Refuses,
             format!(
                 "would be removed from every cluster{but} by some releases, so give --karmada-version: {why}"
@@ -186,7 +186,7 @@ fn availability(case: &Case) -> Option<Danger> {
             if let Outcome::Unpredictable(why) = outcome { Some(*why) } else { None }
         });
         return Some((
-            "availability-unknown",
+            Code::AvailabilityUnknown,
             Weight::Refuses,
             format!(
                 "could lose any of its replicas, as {}",
@@ -204,7 +204,7 @@ fn availability(case: &Case) -> Option<Danger> {
     );
     let verb = if case.placements.len() > 1 { "could" } else { "would" };
     (is_low && !case.placements.iter().all(|placement| placement.is_empty()))
-        .then(|| ("availability-low", Weight::Refuses, format!("{verb} fall to {lowest} of {total} ({percent}%), below --min-available {limit}%: Karmada stops the old replicas without waiting for the new")))
+        .then(|| (Code::AvailabilityLow, Weight::Refuses, format!("{verb} fall to {lowest} of {total} ({percent}%), below --min-available {limit}%: Karmada stops the old replicas without waiting for the new")))
 }
 
 fn failure(case: &Case) -> Option<Danger> {
@@ -216,7 +216,7 @@ fn failure(case: &Case) -> Option<Danger> {
         let (weight, verb) =
             if is_certain { (Weight::Refuses, "would") } else { (Weight::Warns, "could") };
         return Some((
-            "too-little-room",
+            Code::TooLittleRoom,
             weight,
             format!(
                 "{verb} fail to be rescheduled, and keep a trigger that fires later: {message}"
@@ -226,7 +226,7 @@ fn failure(case: &Case) -> Option<Danger> {
     let crowded = &case.prediction.as_ref()?.overfilled;
     (!crowded.is_empty()).then(|| {
         (
-            "too-little-room",
+            Code::TooLittleRoom,
             Weight::Warns,
             format!(
                 "would get more replicas on {} than fit there, and those stay Pending",
@@ -240,19 +240,19 @@ fn unsettled(case: &Case) -> Option<Danger> {
     let binding = case.binding;
     Some(match (binding.pending_trigger(), binding.scheduled().filter(|_| binding.has_failed())) {
         (Some(at), _) => (
-            "trigger-pending",
+            Code::TriggerPending,
             Weight::Refuses,
             format!(
                 "has a trigger of {at} that is still pending, so what happens next could not be put down to this run"
             ),
         ),
         (_, Some(failure)) => (
-            "binding-unsettled",
+            Code::BindingUnsettled,
             Weight::Warns,
             format!("is failing to be scheduled already: {}", redact::text(&failure.message)),
         ),
         _ if !binding.is_observed() => (
-            "binding-unsettled",
+            Code::BindingUnsettled,
             Weight::Warns,
             "has a change that the scheduler has not seen yet".into(),
         ),
@@ -285,7 +285,7 @@ fn sources(case: &Case, wholly: bool) -> Option<String> {
 fn unready(case: &Case) -> Option<Danger> {
     let names = targets(case, |cluster, _| case.unready.contains(cluster))?;
     Some((
-        "cluster-not-ready",
+        Code::ClusterNotReady,
         Weight::Warns,
         format!(
             "would keep or gain replicas on {names}, although that is not ready and nothing is applied there until it is"
@@ -303,14 +303,14 @@ fn dispatch(case: &Case) -> Option<Danger> {
     });
     Some(match gaining.zip(sources(case, false)) {
         Some((to, from)) => (
-            "dispatch-suspended",
+            Code::DispatchSuspended,
             Weight::Refuses,
             format!(
                 "has dispatching to {to} suspended, so replicas would leave {from} and not arrive"
             ),
         ),
         None => (
-            "dispatch-suspended",
+            Code::DispatchSuspended,
             Weight::Warns,
             format!(
                 "has dispatching to {} suspended, so nothing is applied there",
@@ -329,7 +329,7 @@ fn eviction(case: &Case) -> Option<Danger> {
     };
     (!tasks.is_empty()).then(|| {
         (
-            "eviction-under-way",
+            Code::EvictionUnderWay,
             Weight::Warns,
             format!(
                 "is being evicted from {}, which gets nothing until {until}",
@@ -351,13 +351,13 @@ fn state(case: &Case) -> Option<Danger> {
         }
         _ => return None,
     };
-    Some(("state-left-behind", Weight::Warns, format!("would shrink on {from}, and {loss}")))
+    Some((Code::StateLeftBehind, Weight::Warns, format!("would shrink on {from}, and {loss}")))
 }
 
 fn copies(case: &Case) -> Option<Danger> {
     let from = sources(case, true).filter(|_| case.binding.spec.preserve_resources_on_deletion)?;
     Some((
-        "copies-left-behind",
+        Code::CopiesLeftBehind,
         Weight::Warns,
         format!(
             "has preserveResourcesOnDeletion, so its copy on {from} would keep running, unmanaged"
@@ -371,5 +371,5 @@ fn stranded(case: &Case) -> Option<Danger> {
         &case.binding.status.scheduler_observing_affinity_name,
     );
     let goes_back = case.limits.release.is_some_and(|release| release.returns_to_first_term());
-    (!stored.is_empty() && stored != first && !goes_back).then(|| ("no-way-back", Weight::Warns, format!("is in the affinity group {stored}, and before Karmada v1.19 a rebalance never returns to {first}")))
+    (!stored.is_empty() && stored != first && !goes_back).then(|| (Code::NoWayBack, Weight::Warns, format!("is in the affinity group {stored}, and before Karmada v1.19 a rebalance never returns to {first}")))
 }

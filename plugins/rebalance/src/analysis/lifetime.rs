@@ -4,19 +4,14 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
-use unstuck_core::{
-    duration,
-    kubectl::Kubectl,
-    objects::ObjectRef,
-    report::{Finding, Risk, Severity},
-    snapshot::Snapshot,
-    words,
-};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::{Risk, Severity};
+use unstuck_core::snapshot::Snapshot;
+use unstuck_core::{duration, words};
 
-use crate::{
-    kinds::Rebalancer,
-    report::{Standing, State},
-};
+use crate::kinds::Rebalancer;
+use crate::report::{Code, Finding, Standing, State};
 
 /// A working controller deletes an expired rebalancer well within this.
 pub const GRACE: SignedDuration = SignedDuration::from_secs(3);
@@ -76,7 +71,7 @@ pub fn expired(rebalancers: &[&Rebalancer], kubectl: &Kubectl) -> Option<Finding
     );
     let finding = Finding {
         affects: others.iter().map(|other| ObjectRef::to(*other)).collect(),
-        ..Finding::new("ttl-expired", Severity::Warning, ObjectRef::to(*first), message)
+        ..Finding::new(Code::TtlExpired, Severity::Warning, ObjectRef::to(*first), message)
     };
     Some(finding.with_command(
         format!("gc:{}", first.name()),

@@ -1,5 +1,6 @@
 //! From a snapshot to a report, without I/O.
 
+pub mod case;
 mod dangers;
 pub mod lifetime;
 pub mod preview;

@@ -3,19 +3,15 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{Object, ObjectRef},
-    report::{Finding, Severity, Unchecked},
-    selector::Selector,
-    snapshot::{Needs, Request, Snapshot},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::report::{Severity, Unchecked};
+use unstuck_core::selector::Selector;
+use unstuck_core::snapshot::{Needs, Request, Snapshot};
 
 use super::unseen;
-use crate::{
-    kinds::{Binding, ClusterBinding, Definition, NamespacedBinding, group},
-    report::{Draft, Stage, Workload},
-};
+use crate::kinds::{Binding, ClusterBinding, Definition, NamespacedBinding, group};
+use crate::report::{Code, Draft, Finding, Stage, Workload};
 
 /// Built-in kinds with a short name, or with no namespace. For others, the bindings tell.
 const NAMESPACED: &str = "Deployment:deploy StatefulSet:sts DaemonSet:ds ReplicaSet:rs Job: CronJob:cj Pod:po Service:svc ConfigMap:cm Secret: \
@@ -152,8 +148,7 @@ impl Scope {
             (Request::list::<NamespacedBinding>(namespace), Request::list::<ClusterBinding>(None));
         let narrowed = |request: Request, kind| {
             if by_name {
-                request
-                    .with_fields(format!("metadata.name={}", Binding::name_for(kind, &target.name)))
+                request.with_name(&Binding::name_for(kind, &target.name))
             } else {
                 request
             }
@@ -300,7 +295,7 @@ fn missing(
     let kind =
         if object.namespace.is_empty() { ClusterBinding::KIND } else { NamespacedBinding::KIND };
     draft.findings.push(Finding::new(
-        "binding-not-found",
+        Code::BindingNotFound,
         Severity::Error,
         object.clone(),
         format!("{object} has no {}: {why}.", kind.name),

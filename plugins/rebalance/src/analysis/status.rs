@@ -4,19 +4,15 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
-use unstuck_core::{
-    Name,
-    kubectl::Kubectl,
-    objects::ObjectRef,
-    report::{Finding, Risk, Severity, Unchecked},
-    snapshot::{Needs, Request, Snapshot},
-};
+use unstuck_core::Name;
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::{Risk, Severity, Unchecked};
+use unstuck_core::snapshot::{Needs, Request, Snapshot};
 
 use super::{command_for, lifetime, progress, unseen};
-use crate::{
-    kinds::{Before, Binding, Entry, NamespacedBinding, Rebalancer},
-    report::{Draft, Stage, State, Workload},
-};
+use crate::kinds::{Before, Binding, Entry, NamespacedBinding, Rebalancer};
+use crate::report::{Code, Draft, Finding, Stage, State, Workload};
 
 /// A working controller or scheduler answers well within this.
 pub const PATIENCE: SignedDuration = SignedDuration::from_secs(8);
@@ -84,8 +80,8 @@ pub fn of(
             .is_some_and(|(now, created)| now.duration_since(created) > PATIENCE);
         let (object, name) = (ObjectRef::to(*rebalancer), rebalancer.name());
         draft.findings.extend(match standing.state {
-            State::Unanswered if is_late => Some(Finding::new("no-controller", Severity::Warning, object, format!("No controller has answered the rebalancer {name}. It fires unchecked whenever one starts."))),
-            State::Retrying => Some(Finding::new("rebalancer-retrying", Severity::Warning, object, format!("The controller cannot set a trigger for {name}, and retries without end. Only its log says why."))),
+            State::Unanswered if is_late => Some(Finding::new(Code::NoController, Severity::Warning, object, format!("No controller has answered the rebalancer {name}. It fires unchecked whenever one starts."))),
+            State::Retrying => Some(Finding::new(Code::RebalancerRetrying, Severity::Warning, object, format!("The controller cannot set a trigger for {name}, and retries without end. Only its log says why."))),
             _ => None,
         });
         draft.body.rebalancers.push(standing);
@@ -137,7 +133,7 @@ fn outcome(
                 rebalancer.name()
             );
             draft.findings.push(Finding::new(
-                "binding-not-found",
+                Code::BindingNotFound,
                 Severity::Error,
                 object.clone(),
                 message,
@@ -218,7 +214,7 @@ pub fn failed(binding: &Binding, why: &str, kubectl: &Kubectl) -> Finding {
     let fate =
         if is_emptied { "and is removed from every cluster" } else { "and keeps its placement" };
     let mut finding = Finding::new(
-        "reschedule-failed",
+        Code::RescheduleFailed,
         Severity::Error,
         object.clone(),
         format!("{object} could not be rescheduled, {fate}: {why}."),
@@ -236,7 +232,7 @@ pub fn pending(object: &ObjectRef, kubectl: &Kubectl) -> Finding {
     let message = format!(
         "The trigger of {object} is still pending, and fires at the scheduler's next pass."
     );
-    Finding::new("trigger-pending", Severity::Warning, object.clone(), message).with_command(
+    Finding::new(Code::TriggerPending, Severity::Warning, object.clone(), message).with_command(
         format!("cancel:{}/{}", object.kind, object.path()),
         "Remove the trigger.",
         Risk::Safe,

@@ -5,137 +5,115 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::json;
 use unstuck_cli::exit::Outcome;
-use unstuck_core::{
-    Name,
-    kubectl::Kubectl,
-    objects::{Object, ObjectRef},
-    report::{Finding, Risk, Severity},
-    snapshot::{Needs, Request, Snapshot},
-    words,
-};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::report::{Risk, Severity};
+use unstuck_core::snapshot::{Needs, Request, Snapshot};
+use unstuck_core::{Name, words};
 
 use super::{Fallible, Session};
-use crate::{
-    analysis::{
-        command_for, lifetime,
-        selection::{Scope, Selection},
-    },
-    cli::Workloads,
-    kinds::{Binding, Entry, Rebalancer},
-    report::{Draft, Stage, State, Workload},
-};
+use crate::analysis::selection::{Scope, Selection};
+use crate::analysis::{command_for, lifetime};
+use crate::cli::Workloads;
+use crate::kinds::{Binding, Entry, Rebalancer};
+use crate::report::{Code, Draft, Finding, Stage, State, Workload};
 
-impl Session<'_> {
-    pub fn cancel(&self, given: &Workloads) -> Fallible<Outcome> {
-        let chosen = self.choose(given)?;
-        let Open { snapshot, mut draft, rebalancers } =
-            self.analyse(|snapshot| Open::of(snapshot, &chosen.scope, &self.kubectl))?;
-        draft.unchecked.extend(chosen.unchecked);
-        draft.failures.extend(chosen.failures);
-        draft.findings.extend(lifetime::overdue(&snapshot, &self.kubectl));
-        draft.body.deleted = Some(Vec::new());
-        let triggers =
-            draft.body.workloads.iter().filter(|workload| workload.result == Stage::Triggered).map(
-                |workload| {
-                    format!("patch the binding of {}, to remove its trigger", workload.object())
-                },
-            );
-        let writes = rebalancers
-            .iter()
-            .filter_map(|name| snapshot.named::<Rebalancer>(name))
-            .map(|rebalancer| {
-                let open = rebalancer.spec.workloads.iter();
-                let open = open.filter(|entry| rebalancer.result_of(entry).is_none());
-                format!(
-                    "delete {} {}, which has yet to trigger {}",
-                    Rebalancer::KIND.name,
-                    rebalancer.name(),
-                    words::and(open.map(Entry::workload).unique())
-                )
-            })
-            .chain(triggers)
-            .collect_vec();
-        if writes.is_empty() {
-            draft.body.closing = if draft.failures.is_empty() {
-                let place = match chosen.scope.selection {
-                    Selection::All => chosen.scope.place(),
-                    _ => "for those workloads".into(),
-                };
-                format!(
-                    "No trigger is pending {place}, and no rebalancer of ours is about to set one."
-                )
-            } else {
-                String::new()
+pub fn run(session: &Session, given: &Workloads) -> Fallible<Outcome> {
+    let chosen = session.choose(given)?;
+    let Open { snapshot, mut draft, rebalancers } =
+        session.analyse(|snapshot| Open::of(snapshot, &chosen.scope, &session.kubectl))?;
+    draft.unchecked.extend(chosen.unchecked);
+    draft.failures.extend(chosen.failures);
+    draft.findings.extend(lifetime::overdue(&snapshot, &session.kubectl));
+    draft.body.deleted = Some(Vec::new());
+    let triggers =
+        draft.body.workloads.iter().filter(|workload| workload.result == Stage::Triggered).map(
+            |workload| format!("patch the binding of {}, to remove its trigger", workload.object()),
+        );
+    let writes = rebalancers
+        .iter()
+        .filter_map(|name| snapshot.named::<Rebalancer>(name))
+        .map(|rebalancer| {
+            let open = rebalancer.spec.workloads.iter();
+            let open = open.filter(|entry| rebalancer.result_of(entry).is_none());
+            format!(
+                "delete {} {}, which has yet to trigger {}",
+                Rebalancer::KIND.name,
+                rebalancer.name(),
+                words::and(open.map(Entry::workload).unique())
+            )
+        })
+        .chain(triggers)
+        .collect_vec();
+    if writes.is_empty() {
+        draft.body.closing = if draft.failures.is_empty() {
+            let place = match chosen.scope.selection {
+                Selection::All => chosen.scope.place(),
+                _ => "for those workloads".into(),
             };
-            return self.conclude(draft, None);
-        }
-        if !self.is_confirmed(&draft, &writes)? {
-            return self.declined(draft);
-        }
-        let shown = draft.clone();
-        let outcome = self.call_off(&rebalancers, &snapshot, &mut draft);
-        draft.failures.extend(outcome.err().map(|error| error.to_string()));
-        self.conclude(draft, Some(&shown))
+            format!("No trigger is pending {place}, and no rebalancer of ours is about to set one.")
+        } else {
+            String::new()
+        };
+        return session.conclude(draft, None);
     }
+    if !session.is_confirmed(&draft, &writes)? {
+        return session.declined(draft);
+    }
+    let shown = draft.clone();
+    let outcome = call_off(session, &rebalancers, &snapshot, &mut draft);
+    draft.failures.extend(outcome.err().map(|error| error.to_string()));
+    session.conclude(draft, Some(&shown))
+}
 
-    /// The rebalancers go first, or they would set their triggers again.
-    fn call_off(&self, names: &[Name], seen: &Snapshot, draft: &mut Draft) -> Fallible<()> {
-        for rebalancer in names.iter().filter_map(|name| seen.named::<Rebalancer>(name)) {
-            let object = rebalancer.handle();
-            if self
-                .write(unstuck_core::report::Verb::Delete, &object, None, async |link, dry| {
-                    link.delete(&object, dry).await
-                })?
-                .is_some()
-                && !self.is_dry()
-            {
-                draft.body.deleted.get_or_insert_default().push(object.name.clone());
-                draft
-                    .body
-                    .rebalancers
-                    .iter_mut()
-                    .filter(|standing| standing.name == object.name)
-                    .for_each(|standing| standing.state = State::Deleted);
-            }
-        }
-        for workload in
-            draft.body.workloads.iter_mut().filter(|workload| workload.result != Stage::NotFound)
+/// The rebalancers go first, or they would set their triggers again.
+fn call_off(session: &Session, names: &[Name], seen: &Snapshot, draft: &mut Draft) -> Fallible<()> {
+    for rebalancer in names.iter().filter_map(|name| seen.named::<Rebalancer>(name)) {
+        let object = rebalancer.handle();
+        if session.apply_if_unchanged(&Mutation::delete(object.clone()))?.is_some()
+            && !session.executor.is_dry_run()
         {
-            let snapshot = self.look(&[Binding::request_for(&workload.object())])?;
-            let Some(binding) = Binding::of(&workload.object(), &snapshot) else { continue };
-            let has_fired = binding.status.last_scheduled_time
-                != Binding::of(&workload.object(), seen)
-                    .and_then(|old| old.status.last_scheduled_time);
-            if let Some(at) = binding.pending_trigger() {
-                let (object, path) = (binding.handle(), "/spec/rescheduleTriggeredAt");
-                let operations = [
-                    json!({"op": "test", "path": path, "value": at}),
-                    json!({"op": "remove", "path": path}),
-                ];
-                let undo =
-                    command_for(&self.kubectl, "rebalance", &workload.object(), &["--direct"]);
-                self.write(
-                    unstuck_core::report::Verb::Patch,
-                    &object,
-                    Some(undo),
-                    async |link, dry| link.edit(&object, &operations, dry).await,
-                )?
-                .ok_or_else(|| {
-                    format!(
-                        "the trigger of {} has just changed; run the command again",
-                        workload.object()
-                    )
-                })?;
-            }
-            if !self.is_dry() {
-                (workload.result, workload.after) = (
-                    if has_fired { Stage::Rescheduled } else { Stage::Cancelled },
-                    Some(binding.placement()),
-                );
-            }
+            draft.body.deleted.get_or_insert_default().push(object.name.clone());
+            draft
+                .body
+                .rebalancers
+                .iter_mut()
+                .filter(|standing| standing.name == object.name)
+                .for_each(|standing| standing.state = State::Deleted);
         }
-        Ok(())
     }
+    for workload in
+        draft.body.workloads.iter_mut().filter(|workload| workload.result != Stage::NotFound)
+    {
+        let snapshot = session.look(&[Binding::request_for(&workload.object())])?;
+        let Some(binding) = Binding::of(&workload.object(), &snapshot) else { continue };
+        let has_fired = binding.status.last_scheduled_time
+            != Binding::of(&workload.object(), seen).and_then(|old| old.status.last_scheduled_time);
+        if let Some(at) = binding.pending_trigger() {
+            let path = "/spec/rescheduleTriggeredAt";
+            let operations = vec![
+                json!({"op": "test", "path": path, "value": at}),
+                json!({"op": "remove", "path": path}),
+            ];
+            let undo =
+                command_for(&session.kubectl, "rebalance", &workload.object(), &["--direct"]);
+            let removal = Mutation::json_patch(binding.handle(), operations).with_undo(undo);
+            session.apply_if_unchanged(&removal)?.ok_or_else(|| {
+                format!(
+                    "the trigger of {} has just changed; run the command again",
+                    workload.object()
+                )
+            })?;
+        }
+        if !session.executor.is_dry_run() {
+            (workload.result, workload.after) = (
+                if has_fired { Stage::Rescheduled } else { Stage::Cancelled },
+                Some(binding.placement()),
+            );
+        }
+    }
+    Ok(())
 }
 
 /// What could still fire.
@@ -204,7 +182,7 @@ fn left(rebalancer: &Rebalancer, kubectl: &Kubectl) -> Finding {
     let message = format!(
         "The rebalancer {name} is not ours, so it is left, and can still set its triggers."
     );
-    Finding::new("rebalancer-left", Severity::Warning, ObjectRef::to(rebalancer), message)
+    Finding::new(Code::RebalancerLeft, Severity::Warning, ObjectRef::to(rebalancer), message)
         .with_command(
             format!("delete:{name}"),
             "Delete it.",

@@ -13,71 +13,67 @@ use crate::{
     report::{Draft, State},
 };
 
-impl Session<'_> {
-    pub fn gc(&self, older_than: Option<Duration>) -> Fallible<Outcome> {
-        let selector = self.cli.scope.selector.clone().unwrap_or_default();
-        let all = Request::list::<Rebalancer>(None);
-        let snapshot = self.rebalancers(&all)?;
-        if let Some(gap) = snapshot.gap(&all).filter(|_| !snapshot.is_unserved(all.kind)) {
-            return Err(unseen(&gap.what, &gap).into());
-        }
-        // `--now` is for reading, and must not make anything expire early.
-        let now = self.source.server_time();
-        let given = self.cli.scope.given_namespace();
-        let garbage = snapshot
-            .all::<Rebalancer>()
-            .filter(|rebalancer| {
-                lifetime::is_garbage(rebalancer, now, older_than)
-                    && selector.matches(&rebalancer.metadata.labels)
-                    && given.is_none_or(|name| {
-                        rebalancer.spec.workloads.iter().all(|entry| entry.namespace == *name)
-                    })
-            })
-            .collect_vec();
-        let mut draft = Draft::default();
-        draft.body.deleted = Some(Vec::new());
-        draft.body.rebalancers =
-            garbage.iter().map(|rebalancer| lifetime::standing(rebalancer, Some(now))).collect();
-        if garbage.is_empty() {
-            let within = given.map_or(String::new(), |name| format!(" for namespace {name}"));
-            draft.body.closing =
-                format!("No rebalancer{within} has expired (context {}).", self.context());
-            return self.conclude(draft, None);
-        }
-        if !self.is_confirmed(
-            &draft,
-            &[format!("delete {}", words::count(garbage.len(), Rebalancer::KIND.name))],
-        )? {
-            return self.declined(draft);
-        }
-        let (shown, mut deleted, mut spared) = (draft.clone(), Vec::new(), Vec::new());
-        for (rebalancer, standing) in garbage.iter().zip(&mut draft.body.rebalancers) {
-            match self.delete(rebalancer) {
-                Ok(true) if self.is_dry() => {}
-                Ok(true) => {
-                    standing.state = State::Deleted;
-                    deleted.push(standing.name.clone());
-                }
-                Ok(false) => spared.push(standing.name.clone()),
-                Err(error) => {
-                    draft.failures.push(format!("cannot delete {}: {error}", standing.name));
-                    break;
-                }
+pub fn run(session: &Session, older_than: Option<Duration>) -> Fallible<Outcome> {
+    let selector = session.cli.scope.selector.clone().unwrap_or_default();
+    let all = Request::list::<Rebalancer>(None);
+    let snapshot = session.rebalancers(&all)?;
+    if let Some(gap) = snapshot.gap(&all).filter(|_| !snapshot.is_unserved(all.kind)) {
+        return Err(unseen(&gap.what, &gap).into());
+    }
+    // `--now` is for reading, and must not make anything expire early.
+    let now = session.source.server_time();
+    let given = session.cli.scope.given_namespace();
+    let garbage = snapshot
+        .all::<Rebalancer>()
+        .filter(|rebalancer| {
+            lifetime::is_garbage(rebalancer, now, older_than)
+                && selector.matches(&rebalancer.metadata.labels)
+                && given.is_none_or(|name| {
+                    rebalancer.spec.workloads.iter().all(|entry| entry.namespace == *name)
+                })
+        })
+        .collect_vec();
+    let mut draft = Draft::default();
+    draft.body.deleted = Some(Vec::new());
+    draft.body.rebalancers =
+        garbage.iter().map(|rebalancer| lifetime::standing(rebalancer, Some(now))).collect();
+    if garbage.is_empty() {
+        let within = given.map_or(String::new(), |name| format!(" for namespace {name}"));
+        draft.body.closing =
+            format!("No rebalancer{within} has expired (context {}).", session.context());
+        return session.conclude(draft, None);
+    }
+    if !session.is_confirmed(
+        &draft,
+        &[format!("delete {}", words::count(garbage.len(), Rebalancer::KIND.name))],
+    )? {
+        return session.declined(draft);
+    }
+    let (shown, mut deleted, mut spared) = (draft.clone(), Vec::new(), Vec::new());
+    for (rebalancer, standing) in garbage.iter().zip(&mut draft.body.rebalancers) {
+        match session.delete(rebalancer) {
+            Ok(true) if session.executor.is_dry_run() => {}
+            Ok(true) => {
+                standing.state = State::Deleted;
+                deleted.push(standing.name.clone());
+            }
+            Ok(false) => spared.push(standing.name.clone()),
+            Err(error) => {
+                draft.failures.push(format!("cannot delete {}: {error}", standing.name));
+                break;
             }
         }
-        let left = if spared.is_empty() {
-            String::new()
-        } else {
-            format!(
-                " {} changed or went meanwhile, and {} left alone.",
-                words::and(&spared),
-                words::agree(spared.len(), "was", "were")
-            )
-        };
-        (draft.body.closing, draft.body.deleted) = (
-            format!("Deleted {}.{left}", words::count(deleted.len(), "rebalancer")),
-            Some(deleted),
-        );
-        self.conclude(draft, Some(&shown))
     }
+    let left = if spared.is_empty() {
+        String::new()
+    } else {
+        format!(
+            " {} changed or went meanwhile, and {} left alone.",
+            words::and(&spared),
+            words::agree(spared.len(), "was", "were")
+        )
+    };
+    (draft.body.closing, draft.body.deleted) =
+        (format!("Deleted {}.{left}", words::count(deleted.len(), "rebalancer")), Some(deleted));
+    session.conclude(draft, Some(&shown))
 }

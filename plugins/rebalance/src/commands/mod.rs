@@ -1,23 +1,30 @@
 //! The commands. All I/O happens here.
 
 mod batch;
-mod cancel;
-mod gc;
+pub mod cancel;
+mod expiry;
+pub mod gc;
+pub mod plan;
 mod reading;
-mod run;
-mod show;
+pub mod rebalance;
+pub mod status;
 mod telling;
-mod ttl;
+pub mod ttl;
 mod workloads;
-mod writing;
 
-use std::{cell::RefCell, time::Duration};
+use std::time::Duration;
 
-use unstuck_cli::{exit::Fallible, flags::DryRun, source::Source};
-use unstuck_core::{kubectl::Kubectl, report::Write};
+use serde_json::Value;
+use unstuck_cli::executor::{Executor, WriteError};
+use unstuck_cli::exit::Fallible;
+use unstuck_cli::source::Source;
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::mutation::Mutation;
 use unstuck_dump::saved::Policy;
 
-use crate::{analysis::preview::Limits, cli::Cli};
+use crate::analysis::case::Limits;
+use crate::cli::Cli;
+use crate::kinds::Rebalancer;
 
 const POLL: Duration = Duration::from_millis(250);
 
@@ -26,7 +33,7 @@ pub struct Session<'c> {
     pub cli: &'c Cli,
     source: Source,
     kubectl: Kubectl,
-    writes: RefCell<Vec<Write>>,
+    executor: Executor<'c>,
 }
 
 impl<'c> Session<'c> {
@@ -35,7 +42,7 @@ impl<'c> Session<'c> {
         let policy = Policy { fields: |_| "metadata.managedFields.manager", ..Policy::STRICT };
         let source = Source::open(&cli.input, &cli.connection, "rebalance")?
             .saving(policy, cli.write.yes)?;
-        Ok(Self { cli, kubectl: source.kubectl(), source, writes: RefCell::default() })
+        Ok(Self { cli, kubectl: source.kubectl(), source, executor: Executor::new(cli) })
     }
 
     fn limits(&self) -> Limits {
@@ -51,7 +58,18 @@ impl<'c> Session<'c> {
         self.source.name().unwrap_or_default()
     }
 
-    fn is_dry(&self) -> bool {
-        self.cli.write.dry_run != DryRun::None
+    /// Gives `None` if the object has changed or is gone.
+    fn apply_if_unchanged(&self, mutation: &Mutation) -> Result<Option<Value>, WriteError> {
+        match self.executor.apply(&self.source, mutation) {
+            Err(WriteError::Stale(_)) => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    /// Deletes a rebalancer only as it was read, and says whether it did.
+    fn delete(&self, rebalancer: &Rebalancer) -> Result<bool, WriteError> {
+        let version = &rebalancer.metadata.resource_version;
+        let deletion = Mutation::delete_if_unchanged(rebalancer.handle(), version);
+        Ok(self.apply_if_unchanged(&deletion)?.is_some())
     }
 }

@@ -1,38 +1,35 @@
 //! Shows a draft before its writes, and afterwards what is new in it.
 
 use itertools::Itertools;
-use unstuck_cli::{
-    exit::{Fallible, Outcome},
-    output::{self, Console, Render, Tone},
-};
+use unstuck_cli::executor;
+use unstuck_cli::exit::{Fallible, Outcome};
+use unstuck_cli::output::{self, Render, Tone};
 
 use super::Session;
 use crate::report::{Body, Draft};
 
 impl Session<'_> {
     pub(super) fn say(&self, text: impl Into<String>) {
-        self.cli.console().say(Tone::Faint, text);
+        self.cli.output.eprintln(Tone::Faint, text);
     }
 
     /// Shows a plan and its writes, and asks.
     pub(super) fn is_confirmed(&self, plan: &Draft, writes: &[String]) -> Fallible<bool> {
-        let console = self.cli.console();
-        console.preview(&plan.report())?;
-        console.tell_apart(|page| {
-            page.writes_to_come(self.context());
+        self.executor.preview(&plan.report())?;
+        self.executor.preview_writes(self.context(), |page| {
             writes.iter().for_each(|write| page.say(2, Tone::Plain, write));
         });
-        console.confirm(self.context())
+        self.executor.confirm(self.context())
     }
 
     /// Prints the report. After a plan was `shown` as text, the findings of that are not repeated.
     pub(super) fn conclude(&self, mut draft: Draft, shown: Option<&Draft>) -> Fallible<Outcome> {
-        if self.is_dry() && shown.is_some() {
-            draft.body.closing = Console::DRY_RUN.into();
+        if self.executor.is_dry_run() && shown.is_some() {
+            draft.body.closing = executor::DRY_RUN.into();
         }
         draft.failures.extend(self.source.save().err().map(|error| error.to_string()));
         let mut report = draft.report();
-        report.writes = self.writes.take();
+        report.writes = self.executor.writes();
         let stuck = report.fails(self.cli.output.strict);
         match shown.filter(|_| self.cli.output.output.is_text()) {
             Some(shown) => {
@@ -51,7 +48,7 @@ impl Session<'_> {
                     })
                 });
                 report.unchecked.clear();
-                self.cli.console().conclude(&report, |page| Body::text(&report, page))?;
+                self.executor.conclude(&report, |page| Body::text(&report, page))?;
             }
             None => output::print(&report, &self.cli.output)?,
         }
@@ -64,7 +61,7 @@ impl Session<'_> {
 
     pub(super) fn declined(&self, mut draft: Draft) -> Fallible<Outcome> {
         let shown = draft.clone();
-        draft.body.closing = Console::DECLINED.into();
+        draft.body.closing = executor::DECLINED.into();
         Ok(Outcome { stuck: true, ..self.conclude(draft, Some(&shown))? })
     }
 }

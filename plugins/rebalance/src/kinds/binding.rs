@@ -114,10 +114,7 @@ impl Binding {
     }
 
     pub fn request_for(workload: &ObjectRef) -> Request {
-        Self::list_of(workload).with_fields(format!(
-            "metadata.name={}",
-            Self::name_for(&workload.kind, &workload.name)
-        ))
+        Self::list_of(workload).with_name(&Self::name_for(&workload.kind, &workload.name))
     }
 
     pub fn handle(&self) -> Handle {

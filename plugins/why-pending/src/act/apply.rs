@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use unstuck_cli::executor::{Executor, WriteError};
-use unstuck_cli::source::{self, Source};
+use unstuck_cli::source::Source;
 use unstuck_core::kubectl::Kubectl;
 use unstuck_core::mutation::Mutation;
 use unstuck_core::objects::Handle;

@@ -40,7 +40,7 @@ pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Fallible<()> {
                 "No verified remedy changes a manifest, so no file was written. To write one that is not verified, name it with --remedy: {ids}"
             ),
         };
-        cli.console().tell(|page| page.say(0, Tone::Plain, text));
+        cli.output.eprint(|page| page.say(0, Tone::Plain, text));
         return Ok(());
     }
     let files = render(&chosen)?;
@@ -48,7 +48,7 @@ pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Fallible<()> {
         DryRun::None => ("Wrote", files::write_all(folder, &files, cli.write.yes)?),
         _ => ("Would write", files.iter().map(|(name, _)| folder.join(name)).collect()),
     };
-    cli.console().tell_apart(|page| {
+    cli.output.eprint_section(|page| {
         page.say(
             0,
             Tone::Strong,

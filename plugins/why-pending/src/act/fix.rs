@@ -125,7 +125,7 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
 
 impl Session<'_> {
     pub(super) fn tell(&self, fill: impl FnOnce(&mut Page)) {
-        self.cli.console().tell_apart(fill);
+        self.cli.output.eprint_section(fill);
     }
 
     pub(super) fn say(&self, text: impl Into<String>) {
@@ -152,7 +152,7 @@ impl Session<'_> {
         }
         let context = self.source.name().unwrap_or_default();
         self.tell(|page| writes(choice, context, query, page));
-        let console = self.cli.console();
+
         if !self.executor.confirm(context)? {
             self.say(executor::DECLINED);
             return Ok(());
@@ -180,7 +180,7 @@ impl Session<'_> {
                 return Ok(());
             }
         }
-        let say = |text| console.tell(|page| page.verbatim(&[Tone::Plain.of(text)]));
+        let say = |text| self.cli.output.eprint(|page| page.verbatim(&[Tone::Plain.of(text)]));
         let applier = Applier {
             source: self.source,
             kubectl: &query.kubectl,

@@ -56,8 +56,8 @@ impl Session<'_> {
                     && !matches!(&last, Progress::Waiting(before) if before == why)
                 {
                     self.cli
-                        .console()
-                        .tell(|page| page.say(2, Tone::Faint, format!("Waiting: {why}.")));
+                        .output
+                        .eprint(|page| page.say(2, Tone::Faint, format!("Waiting: {why}.")));
                 }
                 is_settled = matches!(progress, Progress::Scheduled { .. })
                     || stuck_since.is_some_and(|since| since.elapsed() >= grace);

@@ -1,31 +1,23 @@
 //! `--fix` first finishes a remedy that an earlier run was cut off in, and any other run mentions it.
 
 use serde_json::json;
-use unstuck_cli::{
-    executor::{self, Executor, WriteError},
-    exit::Fallible,
-    flags::DryRun,
-    output::{Console, Tone},
-    prompt,
-    source::{self, Source},
-};
-use unstuck_core::{
-    kubectl::Kubectl,
-    mutation::Mutation,
-    objects::Handle,
-    report::{Risk, Verb},
-};
+use unstuck_cli::executor::{self, Executor, WriteError};
+use unstuck_cli::exit::Fallible;
+use unstuck_cli::flags::{DryRun, OutputFlags};
+use unstuck_cli::output::Tone;
+use unstuck_cli::prompt;
+use unstuck_cli::source::{self, Source};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::Handle;
+use unstuck_core::report::{Risk, Verb};
 
-use super::{
-    apply::Applier,
-    fix::Session,
-    unfinished::{Rest, Unfinished},
-};
-use crate::{
-    plan::{Plan, Step},
-    query::Query,
-    report::{Remedy, RemedyDetail},
-};
+use super::apply::Applier;
+use super::fix::Session;
+use super::unfinished::{Rest, Unfinished};
+use crate::plan::{Plan, Step};
+use crate::query::Query;
+use crate::report::{Remedy, RemedyDetail};
 
 /// The pods that are still to be created or evicted, going by the pods as they are now.
 fn pods_left(note: &Unfinished, source: &Source) -> Result<Vec<Handle>, source::Error> {
@@ -58,11 +50,11 @@ fn left(note: &Unfinished, source: &Source, executor: &Executor) -> Fallible<Vec
 }
 
 /// Tells of each unfinished remedy for this cluster, in whichever namespace. It only reads.
-pub fn mention_all(source: &Source, kubectl: &Kubectl, console: &Console) {
-    Unfinished::all(source).iter().for_each(|note| mention(note, source, kubectl, console));
+pub fn mention_all(source: &Source, kubectl: &Kubectl, output: &OutputFlags) {
+    Unfinished::all(source).iter().for_each(|note| mention(note, source, kubectl, output));
 }
 
-fn mention(note: &Unfinished, source: &Source, kubectl: &Kubectl, console: &Console) {
+fn mention(note: &Unfinished, source: &Source, kubectl: &Kubectl, output: &OutputFlags) {
     if pods_left(note, source).is_ok_and(|pods| pods.is_empty()) {
         return;
     }
@@ -71,7 +63,7 @@ fn mention(note: &Unfinished, source: &Source, kubectl: &Kubectl, console: &Cons
         Rest::Create { .. } => "was deleted, and has not been created again",
         Rest::Evict { .. } => "was changed, and its Pending pods have not been replaced",
     };
-    console.tell_apart(|page| {
+    output.eprint_section(|page| {
         page.say(
             0,
             Tone::Doubtful,
@@ -90,7 +82,7 @@ impl Session<'_> {
             let (object, id) = (note.object.handle(), &note.remedy);
             let is_named = self.cli.remedy.as_ref() == Some(id);
             if !is_named && query.namespace.as_ref().is_some_and(|own| *own != object.namespace) {
-                mention(&note, source, &query.kubectl, &self.cli.console());
+                mention(&note, source, &query.kubectl, &self.cli.output);
                 continue;
             }
             let pods = left(&note, source, &self.executor)?;

@@ -64,9 +64,7 @@ impl<'s> Subjects<'s> {
             snapshot.in_namespace::<Pod>(name).next().is_none() && self.workloads.is_empty()
         };
         if let Some(name) = namespace.filter(is_bare) {
-            let gap = lookout.inputs.request(
-                &Request::list::<Namespace>(None).with_fields(format!("metadata.name={name}")),
-            );
+            let gap = lookout.inputs.request(&Request::list::<Namespace>(None).with_name(name));
             if gap.is_none()
                 && snapshot.context.is_some()
                 && snapshot.named::<Namespace>(name).is_none()
@@ -266,8 +264,7 @@ pub(super) fn locate(
     failures: &mut Vec<String>,
 ) -> Vec<ObjectRef> {
     let request = Request::list_kind(target.kind, namespace);
-    let gap =
-        lookout.inputs.request(&request.with_fields(format!("metadata.name={}", target.name)));
+    let gap = lookout.inputs.request(&request.with_name(&target.name));
     let found = named(target.kind, &target.name, lookout.snapshot)
         .filter(|object| namespace.is_none_or(|name| *name == object.namespace))
         .collect_vec();

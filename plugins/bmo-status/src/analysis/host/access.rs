@@ -1,17 +1,16 @@
 //! The BMC's address and Secret, which the operator needs before anything else.
 
-use unstuck_core::{Name, objects::ObjectRef, redact, report::Severity, words};
+use unstuck_core::inputs::Lookup;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
+use unstuck_core::{Name, redact, words};
 
 use super::Case;
-use crate::{
-    analysis::cause::{Cause, Stage},
-    kinds::{
-        host::State,
-        secret::{Key, Secret},
-    },
-    layout::Release,
-    sight::Lookup,
-};
+use crate::analysis::cause::{Cause, Stage};
+use crate::kinds::host::State;
+use crate::kinds::secret::{Key, Secret};
+use crate::layout::Release;
+use crate::report::Code;
 
 pub(super) fn examine(case: &mut Case) {
     // During a deletion the operator goes on without them.
@@ -30,7 +29,7 @@ pub(super) fn examine(case: &mut Case) {
         let is_only_listed = lacks.len() == 2 && case.host.spec.externally_provisioned;
         let message = format!("{path} cannot be managed without {}.", words::and(&lacks));
         let cause = case
-            .own("bmc-details-missing", Stage::BmcDetails, message)
+            .own(Code::BmcDetailsMissing, Stage::BmcDetails, message)
             .fact(format!("Its state is {:?}.", case.host.status.provisioning.state));
         let cause = cause
             .since(case.host.entered_state().filter(|_| !case.host.state().is_steady()))
@@ -59,7 +58,7 @@ pub(super) fn secret_missing(case: &Case) -> Cause {
     let secret = case.beside("Secret", &case.host.spec.bmc.credentials_name);
     let has_never_had_it = matches!(case.host.state(), State::New | State::Registering);
     Cause::new(
-        "bmc-secret-missing",
+        Code::BmcSecretMissing,
         Stage::BmcDetails,
         secret.clone(),
         format!("The BMC {secret} does not exist."),
@@ -72,7 +71,7 @@ pub(super) fn secret_missing(case: &Case) -> Cause {
 pub(super) fn secret_incomplete(case: &Case, what: &str) -> Cause {
     let secret = case.beside("Secret", &case.host.spec.bmc.credentials_name);
     Cause::new(
-        "bmc-secret-incomplete",
+        Code::BmcSecretIncomplete,
         Stage::BmcDetails,
         secret.clone(),
         format!("The BMC {secret} has {what}."),
@@ -119,7 +118,7 @@ pub(super) fn secret_shared(case: &Case, owner: &Name) -> Cause {
     let message = format!(
         "The BMC {secret} is controlled by the host {owner}, so this old operator cannot claim it for another."
     );
-    Cause::new("bmc-secret-shared", Stage::BmcDetails, secret.clone(), message)
+    Cause::new(Code::BmcSecretShared, Stage::BmcDetails, secret.clone(), message)
         .fact(format!(
             "{secret} has {} as its controller in metadata.ownerReferences.",
             ObjectRef { kind: "BareMetalHost".into(), name: owner.clone(), ..secret.clone() }

@@ -3,14 +3,12 @@
 use itertools::Itertools;
 use unstuck_core::{Name, words};
 
-use super::{Case, image::installing};
-use crate::{
-    analysis::cause::{Cause, Stage},
-    kinds::{
-        hardware::HardwareData,
-        host::{Disk, Hints},
-    },
-};
+use super::Case;
+use super::image::installing;
+use crate::analysis::cause::{Cause, Stage};
+use crate::kinds::hardware::HardwareData;
+use crate::kinds::host::{Disk, Hints};
+use crate::report::Code;
 
 const GIB: i64 = 1 << 30;
 
@@ -65,7 +63,7 @@ pub(super) fn examine(case: &mut Case) {
 
 pub(super) fn mismatch(case: &Case) -> Cause {
     case.own(
-        "root-device-not-found",
+        Code::RootDeviceNotFound,
         Stage::Provisioning,
         format!("No disk of {} matches its root device hints.", case.path),
     )

@@ -1,14 +1,14 @@
 //! Recognises the cause behind an error of the operator, of Ironic or of a BMC.
 
-use unstuck_core::{Name, report::Risk};
+use unstuck_core::Name;
+use unstuck_core::inputs::Lookup;
+use unstuck_core::report::Risk;
 
 use super::{Case, access, disks, image, ramdisk, registration};
-use crate::{
-    analysis::cause::{Cause, Stage, Step},
-    kinds::host::State,
-    quote::{foreign, mentions},
-    sight::Lookup,
-};
+use crate::analysis::cause::{Cause, Stage, Step};
+use crate::kinds::host::State;
+use crate::quote::{foreign, mentions};
+use crate::report::Code;
 
 /// What a text turned out to be about.
 #[allow(clippy::large_enum_variant, reason = "it is matched at once, and never stored")]
@@ -51,8 +51,8 @@ pub(super) fn read_spec(case: &Case, said: &str) -> Reading {
         let cause = image::data_missing(case, field, name);
         return match says(&["not found"]) {
             true => unless_seen(name, cause),
-            false if case.causes.has("data-secret-unusable") => {
-                Reading::Cause(Cause { code: "data-secret-unusable", ..cause })
+            false if case.causes.has(Code::DataSecretUnusable) => {
+                Reading::Cause(Cause { code: Code::DataSecretUnusable, ..cause })
             }
             false => Reading::Unknown,
         };
@@ -65,8 +65,8 @@ pub(super) fn read_spec(case: &Case, said: &str) -> Reading {
         return unless_seen(bmc_secret, access::secret_incomplete(case, what));
     }
     if says(&["empty bmc address", "no bmc credentialsname defined"]) {
-        return match case.causes.has("bmc-details-missing") {
-            true => Reading::Cause(case.own("bmc-details-missing", Stage::BmcDetails, "")),
+        return match case.causes.has(Code::BmcDetailsMissing) {
+            true => Reading::Cause(case.own(Code::BmcDetailsMissing, Stage::BmcDetails, "")),
             false => Reading::Outdated,
         };
     }
@@ -110,7 +110,7 @@ fn installation(case: &Case, said: &str) -> Option<Cause> {
         (&case.path, &case.host.spec.image, |phrases: &[&str]| mentions(said, phrases));
     let lacks_checksum = !image.url.is_empty()
         && image.checksum.is_empty()
-        && case.causes.has("image-checksum-missing");
+        && case.causes.has(Code::ImageChecksumMissing);
     // The operator's own words repeat the image's URL and checksum before Ironic's.
     let from_ironic = said
         .split_once("): ")
@@ -125,13 +125,13 @@ fn installation(case: &Case, said: &str) -> Option<Cause> {
             || names_no_other
             || says(&["write_image"]));
     Some(if says(&["retry limit"]) {
-        case.own("provisioning-retries-exhausted", Stage::Provisioning, format!("The operator has given up on provisioning {path}, after too many failures."))
+        case.own(Code::ProvisioningRetriesExhausted, Stage::Provisioning, format!("The operator has given up on provisioning {path}, after too many failures."))
             .step(image::installing("Correct what made it fail; naming the host shows its timeline. A change to spec.image then resets the count."))
     } else if says(&["cleaning failed"])
         || (says(&["while cleaning", "clean step"]) && case.host.state() == State::Deprovisioning)
     {
         let cause = case.own(
-            "cleaning-failed",
+            Code::CleaningFailed,
             Stage::Provisioning,
             format!("The cleaning of {path} keeps failing."),
         );
@@ -181,21 +181,24 @@ fn bmc(case: &Case, said: &str) -> Option<Cause> {
             "invalid credentials",
             "unauthorized",
         ]) {
-            cause("bmc-unauthorized", format!("The BMC of {path} rejects the login in {secret}."))
-                .step(
-                    Step::new(format!("Correct {secret}."))
-                        .note("Many BMCs lock an account after a few failures."),
-                )
+            cause(
+                Code::BmcUnauthorized,
+                format!("The BMC of {path} rejects the login in {secret}."),
+            )
+            .step(
+                Step::new(format!("Correct {secret}."))
+                    .note("Many BMCs lock an account after a few failures."),
+            )
         } else if says(&["x509", "certificate", "sslerror"]) {
             cause(
-                "bmc-certificate-untrusted",
+                Code::BmcCertificateUntrusted,
                 format!("Ironic does not trust the certificate of the BMC of {path}."),
             )
             .next(
                 "Give Ironic the BMC's authority, or set spec.bmc.disableCertificateVerification.",
             )
         } else if says(&["ipmi call failed"]) {
-            cause("bmc-unreachable", format!("The BMC of {path} does not answer IPMI, which a wrong address and a wrong password both look like."))
+            cause(Code::BmcUnreachable, format!("The BMC of {path} does not answer IPMI, which a wrong address and a wrong password both look like."))
             .next(format!("Check spec.bmc.address, that IPMI over LAN is on, and {secret}."))
         } else if says(&[
             "unable to connect",
@@ -207,7 +210,7 @@ fn bmc(case: &Case, said: &str) -> Option<Cause> {
             "not known",
             "unreachable",
         ]) {
-            cause("bmc-unreachable", format!("Ironic cannot reach the BMC of {path}."))
+            cause(Code::BmcUnreachable, format!("Ironic cannot reach the BMC of {path}."))
                 .next("Check spec.bmc.address, and the network between Ironic and the BMC.")
         } else if says(&["code 404", "not found"]) && says(&["/redfish/"]) {
             registration::bad_address(case, "the BMC has no system at that path")
@@ -220,22 +223,22 @@ fn bmc(case: &Case, said: &str) -> Option<Cause> {
 pub(super) fn by_error_type(case: &Case) -> Cause {
     let (code, stage, what) = match case.host.status.error_type.as_str() {
         "registration error" | "provisioned registration error" => {
-            ("registration-failed", Stage::Registration, "register")
+            (Code::RegistrationFailed, Stage::Registration, "register")
         }
-        "inspection error" => ("inspection-failed", Stage::Inspection, "inspect"),
+        "inspection error" => (Code::InspectionFailed, Stage::Inspection, "inspect"),
         "preparation error" => {
-            ("preparation-failed", Stage::Preparation, "apply the RAID or firmware settings of")
+            (Code::PreparationFailed, Stage::Preparation, "apply the RAID or firmware settings of")
         }
-        "servicing error" => ("servicing-failed", Stage::Preparation, "change the firmware of"),
+        "servicing error" => (Code::ServicingFailed, Stage::Preparation, "change the firmware of"),
         "provisioning error"
             if case.host.state() == State::Deprovisioning && !case.host.awaits_system() =>
         {
-            ("provisioning-failed", Stage::Provisioning, "deprovision")
+            (Code::ProvisioningFailed, Stage::Provisioning, "deprovision")
         }
-        "provisioning error" => ("provisioning-failed", Stage::Provisioning, "provision"),
-        "power management error" => ("power-failed", Stage::Power, "switch the power of"),
-        "detach error" => ("detach-failed", Stage::Admission, "detach"),
-        _ => ("host-failed", Stage::Registration, "work on"),
+        "provisioning error" => (Code::ProvisioningFailed, Stage::Provisioning, "provision"),
+        "power management error" => (Code::PowerFailed, Stage::Power, "switch the power of"),
+        "detach error" => (Code::DetachFailed, Stage::Admission, "detach"),
+        _ => (Code::HostFailed, Stage::Registration, "work on"),
     };
     case.own(
         code,

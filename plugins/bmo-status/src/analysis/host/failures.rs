@@ -1,22 +1,20 @@
 //! Gathers a host's failures from its status, Ironic's node, the log and Events.
 
 use jiff::Timestamp;
-use unstuck_core::{objects::Condition, report::Severity, snapshot::Request, words};
+use unstuck_core::objects::Condition;
+use unstuck_core::report::Severity;
+use unstuck_core::snapshot::Request;
+use unstuck_core::words;
 
-use super::{
-    Case,
-    error_text::{Reading, by_error_type, read, read_spec},
-};
-use crate::{
-    analysis::{
-        cause::{Cause, Stage},
-        fleet::{minutes, moment},
-        site::{logged, subject_of},
-    },
-    kinds::event::Event,
-    log::Topic,
-    quote::foreign,
-};
+use super::Case;
+use super::error_text::{Reading, by_error_type, read, read_spec};
+use crate::analysis::cause::{Cause, Fact, Stage};
+use crate::analysis::site::{logged, subject_of};
+use crate::fleet::{minutes, moment};
+use crate::kinds::event::Event;
+use crate::log::Topic;
+use crate::quote::foreign;
+use crate::report::Code;
 
 pub(super) fn examine(case: &mut Case) {
     from_status(case);
@@ -47,7 +45,7 @@ fn from_status(case: &mut Case) {
                 "The error in the status of {} is out of date, as its cause is gone.",
                 case.path
             );
-            case.own("status-outdated", Stage::Consequence, message).severity(Severity::Info)
+            case.own(Code::StatusOutdated, Stage::Consequence, message).severity(Severity::Info)
         }
         Reading::Unknown => by_error_type(case),
     };
@@ -81,14 +79,14 @@ fn from_node(case: &mut Case) {
         .filter(|reason| !reason.is_empty())
         .map(|reason| format!("Its maintenance_reason is: {reason}"));
     if !node.fault.is_empty() {
-        let fact = format!(
+        let fact = Fact::from_ironic(format!(
             "Ironic's node {} is in maintenance with that fault, in the state {}.",
             node.name, node.provision_state
-        );
+        ));
         case.causes.support(fault(case, &node.fault).fact(fact).facts(reason));
     } else if node.maintenance {
         let cause = case.own(
-            "ironic-node-maintenance",
+            Code::IronicNodeMaintenance,
             Stage::Registration,
             format!("Somebody put the Ironic node of {} into maintenance.", case.path),
         );
@@ -111,10 +109,10 @@ fn from_node(case: &mut Case) {
         .filter(|holder| !holder.is_empty())
         .map(|holder| format!("The conductor {holder} is working on it."));
     let cause = read_node_error(case, &node.last_error)
-        .fact(format!(
+        .fact(Fact::from_ironic(format!(
             "Ironic's node {} is in {} with the last_error: {}",
             node.name, node.provision_state, node.last_error
-        ))
+        )))
         .facts(earlier)
         .facts(lock);
     case.causes.support(
@@ -135,7 +133,7 @@ fn read_node_error(case: &Case, said: &str) -> Cause {
         _ if is_repeated => by_error_type(case),
         _ => case
             .own(
-                "ironic-node-error",
+                Code::IronicNodeError,
                 Stage::Registration,
                 format!("Ironic's last operation on {} failed.", case.path),
             )
@@ -150,9 +148,9 @@ fn from_log(case: &mut Case) {
         let cause = match trace.topic {
             Topic::NodeFault => fault(case, trace.text.split(':').next().unwrap_or_default()),
             Topic::NodeError => read_node_error(case, &trace.text),
-            Topic::Firmware if !case.causes.has("firmware-not-observed") => continue,
+            Topic::Firmware if !case.causes.has(Code::FirmwareNotObserved) => continue,
             Topic::Firmware => {
-                case.own("firmware-not-observed", Stage::Preparation, "").error_if(false)
+                case.own(Code::FirmwareNotObserved, Stage::Preparation, "").error_if(false)
             }
             // The operator never speaks to a BMC, so its own errors are about Ironic or the API server.
             _ => match read_spec(case, &trace.text) {
@@ -163,7 +161,7 @@ fn from_log(case: &mut Case) {
                         "The operator fails on {}, and writes nothing of it to the status.",
                         case.path
                     );
-                    case.own("reconcile-failing", Stage::Registration, message)
+                    case.own(Code::ReconcileFailing, Stage::Registration, message)
                         .error_if(trace.last.duration_since(trace.since).as_secs() >= 30)
                         .next("Correct what the logged error names.")
                 }
@@ -176,7 +174,7 @@ fn from_log(case: &mut Case) {
 
 /// A retry clears the error and keeps the count, so a host in a loop mostly looks fine.
 fn from_loop(case: &mut Case) {
-    let (host, status, sight) = (case.host, &case.host.status, case.fleet.sight);
+    let (host, status, inputs) = (case.host, &case.host.status, case.fleet.inputs);
     let is_reinstalling = status.provisioning_fail_count > 0 && host.awaits_system();
     // A count can linger on a settled host, so there it takes an open registration or a recent change.
     let register = status.operation_history.register;
@@ -187,7 +185,7 @@ fn from_loop(case: &mut Case) {
     if status.has_failed() || !(is_reinstalling || is_retrying) {
         return;
     }
-    sight.want(
+    inputs.is_available(
         &Request::list::<Event>(Some(host.namespace()))
             .with_fields("involvedObject.kind=BareMetalHost"),
     );
@@ -208,7 +206,7 @@ fn from_loop(case: &mut Case) {
         _ if case.causes.first_error().is_some() => return,
         _ => case
             .own(
-                "failure-loop",
+                Code::FailureLoop,
                 Stage::Provisioning,
                 format!("{} is trying again after a failure.", case.path),
             )
@@ -227,5 +225,5 @@ fn fault(case: &Case, fault: &str) -> Cause {
         }
         _ => "Repair what failed. Ending the node's maintenance then clears the fault.",
     };
-    case.own("ironic-node-fault", Stage::Registration, format!("Ironic has taken {} out of service after a {fault}, which the host's status does not show as an error.", case.path)).next(step)
+    case.own(Code::IronicNodeFault, Stage::Registration, format!("Ironic has taken {} out of service after a {fault}, which the host's status does not show as an error.", case.path)).next(step)
 }

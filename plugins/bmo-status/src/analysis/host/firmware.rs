@@ -1,28 +1,21 @@
 //! HostFirmwareSettings and HostFirmwareComponents that a host waits for, or silently ignores.
 
-use unstuck_core::{
-    Name,
-    objects::{Object, ObjectRef},
-    report::{Risk, Severity},
-    snapshot::Request,
-};
+use unstuck_core::Name;
+use unstuck_core::inputs::Lookup;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::report::{Risk, Severity};
+use unstuck_core::snapshot::Request;
 
 use super::Case;
-use crate::{
-    analysis::{
-        cause::{Cause, Stage, Step},
-        fleet::minutes,
-    },
-    kinds::{
-        event::Event,
-        firmware::{
-            Firmware, FirmwareComponents, FirmwareSettings, UpdatePolicy, UpdatePolicySpec,
-        },
-        host::State,
-    },
-    quote::foreign,
-    sight::Lookup,
+use crate::analysis::cause::{Cause, Stage, Step};
+use crate::fleet::minutes;
+use crate::kinds::event::Event;
+use crate::kinds::firmware::{
+    Firmware, FirmwareComponents, FirmwareSettings, UpdatePolicy, UpdatePolicySpec,
 };
+use crate::kinds::host::State;
+use crate::quote::foreign;
+use crate::report::Code;
 
 pub(super) fn examine(case: &mut Case) {
     let (fleet, host) = (case.fleet, case.host);
@@ -58,14 +51,14 @@ fn judge<const IS_SETTINGS: bool>(
     let cause = if let Some(change) =
         change.filter(|it| it.observed_generation < metadata.generation && !host.is_paused())
     {
-        cause("firmware-not-observed", format!("The operator has not taken in the last change to {object}, and {path} cannot be prepared until it has."))
+        cause(Code::FirmwareNotObserved, format!("The operator has not taken in the last change to {object}, and {path} cannot be prepared until it has."))
             .fact(format!("It is at generation {}, and its ChangeDetected condition at {}.", metadata.generation, change.observed_generation))
             .error_if(waits && fleet.has_lasted(host.entered_state(), minutes(5)))
             .next("Get the operator to read the firmware through Ironic. Its log says why it cannot.")
     } else if let Some(invalid) = conditions.with("Valid", "False") {
         let said = Some(foreign(&invalid.message)).filter(|said| !said.is_empty());
         cause(
-            "firmware-invalid",
+            Code::FirmwareInvalid,
             format!("{object} is not valid, so its change is never applied to {path}."),
         )
         .fact(format!(
@@ -85,7 +78,7 @@ fn judge<const IS_SETTINGS: bool>(
         && fleet.has_lasted(metadata.created.max(host.entered_state()), minutes(5))
     {
         cause(
-            "firmware-not-observed",
+            Code::FirmwareNotObserved,
             format!("The operator has never taken in {object}, so {path} is prepared without it."),
         )
         .fact("It asks for changes, and has no ChangeDetected condition.")
@@ -107,7 +100,7 @@ fn judge<const IS_SETTINGS: bool>(
             }
         };
         cause(
-            "firmware-change-waiting",
+            Code::FirmwareChangeWaiting,
             format!("The change in {object} waits, because {path} is in use."),
         )
         .fact("Its ChangeDetected condition is True.")
@@ -122,8 +115,8 @@ fn judge<const IS_SETTINGS: bool>(
 
 /// Only an Event names the setting.
 fn refused_settings(case: &Case, object: &ObjectRef) -> Vec<String> {
-    let sight = case.fleet.sight;
-    sight.want(
+    let inputs = case.fleet.inputs;
+    inputs.is_available(
         &Request::list::<Event>(Some(&object.namespace)).with_fields("reason=ValidationFailed"),
     );
     let events = case.fleet.events_of(case.host).filter(|event| {

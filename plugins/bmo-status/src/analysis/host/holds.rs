@@ -1,18 +1,14 @@
 //! Annotations by which somebody holds a host back on purpose.
 
 use serde_json::json;
-use unstuck_core::report::{Risk, Severity};
+use unstuck_core::report::{Note, Risk, Severity};
 
 use super::Case;
-use crate::{
-    analysis::{
-        actions,
-        cause::{Action, Stage, Step},
-        release,
-    },
-    kinds::host::{self, DETACHED, Host, PAUSED, REBOOT, SAVED_STATUS},
-    quote::foreign,
-};
+use crate::analysis::cause::{Stage, Step};
+use crate::analysis::{actions, release};
+use crate::kinds::host::{self, DETACHED, Host, PAUSED, REBOOT, SAVED_STATUS};
+use crate::quote::foreign;
+use crate::report::{Action, ActionKind, Code};
 
 pub(super) fn examine(case: &mut Case) {
     paused(case);
@@ -35,18 +31,16 @@ fn paused(case: &mut Case) {
     let mut step = Step::new(
         "Ask whoever paused it, since they may be working on the server, and then unpause it.",
     )
-    .doing(actions::annotate(case.fleet.kubectl(), "unpause", host, PAUSED, None));
+    .doing(actions::annotate(case.fleet.kubectl(), ActionKind::Unpause, host, PAUSED, None));
     let is_in_use = host.saved_status().map_or(host.state(), |saved| saved.state()).is_in_use();
     if has_lost_status(host)
         || (is_in_use && release::of(host, case.node).risk == Risk::Destructive)
     {
-        step = step.risk(Risk::Destructive).note(format!(
-            "DO NOT UNPAUSE {path} if it runs anything that you need: its disks would be erased or reprovisioned."
-        ));
+        step = step.risk(Risk::Destructive).note(Note::danger(format!("DO NOT UNPAUSE {path} if it runs anything that you need: its disks would be erased or reprovisioned.")));
     }
     let since = host.status.last_updated.is_none().then_some(host.metadata.created).flatten();
     let cause = case.own(
-        "host-paused",
+        Code::HostPaused,
         Stage::Pause,
         format!("{path} is paused, so the operator does nothing with it, not even delete it."),
     );
@@ -76,7 +70,8 @@ fn status_lost(case: &mut Case) {
     let (danger, step) = match host.is_paused() {
         true => ("unpausing it", Step::new(format!("Before unpausing, {restore}"))),
         false => {
-            let pause = actions::annotate(case.fleet.kubectl(), "pause", host, PAUSED, Some(""));
+            let pause =
+                actions::annotate(case.fleet.kubectl(), ActionKind::Pause, host, PAUSED, Some(""));
             let step =
                 Step::new(format!("Pause it before you repair anything else, and then {restore}"));
             (
@@ -98,7 +93,7 @@ fn status_lost(case: &mut Case) {
         "{path} looks like a provisioned host that lost its status, and {danger} would provision the running server again."
     );
     let cause = case
-        .own("status-lost", Stage::Pause, message)
+        .own(Code::StatusLost, Stage::Pause, message)
         .fact(format!("It has no status, and no usable {SAVED_STATUS} annotation, so the operator would take it for a new host."))
         .facts(host.names_a_system().then(|| "Its spec names a system to install.".to_owned()))
         .facts(consumer);
@@ -114,17 +109,17 @@ fn deletion_delayed(case: &mut Case) {
     options["deleteAction"] = json!("delete");
     let action = actions::annotate(
         case.fleet.kubectl(),
-        "delete-detached",
+        ActionKind::DeleteDetached,
         host,
         DETACHED,
         Some(&options.to_string()),
     );
     let step = Step::new("If the host is meant to go, set deleteAction to delete.")
-        .doing(Action { undo: None, ..action })
+        .doing(Action { mutation: action.mutation.with_undo(None), ..action })
         .note("Do not remove the annotation instead: the host would then be deprovisioned, and its disks erased.");
     let cause = case
         .own(
-            "deletion-delayed",
+            Code::DeletionDelayed,
             Stage::Admission,
             format!("{path} is detached, and its annotation delays its deletion."),
         )
@@ -148,7 +143,13 @@ fn held_off(case: &mut Case) {
     let mut step = Step::new("Have the annotation's owner remove it.")
         .note("It may be fencing a node, which must then stay off.");
     if let [key] = keyed[..] {
-        step = step.doing(actions::annotate(case.fleet.kubectl(), "power-on", host, key, None));
+        step = step.doing(actions::annotate(
+            case.fleet.kubectl(),
+            ActionKind::PowerOn,
+            host,
+            key,
+            None,
+        ));
     }
     let severity = if host.status.powered_on { Severity::Warning } else { Severity::Error };
     let fact = format!(
@@ -156,7 +157,10 @@ fn held_off(case: &mut Case) {
         host.status.powered_on
     );
     let since = host.status.last_updated.filter(|_| !host.status.powered_on);
-    let cause =
-        case.own("host-held-off", Stage::Power, message).severity(severity).fact(fact).since(since);
+    let cause = case
+        .own(Code::HostHeldOff, Stage::Power, message)
+        .severity(severity)
+        .fact(fact)
+        .since(since);
     case.causes.add(cause.step(step));
 }

@@ -1,21 +1,17 @@
 //! What an installation needs: a host that is online, an image that can be verified, and its data.
 
-use unstuck_core::{Name, redact, report::Risk};
+use unstuck_core::inputs::Lookup;
+use unstuck_core::report::{Note, Risk};
+use unstuck_core::{Name, redact};
 
 use super::Case;
-use crate::{
-    analysis::{
-        actions,
-        cause::{Cause, Stage, Step},
-    },
-    kinds::{
-        host::{Reference, State},
-        image::DataImage,
-        secret::Key,
-    },
-    quote::foreign,
-    sight::Lookup,
-};
+use crate::analysis::actions;
+use crate::analysis::cause::{Cause, Stage, Step};
+use crate::kinds::host::{Reference, State};
+use crate::kinds::image::DataImage;
+use crate::kinds::secret::Key;
+use crate::quote::foreign;
+use crate::report::{ActionKind, Code};
 
 pub(super) fn examine(case: &mut Case) {
     let (host, spec) = (case.host, &case.host.spec);
@@ -51,11 +47,17 @@ fn offline(case: &mut Case) {
     {
         return;
     }
-    let action =
-        actions::set(case.fleet.kubectl(), "set-online", host, "online", true.into(), None);
+    let action = actions::set(
+        case.fleet.kubectl(),
+        ActionKind::SetOnline,
+        host,
+        "online",
+        true.into(),
+        None,
+    );
     let step = Step::new("Set spec.online to true.").risk(Risk::Destructive).doing(action);
     let cause = case
-        .own("host-offline", Stage::Provisioning, format!("{} has a system to install, but will not be provisioned while spec.online is false.", case.path))
+        .own(Code::HostOffline, Stage::Provisioning, format!("{} has a system to install, but will not be provisioned while spec.online is false.", case.path))
         .fact(format!("Its spec names {}.", system(case)))
         .error_if(host.state() == State::Available);
     case.causes.add(cause.step(
@@ -82,7 +84,7 @@ fn checksum(case: &mut Case) {
 
 pub(super) fn checksum_missing(case: &Case) -> Cause {
     case.own(
-        "image-checksum-missing",
+        Code::ImageChecksumMissing,
         Stage::Provisioning,
         format!(
             "{} has no spec.image.checksum, without which Ironic refuses the image.",
@@ -101,15 +103,16 @@ pub(super) fn unusable(case: &Case, why: &str) -> Cause {
             "Ironic cannot take over the running {}, because it checks its image first: {why}.",
             case.path
         );
-        let step = Step::new("Put the image back at its URL.")
-            .note("DO NOT change or remove spec.image.url: that erases the running system.");
+        let step = Step::new("Put the image back at its URL.").note(Note::danger(
+            "DO NOT change or remove spec.image.url: that erases the running system.",
+        ));
         return case
-            .own("image-unusable", Stage::Registration, message)
+            .own(Code::ImageUnusable, Stage::Registration, message)
             .fact(format!("Its spec names {}.", system(case)))
             .step(step);
     }
     case.own(
-        "image-unusable",
+        Code::ImageUnusable,
         Stage::Provisioning,
         format!("The image of {} cannot be installed: {why}.", case.path),
     )
@@ -134,7 +137,7 @@ fn data(case: &mut Case, field: &str, reference: &Reference) {
     let (path, secret) = (&case.path, case.beside("Secret", &reference.name));
     let cause = if reference.name.is_empty() {
         case.own(
-            "data-secret-unusable",
+            Code::DataSecretUnusable,
             Stage::Provisioning,
             format!("spec.{field} of {path} is set, but has no name."),
         )
@@ -147,7 +150,7 @@ fn data(case: &mut Case, field: &str, reference: &Reference) {
         // Older operators did read it there.
         let is_refused =
             case.site.release().is_some_and(|it| it >= crate::layout::Release(0, 9, 0));
-        case.own("data-secret-unusable", Stage::Provisioning, message)
+        case.own(Code::DataSecretUnusable, Stage::Provisioning, message)
             .error_if(is_refused)
             .fact(format!("It names {}/{}.", reference.namespace, reference.name))
             .step(installing(format!("Copy it to {secret}, and name that.")))
@@ -159,7 +162,7 @@ fn data(case: &mut Case, field: &str, reference: &Reference) {
                     && [field, "value"].iter().all(|key| found.key(key) == Key::Absent) =>
             {
                 Cause::new(
-                    "data-secret-unusable",
+                    Code::DataSecretUnusable,
                     Stage::Provisioning,
                     secret.clone(),
                     format!("{secret} has neither the key {field} nor the key value."),
@@ -181,7 +184,7 @@ pub(super) fn data_missing(case: &Case, field: &str, name: &Name) -> Cause {
     let message = format!(
         "{secret}, which spec.{field} names, does not exist, so provisioning waits with no error in the status."
     );
-    Cause::new("data-secret-missing", Stage::Provisioning, secret, message)
+    Cause::new(Code::DataSecretMissing, Stage::Provisioning, secret, message)
         .fact(format!("{} names it in spec.{field}.", case.path))
         .step(if case.host.awaits_system() { step.risk(Risk::Destructive) } else { step })
 }
@@ -200,7 +203,7 @@ fn data_image(case: &mut Case) {
     };
     let (object, error) = (case.beside("DataImage", host.name()), &image.status.error);
     let cause = Cause::new(
-        "data-image-failed",
+        Code::DataImageFailed,
         Stage::Power,
         object.clone(),
         format!("{object} cannot be attached, and {} is not powered on until it is.", case.path),

@@ -12,19 +12,20 @@ mod ramdisk;
 mod registration;
 pub mod retry;
 
-use unstuck_core::{Name, name, objects::ObjectRef};
+use unstuck_core::inputs::Lookup;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::{Name, name};
+
+use super::cause::{Cause, Causes, Stage};
+use super::site::Site;
+use crate::fleet::Fleet;
+use crate::ironic::Node;
+use crate::kinds::host::Host;
+use crate::kinds::secret::Secret;
+use crate::report::Code;
+use crate::secrets;
 
 pub use self::progress::capacity;
-use super::{
-    cause::{Cause, Causes, Stage},
-    fleet::Fleet,
-    site::Site,
-};
-use crate::{
-    ironic::Node,
-    kinds::{host::Host, secret::Secret},
-    sight::Lookup,
-};
 
 struct Case<'a> {
     fleet: &'a Fleet<'a>,
@@ -40,7 +41,7 @@ struct Case<'a> {
 
 impl<'a> Case<'a> {
     /// A cause that lies in the host itself.
-    fn own(&self, code: &'static str, stage: Stage, message: impl Into<String>) -> Cause {
+    fn own(&self, code: Code, stage: Stage, message: impl Into<String>) -> Cause {
         Cause::new(code, stage, ObjectRef::to(self.host), message)
     }
 
@@ -56,7 +57,7 @@ impl<'a> Case<'a> {
     fn secret(&self, name: &Name) -> Lookup<'a, Secret> {
         let or_alone = !self.fleet.query.names.is_empty();
         match name::is_valid(name) {
-            true => self.fleet.sight.secret(self.host.namespace(), name, or_alone),
+            true => secrets::find(self.fleet.inputs, self.host.namespace(), name, or_alone),
             false => Lookup::Missing,
         }
     }

@@ -1,19 +1,18 @@
 //! Hosts that wait: for a slot, for their deletion, or for longer than their state should take.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_core::{duration, objects::ObjectRef, words};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::{duration, words};
 
 use super::Case;
-use crate::{
-    analysis::{
-        cause::{Cause, Stage, Step},
-        fleet::{Fleet, minutes, moment},
-        site::Site,
-    },
-    kinds::host::{FINALIZER, Host, State},
-};
+use crate::analysis::cause::{Cause, Fact, Stage, Step};
+use crate::analysis::site::Site;
+use crate::fleet::{Fleet, minutes, moment};
+use crate::kinds::host::{FINALIZER, Host, State};
+use crate::report::Code;
 
 /// Beyond Ironic's own timeouts, after which a working operator would have recorded an error.
 fn longest(state: State) -> Option<Duration> {
@@ -44,7 +43,7 @@ pub(super) fn examine(case: &mut Case) {
             minutes(5)
         };
         let why = match blocker {
-            Some(cause) if cause.code == "deletion-delayed" => return,
+            Some(cause) if cause.code == Code::DeletionDelayed => return,
             Some(cause) if host.has_finalizer() => format!("by {}", cause.code),
             _ if !fleet.has_lasted(
                 host.metadata.deletion.max(moved.filter(|_| host.has_finalizer())),
@@ -59,7 +58,7 @@ pub(super) fn examine(case: &mut Case) {
         let step = Step::new(if is_explained { "Clear that cause." } else { "Read the log of the controller that owns the finalizer." })
             .note(format!("Never remove the finalizer {FINALIZER}: Ironic would keep a node that holds the MAC address and still switches the server's power."));
         let cause = case.own(
-            "deletion-blocked",
+            Code::DeletionBlocked,
             Stage::Consequence,
             format!("The deletion of {path} is held up {why}."),
         );
@@ -80,7 +79,7 @@ pub(super) fn examine(case: &mut Case) {
         true => ("servicing", longest(State::Preparing)),
         false => (&*host.status.provisioning.state, longest(host.state())),
     };
-    let stalled = |message| case.own("host-stalled", Stage::Consequence, message);
+    let stalled = |message| case.own(Code::HostStalled, Stage::Consequence, message);
     let cause = if let Some(longest) = longest.filter(|longest| fleet.has_lasted(moved, *longest)) {
         let step = case.node.and_then(|node| node.step()).map(|step| {
             format!("Its step {step} is in progress, and a reboot could damage what that changes.")
@@ -89,7 +88,9 @@ pub(super) fn examine(case: &mut Case) {
             "{path} has been {state} for longer than that takes, and no cause was found."
         ))
         .fact(format!("Nothing has changed for over {}.", duration::human(longest)))
-        .facts(case.node.map(|node| format!("Ironic's node is in {}.", node.provision_state)))
+        .facts(case.node.map(|node| {
+            Fact::from_ironic(format!("Ironic's node is in {}.", node.provision_state))
+        }))
         .facts(step)
         .since(moved)
     } else if let Some(why) = pending_move(host).filter(|_| fleet.has_lasted(moved, minutes(15))) {
@@ -137,7 +138,7 @@ pub fn capacity(
     let is_delayed = |host: &Host| host.status.operational_status == "delayed";
     let delayed = hosts.iter().filter(|host| is_delayed(host)).collect_vec();
     let since = delayed.iter().map(|host| host.status.last_updated).min()?;
-    let holders = fleet.sight.snapshot.all::<Host>().filter(|host| {
+    let holders = fleet.inputs.snapshot.all::<Host>().filter(|host| {
         let is_busy = matches!(
             host.state(),
             State::Inspecting | State::Preparing | State::Provisioning | State::Deprovisioning
@@ -157,7 +158,7 @@ pub fn capacity(
         .installation
         .and_then(|found| found.provisioning_limit)
         .map(|limit| format!("The operator's PROVISIONING_LIMIT is {limit}."));
-    let cause = Cause::new("no-capacity", Stage::Admission, site.operator(), "Hosts are delayed, because the operator's slots for booting from the network are all taken.")
+    let cause = Cause::new(Code::NoCapacity, Stage::Admission, site.operator(), "Hosts are delayed, because the operator's slots for booting from the network are all taken.")
         .facts(limit)
         .facts((!holders.is_empty()).then(|| format!("The slots are held by {names}, of which {stuck} {} stuck.", words::agree(stuck, "is", "are"))))
         .error_if(stuck > 0 || fleet.has_lasted(since, minutes(30)))

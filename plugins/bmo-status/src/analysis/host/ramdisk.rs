@@ -2,25 +2,22 @@
 
 use std::time::Duration;
 
-use unstuck_core::{
-    Name,
-    objects::{Namespace, ObjectRef},
-    report::{Risk, Severity},
-};
+use unstuck_core::Name;
+use unstuck_core::inputs::Lookup;
+use unstuck_core::objects::{Namespace, ObjectRef};
+use unstuck_core::report::{Risk, Severity};
+use unstuck_core::snapshot::Request;
 
 use super::Case;
-use crate::{
-    analysis::{
-        cause::{Cause, Stage, Step},
-        fleet::{minutes, moment},
-    },
-    ironic::Node,
-    kinds::{host::State, image::PreprovisioningImage},
-    quote::foreign,
-    sight::{Lookup, by_name},
-};
+use crate::analysis::cause::{Cause, Fact, Stage, Step};
+use crate::fleet::{minutes, moment};
+use crate::ironic::Node;
+use crate::kinds::host::State;
+use crate::kinds::image::PreprovisioningImage;
+use crate::quote::foreign;
+use crate::report::{ActionKind, Code};
 
-const CODE: &str = "preprovisioning-image-not-ready";
+const CODE: Code = Code::PreprovisioningImageNotReady;
 /// Each call of the ramdisk moves the node's time, and a large server boots in less.
 const LONGEST_BOOT: Duration = minutes(20);
 const LONGEST_BUILD: Duration = minutes(10);
@@ -37,11 +34,11 @@ pub(super) fn examine(case: &mut Case) {
     }) && let Some(since) =
         node.provision_updated_at.filter(|since| case.fleet.has_lasted(Some(*since), LONGEST_BOOT))
     {
-        let fact = format!(
+        let fact = Fact::from_ironic(format!(
             "Ironic's node has been in {} with no word since {}.",
             node.provision_state,
             moment(since)
-        );
+        ));
         case.causes.add(silent(case).fact(fact).since(Some(since)));
     }
     let is_needed = match host.state() {
@@ -70,7 +67,7 @@ pub(super) fn silent(case: &Case) -> Cause {
     let spec = &case.host.spec;
     let mode = if spec.boot_mode.is_empty() { "UEFI" } else { &spec.boot_mode };
     let mac = if spec.boot_mac.is_empty() { "not set" } else { &spec.boot_mac };
-    case.own("ramdisk-silent", Stage::Inspection, format!("The ramdisk on {} does not call back to Ironic.", case.path))
+    case.own(Code::RamdiskSilent, Stage::Inspection, format!("The ramdisk on {} does not call back to Ironic.", case.path))
         .fact(format!("spec.bootMode is {mode}, and spec.bootMACAddress is {mac}."))
         .next("Watch the server's console while it boots, and check DHCP, the boot mode and the MAC address. Then reboot it.")
 }
@@ -138,11 +135,10 @@ fn unusable(case: &mut Case, image: &PreprovisioningImage) {
 }
 
 fn cannot_be_created(case: &mut Case) {
-    let (sight, name) = (case.fleet.sight, case.host.namespace());
-    sight
-        .need(&by_name::<Namespace>(&Name::default(), name), "a Terminating one was not ruled out");
+    let (inputs, name) = (case.fleet.inputs, case.host.namespace());
+    inputs.require(&Request::named::<Namespace>(None, name), "a Terminating one was not ruled out");
     let Some(since) =
-        sight.snapshot.named::<Namespace>(name).and_then(|namespace| namespace.metadata.deletion)
+        inputs.snapshot.named::<Namespace>(name).and_then(|namespace| namespace.metadata.deletion)
     else {
         return;
     };
@@ -160,7 +156,7 @@ pub(super) fn skip_cleaning(case: &Case) -> Step {
     let before = before.map_or("metadata", Name::as_str).into();
     let action = crate::analysis::actions::set(
         case.fleet.kubectl(),
-        "skip-cleaning",
+        ActionKind::SkipCleaning,
         case.host,
         "automatedCleaningMode",
         "disabled".into(),

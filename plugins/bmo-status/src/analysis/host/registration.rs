@@ -1,14 +1,15 @@
 //! What keeps a host from becoming a node in Ironic: its driver, and its MAC address.
 
-use unstuck_core::{Name, name, objects::ObjectRef, report::Risk};
+use unstuck_core::inputs::Lookup;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Risk;
+use unstuck_core::{Name, name};
 
 use super::{Case, access};
-use crate::{
-    analysis::cause::{Cause, Stage, Step},
-    kinds::host::{Host, State},
-    layout::Release,
-    sight::Lookup,
-};
+use crate::analysis::cause::{Cause, Fact, Stage, Step};
+use crate::kinds::host::{Host, State};
+use crate::layout::Release;
+use crate::report::Code;
 
 struct Driver {
     schemes: &'static [&'static str],
@@ -97,14 +98,14 @@ fn driver(case: &mut Case) {
 }
 
 pub(super) fn bad_address(case: &Case, why: &str) -> Cause {
-    case.own("bmc-address-invalid", Stage::Registration, format!("spec.bmc.address of {} cannot be used: {why}.", case.path))
+    case.own(Code::BmcAddressInvalid, Stage::Registration, format!("spec.bmc.address of {} cannot be used: {why}.", case.path))
         .fact(format!("The address is {}.", access::address(case)))
         .next("Correct spec.bmc.address. The webhook allows that only while the host is registering or detached.")
 }
 
 pub(super) fn mac_missing(case: &Case) -> Cause {
     case.own(
-        "boot-mac-missing",
+        Code::BootMacMissing,
         Stage::Registration,
         format!("{} needs spec.bootMACAddress with this BMC driver.", case.path),
     )
@@ -113,7 +114,7 @@ pub(super) fn mac_missing(case: &Case) -> Cause {
 
 pub(super) fn no_secure_boot(case: &Case) -> Cause {
     case.own(
-        "boot-mode-unsupported",
+        Code::BootModeUnsupported,
         Stage::Registration,
         format!(
             "spec.bootMode of {} asks for secure boot, which its BMC driver cannot do.",
@@ -137,10 +138,10 @@ fn taken_mac(case: &mut Case) {
     let holder = case.site.observed.probe.ports.get(&mac).and_then(|uuid| case.site.node(uuid));
     // The operator adopts a node that has no name.
     if let Some(node) = holder.filter(|node| !node.name.is_empty()) {
-        case.causes.add(
-            conflict(case, &node.name)
-                .fact(format!("In Ironic, node {} has a port with that address.", node.name)),
-        );
+        case.causes.add(conflict(case, &node.name).fact(Fact::from_ironic(format!(
+            "In Ironic, node {} has a port with that address.",
+            node.name
+        ))));
     } else if let Some(first) = first.filter(|first| rank(first) < rank(host)) {
         case.causes.add(conflict(case, &format!("{}~{}", first.namespace(), first.name())));
     }
@@ -153,7 +154,7 @@ pub(super) fn conflict(case: &Case, node: &str) -> Cause {
         let message = format!(
             "{path} has no spec.bootMACAddress, which this old operator takes for a conflict with any other node."
         );
-        return case.own("mac-conflict-false", Stage::Registration, message).step(
+        return case.own(Code::MacConflictFalse, Stage::Registration, message).step(
             Step::new("Set spec.bootMACAddress.")
                 .note(format!("Leave node {node} alone: it has nothing to do with this host.")),
         );
@@ -168,13 +169,13 @@ pub(super) fn conflict(case: &Case, node: &str) -> Cause {
     let cause =
         |code, message| case.own(code, Stage::Registration, message).since(host.entered_state());
     match other {
-        Lookup::Found(other) => cause("mac-conflict", format!("{path} has the boot MAC address {mac}, which the host {namespace}/{name} already uses."))
+        Lookup::Found(other) => cause(Code::MacConflict, format!("{path} has the boot MAC address {mac}, which the host {namespace}/{name} already uses."))
             .fact(format!("{namespace}/{name} is {} with spec.bootMACAddress {:?}.", state_of(other), other.spec.boot_mac))
             .step(Step::new("Delete the one of the two that is wrong, and create it again with the right address.").risk(Risk::Destructive).note("Deleting a provisioned host erases its disks, unless it is detached first.")),
-        Lookup::Missing => cause("ironic-node-orphaned", format!("The boot MAC address {mac} of {path} belongs to the Ironic node {node}, whose host no longer exists."))
+        Lookup::Missing => cause(Code::IronicNodeOrphaned, format!("The boot MAC address {mac} of {path} belongs to the Ironic node {node}, whose host no longer exists."))
             .fact(format!("There is no BareMetalHost {namespace}/{name}."))
             .next(format!("Put node {node} into maintenance in Ironic, and delete it there.")),
-        Lookup::Unknown => cause("mac-conflict", format!("The boot MAC address {mac} of {path} belongs to the Ironic node {node}."))
+        Lookup::Unknown => cause(Code::MacConflict, format!("The boot MAC address {mac} of {path} belongs to the Ironic node {node}."))
             .next(format!("See whether the host {namespace}/{name} exists. If so, one of the two has a wrong address; if not, delete the node in Ironic.")),
     }
 }

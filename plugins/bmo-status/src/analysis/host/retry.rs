@@ -5,17 +5,13 @@ use serde_json::json;
 use unstuck_core::report::{Risk, Severity};
 
 use super::Case;
-use crate::{
-    analysis::{
-        actions,
-        cause::{Cause, Stage, Step},
-        fleet::moment,
-    },
-    ironic::Node,
-    kinds::host::{self, Host, RETRY, State},
-    quote::mentions,
-    report::Retry,
-};
+use crate::analysis::actions;
+use crate::analysis::cause::{Cause, Stage, Step};
+use crate::fleet::moment;
+use crate::ironic::Node;
+use crate::kinds::host::{self, Host, RETRY, State};
+use crate::quote::mentions;
+use crate::report::{ActionKind, Code, Retry};
 
 const VERSION: u32 = 1;
 /// From here on, the wait can be over two minutes.
@@ -30,8 +26,12 @@ const WITHOUT_BACKOFF: [&str; 5] = [
     "retry limit",
 ];
 /// The spec shows these to hold still, so a retry would only double the backoff.
-const IN_THE_SPEC: [&str; 4] =
-    ["bmc-address-invalid", "boot-mac-missing", "boot-mode-unsupported", "mac-conflict-false"];
+const IN_THE_SPEC: [Code; 4] = [
+    Code::BmcAddressInvalid,
+    Code::BootMacMissing,
+    Code::BootModeUnsupported,
+    Code::MacConflictFalse,
+];
 
 /// The delay after the nth failure is random, between half of 2^n minutes and all of it.
 fn backoff(host: &Host) -> Option<[Timestamp; 2]> {
@@ -44,20 +44,26 @@ fn backoff(host: &Host) -> Option<[Timestamp; 2]> {
 
 /// `first` is the error that the operator meets first.
 pub fn estimate(host: &Host, first: Option<&Cause>, now: Option<Timestamp>) -> Option<Retry> {
-    let never = |reason: &str| Retry { earliest: None, latest: None, reason: reason.into() };
+    let never = |reason: &str| Retry {
+        earliest: None,
+        latest: None,
+        reason: reason.into(),
+        is_backoff: false,
+    };
     let within = |seconds, reason: &str| Retry {
         earliest: now,
         latest: now.and_then(|now| now.checked_add(SignedDuration::from_secs(seconds)).ok()),
         reason: reason.into(),
+        is_backoff: false,
     };
     Some(match first.map(|cause| (cause.code, cause.stage)) {
-        Some(("operator-down" | "namespace-not-watched", _)) => {
+        Some((Code::OperatorDown | Code::NamespaceNotWatched, _)) => {
             never("when an operator works on it")
         }
-        Some(("provisioning-retries-exhausted", _)) => never("when spec.image changes"),
-        Some(("host-paused", _)) => never("when it is unpaused"),
-        Some(("bmc-secret-missing", _)) => within(10, "every 10s"),
-        Some(("bmc-secret-incomplete" | "bmc-details-missing", _)) => {
+        Some((Code::ProvisioningRetriesExhausted, _)) => never("when spec.image changes"),
+        Some((Code::HostPaused, _)) => never("when it is unpaused"),
+        Some((Code::BmcSecretMissing, _)) => within(10, "every 10s"),
+        Some((Code::BmcSecretIncomplete | Code::BmcDetailsMissing, _)) => {
             never("when the host or its Secret changes")
         }
         Some((_, Stage::Ironic)) => within(30, "every 30s"),
@@ -66,14 +72,15 @@ pub fn estimate(host: &Host, first: Option<&Cause>, now: Option<Timestamp>) -> O
             earliest: Some(earliest),
             latest: Some(latest),
             reason: format!("backing off after failure {}", host.status.error_count.max(1)),
+            is_backoff: true,
         },
-        Some(("preprovisioning-image-not-ready", _)) => within(300, "every 5m"),
-        Some(("firmware-not-observed", _)) => within(60, "every 60s"),
+        Some((Code::PreprovisioningImageNotReady, _)) => within(300, "every 5m"),
+        Some((Code::FirmwareNotObserved, _)) => within(60, "every 60s"),
         Some((
-            "data-secret-missing"
-            | "data-secret-unusable"
-            | "bmc-secret-shared"
-            | "reconcile-failing",
+            Code::DataSecretMissing
+            | Code::DataSecretUnusable
+            | Code::BmcSecretShared
+            | Code::ReconcileFailing,
             _,
         )) => within(1000, "at intervals that grow to 17m"),
         _ => return None,
@@ -104,7 +111,7 @@ pub(super) fn offer(case: &mut Case) {
         moment(latest)
     );
     let cause = case
-        .own("retry-backoff", Stage::Consequence, message)
+        .own(Code::RetryBackoff, Stage::Consequence, message)
         .severity(Severity::Warning)
         .fact(fact)
         .since(status.last_updated);
@@ -115,7 +122,7 @@ pub(super) fn offer(case: &mut Case) {
         ));
     }
     let is_stopped = case.shared.is_some() && case.site.installation.is_some();
-    if is_stopped || IN_THE_SPEC.iter().any(|code| case.causes.has(code)) {
+    if is_stopped || IN_THE_SPEC.iter().any(|code| case.causes.has(*code)) {
         return case.causes.add(cause);
     }
     let is_safe = status.error_type == "registration error"
@@ -131,6 +138,12 @@ pub(super) fn offer(case: &mut Case) {
         .then(|| "Ironic has not confirmed the power state in the status.".to_owned());
     let step = Step::new("Once the cause is gone, have the operator try again now.")
         .risk(if is_safe { Risk::Safe } else { Risk::Disruptive })
-        .doing(actions::annotate(case.fleet.kubectl(), "retry", host, RETRY, Some(&mark)));
+        .doing(actions::annotate(
+            case.fleet.kubectl(),
+            ActionKind::Retry,
+            host,
+            RETRY,
+            Some(&mark),
+        ));
     case.causes.add(cause.step(open.into_iter().chain(unconfirmed).fold(step, Step::note)));
 }

@@ -1,18 +1,15 @@
 //! One line for each layer, whatever the others say.
 
 use itertools::Itertools;
-use unstuck_core::{objects::ObjectRef, words};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::words;
 
-use super::{
-    Inquiry,
-    health::{Health, Stand},
-};
-use crate::{
-    credentials::Verdict,
-    ironic::{Readiness, Route},
-    layout::Login,
-    report::{Check, Outcome},
-};
+use super::Inquiry;
+use super::health::{Health, Stand};
+use crate::credentials::Verdict;
+use crate::ironic::{Readiness, Route};
+use crate::layout::Login;
+use crate::report::{Check, Code, Outcome};
 
 pub(super) fn of(
     inquiry: &Inquiry,
@@ -21,13 +18,15 @@ pub(super) fn of(
 ) -> Vec<Check> {
     let (site, probe) = (inquiry.site, &inquiry.site.observed.probe);
     // A layer fails with the first of its causes, and otherwise is as its own observation says.
-    let check = |name, codes: &[&str], (result, detail): (Outcome, String)| {
+    let check = |name, codes: &[Code], (result, detail): (Outcome, String)| {
         let mut causes = inquiry.causes.0.iter().filter(|cause| codes.contains(&cause.code));
         match causes.next() {
             Some(cause) if cause.is_error() => {
-                Check { name, result: Outcome::Failed, detail: cause.code.into() }
+                Check { name, result: Outcome::Failed, detail: cause.code.to_string() }
             }
-            Some(cause) => Check { name, result: Outcome::Doubtful, detail: cause.code.into() },
+            Some(cause) => {
+                Check { name, result: Outcome::Doubtful, detail: cause.code.to_string() }
+            }
             None => Check { name, result, detail },
         }
     };
@@ -76,31 +75,35 @@ pub(super) fn of(
         None => unknown("not read"),
     };
     let mut operator = running(operator, placed(&site.operator(), &release));
-    if inquiry.causes.has("operator-down") && operator.0 != Outcome::Failed {
-        operator = (Outcome::Failed, "operator-down".into());
+    if inquiry.causes.has(Code::OperatorDown) && operator.0 != Outcome::Failed {
+        operator = (Outcome::Failed, Code::OperatorDown.to_string());
     }
     vec![
         check(
             "Operator runs",
-            &["crds-outdated"][..usize::from(operator.0 == Outcome::Ok)],
+            &[Code::CrdsOutdated][..usize::from(operator.0 == Outcome::Ok)],
             operator,
         ),
-        check("Operator's namespaces", &["namespace-not-watched"], watched),
+        check("Operator's namespaces", &[Code::NamespaceNotWatched], watched),
         check("Operator's log", &[], log),
-        check("Ironic runs", &["ironic-degraded"], running(ironic, placed(&site.ironic(), ""))),
+        check("Ironic runs", &[Code::IronicDegraded], running(ironic, placed(&site.ironic(), ""))),
         check(
             "Ironic answers",
             &[
-                "ironic-unreachable",
-                "ironic-tls-failed",
-                "ironic-too-old",
-                "ironic-server-error",
-                "provisioner-not-ready",
+                Code::IronicUnreachable,
+                Code::IronicTlsFailed,
+                Code::IronicTooOld,
+                Code::IronicServerError,
+                Code::ProvisionerNotReady,
             ],
             answers,
         ),
-        check("Ironic's login", &["ironic-unauthorized", "ironic-credentials-mismatch"], login),
-        check("Ironic's drivers", &["ironic-no-drivers"], drivers),
+        check(
+            "Ironic's login",
+            &[Code::IronicUnauthorized, Code::IronicCredentialsMismatch],
+            login,
+        ),
+        check("Ironic's drivers", &[Code::IronicNoDrivers], drivers),
     ]
 }
 

@@ -5,12 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use unstuck_core::objects::Condition;
 
-use crate::{
-    analysis::fleet::Fleet,
-    kinds::pod::{ContainerStatus, Pod},
-    layout::App,
-    quote::foreign,
-};
+use crate::fleet::Fleet;
+use crate::kinds::pod::{ContainerStatus, Pod};
+use crate::layout::App;
+use crate::quote::foreign;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stand {

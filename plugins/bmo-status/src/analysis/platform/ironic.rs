@@ -2,22 +2,19 @@
 
 use std::time::Duration;
 
-use unstuck_core::{objects::ObjectRef, report::Severity};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
 
-use super::{
-    Inquiry,
-    health::{self, Health, Stand},
-};
-use crate::{
-    analysis::{
-        cause::{Cause, Stage, Step},
-        fleet::minutes,
-    },
-    kinds::{ironic::Ironic, pod::Pod},
-    layout::Target,
-    log::{Subject, Topic},
-    quote::foreign,
-};
+use super::Inquiry;
+use super::health::{self, Health, Stand};
+use crate::analysis::cause::{Cause, Stage, Step};
+use crate::fleet::minutes;
+use crate::kinds::ironic::Ironic;
+use crate::kinds::pod::Pod;
+use crate::layout::Target;
+use crate::log::{Subject, Topic};
+use crate::quote::foreign;
+use crate::report::Code;
 
 /// A first start downloads a ramdisk of several hundred megabytes.
 pub(super) const START_UP: Duration = minutes(10);
@@ -34,7 +31,7 @@ pub(super) fn examine(inquiry: &mut Inquiry) -> Option<Health> {
         } else {
             step
         };
-        let cause = Cause::new("ironic-unreachable", Stage::Ironic, object, message);
+        let cause = Cause::new(Code::IronicUnreachable, Stage::Ironic, object, message);
         inquiry
             .causes
             .add(cause.fact(format!("The settings are those of {}.", site.operator())).next(step));
@@ -59,13 +56,16 @@ pub(super) fn examine(inquiry: &mut Inquiry) -> Option<Health> {
         (true, ..) | (_, false, true) => {}
         (_, false, false) => {
             inquiry.causes.add(
-                cause("ironic-starting", "Ironic is still starting, and hosts wait until it has.")
-                    .severity(Severity::Info),
+                cause(
+                    Code::IronicStarting,
+                    "Ironic is still starting, and hosts wait until it has.",
+                )
+                .severity(Severity::Info),
             );
         }
         (_, true, true) => {
             let cause = cause(
-                "ironic-degraded",
+                Code::IronicDegraded,
                 "Ironic's API is up, but its workload is not Ready, so servers may fail to boot.",
             );
             inquiry.causes.add(Cause {
@@ -85,7 +85,7 @@ pub(super) fn examine(inquiry: &mut Inquiry) -> Option<Health> {
             let step = look_at(inquiry, summary);
             inquiry.causes.add(
                 cause(
-                    "ironic-unreachable",
+                    Code::IronicUnreachable,
                     "Ironic is down, so the operator stops before it works on any host.",
                 )
                 .step(step),

@@ -4,18 +4,15 @@ use jiff::Timestamp;
 use unstuck_core::report::Severity;
 
 use super::Inquiry;
-use crate::{
-    analysis::{
-        cause::{Cause, Stage, Step},
-        fleet::moment,
-    },
-    credentials::Verdict,
-    ironic::Readiness,
-    layout::{App, Login},
-    log::{Subject, Topic},
-};
+use crate::analysis::cause::{Cause, Stage, Step};
+use crate::credentials::Verdict;
+use crate::fleet::moment;
+use crate::ironic::Readiness;
+use crate::layout::{App, Login};
+use crate::log::{Subject, Topic};
+use crate::report::Code;
 
-const CODE: &str = "ironic-unauthorized";
+const CODE: Code = Code::IronicUnauthorized;
 const RESTARTING_IRONIC: &str =
     "Restarting Ironic drops the inspections, cleanings and deployments in progress.";
 
@@ -25,12 +22,12 @@ pub(super) fn examine(inquiry: &mut Inquiry) {
     let (probe, credentials) = (&site.observed.probe, &site.observed.credentials);
     if let (Verdict::Unknown(why), Readiness::Unknown(_)) = (&credentials.verdict, &probe.readiness)
     {
-        fleet.sight.cannot_check("Ironic's login", why);
+        fleet.inputs.cannot_check("Ironic's login", why);
     }
     if let Some(cause) = mismatch(inquiry) {
         let cause = match probe.is_ready() || site.is_getting_through(fleet) {
             true => Cause {
-                code: "ironic-credentials-mismatch",
+                code: Code::IronicCredentialsMismatch,
                 stage: Stage::Consequence,
                 message: cause
                     .message
@@ -209,7 +206,7 @@ fn rotated(inquiry: &Inquiry) -> Option<Cause> {
             let message = format!(
                 "{login} changed after the operator started, so the operator may have an older login than was checked."
             );
-            Cause::new("operator-login-outdated", Stage::Consequence, login.clone(), message)
+            Cause::new(Code::OperatorLoginOutdated, Stage::Consequence, login.clone(), message)
                 .severity(Severity::Info)
         }
     };

@@ -7,21 +7,20 @@ mod login;
 mod operator;
 mod readiness;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_core::{objects::ObjectRef, report::Severity};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
 
-use super::{
-    cause::{Causes, Stage},
-    fleet::{Fleet, minutes},
-    site::Site,
-};
-use crate::{
-    kinds::{host::Host, subscription::Subscription},
-    layout::Layout,
-    report::Check,
-};
+use super::cause::{Causes, Stage};
+use super::site::Site;
+use crate::fleet::{Fleet, minutes};
+use crate::kinds::host::Host;
+use crate::kinds::subscription::Subscription;
+use crate::layout::Layout;
+use crate::report::Check;
 
 /// How long a new host may go without a status while all is well.
 const FIRST_STATUS: Duration = minutes(5);
@@ -70,7 +69,7 @@ pub fn examine(
     let everything = everything.collect_vec();
     for cause in &mut inquiry.causes.0 {
         // What is only noted, or will only bite later, holds nothing up.
-        let is_passing = cause.severity != Severity::Error && cause.code.ends_with("-starting");
+        let is_passing = cause.severity != Severity::Error && cause.code.is_starting();
         let bites =
             cause.stage != Stage::Consequence && (cause.severity != Severity::Info || is_passing);
         if cause.holds.is_empty() && bites {

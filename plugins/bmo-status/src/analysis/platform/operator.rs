@@ -1,25 +1,25 @@
 //! Is there an operator, does it run, and does it look at these hosts?
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_core::{Name, objects::ObjectRef, report::Severity, words};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
+use unstuck_core::snapshot::Request;
+use unstuck_core::{Name, words};
 
-use super::{
-    Inquiry,
-    health::{self, Health, Stand},
-};
-use crate::{
-    analysis::{
-        cause::{Cause, Stage, Step},
-        fleet::{minutes, moment},
-        site::logged,
-    },
-    kinds::{definition::Definition, lease::Lease, subscription::Subscription},
-    layout::{Installation, Layout, Release},
-    log::{Subject, Topic},
-    sight::by_name,
-};
+use super::Inquiry;
+use super::health::{self, Health, Stand};
+use crate::analysis::cause::{Cause, Fact, Stage, Step};
+use crate::analysis::site::logged;
+use crate::fleet::{minutes, moment};
+use crate::kinds::definition::Definition;
+use crate::kinds::lease::Lease;
+use crate::kinds::subscription::Subscription;
+use crate::layout::{Installation, Layout, Release};
+use crate::log::{Subject, Topic};
+use crate::report::Code;
 
 const START_UP: Duration = minutes(5);
 const LEASE: Name = Name::new_static("baremetal-operator");
@@ -48,7 +48,7 @@ pub(super) fn examine(inquiry: &mut Inquiry, layout: &Layout) -> Option<Health> 
         Stand::Up => return Some(health),
         Stand::Starting => {
             let message = "The operator is still starting, and nothing is reconciled until it has.";
-            Cause::new("operator-starting", Stage::Operator, operator.reference.clone(), message)
+            Cause::new(Code::OperatorStarting, Stage::Operator, operator.reference.clone(), message)
                 .severity(Severity::Info)
         }
         Stand::Down => {
@@ -69,13 +69,13 @@ pub(super) fn examine(inquiry: &mut Inquiry, layout: &Layout) -> Option<Health> 
                     &[],
                 )),
             };
-            Cause::new("operator-down", Stage::Operator, operator.reference.clone(), message)
+            Cause::new(Code::OperatorDown, Stage::Operator, operator.reference.clone(), message)
                 .facts(last_words.map(|words| format!("Its log's last error is: {words}")))
                 .step(step.note(WEBHOOK))
         }
     };
     let mut cause = cause.since(health.since);
-    cause.evidence.insert(0, state);
+    cause.evidence.insert(0, state.into());
     inquiry.causes.add(cause);
     Some(health)
 }
@@ -83,8 +83,10 @@ pub(super) fn examine(inquiry: &mut Inquiry, layout: &Layout) -> Option<Health> 
 /// A pod that is Ready, but has not renewed the Lease, does no work.
 fn without_leader(inquiry: &Inquiry, found: &Installation) -> Option<Health> {
     let (fleet, namespace) = (inquiry.fleet, &found.operator.reference.namespace);
-    (found.elects_leader && fleet.sight.want(&by_name::<Lease>(namespace, &LEASE))).then_some(())?;
-    let lease = &fleet.sight.snapshot.get::<Lease>(namespace, &LEASE)?.spec;
+    (found.elects_leader
+        && fleet.inputs.is_available(&Request::named::<Lease>(Some(namespace), &LEASE)))
+    .then_some(())?;
+    let lease = &fleet.inputs.snapshot.get::<Lease>(namespace, &LEASE)?.spec;
     let patience = minutes(2).max(Duration::from_secs(lease.lease_duration_seconds.into()) * 2);
     let started = found.operator.pods.first().and_then(|pod| pod.began());
     let renewed = lease
@@ -92,7 +94,7 @@ fn without_leader(inquiry: &Inquiry, found: &Installation) -> Option<Health> {
         .filter(|renewed| fleet.has_lasted(Some(*renewed).max(started), patience))?;
     // A log that was saved after the dump shows the operator at work later than the Lease can.
     let active = inquiry.site.observed.log.as_ref().and_then(|log| log.progress);
-    let (clock, since) = (fleet.sight.snapshot.clock?, renewed.max(active.unwrap_or(renewed)));
+    let (clock, since) = (fleet.inputs.snapshot.clock?, renewed.max(active.unwrap_or(renewed)));
     (clock.since(since) >= patience).then_some(())?;
     let why = format!(
         "has a Ready pod, but Lease {namespace}/{LEASE} was last renewed at {}",
@@ -106,20 +108,20 @@ fn absent(inquiry: &mut Inquiry, layout: &Layout) {
     if !layout.is_complete || inquiry.hosts.is_empty() {
         return;
     }
-    fleet.sight.want(&by_name::<Lease>(&Name::default(), &LEASE));
+    fleet.inputs.is_available(&Request::named::<Lease>(None, &LEASE));
     let mut leases =
-        fleet.sight.snapshot.all::<Lease>().filter(|lease| lease.metadata.name == LEASE);
+        fleet.inputs.snapshot.all::<Lease>().filter(|lease| lease.metadata.name == LEASE);
     let is_held = |lease: &&Arc<Lease>| {
         lease.spec.renew_time.is_some() && !fleet.has_lasted(lease.spec.renew_time, minutes(2))
     };
     if let Some(lease) = leases.find(is_held) {
         let why =
             format!("something holds {}, but no Deployment looks like it", ObjectRef::to(&**lease));
-        return fleet.sight.cannot_check("the operator", why);
+        return fleet.inputs.cannot_check("the operator", why);
     }
     let message = "There is no operator, so no host is reconciled.";
     inquiry.causes.add(
-        Cause::new("operator-down", Stage::Operator, inquiry.site.operator(), message)
+        Cause::new(Code::OperatorDown, Stage::Operator, inquiry.site.operator(), message)
             .fact("No Deployment in any namespace has a container that runs baremetal-operator.")
             .next("Install the baremetal-operator, or check that this is the management cluster."),
     );
@@ -143,7 +145,7 @@ pub(super) fn check_scope(
             "{} does not watch it, and another may be out of sight",
             found.operator.reference
         );
-        inquiry.fleet.sight.cannot_check(format!("the operator of namespace {namespace}"), why);
+        inquiry.fleet.inputs.cannot_check(format!("the operator of namespace {namespace}"), why);
     }
     // An operator that is out of sight may be the one that gave a host its status.
     let hosts = inquiry.hosts.iter().filter(|host| layout.is_complete || !host.status.exists());
@@ -159,7 +161,7 @@ pub(super) fn check_scope(
             "Add {name} to WATCH_NAMESPACE or --namespace of {operator}, or move the hosts."
         );
         let object = ObjectRef { kind: "Namespace".into(), namespace: Name::default(), name };
-        let cause = Cause::new("namespace-not-watched", Stage::Operator, object, message)
+        let cause = Cause::new(Code::NamespaceNotWatched, Stage::Operator, object, message)
             .fact(format!("{operator} watches only {}.", words::and(watched)))
             .since(since)
             .next(step);
@@ -186,7 +188,7 @@ pub(super) fn check_untouched(inquiry: &mut Inquiry, health: Option<&Health>) {
         step = step.command(inquiry.fleet.kubectl().on("logs", &operator, &["--tail=100"]));
     }
     let cause = Cause::new(
-        "operator-down",
+        Code::OperatorDown,
         Stage::Operator,
         operator,
         "No operator is working on these hosts.",
@@ -194,20 +196,18 @@ pub(super) fn check_untouched(inquiry: &mut Inquiry, health: Option<&Health>) {
     .fact(format!("There is neither a finalizer nor a status on {paths}."))
     .since(untouched.iter().filter_map(|host| host.metadata.created).min())
     .step(step);
-    let holds = if inquiry.causes.has("operator-down") { Vec::new() } else { names };
+    let holds = if inquiry.causes.has(Code::OperatorDown) { Vec::new() } else { names };
     inquiry.causes.add(Cause { holds, ..cause });
 }
 
 pub(super) fn check_definitions(inquiry: &mut Inquiry) {
     let (fleet, site, name) =
         (inquiry.fleet, inquiry.site, Name::new_static("baremetalhosts.metal3.io"));
-    let request = by_name::<Definition>(&Name::default(), &name);
+    let request = Request::named::<Definition>(None, &name);
     let mut facts = Vec::new();
     if let Some(release) = site.release().filter(|release| *release >= NEW_FIELDS[0].0) {
-        if !fleet.sight.want(&request) && fleet.sight.snapshot.refused(&request) {
-            fleet.sight.need(&request, "their age was not compared with the operator's");
-        }
-        let definition = fleet.sight.snapshot.named::<Definition>(&name);
+        fleet.inputs.require_if_live(&request, "their age was not compared with the operator's");
+        let definition = fleet.inputs.snapshot.named::<Definition>(&name);
         let dropped = NEW_FIELDS.iter().filter(|(since, section, field)| {
             release >= *since
                 && definition.is_some_and(|definition| definition.drops(section, field))
@@ -222,7 +222,7 @@ pub(super) fn check_definitions(inquiry: &mut Inquiry) {
     }
     // A warning is logged once, so it is no news of a definition that is known to have the field.
     let is_fixed = |text: &str| {
-        let definition = fleet.sight.snapshot.named::<Definition>(&name);
+        let definition = fleet.inputs.snapshot.named::<Definition>(&name);
         NEW_FIELDS.iter().any(|(_, section, field)| {
             text.contains(&format!("\"{section}.{field}\""))
                 && definition.is_some_and(|it| !it.drops(section, field))
@@ -233,12 +233,12 @@ pub(super) fn check_definitions(inquiry: &mut Inquiry) {
         trace.topic == Topic::Schema && site.is_current(trace) && !is_fixed(&trace.text)
     });
     let blocks = facts.iter().any(|fact| fact.contains("status."));
-    facts.extend(traces.map(logged));
+    let facts = facts.into_iter().map(Fact::from).chain(traces.map(logged)).collect_vec();
     if !facts.is_empty() {
         let object =
             ObjectRef { kind: "CustomResourceDefinition".into(), namespace: Name::default(), name };
         let message = "Metal3's CRDs are older than the operator, so fields that it writes vanish.";
-        let cause = Cause::new("crds-outdated", Stage::Operator, object, message)
+        let cause = Cause::new(Code::CrdsOutdated, Stage::Operator, object, message)
             .facts(facts)
             .error_if(blocks);
         inquiry.causes.add(cause.next("Apply the CRDs of the operator's own release."));

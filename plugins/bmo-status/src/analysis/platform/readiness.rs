@@ -3,26 +3,22 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_core::{objects::ObjectRef, report::Severity, words};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
+use unstuck_core::words;
 
-use super::{
-    FIRST_STATUS, Inquiry,
-    health::{Health, Stand},
-    ironic::{START_UP, look_at},
-    login,
-};
-use crate::{
-    analysis::{
-        cause::{Cause, Stage, Step},
-        fleet::{minutes, moment},
-        site::logged,
-    },
-    ironic::{Readiness, Route},
-    kinds::host::State,
-    layout::File,
-    log::{Subject, Topic, Trace},
-    quote::mentions,
-};
+use super::health::{Health, Stand};
+use super::ironic::{START_UP, look_at};
+use super::{FIRST_STATUS, Inquiry, login};
+use crate::analysis::cause::{Cause, Fact, Stage, Step};
+use crate::analysis::site::logged;
+use crate::fleet::{minutes, moment};
+use crate::ironic::{Readiness, Route};
+use crate::kinds::host::State;
+use crate::layout::File;
+use crate::log::{Subject, Topic, Trace};
+use crate::quote::mentions;
+use crate::report::Code;
 
 /// The API answers a little before the conductor has registered.
 const CONDUCTOR_START: Duration = minutes(2);
@@ -105,10 +101,10 @@ fn from_probe(inquiry: &mut Inquiry, ironic: Option<&Health>) {
     let (probe, target) = (&site.observed.probe, site.installation.map(|found| &found.ironic));
     let place = probe.route.as_ref().map(|route| format!("{route}, ")).unwrap_or_default();
     let unknown = |why: &str| {
-        fleet.sight.cannot_check("Ironic's readiness and nodes", format!("{place}{why}"))
+        fleet.inputs.cannot_check("Ironic's readiness and nodes", format!("{place}{why}"))
     };
     if !probe.nodes_gap.is_empty() {
-        fleet.sight.cannot_check("Ironic's nodes", &probe.nodes_gap);
+        fleet.inputs.cannot_check("Ironic's nodes", &probe.nodes_gap);
     }
     let failure = match &probe.readiness {
         Readiness::Ready => return,
@@ -132,7 +128,7 @@ fn from_probe(inquiry: &mut Inquiry, ironic: Option<&Health>) {
         return unknown(&format!("{}, although the operator gets through", probe.readiness));
     }
     if probe.nodes.is_none() && probe.nodes_gap.is_empty() {
-        fleet.sight.cannot_check(
+        fleet.inputs.cannot_check(
             "Ironic's nodes",
             "it does not answer for them, so their errors and faults are unknown",
         );
@@ -151,8 +147,9 @@ fn from_probe(inquiry: &mut Inquiry, ironic: Option<&Health>) {
     };
     let is_fresh = matches!(failure, Failure::NoDrivers | Failure::ServerError)
         && !has_run_for(inquiry, CONDUCTOR_START).unwrap_or(true);
-    let cause =
-        cause_of(inquiry, failure).fact(format!("Checked {place}{said}.")).error_if(!is_fresh);
+    let cause = cause_of(inquiry, failure)
+        .fact(Fact::from_ironic(format!("Checked {place}{said}.")))
+        .error_if(!is_fresh);
     let fresh = is_fresh.then(|| "Ironic has only just started, so this may pass.".to_owned());
     let mut cause = cause.facts(fresh);
     if let (Some(Route::Direct { url }), Failure::NoConnection) = (&probe.route, failure)
@@ -190,7 +187,9 @@ fn still_holds(
         _ if failure == Failure::Untold || failure == Failure::Masked && !probe.is_ready() => false,
         // The operator's own address was tried, and no other path is left to blame.
         _ if failure.is_of_the_path() => probe.version.is_some() && is_back,
-        _ if inquiry.causes.has("ironic-unauthorized") && failure == Failure::Unauthorized => false,
+        _ if inquiry.causes.has(Code::IronicUnauthorized) && failure == Failure::Unauthorized => {
+            false
+        }
         _ => !inquiry.causes.has(cause_of(inquiry, failure).code),
     };
     site.is_current(trace) && !has_progressed && !is_disproved
@@ -248,7 +247,7 @@ fn from_hosts(inquiry: &mut Inquiry) {
     );
     let since = blank.iter().filter_map(|host| host.metadata.created).min();
     let is_shared = |cause: &&mut Cause| {
-        cause.stage <= Stage::Ironic && cause.holds.is_empty() && cause.code != "crds-outdated"
+        cause.stage <= Stage::Ironic && cause.holds.is_empty() && cause.code != Code::CrdsOutdated
     };
     match inquiry
         .causes
@@ -258,7 +257,7 @@ fn from_hosts(inquiry: &mut Inquiry) {
         .max_by_key(|cause| (cause.stage, std::cmp::Reverse(cause.severity)))
     {
         Some(known) if known.stage == Stage::Ironic && known.severity != Severity::Info => {
-            known.evidence.push(fact);
+            known.evidence.push(fact.into());
             known.since = known.since.or(since);
         }
         Some(_) => {}
@@ -278,11 +277,11 @@ fn from_hosts(inquiry: &mut Inquiry) {
 fn raise(inquiry: &mut Inquiry, failure: Failure, cause: Cause, ironic: Option<&Health>) {
     let is_up = ironic.is_none_or(|health| health.stand == Stand::Up);
     let mut known = inquiry.causes.0.iter_mut();
-    let outage = known.find(|cause| matches!(cause.code, "ironic-starting" | "ironic-unreachable"));
+    let outage = known.find(|cause| cause.code.is_ironic_outage());
     match outage.filter(|outage| {
         failure.may_pass()
             && !is_up
-            && (outage.code == "ironic-starting" || failure != Failure::NoDrivers)
+            && (outage.code == Code::IronicStarting || failure != Failure::NoDrivers)
     }) {
         Some(outage) => outage.evidence.extend(cause.evidence),
         None => inquiry.causes.support(cause),
@@ -315,7 +314,7 @@ fn cause_of(inquiry: &Inquiry, failure: Failure) -> Cause {
         ))
     });
     let unreachable = |message, step| {
-        cause("ironic-unreachable", message)
+        cause(Code::IronicUnreachable, message)
             .facts(endpoint.clone())
             .facts(says.clone())
             .step(look_at(inquiry, step))
@@ -331,17 +330,17 @@ fn cause_of(inquiry: &Inquiry, failure: Failure) -> Cause {
                 File::Stored(stored) => format!("The operator trusts key {} of {}.", stored.key, stored.object()),
                 _ => "The operator has no authority mounted, and so trusts the public ones.".into(),
             });
-            cause("ironic-tls-failed", "The TLS handshake with Ironic fails.")
+            cause(Code::IronicTlsFailed, "The TLS handshake with Ironic fails.")
                 .facts(endpoint)
                 .facts(trust)
                 .next("Make Ironic's certificate, the operator's authority and its endpoint agree, and restart the operator.")
         }
-        Failure::TooOld => cause("ironic-too-old", "Ironic's API is older than this operator accepts.").next("Upgrade Ironic, or go back to the operator's earlier release."),
+        Failure::TooOld => cause(Code::IronicTooOld, "Ironic's API is older than this operator accepts.").next("Upgrade Ironic, or go back to the operator's earlier release."),
         Failure::Unauthorized => login::rejected(inquiry),
-        Failure::ServerError => cause("ironic-server-error", "Ironic answers the readiness check with a server error.")
+        Failure::ServerError => cause(Code::IronicServerError, "Ironic answers the readiness check with a server error.")
             .facts(says)
             .step(look_at(inquiry, "Repair what Ironic's log names. A hash in htpasswd that is not bcrypt, or a lost database, looks like this.")),
-        Failure::NoDrivers => cause("ironic-no-drivers", "Ironic's API is up, but it has no drivers, because no conductor is running.")
+        Failure::NoDrivers => cause(Code::IronicNoDrivers, "Ironic's API is up, but it has no drivers, because no conductor is running.")
             .facts(says)
             .step(look_at(inquiry, "Get the conductor running. Ironic's log says why it does not start.")),
         Failure::Untold => {
@@ -349,7 +348,7 @@ fn cause_of(inquiry: &Inquiry, failure: Failure) -> Cause {
                 true => ("The operator finds Ironic not ready, although the same check passes from here.", "Check the way from the operator's pod to its endpoint, and restart the operator if its Secrets have changed."),
                 false => ("The operator finds Ironic not ready, and does not say why: a wrong login, a server error or no conductor would look like this.", "Repair Ironic. To learn what is wrong, run this on the live cluster, with the right to port-forward or with --ironic-url."),
             };
-            cause("provisioner-not-ready", message).facts(endpoint).step(Step::new(step))
+            cause(Code::ProvisionerNotReady, message).facts(endpoint).step(Step::new(step))
         }
     }
 }

@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use unstuck_cli::output::{Span, Tone, severity_mark};
-use unstuck_core::{
-    Name, duration,
-    objects::ObjectRef,
-    report::{Finding, Severity},
-    snapshot::Clock,
-    words,
-};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
+use unstuck_core::snapshot::Clock;
+use unstuck_core::{Name, duration, words};
 
-use crate::{analysis::Diagnosis, render};
+use crate::analysis::Diagnosis;
+use crate::render;
+use crate::report::{Code, Finding, OF_IRONIC, OPERATOR_LOG, Origin};
 
 pub struct Entry {
     pub mark: Span,
@@ -63,7 +62,7 @@ impl Open {
 
 #[derive(Default)]
 pub struct Journal {
-    open: BTreeMap<(&'static str, ObjectRef), Open>,
+    open: BTreeMap<(Code, ObjectRef), Open>,
     states: Option<BTreeMap<(Name, Name), Name>>,
     gaps: BTreeSet<String>,
 }
@@ -93,10 +92,11 @@ impl Journal {
             ));
         }
         let mut before = std::mem::take(&mut self.open);
-        for (finding, onset) in report.findings.iter().zip(&report.body.onsets) {
+        for finding in &report.findings {
             let key = (finding.code, finding.object.clone());
             let known = before.remove(&key);
-            let since = known.as_ref().map(|known| known.since).or(onset.since).unwrap_or(now);
+            let since =
+                known.as_ref().map(|known| known.since).or(finding.detail.since).unwrap_or(now);
             let open = Open { finding: finding.clone(), since, gaps: gaps.clone(), is_seen: true };
             let face = |finding: &Finding| {
                 (finding.severity, finding.message.clone(), finding.affects.clone())
@@ -124,29 +124,15 @@ impl Journal {
             }));
             self.open.insert(key, open);
         }
-        let is_of_ironic = |code: &str| {
-            [
-                "ironic-unauthorized",
-                "ironic-no-drivers",
-                "ironic-server-error",
-                "ironic-too-old",
-                "ironic-tls-failed",
-            ]
-            .contains(&code)
-        };
-        let is_ironic_away = self
-            .open
-            .keys()
-            .any(|(code, _)| matches!(*code, "ironic-unreachable" | "ironic-starting"));
+        let is_ironic_away = self.open.keys().any(|(code, _)| code.is_ironic_outage());
         for (key, mut gone) in before {
-            let has_moved = self.open.keys().any(|(code, _)| *code == key.0)
-                && key.0.starts_with("ironic-")
-                && !key.0.starts_with("ironic-node");
+            let has_moved =
+                self.open.keys().any(|(code, _)| *code == key.0) && key.0.is_about_ironic();
             // A cause that can no longer be seen has not cleared.
-            let is_retrying = self.open.contains_key(&("failure-loop", key.1.clone()));
+            let is_retrying = self.open.contains_key(&(Code::FailureLoop, key.1.clone()));
             let is_hidden = outage.is_some()
                 || is_retrying
-                || (is_of_ironic(key.0) && is_ironic_away)
+                || (key.0.is_ironic_refusal() && is_ironic_away)
                 || gaps.difference(&gone.gaps).any(|what| could_hide(what, &gone.finding));
             if has_moved {
                 continue;
@@ -220,16 +206,13 @@ impl Journal {
     }
 }
 
-/// Whether a finding could rest on what has gone out of sight.
+/// Whether a finding could rest on what can no longer be checked.
 fn could_hide(what: &str, finding: &Finding) -> bool {
-    let cites = |phrases: &[&str]| {
-        finding.evidence.iter().any(|fact| phrases.iter().any(|phrase| fact.starts_with(phrase)))
-    };
+    let origins = &finding.detail.origins;
     match what {
-        "the operator's log" => cites(&["The operator logged"]),
-        _ if what.starts_with("Ironic's") => {
-            cites(&["Checked ", "Ironic's node", "In Ironic"])
-                && !finding.code.ends_with("-starting")
+        OPERATOR_LOG => origins.contains(&Origin::OperatorLog),
+        _ if what.starts_with(OF_IRONIC) => {
+            origins.contains(&Origin::Ironic) && !finding.code.is_starting()
         }
         _ => true,
     }

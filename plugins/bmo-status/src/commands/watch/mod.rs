@@ -3,28 +3,26 @@
 mod journal;
 mod screen;
 
-use std::{cell::RefCell, ops::ControlFlow, rc::Rc, time::Duration};
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+use std::time::Duration;
 
-use tokio::{
-    sync::Notify,
-    time::{Instant, sleep, timeout},
-};
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep, timeout};
 use unstuck_cli::exit::Outcome;
 use unstuck_client::Connection;
-use unstuck_core::{
-    objects::Object,
-    report::Unchecked,
-    snapshot::{Request, Snapshot},
-};
+use unstuck_core::objects::Object;
+use unstuck_core::report::Unchecked;
+use unstuck_core::snapshot::{Request, Snapshot};
 
-use self::{journal::Journal, screen::Screen};
+use self::journal::Journal;
+use self::screen::Screen;
 use super::{Fallible, Session, saving};
-use crate::{
-    analysis::{self, Diagnosis, Fleet},
-    kinds::host::Host,
-    observe::Outside,
-    sight::Sight,
-};
+use crate::analysis::{self, Diagnosis};
+use crate::fleet::{self, Fleet};
+use crate::kinds::host::Host;
+use crate::observations::Outside;
 
 /// Between two looks at Ironic and the log. It grows where a look is slow.
 const PAUSES: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(30)];
@@ -88,9 +86,9 @@ impl Session<'_> {
     /// With no hosts in sight, every cause would seem to have cleared.
     fn require_hosts(&self, snapshot: &Snapshot) -> Result<(), String> {
         self.require_metal3(snapshot)?;
-        let sight = Sight::new(snapshot);
+        let inputs = fleet::inputs(snapshot);
         let gap =
-            snapshot.gap(&Request::list_kind(Host::KIND, Fleet::new(&sight, &self.query).scope));
+            snapshot.gap(&Request::list_kind(Host::KIND, Fleet::new(&inputs, &self.query).scope));
         gap.map_or(Ok(()), |gap| Err(format!("cannot list the BareMetalHosts: {}", gap.reason)))
     }
 
@@ -100,13 +98,13 @@ impl Session<'_> {
         loop {
             let (started, snapshot) = (Instant::now(), shared.snapshot.borrow().clone());
             if let Some(snapshot) = snapshot.filter(|_| shared.outage.borrow().is_none()) {
-                let sight = Sight::new(&snapshot);
-                let fleet = Fleet::new(&sight, &self.query);
+                let inputs = fleet::inputs(&snapshot);
+                let fleet = Fleet::new(&inputs, &self.query);
                 let layout = self.layout(&fleet)?;
                 let outside = self.with_given_log(observer.observe(link, &fleet, &layout).await);
                 if self.source.is_saving() {
                     analysis::diagnose(&snapshot, &self.query, &outside);
-                    saving::save(&self.source, &sight, &layout, &outside)?;
+                    saving::save(&self.source, &inputs, &layout, &outside)?;
                 }
                 shared.outside.replace(Some(outside));
                 shared.has_news.notify_one();

@@ -1,17 +1,20 @@
 //! How a watch shows itself: redrawn on a terminal, as lines in a pipe, or as whole reports.
 
-use std::{collections::VecDeque, io::IsTerminal};
+use std::collections::VecDeque;
+use std::io::IsTerminal;
 
 use console::Term;
 use jiff::Timestamp;
-use unstuck_cli::{
-    flags::OutputFlags,
-    output::{self, Page, Tone},
-};
-use unstuck_core::{report::Report, snapshot::Clock};
+use unstuck_cli::flags::OutputFlags;
+use unstuck_cli::output::{self, Page, Tone};
+use unstuck_core::report::Report;
+use unstuck_core::snapshot::Clock;
 
 use super::journal::Entry;
-use crate::{analysis::moment, commands::Fallible, render, report::Body};
+use crate::commands::Fallible;
+use crate::fleet::moment;
+use crate::render;
+use crate::report::Body;
 
 const RECENT: usize = 5;
 

@@ -3,23 +3,21 @@
 use std::collections::VecDeque;
 
 use itertools::Itertools;
-use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
-use unstuck_core::{Name, objects::Object, report::Verb};
+use unstuck_core::Name;
+use unstuck_core::mutation::{Change, Mutation};
+use unstuck_core::objects::Object;
+use unstuck_core::report::Verb;
 
 use super::world::{CLUSTERS, Cluster, manifests, options, plan_for};
-use crate::{
-    kinds::Job,
-    model::{
-        step::{CLOUD_INSTANCE, PHYSICAL_INSTANCE},
-        write::{Change, Write},
-    },
-    plan::{
-        self, Part, Plan,
-        next::{End, Memory, Move},
-    },
-    report::Action,
-};
+use crate::kinds::Job;
+use crate::model::step::{CLOUD_INSTANCE, PHYSICAL_INSTANCE};
+use crate::plan::next::{End, Memory, Move};
+use crate::plan::{self, Part, Plan};
+use crate::report::Action;
 
 /// A step, described apart from the code under test.
 #[derive(Clone, Debug, PartialEq)]
@@ -98,7 +96,7 @@ fn due(before: &[(Name, u8)], now: &[(Name, u8)]) -> Vec<Name> {
 }
 
 /// Makes one write, and checks what must hold after any.
-fn write(cluster: &mut Cluster, write: &Write, allowed: &[(Name, u8)]) -> bool {
+fn write(cluster: &mut Cluster, write: &Mutation, allowed: &[(Name, u8)]) -> bool {
     let is_taken = cluster.take(write);
     if let (Change::Create(_), true) = (&write.change, write.object.kind == Job::KIND) {
         assert!(
@@ -116,7 +114,7 @@ fn apply(
     allowed: &[(Name, u8)],
     moves: usize,
     fails: bool,
-) -> (Vec<Write>, Vec<Name>, Option<End>) {
+) -> (Vec<Mutation>, Vec<Name>, Option<End>) {
     let (mut memory, mut written, mut ran) = (Memory::default(), Vec::new(), Vec::new());
     for _ in 0..moves {
         match cluster.next(part, &mut memory) {

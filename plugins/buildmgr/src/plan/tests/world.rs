@@ -1,22 +1,16 @@
 //! Two clusters in memory, with the API server's rules for names, uids and patches.
 
 use serde_json::{Value, json};
-use unstuck_core::{Name, snapshot::Snapshot};
+use unstuck_core::Name;
+use unstuck_core::mutation::{Change, Mutation};
+use unstuck_core::snapshot::Snapshot;
 
-use crate::{
-    kinds,
-    model::{
-        build::Build,
-        site::{Member, Site},
-        write::{Change, Write},
-    },
-    plan::{
-        self, Inputs, Options, Part, Plan,
-        next::{Memory, Move},
-        placement,
-    },
-    report::Remarks,
-};
+use crate::kinds;
+use crate::model::build::Build;
+use crate::model::site::{Member, Site};
+use crate::plan::next::{Memory, Move};
+use crate::plan::{self, Inputs, Options, Part, Plan, placement};
+use crate::report::Remarks;
 
 /// Each cluster's name, and the instance that it is.
 pub const CLUSTERS: [(&str, &str); 2] = [("east", "cloud"), ("west", "arm")];
@@ -42,7 +36,7 @@ impl Cluster {
     }
 
     /// Says whether the server would take it.
-    pub fn take(&mut self, Write { object, change }: &Write) -> bool {
+    pub fn take(&mut self, Mutation { object, change, .. }: &Mutation) -> bool {
         let found = self.objects.iter().position(|stored| {
             stored["kind"] == object.kind.name && stored["metadata"]["name"] == object.name.as_str()
         });
@@ -55,11 +49,11 @@ impl Cluster {
                 stored["metadata"]["uid"] = json!(self.uids.to_string());
                 self.objects.push(stored);
             }
-            (Change::Edit(operations), Some(index)) => {
+            (Change::JsonPatch(operations), Some(index)) => {
                 let patch: json_patch::Patch = serde_json::from_value(json!(operations)).unwrap();
                 return json_patch::patch(&mut self.objects[index], &patch).is_ok();
             }
-            (Change::Delete, Some(index)) => drop(self.objects.remove(index)),
+            (Change::Delete { .. }, Some(index)) => drop(self.objects.remove(index)),
             _ => return false,
         }
         true

@@ -4,23 +4,17 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use unstuck_cli::output::Board;
-use unstuck_core::{
-    duration,
-    objects::ObjectRef,
-    report::{Finding, Risk, Severity},
-};
+use unstuck_core::duration;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::{Risk, Severity};
 
 use super::{Batch, binding};
-use crate::{
-    analysis::{
-        command_for, lifetime, progress,
-        status::{self, PATIENCE},
-    },
-    cli::Wait,
-    commands::{Fallible, POLL, Session},
-    kinds::{Before, Binding, Rebalancer},
-    report::{Draft, Stage},
-};
+use crate::analysis::status::{self, PATIENCE};
+use crate::analysis::{command_for, lifetime, progress};
+use crate::cli::Wait;
+use crate::commands::{Fallible, POLL, Session};
+use crate::kinds::{Before, Binding, Rebalancer};
+use crate::report::{Code, Draft, Finding, Stage};
 
 /// How long the edit that arms the TTL waits for the outcome, so that one patch can record both.
 const DELAY: Duration = Duration::from_secs(1);
@@ -159,12 +153,12 @@ impl Session<'_> {
                 );
                 Some(Finding {
                     remedies: status::pending(&object, &self.kubectl).remedies,
-                    ..Finding::new("clock-skew", Severity::Warning, object, message)
+                    ..Finding::new(Code::ClockSkew, Severity::Warning, object, message)
                 })
             }
             _ if is_foreseen => None,
             _ => Some(Finding::new(
-                "prediction-missed",
+                Code::PredictionMissed,
                 Severity::Warning,
                 object.clone(),
                 format!(
@@ -190,7 +184,7 @@ impl Session<'_> {
             duration::human(PATIENCE.unsigned_abs())
         );
         let mut finding =
-            Finding::new("no-controller", Severity::Error, ObjectRef::to(rebalancer), message);
+            Finding::new(Code::NoController, Severity::Error, ObjectRef::to(rebalancer), message);
         finding.evidence.push(
             "Check that karmada-controller-manager runs its workloadRebalancer controller.".into(),
         );

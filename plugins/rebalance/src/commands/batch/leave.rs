@@ -1,14 +1,10 @@
 //! Says what a batch that failed or was abandoned leaves behind.
 
-use unstuck_core::report::Finding;
-
 use super::Batch;
-use crate::{
-    analysis::status,
-    commands::Session,
-    kinds::Binding,
-    report::{Draft, Stage},
-};
+use crate::analysis::status;
+use crate::commands::Session;
+use crate::kinds::Binding;
+use crate::report::{Code, Draft, Finding, Stage};
 
 impl Session<'_> {
     pub fn leave(&self, batch: &Batch, draft: &mut Draft) {
@@ -26,7 +22,7 @@ impl Session<'_> {
             let is_told = draft.findings.iter().any(|finding| {
                 finding.object == *workload
                     && !finding.remedies.is_empty()
-                    && finding.code != "trigger-pending"
+                    && finding.code != Code::TriggerPending
             });
             let pending = status::pending(workload, &self.kubectl);
             let message = match binding {
@@ -45,7 +41,7 @@ impl Session<'_> {
                 None => format!("The trigger of {workload} may still be pending."),
             };
             draft.findings.retain(|finding| {
-                !(finding.object == *workload && finding.code == "trigger-pending")
+                !(finding.object == *workload && finding.code == Code::TriggerPending)
             });
             draft.findings.push(Finding { message, ..pending });
         }

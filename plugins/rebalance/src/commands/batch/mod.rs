@@ -4,18 +4,20 @@ mod follow;
 mod leave;
 mod start;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_core::{Name, objects::ObjectRef, snapshot::Snapshot};
+use unstuck_core::Name;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::snapshot::Snapshot;
 
-use super::{Fallible, Session, ttl::Expiring};
-use crate::{
-    analysis::preview::Earlier,
-    cli::Wait,
-    kinds::{Before, Binding, Entry},
-};
+use super::expiry::Expiring;
+use super::{Fallible, Session};
+use crate::analysis::preview::Earlier;
+use crate::cli::Wait;
+use crate::kinds::{Before, Binding, Entry};
 
 pub struct Batch {
     /// Of its rebalancer.

@@ -4,20 +4,21 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
-use unstuck_cli::source;
-use unstuck_core::{
-    Name, duration,
-    objects::{Handle, Object},
-    snapshot::Snapshot,
-};
+use unstuck_cli::executor::WriteError;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::{Handle, Object};
+use unstuck_core::snapshot::Snapshot;
+use unstuck_core::{Name, duration};
 
 use super::{Batch, binding};
-use crate::{
-    analysis::{preview::Earlier, progress, status::PATIENCE},
-    cli::Wait,
-    commands::{Fallible, Session, reading::decoded, ttl::Expiring, writing::status_code},
-    kinds::{Before, Binding, Entry, NOTE, Note, Rebalancer},
-};
+use crate::analysis::preview::Earlier;
+use crate::analysis::progress;
+use crate::analysis::status::PATIENCE;
+use crate::cli::Wait;
+use crate::commands::expiry::Expiring;
+use crate::commands::reading::decoded;
+use crate::commands::{Fallible, Session};
+use crate::kinds::{Before, Binding, Entry, NOTE, Note, Rebalancer};
 
 const SECOND: SignedDuration = SignedDuration::from_secs(1);
 /// How often a direct trigger is tried on a binding that keeps changing.
@@ -35,8 +36,9 @@ impl Session<'_> {
             let wait = last.map_or(SignedDuration::ZERO, |last| {
                 last.duration_since(self.source.server_time()) + SECOND
             });
-            let Some(wait) =
-                Duration::try_from(wait).ok().filter(|wait| !wait.is_zero() && !self.is_dry())
+            let Some(wait) = Duration::try_from(wait)
+                .ok()
+                .filter(|wait| !wait.is_zero() && !self.executor.is_dry_run())
             else {
                 return Ok(snapshot);
             };
@@ -70,7 +72,7 @@ impl Session<'_> {
                 Err(error) => {
                     // A request that was cut short may have been carried out all the same.
                     let is_open = error
-                        .downcast_ref::<source::Error>()
+                        .downcast_ref::<WriteError>()
                         .is_some_and(|error| error.code().is_none());
                     if is_open && let Ok(Some(created)) = self.rebalancer(&batch.name) {
                         self.take_on(&created, batch);
@@ -132,21 +134,18 @@ impl Session<'_> {
         if let Some(ttl) = batch.ttl {
             manifest["spec"]["ttlSecondsAfterFinished"] = json!(ttl.as_secs());
         }
-        let created = self
-            .write(unstuck_core::report::Verb::Create, &object, None, async |link, dry| {
-                link.create(&object, &manifest, dry).await
-            })
-            .map_err(|error| match status_code(&*error) {
-                Some(404) => format!(
-                    "{error}; if this Karmada has no WorkloadRebalancers, --direct needs none"
-                )
-                .into(),
-                Some(403) => {
-                    format!("{error}; --direct needs only the right to patch the bindings").into()
-                }
-                _ => error,
-            })?;
-        created.filter(|_| !self.is_dry()).map(|json| decoded(&json)).transpose()
+        let created = self.executor.apply(&self.source, &Mutation::create(object, manifest));
+        let created = created.map_err(|error| match error.code() {
+            Some(404) => {
+                format!("{error}; if this Karmada has no WorkloadRebalancers, --direct needs none")
+                    .into()
+            }
+            Some(403) => {
+                format!("{error}; --direct needs only the right to patch the bindings").into()
+            }
+            _ => Box::<dyn std::error::Error>::from(error),
+        })?;
+        (!self.executor.is_dry_run()).then(|| decoded(&created)).transpose()
     }
 
     fn trigger(&self, entry: &Entry, batch: &mut Batch) -> Fallible<()> {
@@ -162,16 +161,14 @@ impl Session<'_> {
                 .last_scheduled_time
                 .and_then(|last| last.checked_add(SECOND).ok())
                 .map_or(at, |earliest| at.max(earliest));
-            let operations = [
+            let operations = vec![
                 json!({"op": "test", "path": "/metadata/resourceVersion", "value": binding.metadata.resource_version}),
                 json!({"op": "add", "path": "/spec/rescheduleTriggeredAt", "value": at}),
             ];
-            let object = binding.handle();
+
             batch.started.insert(workload.clone(), (progress::before(binding), at));
             if self
-                .write(unstuck_core::report::Verb::Patch, &object, None, async |link, dry| {
-                    link.edit(&object, &operations, dry).await
-                })?
+                .apply_if_unchanged(&Mutation::json_patch(binding.handle(), operations))?
                 .is_some()
             {
                 return Ok(());

@@ -41,7 +41,7 @@ const INJECTION_LABELS: [&str; 5] = [
 ];
 
 pub fn namespace_request(name: &str) -> Request {
-    Request::list::<Namespace>(None).with_fields(format!("metadata.name={name}"))
+    Request::list::<Namespace>(None).with_name(name)
 }
 
 pub struct Webhooks<'a, 's> {

@@ -1,16 +1,19 @@
 //! What rebalance reports. Text, JSON and YAML are three renderings of this one value.
 
+mod codes;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
-use unstuck_core::{
-    Name,
-    objects::ObjectRef,
-    report::{Finding, Unchecked},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::{NoFields, Unchecked};
 
 use crate::kinds::Placement;
 
+pub use self::codes::{CODES, Code};
+
+pub type Finding = unstuck_core::report::Finding<Code>;
 pub type Report = unstuck_core::report::Report<Body>;
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -142,7 +145,7 @@ impl Draft {
 }
 
 impl unstuck_core::report::Body for Body {
-    type Code = &'static str;
+    type Code = Code;
     type Detail = ();
-    type RemedyDetail = serde_json::Map<String, serde_json::Value>;
+    type RemedyDetail = NoFields;
 }

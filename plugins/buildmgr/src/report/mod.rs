@@ -1,13 +1,17 @@
 //! What buildmgr reports. Text, JSON and YAML are three renderings of each value.
 
+mod codes;
+
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use unstuck_core::{
-    Name,
-    objects::ObjectRef,
-    report::{Finding, Report, Severity, Unchecked},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::{Body, NoFields, Report, Severity, Unchecked};
+
+pub use self::codes::{CODES, Code};
+
+pub type Finding = unstuck_core::report::Finding<Code>;
 
 /// Who creates a cluster's Jobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema, Deserialize)]
@@ -171,23 +175,17 @@ pub struct Remarks {
 
 impl Remarks {
     /// The same sentence about several clusters is said once.
-    pub fn add(
-        &mut self,
-        code: &'static str,
-        severity: Severity,
-        object: &ObjectRef,
-        message: String,
-    ) {
+    pub fn add(&mut self, code: Code, severity: Severity, object: &ObjectRef, message: String) {
         if !self.findings.iter().any(|finding| finding.message == message) {
             self.findings.push(Finding::new(code, severity, object.clone(), message));
         }
     }
 
-    pub fn refuse(&mut self, code: &'static str, object: &ObjectRef, message: String) {
+    pub fn refuse(&mut self, code: Code, object: &ObjectRef, message: String) {
         self.add(code, Severity::Error, object, message);
     }
 
-    pub fn warn(&mut self, code: &'static str, object: &ObjectRef, message: String) {
+    pub fn warn(&mut self, code: Code, object: &ObjectRef, message: String) {
         self.add(code, Severity::Warning, object, message);
     }
 
@@ -204,37 +202,28 @@ impl Remarks {
         self.findings.iter().any(|finding| finding.severity == Severity::Error)
     }
 
-    pub fn report<T: Body>(&self, body: T) -> Report<T> {
+    pub fn report<T>(&self, body: T) -> Report<T>
+    where
+        T: Body<Code = Code, Detail = (), RemedyDetail = NoFields>,
+    {
         Report::new(body, self.findings.clone(), self.unchecked.clone())
     }
 }
 
-impl unstuck_core::report::Body for Changes {
-    type Code = &'static str;
+impl Body for Changes {
+    type Code = Code;
     type Detail = ();
-    type RemedyDetail = serde_json::Map<String, serde_json::Value>;
+    type RemedyDetail = NoFields;
 }
 
-impl unstuck_core::report::Body for Status {
-    type Code = &'static str;
+impl Body for Status {
+    type Code = Code;
     type Detail = ();
-    type RemedyDetail = serde_json::Map<String, serde_json::Value>;
+    type RemedyDetail = NoFields;
 }
 
-impl unstuck_core::report::Body for Any {
-    type Code = &'static str;
+impl Body for Any {
+    type Code = Code;
     type Detail = ();
-    type RemedyDetail = serde_json::Map<String, serde_json::Value>;
+    type RemedyDetail = NoFields;
 }
-
-/// The body of any of buildmgr's reports.
-pub trait Body:
-    unstuck_core::report::Body<
-        Code = &'static str,
-        Detail = (),
-        RemedyDetail = serde_json::Map<String, serde_json::Value>,
-    >
-{
-}
-impl Body for Changes {}
-impl Body for Status {}

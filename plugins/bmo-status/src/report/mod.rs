@@ -1,9 +1,38 @@
 //! The fields that bmo-status adds to a report.
 
+mod codes;
+mod remedy;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use unstuck_core::{Name, objects::ObjectRef, snapshot::Clock};
+
+pub use self::{
+    codes::{CODES, Code},
+    remedy::{Action, ActionKind, AppliedBy, RemedyDetail},
+};
+
+pub type Finding = unstuck_core::report::FindingOf<Body>;
+pub type Remedy = unstuck_core::report::Remedy<RemedyDetail>;
+
+/// The `what` of a gap in the log, and how that of each gap in Ironic's answers begins.
+pub const OPERATOR_LOG: &str = "the operator's log";
+pub const OF_IRONIC: &str = "Ironic's";
+
+#[derive(Clone, Debug, Default)]
+pub struct Detail {
+    pub since: Option<Timestamp>,
+    /// Where its evidence comes from.
+    pub origins: Vec<Origin>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Objects,
+    OperatorLog,
+    Ironic,
+}
 
 #[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -52,7 +81,7 @@ pub struct HostRow {
     pub state: Name,
     pub blocked: bool,
     /// In the order in which they will bite.
-    pub causes: Vec<&'static str>,
+    pub causes: Vec<Code>,
     pub since: Option<Timestamp>,
     pub operational_status: Name,
     pub deleting: bool,
@@ -68,6 +97,8 @@ pub struct Retry {
     pub earliest: Option<Timestamp>,
     pub latest: Option<Timestamp>,
     pub reason: String,
+    #[serde(skip)]
+    pub is_backoff: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -95,12 +126,12 @@ pub struct SubscriptionRow {
     /// `active`, `pending` or `deleting`.
     pub state: &'static str,
     pub blocked: bool,
-    pub causes: Vec<&'static str>,
+    pub causes: Vec<Code>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Onset {
-    pub code: &'static str,
+    pub code: Code,
     pub object: ObjectRef,
     /// A time since which it has surely lasted.
     pub since: Option<Timestamp>,
@@ -119,7 +150,7 @@ pub struct LogEntry {
 }
 
 impl unstuck_core::report::Body for Body {
-    type Code = &'static str;
-    type Detail = ();
-    type RemedyDetail = serde_json::Map<String, serde_json::Value>;
+    type Code = Code;
+    type Detail = Detail;
+    type RemedyDetail = RemedyDetail;
 }

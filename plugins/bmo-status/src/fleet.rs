@@ -1,25 +1,21 @@
 //! The hosts and subscriptions in sight, and those of them that the user asked about.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-    time::Duration,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_core::{
-    Name,
-    kubectl::Kubectl,
-    objects::Object,
-    selector::Selector,
-    snapshot::{Clock, Request},
-};
+use unstuck_core::Name;
+use unstuck_core::inputs::{Inputs, Lookup, Options};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::objects::Object;
+use unstuck_core::selector::Selector;
+use unstuck_core::snapshot::{Clock, Request, Snapshot};
 
-use crate::{
-    kinds::{event::Event, host::Host, subscription::Subscription},
-    sight::{Lookup, Sight},
-};
+use crate::kinds::event::Event;
+use crate::kinds::host::Host;
+use crate::kinds::subscription::Subscription;
 
 /// What the user asked about.
 #[derive(Default)]
@@ -41,7 +37,7 @@ impl Query {
 }
 
 pub struct Fleet<'a> {
-    pub sight: &'a Sight<'a>,
+    pub inputs: &'a Inputs<'a>,
     pub query: &'a Query,
     pub clock: Option<Clock>,
     /// The namespace that lists are for.
@@ -55,17 +51,18 @@ pub struct Fleet<'a> {
 }
 
 impl<'a> Fleet<'a> {
-    pub fn new(sight: &'a Sight<'a>, query: &'a Query) -> Self {
-        let snapshot = sight.snapshot;
+    pub fn new(inputs: &'a Inputs<'a>, query: &'a Query) -> Self {
+        let snapshot = inputs.snapshot;
         let mut scope = query.namespace.as_ref();
         let wide = Request::list::<Host>(scope);
-        if !sight.want(&wide)
+        if !inputs.is_available(&wide)
             && scope.is_none()
             && snapshot.refused(&wide)
             && query.fallback.is_some()
         {
             scope = query.fallback.as_ref();
-            sight.need(&wide, &format!("only namespace {} was looked at", scope.iter().join("")));
+            inputs
+                .require(&wide, &format!("only namespace {} was looked at", scope.iter().join("")));
         }
         let is_in_scope = |namespace: &Name| scope.is_none_or(|scope| scope == namespace);
         let is_named = |name: &Name| query.names.is_empty() || query.names.contains(name);
@@ -77,8 +74,8 @@ impl<'a> Fleet<'a> {
         let hosts = hosts.collect_vec();
         // A dump of one namespace is most likely all that there is, so only a bare gap is worth a line.
         let own = Request::list::<Host>(scope);
-        if !sight.want(&own) && (hosts.is_empty() || snapshot.refused(&own)) {
-            sight.need(&own, "no host was checked");
+        if !inputs.is_available(&own) && (hosts.is_empty() || snapshot.refused(&own)) {
+            inputs.require(&own, "no host was checked");
         }
         let chosen: BTreeSet<_> = hosts.iter().map(|host| host.key()).collect();
         let subscriptions = snapshot.all::<Subscription>().filter(|subscription| {
@@ -89,7 +86,7 @@ impl<'a> Fleet<'a> {
         });
         let with_mac = snapshot.all::<Host>().filter(|host| !host.spec.boot_mac.is_empty());
         let fleet = Self {
-            sight,
+            inputs,
             query,
             clock: snapshot.clock,
             scope,
@@ -107,8 +104,10 @@ impl<'a> Fleet<'a> {
     /// Asks for a kind that many fleets do without. That a dump lacks it is a gap only if it `matters`.
     pub fn optional<T: Object>(&self, matters: bool, consequence: &str) {
         let request = Request::list::<T>(self.scope);
-        if !self.sight.want(&request) && (matters || self.sight.snapshot.refused(&request)) {
-            self.sight.need(&request, consequence);
+        if !self.inputs.is_available(&request)
+            && (matters || self.inputs.snapshot.refused(&request))
+        {
+            self.inputs.require(&request, consequence);
         }
     }
 
@@ -119,16 +118,29 @@ impl<'a> Fleet<'a> {
         matters: bool,
         consequence: &str,
     ) -> Lookup<'a, T> {
-        let found = self.sight.listed(self.scope, host.namespace(), host.name());
+        let found = self.listed(self.scope, host.namespace(), host.name());
         if matches!(found, Lookup::Unknown) {
             self.optional::<T>(matters, consequence);
         }
         found
     }
 
+    /// One of the objects of a list, which may be `scope`'s or every namespace's.
+    fn listed<T: Object>(
+        &self,
+        scope: Option<&Name>,
+        namespace: &Name,
+        name: &Name,
+    ) -> Lookup<'a, T> {
+        let snapshot = self.inputs.snapshot;
+        let is_covered = self.inputs.is_available(&Request::list::<T>(scope))
+            || snapshot.covers(T::KIND, Some(namespace));
+        Lookup::new(snapshot.get(namespace, name), is_covered)
+    }
+
     pub fn host(&self, namespace: &Name, name: &Name) -> Lookup<'a, Host> {
         let is_listed = self.scope.is_none_or(|scope| scope == namespace);
-        self.sight.listed(if is_listed { self.scope } else { Some(namespace) }, namespace, name)
+        self.listed(if is_listed { self.scope } else { Some(namespace) }, namespace, name)
     }
 
     /// The Events about a host, and about the objects that share its name.
@@ -150,6 +162,11 @@ impl<'a> Fleet<'a> {
     pub fn kubectl(&self) -> &'a Kubectl {
         &self.query.kubectl
     }
+}
+
+/// Metal3's kinds are optional, so one that the server does not have has no objects.
+pub fn inputs(snapshot: &Snapshot) -> Inputs<'_> {
+    Inputs::new(snapshot, Options { unserved_is_empty: true, ..Options::default() })
 }
 
 pub const fn minutes(count: u64) -> Duration {

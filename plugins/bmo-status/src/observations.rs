@@ -1,0 +1,29 @@
+//! What was learnt outside the API's objects: from Ironic, from logs, and from inside Secrets.
+//!
+//! `--save` stores this, so a field may be added with a default, and none may change its meaning.
+
+use crate::{credentials::Credentials, ironic::Probe, layout::Installation, log::Digest};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Outside(pub BTreeMap<String, Observed>);
+
+impl Outside {
+    /// What a URL or a log file tells while no operator is in sight goes under the empty key.
+    pub fn key(installation: Option<&Installation>) -> String {
+        installation.map(|found| found.operator.reference.path()).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Observed {
+    pub probe: Probe,
+    pub credentials: Credentials,
+    pub log: Option<Digest>,
+    /// Why the operator's log, or a part of it, is unknown.
+    pub log_gap: String,
+    /// The last line of Ironic's own log that tells of trouble.
+    pub ironic_says: String,
+}

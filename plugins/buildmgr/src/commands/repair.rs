@@ -1,0 +1,16 @@
+//! `repair`: deletes stray and leftover Jobs, and renews stale scripts.
+
+use unstuck_core::report::Severity;
+
+use super::chores::{Operation, Retry};
+use crate::survey;
+
+pub const OPERATION: Operation = Operation {
+    plan: survey::chores::repair,
+    retry: Retry::Never,
+    stops_on_error: false,
+    on_success: |finding| {
+        finding.severity = Severity::Info;
+        finding.message = format!("Repaired: {}", finding.message);
+    },
+};

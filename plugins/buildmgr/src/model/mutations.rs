@@ -1,0 +1,37 @@
+//! The mutations that builds are made with.
+
+use serde_json::{Value, json};
+use unstuck_core::{
+    mutation::{Change, Mutation},
+    objects::Handle,
+};
+
+use crate::kinds::Whole;
+
+/// The manifest gets its kind and name from the handle.
+pub fn create(object: Handle, mut manifest: Value) -> Mutation {
+    manifest["apiVersion"] = object.kind.api_version().into();
+    manifest["kind"] = object.kind.name.into();
+    manifest["metadata"]["name"] = json!(object.name);
+    manifest["metadata"]["namespace"] = json!(object.namespace);
+    Mutation::create(object, manifest)
+}
+
+/// Sets one field, provided that it still has the value that was read.
+pub fn compare_and_swap(old: &Whole, path: &str, value: Value) -> Mutation {
+    let test = old.json.pointer(path).map(|old| json!({"op": "test", "path": path, "value": old}));
+    let set = json!({"op": "add", "path": path, "value": value});
+    Mutation::json_patch(old.handle(), test.into_iter().chain([set]).collect())
+}
+
+/// Creates the object, or gives `old` its spec and labels.
+pub fn apply(object: Handle, manifest: &Value, old: Option<&Whole>) -> Mutation {
+    let Some(old) = old else { return create(object, manifest.clone()) };
+    let mut mutation = compare_and_swap(old, "/spec", manifest["spec"].clone());
+    let labels = [&old.json, manifest].map(|object| object["metadata"]["labels"].as_object());
+    let labels = Value::Object(labels.into_iter().flatten().flat_map(Clone::clone).collect());
+    if let Change::JsonPatch(operations) = &mut mutation.change {
+        operations.push(json!({"op": "add", "path": "/metadata/labels", "value": labels}));
+    }
+    mutation
+}

@@ -1,0 +1,259 @@
+//! Makes a TTL hold.
+//!
+//! Most controllers from 1.10.0 to 1.12.1 start no timer when a rebalancer first finishes. Any later
+//! edit of its spec makes them start one, so we repeat a workload entry, which changes no meaning.
+
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use unstuck_cli::executor::WriteError;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::{Risk, Severity};
+use unstuck_core::{Name, duration};
+
+use super::reading::decoded;
+use super::{Fallible, POLL, Session};
+use crate::analysis::lifetime::{self, GRACE};
+use crate::analysis::status::PATIENCE;
+use crate::kinds::{NOTE, Rebalancer};
+use crate::report::{Code, Draft, Finding, Standing, State};
+use crate::scheduler::Release;
+
+/// Up to this TTL, a command stays until the rebalancer is gone.
+const SHORT: Duration = Duration::from_secs(120);
+
+/// A rebalancer whose TTL we answer for.
+pub struct Expiring {
+    pub object: ObjectRef,
+    uid: Name,
+    ttl: Duration,
+    pub is_armed: bool,
+    /// The generation that our edit gave it, and when.
+    edited: Option<(i64, Timestamp)>,
+}
+
+impl Expiring {
+    pub fn new(rebalancer: &Rebalancer, ttl: Duration, release: Option<Release>) -> Self {
+        let has_it = rebalancer.ttl().is_some_and(|own| own.unsigned_abs() == ttl);
+        let is_armed = has_it
+            && (release.is_some_and(Release::keeps_ttl)
+                || rebalancer.note().map_or(rebalancer.has_repeat(), |note| note.is_armed));
+        Self {
+            object: ObjectRef::to(rebalancer),
+            uid: rebalancer.metadata.uid.clone(),
+            ttl,
+            is_armed,
+            edited: None,
+        }
+    }
+
+    pub fn is_short(&self) -> bool {
+        self.ttl <= SHORT
+    }
+
+    /// For one that outlives the command: when it goes, and by whom.
+    pub fn farewell(&self, draft: &Draft) -> Option<String> {
+        let standing = draft.body.rebalancers.iter().find(|standing| {
+            standing.name == self.object.name && standing.state != State::Deleted && self.is_armed
+        })?;
+        let when = standing.expires_at.map_or(
+            format!("{} after its controller sees the edit", duration::human(self.ttl)),
+            |at| format!("at {at}"),
+        );
+        Some(format!(
+            "{} expires {when}. Karmada's controller then deletes it; if that is down, `kubectl rebalance gc` does.",
+            standing.name
+        ))
+    }
+}
+
+impl Session<'_> {
+    /// Sets and arms the TTL, and records that the run `is_over`, all in one patch where it can.
+    /// Says whether nothing is left to do.
+    pub(super) fn tend(
+        &self,
+        rebalancer: &Rebalancer,
+        expiring: Option<&mut Expiring>,
+        is_over: bool,
+    ) -> Fallible<bool> {
+        let (expiring, is_finished) =
+            (expiring.filter(|expiring| !expiring.is_armed), rebalancer.finished().is_some());
+        let mut operations = Vec::new();
+        let (old, mut note) = (rebalancer.note(), rebalancer.note().unwrap_or_default());
+        if let Some(expiring) = &expiring {
+            let seconds = expiring.ttl.as_secs() as i64;
+            let is_new = rebalancer.spec.ttl_seconds_after_finished != Some(seconds);
+            if is_new {
+                operations.push(
+                    json!({"op": "add", "path": "/spec/ttlSecondsAfterFinished", "value": seconds}),
+                );
+            }
+            // A new TTL is edit enough. Where there is no note, the repeat also tells a rerun so.
+            if is_finished && (!is_new || (old.is_none() && !rebalancer.has_repeat())) {
+                operations.push(
+                    json!({"op": "copy", "from": "/spec/workloads/0", "path": "/spec/workloads/-"}),
+                );
+            }
+            note.is_armed = is_finished;
+        }
+        let is_done = expiring.is_none() || is_finished;
+        note.is_confirmed |= is_over && is_done;
+        let edits_spec = !operations.is_empty();
+        if old.as_ref().is_some_and(|old| *old != note) {
+            operations.push(json!({"op": "add", "path": format!("/metadata/annotations/{}", NOTE.replace('/', "~1")), "value": note.text()}));
+        }
+        if operations.is_empty() {
+            return Ok(is_done);
+        }
+        operations.insert(0, json!({"op": "test", "path": "/metadata/generation", "value": rebalancer.metadata.generation}));
+        let object = rebalancer.handle();
+        let patch = Mutation::json_patch(object.clone(), operations);
+        let answer = match self.apply_if_unchanged(&patch) {
+            // The note only spares a rerun some work, so a refusal is not worth failing for.
+            // Ctrl-C is no refusal, and must stop the batches that follow.
+            Err(error) if expiring.is_none() && error.code().is_some() => {
+                self.say(format!(
+                    "Warning: cannot record on {} that this run has ended: {error}",
+                    object.name
+                ));
+                return Ok(true);
+            }
+            // This patch may be the run's last, after which a rerun would be a new rebalance.
+            Err(error @ WriteError::Unconfirmed(_)) => {
+                let has_landed = |json: &Value| {
+                    decoded(json).is_ok_and(|now| {
+                        now.metadata.uid == object.uid
+                            && now.note() == old.as_ref().map(|_| note.clone())
+                            && (!edits_spec
+                                || now.metadata.generation > rebalancer.metadata.generation)
+                    })
+                };
+                let now =
+                    self.source.get(&object).ok().flatten().filter(has_landed).ok_or(error)?;
+                self.executor.record(self.context(), &patch);
+                Some(now)
+            }
+            answer => answer?,
+        };
+        let Some(answer) = answer else { return Ok(false) };
+        if let Some(expiring) = expiring.filter(|_| is_finished && !self.executor.is_dry_run()) {
+            (expiring.is_armed, expiring.edited) =
+                (true, Some((decoded(&answer)?.metadata.generation, self.source.server_time())));
+        }
+        Ok(is_done)
+    }
+
+    /// Reports on each rebalancer, and if it may `stay`, sees those with a short TTL deleted.
+    pub(super) fn see_out(&self, all: &[Expiring], mut stay: bool, draft: &mut Draft) {
+        for expiring in all {
+            let name = &expiring.object.name;
+            let old = draft
+                .body
+                .rebalancers
+                .iter()
+                .position(|standing| standing.name == *name)
+                .map(|index| draft.body.rebalancers.remove(index));
+            let mut standing = old.unwrap_or(Standing {
+                name: name.clone(),
+                finish_time: None,
+                expires_at: None,
+                state: State::Unanswered,
+                seconds_left: None,
+            });
+            if let Err(error) = self.await_end(
+                expiring,
+                stay && expiring.is_armed && expiring.is_short(),
+                &mut standing,
+            ) {
+                draft.failures.push(error.to_string());
+                stay = false;
+            }
+            if !expiring.is_armed && standing.state != State::Deleted {
+                let message = format!(
+                    "The TTL of {name} is not armed yet, so a faulty controller would never delete it."
+                );
+                let seconds = expiring.ttl.as_secs().to_string();
+                let command = self.kubectl.plugin("rebalance ttl", &[name, &seconds], "", &[]);
+                draft.findings.push(
+                    Finding::new(
+                        Code::TtlNotArmed,
+                        Severity::Warning,
+                        expiring.object.clone(),
+                        message,
+                    )
+                    .with_command(
+                        format!("ttl:{name}"),
+                        "Arm the TTL.",
+                        Risk::Safe,
+                        command,
+                    ),
+                );
+            }
+            draft.body.rebalancers.push(standing);
+        }
+    }
+
+    fn await_end(&self, expiring: &Expiring, stay: bool, standing: &mut Standing) -> Fallible<()> {
+        let (name, began) = (&expiring.object.name, Instant::now());
+        let mut has_said = false;
+        loop {
+            let Some(rebalancer) =
+                self.rebalancer(name)?.filter(|rebalancer| rebalancer.metadata.uid == expiring.uid)
+            else {
+                (standing.state, standing.seconds_left) = (State::Deleted, None);
+                return Ok(());
+            };
+            let now = self.source.server_time();
+            *standing = lifetime::standing(&rebalancer, Some(now));
+            // With the controller down, our own edit is never seen. It had finished before that.
+            let ours = expiring.edited.filter(|(generation, _)| {
+                *generation == rebalancer.metadata.generation && !rebalancer.is_observed()
+            });
+            let expiry = rebalancer.expiry().or_else(|| {
+                ours?.1.checked_add(SignedDuration::try_from(expiring.ttl).ok()? + PATIENCE).ok()
+            });
+            let is_unchanged =
+                rebalancer.ttl().is_some_and(|ttl| ttl.unsigned_abs() == expiring.ttl);
+            match expiry.filter(|_| stay && is_unchanged).map(|expiry| now.duration_since(expiry)) {
+                Some(overdue) if overdue >= GRACE => {
+                    if self.delete(&rebalancer)? {
+                        self.say(format!(
+                            "No controller deleted {name}, so it was deleted from here."
+                        ));
+                        (standing.state, standing.seconds_left) = (State::Deleted, None);
+                        return Ok(());
+                    }
+                }
+                Some(_)
+                    if self.cli.input.timeout.is_some()
+                        && began.elapsed() > self.cli.input.patience() =>
+                {
+                    return Err(format!("--timeout ended before the TTL of {name} did; `kubectl rebalance gc` deletes it later, if no controller does").into());
+                }
+                Some(_)
+                    if !has_said
+                        && (ours.is_none() || began.elapsed() > PATIENCE.unsigned_abs()) =>
+                {
+                    let prospect = match ours {
+                        None => "Its timer runs without us, so Ctrl-C is safe.",
+                        Some(_) => {
+                            "No controller has seen the edit, so Ctrl-C may leave it behind."
+                        }
+                    };
+                    self.say(format!(
+                        "Staying until {name} is deleted, {} after it finished. {prospect}",
+                        duration::human(expiring.ttl)
+                    ));
+                    has_said = true;
+                }
+                Some(_) => {}
+                // The edit moves the finish, so the expiry is known once the controller has seen it.
+                None if ours.is_some() && began.elapsed() < PATIENCE.unsigned_abs() => {}
+                None => return Ok(()),
+            }
+            self.source.pause(POLL * 2)?;
+        }
+    }
+}
