@@ -7,13 +7,13 @@ use anyhow::Result;
 use unstuck_core::progress::NoProgress;
 use unstuck_harness::oracle;
 use unstuck_scheduler::{
-    Cluster, Cycle, Decision, Placement, Release,
+    Cluster, Decision, Placement, Release, SchedulingCycle,
     objects::{Node, Pod},
 };
 use unstuck_why_pending::kinds;
 
 fn decision(pod: &Pod, cluster: &Cluster) -> String {
-    let cycle = Cycle::new(pod, cluster);
+    let cycle = SchedulingCycle::new(pod, cluster);
     let decision = cycle.decide();
     match (&decision, cycle.placement()) {
         (Decision::Fits(nodes), Placement::Fits(quick)) => assert_eq!(*nodes, quick),

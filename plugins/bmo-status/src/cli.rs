@@ -10,7 +10,7 @@ use unstuck_cli::{
 };
 use unstuck_core::{Name, duration, name::is_valid};
 
-use crate::layout::Endpoint;
+use crate::discovery::Endpoint;
 
 const HELP: &[Topic] = &[Topic {
     name: "",

@@ -3,7 +3,7 @@
 use clap::Parser;
 use unstuck_cli::completion::{Candidate, Line, Offer};
 
-use crate::{cli::Cli, kinds::host::Host};
+use crate::{cli::Cli, kinds::host::BareMetalHost};
 
 pub fn offer(argument: &str, line: &Line) -> Offer {
     let prefix = match line.partial().split_once('/') {
@@ -11,7 +11,7 @@ pub fn offer(argument: &str, line: &Line) -> Offer {
         Some((word, _)) if is_type(word) => format!("{word}/"),
         _ => String::new(),
     };
-    line.place().wide_by_default().objects(move |host: &Host| {
+    line.place().wide_by_default().objects(move |host: &BareMetalHost| {
         let state = &host.status.provisioning.state;
         let state = if state.is_empty() { "no status" } else { state };
         let note = format!("{state}, in {}", host.metadata.namespace);

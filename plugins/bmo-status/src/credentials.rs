@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 use unstuck_core::objects::ObjectRef;
 
 use crate::{
+    discovery::{Login, Stored, Target},
     kinds::secret::{Contents, is_withheld},
-    layout::{Login, Stored, Target},
 };
 
 /// Each step doubles the time that a comparison takes. Ironic's own tools use 5 to 12.
 const HIGHEST_COST: u32 = 13;
 
 #[derive(Clone)]
-pub enum Held {
+pub enum StoredValues {
     Contents(Arc<Contents>),
     Missing,
     /// Why it is out of sight.
@@ -24,25 +24,27 @@ pub enum Held {
 
 /// The Secrets and ConfigMaps that the operator connects to Ironic with.
 #[derive(Default)]
-pub struct Vault(pub HashMap<ObjectRef, Held>);
+pub struct SecretStore(pub HashMap<ObjectRef, StoredValues>);
 
-impl Vault {
+impl SecretStore {
     /// A value, `None` if there is no such object or key, or why it is unknown.
     pub fn value(&self, stored: &Stored) -> Result<Option<&[u8]>, String> {
         match self.0.get(&stored.object()) {
-            Some(Held::Contents(contents)) => match contents.get(&stored.key) {
+            Some(StoredValues::Contents(contents)) => match contents.get(&stored.key) {
                 Some(value) if is_withheld(value) => {
                     Err(format!("{} is redacted", stored.object()))
                 }
                 value => Ok(value),
             },
-            Some(Held::Missing) | None => Ok(None),
-            Some(Held::Unknown(why)) => Err(format!("{} is out of sight: {why}", stored.object())),
+            Some(StoredValues::Missing) | None => Ok(None),
+            Some(StoredValues::Unknown(why)) => {
+                Err(format!("{} is out of sight: {why}", stored.object()))
+            }
         }
     }
 
     fn lacks(&self, stored: &Stored) -> bool {
-        matches!(self.0.get(&stored.object()), Some(Held::Missing))
+        matches!(self.0.get(&stored.object()), Some(StoredValues::Missing))
     }
 
     /// The user name and password that the operator sends, if it sends any.
@@ -98,9 +100,9 @@ pub enum Verdict {
 }
 
 impl Credentials {
-    pub fn check(target: &Target, vault: &Vault) -> Self {
-        let written = |stored: &Stored| match vault.0.get(&stored.object())? {
-            Held::Contents(contents) => contents.written,
+    pub fn check(target: &Target, store: &SecretStore) -> Self {
+        let written = |stored: &Stored| match store.0.get(&stored.object())? {
+            StoredValues::Contents(contents) => contents.written,
             _ => None,
         };
         let login_written = match &target.login {
@@ -108,25 +110,25 @@ impl Credentials {
             _ => None,
         };
         Self {
-            verdict: verdict(target, vault).unwrap_or_else(Verdict::Unknown),
+            verdict: verdict(target, store).unwrap_or_else(Verdict::Unknown),
             login_written,
             htpasswd_written: target.htpasswd.as_ref().and_then(written),
         }
     }
 }
 
-fn verdict(target: &Target, vault: &Vault) -> Result<Verdict, String> {
-    if matches!(target.login, Login::Basic { .. }) && vault.login(&target.login)?.is_none() {
+fn verdict(target: &Target, store: &SecretStore) -> Result<Verdict, String> {
+    if matches!(target.login, Login::Basic { .. }) && store.login(&target.login)?.is_none() {
         return Ok(Verdict::LoginIncomplete);
     }
-    if let Some(file) = target.htpasswd.as_ref().filter(|file| vault.lacks(file)) {
+    if let Some(file) = target.htpasswd.as_ref().filter(|file| store.lacks(file)) {
         return Err(format!("{} does not exist, so Ironic's users are unknown", file.object()));
     }
-    let file = target.htpasswd.as_ref().map(|file| vault.value(file)).transpose()?.flatten();
+    let file = target.htpasswd.as_ref().map(|file| store.value(file)).transpose()?.flatten();
     let Some(file) = file.filter(|file| !file.trim_ascii().is_empty()) else {
         return Ok(Verdict::NothingToCompare);
     };
-    Ok(match vault.login(&target.login)? {
+    Ok(match store.login(&target.login)? {
         Some([username, password]) => compare(file, username, password),
         None => Verdict::NoLogin,
     })

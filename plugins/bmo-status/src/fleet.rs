@@ -14,8 +14,8 @@ use unstuck_core::selector::Selector;
 use unstuck_core::snapshot::{Clock, Request, Snapshot};
 
 use crate::kinds::event::Event;
-use crate::kinds::host::Host;
-use crate::kinds::subscription::Subscription;
+use crate::kinds::host::BareMetalHost;
+use crate::kinds::subscription::BmcEventSubscription;
 
 /// What the user asked about.
 #[derive(Default)]
@@ -42,10 +42,10 @@ pub struct Fleet<'a> {
     pub clock: Option<Clock>,
     /// The namespace that lists are for.
     pub scope: Option<&'a Name>,
-    pub hosts: Vec<&'a Arc<Host>>,
-    pub subscriptions: Vec<&'a Arc<Subscription>>,
+    pub hosts: Vec<&'a Arc<BareMetalHost>>,
+    pub subscriptions: Vec<&'a Arc<BmcEventSubscription>>,
     /// Every host in sight by its boot MAC address, in lower case.
-    pub by_mac: HashMap<String, Vec<&'a Arc<Host>>>,
+    pub by_mac: HashMap<String, Vec<&'a Arc<BareMetalHost>>>,
     /// By the namespace and name of what they are about.
     events: HashMap<(&'a Name, &'a Name), Vec<&'a Arc<Event>>>,
 }
@@ -54,7 +54,7 @@ impl<'a> Fleet<'a> {
     pub fn new(inputs: &'a Inputs<'a>, query: &'a Query) -> Self {
         let snapshot = inputs.snapshot;
         let mut scope = query.namespace.as_ref();
-        let wide = Request::list::<Host>(scope);
+        let wide = Request::list::<BareMetalHost>(scope);
         if !inputs.is_available(&wide)
             && scope.is_none()
             && snapshot.refused(&wide)
@@ -66,25 +66,26 @@ impl<'a> Fleet<'a> {
         }
         let is_in_scope = |namespace: &Name| scope.is_none_or(|scope| scope == namespace);
         let is_named = |name: &Name| query.names.is_empty() || query.names.contains(name);
-        let hosts = snapshot.all::<Host>().filter(|host| {
+        let hosts = snapshot.all::<BareMetalHost>().filter(|host| {
             is_in_scope(host.namespace())
                 && is_named(host.name())
                 && query.selector.matches(&host.metadata.labels)
         });
         let hosts = hosts.collect_vec();
         // A dump of one namespace is most likely all that there is, so only a bare gap is worth a line.
-        let own = Request::list::<Host>(scope);
+        let own = Request::list::<BareMetalHost>(scope);
         if !inputs.is_available(&own) && (hosts.is_empty() || snapshot.refused(&own)) {
             inputs.require(&own, "no host was checked");
         }
         let chosen: BTreeSet<_> = hosts.iter().map(|host| host.key()).collect();
-        let subscriptions = snapshot.all::<Subscription>().filter(|subscription| {
+        let subscriptions = snapshot.all::<BmcEventSubscription>().filter(|subscription| {
             let (metadata, host) = (&subscription.metadata, &subscription.spec.host_name);
             let by_itself = is_named(host) && query.selector.matches(&metadata.labels);
             is_in_scope(&metadata.namespace)
                 && (by_itself || chosen.contains(&(&metadata.namespace, host)))
         });
-        let with_mac = snapshot.all::<Host>().filter(|host| !host.spec.boot_mac.is_empty());
+        let with_mac =
+            snapshot.all::<BareMetalHost>().filter(|host| !host.spec.boot_mac.is_empty());
         let fleet = Self {
             inputs,
             query,
@@ -97,7 +98,7 @@ impl<'a> Fleet<'a> {
             by_mac: with_mac.into_group_map_by(|host| host.spec.boot_mac.to_lowercase()),
             hosts,
         };
-        fleet.optional::<Subscription>(false, "none was checked");
+        fleet.optional::<BmcEventSubscription>(false, "none was checked");
         fleet
     }
 
@@ -112,9 +113,9 @@ impl<'a> Fleet<'a> {
     }
 
     /// The object of a kind that shares a host's name.
-    pub fn beside<T: Object>(
+    pub fn same_name<T: Object>(
         &self,
-        host: &Host,
+        host: &BareMetalHost,
         matters: bool,
         consequence: &str,
     ) -> Lookup<'a, T> {
@@ -138,13 +139,13 @@ impl<'a> Fleet<'a> {
         Lookup::new(snapshot.get(namespace, name), is_covered)
     }
 
-    pub fn host(&self, namespace: &Name, name: &Name) -> Lookup<'a, Host> {
+    pub fn host(&self, namespace: &Name, name: &Name) -> Lookup<'a, BareMetalHost> {
         let is_listed = self.scope.is_none_or(|scope| scope == namespace);
         self.listed(if is_listed { self.scope } else { Some(namespace) }, namespace, name)
     }
 
     /// The Events about a host, and about the objects that share its name.
-    pub fn events_of(&self, host: &'a Host) -> impl Iterator<Item = &'a Arc<Event>> {
+    pub fn events_of(&self, host: &'a BareMetalHost) -> impl Iterator<Item = &'a Arc<Event>> {
         self.events.get(&host.key()).into_iter().flatten().copied()
     }
 
@@ -174,6 +175,6 @@ pub const fn minutes(count: u64) -> Duration {
 }
 
 /// A time as evidence gives it, in whole seconds.
-pub fn moment(time: Timestamp) -> String {
+pub fn format_time(time: Timestamp) -> String {
     time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }

@@ -8,16 +8,16 @@ mod cli;
 mod commands;
 mod complete;
 mod credentials;
+mod discovery;
 mod fleet;
 mod ironic;
 mod kinds;
-mod layout;
 mod log;
 mod observations;
 mod observe;
-mod quote;
 mod render;
 mod report;
+mod sanitize;
 mod secrets;
 
 use std::process::ExitCode;

@@ -2,14 +2,14 @@
 //!
 //! `--save` stores this, so a field may be added with a default, and none may change its meaning.
 
-use crate::{credentials::Credentials, ironic::Probe, layout::Installation, log::Digest};
+use crate::{credentials::Credentials, discovery::Installation, ironic::Probe, log::Digest};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Outside(pub BTreeMap<String, Observed>);
+pub struct Observations(pub BTreeMap<String, Observed>);
 
-impl Outside {
+impl Observations {
     /// What a URL or a log file tells while no operator is in sight goes under the empty key.
     pub fn key(installation: Option<&Installation>) -> String {
         installation.map(|found| found.operator.reference.path()).unwrap_or_default()

@@ -17,43 +17,45 @@ use unstuck_dump::saved::Origin;
 
 use crate::cli::Cli;
 use crate::hint::Hints;
-use crate::model::site::{Member, Unreached};
-use crate::record::Record;
+use crate::model::view::{Member, Unreached};
+use crate::recording::Recording;
 
 pub struct Clusters<'c> {
     cli: &'c Cli,
     /// Each cluster that was given a context.
     pub mapped: Vec<(Name, String)>,
     pub source: &'c Source,
-    pub record: Record<'c>,
+    pub recording: Recording<'c>,
     host: RefCell<Option<Rc<Connection>>>,
-    links: RefCell<HashMap<Name, Rc<Connection>>>,
+    connections: RefCell<HashMap<Name, Rc<Connection>>>,
 }
 
 impl<'c> Clusters<'c> {
     pub fn new(source: &'c Source, cli: &'c Cli, mapped: Vec<(Name, String)>) -> Fallible<Self> {
-        let record = Record::new(source)?;
+        let recording = Recording::new(source)?;
         Ok(Self {
             cli,
             mapped,
             source,
-            record,
+            recording,
             host: RefCell::default(),
-            links: RefCell::default(),
+            connections: RefCell::default(),
         })
     }
 
     fn connect(&self, flags: &ConnectionFlags) -> Result<Connection, client::Error> {
-        let mut link = self.source.connect(flags)?;
-        if let Some(tap) = self.source.tap(&format!("{} {}", link.name(), link.server())) {
-            link.tap(tap);
+        let mut connection = self.source.connect(flags)?;
+        if let Some(tap) =
+            self.source.tap(&format!("{} {}", connection.name(), connection.server()))
+        {
+            connection.tap(tap);
         }
-        Ok(link)
+        Ok(connection)
     }
 
     /// With `--save`, writes what has been read.
     pub fn save(&self, namespace: Option<&Name>) -> Fallible<()> {
-        self.record.save(Origin {
+        self.recording.save(Origin {
             namespace: namespace.cloned(),
             kubectl_flags: self.hints().0.flags,
             question: None,
@@ -71,13 +73,13 @@ impl<'c> Clusters<'c> {
 
     /// Makes the host one of the members.
     pub fn adopt_host(&self, cluster: &Name) -> Result<(), client::Error> {
-        self.links.borrow_mut().insert(cluster.clone(), self.host()?);
+        self.connections.borrow_mut().insert(cluster.clone(), self.host()?);
         Ok(())
     }
 
     /// Of a member that has been read.
-    pub fn link(&self, cluster: &Name) -> Option<Rc<Connection>> {
-        self.links.borrow().get(cluster).cloned()
+    pub fn connection(&self, cluster: &Name) -> Option<Rc<Connection>> {
+        self.connections.borrow().get(cluster).cloned()
     }
 
     /// Flags that pick a server or credentials hold for the host alone, so a member's context is then
@@ -85,14 +87,14 @@ impl<'c> Clusters<'c> {
     pub fn lacks_context(&self, cluster: &Name) -> bool {
         self.source.is_live()
             && self.cli.connection.picks_target()
-            && self.link(cluster).is_none()
+            && self.connection(cluster).is_none()
             && !self.mapped.iter().any(|(name, _)| name == cluster)
     }
 
     /// By `--member`, else by the context of its name, else by the context that is on record.
     pub fn open(&self, cluster: &Name, recorded: &str) -> Result<Rc<Connection>, Unreached> {
-        if let Some(link) = self.link(cluster) {
-            return Ok(link);
+        if let Some(connection) = self.connection(cluster) {
+            return Ok(connection);
         }
         if self.lacks_context(cluster) {
             return Err(Unreached {
@@ -111,20 +113,20 @@ impl<'c> Clusters<'c> {
                 if recorded.is_empty() { Err(error) } else { open(recorded).map_err(|_| error) }
             }),
         };
-        let link = Rc::new(opened.map_err(|error| Unreached {
+        let connection = Rc::new(opened.map_err(|error| Unreached {
             why: error.to_string(),
             is_unknown: given.is_none() && matches!(error, client::Error::NoContext(_)),
         })?);
-        self.links.borrow_mut().insert(cluster.clone(), link.clone());
-        Ok(link)
+        self.connections.borrow_mut().insert(cluster.clone(), connection.clone());
+        Ok(connection)
     }
 
-    pub async fn gather(
+    pub async fn fetch(
         &self,
-        link: &Connection,
+        connection: &Connection,
         needs: impl Fn(&Snapshot) -> Result<(), Needs>,
     ) -> Result<Snapshot, String> {
-        self.source.fetch(link, needs).await.map_err(|error| error.to_string())
+        self.source.fetch(connection, needs).await.map_err(|error| error.to_string())
     }
 
     /// Reads clusters, each given with its context on record.
@@ -136,15 +138,15 @@ impl<'c> Clusters<'c> {
         let needs = &needs;
         let each = clusters.into_iter().map(|(cluster, recorded)| async move {
             match self.open(&cluster, &recorded) {
-                Ok(link) => {
+                Ok(connection) => {
                     let seen = self
-                        .gather(&link, needs)
+                        .fetch(&connection, needs)
                         .await
                         .map_err(|why| Unreached { why, is_unknown: false });
                     Member {
                         cluster,
-                        context: link.name().into(),
-                        server: link.server().into(),
+                        context: connection.name().into(),
+                        server: connection.server().into(),
                         seen,
                     }
                 }
@@ -160,13 +162,13 @@ impl<'c> Clusters<'c> {
     }
 
     /// Why the run must exit 1 although every request worked.
-    pub fn complaint(&self) -> Option<String> {
+    pub fn warnings_error(&self) -> Option<String> {
         let has_warned = self
-            .links
+            .connections
             .borrow()
             .values()
             .chain(self.host.borrow().iter())
-            .any(|link| link.has_fatal_warnings());
+            .any(|connection| connection.has_fatal_warnings());
         has_warned.then(|| "a server sent warnings, and --warnings-as-errors is set".into())
     }
 
@@ -180,14 +182,14 @@ impl<'c> Clusters<'c> {
             None => flags.kubeconfig.iter().map(|file| format!("--kubeconfig={file}")).collect(),
         };
         // Where the host is no member, it has no record of the build, and a member has to be named.
-        let (links, host) = (self.links.borrow(), self.host.borrow());
-        let is_member = host
-            .as_ref()
-            .is_some_and(|host| links.values().any(|link| link.server() == host.server()));
-        let first = links
+        let (connections, host) = (self.connections.borrow(), self.host.borrow());
+        let is_member = host.as_ref().is_some_and(|host| {
+            connections.values().any(|connection| connection.server() == host.server())
+        });
+        let first = connections
             .iter()
             .filter(|_| !is_member && self.mapped.is_empty())
-            .map(|(cluster, link)| (cluster.clone(), link.name().to_owned()))
+            .map(|(cluster, connection)| (cluster.clone(), connection.name().to_owned()))
             .min();
         let members = self
             .mapped

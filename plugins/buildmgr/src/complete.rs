@@ -10,10 +10,12 @@ use unstuck_cli::{
 use unstuck_core::Name;
 
 use crate::{
-    kinds::{self, ConfigMap, FederatedCluster, FederatedManager, Manager, Whole, items},
+    kinds::{
+        self, BuildManager, ConfigMap, DynamicObject, FederatedBuildManager, KubeFedCluster, items,
+    },
     model::{
         build::Build,
-        ledger::{self, Ledger},
+        state::{self, BuildState},
     },
 };
 
@@ -39,7 +41,7 @@ pub fn offer(argument: &str, line: &Line) -> Offer {
         "member" => match line.partial().split_once('=') {
             Some((cluster, _)) => line.place().contexts(&format!("{cluster}=")),
             None => {
-                let joined = |it: &FederatedCluster| [Candidate::new(format!("{}=", it.name()))];
+                let joined = |it: &KubeFedCluster| [Candidate::new(format!("{}=", it.name()))];
                 let clusters = |it: Outline| {
                     it.clusters.iter().map(|name| format!("{name}=").into()).collect()
                 };
@@ -67,7 +69,7 @@ fn written(line: &Line, prefix: String, pick: Pick) -> Offer {
     Offer::later(move || {
         let manifests = flags.read(kinds::IN_MANIFESTS, &"default".into()).unwrap_or_default();
         let builds = Build::all(&manifests).into_iter();
-        words(&prefix, builds.flat_map(|build| pick(Outline::of(&build.object))))
+        words(&prefix, builds.flat_map(|build| pick(Outline::from_build(&build.object))))
     })
 }
 
@@ -81,11 +83,13 @@ fn stored(line: &Line, prefix: String, pick: Pick) -> Offer {
     let in_place = |place: Place| {
         let (plain, federated, ours) = (offer.clone(), offer.clone(), offer.clone());
         place
-            .objects(move |it: &Manager| plain(Outline::of(it)))
-            .and(place.objects(move |it: &FederatedManager| federated(Outline::of(it))))
+            .objects(move |it: &BuildManager| plain(Outline::from_build(it)))
+            .and(
+                place.objects(move |it: &FederatedBuildManager| federated(Outline::from_build(it))),
+            )
             .and(place.selected(
-                |all| all.with_labels(ledger::BUILD.into()),
-                move |map: &ConfigMap| Outline::of_ledger(map).map(&ours).unwrap_or_default(),
+                |all| all.with_labels(state::BUILD.into()),
+                move |map: &ConfigMap| Outline::from_state(map).map(&ours).unwrap_or_default(),
             ))
     };
     let members = line.values("member").filter_map(|pair| pair.split_once('='));
@@ -99,7 +103,7 @@ fn words(prefix: &str, names: impl IntoIterator<Item = Name>) -> Vec<Candidate> 
 
 impl Outline {
     /// Of a BuildManager, federated or not.
-    fn of(build: &Whole) -> Self {
+    fn from_build(build: &DynamicObject) -> Self {
         let spec = &build.json["spec"];
         let steps = || items(&spec["steps"]).chain(items(&spec["template"]["spec"]["steps"]));
         let text = |value: &Value| value.as_str().map(Name::from);
@@ -115,9 +119,9 @@ impl Outline {
         }
     }
 
-    fn of_ledger(map: &ConfigMap) -> Option<Self> {
-        let build = map.label(ledger::BUILD)?.clone();
-        let Ledger { steps, members, instance, .. } = Ledger::read(map).unwrap_or_default();
+    fn from_state(map: &ConfigMap) -> Option<Self> {
+        let build = map.label(state::BUILD)?.clone();
+        let BuildState { steps, members, instance, .. } = BuildState::read(map).unwrap_or_default();
         Some(Self {
             build,
             instances: steps

@@ -11,10 +11,10 @@ mod hint;
 mod kinds;
 mod model;
 mod plan;
-mod record;
+mod recording;
 mod render;
 mod report;
-mod survey;
+mod status;
 
 use std::process::ExitCode;
 
@@ -23,7 +23,7 @@ use unstuck_cli::exit::{self, Fallible, Outcome, UsageError};
 use unstuck_cli::source::Source;
 
 use self::cli::{Cli, Command};
-use self::commands::{chores, delete, repair, stop};
+use self::commands::{delete, operation, repair, stop};
 
 pub use self::report::CODES;
 
@@ -51,7 +51,7 @@ pub fn main() -> ExitCode {
 async fn run(cli: &Cli) -> Fallible<Outcome> {
     cli.conflict().map_or(Ok(()), |problem| Err(UsageError(problem.into())))?;
     let source =
-        &Source::open_many(&cli.input, "buildmgr")?.saving(record::POLICY, cli.write.yes)?;
+        &Source::open_many(&cli.input, "buildmgr")?.saving(recording::POLICY, cli.write.yes)?;
     match &cli.command {
         Command::Plan(args) => commands::plan::run(source, cli, args).await,
         Command::Apply(args) => commands::apply::run(source, cli, args).await,
@@ -59,10 +59,12 @@ async fn run(cli: &Cli) -> Fallible<Outcome> {
             commands::status::run(source, cli, name.as_ref(), *watch).await
         }
         Command::Logs(args) => commands::logs::run(source, cli, args).await,
-        Command::Stop { name } => chores::run(&stop::OPERATION, source, cli, Some(name)).await,
+        Command::Stop { name } => operation::run(&stop::OPERATION, source, cli, Some(name)).await,
         Command::Repair { name } => {
-            chores::run(&repair::OPERATION, source, cli, name.as_ref()).await
+            operation::run(&repair::OPERATION, source, cli, name.as_ref()).await
         }
-        Command::Delete { name } => chores::run(&delete::OPERATION, source, cli, Some(name)).await,
+        Command::Delete { name } => {
+            operation::run(&delete::OPERATION, source, cli, Some(name)).await
+        }
     }
 }

@@ -16,7 +16,7 @@ impl Render for Changes {
             reasons(&instances, page);
         }
         other_writes(&report.body, page);
-        remarks(report, page);
+        findings_and_gaps(report, page);
         if !report.body.instances.is_empty() || !report.body.host_writes.is_empty() {
             page.gap();
             page.say(0, Tone::Strong, count(report));
@@ -57,7 +57,7 @@ impl Render for Status {
         if report.body.instances.is_empty() && !report.body.nothing.is_empty() {
             page.say(0, Tone::Plain, &report.body.nothing);
         }
-        remarks(report, page);
+        findings_and_gaps(report, page);
     }
 
     fn names(&self) -> Vec<String> {
@@ -70,7 +70,7 @@ impl Render for Status {
     }
 }
 
-pub fn remarks<T: Body>(report: &Report<T>, page: &mut Page) {
+fn findings_and_gaps<T: Body>(report: &Report<T>, page: &mut Page) {
     report.findings.iter().for_each(|finding| page.finding(finding));
     page.unchecked(&report.unchecked);
 }

@@ -5,7 +5,10 @@ use unstuck_core::{Name, objects::Object, snapshot::Request};
 
 use crate::{
     analysis::selection::Target,
-    kinds::{Binding, ClusterBinding, Definition, NamespacedBinding, Rebalancer},
+    kinds::{
+        Binding, ClusterResourceBinding, CustomResourceDefinition, ResourceBinding,
+        WorkloadRebalancer,
+    },
 };
 
 pub fn offer(argument: &str, line: &Line) -> Offer {
@@ -14,7 +17,7 @@ pub fn offer(argument: &str, line: &Line) -> Offer {
         ("name", Some("status" | "ttl")) => {
             let typed = line.partial().split_inclusive('/').next().filter(|it| it.ends_with('/'));
             let prefix = typed.filter(|it| it.to_lowercase().starts_with("workloadrebalancer"));
-            line.place().names(Rebalancer::KIND, prefix.unwrap_or_default())
+            line.place().names(WorkloadRebalancer::KIND, prefix.unwrap_or_default())
         }
         ("karmada_version", _) => {
             Offer::of((10..=19).map(|minor| Candidate::new(format!("v1.{minor}"))))
@@ -38,11 +41,12 @@ fn workloads(line: &Line) -> Offer {
     let has_type = wanted.is_some();
     // A cluster-scoped workload can be named from any namespace.
     let lists = move |namespace: Option<&Name>| {
-        let scoped =
-            (has_type || namespace.is_none()).then(|| Request::list::<ClusterBinding>(None));
-        scoped.into_iter().chain([Request::list::<NamespacedBinding>(namespace)]).collect()
+        let scoped = (has_type || namespace.is_none())
+            .then(|| Request::list::<ClusterResourceBinding>(None));
+        scoped.into_iter().chain([Request::list::<ResourceBinding>(namespace)]).collect()
     };
-    let kinds = vec![NamespacedBinding::KIND, ClusterBinding::KIND, Definition::KIND];
+    let kinds =
+        vec![ResourceBinding::KIND, ClusterResourceBinding::KIND, CustomResourceDefinition::KIND];
     line.place().lists(kinds, lists, move |snapshot, namespace| {
         let in_scope = Binding::all(snapshot).map(Binding::workload).filter(|workload| {
             namespace.is_none_or(|own| *own == workload.namespace)

@@ -7,7 +7,7 @@ use unstuck_core::{report::Report, words};
 use crate::{
     analysis::lifetime,
     kinds::Placement,
-    report::{Body, Stage, Standing, State, Workload},
+    report::{Body, RebalancerEntry, Stage, State, Workload},
 };
 
 /// Workloads after this many get one line each.
@@ -59,7 +59,7 @@ impl Render for Body {
         let rebalancers = self
             .rebalancers
             .iter()
-            .map(|standing| format!("workloadrebalancer.apps.karmada.io/{}", standing.name))
+            .map(|status| format!("workloadrebalancer.apps.karmada.io/{}", status.name))
             .collect_vec();
         if rebalancers.is_empty() {
             self.workloads
@@ -72,26 +72,26 @@ impl Render for Body {
     }
 }
 
-fn rebalancers(standings: &[Standing], page: &mut Page) {
-    let rows = standings.iter().map(|standing| {
-        let tone = if matches!(standing.state, State::Finished | State::Deleted) {
+fn rebalancers(entries: &[RebalancerEntry], page: &mut Page) {
+    let rows = entries.iter().map(|status| {
+        let tone = if matches!(status.state, State::Finished | State::Deleted) {
             Tone::Plain
         } else {
             Tone::Doubtful
         };
-        let ttl = standing
+        let ttl = status
             .seconds_left
-            .filter(|_| standing.state != State::Deleted)
+            .filter(|_| status.state != State::Deleted)
             .map_or("-".into(), lifetime::in_words);
-        let finished = standing.finish_time.map_or("-".into(), |at| at.to_string());
+        let finished = status.finish_time.map_or("-".into(), |at| at.to_string());
         vec![
-            Tone::Plain.of(standing.name.as_str()),
-            tone.of(format!("{:?}", standing.state).to_lowercase()),
+            Tone::Plain.of(status.name.as_str()),
+            tone.of(format!("{:?}", status.state).to_lowercase()),
             Tone::Plain.of(finished),
             tone.of(ttl),
         ]
     });
-    if !standings.is_empty() {
+    if !entries.is_empty() {
         let head =
             ["REBALANCER", "STATE", "FINISHED", "TTL"].map(|title| Tone::Strong.of(title)).into();
         page.table(0, &[head].into_iter().chain(rows).collect_vec());
@@ -99,7 +99,7 @@ fn rebalancers(standings: &[Standing], page: &mut Page) {
 }
 
 /// What would happen, or what did.
-fn gist(workload: &Workload) -> String {
+fn summary(workload: &Workload) -> String {
     let is_whole = workload.before.iter().flatten().all(|(_, count)| *count == 0);
     let effect = match (workload.moves, workload.lowest_availability) {
         _ if workload.after.is_some()
@@ -148,7 +148,7 @@ fn bars(workload: &Workload, page: &mut Page) {
         &[],
         &[
             Tone::Strong.of(workload.object().to_string()),
-            Tone::Plain.of(format!(": {}", gist(workload))),
+            Tone::Plain.of(format!(": {}", summary(workload))),
         ],
     );
     let is_planned = workload.after.is_none();
@@ -230,7 +230,7 @@ fn list(workloads: &[Workload], page: &mut Page) {
             &[Tone::Plain.of("- ")],
             &[
                 Tone::Strong.of(workload.object().to_string()),
-                Tone::Plain.of(format!(": {}", gist(workload))),
+                Tone::Plain.of(format!(": {}", summary(workload))),
             ],
         );
     }

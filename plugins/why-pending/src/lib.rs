@@ -3,9 +3,9 @@
 //! This crate is internal to the project: it is not published and its API may change at any time.
 //! The stable interface is the command line and the JSON report.
 
-mod act;
 mod analysis;
 mod cli;
+mod commands;
 mod complete;
 #[cfg(test)]
 mod fixtures;
@@ -85,16 +85,17 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
     };
     source.set_question(saved::question(&query), kinds::Event::KIND);
     if cli.fix {
-        return act::fix::run(&source, cli, query);
+        return commands::fix::run(&source, cli, query);
     }
-    act::resume::mention_all(&source, &query.kubectl, &cli.output);
+    commands::fix::resume::warn_of_unfinished(&source, &query.kubectl, &cli.output);
     if cli.watch {
-        return act::watch::run(&source, &cli.output, &query);
+        return commands::watch::run(&source, &cli.output, &query);
     }
     let mut analysis =
         source.collect(&kinds::ALL, |snapshot| analysis::analyse(snapshot, &query))?;
     output::print(&analysis.report, &cli.output)?;
-    if let Some(Err(error)) = cli.emit.as_ref().map(|folder| act::emit::run(&analysis, folder, cli))
+    if let Some(Err(error)) =
+        cli.emit.as_ref().map(|folder| commands::emit::run(&analysis, folder, cli))
     {
         analysis.failures.push(error.to_string());
     }

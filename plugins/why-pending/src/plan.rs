@@ -29,7 +29,7 @@ pub struct Plan {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
-    CreateClass(Class),
+    CreateClass(NewPriorityClass),
     /// Strategic merge patches. A toleration on a pod cannot be taken back.
     Patch {
         object: Handle,
@@ -132,13 +132,13 @@ fn patch_command(kubectl: &Kubectl, object: &ObjectRef, patch: &Value) -> String
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Class {
+pub struct NewPriorityClass {
     pub name: Name,
     pub value: i32,
     pub preempts: bool,
 }
 
-impl Class {
+impl NewPriorityClass {
     pub fn policy(&self) -> &'static str {
         if self.preempts { "PreemptLowerPriority" } else { "Never" }
     }

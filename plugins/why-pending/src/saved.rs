@@ -8,7 +8,7 @@ use unstuck_dump::saved::{self, Masks, Policy};
 use unstuck_scheduler::objects::{DiskFields, Pod, PodSpec};
 
 use crate::{
-    kinds::{Addresses, Claim, ConfigMap, Event, PersistentVolume},
+    kinds::{Addresses, ConfigMap, Event, PersistentVolume, PersistentVolumeClaim},
     query::{Query, Question},
 };
 
@@ -107,7 +107,7 @@ fn workload(kept: &mut Value) {
         }
     }
     for claim in items(kept.pointer_mut("/spec/volumeClaimTemplates")) {
-        *claim = (Claim::FIELDS)(claim).unwrap_or(json!({}));
+        *claim = (PersistentVolumeClaim::FIELDS)(claim).unwrap_or(json!({}));
     }
 }
 
@@ -121,7 +121,9 @@ pub fn template_spec(mut whole: Value) -> Value {
     let mut spec = fields::read_by::<PodSpec>(&whole).unwrap_or(json!({}));
     fields::copy(POD_SPEC, &whole, &mut spec);
     for (volume, whole) in items(spec.get_mut("volumes")).zip(items(whole.get_mut("volumes"))) {
-        if let Some(claim) = (Claim::FIELDS)(&whole["ephemeral"]["volumeClaimTemplate"]) {
+        if let Some(claim) =
+            (PersistentVolumeClaim::FIELDS)(&whole["ephemeral"]["volumeClaimTemplate"])
+        {
             volume["ephemeral"]["volumeClaimTemplate"] = claim;
         }
     }

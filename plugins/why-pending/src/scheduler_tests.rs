@@ -9,7 +9,7 @@ use crate::fixtures::{cluster_object, node, object, pod, snapshot};
 use unstuck_scheduler::*;
 
 fn outcome(pod: &Pod, cluster: &Cluster) -> String {
-    match Cycle::new(pod, cluster).decide() {
+    match SchedulingCycle::new(pod, cluster).decide() {
         Decision::Fits(nodes) => nodes.join(" "),
         Decision::Preempts { preemption: Preemption { best, tied, .. }, .. } => {
             format!(

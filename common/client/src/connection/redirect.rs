@@ -8,7 +8,7 @@ use kube::{Client, client::Body};
 use crate::{Connection, Error, auth::Session, transport};
 
 /// As in Go's HTTP client.
-const MOST_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 
 impl Connection {
     /// Sends a request, and gives the first answer that is no redirect.
@@ -27,7 +27,7 @@ impl Connection {
         let mut url = transport::absolute(home, request.uri());
         // Once a request has left the server, no later redirect gets it the credentials back.
         let (mut client, mut other_host) = (session.client.clone(), None::<String>);
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let sending = client.send(request.clone().map(Body::from));
             let answer = self.within(self.patience(), sending).await?.map_err(|error| {
                 let host = other_host.as_ref().unwrap_or(&self.server);
@@ -66,7 +66,7 @@ impl Connection {
             url = next.to_string();
             *request.uri_mut() = next;
         }
-        Err(failed(format!("more than {MOST_REDIRECTS} times")))
+        Err(failed(format!("more than {MAX_REDIRECTS} times")))
     }
 
     /// Whether the client's host serves the Kubernetes API without credentials.

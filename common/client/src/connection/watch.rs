@@ -22,7 +22,7 @@ const WORKING_AFTER: Duration = Duration::from_secs(1);
 /// A watch that lasts this long starts the backoff afresh.
 const STABLE_AFTER: Duration = Duration::from_secs(10);
 /// After this many failures in a row, which take over half a minute, a list may do better.
-const MOST_FAILURES: u32 = 6;
+const MAX_FAILURES: u32 = 6;
 
 pub enum Event {
     Change(Change),
@@ -173,7 +173,7 @@ impl Watch<'_> {
             Some(403 | 405) => Some(Event::Forbidden),
             Some(404 | 410) => Some(Event::Expired),
             // A server that throttles has even less room for lists.
-            code if code != Some(429) && self.backoff.failures() >= MOST_FAILURES => {
+            code if code != Some(429) && self.backoff.failures() >= MAX_FAILURES => {
                 Some(Event::Expired)
             }
             _ if self.backoff.failures() == 1 && !is_dead && self.pause < STABLE_AFTER => None,

@@ -6,15 +6,15 @@ use unstuck_core::mutation::Mutation;
 use unstuck_core::objects::{Handle, Kind, Object, ObjectRef};
 
 use crate::kinds::Finalized;
-use crate::kinds::host::Host;
+use crate::kinds::host::BareMetalHost;
 use crate::report::{Action, ActionKind};
 
 fn unchanged<A: Default>(metadata: &Finalized<A>) -> Value {
     json!({"op": "test", "path": "/metadata/resourceVersion", "value": metadata.resource_version})
 }
 
-fn patch_host(host: &Host, change: Value) -> Mutation {
-    let object = Handle::new(Host::KIND, &host.metadata);
+fn patch_host(host: &BareMetalHost, change: Value) -> Mutation {
+    let object = Handle::new(BareMetalHost::KIND, &host.metadata);
     Mutation::json_patch(object, vec![unchanged(&host.metadata), change])
 }
 
@@ -22,7 +22,7 @@ fn patch_host(host: &Host, change: Value) -> Mutation {
 pub fn annotate(
     kubectl: &Kubectl,
     kind: ActionKind,
-    host: &Host,
+    host: &BareMetalHost,
     key: &str,
     value: Option<&str>,
 ) -> Action {
@@ -51,7 +51,7 @@ pub fn annotate(
 pub fn set(
     kubectl: &Kubectl,
     kind: ActionKind,
-    host: &Host,
+    host: &BareMetalHost,
     field: &str,
     value: Value,
     before: Option<Value>,
@@ -66,7 +66,7 @@ pub fn set(
 }
 
 /// Removes one finalizer from a Secret or a subscription, if it has it.
-pub fn release(
+pub fn remove_finalizer(
     kubectl: &Kubectl,
     kind: Kind,
     metadata: &Finalized,

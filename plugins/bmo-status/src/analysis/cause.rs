@@ -52,13 +52,13 @@ pub struct Cause {
     /// The hosts and subscriptions that it holds up. `object` may be one of them.
     pub holds: Vec<ObjectRef>,
     /// Hosts that were not asked about, and that a remedy would release as well.
-    pub bystanders: Vec<ObjectRef>,
+    pub other_hosts: Vec<ObjectRef>,
     pub steps: Vec<Step>,
 }
 
 impl Cause {
     pub fn new(code: Code, stage: Stage, object: ObjectRef, message: impl Into<String>) -> Self {
-        let (evidence, since, holds, bystanders, steps) = Default::default();
+        let (evidence, since, holds, other_hosts, steps) = Default::default();
         let message = message.into();
         Self {
             code,
@@ -69,7 +69,7 @@ impl Cause {
             evidence,
             since,
             holds,
-            bystanders,
+            other_hosts,
             steps,
         }
     }
@@ -109,7 +109,7 @@ impl Cause {
     }
 
     /// Takes in another sighting of the same cause. Its own words and steps stay.
-    pub fn absorb(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         self.severity = self.severity.min(other.severity);
         self.since = self.since.into_iter().chain(other.since).min();
         self.evidence.extend(other.evidence);
@@ -132,7 +132,7 @@ impl Causes {
             .iter_mut()
             .find(|known| known.code == cause.code && known.object == cause.object)
         {
-            Some(known) => known.absorb(cause),
+            Some(known) => known.merge(cause),
             None => self.0.push(cause),
         }
     }
@@ -140,7 +140,7 @@ impl Causes {
     /// For evidence that cannot tell which object is at fault, if an earlier cause can.
     pub fn support(&mut self, cause: Cause) {
         match self.0.iter_mut().find(|known| known.code == cause.code) {
-            Some(known) => known.absorb(cause),
+            Some(known) => known.merge(cause),
             None => self.0.push(cause),
         }
     }
@@ -184,7 +184,7 @@ impl Step {
         self
     }
 
-    pub fn doing(self, action: Action) -> Self {
+    pub fn with_action(self, action: Action) -> Self {
         let command = action.command.clone();
         Self { action: Some(action), ..self }.command(command)
     }

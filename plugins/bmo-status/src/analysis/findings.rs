@@ -10,19 +10,19 @@ use unstuck_core::report::Risk;
 use unstuck_core::words;
 
 use super::cause::{Cause, Stage, Step};
-use super::release::Release;
-use crate::kinds::host::Host;
+use super::unblock_risk::UnblockRisk;
+use crate::kinds::host::BareMetalHost;
 use crate::report::{Action, ActionKind, AppliedBy, Finding, Remedy, RemedyDetail};
 
 /// A shared cause has a fact from each host, and a few show the pattern.
-const MOST_FACTS: usize = 8;
+const MAX_FACTS: usize = 8;
 
 /// Makes one of the causes that have the same code and object, and puts what holds up all first.
 pub fn merge(causes: Vec<Cause>) -> Vec<Cause> {
     let (mut merged, mut places) = (Vec::<Cause>::new(), HashMap::new());
     for cause in causes {
         match places.get(&(cause.code, cause.object.clone())) {
-            Some(&place) => Cause::absorb(&mut merged[place], cause),
+            Some(&place) => Cause::merge(&mut merged[place], cause),
             None => {
                 places.insert((cause.code, cause.object.clone()), merged.len());
                 merged.push(cause);
@@ -38,7 +38,7 @@ pub fn merge(causes: Vec<Cause>) -> Vec<Cause> {
 pub fn finding(
     kubectl: &Kubectl,
     cause: &Cause,
-    releases: &HashMap<ObjectRef, Release>,
+    effects: &HashMap<ObjectRef, UnblockRisk>,
 ) -> Finding {
     let mut finding =
         Finding::new(cause.code, cause.severity, cause.object.clone(), cause.message.clone());
@@ -47,22 +47,22 @@ pub fn finding(
     finding.evidence = cause.evidence.iter().map(|fact| &fact.text).unique().cloned().collect();
     finding.detail.origins = cause.evidence.iter().map(|fact| fact.origin).unique().collect();
     finding.detail.since = cause.since;
-    if let rest @ 2.. = finding.evidence.len().saturating_sub(MOST_FACTS) {
-        finding.evidence.truncate(MOST_FACTS);
+    if let rest @ 2.. = finding.evidence.len().saturating_sub(MAX_FACTS) {
+        finding.evidence.truncate(MAX_FACTS);
         finding.evidence.push(format!("There are {rest} more facts like these."));
     }
-    let mut released = BTreeMap::<Release, Vec<String>>::new();
-    for (held, release) in cause
+    let mut by_effect = BTreeMap::<UnblockRisk, Vec<String>>::new();
+    for (held, effect) in cause
         .holds
         .iter()
-        .chain(&cause.bystanders)
+        .chain(&cause.other_hosts)
         .unique()
-        .filter_map(|held| Some((held, releases.get(held)?)))
+        .filter_map(|held| Some((held, effects.get(held)?)))
     {
-        released.entry(*release).or_default().push(held.path());
+        by_effect.entry(*effect).or_default().push(held.path());
     }
     finding.remedies =
-        cause.steps.iter().map(|step| remedy(kubectl, cause, step, &released)).collect();
+        cause.steps.iter().map(|step| remedy(kubectl, cause, step, &by_effect)).collect();
     finding
 }
 
@@ -70,28 +70,31 @@ fn remedy(
     kubectl: &Kubectl,
     cause: &Cause,
     step: &Step,
-    released: &BTreeMap<Release, Vec<String>>,
+    by_effect: &BTreeMap<UnblockRisk, Vec<String>>,
 ) -> Remedy {
     let object = &cause.object;
     let typed = format!("{}/{}", object.kind.to_lowercase(), object.path());
     let id = match &step.action {
         Some(Action { kind, mutation, .. }) => {
             let written = &mutation.object;
-            let target =
-                if written.kind == Host::KIND { written.reference().path() } else { typed };
+            let target = if written.kind == BareMetalHost::KIND {
+                written.reference().path()
+            } else {
+                typed
+            };
             format!("{}:{target}", json!(kind).as_str().unwrap_or_default())
         }
         None => format!("{}:{typed}", cause.code),
     };
-    let risk = released.keys().map(|release| release.risk).fold(step.least_risk, Risk::max);
+    let risk = by_effect.keys().map(|effect| effect.risk).fold(step.least_risk, Risk::max);
     // That nothing is pending is worth a line only where nothing else is.
-    let worth_saying = released.iter().rev().filter(|(release, _)| {
-        release.risk > Risk::Safe || (released.len() == 1 && risk < Risk::Destructive)
+    let worth_saying = by_effect.iter().rev().filter(|(effect, _)| {
+        effect.risk > Risk::Safe || (by_effect.len() == 1 && risk < Risk::Destructive)
     });
     let kind = step.action.as_ref().map(|action| action.kind);
     let skips_cleaning = kind == Some(ActionKind::SkipCleaning);
-    let consequences = worth_saying.map(|(release, hosts)| {
-        let action = if skips_cleaning { release.without_cleaning() } else { release.action };
+    let consequences = worth_saying.map(|(effect, hosts)| {
+        let action = if skips_cleaning { effect.without_cleaning() } else { effect.action };
         format!(
             "Once nothing blocks {}, the operator will {}.",
             words::some(hosts, hosts.len(), 3),

@@ -12,17 +12,17 @@ use unstuck_core::snapshot::Request;
 use super::actions;
 use super::cause::{Cause, Stage, Step};
 use crate::fleet::Fleet;
-use crate::kinds::host::Host;
+use crate::kinds::host::BareMetalHost;
 use crate::kinds::image::PreprovisioningImage;
 use crate::kinds::secret::{FINALIZER, Secret};
-use crate::kinds::subscription::Subscription;
+use crate::kinds::subscription::BmcEventSubscription;
 use crate::report::Code;
 use crate::secrets;
 
 /// The operator puts it on every Secret that it takes.
 const LABEL: &str = "environment.metal3.io=baremetal";
 /// With more namespaces than this, the selector that leaves them out would be too long for a URL.
-const MOST_EXCLUDED: usize = 50;
+const MAX_EXCLUDED: usize = 50;
 
 pub fn examine(fleet: &Fleet) -> Vec<Cause> {
     if fleet.query.is_narrow() {
@@ -54,7 +54,7 @@ pub fn examine(fleet: &Fleet) -> Vec<Cause> {
 /// The namespaces with hosts are listed anyway. Elsewhere, only a label or a stuck deletion leads to them.
 fn ask(fleet: &Fleet) {
     let (inputs, mut listed) = (fleet.inputs, BTreeSet::from_iter(fleet.namespaces()));
-    if !inputs.is_available(&Request::list::<Host>(fleet.scope)) {
+    if !inputs.is_available(&Request::list::<BareMetalHost>(fleet.scope)) {
         return;
     }
     if fleet.scope.is_none() {
@@ -63,7 +63,7 @@ fn ask(fleet: &Fleet) {
         );
         let others = listed
             .iter()
-            .filter(|_| listed.len() <= MOST_EXCLUDED)
+            .filter(|_| listed.len() <= MAX_EXCLUDED)
             .map(|name| format!("metadata.namespace!={name}"));
         inputs.is_available(
             &Request::list::<Secret>(None)
@@ -74,7 +74,7 @@ fn ask(fleet: &Fleet) {
             .snapshot
             .all::<Namespace>()
             .filter(|namespace| namespace.metadata.is_terminating());
-        listed.extend(ending.take(MOST_EXCLUDED).map(|namespace| &namespace.metadata.name));
+        listed.extend(ending.take(MAX_EXCLUDED).map(|namespace| &namespace.metadata.name));
     }
     listed
         .into_iter()
@@ -86,17 +86,17 @@ fn ask(fleet: &Fleet) {
 pub fn used_secrets<'s>(inputs: &Inputs<'s>) -> HashSet<(&'s Name, &'s Name)> {
     let snapshot = inputs.snapshot;
     let of_hosts = snapshot
-        .all::<Host>()
+        .all::<BareMetalHost>()
         .flat_map(|host| host.secret_names().map(|name| (host.namespace(), name)));
     let of_images = snapshot
         .all::<PreprovisioningImage>()
         .map(|image| (&image.metadata.namespace, &image.spec.network_data_name));
     let of_subscriptions = snapshot
-        .all::<Subscription>()
+        .all::<BmcEventSubscription>()
         .filter_map(|it| Some((&it.metadata.namespace, &it.spec.http_headers_ref.as_ref()?.name)));
     // Older operators follow a reference into another namespace.
     let abroad = snapshot
-        .all::<Host>()
+        .all::<BareMetalHost>()
         .flat_map(|host| [&host.spec.user_data, &host.spec.network_data, &host.spec.meta_data])
         .flatten();
     of_hosts
@@ -108,11 +108,15 @@ pub fn used_secrets<'s>(inputs: &Inputs<'s>) -> HashSet<(&'s Name, &'s Name)> {
 
 fn left_over(fleet: &Fleet, secret: &Secret) -> Option<Cause> {
     let (object, metadata) = (ObjectRef::to(secret), &secret.metadata);
-    let action = actions::release(fleet.kubectl(), Secret::KIND, metadata, FINALIZER)?;
+    let action = actions::remove_finalizer(fleet.kubectl(), Secret::KIND, metadata, FINALIZER)?;
     let cause = Cause::new(Code::FinalizerLeft, Stage::Consequence, object.clone(), format!("{object} cannot be deleted: it has the operator's finalizer, and no host is left to remove it."))
         .fact(format!("No BareMetalHost in {} owns it or refers to it.", metadata.namespace))
         .since(metadata.deletion);
-    Some(cause.step(
-        Step::new(format!("Remove the finalizer {FINALIZER}.")).risk(Risk::Safe).doing(action),
-    ))
+    Some(
+        cause.step(
+            Step::new(format!("Remove the finalizer {FINALIZER}."))
+                .risk(Risk::Safe)
+                .with_action(action),
+        ),
+    )
 }

@@ -1,18 +1,18 @@
 //! From a snapshot and what was observed outside it to a report. There is no I/O here.
 
 mod actions;
-mod bystanders;
 mod cause;
 mod findings;
+mod other_hosts;
 
 mod host;
+mod installation;
 mod leftovers;
 mod platform;
-mod release;
 mod rows;
-mod site;
-mod story;
 mod subscription;
+mod timeline;
+mod unblock_risk;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -24,13 +24,13 @@ use unstuck_core::report::Report;
 use unstuck_core::snapshot::{Clock, Needs, Request, Snapshot};
 
 use self::cause::{Cause, Stage};
-use self::site::Site;
+use self::installation::ObservedInstallation;
+use crate::discovery::Installations;
 use crate::fleet::{self, Fleet, Query};
-use crate::kinds::host::Host;
-use crate::kinds::subscription::Subscription;
+use crate::kinds::host::BareMetalHost;
+use crate::kinds::subscription::BmcEventSubscription;
 use crate::kinds::workload::Deployment;
-use crate::layout::Layout;
-use crate::observations::{Observed, Outside};
+use crate::observations::{Observations, Observed};
 use crate::report::{Body, Check, OPERATOR_LOG, Onset};
 
 pub use self::leftovers::used_secrets;
@@ -49,43 +49,52 @@ pub fn needs(snapshot: &Snapshot, query: &Query) -> Result<(), Needs> {
     inputs.is_available(&Request::list::<Deployment>(None));
     // The hosts and the operator decide what else is worth asking for.
     inputs.require_fetched()?;
-    if snapshot.is_unserved(Host::KIND) {
+    if snapshot.is_unserved(BareMetalHost::KIND) {
         return Ok(());
     }
-    let (layout, observed) = (layout_of(&fleet), Observed::default());
-    let sites = sites(&layout, |_| &observed);
-    examine(&fleet, &layout, &sites);
+    let (installations, observed) = (find_installations(&fleet), Observed::default());
+    let observed_installations = observed_installations(&installations, |_| &observed);
+    examine(&fleet, &installations, &observed_installations);
     if !query.names.is_empty() {
-        fleet.hosts.iter().for_each(|host| _ = story::of(&fleet, &sites[0], host));
+        fleet
+            .hosts
+            .iter()
+            .for_each(|host| _ = timeline::build(&fleet, &observed_installations[0], host));
     }
     inputs.require_fetched()
 }
 
-pub fn layout_of(fleet: &Fleet) -> Layout {
-    Layout::find(fleet.inputs, &fleet.namespaces().into_iter().chain(fleet.scope).collect())
+pub fn find_installations(fleet: &Fleet) -> Installations {
+    Installations::find(fleet.inputs, &fleet.namespaces().into_iter().chain(fleet.scope).collect())
 }
 
-pub fn diagnose(snapshot: &Snapshot, query: &Query, outside: &Outside) -> Diagnosis {
+pub fn diagnose(snapshot: &Snapshot, query: &Query, observations: &Observations) -> Diagnosis {
     let (inputs, nothing) = (fleet::inputs(snapshot), Observed::default());
     let mut fleet = Fleet::new(&inputs, query);
     // A log can end after the newest object of its dump.
-    let logged = outside.0.values().filter_map(|observed| observed.log.as_ref()?.end).max();
+    let logged = observations.0.values().filter_map(|observed| observed.log.as_ref()?.end).max();
     if fleet.clock.is_none_or(|clock| !clock.exact) {
         fleet.clock =
             fleet.clock.map(|clock| clock.now).max(logged).map(|now| Clock { now, exact: false });
     }
-    let layout = layout_of(&fleet);
-    let sites = sites(&layout, |key| outside.0.get(key).unwrap_or(&nothing));
-    let (causes, checks) = examine(&fleet, &layout, &sites);
+    let installations = find_installations(&fleet);
+    let observed_installations =
+        observed_installations(&installations, |key| observations.0.get(key).unwrap_or(&nothing));
+    let (causes, checks) = examine(&fleet, &installations, &observed_installations);
 
-    let site_of = |namespace: &Name| &sites[layout.serving(namespace)];
-    let release = |host: &Host| release::of(host, site_of(host.namespace()).node_of(host));
-    let releases =
-        snapshot.all::<Host>().map(|host| (ObjectRef::to(&**host), release(host))).collect();
+    let installation_of =
+        |namespace: &Name| &observed_installations[installations.serving(namespace)];
+    let release = |host: &BareMetalHost| {
+        unblock_risk::assess(host, installation_of(host.namespace()).node_of(host))
+    };
+    let releases = snapshot
+        .all::<BareMetalHost>()
+        .map(|host| (ObjectRef::to(&**host), release(host)))
+        .collect();
 
     let findings =
         causes.iter().map(|cause| findings::finding(&query.kubectl, cause, &releases)).collect();
-    let by_held = rows::ByHeld::new(&causes);
+    let by_object = rows::CausesByObject::new(&causes);
     let body = Body {
         time: fleet.clock.map(|clock| clock.now),
         ages_are_lower_bounds: fleet.clock.is_none_or(|clock| !clock.exact),
@@ -93,12 +102,12 @@ pub fn diagnose(snapshot: &Snapshot, query: &Query, outside: &Outside) -> Diagno
         hosts: fleet
             .hosts
             .iter()
-            .map(|host| by_held.host(&fleet, site_of(host.namespace()), host))
+            .map(|host| by_object.host(&fleet, installation_of(host.namespace()), host))
             .collect(),
         subscriptions: fleet
             .subscriptions
             .iter()
-            .map(|subscription| by_held.subscription(subscription))
+            .map(|subscription| by_object.subscription(subscription))
             .collect(),
         onsets: causes
             .iter()
@@ -108,19 +117,29 @@ pub fn diagnose(snapshot: &Snapshot, query: &Query, outside: &Outside) -> Diagno
                 since: cause.since,
             })
             .collect(),
-        log: rows::log(&fleet, &sites, &causes),
+        log: rows::log(&fleet, &observed_installations, &causes),
     };
     Diagnosis { failures: failures(&fleet), report: Report::new(body, findings, inputs.gaps()) }
 }
 
-fn sites<'a>(layout: &'a Layout, observed: impl Fn(&str) -> &'a Observed) -> Vec<Site<'a>> {
-    layout.each().map(|found| Site::new(found, observed(&Outside::key(found)))).collect()
+fn observed_installations<'a>(
+    installations: &'a Installations,
+    observed: impl Fn(&str) -> &'a Observed,
+) -> Vec<ObservedInstallation<'a>> {
+    installations
+        .each()
+        .map(|found| ObservedInstallation::new(found, observed(&Observations::key(found))))
+        .collect()
 }
 
-fn examine(fleet: &Fleet, layout: &Layout, sites: &[Site]) -> (Vec<Cause>, Vec<Check>) {
+fn examine(
+    fleet: &Fleet,
+    installations: &Installations,
+    observed_installations: &[ObservedInstallation],
+) -> (Vec<Cause>, Vec<Check>) {
     let (mut causes, mut checks) = (Vec::new(), Vec::new());
-    for (position, site) in sites.iter().enumerate() {
-        let is_served = |namespace: &Name| layout.serving(namespace) == position;
+    for (position, installation) in observed_installations.iter().enumerate() {
+        let is_served = |namespace: &Name| installations.serving(namespace) == position;
         let hosts =
             fleet.hosts.iter().copied().filter(|host| is_served(host.namespace())).collect_vec();
         let subscriptions = fleet
@@ -129,9 +148,10 @@ fn examine(fleet: &Fleet, layout: &Layout, sites: &[Site]) -> (Vec<Cause>, Vec<C
             .copied()
             .filter(|it| is_served(&it.metadata.namespace))
             .collect_vec();
-        if layout.is_in_question(position, fleet.namespaces()) {
-            let (mut found, more) = examine_site(fleet, layout, site, &hosts, &subscriptions);
-            bystanders::add(fleet, site, is_served, &mut found);
+        if installations.is_in_question(position, fleet.namespaces()) {
+            let (mut found, more) =
+                examine_installation(fleet, installations, installation, &hosts, &subscriptions);
+            other_hosts::add(fleet, installation, is_served, &mut found);
             causes.extend(found);
             checks.extend(more);
         }
@@ -140,15 +160,16 @@ fn examine(fleet: &Fleet, layout: &Layout, sites: &[Site]) -> (Vec<Cause>, Vec<C
     (findings::merge(causes), checks)
 }
 
-fn examine_site(
+fn examine_installation(
     fleet: &Fleet,
-    layout: &Layout,
-    site: &Site,
-    hosts: &[&Arc<Host>],
-    subscriptions: &[&Arc<Subscription>],
+    installations: &Installations,
+    installation: &ObservedInstallation,
+    hosts: &[&Arc<BareMetalHost>],
+    subscriptions: &[&Arc<BmcEventSubscription>],
 ) -> (Vec<Cause>, Vec<Check>) {
-    let (shared, checks) = platform::examine(fleet, layout, site, hosts, subscriptions);
-    let observed = site.observed;
+    let (shared, checks) =
+        platform::examine(fleet, installations, installation, hosts, subscriptions);
+    let observed = installation.observed;
     if !observed.log_gap.is_empty() {
         fleet.inputs.cannot_check(OPERATOR_LOG, &observed.log_gap);
     }
@@ -160,7 +181,7 @@ fn examine_site(
     let mut by_host = HashMap::new();
     for host in hosts {
         let shared = stopped.get(&ObjectRef::to(&***host)).copied();
-        by_host.insert(host.key(), host::examine(fleet, site, host, shared));
+        by_host.insert(host.key(), host::examine(fleet, installation, host, shared));
     }
     let mut own = Vec::new();
     for subscription in subscriptions {
@@ -179,7 +200,7 @@ fn examine_site(
                 is_held = true;
             }
         }
-        own.extend(subscription::examine(fleet, site, subscription, is_held).0);
+        own.extend(subscription::examine(fleet, installation, subscription, is_held).0);
     }
     let of_hosts = hosts
         .iter()
@@ -188,12 +209,12 @@ fn examine_site(
         .collect_vec();
     let blocked: HashSet<_> =
         of_hosts.iter().filter(|cause| cause.is_error()).flat_map(|cause| &cause.holds).collect();
-    let capacity = host::capacity(fleet, site, hosts, |host| blocked.contains(host));
+    let capacity = host::capacity(fleet, installation, hosts, |host| blocked.contains(host));
     (shared.0.into_iter().chain(capacity).chain(of_hosts).chain(own).collect(), checks)
 }
 
 fn failures(fleet: &Fleet) -> Vec<String> {
-    let (snapshot, request) = (fleet.inputs.snapshot, Request::list::<Host>(fleet.scope));
+    let (snapshot, request) = (fleet.inputs.snapshot, Request::list::<BareMetalHost>(fleet.scope));
     let gap = snapshot.gap(&request);
     if let Some(gap) = gap.as_ref().filter(|_| snapshot.refused(&request)) {
         return vec![format!(
@@ -201,7 +222,10 @@ fn failures(fleet: &Fleet) -> Vec<String> {
             gap.reason
         )];
     }
-    if gap.is_some() && snapshot.all::<Host>().next().is_none() && fleet.subscriptions.is_empty() {
+    if gap.is_some()
+        && snapshot.all::<BareMetalHost>().next().is_none()
+        && fleet.subscriptions.is_empty()
+    {
         return vec!["the dump has no BareMetalHosts; add the output of `kubectl get baremetalhosts -A -o yaml`".into()];
     }
     let place = fleet.scope.map_or("any namespace".into(), |scope| format!("namespace {scope}"));

@@ -7,20 +7,20 @@ use unstuck_core::objects::ObjectRef;
 
 use super::cause::Cause;
 use super::host::retry;
-use super::site::{Site, logged};
-use super::story;
+use super::installation::{ObservedInstallation, logged};
+use super::timeline;
 use crate::fleet::Fleet;
-use crate::kinds::host::Host;
-use crate::kinds::subscription::Subscription;
+use crate::kinds::host::BareMetalHost;
+use crate::kinds::subscription::BmcEventSubscription;
 use crate::report::{Code, HostRow, LogEntry, SubscriptionRow};
 
 /// The newest of the log's causes that a report lists.
-const MOST_LOGGED: usize = 200;
+const MAX_LOGGED: usize = 200;
 
 /// The causes of each host and subscription, in the order in which they will bite.
-pub struct ByHeld<'a>(HashMap<&'a ObjectRef, Vec<&'a Cause>>);
+pub struct CausesByObject<'a>(HashMap<&'a ObjectRef, Vec<&'a Cause>>);
 
-impl<'a> ByHeld<'a> {
+impl<'a> CausesByObject<'a> {
     pub fn new(causes: &'a [Cause]) -> Self {
         let in_order = causes.iter().sorted_by_key(|cause| cause.stage);
         Self(
@@ -31,7 +31,7 @@ impl<'a> ByHeld<'a> {
     }
 
     /// The first error, and all the codes.
-    fn of(&self, object: &ObjectRef) -> (Option<&'a Cause>, Vec<Code>) {
+    fn causes(&self, object: &ObjectRef) -> (Option<&'a Cause>, Vec<Code>) {
         let causes = || self.0.get(object).into_iter().flatten().copied();
         (
             causes().find(|cause| cause.is_error()),
@@ -39,8 +39,13 @@ impl<'a> ByHeld<'a> {
         )
     }
 
-    pub fn host(&self, fleet: &Fleet, site: &Site, host: &Host) -> HostRow {
-        let (first, causes) = self.of(&ObjectRef::to(host));
+    pub fn host(
+        &self,
+        fleet: &Fleet,
+        installation: &ObservedInstallation,
+        host: &BareMetalHost,
+    ) -> HostRow {
+        let (first, causes) = self.causes(&ObjectRef::to(host));
         HostRow {
             namespace: host.namespace().clone(),
             name: host.name().clone(),
@@ -51,13 +56,14 @@ impl<'a> ByHeld<'a> {
             operational_status: host.status.operational_status.clone(),
             deleting: host.is_deleted(),
             next_retry: retry::estimate(host, first, fleet.clock.map(|clock| clock.now)),
-            story: (!fleet.query.names.is_empty()).then(|| story::of(fleet, site, host)),
+            story: (!fleet.query.names.is_empty())
+                .then(|| timeline::build(fleet, installation, host)),
         }
     }
 
-    pub fn subscription(&self, subscription: &Subscription) -> SubscriptionRow {
+    pub fn subscription(&self, subscription: &BmcEventSubscription) -> SubscriptionRow {
         let object = ObjectRef::to(subscription);
-        let (first, causes) = self.of(&object);
+        let (first, causes) = self.causes(&object);
         let state = match subscription.is_working() {
             true => "active",
             false if subscription.metadata.is_terminating() => "deleting",
@@ -76,13 +82,19 @@ impl<'a> ByHeld<'a> {
 }
 
 /// A logged cause on which no finding rests has cleared, or is of no consequence.
-pub fn log(fleet: &Fleet, sites: &[Site], causes: &[Cause]) -> Vec<LogEntry> {
+pub fn log(
+    fleet: &Fleet,
+    observed_installations: &[ObservedInstallation],
+    causes: &[Cause],
+) -> Vec<LogEntry> {
     let hosts = fleet.hosts.iter().map(|host| ObjectRef::to(&***host));
     let asked: HashSet<_> =
         hosts.chain(fleet.subscriptions.iter().map(|it| ObjectRef::to(&***it))).collect();
     let facts: HashSet<_> = causes.iter().flat_map(|cause| &cause.evidence).collect();
-    let traces =
-        sites.iter().filter_map(|site| site.observed.log.as_ref()).flat_map(|log| log.all());
+    let traces = observed_installations
+        .iter()
+        .filter_map(|installation| installation.observed.log.as_ref())
+        .flat_map(|log| log.all());
     let traces = traces.filter_map(|(subject, trace)| {
         let kind = if subject.is_subscription { "BMCEventSubscription" } else { "BareMetalHost" };
         let object = ObjectRef {
@@ -93,7 +105,7 @@ pub fn log(fleet: &Fleet, sites: &[Site], causes: &[Cause]) -> Vec<LogEntry> {
         let object = Some(object).filter(|object| !object.name.is_empty());
         object.as_ref().is_none_or(|object| asked.contains(object)).then_some((object, trace))
     });
-    let newest = traces.sorted_by_key(|(_, trace)| std::cmp::Reverse(trace.last)).take(MOST_LOGGED);
+    let newest = traces.sorted_by_key(|(_, trace)| std::cmp::Reverse(trace.last)).take(MAX_LOGGED);
     let entry = |(object, trace): (_, &crate::log::Trace)| LogEntry {
         object,
         text: trace.text.clone(),

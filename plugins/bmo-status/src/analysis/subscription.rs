@@ -7,21 +7,26 @@ use unstuck_core::report::Risk;
 
 use super::actions;
 use super::cause::{Cause, Causes, Stage, Step};
-use super::site::{Site, logged};
+use super::installation::{ObservedInstallation, logged};
 use crate::fleet::{Fleet, minutes};
-use crate::kinds::subscription::{SUBSCRIPTION_FINALIZER, Subscription};
+use crate::kinds::subscription::{BmcEventSubscription, SUBSCRIPTION_FINALIZER};
 use crate::log::Subject;
-use crate::quote::foreign;
 use crate::report::Code;
+use crate::sanitize::sanitize;
 use crate::secrets;
 
-pub fn subject_of(subscription: &Subscription) -> Subject {
+pub fn subject_of(subscription: &BmcEventSubscription) -> Subject {
     let (namespace, name) = subscription.key();
     Subject { is_subscription: true, namespace: namespace.clone(), name: name.clone() }
 }
 
 /// `is_held` says whether a cause of the operator, of Ironic or of its host already holds it up.
-pub fn examine(fleet: &Fleet, site: &Site, subscription: &Subscription, is_held: bool) -> Causes {
+pub fn examine(
+    fleet: &Fleet,
+    installation: &ObservedInstallation,
+    subscription: &BmcEventSubscription,
+    is_held: bool,
+) -> Causes {
     let (metadata, object) = (&subscription.metadata, ObjectRef::to(subscription));
     let mut causes = Causes::default();
     match fleet.host(&metadata.namespace, &subscription.spec.host_name) {
@@ -35,14 +40,14 @@ pub fn examine(fleet: &Fleet, site: &Site, subscription: &Subscription, is_held:
     if !subscription.is_working() {
         causes.0.extend(headers(fleet, subscription).filter(|_| !metadata.is_terminating()));
         if causes.0.is_empty() {
-            causes.0.extend(failure(fleet, site, subscription, is_held));
+            causes.0.extend(failure(fleet, installation, subscription, is_held));
         }
     }
     causes.0.iter_mut().for_each(|cause| cause.holds = vec![object.clone()]);
     causes
 }
 
-fn host_missing(fleet: &Fleet, subscription: &Subscription) -> Cause {
+fn host_missing(fleet: &Fleet, subscription: &BmcEventSubscription) -> Cause {
     let (metadata, object) = (&subscription.metadata, ObjectRef::to(subscription));
     let host = format!("{}/{}", metadata.namespace, subscription.spec.host_name);
     let cause = |message| {
@@ -53,19 +58,23 @@ fn host_missing(fleet: &Fleet, subscription: &Subscription) -> Cause {
             ),
         )
     };
-    let release =
-        actions::release(fleet.kubectl(), Subscription::KIND, metadata, SUBSCRIPTION_FINALIZER);
+    let release = actions::remove_finalizer(
+        fleet.kubectl(),
+        BmcEventSubscription::KIND,
+        metadata,
+        SUBSCRIPTION_FINALIZER,
+    );
     match release.filter(|_| metadata.is_terminating()) {
         Some(action) => cause(format!("{object} cannot be deleted: its host is gone, so the operator never removes its finalizer."))
             .since(metadata.deletion)
-            .step(Step::new(format!("Remove the finalizer {SUBSCRIPTION_FINALIZER}.")).risk(Risk::Safe).doing(action).note("The BMC may keep sending events to the subscription's destination.")),
+            .step(Step::new(format!("Remove the finalizer {SUBSCRIPTION_FINALIZER}.")).risk(Risk::Safe).with_action(action).note("The BMC may keep sending events to the subscription's destination.")),
         None => cause(format!("{object} is for the host {host}, which does not exist."))
             .since(metadata.created.filter(|_| subscription.status.id.is_empty()))
             .step(Step::new("Create the host, or delete the subscription and create it with the right spec.hostName, which cannot be edited.").risk(Risk::Safe)),
     }
 }
 
-fn headers(fleet: &Fleet, subscription: &Subscription) -> Option<Cause> {
+fn headers(fleet: &Fleet, subscription: &BmcEventSubscription) -> Option<Cause> {
     let (object, reference) =
         (ObjectRef::to(subscription), subscription.spec.http_headers_ref.as_ref()?);
     let namespace =
@@ -94,8 +103,8 @@ fn headers(fleet: &Fleet, subscription: &Subscription) -> Option<Cause> {
 
 fn failure(
     fleet: &Fleet,
-    site: &Site,
-    subscription: &Subscription,
+    installation: &ObservedInstallation,
+    subscription: &BmcEventSubscription,
     is_held: bool,
 ) -> Option<Cause> {
     let (metadata, object, error) =
@@ -106,19 +115,22 @@ fn failure(
         ("create", metadata.created)
     };
     let traces = Vec::from_iter(
-        site.traces(&subject_of(subscription)).iter().filter(|trace| site.is_current(trace)),
+        installation
+            .traces(&subject_of(subscription))
+            .iter()
+            .filter(|trace| installation.is_current(trace)),
     );
     // The error is never cleared, so one about a missing host or the other verb is an old one.
     let has_failed = error.contains(&format!("failed to {verb}"))
         || (verb == "create" && error.contains("HTTP headers"));
     let cause = if has_failed || !traces.is_empty() {
-        let unseen = traces.is_empty().then(|| {
+        let placeholder = traces.is_empty().then(|| {
             "Only the operator's log has the reason, and it was not seen there.".to_owned()
         });
         Cause::new(Code::SubscriptionFailed, Stage::Provisioning, object.clone(), format!("The operator fails to {verb} {object} on the BMC."))
-            .facts(has_failed.then(|| format!("Its status.error is: {}", foreign(error))))
+            .facts(has_failed.then(|| format!("Its status.error is: {}", sanitize(error))))
             .facts(traces.into_iter().map(logged))
-            .facts(unseen)
+            .facts(placeholder)
             .step(Step::new("Check that the host is registered, that its BMC speaks Redfish with events, and that it accepts the destination.").risk(Risk::Safe))
     } else if !is_held && fleet.has_lasted(since, minutes(15)) {
         Cause::new(

@@ -12,7 +12,7 @@ use unstuck_core::words;
 
 use super::{Fallible, Session};
 use crate::analysis::{self, Diagnosis};
-use crate::kinds::host::Host;
+use crate::kinds::host::BareMetalHost;
 use crate::report::{ActionKind, Remedy};
 
 /// The operator may write to a host between our look and our write, and then we look again.
@@ -34,7 +34,7 @@ fn repairs(diagnosis: &Diagnosis) -> Vec<Repair> {
 }
 
 pub fn run(session: &Session) -> Fallible<Outcome> {
-    let (mut diagnosis, outside) = session.diagnose()?;
+    let (mut diagnosis, observations) = session.diagnose()?;
     let chosen = choose(session, &diagnosis)?;
     let executor = Executor::new(session.cli);
     let is_text = session.cli.output.output.is_text();
@@ -53,7 +53,9 @@ pub fn run(session: &Session) -> Fallible<Outcome> {
     // What remains decides the exit code. Where that cannot be seen, what was written must still be.
     if !writes.is_empty() && failures.is_empty() {
         match session.collect() {
-            Ok(snapshot) => diagnosis = analysis::diagnose(&snapshot, &session.query, &outside),
+            Ok(snapshot) => {
+                diagnosis = analysis::diagnose(&snapshot, &session.query, &observations)
+            }
             Err(error) => failures.push(error.to_string()),
         }
     }
@@ -98,7 +100,7 @@ fn choose(session: &Session, diagnosis: &Diagnosis) -> Result<Vec<Repair>, Usage
                 "{id} is a step to take by hand, and --fix cannot apply it; the report says how"
             ))),
             // So that a command which was interrupted after its write can be run again.
-            false if is_spent(id, diagnosis) => Ok(Vec::new()),
+            false if was_applied(id, diagnosis) => Ok(Vec::new()),
             false if offered.is_empty() => Err(UsageError(format!(
                 "there is no remedy {id}, nor any other that --fix can apply; leave out --fix to see the steps to take by hand"
             ))),
@@ -194,12 +196,13 @@ fn is_same(shown: &Repair, fresh: &Repair) -> bool {
 }
 
 /// Whether an id is that of a remedy which there could be, and is not.
-fn is_spent(id: &str, diagnosis: &Diagnosis) -> bool {
+fn was_applied(id: &str, diagnosis: &Diagnosis) -> bool {
     let mut hosts = diagnosis.report.body.hosts.iter();
     let Some((kind, target)) = id.split_once(':') else { return false };
     match serde_json::from_value(kind.into()) {
         Ok(ActionKind::RemoveFinalizer) => {
-            target.split('/').count() == 3 && !target.starts_with(&Host::KIND.name.to_lowercase())
+            target.split('/').count() == 3
+                && !target.starts_with(&BareMetalHost::KIND.name.to_lowercase())
         }
         Ok(ActionKind::DeleteDetached) => true,
         Ok(ActionKind::Pause) | Err(_) => false,

@@ -14,13 +14,13 @@ use unstuck_dump::is_stdin;
 
 use crate::analysis::{self, Diagnosis};
 use crate::cli::Cli;
+use crate::discovery::{Endpoint, Installations};
 use crate::fleet::{self, Fleet, Query};
 use crate::kinds;
 use crate::kinds::event::Event;
-use crate::kinds::host::Host;
-use crate::layout::{Endpoint, Layout};
+use crate::kinds::host::BareMetalHost;
 use crate::log::{self, Digest};
-use crate::observations::Outside;
+use crate::observations::Observations;
 use crate::observe::{DumpedLogs, Observer};
 
 /// One run of a command.
@@ -51,7 +51,7 @@ impl<'c> Session<'c> {
         source.set_question(saving::question(namespace.as_ref(), &names, &selector), Event::KIND);
         let given_log = log::file::read(&cli.operator_log)?;
         let mut dumped_logs = DumpedLogs::default();
-        source.read_logs(kinds::ALL, &mut |log, text| dumped_logs.take_in(log, text))?;
+        source.read_logs(kinds::ALL, &mut |log, text| dumped_logs.read(log, text))?;
         let query = Query {
             namespace,
             fallback: source.namespace(&cli.scope),
@@ -68,22 +68,22 @@ impl<'c> Session<'c> {
         Ok(self.outcome(diagnosis))
     }
 
-    fn diagnose(&self) -> Fallible<(Diagnosis, Outside)> {
+    fn diagnose(&self) -> Fallible<(Diagnosis, Observations)> {
         let snapshot = self.collect()?;
         let inputs = fleet::inputs(&snapshot);
         let fleet = Fleet::new(&inputs, &self.query);
-        let layout = self.layout(&fleet)?;
-        let outside = match self.source.attached(saving::OBSERVED)? {
+        let installations = self.installations(&fleet)?;
+        let observations = match self.source.attached(saving::OBSERVED)? {
             Some(saved) => saved,
-            None if self.source.is_live() => self
-                .source
-                .bounded(async |link| Ok(self.observer().observe(link, &fleet, &layout).await))?,
-            None => self.dumped_logs.observe(&inputs, &layout),
+            None if self.source.is_live() => self.source.bounded(async |connection| {
+                Ok(self.observer().observe(connection, &fleet, &installations).await)
+            })?,
+            None => self.dumped_logs.observe(&inputs, &installations),
         };
-        let outside = self.with_given_log(outside);
-        let diagnosis = analysis::diagnose(&snapshot, &self.query, &outside);
-        saving::save(&self.source, &inputs, &layout, &outside)?;
-        Ok((diagnosis, outside))
+        let observations = self.with_given_log(observations);
+        let diagnosis = analysis::diagnose(&snapshot, &self.query, &observations);
+        saving::save(&self.source, &inputs, &installations, &observations)?;
+        Ok((diagnosis, observations))
     }
 
     fn collect(&self) -> Fallible<Snapshot> {
@@ -99,7 +99,7 @@ impl<'c> Session<'c> {
     }
 
     fn require_metal3(&self, snapshot: &Snapshot) -> Result<(), String> {
-        match self.source.name().filter(|_| snapshot.is_unserved(Host::KIND)) {
+        match self.source.name().filter(|_| snapshot.is_unserved(BareMetalHost::KIND)) {
             Some(name) => Err(format!(
                 "{name} has no BareMetalHost kind; give the --context of the cluster that runs Metal3"
             )),
@@ -108,13 +108,13 @@ impl<'c> Session<'c> {
     }
 
     /// One URL or log cannot stand for two operators, and one's login must not go to the other's Ironic.
-    fn layout(&self, fleet: &Fleet) -> Result<Layout, UsageError> {
-        let layout = analysis::layout_of(fleet);
-        let asked = (0..layout.installations.len())
-            .filter(|position| layout.is_in_question(*position, fleet.namespaces()));
+    fn installations(&self, fleet: &Fleet) -> Result<Installations, UsageError> {
+        let installations = analysis::find_installations(fleet);
+        let asked = (0..installations.all.len())
+            .filter(|position| installations.is_in_question(*position, fleet.namespaces()));
         match asked.count() > 1 && (self.url.is_some() || self.given_log.is_some()) {
             true => Err(UsageError("several operators are in question; give -n or a host, so that --ironic-url and --operator-log belong to one".into())),
-            false => Ok(layout),
+            false => Ok(installations),
         }
     }
 
@@ -127,16 +127,16 @@ impl<'c> Session<'c> {
         )
     }
 
-    fn with_given_log(&self, mut outside: Outside) -> Outside {
-        for observed in outside.0.values_mut().filter(|_| self.given_log.is_some()) {
+    fn with_given_log(&self, mut observations: Observations) -> Observations {
+        for observed in observations.0.values_mut().filter(|_| self.given_log.is_some()) {
             (observed.log, observed.log_gap) = (self.given_log.clone(), String::new());
         }
         // A log may have been read before the Secrets and env values that it repeats.
-        for observed in outside.0.values_mut() {
+        for observed in observations.0.values_mut() {
             observed.log.iter_mut().for_each(Digest::mask_known_secrets);
             observed.ironic_says = redact::known(&observed.ironic_says);
         }
-        outside
+        observations
     }
 
     fn outcome(&self, diagnosis: Diagnosis) -> Outcome {

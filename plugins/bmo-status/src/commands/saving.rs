@@ -14,14 +14,14 @@ use unstuck_dump::saved::Policy;
 
 use super::Fallible;
 use crate::analysis::used_secrets;
+use crate::discovery::Installations;
 use crate::kinds::event::Event;
 use crate::kinds::firmware::FirmwareSettings;
-use crate::kinds::host::{self, Annotations, Host, Status};
+use crate::kinds::host::{self, Annotations, BareMetalHost, Status};
 use crate::kinds::secret::{FINALIZER, Secret};
 use crate::kinds::workload::{DaemonSet, Deployment, SETTINGS};
-use crate::layout::Layout;
-use crate::observations::Outside;
-use crate::quote::foreign;
+use crate::observations::Observations;
+use crate::sanitize::sanitize;
 use crate::secrets;
 
 /// The name under which a saved file has what was observed outside the API.
@@ -50,13 +50,13 @@ fn adjust(kind: Kind, original: &Value, kept: &mut Value) {
     if kind == FirmwareSettings::KIND {
         let settings = kept.pointer_mut("/spec/settings").and_then(Value::as_object_mut);
         settings.into_iter().flatten().for_each(|(_, value)| *value = MASK.into());
-    } else if kind == Host::KIND
+    } else if kind == BareMetalHost::KIND
         && let Some(Value::Object(annotations)) = kept.pointer_mut("/metadata/annotations")
     {
         for (key, value) in annotations.iter_mut() {
             let text = value.as_str().unwrap_or_default();
             match key.as_str() {
-                host::PAUSED => *value = foreign(text).into(),
+                host::PAUSED => *value = sanitize(text).into(),
                 host::SAVED_STATUS => *value = saved_status(text).into(),
                 _ => {}
             }
@@ -86,11 +86,16 @@ fn saved_status(json: &str) -> String {
 
 /// Whole namespaces of Secrets and every Deployment were listed, and few of them matter.
 /// It follows a diagnosis, which decides what Events and messages are kept.
-pub fn save(source: &Source, inputs: &Inputs, layout: &Layout, outside: &Outside) -> Fallible<()> {
+pub fn save(
+    source: &Source,
+    inputs: &Inputs,
+    installations: &Installations,
+    observations: &Observations,
+) -> Fallible<()> {
     if !source.is_saving() {
         return Ok(());
     }
-    let sources = layout.installations.iter().flat_map(|found| found.ironic.sources());
+    let sources = installations.all.iter().flat_map(|found| found.ironic.sources());
     let held = secrets::all(inputs.snapshot)
         .filter(|secret| secret.metadata.finalizers.iter().any(|name| name == FINALIZER));
     let secrets = || {
@@ -100,15 +105,18 @@ pub fn save(source: &Source, inputs: &Inputs, layout: &Layout, outside: &Outside
         secrets
     };
     let secrets: std::cell::LazyCell<HashSet<_>, _> = std::cell::LazyCell::new(secrets);
-    let apps = layout
-        .installations
+    let apps = installations
+        .all
         .iter()
         .flat_map(|found| [Some(&found.operator), found.ironic.app.as_ref()])
         .flatten();
     let apps = Vec::from_iter(apps.map(|app| (&app.reference.namespace, &app.reference.name)));
     // A host's error is read even where it is not shown, and this has it saved.
-    inputs.snapshot.all::<Host>().for_each(|host| drop(foreign(&host.status.error_message)));
-    source.attach(OBSERVED, outside);
+    inputs
+        .snapshot
+        .all::<BareMetalHost>()
+        .for_each(|host| drop(sanitize(&host.status.error_message)));
+    source.attach(OBSERVED, observations);
     Ok(source.save_only(|snapshot, kind, namespace, name| match kind {
         _ if kind == Event::KIND => {
             snapshot.get::<Event>(namespace, name).is_some_and(|event| event.message.is_used())

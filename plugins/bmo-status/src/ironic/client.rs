@@ -18,7 +18,7 @@ use unstuck_client::Connection;
 use unstuck_core::{duration, objects::Handle};
 
 use super::{Readiness, port_forward::Tunnel, tls};
-use crate::{layout::Endpoint, quote};
+use crate::{discovery::Endpoint, sanitize};
 
 const LARGEST_ANSWER: usize = 64 << 20;
 
@@ -31,7 +31,7 @@ pub struct Client<'a> {
     /// The pod and port to go through, in place of the endpoint's own address.
     pub tunnel: Option<(&'a Connection, Handle, u16)>,
     pub tls: Option<TlsConnector>,
-    pub patience: Duration,
+    pub limit: Duration,
     pub open: Option<http1::SendRequest<Empty<Bytes>>>,
 }
 
@@ -77,25 +77,25 @@ impl Client<'_> {
     }
 
     async fn send(&mut self, request: Request<Empty<Bytes>>) -> Result<Answer, Readiness> {
-        let way = match self.open.take() {
+        let transport = match self.open.take() {
             Some(sender) => Either::Left(sender),
             None => Either::Right(self.connect().await?),
         };
         let exchange = async {
-            let mut sender = match way {
+            let mut sender = match transport {
                 Either::Left(sender) => sender,
-                Either::Right(stream) => self.greet(stream).await?,
+                Either::Right(stream) => self.handshake(stream).await?,
             };
             sender.ready().await?;
             let (head, body) = sender.send_request(request).await?.into_parts();
             let body = Limited::new(body, LARGEST_ANSWER).collect().await?.to_bytes();
             Ok::<_, Box<dyn Error + Send + Sync>>((sender, Answer { status: head.status, body }))
         };
-        let (sender, answer) = match timeout(self.patience, exchange).await {
+        let (sender, answer) = match timeout(self.limit, exchange).await {
             Ok(done) => done.map_err(|error| failure(&*error, self.tunnel.is_some()))?,
             // The operator waits longer than we do, and a slow Ironic may still serve it.
             Err(_) => {
-                let waited = duration::human(self.patience);
+                let waited = duration::human(self.limit);
                 return Err(Readiness::Unknown(format!(
                     "it accepted a connection, but did not answer within {waited}"
                 )));
@@ -106,28 +106,28 @@ impl Client<'_> {
     }
 
     async fn connect(&self) -> Result<Box<dyn Stream>, Readiness> {
-        let silent = format!("no answer within {}", duration::human(self.patience));
+        let silent = format!("no answer within {}", duration::human(self.limit));
         if let Some((connection, pod, port)) = &self.tunnel {
-            let tunnel = timeout(self.patience, Tunnel::open(connection, pod, *port)).await;
+            let tunnel = timeout(self.limit, Tunnel::open(connection, pod, *port)).await;
             return match tunnel.map_err(|_| silent).and_then(|it| it.map_err(|it| it.to_string())) {
                 Ok(tunnel) => Ok(Box::new(tunnel)),
                 Err(why) => Err(Readiness::Unknown(format!("the port-forward failed: {why}"))),
             };
         }
         let (host, port) = (self.endpoint.host.as_str(), self.endpoint.port);
-        let found = timeout(self.patience, lookup_host((host, port))).await;
+        let found = timeout(self.limit, lookup_host((host, port))).await;
         let addresses = Vec::from_iter(found.into_iter().flatten().flatten());
         if addresses.is_empty() {
             return Err(Readiness::NoSuchHost(format!("the name {host} does not resolve")));
         }
-        match timeout(self.patience, TcpStream::connect(&addresses[..])).await {
+        match timeout(self.limit, TcpStream::connect(&addresses[..])).await {
             Ok(Ok(stream)) => Ok(Box::new(stream)),
             Ok(Err(error)) => Err(failure(&error, false)),
             Err(_) => Err(Readiness::NoConnection(silent)),
         }
     }
 
-    async fn greet(
+    async fn handshake(
         &self,
         mut stream: Box<dyn Stream>,
     ) -> Result<http1::SendRequest<Empty<Bytes>>, Box<dyn Error + Send + Sync>> {
@@ -155,12 +155,12 @@ fn failure(error: &(dyn Error + 'static), is_forwarded: bool) -> Readiness {
     let root = unstuck_core::words::without_errno(&root);
     if error.downcast_ref::<hyper::Error>().is_some_and(hyper::Error::is_parse) {
         Readiness::NotIronic("what answers there does not speak plain HTTP".into())
-    } else if quote::mentions(root, &["connection refused"]) {
+    } else if sanitize::mentions(root, &["connection refused"]) {
         Readiness::NoConnection("connection refused".into())
     } else if is_forwarded {
         // The way through the API server and the kubelet can break by itself.
-        Readiness::Unknown(format!("the port-forward broke: {}", quote::foreign(root)))
+        Readiness::Unknown(format!("the port-forward broke: {}", sanitize::sanitize(root)))
     } else {
-        Readiness::NoConnection(quote::foreign(root))
+        Readiness::NoConnection(sanitize::sanitize(root))
     }
 }

@@ -16,7 +16,7 @@ use unstuck_core::objects::Handle;
 /// there, comes as a read error of the kind `ConnectionRefused`.
 pub struct Tunnel {
     stream: DuplexStream,
-    complaint: Option<Pin<Box<dyn Future<Output = Option<String>> + Send>>>,
+    error_stream: Option<Pin<Box<dyn Future<Output = Option<String>> + Send>>>,
     forwarder: Portforwarder,
 }
 
@@ -30,8 +30,8 @@ impl Tunnel {
         };
         let mut forwarder = connection.upgrade(&request, &path, open).await?;
         match (forwarder.take_stream(port), forwarder.take_error(port)) {
-            (Some(stream), Some(complaint)) => {
-                Ok(Self { stream, complaint: Some(Box::pin(complaint)), forwarder })
+            (Some(stream), Some(error_stream)) => {
+                Ok(Self { stream, error_stream: Some(Box::pin(error_stream)), forwarder })
             }
             _ => Err(Error::Malformed {
                 server: connection.server().into(),
@@ -53,11 +53,11 @@ impl AsyncRead for Tunnel {
         if buffer.filled().len() > filled {
             return read.map(Ok);
         }
-        if let Some(complaint) = &mut self.complaint
-            && let Poll::Ready(complaint) = complaint.as_mut().poll(context)
+        if let Some(error_stream) = &mut self.error_stream
+            && let Poll::Ready(error_stream) = error_stream.as_mut().poll(context)
         {
-            self.complaint = None;
-            if let Some(text) = complaint {
+            self.error_stream = None;
+            if let Some(text) = error_stream {
                 return Poll::Ready(Err(io::Error::new(io::ErrorKind::ConnectionRefused, text)));
             }
         }

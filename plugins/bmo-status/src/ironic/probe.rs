@@ -14,23 +14,23 @@ use super::{
     tls,
 };
 use crate::{
-    credentials::Vault,
+    credentials::SecretStore,
+    discovery::{Endpoint, Target},
     kinds::pod::Pod,
-    layout::{Endpoint, Target},
-    quote,
+    sanitize,
 };
 
 /// The version that every supported operator can use, and that has all the fields we read.
 const VERSION: u32 = 89;
 const HISTORY_SINCE: u32 = 78;
 /// Each costs a request, and requests must not grow with the fleet.
-const MOST_HISTORIES: usize = 8;
+const MAX_HISTORIES: usize = 8;
 const LONGEST_HISTORY: usize = 20;
-const MOST_PAGES: usize = 1000;
+const MAX_PAGES: usize = 1000;
 
 /// What is worth asking beyond the list of nodes.
 #[derive(Default)]
-pub struct Interest {
+pub struct ProbeOptions {
     /// The UUIDs and names of the nodes whose hosts the user named.
     pub named: HashSet<String>,
     /// Whether a host is yet to be registered, and could find its MAC address taken.
@@ -42,18 +42,18 @@ pub struct Interest {
 pub async fn probe(
     connection: &Connection,
     url: Option<&Endpoint>,
-    (target, vault): (&Target, &Vault),
-    interest: &Interest,
-    patience: Duration,
+    (target, store): (&Target, &SecretStore),
+    options: &ProbeOptions,
+    limit: Duration,
 ) -> Probe {
-    let (route, endpoint, tunnel) = match way(connection, url, target) {
-        Ok(way) => way,
+    let (route, endpoint, tunnel) = match choose_route(connection, url, target) {
+        Ok(route) => route,
         Err(why) => return Probe::not_tried(why),
     };
     let mut probe = Probe { route: Some(route), ..Probe::default() };
     // A user's own tunnel has another name than the certificate, which is for the operator's.
     let names = Vec::from_iter(target.endpoint.iter().chain([endpoint]).map(|it| it.host.as_str()));
-    let tls = match endpoint.is_secure.then(|| tls::connector(target, vault, &names)).transpose() {
+    let tls = match endpoint.is_secure.then(|| tls::connector(target, store, &names)).transpose() {
         Ok(tls) => tls,
         Err(readiness) => return Probe { readiness, ..probe },
     };
@@ -62,12 +62,12 @@ pub async fn probe(
         && !endpoint.is_loopback();
     let login = match is_downgrade {
         true => Err("the operator uses HTTPS, so its login is not sent over plain HTTP".into()),
-        false => vault.login(&target.login).map(|login| login.and_then(client::basic)),
+        false => store.login(&target.login).map(|login| login.and_then(client::basic)),
     };
-    let client = Client { endpoint, tunnel, tls, patience, open: None };
+    let client = Client { endpoint, tunnel, tls, limit, open: None };
     let mut session = Session { client, login, version: VERSION };
     probe.readiness =
-        session.check(&mut probe, interest.baseline).await.err().unwrap_or(Readiness::Ready);
+        session.check(&mut probe, options.baseline).await.err().unwrap_or(Readiness::Ready);
     if let (Readiness::Tls(why), Some(false)) =
         (&probe.readiness, target.endpoint.as_ref().map(|own| own.is_secure))
     {
@@ -77,20 +77,20 @@ pub async fn probe(
         probe.readiness = Readiness::Unknown(format!("{why}; the operator may not verify it"));
     }
     if matches!(probe.readiness, Readiness::Ready | Readiness::NoDrivers)
-        && let Err(why) = session.read_nodes(&mut probe, interest).await
+        && let Err(why) = session.read_nodes(&mut probe, options).await
     {
         probe.nodes_gap = why;
     }
     probe
 }
 
-type Way<'a> = (Route, &'a Endpoint, Option<(&'a Connection, Handle, u16)>);
+type ChosenRoute<'a> = (Route, &'a Endpoint, Option<(&'a Connection, Handle, u16)>);
 
-fn way<'a>(
+fn choose_route<'a>(
     connection: &'a Connection,
     url: Option<&'a Endpoint>,
     target: &'a Target,
-) -> Result<Way<'a>, String> {
+) -> Result<ChosenRoute<'a>, String> {
     if let Some(url) = url {
         return Ok((Route::Direct { url: url.to_string() }, url, None));
     }
@@ -151,36 +151,40 @@ impl Session<'_> {
         let said: Value = self.get("drivers").await?;
         let drivers = said["drivers"].as_array();
         let drivers = drivers.ok_or(Readiness::NotIronic("its drivers are not a list".into()))?;
-        let name = |driver: &Value| quote::foreign(driver["name"].as_str().unwrap_or_default());
+        let name = |driver: &Value| sanitize::sanitize(driver["name"].as_str().unwrap_or_default());
         probe.drivers = drivers.iter().map(name).collect();
         if drivers.is_empty() { Err(Readiness::NoDrivers) } else { Ok(()) }
     }
 
-    async fn read_nodes(&mut self, probe: &mut Probe, interest: &Interest) -> Result<(), String> {
+    async fn read_nodes(
+        &mut self,
+        probe: &mut Probe,
+        options: &ProbeOptions,
+    ) -> Result<(), String> {
         #[derive(Deserialize)]
         struct Port {
             address: String,
             node_uuid: String,
         }
         let mut nodes: Vec<Node> = self.list("nodes", Node::FIELDS).await?;
-        if interest.ports {
+        if options.ports {
             let ports: Vec<Port> = self.list("ports", "uuid,address,node_uuid").await?;
             probe.ports = ports
                 .into_iter()
                 .map(|port| (port.address.to_lowercase(), port.node_uuid))
                 .collect();
         }
-        let is_wanted = |node: &&mut Node| match interest.named.is_empty() {
+        let is_wanted = |node: &&mut Node| match options.named.is_empty() {
             true => !node.last_error.is_empty() || !node.fault.is_empty(),
-            false => interest.named.contains(&node.uuid) || interest.named.contains(&node.name),
+            false => options.named.contains(&node.uuid) || options.named.contains(&node.name),
         };
-        let most = if self.version >= HISTORY_SINCE { MOST_HISTORIES } else { 0 };
+        let most = if self.version >= HISTORY_SINCE { MAX_HISTORIES } else { 0 };
         for node in nodes.iter_mut().filter(is_wanted).take(most) {
             if is_uuid(&node.uuid)
                 && let Ok(said) = self.get::<Node>(&format!("nodes/{}/history", node.uuid)).await
             {
                 node.history = said.history;
-                node.history.sort_by_key(|past| past.created_at);
+                node.history.sort_by_key(|event| event.created_at);
                 node.history.drain(..node.history.len().saturating_sub(LONGEST_HISTORY));
             }
         }
@@ -195,7 +199,7 @@ impl Session<'_> {
         fields: &str,
     ) -> Result<Vec<T>, String> {
         let (mut all, mut marker) = (Vec::new(), String::new());
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MAX_PAGES {
             let page =
                 self.get::<Value>(&format!("{kind}?fields={fields}&limit=1000{marker}")).await;
             let mut page = page.map_err(|failure| failure.to_string())?;

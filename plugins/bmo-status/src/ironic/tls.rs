@@ -10,18 +10,18 @@ use unstuck_client::tls::{self, Identity, ServerName, Trust};
 
 use super::Readiness;
 use crate::{
-    credentials::Vault,
-    layout::{File, Target},
+    credentials::SecretStore,
+    discovery::{File, Target},
 };
 
 /// `names` are those of which the certificate must have one.
 pub fn connector(
     target: &Target,
-    vault: &Vault,
+    store: &SecretStore,
     names: &[&str],
 ) -> Result<TlsConnector, Readiness> {
     let read = |file: &File| match file {
-        File::Stored(stored) => vault.value(stored).map_err(Readiness::Unknown),
+        File::Stored(stored) => store.value(stored).map_err(Readiness::Unknown),
         File::Absent => Ok(None),
         File::Unknown => {
             Err(Readiness::Unknown("the operator's certificates are out of sight".into()))

@@ -11,14 +11,14 @@ use unstuck_core::{
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Definition {
+pub struct CustomResourceDefinition {
     pub metadata: Meta,
     spec: DefinitionSpec,
 }
 
-object!(Definition, extensions::CustomResourceDefinition);
+object!(CustomResourceDefinition, extensions::CustomResourceDefinition);
 
-impl Definition {
+impl CustomResourceDefinition {
     /// Whether the server drops `section.field` from what is written.
     pub fn drops(&self, section: &str, field: &str) -> bool {
         let mut schemas = self.spec.versions.iter().map(|version| &version.schema.root);

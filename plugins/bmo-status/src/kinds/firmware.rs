@@ -10,7 +10,7 @@ use unstuck_core::{
     redact,
 };
 
-use super::{metal3, verdict::Conditions};
+use super::{condition::Conditions, metal3};
 
 /// A setting can be a BIOS password, so no value is kept.
 #[derive(Default, Deserialize)]
@@ -59,12 +59,12 @@ object!(FirmwareComponents => metal3::<Self>("HostFirmwareComponents", "hostfirm
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct UpdatePolicy {
+pub struct HostUpdatePolicy {
     pub metadata: Meta,
     pub spec: UpdatePolicySpec,
 }
 
-object!(UpdatePolicy => metal3::<Self>("HostUpdatePolicy", "hostupdatepolicies"));
+object!(HostUpdatePolicy => metal3::<Self>("HostUpdatePolicy", "hostupdatepolicies"));
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

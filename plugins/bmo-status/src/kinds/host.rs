@@ -23,13 +23,13 @@ pub const RETRY: &str = "bmo-status.unstuck.dev/retry";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Host {
+pub struct BareMetalHost {
     pub metadata: Finalized<Annotations>,
     pub spec: Spec,
     pub status: Status,
 }
 
-object!(Host => metal3::<Self>("BareMetalHost", "baremetalhosts"), |host| {
+object!(BareMetalHost => metal3::<Self>("BareMetalHost", "baremetalhosts"), |host| {
     host.status.last_updated.max(host.metadata.deletion)
 });
 
@@ -282,7 +282,7 @@ impl Status {
     }
 }
 
-impl Host {
+impl BareMetalHost {
     pub fn namespace(&self) -> &Name {
         &self.metadata.namespace
     }

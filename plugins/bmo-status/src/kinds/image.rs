@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use unstuck_core::{Name, object, objects::Meta};
 
-use super::{metal3, verdict::Verdicts};
+use super::{condition::ObservedConditions, metal3};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -28,7 +28,7 @@ pub struct ImageSpec {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ImageStatus {
-    pub conditions: Verdicts,
+    pub conditions: ObservedConditions,
     pub architecture: Name,
     pub format: Name,
     pub network_data: BuiltFrom,

@@ -6,7 +6,7 @@ use unstuck_core::{
     objects::{Kind, Meta},
 };
 
-use super::verdict::Conditions;
+use super::condition::Conditions;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -1,5 +1,6 @@
 //! The compact forms of the kinds that a diagnosis reads.
 
+pub mod condition;
 pub mod definition;
 pub mod event;
 pub mod firmware;
@@ -11,7 +12,6 @@ pub mod lease;
 pub mod pod;
 pub mod secret;
 pub mod subscription;
-pub mod verdict;
 pub mod workload;
 
 use unstuck_core::{
@@ -20,32 +20,32 @@ use unstuck_core::{
 };
 
 use self::{
-    definition::Definition,
+    definition::CustomResourceDefinition,
     event::Event,
-    firmware::{FirmwareComponents, FirmwareSettings, UpdatePolicy},
+    firmware::{FirmwareComponents, FirmwareSettings, HostUpdatePolicy},
     hardware::HardwareData,
-    host::Host,
+    host::BareMetalHost,
     image::{DataImage, PreprovisioningImage},
     ironic::Ironic,
     lease::Lease,
     pod::Pod,
     secret::DumpedSecret,
-    subscription::Subscription,
+    subscription::BmcEventSubscription,
     workload::{ConfigMap, DaemonSet, Deployment},
 };
 
 /// What is kept of a dump.
 pub const ALL: &[Kind] = &[
-    Host::KIND,
-    Subscription::KIND,
+    BareMetalHost::KIND,
+    BmcEventSubscription::KIND,
     FirmwareSettings::KIND,
     FirmwareComponents::KIND,
-    UpdatePolicy::KIND,
+    HostUpdatePolicy::KIND,
     PreprovisioningImage::KIND,
     DataImage::KIND,
     HardwareData::KIND,
     Ironic::KIND,
-    Definition::KIND,
+    CustomResourceDefinition::KIND,
     Namespace::KIND,
     Event::KIND,
     DumpedSecret::KIND,

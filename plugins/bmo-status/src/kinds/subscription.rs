@@ -9,17 +9,17 @@ pub const SUBSCRIPTION_FINALIZER: &str = "bmceventsubscription.metal3.io";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Subscription {
+pub struct BmcEventSubscription {
     pub metadata: Finalized,
     pub spec: SubscriptionSpec,
     pub status: SubscriptionStatus,
 }
 
-object!(Subscription => metal3::<Self>("BMCEventSubscription", "bmceventsubscriptions"), |it| {
+object!(BmcEventSubscription => metal3::<Self>("BMCEventSubscription", "bmceventsubscriptions"), |it| {
     it.metadata.deletion
 });
 
-impl Subscription {
+impl BmcEventSubscription {
     /// `status.error` is never cleared, so only the ID tells.
     pub fn is_working(&self) -> bool {
         !self.status.id.is_empty() && !self.metadata.is_terminating()

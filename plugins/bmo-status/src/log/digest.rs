@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use unstuck_core::Name;
 
 use super::line::Line;
-use crate::quote::{foreign, mentions};
+use crate::sanitize::{mentions, sanitize};
 
 /// Far more than a few causes for each host of the largest fleet.
-const MOST_SUBJECTS: usize = 50_000;
+const MAX_SUBJECTS: usize = 50_000;
 /// Texts can differ on every line, by a port or a request ID, so only the newest few are kept.
-const MOST_TRACES: usize = 6;
+const MAX_TRACES: usize = 6;
 const LONGEST_LINE: u64 = 1 << 16;
 /// The operator repeats a wait every 30 s.
 const WAIT_REPEATS: SignedDuration = SignedDuration::from_secs(90);
@@ -69,7 +69,7 @@ pub struct Trace {
 
 impl Trace {
     /// How long after its last line the operator would surely have written another.
-    fn patience(&self) -> SignedDuration {
+    fn max_silence(&self) -> SignedDuration {
         match self.topic {
             Topic::Reconciler | Topic::Resource => {
                 let lasted = self.last.duration_since(self.since);
@@ -120,7 +120,7 @@ impl Digest {
             Err(text) => {
                 if mentions(text.get(..12).unwrap_or(text), &["panic", "cannot ", "error", "fatal"])
                 {
-                    self.last_words = foreign(text);
+                    self.last_words = sanitize(text);
                 }
                 return None;
             }
@@ -135,13 +135,13 @@ impl Digest {
         match cause {
             Some((topic, text)) => {
                 let subject = if topic <= Topic::Schema { None } else { subject(&line) };
-                self.note(subject.unwrap_or_default(), topic, foreign(&text), time);
+                self.note(subject.unwrap_or_default(), topic, sanitize(&text), time);
             }
             None if line.message == "ironic settings from environment variables" => {
-                self.start = self.start.take().max(Some((time, foreign(line.text("endpoint")))));
+                self.start = self.start.take().max(Some((time, sanitize(line.text("endpoint")))));
             }
             None if line.is_error && line.logger == "setup" => {
-                self.last_words = foreign(&format!("{}: {}", line.message, line.text("error")));
+                self.last_words = sanitize(&format!("{}: {}", line.message, line.text("error")));
             }
             None => {}
         }
@@ -150,7 +150,7 @@ impl Digest {
     }
 
     fn note(&mut self, subject: Subject, topic: Topic, text: String, time: Timestamp) {
-        if self.traces.len() >= MOST_SUBJECTS && !self.traces.contains_key(&subject) {
+        if self.traces.len() >= MAX_SUBJECTS && !self.traces.contains_key(&subject) {
             self.is_overfull = true;
             return;
         }
@@ -174,7 +174,7 @@ impl Digest {
             }
         }
         let of_topic = || traces.iter().enumerate().filter(|(_, trace)| trace.topic == topic);
-        if of_topic().count() > MOST_TRACES
+        if of_topic().count() > MAX_TRACES
             && let Some((oldest, _)) = of_topic().min_by_key(|(_, trace)| trace.last)
         {
             traces.remove(oldest);
@@ -201,7 +201,7 @@ impl Digest {
     /// Whether a cause was still going on where the log ends.
     pub fn is_current(&self, trace: &Trace) -> bool {
         let is_recent =
-            self.end.is_none_or(|end| end.duration_since(trace.last) <= trace.patience());
+            self.end.is_none_or(|end| end.duration_since(trace.last) <= trace.max_silence());
         let is_since_start = self.start.as_ref().is_none_or(|(start, _)| *start <= trace.last);
         match trace.topic {
             Topic::Schema => is_since_start,
@@ -357,7 +357,7 @@ mod tests {
     fn texts_that_never_repeat_do_not_make_it_grow() {
         let digest = digest((0..1000).map(|second| refused(second, second as u32)));
         let traces = digest.about(&Subject::default());
-        assert_eq!((traces.len(), digest.lines), (MOST_TRACES, 1000));
+        assert_eq!((traces.len(), digest.lines), (MAX_TRACES, 1000));
         assert!(traces.iter().any(|trace| trace.text.contains(":999->")));
     }
 }

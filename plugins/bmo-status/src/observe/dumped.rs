@@ -9,14 +9,14 @@ use unstuck_core::objects::Object;
 use unstuck_core::snapshot::Request;
 use unstuck_dump::Log;
 
-use super::tells_of_trouble;
-use crate::credentials::{Credentials, Held, Vault};
+use super::is_error_line;
+use crate::credentials::{Credentials, SecretStore, StoredValues};
+use crate::discovery::{App, Installation, Installations};
 use crate::ironic::Probe;
 use crate::kinds::secret::{DumpedSecret, Secret};
-use crate::layout::{App, Installation, Layout};
 use crate::log::Digest;
-use crate::observations::{Observed, Outside};
-use crate::quote::foreign;
+use crate::observations::{Observations, Observed};
+use crate::sanitize::sanitize;
 
 /// By namespace and pod. Logs can come before the objects that say whose they are.
 #[derive(Default)]
@@ -26,7 +26,7 @@ pub struct DumpedLogs {
 }
 
 impl DumpedLogs {
-    pub fn take_in(&mut self, log: &Log, text: &mut dyn BufRead) -> io::Result<()> {
+    pub fn read(&mut self, log: &Log, text: &mut dyn BufRead) -> io::Result<()> {
         let (pod, container) = ((log.namespace.clone(), log.pod.clone()), &log.container);
         if container == "manager" || container.ends_with("baremetal-operator") {
             return self.operators.entry(pod).or_default().read(text);
@@ -36,19 +36,24 @@ impl DumpedLogs {
             && text.take(1 << 16).read_until(b'\n', &mut line)? > 0
         {
             let text = String::from_utf8_lossy(&line);
-            if tells_of_trouble(&text) && !(log.previous && self.ironics.contains_key(&pod)) {
-                self.ironics.insert(pod.clone(), foreign(&text));
+            if is_error_line(&text) && !(log.previous && self.ironics.contains_key(&pod)) {
+                self.ironics.insert(pod.clone(), sanitize(&text));
             }
             line.clear();
         }
         Ok(())
     }
 
-    pub fn observe(&self, inputs: &Inputs, layout: &Layout) -> Outside {
-        Outside(layout.each().map(|found| (Outside::key(found), self.of(inputs, found))).collect())
+    pub fn observe(&self, inputs: &Inputs, installations: &Installations) -> Observations {
+        Observations(
+            installations
+                .each()
+                .map(|found| (Observations::key(found), self.observed(inputs, found)))
+                .collect(),
+        )
     }
 
-    fn of(&self, inputs: &Inputs, found: Option<&Installation>) -> Observed {
+    fn observed(&self, inputs: &Inputs, found: Option<&Installation>) -> Observed {
         let is_of = |app: &App, (namespace, pod): &(Name, Name)| {
             *namespace == app.reference.namespace && pod.starts_with(&*app.reference.name)
         };
@@ -63,7 +68,7 @@ impl DumpedLogs {
         Observed {
             probe: Probe::not_tried("this is a dump"),
             credentials: found
-                .map(|found| Credentials::check(&found.ironic, &vault(inputs, found)))
+                .map(|found| Credentials::check(&found.ironic, &store(inputs, found)))
                 .unwrap_or_default(),
             log_gap: if log.is_none() {
                 "not in the dump; give --operator-log".into()
@@ -76,17 +81,17 @@ impl DumpedLogs {
     }
 }
 
-fn vault(inputs: &Inputs, found: &Installation) -> Vault {
+fn store(inputs: &Inputs, found: &Installation) -> SecretStore {
     let secrets =
         found.ironic.sources().filter(|stored| stored.kind == Secret::KIND).map(|stored| {
             let held = match inputs.snapshot.get::<DumpedSecret>(&stored.namespace, &stored.name) {
-                Some(dumped) => Held::Contents(dumped.contents.clone()),
+                Some(dumped) => StoredValues::Contents(dumped.contents.clone()),
                 None => inputs
                     .snapshot
                     .gap(&Request::list::<Secret>(Some(&stored.namespace)))
-                    .map_or(Held::Missing, |gap| Held::Unknown(gap.reason)),
+                    .map_or(StoredValues::Missing, |gap| StoredValues::Unknown(gap.reason)),
             };
             (stored.object(), held)
         });
-    Vault(secrets.collect())
+    SecretStore(secrets.collect())
 }

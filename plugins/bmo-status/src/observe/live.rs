@@ -13,22 +13,22 @@ use unstuck_client::Connection;
 use unstuck_core::objects::{Handle, Object};
 use unstuck_core::{Name, duration};
 
-use super::tells_of_trouble;
-use crate::credentials::{Credentials, Held, Vault};
-use crate::fleet::{Fleet, moment};
-use crate::ironic::{self, Interest, Probe};
+use super::is_error_line;
+use crate::credentials::{Credentials, SecretStore, StoredValues};
+use crate::discovery::{App, Endpoint, Installation, Installations, Stored, Target};
+use crate::fleet::{Fleet, format_time};
+use crate::ironic::{self, Probe, ProbeOptions};
 use crate::kinds::pod::Pod;
 use crate::kinds::secret::{Contents, Secret};
-use crate::layout::{App, Endpoint, Installation, Layout, Stored, Target};
 use crate::log::Digest;
-use crate::observations::{Observed, Outside};
-use crate::quote::foreign;
+use crate::observations::{Observations, Observed};
+use crate::sanitize::sanitize;
 
 /// For each request to Ironic, and for a log to begin.
-const PATIENCE: Duration = Duration::from_secs(10);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// For all of one log, which the kubelet keeps to about 10 MB.
-const LOG_PATIENCE: Duration = Duration::from_secs(60);
-const MOST_PODS: usize = 3;
+const LOG_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_PODS: usize = 3;
 
 pub struct Observer<'a> {
     url: Option<&'a Endpoint>,
@@ -36,27 +36,29 @@ pub struct Observer<'a> {
     reads_logs: bool,
     /// From `--timeout`.
     limit: Duration,
-    memories: HashMap<String, (Logins, LogReader)>,
+    readers: HashMap<String, (Logins, LogReader)>,
 }
 
 impl<'a> Observer<'a> {
     pub fn new(url: Option<&'a Endpoint>, probes: bool, reads_logs: bool, limit: Duration) -> Self {
-        Self { url, probes, reads_logs, limit, memories: HashMap::new() }
+        Self { url, probes, reads_logs, limit, readers: HashMap::new() }
     }
 
     pub async fn observe(
         &mut self,
         connection: &Connection,
         fleet: &Fleet<'_>,
-        layout: &Layout,
-    ) -> Outside {
-        let mut outside = Outside::default();
-        for (position, found) in layout.each().enumerate() {
-            if layout.is_in_question(position, fleet.namespaces()) {
-                outside.0.insert(Outside::key(found), self.one(connection, fleet, found).await);
+        installations: &Installations,
+    ) -> Observations {
+        let mut observations = Observations::default();
+        for (position, found) in installations.each().enumerate() {
+            if installations.is_in_question(position, fleet.namespaces()) {
+                observations
+                    .0
+                    .insert(Observations::key(found), self.one(connection, fleet, found).await);
             }
         }
-        outside
+        observations
     }
 
     async fn one(
@@ -65,22 +67,25 @@ impl<'a> Observer<'a> {
         fleet: &Fleet<'_>,
         found: Option<&Installation>,
     ) -> Observed {
-        let (logins, reader) = self.memories.entry(Outside::key(found)).or_default();
+        let (logins, reader) = self.readers.entry(Observations::key(found)).or_default();
         // A silent Ironic or kubelet must leave time for the report.
-        let (nowhere, patience, for_log) =
-            (Target::default(), PATIENCE.min(self.limit / 4), LOG_PATIENCE.min(self.limit / 2));
+        let (nowhere, limit, for_log) = (
+            Target::default(),
+            REQUEST_TIMEOUT.min(self.limit / 4),
+            LOG_TIMEOUT.min(self.limit / 2),
+        );
         let target = found.map_or(&nowhere, |found| &found.ironic);
         let asking = async {
             logins.refresh(connection, fleet, target).await;
-            let interest = interest(fleet, found);
+            let probe_options = probe_options(fleet, found);
             let probe = match self.probes {
                 true => {
                     ironic::probe(
                         connection,
                         self.url,
-                        (target, &logins.vault),
-                        &interest,
-                        patience,
+                        (target, &logins.store),
+                        &probe_options,
+                        limit,
                     )
                     .await
                 }
@@ -91,16 +96,14 @@ impl<'a> Observer<'a> {
                     && (probe.route.is_some() || !app.pods.iter().any(|pod| pod.is_ready()))
             };
             let says = match target.app.as_ref().filter(is_troubled) {
-                Some(app) => {
-                    timeout(patience / 2, ironic_says(connection, app)).await.ok().flatten()
-                }
+                Some(app) => timeout(limit / 2, ironic_says(connection, app)).await.ok().flatten(),
                 None => None,
             };
             (probe, says.unwrap_or_default())
         };
         let reading = async {
             match found.filter(|_| self.reads_logs) {
-                Some(found) => reader.read(connection, &found.operator, [patience, for_log]).await,
+                Some(found) => reader.read(connection, &found.operator, [limit, for_log]).await,
                 None => "no operator is in sight; give --operator-log".into(),
             }
         };
@@ -115,12 +118,12 @@ impl<'a> Observer<'a> {
     }
 }
 
-fn interest(fleet: &Fleet, found: Option<&Installation>) -> Interest {
+fn probe_options(fleet: &Fleet, found: Option<&Installation>) -> ProbeOptions {
     let named = fleet.hosts.iter().filter(|_| !fleet.query.names.is_empty());
     let names = named.flat_map(|host| {
         [host.status.provisioning.id.clone(), format!("{}~{}", host.namespace(), host.name())]
     });
-    Interest {
+    ProbeOptions {
         named: names.filter(|name| !name.is_empty()).collect(),
         ports: fleet.hosts.iter().any(|host| {
             host.status.provisioning.id.is_empty()
@@ -135,7 +138,7 @@ fn interest(fleet: &Fleet, found: Option<&Installation>) -> Interest {
 #[derive(Default)]
 struct Logins {
     versions: Option<Vec<(Stored, Option<Name>)>>,
-    vault: Vault,
+    store: SecretStore,
     credentials: Credentials,
 }
 
@@ -154,23 +157,23 @@ impl Logins {
         {
             return;
         }
-        self.vault = Vault::default();
+        self.store = SecretStore::default();
         for stored in target.sources().unique_by(|stored| stored.object()) {
-            self.vault.0.insert(stored.object(), fetch(connection, stored).await);
+            self.store.0.insert(stored.object(), fetch(connection, stored).await);
         }
-        let is_whole = self.vault.0.values().all(|held| matches!(held, Held::Contents(_)));
+        let is_whole = self.store.0.values().all(|held| matches!(held, StoredValues::Contents(_)));
         self.versions = is_whole.then_some(versions);
-        self.credentials = Credentials::check(target, &self.vault);
+        self.credentials = Credentials::check(target, &self.store);
     }
 }
 
-async fn fetch(connection: &Connection, stored: &Stored) -> Held {
+async fn fetch(connection: &Connection, stored: &Stored) -> StoredValues {
     let json =
         match connection.read(&Handle::planned(stored.kind, &stored.namespace, &stored.name)).await
         {
             Ok(Some(object)) => object.to_string(),
-            Ok(None) => return Held::Missing,
-            Err(error) => return Held::Unknown(reason(&error)),
+            Ok(None) => return StoredValues::Missing,
+            Err(error) => return StoredValues::Unknown(reason(&error)),
         };
     let contents = if stored.kind == Secret::KIND {
         Contents::of_secret(&json, |_| true)
@@ -178,15 +181,15 @@ async fn fetch(connection: &Connection, stored: &Stored) -> Held {
         Contents::of_config_map(&json)
     };
     contents.map_or_else(
-        |error| Held::Unknown(error.to_string()),
-        |contents| Held::Contents(Arc::new(contents)),
+        |error| StoredValues::Unknown(error.to_string()),
+        |contents| StoredValues::Contents(Arc::new(contents)),
     )
 }
 
 fn reason(error: &client::Error) -> String {
     match error {
         _ if let Some(why) = error.forbidden() => why,
-        client::Error::Status { message, .. } => foreign(message),
+        client::Error::Status { message, .. } => sanitize(message),
         other => other.to_string(),
     }
 }
@@ -205,7 +208,7 @@ impl LogReader {
         &mut self,
         connection: &Connection,
         operator: &App,
-        patience: [Duration; 2],
+        limit: [Duration; 2],
     ) -> String {
         let name = &operator.container.name;
         let has_run = |pod: &&Arc<Pod>| {
@@ -214,7 +217,7 @@ impl LogReader {
                     .container(name)
                     .is_some_and(|it| it.restart_count > 0 || it.state.terminated.is_some())
         };
-        let pods = operator.pods.iter().filter(has_run).take(MOST_PODS).collect_vec();
+        let pods = operator.pods.iter().filter(has_run).take(MAX_PODS).collect_vec();
         self.cursors.retain(|uid, _| pods.iter().any(|pod| pod.metadata.uid == *uid));
         let (mut gap, now) = (
             pods.is_empty().then(|| format!("{} has no pod that has run", operator.reference)),
@@ -227,13 +230,13 @@ impl LogReader {
             {
                 // The kubelet may have removed it, and that is no gap.
                 let _ = self
-                    .stream(connection, (pod, name), &[("previous", "true".into())], None, patience)
+                    .stream(connection, (pod, name), &[("previous", "true".into())], None, limit)
                     .await;
             }
-            let since = Vec::from_iter(cursor.flatten().map(|time| ("sinceTime", moment(time))));
+            let since =
+                Vec::from_iter(cursor.flatten().map(|time| ("sinceTime", format_time(time))));
             let mut newest = cursor.flatten();
-            let read =
-                self.stream(connection, (pod, name), &since, Some(&mut newest), patience).await;
+            let read = self.stream(connection, (pod, name), &since, Some(&mut newest), limit).await;
             self.cursors.insert(pod.metadata.uid.clone(), newest);
             gap = gap.or(read.err());
         }
@@ -289,8 +292,8 @@ async fn ironic_says(connection: &Connection, app: &App) -> Option<String> {
     let options = [("tailLines", "100".to_owned())];
     let read = connection.raw_log_of(&handle, container, &options, |line| {
         last = Some(String::from_utf8_lossy(line))
-            .filter(|line| tells_of_trouble(line))
-            .map(|line| foreign(&line))
+            .filter(|line| is_error_line(line))
+            .map(|line| sanitize(&line))
             .or(last.take());
         ControlFlow::Continue(())
     });

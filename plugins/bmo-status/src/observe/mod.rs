@@ -6,7 +6,7 @@ mod live;
 pub use self::{dumped::DumpedLogs, live::Observer};
 
 /// Whether a line of Ironic's own log tells why it does not serve.
-fn tells_of_trouble(line: &str) -> bool {
+fn is_error_line(line: &str) -> bool {
     ["to be configured on an interface", " ERROR ", " CRITICAL ", "FATAL"]
         .iter()
         .any(|sign| line.contains(sign))

@@ -1,8 +1,8 @@
 //! The report as text: a checklist, the hosts, and then each cause with its next step.
 
 mod causes;
-mod story;
 mod tables;
+mod timeline;
 
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -11,7 +11,7 @@ use unstuck_core::report::{Report, Severity};
 use unstuck_core::snapshot::Clock;
 use unstuck_core::{duration, words};
 
-use crate::fleet::moment;
+use crate::fleet::format_time;
 use crate::report::{Body, Outcome};
 
 pub use self::{causes::held, tables::state};
@@ -24,14 +24,14 @@ impl Render for Body {
         checklist(body, page);
         tables::hosts(body, clock, page);
         tables::subscriptions(body, page);
-        body.hosts.iter().for_each(|host| story::tell(host, clock, page));
+        body.hosts.iter().for_each(|host| timeline::render(host, clock, page));
         causes::all(report, page);
         cleared(body, page);
         page.unchecked(&report.unchecked);
         page.gap();
         summary(report, page);
         if let Some(clock) = clock.filter(|clock| !clock.exact) {
-            let time = moment(clock.now);
+            let time = format_time(clock.now);
             page.say(
                 0,
                 Tone::Faint,
@@ -116,7 +116,8 @@ fn cleared(body: &Body, page: &mut Page) {
             .as_ref()
             .map(|object| format!(" on {}", object.path()))
             .unwrap_or_default();
-        let (times, last) = (words::count(entry.count as usize, "time"), moment(entry.last_seen));
+        let (times, last) =
+            (words::count(entry.count as usize, "time"), format_time(entry.last_seen));
         page.hang(
             &[Tone::Faint.of("  - ")],
             &[Tone::Faint.of(format!("{times}{about}, last at {last}: {}", entry.text))],

@@ -5,11 +5,11 @@ use unstuck_cli::output::{Page, Span, Tone};
 use unstuck_core::snapshot::Clock;
 use unstuck_core::words;
 
-use super::{age, story};
+use super::{age, timeline};
 use crate::report::{Body, Code, HostRow};
 
 /// With more rows than this, those with no cause are only counted.
-const MOST_ROWS: usize = 30;
+const MAX_ROWS: usize = 30;
 
 pub fn state(host: &HostRow) -> String {
     let state = if host.state.is_empty() { "(no status)" } else { &host.state };
@@ -35,7 +35,7 @@ pub(super) fn hosts(body: &Body, clock: Option<Clock>, page: &mut Page) {
             .next_retry
             .as_ref()
             .filter(|_| wide)
-            .map(|retry| Tone::Plain.of(story::retry(retry, clock)));
+            .map(|retry| Tone::Plain.of(timeline::retry(retry, clock)));
         cells.extend(causes(&host.causes, host.blocked).take(1).chain(retry));
         further(cells, &host.causes, host.blocked)
     });
@@ -79,9 +79,9 @@ pub(super) fn subscriptions(body: &Body, page: &mut Page) {
 
 /// The rows to show, and the rest. Those with a cause come first.
 fn few<T>(mut rows: Vec<T>, has_cause: impl Fn(&T) -> bool, wide: bool) -> (Vec<T>, Vec<T>) {
-    let shown = match wide || rows.len() <= MOST_ROWS {
+    let shown = match wide || rows.len() <= MAX_ROWS {
         true => rows.len(),
-        false => rows.iter().take(MOST_ROWS).take_while(|row| has_cause(row)).count(),
+        false => rows.iter().take(MAX_ROWS).take_while(|row| has_cause(row)).count(),
     };
     let rest = rows.split_off(shown);
     (rows, rest)

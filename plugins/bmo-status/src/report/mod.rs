@@ -88,7 +88,7 @@ pub struct HostRow {
     pub next_retry: Option<Retry>,
     /// Only for a host that was named.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub story: Option<Story>,
+    pub story: Option<Timeline>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -102,16 +102,16 @@ pub struct Retry {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Story {
+pub struct Timeline {
     /// The states that it passes through, given its spec.
     pub path: Vec<&'static str>,
     /// Its place in `path`, or null before the first.
     pub position: Option<usize>,
-    pub timeline: Vec<Moment>,
+    pub timeline: Vec<TimelineEntry>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-pub struct Moment {
+pub struct TimelineEntry {
     pub time: Timestamp,
     /// `host`, `event`, `ironic` or `log`.
     pub source: &'static str,

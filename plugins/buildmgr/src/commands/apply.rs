@@ -17,18 +17,18 @@ use unstuck_core::objects::{Object, ObjectRef};
 use unstuck_core::report::{Risk, Severity, Verb};
 use unstuck_core::{duration, words};
 
-use super::driver::{Crew, Driver, Ending};
-use super::postmortem::Postmortem;
+use super::failure_logs::FailureLogs;
 use super::prepare::{Prepared, manifests, options, prepare};
-use super::{Fallible, is_confirmed, outcome, rehearsal, writes};
+use super::runner::{RunContext, RunResult, Runner};
+use super::{Fallible, dry_run, is_confirmed, outcome, writes};
 use crate::cli::{ApplyArgs, Cli};
 use crate::clusters::Clusters;
 use crate::hint::Hints;
 use crate::kinds::Job;
 use crate::plan::next::End;
 use crate::plan::saved::Saved;
-use crate::plan::{self, Part, Plan};
-use crate::report::{Action, Code, Finding, Instance, Planned, Remarks, State};
+use crate::plan::{self, ClusterPlan, Plan};
+use crate::report::{Action, Code, Finding, Instance, Planned, Problems, State};
 
 const REFUSED: &str = "The plan is refused, so nothing was written.";
 
@@ -52,22 +52,22 @@ pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outco
         Some(saved) => saved.manifests()?,
         None => manifests(cli, &args.build, &clusters, false)?,
     };
-    let Prepared { mut plans, mut remarks, unreached } =
+    let Prepared { mut plans, mut problems, unreached } =
         prepare(&manifests, &options, &clusters, cli).await?;
     let differences = saved.map_or(Vec::new(), |saved| saved.differences(&plans, &unreached));
     if let Some(plan) = plans.first().filter(|_| !differences.is_empty()) {
-        remarks.refuse(
+        problems.refuse(
             Code::PlanOutdated,
             &plan.build,
             format!("The saved plan is outdated: {}. Plan again.", differences.join("; ")),
         );
     }
 
-    let shown = remarks.report(plan::changes(&plans));
-    if remarks.has_errors() {
+    let shown = problems.report(plan::changes(&plans));
+    if problems.has_errors() {
         output::print(&shown, &cli.output)?;
         cli.output.eprintln(Tone::Plain, REFUSED);
-        return Ok(outcome(&shown, remarks, &clusters, cli));
+        return Ok(outcome(&shown, problems, &clusters, cli));
     }
     let executor = Executor::new(cli);
     executor.preview(&shown)?;
@@ -80,11 +80,11 @@ pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outco
         .flat_map(|plan| &plan.parts)
         .filter(|part| !part.writes.is_empty() || host.is_some())
         .map(|part| part.shown.context.as_str());
-    let known = remarks.findings.len();
+    let known = problems.findings.len();
     let closing = if !shown.body.is_empty()
         && !is_confirmed(host.iter().map(|host| host.name()).chain(touched), &executor)?
     {
-        remarks.refuse(
+        problems.refuse(
             Code::NotConfirmed,
             &plans[0].build,
             "The plan was not confirmed, so nothing was written.".into(),
@@ -92,39 +92,39 @@ pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outco
         String::new()
     } else if cli.write.dry_run != DryRun::None {
         if cli.write.dry_run == DryRun::Server {
-            rehearsal::of_all(&plans, &clusters, &executor, &mut remarks).await;
+            dry_run::validate_all(&plans, &clusters, &executor, &mut problems).await;
         }
         executor::DRY_RUN.into()
     } else {
         let deadline = cli.input.limit().map(|limit| (Instant::now() + limit, limit));
-        rehearsal::of_jobs(&plans, &clusters, &executor, &mut remarks).await;
-        let is_refused = remarks.has_errors();
+        dry_run::validate_jobs(&plans, &clusters, &executor, &mut problems).await;
+        let is_refused = problems.has_errors();
         for plan in plans.iter_mut().filter(|_| !is_refused) {
-            let crew = Crew {
+            let shared = RunContext {
                 clusters: &clusters,
                 executor: &executor,
-                patience: cli.input.patience(),
+                timeout: cli.input.patience(),
                 step_timeout: options.step_timeout,
                 busy: Cell::new(plan.parts.len()),
             };
-            if !carry_out(plan, &crew, deadline, &mut remarks).await {
+            if !run_plan(plan, &shared, deadline, &mut problems).await {
                 break;
             }
         }
-        if is_refused { REFUSED.into() } else { tally(&plans, unreached.len()) }
+        if is_refused { REFUSED.into() } else { summary(&plans, unreached.len()) }
     };
 
-    writes::report_unconfirmed(&executor, &mut remarks);
-    let mut report = remarks.report(plan::changes(&plans));
+    writes::report_unconfirmed(&executor, &mut problems);
+    let mut report = problems.report(plan::changes(&plans));
     report.writes = writes::applied(&executor);
     executor.conclude(&report, |page| {
-        remarks.findings[known..].iter().for_each(|finding| page.finding(finding));
+        problems.findings[known..].iter().for_each(|finding| page.finding(finding));
         if !closing.is_empty() && (!shown.body.is_empty() || !report.writes.is_empty()) {
             page.gap();
             page.say(0, Tone::Strong, closing);
         }
     })?;
-    Ok(outcome(&report, remarks, &clusters, cli))
+    Ok(outcome(&report, problems, &clusters, cli))
 }
 
 fn read_saved(path: &Path, cli: &Cli, args: &ApplyArgs) -> Fallible<Saved> {
@@ -144,17 +144,18 @@ fn read_saved(path: &Path, cli: &Cli, args: &ApplyArgs) -> Fallible<Saved> {
 }
 
 /// Says whether the plan was carried out to its end, so that the next build may follow.
-async fn carry_out(
+async fn run_plan(
     plan: &mut Plan,
-    crew: &Crew<'_>,
+    shared: &RunContext<'_>,
     deadline: Option<(Instant, Duration)>,
-    remarks: &mut Remarks,
+    problems: &mut Problems,
 ) -> bool {
     if let Some(write) = &plan.on_host {
         let sent: Fallible<_> =
-            async { Ok(writes::apply(crew.executor, &*crew.clusters.host()?, write).await?) }.await;
+            async { Ok(writes::apply(shared.executor, &*shared.clusters.host()?, write).await?) }
+                .await;
         if let Err(error) = sent {
-            remarks.failures.push(format!("cannot {write} on KubeFed's host: {error}"));
+            problems.failures.push(format!("cannot {write} on KubeFed's host: {error}"));
             return false;
         }
     }
@@ -162,14 +163,14 @@ async fn carry_out(
         Board::default(),
         plan.parts.iter().map(|part| part.shown.cluster.len()).max().unwrap_or(0),
     );
-    let drivers = plan
+    let runners = plan
         .parts
         .iter()
-        .map(|part| Driver {
+        .map(|part| Runner {
             part,
             line: board.line(&format!("{:width$} ", part.shown.cluster)),
             running: RefCell::default(),
-            ending: RefCell::default(),
+            result: RefCell::default(),
         })
         .collect_vec();
     let timeout = async {
@@ -185,63 +186,63 @@ async fn carry_out(
         }
     };
     let cut_short = tokio::select! {
-        _ = join_all(drivers.iter().map(|driver| driver.run(crew))) => None,
+        _ = join_all(runners.iter().map(|runner| runner.run(shared))) => None,
         Ok(()) = tokio::signal::ctrl_c() => {
             board.freeze();
             Some("interrupted; apply the build again to go on".to_owned())
         }
         why = timeout => Some(why),
     };
-    let hints = crew.clusters.hints();
+    let hints = shared.clusters.hints();
     let results =
-        drivers.iter().map(|driver| record(driver, &plan.build, &hints, remarks)).collect_vec();
-    drivers.iter().for_each(|driver| hunted(driver.part, crew.executor, remarks));
-    remarks.findings.extend(still_running(&drivers, &results, &plan.build, &hints));
-    drop(drivers);
+        runners.iter().map(|runner| record(runner, &plan.build, &hints, problems)).collect_vec();
+    runners.iter().for_each(|runner| report_deleted_strays(runner.part, shared.executor, problems));
+    problems.findings.extend(still_running(&runners, &results, &plan.build, &hints));
+    drop(runners);
     plan.parts
         .iter_mut()
         .zip(&results)
         .for_each(|(part, result)| part.shown.result = Some(*result));
-    remarks.failures.extend(cut_short.clone());
+    problems.failures.extend(cut_short.clone());
     cut_short.is_none()
         && results.iter().all(|result| matches!(result, State::Succeeded | State::Unknown))
 }
 
-fn record(driver: &Driver, build: &ObjectRef, hints: &Hints, remarks: &mut Remarks) -> State {
-    let (part, cluster) = (driver.part, &driver.part.shown.cluster);
-    match driver.ending.take() {
+fn record(runner: &Runner, build: &ObjectRef, hints: &Hints, problems: &mut Problems) -> State {
+    let (part, cluster) = (runner.part, &runner.part.shown.cluster);
+    match runner.result.take() {
         None => {
-            return if driver.running.borrow().is_some() { State::Running } else { State::Waiting };
+            return if runner.running.borrow().is_some() { State::Running } else { State::Waiting };
         }
-        Some(Ending::Reached(End::Done, _)) => return State::Succeeded,
-        Some(Ending::Reached(End::Failed { job, why }, Postmortem { evidence, has_pod })) => {
+        Some(RunResult::Reached(End::Done, _)) => return State::Succeeded,
+        Some(RunResult::Reached(End::Failed { job, why }, FailureLogs { evidence, has_pod })) => {
             let step = part
                 .shown
                 .steps
                 .iter()
                 .find(|step| step.job == job)
                 .map_or(&job, |step| &step.name);
-            remarks.findings.push(Finding {
+            problems.findings.push(Finding {
                 evidence,
                 ..hints.step_failed(build, cluster, step, &why, has_pod)
             });
             return State::Failed;
         }
-        Some(Ending::Reached(End::Stopped, _)) => remarks.refuse(
+        Some(RunResult::Reached(End::Stopped, _)) => problems.refuse(
             Code::BuildStopped,
             build,
             format!("The build was stopped on {cluster}; apply it again to go on."),
         ),
-        Some(Ending::Reached(End::Overtaken(why), _)) => remarks.refuse(
+        Some(RunResult::Reached(End::Outdated(why), _)) => problems.refuse(
             Code::PlanOutdated,
             build,
             format!("On {cluster}, {why}, so this apply went no further there."),
         ),
-        Some(Ending::Refused(why)) => {
-            remarks.refuse(Code::WriteRefused, build, format!("On {cluster}, {why}."))
+        Some(RunResult::Refused(why)) => {
+            problems.refuse(Code::WriteRefused, build, format!("On {cluster}, {why}."))
         }
-        Some(Ending::Lost(why)) => {
-            remarks.unreached(cluster, &why);
+        Some(RunResult::Lost(why)) => {
+            problems.unreached(cluster, &why);
             return State::Unknown;
         }
     }
@@ -249,7 +250,7 @@ fn record(driver: &Driver, build: &ObjectRef, hints: &Hints, remarks: &mut Remar
 }
 
 /// The strays that appeared meanwhile, which the plan could not show.
-fn hunted(part: &Part, executor: &Executor, remarks: &mut Remarks) {
+fn report_deleted_strays(part: &ClusterPlan, executor: &Executor, problems: &mut Problems) {
     let Instance { cluster, context, steps, .. } = &part.shown;
     let deletions = executor
         .writes()
@@ -262,19 +263,19 @@ fn hunted(part: &Part, executor: &Executor, remarks: &mut Remarks) {
                 "Deleted the stray Job {} on {cluster}. What it wrote to the volumes remains.",
                 job.name
             );
-            remarks.warn(Code::StrayJob, &job, message);
+            problems.warn(Code::StrayJob, &job, message);
         }
     }
 }
 
 fn still_running(
-    drivers: &[Driver],
+    runners: &[Runner],
     results: &[State],
     build: &ObjectRef,
     hints: &Hints,
 ) -> Option<Finding> {
-    let running = drivers.iter().zip(results).filter_map(|(driver, result)| {
-        Some((format!("{} on {}", driver.running.take()?, driver.part.shown.cluster), *result))
+    let running = runners.iter().zip(results).filter_map(|(runner, result)| {
+        Some((format!("{} on {}", runner.running.take()?, runner.part.shown.cluster), *result))
     });
     let (jobs, states): (Vec<_>, Vec<_>) = running.unzip();
     let verb = match states.contains(&State::Unknown) {
@@ -293,7 +294,7 @@ fn still_running(
 }
 
 /// A cluster that could not be read has no part in a plan, and counts all the same.
-fn tally(plans: &[Plan], unreached: usize) -> String {
+fn summary(plans: &[Plan], unreached: usize) -> String {
     let results = plans.iter().flat_map(|plan| &plan.parts).map(|part| part.shown.result);
     let all = results.clone().count() + unreached;
     match results.filter(|result| *result == Some(State::Succeeded)).count() {

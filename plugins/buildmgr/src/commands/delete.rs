@@ -1,10 +1,10 @@
 //! `delete`: removes all that belongs to a build, on every cluster.
 
-use super::chores::{Operation, Retry};
-use crate::survey;
+use super::operation::{Operation, Retry};
+use crate::status;
 
 pub const OPERATION: Operation = Operation {
-    plan: survey::chores::delete,
+    plan: status::changes::delete,
     retry: Retry::IfStale,
     stops_on_error: true,
     on_success: |_| {},

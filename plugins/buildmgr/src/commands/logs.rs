@@ -15,46 +15,45 @@ use unstuck_core::objects::{Handle, Object};
 use unstuck_core::snapshot::Request;
 use unstuck_core::{Name, duration, redact};
 
-use super::{Fallible, reading};
+use super::{Fallible, read};
 use crate::cli::{Cli, LogArgs};
 use crate::clusters::Clusters;
 use crate::kinds::{Job, Phase, Pod};
 use crate::model::job::Progress;
-use crate::model::site::{self, Site};
 use crate::model::step::job_name;
-use crate::record::logs::{self, Lines, Logs};
-use crate::report::{Remarks, State};
-use crate::survey::{self, Standing};
+use crate::model::view::{self, NamespaceView};
+use crate::recording::logs::{self, Lines, Logs};
+use crate::report::{Problems, State};
+use crate::status::{self, BuildStatus};
 
 const POLL: Duration = Duration::from_millis(500);
 
 pub async fn run(source: &Source, cli: &Cli, args: &LogArgs) -> Fallible<Outcome> {
     let clusters = Clusters::new(source, cli, cli.member.clone())?;
-    let scope = reading::scope(Some(&args.name), &clusters, cli);
-    let (members, mut remarks) = (reading::read(&scope, &clusters, cli).await?, Remarks::default());
-    let mut standings = survey::of(&members, &scope, &mut remarks);
-    reading::absence(&members, &standings, &scope, &mut remarks);
-    if let Some(on) = args.on.as_ref().filter(|_| !standings.is_empty()) {
-        let known = standings.iter().map(|standing| &standing.member.cluster).join(", ");
-        standings.retain(|standing| {
-            standing.member.cluster == *on || standing.instance.as_ref() == Some(on)
-        });
-        remarks.failures.extend(
-            standings.is_empty().then(|| format!("{} is not on {on}, but on {known}", args.name)),
+    let scope = read::scope(Some(&args.name), &clusters, cli);
+    let (members, mut problems) = (read::read(&scope, &clusters, cli).await?, Problems::default());
+    let mut statuses = status::analyse(&members, &scope, &mut problems);
+    read::describe_missing(&members, &statuses, &scope, &mut problems);
+    if let Some(on) = args.on.as_ref().filter(|_| !statuses.is_empty()) {
+        let known = statuses.iter().map(|status| &status.member.cluster).join(", ");
+        statuses
+            .retain(|status| status.member.cluster == *on || status.instance.as_ref() == Some(on));
+        problems.failures.extend(
+            statuses.is_empty().then(|| format!("{} is not on {on}, but on {known}", args.name)),
         );
     }
-    let chosen = choose(&standings, args);
-    if chosen.is_empty() && remarks.failures.is_empty() {
-        remarks.failures.push(why_none(&standings, args));
+    let chosen = choose(&statuses, args);
+    if chosen.is_empty() && problems.failures.is_empty() {
+        problems.failures.push(why_none(&statuses, args));
     }
     let (has_several, shown) = (chosen.len() > 1, RefCell::default());
     let each = chosen
         .iter()
-        .map(|(standing, job)| Log {
-            standing,
+        .map(|(status, job)| Log {
+            status,
             job,
             prefix: if has_several {
-                format!("[{}] ", standing.member.cluster)
+                format!("[{}] ", status.member.cluster)
             } else {
                 String::new()
             },
@@ -72,26 +71,29 @@ pub async fn run(source: &Source, cli: &Cli, args: &LogArgs) -> Fallible<Outcome
             .map_err(|_| "the step outlasted --timeout")?;
     } else {
         for log in &each {
-            let (cluster, patience) = (&log.standing.member.cluster, cli.input.patience());
+            let (cluster, timeout) = (&log.status.member.cluster, cli.input.patience());
             let late =
-                format!("{cluster} took more than {}; raise --timeout", duration::human(patience));
-            outcomes.push(tokio::time::timeout(patience, log.print()).await.unwrap_or(Err(late)));
+                format!("{cluster} took more than {}; raise --timeout", duration::human(timeout));
+            outcomes.push(tokio::time::timeout(timeout, log.print()).await.unwrap_or(Err(late)));
         }
     }
-    remarks.failures.extend(outcomes.into_iter().filter_map(Result::err));
-    clusters.record.attach_logs(&shown.borrow());
-    remarks.failures.extend(clusters.save(scope.namespace.as_ref()).err().map(|e| e.to_string()));
-    Ok(Outcome { failures: remarks.failures, ..Outcome::default() })
+    problems.failures.extend(outcomes.into_iter().filter_map(Result::err));
+    clusters.recording.attach_logs(&shown.borrow());
+    problems.failures.extend(clusters.save(scope.namespace.as_ref()).err().map(|e| e.to_string()));
+    Ok(Outcome { failures: problems.failures, ..Outcome::default() })
 }
 
 /// The Jobs of the step that was named. Otherwise those that failed, else those that are running,
 /// else each cluster's last.
-fn choose<'a, 's>(standings: &'a [Standing<'s>], args: &LogArgs) -> Vec<(&'a Standing<'s>, Name)> {
-    let last = |is_it: &dyn Fn(&survey::Row) -> bool| {
-        let each = standings.iter().filter_map(|standing| {
-            Some((standing, standing.rows.iter().rev().find(|row| is_it(row))?))
-        });
-        each.map(|(standing, row)| (standing, job_name(standing.build, &row.step))).collect_vec()
+fn choose<'a, 's>(
+    statuses: &'a [BuildStatus<'s>],
+    args: &LogArgs,
+) -> Vec<(&'a BuildStatus<'s>, Name)> {
+    let last = |is_it: &dyn Fn(&status::Row) -> bool| {
+        let each = statuses
+            .iter()
+            .filter_map(|status| Some((status, status.rows.iter().rev().find(|row| is_it(row))?)));
+        each.map(|(status, row)| (status, job_name(status.build, &row.step))).collect_vec()
     };
     match &args.step {
         Some(step) => last(&|row| {
@@ -112,8 +114,8 @@ fn choose<'a, 's>(standings: &'a [Standing<'s>], args: &LogArgs) -> Vec<(&'a Sta
     }
 }
 
-fn why_none(standings: &[Standing], args: &LogArgs) -> String {
-    let rows = standings.iter().flat_map(|standing| &standing.rows).collect_vec();
+fn why_none(statuses: &[BuildStatus], args: &LogArgs) -> String {
+    let rows = statuses.iter().flat_map(|status| &status.rows).collect_vec();
     let Some(step) = &args.step else { return format!("no step of {} has a Job", args.name) };
     match rows.iter().filter(|row| row.step == *step).map(|row| row.state).collect_vec() {
         states if states.is_empty() => format!(
@@ -132,7 +134,7 @@ fn why_none(standings: &[Standing], args: &LogArgs) -> String {
 }
 
 struct Log<'a> {
-    standing: &'a Standing<'a>,
+    status: &'a BuildStatus<'a>,
     job: &'a Name,
     prefix: String,
     args: &'a LogArgs,
@@ -145,28 +147,28 @@ struct Log<'a> {
 impl Log<'_> {
     async fn print(&self) -> Result<(), String> {
         let (cluster, namespace, args) =
-            (&self.standing.member.cluster, self.standing.site.namespace, self.args);
-        let link = self.clusters.link(cluster);
+            (&self.status.member.cluster, self.status.view.namespace, self.args);
+        let connection = self.clusters.connection(cluster);
         let requests = [Request::named::<Job>(Some(namespace), self.job)]
             .into_iter()
-            .chain(site::pods_of_jobs(namespace, [self.job]))
+            .chain(view::pods_of_jobs(namespace, [self.job]))
             .collect_vec();
         let (mut printed, mut is_read, started) =
             (HashSet::new(), true, tokio::time::Instant::now());
         loop {
-            let (snapshot, needed) = match &link {
-                Some(link) => (
-                    self.clusters.gather(link, |now| now.require(&requests)).await?,
+            let (snapshot, needed) = match &connection {
+                Some(connection) => (
+                    self.clusters.fetch(connection, |now| now.require(&requests)).await?,
                     requests.clone(),
                 ),
-                None => (self.standing.site.snapshot.fork(), self.pods_as_read()),
+                None => (self.status.view.snapshot.fork(), self.pods_as_read()),
             };
             if let Some(gap) = needed.iter().find_map(|request| snapshot.gap(request)) {
                 return Err(format!("cluster {cluster}: {}: {}", gap.what, gap.reason));
             }
-            let site = Site { snapshot: &snapshot, namespace };
-            let job = site.get::<Job>(self.job);
-            let pods = job.map_or(Vec::new(), |job| site.pods_of(job));
+            let view = NamespaceView { snapshot: &snapshot, namespace };
+            let job = view.get::<Job>(self.job);
+            let pods = job.map_or(Vec::new(), |job| view.pods_of(job));
             let begun = pods
                 .iter()
                 .enumerate()
@@ -191,16 +193,16 @@ impl Log<'_> {
                         ),
                     )
                 });
-                is_read = self.copy(link.as_deref(), job, pod).await?;
+                is_read = self.copy(connection.as_deref(), job, pod).await?;
             }
             let is_over = job.map_or(
                 !printed.is_empty() || started.elapsed() > self.cli.input.patience(),
                 |job| job.progress() != Progress::Running,
             );
             if !args.follow || !is_read || is_over {
-                let why = match job.and_then(|job| job.hitch(site)) {
+                let why = match job.and_then(|job| job.status_detail(view)) {
                     _ if args.previous => "has had no earlier attempt".into(),
-                    Some(hitch) => format!("has not started: {hitch}"),
+                    Some(status_detail) => format!("has not started: {status_detail}"),
                     None if is_over && job.is_some() => "has no pod left".into(),
                     None => "has not started".to_owned(),
                 };
@@ -216,15 +218,20 @@ impl Log<'_> {
 
     /// The list that gave a dump or a saved snapshot the pods of the build.
     fn pods_as_read(&self) -> Vec<Request> {
-        let Standing { site, build, manager, .. } = self.standing;
-        let operated = manager.iter().flat_map(|manager| site.jobs_of(build, Some(manager)));
-        let jobs = site.jobs_of(build, None).into_iter().chain(operated);
-        Vec::from_iter(site::pods_of_jobs(site.namespace, jobs.map(|job| job.name())))
+        let BuildStatus { view, build, manager, .. } = self.status;
+        let operated = manager.iter().flat_map(|manager| view.jobs_of(build, Some(manager)));
+        let jobs = view.jobs_of(build, None).into_iter().chain(operated);
+        Vec::from_iter(view::pods_of_jobs(view.namespace, jobs.map(|job| job.name())))
     }
 
     /// Prints a pod's log, and says whether anyone still reads.
-    async fn copy(&self, link: Option<&Connection>, job: &Job, pod: &Pod) -> Result<bool, String> {
-        let (cluster, record) = (&self.standing.member.cluster, &self.clusters.record);
+    async fn copy(
+        &self,
+        connection: Option<&Connection>,
+        job: &Job,
+        pod: &Pod,
+    ) -> Result<bool, String> {
+        let (cluster, record) = (&self.status.member.cluster, &self.clusters.recording);
         let container = job.container()["name"].as_str().unwrap_or_default();
         let key = |cluster| logs::key(cluster, pod.namespace(), pod.name(), container);
         let (mut written, mut shown) = (Ok(true), Lines::default());
@@ -242,11 +249,11 @@ impl Log<'_> {
             }
         };
         let tail = self.args.tail;
-        let is_cut = match link {
-            Some(link) => {
+        let is_cut = match connection {
+            Some(connection) => {
                 let options = LogOptions { follow: self.args.follow, tail };
                 let handle = Handle::new(Pod::KIND, &pod.metadata);
-                let read = link.log_of(&handle, container, options, each);
+                let read = connection.log_of(&handle, container, options, each);
                 read.await.map_err(|error| format!("cluster {cluster}: {error}"))?;
                 tail == Some(shown.lines.len())
             }

@@ -1,16 +1,16 @@
 //! The commands. All I/O happens here.
 
 pub mod apply;
-pub mod chores;
 pub mod delete;
-mod driver;
+mod dry_run;
+mod failure_logs;
 pub mod logs;
+pub mod operation;
 pub mod plan;
-mod postmortem;
 mod prepare;
-mod reading;
-mod rehearsal;
+mod read;
 pub mod repair;
+mod runner;
 pub mod status;
 pub mod stop;
 mod writes;
@@ -23,7 +23,7 @@ use unstuck_core::{Name, words};
 
 use crate::cli::Cli;
 use crate::clusters::Clusters;
-use crate::report::Remarks;
+use crate::report::Problems;
 
 /// Whether the writes may go ahead on these contexts.
 fn is_confirmed<'a>(
@@ -36,11 +36,12 @@ fn is_confirmed<'a>(
 
 fn outcome<T: Body>(
     report: &Report<T>,
-    remarks: Remarks,
+    problems: Problems,
     clusters: &Clusters,
     cli: &Cli,
 ) -> Outcome {
-    let failures = remarks.failures.into_iter().chain(clusters.complaint()).unique().collect();
+    let failures =
+        problems.failures.into_iter().chain(clusters.warnings_error()).unique().collect();
     Outcome { failures, stuck: report.fails(cli.output.strict), ..Outcome::default() }
 }
 

@@ -21,7 +21,10 @@ pub async fn run(source: &Source, cli: &Cli, args: &PlanArgs) -> Fallible<Outcom
     let options = Options { offline: args.offline, ..options(cli, &args.build) };
     let manifests =
         given.then(|| manifests(cli, &args.build, &clusters, args.offline)).transpose()?;
-    let (manifests, options) = match clusters.record.replayed_plan(manifests.as_ref(), &options)? {
+    let (manifests, options) = match clusters
+        .recording
+        .replayed_plan(manifests.as_ref(), &options)?
+    {
         Some(saved) => {
             let caveat = "This is the saved plan. An edit to an env value or other secret since then does not show.";
             if given {
@@ -34,32 +37,33 @@ pub async fn run(source: &Source, cli: &Cli, args: &PlanArgs) -> Fallible<Outcom
             options,
         ),
     };
-    let Prepared { plans, mut remarks, .. } = prepare(&manifests, &options, &clusters, cli).await?;
-    clusters.record.attach_plan(&manifests, &options, &plans);
+    let Prepared { plans, mut problems, .. } =
+        prepare(&manifests, &options, &clusters, cli).await?;
+    clusters.recording.attach_plan(&manifests, &options, &plans);
     let mut changes = plan::changes(&plans);
     // The report is then the one that the file replays.
     if clusters.source.recorder().is_some() {
         let steps = changes.instances.iter_mut().flat_map(|instance| &mut instance.steps);
         steps.for_each(|step| step.diff.clone_from(&step.saved_diff));
     }
-    let report = remarks.report(changes);
+    let report = problems.report(changes);
     let unsaved = clusters.save(plans.first().map(|plan| &plan.build.namespace)).err();
     output::print(&report, &cli.output)?;
     match &args.save_plan {
-        Some(_) if remarks.has_errors() => {
+        Some(_) if problems.has_errors() => {
             cli.output.eprintln(Tone::Plain, "The plan is refused, so it was not saved.")
         }
-        Some(path) => remarks.failures.extend(
+        Some(path) => problems.failures.extend(
             save(path, &Saved::text(&manifests, &options, &plans), cli)
                 .err()
                 .map(|error| error.to_string()),
         ),
         None => {}
     }
-    remarks.failures.extend(unsaved.map(|error| error.to_string()));
+    problems.failures.extend(unsaved.map(|error| error.to_string()));
     Ok(Outcome {
         has_changes: args.exit_code && !report.body.is_empty(),
-        ..outcome(&report, remarks, &clusters, cli)
+        ..outcome(&report, problems, &clusters, cli)
     })
 }
 

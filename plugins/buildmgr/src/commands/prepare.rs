@@ -11,20 +11,20 @@ use unstuck_core::snapshot::Snapshot;
 use super::{Fallible, check_instances};
 use crate::cli::{BuildArgs, Cli};
 use crate::clusters::Clusters;
-use crate::kinds::{self, FederatedManager};
+use crate::kinds::{self, FederatedBuildManager};
 use crate::model::build::{self, Build, Spec};
 use crate::model::federation;
-use crate::model::site::{Member, Site, Unreached};
+use crate::model::view::{Member, NamespaceView, Unreached};
 use crate::plan::placement::{self, Placed};
 use crate::plan::{self, Inputs, Options, Plan};
-use crate::report::{Code, Remarks};
+use crate::report::{Code, Problems};
 
 /// Each with the name that it was given.
 type Dumps = [(Option<Name>, Snapshot)];
 
 pub struct Prepared {
     pub plans: Vec<Plan>,
-    pub remarks: Remarks,
+    pub problems: Problems,
     pub unreached: Vec<Name>,
 }
 
@@ -107,18 +107,18 @@ pub async fn prepare(
         );
     }
     let _spinner = clusters.source.progress.start();
-    let dumps = clusters.record.read_dumps(None)?;
+    let dumps = clusters.recording.read_dumps(None)?;
     let mut prepared =
-        Prepared { plans: Vec::new(), remarks: Remarks::default(), unreached: Vec::new() };
+        Prepared { plans: Vec::new(), problems: Problems::default(), unreached: Vec::new() };
     for build in &builds {
         let template = if build.is_federated() {
             &build.object.json["spec"]["template"]
         } else {
             &build.object.json
         };
-        Spec::of(template).map_err(|why| format!("{}: {why}", build.object.reference()))?;
+        Spec::parse(template).map_err(|why| format!("{}: {why}", build.object.reference()))?;
         let host = if build.is_federated() && !options.offline {
-            read_host(build, clusters, &dumps, &mut prepared.remarks).await?
+            read_host(build, clusters, &dumps, &mut prepared.problems).await?
         } else {
             None
         };
@@ -129,7 +129,7 @@ pub async fn prepare(
             options,
             clusters,
             &dumps,
-            &mut prepared.remarks,
+            &mut prepared.problems,
         )?;
         let read = async {
             match dumps.is_empty() {
@@ -137,7 +137,7 @@ pub async fn prepare(
                 false => Ok(in_dumps(build, &placed, &dumps)),
             }
         };
-        let members = clusters.record.look(&look("members", build), |_| Ok(()), read).await?;
+        let members = clusters.recording.group(&group("members", build), |_| Ok(()), read).await?;
         let inputs = Inputs {
             build,
             manifests,
@@ -146,13 +146,13 @@ pub async fn prepare(
             placed: &placed,
             members: &members,
         };
-        let plan = plan::of(&inputs, &mut prepared.remarks);
+        let plan = plan::make(&inputs, &mut prepared.problems);
         let has_part = |name: &Name| plan.parts.iter().any(|part| part.shown.cluster == *name);
         let names = members.iter().map(|member| member.cluster.clone());
         prepared.unreached.extend(names.filter(|name| !has_part(name)));
         prepared.plans.push(plan);
     }
-    plan::together(&prepared.plans, &options.rerun, &mut prepared.remarks);
+    plan::together(&prepared.plans, &options.rerun, &mut prepared.problems);
     Ok(prepared)
 }
 
@@ -161,7 +161,7 @@ async fn read_host(
     build: &Build,
     clusters: &Clusters<'_>,
     dumps: &Dumps,
-    remarks: &mut Remarks,
+    problems: &mut Problems,
 ) -> Fallible<Option<Snapshot>> {
     let needs = |snapshot: &Snapshot| placement::needs(snapshot, build);
     let member = |context: &str, server: &str, seen: Result<Snapshot, String>| Member {
@@ -172,11 +172,11 @@ async fn read_host(
     };
     let read = async {
         let dumped = dumps.iter().find(|(name, snapshot)| {
-            name.is_none() && snapshot.covers(FederatedManager::KIND, Some(build.namespace()))
+            name.is_none() && snapshot.covers(FederatedBuildManager::KIND, Some(build.namespace()))
         });
         Ok(Vec::from_iter(match clusters.host() {
             Ok(host) => {
-                Some(member(host.name(), host.server(), clusters.gather(&host, needs).await))
+                Some(member(host.name(), host.server(), clusters.fetch(&host, needs).await))
             }
             Err(client::Error::NoCluster) => {
                 dumped.map(|(_, snapshot)| member("", "", Ok(snapshot.fork())))
@@ -184,10 +184,10 @@ async fn read_host(
             Err(error) => Some(member("", "", Err(error.to_string()))),
         }))
     };
-    let host = clusters.record.look(&look("host", build), needs, read).await?.pop();
+    let host = clusters.recording.group(&group("host", build), needs, read).await?.pop();
     let unread = |Unreached { why, .. }| {
-        remarks.failures.push(format!("the host: {why}"));
-        remarks.unchecked.push(
+        problems.failures.push(format!("the host: {why}"));
+        problems.unchecked.push(
             Unchecked { what: "KubeFed's host".into(), reason: why }
                 .so("KubeFed was assumed not to own the build"),
         );
@@ -196,14 +196,14 @@ async fn read_host(
 }
 
 /// The name under which a saved file has some of a build's clusters.
-fn look(which: &str, build: &Build) -> String {
+fn group(which: &str, build: &Build) -> String {
     format!("{which} of {}", build.object.reference().path())
 }
 
 /// What a dump's cluster is called: as it was given, else as its record of the build says.
 fn name_of(build: &Build, (given, snapshot): &(Option<Name>, Snapshot)) -> Option<Name> {
-    let site = Site { snapshot, namespace: build.namespace() };
-    given.clone().or_else(|| Some(site.ledger(build.name()).ok()??.1.cluster))
+    let view = NamespaceView { snapshot, namespace: build.namespace() };
+    given.clone().or_else(|| Some(view.state(build.name()).ok()??.1.cluster))
 }
 
 /// The dump of each cluster that the build is placed on.
@@ -228,16 +228,16 @@ fn place(
     options: &Options,
     clusters: &Clusters,
     dumps: &Dumps,
-    remarks: &mut Remarks,
+    problems: &mut Problems,
 ) -> Fallible<Placed> {
     let mut placed = match build.is_federated() {
-        true => placement::of_federated(build, manifests, host, options, remarks)
+        true => placement::of_federated(build, manifests, host, options, problems)
             .map_err(|why| format!("{}: {why}", build.object.reference()))?,
         false => placement::of_plain(build, manifests, options),
     };
     if !build.is_federated() && placed.clusters.is_empty() && !clusters.source.is_live() {
         let dumped = dumps.iter().map(|dump| name_of(build, dump).unwrap_or("dump".into()));
-        placed.clusters = clusters.record.clusters_of(&look("members", build));
+        placed.clusters = clusters.recording.clusters_of(&group("members", build));
         placed.clusters.extend(dumped.unique());
     } else if !build.is_federated() && placed.clusters.is_empty() {
         placed.clusters.push(clusters.host()?.name().into());
@@ -256,7 +256,7 @@ fn place(
         options.instances.iter().filter_map(|(cluster, _)| Some(("--instance", cluster.as_ref()?))),
     );
     for (flag, cluster) in named.filter(|(_, cluster)| !placed.clusters.contains(cluster)) {
-        remarks.warn(
+        problems.warn(
             Code::FlagIgnored,
             &build.object.reference(),
             format!("{flag} names {cluster}, where {} is not placed.", build.name()),
@@ -283,14 +283,15 @@ async fn read_members(
         };
         return placed.clusters.iter().map(empty).collect();
     }
-    let needs =
-        |snapshot: &Snapshot| Site { snapshot, namespace: build.namespace() }.needs(build.name());
+    let needs = |snapshot: &Snapshot| {
+        NamespaceView { snapshot, namespace: build.namespace() }.needs(build.name())
+    };
     let mut members = clusters
         .read(placed.clusters.iter().map(|cluster| (cluster.clone(), String::new())), needs)
         .await;
     if build.is_federated() {
-        let stored =
-            host.and_then(|host| host.get::<FederatedManager>(build.namespace(), build.name()));
+        let stored = host
+            .and_then(|host| host.get::<FederatedBuildManager>(build.namespace(), build.name()));
         let propagated = stored
             .into_iter()
             .flat_map(|stored| federation::propagation(stored))

@@ -2,11 +2,11 @@
 
 use unstuck_core::report::Severity;
 
-use super::chores::{Operation, Retry};
-use crate::survey;
+use super::operation::{Operation, Retry};
+use crate::status;
 
 pub const OPERATION: Operation = Operation {
-    plan: survey::chores::repair,
+    plan: status::changes::repair,
     retry: Retry::Never,
     stops_on_error: false,
     on_success: |finding| {

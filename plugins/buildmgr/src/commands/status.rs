@@ -11,12 +11,12 @@ use unstuck_client::Backoff;
 use unstuck_core::report::Report;
 use unstuck_core::{Name, duration};
 
-use super::reading::{absence, read, scope};
+use super::read::{describe_missing, read, scope};
 use super::{Fallible, outcome};
 use crate::cli::Cli;
 use crate::clusters::Clusters;
-use crate::report::{Remarks, Status};
-use crate::survey::{self, Scope, Standing};
+use crate::report::{Problems, Status};
+use crate::status::{self, BuildStatus, Scope};
 
 const POLL: Duration = Duration::from_secs(1);
 /// After a read has taken this long, the user is told that the table may be out of date.
@@ -26,17 +26,17 @@ async fn report(
     scope: &Scope,
     clusters: &Clusters<'_>,
     cli: &Cli,
-) -> Fallible<(Report<Status>, Remarks)> {
-    let (members, mut remarks) = (read(scope, clusters, cli).await?, Remarks::default());
-    let standings = survey::of(&members, scope, &mut remarks);
-    let nothing = absence(&members, &standings, scope, &mut remarks);
-    survey::judge(&members, &standings, scope, &clusters.hints(), &mut remarks);
+) -> Fallible<(Report<Status>, Problems)> {
+    let (members, mut problems) = (read(scope, clusters, cli).await?, Problems::default());
+    let statuses = status::analyse(&members, scope, &mut problems);
+    let nothing = describe_missing(&members, &statuses, scope, &mut problems);
+    status::add_findings(&members, &statuses, scope, &clusters.hints(), &mut problems);
     Ok((
-        remarks.report(Status {
-            instances: standings.iter().map(Standing::observed).collect(),
+        problems.report(Status {
+            instances: statuses.iter().map(BuildStatus::observed).collect(),
             nothing,
         }),
-        remarks,
+        problems,
     ))
 }
 
@@ -48,11 +48,11 @@ pub async fn run(
 ) -> Fallible<Outcome> {
     let clusters = Clusters::new(source, cli, cli.member.clone())?;
     let scope = scope(name, &clusters, cli);
-    let (mut last, mut remarks) = report(&scope, &clusters, cli).await?;
-    remarks.failures.extend(clusters.save(scope.namespace.as_ref()).err().map(|e| e.to_string()));
-    if !watch || (last.body.instances.is_empty() && !remarks.failures.is_empty()) {
+    let (mut last, mut problems) = report(&scope, &clusters, cli).await?;
+    problems.failures.extend(clusters.save(scope.namespace.as_ref()).err().map(|e| e.to_string()));
+    if !watch || (last.body.instances.is_empty() && !problems.failures.is_empty()) {
         output::print(&last, &cli.output)?;
-        return Ok(outcome(&last, remarks, &clusters, cli));
+        return Ok(outcome(&last, problems, &clusters, cli));
     }
     let mut outage = Outage::default();
     let following = async {
@@ -80,11 +80,11 @@ pub async fn run(
             };
             outage.end();
             (pause, backoff) = (POLL, Backoff::default());
-            if gist(&now) != gist(&last) {
+            if summary_key(&now) != summary_key(&last) {
                 is_read =
                     output::write(&output::frame(&now, &cli.output, false)?, cli.output.color)?;
             }
-            (last, remarks) = (now, said);
+            (last, problems) = (now, said);
         }
         Fallible::Ok(())
     };
@@ -93,12 +93,12 @@ pub async fn run(
         ended = tokio::time::timeout(limit, following) => ended.unwrap_or(Ok(()))?,
         Ok(()) = tokio::signal::ctrl_c() => {}
     }
-    remarks.failures.extend(outage.failure());
-    Ok(outcome(&last, remarks, &clusters, cli))
+    problems.failures.extend(outage.failure());
+    Ok(outcome(&last, problems, &clusters, cli))
 }
 
 /// All but the running times, which are no news.
-fn gist(report: &Report<Status>) -> String {
+fn summary_key(report: &Report<Status>) -> String {
     let steps = report.body.instances.iter().map(|instance| {
         (
             &instance.build,

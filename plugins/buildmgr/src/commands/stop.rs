@@ -1,10 +1,10 @@
 //! `stop`: halts the running step on every cluster.
 
-use super::chores::{Operation, Retry};
-use crate::survey;
+use super::operation::{Operation, Retry};
+use crate::status;
 
 pub const OPERATION: Operation = Operation {
-    plan: survey::chores::stop,
+    plan: status::changes::stop,
     retry: Retry::UntilNothingIsLeft,
     stops_on_error: false,
     on_success: |_| {},

@@ -13,12 +13,16 @@ use unstuck_core::{
 
 use crate::{
     kinds::Job,
-    report::{Code, Remarks},
+    report::{Code, Problems},
 };
 
-pub async fn apply(executor: &Executor<'_>, link: &Connection, write: &Mutation) -> WriteResult {
+pub async fn apply(
+    executor: &Executor<'_>,
+    connection: &Connection,
+    write: &Mutation,
+) -> WriteResult {
     // Deleting a Job does not undo what it ran, and the old value of a patch may hold credentials.
-    let kubectl = Kubectl { flags: link.kubectl_flags() };
+    let kubectl = Kubectl { flags: connection.kubectl_flags() };
     let object = write.object.reference();
     let undo = match (write.verb(), write.object.kind == Job::KIND) {
         (Verb::Create, false) => Some(kubectl.on("delete", &object, &[])),
@@ -27,7 +31,7 @@ pub async fn apply(executor: &Executor<'_>, link: &Connection, write: &Mutation)
         }
         _ => None,
     };
-    executor.apply_on(link, &write.clone().with_undo(undo)).await
+    executor.apply_on(connection, &write.clone().with_undo(undo)).await
 }
 
 /// What was written. Of the patches to one object, only the first is listed.
@@ -40,12 +44,12 @@ pub fn applied(executor: &Executor) -> Vec<Write> {
     writes
 }
 
-pub fn report_unconfirmed(executor: &Executor, remarks: &mut Remarks) {
+pub fn report_unconfirmed(executor: &Executor, problems: &mut Problems) {
     for (context, write) in executor.unconfirmed().iter().dedup() {
         let message = format!(
             "{context} gave no reply to a request to {write}, which may have been carried out."
         );
-        remarks.warn(Code::WriteUnconfirmed, &write.object.reference(), message);
+        problems.warn(Code::WriteUnconfirmed, &write.object.reference(), message);
     }
 }
 

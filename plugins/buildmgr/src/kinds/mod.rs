@@ -24,7 +24,7 @@ pub const ROBOT_GROUP: &str = "robot.roboscale.io";
 
 /// An object with all its fields. They can hold credentials, so nothing prints them as they are.
 #[derive(Clone, Debug)]
-pub struct Whole {
+pub struct DynamicObject {
     pub kind: Kind,
     pub metadata: Meta,
     pub json: Value,
@@ -36,7 +36,7 @@ struct Head {
     metadata: Meta,
 }
 
-impl Whole {
+impl DynamicObject {
     fn decode(kind: Kind, text: &str, pool: &Pool) -> Result<Self, DecodeError> {
         let (Head { mut metadata }, mut json): (_, Value) = (from_json(text)?, from_json(text)?);
         metadata.settle(&kind, pool)?;
@@ -80,7 +80,7 @@ impl Whole {
     }
 
     /// Whether `owner` is its controller. Only a dump that was edited lacks uids.
-    pub fn is_owned_by(&self, owner: &Whole) -> bool {
+    pub fn is_owned_by(&self, owner: &DynamicObject) -> bool {
         self.metadata.owners.iter().any(|reference| match owner.metadata.uid.as_str() {
             "" => reference.kind == owner.kind.name && reference.name == owner.metadata.name,
             uid => reference.uid == uid,
@@ -111,23 +111,23 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
 macro_rules! whole {
     ($($name:ident = $kind:expr;)*) => {$(
         #[derive(Debug)]
-        pub struct $name(Whole);
+        pub struct $name(DynamicObject);
 
         impl Deref for $name {
-            type Target = Whole;
+            type Target = DynamicObject;
 
-            fn deref(&self) -> &Whole {
+            fn deref(&self) -> &DynamicObject {
                 &self.0
             }
         }
 
         impl Object for $name {
             const KIND: Kind = $kind;
-            // `record::POLICY` lists the rest.
+            // `recording::POLICY` lists the rest.
             const FIELDS: fields::Filter = fields::read_by::<Head>;
 
             fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
-                Whole::decode(Self::KIND, json, pool).map(Self)
+                DynamicObject::decode(Self::KIND, json, pool).map(Self)
             }
 
             fn key(&self) -> (&Name, &Name) {
@@ -140,16 +140,16 @@ macro_rules! whole {
 whole! {
     Job = Kind::of::<Self, batch::Job>();
     ConfigMap = Kind::of::<Self, core::ConfigMap>();
-    Claim = Kind::of::<Self, core::PersistentVolumeClaim>();
+    PersistentVolumeClaim = Kind::of::<Self, core::PersistentVolumeClaim>();
     Namespace = Kind::of::<Self, core::Namespace>();
-    Definition = Kind::of::<Self, extensions::CustomResourceDefinition>();
-    Manager = Kind::custom::<Self>(ROBOT_GROUP, "v1alpha1", "BuildManager", "buildmanagers");
+    CustomResourceDefinition = Kind::of::<Self, extensions::CustomResourceDefinition>();
+    BuildManager = Kind::custom::<Self>(ROBOT_GROUP, "v1alpha1", "BuildManager", "buildmanagers");
     Robot = Kind::custom::<Self>(ROBOT_GROUP, "v1alpha1", "Robot", "robots");
-    FederatedManager = Kind::custom::<Self>("types.kubefed.io", "v1beta1", "FederatedBuildManager", "federatedbuildmanagers");
+    FederatedBuildManager = Kind::custom::<Self>("types.kubefed.io", "v1beta1", "FederatedBuildManager", "federatedbuildmanagers");
     FederatedRobot = Kind::custom::<Self>("types.kubefed.io", "v1beta1", "FederatedRobot", "federatedrobots");
     FederatedNamespace = Kind::custom::<Self>("types.kubefed.io", "v1beta1", "FederatedNamespace", "federatednamespaces");
-    FederatedCluster = Kind::custom::<Self>("core.kubefed.io", "v1beta1", "KubeFedCluster", "kubefedclusters");
-    FederationConfig = Kind::custom::<Self>("core.kubefed.io", "v1beta1", "KubeFedConfig", "kubefedconfigs");
+    KubeFedCluster = Kind::custom::<Self>("core.kubefed.io", "v1beta1", "KubeFedCluster", "kubefedclusters");
+    KubeFedConfig = Kind::custom::<Self>("core.kubefed.io", "v1beta1", "KubeFedConfig", "kubefedconfigs");
 }
 
 impl ConfigMap {
@@ -212,12 +212,12 @@ impl Deployment {
 
 /// What to keep of manifests.
 pub const IN_MANIFESTS: &[Kind] = &[
-    Manager::KIND,
-    FederatedManager::KIND,
+    BuildManager::KIND,
+    FederatedBuildManager::KIND,
     Robot::KIND,
     FederatedRobot::KIND,
     FederatedNamespace::KIND,
-    FederatedCluster::KIND,
+    KubeFedCluster::KIND,
 ];
 
 /// What to keep of a dump.
@@ -225,15 +225,15 @@ pub const IN_CLUSTERS: &[Kind] = &[
     Job::KIND,
     Pod::KIND,
     ConfigMap::KIND,
-    Claim::KIND,
-    Definition::KIND,
+    PersistentVolumeClaim::KIND,
+    CustomResourceDefinition::KIND,
     Deployment::KIND,
-    Manager::KIND,
+    BuildManager::KIND,
     Robot::KIND,
-    FederatedManager::KIND,
+    FederatedBuildManager::KIND,
     FederatedNamespace::KIND,
-    FederatedCluster::KIND,
-    FederationConfig::KIND,
+    KubeFedCluster::KIND,
+    KubeFedConfig::KIND,
     Namespace::KIND,
 ];
 

@@ -12,15 +12,15 @@ use unstuck_core::snapshot::Snapshot;
 use super::federation;
 use super::step::Step;
 use crate::kinds::{
-    FederatedCluster, FederatedManager, FederatedNamespace, FederatedRobot, Manager, Robot, Whole,
-    without_nulls,
+    BuildManager, DynamicObject, FederatedBuildManager, FederatedNamespace, FederatedRobot,
+    KubeFedCluster, Robot, without_nulls,
 };
 
 pub const TARGET_ROBOT: &str = "robolaunch.io/target-robot";
 
 /// A BuildManager or a FederatedBuildManager.
 pub struct Build {
-    pub object: Whole,
+    pub object: DynamicObject,
 }
 
 /// A BuildManager's own content.
@@ -31,16 +31,16 @@ pub struct Spec {
 }
 
 impl Spec {
-    pub fn of(manager: &Value) -> Result<Self, String> {
+    pub fn parse(manager: &Value) -> Result<Self, String> {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Wire {
-            metadata: Part,
-            spec: Part,
+            metadata: Section,
+            spec: Section,
         }
         #[derive(Default, Deserialize)]
         #[serde(default)]
-        struct Part {
+        struct Section {
             labels: BTreeMap<Name, Name>,
             steps: Vec<Step>,
         }
@@ -54,8 +54,8 @@ impl Spec {
     }
 
     /// Whether a stored BuildManager says the same. Others may have added labels to it.
-    pub fn is_stored_in(&self, manager: &Whole) -> bool {
-        Self::of(&manager.json).is_ok_and(|stored| {
+    pub fn is_stored_in(&self, manager: &DynamicObject) -> bool {
+        Self::parse(&manager.json).is_ok_and(|stored| {
             stored.steps == self.steps
                 && self.labels.iter().all(|(key, value)| stored.labels.get(key) == Some(value))
         })
@@ -68,14 +68,15 @@ impl Build {
         let embedded = manifests.all::<Robot>().filter_map(|robot| {
             let spec = robot.json["spec"].get("buildManagerTemplate").filter(|template| template["steps"].is_array())?;
             let metadata = json!({"name": format!("{}-build", robot.name()), "namespace": robot.metadata.namespace, "labels": {TARGET_ROBOT: robot.name()}});
-            Manager::decode(&json!({"metadata": metadata, "spec": spec}).to_string(), &mut Pool::default()).ok().map(Arc::new)
+            BuildManager::decode(&json!({"metadata": metadata, "spec": spec}).to_string(), &mut Pool::default()).ok().map(Arc::new)
         });
         let plain = manifests
-            .all::<Manager>()
+            .all::<BuildManager>()
             .cloned()
             .chain(embedded)
-            .map(|manager| Whole::clone(&manager));
-        let federated = manifests.all::<FederatedManager>().map(|manager| Whole::clone(manager));
+            .map(|manager| DynamicObject::clone(&manager));
+        let federated =
+            manifests.all::<FederatedBuildManager>().map(|manager| DynamicObject::clone(manager));
         federated.chain(plain).map(|object| Self { object }).collect()
     }
 
@@ -88,13 +89,13 @@ impl Build {
     }
 
     pub fn is_federated(&self) -> bool {
-        self.object.kind == FederatedManager::KIND
+        self.object.kind == FederatedBuildManager::KIND
     }
 
     /// The BuildManager that a cluster gets.
     pub fn manager_in(&self, cluster: &str) -> Result<Value, String> {
         match self.is_federated() {
-            true => federation::member_object(&self.object, Manager::KIND, cluster),
+            true => federation::member_object(&self.object, BuildManager::KIND, cluster),
             false => Ok(self.manifest()),
         }
     }
@@ -114,11 +115,18 @@ impl Build {
 }
 
 /// Every object among the manifests.
-pub fn documents(manifests: &Snapshot) -> Vec<&Whole> {
-    let mut all = Vec::<&Whole>::new();
-    macro_rules! gather {
+pub fn documents(manifests: &Snapshot) -> Vec<&DynamicObject> {
+    let mut all = Vec::<&DynamicObject>::new();
+    macro_rules! fetch {
         ($($kind:ty),*) => {$(all.extend(manifests.all::<$kind>().map(|object| &***object));)*};
     }
-    gather!(Manager, FederatedManager, Robot, FederatedRobot, FederatedNamespace, FederatedCluster);
+    fetch!(
+        BuildManager,
+        FederatedBuildManager,
+        Robot,
+        FederatedRobot,
+        FederatedNamespace,
+        KubeFedCluster
+    );
     all
 }

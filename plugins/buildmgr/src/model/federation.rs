@@ -7,7 +7,7 @@ use unstuck_core::Name;
 use unstuck_core::objects::{Kind, from_json};
 use unstuck_core::selector::{Labels, Selector};
 
-use crate::kinds::{Whole, items, without_nulls};
+use crate::kinds::{DynamicObject, items, without_nulls};
 
 pub const MANAGED: &str = "kubefed.io/managed";
 const FIXED: [&str; 4] =
@@ -20,7 +20,7 @@ pub enum Placement {
 
 impl Placement {
     /// A list wins over a selector, even an empty list. With neither, no cluster is selected.
-    pub fn of(federated: &Whole) -> Result<Self, String> {
+    pub fn parse(federated: &DynamicObject) -> Result<Self, String> {
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         struct Wire {
@@ -52,7 +52,11 @@ impl Placement {
 }
 
 /// The template, under the federated object's name and with one cluster's overrides.
-pub fn member_object(federated: &Whole, kind: Kind, cluster: &str) -> Result<Value, String> {
+pub fn member_object(
+    federated: &DynamicObject,
+    kind: Kind,
+    cluster: &str,
+) -> Result<Value, String> {
     let (spec, metadata) = (&federated.json["spec"], &federated.metadata);
     check_overrides(&spec["overrides"])?;
     let own = json!({"name": metadata.name, "namespace": metadata.namespace, "labels": spec["template"]["metadata"]["labels"]});
@@ -102,19 +106,19 @@ fn check_overrides(overrides: &Value) -> Result<(), String> {
 }
 
 /// The clusters that have overrides.
-pub fn overridden(federated: &Whole) -> impl Iterator<Item = &str> {
+pub fn overridden(federated: &DynamicObject) -> impl Iterator<Item = &str> {
     items(&federated.json["spec"]["overrides"]).filter_map(|entry| entry["clusterName"].as_str())
 }
 
 /// Whether KubeFed has ever acted on the object.
-pub fn is_claimed(federated: &Whole) -> bool {
+pub fn is_claimed(federated: &DynamicObject) -> bool {
     items(&federated.json["metadata"]["finalizers"])
         .any(|finalizer| finalizer == "kubefed.io/sync-controller")
         || federated.json["status"].as_object().is_some_and(|status| !status.is_empty())
 }
 
 /// The clusters that KubeFed reports on, each with its complaint if it has one.
-pub fn propagation(federated: &Whole) -> impl Iterator<Item = (Name, Option<&str>)> {
+pub fn propagation(federated: &DynamicObject) -> impl Iterator<Item = (Name, Option<&str>)> {
     let clusters = items(&federated.json["status"]["clusters"]);
     clusters.filter_map(|entry| {
         Some((

@@ -11,10 +11,10 @@ use unstuck_core::mutation::Mutation;
 use unstuck_core::objects::{Handle, Object};
 use unstuck_core::{Name, redact};
 
-use super::ledger::{self, Record};
-use super::robot::Setting;
-use super::site::Site;
+use super::robot::JobSettings;
+use super::state::{self, Record};
 use super::step::{Directory, Step, job_name, scripts_name};
+use super::view::NamespaceView;
 use super::{federation, mutations};
 use crate::kinds::{Job, Phase, Pod, without_nulls};
 
@@ -64,17 +64,18 @@ impl Job {
     }
 
     /// What a running Job is doing, where that is more than running.
-    pub fn hitch(&self, site: Site) -> Option<String> {
+    pub fn status_detail(&self, view: NamespaceView) -> Option<String> {
         let attempt = self.json["status"]["failed"]
             .as_u64()
             .filter(|failed| *failed > 0)
             .map(|failed| format!("attempt {}", failed + 1));
-        let waiting = site
+        let waiting = view
             .pods_of(self)
             .last()
             .filter(|pod| pod.phase() == Phase::Pending)
             .and_then(|pod| why_waiting(pod));
-        Some(attempt.into_iter().chain(waiting).join(", ")).filter(|hitch| !hitch.is_empty())
+        Some(attempt.into_iter().chain(waiting).join(", "))
+            .filter(|status_detail| !status_detail.is_empty())
     }
 
     /// Suspending ends its pods. Unlike a deletion, it is not undone by the operator.
@@ -94,32 +95,33 @@ fn why_waiting(pod: &Pod) -> Option<String> {
 
 /// Everything that decides what a step does. It is stored in clusters, so it must never change for
 /// the same inputs, whatever becomes of the Job that is made from them.
-pub fn fingerprint(step: &Step, setting: &Setting) -> String {
-    let inputs = json!([step.directory().ok(), step.runs_script(), step.body(), step.env, setting]);
+pub fn fingerprint(step: &Step, settings: &JobSettings) -> String {
+    let inputs =
+        json!([step.directory().ok(), step.runs_script(), step.body(), step.env, settings]);
     Sha256::digest(inputs.to_string()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
 
-pub struct Order<'a> {
+pub struct JobBuilder<'a> {
     pub namespace: &'a Name,
     pub build: &'a Name,
     pub labels: &'a BTreeMap<Name, Name>,
-    pub setting: &'a Setting,
+    pub settings: &'a JobSettings,
     pub deadline: Option<Duration>,
 }
 
-impl Order<'_> {
+impl JobBuilder<'_> {
     pub fn job(&self, step: &Step, record: &Record) -> Mutation {
         let mut labels = self.labels.clone();
         labels.remove(federation::MANAGED);
-        labels.extend(ledger::marks(self.build));
+        labels.extend(state::marks(self.build));
         let annotations =
-            json!({ledger::FINGERPRINT: record.fingerprint, ledger::RUN: record.run.to_string()});
+            json!({state::FINGERPRINT: record.fingerprint, state::RUN: record.run.to_string()});
         let spec = json!({
             "backoffLimit": 1,
             // A second attempt must not start beside a first that is still terminating.
             "podReplacementPolicy": "Failed",
             "activeDeadlineSeconds": self.deadline.map(|deadline| deadline.as_secs().max(1)),
-            "template": {"metadata": {"labels": ledger::marks(self.build)}, "spec": self.pod_spec(step)},
+            "template": {"metadata": {"labels": state::marks(self.build)}, "spec": self.pod_spec(step)},
         });
         let object = Handle::planned(Job::KIND, self.namespace, &job_name(self.build, &step.name));
         mutations::create(
@@ -131,38 +133,38 @@ impl Order<'_> {
     }
 
     pub fn pod_spec(&self, step: &Step) -> Value {
-        let setting = self.setting;
+        let settings = self.settings;
         let script = step.runs_script().then(|| {
             let item = json!({"key": step.name, "path": format!("scripts/{}", step.name), "mode": 0o777});
             (json!({"name": "config-volume", "configMap": {"name": scripts_name(self.build), "items": [item]}}), SCRIPTS.to_owned())
         });
-        let volumes = script.iter().chain(&setting.volumes).collect_vec();
+        let volumes = script.iter().chain(&settings.volumes).collect_vec();
         let variable = |name: &str, value: &str| json!({"name": name, "value": value});
         let workspace = match step.directory() {
             Ok(Directory::Workspace(name)) => {
-                Some(variable("WORKSPACE", &format!("{}/{name}", setting.workspaces)))
+                Some(variable("WORKSPACE", &format!("{}/{name}", settings.workspaces)))
             }
             _ => None,
         };
-        let given = [variable("WORKSPACES_PATH", &setting.workspaces)]
+        let given = [variable("WORKSPACES_PATH", &settings.workspaces)]
             .into_iter()
-            .chain(setting.env.iter().map(|(name, value)| variable(name, value)));
+            .chain(settings.env.iter().map(|(name, value)| variable(name, value)));
         let container = json!({
             "name": step.name,
-            "image": setting.image,
+            "image": settings.image,
             "imagePullPolicy": "IfNotPresent",
             "command": ["/bin/bash", "-c", self.command(step)],
             "env": step.env.iter().cloned().chain(given).chain(workspace).collect_vec(),
-            "securityContext": setting.security_context,
+            "securityContext": settings.security_context,
             "volumeMounts": volumes.iter().map(|(volume, path)| json!({"name": volume["name"], "mountPath": path})).collect_vec(),
         });
-        json!({"restartPolicy": "Never", "nodeSelector": setting.node_selector, "containers": [container], "volumes": volumes.iter().map(|(volume, _)| volume).collect_vec()})
+        json!({"restartPolicy": "Never", "nodeSelector": settings.node_selector, "containers": [container], "volumes": volumes.iter().map(|(volume, _)| volume).collect_vec()})
     }
 
     /// A script gets its env from the container, so no value ever passes through the shell.
     fn command(&self, step: &Step) -> String {
         let mut lines = self
-            .setting
+            .settings
             .granted
             .iter()
             .map(|path| format!("sudo setfacl -R -m u:robolaunch:rwx {}", quoted(path)))
@@ -172,7 +174,7 @@ impl Order<'_> {
             Ok(Directory::Workspace(name)) => {
                 let directory = format!("\"$WORKSPACES_PATH\"/{}", quoted(name));
                 lines.extend(
-                    (!self.setting.keeps_workspaces()).then(|| format!("mkdir -p {directory}")),
+                    (!self.settings.keeps_workspaces()).then(|| format!("mkdir -p {directory}")),
                 );
                 directory
             }

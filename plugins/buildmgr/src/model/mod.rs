@@ -3,9 +3,9 @@
 pub mod build;
 pub mod federation;
 pub mod job;
-pub mod ledger;
 pub mod mutations;
 pub mod operator;
 pub mod robot;
-pub mod site;
+pub mod state;
 pub mod step;
+pub mod view;

@@ -6,7 +6,7 @@ use unstuck_core::{
     objects::Handle,
 };
 
-use crate::kinds::Whole;
+use crate::kinds::DynamicObject;
 
 /// The manifest gets its kind and name from the handle.
 pub fn create(object: Handle, mut manifest: Value) -> Mutation {
@@ -18,14 +18,14 @@ pub fn create(object: Handle, mut manifest: Value) -> Mutation {
 }
 
 /// Sets one field, provided that it still has the value that was read.
-pub fn compare_and_swap(old: &Whole, path: &str, value: Value) -> Mutation {
+pub fn compare_and_swap(old: &DynamicObject, path: &str, value: Value) -> Mutation {
     let test = old.json.pointer(path).map(|old| json!({"op": "test", "path": path, "value": old}));
     let set = json!({"op": "add", "path": path, "value": value});
     Mutation::json_patch(old.handle(), test.into_iter().chain([set]).collect())
 }
 
 /// Creates the object, or gives `old` its spec and labels.
-pub fn apply(object: Handle, manifest: &Value, old: Option<&Whole>) -> Mutation {
+pub fn apply(object: Handle, manifest: &Value, old: Option<&DynamicObject>) -> Mutation {
     let Some(old) = old else { return create(object, manifest.clone()) };
     let mut mutation = compare_and_swap(old, "/spec", manifest["spec"].clone());
     let labels = [&old.json, manifest].map(|object| object["metadata"]["labels"].as_object());

@@ -7,8 +7,8 @@ use unstuck_core::snapshot::Request;
 
 use super::build::Spec;
 use super::federation;
-use super::site::{DEFINITION, Site};
-use crate::kinds::{Definition, Deployment, Job, Manager, Robot, items};
+use super::view::{DEFINITION, NamespaceView};
+use crate::kinds::{BuildManager, CustomResourceDefinition, Deployment, Job, Robot, items};
 
 /// The last release with each trait, as (major, minor, patch, alpha).
 const LAST_WITH_SELECTOR: [u32; 4] = [0, 2, 5, 7];
@@ -27,11 +27,11 @@ pub enum Schema {
 }
 
 impl Schema {
-    pub fn installed(site: Site) -> Option<Self> {
-        let definition = site.snapshot.named::<Definition>(&DEFINITION.into())?;
+    pub fn installed(view: NamespaceView) -> Option<Self> {
+        let definition = view.snapshot.named::<CustomResourceDefinition>(&DEFINITION.into())?;
         let version = items(&definition.json["spec"]["versions"])
             .filter(|version| version["served"] != false)
-            .min_by_key(|version| version["name"] != Manager::KIND.version)?;
+            .min_by_key(|version| version["name"] != BuildManager::KIND.version)?;
         let fields = version
             .pointer("/schema/openAPIV3Schema/properties/spec/properties/steps/items/properties")?;
         [("scope", Self::Scope), ("instances", Self::Instances), ("selector", Self::Selector)]
@@ -40,8 +40,8 @@ impl Schema {
     }
 
     /// What the server has stored has passed its schema.
-    fn shown_by(manager: &Manager) -> Option<Self> {
-        Spec::of(&manager.json).ok()?.steps.iter().find_map(|step| match () {
+    fn shown_by(manager: &BuildManager) -> Option<Self> {
+        Spec::parse(&manager.json).ok()?.steps.iter().find_map(|step| match () {
             () if step.scope.is_some() => Some(Self::Scope),
             () if !step.instances.is_empty() => Some(Self::Instances),
             () => (!step.selector.is_empty()).then_some(Self::Selector),
@@ -59,16 +59,16 @@ pub struct Operator {
 
 impl Operator {
     /// The operator, whether or not there is a sign of one.
-    pub fn presumed(site: Site) -> Self {
-        let (deployment, tag) = deployment(site).unzip();
+    pub fn presumed(view: NamespaceView) -> Self {
+        let (deployment, tag) = deployment(view).unzip();
         let by_release = tag.and_then(release).map(|release| match release {
             _ if release <= LAST_WITH_SELECTOR => Schema::Selector,
             _ if release <= LAST_WITH_WORKSPACE => Schema::Instances,
             _ => Schema::Scope,
         });
-        let schema = Schema::installed(site)
+        let schema = Schema::installed(view)
             .or(by_release)
-            .or_else(|| site.all::<Manager>().find_map(Schema::shown_by));
+            .or_else(|| view.all::<BuildManager>().find_map(Schema::shown_by));
         Self {
             schema,
             tag: tag.map(str::to_owned),
@@ -77,29 +77,29 @@ impl Operator {
     }
 
     /// An operator that is installed, or that has left its marks. CRDs alone run nothing.
-    pub fn find(site: Site, build: &Name) -> Option<Self> {
-        let is_unseen = gap(site).is_some();
-        let has_marked = |manager: &Manager| {
-            is_unseen
+    pub fn find(view: NamespaceView, build: &Name) -> Option<Self> {
+        let has_gap = gap(view).is_some();
+        let has_marked = |manager: &BuildManager| {
+            has_gap
                 || manager.label(federation::MANAGED).is_some()
                 || manager.json["status"].as_object().is_some_and(|status| !status.is_empty())
         };
-        let owns_jobs = site
+        let owns_jobs = view
             .all::<Job>()
             .flat_map(|job| &job.metadata.owners)
-            .any(|owner| owner.kind == Manager::KIND.name && owner.name == *build);
-        let has_robot = site.all::<Robot>().any(|robot| {
+            .any(|owner| owner.kind == BuildManager::KIND.name && owner.name == *build);
+        let has_robot = view.all::<Robot>().any(|robot| {
             attached_build(robot).is_some()
-                || (is_unseen && robot.json["status"]["phase"].is_string())
+                || (has_gap && robot.json["status"]["phase"].is_string())
         });
-        let is_there = deployment(site).is_some()
-            || site
-                .get::<Manager>(build)
-                .map_or(owns_jobs && site.gap_in::<Manager>().is_some(), |manager| {
+        let is_there = deployment(view).is_some()
+            || view
+                .get::<BuildManager>(build)
+                .map_or(owns_jobs && view.gap_in::<BuildManager>().is_some(), |manager| {
                     owns_jobs || has_marked(manager)
                 })
             || has_robot;
-        (is_there && !site.snapshot.is_unserved(Manager::KIND)).then(|| Self::presumed(site))
+        (is_there && !view.snapshot.is_unserved(BuildManager::KIND)).then(|| Self::presumed(view))
     }
 
     /// Whether it can start a step on the wrong instance. The release that fixed that also stopped
@@ -130,10 +130,10 @@ impl Operator {
 }
 
 /// Why an operator could be missed.
-pub fn gap(site: Site) -> Option<Unchecked> {
-    site.gap_in::<Manager>().or_else(|| {
-        site.gap(&Request::list::<Deployment>(None))
-            .filter(|_| !site.snapshot.is_unserved(Manager::KIND))
+pub fn gap(view: NamespaceView) -> Option<Unchecked> {
+    view.gap_in::<BuildManager>().or_else(|| {
+        view.gap(&Request::list::<Deployment>(None))
+            .filter(|_| !view.snapshot.is_unserved(BuildManager::KIND))
     })
 }
 
@@ -141,11 +141,11 @@ pub fn attached_build(robot: &Robot) -> Option<&str> {
     robot.json["status"]["attachedBuildObject"]["reference"]["name"].as_str()
 }
 
-fn deployment<'s>(site: Site<'s>) -> Option<(&'s Deployment, &'s str)> {
+fn deployment<'s>(view: NamespaceView<'s>) -> Option<(&'s Deployment, &'s str)> {
     let is_it = |name: &str| {
         ["robot-controller-manager", "robot-operator"].iter().any(|known| name.starts_with(known))
     };
-    let found = site.snapshot.all::<Deployment>().filter_map(|deployment| {
+    let found = view.snapshot.all::<Deployment>().filter_map(|deployment| {
         let by_name = || {
             deployment
                 .images()

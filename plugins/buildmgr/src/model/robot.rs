@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use unstuck_core::Name;
 
 use super::{
-    site::Site,
     step::{CLOUD_INSTANCE, PHYSICAL_INSTANCE},
+    view::NamespaceView,
 };
-use crate::kinds::{Claim, Robot, items};
+use crate::kinds::{PersistentVolumeClaim, Robot, items};
 
 const DEFAULT_WORKSPACES: &str = "/home/robolaunch/workspaces";
 /// Older operators also select on organization and team, which picks the same one node.
@@ -31,15 +31,15 @@ pub fn instance(robot: &Value) -> Option<Name> {
 }
 
 /// The Robot that a build targets. For a build that names none, the only one there is.
-pub fn target<'s>(name: Option<&Name>, site: Site<'s>) -> Option<&'s Robot> {
-    name.map_or_else(|| site.all::<Robot>().exactly_one().ok(), |name| site.get::<Robot>(name))
+pub fn target<'s>(name: Option<&Name>, view: NamespaceView<'s>) -> Option<&'s Robot> {
+    name.map_or_else(|| view.all::<Robot>().exactly_one().ok(), |name| view.get::<Robot>(name))
 }
 
 /// All that a Job takes from outside its step. It is hashed into each step's fingerprint, so a new
 /// field must be left out while it has its default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Setting {
+pub struct JobSettings {
     pub image: String,
     pub workspaces: String,
     pub env: BTreeMap<String, String>,
@@ -51,8 +51,8 @@ pub struct Setting {
     pub granted: Vec<String>,
 }
 
-impl Setting {
-    pub fn new(robot: Option<&Value>, image: &str, site: Site) -> Self {
+impl JobSettings {
+    pub fn new(robot: Option<&Value>, image: &str, view: NamespaceView) -> Self {
         let Some(robot) = robot else {
             return Self {
                 image: image.into(),
@@ -108,7 +108,7 @@ impl Setting {
             } else {
                 Value::Null
             },
-            volumes: volumes(robot, &workspaces, site),
+            volumes: volumes(robot, &workspaces, view),
             granted: granted
                 .iter()
                 .cloned()
@@ -134,7 +134,7 @@ fn paths(spec: &Value, config: &str) -> Vec<String> {
     list.split(':').filter(|path| !path.is_empty()).map(str::to_owned).collect()
 }
 
-fn volumes(robot: &Value, workspaces: &str, site: Site) -> Vec<(Value, String)> {
+fn volumes(robot: &Value, workspaces: &str, view: NamespaceView) -> Vec<(Value, String)> {
     let claim = |volume: &str, claim: &str, path: &str| {
         (json!({"name": volume, "persistentVolumeClaim": {"claimName": claim}}), path.to_owned())
     };
@@ -154,10 +154,9 @@ fn volumes(robot: &Value, workspaces: &str, site: Site) -> Vec<(Value, String)> 
             ["var", "usr", "opt", "etc"].map(|dir| (format!("pvc-{dir}"), format!("/{dir}")));
         let own =
             ["workspace", "pvc-workspace"].map(|suffix| (suffix.to_owned(), workspaces.to_owned()));
-        let existing = numbered
-            .chain(early)
-            .chain(own)
-            .filter(|(suffix, _)| site.get::<Claim>(&format!("{name}-{suffix}").into()).is_some());
+        let existing = numbered.chain(early).chain(own).filter(|(suffix, _)| {
+            view.get::<PersistentVolumeClaim>(&format!("{name}-{suffix}").into()).is_some()
+        });
         volumes.extend(
             existing
                 .unique_by(|(_, path)| path.clone())

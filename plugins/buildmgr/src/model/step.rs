@@ -42,7 +42,7 @@ pub enum Directory<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Belonging {
+pub enum Targeting {
     Here,
     /// With the reason.
     Elsewhere(String),
@@ -71,19 +71,19 @@ impl Step {
     }
 
     /// Planning, status and clean-up all ask this, and nothing else decides it.
-    pub fn belongs(&self, place: Place) -> Belonging {
+    pub fn belongs(&self, place: Place) -> Targeting {
         let targets = self.targets();
         match (place.instance, place.runs_untargeted) {
-            (_, Some(true)) if targets.is_empty() => Belonging::Here,
-            (_, Some(false)) if targets.is_empty() => Belonging::Elsewhere(
+            (_, Some(true)) if targets.is_empty() => Targeting::Here,
+            (_, Some(false)) if targets.is_empty() => Targeting::Elsewhere(
                 "it names no instance, and this operator runs such a step nowhere".into(),
             ),
-            (_, None) if targets.is_empty() => Belonging::Unknown(
+            (_, None) if targets.is_empty() => Targeting::Unknown(
                 "it names no instance, and what this operator does with such a step depends on its version",
             ),
-            (Some(instance), _) if targets.contains(instance) => Belonging::Here,
-            (Some(_), _) => Belonging::Elsewhere(format!("only for {}", words::and(&targets))),
-            (None, _) => Belonging::Unknown("nothing says which instance this cluster is"),
+            (Some(instance), _) if targets.contains(instance) => Targeting::Here,
+            (Some(_), _) => Targeting::Elsewhere(format!("only for {}", words::and(&targets))),
+            (None, _) => Targeting::Unknown("nothing says which instance this cluster is"),
         }
     }
 
@@ -144,7 +144,7 @@ mod tests {
         let runs = |step: Value, instance: &str, runs_untargeted| {
             let place =
                 Place { instance: Some(&instance.into()), runs_untargeted: Some(runs_untargeted) };
-            Step::deserialize(step).unwrap().belongs(place) == Belonging::Here
+            Step::deserialize(step).unwrap().belongs(place) == Targeting::Here
         };
         let both = json!({"selector": {CLOUD_INSTANCE: "cloud", PHYSICAL_INSTANCE: "arm"}});
         assert!(runs(both.clone(), "arm", true) && !runs(both, "cloud", true));

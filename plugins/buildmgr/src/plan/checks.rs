@@ -5,13 +5,13 @@ use unstuck_core::kubectl::Kubectl;
 use unstuck_core::objects::Object;
 use unstuck_core::{Name, words};
 
-use super::{Inputs, Part, Plan, Subject};
-use crate::kinds::{ConfigMap, Job, Manager, Robot, Whole};
+use super::{ClusterPlan, Inputs, Plan, PlanContext};
+use crate::kinds::{BuildManager, ConfigMap, DynamicObject, Job, Robot};
 use crate::model::build::{Build, Spec};
-use crate::model::ledger;
 use crate::model::operator::Schema;
+use crate::model::state;
 use crate::model::step::{Step, job_name, scripts_name};
-use crate::report::{Action, Code, Remarks, Route};
+use crate::report::{Action, Code, Problems, Route};
 
 /// A Job's name becomes the value of a pod label.
 const LONGEST_NAME: usize = 63;
@@ -36,10 +36,10 @@ fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Str
 }
 
 /// What is wrong with the steps, wherever they run.
-pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
+pub(super) fn steps(build: &Build, spec: &Spec, problems: &mut Problems) {
     let (object, build) = (build.object.reference(), build.name());
     if !build.split('.').all(is_dns_label) {
-        remarks.refuse(
+        problems.refuse(
             Code::NameInvalid,
             &object,
             format!(
@@ -48,7 +48,7 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
         );
     }
     if spec.steps.is_empty() {
-        remarks.refuse(
+        problems.refuse(
             Code::StepEmpty,
             &object,
             format!("{build} has no steps; to remove a build, use `kubectl buildmgr delete`."),
@@ -57,7 +57,7 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
     for name in
         spec.steps.iter().map(|step| &step.name).duplicates().filter(|name| !name.is_empty())
     {
-        remarks.refuse(
+        problems.refuse(
             Code::StepDuplicate,
             &object,
             format!("{build} has more than one step named {name}, and they would share one Job."),
@@ -65,7 +65,7 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
     }
     for (index, step) in spec.steps.iter().enumerate() {
         let (name, job) = (&step.name, job_name(build, &step.name));
-        let mut refuse = |code, message| remarks.refuse(code, &object, message);
+        let mut refuse = |code, message| problems.refuse(code, &object, message);
         if name.is_empty() {
             refuse(Code::NameInvalid, format!("Step {} of {build} has no name.", index + 1));
             continue;
@@ -126,7 +126,7 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
             );
         }
         if !step.command.is_empty() && !step.script.is_empty() {
-            remarks.warn(
+            problems.warn(
                 Code::ScriptIgnored,
                 &object,
                 format!("Step {name} has a command, so its script never runs."),
@@ -136,10 +136,10 @@ pub(super) fn steps(build: &Build, spec: &Spec, remarks: &mut Remarks) {
 }
 
 /// The steps that a CRD would reject, or store without their targeting.
-pub(super) fn schema(subject: &Subject, schema: Schema, route: Route, remarks: &mut Remarks) {
-    let (cluster, object) = (&subject.member.cluster, subject.object());
+pub(super) fn schema(cx: &PlanContext, schema: Schema, route: Route, problems: &mut Problems) {
+    let (cluster, object) = (&cx.member.cluster, cx.object());
     let failing = |fails: &dyn Fn(&Step) -> bool| {
-        Some(subject.spec.steps.iter().filter(|step| fails(step)).map(|step| &step.name).join(", "))
+        Some(cx.spec.steps.iter().filter(|step| fails(step)).map(|step| &step.name).join(", "))
             .filter(|names| !names.is_empty())
     };
     let (unknown, known) = if schema == Schema::Selector {
@@ -159,12 +159,12 @@ pub(super) fn schema(subject: &Subject, schema: Schema, route: Route, remarks: &
             "The CRD on {cluster} has no `{unknown}`, and would silently drop the targeting of {names}; use `{known}`"
         );
         match route {
-            Route::Direct => remarks.warn(
+            Route::Direct => problems.warn(
                 Code::TargetingPruned,
                 &object,
                 format!("{loss} before an operator runs this build."),
             ),
-            _ => remarks.refuse(Code::TargetingPruned, &object, format!("{loss}.")),
+            _ => problems.refuse(Code::TargetingPruned, &object, format!("{loss}.")),
         }
     }
     let required = if schema == Schema::Scope { "scope" } else { "workspace" };
@@ -172,7 +172,7 @@ pub(super) fn schema(subject: &Subject, schema: Schema, route: Route, remarks: &
         if schema == Schema::Scope { step.scope.is_none() } else { step.workspace.is_empty() }
     };
     if let Some(names) = failing(&lacks).filter(|_| route != Route::Direct) {
-        remarks.refuse(
+        problems.refuse(
             Code::SchemaMismatch,
             &object,
             format!("The CRD on {cluster} requires `{required}`, which is missing from {names}."),
@@ -182,49 +182,49 @@ pub(super) fn schema(subject: &Subject, schema: Schema, route: Route, remarks: &
 
 /// Names that something else has taken, or will. `manager` is the build's own, if it has one.
 pub(super) fn collisions(
-    subject: &Subject,
+    cx: &PlanContext,
     local: &[&Step],
-    manager: Option<&Whole>,
+    manager: Option<&DynamicObject>,
     is_operated: bool,
-    remarks: &mut Remarks,
+    problems: &mut Problems,
 ) {
-    let (site, build, cluster, object) =
-        (subject.site, subject.build(), &subject.member.cluster, subject.object());
-    let is_own = |other: &Whole| {
+    let (view, build, cluster, object) = (cx.view, cx.build(), &cx.member.cluster, cx.object());
+    let is_own = |other: &DynamicObject| {
         if is_operated {
             manager.is_some_and(|manager| other.is_owned_by(manager))
         } else {
-            ledger::is_marked(other, build)
+            state::is_marked(other, build)
         }
     };
-    let whose = |other: &Whole| match (other.label(ledger::BUILD), other.metadata.controller()) {
-        (Some(other), _) if other == build => format!(
-            "is from a run without the operator; remove that with `{}`",
-            Kubectl::default().plugin("buildmgr delete", &[build], site.namespace, &[])
-        ),
-        (Some(other), _) => format!("belongs to the build {other}"),
-        (None, Some(owner)) => format!("belongs to {} {}", owner.kind, owner.name),
-        (None, None) => "is not this build's".into(),
-    };
-    let of_managers = site
-        .all::<Manager>()
-        .filter_map(|other| Some((other.name().clone(), Spec::of(&other.json).ok()?.steps)));
-    let others = site.all::<ConfigMap>().filter_map(|map| map.label(ledger::BUILD)).unique();
-    let of_ledgers =
-        others.filter_map(|other| Some((other.clone(), site.ledger(other).ok()??.1.steps())));
-    let builds = of_managers.chain(of_ledgers).filter(|(other, _)| other != build);
+    let whose =
+        |other: &DynamicObject| match (other.label(state::BUILD), other.metadata.controller()) {
+            (Some(other), _) if other == build => format!(
+                "is from a run without the operator; remove that with `{}`",
+                Kubectl::default().plugin("buildmgr delete", &[build], view.namespace, &[])
+            ),
+            (Some(other), _) => format!("belongs to the build {other}"),
+            (None, Some(owner)) => format!("belongs to {} {}", owner.kind, owner.name),
+            (None, None) => "is not this build's".into(),
+        };
+    let of_managers = view
+        .all::<BuildManager>()
+        .filter_map(|other| Some((other.name().clone(), Spec::parse(&other.json).ok()?.steps)));
+    let others = view.all::<ConfigMap>().filter_map(|map| map.label(state::BUILD)).unique();
+    let of_states =
+        others.filter_map(|other| Some((other.clone(), view.state(other).ok()??.1.steps())));
+    let builds = of_managers.chain(of_states).filter(|(other, _)| other != build);
     let promised = builds.flat_map(|(other, steps)| {
         steps.into_iter().map(move |step| {
             (job_name(&other, &step.name), format!("step {} of the build {other}", step.name))
         })
     });
-    let of_robots = site.all::<Robot>().flat_map(|robot| {
+    let of_robots = view.all::<Robot>().flat_map(|robot| {
         ROBOT_JOBS.map(|suffix| (job_name(robot.name(), suffix), format!("Robot {}", robot.name())))
     });
     let promised: Vec<(Name, String)> = promised.chain(of_robots).collect();
     for step in local {
         let name = job_name(build, &step.name);
-        let existing = site
+        let existing = view
             .get::<Job>(&name)
             .filter(|job| !is_own(job))
             .map(|job| format!("exists on {cluster}, and {}", whose(job)));
@@ -235,7 +235,7 @@ pub(super) fn collisions(
                 .map(|(_, whom)| format!("is also that of {whom} on {cluster}"))
         });
         if let Some(clash) = clash {
-            remarks.refuse(
+            problems.refuse(
                 Code::NameCollision,
                 &object,
                 format!("The Job {name} of step {} {clash}.", step.name),
@@ -243,9 +243,9 @@ pub(super) fn collisions(
         }
     }
     if let Some(map) =
-        site.get::<ConfigMap>(&scripts_name(build)).filter(|map| !is_own(map) && !local.is_empty())
+        view.get::<ConfigMap>(&scripts_name(build)).filter(|map| !is_own(map) && !local.is_empty())
     {
-        remarks.refuse(
+        problems.refuse(
             Code::NameCollision,
             &object,
             format!(
@@ -258,18 +258,23 @@ pub(super) fn collisions(
     }
 }
 
-pub(super) fn federation(inputs: &Inputs, remarks: &mut Remarks) {
+pub(super) fn federation(inputs: &Inputs, problems: &mut Problems) {
     if inputs.placed.lacks_namespace {
         let message = format!(
             "The host has no FederatedNamespace {}, so KubeFed would place the build nowhere.",
             inputs.build.namespace()
         );
-        remarks.refuse(Code::NamespaceNotFederated, &inputs.build.object.reference(), message);
+        problems.refuse(Code::NamespaceNotFederated, &inputs.build.object.reference(), message);
     }
 }
 
 /// What shows only across all clusters.
-pub(super) fn whole(inputs: &Inputs, subjects: &[Subject], parts: &[Part], remarks: &mut Remarks) {
+pub(super) fn whole(
+    inputs: &Inputs,
+    contexts: &[PlanContext],
+    parts: &[ClusterPlan],
+    problems: &mut Problems,
+) {
     let (build, object) = (inputs.build, inputs.build.object.reference());
     for (one, other) in inputs
         .members
@@ -277,35 +282,35 @@ pub(super) fn whole(inputs: &Inputs, subjects: &[Subject], parts: &[Part], remar
         .tuple_combinations()
         .filter(|(one, other)| !one.server.is_empty() && one.server == other.server)
     {
-        remarks.refuse(Code::MemberDuplicate, &object, format!("{} and {} are the same server, so the steps of one would run on the other; check --member.", one.cluster, other.cluster));
+        problems.refuse(Code::MemberDuplicate, &object, format!("{} and {} are the same server, so the steps of one would run on the other; check --member.", one.cluster, other.cluster));
     }
     if inputs.placed.clusters.is_empty() {
-        remarks.warn(
+        problems.warn(
             Code::StepRunsNowhere,
             &object,
             format!("{} is placed on no cluster, so no step runs.", build.name()),
         );
-        let template = build.manager_in("").ok().and_then(|manager| Spec::of(&manager).ok());
-        template.iter().for_each(|spec| steps(build, spec, remarks));
+        let template = build.manager_in("").ok().and_then(|manager| Spec::parse(&manager).ok());
+        template.iter().for_each(|spec| steps(build, spec, problems));
     }
-    let known = subjects
+    let known = contexts
         .iter()
-        .filter(|subject| inputs.placed.clusters.contains(&subject.member.cluster))
-        .filter_map(|subject| subject.identity.instance.as_deref())
+        .filter(|cx| inputs.placed.clusters.contains(&cx.member.cluster))
+        .filter_map(|cx| cx.identity.instance.as_deref())
         .unique()
         .collect_vec();
     // A cluster that was not read, or whose instance is unknown, may be the one that is meant.
     let is_all_known = !known.is_empty()
-        && subjects.len() == inputs.members.len()
-        && subjects.iter().all(|subject| subject.identity.instance.is_some());
+        && contexts.len() == inputs.members.len()
+        && contexts.iter().all(|cx| cx.identity.instance.is_some());
     let runs = |step: &Step| {
         parts.iter().flat_map(|part| &part.shown.steps).any(|planned| {
             planned.name == step.name && !matches!(planned.action, Action::Skip | Action::Delete)
         })
     };
-    for step in subjects
+    for step in contexts
         .iter()
-        .flat_map(|subject| &subject.spec.steps)
+        .flat_map(|cx| &cx.spec.steps)
         .unique_by(|step| &step.name)
         .filter(|_| is_all_known)
     {
@@ -321,16 +326,16 @@ pub(super) fn whole(inputs: &Inputs, subjects: &[Subject], parts: &[Part], remar
             words::some(&known, known.len(), 6)
         );
         match hint {
-            _ if !runs(step) && targets.is_empty() => remarks.warn(Code::StepRunsNowhere, &object, format!("Step {} runs nowhere: it names no instance, and this operator skips such a step.", step.name)),
-            _ if !runs(step) => remarks.warn(Code::StepRunsNowhere, &object, format!("Step {} runs nowhere: it is for {}, and {clusters}.{}", step.name, words::and(&targets), hint.map(|(_, hint)| hint).unwrap_or_default())),
-            Some((target, hint)) if build.is_federated() => remarks.warn(Code::InstanceUnmatched, &object, format!("Step {} names {target}, which no cluster is.{hint}", step.name)),
+            _ if !runs(step) && targets.is_empty() => problems.warn(Code::StepRunsNowhere, &object, format!("Step {} runs nowhere: it names no instance, and this operator skips such a step.", step.name)),
+            _ if !runs(step) => problems.warn(Code::StepRunsNowhere, &object, format!("Step {} runs nowhere: it is for {}, and {clusters}.{}", step.name, words::and(&targets), hint.map(|(_, hint)| hint).unwrap_or_default())),
+            Some((target, hint)) if build.is_federated() => problems.warn(Code::InstanceUnmatched, &object, format!("Step {} names {target}, which no cluster is.{hint}", step.name)),
             _ => {}
         }
     }
 }
 
 /// What shows only across all builds.
-pub fn together(plans: &[Plan], rerun: &[Name], remarks: &mut Remarks) {
+pub fn together(plans: &[Plan], rerun: &[Name], problems: &mut Problems) {
     let parts = plans.iter().flat_map(|plan| plan.parts.iter().map(move |part| (plan, part)));
     let steps = parts
         .flat_map(|(plan, part)| part.shown.steps.iter().map(move |step| (plan, part, step)))
@@ -343,7 +348,7 @@ pub fn together(plans: &[Plan], rerun: &[Name], remarks: &mut Remarks) {
         if let Some(((one, ..), (other, ..))) =
             claims.iter().tuple_windows().find(|((one, ..), (other, ..))| one.build != other.build)
         {
-            remarks.refuse(
+            problems.refuse(
                 Code::NameCollision,
                 &one.build,
                 format!("{} and {} both make the Job {job} on {cluster}.", one.build, other.build),
@@ -355,7 +360,7 @@ pub fn together(plans: &[Plan], rerun: &[Name], remarks: &mut Remarks) {
         .filter(|name| !steps.is_empty() && !steps.iter().any(|(.., step)| step.name == **name))
     {
         let hint = did_you_mean(name, steps.iter().map(|(.., step)| step.name.as_str()));
-        remarks.refuse(
+        problems.refuse(
             Code::StepUnknown,
             &plans[0].build,
             format!("--rerun names {name}, which is no step.{hint}"),

@@ -7,129 +7,124 @@ use unstuck_core::mutation::Mutation;
 use unstuck_core::objects::{Handle, Object};
 
 use super::diff::{self, Diff};
-use super::{Part, Subject, Way, checks, recorded_members};
+use super::{ClusterPlan, Mode, PlanContext, checks, recorded_members};
 use crate::kinds::{ConfigMap, Job};
-use crate::model::job::{Order, Progress, fingerprint};
-use crate::model::ledger::{self, Ledger, Record, Targeted};
+use crate::model::job::{JobBuilder, Progress, fingerprint};
 use crate::model::mutations;
 use crate::model::operator::Schema;
-use crate::model::robot::Setting;
-use crate::model::site::Site;
-use crate::model::step::{self, Belonging, Place, Step, job_name, scripts_name};
-use crate::report::{Action, Code, Planned, Remarks, Route};
+use crate::model::robot::JobSettings;
+use crate::model::state::{self, BuildState, Record, Targeted};
+use crate::model::step::{self, Place, Step, Targeting, job_name, scripts_name};
+use crate::model::view::NamespaceView;
+use crate::report::{Action, Code, Planned, Problems, Route};
 
-pub(super) fn plan(subject: &Subject, remarks: &mut Remarks) -> Part {
-    let (site, build, steps) = (subject.site, subject.build(), &subject.spec.steps);
-    let place = Place { instance: subject.identity.instance.as_ref(), runs_untargeted: Some(true) };
-    let local = steps.iter().filter(|step| step.belongs(place) == Belonging::Here).collect_vec();
-    let setting = Setting::new(
-        subject.identity.robot.as_ref(),
-        subject.identity.image.as_deref().unwrap_or_default(),
-        site,
+pub(super) fn plan(cx: &PlanContext, problems: &mut Problems) -> ClusterPlan {
+    let (view, build, steps) = (cx.view, cx.build(), &cx.spec.steps);
+    let place = Place { instance: cx.identity.instance.as_ref(), runs_untargeted: Some(true) };
+    let local = steps.iter().filter(|step| step.belongs(place) == Targeting::Here).collect_vec();
+    let settings = JobSettings::new(
+        cx.identity.robot.as_ref(),
+        cx.identity.image.as_deref().unwrap_or_default(),
+        view,
     );
-    check(subject, &local, &setting, place, remarks);
+    check(cx, &local, &settings, place, problems);
 
-    let jobs = site.jobs_of(build, None);
+    let jobs = view.jobs_of(build, None);
     let job_of =
         |step: &Step| jobs.iter().copied().find(|job| *job.name() == job_name(build, &step.name));
-    let history = subject.ledger.as_ref().map_or_else(
-        || local.iter().filter_map(|step| Record::of(&step.name, job_of(step)?)).collect(),
-        |ledger| ledger.records.clone(),
+    let history = cx.state.as_ref().map_or_else(
+        || local.iter().filter_map(|step| Record::from_job(&step.name, job_of(step)?)).collect(),
+        |state| state.records.clone(),
     );
     let revision = history
         .iter()
         .map(|record| record.run)
-        .chain(subject.ledger.as_ref().map(|ledger| ledger.revision))
+        .chain(cx.state.as_ref().map(|state| state.revision))
         .max()
         .unwrap_or(0);
-    let order = Order {
-        namespace: site.namespace,
+    let builder = JobBuilder {
+        namespace: view.namespace,
         build,
-        labels: &subject.spec.labels,
-        setting: &setting,
-        deadline: subject.inputs.options.step_timeout,
+        labels: &cx.spec.labels,
+        settings: &settings,
+        deadline: cx.inputs.options.step_timeout,
     };
-    let mut walk = Walk {
-        subject,
-        order,
+    let mut planner = StepPlanner {
+        cx,
+        builder,
         history: &history,
         passed: 0,
         after: None,
         run: revision + 1,
         records: Vec::new(),
-        doomed: Vec::new(),
+        to_delete: Vec::new(),
         creations: Vec::new(),
     };
     let mut rows = steps
         .iter()
         .map(|step| match (step.belongs(place), job_of(step)) {
-            (Belonging::Here, job) => walk.step(step, job),
-            (Belonging::Elsewhere(why), Some(job)) => walk.remove(&step.name, job, why),
-            (Belonging::Elsewhere(reason), None) => row(build, &step.name, Action::Skip, reason),
-            (Belonging::Unknown(reason), _) => row(build, &step.name, Action::Skip, reason.into()),
+            (Targeting::Here, job) => planner.step(step, job),
+            (Targeting::Elsewhere(why), Some(job)) => planner.remove(&step.name, job, why),
+            (Targeting::Elsewhere(reason), None) => row(build, &step.name, Action::Skip, reason),
+            (Targeting::Unknown(reason), _) => row(build, &step.name, Action::Skip, reason.into()),
         })
         .collect_vec();
     let removed = jobs
         .iter()
         .filter(|job| !steps.iter().any(|step| *job.name() == job_name(build, &step.name)));
     rows.extend(
-        removed.map(|job| walk.remove(&job.step(build), job, "it is no longer a step".into())),
+        removed.map(|job| planner.remove(&job.step(build), job, "it is no longer a step".into())),
     );
 
-    let Walk { records, doomed, creations, .. } = walk;
-    let mut ledger = Ledger { revision, records, ..header(subject) };
-    if subject.ledger.as_ref().is_none_or(|old| !old.agrees_with(&ledger)) {
-        ledger.revision += 1;
+    let StepPlanner { records, to_delete, creations, .. } = planner;
+    let mut state = BuildState { revision, records, ..header(cx) };
+    if cx.state.as_ref().is_none_or(|old| !old.agrees_with(&state)) {
+        state.revision += 1;
     }
     // The last step's Job goes first, so that an interruption leaves no gap.
-    let mut writes = doomed.into_iter().rev().map(Mutation::delete).collect_vec();
-    let map = site.get::<ConfigMap>(&scripts_name(build));
+    let mut writes = to_delete.into_iter().rev().map(Mutation::delete).collect_vec();
+    let map = view.get::<ConfigMap>(&scripts_name(build));
     if local.is_empty() {
         writes.extend(
-            map.filter(|map| ledger::is_marked(map, build))
+            map.filter(|map| state::is_marked(map, build))
                 .map(|map| Mutation::delete(map.handle())),
         );
-        if subject.ledger.is_none() && (ledger.members.len() <= 1 || site.is_missing()) {
-            return subject.part(Route::Direct, rows, writes, Way::Removal);
+        if cx.state.is_none() && (state.members.len() <= 1 || view.is_missing()) {
+            return cx.part(Route::Direct, rows, writes, Mode::Removal);
         }
     }
-    if subject.ledger.as_ref() != Some(&ledger) {
-        writes.push(ledger.write(
-            site.get::<ConfigMap>(&ledger::name(build)).filter(|_| subject.ledger.is_some()),
-            site.namespace,
+    if cx.state.as_ref() != Some(&state) {
+        writes.push(state.write(
+            view.get::<ConfigMap>(&state::name(build)).filter(|_| cx.state.is_some()),
+            view.namespace,
             build,
         ));
     }
     let scripts = (!local.is_empty())
         .then(|| step::scripts(local.iter().copied().filter(|step| step.runs_script())));
-    writes.extend(scripts.as_ref().and_then(|scripts| write_scripts(scripts, site, build)));
+    writes.extend(scripts.as_ref().and_then(|scripts| write_scripts(scripts, view, build)));
     writes.extend(creations);
-    subject.part(
+    cx.part(
         Route::Direct,
         rows,
         writes,
-        Way::Direct { base: subject.ledger.clone().map(Box::new), ledger, scripts },
+        Mode::Direct { base: cx.state.clone().map(Box::new), state, scripts },
     )
 }
 
 /// A cluster that the build is no longer placed on.
-pub(super) fn leaving(subject: &Subject) -> Part {
-    let (site, build) = (subject.site, subject.build());
-    let jobs = site.jobs_of(build, None);
+pub(super) fn leaving(cx: &PlanContext) -> ClusterPlan {
+    let (view, build) = (cx.view, cx.build());
+    let jobs = view.jobs_of(build, None);
     let rows = jobs.iter().map(|job| {
         row(build, &job.step(build), Action::Delete, "the build is no longer placed here".into())
     });
-    let maps = [scripts_name(build), ledger::name(build)]
+    let maps = [scripts_name(build), state::name(build)]
         .into_iter()
-        .filter_map(|name| site.get::<ConfigMap>(&name))
-        .filter(|map| ledger::is_marked(map, build));
-    let doomed = jobs.iter().map(|job| job.handle()).chain(maps.map(|map| map.handle()));
-    subject.part(
-        Route::Direct,
-        rows.collect(),
-        doomed.map(Mutation::delete).collect(),
-        Way::Removal,
-    )
+        .filter_map(|name| view.get::<ConfigMap>(&name))
+        .filter(|map| state::is_marked(map, build));
+    let to_delete = jobs.iter().map(|job| job.handle()).chain(maps.map(|map| map.handle()));
+    cx.part(Route::Direct, rows.collect(), to_delete.map(Mutation::delete).collect(), Mode::Removal)
 }
 
 pub(super) fn row(build: &str, step: &Name, action: Action, reason: String) -> Planned {
@@ -144,21 +139,21 @@ pub(super) fn row(build: &str, step: &Name, action: Action, reason: String) -> P
 }
 
 /// The write that makes the scripts ConfigMap hold this data, if it does not yet.
-pub(super) fn write_scripts(data: &Value, site: Site, build: &Name) -> Option<Mutation> {
-    match site.get::<ConfigMap>(&scripts_name(build)) {
+pub(super) fn write_scripts(data: &Value, view: NamespaceView, build: &Name) -> Option<Mutation> {
+    match view.get::<ConfigMap>(&scripts_name(build)) {
         Some(map) => {
             (!map.holds(data)).then(|| mutations::compare_and_swap(map, "/data", data.clone()))
         }
         None => Some(mutations::create(
-            Handle::planned(ConfigMap::KIND, site.namespace, &scripts_name(build)),
-            json!({"metadata": {"labels": ledger::marks(build)}, "data": data}),
+            Handle::planned(ConfigMap::KIND, view.namespace, &scripts_name(build)),
+            json!({"metadata": {"labels": state::marks(build)}, "data": data}),
         )),
     }
 }
 
 /// A ledger with all but its records.
-fn header(subject: &Subject) -> Ledger {
-    let (inputs, cluster) = (subject.inputs, &subject.member.cluster);
+fn header(cx: &PlanContext) -> BuildState {
+    let (inputs, cluster) = (cx.inputs, &cx.member.cluster);
     let mut members = recorded_members(inputs.build, inputs.members);
     // A plain BuildManager has no placement, so leaving a --member out takes nothing away.
     let is_left = |name: &Name| {
@@ -170,8 +165,8 @@ fn header(subject: &Subject) -> Ledger {
         .iter()
         .filter_map(|member| {
             Some(
-                Site { snapshot: member.seen.as_ref().ok()?, ..subject.site }
-                    .ledger(subject.build())
+                NamespaceView { snapshot: member.seen.as_ref().ok()?, ..cx.view }
+                    .state(cx.build())
                     .ok()??
                     .1
                     .cluster,
@@ -186,41 +181,41 @@ fn header(subject: &Subject) -> Ledger {
     {
         members.entry(member.cluster.clone()).or_insert_with(|| member.context.clone());
     }
-    let steps = subject
+    let steps = cx
         .spec
         .steps
         .iter()
         .map(|step| Targeted { name: step.name.clone(), instances: step.targets() })
         .collect();
-    let (instance, image) = (subject.identity.instance.clone(), subject.identity.image.clone());
-    Ledger {
+    let (instance, image) = (cx.identity.instance.clone(), cx.identity.image.clone());
+    BuildState {
         cluster: cluster.clone(),
         instance,
         image,
         members,
-        labels: subject.spec.labels.clone(),
+        labels: cx.spec.labels.clone(),
         steps,
-        ..Ledger::default()
+        ..BuildState::default()
     }
 }
 
 fn check(
-    subject: &Subject,
+    cx: &PlanContext,
     local: &[&Step],
-    setting: &Setting,
+    settings: &JobSettings,
     place: Place,
-    remarks: &mut Remarks,
+    problems: &mut Problems,
 ) {
-    let (cluster, object, site) = (&subject.member.cluster, subject.object(), subject.site);
-    let is_offline = subject.inputs.options.offline;
-    checks::collisions(subject, local, None, false, remarks);
-    if let Some(schema) = Schema::installed(site) {
-        checks::schema(subject, schema, Route::Direct, remarks);
+    let (cluster, object, view) = (&cx.member.cluster, cx.object(), cx.view);
+    let is_offline = cx.inputs.options.offline;
+    checks::collisions(cx, local, None, false, problems);
+    if let Some(schema) = Schema::installed(view) {
+        checks::schema(cx, schema, Route::Direct, problems);
     }
-    if subject.spec.steps.iter().any(|step| matches!(step.belongs(place), Belonging::Unknown(_))) {
-        remarks.refuse(Code::InstanceUnknown, &object, format!("No Robot says which instance {cluster} is, and its name proves nothing; give --instance {cluster}=NAME."));
+    if cx.spec.steps.iter().any(|step| matches!(step.belongs(place), Targeting::Unknown(_))) {
+        problems.refuse(Code::InstanceUnknown, &object, format!("No Robot says which instance {cluster} is, and its name proves nothing; give --instance {cluster}=NAME."));
     }
-    let untargeted = subject
+    let untargeted = cx
         .spec
         .steps
         .iter()
@@ -229,34 +224,34 @@ fn check(
         .collect_vec();
     if !untargeted.is_empty() {
         let names = untargeted.iter().join(", ");
-        remarks.warn(Code::StepUntargeted, &object, format!("No instance is named for {names}. Here that means every cluster, but operators from v0.2.5-alpha.9 on would run such a step nowhere."));
+        problems.warn(Code::StepUntargeted, &object, format!("No instance is named for {names}. Here that means every cluster, but operators from v0.2.5-alpha.9 on would run such a step nowhere."));
     }
     if local.is_empty() || is_offline {
         return;
     }
-    if subject.identity.image.is_none() {
-        remarks.refuse(
+    if cx.identity.image.is_none() {
+        problems.refuse(
             Code::ImageUnknown,
             &object,
             format!("No Robot on {cluster} has an image in its status; give --image."),
         );
     }
-    if site.is_missing() {
-        remarks.refuse(
+    if view.is_missing() {
+        problems.refuse(
             Code::NamespaceMissing,
             &object,
-            format!("{cluster} has no namespace {}; create it first.", site.namespace),
+            format!("{cluster} has no namespace {}; create it first.", view.namespace),
         );
     }
-    if local.len() > 1 && setting.volumes.is_empty() {
-        remarks.warn(Code::NoSharedVolume, &object, format!("No Robot gives {cluster} a volume, so each step starts from the image and sees nothing of the steps before it."));
+    if local.len() > 1 && settings.volumes.is_empty() {
+        problems.warn(Code::NoSharedVolume, &object, format!("No Robot gives {cluster} a volume, so each step starts from the image and sees nothing of the steps before it."));
     }
 }
 
 /// Goes through an instance's steps in order, matching each with what has run.
-struct Walk<'a> {
-    subject: &'a Subject<'a>,
-    order: Order<'a>,
+struct StepPlanner<'a> {
+    cx: &'a PlanContext<'a>,
+    builder: JobBuilder<'a>,
     history: &'a [Record],
     /// How much of the history has been matched or passed over.
     passed: usize,
@@ -264,19 +259,19 @@ struct Walk<'a> {
     after: Option<&'a Name>,
     run: u64,
     records: Vec<Record>,
-    doomed: Vec<Handle>,
+    to_delete: Vec<Handle>,
     creations: Vec<Mutation>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> StepPlanner<'a> {
     fn remove(&mut self, step: &Name, job: &Job, why: String) -> Planned {
-        self.doomed.push(job.handle());
-        row(self.order.build, step, Action::Delete, why)
+        self.to_delete.push(job.handle());
+        row(self.builder.build, step, Action::Delete, why)
     }
 
     fn step(&mut self, step: &'a Step, job: Option<&Job>) -> Planned {
-        let saved = self.subject.inputs.options.fingerprints.get(&self.subject.key(step)).cloned();
-        let fingerprint = saved.unwrap_or_else(|| fingerprint(step, self.order.setting));
+        let saved = self.cx.inputs.options.fingerprints.get(&self.cx.key(step)).cloned();
+        let fingerprint = saved.unwrap_or_else(|| fingerprint(step, self.builder.settings));
         let earlier = self.history.iter().find_position(|record| record.step == step.name);
         let afresh = match (earlier, self.after) {
             (Some((_, record)), _) if record.fingerprint != fingerprint => {
@@ -285,7 +280,7 @@ impl<'a> Walk<'a> {
             (None, _) => {
                 Some(if self.history.is_empty() { "it has not run" } else { "it is new" }.into())
             }
-            _ if self.subject.is_rerun(step) => Some("--rerun names it".into()),
+            _ if self.cx.is_rerun(step) => Some("--rerun names it".into()),
             (_, Some(first)) => Some(format!("it follows {first}, which runs afresh")),
             (Some((position, _)), None) => {
                 (position < self.passed).then(|| "it has moved to a later place".into())
@@ -316,17 +311,17 @@ impl<'a> Walk<'a> {
             (_, None) => Err("it is still to run".into()),
         };
         let planned = match outcome {
-            Ok(reason) => row(self.order.build, &step.name, Action::Keep, reason.into()),
+            Ok(reason) => row(self.builder.build, &step.name, Action::Keep, reason.into()),
             Err(reason) => {
-                self.creations.push(self.order.job(step, &record));
-                self.doomed.extend(job.map(|job| job.handle()));
-                let diff = job.map(|job| self.subject.diff(step, || self.diff(step, job)));
+                self.creations.push(self.builder.job(step, &record));
+                self.to_delete.extend(job.map(|job| job.handle()));
+                let diff = job.map(|job| self.cx.diff(step, || self.diff(step, job)));
                 let Diff { shown, saved } = diff.unwrap_or_default();
                 Planned {
                     diff: shown,
                     saved_diff: saved,
                     ..row(
-                        self.order.build,
+                        self.builder.build,
                         &step.name,
                         if job.is_some() { Action::Replace } else { Action::Create },
                         reason,
@@ -339,12 +334,12 @@ impl<'a> Walk<'a> {
     }
 
     fn diff(&self, step: &Step, job: &Job) -> Diff {
-        let map = self.subject.site.get::<ConfigMap>(&scripts_name(self.order.build));
+        let map = self.cx.view.get::<ConfigMap>(&scripts_name(self.builder.build));
         let old_script =
             map.and_then(|map| map.json["data"][step.name.as_str()].as_str()).unwrap_or_default();
         diff::between(
             (&job.json["spec"]["template"]["spec"], old_script),
-            (&self.order.pod_spec(step), if step.runs_script() { &step.script } else { "" }),
+            (&self.builder.pod_spec(step), if step.runs_script() { &step.script } else { "" }),
         )
     }
 }

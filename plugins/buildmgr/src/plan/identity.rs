@@ -12,10 +12,10 @@ use super::Inputs;
 use crate::kinds::{FederatedRobot, Robot};
 use crate::model::build::Spec;
 use crate::model::federation::{self, Placement};
-use crate::model::ledger::Ledger;
 use crate::model::robot;
-use crate::model::site::Site;
-use crate::report::{Code, Remarks};
+use crate::model::state::BuildState;
+use crate::model::view::NamespaceView;
+use crate::report::{Code, Problems};
 
 pub struct Identity {
     pub instance: Option<Name>,
@@ -24,21 +24,21 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn of(
+    pub fn resolve(
         inputs: &Inputs,
         cluster: &Name,
         spec: &Spec,
-        site: Site,
-        ledger: Option<&Ledger>,
-        remarks: &mut Remarks,
+        view: NamespaceView,
+        state: Option<&BuildState>,
+        problems: &mut Problems,
     ) -> Self {
         let (options, object) = (inputs.options, inputs.build.object.reference());
-        if let Some(gap) = site.gap_in::<Robot>() {
-            remarks.gap(cluster, gap.so("the Robot's instance, image and volumes are unknown"));
+        if let Some(gap) = view.gap_in::<Robot>() {
+            problems.gap(cluster, gap.so("the Robot's instance, image and volumes are unknown"));
         }
-        let robot = robot::target(spec.robot(), site)
+        let robot = robot::target(spec.robot(), view)
             .map(|robot| robot.json.clone())
-            .or_else(|| among_manifests(inputs, cluster, spec, remarks));
+            .or_else(|| among_manifests(inputs, cluster, spec, problems));
         let (said, image) = (
             robot.as_ref().and_then(robot::instance),
             robot.as_ref().and_then(robot::image).map(str::to_owned),
@@ -60,27 +60,25 @@ impl Identity {
             };
         if let Some((said, given)) = said.as_ref().zip(given).filter(|(said, given)| said != given)
         {
-            remarks.warn(Code::FlagIgnored, &object, format!("The Robot on {cluster} says that it is {said}, so --instance {given} is ignored there."));
+            problems.warn(Code::FlagIgnored, &object, format!("The Robot on {cluster} says that it is {said}, so --instance {given} is ignored there."));
         }
         if image.as_ref().zip(options.image.as_ref()).is_some_and(|(said, given)| said != given) {
-            remarks.warn(
+            problems.warn(
                 Code::FlagIgnored,
                 &object,
                 format!("The Robot on {cluster} has its own image, so --image is ignored there."),
             );
         }
-        let recorded = ledger.and_then(|ledger| ledger.instance.as_ref());
+        let recorded = state.and_then(|state| state.instance.as_ref());
         if let Some((recorded, given)) = recorded
             .zip(given)
             .filter(|(recorded, given)| said.is_none() && recorded != given && !options.force)
         {
-            remarks.refuse(Code::InstanceChanged, &object, format!("{cluster} has run this build as {recorded}, and is now said to be {given}; check --member and --instance, or add --force."));
+            problems.refuse(Code::InstanceChanged, &object, format!("{cluster} has run this build as {recorded}, and is now said to be {given}; check --member and --instance, or add --force."));
         }
         Self {
             instance: said.or(given.or(recorded).or(options.offline.then_some(cluster)).cloned()),
-            image: image
-                .or(options.image.clone())
-                .or(ledger.and_then(|ledger| ledger.image.clone())),
+            image: image.or(options.image.clone()).or(state.and_then(|state| state.image.clone())),
             robot,
         }
     }
@@ -90,16 +88,16 @@ fn among_manifests(
     inputs: &Inputs,
     cluster: &Name,
     spec: &Spec,
-    remarks: &mut Remarks,
+    problems: &mut Problems,
 ) -> Option<Value> {
-    let site = Site { snapshot: inputs.manifests, namespace: inputs.build.namespace() };
+    let view = NamespaceView { snapshot: inputs.manifests, namespace: inputs.build.namespace() };
     let federated = spec.robot().map_or_else(
-        || site.all::<FederatedRobot>().exactly_one().ok(),
-        |name| site.get::<FederatedRobot>(name),
+        || view.all::<FederatedRobot>().exactly_one().ok(),
+        |name| view.get::<FederatedRobot>(name),
     );
     if let Some(federated) = federated {
         let object = federated.reference();
-        let member = Placement::of(federated).and_then(|placement| {
+        let member = Placement::parse(federated).and_then(|placement| {
             match placement.includes(cluster, None) {
                 Some(false) => Ok(None),
                 _ => federation::member_object(federated, Robot::KIND, cluster).map(Some),
@@ -107,11 +105,11 @@ fn among_manifests(
         });
         return member
             .map_err(|why| {
-                remarks.refuse(Code::OverrideInvalid, &object, format!("In {object}, {why}."))
+                problems.refuse(Code::OverrideInvalid, &object, format!("In {object}, {why}."))
             })
             .ok()?;
     }
-    let plain = robot::target(spec.robot(), site)?;
+    let plain = robot::target(spec.robot(), view)?;
     // One Robot is one instance, and must not make every cluster that instance.
     let is_for_it =
         inputs.placed.clusters.len() == 1 || robot::instance(&plain.json).as_ref() == Some(cluster);

@@ -24,14 +24,14 @@ use unstuck_core::snapshot::{Request, Snapshot};
 
 use self::identity::Identity;
 use self::placement::Placed;
-use crate::kinds::{FederatedManager, Job, Manager, without_nulls};
+use crate::kinds::{BuildManager, FederatedBuildManager, Job, without_nulls};
 use crate::model::build::{Build, Spec};
-use crate::model::ledger::Ledger;
 use crate::model::operator::{self, Operator};
-use crate::model::site::{self, Member, Site};
+use crate::model::state::BuildState;
 use crate::model::step::Step;
+use crate::model::view::{self, Member, NamespaceView};
 use crate::model::{federation, mutations};
-use crate::report::{Changes, Code, Instance, Planned, Remarks, Route};
+use crate::report::{Changes, Code, Instance, Planned, Problems, Route};
 
 /// The flags that shape a plan. A saved plan holds them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -76,50 +76,50 @@ pub struct Plan {
     pub build: ObjectRef,
     /// The FederatedBuildManager, for KubeFed.
     pub on_host: Option<Mutation>,
-    pub parts: Vec<Part>,
+    pub parts: Vec<ClusterPlan>,
 }
 
 /// A plan's share of one cluster.
-pub struct Part {
+pub struct ClusterPlan {
     pub shown: Instance<Planned>,
     pub server: String,
     pub namespace: Name,
     pub build: Name,
     /// Every write that the plan calls for, in order, but for ticking off finished steps.
     pub writes: Vec<Mutation>,
-    pub way: Way,
+    pub mode: Mode,
 }
 
-pub enum Way {
+pub enum Mode {
     /// Only the writes.
     Removal,
     Direct {
         /// The ledger as it was read.
-        base: Option<Box<Ledger>>,
-        ledger: Ledger,
+        base: Option<Box<BuildState>>,
+        state: BuildState,
         scripts: Option<Value>,
     },
     Operated {
         spec: Spec,
         operator: Operator,
         /// Whether stray Jobs are deleted as they appear.
-        hunts_strays: bool,
+        deletes_strays: bool,
     },
 }
 
 /// One cluster, while it is being planned.
-struct Subject<'a> {
+struct PlanContext<'a> {
     inputs: &'a Inputs<'a>,
     member: &'a Member,
-    site: Site<'a>,
+    view: NamespaceView<'a>,
     /// The BuildManager that the cluster gets, and its content.
     manager: Value,
     spec: Spec,
     identity: Identity,
-    ledger: Option<Ledger>,
+    state: Option<BuildState>,
 }
 
-impl Subject<'_> {
+impl PlanContext<'_> {
     /// Under which a saved file has what was computed for a step.
     fn key(&self, step: &Step) -> String {
         format!("{}/{}/{}", self.member.cluster, self.object().path(), step.name)
@@ -140,7 +140,13 @@ impl Subject<'_> {
         self.inputs.build.object.reference()
     }
 
-    fn part(&self, route: Route, steps: Vec<Planned>, writes: Vec<Mutation>, way: Way) -> Part {
+    fn part(
+        &self,
+        route: Route,
+        steps: Vec<Planned>,
+        writes: Vec<Mutation>,
+        mode: Mode,
+    ) -> ClusterPlan {
         let Member { cluster, context, server, .. } = self.member;
         let other_writes = writes
             .iter()
@@ -157,13 +163,13 @@ impl Subject<'_> {
             other_writes,
             result: None,
         };
-        Part {
+        ClusterPlan {
             shown,
             server: server.clone(),
-            namespace: self.site.namespace.clone(),
+            namespace: self.view.namespace.clone(),
             build: self.build().clone(),
             writes,
-            way,
+            mode,
         }
     }
 
@@ -172,53 +178,51 @@ impl Subject<'_> {
     }
 }
 
-pub fn of(inputs: &Inputs, remarks: &mut Remarks) -> Plan {
+pub fn make(inputs: &Inputs, problems: &mut Problems) -> Plan {
     let (build, object) = (inputs.build, inputs.build.object.reference());
-    let subjects =
-        inputs.members.iter().filter_map(|member| subject(inputs, member, remarks)).collect_vec();
-    let stored =
-        inputs.host.and_then(|host| host.get::<FederatedManager>(build.namespace(), build.name()));
-    let operators =
-        subjects.iter().map(|subject| Operator::find(subject.site, build.name())).collect_vec();
-    let is_managed = |subject: &Subject| {
-        subject.site.get::<Manager>(build.name()).is_some_and(|manager| {
+    let contexts =
+        inputs.members.iter().filter_map(|member| cx(inputs, member, problems)).collect_vec();
+    let stored = inputs
+        .host
+        .and_then(|host| host.get::<FederatedBuildManager>(build.namespace(), build.name()));
+    let operators = contexts.iter().map(|cx| Operator::find(cx.view, build.name())).collect_vec();
+    let is_managed = |cx: &PlanContext| {
+        cx.view.get::<BuildManager>(build.name()).is_some_and(|manager| {
             manager.label(federation::MANAGED).is_some_and(|value| value == "true")
         })
     };
     let by_kubefed = build.is_federated()
-        && inputs.host.is_some_and(|host| !host.is_unserved(FederatedManager::KIND))
+        && inputs.host.is_some_and(|host| !host.is_unserved(FederatedBuildManager::KIND))
         && (stored.is_some_and(|stored| federation::is_claimed(stored))
             || (inputs.placed.has_controller && operators.iter().any(Option::is_some))
-            || (stored.is_some() && subjects.iter().any(is_managed)));
+            || (stored.is_some() && contexts.iter().any(is_managed)));
     if by_kubefed {
-        checks::federation(inputs, remarks);
+        checks::federation(inputs, problems);
     }
 
     let mut parts = Vec::new();
-    for (subject, operator) in subjects.iter().zip(operators) {
-        let (cluster, site) = (&subject.member.cluster, subject.site);
+    for (cx, operator) in contexts.iter().zip(operators) {
+        let (cluster, view) = (&cx.member.cluster, cx.view);
         let is_placed = inputs.placed.clusters.contains(cluster)
             && !(by_kubefed && inputs.placed.unregistered.contains(cluster));
-        let has_kind = !site.snapshot.is_unserved(Manager::KIND);
+        let has_kind = !view.snapshot.is_unserved(BuildManager::KIND);
         let operator =
-            operator.or_else(|| (by_kubefed && has_kind).then(|| Operator::presumed(site)));
-        if is_managed(subject) && !by_kubefed {
-            remarks.refuse(Code::OwnedByKubefed, &object, format!("KubeFed manages {} on {cluster} and would revert a change there; apply the FederatedBuildManager to its host.", build.name()));
+            operator.or_else(|| (by_kubefed && has_kind).then(|| Operator::presumed(view)));
+        if is_managed(cx) && !by_kubefed {
+            problems.refuse(Code::OwnedByKubefed, &object, format!("KubeFed manages {} on {cluster} and would revert a change there; apply the FederatedBuildManager to its host.", build.name()));
         }
-        if let Some(gap) = operator::gap(site).filter(|_| operator.is_none()) {
-            remarks.gap(cluster, gap.so("no operator was assumed"));
+        if let Some(gap) = operator::gap(view).filter(|_| operator.is_none()) {
+            problems.gap(cluster, gap.so("no operator was assumed"));
         }
         let route = if by_kubefed { Route::Kubefed } else { Route::Operator };
         parts.push(match operator {
-            Some(_) if !is_placed && subject.ledger.is_none() => {
-                operated::leaving(subject, route, remarks)
-            }
-            _ if !is_placed => direct::leaving(subject),
-            Some(operator) => operated::plan(subject, operator, route, remarks),
-            None => direct::plan(subject, remarks),
+            Some(_) if !is_placed && cx.state.is_none() => operated::leaving(cx, route, problems),
+            _ if !is_placed => direct::leaving(cx),
+            Some(operator) => operated::plan(cx, operator, route, problems),
+            None => direct::plan(cx, problems),
         });
     }
-    checks::whole(inputs, &subjects, &parts, remarks);
+    checks::whole(inputs, &contexts, &parts, problems);
     let manifest = build.manifest();
     let is_stored =
         stored.is_some_and(|stored| without_nulls(&stored.json["spec"]) == manifest["spec"]);
@@ -228,63 +232,63 @@ pub fn of(inputs: &Inputs, remarks: &mut Remarks) -> Plan {
     Plan { build: object, on_host, parts }
 }
 
-fn subject<'a>(
+fn cx<'a>(
     inputs: &'a Inputs,
     member: &'a Member,
-    remarks: &mut Remarks,
-) -> Option<Subject<'a>> {
+    problems: &mut Problems,
+) -> Option<PlanContext<'a>> {
     let (build, cluster, object) = (inputs.build, &member.cluster, inputs.build.object.reference());
     let manager = build
         .manager_in(cluster)
         .map_err(|why| {
-            remarks.refuse(Code::OverrideInvalid, &object, format!("In {object}, {why}."))
+            problems.refuse(Code::OverrideInvalid, &object, format!("In {object}, {why}."))
         })
         .ok()?;
-    let spec = Spec::of(&manager)
+    let spec = Spec::parse(&manager)
         .map_err(|why| {
-            remarks.refuse(
+            problems.refuse(
                 Code::StepInvalid,
                 &object,
                 format!("For {cluster}, {object} has an invalid {why}."),
             )
         })
         .ok()?;
-    checks::steps(build, &spec, remarks);
+    checks::steps(build, &spec, problems);
     let snapshot = match &member.seen {
         Ok(snapshot) => snapshot,
         Err(unreached) => {
             if unreached.is_unknown {
-                remarks.warn(Code::ClusterUnknown, &object, format!("{} is placed on {cluster}, which is no context of the kubeconfig; give --member {cluster}=CONTEXT.", build.name()));
+                problems.warn(Code::ClusterUnknown, &object, format!("{} is placed on {cluster}, which is no context of the kubeconfig; give --member {cluster}=CONTEXT.", build.name()));
             }
-            remarks.unreached(cluster, &unreached.why);
+            problems.unreached(cluster, &unreached.why);
             return None;
         }
     };
-    let site = Site { snapshot, namespace: build.namespace() };
+    let view = NamespaceView { snapshot, namespace: build.namespace() };
     if let Some(gap) =
-        [Request::list::<Job>(Some(site.namespace)), site::ledgers(Some(site.namespace))]
+        [Request::list::<Job>(Some(view.namespace)), view::states(Some(view.namespace))]
             .iter()
-            .find_map(|request| site.gap(request))
+            .find_map(|request| view.gap(request))
     {
-        remarks.unreached(cluster, &format!("{}: {}", gap.what, gap.reason));
+        problems.unreached(cluster, &format!("{}: {}", gap.what, gap.reason));
         return None;
     }
-    let ledger = site
-        .ledger(build.name())
-        .map_err(|why| remarks.unreached(cluster, &why))
+    let state = view
+        .state(build.name())
+        .map_err(|why| problems.unreached(cluster, &why))
         .ok()?
-        .map(|(_, ledger)| ledger);
-    let identity = Identity::of(inputs, cluster, &spec, site, ledger.as_ref(), remarks);
-    Some(Subject { inputs, member, site, manager, spec, identity, ledger })
+        .map(|(_, state)| state);
+    let identity = Identity::resolve(inputs, cluster, &spec, view, state.as_ref(), problems);
+    Some(PlanContext { inputs, member, view, manager, spec, identity, state })
 }
 
 /// The clusters that the ledgers in sight list, each with the context that is on record.
 pub fn recorded_members(build: &Build, members: &[Member]) -> BTreeMap<Name, String> {
     let snapshots = members.iter().filter_map(|member| member.seen.as_ref().ok());
-    let ledgers = snapshots.filter_map(|snapshot| {
-        Site { snapshot, namespace: build.namespace() }.ledger(build.name()).ok().flatten()
+    let states = snapshots.filter_map(|snapshot| {
+        NamespaceView { snapshot, namespace: build.namespace() }.state(build.name()).ok().flatten()
     });
-    ledgers.flat_map(|(_, ledger)| ledger.members).collect()
+    states.flat_map(|(_, state)| state.members).collect()
 }
 
 pub fn changes(plans: &[Plan]) -> Changes {

@@ -15,18 +15,18 @@ use unstuck_core::report::Verb;
 use unstuck_core::snapshot::Request;
 
 use super::direct::write_scripts;
-use super::{Part, Way};
-use crate::kinds::{ConfigMap, Job, Manager, Pod};
+use super::{ClusterPlan, Mode};
+use crate::kinds::{BuildManager, ConfigMap, Job, Pod};
 use crate::model::build::Spec;
 use crate::model::job::Progress;
-use crate::model::ledger::{self, Ledger};
 use crate::model::operator::Operator;
-use crate::model::site::{self, Site};
-use crate::model::step::{self, Belonging, Place, job_name, scripts_name};
+use crate::model::state::{self, BuildState};
+use crate::model::step::{self, Place, Targeting, job_name, scripts_name};
+use crate::model::view::{self, NamespaceView};
 use crate::report::{Action, Route};
 
 #[derive(Debug, PartialEq)]
-pub enum Move {
+pub enum NextStep {
     Write(Mutation),
     /// A step's Job is at work, which takes as long as it takes.
     Follow {
@@ -47,12 +47,12 @@ pub enum End {
     },
     Stopped,
     /// Someone else has changed the build. The text says how.
-    Overtaken(String),
+    Outdated(String),
 }
 
 /// What one apply has seen so far.
 #[derive(Default)]
-pub struct Memory {
+pub struct History {
     has_claimed: bool,
     /// Jobs that existed, and so must not be created again.
     seen: HashSet<Name>,
@@ -62,32 +62,32 @@ pub struct Memory {
     redone: HashSet<Name>,
 }
 
-impl Part {
+impl ClusterPlan {
     /// What [`Self::next`] has to see.
     pub fn needs(&self) -> Vec<Request> {
         let namespace = Some(&self.namespace);
-        let mut requests = match self.way {
-            Way::Operated { .. } => vec![
+        let mut requests = match self.mode {
+            Mode::Operated { .. } => vec![
                 Request::list::<Job>(namespace),
-                Request::named::<Manager>(namespace, &self.build),
+                Request::named::<BuildManager>(namespace, &self.build),
                 Request::named::<ConfigMap>(namespace, &scripts_name(&self.build)),
             ],
             _ => [Job::KIND, ConfigMap::KIND]
                 .map(|kind| {
                     Request::list_kind(kind, namespace).with_labels(format!(
                         "{}={}",
-                        ledger::BUILD,
+                        state::BUILD,
                         self.build
                     ))
                 })
                 .into(),
         };
-        let earlier = if let Way::Direct { base: Some(base), .. } = &self.way {
+        let earlier = if let Mode::Direct { base: Some(base), .. } = &self.mode {
             base.records.iter().map(|record| job_name(&self.build, &record.step)).collect()
         } else {
             Vec::new()
         };
-        requests.extend(site::pods_of_jobs(
+        requests.extend(view::pods_of_jobs(
             &self.namespace,
             self.shown.steps.iter().map(|step| &step.job).chain(&earlier),
         ));
@@ -95,43 +95,43 @@ impl Part {
     }
 
     /// Whether it has to be looked at again after it is done, while other clusters are not.
-    pub fn hunts_strays(&self) -> bool {
-        matches!(self.way, Way::Operated { hunts_strays: true, .. })
+    pub fn deletes_strays(&self) -> bool {
+        matches!(self.mode, Mode::Operated { deletes_strays: true, .. })
     }
 
-    pub fn next(&self, site: Site, memory: &mut Memory) -> Move {
-        match &self.way {
-            Way::Removal => self.removal(site).unwrap_or(Move::End(End::Done)),
-            Way::Direct { base, ledger, scripts } => {
-                self.direct(base.as_deref(), ledger, scripts.as_ref(), site, memory)
+    pub fn next(&self, view: NamespaceView, history: &mut History) -> NextStep {
+        match &self.mode {
+            Mode::Removal => self.removal(view).unwrap_or(NextStep::End(End::Done)),
+            Mode::Direct { base, state, scripts } => {
+                self.direct(base.as_deref(), state, scripts.as_ref(), view, history)
             }
-            Way::Operated { spec, operator, .. } => self.operated(spec, operator, site, memory),
+            Mode::Operated { spec, operator, .. } => self.operated(spec, operator, view, history),
         }
     }
 
     /// The planned deletions, and then the pods that they leave behind.
-    fn removal(&self, site: Site) -> Option<Move> {
+    fn removal(&self, view: NamespaceView) -> Option<NextStep> {
         let planned = self.writes.iter().filter(|write| write.verb() == Verb::Delete).collect_vec();
         for write in &planned {
             let (name, uid) = (&write.object.name, &write.object.uid);
             let found = if write.object.kind == Job::KIND {
-                site.get::<Job>(name).map(|job| &job.metadata)
+                view.get::<Job>(name).map(|job| &job.metadata)
             } else {
-                site.get::<ConfigMap>(name).map(|map| &map.metadata)
+                view.get::<ConfigMap>(name).map(|map| &map.metadata)
             };
             match found.filter(|metadata| metadata.uid == *uid) {
                 Some(metadata) if metadata.is_terminating() => {
-                    return Some(Move::Wait(format!("{name} to be deleted")));
+                    return Some(NextStep::Wait(format!("{name} to be deleted")));
                 }
-                Some(_) => return Some(Move::Write((*write).clone())),
+                Some(_) => return Some(NextStep::Write((*write).clone())),
                 None => {}
             }
         }
-        let orphan = site.all::<Pod>().filter(|pod| !pod.is_finished()).find(|pod| {
+        let orphan = view.all::<Pod>().filter(|pod| !pod.is_finished()).find(|pod| {
             let Some(owner) = pod.metadata.controller() else { return false };
-            let is_ours = pod.metadata.labels.get(ledger::BUILD) == Some(&self.build)
+            let is_ours = pod.metadata.labels.get(state::BUILD) == Some(&self.build)
                 || planned.iter().any(|write| write.object.uid == owner.uid);
-            is_ours && site.get::<Job>(&owner.name).is_none_or(|job| job.metadata.uid != owner.uid)
+            is_ours && view.get::<Job>(&owner.name).is_none_or(|job| job.metadata.uid != owner.uid)
         })?;
         // The garbage collector deletes it. Jobs and pods are not read at one instant, so only the
         // pod of a Job that the plan deletes is certain to be an orphan.
@@ -139,124 +139,139 @@ impl Part {
             orphan.metadata.controller().is_some_and(|owner| owner.uid == write.object.uid)
         });
         Some(match is_certain && !orphan.metadata.is_terminating() {
-            true => Move::Write(Mutation::delete(Handle::new(Pod::KIND, &orphan.metadata))),
-            false => Move::Wait(format!("the earlier pod {} to end", orphan.name())),
+            true => NextStep::Write(Mutation::delete(Handle::new(Pod::KIND, &orphan.metadata))),
+            false => NextStep::Wait(format!("the earlier pod {} to end", orphan.name())),
         })
     }
 
     fn direct(
         &self,
-        base: Option<&Ledger>,
-        target: &Ledger,
+        base: Option<&BuildState>,
+        target: &BuildState,
         scripts: Option<&Value>,
-        site: Site,
-        memory: &mut Memory,
-    ) -> Move {
-        let (map, current) = match site.ledger(&self.build) {
+        view: NamespaceView,
+        history: &mut History,
+    ) -> NextStep {
+        let (map, current) = match view.state(&self.build) {
             Ok(found) => found.unzip(),
-            Err(why) => return Move::End(End::Overtaken(why)),
+            Err(why) => return NextStep::End(End::Outdated(why)),
         };
         let is_claimed = current.as_ref().is_some_and(|current| current.agrees_with(target));
-        memory.has_claimed |= is_claimed;
+        history.has_claimed |= is_claimed;
         if !is_claimed
-            && (memory.has_claimed
-                || current.as_ref().map(|ledger| ledger.revision)
-                    != base.map(|ledger| ledger.revision))
+            && (history.has_claimed
+                || current.as_ref().map(|state| state.revision) != base.map(|state| state.revision))
         {
-            return self.withdrawal(current.as_ref(), site, memory);
+            return self.roll_back(current.as_ref(), view, history);
         }
-        if let Some(removal) = self.removal(site) {
+        if let Some(removal) = self.removal(view) {
             return removal;
         }
-        let store = |ledger: &Ledger| Move::Write(ledger.write(map, &self.namespace, &self.build));
+        let store =
+            |state: &BuildState| NextStep::Write(state.write(map, &self.namespace, &self.build));
         let Some(mut current) = current.filter(|_| is_claimed) else { return store(target) };
-        if let Some(write) = scripts.and_then(|scripts| write_scripts(scripts, site, &self.build)) {
-            return Move::Write(write);
+        if let Some(write) = scripts.and_then(|scripts| write_scripts(scripts, view, &self.build)) {
+            return NextStep::Write(write);
         }
         let Some(index) = current.records.iter().position(|record| !record.done) else {
-            return Move::End(End::Done);
+            return NextStep::End(End::Done);
         };
         let name = job_name(&self.build, &current.records[index].step);
-        let Some(job) = site.get::<Job>(&name) else {
+        let Some(job) = view.get::<Job>(&name) else {
             let creation = self.writes.iter().find(|write| {
                 write.object.name == name
                     && write.object.kind == Job::KIND
                     && write.verb() != Verb::Delete
             });
-            let other = site.all::<Job>().find(|job| job.progress() == Progress::Running);
-            return match (creation.filter(|_| !memory.seen.contains(&name)), other) {
+            let other = view.all::<Job>().find(|job| job.progress() == Progress::Running);
+            return match (creation.filter(|_| !history.seen.contains(&name)), other) {
                 _ if target.records[index].done => store(target),
-                (None, _) => Move::End(End::Overtaken(format!(
+                (None, _) => NextStep::End(End::Outdated(format!(
                     "the Job {name} was deleted before it was seen to finish"
                 ))),
                 (Some(_), Some(other)) => {
-                    Move::Wait(format!("{} of another apply to end", other.name()))
+                    NextStep::Wait(format!("{} of another apply to end", other.name()))
                 }
                 (Some(creation), None) => {
-                    memory.created.insert(name);
-                    Move::Write(creation.clone())
+                    history.created.insert(name);
+                    NextStep::Write(creation.clone())
                 }
             };
         };
         if !current.records[index].is_run_by(job) {
-            return Move::End(End::Overtaken(format!(
+            return NextStep::End(End::Outdated(format!(
                 "the Job {name} is not the one that the plan calls for"
             )));
         }
-        memory.seen.insert(name);
-        follow(job, index, current.records.len(), &self.build, site).unwrap_or_else(|| {
+        history.seen.insert(name);
+        follow(job, index, current.records.len(), &self.build, view).unwrap_or_else(|| {
             current.records[index].done = true;
             store(&current)
         })
     }
 
     /// Takes back a Job that was created in the instant that someone else took over.
-    fn withdrawal(&self, current: Option<&Ledger>, site: Site, memory: &Memory) -> Move {
+    fn roll_back(
+        &self,
+        current: Option<&BuildState>,
+        view: NamespaceView,
+        history: &History,
+    ) -> NextStep {
         // `delete` first empties the ledger, and removes it last.
-        let current = current.filter(|ledger| !ledger.steps.is_empty());
-        let is_stopped = current.is_some_and(|ledger| ledger.stopped);
+        let current = current.filter(|state| !state.steps.is_empty());
+        let is_stopped = current.is_some_and(|state| state.stopped);
         let is_wanted = |job: &Job| {
-            current.is_some_and(|ledger| ledger.records.iter().any(|record| record.is_run_by(job)))
+            current.is_some_and(|state| state.records.iter().any(|record| record.is_run_by(job)))
         };
-        let late = site.all::<Job>().find(|job| {
-            memory.created.contains(job.name())
+        let late = view.all::<Job>().find(|job| {
+            history.created.contains(job.name())
                 && job.progress() == Progress::Running
                 && !job.metadata.is_terminating()
                 && (is_stopped || !is_wanted(job))
         });
         match late {
-            Some(job) if is_stopped => Move::Write(job.halt()),
-            Some(job) => Move::Write(Mutation::delete(job.handle())),
-            None if is_stopped => Move::End(End::Stopped),
-            None if current.is_none() => Move::End(End::Overtaken("the build was deleted".into())),
-            None => Move::End(End::Overtaken("another apply has changed the build".into())),
+            Some(job) if is_stopped => NextStep::Write(job.halt()),
+            Some(job) => NextStep::Write(Mutation::delete(job.handle())),
+            None if is_stopped => NextStep::End(End::Stopped),
+            None if current.is_none() => {
+                NextStep::End(End::Outdated("the build was deleted".into()))
+            }
+            None => NextStep::End(End::Outdated("another apply has changed the build".into())),
         }
     }
 
-    fn operated(&self, spec: &Spec, operator: &Operator, site: Site, memory: &mut Memory) -> Move {
-        let stored = site.get::<Manager>(&self.build);
+    fn operated(
+        &self,
+        spec: &Spec,
+        operator: &Operator,
+        view: NamespaceView,
+        history: &mut History,
+    ) -> NextStep {
+        let stored = view.get::<BuildManager>(&self.build);
         let Some(manager) = stored.filter(|manager| spec.is_stored_in(manager)) else {
-            return match self.writes.iter().find(|write| write.object.kind == Manager::KIND) {
-                Some(write) => Move::Write(write.clone()),
+            return match self.writes.iter().find(|write| write.object.kind == BuildManager::KIND) {
+                Some(write) => NextStep::Write(write.clone()),
                 None if self.shown.route == Route::Kubefed => {
-                    Move::Wait("KubeFed to bring the BuildManager up to date".into())
+                    NextStep::Wait("KubeFed to bring the BuildManager up to date".into())
                 }
-                None => Move::End(End::Overtaken("its BuildManager was changed or deleted".into())),
+                None => {
+                    NextStep::End(End::Outdated("its BuildManager was changed or deleted".into()))
+                }
             };
         };
         let renewal = self.writes.iter().find(|write| write.object.kind == ConfigMap::KIND);
         let scripts = step::scripts(&spec.steps);
-        let is_stale = site.get::<ConfigMap>(&scripts_name(&self.build)).is_some_and(|map| {
+        let is_stale = view.get::<ConfigMap>(&scripts_name(&self.build)).is_some_and(|map| {
             renewal.is_some_and(|write| write.object.uid == map.metadata.uid)
                 && !map.holds(&scripts)
         });
         if let Some(write) = renewal.filter(|_| is_stale) {
-            return Move::Write(write.clone());
+            return NextStep::Write(write.clone());
         }
-        if let Some(removal) = self.removal(site) {
+        if let Some(removal) = self.removal(view) {
             return removal;
         }
-        let jobs = site.jobs_of(&self.build, Some(manager));
+        let jobs = view.jobs_of(&self.build, Some(manager));
         let job_of = |name: &Name| {
             jobs.iter().find(|job| job.name() == name && !job.metadata.is_terminating())
         };
@@ -265,12 +280,12 @@ impl Part {
             runs_untargeted: operator.runs_untargeted(),
         };
         let mut foreign =
-            spec.steps.iter().filter(|step| matches!(step.belongs(place), Belonging::Elsewhere(_)));
+            spec.steps.iter().filter(|step| matches!(step.belongs(place), Targeting::Elsewhere(_)));
         if let Some(stray) = foreign
             .find_map(|step| job_of(&job_name(&self.build, &step.name)))
-            .filter(|_| self.hunts_strays())
+            .filter(|_| self.deletes_strays())
         {
-            return Move::Write(Mutation::delete(stray.handle()));
+            return NextStep::Write(Mutation::delete(stray.handle()));
         }
         let local = self
             .shown
@@ -283,18 +298,18 @@ impl Part {
         for step in &local {
             match (step.action, job_of(&step.job)) {
                 (Action::Create, Some(job)) if is_early => {
-                    return Move::Write(Mutation::delete(job.handle()));
+                    return NextStep::Write(Mutation::delete(job.handle()));
                 }
                 (Action::Replace, Some(job)) if job.progress() == Progress::Succeeded => {
-                    memory.redone.insert(step.job.clone());
+                    history.redone.insert(step.job.clone());
                 }
-                (Action::Replace, _) => is_early |= !memory.redone.contains(&step.job),
+                (Action::Replace, _) => is_early |= !history.redone.contains(&step.job),
                 _ => {}
             }
         }
         let pending = local.iter().enumerate().find_map(|(index, step)| match job_of(&step.job) {
-            Some(job) => follow(job, index, local.len(), &self.build, site),
-            None => Some(Move::Wait(format!(
+            Some(job) => follow(job, index, local.len(), &self.build, view),
+            None => Some(NextStep::Wait(format!(
                 "{} to create {}",
                 operator.describe().replace("stopped", "stopped,"),
                 step.job
@@ -302,26 +317,34 @@ impl Part {
         });
         // A stray appears as the operator takes the build up.
         let is_taken_up =
-            manager.json["status"]["active"] == true || !self.hunts_strays() || !local.is_empty();
+            manager.json["status"]["active"] == true || !self.deletes_strays() || !local.is_empty();
         pending.unwrap_or(if is_taken_up {
-            Move::End(End::Done)
+            NextStep::End(End::Done)
         } else {
-            Move::Wait("the operator to take the build up".into())
+            NextStep::Wait("the operator to take the build up".into())
         })
     }
 }
 
 /// `None` once it has succeeded.
-fn follow(job: &Job, index: usize, count: usize, build: &str, site: Site) -> Option<Move> {
+fn follow(
+    job: &Job,
+    index: usize,
+    count: usize,
+    build: &str,
+    view: NamespaceView,
+) -> Option<NextStep> {
     Some(match job.progress() {
         Progress::Succeeded => return None,
-        Progress::Failed(why) => Move::End(End::Failed { job: job.name().clone(), why }),
-        Progress::Stopped => Move::End(End::Stopped),
+        Progress::Failed(why) => NextStep::End(End::Failed { job: job.name().clone(), why }),
+        Progress::Stopped => NextStep::End(End::Stopped),
         Progress::Running => {
-            let hitch = job.hitch(site).map_or(String::new(), |hitch| format!(" ({hitch})"));
-            Move::Follow {
+            let status_detail = job
+                .status_detail(view)
+                .map_or(String::new(), |status_detail| format!(" ({status_detail})"));
+            NextStep::Follow {
                 job: job.name().clone(),
-                text: format!("step {} of {count}: {}{hitch}", index + 1, job.step(build)),
+                text: format!("step {} of {count}: {}{status_detail}", index + 1, job.step(build)),
             }
         }
     })

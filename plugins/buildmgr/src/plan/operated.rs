@@ -7,55 +7,54 @@ use unstuck_core::objects::{Handle, Object};
 
 use super::diff::{self, Diff};
 use super::direct::row;
-use super::{Part, Subject, Way, checks};
-use crate::kinds::{ConfigMap, Job, Manager, Robot, Whole, items};
+use super::{ClusterPlan, Mode, PlanContext, checks};
+use crate::kinds::{BuildManager, ConfigMap, DynamicObject, Job, Robot, items};
 use crate::model::build::{Spec, TARGET_ROBOT};
 use crate::model::job::Progress;
 use crate::model::mutations;
 use crate::model::operator::Operator;
-use crate::model::step::{self, Belonging, Place, Step, job_name, scripts_name};
-use crate::report::{Action, Code, Planned, Remarks, Route};
+use crate::model::step::{self, Place, Step, Targeting, job_name, scripts_name};
+use crate::report::{Action, Code, Planned, Problems, Route};
 
 pub(super) fn plan(
-    subject: &Subject,
+    cx: &PlanContext,
     operator: Operator,
     route: Route,
-    remarks: &mut Remarks,
-) -> Part {
-    let (site, build, spec, cluster) =
-        (subject.site, subject.build(), &subject.spec, &subject.member.cluster);
-    let stored = site.get::<Manager>(build).map(|manager| &**manager);
+    problems: &mut Problems,
+) -> ClusterPlan {
+    let (view, build, spec, cluster) = (cx.view, cx.build(), &cx.spec, &cx.member.cluster);
+    let stored = view.get::<BuildManager>(build).map(|manager| &**manager);
     let place = Place {
-        instance: subject.identity.instance.as_ref(),
+        instance: cx.identity.instance.as_ref(),
         runs_untargeted: operator.runs_untargeted(),
     };
     let local =
-        spec.steps.iter().filter(|step| step.belongs(place) == Belonging::Here).collect_vec();
-    let hunts_strays = operator.is_faulty() != Some(false) && local.len() < spec.steps.len();
-    check(subject, &operator, place, hunts_strays, route, remarks);
-    checks::collisions(subject, &local, stored, true, remarks);
+        spec.steps.iter().filter(|step| step.belongs(place) == Targeting::Here).collect_vec();
+    let deletes_strays = operator.is_faulty() != Some(false) && local.len() < spec.steps.len();
+    check(cx, &operator, place, deletes_strays, route, problems);
+    checks::collisions(cx, &local, stored, true, problems);
 
-    let jobs = stored.map_or(Vec::new(), |manager| site.jobs_of(build, Some(manager)));
-    let map = site
+    let jobs = stored.map_or(Vec::new(), |manager| view.jobs_of(build, Some(manager)));
+    let map = view
         .get::<ConfigMap>(&scripts_name(build))
         .filter(|map| stored.is_some_and(|manager| map.is_owned_by(manager)));
-    let (mut rows, mut doomed, mut rerun) = (Vec::new(), Vec::new(), None);
+    let (mut rows, mut to_delete, mut rerun) = (Vec::new(), Vec::new(), None);
     let is_replaced = |row: &Planned| row.action == Action::Replace;
     for step in &spec.steps {
         let job = jobs.iter().find(|job| *job.name() == job_name(build, &step.name));
-        rerun = rerun.or((subject.is_rerun(step) && local.contains(&step)).then_some(&step.name));
-        let diff = job.map(|job| subject.diff(step, || edits(step, job, map))).unwrap_or_default();
+        rerun = rerun.or((cx.is_rerun(step) && local.contains(&step)).then_some(&step.name));
+        let diff = job.map(|job| cx.diff(step, || edits(step, job, map))).unwrap_or_default();
         let (action, reason) = match (step.belongs(place), job.map(|job| job.progress()), rerun) {
-            (Belonging::Unknown(reason), ..) => (Action::Skip, reason.into()),
-            (Belonging::Elsewhere(reason), None, _) => (Action::Skip, reason),
-            (Belonging::Elsewhere(reason), Some(_), _) => {
+            (Targeting::Unknown(reason), ..) => (Action::Skip, reason.into()),
+            (Targeting::Elsewhere(reason), None, _) => (Action::Skip, reason),
+            (Targeting::Elsewhere(reason), Some(_), _) => {
                 let name = job_name(build, &step.name);
-                remarks.warn(Code::StrayJob, &job.map_or(subject.object(), |job| job.reference()), format!("The Job {name} is a stray on {cluster}, and is deleted. What it wrote to the volumes remains."));
+                problems.warn(Code::StrayJob, &job.map_or(cx.object(), |job| job.reference()), format!("The Job {name} is a stray on {cluster}, and is deleted. What it wrote to the volumes remains."));
                 (Action::Delete, format!("it is a stray: {reason}"))
             }
             (_, None, _) => {
                 if let Some(first) = rerun.filter(|_| rows.iter().any(is_replaced)) {
-                    remarks.warn(Code::StepMayStartEarly, &subject.object(), format!("The operator may start {} before {first} has run again. Its Job is then deleted, and runs again in its turn.", step.name));
+                    problems.warn(Code::StepMayStartEarly, &cx.object(), format!("The operator may start {} before {first} has run again. Its Job is then deleted, and runs again in its turn.", step.name));
                 }
                 (Action::Create, "the operator creates it".into())
             }
@@ -70,13 +69,13 @@ pub(super) fn plan(
             }
             (_, Some(Progress::Stopped), _) => (Action::Replace, "it was stopped".into()),
             _ if !diff.shown.is_empty() => {
-                remarks.warn(Code::EditNotRun, &subject.object(), format!("Step {0} has changed, and the operator never reruns an edited step; add --rerun {0}.", step.name));
+                problems.warn(Code::EditNotRun, &cx.object(), format!("Step {0} has changed, and the operator never reruns an edited step; add --rerun {0}.", step.name));
                 (Action::Keep, "it has changed, but the operator does not run it again".into())
             }
             (_, Some(Progress::Running), _) => (Action::Keep, "it is running".into()),
             _ => (Action::Keep, "it has finished".into()),
         };
-        doomed.extend(
+        to_delete.extend(
             job.filter(|_| matches!(action, Action::Replace | Action::Delete))
                 .map(|job| job.handle()),
         );
@@ -91,17 +90,17 @@ pub(super) fn plan(
         .iter()
         .filter(|job| !spec.steps.iter().any(|step| *job.name() == job_name(build, &step.name)))
     {
-        doomed.push(job.handle());
+        to_delete.push(job.handle());
         rows.push(row(build, &job.step(build), Action::Delete, "it is no longer a step".into()));
     }
-    rows.extend(succession(subject, stored, remarks));
+    rows.extend(superseded_jobs(cx, stored, problems));
 
     let is_due =
         route == Route::Operator && !stored.is_some_and(|manager| spec.is_stored_in(manager));
     let manager = is_due.then(|| {
         mutations::apply(
-            Handle::planned(Manager::KIND, site.namespace, build),
-            &subject.manager,
+            Handle::planned(BuildManager::KIND, view.namespace, build),
+            &cx.manager,
             stored,
         )
     });
@@ -115,25 +114,25 @@ pub(super) fn plan(
     let writes = manager
         .into_iter()
         .chain(renewal)
-        .chain(doomed.into_iter().map(Mutation::delete))
+        .chain(to_delete.into_iter().map(Mutation::delete))
         .collect();
-    subject.part(route, rows, writes, Way::Operated { spec: spec.clone(), operator, hunts_strays })
+    cx.part(route, rows, writes, Mode::Operated { spec: spec.clone(), operator, deletes_strays })
 }
 
 /// A cluster that the build is no longer placed on.
-pub(super) fn leaving(subject: &Subject, route: Route, remarks: &mut Remarks) -> Part {
-    let (site, build) = (subject.site, subject.build());
-    let stored = site.get::<Manager>(build).map(|manager| &**manager);
+pub(super) fn leaving(cx: &PlanContext, route: Route, problems: &mut Problems) -> ClusterPlan {
+    let (view, build) = (cx.view, cx.build());
+    let stored = view.get::<BuildManager>(build).map(|manager| &**manager);
     let jobs = stored
         .filter(|_| route == Route::Kubefed)
-        .map_or(Vec::new(), |manager| site.jobs_of(build, Some(manager)));
+        .map_or(Vec::new(), |manager| view.jobs_of(build, Some(manager)));
     if stored.is_some() && route != Route::Kubefed {
-        remarks.warn(
+        problems.warn(
             Code::ClusterLeftOut,
-            &subject.object(),
+            &cx.object(),
             format!(
                 "{build} is no longer placed on {}, and its BuildManager there is left as it is.",
-                subject.member.cluster
+                cx.member.cluster
             ),
         );
     }
@@ -145,7 +144,7 @@ pub(super) fn leaving(subject: &Subject, route: Route, remarks: &mut Remarks) ->
             "KubeFed removes the build, which is no longer placed here".into(),
         )
     });
-    subject.part(route, rows.collect(), Vec::new(), Way::Removal)
+    cx.part(route, rows.collect(), Vec::new(), Mode::Removal)
 }
 
 /// How the step differs from what the operator's Job runs.
@@ -171,31 +170,35 @@ fn edits(step: &Step, job: &Job, map: Option<&ConfigMap>) -> Diff {
 }
 
 /// A Robot runs only the newest of its builds, and the Jobs of the others are deleted.
-fn succession(subject: &Subject, stored: Option<&Whole>, remarks: &mut Remarks) -> Vec<Planned> {
-    let (site, build, cluster) = (subject.site, subject.build(), &subject.member.cluster);
-    let others = site.all::<Manager>().filter(|other| {
+fn superseded_jobs(
+    cx: &PlanContext,
+    stored: Option<&DynamicObject>,
+    problems: &mut Problems,
+) -> Vec<Planned> {
+    let (view, build, cluster) = (cx.view, cx.build(), &cx.member.cluster);
+    let others = view.all::<BuildManager>().filter(|other| {
         other.name() != build
             && other.label(TARGET_ROBOT).is_some()
-            && other.label(TARGET_ROBOT) == subject.spec.robot()
+            && other.label(TARGET_ROBOT) == cx.spec.robot()
     });
     let Some(newest) = others.max_by_key(|other| other.metadata.created) else { return Vec::new() };
-    let (name, object) = (newest.name(), subject.object());
+    let (name, object) = (newest.name(), cx.object());
     match stored {
         Some(own) if own.metadata.created < newest.metadata.created => {
-            remarks.refuse(Code::BuildSuperseded, &object, format!("On {cluster}, the newer {name} has superseded {build}, so the operator would run nothing; delete one of the two."));
+            problems.refuse(Code::BuildSuperseded, &object, format!("On {cluster}, the newer {name} has superseded {build}, so the operator would run nothing; delete one of the two."));
             return Vec::new();
         }
-        Some(own) if own.label(TARGET_ROBOT) == subject.spec.robot() => return Vec::new(),
-        _ => remarks.warn(Code::SupersedesBuild, &newest.reference(), format!("On {cluster}, {build} supersedes {name}. The operator deletes that one's Jobs, and stops the Robot's launches until this build is done.")),
+        Some(own) if own.label(TARGET_ROBOT) == cx.spec.robot() => return Vec::new(),
+        _ => problems.warn(Code::SupersedesBuild, &newest.reference(), format!("On {cluster}, {build} supersedes {name}. The operator deletes that one's Jobs, and stops the Robot's launches until this build is done.")),
     }
-    let targeted = Spec::of(&newest.json).unwrap_or_default().steps;
-    let place = Place { instance: subject.identity.instance.as_ref(), runs_untargeted: Some(true) };
+    let targeted = Spec::parse(&newest.json).unwrap_or_default().steps;
+    let place = Place { instance: cx.identity.instance.as_ref(), runs_untargeted: Some(true) };
     let is_local = |job: &&Job| {
         targeted.iter().any(|step| {
-            *job.name() == job_name(name, &step.name) && step.belongs(place) == Belonging::Here
+            *job.name() == job_name(name, &step.name) && step.belongs(place) == Targeting::Here
         })
     };
-    let jobs = site.jobs_of(name, Some(newest)).into_iter().filter(is_local);
+    let jobs = view.jobs_of(name, Some(newest)).into_iter().filter(is_local);
     jobs.map(|job| Planned {
         name: job.name().clone(),
         ..row(
@@ -209,22 +212,22 @@ fn succession(subject: &Subject, stored: Option<&Whole>, remarks: &mut Remarks) 
 }
 
 fn check(
-    subject: &Subject,
+    cx: &PlanContext,
     operator: &Operator,
     place: Place,
-    hunts_strays: bool,
+    deletes_strays: bool,
     route: Route,
-    remarks: &mut Remarks,
+    problems: &mut Problems,
 ) {
-    let (site, cluster, object) = (subject.site, &subject.member.cluster, subject.object());
-    let (is_forced, who) = (subject.inputs.options.force, operator.describe());
+    let (view, cluster, object) = (cx.view, &cx.member.cluster, cx.object());
+    let (is_forced, who) = (cx.inputs.options.force, operator.describe());
     match operator.schema {
-        Some(schema) => checks::schema(subject, schema, route, remarks),
-        None if is_forced || subject.spec.steps.iter().all(|step| step.targets().is_empty()) => {}
-        None => remarks.refuse(Code::OperatorUnknown, &object, format!("The CRD on {cluster} is out of sight, so whether it keeps the steps' targeting is unknown; add --force to go ahead.")),
+        Some(schema) => checks::schema(cx, schema, route, problems),
+        None if is_forced || cx.spec.steps.iter().all(|step| step.targets().is_empty()) => {}
+        None => problems.refuse(Code::OperatorUnknown, &object, format!("The CRD on {cluster} is out of sight, so whether it keeps the steps' targeting is unknown; add --force to go ahead.")),
     }
-    if let Some(gap) = site.gap_in::<Manager>() {
-        remarks.unreached(
+    if let Some(gap) = view.gap_in::<BuildManager>() {
+        problems.unreached(
             cluster,
             &format!(
                 "an operator owns the build, and {} are out of sight: {}",
@@ -232,8 +235,8 @@ fn check(
             ),
         );
     }
-    match subject.spec.robot() {
-        None => remarks.refuse(
+    match cx.spec.robot() {
+        None => problems.refuse(
             Code::RobotMissing,
             &object,
             format!(
@@ -241,8 +244,8 @@ fn check(
                 object.name
             ),
         ),
-        Some(robot) if site.get::<Robot>(robot).is_none() && site.gap_in::<Robot>().is_none() => {
-            remarks.refuse(
+        Some(robot) if view.get::<Robot>(robot).is_none() && view.gap_in::<Robot>().is_none() => {
+            problems.refuse(
                 Code::RobotMissing,
                 &object,
                 format!(
@@ -252,21 +255,21 @@ fn check(
         }
         Some(_) => {}
     }
-    for step in &subject.spec.steps {
-        if let Belonging::Unknown(why) = step.belongs(place) {
+    for step in &cx.spec.steps {
+        if let Targeting::Unknown(why) = step.belongs(place) {
             let code = if step.targets().is_empty() {
                 Code::OperatorUnknown
             } else {
                 Code::InstanceUnknown
             };
-            remarks.refuse(
+            problems.refuse(
                 code,
                 &object,
                 format!("Whether step {} runs on {cluster} cannot be told: {why}.", step.name),
             );
         }
     }
-    if hunts_strays {
+    if deletes_strays {
         let can = if operator.is_faulty().is_some() {
             "can start"
         } else {
@@ -277,12 +280,12 @@ fn check(
             if operator.is_stopped { "," } else { "" }
         );
         match is_forced {
-            true => remarks.warn(
+            true => problems.warn(
                 Code::OperatorFaulty,
                 &object,
                 format!("{fault}. Strays are deleted as they appear, but may run for a moment."),
             ),
-            false => remarks.refuse(
+            false => problems.refuse(
                 Code::OperatorFaulty,
                 &object,
                 format!(
@@ -292,6 +295,6 @@ fn check(
         }
     }
     if operator.is_stopped {
-        remarks.warn(Code::OperatorStopped, &object, format!("The operator on {cluster} is scaled to zero, so nothing runs there until it is back."));
+        problems.warn(Code::OperatorStopped, &object, format!("The operator on {cluster} is scaled to zero, so nothing runs there until it is back."));
     }
 }

@@ -8,12 +8,12 @@ use unstuck_core::snapshot::{Needs, Request, Snapshot};
 
 use super::Options;
 use crate::kinds::{
-    Deployment, FederatedCluster, FederatedManager, FederatedNamespace, FederationConfig, Robot,
+    Deployment, FederatedBuildManager, FederatedNamespace, KubeFedCluster, KubeFedConfig, Robot,
 };
 use crate::model::build::{Build, Spec};
 use crate::model::federation::{self, Placement};
 use crate::model::robot;
-use crate::report::{Code, Remarks};
+use crate::report::{Code, Problems};
 
 /// The cluster of an offline plan for a build that names no instance.
 const ANY: &str = "any";
@@ -33,12 +33,12 @@ pub struct Placed {
 pub fn needs(host: &Snapshot, build: &Build) -> Result<(), Needs> {
     let namespace = Some(build.namespace());
     host.require(&[
-        Request::named::<FederatedManager>(namespace, build.name()),
+        Request::named::<FederatedBuildManager>(namespace, build.name()),
         Request::named::<FederatedNamespace>(namespace, build.namespace()),
-        Request::list::<FederatedCluster>(None),
+        Request::list::<KubeFedCluster>(None),
     ])?;
-    let more = [Request::list::<Deployment>(None), Request::list::<FederationConfig>(None)];
-    host.require(more.iter().filter(|_| !host.is_unserved(FederatedManager::KIND)))
+    let more = [Request::list::<Deployment>(None), Request::list::<KubeFedConfig>(None)];
+    host.require(more.iter().filter(|_| !host.is_unserved(FederatedBuildManager::KIND)))
 }
 
 /// A plain BuildManager has no placement. With no cluster named, it goes to the current context.
@@ -47,7 +47,7 @@ pub fn of_plain(build: &Build, manifests: &Snapshot, options: &Options) -> Place
     if !options.offline {
         return Placed { clusters: members, ..Placed::default() };
     }
-    let spec = Spec::of(&build.manifest()).unwrap_or_default();
+    let spec = Spec::parse(&build.manifest()).unwrap_or_default();
     let given = options
         .instances
         .iter()
@@ -79,11 +79,11 @@ pub fn of_federated(
     manifests: &Snapshot,
     host: Option<&Snapshot>,
     options: &Options,
-    remarks: &mut Remarks,
+    problems: &mut Problems,
 ) -> Result<Placed, String> {
     let sources = || [manifests].into_iter().chain(host);
     let registered = sources()
-        .flat_map(Snapshot::all::<FederatedCluster>)
+        .flat_map(Snapshot::all::<KubeFedCluster>)
         .unique_by(|cluster| cluster.name())
         .collect_vec();
     let labels = |name: &Name| {
@@ -93,13 +93,13 @@ pub fn of_federated(
             .map(|cluster| &cluster.metadata.labels)
     };
     let is_registry_seen = !registered.is_empty();
-    let unseen = |what: &str| {
+    let gap = |what: &str| {
         format!(
             "{what} has a clusterSelector, and no KubeFedCluster is in sight to match it against; give them with -f, or point --context at KubeFed's host"
         )
     };
 
-    let placement = Placement::of(&build.object)?;
+    let placement = Placement::parse(&build.object)?;
     let mut clusters = match &placement {
         Placement::Named(names) => names.clone(),
         Placement::Selected(_) if is_registry_seen => {
@@ -108,7 +108,7 @@ pub fn of_federated(
         Placement::Selected(selector) if selector.is_empty() && !options.members.is_empty() => {
             options.members.iter().map(|(cluster, _)| cluster.clone()).collect()
         }
-        Placement::Selected(_) => return Err(unseen("it")),
+        Placement::Selected(_) => return Err(gap("it")),
     };
     clusters.retain(|cluster| placement.includes(cluster, labels(cluster)) == Some(true));
 
@@ -119,12 +119,12 @@ pub fn of_federated(
         }),
     );
     if let Some(namespace) = namespace {
-        let placement = Placement::of(namespace)?;
+        let placement = Placement::parse(namespace)?;
         for cluster in std::mem::take(&mut clusters) {
             match placement.includes(&cluster, labels(&cluster)) {
                 Some(true) => clusters.push(cluster),
-                None if !is_registry_seen => return Err(unseen("its FederatedNamespace")),
-                _ => remarks.warn(Code::ClusterLeftOut, &object, format!("{} is placed on {cluster}, but its FederatedNamespace is not, so nothing goes there.", build.name())),
+                None if !is_registry_seen => return Err(gap("its FederatedNamespace")),
+                _ => problems.warn(Code::ClusterLeftOut, &object, format!("{} is placed on {cluster}, but its FederatedNamespace is not, so nothing goes there.", build.name())),
             }
         }
     }
@@ -134,12 +134,12 @@ pub fn of_federated(
         .cloned()
         .collect_vec();
     for cluster in &unregistered {
-        remarks.warn(Code::ClusterUnknown, &object, format!("{} is placed on {cluster}, which is no KubeFedCluster; KubeFed drops such a name without a word.", build.name()));
+        problems.warn(Code::ClusterUnknown, &object, format!("{} is placed on {cluster}, which is no KubeFedCluster; KubeFed drops such a name without a word.", build.name()));
     }
     for cluster in federation::overridden(&build.object)
         .filter(|cluster| !clusters.iter().any(|placed| placed == cluster))
     {
-        remarks.warn(
+        problems.warn(
             Code::OverrideUnused,
             &object,
             format!("{} has overrides for {cluster}, where it is not placed.", build.name()),
@@ -150,18 +150,18 @@ pub fn of_federated(
         return Ok(Placed { clusters, unregistered, ..Placed::default() });
     };
     let (own, of_namespace) = (
-        Request::named::<FederatedManager>(Some(build.namespace()), build.name()),
+        Request::named::<FederatedBuildManager>(Some(build.namespace()), build.name()),
         Request::named::<FederatedNamespace>(Some(build.namespace()), build.namespace()),
     );
     let gap = |request: &Request| host.gap(request).filter(|_| !host.is_unserved(request.kind));
-    remarks.unchecked.extend(
+    problems.unchecked.extend(
         [&own, &of_namespace]
             .into_iter()
             .filter_map(gap)
             .map(|gap: Unchecked| gap.so("none was assumed")),
     );
     let is_namespaced =
-        host.all::<FederationConfig>().any(|config| config.json["spec"]["scope"] == "Namespaced");
+        host.all::<KubeFedConfig>().any(|config| config.json["spec"]["scope"] == "Namespaced");
     Ok(Placed {
         clusters,
         unregistered,

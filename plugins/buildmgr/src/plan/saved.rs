@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use unstuck_core::{Name, objects::from_json, snapshot::Snapshot};
 
-use super::{Options, Plan, Way};
+use super::{Mode, Options, Plan};
 use crate::{
     kinds,
     model::build,
@@ -45,10 +45,10 @@ struct Expected {
 
 fn expectations(plans: &[Plan]) -> Vec<Expected> {
     let parts = plans.iter().flat_map(|plan| &plan.parts).map(|part| {
-        let (revision, fingerprints) = match &part.way {
-            Way::Direct { base, ledger, .. } => (
+        let (revision, fingerprints) = match &part.mode {
+            Mode::Direct { base, state, .. } => (
                 base.as_ref().map(|base| base.revision),
-                ledger.records.iter().map(|record| record.fingerprint.clone()).collect(),
+                state.records.iter().map(|record| record.fingerprint.clone()).collect(),
             ),
             _ => (None, Vec::new()),
         };

@@ -166,14 +166,14 @@ pub enum Any {
 
 /// What an analysis has to say beside its result.
 #[derive(Clone, Debug, Default)]
-pub struct Remarks {
+pub struct Problems {
     pub findings: Vec<Finding>,
     pub unchecked: Vec<Unchecked>,
     /// The parts of the job that could not be done.
     pub failures: Vec<String>,
 }
 
-impl Remarks {
+impl Problems {
     /// The same sentence about several clusters is said once.
     pub fn add(&mut self, code: Code, severity: Severity, object: &ObjectRef, message: String) {
         if !self.findings.iter().any(|finding| finding.message == message) {

@@ -10,13 +10,13 @@ use unstuck_core::report::{Risk, Severity};
 use unstuck_core::snapshot::Snapshot;
 use unstuck_core::{duration, words};
 
-use crate::kinds::Rebalancer;
-use crate::report::{Code, Finding, Standing, State};
+use crate::kinds::WorkloadRebalancer;
+use crate::report::{Code, Finding, RebalancerEntry, State};
 
 /// A working controller deletes an expired rebalancer well within this.
 pub const GRACE: SignedDuration = SignedDuration::from_secs(3);
 
-pub fn standing(rebalancer: &Rebalancer, now: Option<Timestamp>) -> Standing {
+pub fn status(rebalancer: &WorkloadRebalancer, now: Option<Timestamp>) -> RebalancerEntry {
     let left = rebalancer.expiry().zip(now).map(|(expiry, now)| expiry.duration_since(now));
     let state = match rebalancer.finished() {
         _ if rebalancer.status.is_none() => State::Unanswered,
@@ -25,7 +25,7 @@ pub fn standing(rebalancer: &Rebalancer, now: Option<Timestamp>) -> Standing {
         Some(_) if left.is_some_and(|left| !left.is_positive()) => State::Expired,
         Some(_) => State::Finished,
     };
-    Standing {
+    RebalancerEntry {
         name: rebalancer.name().clone(),
         finish_time: rebalancer.finished(),
         expires_at: rebalancer.expiry(),
@@ -35,13 +35,17 @@ pub fn standing(rebalancer: &Rebalancer, now: Option<Timestamp>) -> Standing {
 }
 
 /// Whether `gc` deletes it. `older_than` is the TTL of those that have none.
-pub fn is_garbage(rebalancer: &Rebalancer, now: Timestamp, older_than: Option<Duration>) -> bool {
+pub fn is_garbage(
+    rebalancer: &WorkloadRebalancer,
+    now: Timestamp,
+    older_than: Option<Duration>,
+) -> bool {
     let ttl = rebalancer.ttl().or_else(|| older_than?.try_into().ok());
     let age = rebalancer.finished().map(|finished| now.duration_since(finished));
     age.zip(ttl).is_some_and(|(age, ttl)| age >= ttl) && !rebalancer.metadata.is_terminating()
 }
 
-pub fn is_overdue(rebalancer: &Rebalancer, now: Timestamp) -> bool {
+pub fn is_overdue(rebalancer: &WorkloadRebalancer, now: Timestamp) -> bool {
     rebalancer.expiry().is_some_and(|expiry| now.duration_since(expiry) >= GRACE)
         && !rebalancer.metadata.is_terminating()
 }
@@ -51,7 +55,7 @@ pub fn overdue(snapshot: &Snapshot, kubectl: &Kubectl) -> Option<Finding> {
     let now = snapshot.clock?.now;
     expired(
         &snapshot
-            .all::<Rebalancer>()
+            .all::<WorkloadRebalancer>()
             .map(AsRef::as_ref)
             .filter(|rebalancer| is_overdue(rebalancer, now))
             .collect_vec(),
@@ -59,7 +63,7 @@ pub fn overdue(snapshot: &Snapshot, kubectl: &Kubectl) -> Option<Finding> {
     )
 }
 
-pub fn expired(rebalancers: &[&Rebalancer], kubectl: &Kubectl) -> Option<Finding> {
+pub fn expired(rebalancers: &[&WorkloadRebalancer], kubectl: &Kubectl) -> Option<Finding> {
     let (first, others) = rebalancers.split_first()?;
     let (names, count) =
         (rebalancers.iter().map(|rebalancer| rebalancer.name()).collect_vec(), rebalancers.len());

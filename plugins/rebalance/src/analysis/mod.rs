@@ -1,12 +1,12 @@
 //! From a snapshot to a report, without I/O.
 
-pub mod case;
-mod dangers;
+mod checks;
 pub mod lifetime;
 pub mod preview;
 pub mod progress;
 pub mod selection;
 pub mod status;
+pub mod workload;
 
 use unstuck_core::{kubectl::Kubectl, objects::ObjectRef, report::Unchecked};
 
@@ -22,7 +22,7 @@ pub fn command_for(
 }
 
 /// The failure for objects that are out of sight, with the way to get them in sight.
-pub fn unseen(what: &str, gap: &Unchecked) -> String {
+pub fn gap_error(what: &str, gap: &Unchecked) -> String {
     let advice = match &gap.reason {
         reason if reason.starts_with("forbidden") => "; ask for the right to list them",
         reason if reason.contains("the dump") => {

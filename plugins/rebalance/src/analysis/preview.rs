@@ -6,16 +6,16 @@ use unstuck_core::report::{Severity, Unchecked};
 use unstuck_core::snapshot::{Needs, Request, Snapshot};
 use unstuck_core::{Name, words};
 
-use super::case::{Case, Limits};
 use super::selection::{Scope, Selection};
-use super::{dangers, lifetime, progress};
-use crate::kinds::{Cluster, Entry, Rebalancer};
+use super::workload::{Assessment, Limits};
+use super::{checks, lifetime, progress};
+use crate::kinds::{Cluster, Entry, WorkloadRebalancer};
 use crate::report::{Draft, Finding, Stage};
 use crate::scheduler;
 
 /// What an earlier run left, and this one follows rather than repeat it.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Earlier {
+pub enum EarlierRun {
     Rebalancer(Name),
     Trigger,
 }
@@ -23,17 +23,17 @@ pub enum Earlier {
 pub struct Preview {
     pub draft: Draft,
     /// The workloads that may go ahead, each with what an earlier run has begun for it.
-    pub runnable: Vec<(Entry, Option<Earlier>)>,
+    pub runnable: Vec<(Entry, Option<EarlierRun>)>,
 }
 
-pub fn of(
+pub fn analyse(
     snapshot: &Snapshot,
     scope: &Scope,
     limits: &Limits,
     kubectl: &Kubectl,
 ) -> Result<Preview, Needs> {
     let of_clusters = Request::list::<Cluster>(None).or_gap();
-    let of_rebalancers = Request::list::<Rebalancer>(None);
+    let of_rebalancers = Request::list::<WorkloadRebalancer>(None);
     snapshot.require(scope.needs().iter().chain([&of_clusters, &of_rebalancers]))?;
     let mut draft = Draft::default();
     if snapshot.refused(&of_rebalancers) && !snapshot.is_unserved(of_rebalancers.kind) {
@@ -48,35 +48,35 @@ pub fn of(
         .filter(|cluster| !cluster.is("Ready"))
         .map(|cluster| cluster.name())
         .collect();
-    let ours = progress::Ours::of(snapshot);
+    let ours = progress::OwnRebalancers::new(snapshot);
 
     let (mut runnable, mut unknown) = (Vec::new(), Vec::new());
     let takes_all = matches!(scope.selection, Selection::All);
     for binding in &bindings {
         let prediction =
             gap.is_none().then(|| scheduler::predict(binding, &clusters, limits.release)).flatten();
-        let case = Case::new(binding, prediction, &unready, limits, kubectl);
+        let assessment = Assessment::new(binding, prediction, &unready, limits, kubectl);
         let adopted = ours.unconfirmed(binding);
         let is_resumed = limits.direct
             && adopted.is_none()
             && ours.recent_trigger(binding).is_some_and(|stage| match stage {
                 Stage::Triggered => true,
-                Stage::Healthy if takes_all && !case.may_move() => false,
+                Stage::Healthy if takes_all && !assessment.may_move() => false,
                 Stage::Failed => false,
-                _ => !limits.force && case.placements.contains(&case.before),
+                _ => !limits.force && assessment.placements.contains(&assessment.before),
             });
         if takes_all
             && adopted.is_none()
             && !is_resumed
-            && (!case.may_move() || dangers::is_ignored(binding))
+            && (!assessment.may_move() || checks::is_ignored(binding))
         {
             unknown.extend(
-                (case.is_unpredictable() && !dangers::is_ignored(binding))
+                (assessment.is_unpredictable() && !checks::is_ignored(binding))
                     .then(|| binding.workload()),
             );
             continue;
         }
-        let mut workload = case.workload();
+        let mut workload = assessment.workload();
         let findings = match adopted {
             // It has been checked before, and its trigger is out of our hands.
             Some(rebalancer)
@@ -85,7 +85,7 @@ pub fn of(
                 Vec::new()
             }
             _ if is_resumed => Vec::new(),
-            _ => dangers::of(&case),
+            _ => checks::run(&assessment),
         };
         workload.notes.extend(
             is_resumed.then(|| {
@@ -108,8 +108,9 @@ pub fn of(
                 namespace: binding.metadata.namespace.clone(),
                 name: resource.name.clone(),
             };
-            let earlier = adopted.map(|rebalancer| Earlier::Rebalancer(rebalancer.name().clone()));
-            runnable.push((entry, earlier.or(is_resumed.then_some(Earlier::Trigger))));
+            let earlier =
+                adopted.map(|rebalancer| EarlierRun::Rebalancer(rebalancer.name().clone()));
+            runnable.push((entry, earlier.or(is_resumed.then_some(EarlierRun::Trigger))));
         }
         draft.findings.extend(findings);
         draft.body.workloads.push(workload);

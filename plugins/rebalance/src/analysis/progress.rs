@@ -13,12 +13,12 @@ use unstuck_core::{
 };
 
 use crate::{
-    kinds::{Before, Binding, Rebalancer},
+    kinds::{Before, Binding, WorkloadRebalancer},
     report::Stage,
 };
 
 /// After this long, a rebalance that went through unwatched is over, and a rerun means a new one.
-const MEMORY: SignedDuration = SignedDuration::from_mins(10);
+const RESUME_WINDOW: SignedDuration = SignedDuration::from_mins(10);
 
 pub fn before(binding: &Binding) -> Before {
     Before {
@@ -29,7 +29,7 @@ pub fn before(binding: &Binding) -> Before {
 }
 
 /// The stage, and what it waits for or why it failed. `trigger` is the time that the run asked for.
-pub fn of(binding: &Binding, before: &Before, trigger: Timestamp) -> (Stage, String) {
+pub fn stage(binding: &Binding, before: &Before, trigger: Timestamp) -> (Stage, String) {
     let Some(at) = binding.spec.reschedule_triggered_at.filter(|at| *at >= trigger) else {
         return (Stage::Requested, "the controller to set the trigger".into());
     };
@@ -96,14 +96,14 @@ fn in_members(binding: &Binding) -> (Stage, String) {
 }
 
 /// Our own rebalancers, by the workloads that they name.
-pub struct Ours<'s> {
-    newest: HashMap<ObjectRef, &'s Rebalancer>,
+pub struct OwnRebalancers<'s> {
+    newest: HashMap<ObjectRef, &'s WorkloadRebalancer>,
     now: Option<Timestamp>,
 }
 
-impl<'s> Ours<'s> {
-    pub fn of(snapshot: &'s Snapshot) -> Self {
-        let ours = snapshot.all::<Rebalancer>().filter(|rebalancer| {
+impl<'s> OwnRebalancers<'s> {
+    pub fn new(snapshot: &'s Snapshot) -> Self {
+        let ours = snapshot.all::<WorkloadRebalancer>().filter(|rebalancer| {
             rebalancer.note().is_some() && !rebalancer.metadata.is_terminating()
         });
         let named =
@@ -120,11 +120,12 @@ impl<'s> Ours<'s> {
     /// How far a trigger has got that `--direct` set a short while ago.
     pub fn recent_trigger(&self, binding: &Binding) -> Option<Stage> {
         let at = binding.spec.reschedule_triggered_at.filter(|_| binding.has_our_trigger)?;
-        (self.now?.duration_since(at) < MEMORY).then(|| of(binding, &Before::default(), at).0)
+        (self.now?.duration_since(at) < RESUME_WINDOW)
+            .then(|| stage(binding, &Before::default(), at).0)
     }
 
     /// The one that a run for this binding should follow rather than make another.
-    pub fn unconfirmed(&self, binding: &Binding) -> Option<&'s Rebalancer> {
+    pub fn unconfirmed(&self, binding: &Binding) -> Option<&'s WorkloadRebalancer> {
         let rebalancer = *self.newest.get(&binding.workload())?;
         let (created, note) = (rebalancer.metadata.created?, rebalancer.note()?);
         let is_its_trigger = binding.spec.reschedule_triggered_at == Some(created);
@@ -133,7 +134,7 @@ impl<'s> Ours<'s> {
         });
         // The scheduler would pass over the trigger of one that is older than its last pass.
         let would_count = is_its_trigger || binding.status.last_scheduled_time < Some(created);
-        let is_recent = self.now.is_some_and(|now| now.duration_since(created) < MEMORY);
+        let is_recent = self.now.is_some_and(|now| now.duration_since(created) < RESUME_WINDOW);
         let is_open = binding.pending_trigger().is_some() && !binding.is_observed();
         ((is_unhandled && would_count)
             || (is_its_trigger && (is_open || (is_recent && !note.is_confirmed))))

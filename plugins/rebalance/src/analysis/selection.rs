@@ -9,8 +9,10 @@ use unstuck_core::report::{Severity, Unchecked};
 use unstuck_core::selector::Selector;
 use unstuck_core::snapshot::{Needs, Request, Snapshot};
 
-use super::unseen;
-use crate::kinds::{Binding, ClusterBinding, Definition, NamespacedBinding, group};
+use super::gap_error;
+use crate::kinds::{
+    Binding, ClusterResourceBinding, CustomResourceDefinition, ResourceBinding, group,
+};
 use crate::report::{Code, Draft, Finding, Stage, Workload};
 
 /// Built-in kinds with a short name, or with no namespace. For others, the bindings tell.
@@ -90,7 +92,7 @@ impl Target {
         targets.collect()
     }
 
-    pub fn of(workload: &ObjectRef) -> Self {
+    pub fn from_workload(workload: &ObjectRef) -> Self {
         Self {
             r#type: workload.kind.clone(),
             group: None,
@@ -122,7 +124,8 @@ impl Target {
     }
 
     pub fn means(&self, kind: &str, snapshot: &Snapshot) -> bool {
-        let mut defined = snapshot.all::<Definition>().map(|definition| &definition.spec.names);
+        let mut defined =
+            snapshot.all::<CustomResourceDefinition>().map(|definition| &definition.spec.names);
         self.names_kind(kind)
             || self.built_in().is_some_and(|(own, _)| own == kind)
             || defined.any(|names| {
@@ -135,8 +138,8 @@ impl Target {
 impl Scope {
     fn lists(&self) -> Vec<Request> {
         let cluster_scoped =
-            self.namespace.is_none().then(|| Request::list::<ClusterBinding>(None));
-        [Request::list::<NamespacedBinding>(self.namespace.as_ref())]
+            self.namespace.is_none().then(|| Request::list::<ClusterResourceBinding>(None));
+        [Request::list::<ResourceBinding>(self.namespace.as_ref())]
             .into_iter()
             .chain(cluster_scoped)
             .collect()
@@ -144,8 +147,10 @@ impl Scope {
 
     fn requests(&self, target: &Target, by_name: bool) -> Vec<Request> {
         let namespace = target.namespace.as_ref().or(self.namespace.as_ref());
-        let (namespaced, cluster_scoped) =
-            (Request::list::<NamespacedBinding>(namespace), Request::list::<ClusterBinding>(None));
+        let (namespaced, cluster_scoped) = (
+            Request::list::<ResourceBinding>(namespace),
+            Request::list::<ClusterResourceBinding>(None),
+        );
         let narrowed = |request: Request, kind| {
             if by_name {
                 request.with_name(&Binding::name_for(kind, &target.name))
@@ -213,7 +218,7 @@ impl Scope {
             .filter_map(|(position, request)| Some((position, snapshot.gap(request)?)))
         {
             if position == 0 && (snapshot.context.is_some() || is_scope_empty) {
-                draft.failures.push(unseen(&gap.what, &gap));
+                draft.failures.push(gap_error(&gap.what, &gap));
             }
             draft.unchecked.push(gap.so("workloads may be missing here"));
         }
@@ -235,7 +240,7 @@ impl Scope {
                 binding.metadata.namespace.is_empty()
                     || namespace.is_none_or(|name| *name == binding.metadata.namespace)
             };
-            let namesakes = by_name
+            let same_name = by_name
                 .get(&target.name)
                 .into_iter()
                 .flatten()
@@ -243,12 +248,12 @@ impl Scope {
                 .copied()
                 .collect_vec();
             if target.built_in().is_none()
-                && !namesakes.is_empty()
-                && !namesakes.iter().any(|binding| target.names_kind(&binding.spec.resource.kind))
+                && !same_name.is_empty()
+                && !same_name.iter().any(|binding| target.names_kind(&binding.spec.resource.kind))
             {
-                snapshot.require([&Request::list::<Definition>(None)])?;
+                snapshot.require([&Request::list::<CustomResourceDefinition>(None)])?;
             }
-            let of_kind = namesakes
+            let of_kind = same_name
                 .into_iter()
                 .filter(|binding| target.means(&binding.spec.resource.kind, snapshot));
             // Equal kinds of two groups get one binding name, so the binding may be the other's.
@@ -284,7 +289,7 @@ fn missing(
     draft: &mut Draft,
 ) {
     if let Some(gap) = gap {
-        draft.failures.push(unseen(&format!("binding of {object}"), &gap));
+        draft.failures.push(gap_error(&format!("binding of {object}"), &gap));
         draft.unchecked.push(gap);
         return;
     }
@@ -292,8 +297,11 @@ fn missing(
         "check its name and namespace, and that a policy propagates it".into(),
         |binding| format!("the one of that name is for {}", binding.spec.resource.api_version),
     );
-    let kind =
-        if object.namespace.is_empty() { ClusterBinding::KIND } else { NamespacedBinding::KIND };
+    let kind = if object.namespace.is_empty() {
+        ClusterResourceBinding::KIND
+    } else {
+        ResourceBinding::KIND
+    };
     draft.findings.push(Finding::new(
         Code::BindingNotFound,
         Severity::Error,

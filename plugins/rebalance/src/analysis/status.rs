@@ -10,27 +10,27 @@ use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::{Risk, Severity, Unchecked};
 use unstuck_core::snapshot::{Needs, Request, Snapshot};
 
-use super::{command_for, lifetime, progress, unseen};
-use crate::kinds::{Before, Binding, Entry, NamespacedBinding, Rebalancer};
+use super::{command_for, gap_error, lifetime, progress};
+use crate::kinds::{Before, Binding, Entry, ResourceBinding, WorkloadRebalancer};
 use crate::report::{Code, Draft, Finding, Stage, State, Workload};
 
 /// A working controller or scheduler answers well within this.
-pub const PATIENCE: SignedDuration = SignedDuration::from_secs(8);
+pub const CONTROLLER_TIMEOUT: SignedDuration = SignedDuration::from_secs(8);
 /// Beyond this many namespaces, one list of all bindings costs less.
 const NAMESPACES: usize = 5;
 
 /// Rebalancers have no namespace. `namespace` is where other pending triggers are looked for.
-pub fn of(
+pub fn analyse(
     snapshot: &Snapshot,
     name: Option<&Name>,
     namespace: Option<&Name>,
     kubectl: &Kubectl,
 ) -> Result<Draft, Needs> {
     let (all, in_scope) =
-        (Request::list::<Rebalancer>(None), Request::list::<NamespacedBinding>(namespace));
+        (Request::list::<WorkloadRebalancer>(None), Request::list::<ResourceBinding>(namespace));
     snapshot.require([&all, &in_scope])?;
     let rebalancers = snapshot
-        .all::<Rebalancer>()
+        .all::<WorkloadRebalancer>()
         .map(AsRef::as_ref)
         .filter(|rebalancer| name.is_none_or(|name| name == rebalancer.name()))
         .collect_vec();
@@ -55,7 +55,7 @@ pub fn of(
             if name.is_some()
                 || (snapshot.context.is_some() && !snapshot.is_unserved(all.kind)) =>
         {
-            draft.failures.push(unseen(&gap.what, &gap));
+            draft.failures.push(gap_error(&gap.what, &gap));
             draft.unchecked.push(gap);
         }
         (Some(gap), _) => draft.unchecked.push(gap),
@@ -74,17 +74,17 @@ pub fn of(
             .map(|gap| gap.so("what came of their rebalancers is unknown")),
     );
     for rebalancer in &rebalancers {
-        let standing = lifetime::standing(rebalancer, now);
+        let status = lifetime::status(rebalancer, now);
         let is_late = now
             .zip(rebalancer.metadata.created)
-            .is_some_and(|(now, created)| now.duration_since(created) > PATIENCE);
+            .is_some_and(|(now, created)| now.duration_since(created) > CONTROLLER_TIMEOUT);
         let (object, name) = (ObjectRef::to(*rebalancer), rebalancer.name());
-        draft.findings.extend(match standing.state {
+        draft.findings.extend(match status.state {
             State::Unanswered if is_late => Some(Finding::new(Code::NoController, Severity::Warning, object, format!("No controller has answered the rebalancer {name}. It fires unchecked whenever one starts."))),
             State::Retrying => Some(Finding::new(Code::RebalancerRetrying, Severity::Warning, object, format!("The controller cannot set a trigger for {name}, and retries without end. Only its log says why."))),
             _ => None,
         });
-        draft.body.rebalancers.push(standing);
+        draft.body.rebalancers.push(status);
     }
     draft.findings.extend(lifetime::expired(
         &rebalancers
@@ -105,11 +105,11 @@ pub fn of(
     {
         outcome(rebalancer, entry, snapshot, kubectl, &mut draft);
     }
-    let told = draft.body.workloads.iter().map(Workload::object).collect::<HashSet<_>>();
+    let listed = draft.body.workloads.iter().map(Workload::object).collect::<HashSet<_>>();
     let others = Binding::all(snapshot).filter(|binding| {
         name.is_none()
             && namespace.is_none_or(|name| *name == binding.metadata.namespace)
-            && !told.contains(&binding.workload())
+            && !listed.contains(&binding.workload())
     });
     for (binding, at) in others.filter_map(|binding| Some((binding, binding.pending_trigger()?))) {
         observed(binding, None, at, snapshot, kubectl, &mut draft);
@@ -118,7 +118,7 @@ pub fn of(
 }
 
 fn outcome(
-    rebalancer: &Rebalancer,
+    rebalancer: &WorkloadRebalancer,
     entry: &Entry,
     snapshot: &Snapshot,
     kubectl: &Kubectl,
@@ -126,7 +126,7 @@ fn outcome(
 ) {
     let object = entry.workload();
     let is_failed = rebalancer.result_of(entry).is_some_and(|result| result == "Failed");
-    match Binding::of(&object, snapshot).zip(rebalancer.metadata.created) {
+    match Binding::find(&object, snapshot).zip(rebalancer.metadata.created) {
         _ if is_failed => {
             let message = format!(
                 "The rebalancer {} found no binding for {object}, and never tries again.",
@@ -152,7 +152,7 @@ fn outcome(
                 }),
                 false => {
                     if before.is_none() {
-                        draft.unchecked.extend(doubt(rebalancer, binding, created));
+                        draft.unchecked.extend(late_trigger_gap(rebalancer, binding, created));
                     }
                     observed(binding, before, created, snapshot, kubectl, draft);
                 }
@@ -164,8 +164,12 @@ fn outcome(
 
 /// A trigger has the time at which its rebalancer was created. If the controller sets it late, the
 /// scheduler may have made a pass since then, and ignores it. The binding looks the same either way.
-fn doubt(rebalancer: &Rebalancer, binding: &Binding, created: Timestamp) -> Option<Unchecked> {
-    let is_late = rebalancer.finished()?.duration_since(created) > PATIENCE;
+fn late_trigger_gap(
+    rebalancer: &WorkloadRebalancer,
+    binding: &Binding,
+    created: Timestamp,
+) -> Option<Unchecked> {
+    let is_late = rebalancer.finished()?.duration_since(created) > CONTROLLER_TIMEOUT;
     let is_used_up = binding.spec.reschedule_triggered_at == Some(created)
         && binding.pending_trigger().is_none();
     (is_late && is_used_up).then(|| Unchecked {
@@ -183,7 +187,7 @@ fn observed(
     draft: &mut Draft,
 ) {
     let object = binding.workload();
-    let (stage, why) = progress::of(
+    let (stage, why) = progress::stage(
         binding,
         &Before { had_failed: false, ..before.clone().unwrap_or_default() },
         trigger,
@@ -194,7 +198,7 @@ fn observed(
         .map(|(clock, at)| clock.now.duration_since(at));
     draft.findings.extend(match stage {
         Stage::Failed => Some(failed(binding, &why, kubectl)),
-        _ if age.is_some_and(|age| age > PATIENCE || stage > Stage::Triggered) => {
+        _ if age.is_some_and(|age| age > CONTROLLER_TIMEOUT || stage > Stage::Triggered) => {
             Some(pending(&object, kubectl))
         }
         _ => None,

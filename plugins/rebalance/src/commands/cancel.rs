@@ -16,15 +16,15 @@ use super::{Fallible, Session};
 use crate::analysis::selection::{Scope, Selection};
 use crate::analysis::{command_for, lifetime};
 use crate::cli::Workloads;
-use crate::kinds::{Binding, Entry, Rebalancer};
+use crate::kinds::{Binding, Entry, WorkloadRebalancer};
 use crate::report::{Code, Draft, Finding, Stage, State, Workload};
 
 pub fn run(session: &Session, given: &Workloads) -> Fallible<Outcome> {
-    let chosen = session.choose(given)?;
-    let Open { snapshot, mut draft, rebalancers } =
-        session.analyse(|snapshot| Open::of(snapshot, &chosen.scope, &session.kubectl))?;
-    draft.unchecked.extend(chosen.unchecked);
-    draft.failures.extend(chosen.failures);
+    let selected = session.select(given)?;
+    let Pending { snapshot, mut draft, rebalancers } =
+        session.analyse(|snapshot| Pending::find(snapshot, &selected.scope, &session.kubectl))?;
+    draft.unchecked.extend(selected.unchecked);
+    draft.failures.extend(selected.failures);
     draft.findings.extend(lifetime::overdue(&snapshot, &session.kubectl));
     draft.body.deleted = Some(Vec::new());
     let triggers =
@@ -33,13 +33,13 @@ pub fn run(session: &Session, given: &Workloads) -> Fallible<Outcome> {
         );
     let writes = rebalancers
         .iter()
-        .filter_map(|name| snapshot.named::<Rebalancer>(name))
+        .filter_map(|name| snapshot.named::<WorkloadRebalancer>(name))
         .map(|rebalancer| {
             let open = rebalancer.spec.workloads.iter();
             let open = open.filter(|entry| rebalancer.result_of(entry).is_none());
             format!(
                 "delete {} {}, which has yet to trigger {}",
-                Rebalancer::KIND.name,
+                WorkloadRebalancer::KIND.name,
                 rebalancer.name(),
                 words::and(open.map(Entry::workload).unique())
             )
@@ -48,8 +48,8 @@ pub fn run(session: &Session, given: &Workloads) -> Fallible<Outcome> {
         .collect_vec();
     if writes.is_empty() {
         draft.body.closing = if draft.failures.is_empty() {
-            let place = match chosen.scope.selection {
-                Selection::All => chosen.scope.place(),
+            let place = match selected.scope.selection {
+                Selection::All => selected.scope.place(),
                 _ => "for those workloads".into(),
             };
             format!("No trigger is pending {place}, and no rebalancer of ours is about to set one.")
@@ -62,14 +62,19 @@ pub fn run(session: &Session, given: &Workloads) -> Fallible<Outcome> {
         return session.declined(draft);
     }
     let shown = draft.clone();
-    let outcome = call_off(session, &rebalancers, &snapshot, &mut draft);
+    let outcome = remove_triggers(session, &rebalancers, &snapshot, &mut draft);
     draft.failures.extend(outcome.err().map(|error| error.to_string()));
     session.conclude(draft, Some(&shown))
 }
 
 /// The rebalancers go first, or they would set their triggers again.
-fn call_off(session: &Session, names: &[Name], seen: &Snapshot, draft: &mut Draft) -> Fallible<()> {
-    for rebalancer in names.iter().filter_map(|name| seen.named::<Rebalancer>(name)) {
+fn remove_triggers(
+    session: &Session,
+    names: &[Name],
+    seen: &Snapshot,
+    draft: &mut Draft,
+) -> Fallible<()> {
+    for rebalancer in names.iter().filter_map(|name| seen.named::<WorkloadRebalancer>(name)) {
         let object = rebalancer.handle();
         if session.apply_if_unchanged(&Mutation::delete(object.clone()))?.is_some()
             && !session.executor.is_dry_run()
@@ -79,17 +84,18 @@ fn call_off(session: &Session, names: &[Name], seen: &Snapshot, draft: &mut Draf
                 .body
                 .rebalancers
                 .iter_mut()
-                .filter(|standing| standing.name == object.name)
-                .for_each(|standing| standing.state = State::Deleted);
+                .filter(|status| status.name == object.name)
+                .for_each(|status| status.state = State::Deleted);
         }
     }
     for workload in
         draft.body.workloads.iter_mut().filter(|workload| workload.result != Stage::NotFound)
     {
-        let snapshot = session.look(&[Binding::request_for(&workload.object())])?;
-        let Some(binding) = Binding::of(&workload.object(), &snapshot) else { continue };
+        let snapshot = session.fetch(&[Binding::request_for(&workload.object())])?;
+        let Some(binding) = Binding::find(&workload.object(), &snapshot) else { continue };
         let has_fired = binding.status.last_scheduled_time
-            != Binding::of(&workload.object(), seen).and_then(|old| old.status.last_scheduled_time);
+            != Binding::find(&workload.object(), seen)
+                .and_then(|old| old.status.last_scheduled_time);
         if let Some(at) = binding.pending_trigger() {
             let path = "/spec/rescheduleTriggeredAt";
             let operations = vec![
@@ -117,15 +123,15 @@ fn call_off(session: &Session, names: &[Name], seen: &Snapshot, draft: &mut Draf
 }
 
 /// What could still fire.
-struct Open {
+struct Pending {
     snapshot: Snapshot,
     draft: Draft,
     rebalancers: Vec<Name>,
 }
 
-impl Open {
-    fn of(snapshot: &Snapshot, scope: &Scope, kubectl: &Kubectl) -> Result<Self, Needs> {
-        let all = Request::list::<Rebalancer>(None);
+impl Pending {
+    fn find(snapshot: &Snapshot, scope: &Scope, kubectl: &Kubectl) -> Result<Self, Needs> {
+        let all = Request::list::<WorkloadRebalancer>(None);
         snapshot.require(scope.needs().iter().chain([&all]))?;
         let mut draft = Draft::default();
         let bindings = scope.bindings(snapshot, &mut draft)?;
@@ -139,7 +145,7 @@ impl Open {
             Selection::All => scope.has(&entry.namespace),
             _ => bindings.iter().any(|binding| binding.workload() == entry.workload()),
         };
-        let is_open = |rebalancer: &&Arc<Rebalancer>| {
+        let is_open = |rebalancer: &&Arc<WorkloadRebalancer>| {
             rebalancer
                 .spec
                 .workloads
@@ -147,13 +153,13 @@ impl Open {
                 .any(|entry| rebalancer.result_of(entry).is_none() && is_chosen(entry))
         };
         let (unfinished, foreign): (Vec<_>, Vec<_>) = snapshot
-            .all::<Rebalancer>()
+            .all::<WorkloadRebalancer>()
             .filter(is_open)
             .partition(|rebalancer| rebalancer.note().is_some());
         draft.findings.extend(foreign.iter().map(|rebalancer| left(rebalancer, kubectl)));
         draft.body.rebalancers = unfinished
             .iter()
-            .map(|rebalancer| lifetime::standing(rebalancer, snapshot.clock.map(|clock| clock.now)))
+            .map(|rebalancer| lifetime::status(rebalancer, snapshot.clock.map(|clock| clock.now)))
             .collect();
         for binding in &bindings {
             let is_requested = unfinished
@@ -177,7 +183,7 @@ impl Open {
     }
 }
 
-fn left(rebalancer: &Rebalancer, kubectl: &Kubectl) -> Finding {
+fn left(rebalancer: &WorkloadRebalancer, kubectl: &Kubectl) -> Finding {
     let name = rebalancer.name();
     let message = format!(
         "The rebalancer {name} is not ours, so it is left, and can still set its triggers."

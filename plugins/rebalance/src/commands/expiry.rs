@@ -13,19 +13,19 @@ use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::{Risk, Severity};
 use unstuck_core::{Name, duration};
 
-use super::reading::decoded;
+use super::read::decoded;
 use super::{Fallible, POLL, Session};
 use crate::analysis::lifetime::{self, GRACE};
-use crate::analysis::status::PATIENCE;
-use crate::kinds::{NOTE, Rebalancer};
-use crate::report::{Code, Draft, Finding, Standing, State};
+use crate::analysis::status::CONTROLLER_TIMEOUT;
+use crate::kinds::{NOTE, WorkloadRebalancer};
+use crate::report::{Code, Draft, Finding, RebalancerEntry, State};
 use crate::scheduler::Release;
 
 /// Up to this TTL, a command stays until the rebalancer is gone.
 const SHORT: Duration = Duration::from_secs(120);
 
 /// A rebalancer whose TTL we answer for.
-pub struct Expiring {
+pub struct ManagedTtl {
     pub object: ObjectRef,
     uid: Name,
     ttl: Duration,
@@ -34,8 +34,8 @@ pub struct Expiring {
     edited: Option<(i64, Timestamp)>,
 }
 
-impl Expiring {
-    pub fn new(rebalancer: &Rebalancer, ttl: Duration, release: Option<Release>) -> Self {
+impl ManagedTtl {
+    pub fn new(rebalancer: &WorkloadRebalancer, ttl: Duration, release: Option<Release>) -> Self {
         let has_it = rebalancer.ttl().is_some_and(|own| own.unsigned_abs() == ttl);
         let is_armed = has_it
             && (release.is_some_and(Release::keeps_ttl)
@@ -54,17 +54,17 @@ impl Expiring {
     }
 
     /// For one that outlives the command: when it goes, and by whom.
-    pub fn farewell(&self, draft: &Draft) -> Option<String> {
-        let standing = draft.body.rebalancers.iter().find(|standing| {
-            standing.name == self.object.name && standing.state != State::Deleted && self.is_armed
+    pub fn expiry_message(&self, draft: &Draft) -> Option<String> {
+        let status = draft.body.rebalancers.iter().find(|status| {
+            status.name == self.object.name && status.state != State::Deleted && self.is_armed
         })?;
-        let when = standing.expires_at.map_or(
+        let when = status.expires_at.map_or(
             format!("{} after its controller sees the edit", duration::human(self.ttl)),
             |at| format!("at {at}"),
         );
         Some(format!(
             "{} expires {when}. Karmada's controller then deletes it; if that is down, `kubectl rebalance gc` does.",
-            standing.name
+            status.name
         ))
     }
 }
@@ -72,18 +72,18 @@ impl Expiring {
 impl Session<'_> {
     /// Sets and arms the TTL, and records that the run `is_over`, all in one patch where it can.
     /// Says whether nothing is left to do.
-    pub(super) fn tend(
+    pub(super) fn update_ttl_and_note(
         &self,
-        rebalancer: &Rebalancer,
-        expiring: Option<&mut Expiring>,
+        rebalancer: &WorkloadRebalancer,
+        managed: Option<&mut ManagedTtl>,
         is_over: bool,
     ) -> Fallible<bool> {
-        let (expiring, is_finished) =
-            (expiring.filter(|expiring| !expiring.is_armed), rebalancer.finished().is_some());
+        let (managed, is_finished) =
+            (managed.filter(|managed| !managed.is_armed), rebalancer.finished().is_some());
         let mut operations = Vec::new();
         let (old, mut note) = (rebalancer.note(), rebalancer.note().unwrap_or_default());
-        if let Some(expiring) = &expiring {
-            let seconds = expiring.ttl.as_secs() as i64;
+        if let Some(managed) = &managed {
+            let seconds = managed.ttl.as_secs() as i64;
             let is_new = rebalancer.spec.ttl_seconds_after_finished != Some(seconds);
             if is_new {
                 operations.push(
@@ -98,7 +98,7 @@ impl Session<'_> {
             }
             note.is_armed = is_finished;
         }
-        let is_done = expiring.is_none() || is_finished;
+        let is_done = managed.is_none() || is_finished;
         note.is_confirmed |= is_over && is_done;
         let edits_spec = !operations.is_empty();
         if old.as_ref().is_some_and(|old| *old != note) {
@@ -113,8 +113,8 @@ impl Session<'_> {
         let answer = match self.apply_if_unchanged(&patch) {
             // The note only spares a rerun some work, so a refusal is not worth failing for.
             // Ctrl-C is no refusal, and must stop the batches that follow.
-            Err(error) if expiring.is_none() && error.code().is_some() => {
-                self.say(format!(
+            Err(error) if managed.is_none() && error.code().is_some() => {
+                self.progress(format!(
                     "Warning: cannot record on {} that this run has ended: {error}",
                     object.name
                 ));
@@ -138,49 +138,49 @@ impl Session<'_> {
             answer => answer?,
         };
         let Some(answer) = answer else { return Ok(false) };
-        if let Some(expiring) = expiring.filter(|_| is_finished && !self.executor.is_dry_run()) {
-            (expiring.is_armed, expiring.edited) =
+        if let Some(managed) = managed.filter(|_| is_finished && !self.executor.is_dry_run()) {
+            (managed.is_armed, managed.edited) =
                 (true, Some((decoded(&answer)?.metadata.generation, self.source.server_time())));
         }
         Ok(is_done)
     }
 
     /// Reports on each rebalancer, and if it may `stay`, sees those with a short TTL deleted.
-    pub(super) fn see_out(&self, all: &[Expiring], mut stay: bool, draft: &mut Draft) {
-        for expiring in all {
-            let name = &expiring.object.name;
+    pub(super) fn await_expiry(&self, all: &[ManagedTtl], mut stay: bool, draft: &mut Draft) {
+        for managed in all {
+            let name = &managed.object.name;
             let old = draft
                 .body
                 .rebalancers
                 .iter()
-                .position(|standing| standing.name == *name)
+                .position(|status| status.name == *name)
                 .map(|index| draft.body.rebalancers.remove(index));
-            let mut standing = old.unwrap_or(Standing {
+            let mut status = old.unwrap_or(RebalancerEntry {
                 name: name.clone(),
                 finish_time: None,
                 expires_at: None,
                 state: State::Unanswered,
                 seconds_left: None,
             });
-            if let Err(error) = self.await_end(
-                expiring,
-                stay && expiring.is_armed && expiring.is_short(),
-                &mut standing,
+            if let Err(error) = self.await_deletion(
+                managed,
+                stay && managed.is_armed && managed.is_short(),
+                &mut status,
             ) {
                 draft.failures.push(error.to_string());
                 stay = false;
             }
-            if !expiring.is_armed && standing.state != State::Deleted {
+            if !managed.is_armed && status.state != State::Deleted {
                 let message = format!(
                     "The TTL of {name} is not armed yet, so a faulty controller would never delete it."
                 );
-                let seconds = expiring.ttl.as_secs().to_string();
+                let seconds = managed.ttl.as_secs().to_string();
                 let command = self.kubectl.plugin("rebalance ttl", &[name, &seconds], "", &[]);
                 draft.findings.push(
                     Finding::new(
                         Code::TtlNotArmed,
                         Severity::Warning,
-                        expiring.object.clone(),
+                        managed.object.clone(),
                         message,
                     )
                     .with_command(
@@ -191,38 +191,46 @@ impl Session<'_> {
                     ),
                 );
             }
-            draft.body.rebalancers.push(standing);
+            draft.body.rebalancers.push(status);
         }
     }
 
-    fn await_end(&self, expiring: &Expiring, stay: bool, standing: &mut Standing) -> Fallible<()> {
-        let (name, began) = (&expiring.object.name, Instant::now());
-        let mut has_said = false;
+    fn await_deletion(
+        &self,
+        managed: &ManagedTtl,
+        stay: bool,
+        status: &mut RebalancerEntry,
+    ) -> Fallible<()> {
+        let (name, began) = (&managed.object.name, Instant::now());
+        let mut has_printed = false;
         loop {
             let Some(rebalancer) =
-                self.rebalancer(name)?.filter(|rebalancer| rebalancer.metadata.uid == expiring.uid)
+                self.rebalancer(name)?.filter(|rebalancer| rebalancer.metadata.uid == managed.uid)
             else {
-                (standing.state, standing.seconds_left) = (State::Deleted, None);
+                (status.state, status.seconds_left) = (State::Deleted, None);
                 return Ok(());
             };
             let now = self.source.server_time();
-            *standing = lifetime::standing(&rebalancer, Some(now));
+            *status = lifetime::status(&rebalancer, Some(now));
             // With the controller down, our own edit is never seen. It had finished before that.
-            let ours = expiring.edited.filter(|(generation, _)| {
+            let ours = managed.edited.filter(|(generation, _)| {
                 *generation == rebalancer.metadata.generation && !rebalancer.is_observed()
             });
             let expiry = rebalancer.expiry().or_else(|| {
-                ours?.1.checked_add(SignedDuration::try_from(expiring.ttl).ok()? + PATIENCE).ok()
+                ours?
+                    .1
+                    .checked_add(SignedDuration::try_from(managed.ttl).ok()? + CONTROLLER_TIMEOUT)
+                    .ok()
             });
             let is_unchanged =
-                rebalancer.ttl().is_some_and(|ttl| ttl.unsigned_abs() == expiring.ttl);
+                rebalancer.ttl().is_some_and(|ttl| ttl.unsigned_abs() == managed.ttl);
             match expiry.filter(|_| stay && is_unchanged).map(|expiry| now.duration_since(expiry)) {
                 Some(overdue) if overdue >= GRACE => {
                     if self.delete(&rebalancer)? {
-                        self.say(format!(
+                        self.progress(format!(
                             "No controller deleted {name}, so it was deleted from here."
                         ));
-                        (standing.state, standing.seconds_left) = (State::Deleted, None);
+                        (status.state, status.seconds_left) = (State::Deleted, None);
                         return Ok(());
                     }
                 }
@@ -233,8 +241,9 @@ impl Session<'_> {
                     return Err(format!("--timeout ended before the TTL of {name} did; `kubectl rebalance gc` deletes it later, if no controller does").into());
                 }
                 Some(_)
-                    if !has_said
-                        && (ours.is_none() || began.elapsed() > PATIENCE.unsigned_abs()) =>
+                    if !has_printed
+                        && (ours.is_none()
+                            || began.elapsed() > CONTROLLER_TIMEOUT.unsigned_abs()) =>
                 {
                     let prospect = match ours {
                         None => "Its timer runs without us, so Ctrl-C is safe.",
@@ -242,15 +251,15 @@ impl Session<'_> {
                             "No controller has seen the edit, so Ctrl-C may leave it behind."
                         }
                     };
-                    self.say(format!(
+                    self.progress(format!(
                         "Staying until {name} is deleted, {} after it finished. {prospect}",
-                        duration::human(expiring.ttl)
+                        duration::human(managed.ttl)
                     ));
-                    has_said = true;
+                    has_printed = true;
                 }
                 Some(_) => {}
                 // The edit moves the finish, so the expiry is known once the controller has seen it.
-                None if ours.is_some() && began.elapsed() < PATIENCE.unsigned_abs() => {}
+                None if ours.is_some() && began.elapsed() < CONTROLLER_TIMEOUT.unsigned_abs() => {}
                 None => return Ok(()),
             }
             self.source.pause(POLL * 2)?;

@@ -8,23 +8,23 @@ use unstuck_core::{objects::Object, snapshot::Request, words};
 
 use super::{Fallible, Session};
 use crate::{
-    analysis::{lifetime, unseen},
-    kinds::Rebalancer,
+    analysis::{gap_error, lifetime},
+    kinds::WorkloadRebalancer,
     report::{Draft, State},
 };
 
 pub fn run(session: &Session, older_than: Option<Duration>) -> Fallible<Outcome> {
     let selector = session.cli.scope.selector.clone().unwrap_or_default();
-    let all = Request::list::<Rebalancer>(None);
+    let all = Request::list::<WorkloadRebalancer>(None);
     let snapshot = session.rebalancers(&all)?;
     if let Some(gap) = snapshot.gap(&all).filter(|_| !snapshot.is_unserved(all.kind)) {
-        return Err(unseen(&gap.what, &gap).into());
+        return Err(gap_error(&gap.what, &gap).into());
     }
     // `--now` is for reading, and must not make anything expire early.
     let now = session.source.server_time();
     let given = session.cli.scope.given_namespace();
     let garbage = snapshot
-        .all::<Rebalancer>()
+        .all::<WorkloadRebalancer>()
         .filter(|rebalancer| {
             lifetime::is_garbage(rebalancer, now, older_than)
                 && selector.matches(&rebalancer.metadata.labels)
@@ -36,7 +36,7 @@ pub fn run(session: &Session, older_than: Option<Duration>) -> Fallible<Outcome>
     let mut draft = Draft::default();
     draft.body.deleted = Some(Vec::new());
     draft.body.rebalancers =
-        garbage.iter().map(|rebalancer| lifetime::standing(rebalancer, Some(now))).collect();
+        garbage.iter().map(|rebalancer| lifetime::status(rebalancer, Some(now))).collect();
     if garbage.is_empty() {
         let within = given.map_or(String::new(), |name| format!(" for namespace {name}"));
         draft.body.closing =
@@ -45,21 +45,21 @@ pub fn run(session: &Session, older_than: Option<Duration>) -> Fallible<Outcome>
     }
     if !session.is_confirmed(
         &draft,
-        &[format!("delete {}", words::count(garbage.len(), Rebalancer::KIND.name))],
+        &[format!("delete {}", words::count(garbage.len(), WorkloadRebalancer::KIND.name))],
     )? {
         return session.declined(draft);
     }
     let (shown, mut deleted, mut spared) = (draft.clone(), Vec::new(), Vec::new());
-    for (rebalancer, standing) in garbage.iter().zip(&mut draft.body.rebalancers) {
+    for (rebalancer, status) in garbage.iter().zip(&mut draft.body.rebalancers) {
         match session.delete(rebalancer) {
             Ok(true) if session.executor.is_dry_run() => {}
             Ok(true) => {
-                standing.state = State::Deleted;
-                deleted.push(standing.name.clone());
+                status.state = State::Deleted;
+                deleted.push(status.name.clone());
             }
-            Ok(false) => spared.push(standing.name.clone()),
+            Ok(false) => spared.push(status.name.clone()),
             Err(error) => {
-                draft.failures.push(format!("cannot delete {}: {error}", standing.name));
+                draft.failures.push(format!("cannot delete {}: {error}", status.name));
                 break;
             }
         }

@@ -3,12 +3,12 @@
 mod batch;
 pub mod cancel;
 mod expiry;
+mod explain;
 pub mod gc;
 pub mod plan;
-mod reading;
+mod read;
 pub mod rebalance;
 pub mod status;
-mod telling;
 pub mod ttl;
 mod workloads;
 
@@ -22,9 +22,9 @@ use unstuck_core::kubectl::Kubectl;
 use unstuck_core::mutation::Mutation;
 use unstuck_dump::saved::Policy;
 
-use crate::analysis::case::Limits;
+use crate::analysis::workload::Limits;
 use crate::cli::Cli;
-use crate::kinds::Rebalancer;
+use crate::kinds::WorkloadRebalancer;
 
 const POLL: Duration = Duration::from_millis(250);
 
@@ -67,7 +67,7 @@ impl<'c> Session<'c> {
     }
 
     /// Deletes a rebalancer only as it was read, and says whether it did.
-    fn delete(&self, rebalancer: &Rebalancer) -> Result<bool, WriteError> {
+    fn delete(&self, rebalancer: &WorkloadRebalancer) -> Result<bool, WriteError> {
         let version = &rebalancer.metadata.resource_version;
         let deletion = Mutation::delete_if_unchanged(rebalancer.handle(), version);
         Ok(self.apply_if_unchanged(&deletion)?.is_some())

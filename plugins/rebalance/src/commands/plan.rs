@@ -7,13 +7,13 @@ use crate::analysis::preview;
 use crate::cli::Workloads;
 
 pub fn run(session: &Session, given: &Workloads) -> Fallible<Outcome> {
-    let chosen = session.choose(given)?;
+    let selected = session.select(given)?;
     let mut draft = session
         .analyse(|snapshot| {
-            preview::of(snapshot, &chosen.scope, &session.limits(), &session.kubectl)
+            preview::analyse(snapshot, &selected.scope, &session.limits(), &session.kubectl)
         })?
         .draft;
-    draft.unchecked.extend(chosen.unchecked);
-    draft.failures.extend(chosen.failures);
+    draft.unchecked.extend(selected.unchecked);
+    draft.failures.extend(selected.failures);
     session.conclude(draft, None)
 }

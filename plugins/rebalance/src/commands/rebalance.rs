@@ -8,9 +8,9 @@ use unstuck_core::report::Severity;
 use unstuck_core::{duration, words};
 
 use super::batch::Batch;
-use super::expiry::Expiring;
+use super::expiry::ManagedTtl;
 use super::{Fallible, Session};
-use crate::analysis::preview::{self, Earlier, Preview};
+use crate::analysis::preview::{self, EarlierRun, Preview};
 use crate::analysis::selection::{Scope, Selection, Target};
 use crate::cli::Wait;
 use crate::kinds::Entry;
@@ -18,13 +18,13 @@ use crate::report::{Code, Draft, Stage};
 
 pub fn run(session: &Session) -> Fallible<Outcome> {
     let cli = session.cli;
-    let chosen = session.choose(&cli.workloads)?;
-    let ttl = cli.ttl.or(chosen.ttl.filter(|_| !cli.direct));
+    let selected = session.select(&cli.workloads)?;
+    let ttl = cli.ttl.or(selected.ttl.filter(|_| !cli.direct));
     let Preview { mut draft, runnable } = session.analyse(|snapshot| {
-        preview::of(snapshot, &chosen.scope, &session.limits(), &session.kubectl)
+        preview::analyse(snapshot, &selected.scope, &session.limits(), &session.kubectl)
     })?;
-    draft.unchecked.extend(chosen.unchecked);
-    draft.failures.extend(chosen.failures);
+    draft.unchecked.extend(selected.unchecked);
+    draft.failures.extend(selected.failures);
     if runnable.is_empty() {
         return session.conclude(draft, None);
     }
@@ -48,29 +48,29 @@ pub fn run(session: &Session) -> Fallible<Outcome> {
         return session.declined(draft);
     }
 
-    let (shown, mut expiring) = (draft.clone(), Vec::new());
+    let (shown, mut managed) = (draft.clone(), Vec::new());
     session.source.catch_interrupts();
     let count = batches.len();
     let mut outcome = Ok(true);
     for (position, batch) in batches.iter_mut().enumerate() {
         batch.until = if position + 1 < count { Wait::Healthy } else { cli.wait };
-        outcome = take_through(session, batch, &mut draft);
-        expiring.extend(batch.expiring.take());
+        outcome = run_batch(session, batch, &mut draft);
+        managed.extend(batch.managed.take());
         if !matches!(outcome, Ok(true)) {
-            session.leave(batch, &mut draft);
+            session.report_leftovers(batch, &mut draft);
             break;
         }
     }
     // Bad news must not wait for a TTL.
     let stay = matches!(outcome, Ok(true)) && cli.wait != Wait::None;
-    if stay && expiring.iter().any(Expiring::is_short) {
+    if stay && managed.iter().any(ManagedTtl::is_short) {
         let results = draft.body.workloads.iter().map(|workload| workload.result);
         let counts = results.sorted().dedup_with_count();
         let counts = counts.map(|(count, stage)| format!("{count} {}", stage.word()));
-        session.say(format!("The rebalance is over: {}.", words::and(counts)));
+        session.progress(format!("The rebalance is over: {}.", words::and(counts)));
     }
     draft.failures.extend(outcome.err().map(|error| error.to_string()));
-    session.see_out(&expiring, stay, &mut draft);
+    session.await_expiry(&managed, stay, &mut draft);
     let waiting =
         draft.body.workloads.iter().filter(|workload| workload.result == Stage::Planned).count();
     let untouched = (waiting > 0).then(|| {
@@ -82,7 +82,7 @@ pub fn run(session: &Session) -> Fallible<Outcome> {
     });
     draft.body.closing = untouched
         .into_iter()
-        .chain(expiring.iter().filter_map(|one| Expiring::farewell(one, &draft)))
+        .chain(managed.iter().filter_map(|one| ManagedTtl::expiry_message(one, &draft)))
         .join(" ");
     session.conclude(draft, Some(&shown))
 }
@@ -90,7 +90,7 @@ pub fn run(session: &Session) -> Fallible<Outcome> {
 /// What an earlier run has begun comes first, since it is under way.
 fn batches(
     session: &Session,
-    runnable: Vec<(Entry, Option<Earlier>)>,
+    runnable: Vec<(Entry, Option<EarlierRun>)>,
     ttl: Option<Duration>,
 ) -> Vec<Batch> {
     let (adopted, fresh): (Vec<_>, Vec<_>) =
@@ -126,8 +126,8 @@ fn batches(
             )
         });
     let adopted = adopted.map(|(earlier, entries)| match earlier.clone() {
-        Earlier::Rebalancer(name) => Batch::new(name, entries, Some(earlier), ttl),
-        Earlier::Trigger => Batch::new("".into(), entries, Some(earlier), None),
+        EarlierRun::Rebalancer(name) => Batch::new(name, entries, Some(earlier), ttl),
+        EarlierRun::Trigger => Batch::new("".into(), entries, Some(earlier), None),
     });
     adopted.chain(fresh).collect()
 }
@@ -141,8 +141,8 @@ fn describe(session: &Session, batch: &Batch) -> Vec<String> {
         )
     });
     match batch.earlier {
-        Some(Earlier::Trigger) => vec![format!("nothing for {workloads}, which is followed")],
-        Some(Earlier::Rebalancer(_)) => vec![format!(
+        Some(EarlierRun::Trigger) => vec![format!("nothing for {workloads}, which is followed")],
+        Some(EarlierRun::Rebalancer(_)) => vec![format!(
             "follow WorkloadRebalancer {} and mark it as seen through{ttl}",
             batch.name
         )],
@@ -156,7 +156,7 @@ fn describe(session: &Session, batch: &Batch) -> Vec<String> {
 }
 
 /// Says whether the next batch may follow.
-fn take_through(session: &Session, batch: &mut Batch, draft: &mut Draft) -> Fallible<bool> {
+fn run_batch(session: &Session, batch: &mut Batch, draft: &mut Draft) -> Fallible<bool> {
     if batch.earlier.is_none() && !is_still_safe(session, batch, draft)? {
         return Ok(false);
     }
@@ -169,11 +169,13 @@ fn is_still_safe(session: &Session, batch: &Batch, draft: &mut Draft) -> Fallibl
     let scope = Scope {
         namespace: None,
         selection: Selection::Named(
-            batch.entries.iter().map(|entry| Target::of(&entry.workload())).collect(),
+            batch.entries.iter().map(|entry| Target::from_workload(&entry.workload())).collect(),
         ),
     };
     let now = session
-        .analyse(|snapshot| preview::of(snapshot, &scope, &session.limits(), &session.kubectl))?
+        .analyse(|snapshot| {
+            preview::analyse(snapshot, &scope, &session.limits(), &session.kubectl)
+        })?
         .draft;
     for workload in now.body.workloads {
         let old = draft.body.workloads.iter_mut().find(|old| old.object() == workload.object());
@@ -181,7 +183,7 @@ fn is_still_safe(session: &Session, batch: &Batch, draft: &mut Draft) -> Fallibl
     }
     let is_safe = now.failures.is_empty()
         && now.findings.iter().all(|finding| finding.severity != Severity::Error);
-    let news = now
+    let print_changes = now
         .findings
         .into_iter()
         .filter(|finding| {
@@ -192,7 +194,7 @@ fn is_still_safe(session: &Session, batch: &Batch, draft: &mut Draft) -> Fallibl
                 })
         })
         .collect_vec();
-    draft.findings.extend(news);
+    draft.findings.extend(print_changes);
     draft.failures.extend(now.failures);
     Ok(is_safe)
 }

@@ -5,7 +5,7 @@ use unstuck_cli::exit::Outcome;
 use unstuck_cli::output;
 use unstuck_core::Name;
 
-use super::reading::is_foreign;
+use super::read::lacks_karmada;
 use super::{Fallible, Session};
 use crate::analysis::status;
 use crate::report::Draft;
@@ -21,7 +21,7 @@ pub fn run(session: &Session, name: Option<&Name>, watch: bool) -> Fallible<Outc
     if !watch {
         return session.conclude(
             session.analyse(|snapshot| {
-                status::of(snapshot, name, namespace.as_ref(), &session.kubectl)
+                status::analyse(snapshot, name, namespace.as_ref(), &session.kubectl)
             })?,
             None,
         );
@@ -29,12 +29,12 @@ pub fn run(session: &Session, name: Option<&Name>, watch: bool) -> Fallible<Outc
 
     let analysis = |snapshot: &_| {
         Ok((
-            status::of(snapshot, name, namespace.as_ref(), &session.kubectl)?,
-            is_foreign(snapshot),
+            status::analyse(snapshot, name, namespace.as_ref(), &session.kubectl)?,
+            lacks_karmada(snapshot),
         ))
     };
-    let last = session.source.watch_for_user(analysis, |last, (now, is_foreign)| {
-        if *is_foreign {
+    let last = session.source.watch_for_user(analysis, |last, (now, lacks_karmada)| {
+        if *lacks_karmada {
             return Err(session.not_karmada().into());
         }
         session.source.save()?;
@@ -44,7 +44,7 @@ pub fn run(session: &Session, name: Option<&Name>, watch: bool) -> Fallible<Outc
             (now.failures, now.body.closing) =
                 (Vec::new(), format!("The rebalancer {name} is gone."));
         }
-        Ok(news(session, last.map(|(last, _)| last), now)? && !is_over)
+        Ok(print_changes(session, last.map(|(last, _)| last), now)? && !is_over)
     })?;
     Ok(last.map_or(Outcome::default(), |(last, _)| Outcome {
         stuck: last.report().fails(session.cli.output.strict),
@@ -54,17 +54,17 @@ pub fn run(session: &Session, name: Option<&Name>, watch: bool) -> Fallible<Outc
 }
 
 /// Prints the report if more than a countdown has changed, and says whether anyone still reads.
-fn news(session: &Session, last: Option<&Draft>, now: &Draft) -> Fallible<bool> {
-    let gist = |draft: &Draft| {
+fn print_changes(session: &Session, last: Option<&Draft>, now: &Draft) -> Fallible<bool> {
+    let summary = |draft: &Draft| {
         let rebalancers = draft
             .body
             .rebalancers
             .iter()
-            .map(|standing| (&standing.name, standing.state, standing.expires_at))
+            .map(|status| (&status.name, status.state, status.expires_at))
             .collect_vec();
         format!("{rebalancers:?} {:?} {:?}", draft.body.workloads, draft.findings)
     };
-    if last.is_some_and(|last| gist(last) == gist(now)) {
+    if last.is_some_and(|last| summary(last) == summary(now)) {
         return Ok(true);
     }
     let flags = &session.cli.output;

@@ -7,63 +7,66 @@ use unstuck_core::objects::Object;
 use unstuck_core::snapshot::Request;
 use unstuck_core::{Name, duration};
 
-use super::expiry::Expiring;
+use super::expiry::ManagedTtl;
 use super::{Fallible, POLL, Session};
 use crate::analysis::lifetime;
-use crate::analysis::status::PATIENCE;
+use crate::analysis::status::CONTROLLER_TIMEOUT;
 use crate::cli::Wait;
-use crate::kinds::Rebalancer;
+use crate::kinds::WorkloadRebalancer;
 use crate::report::Draft;
 
 pub fn run(session: &Session, name: &Name, ttl: Duration) -> Fallible<Outcome> {
-    session.rebalancers(&Request::list::<Rebalancer>(None).with_name(name))?;
+    session.rebalancers(&Request::list::<WorkloadRebalancer>(None).with_name(name))?;
     let rebalancer = session.rebalancer(name)?.ok_or_else(|| {
         format!("rebalancer {name:?} not found; `kubectl rebalance status` lists them")
     })?;
     let mut draft = Draft::default();
-    draft
-        .body
-        .rebalancers
-        .push(lifetime::standing(&rebalancer, Some(session.source.server_time())));
+    draft.body.rebalancers.push(lifetime::status(&rebalancer, Some(session.source.server_time())));
     let write = format!(
         "patch {} {name}, so that it is deleted {} after the edit or its finish, whichever is later",
-        Rebalancer::KIND.name,
+        WorkloadRebalancer::KIND.name,
         duration::human(ttl)
     );
     // One that is overdue has lost its timer, whatever was done to arm it.
-    let mut expiring = Expiring::new(&rebalancer, ttl, None);
-    expiring.is_armed &= !lifetime::is_overdue(&rebalancer, session.source.server_time());
-    if expiring.is_armed {
-        session.say(format!("{name} has that TTL, and it is armed, so nothing is written."));
+    let mut managed = ManagedTtl::new(&rebalancer, ttl, None);
+    managed.is_armed &= !lifetime::is_overdue(&rebalancer, session.source.server_time());
+    if managed.is_armed {
+        session.progress(format!("{name} has that TTL, and it is armed, so nothing is written."));
         session.executor.resume();
     } else if !session.is_confirmed(&draft, &[write])? {
         return session.declined(draft);
     }
-    let shown = (!expiring.is_armed).then(|| draft.clone());
+    let shown = (!managed.is_armed).then(|| draft.clone());
     session.source.catch_interrupts();
-    let armed = arm(session, rebalancer, &mut expiring);
+    let armed = arm(session, rebalancer, &mut managed);
     if !session.executor.is_dry_run() {
-        session.see_out(
-            std::slice::from_ref(&expiring),
+        session.await_expiry(
+            std::slice::from_ref(&managed),
             armed.is_ok() && session.cli.wait != Wait::None,
             &mut draft,
         );
-        draft.body.closing = expiring.farewell(&draft).unwrap_or_default();
+        draft.body.closing = managed.expiry_message(&draft).unwrap_or_default();
     }
     draft.failures.extend(armed.err().map(|error| error.to_string()));
     session.conclude(draft, shown.as_ref())
 }
 
 /// One that has not finished gets its TTL now, and the edit that arms it once it has.
-fn arm(session: &Session, mut rebalancer: Rebalancer, expiring: &mut Expiring) -> Fallible<()> {
+fn arm(
+    session: &Session,
+    mut rebalancer: WorkloadRebalancer,
+    managed: &mut ManagedTtl,
+) -> Fallible<()> {
     let began = Instant::now();
-    while !session.tend(&rebalancer, Some(expiring), false)? && !session.executor.is_dry_run() {
-        let patience = if rebalancer.is_observed() {
+    while !session.update_ttl_and_note(&rebalancer, Some(managed), false)?
+        && !session.executor.is_dry_run()
+    {
+        let timeout = if rebalancer.is_observed() {
             session.cli.input.patience()
         } else {
-            session.cli.input.patience().min(PATIENCE.unsigned_abs())
+            session.cli.input.patience().min(CONTROLLER_TIMEOUT.unsigned_abs())
         };
-        if began.elapsed() > patience {
+        if began.elapsed() > timeout {
             let why = if rebalancer.is_observed() {
                 "is still retrying"
             } else {
@@ -76,7 +79,7 @@ fn arm(session: &Session, mut rebalancer: Rebalancer, expiring: &mut Expiring) -
             .into());
         }
         session.source.pause(POLL)?;
-        let Some(now) = session.rebalancer(&expiring.object.name)? else { break };
+        let Some(now) = session.rebalancer(&managed.object.name)? else { break };
         rebalancer = now;
     }
     Ok(())

@@ -18,10 +18,10 @@ use super::{Fallible, Session};
 use crate::{
     analysis::selection::{Scope, Selection, Target},
     cli::Workloads,
-    kinds::{self, Binding, Manifest, Rebalancer, RebalancerManifest, group},
+    kinds::{self, Binding, Manifest, RebalancerManifest, WorkloadRebalancer, group},
 };
 
-pub struct Chosen {
+pub struct Selected {
     pub scope: Scope,
     pub unchecked: Vec<Unchecked>,
     pub failures: Vec<String>,
@@ -30,7 +30,7 @@ pub struct Chosen {
 }
 
 impl Session<'_> {
-    pub(super) fn choose(&self, given: &Workloads) -> Fallible<Chosen> {
+    pub(super) fn select(&self, given: &Workloads) -> Fallible<Selected> {
         let (namespace, selector) = (
             self.source.namespace(&self.cli.scope),
             self.cli.scope.selector.clone().filter(|selector| !selector.is_empty()),
@@ -45,22 +45,22 @@ impl Session<'_> {
             let text = "a name could mean a workload in each namespace; give -n instead of -A";
             return Err(UsageError(text.into()).into());
         }
-        let mut chosen = Chosen {
+        let mut selected = Selected {
             scope: Scope { namespace, selection: Selection::All },
             unchecked: Vec::new(),
             failures: Vec::new(),
             ttl: None,
         };
         if given.manifests.are_given() {
-            self.in_manifests(given, &selector.unwrap_or_default(), &mut chosen)?;
+            self.in_manifests(given, &selector.unwrap_or_default(), &mut selected)?;
         } else if !given.targets.is_empty() {
-            chosen.scope.selection =
+            selected.scope.selection =
                 Selection::Named(Target::parse(&given.targets).map_err(UsageError)?);
         } else if let Some(selector) = selector {
-            let labelled = self.labelled(&selector, &mut chosen)?;
-            chosen.scope.selection = Selection::Labelled(selector, labelled);
+            let labelled = self.labelled(&selector, &mut selected)?;
+            selected.scope.selection = Selection::Labelled(selector, labelled);
         }
-        Ok(chosen)
+        Ok(selected)
     }
 
     /// The manifests of the workloads themselves, or a WorkloadRebalancer that names them.
@@ -68,16 +68,16 @@ impl Session<'_> {
         &self,
         given: &Workloads,
         selector: &Selector,
-        chosen: &mut Chosen,
+        selected: &mut Selected,
     ) -> Fallible<()> {
         let objects = given.manifests.load()?;
-        for rebalancer in objects.iter().filter(|object| object.is(Rebalancer::KIND)) {
+        for rebalancer in objects.iter().filter(|object| object.is(WorkloadRebalancer::KIND)) {
             rebalancer.validate::<RebalancerManifest>()?;
         }
         let manifests = manifests::snapshot(
             &objects,
             kinds::IN_MANIFESTS,
-            &chosen.scope.namespace.clone().unwrap_or("default".into()),
+            &selected.scope.namespace.clone().unwrap_or("default".into()),
         )?;
         let own = manifests.all::<Manifest>().filter(|manifest| {
             !group(&manifest.api_version).ends_with("karmada.io")
@@ -91,37 +91,41 @@ impl Session<'_> {
             name: manifest.metadata.name.clone(),
         });
         let named = manifests
-            .all::<Rebalancer>()
+            .all::<WorkloadRebalancer>()
             .flat_map(|rebalancer| &rebalancer.spec.workloads)
-            .map(|entry| Target::of(&entry.workload()));
+            .map(|entry| Target::from_workload(&entry.workload()));
         let targets = own.chain(named).unique().collect_vec();
         if targets.is_empty() {
             return Err("the manifests hold no workload; give those that a policy propagates, or a WorkloadRebalancer".into());
         }
-        chosen.ttl = manifests
-            .all::<Rebalancer>()
+        selected.ttl = manifests
+            .all::<WorkloadRebalancer>()
             .find_map(|rebalancer| rebalancer.ttl())
             .map(|ttl| ttl.unsigned_abs());
-        chosen.scope.selection = Selection::Named(targets);
+        selected.scope.selection = Selection::Named(targets);
         Ok(())
     }
 
     /// Lists each kind that has a binding in scope.
-    fn labelled(&self, selector: &Selector, chosen: &mut Chosen) -> Fallible<HashSet<ObjectRef>> {
+    fn labelled(
+        &self,
+        selector: &Selector,
+        selected: &mut Selected,
+    ) -> Fallible<HashSet<ObjectRef>> {
         let attachment = format!("labelled {selector}");
         if let Some(saved) = self.source.attached::<Labelled>(&attachment)? {
-            chosen.unchecked.extend(saved.unchecked);
-            chosen.failures.extend(saved.failures);
+            selected.unchecked.extend(saved.unchecked);
+            selected.failures.extend(saved.failures);
             return Ok(saved.found.into_iter().collect());
         }
         if !self.source.is_live() {
-            chosen.unchecked.push(Unchecked {
+            selected.unchecked.push(Unchecked {
                 what: "Workloads".into(),
                 reason: "a dump is matched by the labels of its bindings alone".into(),
             });
             return Ok(HashSet::new());
         }
-        let scope = &chosen.scope;
+        let scope = &selected.scope;
         let kinds: Vec<_> = self.analyse(|snapshot| {
             snapshot.require(&scope.needs())?;
             Ok(Binding::all(snapshot)
@@ -133,9 +137,9 @@ impl Session<'_> {
         })?;
         let mut found = HashSet::new();
         for (api_version, kind) in kinds {
-            match self.source.bounded(async |link| {
+            match self.source.bounded(async |connection| {
                 with_labels(
-                    link,
+                    connection,
                     &api_version,
                     &kind,
                     scope.namespace.as_ref(),
@@ -147,10 +151,10 @@ impl Session<'_> {
                 Ok(objects) => found.extend(objects),
                 Err(error) if matches!(error.code(), Some(403 | 404)) => {
                     let is_forbidden = error.code() == Some(403);
-                    chosen.failures.extend(
+                    selected.failures.extend(
                         is_forbidden.then(|| format!("-l may have missed a {kind}: {error}")),
                     );
-                    chosen.unchecked.push(Unchecked {
+                    selected.unchecked.push(Unchecked {
                         what: format!("The labels of each {kind}"),
                         reason: error.to_string(),
                     })
@@ -160,8 +164,8 @@ impl Session<'_> {
         }
         let saved = Labelled {
             found: found.iter().cloned().sorted().collect(),
-            unchecked: chosen.unchecked.clone(),
-            failures: chosen.failures.clone(),
+            unchecked: selected.unchecked.clone(),
+            failures: selected.failures.clone(),
         };
         self.source.attach(&attachment, &saved);
         Ok(found)
@@ -203,7 +207,7 @@ struct Labelled {
 }
 
 async fn with_labels(
-    link: &Connection,
+    connection: &Connection,
     api_version: &str,
     kind: &Name,
     namespace: Option<&Name>,
@@ -212,7 +216,7 @@ async fn with_labels(
 ) -> Result<Vec<ObjectRef>, Error> {
     let root =
         format!("/{}/{api_version}", if group(api_version).is_empty() { "api" } else { "apis" });
-    let Served { resources } = link.parsed(&root, &link.get(&root).await?)?;
+    let Served { resources } = connection.parsed(&root, &connection.get(&root).await?)?;
     let is_it = |resource: &&Resource| resource.kind == *kind && !resource.name.contains('/');
     let Some(resource) = resources.iter().find(is_it) else { return Ok(Vec::new()) };
     let scope = namespace
@@ -226,13 +230,13 @@ async fn with_labels(
             .append_pair("continue", &token)
             .finish();
         let path = format!("{root}{scope}/{}?{query}", resource.name);
-        let page: Listed = match link.get(&path).await {
+        let page: Listed = match connection.get(&path).await {
             // The server forgot the list's version before the last page. One page needs no token.
             Err(error) if error.code() == Some(410) && !token.is_empty() => {
                 (found, token, limit) = (Vec::new(), String::new(), 0);
                 continue;
             }
-            body => link.parsed(&path, &body?)?,
+            body => connection.parsed(&path, &body?)?,
         };
         found.extend(page.items.into_iter().flatten().map(|item| ObjectRef {
             kind: kind.clone(),

@@ -80,16 +80,16 @@ macro_rules! bindings {
 }
 
 bindings! {
-    NamespacedBinding = Kind::custom::<Self>("work.karmada.io", "v1alpha2", "ResourceBinding", "resourcebindings");
-    ClusterBinding = Kind::custom::<Self>("work.karmada.io", "v1alpha2", "ClusterResourceBinding", "clusterresourcebindings").cluster_scoped();
+    ResourceBinding = Kind::custom::<Self>("work.karmada.io", "v1alpha2", "ResourceBinding", "resourcebindings");
+    ClusterResourceBinding = Kind::custom::<Self>("work.karmada.io", "v1alpha2", "ClusterResourceBinding", "clusterresourcebindings").cluster_scoped();
 }
 
 impl Binding {
     pub fn all(snapshot: &Snapshot) -> impl Iterator<Item = &Self> {
         snapshot
-            .all::<NamespacedBinding>()
+            .all::<ResourceBinding>()
             .map(|binding| &binding.0)
-            .chain(snapshot.all::<ClusterBinding>().map(|binding| &binding.0))
+            .chain(snapshot.all::<ClusterResourceBinding>().map(|binding| &binding.0))
     }
 
     /// Nothing but `:` is escaped, and nothing is cut or hashed.
@@ -98,12 +98,12 @@ impl Binding {
     }
 
     /// An empty namespace means a cluster-scoped workload.
-    pub fn of<'s>(workload: &ObjectRef, snapshot: &'s Snapshot) -> Option<&'s Self> {
+    pub fn find<'s>(workload: &ObjectRef, snapshot: &'s Snapshot) -> Option<&'s Self> {
         let name = Self::name_for(&workload.kind, &workload.name);
         match workload.namespace.is_empty() {
-            true => snapshot.named::<ClusterBinding>(&name).map(|binding| &binding.0),
+            true => snapshot.named::<ClusterResourceBinding>(&name).map(|binding| &binding.0),
             false => snapshot
-                .get::<NamespacedBinding>(&workload.namespace, &name)
+                .get::<ResourceBinding>(&workload.namespace, &name)
                 .map(|binding| &binding.0),
         }
     }
@@ -170,7 +170,7 @@ impl Binding {
 }
 
 fn kind_in(namespace: &Name) -> Kind {
-    if namespace.is_empty() { ClusterBinding::KIND } else { NamespacedBinding::KIND }
+    if namespace.is_empty() { ClusterResourceBinding::KIND } else { ResourceBinding::KIND }
 }
 
 #[derive(Default, Deserialize)]

@@ -15,24 +15,24 @@ pub use self::{binding::*, cluster::*, rebalancer::*};
 
 /// What to keep of a dump.
 pub const ALL: &[Kind] = &[
-    NamespacedBinding::KIND,
-    ClusterBinding::KIND,
+    ResourceBinding::KIND,
+    ClusterResourceBinding::KIND,
     Cluster::KIND,
-    Rebalancer::KIND,
-    Definition::KIND,
+    WorkloadRebalancer::KIND,
+    CustomResourceDefinition::KIND,
 ];
 
 /// What to keep of manifests.
-pub const IN_MANIFESTS: &[Kind] = &[Rebalancer::KIND, Manifest::KIND];
+pub const IN_MANIFESTS: &[Kind] = &[WorkloadRebalancer::KIND, Manifest::KIND];
 
 /// A CRD, for the names that its kind goes by.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Definition {
+pub struct CustomResourceDefinition {
     metadata: Meta,
     pub spec: DefinitionSpec,
 }
-object!(Definition, extensions::CustomResourceDefinition);
+object!(CustomResourceDefinition, extensions::CustomResourceDefinition);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

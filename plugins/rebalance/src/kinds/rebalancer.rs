@@ -17,12 +17,12 @@ const VERSION: u32 = 1;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Rebalancer {
+pub struct WorkloadRebalancer {
     pub metadata: Meta<Annotations>,
     pub spec: RebalancerSpec,
     pub status: Option<RebalancerStatus>,
 }
-object!(Rebalancer => Kind::custom::<Self>("apps.karmada.io", "v1alpha1", "WorkloadRebalancer", "workloadrebalancers").cluster_scoped());
+object!(WorkloadRebalancer => Kind::custom::<Self>("apps.karmada.io", "v1alpha1", "WorkloadRebalancer", "workloadrebalancers").cluster_scoped());
 
 /// Every field that a WorkloadRebalancer may have, to find a misspelt one in a manifest.
 #[derive(Default, Deserialize)]
@@ -114,7 +114,7 @@ impl Note {
     }
 }
 
-impl Rebalancer {
+impl WorkloadRebalancer {
     pub fn name(&self) -> &Name {
         &self.metadata.name
     }
@@ -180,7 +180,7 @@ mod tests {
     const FORMAT_1: &str = include_str!("../../fixtures/rebalancer-1.json");
 
     fn note(json: &str) -> Option<Note> {
-        Rebalancer::decode(json, &mut Pool::default()).unwrap().note()
+        WorkloadRebalancer::decode(json, &mut Pool::default()).unwrap().note()
     }
 
     #[test]

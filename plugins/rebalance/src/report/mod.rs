@@ -19,7 +19,7 @@ pub type Report = unstuck_core::report::Report<Body>;
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Body {
     pub workloads: Vec<Workload>,
-    pub rebalancers: Vec<Standing>,
+    pub rebalancers: Vec<RebalancerEntry>,
     /// From `gc` and `cancel`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deleted: Option<Vec<Name>>,
@@ -104,7 +104,7 @@ impl Stage {
 /// How a rebalancer stands.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Standing {
+pub struct RebalancerEntry {
     pub name: Name,
     pub finish_time: Option<Timestamp>,
     pub expires_at: Option<Timestamp>,

@@ -4,13 +4,13 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use itertools::Itertools;
 
-use super::{Candidate, MOST, Outcome, Pass};
+use super::{Candidate, MAX_PLACEMENTS, Outcome, SchedulingPass};
 use crate::kinds::{Affinity, Placement};
 
 /// The scheduler's sort keeps the order of equal clusters only up to this many.
 const STABLE: usize = 12;
 /// Webster's method takes a step for each replica.
-const MOST_REPLICAS: u32 = 1_000_000;
+const MAX_REPLICAS: u32 = 1_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Strategy {
@@ -25,7 +25,7 @@ pub(super) enum Strategy {
 }
 
 impl Strategy {
-    pub fn of(pass: &Pass) -> Self {
+    pub fn from_policy(pass: &SchedulingPass) -> Self {
         let spec = &pass.binding.spec;
         let strategy = match &pass.policy.replica_scheduling {
             Some(scheduling) if scheduling.replica_scheduling_type != "Duplicated" => {
@@ -58,7 +58,7 @@ impl Strategy {
 
 type Weighted<'a> = (Candidate<'a>, u64);
 
-impl Pass<'_> {
+impl SchedulingPass<'_> {
     pub(super) fn divide(
         &self,
         selected: &[Candidate],
@@ -71,7 +71,7 @@ impl Pass<'_> {
         };
         let overflowing = affinity.filter(|term| !term.overflow_affinities.is_empty());
         let placements = match (strategy, overflowing) {
-            _ if replicas > MOST_REPLICAS => {
+            _ if replicas > MAX_REPLICAS => {
                 Err(Outcome::Unpredictable("it has too many replicas to divide"))
             }
             (Strategy::Dynamic | Strategy::Aggregated, Some(term)) => {
@@ -225,13 +225,16 @@ fn floor(weighted: &[Weighted], replicas: u32, is_static: bool) -> Vec<Vec<u32>>
         weighted[*index].0.held.is_some_and(|held| held > shares[*index])
             && weighted[*index].0.cluster.is("Ready")
     };
-    let ways =
-        tied.into_iter().sorted_by_key(keeps_one_more).combinations(rest - ahead.len()).take(MOST);
-    ways.map(|lucky| {
+    let ways = tied
+        .into_iter()
+        .sorted_by_key(keeps_one_more)
+        .combinations(rest - ahead.len())
+        .take(MAX_PLACEMENTS);
+    ways.map(|selected| {
         shares
             .iter()
             .enumerate()
-            .map(|(index, share)| share + u32::from(lucky.contains(&index)))
+            .map(|(index, share)| share + u32::from(selected.contains(&index)))
             .collect()
     })
     .collect()

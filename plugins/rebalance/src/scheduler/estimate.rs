@@ -2,7 +2,7 @@
 
 use unstuck_core::{Name, quantity::Quantity};
 
-use super::Pass;
+use super::SchedulingPass;
 use crate::kinds::{Cluster, Summary};
 
 /// From 1.18 on, a node of a resource model holds no more pods than this.
@@ -25,7 +25,7 @@ fn free(summary: &Summary, resource: &str) -> Option<i64> {
     )
 }
 
-impl Pass<'_> {
+impl SchedulingPass<'_> {
     pub(super) fn fit(&self, cluster: &Cluster) -> u64 {
         let requirements = self.binding.spec.replica_requirements.as_ref();
         if self.binding.spec.replicas == 0 {

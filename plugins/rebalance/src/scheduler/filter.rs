@@ -7,7 +7,7 @@ use unstuck_core::{
     selector::{Operator, Requirement},
 };
 
-use super::Pass;
+use super::SchedulingPass;
 use crate::kinds::{Affinity, Cluster};
 
 pub(super) enum Refusal<'a> {
@@ -64,7 +64,7 @@ pub(super) fn message<'a>(
     )
 }
 
-impl<'a> Pass<'a> {
+impl<'a> SchedulingPass<'a> {
     pub(super) fn refusal(
         &self,
         cluster: &'a Cluster,

@@ -16,7 +16,7 @@ use self::{divide::Strategy, release::Rules};
 use crate::kinds::{Affinity, Binding, Cluster, Placement, Policy};
 
 /// Placements listed for one workload. The worst of a tie is always among them.
-const MOST: usize = 12;
+const MAX_PLACEMENTS: usize = 12;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Outcome {
@@ -52,7 +52,7 @@ struct Candidate<'a> {
     capacity: u64,
 }
 
-struct Pass<'a> {
+struct SchedulingPass<'a> {
     binding: &'a Binding,
     policy: &'a Policy,
     clusters: &'a [&'a Cluster],
@@ -74,11 +74,11 @@ pub fn predict(
         if tried.iter().any(|rules| rules.would_agree_with(release)) {
             continue;
         }
-        let pass = Pass { binding, policy, clusters, rules: Rules::of(release) };
+        let pass = SchedulingPass { binding, policy, clusters, rules: Rules::new(release) };
         let outcomes = pass.run(&mut prediction);
         if tried.is_empty() {
             prediction.overfilled =
-                Pass { rules: Rules::of(release), ..pass }.overfilled(outcomes.first());
+                SchedulingPass { rules: Rules::new(release), ..pass }.overfilled(outcomes.first());
         }
         prediction.has_ties |= outcomes.len() > 1;
         prediction.depends_on_release |= !tried.is_empty()
@@ -91,7 +91,7 @@ pub fn predict(
     Some(prediction)
 }
 
-impl Pass<'_> {
+impl SchedulingPass<'_> {
     fn held(&self, cluster: &Cluster) -> Option<u32> {
         self.binding
             .spec
@@ -146,13 +146,13 @@ impl Pass<'_> {
             .partition_result();
         if prediction.outcomes.is_empty() {
             // Only where the workload is now is it news that a cluster is filtered out.
-            let is_told = |name: &Name| {
+            let is_reported = |name: &Name| {
                 passing.is_empty()
                     || self.binding.spec.clusters.iter().any(|target| target.name == *name)
             };
             prediction.filtered = refused
                 .iter()
-                .filter(|(name, _)| is_told(name))
+                .filter(|(name, _)| is_reported(name))
                 .map(|(name, why)| ((*name).clone(), why.of_one()))
                 .collect();
         }
@@ -162,7 +162,7 @@ impl Pass<'_> {
                 refused.iter().map(|(_, why)| why),
             ))];
         }
-        let strategy = Strategy::of(self);
+        let strategy = Strategy::from_policy(self);
         let uses_room = strategy.uses_room()
             || (!self.policy.spread_constraints.is_empty() && !strategy.ignores_spread());
         prediction.is_estimate |= strategy.uses_room() || self.policy.workload_affinity.is_some();

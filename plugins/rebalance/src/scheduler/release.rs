@@ -26,7 +26,7 @@ impl Release {
     }
 
     pub fn returns_to_first_term(self) -> bool {
-        Rules::of(self).starts_at_first_term()
+        Rules::new(self).starts_at_first_term()
     }
 
     /// `firsts` has the first release with some change in each line, and ends with the line from which all have it.
@@ -92,7 +92,7 @@ rules! {
 }
 
 impl Rules {
-    pub fn of(release: Release) -> Self {
+    pub fn new(release: Release) -> Self {
         Self { release, asked: Cell::default() }
     }
 

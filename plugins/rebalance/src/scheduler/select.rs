@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::{Candidate, Outcome, Pass, Strategy};
+use super::{Candidate, Outcome, SchedulingPass, Strategy};
 
-impl<'a> Pass<'a> {
+impl<'a> SchedulingPass<'a> {
     /// In the scheduler's order: current clusters first, then by capacity, then by name.
     pub(super) fn select(
         &self,
@@ -60,17 +60,17 @@ impl<'a> Pass<'a> {
 
 /// Swaps the first `count`, the last of them first, for roomier ones until they hold what is needed.
 fn make_room(candidates: &mut [Candidate], count: usize, needed: u64) -> bool {
-    let (chosen, rest) = candidates.split_at_mut(count);
-    let is_enough = |chosen: &[Candidate]| {
-        chosen.iter().map(|candidate| candidate.capacity).sum::<u64>() >= needed
+    let (selected, rest) = candidates.split_at_mut(count);
+    let is_enough = |selected: &[Candidate]| {
+        selected.iter().map(|candidate| candidate.capacity).sum::<u64>() >= needed
     };
     for index in (0..count).rev() {
         let roomiest = rest.iter_mut().min_by_key(|candidate| Reverse(candidate.capacity));
         if let Some(roomiest) = roomiest
-            .filter(|roomiest| !is_enough(chosen) && roomiest.capacity > chosen[index].capacity)
+            .filter(|roomiest| !is_enough(selected) && roomiest.capacity > selected[index].capacity)
         {
-            std::mem::swap(roomiest, &mut chosen[index]);
+            std::mem::swap(roomiest, &mut selected[index]);
         }
     }
-    is_enough(chosen)
+    is_enough(selected)
 }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use unstuck_core::{Name, objects::Taint, snapshot::Snapshot};
 
 use crate::{
-    Features, NodeInfo, Nodes, Resident, Resources,
+    Features, NodeInfo, Nodes, PodInfo, Resources,
     objects::{Node, Pod, PodSpec},
     room,
 };
@@ -60,7 +60,7 @@ impl<'s> Cluster<'s> {
                 true => by_spec.entry(Arc::as_ptr(&pod.spec)).or_insert_with(compute).clone(),
                 false => compute(),
             };
-            NodeInfo::add(&mut nodes[place], Resident::new(pod.clone(), holds));
+            NodeInfo::add(&mut nodes[place], PodInfo::new(pod.clone(), holds));
         }
         let nodes = Nodes::new(nodes.into_iter().map(Arc::new).collect());
         let (taken_volumes, supplies, drained) = Default::default();
@@ -99,7 +99,7 @@ impl<'s> Cluster<'s> {
         let nodes = self.nodes.among(index.hosting(base, namespace, &picks));
         let pods = nodes.into_iter().flat_map(|info| {
             self.spend(info.pods.len() / 2);
-            info.pods.iter().map(move |resident| (info.as_ref(), &resident.pod))
+            info.pods.iter().map(move |pod_info| (info.as_ref(), &pod_info.pod))
         });
         pods.filter(move |(_, pod)| namespace.is_none_or(|it| it == pod.namespace()) && picks(pod))
     }
@@ -128,7 +128,7 @@ impl<'s> Cluster<'s> {
         let holds = Arc::new(Resources::held_by(&pod, self.features));
         self.spend(20);
         if let Some(info) = counts_on(&pod).and_then(|node| self.nodes.get_mut(node)) {
-            info.add(Resident::new(pod, holds));
+            info.add(PodInfo::new(pod, holds));
         }
     }
 
@@ -141,7 +141,7 @@ impl<'s> Cluster<'s> {
 
     /// Every pod that counts on a node.
     pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.nodes.iter().flat_map(|info| &info.pods).map(|resident| &resident.pod)
+        self.nodes.iter().flat_map(|info| &info.pods).map(|pod_info| &pod_info.pod)
     }
 
     pub fn remove_pod(&mut self, pod: &Pod) {

@@ -10,7 +10,7 @@ use crate::{
     plugins::{self, Filter, node_affinity},
 };
 
-pub struct Cycle<'a> {
+pub struct SchedulingCycle<'a> {
     pub pod: &'a Pod,
     pub cluster: &'a Cluster<'a>,
     /// The plugins that have something to check, in order, or the first rejection.
@@ -19,7 +19,7 @@ pub struct Cycle<'a> {
     named: Option<Arc<BTreeSet<Name>>>,
 }
 
-impl<'a> Cycle<'a> {
+impl<'a> SchedulingCycle<'a> {
     pub fn new(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Self {
         cluster.spend(20 + cluster.nodes().len() / 128);
         let filters = plugins::IN_ORDER
@@ -57,7 +57,7 @@ impl<'a> Cycle<'a> {
     /// Whether the pod passes on a node once these of its pods are gone.
     pub fn passes_without(&self, info: &NodeInfo, is_gone: impl Fn(&Pod) -> bool) -> bool {
         let mut view = NodeView::of(info);
-        let gone = info.pods.iter().enumerate().filter(|(_, resident)| is_gone(&resident.pod));
+        let gone = info.pods.iter().enumerate().filter(|(_, pod_info)| is_gone(&pod_info.pod));
         gone.for_each(|(index, _)| view.set_removed(index, true));
         self.cluster.spend(info.pods.len() / 2);
         self.may_try(info) && self.check(&view).is_empty()
@@ -79,7 +79,7 @@ impl<'a> Cycle<'a> {
             .pods
             .iter()
             .enumerate()
-            .filter_map(|(index, resident)| Some((spare_first(&resident.pod)?, index)));
+            .filter_map(|(index, pod_info)| Some((spare_first(&pod_info.pod)?, index)));
         let mut order: Vec<_> = keyed.collect();
         order.sort();
         let mut view = NodeView::of(info);

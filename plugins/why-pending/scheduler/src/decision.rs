@@ -5,7 +5,7 @@ use std::sync::Arc;
 use unstuck_core::Name;
 
 use crate::{
-    Cluster, Cycle, NoPreemption, NodeInfo, NodeView, Preemption, Reason,
+    Cluster, NoPreemption, NodeInfo, NodeView, Preemption, Reason, SchedulingCycle,
     objects::Pod,
     plugins::{scheduling_gates, volume_binding},
     preemption::{self, Scope},
@@ -45,7 +45,7 @@ pub enum Refusal {
     },
 }
 
-impl Cycle<'_> {
+impl SchedulingCycle<'_> {
     pub fn decide(&self) -> Decision {
         let nodes = self.cluster.nodes();
         if scheduling_gates::hold(self.pod) {
@@ -94,7 +94,7 @@ impl Cycle<'_> {
     /// Whom a pod preempts that passes on no node.
     pub fn preemption(&self) -> Option<Preemption> {
         let has_victim = |info: &Arc<NodeInfo>| {
-            info.pods.iter().any(|resident| resident.priority < self.pod.priority())
+            info.pods.iter().any(|pod_info| pod_info.priority < self.pod.priority())
         };
         if scheduling_gates::hold(self.pod)
             || self.filters.is_err()

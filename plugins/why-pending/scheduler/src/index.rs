@@ -64,7 +64,7 @@ impl Index {
     ) -> Vec<u32> {
         let groups = self.by_labels.get_or_init(|| {
             let pods = (0..).zip(nodes).flat_map(|(place, info)| {
-                info.pods.iter().map(move |resident| (place, &resident.pod))
+                info.pods.iter().map(move |pod_info| (place, &pod_info.pod))
             });
             groups(pods, |pod| (pod.namespace(), pod.metadata.labels.identity()))
         });

@@ -26,15 +26,15 @@ mod spread_cache;
 
 pub use self::{
     cluster::{Cluster, Supply, SupplyKind},
-    cycle::Cycle,
+    cycle::SchedulingCycle,
     decision::{Decision, Placement, Refusal},
     features::Features,
-    node_info::{NodeInfo, Resident},
+    node_info::{NodeInfo, PodInfo},
     node_view::NodeView,
     nodes::Nodes,
     objects::same,
     preemption::{Candidate, LEAST_SAMPLE, NoPreemption, NodeObstacle, Preemption, importance},
-    reason::{ClaimFault, NoVolumeCause, Phrasebook, Plugin, Reason},
+    reason::{ClaimFault, MessageCache, NoVolumeCause, Plugin, Reason},
     release::Release,
     request::Resources,
 };

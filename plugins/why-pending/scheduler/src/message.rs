@@ -6,8 +6,8 @@ use itertools::Itertools;
 use unstuck_core::Name;
 
 use crate::{
-    ClaimFault, Cluster, Features, NoPreemption, NodeObstacle, Phrasebook, Plugin, Reason, Refusal,
-    objects::Pod,
+    ClaimFault, Cluster, Features, MessageCache, NoPreemption, NodeObstacle, Plugin, Reason,
+    Refusal, objects::Pod,
 };
 
 const NO_NODES: &str = "no nodes available to schedule pods";
@@ -161,7 +161,7 @@ pub fn of(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
             let counted = |reason: &&Reason| {
                 features.counts_narrowed_nodes || !matches!(reason, Reason::NotNamed { .. })
             };
-            let mut book = Phrasebook::new(|reason: &Reason| wording(reason, features));
+            let mut book = MessageCache::new(|reason: &Reason| wording(reason, features));
             let filtering =
                 histogram(nodes, reasons.iter().flatten().filter(counted).map(|it| book.get(it)));
             let preemption = match preemption {

@@ -6,24 +6,24 @@ use unstuck_core::{Name, selector::Labels};
 
 use crate::{
     Resources,
-    objects::{Budget, Node, Pod},
+    objects::{Node, Pod, PodDisruptionBudget},
     room::Room,
     same,
 };
 
 /// A pod's index on its node, and the PodDisruptionBudgets that select it.
-pub(crate) type Ranked = (usize, Box<[Arc<Budget>]>);
+pub(crate) type Ranked = (usize, Box<[Arc<PodDisruptionBudget>]>);
 
 /// A pod that counts on a node.
 #[derive(Clone, Debug)]
-pub struct Resident {
+pub struct PodInfo {
     pub pod: Arc<Pod>,
     pub holds: Arc<Resources>,
     /// The pod's, at hand for passes over all pods.
     pub priority: i32,
 }
 
-impl Resident {
+impl PodInfo {
     pub(crate) fn new(pod: Arc<Pod>, holds: Arc<Resources>) -> Self {
         Self { priority: pod.priority(), pod, holds }
     }
@@ -37,10 +37,10 @@ pub struct NodeInfo {
     pub allocatable: Resources,
     /// The sum over `pods`.
     pub used: Resources,
-    pub pods: Vec<Resident>,
+    pub pods: Vec<PodInfo>,
     /// Unbound pods that have been promised room here. A gated one counts, although a scheduler
     /// forgets those when it restarts.
-    pub nominees: Vec<Resident>,
+    pub nominees: Vec<PodInfo>,
     /// Those of `pods` that have required anti-affinity, which every attempt must look at.
     pub(crate) repelling: Vec<Arc<Pod>>,
     /// How many claims and disks `pods` have between them.
@@ -67,31 +67,31 @@ impl NodeInfo {
         }
     }
 
-    pub(crate) fn add(&mut self, resident: Resident) {
-        let pod = &resident.pod;
+    pub(crate) fn add(&mut self, pod_info: PodInfo) {
+        let pod = &pod_info.pod;
         if !pod.is_bound() {
-            return self.nominees.push(resident);
+            return self.nominees.push(pod_info);
         }
-        self.used.add(&resident.holds, 1);
+        self.used.add(&pod_info.holds, 1);
         self.volumes += pod.spec.volumes.len();
         if !pod.spec.affinity.pod_anti.is_empty() {
             self.repelling.push(pod.clone());
         }
-        self.pods.push(resident);
+        self.pods.push(pod_info);
     }
 
     pub(crate) fn remove(&mut self, pod: &Pod) {
-        if let Some(index) = self.pods.iter().position(|resident| same(&resident.pod, pod)) {
-            let resident = self.pods.remove(index);
-            self.used.add(&resident.holds, -1);
-            self.volumes -= resident.pod.spec.volumes.len();
+        if let Some(index) = self.pods.iter().position(|pod_info| same(&pod_info.pod, pod)) {
+            let pod_info = self.pods.remove(index);
+            self.used.add(&pod_info.holds, -1);
+            self.volumes -= pod_info.pod.spec.volumes.len();
         }
         self.repelling.retain(|other| !same(other, pod));
         self.nominees.retain(|nominee| !same(&nominee.pod, pod));
     }
 
     pub(crate) fn room(&self) -> &Room {
-        let pods = self.pods.iter().map(|resident| (resident.priority, &*resident.holds));
+        let pods = self.pods.iter().map(|pod_info| (pod_info.priority, &*pod_info.holds));
         self.room.get_or_init(|| Room::new(&self.allocatable, &self.used, pods))
     }
 
@@ -115,7 +115,7 @@ impl NodeInfo {
     }
 
     /// The nominees for which `pod` must leave room.
-    pub fn nominees_ahead_of<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Resident> {
+    pub fn nominees_ahead_of<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a PodInfo> {
         self.nominees
             .iter()
             .filter(|nominee| nominee.pod.priority() >= pod.priority() && !same(&nominee.pod, pod))

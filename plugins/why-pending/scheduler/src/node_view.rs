@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use unstuck_core::Name;
 
-use crate::{NodeInfo, Resident, Resources, objects::Pod};
+use crate::{NodeInfo, PodInfo, Resources, objects::Pod};
 
 /// The scheduler changes only the node under test, so a filter can keep its cluster-wide counts
 /// and correct them by [`NodeView::changes`].
@@ -13,7 +13,7 @@ pub struct NodeView<'a> {
     pub info: &'a NodeInfo,
     /// For each of the node's pods, whether it is taken off. Empty if none is.
     removed: Vec<bool>,
-    added: Vec<&'a Resident>,
+    added: Vec<&'a PodInfo>,
     used: Cow<'a, Resources>,
     count: usize,
 }
@@ -29,9 +29,9 @@ impl<'a> NodeView<'a> {
         }
     }
 
-    pub(crate) fn add(&mut self, resident: &'a Resident) {
-        self.used.to_mut().add(&resident.holds, 1);
-        self.added.push(resident);
+    pub(crate) fn add(&mut self, pod_info: &'a PodInfo) {
+        self.used.to_mut().add(&pod_info.holds, 1);
+        self.added.push(pod_info);
         self.count += 1;
     }
 
@@ -63,11 +63,11 @@ impl<'a> NodeView<'a> {
             .iter()
             .enumerate()
             .filter(|(index, _)| self.removed.get(*index) != Some(&true));
-        kept.map(|(_, resident)| &resident.pod).chain(self.added())
+        kept.map(|(_, pod_info)| &pod_info.pod).chain(self.added())
     }
 
     pub fn added(&self) -> impl Iterator<Item = &'a Arc<Pod>> {
-        self.added.iter().map(|resident| &resident.pod)
+        self.added.iter().map(|pod_info| &pod_info.pod)
     }
 
     fn removed(&self) -> impl Iterator<Item = &'a Arc<Pod>> {
@@ -76,7 +76,7 @@ impl<'a> NodeView<'a> {
             .iter()
             .zip(&self.removed)
             .filter(|(_, removed)| **removed)
-            .map(|(resident, _)| &resident.pod)
+            .map(|(pod_info, _)| &pod_info.pod)
     }
 
     pub fn has_removed(&self, pod: &Arc<Pod>) -> bool {

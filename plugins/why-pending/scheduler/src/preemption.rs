@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use unstuck_core::Name;
 
 use crate::{
-    Cycle, NodeInfo, NodeView, Reason,
+    NodeInfo, NodeView, Reason, SchedulingCycle,
     node_info::Ranked,
-    objects::{Budget, Pod},
+    objects::{Pod, PodDisruptionBudget},
 };
 
 /// The scheduler compares at least this many candidates, or a tenth of the nodes that it tries.
@@ -62,7 +62,7 @@ pub(crate) enum Scope {
 }
 
 pub(crate) fn attempt(
-    cycle: &Cycle,
+    cycle: &SchedulingCycle,
     reasons: &[Vec<Reason>],
     scope: Scope,
 ) -> Result<Preemption, NoPreemption> {
@@ -77,8 +77,8 @@ pub(crate) fn attempt(
     let nominated = nodes
         .clone()
         .filter(|(info, resolvable)| *resolvable && *info.name() == pod.nominated_node);
-    let residents = nominated.flat_map(|(info, _)| &info.pods).map(|resident| &resident.pod);
-    let leaving = residents
+    let node_pods = nominated.flat_map(|(info, _)| &info.pods).map(|pod_info| &pod_info.pod);
+    let leaving = node_pods
         .filter(|p| p.priority() < pod.priority() && p.preempted && p.metadata.is_terminating());
     let leaving = leaving.cloned().collect_vec();
     if !leaving.is_empty() {
@@ -103,7 +103,7 @@ pub(crate) fn attempt(
     Ok(Preemption { equals: equals(cycle, &best), best, tied: tied.collect(), sampled })
 }
 
-fn victims_on(cycle: &Cycle, info: &NodeInfo) -> Result<Candidate, NodeObstacle> {
+fn victims_on(cycle: &SchedulingCycle, info: &NodeInfo) -> Result<Candidate, NodeObstacle> {
     let (pod_at, priority) = (|index: usize| &info.pods[index].pod, cycle.pod.priority());
     let is_lower = |index: &usize| info.pods[*index].priority < priority;
     let mut view = NodeView::of(info);
@@ -137,29 +137,30 @@ fn victims_on(cycle: &Cycle, info: &NodeInfo) -> Result<Candidate, NodeObstacle>
     Ok(Candidate { node: info.name().clone(), victims, violations })
 }
 
-fn equals(cycle: &Cycle, Candidate { node, victims, .. }: &Candidate) -> Vec<Arc<Pod>> {
-    let residents = cycle.cluster.node(node).into_iter().flat_map(|info| &info.pods);
+fn equals(cycle: &SchedulingCycle, Candidate { node, victims, .. }: &Candidate) -> Vec<Arc<Pod>> {
+    let node_pods = cycle.cluster.node(node).into_iter().flat_map(|info| &info.pods);
     let is_equal = |pod: &&Arc<Pod>| {
         victims.iter().all(|victim| !Arc::ptr_eq(victim, pod))
             && victims.iter().any(|victim| importance(victim) == importance(pod))
     };
-    let equals = residents.map(|resident| &resident.pod).filter(is_equal);
+    let equals = node_pods.map(|pod_info| &pod_info.pod).filter(is_equal);
     equals.cloned().sorted_by_key(|pod| importance(pod)).collect()
 }
 
 /// The node's pods by index, the most important first, each with the budgets that select it.
-fn ranked<'n>(cycle: &Cycle, info: &'n NodeInfo) -> &'n [Ranked] {
+fn ranked<'n>(cycle: &SchedulingCycle, info: &'n NodeInfo) -> &'n [Ranked] {
     info.ranked.get_or_init(|| {
-        let pods = info.pods.iter().map(|resident| &resident.pod).enumerate();
+        let pods = info.pods.iter().map(|pod_info| &pod_info.pod).enumerate();
         let each = pods.sorted_by_key(|(_, pod)| importance(pod)).map(|(index, pod)| {
             let labels = &pod.metadata.labels;
-            let selects = |budget: &&Arc<Budget>| {
+            let selects = |budget: &&Arc<PodDisruptionBudget>| {
                 let selector = budget.spec.selector.as_ref();
                 selector.is_some_and(|selector| !selector.is_empty() && selector.matches(labels))
                     && !labels.is_empty()
                     && !budget.status.disrupted_pods.contains_key(pod.name())
             };
-            let budgets = cycle.cluster.snapshot.in_namespace::<Budget>(pod.namespace());
+            let budgets =
+                cycle.cluster.snapshot.in_namespace::<PodDisruptionBudget>(pod.namespace());
             (index, budgets.filter(selects).cloned().collect())
         });
         each.collect()
@@ -173,8 +174,8 @@ pub fn importance(pod: &Pod) -> (Reverse<i32>, Timestamp) {
 
 /// Charges a pod to each of its budgets, and names one that is then overdrawn.
 fn charge<'b>(
-    budgets: &'b [Arc<Budget>],
-    allowances: &mut Vec<(&'b Arc<Budget>, i32)>,
+    budgets: &'b [Arc<PodDisruptionBudget>],
+    allowances: &mut Vec<(&'b Arc<PodDisruptionBudget>, i32)>,
 ) -> Option<&'b Name> {
     let mut overdrawn = None;
     for budget in budgets {

@@ -274,12 +274,12 @@ impl Reason {
 }
 
 /// Words the reasons of thousands of nodes, most of which read alike, once for each kind.
-pub struct Phrasebook<'r, F> {
+pub struct MessageCache<'r, F> {
     word: F,
     known: Vec<(&'r Reason, Name)>,
 }
 
-impl<'r, T: Into<Name>, F: Fn(&Reason) -> T> Phrasebook<'r, F> {
+impl<'r, T: Into<Name>, F: Fn(&Reason) -> T> MessageCache<'r, F> {
     const SIZE: usize = 16;
 
     pub fn new(word: F) -> Self {

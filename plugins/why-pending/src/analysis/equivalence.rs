@@ -12,7 +12,7 @@ use super::observed;
 
 /// Pods with equal classes get the same diagnosis, so it is computed once.
 #[derive(PartialEq, Eq)]
-pub struct Class<'p> {
+pub struct EquivalenceClass<'p> {
     namespace: &'p Name,
     labels: &'p Labels,
     spec: &'p Arc<PodSpec>,
@@ -21,7 +21,7 @@ pub struct Class<'p> {
 }
 
 /// Of the spec, only what tends to differ among pods with the same labels.
-impl Hash for Class<'_> {
+impl Hash for EquivalenceClass<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let PodSpec { containers, affinity, volumes, .. } = self.spec.as_ref();
         let requests = containers.first().map(|main| &main.resources.requests);
@@ -29,14 +29,14 @@ impl Hash for Class<'_> {
     }
 }
 
-pub fn class(pod: &Pod) -> Class<'_> {
+pub fn class(pod: &Pod) -> EquivalenceClass<'_> {
     let has_own_claim =
         pod.spec.volumes.iter().any(|volume| matches!(volume, Volume::Ephemeral(_)));
     let unique = !pod.awaits_scheduler()
         || has_own_claim
         || !pod.spec.resource_claims.is_empty()
         || !pod.nominated_node.is_empty();
-    Class {
+    EquivalenceClass {
         namespace: pod.namespace(),
         labels: &pod.metadata.labels,
         spec: &pod.spec,

@@ -5,13 +5,13 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use unstuck_core::{objects::Handle, snapshot::Request};
 
-use super::{Lookout, owners::same_uid};
+use super::{Context, owners::same_uid};
 use crate::kinds::Event;
 
 /// The newest first.
-pub fn about<'s>(object: &Handle, lookout: &Lookout<'s>) -> Vec<&'s Event> {
-    lookout.inputs.request(&Request::list::<Event>(Some(&object.namespace)));
-    let about = lookout.snapshot.in_namespace::<Event>(&object.namespace).filter(|event| {
+pub fn about<'s>(object: &Handle, context: &Context<'s>) -> Vec<&'s Event> {
+    context.inputs.request(&Request::list::<Event>(Some(&object.namespace)));
+    let about = context.snapshot.in_namespace::<Event>(&object.namespace).filter(|event| {
         let subject = &event.involved_object;
         subject.name == object.name
             && subject.kind == object.kind.name

@@ -9,29 +9,29 @@ use unstuck_core::{
     words,
 };
 
-use super::Lookout;
+use super::Context;
 use crate::kinds::{Application, Flux, HelmRelease, Kustomization, PriorityClass, Workload};
 
 const UNKNOWN: &str = "more may be blocked than is listed";
 
 /// The Flux objects or the Application that apply a workload, the nearest first.
-pub fn managers(workload: &Workload, lookout: &Lookout) -> Vec<ObjectRef> {
-    let mut chain = flux_managers(&workload.metadata.labels, lookout);
-    chain.extend(application(workload, lookout));
+pub fn managers(workload: &Workload, context: &Context) -> Vec<ObjectRef> {
+    let mut chain = flux_managers(&workload.metadata.labels, context);
+    chain.extend(application(workload, context));
     chain
 }
 
 /// A HelmRelease, and the Kustomization that applies it; or a Kustomization alone.
-pub fn flux_managers(labels: &Labels, lookout: &Lookout) -> Vec<ObjectRef> {
+pub fn flux_managers(labels: &Labels, context: &Context) -> Vec<ObjectRef> {
     let release = marked(HelmRelease::KIND, labels);
-    let of_release = release.as_ref().and_then(|release| Flux::get(lookout.snapshot, release));
+    let of_release = release.as_ref().and_then(|release| Flux::get(context.snapshot, release));
     let kustomization =
         marked(Kustomization::KIND, of_release.map_or(labels, |flux| &flux.metadata.labels));
     if release.is_some() {
-        lookout.inputs.require_kind::<HelmRelease>(None, UNKNOWN);
+        context.inputs.require_kind::<HelmRelease>(None, UNKNOWN);
     }
     if kustomization.is_some() {
-        lookout.inputs.require_kind::<Kustomization>(None, UNKNOWN);
+        context.inputs.require_kind::<Kustomization>(None, UNKNOWN);
     }
     release.into_iter().chain(kustomization).collect()
 }
@@ -41,7 +41,7 @@ fn marked(kind: Kind, labels: &Labels) -> Option<ObjectRef> {
     Some(ObjectRef { kind: kind.name.into(), namespace: label("namespace")?, name: label("name")? })
 }
 
-fn application(workload: &Workload, lookout: &Lookout) -> Option<ObjectRef> {
+fn application(workload: &Workload, context: &Context) -> Option<ObjectRef> {
     let (metadata, kind) = (workload.metadata, workload.kind);
     // Copies inherit a tracking id, so it counts only on the object that it names.
     let own = format!(":{}/{}:{}/{}", kind.group, kind.name, metadata.namespace, metadata.name);
@@ -50,22 +50,22 @@ fn application(workload: &Workload, lookout: &Lookout) -> Option<ObjectRef> {
     // Plain Helm charts set this label too, so it takes an Application of that name to prove anything.
     let id = marked.or(metadata.labels.get("app.kubernetes.io/instance").map(Name::as_str))?;
     if let (Some(gap), Some(_)) =
-        (lookout.inputs.request(&Request::list::<Application>(None)), marked)
+        (context.inputs.request(&Request::list::<Application>(None)), marked)
     {
-        lookout.inputs.add_gap(gap.so("whether they undo live edits is unknown"));
+        context.inputs.add_gap(gap.so("whether they undo live edits is unknown"));
     }
     let (namespace, name) = id.split_once('_').unwrap_or(("", id));
-    let found = lookout.snapshot.all::<Application>().find(|app| {
+    let found = context.snapshot.all::<Application>().find(|app| {
         app.metadata.name == name && (namespace.is_empty() || app.metadata.namespace == namespace)
     });
-    let unseen = || {
+    let by_marker = || {
         marked.map(|_| ObjectRef {
             kind: Application::KIND.name.into(),
             namespace: namespace.into(),
             name: name.into(),
         })
     };
-    found.map(|app| ObjectRef::to(app.as_ref())).or_else(unseen)
+    found.map(|app| ObjectRef::to(app.as_ref())).or_else(by_marker)
 }
 
 /// The Flux object that applies an object with these labels directly.
@@ -84,22 +84,22 @@ pub fn checks(flux: &Flux, workload: &Workload) -> bool {
 }
 
 /// A chain can cross from one kind to the other, as Kustomizations apply HelmReleases.
-fn ask_for_flux(lookout: &Lookout) {
+fn request_flux(context: &Context) {
     for kind in Flux::KINDS {
-        lookout.inputs.request(&Request::list_kind(kind, None));
+        context.inputs.request(&Request::list_kind(kind, None));
     }
 }
 
 /// The managers that a stuck workload keeps from being ready, then all that wait for those.
-pub fn blocked(workload: &Workload, lookout: &Lookout) -> Vec<ObjectRef> {
-    let snapshot = lookout.snapshot;
-    let (applications, of_flux): (Vec<_>, Vec<_>) = managers(workload, lookout)
+pub fn blocked(workload: &Workload, context: &Context) -> Vec<ObjectRef> {
+    let snapshot = context.snapshot;
+    let (applications, of_flux): (Vec<_>, Vec<_>) = managers(workload, context)
         .into_iter()
         .partition(|manager| manager.kind == Application::KIND.name);
     if of_flux.is_empty() {
         return applications;
     }
-    ask_for_flux(lookout);
+    request_flux(context);
     let held = Flux::all(snapshot).filter(|flux| !flux.is_ready() && checks(flux, workload));
     reach(held.map(|flux| flux.reference()).chain(applications).collect(), |blocker| {
         let Some(unready) = Flux::get(snapshot, blocker) else { return Vec::new() };
@@ -113,11 +113,11 @@ pub fn blocked(workload: &Workload, lookout: &Lookout) -> Vec<ObjectRef> {
 }
 
 /// An object, and those that it depends on or checks and that are not ready, and so hold it up.
-pub fn holding_up(object: &ObjectRef, lookout: &Lookout) -> Vec<ObjectRef> {
-    let snapshot = lookout.snapshot;
+pub fn holding_up(object: &ObjectRef, context: &Context) -> Vec<ObjectRef> {
+    let snapshot = context.snapshot;
     reach(vec![object.clone()], |object| {
         let Some(flux) = Flux::get(snapshot, object) else { return Vec::new() };
-        ask_for_flux(lookout);
+        request_flux(context);
         let is_open = |dependency: &ObjectRef| {
             Flux::get(snapshot, dependency).is_none_or(|flux| !flux.is_ready())
         };
@@ -127,8 +127,8 @@ pub fn holding_up(object: &ObjectRef, lookout: &Lookout) -> Vec<ObjectRef> {
     })
 }
 
-fn dependencies(object: &ObjectRef, lookout: &Lookout) -> Vec<ObjectRef> {
-    Flux::get(lookout.snapshot, object).into_iter().flat_map(Flux::dependencies).collect()
+fn dependencies(object: &ObjectRef, context: &Context) -> Vec<ObjectRef> {
+    Flux::get(context.snapshot, object).into_iter().flat_map(Flux::dependencies).collect()
 }
 
 /// `found`, then whatever `next` leads to, each once and the nearest first.
@@ -144,18 +144,18 @@ fn reach(mut found: Vec<ObjectRef>, next: impl Fn(&ObjectRef) -> Vec<ObjectRef>)
 }
 
 /// The Application that would undo a live edit of the workload at once.
-pub fn self_healing(workload: &Workload, lookout: &Lookout) -> Option<ObjectRef> {
-    application(workload, lookout).filter(|found| {
-        let application = lookout.snapshot.get::<Application>(&found.namespace, &found.name);
+pub fn self_healing(workload: &Workload, context: &Context) -> Option<ObjectRef> {
+    application(workload, context).filter(|found| {
+        let application = context.snapshot.get::<Application>(&found.namespace, &found.name);
         application.is_some_and(|application| application.self_heals())
     })
 }
 
 /// What becomes of a live edit of the workload.
-pub fn fate_of_edit(workload: &Workload, lookout: &Lookout) -> Option<String> {
-    let manager = managers(workload, lookout).into_iter().next()?;
-    let (flux, notes) = (Flux::get(lookout.snapshot, &manager), &workload.metadata.annotations);
-    let application = lookout.snapshot.get::<Application>(&manager.namespace, &manager.name);
+pub fn revert_warning(workload: &Workload, context: &Context) -> Option<String> {
+    let manager = managers(workload, context).into_iter().next()?;
+    let (flux, notes) = (Flux::get(context.snapshot, &manager), &workload.metadata.annotations);
+    let application = context.snapshot.get::<Application>(&manager.namespace, &manager.name);
     let is_exempt = notes.flux_reconcile == "disabled"
         || matches!(notes.flux_apply.to_ascii_lowercase().as_str(), "ignore" | "ifnotpresent");
     let when = match manager.kind.as_str() {
@@ -177,9 +177,9 @@ pub fn fate_of_edit(workload: &Workload, lookout: &Lookout) -> Option<String> {
 }
 
 /// Where a new PriorityClass belongs, so that it exists before the workload names it.
-pub fn place_for_classes(workload: &Workload, lookout: &Lookout) -> Option<String> {
-    let snapshot = lookout.snapshot;
-    let own = managers(workload, lookout)
+pub fn place_for_classes(workload: &Workload, context: &Context) -> Option<String> {
+    let snapshot = context.snapshot;
+    let own = managers(workload, context)
         .into_iter()
         .find(|manager| manager.kind == Kustomization::KIND.name)?;
     let by_label = snapshot
@@ -187,23 +187,23 @@ pub fn place_for_classes(workload: &Workload, lookout: &Lookout) -> Option<Strin
         .filter_map(|class| marked(Kustomization::KIND, &class.metadata.labels));
     let by_inventory =
         Flux::all(snapshot).filter(Flux::ships_priority_classes).map(|flux| flux.reference());
-    let shippers = by_label.chain(by_inventory).unique().collect_vec();
+    let providers = by_label.chain(by_inventory).unique().collect_vec();
     let needs = |one: &ObjectRef, other: &ObjectRef| {
-        reach(vec![one.clone()], |object| dependencies(object, lookout)).contains(other)
+        reach(vec![one.clone()], |object| dependencies(object, context)).contains(other)
     };
-    if let Some(shipper) = shippers.iter().find(|shipper| needs(&own, shipper)) {
+    if let Some(provider) = providers.iter().find(|provider| needs(&own, provider)) {
         return Some(format!(
-            "Put the classes in {shipper}, which ships the others; no new dependsOn is needed."
+            "Put the classes in {provider}, which ships the others; no new dependsOn is needed."
         ));
     }
-    Some(match shippers.iter().find(|shipper| !needs(shipper, &own)) {
-        Some(shipper) => format!(
-            "{shipper} ships the other PriorityClasses. If these go there, {own} needs a dependsOn on {}, which makes no cycle.",
-            shipper.name
+    Some(match providers.iter().find(|provider| !needs(provider, &own)) {
+        Some(provider) => format!(
+            "{provider} ships the other PriorityClasses. If these go there, {own} needs a dependsOn on {}, which makes no cycle.",
+            provider.name
         ),
         None => format!(
             "{} ships the other PriorityClasses, but it depends on {own}, so a dependsOn on it would make a cycle. Ship these with the workload.",
-            shippers.first()?
+            providers.first()?
         ),
     })
 }
@@ -213,9 +213,9 @@ pub fn how_blocked(
     object: &ObjectRef,
     workload: &ObjectRef,
     blocked: &[ObjectRef],
-    lookout: &Lookout,
+    context: &Context,
 ) -> String {
-    let Some(flux) = Flux::get(lookout.snapshot, object) else {
+    let Some(flux) = Flux::get(context.snapshot, object) else {
         return format!("{object} applies {workload}, so it cannot be healthy.");
     };
     let awaited = flux
@@ -225,17 +225,19 @@ pub fn how_blocked(
         .collect_vec();
     let is_checked = |other: &&ObjectRef| {
         *other != object
-            && Flux::get(lookout.snapshot, other).is_some_and(|other| watches(&flux, &other))
+            && Flux::get(context.snapshot, other).is_some_and(|other| watches(&flux, &other))
     };
-    let tie = match awaited.is_empty() {
+    let relation = match awaited.is_empty() {
         true => {
             format!("checks the health of {}", blocked.iter().find(is_checked).unwrap_or(workload))
         }
         false => format!("depends on {}", words::and(&awaited)),
     };
     match flux.ready().filter(|ready| !ready.is_true() && !ready.reason.is_empty()) {
-        Some(ready) => format!("{object} {tie} ({}).", ready.reason),
-        None if flux.is_ready() => format!("{object} {tie}, and will stop at its next reconcile."),
-        None => format!("{object} {tie}."),
+        Some(ready) => format!("{object} {relation} ({}).", ready.reason),
+        None if flux.is_ready() => {
+            format!("{object} {relation}, and will stop at its next reconcile.")
+        }
+        None => format!("{object} {relation}."),
     }
 }

@@ -9,10 +9,10 @@ use unstuck_core::report::Severity;
 use unstuck_core::snapshot::Request;
 use unstuck_scheduler::objects::Pod;
 
-use super::observed::PATIENCE;
-use super::roots::queue;
-use super::sight::unfinished_pods;
-use super::{Case, Lookout, events, owners};
+use super::causes::queue;
+use super::coverage::unfinished_pods;
+use super::observed::GRACE_SECONDS;
+use super::{Context, FindingBuilder, events, owners};
 use crate::kinds::{Event, LimitRange, Workload};
 use crate::report::{Code, Finding};
 
@@ -34,27 +34,27 @@ pub const REFUSALS: [(&str, Code); 13] = [
     ("error looking up service account", Code::ReferenceMissing),
 ];
 
-pub fn workloads(workloads: &[Workload], lookout: &Lookout) -> Vec<Case> {
-    let cases = workloads.iter().filter_map(|workload| {
-        let (code, severity, cause) = why(workload, lookout)?;
-        let top = owners::above(workload.metadata, lookout)
+pub fn workloads(workloads: &[Workload], context: &Context) -> Vec<FindingBuilder> {
+    let builders = workloads.iter().filter_map(|workload| {
+        let (code, severity, cause) = why(workload, context)?;
+        let top = owners::above(workload.metadata, context)
             .pop()
             .filter(|top| top.uses_replica_sets())
             .unwrap_or(*workload);
-        let mut case = Case::new(Finding::new(
+        let mut builder = FindingBuilder::from_finding(Finding::new(
             code,
             severity,
             top.reference(),
             format!("{} {}.", top.reference(), cause.trim_end_matches('.')),
         ));
-        case.follow_to_git(&top, lookout);
-        Some(case)
+        builder.add_blocked_gitops(&top, context);
+        Some(builder)
     });
     // A Deployment repeats the condition of its ReplicaSet.
-    cases.unique_by(|case| case.finding.object.clone()).collect()
+    builders.unique_by(|builder| builder.finding.object.clone()).collect()
 }
 
-fn why(workload: &Workload, lookout: &Lookout) -> Option<(Code, Severity, String)> {
+fn why(workload: &Workload, context: &Context) -> Option<(Code, Severity, String)> {
     let (metadata, conditions) = (workload.metadata, &workload.status.conditions);
     let holds =
         |kind: &str| Condition::find(conditions, kind).filter(|condition| condition.is_true());
@@ -69,42 +69,42 @@ fn why(workload: &Workload, lookout: &Lookout) -> Option<(Code, Severity, String
             (
                 Code::Queued,
                 Severity::Warning,
-                format!("has no pod: {}", queue::admission(metadata, lookout)),
+                format!("has no pod: {}", queue::admission(metadata, context)),
             )
         });
     }
     if let Some(failure) =
         holds("ReplicaFailure").filter(|failure| failure.reason != "FailedDelete")
     {
-        return Some(refused(&redact::text(&failure.message), workload, lookout));
+        return Some(refused(&redact::text(&failure.message), workload, context));
     }
     let lacks = |existing: usize| existing < workload.outstanding();
-    if !lacks(workload.existing()) || !lacks(owners::pods_of(workload, lookout).len()) {
+    if !lacks(workload.existing()) || !lacks(owners::pods_of(workload, context).len()) {
         return None;
     }
-    lookout.inputs.require_kind::<Event>(
+    context.inputs.require_kind::<Event>(
         Some(&metadata.namespace),
         "what other components reported is unknown",
     );
-    let events = events::about(&workload.handle(), lookout);
+    let events = events::about(&workload.handle(), context);
     let newest = |reason: &str| events.iter().find(|event| event.reason == reason);
     if let Some(failure) = newest("FailedCreate").filter(|failure| {
         newest("SuccessfulCreate").is_none_or(|success| success.last_seen() <= failure.last_seen())
     }) {
-        return Some(refused(&failure.message.quote(), workload, lookout));
+        return Some(refused(&failure.message.quote(), workload, context));
     }
-    let age = lookout.snapshot.clock?.since(metadata.created?).as_secs();
+    let age = context.snapshot.clock?.since(metadata.created?).as_secs();
     let is_silent = workload.existing() == 0
-        && age > PATIENCE
+        && age > GRACE_SECONDS
         && !workload.spec.paused
         && !workload.is_job()
         && !workload.only_scales();
     if !is_silent {
         return None;
     }
-    lookout.inputs.request(&unfinished_pods(Some(&metadata.namespace)));
-    let (code, cause) = match owners::terminating(workload, lookout).first() {
-        _ if !owners::pods_of(workload, lookout).is_empty() => return None,
+    context.inputs.request(&unfinished_pods(Some(&metadata.namespace)));
+    let (code, cause) = match owners::terminating(workload, context).first() {
+        _ if !owners::pods_of(workload, context).is_empty() => return None,
 
         Some(old)
             if workload.spec.strategy.r#type == "Recreate" || !workload.uses_replica_sets() =>
@@ -123,7 +123,7 @@ fn why(workload: &Workload, lookout: &Lookout) -> Option<(Code, Severity, String
     Some((code, Severity::Warning, cause))
 }
 
-fn refused(message: &str, workload: &Workload, lookout: &Lookout) -> (Code, Severity, String) {
+fn refused(message: &str, workload: &Workload, context: &Context) -> (Code, Severity, String) {
     // The first mark decides, since a webhook or a policy goes on in words of its own.
     let marks = REFUSALS.iter().filter_map(|(words, code)| Some((message.find(words)?, *code)));
     let (mark, code) =
@@ -135,7 +135,7 @@ fn refused(message: &str, workload: &Workload, lookout: &Lookout) -> (Code, Seve
     let said =
         message[start.unwrap_or(0)..].trim_start_matches("Error creating: ").trim_end_matches('.');
     let source = if code == Code::LimitRangeViolated {
-        limit_ranges(workload, lookout)
+        limit_ranges(workload, context)
     } else {
         String::new()
     };
@@ -144,10 +144,10 @@ fn refused(message: &str, workload: &Workload, lookout: &Lookout) -> (Code, Seve
 }
 
 /// The API server does not say which LimitRange it applied.
-fn limit_ranges(workload: &Workload, lookout: &Lookout) -> String {
+fn limit_ranges(workload: &Workload, context: &Context) -> String {
     let namespace = &workload.metadata.namespace;
-    lookout.inputs.request(&Request::list::<LimitRange>(Some(namespace)));
-    let ranges = lookout.snapshot.in_namespace::<LimitRange>(namespace);
+    context.inputs.request(&Request::list::<LimitRange>(Some(namespace)));
+    let ranges = context.snapshot.in_namespace::<LimitRange>(namespace);
     match ranges.map(|range| &range.metadata.name).join(" or ") {
         names if names.is_empty() => ", as set by a LimitRange".into(),
         names => format!(", as set by LimitRange {names}"),
@@ -171,7 +171,7 @@ pub fn is_rejected(pod: &Pod) -> bool {
 }
 
 /// A controller replaces a rejected pod, which then is only a trace of trouble on that node.
-pub fn rejected(pods: &[Arc<Pod>], are_named: bool) -> Vec<Case> {
+pub fn rejected(pods: &[Arc<Pod>], are_named: bool) -> Vec<FindingBuilder> {
     let key = |pod: &&Arc<Pod>| {
         (
             pod.namespace().clone(),
@@ -180,7 +180,7 @@ pub fn rejected(pods: &[Arc<Pod>], are_named: bool) -> Vec<Case> {
         )
     };
     let groups = pods.iter().sorted_by_key(key).chunk_by(key);
-    let cases = groups.into_iter().filter_map(|(_, mut group)| {
+    let builders = groups.into_iter().filter_map(|(_, mut group)| {
         let pod = group.next()?;
         let (reason, message) = pod.failure.as_deref()?;
         let severity = if are_named || pod.metadata.controller().is_none() {
@@ -194,10 +194,10 @@ pub fn rejected(pods: &[Arc<Pod>], are_named: bool) -> Vec<Case> {
             redact::text(message).trim_start_matches("Pod was rejected: ").trim_end_matches('.')
         );
         let affects = group.map(|pod| ObjectRef::to(pod.as_ref())).collect();
-        Some(Case::new(Finding {
+        Some(FindingBuilder::from_finding(Finding {
             affects,
             ..Finding::new(Code::KubeletRejected, severity, ObjectRef::to(pod.as_ref()), sentence)
         }))
     });
-    cases.collect()
+    builders.collect()
 }

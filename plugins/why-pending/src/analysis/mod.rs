@@ -3,14 +3,16 @@
 //! An analysis that lacks a list returns [`Needs`], and runs again once that has been fetched.
 
 mod bound_pods;
-mod case;
+mod causes;
 mod claims;
+mod context;
+mod coverage;
 mod deadlock;
 mod equivalence;
 mod events;
+mod finding_builder;
 mod gitops;
 mod impact;
-mod lookout;
 pub mod missing_pods;
 mod node_fit;
 pub mod observed;
@@ -18,9 +20,7 @@ mod owners;
 mod pending;
 pub mod progress;
 mod remedy;
-mod roots;
 mod search_budget;
-mod sight;
 mod simulation;
 mod subjects;
 mod verdict;
@@ -31,8 +31,8 @@ use unstuck_core::snapshot::{Needs, Snapshot};
 use unstuck_scheduler::objects::{Node, Pod};
 use unstuck_scheduler::{Cluster, Release};
 
-use self::case::Case;
-use self::lookout::Lookout;
+use self::context::Context;
+use self::finding_builder::FindingBuilder;
 use crate::query::{Query, Question};
 use crate::report::{Body, PodEntry, Report};
 
@@ -49,7 +49,7 @@ pub struct Analysis {
 struct Answer {
     pods: Vec<PodEntry>,
     /// Root causes first.
-    cases: Vec<Case>,
+    builders: Vec<FindingBuilder>,
     failures: Vec<String>,
     /// What to say if there is no case.
     all_clear: String,
@@ -63,24 +63,24 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
         Question::Manifests(manifests) => Some(what_if::overlay(snapshot, manifests, query)?),
         _ => None,
     };
-    let lookout = Lookout::new(overlay.as_ref().unwrap_or(snapshot));
-    let Answer { mut pods, mut cases, failures, all_clear, impact, drain_command } =
+    let context = Context::new(overlay.as_ref().unwrap_or(snapshot));
+    let Answer { mut pods, mut builders, failures, all_clear, impact, drain_command } =
         match &query.question {
-            Question::Pending => pending::answer(query, &lookout)?,
+            Question::Pending => pending::answer(query, &context)?,
             Question::Manifests(manifests) => {
-                what_if::manifests::answer(manifests, snapshot, query, &lookout)?
+                what_if::manifests::answer(manifests, snapshot, query, &context)?
             }
-            Question::Audit => what_if::audit::answer(query, &lookout)?,
-            Question::Without(nodes) => what_if::drain::answer(nodes, query, &lookout)?,
+            Question::Audit => what_if::audit::answer(query, &context)?,
+            Question::Without(nodes) => what_if::drain::answer(nodes, query, &context)?,
         };
-    lookout.inputs.require_fetched()?;
+    context.inputs.require_fetched()?;
 
     pods.sort_by(|one, other| (&one.namespace, &one.name).cmp(&(&other.namespace, &other.name)));
-    cases.sort_by_key(|case| case.finding.severity);
-    let mut findings = cases.into_iter().map(Case::conclude).collect_vec();
+    builders.sort_by_key(|builder| builder.finding.severity);
+    let mut findings = builders.into_iter().map(FindingBuilder::build).collect_vec();
     remedy::make_ids_unique(&mut findings);
     let body = Body {
-        scheduler_version: lookout.release.get().map(Release::to_string),
+        scheduler_version: context.release.get().map(Release::to_string),
         ages_are_lower_bounds: snapshot.clock.is_some_and(|clock| !clock.exact),
         pods,
         impact: impact.as_ref().map(impact::Impact::entries),
@@ -91,12 +91,12 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
         all_clear: if failures.is_empty() { all_clear } else { String::new() },
     };
     let failures = failures.into_iter().unique().collect();
-    Ok(Analysis { report: Report::new(body, findings, lookout.inputs.gaps()), failures })
+    Ok(Analysis { report: Report::new(body, findings, context.inputs.gaps()), failures })
 }
 
 /// The scheduler's view of the snapshot. It notes if the release may not be the cluster's.
-fn model<'s>(query: &Query, lookout: &Lookout<'s>) -> Cluster<'s> {
-    let snapshot = lookout.snapshot;
+fn model<'s>(query: &Query, context: &Context<'s>) -> Cluster<'s> {
+    let snapshot = context.snapshot;
     // A kubelet is never newer than the control plane, so the newest is the best guess.
     let of_nodes = || {
         snapshot.all::<Node>().filter_map(|node| node.kubelet_version.parse::<Release>().ok()).max()
@@ -113,11 +113,11 @@ fn model<'s>(query: &Query, lookout: &Lookout<'s>) -> Cluster<'s> {
         }
     };
     if let Some(reason) = reason {
-        lookout.inputs.cannot_check("Scheduler release", reason);
+        context.inputs.cannot_check("Scheduler release", reason);
     }
     let messages =
         snapshot.all::<Pod>().filter_map(|pod| Some(pod.refusal.as_ref()?.message.as_str()));
-    lookout.release.get_or_init(|| release);
+    context.release.get_or_init(|| release);
     Cluster::new(snapshot, release.worded_like(messages).features())
 }
 

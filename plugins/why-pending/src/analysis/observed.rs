@@ -7,7 +7,7 @@ use super::claims;
 use crate::report::{Diagnosis, Verdict};
 
 /// A working scheduler takes up a new pod well within this many seconds.
-pub const PATIENCE: u64 = 60;
+pub const GRACE_SECONDS: u64 = 60;
 
 pub fn message(pod: &Pod) -> Option<String> {
     pod.refusal
@@ -45,7 +45,7 @@ pub fn difference(pod: &Pod, diagnosis: &Diagnosis, cluster: &Cluster) -> Option
     let Some(refusal) = pod.refusal.as_ref().filter(|_| is_refused(pod)) else {
         let age = cluster.snapshot.clock?.since(pod.metadata.created?);
         let (age, overdue) =
-            (duration::human(age), age.as_secs() > PATIENCE && pod.refusal.is_none());
+            (duration::human(age), age.as_secs() > GRACE_SECONDS && pod.refusal.is_none());
         return overdue.then(|| {
             format!("No scheduler has written a result on it in {age}. Check that one is running.")
         });

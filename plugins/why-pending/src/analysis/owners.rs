@@ -6,24 +6,24 @@ use unstuck_core::objects::{Meta, Owner};
 use unstuck_core::snapshot::Request;
 use unstuck_scheduler::objects::Pod;
 
-use super::Lookout;
+use super::Context;
 use crate::kinds::{CONTROLLERS, Controller, Workload};
 
 /// A CronJob above a Job, or a Deployment above a ReplicaSet.
 const DEPTH: usize = 2;
 
 /// The object's controller and that one's, as far as they are workloads in sight.
-pub fn above<'s, A: Default>(metadata: &Meta<A>, lookout: &Lookout<'s>) -> Vec<Workload<'s>> {
+pub fn above<'s, A: Default>(metadata: &Meta<A>, context: &Context<'s>) -> Vec<Workload<'s>> {
     let find = |owner: &Owner| {
         let kind = controller_of(owner)?.kind;
-        lookout.inputs.request(&Request::list_kind(kind, Some(&metadata.namespace)));
+        context.inputs.request(&Request::list_kind(kind, Some(&metadata.namespace)));
         // Most ReplicaSets have a Deployment, and asking for it now saves a round of requests.
         for parent in
             CONTROLLERS.iter().filter(|it| it.uses_replica_sets() && it.child == Some(kind))
         {
-            lookout.inputs.request(&Request::list_kind(parent.kind, Some(&metadata.namespace)));
+            context.inputs.request(&Request::list_kind(parent.kind, Some(&metadata.namespace)));
         }
-        Workload::get(lookout.snapshot, kind, &metadata.namespace, &owner.name)
+        Workload::get(context.snapshot, kind, &metadata.namespace, &owner.name)
             .filter(|workload| same_uid(&workload.metadata.uid, &owner.uid))
     };
     let first = metadata.controller().and_then(find);
@@ -33,8 +33,8 @@ pub fn above<'s, A: Default>(metadata: &Meta<A>, lookout: &Lookout<'s>) -> Vec<W
 }
 
 /// The workload that people edit.
-pub fn top<'s>(pod: &Pod, lookout: &Lookout<'s>) -> Option<Workload<'s>> {
-    above(&pod.metadata, lookout).pop()
+pub fn top<'s>(pod: &Pod, context: &Context<'s>) -> Option<Workload<'s>> {
+    above(&pod.metadata, context).pop()
 }
 
 /// The controller behind an owner reference, if it is a workload outside the core group.
@@ -45,16 +45,16 @@ pub fn controller_of(owner: &Owner) -> Option<&'static Controller> {
 }
 
 /// The workload's pods that are neither finished nor on their way out.
-pub fn pods_of(workload: &Workload, lookout: &Lookout) -> Vec<Arc<Pod>> {
-    unfinished(workload, lookout, false)
+pub fn pods_of(workload: &Workload, context: &Context) -> Vec<Arc<Pod>> {
+    unfinished(workload, context, false)
 }
 
 /// The workload's pods that are on their way out.
-pub fn terminating(workload: &Workload, lookout: &Lookout) -> Vec<Arc<Pod>> {
-    unfinished(workload, lookout, true)
+pub fn terminating(workload: &Workload, context: &Context) -> Vec<Arc<Pod>> {
+    unfinished(workload, context, true)
 }
 
-fn unfinished(workload: &Workload, lookout: &Lookout, are_terminating: bool) -> Vec<Arc<Pod>> {
+fn unfinished(workload: &Workload, context: &Context, are_terminating: bool) -> Vec<Arc<Pod>> {
     let is_it = |owner: &Workload| {
         owner.kind == workload.kind && owner.metadata.name == workload.metadata.name
     };
@@ -69,10 +69,10 @@ fn unfinished(workload: &Workload, lookout: &Lookout, are_terminating: bool) -> 
                     && has_labels(pod, workload)
         })
     };
-    let pods = lookout.snapshot.in_namespace::<Pod>(&workload.metadata.namespace).filter(may_be);
+    let pods = context.snapshot.in_namespace::<Pod>(&workload.metadata.namespace).filter(may_be);
     let live =
         pods.filter(|pod| !pod.is_finished() && pod.metadata.is_terminating() == are_terminating);
-    live.filter(|pod| above(&pod.metadata, lookout).iter().any(is_it)).cloned().collect()
+    live.filter(|pod| above(&pod.metadata, context).iter().any(is_it)).cloned().collect()
 }
 
 fn has_labels(pod: &Pod, workload: &Workload) -> bool {
@@ -84,13 +84,13 @@ fn has_labels(pod: &Pod, workload: &Workload) -> bool {
 }
 
 /// Whether the pod is of its Deployment's newest ReplicaSet. Pods of other kinds always are.
-pub fn is_current(pod: &Pod, lookout: &Lookout) -> bool {
-    let [own, deployment] = &above(&pod.metadata, lookout)[..] else { return true };
+pub fn is_current(pod: &Pod, context: &Context) -> bool {
+    let [own, deployment] = &above(&pod.metadata, context)[..] else { return true };
     if !own.only_scales() {
         return true;
     }
     let age = |set: &Workload| (set.revision(), set.metadata.created);
-    let mut sets = Workload::in_namespace(lookout.snapshot, pod.namespace()).filter(|set| {
+    let mut sets = Workload::in_namespace(context.snapshot, pod.namespace()).filter(|set| {
         set.kind == own.kind
             && set.metadata.controller().is_some_and(|owner| owner.name == deployment.metadata.name)
     });

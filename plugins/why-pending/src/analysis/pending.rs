@@ -15,12 +15,12 @@ use unstuck_core::{
 use unstuck_scheduler::{Cluster, Release, objects::Pod};
 
 use super::{
-    Answer, Case, Lookout,
+    Answer, Context, FindingBuilder,
+    causes::{autoscaler, requests, volumes},
+    coverage,
     deadlock::{self, Deadlock, Found, addresses::Address},
     equivalence, gitops, missing_pods, model, observed, owners,
-    remedy::{self, Home, Situation},
-    roots::{autoscaler, requests, volumes},
-    sight,
+    remedy::{self, EditTarget, Scenario},
     simulation::{self, Key, key},
     subjects::Subjects,
     verdict,
@@ -31,41 +31,41 @@ use crate::{
     report::{Code, Diagnosis, PodEntry, Verdict},
 };
 
-pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
+pub(super) fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> {
     let Subjects { pods, rejected, workloads, notes, mut failures, all_clear } =
-        Subjects::find(query, lookout)?;
+        Subjects::find(query, context)?;
     let is_modelled = pods.iter().any(|pod| pod.awaits_scheduler());
     // Asking early lets all of it be fetched at once.
     for pod in pods.iter().unique_by(|pod| equivalence::class(pod)) {
         if pod.awaits_scheduler() {
-            sight::survey(pod, lookout);
+            coverage::check(pod, context);
         }
         if pod.awaits_scheduler() || observed::is_refused(pod) {
-            remedy::prepare(pod, lookout);
-            lookout.prefetch(|scout| {
-                autoscaler::said(pod, scout);
-                owners::top(pod, scout).map(|workload| gitops::blocked(&workload, scout));
+            remedy::prepare(pod, context);
+            context.prefetch(|scratch| {
+                autoscaler::last_event(pod, scratch);
+                owners::top(pod, scratch).map(|workload| gitops::blocked(&workload, scratch));
             });
         }
-        owners::above(&pod.metadata, lookout);
+        owners::above(&pod.metadata, context);
     }
     if is_modelled {
-        lookout.prefetch(|scout| {
-            let waiting = simulation::waiting(scout.snapshot);
-            Address::of(&waiting, scout);
+        context.prefetch(|scratch| {
+            let waiting = simulation::waiting(scratch.snapshot);
+            Address::for_pods(&waiting, scratch);
             for pod in waiting.iter().filter(|pod| owned_by(pod, Controller::only_scales)) {
-                owners::top(pod, scout);
+                owners::top(pod, scratch);
             }
         });
     }
-    lookout.inputs.require_fetched()?;
+    context.inputs.require_fetched()?;
 
     let cluster = if is_modelled {
-        model(query, lookout)
+        model(query, context)
     } else {
-        Cluster::new(lookout.snapshot, Release::NEWEST.features())
+        Cluster::new(context.snapshot, Release::NEWEST.features())
     };
-    let entries = entries(&pods, &cluster, lookout, query.every_node);
+    let entries = entries(&pods, &cluster, context, query.every_node);
     let unknown = pods.iter().zip(&entries).filter(|(_, entry)| {
         entry.diagnosis.verdict == Verdict::Unknown && !query.targets.is_empty()
     });
@@ -81,101 +81,109 @@ pub(super) fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> 
         .filter(|(_, entry)| is_held(entry))
         .map(|(pod, _)| pod.clone())
         .collect_vec();
-    let Found { deadlocks, mut near_misses } = deadlock::find(&held, &cluster, lookout);
+    let Found { deadlocks, mut near_misses } = deadlock::find(&held, &cluster, context);
     let entry_of: HashMap<_, _> = pods.iter().map(|pod| key(pod)).zip(&entries).collect();
-    let mut cases = deadlocks
+    let mut builders = deadlocks
         .into_iter()
-        .filter_map(|deadlock| deadlocked(deadlock, &entry_of, lookout))
+        .filter_map(|deadlock| deadlocked(deadlock, &entry_of, context))
         .collect_vec();
-    let told: HashSet<_> = cases.iter().flat_map(|case| &case.pods).map(|pod| key(pod)).collect();
+    let told: HashSet<_> =
+        builders.iter().flat_map(|builder| &builder.pods).map(|pod| key(pod)).collect();
     let others =
-        grouped(pods.iter().zip(&entries).filter(|(pod, _)| !told.contains(&key(pod))), lookout);
-    cases.extend(others);
+        grouped(pods.iter().zip(&entries).filter(|(pod, _)| !told.contains(&key(pod))), context);
+    builders.extend(others);
     let emptying = deadlock::with_terminating_pods(&cluster);
-    for case in &mut cases {
-        let may_pass = !emptying.is_empty()
-            && case
-                .finding
-                .detail
-                .diagnosis
-                .as_deref()
-                .is_some_and(|diagnosis| diagnosis.needs_remedy() && diagnosis.clear_sight);
+    for builder in &mut builders {
+        let may_pass =
+            !emptying.is_empty()
+                && builder.finding.detail.diagnosis.as_deref().is_some_and(|diagnosis| {
+                    diagnosis.needs_remedy() && diagnosis.is_fully_checked
+                });
         let passing = || {
-            deadlock::passing(case.pods.first().filter(|_| may_pass)?, &emptying, &cluster, lookout)
+            deadlock::terminating_note(
+                builder.pods.first().filter(|_| may_pass)?,
+                &emptying,
+                &cluster,
+                context,
+            )
         };
-        let outlook = near_misses.remove(&case.finding.object).or_else(passing);
-        case.finding.detail.facts.extend(outlook);
+        let outlook = near_misses.remove(&builder.finding.object).or_else(passing);
+        builder.finding.detail.facts.extend(outlook);
     }
-    for case in cases.iter_mut().filter(|case| case.finding.severity == Severity::Error) {
-        case.follow_pods_to_git(lookout);
+    for builder in builders.iter_mut().filter(|builder| builder.finding.severity == Severity::Error)
+    {
+        builder.add_blocked_gitops_of_pods(context);
     }
-    let absent = missing_pods::workloads(&workloads, lookout);
-    lookout.inputs.require_fetched()?;
-    add_remedies(&mut cases, &cluster, query, lookout);
-    cases.extend(absent);
-    cases.extend(missing_pods::rejected(&rejected, !query.targets.is_empty()));
-    cases.extend(slips(&cases));
+    let absent = missing_pods::workloads(&workloads, context);
+    context.inputs.require_fetched()?;
+    add_remedies(&mut builders, &cluster, query, context);
+    builders.extend(absent);
+    builders.extend(missing_pods::rejected(&rejected, !query.targets.is_empty()));
+    builders.extend(typos(&builders));
     // A workload that cannot create its pods has none Pending, but that is no news.
     let notes = notes
         .into_iter()
-        .filter(|note| cases.iter().all(|case| case.finding.object != note.finding.object))
+        .filter(|note| builders.iter().all(|builder| builder.finding.object != note.finding.object))
         .collect_vec();
-    cases.extend(notes);
-    Ok(Answer { pods: entries, cases, failures, all_clear, ..Answer::default() })
+    builders.extend(notes);
+    Ok(Answer { pods: entries, builders, failures, all_clear, ..Answer::default() })
 }
 
 fn add_remedies<'s>(
-    cases: &mut [Case],
+    builders: &mut [FindingBuilder],
     cluster: &Cluster<'s>,
     query: &Query,
-    lookout: &Lookout<'s>,
+    context: &Context<'s>,
 ) {
     let mut curable = Vec::new();
-    for case in cases.iter_mut().filter(|case| {
-        case.finding.detail.diagnosis.as_deref().is_some_and(Diagnosis::needs_remedy)
-            || case.deadlock.is_some()
+    for builder in builders.iter_mut().filter(|builder| {
+        builder.finding.detail.diagnosis.as_deref().is_some_and(Diagnosis::needs_remedy)
+            || builder.deadlock.is_some()
     }) {
-        let pods = remedy::siblings(case);
-        if owners::is_current(&pods[0], lookout) {
-            remedy::prepare(&pods[0], lookout);
-            curable.push((case, pods));
+        let pods = remedy::siblings(builder);
+        if owners::is_current(&pods[0], context) {
+            remedy::prepare(&pods[0], context);
+            curable.push((builder, pods));
         } else {
-            case.finding.detail.facts.push(
+            builder.finding.detail.facts.push(
                 "It is of an old ReplicaSet, so the rollout replaces it once newer pods are ready."
                     .into(),
             );
         }
     }
-    let waiting = simulation::waiting(lookout.snapshot);
-    let situations = curable.iter().map(|(case, pods)| Situation {
-        home: Home::of(&pods[0], lookout),
+    let waiting = simulation::waiting(context.snapshot);
+    let scenarios = curable.iter().map(|(builder, pods)| Scenario {
+        edit_target: EditTarget::for_pod(&pods[0], context),
         pods,
         cluster,
         waiting: &waiting,
-        deadlock: case.deadlock.as_ref(),
-        is_supposed: false,
+        deadlock: builder.deadlock.as_ref(),
+        is_hypothetical: false,
         kubectl: &query.kubectl,
-        lookout,
+        context,
     });
-    let offers = remedy::search_each(&situations.collect_vec());
-    offers.into_iter().zip(curable).for_each(|(offers, (case, _))| remedy::attach(offers, case));
+    let candidates = remedy::search_each(&scenarios.collect_vec());
+    candidates
+        .into_iter()
+        .zip(curable)
+        .for_each(|(candidates, (builder, _))| remedy::attach(candidates, builder));
 }
 
 fn entries(
     pods: &[Arc<Pod>],
     cluster: &Cluster,
-    lookout: &Lookout,
+    context: &Context,
     every_node: bool,
 ) -> Vec<PodEntry> {
     let models = pods.iter().unique_by(|pod| equivalence::class(pod)).collect_vec();
     let diagnoses = models.into_par_iter().map(|pod| {
-        (equivalence::class(pod), Arc::new(verdict::of(pod, cluster, lookout, every_node)))
+        (equivalence::class(pod), Arc::new(verdict::diagnose(pod, cluster, context, every_node)))
     });
     let classes: HashMap<_, _> = diagnoses.collect();
     let entries = pods.iter().map(|pod| {
         let diagnosis = &classes[&equivalence::class(pod)];
         let age =
-            lookout.snapshot.clock.zip(pod.metadata.created).map(|(clock, at)| clock.since(at));
+            context.snapshot.clock.zip(pod.metadata.created).map(|(clock, at)| clock.since(at));
         PodEntry {
             observed_message: observed::message(pod),
             difference: observed::difference(pod, diagnosis, cluster),
@@ -190,79 +198,80 @@ fn entries(
 fn deadlocked(
     deadlock: Deadlock,
     entries: &HashMap<Key, &PodEntry>,
-    lookout: &Lookout,
-) -> Option<Case> {
+    context: &Context,
+) -> Option<FindingBuilder> {
     let (pod, entry) =
         deadlock.stuck.iter().find_map(|pod| Some((pod, entries.get(&key(pod))?)))?;
     let message = format!("{pod} is deadlocked: {}.", deadlock.cause(pod));
-    let mut case =
-        Case::about(ObjectRef::to(pod.as_ref()), deadlock.code(), Severity::Error, message)
-            .explained_by(&entry.diagnosis);
-    case.finding.detail.cycle = deadlock.links(pod);
-    case.finding.detail.facts.extend(
-        deadlock.background(pod, lookout).into_iter().chain(autoscaler::said(pod, lookout)),
+    let mut builder =
+        FindingBuilder::new(ObjectRef::to(pod.as_ref()), deadlock.code(), Severity::Error, message)
+            .with_diagnosis(&entry.diagnosis);
+    builder.finding.detail.cycle = deadlock.links(pod);
+    builder.finding.detail.facts.extend(
+        deadlock.background(pod, context).into_iter().chain(autoscaler::last_event(pod, context)),
     );
-    case.finding.detail.difference.clone_from(&entry.difference);
+    builder.finding.detail.difference.clone_from(&entry.difference);
     deadlock
         .stuck
         .iter()
         .sorted_by_key(|other| !Arc::ptr_eq(other, pod))
-        .for_each(|pod| case.hold(pod));
-    Some(Case { deadlock: Some(deadlock), ..case })
+        .for_each(|pod| builder.add_pod(pod));
+    Some(FindingBuilder { deadlock: Some(deadlock), ..builder })
 }
 
 /// Gathers pods that share a cause into one case.
 fn grouped<'p>(
     pods: impl Iterator<Item = (&'p Arc<Pod>, &'p PodEntry)>,
-    lookout: &Lookout,
-) -> Vec<Case> {
-    let (mut cases, mut groups) = (Vec::new(), HashMap::new());
+    context: &Context,
+) -> Vec<FindingBuilder> {
+    let (mut builders, mut groups) = (Vec::new(), HashMap::new());
     for (pod, entry) in pods {
-        let (code, severity, cause) = judge(pod, entry, lookout);
+        let (code, severity, cause) = judge(pod, entry, context);
         let controller = pod.metadata.controller().map(|owner| (&owner.kind, &owner.name));
         // The evidence about a bound pod is its own, and does not set it apart from its siblings.
         let diagnosis = (!pod.is_bound()).then_some(&entry.diagnosis);
         let group = (pod.namespace(), controller, diagnosis, code, severity, cause.clone());
-        let index = *groups.entry(group).or_insert(cases.len());
-        if index == cases.len() {
+        let index = *groups.entry(group).or_insert(builders.len());
+        if index == builders.len() {
             let place = if pod.is_bound() { format!(" on {}", pod.node) } else { String::new() };
             let message = format!("{pod}{place} {}.", cause.trim_end_matches('.'));
-            let mut case = Case::about(ObjectRef::to(pod.as_ref()), code, severity, message)
-                .explained_by(&entry.diagnosis);
-            case.finding.detail.difference.clone_from(&entry.difference);
+            let mut builder =
+                FindingBuilder::new(ObjectRef::to(pod.as_ref()), code, severity, message)
+                    .with_diagnosis(&entry.diagnosis);
+            builder.finding.detail.difference.clone_from(&entry.difference);
             if pod.awaits_scheduler() && severity == Severity::Error {
-                case.finding.detail.facts.extend(autoscaler::said(pod, lookout));
-                case.finding.detail.facts.extend(remedy::vertical_autoscaler(pod).map(
+                builder.finding.detail.facts.extend(autoscaler::last_event(pod, context));
+                builder.finding.detail.facts.extend(remedy::vertical_autoscaler(pod).map(
                     |autoscaler| format!("{autoscaler} set its requests, and not its template."),
                 ));
             }
-            cases.push(case);
+            builders.push(builder);
         }
-        cases[index].hold(pod);
+        builders[index].add_pod(pod);
     }
-    cases
+    builders
 }
 
 /// The code, severity and clause for a pod. One that fits can be stuck all the same.
-fn judge(pod: &Pod, entry: &PodEntry, lookout: &Lookout) -> (Code, Severity, String) {
+fn judge(pod: &Pod, entry: &PodEntry, context: &Context) -> (Code, Severity, String) {
     let Diagnosis { verdict, code, cause, stuck, .. } = entry.diagnosis.as_ref();
     let has_place = matches!(verdict, Verdict::Fits | Verdict::Preempts);
-    if has_place && let Some((code, cause)) = volumes::provisioning_failure(pod, lookout) {
+    if has_place && let Some((code, cause)) = volumes::provisioning_failure(pod, context) {
         return (code, Severity::Error, cause);
     }
-    if has_place && let Some((code, cause)) = volumes::provisioning(pod, lookout) {
+    if has_place && let Some((code, cause)) = volumes::provisioning(pod, context) {
         // The scheduler writes nothing on the pod until its wait for the volume has timed out.
         let has_timed_out =
             observed::message(pod).is_some_and(|said| said.contains("binding volumes"));
         let severity = match entry.age_seconds {
             _ if has_timed_out => Severity::Error,
-            Some(age) if age > observed::PATIENCE => Severity::Warning,
+            Some(age) if age > observed::GRACE_SECONDS => Severity::Warning,
             _ => Severity::Info,
         };
         return (code, severity, cause);
     }
     if has_place && let Some(foreign) = observed::unmodelled(pod) {
-        lookout.inputs.add_gap(Unchecked {
+        context.inputs.add_gap(Unchecked {
             what: "Scheduler plugins".into(),
             reason: format!("the rule behind {foreign} is not modelled"),
         });
@@ -275,13 +284,13 @@ fn judge(pod: &Pod, entry: &PodEntry, lookout: &Lookout) -> (Code, Severity, Str
         );
     }
     if has_place
-        && lookout.snapshot.pods_are_presumed
+        && context.snapshot.pods_are_presumed
         && observed::is_refused(pod)
         && entry.difference.is_some()
     {
         let reason = "nothing shows that the dump has them all, and the scheduler found less room; \
                   --assume-complete says that it does";
-        lookout.inputs.add_gap(Unchecked { what: "Pods".into(), reason: reason.into() });
+        context.inputs.add_gap(Unchecked { what: "Pods".into(), reason: reason.into() });
     }
     let severity = match verdict {
         _ if *stuck => Severity::Error,
@@ -294,19 +303,21 @@ fn judge(pod: &Pod, entry: &PodEntry, lookout: &Lookout) -> (Code, Severity, Str
 }
 
 /// A slip that does not stop a pod from being scheduled harms it afterwards.
-pub(super) fn slips(cases: &[Case]) -> Vec<Case> {
-    let slips =
-        cases.iter().filter(|case| case.finding.code != Code::UnitSlip).filter_map(|case| {
-            let (object, slip) = (
-                &case.finding.object,
-                requests::tiny_memory(&case.pods.first()?.spec, &["limits", "requests"])?,
+pub(super) fn typos(builders: &[FindingBuilder]) -> Vec<FindingBuilder> {
+    let typos = builders
+        .iter()
+        .filter(|builder| builder.finding.code != Code::UnitSlip)
+        .filter_map(|builder| {
+            let (object, typo) = (
+                &builder.finding.object,
+                requests::tiny_memory(&builder.pods.first()?.spec, &["limits", "requests"])?,
             );
-            Some(Case::about(
+            Some(FindingBuilder::new(
                 object.clone(),
                 Code::UnitSlip,
                 Severity::Warning,
-                format!("In {}, {slip}.", object.path()),
+                format!("In {}, {typo}.", object.path()),
             ))
         });
-    slips.collect()
+    typos.collect()
 }

@@ -6,9 +6,9 @@ use unstuck_core::objects::{Handle, ObjectRef};
 use unstuck_core::snapshot::{Needs, Request, Snapshot};
 use unstuck_scheduler::objects::Pod;
 
-use super::sight::unfinished_pods;
+use super::coverage::unfinished_pods;
 use super::simulation::{can_preempt, key};
-use super::{Lookout, model, owners, verdict};
+use super::{Context, model, owners, verdict};
 use crate::kinds::Workload;
 use crate::query::Query;
 use crate::report::{How, RemedyDetail, StoppedEntry};
@@ -24,28 +24,28 @@ pub enum Progress {
     Stuck(String),
 }
 
-pub fn of(
+pub fn check(
     snapshot: &Snapshot,
     query: &Query,
     subject: &ObjectRef,
     remedy: &RemedyDetail,
 ) -> Result<Progress, Needs> {
-    let lookout = Lookout::new(snapshot);
-    lookout.inputs.request(&unfinished_pods(None));
+    let context = Context::new(snapshot);
+    context.inputs.request(&unfinished_pods(None));
     if snapshot.refused(&unfinished_pods(None)) {
-        lookout.inputs.request(&Request::list::<Pod>(Some(&subject.namespace)));
+        context.inputs.request(&Request::list::<Pod>(Some(&subject.namespace)));
     }
-    let heirs = heirs(subject, remedy, &lookout);
-    lookout.inputs.require_fetched()?;
-    if let Some(pod) = heirs.iter().find(|pod| pod.is_bound()) {
+    let successors = successors(subject, remedy, &context);
+    context.inputs.require_fetched()?;
+    if let Some(pod) = successors.iter().find(|pod| pod.is_bound()) {
         return Ok(Progress::Scheduled {
             pod: ObjectRef::to(pod.as_ref()),
             node: pod.node.to_string(),
         });
     }
-    let Some(pod) = heirs.iter().max_by_key(|pod| pod.metadata.created) else {
+    let Some(pod) = successors.iter().max_by_key(|pod| pod.metadata.created) else {
         return Ok(match &remedy.plan.replaced_by {
-            Some((workload, _)) => restored(workload, &lookout)
+            Some((workload, _)) => restored(workload, &context)
                 .unwrap_or(Progress::Waiting("the new pod has not been created yet".into())),
             None if remedy.impact.iter().any(|pod| pod.how == How::Replaced) => {
                 Progress::Waiting(format!("the rollout is replacing {}", subject.path()))
@@ -53,13 +53,13 @@ pub fn of(
             None => Progress::Stuck(format!("{} is gone", subject.path())),
         });
     };
-    let cluster = model(query, &lookout);
-    let diagnosis = verdict::of(pod, &cluster, &lookout, false);
-    lookout.inputs.require_fetched()?;
+    let cluster = model(query, &context);
+    let diagnosis = verdict::diagnose(pod, &cluster, &context, false);
+    context.inputs.require_fetched()?;
     let leaving =
         cluster.pods().filter(|other| other.metadata.is_terminating()).collect::<Vec<_>>();
     let would_fit = || {
-        verdict::of(pod, &cluster.without(leaving.iter().copied()), &lookout, false).verdict
+        verdict::diagnose(pod, &cluster.without(leaving.iter().copied()), &context, false).verdict
             != diagnosis.verdict
     };
     Ok(match diagnosis.needs_remedy() {
@@ -75,20 +75,20 @@ pub fn of(
 }
 
 /// The pod itself, or the pods that its workload has made since.
-fn heirs<'s>(
+fn successors<'s>(
     subject: &ObjectRef,
     remedy: &RemedyDetail,
-    lookout: &Lookout<'s>,
+    context: &Context<'s>,
 ) -> Vec<&'s Arc<Pod>> {
-    let is_heir = |pod: &Pod| match &remedy.plan.replaced_by {
+    let is_successor = |pod: &Pod| match &remedy.plan.replaced_by {
         Some((workload, bound)) => {
             !bound.contains(&pod.metadata.uid)
-                && owners::top(pod, lookout).is_some_and(|top| top.handle() == *workload)
+                && owners::top(pod, context).is_some_and(|top| top.handle() == *workload)
         }
         None => *pod.name() == subject.name,
     };
-    let pods = lookout.snapshot.in_namespace::<Pod>(&subject.namespace);
-    pods.filter(|pod| !pod.metadata.is_terminating() && is_heir(pod)).collect()
+    let pods = context.snapshot.in_namespace::<Pod>(&subject.namespace);
+    pods.filter(|pod| !pod.metadata.is_terminating() && is_successor(pod)).collect()
 }
 
 /// The pods that a remedy could stop from here on.
@@ -105,24 +105,24 @@ pub fn stopped(
     subject: &ObjectRef,
     remedy: &RemedyDetail,
 ) -> Vec<StoppedEntry> {
-    let heirs = heirs(subject, remedy, &Lookout::new(snapshot));
+    let successors = successors(subject, remedy, &Context::new(snapshot));
     let entries = before.iter().filter_map(|pod| {
         let now = snapshot.get::<Pod>(pod.namespace(), pod.name());
         let now = now.filter(|now| now.metadata.uid == pod.metadata.uid);
         now.is_none_or(|now| now.metadata.is_terminating()).then_some(())?;
         let mut impact = remedy.impact.iter();
         let announced = impact.find(|it| (&it.namespace, &it.name) == key(pod));
-        let took_its_place = |heir: &&Arc<Pod>| {
+        let took_its_place = |successor: &&Arc<Pod>| {
             pod.is_bound()
-                && [&heir.node, &heir.nominated_node].contains(&&pod.node)
-                && can_preempt(heir, pod)
+                && [&successor.node, &successor.nominated_node].contains(&&pod.node)
+                && can_preempt(successor, pod)
         };
         let how = match (announced, now) {
             (Some(_), Some(now)) if now.preempted => How::Preempted,
             (Some(entry), _) => entry.how,
             (None, Some(now)) if !now.preempted => return None,
             (None, None) if pod.spec.runs_to_completion() => return None,
-            (None, _) => heirs.iter().any(took_its_place).then_some(How::Preempted)?,
+            (None, _) => successors.iter().any(took_its_place).then_some(How::Preempted)?,
         };
         let (namespace, name) = (pod.namespace().clone(), pod.name().clone());
         Some(StoppedEntry { namespace, name, how, announced: announced.is_some() })
@@ -131,12 +131,12 @@ pub fn stopped(
 }
 
 /// A change that brings back an earlier template makes no new pod, as the old ones are current again.
-fn restored(workload: &Handle, lookout: &Lookout) -> Option<Progress> {
+fn restored(workload: &Handle, context: &Context) -> Option<Progress> {
     let workload =
-        Workload::get(lookout.snapshot, workload.kind, &workload.namespace, &workload.name)?;
-    let pods = owners::pods_of(&workload, lookout);
+        Workload::get(context.snapshot, workload.kind, &workload.namespace, &workload.name)?;
+    let pods = owners::pods_of(&workload, context);
     let is_whole = pods.len() >= workload.desired()
-        && pods.iter().all(|pod| pod.is_bound() && owners::is_current(pod, lookout));
+        && pods.iter().all(|pod| pod.is_bound() && owners::is_current(pod, context));
     pods.first().filter(|_| is_whole).map(|pod| Progress::Scheduled {
         pod: ObjectRef::to(pod.as_ref()),
         node: pod.node.to_string(),

@@ -9,7 +9,7 @@ use unstuck_core::snapshot::{Needs, Request, Snapshot};
 use unstuck_core::{Name, redact};
 use unstuck_scheduler::objects::{Phase, Pod};
 
-use super::{Case, Lookout, gitops, missing_pods, owners};
+use super::{Context, FindingBuilder, gitops, missing_pods, owners};
 use crate::kinds::{Application, CONTROLLERS, Controller, Flux, Namespace, Workload};
 use crate::query::{Query, Target};
 use crate::report::{Code, LACKING_PODS};
@@ -23,28 +23,28 @@ pub(super) struct Subjects<'s> {
     /// Those that may lack pods.
     pub workloads: Vec<Workload<'s>>,
     /// One for each named object that has nothing Pending.
-    pub notes: Vec<Case>,
+    pub notes: Vec<FindingBuilder>,
     pub failures: Vec<String>,
     /// What to say if nothing is Pending.
     pub all_clear: String,
 }
 
 impl<'s> Subjects<'s> {
-    pub(super) fn find(query: &Query, lookout: &Lookout<'s>) -> Result<Self, Needs> {
+    pub(super) fn find(query: &Query, context: &Context<'s>) -> Result<Self, Needs> {
         let mut subjects = Self::default();
         if query.targets.is_empty() {
-            subjects.add_scope(query, lookout)?;
+            subjects.add_scope(query, context)?;
         }
         for target in &query.targets {
             match target.kind {
-                kind if kind == Pod::KIND => subjects.add_pod(target, query, lookout),
+                kind if kind == Pod::KIND => subjects.add_pod(target, query, context),
                 kind if Controller::for_kind(kind).is_some() => {
-                    subjects.add_workload(target, query, lookout)
+                    subjects.add_workload(target, query, context)
                 }
-                _ => subjects.add_manager(target, query, lookout),
+                _ => subjects.add_manager(target, query, context),
             }
         }
-        lookout.inputs.require_fetched()?;
+        context.inputs.require_fetched()?;
         for pods in [&mut subjects.pods, &mut subjects.rejected] {
             pods.sort_by(|one, other| one.key().cmp(&other.key()));
             pods.dedup_by(|one, other| Arc::ptr_eq(one, other));
@@ -52,19 +52,19 @@ impl<'s> Subjects<'s> {
         Ok(subjects)
     }
 
-    fn add_scope(&mut self, query: &Query, lookout: &Lookout<'s>) -> Result<(), Needs> {
-        let (snapshot, namespace) = (lookout.snapshot, query.namespace.as_ref());
-        let pods = self.not_running(namespace, query, lookout);
+    fn add_scope(&mut self, query: &Query, context: &Context<'s>) -> Result<(), Needs> {
+        let (snapshot, namespace) = (context.snapshot, query.namespace.as_ref());
+        let pods = self.not_running(namespace, query, context);
         self.add(pods);
-        self.workloads = workloads_in(namespace, query, lookout, LACKING_PODS);
+        self.workloads = workloads_in(namespace, query, context, LACKING_PODS);
         self.all_clear = all_clear(query, snapshot);
-        lookout.inputs.require_fetched()?;
+        context.inputs.require_fetched()?;
 
         let is_bare = |name: &&Name| {
             snapshot.in_namespace::<Pod>(name).next().is_none() && self.workloads.is_empty()
         };
         if let Some(name) = namespace.filter(is_bare) {
-            let gap = lookout.inputs.request(&Request::list::<Namespace>(None).with_name(name));
+            let gap = context.inputs.request(&Request::list::<Namespace>(None).with_name(name));
             if gap.is_none()
                 && snapshot.context.is_some()
                 && snapshot.named::<Namespace>(name).is_none()
@@ -75,7 +75,7 @@ impl<'s> Subjects<'s> {
                     name: name.clone(),
                 };
                 let message = format!("Namespace {name} does not exist{}.", place(snapshot));
-                self.notes.push(Case::about(
+                self.notes.push(FindingBuilder::new(
                     object,
                     Code::NamespaceNotFound,
                     Severity::Warning,
@@ -103,28 +103,28 @@ impl<'s> Subjects<'s> {
         &mut self,
         namespace: Option<&Name>,
         query: &Query,
-        lookout: &Lookout<'s>,
+        context: &Context<'s>,
     ) -> Vec<&'s Arc<Pod>> {
         let request = Request::list::<Pod>(namespace)
             .with_fields("status.phase!=Running,status.phase!=Succeeded");
-        let in_scope = lookout
+        let in_scope = context
             .snapshot
             .all::<Pod>()
             .filter(|pod| namespace.is_none_or(|name| name == pod.namespace()))
             .collect_vec();
-        if let Some(gap) = lookout.inputs.request(&request.with_labels(query.selector.to_string()))
+        if let Some(gap) = context.inputs.request(&request.with_labels(query.selector.to_string()))
         {
             if in_scope.is_empty() {
-                let advice = advice(namespace, lookout.snapshot);
+                let advice = advice(namespace, context.snapshot);
                 self.failures.push(format!(
                     "cannot see the pods {}: {}{advice}",
                     scope(namespace),
                     gap.reason
                 ));
-            } else if let Some(reason) = lookout.snapshot.unreadable(Pod::KIND, namespace) {
+            } else if let Some(reason) = context.snapshot.unreadable(Pod::KIND, namespace) {
                 self.failures.push(format!("cannot see all pods {}: {reason}", scope(namespace)));
             }
-            lookout
+            context
                 .inputs
                 .add_gap(gap.so("other pods may be Pending, and node usage is a lower bound"));
         }
@@ -135,9 +135,9 @@ impl<'s> Subjects<'s> {
         in_scope.into_iter().filter(is_wanted).collect()
     }
 
-    fn add_pod(&mut self, target: &Target, query: &Query, lookout: &Lookout<'s>) {
-        for object in locate(target, query.namespace.as_ref(), lookout, &mut self.failures) {
-            let Some(pod) = lookout.snapshot.get::<Pod>(&object.namespace, &object.name) else {
+    fn add_pod(&mut self, target: &Target, query: &Query, context: &Context<'s>) {
+        for object in locate(target, query.namespace.as_ref(), context, &mut self.failures) {
+            let Some(pod) = context.snapshot.get::<Pod>(&object.namespace, &object.name) else {
                 continue;
             };
             if !self.add([pod]) {
@@ -148,18 +148,18 @@ impl<'s> Subjects<'s> {
         }
     }
 
-    fn add_workload(&mut self, target: &Target, query: &Query, lookout: &Lookout<'s>) {
-        for object in locate(target, query.namespace.as_ref(), lookout, &mut self.failures) {
+    fn add_workload(&mut self, target: &Target, query: &Query, context: &Context<'s>) {
+        for object in locate(target, query.namespace.as_ref(), context, &mut self.failures) {
             let namespace = &object.namespace;
             let child = Controller::for_kind(target.kind).and_then(|controller| controller.child);
             let gap = child.and_then(|kind| {
-                lookout.inputs.request(&Request::list_kind(kind, Some(namespace)))
+                context.inputs.request(&Request::list_kind(kind, Some(namespace)))
             });
             let is_it = |workload: &Workload| workload.reference() == object;
-            let pods = self.not_running(Some(namespace), query, lookout);
+            let pods = self.not_running(Some(namespace), query, context);
             let has_any = self.add(
                 pods.into_iter()
-                    .filter(|pod| owners::above(&pod.metadata, lookout).iter().any(is_it)),
+                    .filter(|pod| owners::above(&pod.metadata, context).iter().any(is_it)),
             );
             let is_under = |workload: &Workload| {
                 workload
@@ -168,7 +168,7 @@ impl<'s> Subjects<'s> {
                     .is_some_and(|owner| owner.kind == object.kind && owner.name == object.name)
             };
             self.workloads.extend(
-                Workload::in_namespace(lookout.snapshot, namespace)
+                Workload::in_namespace(context.snapshot, namespace)
                     .filter(|workload| is_it(workload) || is_under(workload)),
             );
             if let Some(gap) = gap {
@@ -176,7 +176,7 @@ impl<'s> Subjects<'s> {
                     "cannot tell which pods belong to {target}: {}: {}",
                     gap.what, gap.reason
                 ));
-                lookout.inputs.add_gap(gap);
+                context.inputs.add_gap(gap);
             } else if !has_any && self.failures.is_empty() {
                 let why = match self.workloads.iter().find(|workload| is_it(workload)) {
                     Some(workload) if workload.spec.suspend => ": its spec.suspend is true",
@@ -191,45 +191,45 @@ impl<'s> Subjects<'s> {
     }
 
     /// Goes from a Flux object or an Application, through `dependsOn`, down to the pods.
-    fn add_manager(&mut self, target: &Target, query: &Query, lookout: &Lookout<'s>) {
-        for object in locate(target, query.given_namespace.as_ref(), lookout, &mut self.failures) {
-            if let Some(gap) = lookout.inputs.request(&Request::list_kind(target.kind, None)) {
-                lookout.inputs.add_gap(gap.so("its dependencies may not all have been followed"));
+    fn add_manager(&mut self, target: &Target, query: &Query, context: &Context<'s>) {
+        for object in locate(target, query.given_namespace.as_ref(), context, &mut self.failures) {
+            if let Some(gap) = context.inputs.request(&Request::list_kind(target.kind, None)) {
+                context.inputs.add_gap(gap.so("its dependencies may not all have been followed"));
             }
-            let holding = gitops::holding_up(&object, lookout);
+            let holding = gitops::holding_up(&object, context);
             let applies =
                 |managers: Vec<ObjectRef>| managers.iter().any(|manager| holding.contains(manager));
             let holders = holding
                 .iter()
-                .filter_map(|object| Flux::get(lookout.snapshot, object))
+                .filter_map(|object| Flux::get(context.snapshot, object))
                 .collect_vec();
             let matters = |workload: &Workload| {
-                let top = owners::above(workload.metadata, lookout).pop().unwrap_or(*workload);
-                applies(gitops::managers(&top, lookout))
+                let top = owners::above(workload.metadata, context).pop().unwrap_or(*workload);
+                applies(gitops::managers(&top, context))
                     || holders.iter().any(|flux| gitops::checks(flux, &top))
             };
-            let workloads = workloads_in(None, query, lookout, LACKING_PODS)
+            let workloads = workloads_in(None, query, context, LACKING_PODS)
                 .into_iter()
                 .filter(matters)
                 .collect_vec();
-            let pods = self.not_running(None, query, lookout);
+            let pods = self.not_running(None, query, context);
             let has_any =
-                self.add(pods.into_iter().filter(|pod| match owners::top(pod, lookout) {
+                self.add(pods.into_iter().filter(|pod| match owners::top(pod, context) {
                     Some(workload) => matters(&workload),
-                    None => applies(gitops::flux_managers(&pod.metadata.labels, lookout)),
+                    None => applies(gitops::flux_managers(&pod.metadata.labels, context)),
                 }));
             if !has_any
                 && self.failures.is_empty()
-                && missing_pods::workloads(&workloads, lookout).is_empty()
+                && missing_pods::workloads(&workloads, context).is_empty()
             {
-                self.notes.push(unexplained(&object, &holding, lookout.snapshot));
+                self.notes.push(unexplained(&object, &holding, context.snapshot));
             }
             self.workloads.extend(workloads);
         }
     }
 
     fn note(&mut self, object: ObjectRef, message: String) {
-        self.notes.push(Case::about(object, Code::NotPending, Severity::Info, message));
+        self.notes.push(FindingBuilder::new(object, Code::NotPending, Severity::Info, message));
     }
 }
 
@@ -237,13 +237,13 @@ impl<'s> Subjects<'s> {
 pub(super) fn workloads_in<'s>(
     namespace: Option<&Name>,
     query: &Query,
-    lookout: &Lookout<'s>,
-    if_unseen: &str,
+    context: &Context<'s>,
+    consequence: &str,
 ) -> Vec<Workload<'s>> {
     for controller in CONTROLLERS.iter().filter(|it| it.short_name.is_some() && !it.is_scheduled())
     {
-        if let Some(gap) = lookout.inputs.request(&Request::list_kind(controller.kind, namespace)) {
-            lookout.inputs.add_gap(gap.so(if_unseen));
+        if let Some(gap) = context.inputs.request(&Request::list_kind(controller.kind, namespace)) {
+            context.inputs.add_gap(gap.so(consequence));
         }
     }
     let is_wanted = |workload: &Workload| {
@@ -253,19 +253,19 @@ pub(super) fn workloads_in<'s>(
                 .iter()
                 .any(|labels| query.selector.matches(labels))
     };
-    Workload::all(lookout.snapshot).filter(is_wanted).collect()
+    Workload::all(context.snapshot).filter(is_wanted).collect()
 }
 
 /// The objects of the target's kind and name. If there is none, that is a failure.
 pub(super) fn locate(
     target: &Target,
     namespace: Option<&Name>,
-    lookout: &Lookout,
+    context: &Context,
     failures: &mut Vec<String>,
 ) -> Vec<ObjectRef> {
     let request = Request::list_kind(target.kind, namespace);
-    let gap = lookout.inputs.request(&request.with_name(&target.name));
-    let found = named(target.kind, &target.name, lookout.snapshot)
+    let gap = context.inputs.request(&request.with_name(&target.name));
+    let found = named(target.kind, &target.name, context.snapshot)
         .filter(|object| namespace.is_none_or(|name| *name == object.namespace))
         .collect_vec();
     if found.is_empty() {
@@ -276,7 +276,7 @@ pub(super) fn locate(
                 format!("{target} not found {}; check the name{advice}", scope(namespace))
             }
         });
-        gap.into_iter().for_each(|gap| lookout.inputs.add_gap(gap));
+        gap.into_iter().for_each(|gap| context.inputs.add_gap(gap));
     }
     found
 }
@@ -303,7 +303,7 @@ fn named<'a>(
 }
 
 /// What to say of a manager that no pod holds up. `holding` ends with the deepest dependency.
-fn unexplained(object: &ObjectRef, holding: &[ObjectRef], snapshot: &Snapshot) -> Case {
+fn unexplained(object: &ObjectRef, holding: &[ObjectRef], snapshot: &Snapshot) -> FindingBuilder {
     let deepest = holding.last().unwrap_or(object);
     let state = match Flux::get(snapshot, deepest) {
         Some(flux) if flux.is_ready() => None,
@@ -313,7 +313,7 @@ fn unexplained(object: &ObjectRef, holding: &[ObjectRef], snapshot: &Snapshot) -
         None => (deepest != object).then(|| "is not in sight".into()),
     };
     match state {
-        None => Case::about(
+        None => FindingBuilder::new(
             object.clone(),
             Code::NotPending,
             Severity::Info,
@@ -329,7 +329,7 @@ fn unexplained(object: &ObjectRef, holding: &[ObjectRef], snapshot: &Snapshot) -
                 "No Pending pod holds up {object}, but {subject} {}.",
                 state.trim_end_matches('.')
             );
-            Case::about(object.clone(), Code::NotReady, Severity::Warning, message)
+            FindingBuilder::new(object.clone(), Code::NotReady, Severity::Warning, message)
         }
     }
 }

@@ -73,12 +73,12 @@ pub struct Limit {
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Quota {
+pub struct ResourceQuota {
     pub metadata: Meta,
     pub spec: QuotaSpec,
     pub status: QuotaStatus,
 }
-object!(Quota, core::ResourceQuota);
+object!(ResourceQuota, core::ResourceQuota);
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

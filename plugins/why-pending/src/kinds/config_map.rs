@@ -27,7 +27,7 @@ pub enum Addresses {
 }
 
 impl Addresses {
-    fn of(key: &str, value: &str) -> Option<Self> {
+    fn parse(key: &str, value: &str) -> Option<Self> {
         let found = Vec::from_iter(hosts::in_setting(key, value));
         match found.is_empty() {
             true => hosts::may_be_host(key, value).then(|| Self::Word(value.into())),
@@ -64,7 +64,7 @@ impl From<Wire> for ConfigMap {
         let settings = data.iter().filter(|(_, text)| !text.trim().contains('\n'));
         settings.clone().for_each(|(key, text)| redact::note_variable(key, text));
         let addresses = settings
-            .filter_map(|(key, text)| Some((key.clone(), Addresses::of(key, text.trim())?)));
+            .filter_map(|(key, text)| Some((key.clone(), Addresses::parse(key, text.trim())?)));
         Self {
             metadata,
             template_keys: templates.map(|(key, _)| key.clone()).collect(),

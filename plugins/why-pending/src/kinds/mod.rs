@@ -14,8 +14,8 @@ use std::sync::LazyLock;
 
 use unstuck_core::objects::{Kind, Object};
 pub use unstuck_core::objects::{Namespace, OtherManifest, Service};
-pub use unstuck_scheduler::objects::{Budget, devices::*, storage::*};
 use unstuck_scheduler::objects::{Node, Pod};
+pub use unstuck_scheduler::objects::{PodDisruptionBudget, devices::*, storage::*};
 
 pub use self::{
     admission::*, autoscaling::*, config_map::*, controller::*, gitops::*, network::*, reports::*,
@@ -28,8 +28,8 @@ pub static ALL: LazyLock<Vec<Kind>> = LazyLock::new(|| {
         Node::KIND,
         Pod::KIND,
         Namespace::KIND,
-        Budget::KIND,
-        Claim::KIND,
+        PodDisruptionBudget::KIND,
+        PersistentVolumeClaim::KIND,
         PersistentVolume::KIND,
         StorageClass::KIND,
         CsiNode::KIND,
@@ -39,7 +39,7 @@ pub static ALL: LazyLock<Vec<Kind>> = LazyLock::new(|| {
         PriorityClass::KIND,
         RuntimeClass::KIND,
         LimitRange::KIND,
-        Quota::KIND,
+        ResourceQuota::KIND,
         Service::KIND,
         EndpointSlice::KIND,
         Ingress::KIND,
@@ -66,13 +66,13 @@ pub static IN_MANIFESTS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
         with_workloads(&[
             PodManifest::KIND,
             Namespace::KIND,
-            Claim::KIND,
+            PersistentVolumeClaim::KIND,
             PersistentVolume::KIND,
             StorageClass::KIND,
             PriorityClass::KIND,
             RuntimeClass::KIND,
             LimitRange::KIND,
-            Quota::KIND,
+            ResourceQuota::KIND,
             HorizontalPodAutoscaler::KIND,
             MutatingWebhookConfiguration::KIND,
             ValidatingWebhookConfiguration::KIND,

@@ -228,8 +228,12 @@ impl<'s> Workload<'s> {
         self.metadata.annotations.revision.parse().ok()
     }
 
+    pub fn rollout_limits(&self) -> RolloutLimits {
+        self.limits(self.desired())
+    }
+
     /// How many pods above and below `replicas` a rollout may go.
-    pub fn pace(&self, replicas: usize) -> Pace {
+    pub fn limits(&self, replicas: usize) -> RolloutLimits {
         let Strategy { r#type, rolling_update: rolling } = &self.spec.strategy;
         let amount = |value: &Value, default: &str, round_up: bool| {
             let percent = value.as_str().or(value.is_null().then_some(default));
@@ -243,21 +247,21 @@ impl<'s> Workload<'s> {
         };
         match self.rollout {
             RolloutKind::ReplicaSets if r#type == "Recreate" => {
-                Pace { surge: 0, unavailable: replicas }
+                RolloutLimits { surge: 0, unavailable: replicas }
             }
             RolloutKind::ReplicaSets => {
                 let (surge, unavailable) = (
                     amount(&rolling.max_surge, "25%", true),
                     amount(&rolling.max_unavailable, "25%", false),
                 );
-                Pace { surge, unavailable: unavailable.max(usize::from(surge == 0)) }
+                RolloutLimits { surge, unavailable: unavailable.max(usize::from(surge == 0)) }
             }
             _ if self.is_per_node() && amount(&rolling.max_surge, "0%", true) > 0 => {
-                Pace { surge: 1, unavailable: 0 }
+                RolloutLimits { surge: 1, unavailable: 0 }
             }
             _ => {
                 let round_up = self.is_per_node();
-                Pace {
+                RolloutLimits {
                     surge: 0,
                     unavailable: amount(&rolling.max_unavailable, "0%", round_up).max(1),
                 }
@@ -267,7 +271,7 @@ impl<'s> Workload<'s> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Pace {
+pub struct RolloutLimits {
     pub surge: usize,
     pub unavailable: usize,
 }

@@ -27,7 +27,7 @@ pub fn section(remedies: &[Remedy], page: &mut Page) {
         }
         page.hang(
             &[Tone::Plain.of("    - ")],
-            &[Tone::Plain.of(format!("{} ", remedy.summary)), standing(remedy)],
+            &[Tone::Plain.of(format!("{} ", remedy.summary)), risk_label(remedy)],
         );
         worst(6, remedy, page);
     }
@@ -51,10 +51,14 @@ pub fn heading(lead: &str, remedy: &Remedy, page: &mut Page) {
     let when = if remedy.lasting { "Lasting: " } else { "Now: " };
     page.hang(
         &[Tone::Plain.of(lead)],
-        &[Tone::Strong.of(when), Tone::Plain.of(format!("{} ", remedy.summary)), standing(remedy)],
+        &[
+            Tone::Strong.of(when),
+            Tone::Plain.of(format!("{} ", remedy.summary)),
+            risk_label(remedy),
+        ],
     );
 }
 
-fn standing(remedy: &Remedy) -> Span {
+fn risk_label(remedy: &Remedy) -> Span {
     risk_tag(remedy, Some(if remedy.verified { "verified" } else { "not verified" }))
 }

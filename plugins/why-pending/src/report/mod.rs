@@ -205,7 +205,7 @@ pub struct Diagnosis {
     pub stuck: bool,
     /// Whether a node that passes in the model would pass in the cluster.
     #[serde(skip)]
-    pub clear_sight: bool,
+    pub is_fully_checked: bool,
     /// Whether something that the verdict could depend on is out of sight.
     #[serde(skip)]
     pub has_gaps: bool,

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use unstuck_core::{Name, words};
 
-use super::Case;
+use super::HostContext;
 use super::image::installing;
 use crate::analysis::cause::{Cause, Stage};
 use crate::kinds::hardware::HardwareData;
@@ -12,8 +12,8 @@ use crate::report::Code;
 
 const GIB: i64 = 1 << 30;
 
-pub(super) fn examine(case: &mut Case) {
-    let (host, spec) = (case.host, &case.host.spec);
+pub(super) fn examine(cx: &mut HostContext) {
+    let (host, spec) = (cx.host, &cx.host.spec);
     // RAID volumes are built after the inspection, and a live ISO is written nowhere.
     if !host.awaits_system()
         || spec.raid.is_set()
@@ -26,9 +26,8 @@ pub(super) fn examine(case: &mut Case) {
     }
     let inspected = || {
         Some(
-            &case
-                .fleet
-                .beside::<HardwareData>(host, false, "no disks were checked")
+            &cx.fleet
+                .same_name::<HardwareData>(host, false, "no disks were checked")
                 .found()?
                 .spec
                 .hardware,
@@ -40,7 +39,7 @@ pub(super) fn examine(case: &mut Case) {
         .as_ref()
         .or_else(inspected)
         .map_or(&[][..], |hardware| &hardware.storage);
-    let (hints, source) = hints(case);
+    let (hints, source) = hints(cx);
     // Some releases list a disk under its stable path alone.
     let has_plain_names = disks
         .iter()
@@ -55,25 +54,25 @@ pub(super) fn examine(case: &mut Case) {
         .iter()
         .map(|disk| format!("{} ({} GiB)", disk.name, disk.size_bytes / GIB))
         .collect_vec();
-    let cause = mismatch(case).fact(format!("{source} {}.", describe(&hints)));
-    case.causes.add(
+    let cause = mismatch(cx).fact(format!("{source} {}.", describe(&hints)));
+    cx.causes.add(
         cause.fact(format!("The inspection found {}.", words::some(&listed, listed.len(), 8))),
     );
 }
 
-pub(super) fn mismatch(case: &Case) -> Cause {
-    case.own(
+pub(super) fn mismatch(cx: &HostContext) -> Cause {
+    cx.host_cause(
         Code::RootDeviceNotFound,
         Stage::Provisioning,
-        format!("No disk of {} matches its root device hints.", case.path),
+        format!("No disk of {} matches its root device hints.", cx.path),
     )
     .step(installing(
         "Set spec.rootDeviceHints to a disk that the server has, and that may be overwritten.",
     ))
 }
 
-fn hints(case: &Case) -> (Hints, String) {
-    let (spec, status) = (&case.host.spec, &case.host.status);
+fn hints(cx: &HostContext) -> (Hints, String) {
+    let (spec, status) = (&cx.host.spec, &cx.host.status);
     if let Some(hints) = &spec.root_device_hints {
         return (hints.clone(), "spec.rootDeviceHints asks for".into());
     }

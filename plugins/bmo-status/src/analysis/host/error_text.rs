@@ -4,39 +4,39 @@ use unstuck_core::Name;
 use unstuck_core::inputs::Lookup;
 use unstuck_core::report::Risk;
 
-use super::{Case, access, disks, image, ramdisk, registration};
+use super::{HostContext, access, disks, image, ramdisk, registration};
 use crate::analysis::cause::{Cause, Stage, Step};
 use crate::kinds::host::State;
-use crate::quote::{foreign, mentions};
 use crate::report::Code;
+use crate::sanitize::{mentions, sanitize};
 
 /// What a text turned out to be about.
 #[allow(clippy::large_enum_variant, reason = "it is matched at once, and never stored")]
-pub(super) enum Reading {
+pub(super) enum Recognised {
     Cause(Cause),
     /// It names something that is now seen to be in order.
     Outdated,
     Unknown,
 }
 
-pub(super) fn read(case: &Case, said: &str) -> Reading {
-    match read_spec(case, said) {
-        Reading::Unknown => bmc(case, said)
-            .or_else(|| installation(case, said))
-            .map_or(Reading::Unknown, Reading::Cause),
+pub(super) fn recognise(cx: &HostContext, said: &str) -> Recognised {
+    match recognise_spec_error(cx, said) {
+        Recognised::Unknown => bmc(cx, said)
+            .or_else(|| installation(cx, said))
+            .map_or(Recognised::Unknown, Recognised::Cause),
         reading => reading,
     }
 }
 
 /// What the operator finds wrong by itself.
-pub(super) fn read_spec(case: &Case, said: &str) -> Reading {
-    let (spec, says) = (&case.host.spec, |phrases: &[&str]| mentions(said, phrases));
+pub(super) fn recognise_spec_error(cx: &HostContext, said: &str) -> Recognised {
+    let (spec, says) = (&cx.host.spec, |phrases: &[&str]| mentions(said, phrases));
     // The objects themselves are the better witness, where they are in sight.
     let unless_seen = |name: &Name, cause: Cause| match name.is_empty()
-        || !matches!(case.secret(name), Lookup::Unknown)
+        || !matches!(cx.secret(name), Lookup::Unknown)
     {
-        true if !case.causes.has(cause.code) => Reading::Outdated,
-        _ => Reading::Cause(cause),
+        true if !cx.causes.has(cause.code) => Recognised::Outdated,
+        _ => Recognised::Cause(cause),
     };
     let bmc_secret = &spec.bmc.credentials_name;
     let data = [
@@ -48,26 +48,28 @@ pub(super) fn read_spec(case: &Case, said: &str) -> Reading {
     if let Some((_, field, reference)) = data {
         let name =
             reference.as_ref().map_or(&spec.preprovisioning_network_data_name, |it| &it.name);
-        let cause = image::data_missing(case, field, name);
+        let cause = image::data_missing(cx, field, name);
         return match says(&["not found"]) {
             true => unless_seen(name, cause),
-            false if case.causes.has(Code::DataSecretUnusable) => {
-                Reading::Cause(Cause { code: Code::DataSecretUnusable, ..cause })
+            false if cx.causes.has(Code::DataSecretUnusable) => {
+                Recognised::Cause(Cause { code: Code::DataSecretUnusable, ..cause })
             }
-            false => Reading::Unknown,
+            false => Recognised::Unknown,
         };
     }
     if says(&["secret doesn't exist", "bmc secret"]) && says(&["does not exist"]) {
-        return unless_seen(bmc_secret, access::secret_missing(case));
+        return unless_seen(bmc_secret, access::secret_missing(cx));
     }
     if says(&["validation error with bmc credentials"]) {
         let what = if says(&["'username'"]) { "no username" } else { "no password" };
-        return unless_seen(bmc_secret, access::secret_incomplete(case, what));
+        return unless_seen(bmc_secret, access::secret_incomplete(cx, what));
     }
     if says(&["empty bmc address", "no bmc credentialsname defined"]) {
-        return match case.causes.has(Code::BmcDetailsMissing) {
-            true => Reading::Cause(case.own(Code::BmcDetailsMissing, Stage::BmcDetails, "")),
-            false => Reading::Outdated,
+        return match cx.causes.has(Code::BmcDetailsMissing) {
+            true => {
+                Recognised::Cause(cx.host_cause(Code::BmcDetailsMissing, Stage::BmcDetails, ""))
+            }
+            false => Recognised::Outdated,
         };
     }
     let after = |phrase: &str| {
@@ -77,47 +79,47 @@ pub(super) fn read_spec(case: &Case, said: &str) -> Reading {
             .next()
             .map(|word| word.trim_matches(['"', '.', ',', ':']))
     };
-    Reading::Cause(
+    Recognised::Cause(
         if let Some(owner) = after("already owned by another BareMetalHost controller") {
-            access::secret_shared(case, &owner.into())
+            access::secret_shared(cx, &owner.into())
         } else if let Some(node) = after("conflicts with existing node") {
-            registration::conflict(case, node)
+            registration::conflict(cx, node)
         } else if says(&["unknown bmc type"]) {
-            registration::bad_address(case, "the operator does not know its scheme")
+            registration::bad_address(cx, "the operator does not know its scheme")
         } else if says(&["failed to parse bmc address"]) {
-            registration::bad_address(case, "it is not a valid address")
+            registration::bad_address(cx, "it is not a valid address")
         } else if says(&["requires a provisioning network"]) {
             registration::bad_address(
-                case,
+                cx,
                 "its driver boots from a provisioning network, and there is none; use virtual media",
             )
         } else if says(&["requires a bootmacaddress"]) {
             return if spec.boot_mac.is_empty() {
-                Reading::Cause(registration::mac_missing(case))
+                Recognised::Cause(registration::mac_missing(cx))
             } else {
-                Reading::Outdated
+                Recognised::Outdated
             };
         } else if says(&["does not support secure boot"]) {
-            registration::no_secure_boot(case)
+            registration::no_secure_boot(cx)
         } else {
-            return Reading::Unknown;
+            return Recognised::Unknown;
         },
     )
 }
 
-fn installation(case: &Case, said: &str) -> Option<Cause> {
+fn installation(cx: &HostContext, said: &str) -> Option<Cause> {
     let (path, image, says) =
-        (&case.path, &case.host.spec.image, |phrases: &[&str]| mentions(said, phrases));
+        (&cx.path, &cx.host.spec.image, |phrases: &[&str]| mentions(said, phrases));
     let lacks_checksum = !image.url.is_empty()
         && image.checksum.is_empty()
-        && case.causes.has(Code::ImageChecksumMissing);
+        && cx.causes.has(Code::ImageChecksumMissing);
     // The operator's own words repeat the image's URL and checksum before Ironic's.
     let from_ironic = said
         .split_once("): ")
         .filter(|_| says(&["image provisioning failed ("]))
         .map_or(said, |(_, rest)| rest);
     // Ironic also fetches its ramdisk and firmware, and words those failures alike.
-    let is_own = |url: &str| !url.is_empty() && from_ironic.contains(foreign(url).as_str());
+    let is_own = |url: &str| !url.is_empty() && from_ironic.contains(sanitize(url).as_str());
     let names_no_other = !from_ironic.contains("://") && says(&["image provisioning failed"]);
     let is_of_the_image = !image.url.is_empty()
         && (is_own(&image.url)
@@ -125,12 +127,12 @@ fn installation(case: &Case, said: &str) -> Option<Cause> {
             || names_no_other
             || says(&["write_image"]));
     Some(if says(&["retry limit"]) {
-        case.own(Code::ProvisioningRetriesExhausted, Stage::Provisioning, format!("The operator has given up on provisioning {path}, after too many failures."))
+        cx.host_cause(Code::ProvisioningRetriesExhausted, Stage::Provisioning, format!("The operator has given up on provisioning {path}, after too many failures."))
             .step(image::installing("Correct what made it fail; naming the host shows its timeline. A change to spec.image then resets the count."))
     } else if says(&["cleaning failed"])
-        || (says(&["while cleaning", "clean step"]) && case.host.state() == State::Deprovisioning)
+        || (says(&["while cleaning", "clean step"]) && cx.host.state() == State::Deprovisioning)
     {
-        let cause = case.own(
+        let cause = cx.host_cause(
             Code::CleaningFailed,
             Stage::Provisioning,
             format!("The cleaning of {path} keeps failing."),
@@ -138,38 +140,38 @@ fn installation(case: &Case, said: &str) -> Option<Cause> {
         let cause = cause.step(
             Step::new("Repair what the error names, and let it try again.").risk(Risk::Destructive),
         );
-        if case.host.spec.automated_cleaning_mode == "disabled" {
+        if cx.host.spec.automated_cleaning_mode == "disabled" {
             cause
         } else {
-            cause.step(ramdisk::skip_cleaning(case))
+            cause.step(ramdisk::skip_cleaning(cx))
         }
     } else if says(&["timeout reached while", "waiting for callback"]) {
-        ramdisk::silent(case)
+        ramdisk::silent(cx)
     } else if says(&["no suitable device", "root device hint"]) {
-        disks::mismatch(case)
+        disks::mismatch(cx)
     } else if lacks_checksum && says(&["checksum", "image_source"]) {
-        image::checksum_missing(case)
+        image::checksum_missing(cx)
     } else if is_of_the_image && mentions(from_ironic, &["checksum"]) {
-        image::unusable(case, "it does not match spec.image.checksum, or that cannot be read")
+        image::unusable(cx, "it does not match spec.image.checksum, or that cannot be read")
     } else if is_of_the_image && mentions(from_ironic, &["image href", "download", "image_source"])
     {
-        image::unusable(case, "Ironic or the ramdisk cannot fetch spec.image.url")
+        image::unusable(cx, "Ironic or the ramdisk cannot fetch spec.image.url")
     } else {
         return None;
     })
 }
 
-fn bmc(case: &Case, said: &str) -> Option<Cause> {
+fn bmc(cx: &HostContext, said: &str) -> Option<Cause> {
     let says = |phrases: &[&str]| mentions(said, phrases);
     // With virtual media, the BMC reports failures of its own requests to the image server.
     if !says(&["power state", "redfish", "ipmi call failed", "ipmitool"]) || says(&["insertmedia"])
     {
         return None;
     }
-    let (path, address) = (&case.path, access::address(case));
-    let secret = case.beside("Secret", &case.host.spec.bmc.credentials_name);
+    let (path, address) = (&cx.path, access::address(cx));
+    let secret = cx.object("Secret", &cx.host.spec.bmc.credentials_name);
     let cause = |code, message: String| {
-        case.own(code, Stage::Registration, message).fact(format!("Its BMC is at {address}."))
+        cx.host_cause(code, Stage::Registration, message).fact(format!("Its BMC is at {address}."))
     };
     Some(
         if says(&[
@@ -213,15 +215,15 @@ fn bmc(case: &Case, said: &str) -> Option<Cause> {
             cause(Code::BmcUnreachable, format!("Ironic cannot reach the BMC of {path}."))
                 .next("Check spec.bmc.address, and the network between Ironic and the BMC.")
         } else if says(&["code 404", "not found"]) && says(&["/redfish/"]) {
-            registration::bad_address(case, "the BMC has no system at that path")
+            registration::bad_address(cx, "the BMC has no system at that path")
         } else {
             return None;
         },
     )
 }
 
-pub(super) fn by_error_type(case: &Case) -> Cause {
-    let (code, stage, what) = match case.host.status.error_type.as_str() {
+pub(super) fn by_error_type(cx: &HostContext) -> Cause {
+    let (code, stage, what) = match cx.host.status.error_type.as_str() {
         "registration error" | "provisioned registration error" => {
             (Code::RegistrationFailed, Stage::Registration, "register")
         }
@@ -231,7 +233,7 @@ pub(super) fn by_error_type(case: &Case) -> Cause {
         }
         "servicing error" => (Code::ServicingFailed, Stage::Preparation, "change the firmware of"),
         "provisioning error"
-            if case.host.state() == State::Deprovisioning && !case.host.awaits_system() =>
+            if cx.host.state() == State::Deprovisioning && !cx.host.awaits_system() =>
         {
             (Code::ProvisioningFailed, Stage::Provisioning, "deprovision")
         }
@@ -240,12 +242,12 @@ pub(super) fn by_error_type(case: &Case) -> Cause {
         "detach error" => (Code::DetachFailed, Stage::Admission, "detach"),
         _ => (Code::HostFailed, Stage::Registration, "work on"),
     };
-    case.own(
+    cx.host_cause(
         code,
         stage,
         format!(
             "The operator could not {what} {}, for a reason that only its error gives.",
-            case.path
+            cx.path
         ),
     )
     .next("Correct what the error names.")

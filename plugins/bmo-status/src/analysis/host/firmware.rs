@@ -6,19 +6,19 @@ use unstuck_core::objects::{Object, ObjectRef};
 use unstuck_core::report::{Risk, Severity};
 use unstuck_core::snapshot::Request;
 
-use super::Case;
+use super::HostContext;
 use crate::analysis::cause::{Cause, Stage, Step};
 use crate::fleet::minutes;
 use crate::kinds::event::Event;
 use crate::kinds::firmware::{
-    Firmware, FirmwareComponents, FirmwareSettings, UpdatePolicy, UpdatePolicySpec,
+    Firmware, FirmwareComponents, FirmwareSettings, HostUpdatePolicy, UpdatePolicySpec,
 };
 use crate::kinds::host::State;
-use crate::quote::foreign;
 use crate::report::Code;
+use crate::sanitize::sanitize;
 
-pub(super) fn examine(case: &mut Case) {
-    let (fleet, host) = (case.fleet, case.host);
+pub(super) fn examine(cx: &mut HostContext) {
+    let (fleet, host) = (cx.fleet, cx.host);
     if host.is_deleted() || host.state() == State::Unmanaged {
         return;
     }
@@ -26,24 +26,24 @@ pub(super) fn examine(case: &mut Case) {
         || host.state() == State::Preparing
         || (host.state() == State::Available && host.awaits_system());
     let so = "firmware changes were not checked";
-    if let Some(settings) = fleet.beside::<FirmwareSettings>(host, waits, so).found() {
-        judge(case, settings, waits, |policy| &policy.firmware_settings);
+    if let Some(settings) = fleet.same_name::<FirmwareSettings>(host, waits, so).found() {
+        judge(cx, settings, waits, |policy| &policy.firmware_settings);
     }
-    if let Some(components) = fleet.beside::<FirmwareComponents>(host, waits, so).found() {
-        judge(case, components, waits, |policy| &policy.firmware_updates);
+    if let Some(components) = fleet.same_name::<FirmwareComponents>(host, waits, so).found() {
+        judge(cx, components, waits, |policy| &policy.firmware_updates);
     }
 }
 
 /// `when` picks the part of a policy that is about this kind.
 fn judge<const IS_SETTINGS: bool>(
-    case: &mut Case,
+    cx: &mut HostContext,
     firmware: &Firmware<IS_SETTINGS>,
     waits: bool,
     when: fn(&UpdatePolicySpec) -> &Name,
 ) where
     Firmware<IS_SETTINGS>: Object,
 {
-    let (fleet, host, path) = (case.fleet, case.host, &case.path);
+    let (fleet, host, path) = (cx.fleet, cx.host, &cx.path);
     let (Firmware { metadata, spec, status }, object) = (firmware, ObjectRef::to(firmware));
     let conditions = &status.conditions;
     let cause = |code, message| Cause::new(code, Stage::Preparation, object.clone(), message);
@@ -56,7 +56,7 @@ fn judge<const IS_SETTINGS: bool>(
             .error_if(waits && fleet.has_lasted(host.entered_state(), minutes(5)))
             .next("Get the operator to read the firmware through Ironic. Its log says why it cannot.")
     } else if let Some(invalid) = conditions.with("Valid", "False") {
-        let said = Some(foreign(&invalid.message)).filter(|said| !said.is_empty());
+        let said = Some(sanitize(&invalid.message)).filter(|said| !said.is_empty());
         cause(
             Code::FirmwareInvalid,
             format!("{object} is not valid, so its change is never applied to {path}."),
@@ -65,7 +65,7 @@ fn judge<const IS_SETTINGS: bool>(
             "Its Valid condition is False: {}",
             said.as_deref().unwrap_or(&invalid.reason)
         ))
-        .facts(refused_settings(case, &object))
+        .facts(refused_settings(cx, &object))
         .since(invalid.last_transition_time)
         .error_if(waits)
         .step(
@@ -87,7 +87,7 @@ fn judge<const IS_SETTINGS: bool>(
     } else if let Some(change) =
         change.filter(|it| it.status == "True" && host.state().is_in_use() && !waits)
     {
-        let step = match fleet.beside::<UpdatePolicy>(
+        let step = match fleet.same_name::<HostUpdatePolicy>(
             host,
             true,
             "when firmware changes apply is not known",
@@ -110,16 +110,16 @@ fn judge<const IS_SETTINGS: bool>(
     } else {
         return;
     };
-    case.causes.add(cause);
+    cx.causes.add(cause);
 }
 
 /// Only an Event names the setting.
-fn refused_settings(case: &Case, object: &ObjectRef) -> Vec<String> {
-    let inputs = case.fleet.inputs;
+fn refused_settings(cx: &HostContext, object: &ObjectRef) -> Vec<String> {
+    let inputs = cx.fleet.inputs;
     inputs.is_available(
         &Request::list::<Event>(Some(&object.namespace)).with_fields("reason=ValidationFailed"),
     );
-    let events = case.fleet.events_of(case.host).filter(|event| {
+    let events = cx.fleet.events_of(cx.host).filter(|event| {
         let about = &event.involved_object;
         event.reason == "ValidationFailed" && about.kind == object.kind
     });
@@ -128,6 +128,6 @@ fn refused_settings(case: &Case, object: &ObjectRef) -> Vec<String> {
     events
         .iter()
         .take(3)
-        .map(|event| format!("An Event says: {}", event.message.quote_with(foreign)))
+        .map(|event| format!("An Event says: {}", event.message.quote_with(sanitize)))
         .collect()
 }

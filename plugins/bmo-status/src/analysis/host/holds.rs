@@ -3,22 +3,22 @@
 use serde_json::json;
 use unstuck_core::report::{Note, Risk, Severity};
 
-use super::Case;
+use super::HostContext;
 use crate::analysis::cause::{Stage, Step};
-use crate::analysis::{actions, release};
-use crate::kinds::host::{self, DETACHED, Host, PAUSED, REBOOT, SAVED_STATUS};
-use crate::quote::foreign;
+use crate::analysis::{actions, unblock_risk};
+use crate::kinds::host::{self, BareMetalHost, DETACHED, PAUSED, REBOOT, SAVED_STATUS};
 use crate::report::{Action, ActionKind, Code};
+use crate::sanitize::sanitize;
 
-pub(super) fn examine(case: &mut Case) {
-    paused(case);
-    status_lost(case);
-    deletion_delayed(case);
-    held_off(case);
+pub(super) fn examine(cx: &mut HostContext) {
+    paused(cx);
+    status_lost(cx);
+    deletion_delayed(cx);
+    held_off(cx);
 }
 
-fn paused(case: &mut Case) {
-    let (host, path) = (case.host, &case.path);
+fn paused(cx: &mut HostContext) {
+    let (host, path) = (cx.host, &cx.path);
     let Some(value) = host.annotation(PAUSED) else { return };
     let owner = match value {
         "metal3.io/capm3" => {
@@ -31,25 +31,31 @@ fn paused(case: &mut Case) {
     let mut step = Step::new(
         "Ask whoever paused it, since they may be working on the server, and then unpause it.",
     )
-    .doing(actions::annotate(case.fleet.kubectl(), ActionKind::Unpause, host, PAUSED, None));
+    .with_action(actions::annotate(
+        cx.fleet.kubectl(),
+        ActionKind::Unpause,
+        host,
+        PAUSED,
+        None,
+    ));
     let is_in_use = host.saved_status().map_or(host.state(), |saved| saved.state()).is_in_use();
     if has_lost_status(host)
-        || (is_in_use && release::of(host, case.node).risk == Risk::Destructive)
+        || (is_in_use && unblock_risk::assess(host, cx.node).risk == Risk::Destructive)
     {
         step = step.risk(Risk::Destructive).note(Note::danger(format!("DO NOT UNPAUSE {path} if it runs anything that you need: its disks would be erased or reprovisioned.")));
     }
     let since = host.status.last_updated.is_none().then_some(host.metadata.created).flatten();
-    let cause = case.own(
+    let cause = cx.host_cause(
         Code::HostPaused,
         Stage::Pause,
         format!("{path} is paused, so the operator does nothing with it, not even delete it."),
     );
-    let fact = format!("It has the annotation {PAUSED}={:?}. {owner}", foreign(value));
-    case.causes.add(cause.fact(fact.trim_end()).since(since).step(step));
+    let fact = format!("It has the annotation {PAUSED}={:?}. {owner}", sanitize(value));
+    cx.causes.add(cause.fact(fact.trim_end()).since(since).step(step));
 }
 
 /// A new host can have an image from the start, but gets a consumer only once it has a status.
-fn has_lost_status(host: &Host) -> bool {
+fn has_lost_status(host: &BareMetalHost) -> bool {
     let (has_system, has_consumer) = (host.names_a_system(), host.spec.consumer_ref.is_some());
     let looks_used =
         if host.is_paused() { has_system || has_consumer } else { has_system && has_consumer };
@@ -59,8 +65,8 @@ fn has_lost_status(host: &Host) -> bool {
         && !host.spec.externally_provisioned
 }
 
-fn status_lost(case: &mut Case) {
-    let (host, path) = (case.host, &case.path);
+fn status_lost(cx: &mut HostContext) {
+    let (host, path) = (cx.host, &cx.path);
     if !has_lost_status(host) {
         return;
     }
@@ -71,7 +77,7 @@ fn status_lost(case: &mut Case) {
         true => ("unpausing it", Step::new(format!("Before unpausing, {restore}"))),
         false => {
             let pause =
-                actions::annotate(case.fleet.kubectl(), ActionKind::Pause, host, PAUSED, Some(""));
+                actions::annotate(cx.fleet.kubectl(), ActionKind::Pause, host, PAUSED, Some(""));
             let step =
                 Step::new(format!("Pause it before you repair anything else, and then {restore}"));
             (
@@ -92,44 +98,44 @@ fn status_lost(case: &mut Case) {
     let message = format!(
         "{path} looks like a provisioned host that lost its status, and {danger} would provision the running server again."
     );
-    let cause = case
-        .own(Code::StatusLost, Stage::Pause, message)
+    let cause = cx
+        .host_cause(Code::StatusLost, Stage::Pause, message)
         .fact(format!("It has no status, and no usable {SAVED_STATUS} annotation, so the operator would take it for a new host."))
         .facts(host.names_a_system().then(|| "Its spec names a system to install.".to_owned()))
         .facts(consumer);
-    case.causes.add(cause.since(host.metadata.created).step(step));
+    cx.causes.add(cause.since(host.metadata.created).step(step));
 }
 
-fn deletion_delayed(case: &mut Case) {
-    let (host, path) = (case.host, &case.path);
+fn deletion_delayed(cx: &mut HostContext) {
+    let (host, path) = (cx.host, &cx.path);
     if !host.is_deleted() || !host.delays_deletion() || !host.has_finalizer() {
         return;
     }
     let mut options = host::options(host.annotation(DETACHED).unwrap_or_default());
     options["deleteAction"] = json!("delete");
     let action = actions::annotate(
-        case.fleet.kubectl(),
+        cx.fleet.kubectl(),
         ActionKind::DeleteDetached,
         host,
         DETACHED,
         Some(&options.to_string()),
     );
     let step = Step::new("If the host is meant to go, set deleteAction to delete.")
-        .doing(Action { mutation: action.mutation.with_undo(None), ..action })
+        .with_action(Action { mutation: action.mutation.with_undo(None), ..action })
         .note("Do not remove the annotation instead: the host would then be deprovisioned, and its disks erased.");
-    let cause = case
-        .own(
+    let cause = cx
+        .host_cause(
             Code::DeletionDelayed,
             Stage::Admission,
             format!("{path} is detached, and its annotation delays its deletion."),
         )
         .fact(format!("Its {DETACHED} annotation has deleteAction: delay."))
         .since(host.metadata.deletion);
-    case.causes.add(cause.step(step));
+    cx.causes.add(cause.step(step));
 }
 
-fn held_off(case: &mut Case) {
-    let (host, path) = (case.host, &case.path);
+fn held_off(cx: &mut HostContext) {
+    let (host, path) = (cx.host, &cx.path);
     let keyed = Vec::from_iter(host.reboot_requests().filter(|key| **key != REBOOT));
     if keyed.is_empty()
         || !host.spec.online
@@ -143,8 +149,8 @@ fn held_off(case: &mut Case) {
     let mut step = Step::new("Have the annotation's owner remove it.")
         .note("It may be fencing a node, which must then stay off.");
     if let [key] = keyed[..] {
-        step = step.doing(actions::annotate(
-            case.fleet.kubectl(),
+        step = step.with_action(actions::annotate(
+            cx.fleet.kubectl(),
             ActionKind::PowerOn,
             host,
             key,
@@ -157,10 +163,10 @@ fn held_off(case: &mut Case) {
         host.status.powered_on
     );
     let since = host.status.last_updated.filter(|_| !host.status.powered_on);
-    let cause = case
-        .own(Code::HostHeldOff, Stage::Power, message)
+    let cause = cx
+        .host_cause(Code::HostHeldOff, Stage::Power, message)
         .severity(severity)
         .fact(fact)
         .since(since);
-    case.causes.add(cause.step(step));
+    cx.causes.add(cause.step(step));
 }

@@ -17,20 +17,20 @@ use unstuck_core::objects::ObjectRef;
 use unstuck_core::{Name, name};
 
 use super::cause::{Cause, Causes, Stage};
-use super::site::Site;
+use super::installation::ObservedInstallation;
 use crate::fleet::Fleet;
 use crate::ironic::Node;
-use crate::kinds::host::Host;
+use crate::kinds::host::BareMetalHost;
 use crate::kinds::secret::Secret;
 use crate::report::Code;
 use crate::secrets;
 
 pub use self::progress::capacity;
 
-struct Case<'a> {
+struct HostContext<'a> {
     fleet: &'a Fleet<'a>,
-    site: &'a Site<'a>,
-    host: &'a Host,
+    installation: &'a ObservedInstallation<'a>,
+    host: &'a BareMetalHost,
     /// `namespace/name`.
     path: String,
     node: Option<&'a Node>,
@@ -39,14 +39,14 @@ struct Case<'a> {
     causes: Causes,
 }
 
-impl<'a> Case<'a> {
+impl<'a> HostContext<'a> {
     /// A cause that lies in the host itself.
-    fn own(&self, code: Code, stage: Stage, message: impl Into<String>) -> Cause {
+    fn host_cause(&self, code: Code, stage: Stage, message: impl Into<String>) -> Cause {
         Cause::new(code, stage, ObjectRef::to(self.host), message)
     }
 
     /// An object in the host's namespace.
-    fn beside(&self, kind: &str, name: &Name) -> ObjectRef {
+    fn object(&self, kind: &str, name: &Name) -> ObjectRef {
         ObjectRef {
             kind: kind.into(),
             namespace: self.host.namespace().clone(),
@@ -63,22 +63,28 @@ impl<'a> Case<'a> {
     }
 }
 
-pub fn examine(fleet: &Fleet, site: &Site, host: &Host, shared: Option<&Cause>) -> Causes {
+pub fn examine(
+    fleet: &Fleet,
+    installation: &ObservedInstallation,
+    host: &BareMetalHost,
+    shared: Option<&Cause>,
+) -> Causes {
     let (path, node) =
-        (ObjectRef::to(host).path(), site.node_of(host).filter(|_| !host.is_detached()));
-    let mut case = Case { fleet, site, host, path, node, shared, causes: Causes::default() };
-    holds::examine(&mut case);
-    access::examine(&mut case);
+        (ObjectRef::to(host).path(), installation.node_of(host).filter(|_| !host.is_detached()));
+    let mut cx =
+        HostContext { fleet, installation, host, path, node, shared, causes: Causes::default() };
+    holds::examine(&mut cx);
+    access::examine(&mut cx);
     if !host.is_detached() {
-        registration::examine(&mut case);
-        ramdisk::examine(&mut case);
-        firmware::examine(&mut case);
-        image::examine(&mut case);
-        disks::examine(&mut case);
+        registration::examine(&mut cx);
+        ramdisk::examine(&mut cx);
+        firmware::examine(&mut cx);
+        image::examine(&mut cx);
+        disks::examine(&mut cx);
     }
-    failures::examine(&mut case);
-    progress::examine(&mut case);
-    retry::offer(&mut case);
-    case.causes.0.iter_mut().for_each(|cause| cause.holds = vec![ObjectRef::to(host)]);
-    case.causes
+    failures::examine(&mut cx);
+    progress::examine(&mut cx);
+    retry::offer(&mut cx);
+    cx.causes.0.iter_mut().for_each(|cause| cause.holds = vec![ObjectRef::to(host)]);
+    cx.causes
 }

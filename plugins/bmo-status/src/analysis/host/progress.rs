@@ -7,11 +7,11 @@ use itertools::Itertools;
 use unstuck_core::objects::ObjectRef;
 use unstuck_core::{duration, words};
 
-use super::Case;
+use super::HostContext;
 use crate::analysis::cause::{Cause, Fact, Stage, Step};
-use crate::analysis::site::Site;
-use crate::fleet::{Fleet, minutes, moment};
-use crate::kinds::host::{FINALIZER, Host, State};
+use crate::analysis::installation::ObservedInstallation;
+use crate::fleet::{Fleet, format_time, minutes};
+use crate::kinds::host::{BareMetalHost, FINALIZER, State};
 use crate::report::Code;
 
 /// Beyond Ironic's own timeouts, after which a working operator would have recorded an error.
@@ -24,20 +24,20 @@ fn longest(state: State) -> Option<Duration> {
     }
 }
 
-pub(super) fn examine(case: &mut Case) {
-    let (fleet, host, path) = (case.fleet, case.host, &case.path);
+pub(super) fn examine(cx: &mut HostContext) {
+    let (fleet, host, path) = (cx.fleet, cx.host, &cx.path);
     let blocker =
-        case.shared.into_iter().chain(case.causes.first_error()).min_by_key(|cause| cause.stage);
+        cx.shared.into_iter().chain(cx.causes.first_error()).min_by_key(|cause| cause.stage);
     let is_explained = blocker.is_some() || host.status.operational_status == "delayed";
     // Retries within a state keep its first start, and each of them moves lastUpdated.
     let moved = host
         .entered_state()
         .max(host.status.last_updated)
-        .max(case.node.and_then(|node| node.provision_updated_at));
+        .max(cx.node.and_then(|node| node.provision_updated_at));
     if host.is_deleted() {
         let others =
             host.metadata.finalizers.iter().filter(|name| *name != FINALIZER).collect_vec();
-        let patience = if host.has_finalizer() {
+        let limit = if host.has_finalizer() {
             longest(host.state()).unwrap_or(minutes(15))
         } else {
             minutes(5)
@@ -47,7 +47,7 @@ pub(super) fn examine(case: &mut Case) {
             Some(cause) if host.has_finalizer() => format!("by {}", cause.code),
             _ if !fleet.has_lasted(
                 host.metadata.deletion.max(moved.filter(|_| host.has_finalizer())),
-                patience,
+                limit,
             ) =>
             {
                 return;
@@ -57,7 +57,7 @@ pub(super) fn examine(case: &mut Case) {
         };
         let step = Step::new(if is_explained { "Clear that cause." } else { "Read the log of the controller that owns the finalizer." })
             .note(format!("Never remove the finalizer {FINALIZER}: Ironic would keep a node that holds the MAC address and still switches the server's power."));
-        let cause = case.own(
+        let cause = cx.host_cause(
             Code::DeletionBlocked,
             Stage::Consequence,
             format!("The deletion of {path} is held up {why}."),
@@ -65,11 +65,11 @@ pub(super) fn examine(case: &mut Case) {
         let asked = host.metadata.deletion.map(|time| {
             format!(
                 "It was asked for at {}, and the finalizers are {}.",
-                moment(time),
+                format_time(time),
                 words::and(&host.metadata.finalizers)
             )
         });
-        return case.causes.add(cause.facts(asked).since(host.metadata.deletion).step(step));
+        return cx.causes.add(cause.facts(asked).since(host.metadata.deletion).step(step));
     }
     if is_explained || host.is_detached() {
         return;
@@ -79,16 +79,16 @@ pub(super) fn examine(case: &mut Case) {
         true => ("servicing", longest(State::Preparing)),
         false => (&*host.status.provisioning.state, longest(host.state())),
     };
-    let stalled = |message| case.own(Code::HostStalled, Stage::Consequence, message);
+    let stalled = |message| cx.host_cause(Code::HostStalled, Stage::Consequence, message);
     let cause = if let Some(longest) = longest.filter(|longest| fleet.has_lasted(moved, *longest)) {
-        let step = case.node.and_then(|node| node.step()).map(|step| {
+        let step = cx.node.and_then(|node| node.step()).map(|step| {
             format!("Its step {step} is in progress, and a reboot could damage what that changes.")
         });
         stalled(format!(
             "{path} has been {state} for longer than that takes, and no cause was found."
         ))
         .fact(format!("Nothing has changed for over {}.", duration::human(longest)))
-        .facts(case.node.map(|node| {
+        .facts(cx.node.map(|node| {
             Fact::from_ironic(format!("Ironic's node is in {}.", node.provision_state))
         }))
         .facts(step)
@@ -103,12 +103,12 @@ pub(super) fn examine(case: &mut Case) {
     } else {
         return;
     };
-    case.causes
+    cx.causes
         .add(cause.next("Find what holds it, and clear that. Naming the host shows its timeline."));
 }
 
 /// Why a host at rest ought to move.
-fn pending_move(host: &Host) -> Option<&'static str> {
+fn pending_move(host: &BareMetalHost) -> Option<&'static str> {
     let has_bmc = !host.spec.bmc.address.is_empty() && !host.spec.bmc.credentials_name.is_empty();
     match host.state() {
         _ if host.status.operational_status == "detached" => {
@@ -131,14 +131,14 @@ fn pending_move(host: &Host) -> Option<&'static str> {
 /// One cause for all the hosts that wait for a slot. `is_blocked` says whether a host has an error.
 pub fn capacity(
     fleet: &Fleet,
-    site: &Site,
-    hosts: &[&Arc<Host>],
+    installation: &ObservedInstallation,
+    hosts: &[&Arc<BareMetalHost>],
     is_blocked: impl Fn(&ObjectRef) -> bool,
 ) -> Option<Cause> {
-    let is_delayed = |host: &Host| host.status.operational_status == "delayed";
+    let is_delayed = |host: &BareMetalHost| host.status.operational_status == "delayed";
     let delayed = hosts.iter().filter(|host| is_delayed(host)).collect_vec();
     let since = delayed.iter().map(|host| host.status.last_updated).min()?;
-    let holders = fleet.inputs.snapshot.all::<Host>().filter(|host| {
+    let holders = fleet.inputs.snapshot.all::<BareMetalHost>().filter(|host| {
         let is_busy = matches!(
             host.state(),
             State::Inspecting | State::Preparing | State::Provisioning | State::Deprovisioning
@@ -146,7 +146,7 @@ pub fn capacity(
         is_busy
             && !is_delayed(host)
             && !host.spec.bmc.address.contains("-virtualmedia")
-            && site.installation.is_none_or(|found| found.watches(host.namespace()))
+            && installation.found.is_none_or(|found| found.watches(host.namespace()))
     });
     let holders = holders
         .map(|host| ObjectRef::to(&**host))
@@ -154,11 +154,11 @@ pub fn capacity(
         .collect_vec();
     let stuck = holders.iter().filter(|host| is_blocked(host)).count();
     let names = words::some(&holders.iter().map(ObjectRef::path).collect_vec(), holders.len(), 5);
-    let limit = site
-        .installation
+    let limit = installation
+        .found
         .and_then(|found| found.provisioning_limit)
         .map(|limit| format!("The operator's PROVISIONING_LIMIT is {limit}."));
-    let cause = Cause::new(Code::NoCapacity, Stage::Admission, site.operator(), "Hosts are delayed, because the operator's slots for booting from the network are all taken.")
+    let cause = Cause::new(Code::NoCapacity, Stage::Admission, installation.operator(), "Hosts are delayed, because the operator's slots for booting from the network are all taken.")
         .facts(limit)
         .facts((!holders.is_empty()).then(|| format!("The slots are held by {names}, of which {stuck} {} stuck.", words::agree(stuck, "is", "are"))))
         .error_if(stuck > 0 || fleet.has_lasted(since, minutes(30)))

@@ -8,38 +8,38 @@ use unstuck_core::objects::{Namespace, ObjectRef};
 use unstuck_core::report::{Risk, Severity};
 use unstuck_core::snapshot::Request;
 
-use super::Case;
+use super::HostContext;
 use crate::analysis::cause::{Cause, Fact, Stage, Step};
-use crate::fleet::{minutes, moment};
+use crate::fleet::{format_time, minutes};
 use crate::ironic::Node;
 use crate::kinds::host::State;
 use crate::kinds::image::PreprovisioningImage;
-use crate::quote::foreign;
 use crate::report::{ActionKind, Code};
+use crate::sanitize::sanitize;
 
 const CODE: Code = Code::PreprovisioningImageNotReady;
 /// Each call of the ramdisk moves the node's time, and a large server boots in less.
 const LONGEST_BOOT: Duration = minutes(20);
 const LONGEST_BUILD: Duration = minutes(10);
 
-pub(super) fn examine(case: &mut Case) {
-    let host = case.host;
+pub(super) fn examine(cx: &mut HostContext) {
+    let host = cx.host;
     // A step that runs through the BMC is silent, can take hours, and must not be cut short.
     let is_in_band = |node: &&Node| {
         node.provision_state != "service wait"
             && node.step().is_none_or(|step| step.starts_with("deploy."))
     };
-    if let Some(node) = case.node.filter(is_in_band).filter(|node| {
+    if let Some(node) = cx.node.filter(is_in_band).filter(|node| {
         node.provision_state.ends_with(" wait") || node.provision_state == "wait call-back"
     }) && let Some(since) =
-        node.provision_updated_at.filter(|since| case.fleet.has_lasted(Some(*since), LONGEST_BOOT))
+        node.provision_updated_at.filter(|since| cx.fleet.has_lasted(Some(*since), LONGEST_BOOT))
     {
         let fact = Fact::from_ironic(format!(
             "Ironic's node has been in {} with no word since {}.",
             node.provision_state,
-            moment(since)
+            format_time(since)
         ));
-        case.causes.add(silent(case).fact(fact).since(Some(since)));
+        cx.causes.add(silent(cx).fact(fact).since(Some(since)));
     }
     let is_needed = match host.state() {
         State::Inspecting | State::Preparing | State::Provisioning => true,
@@ -49,34 +49,34 @@ pub(super) fn examine(case: &mut Case) {
         }
         _ => false,
     };
-    let builds = case.site.installation.map(|found| found.builds_images);
+    let builds = cx.installation.found.map(|found| found.builds_images);
     if is_needed {
-        match case.fleet.beside::<PreprovisioningImage>(
+        match cx.fleet.same_name::<PreprovisioningImage>(
             host,
             builds == Some(true),
             "no ramdisk image was checked",
         ) {
-            Lookup::Found(image) => unusable(case, image),
-            Lookup::Missing if builds == Some(true) && host.is_deleted() => cannot_be_created(case),
+            Lookup::Found(image) => unusable(cx, image),
+            Lookup::Missing if builds == Some(true) && host.is_deleted() => cannot_be_created(cx),
             _ => {}
         }
     }
 }
 
-pub(super) fn silent(case: &Case) -> Cause {
-    let spec = &case.host.spec;
+pub(super) fn silent(cx: &HostContext) -> Cause {
+    let spec = &cx.host.spec;
     let mode = if spec.boot_mode.is_empty() { "UEFI" } else { &spec.boot_mode };
     let mac = if spec.boot_mac.is_empty() { "not set" } else { &spec.boot_mac };
-    case.own(Code::RamdiskSilent, Stage::Inspection, format!("The ramdisk on {} does not call back to Ironic.", case.path))
+    cx.host_cause(Code::RamdiskSilent, Stage::Inspection, format!("The ramdisk on {} does not call back to Ironic.", cx.path))
         .fact(format!("spec.bootMode is {mode}, and spec.bootMACAddress is {mac}."))
         .next("Watch the server's console while it boots, and check DHCP, the boot mode and the MAC address. Then reboot it.")
 }
 
-fn unusable(case: &mut Case, image: &PreprovisioningImage) {
+fn unusable(cx: &mut HostContext, image: &PreprovisioningImage) {
     let (spec, status, object) = (&image.spec, &image.status, ObjectRef::to(image));
     let data = Some(&spec.network_data_name)
         .filter(|name| !name.is_empty())
-        .map(|name| (case.beside("Secret", name), case.secret(name)));
+        .map(|name| (cx.object("Secret", name), cx.secret(name)));
     let (ready, error) =
         (status.conditions.with("Ready", "True"), status.conditions.with("Error", "True"));
     let builder = "Look at the controller that builds these images.".to_owned();
@@ -113,57 +113,57 @@ fn unusable(case: &mut Case, image: &PreprovisioningImage) {
         .or(status.conditions.get("Ready"))
         .and_then(|it| it.last_transition_time)
         .or(image.metadata.created);
-    let is_waiting = case.host.state() != State::Available || case.host.awaits_system();
+    let is_waiting = cx.host.state() != State::Available || cx.host.awaits_system();
     let severity = match is_definite
-        || case.fleet.has_lasted(since.max(case.host.entered_state()), LONGEST_BUILD)
+        || cx.fleet.has_lasted(since.max(cx.host.entered_state()), LONGEST_BUILD)
     {
         true if is_waiting => Severity::Error,
         true => Severity::Warning,
         false if is_waiting => Severity::Info,
         false => return,
     };
-    let said = error.map(|error| foreign(&error.message)).filter(|said| !said.is_empty());
+    let said = error.map(|error| sanitize(&error.message)).filter(|said| !said.is_empty());
     let cause = Cause::new(
         CODE,
         Stage::Inspection,
         object.clone(),
         format!("{object} cannot be booted: {why}."),
     )
-    .fact(format!("{} needs it to inspect, clean or deploy.", case.path))
+    .fact(format!("{} needs it to inspect, clean or deploy.", cx.path))
     .facts(said.map(|said| format!("Its Error condition says: {said}")));
-    case.causes.add(cause.severity(severity).since(since).next(step));
+    cx.causes.add(cause.severity(severity).since(since).next(step));
 }
 
-fn cannot_be_created(case: &mut Case) {
-    let (inputs, name) = (case.fleet.inputs, case.host.namespace());
+fn cannot_be_created(cx: &mut HostContext) {
+    let (inputs, name) = (cx.fleet.inputs, cx.host.namespace());
     inputs.require(&Request::named::<Namespace>(None, name), "a Terminating one was not ruled out");
     let Some(since) =
         inputs.snapshot.named::<Namespace>(name).and_then(|namespace| namespace.metadata.deletion)
     else {
         return;
     };
-    let image = case.beside("PreprovisioningImage", case.host.name());
+    let image = cx.object("PreprovisioningImage", cx.host.name());
     let message = format!(
         "{image} is gone, and cannot be created again while namespace {name} is Terminating."
     );
     let cause = Cause::new(CODE, Stage::Inspection, image, message)
-        .fact(format!("{} needs it to clean its disks before it is deleted.", case.path));
-    case.causes.add(cause.since(Some(since)).step(skip_cleaning(case)));
+        .fact(format!("{} needs it to clean its disks before it is deleted.", cx.path));
+    cx.causes.add(cause.since(Some(since)).step(skip_cleaning(cx)));
 }
 
-pub(super) fn skip_cleaning(case: &Case) -> Step {
-    let before = Some(&case.host.spec.automated_cleaning_mode).filter(|mode| !mode.is_empty());
+pub(super) fn skip_cleaning(cx: &HostContext) -> Step {
+    let before = Some(&cx.host.spec.automated_cleaning_mode).filter(|mode| !mode.is_empty());
     let before = before.map_or("metadata", Name::as_str).into();
     let action = crate::analysis::actions::set(
-        case.fleet.kubectl(),
+        cx.fleet.kubectl(),
         ActionKind::SkipCleaning,
-        case.host,
+        cx.host,
         "automatedCleaningMode",
         "disabled".into(),
         Some(before),
     );
     Step::new("Turn cleaning off for this host.")
         .risk(Risk::Disruptive)
-        .doing(action)
+        .with_action(action)
         .note("The old system's data then stays on the disks.")
 }

@@ -5,10 +5,10 @@ use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::Risk;
 use unstuck_core::{Name, name};
 
-use super::{Case, access};
+use super::{HostContext, access};
 use crate::analysis::cause::{Cause, Fact, Stage, Step};
-use crate::kinds::host::{Host, State};
-use crate::layout::Release;
+use crate::discovery::Release;
+use crate::kinds::host::{BareMetalHost, State};
 use crate::report::Code;
 
 struct Driver {
@@ -44,23 +44,23 @@ const DRIVERS: [Driver; 6] = [
     Driver { schemes: &["irmc"], is_web: true, mac_until: None, gone_in: Some(Release(0, 13, 0)) },
 ];
 
-pub(super) fn examine(case: &mut Case) {
-    let host = case.host;
+pub(super) fn examine(cx: &mut HostContext) {
+    let host = cx.host;
     // A host that is registered, and has no error, has shown all this to be in order.
     let is_unproved = matches!(host.state(), State::New | State::Unmanaged | State::Registering);
     if host.is_deleted() || host.spec.bmc.address.is_empty() {
         return;
     }
     if is_unproved || host.status.has_failed() {
-        driver(case);
+        driver(cx);
     }
-    if is_unproved && case.node.is_none() && host.status.provisioning.id.is_empty() {
-        taken_mac(case);
+    if is_unproved && cx.node.is_none() && host.status.provisioning.id.is_empty() {
+        taken_mac(cx);
     }
 }
 
-fn driver(case: &mut Case) {
-    let (spec, release) = (&case.host.spec, case.site.release());
+fn driver(cx: &mut HostContext) {
+    let (spec, release) = (&cx.host.spec, cx.installation.release());
     let whole =
         spec.bmc.address.split_once("://").map_or("ipmi", |(scheme, _)| scheme).to_lowercase();
     let (scheme, transport) = whole.split_once('+').unwrap_or((&whole, ""));
@@ -69,92 +69,90 @@ fn driver(case: &mut Case) {
             && (transport.is_empty() || (driver.is_web && matches!(transport, "http" | "https")))
     };
     let Some(driver) = DRIVERS.iter().find(is_known) else {
-        return case
-            .causes
-            .add(bad_address(case, &format!("the operator knows no scheme {whole}")));
+        return cx.causes.add(bad_address(cx, &format!("the operator knows no scheme {whole}")));
     };
     if let Some(release) =
         release.filter(|release| driver.gone_in.is_some_and(|gone| *release >= gone))
     {
-        return case.causes.add(bad_address(
-            case,
+        return cx.causes.add(bad_address(
+            cx,
             &format!("the operator {release} no longer has the scheme {scheme}"),
         ));
     }
     let needs_mac = match (driver.mac_until, release) {
         (None, _) => true,
         (Some(until), Some(release)) => {
-            release < until || (release >= Release(0, 12, 0) && case.host.skips_inspection())
+            release < until || (release >= Release(0, 12, 0) && cx.host.skips_inspection())
         }
         (Some(_), None) => false,
     };
     if needs_mac && spec.boot_mac.is_empty() {
-        case.causes
-            .add(mac_missing(case).fact(format!("Its BMC address has the scheme {scheme}.")));
+        cx.causes.add(mac_missing(cx).fact(format!("Its BMC address has the scheme {scheme}.")));
     }
     if spec.boot_mode == "UEFISecureBoot" && !driver.is_web {
-        case.causes.add(no_secure_boot(case));
+        cx.causes.add(no_secure_boot(cx));
     }
 }
 
-pub(super) fn bad_address(case: &Case, why: &str) -> Cause {
-    case.own(Code::BmcAddressInvalid, Stage::Registration, format!("spec.bmc.address of {} cannot be used: {why}.", case.path))
-        .fact(format!("The address is {}.", access::address(case)))
+pub(super) fn bad_address(cx: &HostContext, why: &str) -> Cause {
+    cx.host_cause(Code::BmcAddressInvalid, Stage::Registration, format!("spec.bmc.address of {} cannot be used: {why}.", cx.path))
+        .fact(format!("The address is {}.", access::address(cx)))
         .next("Correct spec.bmc.address. The webhook allows that only while the host is registering or detached.")
 }
 
-pub(super) fn mac_missing(case: &Case) -> Cause {
-    case.own(
+pub(super) fn mac_missing(cx: &HostContext) -> Cause {
+    cx.host_cause(
         Code::BootMacMissing,
         Stage::Registration,
-        format!("{} needs spec.bootMACAddress with this BMC driver.", case.path),
+        format!("{} needs spec.bootMACAddress with this BMC driver.", cx.path),
     )
     .next("Set spec.bootMACAddress to that of the interface that the server boots from.")
 }
 
-pub(super) fn no_secure_boot(case: &Case) -> Cause {
-    case.own(
+pub(super) fn no_secure_boot(cx: &HostContext) -> Cause {
+    cx.host_cause(
         Code::BootModeUnsupported,
         Stage::Registration,
         format!(
             "spec.bootMode of {} asks for secure boot, which its BMC driver cannot do.",
-            case.path
+            cx.path
         ),
     )
-    .fact(format!("Its BMC address is {}.", access::address(case)))
+    .fact(format!("Its BMC address is {}.", access::address(cx)))
     .next("Set spec.bootMode to UEFI, or use a Redfish address.")
 }
 
 /// Ironic gives a MAC address to the first node that asks for it.
-fn taken_mac(case: &mut Case) {
-    let (host, mac) = (case.host, case.host.spec.boot_mac.to_lowercase());
-    let rank = |host: &Host| {
+fn taken_mac(cx: &mut HostContext) {
+    let (host, mac) = (cx.host, cx.host.spec.boot_mac.to_lowercase());
+    let rank = |host: &BareMetalHost| {
         (host.status.provisioning.id.is_empty(), host.metadata.created, ObjectRef::to(host))
     };
-    let twins = case.fleet.by_mac.get(&mac).into_iter().flatten();
+    let twins = cx.fleet.by_mac.get(&mac).into_iter().flatten();
     let first = twins
         .filter(|twin| !twin.is_detached() && !twin.spec.bmc.address.is_empty())
         .min_by_key(|twin| rank(twin));
-    let holder = case.site.observed.probe.ports.get(&mac).and_then(|uuid| case.site.node(uuid));
+    let holder =
+        cx.installation.observed.probe.ports.get(&mac).and_then(|uuid| cx.installation.node(uuid));
     // The operator adopts a node that has no name.
     if let Some(node) = holder.filter(|node| !node.name.is_empty()) {
-        case.causes.add(conflict(case, &node.name).fact(Fact::from_ironic(format!(
+        cx.causes.add(conflict(cx, &node.name).fact(Fact::from_ironic(format!(
             "In Ironic, node {} has a port with that address.",
             node.name
         ))));
     } else if let Some(first) = first.filter(|first| rank(first) < rank(host)) {
-        case.causes.add(conflict(case, &format!("{}~{}", first.namespace(), first.name())));
+        cx.causes.add(conflict(cx, &format!("{}~{}", first.namespace(), first.name())));
     }
 }
 
 /// `node` is the name of the node that has the address.
-pub(super) fn conflict(case: &Case, node: &str) -> Cause {
-    let (host, path, mac) = (case.host, &case.path, &case.host.spec.boot_mac);
+pub(super) fn conflict(cx: &HostContext, node: &str) -> Cause {
+    let (host, path, mac) = (cx.host, &cx.path, &cx.host.spec.boot_mac);
     if mac.is_empty() {
         let message = format!(
             "{path} has no spec.bootMACAddress, which this old operator takes for a conflict with any other node."
         );
-        return case.own(Code::MacConflictFalse, Stage::Registration, message).step(
+        return cx.host_cause(Code::MacConflictFalse, Stage::Registration, message).step(
             Step::new("Set spec.bootMACAddress.")
                 .note(format!("Leave node {node} alone: it has nothing to do with this host.")),
         );
@@ -163,11 +161,12 @@ pub(super) fn conflict(case: &Case, node: &str) -> Cause {
         .split_once('~')
         .map_or((host.namespace().clone(), Name::from(node)), |(a, b)| (a.into(), b.into()));
     let other = match name::is_valid(&namespace) {
-        true => case.fleet.host(&namespace, &name),
+        true => cx.fleet.host(&namespace, &name),
         false => Lookup::Unknown,
     };
-    let cause =
-        |code, message| case.own(code, Stage::Registration, message).since(host.entered_state());
+    let cause = |code, message| {
+        cx.host_cause(code, Stage::Registration, message).since(host.entered_state())
+    };
     match other {
         Lookup::Found(other) => cause(Code::MacConflict, format!("{path} has the boot MAC address {mac}, which the host {namespace}/{name} already uses."))
             .fact(format!("{namespace}/{name} is {} with spec.bootMACAddress {:?}.", state_of(other), other.spec.boot_mac))
@@ -180,6 +179,6 @@ pub(super) fn conflict(case: &Case, node: &str) -> Cause {
     }
 }
 
-fn state_of(host: &Host) -> &str {
+fn state_of(host: &BareMetalHost) -> &str {
     if host.status.provisioning.state.is_empty() { "new" } else { &host.status.provisioning.state }
 }

@@ -4,14 +4,14 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use unstuck_core::report::{Risk, Severity};
 
-use super::Case;
+use super::HostContext;
 use crate::analysis::actions;
 use crate::analysis::cause::{Cause, Stage, Step};
-use crate::fleet::moment;
+use crate::fleet::format_time;
 use crate::ironic::Node;
-use crate::kinds::host::{self, Host, RETRY, State};
-use crate::quote::mentions;
+use crate::kinds::host::{self, BareMetalHost, RETRY, State};
 use crate::report::{ActionKind, Code, Retry};
+use crate::sanitize::mentions;
 
 const VERSION: u32 = 1;
 /// From here on, the wait can be over two minutes.
@@ -34,7 +34,7 @@ const IN_THE_SPEC: [Code; 4] = [
 ];
 
 /// The delay after the nth failure is random, between half of 2^n minutes and all of it.
-fn backoff(host: &Host) -> Option<[Timestamp; 2]> {
+fn backoff(host: &BareMetalHost) -> Option<[Timestamp; 2]> {
     let longest = SignedDuration::from_mins(1 << host.status.error_count.clamp(1, 9));
     let is_waited_out =
         host.status.has_failed() && !mentions(&host.status.error_message, &WITHOUT_BACKOFF);
@@ -43,7 +43,11 @@ fn backoff(host: &Host) -> Option<[Timestamp; 2]> {
 }
 
 /// `first` is the error that the operator meets first.
-pub fn estimate(host: &Host, first: Option<&Cause>, now: Option<Timestamp>) -> Option<Retry> {
+pub fn estimate(
+    host: &BareMetalHost,
+    first: Option<&Cause>,
+    now: Option<Timestamp>,
+) -> Option<Retry> {
     let never = |reason: &str| Retry {
         earliest: None,
         latest: None,
@@ -88,15 +92,15 @@ pub fn estimate(host: &Host, first: Option<&Cause>, now: Option<Timestamp>) -> O
 }
 
 /// The value of our annotation. It names the failure that it follows, so that no failure gets two.
-fn mark(host: &Host) -> String {
-    json!({"version": VERSION, "after": host.status.last_updated.map(moment), "errorCount": host.status.error_count}).to_string()
+fn mark(host: &BareMetalHost) -> String {
+    json!({"version": VERSION, "after": host.status.last_updated.map(format_time), "errorCount": host.status.error_count}).to_string()
 }
 
-pub(super) fn offer(case: &mut Case) {
-    let (host, status, path) = (case.host, &case.host.status, &case.path);
+pub(super) fn offer(cx: &mut HostContext) {
+    let (host, status, path) = (cx.host, &cx.host.status, &cx.path);
     let Some([earliest, latest]) = backoff(host) else { return };
     // Those are not waited out, and a retry would not get past them.
-    let stops_earlier = case.causes.first_error().is_some_and(|cause| cause.stage < Stage::Ironic);
+    let stops_earlier = cx.causes.first_error().is_some_and(|cause| cause.stage < Stage::Ironic);
     if status.error_count < LONG_BACKOFF || stops_earlier || host.is_detached() {
         return;
     }
@@ -106,44 +110,44 @@ pub(super) fn offer(case: &mut Case) {
     let fact = format!(
         "Failure {} was at about {}, so the next try is due between {} and {}.",
         status.error_count,
-        status.last_updated.map(moment).unwrap_or_default(),
-        moment(earliest),
-        moment(latest)
+        status.last_updated.map(format_time).unwrap_or_default(),
+        format_time(earliest),
+        format_time(latest)
     );
-    let cause = case
-        .own(Code::RetryBackoff, Stage::Consequence, message)
+    let cause = cx
+        .host_cause(Code::RetryBackoff, Stage::Consequence, message)
         .severity(Severity::Warning)
         .fact(fact)
         .since(status.last_updated);
     let (mark, last) = (mark(host), host.annotation(RETRY).map(host::options).unwrap_or_default());
     if last == host::options(&mark) {
-        return case.causes.add(cause.fact(
+        return cx.causes.add(cause.fact(
             "A retry has been asked for since, and the operator has yet to record its outcome.",
         ));
     }
-    let is_stopped = case.shared.is_some() && case.site.installation.is_some();
-    if is_stopped || IN_THE_SPEC.iter().any(|code| case.causes.has(*code)) {
-        return case.causes.add(cause);
+    let is_stopped = cx.shared.is_some() && cx.installation.found.is_some();
+    if is_stopped || IN_THE_SPEC.iter().any(|code| cx.causes.has(*code)) {
+        return cx.causes.add(cause);
     }
     let is_safe = status.error_type == "registration error"
         && host.state() == State::Provisioned
         && !host.is_deleted();
-    let open = case.causes.first_error().map(|cause| {
+    let open = cx.causes.first_error().map(|cause| {
         format!("If {} still holds, this is one more failure, and the backoff doubles.", cause.code)
     });
-    let unconfirmed = case
+    let unconfirmed = cx
         .node
         .and_then(Node::is_powered_on)
         .is_none()
         .then(|| "Ironic has not confirmed the power state in the status.".to_owned());
     let step = Step::new("Once the cause is gone, have the operator try again now.")
         .risk(if is_safe { Risk::Safe } else { Risk::Disruptive })
-        .doing(actions::annotate(
-            case.fleet.kubectl(),
+        .with_action(actions::annotate(
+            cx.fleet.kubectl(),
             ActionKind::Retry,
             host,
             RETRY,
             Some(&mark),
         ));
-    case.causes.add(cause.step(open.into_iter().chain(unconfirmed).fold(step, Step::note)));
+    cx.causes.add(cause.step(open.into_iter().chain(unconfirmed).fold(step, Step::note)));
 }

@@ -4,22 +4,22 @@ use itertools::Itertools;
 use unstuck_core::objects::ObjectRef;
 use unstuck_core::words;
 
-use super::Inquiry;
-use super::health::{Health, Stand};
+use super::PlatformContext;
+use super::health::{Health, HealthState};
 use crate::credentials::Verdict;
+use crate::discovery::Login;
 use crate::ironic::{Readiness, Route};
-use crate::layout::Login;
 use crate::report::{Check, Code, Outcome};
 
-pub(super) fn of(
-    inquiry: &Inquiry,
+pub(super) fn build(
+    platform: &PlatformContext,
     operator: Option<&Health>,
     ironic: Option<&Health>,
 ) -> Vec<Check> {
-    let (site, probe) = (inquiry.site, &inquiry.site.observed.probe);
+    let (installation, probe) = (platform.installation, &platform.installation.observed.probe);
     // A layer fails with the first of its causes, and otherwise is as its own observation says.
     let check = |name, codes: &[Code], (result, detail): (Outcome, String)| {
-        let mut causes = inquiry.causes.0.iter().filter(|cause| codes.contains(&cause.code));
+        let mut causes = platform.causes.0.iter().filter(|cause| codes.contains(&cause.code));
         match causes.next() {
             Some(cause) if cause.is_error() => {
                 Check { name, result: Outcome::Failed, detail: cause.code.to_string() }
@@ -31,14 +31,14 @@ pub(super) fn of(
         }
     };
     let unknown = |why: &str| (Outcome::Unknown, why.to_owned());
-    let running = |health: Option<&Health>, name: String| match health.map(|health| health.stand) {
-        Some(Stand::Up) => (Outcome::Ok, name),
-        Some(Stand::Starting) => (Outcome::Starting, format!("{name} is starting")),
-        Some(Stand::Down) => (Outcome::Failed, format!("{name} is down")),
+    let running = |health: Option<&Health>, name: String| match health.map(|health| health.state) {
+        Some(HealthState::Up) => (Outcome::Ok, name),
+        Some(HealthState::Starting) => (Outcome::Starting, format!("{name} is starting")),
+        Some(HealthState::Down) => (Outcome::Failed, format!("{name} is down")),
         None => unknown("not in sight"),
     };
-    let release = site.release().map(|release| format!(" {release}")).unwrap_or_default();
-    let watched = match site.installation.map(|found| (&found.watched, found.is_scope_known)) {
+    let release = installation.release().map(|release| format!(" {release}")).unwrap_or_default();
+    let watched = match installation.found.map(|found| (&found.watched, found.is_scope_known)) {
         Some((Some(watched), _)) => (Outcome::Ok, words::and(watched)),
         Some((None, true)) => (Outcome::Ok, "no limit is set".into()),
         Some((None, false)) => unknown("the setting was not read"),
@@ -57,8 +57,9 @@ pub(super) fn of(
         _ if matches!(probe.readiness, Readiness::Unknown(_)) => unknown("not asked"),
         _ => unknown("not yet"),
     };
-    let is_anonymous = site.installation.is_none_or(|found| found.ironic.login == Login::Anonymous);
-    let login = match (&probe.readiness, &site.observed.credentials.verdict) {
+    let is_anonymous =
+        installation.found.is_none_or(|found| found.ironic.login == Login::Anonymous);
+    let login = match (&probe.readiness, &installation.observed.credentials.verdict) {
         (Readiness::Ready | Readiness::NoDrivers, _) if is_anonymous => {
             (Outcome::Ok, "none is needed".into())
         }
@@ -70,12 +71,12 @@ pub(super) fn of(
         true => (Outcome::Ok, probe.drivers.iter().join(", ")),
         false => unknown("not known"),
     };
-    let log = match &site.observed.log {
+    let log = match &installation.observed.log {
         Some(log) => (Outcome::Ok, format!("{} read", words::count(log.lines as usize, "line"))),
         None => unknown("not read"),
     };
-    let mut operator = running(operator, placed(&site.operator(), &release));
-    if inquiry.causes.has(Code::OperatorDown) && operator.0 != Outcome::Failed {
+    let mut operator = running(operator, placed(&installation.operator(), &release));
+    if platform.causes.has(Code::OperatorDown) && operator.0 != Outcome::Failed {
         operator = (Outcome::Failed, Code::OperatorDown.to_string());
     }
     vec![
@@ -86,7 +87,11 @@ pub(super) fn of(
         ),
         check("Operator's namespaces", &[Code::NamespaceNotWatched], watched),
         check("Operator's log", &[], log),
-        check("Ironic runs", &[Code::IronicDegraded], running(ironic, placed(&site.ironic(), ""))),
+        check(
+            "Ironic runs",
+            &[Code::IronicDegraded],
+            running(ironic, placed(&installation.ironic(), "")),
+        ),
         check(
             "Ironic answers",
             &[

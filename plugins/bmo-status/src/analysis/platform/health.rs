@@ -5,55 +5,60 @@ use std::time::Duration;
 use jiff::Timestamp;
 use unstuck_core::objects::Condition;
 
+use crate::discovery::App;
 use crate::fleet::Fleet;
 use crate::kinds::pod::{ContainerStatus, Pod};
-use crate::layout::App;
-use crate::quote::foreign;
+use crate::sanitize::sanitize;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stand {
+pub enum HealthState {
     Up,
     Starting,
     Down,
 }
 
 pub struct Health {
-    pub stand: Stand,
+    pub state: HealthState,
     /// Completes a sentence that begins with the workload.
     pub why: String,
     pub since: Option<Timestamp>,
 }
 
-pub fn of(fleet: &Fleet, app: &App, start_up: Duration) -> Health {
+pub fn check(fleet: &Fleet, app: &App, start_up: Duration) -> Health {
     let (status, metadata) = (&app.workload.status, &app.workload.metadata);
-    let by_age =
-        |began| if fleet.has_lasted(began, start_up) { Stand::Down } else { Stand::Starting };
+    let by_age = |began| {
+        if fleet.has_lasted(began, start_up) { HealthState::Down } else { HealthState::Starting }
+    };
     let available = Condition::find(&status.conditions, "Available");
     let changed = available.and_then(|condition| condition.last_transition_time);
     if app.workload.spec.replicas == Some(0) {
         let since = changed.filter(|_| available.is_some_and(|condition| !condition.is_true()));
-        return Health { stand: Stand::Down, why: "is scaled to 0".into(), since };
+        return Health { state: HealthState::Down, why: "is scaled to 0".into(), since };
     }
     let Some(pod) = app.pods.first() else {
         if status.ready_replicas.max(status.available_replicas).max(status.number_ready) > 0 {
-            return Health { stand: Stand::Up, why: "has a Ready pod".into(), since: changed };
+            return Health {
+                state: HealthState::Up,
+                why: "has a Ready pod".into(),
+                since: changed,
+            };
         }
         let since = changed.or(metadata.created);
-        let lack = if app.pods_in_sight { "has no pod" } else { "has no Ready pod" };
+        let lack = if app.are_pods_known { "has no pod" } else { "has no Ready pod" };
         return match Condition::find(&status.conditions, "ReplicaFailure").filter(|it| it.is_true())
         {
             Some(failure) => Health {
-                stand: Stand::Down,
-                why: format!("{lack}: {}", foreign(&failure.message)),
+                state: HealthState::Down,
+                why: format!("{lack}: {}", sanitize(&failure.message)),
                 since,
             },
-            None => Health { stand: by_age(since), why: lack.into(), since },
+            None => Health { state: by_age(since), why: lack.into(), since },
         };
     };
     let since = pod.condition("Ready").and_then(|ready| ready.last_transition_time).or(pod.began());
-    let (stand, why) = match fault(pod) {
-        _ if pod.is_ready() => (Stand::Up, "is Ready".into()),
-        Some(fault) => (Stand::Down, fault),
+    let (state, why) = match fault(pod) {
+        _ if pod.is_ready() => (HealthState::Up, "is Ready".into()),
+        Some(fault) => (HealthState::Down, fault),
         None if pod.metadata.is_terminating() => {
             (by_age(pod.metadata.deletion), "is terminating".into())
         }
@@ -65,16 +70,16 @@ pub fn of(fleet: &Fleet, app: &App, start_up: Duration) -> Health {
             let restarted =
                 waiting.filter(|it| it.restart_count > 0).and_then(ContainerStatus::started);
             let is_looping = fleet.has_lasted(since, start_up * 3);
-            (if is_looping { Stand::Down } else { by_age(restarted.or(pod.began())) }, why)
+            (if is_looping { HealthState::Down } else { by_age(restarted.or(pod.began())) }, why)
         }
     };
-    Health { stand, why: format!("has the pod {}, which {why}", pod.metadata.name), since }
+    Health { state, why: format!("has the pod {}, which {why}", pod.metadata.name), since }
 }
 
 /// What no amount of waiting will cure.
 fn fault(pod: &Pod) -> Option<String> {
     if let Some(refusal) = pod.condition("PodScheduled").filter(|it| it.reason == "Unschedulable") {
-        return Some(format!("cannot be scheduled: {}", foreign(&refusal.message)));
+        return Some(format!("cannot be scheduled: {}", sanitize(&refusal.message)));
     }
     let failing = pod.containers().filter(|container| !container.ready).find_map(|container| {
         let (name, state) = (&container.name, &container.state);
@@ -99,7 +104,7 @@ fn fault(pod: &Pod) -> Option<String> {
                 let said = format!(
                     "has container {name} in {}: {}",
                     waiting.reason,
-                    foreign(&waiting.message)
+                    sanitize(&waiting.message)
                 );
                 Some(said.trim_end_matches(": ").to_owned())
             }

@@ -5,57 +5,62 @@ use std::time::Duration;
 use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::Severity;
 
-use super::Inquiry;
-use super::health::{self, Health, Stand};
+use super::PlatformContext;
+use super::health::{self, Health, HealthState};
 use crate::analysis::cause::{Cause, Stage, Step};
+use crate::discovery::Target;
 use crate::fleet::minutes;
 use crate::kinds::ironic::Ironic;
 use crate::kinds::pod::Pod;
-use crate::layout::Target;
 use crate::log::{Subject, Topic};
-use crate::quote::foreign;
 use crate::report::Code;
+use crate::sanitize::sanitize;
 
 /// A first start downloads a ramdisk of several hundred megabytes.
 pub(super) const START_UP: Duration = minutes(10);
 
-pub(super) fn examine(inquiry: &mut Inquiry) -> Option<Health> {
-    let (fleet, site) = (inquiry.fleet, inquiry.site);
-    let target = &site.installation?.ironic;
-    if let Some((object, why)) = target.fault.as_ref().filter(|_| !site.is_getting_through(fleet)) {
-        let object = object.clone().unwrap_or_else(|| site.operator());
+pub(super) fn examine(platform: &mut PlatformContext) -> Option<Health> {
+    let (fleet, installation) = (platform.fleet, platform.installation);
+    let target = &installation.found?.ironic;
+    if let Some((object, why)) =
+        target.fault.as_ref().filter(|_| !installation.reaches_ironic(fleet))
+    {
+        let object = object.clone().unwrap_or_else(|| installation.operator());
         let message = format!("The operator cannot reach Ironic: {why}.");
         let step = format!("Correct {object}, or the operator's setting.");
-        let step = if object == site.operator() {
+        let step = if object == installation.operator() {
             "Set the operator's IRONIC_ENDPOINT, or its IRONIC_NAME.".into()
         } else {
             step
         };
         let cause = Cause::new(Code::IronicUnreachable, Stage::Ironic, object, message);
-        inquiry
-            .causes
-            .add(cause.fact(format!("The settings are those of {}.", site.operator())).next(step));
+        platform.causes.add(
+            cause
+                .fact(format!("The settings are those of {}.", installation.operator()))
+                .next(step),
+        );
     }
-    let health = target.app.as_ref().map(|app| (health::of(fleet, app, START_UP), &app.reference));
-    let unready = target.resource.as_deref().and_then(|resource| unready(inquiry, resource));
-    let states = unready.iter().map(|health| (health, site.ironic()));
+    let health =
+        target.app.as_ref().map(|app| (health::check(fleet, app, START_UP), &app.reference));
+    let unready = target.resource.as_deref().and_then(|resource| unready(platform, resource));
+    let states = unready.iter().map(|health| (health, installation.ironic()));
     let states = states.chain(health.iter().map(|(health, object)| (health, (*object).clone())));
-    let states = Vec::from_iter(states.filter(|(health, _)| health.stand != Stand::Up));
-    let is_down = states.iter().any(|(health, _)| health.stand == Stand::Down);
+    let states = Vec::from_iter(states.filter(|(health, _)| health.state != HealthState::Up));
+    let is_down = states.iter().any(|(health, _)| health.state == HealthState::Down);
     let since = states.iter().filter_map(|(health, _)| health.since).min();
     let facts = states
         .iter()
         .map(|(health, object)| format!("{object} {}.", health.why.trim_end_matches('.')));
-    let says = Some(&site.observed.ironic_says).filter(|says| !says.is_empty());
+    let says = Some(&installation.observed.ironic_says).filter(|says| !says.is_empty());
     let facts = facts.chain(says.map(|says| format!("Ironic's log says: {says}")));
     let cause = |code, message| {
-        Cause::new(code, Stage::Ironic, site.ironic(), message).facts(facts).since(since)
+        Cause::new(code, Stage::Ironic, installation.ironic(), message).facts(facts).since(since)
     };
-    let serves = unready.is_none() && serves_anyway(inquiry, target);
+    let serves = unready.is_none() && serves_anyway(platform, target);
     match (states.is_empty(), is_down, serves) {
         (true, ..) | (_, false, true) => {}
         (_, false, false) => {
-            inquiry.causes.add(
+            platform.causes.add(
                 cause(
                     Code::IronicStarting,
                     "Ironic is still starting, and hosts wait until it has.",
@@ -68,9 +73,9 @@ pub(super) fn examine(inquiry: &mut Inquiry) -> Option<Health> {
                 Code::IronicDegraded,
                 "Ironic's API is up, but its workload is not Ready, so servers may fail to boot.",
             );
-            inquiry.causes.add(Cause {
+            platform.causes.add(Cause {
                 stage: Stage::Consequence,
-                ..cause.error_if(false).step(look_at(inquiry, "Get all its containers running."))
+                ..cause.error_if(false).step(look_at(platform, "Get all its containers running."))
             });
         }
         (_, true, false) => {
@@ -82,8 +87,8 @@ pub(super) fn examine(inquiry: &mut Inquiry) -> Option<Health> {
                 }
                 false => "Get Ironic's pod running.",
             };
-            let step = look_at(inquiry, summary);
-            inquiry.causes.add(
+            let step = look_at(platform, summary);
+            platform.causes.add(
                 cause(
                     Code::IronicUnreachable,
                     "Ironic is down, so the operator stops before it works on any host.",
@@ -94,21 +99,21 @@ pub(super) fn examine(inquiry: &mut Inquiry) -> Option<Health> {
     }
     health
         .map(|(health, _)| health)
-        .filter(|health| health.stand != Stand::Up || unready.is_none())
+        .filter(|health| health.state != HealthState::Up || unready.is_none())
         .or(unready)
 }
 
 /// The operator refuses a resource that is not Ready at its current generation.
-fn unready(inquiry: &Inquiry, resource: &Ironic) -> Option<Health> {
+fn unready(platform: &PlatformContext, resource: &Ironic) -> Option<Health> {
     let ready = resource.status.conditions.get("Ready");
     let since = ready.and_then(|ready| ready.last_transition_time).or(resource.metadata.created);
-    let is_old = inquiry.fleet.has_lasted(since, START_UP);
+    let is_old = platform.fleet.has_lasted(since, START_UP);
     let (is_down, why) = match ready {
         None => {
             (is_old, "has no Ready condition; the standalone operator has not worked on it".into())
         }
         Some(ready) if ready.status != "True" => {
-            let why = format!("is not Ready ({}): {}", ready.reason, foreign(&ready.message));
+            let why = format!("is not Ready ({}): {}", ready.reason, sanitize(&ready.message));
             (is_old || ready.reason == "DeploymentFailed", why.trim_end_matches(": ").into())
         }
         Some(ready)
@@ -117,11 +122,12 @@ fn unready(inquiry: &Inquiry, resource: &Ironic) -> Option<Health> {
         {
             let (seen, current) = (ready.observed_generation, resource.metadata.generation);
             // Nothing records when it was edited, so only what has waited since can tell.
-            let traces = inquiry.site.traces(&Subject::default()).iter();
-            let mut refusals = traces
-                .filter(|trace| trace.topic == Topic::Resource && inquiry.site.is_current(trace));
-            let is_old = !inquiry.blank_hosts(true).is_empty()
-                || refusals.any(|trace| inquiry.fleet.has_lasted(Some(trace.since), START_UP));
+            let traces = platform.installation.traces(&Subject::default()).iter();
+            let mut refusals = traces.filter(|trace| {
+                trace.topic == Topic::Resource && platform.installation.is_current(trace)
+            });
+            let is_old = !platform.blank_hosts(true).is_empty()
+                || refusals.any(|trace| platform.fleet.has_lasted(Some(trace.since), START_UP));
             (
                 is_old,
                 format!(
@@ -131,11 +137,15 @@ fn unready(inquiry: &Inquiry, resource: &Ironic) -> Option<Health> {
         }
         Some(_) => return None,
     };
-    Some(Health { stand: if is_down { Stand::Down } else { Stand::Starting }, why, since })
+    Some(Health {
+        state: if is_down { HealthState::Down } else { HealthState::Starting },
+        why,
+        since,
+    })
 }
 
 /// Whether the operator gets answers although the pod is not Ready, as when only DHCP fails.
-fn serves_anyway(inquiry: &Inquiry, target: &Target) -> bool {
+fn serves_anyway(platform: &PlatformContext, target: &Target) -> bool {
     let has_api = |pod: &Pod| {
         let is_api = |name: &str| {
             name.ends_with("ironic") || name.ends_with("httpd") || name.ends_with("-api")
@@ -147,24 +157,24 @@ fn serves_anyway(inquiry: &Inquiry, target: &Target) -> bool {
     let app = target.app.as_ref().filter(|app| app.workload.spec.replicas != Some(0));
     let best = app.and_then(|app| app.pods.first());
     let is_cut_off = target.is_behind_service && best.is_some();
-    let answers =
-        inquiry.site.observed.probe.version.is_some() || best.is_some_and(|pod| has_api(pod));
+    let answers = platform.installation.observed.probe.version.is_some()
+        || best.is_some_and(|pod| has_api(pod));
     answers && !is_cut_off
 }
 
 /// A step whose command shows Ironic's log.
-pub(super) fn look_at(inquiry: &Inquiry, summary: &str) -> Step {
-    let app = inquiry.site.installation.and_then(|found| found.ironic.app.as_ref());
+pub(super) fn look_at(platform: &PlatformContext, summary: &str) -> Step {
+    let app = platform.installation.found.and_then(|found| found.ironic.app.as_ref());
     let command = app.map(|app| match app.pods.first() {
         Some(pod) => {
             let container = app.container_to_read(pod);
-            inquiry.fleet.kubectl().on(
+            platform.fleet.kubectl().on(
                 "logs",
                 &ObjectRef::to(&**pod),
                 &["-c", container, "--tail=100"],
             )
         }
-        None => inquiry.fleet.kubectl().on("describe", &app.reference, &[]),
+        None => platform.fleet.kubectl().on("describe", &app.reference, &[]),
     });
     command.into_iter().fold(Step::new(summary), Step::command)
 }

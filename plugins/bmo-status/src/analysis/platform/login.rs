@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 use unstuck_core::report::Severity;
 
-use super::Inquiry;
+use super::PlatformContext;
 use crate::analysis::cause::{Cause, Stage, Step};
 use crate::credentials::Verdict;
-use crate::fleet::moment;
+use crate::discovery::{App, Login};
+use crate::fleet::format_time;
 use crate::ironic::Readiness;
-use crate::layout::{App, Login};
 use crate::log::{Subject, Topic};
 use crate::report::Code;
 
@@ -17,15 +17,15 @@ const RESTARTING_IRONIC: &str =
     "Restarting Ironic drops the inspections, cleanings and deployments in progress.";
 
 /// What the Secrets show by themselves. Ironic's answer and the log add to it afterwards.
-pub(super) fn examine(inquiry: &mut Inquiry) {
-    let (fleet, site) = (inquiry.fleet, inquiry.site);
-    let (probe, credentials) = (&site.observed.probe, &site.observed.credentials);
+pub(super) fn examine(platform: &mut PlatformContext) {
+    let (fleet, installation) = (platform.fleet, platform.installation);
+    let (probe, credentials) = (&installation.observed.probe, &installation.observed.credentials);
     if let (Verdict::Unknown(why), Readiness::Unknown(_)) = (&credentials.verdict, &probe.readiness)
     {
         fleet.inputs.cannot_check("Ironic's login", why);
     }
-    if let Some(cause) = mismatch(inquiry) {
-        let cause = match probe.is_ready() || site.is_getting_through(fleet) {
+    if let Some(cause) = mismatch(platform) {
+        let cause = match probe.is_ready() || installation.reaches_ironic(fleet) {
             true => Cause {
                 code: Code::IronicCredentialsMismatch,
                 stage: Stage::Consequence,
@@ -36,16 +36,17 @@ pub(super) fn examine(inquiry: &mut Inquiry) {
             },
             false => cause,
         };
-        inquiry.causes.add(cause);
+        platform.causes.add(cause);
     } else if matches!(probe.readiness, Readiness::Unauthorized(_)) {
-        inquiry.causes.add(rejected(inquiry));
-    } else if let Some(cause) = rotated(inquiry) {
-        inquiry.causes.add(cause);
+        platform.causes.add(rejected(platform));
+    } else if let Some(cause) = rotated(platform) {
+        platform.causes.add(cause);
     }
 }
 
-fn mismatch(inquiry: &Inquiry) -> Option<Cause> {
-    let (found, credentials) = (inquiry.site.installation?, &inquiry.site.observed.credentials);
+fn mismatch(platform: &PlatformContext) -> Option<Cause> {
+    let (found, credentials) =
+        (platform.installation.found?, &platform.installation.observed.credentials);
     let operator = &found.operator.reference;
     let login = match &found.ironic.login {
         Login::Basic { username, .. } => username.object(),
@@ -54,7 +55,7 @@ fn mismatch(inquiry: &Inquiry) -> Option<Cause> {
     // Only an incomplete login is a verdict without a user file.
     let stored = found.ironic.htpasswd.as_ref();
     let (file, key) =
-        stored.map_or((inquiry.site.ironic(), "htpasswd"), |it| (it.object(), &*it.key));
+        stored.map_or((platform.installation.ironic(), "htpasswd"), |it| (it.object(), &*it.key));
     let align = format!(
         "Write a bcrypt line for the login of {login} into key {key} of {file}, and restart Ironic."
     );
@@ -110,7 +111,7 @@ fn mismatch(inquiry: &Inquiry) -> Option<Cause> {
             .ironic
             .app
             .iter()
-            .fold(step, |step, app| step.command(restart(inquiry, app)))
+            .fold(step, |step, app| step.command(restart(platform, app)))
             .note(RESTARTING_IRONIC);
     }
     let cause = Cause::new(
@@ -131,9 +132,10 @@ fn mismatch(inquiry: &Inquiry) -> Option<Cause> {
 }
 
 /// A refusal that the Secrets do not explain.
-pub(super) fn rejected(inquiry: &Inquiry) -> Cause {
-    let (site, credentials) = (inquiry.site, &inquiry.site.observed.credentials);
-    let target = site.installation.map(|found| &found.ironic);
+pub(super) fn rejected(platform: &PlatformContext) -> Cause {
+    let (installation, credentials) =
+        (platform.installation, &platform.installation.observed.credentials);
+    let target = installation.found.map(|found| &found.ironic);
     let cause = |object, message: String| Cause::new(CODE, Stage::Ironic, object, message);
     let outdated = target.and_then(|target| {
         let (app, file) = (target.app.as_ref()?, target.htpasswd.as_ref()?.object());
@@ -143,9 +145,11 @@ pub(super) fn rejected(inquiry: &Inquiry) -> Cause {
             "Ironic rejects the operator's login: it has not been restarted since {file} changed."
         );
         let step =
-            Step::new("Restart Ironic.").command(restart(inquiry, app)).note(RESTARTING_IRONIC);
-        let fact =
-            format!("{file} was written at {}, and has the operator's login.", moment(written));
+            Step::new("Restart Ironic.").command(restart(platform, app)).note(RESTARTING_IRONIC);
+        let fact = format!(
+            "{file} was written at {}, and has the operator's login.",
+            format_time(written)
+        );
         (credentials.verdict == Verdict::Match)
             .then(|| cause(file, message).fact(fact).since(Some(written)).step(step))
     });
@@ -159,40 +163,40 @@ pub(super) fn rejected(inquiry: &Inquiry) -> Cause {
                 .facts(fact)
                 .step(Step::new("Make that Secret and Ironic's htpasswd agree, and restart the one whose Secret you changed.").note(RESTARTING_IRONIC))
         }
-        Some((Login::Anonymous, _)) => cause(site.operator(), "Ironic wants a login, and the operator has none mounted.".into())
+        Some((Login::Anonymous, _)) => cause(installation.operator(), "Ironic wants a login, and the operator has none mounted.".into())
             .next("Mount a Secret with username and password at /opt/metal3/auth/ironic in the operator."),
-        _ => cause(site.ironic(), "Ironic rejects the operator's login.".into())
+        _ => cause(installation.ironic(), "Ironic rejects the operator's login.".into())
             .step(Step::new("Make the operator's Secret and Ironic's htpasswd agree.").note(RESTARTING_IRONIC)),
     })
 }
 
 /// The operator reads its login files once. A probe has the new ones, and so cannot show this.
-fn rotated(inquiry: &Inquiry) -> Option<Cause> {
-    let (site, found) = (inquiry.site, inquiry.site.installation?);
+fn rotated(platform: &PlatformContext) -> Option<Cause> {
+    let (installation, found) = (platform.installation, platform.installation.found?);
     let Login::Basic { username, is_trimmed: true, .. } = &found.ironic.login else { return None };
-    let written = site
+    let written = installation
         .observed
         .credentials
         .login_written
         .filter(|written| is_after_start(&found.operator, *written))?;
-    let (login, traces) = (username.object(), site.traces(&Subject::default()));
+    let (login, traces) = (username.object(), installation.traces(&Subject::default()));
     let current = Vec::from_iter(
-        traces.iter().filter(|trace| site.is_current(trace) && trace.last > written),
+        traces.iter().filter(|trace| installation.is_current(trace) && trace.last > written),
     );
     let is_refused =
         current.iter().any(|trace| trace.topic == Topic::Drivers && trace.text.contains("401"));
-    let is_waiting = match &site.observed.log {
+    let is_waiting = match &installation.observed.log {
         Some(_) => {
             current.iter().any(|trace| trace.topic == Topic::NotReady)
                 && current
                     .iter()
                     .all(|trace| trace.topic == Topic::NotReady && !trace.text.contains(": "))
         }
-        None => inquiry.blank_hosts(true).iter().any(|host| host.metadata.created > Some(written)),
+        None => platform.blank_hosts(true).iter().any(|host| host.metadata.created > Some(written)),
     };
     let is_otherwise_ready =
-        matches!(site.observed.probe.readiness, Readiness::Ready | Readiness::Unknown(_))
-            && inquiry.causes.first_error().is_none();
+        matches!(installation.observed.probe.readiness, Readiness::Ready | Readiness::Unknown(_))
+            && platform.causes.first_error().is_none();
     let cause = match is_refused || (is_waiting && is_otherwise_ready) {
         true => Cause::new(
             CODE,
@@ -212,13 +216,13 @@ fn rotated(inquiry: &Inquiry) -> Option<Cause> {
     };
     let fact = format!(
         "{login} was written at {}, and the operator reads it only when it starts.",
-        moment(written)
+        format_time(written)
     );
     Some(
         cause
             .fact(fact)
             .since(Some(written))
-            .step(Step::new("Restart the operator.").command(restart(inquiry, &found.operator))),
+            .step(Step::new("Restart the operator.").command(restart(platform, &found.operator))),
     )
 }
 
@@ -229,6 +233,6 @@ fn is_after_start(app: &App, time: Timestamp) -> bool {
     started.max().flatten().is_some_and(|started| time > started)
 }
 
-fn restart(inquiry: &Inquiry, app: &App) -> String {
-    inquiry.fleet.kubectl().on("rollout restart", &app.reference, &[])
+fn restart(platform: &PlatformContext, app: &App) -> String {
+    platform.fleet.kubectl().on("rollout restart", &app.reference, &[])
 }

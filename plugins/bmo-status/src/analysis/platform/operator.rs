@@ -9,15 +9,15 @@ use unstuck_core::report::Severity;
 use unstuck_core::snapshot::Request;
 use unstuck_core::{Name, words};
 
-use super::Inquiry;
-use super::health::{self, Health, Stand};
+use super::PlatformContext;
+use super::health::{self, Health, HealthState};
 use crate::analysis::cause::{Cause, Fact, Stage, Step};
-use crate::analysis::site::logged;
-use crate::fleet::{minutes, moment};
-use crate::kinds::definition::Definition;
+use crate::analysis::installation::logged;
+use crate::discovery::{Installation, Installations, Release};
+use crate::fleet::{format_time, minutes};
+use crate::kinds::definition::CustomResourceDefinition;
 use crate::kinds::lease::Lease;
-use crate::kinds::subscription::Subscription;
-use crate::layout::{Installation, Layout, Release};
+use crate::kinds::subscription::BmcEventSubscription;
 use crate::log::{Subject, Topic};
 use crate::report::Code;
 
@@ -33,28 +33,31 @@ const NEW_FIELDS: [(Release, &str, &str); 4] = [
     (Release(0, 14, 0), "status", "provisioningFailCount"),
 ];
 
-pub(super) fn examine(inquiry: &mut Inquiry, layout: &Layout) -> Option<Health> {
-    let Some(found) = inquiry.site.installation else {
-        absent(inquiry, layout);
+pub(super) fn examine(
+    platform: &mut PlatformContext,
+    installations: &Installations,
+) -> Option<Health> {
+    let Some(found) = platform.installation.found else {
+        absent(platform, installations);
         return None;
     };
-    let (fleet, operator) = (inquiry.fleet, &found.operator);
-    let mut health = health::of(fleet, operator, START_UP);
-    if health.stand == Stand::Up {
-        health = without_leader(inquiry, found).unwrap_or(health);
+    let (fleet, operator) = (platform.fleet, &found.operator);
+    let mut health = health::check(fleet, operator, START_UP);
+    if health.state == HealthState::Up {
+        health = without_leader(platform, found).unwrap_or(health);
     }
     let state = format!("{} {}.", operator.reference, health.why);
-    let cause = match health.stand {
-        Stand::Up => return Some(health),
-        Stand::Starting => {
+    let cause = match health.state {
+        HealthState::Up => return Some(health),
+        HealthState::Starting => {
             let message = "The operator is still starting, and nothing is reconciled until it has.";
             Cause::new(Code::OperatorStarting, Stage::Operator, operator.reference.clone(), message)
                 .severity(Severity::Info)
         }
-        Stand::Down => {
+        HealthState::Down => {
             let message = "The operator is down, so no host is reconciled.";
-            let last_words = inquiry
-                .site
+            let last_words = platform
+                .installation
                 .observed
                 .log
                 .iter()
@@ -76,36 +79,35 @@ pub(super) fn examine(inquiry: &mut Inquiry, layout: &Layout) -> Option<Health> 
     };
     let mut cause = cause.since(health.since);
     cause.evidence.insert(0, state.into());
-    inquiry.causes.add(cause);
+    platform.causes.add(cause);
     Some(health)
 }
 
 /// A pod that is Ready, but has not renewed the Lease, does no work.
-fn without_leader(inquiry: &Inquiry, found: &Installation) -> Option<Health> {
-    let (fleet, namespace) = (inquiry.fleet, &found.operator.reference.namespace);
+fn without_leader(platform: &PlatformContext, found: &Installation) -> Option<Health> {
+    let (fleet, namespace) = (platform.fleet, &found.operator.reference.namespace);
     (found.elects_leader
         && fleet.inputs.is_available(&Request::named::<Lease>(Some(namespace), &LEASE)))
     .then_some(())?;
     let lease = &fleet.inputs.snapshot.get::<Lease>(namespace, &LEASE)?.spec;
-    let patience = minutes(2).max(Duration::from_secs(lease.lease_duration_seconds.into()) * 2);
+    let limit = minutes(2).max(Duration::from_secs(lease.lease_duration_seconds.into()) * 2);
     let started = found.operator.pods.first().and_then(|pod| pod.began());
-    let renewed = lease
-        .renew_time
-        .filter(|renewed| fleet.has_lasted(Some(*renewed).max(started), patience))?;
+    let renewed =
+        lease.renew_time.filter(|renewed| fleet.has_lasted(Some(*renewed).max(started), limit))?;
     // A log that was saved after the dump shows the operator at work later than the Lease can.
-    let active = inquiry.site.observed.log.as_ref().and_then(|log| log.progress);
+    let active = platform.installation.observed.log.as_ref().and_then(|log| log.progress);
     let (clock, since) = (fleet.inputs.snapshot.clock?, renewed.max(active.unwrap_or(renewed)));
-    (clock.since(since) >= patience).then_some(())?;
+    (clock.since(since) >= limit).then_some(())?;
     let why = format!(
         "has a Ready pod, but Lease {namespace}/{LEASE} was last renewed at {}",
-        moment(renewed)
+        format_time(renewed)
     );
-    Some(Health { stand: Stand::Down, why, since: Some(renewed) })
+    Some(Health { state: HealthState::Down, why, since: Some(renewed) })
 }
 
-fn absent(inquiry: &mut Inquiry, layout: &Layout) {
-    let fleet = inquiry.fleet;
-    if !layout.is_complete || inquiry.hosts.is_empty() {
+fn absent(platform: &mut PlatformContext, installations: &Installations) {
+    let fleet = platform.fleet;
+    if !installations.is_complete || platform.hosts.is_empty() {
         return;
     }
     fleet.inputs.is_available(&Request::named::<Lease>(None, &LEASE));
@@ -120,39 +122,40 @@ fn absent(inquiry: &mut Inquiry, layout: &Layout) {
         return fleet.inputs.cannot_check("the operator", why);
     }
     let message = "There is no operator, so no host is reconciled.";
-    inquiry.causes.add(
-        Cause::new(Code::OperatorDown, Stage::Operator, inquiry.site.operator(), message)
+    platform.causes.add(
+        Cause::new(Code::OperatorDown, Stage::Operator, platform.installation.operator(), message)
             .fact("No Deployment in any namespace has a container that runs baremetal-operator.")
             .next("Install the baremetal-operator, or check that this is the management cluster."),
     );
 }
 
 pub(super) fn check_scope(
-    inquiry: &mut Inquiry,
-    layout: &Layout,
-    subscriptions: &[&Arc<Subscription>],
+    platform: &mut PlatformContext,
+    installations: &Installations,
+    subscriptions: &[&Arc<BmcEventSubscription>],
 ) {
     let Some((found, Some(watched))) =
-        inquiry.site.installation.map(|found| (found, &found.watched))
+        platform.installation.found.map(|found| (found, &found.watched))
     else {
         return;
     };
-    let elsewhere = inquiry.hosts.iter().filter(|host| {
-        !layout.is_complete && host.status.exists() && !found.watches(host.namespace())
+    let elsewhere = platform.hosts.iter().filter(|host| {
+        !installations.is_complete && host.status.exists() && !found.watches(host.namespace())
     });
     for namespace in elsewhere.map(|host| host.namespace()).unique() {
         let why = format!(
             "{} does not watch it, and another may be out of sight",
             found.operator.reference
         );
-        inquiry.fleet.inputs.cannot_check(format!("the operator of namespace {namespace}"), why);
+        platform.fleet.inputs.cannot_check(format!("the operator of namespace {namespace}"), why);
     }
     // An operator that is out of sight may be the one that gave a host its status.
-    let hosts = inquiry.hosts.iter().filter(|host| layout.is_complete || !host.status.exists());
+    let hosts =
+        platform.hosts.iter().filter(|host| installations.is_complete || !host.status.exists());
     let hosts = hosts.map(|host| {
         (ObjectRef::to(&***host), host.metadata.created.filter(|_| !host.status.exists()))
     });
-    let waiting = subscriptions.iter().filter(|it| layout.is_complete && !it.is_working());
+    let waiting = subscriptions.iter().filter(|it| installations.is_complete && !it.is_working());
     let all = hosts.chain(waiting.map(|it| (ObjectRef::to(&***it), None)));
     for (held, since) in all.filter(|(held, _)| !found.watches(&held.namespace)) {
         let (operator, name) = (&found.operator.reference, held.namespace.clone());
@@ -165,16 +168,16 @@ pub(super) fn check_scope(
             .fact(format!("{operator} watches only {}.", words::and(watched)))
             .since(since)
             .next(step);
-        inquiry.causes.add(Cause { holds: vec![held], ..cause });
+        platform.causes.add(Cause { holds: vec![held], ..cause });
     }
 }
 
 /// Hosts that an operator would long have touched, had it been working.
-pub(super) fn check_untouched(inquiry: &mut Inquiry, health: Option<&Health>) {
-    let untouched = inquiry.blank_hosts(false);
+pub(super) fn check_untouched(platform: &mut PlatformContext, health: Option<&Health>) {
+    let untouched = platform.blank_hosts(false);
     let has_just_come = health.is_some_and(|health| {
-        health.stand != Stand::Down
-            && !inquiry.fleet.has_lasted(health.since, START_UP)
+        health.state != HealthState::Down
+            && !platform.fleet.has_lasted(health.since, START_UP)
             && health.since.is_some()
     });
     if untouched.is_empty() || has_just_come {
@@ -182,10 +185,10 @@ pub(super) fn check_untouched(inquiry: &mut Inquiry, health: Option<&Health>) {
     }
     let names = untouched.iter().map(|host| ObjectRef::to(&***host)).collect_vec();
     let paths = words::some(&names.iter().map(ObjectRef::path).collect_vec(), names.len(), 3);
-    let operator = inquiry.site.operator();
+    let operator = platform.installation.operator();
     let mut step = Step::new("Get it working: check its log, its webhook and its permissions.");
-    if inquiry.site.installation.is_some() {
-        step = step.command(inquiry.fleet.kubectl().on("logs", &operator, &["--tail=100"]));
+    if platform.installation.found.is_some() {
+        step = step.command(platform.fleet.kubectl().on("logs", &operator, &["--tail=100"]));
     }
     let cause = Cause::new(
         Code::OperatorDown,
@@ -196,18 +199,18 @@ pub(super) fn check_untouched(inquiry: &mut Inquiry, health: Option<&Health>) {
     .fact(format!("There is neither a finalizer nor a status on {paths}."))
     .since(untouched.iter().filter_map(|host| host.metadata.created).min())
     .step(step);
-    let holds = if inquiry.causes.has(Code::OperatorDown) { Vec::new() } else { names };
-    inquiry.causes.add(Cause { holds, ..cause });
+    let holds = if platform.causes.has(Code::OperatorDown) { Vec::new() } else { names };
+    platform.causes.add(Cause { holds, ..cause });
 }
 
-pub(super) fn check_definitions(inquiry: &mut Inquiry) {
-    let (fleet, site, name) =
-        (inquiry.fleet, inquiry.site, Name::new_static("baremetalhosts.metal3.io"));
-    let request = Request::named::<Definition>(None, &name);
+pub(super) fn check_definitions(platform: &mut PlatformContext) {
+    let (fleet, installation, name) =
+        (platform.fleet, platform.installation, Name::new_static("baremetalhosts.metal3.io"));
+    let request = Request::named::<CustomResourceDefinition>(None, &name);
     let mut facts = Vec::new();
-    if let Some(release) = site.release().filter(|release| *release >= NEW_FIELDS[0].0) {
+    if let Some(release) = installation.release().filter(|release| *release >= NEW_FIELDS[0].0) {
         fleet.inputs.require_if_live(&request, "their age was not compared with the operator's");
-        let definition = fleet.inputs.snapshot.named::<Definition>(&name);
+        let definition = fleet.inputs.snapshot.named::<CustomResourceDefinition>(&name);
         let dropped = NEW_FIELDS.iter().filter(|(since, section, field)| {
             release >= *since
                 && definition.is_some_and(|definition| definition.drops(section, field))
@@ -222,15 +225,15 @@ pub(super) fn check_definitions(inquiry: &mut Inquiry) {
     }
     // A warning is logged once, so it is no news of a definition that is known to have the field.
     let is_fixed = |text: &str| {
-        let definition = fleet.inputs.snapshot.named::<Definition>(&name);
+        let definition = fleet.inputs.snapshot.named::<CustomResourceDefinition>(&name);
         NEW_FIELDS.iter().any(|(_, section, field)| {
             text.contains(&format!("\"{section}.{field}\""))
                 && definition.is_some_and(|it| !it.drops(section, field))
         })
     };
-    let traces = site.traces(&Subject::default()).iter();
+    let traces = installation.traces(&Subject::default()).iter();
     let traces = traces.filter(|trace| {
-        trace.topic == Topic::Schema && site.is_current(trace) && !is_fixed(&trace.text)
+        trace.topic == Topic::Schema && installation.is_current(trace) && !is_fixed(&trace.text)
     });
     let blocks = facts.iter().any(|fact| fact.contains("status."));
     let facts = facts.into_iter().map(Fact::from).chain(traces.map(logged)).collect_vec();
@@ -241,6 +244,6 @@ pub(super) fn check_definitions(inquiry: &mut Inquiry) {
         let cause = Cause::new(Code::CrdsOutdated, Stage::Operator, object, message)
             .facts(facts)
             .error_if(blocks);
-        inquiry.causes.add(cause.next("Apply the CRDs of the operator's own release."));
+        platform.causes.add(cause.next("Apply the CRDs of the operator's own release."));
     }
 }

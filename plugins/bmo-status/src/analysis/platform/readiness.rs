@@ -7,18 +7,18 @@ use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::Severity;
 use unstuck_core::words;
 
-use super::health::{Health, Stand};
+use super::health::{Health, HealthState};
 use super::ironic::{START_UP, look_at};
-use super::{FIRST_STATUS, Inquiry, login};
+use super::{FIRST_STATUS, PlatformContext, login};
 use crate::analysis::cause::{Cause, Fact, Stage, Step};
-use crate::analysis::site::logged;
-use crate::fleet::{minutes, moment};
+use crate::analysis::installation::logged;
+use crate::discovery::File;
+use crate::fleet::{format_time, minutes};
 use crate::ironic::{Readiness, Route};
 use crate::kinds::host::State;
-use crate::layout::File;
 use crate::log::{Subject, Topic, Trace};
-use crate::quote::mentions;
 use crate::report::Code;
+use crate::sanitize::mentions;
 
 /// The API answers a little before the conductor has registered.
 const CONDUCTOR_START: Duration = minutes(2);
@@ -36,7 +36,7 @@ enum Failure {
     /// The log says that the first step failed, and hides how.
     Masked,
     /// The log says only that it is not ready.
-    Untold,
+    Unexplained,
 }
 
 impl Failure {
@@ -55,7 +55,7 @@ impl Failure {
         Some(match trace.topic {
             Topic::NotReady if says(&["no drivers loaded"]) => Self::NoDrivers,
             Topic::NotReady if says(&["cannot reach"]) => Self::Masked,
-            Topic::NotReady => Self::Untold,
+            Topic::NotReady => Self::Unexplained,
             Topic::Resource => Self::NoConnection,
             topic if !topic.is_readiness() => return None,
             _ if says(&[MASKING]) => Self::Masked,
@@ -72,15 +72,15 @@ impl Failure {
     }
 }
 
-pub(super) fn examine(inquiry: &mut Inquiry, ironic: Option<&Health>) {
-    from_probe(inquiry, ironic);
-    let site = inquiry.site;
-    let traces = site.traces(&Subject::default()).iter();
+pub(super) fn examine(platform: &mut PlatformContext, ironic: Option<&Health>) {
+    from_probe(platform, ironic);
+    let installation = platform.installation;
+    let traces = installation.traces(&Subject::default()).iter();
     let failures = traces.filter_map(|trace| Some((Failure::logged_as(trace)?, trace)));
     // What says least comes last, to back up whatever has been found by then.
-    let vagueness = |failure| (failure == Failure::Untold, failure == Failure::Masked);
+    let vagueness = |failure| (failure == Failure::Unexplained, failure == Failure::Masked);
     let failures =
-        failures.filter(|(failure, trace)| still_holds(inquiry, *failure, trace, ironic));
+        failures.filter(|(failure, trace)| still_holds(platform, *failure, trace, ironic));
     let failures = failures
         .sorted_by_key(|(failure, trace)| (vagueness(*failure), std::cmp::Reverse(trace.last)));
     let failures = failures.collect_vec();
@@ -89,16 +89,17 @@ pub(super) fn examine(inquiry: &mut Inquiry, ironic: Option<&Health>) {
         // The check stops at its first failure, so a cause that another has followed is over.
         let is_followed =
             newest.is_some_and(|newest| newest.duration_since(trace.last).as_secs() > 25);
-        if !is_followed || matches!(failure, Failure::Untold | Failure::Masked) {
-            from_log(inquiry, failure, trace, ironic);
+        if !is_followed || matches!(failure, Failure::Unexplained | Failure::Masked) {
+            from_log(platform, failure, trace, ironic);
         }
     }
-    from_hosts(inquiry);
+    from_hosts(platform);
 }
 
-fn from_probe(inquiry: &mut Inquiry, ironic: Option<&Health>) {
-    let (fleet, site) = (inquiry.fleet, inquiry.site);
-    let (probe, target) = (&site.observed.probe, site.installation.map(|found| &found.ironic));
+fn from_probe(platform: &mut PlatformContext, ironic: Option<&Health>) {
+    let (fleet, installation) = (platform.fleet, platform.installation);
+    let (probe, target) =
+        (&installation.observed.probe, installation.found.map(|found| &found.ironic));
     let place = probe.route.as_ref().map(|route| format!("{route}, ")).unwrap_or_default();
     let unknown = |why: &str| {
         fleet.inputs.cannot_check("Ironic's readiness and nodes", format!("{place}{why}"))
@@ -124,7 +125,7 @@ fn from_probe(inquiry: &mut Inquiry, ironic: Option<&Health>) {
     {
         return unknown("it does not listen on localhost; give --ironic-url");
     }
-    if failure.is_of_the_path() && site.is_getting_through(fleet) {
+    if failure.is_of_the_path() && installation.reaches_ironic(fleet) {
         return unknown(&format!("{}, although the operator gets through", probe.readiness));
     }
     if probe.nodes.is_none() && probe.nodes_gap.is_empty() {
@@ -137,7 +138,7 @@ fn from_probe(inquiry: &mut Inquiry, ironic: Option<&Health>) {
         (Failure::TooOld, Some(has)) => {
             format!(
                 "its API ends at 1.{has}, and the operator needs 1.{}",
-                site.installation.map_or(81, |found| found.baseline())
+                installation.found.map_or(81, |found| found.baseline())
             )
         }
         (Failure::Unauthorized | Failure::ServerError | Failure::NoDrivers, Some(_)) => {
@@ -146,8 +147,8 @@ fn from_probe(inquiry: &mut Inquiry, ironic: Option<&Health>) {
         _ => probe.readiness.to_string(),
     };
     let is_fresh = matches!(failure, Failure::NoDrivers | Failure::ServerError)
-        && !has_run_for(inquiry, CONDUCTOR_START).unwrap_or(true);
-    let cause = cause_of(inquiry, failure)
+        && !has_run_for(platform, CONDUCTOR_START).unwrap_or(true);
+    let cause = cause_of(platform, failure)
         .fact(Fact::from_ironic(format!("Checked {place}{said}.")))
         .error_if(!is_fresh);
     let fresh = is_fresh.then(|| "Ironic has only just started, so this may pass.".to_owned());
@@ -161,82 +162,90 @@ fn from_probe(inquiry: &mut Inquiry, ironic: Option<&Health>) {
             "Ironic cannot be reached at {url}: either it is down, or that URL or the way to it is wrong."
         );
     }
-    raise(inquiry, failure, cause, ironic);
+    add_or_merge(platform, failure, cause, ironic);
 }
 
 /// Whether a cause in the log is contradicted by nothing that is newer.
 fn still_holds(
-    inquiry: &Inquiry,
+    platform: &PlatformContext,
     failure: Failure,
     trace: &Trace,
     ironic: Option<&Health>,
 ) -> bool {
-    let (fleet, site) = (inquiry.fleet, inquiry.site);
+    let (fleet, installation) = (platform.fleet, platform.installation);
     // Any other status is written only after the readiness check has passed.
-    let has_progressed = inquiry.hosts.iter().any(|host| {
+    let has_progressed = platform.hosts.iter().any(|host| {
         let is_early =
             matches!(host.state(), State::New | State::Unmanaged) || host.status.has_failed();
         !is_early && host.status.last_updated > Some(trace.last)
     });
-    let is_back =
-        ironic.is_some_and(|health| health.stand == Stand::Up && health.since > Some(trace.last));
-    let probe = &site.observed.probe;
+    let is_back = ironic
+        .is_some_and(|health| health.state == HealthState::Up && health.since > Some(trace.last));
+    let probe = &installation.observed.probe;
     let is_disproved = match &probe.readiness {
         Readiness::Unknown(_) => false,
-        _ if site.is_log_old(fleet) && probe.is_ready() => true,
-        _ if failure == Failure::Untold || failure == Failure::Masked && !probe.is_ready() => false,
-        // The operator's own address was tried, and no other path is left to blame.
-        _ if failure.is_of_the_path() => probe.version.is_some() && is_back,
-        _ if inquiry.causes.has(Code::IronicUnauthorized) && failure == Failure::Unauthorized => {
+        _ if installation.is_log_old(fleet) && probe.is_ready() => true,
+        _ if failure == Failure::Unexplained || failure == Failure::Masked && !probe.is_ready() => {
             false
         }
-        _ => !inquiry.causes.has(cause_of(inquiry, failure).code),
+        // The operator's own address was tried, and no other path is left to blame.
+        _ if failure.is_of_the_path() => probe.version.is_some() && is_back,
+        _ if platform.causes.has(Code::IronicUnauthorized) && failure == Failure::Unauthorized => {
+            false
+        }
+        _ => !platform.causes.has(cause_of(platform, failure).code),
     };
-    site.is_current(trace) && !has_progressed && !is_disproved
+    installation.is_current(trace) && !has_progressed && !is_disproved
 }
 
-fn from_log(inquiry: &mut Inquiry, failure: Failure, trace: &Trace, ironic: Option<&Health>) {
-    let (fleet, site) = (inquiry.fleet, inquiry.site);
-    let is_vague = matches!(failure, Failure::Untold | Failure::Masked);
-    let mut known = inquiry.causes.0.iter_mut().filter(|cause| cause.stage == Stage::Ironic);
+fn from_log(
+    platform: &mut PlatformContext,
+    failure: Failure,
+    trace: &Trace,
+    ironic: Option<&Health>,
+) {
+    let (fleet, installation) = (platform.fleet, platform.installation);
+    let is_vague = matches!(failure, Failure::Unexplained | Failure::Masked);
+    let mut known = platform.causes.0.iter_mut().filter(|cause| cause.stage == Stage::Ironic);
     if is_vague && let Some(known) = known.next() {
         known.evidence.push(logged(trace));
         known.since = known.since.into_iter().chain([trace.since]).min();
         return;
     }
-    let mut cause = cause_of(inquiry, failure).fact(logged(trace)).since(Some(trace.since));
-    let is_borne_out = !inquiry.blank_hosts(true).is_empty();
+    let mut cause = cause_of(platform, failure).fact(logged(trace)).since(Some(trace.since));
+    let is_confirmed = !platform.blank_hosts(true).is_empty();
     let has_lasted = trace.last.duration_since(trace.since).unsigned_abs() >= FIRST_STATUS;
     let doubt = if let (true, Some(end)) =
-        (site.is_log_old(fleet), site.observed.log.as_ref().and_then(|log| log.end))
+        (installation.is_log_old(fleet), installation.observed.log.as_ref().and_then(|log| log.end))
     {
-        Some(format!("The log ends at {}, so this may have cleared since.", moment(end)))
-    } else if failure == Failure::Untold && site.observed.probe.is_ready() {
+        Some(format!("The log ends at {}, so this may have cleared since.", format_time(end)))
+    } else if failure == Failure::Unexplained && installation.observed.probe.is_ready() {
         Some("The same check passes from here, so the operator's next try may too.".to_owned())
     } else if failure.may_pass()
         && fleet.clock.is_some_and(|clock| clock.exact)
         && !fleet.has_lasted(Some(trace.since), minutes(1))
     {
         Some("It began less than a minute ago, and may pass.".to_owned())
-    } else if failure.may_pass() && !has_lasted && !has_run_for(inquiry, START_UP).unwrap_or(false)
+    } else if failure.may_pass() && !has_lasted && !has_run_for(platform, START_UP).unwrap_or(false)
     {
         Some("It has not lasted longer than a normal start does.".to_owned())
     } else {
         None
     };
     if failure.is_of_the_path()
-        && let (Some(route), Some(_)) = (&site.observed.probe.route, site.observed.probe.version)
+        && let (Some(route), Some(_)) =
+            (&installation.observed.probe.route, installation.observed.probe.version)
     {
         cause = cause
             .fact(format!("Ironic answers {route}, so the fault is on the way from the operator."));
     }
-    let doubt = doubt.filter(|_| !is_borne_out && !inquiry.causes.has(cause.code));
-    raise(inquiry, failure, cause.error_if(doubt.is_none()).facts(doubt), ironic);
+    let doubt = doubt.filter(|_| !is_confirmed && !platform.causes.has(cause.code));
+    add_or_merge(platform, failure, cause.error_if(doubt.is_none()).facts(doubt), ironic);
 }
 
 /// The operator adds its finalizer before the readiness check, and the first status after it.
-fn from_hosts(inquiry: &mut Inquiry) {
-    let blank = inquiry.blank_hosts(true);
+fn from_hosts(platform: &mut PlatformContext) {
+    let blank = platform.blank_hosts(true);
     if blank.is_empty() {
         return;
     }
@@ -249,7 +258,7 @@ fn from_hosts(inquiry: &mut Inquiry) {
     let is_shared = |cause: &&mut Cause| {
         cause.stage <= Stage::Ironic && cause.holds.is_empty() && cause.code != Code::CrdsOutdated
     };
-    match inquiry
+    match platform
         .causes
         .0
         .iter_mut()
@@ -262,21 +271,28 @@ fn from_hosts(inquiry: &mut Inquiry) {
         }
         Some(_) => {}
         None => {
-            let cause = cause_of(inquiry, Failure::Untold).fact(fact).since(since);
+            let cause = cause_of(platform, Failure::Unexplained).fact(fact).since(since);
             // Just after a repair, Ironic is ready and the operator has yet to try again.
-            let observed = inquiry.site.observed;
+            let observed = platform.installation.observed;
             let may_be_over = observed.probe.is_ready() && observed.log.is_some();
             let doubt = may_be_over
                 .then(|| "Its log shows no such wait now, so its next try may pass.".to_owned());
-            inquiry.causes.add(Cause { holds: names, ..cause.error_if(!may_be_over).facts(doubt) });
+            platform
+                .causes
+                .add(Cause { holds: names, ..cause.error_if(!may_be_over).facts(doubt) });
         }
     }
 }
 
 /// What a start explains goes under the start.
-fn raise(inquiry: &mut Inquiry, failure: Failure, cause: Cause, ironic: Option<&Health>) {
-    let is_up = ironic.is_none_or(|health| health.stand == Stand::Up);
-    let mut known = inquiry.causes.0.iter_mut();
+fn add_or_merge(
+    platform: &mut PlatformContext,
+    failure: Failure,
+    cause: Cause,
+    ironic: Option<&Health>,
+) {
+    let is_up = ironic.is_none_or(|health| health.state == HealthState::Up);
+    let mut known = platform.causes.0.iter_mut();
     let outage = known.find(|cause| cause.code.is_ironic_outage());
     match outage.filter(|outage| {
         failure.may_pass()
@@ -284,23 +300,24 @@ fn raise(inquiry: &mut Inquiry, failure: Failure, cause: Cause, ironic: Option<&
             && (outage.code == Code::IronicStarting || failure != Failure::NoDrivers)
     }) {
         Some(outage) => outage.evidence.extend(cause.evidence),
-        None => inquiry.causes.support(cause),
+        None => platform.causes.support(cause),
     }
 }
 
 /// `None` where Ironic's pod is out of sight.
-fn has_run_for(inquiry: &Inquiry, time: Duration) -> Option<bool> {
-    let app = inquiry.site.installation?.ironic.app.as_ref()?;
+fn has_run_for(platform: &PlatformContext, time: Duration) -> Option<bool> {
+    let app = platform.installation.found?.ironic.app.as_ref()?;
     let pod = app.pods.first()?;
     let started = pod.container(&app.container.name).and_then(|it| it.started()).or(pod.began());
-    Some(inquiry.fleet.has_lasted(started, time))
+    Some(platform.fleet.has_lasted(started, time))
 }
 
-fn cause_of(inquiry: &Inquiry, failure: Failure) -> Cause {
-    let site = inquiry.site;
-    let target = site.installation.map(|found| &found.ironic);
-    let cause = |code, message: &str| Cause::new(code, Stage::Ironic, site.ironic(), message);
-    let says = Some(&site.observed.ironic_says).filter(|says| !says.is_empty());
+fn cause_of(platform: &PlatformContext, failure: Failure) -> Cause {
+    let installation = platform.installation;
+    let target = installation.found.map(|found| &found.ironic);
+    let cause =
+        |code, message: &str| Cause::new(code, Stage::Ironic, installation.ironic(), message);
+    let says = Some(&installation.observed.ironic_says).filter(|says| !says.is_empty());
     let says = says.map(|says| format!("Ironic's log says: {says}"));
     let endpoint = target.and_then(|target| {
         let endpoint = target.endpoint.as_ref()?;
@@ -317,7 +334,7 @@ fn cause_of(inquiry: &Inquiry, failure: Failure) -> Cause {
         cause(Code::IronicUnreachable, message)
             .facts(endpoint.clone())
             .facts(says.clone())
-            .step(look_at(inquiry, step))
+            .step(look_at(platform, step))
     };
     let fix_path =
         "Check that Ironic listens at the operator's endpoint, and that nothing blocks the way.";
@@ -336,15 +353,15 @@ fn cause_of(inquiry: &Inquiry, failure: Failure) -> Cause {
                 .next("Make Ironic's certificate, the operator's authority and its endpoint agree, and restart the operator.")
         }
         Failure::TooOld => cause(Code::IronicTooOld, "Ironic's API is older than this operator accepts.").next("Upgrade Ironic, or go back to the operator's earlier release."),
-        Failure::Unauthorized => login::rejected(inquiry),
+        Failure::Unauthorized => login::rejected(platform),
         Failure::ServerError => cause(Code::IronicServerError, "Ironic answers the readiness check with a server error.")
             .facts(says)
-            .step(look_at(inquiry, "Repair what Ironic's log names. A hash in htpasswd that is not bcrypt, or a lost database, looks like this.")),
+            .step(look_at(platform, "Repair what Ironic's log names. A hash in htpasswd that is not bcrypt, or a lost database, looks like this.")),
         Failure::NoDrivers => cause(Code::IronicNoDrivers, "Ironic's API is up, but it has no drivers, because no conductor is running.")
             .facts(says)
-            .step(look_at(inquiry, "Get the conductor running. Ironic's log says why it does not start.")),
-        Failure::Untold => {
-            let (message, step) = match site.observed.probe.is_ready() {
+            .step(look_at(platform, "Get the conductor running. Ironic's log says why it does not start.")),
+        Failure::Unexplained => {
+            let (message, step) = match installation.observed.probe.is_ready() {
                 true => ("The operator finds Ironic not ready, although the same check passes from here.", "Check the way from the operator's pod to its endpoint, and restart the operator if its Secrets have changed."),
                 false => ("The operator finds Ironic not ready, and does not say why: a wrong login, a server error or no conductor would look like this.", "Repair Ironic. To learn what is wrong, run this on the live cluster, with the right to port-forward or with --ironic-url."),
             };

@@ -1,6 +1,6 @@
 //! `--watch`: follows the cluster, asks Ironic and the log in turn, and says what changes.
 
-mod journal;
+mod changes;
 mod screen;
 
 use std::cell::RefCell;
@@ -16,13 +16,13 @@ use unstuck_core::objects::Object;
 use unstuck_core::report::Unchecked;
 use unstuck_core::snapshot::{Request, Snapshot};
 
-use self::journal::Journal;
+use self::changes::ChangeLog;
 use self::screen::Screen;
 use super::{Fallible, Session, saving};
 use crate::analysis::{self, Diagnosis};
 use crate::fleet::{self, Fleet};
-use crate::kinds::host::Host;
-use crate::observations::Outside;
+use crate::kinds::host::BareMetalHost;
+use crate::observations::Observations;
 
 /// Between two looks at Ironic and the log. It grows where a look is slow.
 const PAUSES: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(30)];
@@ -32,22 +32,22 @@ const TICK: Duration = Duration::from_secs(1);
 #[derive(Default)]
 struct Shared {
     snapshot: RefCell<Option<Rc<Snapshot>>>,
-    outside: RefCell<Option<Outside>>,
+    observations: RefCell<Option<Observations>>,
     /// Why the API server is out of sight for now.
     outage: RefCell<Option<String>>,
     has_snapshot: Notify,
-    has_news: Notify,
+    has_changed: Notify,
 }
 
 impl Session<'_> {
     pub fn watch(&self) -> Fallible<Outcome> {
         let (shared, mut last, mut screen) =
             (Shared::default(), None, Screen::new(&self.cli.output));
-        let ended = self.source.until_stopped(async |link| {
+        let ended = self.source.until_stopped(async |connection| {
             tokio::select! {
-                ended = self.follow_cluster(link, &shared) => ended,
-                ended = self.follow_outside(link, &shared) => ended,
-                ended = self.tell(link, &shared, &mut screen, &mut last) => ended,
+                ended = self.follow_cluster(connection, &shared) => ended,
+                ended = self.follow_observations(connection, &shared) => ended,
+                ended = self.report_changes(connection, &shared, &mut screen, &mut last) => ended,
             }
         })?;
         ended.transpose()?;
@@ -60,11 +60,11 @@ impl Session<'_> {
     }
 
     /// Only a fault before the first answer ends the watch.
-    async fn follow_cluster(&self, link: &Connection, shared: &Shared) -> Fallible<()> {
+    async fn follow_cluster(&self, connection: &Connection, shared: &Shared) -> Fallible<()> {
         let needs =
             |snapshot: &Snapshot| analysis::needs(snapshot, &self.query).map(|()| snapshot.fork());
         let mut fatal = Ok(());
-        let following = self.source.keep_current(link, needs, |answer| {
+        let following = self.source.keep_current(connection, needs, |answer| {
             let is_first = shared.snapshot.borrow().is_none();
             let answer = answer.map_err(|error| error.to_string());
             match answer.and_then(|snapshot| self.require_hosts(&snapshot).map(|()| snapshot)) {
@@ -76,7 +76,7 @@ impl Session<'_> {
                 Err(why) if is_first => fatal = Err(why),
                 Err(why) => drop(shared.outage.replace(Some(why))),
             }
-            shared.has_news.notify_one();
+            shared.has_changed.notify_one();
             if fatal.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
         following.await;
@@ -87,12 +87,12 @@ impl Session<'_> {
     fn require_hosts(&self, snapshot: &Snapshot) -> Result<(), String> {
         self.require_metal3(snapshot)?;
         let inputs = fleet::inputs(snapshot);
-        let gap =
-            snapshot.gap(&Request::list_kind(Host::KIND, Fleet::new(&inputs, &self.query).scope));
+        let gap = snapshot
+            .gap(&Request::list_kind(BareMetalHost::KIND, Fleet::new(&inputs, &self.query).scope));
         gap.map_or(Ok(()), |gap| Err(format!("cannot list the BareMetalHosts: {}", gap.reason)))
     }
 
-    async fn follow_outside(&self, link: &Connection, shared: &Shared) -> Fallible<()> {
+    async fn follow_observations(&self, connection: &Connection, shared: &Shared) -> Fallible<()> {
         let mut observer = self.observer();
         shared.has_snapshot.notified().await;
         loop {
@@ -100,14 +100,15 @@ impl Session<'_> {
             if let Some(snapshot) = snapshot.filter(|_| shared.outage.borrow().is_none()) {
                 let inputs = fleet::inputs(&snapshot);
                 let fleet = Fleet::new(&inputs, &self.query);
-                let layout = self.layout(&fleet)?;
-                let outside = self.with_given_log(observer.observe(link, &fleet, &layout).await);
+                let installations = self.installations(&fleet)?;
+                let observations =
+                    self.with_given_log(observer.observe(connection, &fleet, &installations).await);
                 if self.source.is_saving() {
-                    analysis::diagnose(&snapshot, &self.query, &outside);
-                    saving::save(&self.source, &inputs, &layout, &outside)?;
+                    analysis::diagnose(&snapshot, &self.query, &observations);
+                    saving::save(&self.source, &inputs, &installations, &observations)?;
                 }
-                shared.outside.replace(Some(outside));
-                shared.has_news.notify_one();
+                shared.observations.replace(Some(observations));
+                shared.has_changed.notify_one();
             }
             let [shortest, longest] = PAUSES;
             sleep((started.elapsed() * 4).clamp(shortest.min(self.cli.repeat), longest)).await;
@@ -115,28 +116,28 @@ impl Session<'_> {
     }
 
     /// Ends when the reader has left.
-    async fn tell(
+    async fn report_changes(
         &self,
-        link: &Connection,
+        connection: &Connection,
         shared: &Shared,
         screen: &mut Screen<'_>,
         last: &mut Option<Diagnosis>,
     ) -> Fallible<()> {
-        let (mut journal, mut due) = (Journal::default(), Instant::now() + self.cli.repeat);
+        let (mut change_log, mut due) = (ChangeLog::default(), Instant::now() + self.cli.repeat);
         loop {
             let wait = TICK.min(due.saturating_duration_since(Instant::now()));
-            let has_news = timeout(wait, shared.has_news.notified()).await.is_ok();
+            let has_changed = timeout(wait, shared.has_changed.notified()).await.is_ok();
             let repeats = Instant::now() >= due;
             if repeats {
                 due = Instant::now() + self.cli.repeat;
             }
-            let now = self.cli.input.now.unwrap_or_else(|| link.server_time());
+            let now = self.cli.input.now.unwrap_or_else(|| connection.server_time());
             let mut entries = Vec::new();
-            if has_news || repeats {
+            if has_changed || repeats {
                 let Some(diagnosis) = self.current(shared, now) else { continue };
-                entries = journal.update(&diagnosis, shared.outage.borrow().as_deref(), now);
-                if repeats && !entries.iter().any(journal::Entry::is_opening) {
-                    entries.extend(journal.unresolved(now));
+                entries = change_log.update(&diagnosis, shared.outage.borrow().as_deref(), now);
+                if repeats && !entries.iter().any(changes::Entry::is_opening) {
+                    entries.extend(change_log.unresolved(now));
                 }
                 *last = Some(diagnosis);
             }
@@ -156,7 +157,7 @@ impl Session<'_> {
             clock.now = now;
         }
         let mut diagnosis =
-            analysis::diagnose(&snapshot, &self.query, shared.outside.borrow().as_ref()?);
+            analysis::diagnose(&snapshot, &self.query, shared.observations.borrow().as_ref()?);
         let gap = outage.as_ref().map(|why| Unchecked {
             what: "the cluster".into(),
             reason: format!("{why}, so this is the last that was seen"),

@@ -10,9 +10,9 @@ use unstuck_cli::output::{self, Page, Tone};
 use unstuck_core::report::Report;
 use unstuck_core::snapshot::Clock;
 
-use super::journal::Entry;
+use super::changes::Entry;
 use crate::commands::Fallible;
-use crate::fleet::moment;
+use crate::fleet::format_time;
 use crate::render;
 use crate::report::Body;
 
@@ -59,7 +59,7 @@ impl<'a> Screen<'a> {
 
     fn lines(&self, entries: &[Entry], now: Timestamp) -> String {
         let (mut page, time) =
-            (Page::for_stdout(self.flags), Tone::Faint.of(format!("{} ", moment(now))));
+            (Page::for_stdout(self.flags), Tone::Faint.of(format!("{} ", format_time(now))));
         for entry in entries {
             page.verbatim(&[
                 time.clone(),

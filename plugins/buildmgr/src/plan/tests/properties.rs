@@ -15,8 +15,8 @@ use unstuck_core::report::Verb;
 use super::world::{CLUSTERS, Cluster, manifests, options, plan_for};
 use crate::kinds::Job;
 use crate::model::step::{CLOUD_INSTANCE, PHYSICAL_INSTANCE};
-use crate::plan::next::{End, Memory, Move};
-use crate::plan::{self, Part, Plan};
+use crate::plan::next::{End, History, NextStep};
+use crate::plan::{self, ClusterPlan, Plan};
 use crate::report::Action;
 
 /// A step, described apart from the code under test.
@@ -109,25 +109,25 @@ fn write(cluster: &mut Cluster, write: &Mutation, allowed: &[(Name, u8)]) -> boo
 
 /// Applies for at most `moves`. Gives the Jobs that were written, and the steps that succeeded.
 fn apply(
-    part: &Part,
+    part: &ClusterPlan,
     cluster: &mut Cluster,
     allowed: &[(Name, u8)],
     moves: usize,
     fails: bool,
 ) -> (Vec<Mutation>, Vec<Name>, Option<End>) {
-    let (mut memory, mut written, mut ran) = (Memory::default(), Vec::new(), Vec::new());
+    let (mut history, mut written, mut ran) = (History::default(), Vec::new(), Vec::new());
     for _ in 0..moves {
-        match cluster.next(part, &mut memory) {
-            Move::Write(next) => {
+        match cluster.next(part, &mut history) {
+            NextStep::Write(next) => {
                 assert!(write(cluster, &next, allowed), "{next} was refused");
                 assert!(cluster.running().len() <= 1, "two steps run together");
                 let is_tick = next.object.name == "nav.unstuck" && next.verb() == Verb::Patch;
                 assert!(is_tick || part.writes.contains(&next), "{next} was not planned");
                 written.extend((next.object.kind == Job::KIND).then_some(next));
             }
-            Move::Follow { .. } => ran.extend(cluster.finish(!fails).filter(|_| !fails)),
-            Move::Wait(what) => panic!("waits for {what}"),
-            Move::End(end) => return (written, ran, Some(end)),
+            NextStep::Follow { .. } => ran.extend(cluster.finish(!fails).filter(|_| !fails)),
+            NextStep::Wait(what) => panic!("waits for {what}"),
+            NextStep::End(end) => return (written, ran, Some(end)),
         }
     }
     (written, ran, None)
@@ -136,7 +136,7 @@ fn apply(
 fn assert_settled(steps: &[Sketch], clusters: &[Cluster; 2]) {
     let plan = plan_of(steps, clusters);
     for (part, cluster) in plan.parts.iter().zip(clusters) {
-        assert_eq!(cluster.next(part, &mut Memory::default()), Move::End(End::Done));
+        assert_eq!(cluster.next(part, &mut History::default()), NextStep::End(End::Done));
     }
     assert!(plan::changes(&[plan]).is_empty());
 }
@@ -185,7 +185,7 @@ prop_assert!(end != Some(End::Done) || written == planned);
         let (mut clusters, last) = (<[Cluster; 2]>::default(), history.len() - 1);
         let builds = [&history[if differ { 0 } else { last }], &history[last]];
         let mut plans = vec![plan_of(builds[0], &clusters)];
-        let (mut memories, mut pending) = (<[Memory; 2]>::default(), [None, None]);
+        let (mut memories, mut pending) = (<[History; 2]>::default(), [None, None]);
         let (mut turns, mut ended, mut ran) = (VecDeque::from(turns), [None, None], Vec::new());
         for round in 0.. {
             prop_assert!(round < 2000, "they never end");
@@ -201,8 +201,8 @@ prop_assert!(end != Some(End::Done) || written == planned);
                 }
                 (_, Some(held)) => drop(write(cluster, &held, &local(builds[who], 0))),
                 (plan, None) => match cluster.next(&plan.unwrap().parts[0], &mut memories[who]) {
-                    Move::Write(next) => pending[who] = Some(next),
-                    Move::End(end) => ended[who] = Some(end),
+                    NextStep::Write(next) => pending[who] = Some(next),
+                    NextStep::End(end) => ended[who] = Some(end),
                     _ => {}
                 },
             }

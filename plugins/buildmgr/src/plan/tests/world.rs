@@ -7,10 +7,10 @@ use unstuck_core::snapshot::Snapshot;
 
 use crate::kinds;
 use crate::model::build::Build;
-use crate::model::site::{Member, Site};
-use crate::plan::next::{Memory, Move};
-use crate::plan::{self, Inputs, Options, Part, Plan, placement};
-use crate::report::Remarks;
+use crate::model::view::{Member, NamespaceView};
+use crate::plan::next::{History, NextStep};
+use crate::plan::{self, ClusterPlan, Inputs, Options, Plan, placement};
+use crate::report::Problems;
 
 /// Each cluster's name, and the instance that it is.
 pub const CLUSTERS: [(&str, &str); 2] = [("east", "cloud"), ("west", "arm")];
@@ -31,8 +31,8 @@ impl Cluster {
         .unwrap()
     }
 
-    pub fn next(&self, part: &Part, memory: &mut Memory) -> Move {
-        part.next(Site { snapshot: &self.snapshot(), namespace: &part.namespace }, memory)
+    pub fn next(&self, part: &ClusterPlan, history: &mut History) -> NextStep {
+        part.next(NamespaceView { snapshot: &self.snapshot(), namespace: &part.namespace }, history)
     }
 
     /// Says whether the server would take it.
@@ -95,12 +95,12 @@ pub fn plan_for(manifests: &Snapshot, options: &Options, clusters: &[Cluster; 2]
         seen: Ok(cluster.snapshot()),
     };
     let members: Vec<_> = CLUSTERS.iter().zip(clusters).map(member).collect();
-    let (placed, mut remarks) =
-        (placement::of_plain(build, manifests, options), Remarks::default());
-    let plan = plan::of(
+    let (placed, mut problems) =
+        (placement::of_plain(build, manifests, options), Problems::default());
+    let plan = plan::make(
         &Inputs { build, manifests, options, host: None, placed: &placed, members: &members },
-        &mut remarks,
+        &mut problems,
     );
-    assert!(!remarks.has_errors() && remarks.failures.is_empty(), "{remarks:?}");
+    assert!(!problems.has_errors() && problems.failures.is_empty(), "{problems:?}");
     plan
 }

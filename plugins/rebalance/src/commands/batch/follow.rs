@@ -9,11 +9,11 @@ use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::{Risk, Severity};
 
 use super::{Batch, binding};
-use crate::analysis::status::{self, PATIENCE};
+use crate::analysis::status::{self, CONTROLLER_TIMEOUT};
 use crate::analysis::{command_for, lifetime, progress};
 use crate::cli::Wait;
 use crate::commands::{Fallible, POLL, Session};
-use crate::kinds::{Before, Binding, Rebalancer};
+use crate::kinds::{Before, Binding, WorkloadRebalancer};
 use crate::report::{Code, Draft, Finding, Stage};
 
 /// How long the edit that arms the TTL waits for the outcome, so that one patch can record both.
@@ -34,12 +34,12 @@ impl Session<'_> {
             let rebalancer =
                 if batch.has_rebalancer { self.rebalancer(&batch.name)? } else { None };
             let snapshot = self.bindings(&batch.entries)?;
-            let is_late = began.elapsed() > PATIENCE.unsigned_abs();
+            let is_late = began.elapsed() > CONTROLLER_TIMEOUT.unsigned_abs();
             let mut stages = Vec::new();
             for ((workload, (before, at)), line) in batch.started.iter().zip(&lines) {
                 let binding = binding(workload, &snapshot)?;
                 // An old failure looks like a new one, so it counts once the scheduler has had its time.
-                let (stage, why) = progress::of(
+                let (stage, why) = progress::stage(
                     binding,
                     &Before { had_failed: before.had_failed && !is_late, ..before.clone() },
                     *at,
@@ -65,17 +65,17 @@ impl Session<'_> {
                 }
                 stages.push((binding, stage, why));
             }
-            let is_unasked = |(_, stage, _): &(_, Stage, _)| *stage == Stage::Requested;
+            let is_untriggered = |(_, stage, _): &(_, Stage, _)| *stage == Stage::Requested;
             match &rebalancer {
                 Some(silent)
                     if silent.status.is_none()
                         && is_late
-                        && stages.iter().all(is_unasked)
-                        && self.withdraw(silent, batch, draft)? =>
+                        && stages.iter().all(is_untriggered)
+                        && self.delete_unanswered(silent, batch, draft)? =>
                 {
                     return Ok(false);
                 }
-                None if batch.has_rebalancer && stages.iter().any(is_unasked) => {
+                None if batch.has_rebalancer && stages.iter().any(is_untriggered) => {
                     return Err(format!(
                         "the rebalancer {} was deleted before it set every trigger; run the command again",
                         batch.name
@@ -83,7 +83,9 @@ impl Session<'_> {
                     .into());
                 }
                 Some(done)
-                    if done.finished().is_some() && is_late && stages.iter().any(is_unasked) =>
+                    if done.finished().is_some()
+                        && is_late
+                        && stages.iter().any(is_untriggered) =>
                 {
                     return Err(format!(
                         "the rebalancer {} has finished, but not every binding has its trigger; `kubectl rebalance status` shows why",
@@ -99,23 +101,24 @@ impl Session<'_> {
             let has_failed = stages.iter().any(|(_, stage, _)| *stage == Stage::Failed);
             let is_over =
                 is_decided && (has_failed || stages.iter().all(|(_, stage, _)| *stage >= goal));
-            let mut is_tended = true;
+            let mut is_updated = true;
             if let Some(rebalancer) = &rebalancer {
                 finished = finished.or(rebalancer.finished().map(|_| Instant::now()));
                 let is_due = is_decided || finished.is_some_and(|since| since.elapsed() > DELAY);
-                is_tended = is_due && self.tend(rebalancer, batch.expiring.as_mut(), is_over)?;
-                draft.body.rebalancers.retain(|standing| standing.name != batch.name);
+                is_updated = is_due
+                    && self.update_ttl_and_note(rebalancer, batch.managed.as_mut(), is_over)?;
+                draft.body.rebalancers.retain(|status| status.name != batch.name);
                 draft
                     .body
                     .rebalancers
-                    .push(lifetime::standing(rebalancer, Some(self.source.server_time())));
+                    .push(lifetime::status(rebalancer, Some(self.source.server_time())));
             }
-            if is_over && is_tended {
+            if is_over && is_updated {
                 draft.findings.extend(
                     stages
                         .iter()
                         .filter_map(|(binding, stage, why)| {
-                            self.remark(binding, *stage, why, draft)
+                            self.result_finding(binding, *stage, why, draft)
                         })
                         .collect_vec(),
                 );
@@ -138,7 +141,13 @@ impl Session<'_> {
         }
     }
 
-    fn remark(&self, binding: &Binding, stage: Stage, why: &str, draft: &Draft) -> Option<Finding> {
+    fn result_finding(
+        &self,
+        binding: &Binding,
+        stage: Stage,
+        why: &str,
+        draft: &Draft,
+    ) -> Option<Finding> {
         let object = binding.workload();
         let planned = draft.body.workloads.iter().find(|workload| workload.object() == object)?;
         let is_foreseen = planned.predicted.is_none()
@@ -169,9 +178,9 @@ impl Session<'_> {
     }
 
     /// Deletes a rebalancer that no controller answers, unless one does so at this moment.
-    fn withdraw(
+    fn delete_unanswered(
         &self,
-        rebalancer: &Rebalancer,
+        rebalancer: &WorkloadRebalancer,
         batch: &mut Batch,
         draft: &mut Draft,
     ) -> Fallible<bool> {
@@ -181,7 +190,7 @@ impl Session<'_> {
         let message = format!(
             "No controller answered the rebalancer {} within {}, so it was deleted and cannot fire later.",
             batch.name,
-            duration::human(PATIENCE.unsigned_abs())
+            duration::human(CONTROLLER_TIMEOUT.unsigned_abs())
         );
         let mut finding =
             Finding::new(Code::NoController, Severity::Error, ObjectRef::to(rebalancer), message);
@@ -203,8 +212,8 @@ impl Session<'_> {
                 .for_each(|entry| entry.result = Stage::Failed);
         }
         draft.findings.push(finding);
-        draft.body.rebalancers.retain(|standing| standing.name != batch.name);
-        (batch.has_rebalancer, batch.expiring) = (false, None);
+        draft.body.rebalancers.retain(|status| status.name != batch.name);
+        (batch.has_rebalancer, batch.managed) = (false, None);
         Ok(true)
     }
 }

@@ -1,7 +1,7 @@
 //! The workloads that are rebalanced together.
 
 mod follow;
-mod leave;
+mod leftovers;
 mod start;
 
 use std::collections::BTreeMap;
@@ -13,9 +13,9 @@ use unstuck_core::Name;
 use unstuck_core::objects::ObjectRef;
 use unstuck_core::snapshot::Snapshot;
 
-use super::expiry::Expiring;
+use super::expiry::ManagedTtl;
 use super::{Fallible, Session};
-use crate::analysis::preview::Earlier;
+use crate::analysis::preview::EarlierRun;
 use crate::cli::Wait;
 use crate::kinds::{Before, Binding, Entry};
 
@@ -23,10 +23,10 @@ pub struct Batch {
     /// Of its rebalancer.
     pub name: Name,
     pub entries: Vec<Entry>,
-    pub earlier: Option<Earlier>,
+    pub earlier: Option<EarlierRun>,
     pub ttl: Option<Duration>,
     pub until: Wait,
-    pub expiring: Option<Expiring>,
+    pub managed: Option<ManagedTtl>,
     has_rebalancer: bool,
     /// For each workload that has been asked for: how it stood, and the time of its trigger.
     started: BTreeMap<ObjectRef, (Before, Timestamp)>,
@@ -36,7 +36,7 @@ impl Batch {
     pub fn new(
         name: Name,
         entries: Vec<Entry>,
-        earlier: Option<Earlier>,
+        earlier: Option<EarlierRun>,
         ttl: Option<Duration>,
     ) -> Self {
         Self {
@@ -45,7 +45,7 @@ impl Batch {
             earlier,
             ttl,
             until: Wait::Scheduled,
-            expiring: None,
+            managed: None,
             has_rebalancer: false,
             started: BTreeMap::new(),
         }
@@ -53,7 +53,7 @@ impl Batch {
 }
 
 fn binding<'s>(workload: &ObjectRef, snapshot: &'s Snapshot) -> Fallible<&'s Binding> {
-    Ok(Binding::of(workload, snapshot).ok_or_else(|| {
+    Ok(Binding::find(workload, snapshot).ok_or_else(|| {
         format!(
             "the binding of {workload} is gone; check that the workload and its policy still exist"
         )
@@ -62,7 +62,7 @@ fn binding<'s>(workload: &ObjectRef, snapshot: &'s Snapshot) -> Fallible<&'s Bin
 
 impl Session<'_> {
     fn bindings(&self, entries: &[Entry]) -> Fallible<Snapshot> {
-        self.look(
+        self.fetch(
             &entries.iter().map(|entry| Binding::request_for(&entry.workload())).collect_vec(),
         )
     }

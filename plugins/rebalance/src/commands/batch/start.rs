@@ -11,14 +11,14 @@ use unstuck_core::snapshot::Snapshot;
 use unstuck_core::{Name, duration};
 
 use super::{Batch, binding};
-use crate::analysis::preview::Earlier;
+use crate::analysis::preview::EarlierRun;
 use crate::analysis::progress;
-use crate::analysis::status::PATIENCE;
+use crate::analysis::status::CONTROLLER_TIMEOUT;
 use crate::cli::Wait;
-use crate::commands::expiry::Expiring;
-use crate::commands::reading::decoded;
+use crate::commands::expiry::ManagedTtl;
+use crate::commands::read::decoded;
 use crate::commands::{Fallible, Session};
-use crate::kinds::{Before, Binding, Entry, NOTE, Note, Rebalancer};
+use crate::kinds::{Before, Binding, Entry, NOTE, Note, WorkloadRebalancer};
 
 const SECOND: SignedDuration = SignedDuration::from_secs(1);
 /// How often a direct trigger is tried on a binding that keeps changing.
@@ -45,8 +45,8 @@ impl Session<'_> {
             if wait > self.cli.input.patience() {
                 return Err(format!("the scheduler's clock is {} ahead of the API server's, and a trigger has no effect until that has passed; raise --timeout to wait", duration::human(wait)).into());
             }
-            if wait > PATIENCE.unsigned_abs() {
-                self.say(format!(
+            if wait > CONTROLLER_TIMEOUT.unsigned_abs() {
+                self.progress(format!(
                     "Waiting {}, as the scheduler's clock is ahead of the API server's.",
                     duration::human(wait)
                 ));
@@ -56,8 +56,8 @@ impl Session<'_> {
     }
 
     pub fn start(&self, batch: &mut Batch) -> Fallible<()> {
-        if batch.earlier == Some(Earlier::Trigger) {
-            return self.take_on_triggers(batch);
+        if batch.earlier == Some(EarlierRun::Trigger) {
+            return self.adopt_triggers(batch);
         }
         if self.cli.direct && batch.earlier.is_none() {
             return batch.entries.clone().iter().try_for_each(|entry| self.trigger(entry, batch));
@@ -75,17 +75,17 @@ impl Session<'_> {
                         .downcast_ref::<WriteError>()
                         .is_some_and(|error| error.code().is_none());
                     if is_open && let Ok(Some(created)) = self.rebalancer(&batch.name) {
-                        self.take_on(&created, batch);
+                        self.adopt(&created, batch);
                     }
                     return Err(error);
                 }
             },
         };
-        self.take_on(&rebalancer, batch);
+        self.adopt(&rebalancer, batch);
         Ok(())
     }
 
-    fn take_on_triggers(&self, batch: &mut Batch) -> Fallible<()> {
+    fn adopt_triggers(&self, batch: &mut Batch) -> Fallible<()> {
         let snapshot = self.bindings(&batch.entries)?;
         for workload in batch.entries.iter().map(Entry::workload) {
             let binding = binding(&workload, &snapshot)?;
@@ -98,7 +98,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn take_on(&self, rebalancer: &Rebalancer, batch: &mut Batch) {
+    fn adopt(&self, rebalancer: &WorkloadRebalancer, batch: &mut Batch) {
         let (mut note, at) = (
             rebalancer.note().unwrap_or_default(),
             rebalancer.metadata.created.unwrap_or_default(),
@@ -111,14 +111,14 @@ impl Session<'_> {
             .map(|(before, workload)| (workload, (before, at)))
             .collect();
         batch.has_rebalancer = true;
-        batch.expiring = batch
+        batch.managed = batch
             .ttl
             .or(rebalancer.ttl().map(|ttl| ttl.unsigned_abs()))
-            .map(|ttl| Expiring::new(rebalancer, ttl, self.cli.karmada_version));
+            .map(|ttl| ManagedTtl::new(rebalancer, ttl, self.cli.karmada_version));
     }
 
     /// `None` in a dry run.
-    fn create(&self, batch: &Batch) -> Fallible<Option<Rebalancer>> {
+    fn create(&self, batch: &Batch) -> Fallible<Option<WorkloadRebalancer>> {
         let snapshot = self.past_last_scheduling(&batch.entries)?;
         let before = batch.entries.iter().map(|entry| {
             Ok((
@@ -129,7 +129,7 @@ impl Session<'_> {
         // With nobody staying to confirm it, there is nothing for a later run to take over.
         let mut note = Note::new(before.collect::<Fallible<_>>()?);
         note.is_confirmed = batch.until == Wait::None;
-        let object = Handle::planned(Rebalancer::KIND, &Name::default(), &batch.name);
+        let object = Handle::planned(WorkloadRebalancer::KIND, &Name::default(), &batch.name);
         let mut manifest = json!({"apiVersion": object.kind.api_version(), "kind": object.kind.name, "metadata": {"name": batch.name, "annotations": {NOTE: note.text()}}, "spec": {"workloads": batch.entries}});
         if let Some(ttl) = batch.ttl {
             manifest["spec"]["ttlSecondsAfterFinished"] = json!(ttl.as_secs());

@@ -14,14 +14,14 @@ use super::Pod;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Budget {
+pub struct PodDisruptionBudget {
     pub metadata: Meta,
     pub spec: BudgetSpec,
     pub status: BudgetStatus,
 }
-object!(Budget, policy::PodDisruptionBudget);
+object!(PodDisruptionBudget, policy::PodDisruptionBudget);
 
-impl Budget {
+impl PodDisruptionBudget {
     /// Whether the Eviction API lets a pod go without charging it, because it is not ready.
     pub fn lets_go(&self, pod: &Pod) -> bool {
         let BudgetStatus { current_healthy, desired_healthy, .. } = self.status;

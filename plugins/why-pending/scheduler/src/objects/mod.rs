@@ -16,7 +16,7 @@ mod volume;
 pub use self::{
     affinity::{Affinity, NodeSelector, NodeSelectorTerm, PodAffinityTerm, SpreadConstraint},
     devices::*,
-    disruption_budget::Budget,
+    disruption_budget::PodDisruptionBudget,
     node::Node,
     pod::{Phase, Pod, Resized, same},
     pod_spec::{ClaimReference, ConfigReference, Container, HostPort, PodSpec},

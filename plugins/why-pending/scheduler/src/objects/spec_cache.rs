@@ -22,7 +22,7 @@ const VOLUME_SOURCE: u64 = 2;
 const MOUNTS: u64 = 9;
 const READ_ONLY: u64 = 2;
 /// Replicas mostly follow each other in a list, so little has to be remembered.
-const MOST_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub(crate) struct Specs {
@@ -74,7 +74,7 @@ impl Specs {
         let decoded = crate::protobuf::decode(spec, schema::POD_SPEC)?;
         let shared = self.spec(&PodSpec { node_name: Name::default(), ..decoded });
         self.bytes += self.key.len();
-        if self.bytes > MOST_BYTES {
+        if self.bytes > MAX_BYTES {
             self.known.clear();
             self.bytes = self.key.len();
         }

@@ -32,12 +32,12 @@ pub struct PhaseStatus {
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Claim {
+pub struct PersistentVolumeClaim {
     pub metadata: Meta<StorageAnnotations>,
     pub spec: ClaimSpec,
     pub status: PhaseStatus,
 }
-object!(Claim, core::PersistentVolumeClaim);
+object!(PersistentVolumeClaim, core::PersistentVolumeClaim);
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -59,7 +59,7 @@ pub enum VolumeMode {
     Block,
 }
 
-impl Claim {
+impl PersistentVolumeClaim {
     pub fn class(&self) -> &Name {
         static NONE: Name = Name::new_static("");
         self.metadata
@@ -151,7 +151,7 @@ impl PersistentVolume {
         self.affinity().is_none_or(|affinity| affinity.matches(None, node))
     }
 
-    pub fn is_reserved_for(&self, claim: &Claim) -> bool {
+    pub fn is_reserved_for(&self, claim: &PersistentVolumeClaim) -> bool {
         self.spec.claim_ref.as_ref().is_some_and(|reference| {
             (&reference.namespace, &reference.name)
                 == (&claim.metadata.namespace, &claim.metadata.name)

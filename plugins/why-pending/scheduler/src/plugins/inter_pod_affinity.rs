@@ -207,12 +207,12 @@ impl<'a> State<'a> {
     }
 
     fn check_others(&self, node: &NodeView) -> Option<Reason> {
-        let resident = self
+        let pod_info = self
             .repelling
             .keys
             .iter()
             .find_map(|key| Some((*key, self.repelling.near(key, node)?)));
-        let (key, by) = resident.or_else(|| {
+        let (key, by) = pod_info.or_else(|| {
             node.added().find_map(|nominee| {
                 let term = self
                     .repelling_terms(nominee)

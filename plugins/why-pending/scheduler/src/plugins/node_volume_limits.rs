@@ -10,7 +10,8 @@ use super::{Cluster, Prepared, Reason, claims_of, filter_if};
 use crate::{
     index::Attachment,
     objects::{
-        Claim, CsiNode, Disk, PersistentVolume, Pod, StorageClass, Volume, VolumeAttachment,
+        CsiNode, Disk, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass, Volume,
+        VolumeAttachment,
     },
 };
 
@@ -86,8 +87,8 @@ fn recorded_attachments(snapshot: &Snapshot) -> HashMap<Name, Vec<Attachment>> {
 }
 
 fn attachments<'a>(pod: &'a Pod, snapshot: &'a Snapshot) -> impl Iterator<Item = Attachment> + 'a {
-    let claims =
-        claims_of(pod).filter_map(|(name, _)| snapshot.get::<Claim>(pod.namespace(), &name));
+    let claims = claims_of(pod)
+        .filter_map(|(name, _)| snapshot.get::<PersistentVolumeClaim>(pod.namespace(), &name));
     let inline = pod.spec.volumes.iter().filter_map(|volume| match volume {
         Volume::Disk(disk) => of_disk(disk, None),
         _ => None,
@@ -95,7 +96,7 @@ fn attachments<'a>(pod: &'a Pod, snapshot: &'a Snapshot) -> impl Iterator<Item =
     claims.filter_map(|claim| of_claim(claim, snapshot)).chain(inline)
 }
 
-fn of_claim(claim: &Claim, snapshot: &Snapshot) -> Option<Attachment> {
+fn of_claim(claim: &PersistentVolumeClaim, snapshot: &Snapshot) -> Option<Attachment> {
     if let Some(volume) = snapshot.named::<PersistentVolume>(&claim.spec.volume_name) {
         return match (&volume.spec.csi, &volume.spec.disk) {
             (Some(csi), _) => Some((csi.driver.clone(), csi.volume_handle.clone())),

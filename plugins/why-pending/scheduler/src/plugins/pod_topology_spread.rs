@@ -111,7 +111,7 @@ impl<'a> Spread<'a> {
     /// Only this first count leaves out terminating pods and empty selectors.
     fn count(&self, node: &NodeInfo) -> i64 {
         let counts_any = self.selector.as_ref().is_some_and(|selector| !selector.is_empty());
-        let pods = node.pods.iter().map(|resident| &resident.pod);
+        let pods = node.pods.iter().map(|pod_info| &pod_info.pod);
         pods.filter(|other| counts_any && self.selects(other) && !other.metadata.is_terminating())
             .count() as i64
     }

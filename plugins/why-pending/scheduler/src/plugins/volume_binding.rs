@@ -7,12 +7,14 @@ use super::{Cluster, Prepared, Reason, claims_of, filter_if};
 use crate::{
     ClaimFault, NoVolumeCause, NodeInfo, SupplyKind,
     by_topology::ByTopology,
-    objects::{Claim, CsiDriver, PersistentVolume, Pod, StorageCapacity, StorageClass},
+    objects::{
+        CsiDriver, PersistentVolume, PersistentVolumeClaim, Pod, StorageCapacity, StorageClass,
+    },
 };
 
 /// A claim that waits for its first consumer.
 struct Delayed<'a> {
-    claim: &'a Claim,
+    claim: &'a PersistentVolumeClaim,
     class: &'a StorageClass,
     /// The volumes that suit it on some node, smallest first.
     candidates: ByTopology<'a, PersistentVolume>,
@@ -63,14 +65,19 @@ pub fn matched(pod: &Pod, node: &NodeInfo, cluster: &Cluster) -> Vec<(Name, (Nam
     pairs
 }
 
-fn usable_claims<'a>(pod: &Pod, snapshot: &'a Snapshot) -> Result<Vec<&'a Claim>, Reason> {
+fn usable_claims<'a>(
+    pod: &Pod,
+    snapshot: &'a Snapshot,
+) -> Result<Vec<&'a PersistentVolumeClaim>, Reason> {
     let mut claims = Vec::new();
     for (name, ephemeral) in claims_of(pod) {
-        let owned = |claim: &Claim| {
+        let owned = |claim: &PersistentVolumeClaim| {
             claim.metadata.controller().is_some_and(|owner| owner.uid == pod.metadata.uid)
         };
-        let fault = match snapshot.get::<Claim>(pod.namespace(), &name) {
-            None if !snapshot.covers(Claim::KIND, Some(pod.namespace())) => continue,
+        let fault = match snapshot.get::<PersistentVolumeClaim>(pod.namespace(), &name) {
+            None if !snapshot.covers(PersistentVolumeClaim::KIND, Some(pod.namespace())) => {
+                continue;
+            }
             // VolumeRestrictions has already refused any other missing claim.
             None => ClaimFault::NotCreated,
             Some(claim) if claim.status.phase == "Lost" => {
@@ -90,7 +97,11 @@ fn usable_claims<'a>(pod: &Pod, snapshot: &'a Snapshot) -> Result<Vec<&'a Claim>
     Ok(claims)
 }
 
-fn check_bound(claim: &Claim, node: &NodeInfo, snapshot: &Snapshot) -> Option<Reason> {
+fn check_bound(
+    claim: &PersistentVolumeClaim,
+    node: &NodeInfo,
+    snapshot: &Snapshot,
+) -> Option<Reason> {
     let (name, volume) = (claim.metadata.name.clone(), claim.spec.volume_name.clone());
     match snapshot.named::<PersistentVolume>(&volume) {
         Some(found) => (!found.reaches(node.labels()))
@@ -132,7 +143,11 @@ fn check_delayed(delayed: &[Delayed], node: &NodeInfo, snapshot: &Snapshot) -> O
 }
 
 impl<'a> Delayed<'a> {
-    fn new(claim: &'a Claim, class: &'a StorageClass, cluster: &Cluster<'a>) -> Self {
+    fn new(
+        claim: &'a PersistentVolumeClaim,
+        class: &'a StorageClass,
+        cluster: &Cluster<'a>,
+    ) -> Self {
         let snapshot = cluster.snapshot;
         let is_taken = |volume: &PersistentVolume| {
             cluster
@@ -224,7 +239,7 @@ impl<'a> Delayed<'a> {
 }
 
 /// Whether the claim could have the volume, on a node that reaches it.
-pub fn suits(volume: &PersistentVolume, claim: &Claim) -> bool {
+pub fn suits(volume: &PersistentVolume, claim: &PersistentVolumeClaim) -> bool {
     let is_on_offer = || {
         volume.spec.claim_ref.is_none()
             && volume.status.phase == "Available"

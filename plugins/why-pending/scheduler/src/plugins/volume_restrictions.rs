@@ -7,19 +7,19 @@ use unstuck_core::{Name, objects::Object};
 use super::{Cluster, NodeView, Prepared, Reason, filter_if, plain_claims_of};
 use crate::{
     ClaimFault,
-    objects::{Claim, Disk, Pod, Volume},
+    objects::{Disk, PersistentVolumeClaim, Pod, Volume},
 };
 
 pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
     let mut exclusive = Vec::new();
     for name in plain_claims_of(pod) {
-        match cluster.snapshot.get::<Claim>(pod.namespace(), name) {
+        match cluster.snapshot.get::<PersistentVolumeClaim>(pod.namespace(), name) {
             Some(claim)
                 if claim.spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod") =>
             {
                 exclusive.push(name);
             }
-            None if cluster.snapshot.covers(Claim::KIND, Some(pod.namespace())) => {
+            None if cluster.snapshot.covers(PersistentVolumeClaim::KIND, Some(pod.namespace())) => {
                 return Err(Reason::Claim { claim: name.clone(), fault: ClaimFault::Missing });
             }
             _ => {}

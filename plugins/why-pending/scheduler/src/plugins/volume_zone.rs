@@ -5,7 +5,7 @@ use unstuck_core::objects::Object;
 use super::{Cluster, Prepared, Reason, filter_if, plain_claims_of};
 use crate::{
     ClaimFault,
-    objects::{Claim, PersistentVolume, Pod},
+    objects::{PersistentVolume, PersistentVolumeClaim, Pod},
 };
 
 /// Each label, with the one that stands in for it on a node that lacks it.
@@ -19,8 +19,8 @@ const KEYS: [(&str, &str); 4] = [
 pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
     let snapshot = cluster.snapshot;
     let mut rules = Vec::new();
-    let claims =
-        plain_claims_of(pod).filter_map(|name| snapshot.get::<Claim>(pod.namespace(), name));
+    let claims = plain_claims_of(pod)
+        .filter_map(|name| snapshot.get::<PersistentVolumeClaim>(pod.namespace(), name));
     for claim in claims.filter(|claim| claim.is_bound()) {
         let Some(volume) = snapshot.named::<PersistentVolume>(&claim.spec.volume_name) else {
             if !snapshot.covers(PersistentVolume::KIND, None) {

@@ -15,7 +15,7 @@ use unstuck_core::{
 use unstuck_scheduler::objects::{ConfigReference, Container, Phase, Pod};
 
 use crate::{
-    analysis::Lookout,
+    analysis::Context,
     kinds::{ConfigMap, Ingress, Service},
 };
 
@@ -46,12 +46,12 @@ pub struct Call {
 
 impl<'s> Address<'s> {
     /// Those that select any of the pods. A Service that takes telemetry has none.
-    pub fn of(pods: &[Arc<Pod>], lookout: &Lookout<'s>) -> Vec<Self> {
-        let snapshot = lookout.snapshot;
+    pub fn for_pods(pods: &[Arc<Pod>], context: &Context<'s>) -> Vec<Self> {
+        let snapshot = context.snapshot;
         let by_namespace = pods.iter().into_group_map_by(|pod| pod.namespace());
         let services = by_namespace.iter().sorted_by_key(|(namespace, _)| *namespace).flat_map(
             |(namespace, pods)| {
-                lookout.inputs.request(&Request::list::<Service>(Some(namespace)));
+                context.inputs.request(&Request::list::<Service>(Some(namespace)));
                 snapshot
                     .in_namespace::<Service>(namespace)
                     .filter(|service| !takes_telemetry(service, None))
@@ -60,7 +60,7 @@ impl<'s> Address<'s> {
         );
         let addresses = services.map(|service| {
             let namespace = &service.metadata.namespace;
-            lookout.inputs.request(&Request::list::<Ingress>(Some(namespace)));
+            context.inputs.request(&Request::list::<Ingress>(Some(namespace)));
             let ingresses = || snapshot.in_namespace::<Ingress>(namespace).map(Arc::as_ref);
             // Only the host of a URL is kept, so a host that is split by path proves nothing.
             let is_whole = |host: &Name| {

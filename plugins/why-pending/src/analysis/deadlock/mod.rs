@@ -6,7 +6,7 @@
 //! survives that is stuck for good, and is deadlocked if it lies on a cycle.
 
 pub mod addresses;
-mod telling;
+mod explain;
 mod waits;
 
 use std::{
@@ -19,14 +19,14 @@ use itertools::Itertools;
 use petgraph::{algo::kosaraju_scc, graph::DiGraph};
 use unstuck_core::objects::ObjectRef;
 use unstuck_scheduler::{
-    Cluster, Cycle, Decision, NoPreemption, NodeInfo, Refusal, objects::Pod, same,
+    Cluster, Decision, NoPreemption, NodeInfo, Refusal, SchedulingCycle, objects::Pod, same,
 };
 
-pub use self::waits::{Tie, Wait};
+pub use self::waits::{Wait, WaitKind};
 use super::{
-    Lookout, equivalence,
-    roots::{autoscaler, volumes},
-    sight,
+    Context,
+    causes::{autoscaler, volumes},
+    coverage, equivalence,
     simulation::{self, Key, Removal, key},
 };
 use crate::{
@@ -35,7 +35,7 @@ use crate::{
 };
 
 pub struct Deadlock {
-    pub tie: Tie,
+    pub kind: WaitKind,
     /// The pods that wait for a node, the oldest first.
     pub stuck: Vec<Arc<Pod>>,
     /// The pods that hold what those need, each with what it waits for.
@@ -46,10 +46,10 @@ pub struct Deadlock {
 
 impl Deadlock {
     pub fn code(&self) -> Code {
-        match self.tie {
-            Tie::Worker => Code::PriorityDeadlock,
-            Tie::Parent => Code::ParentChildDeadlock,
-            Tie::Rollout => Code::RolloutDeadlock,
+        match self.kind {
+            WaitKind::Worker => Code::PriorityDeadlock,
+            WaitKind::Parent => Code::ParentChildDeadlock,
+            WaitKind::Rollout => Code::RolloutDeadlock,
         }
     }
 
@@ -66,22 +66,22 @@ pub struct Found {
 }
 
 /// The deadlocks of the cluster as it is. `subjects` are the pods that the report is about.
-pub fn find(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> Found {
+pub fn find(subjects: &[Arc<Pod>], cluster: &Cluster, context: &Context) -> Found {
     let mut found = Found::default();
     if subjects.iter().any(|pod| pod.awaits_scheduler()) {
-        let waiting = simulation::waiting(lookout.snapshot);
-        let mut waits = waits::on_replacements(&waiting, lookout);
+        let waiting = simulation::waiting(context.snapshot);
+        let mut waits = waits::on_replacements(&waiting, context);
         waits.extend(waits::on_children(&waiting, cluster));
-        waits.extend(waits::on_owners(&waiting, cluster, lookout));
-        let on_services = waits::on_services(&waiting, cluster, lookout, false);
+        waits.extend(waits::on_owners(&waiting, cluster, context));
+        let on_services = waits::on_services(&waiting, cluster, context, false);
         waits.extend(on_services.shown);
-        found = solve(&waits, cluster, lookout);
-        for (pod, evidence) in possible_waiters(&on_services.possible, subjects, cluster, lookout) {
+        found = solve(&waits, cluster, context);
+        for (pod, evidence) in possible_waiters(&on_services.possible, subjects, cluster, context) {
             found.near_misses.entry(pod).or_insert(evidence);
         }
-        note_unseen(subjects, cluster, lookout);
+        report_gaps(subjects, cluster, context);
     }
-    found.deadlocks.extend(over_volumes(subjects, lookout));
+    found.deadlocks.extend(over_volumes(subjects, context));
     found
 }
 
@@ -91,23 +91,23 @@ pub fn with_terminating_pods<'c>(cluster: &'c Cluster) -> Vec<&'c NodeInfo> {
 }
 
 /// Says so if the pods in this one's way are already terminating, on one of the `emptying` nodes.
-pub fn passing(
+pub fn terminating_note(
     pod: &Pod,
     emptying: &[&NodeInfo],
     cluster: &Cluster,
-    lookout: &Lookout,
+    context: &Context,
 ) -> Option<String> {
     let is_going = |other: &Pod| other.metadata.is_terminating().then_some(());
-    let cycle = Cycle::new(pod, cluster);
-    let removal = &simulation::removals(&cycle, emptying.iter().copied(), lookout, &is_going)
+    let cycle = SchedulingCycle::new(pod, cluster);
+    let removal = &simulation::removals(&cycle, emptying.iter().copied(), context, &is_going)
         .find(|removal| !removal.pods.is_empty())?;
-    Some(format!("This may pass by itself: {}.", telling::freeing(removal)))
+    Some(format!("This may pass by itself: {}.", explain::freeing(removal)))
 }
 
 /// The deadlock between a pod and its workers, in a state that is only supposed.
-pub fn supposing(pod: &Arc<Pod>, cluster: &Cluster, lookout: &Lookout) -> Option<Deadlock> {
-    let waits = waits::on_services(std::slice::from_ref(pod), cluster, lookout, true);
-    solve(&waits.shown, cluster, lookout).deadlocks.pop()
+pub fn find_hypothetical(pod: &Arc<Pod>, cluster: &Cluster, context: &Context) -> Option<Deadlock> {
+    let waits = waits::on_services(std::slice::from_ref(pod), cluster, context, true);
+    solve(&waits.shown, cluster, context).deadlocks.pop()
 }
 
 /// For each subject, a sentence about a pod in its way that names it and shows no sign of waiting.
@@ -115,7 +115,7 @@ fn possible_waiters(
     waits: &[Wait],
     subjects: &[Arc<Pod>],
     cluster: &Cluster,
-    lookout: &Lookout,
+    context: &Context,
 ) -> Vec<(ObjectRef, String)> {
     let by_awaited =
         waits.iter().flat_map(|wait| wait.awaited.iter().map(move |pod| (key(pod), wait)));
@@ -123,44 +123,44 @@ fn possible_waiters(
     let each = subjects.iter().unique_by(|pod| equivalence::class(pod)).filter_map(|pod| {
         let held: Holders =
             by_awaited.get(&key(pod))?.iter().copied().into_group_map_by(|wait| key(&wait.holder));
-        let removal = blockers(pod, &held, cluster, lookout).into_iter().next()?;
+        let removal = blockers(pod, &held, cluster, context).into_iter().next()?;
         let wait = held.get(&key(removal.pods.first()?))?.first()?;
-        Some((ObjectRef::to(pod.as_ref()), telling::possible_wait(wait)))
+        Some((ObjectRef::to(pod.as_ref()), explain::possible_wait(wait)))
     });
     each.collect()
 }
 
-fn note_unseen(subjects: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) {
-    const UNSEEN: &str = "a deadlock through them would be missed";
+fn report_gaps(subjects: &[Arc<Pod>], cluster: &Cluster, context: &Context) {
+    const CONSEQUENCE: &str = "a deadlock through them would be missed";
     let calls_outside = LazyCell::new(|| cluster.pods().any(|pod| addresses::calls_outside(pod)));
     let unbound = subjects.iter().filter(|pod| pod.awaits_scheduler());
     for pod in unbound.unique_by(|pod| (pod.namespace(), &pod.metadata.labels)) {
         let namespace = Some(pod.namespace());
         let is_selected = || {
-            lookout
+            context
                 .snapshot
                 .in_namespace::<Service>(pod.namespace())
                 .any(|service| service.selects(&pod.metadata))
         };
         if cluster.pods().next().is_some()
-            && lookout.inputs.require_kind::<Service>(namespace, UNSEEN)
+            && context.inputs.require_kind::<Service>(namespace, CONSEQUENCE)
             && is_selected()
             && *calls_outside
         {
-            lookout.inputs.require_kind::<Ingress>(namespace, UNSEEN);
+            context.inputs.require_kind::<Ingress>(namespace, CONSEQUENCE);
         }
     }
 }
 
 /// A replacement that has its node, while the old pod keeps their volume attached to another.
-fn over_volumes(subjects: &[Arc<Pod>], lookout: &Lookout) -> Vec<Deadlock> {
+fn over_volumes(subjects: &[Arc<Pod>], context: &Context) -> Vec<Deadlock> {
     let bound =
         subjects.iter().filter(|pod| pod.is_bound() && owned_by(pod, Controller::only_scales));
     let held = bound
-        .filter_map(|pod| Some((pod, volumes::attached_elsewhere(pod, lookout, true)?)))
+        .filter_map(|pod| Some((pod, volumes::attached_elsewhere(pod, context, true)?)))
         .collect_vec();
     let waits =
-        waits::on_replacements(&held.iter().map(|(pod, _)| Arc::clone(pod)).collect_vec(), lookout);
+        waits::on_replacements(&held.iter().map(|(pod, _)| Arc::clone(pod)).collect_vec(), context);
     let deadlocks = held.iter().filter_map(|(pod, (claim, holder))| {
         let wait =
             waits.iter().find(|wait| same(&wait.holder, holder) && same(&wait.awaited[0], pod))?;
@@ -174,7 +174,7 @@ fn over_volumes(subjects: &[Arc<Pod>], lookout: &Lookout) -> Vec<Deadlock> {
             evidence: evidence.clone(),
         };
         Some(Deadlock {
-            tie: Tie::Rollout,
+            kind: WaitKind::Rollout,
             stuck: wait.awaited.to_vec(),
             waits: vec![wait.clone()],
             needs: wait.awaited.iter().map(need).collect(),
@@ -186,7 +186,7 @@ fn over_volumes(subjects: &[Arc<Pod>], lookout: &Lookout) -> Vec<Deadlock> {
 /// The waits of each holder that cannot go on.
 type Holders<'w> = HashMap<Key<'w>, Vec<&'w Wait>>;
 
-fn solve(waits: &[Wait], cluster: &Cluster, lookout: &Lookout) -> Found {
+fn solve(waits: &[Wait], cluster: &Cluster, context: &Context) -> Found {
     let awaited = waits.iter().flat_map(|wait| wait.awaited.iter()).unique_by(|pod| key(pod));
     let refused = awaited
         .filter(|pod| is_refused(pod, cluster))
@@ -199,7 +199,7 @@ fn solve(waits: &[Wait], cluster: &Cluster, lookout: &Lookout) -> Found {
         .iter()
         .copied()
         .filter(|pod| {
-            sight::survey(pod, lookout).is_clear() && !autoscaler::is_adding_node(pod, lookout)
+            coverage::check(pod, context).is_complete() && !autoscaler::is_adding_node(pod, context)
         })
         .collect_vec();
     let (held, settled) = loop {
@@ -211,12 +211,12 @@ fn solve(waits: &[Wait], cluster: &Cluster, lookout: &Lookout) -> Found {
             break (held, settled);
         }
     };
-    let deadlocks = cycles(&stuck, &held, &settled, cluster, lookout);
+    let deadlocks = cycles(&stuck, &held, &settled, cluster, context);
 
     let presumed = holders(waits, &refused);
-    let struck_off = refused.iter().filter(|pod| !stuck.iter().any(|other| same(other, pod)));
-    let near_misses = struck_off.filter_map(|pod| {
-        let removals = blockers(pod, &presumed, cluster, lookout);
+    let not_stuck = refused.iter().filter(|pod| !stuck.iter().any(|other| same(other, pod)));
+    let near_misses = not_stuck.filter_map(|pod| {
+        let removals = blockers(pod, &presumed, cluster, context);
         let own = removals
             .iter()
             .flat_map(|removal| &removal.pods)
@@ -224,18 +224,19 @@ fn solve(waits: &[Wait], cluster: &Cluster, lookout: &Lookout) -> Found {
         // The way out cannot begin with a pod that is itself waiting.
         let goes =
             |other: &Pod| is_leaving(other, &presumed).then(|| other.metadata.is_terminating());
-        let (cycle, nodes) = (Cycle::new(pod, cluster), cluster.nodes().iter().map(Arc::as_ref));
-        let leaving = simulation::removals(&cycle, nodes, lookout, &goes).next();
-        Some((ObjectRef::to(pod.as_ref()), telling::near_miss(pod, own, leaving.as_ref(), lookout)))
+        let (cycle, nodes) =
+            (SchedulingCycle::new(pod, cluster), cluster.nodes().iter().map(Arc::as_ref));
+        let leaving = simulation::removals(&cycle, nodes, context, &goes).next();
+        Some((ObjectRef::to(pod.as_ref()), explain::near_miss(pod, own, leaving.as_ref(), context)))
     });
     Found { near_misses: near_misses.collect(), deadlocks }
 }
 
 fn holders<'w>(waits: &'w [Wait], stuck: &[&Arc<Pod>]) -> Holders<'w> {
     let stuck: HashSet<_> = stuck.iter().map(|pod| key(pod)).collect();
-    let in_vain =
+    let blocked =
         waits.iter().filter(|wait| wait.awaited.iter().all(|pod| stuck.contains(&key(pod))));
-    in_vain.into_group_map_by(|wait| key(&wait.holder))
+    blocked.into_group_map_by(|wait| key(&wait.holder))
 }
 
 fn awaits(held: &Holders, holder: &Pod, pod: &Pod) -> bool {
@@ -252,7 +253,7 @@ fn is_leaving(pod: &Pod, held: &Holders) -> bool {
 }
 
 fn is_refused(pod: &Pod, cluster: &Cluster) -> bool {
-    match Cycle::new(pod, cluster).decide() {
+    match SchedulingCycle::new(pod, cluster).decide() {
         Decision::Unschedulable(Refusal::Filtered { preemption, .. }) => {
             !matches!(preemption, NoPreemption::Awaiting(_))
         }
@@ -262,7 +263,7 @@ fn is_refused(pod: &Pod, cluster: &Cluster) -> bool {
 
 /// For each node where that is enough, the fewest holders that must go, the pod's own waiters if
 /// they will do.
-fn blockers(pod: &Pod, held: &Holders, cluster: &Cluster, lookout: &Lookout) -> Vec<Removal> {
+fn blockers(pod: &Pod, held: &Holders, cluster: &Cluster, context: &Context) -> Vec<Removal> {
     let can_preempt = |other: &Pod| simulation::can_preempt(pod, other);
     let spare_first = |other: &Pod| match held.contains_key(&key(other)) {
         _ if can_preempt(other) => Some(2),
@@ -270,8 +271,9 @@ fn blockers(pod: &Pod, held: &Holders, cluster: &Cluster, lookout: &Lookout) -> 
         false => None,
     };
     let hosts = held.values().map(|waits| &waits[0].holder.node).sorted().dedup();
-    let (cycle, hosts) = (Cycle::new(pod, cluster), hosts.filter_map(|name| cluster.node(name)));
-    let mut removals = simulation::removals(&cycle, hosts, lookout, &spare_first).collect_vec();
+    let (cycle, hosts) =
+        (SchedulingCycle::new(pod, cluster), hosts.filter_map(|name| cluster.node(name)));
+    let mut removals = simulation::removals(&cycle, hosts, context, &spare_first).collect_vec();
     removals.iter_mut().for_each(|removal| removal.pods.retain(|other| !can_preempt(other)));
     removals.retain(|removal| !removal.pods.is_empty());
     removals.sort_by_key(|removal| {
@@ -285,9 +287,9 @@ fn cycles(
     held: &Holders,
     settled: &Cluster,
     cluster: &Cluster,
-    lookout: &Lookout,
+    context: &Context,
 ) -> Vec<Deadlock> {
-    let removals = stuck.iter().map(|pod| blockers(pod, held, settled, lookout)).collect_vec();
+    let removals = stuck.iter().map(|pod| blockers(pod, held, settled, context)).collect_vec();
     let waits_of = |index: usize| {
         removals[index]
             .iter()
@@ -324,7 +326,7 @@ fn cycles(
             let is_inside = |removal: &&Removal| {
                 removal.pods.iter().any(|pod| waits.iter().any(|wait| same(&wait.holder, pod)))
             };
-            telling::need(
+            explain::need(
                 stuck[*index],
                 removals[*index].iter().find(is_inside).unwrap_or(&removals[*index][0]),
                 cluster,
@@ -334,23 +336,23 @@ fn cycles(
             members.iter().map(need).collect_vec(),
             members.iter().map(|index| stuck[*index].clone()).collect_vec(),
         );
-        let tie = waits.first().map_or(Tie::Worker, |wait| wait.tie);
+        let kind = waits.first().map_or(WaitKind::Worker, |wait| wait.kind);
         // Parents that fill one node between them are one cause, although each has its own cycle.
-        let is_kin = |other: &&mut Deadlock| {
-            tie == Tie::Parent
-                && other.tie == tie
+        let shares_node = |other: &&mut Deadlock| {
+            kind == WaitKind::Parent
+                && other.kind == kind
                 && other
                     .waits
                     .iter()
                     .any(|one| waits.iter().any(|wait| wait.holder.node == one.holder.node))
         };
-        match deadlocks.iter_mut().find(is_kin) {
+        match deadlocks.iter_mut().find(shares_node) {
             Some(other) => {
                 other.stuck.extend(stuck);
                 other.needs.extend(needs);
                 other.waits.extend(waits);
             }
-            None => deadlocks.push(Deadlock { tie, stuck, waits, needs }),
+            None => deadlocks.push(Deadlock { kind, stuck, waits, needs }),
         }
     }
     deadlocks

@@ -11,13 +11,13 @@ use unstuck_scheduler::objects::{Health, Pod};
 use unstuck_scheduler::plugins::node_affinity;
 
 use super::addresses::{self, Address};
-use crate::analysis::Lookout;
+use crate::analysis::Context;
 use crate::analysis::owners::{self, same_uid};
 use crate::kinds::{ConfigMap, Controller, EndpointSlice, Workload, owned_by};
 
 /// What ties the holder to the pods that it waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tie {
+pub enum WaitKind {
     /// It is the old pod, and they replace it.
     Rollout,
     /// It is a worker, and they are its controller.
@@ -31,7 +31,7 @@ pub struct Wait {
     pub holder: Arc<Pod>,
     /// Any one of these would let it go on.
     pub awaited: Arc<[Arc<Pod>]>,
-    pub tie: Tie,
+    pub kind: WaitKind,
     pub evidence: String,
 }
 
@@ -61,7 +61,7 @@ fn sign_of_wait(pod: &Pod) -> Option<&'static str> {
 
 /// ConfigMaps can be large, so they are read only if a Service has no pod with a node, and only for
 /// its own namespace and for the pods that show a wait.
-fn ask_for_config(addresses: &[Address], cluster: &Cluster, lookout: &Lookout) {
+fn request_config_maps(addresses: &[Address], cluster: &Cluster, context: &Context) {
     let is_down = |address: &&Address| {
         let (service, namespace) = (address.service, &address.service.metadata.namespace);
         cluster
@@ -77,22 +77,22 @@ fn ask_for_config(addresses: &[Address], cluster: &Cluster, lookout: &Lookout) {
     let readers =
         readers.filter(|pod| down.contains(pod.namespace()) || sign_of_wait(pod).is_some());
     for namespace in readers.map(|pod| pod.namespace()).unique() {
-        lookout
+        context
             .inputs
             .require_kind::<ConfigMap>(Some(namespace), "a deadlock through them would be missed");
     }
 }
 
-/// EndpointSlices describe the present, so they have no say in a state that `is_supposed`.
+/// EndpointSlices describe the present, so they have no say in a state that `is_hypothetical`.
 pub fn on_services(
     waiting: &[Arc<Pod>],
     cluster: &Cluster,
-    lookout: &Lookout,
-    is_supposed: bool,
+    context: &Context,
+    is_hypothetical: bool,
 ) -> OnServices {
     let mut waits = OnServices::default();
-    let addresses = Address::of(waiting, lookout);
-    ask_for_config(&addresses, cluster, lookout);
+    let addresses = Address::for_pods(waiting, context);
+    request_config_maps(&addresses, cluster, context);
     for (address, callers) in addresses.iter().zip(Address::mentions(&addresses, staying(cluster)))
     {
         let (service, namespace) = (address.service, &address.service.metadata.namespace);
@@ -106,13 +106,13 @@ pub fn on_services(
         if calls.is_empty() {
             continue;
         }
-        lookout.inputs.request(&Request::list::<EndpointSlice>(Some(namespace)));
+        context.inputs.request(&Request::list::<EndpointSlice>(Some(namespace)));
         let members = cluster.pods_by_labels(Some(namespace), |pod| service.selects(&pod.metadata));
         let members =
             members.map(|(_, pod)| pod).filter(|pod| !pod.metadata.is_terminating()).collect_vec();
         let is_served = !members.is_empty()
-            || (!is_supposed
-                && lookout
+            || (!is_hypothetical
+                && context
                     .snapshot
                     .in_namespace::<EndpointSlice>(namespace)
                     .any(|slice| slice.serves(service)));
@@ -142,14 +142,14 @@ pub fn on_services(
                 Some(sign) => (&mut waits.shown, format!("{}. {state}, {sign}.", call.evidence)),
                 None => (&mut waits.possible, format!("{}.", call.evidence)),
             };
-            list.push(Wait { holder: holder.clone(), awaited, tie: Tie::Worker, evidence });
+            list.push(Wait { holder: holder.clone(), awaited, kind: WaitKind::Worker, evidence });
         }
     }
     waits
 }
 
 /// Through an owner reference to a waiting pod, or to a workload that has only waiting pods.
-pub fn on_owners(waiting: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> Vec<Wait> {
+pub fn on_owners(waiting: &[Arc<Pod>], cluster: &Cluster, context: &Context) -> Vec<Wait> {
     let mut waits = Vec::new();
     for holder in staying(cluster) {
         // A pod's own controller is no such tie. A Deployment's own pods belong to its ReplicaSets.
@@ -169,7 +169,7 @@ pub fn on_owners(waiting: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> 
                         }
                         _ => {
                             !owned_by(pod, Controller::uses_replica_sets)
-                                && owners::top(pod, lookout).is_some_and(|top| {
+                                && owners::top(pod, context).is_some_and(|top| {
                                     top.kind.name == owner.kind && top.metadata.name == owner.name
                                 })
                         }
@@ -179,7 +179,12 @@ pub fn on_owners(waiting: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> 
             if !awaited.is_empty() && !staying(cluster).any(|pod| is_behind(&pod)) {
                 let evidence =
                     format!("Its owner is {} {}, which is not running.", owner.kind, owner.name);
-                waits.push(Wait { holder: holder.clone(), awaited, tie: Tie::Worker, evidence });
+                waits.push(Wait {
+                    holder: holder.clone(),
+                    awaited,
+                    kind: WaitKind::Worker,
+                    evidence,
+                });
             }
         }
     }
@@ -188,14 +193,14 @@ pub fn on_owners(waiting: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> 
 
 /// How a child names its parent.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Kinship<'p> {
+enum ParentKey<'p> {
     Owner([&'p str; 2]),
     Runner([&'p str; 2]),
     Spark([&'p str; 2]),
     Airflow([&'p str; 4]),
 }
 
-impl<'p> Kinship<'p> {
+impl<'p> ParentKey<'p> {
     fn as_child(pod: &'p Pod) -> Option<Self> {
         let (namespace, label) = (pod.namespace().as_str(), |key| label(pod, key));
         let owner = pod.metadata.owners.iter().find(|owner| owner.kind == "Pod");
@@ -247,19 +252,19 @@ fn label<'p>(pod: &'p Pod, key: &str) -> Option<&'p str> {
 
 /// A parent none of whose children has a node.
 pub fn on_children(waiting: &[Arc<Pod>], cluster: &Cluster) -> Vec<Wait> {
-    let mut families: HashMap<_, Vec<_>> = waiting
+    let mut children_by_parent: HashMap<_, Vec<_>> = waiting
         .iter()
-        .filter_map(|pod| Some((Kinship::as_child(pod)?, pod.clone())))
+        .filter_map(|pod| Some((ParentKey::as_child(pod)?, pod.clone())))
         .into_group_map();
-    if families.is_empty() {
+    if children_by_parent.is_empty() {
         return Vec::new();
     }
-    for kinship in staying(cluster).filter_map(|pod| Kinship::as_child(pod)) {
-        families.remove(&kinship);
+    for parent_key in staying(cluster).filter_map(|pod| ParentKey::as_child(pod)) {
+        children_by_parent.remove(&parent_key);
     }
     let waits = staying(cluster).filter_map(|parent| {
-        let (kinship, children) =
-            Kinship::as_parent(parent).find_map(|kinship| families.get_key_value(&kinship))?;
+        let (parent_key, children) = ParentKey::as_parent(parent)
+            .find_map(|parent_key| children_by_parent.get_key_value(&parent_key))?;
         let is_own = |child: &Arc<Pod>| {
             child
                 .metadata
@@ -272,12 +277,12 @@ pub fn on_children(waiting: &[Arc<Pod>], cluster: &Cluster) -> Vec<Wait> {
         let evidence = format!(
             "It is {} parent, {}, and none of its children has a node.",
             words::agree(awaited.len(), "that pod's", "their"),
-            kinship.evidence()
+            parent_key.evidence()
         );
         (!awaited.is_empty()).then(|| Wait {
             holder: parent.clone(),
             awaited,
-            tie: Tie::Parent,
+            kind: WaitKind::Parent,
             evidence,
         })
     });
@@ -285,20 +290,20 @@ pub fn on_children(waiting: &[Arc<Pod>], cluster: &Cluster) -> Vec<Wait> {
 }
 
 /// Old pods that a rollout will not remove before one of `pending` is ready.
-pub fn on_replacements(pending: &[Arc<Pod>], lookout: &Lookout) -> Vec<Wait> {
+pub fn on_replacements(pending: &[Arc<Pod>], context: &Context) -> Vec<Wait> {
     let may_roll = pending.iter().filter(|pod| {
         owned_by(pod, Controller::only_scales) || owned_by(pod, Controller::is_per_node)
     });
     let workloads =
-        may_roll.filter_map(|pod| owners::top(pod, lookout)).unique_by(Workload::reference);
+        may_roll.filter_map(|pod| owners::top(pod, context)).unique_by(Workload::reference);
     let waits = workloads.flat_map(|workload| {
-        let pods = owners::pods_of(&workload, lookout);
+        let pods = owners::pods_of(&workload, context);
         let is_pending = |pod: &Arc<Pod>| pending.iter().any(|other| Arc::ptr_eq(other, pod));
         match workload {
             _ if workload.uses_replica_sets() => {
-                in_deployment(&workload, pods, is_pending, lookout)
+                in_deployment(&workload, pods, is_pending, context)
             }
-            _ if workload.is_per_node() && workload.pace(0).surge > 0 => {
+            _ if workload.is_per_node() && workload.limits(0).surge > 0 => {
                 in_daemon_set(&workload, &pods, is_pending)
             }
             _ => Vec::new(),
@@ -311,13 +316,13 @@ fn in_deployment(
     workload: &Workload,
     pods: Vec<Arc<Pod>>,
     is_pending: impl Fn(&Arc<Pod>) -> bool,
-    lookout: &Lookout,
+    context: &Context,
 ) -> Vec<Wait> {
     let (new, old): (Vec<_>, Vec<_>) =
-        pods.into_iter().partition(|pod| owners::is_current(pod, lookout));
+        pods.into_iter().partition(|pod| owners::is_current(pod, context));
     let (ready, awaited): (Vec<_>, Vec<_>) = new.into_iter().partition(|pod| pod.ready);
-    let (desired, pace) = (workload.desired(), workload.pace(workload.desired()));
-    let floor = desired.saturating_sub(pace.unavailable);
+    let (desired, limits) = (workload.desired(), workload.rollout_limits());
+    let floor = desired.saturating_sub(limits.unavailable);
     if workload.spec.paused
         || awaited.is_empty()
         || !awaited.iter().all(is_pending)
@@ -329,13 +334,13 @@ fn in_deployment(
         "{} must keep {} available (maxUnavailable comes to {} of {desired}), so it stops no old pod until a new one is ready.",
         workload.reference(),
         words::count(floor, "replica"),
-        pace.unavailable
+        limits.unavailable
     );
     let awaited: Arc<[_]> = awaited.into();
     let wait = |holder| Wait {
         holder,
         awaited: awaited.clone(),
-        tie: Tie::Rollout,
+        kind: WaitKind::Rollout,
         evidence: evidence.clone(),
     };
     old.into_iter().filter(|pod| pod.is_bound()).map(wait).collect()
@@ -357,7 +362,7 @@ fn in_daemon_set(
         Some(Wait {
             holder: old.clone(),
             awaited: [new.clone()].into(),
-            tie: Tie::Rollout,
+            kind: WaitKind::Rollout,
             evidence: evidence.clone(),
         })
     });

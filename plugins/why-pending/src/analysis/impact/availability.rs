@@ -7,10 +7,10 @@ use itertools::Itertools;
 use unstuck_core::{Name, objects::ObjectRef};
 use unstuck_scheduler::objects::Pod;
 
-use super::{Change, Comeback, keys, owned_key, preemption::Preemptions, workload_of};
+use super::{Change, Recovery, keys, owned_key, preemption::Preemptions, workload_of};
 use crate::{
-    analysis::{Lookout, owners},
-    kinds::{Budget, Controller, owned_by},
+    analysis::{Context, owners},
+    kinds::{Controller, PodDisruptionBudget, owned_by},
     report::{BudgetEntry, How},
 };
 
@@ -48,16 +48,16 @@ pub(super) struct Losses<'a, 's> {
     /// The workloads whose pods the scheduler may preempt or spare.
     exposed: HashSet<ObjectRef>,
     known: HashMap<ObjectRef, Availability>,
-    lookout: &'a Lookout<'s>,
+    context: &'a Context<'s>,
 }
 
 impl<'a, 's> Losses<'a, 's> {
-    pub fn of(change: &Change, preemptions: &'a [Preemptions], lookout: &'a Lookout<'s>) -> Self {
-        let workload = |pod: &Pod| Vec::from_iter(workload_of(pod, lookout));
-        let covering = |pod: &Pod| budgets(pod, lookout).map(key).collect_vec();
+    pub fn new(change: &Change, preemptions: &'a [Preemptions], context: &'a Context<'s>) -> Self {
+        let workload = |pod: &Pod| Vec::from_iter(workload_of(pod, context));
+        let covering = |pod: &Pod| budgets(pod, context).map(key).collect_vec();
         let evicted = change.evicted.iter().filter(|pod| pod.is_bound());
         let at_once = match change.is_drain {
-            true => allowed_at_once(&change.evicted, lookout),
+            true => allowed_at_once(&change.evicted, context),
             false => change.evicted.iter().collect(),
         };
         let ready = || at_once.iter().copied().filter(|pod| pod.ready);
@@ -70,7 +70,7 @@ impl<'a, 's> Losses<'a, 's> {
         }
         for update in &change.updates {
             let Some(old) = update.rollout.old.iter().find(|pod| pod.ready) else { continue };
-            let ready = replicas(old, lookout).iter().filter(|pod| pod.ready).count();
+            let ready = replicas(old, context).iter().filter(|pod| pod.ready).count();
             let loss = ready as i64 - update.floor as i64;
             add(&mut by_workload, update.workload.clone(), loss);
             covering(old).into_iter().for_each(|budget| add(&mut by_budget, budget, loss));
@@ -89,28 +89,28 @@ impl<'a, 's> Losses<'a, 's> {
             by_workload,
             by_budget,
             known: HashMap::default(),
-            lookout,
+            context,
         }
     }
 
     /// Why the pod's controller may not make another.
-    pub fn comeback(&self, pod: &Pod) -> Option<Comeback> {
-        let workload = workload_of(pod, self.lookout);
+    pub fn recovery(&self, pod: &Pod) -> Option<Recovery> {
+        let workload = workload_of(pod, self.context);
         let stopped = workload.as_ref().and_then(|it| self.stopped.get(it).copied()).unwrap_or(1);
         // A replacement can get room that is free only for a moment, and be preempted in its turn.
         let if_stopped_again = || {
             let higher = self.preemptions.iter().filter(|it| it.priority > pod.priority());
             let evicted = self.evicted.get(workload.as_ref()?).map_or(0, |count| *count as usize);
             let most = evicted + higher.map(|it| it.times).sum::<usize>();
-            match Comeback::by_controller(pod, most, self.lookout)? {
-                Comeback::JobFails { why, stops_others, .. } => {
+            match Recovery::by_controller(pod, most, self.context)? {
+                Recovery::JobFails { why, stops_others, .. } => {
                     let why = format!("{why}, and a new pod of it can be preempted too");
-                    Some(Comeback::JobFails { is_certain: false, stops_others, why })
+                    Some(Recovery::JobFails { is_certain: false, stops_others, why })
                 }
                 _ => None,
             }
         };
-        Comeback::by_controller(pod, stopped, self.lookout).or_else(if_stopped_again)
+        Recovery::by_controller(pod, stopped, self.context).or_else(if_stopped_again)
     }
 
     /// A Job that fails stops the rest of its pods. They count as lost from here on.
@@ -120,13 +120,13 @@ impl<'a, 's> Losses<'a, 's> {
     ) -> Vec<(Arc<Pod>, How, bool)> {
         let (mut seen, mut more) = (keys(stopped.iter().map(|(pod, ..)| pod)), Vec::new());
         for (pod, _, is_stopped) in stopped {
-            let Some(Comeback::JobFails { is_certain, stops_others: true, .. }) =
-                self.comeback(pod)
+            let Some(Recovery::JobFails { is_certain, stops_others: true, .. }) =
+                self.recovery(pod)
             else {
                 continue;
             };
-            let all = replicas(pod, self.lookout);
-            self.by_workload.extend(workload_of(pod, self.lookout).zip(Some(all.len() as i64)));
+            let all = replicas(pod, self.context);
+            self.by_workload.extend(workload_of(pod, self.context).zip(Some(all.len() as i64)));
             for other in all.iter().filter(|it| it.is_bound() && seen.insert(owned_key(it))) {
                 self.charge_budgets(other);
                 more.push((other.clone(), How::Evicted, is_certain && *is_stopped));
@@ -134,7 +134,7 @@ impl<'a, 's> Losses<'a, 's> {
             // No budget holds the Job controller back, even from pods that a drain would have waited for.
             let ready = all.iter().filter(|pod| pod.ready);
             for (budget, count) in
-                ready.flat_map(|pod| budgets(pod, self.lookout).map(key)).counts()
+                ready.flat_map(|pod| budgets(pod, self.context).map(key)).counts()
             {
                 let loss = self.by_budget.entry(budget).or_default();
                 *loss = (*loss).max(count as i64);
@@ -145,7 +145,7 @@ impl<'a, 's> Losses<'a, 's> {
 
     /// The garbage collector deletes the pods that a stopped pod owns, as a Spark driver its executors.
     pub fn dependents(&mut self, stopped: &[(Arc<Pod>, How, bool)]) -> Vec<(Arc<Pod>, How, bool)> {
-        let snapshot = self.lookout.snapshot;
+        let snapshot = self.context.snapshot;
         let namespaces = stopped.iter().map(|(pod, ..)| pod.namespace()).unique();
         let mut left = namespaces
             .flat_map(|namespace| snapshot.in_namespace::<Pod>(namespace))
@@ -173,7 +173,7 @@ impl<'a, 's> Losses<'a, 's> {
         }
         for (pod, ..) in &more {
             self.charge_budgets(pod);
-            for workload in if_ready(pod, |pod| Vec::from_iter(workload_of(pod, self.lookout))) {
+            for workload in if_ready(pod, |pod| Vec::from_iter(workload_of(pod, self.context))) {
                 add(&mut self.by_workload, workload, 1);
             }
         }
@@ -181,17 +181,17 @@ impl<'a, 's> Losses<'a, 's> {
     }
 
     fn charge_budgets(&mut self, pod: &Pod) {
-        for budget in budgets(pod, self.lookout).filter(|_| pod.ready) {
+        for budget in budgets(pod, self.context).filter(|_| pod.ready) {
             add(&mut self.by_budget, key(budget), 1);
         }
     }
 
     pub fn availability(&mut self, pod: &Pod) -> Availability {
-        let Some(workload) = workload_of(pod, self.lookout) else { return Availability::default() };
+        let Some(workload) = workload_of(pod, self.context) else { return Availability::default() };
         let loss = self.by_workload.get(&workload).map_or(0, |loss| *loss.max(&0) as usize);
         let is_certain = !self.exposed.contains(&workload);
         *self.known.entry(workload).or_insert_with(|| {
-            let (all, top) = (replicas(pod, self.lookout), owners::top(pod, self.lookout));
+            let (all, top) = (replicas(pod, self.context), owners::top(pod, self.context));
             let before = all.iter().filter(|pod| pod.ready).count();
             Availability {
                 desired: top.map_or(all.len(), |top| top.desired()).max(before),
@@ -205,7 +205,7 @@ impl<'a, 's> Losses<'a, 's> {
 
     /// Of several budgets, one that is exceeded.
     pub fn budget(&self, pod: &Pod) -> Option<BudgetEntry> {
-        let entries = budgets(pod, self.lookout).map(|budget| BudgetEntry {
+        let entries = budgets(pod, self.context).map(|budget| BudgetEntry {
             name: budget.metadata.name.clone(),
             disruptions_allowed: budget.status.disruptions_allowed.max(0),
             exceeded: self.by_budget.get(&key(budget)).is_some_and(|it| *it > budget.headroom()),
@@ -214,12 +214,18 @@ impl<'a, 's> Losses<'a, 's> {
     }
 }
 
-fn key(budget: &Arc<Budget>) -> BudgetKey {
+fn key(budget: &Arc<PodDisruptionBudget>) -> BudgetKey {
     (budget.metadata.namespace.clone(), budget.metadata.name.clone())
 }
 
-fn budgets<'a>(pod: &'a Pod, lookout: &'a Lookout) -> impl Iterator<Item = &'a Arc<Budget>> {
-    lookout.snapshot.in_namespace::<Budget>(pod.namespace()).filter(|budget| budget.guards(pod))
+fn budgets<'a>(
+    pod: &'a Pod,
+    context: &'a Context,
+) -> impl Iterator<Item = &'a Arc<PodDisruptionBudget>> {
+    context
+        .snapshot
+        .in_namespace::<PodDisruptionBudget>(pod.namespace())
+        .filter(|budget| budget.guards(pod))
 }
 
 fn if_ready<K>(pod: &Pod, groups: impl Fn(&Pod) -> Vec<K>) -> Vec<K> {
@@ -247,11 +253,11 @@ fn count<'p, K: Eq + Hash>(
 }
 
 /// A drain waits for a budget. Pods of different workloads can each be the first to use its allowance.
-fn allowed_at_once<'p>(pods: &'p [Arc<Pod>], lookout: &Lookout) -> Vec<&'p Arc<Pod>> {
+fn allowed_at_once<'p>(pods: &'p [Arc<Pod>], context: &Context) -> Vec<&'p Arc<Pod>> {
     let mut used = HashMap::default();
     let allowed = pods.iter().filter(|pod| {
-        budgets(pod, lookout).all(|budget| {
-            let used = used.entry((key(budget), workload_of(pod, lookout))).or_insert(0);
+        budgets(pod, context).all(|budget| {
+            let used = used.entry((key(budget), workload_of(pod, context))).or_insert(0);
             *used += i64::from(pod.ready);
             *used <= budget.headroom()
         })
@@ -260,14 +266,14 @@ fn allowed_at_once<'p>(pods: &'p [Arc<Pod>], lookout: &Lookout) -> Vec<&'p Arc<P
 }
 
 /// The live pods of the pod's workload, itself included.
-pub(super) fn replicas(pod: &Pod, lookout: &Lookout) -> Vec<Arc<Pod>> {
-    if let Some(top) = owners::top(pod, lookout).filter(|_| !owned_by(pod, Controller::is_job)) {
-        return owners::pods_of(&top, lookout);
+pub(super) fn replicas(pod: &Pod, context: &Context) -> Vec<Arc<Pod>> {
+    if let Some(top) = owners::top(pod, context).filter(|_| !owned_by(pod, Controller::is_job)) {
+        return owners::pods_of(&top, context);
     }
     let is_replica = |other: &&Arc<Pod>| {
         other.metadata.controller() == pod.metadata.controller()
             && !other.is_finished()
             && !other.metadata.is_terminating()
     };
-    lookout.snapshot.in_namespace::<Pod>(pod.namespace()).filter(is_replica).cloned().collect()
+    context.snapshot.in_namespace::<Pod>(pod.namespace()).filter(is_replica).cloned().collect()
 }

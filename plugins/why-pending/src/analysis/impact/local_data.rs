@@ -3,7 +3,7 @@
 use unstuck_core::Name;
 use unstuck_scheduler::objects::{Container, Phase, Pod, Volume};
 
-use crate::analysis::{Lookout, owners};
+use crate::analysis::{Context, owners};
 
 /// Injected containers that can come first in a pod.
 const PROXIES: [&str; 4] = ["istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane"];
@@ -14,7 +14,7 @@ const SIDECARS: &str = "config-reloader daprd datadog-agent envoy exporter fileb
 
 /// Its emptyDirs on disk and its ephemeral volumes, but for those that only sidecars and init
 /// containers write to. A pod that has not started has written nothing.
-pub fn lost_with(pod: &Pod, lookout: &Lookout) -> Vec<Name> {
+pub fn lost_with(pod: &Pod, context: &Context) -> Vec<Name> {
     let (spec, volumes) = (&pod.spec, &pod.spec.volumes);
     let on_disk = volumes.empty_dirs.iter().filter(|dir| !dir.is_in_memory).map(|dir| &dir.name);
     let ephemeral = volumes.iter().filter_map(|volume| match volume {
@@ -24,7 +24,7 @@ pub fn lost_with(pod: &Pod, lookout: &Lookout) -> Vec<Name> {
     let holds_data = |volume: &&Name| {
         let writes = |container: &Container| container.mounts.contains(volume);
         let mut own = spec.containers.iter().enumerate();
-        own.any(|(index, container)| writes(container) && !is_sidecar(index, pod, lookout))
+        own.any(|(index, container)| writes(container) && !is_sidecar(index, pod, context))
             || !spec.all_containers().any(writes)
     };
     let has_started = pod.is_bound() && pod.phase != Phase::Pending;
@@ -32,11 +32,11 @@ pub fn lost_with(pod: &Pod, lookout: &Lookout) -> Vec<Name> {
 }
 
 /// Whether one of `spec.containers` has a sidecar's name, or was added by a webhook.
-fn is_sidecar(index: usize, pod: &Pod, lookout: &Lookout) -> bool {
+fn is_sidecar(index: usize, pod: &Pod, context: &Context) -> bool {
     let (all, name) = (&pod.spec.containers, &pod.spec.containers[index].name);
     let is_first = all[..index].iter().all(|other| PROXIES.contains(&other.name.as_str()));
     let is_injected = || {
-        owners::above(&pod.metadata, lookout).first().is_some_and(|owner| {
+        owners::above(&pod.metadata, context).first().is_some_and(|owner| {
             let template = owner.template().spec();
             let declared = template["containers"].as_array();
             declared.is_some_and(|all| all.iter().all(|it| it["name"] != name.as_str()))

@@ -3,9 +3,9 @@
 //! The answer errs on one side: a pod that is listed may be spared, and no other pod is stopped.
 
 mod availability;
-mod comeback;
 pub mod local_data;
 mod preemption;
+mod recovery;
 mod requeue;
 mod room;
 mod summary;
@@ -21,16 +21,16 @@ use unstuck_scheduler::{Cluster, objects::Pod};
 
 use self::availability::Availability;
 pub use self::{
-    comeback::{Comeback, is_recreated, may_be_replaced},
+    recovery::{Recovery, is_recreated, may_be_replaced},
     requeue::Requeued,
     update::{Update, newer_than},
 };
 use super::{
-    Lookout, owners,
-    simulation::{Taste, key},
+    Context, owners,
+    simulation::{ScoringStrategy, key},
 };
 use crate::{
-    kinds::{Budget, Controller, owned_by},
+    kinds::{Controller, PodDisruptionBudget, owned_by},
     report::{BudgetEntry, How, ImpactEntry, Returns},
 };
 
@@ -56,7 +56,7 @@ pub struct Stopped {
     pub how: How,
     /// False if it depends on a tie, on scoring or on timing.
     pub is_certain: bool,
-    pub comeback: Comeback,
+    pub recovery: Recovery,
     pub workload: Option<ObjectRef>,
     pub availability: Availability,
     pub budget: Option<BudgetEntry>,
@@ -80,111 +80,111 @@ impl<'a, 's> Change<'a, 's> {
     }
 
     /// One way in which it can end.
-    pub fn play(&self, taste: Taste, lookout: &Lookout) -> Requeued<'s> {
+    pub fn simulate(&self, scoring: ScoringStrategy, context: &Context) -> Requeued<'s> {
         let old = self.updates.iter().flat_map(|update| &update.rollout.old);
         let new = self.updates.iter().flat_map(|update| &update.rollout.new);
-        let ended = self.pods_of_failing_jobs(lookout);
+        let ended = self.pods_of_failing_jobs(context);
         let cluster = self.cluster.without(old.chain(&self.evicted).chain(&ended));
         let ended = keys(&ended);
         let stopped = self.evicted.iter().filter(|pod| !ended.contains(&owned_key(pod)));
-        let mut result = Requeued::new(cluster, taste);
+        let mut result = Requeued::new(cluster, scoring);
         if self.is_drain {
-            result.let_in(self.waiting);
+            result.place_earlier_pods(self.waiting);
         }
-        result.run(self.placed.iter().chain(new), &stopped.cloned().collect_vec(), lookout);
+        result.run(self.placed.iter().chain(new), &stopped.cloned().collect_vec(), context);
         result
     }
 
     /// All the pods of each Job that the evictions are sure to fail.
-    fn pods_of_failing_jobs(&self, lookout: &Lookout) -> Vec<Arc<Pod>> {
+    fn pods_of_failing_jobs(&self, context: &Context) -> Vec<Arc<Pod>> {
         let of_jobs =
             self.evicted.iter().filter(|pod| pod.is_bound() && owned_by(pod, Controller::is_job));
-        let by_job = of_jobs.into_group_map_by(|pod| workload_of(pod, lookout));
+        let by_job = of_jobs.into_group_map_by(|pod| workload_of(pod, context));
         let failing = by_job.into_values().filter(|pods| {
-            let comeback = Comeback::by_controller(pods[0], pods.len(), lookout);
-            comeback.is_some_and(|it| it.returns() == Returns::No && it.stops_others())
+            let recovery = Recovery::by_controller(pods[0], pods.len(), context);
+            recovery.is_some_and(|it| it.returns() == Returns::No && it.stops_others())
         });
-        failing.flat_map(|pods| availability::replicas(pods[0], lookout)).collect()
+        failing.flat_map(|pods| availability::replicas(pods[0], context)).collect()
     }
 
-    pub fn impact(self, lookout: &Lookout) -> Impact {
-        self.impact_given(None, lookout)
+    pub fn impact(self, context: &Context) -> Impact {
+        self.impact_given(None, context)
     }
 
-    /// `ends` are the results of [`Self::play`], for a caller that has them already.
-    pub fn impact_given(mut self, ends: Option<&[Requeued<'s>; 2]>, lookout: &Lookout) -> Impact {
+    /// `ends` are the results of [`Self::simulate`], for a caller that has them already.
+    pub fn impact_given(mut self, ends: Option<&[Requeued<'s>; 2]>, context: &Context) -> Impact {
         for pod in &self.placed {
-            let is_new = !self.updates.iter().any(|update| update.covers(pod, lookout));
-            self.updates.extend(is_new.then(|| Update::under_way(pod, None, lookout)).flatten());
+            let is_new = !self.updates.iter().any(|update| update.covers(pod, context));
+            self.updates.extend(is_new.then(|| Update::under_way(pod, None, context)).flatten());
         }
-        let preemptions = preemption::follow(&mut self, lookout);
+        let preemptions = preemption::follow(&mut self, context);
         let is_one_way = preemptions.iter().all(preemption::Preemptions::is_one_way);
         let replaced = self.updates.iter().flat_map(|update| &update.rollout.old);
         let preempted = preemptions.iter().flat_map(|it| it.by_node.iter().flatten());
         let mut pods = (self.evicted.iter().map(|pod| (pod.clone(), How::Evicted, true)))
             .chain(replaced.map(|pod| (pod.clone(), How::Replaced, true)))
             .chain(preempted.map(|pod| (pod.clone(), How::Preempted, is_one_way)))
-            .filter(|(pod, ..)| !pod.metadata.is_terminating() && exists(pod, lookout))
+            .filter(|(pod, ..)| !pod.metadata.is_terminating() && exists(pod, context))
             .unique_by(|(pod, ..)| owned_key(pod))
             .collect_vec();
         if pods.is_empty() {
             return Impact::default();
         }
         for namespace in pods.iter().map(|(pod, ..)| pod.namespace()).unique() {
-            lookout.inputs.assume_none::<Budget>(Some(namespace));
+            context.inputs.assume_none::<PodDisruptionBudget>(Some(namespace));
         }
         let own_ends;
         let ends = match ends {
             Some(ends) => ends,
             None => {
-                own_ends = Taste::BOTH.map(|taste| self.play(taste, lookout));
+                own_ends = ScoringStrategy::BOTH.map(|scoring| self.simulate(scoring, context));
                 &own_ends
             }
         };
         let victims =
-            ends.each_ref().map(|end| keys(end.landings.iter().flat_map(|it| &it.victims)));
+            ends.each_ref().map(|end| keys(end.bindings.iter().flat_map(|it| &it.victims)));
         for (pod, _, is_certain) in pods.iter_mut().filter(|(_, how, _)| *how == How::Preempted) {
             *is_certain &= victims.iter().all(|victims| victims.contains(&owned_key(pod)));
         }
-        let mut losses = availability::Losses::of(&self, &preemptions, lookout);
+        let mut losses = availability::Losses::new(&self, &preemptions, context);
         pods.extend(losses.pods_of_failed_jobs(&pods));
         pods.extend(losses.dependents(&pods));
 
         let most_preempted = preemptions.iter().map(preemption::Preemptions::most).sum();
-        let mut room = room::Room::new(ends, most_preempted);
+        let mut room = room::ReplacementCheck::new(ends, most_preempted);
         let stopped = pods.into_iter().map(|(pod, how, is_certain)| {
-            let comeback = match how {
+            let recovery = match how {
                 How::Replaced => room.for_update(&self.updates, &pod),
-                _ => losses.comeback(&pod).unwrap_or_else(|| room.for_replacement(&pod, lookout)),
+                _ => losses.recovery(&pod).unwrap_or_else(|| room.for_replacement(&pod, context)),
             };
             Stopped {
-                workload: workload_of(&pod, lookout),
+                workload: workload_of(&pod, context),
                 availability: losses.availability(&pod),
                 budget: losses.budget(&pod),
-                lost_volumes: local_data::lost_with(&pod, lookout),
+                lost_volumes: local_data::lost_with(&pod, context),
                 pod,
                 how,
                 is_certain,
-                comeback,
+                recovery,
             }
         });
         let mut stopped = stopped.collect_vec();
         stopped.sort_by(|one, other| {
-            (other.gravity(), key(&one.pod)).cmp(&(one.gravity(), key(&other.pod)))
+            (other.severity_key(), key(&one.pod)).cmp(&(one.severity_key(), key(&other.pod)))
         });
         Impact { stopped, most_preempted }
     }
 }
 
 /// A simulation can start from a state with pods that are only supposed.
-fn exists(pod: &Pod, lookout: &Lookout) -> bool {
-    lookout.snapshot.get::<Pod>(pod.namespace(), pod.name()).is_some()
+fn exists(pod: &Pod, context: &Context) -> bool {
+    context.snapshot.get::<Pod>(pod.namespace(), pod.name()).is_some()
 }
 
 /// What the pod is a replica of: its Job, its Deployment, or whatever else controls it.
-fn workload_of(pod: &Pod, lookout: &Lookout) -> Option<ObjectRef> {
+fn workload_of(pod: &Pod, context: &Context) -> Option<ObjectRef> {
     let owner = pod.metadata.controller()?;
-    let top = owners::top(pod, lookout).filter(|_| !owned_by(pod, Controller::is_job));
+    let top = owners::top(pod, context).filter(|_| !owned_by(pod, Controller::is_job));
     Some(top.map(|top| top.reference()).unwrap_or_else(|| ObjectRef {
         kind: owner.kind.clone(),
         namespace: pod.namespace().clone(),
@@ -194,7 +194,7 @@ fn workload_of(pod: &Pod, lookout: &Lookout) -> Option<ObjectRef> {
 
 impl Stopped {
     pub fn is_destructive(&self) -> bool {
-        self.comeback.loses_work() || !self.lost_volumes.is_empty()
+        self.recovery.loses_work() || !self.lost_volumes.is_empty()
     }
 
     pub fn exceeds_budget(&self) -> bool {
@@ -205,13 +205,13 @@ impl Stopped {
         self.pod.metadata.annotations.protection()
     }
 
-    fn gravity(&self) -> impl Ord + use<> {
+    fn severity_key(&self) -> impl Ord + use<> {
         (
             self.is_destructive(),
             self.exceeds_budget(),
             self.availability.is_outage(),
             self.protection().is_some(),
-            self.comeback.returns(),
+            self.recovery.returns(),
         )
     }
 
@@ -221,7 +221,7 @@ impl Stopped {
             name: self.pod.name().clone(),
             workload: self.workload.clone(),
             how: self.how,
-            returns: self.comeback.returns(),
+            returns: self.recovery.returns(),
             ready_after: self.availability.after,
             budget: self.budget.clone(),
             loses_data: !self.lost_volumes.is_empty(),

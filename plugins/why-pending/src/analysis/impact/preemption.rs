@@ -9,20 +9,21 @@ use std::{cmp::Reverse, hash::Hash, sync::Arc};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_scheduler::{Cluster, Cycle, LEAST_SAMPLE, NodeInfo, importance, objects::Pod, same};
+use unstuck_scheduler::{
+    Cluster, LEAST_SAMPLE, NodeInfo, SchedulingCycle, importance, objects::Pod, same,
+};
 
 use super::{
-    Change, Update,
-    comeback::may_be_replaced,
-    keys, owned_key,
-    victims::{Cover, Preemptor, Victims},
+    Change, Update, keys, owned_key,
+    recovery::may_be_replaced,
+    victims::{BudgetCoverage, Preemptor, Victims},
 };
 use crate::analysis::{
-    Lookout, equivalence, owners,
+    Context, equivalence, owners,
     simulation::{
-        self, Taste, can_preempt,
+        self, ScoringStrategy, can_preempt,
         rollout::Rollout,
-        trial::{self, Rivalry},
+        trial::{self, Contention},
     },
 };
 
@@ -71,21 +72,21 @@ impl Preemptions {
 }
 
 /// It adds to the change the rollouts that it lets go on.
-pub fn follow(change: &mut Change, lookout: &Lookout) -> Vec<Preemptions> {
+pub fn follow(change: &mut Change, context: &Context) -> Vec<Preemptions> {
     let mut queue = Queue {
         cluster: change.cluster,
-        lowest: lookout.bound_pods().lowest_priority.unwrap_or(i32::MAX),
+        lowest: context.bound_pods().lowest_priority.unwrap_or(i32::MAX),
         leaving: Vec::new(),
         groups: Vec::new(),
         unfollowed: Vec::new(),
         rivals: change.waiting.to_vec(),
         ends: None,
-        lookout,
+        context,
     };
     queue.add(change.placed.clone());
     change.updates.iter().for_each(|update| queue.add_update(update));
     queue.stop(&change.evicted, usize::MAX);
-    queue.wake(&change.opened, &mut change.updates);
+    queue.add_woken_pods(&change.opened, &mut change.updates);
 
     let mut all = Vec::new();
     while let Some(index) = queue.next() {
@@ -93,7 +94,7 @@ pub fn follow(change: &mut Change, lookout: &Lookout) -> Vec<Preemptions> {
         let known = keys(&queue.leaving);
         let victims = found.by_node.iter().flatten().filter(|pod| !known.contains(&owned_key(pod)));
         queue.stop(&victims.cloned().collect_vec(), found.most());
-        queue.wake(&[], &mut change.updates);
+        queue.add_woken_pods(&[], &mut change.updates);
         all.push(found);
     }
     all
@@ -116,7 +117,7 @@ struct Queue<'a, 's, 'l> {
     rivals: Vec<Arc<Pod>>,
     /// With more than [`KINDS`] groups, one for each taste.
     ends: Option<[End<'s>; 2]>,
-    lookout: &'a Lookout<'l>,
+    context: &'a Context<'l>,
 }
 
 impl<'s> Queue<'_, 's, '_> {
@@ -148,7 +149,7 @@ impl<'s> Queue<'_, 's, '_> {
     fn stop(&mut self, pods: &[Arc<Pod>], most: usize) {
         let mut counts = HashMap::default();
         let recreated =
-            pods.iter().filter(|pod| may_be_replaced(pod, self.lookout)).filter(|pod| {
+            pods.iter().filter(|pod| may_be_replaced(pod, self.context)).filter(|pod| {
                 let count = counts.entry((pod.namespace(), &pod.spec)).or_insert(0_usize);
                 *count += 1;
                 *count <= most
@@ -159,16 +160,16 @@ impl<'s> Queue<'_, 's, '_> {
     }
 
     /// Takes in the waiting pods that get a chance through the change, and would stop others with it.
-    fn wake(&mut self, opened: &[Name], updates: &mut Vec<Update>) {
-        let (cluster, lookout) = (self.cluster, self.lookout);
+    fn add_woken_pods(&mut self, opened: &[Name], updates: &mut Vec<Update>) {
+        let (cluster, context) = (self.cluster, self.context);
         loop {
             let leaving = keys(&self.leaving);
             let nodes = self.leaving.iter().map(|pod| &pod.node).chain(opened).unique();
             let nodes = nodes.filter_map(|name| cluster.node(name)).collect_vec();
             let is_rolling =
-                |pod: &Pod| owners::top(pod, lookout).is_some_and(|it| it.is_rolling_out());
+                |pod: &Pod| owners::top(pod, context).is_some_and(|it| it.is_rolling_out());
             let gains = |pod: &Pod| {
-                let cycle = Cycle::new(pod, cluster);
+                let cycle = SchedulingCycle::new(pod, cluster);
                 let is_lower = |other: &Pod| can_preempt(pod, other);
                 // On a node with nobody to preempt, it stops others only by letting a rollout go on.
                 let stops_any = |info: &NodeInfo| {
@@ -180,7 +181,7 @@ impl<'s> Queue<'_, 's, '_> {
                         cluster.nodes().iter().filter(|info| !opened.contains(info.name()));
                     old.any(|info| cycle.passes_without(info, is_lower))
                 };
-                nodes.iter().take_while(|_| lookout.has_budget(cluster)).any(|info| {
+                nodes.iter().take_while(|_| context.has_budget(cluster)).any(|info| {
                     stops_any(info)
                         && cycle.passes_without(info, |it| {
                             is_lower(it) || leaving.contains(&owned_key(it))
@@ -200,8 +201,8 @@ impl<'s> Queue<'_, 's, '_> {
             self.add(woken.iter().copied().cloned().collect());
             let known = updates.len();
             for pod in woken.into_iter().filter(|pod| is_rolling(pod)) {
-                if !updates.iter().any(|update| update.covers(pod, lookout)) {
-                    updates.extend(Update::under_way(pod, None, lookout));
+                if !updates.iter().any(|update| update.covers(pod, context)) {
+                    updates.extend(Update::under_way(pod, None, context));
                 }
             }
             if updates.len() == known {
@@ -215,14 +216,14 @@ impl<'s> Queue<'_, 's, '_> {
     fn next(&mut self) -> Option<usize> {
         let priority = |index: &&usize| Reverse(self.groups[**index][0].priority());
         let position = self.unfollowed.iter().position_min_by_key(priority)?;
-        self.lookout.has_budget(self.cluster).then(|| self.unfollowed.remove(position))
+        self.context.has_budget(self.cluster).then(|| self.unfollowed.remove(position))
     }
 
     fn preemptions(&mut self, index: usize, updates: &[Update]) -> Option<Preemptions> {
         if self.groups.len() > KINDS && self.ends.is_none() {
-            self.ends = Some(Taste::BOTH.map(|taste| self.play(taste, updates)));
+            self.ends = Some(ScoringStrategy::BOTH.map(|scoring| self.simulate(scoring, updates)));
         }
-        let (group, lookout) = (&self.groups[index], self.lookout);
+        let (group, context) = (&self.groups[index], self.context);
         let pod = &group[0];
         let was_placed =
             |(_, placed): &End| group.iter().all(|pod| placed.contains(&owned_key(pod)));
@@ -232,15 +233,15 @@ impl<'s> Queue<'_, 's, '_> {
         let leaving = keys(&self.leaving);
         let is_leaving =
             |pod: &Pod| leaving.contains(&owned_key(pod)) || pod.metadata.is_terminating();
-        let cycle = Cycle::new(pod, self.cluster);
+        let cycle = SchedulingCycle::new(pod, self.cluster);
         let among_any = Preemptor { cycle: &cycle, others: group, is_leaving: &is_leaving };
         if leaving.is_empty() && !self.cluster.nodes().iter().any(|info| among_any.reaches(info)) {
             return None;
         }
-        let update = updates.iter().find(|it| it.is_in_place && it.covers(pod, lookout));
-        let namesakes = self.leaving.iter().filter(|old| group.iter().any(|new| same(old, new)));
+        let update = updates.iter().find(|it| it.is_in_place && it.covers(pod, context));
+        let same_names = self.leaving.iter().filter(|old| group.iter().any(|new| same(old, new)));
         let cluster =
-            self.cluster.without(namesakes.chain(update.iter().flat_map(|it| &it.rollout.old)));
+            self.cluster.without(same_names.chain(update.iter().flat_map(|it| &it.rollout.old)));
         let others = self.contenders(index);
         let is_rolled_out = update.is_none_or(|update| self.rolls_out(&update.rollout));
         if is_rolled_out && self.all_fit(group, &cluster, &others, &[]) {
@@ -249,12 +250,12 @@ impl<'s> Queue<'_, 's, '_> {
 
         let arriving = others.iter().chain(&group[1..]).cloned().collect_vec();
         let preemptor = Preemptor { cycle: &cycle, others: &arriving, is_leaving: &is_leaving };
-        let nodes = self.cluster.nodes().iter().take_while(|_| lookout.has_budget(self.cluster));
+        let nodes = self.cluster.nodes().iter().take_while(|_| context.has_budget(self.cluster));
         let mut found = nodes.filter_map(|info| preemptor.victims_on(info)).collect_vec();
         let is_still = |victims: &Victims| {
-            let mut residents =
+            let mut node_pods =
                 self.cluster.node(&victims.node).into_iter().flat_map(|it| &it.pods);
-            !victims.has_uneven_tie && !residents.any(|resident| is_leaving(&resident.pod))
+            !victims.has_uneven_tie && !node_pods.any(|pod_info| is_leaving(&pod_info.pod))
         };
         if arriving.is_empty()
             && self.leaving.is_empty()
@@ -269,8 +270,8 @@ impl<'s> Queue<'_, 's, '_> {
         let most_each = found.iter().map(|victims| victims.most).max().unwrap_or(0);
         let by_node = found.into_iter().map(|victims| victims.pods).collect();
         // A pod of higher priority can take the room of the victims, and then others have to go.
-        let overtakers = others.iter().filter(|other| other.priority() > pod.priority());
-        let times = group.len() + overtakers.count();
+        let higher_priority = others.iter().filter(|other| other.priority() > pod.priority());
+        let times = group.len() + higher_priority.count();
         Some(Preemptions { priority: pod.priority(), times, most_each, by_node })
     }
 
@@ -280,11 +281,11 @@ impl<'s> Queue<'_, 's, '_> {
         let others = others.flat_map(|(_, pods)| pods).chain(&self.rivals).cloned().collect_vec();
         let (pod, emptied) = (&self.groups[index][0], self.cluster.without(&self.leaving));
         // A pod takes its room back from one that it can preempt, but may preempt another for that.
-        let rivalries = [pod.clone(), without_preemption(pod)]
-            .map(|pod| Rivalry::of(&[pod], &emptied, &others, self.lookout));
-        rivalries
+        let contentions = [pod.clone(), without_preemption(pod)]
+            .map(|pod| Contention::new(&[pod], &emptied, &others, self.context));
+        contentions
             .iter()
-            .flat_map(Rivalry::contenders)
+            .flat_map(Contention::contenders)
             .unique_by(|pod| Arc::as_ptr(pod))
             .cloned()
             .collect()
@@ -300,29 +301,32 @@ impl<'s> Queue<'_, 's, '_> {
     ) -> bool {
         let pods = group.iter().map(|pod| without_preemption(pod)).collect_vec();
         let Some(ends) = &self.ends else {
-            let outcome = trial::run(&pods, &cluster.without(gone), others, self.lookout);
+            let outcome = trial::run(&pods, &cluster.without(gone), others, self.context);
             return outcome.is_some_and(|outcome| outcome.doubt.is_none());
         };
-        ends.iter().zip(Taste::BOTH).all(|((end, _), taste)| {
+        ends.iter().zip(ScoringStrategy::BOTH).all(|((end, _), scoring)| {
             let mut end = end.without(gone);
-            pods.iter().all(|pod| simulation::place(pod, &mut end, taste).is_some())
+            pods.iter().all(|pod| simulation::place(pod, &mut end, scoring).is_some())
         })
     }
 
-    fn rolls_out(&self, Rollout { old, new, pace }: &Rollout) -> bool {
+    fn rolls_out(&self, Rollout { old, new, limits }: &Rollout) -> bool {
         let new = new.iter().map(|pod| without_preemption(pod)).collect();
-        let rollout = Rollout { old: old.clone(), new, pace: *pace };
-        Taste::BOTH.iter().all(|taste| rollout.run(self.cluster, *taste).stuck.is_empty())
+        let rollout = Rollout { old: old.clone(), new, limits: *limits };
+        ScoringStrategy::BOTH
+            .iter()
+            .all(|scoring| rollout.run(self.cluster, *scoring).stuck.is_empty())
     }
 
-    fn play(&self, taste: Taste, updates: &[Update]) -> End<'s> {
+    fn simulate(&self, scoring: ScoringStrategy, updates: &[Update]) -> End<'s> {
         let pods = self.groups.iter().flatten().sorted_by_key(|pod| pod.priority()).collect_vec();
         let names = keys(pods.iter().copied());
-        let namesakes = self.leaving.iter().filter(|old| names.contains(&owned_key(old)));
+        let same_names = self.leaving.iter().filter(|old| names.contains(&owned_key(old)));
         let in_place = updates.iter().filter(|it| it.is_in_place).flat_map(|it| &it.rollout.old);
-        let mut cluster = self.cluster.without(namesakes.chain(in_place));
-        let mut place =
-            |pod: &Pod| simulation::place(&without_preemption(pod), &mut cluster, taste).is_some();
+        let mut cluster = self.cluster.without(same_names.chain(in_place));
+        let mut place = |pod: &Pod| {
+            simulation::place(&without_preemption(pod), &mut cluster, scoring).is_some()
+        };
         for rival in &self.rivals {
             place(rival);
         }
@@ -339,7 +343,7 @@ impl<'s> Queue<'_, 's, '_> {
         cluster: &Cluster,
         others: &[Arc<Pod>],
     ) {
-        let cover = |pod: &Pod| Cover::of(pod, cluster.snapshot);
+        let cover = |pod: &Pod| BudgetCoverage::for_pod(pod, cluster.snapshot);
         let priorities = found.iter().flat_map(|victims| &victims.pods).map(|pod| pod.priority());
         let mut priorities = priorities.sorted().dedup().collect_vec();
         // Among many nodes it compares a sample, which it only extends past budgets.
@@ -347,7 +351,7 @@ impl<'s> Queue<'_, 's, '_> {
         priorities.drain(..priorities.len().saturating_sub(spare));
         let highest = priorities.into_iter().find(|highest| {
             let is_cheap =
-                |pod: &&Arc<Pod>| pod.priority() <= *highest && cover(pod) == Cover::None;
+                |pod: &&Arc<Pod>| pod.priority() <= *highest && cover(pod) == BudgetCoverage::None;
             let nodes =
                 found.iter().filter(|victims| victims.pods.iter().any(|pod| is_cheap(&pod)));
             let gone = nodes.take(NODES).flat_map(|victims| victims.pods.iter().filter(is_cheap));
@@ -355,14 +359,16 @@ impl<'s> Queue<'_, 's, '_> {
         });
         let Some(highest) = highest else { return };
         found.retain_mut(|Victims { pods, .. }| {
-            pods.retain(|pod| pod.priority() <= highest && cover(pod) != Cover::Forbidding);
+            pods.retain(|pod| {
+                pod.priority() <= highest && cover(pod) != BudgetCoverage::Forbidding
+            });
             !pods.is_empty()
         });
     }
 }
 
 /// The scheduler's own choices, for one pod in a cluster where nothing else moves.
-fn exactly(cycle: &Cycle, found: &[Victims]) -> Option<Preemptions> {
+fn exactly(cycle: &SchedulingCycle, found: &[Victims]) -> Option<Preemptions> {
     let preemption = cycle.preemption().filter(|preemption| !preemption.sampled)?;
     let (mut by_node, mut most_each) = (Vec::new(), 0);
     for candidate in preemption.tied.into_iter().chain([preemption.best]) {

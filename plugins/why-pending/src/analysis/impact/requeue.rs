@@ -11,27 +11,27 @@ use unstuck_scheduler::{
 
 use super::{is_recreated, may_be_replaced};
 use crate::analysis::{
-    Lookout, owners,
-    simulation::{Landing, Taste, place, replacement},
+    Context, owners,
+    simulation::{Binding, ScoringStrategy, place, replacement},
 };
 
 /// A pod that was stopped stands for its replacement, under its own name.
 pub struct Requeued<'s> {
-    pub landings: Vec<Landing>,
+    pub bindings: Vec<Binding>,
     pub stranded: Vec<Arc<Pod>>,
     pub cluster: Cluster<'s>,
-    taste: Taste,
+    scoring: ScoringStrategy,
 }
 
 impl<'s> Requeued<'s> {
-    pub fn new(cluster: Cluster<'s>, taste: Taste) -> Self {
-        Self { landings: Vec::new(), stranded: Vec::new(), cluster, taste }
+    pub fn new(cluster: Cluster<'s>, scoring: ScoringStrategy) -> Self {
+        Self { bindings: Vec::new(), stranded: Vec::new(), cluster, scoring }
     }
 
     /// Places pods that are ahead in the queue, and keeps no record of them.
-    pub fn let_in(&mut self, waiting: &[Arc<Pod>]) {
+    pub fn place_earlier_pods(&mut self, waiting: &[Arc<Pod>]) {
         for pod in waiting.iter().sorted_by_key(|pod| Reverse(pod.priority())) {
-            place(pod, &mut self.cluster, self.taste);
+            place(pod, &mut self.cluster, self.scoring);
         }
     }
 
@@ -40,30 +40,30 @@ impl<'s> Requeued<'s> {
         &mut self,
         new: impl Iterator<Item = &'p Arc<Pod>>,
         stopped: &[Arc<Pod>],
-        lookout: &Lookout,
+        context: &Context,
     ) {
         // Small pods that go first leave the least room for large ones, so the two tastes differ most.
         let order = |pod: &&Arc<Pod>| {
             let requests = Resources::requested_by(&pod.spec, self.cluster.features);
-            let sign = if self.taste == Taste::Pack { -1 } else { 1 };
+            let sign = if self.scoring == ScoringStrategy::MostAllocated { -1 } else { 1 };
             (Reverse(pod.priority()), ["cpu", "memory"].map(|it| sign * requests.get(it)))
         };
         let (replaced, bare): (Vec<_>, Vec<_>) =
             stopped.iter().sorted_by_cached_key(order).partition(|pod| is_recreated(pod));
-        let replaced = replaced.into_iter().filter(|pod| may_be_replaced(pod, lookout));
+        let replaced = replaced.into_iter().filter(|pod| may_be_replaced(pod, context));
         let mut queue: VecDeque<_> =
-            new.cloned().chain(replaced.map(|pod| unbound(pod, lookout))).collect();
+            new.cloned().chain(replaced.map(|pod| unbound(pod, context))).collect();
         let mut has_landed = false;
         while let Some(pod) = queue.pop_front() {
-            match place(&pod, &mut self.cluster, self.taste) {
-                Some(landing) => {
-                    self.landings.retain(|earlier| {
-                        !landing.victims.iter().any(|victim| Arc::ptr_eq(victim, &earlier.pod))
+            match place(&pod, &mut self.cluster, self.scoring) {
+                Some(binding) => {
+                    self.bindings.retain(|earlier| {
+                        !binding.victims.iter().any(|victim| Arc::ptr_eq(victim, &earlier.pod))
                     });
-                    let victims = landing.victims.iter().filter(|it| may_be_replaced(it, lookout));
-                    queue.extend(victims.map(|victim| unbound(victim, lookout)));
+                    let victims = binding.victims.iter().filter(|it| may_be_replaced(it, context));
+                    queue.extend(victims.map(|victim| unbound(victim, context)));
                     has_landed = true;
-                    self.landings.push(landing);
+                    self.bindings.push(binding);
                 }
                 None => self.stranded.push(pod),
             }
@@ -75,29 +75,29 @@ impl<'s> Requeued<'s> {
                 }));
             }
         }
-        bare.into_iter().for_each(|pod| self.try_out(unbound(pod, lookout)));
+        bare.into_iter().for_each(|pod| self.place_if_free(unbound(pod, context)));
     }
 
     /// For a pod that comes back only if someone creates it again, and so preempts nobody meanwhile.
-    fn try_out(&mut self, pod: Arc<Pod>) {
+    fn place_if_free(&mut self, pod: Arc<Pod>) {
         let mut cluster = self.cluster.clone();
-        match place(&pod, &mut cluster, self.taste) {
-            Some(landing) => {
-                if landing.victims.is_empty() {
+        match place(&pod, &mut cluster, self.scoring) {
+            Some(binding) => {
+                if binding.victims.is_empty() {
                     self.cluster = cluster;
                 }
-                self.landings.push(landing);
+                self.bindings.push(binding);
             }
             None => self.stranded.push(pod),
         }
     }
 }
 
-fn unbound(pod: &Pod, lookout: &Lookout) -> Arc<Pod> {
+fn unbound(pod: &Pod, context: &Context) -> Arc<Pod> {
     let mut fresh = replacement(pod, 0);
     fresh.metadata.name = pod.name().clone();
     // A template with a nodeName sends the new pod straight back.
-    if owners::top(pod, lookout)
+    if owners::top(pod, context)
         .is_some_and(|top| top.template().spec()["nodeName"] == pod.node.as_str())
     {
         let fields = vec![Requirement::equals("metadata.name".into(), pod.node.clone())];

@@ -6,14 +6,14 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_scheduler::{
-    Cycle,
+    SchedulingCycle,
     objects::{Pod, PodSpec},
     same,
 };
 
-use super::{Comeback, Requeued, Update, is_recreated, keys, owned_key};
+use super::{Recovery, Requeued, Update, is_recreated, keys, owned_key};
 use crate::analysis::{
-    Lookout, sight,
+    Context, coverage,
     simulation::{self, can_preempt},
 };
 
@@ -21,20 +21,20 @@ use crate::analysis::{
 const KINDS: usize = 64;
 
 /// Looks up whether pods find a node, in the ways that a change was played out.
-pub(super) struct Room<'a, 's> {
+pub(super) struct ReplacementCheck<'a, 's> {
     ends: &'a [Requeued<'s>; 2],
     landed: [HashSet<(Name, Name)>; 2],
     stranded: [HashSet<(Name, Name)>; 2],
     contested: HashSet<(Name, Name)>,
     most_preempted: usize,
-    by_spec: HashMap<(Name, Arc<PodSpec>), Comeback>,
+    by_spec: HashMap<(Name, Arc<PodSpec>), Recovery>,
 }
 
-impl<'a, 's> Room<'a, 's> {
+impl<'a, 's> ReplacementCheck<'a, 's> {
     pub fn new(ends: &'a [Requeued<'s>; 2], most_preempted: usize) -> Self {
         Self {
             ends,
-            landed: ends.each_ref().map(|end| keys(end.landings.iter().map(|it| &it.pod))),
+            landed: ends.each_ref().map(|end| keys(end.bindings.iter().map(|it| &it.pod))),
             stranded: ends.each_ref().map(|end| keys(&end.stranded)),
             contested: keys(&ends.iter().flat_map(contested).collect_vec()),
             most_preempted,
@@ -42,26 +42,26 @@ impl<'a, 's> Room<'a, 's> {
         }
     }
 
-    pub fn for_update(&self, updates: &[Update], pod: &Pod) -> Comeback {
+    pub fn for_update(&self, updates: &[Update], pod: &Pod) -> Recovery {
         let own = updates.iter().filter(|it| it.rollout.old.iter().any(|old| same(old, pod)));
         if let Some(update) = own.clone().find(|it| it.replicas < it.rollout.old.len()) {
-            return Comeback::ScaledDown { to_zero: update.replicas == 0 };
+            return Recovery::ScaledDown { to_zero: update.replicas == 0 };
         }
         let mut new = own.flat_map(|update| &update.rollout.new).map(|pod| owned_key(pod));
         match new.any(|new| self.stranded.iter().any(|stranded| stranded.contains(&new))) {
-            true => Comeback::MayLackRoom,
-            false => Comeback::Yes,
+            true => Recovery::MayLackRoom,
+            false => Recovery::Yes,
         }
     }
 
-    pub fn for_replacement(&mut self, pod: &Arc<Pod>, lookout: &Lookout) -> Comeback {
+    pub fn for_replacement(&mut self, pod: &Arc<Pod>, context: &Context) -> Recovery {
         let key = owned_key(pod);
         let is_in = |sets: &[HashSet<_>; 2]| sets.iter().filter(|set| set.contains(&key)).count();
-        let comeback = match (is_in(&self.landed), is_in(&self.stranded)) {
-            _ if self.contested.contains(&key) => Comeback::MayLackRoom,
-            (2, _) => Comeback::Yes,
-            (_, 2) => Comeback::LacksRoom,
-            (1, 1) => Comeback::MayLackRoom,
+        let recovery = match (is_in(&self.landed), is_in(&self.stranded)) {
+            _ if self.contested.contains(&key) => Recovery::MayLackRoom,
+            (2, _) => Recovery::Yes,
+            (_, 2) => Recovery::LacksRoom,
+            (1, 1) => Recovery::MayLackRoom,
             _ => {
                 let class = (pod.namespace().clone(), pod.spec.clone());
                 let (ends, most) = (self.ends, self.most_preempted);
@@ -69,33 +69,33 @@ impl<'a, 's> Room<'a, 's> {
             }
         };
         let is_sure = !self.ends[0].cluster.is_exhausted()
-            && (comeback != Comeback::Yes || sight::survey(pod, lookout).is_clear());
-        if is_sure { comeback } else { Comeback::MayLackRoom }
+            && (recovery != Recovery::Yes || coverage::check(pod, context).is_complete());
+        if is_sure { recovery } else { Recovery::MayLackRoom }
     }
 }
 
 /// For a pod that the scheduler spared in the simulation, but could take in place of another.
-fn elsewhere(pod: &Arc<Pod>, ends: &[Requeued; 2], most_preempted: usize) -> Comeback {
+fn elsewhere(pod: &Arc<Pod>, ends: &[Requeued; 2], most_preempted: usize) -> Recovery {
     let next = simulation::replacement(pod, 0);
     let outcomes = ends.each_ref().map(|end| {
         let cluster = end.cluster.without([pod]);
-        let cycle = Cycle::new(&next, &cluster);
+        let cycle = SchedulingCycle::new(&next, &cluster);
         // The victim that was chosen in its place may be a replica of it, and have found a node.
         let has_room = cycle.feasible().any(|info| *info.name() != pod.node)
-            || end.landings.iter().any(|landing| landing.pod.spec == next.spec);
+            || end.bindings.iter().any(|binding| binding.pod.spec == next.spec);
         match has_room {
-            true if most_preempted == 1 => Comeback::Yes,
-            true => Comeback::MayLackRoom,
-            false => Comeback::LacksRoom,
+            true if most_preempted == 1 => Recovery::Yes,
+            true => Recovery::MayLackRoom,
+            false => Recovery::LacksRoom,
         }
     });
     let [one, other] = outcomes;
-    if one == other { one } else { Comeback::MayLackRoom }
+    if one == other { one } else { Recovery::MayLackRoom }
 }
 
 /// The pods that compete for room of which there is too little, so that their order decides.
 fn contested(end: &Requeued) -> Vec<Arc<Pod>> {
-    let landed = end.landings.iter().map(|landing| &landing.pod).filter(|pod| is_recreated(pod));
+    let landed = end.bindings.iter().map(|binding| &binding.pod).filter(|pod| is_recreated(pod));
     let by_node = landed.into_group_map_by(|pod| &pod.node);
     let stranded = end.stranded.iter().filter(|pod| is_recreated(pod));
     let kinds = stranded.into_group_map_by(|pod| (pod.namespace(), &pod.spec));
@@ -104,7 +104,7 @@ fn contested(end: &Requeued) -> Vec<Arc<Pod>> {
     }
     let mut all = Vec::new();
     for pods in kinds.into_values() {
-        let (cycle, known) = (Cycle::new(pods[0], &end.cluster), all.len());
+        let (cycle, known) = (SchedulingCycle::new(pods[0], &end.cluster), all.len());
         for (node, landed) in &by_node {
             let ahead = landed.iter().filter(|other| !can_preempt(other, pods[0])).collect_vec();
             let is_ahead = |other: &Pod| ahead.iter().any(|pod| same(pod, other));

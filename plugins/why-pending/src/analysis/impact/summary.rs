@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use unstuck_core::words::{self, agree};
 
-use super::{Comeback, Impact, Stopped};
+use super::{Impact, Recovery, Stopped};
 use crate::report::How;
 
 impl Impact {
@@ -12,7 +12,7 @@ impl Impact {
         let harms = [
             self.failed_jobs(),
             self.gone_for_good(),
-            self.those(|it| it.comeback == Comeback::JobStartsNoMore)
+            self.those(|it| it.recovery == Recovery::JobStartsNoMore)
                 .and_then(|pods| pods[0].abandoned_work()),
             self.left_to_controller(true),
             self.lost_data(),
@@ -34,20 +34,20 @@ impl Impact {
     }
 
     fn failed_jobs(&self) -> Option<String> {
-        let pods = self.those(|it| matches!(it.comeback, Comeback::JobFails { .. }))?;
+        let pods = self.those(|it| matches!(it.recovery, Recovery::JobFails { .. }))?;
         let clause = pods[0].job_failure()?;
         Some(clause + &more(pods.iter().map(|it| &it.workload).unique().count() - 1, "Job"))
     }
 
     fn left_to_controller(&self, runs_to_completion: bool) -> Option<String> {
         let pods =
-            self.those(|it| it.comeback == Comeback::UnknownController { runs_to_completion })?;
+            self.those(|it| it.recovery == Recovery::UnknownController { runs_to_completion })?;
         let (owner, comes) = (pods[0].workload.as_ref()?, agree(pods.len(), "comes", "come"));
         Some(format!("{} {comes} back only if {owner} sees to it", names(&pods)))
     }
 
     fn gone_for_good(&self) -> Option<String> {
-        let pods = self.those(|it| it.comeback == Comeback::NoController)?;
+        let pods = self.those(|it| it.recovery == Recovery::NoController)?;
         let (has, its) = (agree(pods.len(), "has", "have"), agree(pods.len(), "its", "their"));
         let is = if are_certain(&pods) { "is" } else { "can be" };
         Some(format!(
@@ -60,7 +60,7 @@ impl Impact {
         // That goes without saying for a worker that is gone for good.
         let pods = self.those(|it| {
             !it.lost_volumes.is_empty()
-                && (it.comeback != Comeback::NoController || !it.pod.spec.runs_to_completion())
+                && (it.recovery != Recovery::NoController || !it.pod.spec.runs_to_completion())
         })?;
         let loses =
             if are_certain(&pods) { agree(pods.len(), "loses", "lose") } else { "can lose" };
@@ -107,9 +107,9 @@ impl Impact {
 
     fn left_pending(&self) -> Option<String> {
         let pods =
-            self.those(|it| matches!(it.comeback, Comeback::LacksRoom | Comeback::MayLackRoom))?;
+            self.those(|it| matches!(it.recovery, Recovery::LacksRoom | Recovery::MayLackRoom))?;
         let is_certain =
-            are_certain(&pods) && pods.iter().all(|it| it.comeback == Comeback::LacksRoom);
+            are_certain(&pods) && pods.iter().all(|it| it.recovery == Recovery::LacksRoom);
         Some(format!(
             "{} {} no room to come back",
             names(&pods),
@@ -130,7 +130,7 @@ impl Impact {
                 let workloads =
                     pods.iter().filter_map(|it| it.workload.as_ref()).unique().collect_vec();
                 let is_fewer =
-                    pods.iter().any(|it| matches!(it.comeback, Comeback::ScaledDown { .. }));
+                    pods.iter().any(|it| matches!(it.recovery, Recovery::ScaledDown { .. }));
                 format!(
                     "{} {} of {}",
                     if is_fewer { "stops" } else { "replaces" },
@@ -151,7 +151,7 @@ impl Stopped {
     }
 
     pub fn job_failure(&self) -> Option<String> {
-        let Comeback::JobFails { is_certain, why, .. } = &self.comeback else { return None };
+        let Recovery::JobFails { is_certain, why, .. } = &self.recovery else { return None };
         let fails = if *is_certain && self.is_certain { "fails" } else { "can fail" };
         Some(format!("{} {fails} for good, as {why}", self.workload.as_ref()?))
     }

@@ -9,8 +9,8 @@ use unstuck_scheduler::objects::Pod;
 
 use crate::analysis::simulation::rollout::Rollout;
 use crate::analysis::simulation::{self, admission};
-use crate::analysis::{Lookout, owners};
-use crate::kinds::{Pace, Workload};
+use crate::analysis::{Context, owners};
+use crate::kinds::{RolloutLimits, Workload};
 
 pub struct Update {
     pub workload: ObjectRef,
@@ -27,15 +27,15 @@ pub struct Update {
 impl Update {
     pub fn new(workload: &Workload, mut rollout: Rollout, replicas: usize) -> Self {
         rollout.old.retain(|pod| pod.is_bound() && is_within_partition(pod, workload));
-        let Pace { surge, unavailable } = rollout.pace;
+        let RolloutLimits { surge, unavailable } = rollout.limits;
         let is_in_place = match workload.uses_replica_sets() {
             true => workload.spec.strategy.r#type == "Recreate" && unavailable >= replicas,
             false => surge == 0,
         };
         // These go on although other pods of theirs are not ready.
-        let is_impatient = workload.spec.pod_management_policy == "Parallel";
+        let ignores_readiness = workload.spec.pod_management_policy == "Parallel";
         let ready = rollout.old.iter().filter(|pod| pod.ready).count();
-        let floor = if is_impatient { ready.min(replicas) } else { replicas };
+        let floor = if ignores_readiness { ready.min(replicas) } else { replicas };
         let floor = floor.saturating_sub(unavailable);
         Self { workload: workload.reference(), rollout, replicas, floor, is_in_place }
     }
@@ -44,59 +44,59 @@ impl Update {
     pub fn of_template(
         workload: &Workload,
         pending: &[Arc<Pod>],
-        pace: Pace,
-        lookout: &Lookout,
+        limits: RolloutLimits,
+        context: &Context,
     ) -> Self {
-        let old = owners::pods_of(workload, lookout);
+        let old = owners::pods_of(workload, context);
         let more = match workload.uses_replica_sets() {
             true => copies(&pending[0], workload.desired().saturating_sub(pending.len())),
             false => successors(&old, &pending[0]),
         };
         let new = pending.iter().cloned().chain(more).unique_by(|pod| pod.name().clone()).collect();
-        Self::new(workload, Rollout { old, new, pace }, workload.desired())
+        Self::new(workload, Rollout { old, new, limits }, workload.desired())
     }
 
     /// The rest of a rollout that goes on once `pod` has a node.
-    pub fn under_way(pod: &Pod, pace: Option<Pace>, lookout: &Lookout) -> Option<Self> {
-        let workload = owners::top(pod, lookout)
+    pub fn under_way(pod: &Pod, limits: Option<RolloutLimits>, context: &Context) -> Option<Self> {
+        let workload = owners::top(pod, context)
             .filter(|workload| workload.replaces_pods() && !workload.spec.paused)?;
         if workload.existing() > 0 && !workload.is_rolling_out() {
             return None;
         }
         let newest = Some(&workload.status.update_revision).filter(|it| !it.is_empty());
         let newest = newest.or_else(|| owners::revision(pod));
-        let mut old = owners::pods_of(&workload, lookout);
+        let mut old = owners::pods_of(&workload, context);
         old.retain(|pod| {
             pod.is_bound()
-                && (owners::revision(pod) != newest || !owners::is_current(pod, lookout))
+                && (owners::revision(pod) != newest || !owners::is_current(pod, context))
                 && is_within_partition(pod, &workload)
         });
         old.first()?;
         let new = match workload.uses_replica_sets() {
             true => {
-                let all = owners::pods_of(&workload, lookout);
-                let current = all.iter().filter(|pod| owners::is_current(pod, lookout)).count();
+                let all = owners::pods_of(&workload, context);
+                let current = all.iter().filter(|pod| owners::is_current(pod, context)).count();
                 copies(pod, workload.desired().saturating_sub(current))
             }
-            false => successors(&old, newer_than(pod, &workload, lookout).as_ref().unwrap_or(pod)),
+            false => successors(&old, newer_than(pod, &workload, context).as_ref().unwrap_or(pod)),
         };
-        let pace = pace.unwrap_or(workload.pace(workload.desired()));
-        Some(Self::new(&workload, Rollout { old, new, pace }, workload.desired()))
+        let limits = limits.unwrap_or(workload.rollout_limits());
+        Some(Self::new(&workload, Rollout { old, new, limits }, workload.desired()))
     }
 
-    pub(super) fn covers(&self, pod: &Pod, lookout: &Lookout) -> bool {
-        owners::top(pod, lookout).is_some_and(|top| top.reference() == self.workload)
+    pub(super) fn covers(&self, pod: &Pod, context: &Context) -> bool {
+        owners::top(pod, context).is_some_and(|top| top.reference() == self.workload)
     }
 }
 
 /// What a StatefulSet replaces `pod` with as soon as it is ready, if that is of an earlier revision.
-pub fn newer_than(pod: &Pod, workload: &Workload, lookout: &Lookout) -> Option<Pod> {
+pub fn newer_than(pod: &Pod, workload: &Workload, context: &Context) -> Option<Pod> {
     let (own, newest) = (owners::revision(pod)?, &workload.status.update_revision);
     if newest.is_empty() || own == newest || !workload.replaces_pods() {
         return None;
     }
     let metadata = json!({"name": pod.name(), "namespace": pod.namespace()});
-    admission::admit_anew(&metadata, workload.template().spec(), lookout).ok()
+    admission::admit_anew(&metadata, workload.template().spec(), context).ok()
 }
 
 fn copies(model: &Pod, count: usize) -> Vec<Arc<Pod>> {

@@ -10,12 +10,13 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use unstuck_core::{Name, snapshot::Snapshot};
 use unstuck_scheduler::{
-    Cycle, NodeInfo, Reason, Resident, Resources, importance, objects::Pod, plugins::node_affinity,
+    NodeInfo, PodInfo, Reason, Resources, SchedulingCycle, importance, objects::Pod,
+    plugins::node_affinity,
 };
 
 use crate::{
     analysis::simulation::{can_preempt, trial::are_kept_apart},
-    kinds::Budget,
+    kinds::PodDisruptionBudget,
 };
 
 /// With more different loads on a node than this, all its pods of lower priority count as victims.
@@ -31,7 +32,7 @@ pub struct Victims {
 }
 
 pub struct Preemptor<'a> {
-    pub cycle: &'a Cycle<'a>,
+    pub cycle: &'a SchedulingCycle<'a>,
     /// The other pods that can arrive on a node before it.
     pub others: &'a [Arc<Pod>],
     /// Whether a pod is being stopped, and so may be there or not.
@@ -46,7 +47,7 @@ impl Preemptor<'_> {
     pub fn reaches(&self, info: &NodeInfo) -> bool {
         let is_lower = |other: &Pod| can_preempt(self.cycle.pod, other);
         let may_go = |other: &Pod| is_lower(other) || (self.is_leaving)(other);
-        info.pods.iter().any(|resident| is_lower(&resident.pod))
+        info.pods.iter().any(|pod_info| is_lower(&pod_info.pod))
             && (self.cycle.passes_without(info, may_go) || self.may_open(info))
     }
 
@@ -56,20 +57,20 @@ impl Preemptor<'_> {
         }
         let (pod, cluster) = (self.cycle.pod, self.cycle.cluster);
         let (lower, higher): (Vec<_>, Vec<_>) =
-            info.pods.iter().partition(|resident| can_preempt(pod, &resident.pod));
+            info.pods.iter().partition(|pod_info| can_preempt(pod, &pod_info.pod));
         let needed = Resources::requested_by(&pod.spec, cluster.features);
         let load = |holds: &Resources| -> Load {
             needed.iter().map(|(resource, _)| holds.get(resource)).chain([1]).collect()
         };
-        let (leaving, staying): (Vec<&Resident>, Vec<_>) =
-            higher.into_iter().partition(|resident| (self.is_leaving)(&resident.pod));
+        let (leaving, staying): (Vec<&PodInfo>, Vec<_>) =
+            higher.into_iter().partition(|pod_info| (self.is_leaving)(&pod_info.pod));
         let capacity = needed.iter().map(|(name, _)| name.as_str()).chain(["pods"]);
         let capacity: Load = capacity.map(|resource| info.allocatable.get(resource)).collect();
         let taken =
             staying.iter().map(|it| load(&it.holds)).fold(load(&needed), |a, b| sum(&a, &b));
 
         // A pod that arrives is younger than those that are there, and goes back after its equals.
-        let lowest = lower.iter().map(|resident| resident.priority).min()?;
+        let lowest = lower.iter().map(|pod_info| pod_info.priority).min()?;
         let arriving = self
             .others
             .iter()
@@ -82,8 +83,8 @@ impl Preemptor<'_> {
         let loads = reachable(taken, optional, &capacity);
         cluster.spend(lower.len() * (lower.len() + loads.as_ref().map_or(0, Vec::len)) / 8);
 
-        let ranks = lower.iter().map(|it| Rank::of(&it.pod, cluster.snapshot)).collect_vec();
-        let sizes = lower.iter().map(|resident| load(&resident.holds)).collect_vec();
+        let ranks = lower.iter().map(|it| Rank::new(&it.pod, cluster.snapshot)).collect_vec();
+        let sizes = lower.iter().map(|pod_info| load(&pod_info.holds)).collect_vec();
         let mut is_scarce = vec![loads.is_none(); capacity.len()];
         let mut exposed = Vec::new();
         for (index, rank) in ranks.iter().enumerate() {
@@ -130,7 +131,7 @@ impl Preemptor<'_> {
     }
 
     /// The pods that are in its way by a rule other than room: a port, a claim or an anti-affinity.
-    fn holders(&self, info: &NodeInfo, lower: &[&Resident]) -> Vec<Arc<Pod>> {
+    fn holders(&self, info: &NodeInfo, lower: &[&PodInfo]) -> Vec<Arc<Pod>> {
         let (pod, reasons) = (self.cycle.pod, self.cycle.all_reasons(info));
         if reasons.iter().all(|reason| {
             matches!(reason, Reason::Insufficient { .. } | Reason::TooManyPods { .. })
@@ -148,7 +149,7 @@ impl Preemptor<'_> {
         };
         lower
             .iter()
-            .map(|resident| &resident.pod)
+            .map(|pod_info| &pod_info.pod)
             .filter(|other| conflicts(other))
             .cloned()
             .collect()
@@ -178,19 +179,20 @@ fn reachable(
 
 /// How preemption treats a pod because of its disruption budgets.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cover {
+pub enum BudgetCoverage {
     None,
     /// Whether it counts as a violation depends on the other victims.
     Allowing,
     Forbidding,
 }
 
-impl Cover {
+impl BudgetCoverage {
     /// The scheduler takes an empty selector to match nothing.
-    pub fn of(pod: &Pod, snapshot: &Snapshot) -> Self {
-        let budgets = snapshot.in_namespace::<Budget>(pod.namespace()).filter(|budget| {
-            budget.guards(pod) && budget.spec.selector.as_ref().is_some_and(|it| !it.is_empty())
-        });
+    pub fn for_pod(pod: &Pod, snapshot: &Snapshot) -> Self {
+        let budgets =
+            snapshot.in_namespace::<PodDisruptionBudget>(pod.namespace()).filter(|budget| {
+                budget.guards(pod) && budget.spec.selector.as_ref().is_some_and(|it| !it.is_empty())
+            });
         let covers = budgets.map(|budget| match budget.status.disruptions_allowed {
             1.. => Self::Allowing,
             _ => Self::Forbidding,
@@ -202,19 +204,22 @@ impl Cover {
 struct Rank {
     /// The more important sorts first.
     importance: (Reverse<i32>, Timestamp),
-    cover: Cover,
+    cover: BudgetCoverage,
 }
 
 impl Rank {
-    fn of(pod: &Pod, snapshot: &Snapshot) -> Self {
-        Self { importance: importance(pod), cover: Cover::of(pod, snapshot) }
+    fn new(pod: &Pod, snapshot: &Snapshot) -> Self {
+        Self { importance: importance(pod), cover: BudgetCoverage::for_pod(pod, snapshot) }
     }
 
     /// Pods whose removal would violate a budget go back first.
     fn may_precede(&self, other: &Self) -> bool {
         match (self.cover, other.cover) {
-            (Cover::None, Cover::Forbidding) => false,
-            (Cover::Allowing | Cover::Forbidding, Cover::None | Cover::Allowing) => true,
+            (BudgetCoverage::None, BudgetCoverage::Forbidding) => false,
+            (
+                BudgetCoverage::Allowing | BudgetCoverage::Forbidding,
+                BudgetCoverage::None | BudgetCoverage::Allowing,
+            ) => true,
             _ => self.importance <= other.importance,
         }
     }

@@ -10,7 +10,7 @@ use unstuck_scheduler::{
     ClaimFault, Cluster, NoVolumeCause, NodeInfo, Reason, message, objects::PodAffinityTerm,
 };
 
-use super::{figures, taints::Meaning};
+use super::{figures, taints::TaintKind};
 use crate::{
     kinds::PersistentVolume,
     report::{Code, Usage},
@@ -243,7 +243,7 @@ pub fn requirement(rule: &Requirement) -> String {
 pub fn state(taints: &[Taint]) -> Option<&'static str> {
     taints
         .iter()
-        .map(Meaning::of)
+        .map(TaintKind::from_taint)
         .filter(|it| it.state().is_some())
         .min_by_key(|it| *it as u8)?
         .state()

@@ -6,9 +6,9 @@
 
 use itertools::Itertools;
 use unstuck_core::{objects::Taint, words};
-use unstuck_scheduler::{Cycle, NodeInfo, Reason};
+use unstuck_scheduler::{NodeInfo, Reason, SchedulingCycle};
 
-use super::{phrases, taints::Meaning};
+use super::{phrases, taints::TaintKind};
 use crate::report::Miss;
 
 const NEAREST: usize = 3;
@@ -31,12 +31,12 @@ pub enum Distance {
 }
 
 impl Distance {
-    pub fn of(reason: &Reason) -> Self {
+    pub fn from_reason(reason: &Reason) -> Self {
         match reason {
             Reason::Cordoned => Self::Unavailable,
             Reason::Drained => Self::Drained,
             Reason::Taints(taints) => {
-                taints.iter().map(Self::of_taint).max().unwrap_or(Self::Reserved)
+                taints.iter().map(Self::from_taint).max().unwrap_or(Self::Reserved)
             }
             Reason::Insufficient { allocatable: ..=0, .. } => Self::Unsuited,
             Reason::Insufficient { needed, allocatable, .. } if needed > allocatable => {
@@ -57,16 +57,16 @@ impl Distance {
         }
     }
 
-    pub fn of_taint(taint: &Taint) -> Self {
-        match Meaning::of(taint) {
-            Meaning::ControlPlane | Meaning::System | Meaning::Virtual => Self::ControlPlane,
-            Meaning::Leaving | Meaning::Starting | Meaning::Unhealthy => Self::Unavailable,
-            Meaning::Platform | Meaning::Accelerator | Meaning::Dedicated => Self::Reserved,
+    pub fn from_taint(taint: &Taint) -> Self {
+        match TaintKind::from_taint(taint) {
+            TaintKind::ControlPlane | TaintKind::System | TaintKind::Virtual => Self::ControlPlane,
+            TaintKind::Leaving | TaintKind::Starting | TaintKind::Unhealthy => Self::Unavailable,
+            TaintKind::Platform | TaintKind::Accelerator | TaintKind::Dedicated => Self::Reserved,
         }
     }
 }
 
-pub struct Standing<'a> {
+pub struct NodeFit<'a> {
     pub node: &'a NodeInfo,
     /// Every rule that it fails, the worst first.
     pub reasons: Vec<Reason>,
@@ -75,52 +75,50 @@ pub struct Standing<'a> {
 
 pub struct Ranking<'a> {
     /// The nearest first.
-    pub all: Vec<Standing<'a>>,
+    pub all: Vec<NodeFit<'a>>,
 }
 
 impl<'a> Ranking<'a> {
-    pub fn new(cycle: &Cycle<'a>) -> Self {
-        let standings = cycle.cluster.nodes().iter().map(|node| {
+    pub fn new(cycle: &SchedulingCycle<'a>) -> Self {
+        let fits = cycle.cluster.nodes().iter().map(|node| {
             let mut reasons = cycle.all_reasons(node);
             if reasons.iter().any(|reason| matches!(reason, Reason::Drained)) {
                 reasons = vec![Reason::Drained];
             } else if node.node.cordoned {
                 drop_cordon_taint(&mut reasons);
             }
-            reasons.sort_by_key(|reason| std::cmp::Reverse(Distance::of(reason)));
-            Standing {
+            reasons.sort_by_key(|reason| std::cmp::Reverse(Distance::from_reason(reason)));
+            NodeFit {
                 node,
-                distance: reasons.first().map_or(Distance::Occupied, Distance::of),
+                distance: reasons.first().map_or(Distance::Occupied, Distance::from_reason),
                 reasons,
             }
         });
-        let mut all = standings.collect_vec();
-        all.sort_by_cached_key(|standing| {
-            (standing.distance, standing.reasons.len(), shortfall(&standing.reasons))
-        });
+        let mut all = fits.collect_vec();
+        all.sort_by_cached_key(|fit| (fit.distance, fit.reasons.len(), shortfall(&fit.reasons)));
         Self { all }
     }
 
     /// The nodes at the least distance.
-    pub fn contenders(&self) -> &[Standing<'a>] {
-        let least = self.all.first().map(|standing| standing.distance);
-        &self.all[..self.all.partition_point(|standing| Some(standing.distance) == least)]
+    pub fn contenders(&self) -> &[NodeFit<'a>] {
+        let least = self.all.first().map(|fit| fit.distance);
+        &self.all[..self.all.partition_point(|fit| Some(fit.distance) == least)]
     }
 
     /// The reasons that put the contenders at their distance.
     pub fn deciding(&self) -> impl Iterator<Item = (&NodeInfo, &Reason)> {
-        self.contenders().iter().flat_map(|Standing { node, reasons, distance }| {
+        self.contenders().iter().flat_map(|NodeFit { node, reasons, distance }| {
             reasons
                 .iter()
-                .filter(|reason| Distance::of(reason) == *distance)
+                .filter(|reason| Distance::from_reason(reason) == *distance)
                 .map(|reason| (*node, reason))
         })
     }
 
     /// Each failure of the few nearest nodes, where there is more to say than the funnel does.
-    pub fn misses(&self, cycle: &Cycle) -> Vec<Miss> {
+    pub fn misses(&self, cycle: &SchedulingCycle) -> Vec<Miss> {
         let mut misses = Vec::new();
-        for Standing { node, reasons, .. } in self.contenders().iter().take(NEAREST) {
+        for NodeFit { node, reasons, .. } in self.contenders().iter().take(NEAREST) {
             let nominees =
                 node.nominees_ahead_of(cycle.pod).map(|nominee| &nominee.pod).collect_vec();
             for reason in reasons {
@@ -135,7 +133,7 @@ impl<'a> Ranking<'a> {
                 let leaving = node
                     .pods
                     .iter()
-                    .map(|resident| &resident.pod)
+                    .map(|pod_info| &pod_info.pod)
                     .filter(|pod| pod.metadata.is_terminating())
                     .collect_vec();
                 if usage.is_some() && !leaving.is_empty() {

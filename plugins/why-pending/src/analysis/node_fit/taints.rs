@@ -3,7 +3,7 @@
 use unstuck_core::objects::Taint;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Meaning {
+pub enum TaintKind {
     /// An autoscaler, a spot notice or an upgrade is taking the node away.
     Leaving,
     /// An agent or the cloud provider has yet to finish with it.
@@ -24,8 +24,8 @@ pub enum Meaning {
 
 const ACCELERATORS: [&str; 4] = ["tpu", "gaudi", "accelerator", "mig"];
 
-impl Meaning {
-    pub fn of(taint: &Taint) -> Self {
+impl TaintKind {
+    pub fn from_taint(taint: &Taint) -> Self {
         let key = taint.key.to_ascii_lowercase();
         let (domain, name) = key.split_once('/').unwrap_or(("", &key));
         let value = taint.value.to_ascii_lowercase();

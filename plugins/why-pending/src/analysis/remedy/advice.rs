@@ -4,39 +4,40 @@ use itertools::Itertools;
 use unstuck_core::{Name, objects::Object, report::Risk};
 use unstuck_scheduler::{ClaimFault, NoVolumeCause, Reason};
 
-use super::{kind::RemedyKind, offer::Offer, situation::Situation};
+use super::{candidate::Candidate, kind::RemedyKind, scenario::Scenario};
 use crate::{
     analysis::node_fit::ranking::Ranking,
-    kinds::{Claim, PersistentVolume, StorageClass},
+    kinds::{PersistentVolume, PersistentVolumeClaim, StorageClass},
 };
 
 /// Advice on more causes than this buries the first.
-const MOST: usize = 2;
+const MAX_ADVICE: usize = 2;
 
-pub fn offers(ranking: &Ranking, situation: &Situation) -> Vec<Offer> {
-    let reasons = ranking.contenders().iter().flat_map(|standing| &standing.reasons);
-    let offers = reasons.filter_map(|reason| about(reason, situation));
-    offers.unique_by(|offer| offer.remedy.id.clone()).take(MOST).collect()
+pub fn candidates(ranking: &Ranking, scenario: &Scenario) -> Vec<Candidate> {
+    let reasons = ranking.contenders().iter().flat_map(|fit| &fit.reasons);
+    let candidates = reasons.filter_map(|reason| about(reason, scenario));
+    candidates.unique_by(|candidate| candidate.remedy.id.clone()).take(MAX_ADVICE).collect()
 }
 
-fn about(reason: &Reason, situation: &Situation) -> Option<Offer> {
-    let (namespace, snapshot) = (situation.pod().namespace(), situation.cluster.snapshot);
-    let on_claim =
-        |kind, claim: &Name, summary| Offer::advice(kind, format!("{namespace}/{claim}"), summary);
-    let with_listing = |mut offer: Offer, resource| {
-        offer.remedy.commands.push(situation.kubectl.plain(&["get", resource]));
-        offer
+fn about(reason: &Reason, scenario: &Scenario) -> Option<Candidate> {
+    let (namespace, snapshot) = (scenario.pod().namespace(), scenario.cluster.snapshot);
+    let on_claim = |kind, claim: &Name, summary| {
+        Candidate::advice(kind, format!("{namespace}/{claim}"), summary)
     };
-    let mut offer = match reason {
+    let with_listing = |mut candidate: Candidate, resource| {
+        candidate.remedy.commands.push(scenario.kubectl.plain(&["get", resource]));
+        candidate
+    };
+    let mut candidate = match reason {
         Reason::Claim { claim, fault } => {
-            let mut offer =
-                on_claim(RemedyKind::FixClaim, claim, of_fault(claim, fault, situation));
-            if matches!(fault, ClaimFault::Unbound { .. }) && !situation.is_supposed {
-                let kind = Claim::KIND.name.to_lowercase();
-                offer.remedy.commands =
-                    vec![situation.kubectl.plain(&["describe", &kind, claim, "-n", namespace])];
+            let mut candidate =
+                on_claim(RemedyKind::FixClaim, claim, of_fault(claim, fault, scenario));
+            if matches!(fault, ClaimFault::Unbound { .. }) && !scenario.is_hypothetical {
+                let kind = PersistentVolumeClaim::KIND.name.to_lowercase();
+                candidate.remedy.commands =
+                    vec![scenario.kubectl.plain(&["describe", &kind, claim, "-n", namespace])];
             }
-            offer
+            candidate
         }
         Reason::VolumeGone { claim, volume } => {
             on_claim(RemedyKind::FixClaim, claim, restore(claim, volume))
@@ -80,7 +81,7 @@ fn about(reason: &Reason, situation: &Situation) -> Option<Offer> {
             ),
         ),
         Reason::DeviceClassMissing { request, class } => with_listing(
-            Offer::advice(
+            Candidate::advice(
                 RemedyKind::DeviceClass,
                 class,
                 format!(
@@ -100,16 +101,16 @@ fn about(reason: &Reason, situation: &Situation) -> Option<Offer> {
                     "Stop a pod that holds a device of class {class}, or add a node with such devices."
                 ),
             };
-            with_listing(Offer::advice(RemedyKind::Devices, class, summary), "resourceslices")
+            with_listing(Candidate::advice(RemedyKind::Devices, class, summary), "resourceslices")
         }
-        Reason::VolumeLimit { driver, .. } => Offer::advice(
+        Reason::VolumeLimit { driver, .. } => Candidate::advice(
             RemedyKind::AttachLimit,
             driver,
             format!(
                 "Add a node of a type that can attach more volumes of {driver}, or raise the limit that the driver reports."
             ),
         ),
-        Reason::Repelled { by, key } => Offer::advice(
+        Reason::Repelled { by, key } => Candidate::advice(
             RemedyKind::RelaxOther,
             by,
             format!(
@@ -118,8 +119,8 @@ fn about(reason: &Reason, situation: &Situation) -> Option<Offer> {
         ),
         _ => return None,
     };
-    offer.remedy.risk = risk(reason);
-    Some(offer)
+    candidate.remedy.risk = risk(reason);
+    Some(candidate)
 }
 
 /// That of the most drastic option in the advice.
@@ -137,12 +138,12 @@ fn risk(reason: &Reason) -> Risk {
     }
 }
 
-fn of_fault(claim: &Name, fault: &ClaimFault, situation: &Situation) -> String {
+fn of_fault(claim: &Name, fault: &ClaimFault, scenario: &Scenario) -> String {
     match fault {
         ClaimFault::Missing => format!(
             "Create PersistentVolumeClaim {claim} in namespace {}, or correct the claimName in {}.",
-            situation.pod().namespace(),
-            situation.target()
+            scenario.pod().namespace(),
+            scenario.target()
         ),
         ClaimFault::NotCreated => format!(
             "Read the pod's events for why claim {claim} was not created: a quota may refuse it, or kube-controller-manager may be down."
@@ -156,7 +157,7 @@ fn of_fault(claim: &Name, fault: &ClaimFault, situation: &Situation) -> String {
         ClaimFault::NotOwned { .. } => format!(
             "Rename the pod's ephemeral volume, so that its claim is no longer called {claim}; or delete that claim, if nothing needs its data."
         ),
-        ClaimFault::Unbound { class } => unbound(claim, class, situation),
+        ClaimFault::Unbound { class } => unbound(claim, class, scenario),
     }
 }
 
@@ -166,10 +167,10 @@ fn restore(claim: &Name, volume: &Name) -> String {
     )
 }
 
-fn unbound(claim: &Name, class: &Name, situation: &Situation) -> String {
-    let snapshot = situation.cluster.snapshot;
+fn unbound(claim: &Name, class: &Name, scenario: &Scenario) -> String {
+    let snapshot = scenario.cluster.snapshot;
     let named = snapshot
-        .get::<Claim>(situation.pod().namespace(), claim)
+        .get::<PersistentVolumeClaim>(scenario.pod().namespace(), claim)
         .map(|claim| &claim.spec.volume_name);
     match (named.filter(|volume| !volume.is_empty()), snapshot.named::<StorageClass>(class)) {
         (Some(volume), _) => format!(

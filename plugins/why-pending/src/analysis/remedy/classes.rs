@@ -6,26 +6,28 @@ use itertools::Itertools;
 use unstuck_core::{Name, snapshot::Request, text::one_line, words};
 use unstuck_scheduler::{objects::Pod, same};
 
-use super::{edit::Edit, kind::RemedyKind, offer::Offer, proposal::Proposal, situation::Situation};
+use super::{
+    candidate::Candidate, edit::Edit, kind::RemedyKind, proposal::Proposal, scenario::Scenario,
+};
 use crate::{
-    analysis::{Lookout, gitops, roots::autoscaler::LOWEST_SERVED},
+    analysis::{Context, causes::autoscaler::LOWEST_SERVED, gitops},
     kinds::{ConfigMap, PriorityClass},
-    plan::Class,
+    plan::NewPriorityClass,
     report::How,
 };
 
 /// How far a new class goes above the priority that it must beat, where no class is nearer.
 const HEADROOM: i32 = 1000;
 
-fn existing<'s>(lookout: &Lookout<'s>) -> impl Iterator<Item = &'s Arc<PriorityClass>> + use<'s> {
-    lookout
+fn existing<'s>(context: &Context<'s>) -> impl Iterator<Item = &'s Arc<PriorityClass>> + use<'s> {
+    context
         .inputs
         .require_kind::<PriorityClass>(None, "a new class may clash with one that exists");
-    lookout.snapshot.all::<PriorityClass>()
+    context.snapshot.all::<PriorityClass>()
 }
 
-fn view(class: &PriorityClass) -> Class {
-    Class {
+fn view(class: &PriorityClass) -> NewPriorityClass {
+    NewPriorityClass {
         name: class.metadata.name.clone(),
         value: class.value,
         preempts: class.preemption_policy != "Never",
@@ -34,18 +36,18 @@ fn view(class: &PriorityClass) -> Class {
 
 /// The class of this name if it `will_do`, or else a new one, which is added to the proposal.
 fn provide(
-    mut class: Class,
-    will_do: impl Fn(&Class) -> bool,
+    mut class: NewPriorityClass,
+    will_do: impl Fn(&NewPriorityClass) -> bool,
     proposal: &mut Proposal,
-    lookout: &Lookout,
-) -> Class {
+    context: &Context,
+) -> NewPriorityClass {
     // The prefix is reserved, and a name from a dump can hold anything.
     let is_foreign = |c: char| !(c.is_ascii_alphanumeric() || c == '.' || c == '-');
     let name = class.name.replace(is_foreign, "-");
     class.name =
         name.trim_start_matches('-').trim_start_matches("system-").trim_start_matches('-').into();
     while let Some(taken) =
-        existing(lookout).find(|taken| taken.metadata.name == class.name).map(|taken| view(taken))
+        existing(context).find(|taken| taken.metadata.name == class.name).map(|taken| view(taken))
     {
         if will_do(&taken) {
             return taken;
@@ -57,31 +59,41 @@ fn provide(
 }
 
 /// A new class above `beaten`, and below the next class up if there is a gap.
-fn above(beaten: i32, name: String, proposal: &mut Proposal, lookout: &Lookout) -> Option<Class> {
-    let next = existing(lookout)
+fn above(
+    beaten: i32,
+    name: String,
+    proposal: &mut Proposal,
+    context: &Context,
+) -> Option<NewPriorityClass> {
+    let next = existing(context)
         .map(|class| class.value)
         .filter(|value| *value > beaten)
         .min()
         .unwrap_or(i32::MAX);
     let value = beaten.saturating_add((next.saturating_sub(beaten) / 2).clamp(1, HEADROOM));
-    let will_do = |class: &Class| {
+    let will_do = |class: &NewPriorityClass| {
         class.preempts && class.value > beaten && class.value <= PriorityClass::HIGHEST
     };
     (value <= PriorityClass::HIGHEST).then(|| {
-        provide(Class { name: name.into(), value, preempts: true }, will_do, proposal, lookout)
+        provide(
+            NewPriorityClass { name: name.into(), value, preempts: true },
+            will_do,
+            proposal,
+            context,
+        )
     })
 }
 
 /// Adds a priority that lets the pod preempt pods of priority `beaten`.
-pub fn raised(mut proposal: Proposal, beaten: i32, situation: &Situation) -> Option<Proposal> {
-    let lookout = situation.lookout;
-    let usable = existing(lookout).map(|class| view(class)).filter(|class| {
+pub fn raised(mut proposal: Proposal, beaten: i32, scenario: &Scenario) -> Option<Proposal> {
+    let context = scenario.context;
+    let usable = existing(context).map(|class| view(class)).filter(|class| {
         class.preempts && class.value > beaten && class.value <= PriorityClass::HIGHEST
     });
     let class = match usable.min_by_key(|class| class.value) {
         Some(class) => class,
         None => {
-            above(beaten, format!("{}-priority", situation.target().name), &mut proposal, lookout)?
+            above(beaten, format!("{}-priority", scenario.target().name), &mut proposal, context)?
         }
     };
     proposal.edits.push(Edit::Priority(class));
@@ -89,33 +101,34 @@ pub fn raised(mut proposal: Proposal, beaten: i32, situation: &Situation) -> Opt
 }
 
 /// Ranks a controller above its workers, and stops the workers from preempting.
-pub fn family(workers: &[Arc<Pod>], situation: &Situation) -> Option<Offer> {
-    let (lookout, target) = (situation.lookout, situation.target());
-    let beaten = workers.iter().chain([situation.pod()]).map(|pod| pod.priority()).max()?;
+pub fn family(workers: &[Arc<Pod>], scenario: &Scenario) -> Option<Candidate> {
+    let (context, target) = (scenario.context, scenario.target());
+    let beaten = workers.iter().chain([scenario.pod()]).map(|pod| pod.priority()).max()?;
     let mut proposal = Proposal::default();
-    let controller = above(beaten, format!("{}-controller", target.name), &mut proposal, lookout)?;
+    let controller = above(beaten, format!("{}-controller", target.name), &mut proposal, context)?;
     // Just below their neighbours, workers are the ones that make way.
     let lowest = workers.iter().map(|pod| pod.priority()).min()?;
     let value = if lowest == LOWEST_SERVED { lowest } else { lowest.saturating_sub(1) };
-    let wanted = Class { name: format!("{}-agent", target.name).into(), value, preempts: false };
+    let wanted =
+        NewPriorityClass { name: format!("{}-agent", target.name).into(), value, preempts: false };
     let worker = provide(
         wanted,
         |class| !class.preempts && class.value < controller.value,
         &mut proposal,
-        lookout,
+        context,
     );
     proposal.edits.push(Edit::Priority(controller.clone()));
 
-    let mut offer = Offer::of(&proposal, situation)?;
+    let mut candidate = Candidate::from_proposal(&proposal, scenario)?;
     let line = format!("priorityClassName: {}", worker.name);
-    let place = one_line(&template_place(workers, situation));
-    offer.set_id(RemedyKind::Family, target.path());
-    offer.remedy.summary = format!(
+    let place = one_line(&template_place(workers, scenario));
+    candidate.set_id(RemedyKind::Family, target.path());
+    candidate.remedy.summary = format!(
         "Rank {target} above its workers: PriorityClass {} ({}) for it, and {} ({}, never preempts) for them.",
         controller.name, controller.value, worker.name, worker.value
     );
     let mut notes: Vec<String> = Vec::new();
-    let victims = offer.impact.by(How::Preempted).map(|stopped| &stopped.pod);
+    let victims = candidate.impact.by(How::Preempted).map(|stopped| &stopped.pod);
     let bystanders =
         victims.filter(|victim| !workers.iter().any(|worker| same(worker, victim))).collect_vec();
     if !bystanders.is_empty() {
@@ -130,30 +143,29 @@ pub fn family(workers: &[Arc<Pod>], situation: &Situation) -> Option<Offer> {
     notes.push("Workers declared inline, as in a pipeline, miss that line; only the controller's class covers them.".into());
     notes.push(format!("Applying it restarts the controller, {target}."));
     notes.extend(
-        situation
-            .home
+        scenario
             .workload()
             .filter(|_| !proposal.classes.is_empty())
-            .and_then(|workload| gitops::place_for_classes(&workload, lookout)),
+            .and_then(|workload| gitops::place_for_classes(&workload, context)),
     );
-    offer.remedy.notes.extend(notes.into_iter().map(Into::into));
-    offer.remedy.detail.plan.for_workers =
+    candidate.remedy.notes.extend(notes.into_iter().map(Into::into));
+    candidate.remedy.detail.plan.for_workers =
         Some(format!("# Add this to the spec of the workers' pod template{place}.\n{line}\n"));
-    Some(Offer { cost: 0, ..offer })
+    Some(Candidate { cost: 0, ..candidate })
 }
 
 /// Follows "pod template", to say where that is kept.
-fn template_place(workers: &[Arc<Pod>], situation: &Situation) -> String {
-    let lookout = situation.lookout;
-    let owner = workers.iter().find_map(|pod| crate::analysis::owners::top(pod, lookout));
+fn template_place(workers: &[Arc<Pod>], scenario: &Scenario) -> String {
+    let context = scenario.context;
+    let owner = workers.iter().find_map(|pod| crate::analysis::owners::top(pod, context));
     if let Some(owner) = owner {
         return format!(", in {}", owner.reference());
     }
     let namespaces: Vec<&Name> =
-        [situation.pod()].into_iter().chain(workers).map(|pod| pod.namespace()).unique().collect();
+        [scenario.pod()].into_iter().chain(workers).map(|pod| pod.namespace()).unique().collect();
     let holders = namespaces.into_iter().flat_map(|namespace| {
-        lookout.inputs.request(&Request::list::<ConfigMap>(Some(namespace)));
-        lookout
+        context.inputs.request(&Request::list::<ConfigMap>(Some(namespace)));
+        context
             .snapshot
             .in_namespace::<ConfigMap>(namespace)
             .filter(|map| !map.template_keys.is_empty())

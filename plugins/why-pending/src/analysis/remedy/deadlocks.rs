@@ -6,17 +6,17 @@ use itertools::Itertools;
 use unstuck_scheduler::objects::Pod;
 
 use super::{
+    candidate::Candidate,
     classes, evict,
     kind::RemedyKind,
-    offer::Offer,
     proposal::{Proof, Proposal},
-    situation::Situation,
+    scenario::Scenario,
     strategy::Strategy,
 };
 use crate::{
     analysis::{
         deadlock::{
-            Deadlock, Tie,
+            Deadlock, WaitKind,
             addresses::{self, Address},
         },
         simulation::trial::Outcome,
@@ -27,9 +27,9 @@ use crate::{
 /// How many times an eviction is widened.
 const WIDENINGS: usize = 16;
 
-pub fn offers(deadlock: &Deadlock, situation: &Situation) -> Vec<Offer> {
-    let addresses = Address::of(situation.pods, situation.lookout);
-    let queued = situation.waiting.iter().filter(|pod| {
+pub fn candidates(deadlock: &Deadlock, scenario: &Scenario) -> Vec<Candidate> {
+    let addresses = Address::for_pods(scenario.pods, scenario.context);
+    let queued = scenario.waiting.iter().filter(|pod| {
         addresses::is_worker(pod)
             && addresses.iter().any(|address| {
                 address.called_by(pod).is_some() && !address.service.selects(&pod.metadata)
@@ -37,53 +37,56 @@ pub fn offers(deadlock: &Deadlock, situation: &Situation) -> Vec<Offer> {
     });
     let workers =
         deadlock.waits.iter().map(|wait| &wait.holder).chain(queued).cloned().collect_vec();
-    let mut offers = if situation.is_supposed || situation.pod().is_bound() {
+    let mut candidates = if scenario.is_hypothetical || scenario.pod().is_bound() {
         Vec::new()
     } else {
-        evictions(deadlock, &workers, situation)
+        evictions(deadlock, &workers, scenario)
     };
-    offers.extend(match deadlock.tie {
-        Tie::Worker => classes::family(&workers, situation),
-        Tie::Rollout => strategy(situation),
-        Tie::Parent => Some(fewer_parents(deadlock)),
+    candidates.extend(match deadlock.kind {
+        WaitKind::Worker => classes::family(&workers, scenario),
+        WaitKind::Rollout => strategy(scenario),
+        WaitKind::Parent => Some(fewer_parents(deadlock)),
     });
-    offers
+    candidates
 }
 
 /// The least eviction, and a wider one if rivals could undo that.
-fn evictions(deadlock: &Deadlock, workers: &[Arc<Pod>], situation: &Situation) -> Vec<Offer> {
-    let offer = |pods: &[Arc<Pod>]| {
-        Offer::of(&Proposal { evict: pods.to_vec(), ..Proposal::default() }, situation)
+fn evictions(deadlock: &Deadlock, workers: &[Arc<Pod>], scenario: &Scenario) -> Vec<Candidate> {
+    let candidate = |pods: &[Arc<Pod>]| {
+        Candidate::from_proposal(
+            &Proposal { evict: pods.to_vec(), ..Proposal::default() },
+            scenario,
+        )
     };
     let Some(mut pods) =
-        evict::blockers(situation.pods, situation.pod().priority(), situation.cluster, situation)
+        evict::blockers(scenario.pods, scenario.pod().priority(), scenario.cluster, scenario)
     else {
         return Vec::new();
     };
-    let Some(mut least) = offer(&pods) else { return Vec::new() };
+    let Some(mut least) = candidate(&pods) else { return Vec::new() };
     least.remedy.detail.plan.is_automatic = least.remedy.verified
         && least.impact.stopped.iter().all(|stopped| {
             // A rollout goes on replacing its pods, as it was asked to.
-            (deadlock.tie == Tie::Rollout && stopped.how == How::Replaced)
-                || evict::may_go_unasked(stopped, situation.pod())
+            (deadlock.kind == WaitKind::Rollout && stopped.how == How::Replaced)
+                || evict::may_be_evicted_unasked(stopped, scenario.pod())
         });
-    if deadlock.tie != Tie::Rollout {
+    if deadlock.kind != WaitKind::Rollout {
         least.cost = 0;
     }
-    let mut contenders = if least.remedy.verified || deadlock.tie == Tie::Rollout {
+    let mut contenders = if least.remedy.verified || deadlock.kind == WaitKind::Rollout {
         Vec::new()
     } else {
         least.contenders.clone()
     };
     for _ in 0..WIDENINGS {
-        let Some(wider) = evict::widened(&pods, &contenders, workers, situation)
+        let Some(wider) = evict::widened(&pods, &contenders, workers, scenario)
             .filter(|_| !contenders.is_empty())
         else {
             break;
         };
-        let Some(mut cleared) = offer(&wider) else { break };
+        let Some(mut cleared) = candidate(&wider) else { break };
         if cleared.remedy.verified {
-            cleared.set_id(RemedyKind::Clear, situation.pod());
+            cleared.set_id(RemedyKind::Clear, scenario.pod());
             cleared.cost = 1;
             return vec![least, cleared];
         }
@@ -93,35 +96,35 @@ fn evictions(deadlock: &Deadlock, workers: &[Arc<Pod>], situation: &Situation) -
 }
 
 /// The mildest strategy that sees the rollout through.
-pub fn strategy(situation: &Situation) -> Option<Offer> {
-    let looser = Strategy::looser_than(&situation.home.workload()?, situation.lookout);
+pub fn strategy(scenario: &Scenario) -> Option<Candidate> {
+    let looser = Strategy::looser_than(&scenario.workload()?, scenario.context);
     let proposals = looser
         .into_iter()
         .map(|strategy| Proposal { strategy: Some(strategy), ..Proposal::default() })
         .collect_vec();
-    let offer = if situation.pod().is_bound() {
+    let candidate = if scenario.pod().is_bound() {
         let doubt = Some(
             "The volume moves once every old pod has stopped; attaching is not simulated."
                 .to_owned(),
         );
         let outcome =
-            Outcome { lands_on: vec![situation.pod().node.clone()], contenders: Vec::new(), doubt };
-        Offer::new(
+            Outcome { lands_on: vec![scenario.pod().node.clone()], contenders: Vec::new(), doubt };
+        Candidate::new(
             proposals.last()?,
-            Proof { outcome, pods: situation.pods.to_vec(), stalls: false },
-            situation,
+            Proof { outcome, pods: scenario.pods.to_vec(), stalls: false },
+            scenario,
         )
     } else {
         proposals
             .iter()
-            .filter_map(|proposal| Offer::of(proposal, situation))
-            .min_by_key(|offer| !offer.remedy.verified)
+            .filter_map(|proposal| Candidate::from_proposal(proposal, scenario))
+            .min_by_key(|candidate| !candidate.remedy.verified)
     };
-    Some(Offer { cost: 0, ..offer? })
+    Some(Candidate { cost: 0, ..candidate? })
 }
 
-fn fewer_parents(deadlock: &Deadlock) -> Offer {
+fn fewer_parents(deadlock: &Deadlock) -> Candidate {
     let namespace = deadlock.stuck[0].namespace();
     let summary = "Admit a parent only together with room for its children: queue them with Kueue or a gang scheduler, or give the parents a node pool or a quota of their own.";
-    Offer::advice(RemedyKind::LimitParents, namespace, summary.into())
+    Candidate::advice(RemedyKind::LimitParents, namespace, summary.into())
 }

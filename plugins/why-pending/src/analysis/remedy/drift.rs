@@ -6,7 +6,7 @@
 use serde_json::Value;
 use unstuck_core::quantity::Quantity;
 
-use super::situation::Situation;
+use super::scenario::Scenario;
 
 const OF_POD: [&str; 6] = [
     "/nodeSelector",
@@ -18,8 +18,8 @@ const OF_POD: [&str; 6] = [
 ];
 
 /// A scheduling field in which the template asks for something that the pod does not.
-pub fn field(situation: &Situation) -> Option<&'static str> {
-    let (template, spec) = (situation.home.workload()?.template().spec(), situation.spec()?);
+pub fn field(scenario: &Scenario) -> Option<&'static str> {
+    let (template, spec) = (scenario.workload()?.template().spec(), scenario.spec()?);
     let differs = |wanted: &Value, found: &Value, path: &str| {
         wanted
             .pointer(path)
@@ -27,7 +27,7 @@ pub fn field(situation: &Situation) -> Option<&'static str> {
     };
     // A DaemonSet replaces the node affinity of its pods.
     let is_kept =
-        |path: &&str| !(situation.pod().is_node_bound() && path.ends_with("/nodeAffinity"));
+        |path: &&str| !(scenario.pod().is_node_bound() && path.ends_with("/nodeAffinity"));
     let of_pod = OF_POD.into_iter().filter(is_kept).find(|path| differs(&template, &spec, path));
     let is_resized = ["containers", "initContainers"].iter().any(|list| {
         items(&template[list]).any(|wanted| {

@@ -8,11 +8,11 @@ use unstuck_scheduler::objects::HostPort;
 use super::{kind::RemedyKind, resize::Resize};
 use crate::{
     analysis::{
-        node_fit::{phrases, taints::Meaning},
-        roots::labels,
+        causes::labels,
+        node_fit::{phrases, taints::TaintKind},
         simulation::admission::{add_to, containers},
     },
-    plan::Class,
+    plan::NewPriorityClass,
 };
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -36,7 +36,7 @@ pub enum Edit {
     RelaxAffinity(Name),
     RelaxAntiAffinity(Name),
     DropHostPort(HostPort),
-    Priority(Class),
+    Priority(NewPriorityClass),
 }
 
 impl Edit {
@@ -163,7 +163,7 @@ impl Edit {
     pub fn is_correction(&self) -> bool {
         match self {
             Self::HonorTaints => true,
-            Self::Resize(resize) => resize.is_slip(),
+            Self::Resize(resize) => resize.is_typo(),
             Self::Relabel { rule, key, value } => labels::is_misspelling(rule, key, value),
             _ => false,
         }
@@ -172,8 +172,8 @@ impl Edit {
     /// What the rule that it changes probably protects.
     pub fn caution(&self) -> String {
         match self {
-            Self::Tolerate(taint) => match Meaning::of(taint) {
-                Meaning::Dedicated => format!(
+            Self::Tolerate(taint) => match TaintKind::from_taint(taint) {
+                TaintKind::Dedicated => format!(
                     "The taint {} probably keeps those nodes for other workloads, which then have less room.",
                     taint.key
                 ),

@@ -6,26 +6,26 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use unstuck_core::{snapshot::Snapshot, words};
 use unstuck_scheduler::{
-    Cluster, Cycle, NodeInfo,
+    Cluster, NodeInfo, SchedulingCycle,
     objects::{Pod, Volume},
     plugins::{inter_pod_affinity::picks, node_affinity},
     same,
 };
 
-use super::situation::Situation;
+use super::scenario::Scenario;
 use crate::{
     analysis::{
-        Lookout,
-        deadlock::{Deadlock, Tie, addresses::is_worker},
-        impact::{Comeback, Stopped, is_recreated, local_data},
-        simulation::{self, Taste, can_preempt, key},
+        Context,
+        deadlock::{Deadlock, WaitKind, addresses::is_worker},
+        impact::{Recovery, Stopped, is_recreated, local_data},
+        simulation::{self, ScoringStrategy, can_preempt, key},
     },
-    kinds::{Budget, PriorityClass},
+    kinds::{PodDisruptionBudget, PriorityClass},
     report::How,
 };
 
 /// More evictions than this for one pod are a drain, and no longer a small change.
-pub const MOST: usize = 4;
+pub const MAX_EVICTIONS: usize = 4;
 /// Among how many nodes, the emptiest first, the eviction for a pod is chosen, and that for each
 /// further replica. The scheduler, too, compares only a sample when it preempts.
 const COMPARED: [usize; 2] = [32, 8];
@@ -37,7 +37,7 @@ pub fn is_expendable(pod: &Pod) -> bool {
 
 /// What the loss of a pod costs, the least first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Loss {
+enum EvictionCost {
     Restart,
     Work,
     Service,
@@ -45,15 +45,15 @@ enum Loss {
     Protected,
 }
 
-impl Loss {
-    fn of(pod: &Pod, lookout: &Lookout) -> Self {
+impl EvictionCost {
+    fn for_pod(pod: &Pod, context: &Context) -> Self {
         let loses_work =
-            || Comeback::by_controller(pod, 1, lookout).is_some_and(|it| it.loses_work());
+            || Recovery::by_controller(pod, 1, context).is_some_and(|it| it.loses_work());
         if pod.metadata.annotations.protection().is_some() {
             Self::Protected
         } else if !is_expendable(pod) {
             Self::Service
-        } else if loses_work() || !local_data::lost_with(pod, lookout).is_empty() {
+        } else if loses_work() || !local_data::lost_with(pod, context).is_empty() {
             Self::Work
         } else {
             Self::Restart
@@ -63,18 +63,18 @@ impl Loss {
 
 /// Whether `--fix --yes` may stop a pod for the sake of `pod`. Of all that can be lost for good, it
 /// accepts only a bare worker, and no service that has data or is of another namespace.
-pub fn may_go_unasked(stopped: &Stopped, pod: &Pod) -> bool {
+pub fn may_be_evicted_unasked(stopped: &Stopped, pod: &Pod) -> bool {
     let other = &stopped.pod;
     let is_bare_worker = stopped.how == How::Evicted
-        && stopped.comeback == Comeback::NoController
+        && stopped.recovery == Recovery::NoController
         && (is_worker(other)
             || (other.namespace() == pod.namespace() && stopped.lost_volumes.is_empty()));
-    !is_untouchable(other)
+    !must_never_be_evicted(other)
         && stopped.protection().is_none()
         && (is_bare_worker || !stopped.is_destructive())
 }
 
-fn is_untouchable(pod: &Pod) -> bool {
+fn must_never_be_evicted(pod: &Pod) -> bool {
     pod.is_node_bound()
         || pod.metadata.is_terminating()
         || pod.priority() > PriorityClass::HIGHEST
@@ -82,25 +82,25 @@ fn is_untouchable(pod: &Pod) -> bool {
 }
 
 /// Whether it is ever reasonable to evict `other` for `pod`.
-pub fn may_yield(other: &Pod, pod: &Pod) -> bool {
-    !is_untouchable(other) && !is_kin(other, pod)
+pub fn may_be_evicted_for(other: &Pod, pod: &Pod) -> bool {
+    !must_never_be_evicted(other) && !has_same_controller(other, pod)
 }
 
 /// Why the Eviction API would refuse one of the pods.
-pub fn refusal(pods: &[Arc<Pod>], lookout: &Lookout) -> Option<String> {
-    refusal_of(&pods.iter().map(Arc::as_ref).collect_vec(), lookout)
+pub fn refusal(pods: &[Arc<Pod>], context: &Context) -> Option<String> {
+    refusal_of(&pods.iter().map(Arc::as_ref).collect_vec(), context)
 }
 
-fn refusal_of(pods: &[&Pod], lookout: &Lookout) -> Option<String> {
+fn refusal_of(pods: &[&Pod], context: &Context) -> Option<String> {
     // Budgets do not cover a pod that has not started.
     let running = pods
         .iter()
         .filter(|pod| pod.phase != unstuck_scheduler::objects::Phase::Pending)
         .collect_vec();
     running.iter().find_map(|pod| {
-        let budgets = lookout
+        let budgets = context
             .snapshot
-            .in_namespace::<Budget>(pod.namespace())
+            .in_namespace::<PodDisruptionBudget>(pod.namespace())
             .filter(|budget| budget.guards(pod))
             .collect_vec();
         match budgets[..] {
@@ -133,9 +133,9 @@ pub fn blockers(
     pods: &[Arc<Pod>],
     highest: i32,
     cluster: &Cluster,
-    situation: &Situation,
+    scenario: &Scenario,
 ) -> Option<Vec<Arc<Pod>>> {
-    let lookout = situation.lookout;
+    let context = scenario.context;
     let own: HashSet<_> = pods.iter().map(|pod| key(pod)).collect();
     let specs = pods.iter().map(|pod| &pod.spec).dedup().collect_vec();
     let suits = |info: &NodeInfo| specs.iter().any(|spec| node_affinity::matches(spec, info));
@@ -145,46 +145,46 @@ pub fn blockers(
     }
     let (mut cluster, mut chosen) = (cluster.clone(), Vec::new());
     for pod in pods {
-        if !lookout.has_budget(&cluster) {
+        if !context.has_budget(&cluster) {
             break;
         }
-        if simulation::place(pod, &mut cluster, Taste::Pack).is_some() {
+        if simulation::place(pod, &mut cluster, ScoringStrategy::MostAllocated).is_some() {
             continue;
         }
-        let may_go = |other: &Pod| match situation.deadlock {
+        let may_go = |other: &Pod| match scenario.deadlock {
             Some(deadlock) => deadlock.is_holder(other) && !is_parent_of(other, pods, deadlock),
-            None => other.priority() <= highest && may_yield(other, pod),
+            None => other.priority() <= highest && may_be_evicted_for(other, pod),
         };
-        let is_guarded = |other: &Pod| refusal_of(&[other], lookout).is_some();
+        let is_guarded = |other: &Pod| refusal_of(&[other], context).is_some();
         let is_placed = |other: &Pod| own.contains(&key(other));
         let rank = |other: &Pod| {
             (!is_placed(other) && (may_go(other) || can_preempt(pod, other))).then(|| {
                 (
                     can_preempt(pod, other),
                     !is_guarded(other),
-                    Reverse(Loss::of(other, lookout)),
+                    Reverse(EvictionCost::for_pod(other, context)),
                     other.scheduled,
                 )
             })
         };
-        let cycle = Cycle::new(pod, &cluster);
+        let cycle = SchedulingCycle::new(pod, &cluster);
         let nodes = hosts.iter().filter_map(|info| cluster.node(info.name()));
-        let nodes = nodes.take_while(|_| lookout.has_budget(&cluster));
-        let removals = simulation::removals(&cycle, nodes, lookout, &rank).map(|mut removal| {
+        let nodes = nodes.take_while(|_| context.has_budget(&cluster));
+        let removals = simulation::removals(&cycle, nodes, context, &rank).map(|mut removal| {
             // What the scheduler would preempt anyway is left to it.
             removal.pods.retain(|other| !(can_preempt(pod, other) && other.node == removal.node));
             removal.pods
         });
         let removals = removals
-            .filter(|pods| (1..=MOST).contains(&pods.len()) || situation.deadlock.is_some())
+            .filter(|pods| (1..=MAX_EVICTIONS).contains(&pods.len()) || scenario.deadlock.is_some())
             .filter(|pods| pods.iter().all(|other| may_go(other)));
         let compared = COMPARED[usize::from(!chosen.is_empty())];
         let removals =
-            removals.take(if situation.deadlock.is_some() { usize::MAX } else { compared });
+            removals.take(if scenario.deadlock.is_some() { usize::MAX } else { compared });
         let best = removals.min_by_key(|pods| {
             (
-                refusal(pods, lookout).is_some(),
-                pods.iter().map(|pod| Loss::of(pod, lookout)).max(),
+                refusal(pods, context).is_some(),
+                pods.iter().map(|pod| EvictionCost::for_pod(pod, context)).max(),
                 pods.len(),
                 Reverse(pods.iter().map(|pod| pod.scheduled).min()),
             )
@@ -192,14 +192,14 @@ pub fn blockers(
         drop(cycle);
         let Some(best) = best else { break };
         cluster = cluster.without(&best);
-        simulation::place(pod, &mut cluster, Taste::Pack);
+        simulation::place(pod, &mut cluster, ScoringStrategy::MostAllocated);
         chosen.extend(best);
     }
-    (!chosen.is_empty()).then(|| with_children(chosen, situation))
+    (!chosen.is_empty()).then(|| with_children(chosen, scenario))
 }
 
 /// Evicting one replica for another gains nothing.
-fn is_kin(one: &Pod, other: &Pod) -> bool {
+fn has_same_controller(one: &Pod, other: &Pod) -> bool {
     one.namespace() == other.namespace()
         && one
             .metadata
@@ -209,16 +209,19 @@ fn is_kin(one: &Pod, other: &Pod) -> bool {
 }
 
 fn is_parent_of(holder: &Pod, pods: &[Arc<Pod>], deadlock: &Deadlock) -> bool {
-    let mut own =
-        deadlock.waits.iter().filter(|wait| wait.tie == Tie::Parent && same(&wait.holder, holder));
+    let mut own = deadlock
+        .waits
+        .iter()
+        .filter(|wait| wait.kind == WaitKind::Parent && same(&wait.holder, holder));
     own.any(|wait| wait.awaited.iter().any(|child| pods.iter().any(|pod| same(pod, child))))
 }
 
 /// A parent's waiting children go before it, or they would take its room.
-fn with_children(pods: Vec<Arc<Pod>>, situation: &Situation) -> Vec<Arc<Pod>> {
-    let waits = situation.deadlock.iter().flat_map(|deadlock| &deadlock.waits);
-    let orphaned = waits
-        .filter(|wait| wait.tie == Tie::Parent && pods.iter().any(|pod| same(pod, &wait.holder)));
+fn with_children(pods: Vec<Arc<Pod>>, scenario: &Scenario) -> Vec<Arc<Pod>> {
+    let waits = scenario.deadlock.iter().flat_map(|deadlock| &deadlock.waits);
+    let orphaned = waits.filter(|wait| {
+        wait.kind == WaitKind::Parent && pods.iter().any(|pod| same(pod, &wait.holder))
+    });
     let children = orphaned.flat_map(|wait| wait.awaited.iter().cloned()).collect_vec();
     children.into_iter().chain(pods).unique_by(|pod| pod.to_string()).collect()
 }
@@ -229,9 +232,9 @@ pub fn widened(
     pods: &[Arc<Pod>],
     contenders: &[Arc<Pod>],
     workers: &[Arc<Pod>],
-    situation: &Situation,
+    scenario: &Scenario,
 ) -> Option<Vec<Arc<Pod>>> {
-    let deadlock = situation.deadlock?;
+    let deadlock = scenario.deadlock?;
     let is_new = |pod: &&Arc<Pod>| !pods.iter().any(|other| same(other, pod));
     let queued = contenders
         .iter()
@@ -244,9 +247,9 @@ pub fn widened(
     }
     let holders = deadlock.waits.iter().map(|wait| &wait.holder).filter(is_new);
     let next = holders
-        .filter(|pod| !is_recreated(pod) && !is_parent_of(pod, situation.pods, deadlock))
+        .filter(|pod| !is_recreated(pod) && !is_parent_of(pod, scenario.pods, deadlock))
         .max_by_key(|pod| pod.scheduled)?;
-    Some(with_children(pods.iter().chain([next]).cloned().collect(), situation))
+    Some(with_children(pods.iter().chain([next]).cloned().collect(), scenario))
 }
 
 /// A warning about those of the evicted pods that rank above the one they make way for.

@@ -1,24 +1,24 @@
 //! Remedies: proposed by a search, proved by simulation, and ranked.
 
 mod advice;
+mod candidate;
 mod classes;
 mod deadlocks;
 mod drift;
 mod edit;
 mod evict;
+mod field_owner;
 mod growth;
 mod kind;
+mod node_fixes;
 mod nodes;
-mod offer;
-mod opening;
 mod patch;
 mod proof;
 mod proposal;
 mod resize;
 mod rolling;
+mod scenario;
 mod search;
-mod setter;
-mod situation;
 mod storage;
 mod strategy;
 mod suitability;
@@ -33,45 +33,45 @@ use rayon::prelude::*;
 use unstuck_core::Name;
 use unstuck_core::report::Risk;
 use unstuck_core::snapshot::Request;
-use unstuck_scheduler::Cycle;
+use unstuck_scheduler::SchedulingCycle;
 use unstuck_scheduler::objects::Pod;
 
+use self::candidate::Rank;
 use self::kind::RemedyKind;
-use self::offer::Rank;
-use super::deadlock::Tie;
+use super::deadlock::WaitKind;
 use super::node_fit::ranking::Ranking;
-use super::{Case, Lookout};
-use crate::kinds::{Budget, LimitRange, PriorityClass, Quota};
+use super::{Context, FindingBuilder};
+use crate::kinds::{LimitRange, PodDisruptionBudget, PriorityClass, ResourceQuota};
 use crate::plan::Step;
 use crate::report::{Code, Finding};
 
 pub use self::{
-    offer::Offer,
-    setter::vertical_autoscaler,
-    situation::{Home, Situation},
+    candidate::Candidate,
+    field_owner::vertical_autoscaler,
+    scenario::{EditTarget, Scenario},
 };
 
 /// Remedies kept for one finding.
-const MOST: usize = 6;
+const MAX_REMEDIES: usize = 6;
 /// How many searches share the effort that is left. The first findings come first.
 const AT_ONCE: usize = 8;
 
 /// Asks ahead for what most searches need, which saves a round of requests.
-pub fn prepare(pod: &Pod, lookout: &Lookout) {
+pub fn prepare(pod: &Pod, context: &Context) {
     let namespace = Some(pod.namespace());
-    lookout.inputs.request(&Request::list::<LimitRange>(namespace));
-    lookout.inputs.request(&Request::list::<Quota>(namespace));
-    lookout.inputs.request_all::<PriorityClass>();
-    if lookout.snapshot.refused(&Request::list::<Budget>(None)) {
-        lookout.inputs.request(&Request::list::<Budget>(namespace));
+    context.inputs.request(&Request::list::<LimitRange>(namespace));
+    context.inputs.request(&Request::list::<ResourceQuota>(namespace));
+    context.inputs.request_all::<PriorityClass>();
+    if context.snapshot.refused(&Request::list::<PodDisruptionBudget>(None)) {
+        context.inputs.request(&Request::list::<PodDisruptionBudget>(namespace));
     }
-    lookout.inputs.request_all::<Budget>();
+    context.inputs.request_all::<PodDisruptionBudget>();
 }
 
 /// The pods of a case that one remedy has to place together.
-pub fn siblings(case: &Case) -> Vec<Arc<Pod>> {
-    let Some(first) = case.pods.first() else { return Vec::new() };
-    let family = case
+pub fn siblings(builder: &FindingBuilder) -> Vec<Arc<Pod>> {
+    let Some(first) = builder.pods.first() else { return Vec::new() };
+    let family = builder
         .deadlock
         .iter()
         .flat_map(|deadlock| &deadlock.waits)
@@ -80,79 +80,85 @@ pub fn siblings(case: &Case) -> Vec<Arc<Pod>> {
         Some(wait) => wait.awaited.iter().any(|other| Arc::ptr_eq(other, pod)),
         None => pod.spec.containers == first.spec.containers,
     };
-    case.pods.iter().filter(is_sibling).cloned().collect()
+    builder.pods.iter().filter(is_sibling).cloned().collect()
 }
 
-pub fn search(situation: &Situation) -> Vec<Offer> {
-    situation.bounded(situation.lookout.budget.remaining(), offers)
+pub fn search(scenario: &Scenario) -> Vec<Candidate> {
+    scenario.bounded(scenario.context.budget.remaining(), candidates)
 }
 
 /// Searches on all cores. Each search has a fixed share, so timing never changes what it finds.
-pub fn search_each(situations: &[Situation]) -> Vec<Vec<Offer>> {
-    let batches = situations.chunks(AT_ONCE).flat_map(|batch| {
-        let share = batch[0].lookout.budget.remaining() / batch.len();
-        batch.par_iter().map(|situation| situation.bounded(share, offers)).collect::<Vec<_>>()
+pub fn search_each(scenarios: &[Scenario]) -> Vec<Vec<Candidate>> {
+    let batches = scenarios.chunks(AT_ONCE).flat_map(|batch| {
+        let share = batch[0].context.budget.remaining() / batch.len();
+        batch.par_iter().map(|scenario| scenario.bounded(share, candidates)).collect::<Vec<_>>()
     });
     batches.collect()
 }
 
 /// The mildest strategy that sees a rollout through.
-pub fn looser_strategy(situation: &Situation) -> Option<Offer> {
-    situation.bounded(situation.lookout.budget.remaining(), deadlocks::strategy)
+pub fn looser_strategy(scenario: &Scenario) -> Option<Candidate> {
+    scenario.bounded(scenario.context.budget.remaining(), deadlocks::strategy)
 }
 
 /// Nodes like one that the cluster has, though not like one that is `leaving`.
-pub fn more_nodes(situation: &Situation, leaving: &[Name]) -> Option<Offer> {
-    situation.bounded(situation.lookout.budget.remaining(), |situation| {
-        situation.lookout.has_budget(situation.cluster).then_some(())?;
-        let mut ranking = Ranking::new(&Cycle::new(situation.pod(), situation.cluster));
-        ranking.all.retain(|standing| !leaving.contains(standing.node.name()));
-        growth::more_nodes(&ranking, situation)
+pub fn more_nodes(scenario: &Scenario, leaving: &[Name]) -> Option<Candidate> {
+    scenario.bounded(scenario.context.budget.remaining(), |scenario| {
+        scenario.context.has_budget(scenario.cluster).then_some(())?;
+        let mut ranking = Ranking::new(&SchedulingCycle::new(scenario.pod(), scenario.cluster));
+        ranking.all.retain(|fit| !leaving.contains(fit.node.name()));
+        growth::more_nodes(&ranking, scenario)
     })
 }
 
-fn offers(situation: &Situation) -> Vec<Offer> {
-    let mut offers =
-        situation.deadlock.map_or(Vec::new(), |deadlock| deadlocks::offers(deadlock, situation));
-    offers.iter_mut().for_each(|offer| offer.rank = Rank::UndoesCause);
+fn candidates(scenario: &Scenario) -> Vec<Candidate> {
+    let mut candidates =
+        scenario.deadlock.map_or(Vec::new(), |deadlock| deadlocks::candidates(deadlock, scenario));
+    candidates.iter_mut().for_each(|candidate| candidate.rank = Rank::UndoesCause);
     // More room or a smaller pod ends a deadlock too, but only until the room fills again.
-    let is_about_room = situation
+    let is_about_room = scenario
         .deadlock
-        .is_none_or(|deadlock| !situation.is_supposed || deadlock.tie == Tie::Rollout);
-    if is_about_room && !situation.pod().is_bound() {
-        offers.extend(search::offers(situation));
+        .is_none_or(|deadlock| !scenario.is_hypothetical || deadlock.kind == WaitKind::Rollout);
+    if is_about_room && !scenario.pod().is_bound() {
+        candidates.extend(search::candidates(scenario));
     }
-    offers
+    candidates
 }
 
 /// Keeps the best of the offers, in the order in which to try them.
-pub fn attach(mut offers: Vec<Offer>, case: &mut Case) {
-    offers.sort_by_key(|offer| {
-        let rank = match offer.rank {
-            Rank::Uncordons if case.finding.code == Code::NodeCordoned => Rank::UndoesCause,
+pub fn attach(mut candidates: Vec<Candidate>, builder: &mut FindingBuilder) {
+    candidates.sort_by_key(|candidate| {
+        let rank = match candidate.rank {
+            Rank::Uncordons if builder.finding.code == Code::NodeCordoned => Rank::UndoesCause,
             rank => rank,
         };
-        let is_destructive = rank == Rank::LastResort && offer.remedy.risk == Risk::Destructive;
-        (!offer.remedy.verified, rank, is_destructive, offer.cost)
+        let is_destructive = rank == Rank::LastResort && candidate.remedy.risk == Risk::Destructive;
+        (!candidate.remedy.verified, rank, is_destructive, candidate.cost)
     });
     // Writes beyond those of a verified remedy gain nothing.
-    let enough =
-        offers.iter().filter(|offer| offer.remedy.verified && !offer.plan().steps.is_empty());
-    let enough = enough.map(|offer| offer.plan().steps.clone()).collect_vec();
-    offers.retain(|offer| {
-        let plan = offer.plan();
+    let enough = candidates
+        .iter()
+        .filter(|candidate| candidate.remedy.verified && !candidate.plan().steps.is_empty());
+    let enough = enough.map(|candidate| candidate.plan().steps.clone()).collect_vec();
+    candidates.retain(|candidate| {
+        let plan = candidate.plan();
         let is_part = |steps: &Vec<Step>| steps.iter().all(|step| plan.steps.contains(step));
         !enough.iter().any(|steps| steps.len() < plan.steps.len() && is_part(steps))
     });
-    let offers = offers.into_iter().unique_by(|offer| offer.remedy.summary.clone());
+    let candidates = candidates.into_iter().unique_by(|candidate| candidate.remedy.summary.clone());
     // A second one of the same kind adds little, and nothing if it is in doubt.
     let mut kinds = HashMap::new();
-    let offers = offers.filter(|offer| {
-        let seen = *kinds.entry(offer.kind).and_modify(|seen| *seen += 1).or_insert(1);
-        seen == 1 || (seen == 2 && offer.remedy.verified && offer.kind != RemedyKind::LowerRequest)
+    let candidates = candidates.filter(|candidate| {
+        let seen = *kinds.entry(candidate.kind).and_modify(|seen| *seen += 1).or_insert(1);
+        seen == 1
+            || (seen == 2
+                && candidate.remedy.verified
+                && candidate.kind != RemedyKind::LowerRequest)
     });
-    let kept = offers.enumerate().filter(|(place, offer)| *place < MOST || offer.cost <= 1);
-    case.finding.remedies = kept.map(|(_, offer)| offer.remedy).collect();
+    let kept = candidates
+        .enumerate()
+        .filter(|(place, candidate)| *place < MAX_REMEDIES || candidate.cost <= 1);
+    builder.finding.remedies = kept.map(|(_, candidate)| candidate.remedy).collect();
 }
 
 /// Numbers each later use of an id in the report.

@@ -12,12 +12,12 @@ use unstuck_core::{Name, words};
 use unstuck_scheduler::objects::{Node, Pod};
 use unstuck_scheduler::{Cluster, Reason, Resources};
 
-use super::situation::Situation;
+use super::scenario::Scenario;
+use crate::analysis::causes::{autoscaler, requests};
 use crate::analysis::claims;
 use crate::analysis::node_fit::figures::exact;
-use crate::analysis::node_fit::ranking::{Distance, Standing};
-use crate::analysis::node_fit::taints::Meaning;
-use crate::analysis::roots::{autoscaler, requests};
+use crate::analysis::node_fit::ranking::{Distance, NodeFit};
+use crate::analysis::node_fit::taints::TaintKind;
 use crate::kinds::{Controller, PersistentVolume, owned_by};
 use crate::report::{NewNodesEntry, TaintEntry};
 
@@ -36,40 +36,40 @@ pub struct NewNodes {
 
 impl NewNodes {
     /// One node like this one, but healthy, and with whatever size or label the pod misses on it.
-    pub fn like(standing: &Standing, situation: &Situation) -> Option<Self> {
-        let daemons = standing
+    pub fn like(fit: &NodeFit, scenario: &Scenario) -> Option<Self> {
+        let daemons = fit
             .node
             .pods
             .iter()
-            .filter(|resident| owned_by(&resident.pod, Controller::is_per_node))
+            .filter(|pod_info| owned_by(&pod_info.pod, Controller::is_per_node))
             .collect_vec();
-        let mut shape = standing.node.node.as_ref().clone();
-        let with = |meaning| shape.taints.iter().find(|taint| Meaning::of(taint) == meaning);
-        if with(Meaning::ControlPlane)
-            .or(with(Meaning::Virtual))
-            .is_some_and(|it| !situation.pod().spec.tolerates(it))
+        let mut shape = fit.node.node.as_ref().clone();
+        let with = |kind| shape.taints.iter().find(|taint| TaintKind::from_taint(taint) == kind);
+        if with(TaintKind::ControlPlane)
+            .or(with(TaintKind::Virtual))
+            .is_some_and(|it| !scenario.pod().spec.tolerates(it))
         {
             return None;
         }
-        let unfinished = with(Meaning::Starting).map(|taint| taint.key.clone());
+        let unfinished = with(TaintKind::Starting).map(|taint| taint.key.clone());
         (shape.cordoned, shape.unready) = (false, false);
-        shape.taints.retain(|taint| Distance::of_taint(taint) != Distance::Unavailable);
+        shape.taints.retain(|taint| Distance::from_taint(taint) != Distance::Unavailable);
         let mut differences = Vec::new();
         for (resource, needed) in
-            Resources::requested_by(&situation.pod().spec, situation.cluster.features).iter()
+            Resources::requested_by(&scenario.pod().spec, scenario.cluster.features).iter()
         {
             let least = daemons
                 .iter()
-                .map(|resident| resident.holds.get(resource))
+                .map(|pod_info| pod_info.holds.get(resource))
                 .fold(needed, i64::saturating_add);
-            if standing.node.allocatable.get(resource) < least {
+            if fit.node.allocatable.get(resource) < least {
                 // A slip of the unit is no reason to buy a machine.
-                let spec = &situation.pod().spec;
+                let spec = &scenario.pod().spec;
                 let mut amounts = spec
                     .all_containers()
                     .filter_map(|container| container.resources.requests.get(resource));
                 if amounts
-                    .any(|amount| requests::intended(resource, amount, situation.cluster).is_some())
+                    .any(|amount| requests::intended(resource, amount, scenario.cluster).is_some())
                 {
                     return None;
                 }
@@ -78,7 +78,7 @@ impl NewNodes {
                     .push(format!("at least {} {resource} allocatable", exact(resource, least)));
             }
         }
-        for reason in &standing.reasons {
+        for reason in &fit.reasons {
             match reason {
                 Reason::NodeAffinity(unmet) => {
                     for rule in unmet {
@@ -98,18 +98,18 @@ impl NewNodes {
                 _ => {}
             }
         }
-        differences.extend(move_to_volumes(&mut shape, situation)?);
+        differences.extend(move_to_volumes(&mut shape, scenario)?);
         Some(Self {
             count: 1,
             shape,
-            daemons: daemons.iter().map(|resident| resident.pod.clone()).collect(),
+            daemons: daemons.iter().map(|pod_info| pod_info.pod.clone()).collect(),
             differences,
             unfinished,
         })
     }
 
     /// Why such nodes may not come, or not be of use.
-    pub fn doubt(&self, situation: &Situation) -> Option<String> {
+    pub fn doubt(&self, scenario: &Scenario) -> Option<String> {
         let unfinished = self.unfinished.as_ref().map(|taint| {
             format!(
                 "{} still has the taint {taint}, and a new node may be held by it too.",
@@ -117,7 +117,7 @@ impl NewNodes {
             )
         });
         unfinished.or_else(|| {
-            let autoscaler = autoscaler::refusing(situation.pod(), situation.lookout)?;
+            let autoscaler = autoscaler::refusing(scenario.pod(), scenario.context)?;
             Some(format!(
                 "{autoscaler} has said that it adds no node for this pod, so these may not be had."
             ))
@@ -240,10 +240,10 @@ fn label(shape: &mut Node, key: &Name, value: &Name) -> String {
 ///
 /// Any other label that a volume asks for may stand for one machine and its disk, which a new node
 /// with that label would not have.
-fn move_to_volumes(shape: &mut Node, situation: &Situation) -> Option<Vec<String>> {
-    let snapshot = situation.cluster.snapshot;
+fn move_to_volumes(shape: &mut Node, scenario: &Scenario) -> Option<Vec<String>> {
+    let snapshot = scenario.cluster.snapshot;
     let mut rules = Vec::new();
-    for claim in claims::of_pod(situation.pod(), snapshot) {
+    for claim in claims::of_pod(scenario.pod(), snapshot) {
         let Some(volume) = snapshot.named::<PersistentVolume>(&claim.spec.volume_name) else {
             continue;
         };

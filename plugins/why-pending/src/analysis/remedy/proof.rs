@@ -10,13 +10,14 @@ use unstuck_scheduler::{Resources, objects::Pod};
 use super::{
     drift,
     proposal::{Proof, Proposal},
-    rolling::{beyond_quota, followers, is_outdated, pace, rolled_out, stale},
-    situation::{Home, Situation},
+    rolling::{beyond_quota, followers, is_outdated, limits, rolled_out, stale},
+    scenario::{EditTarget, Scenario},
 };
 use crate::{
     analysis::{
+        coverage,
         impact::{Change, Impact, Update, may_be_replaced, newer_than},
-        observed, owners, sight,
+        observed, owners,
         simulation::{
             self, key, quota, successor,
             trial::{self},
@@ -26,43 +27,44 @@ use crate::{
 };
 
 /// `None` means that the proposal does not help.
-pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
-    let Situation { lookout, home, .. } = situation;
-    lookout.has_budget(situation.cluster).then_some(())?;
-    let cluster = situation.changed(proposal);
-    let edited = situation.edited(&proposal.edits)?.ok()?;
+pub fn simulate(proposal: &Proposal, scenario: &Scenario) -> Option<Proof> {
+    let Scenario { context, edit_target, .. } = scenario;
+    context.has_budget(scenario.cluster).then_some(())?;
+    let cluster = scenario.changed(proposal);
+    let edited = scenario.edited(&proposal.edits)?.ok()?;
     let is_edited = !proposal.edits.is_empty();
-    let count = if is_edited && matches!(home, Home::Pod) { 1 } else { situation.pods.len() };
-    let replaced = &situation.pods[..count];
+    let count =
+        if is_edited && matches!(edit_target, EditTarget::Pod) { 1 } else { scenario.pods.len() };
+    let replaced = &scenario.pods[..count];
     let mut pods = replaced
         .iter()
         .map(|pod| if is_edited { Arc::new(successor(pod, &edited)) } else { pod.clone() })
         .collect_vec();
     // Breaking a deadlock is worth it even if the rest of the workload lacks room afterwards.
-    let is_rescue = situation.deadlock.is_some() && !proposal.evict.is_empty() && !is_edited;
-    if !is_rescue {
-        pods.extend(followers(&pods[0], situation));
+    let breaks_deadlock = scenario.deadlock.is_some() && !proposal.evict.is_empty() && !is_edited;
+    if !breaks_deadlock {
+        pods.extend(followers(&pods[0], scenario));
     }
     let gone: HashSet<_> = replaced.iter().chain(&proposal.evict).map(|pod| key(pod)).collect();
     let is_rival = |pod: &&Arc<Pod>| !gone.contains(&key(pod));
-    let mut rivals = situation.waiting.iter().filter(is_rival).cloned().collect_vec();
+    let mut rivals = scenario.waiting.iter().filter(is_rival).cloned().collect_vec();
     rivals.extend(
         proposal
             .evict
             .iter()
-            .filter(|pod| may_be_replaced(pod, lookout))
+            .filter(|pod| may_be_replaced(pod, context))
             .map(|pod| Arc::new(simulation::replacement(pod, 0))),
     );
 
     let rolls = |workload: &Workload| {
-        let is_left = |pod: &Arc<Pod>| pod.is_bound() && is_outdated(pod, situation);
+        let is_left = |pod: &Arc<Pod>| pod.is_bound() && is_outdated(pod, scenario);
         is_edited
             || proposal.strategy.is_some()
-            || (!situation.is_supposed
-                && !is_rescue
-                && owners::pods_of(workload, lookout).iter().any(is_left))
+            || (!scenario.is_hypothetical
+                && !breaks_deadlock
+                && owners::pods_of(workload, context).iter().any(is_left))
     };
-    let rolling = home.workload().filter(rolls);
+    let rolling = edit_target.workload().filter(rolls);
     let mut proof = match rolling {
         Some(workload) => rolled_out(
             &workload,
@@ -70,54 +72,55 @@ pub fn of(proposal: &Proposal, situation: &Situation) -> Option<Proof> {
             pods.clone(),
             &cluster.without(replaced),
             rivals,
-            situation,
+            scenario,
         )?,
         None => {
             let cluster = if is_edited { cluster.without(replaced) } else { cluster };
             Proof {
-                outcome: trial::run(&pods, &cluster, &rivals, lookout)?,
+                outcome: trial::run(&pods, &cluster, &rivals, context)?,
                 pods: pods.clone(),
                 stalls: false,
             }
         }
     };
-    if is_edited && !situation.is_supposed {
+    if is_edited && !scenario.is_hypothetical {
         // A Deployment that surges has the old pod and the new one at once.
-        let surges =
-            home.workload().is_some_and(|workload| pace(&workload, proposal).unavailable == 0);
+        let surges = edit_target
+            .workload()
+            .is_some_and(|workload| limits(&workload, proposal).unavailable == 0);
         let denial =
-            quota::check(&pods[..1], if surges { &[] } else { &replaced[..1] }, lookout).err();
+            quota::check(&pods[..1], if surges { &[] } else { &replaced[..1] }, context).err();
         proof.outcome.doubt = denial
             .map(|denial| format!("The new pod would be refused: {}.", denial.why))
             .or(proof.outcome.doubt)
             .or_else(|| {
-                let (field, target) = (drift::field(situation)?, situation.target());
+                let (field, target) = (drift::field(scenario)?, scenario.target());
                 Some(format!("The pod differs from the template of {target} in its {field}, so its replacement may too. If the template has been corrected already, delete the pod."))
             });
     }
-    let creating = rolling.or(home.workload().filter(|_| pods.len() > count));
+    let creating = rolling.or(edit_target.workload().filter(|_| pods.len() > count));
     proof.outcome.doubt = (proof.outcome.doubt)
-        .or_else(|| beyond_quota(&creating?, &pods[0], proposal, situation))
-        .or_else(|| outdated(situation).filter(|_| !is_edited))
-        .or_else(|| beyond_the_model(situation));
+        .or_else(|| beyond_quota(&creating?, &pods[0], proposal, scenario))
+        .or_else(|| outdated(scenario).filter(|_| !is_edited))
+        .or_else(|| beyond_the_model(scenario));
     Some(proof)
 }
 
 /// What stops if the proposal is applied. `pods` are those of its proof.
-pub fn impact(proposal: &Proposal, pods: &[Arc<Pod>], situation: &Situation) -> Impact {
-    let lookout = situation.lookout;
+pub fn impact(proposal: &Proposal, pods: &[Arc<Pod>], scenario: &Scenario) -> Impact {
+    let context = scenario.context;
     // A new strategy stops nothing until there is a rollout.
-    if situation.is_supposed && proposal.strategy.is_some() && proposal.edits.is_empty() {
+    if scenario.is_hypothetical && proposal.strategy.is_some() && proposal.edits.is_empty() {
         return Impact::default();
     }
     let gone: HashSet<_> =
-        situation.pods.iter().chain(&proposal.evict).map(|pod| key(pod)).collect();
-    let waiting = situation.waiting.iter().filter(|pod| !gone.contains(&key(pod))).cloned();
-    let (cluster, mut waiting) = (situation.with_nodes_of(proposal), waiting.collect_vec());
-    let workload = owners::top(situation.pod(), lookout)
+        scenario.pods.iter().chain(&proposal.evict).map(|pod| key(pod)).collect();
+    let waiting = scenario.waiting.iter().filter(|pod| !gone.contains(&key(pod))).cloned();
+    let (cluster, mut waiting) = (scenario.with_nodes_of(proposal), waiting.collect_vec());
+    let workload = owners::top(scenario.pod(), context)
         .filter(|workload| workload.replaces_pods() && !workload.spec.paused);
     if let Some(workload) = workload.filter(|_| !proposal.edits.is_empty()) {
-        let old = stale(&workload, proposal, &pods[0], &cluster, situation);
+        let old = stale(&workload, proposal, &pods[0], &cluster, scenario);
         waiting.extend(old.into_iter().filter(|pod| gone.contains(&key(pod))));
     }
     let mut change = Change::to(&cluster, &waiting);
@@ -126,30 +129,30 @@ pub fn impact(proposal: &Proposal, pods: &[Arc<Pod>], situation: &Situation) -> 
             change.updates.push(Update::of_template(
                 &workload,
                 pods,
-                pace(&workload, proposal),
-                lookout,
+                limits(&workload, proposal),
+                context,
             ));
         }
         _ => {
-            let pace = workload.map(|workload| pace(&workload, proposal));
-            change.updates.extend(Update::under_way(situation.pod(), pace, lookout));
+            let limits = workload.map(|workload| limits(&workload, proposal));
+            change.updates.extend(Update::under_way(scenario.pod(), limits, context));
             change.placed = pods.iter().filter(|pod| !pod.is_bound()).cloned().collect();
         }
     }
     change.evicted.clone_from(&proposal.evict);
     let added = proposal.add.iter().flat_map(|nodes| nodes.names());
     change.opened = added.chain(proposal.uncordon.iter().cloned()).collect();
-    change.impact(lookout)
+    change.impact(context)
 }
 
 /// A node for this pod says little if its template has come to need more, or something else.
-fn outdated(situation: &Situation) -> Option<String> {
-    let (pod, workload) = (situation.pod(), situation.home.workload()?);
-    let next = newer_than(pod, &workload, situation.lookout)?;
+fn outdated(scenario: &Scenario) -> Option<String> {
+    let (pod, workload) = (scenario.pod(), scenario.workload()?);
+    let next = newer_than(pod, &workload, scenario.context)?;
     let [own, next] =
-        [pod, &next].map(|it| Resources::requested_by(&it.spec, situation.cluster.features));
+        [pod, &next].map(|it| Resources::requested_by(&it.spec, scenario.cluster.features));
     let needs_more = next.iter().any(|(resource, amount)| amount > own.get(resource));
-    (needs_more || drift::field(situation).is_some()).then(|| {
+    (needs_more || drift::field(scenario).is_some()).then(|| {
         format!(
             "The pod is of an earlier revision of {}. The rollout that follows has other requests or rules, and could stall.",
             workload.reference()
@@ -157,10 +160,10 @@ fn outdated(situation: &Situation) -> Option<String> {
     })
 }
 
-fn beyond_the_model(situation: &Situation) -> Option<String> {
-    let sight = sight::survey(situation.pod(), situation.lookout);
-    let foreign = observed::unmodelled(situation.pod())
+fn beyond_the_model(scenario: &Scenario) -> Option<String> {
+    let coverage = coverage::check(scenario.pod(), scenario.context);
+    let foreign = observed::unmodelled(scenario.pod())
         .map(|reasons| format!("the scheduler also reports {reasons}, which is not modelled"));
-    let doubts = sight.blind.into_iter().chain(sight.doubts).chain(foreign).collect_vec();
+    let doubts = coverage.fatal_gap.into_iter().chain(coverage.doubts).chain(foreign).collect_vec();
     (!doubts.is_empty()).then(|| format!("It cannot be verified, as {}.", words::and(doubts)))
 }

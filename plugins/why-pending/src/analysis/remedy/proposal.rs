@@ -6,16 +6,16 @@ use unstuck_core::Name;
 use unstuck_scheduler::{Cluster, Supply, SupplyKind, objects::Pod};
 
 use super::{
-    edit::Edit, nodes::NewNodes, situation::Situation, storage::Supplies, strategy::Strategy,
+    edit::Edit, nodes::NewNodes, scenario::Scenario, storage::Supplies, strategy::Strategy,
 };
-use crate::{analysis::simulation::trial::Outcome, plan::Class};
+use crate::{analysis::simulation::trial::Outcome, plan::NewPriorityClass};
 
 #[derive(Clone, Default)]
 pub struct Proposal {
     pub edits: Vec<Edit>,
     pub strategy: Option<Strategy>,
     /// The classes to create.
-    pub classes: Vec<Class>,
+    pub classes: Vec<NewPriorityClass>,
     pub uncordon: Vec<Name>,
     pub evict: Vec<Arc<Pod>>,
     pub add: Option<NewNodes>,
@@ -24,12 +24,12 @@ pub struct Proposal {
 
 impl Proposal {
     /// How many of its changes open a node to the pod.
-    pub fn openings(&self) -> usize {
+    pub fn node_fixes(&self) -> usize {
         self.edits.len() + self.uncordon.len() + self.supplies.len()
     }
 
-    pub fn storage<'a>(&'a self, situation: &'a Situation) -> Supplies<'a> {
-        Supplies::new(&self.supplies, situation.cluster.snapshot)
+    pub fn storage<'a>(&'a self, scenario: &'a Scenario) -> Supplies<'a> {
+        Supplies::new(&self.supplies, scenario.cluster.snapshot)
     }
 
     /// Whether a part of it is beyond what kubectl can do.
@@ -38,7 +38,7 @@ impl Proposal {
     }
 }
 
-impl<'s> Situation<'_, 's> {
+impl<'s> Scenario<'_, 's> {
     /// The cluster once the proposal's nodes and evictions have taken effect.
     pub fn changed(&self, proposal: &Proposal) -> Cluster<'s> {
         self.with_nodes_of(proposal).without(&proposal.evict)

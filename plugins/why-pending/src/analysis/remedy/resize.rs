@@ -6,8 +6,8 @@ use unstuck_core::{Name, objects::ResourceList, quantity::Quantity, words};
 use unstuck_scheduler::{Cluster, Resources, objects::PodSpec};
 
 use crate::analysis::{
+    causes::requests,
     node_fit::figures::{exact, in_bytes},
-    roots::requests,
     simulation::admission::containers,
 };
 
@@ -20,7 +20,7 @@ pub struct Resize {
     resource: Name,
     /// Each container by name, with its request before and after. No name stands for the pod level.
     changes: Vec<(Name, Quantity, Quantity)>,
-    is_slip: bool,
+    is_typo: bool,
     /// Whether less than half is left.
     is_deep: bool,
 }
@@ -47,8 +47,8 @@ impl Resize {
         };
         let corrected =
             rewritten(&|amount| requests::intended(resource, amount, cluster).unwrap_or(amount));
-        let is_slip = need(&corrected) <= room;
-        let resized = if is_slip {
+        let is_typo = need(&corrected) <= room;
+        let resized = if is_typo {
             corrected
         } else {
             let step = if in_bytes(resource) && room > 16 * MEBIBYTE { MEBIBYTE } else { 1 };
@@ -71,11 +71,11 @@ impl Resize {
             changes.map(|((name, before), (_, after))| (name, before, after)).collect_vec();
         let is_sound = !changes.is_empty()
             && !resource.starts_with("hugepages-")
-            && (is_slip || fits_nowhere || need(&resized) >= need(spec) / DEEPEST_CUT);
+            && (is_typo || fits_nowhere || need(&resized) >= need(spec) / DEEPEST_CUT);
         is_sound.then(|| Self {
             resource: resource.clone(),
             changes,
-            is_slip,
+            is_typo,
             is_deep: need(&resized) < need(spec) / 2,
         })
     }
@@ -92,7 +92,7 @@ impl Resize {
             let limit =
                 serde_json::from_value::<Quantity>(resources["limits"][resource].clone()).ok();
             // An extended resource's limit must equal its request, and a slip is usually in both.
-            if self.is_extended() || (self.is_slip && limit == Some(*before)) {
+            if self.is_extended() || (self.is_typo && limit == Some(*before)) {
                 resources["limits"][resource] = json!(after.to_string());
             }
             resources["requests"][resource] = json!(after.to_string());
@@ -112,8 +112,8 @@ impl Resize {
     }
 
     /// Whether it only corrects a unit.
-    pub fn is_slip(&self) -> bool {
-        self.is_slip
+    pub fn is_typo(&self) -> bool {
+        self.is_typo
     }
 
     pub fn summary(&self) -> String {
@@ -123,7 +123,7 @@ impl Resize {
         });
         format!(
             "{} the {} request of {}",
-            if self.is_slip { "correct" } else { "lower" },
+            if self.is_typo { "correct" } else { "lower" },
             self.resource,
             words::and(changes)
         )
@@ -131,7 +131,7 @@ impl Resize {
 
     pub fn cost(&self) -> usize {
         match self {
-            Self { is_slip: true, .. } => 0,
+            Self { is_typo: true, .. } => 0,
             Self { is_deep: true, .. } => 8,
             _ => 3,
         }
@@ -139,7 +139,7 @@ impl Resize {
 
     pub fn caution(&self) -> String {
         let risk = match self.resource.as_str() {
-            _ if self.is_slip => return "Check that this is the figure that was meant.".into(),
+            _ if self.is_typo => return "Check that this is the figure that was meant.".into(),
             _ if self.is_extended() => {
                 "with fewer devices it is another workload, and may not start"
             }

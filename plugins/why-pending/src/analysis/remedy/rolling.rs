@@ -6,25 +6,25 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_scheduler::objects::{Pod, Volume};
-use unstuck_scheduler::{Cluster, Cycle, same};
+use unstuck_scheduler::{Cluster, SchedulingCycle, same};
 
 use super::proposal::{Proof, Proposal};
-use super::situation::Situation;
+use super::scenario::Scenario;
 use crate::analysis::owners;
 use crate::analysis::simulation::rollout::Rollout;
-use crate::analysis::simulation::trial::{self, Rivalry};
-use crate::analysis::simulation::{self, Taste, quota, successor};
-use crate::kinds::{Pace, Workload};
+use crate::analysis::simulation::trial::{self, Contention};
+use crate::analysis::simulation::{self, ScoringStrategy, quota, successor};
+use crate::kinds::{RolloutLimits, Workload};
 
 /// How many ways of choosing the first old pods to stop are tried.
 const CHOICES: usize = 8;
 /// How many replicas that do not exist yet are played through.
 const FOLLOWERS: usize = 200;
 
-pub fn pace(workload: &Workload, proposal: &Proposal) -> Pace {
+pub fn limits(workload: &Workload, proposal: &Proposal) -> RolloutLimits {
     proposal
         .strategy
-        .map_or(workload.pace(workload.desired()), |strategy| strategy.pace(workload.desired()))
+        .map_or(workload.rollout_limits(), |strategy| strategy.limits(workload.desired()))
 }
 
 pub fn rolled_out(
@@ -33,28 +33,28 @@ pub fn rolled_out(
     pods: Vec<Arc<Pod>>,
     cluster: &Cluster,
     mut rivals: Vec<Arc<Pod>>,
-    situation: &Situation,
+    scenario: &Scenario,
 ) -> Option<Proof> {
-    let (lookout, pace) = (situation.lookout, pace(workload, proposal));
+    let (context, limits) = (scenario.context, limits(workload, proposal));
     let is_counted = |pod: &Arc<Pod>| {
         !pod.is_bound()
             || cluster
                 .node(&pod.node)
-                .is_some_and(|info| info.pods.iter().any(|resident| same(&resident.pod, pod)))
+                .is_some_and(|info| info.pods.iter().any(|pod_info| same(&pod_info.pod, pod)))
     };
-    let own = owners::pods_of(workload, lookout).into_iter().filter(is_counted).collect_vec();
+    let own = owners::pods_of(workload, context).into_iter().filter(is_counted).collect_vec();
     rivals.retain(|rival| !own.iter().any(|pod| same(pod, rival)) || !workload.uses_replica_sets());
     // Without an edit, the rollout that is under way goes on.
-    let is_under_way = proposal.edits.is_empty() && !situation.is_supposed;
+    let is_under_way = proposal.edits.is_empty() && !scenario.is_hypothetical;
     let (done, old): (Vec<_>, Vec<_>) = own.into_iter().partition(|pod| {
-        is_under_way && workload.uses_replica_sets() && owners::is_current(pod, lookout)
+        is_under_way && workload.uses_replica_sets() && owners::is_current(pod, context)
     });
     let running = old.iter().filter(|pod| pod.is_bound()).cloned().collect_vec();
 
-    rivals.extend(stale(workload, proposal, &pods[0], cluster, situation));
+    rivals.extend(stale(workload, proposal, &pods[0], cluster, scenario));
 
     let (new, first_gone) = if workload.uses_replica_sets() {
-        let is_new = |pod: &&Arc<Pod>| is_under_way && owners::is_current(pod, lookout);
+        let is_new = |pod: &&Arc<Pod>| is_under_way && owners::is_current(pod, context);
         let current = pods.iter().filter(is_new).cloned().collect_vec();
         let pods = if current.is_empty() { &pods } else { &current };
         let wanted = workload
@@ -63,7 +63,7 @@ pub fn rolled_out(
             .max(1);
         let more =
             (pods.len()..wanted).map(|serial| Arc::new(simulation::replacement(&pods[0], serial)));
-        let stopped = running.len().saturating_sub(wanted.saturating_sub(pace.unavailable));
+        let stopped = running.len().saturating_sub(wanted.saturating_sub(limits.unavailable));
         (pods.iter().cloned().chain(more).take(wanted).collect_vec(), choices(&running, stopped))
     } else {
         let rolls = workload.replaces_pods();
@@ -75,11 +75,11 @@ pub fn rolled_out(
             .partition(|pod| pod.is_node_bound() && nodes.contains(&pod.node));
         let next = others
             .iter()
-            .filter(|pod| rolls && (!is_under_way || is_outdated(pod, situation)))
+            .filter(|pod| rolls && (!is_under_way || is_outdated(pod, scenario)))
             .map(|pod| Arc::new(successor(pod, &pods[0])));
         (
             pods.iter().cloned().chain(next).collect_vec(),
-            vec![if pace.surge == 0 { beside } else { Vec::new() }],
+            vec![if limits.surge == 0 { beside } else { Vec::new() }],
         )
     };
     let is_one_step = if workload.uses_replica_sets() {
@@ -96,7 +96,7 @@ pub fn rolled_out(
     };
     let outcomes = first_gone
         .iter()
-        .map(|gone| trial::run(first, &cluster.without(gone), &rivals, lookout))
+        .map(|gone| trial::run(first, &cluster.without(gone), &rivals, context))
         .collect_vec();
     let has_failure = outcomes.iter().any(Option::is_none);
     let mut outcomes =
@@ -107,13 +107,16 @@ pub fn rolled_out(
 
     let mut stalls = has_failure;
     if !is_one_step && !stalls {
-        let rivalry = Rivalry::of(&new[..1], &cluster.without(&running), &rivals, lookout);
-        let crowded =
-            (!rivalry.is_entangled).then(|| rivalry.ballast(&new[0], cluster, lookout)).flatten();
-        let rollout = Rollout { old, new, pace };
+        let contention = Contention::new(&new[..1], &cluster.without(&running), &rivals, context);
+        let crowded = (!contention.interacts)
+            .then(|| contention.with_all_contenders(&new[0], cluster, context))
+            .flatten();
+        let rollout = Rollout { old, new, limits };
         stalls = crowded.is_none_or(|crowded| {
-            Taste::BOTH.iter().any(|taste| !rollout.run(&crowded, *taste).stuck.is_empty())
-        }) | !lookout.has_budget(cluster);
+            ScoringStrategy::BOTH
+                .iter()
+                .any(|scoring| !rollout.run(&crowded, *scoring).stuck.is_empty())
+        }) | !context.has_budget(cluster);
     }
     if stalls {
         outcome.doubt.get_or_insert_with(|| {
@@ -133,22 +136,22 @@ pub fn stale(
     proposal: &Proposal,
     new: &Pod,
     cluster: &Cluster,
-    situation: &Situation,
+    scenario: &Scenario,
 ) -> Vec<Arc<Pod>> {
-    let lookout = situation.lookout;
+    let context = scenario.context;
     let keeps_any =
-        workload.uses_replica_sets() && pace(workload, proposal).unavailable < workload.desired();
-    if situation.is_supposed || !keeps_any {
+        workload.uses_replica_sets() && limits(workload, proposal).unavailable < workload.desired();
+    if scenario.is_hypothetical || !keeps_any {
         return Vec::new();
     }
     let mut takes_room = HashMap::default();
-    let mut pods = owners::pods_of(workload, lookout);
+    let mut pods = owners::pods_of(workload, context);
     pods.retain(|pod| {
         pod.awaits_scheduler()
-            && (!proposal.edits.is_empty() || !owners::is_current(pod, lookout))
+            && (!proposal.edits.is_empty() || !owners::is_current(pod, context))
             && *takes_room.entry(pod.spec.clone()).or_insert_with(|| {
                 pod.priority() > new.priority()
-                    || Cycle::new(pod, cluster).feasible().next().is_some()
+                    || SchedulingCycle::new(pod, cluster).feasible().next().is_some()
             })
     });
     pods
@@ -174,29 +177,29 @@ pub fn beyond_quota(
     workload: &Workload,
     pod: &Arc<Pod>,
     proposal: &Proposal,
-    situation: &Situation,
+    scenario: &Scenario,
 ) -> Option<String> {
-    if situation.is_supposed {
+    if scenario.is_hypothetical {
         return None;
     }
-    let mut gone = owners::pods_of(workload, situation.lookout);
+    let mut gone = owners::pods_of(workload, scenario.context);
     let is_old = |pod: &Arc<Pod>| {
-        pod.is_bound() && (!proposal.edits.is_empty() || is_outdated(pod, situation))
+        pod.is_bound() && (!proposal.edits.is_empty() || is_outdated(pod, scenario))
     };
     if let Some(last) =
-        gone.iter().position(is_old).filter(|_| pace(workload, proposal).unavailable == 0)
+        gone.iter().position(is_old).filter(|_| limits(workload, proposal).unavailable == 0)
     {
         gone.swap_remove(last);
     }
     let denial =
-        quota::check(&vec![pod.clone(); workload.desired()], &gone, situation.lookout).err()?;
+        quota::check(&vec![pod.clone(); workload.desired()], &gone, scenario.context).err()?;
     Some(format!("{} could not create all its pods: {}.", workload.reference(), denial.why))
 }
 
 /// The replicas that a StatefulSet creates only once the pod before them is ready. The claims that
 /// it makes for them do not exist yet, and are taken to follow their pods.
-pub fn followers(first: &Pod, situation: &Situation) -> Vec<Arc<Pod>> {
-    let set = situation.home.workload().filter(|set| set.has_ordinals() && !situation.is_supposed);
+pub fn followers(first: &Pod, scenario: &Scenario) -> Vec<Arc<Pod>> {
+    let set = scenario.workload().filter(|set| set.has_ordinals() && !scenario.is_hypothetical);
     let Some(set) = set else { return Vec::new() };
     let is_own = |volume: &Volume| {
         matches!(volume, Volume::Claim(name) if name.ends_with(&format!("-{}", first.name())))
@@ -206,16 +209,17 @@ pub fn followers(first: &Pod, situation: &Situation) -> Vec<Arc<Pod>> {
     if first.spec.volumes.iter().any(is_own) {
         Arc::make_mut(&mut next.spec).volumes.retain(|volume| !is_own(volume));
     }
-    let missing = owners::pods_of(&set, situation.lookout).len()..set.desired();
+    let missing = owners::pods_of(&set, scenario.context).len()..set.desired();
     let each = missing.take(FOLLOWERS).map(|serial| {
-        next.metadata.name = format!("{}{}{serial}", set.metadata.name, simulation::NEXT).into();
+        next.metadata.name =
+            format!("{}{}{serial}", set.metadata.name, simulation::REPLACEMENT_INFIX).into();
         Arc::new(next.clone())
     });
     each.collect()
 }
 
 /// Whether a pod of the workload is of another revision than the one that waits.
-pub fn is_outdated(pod: &Pod, situation: &Situation) -> bool {
-    !owners::is_current(pod, situation.lookout)
-        || owners::revision(pod) != owners::revision(situation.pod())
+pub fn is_outdated(pod: &Pod, scenario: &Scenario) -> bool {
+    !owners::is_current(pod, scenario.context)
+        || owners::revision(pod) != owners::revision(scenario.pod())
 }

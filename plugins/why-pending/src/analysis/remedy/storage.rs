@@ -13,7 +13,7 @@ use unstuck_scheduler::{Cluster, NoVolumeCause, Reason, Supply, SupplyKind};
 use super::kind::RemedyKind;
 use super::nodes::{is_new, wanted};
 use crate::analysis::node_fit::figures::exact;
-use crate::kinds::{Claim, PersistentVolume, VolumeMode};
+use crate::kinds::{PersistentVolume, PersistentVolumeClaim, VolumeMode};
 use crate::plan::Step;
 use crate::report::{NewStorage, NewVolume};
 
@@ -26,7 +26,7 @@ pub fn supply_for(reason: &Reason, pod: &Pod, node: &Name, cluster: &Cluster) ->
         return None;
     };
     let supply = |kind| Supply { namespace: pod.namespace().clone(), claim: name.clone(), kind };
-    let claim = cluster.snapshot.get::<Claim>(pod.namespace(), name)?;
+    let claim = cluster.snapshot.get::<PersistentVolumeClaim>(pod.namespace(), name)?;
     let is_tied = claim.metadata.annotations.selected_node.is_some()
         && !cluster.supplies.contains(&supply(SupplyKind::Release));
     let has_volume = || {
@@ -44,24 +44,27 @@ pub fn supply_for(reason: &Reason, pod: &Pod, node: &Name, cluster: &Cluster) ->
 }
 
 /// The supplies of a proposal, each with its claim.
-pub struct Supplies<'a>(Vec<(&'a SupplyKind, &'a Claim)>);
+pub struct Supplies<'a>(Vec<(&'a SupplyKind, &'a PersistentVolumeClaim)>);
 
 impl<'a> Supplies<'a> {
     pub fn new(supplies: &'a [Supply], snapshot: &'a Snapshot) -> Self {
         let each = supplies.iter().filter_map(|supply| {
-            Some((&supply.kind, snapshot.get::<Claim>(&supply.namespace, &supply.claim)?.as_ref()))
+            Some((
+                &supply.kind,
+                snapshot.get::<PersistentVolumeClaim>(&supply.namespace, &supply.claim)?.as_ref(),
+            ))
         });
         Self(each.collect())
     }
 
-    fn released(&self) -> impl Iterator<Item = (&'a Claim, &'a Name)> {
+    fn released(&self) -> impl Iterator<Item = (&'a PersistentVolumeClaim, &'a Name)> {
         let released = self.0.iter().filter(|(kind, _)| **kind == SupplyKind::Release);
         released.filter_map(|(_, claim)| {
             Some((*claim, claim.metadata.annotations.selected_node.as_ref()?))
         })
     }
 
-    fn volumes(&self) -> impl Iterator<Item = (&'a Claim, &'a Name)> {
+    fn volumes(&self) -> impl Iterator<Item = (&'a PersistentVolumeClaim, &'a Name)> {
         self.0.iter().filter_map(|(kind, claim)| match kind {
             SupplyKind::Volume(node) => Some((*claim, node)),
             _ => None,
@@ -143,7 +146,7 @@ impl<'a> Supplies<'a> {
             let [patch, undo] = [None, Some(node)]
                 .map(|node| json!({"metadata": {"annotations": {SELECTED_NODE: node}}}));
             Step::Patch {
-                object: Handle::new(Claim::KIND, &claim.metadata),
+                object: Handle::new(PersistentVolumeClaim::KIND, &claim.metadata),
                 patch,
                 undo: Some(undo),
             }
@@ -175,7 +178,7 @@ fn sum(sizes: &[Quantity]) -> Quantity {
 }
 
 /// All of a PersistentVolume that follows from its claim.
-fn volume(claim: &Claim, node: &Name) -> NewVolume {
+fn volume(claim: &PersistentVolumeClaim, node: &Name) -> NewVolume {
     let own = &claim.spec;
     let rules = own.selector.iter().flat_map(|selector| &selector.0);
     let labels = rules.filter_map(|rule| Some((rule.key.clone(), wanted(rule)?)));

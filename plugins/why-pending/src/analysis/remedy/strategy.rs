@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::{Lookout, owners};
-use crate::kinds::{Pace, Workload};
+use crate::analysis::{Context, owners};
+use crate::kinds::{RolloutLimits, Workload};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Strategy {
@@ -14,28 +14,28 @@ pub enum Strategy {
 
 impl Strategy {
     /// Those that are looser than the workload's own, the mildest first.
-    pub fn looser_than(workload: &Workload, lookout: &Lookout) -> Vec<Self> {
-        let pace = workload.pace(workload.desired());
-        if workload.is_per_node() && pace.surge > 0 {
+    pub fn looser_than(workload: &Workload, context: &Context) -> Vec<Self> {
+        let limits = workload.rollout_limits();
+        if workload.is_per_node() && limits.surge > 0 {
             return vec![Self::MakeWay(1)];
         }
-        if !workload.uses_replica_sets() || pace.unavailable >= workload.desired() {
+        if !workload.uses_replica_sets() || limits.unavailable >= workload.desired() {
             return Vec::new();
         }
         // Replicas that are missing already use up the allowance.
         let missing = workload.desired().saturating_sub(
-            owners::pods_of(workload, lookout).iter().filter(|pod| pod.is_bound()).count(),
+            owners::pods_of(workload, context).iter().filter(|pod| pod.is_bound()).count(),
         );
         vec![
-            Self::MakeWay((pace.unavailable.max(missing) + 1).min(workload.desired())),
+            Self::MakeWay((limits.unavailable.max(missing) + 1).min(workload.desired())),
             Self::Recreate,
         ]
     }
 
-    pub fn pace(self, replicas: usize) -> Pace {
+    pub fn limits(self, replicas: usize) -> RolloutLimits {
         match self {
-            Self::MakeWay(unavailable) => Pace { surge: 0, unavailable },
-            Self::Recreate => Pace { surge: 0, unavailable: replicas },
+            Self::MakeWay(unavailable) => RolloutLimits { surge: 0, unavailable },
+            Self::Recreate => RolloutLimits { surge: 0, unavailable: replicas },
         }
     }
 

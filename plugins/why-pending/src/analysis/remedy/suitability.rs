@@ -5,7 +5,7 @@ use unstuck_scheduler::{Cluster, NodeInfo, Resources, objects::Pod, plugins::nod
 
 use crate::analysis::node_fit::{
     ranking::Distance,
-    taints::{Meaning, names_accelerator},
+    taints::{TaintKind, names_accelerator},
 };
 
 const OS: &str = "kubernetes.io/os";
@@ -26,7 +26,7 @@ pub fn selected_labels(pod: &Pod) -> Vec<Name> {
 /// Whether the node is going away. A mere candidate for that is kept if a pod needs it.
 pub fn is_leaving(node: &NodeInfo) -> bool {
     let says_so = |taint: &Taint| {
-        Meaning::of(taint) == Meaning::Leaving
+        TaintKind::from_taint(taint) == TaintKind::Leaving
             && taint.key != "DeletionCandidateOfClusterAutoscaler"
     };
     node.node.metadata.is_terminating() || node.node.taints.iter().any(says_so)
@@ -37,11 +37,11 @@ pub fn may_tolerate(taint: &Taint, pod: &Pod, node: &NodeInfo, cluster: &Cluster
         |resources: &Resources| resources.iter().any(|(name, _)| names_accelerator(name));
     let uses_accelerator = !pod.spec.resource_claims.is_empty()
         || has_accelerator(&Resources::requested_by(&pod.spec, cluster.features));
-    match Meaning::of(taint) {
-        Meaning::Dedicated => uses_accelerator || !has_accelerator(&node.allocatable),
-        Meaning::Accelerator => uses_accelerator,
+    match TaintKind::from_taint(taint) {
+        TaintKind::Dedicated => uses_accelerator || !has_accelerator(&node.allocatable),
+        TaintKind::Accelerator => uses_accelerator,
         // A pod that asks for the platform lacks only the toleration.
-        Meaning::Platform => selected_labels(pod).iter().any(|key| is_platform_label(key)),
+        TaintKind::Platform => selected_labels(pod).iter().any(|key| is_platform_label(key)),
         _ => false,
     }
 }
@@ -53,7 +53,7 @@ pub fn is_other_platform(node: &NodeInfo, pod: &Pod, cluster: &Cluster) -> bool 
     let is_usable = |info: &NodeInfo| {
         let bars = |taint: &Taint| {
             taint.effect != "PreferNoSchedule"
-                && Distance::of_taint(taint) != Distance::Unavailable
+                && Distance::from_taint(taint) != Distance::Unavailable
                 && !pod.spec.tolerates(taint)
         };
         node_affinity::matches(&pod.spec, info) && !info.node.taints.iter().any(bars)

@@ -3,13 +3,13 @@
 use itertools::Itertools;
 use unstuck_core::words;
 use unstuck_scheduler::objects::Pod;
-use unstuck_scheduler::{Cycle, Placement, SupplyKind, same};
+use unstuck_scheduler::{Placement, SchedulingCycle, SupplyKind, same};
 
 use super::edit::{self, Edit};
 use super::kind::RemedyKind;
-use super::opening::declares;
+use super::node_fixes::declares;
 use super::proposal::Proposal;
-use super::situation::{Home, Situation};
+use super::scenario::{EditTarget, Scenario};
 use super::strategy::Strategy;
 use super::{evict, nodes};
 use crate::analysis::impact::Impact;
@@ -19,23 +19,23 @@ use crate::kinds::Workload;
 use crate::plan::{Plan, Step};
 
 /// The kind of remedy, and its target.
-pub fn id(proposal: &Proposal, situation: &Situation) -> (RemedyKind, String) {
+pub fn id(proposal: &Proposal, scenario: &Scenario) -> (RemedyKind, String) {
     if let Some(pod) = proposal.evict.last() {
         (RemedyKind::Evict, pod.to_string())
     } else if let Some(edit) = proposal.edits.last() {
-        (edit.kind(), situation.target().path())
+        (edit.kind(), scenario.target().path())
     } else if let Some(nodes) = &proposal.add {
         (RemedyKind::AddNodes, nodes.model().to_string())
-    } else if let Some(id) = proposal.storage(situation).id() {
+    } else if let Some(id) = proposal.storage(scenario).id() {
         id
     } else if let Some(node) = proposal.uncordon.first() {
         (RemedyKind::Uncordon, node.to_string())
     } else {
-        (RemedyKind::Strategy, situation.target().path())
+        (RemedyKind::Strategy, scenario.target().path())
     }
 }
 
-pub fn summary(proposal: &Proposal, place: &str, situation: &Situation) -> String {
+pub fn summary(proposal: &Proposal, place: &str, scenario: &Scenario) -> String {
     let changes = (!proposal.edits.is_empty())
         .then(|| edit::summary(&proposal.edits))
         .into_iter()
@@ -43,7 +43,7 @@ pub fn summary(proposal: &Proposal, place: &str, situation: &Situation) -> Strin
         .join(", and ");
     let clauses = [
         proposal.add.as_ref().map(|nodes| nodes.summary()),
-        proposal.storage(situation).summary(situation.cluster.snapshot),
+        proposal.storage(scenario).summary(scenario.cluster.snapshot),
         (!proposal.uncordon.is_empty())
             .then(|| format!("uncordon {}", words::and(&proposal.uncordon))),
         (!changes.is_empty()).then(|| format!("in {place}, {changes}")),
@@ -53,10 +53,10 @@ pub fn summary(proposal: &Proposal, place: &str, situation: &Situation) -> Strin
     format!("{}.", words::capital(&clauses.into_iter().flatten().join("; ")))
 }
 
-pub fn landing(Outcome { lands_on, .. }: &Outcome, situation: &Situation) -> String {
-    let pod = if situation.pods.len() > 1 { "The first pod" } else { "The pod" };
+pub fn placement_note(Outcome { lands_on, .. }: &Outcome, scenario: &Scenario) -> String {
+    let pod = if scenario.pods.len() > 1 { "The first pod" } else { "The pod" };
     let names = words::some(lands_on, lands_on.len(), 3);
-    let are_new = lands_on.iter().all(|node| nodes::is_new(node, situation.cluster.snapshot));
+    let are_new = lands_on.iter().all(|node| nodes::is_new(node, scenario.cluster.snapshot));
     match &lands_on[..] {
         [_] if are_new => format!("{pod} then lands on the new node."),
         [_, ..] if are_new => format!("{pod} then lands on one of the new nodes."),
@@ -71,21 +71,23 @@ pub fn consequences(
     proposal: &Proposal,
     outcome: &Outcome,
     plan: &Plan,
-    situation: &Situation,
+    scenario: &Scenario,
 ) -> Vec<String> {
     let mut notes = proposal.edits.iter().map(Edit::caution).unique().collect_vec();
     if proposal.add.as_ref().is_some_and(|nodes| nodes.count > 1) && !outcome.contenders.is_empty()
     {
-        let others = simulation::names(&outcome.contenders, situation.cluster.snapshot);
+        let others = simulation::names(&outcome.contenders, scenario.cluster.snapshot);
         notes.push(format!("The number allows for {others}, which could take the new room first."));
     }
-    notes.extend(proposal.storage(situation).notes());
-    if matches!(situation.home, Home::Pod) && !proposal.edits.is_empty() && situation.pods.len() > 1
+    notes.extend(proposal.storage(scenario).notes());
+    if matches!(scenario.edit_target, EditTarget::Pod)
+        && !proposal.edits.is_empty()
+        && scenario.pods.len() > 1
     {
         notes
             .push("That changes this pod alone. Name each of the others to get its remedy.".into());
     }
-    notes.extend(evict::outranking(&proposal.evict, situation.pod()));
+    notes.extend(evict::outranking(&proposal.evict, scenario.pod()));
     if !proposal.uncordon.is_empty() {
         notes.push(
             "Find out first why it was cordoned: a drain or an upgrade may be under way.".into(),
@@ -97,11 +99,11 @@ pub fn consequences(
                 .into(),
         );
     }
-    let Some(workload) = situation.home.workload().filter(|_| plan.for_git.is_some()) else {
+    let Some(workload) = scenario.workload().filter(|_| plan.for_git.is_some()) else {
         return notes;
     };
     if let Some(strategy) = proposal.strategy {
-        let stops_all = strategy.pace(workload.desired()).unavailable >= workload.desired();
+        let stops_all = strategy.limits(workload.desired()).unavailable >= workload.desired();
         notes.push(match stops_all && workload.uses_replica_sets() {
             true => {
                 "It is down until a new pod is ready, in this rollout and in each later one.".into()
@@ -111,9 +113,9 @@ pub fn consequences(
             }
         });
     }
-    notes.extend(injected(&workload, proposal, situation.pod()));
-    notes.extend(other_daemons(&workload, proposal, situation));
-    notes.extend(gitops::fate_of_edit(&workload, situation.lookout));
+    notes.extend(injected(&workload, proposal, scenario.pod()));
+    notes.extend(other_daemons(&workload, proposal, scenario));
+    notes.extend(gitops::revert_warning(&workload, scenario.context));
     notes
 }
 
@@ -132,21 +134,18 @@ fn injected(workload: &Workload, proposal: &Proposal, pod: &Pod) -> Option<Strin
 }
 
 /// A DaemonSet's pods that wait for other nodes have findings of their own, and may need more.
-fn other_daemons(
-    workload: &Workload,
-    proposal: &Proposal,
-    situation: &Situation,
-) -> Option<String> {
+fn other_daemons(workload: &Workload, proposal: &Proposal, scenario: &Scenario) -> Option<String> {
     if !workload.is_per_node() {
         return None;
     }
-    let edited = situation.edited(&proposal.edits)?.ok()?;
-    let mut left = owners::pods_of(workload, situation.lookout);
+    let edited = scenario.edited(&proposal.edits)?.ok()?;
+    let mut left = owners::pods_of(workload, scenario.context);
     left.retain(|pod| {
         !pod.is_bound()
-            && !situation.pods.iter().any(|own| same(own, pod))
+            && !scenario.pods.iter().any(|own| same(own, pod))
             && matches!(
-                Cycle::new(&simulation::successor(pod, &edited), situation.cluster).placement(),
+                SchedulingCycle::new(&simulation::successor(pod, &edited), scenario.cluster)
+                    .placement(),
                 Placement::None
             )
     });
@@ -154,11 +153,11 @@ fn other_daemons(
     Some(format!("That is not enough for {}, on other nodes.", words::some(&left, left.len(), 2)))
 }
 
-pub fn delay(proposal: &Proposal, impact: &Impact, situation: &Situation) -> Option<String> {
-    let pod = situation.edited(&proposal.edits)?.ok()?;
+pub fn delay(proposal: &Proposal, impact: &Impact, scenario: &Scenario) -> Option<String> {
+    let pod = scenario.edited(&proposal.edits)?.ok()?;
     let gone = impact.stopped.iter().map(|stopped| &stopped.pod).filter(|pod| pod.is_bound());
     let releases = proposal.supplies.iter().any(|supply| supply.kind == SupplyKind::Release);
-    (releases || evict::go_unnoticed(&pod, gone, situation.lookout.snapshot)).then(|| {
+    (releases || evict::go_unnoticed(&pod, gone, scenario.context.snapshot)).then(|| {
         "The scheduler can overlook this change, and then takes about 5 minutes to try again."
             .into()
     })

@@ -7,18 +7,18 @@ use unstuck_scheduler::same;
 
 use super::edit::Edit;
 use super::proposal::Proposal;
-use super::situation::{Home, Situation};
+use super::scenario::{EditTarget, Scenario};
 use super::{evict, patch};
 use crate::analysis::owners;
-use crate::kinds::{Budget, Controller, Workload};
+use crate::kinds::{Controller, PodDisruptionBudget, Workload};
 use crate::plan::{Plan, Step};
 
 /// `None` means that an edit has nothing to take hold of, as when a webhook adds the field.
-pub fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
+pub fn plan(proposal: &Proposal, scenario: &Scenario) -> Option<Plan> {
     let mut plan =
-        Plan { refusal: evict::refusal(&proposal.evict, situation.lookout), ..Plan::default() };
+        Plan { refusal: evict::refusal(&proposal.evict, scenario.context), ..Plan::default() };
     plan.steps.extend(proposal.classes.iter().cloned().map(Step::CreateClass));
-    for info in proposal.uncordon.iter().filter_map(|name| situation.cluster.node(name)) {
+    for info in proposal.uncordon.iter().filter_map(|name| scenario.cluster.node(name)) {
         let [patch, undo] =
             [false, true].map(|cordoned| json!({"spec": {"unschedulable": cordoned}}));
         plan.steps.push(Step::Patch {
@@ -27,31 +27,35 @@ pub fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
             undo: Some(undo),
         });
     }
-    plan.steps.extend(proposal.storage(situation).steps());
+    plan.steps.extend(proposal.storage(scenario).steps());
     let only_tolerates = proposal.edits.iter().all(|edit| matches!(edit, Edit::Tolerate(_)));
-    match &situation.home {
+    match &scenario.edit_target {
         _ if proposal.edits.is_empty() && proposal.strategy.is_none() => {}
-        Home::Template(workload) => in_template(workload, proposal, situation, &mut plan)?,
-        Home::Manifest(_) => return Some(Plan::default()),
+        EditTarget::Template(workload) => in_template(workload, proposal, scenario, &mut plan)?,
+        EditTarget::Manifest(_) => return Some(Plan::default()),
         // An operator would make the next pod without the toleration, and may replace this one for it.
-        Home::Elsewhere(owner) if !only_tolerates || Controller::named(&owner.kind).is_none() => {
+        EditTarget::Elsewhere(owner)
+            if !only_tolerates || Controller::named(&owner.kind).is_none() =>
+        {
             return Some(Plan::default());
         }
-        Home::Pod | Home::Elsewhere(_) => {
-            let before = situation.spec()?;
+        EditTarget::Pod | EditTarget::Elsewhere(_) => {
+            let before = scenario.spec()?;
             let after = applied(&proposal.edits, &before)?;
             let (handle, patch) = (
                 |pod: &Pod| Handle::new(Pod::KIND, &pod.metadata),
                 json!({"spec": patch::strategic(&before, &after)}),
             );
-            let is_bare = matches!(situation.home, Home::Pod);
-            let mut budgets =
-                situation.lookout.snapshot.in_namespace::<Budget>(situation.pod().namespace());
-            let is_guarded = budgets.any(|budget| budget.guards(situation.pod()));
+            let is_bare = matches!(scenario.edit_target, EditTarget::Pod);
+            let mut budgets = scenario
+                .context
+                .snapshot
+                .in_namespace::<PodDisruptionBudget>(scenario.pod().namespace());
+            let is_guarded = budgets.any(|budget| budget.guards(scenario.pod()));
 
             match only_tolerates {
                 true => {
-                    let pods = &situation.pods[..if is_bare { 1 } else { situation.pods.len() }];
+                    let pods = &scenario.pods[..if is_bare { 1 } else { scenario.pods.len() }];
                     plan.steps.extend(pods.iter().map(|pod| Step::Patch {
                         object: handle(pod),
                         patch: patch.clone(),
@@ -59,7 +63,7 @@ pub fn plan(proposal: &Proposal, situation: &Situation) -> Option<Plan> {
                     }));
                 }
                 false => plan.steps.push(Step::Recreate {
-                    pod: handle(situation.pod()),
+                    pod: handle(scenario.pod()),
                     // To undo it deletes a pod that runs by then, which a budget could forbid.
                     undo: (!is_guarded).then(|| patch::for_restoring(&before, after.clone())),
                     change: patch::for_recreating(&before, after),
@@ -81,7 +85,7 @@ fn applied(edits: &[Edit], spec: &Value) -> Option<Value> {
 fn in_template(
     workload: &Workload,
     proposal: &Proposal,
-    situation: &Situation,
+    scenario: &Scenario,
     plan: &mut Plan,
 ) -> Option<()> {
     let (mut patch, mut undo) = (json!({}), json!({}));
@@ -95,9 +99,9 @@ fn in_template(
         (patch["spec"][field], undo["spec"][field]) = (new, old);
     }
     plan.for_git = Some((workload.handle(), patch.clone()));
-    let others = owners::pods_of(workload, situation.lookout)
+    let others = owners::pods_of(workload, scenario.context)
         .into_iter()
-        .filter(|pod| pod.is_bound() && !same(pod, situation.pod()));
+        .filter(|pod| pod.is_bound() && !same(pod, scenario.pod()));
     plan.replaced_by =
         Some((workload.handle(), others.map(|pod| pod.metadata.uid.clone()).collect()));
     plan.steps.push(Step::Patch { object: workload.handle(), patch, undo: Some(undo) });
@@ -105,26 +109,26 @@ fn in_template(
     let is_left = workload.has_ordinals()
         || workload.only_scales()
         || workload.spec.strategy.r#type == "OnDelete";
-    if is_left && !situation.is_supposed {
+    if is_left && !scenario.is_hypothetical {
         plan.steps.extend(
-            situation.pods.iter().map(|pod| Step::Evict(Handle::new(Pod::KIND, &pod.metadata))),
+            scenario.pods.iter().map(|pod| Step::Evict(Handle::new(Pod::KIND, &pod.metadata))),
         );
     }
     // Below its partition, a StatefulSet goes on creating pods from the old template.
     (workload.spec.strategy.rolling_update.partition == 0).then_some(())
 }
 
-pub fn command(step: &Step, situation: &Situation) -> String {
+pub fn command(step: &Step, scenario: &Scenario) -> String {
     let is_own = |handle: &Handle| {
-        situation.pods.iter().any(|pod| Handle::new(Pod::KIND, &pod.metadata) == *handle)
+        scenario.pods.iter().any(|pod| Handle::new(Pod::KIND, &pod.metadata) == *handle)
     };
     let is_parallel =
-        situation.home.workload().is_some_and(|it| it.spec.pod_management_policy == "Parallel");
+        scenario.workload().is_some_and(|it| it.spec.pod_management_policy == "Parallel");
     match step {
         // A StatefulSet that manages its pods in parallel may have deleted it already.
         Step::Evict(pod) if is_own(pod) && is_parallel => {
-            step.command(situation.kubectl) + " || true"
+            step.command(scenario.kubectl) + " || true"
         }
-        _ => step.command(situation.kubectl),
+        _ => step.command(scenario.kubectl),
     }
 }

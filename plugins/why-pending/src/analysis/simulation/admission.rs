@@ -12,7 +12,7 @@ use unstuck_core::{
 use unstuck_scheduler::objects::Pod;
 
 use crate::{
-    analysis::Lookout,
+    analysis::Context,
     kinds::{Limit, LimitRange, PriorityClass, RuntimeClass},
     report::Code,
 };
@@ -24,10 +24,10 @@ pub struct Denial {
 }
 
 /// `metadata` needs a name and a namespace.
-pub fn admit(metadata: &Value, mut spec: Value, lookout: &Lookout) -> Result<Pod, Denial> {
+pub fn admit(metadata: &Value, mut spec: Value, context: &Context) -> Result<Pod, Denial> {
     let namespace = Name::from(metadata["namespace"].as_str().unwrap_or_default());
-    lookout.inputs.assume_none::<LimitRange>(Some(&namespace));
-    let ranges: Vec<_> = lookout
+    context.inputs.assume_none::<LimitRange>(Some(&namespace));
+    let ranges: Vec<_> = context
         .snapshot
         .in_namespace::<LimitRange>(&namespace)
         .flat_map(|range| range.spec.limits.iter().map(|limit| (&range.metadata.name, limit)))
@@ -37,8 +37,8 @@ pub fn admit(metadata: &Value, mut spec: Value, lookout: &Lookout) -> Result<Pod
         default_container(container, uses_host_network, &ranges);
     }
     default_pod_level(&mut spec);
-    set_priority(&mut spec, lookout)?;
-    set_runtime(&mut spec, lookout)?;
+    set_priority(&mut spec, context)?;
+    set_runtime(&mut spec, context)?;
     merge_label_keys(&mut spec, &metadata["labels"]);
     for key in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
         add_to(
@@ -61,9 +61,9 @@ pub fn admit(metadata: &Value, mut spec: Value, lookout: &Lookout) -> Result<Pod
 }
 
 /// The same for a template, whose priority comes from its class whatever number it states.
-pub fn admit_anew(metadata: &Value, mut spec: Value, lookout: &Lookout) -> Result<Pod, Denial> {
+pub fn admit_anew(metadata: &Value, mut spec: Value, context: &Context) -> Result<Pod, Denial> {
     spec.as_object_mut().map(|fields| fields.remove("priority"));
-    admit(metadata, spec, lookout)
+    admit(metadata, spec, context)
 }
 
 /// The containers of a pod spec, init containers included.
@@ -139,14 +139,14 @@ fn missing(kind: &str, name: &str, is_seen: bool) -> Denial {
     }
 }
 
-fn set_priority(spec: &mut Value, lookout: &Lookout) -> Result<(), Denial> {
+fn set_priority(spec: &mut Value, context: &Context) -> Result<(), Denial> {
     if !spec["priority"].is_null() {
         return Ok(());
     }
     let (snapshot, name) =
-        (lookout.snapshot, Name::from(spec["priorityClassName"].as_str().unwrap_or_default()));
+        (context.snapshot, Name::from(spec["priorityClassName"].as_str().unwrap_or_default()));
     let is_seen =
-        lookout.inputs.require_kind::<PriorityClass>(None, "no default class was assumed");
+        context.inputs.require_kind::<PriorityClass>(None, "no default class was assumed");
     let class = match name.as_str() {
         "" => snapshot
             .all::<PriorityClass>()
@@ -177,11 +177,11 @@ fn set_priority(spec: &mut Value, lookout: &Lookout) -> Result<(), Denial> {
     Ok(())
 }
 
-fn set_runtime(spec: &mut Value, lookout: &Lookout) -> Result<(), Denial> {
+fn set_runtime(spec: &mut Value, context: &Context) -> Result<(), Denial> {
     let Some(name) = spec["runtimeClassName"].as_str().map(Name::from) else { return Ok(()) };
     let is_seen =
-        lookout.inputs.require_kind::<RuntimeClass>(None, "what they add to a pod is unknown");
-    let class = lookout
+        context.inputs.require_kind::<RuntimeClass>(None, "what they add to a pod is unknown");
+    let class = context
         .snapshot
         .named::<RuntimeClass>(&name)
         .ok_or_else(|| missing("RuntimeClass", &name, is_seen))?;

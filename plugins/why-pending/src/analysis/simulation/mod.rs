@@ -11,7 +11,7 @@ use std::sync::Arc;
 use unstuck_core::{Name, snapshot::Snapshot, words};
 use unstuck_scheduler::objects::{Phase, Pod, Volume};
 
-pub use self::placing::{Landing, Removal, Taste, place, preempt, removals};
+pub use self::placing::{Binding, Removal, ScoringStrategy, place, preempt, removals};
 use crate::kinds::{Controller, owned_by};
 
 /// A pod's namespace and name.
@@ -27,7 +27,7 @@ pub fn waiting(snapshot: &Snapshot) -> Vec<Arc<Pod>> {
 }
 
 /// Stands between a pod's name and the serial number of its replacement.
-pub const NEXT: &str = "-next-";
+pub const REPLACEMENT_INFIX: &str = "-next-";
 
 pub fn can_preempt(pod: &Pod, other: &Pod) -> bool {
     other.priority() < pod.priority() && pod.spec.preemption_policy != "Never"
@@ -49,14 +49,14 @@ pub fn replacement(pod: &Pod, serial: usize) -> Pod {
     }
     let has_own_claim = fresh.spec.volumes.iter().any(is_own);
     if !owned_by(pod, Controller::has_ordinals) && !has_own_claim {
-        fresh.metadata.name = format!("{}{NEXT}{serial}", pod.name()).into();
+        fresh.metadata.name = format!("{}{REPLACEMENT_INFIX}{serial}", pod.name()).into();
     }
     fresh
 }
 
 /// Names the first two of the pods. A [`replacement`] has no name that a user could look up.
 pub fn names(pods: &[Arc<Pod>], snapshot: &Snapshot) -> String {
-    let name = |pod: &Arc<Pod>| match pod.name().rsplit_once(NEXT) {
+    let name = |pod: &Arc<Pod>| match pod.name().rsplit_once(REPLACEMENT_INFIX) {
         Some((old, _)) if snapshot.get::<Pod>(pod.namespace(), pod.name()).is_none() => {
             format!("the replacement of {}/{old}", pod.namespace())
         }

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_scheduler::{Candidate, Cluster, Cycle, NodeInfo, Placement, Reason, objects::Pod};
+use unstuck_scheduler::{
+    Candidate, Cluster, NodeInfo, Placement, Reason, SchedulingCycle, objects::Pod,
+};
 
-use crate::analysis::{Lookout, node_fit::ranking::Distance};
+use crate::analysis::{Context, node_fit::ranking::Distance};
 
 /// How many pods on other nodes, and for how many nodes, [`removals`] follows.
 const REMOTE: usize = 8;
@@ -17,18 +19,18 @@ const SCORED: usize = 100;
 /// Stands in for scoring, which is not modelled. An outcome that differs between the two depends
 /// on it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Taste {
+pub enum ScoringStrategy {
     /// The emptiest node, much as the default profile prefers.
-    Spread,
+    LeastAllocated,
     /// The fullest node.
-    Pack,
+    MostAllocated,
 }
 
-impl Taste {
-    pub const BOTH: [Self; 2] = [Self::Spread, Self::Pack];
+impl ScoringStrategy {
+    pub const BOTH: [Self; 2] = [Self::LeastAllocated, Self::MostAllocated];
 }
 
-pub struct Landing {
+pub struct Binding {
     /// The pod, bound.
     pub pod: Arc<Pod>,
     /// The first nodes that it could have had. Empty if it had to preempt.
@@ -38,13 +40,13 @@ pub struct Landing {
 
 /// Binds the pod, preempting if it must, or leaves the cluster alone and returns `None`. It also
 /// does that once a search has reached its bound.
-pub fn place(pod: &Pod, cluster: &mut Cluster, taste: Taste) -> Option<Landing> {
+pub fn place(pod: &Pod, cluster: &mut Cluster, scoring: ScoringStrategy) -> Option<Binding> {
     if cluster.is_exhausted() {
         return None;
     }
     let mut choice = Vec::new();
     let (node, victims) = {
-        let cycle = Cycle::new(pod, cluster);
+        let cycle = SchedulingCycle::new(pod, cluster);
         let fullness = |info: &NodeInfo| -> i128 {
             let share = |resource| {
                 i128::from(info.used.get(resource)) * 1000
@@ -55,7 +57,11 @@ pub fn place(pod: &Pod, cluster: &mut Cluster, taste: Taste) -> Option<Landing> 
         let feasible = cycle.feasible().take(SCORED).collect_vec();
         choice.extend(feasible.iter().take(NAMED).map(|info| info.name().clone()));
         match feasible.into_iter().min_by_key(|info| {
-            if taste == Taste::Spread { fullness(info) } else { -fullness(info) }
+            if scoring == ScoringStrategy::LeastAllocated {
+                fullness(info)
+            } else {
+                -fullness(info)
+            }
         }) {
             Some(info) => (info.name().clone(), Vec::new()),
             None => preempt(pod, cluster, cycle.preemption()?.best)?,
@@ -63,7 +69,7 @@ pub fn place(pod: &Pod, cluster: &mut Cluster, taste: Taste) -> Option<Landing> 
     };
     victims.iter().for_each(|victim| cluster.remove_pod(victim));
     cluster.remove_pod(pod);
-    Some(Landing { pod: cluster.assume(pod, &node), choice, victims })
+    Some(Binding { pod: cluster.assume(pod, &node), choice, victims })
 }
 
 /// Where a preemption ends, with all its victims. The scheduler's trial of one can pass although the
@@ -72,7 +78,7 @@ pub fn preempt(pod: &Pod, cluster: &Cluster, first: Candidate) -> Option<(Name, 
     let Candidate { mut node, mut victims, .. } = first;
     for _ in 0..REMOTE {
         let after = cluster.without(&victims);
-        let cycle = Cycle::new(pod, &after);
+        let cycle = SchedulingCycle::new(pod, &after);
         if cycle.all_reasons(after.node(&node)?).is_empty() {
             return Some((node, victims));
         }
@@ -95,24 +101,24 @@ pub struct Removal {
 }
 
 /// A least removal for each of `nodes` that has one, or else some that reach beyond one node.
-/// `spare_first` is as in [`Cycle::least_removal`].
+/// `spare_first` is as in [`SchedulingCycle::least_removal`].
 pub fn removals<'a, K: Ord>(
-    cycle: &'a Cycle,
+    cycle: &'a SchedulingCycle,
     nodes: impl IntoIterator<Item = &'a NodeInfo>,
-    lookout: &'a Lookout,
+    context: &'a Context,
     spare_first: &'a impl Fn(&Pod) -> Option<K>,
 ) -> impl Iterator<Item = Removal> {
     let local = nodes.into_iter().filter_map(move |info| {
         Some(Removal { node: info.name().clone(), pods: cycle.least_removal(info, spare_first)? })
     });
     let mut local = local.peekable();
-    let remote = local.peek().is_none().then(|| remote_removals(cycle, lookout, spare_first));
+    let remote = local.peek().is_none().then(|| remote_removals(cycle, context, spare_first));
     local.chain(remote.into_iter().flatten())
 }
 
 fn remote_removals<K: Ord>(
-    cycle: &Cycle,
-    lookout: &Lookout,
+    cycle: &SchedulingCycle,
+    context: &Context,
     spare_first: impl Fn(&Pod) -> Option<K>,
 ) -> Vec<Removal> {
     let (pod, cluster) = (cycle.pod, cycle.cluster);
@@ -124,14 +130,14 @@ fn remote_removals<K: Ord>(
     };
     let hopeful = cluster.nodes().iter().filter(|info| {
         let reasons = cycle.all_reasons(info);
-        reasons.iter().all(|reason| Distance::of(reason) == Distance::Occupied)
+        reasons.iter().all(|reason| Distance::from_reason(reason) == Distance::Occupied)
             && reasons.iter().any(|reason| is_remote(info, reason))
     });
     let remote = hopeful.take(REMOTE).filter_map(|info| {
         let mut gone = Vec::new();
-        while gone.len() <= REMOTE && lookout.has_budget(cluster) {
+        while gone.len() <= REMOTE && context.has_budget(cluster) {
             let cluster = cluster.without(&gone);
-            let (cycle, info) = (Cycle::new(pod, &cluster), cluster.node(info.name())?);
+            let (cycle, info) = (SchedulingCycle::new(pod, &cluster), cluster.node(info.name())?);
             match cycle.all_reasons(info).iter().find(|reason| is_remote(info, reason)) {
                 Some(reason) => gone.extend(reason.holder().cloned()),
                 None => {

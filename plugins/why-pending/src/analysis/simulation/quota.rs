@@ -7,24 +7,24 @@ use unstuck_core::quantity::Quantity;
 use unstuck_scheduler::objects::Pod;
 
 use super::admission::{Denial, total};
-use crate::{analysis::Lookout, kinds::Quota, report::Code};
+use crate::{analysis::Context, kinds::ResourceQuota, report::Code};
 
 /// Checks the state in which `new` exist and `gone` do not. All are of one namespace.
-pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], lookout: &Lookout) -> Result<(), Denial> {
+pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], context: &Context) -> Result<(), Denial> {
     let Some(first) = new.first() else { return Ok(()) };
-    lookout.inputs.assume_none::<Quota>(Some(first.namespace()));
+    context.inputs.assume_none::<ResourceQuota>(Some(first.namespace()));
     // A quota that is new has not counted them yet.
     let existing = || {
-        lookout
+        context
             .snapshot
             .in_namespace::<Pod>(first.namespace())
             .filter(|pod| !pod.is_finished())
             .cloned()
             .collect::<Vec<_>>()
     };
-    for quota in lookout
+    for quota in context
         .snapshot
-        .in_namespace::<Quota>(first.namespace())
+        .in_namespace::<ResourceQuota>(first.namespace())
         .filter(|quota| governs(quota, first))
     {
         let deny = |why| {
@@ -96,7 +96,7 @@ fn silent_container<'p>(pod: &'p Pod, entry: &str) -> Option<&'p str> {
     silent.map(|container| container.name.as_str())
 }
 
-fn governs(quota: &Quota, pod: &Pod) -> bool {
+fn governs(quota: &ResourceQuota, pod: &Pod) -> bool {
     let expressions =
         quota.spec.scope_selector["matchExpressions"].as_array().into_iter().flatten();
     let mut scopes = quota

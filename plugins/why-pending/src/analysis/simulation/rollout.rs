@@ -5,17 +5,17 @@ use std::{collections::VecDeque, sync::Arc};
 use itertools::Itertools;
 use unstuck_scheduler::{Cluster, objects::Pod, plugins::node_affinity, same};
 
-use super::{Landing, Taste, place};
-use crate::kinds::{Controller, Pace, owned_by};
+use super::{Binding, ScoringStrategy, place};
+use crate::kinds::{Controller, RolloutLimits, owned_by};
 
 pub struct Rollout {
     pub old: Vec<Arc<Pod>>,
     pub new: Vec<Arc<Pod>>,
-    pub pace: Pace,
+    pub limits: RolloutLimits,
 }
 
 pub struct Run<'s> {
-    pub landings: Vec<Landing>,
+    pub bindings: Vec<Binding>,
     /// The new pods that get no node. The first is the one that the rollout stops at.
     pub stuck: Vec<Arc<Pod>>,
     /// The old pods that are never stopped.
@@ -29,40 +29,43 @@ impl Run<'_> {
     pub fn is_deadlocked(&self) -> bool {
         let mut cluster = self.cluster.without(&self.kept);
         self.kept.iter().any(|pod| pod.is_bound())
-            && self.stuck.iter().all(|pod| place(pod, &mut cluster, Taste::Pack).is_some())
+            && self
+                .stuck
+                .iter()
+                .all(|pod| place(pod, &mut cluster, ScoringStrategy::MostAllocated).is_some())
     }
 }
 
 impl Rollout {
-    /// The `taste` also decides from which end the controller picks old pods.
-    pub fn run<'s>(&self, cluster: &Cluster<'s>, taste: Taste) -> Run<'s> {
+    /// The `scoring` also decides from which end the controller picks old pods.
+    pub fn run<'s>(&self, cluster: &Cluster<'s>, scoring: ScoringStrategy) -> Run<'s> {
         let mut old = self.old.clone();
-        if taste == Taste::Pack {
+        if scoring == ScoringStrategy::MostAllocated {
             old.reverse();
         }
         old.sort_by_key(|pod| (pod.is_bound(), pod.ready));
         let run =
-            Run { landings: Vec::new(), stuck: Vec::new(), kept: old, cluster: cluster.clone() };
+            Run { bindings: Vec::new(), stuck: Vec::new(), kept: old, cluster: cluster.clone() };
         match self.new.first().is_some_and(|pod| owned_by(pod, Controller::rolls_pod_by_pod)) {
-            true => self.in_pairs(run, taste),
-            false => self.by_count(run, taste),
+            true => self.in_pairs(run, scoring),
+            false => self.by_count(run, scoring),
         }
     }
 
     /// A Deployment stops an old pod whenever enough others are available.
-    fn by_count<'s>(&self, mut run: Run<'s>, taste: Taste) -> Run<'s> {
+    fn by_count<'s>(&self, mut run: Run<'s>, scoring: ScoringStrategy) -> Run<'s> {
         let (mut old, desired) = (VecDeque::from(std::mem::take(&mut run.kept)), self.new.len());
-        let floor = desired.saturating_sub(self.pace.unavailable);
+        let floor = desired.saturating_sub(self.limits.unavailable);
         for pod in &self.new {
-            while old.len() + run.landings.len() > floor
+            while old.len() + run.bindings.len() > floor
                 && let Some(gone) = old.pop_front()
             {
                 run.cluster.remove_pod(&gone);
             }
-            let Some(landing) = place(pod, &mut run.cluster, taste) else { break };
-            run.landings.push(landing);
+            let Some(binding) = place(pod, &mut run.cluster, scoring) else { break };
+            run.bindings.push(binding);
         }
-        run.stuck = self.new[run.landings.len()..].to_vec();
+        run.stuck = self.new[run.bindings.len()..].to_vec();
         if run.stuck.is_empty() {
             old.drain(..).for_each(|gone| run.cluster.remove_pod(&gone));
         }
@@ -70,7 +73,7 @@ impl Rollout {
     }
 
     /// A StatefulSet or DaemonSet replaces each pod with its namesake, or with one on its node.
-    fn in_pairs<'s>(&self, mut run: Run<'s>, taste: Taste) -> Run<'s> {
+    fn in_pairs<'s>(&self, mut run: Run<'s>, scoring: ScoringStrategy) -> Run<'s> {
         let mut old = std::mem::take(&mut run.kept);
         let pairs = self.new.iter().map(|new| {
             let nodes = node_affinity::named_nodes(&new.spec)
@@ -84,12 +87,12 @@ impl Rollout {
         run.cluster = run.cluster.without(&old);
         for (new, partner) in pairs {
             let (before, after) =
-                if self.pace.surge == 0 { (partner, None) } else { (None, partner) };
+                if self.limits.surge == 0 { (partner, None) } else { (None, partner) };
             before.inspect(|gone| run.cluster.remove_pod(gone));
-            match place(new, &mut run.cluster, taste) {
-                Some(landing) => {
+            match place(new, &mut run.cluster, scoring) {
+                Some(binding) => {
                     after.inspect(|gone| run.cluster.remove_pod(gone));
-                    run.landings.push(landing);
+                    run.bindings.push(binding);
                 }
                 None => {
                     run.stuck.push(new.clone());

@@ -10,13 +10,13 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_core::{Name, snapshot::Snapshot};
 use unstuck_scheduler::{
-    Cluster, Cycle, NodeInfo, Placement, Reason, Resources,
+    Cluster, NodeInfo, Placement, Reason, Resources, SchedulingCycle,
     objects::Pod,
     plugins::{inter_pod_affinity::picks, node_affinity},
 };
 
-use super::{Taste, can_preempt, key, names, place, placing::preempt, replacement};
-use crate::analysis::{Lookout, claims, equivalence, node_fit::ranking::Distance};
+use super::{ScoringStrategy, can_preempt, key, names, place, placing::preempt, replacement};
+use crate::analysis::{Context, claims, equivalence, node_fit::ranking::Distance};
 
 /// How many states the walk through every order may visit.
 const STATES: usize = 400;
@@ -43,10 +43,10 @@ pub fn run(
     pods: &[Arc<Pod>],
     cluster: &Cluster,
     rivals: &[Arc<Pod>],
-    lookout: &Lookout,
+    context: &Context,
 ) -> Option<Outcome> {
-    let first = pods.first().filter(|_| lookout.has_budget(cluster))?;
-    let cycle = Cycle::new(first, cluster);
+    let first = pods.first().filter(|_| context.has_budget(cluster))?;
+    let cycle = SchedulingCycle::new(first, cluster);
     let lands_on = match cycle.placement() {
         Placement::Fits(nodes) => nodes,
         Placement::Preempts(preemption) => {
@@ -58,13 +58,13 @@ pub fn run(
         }
         Placement::None => return None,
     };
-    let rivalry = Rivalry::of(pods, cluster, rivals, lookout);
-    let trial = Trial { pods, cluster, rivalry: &rivalry, lookout };
-    let contenders = rivalry.contenders().cloned().collect_vec();
+    let contention = Contention::new(pods, cluster, rivals, context);
+    let trial = Trial { pods, cluster, contention: &contention, context };
+    let contenders = contention.contenders().cloned().collect_vec();
     let doubt = match trial.is_certain(lands_on.len()) {
         true => None,
-        false => Some(match placed(pods, cluster, lookout) {
-            _ if !lookout.has_budget(cluster) => "The simulation was cut short.".into(),
+        false => Some(match placed(pods, cluster, context) {
+            _ if !context.has_budget(cluster) => "The simulation was cut short.".into(),
             count if count < pods.len() => {
                 format!("That makes room for only {count} of the {} pods.", pods.len())
             }
@@ -78,36 +78,37 @@ pub fn run(
 }
 
 /// How many of the pods get a node, one after the other.
-fn placed(pods: &[Arc<Pod>], cluster: &Cluster, lookout: &Lookout) -> usize {
+fn placed(pods: &[Arc<Pod>], cluster: &Cluster, context: &Context) -> usize {
     let mut cluster = cluster.clone();
     pods.iter()
         .take_while(|pod| {
-            lookout.has_budget(&cluster) && place(pod, &mut cluster, Taste::Spread).is_some()
+            context.has_budget(&cluster)
+                && place(pod, &mut cluster, ScoringStrategy::LeastAllocated).is_some()
         })
         .count()
 }
 
 /// The waiting pods that could get in the way of some pods.
-pub struct Rivalry {
+pub struct Contention {
     /// Each with the nodes that it might take.
     contenders: Vec<(Arc<Pod>, Arc<[Name]>)>,
     /// Whether one of them has an effect beyond the room that it takes.
-    pub is_entangled: bool,
+    pub interacts: bool,
 }
 
-impl Rivalry {
-    pub fn of(
+impl Contention {
+    pub fn new(
         pods: &[Arc<Pod>],
         cluster: &Cluster,
         rivals: &[Arc<Pod>],
-        lookout: &Lookout,
+        context: &Context,
     ) -> Self {
-        let mut rivalry = Self { contenders: Vec::new(), is_entangled: false };
-        let Some(pod) = pods.first() else { return rivalry };
-        let cycle = Cycle::new(pod, cluster);
+        let mut contention = Self { contenders: Vec::new(), interacts: false };
+        let Some(pod) = pods.first() else { return contention };
+        let cycle = SchedulingCycle::new(pod, cluster);
         let is_of_use = |info: &NodeInfo| {
             cycle.all_reasons(info).iter().all(|reason| {
-                Distance::of(reason) == Distance::Occupied
+                Distance::from_reason(reason) == Distance::Occupied
                     || matches!(reason, Reason::PodAffinity(_))
             })
         };
@@ -116,17 +117,18 @@ impl Rivalry {
         let mut of_use = HashMap::default();
         let mut contends = |rival: &Pod| {
             cluster.spend(3 * models.len());
-            let is_entangled = models.iter().any(|pod| are_entangled(pod, rival, cluster));
+            let interacts = models.iter().any(|pod| interact(pod, rival, cluster));
             // The pod takes its room back from a rival that it can preempt.
-            if can_preempt(pod, rival) && !is_entangled {
+            if can_preempt(pod, rival) && !interacts {
                 return None;
             }
-            let nodes = reach(profiteer(rival, pod).as_ref().unwrap_or(rival), cluster, lookout);
+            let nodes =
+                reach(non_preempting_rival(rival, pod).as_ref().unwrap_or(rival), cluster, context);
             let overlaps = nodes
                 .iter()
                 .any(|info| *of_use.entry(info.name()).or_insert_with(|| is_of_use(info)));
-            (overlaps || (is_entangled && !nodes.is_empty())).then(|| {
-                (is_entangled, nodes.iter().map(|info| info.name().clone()).collect::<Arc<[_]>>())
+            (overlaps || (interacts && !nodes.is_empty())).then(|| {
+                (interacts, nodes.iter().map(|info| info.name().clone()).collect::<Arc<[_]>>())
             })
         };
         let mut by_class = HashMap::default();
@@ -134,12 +136,12 @@ impl Rivalry {
         for rival in rivals.iter().filter(|rival| !own.contains(&key(rival))) {
             let known =
                 by_class.entry(equivalence::class(rival)).or_insert_with(|| contends(rival));
-            if let Some((is_entangled, nodes)) = known {
-                rivalry.is_entangled |= *is_entangled;
-                rivalry.contenders.push((rival.clone(), nodes.clone()));
+            if let Some((interacts, nodes)) = known {
+                contention.interacts |= *interacts;
+                contention.contenders.push((rival.clone(), nodes.clone()));
             }
         }
-        rivalry
+        contention
     }
 
     pub fn contenders(&self) -> impl Iterator<Item = &Arc<Pod>> {
@@ -148,17 +150,17 @@ impl Rivalry {
 
     /// The cluster with every contender on every node that it might take, until they alone leave
     /// `pod` no room there.
-    pub fn ballast<'s>(
+    pub fn with_all_contenders<'s>(
         &self,
         pod: &Pod,
         cluster: &Cluster<'s>,
-        lookout: &Lookout,
+        context: &Context,
     ) -> Option<Cluster<'s>> {
         let (mut crowded, ours) =
             (cluster.clone(), Resources::requested_by(&pod.spec, cluster.features));
         let (mut full, mut exhausted) = (HashSet::default(), HashSet::default());
         for (rival, nodes) in &self.contenders {
-            lookout.has_budget(cluster).then_some(())?;
+            context.has_budget(cluster).then_some(())?;
             if exhausted.contains(&Arc::as_ptr(nodes)) {
                 continue;
             }
@@ -186,7 +188,7 @@ impl Rivalry {
 
 /// A rival that outranks `pod` but never preempts gets the room of whomever `pod` preempts. So it
 /// reaches as far as it would with that pod's rank.
-fn profiteer(rival: &Pod, pod: &Pod) -> Option<Pod> {
+fn non_preempting_rival(rival: &Pod, pod: &Pod) -> Option<Pod> {
     let never = |pod: &Pod| pod.spec.preemption_policy == "Never";
     (never(rival) && !never(pod) && rival.priority() > pod.priority()).then(|| {
         let mut stand_in = rival.clone();
@@ -197,15 +199,15 @@ fn profiteer(rival: &Pod, pod: &Pod) -> Option<Pod> {
 }
 
 /// The nodes that a pod could get, now or once others have been placed. Too many do no harm to a proof.
-fn reach<'c>(pod: &Pod, cluster: &'c Cluster, lookout: &Lookout) -> Vec<&'c Arc<NodeInfo>> {
+fn reach<'c>(pod: &Pod, cluster: &'c Cluster, context: &Context) -> Vec<&'c Arc<NodeInfo>> {
     let mut nodes = cluster.with_room_for(pod, true).collect_vec();
     cluster.spend(nodes.len() / 4);
-    if (1..=REACHED).contains(&nodes.len()) && lookout.has_budget(cluster) {
-        let cycle = Cycle::new(pod, cluster);
+    if (1..=REACHED).contains(&nodes.len()) && context.has_budget(cluster) {
+        let cycle = SchedulingCycle::new(pod, cluster);
         nodes.retain(|info| {
             let reasons = cycle.all_reasons(info);
             reasons.iter().all(|it| matches!(it, Reason::Skew { .. } | Reason::PodAffinity(_)))
-                || (info.pods.iter().any(|resident| can_preempt(pod, &resident.pod))
+                || (info.pods.iter().any(|pod_info| can_preempt(pod, &pod_info.pod))
                     && cycle.passes_without(info, |other| can_preempt(pod, other)))
         });
     } else {
@@ -230,7 +232,7 @@ pub fn are_kept_apart(pod: &Pod, rival: &Pod, snapshot: &Snapshot) -> bool {
     repels(pod, rival) || repels(rival, pod) || is_counted
 }
 
-fn are_entangled(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
+fn interact(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
     let snapshot = cluster.snapshot;
     // The first pod of a group goes anywhere, and a rival that preempts could remove a partner.
     let attracts = pod.spec.affinity.pod.iter().any(|term| {
@@ -252,30 +254,30 @@ fn are_entangled(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
 struct Trial<'a, 's> {
     pods: &'a [Arc<Pod>],
     cluster: &'a Cluster<'a>,
-    rivalry: &'a Rivalry,
-    lookout: &'a Lookout<'s>,
+    contention: &'a Contention,
+    context: &'a Context<'s>,
 }
 
 impl Trial<'_, '_> {
     /// The first pod has `choices` of node.
     fn is_certain(&self, choices: usize) -> bool {
-        let Self { pods, cluster, rivalry, lookout } = *self;
-        if pods.len() == 1 && rivalry.contenders.is_empty() {
+        let Self { pods, cluster, contention, context } = *self;
+        if pods.len() == 1 && contention.contenders.is_empty() {
             return true;
         }
         let all_fit =
-            |pods: &[Arc<Pod>], cluster: &Cluster| placed(pods, cluster, lookout) == pods.len();
-        let by_argument = !rivalry.is_entangled
+            |pods: &[Arc<Pod>], cluster: &Cluster| placed(pods, cluster, context) == pods.len();
+        let by_argument = !contention.interacts
             && self.is_order_free()
-            && (rivalry
-                .ballast(&pods[0], cluster, lookout)
+            && (contention
+                .with_all_contenders(&pods[0], cluster, context)
                 .is_some_and(|crowded| all_fit(pods, &crowded))
                 || self.with_spares().is_some_and(|pods| all_fit(&pods, cluster)));
         // The ways to give the pods a node each may be too many to walk through already.
         let ways = (1..=choices).rev().take(pods.len() - 1).fold(1, usize::saturating_mul);
         by_argument
             || (ways <= STATES
-                && rivalry
+                && contention
                     .contenders()
                     .unique_by(|pod| equivalence::class(pod))
                     .nth(KINDS)
@@ -316,7 +318,7 @@ impl Trial<'_, '_> {
             return None;
         }
         let ours = Resources::requested_by(spec, features);
-        let displaced = self.rivalry.contenders.iter().map(|(rival, _)| {
+        let displaced = self.contention.contenders.iter().map(|(rival, _)| {
             let theirs = Resources::requested_by(&rival.spec, features);
             ours.iter()
                 .map(|(resource, each)| theirs.get(resource).saturating_add(each - 1) / each)
@@ -335,16 +337,17 @@ impl Trial<'_, '_> {
 
     /// Whether a contender that ignores the pod's nomination fits on the node, now that the victims are gone.
     fn is_overtaken(&self, pod: &Pod, node: &Name, emptied: &Cluster) -> bool {
-        let mut higher = self.rivalry.contenders().filter(|rival| profiteer(rival, pod).is_some());
+        let mut higher =
+            self.contention.contenders().filter(|rival| non_preempting_rival(rival, pod).is_some());
         emptied.node(node).is_some_and(|info| {
-            higher.any(|rival| Cycle::new(rival, emptied).all_reasons(info).is_empty())
+            higher.any(|rival| SchedulingCycle::new(rival, emptied).all_reasons(info).is_empty())
         })
     }
 
     /// How many states have some of the contenders' `moves` made. The walk has to visit those too.
     fn ways_to(&self, moves: &[(usize, Name)]) -> usize {
         let alike = moves.iter().filter_map(|(index, node)| {
-            let (rival, _) = self.rivalry.contenders.get(index.checked_sub(self.pods.len())?)?;
+            let (rival, _) = self.contention.contenders.get(index.checked_sub(self.pods.len())?)?;
             Some((equivalence::class(rival), node))
         });
         alike.counts().into_values().fold(1, |ways, count| ways.saturating_mul(count + 1))
@@ -357,8 +360,8 @@ impl Trial<'_, '_> {
         moves: &mut Vec<(usize, Name)>,
         seen: &mut HashSet<Vec<(usize, Name)>>,
     ) -> bool {
-        cluster.spend(2 * (self.pods.len() + self.rivalry.contenders.len()));
-        let players = self.pods.iter().chain(self.rivalry.contenders()).enumerate();
+        cluster.spend(2 * (self.pods.len() + self.contention.contenders.len()));
+        let players = self.pods.iter().chain(self.contention.contenders()).enumerate();
         let left = players
             .filter(|(index, _)| moves.iter().all(|(moved, _)| moved != index))
             .collect_vec();
@@ -375,10 +378,10 @@ impl Trial<'_, '_> {
             .into_iter()
             .unique_by(|(index, pod)| (*index < self.pods.len(), equivalence::class(pod)))
         {
-            if seen.len() > STATES || !self.lookout.has_budget(cluster) {
+            if seen.len() > STATES || !self.context.has_budget(cluster) {
                 return false;
             }
-            let options = match Cycle::new(pod, cluster).placement() {
+            let options = match SchedulingCycle::new(pod, cluster).placement() {
                 Placement::Fits(nodes) => {
                     nodes.into_iter().map(|node| (node, Vec::new())).collect_vec()
                 }

@@ -8,15 +8,15 @@ use unstuck_core::{
     selector::Selector,
     words::{self, agree},
 };
-use unstuck_scheduler::{ClaimFault, Cluster, Cycle, Phrasebook, Plugin, Reason};
+use unstuck_scheduler::{ClaimFault, Cluster, MessageCache, Plugin, Reason, SchedulingCycle};
 
 use crate::{
     analysis::{
+        causes::{Cause, labels},
         node_fit::{
             figures, phrases,
-            ranking::{Distance, Ranking, Standing},
+            ranking::{Distance, NodeFit, Ranking},
         },
-        roots::{Cause, labels},
     },
     kinds::StorageClass,
     report::Code,
@@ -63,12 +63,12 @@ pub fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {
 }
 
 /// The cause, and the plugin that it is about.
-pub fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> (Option<Plugin>, Cause) {
+pub fn of_ranking(ranking: &Ranking, cycle: &SchedulingCycle) -> (Option<Plugin>, Cause) {
     let contenders = ranking.contenders().len();
-    let mut book = Phrasebook::new(|reason: &Reason| phrases::shared(reason, 2));
+    let mut cache = MessageCache::new(|reason: &Reason| phrases::shared(reason, 2));
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (_, reason) in ranking.deciding() {
-        groups.entry(book.get(reason)).or_default().push(reason);
+        groups.entry(cache.get(reason)).or_default().push(reason);
     }
     let groups = groups.into_iter().sorted_by_key(|(phrase, same)| {
         (contenders - same.len().min(contenders), same[0].plugin(), phrase.clone())
@@ -80,7 +80,7 @@ pub fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> (Option<Plugin>, Cause) {
     let everywhere = groups.iter().take_while(|same| same.len() == contenders).collect_vec();
     let is_affinity =
         |reason: &Reason| matches!(reason, Reason::NodeAffinity(_) | Reason::NotNamed { .. });
-    if ranking.all.iter().all(|standing| standing.reasons.iter().any(is_affinity)) {
+    if ranking.all.iter().all(|fit| fit.reasons.iter().any(is_affinity)) {
         return (Some(Plugin::NodeAffinity), (Code::NodeAffinityMismatch, no_node_matches(cycle)));
     }
     let sentence = match everywhere.is_empty() {
@@ -97,7 +97,7 @@ pub fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> (Option<Plugin>, Cause) {
     let sentence = sentence + &also(ranking, leading[0].plugin());
     let away = ranking.all[contenders..]
         .iter()
-        .filter(|standing| standing.distance == Distance::Unavailable)
+        .filter(|fit| fit.distance == Distance::Unavailable)
         .collect_vec();
     match away.len() {
         0 => (Some(leading[0].plugin()), (phrases::code(leading[0]), sentence)),
@@ -120,9 +120,9 @@ pub fn of_ranking(ranking: &Ranking, cycle: &Cycle) -> (Option<Plugin>, Cause) {
 
 /// A clause about the nodes that are cordoned, unhealthy, starting or leaving. It comes first in its
 /// sentence if the number of all nodes is given.
-fn unavailable(away: &[&Standing], all: Option<usize>) -> String {
-    let states = away.iter().map(|standing| {
-        standing.reasons.iter().find_map(|reason| match reason {
+fn unavailable(away: &[&NodeFit], all: Option<usize>) -> String {
+    let states = away.iter().map(|fit| {
+        fit.reasons.iter().find_map(|reason| match reason {
             Reason::Taints(taints) => phrases::state(taints),
             _ => None,
         })
@@ -135,7 +135,7 @@ fn unavailable(away: &[&Standing], all: Option<usize>) -> String {
     match (all, &states[..]) {
         (Some(all), _) => format!("{count} of the {all} nodes are {state}"),
         (None, [Some(_)]) => {
-            let names = away.iter().map(|standing| standing.node.name()).collect_vec();
+            let names = away.iter().map(|fit| fit.node.name()).collect_vec();
             format!("{} {is} {state}", words::some(&names, count, 2))
         }
         (None, _) => format!("{count} more {is} {state}"),
@@ -226,7 +226,7 @@ fn nodes(ranking: &Ranking) -> String {
     }
 }
 
-fn no_node_matches(cycle: &Cycle) -> String {
+fn no_node_matches(cycle: &SchedulingCycle) -> String {
     let (spec, nodes) = (&cycle.pod.spec, cycle.cluster.nodes());
     let terms = spec
         .affinity

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use itertools::Itertools;
 use unstuck_core::{Name, words};
-use unstuck_scheduler::{Cluster, Phrasebook, Plugin, Reason, message};
+use unstuck_scheduler::{Cluster, MessageCache, Plugin, Reason, message};
 
 use crate::{
     analysis::node_fit::{
@@ -31,10 +31,10 @@ pub fn reason_entries(
     every_node: bool,
 ) -> Vec<ReasonEntry> {
     let mut groups = BTreeMap::<_, Vec<&Name>>::new();
-    let mut book = Phrasebook::new(|reason: &Reason| message::wording(reason, cluster.features));
+    let mut cache = MessageCache::new(|reason: &Reason| message::wording(reason, cluster.features));
     for (node, reasons) in cluster.nodes().iter().zip(reasons) {
         for reason in reasons {
-            groups.entry((reason.plugin(), book.get(reason))).or_default().push(node.name());
+            groups.entry((reason.plugin(), cache.get(reason))).or_default().push(node.name());
         }
     }
     let entries = groups.into_iter().map(|((plugin, reason), names)| ReasonEntry {
@@ -56,13 +56,13 @@ pub fn steps(
         words::and(reasons.iter().map(|reason| phrases::shared(reason, count)))
     };
     let mut by_plugin = BTreeMap::<_, BTreeMap<Name, (&[Reason], Vec<&Name>)>>::new();
-    let mut book = Phrasebook::new(|reason: &Reason| phrases::shared(reason, 2));
+    let mut cache = MessageCache::new(|reason: &Reason| phrases::shared(reason, 2));
     for (node, reasons) in cluster.nodes().iter().zip(reasons) {
         let Some(first) = reasons.first() else { continue };
         let groups = by_plugin.entry(first.plugin()).or_default();
         let words = match reasons.len() {
-            1 => book.get(first),
-            _ => words::and(reasons.iter().map(|reason| book.get(reason))).into(),
+            1 => cache.get(first),
+            _ => words::and(reasons.iter().map(|reason| cache.get(reason))).into(),
         };
         groups.entry(words).or_insert((reasons, Vec::new())).1.push(node.name());
     }
@@ -75,7 +75,7 @@ pub fn steps(
         let lost = groups.into_values().map(|(reasons, names)| Loss {
             why: phrase(reasons, names.len()),
             nodes: nodes(&names, every_node),
-            noise: Distance::of(&reasons[0]) == Distance::ControlPlane
+            noise: Distance::from_reason(&reasons[0]) == Distance::ControlPlane
                 && ranking.contenders()[0].distance != Distance::ControlPlane,
         });
         let lost = lost.sorted_by_key(|loss| (loss.noise, Reverse(loss.nodes.count))).collect_vec();

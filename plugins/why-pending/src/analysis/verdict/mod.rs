@@ -5,28 +5,30 @@ mod funnel;
 mod preemption;
 
 use unstuck_core::{objects::Object, words};
-use unstuck_scheduler::{Cluster, Cycle, Decision, NoPreemption, Refusal, message, objects::Pod};
+use unstuck_scheduler::{
+    Cluster, Decision, NoPreemption, Refusal, SchedulingCycle, message, objects::Pod,
+};
 
 use super::{
-    Lookout,
+    Context, causes,
+    coverage::{self, Coverage},
     node_fit::ranking::Ranking,
-    observed, roots,
-    sight::{self, Sight},
+    observed,
 };
 use crate::report::{Code, Diagnosis, Verdict};
 
-pub fn of(pod: &Pod, cluster: &Cluster, lookout: &Lookout, every_node: bool) -> Diagnosis {
+pub fn diagnose(pod: &Pod, cluster: &Cluster, context: &Context, every_node: bool) -> Diagnosis {
     if pod.metadata.is_terminating() {
         let cause = "is being deleted, so it will not start".to_owned();
         let verdict = if pod.is_bound() { Verdict::Starting } else { Verdict::Unknown };
         return Diagnosis { verdict, code: Code::PodTerminating, cause, ..Diagnosis::default() };
     }
     if pod.is_bound() {
-        return roots::starting::diagnose(pod, lookout);
+        return causes::starting::diagnose(pod, context);
     }
-    let cycle = Cycle::new(pod, cluster);
+    let cycle = SchedulingCycle::new(pod, cluster);
     let decided = match cycle.decide() {
-        Decision::Gated => return roots::queue::gated(pod, lookout),
+        Decision::Gated => return causes::queue::gated(pod, context),
         Decision::Fits(nodes) => Diagnosis {
             verdict: Verdict::Fits,
             code: Code::PodFits,
@@ -41,19 +43,28 @@ pub fn of(pod: &Pod, cluster: &Cluster, lookout: &Lookout, every_node: bool) -> 
             reasons: funnel::reason_entries(&reasons, cluster, every_node),
             ..preemption::diagnose(&preemption, every_node)
         },
-        Decision::Unschedulable(refusal) => refused(&cycle, &refusal, lookout, every_node),
+        Decision::Unschedulable(refusal) => refused(&cycle, &refusal, context, every_node),
     };
-    let decided = roots::devices::unusable_claim(pod, lookout).unwrap_or(decided);
-    let mut sight = sight::survey(pod, lookout);
+    let decided = causes::devices::unusable_claim(pod, context).unwrap_or(decided);
+    let mut coverage = coverage::check(pod, context);
     if decided.verdict == Verdict::Preempts {
-        sight.gaps.extend(sight.budgets.take());
+        coverage.gaps.extend(coverage.budgets.take());
     }
-    sight.gaps.iter().for_each(|gap| lookout.inputs.add_gap(gap.clone()));
-    let diagnosis = within_sight(decided, &sight, pod, cluster);
-    Diagnosis { clear_sight: sight.is_clear(), has_gaps: !sight.gaps.is_empty(), ..diagnosis }
+    coverage.gaps.iter().for_each(|gap| context.inputs.add_gap(gap.clone()));
+    let diagnosis = limit_to_coverage(decided, &coverage, pod, cluster);
+    Diagnosis {
+        is_fully_checked: coverage.is_complete(),
+        has_gaps: !coverage.gaps.is_empty(),
+        ..diagnosis
+    }
 }
 
-fn refused(cycle: &Cycle, refusal: &Refusal, lookout: &Lookout, every_node: bool) -> Diagnosis {
+fn refused(
+    cycle: &SchedulingCycle,
+    refusal: &Refusal,
+    context: &Context,
+    every_node: bool,
+) -> Diagnosis {
     let mut diagnosis = Diagnosis {
         verdict: Verdict::Unschedulable,
         stuck: true,
@@ -65,7 +76,7 @@ fn refused(cycle: &Cycle, refusal: &Refusal, lookout: &Lookout, every_node: bool
         Refusal::Rejected(reason) => {
             let everywhere = vec![vec![reason.clone()]; cycle.cluster.nodes().len()];
             diagnosis.reasons = funnel::reason_entries(&everywhere, cycle.cluster, every_node);
-            diagnosis.facts = roots::volumes::claim_events(cycle.pod, lookout);
+            diagnosis.facts = causes::volumes::claim_events(cycle.pod, context);
             cause::of_rejection(reason, cycle.cluster)
         }
         Refusal::Filtered { reasons, preemption } => {
@@ -85,8 +96,8 @@ fn refused(cycle: &Cycle, refusal: &Refusal, lookout: &Lookout, every_node: bool
                         .spec
                         .uses_default_scheduler()
                         .then(|| preemption::why_not(cycle, other, sees_pods));
-                    diagnosis.facts = roots::contributing(&ranking, cycle);
-                    match roots::beyond_filter(&ranking, cycle) {
+                    diagnosis.facts = causes::contributing(&ranking, cycle);
+                    match causes::beyond_filter(&ranking, cycle) {
                         Some(root) => {
                             diagnosis.facts.insert(0, format!("{}.", sentence(&filter_cause.1)));
                             root
@@ -111,12 +122,17 @@ fn sentence(clause: &str) -> String {
 }
 
 /// Withdraws whatever rests on something that was not seen.
-fn within_sight(decided: Diagnosis, sight: &Sight, pod: &Pod, cluster: &Cluster) -> Diagnosis {
+fn limit_to_coverage(
+    decided: Diagnosis,
+    coverage: &Coverage,
+    pod: &Pod,
+    cluster: &Cluster,
+) -> Diagnosis {
     let is_refusal = decided.verdict == Verdict::Unschedulable;
-    let obstacle = match &sight.blind {
-        Some(blind) => blind.clone(),
-        None if is_refusal || sight.doubts.is_empty() => return decided,
-        None => words::and(&sight.doubts),
+    let obstacle = match &coverage.fatal_gap {
+        Some(fatal_gap) => fatal_gap.clone(),
+        None if is_refusal || coverage.doubts.is_empty() => return decided,
+        None => words::and(&coverage.doubts),
     };
     let so_far = match &decided.feasible_nodes {
         _ if cluster.nodes().is_empty() => None,

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use unstuck_core::words::{self, agree};
 use unstuck_scheduler::{
-    Candidate, Cycle, NoPreemption, NodeInfo, NodeObstacle, Preemption, Reason, objects::Pod,
+    Candidate, NoPreemption, NodeInfo, NodeObstacle, Preemption, Reason, SchedulingCycle,
+    objects::Pod,
 };
 
 use super::funnel;
@@ -76,7 +77,7 @@ pub fn awaiting(pod: &Pod, victims: &[Arc<Pod>]) -> String {
     format!("it waits for {names}, preempted on {node}, to finish terminating")
 }
 
-pub fn why_not(cycle: &Cycle, why: &NoPreemption, sees_pods: bool) -> String {
+pub fn why_not(cycle: &SchedulingCycle, why: &NoPreemption, sees_pods: bool) -> String {
     let NoPreemption::Obstacles(obstacles) = why else {
         return "Preemption does not help: its preemptionPolicy is Never.".into();
     };

@@ -9,51 +9,53 @@ use unstuck_core::report::Severity;
 use unstuck_core::snapshot::{Needs, Request};
 use unstuck_core::words;
 use unstuck_scheduler::objects::{Node, Pod};
-use unstuck_scheduler::{Cluster, Cycle, Resources, same};
+use unstuck_scheduler::{Cluster, Resources, SchedulingCycle, same};
 
 use super::{Attachment, gets_node, refused};
+use crate::analysis::coverage::{self, unfinished_pods};
 use crate::analysis::deadlock;
 use crate::analysis::deadlock::addresses::{self, Address};
-use crate::analysis::remedy::{self, Home, Offer, Situation};
-use crate::analysis::sight::{self, unfinished_pods};
+use crate::analysis::remedy::{self, Candidate, EditTarget, Scenario};
 use crate::analysis::simulation::admission::{self, Denial};
 use crate::analysis::simulation::rollout::Rollout;
-use crate::analysis::simulation::{self, Taste, can_preempt, quota};
-use crate::analysis::{Answer, Case, Lookout, equivalence, model, observed, owners, subjects};
-use crate::kinds::{Ingress, LimitRange, PriorityClass, Quota, Service, Workload};
+use crate::analysis::simulation::{self, ScoringStrategy, can_preempt, quota};
+use crate::analysis::{
+    Answer, Context, FindingBuilder, equivalence, model, observed, owners, subjects,
+};
+use crate::kinds::{Ingress, LimitRange, PriorityClass, ResourceQuota, Service, Workload};
 use crate::query::Query;
 use crate::report::{Code, Verdict};
 
 /// How many kinds of waiting pod are tried in the room that a restart gives up.
-const TAKERS: usize = 50;
+const MAX_WAITING_CLASSES: usize = 50;
 
-pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
+pub fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> {
     let (namespace, mut failures) = (query.namespace.as_ref(), Vec::new());
     let named = query
         .targets
         .iter()
-        .flat_map(|target| subjects::locate(target, namespace, lookout, &mut failures))
+        .flat_map(|target| subjects::locate(target, namespace, context, &mut failures))
         .collect_vec();
-    let mut workloads = subjects::workloads_in(namespace, query, lookout, "they were not audited");
+    let mut workloads = subjects::workloads_in(namespace, query, context, "they were not audited");
     workloads.retain(|workload| {
         workload.has_rollouts()
             && (query.targets.is_empty() || named.contains(&workload.reference()))
     });
     if let Some(gap) =
-        lookout.inputs.request_all::<Node>().or(lookout.inputs.request(&unfinished_pods(None)))
+        context.inputs.request_all::<Node>().or(context.inputs.request(&unfinished_pods(None)))
     {
         failures.push(format!("the audit needs all nodes and pods: {}: {}", gap.what, gap.reason));
-        lookout.inputs.add_gap(gap);
+        context.inputs.add_gap(gap);
     }
-    for kind in [Ingress::KIND, LimitRange::KIND, Quota::KIND, PriorityClass::KIND] {
-        lookout.inputs.request(&Request::list_kind(kind, namespace));
+    for kind in [Ingress::KIND, LimitRange::KIND, ResourceQuota::KIND, PriorityClass::KIND] {
+        context.inputs.request(&Request::list_kind(kind, namespace));
     }
-    lookout.inputs.require_kind::<Service>(namespace, "a deadlock through them would be missed");
-    lookout.inputs.require_fetched()?;
+    context.inputs.require_kind::<Service>(namespace, "a deadlock through them would be missed");
+    context.inputs.require_fetched()?;
 
-    let cluster = model(query, lookout);
+    let cluster = model(query, context);
     let owned =
-        workloads.into_iter().map(|workload| (workload, owners::pods_of(&workload, lookout)));
+        workloads.into_iter().map(|workload| (workload, owners::pods_of(&workload, context)));
     let is_stuck = |pod: &Arc<Pod>| pod.awaits_scheduler() && observed::is_refused(pod);
     let (stuck, running): (Vec<_>, Vec<_>) = owned.partition(|(_, pods)| pods.iter().any(is_stuck));
     let stuck = stuck.iter().map(|(workload, _)| {
@@ -61,7 +63,7 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
             "{} has an unschedulable pod already; leave out --audit to see why.",
             workload.reference()
         );
-        Case::about(workload.reference(), Code::AlreadyStuck, Severity::Warning, message)
+        FindingBuilder::new(workload.reference(), Code::AlreadyStuck, Severity::Warning, message)
     });
     let running = running
         .into_iter()
@@ -72,51 +74,54 @@ pub fn answer(query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
         })
         .collect_vec();
     for pod in running.iter().flat_map(|(_, pods)| pods.iter().unique_by(|pod| &pod.spec.volumes)) {
-        sight::survey(pod, lookout).gaps.into_iter().for_each(|gap| lookout.inputs.add_gap(gap));
+        coverage::check(pod, context).gaps.into_iter().for_each(|gap| context.inputs.add_gap(gap));
     }
-    lookout.inputs.require_fetched()?;
+    context.inputs.require_fetched()?;
 
-    let waiting = simulation::waiting(lookout.snapshot);
-    let takers = waiting
+    let waiting = simulation::waiting(context.snapshot);
+    let waiting_cycles = waiting
         .iter()
         .unique_by(|pod| equivalence::class(pod))
-        .take(TAKERS)
-        .map(|pod| Cycle::new(pod, &cluster))
+        .take(MAX_WAITING_CLASSES)
+        .map(|pod| SchedulingCycle::new(pod, &cluster))
         .collect_vec();
     let audits = running.iter().map(|(workload, pods)| Audit {
-        template: admitted(workload, lookout),
+        template: admitted(workload, context),
         workload: *workload,
         pods,
         cluster: &cluster,
         waiting: &waiting,
         query,
-        lookout,
+        context,
     });
-    let cases = stuck
+    let builders = stuck
         .chain(audits.filter_map(|audit| {
-            audit.refused().or_else(|| audit.overtaken(&takers)).or_else(|| audit.stalled())
+            audit
+                .refused()
+                .or_else(|| audit.loses_its_room(&waiting_cycles))
+                .or_else(|| audit.stalled())
         }))
         .collect();
     let all_clear = match running.len() {
         0 => format!(
             "No running workload to audit {}{}.",
             subjects::scope(namespace),
-            subjects::place(lookout.snapshot)
+            subjects::place(context.snapshot)
         ),
         count => format!(
             "{} {}{} would restart and roll out.",
             words::count(count, "workload"),
             namespace.map_or("in all namespaces".into(), |name| format!("in namespace {name}")),
-            subjects::place(lookout.snapshot)
+            subjects::place(context.snapshot)
         ),
     };
-    Ok(Answer { cases, failures, all_clear, ..Answer::default() })
+    Ok(Answer { builders, failures, all_clear, ..Answer::default() })
 }
 
-fn admitted(workload: &Workload, lookout: &Lookout) -> Result<Pod, Denial> {
+fn admitted(workload: &Workload, context: &Context) -> Result<Pod, Denial> {
     let metadata =
         json!({"name": workload.metadata.name, "namespace": workload.metadata.namespace});
-    admission::admit_anew(&metadata, workload.template().spec(), lookout)
+    admission::admit_anew(&metadata, workload.template().spec(), context)
 }
 
 struct Audit<'a, 's> {
@@ -127,7 +132,7 @@ struct Audit<'a, 's> {
     cluster: &'a Cluster<'s>,
     waiting: &'a [Arc<Pod>],
     query: &'a Query,
-    lookout: &'a Lookout<'s>,
+    context: &'a Context<'s>,
 }
 
 impl<'a, 's> Audit<'a, 's> {
@@ -154,21 +159,21 @@ impl<'a, 's> Audit<'a, 's> {
     }
 
     /// A next pod that the API server would not take.
-    fn refused(&self) -> Option<Case> {
+    fn refused(&self) -> Option<FindingBuilder> {
         if let Some(denial) =
             self.template.as_ref().err().filter(|denial| denial.code != Code::VerdictUnknown)
         {
-            return Some(self.case(
+            return Some(self.builder(
                 Code::RestartWouldNotFit,
                 format!("would have its next pod refused: {}", denial.why),
                 Vec::new(),
             ));
         }
-        let surges = self.workload.pace(self.workload.desired()).unavailable == 0;
+        let surges = self.workload.rollout_limits().unavailable == 0;
         let gone = if surges { &[][..] } else { std::slice::from_ref(self.model()) };
-        let denial = quota::check(&self.next([self.model()]), gone, self.lookout).err()?;
+        let denial = quota::check(&self.next([self.model()]), gone, self.context).err()?;
         Some(match surges {
-            true => self.case(
+            true => self.builder(
                 Code::DeadlockRisk,
                 format!(
                     "would stall in its next rollout, which starts a pod before it stops one: {}",
@@ -176,7 +181,7 @@ impl<'a, 's> Audit<'a, 's> {
                 ),
                 Vec::new(),
             ),
-            false => self.case(
+            false => self.builder(
                 Code::RestartWouldNotFit,
                 format!("would have its next pod refused: {}", denial.why),
                 Vec::new(),
@@ -190,39 +195,39 @@ impl<'a, 's> Audit<'a, 's> {
         newest.unwrap_or(&self.pods[0])
     }
 
-    fn situation<'b>(
-        &'b self,
-        pods: &'b [Arc<Pod>],
-        cluster: &'b Cluster<'s>,
-    ) -> Situation<'b, 's> {
-        let home = Home::of(self.model(), self.lookout);
-        Situation {
+    fn scenario<'b>(&'b self, pods: &'b [Arc<Pod>], cluster: &'b Cluster<'s>) -> Scenario<'b, 's> {
+        let edit_target = EditTarget::for_pod(self.model(), self.context);
+        Scenario {
             pods,
             cluster,
             waiting: self.waiting,
             deadlock: None,
-            home,
-            is_supposed: true,
+            edit_target,
+            is_hypothetical: true,
             kubectl: &self.query.kubectl,
-            lookout: self.lookout,
+            context: self.context,
         }
     }
 
-    fn case(&self, code: Code, clause: String, offers: Vec<Offer>) -> Case {
+    fn builder(&self, code: Code, clause: String, candidates: Vec<Candidate>) -> FindingBuilder {
         let object = self.workload.reference();
-        let mut case =
-            Case::about(object.clone(), code, Severity::Warning, format!("{object} {clause}."));
-        remedy::attach(offers, &mut case);
-        case
+        let mut builder = FindingBuilder::new(
+            object.clone(),
+            code,
+            Severity::Warning,
+            format!("{object} {clause}."),
+        );
+        remedy::attach(candidates, &mut builder);
+        builder
     }
 
     /// A restart that stops every pod leaves a gap, in which a waiting pod can take the room.
-    fn overtaken(&self, takers: &[Cycle]) -> Option<Case> {
-        let Self { workload, pods, cluster, lookout, .. } = *self;
-        let stops_all = workload.desired() == 1
-            || workload.pace(workload.desired()).unavailable >= workload.desired();
+    fn loses_its_room(&self, waiting_cycles: &[SchedulingCycle]) -> Option<FindingBuilder> {
+        let Self { workload, pods, cluster, context, .. } = *self;
+        let stops_all =
+            workload.desired() == 1 || workload.rollout_limits().unavailable >= workload.desired();
         let is_own = |pod: &Pod| pods.iter().any(|own| same(own, pod));
-        let could_take = |cycle: &Cycle| {
+        let could_take = |cycle: &SchedulingCycle| {
             let nodes = pods.iter().filter_map(|pod| cluster.node(&pod.node));
             !is_own(cycle.pod)
                 && !can_preempt(self.model(), cycle.pod)
@@ -235,13 +240,13 @@ impl<'a, 's> Audit<'a, 's> {
         if !stops_all || workload.is_per_node() {
             return None;
         }
-        let addresses = Address::of(std::slice::from_ref(self.model()), lookout);
+        let addresses = Address::for_pods(std::slice::from_ref(self.model()), context);
         let is_worker = |pod: &Pod| {
             !is_own(pod)
                 && addresses::is_worker(pod)
                 && addresses.iter().any(|address| address.called_by(pod).is_some())
         };
-        let mut rivals = takers
+        let mut rivals = waiting_cycles
             .iter()
             .filter(|cycle| could_take(cycle))
             .map(|cycle| Arc::new(cycle.pod.clone()))
@@ -256,7 +261,7 @@ impl<'a, 's> Audit<'a, 's> {
             rivals.splice(
                 0..0,
                 next.filter(|pod| {
-                    !gets_node(pod, cluster) && could_take(&Cycle::new(pod, cluster))
+                    !gets_node(pod, cluster) && could_take(&SchedulingCycle::new(pod, cluster))
                 })
                 .map(Arc::new),
             );
@@ -269,25 +274,27 @@ impl<'a, 's> Audit<'a, 's> {
         }
         let taken = rivals
             .iter()
-            .filter_map(|rival| simulation::place(rival, &mut after, Taste::Pack))
-            .map(|landing| landing.pod)
+            .filter_map(|rival| {
+                simulation::place(rival, &mut after, ScoringStrategy::MostAllocated)
+            })
+            .map(|binding| binding.pod)
             .collect_vec();
         if gets_node(&new[0], &after) {
             return None;
         }
-        let (diagnosis, _) = refused(&new[0], &after, lookout, self.query.every_node);
-        let Some(deadlock) = deadlock::supposing(&new[0], &after, lookout) else {
+        let (diagnosis, _) = refused(&new[0], &after, context, self.query.every_node);
+        let Some(deadlock) = deadlock::find_hypothetical(&new[0], &after, context) else {
             let clause = format!(
                 "could lose its room in a restart: the waiting {} can take it first, and cannot be preempted",
                 words::some(&taken, taken.len(), 2)
             );
             return Some(
-                self.case(
+                self.builder(
                     Code::RestartWouldNotFit,
                     clause,
-                    remedy::search(&self.situation(&new, &after)),
+                    remedy::search(&self.scenario(&new, &after)),
                 )
-                .explained_by(&diagnosis),
+                .with_diagnosis(&diagnosis),
             );
         };
         let holders = deadlock.waits.iter().map(|wait| &wait.holder).collect_vec();
@@ -295,79 +302,78 @@ impl<'a, 's> Audit<'a, 's> {
             "can deadlock on its next restart: its worker {} would take the room that it gives up, and then wait for it",
             words::some(&holders, holders.len(), 2)
         );
-        let offers = remedy::search(&Situation {
-            deadlock: Some(&deadlock),
-            ..self.situation(&new, &after)
-        });
-        let mut case = self.case(Code::DeadlockRisk, clause, offers).explained_by(&diagnosis);
+        let candidates =
+            remedy::search(&Scenario { deadlock: Some(&deadlock), ..self.scenario(&new, &after) });
+        let mut builder =
+            self.builder(Code::DeadlockRisk, clause, candidates).with_diagnosis(&diagnosis);
         let calls = holders.iter().filter_map(|pod| {
             Some((pod, addresses.iter().find_map(|address| address.called_by(pod))?))
         });
-        case.finding.detail.facts.extend(
+        builder.finding.detail.facts.extend(
             calls.take(3).map(|(pod, call)| format!("{pod} depends on it. {}.", call.evidence)),
         );
-        case.finding.detail.facts.extend(deadlock.background(self.model(), lookout));
-        Some(case)
+        builder.finding.detail.facts.extend(deadlock.background(self.model(), context));
+        Some(builder)
     }
 
     /// A rollout that stops half way, or a pod that would not get its own place back.
-    fn stalled(&self) -> Option<Case> {
-        let Self { workload, pods, cluster, lookout, .. } = *self;
+    fn stalled(&self) -> Option<FindingBuilder> {
+        let Self { workload, pods, cluster, context, .. } = *self;
         let (desired, is_counted) = (workload.desired(), workload.uses_replica_sets());
-        let pace = workload.pace(desired);
+        let limits = workload.limits(desired);
         let new = match is_counted {
             true => self.next(std::iter::repeat_n(self.model(), desired)),
             false => self.next(pods),
         };
-        let rollout = Rollout { old: pods.to_vec(), new: new.clone(), pace };
-        if let Some(attachment) = Attachment::in_way_of(&rollout, cluster, lookout) {
-            return Some(self.case(Code::DeadlockRisk, attachment.clause(), Vec::new()));
+        let rollout = Rollout { old: pods.to_vec(), new: new.clone(), limits };
+        if let Some(attachment) = Attachment::in_way_of(&rollout, cluster, context) {
+            return Some(self.builder(Code::DeadlockRisk, attachment.clause(), Vec::new()));
         }
         // Most workloads need no simulation: there is a spare place, and each old pod leaves one.
-        let shared = Cycle::new(&new[0], cluster);
-        let is_reseated = |(index, old): (usize, &Arc<Pod>)| {
-            let own = (!is_counted).then(|| Cycle::new(&new[index], cluster));
+        let shared = SchedulingCycle::new(&new[0], cluster);
+        let gets_its_place_back = |(index, old): (usize, &Arc<Pod>)| {
+            let own = (!is_counted).then(|| SchedulingCycle::new(&new[index], cluster));
             let may_go =
-                |pod: &Pod| (same(pod, old) && (is_counted || pace.surge == 0)).then_some(());
+                |pod: &Pod| (same(pod, old) && (is_counted || limits.surge == 0)).then_some(());
             cluster.node(&old.node).is_some_and(|info| {
                 own.as_ref().unwrap_or(&shared).least_removal(info, may_go).is_some()
             })
         };
-        if (pace.unavailable > 0 || shared.feasible().next().is_some())
+        if (limits.unavailable > 0 || shared.feasible().next().is_some())
             && pods.len() >= new.len()
-            && pods.iter().enumerate().all(is_reseated)
+            && pods.iter().enumerate().all(gets_its_place_back)
         {
             return None;
         }
 
-        let run = Taste::BOTH
+        let run = ScoringStrategy::BOTH
             .into_iter()
-            .map(|taste| rollout.run(cluster, taste))
+            .map(|scoring| rollout.run(cluster, scoring))
             .find(|run| !run.stuck.is_empty())?;
-        let (diagnosis, why) = refused(&run.stuck[0], &run.cluster, lookout, self.query.every_node);
+        let (diagnosis, why) = refused(&run.stuck[0], &run.cluster, context, self.query.every_node);
         if diagnosis.verdict != Verdict::Unschedulable {
             return None;
         }
         let holders = run.kept.iter().filter(|pod| pod.is_bound()).collect_vec();
-        let case = if run.is_deadlocked() {
+        let builder = if run.is_deadlocked() {
             let clause = format!(
                 "would deadlock in its next rollout: a new pod needs what is held by {}, and the strategy stops no old pod until it is ready",
                 words::some(&holders, holders.len(), 2)
             );
-            self.case(
+            self.builder(
                 Code::DeadlockRisk,
                 clause,
-                remedy::looser_strategy(&self.situation(&run.stuck[..1], cluster))
+                remedy::looser_strategy(&self.scenario(&run.stuck[..1], cluster))
                     .into_iter()
                     .collect(),
             )
         } else {
-            self.case(
+            self.builder(
                 Code::RestartWouldNotFit,
                 format!("would not get a node back after a restart: {why}"),
-                remedy::search(&self.situation(&run.stuck[..1], &run.cluster)),
+                remedy::search(&self.scenario(&run.stuck[..1], &run.cluster)),
             )
         };
-        Some(case.explained_by(&diagnosis))
+        Some(builder.with_diagnosis(&diagnosis))
     }
 }

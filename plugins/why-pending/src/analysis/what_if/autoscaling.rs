@@ -8,7 +8,7 @@ use unstuck_core::{
 };
 
 use crate::{
-    analysis::Lookout,
+    analysis::Context,
     kinds::{HorizontalPodAutoscaler, Workload},
 };
 
@@ -46,29 +46,29 @@ fn target<'s>(autoscaler: &HorizontalPodAutoscaler, among: &'s Snapshot) -> Opti
 
 /// Asks for the autoscalers of the workloads and the workloads of the autoscalers, and notes those
 /// that cannot be found.
-pub fn survey<'m>(
+pub fn request_inputs<'m>(
     workloads: impl Iterator<Item = Workload<'m>>,
     manifests: &Snapshot,
-    lookout: &Lookout,
+    context: &Context,
 ) {
     for workload in workloads {
         if workload.is_scalable() && autoscaler_of(&workload, manifests, manifests).is_none() {
-            lookout
+            context
                 .inputs
                 .assume_none::<HorizontalPodAutoscaler>(Some(&workload.metadata.namespace));
         }
     }
     for autoscaler in manifests.all::<HorizontalPodAutoscaler>() {
         if let Some(kind) = autoscaler.target_kind() {
-            lookout.inputs.request(&Request::list_kind(kind, Some(&autoscaler.metadata.namespace)));
+            context.inputs.request(&Request::list_kind(kind, Some(&autoscaler.metadata.namespace)));
         }
-        if target(autoscaler, manifests).or(target(autoscaler, lookout.snapshot)).is_none() {
+        if target(autoscaler, manifests).or(target(autoscaler, context.snapshot)).is_none() {
             let (kind, name) = (&autoscaler.target().kind, &autoscaler.target().name);
             let why = match autoscaler.target_kind() {
                 Some(_) => "was not found",
                 None => "is of a kind that is not simulated",
             };
-            lookout.inputs.add_gap(Unchecked {
+            context.inputs.add_gap(Unchecked {
                 what: ObjectRef::to(autoscaler.as_ref()).to_string(),
                 reason: format!("its target {kind} {name} {why}, so minReplicas was not counted"),
             });

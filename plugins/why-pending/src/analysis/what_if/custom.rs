@@ -2,7 +2,7 @@
 
 use unstuck_core::{report::Unchecked, snapshot::Snapshot};
 
-use crate::{analysis::Lookout, kinds::OtherManifest};
+use crate::{analysis::Context, kinds::OtherManifest};
 
 /// The API groups in which no kind makes pods.
 const GROUPS_WITHOUT_PODS: [&str; 22] = [
@@ -42,9 +42,9 @@ const KINDS_WITHOUT_PODS: [(&str, &[&str]); 4] = [
 ];
 
 /// Lists each one as unchecked, unless its kind is known to make no pods.
-pub fn note_unsimulated(manifests: &Snapshot, lookout: &Lookout) {
+pub fn note_unsimulated(manifests: &Snapshot, context: &Context) {
     for other in manifests.all::<OtherManifest>().filter(|other| may_make_pods(other)) {
-        lookout.inputs.add_gap(Unchecked {
+        context.inputs.add_gap(Unchecked {
             what: format!("{} {}", other.kind, other.metadata.name),
             reason: format!(
                 "it is a custom resource of {}, and any pods that it makes are not simulated",

@@ -12,12 +12,12 @@ use super::autoscaling;
 use crate::analysis::simulation::NEXT_REVISION;
 use crate::analysis::simulation::admission::add_to;
 use crate::kinds::{
-    Controller, HorizontalPodAutoscaler, LabelValue, Pace, PodManifest, Template, Workload,
+    Controller, HorizontalPodAutoscaler, LabelValue, PodManifest, RolloutLimits, Template, Workload,
 };
 use crate::query::{DryRun, Query};
 
 /// More replicas than this are not simulated.
-pub const MOST: usize = 10_000;
+pub const MAX_REPLICAS: usize = 10_000;
 
 /// A Pod or a workload among the manifests.
 pub struct Manifest<'m> {
@@ -108,12 +108,12 @@ impl<'m> Manifest<'m> {
         ))
     }
 
-    pub fn pace(&self, replicas: usize) -> Pace {
+    pub fn limits(&self, replicas: usize) -> RolloutLimits {
         match self.workload.filter(|_| !self.keeps_its_pods()) {
             Some(workload) if workload.uses_replica_sets() || workload.is_per_node() => {
-                workload.pace(replicas)
+                workload.limits(replicas)
             }
-            _ => Pace { surge: 0, unavailable: replicas },
+            _ => RolloutLimits { surge: 0, unavailable: replicas },
         }
     }
 
@@ -142,7 +142,7 @@ impl<'m> Manifest<'m> {
             .workload
             .and_then(|workload| workload.spec.ordinals["start"].as_u64())
             .map_or(0, |start| start.min(u32::MAX.into()) as usize);
-        let each = (first..first + self.replicas(cluster.snapshot).min(MOST)).map(|ordinal| {
+        let each = (first..first + self.replicas(cluster.snapshot).min(MAX_REPLICAS)).map(|ordinal| {
             let name = if self.workload.is_some() { format!("{}-{ordinal}", self.object.name) } else { self.object.name.to_string() };
             let mut spec = spec.clone();
             for volume in self.workload.iter().flat_map(|workload| &workload.spec.volume_claim_templates).filter_map(|claim| claim["metadata"]["name"].as_str()) {

@@ -7,7 +7,7 @@ use unstuck_scheduler::{Cluster, same};
 use super::drafts::Manifest;
 use crate::{
     analysis::{
-        Case, Lookout,
+        Context, FindingBuilder,
         impact::{Change, Impact, Update},
         simulation::{self, admission::Denial, rollout::Rollout},
     },
@@ -17,30 +17,30 @@ use crate::{
 pub fn of_manifests<'a, 's: 'a>(
     rollouts: impl Iterator<Item = (&'a Manifest<'s>, &'a Result<Rollout, Denial>)>,
     cluster: &Cluster,
-    lookout: &Lookout,
+    context: &Context,
 ) -> Impact {
     let (mut waiting, mut updates, mut placed) =
-        (simulation::waiting(lookout.snapshot), Vec::new(), Vec::new());
+        (simulation::waiting(context.snapshot), Vec::new(), Vec::new());
     for (manifest, rollout) in rollouts {
-        let Ok(Rollout { old, new, pace }) = rollout else { continue };
+        let Ok(Rollout { old, new, limits }) = rollout else { continue };
         waiting.retain(|pod| !old.iter().any(|old| same(old, pod)));
         let running = old.iter().filter(|pod| pod.is_bound()).collect_vec();
         match manifest.workload.filter(|workload| workload.replaces_pods()) {
             Some(workload) if !running.is_empty() => {
-                let rollout = Rollout { old: old.clone(), new: new.clone(), pace: *pace };
+                let rollout = Rollout { old: old.clone(), new: new.clone(), limits: *limits };
                 updates.push(Update::new(&workload, rollout, new.len()));
             }
             _ => placed.extend(new.iter().skip(running.len()).cloned()),
         }
     }
-    Change { updates, placed, ..Change::to(cluster, &waiting) }.impact(lookout)
+    Change { updates, placed, ..Change::to(cluster, &waiting) }.impact(context)
 }
 
 /// A finding names the victims of one way in which the pods can land. This adds those of every other.
-pub fn add_other_victims(impact: &Impact, cases: &mut Vec<Case>) {
+pub fn add_other_victims(impact: &Impact, builders: &mut Vec<FindingBuilder>) {
     let is_named = |object: &ObjectRef| {
-        cases.iter().any(|case| {
-            case.finding.code == Code::WouldPreempt && case.finding.affects.contains(object)
+        builders.iter().any(|builder| {
+            builder.finding.code == Code::WouldPreempt && builder.finding.affects.contains(object)
         })
     };
     let others = impact.by(How::Preempted).map(|stopped| &stopped.pod);
@@ -49,21 +49,22 @@ pub fn add_other_victims(impact: &Impact, cases: &mut Vec<Case>) {
     let names = words::some(&others, others.len(), 3);
     let message =
         format!("Depending on ties and timing, the manifests could have {names} preempted.");
-    let index = match cases.iter().position(|case| case.finding.code == Code::WouldPreempt) {
+    let index = match builders.iter().position(|builder| builder.finding.code == Code::WouldPreempt)
+    {
         Some(index) => {
-            cases[index].finding.detail.facts.push(message);
+            builders[index].finding.detail.facts.push(message);
             index
         }
         None => {
-            cases.push(Case::about(
+            builders.push(FindingBuilder::new(
                 ObjectRef::to(first.as_ref()),
                 Code::WouldPreempt,
                 Severity::Warning,
                 message,
             ));
-            cases.len() - 1
+            builders.len() - 1
         }
     };
-    cases[index].finding.affects.extend(others.iter().map(|pod| ObjectRef::to(pod.as_ref())));
-    cases[index].finding.detail.lists_affected = true;
+    builders[index].finding.affects.extend(others.iter().map(|pod| ObjectRef::to(pod.as_ref())));
+    builders[index].finding.detail.lists_affected = true;
 }

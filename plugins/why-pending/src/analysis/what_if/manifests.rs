@@ -1,6 +1,6 @@
 //! `-f`: would these manifests schedule, every replica, if they were applied now?
 //!
-//! They are applied one after the other, once for each [`Taste`].
+//! They are applied one after the other, once for each [`ScoringStrategy`].
 
 use std::{
     cmp::Reverse,
@@ -18,23 +18,22 @@ use unstuck_core::{
 use unstuck_scheduler::{Cluster, same};
 
 use super::{
-    Attachment, autoscaling, custom,
+    Attachment,
+    admit::{check_quotas, rollout},
+    autoscaling, custom,
     drafts::Manifest,
-    gets_node,
-    intake::{check_quotas, rollout},
-    placed, refused,
+    gets_node, placed, refused,
     webhooks::Webhooks,
 };
 use crate::{
     analysis::{
-        Answer, Case, Lookout, claims, model, pending,
-        remedy::{self, Home, Situation},
-        sight,
+        Answer, Context, FindingBuilder, claims, coverage, model, pending,
+        remedy::{self, EditTarget, Scenario},
         simulation::{
-            self, Taste,
+            self, ScoringStrategy,
             admission::Denial,
             rollout::{Rollout, Run},
-            trial::Rivalry,
+            trial::Contention,
         },
         verdict,
     },
@@ -47,19 +46,23 @@ pub fn answer<'s>(
     manifests: &'s Snapshot,
     live: &'s Snapshot,
     query: &'s Query,
-    lookout: &Lookout<'s>,
+    context: &Context<'s>,
 ) -> Result<Answer, Needs> {
-    let cluster = model(query, lookout);
-    custom::note_unsimulated(manifests, lookout);
-    let webhooks = Webhooks::new(manifests, live, lookout);
+    let cluster = model(query, context);
+    custom::note_unsimulated(manifests, context);
+    let webhooks = Webhooks::new(manifests, live, context);
     let mut wanted = Manifest::all(manifests, live, query);
     wanted.retain(|manifest| query.selector.matches(manifest.labels()));
-    autoscaling::survey(wanted.iter().filter_map(|manifest| manifest.workload), manifests, lookout);
+    autoscaling::request_inputs(
+        wanted.iter().filter_map(|manifest| manifest.workload),
+        manifests,
+        context,
+    );
     let (manifests, mut rollouts, mut doubts) = (wanted, Vec::new(), HashMap::new());
     for manifest in &manifests {
         let earlier = rollouts.iter().flatten().collect_vec();
-        rollouts.push(rollout(manifest, &cluster, lookout).and_then(|rollout| {
-            check_quotas(&rollout, &earlier, lookout)?;
+        rollouts.push(rollout(manifest, &cluster, context).and_then(|rollout| {
+            check_quotas(&rollout, &earlier, context)?;
             if let Some(doubt) = webhooks.check(manifest, &rollout, &earlier)? {
                 doubts.insert(&manifest.object, doubt);
             }
@@ -71,14 +74,14 @@ pub fn answer<'s>(
         .flatten()
         .flat_map(|rollout| rollout.new.iter().unique_by(|pod| &pod.spec.volumes))
     {
-        sight::survey(pod, lookout);
+        coverage::check(pod, context);
     }
-    lookout.inputs.require_fetched()?;
+    context.inputs.require_fetched()?;
 
     let all_clear =
         "The manifests hold no Pod, and no workload of Kubernetes' own kinds.".to_owned();
     let mut answer = Answer { all_clear, ..Answer::default() };
-    let impact = super::impact::of_manifests(manifests.iter().zip(&rollouts), &cluster, lookout);
+    let impact = super::impact::of_manifests(manifests.iter().zip(&rollouts), &cluster, context);
     let mut clusters = [cluster.clone(), cluster];
     // The scheduler takes higher priorities first, and tries a pod again once its partner is there.
     let first = |rollout: &Result<Rollout, Denial>| {
@@ -102,23 +105,24 @@ pub fn answer<'s>(
         }
         put_off = 0;
         let first_entry = answer.pods.len();
-        let mut case = match rollout {
+        let mut builder = match rollout {
             Ok(rollout) => {
-                let runs = [0, 1].map(|index| rollout.run(&clusters[index], Taste::BOTH[index]));
-                let case = Applied {
+                let runs =
+                    [0, 1].map(|index| rollout.run(&clusters[index], ScoringStrategy::BOTH[index]));
+                let builder = Applied {
                     manifest,
                     rollout: &rollout,
                     before: &clusters[0],
                     runs: &runs,
                     query,
-                    lookout,
+                    context,
                 }
                 .judge(&mut answer.pods);
                 clusters = runs.map(|run| run.cluster);
-                case
+                builder
             }
             Err(Denial { code: Code::VerdictUnknown, why }) => unknown(&manifest.object, &why),
-            Err(Denial { code, why }) => Case::about(
+            Err(Denial { code, why }) => FindingBuilder::new(
                 manifest.object.clone(),
                 code,
                 Severity::Error,
@@ -126,34 +130,35 @@ pub fn answer<'s>(
             ),
         };
         if let Some(why) = doubts.get(&manifest.object) {
-            case = withheld(case, why, &mut answer.pods[first_entry..]);
+            builder = withheld(builder, why, &mut answer.pods[first_entry..]);
         }
-        case.finding.detail.facts.extend(manifest.autoscaler_evidence(lookout.snapshot));
-        if case.finding.code == Code::VerdictUnknown {
-            answer.failures.push(case.finding.message.trim_end_matches('.').into());
+        builder.finding.detail.facts.extend(manifest.autoscaler_evidence(context.snapshot));
+        if builder.finding.code == Code::VerdictUnknown {
+            answer.failures.push(builder.finding.message.trim_end_matches('.').into());
         }
-        answer.cases.push(case);
+        answer.builders.push(builder);
     }
-    answer.cases.extend(pending::slips(&answer.cases));
-    super::impact::add_other_victims(&impact, &mut answer.cases);
+    answer.builders.extend(pending::typos(&answer.builders));
+    super::impact::add_other_victims(&impact, &mut answer.builders);
     answer.impact = Some(impact);
     Ok(answer)
 }
 
 /// Turns the simulation's finding into evidence, and each verdict into `unknown`.
-fn withheld(simulated: Case, why: &str, entries: &mut [PodEntry]) -> Case {
+fn withheld(simulated: FindingBuilder, why: &str, entries: &mut [PodEntry]) -> FindingBuilder {
     entries.iter_mut().for_each(|entry| entry.diagnosis = Arc::default());
-    let mut case = unknown(&simulated.finding.object, why);
-    case.finding
+    let mut builder = unknown(&simulated.finding.object, why);
+    builder
+        .finding
         .detail
         .facts
         .push(format!("With its pods unchanged: {}", simulated.finding.message));
-    case.pods = simulated.pods;
-    case
+    builder.pods = simulated.pods;
+    builder
 }
 
-fn unknown(object: &ObjectRef, why: &str) -> Case {
-    Case::about(
+fn unknown(object: &ObjectRef, why: &str) -> FindingBuilder {
+    FindingBuilder::new(
         object.clone(),
         Code::VerdictUnknown,
         Severity::Warning,
@@ -169,18 +174,18 @@ struct Applied<'a, 's> {
     /// One for each taste.
     runs: &'a [Run<'s>; 2],
     query: &'a Query,
-    lookout: &'a Lookout<'s>,
+    context: &'a Context<'s>,
 }
 
 impl Applied<'_, '_> {
     /// Adds an entry for each pod, and gives the finding.
-    fn judge(&self, entries: &mut Vec<PodEntry>) -> Case {
-        let (Self { rollout, runs: [run, other], lookout, .. }, object) =
+    fn judge(&self, entries: &mut Vec<PodEntry>) -> FindingBuilder {
+        let (Self { rollout, runs: [run, other], context, .. }, object) =
             (*self, &self.manifest.object);
         let mut verdicts = run
-            .landings
+            .bindings
             .iter()
-            .map(|landing| (landing.pod.clone(), placed(landing, lookout)))
+            .map(|binding| (binding.pod.clone(), placed(binding, context)))
             .collect_vec();
         // With nothing before it, the first pod gets the same answer as if it were Pending now.
         if let Some((_, diagnosis)) = verdicts.first_mut().filter(|(pod, diagnosis)| {
@@ -188,9 +193,9 @@ impl Applied<'_, '_> {
                 && same(pod, &rollout.new[0])
                 && diagnosis.verdict != Verdict::Unknown
         }) {
-            *diagnosis = Arc::new(verdict::of(&rollout.new[0], self.before, lookout, true));
+            *diagnosis = Arc::new(verdict::diagnose(&rollout.new[0], self.before, context, true));
         }
-        let mut case = match (&run.stuck[..], &other.stuck[..]) {
+        let mut builder = match (&run.stuck[..], &other.stuck[..]) {
             ([], []) => {
                 match verdicts.iter().find(|(_, diagnosis)| diagnosis.verdict == Verdict::Unknown) {
                     Some((_, diagnosis)) => unknown(object, &diagnosis.cause),
@@ -198,7 +203,7 @@ impl Applied<'_, '_> {
                 }
             }
             ([first, ..], [_, ..]) => {
-                let (diagnosis, why) = refused(first, &run.cluster, lookout, true);
+                let (diagnosis, why) = refused(first, &run.cluster, context, true);
                 verdicts.extend(run.stuck.iter().map(|pod| (pod.clone(), diagnosis.clone())));
                 self.stuck(&diagnosis, &why)
             }
@@ -211,19 +216,19 @@ impl Applied<'_, '_> {
             }
         };
         entries.extend(verdicts.iter().map(|(pod, diagnosis)| PodEntry::new(pod, diagnosis)));
-        case.pods = rollout.new.iter().take(1).cloned().collect();
-        case
+        builder.pods = rollout.new.iter().take(1).cloned().collect();
+        builder
     }
 
-    fn scheduled(&self) -> Case {
-        let (Self { rollout, runs: [run, _], lookout, .. }, object) =
+    fn scheduled(&self) -> FindingBuilder {
+        let (Self { rollout, runs: [run, _], context, .. }, object) =
             (*self, &self.manifest.object);
         let how = if rollout.old.is_empty() || self.manifest.workload.is_none() {
             "schedule"
         } else {
             "roll out"
         };
-        let pods = match &run.landings[..] {
+        let pods = match &run.bindings[..] {
             [] => "it needs no new pod".to_owned(),
             [only] if only.choice.is_empty() => format!("its pod goes to {}", only.pod.node),
             [only] => {
@@ -232,31 +237,31 @@ impl Applied<'_, '_> {
             all => format!("all {} pods get a node", all.len()),
         };
         let about = |code, severity, but: &str| {
-            Case::about(
+            FindingBuilder::new(
                 object.clone(),
                 code,
                 severity,
                 format!("{object} would {how}: {pods}{but}."),
             )
         };
-        if let Some(attachment) = Attachment::in_way_of(rollout, self.before, lookout) {
+        if let Some(attachment) = Attachment::in_way_of(rollout, self.before, context) {
             let (code, severity) = if attachment.is_certain {
                 (Code::RolloutDeadlock, Severity::Error)
             } else {
                 (Code::DeadlockRisk, Severity::Warning)
             };
-            return Case::about(
+            return FindingBuilder::new(
                 object.clone(),
                 code,
                 severity,
                 format!("{object} {}.", attachment.clause()),
             );
         }
-        let mounts = run.landings.iter().flat_map(|landing| {
-            claims::of_pod(&landing.pod, lookout.snapshot)
+        let mounts = run.bindings.iter().flat_map(|binding| {
+            claims::of_pod(&binding.pod, context.snapshot)
                 .into_iter()
                 .filter(|claim| claim.is_single_node())
-                .map(|claim| (&claim.metadata.name, &landing.pod.node))
+                .map(|claim| (&claim.metadata.name, &binding.pod.node))
         });
         if let Some(claim) = mounts.unique().map(|(claim, _)| claim).duplicates().next() {
             return about(
@@ -265,35 +270,35 @@ impl Applied<'_, '_> {
                 &format!(", but they share the claim {claim}, which only one node may mount"),
             );
         }
-        let victims = run.landings.iter().flat_map(|landing| &landing.victims).collect_vec();
+        let victims = run.bindings.iter().flat_map(|binding| &binding.victims).collect_vec();
         if !victims.is_empty() {
-            let mut case = about(
+            let mut builder = about(
                 Code::WouldPreempt,
                 Severity::Warning,
                 &format!(", by preempting {}", words::some(&victims, victims.len(), 3)),
             );
-            case.finding.affects =
+            builder.finding.affects =
                 victims.iter().map(|victim| ObjectRef::to(victim.as_ref())).collect();
-            return case;
+            return builder;
         }
-        let waiting = simulation::waiting(lookout.snapshot)
+        let waiting = simulation::waiting(context.snapshot)
             .into_iter()
             .filter(|pod| !rollout.old.iter().any(|old| same(old, pod)))
             .collect_vec();
-        let before = self.before.limited_to(lookout.budget.remaining());
-        let rivalry = Rivalry::of(
+        let before = self.before.limited_to(context.budget.remaining());
+        let contention = Contention::new(
             &rollout.new[..rollout.new.len().min(1)],
             &before.without(&rollout.old),
             &waiting,
-            lookout,
+            context,
         );
-        let rivals = rivalry.contenders().collect_vec();
+        let rivals = contention.contenders().collect_vec();
         let is_at_risk = !rivals.is_empty()
-            && rivalry
-                .ballast(&rollout.new[0], &before, lookout)
-                .is_none_or(|crowded| !rollout.run(&crowded, Taste::Spread).stuck.is_empty());
-        lookout.has_budget(&before);
-        lookout.budget.spend(before.spent());
+            && contention.with_all_contenders(&rollout.new[0], &before, context).is_none_or(
+                |crowded| !rollout.run(&crowded, ScoringStrategy::LeastAllocated).stuck.is_empty(),
+            );
+        context.has_budget(&before);
+        context.budget.spend(before.spent());
         match is_at_risk {
             true => about(
                 Code::WouldCompete,
@@ -307,8 +312,8 @@ impl Applied<'_, '_> {
         }
     }
 
-    fn stuck(&self, diagnosis: &Arc<Diagnosis>, why: &str) -> Case {
-        let (Self { rollout, runs: [run, _], lookout, .. }, object) =
+    fn stuck(&self, diagnosis: &Arc<Diagnosis>, why: &str) -> FindingBuilder {
+        let (Self { rollout, runs: [run, _], context, .. }, object) =
             (*self, &self.manifest.object);
 
         let holders = run.kept.iter().filter(|pod| pod.is_bound()).collect_vec();
@@ -317,60 +322,60 @@ impl Applied<'_, '_> {
             (_, 1) => String::new(),
             (stuck, all) => format!(" {stuck} of its {all} pods"),
         };
-        let mut case = match diagnosis.verdict {
+        let mut builder = match diagnosis.verdict {
             Verdict::Unschedulable if is_deadlock => {
                 let old = words::some(&holders, holders.len(), 2);
                 let message = format!("{object} would deadlock in its rollout: a new pod needs what is held by {old}, and the strategy stops no old pod until it is ready.");
-                Case::about(object.clone(), Code::RolloutDeadlock, Severity::Error, message)
+                FindingBuilder::new(object.clone(), Code::RolloutDeadlock, Severity::Error, message)
             }
-            Verdict::Unschedulable => Case::about(object.clone(), diagnosis.code, Severity::Error, format!("{object} would not schedule{share}: {why}.")),
-            Verdict::Gated => Case::about(object.clone(), diagnosis.code, Severity::Warning, format!("{object} would make a pod that {}.", diagnosis.cause)),
+            Verdict::Unschedulable => FindingBuilder::new(object.clone(), diagnosis.code, Severity::Error, format!("{object} would not schedule{share}: {why}.")),
+            Verdict::Gated => FindingBuilder::new(object.clone(), diagnosis.code, Severity::Warning, format!("{object} would make a pod that {}.", diagnosis.cause)),
             _ => unknown(object, why),
         }
-        .explained_by(diagnosis);
-        case.finding.affects = run
+        .with_diagnosis(diagnosis);
+        builder.finding.affects = run
             .stuck
             .iter()
             .map(|pod| ObjectRef::to(pod.as_ref()))
             .filter(|pod| pod != object)
             .collect();
         if diagnosis.verdict == Verdict::Unschedulable {
-            let waiting = simulation::waiting(lookout.snapshot)
+            let waiting = simulation::waiting(context.snapshot)
                 .into_iter()
                 .filter(|pod| !rollout.old.iter().any(|old| same(old, pod)))
                 .collect_vec();
-            let home = Home::Manifest(object.clone());
-            let situation = Situation {
+            let edit_target = EditTarget::Manifest(object.clone());
+            let scenario = Scenario {
                 pods: &run.stuck,
                 cluster: &run.cluster,
                 waiting: &waiting,
                 deadlock: None,
-                home,
-                is_supposed: true,
+                edit_target,
+                is_hypothetical: true,
                 kubectl: &self.query.kubectl,
-                lookout,
+                context,
             };
-            let offers = match self.manifest.workload.filter(|_| is_deadlock) {
-                Some(workload) => remedy::looser_strategy(&Situation {
+            let candidates = match self.manifest.workload.filter(|_| is_deadlock) {
+                Some(workload) => remedy::looser_strategy(&Scenario {
                     pods: &rollout.new[..1],
                     cluster: self.before,
-                    home: Home::Template(workload),
-                    ..situation
+                    edit_target: EditTarget::Template(workload),
+                    ..scenario
                 })
                 .into_iter()
                 .collect(),
-                None => remedy::search(&situation),
+                None => remedy::search(&scenario),
             };
             // The change belongs in the manifest, and not on the cluster.
-            let offers = offers.into_iter().map(|mut offer| {
-                if offer.plan().for_git.is_some() {
-                    offer.remedy.detail.plan = Plan::default();
-                    offer.remedy.commands.clear();
+            let candidates = candidates.into_iter().map(|mut candidate| {
+                if candidate.plan().for_git.is_some() {
+                    candidate.remedy.detail.plan = Plan::default();
+                    candidate.remedy.commands.clear();
                 }
-                offer
+                candidate
             });
-            remedy::attach(offers.collect(), &mut case);
+            remedy::attach(candidates.collect(), &mut builder);
         }
-        case
+        builder
     }
 }

@@ -1,12 +1,12 @@
 //! Questions about what has not happened yet.
 
+mod admit;
 pub mod audit;
 mod autoscaling;
 mod custom;
 mod drafts;
 pub mod drain;
 mod impact;
-mod intake;
 pub mod manifests;
 mod mutations;
 mod new_claims;
@@ -16,25 +16,26 @@ mod webhooks;
 use std::sync::Arc;
 
 use unstuck_core::Name;
-use unstuck_scheduler::{Cluster, Cycle, Placement, objects::Pod, same};
+use unstuck_scheduler::{Cluster, Placement, SchedulingCycle, objects::Pod, same};
 
 pub use self::{drafts::controller_labels, overlay::overlay};
 use super::{
-    Lookout,
-    roots::volumes,
-    sight,
-    simulation::{Landing, rollout::Rollout},
+    Context,
+    causes::volumes,
+    coverage,
+    simulation::{Binding, rollout::Rollout},
     verdict,
 };
 use crate::report::{Diagnosis, PreemptionEntry, Verdict};
 
 /// The verdict on a pod that a simulation placed, which is only as good as what was in sight.
-fn placed(Landing { pod, choice, victims }: &Landing, lookout: &Lookout) -> Arc<Diagnosis> {
-    let sight = sight::survey(pod, lookout);
-    sight.gaps.iter().for_each(|gap| lookout.inputs.add_gap(gap.clone()));
+fn placed(Binding { pod, choice, victims }: &Binding, context: &Context) -> Arc<Diagnosis> {
+    let coverage = coverage::check(pod, context);
+    coverage.gaps.iter().for_each(|gap| context.inputs.add_gap(gap.clone()));
     let mut diagnosis = Diagnosis::default();
-    if !sight.is_clear() {
-        diagnosis.cause = unstuck_core::words::and(sight.blind.iter().chain(&sight.doubts));
+    if !coverage.is_complete() {
+        diagnosis.cause =
+            unstuck_core::words::and(coverage.fatal_gap.iter().chain(&coverage.doubts));
     } else if victims.is_empty() {
         (diagnosis.verdict, diagnosis.feasible_nodes) = (Verdict::Fits, Some(choice.clone()));
     } else {
@@ -54,10 +55,10 @@ fn placed(Landing { pod, choice, victims }: &Landing, lookout: &Lookout) -> Arc<
 fn refused(
     pod: &Pod,
     cluster: &Cluster,
-    lookout: &Lookout,
+    context: &Context,
     every_node: bool,
 ) -> (Arc<Diagnosis>, String) {
-    let diagnosis = verdict::of(pod, cluster, lookout, every_node);
+    let diagnosis = verdict::diagnose(pod, cluster, context, every_node);
     let why = diagnosis
         .cause
         .split_once(": ")
@@ -75,11 +76,11 @@ struct Attachment {
 }
 
 impl Attachment {
-    fn in_way_of(rollout: &Rollout, cluster: &Cluster, lookout: &Lookout) -> Option<Self> {
-        let new = rollout.new.first().filter(|_| rollout.pace.unavailable == 0)?;
-        let (claim, holder) = volumes::attached_elsewhere(new, lookout, false)
+    fn in_way_of(rollout: &Rollout, cluster: &Cluster, context: &Context) -> Option<Self> {
+        let new = rollout.new.first().filter(|_| rollout.limits.unavailable == 0)?;
+        let (claim, holder) = volumes::attached_elsewhere(new, context, false)
             .filter(|(_, holder)| rollout.old.iter().any(|old| same(old, holder)))?;
-        let cycle = Cycle::new(new, cluster);
+        let cycle = SchedulingCycle::new(new, cluster);
         let (beside, apart): (Vec<_>, Vec<_>) =
             cycle.feasible().partition(|info| *info.name() == holder.node);
         (!apart.is_empty()).then(|| Self {
@@ -105,7 +106,7 @@ impl Attachment {
 }
 
 fn gets_node(pod: &Pod, cluster: &Cluster) -> bool {
-    !matches!(Cycle::new(pod, cluster).placement(), Placement::None)
+    !matches!(SchedulingCycle::new(pod, cluster).placement(), Placement::None)
 }
 
 #[cfg(test)]

@@ -7,37 +7,37 @@ use unstuck_core::objects::{Toleration, from_json};
 use unstuck_core::snapshot::Request;
 use unstuck_scheduler::objects::{Container, Pod, PodSpec};
 
-use crate::analysis::Lookout;
+use crate::analysis::Context;
 use crate::kinds::{CONTROLLERS, Controller, LimitRange, Workload};
 
 /// The first difference that the simulation of admission does not explain, as a clause.
-pub fn in_namespace(namespace: &Name, lookout: &Lookout) -> Option<String> {
-    let pods = lookout.snapshot.in_namespace::<Pod>(namespace);
+pub fn in_namespace(namespace: &Name, context: &Context) -> Option<String> {
+    let pods = context.snapshot.in_namespace::<Pod>(namespace);
     let running = pods.filter(|pod| pod.is_bound() && !pod.is_finished());
     let mut distinct = running.unique_by(|pod| (pod.metadata.controller(), &pod.spec));
     distinct.find_map(|pod| {
-        let workload = template_owner(pod, lookout)?;
+        let workload = template_owner(pod, context)?;
         let template: PodSpec = from_json(&workload.template().spec().to_string()).ok()?;
         let added = added_container(&pod.spec, &template)
-            .or_else(|| added_request(pod, &template, lookout))
+            .or_else(|| added_request(pod, &template, context))
             .or_else(|| added_placement(&pod.spec, &template, &workload).map(String::from))?;
         Some(format!("the running pod {pod} has {added} that its template lacks"))
     })
 }
 
 /// The workload whose template the pod was made from. In a rollout that may not be its controller's.
-fn template_owner<'s>(pod: &Pod, lookout: &Lookout<'s>) -> Option<Workload<'s>> {
+fn template_owner<'s>(pod: &Pod, context: &Context<'s>) -> Option<Workload<'s>> {
     let (owner, namespace) = (pod.metadata.controller()?, pod.namespace());
     let kind = Controller::declared(&owner.api_version, &owner.kind)?.kind;
-    let is_seen = lookout.inputs.request(&Request::list_kind(kind, Some(namespace))).is_none();
-    let workload = Workload::get(lookout.snapshot, kind, namespace, &owner.name).or_else(|| {
+    let is_seen = context.inputs.request(&Request::list_kind(kind, Some(namespace))).is_none();
+    let workload = Workload::get(context.snapshot, kind, namespace, &owner.name).or_else(|| {
         // A dump may have Deployments without their ReplicaSets.
         let (name, _hash) = owner.name.rsplit_once('-')?;
         let mut parents = CONTROLLERS
             .iter()
             .filter(|it| !is_seen && it.uses_replica_sets() && it.child == Some(kind));
         parents.find_map(|parent| {
-            Workload::get(lookout.snapshot, parent.kind, namespace, &name.into())
+            Workload::get(context.snapshot, parent.kind, namespace, &name.into())
         })
     });
     workload.filter(|it| it.is_rolled_out() && it.template().spec()["containers"].is_array())
@@ -50,9 +50,9 @@ fn added_container(pod: &PodSpec, template: &PodSpec) -> Option<String> {
 }
 
 /// A limit becomes the request where there is none, and a LimitRange gives a default.
-fn added_request(pod: &Pod, template: &PodSpec, lookout: &Lookout) -> Option<String> {
+fn added_request(pod: &Pod, template: &PodSpec, context: &Context) -> Option<String> {
     let has_default = |resource: &str| {
-        let ranges = lookout.snapshot.in_namespace::<LimitRange>(pod.namespace());
+        let ranges = context.snapshot.in_namespace::<LimitRange>(pod.namespace());
         let mut limits = ranges.flat_map(|range| &range.spec.limits);
         limits.any(|limit| {
             [&limit.default_request, &limit.default, &limit.max, &limit.min]

@@ -5,34 +5,35 @@ use std::{collections::HashSet, sync::Arc};
 use itertools::Itertools;
 use unstuck_core::{objects::Object, quantity::Quantity, report::Unchecked, selector::Labels};
 use unstuck_scheduler::{
-    Cluster, Cycle,
+    Cluster, SchedulingCycle,
     objects::{Pod, Volume},
 };
 
 use super::overlay::NEW_CLAIM;
 use crate::{
-    analysis::{Lookout, claims, simulation::admission::Denial},
-    kinds::{Claim, CsiNode, PersistentVolume, Quota, StorageClass},
+    analysis::{Context, claims, simulation::admission::Denial},
+    kinds::{CsiNode, PersistentVolume, PersistentVolumeClaim, ResourceQuota, StorageClass},
     report::Code,
 };
 
-fn is_new(claim: &Claim) -> bool {
+fn is_new(claim: &PersistentVolumeClaim) -> bool {
     claim.status.phase == NEW_CLAIM
 }
 
 /// Fails if a quota has no room for all new claims of the namespace, and these pods need one.
-pub fn check_quotas(pods: &[Pod], lookout: &Lookout) -> Result<(), Denial> {
-    let snapshot = lookout.snapshot;
+pub fn check_quotas(pods: &[Pod], context: &Context) -> Result<(), Denial> {
+    let snapshot = context.snapshot;
     let own = pods.iter().flat_map(|pod| claims::of_pod(pod, snapshot));
     let own = own.filter(|claim| is_new(claim)).collect_vec();
     let Some(namespace) = own.first().map(|claim| &claim.metadata.namespace) else { return Ok(()) };
     let (new, existing): (Vec<_>, Vec<_>) =
-        snapshot.in_namespace::<Claim>(namespace).partition(|claim| is_new(claim));
-    let is_unscoped =
-        |quota: &&Arc<Quota>| quota.spec.scopes.is_empty() && quota.spec.scope_selector.is_null();
-    for quota in snapshot.in_namespace::<Quota>(namespace).filter(is_unscoped) {
+        snapshot.in_namespace::<PersistentVolumeClaim>(namespace).partition(|claim| is_new(claim));
+    let is_unscoped = |quota: &&Arc<ResourceQuota>| {
+        quota.spec.scopes.is_empty() && quota.spec.scope_selector.is_null()
+    };
+    for quota in snapshot.in_namespace::<ResourceQuota>(namespace).filter(is_unscoped) {
         for (name, hard) in quota.spec.hard.iter() {
-            let sum = |claims: &[&Arc<Claim>]| {
+            let sum = |claims: &[&Arc<PersistentVolumeClaim>]| {
                 claims.iter().map(|claim| charge(claim, name)).fold(0, i64::saturating_add)
             };
             // A quota that is new has not counted the existing claims yet.
@@ -52,7 +53,7 @@ pub fn check_quotas(pods: &[Pod], lookout: &Lookout) -> Result<(), Denial> {
 }
 
 /// What a claim counts towards one entry of a quota, in thousandths.
-fn charge(claim: &Claim, entry: &str) -> i64 {
+fn charge(claim: &PersistentVolumeClaim, entry: &str) -> i64 {
     let resource = match entry.split_once(".storageclass.storage.k8s.io/") {
         Some((class, _)) if claim.class() != class => return 0,
         Some((_, resource)) => resource,
@@ -67,8 +68,8 @@ fn charge(claim: &Claim, entry: &str) -> i64 {
 
 /// A new claim that does not wait for its pod is bound by a controller, which is not simulated.
 /// Gives the pod without the claims that cannot limit its choice of node.
-pub fn bind(mut pod: Pod, cluster: &Cluster, lookout: &Lookout) -> Result<Pod, Denial> {
-    let (snapshot, mut provisioned) = (lookout.snapshot, Vec::new());
+pub fn bind(mut pod: Pod, cluster: &Cluster, context: &Context) -> Result<Pod, Denial> {
+    let (snapshot, mut provisioned) = (context.snapshot, Vec::new());
     for claim in claims::of_pod(&pod, snapshot).into_iter().filter(|claim| is_new(claim)) {
         let name = &claim.metadata.name;
         let is_free = |volume: &Arc<PersistentVolume>| {
@@ -86,8 +87,8 @@ pub fn bind(mut pod: Pod, cluster: &Cluster, lookout: &Lookout) -> Result<Pod, D
                     Volume::Disk(_) => true,
                 });
             }
-            _ if lookout.inputs.request_all::<StorageClass>().is_some()
-                || lookout.inputs.request_all::<PersistentVolume>().is_some()
+            _ if context.inputs.request_all::<StorageClass>().is_some()
+                || context.inputs.request_all::<PersistentVolume>().is_some()
                 || snapshot.all::<PersistentVolume>().any(is_free) =>
             {
                 return Err(Denial {
@@ -100,7 +101,7 @@ pub fn bind(mut pod: Pod, cluster: &Cluster, lookout: &Lookout) -> Result<Pod, D
     }
     for (claim, class) in provisioned {
         let name = &class.metadata.name;
-        if let Some(zone) = zone_without_room(&pod, class, cluster, lookout) {
+        if let Some(zone) = zone_without_room(&pod, class, cluster, context) {
             let why = format!(
                 "StorageClass {name} binds at once, so the volume for {claim} may be made in {zone}, where no node takes the pod"
             );
@@ -109,7 +110,9 @@ pub fn bind(mut pod: Pod, cluster: &Cluster, lookout: &Lookout) -> Result<Pod, D
         let reason = format!(
             "StorageClass {name} binds at once, so where its new volumes go was not simulated"
         );
-        lookout.inputs.add_gap(Unchecked { what: Claim::KIND.plural_name(), reason });
+        context
+            .inputs
+            .add_gap(Unchecked { what: PersistentVolumeClaim::KIND.plural_name(), reason });
     }
     Ok(pod)
 }
@@ -119,10 +122,10 @@ fn zone_without_room(
     pod: &Pod,
     class: &StorageClass,
     cluster: &Cluster,
-    lookout: &Lookout,
+    context: &Context,
 ) -> Option<String> {
-    lookout.inputs.request_all::<CsiNode>();
-    let reported = lookout.snapshot.all::<CsiNode>();
+    context.inputs.request_all::<CsiNode>();
+    let reported = context.snapshot.all::<CsiNode>();
     let reported = reported.flat_map(|node| node.topology_keys(&class.provisioner));
     // A driver whose volumes reach every node may still report a key for each node.
     let zonal = reported.filter(|key| key.ends_with("zone"));
@@ -133,7 +136,7 @@ fn zone_without_room(
     let zone = |labels: &Labels| {
         keys.iter().filter_map(|key| Some(format!("{key}={}", labels.get(key)?))).join(",")
     };
-    let cycle = Cycle::new(pod, cluster);
+    let cycle = SchedulingCycle::new(pod, cluster);
     let open: HashSet<_> = cycle.feasible().map(|node| zone(node.labels())).collect();
     let allowed = cluster.nodes().iter().filter(|node| class.allows(node.labels()));
     let mut zones = allowed.map(|node| zone(node.labels()));

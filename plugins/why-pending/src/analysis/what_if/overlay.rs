@@ -10,11 +10,11 @@ use unstuck_scheduler::{Cluster, Release, objects::Node};
 
 use super::{autoscaling, drafts::Manifest, webhooks::namespace_request};
 use crate::{
-    analysis::{Lookout, sight::unfinished_pods},
+    analysis::{Context, coverage::unfinished_pods},
     kinds::{
-        Claim, LimitRange, MutatingWebhookConfiguration, Namespace, PersistentVolume,
-        PriorityClass, Quota, ReplicaSet, RuntimeClass, StorageClass, ValidatingAdmissionPolicy,
-        ValidatingWebhookConfiguration,
+        LimitRange, MutatingWebhookConfiguration, Namespace, PersistentVolume,
+        PersistentVolumeClaim, PriorityClass, ReplicaSet, ResourceQuota, RuntimeClass,
+        StorageClass, ValidatingAdmissionPolicy, ValidatingWebhookConfiguration,
     },
     query::Query,
 };
@@ -27,28 +27,28 @@ pub fn overlay(
     manifests: &Snapshot,
     query: &Query,
 ) -> Result<Snapshot, Needs> {
-    let (lookout, workloads) = (Lookout::new(snapshot), Manifest::all(manifests, snapshot, query));
-    autoscaling::survey(
+    let (context, workloads) = (Context::new(snapshot), Manifest::all(manifests, snapshot, query));
+    autoscaling::request_inputs(
         workloads.iter().filter_map(|manifest| manifest.workload),
         manifests,
-        &lookout,
+        &context,
     );
     for namespace in manifests.all::<Namespace>() {
-        lookout.inputs.request(&namespace_request(&namespace.metadata.name));
+        context.inputs.request(&namespace_request(&namespace.metadata.name));
     }
-    lookout.inputs.request_all::<Node>();
-    lookout.inputs.request(&unfinished_pods(None));
+    context.inputs.request_all::<Node>();
+    context.inputs.request(&unfinished_pods(None));
     for Manifest { object, workload, .. } in &workloads {
         let namespace = Some(&object.namespace);
         for kind in workload
             .iter()
             .flat_map(|workload| [workload.kind, ReplicaSet::KIND])
-            .chain([LimitRange::KIND, Quota::KIND])
+            .chain([LimitRange::KIND, ResourceQuota::KIND])
         {
-            lookout.inputs.request(&Request::list_kind(kind, namespace));
+            context.inputs.request(&Request::list_kind(kind, namespace));
         }
     }
-    lookout.inputs.require_fetched()?;
+    context.inputs.require_fetched()?;
 
     let cluster = Cluster::new(snapshot, Release::NEWEST.features());
     let made = workloads.iter().flat_map(|manifest| {
@@ -58,15 +58,21 @@ pub fn overlay(
             .flat_map(|draft| manifest.claims(draft))
             .collect::<Vec<_>>()
     });
-    let made =
-        made.filter_map(|claim| Claim::decode(&claim.to_string(), &mut Pool::default()).ok());
-    let claims: Vec<_> =
-        manifests.all::<Claim>().map(|claim| claim.as_ref().clone()).chain(made).collect();
+    let made = made.filter_map(|claim| {
+        PersistentVolumeClaim::decode(&claim.to_string(), &mut Pool::default()).ok()
+    });
+    let claims: Vec<_> = manifests
+        .all::<PersistentVolumeClaim>()
+        .map(|claim| claim.as_ref().clone())
+        .chain(made)
+        .collect();
     for claim in &claims {
-        lookout.inputs.request(&Request::list::<Claim>(Some(&claim.metadata.namespace)));
-        lookout.inputs.request_all::<StorageClass>();
+        context
+            .inputs
+            .request(&Request::list::<PersistentVolumeClaim>(Some(&claim.metadata.namespace)));
+        context.inputs.request_all::<StorageClass>();
     }
-    lookout.inputs.require_fetched()?;
+    context.inputs.require_fetched()?;
 
     let mut overlay = snapshot.fork();
     macro_rules! put {
@@ -77,9 +83,9 @@ pub fn overlay(
     for namespace in manifests.all::<Namespace>() {
         overlay.put(Arc::new(applied(namespace, snapshot)));
     }
-    for quota in manifests.all::<Quota>() {
-        let live = snapshot.get::<Quota>(&quota.metadata.namespace, &quota.metadata.name);
-        overlay.put(Arc::new(Quota {
+    for quota in manifests.all::<ResourceQuota>() {
+        let live = snapshot.get::<ResourceQuota>(&quota.metadata.namespace, &quota.metadata.name);
+        overlay.put(Arc::new(ResourceQuota {
             status: live.unwrap_or(quota).status.clone(),
             ..quota.as_ref().clone()
         }));
@@ -99,7 +105,9 @@ pub fn overlay(
         .max_by_key(|class| class.metadata.created)
         .map(|class| class.metadata.name.clone());
     for mut claim in claims.into_iter().filter(|claim| {
-        snapshot.get::<Claim>(&claim.metadata.namespace, &claim.metadata.name).is_none()
+        snapshot
+            .get::<PersistentVolumeClaim>(&claim.metadata.namespace, &claim.metadata.name)
+            .is_none()
     }) {
         claim.spec.storage_class_name = claim.spec.storage_class_name.or_else(|| default.clone());
         claim.status.phase = NEW_CLAIM.into();

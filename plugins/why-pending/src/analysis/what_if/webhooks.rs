@@ -17,12 +17,12 @@ use unstuck_scheduler::objects::Pod;
 use super::{drafts::Manifest, mutations};
 use crate::{
     analysis::{
-        Lookout,
+        Context,
         missing_pods::REFUSALS,
         simulation::{admission::Denial, rollout::Rollout},
     },
     kinds::{
-        AdmissionScope, LimitRange, MutatingWebhookConfiguration, Namespace, Quota,
+        AdmissionScope, LimitRange, MutatingWebhookConfiguration, Namespace, ResourceQuota,
         ValidatingAdmissionPolicy, ValidatingWebhookConfiguration,
     },
     query::DryRun,
@@ -48,14 +48,14 @@ pub struct Webhooks<'a, 's> {
     manifests: &'a Snapshot,
     /// The cluster as it is. The lookout has it with the manifests applied.
     live: &'a Snapshot,
-    lookout: &'a Lookout<'s>,
+    context: &'a Context<'s>,
     /// What the running pods of each namespace show.
     mutations: RefCell<HashMap<Name, Option<String>>>,
 }
 
 impl<'a, 's> Webhooks<'a, 's> {
-    pub fn new(manifests: &'a Snapshot, live: &'a Snapshot, lookout: &'a Lookout<'s>) -> Self {
-        Self { manifests, live, lookout, mutations: RefCell::default() }
+    pub fn new(manifests: &'a Snapshot, live: &'a Snapshot, context: &'a Context<'s>) -> Self {
+        Self { manifests, live, context, mutations: RefCell::default() }
     }
 
     /// Fails if the server refuses the pods. Otherwise gives the reason, if there is one, why they
@@ -82,10 +82,10 @@ impl<'a, 's> Webhooks<'a, 's> {
             None => "a dump cannot run them",
         };
         self.note_not_run(pod, why_not_run);
-        let sign = self.opt_in(pod, self.lookout.snapshot).or_else(|| {
+        let sign = self.opt_in(pod, self.context.snapshot).or_else(|| {
             let mut known = self.mutations.borrow_mut();
             let entry = known.entry(pod.namespace().clone());
-            entry.or_insert_with(|| mutations::in_namespace(pod.namespace(), self.lookout)).clone()
+            entry.or_insert_with(|| mutations::in_namespace(pod.namespace(), self.context)).clone()
         });
         Ok(sign.map(|sign| {
             format!("admission may change its pods, since {sign}, and only a dry run on the cluster shows how")
@@ -104,7 +104,7 @@ impl<'a, 's> Webhooks<'a, 's> {
             _ if message.starts_with("admission webhook ") => Code::AdmissionDenied,
             known => known.map_or(Code::AdmissionDenied, |(_, code)| *code),
         };
-        let has_quota = self.manifests.in_namespace::<Quota>(namespace).next().is_some();
+        let has_quota = self.manifests.in_namespace::<ResourceQuota>(namespace).next().is_some();
         let has_limits = self.manifests.in_namespace::<LimitRange>(namespace).next().is_some();
         match code {
             // The simulation has checked these against the objects as they will be.
@@ -130,33 +130,33 @@ impl<'a, 's> Webhooks<'a, 's> {
         }
         self.note_gaps();
         let today = self.applying(pod, self.live);
-        let mut added = self.applying(pod, self.lookout.snapshot);
+        let mut added = self.applying(pod, self.context.snapshot);
         added.retain(|name| !today.contains(name));
         self.note_names(&added, "the manifests bring them into force");
-        let sign = self.opt_in(pod, self.lookout.snapshot)?;
+        let sign = self.opt_in(pod, self.context.snapshot)?;
         (self.opt_in(pod, self.live).as_ref() != Some(&sign))
             .then(|| format!("once the manifests are applied, {sign}, which no dry run shows yet"))
     }
 
     fn is_relabelled(&self, namespace: &Name) -> bool {
-        labels(self.live, namespace) != labels(self.lookout.snapshot, namespace)
+        labels(self.live, namespace) != labels(self.context.snapshot, namespace)
     }
 
     fn note_not_run(&self, pod: &Pod, why: &str) {
-        self.lookout.inputs.request(&namespace_request(pod.namespace()));
-        let (snapshot, namespace) = (self.lookout.snapshot, pod.namespace());
+        self.context.inputs.request(&namespace_request(pod.namespace()));
+        let (snapshot, namespace) = (self.context.snapshot, pod.namespace());
         let is_missing = self.live.context.is_none()
             && self.live.count::<Namespace>() > 0
             && labels(snapshot, namespace).is_none()
             && snapshot.in_namespace::<Pod>(namespace).next().is_none();
         if is_missing {
             let reason = "not in the dump or the manifests, so it was taken to exist".into();
-            self.lookout
+            self.context
                 .inputs
                 .add_gap(Unchecked { what: format!("Namespace {namespace}"), reason });
         }
         self.note_gaps();
-        self.note_names(&self.applying(pod, self.lookout.snapshot), why);
+        self.note_names(&self.applying(pod, self.context.snapshot), why);
     }
 
     fn note_gaps(&self) {
@@ -166,7 +166,7 @@ impl<'a, 's> Webhooks<'a, 's> {
             ValidatingAdmissionPolicy::KIND,
         ];
         let gaps = kinds.map(|kind| {
-            let gap = self.lookout.inputs.request(&Request::list_kind(kind, None));
+            let gap = self.context.inputs.request(&Request::list_kind(kind, None));
             gap.filter(|_| !self.live.is_unserved(kind))
         });
         if let Some(gap) = gaps.into_iter().flatten().next() {
@@ -182,7 +182,7 @@ impl<'a, 's> Webhooks<'a, 's> {
     }
 
     fn note(&self, reason: String) {
-        self.lookout.inputs.cannot_check(UNCHECKED, reason);
+        self.context.inputs.cannot_check(UNCHECKED, reason);
     }
 
     /// The webhooks and policies that may get the pod, by name.

@@ -14,7 +14,7 @@ fn kinds(objects: &[String]) -> Vec<String> {
 
 #[test]
 fn a_node_that_is_starting_leaving_or_kept_for_the_system_is_never_tolerated() {
-    for (taint, meaning) in [
+    for (taint, kind) in [
         ("key: karpenter.sh/disrupted", "being removed"),
         ("key: ToBeDeletedByClusterAutoscaler", "being removed"),
         ("key: aws-node-termination-handler/rebalance-recommendation", "being removed"),
@@ -32,7 +32,7 @@ fn a_node_that_is_starting_leaving_or_kept_for_the_system_is_never_tolerated() {
         ("key: kubernetes.io/arch, value: arm64", "of another OS or architecture"),
     ] {
         let finding = report(&[tainted(taint), pod("web", "1", "")], true).findings.remove(0);
-        assert!(finding.message.contains(meaning), "{}", finding.message);
+        assert!(finding.message.contains(kind), "{}", finding.message);
         let tolerates = |remedy: &Remedy| remedy.summary.contains("tolerate");
         assert!(!finding.remedies.iter().any(tolerates), "{finding:#?}");
     }

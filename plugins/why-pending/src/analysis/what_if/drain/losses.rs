@@ -8,8 +8,8 @@ use unstuck_scheduler::objects::Pod;
 
 use crate::{
     analysis::{
-        Case,
-        impact::{Comeback, Stopped},
+        FindingBuilder,
+        impact::{Recovery, Stopped},
     },
     query::NodeChoice,
     report::{Code, How},
@@ -34,9 +34,9 @@ fn would(stopped: &Stopped) -> &'static str {
 }
 
 fn not_recreated(stopped: &Stopped) -> Option<String> {
-    let Stopped { pod, comeback, workload, .. } = stopped;
-    match comeback {
-        Comeback::NoController => {
+    let Stopped { pod, recovery, workload, .. } = stopped;
+    match recovery {
+        Recovery::NoController => {
             let is_refused = stopped.how == How::Evicted && pod.metadata.controller().is_none();
             let refusal =
                 if is_refused { ", and kubectl drain refuses it without --force" } else { "" };
@@ -45,8 +45,8 @@ fn not_recreated(stopped: &Stopped) -> Option<String> {
                 would(stopped)
             ))
         }
-        Comeback::JobStartsNoMore => stopped.abandoned_work(),
-        Comeback::UnknownController { runs_to_completion: true } => Some(format!(
+        Recovery::JobStartsNoMore => stopped.abandoned_work(),
+        Recovery::UnknownController { runs_to_completion: true } => Some(format!(
             "the work of {pod} is done again only if {} sees to it",
             workload.as_ref()?
         )),
@@ -87,32 +87,32 @@ fn preempted(stopped: &Stopped) -> Option<String> {
 }
 
 /// One warning for each kind of loss. `without` opens its sentence.
-pub fn warnings(stopped: &[&Stopped], without: &str) -> Vec<Case> {
-    let cases = KINDS.iter().filter_map(|(code, clause)| {
+pub fn warnings(stopped: &[&Stopped], without: &str) -> Vec<FindingBuilder> {
+    let builders = KINDS.iter().filter_map(|(code, clause)| {
         let found = stopped.iter().filter_map(|it| Some((&it.pod, clause(it)?))).collect_vec();
         let clauses = found.iter().map(|(_, clause)| clause).unique().collect_vec();
         let (first, others) = clauses.split_first()?;
         let (object, message) =
             (ObjectRef::to(found[0].0.as_ref()), format!("{without}, {first}."));
-        let mut case = Case::about(object, *code, Severity::Warning, message);
-        found.iter().for_each(|(pod, _)| case.hold(pod));
+        let mut builder = FindingBuilder::new(object, *code, Severity::Warning, message);
+        found.iter().for_each(|(pod, _)| builder.add_pod(pod));
         let facts = others.iter().take(FACTS).map(|clause| format!("Also, {clause}."));
         let rest = others.len().checked_sub(FACTS).filter(|rest| *rest > 0);
         let rest = rest.map(|rest| {
             format!("The JSON report's impact has {}.", words::count(rest, "more case"))
         });
-        case.finding.detail.facts.extend(facts.chain(rest));
-        case.finding.detail.lists_affected = true;
-        Some(case)
+        builder.finding.detail.facts.extend(facts.chain(rest));
+        builder.finding.detail.lists_affected = true;
+        Some(builder)
     });
-    cases.collect()
+    builders.collect()
 }
 
-/// `residents` are all the pods on the `nodes`.
+/// `node_pods` are all the pods on the `nodes`.
 pub fn command(
     choices: &[NodeChoice],
     nodes: &[Name],
-    residents: &[Arc<Pod>],
+    node_pods: &[Arc<Pod>],
     kubectl: &Kubectl,
 ) -> String {
     let mut words = vec!["drain".to_owned()];
@@ -123,9 +123,9 @@ pub fn command(
             false => node.to_string(),
         })),
     }
-    let evicted = || residents.iter().filter(|pod| !pod.is_node_bound());
+    let evicted = || node_pods.iter().filter(|pod| !pod.is_node_bound());
     let flags = [
-        ("--ignore-daemonsets", residents.iter().any(|pod| pod.is_owned_by("DaemonSet"))),
+        ("--ignore-daemonsets", node_pods.iter().any(|pod| pod.is_owned_by("DaemonSet"))),
         ("--delete-emptydir-data", evicted().any(|pod| !pod.spec.volumes.empty_dirs.is_empty())),
         ("--force", evicted().any(|pod| pod.metadata.controller().is_none())),
     ];

@@ -16,31 +16,32 @@ use unstuck_scheduler::objects::{Node, Phase, Pod};
 use super::{placed, refused};
 use crate::{
     analysis::{
-        Answer, Case, Lookout, equivalence,
-        impact::{Change, Comeback, Requeued, is_recreated},
+        Answer, Context, FindingBuilder,
+        coverage::{self, unfinished_pods},
+        equivalence,
+        impact::{Change, Recovery, Requeued, is_recreated},
         model, owners,
-        remedy::{self, Home, Situation},
-        sight::{self, unfinished_pods},
-        simulation::{self, Taste, key},
+        remedy::{self, EditTarget, Scenario},
+        simulation::{self, ScoringStrategy, key},
         subjects,
     },
-    kinds::Budget,
+    kinds::PodDisruptionBudget,
     query::{NodeChoice, Query},
     report::{Code, PodEntry, Returns, Verdict},
 };
 
-pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Result<Answer, Needs> {
+pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Result<Answer, Needs> {
     let gap =
-        lookout.inputs.request_all::<Node>().or(lookout.inputs.request(&unfinished_pods(None)));
-    lookout.inputs.assume_none::<Budget>(query.given_namespace.as_ref());
-    lookout.inputs.require_fetched()?;
-    let (mut cluster, mut answer) = (model(query, lookout), Answer::default());
+        context.inputs.request_all::<Node>().or(context.inputs.request(&unfinished_pods(None)));
+    context.inputs.assume_none::<PodDisruptionBudget>(query.given_namespace.as_ref());
+    context.inputs.require_fetched()?;
+    let (mut cluster, mut answer) = (model(query, context), Answer::default());
     if let Some(gap) = gap {
         answer.failures.push(format!(
             "a drain cannot be simulated without all nodes and pods: {}: {}",
             gap.what, gap.reason
         ));
-        lookout.inputs.add_gap(gap);
+        context.inputs.add_gap(gap);
     }
     let is_chosen = |choice: &NodeChoice, node: &Node| choice.matches(&node.metadata);
     let unmatched = choices
@@ -58,59 +59,62 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
         .filter(|info| choices.iter().any(|choice| is_chosen(choice, &info.node)))
         .cloned()
         .collect_vec();
-    let residents = drained.iter().flat_map(|info| &info.pods).map(|resident| &resident.pod);
-    let residents = residents.cloned().collect_vec();
-    let evicted = residents
+    let node_pods = drained.iter().flat_map(|info| &info.pods).map(|pod_info| &pod_info.pod);
+    let node_pods = node_pods.cloned().collect_vec();
+    let evicted = node_pods
         .iter()
         .filter(|pod| !pod.is_node_bound() && !pod.metadata.is_terminating())
         .cloned()
         .collect_vec();
     for pod in evicted.iter().unique_by(|pod| (pod.namespace(), &pod.spec)) {
-        sight::survey(pod, lookout);
-        owners::above(&pod.metadata, lookout);
+        coverage::check(pod, context);
+        owners::above(&pod.metadata, context);
     }
-    lookout.inputs.require_fetched()?;
+    context.inputs.require_fetched()?;
 
-    cluster = cluster.without(residents.iter().filter(|pod| pod.metadata.is_terminating()));
+    cluster = cluster.without(node_pods.iter().filter(|pod| pod.metadata.is_terminating()));
     drained.iter().for_each(|info| cluster.drain(&info.node));
     let names = drained.iter().map(|info| info.name().clone()).collect_vec();
     let drain = Drain {
         without: format!("Without {}", words::some(&names, names.len(), 3)),
         drained: names,
         query,
-        lookout,
+        context,
     };
-    let waiting = simulation::waiting(lookout.snapshot);
+    let waiting = simulation::waiting(context.snapshot);
     let change =
         Change { evicted: evicted.clone(), is_drain: true, ..Change::to(&cluster, &waiting) };
-    let ends = Taste::BOTH.map(|taste| change.play(taste, lookout));
-    let impact = change.impact_given(Some(&ends), lookout);
+    let ends = ScoringStrategy::BOTH.map(|scoring| change.simulate(scoring, context));
+    let impact = change.impact_given(Some(&ends), context);
     let [spread, packed] = ends;
     let is_certain = !spread.stranded.is_empty() && !packed.stranded.is_empty();
     let result =
         if spread.stranded.is_empty() && !packed.stranded.is_empty() { packed } else { spread };
 
-    answer.cases = drain.stranded(&result, is_certain, &mut answer.pods);
-    let in_doubt = impact.stopped.iter().filter(|it| it.comeback == Comeback::MayLackRoom);
+    answer.builders = drain.stranded(&result, is_certain, &mut answer.pods);
+    let in_doubt = impact.stopped.iter().filter(|it| it.recovery == Recovery::MayLackRoom);
     let in_doubt: HashSet<_> = in_doubt.map(|it| key(&it.pod)).collect();
-    for case in
-        answer.cases.iter_mut().filter(|case| is_certain && in_doubt.contains(&key(&case.pods[0])))
+    for builder in answer
+        .builders
+        .iter_mut()
+        .filter(|builder| is_certain && in_doubt.contains(&key(&builder.pods[0])))
     {
-        case.finding
+        builder
+            .finding
             .detail
             .facts
             .push("Another pod that moves could be stranded in its place.".into());
     }
-    answer.cases.extend(drain.budgets(&evicted, &result));
+    answer.builders.extend(drain.budgets(&evicted, &result));
     let in_scope = impact.stopped.iter().filter(|it| drain.is_in_scope(&it.pod)).collect_vec();
-    answer.cases.extend(losses::warnings(&in_scope, &drain.without));
+    answer.builders.extend(losses::warnings(&in_scope, &drain.without));
     answer.impact = Some(impact);
     answer.drain_command = (answer.failures.is_empty())
-        .then(|| losses::command(choices, &drain.drained, &residents, &query.kubectl));
-    let landed = result.landings.iter().filter(|landing| drain.is_in_scope(&landing.pod));
+        .then(|| losses::command(choices, &drain.drained, &node_pods, &query.kubectl));
+    let landed = result.bindings.iter().filter(|binding| drain.is_in_scope(&binding.pod));
     answer
         .pods
-        .extend(landed.map(|landing| PodEntry::new(&landing.pod, &placed(landing, lookout))));
+        .extend(landed.map(|binding| PodEntry::new(&binding.pod, &placed(binding, context))));
     let unknown = answer
         .pods
         .iter()
@@ -124,11 +128,11 @@ pub fn answer(choices: &[NodeChoice], query: &Query, lookout: &Lookout) -> Resul
         ));
     }
     answer.all_clear = match answer.pods.len() {
-        0 => format!("{}{}, no pod has to move.", drain.without, subjects::place(lookout.snapshot)),
+        0 => format!("{}{}, no pod has to move.", drain.without, subjects::place(context.snapshot)),
         count => format!(
             "{}{}, {} {} another node.",
             drain.without,
-            subjects::place(lookout.snapshot),
+            subjects::place(context.snapshot),
             words::count(count, "pod"),
             words::agree(count, "finds", "find")
         ),
@@ -141,7 +145,7 @@ struct Drain<'a, 's> {
     /// Opens each sentence.
     without: String,
     query: &'a Query,
-    lookout: &'a Lookout<'s>,
+    context: &'a Context<'s>,
 }
 
 impl<'s> Drain<'_, 's> {
@@ -155,58 +159,59 @@ impl<'s> Drain<'_, 's> {
         result: &Requeued<'s>,
         is_certain: bool,
         entries: &mut Vec<PodEntry>,
-    ) -> Vec<Case> {
-        let (mut cases, mut groups) = (Vec::<Case>::new(), HashMap::new());
+    ) -> Vec<FindingBuilder> {
+        let (mut builders, mut groups) = (Vec::<FindingBuilder>::new(), HashMap::new());
         for pod in
             result.stranded.iter().filter(|pod| self.is_in_scope(pod)).sorted_by_key(|pod| key(pod))
         {
             let (index, diagnosis) = groups.entry(equivalence::class(pod)).or_insert_with(|| {
-                let (diagnosis, why) = refused(pod, &result.cluster, self.lookout, self.query.every_node);
+                let (diagnosis, why) = refused(pod, &result.cluster, self.context, self.query.every_node);
                 let (severity, verb) = match is_certain && diagnosis.verdict == Verdict::Unschedulable {
                     true => (Severity::Error, "would be stranded"),
                     false => (Severity::Warning, "could be stranded"),
                 };
                 let premise = if is_recreated(pod) { "" } else { " if it were created again" };
-                let mut case = Case::about(ObjectRef::to(pod.as_ref()), Code::PodStranded, severity, format!("{}, {pod} {verb}{premise}: {why}.", self.without)).explained_by(&diagnosis);
+                let mut builder = FindingBuilder::new(ObjectRef::to(pod.as_ref()), Code::PodStranded, severity, format!("{}, {pod} {verb}{premise}: {why}.", self.without)).with_diagnosis(&diagnosis);
                 if !is_certain {
-                    case.finding.detail.facts.push("It depends on where the other pods go, which scoring decides, and that is not modelled.".into());
+                    builder.finding.detail.facts.push("It depends on where the other pods go, which scoring decides, and that is not modelled.".into());
                 }
-                cases.push(case);
-                (cases.len() - 1, diagnosis)
+                builders.push(builder);
+                (builders.len() - 1, diagnosis)
             });
-            cases[*index].hold(pod);
+            builders[*index].add_pod(pod);
             entries.push(PodEntry::new(pod, diagnosis));
         }
-        for case in &mut cases {
-            let (home, pods) = (Home::of(&case.pods[0], self.lookout), case.pods.clone());
-            let situation = Situation {
+        for builder in &mut builders {
+            let (edit_target, pods) =
+                (EditTarget::for_pod(&builder.pods[0], self.context), builder.pods.clone());
+            let scenario = Scenario {
                 pods: &pods,
                 cluster: &result.cluster,
                 waiting: &result.stranded,
                 deadlock: None,
-                home,
-                is_supposed: true,
+                edit_target,
+                is_hypothetical: true,
                 kubectl: &self.query.kubectl,
-                lookout: self.lookout,
+                context: self.context,
             };
             remedy::attach(
-                remedy::more_nodes(&situation, &self.drained).into_iter().collect(),
-                case,
+                remedy::more_nodes(&scenario, &self.drained).into_iter().collect(),
+                builder,
             );
         }
-        cases
+        builders
     }
 
     /// An eviction gives its allowance back once the replacement is ready, and a stranded one never is.
     /// A Job that fails takes the rest of its pods with it.
-    fn budgets(&self, evicted: &[Arc<Pod>], result: &Requeued) -> Vec<Case> {
+    fn budgets(&self, evicted: &[Arc<Pod>], result: &Requeued) -> Vec<FindingBuilder> {
         let stranded: HashSet<_> = result.stranded.iter().map(|pod| key(pod)).collect();
         let is_gone_alone = |pod: &Pod| {
-            let comeback = Comeback::by_controller(pod, 1, self.lookout);
-            comeback.is_some_and(|it| it.returns() == Returns::No && !it.stops_others())
+            let recovery = Recovery::by_controller(pod, 1, self.context);
+            recovery.is_some_and(|it| it.returns() == Returns::No && !it.stops_others())
         };
-        let snapshot = self.lookout.snapshot;
-        let cases = snapshot.all::<Budget>().filter_map(|budget| {
+        let snapshot = self.context.snapshot;
+        let builders = snapshot.all::<PodDisruptionBudget>().filter_map(|budget| {
             let covered = evicted
                 .iter()
                 .filter(|pod| {
@@ -221,7 +226,7 @@ impl<'s> Drain<'_, 's> {
             let allowed = budget.status.disruptions_allowed.max(0) as usize;
             let is_shared = |pod: &&&Arc<Pod>| {
                 snapshot
-                    .in_namespace::<Budget>(pod.namespace())
+                    .in_namespace::<PodDisruptionBudget>(pod.namespace())
                     .filter(|budget| budget.guards(pod))
                     .count()
                     > 1
@@ -248,19 +253,21 @@ impl<'s> Drain<'_, 's> {
                 ObjectRef::to(budget.as_ref()),
                 if severity == Severity::Error { "would" } else { "could" },
             );
-            let mut case = Case::about(
+            let mut builder = FindingBuilder::new(
                 object.clone(),
                 Code::BudgetBlocksDrain,
                 severity,
                 format!("{object} {verb} block the drain: {why}."),
             );
-            case.finding.affects = covered.iter().map(|pod| ObjectRef::to(pod.as_ref())).collect();
-            case.finding
+            builder.finding.affects =
+                covered.iter().map(|pod| ObjectRef::to(pod.as_ref())).collect();
+            builder
+                .finding
                 .detail
                 .facts
                 .push(format!("It covers {}.", words::some(&covered, covered.len(), 3)));
-            Some(case)
+            Some(builder)
         });
-        cases.collect()
+        builders.collect()
     }
 }

@@ -1,0 +1,219 @@
+//! What has changed between two diagnoses, and what has not gone away.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use unstuck_cli::output::{Span, Tone, severity_mark};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
+use unstuck_core::snapshot::Clock;
+use unstuck_core::{Name, duration, words};
+
+use crate::analysis::Diagnosis;
+use crate::render;
+use crate::report::{Code, Finding, OF_IRONIC, OPERATOR_LOG, Origin};
+
+pub struct Entry {
+    pub mark: Span,
+    /// One word that a script can match, such as `new`, `still` or `cleared`.
+    pub word: &'static str,
+    pub text: String,
+    pub details: Vec<String>,
+}
+
+impl Entry {
+    fn new(mark: Span, word: &'static str, text: String) -> Self {
+        Self { mark, word, text, details: Vec::new() }
+    }
+
+    pub fn is_opening(&self) -> bool {
+        self.word == "watching"
+    }
+
+    pub fn is_change(&self) -> bool {
+        self.word != "still"
+    }
+}
+
+struct Open {
+    finding: Finding,
+    since: Timestamp,
+    /// What could not be checked when it was last seen.
+    gaps: BTreeSet<String>,
+    is_seen: bool,
+}
+
+impl Open {
+    fn title(&self) -> String {
+        format!("{} on {}", self.finding.code, self.finding.object)
+    }
+
+    fn age(&self, now: Timestamp) -> String {
+        duration::human(Clock { now, exact: true }.since(self.since))
+    }
+
+    fn line(&self, now: Timestamp) -> String {
+        let held = render::held(&self.finding, 5)
+            .map(|held| format!(" It holds up {held}."))
+            .unwrap_or_default();
+        format!("{} for {}: {}{held}", self.title(), self.age(now), self.finding.message)
+    }
+}
+
+#[derive(Default)]
+pub struct ChangeLog {
+    open: BTreeMap<(Code, ObjectRef), Open>,
+    states: Option<BTreeMap<(Name, Name), Name>>,
+    gaps: BTreeSet<String>,
+}
+
+impl ChangeLog {
+    pub fn update(
+        &mut self,
+        diagnosis: &Diagnosis,
+        outage: Option<&str>,
+        now: Timestamp,
+    ) -> Vec<Entry> {
+        let mut entries = self.hosts(diagnosis);
+        let report = &diagnosis.report;
+        let gaps: BTreeSet<_> = report.unchecked.iter().map(|gap| gap.what.clone()).collect();
+        for gap in report.unchecked.iter().filter(|gap| !self.gaps.contains(&gap.what)) {
+            entries.push(Entry::new(
+                Tone::Doubtful.of("? "),
+                "unchecked",
+                format!("{}: {}", gap.what, gap.reason),
+            ));
+        }
+        for what in self.gaps.difference(&gaps) {
+            entries.push(Entry::new(
+                severity_mark(Severity::Info),
+                "checked",
+                format!("{what}: in sight again"),
+            ));
+        }
+        let mut before = std::mem::take(&mut self.open);
+        for finding in &report.findings {
+            let key = (finding.code, finding.object.clone());
+            let known = before.remove(&key);
+            let since =
+                known.as_ref().map(|known| known.since).or(finding.detail.since).unwrap_or(now);
+            let open = Open { finding: finding.clone(), since, gaps: gaps.clone(), is_seen: true };
+            let visible_part = |finding: &Finding| {
+                (finding.severity, finding.message.clone(), finding.affects.clone())
+            };
+            let word = match known {
+                None => Some("new"),
+                Some(known) => (visible_part(&known.finding) != visible_part(finding)
+                    || !known.is_seen)
+                    .then_some("changed"),
+            };
+            let steps = finding
+                .remedies
+                .iter()
+                .map(|remedy| format!("Next: {} [{}]", remedy.summary, remedy.risk));
+            let details = finding
+                .evidence
+                .iter()
+                .cloned()
+                .chain(steps)
+                .filter(|_| word == Some("new"))
+                .collect();
+            entries.extend(word.map(|word| Entry {
+                details,
+                ..Entry::new(severity_mark(finding.severity), word, open.line(now))
+            }));
+            self.open.insert(key, open);
+        }
+        let is_ironic_away = self.open.keys().any(|(code, _)| code.is_ironic_outage());
+        for (key, mut gone) in before {
+            let has_moved =
+                self.open.keys().any(|(code, _)| *code == key.0) && key.0.is_about_ironic();
+            // A cause that can no longer be seen has not cleared.
+            let is_retrying = self.open.contains_key(&(Code::FailureLoop, key.1.clone()));
+            let is_hidden = outage.is_some()
+                || is_retrying
+                || (key.0.is_ironic_refusal() && is_ironic_away)
+                || gaps.difference(&gone.gaps).any(|what| could_hide(what, &gone.finding));
+            if has_moved {
+                continue;
+            } else if !is_hidden {
+                entries.push(Entry::new(
+                    Tone::Good.of("✓ "),
+                    "cleared",
+                    format!("{} after {}", gone.title(), gone.age(now)),
+                ));
+                continue;
+            } else if std::mem::take(&mut gone.is_seen) {
+                entries.push(Entry::new(
+                    Tone::Doubtful.of("? "),
+                    "unchecked",
+                    format!("{} is out of sight, and may still hold", gone.title()),
+                ));
+            }
+            self.open.insert(key, gone);
+        }
+        self.gaps = gaps;
+        entries
+    }
+
+    fn hosts(&mut self, diagnosis: &Diagnosis) -> Vec<Entry> {
+        let hosts = &diagnosis.report.body.hosts;
+        let states: BTreeMap<_, _> = hosts
+            .iter()
+            .map(|host| ((host.namespace.clone(), host.name.clone()), render::state(host).into()))
+            .collect();
+        let note = |word, text| Entry::new(severity_mark(Severity::Info), word, text);
+        let entries = match &self.states {
+            None => {
+                let blocked = hosts.iter().filter(|host| host.blocked).count();
+                vec![note(
+                    "watching",
+                    format!("{}, {blocked} blocked", words::count(hosts.len(), "host")),
+                )]
+            }
+            Some(before) => {
+                let moved = states.iter().filter(|(key, state)| before.get(key) != Some(state));
+                let moved = moved
+                    .map(|((namespace, name), state)| format!("{namespace}/{name} is now {state}"));
+                let gone = before
+                    .keys()
+                    .filter(|key| !states.contains_key(key))
+                    .map(|(namespace, name)| format!("{namespace}/{name} is gone"));
+                moved.chain(gone).map(|text| note("host", text)).collect()
+            }
+        };
+        self.states = Some(states);
+        entries
+    }
+
+    /// Every cause that has not cleared, gravest first.
+    pub fn unresolved(&self, now: Timestamp) -> Vec<Entry> {
+        let mut open = Vec::from_iter(self.open.values());
+        open.sort_by_key(|open| open.finding.severity);
+        let entry = |open: &Open| match open.is_seen {
+            true => Entry::new(severity_mark(open.finding.severity), "still", open.line(now)),
+            false => Entry::new(
+                Tone::Doubtful.of("? "),
+                "still",
+                format!(
+                    "{} is out of sight, and may have held for {}",
+                    open.title(),
+                    open.age(now)
+                ),
+            ),
+        };
+        open.into_iter().map(entry).collect()
+    }
+}
+
+/// Whether a finding could rest on what can no longer be checked.
+fn could_hide(what: &str, finding: &Finding) -> bool {
+    let origins = &finding.detail.origins;
+    match what {
+        OPERATOR_LOG => origins.contains(&Origin::OperatorLog),
+        _ if what.starts_with(OF_IRONIC) => {
+            origins.contains(&Origin::Ironic) && !finding.code.is_starting()
+        }
+        _ => true,
+    }
+}

@@ -1,0 +1,60 @@
+//! A named host's path, next try and timeline.
+
+use itertools::Itertools;
+use unstuck_cli::output::{Page, Tone};
+use unstuck_core::duration;
+use unstuck_core::snapshot::Clock;
+
+use crate::fleet::format_time;
+use crate::report::{HostRow, Retry};
+
+const ENTRIES_SHOWN: usize = 15;
+
+pub(super) fn render(host: &HostRow, clock: Option<Clock>, page: &mut Page) {
+    let Some(story) = &host.story else { return };
+    page.gap();
+    page.say(0, Tone::Strong, format!("{}/{}", host.namespace, host.name));
+    let here = if host.blocked { Tone::Bad } else { Tone::Good };
+    let steps =
+        story.path.iter().enumerate().map(|(index, step)| match Some(index).cmp(&story.position) {
+            std::cmp::Ordering::Less => Tone::Plain.of(*step),
+            std::cmp::Ordering::Equal => here.of(format!("[{step}]")),
+            std::cmp::Ordering::Greater => Tone::Faint.of(*step),
+        });
+    let before = story.position.is_none().then(|| {
+        here.of(format!("[{}]", if host.state.is_empty() { "no status" } else { &host.state }))
+    });
+    let steps = Itertools::intersperse(before.into_iter().chain(steps), Tone::Faint.of(" > "));
+    page.hang(&[Tone::Plain.of("  ")], &steps.collect_vec());
+    if let Some(next) = &host.next_retry {
+        page.say(2, Tone::Plain, format!("The operator's next try: {}.", retry(next, clock)));
+    }
+    page.gap();
+    let hidden = if page.wide { 0 } else { story.timeline.len().saturating_sub(ENTRIES_SHOWN) };
+    if hidden > 0 {
+        page.say(2, Tone::Faint, format!("-o wide has {hidden} earlier."));
+    }
+    for event in &story.timeline[hidden..] {
+        page.hang(
+            &[Tone::Faint.of(format!("  {} {:<6} ", format_time(event.time), event.source))],
+            &[Tone::Plain.of(&event.text)],
+        );
+    }
+}
+
+pub(super) fn retry(retry: &Retry, clock: Option<Clock>) -> String {
+    let Some((earliest, latest)) = retry.earliest.zip(retry.latest).filter(|_| retry.is_backoff)
+    else {
+        return retry.reason.clone();
+    };
+    let until = |clock: Clock, now| duration::human(Clock { now, ..clock }.since(clock.now));
+    let when = match clock.filter(|clock| clock.exact) {
+        Some(clock) if latest < clock.now => {
+            format!("overdue by {}", duration::human(clock.since(latest)))
+        }
+        Some(clock) if earliest < clock.now => format!("within {}", until(clock, latest)),
+        Some(clock) => format!("in {} to {}", until(clock, earliest), until(clock, latest)),
+        None => format!("between {} and {}", format_time(earliest), format_time(latest)),
+    };
+    format!("{when}, {}", retry.reason)
+}

@@ -1,0 +1,177 @@
+//! What `repair`, `stop` and `delete` share: read the builds, show the writes, ask, and send them.
+
+use futures_util::future::join_all;
+use itertools::Itertools;
+use unstuck_cli::executor::{self, Executor, WriteError};
+use unstuck_cli::exit::Outcome;
+use unstuck_cli::output::{self, Tone};
+use unstuck_cli::source::Source;
+use unstuck_core::Name;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::Object;
+use unstuck_core::report::Verb;
+
+use super::{Fallible, is_confirmed, outcome, read, writes};
+use crate::cli::Cli;
+use crate::clusters::Clusters;
+use crate::kinds::{BuildManager, ConfigMap, FederatedBuildManager};
+use crate::model::state;
+use crate::report::{Finding, Problems};
+use crate::status::changes::{ChangeSet, Found};
+use crate::status::{self, Scope};
+
+/// A build that is moving is stopped in this many rounds at most.
+const ROUNDS: usize = 5;
+/// The time that a controller gets to notice that a build is gone. In a pass that began before, it
+/// would create again what we delete next, and so rerun a step.
+const LAST_PASS: std::time::Duration = std::time::Duration::from_secs(1);
+
+/// What sets `repair`, `stop` and `delete` apart.
+pub struct Operation {
+    pub plan: fn(&Found, &mut Problems) -> ChangeSet,
+    pub retry: Retry,
+    /// Whether a finding that is an error keeps it from writing.
+    pub stops_on_error: bool,
+    /// Changes each finding once every write has gone through.
+    pub on_success: fn(&mut Finding),
+}
+
+/// When the clusters are read again, for more writes.
+#[derive(PartialEq)]
+pub enum Retry {
+    Never,
+    /// If an object had changed since it was read.
+    IfStale,
+    /// An apply or an operator may have gone on to the next step meanwhile.
+    UntilNothingIsLeft,
+}
+
+async fn read_and_plan(
+    operation: &Operation,
+    scope: &Scope,
+    clusters: &Clusters<'_>,
+    cli: &Cli,
+) -> Fallible<(ChangeSet, Problems, String)> {
+    let (members, mut problems) = (read::read(scope, clusters, cli).await?, Problems::default());
+    let statuses = status::analyse(&members, scope, &mut problems);
+    let nothing = read::describe_missing(&members, &statuses, scope, &mut problems);
+    let found = Found { members: &members, statuses: &statuses, scope, hints: &clusters.hints() };
+    let change_set = (operation.plan)(&found, &mut problems);
+    Ok((change_set, problems, nothing))
+}
+
+pub async fn run(
+    operation: &Operation,
+    source: &Source,
+    cli: &Cli,
+    name: Option<&Name>,
+) -> Fallible<Outcome> {
+    let clusters = Clusters::new(source, cli, cli.member.clone())?;
+    let scope = read::scope(name, &clusters, cli);
+    let (ChangeSet { changes, mut writes }, mut problems, nothing) =
+        read_and_plan(operation, &scope, &clusters, cli).await?;
+    let mut report = problems.report(changes);
+    if writes.is_empty() || (operation.stops_on_error && problems.has_errors()) {
+        output::print(&report, &cli.output)?;
+        let nothing = if writes.is_empty() { nothing } else { executor::DECLINED.into() };
+        if !nothing.is_empty() {
+            cli.output.eprintln(Tone::Plain, nothing);
+        }
+        return Ok(outcome(&report, problems, &clusters, cli));
+    }
+    let executor = Executor::new(cli);
+    executor.preview(&report)?;
+    let connections =
+        writes.iter().filter_map(|(cluster, _)| clusters.connection(cluster)).collect_vec();
+    let is_real = !executor.is_dry_run();
+    if !is_confirmed(connections.iter().map(|connection| connection.name()), &executor)? {
+        executor.conclude(&report, |page| page.say(0, Tone::Plain, executor::DECLINED))?;
+        return Ok(Outcome { stuck: true, ..outcome(&report, problems, &clusters, cli) });
+    }
+    let mut unsent = Vec::new();
+    for _ in 0..ROUNDS {
+        for wave in waves(&writes) {
+            unsent = send(&wave, &executor, &clusters).await;
+            if !unsent.is_empty() {
+                break;
+            }
+        }
+        let is_over = operation.retry == Retry::Never
+            || (operation.retry == Retry::IfStale && unsent.is_empty());
+        if is_over || !is_real || unsent.iter().any(|(is_stale, _)| !is_stale) {
+            break;
+        }
+        let (again, ..) = read_and_plan(operation, &scope, &clusters, cli).await?;
+        if again.writes.is_empty() {
+            unsent.clear();
+            break;
+        }
+        writes = again.writes;
+    }
+    problems.failures.extend(unsent.iter().map(|(_, why)| why.clone()));
+    report.writes = writes::applied(&executor);
+    if is_real && unsent.is_empty() {
+        report.findings.iter_mut().for_each(operation.on_success);
+    }
+    executor.conclude(&report, |page| match is_real {
+        true => page.writes(&report.writes),
+        false => page.say(0, Tone::Plain, executor::DRY_RUN),
+    })?;
+    Ok(outcome(&report, problems, &clusters, cli))
+}
+
+/// Each wave is sent only once the one before has gone through on every cluster.
+///
+/// KubeFed would bring back what is deleted in a member before its own object is. The ledgers name
+/// the members, so they go last, and the very last is the one that a rerun starts from.
+fn waves(writes: &[(Name, Vec<Mutation>)]) -> [Vec<(Name, Vec<Mutation>)>; 4] {
+    let deletes_state = |write: &Mutation| {
+        let name = &write.object.name;
+        write.verb() == Verb::Delete
+            && write.object.kind == ConfigMap::KIND
+            && name.ends_with(state::name("").as_str())
+    };
+    let first = writes.iter().find(|(_, own)| own.iter().any(deletes_state)).map(|(name, _)| name);
+    let wave_of = |cluster: &Name, write: &Mutation| match deletes_state(write) {
+        true => 2 + usize::from(Some(cluster) == first),
+        false => usize::from(write.object.kind != FederatedBuildManager::KIND),
+    };
+    std::array::from_fn(|wave| {
+        let each = writes.iter().map(|(cluster, own)| {
+            let own = own.iter().filter(|write| wave_of(cluster, write) == wave);
+            (cluster.clone(), own.cloned().collect())
+        });
+        each.collect()
+    })
+}
+
+/// Sends each cluster's writes in order, up to its first failure. Gives those failures, each with
+/// whether the object had merely changed.
+async fn send(
+    writes: &[(Name, Vec<Mutation>)],
+    executor: &Executor<'_>,
+    clusters: &Clusters<'_>,
+) -> Vec<(bool, String)> {
+    let each = writes.iter().map(async |(cluster, writes)| {
+        let connection = clusters.connection(cluster)?;
+        for write in writes {
+            match writes::apply(executor, &connection, write).await {
+                // What was to be deleted is gone already.
+                Err(WriteError::Stale(_)) if write.verb() == Verb::Delete => {}
+                Err(error) => {
+                    let is_stale = matches!(error, WriteError::Stale(_));
+                    return Some((is_stale, format!("cluster {cluster}: cannot {write}: {error}")));
+                }
+                Ok(_) => {
+                    let is_build = [FederatedBuildManager::KIND, BuildManager::KIND]
+                        .contains(&write.object.kind);
+                    if is_build && write.verb() == Verb::Delete && !executor.is_dry_run() {
+                        tokio::time::sleep(LAST_PASS).await;
+                    }
+                }
+            }
+        }
+        None
+    });
+    join_all(each).await.into_iter().flatten().collect()
+}

@@ -1,0 +1,145 @@
+//! One namespace of one cluster, as a snapshot shows it.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use unstuck_core::Name;
+use unstuck_core::objects::{Kind, Object};
+use unstuck_core::report::Unchecked;
+use unstuck_core::snapshot::{Needs, Request, Snapshot};
+
+use super::state::{self, BuildState};
+use super::step::scripts_name;
+use crate::kinds::{
+    BuildManager, ConfigMap, CustomResourceDefinition, Deployment, DynamicObject, Job, Namespace,
+    PersistentVolumeClaim, Pod, Robot,
+};
+
+pub const DEFINITION: &str = "buildmanagers.robot.roboscale.io";
+
+/// A cluster that a command set out to read.
+pub struct Member {
+    pub cluster: Name,
+    /// Empty where no cluster was contacted.
+    pub context: String,
+    pub server: String,
+    pub seen: Result<Snapshot, Unreached>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Unreached {
+    pub why: String,
+    /// Whether the kubeconfig has no context for it.
+    pub is_unknown: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct NamespaceView<'s> {
+    pub snapshot: &'s Snapshot,
+    pub namespace: &'s Name,
+}
+
+/// Every cluster has Jobs and ConfigMaps. A server that knows neither is at a wrong address.
+pub fn is_uninstalled(snapshot: &Snapshot, kind: Kind) -> bool {
+    snapshot.is_unserved(kind) && kind != Job::KIND && kind != ConfigMap::KIND
+}
+
+pub fn states(namespace: Option<&Name>) -> Request {
+    Request::list::<ConfigMap>(namespace).with_labels(state::BUILD.into())
+}
+
+/// The pods of the Jobs of these names.
+pub fn pods_of_jobs<'a>(
+    namespace: &Name,
+    jobs: impl IntoIterator<Item = &'a Name>,
+) -> Option<Request> {
+    let names = jobs.into_iter().sorted().dedup().join(",");
+    (!names.is_empty()).then(|| {
+        Request::list::<Pod>(Some(namespace)).with_labels(format!("job-name in ({names})"))
+    })
+}
+
+/// What tells whether an operator is installed, once its kind is known to be served.
+pub fn about_operator(snapshot: &Snapshot) -> Vec<Request> {
+    let requests = [
+        Request::named::<CustomResourceDefinition>(None, DEFINITION),
+        Request::list::<Deployment>(None),
+    ];
+    requests.into_iter().filter(|_| !snapshot.is_unserved(BuildManager::KIND)).collect()
+}
+
+impl<'s> NamespaceView<'s> {
+    /// What a plan for the build has to see.
+    pub fn needs(self, build: &Name) -> Result<(), Needs> {
+        let (snapshot, namespace) = (self.snapshot, Some(self.namespace));
+        snapshot.require(&[
+            Request::list::<Job>(namespace),
+            states(namespace),
+            Request::list::<BuildManager>(namespace),
+            Request::list::<Robot>(namespace),
+            Request::named::<ConfigMap>(namespace, &scripts_name(build)),
+            Request::named::<Namespace>(None, self.namespace),
+        ])?;
+        let claims = (!snapshot.is_unserved(Robot::KIND))
+            .then(|| Request::list::<PersistentVolumeClaim>(namespace));
+        snapshot.require(about_operator(snapshot).iter().chain(&claims))
+    }
+
+    pub fn all<T: Object>(self) -> impl Iterator<Item = &'s T> + use<'s, T> {
+        self.snapshot.in_namespace::<T>(self.namespace).map(Arc::as_ref)
+    }
+
+    pub fn get<T: Object>(self, name: &Name) -> Option<&'s T> {
+        self.snapshot.get::<T>(self.namespace, name).map(Arc::as_ref)
+    }
+
+    /// Why a list is out of sight. A kind that is not installed is simply empty.
+    pub fn gap(self, request: &Request) -> Option<Unchecked> {
+        let everywhere = Request { namespace: None, ..request.clone() };
+        let gap = self.snapshot.gap(request).filter(|_| {
+            !is_uninstalled(self.snapshot, request.kind) && self.snapshot.gap(&everywhere).is_some()
+        })?;
+        Some(
+            self.snapshot
+                .gap(&everywhere)
+                .filter(|_| self.snapshot.refused(&everywhere))
+                .unwrap_or(gap),
+        )
+    }
+
+    pub fn gap_in<T: Object>(self) -> Option<Unchecked> {
+        self.gap(&Request::list::<T>(Some(self.namespace)))
+    }
+
+    /// Whether the server has said that the namespace does not exist.
+    pub fn is_missing(self) -> bool {
+        let is_answered = self.snapshot.context.is_some()
+            && self.snapshot.gap(&Request::named::<Namespace>(None, self.namespace)).is_none();
+        is_answered && self.snapshot.named::<Namespace>(self.namespace).is_none()
+    }
+
+    pub fn state(self, build: &Name) -> Result<Option<(&'s ConfigMap, BuildState)>, String> {
+        let map =
+            self.get::<ConfigMap>(&state::name(build)).filter(|map| state::is_marked(map, build));
+        map.map(|map| Ok((map, BuildState::read(map)?))).transpose()
+    }
+
+    /// The Jobs that we made for the build, or that its BuildManager owns. A name proves nothing.
+    pub fn jobs_of(self, build: &Name, manager: Option<&DynamicObject>) -> Vec<&'s Job> {
+        self.all::<Job>()
+            .filter(|job| {
+                manager.map_or(state::is_marked(job, build), |manager| job.is_owned_by(manager))
+            })
+            .collect()
+    }
+
+    /// A Job's pods, the oldest first.
+    pub fn pods_of(self, job: &Job) -> Vec<&'s Pod> {
+        let own = self.all::<Pod>().filter(|pod| {
+            pod.metadata.controller().is_some_and(|owner| {
+                owner.kind == "Job" && owner.uid == job.metadata.uid && owner.name == *job.name()
+            })
+        });
+        own.sorted_by_key(|pod| (pod.metadata.created, !pod.is_finished())).collect()
+    }
+}

@@ -1,0 +1,111 @@
+//! What `--save` keeps of the objects that buildmgr holds whole.
+
+use serde_json::Value;
+use unstuck_core::objects::{Kind, Object};
+use unstuck_dump::saved::{Masks, Policy};
+
+use super::specs;
+use crate::{
+    kinds::{
+        BuildManager, ConfigMap, CustomResourceDefinition, FederatedBuildManager,
+        FederatedNamespace, FederatedRobot, Job, KubeFedConfig, Robot, items,
+    },
+    model::state,
+};
+
+/// The fields that are read of each kind, beside its metadata.
+const FIELDS: [(Kind, &str); 8] = [
+    (
+        Job::KIND,
+        "spec.suspend spec.activeDeadlineSeconds spec.template.spec.containers.name \
+         status.failed status.startTime status.completionTime status.conditions.type \
+         status.conditions.status status.conditions.reason status.conditions.message \
+         status.conditions.lastTransitionTime",
+    ),
+    (
+        CustomResourceDefinition::KIND,
+        "spec.versions.name \
+         spec.versions.schema.openAPIV3Schema.properties.spec.properties.steps.items.properties.*.type",
+    ),
+    (
+        BuildManager::KIND,
+        "spec status.active status.phase status.steps.step.name status.steps.resource.phase \
+         status.steps.jobPhase",
+    ),
+    (
+        Robot::KIND,
+        "spec.additionalConfigs spec.buildManagerTemplate spec.rmwImplementation \
+         spec.robot.rmwImplementation spec.workspacesPath \
+         spec.workspaceManagerTemplate.workspacesPath status.phase status.image status.uid \
+         status.persistentDirs.path status.persistentDirs.status.reference.name \
+         status.hostDirs.name status.hostDirs.hostPath status.hostDirs.internalPath \
+         status.attachedBuildObject.reference.name",
+    ),
+    (
+        FederatedBuildManager::KIND,
+        "spec metadata.finalizers status.clusters.name status.clusters.status \
+         status.conditions.type status.conditions.status status.conditions.reason",
+    ),
+    (FederatedRobot::KIND, "spec"),
+    (FederatedNamespace::KIND, "spec.placement"),
+    (KubeFedConfig::KIND, "spec.scope"),
+];
+const WITH_STEPS: [Kind; 4] =
+    [BuildManager::KIND, FederatedBuildManager::KIND, Robot::KIND, FederatedRobot::KIND];
+
+pub const POLICY: Policy = Policy {
+    fields: |kind| FIELDS.iter().find(|(own, _)| *own == kind).map_or("", |(_, fields)| fields),
+    annotations: |key| [state::RUN, state::FINGERPRINT].contains(&key),
+    config: |_, _| true,
+    adjust,
+    ..Policy::STRICT
+};
+
+fn adjust(kind: Kind, original: &Value, kept: &mut Value, masks: &mut Masks) {
+    mask_fingerprint(
+        kept.pointer_mut("/metadata/annotations").and_then(|all| all.get_mut(state::FINGERPRINT)),
+        masks,
+    );
+    if kind == ConfigMap::KIND && is_of_build(original) {
+        config_map(original, kept, masks);
+    } else if WITH_STEPS.contains(&kind) {
+        kept.get_mut("spec").into_iter().for_each(|spec| specs::mask(spec, masks));
+        // Any status at all shows that a controller has acted on the object.
+        let has_status = original["status"].as_object().is_some_and(|status| !status.is_empty());
+        if has_status && kept["status"].as_object().is_some_and(|status| status.is_empty()) {
+            kept["status"]["phase"] = Value::Null;
+        }
+    }
+}
+
+fn is_of_build(object: &Value) -> bool {
+    let metadata = &object["metadata"];
+    metadata["labels"][state::BUILD].is_string()
+        || items(&metadata["ownerReferences"]).any(|owner| owner["kind"] == BuildManager::KIND.name)
+}
+
+/// A fingerprint is a hash of a step with its secrets, and could confirm a guess.
+fn mask_fingerprint(value: Option<&mut Value>, masks: &mut Masks) {
+    if let Some(Value::String(text)) = value {
+        *text = masks.of(text);
+    }
+}
+
+/// The state of a build, or its scripts.
+fn config_map(original: &Value, kept: &mut Value, masks: &mut Masks) {
+    let name = original["metadata"]["name"].as_str().unwrap_or_default();
+    let is_state = name.ends_with(state::name("").as_str());
+    for (key, entry) in original["data"].as_object().into_iter().flatten() {
+        let text = entry.as_str().unwrap_or_default();
+        kept["data"][key] = match serde_json::from_str::<Value>(text) {
+            Ok(mut state) if is_state => {
+                let records = state.get_mut("records").and_then(Value::as_array_mut);
+                for record in records.into_iter().flatten() {
+                    mask_fingerprint(record.get_mut("fingerprint"), masks);
+                }
+                state.to_string().into()
+            }
+            _ => specs::script(text, masks).into(),
+        };
+    }
+}

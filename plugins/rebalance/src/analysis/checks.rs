@@ -1,0 +1,382 @@
+//! What could go wrong in a rebalance. An error refuses it, and a warning does not.
+
+use itertools::Itertools;
+use unstuck_core::report::Severity;
+use unstuck_core::{Name, redact, words};
+
+use super::status;
+use super::workload::Assessment;
+use crate::kinds::Binding;
+use crate::report::{Code, Finding};
+use crate::scheduler::Outcome;
+
+const POLICY_LABELS: [&str; 3] = [
+    "propagationpolicy.karmada.io/permanent-id",
+    "clusterpropagationpolicy.karmada.io/permanent-id",
+    "binding.karmada.io/managed-by",
+];
+
+/// How a danger bears on the run.
+enum Effect {
+    Warns,
+    /// Unless `--force`.
+    Refuses,
+    Forbids,
+}
+
+/// A code, its weight, and the clause that follows the workload's name.
+type Problem = (Code, Effect, String);
+
+/// Whether the scheduler would not act on a trigger.
+pub(super) fn is_ignored(binding: &Binding) -> bool {
+    ignored(binding).is_some()
+}
+
+pub(super) fn run(assessment: &Assessment) -> Vec<Finding> {
+    let object = assessment.binding.workload();
+    let checks = [
+        removal,
+        availability,
+        failure,
+        unsettled,
+        unready,
+        dispatch,
+        eviction,
+        state,
+        copies,
+        stranded,
+    ];
+    let problems: Vec<_> = match ignored(assessment.binding) {
+        Some(problem @ (Code::NoPolicy, ..)) => vec![problem],
+        other => {
+            other.into_iter().chain(checks.iter().filter_map(|check| check(assessment))).collect()
+        }
+    };
+    let is_forbidden = problems.iter().any(|(_, effect, _)| matches!(effect, Effect::Forbids));
+    let findings = problems.into_iter().map(|(code, effect, clause)| {
+        let (severity, verdict) = match effect {
+            Effect::Warns => (Severity::Warning, None),
+            // What --force does about this one is beside the point.
+            Effect::Refuses if is_forbidden => (Severity::Warning, None),
+            Effect::Refuses if assessment.limits.force => {
+                (Severity::Warning, Some("It goes ahead under --force."))
+            }
+            Effect::Refuses => (Severity::Error, Some("It is refused, unless you add --force.")),
+            Effect::Forbids => (Severity::Error, Some("It is refused, even with --force.")),
+        };
+        let filtered = assessment
+            .prediction
+            .iter()
+            .filter(|_| code == Code::NoClusterFits)
+            .flat_map(|prediction| &prediction.filtered);
+        let by_reason =
+            filtered.into_group_map_by(|(_, why)| why).into_iter().sorted_by_key(|(why, _)| *why);
+        let facts = by_reason.map(|(why, clusters)| {
+            format!(
+                "{}: {why}.",
+                words::some(
+                    &clusters.iter().map(|(name, _)| name).collect_vec(),
+                    clusters.len(),
+                    4
+                )
+            )
+        });
+        let finding = Finding {
+            evidence: facts.chain(verdict.map(String::from)).collect(),
+            ..Finding::new(
+                code,
+                severity,
+                object.clone(),
+                format!("{object} {}.", clause.trim_end_matches('.')),
+            )
+        };
+        match code {
+            Code::TriggerPending => Finding {
+                remedies: status::pending(&object, assessment.kubectl).remedies,
+                ..finding
+            },
+            _ => finding,
+        }
+    });
+    findings.collect()
+}
+
+fn ignored(binding: &Binding) -> Option<Problem> {
+    let spec = &binding.spec;
+    let has_policy = spec.placement.is_some()
+        && POLICY_LABELS.iter().any(|label| binding.metadata.labels.get(label).is_some());
+    Some(match spec.required_by.first() {
+        Some(parent) if !has_policy => (
+            Code::NoPolicy,
+            Effect::Forbids,
+            format!("only follows the binding {}, so rebalance that one's workload", parent.name),
+        ),
+        _ if !has_policy => (
+            Code::NoPolicy,
+            Effect::Forbids,
+            "has no policy of its own, so the scheduler never places it".into(),
+        ),
+        _ if binding.metadata.is_terminating() => {
+            (Code::SchedulerIgnores, Effect::Forbids, "has a binding that is being deleted".into())
+        }
+        _ if binding.status.last_scheduled_time.is_none() => (
+            Code::SchedulerIgnores,
+            Effect::Refuses,
+            "has never been scheduled, and until it is, a trigger has no effect".into(),
+        ),
+        _ if spec.suspension.scheduling => (
+            Code::SchedulerIgnores,
+            Effect::Refuses,
+            "has its scheduling suspended, so a trigger would fire unchecked once that ends".into(),
+        ),
+        _ if !matches!(spec.scheduler_name.as_str(), "" | "default-scheduler") => (
+            Code::SchedulerIgnores,
+            Effect::Refuses,
+            format!(
+                "is left to the scheduler {}, whose rules are unknown and which may not be running",
+                spec.scheduler_name
+            ),
+        ),
+        _ => return None,
+    })
+}
+
+fn removal(assessment: &Assessment) -> Option<Problem> {
+    let removing = assessment.outcomes().iter().filter_map(|outcome| match outcome {
+        Outcome::NoClusterFit(message) => Some(message.as_str()),
+        Outcome::Placed(placement) if placement.is_empty() => {
+            Some("with no replicas, it is placed nowhere")
+        }
+        _ => None,
+    });
+    let removing = removing.collect_vec();
+    let (why, is_certain) = (removing.first()?, removing.len() == assessment.outcomes().len());
+    let spec = &assessment.binding.spec;
+    let spared = spec
+        .required_by
+        .iter()
+        .flat_map(|parent| &parent.clusters)
+        .map(|target| &target.name)
+        .chain(spec.graceful_eviction_tasks.iter().map(|task| &task.from_cluster))
+        .unique()
+        .collect_vec();
+    let but =
+        if spared.is_empty() { String::new() } else { format!(" but {}", words::and(&spared)) };
+    Some(match is_certain {
+        _ if assessment.before.is_empty() => (
+            Code::NoClusterFits,
+            Effect::Refuses,
+            format!("is on no cluster, and would stay so: {why}"),
+        ),
+        true => (
+            Code::NoClusterFits,
+            Effect::Forbids,
+            format!("would be removed from every cluster{but}: {why}"),
+        ),
+        false => (
+            Code::NoClusterFits,
+            Effect::Refuses,
+            format!(
+                "would be removed from every cluster{but} by some releases, so give --karmada-version: {why}"
+            ),
+        ),
+    })
+}
+
+fn availability(assessment: &Assessment) -> Option<Problem> {
+    let Some(availability) = assessment.availability() else {
+        let why = assessment.outcomes().iter().find_map(|outcome| {
+            if let Outcome::Unpredictable(why) = outcome { Some(*why) } else { None }
+        });
+        return Some((
+            Code::AvailabilityUnknown,
+            Effect::Refuses,
+            format!(
+                "could lose any of its replicas, as {}",
+                why.unwrap_or("the Clusters are out of sight")
+            ),
+        ));
+    };
+    let is_low = availability.lowest * 100 < assessment.limits.min_available * availability.total
+        && availability.lowest < availability.now;
+    let (lowest, total, percent, limit) = (
+        availability.lowest,
+        availability.total,
+        availability.percent(),
+        assessment.limits.min_available,
+    );
+    let verb = if assessment.placements.len() > 1 { "could" } else { "would" };
+    (is_low && !assessment.placements.iter().all(|placement| placement.is_empty()))
+        .then(|| (Code::AvailabilityLow, Effect::Refuses, format!("{verb} fall to {lowest} of {total} ({percent}%), below --min-available {limit}%: Karmada stops the old replicas without waiting for the new")))
+}
+
+fn failure(assessment: &Assessment) -> Option<Problem> {
+    let message = assessment.outcomes().iter().find_map(|outcome| {
+        if let Outcome::Fails(message) = outcome { Some(message) } else { None }
+    });
+    if let Some(message) = message {
+        let is_certain =
+            assessment.outcomes().iter().all(|outcome| matches!(outcome, Outcome::Fails(_)));
+        let (effect, verb) =
+            if is_certain { (Effect::Refuses, "would") } else { (Effect::Warns, "could") };
+        return Some((
+            Code::TooLittleRoom,
+            effect,
+            format!(
+                "{verb} fail to be rescheduled, and keep a trigger that fires later: {message}"
+            ),
+        ));
+    }
+    let crowded = &assessment.prediction.as_ref()?.overfilled;
+    (!crowded.is_empty()).then(|| {
+        (
+            Code::TooLittleRoom,
+            Effect::Warns,
+            format!(
+                "would get more replicas on {} than fit there, and those stay Pending",
+                words::and(crowded)
+            ),
+        )
+    })
+}
+
+fn unsettled(assessment: &Assessment) -> Option<Problem> {
+    let binding = assessment.binding;
+    Some(match (binding.pending_trigger(), binding.scheduled().filter(|_| binding.has_failed())) {
+        (Some(at), _) => (
+            Code::TriggerPending,
+            Effect::Refuses,
+            format!(
+                "has a trigger of {at} that is still pending, so what happens next could not be put down to this run"
+            ),
+        ),
+        (_, Some(failure)) => (
+            Code::BindingUnsettled,
+            Effect::Warns,
+            format!("is failing to be scheduled already: {}", redact::text(&failure.message)),
+        ),
+        _ if !binding.is_observed() => (
+            Code::BindingUnsettled,
+            Effect::Warns,
+            "has a change that the scheduler has not seen yet".into(),
+        ),
+        _ => return None,
+    })
+}
+
+/// The clusters that some outcome places it on and that `is_it` picks.
+fn targets(assessment: &Assessment, is_it: impl Fn(&Name, u32) -> bool) -> Option<String> {
+    let picked = assessment
+        .placements
+        .iter()
+        .flatten()
+        .filter(|(cluster, count)| is_it(cluster, **count))
+        .map(|(cluster, _)| cluster)
+        .unique();
+    Some(words::and(picked)).filter(|names| !names.is_empty())
+}
+
+/// The clusters that some outcome takes replicas off, or with `wholly`, leaves altogether.
+fn sources(assessment: &Assessment, wholly: bool) -> Option<String> {
+    let each = assessment.placements.iter().flat_map(|placement| {
+        assessment
+            .losses(placement)
+            .map(|(cluster, _)| cluster)
+            .filter(move |cluster| !wholly || !placement.contains_key(*cluster))
+    });
+    Some(words::and(each.unique())).filter(|names| !names.is_empty())
+}
+
+fn unready(assessment: &Assessment) -> Option<Problem> {
+    let names = targets(assessment, |cluster, _| assessment.unready.contains(cluster))?;
+    Some((
+        Code::ClusterNotReady,
+        Effect::Warns,
+        format!(
+            "would keep or gain replicas on {names}, although that is not ready and nothing is applied there until it is"
+        ),
+    ))
+}
+
+fn dispatch(assessment: &Assessment) -> Option<Problem> {
+    let suspension = &assessment.binding.spec.suspension;
+    let is_held = |cluster: &Name| {
+        suspension.dispatching || suspension.dispatching_on_clusters.cluster_names.contains(cluster)
+    };
+    let gaining = targets(assessment, |cluster, count| {
+        is_held(cluster) && assessment.before.get(cluster).is_none_or(|held| *held < count)
+    });
+    Some(match gaining.zip(sources(assessment, false)) {
+        Some((to, from)) => (
+            Code::DispatchSuspended,
+            Effect::Refuses,
+            format!(
+                "has dispatching to {to} suspended, so replicas would leave {from} and not arrive"
+            ),
+        ),
+        None => (
+            Code::DispatchSuspended,
+            Effect::Warns,
+            format!(
+                "has dispatching to {} suspended, so nothing is applied there",
+                targets(assessment, |cluster, _| is_held(cluster))?
+            ),
+        ),
+    })
+}
+
+fn eviction(assessment: &Assessment) -> Option<Problem> {
+    let tasks = &assessment.binding.spec.graceful_eviction_tasks;
+    let until = if tasks.iter().any(|task| task.suppress_deletion) {
+        "suppressDeletion is cleared"
+    } else {
+        "the eviction ends"
+    };
+    (!tasks.is_empty()).then(|| {
+        (
+            Code::EvictionUnderWay,
+            Effect::Warns,
+            format!(
+                "is being evicted from {}, which gets nothing until {until}",
+                words::and(tasks.iter().map(|task| &task.from_cluster))
+            ),
+        )
+    })
+}
+
+fn state(assessment: &Assessment) -> Option<Problem> {
+    let (spec, from) = (&assessment.binding.spec, sources(assessment, false)?);
+    let loss = match spec.resource.kind.as_str() {
+        "StatefulSet" | "PersistentVolumeClaim" | "PersistentVolume" => {
+            "its data does not move with it"
+        }
+        "Job" => "its progress there is lost",
+        _ if spec.propagate_deps && sources(assessment, true).is_some() => {
+            "its dependencies go too, volume claims included"
+        }
+        _ => return None,
+    };
+    Some((Code::StateLeftBehind, Effect::Warns, format!("would shrink on {from}, and {loss}")))
+}
+
+fn copies(assessment: &Assessment) -> Option<Problem> {
+    let from = sources(assessment, true)
+        .filter(|_| assessment.binding.spec.preserve_resources_on_deletion)?;
+    Some((
+        Code::CopiesLeftBehind,
+        Effect::Warns,
+        format!(
+            "has preserveResourcesOnDeletion, so its copy on {from} would keep running, unmanaged"
+        ),
+    ))
+}
+
+fn stranded(assessment: &Assessment) -> Option<Problem> {
+    let (first, stored) = (
+        &assessment.binding.spec.placement.as_ref()?.cluster_affinities.first()?.affinity_name,
+        &assessment.binding.status.scheduler_observing_affinity_name,
+    );
+    let goes_back =
+        assessment.limits.release.is_some_and(|release| release.returns_to_first_term());
+    (!stored.is_empty() && stored != first && !goes_back).then(|| (Code::NoWayBack, Effect::Warns, format!("is in the affinity group {stored}, and before Karmada v1.19 a rebalance never returns to {first}")))
+}

@@ -1,0 +1,113 @@
+//! Causes that lie in how the nodes are laid out.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use unstuck_core::words;
+use unstuck_scheduler::{Reason, SchedulingCycle, plugins::node_affinity};
+
+use super::Cause;
+use crate::{
+    analysis::node_fit::{
+        figures, phrases,
+        ranking::{Distance, Ranking},
+    },
+    kinds::Controller,
+    report::Code,
+};
+
+/// A DaemonSet's pod has one node, and room elsewhere is of no use to it.
+pub fn daemon_node(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cause> {
+    let owner = cycle
+        .pod
+        .metadata
+        .controller()
+        .filter(|owner| Controller::named(&owner.kind).is_some_and(Controller::is_per_node))?;
+    let node = node_affinity::named_nodes(&cycle.pod.spec)?.into_iter().exactly_one().ok()?;
+    let problem = match ranking.all.iter().find(|fit| *fit.node.name() == node) {
+        Some(fit) => words::and(fit.reasons.iter().map(|reason| match reason.holder() {
+            Some(holder) => format!("{} ({holder})", phrases::shared(reason, 1)),
+            None => phrases::shared(reason, 1),
+        })),
+        None => "does not exist".to_owned(),
+    };
+    Some((
+        Code::DaemonsetNodeBlocked,
+        format!("{} {} made it for node {node} alone, which {problem}", owner.kind, owner.name),
+    ))
+}
+
+/// A domain that counts towards the skew, although the pod can use none of its nodes.
+pub fn unusable_domain(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cause> {
+    let (key, domain) = ranking.deciding().find_map(|(_, reason)| match reason {
+        Reason::Skew { key, lowest: Some((domain, _)), .. } => Some((key, domain)),
+        _ => None,
+    })?;
+    let members = ranking.all.iter().filter(|fit| fit.node.labels().get(key) == Some(domain));
+    let barred = members.map(|fit| {
+        let mut reasons = fit.reasons.iter();
+        let bar = reasons.find(|reason| {
+            matches!(reason, Reason::Taints(_) | Reason::Cordoned | Reason::Drained)
+        })?;
+        Some((fit.node.name(), bar))
+    });
+    let (nodes, bars): (Vec<_>, Vec<_>) = barred.collect::<Option<_>>()?;
+
+    // Another domain may be as empty, and keep the pod out just the same.
+    let mut honouring = cycle.pod.clone();
+    for constraint in &mut Arc::make_mut(&mut honouring.spec).topology_spread_constraints {
+        constraint.node_taints_policy = "Honor".into();
+    }
+    SchedulingCycle::new(&honouring, cycle.cluster).feasible().next()?;
+
+    let alike = bars.iter().map(|reason| phrases::shared(reason, nodes.len())).all_equal_value();
+    let why = alike.unwrap_or_else(|_| "are tainted or cordoned".to_owned());
+    let nodes = words::some(&nodes, nodes.len(), 2);
+    Some((
+        Code::SpreadDomainUnusable,
+        format!(
+            "its topology spread sends it to {key}={domain}, a domain formed only by {nodes}, which {why}; such nodes count unless nodeTaintsPolicy is Honor"
+        ),
+    ))
+}
+
+/// Enough is free in total, but not on any one node.
+pub fn fragmentation(ranking: &Ranking, _: &SchedulingCycle) -> Option<Cause> {
+    let contenders = ranking.contenders();
+    if contenders.iter().any(|fit| fit.distance != Distance::Occupied) {
+        return None;
+    }
+    let lacks = contenders.iter().flat_map(|fit| &fit.reasons).map(|reason| match reason {
+        Reason::Insufficient { resource, needed, .. } => Some((resource, *needed)),
+        _ => None,
+    });
+    let lacks = lacks.collect::<Option<Vec<_>>>()?.into_iter().unique().collect_vec();
+    let free = |resource: &str| contenders.iter().map(|fit| fit.node.free(resource)).collect_vec();
+    let total = |resource: &str| free(resource).into_iter().fold(0, i64::saturating_add);
+    if contenders.len() < 2 || lacks.iter().any(|(resource, needed)| total(resource) < *needed) {
+        return None;
+    }
+    let needs = words::and(
+        lacks
+            .iter()
+            .map(|(resource, needed)| format!("{} {resource}", figures::rough(resource, *needed))),
+    );
+    let totals =
+        words::and(lacks.iter().map(|(resource, _)| {
+            format!("{} {resource}", figures::rough(resource, total(resource)))
+        }));
+    let each = match lacks[..] {
+        [(resource, _)] => format!(
+            "at most {} on any one",
+            figures::rough(resource, free(resource).into_iter().max()?)
+        ),
+        _ => "no one node has enough of each".to_owned(),
+    };
+    Some((
+        Code::Fragmentation,
+        format!(
+            "it needs {needs} on one node, and the free room is fragmented: {totals} over {} nodes, but {each}",
+            contenders.len()
+        ),
+    ))
+}

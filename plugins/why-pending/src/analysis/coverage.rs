@@ -1,0 +1,250 @@
+//! What a pod's verdict depends on, and how much of that is in sight.
+//!
+//! The same walk serves twice. While collecting, what it finds missing is fetched. In the report,
+//! what is still missing is listed as unchecked and limits the verdict.
+
+use itertools::Itertools;
+use unstuck_core::{Name, objects::Object, report::Unchecked, snapshot::Request, words};
+use unstuck_scheduler::{
+    message,
+    objects::{Node, Pod},
+    plugins::{claims_of, inter_pod_affinity},
+};
+
+use super::Context;
+use crate::kinds::{
+    CsiDriver, CsiNode, DeviceClass, Namespace, PersistentVolume, PersistentVolumeClaim,
+    PodDisruptionBudget, ResourceClaim, ResourceSlice, StorageCapacity, StorageClass,
+    VolumeAttachment,
+};
+
+/// How far the model's decision about one pod can be trusted.
+#[derive(Default)]
+pub struct Coverage {
+    pub gaps: Vec<Unchecked>,
+    /// Why no verdict at all can be given.
+    pub fatal_gap: Option<String>,
+    /// Why a node that passes might still be refused. A refusal stands.
+    pub doubts: Vec<String>,
+    /// Matters only to the choice of victims.
+    pub budgets: Option<Unchecked>,
+}
+
+impl Coverage {
+    /// Whether a node that passes in the model would pass in the cluster.
+    pub fn is_complete(&self) -> bool {
+        self.fatal_gap.is_none() && self.doubts.is_empty()
+    }
+
+    fn doubt(&mut self, gap: Unchecked, consequence: &str) {
+        self.doubts.push(format!("{} are out of sight", gap.what));
+        self.gaps.push(gap.so(consequence));
+    }
+}
+
+/// The pods that take room. The ones that it leaves out never matter to the scheduler.
+pub fn unfinished_pods(namespace: Option<&Name>) -> Request {
+    Request::list::<Pod>(namespace)
+        .with_fields("status.phase!=Succeeded,status.phase!=Failed")
+        .covering()
+}
+
+pub fn check(pod: &Pod, context: &Context) -> Coverage {
+    let mut coverage = Coverage::default();
+    check_nodes_and_pods(pod, &mut coverage, context);
+    check_namespaces(pod, &mut coverage, context);
+    check_volumes(pod, &mut coverage, context);
+    let can_preempt =
+        context.bound_pods().lowest_priority.is_some_and(|lowest| lowest < pod.priority());
+    if can_preempt && pod.spec.preemption_policy != "Never" {
+        coverage.budgets = context
+            .inputs
+            .request_all::<PodDisruptionBudget>()
+            .map(|gap| gap.so("no other budget was assumed to protect a victim"));
+    }
+    if !pod.spec.resource_claims.is_empty() {
+        let lists = [
+            context.inputs.request_all::<ResourceClaim>(),
+            context.inputs.request_all::<DeviceClass>(),
+            context.inputs.request_all::<ResourceSlice>(),
+        ];
+        if context.snapshot.refused(&Request::list::<ResourceClaim>(None)) {
+            context.inputs.request(&Request::list::<ResourceClaim>(Some(pod.namespace())));
+        }
+        coverage
+            .gaps
+            .extend(lists.into_iter().flatten().map(|gap| gap.so("devices were not counted")));
+        let claims = words::and(pod.spec.resource_claims.iter().map(|claim| &claim.name));
+        coverage.doubts.push(format!("its resource claims ({claims}) were not evaluated"));
+        let reason = "devices are counted, but their selectors are not evaluated".to_owned();
+        coverage.gaps.push(Unchecked { what: "ResourceClaims".into(), reason });
+    }
+    if !pod.spec.uses_default_scheduler() {
+        let name = &pod.spec.scheduler_name;
+        coverage.doubts.push(format!(
+            "it is left to the scheduler {name}, whose own rules were not evaluated"
+        ));
+        let reason = "its rules are unknown, so the default scheduler's were applied".to_owned();
+        coverage.gaps.push(Unchecked { what: format!("Scheduler {name}"), reason });
+    }
+    coverage
+}
+
+fn check_nodes_and_pods(pod: &Pod, coverage: &mut Coverage, context: &Context) {
+    if let Some(gap) = context.inputs.request_all::<Node>() {
+        coverage.fatal_gap = Some("the nodes are out of sight".into());
+        coverage.gaps.push(gap);
+        if context.snapshot.refused(&Request::list::<Node>(None)) {
+            return;
+        }
+    } else if context.snapshot.context.is_none() && !context.bound_pods().absent_nodes.is_empty() {
+        let absent = &context.bound_pods().absent_nodes;
+        let reason = format!(
+            "pods in the dump run on {}, which it lacks",
+            words::some(absent, absent.len(), 3)
+        );
+        coverage.gaps.push(
+            Unchecked { what: "Nodes".into(), reason }.so("there may be more room than it shows"),
+        );
+        let counted =
+            pod.refusal.as_ref().and_then(|refusal| message::node_count(&refusal.message));
+        if counted.is_some_and(|counted| counted > context.snapshot.all::<Node>().count()) {
+            coverage.fatal_gap = Some("the dump lacks some of the nodes".into());
+        }
+    }
+    if let Some(gap) = context.inputs.request(&unfinished_pods(None)) {
+        if context.snapshot.refused(&unfinished_pods(None)) {
+            context.inputs.request(&unfinished_pods(Some(pod.namespace())));
+        }
+        coverage.doubts.push("the pods of other namespaces are out of sight".into());
+        coverage.gaps.push(gap.so("other pods may be Pending, and node usage is a lower bound"));
+    } else if context.snapshot.pods_are_presumed
+        && context.bound_pods().lowest_priority.is_none()
+        && (pod.refusal.is_some()
+            || context.snapshot.get::<Pod>(pod.namespace(), pod.name()).is_none())
+    {
+        let reason = "the dump has none that runs, as if only Pending pods were saved".into();
+        coverage.doubts.push("the running pods are out of sight".into());
+        coverage
+            .gaps
+            .push(Unchecked { what: "Pods".into(), reason }.so("node usage is a lower bound"));
+    }
+}
+
+fn check_namespaces(pod: &Pod, coverage: &mut Coverage, context: &Context) {
+    let selects = |term| inter_pod_affinity::selects_namespaces(term).is_some();
+    let own = pod.spec.affinity.pod.iter().chain(&pod.spec.affinity.pod_anti).any(selects);
+    let mut others = context
+        .bound_pods()
+        .selecting_namespaces
+        .iter()
+        .flat_map(|other| &other.spec.affinity.pod_anti);
+    let aimed_at_it = others.any(|term| {
+        selects(term)
+            && term
+                .label_selector
+                .as_ref()
+                .is_some_and(|selector| selector.matches(&pod.metadata.labels))
+    });
+    if !(own || aimed_at_it) {
+        return;
+    }
+    let lacking = context.bound_pods().unlabelled_namespace;
+    let lacking = lacking.map(|name| Unchecked {
+        what: "Namespaces".into(),
+        reason: format!("{name} is not among them"),
+    });
+    if let Some(gap) = context.inputs.request_all::<Namespace>().or(lacking) {
+        coverage.doubt(gap, "rules with a namespaceSelector were not fully applied");
+    }
+}
+
+fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
+    if pod.spec.volumes.is_empty() {
+        return;
+    }
+    let (snapshot, names) = (context.snapshot, claims_of(pod).map(|(name, _)| name).collect_vec());
+    if !names.is_empty()
+        && let Some(gap) =
+            context.inputs.request(&Request::list::<PersistentVolumeClaim>(Some(pod.namespace())))
+        && names
+            .iter()
+            .any(|name| snapshot.get::<PersistentVolumeClaim>(pod.namespace(), name).is_none())
+    {
+        let (noun, is) =
+            (words::agree(names.len(), "claim", "claims"), words::agree(names.len(), "is", "are"));
+        coverage
+            .fatal_gap
+            .get_or_insert(format!("its {noun} {} {is} out of sight", words::and(&names)));
+        coverage.gaps.push(gap);
+        return;
+    }
+    let claims = names
+        .iter()
+        .filter_map(|name| snapshot.get::<PersistentVolumeClaim>(pod.namespace(), name))
+        .collect_vec();
+    let needs_volumes =
+        claims.iter().filter(|claim| depends_on_volumes(claim, coverage, context)).count() > 0;
+    if needs_volumes && let Some(gap) = context.inputs.request_all::<PersistentVolume>() {
+        coverage.doubt(gap, "where volumes are was not checked");
+    }
+    if !(names.is_empty()
+        || claims.iter().any(|claim| claim.is_bound() || !claim.class().is_empty()))
+    {
+        return;
+    }
+    coverage.gaps.extend(
+        context.inputs.request_all::<CsiNode>().map(|gap| gap.so("no attach limits were assumed")),
+    );
+    if snapshot.all::<CsiNode>().any(|node| node.has_limits()) {
+        let counted = [
+            PersistentVolumeClaim::KIND,
+            PersistentVolume::KIND,
+            StorageClass::KIND,
+            VolumeAttachment::KIND,
+        ];
+        let gaps = counted
+            .into_iter()
+            .filter_map(|kind| context.inputs.request(&Request::list_kind(kind, None)));
+        coverage
+            .gaps
+            .extend(gaps.map(|gap| gap.so("the count of attached volumes is a lower bound")));
+    }
+}
+
+/// Surveys the claim's class, and says whether the PersistentVolumes could decide anything.
+fn depends_on_volumes(
+    claim: &PersistentVolumeClaim,
+    coverage: &mut Coverage,
+    context: &Context,
+) -> bool {
+    if !claim.spec.volume_name.is_empty() || claim.class().is_empty() {
+        return claim.is_bound();
+    }
+    if let Some(gap) = context.inputs.request_all::<StorageClass>() {
+        coverage.doubt(gap, "unbound claims were not checked");
+    }
+    let snapshot = context.snapshot;
+    let Some(class) =
+        snapshot.named::<StorageClass>(claim.class()).filter(|class| class.waits_for_consumer())
+    else {
+        return false;
+    };
+    if !class.can_provision() {
+        return true;
+    }
+    coverage.gaps.extend(
+        context
+            .inputs
+            .request_all::<CsiDriver>()
+            .map(|gap| gap.so("storage was assumed to have room")),
+    );
+    let publishes = snapshot
+        .named::<CsiDriver>(&class.provisioner)
+        .is_some_and(|driver| driver.spec.storage_capacity);
+    if publishes && let Some(gap) = context.inputs.request_all::<StorageCapacity>() {
+        coverage.doubt(gap, "free storage was not checked");
+    }
+    // Where a new volume can be made on every node, the existing ones change nothing.
+    publishes || !class.allowed_topologies.is_empty()
+}
