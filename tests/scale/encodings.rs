@@ -5,7 +5,7 @@ use std::{fmt::Debug, io::Read};
 use anyhow::Result;
 use serde_json::{Value, json};
 use unstuck_core::{
-    objects::{Object, Pool},
+    objects::{DecodeContext, Object},
     snapshot::Snapshot,
 };
 use unstuck_harness::{
@@ -65,7 +65,7 @@ fn compare<T: Object + PartialEq + Debug>(plane: &ControlPlane) -> Result<usize>
     crowd::protobuf(plane, &path)?.read_to_end(&mut bytes)?;
     let (snapshot, list) = (Snapshot::from_protobuf(T::KIND, &bytes)?, plane.get(&path)?);
     for json in each(&list["items"]) {
-        let expected = T::decode(&json.to_string(), &mut Pool::default())?;
+        let expected = T::decode(&json.to_string(), &mut DecodeContext::default())?;
         let (namespace, name) = expected.key();
         assert_eq!(
             snapshot.get::<T>(namespace, name).map(AsRef::as_ref),

@@ -134,7 +134,7 @@ fn start() -> SyncSender<Order> {
 #[derive(Default)]
 struct Worker {
     /// They store nothing, and only let the objects of one thread share their parts.
-    tables: HashMap<Kind, Box<dyn Table>>,
+    tables: HashMap<Kind, Table>,
 }
 
 impl Worker {
@@ -170,8 +170,8 @@ impl Worker {
         Ok(rows)
     }
 
-    fn table(&mut self, kind: Kind) -> &mut dyn Table {
-        self.tables.entry(kind).or_insert_with(kind.new_table).as_mut()
+    fn table(&mut self, kind: Kind) -> &mut Table {
+        self.tables.entry(kind).or_insert_with(|| Table::new(kind))
     }
 }
 

@@ -69,14 +69,27 @@ pub(super) fn items(text: &mut Text, list: &mut List, loader: &mut Loader) -> Re
     while has_more {
         let length = span(text)?;
         let place = Place { line: text.line(), item: Some(index) };
-        loader.item(list, place, &text.rest()[..length])?;
+        item(&text.rest()[..length], place, list, loader)?;
         text.consume(length);
         (has_more, index) = (goes_on(text, b']')?, index + 1);
     }
     Ok(())
 }
 
-/// The length of the next value, all of which is then in sight.
+/// Reads one item of a list. It may be another list, as after `jq --slurp`.
+pub(super) fn item(
+    json: &[u8],
+    place: Place,
+    list: &mut List,
+    loader: &mut Loader,
+) -> Result<(), Problem> {
+    if loader.item(list, place, json)? {
+        return Ok(());
+    }
+    read(&mut Text::from_line(json, place.line), loader)
+}
+
+/// The length of the next value, all of which is then buffered.
 fn span(text: &mut Text) -> Result<usize, Problem> {
     next(text)?;
     loop {

@@ -4,17 +4,16 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_core::{Name, objects::Kind, progress::Progress, snapshot::Tap};
+use unstuck_core::Name;
+use unstuck_core::objects::Kind;
+use unstuck_core::progress::Progress;
+use unstuck_core::snapshot::Tap;
 
-use crate::{
-    Reading,
-    decoder::{self, Decoder, Staged},
-    header::{self, Header, Type},
-    json, limits,
-    logs::LogSink,
-    problem::{Place, Problem},
-    text::Text,
-};
+use crate::decoder::{self, Decoder, Staged};
+use crate::header::{self, Header, Type};
+use crate::logs::LogSink;
+use crate::problem::{Place, Problem};
+use crate::{Reading, limits};
 
 /// Past this, items that look like pods are not held back until their list says what they are.
 const PATIENCE_BYTES: usize = 8 * limits::MIB;
@@ -139,12 +138,27 @@ impl<'a> Loader<'a> {
         List { item_type, ..List::default() }
     }
 
-    pub(super) fn item(&mut self, list: &mut List, at: Place, json: &[u8]) -> Result<(), Problem> {
-        let mut header = Header::of(json, list.item_type.is_some());
+    /// Takes an item of a list, and says whether it did. It takes none that is itself a list.
+    pub(super) fn item(
+        &mut self,
+        list: &mut List,
+        at: Place,
+        json: &[u8],
+    ) -> Result<bool, Problem> {
+        let header = Header::of(json, list.item_type.is_some());
         if json.starts_with(b"[") || header.kind.ends_with("List") {
-            // A list within a list, as `jq --slurp` makes them.
-            return json::read(&mut Text::from_line(json, at.line), self);
+            return Ok(false);
         }
+        self.add_item(list, at, header, json).map(|()| true)
+    }
+
+    fn add_item(
+        &mut self,
+        list: &mut List,
+        at: Place,
+        mut header: Header,
+        json: &[u8],
+    ) -> Result<(), Problem> {
         if !json.starts_with(b"{") {
             list.has_strangers = true;
             decoder::check_syntax(&decoder::as_text(json), at)?;
@@ -182,7 +196,9 @@ impl<'a> Loader<'a> {
     fn release(&mut self, list: &mut List, item_type: Type) -> Result<(), Problem> {
         list.item_type = Some(item_type);
         let held = std::mem::take(&mut list.held);
-        held.into_iter().try_for_each(|(place, json)| self.item(list, place, &json))
+        held.into_iter().try_for_each(|(place, json)| {
+            self.add_item(list, place, Header::of(&json, true), &json)
+        })
     }
 
     /// Ends a document, given the JSON of all but its items.

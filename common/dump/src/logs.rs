@@ -5,12 +5,9 @@ use std::io::{self, BufRead, Read};
 use memchr::memmem::Finder;
 use unstuck_core::Name;
 
-use crate::{
-    lines::{self, LOG_START, LOOK},
-    loader::Loader,
-    problem::{Place, Problem},
-    text::Text,
-};
+use crate::lines::{self, LOG_START, LOOK};
+use crate::problem::{Place, Problem};
+use crate::text::Text;
 
 /// kubectl writes these in place of a log that it could not get.
 const EXCUSES: [&[u8]; 2] = [b"Request log error: ", b"Create log request error: "];
@@ -30,7 +27,7 @@ pub struct Log {
 pub type LogSink<'a> = dyn FnMut(&Log, &mut dyn BufRead) -> io::Result<()> + 'a;
 
 /// Reads one log of `kubectl cluster-info dump`, with the lines that mark its start and end.
-pub(super) fn read_section(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> {
+pub(super) fn read_section(text: &mut Text, sink: Option<&mut LogSink>) -> Result<Log, Problem> {
     let place = Place::line(text.line());
     let start = String::from_utf8_lossy(lines::first_line(text.head(LOOK)?)).trim_end().to_owned();
     let cut = || place.blame("the log that starts here has no end, so the file was cut short");
@@ -42,8 +39,10 @@ pub(super) fn read_section(text: &mut Text, loader: &mut Loader) -> Result<(), P
     let head = text.head(LOOK)?;
     let is_log = !EXCUSES.iter().any(|excuse| head.starts_with(excuse));
     let mut section = Section { text, end: Finder::new(&end), ready: 0 };
-    loader.contents.last_log = Some((log.namespace.clone(), log.pod.clone()));
-    if let Some(sink) = loader.logs.as_mut().filter(|_| is_log) {
+
+    if let Some(sink) = sink
+        && is_log
+    {
         sink(&log, &mut section)?;
     }
     while let length @ 1.. = section.fill_buf()?.len() {
@@ -53,7 +52,7 @@ pub(super) fn read_section(text: &mut Text, loader: &mut Loader) -> Result<(), P
         return Err(cut());
     }
     text.consume(end.len());
-    Ok(())
+    Ok(log)
 }
 
 fn named_by(start: &str) -> Option<Log> {

@@ -29,7 +29,10 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
         match line {
             Line::Json => json::read(text, loader)?,
             Line::Yaml => yaml::read(text, loader)?,
-            Line::LogStart => logs::read_section(text, loader)?,
+            Line::LogStart => {
+                let log = logs::read_section(text, loader.logs.as_deref_mut())?;
+                loader.contents.last_log = Some((log.namespace, log.pod));
+            }
             Line::Separator => text.consume(3),
             Line::Comment => skip_comment(text)?,
             Line::Chatter => skip_chatter(text)?,

@@ -257,7 +257,7 @@ impl<'a> Walker<'a> {
             outcome => outcome?,
         }
         self.documents += contents.documents;
-        self.snapshot.absorb(staged.objects);
+        self.snapshot.merge(staged.objects);
         self.unreadable.add_without_status(spot, staged.without_status);
         match role {
             Role::Listing { root, tool, kind, namespace }

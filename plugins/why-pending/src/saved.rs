@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 use unstuck_cli::source::{Error, Source};
-use unstuck_core::objects::{Kind, Object, Pool, fields};
+use unstuck_core::objects::{DecodeContext, Kind, Object, fields};
 use unstuck_dump::saved::{self, Masks, Policy};
 use unstuck_scheduler::objects::{DiskFields, Pod, PodSpec};
 
@@ -79,7 +79,7 @@ fn adjust(kind: Kind, original: &Value, kept: &mut Value, _: &mut Masks) {
 
 /// Entries that decode to the same hosts and templates, and hold nothing else.
 fn config_map(original: &Value) -> Option<Value> {
-    let map = ConfigMap::decode(&original.to_string(), &mut Pool::default()).ok()?;
+    let map = ConfigMap::decode(&original.to_string(), &mut DecodeContext::default()).ok()?;
     let hosts = map.addresses.iter().map(|(key, addresses)| match addresses {
         Addresses::Hosts(hosts) => (key, hosts.iter().map(saved::host_url).join(" ")),
         Addresses::Word(word) => (key, saved::host_word(word)),

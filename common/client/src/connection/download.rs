@@ -59,12 +59,12 @@ impl Items {
         }
     }
 
-    fn decode(self, table: &mut dyn Table) -> Result<(), DecodeError> {
+    fn decode(self, table: &mut Table) -> Result<(), DecodeError> {
         match self {
             Self::Protobuf(batch) => batch.decode(table),
             Self::Json(page, items) => items.into_iter().enumerate().try_for_each(|(index, at)| {
                 let inserted = table.insert(&String::from_utf8_lossy(&page[at]));
-                inserted.map(drop).map_err(|error| DecodeError(format!("items[{index}]: {error}")))
+                inserted.map_err(|error| DecodeError(format!("items[{index}]: {error}")))
             }),
         }
     }
@@ -74,7 +74,7 @@ impl Items {
 struct Download<'a> {
     connection: &'a Connection,
     request: &'a Request,
-    decoding: Option<JoinHandle<Result<Box<dyn Table>, DecodeError>>>,
+    decoding: Option<JoinHandle<Result<Table, DecodeError>>>,
 }
 
 impl Download<'_> {
@@ -92,7 +92,7 @@ impl Download<'_> {
         let mut table = self.table().await?;
         self.connection.progress.count(&self.request.kind.plural_name(), items.len());
         self.decoding =
-            Some(task::spawn_blocking(move || items.decode(table.as_mut()).map(|()| table)));
+            Some(task::spawn_blocking(move || items.decode(&mut table).map(|()| table)));
         Ok(())
     }
 
@@ -101,9 +101,9 @@ impl Download<'_> {
         self.decode(Items::Protobuf(batch)).await
     }
 
-    async fn table(&mut self) -> Result<Box<dyn Table>, Error> {
+    async fn table(&mut self) -> Result<Table, Error> {
         let Some(decoding) = self.decoding.take() else {
-            return Ok((self.request.kind.new_table)());
+            return Ok(Table::new(self.request.kind));
         };
         let decoded = decoding.await.map_err(|error| self.malformed(error))?;
         decoded.map_err(|error| self.malformed(error))

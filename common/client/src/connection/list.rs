@@ -18,7 +18,7 @@ const KEPT_WHOLE: &str = "status.phase=Pending";
 pub(crate) struct Recent {
     pub(crate) caches: RefCell<HashMap<Kind, Freshness>>,
     /// What selective lists gave in JSON.
-    whole: RefCell<Vec<Box<dyn Table>>>,
+    whole: RefCell<Vec<Table>>,
 }
 
 impl Connection {
@@ -31,7 +31,7 @@ impl Connection {
     }
 
     async fn list_at_version(&self, request: &Request, recent: &Recent) -> Result<List, Error> {
-        let is_bulky = (request.kind.new_table)().reads_protobuf();
+        let is_bulky = request.kind.has_protobuf;
         let cached = if is_bulky { self.fresh_cache(request, &recent.caches).await? } else { None };
         let protobuf = is_bulky && request.covers && self.tap.is_none();
         let not_before = cached.as_deref().unwrap_or_default();
@@ -47,20 +47,20 @@ impl Connection {
         if is_bulky && !request.covers {
             recent.whole.borrow_mut().push(list.table.fork());
         }
-        recent.whole.borrow().iter().for_each(|whole| list.table.fill_outlines(whole.as_ref()));
+        recent.whole.borrow().iter().for_each(|whole| list.table.complete_from(whole));
         let fields = format!("{},{KEPT_WHOLE}", request.fields);
         let whole = request.clone().with_fields(fields.trim_start_matches(','));
         let paging = Paging { protobuf: false, ..paging };
-        if list.table.has_outlines() && cached.is_none() {
+        if list.table.has_partial_objects() && cached.is_none() {
             // Any cache will do, as only objects at the very same version are taken from it.
             if let Ok(old) = self.pages(&whole, Paging { not_before: "0", ..paging }).await {
-                list.table.fill_outlines(old.table.as_ref());
+                list.table.complete_from(&old.table);
             }
         }
-        if list.table.has_outlines() {
+        if list.table.has_partial_objects() {
             let not_before = if cached.is_some() { &list.version } else { "" };
             let whole = self.paged(&whole, Paging { not_before, ..paging }).await?;
-            list.table.absorb(whole.table);
+            list.table.merge(whole.table);
         }
         Ok(list)
     }
@@ -106,7 +106,7 @@ impl Connection {
     async fn by_name(&self, request: &Request) -> Option<List> {
         let name = request.fields.strip_prefix("metadata.name=")?;
         let path = request.kind.path(request.namespace.as_ref());
-        let mut table = (request.kind.new_table)();
+        let mut table = Table::new(request.kind);
         match self.get(&format!("{path}/{name}")).await {
             Ok(body) => {
                 let json = std::str::from_utf8(&body).ok()?;

@@ -3,9 +3,9 @@
 use std::any::Any;
 
 use serde::de::DeserializeOwned;
-use serde_ignored::Path;
 use serde_json::Value;
 
+use super::value_reader;
 use crate::Name;
 
 /// A field that does not hold what the API would. The text names its path.
@@ -13,15 +13,9 @@ use crate::Name;
 #[error("{0}")]
 pub struct DecodeError(pub String);
 
-impl DecodeError {
-    pub fn new(problem: String) -> Self {
-        Self(problem)
-    }
-}
-
 /// What the objects of one table are decoded with.
 #[derive(Default)]
-pub struct Pool {
+pub struct DecodeContext {
     pub default_namespace: Option<Name>,
     interner: Option<Box<dyn Interner>>,
 }
@@ -32,7 +26,7 @@ pub trait Interner: Any + Send + Sync {
     fn prune(&mut self);
 }
 
-impl Pool {
+impl DecodeContext {
     /// Calls `intern` with this table's interner, which is created on first use.
     pub fn with_interner<I: Interner + Default, T>(
         &mut self,
@@ -56,55 +50,20 @@ impl Pool {
 pub fn from_json<T: DeserializeOwned>(json: &str) -> Result<T, DecodeError> {
     serde_json::from_str(json).or_else(|_| {
         let mut value = serde_json::from_str(json).map_err(|e| DecodeError(e.to_string()))?;
-        drop_nulls(&mut value);
-        serde_path_to_error::deserialize(value).map_err(describe)
+        value_reader::drop_nulls(&mut value);
+        Ok(value_reader::read(&value)?.decoded)
     })
 }
 
 /// The paths of the fields that `T` does not have, such as `spec.containers[0].resource`.
-pub fn unknown_fields<T: DeserializeOwned>(mut value: Value) -> Result<Vec<String>, DecodeError> {
-    let decode = |value: &Value| {
-        let mut unknown = Vec::new();
-        let mut note = |path: Path| unknown.push(field_path(&path));
-        let decoder = serde_ignored::Deserializer::new(value, &mut note);
-        serde_path_to_error::deserialize::<_, T>(decoder).map_err(describe)?;
-        Ok(unknown)
-    };
-    // An unknown field counts even if it is null, and a known one may be null whatever its type.
-    decode(&value).or_else(|_: DecodeError| {
-        drop_nulls(&mut value);
-        decode(&value)
-    })
+pub fn unknown_fields<T: DeserializeOwned>(value: &Value) -> Result<Vec<String>, DecodeError> {
+    Ok(value_reader::read::<T>(value)?.unknown)
 }
 
-fn field_path(path: &Path) -> String {
-    match path {
-        Path::Root => String::new(),
-        Path::Seq { parent, index } => format!("{}[{index}]", field_path(parent)),
-        Path::Map { parent: Path::Root, key } => key.clone(),
-        Path::Map { parent, key } => format!("{}.{key}", field_path(parent)),
-        Path::Some { parent }
-        | Path::NewtypeStruct { parent }
-        | Path::NewtypeVariant { parent } => field_path(parent),
-    }
-}
-
-fn describe(error: serde_path_to_error::Error<serde_json::Error>) -> DecodeError {
-    let problem = without_value(&error.inner().to_string());
-    DecodeError(match error.path().iter().len() {
-        0 => problem,
-        _ => format!("{}: {problem}", error.path()),
-    })
-}
-
-pub(super) fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
+impl From<value_reader::PathError> for DecodeError {
+    fn from(value_reader::PathError { path, error }: value_reader::PathError) -> Self {
+        let problem = without_value(&error.to_string());
+        Self(if path.is_empty() { problem } else { format!("{path}: {problem}") })
     }
 }
 

@@ -4,10 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use k8s_openapi::{ClusterResourceScope, NamespaceResourceScope, Resource};
 
-use super::{
-    Object, fields,
-    table::{Rows, Table},
-};
+use super::{DecodeContext, DecodeError, FromProtobuf, Object, Row, fields};
 use crate::Name;
 
 const ANY: &str = "object";
@@ -20,7 +17,9 @@ pub struct Kind {
     pub name: &'static str,
     pub plural: &'static str,
     pub namespaced: bool,
-    pub new_table: fn() -> Box<dyn Table>,
+    pub has_protobuf: bool,
+    pub from_json: fn(&str, &mut DecodeContext) -> Result<Row, DecodeError>,
+    pub from_protobuf: FromProtobuf<Row>,
     pub fields: fields::Filter,
 }
 
@@ -38,16 +37,9 @@ impl Scoped for ClusterResourceScope {
 
 impl Kind {
     /// The built-in kind `R`, held as `T`.
-    pub const fn of<T: Object, R: Resource<Scope: Scoped>>() -> Self {
-        Self {
-            group: R::GROUP,
-            version: R::VERSION,
-            name: R::KIND,
-            plural: R::URL_PATH_SEGMENT,
-            namespaced: R::Scope::NAMESPACED,
-            new_table: || Box::new(Rows::<T>::default()),
-            fields: T::FIELDS,
-        }
+    pub const fn built_in<T: Object, R: Resource<Scope: Scoped>>() -> Self {
+        let kind = Self::custom::<T>(R::GROUP, R::VERSION, R::KIND, R::URL_PATH_SEGMENT);
+        Self { namespaced: R::Scope::NAMESPACED, ..kind }
     }
 
     /// A namespaced custom resource, held as `T`.
@@ -63,7 +55,9 @@ impl Kind {
             name,
             plural,
             namespaced: true,
-            new_table: || Box::new(Rows::<T>::default()),
+            has_protobuf: T::PROTOBUF.is_some(),
+            from_json: Row::from_json::<T>,
+            from_protobuf: Row::from_protobuf::<T>,
             fields: T::FIELDS,
         }
     }

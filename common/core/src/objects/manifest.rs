@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{DecodeError, Kind, Meta, Object, Pool, from_json};
+use super::{DecodeContext, DecodeError, Kind, Meta, Object, from_json};
 use crate::Name;
 
 #[derive(Deserialize)]
@@ -23,9 +23,9 @@ impl Object for OtherManifest {
     const KIND: Kind = Kind::any::<Self>();
     const FIELDS: super::fields::Filter = super::fields::read_by::<Self>;
 
-    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+    fn decode(json: &str, context: &mut DecodeContext) -> Result<Self, DecodeError> {
         let mut other: Self = from_json(json)?;
-        other.metadata.settle(&Self::KIND, pool)?;
+        other.metadata.apply_defaults(&Self::KIND, context)?;
         let key = format!("{}/{}/{}", other.kind, other.metadata.name, other.api_version).into();
         Ok(Self { key, ..other })
     }

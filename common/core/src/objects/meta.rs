@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 
-use super::{DecodeError, Kind, Pool};
+use super::{DecodeContext, DecodeError, Kind};
 use crate::{Name, redact, selector::Labels};
 
 /// An object's metadata. `A` is a struct of the annotations to keep, and `F` holds the finalizers.
@@ -38,14 +38,19 @@ impl<A: Default, F: Default> Meta<A, F> {
     }
 
     /// Requires a name, and gives the object the namespace that the API server would.
-    pub fn settle(&mut self, kind: &Kind, pool: &Pool) -> Result<(), DecodeError> {
+    pub fn apply_defaults(
+        &mut self,
+        kind: &Kind,
+        context: &DecodeContext,
+    ) -> Result<(), DecodeError> {
         if self.name.is_empty() {
             return Err(DecodeError("metadata.name is missing".into()));
         }
         if !kind.namespaced {
             self.namespace = Name::default();
         } else if self.namespace.is_empty() {
-            self.namespace = pool.default_namespace.clone().unwrap_or(Name::new_static("default"));
+            self.namespace =
+                context.default_namespace.clone().unwrap_or(Name::new_static("default"));
         }
         redact::note_names([&self.name, &self.namespace]);
         Ok(())

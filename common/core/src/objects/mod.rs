@@ -13,15 +13,16 @@ mod meta;
 mod namespace;
 mod reference;
 mod resources;
+mod row;
 mod service;
 mod table;
 mod taint;
+mod value_reader;
 
 use jiff::Timestamp;
 
-pub(crate) use self::table::Rows;
 pub use self::{
-    decode::{DecodeError, Interner, Pool, from_json, unknown_fields},
+    decode::{DecodeContext, DecodeError, Interner, from_json, unknown_fields},
     hosts::Host,
     kind::{Kind, Scoped},
     manifest::OtherManifest,
@@ -30,13 +31,14 @@ pub use self::{
     namespace::Namespace,
     reference::{Handle, ObjectRef},
     resources::{Requirements, ResourceList},
+    row::Row,
     service::{Service, ServicePort},
-    table::{Row, Table},
+    table::Table,
     taint::{Taint, Toleration},
 };
 use crate::Name;
 
-pub type FromProtobuf<T> = fn(&[u8], &mut Pool) -> Result<T, DecodeError>;
+pub type FromProtobuf<T> = fn(&[u8], &mut DecodeContext) -> Result<T, DecodeError>;
 
 /// A type that a snapshot can hold. [`object!`](crate::object) implements it.
 pub trait Object: Sized + Send + Sync + 'static {
@@ -48,7 +50,7 @@ pub trait Object: Sized + Send + Sync + 'static {
     /// How it is decoded from protobuf, if it can be.
     const PROTOBUF: Option<FromProtobuf<Self>> = None;
 
-    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError>;
+    fn decode(json: &str, context: &mut DecodeContext) -> Result<Self, DecodeError>;
 
     /// The namespace, empty for a cluster-scoped kind, and the name.
     fn key(&self) -> (&Name, &Name);
@@ -59,17 +61,17 @@ pub trait Object: Sized + Send + Sync + 'static {
     }
 
     /// Whether it may exist although a list that covers its namespace, at this version, lacks it.
-    fn outlasts(&self, _version: &str) -> bool {
+    fn outlives_list(&self, _version: &str) -> bool {
         false
     }
 
     /// Whether it came as protobuf, and lacks the JSON that it should keep.
-    fn is_outline(&self) -> bool {
+    fn is_partial(&self) -> bool {
         false
     }
 
-    /// Whether it is the same version of `outline`, with that JSON.
-    fn completes(&self, _outline: &Self) -> bool {
+    /// Whether it is the same version of `partial`, with that JSON.
+    fn completes(&self, _partial: &Self) -> bool {
         false
     }
 }
@@ -79,7 +81,7 @@ pub trait Object: Sized + Send + Sync + 'static {
 #[macro_export]
 macro_rules! object {
     ($compact:ty, $api:ty) => {
-        $crate::object!($compact => $crate::objects::Kind::of::<Self, $api>());
+        $crate::object!($compact => $crate::objects::Kind::built_in::<Self, $api>());
     };
     ($compact:ty => $kind:expr $(, |$object:ident| $newest:expr)?) => {
         impl $crate::objects::Object for $compact {
@@ -88,10 +90,10 @@ macro_rules! object {
 
             fn decode(
                 json: &str,
-                pool: &mut $crate::objects::Pool,
+                context: &mut $crate::objects::DecodeContext,
             ) -> Result<Self, $crate::objects::DecodeError> {
                 let mut object: Self = $crate::objects::from_json(json)?;
-                object.metadata.settle(&Self::KIND, pool)?;
+                object.metadata.apply_defaults(&Self::KIND, context)?;
                 Ok(object)
             }
 

@@ -1,192 +1,132 @@
-//! The objects of one kind, behind an interface that does not know their type.
+//! The objects of one kind, by namespace and name.
 
-use std::{any::Any, collections::BTreeMap, mem, sync::Arc, thread};
+use std::{collections::BTreeMap, mem, thread};
 
 use jiff::Timestamp;
 
-use super::{DecodeError, Object, Pool};
+use super::{DecodeContext, DecodeError, Kind, Row};
 use crate::Name;
 
-/// A decoded object that is in no table yet.
-pub struct Row(pub(crate) Arc<dyn Any + Send + Sync>);
-
-pub trait Table: Any + Send + Sync {
-    /// Adds an object or replaces the one of its name, and returns its namespace.
-    fn insert(&mut self, json: &str) -> Result<Name, DecodeError>;
-
-    /// Decodes an object with this table's pool, and stores nothing.
-    fn decode(&mut self, json: &str) -> Result<Row, DecodeError>;
-
-    /// Adds or replaces an object that a table of the same kind has decoded.
-    fn put(&mut self, row: Row);
-
-    fn has(&self, namespace: &Name, name: &Name) -> bool;
-
-    fn keys(&self) -> Vec<(Name, Name)>;
-    fn reads_protobuf(&self) -> bool;
-
-    fn insert_protobuf(&mut self, message: &[u8]) -> Result<(), DecodeError>;
-
-    /// Whether protobuf gave an object that we keep whole, and so need in JSON.
-    fn has_outlines(&self) -> bool;
-
-    /// Replaces such objects with those of `whole` that are at the same version.
-    fn fill_outlines(&mut self, whole: &dyn Table);
-
-    /// Removes the objects of a namespace, or of all, that are gone from a whole list at `version`.
-    fn retire(&mut self, list: &dyn Table, namespace: Option<&Name>, version: &str);
-
-    /// Takes over a later read of the same kind.
-    fn absorb(&mut self, later: Box<dyn Table>);
-
-    fn last_event(&self) -> Option<Timestamp>;
-
-    fn remove(&mut self, namespace: &Name, name: &Name);
-
-    /// A table of the same objects, which it shares.
-    fn fork(&self) -> Box<dyn Table>;
-
-    /// Sets the namespace for objects that name none.
-    fn set_default_namespace(&mut self, namespace: &Name);
-}
-
-pub(crate) struct Rows<T: Object> {
-    pub(crate) by_key: BTreeMap<(Name, Name), Arc<T>>,
-    pool: Pool,
-    outlines: Vec<(Name, Name)>,
-    /// How many objects were removed or replaced since the pool was last pruned.
+pub struct Table {
+    kind: Kind,
+    pub(crate) rows: BTreeMap<(Name, Name), Row>,
+    context: DecodeContext,
+    /// The objects that came as protobuf, and whose JSON is needed too.
+    partial: Vec<(Name, Name)>,
+    /// How many objects were removed or replaced since the interner was last pruned.
     dropped: usize,
 }
 
-/// Freeing a large cluster's pods takes a tenth of a second, which nobody should wait for.
-impl<T: Object> Drop for Rows<T> {
-    fn drop(&mut self) {
-        if self.by_key.len() > 10_000 {
-            let large = (mem::take(&mut self.by_key), mem::take(&mut self.pool));
-            // If no thread can be had, they are freed here.
-            let _ = thread::Builder::new().spawn(move || drop(large));
-        }
-    }
-}
-
-impl<T: Object> Default for Rows<T> {
-    fn default() -> Self {
-        Self { by_key: BTreeMap::new(), pool: Pool::default(), outlines: Vec::new(), dropped: 0 }
-    }
-}
-
-impl<T: Object> Rows<T> {
-    fn store(&mut self, object: Arc<T>) {
-        if self.by_key.insert(key_of(object.as_ref()), object).is_some() {
-            self.note_dropped();
+impl Table {
+    pub fn new(kind: Kind) -> Self {
+        Self {
+            kind,
+            rows: BTreeMap::new(),
+            context: DecodeContext::default(),
+            partial: Vec::new(),
+            dropped: 0,
         }
     }
 
-    fn note_dropped(&mut self) {
-        self.dropped += 1;
-        if self.dropped > self.by_key.len() / 8 {
-            self.dropped = 0;
-            self.pool.prune();
+    /// Adds an object, or replaces the one of its name.
+    pub fn insert(&mut self, json: &str) -> Result<(), DecodeError> {
+        self.decode(json).map(|row| self.put(row))
+    }
+
+    pub fn insert_protobuf(&mut self, message: &[u8]) -> Result<(), DecodeError> {
+        let row = (self.kind.from_protobuf)(message, &mut self.context)?;
+        if row.0.is_partial() {
+            self.partial.push(row.key());
         }
-    }
-}
-
-fn key_of(object: &impl Object) -> (Name, Name) {
-    let (namespace, name) = object.key();
-    (namespace.clone(), name.clone())
-}
-
-impl<T: Object> Table for Rows<T> {
-    fn insert(&mut self, json: &str) -> Result<Name, DecodeError> {
-        let object = T::decode(json, &mut self.pool)?;
-        let namespace = object.key().0.clone();
-        self.store(Arc::new(object));
-        Ok(namespace)
-    }
-
-    fn decode(&mut self, json: &str) -> Result<Row, DecodeError> {
-        Ok(Row(Arc::new(T::decode(json, &mut self.pool)?)))
-    }
-
-    fn put(&mut self, row: Row) {
-        if let Ok(object) = row.0.downcast() {
-            self.store(object);
-        }
-    }
-
-    fn has(&self, namespace: &Name, name: &Name) -> bool {
-        self.by_key.contains_key(&(namespace.clone(), name.clone()))
-    }
-
-    fn keys(&self) -> Vec<(Name, Name)> {
-        self.by_key.keys().cloned().collect()
-    }
-
-    fn reads_protobuf(&self) -> bool {
-        T::PROTOBUF.is_some()
-    }
-
-    fn insert_protobuf(&mut self, message: &[u8]) -> Result<(), DecodeError> {
-        let decode = T::PROTOBUF.ok_or_else(|| DecodeError("only JSON was asked for".into()))?;
-        let object = decode(message, &mut self.pool)?;
-        if object.is_outline() {
-            self.outlines.push(key_of(&object));
-        }
-        self.store(Arc::new(object));
+        self.put(row);
         Ok(())
     }
 
-    fn has_outlines(&self) -> bool {
-        !self.outlines.is_empty()
+    /// Decodes an object with this table's interner, and stores nothing.
+    pub fn decode(&mut self, json: &str) -> Result<Row, DecodeError> {
+        (self.kind.from_json)(json, &mut self.context)
     }
 
-    fn fill_outlines(&mut self, whole: &dyn Table) {
-        let Some(whole) = (whole as &dyn Any).downcast_ref::<Self>() else { return };
-        self.outlines.retain(|key| match (self.by_key.get_mut(key), whole.by_key.get(key)) {
-            (Some(outline), Some(whole)) if whole.completes(outline) => {
-                *outline = whole.clone();
+    /// Adds or replaces an object that a table of the same kind has decoded.
+    pub fn put(&mut self, row: Row) {
+        if self.rows.insert(row.key(), row).is_some() {
+            self.count_dropped();
+        }
+    }
+
+    pub fn remove(&mut self, namespace: &Name, name: &Name) {
+        self.rows.remove(&(namespace.clone(), name.clone()));
+        self.count_dropped();
+    }
+
+    fn count_dropped(&mut self) {
+        self.dropped += 1;
+        if self.dropped > self.rows.len() / 8 {
+            self.dropped = 0;
+            self.context.prune();
+        }
+    }
+
+    pub fn has_partial_objects(&self) -> bool {
+        !self.partial.is_empty()
+    }
+
+    /// Replaces partial objects with those of `complete` that have the same `resourceVersion`.
+    pub fn complete_from(&mut self, complete: &Self) {
+        self.partial.retain(|key| match (self.rows.get_mut(key), complete.rows.get(key)) {
+            (Some(partial), Some(complete)) if complete.0.completes(partial) => {
+                *partial = complete.clone();
                 false
             }
             _ => true,
         });
     }
 
-    fn retire(&mut self, list: &dyn Table, namespace: Option<&Name>, version: &str) {
-        self.by_key.retain(|(own, name), object| {
-            namespace.is_some_and(|listed| listed != own)
-                || list.has(own, name)
-                || object.outlasts(version)
+    /// Removes the objects of a namespace, or of all, that are missing from a full list at `version`.
+    pub(crate) fn remove_unlisted(&mut self, list: &Self, namespace: Option<&Name>, version: &str) {
+        self.rows.retain(|key, row| {
+            namespace.is_some_and(|listed| *listed != key.0)
+                || list.rows.contains_key(key)
+                || row.0.outlives_list(version)
         });
     }
 
-    fn absorb(&mut self, later: Box<dyn Table>) {
-        let Ok(mut later) = (later as Box<dyn Any>).downcast::<Self>() else { return };
-        if later.by_key.len() <= self.by_key.len() {
-            return self.by_key.extend(mem::take(&mut later.by_key));
+    /// Adds the objects of a later read of the same kind.
+    pub fn merge(&mut self, mut later: Self) {
+        if later.rows.len() <= self.rows.len() {
+            return self.rows.extend(mem::take(&mut later.rows));
         }
-        // The larger table stays as it is, with its pool for a watch to go on sharing.
-        later.pool.default_namespace = self.pool.default_namespace.take();
-        for (key, earlier) in mem::take(&mut mem::replace(self, *later).by_key) {
-            self.by_key.entry(key).or_insert(earlier);
+        // The larger table stays as it is, with its interner for a watch to go on using.
+        later.context.default_namespace = self.context.default_namespace.take();
+        for (key, earlier) in mem::take(&mut mem::replace(self, later).rows) {
+            self.rows.entry(key).or_insert(earlier);
         }
     }
 
-    fn remove(&mut self, namespace: &Name, name: &Name) {
-        self.by_key.remove(&(namespace.clone(), name.clone()));
-        self.note_dropped();
+    /// A table of the same objects, which it shares.
+    pub fn fork(&self) -> Self {
+        let mut fork = Self::new(self.kind);
+        fork.rows.clone_from(&self.rows);
+        fork
     }
 
-    fn fork(&self) -> Box<dyn Table> {
-        let mut fork = Self::default();
-        fork.by_key.clone_from(&self.by_key);
-        Box::new(fork)
+    /// Sets the namespace for objects that name none.
+    pub fn set_default_namespace(&mut self, namespace: &Name) {
+        self.context.default_namespace = Some(namespace.clone());
     }
 
-    fn set_default_namespace(&mut self, namespace: &Name) {
-        self.pool.default_namespace = Some(namespace.clone());
+    pub fn last_event(&self) -> Option<Timestamp> {
+        self.rows.values().filter_map(|row| row.0.last_event()).max()
     }
+}
 
-    fn last_event(&self) -> Option<Timestamp> {
-        self.by_key.values().filter_map(|object| object.last_event()).max()
+/// Freeing a large cluster's pods takes a tenth of a second, which nobody should wait for.
+impl Drop for Table {
+    fn drop(&mut self) {
+        if self.rows.len() > 10_000 {
+            let large = (mem::take(&mut self.rows), mem::take(&mut self.context));
+            // If no thread can be started, they are freed here.
+            let _ = thread::Builder::new().spawn(move || drop(large));
+        }
     }
 }

@@ -107,7 +107,7 @@ impl ListReader {
 }
 
 impl Batch {
-    pub fn decode(&self, table: &mut dyn Table) -> Result<(), DecodeError> {
+    pub fn decode(&self, table: &mut Table) -> Result<(), DecodeError> {
         let mut fields = Fields(&self.fields);
         while let Some((number, item)) = fields.next()? {
             if number == 2 {

@@ -23,7 +23,7 @@ impl Needs {
 
 /// A server's whole answer to a request, and its `resourceVersion`.
 pub struct List {
-    pub table: Box<dyn Table>,
+    pub table: Table,
     pub version: String,
 }
 
@@ -83,9 +83,9 @@ impl Snapshot {
         let outcome = answer.map(|List { table, version }| {
             let known = self.table(request.kind);
             if request.covers {
-                known.retire(table.as_ref(), request.namespace.as_ref(), &version);
+                known.remove_unlisted(&table, request.namespace.as_ref(), &version);
             }
-            known.absorb(table);
+            known.merge(table);
             version
         });
         if outcome.is_ok() && request.covers {

@@ -8,22 +8,17 @@ mod live;
 mod request;
 mod saved;
 
-use std::{
-    any::Any,
-    collections::{BTreeMap, BTreeSet, HashMap},
-    sync::Arc,
-    time::Duration,
-};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::objects::{Kind, Object, Row, Table};
+use crate::report::Unchecked;
+use crate::{Name, words};
+
 pub use self::live::{Change, List, Needs};
-use crate::{
-    Name,
-    objects::{Kind, Object, Row, Rows, Table},
-    report::Unchecked,
-    words,
-};
 
 pub use self::request::Request;
 
@@ -32,7 +27,7 @@ pub type Tap = Box<dyn Fn(Kind, &str)>;
 
 #[derive(Default)]
 pub struct Snapshot {
-    tables: HashMap<Kind, Box<dyn Table>>,
+    tables: HashMap<Kind, Table>,
     coverage: HashMap<Kind, Coverage>,
     /// Why a dump's objects of a kind cannot be relied on, by namespace. The empty name is any
     /// namespace. This overrides `coverage`.
@@ -71,29 +66,29 @@ impl Clock {
 impl Snapshot {
     /// The objects of a kind, sorted by namespace and name.
     pub fn all<T: Object>(&self) -> impl Iterator<Item = &Arc<T>> {
-        self.rows::<T>().into_iter().flat_map(|rows| rows.by_key.values())
+        self.rows(T::KIND).values().filter_map(Row::downcast)
     }
 
     /// The namespace and name of each object of a kind.
     pub fn keys(&self, kind: Kind) -> Vec<(Name, Name)> {
-        self.tables.get(&kind).map_or(Vec::new(), |table| table.keys())
+        self.rows(kind).keys().cloned().collect()
     }
 
     pub fn count<T: Object>(&self) -> usize {
-        self.rows::<T>().map_or(0, |rows| rows.by_key.len())
+        self.rows(T::KIND).len()
     }
 
     pub fn in_namespace<'a, T: Object>(
         &'a self,
         namespace: &Name,
     ) -> impl Iterator<Item = &'a Arc<T>> + use<'a, T> {
-        let (namespace, first) = (namespace.clone(), (namespace.clone(), Name::default()));
-        let from = self.rows::<T>().map(|rows| rows.by_key.range(first..)).into_iter().flatten();
-        from.take_while(move |(key, _)| key.0 == namespace).map(|(_, object)| object)
+        let first = (namespace.clone(), Name::default());
+        let next_namespace = (smol_str::format_smolstr!("{namespace}\0"), Name::default());
+        self.rows(T::KIND).range(first..next_namespace).filter_map(|(_, row)| row.downcast())
     }
 
     pub fn get<T: Object>(&self, namespace: &Name, name: &Name) -> Option<&Arc<T>> {
-        self.rows::<T>()?.by_key.get(&(namespace.clone(), name.clone()))
+        self.rows(T::KIND).get(&(namespace.clone(), name.clone()))?.downcast()
     }
 
     /// Looks up an object of a cluster-scoped kind.
@@ -125,8 +120,8 @@ impl Snapshot {
     }
 
     /// Takes over the objects of a later read.
-    pub fn absorb(&mut self, later: Self) {
-        later.tables.into_iter().for_each(|(kind, table)| self.table(kind).absorb(table));
+    pub fn merge(&mut self, later: Self) {
+        later.tables.into_iter().for_each(|(kind, table)| self.table(kind).merge(table));
     }
 
     pub const UNSERVED: &str = "the server does not serve this kind";
@@ -163,12 +158,13 @@ impl Snapshot {
         Some(Unchecked { what: kind.plural_name(), reason })
     }
 
-    fn rows<T: Object>(&self) -> Option<&Rows<T>> {
-        (self.tables.get(&T::KIND)?.as_ref() as &dyn Any).downcast_ref()
+    fn rows(&self, kind: Kind) -> &BTreeMap<(Name, Name), Row> {
+        static EMPTY: BTreeMap<(Name, Name), Row> = BTreeMap::new();
+        self.tables.get(&kind).map_or(&EMPTY, |table| &table.rows)
     }
 
-    pub fn table(&mut self, kind: Kind) -> &mut dyn Table {
-        self.tables.entry(kind).or_insert_with(kind.new_table).as_mut()
+    pub fn table(&mut self, kind: Kind) -> &mut Table {
+        self.tables.entry(kind).or_insert_with(|| Table::new(kind))
     }
 
     pub fn cover(&mut self, kind: Kind, namespace: Option<Name>) {
@@ -196,7 +192,7 @@ impl Snapshot {
 
     /// Adds or replaces an object, without any change to what is covered.
     pub fn put<T: Object>(&mut self, object: Arc<T>) {
-        self.table(T::KIND).put(Row(object));
+        self.table(T::KIND).put(Row::new(object));
     }
 
     pub fn last_event(&self) -> Option<Timestamp> {

@@ -88,6 +88,6 @@ impl Snapshot {
     }
 
     pub fn has(&self, kind: Kind, namespace: &Name, name: &Name) -> bool {
-        self.tables.get(&kind).is_some_and(|table| table.has(namespace, name))
+        self.rows(kind).contains_key(&(namespace.clone(), name.clone()))
     }
 }

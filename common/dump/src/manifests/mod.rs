@@ -58,7 +58,7 @@ impl Manifest {
 
     /// Fails for a field that `T` lacks or that has another type, as the API server does.
     pub fn validate<T: DeserializeOwned>(&self) -> Result<(), DumpError> {
-        let unknown = unknown_fields::<T>(self.json.clone()).map_err(|error| self.blame(error))?;
+        let unknown = unknown_fields::<T>(&self.json).map_err(|error| self.blame(error))?;
         if unknown.is_empty() {
             return Ok(());
         }

@@ -10,30 +10,28 @@ use unstuck_core::{
 
 use super::{Masks, Policy, addresses::url, messages};
 
-pub(super) fn object(
-    kind: Kind,
-    original: &Value,
-    policy: &Policy,
-    masks: &mut Masks,
-) -> Option<Value> {
-    let mut kept = (kind.fields)(original).filter(Value::is_object)?;
-    fields::copy((policy.fields)(kind), original, &mut kept);
-    // The items of a list lack these.
-    kept["kind"] = kind.name.into();
-    kept["apiVersion"] =
-        original["apiVersion"].as_str().map_or(kind.api_version(), Into::into).into();
-    let annotations = original["metadata"]["annotations"].as_object().into_iter().flatten();
-    for (key, value) in annotations.filter(|(key, _)| (policy.annotations)(key)) {
-        kept["metadata"]["annotations"][key] = value.clone();
+impl Policy {
+    /// What is saved of an object, or `None` if it cannot be decoded. Its messages are still whole.
+    pub fn keep(&self, kind: Kind, original: &Value, masks: &mut Masks) -> Option<Value> {
+        let mut kept = (kind.fields)(original).filter(Value::is_object)?;
+        fields::copy((self.fields)(kind), original, &mut kept);
+        // The items of a list lack these.
+        kept["kind"] = kind.name.into();
+        kept["apiVersion"] =
+            original["apiVersion"].as_str().map_or(kind.api_version(), Into::into).into();
+        let annotations = original["metadata"]["annotations"].as_object().into_iter().flatten();
+        for (key, value) in annotations.filter(|(key, _)| (self.annotations)(key)) {
+            kept["metadata"]["annotations"][key] = value.clone();
+        }
+        (self.adjust)(kind, original, &mut kept, masks);
+        match (kind.group, kind.name) {
+            ("", "Secret") => secret(&mut kept),
+            ("", "ConfigMap") => config_map(&mut kept, self),
+            _ => {}
+        }
+        walk(&mut kept, self, masks);
+        Some(kept)
     }
-    (policy.adjust)(kind, original, &mut kept, masks);
-    match (kind.group, kind.name) {
-        ("", "Secret") => secret(&mut kept),
-        ("", "ConfigMap") => config_map(&mut kept, policy),
-        _ => {}
-    }
-    walk(&mut kept, policy, masks);
-    Some(kept)
 }
 
 /// Leaves the keys, and whether each value is blank.

@@ -39,9 +39,4 @@ impl Policy {
         messages: |_, _| false,
         adjust: |_, _, _, _| {},
     };
-
-    /// What is saved of an object, or `None` if it cannot be decoded. Its messages are still whole.
-    pub fn keep(&self, kind: Kind, object: &Value, masks: &mut Masks) -> Option<Value> {
-        super::filter::object(kind, object, self, masks)
-    }
 }

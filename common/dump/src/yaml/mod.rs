@@ -140,7 +140,7 @@ impl<E: Events> Reader<'_, '_, E> {
             json.clear();
             self.values.value(event, 0, &mut json)?;
             self.intake.bytes.set(0);
-            self.loader.item(list, place, &json)?;
+            json::item(&json, place, list, self.loader)?;
         }
     }
 }

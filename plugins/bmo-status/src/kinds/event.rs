@@ -20,7 +20,7 @@ pub struct Event {
     last_timestamp: Option<Timestamp>,
 }
 
-object!(Event => Kind::of::<Self, core::Event>(), |event| event.time());
+object!(Event => Kind::built_in::<Self, core::Event>(), |event| event.time());
 
 impl Event {
     pub fn time(&self) -> Option<Timestamp> {

@@ -15,7 +15,7 @@ pub struct Lease {
     pub spec: LeaseSpec,
 }
 
-object!(Lease => Kind::of::<Self, coordination::Lease>(), |lease| lease.spec.renew_time);
+object!(Lease => Kind::built_in::<Self, coordination::Lease>(), |lease| lease.spec.renew_time);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -15,7 +15,7 @@ pub struct Pod {
     pub status: PodStatus,
 }
 
-object!(Pod => Kind::of::<Self, core::Pod>(), |pod| {
+object!(Pod => Kind::built_in::<Self, core::Pod>(), |pod| {
     let changes = pod.status.conditions.iter().map(|condition| condition.last_transition_time);
     changes.chain(pod.containers().map(ContainerStatus::started)).flatten().max()
 });

@@ -9,7 +9,7 @@ use secrecy::{ExposeSecret, SecretSlice};
 use serde::Deserialize;
 use unstuck_core::{
     Name,
-    objects::{DecodeError, Kind, Object, Pool, fields, from_json},
+    objects::{DecodeContext, DecodeError, Kind, Object, fields, from_json},
     redact,
 };
 
@@ -51,12 +51,12 @@ impl Secret {
 }
 
 impl Object for Secret {
-    const KIND: Kind = Kind::of::<Self, core::Secret>();
+    const KIND: Kind = Kind::built_in::<Self, core::Secret>();
     const FIELDS: fields::Filter = fields::read_by::<Wire>;
 
-    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+    fn decode(json: &str, context: &mut DecodeContext) -> Result<Self, DecodeError> {
         let mut wire: Wire = from_json(json)?;
-        wire.metadata.settle(&Self::KIND, pool)?;
+        wire.metadata.apply_defaults(&Self::KIND, context)?;
         let contents = Contents::new(wire.data, wire.string_data, |key| KEYS.contains(&key))?;
         Ok(Self::new(wire.metadata, &contents))
     }
@@ -73,13 +73,13 @@ pub struct DumpedSecret {
 }
 
 impl Object for DumpedSecret {
-    const KIND: Kind = Kind::of::<Self, core::Secret>();
+    const KIND: Kind = Kind::built_in::<Self, core::Secret>();
     const FIELDS: fields::Filter = fields::read_by::<Wire>;
 
-    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+    fn decode(json: &str, context: &mut DecodeContext) -> Result<Self, DecodeError> {
         let is_login = |key: &str| ["user", "passw"].iter().any(|word| key.contains(word));
         let contents = Contents::of_secret(json, |key| is_login(key) && key != "userData")?;
-        Ok(Self { secret: Arc::new(Secret::decode(json, pool)?), contents: Arc::new(contents) })
+        Ok(Self { secret: Arc::new(Secret::decode(json, context)?), contents: Arc::new(contents) })
     }
 
     fn key(&self) -> (&Name, &Name) {

@@ -13,7 +13,8 @@ use serde_json::Value;
 use unstuck_core::{
     Name, object,
     objects::{
-        Condition, DecodeError, Handle, Kind, Meta, Object, ObjectRef, Pool, fields, from_json,
+        Condition, DecodeContext, DecodeError, Handle, Kind, Meta, Object, ObjectRef, fields,
+        from_json,
     },
     redact,
 };
@@ -37,9 +38,9 @@ struct Head {
 }
 
 impl DynamicObject {
-    fn decode(kind: Kind, text: &str, pool: &Pool) -> Result<Self, DecodeError> {
+    fn decode(kind: Kind, text: &str, context: &DecodeContext) -> Result<Self, DecodeError> {
         let (Head { mut metadata }, mut json): (_, Value) = (from_json(text)?, from_json(text)?);
-        metadata.settle(&kind, pool)?;
+        metadata.apply_defaults(&kind, context)?;
         if let Some(fields) = json["metadata"].as_object_mut() {
             fields.remove("managedFields");
             fields.extend(
@@ -126,8 +127,8 @@ macro_rules! whole {
             // `recording::POLICY` lists the rest.
             const FIELDS: fields::Filter = fields::read_by::<Head>;
 
-            fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
-                DynamicObject::decode(Self::KIND, json, pool).map(Self)
+            fn decode(json: &str, context: &mut DecodeContext) -> Result<Self, DecodeError> {
+                DynamicObject::decode(Self::KIND, json, context).map(Self)
             }
 
             fn key(&self) -> (&Name, &Name) {
@@ -138,11 +139,11 @@ macro_rules! whole {
 }
 
 whole! {
-    Job = Kind::of::<Self, batch::Job>();
-    ConfigMap = Kind::of::<Self, core::ConfigMap>();
-    PersistentVolumeClaim = Kind::of::<Self, core::PersistentVolumeClaim>();
-    Namespace = Kind::of::<Self, core::Namespace>();
-    CustomResourceDefinition = Kind::of::<Self, extensions::CustomResourceDefinition>();
+    Job = Kind::built_in::<Self, batch::Job>();
+    ConfigMap = Kind::built_in::<Self, core::ConfigMap>();
+    PersistentVolumeClaim = Kind::built_in::<Self, core::PersistentVolumeClaim>();
+    Namespace = Kind::built_in::<Self, core::Namespace>();
+    CustomResourceDefinition = Kind::built_in::<Self, extensions::CustomResourceDefinition>();
     BuildManager = Kind::custom::<Self>(ROBOT_GROUP, "v1alpha1", "BuildManager", "buildmanagers");
     Robot = Kind::custom::<Self>(ROBOT_GROUP, "v1alpha1", "Robot", "robots");
     FederatedBuildManager = Kind::custom::<Self>("types.kubefed.io", "v1beta1", "FederatedBuildManager", "federatedbuildmanagers");

@@ -17,7 +17,7 @@ pub struct Pod {
     spec: Spec,
     status: Status,
 }
-object!(Pod => Kind::of::<Self, core::Pod>(), |pod| Condition::newest(&pod.status.conditions).max(pod.status.start_time));
+object!(Pod => Kind::built_in::<Self, core::Pod>(), |pod| Condition::newest(&pod.status.conditions).max(pod.status.start_time));
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 pub enum Phase {

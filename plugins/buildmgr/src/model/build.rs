@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use unstuck_core::Name;
-use unstuck_core::objects::{Object, Pool, from_json};
+use unstuck_core::objects::{DecodeContext, Object, from_json};
 use unstuck_core::snapshot::Snapshot;
 
 use super::federation;
@@ -68,7 +68,7 @@ impl Build {
         let embedded = manifests.all::<Robot>().filter_map(|robot| {
             let spec = robot.json["spec"].get("buildManagerTemplate").filter(|template| template["steps"].is_array())?;
             let metadata = json!({"name": format!("{}-build", robot.name()), "namespace": robot.metadata.namespace, "labels": {TARGET_ROBOT: robot.name()}});
-            BuildManager::decode(&json!({"metadata": metadata, "spec": spec}).to_string(), &mut Pool::default()).ok().map(Arc::new)
+            BuildManager::decode(&json!({"metadata": metadata, "spec": spec}).to_string(), &mut DecodeContext::default()).ok().map(Arc::new)
         });
         let plain = manifests
             .all::<BuildManager>()

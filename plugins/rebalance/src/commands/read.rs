@@ -6,7 +6,7 @@ use unstuck_cli::exit::Fallible;
 use unstuck_client as client;
 use unstuck_core::{
     Name,
-    objects::{Handle, Object, Pool},
+    objects::{DecodeContext, Handle, Object},
     snapshot::{Needs, Request, Snapshot},
 };
 
@@ -88,5 +88,5 @@ pub(super) fn lacks_karmada(snapshot: &Snapshot) -> bool {
 }
 
 pub(super) fn decoded(json: &Value) -> Fallible<WorkloadRebalancer> {
-    Ok(WorkloadRebalancer::decode(&json.to_string(), &mut Pool::default())?)
+    Ok(WorkloadRebalancer::decode(&json.to_string(), &mut DecodeContext::default())?)
 }

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use unstuck_core::{
     Name,
     objects::{
-        Condition, DecodeError, Handle, Ignored, Kind, Meta, Object, ObjectRef, Pool, ResourceList,
-        Toleration, fields, from_json,
+        Condition, DecodeContext, DecodeError, Handle, Ignored, Kind, Meta, Object, ObjectRef,
+        ResourceList, Toleration, fields, from_json,
     },
     selector::Selector,
     snapshot::{Request, Snapshot},
@@ -60,9 +60,9 @@ macro_rules! bindings {
             const KIND: Kind = $kind;
             const FIELDS: fields::Filter = fields::read_by::<Binding>;
 
-            fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+            fn decode(json: &str, context: &mut DecodeContext) -> Result<Self, DecodeError> {
                 let mut binding: Binding = from_json(json)?;
-                binding.metadata.settle(&Self::KIND, pool)?;
+                binding.metadata.apply_defaults(&Self::KIND, context)?;
                 binding.has_our_trigger =
                     binding.spec.reschedule_triggered_at.is_some() && is_written_by_us(json);
                 Ok(Self(binding))

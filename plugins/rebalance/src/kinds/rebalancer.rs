@@ -172,7 +172,7 @@ impl WorkloadRebalancer {
 
 #[cfg(test)]
 mod tests {
-    use unstuck_core::objects::Pool;
+    use unstuck_core::objects::DecodeContext;
 
     use super::*;
 
@@ -180,7 +180,7 @@ mod tests {
     const FORMAT_1: &str = include_str!("../../fixtures/rebalancer-1.json");
 
     fn note(json: &str) -> Option<Note> {
-        WorkloadRebalancer::decode(json, &mut Pool::default()).unwrap().note()
+        WorkloadRebalancer::decode(json, &mut DecodeContext::default()).unwrap().note()
     }
 
     #[test]

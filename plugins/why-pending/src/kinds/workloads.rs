@@ -8,7 +8,8 @@ use serde_json::Value;
 use unstuck_core::{
     Name, object,
     objects::{
-        Condition, DecodeError, Handle, Kind, Meta, Object, ObjectRef, Pool, fields, from_json,
+        Condition, DecodeContext, DecodeError, Handle, Kind, Meta, Object, ObjectRef, fields,
+        from_json,
     },
     redact,
     selector::{Labels, Selector},
@@ -52,9 +53,9 @@ macro_rules! workloads {
             const KIND: Kind = $kind;
             const FIELDS: fields::Filter = fields::read_by::<Fields>;
 
-            fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+            fn decode(json: &str, context: &mut DecodeContext) -> Result<Self, DecodeError> {
                 let mut fields: Fields = from_json(json)?;
-                fields.metadata.settle(&Self::KIND, pool)?;
+                fields.metadata.apply_defaults(&Self::KIND, context)?;
                 Ok(Self(fields))
             }
 
@@ -97,32 +98,32 @@ const JOB_LABELS: &[(&str, LabelValue)] = &[
 ];
 
 workloads! {
-    Deployment: Kind::of::<Self, apps::Deployment>() => {
+    Deployment: Kind::built_in::<Self, apps::Deployment>() => {
         short_name: Some("deploy"), replicas: Replicas::Counted, rollout: RolloutKind::ReplicaSets,
         child: Some(ReplicaSet::KIND), pod_labels: &[("pod-template-hash", LabelValue::Revision)],
     }
-    ReplicaSet: Kind::of::<Self, apps::ReplicaSet>() => {
+    ReplicaSet: Kind::built_in::<Self, apps::ReplicaSet>() => {
         short_name: Some("rs"), replicas: Replicas::Counted, rollout: RolloutKind::None,
         child: None, pod_labels: &[],
     }
-    StatefulSet: Kind::of::<Self, apps::StatefulSet>() => {
+    StatefulSet: Kind::built_in::<Self, apps::StatefulSet>() => {
         short_name: Some("sts"), replicas: Replicas::Ordinal, rollout: RolloutKind::PodByPod,
         child: None,
         pod_labels: &[REVISION_HASH, ("statefulset.kubernetes.io/pod-name", LabelValue::PodName)],
     }
-    DaemonSet: Kind::of::<Self, apps::DaemonSet>() => {
+    DaemonSet: Kind::built_in::<Self, apps::DaemonSet>() => {
         short_name: Some("ds"), replicas: Replicas::PerNode, rollout: RolloutKind::PodByPod,
         child: None, pod_labels: &[REVISION_HASH],
     }
-    Job: Kind::of::<Self, batch::Job>() => {
+    Job: Kind::built_in::<Self, batch::Job>() => {
         short_name: Some("job"), replicas: Replicas::Completions, rollout: RolloutKind::None,
         child: None, pod_labels: JOB_LABELS,
     }
-    CronJob: Kind::of::<Self, batch::CronJob>() => {
+    CronJob: Kind::built_in::<Self, batch::CronJob>() => {
         short_name: Some("cj"), replicas: Replicas::Scheduled, rollout: RolloutKind::None,
         child: Some(Job::KIND), pod_labels: JOB_LABELS,
     }
-    ReplicationController: Kind::of::<Self, core::ReplicationController>() => {
+    ReplicationController: Kind::built_in::<Self, core::ReplicationController>() => {
         short_name: None, replicas: Replicas::Counted, rollout: RolloutKind::None,
         child: None, pod_labels: &[],
     }
@@ -414,7 +415,7 @@ impl TryFrom<WireTemplate> for Template {
         }
         let spec = Value::Object(spec);
         if let Some(field) = misplaced_list(&spec) {
-            return Err(DecodeError::new(format!("{field} is a list, where a map belongs")));
+            return Err(DecodeError(format!("{field} is a list, where a map belongs")));
         }
         let spec = spec.to_string();
         from_json::<PodSpec>(&spec)?;

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use unstuck_core::{
     Name,
     objects::{
-        Condition, DecodeError, FromProtobuf, Kind, Meta, Object, Pool, ResourceList, Taint,
-        from_json,
+        Condition, DecodeContext, DecodeError, FromProtobuf, Kind, Meta, Object, ResourceList,
+        Taint, from_json,
     },
 };
 
@@ -56,8 +56,11 @@ struct SystemInfo {
 }
 
 impl Node {
-    fn new(Wire { mut metadata, spec, status }: Wire, pool: &Pool) -> Result<Self, DecodeError> {
-        metadata.settle(&Self::KIND, pool)?;
+    fn new(
+        Wire { mut metadata, spec, status }: Wire,
+        context: &DecodeContext,
+    ) -> Result<Self, DecodeError> {
+        metadata.apply_defaults(&Self::KIND, context)?;
         // The scheduler's messages name taints, and an env value may be the same word.
         for Taint { key, value, .. } in &spec.taints {
             unstuck_core::redact::note_names([key.rsplit('/').next().unwrap_or_default(), value]);
@@ -77,14 +80,14 @@ impl Node {
 }
 
 impl Object for Node {
-    const KIND: Kind = Kind::of::<Self, api::Node>();
+    const KIND: Kind = Kind::built_in::<Self, api::Node>();
     const FIELDS: unstuck_core::objects::fields::Filter =
         unstuck_core::objects::fields::read_by::<Wire>;
     const PROTOBUF: Option<FromProtobuf<Self>> =
-        Some(|message, pool| Self::new(protobuf::decode(message, schema::NODE)?, pool));
+        Some(|message, context| Self::new(protobuf::decode(message, schema::NODE)?, context));
 
-    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
-        Self::new(from_json(json)?, pool)
+    fn decode(json: &str, context: &mut DecodeContext) -> Result<Self, DecodeError> {
+        Self::new(from_json(json)?, context)
     }
 
     fn key(&self) -> (&Name, &Name) {

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use unstuck_core::{
     Name,
     objects::{
-        Condition, DecodeError, FromProtobuf, Kind, Meta, Object, Pool, ResourceList, from_json,
+        Condition, DecodeContext, DecodeError, FromProtobuf, Kind, Meta, Object, ResourceList,
+        from_json,
     },
 };
 
@@ -189,10 +190,10 @@ impl Pod {
         WithoutSpec { mut metadata, status }: WithoutSpec,
         (spec, node): (Arc<PodSpec>, Name),
         json: Option<&str>,
-        pool: &mut Pool,
+        context: &mut DecodeContext,
     ) -> Result<Self, DecodeError> {
-        metadata.settle(&Self::KIND, pool)?;
-        metadata.labels = pool.with_interner(|specs: &mut Specs| specs.labels(metadata.labels));
+        metadata.apply_defaults(&Self::KIND, context)?;
+        metadata.labels = context.with_interner(|specs: &mut Specs| specs.labels(metadata.labels));
 
         let phase =
             status.phase.unwrap_or(if node.is_empty() { Phase::Pending } else { Phase::Unknown });
@@ -220,33 +221,33 @@ impl Pod {
 }
 
 impl Object for Pod {
-    const KIND: Kind = Kind::of::<Self, api::Pod>();
+    const KIND: Kind = Kind::built_in::<Self, api::Pod>();
     const FIELDS: unstuck_core::objects::fields::Filter =
         unstuck_core::objects::fields::read_by::<Wire>;
-    const PROTOBUF: Option<FromProtobuf<Self>> = Some(|message, pool| {
-        let spec = pool.with_interner(|specs: &mut Specs| specs.decode_spec(message))?;
-        Self::new(protobuf::decode(message, schema::POD)?, spec, None, pool)
+    const PROTOBUF: Option<FromProtobuf<Self>> = Some(|message, context| {
+        let spec = context.with_interner(|specs: &mut Specs| specs.decode_spec(message))?;
+        Self::new(protobuf::decode(message, schema::POD)?, spec, None, context)
     });
 
-    fn decode(json: &str, pool: &mut Pool) -> Result<Self, DecodeError> {
+    fn decode(json: &str, context: &mut DecodeContext) -> Result<Self, DecodeError> {
         let Wire { metadata, mut spec, status } = from_json(json)?;
         let node = std::mem::take(&mut spec.node_name);
-        let spec = pool.with_interner(|specs: &mut Specs| specs.spec(&spec));
-        Self::new(WithoutSpec { metadata, status }, (spec, node), Some(json), pool)
+        let spec = context.with_interner(|specs: &mut Specs| specs.spec(&spec));
+        Self::new(WithoutSpec { metadata, status }, (spec, node), Some(json), context)
     }
 
     /// Such a list may leave out the finished pods, and come from a cache that is a moment behind.
-    fn outlasts(&self, version: &str) -> bool {
+    fn outlives_list(&self, version: &str) -> bool {
         let number = |version: &str| version.parse::<u64>().ok();
         self.is_finished() || number(&self.metadata.resource_version) > number(version)
     }
 
-    fn is_outline(&self) -> bool {
+    fn is_partial(&self) -> bool {
         self.phase == Phase::Pending && self.whole.0.is_none()
     }
 
-    fn completes(&self, outline: &Self) -> bool {
-        self == outline && !self.is_outline()
+    fn completes(&self, partial: &Self) -> bool {
+        self == partial && !self.is_partial()
     }
 
     fn key(&self) -> (&Name, &Name) {
@@ -307,9 +308,9 @@ mod tests {
 
     #[test]
     fn replicas_share_one_spec_and_only_pending_pods_stay_whole() {
-        let mut pool = Pool::default();
-        let running = Pod::decode(&replica("a", "Running"), &mut pool).unwrap();
-        let pending = Pod::decode(&replica("b", "Pending"), &mut pool).unwrap();
+        let mut context = DecodeContext::default();
+        let running = Pod::decode(&replica("a", "Running"), &mut context).unwrap();
+        let pending = Pod::decode(&replica("b", "Pending"), &mut context).unwrap();
         assert!(Arc::ptr_eq(&running.spec, &pending.spec));
         assert_eq!(
             (running.to_string().as_str(), running.node.as_str()),
@@ -323,14 +324,14 @@ mod tests {
     #[test]
     fn a_bad_field_is_named_without_its_value() {
         let json = replica("a", "Running").replace("\"canary\"", "987654");
-        let error = Pod::decode(&json, &mut Pool::default()).unwrap_err().to_string();
+        let error = Pod::decode(&json, &mut DecodeContext::default()).unwrap_err().to_string();
         assert_eq!(error, "spec.containers[0].env[0].value: expected a string, found a number");
     }
 
     #[test]
     fn a_pod_that_is_deleted_between_two_lists_is_gone() {
         let list = |pods: &[(&str, &str, &str, &str)]| {
-            let mut table = (Pod::KIND.new_table)();
+            let mut table = unstuck_core::objects::Table::new(Pod::KIND);
             for (namespace, name, phase, version) in pods {
                 let metadata =
                     json!({"namespace": namespace, "name": name, "resourceVersion": version});

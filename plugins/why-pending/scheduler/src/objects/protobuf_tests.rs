@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use proptest::{collection, prelude::*};
 use serde_json::{Value, json};
 use unstuck_core::{
-    objects::{Object, Pool},
+    objects::{DecodeContext, Object},
     protobuf::{ListReader, is_protobuf, status_message},
     snapshot::Snapshot,
 };
@@ -114,7 +114,7 @@ proptest! {
             reader.batch().unwrap().decode(snapshot.table(Pod::KIND)).unwrap();
         }
         prop_assert_eq!(reader.finish().unwrap(), ("7".into(), String::new()));
-        let decoded = objects.iter().map(|pod| Pod::decode(&pod.to_string(), &mut Pool::default()));
+        let decoded = objects.iter().map(|pod| Pod::decode(&pod.to_string(), &mut DecodeContext::default()));
         let by_name: BTreeMap<_, _> =
             decoded.map(Result::unwrap).map(|pod| (pod.name().clone(), pod)).collect();
         prop_assert_eq!(pods(&snapshot), by_name.into_values().collect::<Vec<_>>());
@@ -169,8 +169,9 @@ fn specs_that_differ_in_anything_that_is_read_stay_apart() {
         .map(|(index, spec)| json!({"metadata": {"name": format!("p{index}")}, "spec": spec}));
     let objects: Vec<_> = objects.collect();
     let read = pods(&Snapshot::from_protobuf(Pod::KIND, &list(&objects)).unwrap());
-    let decoded =
-        objects.iter().map(|pod| Pod::decode(&pod.to_string(), &mut Pool::default()).unwrap());
+    let decoded = objects
+        .iter()
+        .map(|pod| Pod::decode(&pod.to_string(), &mut DecodeContext::default()).unwrap());
     assert_eq!(read, decoded.collect::<Vec<_>>());
     assert!(std::sync::Arc::ptr_eq(&read[0].spec, &read[1].spec));
 }

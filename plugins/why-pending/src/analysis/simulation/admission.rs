@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 use unstuck_core::{
     Name,
-    objects::{Object, Pool, Requirements, ResourceList},
+    objects::{DecodeContext, Object, Requirements, ResourceList},
     quantity::Quantity,
 };
 use unstuck_scheduler::objects::Pod;
@@ -48,7 +48,7 @@ pub fn admit(metadata: &Value, mut spec: Value, context: &Context) -> Result<Pod
     }
     let json =
         json!({"metadata": metadata, "spec": spec, "status": {"phase": "Pending"}}).to_string();
-    let pod = Pod::decode(&json, &mut Pool::default())
+    let pod = Pod::decode(&json, &mut DecodeContext::default())
         .map_err(|error| Denial { code: Code::AdmissionDenied, why: error.to_string() })?;
     if pod.spec.containers.is_empty() {
         return Err(Denial {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use unstuck_core::{
-    objects::{Object, Pool},
+    objects::{DecodeContext, Object},
     snapshot::{Needs, Request, Snapshot},
 };
 use unstuck_scheduler::{Cluster, Release, objects::Node};
@@ -59,7 +59,7 @@ pub fn overlay(
             .collect::<Vec<_>>()
     });
     let made = made.filter_map(|claim| {
-        PersistentVolumeClaim::decode(&claim.to_string(), &mut Pool::default()).ok()
+        PersistentVolumeClaim::decode(&claim.to_string(), &mut DecodeContext::default()).ok()
     });
     let claims: Vec<_> = manifests
         .all::<PersistentVolumeClaim>()
