@@ -3,22 +3,15 @@
 //! Run it with `cargo bench --bench fleet`. The API server is real and on loopback, where a
 //! download is as cheap as it gets.
 
-use std::{
-    thread,
-    time::{Duration, Instant},
-};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    karmada::{
-        self, BINDINGS, CLUSTER_BINDINGS, CLUSTERS, REBALANCERS,
-        objects::{binding, cluster, deployment, dynamic, weighted},
-    },
-    objects::{Edit, collection},
-    wait_until,
-};
+use unstuck_harness::karmada::objects::{binding, cluster, deployment, dynamic, weighted};
+use unstuck_harness::karmada::{self, BINDINGS, CLUSTER_BINDINGS, CLUSTERS, REBALANCERS};
+use unstuck_harness::objects::{Edit, collection};
+use unstuck_harness::{ControlPlane, wait_until};
 
 const WORKLOADS: usize = 10_000;
 const MEMBERS: usize = 100;

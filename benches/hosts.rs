@@ -3,19 +3,16 @@
 //! Run it with `cargo bench --bench hosts`. The API server and Ironic are real and on loopback,
 //! where a download is as cheap as it gets.
 
-use std::{
-    process::Output,
-    thread,
-    time::{Duration, Instant},
-};
+use std::process::Output;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    metal3::{self, Ironic, Kubelet, layouts, objects::*},
-    objects::{self, Edit},
-};
+use unstuck_harness::ControlPlane;
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::metal3::{self, Ironic, Kubelet, layouts};
+use unstuck_harness::objects::{self, Edit};
 
 const HOSTS: usize = 5000;
 const NAMESPACES: usize = 10;

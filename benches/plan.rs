@@ -7,16 +7,14 @@
 #[path = "../tests/fake_server.rs"]
 mod fake_server;
 
-use std::{
-    fs,
-    process::Command,
-    thread,
-    time::{Duration, Instant},
-};
+use std::process::Command;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::{Result, ensure};
-use fake_server::{FakeServer, response};
 use serde_json::{Value, json};
+
+use fake_server::{FakeServer, response};
 
 const DELAY: Duration = Duration::from_millis(100);
 const STEPS: usize = 20;

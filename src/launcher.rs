@@ -1,10 +1,9 @@
 //! A completer only hands its words to its plugin, and so stays small and quick to link.
 
-use std::{
-    env::{self, consts::EXE_SUFFIX},
-    io::{self, Write},
-    process::{Command, Stdio},
-};
+use std::env;
+use std::env::consts::EXE_SUFFIX;
+use std::io::{self, Write};
+use std::process::{Command, Stdio};
 
 /// Asks the plugin beside this program, or else the one on `PATH`. With neither, it offers nothing.
 pub fn complete(plugin: &str) {

@@ -1,22 +1,16 @@
 //! Reaching a server: credentials, proxies, paging, retries and deadlines.
 
-use std::{
-    fs,
-    net::TcpListener,
-    sync::atomic::{AtomicUsize, Ordering},
-};
+use std::fs;
+use std::net::TcpListener;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    objects::{self, Edit},
-};
+use unstuck_harness::ControlPlane;
+use unstuck_harness::objects::{self, Edit};
 
-use crate::{
-    fake_server::{FakeServer, response},
-    run::{Run, alone, column, through_kubectl},
-};
+use crate::fake_server::{FakeServer, response};
+use crate::run::{Run, alone, column, through_kubectl};
 
 const ALL_CLEAR: &str = "No pod is Pending in namespace default";
 

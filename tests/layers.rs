@@ -1,14 +1,13 @@
 //! No two sibling modules import each other, directly or through a third. Cargo holds the crates to
 //! the same rule.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs,
-    path::Path,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
 
 use anyhow::Result;
-use syn::{Item, UseTree, visit::Visit};
+use syn::visit::Visit;
+use syn::{Item, UseTree};
 
 const CRATES: [&str; 9] = [
     "common/cli",

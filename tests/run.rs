@@ -1,17 +1,16 @@
 //! Runs a plugin with nothing of the developer's environment, and inspects what it printed.
 
-use std::{
-    env, fs,
-    io::Write,
-    path::{Path, PathBuf},
-    process::{Command, Stdio},
-};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
 use unstuck_harness::ControlPlane;
 
-use crate::{docs::codes, schemas};
+use crate::docs::codes;
+use crate::schemas;
 
 pub const WHY_PENDING: &str = env!("CARGO_BIN_EXE_kubectl-why_pending");
 

@@ -1,9 +1,7 @@
 //! A command that a test watches, and may interrupt.
 
-use std::{
-    fs,
-    process::{Child, Command},
-};
+use std::fs;
+use std::process::{Child, Command};
 
 use anyhow::{Context, Result};
 use serde_json::Value;

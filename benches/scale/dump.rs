@@ -1,10 +1,8 @@
 //! Writes what `kubectl get -A -o json` or `-o yaml` would. kubectl itself needs 15 GiB for that.
 
-use std::{
-    fs::{self, File},
-    io::{BufWriter, Write},
-    path::PathBuf,
-};
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};

@@ -6,14 +6,13 @@ mod dump;
 mod measure;
 mod rows;
 
-use std::{io, time::Instant};
+use std::io;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
-use unstuck_harness::{
-    ControlPlane,
-    crowd::{Crowd, Shape},
-};
+use unstuck_harness::ControlPlane;
+use unstuck_harness::crowd::{Crowd, Shape};
 
 use self::rows::{Bench, Work};
 

@@ -1,10 +1,8 @@
 //! The time, peak memory and traffic of one run.
 
-use std::{
-    env,
-    process::{Command, Stdio},
-    time::{Duration, Instant},
-};
+use std::env;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use unstuck_harness::ControlPlane;

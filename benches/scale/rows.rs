@@ -1,27 +1,21 @@
 //! What is measured, and the limits that it is held to.
 
-use std::{
-    fs::{self, File},
-    io::{self, BufReader},
-    process::Stdio,
-    thread,
-    time::{Duration, Instant},
-};
+use std::fs::{self, File};
+use std::io::{self, BufReader};
+use std::process::Stdio;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use serde::de::IgnoredAny;
 use serde_json::json;
-use unstuck_harness::{
-    ControlPlane,
-    crowd::{self, Crowd, Shape},
-    objects::{self, Edit},
-};
+use unstuck_harness::ControlPlane;
+use unstuck_harness::crowd::{self, Crowd, Shape};
+use unstuck_harness::objects::{self, Edit};
 
-use crate::{
-    dump,
-    measure::{self, Sample},
-};
+use crate::dump;
+use crate::measure::{self, Sample};
 
 const MIB: f64 = (1 << 20) as f64;
 const WATCH: Duration = Duration::from_secs(180);

@@ -2,9 +2,12 @@
 
 use std::io::{self, BufRead};
 
-use unstuck_dump::{Log, Reading, saved::{Masks, Policy}};
+use unstuck_core::objects::Object;
+use unstuck_core::progress::NoProgress;
+use unstuck_core::redact;
+use unstuck_dump::{Log, ReadOptions};
+use unstuck_dump::saved::{Masks, Policy};
 use unstuck_scheduler::objects::{Node, Pod};
-use unstuck_core::{objects::Object, progress::NoProgress, redact};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (kinds, progress) = ([Pod::KIND, Node::KIND], NoProgress);
@@ -19,9 +22,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
     };
     let _ = unstuck_dump::manifests::parse("manifests", &String::from_utf8_lossy(bytes));
-    let reading = Reading::new(&kinds, false, &progress);
+    let reading = ReadOptions::new(&kinds, false, &progress);
     let _ = unstuck_dump::from_bytes(
         bytes,
-        Reading { logs: Some(&mut sink), tap: Some(Box::new(tap)), ..reading },
+        ReadOptions { logs: Some(&mut sink), tap: Some(Box::new(tap)), ..reading },
     );
 });

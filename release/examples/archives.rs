@@ -1,6 +1,7 @@
 //! `cargo archives`.
 
-use std::{env, path::PathBuf};
+use std::env;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Parser;

@@ -1,9 +1,7 @@
 //! Describes the archives in a folder: their checksums, and the manifests of a krew index.
 
-use std::{
-    fs,
-    path::{self, Path, PathBuf},
-};
+use std::fs;
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};

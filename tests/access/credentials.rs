@@ -1,28 +1,20 @@
 //! The ways in which a kubeconfig, a flag or a pod leads to a cluster.
 
-use std::{
-    fs,
-    process::Command,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::fs;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use unstuck_harness::{
-    faults::{Fault, Proxy},
-    objects::{Edit, item},
-};
+use unstuck_harness::faults::{Fault, Proxy};
+use unstuck_harness::objects::{Edit, item};
 
 use super::roles;
-use crate::{
-    bad_days::{
-        each_of, kubeconfig,
-        shop::{NAMESPACE, READS, Read, Shop, typical},
-    },
-    fake_server::FakeServer,
-    run::{Run, plugin_folder},
-};
+use crate::bad_days::shop::{NAMESPACE, READS, Read, Shop, typical};
+use crate::bad_days::{each_of, kubeconfig};
+use crate::fake_server::FakeServer;
+use crate::run::{Run, plugin_folder};
 
 fn with_each(
     reads: impl IntoIterator<Item = &'static Read>,

@@ -3,10 +3,8 @@
 use serde_json::json;
 use unstuck_harness::objects;
 
-use crate::{
-    fake_server::{FakeServer, response},
-    run::{Run, alone, each},
-};
+use crate::fake_server::{FakeServer, response};
+use crate::run::{Run, alone, each};
 
 #[test]
 fn the_servers_release_is_imitated_or_else_the_nearest_with_a_word() {

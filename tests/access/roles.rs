@@ -2,27 +2,18 @@
 //!
 //! That the roles for repairing are enough is shown by `bad_days::writes`, which runs with them.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Mutex, PoisonError},
-};
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    faults::Proxy,
-    objects::{Edit, item, name},
-    wait_until,
-};
+use unstuck_harness::faults::Proxy;
+use unstuck_harness::objects::{Edit, item, name};
+use unstuck_harness::{ControlPlane, wait_until};
 
-use crate::{
-    bad_days::{
-        each_of,
-        shop::{METAL, NAMESPACE, READS, Read, Shop, WATCHES},
-    },
-    run::{Ran, column, each, in_repository},
-};
+use crate::bad_days::each_of;
+use crate::bad_days::shop::{METAL, NAMESPACE, READS, Read, Shop, WATCHES};
+use crate::run::{Ran, column, each, in_repository};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 

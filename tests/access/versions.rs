@@ -2,14 +2,13 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane, custom,
-    karmada::objects::{deployment, rebalancer},
-    objects::{Edit, item, location},
-    wait_until,
-};
+use unstuck_harness::karmada::objects::{deployment, rebalancer};
+use unstuck_harness::objects::{Edit, item, location};
+use unstuck_harness::{ControlPlane, custom, wait_until};
 
-use crate::{bad_days::kubeconfig::direct, run::Run, running::Running};
+use crate::bad_days::kubeconfig::direct;
+use crate::run::Run;
+use crate::running::Running;
 
 const HELM: &str = "helm.toolkit.fluxcd.io";
 

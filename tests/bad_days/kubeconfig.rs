@@ -1,11 +1,13 @@
 //! Kubeconfigs that lead to a control plane by some way of a test's choosing.
 
-use std::{fs, process::Command};
+use std::fs;
+use std::process::Command;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
-use unstuck_harness::{ControlPlane, objects::Edit};
+use unstuck_harness::ControlPlane;
+use unstuck_harness::objects::Edit;
 
 use crate::run::plugin_folder;
 

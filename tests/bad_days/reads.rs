@@ -1,23 +1,15 @@
 //! A read gives the same report or fails clearly, whatever happens to its requests.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    sync::{
-        Arc, Mutex, PoisonError, RwLock,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::collections::{BTreeSet, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use anyhow::{Result, ensure};
-use unstuck_harness::{
-    faults::{Fault, Proxy, Request},
-    wait_until,
-};
+use unstuck_harness::faults::{Fault, Proxy, Request};
+use unstuck_harness::wait_until;
 
-use super::{
-    each_of,
-    shop::{READS, Read, Shop, WATCHES, typical},
-};
+use super::each_of;
+use super::shop::{READS, Read, Shop, WATCHES, typical};
 use crate::run::Ran;
 
 /// Exit 1 with a line of error, or else a report that lists what it missed.

@@ -1,39 +1,26 @@
 //! One control plane on which every plugin has something to report, and nothing changes.
 
-use std::{
-    fs,
-    ops::Deref,
-    process::Command,
-    sync::{LazyLock, OnceLock},
-};
+use std::fs;
+use std::ops::Deref;
+use std::process::Command;
+use std::sync::{LazyLock, OnceLock};
 
 use anyhow::Result;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use unstuck_harness::{
-    ControlPlane,
-    karmada::{
-        self,
-        objects::{binding, cluster, deployment, rebalancer, weighted},
-    },
-    kubelet,
-    metal3::{
-        self, Stub,
-        layouts::OPERATOR,
-        objects::{LONG_AGO, annotation, bmc_secret, failure, host},
-    },
-    objects::{self, Edit, condition, item},
-    wait_until,
-};
+use unstuck_harness::karmada::objects::{binding, cluster, deployment, rebalancer, weighted};
+use unstuck_harness::metal3::layouts::OPERATOR;
+use unstuck_harness::metal3::objects::{LONG_AGO, annotation, bmc_secret, failure, host};
+use unstuck_harness::metal3::{self, Stub};
+use unstuck_harness::objects::{self, Edit, condition, item};
+use unstuck_harness::{ControlPlane, karmada, kubelet, wait_until};
 
 use super::kubeconfig;
-use crate::{
-    bmo_status::stage::{ready_stub, upstream},
-    buildmgr::lab::{CLOUD, Cluster, Plane, plain, quick, step},
-    run::{Ran, Run, plugin_folder},
-    running::Running,
-    text::HOSTILE,
-};
+use crate::bmo_status::stage::{ready_stub, upstream};
+use crate::buildmgr::lab::{CLOUD, Cluster, Plane, plain, quick, step};
+use crate::run::{Ran, Run, plugin_folder};
+use crate::running::Running;
+use crate::text::HOSTILE;
 
 pub const NAMESPACE: &str = "shop";
 /// That of the hosts, and of their operator.

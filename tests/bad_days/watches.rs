@@ -1,31 +1,21 @@
 //! A watch that fails or falls silent backs off, resumes where it was, and says so meanwhile.
 
-use std::{
-    collections::HashMap,
-    io::{self, Write},
-    sync::{
-        Arc, Mutex, PoisonError,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use unstuck_harness::{
-    faults::{Fault, Proxy, Request},
-    objects::{self, Edit},
-    wait_until,
-};
+use unstuck_harness::faults::{Fault, Proxy, Request};
+use unstuck_harness::objects::{self, Edit};
+use unstuck_harness::wait_until;
 
-use super::{
-    each_of,
-    shop::{Shop, WATCHES},
-};
-use crate::{
-    fake_server::{FakeServer, response},
-    run::alone,
-    running::Running,
-};
+use super::each_of;
+use super::shop::{Shop, WATCHES};
+use crate::fake_server::{FakeServer, response};
+use crate::run::alone;
+use crate::running::Running;
 
 #[test]
 fn every_plugins_watch_resumes_without_listing() -> Result<()> {

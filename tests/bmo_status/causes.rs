@@ -2,18 +2,12 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    metal3::{
-        layouts::{self, OPERATOR},
-        objects::*,
-    },
-    objects::{self, Edit, item},
-};
+use unstuck_harness::metal3::layouts::{self, OPERATOR};
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::objects::{self, Edit, item};
 
-use super::{
-    scenes::{self, HOST_FINALIZER, PAUSED, Scene},
-    stage::{Cluster, Report, from_dump, the, upstream},
-};
+use super::scenes::{self, HOST_FINALIZER, PAUSED, Scene};
+use super::stage::{Cluster, Report, from_dump, the, upstream};
 use crate::run::each;
 
 fn check(scenes: Vec<Scene>) -> Result<()> {

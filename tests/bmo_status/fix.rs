@@ -2,16 +2,13 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    audit,
-    metal3::{Stub, objects::*},
-    objects::{Edit, location},
-};
+use unstuck_harness::audit;
+use unstuck_harness::metal3::Stub;
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::objects::{Edit, location};
 
-use super::{
-    scenes::{DETACHED, HOST_FINALIZER, PAUSED, REFUSED_LOGIN},
-    stage::{Cluster, Site, from_dump, ready_at, upstream},
-};
+use super::scenes::{DETACHED, HOST_FINALIZER, PAUSED, REFUSED_LOGIN};
+use super::stage::{Cluster, Site, from_dump, ready_at, upstream};
 use crate::run::{Run, column, each, in_repository};
 
 const RETRY: &str = "bmo-status.unstuck.dev/retry";

@@ -1,14 +1,15 @@
 //! A real Ironic behind a real API server, reached through a port-forward.
 
-use std::{fs::File, io::Read};
+use std::fs::File;
+use std::io::Read;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    metal3::{Ironic, Stub, layouts::htpasswd, objects::*},
-    objects::Edit,
-    wait_until,
-};
+use unstuck_harness::metal3::layouts::htpasswd;
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::metal3::{Ironic, Stub};
+use unstuck_harness::objects::Edit;
+use unstuck_harness::wait_until;
 
 use super::stage::{Cluster, Report, Site, alone, assert_discreet, discreet, upstream};
 use crate::run::{Run, column};

@@ -3,10 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
-use unstuck_harness::{
-    metal3::{layouts::OPERATOR, objects::*},
-    objects::Edit,
-};
+use unstuck_harness::metal3::layouts::OPERATOR;
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::objects::Edit;
 
 use super::stage::{Cluster, Report, alone, from_dump, ready_stub, the, upstream};
 use crate::run::Run;

@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::metal3::{
-    Identity, Stub, layouts,
-    objects::{bmc_secret, host, secret},
-};
+use unstuck_harness::metal3::objects::{bmc_secret, host, secret};
+use unstuck_harness::metal3::{Identity, Stub, layouts};
 
 use super::stage::{Cluster, Site, ready_at, ready_stub, upstream};
 

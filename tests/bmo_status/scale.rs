@@ -4,10 +4,8 @@ use anyhow::Result;
 use unstuck_harness::metal3::objects::{bmc_secret, failure, host};
 use unstuck_harness::objects::Edit;
 
-use super::{
-    scenes::REFUSED_LOGIN,
-    stage::{Cluster, ready_stub, upstream},
-};
+use super::scenes::REFUSED_LOGIN;
+use super::stage::{Cluster, ready_stub, upstream};
 
 #[test]
 fn forty_hosts_take_no_more_requests_than_two() -> Result<()> {

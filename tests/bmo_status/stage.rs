@@ -1,22 +1,18 @@
 //! Puts objects into a dump or onto a real API server, and reads the report about them.
 
-use std::{
-    process::Command,
-    sync::{LazyLock, atomic::AtomicUsize, atomic::Ordering},
-};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
-use base64::{Engine, engine::general_purpose::STANDARD};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    metal3::{
-        self, Kubelet, Stub,
-        layouts::{self, HASH, OPERATOR, PASSWORD, USER},
-        objects::{BMC_PASSWORD, LONG_AGO, NOW},
-    },
-    objects::{self, Edit, item},
-};
+use unstuck_harness::ControlPlane;
+use unstuck_harness::metal3::layouts::{self, HASH, OPERATOR, PASSWORD, USER};
+use unstuck_harness::metal3::objects::{BMC_PASSWORD, LONG_AGO, NOW};
+use unstuck_harness::metal3::{self, Kubelet, Stub};
+use unstuck_harness::objects::{self, Edit, item};
 
 use crate::run::{Ran, Run, each, in_repository, plugin_folder, run_and_replay};
 

@@ -2,18 +2,15 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    metal3::{
-        self, Ironic,
-        layouts::{OPERATOR, htpasswd},
-        objects::*,
-    },
-    objects::{item, location},
-};
+use unstuck_harness::ControlPlane;
+use unstuck_harness::metal3::layouts::{OPERATOR, htpasswd};
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::metal3::{self, Ironic};
+use unstuck_harness::objects::{item, location};
 
 use super::stage::{Cluster, assert_discreet, the, upstream};
-use crate::{run::column, running::Running};
+use crate::run::column;
+use crate::running::Running;
 
 /// Finds phrases whatever the width of the columns.
 struct Watch(Running);

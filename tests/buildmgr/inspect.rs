@@ -1,13 +1,12 @@
 //! `status`, `logs`, `repair` and `delete` on builds that exist.
 
-use std::{fs, process::Command};
+use std::fs;
+use std::process::Command;
 
 use anyhow::Result;
 use serde_json::json;
-use unstuck_harness::{
-    objects::{Edit, item},
-    robolaunch::owned_by,
-};
+use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::robolaunch::owned_by;
 
 use super::lab::*;
 use crate::run::{Run, plugin_folder};

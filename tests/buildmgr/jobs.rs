@@ -4,11 +4,9 @@ use std::fs;
 
 use anyhow::Result;
 use serde_json::json;
-use unstuck_harness::{
-    ControlPlane,
-    objects::{Edit, item},
-    worker::{REAL_IMAGE, Worker},
-};
+use unstuck_harness::ControlPlane;
+use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::worker::{REAL_IMAGE, Worker};
 
 use super::lab::*;
 use crate::run::{Run, plugin_folder};

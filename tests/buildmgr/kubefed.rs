@@ -2,11 +2,9 @@
 
 use anyhow::Result;
 use serde_json::json;
-use unstuck_harness::{
-    objects::Edit,
-    robolaunch::{FEDERATED, KubeFed, Operator, ROBOTS},
-    wait_until,
-};
+use unstuck_harness::objects::Edit;
+use unstuck_harness::robolaunch::{FEDERATED, KubeFed, Operator, ROBOTS};
+use unstuck_harness::wait_until;
 
 use super::lab::*;
 

@@ -2,11 +2,9 @@
 
 use anyhow::Result;
 use serde_json::json;
-use unstuck_harness::{
-    objects::Edit,
-    robolaunch::{CLOUD_INSTANCE, Operator, ROBOTS, owned_by},
-    wait_until,
-};
+use unstuck_harness::objects::Edit;
+use unstuck_harness::robolaunch::{CLOUD_INSTANCE, Operator, ROBOTS, owned_by};
+use unstuck_harness::wait_until;
 
 use super::lab::*;
 

@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    objects::{Edit, item},
-    robolaunch::CLOUD_INSTANCE,
-};
+use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::robolaunch::CLOUD_INSTANCE;
 
 use super::lab::*;
 use crate::run::each;

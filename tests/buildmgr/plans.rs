@@ -1,13 +1,12 @@
 //! Ways to look before applying: dry runs, the confirmation and saved plans.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use anyhow::Result;
 use serde_json::json;
-use unstuck_harness::{
-    objects::{item, location},
-    robolaunch::ROBOTS,
-};
+use unstuck_harness::objects::{item, location};
+use unstuck_harness::robolaunch::ROBOTS;
 
 use super::lab::*;
 

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{objects::Edit, wait_until};
+use unstuck_harness::objects::Edit;
+use unstuck_harness::wait_until;
 
 use super::lab::*;
 use crate::run::Run;

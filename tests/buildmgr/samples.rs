@@ -1,11 +1,13 @@
 //! robolaunch's public manifests, from the folder `UNSTUCK_SHARED`. Their commands install
 //! packages, so they get an image whose pods are only recorded.
 
-use std::{env, fs, path::PathBuf};
+use std::path::PathBuf;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-use unstuck_harness::{objects::Edit, robolaunch::owned_by};
+use unstuck_harness::objects::Edit;
+use unstuck_harness::robolaunch::owned_by;
 
 use super::lab::*;
 

@@ -3,7 +3,9 @@
 //! A code is a `&'static str`, so it stands in the source. Every literal of that shape counts as a
 //! code unless it is listed here, and [`assert_documented`] checks each report that any test reads.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
 
 use anyhow::Result;
 use regex::Regex;

@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use unstuck_harness::objects::{self, collection};
 
-use super::{
-    packing::{Files, gzip, tar, zip},
-    samples::{self, CANARY, FAILED_POD, Sample, yaml},
-    saved::{assert_replayed, offer_as_fixture},
-};
+use super::packing::{Files, gzip, tar, zip};
+use super::samples::{self, CANARY, FAILED_POD, Sample, yaml};
+use super::saved::{assert_replayed, offer_as_fixture};
 use crate::run::{Run, column, each};
 
 const NOW: &str = "2027-01-02T03:04:05Z";

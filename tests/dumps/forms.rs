@@ -6,10 +6,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use unstuck_harness::objects::Edit;
 
-use super::{
-    packing::{Files, gzip, tar, zip},
-    samples::{self, Sample, list, yaml},
-};
+use super::packing::{Files, gzip, tar, zip};
+use super::samples::{self, Sample, list, yaml};
 use crate::run::Run;
 
 const PROMPT: &str = "ops@bastion:~$ kubectl get all -A -o yaml\n";

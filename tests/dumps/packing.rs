@@ -2,8 +2,11 @@
 
 use std::io::{Cursor, Read, Write};
 
-use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
-use zip::{ZipWriter, write::SimpleFileOptions};
+use flate2::Compression;
+use flate2::read::MultiGzDecoder;
+use flate2::write::GzEncoder;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
 
 /// Each with its path.
 pub type Files = Vec<(String, Vec<u8>)>;

@@ -1,9 +1,7 @@
 //! Input that no report may rest on.
 
-use super::{
-    packing::{gzip, tar, zip},
-    samples::{self, Sample, list, yaml},
-};
+use super::packing::{gzip, tar, zip};
+use super::samples::{self, Sample, list, yaml};
 use crate::run::{Ran, Run};
 
 const MIB: usize = 1 << 20;

@@ -1,13 +1,13 @@
 //! A dump for each plugin, and a folder in which to run the plugin on it.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use unstuck_harness::{
-    objects::{Edit, item},
-    robolaunch::{CLOUD_INSTANCE, ROBOTS, TARGET_ROBOT, owned_by},
-};
+use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::robolaunch::{CLOUD_INSTANCE, ROBOTS, TARGET_ROBOT, owned_by};
 
 use crate::run::{Ran, Run, each, in_repository, plugin_folder};
 

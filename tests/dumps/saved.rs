@@ -1,16 +1,17 @@
 //! `--save` of a dump, the file itself, and the files of earlier releases.
 
-use std::{env, fs, os::unix::fs::PermissionsExt, path::Path};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::{env, fs};
 
 use anyhow::Result;
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use unstuck_harness::objects::{Edit, item};
 
-use super::{
-    packing::gunzip,
-    samples::{self, CANARY, list},
-};
+use super::packing::gunzip;
+use super::samples::{self, CANARY, list};
 use crate::run::{Ran, Run, column, each, in_repository};
 
 /// The version of the files that `--save` writes.

@@ -4,23 +4,17 @@ use std::fs;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane, incident,
-    karmada::objects::rebalancer,
-    objects::{self, Edit, item},
-    robolaunch::{Operator, ROBOTS},
-};
+use unstuck_harness::karmada::objects::rebalancer;
+use unstuck_harness::objects::{self, Edit, item};
+use unstuck_harness::robolaunch::{Operator, ROBOTS};
+use unstuck_harness::{ControlPlane, incident};
 
-use super::{
-    samples::{self, CANARY, Sample},
-    saved::{assert_clean, assert_replayed, hoards, offer_as_fixture, plant},
-};
-use crate::{
-    buildmgr::lab::{self, ARM, CLOUD, Lab},
-    rebalance::stage::Stage,
-    run::{Ran, Run, column, through_kubectl},
-    running::Running,
-};
+use super::samples::{self, CANARY, Sample};
+use super::saved::{assert_clean, assert_replayed, hoards, offer_as_fixture, plant};
+use crate::buildmgr::lab::{self, ARM, CLOUD, Lab};
+use crate::rebalance::stage::Stage;
+use crate::run::{Ran, Run, column, through_kubectl};
+use crate::running::Running;
 
 #[test]
 fn why_pending_replays_a_cluster_and_reads_its_cluster_info_dump() -> Result<()> {

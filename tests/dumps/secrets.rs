@@ -3,20 +3,14 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use unstuck_harness::{
-    objects::{self, Edit, item},
-    robolaunch::ROBOTS,
-};
+use unstuck_harness::objects::{self, Edit, item};
+use unstuck_harness::robolaunch::ROBOTS;
 
-use super::{
-    packing::gunzip,
-    samples::{self, CANARY, Sample, list},
-    saved::{assert_clean, assert_replayed},
-};
-use crate::{
-    buildmgr::lab::{self, CLOUD, Lab},
-    run::{Ran, Run, column},
-};
+use super::packing::gunzip;
+use super::samples::{self, CANARY, Sample, list};
+use super::saved::{assert_clean, assert_replayed};
+use crate::buildmgr::lab::{self, CLOUD, Lab};
+use crate::run::{Ran, Run, column};
 
 fn saved_text(sample: &Sample) -> String {
     gunzip(&fs::read(sample.path("saved")).expect("it was saved"))

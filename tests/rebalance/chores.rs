@@ -2,19 +2,13 @@
 
 use anyhow::Result;
 use serde_json::json;
-use unstuck_harness::{
-    karmada::{
-        Controller, REBALANCERS, clock,
-        objects::{binding, rebalancer, workload},
-    },
-    objects::{Edit, location, name},
-    wait_until,
-};
+use unstuck_harness::karmada::objects::{binding, rebalancer, workload};
+use unstuck_harness::karmada::{Controller, REBALANCERS, clock};
+use unstuck_harness::objects::{Edit, location, name};
+use unstuck_harness::wait_until;
 
-use super::{
-    dumps::{alone, captured},
-    stage::{Scene, Stage, finding, plays, results},
-};
+use super::dumps::{alone, captured};
+use super::stage::{Scene, Stage, finding, plays, results};
 use crate::run::{column, each, run_and_replay};
 
 #[test]

@@ -1,15 +1,11 @@
 //! Each danger is found before anything is written, and weighs what it should.
 
 use serde_json::{Value, json};
-use unstuck_harness::{
-    karmada::objects::{cluster, dynamic, weighted},
-    objects::Edit,
-};
+use unstuck_harness::karmada::objects::{cluster, dynamic, weighted};
+use unstuck_harness::objects::Edit;
 
-use super::{
-    dumps::{captured, plan},
-    stage::finding,
-};
+use super::dumps::{captured, plan};
+use super::stage::finding;
 
 /// The exit codes without `--force` and with it.
 type Weight = [i32; 2];

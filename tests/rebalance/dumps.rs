@@ -1,9 +1,11 @@
 //! The captured objects, and the plugin on a dump of objects.
 
-use std::{fs, process::Command};
+use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
-use unstuck_harness::{karmada::objects::cluster, objects::Edit};
+use unstuck_harness::karmada::objects::cluster;
+use unstuck_harness::objects::Edit;
 
 use crate::run::{Ran, in_repository, run_and_replay};
 

@@ -4,15 +4,10 @@ use std::fs;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane, custom,
-    karmada::{
-        CLUSTERS, REBALANCERS,
-        objects::{binding, rebalancer, workload},
-    },
-    objects::{Edit, item},
-    wait_until,
-};
+use unstuck_harness::karmada::objects::{binding, rebalancer, workload};
+use unstuck_harness::karmada::{CLUSTERS, REBALANCERS};
+use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::{ControlPlane, custom, wait_until};
 
 use super::stage::{Stage, balanced, finding};
 use crate::run::{Run, column, plugin_folder};

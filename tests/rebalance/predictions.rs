@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    dumps::{alone, captured, members, placement, plan},
-    stage::{finding, results},
-};
+use super::dumps::{alone, captured, members, placement, plan};
+use super::stage::{finding, results};
 use crate::run::{Run, column};
 
 #[test]

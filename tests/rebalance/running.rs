@@ -2,18 +2,14 @@
 
 use anyhow::Result;
 use serde_json::json;
-use unstuck_harness::{
-    ControlPlane,
-    karmada::{
-        Controller, clock,
-        objects::{binding, cluster, dynamic, weighted},
-    },
-    objects::{Edit, item, location},
-    wait_until,
-};
+use unstuck_harness::karmada::objects::{binding, cluster, dynamic, weighted};
+use unstuck_harness::karmada::{Controller, clock};
+use unstuck_harness::objects::{Edit, item, location};
+use unstuck_harness::{ControlPlane, wait_until};
 
 use super::stage::{Scene, Stage, balanced, finding, plays, results};
-use crate::{run::column, running::Running};
+use crate::run::column;
+use crate::running::Running;
 
 #[test]
 fn a_run_is_seen_through() -> Result<()> {

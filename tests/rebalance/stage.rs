@@ -1,22 +1,16 @@
 //! One API server on which scenes play at the same time, each in a namespace of its own.
 
-use std::{process::Command, thread};
+use std::process::Command;
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane, audit,
-    karmada::{
-        self, Conduct, Controller, Karmada, REBALANCERS,
-        objects::{binding, binding_of, cluster, deployment, weighted},
-    },
-    objects, wait_for, wait_until,
-};
+use unstuck_harness::karmada::objects::{binding, binding_of, cluster, deployment, weighted};
+use unstuck_harness::karmada::{self, Conduct, Controller, Karmada, REBALANCERS};
+use unstuck_harness::{ControlPlane, audit, objects, wait_for, wait_until};
 
-use crate::{
-    run::{Ran, Run, column, each, plugin_folder},
-    running::Running,
-};
+use crate::run::{Ran, Run, column, each, plugin_folder};
+use crate::running::Running;
 
 pub type Play = fn(&Scene) -> Result<()>;
 

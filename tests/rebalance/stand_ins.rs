@@ -1,14 +1,9 @@
 //! The stand-ins against what Karmada's real scheduler and controller did.
 
 use serde_json::{Value, json};
-use unstuck_harness::{
-    karmada::{
-        Controller, clock,
-        controller::{self, Next},
-        scheduler,
-    },
-    objects::Edit,
-};
+use unstuck_harness::karmada::controller::{self, Next};
+use unstuck_harness::karmada::{Controller, clock, scheduler};
+use unstuck_harness::objects::Edit;
 
 use super::dumps::{captured, members};
 

@@ -2,13 +2,9 @@
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use unstuck_harness::{
-    karmada::{
-        Controller, clock,
-        objects::{binding, dynamic, rebalancer},
-    },
-    wait_for, wait_until,
-};
+use unstuck_harness::karmada::objects::{binding, dynamic, rebalancer};
+use unstuck_harness::karmada::{Controller, clock};
+use unstuck_harness::{wait_for, wait_until};
 
 use super::stage::{Scene, Stage, balanced, finding, is_by_plugin, plays, results};
 use crate::run::column;

@@ -6,10 +6,8 @@ use std::{fs, slice};
 use anyhow::Result;
 use unstuck_core::progress::NoProgress;
 use unstuck_harness::oracle;
-use unstuck_scheduler::{
-    Cluster, Decision, Placement, Release, SchedulingCycle,
-    objects::{Node, Pod},
-};
+use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::{Cluster, Decision, Placement, Release, SchedulingCycle};
 use unstuck_why_pending::kinds;
 
 fn decision(pod: &Pod, cluster: &Cluster) -> String {

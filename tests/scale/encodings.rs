@@ -1,19 +1,15 @@
 //! A real API server sends the same objects in protobuf and in JSON, and both must read the same.
 
-use std::{fmt::Debug, io::Read};
+use std::fmt::Debug;
+use std::io::Read;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_core::{
-    objects::{DecodeContext, Object},
-    snapshot::Snapshot,
-};
-use unstuck_harness::{
-    ControlPlane,
-    crowd::{self, Crowd, Shape, Store},
-    objects::{self, Edit},
-    oracle,
-};
+use unstuck_core::objects::{DecodeContext, Object};
+use unstuck_core::snapshot::Snapshot;
+use unstuck_harness::crowd::{self, Crowd, Shape, Store};
+use unstuck_harness::objects::{self, Edit};
+use unstuck_harness::{ControlPlane, oracle};
 use unstuck_scheduler::objects::{Node, Pod};
 
 use crate::run::each;

@@ -4,17 +4,12 @@ use std::process::Command;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    crowd::{self, Crowd, Shape},
-    objects::{self, Edit},
-    wait_for,
-};
+use unstuck_harness::crowd::{self, Crowd, Shape};
+use unstuck_harness::objects::{self, Edit};
+use unstuck_harness::{ControlPlane, wait_for};
 
-use crate::{
-    fake_server::{FakeServer, response},
-    run::{Ran, Run, alone, column, each, through_kubectl},
-};
+use crate::fake_server::{FakeServer, response};
+use crate::run::{Ran, Run, alone, column, each, through_kubectl};
 
 const RUNNING: &str = "status.phase%21%3DFailed";
 

@@ -1,11 +1,13 @@
 //! Live names, through the real kubectl from a real API server.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::{assert_offers, stage::STAGE};
+use super::assert_offers;
+use super::stage::STAGE;
 
 #[track_caller]
 fn offers(cases: &[(&str, &str)]) {

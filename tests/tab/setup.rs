@@ -1,6 +1,9 @@
 //! `--install-completer`, in folders laid out as krew's are.
 
-use std::{fs, os::unix::fs::symlink, path::PathBuf, process::Command};
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::Result;
 use tempfile::TempDir;

@@ -1,6 +1,9 @@
 //! A real Tab in real shells, under tmux. A shell that is not installed is skipped.
 
-use std::{fs, path::Path, process::Command, time::Duration};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use tempfile::TempDir;

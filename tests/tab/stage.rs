@@ -1,16 +1,15 @@
 //! One real API server with a little of everything that can be named.
 
-use std::{fs, path::PathBuf, process::Command, sync::LazyLock};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    karmada::{self, objects as fleet},
-    metal3,
-    objects::{self, Edit, item},
-    robolaunch,
-};
+use unstuck_harness::karmada::{self, objects as fleet};
+use unstuck_harness::objects::{self, Edit, item};
+use unstuck_harness::{ControlPlane, metal3, robolaunch};
 
 use super::Reply;
 use crate::run::{in_repository, plugin_folder};

@@ -1,10 +1,8 @@
 //! A Tab ends by itself and in silence, asks nothing, and writes nothing.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::{Command, Stdio},
-};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -12,10 +10,8 @@ use tempfile::TempDir;
 use unstuck_harness::wait_until;
 
 use super::{Reply, assert_offers, completer};
-use crate::{
-    fake_server::{FakeServer, response},
-    run::plugin_folder,
-};
+use crate::fake_server::{FakeServer, response};
+use crate::run::plugin_folder;
 
 const LIVE: [&str; 4] = ["why-pending", "buildmgr status", "rebalance plan", "bmo-status"];
 

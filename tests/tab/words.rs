@@ -7,10 +7,8 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{Reply, assert_offers};
-use crate::{
-    fake_server::FakeServer,
-    run::{PLUGINS, Plugin},
-};
+use crate::fake_server::FakeServer;
+use crate::run::{PLUGINS, Plugin};
 
 #[test]
 fn subcommands_flags_and_their_values() {

@@ -1,16 +1,16 @@
 //! A server checks names and labels, but a dump can hold anything in any field.
 
-use std::{fs, process::Command};
+use std::fs;
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{HOSTILE, assert_inert};
-use crate::{
-    bad_days::{each_of, kubeconfig, shop::Shop},
-    run::{Ran, Run, each, in_repository},
-};
+use crate::bad_days::shop::Shop;
+use crate::bad_days::{each_of, kubeconfig};
+use crate::run::{Ran, Run, each, in_repository};
 
 /// A command, its dump, and words of that dump which its report and its commands repeat.
 pub(super) struct Sample {

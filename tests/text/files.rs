@@ -1,19 +1,18 @@
 //! The files that the plugins write for the user.
 
-use std::{fs, os::unix::fs::symlink, path::Path};
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{
-    HOSTILE, assert_inert,
-    dumps::{AMBIGUOUS, as_kubectl_reads, incident},
-};
-use crate::{
-    bad_days::{kubeconfig, shop::Shop},
-    run::{Run, in_repository, plugin_folder},
-};
+use super::dumps::{AMBIGUOUS, as_kubectl_reads, incident};
+use super::{HOSTILE, assert_inert};
+use crate::bad_days::kubeconfig;
+use crate::bad_days::shop::Shop;
+use crate::run::{Run, in_repository, plugin_folder};
 
 /// The paths of all files below a folder.
 fn tree(folder: &Path) -> Result<Vec<String>> {

@@ -1,27 +1,19 @@
 //! On a real terminal, which util-linux's `script` provides, and on pipes that close.
 
-use std::{
-    fs::{self, File},
-    io::{self, Write},
-    process::{Child, Stdio},
-};
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::process::{Child, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
-use unstuck_harness::{
-    faults::{Fault, Proxy},
-    wait_for, wait_until,
-};
+use unstuck_harness::faults::{Fault, Proxy};
+use unstuck_harness::{wait_for, wait_until};
 
 use super::assert_inert;
-use crate::{
-    bad_days::{
-        each_of, kubeconfig,
-        shop::{READS, Shop, WATCHES, typical},
-    },
-    run::plugin_folder,
-};
+use crate::bad_days::shop::{READS, Shop, WATCHES, typical};
+use crate::bad_days::{each_of, kubeconfig};
+use crate::run::plugin_folder;
 
 /// A command on a terminal of its own.
 struct Terminal {

@@ -2,13 +2,9 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    fleet::Fleet,
-    kubelet,
-    objects::{self, Edit, HOST, ZONE, condition, container, item, location},
-    wait_for, wait_until,
-};
+use unstuck_harness::fleet::Fleet;
+use unstuck_harness::objects::{self, Edit, HOST, ZONE, condition, container, item, location};
+use unstuck_harness::{ControlPlane, kubelet, wait_for, wait_until};
 
 use crate::run::{Ran, Run, alone, column, each, through_kubectl};
 

@@ -1,6 +1,7 @@
 //! The command line and the report, on dumps.
 
-use std::{fs, process::Stdio};
+use std::fs;
+use std::process::Stdio;
 
 use anyhow::Result;
 use serde_json::{Value, json};

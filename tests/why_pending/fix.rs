@@ -4,20 +4,14 @@ use std::fs;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    fleet::Fleet,
-    incident::{self, AGENT},
-    kubelet,
-    objects::{self, Edit, item, location, name},
-    wait_for, wait_until,
-};
+use unstuck_harness::fleet::Fleet;
+use unstuck_harness::incident::{self, AGENT};
+use unstuck_harness::objects::{self, Edit, item, location, name};
+use unstuck_harness::{ControlPlane, kubelet, wait_for, wait_until};
 
 use super::live::refusal;
-use crate::{
-    run::{Ran, Run, alone, column, each, in_repository, through_kubectl},
-    running::Running,
-};
+use crate::run::{Ran, Run, alone, column, each, in_repository, through_kubectl};
+use crate::running::Running;
 
 const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/jenkins/deployments/jenkins";
 

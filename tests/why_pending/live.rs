@@ -2,11 +2,8 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane, incident, kubelet,
-    objects::{self, Edit, condition, item},
-    wait_for, wait_until,
-};
+use unstuck_harness::objects::{self, Edit, condition, item};
+use unstuck_harness::{ControlPlane, incident, kubelet, wait_for, wait_until};
 
 use crate::run::{Run, alone, column, through_kubectl};
 

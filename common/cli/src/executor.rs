@@ -3,26 +3,21 @@
 //! As text, stdout gets the preview and then what came of it. In any other format it gets one whole
 //! report at the end, and the preview goes to stderr.
 
-use std::{
-    cell::{Cell, RefCell},
-    time::Duration,
-};
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
 
 use serde_json::Value;
-use unstuck_client::{self as client, Connection};
-use unstuck_core::{
-    mutation::Mutation,
-    objects::Handle,
-    report::{Report, Write},
-};
+use unstuck_client as client;
+use unstuck_client::Connection;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::Handle;
+use unstuck_core::report::{Report, Write};
 
-use crate::{
-    exit::{Fallible, UsageError},
-    flags::{DryRun, OutputFlags, SharedFlags, WriteFlags},
-    output::{self, Page, PrintError, Render, Tone},
-    prompt,
-    source::{self, Source},
-};
+use crate::exit::{Fallible, UsageError};
+use crate::flags::{DryRun, OutputFlags, SharedFlags, WriteFlags};
+use crate::output::{self, Page, PrintError, Render, Style};
+use crate::prompt;
+use crate::source::{self, Source};
 
 pub const DRY_RUN: &str = "This was a dry run, so nothing was written.";
 pub const DECLINED: &str = "Nothing was written.";
@@ -98,7 +93,7 @@ impl<'f> Executor<'f> {
         Self {
             output: &flags.output,
             flags: &flags.write,
-            timeout: flags.input.patience(),
+            timeout: flags.input.wait_timeout(),
             is_approved: Cell::new(flags.write.yes),
             applied: RefCell::default(),
             unconfirmed: RefCell::default(),
@@ -121,7 +116,7 @@ impl<'f> Executor<'f> {
     /// Shows what is about to be written to a cluster, under a heading.
     pub fn preview_writes(&self, context: &str, list: impl FnOnce(&mut Page)) {
         self.output.eprint_section(|page| {
-            page.writes_to_come(context);
+            page.writes_heading(context);
             list(page);
         });
     }
@@ -239,7 +234,7 @@ impl<'f> Executor<'f> {
     ) -> Result<(), PrintError> {
         if !self.output.output.is_text() {
             if self.is_dry_run() {
-                self.output.eprintln(Tone::Plain, DRY_RUN);
+                self.output.eprintln(Style::Plain, DRY_RUN);
             }
             return output::print(report, self.output);
         }

@@ -1,6 +1,8 @@
 //! How a run ends. clap itself exits 2 for wrong usage.
 
-use std::{error::Error, io, process::ExitCode};
+use std::error::Error;
+use std::io;
+use std::process::ExitCode;
 
 use unstuck_core::text::one_line;
 

@@ -105,12 +105,12 @@ impl InputFlags {
     }
 
     /// The bound on what otherwise runs without end, such as a watch. There is none unless it was given.
-    pub fn limit(&self) -> Option<Duration> {
+    pub fn overall_timeout(&self) -> Option<Duration> {
         self.timeout.filter(|limit| !limit.is_zero())
     }
 
     /// How long any one wait may take.
-    pub fn patience(&self) -> Duration {
+    pub fn wait_timeout(&self) -> Duration {
         match self.timeout {
             Some(Duration::ZERO) => Duration::MAX,
             given => given.unwrap_or(Duration::from_secs(300)),

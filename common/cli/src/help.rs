@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use clap::{Arg, ArgAction, Command, builder::StyledStr};
+use clap::builder::StyledStr;
+use clap::{Arg, ArgAction, Command};
 use itertools::Itertools;
 
 const TEMPLATE: &str = "{about}\n\n{before-help}{usage-heading} {usage}\n\n{all-args}{after-help}";
@@ -27,7 +28,7 @@ pub struct Topic {
 }
 
 /// Gives a plugin's command and its subcommands their help. `-h` and `--help` show the same.
-pub fn dress(plugin: Command, topics: &[Topic]) -> Command {
+pub fn apply_help(plugin: Command, topics: &[Topic]) -> Command {
     let help = Arg::new("help").short('h').long("help").action(ArgAction::HelpShort).global(true);
     let mut plugin = plugin
         .args_override_self(true)

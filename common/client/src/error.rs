@@ -1,10 +1,14 @@
 //! What can go wrong between a plugin and the API server, in words that say what to do.
 
-use std::{error::Error as StdError, io, time::Duration};
+use std::error::Error as StdError;
+use std::io;
+use std::time::Duration;
 
 use hyper_util::client::legacy;
-use kube::core::{Status, response::StatusDetails};
-use unstuck_core::{duration, objects::Handle};
+use kube::core::Status;
+use kube::core::response::StatusDetails;
+use unstuck_core::duration;
+use unstuck_core::objects::Handle;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -24,7 +28,7 @@ pub enum Error {
     Unreachable { server: String, cause: String, transient: bool },
 
     #[error("{server} did not answer within {}; check the network, or raise --request-timeout", duration::human(*.after))]
-    Silent { server: String, after: Duration },
+    Timeout { server: String, after: Duration },
 
     #[error("{server} has sent nothing on {request} for {}", duration::human(*.after))]
     DeadWatch { server: String, request: String, after: Duration },
@@ -98,7 +102,7 @@ impl Error {
     }
 
     /// This refusal as the answer to a write to `object`.
-    pub(crate) fn of_write(mut self, object: &Handle) -> Self {
+    pub(crate) fn for_write(mut self, object: &Handle) -> Self {
         if let Self::Status { status: Some(status), is_stale, .. } = &mut self {
             *is_stale = shows_stale(status, object);
         }

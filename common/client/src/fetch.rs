@@ -4,7 +4,8 @@ use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use unstuck_core::snapshot::{Clock, Needs, Snapshot};
 
-use crate::{Connection, Error, connection::Recent};
+use crate::connection::ListCache;
+use crate::{Connection, Error};
 
 /// The API server is often already busy when someone needs us.
 const CONCURRENT_LISTS: usize = 4;
@@ -34,7 +35,7 @@ pub async fn until_answered<T>(
     now: Option<Timestamp>,
     analyse: &impl Fn(&Snapshot) -> Result<T, Needs>,
 ) -> Result<T, Error> {
-    let recent = Recent::default();
+    let cache = ListCache::default();
     loop {
         snapshot.clock =
             Some(Clock { now: now.unwrap_or_else(|| connection.server_time()), exact: true });
@@ -43,7 +44,7 @@ pub async fn until_answered<T>(
             Err(needs) => needs.into_requests(),
         };
         let lists = stream::iter(requests)
-            .map(|request| async { (connection.list(&request, &recent).await, request) });
+            .map(|request| async { (connection.list(&request, &cache).await, request) });
         let mut lists = lists.buffer_unordered(CONCURRENT_LISTS);
         while let Some((answer, request)) = lists.next().await {
             let answer = match answer {

@@ -1,6 +1,7 @@
 //! The kubectl that runs this plugin.
 
-use std::{env, fmt, io, process::Stdio};
+use std::process::Stdio;
+use std::{env, fmt, io};
 
 use serde::Deserialize;
 use tokio::process::Command;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, Response, StatusCode, header};
-use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
 use kube::core::Status;
 use unstuck_core::{protobuf, redact};
 
@@ -21,8 +22,8 @@ pub(crate) fn body(
         return Ok(response.into_body());
     }
     // A proxy's error page is not a `Status`, and not worth showing.
-    let said = serde_json::from_slice::<Box<Status>>(response.body()).ok();
-    let message = said.as_ref().map(|said| &*said.message).filter(|text| !text.is_empty());
+    let reply = serde_json::from_slice::<Box<Status>>(response.body()).ok();
+    let message = reply.as_ref().map(|reply| &*reply.message).filter(|text| !text.is_empty());
     let message = message.or(protobuf::status_message(response.body()));
     let message = message.or(status.canonical_reason()).unwrap_or_default().to_owned();
     if status == StatusCode::UNAUTHORIZED {
@@ -39,7 +40,7 @@ pub(crate) fn body(
         code: status.as_u16(),
         message,
         retry_after,
-        status: said,
+        status: reply,
         is_stale: false,
     })
 }

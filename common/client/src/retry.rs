@@ -5,17 +5,17 @@ use std::time::Duration;
 use crate::Error;
 
 /// Repeats that the server asked for with `Retry-After`.
-const INVITED: u32 = 10;
+const MAX_WITH_RETRY_AFTER: u32 = 10;
 /// Repeats after a lost connection, or an error that gives no time.
-const UNINVITED: u32 = 4;
+const MAX_WITHOUT_RETRY_AFTER: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 /// In seconds.
 const LONGEST_BACKOFF: u64 = 30;
 
 #[derive(Default)]
 pub(crate) struct Retries {
-    invited: u32,
-    uninvited: u32,
+    with_retry_after: u32,
+    without_retry_after: u32,
 }
 
 impl Retries {
@@ -23,13 +23,14 @@ impl Retries {
     pub(crate) fn after(&mut self, error: &Error) -> Option<Duration> {
         match error {
             Error::Status { code: 429 | 500..=599, retry_after: Some(pause), .. } => {
-                self.invited += 1;
-                (self.invited <= INVITED).then_some(*pause)
+                self.with_retry_after += 1;
+                (self.with_retry_after <= MAX_WITH_RETRY_AFTER).then_some(*pause)
             }
             Error::Status { code: 429 | 500 | 502..=504, .. }
             | Error::Unreachable { transient: true, .. } => {
-                self.uninvited += 1;
-                (self.uninvited <= UNINVITED).then(|| FIRST_PAUSE * 2_u32.pow(self.uninvited - 1))
+                self.without_retry_after += 1;
+                (self.without_retry_after <= MAX_WITHOUT_RETRY_AFTER)
+                    .then(|| FIRST_PAUSE * 2_u32.pow(self.without_retry_after - 1))
             }
             _ => None,
         }

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-pub use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{self, CryptoProvider};
+use rustls::pki_types::UnixTime;
+use rustls::pki_types::pem::PemObject;
+use rustls::server::ParsedCertificate;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, InconsistentKeys, RootCertStore,
     SignatureScheme,
-    client::{
-        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-        verify_server_cert_signed_by_trust_anchor, verify_server_name,
-    },
-    crypto::{self, CryptoProvider},
-    pki_types::{UnixTime, pem::PemObject},
-    server::ParsedCertificate,
-    sign::{CertifiedKey, SingleCertAndKey},
 };
+
+pub use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 
 /// Which server certificates are trusted.
 pub enum Trust {

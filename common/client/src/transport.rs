@@ -3,36 +3,28 @@
 //! kube's own builder takes no TLS settings but its own, which refuse certificates that kubectl
 //! accepts.
 
-use std::{fmt::Display, time::Duration};
+use std::fmt::Display;
+use std::time::Duration;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use http::{HeaderValue, Request, Uri};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::{
-    client::legacy::{
-        self,
-        connect::{
-            Connect, HttpConnector,
-            proxy::{SocksV5, Tunnel},
-        },
-    },
-    rt::{TokioExecutor, TokioTimer},
-};
-use kube::{
-    Client, Config,
-    client::{Body, ConfigExt},
-    config::AuthInfo,
-};
+use hyper_util::client::legacy;
+use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
+use hyper_util::client::legacy::connect::{Connect, HttpConnector};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::client::{Body, ConfigExt};
+use kube::config::AuthInfo;
+use kube::{Client, Config};
 use rustls::ClientConfig;
 use secrecy::ExposeSecret;
 use tower::{BoxError, ServiceBuilder};
 use tower_http::decompression::DecompressionLayer;
 
-use crate::{
-    Error,
-    config::kubeconfig,
-    tls::{self, Identity, ServerName, Trust},
-};
+use crate::Error;
+use crate::config::kubeconfig;
+use crate::tls::{self, Identity, ServerName, Trust};
 
 /// TCP keepalive finds a dead connection that may rightly be silent, such as that of a followed log.
 const KEEPALIVE_AFTER: Duration = Duration::from_secs(20);

@@ -82,7 +82,7 @@ impl<'s> Inputs<'s> {
     /// its `consequence`.
     pub fn require(&self, request: &Request, consequence: &str) -> bool {
         let Some(gap) = self.request(request) else { return true };
-        self.add_gap(gap.so(consequence));
+        self.add_gap(gap.with_consequence(consequence));
         false
     }
 

@@ -1,6 +1,7 @@
 //! The kubectl commands that reports offer.
 
-use crate::{objects::ObjectRef, shell};
+use crate::objects::ObjectRef;
+use crate::shell;
 
 /// Writes commands that reach the cluster that was read.
 #[derive(Clone, Default)]

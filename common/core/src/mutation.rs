@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::{objects::Handle, report::Verb};
+use crate::objects::Handle;
+use crate::report::Verb;
 
 /// Every mutation but a creation holds only for the object with this handle's uid.
 #[derive(Clone, Debug, PartialEq)]

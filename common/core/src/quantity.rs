@@ -1,6 +1,8 @@
 //! Kubernetes resource quantities, without floating point.
 
-use std::{fmt, ops::Add, str::FromStr};
+use std::fmt;
+use std::ops::Add;
+use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, de};
 

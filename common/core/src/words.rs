@@ -8,7 +8,7 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 /// The form of a word that agrees with `number`.
-pub fn agree<'a>(number: usize, one: &'a str, many: &'a str) -> &'a str {
+pub fn pluralize<'a>(number: usize, one: &'a str, many: &'a str) -> &'a str {
     if number == 1 { one } else { many }
 }
 
@@ -20,7 +20,7 @@ pub fn and(items: impl IntoIterator<Item = impl ToString>) -> String {
 }
 
 /// `a, b and 7 more`, where `names` begins a list of `total`. A single one is never left out.
-pub fn some<T: ToString>(names: &[T], total: usize, few: usize) -> String {
+pub fn truncated_list<T: ToString>(names: &[T], total: usize, few: usize) -> String {
     let shown = &names[..names.len().min(if total.saturating_sub(few) == 1 { total } else { few })];
     let listed = shown.iter().map(T::to_string).join(", ");
     match total.saturating_sub(shown.len()) {
@@ -30,7 +30,7 @@ pub fn some<T: ToString>(names: &[T], total: usize, few: usize) -> String {
 }
 
 /// The text with a capital first letter.
-pub fn capital(text: &str) -> String {
+pub fn capitalize(text: &str) -> String {
     let mut rest = text.chars();
     rest.next().map(|first| first.to_uppercase().chain(rest).collect()).unwrap_or_default()
 }

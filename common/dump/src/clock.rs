@@ -1,6 +1,8 @@
 //! The time of a dump, as far as its format tells.
 
-use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::TimeZone};
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use unstuck_core::snapshot::Clock;
 
 /// No time zone is nearer to UTC than this, or further from it than that.

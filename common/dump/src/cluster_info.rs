@@ -8,10 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use unstuck_core::Name;
 
-use crate::{
-    layout,
-    loader::{Contents, TypedList},
-};
+use crate::layout;
+use crate::loader::{Contents, TypedList};
 
 /// The lists of each namespace, in order, with the names of their files.
 const LISTS: [(&str, &str); 7] = [
@@ -24,7 +22,7 @@ const LISTS: [(&str, &str); 7] = [
     ("Pod", "pods"),
 ];
 /// Every cluster has these, and nobody asks for all of them by name.
-const EVER_PRESENT: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
 pub(super) struct Collected {
     /// Each namespace's lists, with its name if that is known.
@@ -73,7 +71,7 @@ fn named(lists: Vec<TypedList>) -> (Option<Name>, Vec<TypedList>) {
 /// `-A` goes in order of name, so each namespace that is always there has its place, with its
 /// name or, if it is empty, with none.
 fn could_be_all(names: &[Option<&str>]) -> bool {
-    let mut expected = EVER_PRESENT.iter().peekable();
+    let mut expected = SYSTEM_NAMESPACES.iter().peekable();
     let mut unnamed = 0;
     for name in names {
         let Some(name) = name else {
@@ -112,7 +110,7 @@ pub(super) fn in_folders(files: &mut [(String, Contents)]) -> Vec<Collected> {
     }
     let dumps = dumps.into_iter().filter(|(root, _)| roots.contains(root));
     let collected = dumps.map(|(_, folders)| Collected {
-        is_whole: EVER_PRESENT.iter().all(|name| folders.contains_key(name)),
+        is_whole: SYSTEM_NAMESPACES.iter().all(|name| folders.contains_key(name)),
         namespaces: folders
             .into_iter()
             .map(|(name, files)| {

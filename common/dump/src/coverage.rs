@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
-use unstuck_core::{Name, objects::Kind, snapshot::Snapshot};
+use unstuck_core::Name;
+use unstuck_core::objects::Kind;
+use unstuck_core::snapshot::Snapshot;
 
-use crate::{
-    cluster_info::{self, Collected},
-    loader::{Contents, Sightings, TypedList},
-};
+use crate::cluster_info::{self, Collected};
+use crate::loader::{Contents, NamespacesByKind, TypedList};
 
 #[derive(Default)]
 pub(super) struct Coverage {
@@ -17,12 +17,12 @@ pub(super) struct Coverage {
     /// The top folders of must-gathers and support bundles.
     roots: BTreeSet<String>,
     /// Where a collector says that it has looked.
-    collected: Sightings,
+    collected: NamespacesByKind,
     /// The namespaces in which a support bundle has looked for anything.
     pub bundled: BTreeSet<Name>,
     bundled_custom: HashSet<Kind>,
     /// Where it failed. The empty name is everywhere.
-    failed: Sightings,
+    failed: NamespacesByKind,
     /// Every namespace of the cluster.
     all: Option<BTreeSet<Name>>,
     /// The kinds that a `cluster-info dump` seems to have from every namespace.
@@ -76,7 +76,7 @@ impl Coverage {
         };
         for key in keys {
             let (definition, namespace) = key.split_once('/').unwrap_or((key, ""));
-            let is_meant = |custom: &&Kind| {
+            let is_relevant = |custom: &&Kind| {
                 custom.is_custom()
                     && definition
                         .split_once('.')
@@ -84,7 +84,7 @@ impl Coverage {
             };
             let failures: Vec<_> = match kind {
                 Some(kind) => vec![(kind, if kind.namespaced { key } else { "" })],
-                None => kinds.iter().filter(is_meant).map(|kind| (*kind, namespace)).collect(),
+                None => kinds.iter().filter(is_relevant).map(|kind| (*kind, namespace)).collect(),
             };
             for (kind, namespace) in failures {
                 self.failed.entry(kind).or_default().insert(namespace.into());
@@ -124,7 +124,7 @@ impl Coverage {
         for dump in cluster_info::in_folders(&mut self.plain) {
             self.cluster_info(dump);
         }
-        let (mut loose, mut extra) = (Sightings::new(), Sightings::new());
+        let (mut loose, mut extra) = (NamespacesByKind::new(), NamespacesByKind::new());
         let (mut emptied, mut spanning) = (HashSet::new(), HashSet::new());
         for (path, contents) in std::mem::take(&mut self.plain) {
             // A collector's other files, such as that of its own pod, prove little.

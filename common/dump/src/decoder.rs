@@ -1,37 +1,29 @@
 //! Decodes objects in batches, on other cores while they keep up and on this one otherwise.
 
-use std::{
-    borrow::Cow,
-    collections::{HashMap, VecDeque},
-    sync::{
-        Arc, Mutex,
-        mpsc::{self, Receiver, SyncSender, TrySendError},
-    },
-    thread,
-};
+use std::borrow::Cow;
+use std::collections::{HashMap, VecDeque};
+use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
+use std::sync::{Arc, Mutex};
+use std::thread;
 
 use serde::de::IgnoredAny;
-use unstuck_core::{
-    Name,
-    objects::{Kind, Row, Table},
-    snapshot::Snapshot,
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Kind, Row, Table};
+use unstuck_core::snapshot::Snapshot;
 
-use crate::{
-    header::{self, Header},
-    problem::{Place, Problem},
-    scan::Fields,
-};
+use crate::header::{self, Header};
+use crate::problem::{Position, Problem};
+use crate::scan::Fields;
 
 const BATCH_BYTES: usize = 1 << 18;
 /// One thread splits no faster than this many decode.
-const HELPERS: usize = 3;
+const MAX_THREADS: usize = 3;
 
 #[derive(Default)]
 struct Batch {
     json: Vec<u8>,
     /// Each object's end. One of no wanted kind is only checked for its syntax.
-    objects: Vec<(usize, Option<Kind>, Place)>,
+    objects: Vec<(usize, Option<Kind>, Position)>,
 }
 
 /// The outcome of decoding a file.
@@ -48,14 +40,14 @@ enum Decoded {
 }
 
 type Rows = Result<Vec<(Kind, Decoded)>, Problem>;
-type Order = (Batch, SyncSender<Rows>);
+type Job = (Batch, SyncSender<Rows>);
 
 #[derive(Default)]
 pub(super) struct Decoder {
     batch: Batch,
     own: Worker,
     /// Started by the first full batch.
-    helpers: Option<SyncSender<Order>>,
+    threads: Option<SyncSender<Job>>,
     /// In the order of the file, so that the last copy of an object wins and the first error is told.
     pending: VecDeque<Receiver<Rows>>,
 }
@@ -64,12 +56,12 @@ impl Decoder {
     pub(super) fn push(
         &mut self,
         kind: Option<Kind>,
-        place: Place,
+        position: Position,
         json: &[u8],
         into: &mut Staged,
     ) -> Result<(), Problem> {
         self.batch.json.extend_from_slice(json);
-        self.batch.objects.push((self.batch.json.len(), kind, place));
+        self.batch.objects.push((self.batch.json.len(), kind, position));
         if self.batch.json.len() < BATCH_BYTES {
             return Ok(());
         }
@@ -77,11 +69,11 @@ impl Decoder {
         let (batch, (reply, rows)) =
             (std::mem::replace(&mut self.batch, next), mpsc::sync_channel(1));
         self.pending.push_back(rows);
-        let helpers = self.helpers.get_or_insert_with(start);
-        if let Err(TrySendError::Full(order) | TrySendError::Disconnected(order)) =
-            helpers.try_send((batch, reply))
+        let threads = self.threads.get_or_insert_with(start);
+        if let Err(TrySendError::Full(job) | TrySendError::Disconnected(job)) =
+            threads.try_send((batch, reply))
         {
-            self.own.serve(order);
+            self.own.serve(job);
         }
         while let Some(Ok(rows)) = self.pending.front().map(Receiver::try_recv) {
             self.pending.pop_front();
@@ -114,21 +106,21 @@ fn store(rows: Rows, into: &mut Staged) -> Result<(), Problem> {
 }
 
 /// Where no thread starts, the channel is closed and every batch is decoded by the caller.
-fn start() -> SyncSender<Order> {
-    let count = thread::available_parallelism().map_or(0, |cores| cores.get() - 1).min(HELPERS);
-    let (orders, queue) = mpsc::sync_channel(4 * count);
+fn start() -> SyncSender<Job> {
+    let count = thread::available_parallelism().map_or(0, |cores| cores.get() - 1).min(MAX_THREADS);
+    let (jobs, queue) = mpsc::sync_channel(4 * count);
     let queue = Arc::new(Mutex::new(queue));
     for _ in 0..count {
         let queue = queue.clone();
         let _ = thread::Builder::new().spawn(move || {
             let mut worker = Worker::default();
             let next = || queue.lock().ok()?.recv().ok();
-            while let Some(order) = next() {
-                worker.serve(order);
+            while let Some(job) = next() {
+                worker.serve(job);
             }
         });
     }
-    orders
+    jobs
 }
 
 #[derive(Default)]
@@ -138,32 +130,32 @@ struct Worker {
 }
 
 impl Worker {
-    fn serve(&mut self, (batch, reply): Order) {
+    fn serve(&mut self, (batch, reply): Job) {
         // After an error, nobody waits for the later batches.
         let _ = reply.send(self.decode(&batch));
     }
 
     fn decode(&mut self, batch: &Batch) -> Rows {
         let (mut rows, mut start) = (Vec::with_capacity(batch.objects.len()), 0);
-        for &(end, kind, place) in &batch.objects {
+        for &(end, kind, position) in &batch.objects {
             let json = &as_text(&batch.json[std::mem::replace(&mut start, end)..end]);
             let Some(kind) = kind else {
-                check_syntax(json, place)?;
+                check_syntax(json, position)?;
                 continue;
             };
             match self.table(kind).decode(json) {
                 Ok(_) if has_lost_status(kind, json.as_bytes()) => {
-                    let header = Header::of(json.as_bytes(), true);
+                    let header = Header::parse(json.as_bytes(), true);
                     let namespace = header.namespace_as(kind);
                     rows.push((kind, Decoded::WithoutStatus { namespace, name: header.name }));
                 }
                 Ok(row) => rows.push((kind, Decoded::Object(row))),
                 Err(error) => {
-                    check_syntax(json, place)?;
-                    let Header { namespace, name, .. } = Header::of(json.as_bytes(), true);
+                    check_syntax(json, position)?;
+                    let Header { namespace, name, .. } = Header::parse(json.as_bytes(), true);
                     let slash = if namespace.is_empty() { "" } else { "/" };
                     let object = format!("{} {namespace}{slash}{name}", kind.name);
-                    return Err(place.blame(format!("{}: {error}", object.trim_end())));
+                    return Err(position.error(format!("{}: {error}", object.trim_end())));
                 }
             }
         }
@@ -180,7 +172,7 @@ impl Worker {
 fn has_lost_status(kind: Kind, json: &[u8]) -> bool {
     (kind.is_core("Pod") || kind.is_core("Node"))
         && header::field(json, &["\"status\""])
-            .is_none_or(|status| Fields::of(status).next().is_none())
+            .is_none_or(|status| Fields::new(status).next().is_none())
 }
 
 /// As the API server does, this replaces bytes that are not UTF-8.
@@ -189,6 +181,8 @@ pub(super) fn as_text(json: &[u8]) -> Cow<'_, str> {
     std::str::from_utf8(json).map_or_else(|_| String::from_utf8_lossy(json), Cow::from)
 }
 
-pub(super) fn check_syntax(json: &str, place: Place) -> Result<(), Problem> {
-    serde_json::from_str::<IgnoredAny>(json).map(drop).map_err(|error| place.blame_syntax(&error))
+pub(super) fn check_syntax(json: &str, position: Position) -> Result<(), Problem> {
+    serde_json::from_str::<IgnoredAny>(json)
+        .map(drop)
+        .map_err(|error| position.syntax_error(&error))
 }

@@ -1,6 +1,7 @@
 //! What an object says about itself, read without parsing the rest of it.
 
-use unstuck_core::{Name, objects::Kind};
+use unstuck_core::Name;
+use unstuck_core::objects::Kind;
 
 use crate::scan::Fields;
 
@@ -19,9 +20,9 @@ pub(crate) struct Header<'j> {
 
 impl<'j> Header<'j> {
     /// With `is_typed`, a `kind` that follows the metadata is not looked for.
-    pub(crate) fn of(json: &'j [u8], is_typed: bool) -> Self {
+    pub(crate) fn parse(json: &'j [u8], is_typed: bool) -> Self {
         let mut header = Self::default();
-        for (key, value) in Fields::of(json) {
+        for (key, value) in Fields::new(json) {
             match key {
                 b"\"apiVersion\"" => header.api_version = text(value),
                 b"\"kind\"" => header.kind = text(value),
@@ -38,7 +39,7 @@ impl<'j> Header<'j> {
 
     fn read_metadata(&mut self, metadata: &'j [u8]) {
         self.has_metadata = true;
-        for (key, value) in Fields::of(metadata) {
+        for (key, value) in Fields::new(metadata) {
             match key {
                 b"\"name\"" => self.name = text(value),
                 b"\"namespace\"" => self.namespace = text(value),
@@ -87,6 +88,6 @@ fn text(json: &[u8]) -> Name {
 /// The JSON at a path of keys, each given with its quotes.
 pub(super) fn field<'j>(json: &'j [u8], path: &[&str]) -> Option<&'j [u8]> {
     path.iter().try_fold(json, |json, wanted| {
-        Fields::of(json).find(|(key, _)| *key == wanted.as_bytes()).map(|(_, value)| value)
+        Fields::new(json).find(|(key, _)| *key == wanted.as_bytes()).map(|(_, value)| value)
     })
 }

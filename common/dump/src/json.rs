@@ -4,26 +4,24 @@ use std::io::BufRead;
 
 use serde::de::IgnoredAny;
 
-use crate::{
-    limits,
-    loader::{List, Loader},
-    problem::{Place, Problem},
-    scan::{self, End},
-    text::Text,
-};
+use crate::limits;
+use crate::loader::{List, Loader};
+use crate::problem::{Position, Problem};
+use crate::scan::{self, End};
+use crate::text::Text;
 
 /// Reads the object or array that comes next.
 pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> {
     let first = next(text)?;
-    let place = Place::line(text.line());
+    let position = Position::line(text.line());
     if first == b'[' {
         let mut list = loader.open(b"{}");
         items(text, &mut list, loader)?;
-        return loader.close(place, Some(list), b"{}");
+        return loader.close(position, Some(list), b"{}");
     }
     text.consume(1);
     // All but the items.
-    let (mut shell, mut list, mut line) = (b"{".to_vec(), None, place.line);
+    let (mut envelope, mut list, mut line) = (b"{".to_vec(), None, position.line);
     let mut has_more = !skip(text, b'}')?;
     while has_more {
         if next(text)? != b'"' {
@@ -38,28 +36,28 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
             return Err(invalid(text, "expected `:`"));
         }
         if key == b"\"items\"" && next(text)? == b'[' {
-            items(text, list.get_or_insert_with(|| loader.open(&shell)), loader)?;
+            items(text, list.get_or_insert_with(|| loader.open(&envelope)), loader)?;
         } else {
             let length = span(text)?;
             let value = &text.rest()[..length];
             if key == b"\"items\"" && value == b"null" {
-                list.get_or_insert_with(|| loader.open(&shell));
+                list.get_or_insert_with(|| loader.open(&envelope));
             }
-            shell.extend((shell.len() > 1).then_some(b','));
-            shell.extend(std::iter::repeat_n(b'\n', skipped));
-            shell.extend_from_slice(&key);
-            shell.push(b':');
-            shell.extend_from_slice(value);
-            if shell.len() > limits::OBJECT_BYTES {
-                return Err(place.blame(limits::too_large()));
+            envelope.extend((envelope.len() > 1).then_some(b','));
+            envelope.extend(std::iter::repeat_n(b'\n', skipped));
+            envelope.extend_from_slice(&key);
+            envelope.push(b':');
+            envelope.extend_from_slice(value);
+            if envelope.len() > limits::OBJECT_BYTES {
+                return Err(position.error(limits::too_large()));
             }
             text.consume(length);
         }
         line = text.line();
-        has_more = goes_on(text, b'}')?;
+        has_more = has_next(text, b'}')?;
     }
-    shell.push(b'}');
-    loader.close(place, list, &shell)
+    envelope.push(b'}');
+    loader.close(position, list, &envelope)
 }
 
 /// Reads the array that comes next.
@@ -68,10 +66,10 @@ pub(super) fn items(text: &mut Text, list: &mut List, loader: &mut Loader) -> Re
     let (mut has_more, mut index) = (!skip(text, b']')?, 0);
     while has_more {
         let length = span(text)?;
-        let place = Place { line: text.line(), item: Some(index) };
-        item(&text.rest()[..length], place, list, loader)?;
+        let position = Position { line: text.line(), item: Some(index) };
+        item(&text.rest()[..length], position, list, loader)?;
         text.consume(length);
-        (has_more, index) = (goes_on(text, b']')?, index + 1);
+        (has_more, index) = (has_next(text, b']')?, index + 1);
     }
     Ok(())
 }
@@ -79,14 +77,14 @@ pub(super) fn items(text: &mut Text, list: &mut List, loader: &mut Loader) -> Re
 /// Reads one item of a list. It may be another list, as after `jq --slurp`.
 pub(super) fn item(
     json: &[u8],
-    place: Place,
+    position: Position,
     list: &mut List,
     loader: &mut Loader,
 ) -> Result<(), Problem> {
-    if loader.item(list, place, json)? {
+    if loader.item(list, position, json)? {
         return Ok(());
     }
-    read(&mut Text::from_line(json, place.line), loader)
+    read(&mut Text::from_line(json, position.line), loader)
 }
 
 /// The length of the next value, all of which is then buffered.
@@ -97,7 +95,7 @@ fn span(text: &mut Text) -> Result<usize, Problem> {
         let problem = match scan::value(text.rest()) {
             End::At(0) => return Err(invalid(text, "expected value")),
             End::At(length) if length <= limits::OBJECT_BYTES => return Ok(length),
-            End::TooDeep => return Err(Place::line(text.line()).blame(limits::too_deep())),
+            End::TooDeep => return Err(Position::line(text.line()).error(limits::too_deep())),
             End::Later if seen <= limits::OBJECT_BYTES => {
                 if text.peek((seen * 2).min(limits::OBJECT_BYTES + 1))?.len() > seen {
                     continue;
@@ -107,10 +105,10 @@ fn span(text: &mut Text) -> Result<usize, Problem> {
             _ => Some(limits::too_large()),
         };
         // A quote or bracket that is missing makes a value seem to have no end.
-        let place = Place::line(text.line());
+        let position = Position::line(text.line());
         return Err(match serde_json::from_slice::<IgnoredAny>(text.head(limits::MIB)?) {
-            Err(error) if error.is_syntax() => place.blame_syntax(&error),
-            _ => problem.map_or_else(|| cut_short(text), |problem| place.blame(problem)),
+            Err(error) if error.is_syntax() => position.syntax_error(&error),
+            _ => problem.map_or_else(|| cut_short(text), |problem| position.error(problem)),
         });
     }
 }
@@ -125,7 +123,7 @@ fn skip(text: &mut Text, byte: u8) -> Result<bool, Problem> {
     Ok(is_next)
 }
 
-fn goes_on(text: &mut Text, close: u8) -> Result<bool, Problem> {
+fn has_next(text: &mut Text, close: u8) -> Result<bool, Problem> {
     if skip(text, b',')? {
         return Ok(true);
     }
@@ -136,10 +134,10 @@ fn goes_on(text: &mut Text, close: u8) -> Result<bool, Problem> {
 }
 
 fn invalid(text: &mut Text, problem: &str) -> Problem {
-    Place::line(text.line()).blame(format!("invalid JSON: {problem}"))
+    Position::line(text.line()).error(format!("invalid JSON: {problem}"))
 }
 
 fn cut_short(text: &mut Text) -> Problem {
     text.consume(text.rest().len());
-    Place::line(text.line()).blame("the JSON ends in mid-value, so the file was cut short")
+    Position::line(text.line()).error("the JSON ends in mid-value, so the file was cut short")
 }

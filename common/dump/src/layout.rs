@@ -1,6 +1,7 @@
 //! What a file's path says about it in a must-gather, a support bundle or a `cluster-info dump`.
 
-use unstuck_core::{Name, objects::Kind};
+use unstuck_core::Name;
+use unstuck_core::objects::Kind;
 
 use crate::logs::Log;
 
@@ -52,7 +53,7 @@ pub(super) fn split_name(name: &str) -> (&str, String) {
 }
 
 /// `path` is whole, and leads through any archives that the file is in.
-pub(super) fn of(path: &str, kinds: &[Kind]) -> Role {
+pub(super) fn role(path: &str, kinds: &[Kind]) -> Role {
     let mut folders: Vec<&str> = path.split('/').collect();
     let (stem, extension) = split_name(folders.pop().unwrap_or_default());
     let file = File { folders: &folders, stem, extension: &extension, kinds };

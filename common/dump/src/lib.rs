@@ -17,12 +17,12 @@ mod layout;
 pub(crate) mod limits;
 mod lines;
 mod loader;
+mod location;
 mod logs;
 pub mod manifests;
 mod problem;
 pub mod saved;
 mod scan;
-mod spot;
 mod stream;
 #[cfg(test)]
 mod test_objects;
@@ -34,11 +34,14 @@ mod yaml;
 
 use std::path::{Path, PathBuf};
 
-use unstuck_core::{
-    objects::Kind,
-    progress::{NoProgress, Progress},
-    snapshot::{Snapshot, Tap},
-};
+use unstuck_core::objects::Kind;
+use unstuck_core::progress::{NoProgress, Progress};
+use unstuck_core::snapshot::{Snapshot, Tap};
+
+use self::location::Location;
+use self::saved::Replay;
+use self::unpack::{Format, Stream};
+use self::walk::Walker;
 
 pub(crate) use self::header::Header;
 pub use self::{
@@ -46,15 +49,9 @@ pub use self::{
     problem::DumpError,
     text::to_utf8,
 };
-use self::{
-    saved::Replay,
-    spot::Spot,
-    unpack::{Format, Stream},
-    walk::Walker,
-};
 
 /// What to take from a dump.
-pub struct Reading<'a> {
+pub struct ReadOptions<'a> {
     pub kinds: &'a [Kind],
     pub assume_complete: bool,
     pub progress: &'a dyn Progress,
@@ -62,7 +59,7 @@ pub struct Reading<'a> {
     pub tap: Option<Tap>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> ReadOptions<'a> {
     pub fn new(kinds: &'a [Kind], assume_complete: bool, progress: &'a dyn Progress) -> Self {
         Self { kinds, assume_complete, progress, logs: None, tap: None }
     }
@@ -77,14 +74,15 @@ pub enum Input {
 impl Input {
     /// Looks at the start of a single file, to tell the two apart.
     pub fn open(paths: &[PathBuf], plugin: &str) -> Result<Self, DumpError> {
-        let mut dump = Dump::of(paths);
+        let mut dump = Dump::new(paths);
         if let [path] = paths
             && (is_stdin(path) || !path.is_dir())
         {
-            let spot = Spot::on_disk(path);
-            let stream = spot.open(path)?;
+            let location = Location::on_disk(path);
+            let stream = location.open(path)?;
             if stream.format == Format::Saved {
-                return Replay::open(spot.shown, Box::new(stream.text), plugin).map(Self::Saved);
+                return Replay::open(location.shown, Box::new(stream.text), plugin)
+                    .map(Self::Saved);
             }
             dump.opened = Some(stream);
         }
@@ -99,12 +97,12 @@ pub struct Dump {
 }
 
 impl Dump {
-    pub fn of(paths: &[PathBuf]) -> Self {
+    pub fn new(paths: &[PathBuf]) -> Self {
         Self { paths: paths.to_vec(), opened: None }
     }
 
-    pub fn read(mut self, reading: Reading) -> Result<Snapshot, DumpError> {
-        let mut walker = Walker::new(reading);
+    pub fn read(mut self, options: ReadOptions) -> Result<Snapshot, DumpError> {
+        let mut walker = Walker::new(options);
         for path in &self.paths {
             walker.given(path, self.opened.take())?;
         }
@@ -119,18 +117,18 @@ pub fn read(
     assume_complete: bool,
     progress: &dyn Progress,
 ) -> Result<Snapshot, DumpError> {
-    Dump::of(paths).read(Reading::new(kinds, assume_complete, progress))
+    Dump::new(paths).read(ReadOptions::new(kinds, assume_complete, progress))
 }
 
 /// Reads a dump that is already in memory.
 pub fn from_text(text: &str, kinds: &[Kind], assume_complete: bool) -> Result<Snapshot, DumpError> {
-    from_bytes(text.as_bytes(), Reading::new(kinds, assume_complete, &NoProgress))
+    from_bytes(text.as_bytes(), ReadOptions::new(kinds, assume_complete, &NoProgress))
 }
 
 /// Reads a dump that is already in memory, in any format.
-pub fn from_bytes(bytes: &[u8], reading: Reading) -> Result<Snapshot, DumpError> {
-    let (spot, mut walker) = (Spot::named("the text"), Walker::new(reading));
-    walker.file(&spot, Stream::outermost(bytes).map_err(|error| spot.blame(error))?)?;
+pub fn from_bytes(bytes: &[u8], options: ReadOptions) -> Result<Snapshot, DumpError> {
+    let (location, mut walker) = (Location::named("the text"), Walker::new(options));
+    walker.file(&location, Stream::outermost(bytes).map_err(|error| location.error(error))?)?;
     walker.finish()
 }
 

@@ -1,15 +1,16 @@
 //! Tells the lines of a dump from what a terminal or a ticket puts around them.
 
-use unstuck_core::{redact, text::one_line};
+use unstuck_core::redact;
+use unstuck_core::text::one_line;
 
 /// How much of a line, or of the start of a JSON value, decides what it is.
-pub(super) const LOOK: usize = 1024;
+pub(super) const LOOKAHEAD: usize = 1024;
 pub(super) const NO_BREAK_SPACES: &str =
     "the file has no-break spaces, as if it was copied from a web page";
 pub(super) const LOG_START: &str = "==== START logs for container ";
 
 /// Lines of kubectl's that take nothing away from the output, and the marks around pasted text.
-const REMARKS: [&str; 14] = [
+const NOTICES: [&str; 14] = [
     "Warning: ",
     "warning: ",
     "WARNING",
@@ -39,7 +40,7 @@ pub(super) enum Line {
     Separator,
     Comment,
     /// A prompt, a warning or a fence.
-    Chatter,
+    Noise,
     LogStart,
     Failure,
     Describe,
@@ -61,7 +62,7 @@ pub(super) fn classify(head: &[u8]) -> Line {
         "---" | "..." if !line.starts_with(' ') => Line::Separator,
         word if word.starts_with('#') => Line::Comment,
         _ if line.starts_with(LOG_START) => Line::LogStart,
-        _ if starts(&REMARKS) || is_klog(line) => Line::Chatter,
+        _ if starts(&NOTICES) || is_klog(line) => Line::Noise,
         _ if starts(&FAILURES) => Line::Failure,
         _ if line.starts_with("Name:  ") => Line::Describe,
         "-" | "?" => Line::Yaml,
@@ -70,9 +71,9 @@ pub(super) fn classify(head: &[u8]) -> Line {
         word if word == "[" || word.starts_with("[{") => Line::Yaml,
         _ if line.contains("apiVersion") || line.contains("\"metadata\"") => Line::Yaml,
         "NAME" | "NAMESPACE" | "LAST" if !line.contains(char::is_lowercase) => Line::TableHead,
-        _ if is_prompt(line) => Line::Chatter,
+        _ if is_prompt(line) => Line::Noise,
         _ if line.starts_with([' ', '\t', '[']) => Line::Yaml,
-        _ if is_above_prompt(head) => Line::Chatter,
+        _ if is_above_prompt(head) => Line::Noise,
         _ => Line::Prose,
     }
 }
@@ -138,7 +139,7 @@ pub(super) fn starts_with_objects(head: &[u8]) -> bool {
     let mut prefaces = 0;
     while !rest.is_empty() {
         match classify(rest) {
-            Line::Chatter | Line::Comment | Line::Separator => {}
+            Line::Noise | Line::Comment | Line::Separator => {}
             Line::Prose | Line::Failure if prefaces < 2 => prefaces += 1,
             Line::Json => return mentions_objects(rest),
             _ => return rest.starts_with(b"apiVersion:") || rest.starts_with(b"kind:"),
@@ -149,7 +150,7 @@ pub(super) fn starts_with_objects(head: &[u8]) -> bool {
 }
 
 /// Whether a file is blank, or ends after its first key.
-pub(super) fn is_stump(head: &[u8]) -> bool {
+pub(super) fn is_truncated(head: &[u8]) -> bool {
     let text = head.trim_ascii();
     text.is_empty() || (text.starts_with(b"apiVersion:") && !text.contains(&b'\n'))
 }

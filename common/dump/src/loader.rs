@@ -12,24 +12,24 @@ use unstuck_core::snapshot::Tap;
 use crate::decoder::{self, Decoder, Staged};
 use crate::header::{self, Header, Type};
 use crate::logs::LogSink;
-use crate::problem::{Place, Problem};
-use crate::{Reading, limits};
+use crate::problem::{Position, Problem};
+use crate::{ReadOptions, limits};
 
 /// Past this, items that look like pods are not held back until their list says what they are.
-const PATIENCE_BYTES: usize = 8 * limits::MIB;
+const BUFFERED_BYTES: usize = 8 * limits::MIB;
 const PROGRESS_STEP: usize = 100;
 
 /// The namespaces in which each kind has objects.
-pub(super) type Sightings = HashMap<Kind, BTreeSet<Name>>;
+pub(super) type NamespacesByKind = HashMap<Kind, BTreeSet<Name>>;
 
 /// What one file held.
 #[derive(Default)]
 pub(super) struct Contents {
     pub documents: usize,
     /// Those of the objects that are in no typed list.
-    pub objects: Sightings,
+    pub objects: NamespacesByKind,
     /// Those of the objects that are in no list at all.
-    unlisted: Sightings,
+    unlisted: NamespacesByKind,
     /// The kinds of which one `List`, or the objects outside all lists, span several namespaces.
     pub spanning: HashSet<Kind>,
     /// The wanted kinds of all its objects, even those of a list that has no end.
@@ -71,10 +71,10 @@ pub(super) struct List {
     item_type: Option<Type>,
     is_guessed: bool,
     /// Items that have no `kind`, until the list's is known.
-    held: Vec<(Place, Vec<u8>)>,
+    held: Vec<(Position, Vec<u8>)>,
     held_bytes: usize,
-    has_strangers: bool,
-    objects: Sightings,
+    has_non_objects: bool,
+    objects: NamespacesByKind,
     namespaces: BTreeSet<Name>,
     last: Option<(Name, Name)>,
 }
@@ -101,12 +101,12 @@ pub(super) struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub(super) fn new(reading: Reading<'a>) -> Self {
+    pub(super) fn new(options: ReadOptions<'a>) -> Self {
         Self {
-            kinds: reading.kinds,
-            progress: reading.progress,
-            logs: reading.logs,
-            tap: reading.tap,
+            kinds: options.kinds,
+            progress: options.progress,
+            logs: options.logs,
+            tap: options.tap,
             decoder: Decoder::default(),
             staged: Staged::default(),
             count: 0,
@@ -134,7 +134,7 @@ impl<'a> Loader<'a> {
 
     /// Starts on the items of a list, given the JSON that comes before them.
     pub(super) fn open(&self, head: &[u8]) -> List {
-        let item_type = Header::of(head, false).item_type().or_else(|| self.hint.clone());
+        let item_type = Header::parse(head, false).item_type().or_else(|| self.hint.clone());
         List { item_type, ..List::default() }
     }
 
@@ -142,10 +142,10 @@ impl<'a> Loader<'a> {
     pub(super) fn item(
         &mut self,
         list: &mut List,
-        at: Place,
+        at: Position,
         json: &[u8],
     ) -> Result<bool, Problem> {
-        let header = Header::of(json, list.item_type.is_some());
+        let header = Header::parse(json, list.item_type.is_some());
         if json.starts_with(b"[") || header.kind.ends_with("List") {
             return Ok(false);
         }
@@ -155,12 +155,12 @@ impl<'a> Loader<'a> {
     fn add_item(
         &mut self,
         list: &mut List,
-        at: Place,
+        at: Position,
         mut header: Header,
         json: &[u8],
     ) -> Result<(), Problem> {
         if !json.starts_with(b"{") {
-            list.has_strangers = true;
+            list.has_non_objects = true;
             decoder::check_syntax(&decoder::as_text(json), at)?;
             return self.unrelated(at);
         }
@@ -176,11 +176,11 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn hold(&mut self, list: &mut List, place: Place, json: &[u8]) -> Result<(), Problem> {
-        list.held.push((place, json.to_vec()));
-        list.held_bytes += json.len() + size_of::<(Place, Vec<u8>)>();
+    fn hold(&mut self, list: &mut List, position: Position, json: &[u8]) -> Result<(), Problem> {
+        list.held.push((position, json.to_vec()));
+        list.held_bytes += json.len() + size_of::<(Position, Vec<u8>)>();
         // Only a list of pods is too long to wait for.
-        if list.held_bytes > PATIENCE_BYTES
+        if list.held_bytes > BUFFERED_BYTES
             && header::field(json, &["\"spec\"", "\"containers\""]).is_some()
         {
             list.is_guessed = true;
@@ -188,7 +188,7 @@ impl<'a> Loader<'a> {
         }
         if list.held_bytes > limits::UNTYPED_BYTES {
             let limit = limits::UNTYPED_BYTES / limits::MIB;
-            return Err(place.blame(format!("over {limit} MiB of items have no `kind`")));
+            return Err(position.error(format!("over {limit} MiB of items have no `kind`")));
         }
         Ok(())
     }
@@ -196,36 +196,38 @@ impl<'a> Loader<'a> {
     fn release(&mut self, list: &mut List, item_type: Type) -> Result<(), Problem> {
         list.item_type = Some(item_type);
         let held = std::mem::take(&mut list.held);
-        held.into_iter().try_for_each(|(place, json)| {
-            self.add_item(list, place, Header::of(&json, true), &json)
+        held.into_iter().try_for_each(|(position, json)| {
+            self.add_item(list, position, Header::parse(&json, true), &json)
         })
     }
 
     /// Ends a document, given the JSON of all but its items.
     pub(super) fn close(
         &mut self,
-        place: Place,
+        position: Position,
         list: Option<List>,
         json: &[u8],
     ) -> Result<(), Problem> {
-        let header = Header::of(json, false);
+        let header = Header::parse(json, false);
         if header.kind.is_empty() && !header.api_version.is_empty() {
             if list.is_some() {
                 let problem = "the list has no `kind` after its items, so the file was cut short";
-                return Err(place.blame(problem));
+                return Err(position.error(problem));
             }
             if self.contents.documents > 0 {
-                return Err(place.blame("the object has no `kind`, as if the file was cut short"));
+                return Err(
+                    position.error("the object has no `kind`, as if the file was cut short")
+                );
             }
         }
         let is_object = header.has_metadata || header.api_version.is_empty();
         if list.is_some() && !is_object && !header.kind.ends_with("List") {
-            return Err(place.blame("the list's `kind` is not whole, so the file was cut short"));
+            return Err(position.error("the list's `kind` is not whole, so the file was cut short"));
         }
         match list.filter(|_| header.kind.is_empty() || header.kind.ends_with("List")) {
             Some(list) => {
-                decoder::check_syntax(&decoder::as_text(json), place)?;
-                self.close_list(place, list, &header)
+                decoder::check_syntax(&decoder::as_text(json), position)?;
+                self.close_list(position, list, &header)
             }
             // A kustomization file may have a `kind` and nothing else of an object.
             None if header.kind.is_empty()
@@ -233,11 +235,11 @@ impl<'a> Loader<'a> {
                     && header.api_version.is_empty()
                     && !header.has_metadata) =>
             {
-                decoder::check_syntax(&decoder::as_text(json), place)?;
-                self.unrelated(place)
+                decoder::check_syntax(&decoder::as_text(json), position)?;
+                self.unrelated(position)
             }
             None => {
-                if let Some(kind) = self.object(place, &header, json)? {
+                if let Some(kind) = self.object(position, &header, json)? {
                     self.contents.add_unlisted(kind, header.namespace_as(kind));
                 }
                 Ok(())
@@ -245,28 +247,33 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn close_list(&mut self, place: Place, mut list: List, own: &Header) -> Result<(), Problem> {
+    fn close_list(
+        &mut self,
+        position: Position,
+        mut list: List,
+        own: &Header,
+    ) -> Result<(), Problem> {
         if own.continues {
             let problem = "the list is only one page of a longer one (metadata.continue is set)";
-            return Err(place.blame(problem));
+            return Err(position.error(problem));
         }
         let item_type = own.item_type();
         if list.is_guessed && item_type.as_ref().is_none_or(|declared| declared.kind != "Pod") {
-            return Err(place.blame("the items have no `kind`, and the list is no PodList"));
+            return Err(position.error("the items have no `kind`, and the list is no PodList"));
         }
         match (item_type.clone(), list.held.first()) {
             (Some(declared), _) => self.release(&mut list, declared)?,
             (None, Some(_)) if own.kind.is_empty() && list.last.is_none() => {
-                return self.unrelated(place);
+                return self.unrelated(position);
             }
-            (None, Some((place, json))) => {
-                decoder::check_syntax(&decoder::as_text(json), *place)?;
-                return Err(place.blame("the object has no `kind`"));
+            (None, Some((position, json))) => {
+                decoder::check_syntax(&decoder::as_text(json), *position)?;
+                return Err(position.error("the object has no `kind`"));
             }
-            (None, None) if list.has_strangers && list.last.is_none() => return Ok(()),
+            (None, None) if list.has_non_objects && list.last.is_none() => return Ok(()),
             (None, None) => {}
         }
-        self.count_one(place)?;
+        self.count_one(position)?;
         self.contents.has_list |= !own.kind.is_empty();
         if let Some(Type { api_version, kind: item }) = item_type {
             let kind = self.kind(&api_version, &item);
@@ -284,12 +291,13 @@ impl<'a> Loader<'a> {
     }
 
     /// A value that is no Kubernetes object.
-    pub(super) fn unrelated(&self, place: Place) -> Result<(), Problem> {
+    pub(super) fn unrelated(&self, position: Position) -> Result<(), Problem> {
         if self.skips_unrelated {
             return Ok(());
         }
         let advice = self.advice();
-        Err(place.blame(format!("this is not a Kubernetes object, as it has no `kind`; {advice}")))
+        Err(position
+            .error(format!("this is not a Kubernetes object, as it has no `kind`; {advice}")))
     }
 
     fn kind(&self, api_version: &str, name: &str) -> Option<Kind> {
@@ -297,7 +305,12 @@ impl<'a> Loader<'a> {
     }
 
     /// Gives the object's kind, if that is wanted.
-    fn object(&mut self, at: Place, header: &Header, json: &[u8]) -> Result<Option<Kind>, Problem> {
+    fn object(
+        &mut self,
+        at: Position,
+        header: &Header,
+        json: &[u8],
+    ) -> Result<Option<Kind>, Problem> {
         self.count_one(at)?;
         // A server's times are all in UTC, and so sort as text.
         if header.created.starts_with(b"\"")
@@ -323,7 +336,7 @@ impl<'a> Loader<'a> {
         self.count > limits::OBJECTS
     }
 
-    fn count_one(&mut self, place: Place) -> Result<(), Problem> {
+    fn count_one(&mut self, position: Position) -> Result<(), Problem> {
         self.count += 1;
         self.contents.documents += 1;
         if self.count.is_multiple_of(PROGRESS_STEP) {
@@ -331,7 +344,7 @@ impl<'a> Loader<'a> {
         }
         if self.is_full() {
             let limit = limits::OBJECTS / 1_000_000;
-            return Err(place.blame(format!("there are more than {limit} million objects")));
+            return Err(position.error(format!("there are more than {limit} million objects")));
         }
         Ok(())
     }

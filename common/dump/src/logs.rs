@@ -5,12 +5,12 @@ use std::io::{self, BufRead, Read};
 use memchr::memmem::Finder;
 use unstuck_core::Name;
 
-use crate::lines::{self, LOG_START, LOOK};
-use crate::problem::{Place, Problem};
+use crate::lines::{self, LOG_START, LOOKAHEAD};
+use crate::problem::{Position, Problem};
 use crate::text::Text;
 
 /// kubectl writes these in place of a log that it could not get.
-const EXCUSES: [&[u8]; 2] = [b"Request log error: ", b"Create log request error: "];
+const LOG_ERRORS: [&[u8]; 2] = [b"Request log error: ", b"Create log request error: "];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Log {
@@ -28,16 +28,17 @@ pub type LogSink<'a> = dyn FnMut(&Log, &mut dyn BufRead) -> io::Result<()> + 'a;
 
 /// Reads one log of `kubectl cluster-info dump`, with the lines that mark its start and end.
 pub(super) fn read_section(text: &mut Text, sink: Option<&mut LogSink>) -> Result<Log, Problem> {
-    let place = Place::line(text.line());
-    let start = String::from_utf8_lossy(lines::first_line(text.head(LOOK)?)).trim_end().to_owned();
-    let cut = || place.blame("the log that starts here has no end, so the file was cut short");
+    let position = Position::line(text.line());
+    let start =
+        String::from_utf8_lossy(lines::first_line(text.head(LOOKAHEAD)?)).trim_end().to_owned();
+    let cut = || position.error("the log that starts here has no end, so the file was cut short");
     let log = named_by(&start).ok_or_else(cut)?;
     text.skip_until(b'\n')?;
 
     // The mark follows the log's last byte, which need not end a line.
     let end = start.replacen("START", "END", 1);
-    let head = text.head(LOOK)?;
-    let is_log = !EXCUSES.iter().any(|excuse| head.starts_with(excuse));
+    let head = text.head(LOOKAHEAD)?;
+    let is_log = !LOG_ERRORS.iter().any(|error| head.starts_with(error));
     let mut section = Section { text, end: Finder::new(&end), ready: 0 };
 
     if let Some(sink) = sink

@@ -1,6 +1,7 @@
 //! What is wrong with a dump, and where.
 
-use std::{fmt::Display, io};
+use std::fmt::Display;
+use std::io;
 
 use unstuck_core::words;
 
@@ -30,18 +31,18 @@ pub(super) enum Problem {
 
 /// Where in its file a value starts.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct Position {
     pub line: usize,
     /// Its position in a JSON list, which may be all on one line.
     pub item: Option<usize>,
 }
 
-impl Place {
+impl Position {
     pub(super) fn line(line: usize) -> Self {
         Self { line, item: None }
     }
 
-    pub(super) fn blame(self, problem: impl Display) -> Problem {
+    pub(super) fn error(self, problem: impl Display) -> Problem {
         Problem::Text(match self.item {
             Some(index) => format!("line {}, items[{index}]: {problem}", self.line),
             None => format!("line {}: {problem}", self.line),
@@ -49,10 +50,10 @@ impl Place {
     }
 
     /// For a syntax error in the JSON that starts here.
-    pub(super) fn blame_syntax(self, error: &serde_json::Error) -> Problem {
+    pub(super) fn syntax_error(self, error: &serde_json::Error) -> Problem {
         let text = error.to_string();
         let what = text.split(" at line ").next().unwrap_or_default();
         Self { line: self.line + error.line().saturating_sub(1), ..self }
-            .blame(format!("invalid JSON: {what}"))
+            .error(format!("invalid JSON: {what}"))
     }
 }

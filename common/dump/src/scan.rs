@@ -118,7 +118,7 @@ impl Nesting {
 pub(super) struct Fields<'j>(&'j [u8]);
 
 impl<'j> Fields<'j> {
-    pub(super) fn of(object: &'j [u8]) -> Self {
+    pub(super) fn new(object: &'j [u8]) -> Self {
         Self(object.strip_prefix(b"{").unwrap_or_default())
     }
 

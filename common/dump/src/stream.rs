@@ -2,30 +2,26 @@
 
 use std::io::BufRead;
 
-use crate::{
-    json,
-    lines::{self, LOOK, Line},
-    loader::Loader,
-    logs,
-    problem::{Place, Problem},
-    text::Text,
-    yaml,
-};
+use crate::lines::{self, LOOKAHEAD, Line};
+use crate::loader::Loader;
+use crate::problem::{Position, Problem};
+use crate::text::Text;
+use crate::{json, logs, yaml};
 
 pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> {
     // Any words may stand above the first document, as long as one follows.
     let (mut has_begun, mut preface) = (false, None);
     while skip_blank_lines(text)? {
-        let place = Place::line(text.line());
-        let head = text.head(LOOK)?;
+        let position = Position::line(text.line());
+        let head = text.head(LOOKAHEAD)?;
         if lines::first_line(head).contains(&0) {
-            return Err(place.blame(format!("this is not JSON or YAML; {}", loader.advice())));
+            return Err(position.error(format!("this is not JSON or YAML; {}", loader.advice())));
         }
         let line = lines::classify(head);
         loader
             .contents
             .forbidden
-            .extend((line == Line::Chatter).then(|| lines::forbidden(head)).flatten());
+            .extend((line == Line::Noise).then(|| lines::forbidden(head)).flatten());
         match line {
             Line::Json => json::read(text, loader)?,
             Line::Yaml => yaml::read(text, loader)?,
@@ -35,14 +31,14 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
             }
             Line::Separator => text.consume(3),
             Line::Comment => skip_comment(text)?,
-            Line::Chatter => skip_chatter(text)?,
+            Line::Noise => skip_noise(text)?,
             Line::Prose | Line::TableHead if !has_begun => {
                 if !matches!(preface, Some((Line::TableHead, _))) {
-                    preface = Some((line, refusal(place, head, loader)));
+                    preface = Some((line, refusal(position, head, loader)));
                 }
                 text.skip_until(b'\n')?;
             }
-            _ => return Err(refusal(place, head, loader)),
+            _ => return Err(refusal(position, head, loader)),
         }
         has_begun |= matches!(line, Line::Json | Line::Yaml);
     }
@@ -55,11 +51,11 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
 /// Stops at the start of a line that has text, and says whether there is one.
 fn skip_blank_lines(text: &mut Text) -> Result<bool, Problem> {
     loop {
-        let rest = text.peek(LOOK)?;
+        let rest = text.peek(LOOKAHEAD)?;
         let space = rest.len() - rest.trim_ascii_start().len();
         let skipped = match memchr::memrchr(b'\n', &rest[..space]) {
             Some(end) => end + 1,
-            None if space == rest.len() || space >= LOOK => space,
+            None if space == rest.len() || space >= LOOKAHEAD => space,
             None => return Ok(true),
         };
         if skipped == 0 {
@@ -70,11 +66,11 @@ fn skip_blank_lines(text: &mut Text) -> Result<bool, Problem> {
 }
 
 /// A command goes on after a backslash.
-fn skip_chatter(text: &mut Text) -> Result<(), Problem> {
+fn skip_noise(text: &mut Text) -> Result<(), Problem> {
     loop {
-        let goes_on = lines::first_line(text.head(LOOK)?).trim_ascii_end().ends_with(b"\\");
+        let has_next = lines::first_line(text.head(LOOKAHEAD)?).trim_ascii_end().ends_with(b"\\");
         text.skip_until(b'\n')?;
-        if !goes_on {
+        if !has_next {
             return Ok(());
         }
     }
@@ -92,12 +88,12 @@ fn skip_comment(text: &mut Text) -> Result<(), Problem> {
     }
 }
 
-fn refusal(place: Place, head: &[u8], loader: &Loader) -> Problem {
+fn refusal(position: Position, head: &[u8], loader: &Loader) -> Problem {
     let what = match lines::classify(head) {
         Line::Describe => "this is the output of `kubectl describe`, which leaves too much out",
         Line::TableHead => "this is a table from `kubectl get`, which leaves too much out",
         Line::Failure => "kubectl reported an error here, so its output may be cut short",
         _ => &format!("{} is not JSON or YAML", lines::quote(head)),
     };
-    place.blame(format!("{what}; {}", loader.advice()))
+    position.error(format!("{what}; {}", loader.advice()))
 }

@@ -5,10 +5,8 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_core::{
-    object,
-    objects::{Kind, Meta, Requirements},
-};
+use unstuck_core::object;
+use unstuck_core::objects::{Kind, Meta, Requirements};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

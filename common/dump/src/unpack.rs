@@ -1,16 +1,15 @@
 //! Recognises compressed data and archives, and keeps their unpacking within the limits.
 
-use std::{
-    cell::Cell,
-    fs::File,
-    io::{self, IsTerminal, Read, Seek},
-    path::Path,
-    rc::Rc,
-};
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Seek};
+use std::path::Path;
+use std::rc::Rc;
 
 use flate2::bufread::MultiGzDecoder;
 
-use crate::{limits, saved, text::Text};
+use crate::text::Text;
+use crate::{limits, saved};
 
 const TAR_BLOCK: usize = 512;
 
@@ -29,24 +28,24 @@ pub(super) enum Format {
 
 /// The bytes that one file on disk has given, and those that have been unpacked from them.
 #[derive(Clone, Default)]
-pub(super) struct Meter(Rc<[Cell<u64>; 2]>);
+pub(super) struct ByteCounts(Rc<[Cell<u64>; 2]>);
 
 const PACKED: usize = 0;
 const UNPACKED: usize = 1;
 
-pub(super) struct Metered<R> {
+pub(super) struct Counted<R> {
     source: R,
-    meter: Meter,
+    counts: ByteCounts,
     side: usize,
 }
 
-impl Meter {
-    pub(super) fn unpacking<R>(&self, source: R) -> Metered<R> {
-        Metered { source, meter: self.clone(), side: UNPACKED }
+impl ByteCounts {
+    pub(super) fn unpacking<R>(&self, source: R) -> Counted<R> {
+        Counted { source, counts: self.clone(), side: UNPACKED }
     }
 }
 
-impl<R: Read> Read for Metered<R> {
+impl<R: Read> Read for Counted<R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(into).map_err(|error| match error.kind() {
             _ if self.side == PACKED => error,
@@ -56,8 +55,8 @@ impl<R: Read> Read for Metered<R> {
             }
             _ => error,
         })?;
-        self.meter.0[self.side].update(|bytes| bytes + count as u64);
-        let [packed, unpacked] = [PACKED, UNPACKED].map(|side| self.meter.0[side].get());
+        self.counts.0[self.side].update(|bytes| bytes + count as u64);
+        let [packed, unpacked] = [PACKED, UNPACKED].map(|side| self.counts.0[side].get());
         if unpacked > limits::PACKING_ALLOWANCE.max(packed.saturating_mul(limits::PACKING_RATIO)) {
             let ratio = limits::PACKING_RATIO;
             return Err(io::Error::other(format!(
@@ -79,7 +78,7 @@ pub(super) fn cut_short() -> io::Error {
 pub(super) struct Stream<'r> {
     pub text: Text<'r>,
     pub format: Format,
-    pub meter: Meter,
+    pub counts: ByteCounts,
     /// How many archives and compressions are around it.
     pub layers: usize,
     /// A zip file on disk, which can be read in any order.
@@ -100,7 +99,7 @@ impl Stream<'static> {
         let mut stream = Self::outermost(file.try_clone()?)?;
         if stream.format == Format::Zip && stream.layers == 0 && metadata.is_file() {
             file.rewind()?;
-            stream.meter.0[PACKED].set(metadata.len());
+            stream.counts.0[PACKED].set(metadata.len());
             stream.file = Some(file);
         }
         Ok(stream)
@@ -109,17 +108,21 @@ impl Stream<'static> {
 
 impl<'r> Stream<'r> {
     pub(super) fn outermost(source: impl Read + 'r) -> io::Result<Self> {
-        let meter = Meter::default();
-        Self::within(Metered { source, meter: meter.clone(), side: PACKED }, meter, 0)
+        let counts = ByteCounts::default();
+        Self::within(Counted { source, counts: counts.clone(), side: PACKED }, counts, 0)
     }
 
-    pub(super) fn within(source: impl Read + 'r, meter: Meter, layers: usize) -> io::Result<Self> {
+    pub(super) fn within(
+        source: impl Read + 'r,
+        counts: ByteCounts,
+        layers: usize,
+    ) -> io::Result<Self> {
         let (mut text, mut layers) = (Text::new(source), layers);
         while layers <= limits::PACKING_LAYERS {
             let format = match text.head(TAR_BLOCK)? {
                 [0x1f, 0x8b, ..] => {
                     (text, layers) =
-                        (Text::new(meter.unpacking(MultiGzDecoder::new(text))), layers + 1);
+                        (Text::new(counts.unpacking(MultiGzDecoder::new(text))), layers + 1);
                     continue;
                 }
                 [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Format::Zip,
@@ -132,7 +135,7 @@ impl<'r> Stream<'r> {
                 head if head == [0; TAR_BLOCK] => Format::Zeros,
                 _ => Format::Text,
             };
-            return Ok(Self { text, format, meter, layers, file: None });
+            return Ok(Self { text, format, counts, layers, file: None });
         }
         let limit = limits::PACKING_LAYERS;
         Err(io::Error::other(format!("it is packed in more than {limit} layers")))
@@ -145,9 +148,9 @@ mod tests {
 
     #[test]
     fn unpacking_ends_at_its_limit_whatever_the_ratio() {
-        let meter = Meter::default();
-        meter.0.iter().for_each(|bytes| bytes.set((64 << 30) - 8));
-        let mut endless = meter.unpacking(io::repeat(0));
+        let counts = ByteCounts::default();
+        counts.0.iter().for_each(|bytes| bytes.set((64 << 30) - 8));
+        let mut endless = counts.unpacking(io::repeat(0));
         assert_eq!(endless.read(&mut [0; 8]).unwrap(), 8);
         let error = endless.read(&mut [0]).unwrap_err();
         assert_eq!(error.to_string(), "it unpacks to more than 64 GiB");

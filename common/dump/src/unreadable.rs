@@ -3,31 +3,23 @@
 //! A file of a kind that the plugin does not read is skipped. One of a kind that it reads makes that
 //! kind unknown. If nothing tells which kind it held, the dump is refused.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    io::{BufRead, Read},
-};
+use std::collections::{BTreeMap, HashSet};
+use std::io::{BufRead, Read};
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{Kind, Namespace, Object},
-    progress::Progress,
-    snapshot::Snapshot,
-    words,
-};
+use unstuck_core::objects::{Kind, Namespace, Object};
+use unstuck_core::progress::Progress;
+use unstuck_core::snapshot::Snapshot;
+use unstuck_core::{Name, words};
 
-use crate::{
-    DumpError,
-    coverage::Coverage,
-    layout::{self, Role},
-    limits,
-    spot::Spot,
-};
+use crate::coverage::Coverage;
+use crate::layout::{self, Role};
+use crate::location::Location;
+use crate::{DumpError, limits};
 
 /// What could be made out in a damaged file.
 #[derive(Default)]
-pub(super) struct Clues {
+pub(super) struct Hints {
     /// The wanted kinds of the objects before the damage.
     pub decoded: HashSet<Kind>,
     /// The value of every `kind` key that may be an object's own. Some are of references to others.
@@ -36,7 +28,7 @@ pub(super) struct Clues {
     has_items: bool,
 }
 
-impl Clues {
+impl Hints {
     pub(super) fn scan(&mut self, mut text: impl BufRead) {
         let mut line = Vec::new();
         let limit = limits::OBJECT_BYTES as u64;
@@ -97,9 +89,9 @@ impl Unreadable {
     /// Notes a damaged file. One that the user named is an error at once if it may hold any kind.
     pub(super) fn add(
         &mut self,
-        spot: &Spot,
+        location: &Location,
         role: Role,
-        clues: &Clues,
+        hints: &Hints,
         wanted: &[Kind],
         error: DumpError,
     ) -> Result<(), DumpError> {
@@ -109,23 +101,27 @@ impl Unreadable {
                 Holds::Listing(Namespace::KIND, Name::default())
             }
             Role::Archive | Role::Errors(_) => Holds::Anything,
-            _ => holds(spot, clues, wanted),
+            _ => holds(location, hints, wanted),
         };
-        if spot.is_given && matches!(holds, Holds::Anything) {
+        if location.is_given && matches!(holds, Holds::Anything) {
             return Err(error);
         }
-        self.files.push(Damaged { path: spot.path.clone(), holds, error });
+        self.files.push(Damaged { path: location.path.clone(), holds, error });
         Ok(())
     }
 
-    pub(super) fn add_intact(&mut self, spot: &Spot) {
-        self.intact.insert(layout::split_name(&spot.path).0.to_owned());
+    pub(super) fn add_intact(&mut self, location: &Location) {
+        self.intact.insert(layout::split_name(&location.path).0.to_owned());
     }
 
-    pub(super) fn add_without_status(&mut self, spot: &Spot, objects: Vec<(Kind, Name, Name)>) {
+    pub(super) fn add_without_status(
+        &mut self,
+        location: &Location,
+        objects: Vec<(Kind, Name, Name)>,
+    ) {
         for (kind, namespace, name) in objects {
             let entry = self.without_status.entry((kind.name, namespace));
-            entry.or_insert_with(|| (kind, spot.shown.clone(), Vec::new())).2.push(name);
+            entry.or_insert_with(|| (kind, location.shown.clone(), Vec::new())).2.push(name);
         }
     }
 
@@ -164,8 +160,8 @@ impl Unreadable {
         for ((_, namespace), (kind, file, names)) in self.without_status {
             let reason = format!(
                 "{} in {file} {} no status, as in a manifest or after `kubectl neat`",
-                words::some(&names, names.len(), 2),
-                words::agree(names.len(), "has", "have"),
+                words::truncated_list(&names, names.len(), 2),
+                words::pluralize(names.len(), "has", "have"),
             );
             snapshot.mark_unreadable(kind, namespace, reason);
         }
@@ -174,8 +170,8 @@ impl Unreadable {
 }
 
 /// By the names of the file and its folder, or else by its text.
-fn holds(spot: &Spot, clues: &Clues, wanted: &[Kind]) -> Holds {
-    let mut parts = spot.path.rsplit('/');
+fn holds(location: &Location, hints: &Hints, wanted: &[Kind]) -> Holds {
+    let mut parts = location.path.rsplit('/');
     let file = layout::split_name(parts.next().unwrap_or_default()).0.to_ascii_lowercase();
     let folder = parts.next().unwrap_or_default();
     let words = file.split(|c: char| !c.is_ascii_alphanumeric()).chain([folder]).collect_vec();
@@ -194,28 +190,28 @@ fn holds(spot: &Spot, clues: &Clues, wanted: &[Kind]) -> Holds {
             *word == short || word.strip_prefix(&singular).is_some_and(|end| end.len() <= 2)
         })
     };
-    let is_mentioned = |kind: &&Kind| clues.mentioned.contains(kind.name);
+    let is_mentioned = |kind: &&Kind| hints.mentioned.contains(kind.name);
     let kinds = if wanted.iter().any(|kind| is_named(&kind)) {
         wanted.iter().filter(is_named).collect_vec()
-    } else if clues.mentioned.iter().any(is_named_after) {
+    } else if hints.mentioned.iter().any(is_named_after) {
         // The other kinds that it mentions are those of owners and the like.
         let named = wanted.iter().filter(is_mentioned);
         named.filter(|kind| is_named_after(&kind.name.to_owned())).collect()
-    } else if clues.mentioned.len() == 1
-        && clues.decoded.is_empty()
-        && !clues.has_items
-        && !spot.is_given
+    } else if hints.mentioned.len() == 1
+        && hints.decoded.is_empty()
+        && !hints.has_items
+        && !location.is_given
     {
         // One object among the files of a folder.
         wanted.iter().filter(is_mentioned).collect()
-    } else if clues.mentioned.is_empty()
-        || !clues.decoded.is_empty()
+    } else if hints.mentioned.is_empty()
+        || !hints.decoded.is_empty()
         || wanted.iter().any(|kind| is_mentioned(&kind))
     {
         return Holds::Anything;
     } else {
         Vec::new()
     };
-    let decoded = wanted.iter().filter(|kind| clues.decoded.contains(kind));
+    let decoded = wanted.iter().filter(|kind| hints.decoded.contains(kind));
     Holds::Kinds(kinds.into_iter().chain(decoded).copied().unique().collect())
 }

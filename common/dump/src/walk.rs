@@ -1,29 +1,23 @@
 //! Goes through files and folders, and reads each file as what its path says it is.
 
-use std::{
-    fs,
-    io::{self, Read},
-    path::Path,
-};
+use std::fs;
+use std::io::{self, Read};
+use std::path::Path;
 
 use serde_json::Value;
 use unstuck_core::snapshot::Snapshot;
 
-use crate::{
-    DumpError, Reading,
-    clock::Times,
-    coverage::Coverage,
-    header::Type,
-    layout::{self, Role, Tool},
-    limits, lines,
-    loader::Loader,
-    problem::Problem,
-    spot::Spot,
-    stream,
-    text::Text,
-    unpack::{Format, Stream},
-    unreadable::{Clues, Unreadable},
-};
+use crate::clock::Times;
+use crate::coverage::Coverage;
+use crate::header::Type;
+use crate::layout::{self, Role, Tool};
+use crate::loader::Loader;
+use crate::location::Location;
+use crate::problem::Problem;
+use crate::text::Text;
+use crate::unpack::{Format, Stream};
+use crate::unreadable::{Hints, Unreadable};
+use crate::{DumpError, ReadOptions, limits, lines, stream};
 
 /// How much of a file tells whether it is meant to hold objects.
 const HEAD: usize = 4096;
@@ -35,21 +29,21 @@ pub(super) struct Walker<'a> {
     coverage: Coverage,
     unreadable: Unreadable,
     /// About the file that has just failed.
-    clues: Clues,
+    hints: Hints,
     times: Times,
     /// Objects and lists so far.
     documents: usize,
 }
 
 impl<'a> Walker<'a> {
-    pub(super) fn new(reading: Reading<'a>) -> Self {
+    pub(super) fn new(options: ReadOptions<'a>) -> Self {
         Self {
-            assume_complete: reading.assume_complete,
-            loader: Loader::new(reading),
+            assume_complete: options.assume_complete,
+            loader: Loader::new(options),
             snapshot: Snapshot::default(),
             coverage: Coverage::default(),
             unreadable: Unreadable::default(),
-            clues: Clues::default(),
+            hints: Hints::default(),
             times: Times::default(),
             documents: 0,
         }
@@ -57,43 +51,45 @@ impl<'a> Walker<'a> {
 
     /// Reads a path that the user gave, which has to hold objects.
     pub(super) fn given(&mut self, path: &Path, opened: Option<Stream>) -> Result<(), DumpError> {
-        let spot = Spot::on_disk(path);
+        let location = Location::on_disk(path);
         let before = (self.documents, self.unreadable.count());
         match opened {
-            Some(stream) => self.file(&spot, stream)?,
-            None if !crate::is_stdin(path) && path.is_dir() => self.folder(path, &spot)?,
-            None => self.file(&spot, spot.open(path)?)?,
+            Some(stream) => self.file(&location, stream)?,
+            None if !crate::is_stdin(path) && path.is_dir() => self.folder(path, &location)?,
+            None => self.file(&location, location.open(path)?)?,
         }
         // A shell's `*` also gives the files that only say something about the others.
-        let is_aside = matches!(self.role(&spot), Role::Errors(_)) && !path.is_dir();
-        if (self.documents, self.unreadable.count()) == before && !is_aside {
+        let is_error_log = matches!(self.role(&location), Role::Errors(_)) && !path.is_dir();
+        if (self.documents, self.unreadable.count()) == before && !is_error_log {
             let advice = self.loader.advice();
-            return Err(spot.blame(format!("it holds no Kubernetes objects; {advice}")));
+            return Err(location.error(format!("it holds no Kubernetes objects; {advice}")));
         }
         Ok(())
     }
 
     /// Reads a file that is meant to hold objects, whatever its name.
-    pub(super) fn file(&mut self, spot: &Spot, stream: Stream) -> Result<(), DumpError> {
-        let role = match self.role(spot) {
+    pub(super) fn file(&mut self, location: &Location, stream: Stream) -> Result<(), DumpError> {
+        let role = match self.role(location) {
             role @ (Role::Listing { .. } | Role::Namespaces { .. } | Role::Errors(_)) => role,
             Role::Archive if stream.format == Format::Zeros => Role::Archive,
             _ => Role::Plain,
         };
         let is_text = stream.format == Format::Text;
-        match self.stream(spot, stream, role.clone()) {
-            Err(error) if is_text => self.damaged(spot, role, error),
+        match self.stream(location, stream, role.clone()) {
+            Err(error) if is_text => self.damaged(location, role, error),
             outcome => outcome,
         }
     }
 
-    fn folder(&mut self, folder: &Path, spot: &Spot) -> Result<(), DumpError> {
-        let failed = |error| spot.blame(error);
+    fn folder(&mut self, folder: &Path, location: &Location) -> Result<(), DumpError> {
+        let failed = |error| location.error(error);
         let mut entries: Vec<_> =
             fs::read_dir(folder).and_then(Iterator::collect).map_err(failed)?;
         entries.sort_by_key(fs::DirEntry::file_name);
         for entry in entries {
-            let Some(inner) = spot.inner(&entry.file_name().to_string_lossy()) else { continue };
+            let Some(inner) = location.inner(&entry.file_name().to_string_lossy()) else {
+                continue;
+            };
             let path = entry.path();
             // Links to folders are not followed, so a cycle cannot trap the walk. Nor can a pipe.
             if entry.file_type().map_err(failed)?.is_dir() {
@@ -108,65 +104,70 @@ impl<'a> Walker<'a> {
     /// Reads a file of a folder or archive, if it can be of use.
     pub(super) fn member<'r>(
         &mut self,
-        spot: &Spot,
+        location: &Location,
         open: impl FnOnce() -> io::Result<Stream<'r>>,
     ) -> Result<(), DumpError> {
-        let role = self.role(spot);
-        self.coverage.bundled.extend(layout::bundled_namespace(&spot.path));
+        let role = self.role(location);
+        self.coverage.bundled.extend(layout::bundled_namespace(&location.path));
         let is_log = matches!(role, Role::Log(_) | Role::MarkedLogs);
         if role == Role::Ignored || (is_log && self.loader.logs.is_none()) {
             return Ok(());
         }
         let outcome = match open() {
             Ok(stream) if matches!(stream.format, Format::Tar | Format::Zip) => {
-                let outcome = self.stream(spot, stream, role);
-                return outcome.or_else(|error| self.damaged(spot, Role::Archive, error));
+                let outcome = self.stream(location, stream, role);
+                return outcome.or_else(|error| self.damaged(location, Role::Archive, error));
             }
-            Ok(stream) => self.stream(spot, stream, role.clone()),
+            Ok(stream) => self.stream(location, stream, role.clone()),
             Err(error) if role == Role::Unknown && error.raw_os_error().is_some() => Ok(()),
-            Err(error) => Err(spot.blame(error)),
+            Err(error) => Err(location.error(error)),
         };
         match outcome {
             // Only a command that shows or searches logs reads them.
-            Err(error) if !is_log => self.damaged(spot, role, error),
+            Err(error) if !is_log => self.damaged(location, role, error),
             outcome => outcome,
         }
     }
 
-    fn damaged(&mut self, spot: &Spot, role: Role, error: DumpError) -> Result<(), DumpError> {
+    fn damaged(
+        &mut self,
+        location: &Location,
+        role: Role,
+        error: DumpError,
+    ) -> Result<(), DumpError> {
         if self.loader.is_full() {
             return Err(error);
         }
-        let clues = std::mem::take(&mut self.clues);
-        self.unreadable.add(spot, role, &clues, self.loader.kinds, error)
+        let hints = std::mem::take(&mut self.hints);
+        self.unreadable.add(location, role, &hints, self.loader.kinds, error)
     }
 
-    fn role(&self, spot: &Spot) -> Role {
-        layout::of(&spot.path, self.loader.kinds)
+    fn role(&self, location: &Location) -> Role {
+        layout::role(&location.path, self.loader.kinds)
     }
 
-    fn stream(&mut self, spot: &Spot, stream: Stream, role: Role) -> Result<(), DumpError> {
+    fn stream(&mut self, location: &Location, stream: Stream, role: Role) -> Result<(), DumpError> {
         match stream.format {
-            Format::Tar => self.tar(spot, stream),
-            Format::Zip => self.zip(spot, stream),
-            Format::Zeros if role == Role::Archive => self.tar(spot, stream),
-            Format::Text if role == Role::Archive => {
-                Err(spot
-                    .blame("it is named as an archive, and is none; fetch it again, or remove it"))
-            }
+            Format::Tar => self.tar(location, stream),
+            Format::Zip => self.zip(location, stream),
+            Format::Zeros if role == Role::Archive => self.tar(location, stream),
+            Format::Text if role == Role::Archive => Err(location
+                .error("it is named as an archive, and is none; fetch it again, or remove it")),
             Format::Text | Format::Zeros => {
-                self.text(spot, stream.text, role).map_err(|problem| spot.blame(problem))
+                self.text(location, stream.text, role).map_err(|problem| location.error(problem))
             }
-            Format::Saved if !spot.is_given => Ok(()),
-            Format::Unsupported(_) if !spot.is_given && role != Role::Archive => Ok(()),
-            Format::Saved => Err(spot.blame("a snapshot from --save is read alone, with --from")),
+            Format::Saved if !location.is_given => Ok(()),
+            Format::Unsupported(_) if !location.is_given && role != Role::Archive => Ok(()),
+            Format::Saved => {
+                Err(location.error("a snapshot from --save is read alone, with --from"))
+            }
             Format::Unsupported(name) => {
-                Err(spot.blame(format!("it is compressed with {name}; unpack it first")))
+                Err(location.error(format!("it is compressed with {name}; unpack it first")))
             }
         }
     }
 
-    fn text(&mut self, spot: &Spot, text: Text, role: Role) -> Result<(), Problem> {
+    fn text(&mut self, location: &Location, text: Text, role: Role) -> Result<(), Problem> {
         let mut text = text.decoded();
         let is_wanted = match &role {
             Role::Log(log) => {
@@ -197,22 +198,24 @@ impl<'a> Walker<'a> {
             Role::Unknown => lines::starts_with_objects(text.head(HEAD)?),
             _ => true,
         };
-        if is_wanted { self.objects(spot, text, role) } else { Ok(()) }
+        if is_wanted { self.objects(location, text, role) } else { Ok(()) }
     }
 
-    fn objects(&mut self, spot: &Spot, mut text: Text, role: Role) -> Result<(), Problem> {
-        let is_expected = spot.is_given || matches!(role, Role::Listing { .. } | Role::MarkedLogs);
-        let (stem, _) = layout::split_name(spot.path.rsplit('/').next().unwrap_or_default());
+    fn objects(&mut self, location: &Location, mut text: Text, role: Role) -> Result<(), Problem> {
+        let is_expected =
+            location.is_given || matches!(role, Role::Listing { .. } | Role::MarkedLogs);
+        let (stem, _) = layout::split_name(location.path.rsplit('/').next().unwrap_or_default());
         let mut words = stem.split(|c: char| !c.is_ascii_alphanumeric());
         let is_named = words.any(|word| self.loader.kinds.iter().any(|kind| kind.plural == word));
         let head = &text.head(HEAD)?.to_vec();
-        let is_meant = is_expected
+        let is_relevant = is_expected
             || self.loader.kinds.iter().any(|kind| kind.plural == stem)
             || (is_named && head.contains(&0))
             || lines::classify(head) == lines::Line::Failure
             || lines::mentions_objects(head);
         // kubectl prints a list even for no objects, so this is what a failed `kubectl get > file` leaves.
-        let is_stump = is_named && role == Role::Plain && !spot.is_given && lines::is_stump(head);
+        let is_truncated =
+            is_named && role == Role::Plain && !location.is_given && lines::is_truncated(head);
         let is_foreign = !lines::mentions_objects(head);
         let is_from_web = String::from_utf8_lossy(head).contains('\u{a0}');
         self.loader.skips_unrelated = !is_expected;
@@ -233,19 +236,19 @@ impl<'a> Walker<'a> {
         let contents = std::mem::take(&mut self.loader.contents);
         let staged = std::mem::take(&mut self.loader.staged);
         self.coverage.forbidden(&contents.forbidden, self.loader.kinds);
-        if outcome.is_err() && (is_meant || contents.documents > 0) {
-            self.clues.decoded.clone_from(&contents.kinds);
-            self.clues.scan(head.as_slice());
+        if outcome.is_err() && (is_relevant || contents.documents > 0) {
+            self.hints.decoded.clone_from(&contents.kinds);
+            self.hints.scan(head.as_slice());
             // After a limit was hit, the rest may have no end.
-            self.clues.scan(text.take(limits::OBJECT_BYTES as u64));
+            self.hints.scan(text.take(limits::OBJECT_BYTES as u64));
         }
         match outcome {
-            Ok(()) if is_stump => {
+            Ok(()) if is_truncated => {
                 return Err(Problem::Text(
                     "it is empty or cut short; make it again, or remove it".into(),
                 ));
             }
-            Err(Problem::Text(_)) if !is_meant && contents.documents == 0 => return Ok(()),
+            Err(Problem::Text(_)) if !is_relevant && contents.documents == 0 => return Ok(()),
             Err(Problem::Text(problem)) if is_from_web => {
                 return Err(Problem::Text(format!("{problem} ({})", lines::NO_BREAK_SPACES)));
             }
@@ -258,16 +261,16 @@ impl<'a> Walker<'a> {
         }
         self.documents += contents.documents;
         self.snapshot.merge(staged.objects);
-        self.unreadable.add_without_status(spot, staged.without_status);
+        self.unreadable.add_without_status(location, staged.without_status);
         match role {
             Role::Listing { root, tool, kind, namespace }
                 if Coverage::agrees(&contents, kind, &namespace) =>
             {
                 match tool {
                     Tool::MustGather => self.times.is_gathered = true,
-                    Tool::SupportBundle => self.times.bundled(&root, spot.written),
+                    Tool::SupportBundle => self.times.bundled(&root, location.written),
                 }
-                self.unreadable.add_intact(spot);
+                self.unreadable.add_intact(location);
                 self.coverage.listing(root, kind, namespace, tool == Tool::SupportBundle);
             }
             Role::Namespaces { root }
@@ -277,7 +280,7 @@ impl<'a> Walker<'a> {
             }
             _ => self
                 .coverage
-                .plain(&spot.path, contents)
+                .plain(&location.path, contents)
                 .map_err(|why| Problem::Text(why.into()))?,
         }
         Ok(())

@@ -1,14 +1,15 @@
 //! The command line, as typed.
 
-use std::{ops::Deref, path::PathBuf, time::Duration};
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser, ValueHint};
-use unstuck_cli::{
-    exit::UsageError,
-    flags::SharedFlags,
-    help::{self, Topic},
-};
-use unstuck_core::{Name, duration, name::is_valid};
+use unstuck_cli::exit::UsageError;
+use unstuck_cli::flags::SharedFlags;
+use unstuck_cli::help::{self, Topic};
+use unstuck_core::name::is_valid;
+use unstuck_core::{Name, duration};
 
 use crate::discovery::Endpoint;
 
@@ -26,7 +27,7 @@ const HELP: &[Topic] = &[Topic {
 
 /// The command's definition, for parsing, help and completion.
 pub fn command() -> clap::Command {
-    help::dress(Cli::command(), HELP)
+    help::apply_help(Cli::command(), HELP)
 }
 
 const TYPES: [&str; 5] = ["bmh", "bmhost", "baremetalhost", "baremetalhosts", "bmhs"];

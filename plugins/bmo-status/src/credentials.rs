@@ -1,15 +1,14 @@
 //! Compares the operator's login with what Ironic accepts. Only the verdict leaves this module.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use unstuck_core::objects::ObjectRef;
 
-use crate::{
-    discovery::{Login, Stored, Target},
-    kinds::secret::{Contents, is_withheld},
-};
+use crate::discovery::{Login, Stored, Target};
+use crate::kinds::secret::{Contents, is_withheld};
 
 /// Each step doubles the time that a comparison takes. Ironic's own tools use 5 to 12.
 const HIGHEST_COST: u32 = 13;

@@ -22,12 +22,12 @@ mod secrets;
 
 use std::process::ExitCode;
 
-use unstuck_cli::{
-    completion,
-    exit::{self, Fallible, Outcome},
-};
+use unstuck_cli::completion;
+use unstuck_cli::exit::{self, Fallible, Outcome};
 
-use self::{cli::Cli, commands::Session};
+use self::cli::Cli;
+use self::commands::Session;
+
 pub use self::{log::Digest, report::CODES};
 
 /// The command's definition, from which `completions/` is generated.

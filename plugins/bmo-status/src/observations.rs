@@ -2,9 +2,14 @@
 //!
 //! `--save` stores this, so a field may be added with a default, and none may change its meaning.
 
-use crate::{credentials::Credentials, discovery::Installation, ironic::Probe, log::Digest};
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::credentials::Credentials;
+use crate::discovery::Installation;
+use crate::ironic::Probe;
+use crate::log::Digest;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Observations(pub BTreeMap<String, Observed>);

@@ -1,6 +1,7 @@
 //! Text from the operator, Ironic or a BMC, made fit to show and to store.
 
-use unstuck_core::{redact, text::one_line};
+use unstuck_core::redact;
+use unstuck_core::text::one_line;
 
 const LONGEST: usize = 600;
 const MASK: &str = "***";

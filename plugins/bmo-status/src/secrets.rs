@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use unstuck_core::{
-    Name,
-    inputs::{Inputs, Lookup},
-    snapshot::{Request, Snapshot},
-};
+use unstuck_core::Name;
+use unstuck_core::inputs::{Inputs, Lookup};
+use unstuck_core::snapshot::{Request, Snapshot};
 
 use crate::kinds::secret::{DumpedSecret, Secret};
 

@@ -1,12 +1,12 @@
 //! The command line, as typed.
 
-use std::{ops::Deref, path::PathBuf, time::Duration};
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
-use unstuck_cli::{
-    flags::{ManifestFlags, SharedFlags},
-    help::{self, DUMPS, Topic, WRITING},
-};
+use unstuck_cli::flags::{ManifestFlags, SharedFlags};
+use unstuck_cli::help::{self, DUMPS, Topic, WRITING};
 use unstuck_core::{Name, duration, name};
 
 const HELP: &[Topic] = &[
@@ -85,7 +85,7 @@ const CLUSTERS: &str = "Clusters (repeat a flag for each)";
 
 /// The command's definition, for parsing, help and completion.
 pub fn command() -> clap::Command {
-    help::dress(Cli::command(), HELP)
+    help::apply_help(Cli::command(), HELP)
 }
 
 /// Plan and run robolaunch build steps, each only on the clusters where it belongs.

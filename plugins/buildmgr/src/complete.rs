@@ -3,21 +3,15 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
-use unstuck_cli::{
-    completion::{Candidate, Line, Offer, Place},
-    flags::ManifestFlags,
-};
+use unstuck_cli::completion::{Candidate, CommandLine, Completions, Target};
+use unstuck_cli::flags::ManifestFlags;
 use unstuck_core::Name;
 
-use crate::{
-    kinds::{
-        self, BuildManager, ConfigMap, DynamicObject, FederatedBuildManager, KubeFedCluster, items,
-    },
-    model::{
-        build::Build,
-        state::{self, BuildState},
-    },
+use crate::kinds::{
+    self, BuildManager, ConfigMap, DynamicObject, FederatedBuildManager, KubeFedCluster, items,
 };
+use crate::model::build::Build;
+use crate::model::state::{self, BuildState};
 
 /// The names that one object gives of a build.
 struct Outline {
@@ -27,7 +21,7 @@ struct Outline {
     instances: Vec<Name>,
 }
 
-pub fn offer(argument: &str, line: &Line) -> Offer {
+pub fn offer(argument: &str, line: &CommandLine) -> Completions {
     let lead = |mark: char| line.partial().rfind(mark).map(|end| line.partial()[..=end].to_owned());
     match argument {
         "name" => {
@@ -39,23 +33,23 @@ pub fn offer(argument: &str, line: &Line) -> Offer {
         "rerun" => written(line, String::new(), |outline| outline.steps),
         "instance" => known(line, lead('=').unwrap_or_default(), |outline| outline.instances),
         "member" => match line.partial().split_once('=') {
-            Some((cluster, _)) => line.place().contexts(&format!("{cluster}=")),
+            Some((cluster, _)) => line.target().contexts(&format!("{cluster}=")),
             None => {
                 let joined = |it: &KubeFedCluster| [Candidate::new(format!("{}=", it.name()))];
                 let clusters = |it: Outline| {
                     it.clusters.iter().map(|name| format!("{name}=").into()).collect()
                 };
                 known(line, String::new(), clusters)
-                    .and(line.place().wide_by_default().objects(joined))
+                    .and(line.target().wide_by_default().objects(joined))
             }
         },
-        _ => Offer::default(),
+        _ => Completions::default(),
     }
 }
 
 type Pick = fn(Outline) -> Vec<Name>;
 
-fn known(line: &Line, prefix: String, pick: Pick) -> Offer {
+fn known(line: &CommandLine, prefix: String, pick: Pick) -> Completions {
     match line.values("filename").next() {
         Some(_) => written(line, prefix, pick),
         None => stored(line, prefix, pick),
@@ -63,10 +57,10 @@ fn known(line: &Line, prefix: String, pick: Pick) -> Offer {
 }
 
 /// From the manifests of `-f`. A kustomization could fetch its bases, so `-k` is not read.
-fn written(line: &Line, prefix: String, pick: Pick) -> Offer {
+fn written(line: &CommandLine, prefix: String, pick: Pick) -> Completions {
     let filename = line.values("filename").map(PathBuf::from).collect();
     let flags = ManifestFlags { filename, ..ManifestFlags::default() };
-    Offer::later(move || {
+    Completions::later(move || {
         let manifests = flags.read(kinds::IN_MANIFESTS, &"default".into()).unwrap_or_default();
         let builds = Build::all(&manifests).into_iter();
         words(&prefix, builds.flat_map(|build| pick(Outline::from_build(&build.object))))
@@ -74,27 +68,28 @@ fn written(line: &Line, prefix: String, pick: Pick) -> Offer {
 }
 
 /// From the host and each `--member`: of the build that the line names, or else of all in scope.
-fn stored(line: &Line, prefix: String, pick: Pick) -> Offer {
+fn stored(line: &CommandLine, prefix: String, pick: Pick) -> Completions {
     let named = line.operands().first().and_then(|word| word.rsplit('/').next()).map(Name::from);
     let offer = move |outline: Outline| match named.as_ref().is_none_or(|it| *it == outline.build) {
         true => words(&prefix, pick(outline)),
         false => Vec::new(),
     };
-    let in_place = |place: Place| {
+    let in_place = |target: Target| {
         let (plain, federated, ours) = (offer.clone(), offer.clone(), offer.clone());
-        place
+        target
             .objects(move |it: &BuildManager| plain(Outline::from_build(it)))
             .and(
-                place.objects(move |it: &FederatedBuildManager| federated(Outline::from_build(it))),
+                target
+                    .objects(move |it: &FederatedBuildManager| federated(Outline::from_build(it))),
             )
-            .and(place.selected(
+            .and(target.selected(
                 |all| all.with_labels(state::BUILD.into()),
                 move |map: &ConfigMap| Outline::from_state(map).map(&ours).unwrap_or_default(),
             ))
     };
     let members = line.values("member").filter_map(|pair| pair.split_once('='));
-    let members = members.map(|(_, context)| line.place().in_context(context));
-    members.map(in_place).fold(in_place(line.place()), Offer::and)
+    let members = members.map(|(_, context)| line.target().in_context(context));
+    members.map(in_place).fold(in_place(line.target()), Completions::and)
 }
 
 fn words(prefix: &str, names: impl IntoIterator<Item = Name>) -> Vec<Candidate> {

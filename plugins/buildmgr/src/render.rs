@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_cli::output::{Page, Render, Span, Tone};
+use unstuck_cli::output::{Page, Render, Span, Style};
 use unstuck_core::report::{Body, Report};
 use unstuck_core::{Name, duration};
 
@@ -18,8 +18,8 @@ impl Render for Changes {
         other_writes(&report.body, page);
         findings_and_gaps(report, page);
         if !report.body.instances.is_empty() || !report.body.host_writes.is_empty() {
-            page.gap();
-            page.say(0, Tone::Strong, count(report));
+            page.blank_line();
+            page.paragraph(0, Style::Bold, count(report));
         }
     }
 
@@ -45,17 +45,17 @@ impl Render for Status {
                 .enumerate()
             {
                 if position == 0 {
-                    page.gap();
+                    page.blank_line();
                 }
-                page.say(
+                page.paragraph(
                     2,
-                    Tone::Plain,
+                    Style::Plain,
                     format!("{} on {}: {}", step.name, instance.cluster, step.reason),
                 );
             }
         }
         if report.body.instances.is_empty() && !report.body.nothing.is_empty() {
-            page.say(0, Tone::Plain, &report.body.nothing);
+            page.paragraph(0, Style::Plain, &report.body.nothing);
         }
         findings_and_gaps(report, page);
     }
@@ -92,38 +92,38 @@ fn grid<S>(
         Route::Kubefed => "KubeFed and the operator",
     };
     let common = instances.iter().map(|instance| instance.route).all_equal_value().ok();
-    page.gap();
-    page.hang(
+    page.blank_line();
+    page.hanging(
         &[],
         &[
-            Tone::Strong.of(format!("Build {build}")),
-            Tone::Plain
-                .of(common.map_or(String::new(), |route| format!(", run by {}", runner(route)))),
+            Style::Bold.span(format!("Build {build}")),
+            Style::Plain
+                .span(common.map_or(String::new(), |route| format!(", run by {}", runner(route)))),
         ],
     );
-    let line = |title: &str, tone: Tone, text: &dyn Fn(&Instance<S>) -> String| {
-        [Tone::Faint.of(title)]
+    let line = |title: &str, style: Style, text: &dyn Fn(&Instance<S>) -> String| {
+        [Style::Dim.span(title)]
             .into_iter()
-            .chain(instances.iter().map(|instance| tone.of(text(instance))))
+            .chain(instances.iter().map(|instance| style.span(text(instance))))
             .collect_vec()
     };
-    let mut rows = vec![line("cluster", Tone::Strong, &|instance| instance.cluster.to_string())];
+    let mut rows = vec![line("cluster", Style::Bold, &|instance| instance.cluster.to_string())];
     if instances
         .iter()
         .any(|instance| !instance.context.is_empty() && instance.context != instance.cluster)
     {
-        rows.push(line("context", Tone::Faint, &|instance| instance.context.clone()));
+        rows.push(line("context", Style::Dim, &|instance| instance.context.clone()));
     }
     if instances
         .iter()
         .any(|instance| instance.instance.as_ref().is_some_and(|name| *name != instance.cluster))
     {
-        rows.push(line("instance", Tone::Faint, &|instance| {
+        rows.push(line("instance", Style::Dim, &|instance| {
             instance.instance.as_deref().unwrap_or("unknown").into()
         }));
     }
     if common.is_none() {
-        rows.push(line("run by", Tone::Faint, &|instance| runner(instance.route).into()));
+        rows.push(line("run by", Style::Dim, &|instance| runner(instance.route).into()));
     }
     for name in
         instances.iter().flat_map(|instance| &instance.steps).map(|step| cell(step).0).unique()
@@ -134,36 +134,36 @@ fn grid<S>(
                 .iter()
                 .map(&cell)
                 .find(|(own, _)| *own == name)
-                .map_or(Tone::Plain.of(""), |(_, span)| span)
+                .map_or(Style::Plain.span(""), |(_, span)| span)
         });
-        rows.push([Tone::Plain.of(name.as_str())].into_iter().chain(cells).collect());
+        rows.push([Style::Plain.span(name.as_str())].into_iter().chain(cells).collect());
     }
     page.table(2, &rows);
 }
 
 fn action(action: Action) -> Span {
     match action {
-        Action::Create => Tone::Good.of("+ create"),
-        Action::Replace => Tone::Doubtful.of("~ replace"),
-        Action::Delete => Tone::Bad.of("- delete"),
-        Action::Stop => Tone::Bad.of("! stop"),
-        Action::Keep => Tone::Plain.of("= keep"),
-        Action::Skip => Tone::Faint.of("  skip"),
+        Action::Create => Style::Success.span("+ create"),
+        Action::Replace => Style::Warning.span("~ replace"),
+        Action::Delete => Style::Error.span("- delete"),
+        Action::Stop => Style::Error.span("! stop"),
+        Action::Keep => Style::Plain.span("= keep"),
+        Action::Skip => Style::Dim.span("  skip"),
     }
 }
 
 fn state(step: &Observed) -> Span {
-    let tone = match step.state {
-        State::Succeeded => Tone::Good,
-        State::Failed | State::Stray => Tone::Bad,
-        State::Stopped | State::Removed | State::Unknown => Tone::Doubtful,
-        State::Running | State::Waiting => Tone::Plain,
-        State::Skipped => Tone::Faint,
+    let style = match step.state {
+        State::Succeeded => Style::Success,
+        State::Failed | State::Stray => Style::Error,
+        State::Stopped | State::Removed | State::Unknown => Style::Warning,
+        State::Running | State::Waiting => Style::Plain,
+        State::Skipped => Style::Dim,
     };
     let took = step.seconds.map_or(String::new(), |seconds| {
         format!(" {}", duration::human(Duration::from_secs(seconds)))
     });
-    tone.of(format!("{}{took}", step.state.word()))
+    style.span(format!("{}{took}", step.state.word()))
 }
 
 /// Steps and clusters that share a reason are named together.
@@ -199,30 +199,30 @@ fn reasons(instances: &[&Instance<Planned>], page: &mut Page) {
             }
         }
     }
-    page.gap();
+    page.blank_line();
     for (step, names, clusters) in
         groups.into_iter().sorted_by_key(|(step, ..)| step.action != Action::Skip)
     {
         let place = if instances.len() > 1 {
-            format!(" on {}", page.some(&clusters, clusters.len(), 4))
+            format!(" on {}", page.truncated_list(&clusters, clusters.len(), 4))
         } else {
             String::new()
         };
         let verb = format!("{:?}", step.action);
-        page.hang(
-            &[Tone::Plain.of("  ")],
+        page.hanging(
+            &[Style::Plain.span("  ")],
             &[
-                Tone::Strong.of(verb),
-                Tone::Plain.of(format!(" {}{place}: {}.", names.iter().join(", "), step.reason)),
+                Style::Bold.span(verb),
+                Style::Plain.span(format!(" {}{place}: {}.", names.iter().join(", "), step.reason)),
             ],
         );
         for line in &step.diff {
-            let tone = match line.as_bytes().first() {
-                Some(b'+') => Tone::Good,
-                Some(b'-') => Tone::Bad,
-                _ => Tone::Faint,
+            let style = match line.as_bytes().first() {
+                Some(b'+') => Style::Success,
+                Some(b'-') => Style::Error,
+                _ => Style::Dim,
             };
-            page.verbatim(&[Tone::Plain.of("    "), tone.of(line)]);
+            page.verbatim(&[Style::Plain.span("    "), style.span(line)]);
         }
     }
 }
@@ -237,17 +237,17 @@ fn other_writes(changes: &Changes, page: &mut Page) {
         .map(|write| (write, "KubeFed's host"))
         .chain(on_members)
         .collect_vec();
-    page.gap();
+    page.blank_line();
     for write in all.iter().map(|(write, _)| *write).unique() {
         let clusters = all
             .iter()
             .filter(|(other, _)| *other == write)
             .map(|(_, cluster)| cluster)
             .collect_vec();
-        page.say(
+        page.paragraph(
             2,
-            Tone::Faint,
-            format!("Also {write} on {}.", page.some(&clusters, clusters.len(), 4)),
+            Style::Dim,
+            format!("Also {write} on {}.", page.truncated_list(&clusters, clusters.len(), 4)),
         );
     }
 }

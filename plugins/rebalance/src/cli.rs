@@ -1,13 +1,12 @@
 //! The command line, as typed.
 
-use std::{ops::Deref, time::Duration};
+use std::ops::Deref;
+use std::time::Duration;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use unstuck_cli::{
-    exit::UsageError,
-    flags::{ManifestFlags, SharedFlags},
-    help::{self, DUMPS, Topic, WRITING},
-};
+use unstuck_cli::exit::UsageError;
+use unstuck_cli::flags::{ManifestFlags, SharedFlags};
+use unstuck_cli::help::{self, DUMPS, Topic, WRITING};
 use unstuck_core::{Name, duration, name};
 
 use crate::scheduler::Release;
@@ -65,7 +64,7 @@ const SAFETY: &str = "Safety";
 
 /// The command's definition, for parsing, help and completion.
 pub fn command() -> clap::Command {
-    help::dress(Cli::command(), HELP)
+    help::apply_help(Cli::command(), HELP)
 }
 
 /// Preview and run Karmada rebalances, and make their TTL hold.

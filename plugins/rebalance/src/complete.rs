@@ -1,33 +1,32 @@
 //! Which names Tab offers where.
 
-use unstuck_cli::completion::{Candidate, Line, Offer};
-use unstuck_core::{Name, objects::Object, snapshot::Request};
+use unstuck_cli::completion::{Candidate, CommandLine, Completions};
+use unstuck_core::Name;
+use unstuck_core::objects::Object;
+use unstuck_core::snapshot::Request;
 
-use crate::{
-    analysis::selection::Target,
-    kinds::{
-        Binding, ClusterResourceBinding, CustomResourceDefinition, ResourceBinding,
-        WorkloadRebalancer,
-    },
+use crate::analysis::selection::Target;
+use crate::kinds::{
+    Binding, ClusterResourceBinding, CustomResourceDefinition, ResourceBinding, WorkloadRebalancer,
 };
 
-pub fn offer(argument: &str, line: &Line) -> Offer {
+pub fn offer(argument: &str, line: &CommandLine) -> Completions {
     match (argument, line.subcommand()) {
         ("targets", _) => workloads(line),
         ("name", Some("status" | "ttl")) => {
             let typed = line.partial().split_inclusive('/').next().filter(|it| it.ends_with('/'));
             let prefix = typed.filter(|it| it.to_lowercase().starts_with("workloadrebalancer"));
-            line.place().names(WorkloadRebalancer::KIND, prefix.unwrap_or_default())
+            line.target().names(WorkloadRebalancer::KIND, prefix.unwrap_or_default())
         }
         ("karmada_version", _) => {
-            Offer::of((10..=19).map(|minor| Candidate::new(format!("v1.{minor}"))))
+            Completions::new((10..=19).map(|minor| Candidate::new(format!("v1.{minor}"))))
         }
-        _ => Offer::default(),
+        _ => Completions::default(),
     }
 }
 
 /// Those that have a binding, as `TYPE/NAME`, or by their names after a `TYPE`.
-fn workloads(line: &Line) -> Offer {
+fn workloads(line: &CommandLine) -> Completions {
     let before = line.operands().first().filter(|word| !word.contains('/'));
     let (word, prefix) = match (before, line.partial().split_once('/')) {
         (Some(word), _) => (Some(word.as_str()), String::new()),
@@ -36,7 +35,7 @@ fn workloads(line: &Line) -> Offer {
     };
     let wanted = match word.map(|word| Target::parse(&[format!("{word}/any")])).transpose() {
         Ok(targets) => targets.and_then(|mut targets| targets.pop()),
-        Err(_) => return Offer::default(),
+        Err(_) => return Completions::default(),
     };
     let has_type = wanted.is_some();
     // A cluster-scoped workload can be named from any namespace.
@@ -47,7 +46,7 @@ fn workloads(line: &Line) -> Offer {
     };
     let kinds =
         vec![ResourceBinding::KIND, ClusterResourceBinding::KIND, CustomResourceDefinition::KIND];
-    line.place().lists(kinds, lists, move |snapshot, namespace| {
+    line.target().lists(kinds, lists, move |snapshot, namespace| {
         let in_scope = Binding::all(snapshot).map(Binding::workload).filter(|workload| {
             namespace.is_none_or(|own| *own == workload.namespace)
                 || (has_type && workload.namespace.is_empty())

@@ -14,15 +14,11 @@ mod scheduler;
 
 use std::process::ExitCode;
 
-use unstuck_cli::{
-    completion,
-    exit::{self, Fallible, Outcome},
-};
+use unstuck_cli::completion;
+use unstuck_cli::exit::{self, Fallible, Outcome};
 
-use self::{
-    cli::{Cli, Command},
-    commands::Session,
-};
+use self::cli::{Cli, Command};
+use self::commands::Session;
 
 pub use self::report::CODES;
 

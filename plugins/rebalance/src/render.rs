@@ -1,14 +1,13 @@
 //! The report as text: bars for each workload, then the rebalancers, then the findings.
 
 use itertools::Itertools;
-use unstuck_cli::output::{Page, Render, Span, Tone};
-use unstuck_core::{report::Report, words};
+use unstuck_cli::output::{Page, Render, Span, Style};
+use unstuck_core::report::Report;
+use unstuck_core::words;
 
-use crate::{
-    analysis::lifetime,
-    kinds::Placement,
-    report::{Body, RebalancerEntry, Stage, State, Workload},
-};
+use crate::analysis::lifetime;
+use crate::kinds::Placement;
+use crate::report::{Body, RebalancerEntry, Stage, State, Workload};
 
 /// Workloads after this many get one line each.
 const IN_FULL: usize = 8;
@@ -33,10 +32,10 @@ impl Render for Body {
         }
         report.findings.iter().take(listed).for_each(|finding| page.finding(finding));
         if body.workloads.len() > in_full || report.findings.len() > listed {
-            page.gap();
-            page.say(
+            page.blank_line();
+            page.paragraph(
                 0,
-                Tone::Faint,
+                Style::Dim,
                 format!(
                     "-o wide shows all {} and {} in full.",
                     words::count(body.workloads.len(), "workload"),
@@ -50,8 +49,8 @@ impl Render for Body {
             page.writes(&report.writes);
         }
         if !body.closing.is_empty() {
-            page.gap();
-            page.say(0, Tone::Plain, &body.closing);
+            page.blank_line();
+            page.paragraph(0, Style::Plain, &body.closing);
         }
     }
 
@@ -74,10 +73,10 @@ impl Render for Body {
 
 fn rebalancers(entries: &[RebalancerEntry], page: &mut Page) {
     let rows = entries.iter().map(|status| {
-        let tone = if matches!(status.state, State::Finished | State::Deleted) {
-            Tone::Plain
+        let style = if matches!(status.state, State::Finished | State::Deleted) {
+            Style::Plain
         } else {
-            Tone::Doubtful
+            Style::Warning
         };
         let ttl = status
             .seconds_left
@@ -85,15 +84,15 @@ fn rebalancers(entries: &[RebalancerEntry], page: &mut Page) {
             .map_or("-".into(), lifetime::in_words);
         let finished = status.finish_time.map_or("-".into(), |at| at.to_string());
         vec![
-            Tone::Plain.of(status.name.as_str()),
-            tone.of(format!("{:?}", status.state).to_lowercase()),
-            Tone::Plain.of(finished),
-            tone.of(ttl),
+            Style::Plain.span(status.name.as_str()),
+            style.span(format!("{:?}", status.state).to_lowercase()),
+            Style::Plain.span(finished),
+            style.span(ttl),
         ]
     });
     if !entries.is_empty() {
         let head =
-            ["REBALANCER", "STATE", "FINISHED", "TTL"].map(|title| Tone::Strong.of(title)).into();
+            ["REBALANCER", "STATE", "FINISHED", "TTL"].map(|title| Style::Bold.span(title)).into();
         page.table(0, &[head].into_iter().chain(rows).collect_vec());
     }
 }
@@ -131,7 +130,7 @@ fn summary(workload: &Workload) -> String {
         (Some(moves), Some(percent)) => format!(
             "{} {}, lowest availability {percent}%",
             words::count(moves as usize, "replica"),
-            words::agree(moves as usize, "moves", "move")
+            words::pluralize(moves as usize, "moves", "move")
         ),
         _ => "no prediction".to_owned(),
     };
@@ -143,12 +142,12 @@ fn summary(workload: &Workload) -> String {
 }
 
 fn bars(workload: &Workload, page: &mut Page) {
-    page.gap();
-    page.hang(
+    page.blank_line();
+    page.hanging(
         &[],
         &[
-            Tone::Strong.of(workload.object().to_string()),
-            Tone::Plain.of(format!(": {}", summary(workload))),
+            Style::Bold.span(workload.object().to_string()),
+            Style::Plain.span(format!(": {}", summary(workload))),
         ],
     );
     let is_planned = workload.after.is_none();
@@ -166,7 +165,7 @@ fn bars(workload: &Workload, page: &mut Page) {
         columns.iter().flat_map(|(_, placement)| placement.values()).max().copied().unwrap_or(0);
     let clusters = columns.iter().flat_map(|(_, placement)| placement.keys()).sorted().dedup();
     let rows = clusters.map(|cluster| {
-        [Tone::Plain.of(cluster.as_str())]
+        [Style::Plain.span(cluster.as_str())]
             .into_iter()
             .chain(columns.iter().map(|(_, placement)| bar(placement.get(cluster).copied(), most)))
             .collect_vec()
@@ -174,12 +173,12 @@ fn bars(workload: &Workload, page: &mut Page) {
     let head = ["cluster"]
         .into_iter()
         .chain(columns.iter().map(|(title, _)| *title))
-        .map(|title| Tone::Faint.of(title.to_uppercase()))
+        .map(|title| Style::Dim.span(title.to_uppercase()))
         .collect_vec();
     let rows = [head].into_iter().chain(rows).collect_vec();
     if rows.len() > 1 {
         page.table(2, &rows);
-        page.gap();
+        page.blank_line();
     }
     if is_planned {
         let others = workload
@@ -189,25 +188,27 @@ fn bars(workload: &Workload, page: &mut Page) {
             .map(in_words)
             .collect_vec();
         let shown = if page.wide { others.len() } else { others.len().min(ALTERNATIVES) };
-        others[..shown].iter().for_each(|other| page.say(2, Tone::Plain, format!("Or {other}.")));
+        others[..shown]
+            .iter()
+            .for_each(|other| page.paragraph(2, Style::Plain, format!("Or {other}.")));
         if shown < others.len() {
-            page.say(2, Tone::Faint, format!("Or one of {} more.", others.len() - shown));
+            page.paragraph(2, Style::Dim, format!("Or one of {} more.", others.len() - shown));
         }
-        workload.notes.iter().for_each(|note| page.say(2, Tone::Plain, note));
+        workload.notes.iter().for_each(|note| page.paragraph(2, Style::Plain, note));
     }
 }
 
 fn bar(count: Option<u32>, most: u32) -> Span {
     match count {
-        None => Tone::Faint.of("-"),
-        Some(0) => Tone::Plain.of("present"),
+        None => Style::Dim.span("-"),
+        Some(0) => Style::Plain.span("present"),
         Some(count) => {
             let length = if u64::from(most) <= BAR {
                 count.into()
             } else {
                 (u64::from(count) * BAR).div_ceil(most.into())
             };
-            Tone::Plain.of(format!(
+            Style::Plain.span(format!(
                 "{count:>digits$} {}",
                 "█".repeat(length as usize),
                 digits = most.to_string().len()
@@ -224,13 +225,13 @@ fn in_words(placement: &Placement) -> String {
 }
 
 fn list(workloads: &[Workload], page: &mut Page) {
-    page.gap();
+    page.blank_line();
     for workload in workloads {
-        page.hang(
-            &[Tone::Plain.of("- ")],
+        page.hanging(
+            &[Style::Plain.span("- ")],
             &[
-                Tone::Strong.of(workload.object().to_string()),
-                Tone::Plain.of(format!(": {}", summary(workload))),
+                Style::Bold.span(workload.object().to_string()),
+                Style::Plain.span(format!(": {}", summary(workload))),
             ],
         );
     }

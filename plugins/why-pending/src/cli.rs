@@ -1,19 +1,16 @@
 //! The command line, as typed.
 
-use std::{ops::Deref, path::PathBuf};
+use std::ops::Deref;
+use std::path::PathBuf;
 
 use clap::{ArgGroup, CommandFactory, Parser, ValueHint};
-use unstuck_cli::{
-    exit::UsageError,
-    flags::{ManifestFlags, SharedFlags},
-    help::{self, Topic},
-};
+use unstuck_cli::exit::UsageError;
+use unstuck_cli::flags::{ManifestFlags, SharedFlags};
+use unstuck_cli::help::{self, Topic};
 use unstuck_scheduler::Release;
 
-use crate::{
-    kinds::Controller,
-    query::{self, NodeChoice, Target},
-};
+use crate::kinds::Controller;
+use crate::query::{self, NodeChoice, Target};
 
 const HELP: &[Topic] = &[Topic {
     name: "",
@@ -31,7 +28,7 @@ const HELP: &[Topic] = &[Topic {
 
 /// The command's definition, for parsing, help and completion.
 pub fn command() -> clap::Command {
-    help::dress(Cli::command(), HELP)
+    help::apply_help(Cli::command(), HELP)
 }
 
 const AHEAD: &str = "Before it happens";

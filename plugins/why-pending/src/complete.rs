@@ -1,63 +1,63 @@
 //! Which names Tab offers where.
 
-use unstuck_cli::completion::{Candidate, Line, Offer, Place};
+use unstuck_cli::completion::{Candidate, CommandLine, Completions, Target};
 use unstuck_core::objects::{Kind, Object};
 use unstuck_scheduler::Release;
 use unstuck_scheduler::objects::{Node, Phase, Pod};
 
 use crate::query::{kind_named, nameable};
 
-pub fn offer(argument: &str, line: &Line) -> Offer {
+pub fn offer(argument: &str, line: &CommandLine) -> Completions {
     match argument {
         "targets" => targets(line),
         "without_node" => nodes(line),
-        "scheduler_version" => Offer::of(
+        "scheduler_version" => Completions::new(
             (31..)
                 .map(|minor| format!("1.{minor}"))
                 .take_while(|text| text.parse().is_ok_and(|it: Release| it <= Release::NEWEST))
                 .map(Candidate::new),
         ),
-        _ => Offer::default(),
+        _ => Completions::default(),
     }
 }
 
-fn targets(line: &Line) -> Offer {
-    let place = line.place();
+fn targets(line: &CommandLine) -> Completions {
+    let target = line.target();
     if let Some((word, _)) = line.partial().split_once('/') {
         return kind_named(word)
-            .map(|kind| names(kind, &place, &format!("{word}/")))
+            .map(|kind| names(kind, &target, &format!("{word}/")))
             .unwrap_or_default();
     }
     match line.operands().first().and_then(|word| kind_named(word)) {
-        Some(kind) => names(kind, &place, ""),
-        None => pending(&place, "")
+        Some(kind) => names(kind, &target, ""),
+        None => pending(&target, "")
             .or_else(nameable().map(|(kind, _)| Candidate::new(kind.name.to_lowercase() + "/"))),
     }
 }
 
-fn names(kind: Kind, place: &Place, prefix: &str) -> Offer {
-    if kind == Pod::KIND { pending(place, prefix) } else { place.names(kind, prefix) }
+fn names(kind: Kind, target: &Target, prefix: &str) -> Completions {
+    if kind == Pod::KIND { pending(target, prefix) } else { target.names(kind, prefix) }
 }
 
-fn pending(place: &Place, prefix: &str) -> Offer {
+fn pending(target: &Target, prefix: &str) -> Completions {
     let prefix = prefix.to_owned();
-    place.selected(
+    target.selected(
         |all| all.with_fields("status.phase=Pending"),
         move |pod: &Pod| {
             let state = if pod.node.is_empty() { "not scheduled" } else { "starting" };
             let candidate = Candidate::new(format!("{prefix}{}", pod.name()));
             (pod.phase == Phase::Pending)
-                .then(|| candidate.noted(format!("{state}, in {}", pod.namespace())))
+                .then(|| candidate.with_description(format!("{state}, in {}", pod.namespace())))
         },
     )
 }
 
 /// Names, and the zones that a selector would most likely name.
-fn nodes(line: &Line) -> Offer {
+fn nodes(line: &CommandLine) -> Completions {
     const ZONE: &str = "topology.kubernetes.io/zone";
     let prefix = if line.partial().starts_with("node/") { "node/" } else { "" };
     let wants_zones = !line.partial().is_empty();
-    line.place().objects(move |node: &Node| {
+    line.target().objects(move |node: &Node| {
         let zone = node.metadata.labels.get(ZONE).filter(|_| wants_zones);
         let words = [
             Some(format!("{prefix}{}", node.metadata.name)),

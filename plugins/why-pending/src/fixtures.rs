@@ -2,7 +2,9 @@
 
 use unstuck_core::snapshot::Snapshot;
 
-use crate::{analysis, kinds, query::Query, report::Report};
+use crate::query::Query;
+use crate::report::Report;
+use crate::{analysis, kinds};
 
 /// A node with 4 cpu, labelled with its name. `spec` is the inside of a YAML flow map.
 pub fn node(name: &str, labels: &str, spec: &str) -> String {

@@ -19,22 +19,18 @@ mod saved;
 #[cfg(test)]
 mod scheduler_tests;
 
-use std::{error::Error, process::ExitCode};
+use std::error::Error;
+use std::process::ExitCode;
 
-use unstuck_cli::{
-    completion,
-    exit::{self, Outcome},
-    flags::Format,
-    output,
-    source::Source,
-};
+use unstuck_cli::exit::{self, Outcome};
+use unstuck_cli::flags::Format;
+use unstuck_cli::source::Source;
+use unstuck_cli::{completion, output};
 use unstuck_core::objects::Object;
 
-use self::{
-    cli::Cli,
-    manifests::Manifests,
-    query::{Query, Question},
-};
+use self::cli::Cli;
+use self::manifests::Manifests;
+use self::query::{Query, Question};
 
 pub use self::report::CODES;
 
@@ -100,7 +96,7 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
         analysis.failures.push(error.to_string());
     }
     analysis.failures.extend(saved::save(&source).err().map(|error| error.to_string()));
-    analysis.failures.extend(source.complaint());
+    analysis.failures.extend(source.warnings_as_error());
     Ok(Outcome {
         stuck: analysis.report.fails(cli.output.strict),
         failures: analysis.failures,

@@ -1,13 +1,10 @@
 //! What applying a remedy would write. The analysis makes plans, and only `commands` carries them out.
 
 use serde_json::{Value, json};
-use unstuck_core::{
-    Name,
-    kubectl::Kubectl,
-    mutation::Mutation,
-    objects::{Handle, Object, ObjectRef},
-    shell,
-};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::{Handle, Object, ObjectRef};
+use unstuck_core::{Name, shell};
 
 use crate::kinds::PriorityClass;
 

@@ -7,10 +7,8 @@ use unstuck_core::objects::{DecodeContext, Kind, Object, fields};
 use unstuck_dump::saved::{self, Masks, Policy};
 use unstuck_scheduler::objects::{DiskFields, Pod, PodSpec};
 
-use crate::{
-    kinds::{Addresses, ConfigMap, Event, PersistentVolume, PersistentVolumeClaim},
-    query::{Query, Question},
-};
+use crate::kinds::{Addresses, ConfigMap, Event, PersistentVolume, PersistentVolumeClaim};
+use crate::query::{Query, Question};
 
 /// The annotations that are read from a Pending pod's JSON.
 const ANNOTATIONS: [&str; 2] = ["kubernetes.io/limit-ranger", "vpaUpdates"];

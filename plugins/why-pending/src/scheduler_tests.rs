@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::*;
 
 use crate::fixtures::{cluster_object, node, object, pod, snapshot};
-use unstuck_scheduler::*;
 
 fn outcome(pod: &Pod, cluster: &Cluster) -> String {
     match SchedulingCycle::new(pod, cluster).decide() {
@@ -87,7 +87,12 @@ fn vendors_releases_map_to_the_nearest_known_one() {
         assert_eq!(stated.parse::<Release>().unwrap().nearest_known().to_string(), imitated);
     }
     let names_taints = |release: &str, seen| {
-        release.parse::<Release>().unwrap().worded_like([seen].into_iter()).features().names_taints
+        release
+            .parse::<Release>()
+            .unwrap()
+            .with_observed_messages([seen].into_iter())
+            .features()
+            .names_taints
     };
     assert!(!names_taints("1.33.9", "1 node(s) had untolerated taint(s)"));
     assert!(!names_taints("1.34.3", "1 node(s) had untolerated taint {a: b}"));

@@ -1,6 +1,8 @@
 //! Certificates and keys as `openssl` makes them.
 
-use std::{fs, path::Path, process::Command};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use anyhow::Result;
 use serde_json::{Value, json};

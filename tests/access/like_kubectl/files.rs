@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 use unstuck_harness::faults::scripted::{self, Response};
 
-use super::{EXEC_V1, Login, cluster, exec_credential, exec_user, redirects::ask};
+use super::redirects::ask;
+use super::{EXEC_V1, Login, cluster, exec_credential, exec_user};
 
 #[test]
 fn a_kubeconfig_that_was_edited_by_hand() -> Result<()> {

@@ -1,17 +1,16 @@
 //! `--proxy-url` and `--match-server-version`. kubectl has the first only from 1.37, so it is
 //! compared with the kubeconfig's `proxy-url`.
 
-use std::{
-    io::{self, Read, Write},
-    net::{Ipv4Addr, TcpListener, TcpStream},
-    thread,
-};
+use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::thread;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
 use unstuck_harness::faults::scripted::{self, Response};
 
-use super::{Login, cluster, redirects::forward};
+use super::redirects::forward;
+use super::{Login, cluster};
 use crate::fake_server::FakeServer;
 
 /// A server that only a proxy leads to, since the proxies here ignore the address.

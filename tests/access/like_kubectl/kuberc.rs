@@ -1,15 +1,14 @@
 //! kuberc. Its credential plugin policy came with kubectl 1.35, so here only the plugins run it.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::{EXEC_V1, KUBECTL, Login, PLUGINS, cluster, exec_credential, exec_user};
-use crate::{
-    bad_days::kubeconfig::direct,
-    run::{Run, plugin_folder},
-};
+use crate::bad_days::kubeconfig::direct;
+use crate::run::{Run, plugin_folder};
 
 const HEAD: &str = "apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n";
 const DENY_ALL: &str = "credentialPluginPolicy: DenyAll\n";

@@ -7,7 +7,11 @@ mod kuberc;
 mod oidc;
 mod redirects;
 
-use std::{fs, ops::Deref, path::PathBuf, process::Command, sync::LazyLock};
+use std::fs;
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use serde_json::{Value, json};

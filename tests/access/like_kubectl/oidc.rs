@@ -1,27 +1,21 @@
 //! The `oidc` auth-provider, with an issuer that accepts each refresh token once.
 
-use std::{
-    fs,
-    os::unix::process::CommandExt,
-    process::Command,
-    sync::{Arc, LazyLock, Mutex, MutexGuard, RwLock},
-    thread,
-};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, RwLock};
+use std::{fs, thread};
 
 use anyhow::Result;
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    faults::scripted::{self, Response},
-    objects::{Edit, item, location},
-    wait_until,
-};
+use unstuck_harness::faults::scripted::{self, Response};
+use unstuck_harness::objects::{Edit, item, location};
+use unstuck_harness::wait_until;
 
 use super::{KUBECTL, Login, PLUGINS, cluster};
-use crate::{
-    run::{Run, plugin_folder},
-    running::Running,
-};
+use crate::run::{Run, plugin_folder};
+use crate::running::Running;
 
 /// A JWT that the real API server accepts: that of a service account with all rights.
 fn id_token() -> &'static str {

@@ -2,15 +2,11 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    Api, ApiError,
-    faults::{
-        Request,
-        scripted::{self, Response},
-    },
-    karmada::objects::{deployment, rebalancer},
-    objects::{Edit, location},
-};
+use unstuck_harness::faults::Request;
+use unstuck_harness::faults::scripted::{self, Response};
+use unstuck_harness::karmada::objects::{deployment, rebalancer};
+use unstuck_harness::objects::{Edit, location};
+use unstuck_harness::{Api, ApiError};
 
 use super::{Login, cluster};
 use crate::fake_server::{FakeServer, response};

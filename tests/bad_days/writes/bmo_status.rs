@@ -2,18 +2,16 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    metal3::objects::{NOW, annotation, bmc_secret, deletion, failure, host, secret, subscription},
-    objects::{self, Edit, location},
+use unstuck_harness::ControlPlane;
+use unstuck_harness::metal3::objects::{
+    NOW, annotation, bmc_secret, deletion, failure, host, secret, subscription,
 };
+use unstuck_harness::objects::{self, Edit, location};
 
 use super::{REPAIRER, Round, Task, empower, survive};
-use crate::{
-    access::roles::grant,
-    bad_days::shop::PAUSED,
-    bmo_status::stage::{Cluster, upstream},
-};
+use crate::access::roles::grant;
+use crate::bad_days::shop::PAUSED;
+use crate::bmo_status::stage::{Cluster, upstream};
 
 #[test]
 fn a_repair_of_hosts_survives_a_mishap_at_each_write() -> Result<()> {

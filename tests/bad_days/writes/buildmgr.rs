@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    objects::{Edit, item},
-    robolaunch::{self, FEDERATED, KubeFed, Operator, ROBOTS, owned_by},
-    wait_until,
-};
+use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::robolaunch::{self, FEDERATED, KubeFed, Operator, ROBOTS, owned_by};
+use unstuck_harness::wait_until;
 
 use super::{Round, Task, empower, survive};
-use crate::{bad_days::kubeconfig, buildmgr::lab::*, run::Run};
+use crate::bad_days::kubeconfig;
+use crate::buildmgr::lab::*;
+use crate::run::Run;
 
 #[test]
 fn a_build_survives_a_mishap_at_each_write() -> Result<()> {

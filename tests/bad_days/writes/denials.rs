@@ -1,14 +1,12 @@
 //! Admission policies and a webhook that deny every write of a user in one of their groups.
 
 use anyhow::Result;
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    faults::scripted::{self, Response},
-    objects::{Edit, item},
-    wait_until,
-};
+use unstuck_harness::faults::scripted::{self, Response};
+use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::{ControlPlane, wait_until};
 
 use crate::run::Run;
 

@@ -9,26 +9,20 @@ mod denials;
 mod rebalance;
 mod why_pending;
 
-use std::{
-    collections::HashSet,
-    sync::{
-        Arc, Mutex, PoisonError,
-        atomic::{AtomicUsize, Ordering},
-    },
-};
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use unstuck_harness::{
-    ControlPlane,
-    faults::{Exchange, Fault, Proxy},
-    wait_until,
-};
+use unstuck_harness::faults::{Exchange, Fault, Proxy};
+use unstuck_harness::{ControlPlane, wait_until};
 
 use self::denials::Denial;
 use super::{each_of, kubeconfig};
-use crate::{run::Ran, running::Running};
+use crate::run::Ran;
+use crate::running::Running;
 
 /// One staging of a command, in a namespace of its own.
 pub struct Round<'a> {

@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 use serde_json::json;
-use unstuck_harness::{
-    karmada::{Controller, clock, objects::rebalancer},
-    objects::Edit,
-    wait_until,
-};
+use unstuck_harness::karmada::objects::rebalancer;
+use unstuck_harness::karmada::{Controller, clock};
+use unstuck_harness::objects::Edit;
+use unstuck_harness::wait_until;
 
 use super::{Round, Task, empower, survive};
 use crate::rebalance::stage::{Scene, Stage};

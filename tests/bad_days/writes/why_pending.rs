@@ -2,13 +2,9 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    fleet::Fleet,
-    kubelet,
-    objects::{self, Edit, HOST, condition, item, name},
-    wait_for, wait_until,
-};
+use unstuck_harness::fleet::Fleet;
+use unstuck_harness::objects::{self, Edit, HOST, condition, item, name};
+use unstuck_harness::{ControlPlane, kubelet, wait_for, wait_until};
 
 use super::{Round, Task, empower, survive};
 

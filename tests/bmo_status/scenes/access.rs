@@ -1,10 +1,9 @@
 //! BMCs, their Secrets, and registration.
 
 use serde_json::{Value, json};
-use unstuck_harness::{
-    metal3::{layouts::OPERATOR, objects::*},
-    objects::Edit,
-};
+use unstuck_harness::metal3::layouts::OPERATOR;
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::objects::Edit;
 
 use super::{NONE, POWER, REFUSED_LOGIN, Scene, WIPE, scene, spec, status, with_host};
 use crate::bmo_status::stage::the;

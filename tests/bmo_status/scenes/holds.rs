@@ -1,10 +1,9 @@
 //! Hosts that are paused, held off or being deleted.
 
 use serde_json::json;
-use unstuck_harness::{
-    metal3::{layouts::OPERATOR, objects::*},
-    objects::Edit,
-};
+use unstuck_harness::metal3::layouts::OPERATOR;
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::objects::Edit;
 
 use super::{
     DETACHED, HOST_FINALIZER, NONE, PAUSED, POWER, REFUSED_LOGIN, Scene, WIPE, old, scene, spec,

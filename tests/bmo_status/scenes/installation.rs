@@ -1,7 +1,8 @@
 //! Inspection, firmware, images and disks.
 
 use serde_json::json;
-use unstuck_harness::{metal3::objects::*, objects::Edit};
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::objects::Edit;
 
 use super::{NONE, POWER, REFUSED_LOGIN, Scene, WIPE, beside, old, spec, status, with_host};
 

@@ -7,13 +7,15 @@ mod platform;
 mod subscriptions;
 
 use serde_json::{Value, json};
-use unstuck_harness::{metal3::objects::*, objects::Edit};
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::objects::Edit;
+
+use super::stage::upstream;
 
 pub use self::{
     access::access, holds::holds, installation::installation, platform::platform,
     subscriptions::subscriptions,
 };
-use super::stage::upstream;
 
 pub const PAUSED: &str = "baremetalhost.metal3.io/paused";
 pub const DETACHED: &str = "baremetalhost.metal3.io/detached";

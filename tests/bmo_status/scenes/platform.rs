@@ -1,10 +1,9 @@
 //! The operator and Ironic.
 
 use serde_json::{Value, json};
-use unstuck_harness::{
-    metal3::{layouts::OPERATOR, objects::*},
-    objects::{Edit, item},
-};
+use unstuck_harness::metal3::layouts::OPERATOR;
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::objects::{Edit, item};
 
 use super::{POWER, Scene, WIPE, scene, spec};
 use crate::bmo_status::stage::the;

@@ -1,7 +1,8 @@
 //! Event subscriptions.
 
 use serde_json::{Value, json};
-use unstuck_harness::{metal3::objects::*, objects::Edit};
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::objects::Edit;
 
 use super::{NONE, POWER, REFUSED_LOGIN, Scene, scene, spec, status};
 

@@ -1,17 +1,15 @@
 //! A shared control plane, and what one scenario sees of it.
 
-use std::{fs, ops::Deref};
+use std::fs;
+use std::ops::Deref;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane, audit,
-    objects::{self, Edit, item, name},
-    relay::Relay,
-    robolaunch::{self, ROBOTS},
-    wait_until,
-    worker::{REAL_IMAGE, Worker},
-};
+use unstuck_harness::objects::{self, Edit, item, name};
+use unstuck_harness::relay::Relay;
+use unstuck_harness::robolaunch::{self, ROBOTS};
+use unstuck_harness::worker::{REAL_IMAGE, Worker};
+use unstuck_harness::{ControlPlane, audit, wait_until};
 
 use super::tenancy;
 

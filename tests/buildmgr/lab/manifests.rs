@@ -1,9 +1,9 @@
 //! The manifests of the scenarios. Every build is named `nav`.
 
 use serde_json::{Value, json};
-use unstuck_harness::{
-    objects::{Edit, item},
-    robolaunch::{CLOUD_INSTANCE, FEDERATED, PHYSICAL_INSTANCE, ROBOTS, TARGET_ROBOT},
+use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::robolaunch::{
+    CLOUD_INSTANCE, FEDERATED, PHYSICAL_INSTANCE, ROBOTS, TARGET_ROBOT,
 };
 
 pub const CLOUD: &str = "cloud-1";

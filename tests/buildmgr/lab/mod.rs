@@ -3,25 +3,22 @@
 mod cluster;
 mod manifests;
 
-use std::{
-    any::Any,
-    fs,
-    path::PathBuf,
-    process::Command,
-    sync::{LazyLock, PoisonError, RwLock},
-};
+use std::any::Any;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::{LazyLock, PoisonError, RwLock};
 
 use anyhow::Result;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::run::{Ran, each, plugin_folder};
+use crate::running::Running;
+
 pub use self::{
     cluster::{Cluster, Plane},
     manifests::*,
-};
-use crate::{
-    run::{Ran, each, plugin_folder},
-    running::Running,
 };
 
 /// Stands for a credential in manifests. No output of any scenario may hold it.

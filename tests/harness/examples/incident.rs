@@ -1,7 +1,8 @@
 //! Stages the Jenkins deadlock on a real control plane, to try the plugins by hand.
 
 use anyhow::Result;
-use unstuck_harness::{fleet::Fleet, incident};
+use unstuck_harness::fleet::Fleet;
+use unstuck_harness::incident;
 
 fn main() -> Result<()> {
     let plane = incident::plane()?;

@@ -4,11 +4,10 @@ use std::io;
 
 use anyhow::Result;
 use serde_json::json;
-use unstuck_harness::{
-    ControlPlane,
-    metal3::{self, Ironic, Kubelet, layouts, objects::*},
-    objects::{self, Edit},
-};
+use unstuck_harness::ControlPlane;
+use unstuck_harness::metal3::objects::*;
+use unstuck_harness::metal3::{self, Ironic, Kubelet, layouts};
+use unstuck_harness::objects::{self, Edit};
 
 const HOME: &str = "metal3";
 

@@ -1,13 +1,12 @@
 //! Kubelets that work in the background: they start each pod that gets a node, and stop each that
 //! is deleted.
 
-use std::{
-    sync::mpsc::{self, RecvTimeoutError, Sender},
-    thread::{self, JoinHandle},
-    time::Duration,
-};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
-use crate::{Api, kubelet, objects::location};
+use crate::objects::location;
+use crate::{Api, kubelet};
 
 const POLL: Duration = Duration::from_millis(100);
 

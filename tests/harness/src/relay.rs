@@ -1,9 +1,8 @@
 //! A way to an API server that a test can cut and mend.
 
-use std::io;
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
+use std::{io, thread};
 
 use anyhow::Result;
 

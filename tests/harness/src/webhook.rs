@@ -4,10 +4,8 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::{
-    metal3::{Identity, Stub},
-    objects::{Edit, item},
-};
+use crate::metal3::{Identity, Stub};
+use crate::objects::{Edit, item};
 
 /// Starts a webhook for new pods, and gives the configuration that registers it. `fields` are
 /// merged into its one entry. `admit` gives a JSON patch for a pod, or the message of a denial.

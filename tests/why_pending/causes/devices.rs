@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    objects::{Edit, item},
-    wait_until,
-};
+use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::wait_until;
 
 use crate::why_pending::stage::*;
 

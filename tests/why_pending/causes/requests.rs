@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 use serde_json::json;
-use unstuck_harness::{
-    objects::{self, Edit, container, item},
-    wait_until,
-};
+use unstuck_harness::objects::{self, Edit, container, item};
+use unstuck_harness::wait_until;
 
 use crate::why_pending::stage::*;
 

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{kubelet, objects::Edit};
+use unstuck_harness::kubelet;
+use unstuck_harness::objects::Edit;
 
 use crate::why_pending::stage::*;
 

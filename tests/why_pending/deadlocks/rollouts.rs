@@ -2,11 +2,8 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    kubelet,
-    objects::{Edit, HOST, ZONE, location, name},
-    wait_for, wait_until,
-};
+use unstuck_harness::objects::{Edit, HOST, ZONE, location, name};
+use unstuck_harness::{kubelet, wait_for, wait_until};
 
 use crate::why_pending::stage::*;
 

@@ -2,17 +2,12 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane, audit,
-    objects::{self, Edit, container, item},
-    wait_until, webhook,
-};
+use unstuck_harness::objects::{self, Edit, container, item};
+use unstuck_harness::{ControlPlane, audit, wait_until, webhook};
 
 use super::{ask, cluster, codes, deployment, dump, predicted, scheduled, with_spec};
-use crate::{
-    access::roles,
-    run::{Ran, column},
-};
+use crate::access::roles;
+use crate::run::{Ran, column};
 
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 

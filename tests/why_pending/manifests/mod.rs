@@ -10,11 +10,8 @@ use std::fs;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    Builder, ControlPlane,
-    objects::{self, Edit, container, item},
-    wait_for,
-};
+use unstuck_harness::objects::{self, Edit, container, item};
+use unstuck_harness::{Builder, ControlPlane, wait_for};
 
 use crate::run::{Ran, Run, column, through_kubectl};
 

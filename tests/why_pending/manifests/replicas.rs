@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    objects::{Edit, item, location},
-};
+use unstuck_harness::ControlPlane;
+use unstuck_harness::objects::{Edit, item, location};
 
 use super::{ask, cluster, codes, deployment, dump, predicted, scheduled};
 use crate::run::{Run, alone, column};

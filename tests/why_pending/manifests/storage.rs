@@ -2,11 +2,8 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    objects::{self, Edit, ZONE, item},
-    wait_until,
-};
+use unstuck_harness::objects::{self, Edit, ZONE, item};
+use unstuck_harness::{ControlPlane, wait_until};
 
 use super::{ask, cluster, codes, deployment};
 

@@ -4,7 +4,8 @@ use std::fs;
 
 use anyhow::Result;
 use serde_json::json;
-use unstuck_harness::{ControlPlane, objects::Edit};
+use unstuck_harness::ControlPlane;
+use unstuck_harness::objects::Edit;
 
 use super::{cluster, deployment, dump};
 use crate::run::{Run, column, through_kubectl};

@@ -4,11 +4,8 @@ use std::fs;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane,
-    objects::{self, Edit, HOST, location},
-    wait_until,
-};
+use unstuck_harness::objects::{self, Edit, HOST, location};
+use unstuck_harness::{ControlPlane, wait_until};
 
 use super::{ask, cluster, deployment, predicted, scheduled, with_spec};
 

@@ -2,10 +2,8 @@
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
-use unstuck_harness::{
-    objects::name,
-    oracle::{Finish, History, Scene},
-};
+use unstuck_harness::objects::name;
+use unstuck_harness::oracle::{Finish, History, Scene};
 
 use super::{harm, text};
 use crate::run::{Run, each, through_kubectl};

@@ -2,9 +2,11 @@
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
-use unstuck_harness::{objects::name, oracle::Scene};
+use unstuck_harness::objects::name;
+use unstuck_harness::oracle::Scene;
 
-use super::{harm, tally::Tally, text};
+use super::tally::Tally;
+use super::{harm, text};
 use crate::run::{Run, each, through_kubectl};
 
 pub fn prove(case: &str, scene: &mut Scene, tally: &Tally) -> Result<()> {

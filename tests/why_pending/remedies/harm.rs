@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
-use unstuck_harness::{objects::name, oracle::History};
+use unstuck_harness::objects::name;
+use unstuck_harness::oracle::History;
 
 use super::text;
 use crate::run::each;

@@ -5,13 +5,15 @@ mod drains;
 mod harm;
 mod tally;
 
-use std::{env, sync::Mutex, thread};
+use std::sync::Mutex;
+use std::{env, thread};
 
 use anyhow::Result;
 use serde_json::Value;
 use unstuck_harness::oracle::{self, BYSTANDERS, DRAINS, Expected, Rehearsal, WORKLOADS};
 
-use self::{apply::Way, tally::Tally};
+use self::apply::Way;
+use self::tally::Tally;
 use crate::run::each;
 
 /// A family and a seed.

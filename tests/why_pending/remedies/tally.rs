@@ -1,18 +1,14 @@
 //! What came of the cases. Several control planes add to one tally.
 
-use std::{
-    collections::BTreeMap,
-    fmt,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
 use unstuck_harness::oracle::History;
 
-use super::{
-    apply::{Applied, Way},
-    text,
-};
+use super::apply::{Applied, Way};
+use super::text;
 use crate::run::each;
 
 #[derive(Default)]

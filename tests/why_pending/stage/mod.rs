@@ -3,22 +3,18 @@
 mod answer;
 mod props;
 
-use std::{
-    cell::RefCell,
-    panic::{AssertUnwindSafe, catch_unwind},
-};
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use unstuck_harness::{
-    ControlPlane, kubelet,
-    objects::{self, Edit, item, location},
-    wait_for, wait_until,
-};
+use unstuck_harness::objects::{self, Edit, item, location};
+use unstuck_harness::{ControlPlane, kubelet, wait_for, wait_until};
 
-pub use self::{answer::Answer, props::*};
 use super::live::refusal;
 use crate::run::{Run, WHY_PENDING, run_and_replay};
+
+pub use self::{answer::Answer, props::*};
 
 pub type Scene = (&'static str, fn(&Stage) -> Result<()>);
 

@@ -15,10 +15,10 @@ pub(super) enum Cursor {
     /// A subcommand, or this positional argument.
     Operand(Option<Arg>),
     /// It follows a flag that we do not know, and which might have named another cluster.
-    Lost,
+    Unknown,
 }
 
-pub struct Line {
+pub struct CommandLine {
     /// The innermost command so far, with the global flags of those around it.
     pub(super) command: Command,
     /// Such as `why-pending`.
@@ -30,7 +30,7 @@ pub struct Line {
     pub(super) is_escaped: bool,
     cursor: Cursor,
     /// What candidates must repeat, such as the `-o` of `-ojs`.
-    pub(super) lead: String,
+    pub(super) prefix: String,
     /// Whether the value under the cursor is in one word with its flag.
     pub(super) is_attached: bool,
     partial: String,
@@ -39,7 +39,7 @@ pub struct Line {
 /// The flags that say where names come from.
 #[derive(Clone, Parser)]
 #[command(no_binary_name = true, args_override_self = true)]
-pub(super) struct Origin {
+pub(super) struct SourceFlags {
     #[command(flatten)]
     pub scope: ScopeFlags,
     #[command(flatten)]
@@ -56,7 +56,7 @@ struct Flags<'w> {
     last: Option<(Arg, Option<&'w str>)>,
 }
 
-impl Line {
+impl CommandLine {
     /// The last word is the one under the cursor.
     pub(super) fn read(mut command: Command, words: &[String]) -> Self {
         command.build();
@@ -69,7 +69,7 @@ impl Line {
             operands: Vec::new(),
             is_escaped: false,
             cursor: Cursor::Operand(None),
-            lead: String::new(),
+            prefix: String::new(),
             is_attached: false,
             partial: partial.to_owned(),
         };
@@ -105,19 +105,19 @@ impl Line {
     }
 
     /// `None` if a flag is wrong, since names from the default cluster would then mislead.
-    pub(super) fn origin(&self) -> Option<Origin> {
-        let definition = Origin::command();
+    pub(super) fn source(&self) -> Option<SourceFlags> {
+        let definition = SourceFlags::command();
         let words = self.flags.iter().filter_map(|(arg, value)| {
             let own = definition.get_arguments().find(|own| own.get_id() == arg.get_id())?;
             let long =
                 own.get_long().filter(|long| !matches!(*long, "save" | "assume-complete"))?;
             Some(value.as_ref().map_or(format!("--{long}"), |value| format!("--{long}={value}")))
         });
-        let mut origin = Origin::try_parse_from(words).ok()?;
-        for path in &mut origin.input.from {
+        let mut source = SourceFlags::try_parse_from(words).ok()?;
+        for path in &mut source.input.from {
             *path = without_cluster(path);
         }
-        Some(origin)
+        Some(source)
     }
 
     pub(super) fn repeats(positional: &Arg) -> bool {
@@ -126,7 +126,7 @@ impl Line {
 
     fn take(&mut self, word: &str) {
         match std::mem::replace(&mut self.cursor, Cursor::Operand(None)) {
-            Cursor::Lost => self.cursor = Cursor::Lost,
+            Cursor::Unknown => self.cursor = Cursor::Unknown,
             Cursor::Value(arg) => self.flags.push((arg, Some(word.to_owned()))),
             _ if self.is_escaped => self.operands.push(word.to_owned()),
             _ if word == "--" => self.is_escaped = true,
@@ -143,7 +143,7 @@ impl Line {
 
     fn take_flags(&mut self, word: &str) {
         let Some(Flags { switches, last }) = self.split(word) else {
-            self.cursor = Cursor::Lost;
+            self.cursor = Cursor::Unknown;
             return;
         };
         self.flags.extend(switches.into_iter().map(|arg| (arg, None)));
@@ -164,9 +164,9 @@ impl Line {
         }
         self.cursor = Cursor::Flag;
         if let Some(Flags { switches, last: Some((arg, Some(value))) }) = self.split(word) {
-            let lead = &word[..word.len() - value.len()];
+            let prefix = &word[..word.len() - value.len()];
             // The shells' scripts put back a flag that ends in `=` themselves.
-            self.lead = if lead.ends_with('=') { String::new() } else { lead.to_owned() };
+            self.prefix = if prefix.ends_with('=') { String::new() } else { prefix.to_owned() };
             self.flags.extend(switches.into_iter().map(|arg| (arg, None)));
             self.is_attached = true;
             (self.cursor, self.partial) = (Cursor::Value(arg), value.to_owned());

@@ -1,10 +1,12 @@
 //! The answer that kubectl expects: a candidate a line, and then a directive for the shell.
 
-use std::{collections::BTreeMap, env, fmt};
+use std::collections::BTreeMap;
+use std::{env, fmt};
 
 use clap::ValueHint;
 
-use super::{Candidate, Line, line::Cursor};
+use super::line::Cursor;
+use super::{Candidate, CommandLine};
 
 const NO_SPACE: u8 = 2;
 const NO_FILES: u8 = 4;
@@ -17,18 +19,18 @@ pub(super) struct Reply {
 }
 
 impl Reply {
-    pub(super) fn new(line: &Line, candidates: Vec<Candidate>, paths: ValueHint) -> Self {
+    pub(super) fn new(line: &CommandLine, candidates: Vec<Candidate>, paths: ValueHint) -> Self {
         let is_given = |word: &String| {
-            matches!(line.cursor(), Cursor::Operand(Some(arg)) if Line::repeats(arg))
+            matches!(line.cursor(), Cursor::Operand(Some(arg)) if CommandLine::repeats(arg))
                 && line.operands().contains(word)
         };
         let (restored, mut words) = (restored(line), BTreeMap::new());
-        for Candidate { word, note } in candidates {
+        for Candidate { word, description } in candidates {
             if let Some(restored) = restored
                 && word.starts_with(line.partial())
                 && !is_given(&word)
             {
-                words.entry(format!("{}{}", line.lead, &word[restored..])).or_insert(note);
+                words.entry(format!("{}{}", line.prefix, &word[restored..])).or_insert(description);
             }
         }
         Self { words, paths }
@@ -41,15 +43,16 @@ impl Reply {
 
 impl fmt::Display for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (word, note) in &self.words {
-            let tab = if note.is_empty() { "" } else { "\t" };
-            writeln!(f, "{word}{tab}{note}")?;
+        for (word, description) in &self.words {
+            let tab = if description.is_empty() { "" } else { "\t" };
+            writeln!(f, "{word}{tab}{description}")?;
         }
-        let goes_on = !self.is_empty() && self.words.keys().all(|word| word.ends_with(['/', '=']));
+        let is_prefix =
+            !self.is_empty() && self.words.keys().all(|word| word.ends_with(['/', '=']));
         let directive = match self.paths {
             ValueHint::DirPath => ONLY_FOLDERS,
             ValueHint::AnyPath | ValueHint::FilePath => 0,
-            _ if goes_on => NO_FILES | NO_SPACE,
+            _ if is_prefix => NO_FILES | NO_SPACE,
             _ => NO_FILES,
         };
         writeln!(f, ":{directive}")
@@ -60,7 +63,7 @@ impl fmt::Display for Reply {
 ///
 /// kubectl's scripts for zsh and fish take all from a word's first dash to its last `=` for a flag,
 /// even in `edge-1=prod`. They do not say who is asking, so the user's login shell has to tell.
-fn restored(line: &Line) -> Option<usize> {
+fn restored(line: &CommandLine) -> Option<usize> {
     let shell = env::var("SHELL").unwrap_or_default();
     match line.partial().rfind('=').filter(|_| shell.ends_with("zsh") || shell.ends_with("fish")) {
         Some(last) if line.is_attached => Some(last + 1),

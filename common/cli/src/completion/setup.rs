@@ -3,19 +3,17 @@
 //! The completer is a link to the plugin, which knows by its name how it was called. The link goes
 //! through `PATH`'s own entry, which outlives an upgrade where krew's versioned folder does not.
 
+use std::env::consts::EXE_SUFFIX;
+use std::io::{self, Write};
 #[cfg(unix)]
 use std::os::unix::fs::symlink;
 #[cfg(windows)]
 use std::os::windows::fs::symlink_file as symlink;
-use std::{
-    env::{self, consts::EXE_SUFFIX},
-    fs,
-    io::{self, Write},
-    path::{self, Path, PathBuf},
-    process,
-};
+use std::path::{self, Path, PathBuf};
+use std::{env, fs, process};
 
-use clap::{Arg, ArgAction, Command, ValueHint, builder::OsStringValueParser};
+use clap::builder::OsStringValueParser;
+use clap::{Arg, ArgAction, Command, ValueHint};
 use unstuck_core::text::one_line;
 
 use super::COMPLETER;
@@ -48,12 +46,12 @@ pub(super) fn run(plugin: &Command) -> ! {
         .get_matches();
     let name = plugin.get_name().trim_start_matches("kubectl-").replace('-', "_") + EXE_SUFFIX;
     let folder = given.get_one::<std::ffi::OsString>(FLAG).filter(|folder| !folder.is_empty());
-    let (said, code) = match install(&name, folder.map(Path::new), given.get_flag("yes")) {
-        Ok(said) => (said, 0),
+    let (text, code) = match install(&name, folder.map(Path::new), given.get_flag("yes")) {
+        Ok(text) => (text, 0),
         Err(problem) => (format!("error: {problem}"), 1),
     };
     // With stderr closed there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "{}", one_line(&said));
+    let _ = writeln!(io::stderr(), "{}", one_line(&text));
     process::exit(code)
 }
 

@@ -1,6 +1,6 @@
 //! Prints a report as text, JSON or YAML. Results go to stdout, and all else to stderr.
 
-mod board;
+mod multi_progress;
 
 mod outage;
 mod page;
@@ -10,21 +10,19 @@ mod progress;
 use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
-use unstuck_core::report::Body;
-use unstuck_core::{
-    report::Report,
-    text::{escaped, one_line},
-    yaml,
-};
+use unstuck_core::report::{Body, Report};
+use unstuck_core::text::{escaped, one_line};
+use unstuck_core::yaml;
+
+use crate::flags::{Format, OutputFlags};
 
 pub use self::{
-    board::{Board, Line},
+    multi_progress::{ProgressLine, ProgressLines},
     outage::Outage,
-    page::{Page, Span, Tone},
+    page::{Page, Span, Style},
     parts::{risk_tag, severity_mark},
     progress::Spinner,
 };
-use crate::flags::{Format, OutputFlags};
 
 /// The human renderings of a plugin's report.
 pub trait Render: Body + Sized {
@@ -108,8 +106,8 @@ impl OutputFlags {
         });
     }
 
-    pub fn eprintln(&self, tone: Tone, text: impl Into<String>) {
-        self.eprint(|page| page.say(0, tone, text));
+    pub fn eprintln(&self, style: Style, text: impl Into<String>) {
+        self.eprint(|page| page.paragraph(0, style, text));
     }
 }
 

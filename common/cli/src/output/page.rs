@@ -6,9 +6,11 @@ use std::os::fd::AsFd as Stream;
 use std::os::windows::io::AsHandle as Stream;
 
 use itertools::Itertools;
-use owo_colors::{OwoColorize, Style};
-use textwrap::{Options, WordSplitter, core::display_width};
-use unstuck_core::{text::one_line, words};
+use owo_colors::{OwoColorize, Style as AnsiStyle};
+use textwrap::core::display_width;
+use textwrap::{Options, WordSplitter};
+use unstuck_core::text::one_line;
+use unstuck_core::words;
 
 use crate::flags::{Format, OutputFlags};
 
@@ -17,32 +19,32 @@ const DEFAULT_WIDTH: usize = 80;
 const WIDTHS: (usize, usize) = (40, 100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tone {
+pub enum Style {
     Plain,
-    Strong,
-    Faint,
-    Bad,
-    Doubtful,
-    Good,
+    Bold,
+    Dim,
+    Error,
+    Warning,
+    Success,
 }
 
 /// Text in one tone. It may come from the cluster: the page removes control codes.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Span(String, Tone);
+pub struct Span(String, Style);
 
-impl Tone {
-    pub fn of(self, text: impl Into<String>) -> Span {
+impl Style {
+    pub fn span(self, text: impl Into<String>) -> Span {
         Span(text.into(), self)
     }
 
-    fn ansi(self) -> Style {
+    fn ansi(self) -> AnsiStyle {
         match self {
-            Self::Plain => Style::new(),
-            Self::Strong => Style::new().bold(),
-            Self::Faint => Style::new().dimmed(),
-            Self::Bad => Style::new().red().bold(),
-            Self::Doubtful => Style::new().magenta().bold(),
-            Self::Good => Style::new().green(),
+            Self::Plain => AnsiStyle::new(),
+            Self::Bold => AnsiStyle::new().bold(),
+            Self::Dim => AnsiStyle::new().dimmed(),
+            Self::Error => AnsiStyle::new().red().bold(),
+            Self::Warning => AnsiStyle::new().magenta().bold(),
+            Self::Success => AnsiStyle::new().green(),
         }
     }
 }
@@ -69,7 +71,7 @@ impl Page {
     }
 
     /// A paragraph whose later lines align with the end of `lead`.
-    pub fn hang(&mut self, lead: &[Span], body: &[Span]) {
+    pub fn hanging(&mut self, lead: &[Span], body: &[Span]) {
         let (lead, body) = (paint(lead), paint(body));
         let indent = " ".repeat(display_width(&lead));
         let options = Options::new(self.width)
@@ -84,8 +86,8 @@ impl Page {
     }
 
     /// An indented paragraph in one tone.
-    pub fn say(&mut self, indent: usize, tone: Tone, text: impl Into<String>) {
-        self.hang(&[Tone::Plain.of(" ".repeat(indent))], &[tone.of(text)]);
+    pub fn paragraph(&mut self, indent: usize, style: Style, text: impl Into<String>) {
+        self.hanging(&[Style::Plain.span(" ".repeat(indent))], &[style.span(text)]);
     }
 
     /// A line that is never wrapped, because people copy it or scripts match it.
@@ -118,7 +120,7 @@ impl Page {
             }
         }
         for band in bands {
-            self.gap();
+            self.blank_line();
             for row in rows {
                 let cells = band
                     .iter()
@@ -142,19 +144,23 @@ impl Page {
     /// Opens what a watch has to add.
     pub fn time_of_change(&mut self) {
         self.verbatim(&[]);
-        self.say(0, Tone::Faint, jiff::Timestamp::now().strftime("At %H:%M:%S UTC").to_string());
+        self.paragraph(
+            0,
+            Style::Dim,
+            jiff::Timestamp::now().strftime("At %H:%M:%S UTC").to_string(),
+        );
     }
 
     /// Ends a block with one empty line.
-    pub fn gap(&mut self) {
+    pub fn blank_line(&mut self) {
         if !self.text.trim_start().is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
         }
     }
 
     /// The first few names and a count of the rest, or all of them on a wide page.
-    pub fn some<T: ToString>(&self, names: &[T], total: usize, few: usize) -> String {
-        words::some(names, total, if self.wide { usize::MAX } else { few })
+    pub fn truncated_list<T: ToString>(&self, names: &[T], total: usize, few: usize) -> String {
+        words::truncated_list(names, total, if self.wide { usize::MAX } else { few })
     }
 
     /// The text, with ANSI styles that the output stream strips where they are unwanted.
@@ -168,7 +174,7 @@ impl Page {
 }
 
 fn paint(spans: &[Span]) -> String {
-    spans.iter().map(|Span(text, tone)| one_line(text).style(tone.ansi()).to_string()).collect()
+    spans.iter().map(|Span(text, style)| one_line(text).style(style.ansi()).to_string()).collect()
 }
 
 #[cfg(test)]
@@ -179,9 +185,9 @@ mod tests {
     fn wraps_between_names_and_lets_no_control_code_through() {
         let mut page = Page::new(40, false);
         let long = "ip-192-0-2-17.eu-central-1.compute.internal";
-        page.hang(
-            &[Tone::Plain.of("- ")],
-            &[Tone::Plain.of(format!("on {long}, \u{1b}[2Jand\nnode-b"))],
+        page.hanging(
+            &[Style::Plain.span("- ")],
+            &[Style::Plain.span(format!("on {long}, \u{1b}[2Jand\nnode-b"))],
         );
         assert_eq!(page.finish(), format!("- on\n  {long},\n  \u{fffd}[2Jand node-b\n"));
     }

@@ -3,25 +3,25 @@
 use itertools::Itertools;
 use unstuck_core::report::{Finding, Remedy, Risk, Severity, Unchecked, Write};
 
-use super::{Page, Span, Tone};
+use super::{Page, Span, Style};
 
 /// A mark that carries the meaning without colour too.
 pub fn severity_mark(severity: Severity) -> Span {
     match severity {
-        Severity::Error => Tone::Bad.of("✗ "),
-        Severity::Warning => Tone::Doubtful.of("! "),
-        Severity::Info => Tone::Good.of("• "),
+        Severity::Error => Style::Error.span("✗ "),
+        Severity::Warning => Style::Warning.span("! "),
+        Severity::Info => Style::Success.span("• "),
     }
 }
 
 /// `[risk]`, in the risk's colour. `proof` goes first, and is given where remedies can be verified.
 pub fn risk_tag<R>(remedy: &Remedy<R>, proof: Option<&str>) -> Span {
-    let tone = match remedy.risk {
-        Risk::Safe if remedy.verified || proof.is_none() => Tone::Good,
-        Risk::Safe | Risk::Review | Risk::Disruptive => Tone::Doubtful,
-        Risk::Destructive => Tone::Bad,
+    let style = match remedy.risk {
+        Risk::Safe if remedy.verified || proof.is_none() => Style::Success,
+        Risk::Safe | Risk::Review | Risk::Disruptive => Style::Warning,
+        Risk::Destructive => Style::Error,
     };
-    tone.of(format!("[{}]", proof.into_iter().chain([&*remedy.risk.to_string()]).join(", ")))
+    style.span(format!("[{}]", proof.into_iter().chain([&*remedy.risk.to_string()]).join(", ")))
 }
 
 impl Page {
@@ -42,9 +42,9 @@ impl Page {
     }
 
     pub fn headline<C, D, R>(&mut self, finding: &Finding<C, D, R>) {
-        self.gap();
-        let tone = if finding.severity == Severity::Info { Tone::Plain } else { Tone::Strong };
-        self.hang(&[severity_mark(finding.severity)], &[tone.of(&finding.message)]);
+        self.blank_line();
+        let style = if finding.severity == Severity::Info { Style::Plain } else { Style::Bold };
+        self.hanging(&[severity_mark(finding.severity)], &[style.span(&finding.message)]);
     }
 
     /// A fact that begins with `| ` is a line of a log.
@@ -52,28 +52,28 @@ impl Page {
         for fact in &finding.evidence {
             let (lead, text) =
                 fact.strip_prefix("| ").map_or(("  - ", &**fact), |line| ("    | ", line));
-            self.hang(&[Tone::Plain.of(lead)], &[Tone::Plain.of(text)]);
+            self.hanging(&[Style::Plain.span(lead)], &[Style::Plain.span(text)]);
         }
     }
 
     /// `Lead: summary [risk]`, and the notes.
     pub fn remedy<R>(&mut self, lead: &str, remedy: &Remedy<R>) {
         let (lead, summary) = (format!("{lead}: "), format!("{} ", remedy.summary));
-        let spans = [Tone::Strong.of(lead), Tone::Plain.of(summary), risk_tag(remedy, None)];
-        self.hang(&[Tone::Plain.of("  ")], &spans);
+        let spans = [Style::Bold.span(lead), Style::Plain.span(summary), risk_tag(remedy, None)];
+        self.hanging(&[Style::Plain.span("  ")], &spans);
         self.notes(remedy);
     }
 
     pub fn notes<R>(&mut self, remedy: &Remedy<R>) {
         for note in &remedy.notes {
-            let tone = if note.is_danger { Tone::Bad } else { Tone::Plain };
-            self.hang(&[Tone::Plain.of("    - ")], &[tone.of(&**note)]);
+            let style = if note.is_danger { Style::Error } else { Style::Plain };
+            self.hanging(&[Style::Plain.span("    - ")], &[style.span(&**note)]);
         }
     }
 
     pub fn commands(&mut self, commands: impl IntoIterator<Item = impl Into<String>>) {
         for command in commands {
-            self.verbatim(&[Tone::Plain.of("    "), Tone::Good.of(command)]);
+            self.verbatim(&[Style::Plain.span("    "), Style::Success.span(command)]);
         }
     }
 
@@ -81,38 +81,41 @@ impl Page {
         if gaps.is_empty() {
             return;
         }
-        self.gap();
-        self.say(0, Tone::Strong, "Could not check");
+        self.blank_line();
+        self.paragraph(0, Style::Bold, "Could not check");
         for reason in gaps.iter().map(|gap| &gap.reason).unique() {
             let what =
                 gaps.iter().filter(|gap| gap.reason == *reason).map(|gap| &gap.what).join(", ");
-            self.hang(&[Tone::Doubtful.of("  ? ")], &[Tone::Plain.of(format!("{what}: {reason}"))]);
+            self.hanging(
+                &[Style::Warning.span("  ? ")],
+                &[Style::Plain.span(format!("{what}: {reason}"))],
+            );
         }
     }
 
     /// Opens the list of what is about to be written.
-    pub fn writes_to_come(&mut self, context: &str) {
-        self.gap();
-        self.say(0, Tone::Strong, format!("Writes to {context}"));
+    pub fn writes_heading(&mut self, context: &str) {
+        self.blank_line();
+        self.paragraph(0, Style::Bold, format!("Writes to {context}"));
     }
 
     /// What was written, and how to undo it, last write first.
     pub fn writes(&mut self, writes: &[Write]) {
         for context in writes.iter().map(|write| &write.context).unique() {
-            self.gap();
-            self.say(0, Tone::Strong, format!("Written to {context}"));
+            self.blank_line();
+            self.paragraph(0, Style::Bold, format!("Written to {context}"));
             for Write { verb, object, undo, .. } in
                 writes.iter().filter(|write| write.context == *context)
             {
                 let lasting = if undo.is_none() { ", which cannot be undone" } else { "" };
-                self.say(2, Tone::Plain, format!("{verb} {object}{lasting}"));
+                self.paragraph(2, Style::Plain, format!("{verb} {object}{lasting}"));
             }
         }
         if writes.iter().any(|write| write.undo.is_some()) {
-            self.say(0, Tone::Strong, "To undo");
+            self.paragraph(0, Style::Bold, "To undo");
         }
         for undo in writes.iter().rev().filter_map(|write| write.undo.as_ref()) {
-            self.verbatim(&[Tone::Plain.of(format!("  {undo}"))]);
+            self.verbatim(&[Style::Plain.span(format!("  {undo}"))]);
         }
     }
 }
@@ -143,14 +146,14 @@ mod tests {
 
     #[test]
     fn proof_does_not_make_a_risk_look_safe() {
-        for (risk, verified, tone) in [
-            (Risk::Safe, true, Tone::Good),
-            (Risk::Safe, false, Tone::Doubtful),
-            (Risk::Disruptive, true, Tone::Doubtful),
-            (Risk::Destructive, true, Tone::Bad),
+        for (risk, verified, style) in [
+            (Risk::Safe, true, Style::Success),
+            (Risk::Safe, false, Style::Warning),
+            (Risk::Disruptive, true, Style::Warning),
+            (Risk::Destructive, true, Style::Error),
         ] {
             let remedy = Remedy { verified, ..failed(risk).remedies.remove(0) };
-            assert_eq!(risk_tag(&remedy, Some("proof")), tone.of(format!("[proof, {risk}]")));
+            assert_eq!(risk_tag(&remedy, Some("proof")), style.span(format!("[proof, {risk}]")));
         }
     }
 }

@@ -1,18 +1,14 @@
 //! A spinner on stderr for long reads. Off a terminal it draws nothing.
 
-use std::{
-    collections::BTreeMap,
-    io::{self, Write},
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 use itertools::Itertools;
-use unstuck_core::{
-    progress::{Guard, Progress},
-    text::one_line,
-};
+use unstuck_core::progress::{Guard, Progress};
+use unstuck_core::text::one_line;
 
 /// A quick read shows nothing at all.
 const DELAY: Duration = Duration::from_millis(400);

@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 use unstuck_client::{Connection, fetch};
-use unstuck_core::{
-    Name,
-    snapshot::{Needs, Snapshot},
-};
+use unstuck_core::Name;
+use unstuck_core::snapshot::{Needs, Snapshot};
 use unstuck_dump::{Dump, Input};
 
 use super::{Error, Source};
@@ -26,7 +24,7 @@ impl Source {
         let has_names = groups.keys().any(Option::is_some);
         for (name, paths) in groups.into_iter().sorted() {
             let input = if has_names {
-                Input::Dump(Dump::of(&paths))
+                Input::Dump(Dump::new(&paths))
             } else {
                 Input::open(&paths, plugin)?
             };
@@ -41,6 +39,6 @@ impl Source {
         connection: &Connection,
         needs: impl Fn(&Snapshot) -> Result<(), Needs>,
     ) -> Result<Snapshot, Error> {
-        self.patiently(connection, fetch::gather(connection, self.input.now, needs)).await
+        self.with_timeout(connection, fetch::gather(connection, self.input.now, needs)).await
     }
 }

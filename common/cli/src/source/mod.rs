@@ -153,7 +153,7 @@ impl Source {
         if self.live.is_none() {
             return self.analyse_offline(kinds, analyse);
         }
-        self.bounded(async |connection| {
+        self.run(async |connection| {
             let mut snapshot = fetch::start(connection).await?;
             let answer =
                 fetch::until_answered(connection, &mut snapshot, self.input.now, &analyse).await?;
@@ -163,7 +163,7 @@ impl Source {
     }
 
     /// Why the run must exit 1 although every request worked.
-    pub fn complaint(&self) -> Option<String> {
+    pub fn warnings_as_error(&self) -> Option<String> {
         let (connection, _) = self.live.as_ref()?;
         connection
             .has_fatal_warnings()
@@ -216,23 +216,23 @@ impl Source {
 
     /// The object that has this name now, whatever its uid.
     pub fn get(&self, object: &Handle) -> Result<Option<serde_json::Value>, Error> {
-        self.bounded(async |connection| connection.read(object).await)
+        self.run(async |connection| connection.read(object).await)
     }
 
     /// Runs requests to their end, or to `--timeout`.
-    pub fn bounded<T>(
+    pub fn run<T>(
         &self,
         work: impl AsyncFnOnce(&Connection) -> Result<T, client::Error>,
     ) -> Result<T, Error> {
-        self.block_on(async |connection| self.patiently(connection, work(connection)).await)?
+        self.block_on(async |connection| self.with_timeout(connection, work(connection)).await)?
     }
 
-    async fn patiently<T>(
+    async fn with_timeout<T>(
         &self,
         connection: &Connection,
         work: impl Future<Output = Result<T, client::Error>>,
     ) -> Result<T, Error> {
-        let after = self.input.patience();
+        let after = self.input.wait_timeout();
         let outcome = tokio::time::timeout(after, work).await;
         Ok(outcome
             .map_err(|_| Error::Timeout { cluster: connection.name().to_owned(), after })??)

@@ -8,7 +8,7 @@ use unstuck_core::Name;
 use unstuck_core::objects::Kind;
 use unstuck_core::snapshot::{Needs, Snapshot};
 use unstuck_dump::saved::{self, Replay};
-use unstuck_dump::{Dump, Input, Log, LogSink, Reading};
+use unstuck_dump::{Dump, Input, Log, LogSink, ReadOptions};
 
 use super::{Error, Source};
 
@@ -102,10 +102,10 @@ impl Source {
             let mut sink = logs
                 .as_mut()
                 .map(|sink| move |log: &Log, text: &mut dyn BufRead| sink(cluster, log, text));
-            let mut snapshot = dump.read(Reading {
+            let mut snapshot = dump.read(ReadOptions {
                 logs: sink.as_mut().map(|sink| sink as _),
                 tap: self.tap(cluster),
-                ..Reading::new(kinds, self.input.assume_complete, &self.progress)
+                ..ReadOptions::new(kinds, self.input.assume_complete, &self.progress)
             })?;
             self.input.adjust(&mut snapshot, kinds);
             Ok((name, snapshot))

@@ -1,20 +1,22 @@
 //! Keeps a snapshot current through watches, and analyses it again after each change.
 
-use std::{collections::HashSet, ops::ControlFlow, time::Duration};
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
-use unstuck_client::{self as client, Backoff, Connection, Event, fetch};
-use unstuck_core::{
-    objects::Kind,
-    snapshot::{Needs, Snapshot},
-};
+use unstuck_client as client;
+use unstuck_client::{Backoff, Connection, Event, fetch};
+use unstuck_core::objects::Kind;
+use unstuck_core::snapshot::{Needs, Snapshot};
 
 use super::{Error, Source};
-use crate::{exit::Fallible, output::Outage};
+use crate::exit::Fallible;
+use crate::output::Outage;
 
 /// Changes come in bursts, so analysis waits at least this long for the rest of one.
-const SETTLE: Duration = Duration::from_millis(300);
+const DEBOUNCE: Duration = Duration::from_millis(300);
 /// An answer can change with time alone.
 const REFRESH: Duration = Duration::from_secs(30);
 /// Watches that last this long start the backoff between lists afresh.
@@ -47,7 +49,7 @@ impl Source {
         mut emit: impl FnMut(Result<T, Error>) -> ControlFlow<()>,
     ) -> Result<(), Error> {
         let (connection, runtime) = self.live.as_ref().ok_or(Error::NotLive)?;
-        let after = self.input.limit().unwrap_or(Duration::MAX);
+        let after = self.input.overall_timeout().unwrap_or(Duration::MAX);
         let mut until_first_answer = Some(self.progress.start());
         self.catch_interrupts();
         let following = self.keep_current(connection, analyse, |answer| {
@@ -100,7 +102,7 @@ impl Source {
         work: impl AsyncFnOnce(&Connection) -> T,
     ) -> Result<Option<T>, Error> {
         let (connection, runtime) = self.live.as_ref().ok_or(Error::NotLive)?;
-        let limit = self.input.limit().unwrap_or(Duration::MAX);
+        let limit = self.input.overall_timeout().unwrap_or(Duration::MAX);
         self.catch_interrupts();
         let ended =
             runtime.block_on(self.interruptible(async { timeout(limit, work(connection)).await }));
@@ -118,7 +120,7 @@ impl Source {
         let (mut current, mut backoff) = (None, Backoff::default());
         loop {
             let filling = self.fill(connection, current.take(), &analyse);
-            let (mut snapshot, answer) = match self.patiently(connection, filling).await {
+            let (mut snapshot, answer) = match self.with_timeout(connection, filling).await {
                 Ok(filled) => filled,
                 Err(error) => match emit(Err(error)) {
                     ControlFlow::Break(()) => return,
@@ -189,7 +191,7 @@ impl Source {
             )
         });
         let mut events = stream::select_all(watches).chain(stream::pending());
-        let (mut due, mut settle) = (Instant::now() + REFRESH, SETTLE);
+        let (mut due, mut debounce) = (Instant::now() + REFRESH, DEBOUNCE);
         let mut interrupted = HashSet::new();
         loop {
             // A busy cluster always has an event ready, and must not starve the analysis.
@@ -199,7 +201,7 @@ impl Source {
                 match event {
                     Event::Change(change) => {
                         if snapshot.apply(&request, &change) {
-                            due = due.min(Instant::now() + settle);
+                            due = due.min(Instant::now() + debounce);
                         }
                     }
                     Event::Interrupted(error) => {
@@ -210,7 +212,7 @@ impl Source {
                     }
                     Event::Resumed => {
                         interrupted.remove(&request);
-                        due = due.min(Instant::now() + settle);
+                        due = due.min(Instant::now() + debounce);
                     }
                     // Events have no bookmarks, so a quiet watch of them expires every few minutes.
                     Event::Expired if interrupted.is_empty() && request.kind.name == "Event" => {
@@ -237,7 +239,7 @@ impl Source {
                 Ok(ControlFlow::Break(())) => return Break::Stop,
                 Err(_) => return Break::Reopen,
             }
-            (due, settle) = (Instant::now() + REFRESH, SETTLE.max(started.elapsed() * 2));
+            (due, debounce) = (Instant::now() + REFRESH, DEBOUNCE.max(started.elapsed() * 2));
         }
     }
 }

@@ -3,26 +3,24 @@
 //! kube would run it three times for each client, assume a terminal and never ask again after a
 //! 401, so the plugin runs here and kube gets the resulting token or certificate.
 
-use std::{
-    io::{self, ErrorKind, IsTerminal},
-    process::Stdio,
-};
+use std::io::{self, ErrorKind, IsTerminal};
+use std::process::Stdio;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use jiff::Timestamp;
 use kube::config::{AuthInfo, Cluster, ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use crate::{
-    Error,
-    config::{file, kubeconfig, kuberc::PluginPolicy},
-};
+use crate::Error;
+use crate::config::kuberc::PluginPolicy;
+use crate::config::{file, kubeconfig};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Answer {
+struct ExecCredential {
     api_version: Option<String>,
     status: Credential,
 }
@@ -78,7 +76,7 @@ pub(crate) async fn run(
         Some((entry.get("name")?, entry.get("value").map_or("", String::as_str)))
     });
     #[cfg(unix)]
-    let _modes = interactive.then(Modes::note);
+    let _modes = interactive.then(TerminalModes::save);
     let child = Command::new(path)
         .args(plugin.args.iter().flatten())
         .envs(variables)
@@ -99,10 +97,10 @@ pub(crate) async fn run(
     }
     let answer = serde_saphyr::from_slice(&output.stdout).ok().and_then(|mut answer| {
         file::drop_unset(&mut answer);
-        serde_json::from_value::<Answer>(answer).ok()
+        serde_json::from_value::<ExecCredential>(answer).ok()
     });
-    let Answer { api_version, status } = answer
-        .filter(|Answer { status, .. }| {
+    let ExecCredential { api_version, status } = answer
+        .filter(|ExecCredential { status, .. }| {
             !(status.token.is_empty() && status.client_certificate_data.is_empty())
         })
         .ok_or_else(|| failed("printed no ExecCredential with a token or a certificate".into()))?;
@@ -119,17 +117,17 @@ pub(crate) async fn run(
 /// Puts the terminal's modes back when dropped. A plugin that is cut off while it asks for a
 /// password cannot turn the echo on again.
 #[cfg(unix)]
-struct Modes(Option<rustix::termios::Termios>);
+struct TerminalModes(Option<rustix::termios::Termios>);
 
 #[cfg(unix)]
-impl Modes {
-    fn note() -> Self {
+impl TerminalModes {
+    fn save() -> Self {
         Self(rustix::termios::tcgetattr(io::stdin()).ok())
     }
 }
 
 #[cfg(unix)]
-impl Drop for Modes {
+impl Drop for TerminalModes {
     fn drop(&mut self) {
         use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
         // Setting them needlessly would stop a job that runs in the background.

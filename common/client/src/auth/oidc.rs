@@ -3,21 +3,21 @@
 //! An issuer may accept a refresh token only once, so whoever uses it must save the next one.
 //! kubectl does both: we have it send one request, and then read the kubeconfig again.
 
-use std::{
-    env,
-    fs::{File, TryLockError},
-    io::{self, Read, Seek},
-    path::{Path, PathBuf},
-    process::Stdio,
-    time::{Duration, Instant},
-};
+use std::env;
+use std::fs::{File, TryLockError};
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use unstuck_core::redact;
 
-use crate::{ConnectionFlags, Error, config::kubeconfig, kubectl};
+use crate::config::kubeconfig;
+use crate::{ConnectionFlags, Error, kubectl};
 
 /// kubectl refreshes 10 s before the expiry, so it always does when we ask.
 const MARGIN: SignedDuration = SignedDuration::from_secs(5);
@@ -136,8 +136,8 @@ async fn refresh(flags: &ConnectionFlags, lock: &File) -> io::Result<Result<(), 
     if command.status().await?.success() {
         return Ok(Ok(()));
     }
-    let mut said = Vec::new();
+    let mut reply = Vec::new();
     errors.rewind()?;
-    errors.read_to_end(&mut said)?;
-    Ok(Err(redact::text(String::from_utf8_lossy(&said).trim())))
+    errors.read_to_end(&mut reply)?;
+    Ok(Err(redact::text(String::from_utf8_lossy(&reply).trim())))
 }

@@ -1,19 +1,21 @@
 //! Keeps one client whose credentials are current.
 
-use std::{cell::RefCell, collections::HashMap, fs};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fs;
 
 use http::Uri;
 use jiff::{SignedDuration, Timestamp};
-use kube::{Client, config::AuthInfo};
+use kube::Client;
+use kube::config::AuthInfo;
 use tokio::sync::Mutex;
 use unstuck_core::progress::Progress;
 
 use super::{exec, oidc};
-use crate::{
-    ConnectionFlags, Error,
-    config::{kubeconfig::Target, kuberc::PluginPolicy, proxy},
-    transport,
-};
+use crate::config::kubeconfig::Target;
+use crate::config::kuberc::PluginPolicy;
+use crate::config::proxy;
+use crate::{ConnectionFlags, Error, transport};
 
 /// The kubelet replaces a service account's token while the pod runs.
 const TOKEN_FILE_RELOAD: SignedDuration = SignedDuration::from_secs(60);

@@ -1,10 +1,8 @@
 //! Reads kubectl's configuration files as leniently as kubectl does.
 
-use std::{
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytes;
 use kube::config::Kubeconfig;

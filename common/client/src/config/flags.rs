@@ -1,11 +1,10 @@
 //! kubectl's connection flags. A plugin gets its arguments untouched, so it parses them itself.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::time::Duration;
 
-use clap::{
-    ArgAction, Args,
-    ValueHint::{DirPath, FilePath},
-};
+use clap::ValueHint::{DirPath, FilePath};
+use clap::{ArgAction, Args};
 use unstuck_core::duration;
 
 // The help describes the common ones, and only names those with `hide_short_help`.
@@ -151,15 +150,15 @@ pub struct ConnectionFlags {
 impl ConnectionFlags {
     /// The flags for another context: the kubeconfig and the manner, but no server or credentials.
     pub fn for_context(&self, context: &str) -> Self {
-        Self { context: Some(context.to_owned()), ..self.manner() }
+        Self { context: Some(context.to_owned()), ..self.without_target() }
     }
 
     /// Whether any flag picks a server or credentials.
     pub fn picks_target(&self) -> bool {
-        *self != self.manner()
+        *self != self.without_target()
     }
 
-    fn manner(&self) -> Self {
+    fn without_target(&self) -> Self {
         let Self {
             match_server_version,
             request_timeout,

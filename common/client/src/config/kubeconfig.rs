@@ -1,16 +1,13 @@
 //! Chooses a server and credentials by kubectl's rules, which kube's own loader departs from.
 
-use std::{
-    env, fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use http::Uri;
-use kube::{
-    Config,
-    config::{AuthInfo, Cluster, Context, Kubeconfig},
-};
+use kube::Config;
+use kube::config::{AuthInfo, Cluster, Context, Kubeconfig};
 use percent_encoding::percent_decode_str;
 use unstuck_core::redact;
 

@@ -1,9 +1,7 @@
 //! The credential plugin policy of kubectl's preferences file, which kubectl does not apply for us.
 
-use std::{
-    env,
-    path::{Component, Path, PathBuf},
-};
+use std::env;
+use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;

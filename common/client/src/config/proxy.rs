@@ -1,6 +1,7 @@
 //! Chooses the proxy as Go programs do.
 
-use std::{env, net::IpAddr};
+use std::env;
+use std::net::IpAddr;
 
 use http::Uri;
 use hyper_util::client::proxy::matcher::Matcher;

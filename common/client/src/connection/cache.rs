@@ -3,22 +3,21 @@
 //! The cache is several times cheaper than etcd, but it can lag. So a tiny consistent read gives the
 //! current version, and the cache is used only once it has reached that.
 
-use std::{
-    cell::RefCell,
-    collections::HashMap,
-    time::{Duration, Instant},
-};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use unstuck_core::{objects::Kind, snapshot::Request};
+use unstuck_core::objects::Kind;
+use unstuck_core::snapshot::Request;
 
 use super::query::{self, not_older_than};
 use crate::{Connection, Error};
 
 /// The first release that sends a list while it encodes it. An older one would hold it all in memory.
-const STREAMS: (u32, u32) = (1, 33);
+const FIRST_STREAMING_RELEASE: (u32, u32) = (1, 33);
 /// Any other `--chunk-size` is a wish for pages.
-pub(crate) const USUAL_CHUNK: u32 = 500;
+pub(crate) const DEFAULT_CHUNK_SIZE: u32 = 500;
 /// The server asks etcd for its progress every 100 ms. An etcd before 3.4.31 or 3.5.13 is not asked,
 /// and then a cache learns the version only from the next change to its kind, which may never come.
 const CATCH_UP: Duration = Duration::from_millis(250);
@@ -52,8 +51,8 @@ impl Connection {
         request: &Request,
         caches: &RefCell<HashMap<Kind, Freshness>>,
     ) -> Result<Option<String>, Error> {
-        if self.release.get().is_none_or(|release| release < STREAMS)
-            || self.flags.chunk_size != USUAL_CHUNK
+        if self.release.get().is_none_or(|release| release < FIRST_STREAMING_RELEASE)
+            || self.flags.chunk_size != DEFAULT_CHUNK_SIZE
         {
             return Ok(None);
         }
@@ -81,15 +80,15 @@ impl Connection {
         };
         let ProbeMeta { resource_version: version, remaining_item_count } =
             serde_json::from_slice::<Probe>(&first).unwrap_or_default().metadata;
-        if remaining_item_count < USUAL_CHUNK.into() || version.is_empty() {
+        if remaining_item_count < DEFAULT_CHUNK_SIZE.into() || version.is_empty() {
             return Ok(None);
         }
         let namespace = request.namespace.clone().unwrap_or("default".into());
         let one_key = Request::list_kind(kind, Some(&namespace)).with_fields("metadata.name=0");
         let url = query::url(&one_key, &not_older_than(&version));
         let size = remaining_item_count.min(500_000) as u32;
-        let patience = CATCH_UP + CATCH_UP_PER_OBJECT * size + started.elapsed() * 4;
-        let caught_up = self.within(patience, self.get(&url)).await;
+        let idle_timeout = CATCH_UP + CATCH_UP_PER_OBJECT * size + started.elapsed() * 4;
+        let caught_up = self.with_timeout(idle_timeout, self.get(&url)).await;
         Ok(Some(match caught_up {
             Ok(Ok(_)) => Freshness::At(version),
             _ => {

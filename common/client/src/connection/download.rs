@@ -1,35 +1,32 @@
 //! Downloads a list, in pages or as one stream, while another thread decodes what has come.
 
-use std::{ops::Range, time::Duration};
+use std::ops::Range;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderValue, Method, header};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::task::{self, JoinHandle};
-use unstuck_core::{
-    objects::{DecodeError, Table},
-    protobuf::{self, Batch, ListReader},
-    snapshot::{List, Request},
-};
+use unstuck_core::objects::{DecodeError, Table};
+use unstuck_core::protobuf::{self, Batch, ListReader};
+use unstuck_core::snapshot::{List, Request};
 
-use super::{
-    cache,
-    query::{self, Paging},
-};
+use super::cache;
+use super::query::{self, Paging};
 use crate::{Connection, Error};
 
-const EITHER: &str = "application/vnd.kubernetes.protobuf, application/json";
+const PROTOBUF_OR_JSON: &str = "application/vnd.kubernetes.protobuf, application/json";
 /// How much of a stream is decoded at a time.
 const BATCH: usize = 1 << 18;
 /// A server that answers within this is on the same network, where gzip takes longer than it saves.
-const NEAR: Duration = Duration::from_millis(3);
+const LOCAL_LATENCY: Duration = Duration::from_millis(3);
 /// A busy server on this machine takes longer, but less than one behind a tunnel that ends here.
-const NEAR_ON_LOOPBACK: Duration = Duration::from_millis(15);
+const LOOPBACK_LATENCY: Duration = Duration::from_millis(15);
 /// The largest page that is asked for unbidden. For each page, etcd counts all the keys that are left.
 const LARGEST_PAGE: u32 = 4000;
 /// Only after a page of fewer bytes is the next one larger.
-const LIGHT_PAGE: usize = 8 << 20;
+const SMALL_PAGE_BYTES: usize = 8 << 20;
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -144,14 +141,17 @@ impl Connection {
             let url =
                 query::url(request, &[("limit", &limit), ("continue", &token), version, rule]);
             let is_long = paging.protobuf || !token.is_empty();
-            let body = self.retried(|| self.list_request(&url, paging.protobuf, is_long)).await?;
-            let is_light = body.len() < LIGHT_PAGE;
+            let body = self
+                .send_with_retries(|| self.list_request(&url, paging.protobuf, is_long))
+                .await?;
+            let is_small = body.len() < SMALL_PAGE_BYTES;
             let (version, next) = download.page(body).await?;
             if next.is_empty() {
                 return Ok(List { table: download.table().await?, version });
             }
             token = next;
-            if self.flags.chunk_size == cache::USUAL_CHUNK && size < LARGEST_PAGE && is_light {
+            if self.flags.chunk_size == cache::DEFAULT_CHUNK_SIZE && size < LARGEST_PAGE && is_small
+            {
                 size *= 2;
             }
         }
@@ -188,12 +188,15 @@ impl Connection {
         let mut request = self.request(Method::GET, url, None)?;
         let headers = request.headers_mut();
         if protobuf {
-            headers.insert(header::ACCEPT, HeaderValue::from_static(EITHER));
+            headers.insert(header::ACCEPT, HeaderValue::from_static(PROTOBUF_OR_JSON));
         }
         let is_local =
             ["://127.", "://localhost:", "://[::1]"].iter().any(|host| self.server.contains(host));
-        let near = if is_local { NEAR_ON_LOOPBACK } else { NEAR };
-        if is_long && self.quickest.get() < near && self.flags.disable_compression.is_none() {
+        let local_latency = if is_local { LOOPBACK_LATENCY } else { LOCAL_LATENCY };
+        if is_long
+            && self.min_latency.get() < local_latency
+            && self.flags.disable_compression.is_none()
+        {
             headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
         Ok(request)

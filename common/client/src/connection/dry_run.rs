@@ -2,12 +2,11 @@
 
 use http::Method;
 use serde_json::Value;
-use unstuck_core::{
-    Name,
-    objects::{Handle, Kind},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Handle, Kind};
 
-use crate::{Connection, Error, retry::Retries};
+use crate::retry::Retries;
+use crate::{Connection, Error};
 
 impl Connection {
     /// The object as admission would store it. Nothing is stored. As for kubectl, a field that this

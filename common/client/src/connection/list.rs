@@ -1,21 +1,22 @@
 //! Reads a list into a table of compact objects, by the cheapest way that is not stale.
 
-use std::{cell::RefCell, collections::HashMap};
+use std::cell::RefCell;
+use std::collections::HashMap;
 
-use unstuck_core::{
-    objects::{Kind, Table},
-    snapshot::{List, Request},
-};
+use unstuck_core::objects::{Kind, Table};
+use unstuck_core::snapshot::{List, Request};
 
-use super::{cache::Freshness, query::Paging};
-use crate::{Connection, Error, retry::Retries};
+use super::cache::Freshness;
+use super::query::Paging;
+use crate::retry::Retries;
+use crate::{Connection, Error};
 
 /// The objects that protobuf gives only in outline, as we keep their whole JSON.
-const KEPT_WHOLE: &str = "status.phase=Pending";
+const NEEDS_JSON: &str = "status.phase=Pending";
 
 /// What the lists for one answer have learnt, which spares the later ones some requests.
 #[derive(Default)]
-pub(crate) struct Recent {
+pub(crate) struct ListCache {
     pub(crate) caches: RefCell<HashMap<Kind, Freshness>>,
     /// What selective lists gave in JSON.
     whole: RefCell<Vec<Table>>,
@@ -23,17 +24,18 @@ pub(crate) struct Recent {
 
 impl Connection {
     /// The whole list or an error: a part of it is never returned.
-    pub(crate) async fn list(&self, request: &Request, recent: &Recent) -> Result<List, Error> {
+    pub(crate) async fn list(&self, request: &Request, lists: &ListCache) -> Result<List, Error> {
         self.at_served_version(request.kind, async |kind| {
-            self.list_at_version(&Request { kind, ..request.clone() }, recent).await
+            self.list_at_version(&Request { kind, ..request.clone() }, lists).await
         })
         .await
     }
 
-    async fn list_at_version(&self, request: &Request, recent: &Recent) -> Result<List, Error> {
-        let is_bulky = request.kind.has_protobuf;
-        let cached = if is_bulky { self.fresh_cache(request, &recent.caches).await? } else { None };
-        let protobuf = is_bulky && request.covers && self.tap.is_none();
+    async fn list_at_version(&self, request: &Request, lists: &ListCache) -> Result<List, Error> {
+        let has_protobuf = request.kind.has_protobuf;
+        let cached =
+            if has_protobuf { self.fresh_cache(request, &lists.caches).await? } else { None };
+        let protobuf = has_protobuf && request.covers && self.tap.is_none();
         let not_before = cached.as_deref().unwrap_or_default();
         let paging = Paging { size: self.flags.chunk_size, protobuf, not_before };
         let mut list = match self.streamed(request, paging).await {
@@ -42,13 +44,13 @@ impl Connection {
         };
         if cached.is_some() {
             // Behind a load balancer, the next list may come from a cache that is further behind.
-            recent.caches.borrow_mut().insert(request.kind, Freshness::At(list.version.clone()));
+            lists.caches.borrow_mut().insert(request.kind, Freshness::At(list.version.clone()));
         }
-        if is_bulky && !request.covers {
-            recent.whole.borrow_mut().push(list.table.fork());
+        if has_protobuf && !request.covers {
+            lists.whole.borrow_mut().push(list.table.fork());
         }
-        recent.whole.borrow().iter().for_each(|whole| list.table.complete_from(whole));
-        let fields = format!("{},{KEPT_WHOLE}", request.fields);
+        lists.whole.borrow().iter().for_each(|whole| list.table.complete_from(whole));
+        let fields = format!("{},{NEEDS_JSON}", request.fields);
         let whole = request.clone().with_fields(fields.trim_start_matches(','));
         let paging = Paging { protobuf: false, ..paging };
         if list.table.has_partial_objects() && cached.is_none() {

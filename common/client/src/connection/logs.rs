@@ -1,12 +1,15 @@
 //! A container's log, line by line.
 
-use std::{ops::ControlFlow, time::Duration};
+use std::ops::ControlFlow;
+use std::time::Duration;
 
 use http_body_util::BodyExt;
-use unstuck_core::{objects::Handle, redact};
+use unstuck_core::objects::Handle;
+use unstuck_core::redact;
 
-use super::SILENCE;
-use crate::{Connection, Error, auth::Session};
+use super::IDLE_TIMEOUT;
+use crate::auth::Session;
+use crate::{Connection, Error};
 
 /// A longer line is handed on in pieces.
 const LONGEST: usize = 1 << 16;
@@ -20,7 +23,7 @@ pub struct LogOptions {
 
 impl Connection {
     /// Hands each line to `each`, without colours or control codes, and with credentials masked.
-    pub async fn log_of(
+    pub async fn logs(
         &self,
         pod: &Handle,
         container: &str,
@@ -30,11 +33,11 @@ impl Connection {
         let follow = options.follow.then(|| ("follow", "true".to_owned()));
         let tail = options.tail.map(|lines| ("tailLines", lines.to_string()));
         let query = Vec::from_iter(follow.into_iter().chain(tail));
-        self.raw_log_of(pod, container, &query, |line| each(redact::log_line(line))).await
+        self.raw_logs(pod, container, &query, |line| each(redact::log_line(line))).await
     }
 
     /// Hands each line to `each` as it was written. `options` are those of the API, such as `previous`.
-    pub async fn raw_log_of(
+    pub async fn raw_logs(
         &self,
         pod: &Handle,
         container: &str,
@@ -48,10 +51,11 @@ impl Connection {
         let path = format!("{}/log", pod.path());
         let (url, name) = (format!("{path}?{query}"), format!("GET {path}"));
         let opening = async |session: &Session| self.open_stream(session, &url, &name).await;
-        let mut body = self.persist(true, opening).await?;
+        let mut body = self.with_retries(true, opening).await?;
         let follows = options.iter().any(|(name, _)| *name == "follow");
-        let (patience, mut line) = (if follows { Duration::MAX } else { SILENCE }, Vec::new());
-        while let Some(frame) = self.within(patience, body.frame()).await? {
+        let (idle_timeout, mut line) =
+            (if follows { Duration::MAX } else { IDLE_TIMEOUT }, Vec::new());
+        while let Some(frame) = self.with_timeout(idle_timeout, body.frame()).await? {
             let frame = frame.map_err(|error| Error::transport(&self.server, &error, true))?;
             for piece in
                 frame.into_data().unwrap_or_default().split_inclusive(|byte| *byte == b'\n')

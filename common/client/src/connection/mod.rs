@@ -11,11 +11,9 @@ mod query;
 mod redirect;
 mod watch;
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::{BTreeSet, HashSet},
-    time::{Duration, Instant},
-};
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeSet, HashSet};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http::{Method, Response, header};
@@ -23,22 +21,23 @@ use http_body_util::BodyExt;
 use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
 use tokio::sync::OnceCell;
-use unstuck_core::{Name, objects::Kind, progress::Progress, redact, snapshot::Tap};
+use unstuck_core::objects::Kind;
+use unstuck_core::progress::Progress;
+use unstuck_core::snapshot::Tap;
+use unstuck_core::{Name, redact};
 
-pub(crate) use self::list::Recent;
+use crate::auth::{Session, Sessions};
+use crate::config::kubeconfig;
+use crate::retry::Retries;
+use crate::{ConnectionFlags, Error, kubectl, response};
+
+pub(crate) use self::list::ListCache;
 pub use self::{logs::LogOptions, watch::Event};
-use crate::{
-    ConnectionFlags, Error,
-    auth::{Session, Sessions},
-    config::kubeconfig,
-    kubectl, response,
-    retry::Retries,
-};
 
 /// How long the first answer may take, unless `--request-timeout` says otherwise.
-const FIRST_CONTACT: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The API server itself ends a request after a minute, so a longer silence is a dead connection.
-const SILENCE: Duration = Duration::from_secs(70);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(70);
 
 pub struct Connection {
     sessions: Sessions,
@@ -52,7 +51,7 @@ pub struct Connection {
     /// The API server's release, once it has been asked for.
     release: Cell<Option<(u32, u32)>>,
     /// The least time that the server has taken to begin an answer.
-    quickest: Cell<Duration>,
+    min_latency: Cell<Duration>,
     /// How far the server's clock is ahead of ours.
     clock_offset: Cell<SignedDuration>,
     warnings: RefCell<BTreeSet<String>>,
@@ -81,7 +80,7 @@ impl Connection {
             sessions: Sessions::new(target, flags, user_agent)?,
             reached: Cell::default(),
             release: Cell::default(),
-            quickest: Cell::new(Duration::MAX),
+            min_latency: Cell::new(Duration::MAX),
             clock_offset: Cell::default(),
             warnings: RefCell::default(),
             discovered: RefCell::default(),
@@ -147,13 +146,13 @@ impl Connection {
     pub async fn version(&self) -> Result<Option<String>, Error> {
         match self.get("/version").await {
             Ok(body) => {
-                let said: serde_json::Value =
+                let reply: serde_json::Value =
                     serde_json::from_slice(&body).map_err(|_| Error::Malformed {
                         server: self.server.clone(),
                         request: "GET /version".into(),
                         problem: "it is not JSON".into(),
                     })?;
-                let version = said["gitVersion"].as_str();
+                let version = reply["gitVersion"].as_str();
                 self.release.set(version.and_then(cache::release));
                 Ok(version.map(str::to_owned))
             }
@@ -174,8 +173,10 @@ impl Connection {
         path: &str,
         open: impl AsyncFn(kube::Client) -> kube::Result<T>,
     ) -> Result<T, Error> {
-        self.persist(true, async |session| {
-            let opened = self.in_time(self.within(SILENCE, open(session.client.clone()))).await?;
+        self.with_retries(true, async |session| {
+            let opened = self
+                .with_request_timeout(self.with_timeout(IDLE_TIMEOUT, open(session.client.clone())))
+                .await?;
             let outcome = if opened.is_ok() { "opened" } else { "failed" };
             self.log(&format!("GET {}{path} {outcome}", self.server));
             opened.map_err(|error| match error {
@@ -194,15 +195,15 @@ impl Connection {
         path: &str,
         body: Option<(&str, &str)>,
     ) -> Result<Bytes, Error> {
-        self.retried(|| self.request(method.clone(), path, body)).await
+        self.send_with_retries(|| self.request(method.clone(), path, body)).await
     }
 
-    async fn retried(
+    async fn send_with_retries(
         &self,
         request: impl Fn() -> Result<http::Request<Bytes>, Error>,
     ) -> Result<Bytes, Error> {
         let is_read = request()?.method() == Method::GET;
-        self.persist(is_read, async |session| self.whole_body(session, request()?).await).await
+        self.with_retries(is_read, async |session| self.whole_body(session, request()?).await).await
     }
 
     async fn whole_body(
@@ -234,7 +235,7 @@ impl Connection {
     }
 
     /// Tries once more with new credentials after a 401, and repeats a read after passing faults.
-    async fn persist<T>(
+    async fn with_retries<T>(
         &self,
         is_read: bool,
         attempt: impl AsyncFn(&Session) -> Result<T, Error>,
@@ -300,16 +301,16 @@ impl Connection {
             (request.method().clone(), request.uri().clone(), Instant::now());
         let (mut status, mut size) = (None, 0);
         let exchange = async {
-            let answer = self.begin(session, request).await?;
+            let answer = self.send_for_headers(session, request).await?;
             status = Some(answer.status());
-            let mut body = self.accepted(answer, format!("{method} {}", uri.path())).await?;
+            let mut body = self.success_body(answer, format!("{method} {}", uri.path())).await?;
             while let Some(bytes) = self.frame(&mut body).await? {
                 size += bytes.len();
                 each(bytes).await?;
             }
             Ok(())
         };
-        let outcome = self.in_time(exchange).await;
+        let outcome = self.with_request_timeout(exchange).await;
         let status = status.map_or("failed".into(), |status| status.to_string());
         let millis = started.elapsed().as_millis();
         self.log(&format!("{method} {}{uri} {status} in {millis} ms, {size} bytes", self.server));
@@ -318,16 +319,17 @@ impl Connection {
 
     /// One try at a response whose body is read as it comes. `name` is what errors call it.
     async fn open_stream(&self, session: &Session, url: &str, name: &str) -> Result<Body, Error> {
-        self.in_time(async {
-            let answer = self.begin(session, self.request(Method::GET, url, None)?).await?;
+        self.with_request_timeout(async {
+            let answer =
+                self.send_for_headers(session, self.request(Method::GET, url, None)?).await?;
             self.log(&format!("GET {}{url} {}", self.server, answer.status()));
-            self.accepted(answer, name.to_owned()).await
+            self.success_body(answer, name.to_owned()).await
         })
         .await
     }
 
     /// Sends a request, and takes note of the answer's headers.
-    async fn begin(
+    async fn send_for_headers(
         &self,
         session: &Session,
         request: http::Request<Bytes>,
@@ -335,7 +337,7 @@ impl Connection {
         let started = Instant::now();
         let answer = self.send(session, request).await?;
         self.reached.set(true);
-        self.quickest.set(self.quickest.get().min(started.elapsed()));
+        self.min_latency.set(self.min_latency.get().min(started.elapsed()));
         if let Some(date) = response::date(answer.headers()) {
             self.clock_offset.set(date.duration_since(Timestamp::now()));
         }
@@ -348,42 +350,49 @@ impl Connection {
     }
 
     /// The body of a success, or the server's refusal of `request`.
-    async fn accepted(&self, answer: Response<Body>, request: String) -> Result<Body, Error> {
+    async fn success_body(&self, answer: Response<Body>, request: String) -> Result<Body, Error> {
         let (head, mut body) = answer.into_parts();
         if head.status.is_success() {
             return Ok(body);
         }
-        let mut said = Vec::new();
+        let mut reply = Vec::new();
         while let Some(bytes) = self.frame(&mut body).await? {
-            said.extend_from_slice(&bytes);
+            reply.extend_from_slice(&bytes);
         }
-        response::body(Response::from_parts(head, said.into()), &self.server, request)
+        response::body(Response::from_parts(head, reply.into()), &self.server, request)
             .map(Body::from)
     }
 
     async fn frame(&self, body: &mut Body) -> Result<Option<Bytes>, Error> {
-        let frame = self.within(self.patience(), body.frame()).await?.transpose();
+        let frame = self.with_timeout(self.idle_timeout(), body.frame()).await?.transpose();
         let frame = frame.map_err(|error| Error::transport(&self.server, &error, true))?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
     /// How long the server may be silent.
-    fn patience(&self) -> Duration {
+    fn idle_timeout(&self) -> Duration {
         match self.flags.request_timeout {
             Some(_) => Duration::MAX,
-            None if self.reached.get() => SILENCE,
-            None => FIRST_CONTACT,
+            None if self.reached.get() => IDLE_TIMEOUT,
+            None => CONNECT_TIMEOUT,
         }
     }
 
     /// Holds `work` to `--request-timeout`.
-    async fn in_time<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    async fn with_request_timeout<T>(
+        &self,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
         let limit = self.flags.request_timeout.filter(|limit| !limit.is_zero());
-        self.within(limit.unwrap_or(Duration::MAX), work).await?
+        self.with_timeout(limit.unwrap_or(Duration::MAX), work).await?
     }
 
-    async fn within<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Result<T, Error> {
-        let silent = |_| Error::Silent { server: self.server.clone(), after: limit };
-        tokio::time::timeout(limit, work).await.map_err(silent)
+    async fn with_timeout<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Error> {
+        let timed_out = |_| Error::Timeout { server: self.server.clone(), after: limit };
+        tokio::time::timeout(limit, work).await.map_err(timed_out)
     }
 }

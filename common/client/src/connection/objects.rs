@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use unstuck_core::mutation::{Change, Mutation};
 use unstuck_core::objects::Handle;
 
-use crate::{Connection, Error, retry::Retries};
+use crate::retry::Retries;
+use crate::{Connection, Error};
 
 const JSON: &str = "application/json";
 
@@ -132,10 +133,10 @@ impl Connection {
                 // A gateway that gives up waiting does not call the write back.
                 Err(
                     cause @ (Error::Unreachable { .. }
-                    | Error::Silent { .. }
+                    | Error::Timeout { .. }
                     | Error::Status { code: 502 | 504, .. }),
                 ) if !dry_run => return Err(Error::unconfirmed(object, request.noun, cause)),
-                Err(error) => return Err(error.of_write(object)),
+                Err(error) => return Err(error.for_write(object)),
             }
         }
     }

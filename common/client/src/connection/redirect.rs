@@ -3,9 +3,11 @@
 use bytes::Bytes;
 use fluent_uri::UriRef;
 use http::{Method, Request, Response, StatusCode, Uri, header};
-use kube::{Client, client::Body};
+use kube::Client;
+use kube::client::Body;
 
-use crate::{Connection, Error, auth::Session, transport};
+use crate::auth::Session;
+use crate::{Connection, Error, transport};
 
 /// As in Go's HTTP client.
 const MAX_REDIRECTS: usize = 10;
@@ -17,22 +19,23 @@ impl Connection {
         session: &Session,
         mut request: Request<Bytes>,
     ) -> Result<Response<Body>, Error> {
-        let (home, asked) = (self.sessions.server(), request.uri().path().to_owned());
+        let (server_url, asked) = (self.sessions.server(), request.uri().path().to_owned());
         let method = request.method().clone();
         let failed = |problem: String| Error::Redirect {
             server: self.server.clone(),
             request: format!("{method} {asked}"),
             problem,
         };
-        let mut url = transport::absolute(home, request.uri());
+        let mut url = transport::absolute(server_url, request.uri());
         // Once a request has left the server, no later redirect gets it the credentials back.
         let (mut client, mut other_host) = (session.client.clone(), None::<String>);
         for _ in 0..=MAX_REDIRECTS {
             let sending = client.send(request.clone().map(Body::from));
-            let answer = self.within(self.patience(), sending).await?.map_err(|error| {
-                let host = other_host.as_ref().unwrap_or(&self.server);
-                Error::transport(host, &error, self.reached.get())
-            })?;
+            let answer =
+                self.with_timeout(self.idle_timeout(), sending).await?.map_err(|error| {
+                    let host = other_host.as_ref().unwrap_or(&self.server);
+                    Error::transport(host, &error, self.reached.get())
+                })?;
             let status = answer.status();
             let Some(location) = location(&answer) else {
                 return match other_host {
@@ -48,7 +51,7 @@ impl Connection {
             };
             let next = resolve(&url, location)
                 .ok_or_else(|| failed("to a location that is not an http or https URL".into()))?;
-            let has_left = other_host.is_some() || origin(&next) != origin(home);
+            let has_left = other_host.is_some() || origin(&next) != origin(server_url);
             // Go would repeat a write as a GET after these, and report that it succeeded.
             let drops_body =
                 !matches!(status, StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
@@ -71,7 +74,8 @@ impl Connection {
 
     /// Whether the client's host serves the Kubernetes API without credentials.
     async fn has_api(&self, client: &Client) -> bool {
-        let versions = self.within(self.patience(), client.list_core_api_versions()).await;
+        let versions =
+            self.with_timeout(self.idle_timeout(), client.list_core_api_versions()).await;
         matches!(versions, Ok(Ok(served)) if !served.versions.is_empty())
     }
 }
@@ -101,7 +105,7 @@ mod tests {
 
     #[test]
     fn only_the_same_scheme_host_and_port_are_the_same_server() {
-        let home = "https://api.example.com/prefix/api?limit=1";
+        let server_url = "https://api.example.com/prefix/api?limit=1";
         for (location, is_same) in [
             ("/other/api", true),
             ("../api", true),
@@ -112,9 +116,13 @@ mod tests {
             ("https://api.example.com@example.org/api", false),
             ("https://sub.api.example.com/api", false),
         ] {
-            let next = resolve(home, location).unwrap();
-            assert_eq!(origin(&next) == origin(&home.parse().unwrap()), is_same, "{location}");
+            let next = resolve(server_url, location).unwrap();
+            assert_eq!(
+                origin(&next) == origin(&server_url.parse().unwrap()),
+                is_same,
+                "{location}"
+            );
         }
-        assert_eq!(resolve(home, "ftp://api.example.com/"), None);
+        assert_eq!(resolve(server_url, "ftp://api.example.com/"), None);
     }
 }

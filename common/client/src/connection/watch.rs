@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use futures_util::{Stream, stream};
 use http_body_util::BodyExt;
-use kube::{client::Body, core::Status};
+use kube::client::Body;
+use kube::core::Status;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
@@ -127,10 +128,10 @@ impl Watch<'_> {
             ("timeoutSeconds", &lifetime),
         ];
         let (url, name) = (query::url(&self.request, &options), self.name());
-        let link = self.connection;
+        let connection = self.connection;
         // Not repeated as other reads are, since the backoff is its only retry.
-        let opening = link.persist(false, async |session| {
-            let opening = timeout(DEAD_AFTER, link.open_stream(session, &url, &name));
+        let opening = connection.with_retries(false, async |session| {
+            let opening = timeout(DEAD_AFTER, connection.open_stream(session, &url, &name));
             opening.await.map_err(|_| self.dead())?
         });
         self.body = Some(opening.await?);
@@ -168,7 +169,7 @@ impl Watch<'_> {
         }
         self.pause = self.backoff.next_pause().max(error.retry_after().unwrap_or_default());
         self.connection.log(&format!("{error}; next try in {} ms", self.pause.as_millis()));
-        let is_dead = matches!(error, Error::Silent { .. } | Error::DeadWatch { .. });
+        let is_dead = matches!(error, Error::Timeout { .. } | Error::DeadWatch { .. });
         match error.code() {
             Some(403 | 405) => Some(Event::Forbidden),
             Some(404 | 410) => Some(Event::Expired),

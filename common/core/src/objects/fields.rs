@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::value_reader;
+
 pub use super::value_reader::emptied;
 
 /// Gives the fields of an object that matter, or `None` if the object cannot be decoded.

@@ -1,10 +1,12 @@
 //! What all kinds have: metadata, owners and conditions.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Deserializer, de::IgnoredAny};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
 
 use super::{DecodeContext, DecodeError, Kind};
-use crate::{Name, redact, selector::Labels};
+use crate::selector::Labels;
+use crate::{Name, redact};
 
 /// An object's metadata. `A` is a struct of the annotations to keep, and `F` holds the finalizers.
 /// By default neither is kept.

@@ -21,6 +21,8 @@ mod value_reader;
 
 use jiff::Timestamp;
 
+use crate::Name;
+
 pub use self::{
     decode::{DecodeContext, DecodeError, Interner, from_json, unknown_fields},
     hosts::Host,
@@ -36,7 +38,6 @@ pub use self::{
     table::Table,
     taint::{Taint, Toleration},
 };
-use crate::Name;
 
 pub type FromProtobuf<T> = fn(&[u8], &mut DecodeContext) -> Result<T, DecodeError>;
 

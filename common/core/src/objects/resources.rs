@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer};
 
-use crate::{Name, quantity::Quantity};
+use crate::Name;
+use crate::quantity::Quantity;
 
 /// Quantities by resource name, in name order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,6 +1,7 @@
 //! An object of any kind. Tables hold these, so that their code is compiled once for all kinds.
 
-use std::{any::Any, sync::Arc};
+use std::any::Any;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 

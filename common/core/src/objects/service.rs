@@ -1,10 +1,12 @@
 //! Services, for the pods and ports behind them.
 
-use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::util::intstr::IntOrString};
+use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
 
 use super::Meta;
-use crate::{Name, object, selector::Labels};
+use crate::selector::Labels;
+use crate::{Name, object};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -1,6 +1,7 @@
 //! The objects of one kind, by namespace and name.
 
-use std::{collections::BTreeMap, mem, thread};
+use std::collections::BTreeMap;
+use std::{mem, thread};
 
 use jiff::Timestamp;
 

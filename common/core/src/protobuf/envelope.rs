@@ -1,6 +1,6 @@
 //! A whole response: four magic bytes, the type of its contents, and those as one long field.
 
-use super::wire::{Fields, Short};
+use super::wire::{Fields, WireError};
 use crate::objects::{DecodeError, Kind, Table};
 
 const MAGIC: &[u8] = b"k8s\0";
@@ -18,17 +18,21 @@ pub fn status_message(body: &[u8]) -> Option<&str> {
 }
 
 /// The kind and length of the contents, and as much of them as has come.
-fn open(body: &[u8]) -> Result<(&str, usize, &[u8]), Short> {
+fn open(body: &[u8]) -> Result<(&str, usize, &[u8]), WireError> {
     let Some(rest) = body.strip_prefix(MAGIC) else {
         let is_start = MAGIC.starts_with(body);
-        return Err(if is_start { Short::Incomplete } else { Short::Invalid("no k8s prefix") });
+        return Err(if is_start {
+            WireError::Incomplete
+        } else {
+            WireError::Invalid("no k8s prefix")
+        });
     };
     let mut fields = Fields(rest);
-    let (number, type_meta) = fields.next()?.ok_or(Short::Incomplete)?;
+    let (number, type_meta) = fields.next()?.ok_or(WireError::Incomplete)?;
     if number != 1 || fields.varint()? != CONTENTS {
-        return Err(Short::Invalid("an unknown envelope"));
+        return Err(WireError::Invalid("an unknown envelope"));
     }
-    let kind = Fields(type_meta.bytes()?).text(2).map_err(|_| Short::Invalid("no kind"))?;
+    let kind = Fields(type_meta.bytes()?).text(2).map_err(|_| WireError::Invalid("no kind"))?;
     Ok((kind, fields.length()?, fields.0))
 }
 
@@ -72,7 +76,7 @@ impl ListReader {
                     self.metadata = Some((metadata.text(2)?.into(), metadata.text(3)?.into()));
                 }
                 Ok(Some((number, _))) => items += usize::from(number == 2),
-                Ok(None) | Err(Short::Incomplete) => break,
+                Ok(None) | Err(WireError::Incomplete) => break,
                 Err(invalid) => return Err(invalid.into()),
             }
             whole = present.len() - fields.0.len();
@@ -93,7 +97,7 @@ impl ListReader {
     fn left(&mut self) -> Result<Option<usize>, DecodeError> {
         if self.left.is_none() {
             let (kind, length, rest) = match open(&self.buffer) {
-                Err(Short::Incomplete) => return Ok(None),
+                Err(WireError::Incomplete) => return Ok(None),
                 opened => opened?,
             };
             if kind.strip_suffix("List") != Some(self.kind.name) {

@@ -9,17 +9,17 @@ pub enum Value<'a> {
 }
 
 /// The next piece of some input, of which more may be on its way.
-pub enum Short {
+pub enum WireError {
     /// The input ends first.
     Incomplete,
     Invalid(&'static str),
 }
 
-impl From<Short> for DecodeError {
-    fn from(short: Short) -> Self {
-        Self(match short {
-            Short::Incomplete => "a protobuf field runs past the end of its message".into(),
-            Short::Invalid(what) => format!("the protobuf has {what}"),
+impl From<WireError> for DecodeError {
+    fn from(error: WireError) -> Self {
+        Self(match error {
+            WireError::Incomplete => "a protobuf field runs past the end of its message".into(),
+            WireError::Invalid(what) => format!("the protobuf has {what}"),
         })
     }
 }
@@ -31,7 +31,7 @@ pub struct Fields<'a>(pub &'a [u8]);
 impl<'a> Fields<'a> {
     /// The next field and its number. After an error, the position is undefined.
     #[inline]
-    pub fn next(&mut self) -> Result<Option<(u64, Value<'a>)>, Short> {
+    pub fn next(&mut self) -> Result<Option<(u64, Value<'a>)>, WireError> {
         if self.0.is_empty() {
             return Ok(None);
         }
@@ -41,15 +41,15 @@ impl<'a> Fields<'a> {
             1 => 8,
             2 => self.length()?,
             5 => 4,
-            _ => return Err(Short::Invalid("an unknown wire type")),
+            _ => return Err(WireError::Invalid("an unknown wire type")),
         };
-        let (bytes, rest) = self.0.split_at_checked(length).ok_or(Short::Incomplete)?;
+        let (bytes, rest) = self.0.split_at_checked(length).ok_or(WireError::Incomplete)?;
         self.0 = rest;
         Ok(Some((tag >> 3, Value::Bytes(bytes))))
     }
 
     /// The first field of this number.
-    pub fn find(mut self, wanted: u64) -> Result<Option<Value<'a>>, Short> {
+    pub fn find(mut self, wanted: u64) -> Result<Option<Value<'a>>, WireError> {
         while let Some((number, value)) = self.next()? {
             if number == wanted {
                 return Ok(Some(value));
@@ -59,54 +59,54 @@ impl<'a> Fields<'a> {
     }
 
     /// The contents of a string or message field, which are empty if it is absent.
-    pub fn bytes(self, number: u64) -> Result<&'a [u8], Short> {
+    pub fn bytes(self, number: u64) -> Result<&'a [u8], WireError> {
         self.find(number)?.map_or(Ok(&[]), Value::bytes)
     }
 
-    pub fn text(self, number: u64) -> Result<&'a str, Short> {
+    pub fn text(self, number: u64) -> Result<&'a str, WireError> {
         Value::Bytes(self.bytes(number)?).text()
     }
 
     #[inline]
-    pub fn length(&mut self) -> Result<usize, Short> {
-        self.varint()?.try_into().map_err(|_| Short::Invalid("an impossible length"))
+    pub fn length(&mut self) -> Result<usize, WireError> {
+        self.varint()?.try_into().map_err(|_| WireError::Invalid("an impossible length"))
     }
 
     #[inline]
-    pub fn varint(&mut self) -> Result<u64, Short> {
+    pub fn varint(&mut self) -> Result<u64, WireError> {
         let mut number = 0;
         for shift in (0..64).step_by(7) {
-            let (byte, rest) = self.0.split_first().ok_or(Short::Incomplete)?;
+            let (byte, rest) = self.0.split_first().ok_or(WireError::Incomplete)?;
             self.0 = rest;
             number |= u64::from(byte & 0x7f) << shift;
             if byte & 0x80 == 0 {
                 return Ok(number);
             }
         }
-        Err(Short::Invalid("a number of more than 64 bits"))
+        Err(WireError::Invalid("a number of more than 64 bits"))
     }
 }
 
 impl<'a> Value<'a> {
     #[inline]
-    pub fn bytes(self) -> Result<&'a [u8], Short> {
+    pub fn bytes(self) -> Result<&'a [u8], WireError> {
         match self {
             Self::Bytes(bytes) => Ok(bytes),
-            Self::Number(_) => Err(Short::Invalid("a number in place of a string or message")),
+            Self::Number(_) => Err(WireError::Invalid("a number in place of a string or message")),
         }
     }
 
     #[inline]
-    pub fn text(self) -> Result<&'a str, Short> {
-        str::from_utf8(self.bytes()?).map_err(|_| Short::Invalid("a string that is not UTF-8"))
+    pub fn text(self) -> Result<&'a str, WireError> {
+        str::from_utf8(self.bytes()?).map_err(|_| WireError::Invalid("a string that is not UTF-8"))
     }
 
     /// A negative number is sent as its two's complement.
     #[inline]
-    pub fn integer(self) -> Result<i64, Short> {
+    pub fn integer(self) -> Result<i64, WireError> {
         match self {
             Self::Number(number) => Ok(number.cast_signed()),
-            Self::Bytes(_) => Err(Short::Invalid("a string or message in place of a number")),
+            Self::Bytes(_) => Err(WireError::Invalid("a string or message in place of a number")),
         }
     }
 }

@@ -3,16 +3,16 @@
 //! A message about one object can repeat an env value of another, so there is one list for the
 //! process, as there is in a CI runner. It holds hashes, and never a value.
 
-use std::{
-    hash::BuildHasher,
-    sync::{LazyLock, Mutex, MutexGuard, PoisonError},
-};
+use std::hash::BuildHasher;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use foldhash::{HashMap, HashSet, quality::RandomState};
+use foldhash::quality::RandomState;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{MASK, is_credential, is_mask, shape::is_random, shell_with, urls_with};
+use super::shape::is_random;
+use super::{MASK, is_credential, is_mask, shell_with, urls_with};
 use crate::name;
 
 /// Anything shorter would be found in most messages by chance.

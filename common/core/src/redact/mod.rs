@@ -8,7 +8,9 @@ mod recording;
 mod shape;
 mod urls;
 
-use self::{command::Command, shape::is_random, urls::Parts};
+use self::command::Command;
+use self::shape::is_random;
+use self::urls::Parts;
 pub use self::{
     known::{known, note_names, note_secret, note_variable, note_variables},
     recording::{Quotes, note_quote, start_recording, stop_recording},

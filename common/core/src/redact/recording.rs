@@ -1,9 +1,7 @@
 //! Records the messages that a report quotes, since `--save` keeps no others.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Each message that was quoted, with what was shown of it.
 pub type Quotes = HashMap<String, String>;

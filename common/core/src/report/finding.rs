@@ -1,6 +1,7 @@
 //! Findings and their remedies.
 
-use std::{fmt, ops::Deref};
+use std::fmt;
+use std::ops::Deref;
 
 use schemars::JsonSchema;
 use serde::Serialize;

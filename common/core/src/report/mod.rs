@@ -5,14 +5,16 @@ mod finding;
 
 use std::fmt;
 
-use schemars::{JsonSchema, generate::SchemaSettings};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::Serialize;
+
+use crate::objects::ObjectRef;
 
 pub use self::{
     codes::CodeDoc,
     finding::{Finding, NoFields, Note, Remedy, Risk, Severity},
 };
-use crate::objects::ObjectRef;
 
 const SCHEMA_VERSION: u32 = 1;
 
@@ -83,7 +85,7 @@ pub struct Unchecked {
 
 impl Unchecked {
     /// Adds what the answer does about the gap.
-    pub fn so(self, consequence: &str) -> Self {
+    pub fn with_consequence(self, consequence: &str) -> Self {
         Self { reason: format!("{}, so {consequence}", self.reason), ..self }
     }
 }

@@ -1,6 +1,7 @@
 //! A compact label set, and the API's rules for keys and values.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 

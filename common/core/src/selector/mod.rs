@@ -8,8 +8,9 @@ use std::fmt;
 use itertools::Itertools;
 use serde::Deserialize;
 
-pub use self::{labels::Labels, parse::InvalidSelector};
 use crate::Name;
+
+pub use self::{labels::Labels, parse::InvalidSelector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Operator {

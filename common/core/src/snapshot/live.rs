@@ -5,11 +5,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Request, Snapshot};
-use crate::{
-    Name,
-    objects::{DecodeError, Kind, Table},
-    protobuf::ListReader,
-};
+use crate::Name;
+use crate::objects::{DecodeError, Kind, Table};
+use crate::protobuf::ListReader;
 
 /// The lists that must be fetched before an analysis can go on. It is never empty.
 #[derive(Debug)]

@@ -3,10 +3,10 @@
 //! A kind that was forbidden, or that a dump lacks, is unknown rather than empty. Ask
 //! [`Snapshot::covers`] before concluding anything from an object's absence.
 
-pub mod frame;
 mod live;
 mod request;
 mod saved;
+pub mod state;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -149,8 +149,8 @@ impl Snapshot {
             (Some(answer), _) => answer.clone().err()?,
             (None, _) if self.context.is_some() => "not read".to_owned(),
             (None, Some(Coverage::Namespaces(seen))) => {
-                let noun = words::agree(seen.len(), "namespace", "namespaces");
-                let some = words::some(&seen.iter().collect::<Vec<_>>(), seen.len(), 3);
+                let noun = words::pluralize(seen.len(), "namespace", "namespaces");
+                let some = words::truncated_list(&seen.iter().collect::<Vec<_>>(), seen.len(), 3);
                 format!("the dump has them only for {noun} {some}")
             }
             (None, _) => "not in the dump".to_owned(),

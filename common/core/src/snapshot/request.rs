@@ -1,9 +1,7 @@
 //! Requests to list the objects of a kind.
 
-use crate::{
-    Name,
-    objects::{Kind, Object},
-};
+use crate::Name;
+use crate::objects::{Kind, Object};
 
 /// A list that an analysis needs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -2,14 +2,13 @@
 
 use itertools::Itertools;
 
-use super::{
-    Clock, Coverage, Request, Snapshot,
-    frame::{Asked, Covered, Frame, Unreadable},
-};
-use crate::{Name, objects::Kind};
+use super::state::{Covered, SavedList, SavedState, Unreadable};
+use super::{Clock, Coverage, Request, Snapshot};
+use crate::Name;
+use crate::objects::Kind;
 
 impl Snapshot {
-    pub fn frame(&self) -> Frame {
+    pub fn saved_state(&self) -> SavedState {
         let covered = self.coverage.iter().map(|(kind, coverage)| Covered {
             group: kind.group.into(),
             kind: kind.name.into(),
@@ -18,7 +17,7 @@ impl Snapshot {
                 Coverage::Namespaces(seen) => Some(seen.clone()),
             },
         });
-        let lists = self.asked.iter().map(|(request, answer)| Asked {
+        let lists = self.asked.iter().map(|(request, answer)| SavedList {
             group: request.kind.group.into(),
             kind: request.kind.name.into(),
             namespace: request.namespace.clone(),
@@ -36,7 +35,7 @@ impl Snapshot {
                 reason: reason.clone(),
             })
         });
-        Frame {
+        SavedState {
             unreadable: unreadable.sorted().collect(),
             context: self.context.clone(),
             server_version: self.server_version.clone(),
@@ -49,15 +48,15 @@ impl Snapshot {
     }
 
     /// A snapshot with no objects yet. Kinds other than `kinds` are left out.
-    pub fn framed(frame: &Frame, kinds: &[Kind]) -> Self {
+    pub fn from_saved_state(state: &SavedState, kinds: &[Kind]) -> Self {
         let known = |group: &Name, name: &Name| {
             kinds.iter().copied().find(|kind| (kind.group, kind.name) == (group, name))
         };
-        let coverage = frame.covered.iter().filter_map(|covered| {
+        let coverage = state.covered.iter().filter_map(|covered| {
             let coverage = covered.namespaces.clone().map(Coverage::Namespaces);
             Some((known(&covered.group, &covered.kind)?, coverage.unwrap_or(Coverage::Everywhere)))
         });
-        let asked = frame.lists.iter().filter_map(|list| {
+        let asked = state.lists.iter().filter_map(|list| {
             let mut request =
                 Request::list_kind(known(&list.group, &list.kind)?, list.namespace.as_ref());
             (request.fields, request.labels) = (list.fields.clone(), list.labels.clone());
@@ -67,13 +66,13 @@ impl Snapshot {
         let mut snapshot = Self {
             coverage: coverage.collect(),
             asked: asked.collect(),
-            context: frame.context.clone(),
-            server_version: frame.server_version.clone(),
-            clock: frame.time.map(|now| Clock { now, exact: frame.time_is_exact }),
-            pods_are_presumed: frame.pods_are_presumed,
+            context: state.context.clone(),
+            server_version: state.server_version.clone(),
+            clock: state.time.map(|now| Clock { now, exact: state.time_is_exact }),
+            pods_are_presumed: state.pods_are_presumed,
             ..Self::default()
         };
-        for Unreadable { group, kind, namespace, reason } in &frame.unreadable {
+        for Unreadable { group, kind, namespace, reason } in &state.unreadable {
             if let Some(kind) = known(group, kind) {
                 snapshot.mark_unreadable(kind, namespace.clone(), reason.clone());
             }

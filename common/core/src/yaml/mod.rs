@@ -37,7 +37,7 @@ fn needs_quotes(text: &str) -> bool {
     scalar::resolve(text).is_some()
         || clock_like
         || matches!(text, "<<" | "=")
-        || text.contains(|c| c != '\n' && crate::text::is_live(c))
+        || text.contains(|c| c != '\n' && crate::text::is_control_code(c))
         || text.contains(QUOTED_MARK)
 }
 

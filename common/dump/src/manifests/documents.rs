@@ -3,13 +3,10 @@
 use serde_json::Value;
 
 use super::Manifest;
-use crate::{
-    DumpError, limits,
-    lines::{self, Line},
-    problem::{Place, Problem},
-    text::Text,
-    yaml,
-};
+use crate::lines::{self, Line};
+use crate::problem::{Position, Problem};
+use crate::text::Text;
+use crate::{DumpError, limits, yaml};
 
 struct Document<'t> {
     /// From its first line that is neither blank nor a comment.
@@ -21,15 +18,15 @@ struct Document<'t> {
 /// The objects of a file, with the items of each list in place of the list.
 pub fn parse(file: &str, text: &str) -> Result<Vec<Manifest>, DumpError> {
     let mut manifests = Vec::new();
-    let blame = |problem: Problem| match unseen_cause(text) {
+    let to_error = |problem: Problem| match unseen_cause(text) {
         Some(cause) => DumpError::new(file, format!("{problem} ({cause})")),
         None => DumpError::new(file, problem),
     };
-    for document in documents(text).map_err(blame)? {
-        let objects = objects(document).map_err(blame)?;
-        manifests.extend(objects.into_iter().map(|(place, json)| Manifest {
+    for document in documents(text).map_err(to_error)? {
+        let objects = objects(document).map_err(to_error)?;
+        manifests.extend(objects.into_iter().map(|(position, json)| Manifest {
             file: file.into(),
-            place,
+            position,
             json,
         }));
     }
@@ -65,7 +62,7 @@ fn json_documents(text: &str) -> Result<Vec<Document<'_>>, Problem> {
     let mut stream = serde_json::Deserializer::from_str(text).into_iter();
     let (mut documents, mut start, mut line) = (Vec::new(), 0, 1);
     while let Some(json) = stream.next() {
-        let mut json = json.map_err(|error| Place::line(1).blame_syntax(&error))?;
+        let mut json = json.map_err(|error| Position::line(1).syntax_error(&error))?;
         make_integers(&mut json);
         let own = &text[start..stream.byte_offset()];
         documents.push(Document::new(own, line, json));
@@ -97,7 +94,7 @@ fn yaml_documents(text: &str) -> Result<Vec<Document<'_>>, Problem> {
     for (number, line) in (1..).zip(text.split_inclusive('\n')) {
         if let Some(rest) = line.strip_prefix("---") {
             if !is_blank_or_comment(rest) {
-                return Err(Place::line(number).blame("only a comment may follow `---`"));
+                return Err(Position::line(number).error("only a comment may follow `---`"));
             }
             parts.push((&text[start..end], first_line));
             (start, first_line) = (end + line.len(), number + 1);
@@ -109,7 +106,8 @@ fn yaml_documents(text: &str) -> Result<Vec<Document<'_>>, Problem> {
     let mut allowance = limits::ALIAS_BYTES;
     let documents = parts.into_iter().map(|(part, line)| {
         let json = yaml::to_json(&mut Text::from_line(part.as_bytes(), line), &mut allowance)?;
-        let json = serde_json::from_slice(&json).map_err(|error| Place::line(line).blame(error))?;
+        let json =
+            serde_json::from_slice(&json).map_err(|error| Position::line(line).error(error))?;
         Ok(Document::new(part, line, json))
     });
     documents.collect()
@@ -130,54 +128,54 @@ impl<'t> Document<'t> {
     }
 }
 
-fn objects(Document { text, line, mut json }: Document) -> Result<Vec<(Place, Value)>, Problem> {
-    let place = Place::line(line);
+fn objects(Document { text, line, mut json }: Document) -> Result<Vec<(Position, Value)>, Problem> {
+    let position = Position::line(line);
     match &json {
         Value::Null => return Ok(Vec::new()),
         Value::Array(_) => {
-            return Err(place.blame("kubectl takes no array; put the objects into a `List`"));
+            return Err(position.error("kubectl takes no array; put the objects into a `List`"));
         }
         _ if json.get("kind").is_none() && json.get("apiVersion").is_none() => {
             let first = lines::quote(text.as_bytes());
-            return Err(place.blame(format!(
+            return Err(position.error(format!(
                 "{first} starts a document with no `apiVersion` or `kind`, which kubectl refuses"
             )));
         }
         // It only holds the objects, each of which has its own version.
         _ if json["kind"] == "List" => {}
-        _ => require_type(place, &json)?,
+        _ => require_type(position, &json)?,
     }
     let kind = json["kind"].as_str().unwrap_or_default();
     if kind == "Kustomization" && json["metadata"]["name"].is_null() && json["spec"].is_null() {
-        return Err(place.blame("this is a kustomization file; give its folder with -k"));
+        return Err(position.error("this is a kustomization file; give its folder with -k"));
     }
     let item_kind = kind.strip_suffix("List").unwrap_or(kind).to_owned();
     let items = match json.get_mut("items") {
         Some(Value::Array(items)) => std::mem::take(items),
         Some(Value::Null) => Vec::new(),
-        _ if item_kind.is_empty() => return Err(place.blame("the `List` has no `items`")),
-        _ => return Ok(vec![(place, json)]),
+        _ if item_kind.is_empty() => return Err(position.error("the `List` has no `items`")),
+        _ => return Ok(vec![(position, json)]),
     };
     let items = items.into_iter().enumerate().map(|(index, mut item)| {
-        let place = Place { line, item: Some(index) };
+        let position = Position { line, item: Some(index) };
         // The items of a typed list, such as a PodList, may leave out their type.
         if item.is_object() && item["kind"].is_null() && item["apiVersion"].is_null() {
             item["kind"] = item_kind.as_str().into();
             item["apiVersion"] = json["apiVersion"].clone();
         }
-        require_type(place, &item)?;
+        require_type(position, &item)?;
         if item["items"].is_array() {
-            return Err(place.blame("kubectl takes no list within a list"));
+            return Err(position.error("kubectl takes no list within a list"));
         }
-        Ok((place, item))
+        Ok((position, item))
     });
     items.collect()
 }
 
-fn require_type(place: Place, object: &Value) -> Result<(), Problem> {
+fn require_type(position: Position, object: &Value) -> Result<(), Problem> {
     let is_missing = |field: &&str| object[field].as_str().is_none_or(str::is_empty);
     match ["kind", "apiVersion"].into_iter().find(is_missing) {
-        Some(field) => Err(place.blame(format!("the object has no `{field}`"))),
+        Some(field) => Err(position.error(format!("the object has no `{field}`"))),
         None => Ok(()),
     }
 }

@@ -1,16 +1,15 @@
 //! Finds the files of `-f`, and runs kustomize for `-k`.
 
-use std::{
-    fs::{self, File},
-    io::{self, IsTerminal, Read},
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use unstuck_core::progress::Progress;
 
 use super::{Manifest, documents};
-use crate::{DumpError, is_stdin, limits, spot::Spot, to_utf8};
+use crate::location::Location;
+use crate::{DumpError, is_stdin, limits, to_utf8};
 
 /// The files of a folder that kubectl reads.
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
@@ -33,12 +32,14 @@ pub fn read(
         let hint = if has_skipped_folders { "; add -R to read its subfolders" } else { "" };
         let before = manifests.len();
         for file in &files {
-            let spot = Spot::on_disk(file);
-            let text = open(file).and_then(text).map_err(|error| spot.blame_opening(&error))?;
-            manifests.extend(documents::parse(&spot.shown, &text)?);
+            let location = Location::on_disk(file);
+            let text = open(file).and_then(text).map_err(|error| location.open_error(&error))?;
+            manifests.extend(documents::parse(&location.shown, &text)?);
         }
         if manifests.len() == before {
-            return Err(Spot::on_disk(path).blame(format!("it holds no Kubernetes objects{hint}")));
+            return Err(
+                Location::on_disk(path).error(format!("it holds no Kubernetes objects{hint}"))
+            );
         }
         if !hint.is_empty() {
             progress.note(&format!("Warning: only the top of {} was read{hint}", path.display()));
@@ -49,15 +50,15 @@ pub fn read(
 
 /// Reads what `kubectl kustomize` builds from a folder.
 pub fn kustomize(folder: &Path) -> Result<Vec<Manifest>, DumpError> {
-    let spot = Spot::on_disk(folder);
+    let location = Location::on_disk(folder);
     let built = Command::new("kubectl").args(["kustomize", "--"]).arg(folder).output();
     let built =
-        built.map_err(|error| spot.blame(format!("kubectl is needed to build it: {error}")))?;
+        built.map_err(|error| location.error(format!("kubectl is needed to build it: {error}")))?;
     if !built.status.success() {
         let complaint = String::from_utf8_lossy(&built.stderr);
-        return Err(spot.blame(complaint.trim().trim_start_matches("error: ")));
+        return Err(location.error(complaint.trim().trim_start_matches("error: ")));
     }
-    let name = format!("the output of `kubectl kustomize {}`", spot.shown);
+    let name = format!("the output of `kubectl kustomize {}`", location.shown);
     documents::parse(&name, &String::from_utf8_lossy(&built.stdout))
 }
 

@@ -10,23 +10,22 @@ use std::fmt::Display;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use unstuck_core::{
-    Name,
-    objects::{Kind, unknown_fields},
-    snapshot::Snapshot,
-    words,
-};
+use unstuck_core::objects::{Kind, unknown_fields};
+use unstuck_core::snapshot::Snapshot;
+use unstuck_core::{Name, words};
+
+use crate::DumpError;
+use crate::problem::Position;
 
 pub use self::{
     documents::parse,
     files::{kustomize, read},
 };
-use crate::{DumpError, problem::Place};
 
 /// One object, and where it was written. It can hold credentials, so nothing prints it.
 pub struct Manifest {
     file: Name,
-    place: Place,
+    position: Position,
     pub json: Value,
 }
 
@@ -49,22 +48,22 @@ impl Manifest {
     }
 
     /// An error that names the file, the line and the object.
-    pub fn blame(&self, problem: impl Display) -> DumpError {
+    pub fn error(&self, problem: impl Display) -> DumpError {
         let namespace = self.metadata("namespace");
         let slash = if namespace.is_empty() { "" } else { "/" };
         let object = format!("{} {namespace}{slash}{}", self.kind(), self.metadata("name"));
-        DumpError::new(&self.file, self.place.blame(format!("{}: {problem}", object.trim_end())))
+        DumpError::new(&self.file, self.position.error(format!("{}: {problem}", object.trim_end())))
     }
 
     /// Fails for a field that `T` lacks or that has another type, as the API server does.
     pub fn validate<T: DeserializeOwned>(&self) -> Result<(), DumpError> {
-        let unknown = unknown_fields::<T>(&self.json).map_err(|error| self.blame(error))?;
+        let unknown = unknown_fields::<T>(&self.json).map_err(|error| self.error(error))?;
         if unknown.is_empty() {
             return Ok(());
         }
-        let noun = words::agree(unknown.len(), "field", "fields");
-        let fields = words::some(&unknown, unknown.len(), 5);
-        Err(self.blame(format!("unknown {noun} {fields}; check the spelling and the indentation")))
+        let noun = words::pluralize(unknown.len(), "field", "fields");
+        let fields = words::truncated_list(&unknown, unknown.len(), 5);
+        Err(self.error(format!("unknown {noun} {fields}; check the spelling and the indentation")))
     }
 }
 
@@ -83,7 +82,7 @@ pub fn snapshot(
     for manifest in manifests {
         if let Some(kind) = kinds.iter().find(|kind| manifest.is(**kind)) {
             let json = manifest.json.to_string();
-            snapshot.table(*kind).insert(&json).map_err(|error| manifest.blame(error))?;
+            snapshot.table(*kind).insert(&json).map_err(|error| manifest.error(error))?;
         }
     }
     Ok(snapshot)

@@ -3,11 +3,9 @@
 //! What was taken for a host may be a password, as in `admin:1234`. Only when all objects have come
 //! can it be told whether a report could rest on it.
 
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    io::{self, Write},
-    ops::Range,
-};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io::{self, Write};
+use std::ops::Range;
 
 use itertools::Itertools;
 use memchr::memmem;

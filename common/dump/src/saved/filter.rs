@@ -1,14 +1,14 @@
 //! Builds the saved copy of an object from the fields that a report needs.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use itertools::Itertools;
 use serde_json::{Map, Value};
-use unstuck_core::{
-    objects::{Host, Kind, fields, hosts},
-    redact::{self, MASK},
-};
+use unstuck_core::objects::{Host, Kind, fields, hosts};
+use unstuck_core::redact::{self, MASK};
 
-use super::{Masks, Policy, addresses::url, messages};
+use super::addresses::url;
+use super::{Masks, Policy, messages};
 
 impl Policy {
     /// What is saved of an object, or `None` if it cannot be decoded. Its messages are still whole.

@@ -11,7 +11,7 @@ pub struct Masks(HashMap<String, usize>);
 
 impl Masks {
     /// Such as `***3`. Nothing stands in for an empty value.
-    pub fn of(&mut self, secret: &str) -> String {
+    pub fn mask(&mut self, secret: &str) -> String {
         if secret.is_empty() || secret == MASK {
             return secret.to_owned();
         }
@@ -27,7 +27,7 @@ impl Masks {
         // JSON has no spaces, and would be one long word.
         let inner = text.starts_with(['{', '[']).then(|| serde_json::from_str(text).ok());
         *text = match inner.flatten() {
-            None => redact::urls_with(text, &mut |secret| self.of(secret)),
+            None => redact::urls_with(text, &mut |secret| self.mask(secret)),
             Some(mut inner) => {
                 each_text(&mut inner, &mut |text| self.in_urls(text));
                 inner.to_string()

@@ -2,10 +2,8 @@
 //! a saved file has those that its report quoted, as the report showed them.
 
 use serde_json::Value;
-use unstuck_core::{
-    objects::Kind,
-    redact::{self, Quotes},
-};
+use unstuck_core::objects::Kind;
+use unstuck_core::redact::{self, Quotes};
 
 use super::Policy;
 

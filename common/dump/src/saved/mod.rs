@@ -16,7 +16,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use unstuck_core::{Name, snapshot::frame::Frame};
+use unstuck_core::Name;
+use unstuck_core::snapshot::state::SavedState;
 
 pub use self::{
     addresses::{url as host_url, word as host_word},
@@ -62,7 +63,7 @@ pub struct Origin {
 #[derive(Serialize, Deserialize)]
 struct Cluster {
     #[serde(flatten)]
-    frame: Frame,
+    state: SavedState,
     /// How many lines it takes.
     objects: usize,
 }

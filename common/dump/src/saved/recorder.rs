@@ -1,30 +1,22 @@
 //! Collects objects as they are read, and writes those of the final snapshots.
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeMap, HashMap, HashSet},
-    io::{self, BufRead, BufReader, BufWriter, Write},
-    path::{Path, PathBuf},
-    rc::Rc,
-};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use flate2::{
-    Compression,
-    bufread::DeflateDecoder,
-    write::{DeflateEncoder, GzEncoder},
-};
+use flate2::Compression;
+use flate2::bufread::DeflateDecoder;
+use flate2::write::{DeflateEncoder, GzEncoder};
 use serde::Serialize;
 use serde_json::Value;
-use unstuck_core::{
-    Name,
-    objects::Kind,
-    redact,
-    snapshot::{Snapshot, Tap},
-};
+use unstuck_core::objects::Kind;
+use unstuck_core::snapshot::{Snapshot, Tap};
+use unstuck_core::{Name, redact};
 
-use super::{
-    Cluster, Head, Masks, Origin, Policy, Replay, VERSION, addresses::Addresses, masks, messages,
-};
+use super::addresses::Addresses;
+use super::{Cluster, Head, Masks, Origin, Policy, Replay, VERSION, masks, messages};
 use crate::files;
 
 pub struct Recorder {
@@ -95,7 +87,7 @@ impl Recorder {
     /// The mask that stands for this secret in the file.
     pub fn mask(&self, secret: &str) -> String {
         let mut recording = self.recording.borrow_mut();
-        recording.as_mut().map_or(String::new(), |recording| recording.masks.of(secret))
+        recording.as_mut().map_or(String::new(), |recording| recording.masks.mask(secret))
     }
 
     /// Of the secrets that it may hold, only the credentials in URLs are masked.
@@ -135,7 +127,7 @@ impl Recorder {
             })
             .collect();
         let clusters = snapshots.iter().zip(&chosen).map(|((_, snapshot), chosen)| Cluster {
-            frame: snapshot.frame(),
+            state: snapshot.saved_state(),
             objects: chosen.iter().filter(|is_chosen| **is_chosen).count(),
         });
         let head = Head {

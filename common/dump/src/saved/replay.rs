@@ -1,17 +1,13 @@
 //! Reads a saved file back into the snapshots that it was written from.
 
-use std::{
-    cell::RefCell,
-    fmt::Display,
-    io::{BufRead, Read},
-};
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::io::{BufRead, Read};
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
-use unstuck_core::{
-    objects::{Kind, from_json},
-    snapshot::{Needs, Snapshot, Tap},
-};
+use unstuck_core::objects::{Kind, from_json};
+use unstuck_core::snapshot::{Needs, Snapshot, Tap};
 
 use super::{Head, MAGIC, Origin, VERSION};
 use crate::{DumpError, Header, limits};
@@ -42,16 +38,16 @@ impl Lines {
             0 => Ok(None),
             _ if line.ends_with('\n') && self.number <= limits::OBJECTS => Ok(Some(line)),
             length if length < limit && !line.ends_with('\n') => Err(self.cut_short()),
-            _ => Err(self.blame("the snapshot is larger than the limits allow")),
+            _ => Err(self.error("the snapshot is larger than the limits allow")),
         }
     }
 
-    fn blame(&self, problem: impl Display) -> DumpError {
+    fn error(&self, problem: impl Display) -> DumpError {
         DumpError::new(&self.file, format!("line {}: {problem}", self.number))
     }
 
     fn cut_short(&self) -> DumpError {
-        self.blame("the snapshot ends early, so the file was cut short")
+        self.error("the snapshot ends early, so the file was cut short")
     }
 }
 
@@ -71,7 +67,7 @@ impl Replay {
             let problem = format!("it is in format {newer}, which takes a newer kubectl-{plugin}");
             return Err(DumpError::new(lines.file, problem));
         }
-        let mut head: Head = from_json(&line).map_err(|error| lines.blame(error))?;
+        let mut head: Head = from_json(&line).map_err(|error| lines.error(error))?;
         if head.plugin != plugin {
             let problem =
                 format!("it was saved by kubectl {}, and holds only what that reads", head.plugin);
@@ -90,21 +86,21 @@ impl Replay {
 
     /// That of the first cluster, if it was live.
     pub fn context(&self) -> Option<&str> {
-        self.head.clusters.first()?.frame.context.as_deref()
+        self.head.clusters.first()?.state.context.as_deref()
     }
 
     pub fn time(&self) -> Option<Timestamp> {
-        self.head.clusters.first()?.frame.time
+        self.head.clusters.first()?.state.time
     }
 
     /// An error that names the file.
-    pub fn blame(&self, problem: impl Display) -> DumpError {
+    pub fn error(&self, problem: impl Display) -> DumpError {
         DumpError::new(&self.lines.borrow().file, problem)
     }
 
     pub fn attached<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, DumpError> {
         let value = self.head.attachments.get(name).map(T::deserialize);
-        value.transpose().map_err(|error| self.blame(format!("its {name:?} is damaged: {error}")))
+        value.transpose().map_err(|error| self.error(format!("its {name:?} is damaged: {error}")))
     }
 
     /// Reads the objects, which can be done once. `tap` gives one for each cluster, by its position.
@@ -115,12 +111,13 @@ impl Replay {
     ) -> Result<Vec<Snapshot>, DumpError> {
         let (mut lines, mut snapshots) = (self.lines.borrow_mut(), Vec::new());
         for (index, cluster) in self.head.clusters.iter().enumerate() {
-            let (mut snapshot, tap) = (Snapshot::framed(&cluster.frame, kinds), tap(index));
+            let (mut snapshot, tap) =
+                (Snapshot::from_saved_state(&cluster.state, kinds), tap(index));
             for _ in 0..cluster.objects {
                 let json = lines.next()?.ok_or_else(|| lines.cut_short())?;
-                let header = Header::of(json.as_bytes(), false);
+                let header = Header::parse(json.as_bytes(), false);
                 if header.kind.is_empty() {
-                    return Err(lines.blame("the object has no `kind`"));
+                    return Err(lines.error("the object has no `kind`"));
                 }
                 if let Some(&kind) =
                     kinds.iter().find(|kind| kind.is(&header.api_version, &header.kind))
@@ -128,7 +125,7 @@ impl Replay {
                     snapshot
                         .table(kind)
                         .insert(json.trim_end())
-                        .map_err(|error| lines.blame(error))?;
+                        .map_err(|error| lines.error(error))?;
                     tap.iter().for_each(|tap| tap(kind, &json));
                 }
             }
@@ -137,7 +134,7 @@ impl Replay {
         // Reaching the end also checks the checksum.
         match lines.next()? {
             None => Ok(snapshots),
-            Some(_) => Err(lines.blame("more follows the end of the snapshot")),
+            Some(_) => Err(lines.error("more follows the end of the snapshot")),
         }
     }
 }

@@ -2,17 +2,13 @@ use std::fs;
 
 use proptest::prelude::*;
 use serde_json::json;
-use unstuck_core::{
-    objects::{Kind, Object, hosts},
-    progress::NoProgress,
-    snapshot::Request,
-};
+use unstuck_core::objects::{Kind, Object, hosts};
+use unstuck_core::progress::NoProgress;
+use unstuck_core::snapshot::Request;
 
 use super::*;
-use crate::{
-    Input, Reading,
-    test_objects::{Node, Pod},
-};
+use crate::test_objects::{Node, Pod};
+use crate::{Input, ReadOptions};
 
 fn kept(name: &'static str, object: Value, policy: &Policy) -> Value {
     let kind = Kind { name, ..Pod::KIND };
@@ -79,8 +75,9 @@ fn a_file_gives_back_its_snapshot_and_refuses_what_it_lacks() {
     // As from a list that had to start again.
     recorder.tap("")(Pod::KIND, &pod("gone").to_string());
     let (text, progress) = (json!([pod("a"), pod("b"), pod("a")]).to_string(), NoProgress);
-    let reading = Reading { tap: Some(recorder.tap("")), ..Reading::new(&kinds, false, &progress) };
-    let mut snapshot = crate::from_bytes(text.as_bytes(), reading).unwrap();
+    let options =
+        ReadOptions { tap: Some(recorder.tap("")), ..ReadOptions::new(&kinds, false, &progress) };
+    let mut snapshot = crate::from_bytes(text.as_bytes(), options).unwrap();
     snapshot.context = Some("prod".into());
     recorder.attach("answer", &["https://me:canary@a/"]);
     let flags = vec!["--context=prod".into(), "--token=planted".into()];

@@ -33,8 +33,9 @@ fn unpack(files: &[(&str, &str)]) -> (Snapshot, Vec<String>) {
         logs.push(format!("{namespace}/{pod}/{container} {previous} {stamped}: {text}"));
         Ok(())
     };
-    let reading = Reading { logs: Some(&mut sink), ..Reading::new(&KINDS, false, &progress) };
-    (from_bytes(&archive.into_inner().unwrap(), reading).unwrap(), logs)
+    let options =
+        ReadOptions { logs: Some(&mut sink), ..ReadOptions::new(&KINDS, false, &progress) };
+    (from_bytes(&archive.into_inner().unwrap(), options).unwrap(), logs)
 }
 
 /// Where the pods are in sight.

@@ -4,12 +4,12 @@ mod properties;
 use std::fs;
 
 use itertools::Itertools;
-use unstuck_core::{Name, objects::Object, snapshot::Request};
+use unstuck_core::Name;
+use unstuck_core::objects::Object;
+use unstuck_core::snapshot::Request;
 
-use crate::{
-    test_objects::{Node, Pod},
-    *,
-};
+use crate::test_objects::{Node, Pod};
+use crate::*;
 
 const KINDS: [Kind; 2] = [Pod::KIND, Node::KIND];
 const A: &str = r#"{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","namespace":"shop"},"spec":{},"status":{"phase":"Pending"}}"#;

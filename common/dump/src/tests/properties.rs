@@ -71,10 +71,10 @@ proptest! {
         }
         let (progress, mut logs) = (NoProgress, Vec::new());
         let mut sink = |_: &Log, log: &mut dyn BufRead| io::read_to_string(log).map(|log| logs.push(log));
-        let reading = Reading { logs: Some(&mut sink), ..Reading::new(&KINDS, false, &progress) };
-        let mut walker = Walker::new(reading);
+        let options = ReadOptions { logs: Some(&mut sink), ..ReadOptions::new(&KINDS, false, &progress) };
+        let mut walker = Walker::new(options);
         let stream = Stream::outermost(Trickle(text.as_bytes(), step)).unwrap();
-        walker.file(&Spot::named("the text"), stream).unwrap_or_else(|error| panic!("{error} in {text}"));
+        walker.file(&Location::named("the text"), stream).unwrap_or_else(|error| panic!("{error} in {text}"));
         let snapshot = walker.finish().unwrap();
         let read = snapshot.all::<Pod>().map(|pod| pod.extra.clone());
         prop_assert_eq!(read.collect_vec(), parts.iter().map(|part| part.0.clone()).collect_vec());

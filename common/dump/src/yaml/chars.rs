@@ -1,29 +1,25 @@
 //! The characters of one YAML document, which ends where anything else begins.
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::VecDeque,
-    io::{self, BufRead, Read},
-};
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::io::{self, BufRead, Read};
 
 use granit_parser::ErrorKind;
 
-use crate::{
-    limits,
-    lines::{self, LOOK, Line},
-    problem::{Place, Problem},
-    text::Text,
-};
+use crate::limits;
+use crate::lines::{self, LOOKAHEAD, Line};
+use crate::problem::{Position, Problem};
+use crate::text::Text;
 
 /// What the parser's user has to know of its input, which the parser owns.
 #[derive(Default)]
-pub(super) struct Intake {
+pub(super) struct InputState {
     /// Bytes since the last object.
     pub bytes: Cell<usize>,
     /// Why the input failed.
     pub problem: Cell<Option<Problem>>,
     /// Whether the file has ended in the middle of a line.
-    pub is_ragged: Cell<bool>,
+    pub ends_mid_line: Cell<bool>,
     /// Whether the text is known to be one document, so that no line ends it.
     pub is_one_document: bool,
     /// The numbers and text of the last lines that an error may quote. An indented `key: value` is
@@ -31,7 +27,7 @@ pub(super) struct Intake {
     recent: RefCell<VecDeque<(usize, Vec<u8>)>>,
 }
 
-impl Intake {
+impl InputState {
     /// The parser reports an error within a few lines of where it reads.
     const RECENT_LINES: usize = 16;
 
@@ -47,11 +43,11 @@ impl Intake {
         if recent.len() == Self::RECENT_LINES {
             recent.pop_front();
         }
-        recent.push_back((number, line[..line.len().min(LOOK)].to_vec()));
+        recent.push_back((number, line[..line.len().min(LOOKAHEAD)].to_vec()));
     }
 
     /// The error for a line that is not YAML, if such a line made the parser fail at `number`.
-    pub(super) fn stray_line(&self, number: usize, error: &ErrorKind) -> Option<Problem> {
+    pub(super) fn invalid_line(&self, number: usize, error: &ErrorKind) -> Option<Problem> {
         let recent = self.recent.borrow();
         let (number, quote) = if *error == ErrorKind::SimpleKeyExpected {
             let line = recent.iter().find(|(own, _)| *own == number);
@@ -68,13 +64,13 @@ impl Intake {
             })?;
             (*number, lines::quote(line))
         };
-        Some(Place::line(number).blame(format!("{quote} is not YAML; remove or correct it")))
+        Some(Position::line(number).error(format!("{quote} is not YAML; remove or correct it")))
     }
 }
 
 pub(super) struct Chars<'t, 'r> {
     text: &'t mut Text<'r>,
-    intake: &'t Intake,
+    input: &'t InputState,
     line: String,
     at: usize,
     /// The number of the next line.
@@ -84,12 +80,12 @@ pub(super) struct Chars<'t, 'r> {
 }
 
 impl<'t, 'r> Chars<'t, 'r> {
-    pub(super) fn new(text: &'t mut Text<'r>, intake: &'t Intake) -> Self {
-        Self { number: text.line(), text, intake, line: String::new(), at: 0, last: None }
+    pub(super) fn new(text: &'t mut Text<'r>, input: &'t InputState) -> Self {
+        Self { number: text.line(), text, input, line: String::new(), at: 0, last: None }
     }
 
     fn is_at_end(&mut self) -> io::Result<bool> {
-        let head = self.text.head(LOOK)?;
+        let head = self.text.head(LOOKAHEAD)?;
         Ok(match (head, self.last) {
             (_, None) | ([b' ' | b'\t' | b'\r' | b'\n', ..] | [b'-', b' ', ..], _) => false,
             (_, Some(last)) => match lines::classify(head) {
@@ -105,19 +101,19 @@ impl<'t, 'r> Chars<'t, 'r> {
         let mut line = std::mem::take(&mut self.line).into_bytes();
         line.clear();
         self.at = 0;
-        if !self.intake.is_one_document && self.is_at_end()? {
+        if !self.input.is_one_document && self.is_at_end()? {
             return Ok(());
         }
-        let room = (limits::OBJECT_BYTES + 1).saturating_sub(self.intake.bytes.get());
+        let room = (limits::OBJECT_BYTES + 1).saturating_sub(self.input.bytes.get());
         let length = self.text.by_ref().take(room as u64).read_until(b'\n', &mut line)?;
         if length == room {
-            return Err(Place::line(self.text.line()).blame(limits::too_large()));
+            return Err(Position::line(self.text.line()).error(limits::too_large()));
         }
-        self.intake.bytes.update(|bytes| bytes + length);
+        self.input.bytes.update(|bytes| bytes + length);
         if line.last().is_some_and(|last| *last != b'\n') {
-            self.intake.is_ragged.set(true);
+            self.input.ends_mid_line.set(true);
         }
-        self.intake.remember(self.number, &line);
+        self.input.remember(self.number, &line);
         self.number += 1;
         self.last = line.trim_ascii_end().last().copied().or(self.last);
         self.line = String::from_utf8(line)
@@ -134,7 +130,7 @@ impl Iterator for Chars<'_, '_> {
         if self.at == self.line.len()
             && let Err(problem) = self.read_line()
         {
-            self.intake.problem.set(Some(problem));
+            self.input.problem.set(Some(problem));
             let error = io::Error::from(io::ErrorKind::Other).into();
             return Some(Err(ErrorKind::InputIo { error }));
         }

@@ -2,18 +2,17 @@
 
 use granit_parser::Event;
 
-use super::{
-    chars::Intake,
-    events,
-    values::{self, Events, Key, Values},
-};
-use crate::{problem::Problem, text::Text};
+use super::chars::InputState;
+use super::events;
+use super::values::{self, Events, Key, Values};
+use crate::problem::Problem;
+use crate::text::Text;
 
 /// `text` is what stands between two `---` lines. An empty document gives `null`. `allowance` is
 /// how many bytes aliases may still add.
 pub(crate) fn to_json(text: &mut Text, allowance: &mut usize) -> Result<Vec<u8>, Problem> {
-    let (intake, line) = (Intake::one_document(), text.line());
-    let mut values = Values::new(events(text, &intake), &intake, line, *allowance);
+    let (input, line) = (InputState::one_document(), text.line());
+    let mut values = Values::new(events(text, &input), &input, line, *allowance);
     let mut json = Vec::new();
     loop {
         match values.next()? {
@@ -21,7 +20,7 @@ pub(crate) fn to_json(text: &mut Text, allowance: &mut usize) -> Result<Vec<u8>,
             Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => {}
             _ if !json.is_empty() => {
                 let problem = "kubectl would skip this document; put a `---` line before it";
-                return Err(values.place().blame(problem));
+                return Err(values.position().error(problem));
             }
             Event::MappingStart(..) => object(&mut values, &mut json)?,
             other => drop(values.value(other, 0, &mut json)?),
@@ -42,7 +41,7 @@ fn object(values: &mut Values<impl Events>, json: &mut Vec<u8>) -> Result<(), Pr
             Some(Key::Merge) => drop(values.merge(0, json)?),
             Some(Key::Plain) => {
                 if json[start..] == *b"\"kind\"" && std::mem::replace(&mut has_kind, true) {
-                    return Err(values.place().blame(
+                    return Err(values.position().error(
                         "`kind` is repeated, so kubectl would apply only the last object; \
                          put a `---` line between the objects",
                     ));

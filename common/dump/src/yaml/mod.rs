@@ -11,121 +11,120 @@ use std::collections::HashSet;
 
 use granit_parser::{Event, Parser};
 
+use self::chars::{Chars, InputState};
+use self::values::{Events, Key, Values};
+use crate::header::{self, Header};
+use crate::json;
+use crate::loader::{List, Loader};
+use crate::problem::{Position, Problem};
+use crate::text::Text;
+
 pub(super) use self::document::to_json;
-use self::{
-    chars::{Chars, Intake},
-    values::{Events, Key, Values},
-};
-use crate::{
-    header::{self, Header},
-    json,
-    loader::{List, Loader},
-    problem::{Place, Problem},
-    text::Text,
-};
 
 pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> {
-    let (intake, line) = (Intake::default(), text.line());
-    let values = Values::new(events(text, &intake), &intake, line, loader.alias_allowance);
-    let mut reader = Reader { values, intake: &intake, loader };
+    let (input, line) = (InputState::default(), text.line());
+    let values = Values::new(events(text, &input), &input, line, loader.alias_allowance);
+    let mut reader = Reader { values, input: &input, loader };
     loop {
         match reader.values.next()? {
             Event::StreamEnd => break,
             Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => {}
             Event::MappingStart(..) => reader.map()?,
             Event::SequenceStart(..) => {
-                let (place, mut list) = (reader.values.place(), reader.loader.open(b"{}"));
+                let (position, mut list) = (reader.values.position(), reader.loader.open(b"{}"));
                 reader.items(&mut list)?;
-                reader.loader.close(place, Some(list), b"{}")?;
+                reader.loader.close(position, Some(list), b"{}")?;
             }
             other => {
                 let mut json = Vec::new();
                 reader.values.value(other, 0, &mut json)?;
                 if json != b"null" {
-                    reader.loader.unrelated(reader.values.place())?;
+                    reader.loader.unrelated(reader.values.position())?;
                 }
             }
         }
     }
     reader.loader.alias_allowance = reader.values.allowance;
-    intake.problem.take().map_or(Ok(()), Err)
+    input.problem.take().map_or(Ok(()), Err)
 }
 
-fn events<'t, 'r>(text: &'t mut Text<'r>, intake: &'t Intake) -> impl Events + use<'t, 'r> {
+fn events<'t, 'r>(text: &'t mut Text<'r>, input: &'t InputState) -> impl Events + use<'t, 'r> {
     let options = granit_parser::options! { emit_comments: false };
-    Parser::new_from_fallible_iter_with_options(Chars::new(text, intake), options)
+    Parser::new_from_fallible_iter_with_options(Chars::new(text, input), options)
 }
 
 struct Reader<'r, 'a, E> {
     values: Values<'r, E>,
-    intake: &'r Intake,
+    input: &'r InputState,
     loader: &'r mut Loader<'a>,
 }
 
 /// A top-level map while it streams in.
 struct Document {
-    place: Place,
+    position: Position,
     keys: HashSet<Vec<u8>>,
     /// The JSON of all but the items.
-    shell: Vec<u8>,
+    envelope: Vec<u8>,
     list: Option<List>,
 }
 
 impl Document {
-    fn new(place: Place) -> Self {
-        Self { place, keys: HashSet::new(), shell: b"{".to_vec(), list: None }
+    fn new(position: Position) -> Self {
+        Self { position, keys: HashSet::new(), envelope: b"{".to_vec(), list: None }
     }
 }
 
 impl<E: Events> Reader<'_, '_, E> {
     fn map(&mut self) -> Result<(), Problem> {
-        let (mut document, mut key) = (Document::new(self.values.place()), Vec::new());
+        let (mut document, mut key) = (Document::new(self.values.position()), Vec::new());
         while let Some(sort) = self.values.key(&mut key)? {
             if let Key::Merge = sort {
-                self.values.merge(0, &mut document.shell)?;
+                self.values.merge(0, &mut document.envelope)?;
                 continue;
             }
             // Outputs appended without `---` are one map to YAML, and kubectl keeps only the last.
             if document.keys.contains(&key) {
-                let next = Document::new(self.values.place());
+                let next = Document::new(self.values.position());
                 self.close(std::mem::replace(&mut document, next), false)?;
             }
-            let (event, shell) = (self.values.next()?, &mut document.shell);
+            let (event, envelope) = (self.values.next()?, &mut document.envelope);
             if key == b"\"items\"" {
-                let list = document.list.insert(self.loader.open(shell));
+                let list = document.list.insert(self.loader.open(envelope));
                 self.list(event, list)?;
             } else {
-                shell.extend_from_slice(&key);
-                shell.push(b':');
-                self.values.value(event, 1, shell)?;
-                shell.push(b',');
+                envelope.extend_from_slice(&key);
+                envelope.push(b':');
+                self.values.value(event, 1, envelope)?;
+                envelope.push(b',');
             }
             document.keys.insert(std::mem::take(&mut key));
         }
-        self.close(document, self.intake.is_ragged.get())
+        self.close(document, self.input.ends_mid_line.get())
     }
 
-    fn close(&mut self, document: Document, is_ragged: bool) -> Result<(), Problem> {
-        let Document { place, mut shell, list, .. } = document;
-        values::close(b'}', &mut shell);
-        values::keep_last_of_each_key(&mut shell, 0);
-        if is_ragged && lacks_its_end(&shell) {
-            return Err(place.blame("the object ends in mid-line, so the file was cut short"));
+    fn close(&mut self, document: Document, ends_mid_line: bool) -> Result<(), Problem> {
+        let Document { position, mut envelope, list, .. } = document;
+        values::close(b'}', &mut envelope);
+        values::keep_last_of_each_key(&mut envelope, 0);
+        if ends_mid_line && lacks_its_end(&envelope) {
+            return Err(position.error("the object ends in mid-line, so the file was cut short"));
         }
-        self.intake.bytes.set(0);
-        self.loader.close(place, list, &shell)
+        self.input.bytes.set(0);
+        self.loader.close(position, list, &envelope)
     }
 
     fn list(&mut self, first: Event, list: &mut List) -> Result<(), Problem> {
         if matches!(first, Event::SequenceStart(..)) {
             return self.items(list);
         }
-        let (place, mut json) = (self.values.place(), Vec::new());
+        let (position, mut json) = (self.values.position(), Vec::new());
         self.values.value(first, 1, &mut json)?;
         match json.as_slice() {
             b"null" => Ok(()),
-            [b'[', ..] => json::items(&mut Text::from_line(&*json, place.line), list, self.loader),
-            _ => self.loader.unrelated(place),
+            [b'[', ..] => {
+                json::items(&mut Text::from_line(&*json, position.line), list, self.loader)
+            }
+            _ => self.loader.unrelated(position),
         }
     }
 
@@ -136,11 +135,11 @@ impl<E: Events> Reader<'_, '_, E> {
             if matches!(event, Event::SequenceEnd) {
                 return Ok(());
             }
-            let place = self.values.place();
+            let position = self.values.position();
             json.clear();
             self.values.value(event, 0, &mut json)?;
-            self.intake.bytes.set(0);
-            json::item(&json, place, list, self.loader)?;
+            self.input.bytes.set(0);
+            json::item(&json, position, list, self.loader)?;
         }
     }
 }
@@ -148,7 +147,7 @@ impl<E: Events> Reader<'_, '_, E> {
 /// Most beginnings of a YAML document are valid YAML. But a server's pod or node has a status, and
 /// kubectl prints these fields near its end.
 fn lacks_its_end(json: &[u8]) -> bool {
-    let last = match Header::of(json, false).kind.as_str() {
+    let last = match Header::parse(json, false).kind.as_str() {
         "Pod" => "\"phase\"",
         "Node" => "\"allocatable\"",
         _ => return false,

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use granit_parser::{Event, ScalarStyle, ScanError, Span, Tag};
 use serde::Serialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
+use serde_json::value::RawValue;
 use unstuck_core::yaml::scalar;
 
-use super::chars::Intake;
-use crate::{
-    limits,
-    problem::{Place, Problem},
-};
+use super::chars::InputState;
+use crate::limits;
+use crate::problem::{Position, Problem};
 
 pub(super) trait Events: Iterator<Item = Result<(Event<'static>, Span), ScanError>> {}
 impl<E: Iterator<Item = Result<(Event<'static>, Span), ScanError>>> Events for E {}
@@ -26,7 +26,7 @@ pub(super) enum Key {
 
 pub(super) struct Values<'i, E> {
     events: E,
-    intake: &'i Intake,
+    input: &'i InputState,
     /// The file's line before the document's first.
     offset: usize,
     line: usize,
@@ -37,13 +37,18 @@ pub(super) struct Values<'i, E> {
 }
 
 impl<'i, E: Events> Values<'i, E> {
-    pub(super) fn new(events: E, intake: &'i Intake, first_line: usize, allowance: usize) -> Self {
+    pub(super) fn new(
+        events: E,
+        input: &'i InputState,
+        first_line: usize,
+        allowance: usize,
+    ) -> Self {
         let (offset, anchors) = (first_line - 1, HashMap::new());
-        Self { events, intake, offset, line: 1, anchors, allowance }
+        Self { events, input, offset, line: 1, anchors, allowance }
     }
 
-    pub(super) fn place(&self) -> Place {
-        Place::line(self.offset + self.line)
+    pub(super) fn position(&self) -> Position {
+        Position::line(self.offset + self.line)
     }
 
     pub(super) fn next(&mut self) -> Result<Event<'static>, Problem> {
@@ -59,10 +64,10 @@ impl<'i, E: Events> Values<'i, E> {
 
     fn explain(&self, error: &ScanError) -> Problem {
         let line = self.offset + error.marker().line();
-        let known = self.intake.problem.take();
-        known.or_else(|| self.intake.stray_line(line, error.kind())).unwrap_or_else(|| {
+        let known = self.input.problem.take();
+        known.or_else(|| self.input.invalid_line(line, error.kind())).unwrap_or_else(|| {
             let what = error.info().to_string();
-            Place::line(line).blame(match what {
+            Position::line(line).error(match what {
                 _ if what.contains("recursion limit") => limits::too_deep(),
                 _ => format!("invalid YAML: {what}"),
             })
@@ -82,7 +87,7 @@ impl<'i, E: Events> Values<'i, E> {
         match out[start] {
             b'"' => {}
             b'{' | b'[' => {
-                return Err(self.place().blame("a key must be text, not a map or a list"));
+                return Err(self.position().error("a key must be text, not a map or a list"));
             }
             _ => {
                 out.insert(start, b'"');
@@ -110,16 +115,16 @@ impl<'i, E: Events> Values<'i, E> {
                 }
                 (anchor, 0)
             }
-            _ if depth >= limits::DEPTH => return Err(self.place().blame(limits::too_deep())),
+            _ if depth >= limits::DEPTH => return Err(self.position().error(limits::too_deep())),
             Event::SequenceStart(_, anchor, _) => (anchor, self.sequence(depth, out)?),
             Event::MappingStart(_, anchor, _) => (anchor, self.map(depth, out)?),
-            _ => return Err(self.place().blame("invalid YAML: expected a value")),
+            _ => return Err(self.position().error("invalid YAML: expected a value")),
         };
         if depth + height > limits::DEPTH {
-            return Err(self.place().blame(limits::too_deep()));
+            return Err(self.position().error(limits::too_deep()));
         }
         if out.len() > limits::OBJECT_BYTES {
-            return Err(self.place().blame(limits::too_large()));
+            return Err(self.position().error(limits::too_large()));
         }
         if anchor != 0 {
             self.charge(out.len() - start)?;
@@ -181,20 +186,20 @@ impl<'i, E: Events> Values<'i, E> {
         };
         for map in maps {
             let [b'{', fields @ .., b'}'] = map else {
-                return Err(self.place().blame("`<<` takes a map or a list of maps"));
+                return Err(self.position().error("`<<` takes a map or a list of maps"));
             };
             out.extend_from_slice(fields);
             out.extend((!fields.is_empty()).then_some(b','));
         }
         if out.len() > limits::OBJECT_BYTES {
-            return Err(self.place().blame(limits::too_large()));
+            return Err(self.position().error(limits::too_large()));
         }
         Ok(height)
     }
 
     fn alias(&mut self, anchor: usize, out: &mut Vec<u8>) -> Result<usize, Problem> {
         let Some((json, height)) = self.anchors.get(&anchor) else {
-            return Err(self.place().blame("an alias refers to a value that contains it"));
+            return Err(self.position().error("an alias refers to a value that contains it"));
         };
         let (length, height) = (json.len(), *height);
         out.extend_from_slice(json);
@@ -204,7 +209,7 @@ impl<'i, E: Events> Values<'i, E> {
     fn charge(&mut self, bytes: usize) -> Result<(), Problem> {
         self.allowance = self.allowance.checked_sub(bytes).ok_or_else(|| {
             let limit = limits::ALIAS_BYTES / limits::MIB;
-            self.place().blame(format!("its aliases expand by more than {limit} MiB"))
+            self.position().error(format!("its aliases expand by more than {limit} MiB"))
         })?;
         Ok(())
     }

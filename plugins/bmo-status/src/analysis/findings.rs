@@ -97,7 +97,7 @@ fn remedy(
         let action = if skips_cleaning { effect.without_cleaning() } else { effect.action };
         format!(
             "Once nothing blocks {}, the operator will {}.",
-            words::some(hosts, hosts.len(), 3),
+            words::truncated_list(hosts, hosts.len(), 3),
             action
         )
     });

@@ -2,10 +2,8 @@
 
 use unstuck_core::report::Risk;
 
-use crate::{
-    ironic::Node,
-    kinds::host::{BareMetalHost, DETACHED, INSPECT, State, Status},
-};
+use crate::ironic::Node;
+use crate::kinds::host::{BareMetalHost, DETACHED, INSPECT, State, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct UnblockRisk {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use unstuck_cli::executor::{self, Executor, WriteError};
 use unstuck_cli::exit::{Outcome, UsageError};
 use unstuck_cli::flags::DryRun;
-use unstuck_cli::output::Tone;
+use unstuck_cli::output::Style;
 use unstuck_core::mutation::{Change, Mutation};
 use unstuck_core::objects::Object;
 use unstuck_core::report::Risk;
@@ -72,12 +72,12 @@ pub fn run(session: &Session) -> Fallible<Outcome> {
     diagnosis.report.writes = writes;
     diagnosis.failures.extend(failures);
     if !is_text {
-        session.cli.output.eprintln(Tone::Plain, closing);
+        session.cli.output.eprintln(Style::Plain, closing);
     }
     executor.conclude(&diagnosis.report, |page| {
         page.writes(&diagnosis.report.writes);
-        page.gap();
-        page.say(0, Tone::Plain, closing);
+        page.blank_line();
+        page.paragraph(0, Style::Plain, closing);
     })?;
     let outcome = session.outcome(diagnosis);
     Ok(Outcome { stuck: outcome.stuck || is_declined, ..outcome })
@@ -106,7 +106,7 @@ fn choose(session: &Session, diagnosis: &Diagnosis) -> Result<Vec<Repair>, Usage
             ))),
             false => Err(UsageError(format!(
                 "there is no remedy {id}; --fix can apply {}",
-                words::some(&offered, offered.len(), 5)
+                words::truncated_list(&offered, offered.len(), 5)
             ))),
         };
     };

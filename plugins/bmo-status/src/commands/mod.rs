@@ -75,7 +75,7 @@ impl<'c> Session<'c> {
         let installations = self.installations(&fleet)?;
         let observations = match self.source.attached(saving::OBSERVED)? {
             Some(saved) => saved,
-            None if self.source.is_live() => self.source.bounded(async |connection| {
+            None if self.source.is_live() => self.source.run(async |connection| {
                 Ok(self.observer().observe(connection, &fleet, &installations).await)
             })?,
             None => self.dumped_logs.observe(&inputs, &installations),
@@ -123,7 +123,7 @@ impl<'c> Session<'c> {
             self.url.as_ref(),
             !self.cli.no_probe,
             self.given_log.is_none(),
-            self.cli.input.patience(),
+            self.cli.input.wait_timeout(),
         )
     }
 
@@ -142,7 +142,11 @@ impl<'c> Session<'c> {
     fn outcome(&self, diagnosis: Diagnosis) -> Outcome {
         Outcome {
             stuck: diagnosis.report.fails(self.cli.output.strict),
-            failures: diagnosis.failures.into_iter().chain(self.source.complaint()).collect(),
+            failures: diagnosis
+                .failures
+                .into_iter()
+                .chain(self.source.warnings_as_error())
+                .collect(),
             ..Outcome::default()
         }
     }

@@ -1,6 +1,8 @@
 //! The address of Ironic's API.
 
-use std::{fmt, net::IpAddr, str::FromStr};
+use std::fmt;
+use std::net::IpAddr;
+use std::str::FromStr;
 
 use http::Uri;
 use unstuck_core::Name;

@@ -1,24 +1,29 @@
 //! HTTP to one Ironic. There is no redirect and no proxy, so a request can go nowhere else.
 
-use std::{error::Error, io, time::Duration};
+use std::error::Error;
+use std::io;
+use std::time::Duration;
 
-use base64::{Engine, engine::general_purpose::STANDARD};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use http::{HeaderValue, Request, StatusCode, header};
 use http_body_util::{BodyExt, Empty, Limited};
-use hyper::{body::Bytes, client::conn::http1};
+use hyper::body::Bytes;
+use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use itertools::Either;
-use tokio::{
-    io::{AsyncRead, AsyncWrite},
-    net::{TcpStream, lookup_host},
-    time::timeout,
-};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpStream, lookup_host};
+use tokio::time::timeout;
 use tokio_rustls::{TlsConnector, rustls};
 use unstuck_client::Connection;
-use unstuck_core::{duration, objects::Handle};
+use unstuck_core::duration;
+use unstuck_core::objects::Handle;
 
-use super::{Readiness, port_forward::Tunnel, tls};
-use crate::{discovery::Endpoint, sanitize};
+use super::port_forward::Tunnel;
+use super::{Readiness, tls};
+use crate::discovery::Endpoint;
+use crate::sanitize;
 
 const LARGEST_ANSWER: usize = 64 << 20;
 

@@ -1,13 +1,12 @@
 //! A port of a pod, reached through the API server.
 
-use std::{
-    io,
-    pin::Pin,
-    task::{Context, Poll, ready},
-};
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 
 use k8s_openapi::api::core::v1::Pod;
-use kube::{Api, api::Portforwarder};
+use kube::Api;
+use kube::api::Portforwarder;
 use tokio::io::{AsyncRead, AsyncWrite, DuplexStream, ReadBuf};
 use unstuck_client::{Connection, Error};
 use unstuck_core::objects::Handle;

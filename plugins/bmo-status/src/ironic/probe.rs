@@ -1,24 +1,21 @@
 //! The operator's readiness check, step by step, and then the nodes.
 
-use std::{collections::HashSet, time::Duration};
+use std::collections::HashSet;
+use std::time::Duration;
 
 use http::{HeaderValue, StatusCode};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use unstuck_client::Connection;
 use unstuck_core::objects::{Handle, Object};
 
-use super::{
-    Node, Probe, Readiness, Route,
-    client::{self, Answer, Client},
-    tls,
-};
-use crate::{
-    credentials::SecretStore,
-    discovery::{Endpoint, Target},
-    kinds::pod::Pod,
-    sanitize,
-};
+use super::client::{self, Answer, Client};
+use super::{Node, Probe, Readiness, Route, tls};
+use crate::credentials::SecretStore;
+use crate::discovery::{Endpoint, Target};
+use crate::kinds::pod::Pod;
+use crate::sanitize;
 
 /// The version that every supported operator can use, and that has all the fields we read.
 const VERSION: u32 = 89;

@@ -2,17 +2,13 @@
 
 use std::sync::Arc;
 
-use tokio_rustls::{
-    TlsConnector,
-    rustls::{CertificateError, Error},
-};
+use tokio_rustls::TlsConnector;
+use tokio_rustls::rustls::{CertificateError, Error};
 use unstuck_client::tls::{self, Identity, ServerName, Trust};
 
 use super::Readiness;
-use crate::{
-    credentials::SecretStore,
-    discovery::{File, Target},
-};
+use crate::credentials::SecretStore;
+use crate::discovery::{File, Target};
 
 /// `names` are those of which the certificate must have one.
 pub fn connector(

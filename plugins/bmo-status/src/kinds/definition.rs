@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1 as extensions;
 use serde::Deserialize;
-use unstuck_core::{
-    Name, object,
-    objects::{Ignored, Meta},
-};
+use unstuck_core::objects::{Ignored, Meta};
+use unstuck_core::{Name, object};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

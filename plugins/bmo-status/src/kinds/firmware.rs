@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use unstuck_core::{
-    Name, object,
-    objects::{Ignored, Meta},
-    redact,
-};
+use unstuck_core::objects::{Ignored, Meta};
+use unstuck_core::{Name, object, redact};
 
-use super::{condition::Conditions, metal3};
+use super::condition::Conditions;
+use super::metal3;
 
 /// A setting can be a BIOS password, so no value is kept.
 #[derive(Default, Deserialize)]

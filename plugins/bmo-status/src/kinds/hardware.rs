@@ -1,9 +1,11 @@
 //! What inspection found in a host.
 
 use serde::Deserialize;
-use unstuck_core::{object, objects::Meta};
+use unstuck_core::object;
+use unstuck_core::objects::Meta;
 
-use super::{host::Hardware, metal3};
+use super::host::Hardware;
+use super::metal3;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

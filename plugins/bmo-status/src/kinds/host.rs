@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_core::{
-    Name, object,
-    objects::{Condition, from_json},
-};
+use unstuck_core::objects::{Condition, from_json};
+use unstuck_core::{Name, object};
 
 use super::{Finalized, metal3};
 

@@ -1,9 +1,11 @@
 //! The ramdisk that a host boots, and the data image that is attached to it.
 
 use serde::Deserialize;
-use unstuck_core::{Name, object, objects::Meta};
+use unstuck_core::objects::Meta;
+use unstuck_core::{Name, object};
 
-use super::{condition::ObservedConditions, metal3};
+use super::condition::ObservedConditions;
+use super::metal3;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -1,10 +1,8 @@
 //! The Ironic that the standalone operator runs.
 
 use serde::Deserialize;
-use unstuck_core::{
-    Name, object,
-    objects::{Kind, Meta},
-};
+use unstuck_core::objects::{Kind, Meta};
+use unstuck_core::{Name, object};
 
 use super::condition::Conditions;
 

@@ -3,10 +3,8 @@
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1 as coordination;
 use serde::Deserialize;
-use unstuck_core::{
-    object,
-    objects::{Kind, Meta},
-};
+use unstuck_core::object;
+use unstuck_core::objects::{Kind, Meta};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -14,25 +14,21 @@ pub mod secret;
 pub mod subscription;
 pub mod workload;
 
-use unstuck_core::{
-    Name,
-    objects::{Ignored, Kind, Meta, Namespace, Object, Service},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Ignored, Kind, Meta, Namespace, Object, Service};
 
-use self::{
-    definition::CustomResourceDefinition,
-    event::Event,
-    firmware::{FirmwareComponents, FirmwareSettings, HostUpdatePolicy},
-    hardware::HardwareData,
-    host::BareMetalHost,
-    image::{DataImage, PreprovisioningImage},
-    ironic::Ironic,
-    lease::Lease,
-    pod::Pod,
-    secret::DumpedSecret,
-    subscription::BmcEventSubscription,
-    workload::{ConfigMap, DaemonSet, Deployment},
-};
+use self::definition::CustomResourceDefinition;
+use self::event::Event;
+use self::firmware::{FirmwareComponents, FirmwareSettings, HostUpdatePolicy};
+use self::hardware::HardwareData;
+use self::host::BareMetalHost;
+use self::image::{DataImage, PreprovisioningImage};
+use self::ironic::Ironic;
+use self::lease::Lease;
+use self::pod::Pod;
+use self::secret::DumpedSecret;
+use self::subscription::BmcEventSubscription;
+use self::workload::{ConfigMap, DaemonSet, Deployment};
 
 /// What is kept of a dump.
 pub const ALL: &[Kind] = &[

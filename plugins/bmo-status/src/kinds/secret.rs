@@ -1,17 +1,16 @@
 //! Secrets. A list keeps which keys each one has, and never a value.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use base64::{Engine, engine::general_purpose::STANDARD};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
 use secrecy::{ExposeSecret, SecretSlice};
 use serde::Deserialize;
-use unstuck_core::{
-    Name,
-    objects::{DecodeContext, DecodeError, Kind, Object, fields, from_json},
-    redact,
-};
+use unstuck_core::objects::{DecodeContext, DecodeError, Kind, Object, fields, from_json};
+use unstuck_core::{Name, redact};
 
 use super::Finalized;
 

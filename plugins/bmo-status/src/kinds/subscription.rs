@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use unstuck_core::{Name, object};
 
-use super::{Finalized, host::Reference, metal3};
+use super::host::Reference;
+use super::{Finalized, metal3};
 
 pub const SUBSCRIPTION_FINALIZER: &str = "bmceventsubscription.metal3.io";
 

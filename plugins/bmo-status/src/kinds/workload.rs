@@ -1,18 +1,14 @@
 //! What runs the operator and Ironic. Of env values and ConfigMaps, only the known settings are kept.
 
-use std::{
-    collections::BTreeMap,
-    ops::{Deref, DerefMut},
-};
+use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
 
-use k8s_openapi::api::{apps::v1 as apps, core::v1 as core};
+use k8s_openapi::api::apps::v1 as apps;
+use k8s_openapi::api::core::v1 as core;
 use serde::Deserialize;
-use unstuck_core::{
-    Name, object,
-    objects::{Condition, Meta},
-    redact,
-    selector::Selector,
-};
+use unstuck_core::objects::{Condition, Meta};
+use unstuck_core::selector::Selector;
+use unstuck_core::{Name, object, redact};
 
 /// The variables that a diagnosis reads. None of them holds a secret.
 pub const SETTINGS: &[&str] = &[

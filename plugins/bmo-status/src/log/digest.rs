@@ -1,9 +1,7 @@
 //! Each cause in a log, with when it was first and last seen. Its size is bounded, whatever the log's.
 
-use std::{
-    collections::BTreeMap,
-    io::{self, BufRead, Read},
-};
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Read};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};

@@ -1,10 +1,8 @@
 //! A log that somebody saved: plain or gzipped, in UTF-8 or as PowerShell's UTF-16.
 
-use std::{
-    fs::File,
-    io::{self, BufRead, BufReader, Read},
-    path::{Path, PathBuf},
-};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 use unstuck_dump::{is_stdin, to_utf8};

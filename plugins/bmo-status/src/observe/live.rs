@@ -260,7 +260,7 @@ impl LogReader {
             (Handle::new(Pod::KIND, &pod.metadata), newest.as_deref().copied().flatten());
         let has_begun = std::cell::Cell::new(false);
         let digest = &mut self.digest;
-        let reading = connection.raw_log_of(&handle, container, options, |line| {
+        let reading = connection.raw_logs(&handle, container, options, |line| {
             has_begun.set(true);
             let time = digest.get_or_insert_default().add(line, after);
             if let Some(newest) = &mut newest {
@@ -290,7 +290,7 @@ async fn ironic_says(connection: &Connection, app: &App) -> Option<String> {
     let container = app.container_to_read(pod);
     let (handle, mut last) = (Handle::new(Pod::KIND, &pod.metadata), None);
     let options = [("tailLines", "100".to_owned())];
-    let read = connection.raw_log_of(&handle, container, &options, |line| {
+    let read = connection.raw_logs(&handle, container, &options, |line| {
         last = Some(String::from_utf8_lossy(line))
             .filter(|line| is_error_line(line))
             .map(|line| sanitize(&line))

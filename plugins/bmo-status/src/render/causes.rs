@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use unstuck_cli::output::{Page, Tone, severity_mark};
+use unstuck_cli::output::{Page, Style, severity_mark};
 use unstuck_core::report::Report;
 use unstuck_core::words;
 
@@ -27,13 +27,13 @@ pub(super) fn all(report: &Report<Body>, page: &mut Page) {
         } else if *earlier == ALIKE_SHOWN {
             let rest =
                 alike[ALIKE_SHOWN..].iter().map(|finding| finding.object.path()).collect_vec();
-            page.gap();
+            page.blank_line();
             let text = format!(
                 "{} also holds for {}; -o wide shows each.",
                 finding.code,
-                words::some(&rest, rest.len(), 5)
+                words::truncated_list(&rest, rest.len(), 5)
             );
-            page.hang(&[severity_mark(finding.severity)], &[Tone::Plain.of(text)]);
+            page.hanging(&[severity_mark(finding.severity)], &[Style::Plain.span(text)]);
         }
         *earlier += 1;
     }
@@ -45,7 +45,7 @@ fn one(finding: &Finding, age: Option<String>, page: &mut Page) {
     let held = held(finding, if page.wide { usize::MAX } else { 4 })
         .map(|held| format!(", holds up {held}"))
         .unwrap_or_default();
-    page.say(2, Tone::Faint, format!("{}{age}{held}", finding.code));
+    page.paragraph(2, Style::Dim, format!("{}{age}{held}", finding.code));
     page.evidence(finding);
     for (index, remedy) in finding.remedies.iter().enumerate() {
         page.remedy(if index == 0 { "Next" } else { "Or" }, remedy);
@@ -55,7 +55,7 @@ fn one(finding: &Finding, age: Option<String>, page: &mut Page) {
         let bare = remedy.commands.iter().map(String::as_str).filter(|_| shows_bare);
         page.commands(guarded.into_iter().chain(bare));
         if remedy.detail.applied_by == AppliedBy::Fix {
-            page.say(4, Tone::Faint, "--fix applies it.");
+            page.paragraph(4, Style::Dim, "--fix applies it.");
         }
     }
 }
@@ -65,7 +65,7 @@ pub fn held(finding: &Finding, few: usize) -> Option<String> {
     let (hosts, others): (Vec<_>, Vec<_>) =
         finding.affects.iter().partition(|held| held.kind == "BareMetalHost");
     let names = |all: &[&unstuck_core::objects::ObjectRef]| {
-        words::some(
+        words::truncated_list(
             &all.iter().take(few.saturating_add(1)).map(|held| held.path()).collect_vec(),
             all.len(),
             few,
@@ -75,7 +75,7 @@ pub fn held(finding: &Finding, few: usize) -> Option<String> {
     let others = (!others.is_empty()).then(|| {
         format!(
             "{} {}",
-            words::agree(others.len(), "the subscription", "the subscriptions"),
+            words::pluralize(others.len(), "the subscription", "the subscriptions"),
             names(&others)
         )
     });

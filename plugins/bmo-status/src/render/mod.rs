@@ -6,7 +6,7 @@ mod timeline;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_cli::output::{Page, Render, Tone, severity_mark};
+use unstuck_cli::output::{Page, Render, Style, severity_mark};
 use unstuck_core::report::{Report, Severity};
 use unstuck_core::snapshot::Clock;
 use unstuck_core::{duration, words};
@@ -28,13 +28,13 @@ impl Render for Body {
         causes::all(report, page);
         cleared(body, page);
         page.unchecked(&report.unchecked);
-        page.gap();
+        page.blank_line();
         summary(report, page);
         if let Some(clock) = clock.filter(|clock| !clock.exact) {
             let time = format_time(clock.now);
-            page.say(
+            page.paragraph(
                 0,
-                Tone::Faint,
+                Style::Dim,
                 format!("Ages count from {time}, the dump's newest event; --now sets the time."),
             );
         }
@@ -60,34 +60,34 @@ pub fn overview(report: &Report<Body>, clock: Clock, page: &mut Page) {
         &report.body.checks.iter().chunk_by(|check| check.name.starts_with("Operator"))
     {
         let checks = checks
-            .flat_map(|check| [mark(check.result), Tone::Plain.of(format!("{}  ", check.name))]);
+            .flat_map(|check| [mark(check.result), Style::Plain.span(format!("{}  ", check.name))]);
         page.verbatim(&checks.collect_vec());
     }
-    page.gap();
+    page.blank_line();
     for finding in &report.findings {
         let age = finding
             .detail
             .since
             .map(|since| format!(" For {}.", age(Some(clock), Some(since))))
             .unwrap_or_default();
-        page.hang(
+        page.hanging(
             &[severity_mark(finding.severity)],
-            &[Tone::Plain.of(&finding.message), Tone::Faint.of(age)],
+            &[Style::Plain.span(&finding.message), Style::Dim.span(age)],
         );
     }
     for gap in report.unchecked.iter().filter(|gap| gap.what == "the cluster") {
-        page.hang(&[Tone::Doubtful.of("? ")], &[Tone::Plain.of(&gap.reason)]);
+        page.hanging(&[Style::Warning.span("? ")], &[Style::Plain.span(&gap.reason)]);
     }
     tables::hosts(&report.body, Some(clock), page);
 }
 
 fn mark(outcome: Outcome) -> unstuck_cli::output::Span {
     match outcome {
-        Outcome::Ok => Tone::Good.of("✓ "),
+        Outcome::Ok => Style::Success.span("✓ "),
         Outcome::Starting => severity_mark(Severity::Info),
         Outcome::Doubtful => severity_mark(Severity::Warning),
         Outcome::Failed => severity_mark(Severity::Error),
-        Outcome::Unknown => Tone::Doubtful.of("? "),
+        Outcome::Unknown => Style::Warning.span("? "),
     }
 }
 
@@ -95,10 +95,10 @@ fn checklist(body: &Body, page: &mut Page) {
     let width = body.checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
     for (index, check) in body.checks.iter().enumerate() {
         if index > 0 && check.name == body.checks[0].name {
-            page.gap();
+            page.blank_line();
         }
-        let name = Tone::Plain.of(format!("{:width$}  ", check.name));
-        page.hang(&[mark(check.result), name], &[Tone::Faint.of(&check.detail)]);
+        let name = Style::Plain.span(format!("{:width$}  ", check.name));
+        page.hanging(&[mark(check.result), name], &[Style::Dim.span(&check.detail)]);
     }
 }
 
@@ -107,8 +107,8 @@ fn cleared(body: &Body, page: &mut Page) {
     if cleared.is_empty() {
         return;
     }
-    page.gap();
-    page.say(0, Tone::Strong, "Earlier in the operator's log");
+    page.blank_line();
+    page.paragraph(0, Style::Bold, "Earlier in the operator's log");
     let shown = if page.wide { cleared.len() } else { CLEARED_SHOWN };
     for entry in cleared.iter().take(shown) {
         let about = entry
@@ -118,13 +118,13 @@ fn cleared(body: &Body, page: &mut Page) {
             .unwrap_or_default();
         let (times, last) =
             (words::count(entry.count as usize, "time"), format_time(entry.last_seen));
-        page.hang(
-            &[Tone::Faint.of("  - ")],
-            &[Tone::Faint.of(format!("{times}{about}, last at {last}: {}", entry.text))],
+        page.hanging(
+            &[Style::Dim.span("  - ")],
+            &[Style::Dim.span(format!("{times}{about}, last at {last}: {}", entry.text))],
         );
     }
     if cleared.len() > shown {
-        page.say(2, Tone::Faint, format!("-o wide has {} more.", cleared.len() - shown));
+        page.paragraph(2, Style::Dim, format!("-o wide has {} more.", cleared.len() - shown));
     }
 }
 
@@ -142,19 +142,19 @@ fn summary(report: &Report<Body>, page: &mut Page) {
         share(blocked[1], subscriptions.len(), "subscription"),
     ];
     let caveat = if report.unchecked.is_empty() { "" } else { ", as far as could be checked" };
-    let (tone, text) = match blocked.iter().sum() {
-        0 if hosts.is_empty() => (Tone::Plain, "No host is in sight.".into()),
-        0 => (Tone::Good, format!("No host is blocked{caveat}.")),
+    let (style, text) = match blocked.iter().sum() {
+        0 if hosts.is_empty() => (Style::Plain, "No host is in sight.".into()),
+        0 => (Style::Success, format!("No host is blocked{caveat}.")),
         all => (
-            Tone::Bad,
+            Style::Error,
             format!(
                 "{} {} blocked.",
                 words::and(shares.into_iter().flatten()),
-                words::agree(all, "is", "are")
+                words::pluralize(all, "is", "are")
             ),
         ),
     };
-    page.say(0, tone, text);
+    page.paragraph(0, style, text);
 }
 
 /// A `+` marks an age that is only a lower bound.

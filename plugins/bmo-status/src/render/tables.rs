@@ -1,7 +1,7 @@
 //! The tables of hosts and of subscriptions.
 
 use itertools::Itertools;
-use unstuck_cli::output::{Page, Span, Tone};
+use unstuck_cli::output::{Page, Span, Style};
 use unstuck_core::snapshot::Clock;
 use unstuck_core::words;
 
@@ -27,15 +27,15 @@ pub(super) fn hosts(body: &Body, clock: Option<Clock>, page: &mut Page) {
     let (shown, rest) = few(hosts.collect_vec(), |host| !host.causes.is_empty(), wide);
     let rows = shown.iter().flat_map(|host| {
         let mut cells = vec![
-            Tone::Plain.of(format!("{}/{}", host.namespace, host.name)),
-            Tone::Plain.of(state(host)),
-            Tone::Plain.of(age(clock, host.since)),
+            Style::Plain.span(format!("{}/{}", host.namespace, host.name)),
+            Style::Plain.span(state(host)),
+            Style::Plain.span(age(clock, host.since)),
         ];
         let retry = host
             .next_retry
             .as_ref()
             .filter(|_| wide)
-            .map(|retry| Tone::Plain.of(timeline::retry(retry, clock)));
+            .map(|retry| Style::Plain.span(timeline::retry(retry, clock)));
         cells.extend(causes(&host.causes, host.blocked).take(1).chain(retry));
         further(cells, &host.causes, host.blocked)
     });
@@ -47,9 +47,9 @@ pub(super) fn hosts(body: &Body, clock: Option<Clock>, page: &mut Page) {
         .sorted_by_key(|(state, count)| (usize::MAX - count, state.clone()));
     if !rest.is_empty() {
         let states = states.map(|(state, count)| format!("{count} {state}")).join(", ");
-        page.say(
+        page.paragraph(
             0,
-            Tone::Faint,
+            Style::Dim,
             format!("-o wide lists {}: {states}.", words::count(rest.len(), "more host")),
         );
     }
@@ -60,18 +60,18 @@ pub(super) fn subscriptions(body: &Body, page: &mut Page) {
     let (shown, rest) = few(all.collect_vec(), |it| !it.causes.is_empty(), page.wide);
     let rows = shown.iter().flat_map(|it| {
         let mut cells = vec![
-            Tone::Plain.of(format!("{}/{}", it.namespace, it.name)),
-            Tone::Plain.of(&*it.host),
-            Tone::Plain.of(it.state),
+            Style::Plain.span(format!("{}/{}", it.namespace, it.name)),
+            Style::Plain.span(&*it.host),
+            Style::Plain.span(it.state),
         ];
         cells.extend(causes(&it.causes, it.blocked).take(1));
         further(cells, &it.causes, it.blocked)
     });
     table(["SUBSCRIPTION", "HOST", "STATE", "CAUSE"], rows, page);
     if !rest.is_empty() {
-        page.say(
+        page.paragraph(
             0,
-            Tone::Faint,
+            Style::Dim,
             format!("-o wide lists {}.", words::count(rest.len(), "more subscription")),
         );
     }
@@ -88,15 +88,15 @@ fn few<T>(mut rows: Vec<T>, has_cause: impl Fn(&T) -> bool, wide: bool) -> (Vec<
 }
 
 fn causes<'a>(codes: &'a [Code], is_blocked: bool) -> impl Iterator<Item = Span> + 'a {
-    let tone = if is_blocked { Tone::Bad } else { Tone::Plain };
-    codes.iter().map(move |code| tone.of(code.as_str())).pad_using(1, |_| Tone::Faint.of("-"))
+    let style = if is_blocked { Style::Error } else { Style::Plain };
+    codes.iter().map(move |code| style.span(code.as_str())).pad_using(1, |_| Style::Dim.span("-"))
 }
 
 /// A row, and under it one for each later cause.
 fn further(first: Vec<Span>, codes: &[Code], is_blocked: bool) -> Vec<Vec<Span>> {
     let later = causes(codes, is_blocked)
         .skip(1)
-        .map(|cause| std::iter::repeat_n(Tone::Plain.of(""), 3).chain([cause]).collect());
+        .map(|cause| std::iter::repeat_n(Style::Plain.span(""), 3).chain([cause]).collect());
     [first].into_iter().chain(later).collect()
 }
 
@@ -105,12 +105,12 @@ fn table<'a>(
     rows: impl Iterator<Item = Vec<Span>>,
     page: &mut Page,
 ) {
-    let heads = heads.into_iter().map(|head| Tone::Strong.of(head)).collect();
+    let heads = heads.into_iter().map(|head| Style::Bold.span(head)).collect();
     let rows = [heads].into_iter().chain(rows).collect_vec();
     if rows.len() > 1 {
         page.table(0, &rows);
     }
     if rows.len() == 1 {
-        page.gap();
+        page.blank_line();
     }
 }

@@ -1,7 +1,7 @@
 //! A named host's path, next try and timeline.
 
 use itertools::Itertools;
-use unstuck_cli::output::{Page, Tone};
+use unstuck_cli::output::{Page, Style};
 use unstuck_core::duration;
 use unstuck_core::snapshot::Clock;
 
@@ -12,32 +12,36 @@ const ENTRIES_SHOWN: usize = 15;
 
 pub(super) fn render(host: &HostRow, clock: Option<Clock>, page: &mut Page) {
     let Some(story) = &host.story else { return };
-    page.gap();
-    page.say(0, Tone::Strong, format!("{}/{}", host.namespace, host.name));
-    let here = if host.blocked { Tone::Bad } else { Tone::Good };
+    page.blank_line();
+    page.paragraph(0, Style::Bold, format!("{}/{}", host.namespace, host.name));
+    let here = if host.blocked { Style::Error } else { Style::Success };
     let steps =
         story.path.iter().enumerate().map(|(index, step)| match Some(index).cmp(&story.position) {
-            std::cmp::Ordering::Less => Tone::Plain.of(*step),
-            std::cmp::Ordering::Equal => here.of(format!("[{step}]")),
-            std::cmp::Ordering::Greater => Tone::Faint.of(*step),
+            std::cmp::Ordering::Less => Style::Plain.span(*step),
+            std::cmp::Ordering::Equal => here.span(format!("[{step}]")),
+            std::cmp::Ordering::Greater => Style::Dim.span(*step),
         });
     let before = story.position.is_none().then(|| {
-        here.of(format!("[{}]", if host.state.is_empty() { "no status" } else { &host.state }))
+        here.span(format!("[{}]", if host.state.is_empty() { "no status" } else { &host.state }))
     });
-    let steps = Itertools::intersperse(before.into_iter().chain(steps), Tone::Faint.of(" > "));
-    page.hang(&[Tone::Plain.of("  ")], &steps.collect_vec());
+    let steps = Itertools::intersperse(before.into_iter().chain(steps), Style::Dim.span(" > "));
+    page.hanging(&[Style::Plain.span("  ")], &steps.collect_vec());
     if let Some(next) = &host.next_retry {
-        page.say(2, Tone::Plain, format!("The operator's next try: {}.", retry(next, clock)));
+        page.paragraph(
+            2,
+            Style::Plain,
+            format!("The operator's next try: {}.", retry(next, clock)),
+        );
     }
-    page.gap();
+    page.blank_line();
     let hidden = if page.wide { 0 } else { story.timeline.len().saturating_sub(ENTRIES_SHOWN) };
     if hidden > 0 {
-        page.say(2, Tone::Faint, format!("-o wide has {hidden} earlier."));
+        page.paragraph(2, Style::Dim, format!("-o wide has {hidden} earlier."));
     }
     for event in &story.timeline[hidden..] {
-        page.hang(
-            &[Tone::Faint.of(format!("  {} {:<6} ", format_time(event.time), event.source))],
-            &[Tone::Plain.of(&event.text)],
+        page.hanging(
+            &[Style::Dim.span(format!("  {} {:<6} ", format_time(event.time), event.source))],
+            &[Style::Plain.span(&event.text)],
         );
     }
 }

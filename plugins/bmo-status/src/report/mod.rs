@@ -6,7 +6,9 @@ mod remedy;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
-use unstuck_core::{Name, objects::ObjectRef, snapshot::Clock};
+use unstuck_core::Name;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::snapshot::Clock;
 
 pub use self::{
     codes::{CODES, Code},

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use unstuck_cli::executor::{self, Executor};
 use unstuck_cli::exit::{Outcome, UsageError};
 use unstuck_cli::flags::DryRun;
-use unstuck_cli::output::{self, Board, Tone};
+use unstuck_cli::output::{self, ProgressLines, Style};
 use unstuck_cli::source::Source;
 use unstuck_core::objects::{Object, ObjectRef};
 use unstuck_core::report::{Risk, Severity, Verb};
@@ -66,7 +66,7 @@ pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outco
     let shown = problems.report(plan::changes(&plans));
     if problems.has_errors() {
         output::print(&shown, &cli.output)?;
-        cli.output.eprintln(Tone::Plain, REFUSED);
+        cli.output.eprintln(Style::Plain, REFUSED);
         return Ok(outcome(&shown, problems, &clusters, cli));
     }
     let executor = Executor::new(cli);
@@ -96,14 +96,14 @@ pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outco
         }
         executor::DRY_RUN.into()
     } else {
-        let deadline = cli.input.limit().map(|limit| (Instant::now() + limit, limit));
+        let deadline = cli.input.overall_timeout().map(|limit| (Instant::now() + limit, limit));
         dry_run::validate_jobs(&plans, &clusters, &executor, &mut problems).await;
         let is_refused = problems.has_errors();
         for plan in plans.iter_mut().filter(|_| !is_refused) {
             let shared = RunContext {
                 clusters: &clusters,
                 executor: &executor,
-                timeout: cli.input.patience(),
+                timeout: cli.input.wait_timeout(),
                 step_timeout: options.step_timeout,
                 busy: Cell::new(plan.parts.len()),
             };
@@ -120,8 +120,8 @@ pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outco
     executor.conclude(&report, |page| {
         problems.findings[known..].iter().for_each(|finding| page.finding(finding));
         if !closing.is_empty() && (!shown.body.is_empty() || !report.writes.is_empty()) {
-            page.gap();
-            page.say(0, Tone::Strong, closing);
+            page.blank_line();
+            page.paragraph(0, Style::Bold, closing);
         }
     })?;
     Ok(outcome(&report, problems, &clusters, cli))
@@ -160,7 +160,7 @@ async fn run_plan(
         }
     }
     let (board, width) = (
-        Board::default(),
+        ProgressLines::default(),
         plan.parts.iter().map(|part| part.shown.cluster.len()).max().unwrap_or(0),
     );
     let runners = plan
@@ -280,7 +280,7 @@ fn still_running(
     let (jobs, states): (Vec<_>, Vec<_>) = running.unzip();
     let verb = match states.contains(&State::Unknown) {
         true => "may still be",
-        false => words::agree(jobs.len(), "is still", "are still"),
+        false => words::pluralize(jobs.len(), "is still", "are still"),
     };
     let message = format!("{} {verb} running.", words::and(&jobs));
     let finding = (!jobs.is_empty())

@@ -6,10 +6,8 @@ use jiff::Timestamp;
 use unstuck_client::{Connection, LogOptions};
 use unstuck_core::objects::{Handle, Object};
 
-use crate::{
-    kinds::{Job, Pod},
-    model::view::NamespaceView,
-};
+use crate::kinds::{Job, Pod};
+use crate::model::view::NamespaceView;
 
 const LOG_LINES: usize = 20;
 /// How many seconds before a Job's deadline its log is kept. It spans several looks.
@@ -36,7 +34,7 @@ impl FailureLogs {
         };
         let options = LogOptions { tail: Some(LOG_LINES), follow: false };
         let (read, whole) = tokio::join!(
-            connection.log_of(&handle, container, options, each),
+            connection.logs(&handle, container, options, each),
             connection.read(&handle)
         );
         if matches!(whole, Ok(None)) || read.as_ref().is_err_and(|error| error.code() == Some(404))

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use itertools::Itertools;
 use unstuck_cli::exit::Outcome;
-use unstuck_cli::output::{self, Tone};
+use unstuck_cli::output::{self, Style};
 use unstuck_cli::source::Source;
 use unstuck_client::{Connection, LogOptions};
 use unstuck_core::objects::{Handle, Object};
@@ -65,13 +65,13 @@ pub async fn run(source: &Source, cli: &Cli, args: &LogArgs) -> Fallible<Outcome
         .collect_vec();
     let mut outcomes = Vec::new();
     if args.follow {
-        let limit = cli.input.limit().unwrap_or(Duration::MAX);
+        let limit = cli.input.overall_timeout().unwrap_or(Duration::MAX);
         outcomes = tokio::time::timeout(limit, join_all(each.iter().map(Log::print)))
             .await
             .map_err(|_| "the step outlasted --timeout")?;
     } else {
         for log in &each {
-            let (cluster, timeout) = (&log.status.member.cluster, cli.input.patience());
+            let (cluster, timeout) = (&log.status.member.cluster, cli.input.wait_timeout());
             let late =
                 format!("{cluster} took more than {}; raise --timeout", duration::human(timeout));
             outcomes.push(tokio::time::timeout(timeout, log.print()).await.unwrap_or(Err(late)));
@@ -182,9 +182,9 @@ impl Log<'_> {
             if let Some((job, (attempt, pod))) = job.zip(wanted) {
                 printed.insert(pod.metadata.uid.clone());
                 self.cli.output.eprint(|page| {
-                    page.say(
+                    page.paragraph(
                         0,
-                        Tone::Faint,
+                        Style::Dim,
                         format!(
                             "{} on {cluster}, attempt {} (pod {})",
                             self.job,
@@ -196,7 +196,7 @@ impl Log<'_> {
                 is_read = self.copy(connection.as_deref(), job, pod).await?;
             }
             let is_over = job.map_or(
-                !printed.is_empty() || started.elapsed() > self.cli.input.patience(),
+                !printed.is_empty() || started.elapsed() > self.cli.input.wait_timeout(),
                 |job| job.progress() != Progress::Running,
             );
             if !args.follow || !is_read || is_over {
@@ -253,7 +253,7 @@ impl Log<'_> {
             Some(connection) => {
                 let options = LogOptions { follow: self.args.follow, tail };
                 let handle = Handle::new(Pod::KIND, &pod.metadata);
-                let read = connection.log_of(&handle, container, options, each);
+                let read = connection.logs(&handle, container, options, each);
                 read.await.map_err(|error| format!("cluster {cluster}: {error}"))?;
                 tail == Some(shown.lines.len())
             }
@@ -264,7 +264,7 @@ impl Log<'_> {
                 })?;
                 if is_cut && tail.is_none_or(|tail| tail > lines.len()) {
                     let note = "Only the end of this log is at hand.";
-                    self.cli.output.eprintln(Tone::Faint, note);
+                    self.cli.output.eprintln(Style::Dim, note);
                 }
                 let skipped = tail.map_or(0, |tail| lines.len().saturating_sub(tail));
                 let _ = lines.into_iter().skip(skipped).try_for_each(&mut each);

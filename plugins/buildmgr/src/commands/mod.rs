@@ -31,7 +31,7 @@ fn is_confirmed<'a>(
     executor: &Executor,
 ) -> Fallible<bool> {
     let contexts = contexts.unique().collect_vec();
-    executor.confirm(&words::some(&contexts, contexts.len(), 4))
+    executor.confirm(&words::truncated_list(&contexts, contexts.len(), 4))
 }
 
 fn outcome<T: Body>(

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use unstuck_cli::executor::{self, Executor, WriteError};
 use unstuck_cli::exit::Outcome;
-use unstuck_cli::output::{self, Tone};
+use unstuck_cli::output::{self, Style};
 use unstuck_cli::source::Source;
 use unstuck_core::Name;
 use unstuck_core::mutation::Mutation;
@@ -75,7 +75,7 @@ pub async fn run(
         output::print(&report, &cli.output)?;
         let nothing = if writes.is_empty() { nothing } else { executor::DECLINED.into() };
         if !nothing.is_empty() {
-            cli.output.eprintln(Tone::Plain, nothing);
+            cli.output.eprintln(Style::Plain, nothing);
         }
         return Ok(outcome(&report, problems, &clusters, cli));
     }
@@ -85,7 +85,7 @@ pub async fn run(
         writes.iter().filter_map(|(cluster, _)| clusters.connection(cluster)).collect_vec();
     let is_real = !executor.is_dry_run();
     if !is_confirmed(connections.iter().map(|connection| connection.name()), &executor)? {
-        executor.conclude(&report, |page| page.say(0, Tone::Plain, executor::DECLINED))?;
+        executor.conclude(&report, |page| page.paragraph(0, Style::Plain, executor::DECLINED))?;
         return Ok(Outcome { stuck: true, ..outcome(&report, problems, &clusters, cli) });
     }
     let mut unsent = Vec::new();
@@ -115,7 +115,7 @@ pub async fn run(
     }
     executor.conclude(&report, |page| match is_real {
         true => page.writes(&report.writes),
-        false => page.say(0, Tone::Plain, executor::DRY_RUN),
+        false => page.paragraph(0, Style::Plain, executor::DRY_RUN),
     })?;
     Ok(outcome(&report, problems, &clusters, cli))
 }

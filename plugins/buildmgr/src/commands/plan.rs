@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use unstuck_cli::exit::{Outcome, UsageError};
-use unstuck_cli::output::{self, Tone};
+use unstuck_cli::output::{self, Style};
 use unstuck_cli::source::Source;
 use unstuck_dump::files;
 
@@ -28,7 +28,7 @@ pub async fn run(source: &Source, cli: &Cli, args: &PlanArgs) -> Fallible<Outcom
         Some(saved) => {
             let caveat = "This is the saved plan. An edit to an env value or other secret since then does not show.";
             if given {
-                cli.output.eprintln(Tone::Faint, caveat);
+                cli.output.eprintln(Style::Dim, caveat);
             }
             saved
         }
@@ -51,7 +51,7 @@ pub async fn run(source: &Source, cli: &Cli, args: &PlanArgs) -> Fallible<Outcom
     output::print(&report, &cli.output)?;
     match &args.save_plan {
         Some(_) if problems.has_errors() => {
-            cli.output.eprintln(Tone::Plain, "The plan is refused, so it was not saved.")
+            cli.output.eprintln(Style::Plain, "The plan is refused, so it was not saved.")
         }
         Some(path) => problems.failures.extend(
             save(path, &Saved::text(&manifests, &options, &plans), cli)

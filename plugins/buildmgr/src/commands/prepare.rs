@@ -189,7 +189,7 @@ async fn read_host(
         problems.failures.push(format!("the host: {why}"));
         problems.unchecked.push(
             Unchecked { what: "KubeFed's host".into(), reason: why }
-                .so("KubeFed was assumed not to own the build"),
+                .with_consequence("KubeFed was assumed not to own the build"),
         );
     };
     Ok(host.and_then(|host| host.seen.map_err(unread).ok()))

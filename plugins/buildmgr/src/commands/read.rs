@@ -1,16 +1,15 @@
 //! Finds and reads the clusters of existing builds.
 
 use itertools::Itertools;
-use unstuck_core::{Name, snapshot::Snapshot};
+use unstuck_core::Name;
+use unstuck_core::snapshot::Snapshot;
 
 use super::{Fallible, check_instances};
-use crate::{
-    cli::{Cli, Command},
-    clusters::Clusters,
-    model::view::{Member, Unreached},
-    report::Problems,
-    status::{BuildStatus, Scope},
-};
+use crate::cli::{Cli, Command};
+use crate::clusters::Clusters;
+use crate::model::view::{Member, Unreached};
+use crate::report::Problems;
+use crate::status::{BuildStatus, Scope};
 
 /// The names under which a saved file has the clusters and the `--instance` flags.
 const GROUP: &str = "builds";

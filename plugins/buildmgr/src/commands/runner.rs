@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout};
 use unstuck_cli::executor::{Executor, WriteError};
-use unstuck_cli::output::Line;
+use unstuck_cli::output::ProgressLine;
 use unstuck_client::{Connection, Error};
 use unstuck_core::objects::Object;
 use unstuck_core::report::Verb;
@@ -48,7 +48,7 @@ pub struct RunContext<'a> {
 
 pub struct Runner<'a> {
     pub part: &'a ClusterPlan,
-    pub line: Line,
+    pub line: ProgressLine,
     /// The Job that was last seen at work.
     pub running: RefCell<Option<Name>>,
     pub result: RefCell<Option<RunResult>>,

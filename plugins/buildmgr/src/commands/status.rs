@@ -88,7 +88,7 @@ pub async fn run(
         }
         Fallible::Ok(())
     };
-    let limit = cli.input.limit().unwrap_or(Duration::MAX);
+    let limit = cli.input.overall_timeout().unwrap_or(Duration::MAX);
     tokio::select! {
         ended = tokio::time::timeout(limit, following) => ended.unwrap_or(Ok(()))?,
         Ok(()) = tokio::signal::ctrl_c() => {}

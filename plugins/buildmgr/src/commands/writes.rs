@@ -3,18 +3,14 @@
 use itertools::Itertools;
 use unstuck_cli::executor::{Executor, WriteError, WriteResult};
 use unstuck_client::{Connection, Error};
-use unstuck_core::{
-    kubectl::Kubectl,
-    mutation::Mutation,
-    objects::Object,
-    redact,
-    report::{Verb, Write},
-};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::mutation::Mutation;
+use unstuck_core::objects::Object;
+use unstuck_core::redact;
+use unstuck_core::report::{Verb, Write};
 
-use crate::{
-    kinds::Job,
-    report::{Code, Problems},
-};
+use crate::kinds::Job;
+use crate::report::{Code, Problems};
 
 pub async fn apply(
     executor: &Executor<'_>,

@@ -4,20 +4,16 @@ mod pod;
 
 use std::ops::Deref;
 
-use k8s_openapi::{
-    api::{apps::v1 as apps, batch::v1 as batch, core::v1 as core},
-    apiextensions_apiserver::pkg::apis::apiextensions::v1 as extensions,
-};
+use k8s_openapi::api::apps::v1 as apps;
+use k8s_openapi::api::batch::v1 as batch;
+use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1 as extensions;
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_core::{
-    Name, object,
-    objects::{
-        Condition, DecodeContext, DecodeError, Handle, Kind, Meta, Object, ObjectRef, fields,
-        from_json,
-    },
-    redact,
+use unstuck_core::objects::{
+    Condition, DecodeContext, DecodeError, Handle, Kind, Meta, Object, ObjectRef, fields, from_json,
 };
+use unstuck_core::{Name, object, redact};
 
 pub use self::pod::{Phase, Pod};
 

@@ -4,11 +4,8 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use unstuck_core::{
-    Name, object,
-    objects::{Condition, Kind, Meta},
-    redact,
-};
+use unstuck_core::objects::{Condition, Kind, Meta};
+use unstuck_core::{Name, object, redact};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -1,10 +1,8 @@
 //! The mutations that builds are made with.
 
 use serde_json::{Value, json};
-use unstuck_core::{
-    mutation::{Change, Mutation},
-    objects::Handle,
-};
+use unstuck_core::mutation::{Change, Mutation};
+use unstuck_core::objects::Handle;
 
 use crate::kinds::DynamicObject;
 

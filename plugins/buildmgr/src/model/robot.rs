@@ -7,10 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use unstuck_core::Name;
 
-use super::{
-    step::{CLOUD_INSTANCE, PHYSICAL_INSTANCE},
-    view::NamespaceView,
-};
+use super::step::{CLOUD_INSTANCE, PHYSICAL_INSTANCE};
+use super::view::NamespaceView;
 use crate::kinds::{PersistentVolumeClaim, Robot, items};
 
 const DEFAULT_WORKSPACES: &str = "/home/robolaunch/workspaces";

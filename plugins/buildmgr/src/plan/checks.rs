@@ -322,8 +322,8 @@ pub(super) fn whole(
             .find(|(_, hint)| !hint.is_empty());
         let clusters = format!(
             "the {} {}",
-            words::agree(known.len(), "instance is", "instances are"),
-            words::some(&known, known.len(), 6)
+            words::pluralize(known.len(), "instance is", "instances are"),
+            words::truncated_list(&known, known.len(), 6)
         );
         match hint {
             _ if !runs(step) && targets.is_empty() => problems.warn(Code::StepRunsNowhere, &object, format!("Step {} runs nowhere: it names no instance, and this operator skips such a step.", step.name)),

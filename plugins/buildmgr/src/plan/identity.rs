@@ -34,7 +34,10 @@ impl Identity {
     ) -> Self {
         let (options, object) = (inputs.options, inputs.build.object.reference());
         if let Some(gap) = view.gap_in::<Robot>() {
-            problems.gap(cluster, gap.so("the Robot's instance, image and volumes are unknown"));
+            problems.gap(
+                cluster,
+                gap.with_consequence("the Robot's instance, image and volumes are unknown"),
+            );
         }
         let robot = robot::target(spec.robot(), view)
             .map(|robot| robot.json.clone())

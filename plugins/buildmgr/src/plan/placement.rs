@@ -158,7 +158,7 @@ pub fn of_federated(
         [&own, &of_namespace]
             .into_iter()
             .filter_map(gap)
-            .map(|gap: Unchecked| gap.so("none was assumed")),
+            .map(|gap: Unchecked| gap.with_consequence("none was assumed")),
     );
     let is_namespaced =
         host.all::<KubeFedConfig>().any(|config| config.json["spec"]["scope"] == "Namespaced");

@@ -5,14 +5,14 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use unstuck_core::{Name, objects::from_json, snapshot::Snapshot};
+use unstuck_core::Name;
+use unstuck_core::objects::from_json;
+use unstuck_core::snapshot::Snapshot;
 
 use super::{Mode, Options, Plan};
-use crate::{
-    kinds,
-    model::build,
-    report::{Action, Route},
-};
+use crate::kinds;
+use crate::model::build;
+use crate::report::{Action, Route};
 
 const FORMAT: &str = "kubectl-buildmgr plan";
 const VERSION: u64 = 1;

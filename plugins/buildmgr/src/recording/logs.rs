@@ -1,9 +1,7 @@
 //! The logs of a build's steps, kept while a dump passes or while they are printed.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    io::{self, BufRead, Read},
-};
+use std::collections::{BTreeMap, VecDeque};
+use std::io::{self, BufRead, Read};
 
 use serde::{Deserialize, Serialize};
 use unstuck_core::{Name, redact};

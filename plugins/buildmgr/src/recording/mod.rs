@@ -112,7 +112,7 @@ impl<'s> Recording<'s> {
         if let Some(replay) = self.source.replay() {
             let (groups, snapshots) = (self.groups.borrow(), self.snapshots.borrow());
             let group =
-                groups.get(name).ok_or_else(|| replay.blame("another command has saved it"))?;
+                groups.get(name).ok_or_else(|| replay.error("another command has saved it"))?;
             let members = group.iter().cloned().map(|seen| {
                 let SavedMember { cluster, context, server, snapshot, why, is_unknown } = seen;
                 let mut snapshot =

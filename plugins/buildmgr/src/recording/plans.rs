@@ -5,15 +5,14 @@
 
 use serde_json::{Value, json};
 use unstuck_cli::exit::Fallible;
-use unstuck_core::{redact::MASK, snapshot::Snapshot};
+use unstuck_core::redact::MASK;
+use unstuck_core::snapshot::Snapshot;
 use unstuck_dump::saved::Masks;
 
 use super::{POLICY, Recording};
-use crate::{
-    kinds,
-    model::build,
-    plan::{Diffs, Fingerprints, Mode, Options, Plan},
-};
+use crate::kinds;
+use crate::model::build;
+use crate::plan::{Diffs, Fingerprints, Mode, Options, Plan};
 
 /// The names of attachments.
 const OPTIONS: &str = "options";
@@ -56,10 +55,10 @@ impl Recording<'_> {
         let documents: Vec<Value> = self
             .source
             .attached(MANIFESTS)?
-            .ok_or_else(|| replay.blame("`plan` did not save it"))?;
+            .ok_or_else(|| replay.error("`plan` did not save it"))?;
         let saved =
             unstuck_dump::from_text(&json!(documents).to_string(), kinds::IN_MANIFESTS, true)
-                .map_err(|error| replay.blame(error))?;
+                .map_err(|error| replay.error(error))?;
         let then: Options = self.source.attached(OPTIONS)?.unwrap_or_default();
         let (given, kept, unset) = (json!(options), json!(then), json!(Options::default()));
         let mut flags = given.as_object().into_iter().flatten();
@@ -68,7 +67,7 @@ impl Recording<'_> {
         {
             let problem = "it was saved for other manifests or flags, and lacks the secret values \
                            that a new plan would compare; leave them out to see the saved plan";
-            return Err(replay.blame(problem).into());
+            return Err(replay.error(problem).into());
         }
         let fingerprints = self.source.attached(FINGERPRINTS)?.unwrap_or_default();
         Ok(Some((saved, Options { fingerprints, diffs: self.source.attached(DIFFS)?, ..then })))

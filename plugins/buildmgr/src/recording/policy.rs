@@ -5,13 +5,11 @@ use unstuck_core::objects::{Kind, Object};
 use unstuck_dump::saved::{Masks, Policy};
 
 use super::specs;
-use crate::{
-    kinds::{
-        BuildManager, ConfigMap, CustomResourceDefinition, FederatedBuildManager,
-        FederatedNamespace, FederatedRobot, Job, KubeFedConfig, Robot, items,
-    },
-    model::state,
+use crate::kinds::{
+    BuildManager, ConfigMap, CustomResourceDefinition, FederatedBuildManager, FederatedNamespace,
+    FederatedRobot, Job, KubeFedConfig, Robot, items,
 };
+use crate::model::state;
 
 /// The fields that are read of each kind, beside its metadata.
 const FIELDS: [(Kind, &str); 8] = [
@@ -87,7 +85,7 @@ fn is_of_build(object: &Value) -> bool {
 /// A fingerprint is a hash of a step with its secrets, and could confirm a guess.
 fn mask_fingerprint(value: Option<&mut Value>, masks: &mut Masks) {
     if let Some(Value::String(text)) = value {
-        *text = masks.of(text);
+        *text = masks.mask(text);
     }
 }
 

@@ -36,7 +36,7 @@ pub fn script(text: &str, masks: &mut Masks) -> String {
     if text.trim().is_empty() || (text.starts_with(DIGEST) && !text.contains(char::is_whitespace)) {
         return text.to_owned();
     }
-    format!("{}{}", digest(text), masks.of(text))
+    format!("{}{}", digest(text), masks.mask(text))
 }
 
 /// `path` has the keys that lead to the value, without the positions in lists.
@@ -70,7 +70,7 @@ fn mask_at(path: &mut Vec<String>, value: &mut Value, masks: &mut Masks) {
         }
         _ if is_plain => {}
         Value::String(text) if matches!(field, "command" | "script") => *text = script(text, masks),
-        Value::String(text) => *text = masks.of(text),
+        Value::String(text) => *text = masks.mask(text),
         other => *other = fields::emptied(other),
     }
 }

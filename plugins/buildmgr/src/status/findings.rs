@@ -172,7 +172,7 @@ fn wrong_status(status: &BuildStatus) -> Option<Finding> {
         Some("Ready") if !unfinished.is_empty() => faults.push(format!(
             "It says Ready, but {} {} not succeeded.",
             words::and(&unfinished),
-            words::agree(unfinished.len(), "has", "have")
+            words::pluralize(unfinished.len(), "has", "have")
         )),
         Some("Ready") if with(&[State::Succeeded, State::Unknown]).is_empty() => {
             faults.push("It says Ready, but no step runs on this instance.".into())

@@ -7,29 +7,24 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_core::{
-    Name,
-    objects::{Object, ObjectRef},
-    report::Unchecked,
-    selector::{Labels, Selector},
-    snapshot::{Needs, Request, Snapshot},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::report::Unchecked;
+use unstuck_core::selector::{Labels, Selector};
+use unstuck_core::snapshot::{Needs, Request, Snapshot};
+
+use crate::kinds::{BuildManager, ConfigMap, FederatedBuildManager, Job, Robot};
+use crate::model::build::Spec;
+use crate::model::federation::{self, Placement};
+use crate::model::job::Progress;
+use crate::model::operator::Operator;
+use crate::model::robot;
+use crate::model::state::{self, BuildState};
+use crate::model::step::{Place, Step, Targeting, job_name, scripts_name};
+use crate::model::view::{self, Member, NamespaceView};
+use crate::report::{Instance, Observed, Problems, Route, State};
 
 pub use self::findings::add_findings;
-use crate::{
-    kinds::{BuildManager, ConfigMap, FederatedBuildManager, Job, Robot},
-    model::{
-        build::Spec,
-        federation::{self, Placement},
-        job::Progress,
-        operator::Operator,
-        robot,
-        state::{self, BuildState},
-        step::{Place, Step, Targeting, job_name, scripts_name},
-        view::{self, Member, NamespaceView},
-    },
-    report::{Instance, Observed, Problems, Route, State},
-};
 
 /// Which builds a command is about.
 pub struct Scope {
@@ -183,8 +178,10 @@ pub fn analyse<'s>(
             }
             [.., gap] => {
                 gap.into_iter().for_each(|gap| {
-                    problems
-                        .gap(&member.cluster, gap.so("builds that an operator runs are not shown"))
+                    problems.gap(
+                        &member.cluster,
+                        gap.with_consequence("builds that an operator runs are not shown"),
+                    )
                 });
                 let builds = scope.builds(snapshot);
                 if builds.is_empty() && snapshot.context.is_none() {
@@ -192,7 +189,10 @@ pub fn analyse<'s>(
                     let gaps =
                         lists.filter_map(|kind| snapshot.gap(&Request::list_kind(kind, namespace)));
                     gaps.for_each(|gap| {
-                        problems.gap(&member.cluster, gap.so("a build may be missing here"))
+                        problems.gap(
+                            &member.cluster,
+                            gap.with_consequence("a build may be missing here"),
+                        )
                     });
                 }
                 statuses.extend(builds.into_iter().filter_map(|(namespace, build)| {
@@ -300,7 +300,9 @@ fn status<'s>(
         reason: "it is no longer a step".into(),
     }));
 
-    gap.into_iter().for_each(|gap| problems.gap(cluster, gap.so("how the steps stand is unknown")));
+    gap.into_iter().for_each(|gap| {
+        problems.gap(cluster, gap.with_consequence("how the steps stand is unknown"))
+    });
     if let Some(why) = spec.steps.iter().find_map(|step| {
         if let Targeting::Unknown(why) = step.belongs(place) { Some(why) } else { None }
     }) {

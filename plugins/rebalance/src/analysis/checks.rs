@@ -74,7 +74,7 @@ pub(super) fn run(assessment: &Assessment) -> Vec<Finding> {
         let facts = by_reason.map(|(why, clusters)| {
             format!(
                 "{}: {why}.",
-                words::some(
+                words::truncated_list(
                     &clusters.iter().map(|(name, _)| name).collect_vec(),
                     clusters.len(),
                     4

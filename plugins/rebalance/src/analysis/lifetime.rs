@@ -69,9 +69,9 @@ pub fn expired(rebalancers: &[&WorkloadRebalancer], kubectl: &Kubectl) -> Option
         (rebalancers.iter().map(|rebalancer| rebalancer.name()).collect_vec(), rebalancers.len());
     let message = format!(
         "The TTL of {} {} has run out, and no controller has deleted {}.",
-        words::agree(count, "rebalancer", "rebalancers"),
-        words::some(&names, count, 3),
-        words::agree(count, "it", "them")
+        words::pluralize(count, "rebalancer", "rebalancers"),
+        words::truncated_list(&names, count, 3),
+        words::pluralize(count, "it", "them")
     );
     let finding = Finding {
         affects: others.iter().map(|other| ObjectRef::to(*other)).collect(),

@@ -8,7 +8,9 @@ pub mod selection;
 pub mod status;
 pub mod workload;
 
-use unstuck_core::{kubectl::Kubectl, objects::ObjectRef, report::Unchecked};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Unchecked;
 
 /// One of our own commands, such as `rebalance cancel`, for a workload.
 pub fn command_for(

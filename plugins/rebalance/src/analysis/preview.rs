@@ -38,7 +38,9 @@ pub fn analyse(
     let mut draft = Draft::default();
     if snapshot.refused(&of_rebalancers) && !snapshot.is_unserved(of_rebalancers.kind) {
         let gap = snapshot.gap(&of_rebalancers);
-        draft.unchecked.extend(gap.map(|gap| gap.so("none was assumed to be under way")));
+        draft
+            .unchecked
+            .extend(gap.map(|gap| gap.with_consequence("none was assumed to be under way")));
     }
     let bindings = scope.bindings(snapshot, &mut draft)?;
     let (clusters, gap) =
@@ -124,10 +126,10 @@ pub fn analyse(
             ));
             draft.unchecked.push(gap);
         }
-        Some(gap) => draft.unchecked.push(gap.so("nothing can be predicted")),
+        Some(gap) => draft.unchecked.push(gap.with_consequence("nothing can be predicted")),
         None if unknown.is_empty() => {}
         None => draft.unchecked.push(Unchecked {
-            what: words::some(&unknown, unknown.len(), 3),
+            what: words::truncated_list(&unknown, unknown.len(), 3),
             reason: "whether they would move cannot be predicted; name one to see why".into(),
         }),
     }
@@ -169,7 +171,7 @@ fn closing(draft: &Draft, examined: usize, scope: &Scope) -> String {
         _ => format!(
             "{moving} of {} would move, and {refused} {} refused.",
             words::count(examined, "workload"),
-            words::agree(refused, "is", "are")
+            words::pluralize(refused, "is", "are")
         ),
     }
 }

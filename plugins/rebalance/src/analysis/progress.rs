@@ -5,17 +5,12 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
-use unstuck_core::{
-    objects::{Condition, ObjectRef},
-    redact,
-    snapshot::Snapshot,
-    words,
-};
+use unstuck_core::objects::{Condition, ObjectRef};
+use unstuck_core::snapshot::Snapshot;
+use unstuck_core::{redact, words};
 
-use crate::{
-    kinds::{Before, Binding, WorkloadRebalancer},
-    report::Stage,
-};
+use crate::kinds::{Before, Binding, WorkloadRebalancer};
+use crate::report::Stage;
 
 /// After this long, a rebalance that went through unwatched is over, and a rerun means a new one.
 const RESUME_WINDOW: SignedDuration = SignedDuration::from_mins(10);

@@ -220,7 +220,7 @@ impl Scope {
             if position == 0 && (snapshot.context.is_some() || is_scope_empty) {
                 draft.failures.push(gap_error(&gap.what, &gap));
             }
-            draft.unchecked.push(gap.so("workloads may be missing here"));
+            draft.unchecked.push(gap.with_consequence("workloads may be missing here"));
         }
         Ok(found)
     }

@@ -71,7 +71,7 @@ pub fn analyse(
         lists
             .iter()
             .filter_map(|request| snapshot.gap(request))
-            .map(|gap| gap.so("what came of their rebalancers is unknown")),
+            .map(|gap| gap.with_consequence("what came of their rebalancers is unknown")),
     );
     for rebalancer in &rebalancers {
         let status = lifetime::status(rebalancer, now);

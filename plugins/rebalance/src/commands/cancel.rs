@@ -139,7 +139,7 @@ impl Pending {
             snapshot
                 .gap(&all)
                 .filter(|_| !snapshot.is_unserved(all.kind))
-                .map(|gap| gap.so("an unfinished one may set its triggers again")),
+                .map(|gap| gap.with_consequence("an unfinished one may set its triggers again")),
         );
         let is_chosen = |entry: &Entry| match scope.selection {
             Selection::All => scope.has(&entry.namespace),

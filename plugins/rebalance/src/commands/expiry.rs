@@ -236,7 +236,7 @@ impl Session<'_> {
                 }
                 Some(_)
                     if self.cli.input.timeout.is_some()
-                        && began.elapsed() > self.cli.input.patience() =>
+                        && began.elapsed() > self.cli.input.wait_timeout() =>
                 {
                     return Err(format!("--timeout ended before the TTL of {name} did; `kubectl rebalance gc` deletes it later, if no controller does").into());
                 }

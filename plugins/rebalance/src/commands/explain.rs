@@ -3,21 +3,21 @@
 use itertools::Itertools;
 use unstuck_cli::executor;
 use unstuck_cli::exit::{Fallible, Outcome};
-use unstuck_cli::output::{self, Render, Tone};
+use unstuck_cli::output::{self, Render, Style};
 
 use super::Session;
 use crate::report::{Body, Draft};
 
 impl Session<'_> {
     pub(super) fn progress(&self, text: impl Into<String>) {
-        self.cli.output.eprintln(Tone::Faint, text);
+        self.cli.output.eprintln(Style::Dim, text);
     }
 
     /// Shows a plan and its writes, and asks.
     pub(super) fn is_confirmed(&self, plan: &Draft, writes: &[String]) -> Fallible<bool> {
         self.executor.preview(&plan.report())?;
         self.executor.preview_writes(self.context(), |page| {
-            writes.iter().for_each(|write| page.say(2, Tone::Plain, write));
+            writes.iter().for_each(|write| page.paragraph(2, Style::Plain, write));
         });
         self.executor.confirm(self.context())
     }
@@ -53,7 +53,12 @@ impl Session<'_> {
             None => output::print(&report, &self.cli.output)?,
         }
         Ok(Outcome {
-            failures: draft.failures.into_iter().chain(self.source.complaint()).unique().collect(),
+            failures: draft
+                .failures
+                .into_iter()
+                .chain(self.source.warnings_as_error())
+                .unique()
+                .collect(),
             stuck,
             ..Outcome::default()
         })

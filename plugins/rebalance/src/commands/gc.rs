@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use unstuck_cli::exit::Outcome;
-use unstuck_core::{objects::Object, snapshot::Request, words};
+use unstuck_core::objects::Object;
+use unstuck_core::snapshot::Request;
+use unstuck_core::words;
 
 use super::{Fallible, Session};
-use crate::{
-    analysis::{gap_error, lifetime},
-    kinds::WorkloadRebalancer,
-    report::{Draft, State},
-};
+use crate::analysis::{gap_error, lifetime};
+use crate::kinds::WorkloadRebalancer;
+use crate::report::{Draft, State};
 
 pub fn run(session: &Session, older_than: Option<Duration>) -> Fallible<Outcome> {
     let selector = session.cli.scope.selector.clone().unwrap_or_default();
@@ -70,7 +70,7 @@ pub fn run(session: &Session, older_than: Option<Duration>) -> Fallible<Outcome>
         format!(
             " {} changed or went meanwhile, and {} left alone.",
             words::and(&spared),
-            words::agree(spared.len(), "was", "were")
+            words::pluralize(spared.len(), "was", "were")
         )
     };
     (draft.body.closing, draft.body.deleted) =

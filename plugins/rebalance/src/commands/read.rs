@@ -4,17 +4,13 @@ use itertools::Itertools;
 use serde_json::Value;
 use unstuck_cli::exit::Fallible;
 use unstuck_client as client;
-use unstuck_core::{
-    Name,
-    objects::{DecodeContext, Handle, Object},
-    snapshot::{Needs, Request, Snapshot},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{DecodeContext, Handle, Object};
+use unstuck_core::snapshot::{Needs, Request, Snapshot};
 
 use super::Session;
-use crate::{
-    analysis::gap_error,
-    kinds::{self, ClusterResourceBinding, ResourceBinding, WorkloadRebalancer},
-};
+use crate::analysis::gap_error;
+use crate::kinds::{self, ClusterResourceBinding, ResourceBinding, WorkloadRebalancer};
 
 impl Session<'_> {
     /// Runs an analysis, unless the server turns out not to be Karmada's.
@@ -54,7 +50,7 @@ impl Session<'_> {
 
     /// A fresh look at a few lists, all of which must be in sight.
     pub(super) fn fetch(&self, requests: &[Request]) -> Fallible<Snapshot> {
-        let snapshot = self.source.bounded(async |connection| {
+        let snapshot = self.source.run(async |connection| {
             unstuck_client::fetch::gather(connection, None, |snapshot| snapshot.require(requests))
                 .await
         })?;

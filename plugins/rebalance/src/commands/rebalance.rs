@@ -77,7 +77,7 @@ pub fn run(session: &Session) -> Fallible<Outcome> {
         format!(
             "{} {} not touched.",
             words::count(waiting, "workload"),
-            words::agree(waiting, "was", "were")
+            words::pluralize(waiting, "was", "were")
         )
     });
     draft.body.closing = untouched

@@ -14,7 +14,7 @@ pub fn run(session: &Session, name: Option<&Name>, watch: bool) -> Fallible<Outc
     let namespace = session.source.namespace(&session.cli.scope);
     if session.cli.scope.selector.as_ref().is_some_and(|labels| !labels.is_empty()) {
         session.cli.output.eprintln(
-            output::Tone::Doubtful,
+            output::Style::Warning,
             "-l does not narrow `status`; `gc -l … --dry-run` shows what gc would delete.",
         );
     }

@@ -62,9 +62,9 @@ fn arm(
         && !session.executor.is_dry_run()
     {
         let timeout = if rebalancer.is_observed() {
-            session.cli.input.patience()
+            session.cli.input.wait_timeout()
         } else {
-            session.cli.input.patience().min(CONTROLLER_TIMEOUT.unsigned_abs())
+            session.cli.input.wait_timeout().min(CONTROLLER_TIMEOUT.unsigned_abs())
         };
         if began.elapsed() > timeout {
             let why = if rebalancer.is_observed() {

@@ -1,25 +1,22 @@
 //! Turns the ways of naming workloads into a [`Scope`].
 
-use std::{collections::HashSet, time::Duration};
+use std::collections::HashSet;
+use std::time::Duration;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use unstuck_cli::exit::UsageError;
 use unstuck_client::{Connection, Error};
-use unstuck_core::{
-    Name,
-    objects::{Object, ObjectRef},
-    report::Unchecked,
-    selector::Selector,
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::report::Unchecked;
+use unstuck_core::selector::Selector;
 use unstuck_dump::manifests;
 
 use super::{Fallible, Session};
-use crate::{
-    analysis::selection::{Scope, Selection, Target},
-    cli::Workloads,
-    kinds::{self, Binding, Manifest, RebalancerManifest, WorkloadRebalancer, group},
-};
+use crate::analysis::selection::{Scope, Selection, Target};
+use crate::cli::Workloads;
+use crate::kinds::{self, Binding, Manifest, RebalancerManifest, WorkloadRebalancer, group};
 
 pub struct Selected {
     pub scope: Scope,
@@ -137,7 +134,7 @@ impl Session<'_> {
         })?;
         let mut found = HashSet::new();
         for (api_version, kind) in kinds {
-            match self.source.bounded(async |connection| {
+            match self.source.run(async |connection| {
                 with_labels(
                     connection,
                     &api_version,

@@ -4,15 +4,13 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use unstuck_core::{
-    Name,
-    objects::{
-        Condition, DecodeContext, DecodeError, Handle, Ignored, Kind, Meta, Object, ObjectRef,
-        ResourceList, Toleration, fields, from_json,
-    },
-    selector::Selector,
-    snapshot::{Request, Snapshot},
+use unstuck_core::Name;
+use unstuck_core::objects::{
+    Condition, DecodeContext, DecodeError, Handle, Ignored, Kind, Meta, Object, ObjectRef,
+    ResourceList, Toleration, fields, from_json,
 };
+use unstuck_core::selector::Selector;
+use unstuck_core::snapshot::{Request, Snapshot};
 
 /// Replicas by cluster. An object that has no replicas has 0 in each of its clusters.
 pub type Placement = BTreeMap<Name, u32>;

@@ -3,11 +3,9 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Deserializer};
-use unstuck_core::{
-    Name, object,
-    objects::{Condition, Kind, Meta, ResourceList, Taint},
-    quantity::Quantity,
-};
+use unstuck_core::objects::{Condition, Kind, Meta, ResourceList, Taint};
+use unstuck_core::quantity::Quantity;
+use unstuck_core::{Name, object};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

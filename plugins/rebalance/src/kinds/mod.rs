@@ -6,10 +6,8 @@ mod rebalancer;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1 as extensions;
 use serde::Deserialize;
-use unstuck_core::{
-    Name, object,
-    objects::{Kind, Meta, Object, OtherManifest},
-};
+use unstuck_core::objects::{Kind, Meta, Object, OtherManifest};
+use unstuck_core::{Name, object};
 
 pub use self::{binding::*, cluster::*, rebalancer::*};
 

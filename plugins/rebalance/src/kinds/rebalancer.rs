@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use unstuck_core::{
-    Name, object,
-    objects::{Handle, Kind, Meta, Object, ObjectRef},
-};
+use unstuck_core::objects::{Handle, Kind, Meta, Object, ObjectRef};
+use unstuck_core::{Name, object};
 
 use super::Placement;
 

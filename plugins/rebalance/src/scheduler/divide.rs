@@ -1,6 +1,7 @@
 //! How the replicas are shared among the selected clusters.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use itertools::Itertools;
 

@@ -1,6 +1,7 @@
 //! How many more replicas fit into a cluster, by its summary.
 
-use unstuck_core::{Name, quantity::Quantity};
+use unstuck_core::Name;
+use unstuck_core::quantity::Quantity;
 
 use super::SchedulingPass;
 use crate::kinds::{Cluster, Summary};

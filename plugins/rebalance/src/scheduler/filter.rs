@@ -1,11 +1,9 @@
 //! Which clusters a workload may go to. `Ready` is not among the tests.
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::Taint,
-    selector::{Operator, Requirement},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::Taint;
+use unstuck_core::selector::{Operator, Requirement};
 
 use super::SchedulingPass;
 use crate::kinds::{Affinity, Cluster};

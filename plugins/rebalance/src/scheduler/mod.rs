@@ -11,9 +11,11 @@ mod select;
 use itertools::Itertools;
 use unstuck_core::Name;
 
-pub use self::release::Release;
-use self::{divide::Strategy, release::Rules};
+use self::divide::Strategy;
+use self::release::Rules;
 use crate::kinds::{Affinity, Binding, Cluster, Placement, Policy};
+
+pub use self::release::Release;
 
 /// Placements listed for one workload. The worst of a tie is always among them.
 const MAX_PLACEMENTS: usize = 12;

@@ -1,6 +1,8 @@
 //! The releases of Karmada, and the rules in which their schedulers differ.
 
-use std::{cell::Cell, fmt, str::FromStr};
+use std::cell::Cell;
+use std::fmt;
+use std::str::FromStr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Release {

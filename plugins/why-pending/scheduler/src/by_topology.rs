@@ -2,10 +2,8 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    selector::{Labels, Operator, Requirement},
-};
+use unstuck_core::Name;
+use unstuck_core::selector::{Labels, Operator, Requirement};
 
 pub(crate) struct ByTopology<'a, T> {
     items: Vec<&'a T>,

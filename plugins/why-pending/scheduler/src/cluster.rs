@@ -1,19 +1,17 @@
 //! The nodes and what runs on them. A clone is cheap, and an edit copies only the node it touches.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering::Relaxed},
-};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use unstuck_core::{Name, objects::Taint, snapshot::Snapshot};
+use unstuck_core::Name;
+use unstuck_core::objects::Taint;
+use unstuck_core::snapshot::Snapshot;
 
-use crate::{
-    Features, NodeInfo, Nodes, PodInfo, Resources,
-    objects::{Node, Pod, PodSpec},
-    room,
-};
+use crate::objects::{Node, Pod, PodSpec};
+use crate::{Features, NodeInfo, Nodes, PodInfo, Resources, room};
 
 #[derive(Clone)]
 pub struct Cluster<'s> {
@@ -157,7 +155,7 @@ impl<'s> Cluster<'s> {
         self.spend(20);
         match self.nodes.get_mut(&node.metadata.name) {
             Some(info) => {
-                info.allocatable = Resources::of(&node.allocatable);
+                info.allocatable = Resources::from_list(&node.allocatable);
                 info.node = Arc::new(node);
             }
             None => self.nodes.insert(NodeInfo::new(Arc::new(node))),

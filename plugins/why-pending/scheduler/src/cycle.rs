@@ -1,14 +1,13 @@
 //! The filters of one attempt to schedule one pod: PreFilter, then Filter on each node.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use unstuck_core::Name;
 
-use crate::{
-    Cluster, NodeInfo, NodeView, Plugin, Reason,
-    objects::Pod,
-    plugins::{self, Filter, node_affinity},
-};
+use crate::objects::Pod;
+use crate::plugins::{self, Filter, node_affinity};
+use crate::{Cluster, NodeInfo, NodeView, Plugin, Reason};
 
 pub struct SchedulingCycle<'a> {
     pub pod: &'a Pod,
@@ -24,7 +23,7 @@ impl<'a> SchedulingCycle<'a> {
         cluster.spend(20 + cluster.nodes().len() / 128);
         let filters = plugins::IN_ORDER
             .iter()
-            .filter_map(|prepare| prepare(pod, cluster).transpose())
+            .filter_map(|pre_filter| pre_filter(pod, cluster).transpose())
             .collect();
         Self { pod, cluster, filters, named: node_affinity::named_nodes(&pod.spec).map(Arc::new) }
     }
@@ -32,7 +31,7 @@ impl<'a> SchedulingCycle<'a> {
     pub(crate) fn status(&self, info: &NodeInfo, also: Option<Plugin>) -> Vec<Reason> {
         match self.not_named(info, also) {
             Some(reason) if *info.name() != self.pod.nominated_node => vec![reason],
-            _ => self.check(&NodeView::of(info)),
+            _ => self.check(&NodeView::new(info)),
         }
     }
 
@@ -42,7 +41,7 @@ impl<'a> SchedulingCycle<'a> {
             return vec![reason];
         }
         self.cluster.spend(3);
-        self.with_and_without_nominees(&NodeView::of(info), |view| {
+        self.with_and_without_nominees(&NodeView::new(info), |view| {
             self.filters.iter().flatten().flat_map(|filter| filter(view)).collect()
         })
     }
@@ -51,12 +50,12 @@ impl<'a> SchedulingCycle<'a> {
     pub fn feasible(&self) -> impl Iterator<Item = &'a Arc<NodeInfo>> {
         self.cluster
             .with_room_for(self.pod, false)
-            .filter(|info| self.may_try(info) && self.check(&NodeView::of(info)).is_empty())
+            .filter(|info| self.may_try(info) && self.check(&NodeView::new(info)).is_empty())
     }
 
     /// Whether the pod passes on a node once these of its pods are gone.
     pub fn passes_without(&self, info: &NodeInfo, is_gone: impl Fn(&Pod) -> bool) -> bool {
-        let mut view = NodeView::of(info);
+        let mut view = NodeView::new(info);
         let gone = info.pods.iter().enumerate().filter(|(_, pod_info)| is_gone(&pod_info.pod));
         gone.for_each(|(index, _)| view.set_removed(index, true));
         self.cluster.spend(info.pods.len() / 2);
@@ -70,7 +69,8 @@ impl<'a> SchedulingCycle<'a> {
         info: &NodeInfo,
         spare_first: impl Fn(&Pod) -> Option<K>,
     ) -> Option<Vec<Arc<Pod>>> {
-        if !self.may_try(info) || self.check(&NodeView::of(info)).iter().any(Reason::is_of_the_node)
+        if !self.may_try(info)
+            || self.check(&NodeView::new(info)).iter().any(Reason::depends_only_on_node)
         {
             return None;
         }
@@ -82,7 +82,7 @@ impl<'a> SchedulingCycle<'a> {
             .filter_map(|(index, pod_info)| Some((spare_first(&pod_info.pod)?, index)));
         let mut order: Vec<_> = keyed.collect();
         order.sort();
-        let mut view = NodeView::of(info);
+        let mut view = NodeView::new(info);
         order.iter().for_each(|(_, index)| view.set_removed(*index, true));
         if !self.check(&view).is_empty() {
             return None;
@@ -117,9 +117,9 @@ impl<'a> SchedulingCycle<'a> {
     ) -> Vec<Reason> {
         let mut nominees = view.info.nominees_ahead_of(self.pod).peekable();
         if nominees.peek().is_some() {
-            let mut crowded = view.clone();
-            nominees.for_each(|nominee| crowded.add(nominee));
-            let reasons = run(&crowded);
+            let mut with_nominees = view.clone();
+            nominees.for_each(|nominee| with_nominees.add(nominee));
+            let reasons = run(&with_nominees);
             if !reasons.is_empty() {
                 return reasons;
             }

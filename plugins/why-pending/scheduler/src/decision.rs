@@ -4,12 +4,10 @@ use std::sync::Arc;
 
 use unstuck_core::Name;
 
-use crate::{
-    Cluster, NoPreemption, NodeInfo, NodeView, Preemption, Reason, SchedulingCycle,
-    objects::Pod,
-    plugins::{scheduling_gates, volume_binding},
-    preemption::{self, Scope},
-};
+use crate::objects::Pod;
+use crate::plugins::{scheduling_gates, volume_binding};
+use crate::preemption::{self, Scope};
+use crate::{Cluster, NoPreemption, NodeInfo, NodeView, Preemption, Reason, SchedulingCycle};
 
 #[derive(Debug)]
 pub enum Decision {
@@ -48,7 +46,7 @@ pub enum Refusal {
 impl SchedulingCycle<'_> {
     pub fn decide(&self) -> Decision {
         let nodes = self.cluster.nodes();
-        if scheduling_gates::hold(self.pod) {
+        if scheduling_gates::is_gated(self.pod) {
             return Decision::Gated;
         }
         if nodes.is_empty() {
@@ -58,8 +56,10 @@ impl SchedulingCycle<'_> {
             return Decision::Unschedulable(Refusal::Rejected(reason.clone()));
         }
         // A nominated node is tried first, even if the affinity names others.
-        let nominated =
-            self.cluster.node(&self.pod.nominated_node).map(|info| self.check(&NodeView::of(info)));
+        let nominated = self
+            .cluster
+            .node(&self.pod.nominated_node)
+            .map(|info| self.check(&NodeView::new(info)));
         if nominated.as_ref().is_some_and(Vec::is_empty) {
             return Decision::Fits(vec![self.pod.nominated_node.clone()]);
         }
@@ -77,11 +77,11 @@ impl SchedulingCycle<'_> {
     }
 
     pub fn placement(&self) -> Placement {
-        if scheduling_gates::hold(self.pod) || self.filters.is_err() {
+        if scheduling_gates::is_gated(self.pod) || self.filters.is_err() {
             return Placement::None;
         }
         let nominated = self.cluster.node(&self.pod.nominated_node);
-        if nominated.is_some_and(|info| self.check(&NodeView::of(info)).is_empty()) {
+        if nominated.is_some_and(|info| self.check(&NodeView::new(info)).is_empty()) {
             return Placement::Fits(vec![self.pod.nominated_node.clone()]);
         }
         let feasible: Vec<_> = self.feasible().map(|info| info.name().clone()).collect();
@@ -96,7 +96,7 @@ impl SchedulingCycle<'_> {
         let has_victim = |info: &Arc<NodeInfo>| {
             info.pods.iter().any(|pod_info| pod_info.priority < self.pod.priority())
         };
-        if scheduling_gates::hold(self.pod)
+        if scheduling_gates::is_gated(self.pod)
             || self.filters.is_err()
             || !self.cluster.with_room_for(self.pod, true).any(has_victim)
         {

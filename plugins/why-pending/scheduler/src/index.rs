@@ -1,14 +1,14 @@
 //! What is worked out once about the snapshot's nodes, on first use, for all copies of a cluster.
 
-use std::{
-    hash::Hash,
-    sync::{Arc, OnceLock},
-};
+use std::hash::Hash;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use unstuck_core::Name;
 
-use crate::{NodeInfo, objects::Pod, spread_cache::Tallies};
+use crate::NodeInfo;
+use crate::objects::Pod;
+use crate::spread_cache::SpreadCache;
 
 /// A CSI driver, and its handle for one volume.
 pub(crate) type Attachment = (Name, Name);
@@ -17,7 +17,7 @@ pub(crate) type Attachment = (Name, Name);
 pub(crate) struct Index {
     by_labels: OnceLock<Groups>,
     by_anti_affinity: OnceLock<Groups>,
-    pub tallies: Tallies,
+    pub spread_cache: SpreadCache,
     /// By node.
     pub attachments: OnceLock<HashMap<Name, Vec<Attachment>>>,
     pub knows_namespaces: OnceLock<bool>,

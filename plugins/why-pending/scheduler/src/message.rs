@@ -1,13 +1,15 @@
 //! The scheduler's own wording, byte for byte. Scripts and people match on it.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use unstuck_core::Name;
 
+use crate::objects::Pod;
 use crate::{
     ClaimFault, Cluster, Features, MessageCache, NoPreemption, NodeObstacle, Plugin, Reason,
-    Refusal, objects::Pod,
+    Refusal,
 };
 
 const NO_NODES: &str = "no nodes available to schedule pods";
@@ -132,7 +134,7 @@ fn claim_wording(claim: &str, fault: &ClaimFault) -> String {
 }
 
 /// The message of the pod's `PodScheduled` condition.
-pub fn of(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
+pub fn for_refusal(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
     let (features, nodes) = (cluster.features, cluster.nodes().len());
     let never = pod.spec.preemption_policy == "Never";
     let rejected_devices = matches!(refusal, Refusal::Rejected(Reason::DeviceClassMissing { .. }));
@@ -161,9 +163,9 @@ pub fn of(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
             let counted = |reason: &&Reason| {
                 features.counts_narrowed_nodes || !matches!(reason, Reason::NotNamed { .. })
             };
-            let mut book = MessageCache::new(|reason: &Reason| wording(reason, features));
+            let mut cache = MessageCache::new(|reason: &Reason| wording(reason, features));
             let filtering =
-                histogram(nodes, reasons.iter().flatten().filter(counted).map(|it| book.get(it)));
+                histogram(nodes, reasons.iter().flatten().filter(counted).map(|it| cache.get(it)));
             let preemption = match preemption {
                 NoPreemption::Obstacles(obstacles) => {
                     let mut words = Vec::new();
@@ -172,7 +174,7 @@ pub fn of(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
                             NodeObstacle::Unresolvable => words.push(Name::new_static(NOT_HELPFUL)),
                             NodeObstacle::NoVictims => words.push(Name::new_static(NO_VICTIMS)),
                             NodeObstacle::StillFails(reasons) => {
-                                words.extend(reasons.iter().map(|reason| book.get(reason)));
+                                words.extend(reasons.iter().map(|reason| cache.get(reason)));
                             }
                         }
                     }

@@ -2,14 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use unstuck_core::{Name, selector::Labels};
+use unstuck_core::Name;
+use unstuck_core::selector::Labels;
 
-use crate::{
-    Resources,
-    objects::{Node, Pod, PodDisruptionBudget},
-    room::Room,
-    same,
-};
+use crate::objects::{Node, Pod, PodDisruptionBudget};
+use crate::room::Room;
+use crate::{Resources, same};
 
 /// A pod's index on its node, and the PodDisruptionBudgets that select it.
 pub(crate) type Ranked = (usize, Box<[Arc<PodDisruptionBudget>]>);
@@ -52,7 +50,7 @@ pub struct NodeInfo {
 
 impl NodeInfo {
     pub(crate) fn new(node: Arc<Node>) -> Self {
-        let allocatable = Resources::of(&node.allocatable);
+        let allocatable = Resources::from_list(&node.allocatable);
         Self {
             drivers_of: node.metadata.name.clone(),
             node,

@@ -1,10 +1,12 @@
 //! One node as a filter sees it: with nominated pods added, or would-be victims taken off.
 
-use std::{borrow::Cow, sync::Arc};
+use std::borrow::Cow;
+use std::sync::Arc;
 
 use unstuck_core::Name;
 
-use crate::{NodeInfo, PodInfo, Resources, objects::Pod};
+use crate::objects::Pod;
+use crate::{NodeInfo, PodInfo, Resources};
 
 /// The scheduler changes only the node under test, so a filter can keep its cluster-wide counts
 /// and correct them by [`NodeView::changes`].
@@ -19,7 +21,7 @@ pub struct NodeView<'a> {
 }
 
 impl<'a> NodeView<'a> {
-    pub fn of(info: &'a NodeInfo) -> Self {
+    pub fn new(info: &'a NodeInfo) -> Self {
         Self {
             info,
             removed: vec![],

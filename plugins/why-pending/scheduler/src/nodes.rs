@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use unstuck_core::Name;
 
-use crate::{NodeInfo, index::Index, room::Room};
+use crate::NodeInfo;
+use crate::index::Index;
+use crate::room::Room;
 
 #[derive(Clone)]
 pub struct Nodes {
     base: Arc<Base>,
     /// In name order: an index into the base, or beyond its end, into `changed`.
-    seats: Vec<u32>,
+    order: Vec<u32>,
     changed: Vec<Change>,
 }
 
@@ -32,27 +34,27 @@ struct Change {
 
 impl Nodes {
     pub(crate) fn new(nodes: Vec<Arc<NodeInfo>>) -> Self {
-        let (seats, rooms) = (0..).zip(nodes.iter().map(|info| *info.room())).unzip();
+        let (order, rooms) = (0..).zip(nodes.iter().map(|info| *info.room())).unzip();
         let names = nodes.iter().map(|info| info.name().clone()).collect();
         let base = Arc::new(Base { nodes, rooms, names, index: Index::default() });
-        Self { base, seats, changed: Vec::new() }
+        Self { base, order, changed: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
-        self.seats.len()
+        self.order.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.seats.is_empty()
+        self.order.is_empty()
     }
 
     /// In name order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Arc<NodeInfo>> + Clone {
-        self.seats.iter().map(|seat| self.at(*seat))
+        self.order.iter().map(|slot| self.at(*slot))
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Arc<NodeInfo>> {
-        Some(self.at(self.seats[self.position(name).ok()?]))
+        Some(self.at(self.order[self.position(name).ok()?]))
     }
 
     /// The nodes as the snapshot has them, and what is known about those.
@@ -74,20 +76,20 @@ impl Nodes {
         }
         let mut is_picked = vec![false; self.base.nodes.len()];
         places.into_iter().for_each(|place| is_picked[place as usize] = true);
-        let seats = self.seats.iter().filter(|seat| is_picked.get(**seat as usize) != Some(&false));
-        seats.map(|seat| self.at(*seat)).collect()
+        let order = self.order.iter().filter(|slot| is_picked.get(**slot as usize) != Some(&false));
+        order.map(|slot| self.at(*slot)).collect()
     }
 
     pub(crate) fn with_room(
         &self,
         suffices: impl Fn(&Room) -> bool,
     ) -> impl Iterator<Item = &Arc<NodeInfo>> {
-        let seats =
-            self.seats.iter().filter(move |seat| match self.base.rooms.get(**seat as usize) {
+        let order =
+            self.order.iter().filter(move |slot| match self.base.rooms.get(**slot as usize) {
                 Some(room) => suffices(room),
-                None => suffices(self.at(**seat).room()),
+                None => suffices(self.at(**slot).room()),
             });
-        seats.map(|seat| self.at(*seat))
+        order.map(|slot| self.at(*slot))
     }
 
     pub(crate) fn get_mut(&mut self, name: &str) -> Option<&mut NodeInfo> {
@@ -98,35 +100,35 @@ impl Nodes {
     /// Adds a node, unless there is one of its name.
     pub(crate) fn insert(&mut self, info: NodeInfo) {
         if let Err(position) = self.position(info.name()) {
-            let seat = self.push(None, Arc::new(info));
-            self.seats.insert(position, seat);
+            let slot = self.push(None, Arc::new(info));
+            self.order.insert(position, slot);
         }
     }
 
     pub(crate) fn remove(&mut self, name: &str) {
         if let Ok(position) = self.position(name) {
             self.change(position).is_removed = true;
-            self.seats.remove(position);
+            self.order.remove(position);
         }
     }
 
-    fn at(&self, seat: u32) -> &Arc<NodeInfo> {
-        let (base, seat) = (&self.base.nodes, seat as usize);
-        base.get(seat).unwrap_or_else(|| &self.changed[seat - base.len()].now)
+    fn at(&self, slot: u32) -> &Arc<NodeInfo> {
+        let (base, slot) = (&self.base.nodes, slot as usize);
+        base.get(slot).unwrap_or_else(|| &self.changed[slot - base.len()].now)
     }
 
     fn position(&self, name: &str) -> Result<usize, usize> {
         let name_at =
-            |seat: u32| self.base.names.get(seat as usize).unwrap_or_else(|| self.at(seat).name());
-        self.seats.binary_search_by(|seat| name_at(*seat).as_str().cmp(name))
+            |slot: u32| self.base.names.get(slot as usize).unwrap_or_else(|| self.at(slot).name());
+        self.order.binary_search_by(|slot| name_at(*slot).as_str().cmp(name))
     }
 
     fn change(&mut self, position: usize) -> &mut Change {
-        let seat = self.seats[position] as usize;
-        if let Some(original) = self.base.nodes.get(seat) {
-            self.seats[position] = self.push(Some(seat), original.clone());
+        let slot = self.order[position] as usize;
+        if let Some(original) = self.base.nodes.get(slot) {
+            self.order[position] = self.push(Some(slot), original.clone());
         }
-        &mut self.changed[self.seats[position] as usize - self.base.nodes.len()]
+        &mut self.changed[self.order[position] as usize - self.base.nodes.len()]
     }
 
     fn push(&mut self, origin: Option<usize>, now: Arc<NodeInfo>) -> u32 {

@@ -1,16 +1,15 @@
 //! DefaultPreemption: which pods of lower priority would make way, and on which node.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::cmp::Reverse;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use jiff::Timestamp;
 use unstuck_core::Name;
 
-use crate::{
-    NodeInfo, NodeView, Reason, SchedulingCycle,
-    node_info::Ranked,
-    objects::{Pod, PodDisruptionBudget},
-};
+use crate::node_info::Ranked;
+use crate::objects::{Pod, PodDisruptionBudget};
+use crate::{NodeInfo, NodeView, Reason, SchedulingCycle};
 
 /// The scheduler compares at least this many candidates, or a tenth of the nodes that it tries.
 pub const LEAST_SAMPLE: usize = 100;
@@ -106,7 +105,7 @@ pub(crate) fn attempt(
 fn victims_on(cycle: &SchedulingCycle, info: &NodeInfo) -> Result<Candidate, NodeObstacle> {
     let (pod_at, priority) = (|index: usize| &info.pods[index].pod, cycle.pod.priority());
     let is_lower = |index: &usize| info.pods[*index].priority < priority;
-    let mut view = NodeView::of(info);
+    let mut view = NodeView::new(info);
     (0..info.pods.len()).filter(is_lower).for_each(|index| view.set_removed(index, true));
     if view.pod_count() == info.pods.len() {
         return Err(NodeObstacle::NoVictims);

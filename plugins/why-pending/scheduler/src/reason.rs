@@ -1,14 +1,16 @@
 //! Why a node, or every node, is refused. Each reason carries what the scheduler leaves unsaid.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::Serialize;
-use unstuck_core::{Name, objects::Taint, quantity::Quantity, selector::Requirement};
+use unstuck_core::Name;
+use unstuck_core::objects::Taint;
+use unstuck_core::quantity::Quantity;
+use unstuck_core::selector::Requirement;
 
-use crate::{
-    Features,
-    objects::{Disk, HostPort, Pod, PodAffinityTerm},
-};
+use crate::Features;
+use crate::objects::{Disk, HostPort, Pod, PodAffinityTerm};
 
 /// The filter plugins, in the order in which they run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -218,12 +220,12 @@ impl Reason {
     }
 
     /// Whether the node's own labels or state are at fault, whatever pods there are.
-    pub(crate) fn is_of_the_node(&self) -> bool {
+    pub(crate) fn depends_only_on_node(&self) -> bool {
         matches!(self, Self::Cordoned | Self::Drained | Self::Taints(_) | Self::NodeAffinity(_))
     }
 
     /// True only if the two are worded alike wherever nodes are summed up, by us or the scheduler.
-    pub fn reads_like(&self, other: &Self) -> bool {
+    pub fn has_same_message(&self, other: &Self) -> bool {
         use Reason::*;
         match (self, other) {
             (Cordoned, Cordoned)
@@ -287,11 +289,13 @@ impl<'r, T: Into<Name>, F: Fn(&Reason) -> T> MessageCache<'r, F> {
     }
 
     pub fn get(&mut self, reason: &'r Reason) -> Name {
-        if let Some((_, words)) = self.known.iter().find(|(known, _)| known.reads_like(reason)) {
+        if let Some((_, words)) =
+            self.known.iter().find(|(known, _)| known.has_same_message(reason))
+        {
             return words.clone();
         }
         let words: Name = (self.word)(reason).into();
-        if self.known.len() < Self::SIZE && reason.reads_like(reason) {
+        if self.known.len() < Self::SIZE && reason.has_same_message(reason) {
             self.known.push((reason, words.clone()));
         }
         words

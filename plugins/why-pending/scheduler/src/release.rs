@@ -1,6 +1,7 @@
 //! The kube-scheduler release to imitate, and how releases differ.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use crate::Features;
 
@@ -35,7 +36,7 @@ impl Release {
 
     /// The wording of taints changed in a patch release, and may have in patches that were never
     /// compared with the model. For those, one of the scheduler's own messages settles it.
-    pub fn worded_like<'a>(self, mut messages: impl Iterator<Item = &'a str>) -> Self {
+    pub fn with_observed_messages<'a>(self, mut messages: impl Iterator<Item = &'a str>) -> Self {
         let untested =
             matches!((self.minor, self.patch), (31 | 33, 5..) | (32, 4..) | (34, 2 | LATEST_PATCH));
         let seen = messages

@@ -1,11 +1,10 @@
 //! What a pod asks of a node, in the scheduler's integers.
 
-use unstuck_core::{Name, objects::ResourceList};
+use unstuck_core::Name;
+use unstuck_core::objects::ResourceList;
 
-use crate::{
-    Features,
-    objects::{Container, Pod, PodSpec, Resized},
-};
+use crate::Features;
+use crate::objects::{Container, Pod, PodSpec, Resized};
 
 /// Amounts by resource name: millicores for CPU, and whole units for all else.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,7 +12,7 @@ pub struct Resources(Vec<(Name, i64)>);
 
 impl Resources {
     /// Rounds each quantity up.
-    pub fn of(list: &ResourceList) -> Self {
+    pub fn from_list(list: &ResourceList) -> Self {
         let rounded = list
             .iter()
             .map(|(name, q)| (name.clone(), if name == "cpu" { q.millis() } else { q.units() }));
@@ -22,12 +21,12 @@ impl Resources {
 
     /// What a pod needs in order to be placed.
     pub fn requested_by(spec: &PodSpec, features: Features) -> Self {
-        Self::of(&total(spec, &[], features))
+        Self::from_list(&total(spec, &[], features))
     }
 
     /// What a pod takes from its node, which differs while it is being resized.
     pub fn held_by(pod: &Pod, features: Features) -> Self {
-        Self::of(&total(
+        Self::from_list(&total(
             &pod.spec,
             if features.in_place_pod_vertical_scaling { &pod.resized } else { &[] },
             features,

@@ -1,13 +1,12 @@
 //! What the bound pods of a snapshot show, found in one pass over them.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use unstuck_core::snapshot::Snapshot;
-use unstuck_scheduler::{
-    objects::{Node, Pod},
-    plugins::inter_pod_affinity,
-};
+use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::plugins::inter_pod_affinity;
 
 use crate::kinds::Namespace;
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use unstuck_core::snapshot::Snapshot;
-use unstuck_scheduler::{objects::Pod, plugins::claims_of};
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::plugins::claims_of;
 
 use crate::kinds::PersistentVolumeClaim;
 

@@ -2,13 +2,12 @@
 
 use std::sync::OnceLock;
 
-use unstuck_core::{
-    inputs::{Inputs, Options},
-    snapshot::Snapshot,
-};
+use unstuck_core::inputs::{Inputs, Options};
+use unstuck_core::snapshot::Snapshot;
 use unstuck_scheduler::{Cluster, Release};
 
-use super::{bound_pods::BoundPods, search_budget::SearchBudget};
+use super::bound_pods::BoundPods;
+use super::search_budget::SearchBudget;
 
 pub struct Context<'s> {
     pub snapshot: &'s Snapshot,

@@ -4,12 +4,13 @@
 //! what is still missing is listed as unchecked and limits the verdict.
 
 use itertools::Itertools;
-use unstuck_core::{Name, objects::Object, report::Unchecked, snapshot::Request, words};
-use unstuck_scheduler::{
-    message,
-    objects::{Node, Pod},
-    plugins::{claims_of, inter_pod_affinity},
-};
+use unstuck_core::objects::Object;
+use unstuck_core::report::Unchecked;
+use unstuck_core::snapshot::Request;
+use unstuck_core::{Name, words};
+use unstuck_scheduler::message;
+use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::plugins::{claims_of, inter_pod_affinity};
 
 use super::Context;
 use crate::kinds::{
@@ -38,7 +39,7 @@ impl Coverage {
 
     fn doubt(&mut self, gap: Unchecked, consequence: &str) {
         self.doubts.push(format!("{} are out of sight", gap.what));
-        self.gaps.push(gap.so(consequence));
+        self.gaps.push(gap.with_consequence(consequence));
     }
 }
 
@@ -60,7 +61,7 @@ pub fn check(pod: &Pod, context: &Context) -> Coverage {
         coverage.budgets = context
             .inputs
             .request_all::<PodDisruptionBudget>()
-            .map(|gap| gap.so("no other budget was assumed to protect a victim"));
+            .map(|gap| gap.with_consequence("no other budget was assumed to protect a victim"));
     }
     if !pod.spec.resource_claims.is_empty() {
         let lists = [
@@ -71,9 +72,9 @@ pub fn check(pod: &Pod, context: &Context) -> Coverage {
         if context.snapshot.refused(&Request::list::<ResourceClaim>(None)) {
             context.inputs.request(&Request::list::<ResourceClaim>(Some(pod.namespace())));
         }
-        coverage
-            .gaps
-            .extend(lists.into_iter().flatten().map(|gap| gap.so("devices were not counted")));
+        coverage.gaps.extend(
+            lists.into_iter().flatten().map(|gap| gap.with_consequence("devices were not counted")),
+        );
         let claims = words::and(pod.spec.resource_claims.iter().map(|claim| &claim.name));
         coverage.doubts.push(format!("its resource claims ({claims}) were not evaluated"));
         let reason = "devices are counted, but their selectors are not evaluated".to_owned();
@@ -101,10 +102,11 @@ fn check_nodes_and_pods(pod: &Pod, coverage: &mut Coverage, context: &Context) {
         let absent = &context.bound_pods().absent_nodes;
         let reason = format!(
             "pods in the dump run on {}, which it lacks",
-            words::some(absent, absent.len(), 3)
+            words::truncated_list(absent, absent.len(), 3)
         );
         coverage.gaps.push(
-            Unchecked { what: "Nodes".into(), reason }.so("there may be more room than it shows"),
+            Unchecked { what: "Nodes".into(), reason }
+                .with_consequence("there may be more room than it shows"),
         );
         let counted =
             pod.refusal.as_ref().and_then(|refusal| message::node_count(&refusal.message));
@@ -117,7 +119,9 @@ fn check_nodes_and_pods(pod: &Pod, coverage: &mut Coverage, context: &Context) {
             context.inputs.request(&unfinished_pods(Some(pod.namespace())));
         }
         coverage.doubts.push("the pods of other namespaces are out of sight".into());
-        coverage.gaps.push(gap.so("other pods may be Pending, and node usage is a lower bound"));
+        coverage.gaps.push(
+            gap.with_consequence("other pods may be Pending, and node usage is a lower bound"),
+        );
     } else if context.snapshot.pods_are_presumed
         && context.bound_pods().lowest_priority.is_none()
         && (pod.refusal.is_some()
@@ -125,9 +129,10 @@ fn check_nodes_and_pods(pod: &Pod, coverage: &mut Coverage, context: &Context) {
     {
         let reason = "the dump has none that runs, as if only Pending pods were saved".into();
         coverage.doubts.push("the running pods are out of sight".into());
-        coverage
-            .gaps
-            .push(Unchecked { what: "Pods".into(), reason }.so("node usage is a lower bound"));
+        coverage.gaps.push(
+            Unchecked { what: "Pods".into(), reason }
+                .with_consequence("node usage is a lower bound"),
+        );
     }
 }
 
@@ -171,8 +176,10 @@ fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
             .iter()
             .any(|name| snapshot.get::<PersistentVolumeClaim>(pod.namespace(), name).is_none())
     {
-        let (noun, is) =
-            (words::agree(names.len(), "claim", "claims"), words::agree(names.len(), "is", "are"));
+        let (noun, is) = (
+            words::pluralize(names.len(), "claim", "claims"),
+            words::pluralize(names.len(), "is", "are"),
+        );
         coverage
             .fatal_gap
             .get_or_insert(format!("its {noun} {} {is} out of sight", words::and(&names)));
@@ -194,7 +201,10 @@ fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
         return;
     }
     coverage.gaps.extend(
-        context.inputs.request_all::<CsiNode>().map(|gap| gap.so("no attach limits were assumed")),
+        context
+            .inputs
+            .request_all::<CsiNode>()
+            .map(|gap| gap.with_consequence("no attach limits were assumed")),
     );
     if snapshot.all::<CsiNode>().any(|node| node.has_limits()) {
         let counted = [
@@ -206,9 +216,9 @@ fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
         let gaps = counted
             .into_iter()
             .filter_map(|kind| context.inputs.request(&Request::list_kind(kind, None)));
-        coverage
-            .gaps
-            .extend(gaps.map(|gap| gap.so("the count of attached volumes is a lower bound")));
+        coverage.gaps.extend(
+            gaps.map(|gap| gap.with_consequence("the count of attached volumes is a lower bound")),
+        );
     }
 }
 
@@ -237,7 +247,7 @@ fn depends_on_volumes(
         context
             .inputs
             .request_all::<CsiDriver>()
-            .map(|gap| gap.so("storage was assumed to have room")),
+            .map(|gap| gap.with_consequence("storage was assumed to have room")),
     );
     let publishes = snapshot
         .named::<CsiDriver>(&class.provisioner)

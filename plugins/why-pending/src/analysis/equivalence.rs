@@ -1,11 +1,10 @@
 //! Pods that the scheduler cannot tell apart.
 
-use std::{
-    hash::{Hash, Hasher},
-    sync::Arc,
-};
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
-use unstuck_core::{Name, selector::Labels};
+use unstuck_core::Name;
+use unstuck_core::selector::Labels;
 use unstuck_scheduler::objects::{Pod, PodSpec, Volume};
 
 use super::observed;

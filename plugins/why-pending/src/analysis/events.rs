@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use unstuck_core::{objects::Handle, snapshot::Request};
+use unstuck_core::objects::Handle;
+use unstuck_core::snapshot::Request;
 
-use super::{Context, owners::same_uid};
+use super::Context;
+use super::owners::same_uid;
 use crate::kinds::Event;
 
 /// The newest first.

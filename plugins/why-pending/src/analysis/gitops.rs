@@ -1,13 +1,10 @@
 //! Who applies a workload from Git, and what waits for that to be ready.
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{Kind, Object, ObjectRef},
-    selector::Labels,
-    snapshot::Request,
-    words,
-};
+use unstuck_core::objects::{Kind, Object, ObjectRef};
+use unstuck_core::selector::Labels;
+use unstuck_core::snapshot::Request;
+use unstuck_core::{Name, words};
 
 use super::Context;
 use crate::kinds::{Application, Flux, HelmRelease, Kustomization, PriorityClass, Workload};
@@ -52,7 +49,7 @@ fn application(workload: &Workload, context: &Context) -> Option<ObjectRef> {
     if let (Some(gap), Some(_)) =
         (context.inputs.request(&Request::list::<Application>(None)), marked)
     {
-        context.inputs.add_gap(gap.so("whether they undo live edits is unknown"));
+        context.inputs.add_gap(gap.with_consequence("whether they undo live edits is unknown"));
     }
     let (namespace, name) = id.split_once('_').unwrap_or(("", id));
     let found = context.snapshot.all::<Application>().find(|app| {

@@ -118,7 +118,7 @@ fn model<'s>(query: &Query, context: &Context<'s>) -> Cluster<'s> {
     let messages =
         snapshot.all::<Pod>().filter_map(|pod| Some(pod.refusal.as_ref()?.message.as_str()));
     context.release.get_or_init(|| release);
-    Cluster::new(snapshot, release.worded_like(messages).features())
+    Cluster::new(snapshot, release.with_observed_messages(messages).features())
 }
 
 #[cfg(test)]

@@ -1,35 +1,29 @@
 //! The usual question: why are these pods Pending, and why do these workloads lack pods?
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use unstuck_core::{
-    objects::ObjectRef,
-    report::{Severity, Unchecked},
-    snapshot::Needs,
-};
-use unstuck_scheduler::{Cluster, Release, objects::Pod};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::{Severity, Unchecked};
+use unstuck_core::snapshot::Needs;
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, Release};
 
+use super::causes::{autoscaler, requests, volumes};
+use super::deadlock::addresses::Address;
+use super::deadlock::{self, Deadlock, Found};
+use super::remedy::{self, EditTarget, Scenario};
+use super::simulation::{self, Key, key};
+use super::subjects::Subjects;
 use super::{
-    Answer, Context, FindingBuilder,
-    causes::{autoscaler, requests, volumes},
-    coverage,
-    deadlock::{self, Deadlock, Found, addresses::Address},
-    equivalence, gitops, missing_pods, model, observed, owners,
-    remedy::{self, EditTarget, Scenario},
-    simulation::{self, Key, key},
-    subjects::Subjects,
-    verdict,
+    Answer, Context, FindingBuilder, coverage, equivalence, gitops, missing_pods, model, observed,
+    owners, verdict,
 };
-use crate::{
-    kinds::{Controller, owned_by},
-    query::Query,
-    report::{Code, Diagnosis, PodEntry, Verdict},
-};
+use crate::kinds::{Controller, owned_by};
+use crate::query::Query;
+use crate::report::{Code, Diagnosis, PodEntry, Verdict};
 
 pub(super) fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> {
     let Subjects { pods, rejected, workloads, notes, mut failures, all_clear } =

@@ -1,6 +1,7 @@
 //! How much work the searches for remedies may do in one report, in checks of a pod against a node.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use unstuck_core::snapshot::Snapshot;
 use unstuck_scheduler::objects::Pod;

@@ -124,9 +124,9 @@ impl<'s> Subjects<'s> {
             } else if let Some(reason) = context.snapshot.unreadable(Pod::KIND, namespace) {
                 self.failures.push(format!("cannot see all pods {}: {reason}", scope(namespace)));
             }
-            context
-                .inputs
-                .add_gap(gap.so("other pods may be Pending, and node usage is a lower bound"));
+            context.inputs.add_gap(
+                gap.with_consequence("other pods may be Pending, and node usage is a lower bound"),
+            );
         }
         let is_wanted = |pod: &&Arc<Pod>| {
             (pod.phase == Phase::Pending || missing_pods::is_rejected(pod))
@@ -194,7 +194,9 @@ impl<'s> Subjects<'s> {
     fn add_manager(&mut self, target: &Target, query: &Query, context: &Context<'s>) {
         for object in locate(target, query.given_namespace.as_ref(), context, &mut self.failures) {
             if let Some(gap) = context.inputs.request(&Request::list_kind(target.kind, None)) {
-                context.inputs.add_gap(gap.so("its dependencies may not all have been followed"));
+                context.inputs.add_gap(
+                    gap.with_consequence("its dependencies may not all have been followed"),
+                );
             }
             let holding = gitops::holding_up(&object, context);
             let applies =
@@ -243,7 +245,7 @@ pub(super) fn workloads_in<'s>(
     for controller in CONTROLLERS.iter().filter(|it| it.short_name.is_some() && !it.is_scheduled())
     {
         if let Some(gap) = context.inputs.request(&Request::list_kind(controller.kind, namespace)) {
-            context.inputs.add_gap(gap.so(consequence));
+            context.inputs.add_gap(gap.with_consequence(consequence));
         }
     }
     let is_wanted = |workload: &Workload| {

@@ -2,10 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::{
-    fixtures::{node, object, pod, report},
-    report::{Code, Verdict},
-};
+use crate::fixtures::{node, object, pod, report};
+use crate::report::{Code, Verdict};
 
 const CONTROL_PLANE: &str =
     "taints: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]";

@@ -1,15 +1,22 @@
 //! `--emit`: the lasting remedies as files for Git.
 
-use std::{collections::HashSet, path::Path};
+use std::collections::HashSet;
+use std::path::Path;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use unstuck_cli::{exit::Fallible, flags::DryRun, output::Tone};
-use unstuck_core::{text::one_line, yaml};
+use unstuck_cli::exit::Fallible;
+use unstuck_cli::flags::DryRun;
+use unstuck_cli::output::Style;
+use unstuck_core::text::one_line;
+use unstuck_core::yaml;
 use unstuck_dump::files;
 
 use super::{Choice, choices, named};
-use crate::{analysis::Analysis, cli::Cli, plan::Step, render::remedies};
+use crate::analysis::Analysis;
+use crate::cli::Cli;
+use crate::plan::Step;
+use crate::render::remedies;
 
 const HEADER: &str = "\
 # A patch applies only to the resources of its own kustomization, so copy these entries into the
@@ -40,7 +47,7 @@ pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Fallible<()> {
                 "No verified remedy changes a manifest, so no file was written. To write one that is not verified, name it with --remedy: {ids}"
             ),
         };
-        cli.output.eprint(|page| page.say(0, Tone::Plain, text));
+        cli.output.eprint(|page| page.paragraph(0, Style::Plain, text));
         return Ok(());
     }
     let files = render(&chosen)?;
@@ -49,15 +56,15 @@ pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Fallible<()> {
         _ => ("Would write", files.iter().map(|(name, _)| folder.join(name)).collect()),
     };
     cli.output.eprint_section(|page| {
-        page.say(
+        page.paragraph(
             0,
-            Tone::Strong,
+            Style::Bold,
             format!("{verb} {}", chosen.iter().map(|choice| &choice.remedy.id).join(", ")),
         );
         chosen.iter().for_each(|choice| remedies::worst(2, choice.remedy, page));
         paths
             .iter()
-            .for_each(|path| page.verbatim(&[Tone::Plain.of(format!("  {}", path.display()))]));
+            .for_each(|path| page.verbatim(&[Style::Plain.span(format!("  {}", path.display()))]));
     });
     Ok(())
 }

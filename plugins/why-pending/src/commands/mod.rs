@@ -6,11 +6,9 @@ pub mod watch;
 
 use itertools::Itertools;
 
-use crate::{
-    analysis::Analysis,
-    plan::Plan,
-    report::{Finding, Remedy},
-};
+use crate::analysis::Analysis;
+use crate::plan::Plan;
+use crate::report::{Finding, Remedy};
 
 /// A remedy, with the finding that it is for and the writes behind it.
 #[derive(Clone, Copy)]

@@ -1,20 +1,17 @@
 //! `--watch`: the whole report once, and then what changes.
 
 use itertools::Itertools;
-use unstuck_cli::{
-    exit::{Fallible, Outcome},
-    flags::{Format, OutputFlags},
-    output::{self, Page, Render, Tone},
-    source::Source,
-};
-use unstuck_core::{report::Severity, text::one_line};
+use unstuck_cli::exit::{Fallible, Outcome};
+use unstuck_cli::flags::{Format, OutputFlags};
+use unstuck_cli::output::{self, Page, Render, Style};
+use unstuck_cli::source::Source;
+use unstuck_core::report::Severity;
+use unstuck_core::text::one_line;
 
-use crate::{
-    analysis::{self, Analysis},
-    query::Query,
-    render,
-    report::Finding,
-};
+use crate::analysis::{self, Analysis};
+use crate::query::Query;
+use crate::render;
+use crate::report::Finding;
 
 pub fn run(source: &Source, flags: &OutputFlags, query: &Query) -> Fallible<Outcome> {
     let last = source.watch_for_user(
@@ -87,9 +84,9 @@ fn changes(last: Option<&Analysis>, now: &Analysis, flags: &OutputFlags) -> Fall
                 .iter()
                 .filter(|old| !is_open(old) && (old.severity != Severity::Info || fresh.is_empty()))
             {
-                page.hang(
-                    &[Tone::Good.of("✓ ")],
-                    &[Tone::Plain.of(format!(
+                page.hanging(
+                    &[Style::Success.span("✓ ")],
+                    &[Style::Plain.span(format!(
                         "{}: {} no longer holds.",
                         old.object.path(),
                         old.code
@@ -102,10 +99,10 @@ fn changes(last: Option<&Analysis>, now: &Analysis, flags: &OutputFlags) -> Fall
                 render::finding(report, finding, !is_known, &mut page);
             }
             for failure in now.failures.iter().filter(|failure| !last.failures.contains(failure)) {
-                page.hang(&[Tone::Doubtful.of("? ")], &[Tone::Plain.of(failure)]);
+                page.hanging(&[Style::Warning.span("? ")], &[Style::Plain.span(failure)]);
             }
             if report.findings.is_empty() && !report.body.all_clear.is_empty() {
-                page.verbatim(&[Tone::Plain.of(&report.body.all_clear)]);
+                page.verbatim(&[Style::Plain.span(&report.body.all_clear)]);
             }
         }
     }

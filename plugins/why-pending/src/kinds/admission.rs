@@ -1,13 +1,13 @@
 //! What the API server consults as it admits a pod.
 
-use k8s_openapi::api::{core::v1 as core, node::v1 as node, scheduling::v1 as scheduling};
+use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::api::node::v1 as node;
+use k8s_openapi::api::scheduling::v1 as scheduling;
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_core::{
-    Name, object,
-    objects::{Meta, ResourceList},
-    selector::Labels,
-};
+use unstuck_core::objects::{Meta, ResourceList};
+use unstuck_core::selector::Labels;
+use unstuck_core::{Name, object};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

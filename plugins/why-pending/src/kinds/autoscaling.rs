@@ -2,10 +2,8 @@
 
 use k8s_openapi::api::autoscaling::v2 as api;
 use serde::Deserialize;
-use unstuck_core::{
-    object,
-    objects::{Kind, Meta, Owner},
-};
+use unstuck_core::object;
+use unstuck_core::objects::{Kind, Meta, Owner};
 
 use super::{Controller, Workload};
 

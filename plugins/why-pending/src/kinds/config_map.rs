@@ -4,11 +4,8 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1 as core;
 use serde::Deserialize;
-use unstuck_core::{
-    Name, object,
-    objects::{Host, Meta, hosts},
-    redact,
-};
+use unstuck_core::objects::{Host, Meta, hosts};
+use unstuck_core::{Name, object, redact};
 
 #[derive(Deserialize)]
 #[serde(from = "Wire")]

@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use unstuck_core::{
-    Name, object,
-    objects::{Condition, Kind, Meta, Object, ObjectRef},
-    snapshot::Snapshot,
-};
+use unstuck_core::objects::{Condition, Kind, Meta, Object, ObjectRef};
+use unstuck_core::snapshot::Snapshot;
+use unstuck_core::{Name, object};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

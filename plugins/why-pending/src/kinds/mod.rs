@@ -13,8 +13,9 @@ mod workloads;
 use std::sync::LazyLock;
 
 use unstuck_core::objects::{Kind, Object};
-pub use unstuck_core::objects::{Namespace, OtherManifest, Service};
 use unstuck_scheduler::objects::{Node, Pod};
+
+pub use unstuck_core::objects::{Namespace, OtherManifest, Service};
 pub use unstuck_scheduler::objects::{PodDisruptionBudget, devices::*, storage::*};
 
 pub use self::{

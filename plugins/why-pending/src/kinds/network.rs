@@ -1,12 +1,11 @@
 //! The names by which one pod reaches another.
 
-use k8s_openapi::api::{discovery::v1 as discovery, networking::v1 as networking};
+use k8s_openapi::api::discovery::v1 as discovery;
+use k8s_openapi::api::networking::v1 as networking;
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_core::{
-    Name, object,
-    objects::{Meta, Service},
-};
+use unstuck_core::objects::{Meta, Service};
+use unstuck_core::{Name, object};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -3,10 +3,8 @@
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
 use serde::Deserialize;
-use unstuck_core::{
-    Name, object,
-    objects::{Condition, Kind, Message, Meta},
-};
+use unstuck_core::objects::{Condition, Kind, Message, Meta};
+use unstuck_core::{Name, object};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

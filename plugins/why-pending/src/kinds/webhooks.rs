@@ -2,11 +2,9 @@
 
 use k8s_openapi::api::admissionregistration::v1 as api;
 use serde::Deserialize;
-use unstuck_core::{
-    Name, object,
-    objects::Meta,
-    selector::{Labels, Operator, Selector},
-};
+use unstuck_core::objects::Meta;
+use unstuck_core::selector::{Labels, Operator, Selector};
+use unstuck_core::{Name, object};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -2,19 +2,17 @@
 
 use std::ops::Deref;
 
-use k8s_openapi::api::{apps::v1 as apps, batch::v1 as batch, core::v1 as core};
+use k8s_openapi::api::apps::v1 as apps;
+use k8s_openapi::api::batch::v1 as batch;
+use k8s_openapi::api::core::v1 as core;
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_core::{
-    Name, object,
-    objects::{
-        Condition, DecodeContext, DecodeError, Handle, Kind, Meta, Object, ObjectRef, fields,
-        from_json,
-    },
-    redact,
-    selector::{Labels, Selector},
-    snapshot::Snapshot,
+use unstuck_core::objects::{
+    Condition, DecodeContext, DecodeError, Handle, Kind, Meta, Object, ObjectRef, fields, from_json,
 };
+use unstuck_core::selector::{Labels, Selector};
+use unstuck_core::snapshot::Snapshot;
+use unstuck_core::{Name, object, redact};
 use unstuck_scheduler::objects::{Pod, PodSpec};
 
 use super::controller::{Controller, LabelValue, Replicas, RolloutKind};

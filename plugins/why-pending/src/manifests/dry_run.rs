@@ -5,19 +5,15 @@ use std::collections::{BTreeMap, HashMap};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use unstuck_cli::source::{self, Source};
-use unstuck_client::{self as client, Connection};
-use unstuck_core::{
-    Name,
-    objects::{Object, ObjectRef},
-    redact,
-};
+use unstuck_client as client;
+use unstuck_client::Connection;
+use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::{Name, redact};
 use unstuck_scheduler::objects::Pod;
 
 use super::{CONCURRENT_REQUESTS, Manifests, admitted, checksum, pod_template};
-use crate::{
-    kinds::{LimitRange, Namespace, PriorityClass},
-    query::DryRun,
-};
+use crate::kinds::{LimitRange, Namespace, PriorityClass};
+use crate::query::DryRun;
 
 /// Under this name a saved snapshot has the answers, by the checksum of each pod.
 const ATTACHMENT: &str = "dryRuns";
@@ -63,7 +59,7 @@ impl Manifests {
     pub fn dry_run(&self, source: &Source) -> Result<HashMap<ObjectRef, DryRun>, source::Error> {
         let pods = self.pods();
         let answers: BTreeMap<String, DryRun> = if source.is_live() && !pods.is_empty() {
-            source.bounded(async |connection| {
+            source.run(async |connection| {
                 // A server gets less time for its first answer than a webhook may take.
                 connection.version().await?;
                 let answers = stream::iter(&pods).map(async |(object, pod)| {

@@ -35,7 +35,7 @@ impl Manifests {
         let workloads: Vec<_> = workloads.collect();
         let key = |reference: &ObjectRef, object: &Manifest| checksum(reference, &object.json);
         let keys: BTreeSet<String> = if source.is_live() && !workloads.is_empty() {
-            let found: Vec<_> = source.bounded(async |connection| {
+            let found: Vec<_> = source.run(async |connection| {
                 let each = stream::iter(&workloads).map(async |(kind, reference, object)| {
                     let live = live_template(connection, *kind, reference).await?;
                     let is_same = is_same(&live, &object.json["spec"]["template"]);

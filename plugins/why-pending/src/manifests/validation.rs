@@ -105,7 +105,7 @@ pub fn validate(object: &Manifest) -> Result<(), DumpError> {
     if let Some(known) = BUILT_IN.iter().find(|it| (it.api_version, it.kind) == (api_version, kind))
     {
         (known.validate)(object)?;
-        return check_workload(object).map_err(|problem| object.blame(problem));
+        return check_workload(object).map_err(|problem| object.error(problem));
     }
     let group = api_version.split_once('/').map_or("", |(group, _)| group);
     // The group of a custom resource has a dot, so no other kind can exist in one that has none.
@@ -119,7 +119,7 @@ pub fn validate(object: &Manifest) -> Result<(), DumpError> {
         None if is_closed => String::new(),
         None => return Ok(()),
     };
-    Err(object.blame(format!("no supported server has this kind in {api_version}{advice}")))
+    Err(object.error(format!("no supported server has this kind in {api_version}{advice}")))
 }
 
 /// The rules for a workload that a dry run of its pod does not show.

@@ -6,8 +6,10 @@ pub mod remedies;
 use std::time::Duration;
 
 use itertools::Itertools;
-use unstuck_cli::output::{Page, Render, Tone};
-use unstuck_core::{duration, objects::ObjectRef, report::Unchecked, words};
+use unstuck_cli::output::{Page, Render, Style};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Unchecked;
+use unstuck_core::{duration, words};
 
 use crate::report::{
     Body, Detail, Finding, LACKING_PODS, Link, PodEntry, Report, StoppedEntry, Verdict,
@@ -25,12 +27,16 @@ impl Render for Body {
             abridged |= !finding(report, each, page.wide || index < IN_FULL, page);
         }
         if abridged {
-            page.gap();
-            page.say(0, Tone::Faint, "For the details of the others, name one or add -o wide.");
+            page.blank_line();
+            page.paragraph(
+                0,
+                Style::Dim,
+                "For the details of the others, name one or add -o wide.",
+            );
         }
         // A run that failed outright has neither, and has said why on stderr.
         if report.findings.is_empty() && !report.body.all_clear.is_empty() {
-            page.verbatim(&[Tone::Plain.of(&report.body.all_clear)]);
+            page.verbatim(&[Style::Plain.span(&report.body.all_clear)]);
         }
         impact(&report.body, page);
         if !report.findings.is_empty() || !report.body.all_clear.is_empty() {
@@ -50,29 +56,33 @@ fn impact(body: &Body, page: &mut Page) {
     if body.impact_summary.is_empty() && body.drain_command.is_none() {
         return;
     }
-    page.gap();
-    page.say(0, Tone::Strong, if body.drain_command.is_some() { "The drain" } else { "Impact" });
+    page.blank_line();
+    page.paragraph(
+        0,
+        Style::Bold,
+        if body.drain_command.is_some() { "The drain" } else { "Impact" },
+    );
     for line in &body.impact_summary {
-        page.hang(&[Tone::Doubtful.of("  ! ")], &[Tone::Plain.of(line)]);
+        page.hanging(&[Style::Warning.span("  ! ")], &[Style::Plain.span(line)]);
     }
     page.commands(&body.drain_command);
 }
 
 /// What `--fix` has really stopped.
 fn stopped(pods: &[StoppedEntry], page: &mut Page) {
-    page.gap();
-    page.say(
+    page.blank_line();
+    page.paragraph(
         0,
-        Tone::Strong,
+        Style::Bold,
         if pods.is_empty() { "No pod was stopped so far." } else { "Stopped so far" },
     );
     for StoppedEntry { namespace, name, how, announced } in pods {
         let how = format!("{how:?}").to_lowercase();
         match announced {
-            true => page.say(2, Tone::Plain, format!("{namespace}/{name} was {how}")),
-            false => page.say(
+            true => page.paragraph(2, Style::Plain, format!("{namespace}/{name} was {how}")),
+            false => page.paragraph(
                 2,
-                Tone::Bad,
+                Style::Error,
                 format!("{namespace}/{name} was {how}, which was not announced"),
             ),
         }
@@ -89,7 +99,10 @@ fn gaps(report: &Report, in_full: bool) -> Vec<Unchecked> {
         .partition(|gap| !in_full && gap.reason.ends_with(LACKING_PODS));
     if !workloads.is_empty() && !report.findings.is_empty() {
         let what = workloads.iter().map(|gap| &gap.what).unique().join(", ");
-        gaps.push(Unchecked { what, reason: "not all are in sight".into() }.so(LACKING_PODS));
+        gaps.push(
+            Unchecked { what, reason: "not all are in sight".into() }
+                .with_consequence(LACKING_PODS),
+        );
     }
     gaps
 }
@@ -144,11 +157,11 @@ fn summary(finding: &Finding, entry: Option<&PodEntry>, body: &Body, page: &mut 
         let pods = words::count(others.len(), "more pod");
         sentences.push(format!(
             "The same{alone} holds for {pods}: {}.",
-            page.some(&others, others.len(), 2)
+            page.truncated_list(&others, others.len(), 2)
         ));
     }
     if !sentences.is_empty() {
-        page.say(2, Tone::Plain, sentences.join(" "));
+        page.paragraph(2, Style::Plain, sentences.join(" "));
     }
 }
 
@@ -156,14 +169,14 @@ fn evidence(detail: &Detail, page: &mut Page) {
     cycle(&detail.cycle, page);
     let diagnosis = detail.diagnosis.as_deref();
     for fact in detail.facts.iter().chain(diagnosis.iter().flat_map(|diagnosis| &diagnosis.facts)) {
-        page.say(2, Tone::Plain, fact);
+        page.paragraph(2, Style::Plain, fact);
     }
     let Some(diagnosis) = diagnosis else { return };
     nodes::funnel(&diagnosis.funnel, page);
     nodes::misses(&diagnosis.nearest_misses, page);
     if let Some(why) = &diagnosis.why_no_preemption {
-        page.gap();
-        page.say(2, Tone::Plain, why);
+        page.blank_line();
+        page.paragraph(2, Style::Plain, why);
     }
 }
 
@@ -171,23 +184,27 @@ fn cycle(links: &[Link], page: &mut Page) {
     if links.is_empty() {
         return;
     }
-    page.gap();
+    page.blank_line();
     let shown = if page.wide { links.len() } else { links.len().min(LINES) };
     for Link { waiter, awaited, evidence } in &links[..shown] {
-        page.hang(
-            &[Tone::Plain.of("  ")],
-            &[Tone::Strong.of(waiter), Tone::Plain.of(" waits for "), Tone::Strong.of(awaited)],
+        page.hanging(
+            &[Style::Plain.span("  ")],
+            &[
+                Style::Bold.span(waiter),
+                Style::Plain.span(" waits for "),
+                Style::Bold.span(awaited),
+            ],
         );
-        page.say(4, Tone::Plain, evidence);
+        page.paragraph(4, Style::Plain, evidence);
     }
     if shown < links.len() {
-        page.say(
+        page.paragraph(
             2,
-            Tone::Faint,
+            Style::Dim,
             format!("and {} like these", words::count(links.len() - shown, "more wait")),
         );
     }
-    page.gap();
+    page.blank_line();
 }
 
 /// The scheduler's message and ours, where they differ.
@@ -203,15 +220,15 @@ fn messages(entry: &PodEntry, page: &mut Page) {
         None => page.wide,
     });
     if observed.is_some() || compared {
-        page.gap();
+        page.blank_line();
     }
     for (who, message) in [("  Scheduler: ", observed), ("  Predicted: ", predicted)] {
         if let Some(message) = message {
-            page.hang(&[Tone::Strong.of(who)], &[Tone::Plain.of(message)]);
+            page.hanging(&[Style::Bold.span(who)], &[Style::Plain.span(message)]);
         }
     }
     if let Some(difference) = &entry.difference {
-        page.say(2, Tone::Doubtful, difference);
+        page.paragraph(2, Style::Warning, difference);
     }
 }
 
@@ -219,13 +236,13 @@ fn blocked(lines: &[String], page: &mut Page) {
     if lines.is_empty() {
         return;
     }
-    page.gap();
-    page.say(2, Tone::Strong, "Blocked downstream");
+    page.blank_line();
+    page.paragraph(2, Style::Bold, "Blocked downstream");
     let shown = if page.wide { lines.len() } else { lines.len().min(LINES) };
     for line in &lines[..shown] {
-        page.hang(&[Tone::Plain.of("    - ")], &[Tone::Plain.of(line)]);
+        page.hanging(&[Style::Plain.span("    - ")], &[Style::Plain.span(line)]);
     }
     if shown < lines.len() {
-        page.say(4, Tone::Faint, format!("and {} more", lines.len() - shown));
+        page.paragraph(4, Style::Dim, format!("and {} more", lines.len() - shown));
     }
 }

@@ -1,6 +1,6 @@
 //! What each node made of a pod: the funnel from all nodes down to none, and the nearest misses.
 
-use unstuck_cli::output::{Page, Tone};
+use unstuck_cli::output::{Page, Style};
 use unstuck_core::words;
 use unstuck_scheduler::Plugin;
 
@@ -15,26 +15,26 @@ pub fn funnel(steps: &[Step], page: &mut Page) {
     let total = first.left + first.lost.iter().map(|loss| loss.nodes.count).sum::<usize>();
     let digits = total.to_string().len();
     let width = steps.iter().map(|step| rule(step.plugin).len()).max().unwrap_or(0);
-    page.gap();
-    page.say(4, Tone::Plain, words::count(total, "node"));
+    page.blank_line();
+    page.paragraph(4, Style::Plain, words::count(total, "node"));
     for step in steps {
-        let (mark, emphasis) = if step.decisive { ('>', Tone::Strong) } else { (' ', Tone::Plain) };
+        let (mark, emphasis) = if step.decisive { ('>', Style::Bold) } else { (' ', Style::Plain) };
         let mut lead =
             format!("  {mark} {:>digits$} after {:width$}  ", step.left, rule(step.plugin));
         let (shown, rest) =
             step.lost.split_at(step.lost.len().min(if page.wide { usize::MAX } else { GROUPS }));
         if shown.is_empty() {
-            page.verbatim(&[emphasis.of(lead.trim_end())]);
+            page.verbatim(&[emphasis.span(lead.trim_end())]);
         }
         for loss in shown {
-            let tone = if loss.noise { Tone::Faint } else { emphasis };
-            let names = page.some(&loss.nodes.nodes, loss.nodes.count, 3);
-            page.hang(&[tone.of(&lead)], &[tone.of(format!("{names} {}", loss.why))]);
+            let style = if loss.noise { Style::Dim } else { emphasis };
+            let names = page.truncated_list(&loss.nodes.nodes, loss.nodes.count, 3);
+            page.hanging(&[style.span(&lead)], &[style.span(format!("{names} {}", loss.why))]);
             lead = " ".repeat(lead.len());
         }
         if !rest.is_empty() {
             let more = words::count(rest.iter().map(|loss| loss.nodes.count).sum(), "more node");
-            page.say(lead.len(), Tone::Faint, format!("and {more}, in other ways"));
+            page.paragraph(lead.len(), Style::Dim, format!("and {more}, in other ways"));
         }
     }
 }
@@ -61,16 +61,19 @@ pub fn misses(misses: &[Miss], page: &mut Page) {
     if misses.is_empty() {
         return;
     }
-    page.gap();
-    page.say(2, Tone::Strong, "Nearest misses");
+    page.blank_line();
+    page.paragraph(2, Style::Bold, "Nearest misses");
     for Miss { node, detail, usage, .. } in misses {
-        let line = Tone::Plain.of(format!("{node}: {detail}"));
+        let line = Style::Plain.span(format!("{node}: {detail}"));
         match usage {
             Some(usage) => {
-                let resource = Tone::Faint.of(format!("{} ", usage.resource));
-                page.hang(&[Tone::Plain.of(format!("    {} ", bar(usage)))], &[resource, line]);
+                let resource = Style::Dim.span(format!("{} ", usage.resource));
+                page.hanging(
+                    &[Style::Plain.span(format!("    {} ", bar(usage)))],
+                    &[resource, line],
+                );
             }
-            None => page.hang(&[Tone::Plain.of("    - ")], &[line]),
+            None => page.hanging(&[Style::Plain.span("    - ")], &[line]),
         }
     }
 }

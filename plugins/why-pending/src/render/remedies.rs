@@ -1,6 +1,6 @@
 //! The ways out of one finding.
 
-use unstuck_cli::output::{Page, Span, Tone, risk_tag};
+use unstuck_cli::output::{Page, Span, Style, risk_tag};
 
 use crate::report::Remedy;
 
@@ -11,23 +11,23 @@ const IN_FULL: usize = 2;
 pub fn section(remedies: &[Remedy], page: &mut Page) {
     let mut ranked = remedies.iter();
     for remedy in ranked.by_ref().take(if page.wide { usize::MAX } else { IN_FULL }) {
-        page.gap();
+        page.blank_line();
         heading("  ", remedy, page);
         impact(remedy, page);
         page.notes(remedy);
         page.commands(&remedy.commands);
         if page.wide && !remedy.commands.is_empty() {
-            page.say(4, Tone::Faint, format!("id: {}", remedy.id));
+            page.paragraph(4, Style::Dim, format!("id: {}", remedy.id));
         }
     }
     for (index, remedy) in ranked.enumerate() {
         if index == 0 {
-            page.gap();
-            page.say(2, Tone::Strong, "Other ways out (-o wide has their commands)");
+            page.blank_line();
+            page.paragraph(2, Style::Bold, "Other ways out (-o wide has their commands)");
         }
-        page.hang(
-            &[Tone::Plain.of("    - ")],
-            &[Tone::Plain.of(format!("{} ", remedy.summary)), risk_label(remedy)],
+        page.hanging(
+            &[Style::Plain.span("    - ")],
+            &[Style::Plain.span(format!("{} ", remedy.summary)), risk_label(remedy)],
         );
         worst(6, remedy, page);
     }
@@ -36,24 +36,27 @@ pub fn section(remedies: &[Remedy], page: &mut Page) {
 /// What stops if it is applied.
 pub fn impact(remedy: &Remedy, page: &mut Page) {
     for line in &remedy.detail.impact_summary {
-        page.hang(&[Tone::Doubtful.of("    ! ")], &[Tone::Plain.of(line)]);
+        page.hanging(&[Style::Warning.span("    ! ")], &[Style::Plain.span(line)]);
     }
 }
 
 /// The first line of that, for a remedy that is only listed.
 pub fn worst(indent: usize, remedy: &Remedy, page: &mut Page) {
     if let Some(line) = remedy.detail.impact_summary.first() {
-        page.hang(&[Tone::Doubtful.of(format!("{:indent$}! ", ""))], &[Tone::Plain.of(line)]);
+        page.hanging(
+            &[Style::Warning.span(format!("{:indent$}! ", ""))],
+            &[Style::Plain.span(line)],
+        );
     }
 }
 
 pub fn heading(lead: &str, remedy: &Remedy, page: &mut Page) {
     let when = if remedy.lasting { "Lasting: " } else { "Now: " };
-    page.hang(
-        &[Tone::Plain.of(lead)],
+    page.hanging(
+        &[Style::Plain.span(lead)],
         &[
-            Tone::Strong.of(when),
-            Tone::Plain.of(format!("{} ", remedy.summary)),
+            Style::Bold.span(when),
+            Style::Plain.span(format!("{} ", remedy.summary)),
             risk_label(remedy),
         ],
     );

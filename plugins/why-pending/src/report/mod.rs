@@ -7,8 +7,10 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use unstuck_core::{Name, objects::ObjectRef};
-use unstuck_scheduler::{Plugin, objects::Pod};
+use unstuck_core::Name;
+use unstuck_core::objects::ObjectRef;
+use unstuck_scheduler::Plugin;
+use unstuck_scheduler::objects::Pod;
 
 pub use self::{
     codes::{CODES, Code},

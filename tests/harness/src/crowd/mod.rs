@@ -8,17 +8,20 @@ mod model;
 mod plain;
 mod store;
 
-use std::{fs, io::Read, sync::Arc};
+use std::fs;
+use std::io::Read;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::json;
-use ureq::{
-    Agent,
-    tls::{Certificate, RootCerts, TlsConfig},
-};
+use ureq::Agent;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
+use crate::objects::location;
+use crate::routine::Routine;
+use crate::{Api, ControlPlane, pki};
 
 pub use self::store::Store;
-use crate::{Api, ControlPlane, objects::location, pki, routine::Routine};
 
 pub const PODS_PER_NODE: usize = 30;
 

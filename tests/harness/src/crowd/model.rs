@@ -6,11 +6,8 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{Store, protobuf};
-use crate::{
-    ControlPlane,
-    objects::{self, location},
-    wait_for,
-};
+use crate::objects::{self, location};
+use crate::{ControlPlane, wait_for};
 
 /// A blank is filled with as many digits as it has characters, so that no length in the protobuf
 /// changes. These are the blanks, in the order of [`Numbers::all`]. The last can stand in a quantity.

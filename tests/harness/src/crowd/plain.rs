@@ -3,14 +3,10 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{
-    Crowd, PODS_PER_NODE, Store,
-    model::{Model, Numbers, uid},
-};
-use crate::{
-    ControlPlane,
-    objects::{self, Edit, HOST, ZONE, container, item},
-};
+use super::model::{Model, Numbers, uid};
+use super::{Crowd, PODS_PER_NODE, Store};
+use crate::ControlPlane;
+use crate::objects::{self, Edit, HOST, ZONE, container, item};
 
 pub(super) fn node(images: usize) -> Value {
     let image = |index| {

@@ -1,13 +1,16 @@
 //! Writes objects to etcd, behind the API server's back and without its validation.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::Result;
-use base64::{Engine, engine::general_purpose::STANDARD};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 use ureq::Agent;
 
-use crate::{ControlPlane, objects::location, wait_within};
+use crate::objects::location;
+use crate::{ControlPlane, wait_within};
 
 /// etcd's limits for one transaction, with a margin.
 const MOST_WRITES: usize = 128;

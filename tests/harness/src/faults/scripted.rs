@@ -6,7 +6,8 @@ use std::thread;
 
 use anyhow::Result;
 
-use super::{Request, wire::Client};
+use super::Request;
+use super::wire::Client;
 use crate::ControlPlane;
 
 pub struct Response {

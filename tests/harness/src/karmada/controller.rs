@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Conduct, clock, items, objects, put_status, text};
-use crate::{Api, objects::location};
+use crate::Api;
+use crate::objects::location;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Controller {

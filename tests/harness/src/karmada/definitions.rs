@@ -1,12 +1,14 @@
 //! Serves Karmada's kinds.
 
-use std::{env, path::Path};
+use std::env;
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::{BINDINGS, CLUSTER_BINDINGS, CLUSTERS, REBALANCERS};
-use crate::{ControlPlane, custom, objects::Edit, wait_until};
+use crate::objects::Edit;
+use crate::{ControlPlane, custom, wait_until};
 
 /// The definitions take any fields, unless `UNSTUCK_UPSTREAM_CRDS` names a folder whose `karmada/`
 /// holds Karmada's own. Cluster has none upstream, where an aggregated API server serves it.

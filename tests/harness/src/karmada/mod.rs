@@ -10,21 +10,18 @@ mod members;
 pub mod objects;
 pub mod scheduler;
 
-use std::{
-    collections::HashMap,
-    sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
-        mpsc::{self, RecvTimeoutError, Sender},
-    },
-    thread::{self, JoinHandle},
-    time::Duration,
-};
+use std::collections::HashMap;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::Value;
 
-pub use self::{controller::Controller, definitions::install};
 use crate::Api;
+
+pub use self::{controller::Controller, definitions::install};
 
 pub const BINDINGS: &str = "/apis/work.karmada.io/v1alpha2/resourcebindings";
 pub const CLUSTER_BINDINGS: &str = "/apis/work.karmada.io/v1alpha2/clusterresourcebindings";

@@ -9,10 +9,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{clock, items, put_status, set_condition, text};
-use crate::{
-    Api,
-    objects::{location, name},
-};
+use crate::Api;
+use crate::objects::{location, name};
 
 /// The reason and the message of `Scheduled=False`.
 type Failure = (&'static str, String);

@@ -1,20 +1,16 @@
 //! A real Ironic on loopback, installed from PyPI on first use.
 
-use std::{
-    fs::{self, File},
-    net::{Ipv4Addr, TcpListener},
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::fs::{self, File};
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::layouts::{PASSWORD, USER, htpasswd};
-use crate::{
-    process::{Process, Sandbox},
-    wait_until,
-};
+use crate::process::{Process, Sandbox};
+use crate::wait_until;
 
 const VERSION: &str = "39.0.0";
 

@@ -1,25 +1,24 @@
 //! The kubelet's part in `kubectl logs` and `kubectl port-forward`, which the API server calls.
 
-use std::{
-    collections::HashMap,
-    io::{ErrorKind, Read, Write},
-    net::{Ipv4Addr, TcpListener, TcpStream},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    thread,
-    time::Duration,
-};
+use std::collections::HashMap;
+use std::io::{ErrorKind, Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustls::{ServerConnection, StreamOwned};
 use serde_json::json;
-use tungstenite::{Message, WebSocket, handshake::derive_accept_key, protocol::Role};
+use tungstenite::handshake::derive_accept_key;
+use tungstenite::protocol::Role;
+use tungstenite::{Message, WebSocket};
 
-use super::{layouts::NODE, stub::Head};
-use crate::{
-    Api,
-    objects::{Edit, node},
-    pki::Authority,
-};
+use super::layouts::NODE;
+use super::stub::Head;
+use crate::Api;
+use crate::objects::{Edit, node};
+use crate::pki::Authority;
 
 type Stream = StreamOwned<ServerConnection, TcpStream>;
 

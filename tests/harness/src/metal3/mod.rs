@@ -7,20 +7,19 @@ pub mod layouts;
 pub mod objects;
 mod stub;
 
-use std::{env, path::Path};
+use std::env;
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
+
+use crate::objects::{collection, item, location};
+use crate::{Api, ControlPlane, custom, wait_until};
 
 pub use self::{
     ironic::Ironic,
     kubelet::Kubelet,
     stub::{Identity, Stub},
-};
-use crate::{
-    Api, ControlPlane, custom,
-    objects::{collection, item, location},
-    wait_until,
 };
 
 const KINDS: [(&str, &str); 8] = [

@@ -1,23 +1,19 @@
 //! Chooses what a control plane runs, and starts it.
 
-use std::{
-    fs,
-    net::{Ipv4Addr, TcpListener},
-    path::{Path, PathBuf},
-    sync::Mutex,
-};
+use std::fs;
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::ControlPlane;
-use crate::{
-    Api, assets, audit,
-    objects::Edit,
-    pki::{self, Authority},
-    process::Sandbox,
-    slots::Slot,
-};
+use crate::objects::Edit;
+use crate::pki::{self, Authority};
+use crate::process::Sandbox;
+use crate::slots::Slot;
+use crate::{Api, assets, audit};
 
 /// A port is free when it is chosen, but another process can take it before a server binds it.
 const PORT_ATTEMPTS: usize = 5;

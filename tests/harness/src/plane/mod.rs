@@ -3,24 +3,21 @@
 mod builder;
 mod servers;
 
-use std::{
-    env,
-    ops::Deref,
-    path::{Path, PathBuf},
-    process::{Command, Stdio},
-    sync::Mutex,
-};
+use std::env;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use crate::Api;
+use crate::pki::{Authority, ClientCertificate};
+use crate::process::{Process, Sandbox};
+use crate::slots::Slot;
+
 pub use self::builder::Builder;
-use crate::{
-    Api,
-    pki::{Authority, ClientCertificate},
-    process::{Process, Sandbox},
-    slots::Slot,
-};
 
 /// A running control plane. It dereferences to the administrator's [`Api`].
 ///

@@ -6,7 +6,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::ControlPlane;
-use crate::{objects::Edit, pki, process::Process, wait_until};
+use crate::objects::Edit;
+use crate::process::Process;
+use crate::{pki, wait_until};
 
 /// Without their controllers, these admission plugins would block pods or pin volumes forever.
 /// A test turns one on with `--enable-admission-plugins=NAME`.

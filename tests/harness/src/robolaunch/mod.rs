@@ -9,9 +9,10 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-pub use self::{kubefed::KubeFed, operator::Operator};
 use crate::objects::{self, Edit, collection, item, location};
 use crate::{Api, ControlPlane, custom, wait_until};
+
+pub use self::{kubefed::KubeFed, operator::Operator};
 
 pub const ROBOTS: &str = "robot.roboscale.io/v1alpha1";
 pub const FEDERATED: &str = "types.kubefed.io/v1beta1";

@@ -1,15 +1,15 @@
 //! The kubelet's `/containerLogs`, which the API server calls for `kubectl logs`.
 
-use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
-use std::thread;
+use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use rustls::{ServerConnection, StreamOwned};
 
-use super::{Worker, container::POLL};
+use super::Worker;
+use super::container::POLL;
 use crate::pki::Authority;
 
 /// Gives the port. The API server does not check a kubelet's certificate unless it is told to.

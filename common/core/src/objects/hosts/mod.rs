@@ -51,9 +51,9 @@ pub struct Host {
 /// The hosts in the value of an env variable, a flag or an entry of a ConfigMap.
 pub fn in_setting<'a>(setting: &'a str, value: &'a str) -> impl Iterator<Item = Host> + 'a {
     // Most values are plain words, and a large cluster has millions.
-    let is_hopeful =
+    let may_have_host =
         value.bytes().any(|byte| matches!(byte, b':' | b'=' | b'.')) || is_address(setting);
-    let value = if is_hopeful { value } else { "" };
+    let value = if may_have_host { value } else { "" };
     // A separator can stand inside a password, so a value with credentials is not split at one.
     let listed = !value.contains('@');
     let words = value.split(move |c: char| c.is_whitespace() || (listed && matches!(c, ',' | ';')));

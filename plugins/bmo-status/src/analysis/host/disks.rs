@@ -55,9 +55,10 @@ pub(super) fn examine(cx: &mut HostContext) {
         .map(|disk| format!("{} ({} GiB)", disk.name, disk.size_bytes / GIB))
         .collect_vec();
     let cause = mismatch(cx).fact(format!("{source} {}.", describe(&hints)));
-    cx.causes.add(
-        cause.fact(format!("The inspection found {}.", words::some(&listed, listed.len(), 8))),
-    );
+    cx.causes.add(cause.fact(format!(
+        "The inspection found {}.",
+        words::truncated_list(&listed, listed.len(), 8)
+    )));
 }
 
 pub(super) fn mismatch(cx: &HostContext) -> Cause {

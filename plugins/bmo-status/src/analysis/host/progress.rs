@@ -153,14 +153,15 @@ pub fn capacity(
         .sorted_by_key(|host| !is_blocked(host))
         .collect_vec();
     let stuck = holders.iter().filter(|host| is_blocked(host)).count();
-    let names = words::some(&holders.iter().map(ObjectRef::path).collect_vec(), holders.len(), 5);
+    let names =
+        words::truncated_list(&holders.iter().map(ObjectRef::path).collect_vec(), holders.len(), 5);
     let limit = installation
         .found
         .and_then(|found| found.provisioning_limit)
         .map(|limit| format!("The operator's PROVISIONING_LIMIT is {limit}."));
     let cause = Cause::new(Code::NoCapacity, Stage::Admission, installation.operator(), "Hosts are delayed, because the operator's slots for booting from the network are all taken.")
         .facts(limit)
-        .facts((!holders.is_empty()).then(|| format!("The slots are held by {names}, of which {stuck} {} stuck.", words::agree(stuck, "is", "are"))))
+        .facts((!holders.is_empty()).then(|| format!("The slots are held by {names}, of which {stuck} {} stuck.", words::pluralize(stuck, "is", "are"))))
         .error_if(stuck > 0 || fleet.has_lasted(since, minutes(30)))
         .since(since)
         .next("Unblock the hosts that hold the slots, wait for them, or raise PROVISIONING_LIMIT.");

@@ -184,7 +184,8 @@ pub(super) fn check_untouched(platform: &mut PlatformContext, health: Option<&He
         return;
     }
     let names = untouched.iter().map(|host| ObjectRef::to(&***host)).collect_vec();
-    let paths = words::some(&names.iter().map(ObjectRef::path).collect_vec(), names.len(), 3);
+    let paths =
+        words::truncated_list(&names.iter().map(ObjectRef::path).collect_vec(), names.len(), 3);
     let operator = platform.installation.operator();
     let mut step = Step::new("Get it working: check its log, its webhook and its permissions.");
     if platform.installation.found.is_some() {

@@ -250,7 +250,8 @@ fn from_hosts(platform: &mut PlatformContext) {
         return;
     }
     let names = blank.iter().map(|host| ObjectRef::to(&***host)).collect_vec();
-    let paths = words::some(&names.iter().map(ObjectRef::path).collect_vec(), names.len(), 3);
+    let paths =
+        words::truncated_list(&names.iter().map(ObjectRef::path).collect_vec(), names.len(), 3);
     let fact = format!(
         "The operator left its finalizer but no status on {paths}, so it stops at the readiness check."
     );

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use unstuck_cli::output::{Span, Tone, severity_mark};
+use unstuck_cli::output::{Span, Style, severity_mark};
 use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::Severity;
 use unstuck_core::snapshot::Clock;
@@ -79,7 +79,7 @@ impl ChangeLog {
         let gaps: BTreeSet<_> = report.unchecked.iter().map(|gap| gap.what.clone()).collect();
         for gap in report.unchecked.iter().filter(|gap| !self.gaps.contains(&gap.what)) {
             entries.push(Entry::new(
-                Tone::Doubtful.of("? "),
+                Style::Warning.span("? "),
                 "unchecked",
                 format!("{}: {}", gap.what, gap.reason),
             ));
@@ -138,14 +138,14 @@ impl ChangeLog {
                 continue;
             } else if !is_hidden {
                 entries.push(Entry::new(
-                    Tone::Good.of("✓ "),
+                    Style::Success.span("✓ "),
                     "cleared",
                     format!("{} after {}", gone.title(), gone.age(now)),
                 ));
                 continue;
             } else if std::mem::take(&mut gone.is_seen) {
                 entries.push(Entry::new(
-                    Tone::Doubtful.of("? "),
+                    Style::Warning.span("? "),
                     "unchecked",
                     format!("{} is out of sight, and may still hold", gone.title()),
                 ));
@@ -193,7 +193,7 @@ impl ChangeLog {
         let entry = |open: &Open| match open.is_seen {
             true => Entry::new(severity_mark(open.finding.severity), "still", open.line(now)),
             false => Entry::new(
-                Tone::Doubtful.of("? "),
+                Style::Warning.span("? "),
                 "still",
                 format!(
                     "{} is out of sight, and may have held for {}",

@@ -6,7 +6,7 @@ use std::io::IsTerminal;
 use console::Term;
 use jiff::Timestamp;
 use unstuck_cli::flags::OutputFlags;
-use unstuck_cli::output::{self, Page, Tone};
+use unstuck_cli::output::{self, Page, Style};
 use unstuck_core::report::Report;
 use unstuck_core::snapshot::Clock;
 
@@ -59,15 +59,15 @@ impl<'a> Screen<'a> {
 
     fn lines(&self, entries: &[Entry], now: Timestamp) -> String {
         let (mut page, time) =
-            (Page::for_stdout(self.flags), Tone::Faint.of(format!("{} ", format_time(now))));
+            (Page::for_stdout(self.flags), Style::Dim.span(format!("{} ", format_time(now))));
         for entry in entries {
             page.verbatim(&[
                 time.clone(),
                 entry.mark.clone(),
-                Tone::Plain.of(format!("{:<9} {}", entry.word, entry.text)),
+                Style::Plain.span(format!("{:<9} {}", entry.word, entry.text)),
             ]);
             for detail in &entry.details {
-                page.verbatim(&[time.clone(), Tone::Plain.of(format!("{:12}{detail}", ""))]);
+                page.verbatim(&[time.clone(), Style::Plain.span(format!("{:12}{detail}", ""))]);
             }
         }
         page.finish()
@@ -79,16 +79,17 @@ impl<'a> Screen<'a> {
         let (mut view, mut changes) = (Page::for_stdout(self.flags), Page::for_stdout(self.flags));
         render::overview(report, Clock { now, exact: true }, &mut view);
         for (time, entry) in &self.recent {
-            let lead = Tone::Faint.of(time.strftime("%H:%M:%S ").to_string());
+            let lead = Style::Dim.span(time.strftime("%H:%M:%S ").to_string());
             changes.verbatim(&[
                 lead,
                 entry.mark.clone(),
-                Tone::Plain.of(format!("{} {}", entry.word, entry.text)),
+                Style::Plain.span(format!("{} {}", entry.word, entry.text)),
             ]);
         }
-        changes.verbatim(&[Tone::Faint.of(now
-            .strftime("%H:%M:%S UTC. Ctrl-C ends the watch, and prints the whole report.")
-            .to_string())]);
+        changes.verbatim(&[Style::Dim.span(
+            now.strftime("%H:%M:%S UTC. Ctrl-C ends the watch, and prints the whole report.")
+                .to_string(),
+        )]);
         let (view, changes) = (view.finish(), changes.finish());
         let room = usize::from(height).saturating_sub(changes.lines().count() + 2);
         let cut = (view.lines().count() > room).then_some("...");

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::world::{Cluster, plan_for};
-use crate::plan::{self, saved::Saved};
+use crate::plan;
+use crate::plan::saved::Saved;
 
 const PLAN_1: &str = include_str!("../../../fixtures/plan-1.json");
 /// The ConfigMaps of both clusters after that plan was applied.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use unstuck_cli::output::Board;
+use unstuck_cli::output::ProgressLines;
 use unstuck_core::duration;
 use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::{Risk, Severity};
@@ -22,7 +22,7 @@ const DELAY: Duration = Duration::from_secs(1);
 impl Session<'_> {
     /// Says whether every workload got as far as it had to.
     pub fn follow(&self, batch: &mut Batch, draft: &mut Draft) -> Fallible<bool> {
-        let (board, began, mut finished) = (Board::default(), Instant::now(), None);
+        let (board, began, mut finished) = (ProgressLines::default(), Instant::now(), None);
         let lines =
             batch.started.keys().map(|workload| board.line(&format!("{workload}:"))).collect_vec();
         let goal = match batch.until {
@@ -124,7 +124,7 @@ impl Session<'_> {
                 );
                 return Ok(!has_failed);
             }
-            if began.elapsed() > self.cli.input.patience() {
+            if began.elapsed() > self.cli.input.wait_timeout() {
                 let open = stages
                     .iter()
                     .filter(|(_, stage, _)| *stage != Stage::Failed && *stage < goal)
@@ -132,7 +132,7 @@ impl Session<'_> {
                     .join("; ");
                 return Err(format!(
                     "gave up after {}: {}; `kubectl rebalance status --watch` follows it from here",
-                    duration::human(self.cli.input.patience()),
+                    duration::human(self.cli.input.wait_timeout()),
                     if open.is_empty() { "the rebalancer has not finished" } else { &open }
                 )
                 .into());

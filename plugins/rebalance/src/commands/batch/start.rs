@@ -42,7 +42,7 @@ impl Session<'_> {
             else {
                 return Ok(snapshot);
             };
-            if wait > self.cli.input.patience() {
+            if wait > self.cli.input.wait_timeout() {
                 return Err(format!("the scheduler's clock is {} ahead of the API server's, and a trigger has no effect until that has passed; raise --timeout to wait", duration::human(wait)).into());
             }
             if wait > CONTROLLER_TIMEOUT.unsigned_abs() {

@@ -4,10 +4,8 @@ use std::fmt;
 
 use itertools::Itertools;
 use serde::Deserialize;
-use unstuck_core::{
-    Name,
-    selector::{Labels, Operator, Requirement, Selector},
-};
+use unstuck_core::Name;
+use unstuck_core::selector::{Labels, Operator, Requirement, Selector};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "WireAffinity")]

@@ -3,10 +3,8 @@
 use k8s_openapi::api::resource::v1 as resource;
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_core::{
-    Name, object,
-    objects::{Ignored, Meta},
-};
+use unstuck_core::objects::{Ignored, Meta};
+use unstuck_core::{Name, object};
 
 use super::NodeSelector;
 

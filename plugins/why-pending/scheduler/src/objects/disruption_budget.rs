@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::policy::v1 as policy;
 use serde::Deserialize;
-use unstuck_core::{
-    Name, object,
-    objects::{Ignored, Meta},
-    selector::Selector,
-};
+use unstuck_core::objects::{Ignored, Meta};
+use unstuck_core::selector::Selector;
+use unstuck_core::{Name, object};
 
 use super::Pod;
 
@@ -23,7 +21,7 @@ object!(PodDisruptionBudget, policy::PodDisruptionBudget);
 
 impl PodDisruptionBudget {
     /// Whether the Eviction API lets a pod go without charging it, because it is not ready.
-    pub fn lets_go(&self, pod: &Pod) -> bool {
+    pub fn allows_unhealthy_eviction(&self, pod: &Pod) -> bool {
         let BudgetStatus { current_healthy, desired_healthy, .. } = self.status;
         !pod.ready
             && (self.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
@@ -41,7 +39,7 @@ impl PodDisruptionBudget {
     }
 
     /// Whether the Eviction API charges the pod to this budget.
-    pub fn guards(&self, pod: &Pod) -> bool {
+    pub fn selects(&self, pod: &Pod) -> bool {
         self.metadata.namespace == *pod.namespace()
             && self
                 .spec

@@ -3,12 +3,10 @@
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as api;
 use serde::Deserialize;
-use unstuck_core::{
-    Name,
-    objects::{
-        Condition, DecodeContext, DecodeError, FromProtobuf, Kind, Meta, Object, ResourceList,
-        Taint, from_json,
-    },
+use unstuck_core::Name;
+use unstuck_core::objects::{
+    Condition, DecodeContext, DecodeError, FromProtobuf, Kind, Meta, Object, ResourceList, Taint,
+    from_json,
 };
 
 use crate::protobuf::{self, schema};

@@ -1,19 +1,20 @@
 //! The compact pod. A cluster can have 150,000, so replicas share their labels and spec.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as api;
 use serde::Deserialize;
-use unstuck_core::{
-    Name,
-    objects::{
-        Condition, DecodeContext, DecodeError, FromProtobuf, Kind, Meta, Object, ResourceList,
-        from_json,
-    },
+use unstuck_core::Name;
+use unstuck_core::objects::{
+    Condition, DecodeContext, DecodeError, FromProtobuf, Kind, Meta, Object, ResourceList,
+    from_json,
 };
 
-use super::{Health, PodAnnotations, PodSpec, pod_state::ContainerStatus, spec_cache::Specs};
+use super::pod_state::ContainerStatus;
+use super::spec_cache::Specs;
+use super::{Health, PodAnnotations, PodSpec};
 use crate::protobuf::{self, schema};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -48,15 +49,15 @@ pub struct Pod {
     /// For a Failed pod, `status.reason` and `status.message`.
     pub failure: Option<Box<(Name, String)>>,
     last_event: Option<Timestamp>,
-    whole: Whole,
+    whole: RawJson,
 }
 
 /// A Pending pod's JSON. It can hold credentials, so nothing prints it.
 #[derive(Clone, Default)]
-struct Whole(Option<Arc<str>>);
+struct RawJson(Option<Arc<str>>);
 
 /// Pods are compared by their compact fields, since the same JSON can be spelled in many ways.
-impl PartialEq for Whole {
+impl PartialEq for RawJson {
     fn eq(&self, _: &Self) -> bool {
         true
     }
@@ -212,7 +213,7 @@ impl Pod {
             resized: resized(&spec, &status),
             refusal: scheduled.filter(|condition| !condition.is_true()).cloned().map(Box::new),
             last_event: Condition::newest(&status.conditions).max(status.start_time),
-            whole: Whole(json.filter(|_| phase == Phase::Pending).map(Arc::from)),
+            whole: RawJson(json.filter(|_| phase == Phase::Pending).map(Arc::from)),
             spec,
             nominated_node: status.nominated_node_name,
             failure: (phase == Phase::Failed).then(|| Box::new((status.reason, status.message))),

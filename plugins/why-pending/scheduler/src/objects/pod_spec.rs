@@ -1,14 +1,12 @@
 //! The parts of a pod's spec that decide where it can run and what it depends on.
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
+use std::fmt;
 
 use serde::{Deserialize, Deserializer};
-use unstuck_core::{
-    Name,
-    objects::{Host, Requirements, ResourceList, Taint, Toleration, hosts},
-    redact,
-    selector::Labels,
-};
+use unstuck_core::objects::{Host, Requirements, ResourceList, Taint, Toleration, hosts};
+use unstuck_core::selector::Labels;
+use unstuck_core::{Name, redact};
 
 use super::{Affinity, SpreadConstraint, Volumes};
 

@@ -3,10 +3,8 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Deserializer};
-use unstuck_core::{
-    Name,
-    objects::{Ignored, Requirements, ResourceList},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Ignored, Requirements, ResourceList};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]

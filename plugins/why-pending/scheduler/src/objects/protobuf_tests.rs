@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use proptest::{collection, prelude::*};
+use proptest::collection;
+use proptest::prelude::*;
 use serde_json::{Value, json};
-use unstuck_core::{
-    objects::{DecodeContext, Object},
-    protobuf::{ListReader, is_protobuf, status_message},
-    snapshot::Snapshot,
-};
+use unstuck_core::objects::{DecodeContext, Object};
+use unstuck_core::protobuf::{ListReader, is_protobuf, status_message};
+use unstuck_core::snapshot::Snapshot;
 
 use super::{Node, Pod};
 use crate::protobuf::schema::{self, Field, Shape};

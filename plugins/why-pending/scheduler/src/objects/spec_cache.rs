@@ -1,15 +1,14 @@
 //! Lets replicas share one copy of their labels and spec. In protobuf, a spec is recognised by its
 //! bytes, so only that of the first replica is decoded.
 
-use std::{hash::Hash, sync::Arc};
+use std::hash::Hash;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use unstuck_core::{
-    Name,
-    objects::{DecodeError, Interner},
-    protobuf::wire::{Fields, Short, Value},
-    selector::Labels,
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{DecodeError, Interner};
+use unstuck_core::protobuf::wire::{Fields, Value, WireError};
+use unstuck_core::selector::Labels;
 
 use super::PodSpec;
 use crate::protobuf::schema::{self, Field};
@@ -67,7 +66,7 @@ impl Specs {
     pub(super) fn decode_spec(&mut self, pod: &[u8]) -> Result<(Arc<PodSpec>, Name), DecodeError> {
         let spec =
             Fields(pod).find(2)?.ok_or_else(|| DecodeError("a pod has no spec".into()))?.bytes()?;
-        let node = essence(spec, &mut self.key)?.into();
+        let node = cache_key(spec, &mut self.key)?.into();
         if let Some(known) = self.known.get(self.key.as_slice()) {
             return Ok((known.clone(), node));
         }
@@ -85,7 +84,7 @@ impl Specs {
 
 /// Fills `key` with all of a spec that we read but for its node, which it gives. That leaves out the
 /// volume of the service account's token and its mount, which have another name in each pod.
-fn essence<'a>(spec: &'a [u8], key: &mut Vec<u8>) -> Result<&'a str, Short> {
+fn cache_key<'a>(spec: &'a [u8], key: &mut Vec<u8>) -> Result<&'a str, WireError> {
     let mut node = "";
     key.clear();
     each_known(spec, schema::POD_SPEC, |number, value, whole| {
@@ -109,11 +108,11 @@ fn essence<'a>(spec: &'a [u8], key: &mut Vec<u8>) -> Result<&'a str, Short> {
     Ok(node)
 }
 
-fn is_read_only(mount: Value) -> Result<bool, Short> {
+fn is_read_only(mount: Value) -> Result<bool, WireError> {
     Ok(Fields(mount.bytes()?).find(READ_ONLY)?.map_or(Ok(0), Value::integer)? != 0)
 }
 
-fn is_kept(volume: Value) -> Result<bool, Short> {
+fn is_kept(volume: Value) -> Result<bool, WireError> {
     let mut is_known = false;
     each_known(Fields(volume.bytes()?).bytes(VOLUME_SOURCE)?, schema::VOLUME_SOURCE, |_, _, _| {
         is_known = true;
@@ -126,8 +125,8 @@ fn is_kept(volume: Value) -> Result<bool, Short> {
 fn each_known<'a>(
     message: &'a [u8],
     schema: &[Field],
-    mut each: impl FnMut(u64, Value<'a>, &'a [u8]) -> Result<(), Short>,
-) -> Result<(), Short> {
+    mut each: impl FnMut(u64, Value<'a>, &'a [u8]) -> Result<(), WireError>,
+) -> Result<(), WireError> {
     let (mut fields, mut start) = (Fields(message), 0);
     while let Some((number, value)) = fields.next()? {
         let end = message.len() - fields.0.len();

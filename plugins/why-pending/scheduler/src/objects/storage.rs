@@ -1,13 +1,12 @@
 //! Claims, volumes and what CSI drivers publish.
 
-use k8s_openapi::api::{core::v1 as core, storage::v1 as storage};
+use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::api::storage::v1 as storage;
 use serde::Deserialize;
-use unstuck_core::{
-    Name, object,
-    objects::{Meta, Requirements, ResourceList},
-    quantity::Quantity,
-    selector::{Labels, Selector},
-};
+use unstuck_core::objects::{Meta, Requirements, ResourceList};
+use unstuck_core::quantity::Quantity;
+use unstuck_core::selector::{Labels, Selector};
+use unstuck_core::{Name, object};
 
 use super::{Disk, DiskFields, NodeSelector};
 

@@ -1,12 +1,11 @@
 //! The volumes of a pod that can keep it off a node, or that end with it.
 
-use std::{
-    fmt,
-    ops::{Deref, DerefMut},
-};
+use std::fmt;
+use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Deserializer};
-use unstuck_core::{Name, objects::Ignored};
+use unstuck_core::Name;
+use unstuck_core::objects::Ignored;
 
 /// Dereferences to the claims and disks: no other volume affects scheduling.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -7,15 +7,15 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde_json::Value;
-use unstuck_core::{Name, objects::Object, snapshot::Snapshot};
+use unstuck_core::Name;
+use unstuck_core::objects::Object;
+use unstuck_core::snapshot::Snapshot;
 
-use super::{Cluster, Prepared, Reason, filter_if};
-use crate::{
-    NodeInfo,
-    objects::{ClaimReference, DeviceClass, Pod, ResourceClaim, ResourceSlice},
-};
+use super::{Cluster, PreFilterResult, Reason, filter_if};
+use crate::NodeInfo;
+use crate::objects::{ClaimReference, DeviceClass, Pod, ResourceClaim, ResourceSlice};
 
-pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
     let snapshot = cluster.snapshot;
     let claims = device_claims(pod)
         .into_iter()

@@ -4,18 +4,14 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{Namespace, Object},
-    selector::{Labels, Selector},
-    snapshot::Snapshot,
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{Namespace, Object};
+use unstuck_core::selector::{Labels, Selector};
+use unstuck_core::snapshot::Snapshot;
 
-use super::{Cluster, NodeView, Prepared, Reason, filter_if};
-use crate::{
-    NodeInfo,
-    objects::{Pod, PodAffinityTerm},
-};
+use super::{Cluster, NodeView, PreFilterResult, Reason, filter_if};
+use crate::NodeInfo;
+use crate::objects::{Pod, PodAffinityTerm};
 
 /// Pods by the domain that they are in: a topology key, and their node's value for it.
 #[derive(Default)]
@@ -52,10 +48,10 @@ struct State<'a> {
     repelling: Domains<'a>,
 }
 
-pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
     let own = &pod.spec.affinity;
     let affinity =
-        if own.pod.iter().all(|term| is_in_sight(term, pod, cluster)) { &own.pod[..] } else { &[] };
+        if own.pod.iter().all(|term| is_covered(term, pod, cluster)) { &own.pod[..] } else { &[] };
     let state = State {
         pod,
         cluster,
@@ -105,7 +101,7 @@ pub fn selects_namespaces(term: &PodAffinityTerm) -> Option<&Selector> {
     term.namespace_selector.as_ref().filter(|selector| !selector.is_empty())
 }
 
-fn is_in_sight(term: &PodAffinityTerm, owner: &Pod, cluster: &Cluster) -> bool {
+fn is_covered(term: &PodAffinityTerm, owner: &Pod, cluster: &Cluster) -> bool {
     let (snapshot, (_, index)) = (cluster.snapshot, cluster.nodes().base());
     let knows_namespaces =
         || *index.knows_namespaces.get_or_init(|| unlabelled_namespace(snapshot).is_none());

@@ -17,37 +17,35 @@ mod volume_zone;
 
 use unstuck_core::Name;
 
-use crate::{
-    Cluster, NodeView, Reason,
-    objects::{Pod, Volume},
-};
+use crate::objects::{Pod, Volume};
+use crate::{Cluster, NodeView, Reason};
 
 /// Gives a plugin's reasons against one node. None means that the node passes.
 pub(super) type Filter<'a> = Box<dyn Fn(&NodeView) -> Vec<Reason> + 'a>;
 
 /// The result of PreFilter: a filter, nothing to check, or a reason against every node.
-type Prepared<'a> = Result<Option<Filter<'a>>, Reason>;
+type PreFilterResult<'a> = Result<Option<Filter<'a>>, Reason>;
 
-type Prepare = for<'a> fn(&'a Pod, &'a Cluster<'a>) -> Prepared<'a>;
+type PreFilter = for<'a> fn(&'a Pod, &'a Cluster<'a>) -> PreFilterResult<'a>;
 
-pub(super) const IN_ORDER: [Prepare; 13] = [
-    node_unschedulable::prepare,
-    node_name::prepare,
-    taint_toleration::prepare,
-    node_affinity::prepare,
-    node_ports::prepare,
-    node_resources_fit::prepare,
-    volume_restrictions::prepare,
-    node_volume_limits::prepare,
-    volume_binding::prepare,
-    volume_zone::prepare,
-    pod_topology_spread::prepare,
-    inter_pod_affinity::prepare,
-    dynamic_resources::prepare,
+pub(super) const IN_ORDER: [PreFilter; 13] = [
+    node_unschedulable::pre_filter,
+    node_name::pre_filter,
+    taint_toleration::pre_filter,
+    node_affinity::pre_filter,
+    node_ports::pre_filter,
+    node_resources_fit::pre_filter,
+    volume_restrictions::pre_filter,
+    node_volume_limits::pre_filter,
+    volume_binding::pre_filter,
+    volume_zone::pre_filter,
+    pod_topology_spread::pre_filter,
+    inter_pod_affinity::pre_filter,
+    dynamic_resources::pre_filter,
 ];
 
 /// A filter that is on only if `active`.
-fn filter_if<'a, R>(active: bool, check: impl Fn(&NodeView) -> R + 'a) -> Prepared<'a>
+fn filter_if<'a, R>(active: bool, check: impl Fn(&NodeView) -> R + 'a) -> PreFilterResult<'a>
 where
     R: IntoIterator<Item = Reason>,
 {

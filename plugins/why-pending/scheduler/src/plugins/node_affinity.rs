@@ -2,18 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use unstuck_core::{
-    Name,
-    selector::{Operator, Requirement},
-};
+use unstuck_core::Name;
+use unstuck_core::selector::{Operator, Requirement};
 
-use super::{Cluster, Prepared, Reason, filter_if};
-use crate::{
-    NodeInfo,
-    objects::{Pod, PodSpec},
-};
+use super::{Cluster, PreFilterResult, Reason, filter_if};
+use crate::NodeInfo;
+use crate::objects::{Pod, PodSpec};
 
-pub(super) fn prepare<'a>(pod: &'a Pod, _: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn pre_filter<'a>(pod: &'a Pod, _: &'a Cluster<'a>) -> PreFilterResult<'a> {
     let spec = &pod.spec;
     if named_nodes(spec).is_some_and(|names| names.is_empty()) {
         return Err(Reason::NamesConflict);

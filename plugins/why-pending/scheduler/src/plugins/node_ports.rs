@@ -1,12 +1,10 @@
 //! NodePorts: a host port has one holder on each node.
 
-use super::{Cluster, Prepared, Reason, filter_if};
-use crate::{
-    Features,
-    objects::{HostPort, Pod},
-};
+use super::{Cluster, PreFilterResult, Reason, filter_if};
+use crate::Features;
+use crate::objects::{HostPort, Pod};
 
-pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
     let wanted: Vec<_> = host_ports(pod, cluster.features).collect();
     filter_if(!wanted.is_empty(), move |node| {
         node.pods().find_map(|holder| {

@@ -1,9 +1,10 @@
 //! NodeResourcesFit: a free pod slot, and room for each resource that the pod requests.
 
-use super::{Cluster, Prepared, Reason, filter_if};
-use crate::{Resources, objects::Pod};
+use super::{Cluster, PreFilterResult, Reason, filter_if};
+use crate::Resources;
+use crate::objects::Pod;
 
-pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
     let request = Resources::requested_by(&pod.spec, cluster.features);
     filter_if(true, move |node| {
         let mut reasons = Vec::new();

@@ -2,10 +2,10 @@
 
 use unstuck_core::objects::Taint;
 
-use super::{Cluster, Prepared, Reason, filter_if};
+use super::{Cluster, PreFilterResult, Reason, filter_if};
 use crate::objects::Pod;
 
-pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
     // The toleration counts whether or not the node has this taint.
     let is_tolerated = pod.spec.tolerates(&Taint::cordon());
     filter_if(!is_tolerated || !cluster.drained.is_empty(), move |node| {

@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unstuck_core::{Name, snapshot::Snapshot};
+use unstuck_core::Name;
+use unstuck_core::snapshot::Snapshot;
 
-use super::{Cluster, Prepared, Reason, claims_of, filter_if};
-use crate::{
-    index::Attachment,
-    objects::{
-        CsiNode, Disk, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass, Volume,
-        VolumeAttachment,
-    },
+use super::{Cluster, PreFilterResult, Reason, claims_of, filter_if};
+use crate::index::Attachment;
+use crate::objects::{
+    CsiNode, Disk, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass, Volume,
+    VolumeAttachment,
 };
 
 /// Built-in disks that count against a CSI driver: the volume's field, its plugin, that driver.
@@ -27,7 +26,7 @@ const MIGRATED: [(&str, &str, &str); 5] = [
 /// With a driver's name, the resource by which a node can give its limit where no CSINode does.
 const ON_NODE: &str = "attachable-volumes-csi-";
 
-pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
     let snapshot = cluster.snapshot;
     let wanted: BTreeSet<_> = attachments(pod, snapshot).collect();
     let active = !wanted.is_empty();
@@ -47,8 +46,8 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
         let lingering =
             recorded.and_then(|all| all.get(node.info.name())).map_or(&[][..], |own| own);
         // Most nodes are far from their limit, even if no two of these were the same volume.
-        let of_nominees: usize = node.added().map(|nominee| nominee.spec.volumes.len()).sum();
-        let most = node.info.volumes + of_nominees + lingering.len() + wanted.len();
+        let nominee_volumes: usize = node.added().map(|nominee| nominee.spec.volumes.len()).sum();
+        let most = node.info.volumes + nominee_volumes + lingering.len() + wanted.len();
         cluster.spend(3);
         if wanted.iter().all(|(driver, _)| limit_of(driver).is_none_or(|limit| most <= limit)) {
             return None;
@@ -90,17 +89,17 @@ fn attachments<'a>(pod: &'a Pod, snapshot: &'a Snapshot) -> impl Iterator<Item =
     let claims = claims_of(pod)
         .filter_map(|(name, _)| snapshot.get::<PersistentVolumeClaim>(pod.namespace(), &name));
     let inline = pod.spec.volumes.iter().filter_map(|volume| match volume {
-        Volume::Disk(disk) => of_disk(disk, None),
+        Volume::Disk(disk) => disk_attachment(disk, None),
         _ => None,
     });
-    claims.filter_map(|claim| of_claim(claim, snapshot)).chain(inline)
+    claims.filter_map(|claim| claim_attachment(claim, snapshot)).chain(inline)
 }
 
-fn of_claim(claim: &PersistentVolumeClaim, snapshot: &Snapshot) -> Option<Attachment> {
+fn claim_attachment(claim: &PersistentVolumeClaim, snapshot: &Snapshot) -> Option<Attachment> {
     if let Some(volume) = snapshot.named::<PersistentVolume>(&claim.spec.volume_name) {
         return match (&volume.spec.csi, &volume.spec.disk) {
             (Some(csi), _) => Some((csi.driver.clone(), csi.volume_handle.clone())),
-            (None, disk) => of_disk(disk.as_ref()?, Some(volume)),
+            (None, disk) => disk_attachment(disk.as_ref()?, Some(volume)),
         };
     }
     // A claim without a volume will get one from its class's provisioner.
@@ -112,7 +111,7 @@ fn of_claim(claim: &PersistentVolumeClaim, snapshot: &Snapshot) -> Option<Attach
     Some((driver, format!("claim {}/{}", claim.metadata.namespace, claim.metadata.name).into()))
 }
 
-fn of_disk(disk: &Disk, volume: Option<&PersistentVolume>) -> Option<Attachment> {
+fn disk_attachment(disk: &Disk, volume: Option<&PersistentVolume>) -> Option<Attachment> {
     let (_, _, driver) = MIGRATED.iter().find(|(source, _, _)| *source == disk.source)?;
     let handle = match disk.source {
         "awsElasticBlockStore" => disk.id.rsplit('/').next()?.into(),

@@ -4,24 +4,22 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    selector::{Requirement, Selector},
-};
+use unstuck_core::Name;
+use unstuck_core::selector::{Requirement, Selector};
 
-use super::{Cluster, NodeView, Prepared, Reason, filter_if, node_affinity, taint_toleration};
-use crate::{
-    NodeInfo,
-    objects::{Pod, SpreadConstraint},
-    spread_cache::{Domain, Question, Tally},
+use super::{
+    Cluster, NodeView, PreFilterResult, Reason, filter_if, node_affinity, taint_toleration,
 };
+use crate::NodeInfo;
+use crate::objects::{Pod, SpreadConstraint};
+use crate::spread_cache::{CacheKey, Domain, DomainCounts};
 
 /// One constraint, with the number of matching pods in each of its domains.
 struct Spread<'a> {
     pod: &'a Pod,
     constraint: &'a SpreadConstraint,
     selector: Option<Selector>,
-    base: Arc<Tally>,
+    base: Arc<DomainCounts>,
     /// The domains in which this copy of the cluster differs from `base`.
     changed: HashMap<&'a Name, Domain>,
     domains: usize,
@@ -29,7 +27,7 @@ struct Spread<'a> {
     emptiest: Vec<(Name, i64)>,
 }
 
-pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
     let spreads =
         required(pod).map(|constraint| Spread::new(pod, constraint, cluster)).collect_vec();
     filter_if(!spreads.is_empty(), move |node| spreads.iter().find_map(|spread| spread.check(node)))
@@ -51,7 +49,7 @@ impl<'a> Spread<'a> {
         let (base, changed, domains, emptiest) = Default::default();
         let mut spread = Self { pod, constraint, selector, base, changed, domains, emptiest };
         let (_, index) = cluster.nodes().base();
-        spread.base = index.tallies.get(spread.question(), || spread.tally(cluster));
+        spread.base = index.spread_cache.get(spread.cache_key(), || spread.count_domains(cluster));
         spread.domains = spread.base.domains.len();
         for (node, sign) in cluster.nodes().changes().flat_map(|both| both.into_iter().zip([-1, 1]))
         {
@@ -78,7 +76,7 @@ impl<'a> Spread<'a> {
         spread
     }
 
-    fn question(&self) -> Question {
+    fn cache_key(&self) -> CacheKey {
         let spec = &self.pod.spec;
         let keys = required(self.pod).map(|any| any.topology_key.clone()).collect();
         let honours_taints = self.constraint.node_taints_policy == "Honor";
@@ -90,7 +88,7 @@ impl<'a> Spread<'a> {
         )
     }
 
-    fn tally(&self, cluster: &Cluster) -> Tally {
+    fn count_domains(&self, cluster: &Cluster) -> DomainCounts {
         let (nodes, index) = cluster.nodes().base();
         let mut has_any = vec![false; nodes.len()];
         for place in index.hosting(nodes, Some(self.pod.namespace()), |other| self.selects(other)) {
@@ -105,7 +103,7 @@ impl<'a> Spread<'a> {
             }
         }
         let each = domains.iter().map(|(name, domain)| (domain.pods, name.clone()));
-        Tally { emptiest_first: each.sorted().collect(), domains }
+        DomainCounts { emptiest_first: each.sorted().collect(), domains }
     }
 
     /// Only this first count leaves out terminating pods and empty selectors.

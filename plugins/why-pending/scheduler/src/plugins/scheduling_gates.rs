@@ -2,6 +2,6 @@
 
 use crate::objects::Pod;
 
-pub fn hold(pod: &Pod) -> bool {
+pub fn is_gated(pod: &Pod) -> bool {
     !pod.spec.scheduling_gates.is_empty()
 }

@@ -2,10 +2,10 @@
 
 use unstuck_core::objects::Taint;
 
-use super::{Cluster, Prepared, Reason, filter_if};
+use super::{Cluster, PreFilterResult, Reason, filter_if};
 use crate::objects::{Node, Pod, PodSpec};
 
-pub(super) fn prepare<'a>(pod: &'a Pod, _: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn pre_filter<'a>(pod: &'a Pod, _: &'a Cluster<'a>) -> PreFilterResult<'a> {
     filter_if(true, |node| {
         node.info.node.taints.first()?;
         let taints: Vec<_> = untolerated(&pod.spec, &node.info.node).cloned().collect();

@@ -1,16 +1,16 @@
 //! VolumeBinding: bound volumes must reach the node, and waiting claims must find one there.
 
 use itertools::Itertools;
-use unstuck_core::{Name, objects::Object, snapshot::Snapshot};
+use unstuck_core::Name;
+use unstuck_core::objects::Object;
+use unstuck_core::snapshot::Snapshot;
 
-use super::{Cluster, Prepared, Reason, claims_of, filter_if};
-use crate::{
-    ClaimFault, NoVolumeCause, NodeInfo, SupplyKind,
-    by_topology::ByTopology,
-    objects::{
-        CsiDriver, PersistentVolume, PersistentVolumeClaim, Pod, StorageCapacity, StorageClass,
-    },
+use super::{Cluster, PreFilterResult, Reason, claims_of, filter_if};
+use crate::by_topology::ByTopology;
+use crate::objects::{
+    CsiDriver, PersistentVolume, PersistentVolumeClaim, Pod, StorageCapacity, StorageClass,
 };
+use crate::{ClaimFault, NoVolumeCause, NodeInfo, SupplyKind};
 
 /// A claim that waits for its first consumer.
 struct Delayed<'a> {
@@ -23,7 +23,7 @@ struct Delayed<'a> {
     supplies: Vec<SupplyKind>,
 }
 
-pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
     let snapshot = cluster.snapshot;
     let (mut bound, mut delayed) = (Vec::new(), Vec::new());
     for claim in usable_claims(pod, snapshot)? {

@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use unstuck_core::{Name, objects::Object};
+use unstuck_core::Name;
+use unstuck_core::objects::Object;
 
-use super::{Cluster, NodeView, Prepared, Reason, filter_if, plain_claims_of};
-use crate::{
-    ClaimFault,
-    objects::{Disk, PersistentVolumeClaim, Pod, Volume},
-};
+use super::{Cluster, NodeView, PreFilterResult, Reason, filter_if, plain_claims_of};
+use crate::ClaimFault;
+use crate::objects::{Disk, PersistentVolumeClaim, Pod, Volume};
 
-pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
     let mut exclusive = Vec::new();
     for name in plain_claims_of(pod) {
         match cluster.snapshot.get::<PersistentVolumeClaim>(pod.namespace(), name) {

@@ -2,11 +2,9 @@
 
 use unstuck_core::objects::Object;
 
-use super::{Cluster, Prepared, Reason, filter_if, plain_claims_of};
-use crate::{
-    ClaimFault,
-    objects::{PersistentVolume, PersistentVolumeClaim, Pod},
-};
+use super::{Cluster, PreFilterResult, Reason, filter_if, plain_claims_of};
+use crate::ClaimFault;
+use crate::objects::{PersistentVolume, PersistentVolumeClaim, Pod};
 
 /// Each label, with the one that stands in for it on a node that lacks it.
 const KEYS: [(&str, &str); 4] = [
@@ -16,7 +14,7 @@ const KEYS: [(&str, &str); 4] = [
     ("topology.kubernetes.io/region", "topology.kubernetes.io/region"),
 ];
 
-pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a> {
+pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
     let snapshot = cluster.snapshot;
     let mut rules = Vec::new();
     let claims = plain_claims_of(pod)
@@ -29,21 +27,21 @@ pub(super) fn prepare<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> Prepared<'a
             let fault = ClaimFault::VolumeMissing { volume: claim.spec.volume_name.clone() };
             return Err(Reason::Claim { claim: claim.metadata.name.clone(), fault });
         };
-        for (key, stand_in) in KEYS {
+        for (key, fallback) in KEYS {
             // The scheduler ignores a label whose list of zones has an empty entry.
             let zones = volume
                 .metadata
                 .labels
                 .get(key)
                 .filter(|zones| zones.split("__").all(|zone| !zone.is_empty()));
-            rules.extend(zones.map(|zones| (claim, key, stand_in, zones)));
+            rules.extend(zones.map(|zones| (claim, key, fallback, zones)));
         }
     }
     filter_if(!rules.is_empty(), move |node| {
         // A node with no zone at all is taken to be in a cluster of one zone.
         KEYS.iter().find(|(key, _)| node.label(key).is_some())?;
-        let (claim, key, _, zones) = rules.iter().find(|(_, key, stand_in, zones)| {
-            let own = node.label(key).or_else(|| node.label(stand_in));
+        let (claim, key, _, zones) = rules.iter().find(|(_, key, fallback, zones)| {
+            let own = node.label(key).or_else(|| node.label(fallback));
             own.is_none_or(|own| zones.split("__").all(|zone| zone != own))
         })?;
         Some(Reason::VolumeZone {

@@ -1,14 +1,11 @@
 //! Shows a protobuf message to serde as its JSON would look.
 
-use jiff::{Timestamp, fmt::temporal::DateTimePrinter};
-use serde::de::{
-    self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor,
-    value::BorrowedStrDeserializer,
-};
-use unstuck_core::{
-    objects::DecodeError,
-    protobuf::wire::{Fields, Value},
-};
+use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimePrinter;
+use serde::de::value::BorrowedStrDeserializer;
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use unstuck_core::objects::DecodeError;
+use unstuck_core::protobuf::wire::{Fields, Value};
 
 use super::schema::{self, Field, Shape};
 

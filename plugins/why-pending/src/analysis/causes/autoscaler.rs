@@ -3,10 +3,8 @@
 use unstuck_core::objects::{Handle, Object};
 use unstuck_scheduler::objects::Pod;
 
-use crate::{
-    analysis::{Context, events},
-    kinds::Event,
-};
+use crate::analysis::{Context, events};
+use crate::kinds::Event;
 
 /// By default cluster-autoscaler adds no node for a pod below this priority.
 pub const LOWEST_SERVED: i32 = -10;

@@ -1,21 +1,18 @@
 //! Causes that lie in a pod's claims on devices.
 
 use itertools::Itertools;
-use unstuck_core::{
-    objects::{Handle, Object},
-    snapshot::Request,
-    words,
-};
-use unstuck_scheduler::{
-    Reason, SchedulingCycle, objects::Pod, plugins::dynamic_resources::device_claims,
-};
+use unstuck_core::objects::{Handle, Object};
+use unstuck_core::snapshot::Request;
+use unstuck_core::words;
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::plugins::dynamic_resources::device_claims;
+use unstuck_scheduler::{Reason, SchedulingCycle};
 
 use super::Cause;
-use crate::{
-    analysis::{Context, events, node_fit::ranking::Ranking},
-    kinds::{ResourceClaim, ResourceClaimTemplate, ResourceSlice},
-    report::{Code, Diagnosis, Verdict},
-};
+use crate::analysis::node_fit::ranking::Ranking;
+use crate::analysis::{Context, events};
+use crate::kinds::{ResourceClaim, ResourceClaimTemplate, ResourceSlice};
+use crate::report::{Code, Diagnosis, Verdict};
 
 /// A pod whose ResourceClaim does not exist never enters the scheduler's queue, and gets no message.
 pub fn unusable_claim(pod: &Pod, context: &Context) -> Option<Diagnosis> {
@@ -93,6 +90,9 @@ pub fn holders(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<String> {
         .map(|claim| format!("{}/{}", claim.metadata.namespace, claim.metadata.name))
         .collect_vec();
     (!names.is_empty()).then(|| {
-        format!("Devices are allocated to ResourceClaim {}.", words::some(&names, names.len(), 3))
+        format!(
+            "Devices are allocated to ResourceClaim {}.",
+            words::truncated_list(&names, names.len(), 3)
+        )
     })
 }

@@ -1,11 +1,8 @@
 //! The label that a selector which matches no node was probably meant to name.
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    selector::{Operator, Requirement},
-    words,
-};
+use unstuck_core::selector::{Operator, Requirement};
+use unstuck_core::{Name, words};
 use unstuck_scheduler::Cluster;
 
 /// How alike two spellings must be, from 0 to 1, for one to be taken as a slip of the other.
@@ -64,7 +61,7 @@ pub fn hint(rule: &Requirement, cluster: &Cluster) -> Option<String> {
         let nodes = nodes.map(|node| node.name()).collect_vec();
         return Some(format!(
             "the nearest label is {key}={value}, on {}",
-            words::some(&nodes, nodes.len(), 2)
+            words::truncated_list(&nodes, nodes.len(), 2)
         ));
     }
     let values = cluster
@@ -74,8 +71,9 @@ pub fn hint(rule: &Requirement, cluster: &Cluster) -> Option<String> {
         .sorted()
         .dedup()
         .collect_vec();
-    (!values.is_empty())
-        .then(|| format!("the nodes have {}={}", rule.key, words::some(&values, values.len(), 4)))
+    (!values.is_empty()).then(|| {
+        format!("the nodes have {}={}", rule.key, words::truncated_list(&values, values.len(), 4))
+    })
 }
 
 fn bare(key: &str) -> &str {

@@ -4,17 +4,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::words;
-use unstuck_scheduler::{Reason, SchedulingCycle, plugins::node_affinity};
+use unstuck_scheduler::plugins::node_affinity;
+use unstuck_scheduler::{Reason, SchedulingCycle};
 
 use super::Cause;
-use crate::{
-    analysis::node_fit::{
-        figures, phrases,
-        ranking::{Distance, Ranking},
-    },
-    kinds::Controller,
-    report::Code,
-};
+use crate::analysis::node_fit::ranking::{Distance, Ranking};
+use crate::analysis::node_fit::{figures, phrases};
+use crate::kinds::Controller;
+use crate::report::Code;
 
 /// A DaemonSet's pod has one node, and room elsewhere is of no use to it.
 pub fn daemon_node(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cause> {
@@ -62,7 +59,7 @@ pub fn unusable_domain(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cau
 
     let alike = bars.iter().map(|reason| phrases::shared(reason, nodes.len())).all_equal_value();
     let why = alike.unwrap_or_else(|_| "are tainted or cordoned".to_owned());
-    let nodes = words::some(&nodes, nodes.len(), 2);
+    let nodes = words::truncated_list(&nodes, nodes.len(), 2);
     Some((
         Code::SpreadDomainUnusable,
         format!(

@@ -1,16 +1,12 @@
 //! Pods and Jobs that are held back on purpose, by scheduling gates or by Kueue.
 
-use unstuck_core::{
-    objects::{Condition, Meta},
-    redact, words,
-};
+use unstuck_core::objects::{Condition, Meta};
+use unstuck_core::{redact, words};
 use unstuck_scheduler::objects::Pod;
 
-use crate::{
-    analysis::Context,
-    kinds::QueuedWorkload,
-    report::{Code, Diagnosis, Verdict},
-};
+use crate::analysis::Context;
+use crate::kinds::QueuedWorkload;
+use crate::report::{Code, Diagnosis, Verdict};
 
 pub const QUEUE_LABEL: &str = "kueue.x-k8s.io/queue-name";
 
@@ -18,7 +14,7 @@ pub fn gated(pod: &Pod, context: &Context) -> Diagnosis {
     let gates = &pod.spec.scheduling_gates;
     let held = format!(
         "is held back by the scheduling {} {}",
-        words::agree(gates.len(), "gate", "gates"),
+        words::pluralize(gates.len(), "gate", "gates"),
         words::and(gates.iter().map(|gate| &gate.name))
     );
     let (code, cause) = match gates.iter().any(|gate| gate.name.starts_with("kueue.x-k8s.io/")) {
@@ -27,7 +23,7 @@ pub fn gated(pod: &Pod, context: &Context) -> Diagnosis {
             Code::SchedulingGated,
             format!(
                 "{held}, which the controller that added {} must remove",
-                words::agree(gates.len(), "it", "them")
+                words::pluralize(gates.len(), "it", "them")
             ),
         ),
     };

@@ -145,7 +145,7 @@ fn extras(cycle: &SchedulingCycle, resource: &Name) -> Vec<Extra> {
             Ok(range) => format!("the default of LimitRange {}", range.metadata.name),
             Err(_) => "the LimitRange default".to_owned(),
         };
-        let containers = words::agree(defaulted.len(), "container", "containers");
+        let containers = words::pluralize(defaulted.len(), "container", "containers");
         add(format!("{source} for {containers} {}", words::and(&defaulted)), &|spec| {
             clear(spec, &defaulted)
         });

@@ -2,20 +2,16 @@
 
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, PodStatus};
 use serde::Deserialize;
-use unstuck_core::{
-    objects::{Handle, Object},
-    redact,
-    snapshot::Request,
-    words,
-};
+use unstuck_core::objects::{Handle, Object};
+use unstuck_core::snapshot::Request;
+use unstuck_core::{redact, words};
 use unstuck_scheduler::objects::{Node, Pod};
 
 use super::{requests, volumes};
-use crate::{
-    analysis::{Context, events, observed::GRACE_SECONDS},
-    kinds::Event,
-    report::{Code, Diagnosis, Verdict},
-};
+use crate::analysis::observed::GRACE_SECONDS;
+use crate::analysis::{Context, events};
+use crate::kinds::Event;
+use crate::report::{Code, Diagnosis, Verdict};
 
 /// Seconds after which a start that reports no failure is worth a warning.
 const SLOW: u64 = 600;
@@ -231,6 +227,9 @@ fn crashing(
     Failure {
         code: Code::ContainerCrashing,
         summary: format!("{container} fails{exit}"),
-        evidence: format!("{} has had {restarts}; its log may say why.", words::capital(container)),
+        evidence: format!(
+            "{} has had {restarts}; its log may say why.",
+            words::capitalize(container)
+        ),
     }
 }

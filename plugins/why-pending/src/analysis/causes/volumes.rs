@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::objects::{Handle, Object};
-use unstuck_scheduler::{NodeInfo, SchedulingCycle, objects::Pod, plugins::claims_of, same};
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::plugins::claims_of;
+use unstuck_scheduler::{NodeInfo, SchedulingCycle, same};
 
 use super::Cause;
-use crate::{
-    analysis::{Context, claims, coverage::unfinished_pods, events, node_fit::ranking::Ranking},
-    kinds::{CsiDriver, Event, PersistentVolume, PersistentVolumeClaim, StorageClass},
-    report::Code,
-};
+use crate::analysis::coverage::unfinished_pods;
+use crate::analysis::node_fit::ranking::Ranking;
+use crate::analysis::{Context, claims, events};
+use crate::kinds::{CsiDriver, Event, PersistentVolume, PersistentVolumeClaim, StorageClass};
+use crate::report::Code;
 
 const ZONE_LABELS: [&str; 2] =
     ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];

@@ -1,23 +1,18 @@
 //! The names under which a pod is reached, and who calls them.
 
-use std::{borrow::Cow, sync::Arc};
+use std::borrow::Cow;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::{
-        Host,
-        hosts::{is_telemetry_name, is_telemetry_port},
-    },
-    snapshot::{Request, Snapshot},
-};
+use unstuck_core::Name;
+use unstuck_core::objects::Host;
+use unstuck_core::objects::hosts::{is_telemetry_name, is_telemetry_port};
+use unstuck_core::snapshot::{Request, Snapshot};
 use unstuck_scheduler::objects::{ConfigReference, Container, Phase, Pod};
 
-use crate::{
-    analysis::Context,
-    kinds::{ConfigMap, Ingress, Service},
-};
+use crate::analysis::Context;
+use crate::kinds::{ConfigMap, Ingress, Service};
 
 /// The Kubernetes plugin of Jenkins puts the controller's URL on each agent, mangled into a label.
 const CONTROLLER_LABEL: &str = "kubernetes.jenkins.io/controller";

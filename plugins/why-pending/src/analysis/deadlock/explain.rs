@@ -3,41 +3,37 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 use unstuck_core::{duration, words};
-use unstuck_scheduler::{Cluster, Reason, Resources, SchedulingCycle, objects::Pod, same};
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, Reason, Resources, SchedulingCycle, same};
 
 use super::{Deadlock, Wait, WaitKind};
-use crate::{
-    analysis::{
-        Context,
-        causes::autoscaler,
-        coverage,
-        node_fit::{figures::rough, phrases},
-        owners,
-        simulation::Removal,
-    },
-    report::Link,
-};
+use crate::analysis::causes::autoscaler;
+use crate::analysis::node_fit::figures::rough;
+use crate::analysis::node_fit::phrases;
+use crate::analysis::simulation::Removal;
+use crate::analysis::{Context, coverage, owners};
+use crate::report::Link;
 
 fn names<'p>(pods: impl IntoIterator<Item = &'p std::sync::Arc<Pod>>) -> String {
     let pods = pods.into_iter().collect_vec();
-    words::some(&pods, pods.len(), 2)
+    words::truncated_list(&pods, pods.len(), 2)
 }
 
 impl Deadlock {
     /// The clause that follows the name of one of the stuck pods.
     pub fn cause(&self, pod: &Pod) -> String {
         let holders = names(self.waits.iter().map(|wait| &wait.holder));
-        let agree = |one, many| words::agree(self.waits.len(), one, many);
-        let (holds, waits) = (agree("holds", "hold"), agree("waits", "wait"));
+        let pluralize = |one, many| words::pluralize(self.waits.len(), one, many);
+        let (holds, waits) = (pluralize("holds", "hold"), pluralize("waits", "wait"));
         match self.kind {
             WaitKind::Rollout => format!(
                 "the old {} {holders} {holds} what it needs, and the rollout stops no old pod until a new one is ready",
-                agree("pod", "pods")
+                pluralize("pod", "pods")
             ),
             WaitKind::Parent => format!(
                 "the {} {holders} {holds} the room that {} children need, and cannot finish without them",
-                agree("parent", "parents"),
-                agree("its", "their")
+                pluralize("parent", "parents"),
+                pluralize("its", "their")
             ),
             WaitKind::Worker if self.waits.iter().all(|wait| awaits(wait, pod)) => {
                 format!("{holders} {holds} the room that it needs, and {waits} for it")
@@ -104,7 +100,7 @@ pub fn need(pod: &Pod, Removal { node, pods }: &Removal, cluster: &Cluster) -> L
                         [*needed, info.free(resource), held].map(|amount| rough(resource, amount));
                     format!(
                         "It needs {needed} {resource}; {node} has {free} free, and {} {held} {resource}.",
-                        words::agree(pods.len(), "that pod holds", "those pods hold")
+                        words::pluralize(pods.len(), "that pod holds", "those pods hold")
                     )
                 }
                 other => format!("On {node}: {}.", phrases::detail(other, info, cluster)),
@@ -169,6 +165,6 @@ pub fn freeing(Removal { node, pods }: &Removal) -> String {
         true => "terminating",
         false => "due to finish",
     };
-    let are = words::agree(pods.len(), "is", "are");
+    let are = words::pluralize(pods.len(), "is", "are");
     format!("{} {are} {ending}, which frees enough on {node}", names(pods))
 }

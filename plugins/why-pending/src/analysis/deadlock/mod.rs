@@ -9,30 +9,26 @@ pub mod addresses;
 mod explain;
 mod waits;
 
-use std::{
-    cell::LazyCell,
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use itertools::Itertools;
-use petgraph::{algo::kosaraju_scc, graph::DiGraph};
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
 use unstuck_core::objects::ObjectRef;
+use unstuck_scheduler::objects::Pod;
 use unstuck_scheduler::{
-    Cluster, Decision, NoPreemption, NodeInfo, Refusal, SchedulingCycle, objects::Pod, same,
+    Cluster, Decision, NoPreemption, NodeInfo, Refusal, SchedulingCycle, same,
 };
 
+use super::causes::{autoscaler, volumes};
+use super::simulation::{self, Key, Removal, key};
+use super::{Context, coverage, equivalence};
+use crate::kinds::{Controller, Ingress, Service, owned_by};
+use crate::report::{Code, Link};
+
 pub use self::waits::{Wait, WaitKind};
-use super::{
-    Context,
-    causes::{autoscaler, volumes},
-    coverage, equivalence,
-    simulation::{self, Key, Removal, key},
-};
-use crate::{
-    kinds::{Controller, Ingress, Service, owned_by},
-    report::{Code, Link},
-};
 
 pub struct Deadlock {
     pub kind: WaitKind,

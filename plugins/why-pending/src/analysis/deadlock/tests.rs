@@ -1,9 +1,7 @@
 //! What counts as evidence that a pod waits for a Service.
 
-use crate::{
-    fixtures::{node, object, pod, report},
-    report::{Code, Finding},
-};
+use crate::fixtures::{node, object, pod, report};
+use crate::report::{Code, Finding};
 
 const READY: &str = "phase: Running, conditions: [{type: Ready, status: 'True'}]";
 const UNREADY: &str = "phase: Running, conditions: [{type: Ready, status: 'False'}]";

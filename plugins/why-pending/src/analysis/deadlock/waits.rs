@@ -128,9 +128,9 @@ pub fn on_services(
                     let named: Arc<[_]> = behind.iter().filter(is_named).cloned().collect();
                     let state = format!(
                         "That Service's {} {} {} no node",
-                        words::agree(named.len(), "member", "members"),
+                        words::pluralize(named.len(), "member", "members"),
                         words::and(named.iter().map(|pod| pod.name())),
-                        words::agree(named.len(), "has", "have")
+                        words::pluralize(named.len(), "has", "have")
                     );
                     (named, state)
                 }
@@ -276,7 +276,7 @@ pub fn on_children(waiting: &[Arc<Pod>], cluster: &Cluster) -> Vec<Wait> {
         let awaited: Arc<[_]> = children.iter().filter(|child| is_own(child)).cloned().collect();
         let evidence = format!(
             "It is {} parent, {}, and none of its children has a node.",
-            words::agree(awaited.len(), "that pod's", "their"),
+            words::pluralize(awaited.len(), "that pod's", "their"),
             parent_key.evidence()
         );
         (!awaited.is_empty()).then(|| Wait {

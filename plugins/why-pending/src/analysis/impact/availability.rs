@@ -1,18 +1,19 @@
 //! How many ready pods each workload and each disruption budget can lose at once.
 
-use std::{hash::Hash, sync::Arc};
+use std::hash::Hash;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use unstuck_core::{Name, objects::ObjectRef};
+use unstuck_core::Name;
+use unstuck_core::objects::ObjectRef;
 use unstuck_scheduler::objects::Pod;
 
-use super::{Change, Recovery, keys, owned_key, preemption::Preemptions, workload_of};
-use crate::{
-    analysis::{Context, owners},
-    kinds::{Controller, PodDisruptionBudget, owned_by},
-    report::{BudgetEntry, How},
-};
+use super::preemption::Preemptions;
+use super::{Change, Recovery, keys, owned_key, workload_of};
+use crate::analysis::{Context, owners};
+use crate::kinds::{Controller, PodDisruptionBudget, owned_by};
+use crate::report::{BudgetEntry, How};
 
 /// A workload's ready replicas.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -225,7 +226,7 @@ fn budgets<'a>(
     context
         .snapshot
         .in_namespace::<PodDisruptionBudget>(pod.namespace())
-        .filter(|budget| budget.guards(pod))
+        .filter(|budget| budget.selects(pod))
 }
 
 fn if_ready<K>(pod: &Pod, groups: impl Fn(&Pod) -> Vec<K>) -> Vec<K> {

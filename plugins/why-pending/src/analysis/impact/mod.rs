@@ -16,22 +16,22 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use unstuck_core::{Name, objects::ObjectRef, report::Risk};
-use unstuck_scheduler::{Cluster, objects::Pod};
+use unstuck_core::Name;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Risk;
+use unstuck_scheduler::Cluster;
+use unstuck_scheduler::objects::Pod;
 
 use self::availability::Availability;
+use super::simulation::{ScoringStrategy, key};
+use super::{Context, owners};
+use crate::kinds::{Controller, PodDisruptionBudget, owned_by};
+use crate::report::{BudgetEntry, How, ImpactEntry, Returns};
+
 pub use self::{
     recovery::{Recovery, is_recreated, may_be_replaced},
     requeue::Requeued,
     update::{Update, newer_than},
-};
-use super::{
-    Context, owners,
-    simulation::{ScoringStrategy, key},
-};
-use crate::{
-    kinds::{Controller, PodDisruptionBudget, owned_by},
-    report::{BudgetEntry, How, ImpactEntry, Returns},
 };
 
 pub struct Change<'a, 's> {

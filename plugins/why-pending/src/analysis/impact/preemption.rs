@@ -4,28 +4,23 @@
 //! A pod that is stopped keeps its room for its grace period, while its replacement is in the queue
 //! already. So a pod is taken not to preempt only if it fits with those pods still there.
 
-use std::{cmp::Reverse, hash::Hash, sync::Arc};
+use std::cmp::Reverse;
+use std::hash::Hash;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_scheduler::{
-    Cluster, LEAST_SAMPLE, NodeInfo, SchedulingCycle, importance, objects::Pod, same,
-};
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, LEAST_SAMPLE, NodeInfo, SchedulingCycle, importance, same};
 
-use super::{
-    Change, Update, keys, owned_key,
-    recovery::may_be_replaced,
-    victims::{BudgetCoverage, Preemptor, Victims},
-};
-use crate::analysis::{
-    Context, equivalence, owners,
-    simulation::{
-        self, ScoringStrategy, can_preempt,
-        rollout::Rollout,
-        trial::{self, Contention},
-    },
-};
+use super::recovery::may_be_replaced;
+use super::victims::{BudgetCoverage, Preemptor, Victims};
+use super::{Change, Update, keys, owned_key};
+use crate::analysis::simulation::rollout::Rollout;
+use crate::analysis::simulation::trial::{self, Contention};
+use crate::analysis::simulation::{self, ScoringStrategy, can_preempt};
+use crate::analysis::{Context, equivalence, owners};
 
 /// With more kinds of pod to place, their orders are too many to go through. The queue is then
 /// played with the emptiest and with the fullest nodes chosen, and the lowest priorities first.

@@ -1,19 +1,17 @@
 //! Where pods end up after others were stopped, with the victims of preemption queued in turn.
 
-use std::{cmp::Reverse, collections::VecDeque, sync::Arc};
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::selector::Requirement;
-use unstuck_scheduler::{
-    Cluster, Resources,
-    objects::{NodeSelector, NodeSelectorTerm, Pod},
-};
+use unstuck_scheduler::objects::{NodeSelector, NodeSelectorTerm, Pod};
+use unstuck_scheduler::{Cluster, Resources};
 
 use super::{is_recreated, may_be_replaced};
-use crate::analysis::{
-    Context, owners,
-    simulation::{Binding, ScoringStrategy, place, replacement},
-};
+use crate::analysis::simulation::{Binding, ScoringStrategy, place, replacement};
+use crate::analysis::{Context, owners};
 
 /// A pod that was stopped stands for its replacement, under its own name.
 pub struct Requeued<'s> {

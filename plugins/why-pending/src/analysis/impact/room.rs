@@ -5,17 +5,12 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_scheduler::{
-    SchedulingCycle,
-    objects::{Pod, PodSpec},
-    same,
-};
+use unstuck_scheduler::objects::{Pod, PodSpec};
+use unstuck_scheduler::{SchedulingCycle, same};
 
 use super::{Recovery, Requeued, Update, is_recreated, keys, owned_key};
-use crate::analysis::{
-    Context, coverage,
-    simulation::{self, can_preempt},
-};
+use crate::analysis::simulation::{self, can_preempt};
+use crate::analysis::{Context, coverage};
 
 /// With more kinds of stranded pod than this, each is taken to compete with every pod that moves.
 const KINDS: usize = 64;

@@ -1,7 +1,7 @@
 //! An impact in a line or two, the worst first.
 
 use itertools::Itertools;
-use unstuck_core::words::{self, agree};
+use unstuck_core::words::{self, pluralize};
 
 use super::{Impact, Recovery, Stopped};
 use crate::report::How;
@@ -42,13 +42,14 @@ impl Impact {
     fn left_to_controller(&self, runs_to_completion: bool) -> Option<String> {
         let pods =
             self.those(|it| it.recovery == Recovery::UnknownController { runs_to_completion })?;
-        let (owner, comes) = (pods[0].workload.as_ref()?, agree(pods.len(), "comes", "come"));
+        let (owner, comes) = (pods[0].workload.as_ref()?, pluralize(pods.len(), "comes", "come"));
         Some(format!("{} {comes} back only if {owner} sees to it", names(&pods)))
     }
 
     fn gone_for_good(&self) -> Option<String> {
         let pods = self.those(|it| it.recovery == Recovery::NoController)?;
-        let (has, its) = (agree(pods.len(), "has", "have"), agree(pods.len(), "its", "their"));
+        let (has, its) =
+            (pluralize(pods.len(), "has", "have"), pluralize(pods.len(), "its", "their"));
         let is = if are_certain(&pods) { "is" } else { "can be" };
         Some(format!(
             "{} {has} no controller and will not come back, so {its} work {is} lost",
@@ -63,7 +64,7 @@ impl Impact {
                 && (it.recovery != Recovery::NoController || !it.pod.spec.runs_to_completion())
         })?;
         let loses =
-            if are_certain(&pods) { agree(pods.len(), "loses", "lose") } else { "can lose" };
+            if are_certain(&pods) { pluralize(pods.len(), "loses", "lose") } else { "can lose" };
         Some(format!("{} {loses} {}", names(&pods), pods[0].data(pods.len() > 1)))
     }
 
@@ -94,7 +95,7 @@ impl Impact {
             rest => format!(
                 "{named}, and {} {} replicas",
                 words::count(rest, "more workload"),
-                agree(rest, "loses", "lose")
+                pluralize(rest, "loses", "lose")
             ),
         })
     }
@@ -102,7 +103,7 @@ impl Impact {
     fn marked(&self) -> Option<String> {
         let pods = self.those(|it| it.protection().is_some())?;
         let marks = pods.iter().filter_map(|it| it.protection()).unique().join(" or ");
-        Some(format!("{} {} marked {marks}", names(&pods), agree(pods.len(), "is", "are")))
+        Some(format!("{} {} marked {marks}", names(&pods), pluralize(pods.len(), "is", "are")))
     }
 
     fn left_pending(&self) -> Option<String> {
@@ -113,7 +114,7 @@ impl Impact {
         Some(format!(
             "{} {} no room to come back",
             names(&pods),
-            if is_certain { agree(pods.len(), "finds", "find") } else { "may find" }
+            if is_certain { pluralize(pods.len(), "finds", "find") } else { "may find" }
         ))
     }
 
@@ -135,7 +136,7 @@ impl Impact {
                     "{} {} of {}",
                     if is_fewer { "stops" } else { "replaces" },
                     words::count(pods.len(), "running pod"),
-                    words::some(&workloads, workloads.len(), 2)
+                    words::truncated_list(&workloads, workloads.len(), 2)
                 )
             }
         })
@@ -180,7 +181,7 @@ fn are_certain(pods: &[&Stopped]) -> bool {
 }
 
 fn names(pods: &[&Stopped]) -> String {
-    words::some(&pods.iter().take(3).map(|it| &it.pod).collect_vec(), pods.len(), 2)
+    words::truncated_list(&pods.iter().take(3).map(|it| &it.pod).collect_vec(), pods.len(), 2)
 }
 
 fn more(count: usize, noun: &str) -> String {

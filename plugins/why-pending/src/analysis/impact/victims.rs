@@ -3,21 +3,21 @@
 //! The scheduler removes every pod of lower priority, and puts them back in order of importance while
 //! the preemptor still fits. So a pod is safe if it fits together with all that may go back before it.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::cmp::Reverse;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use itertools::Itertools;
 use jiff::Timestamp;
-use unstuck_core::{Name, snapshot::Snapshot};
-use unstuck_scheduler::{
-    NodeInfo, PodInfo, Reason, Resources, SchedulingCycle, importance, objects::Pod,
-    plugins::node_affinity,
-};
+use unstuck_core::Name;
+use unstuck_core::snapshot::Snapshot;
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::plugins::node_affinity;
+use unstuck_scheduler::{NodeInfo, PodInfo, Reason, Resources, SchedulingCycle, importance};
 
-use crate::{
-    analysis::simulation::{can_preempt, trial::are_kept_apart},
-    kinds::PodDisruptionBudget,
-};
+use crate::analysis::simulation::can_preempt;
+use crate::analysis::simulation::trial::are_kept_apart;
+use crate::kinds::PodDisruptionBudget;
 
 /// With more different loads on a node than this, all its pods of lower priority count as victims.
 const LOADS: usize = 256;
@@ -191,7 +191,8 @@ impl BudgetCoverage {
     pub fn for_pod(pod: &Pod, snapshot: &Snapshot) -> Self {
         let budgets =
             snapshot.in_namespace::<PodDisruptionBudget>(pod.namespace()).filter(|budget| {
-                budget.guards(pod) && budget.spec.selector.as_ref().is_some_and(|it| !it.is_empty())
+                budget.selects(pod)
+                    && budget.spec.selector.as_ref().is_some_and(|it| !it.is_empty())
             });
         let covers = budgets.map(|budget| match budget.status.disruptions_allowed {
             1.. => Self::Allowing,

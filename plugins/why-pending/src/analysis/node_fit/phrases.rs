@@ -1,25 +1,24 @@
 //! Our own words for a reason, which name what the scheduler's leave out.
 
 use itertools::Itertools;
-use unstuck_core::{
-    objects::Taint,
-    selector::{Operator, Requirement},
-    words::{self, agree},
-};
-use unstuck_scheduler::{
-    ClaimFault, Cluster, NoVolumeCause, NodeInfo, Reason, message, objects::PodAffinityTerm,
-};
+use unstuck_core::objects::Taint;
+use unstuck_core::selector::{Operator, Requirement};
+use unstuck_core::words::{self, pluralize};
+use unstuck_scheduler::objects::PodAffinityTerm;
+use unstuck_scheduler::{ClaimFault, Cluster, NoVolumeCause, NodeInfo, Reason, message};
 
-use super::{figures, taints::TaintKind};
-use crate::{
-    kinds::PersistentVolume,
-    report::{Code, Usage},
-};
+use super::figures;
+use super::taints::TaintKind;
+use crate::kinds::PersistentVolume;
+use crate::report::{Code, Usage};
 
 /// What `nodes` nodes with this reason have in common, as the predicate of a sentence about them.
 pub fn shared(reason: &Reason, nodes: usize) -> String {
-    let (is, has, does) =
-        (agree(nodes, "is", "are"), agree(nodes, "has", "have"), agree(nodes, "does", "do"));
+    let (is, has, does) = (
+        pluralize(nodes, "is", "are"),
+        pluralize(nodes, "has", "have"),
+        pluralize(nodes, "does", "do"),
+    );
     match reason {
         Reason::Cordoned => format!("{is} cordoned"),
         Reason::Drained => format!("{is} drained"),
@@ -29,7 +28,7 @@ pub fn shared(reason: &Reason, nodes: usize) -> String {
             let taints = distinct(taints);
             format!(
                 "{state}{has} the {} {}",
-                agree(taints.len(), "taint", "taints"),
+                pluralize(taints.len(), "taint", "taints"),
                 words::and(taints)
             )
         }
@@ -50,7 +49,10 @@ pub fn shared(reason: &Reason, nodes: usize) -> String {
             format!("{does} not match {}", unmet.iter().map(requirement).join(", "))
         }
         Reason::NotNamed { names, .. } => {
-            format!("{is} not {}", words::some(&names.iter().collect_vec(), names.len(), 2))
+            format!(
+                "{is} not {}",
+                words::truncated_list(&names.iter().collect_vec(), names.len(), 2)
+            )
         }
         Reason::PortInUse { port, .. } => format!("{has} host port {port} in use"),
         Reason::TooManyPods { .. } => format!("{has} no pod slot left"),
@@ -231,7 +233,7 @@ pub fn requirement(rule: &Requirement) -> String {
     let text = rule.to_string();
     match text.split_once('(') {
         Some((start, _)) => {
-            format!("{start}({})", words::some(&rule.values, rule.values.len(), FEW))
+            format!("{start}({})", words::truncated_list(&rule.values, rule.values.len(), FEW))
         }
         None if rule.operator == Operator::DoesNotExist => format!("no label {}", rule.key),
         None if rule.operator == Operator::Exists => format!("a label {}", rule.key),

@@ -5,10 +5,12 @@
 //! whose worst failure is the mildest are the ones that explain the pod's fate.
 
 use itertools::Itertools;
-use unstuck_core::{objects::Taint, words};
+use unstuck_core::objects::Taint;
+use unstuck_core::words;
 use unstuck_scheduler::{NodeInfo, Reason, SchedulingCycle};
 
-use super::{phrases, taints::TaintKind};
+use super::phrases;
+use super::taints::TaintKind;
 use crate::report::Miss;
 
 const NEAREST: usize = 3;
@@ -127,7 +129,7 @@ impl<'a> Ranking<'a> {
                 if usage.is_some() && !nominees.is_empty() {
                     detail += &format!(
                         ", counting the nominated {}",
-                        words::some(&nominees, nominees.len(), 2)
+                        words::truncated_list(&nominees, nominees.len(), 2)
                     );
                 }
                 let leaving = node
@@ -139,7 +141,7 @@ impl<'a> Ranking<'a> {
                 if usage.is_some() && !leaving.is_empty() {
                     detail += &format!(
                         ", counting the terminating {}",
-                        words::some(&leaving, leaving.len(), 2)
+                        words::truncated_list(&leaving, leaving.len(), 2)
                     );
                 }
                 if reasons.len() > 1 || detail != phrases::shared(reason, 1) {

@@ -1,14 +1,16 @@
 //! What to do about causes whose cure cannot be simulated.
 
 use itertools::Itertools;
-use unstuck_core::{Name, objects::Object, report::Risk};
+use unstuck_core::Name;
+use unstuck_core::objects::Object;
+use unstuck_core::report::Risk;
 use unstuck_scheduler::{ClaimFault, NoVolumeCause, Reason};
 
-use super::{candidate::Candidate, kind::RemedyKind, scenario::Scenario};
-use crate::{
-    analysis::node_fit::ranking::Ranking,
-    kinds::{PersistentVolume, PersistentVolumeClaim, StorageClass},
-};
+use super::candidate::Candidate;
+use super::kind::RemedyKind;
+use super::scenario::Scenario;
+use crate::analysis::node_fit::ranking::Ranking;
+use crate::kinds::{PersistentVolume, PersistentVolumeClaim, StorageClass};
 
 /// Advice on more causes than this buries the first.
 const MAX_ADVICE: usize = 2;

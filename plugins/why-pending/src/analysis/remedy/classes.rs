@@ -3,18 +3,22 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{Name, snapshot::Request, text::one_line, words};
-use unstuck_scheduler::{objects::Pod, same};
+use unstuck_core::snapshot::Request;
+use unstuck_core::text::one_line;
+use unstuck_core::{Name, words};
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::same;
 
-use super::{
-    candidate::Candidate, edit::Edit, kind::RemedyKind, proposal::Proposal, scenario::Scenario,
-};
-use crate::{
-    analysis::{Context, causes::autoscaler::LOWEST_SERVED, gitops},
-    kinds::{ConfigMap, PriorityClass},
-    plan::NewPriorityClass,
-    report::How,
-};
+use super::candidate::Candidate;
+use super::edit::Edit;
+use super::kind::RemedyKind;
+use super::proposal::Proposal;
+use super::scenario::Scenario;
+use crate::analysis::causes::autoscaler::LOWEST_SERVED;
+use crate::analysis::{Context, gitops};
+use crate::kinds::{ConfigMap, PriorityClass};
+use crate::plan::NewPriorityClass;
+use crate::report::How;
 
 /// How far a new class goes above the priority that it must beat, where no class is nearer.
 const HEADROOM: i32 = 1000;
@@ -134,7 +138,7 @@ pub fn family(workers: &[Arc<Pod>], scenario: &Scenario) -> Option<Candidate> {
     if !bystanders.is_empty() {
         notes.push(format!(
             "The victim can be a bystander rather than a worker: {}.",
-            words::some(&bystanders, bystanders.len(), 2)
+            words::truncated_list(&bystanders, bystanders.len(), 2)
         ));
     }
     let exposure =
@@ -183,6 +187,6 @@ fn template_place(workers: &[Arc<Pod>], scenario: &Scenario) -> String {
     match &names[..] {
         [] => String::new(),
         [only] => format!(", in {only}"),
-        _ => format!(", in one of {}", words::some(&names, names.len(), 3)),
+        _ => format!(", in one of {}", words::truncated_list(&names, names.len(), 3)),
     }
 }

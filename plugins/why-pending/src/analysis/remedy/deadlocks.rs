@@ -5,24 +5,16 @@ use std::sync::Arc;
 use itertools::Itertools;
 use unstuck_scheduler::objects::Pod;
 
-use super::{
-    candidate::Candidate,
-    classes, evict,
-    kind::RemedyKind,
-    proposal::{Proof, Proposal},
-    scenario::Scenario,
-    strategy::Strategy,
-};
-use crate::{
-    analysis::{
-        deadlock::{
-            Deadlock, WaitKind,
-            addresses::{self, Address},
-        },
-        simulation::trial::Outcome,
-    },
-    report::How,
-};
+use super::candidate::Candidate;
+use super::kind::RemedyKind;
+use super::proposal::{Proof, Proposal};
+use super::scenario::Scenario;
+use super::strategy::Strategy;
+use super::{classes, evict};
+use crate::analysis::deadlock::addresses::{self, Address};
+use crate::analysis::deadlock::{Deadlock, WaitKind};
+use crate::analysis::simulation::trial::Outcome;
+use crate::report::How;
 
 /// How many times an eviction is widened.
 const WIDENINGS: usize = 16;

@@ -2,18 +2,18 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use unstuck_core::{Name, objects::Taint, selector::Requirement, words};
+use unstuck_core::objects::Taint;
+use unstuck_core::selector::Requirement;
+use unstuck_core::{Name, words};
 use unstuck_scheduler::objects::HostPort;
 
-use super::{kind::RemedyKind, resize::Resize};
-use crate::{
-    analysis::{
-        causes::labels,
-        node_fit::{phrases, taints::TaintKind},
-        simulation::admission::{add_to, containers},
-    },
-    plan::NewPriorityClass,
-};
+use super::kind::RemedyKind;
+use super::resize::Resize;
+use crate::analysis::causes::labels;
+use crate::analysis::node_fit::phrases;
+use crate::analysis::node_fit::taints::TaintKind;
+use crate::analysis::simulation::admission::{add_to, containers};
+use crate::plan::NewPriorityClass;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";

@@ -1,28 +1,25 @@
 //! Chooses the pods to evict.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::cmp::Reverse;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use unstuck_core::{snapshot::Snapshot, words};
-use unstuck_scheduler::{
-    Cluster, NodeInfo, SchedulingCycle,
-    objects::{Pod, Volume},
-    plugins::{inter_pod_affinity::picks, node_affinity},
-    same,
-};
+use unstuck_core::snapshot::Snapshot;
+use unstuck_core::words;
+use unstuck_scheduler::objects::{Pod, Volume};
+use unstuck_scheduler::plugins::inter_pod_affinity::picks;
+use unstuck_scheduler::plugins::node_affinity;
+use unstuck_scheduler::{Cluster, NodeInfo, SchedulingCycle, same};
 
 use super::scenario::Scenario;
-use crate::{
-    analysis::{
-        Context,
-        deadlock::{Deadlock, WaitKind, addresses::is_worker},
-        impact::{Recovery, Stopped, is_recreated, local_data},
-        simulation::{self, ScoringStrategy, can_preempt, key},
-    },
-    kinds::{PodDisruptionBudget, PriorityClass},
-    report::How,
-};
+use crate::analysis::Context;
+use crate::analysis::deadlock::addresses::is_worker;
+use crate::analysis::deadlock::{Deadlock, WaitKind};
+use crate::analysis::impact::{Recovery, Stopped, is_recreated, local_data};
+use crate::analysis::simulation::{self, ScoringStrategy, can_preempt, key};
+use crate::kinds::{PodDisruptionBudget, PriorityClass};
+use crate::report::How;
 
 /// More evictions than this for one pod are a drain, and no longer a small change.
 pub const MAX_EVICTIONS: usize = 4;
@@ -101,13 +98,16 @@ fn refusal_of(pods: &[&Pod], context: &Context) -> Option<String> {
         let budgets = context
             .snapshot
             .in_namespace::<PodDisruptionBudget>(pod.namespace())
-            .filter(|budget| budget.guards(pod))
+            .filter(|budget| budget.selects(pod))
             .collect_vec();
         match budgets[..] {
             [] => None,
             [budget] => {
                 let (wanted, allowed) = (
-                    running.iter().filter(|pod| budget.guards(pod) && !budget.lets_go(pod)).count(),
+                    running
+                        .iter()
+                        .filter(|pod| budget.selects(pod) && !budget.allows_unhealthy_eviction(pod))
+                        .count(),
                     budget.status.disruptions_allowed.max(0) as usize,
                 );
                 (wanted > allowed).then(|| {
@@ -255,11 +255,11 @@ pub fn widened(
 /// A warning about those of the evicted pods that rank above the one they make way for.
 pub fn outranking(pods: &[Arc<Pod>], pod: &Pod) -> Option<String> {
     let higher = pods.iter().filter(|other| other.priority() > pod.priority()).collect_vec();
-    let has = words::agree(higher.len(), "has", "have");
+    let has = words::pluralize(higher.len(), "has", "have");
     (!higher.is_empty()).then(|| {
         format!(
             "{} {has} a higher priority than the pod, so be sure which matters more.",
-            words::some(&higher, higher.len(), 2)
+            words::truncated_list(&higher, higher.len(), 2)
         )
     })
 }

@@ -3,18 +3,14 @@
 use itertools::Itertools;
 use unstuck_scheduler::Reason;
 
-use super::{
-    candidate::{Candidate, first_verified},
-    node_fixes::fix_node,
-    nodes::{self, NewNodes},
-    proposal::Proposal,
-    scenario::Scenario,
-    suitability::is_other_platform,
-};
-use crate::analysis::{
-    node_fit::ranking::{Distance, NodeFit, Ranking},
-    simulation::trial::Outcome,
-};
+use super::candidate::{Candidate, first_verified};
+use super::node_fixes::fix_node;
+use super::nodes::{self, NewNodes};
+use super::proposal::Proposal;
+use super::scenario::Scenario;
+use super::suitability::is_other_platform;
+use crate::analysis::node_fit::ranking::{Distance, NodeFit, Ranking};
+use crate::analysis::simulation::trial::Outcome;
 
 /// How many nodes that fail in different ways are worked on.
 pub const KINDS_OF_NODE: usize = 6;

@@ -5,26 +5,17 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use itertools::Itertools;
 use unstuck_core::words;
-use unstuck_scheduler::{Resources, objects::Pod};
+use unstuck_scheduler::Resources;
+use unstuck_scheduler::objects::Pod;
 
-use super::{
-    drift,
-    proposal::{Proof, Proposal},
-    rolling::{beyond_quota, followers, is_outdated, limits, rolled_out, stale},
-    scenario::{EditTarget, Scenario},
-};
-use crate::{
-    analysis::{
-        coverage,
-        impact::{Change, Impact, Update, may_be_replaced, newer_than},
-        observed, owners,
-        simulation::{
-            self, key, quota, successor,
-            trial::{self},
-        },
-    },
-    kinds::Workload,
-};
+use super::drift;
+use super::proposal::{Proof, Proposal};
+use super::rolling::{beyond_quota, followers, is_outdated, limits, rolled_out, stale};
+use super::scenario::{EditTarget, Scenario};
+use crate::analysis::impact::{Change, Impact, Update, may_be_replaced, newer_than};
+use crate::analysis::simulation::{self, key, quota, successor, trial};
+use crate::analysis::{coverage, observed, owners};
+use crate::kinds::Workload;
 
 /// `None` means that the proposal does not help.
 pub fn simulate(proposal: &Proposal, scenario: &Scenario) -> Option<Proof> {

@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use unstuck_core::Name;
-use unstuck_scheduler::{Cluster, Supply, SupplyKind, objects::Pod};
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, Supply, SupplyKind};
 
-use super::{
-    edit::Edit, nodes::NewNodes, scenario::Scenario, storage::Supplies, strategy::Strategy,
-};
-use crate::{analysis::simulation::trial::Outcome, plan::NewPriorityClass};
+use super::edit::Edit;
+use super::nodes::NewNodes;
+use super::scenario::Scenario;
+use super::storage::Supplies;
+use super::strategy::Strategy;
+use crate::analysis::simulation::trial::Outcome;
+use crate::plan::NewPriorityClass;
 
 #[derive(Clone, Default)]
 pub struct Proposal {

@@ -2,14 +2,15 @@
 
 use itertools::Itertools;
 use serde_json::{Value, json};
-use unstuck_core::{Name, objects::ResourceList, quantity::Quantity, words};
-use unstuck_scheduler::{Cluster, Resources, objects::PodSpec};
+use unstuck_core::objects::ResourceList;
+use unstuck_core::quantity::Quantity;
+use unstuck_core::{Name, words};
+use unstuck_scheduler::objects::PodSpec;
+use unstuck_scheduler::{Cluster, Resources};
 
-use crate::analysis::{
-    causes::requests,
-    node_fit::figures::{exact, in_bytes},
-    simulation::admission::containers,
-};
+use crate::analysis::causes::requests;
+use crate::analysis::node_fit::figures::{exact, in_bytes};
+use crate::analysis::simulation::admission::containers;
 
 /// A pod that could run as it is somewhere keeps at least one part in this many of its request.
 const DEEPEST_CUT: i64 = 4;
@@ -58,7 +59,8 @@ impl Resize {
                 need(&PodSpec { resources: Default::default(), ..capped(steps) }) <= room
             };
             let mut resized = capped(largest(room / step, fits)?);
-            let own_room = exact(resource, room - Resources::of(&spec.overhead).get(resource));
+            let own_room =
+                exact(resource, room - Resources::from_list(&spec.overhead).get(resource));
             rewrite(&mut resized.resources.requests, resource, &|amount| amount.min(own_room));
             resized
         };

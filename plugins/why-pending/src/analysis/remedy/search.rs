@@ -4,32 +4,25 @@
 //! way then, it tries to ask for less, to outrank them, and to evict them. Larger changes are tried
 //! only if none of those is verified, and advice comes last.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_scheduler::{LEAST_SAMPLE, Reason, SchedulingCycle, objects::Pod};
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{LEAST_SAMPLE, Reason, SchedulingCycle};
 
-use super::{
-    advice,
-    candidate::{Candidate, first_verified},
-    classes, drift,
-    edit::Edit,
-    evict,
-    growth::{self, KINDS_OF_NODE, MAX_NEW_NODES},
-    node_fixes::fix_node,
-    nodes,
-    proposal::Proposal,
-    scenario::{EditTarget, Scenario},
-    suitability::is_leaving,
-};
-use crate::{
-    analysis::{
-        causes::placement,
-        node_fit::ranking::{Distance, NodeFit, Ranking},
-    },
-    kinds::PriorityClass,
-};
+use super::candidate::{Candidate, first_verified};
+use super::edit::Edit;
+use super::growth::{self, KINDS_OF_NODE, MAX_NEW_NODES};
+use super::node_fixes::fix_node;
+use super::proposal::Proposal;
+use super::scenario::{EditTarget, Scenario};
+use super::suitability::is_leaving;
+use super::{advice, classes, drift, evict, nodes};
+use crate::analysis::causes::placement;
+use crate::analysis::node_fit::ranking::{Distance, NodeFit, Ranking};
+use crate::kinds::PriorityClass;
 
 /// Among how many pods a node's room is shared, at most.
 const SHARES: i64 = 6;
@@ -44,7 +37,11 @@ pub fn candidates(scenario: &Scenario) -> Vec<Candidate> {
     let ranking = Ranking::new(&cycle);
     let are_alike = |one: &&NodeFit, other: &&NodeFit| {
         one.reasons.len() == other.reasons.len()
-            && one.reasons.iter().zip(&other.reasons).all(|(one, other)| one.reads_like(other))
+            && one
+                .reasons
+                .iter()
+                .zip(&other.reasons)
+                .all(|(one, other)| one.has_same_message(other))
     };
     let nearest = ranking
         .all

@@ -1,12 +1,14 @@
 //! Changes that get a pod a node on which it cannot run, or has no business to.
 
-use unstuck_core::{Name, objects::Taint, selector::Selector};
-use unstuck_scheduler::{Cluster, NodeInfo, Resources, objects::Pod, plugins::node_affinity};
+use unstuck_core::Name;
+use unstuck_core::objects::Taint;
+use unstuck_core::selector::Selector;
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::plugins::node_affinity;
+use unstuck_scheduler::{Cluster, NodeInfo, Resources};
 
-use crate::analysis::node_fit::{
-    ranking::Distance,
-    taints::{TaintKind, names_accelerator},
-};
+use crate::analysis::node_fit::ranking::Distance;
+use crate::analysis::node_fit::taints::{TaintKind, names_accelerator};
 
 const OS: &str = "kubernetes.io/os";
 const ARCH: &str = "kubernetes.io/arch";

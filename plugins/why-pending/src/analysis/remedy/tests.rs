@@ -8,10 +8,8 @@ mod storage;
 use itertools::Itertools;
 use unstuck_core::report::Risk;
 
-use crate::{
-    fixtures::{cluster_object, node, object, owned, pod, report, workload},
-    report::Remedy,
-};
+use crate::fixtures::{cluster_object, node, object, owned, pod, report, workload};
+use crate::report::Remedy;
 
 const MOUNT: &str = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]";
 const APART: &str = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: \

@@ -47,15 +47,16 @@ pub fn summary(proposal: &Proposal, place: &str, scenario: &Scenario) -> String 
         (!proposal.uncordon.is_empty())
             .then(|| format!("uncordon {}", words::and(&proposal.uncordon))),
         (!changes.is_empty()).then(|| format!("in {place}, {changes}")),
-        (!proposal.evict.is_empty())
-            .then(|| format!("evict {}", words::some(&proposal.evict, proposal.evict.len(), 3))),
+        (!proposal.evict.is_empty()).then(|| {
+            format!("evict {}", words::truncated_list(&proposal.evict, proposal.evict.len(), 3))
+        }),
     ];
-    format!("{}.", words::capital(&clauses.into_iter().flatten().join("; ")))
+    format!("{}.", words::capitalize(&clauses.into_iter().flatten().join("; ")))
 }
 
 pub fn placement_note(Outcome { lands_on, .. }: &Outcome, scenario: &Scenario) -> String {
     let pod = if scenario.pods.len() > 1 { "The first pod" } else { "The pod" };
-    let names = words::some(lands_on, lands_on.len(), 3);
+    let names = words::truncated_list(lands_on, lands_on.len(), 3);
     let are_new = lands_on.iter().all(|node| nodes::is_new(node, scenario.cluster.snapshot));
     match &lands_on[..] {
         [_] if are_new => format!("{pod} then lands on the new node."),
@@ -150,7 +151,10 @@ fn other_daemons(workload: &Workload, proposal: &Proposal, scenario: &Scenario) 
             )
     });
     left.first()?;
-    Some(format!("That is not enough for {}, on other nodes.", words::some(&left, left.len(), 2)))
+    Some(format!(
+        "That is not enough for {}, on other nodes.",
+        words::truncated_list(&left, left.len(), 2)
+    ))
 }
 
 pub fn delay(proposal: &Proposal, impact: &Impact, scenario: &Scenario) -> Option<String> {

@@ -51,7 +51,7 @@ pub fn plan(proposal: &Proposal, scenario: &Scenario) -> Option<Plan> {
                 .context
                 .snapshot
                 .in_namespace::<PodDisruptionBudget>(scenario.pod().namespace());
-            let is_guarded = budgets.any(|budget| budget.guards(scenario.pod()));
+            let is_guarded = budgets.any(|budget| budget.selects(scenario.pod()));
 
             match only_tolerates {
                 true => {

@@ -4,18 +4,14 @@
 //! Admitting a pod that was admitted before changes nothing, so an edited one can pass through again.
 
 use serde_json::{Value, json};
-use unstuck_core::{
-    Name,
-    objects::{DecodeContext, Object, Requirements, ResourceList},
-    quantity::Quantity,
-};
+use unstuck_core::Name;
+use unstuck_core::objects::{DecodeContext, Object, Requirements, ResourceList};
+use unstuck_core::quantity::Quantity;
 use unstuck_scheduler::objects::Pod;
 
-use crate::{
-    analysis::Context,
-    kinds::{Limit, LimitRange, PriorityClass, RuntimeClass},
-    report::Code,
-};
+use crate::analysis::Context;
+use crate::kinds::{Limit, LimitRange, PriorityClass, RuntimeClass};
+use crate::report::Code;
 
 #[derive(Clone)]
 pub struct Denial {

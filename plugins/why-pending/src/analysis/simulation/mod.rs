@@ -8,11 +8,13 @@ pub mod trial;
 
 use std::sync::Arc;
 
-use unstuck_core::{Name, snapshot::Snapshot, words};
+use unstuck_core::snapshot::Snapshot;
+use unstuck_core::{Name, words};
 use unstuck_scheduler::objects::{Phase, Pod, Volume};
 
-pub use self::placing::{Binding, Removal, ScoringStrategy, place, preempt, removals};
 use crate::kinds::{Controller, owned_by};
+
+pub use self::placing::{Binding, Removal, ScoringStrategy, place, preempt, removals};
 
 /// A pod's namespace and name.
 pub type Key<'p> = (&'p Name, &'p Name);
@@ -62,7 +64,7 @@ pub fn names(pods: &[Arc<Pod>], snapshot: &Snapshot) -> String {
         }
         _ => pod.to_string(),
     };
-    words::some(&pods.iter().take(3).map(name).collect::<Vec<_>>(), pods.len(), 2)
+    words::truncated_list(&pods.iter().take(3).map(name).collect::<Vec<_>>(), pods.len(), 2)
 }
 
 /// The pod in `pod`'s place, with the spec of its edited sibling.

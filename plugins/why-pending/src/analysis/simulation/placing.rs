@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_scheduler::{
-    Candidate, Cluster, NodeInfo, Placement, Reason, SchedulingCycle, objects::Pod,
-};
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Candidate, Cluster, NodeInfo, Placement, Reason, SchedulingCycle};
 
-use crate::analysis::{Context, node_fit::ranking::Distance};
+use crate::analysis::Context;
+use crate::analysis::node_fit::ranking::Distance;
 
 /// How many pods on other nodes, and for how many nodes, [`removals`] follows.
 const REMOTE: usize = 8;

@@ -7,7 +7,9 @@ use unstuck_core::quantity::Quantity;
 use unstuck_scheduler::objects::Pod;
 
 use super::admission::{Denial, total};
-use crate::{analysis::Context, kinds::ResourceQuota, report::Code};
+use crate::analysis::Context;
+use crate::kinds::ResourceQuota;
+use crate::report::Code;
 
 /// Checks the state in which `new` exist and `gone` do not. All are of one namespace.
 pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], context: &Context) -> Result<(), Denial> {

@@ -1,9 +1,12 @@
 //! A controller's rollout, played to its end. Every pod that gets a node is taken to become ready.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::collections::VecDeque;
+use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_scheduler::{Cluster, objects::Pod, plugins::node_affinity, same};
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::plugins::node_affinity;
+use unstuck_scheduler::{Cluster, same};
 
 use super::{Binding, ScoringStrategy, place};
 use crate::kinds::{Controller, RolloutLimits, owned_by};

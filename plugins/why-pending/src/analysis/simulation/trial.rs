@@ -8,15 +8,17 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use unstuck_core::{Name, snapshot::Snapshot};
-use unstuck_scheduler::{
-    Cluster, NodeInfo, Placement, Reason, Resources, SchedulingCycle,
-    objects::Pod,
-    plugins::{inter_pod_affinity::picks, node_affinity},
-};
+use unstuck_core::Name;
+use unstuck_core::snapshot::Snapshot;
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::plugins::inter_pod_affinity::picks;
+use unstuck_scheduler::plugins::node_affinity;
+use unstuck_scheduler::{Cluster, NodeInfo, Placement, Reason, Resources, SchedulingCycle};
 
-use super::{ScoringStrategy, can_preempt, key, names, place, placing::preempt, replacement};
-use crate::analysis::{Context, claims, equivalence, node_fit::ranking::Distance};
+use super::placing::preempt;
+use super::{ScoringStrategy, can_preempt, key, names, place, replacement};
+use crate::analysis::node_fit::ranking::Distance;
+use crate::analysis::{Context, claims, equivalence};
 
 /// How many states the walk through every order may visit.
 const STATES: usize = 400;

@@ -3,24 +3,16 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use unstuck_core::{
-    objects::Object,
-    selector::Selector,
-    words::{self, agree},
-};
+use unstuck_core::objects::Object;
+use unstuck_core::selector::Selector;
+use unstuck_core::words::{self, pluralize};
 use unstuck_scheduler::{ClaimFault, Cluster, MessageCache, Plugin, Reason, SchedulingCycle};
 
-use crate::{
-    analysis::{
-        causes::{Cause, labels},
-        node_fit::{
-            figures, phrases,
-            ranking::{Distance, NodeFit, Ranking},
-        },
-    },
-    kinds::StorageClass,
-    report::Code,
-};
+use crate::analysis::causes::{Cause, labels};
+use crate::analysis::node_fit::ranking::{Distance, NodeFit, Ranking};
+use crate::analysis::node_fit::{figures, phrases};
+use crate::kinds::StorageClass;
+use crate::report::Code;
 
 pub fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {
     if let Reason::DeviceClassMissing { request, class } = reason {
@@ -129,14 +121,14 @@ fn unavailable(away: &[&NodeFit], all: Option<usize>) -> String {
     });
     let (states, count) = (states.unique().collect_vec(), away.len());
     let (is, state) = (
-        agree(count, "is", "are"),
+        pluralize(count, "is", "are"),
         states.iter().map(|it| it.unwrap_or("cordoned or unhealthy")).join(" or "),
     );
     match (all, &states[..]) {
         (Some(all), _) => format!("{count} of the {all} nodes are {state}"),
         (None, [Some(_)]) => {
             let names = away.iter().map(|fit| fit.node.name()).collect_vec();
-            format!("{} {is} {state}", words::some(&names, count, 2))
+            format!("{} {is} {state}", words::truncated_list(&names, count, 2))
         }
         (None, _) => format!("{count} more {is} {state}"),
     }
@@ -150,7 +142,7 @@ fn also(ranking: &Ranking, leading: Plugin) -> String {
         reason.plugin() != leading
             && contenders.iter().all(|other| {
                 other.reasons.iter().any(|own| {
-                    own.reads_like(reason)
+                    own.has_same_message(reason)
                         || (own.plugin() == reason.plugin() && phrases::shared(own, 2) == phrase)
                 })
             })
@@ -158,7 +150,11 @@ fn also(ranking: &Ranking, leading: Plugin) -> String {
     let count = contenders.len();
     let second = contenders[0].reasons.iter().find(is_shared);
     second.map_or(String::new(), |reason| {
-        format!("; {} also {}", agree(count, "that node", "they"), phrases::shared(reason, count))
+        format!(
+            "; {} also {}",
+            pluralize(count, "that node", "they"),
+            phrases::shared(reason, count)
+        )
     })
 }
 
@@ -197,7 +193,7 @@ fn common_to_all(shared: &[&Vec<&Reason>], ranking: &Ranking) -> String {
             let suffix = match reason {
                 Reason::Taints(_) => ", which it does not tolerate".to_owned(),
                 _ if holders.is_empty() => String::new(),
-                _ => format!(" ({})", words::some(&holders, holders.len(), 2)),
+                _ => format!(" ({})", words::truncated_list(&holders, holders.len(), 2)),
             };
             let all = match count {
                 1 => "",

@@ -1,18 +1,15 @@
 //! Groups the nodes by the first rule that each fails, in the scheduler's words and in ours.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use unstuck_core::{Name, words};
 use unstuck_scheduler::{Cluster, MessageCache, Plugin, Reason, message};
 
-use crate::{
-    analysis::node_fit::{
-        phrases,
-        ranking::{Distance, Ranking},
-    },
-    report::{Loss, Nodes, ReasonEntry, Step},
-};
+use crate::analysis::node_fit::phrases;
+use crate::analysis::node_fit::ranking::{Distance, Ranking};
+use crate::report::{Loss, Nodes, ReasonEntry, Step};
 
 /// How many nodes a list names, unless the user asked for all.
 pub fn named(every_node: bool) -> usize {

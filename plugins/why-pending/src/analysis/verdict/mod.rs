@@ -4,17 +4,14 @@ mod cause;
 mod funnel;
 mod preemption;
 
-use unstuck_core::{objects::Object, words};
-use unstuck_scheduler::{
-    Cluster, Decision, NoPreemption, Refusal, SchedulingCycle, message, objects::Pod,
-};
+use unstuck_core::objects::Object;
+use unstuck_core::words;
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, Decision, NoPreemption, Refusal, SchedulingCycle, message};
 
-use super::{
-    Context, causes,
-    coverage::{self, Coverage},
-    node_fit::ranking::Ranking,
-    observed,
-};
+use super::coverage::{self, Coverage};
+use super::node_fit::ranking::Ranking;
+use super::{Context, causes, observed};
 use crate::report::{Code, Diagnosis, Verdict};
 
 pub fn diagnose(pod: &Pod, cluster: &Cluster, context: &Context, every_node: bool) -> Diagnosis {
@@ -34,7 +31,9 @@ pub fn diagnose(pod: &Pod, cluster: &Cluster, context: &Context, every_node: boo
             code: Code::PodFits,
             cause: match nodes.len() {
                 1 => format!("fits on {}", nodes[0]),
-                count => format!("fits on {count} nodes: {}", words::some(&nodes, count, 3)),
+                count => {
+                    format!("fits on {count} nodes: {}", words::truncated_list(&nodes, count, 3))
+                }
             },
             feasible_nodes: Some(nodes),
             ..Diagnosis::default()
@@ -68,7 +67,7 @@ fn refused(
     let mut diagnosis = Diagnosis {
         verdict: Verdict::Unschedulable,
         stuck: true,
-        predicted_message: Some(message::of(refusal, cycle.pod, cycle.cluster)),
+        predicted_message: Some(message::for_refusal(refusal, cycle.pod, cycle.cluster)),
         ..Diagnosis::default()
     };
     let (code, cause) = match refusal {
@@ -115,7 +114,7 @@ fn refused(
 fn sentence(clause: &str) -> String {
     let first = clause.split(' ').next().unwrap_or_default();
     match ["it", "its", "the", "no", "of", "all", "both", "each"].contains(&first) {
-        true => words::capital(clause),
+        true => words::capitalize(clause),
         false if first.parse::<usize>().is_ok() => clause.to_owned(),
         false => format!("Node {clause}"),
     }
@@ -138,7 +137,7 @@ fn limit_to_coverage(
         _ if cluster.nodes().is_empty() => None,
         Some(nodes) => Some(format!(
             "Nothing that could be checked keeps it off {}.",
-            words::some(nodes, nodes.len(), 3)
+            words::truncated_list(nodes, nodes.len(), 3)
         )),
         None => Some(format!("By what could be checked, it {}.", decided.cause)),
     };

@@ -3,23 +3,21 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::words::{self, agree};
+use unstuck_core::words::{self, pluralize};
+use unstuck_scheduler::objects::Pod;
 use unstuck_scheduler::{
     Candidate, NoPreemption, NodeInfo, NodeObstacle, Preemption, Reason, SchedulingCycle,
-    objects::Pod,
 };
 
 use super::funnel;
-use crate::{
-    analysis::node_fit::phrases,
-    report::{Code, Diagnosis, PreemptionEntry, Verdict},
-};
+use crate::analysis::node_fit::phrases;
+use crate::report::{Code, Diagnosis, PreemptionEntry, Verdict};
 
 pub fn diagnose(
     Preemption { best, equals, tied, sampled }: &Preemption,
     every_node: bool,
 ) -> Diagnosis {
-    let some = |pods: &[Arc<Pod>]| words::some(pods, pods.len(), 3);
+    let some = |pods: &[Arc<Pod>]| words::truncated_list(pods, pods.len(), 3);
     let mut facts = Vec::new();
     for (victim, budget) in &best.violations {
         facts.push(format!(
@@ -33,8 +31,11 @@ pub fn diagnose(
         ));
     }
     if !tied.is_empty() {
-        let nodes =
-            words::some(&tied.iter().map(|candidate| &candidate.node).collect_vec(), tied.len(), 3);
+        let nodes = words::truncated_list(
+            &tied.iter().map(|candidate| &candidate.node).collect_vec(),
+            tied.len(),
+            3,
+        );
         facts.push(format!("{nodes} would do just as well, and the scheduler picks at random."));
     }
     if *sampled {
@@ -73,7 +74,7 @@ fn entry(candidate: &Candidate) -> PreemptionEntry {
 }
 
 pub fn awaiting(pod: &Pod, victims: &[Arc<Pod>]) -> String {
-    let (names, node) = (words::some(victims, victims.len(), 3), &pod.nominated_node);
+    let (names, node) = (words::truncated_list(victims, victims.len(), 3), &pod.nominated_node);
     format!("it waits for {names}, preempted on {node}, to finish terminating")
 }
 
@@ -94,7 +95,7 @@ pub fn why_not(cycle: &SchedulingCycle, why: &NoPreemption, sees_pods: bool) -> 
     let mut parts = Vec::new();
     if !no_victims.is_empty() {
         let (nodes, priority) =
-            (words::some(&no_victims, no_victims.len(), 3), cycle.pod.priority());
+            (words::truncated_list(&no_victims, no_victims.len(), 3), cycle.pod.priority());
         let seen = if sees_pods { "" } else { " in sight" };
         parts.push(format!("no pod{seen} on {nodes} has a priority below its own, {priority}"));
     }
@@ -105,7 +106,7 @@ pub fn why_not(cycle: &SchedulingCycle, why: &NoPreemption, sees_pods: bool) -> 
             _ => format!(
                 ", and {} {} too",
                 words::count(others, "other node"),
-                agree(others, "fails", "fail")
+                pluralize(others, "fails", "fail")
             ),
         };
         parts.push(format!(

@@ -67,7 +67,7 @@ pub fn rollout(
             context.inputs.request(&Request::list_kind(workload.kind, Some(&object.namespace)))
         && manifest.live(snapshot).is_none()
     {
-        context.inputs.add_gap(gap.so("each was taken to be new"));
+        context.inputs.add_gap(gap.with_consequence("each was taken to be new"));
     }
     if manifest.keeps_its_pods() {
         return Ok(scale_up(manifest, new, existing));

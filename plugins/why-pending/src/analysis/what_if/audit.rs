@@ -286,7 +286,7 @@ impl<'a, 's> Audit<'a, 's> {
         let Some(deadlock) = deadlock::find_hypothetical(&new[0], &after, context) else {
             let clause = format!(
                 "could lose its room in a restart: the waiting {} can take it first, and cannot be preempted",
-                words::some(&taken, taken.len(), 2)
+                words::truncated_list(&taken, taken.len(), 2)
             );
             return Some(
                 self.builder(
@@ -300,7 +300,7 @@ impl<'a, 's> Audit<'a, 's> {
         let holders = deadlock.waits.iter().map(|wait| &wait.holder).collect_vec();
         let clause = format!(
             "can deadlock on its next restart: its worker {} would take the room that it gives up, and then wait for it",
-            words::some(&holders, holders.len(), 2)
+            words::truncated_list(&holders, holders.len(), 2)
         );
         let candidates =
             remedy::search(&Scenario { deadlock: Some(&deadlock), ..self.scenario(&new, &after) });
@@ -358,7 +358,7 @@ impl<'a, 's> Audit<'a, 's> {
         let builder = if run.is_deadlocked() {
             let clause = format!(
                 "would deadlock in its next rollout: a new pod needs what is held by {}, and the strategy stops no old pod until it is ready",
-                words::some(&holders, holders.len(), 2)
+                words::truncated_list(&holders, holders.len(), 2)
             );
             self.builder(
                 Code::DeadlockRisk,

@@ -1,16 +1,12 @@
 //! The replicas that a HorizontalPodAutoscaler adds as soon as the manifests are applied.
 
 use itertools::Itertools;
-use unstuck_core::{
-    objects::ObjectRef,
-    report::Unchecked,
-    snapshot::{Request, Snapshot},
-};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Unchecked;
+use unstuck_core::snapshot::{Request, Snapshot};
 
-use crate::{
-    analysis::Context,
-    kinds::{HorizontalPodAutoscaler, Workload},
-};
+use crate::analysis::Context;
+use crate::kinds::{HorizontalPodAutoscaler, Workload};
 
 /// One among the manifests replaces its namesake in the cluster.
 pub fn autoscaler_of<'s>(

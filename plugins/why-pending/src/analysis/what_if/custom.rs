@@ -1,8 +1,10 @@
 //! Custom resources among the manifests. Only their operator knows which pods they make.
 
-use unstuck_core::{report::Unchecked, snapshot::Snapshot};
+use unstuck_core::report::Unchecked;
+use unstuck_core::snapshot::Snapshot;
 
-use crate::{analysis::Context, kinds::OtherManifest};
+use crate::analysis::Context;
+use crate::kinds::OtherManifest;
 
 /// The API groups in which no kind makes pods.
 const GROUPS_WITHOUT_PODS: [&str; 22] = [

@@ -1,18 +1,17 @@
 //! What applying manifests would stop.
 
 use itertools::Itertools;
-use unstuck_core::{objects::ObjectRef, report::Severity, words};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
+use unstuck_core::words;
 use unstuck_scheduler::{Cluster, same};
 
 use super::drafts::Manifest;
-use crate::{
-    analysis::{
-        Context, FindingBuilder,
-        impact::{Change, Impact, Update},
-        simulation::{self, admission::Denial, rollout::Rollout},
-    },
-    report::{Code, How},
-};
+use crate::analysis::impact::{Change, Impact, Update};
+use crate::analysis::simulation::admission::Denial;
+use crate::analysis::simulation::rollout::Rollout;
+use crate::analysis::{Context, FindingBuilder, simulation};
+use crate::report::{Code, How};
 
 pub fn of_manifests<'a, 's: 'a>(
     rollouts: impl Iterator<Item = (&'a Manifest<'s>, &'a Result<Rollout, Denial>)>,
@@ -46,7 +45,7 @@ pub fn add_other_victims(impact: &Impact, builders: &mut Vec<FindingBuilder>) {
     let others = impact.by(How::Preempted).map(|stopped| &stopped.pod);
     let others = others.filter(|pod| !is_named(&ObjectRef::to(pod.as_ref()))).collect_vec();
     let Some(first) = others.first() else { return };
-    let names = words::some(&others, others.len(), 3);
+    let names = words::truncated_list(&others, others.len(), 3);
     let message =
         format!("Depending on ties and timing, the manifests could have {names} preempted.");
     let index = match builders.iter().position(|builder| builder.finding.code == Code::WouldPreempt)

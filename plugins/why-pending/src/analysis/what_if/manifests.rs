@@ -2,45 +2,30 @@
 //!
 //! They are applied one after the other, once for each [`ScoringStrategy`].
 
-use std::{
-    cmp::Reverse,
-    collections::{HashMap, VecDeque},
-    sync::Arc,
-};
+use std::cmp::Reverse;
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{
-    objects::ObjectRef,
-    report::Severity,
-    snapshot::{Needs, Snapshot},
-    words,
-};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
+use unstuck_core::snapshot::{Needs, Snapshot};
+use unstuck_core::words;
 use unstuck_scheduler::{Cluster, same};
 
-use super::{
-    Attachment,
-    admit::{check_quotas, rollout},
-    autoscaling, custom,
-    drafts::Manifest,
-    gets_node, placed, refused,
-    webhooks::Webhooks,
-};
-use crate::{
-    analysis::{
-        Answer, Context, FindingBuilder, claims, coverage, model, pending,
-        remedy::{self, EditTarget, Scenario},
-        simulation::{
-            self, ScoringStrategy,
-            admission::Denial,
-            rollout::{Rollout, Run},
-            trial::Contention,
-        },
-        verdict,
-    },
-    plan::Plan,
-    query::Query,
-    report::{Code, Diagnosis, PodEntry, Verdict},
-};
+use super::admit::{check_quotas, rollout};
+use super::drafts::Manifest;
+use super::webhooks::Webhooks;
+use super::{Attachment, autoscaling, custom, gets_node, placed, refused};
+use crate::analysis::remedy::{self, EditTarget, Scenario};
+use crate::analysis::simulation::admission::Denial;
+use crate::analysis::simulation::rollout::{Rollout, Run};
+use crate::analysis::simulation::trial::Contention;
+use crate::analysis::simulation::{self, ScoringStrategy};
+use crate::analysis::{Answer, Context, FindingBuilder, claims, coverage, model, pending, verdict};
+use crate::plan::Plan;
+use crate::query::Query;
+use crate::report::{Code, Diagnosis, PodEntry, Verdict};
 
 pub fn answer<'s>(
     manifests: &'s Snapshot,
@@ -232,7 +217,10 @@ impl Applied<'_, '_> {
             [] => "it needs no new pod".to_owned(),
             [only] if only.choice.is_empty() => format!("its pod goes to {}", only.pod.node),
             [only] => {
-                format!("its pod fits on {}", words::some(&only.choice, only.choice.len(), 3))
+                format!(
+                    "its pod fits on {}",
+                    words::truncated_list(&only.choice, only.choice.len(), 3)
+                )
             }
             all => format!("all {} pods get a node", all.len()),
         };
@@ -275,7 +263,7 @@ impl Applied<'_, '_> {
             let mut builder = about(
                 Code::WouldPreempt,
                 Severity::Warning,
-                &format!(", by preempting {}", words::some(&victims, victims.len(), 3)),
+                &format!(", by preempting {}", words::truncated_list(&victims, victims.len(), 3)),
             );
             builder.finding.affects =
                 victims.iter().map(|victim| ObjectRef::to(victim.as_ref())).collect();
@@ -305,7 +293,7 @@ impl Applied<'_, '_> {
                 Severity::Warning,
                 &format!(
                     ", unless the waiting {} takes the room first",
-                    words::some(&rivals, rivals.len(), 2)
+                    words::truncated_list(&rivals, rivals.len(), 2)
                 ),
             ),
             false => about(Code::WouldSchedule, Severity::Info, ""),
@@ -324,7 +312,7 @@ impl Applied<'_, '_> {
         };
         let mut builder = match diagnosis.verdict {
             Verdict::Unschedulable if is_deadlock => {
-                let old = words::some(&holders, holders.len(), 2);
+                let old = words::truncated_list(&holders, holders.len(), 2);
                 let message = format!("{object} would deadlock in its rollout: a new pod needs what is held by {old}, and the strategy stops no old pod until it is ready.");
                 FindingBuilder::new(object.clone(), Code::RolloutDeadlock, Severity::Error, message)
             }

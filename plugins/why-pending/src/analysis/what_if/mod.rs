@@ -16,17 +16,16 @@ mod webhooks;
 use std::sync::Arc;
 
 use unstuck_core::Name;
-use unstuck_scheduler::{Cluster, Placement, SchedulingCycle, objects::Pod, same};
+use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{Cluster, Placement, SchedulingCycle, same};
+
+use super::causes::volumes;
+use super::simulation::Binding;
+use super::simulation::rollout::Rollout;
+use super::{Context, coverage, verdict};
+use crate::report::{Diagnosis, PreemptionEntry, Verdict};
 
 pub use self::{drafts::controller_labels, overlay::overlay};
-use super::{
-    Context,
-    causes::volumes,
-    coverage,
-    simulation::{Binding, rollout::Rollout},
-    verdict,
-};
-use crate::report::{Diagnosis, PreemptionEntry, Verdict};
 
 /// The verdict on a pod that a simulation placed, which is only as good as what was in sight.
 fn placed(Binding { pod, choice, victims }: &Binding, context: &Context) -> Arc<Diagnosis> {

@@ -1,20 +1,21 @@
 //! The PersistentVolumeClaims that manifests add: their quota, and the volumes that they get.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{objects::Object, quantity::Quantity, report::Unchecked, selector::Labels};
-use unstuck_scheduler::{
-    Cluster, SchedulingCycle,
-    objects::{Pod, Volume},
-};
+use unstuck_core::objects::Object;
+use unstuck_core::quantity::Quantity;
+use unstuck_core::report::Unchecked;
+use unstuck_core::selector::Labels;
+use unstuck_scheduler::objects::{Pod, Volume};
+use unstuck_scheduler::{Cluster, SchedulingCycle};
 
 use super::overlay::NEW_CLAIM;
-use crate::{
-    analysis::{Context, claims, simulation::admission::Denial},
-    kinds::{CsiNode, PersistentVolume, PersistentVolumeClaim, ResourceQuota, StorageClass},
-    report::Code,
-};
+use crate::analysis::simulation::admission::Denial;
+use crate::analysis::{Context, claims};
+use crate::kinds::{CsiNode, PersistentVolume, PersistentVolumeClaim, ResourceQuota, StorageClass};
+use crate::report::Code;
 
 fn is_new(claim: &PersistentVolumeClaim) -> bool {
     claim.status.phase == NEW_CLAIM

@@ -1,23 +1,24 @@
 //! The cluster's objects, with those that the manifests would add or change.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use unstuck_core::{
-    objects::{DecodeContext, Object},
-    snapshot::{Needs, Request, Snapshot},
-};
-use unstuck_scheduler::{Cluster, Release, objects::Node};
+use unstuck_core::objects::{DecodeContext, Object};
+use unstuck_core::snapshot::{Needs, Request, Snapshot};
+use unstuck_scheduler::objects::Node;
+use unstuck_scheduler::{Cluster, Release};
 
-use super::{autoscaling, drafts::Manifest, webhooks::namespace_request};
-use crate::{
-    analysis::{Context, coverage::unfinished_pods},
-    kinds::{
-        LimitRange, MutatingWebhookConfiguration, Namespace, PersistentVolume,
-        PersistentVolumeClaim, PriorityClass, ReplicaSet, ResourceQuota, RuntimeClass,
-        StorageClass, ValidatingAdmissionPolicy, ValidatingWebhookConfiguration,
-    },
-    query::Query,
+use super::autoscaling;
+use super::drafts::Manifest;
+use super::webhooks::namespace_request;
+use crate::analysis::Context;
+use crate::analysis::coverage::unfinished_pods;
+use crate::kinds::{
+    LimitRange, MutatingWebhookConfiguration, Namespace, PersistentVolume, PersistentVolumeClaim,
+    PriorityClass, ReplicaSet, ResourceQuota, RuntimeClass, StorageClass,
+    ValidatingAdmissionPolicy, ValidatingWebhookConfiguration,
 };
+use crate::query::Query;
 
 /// The phase of a claim that does not exist yet.
 pub const NEW_CLAIM: &str = "New";

@@ -1,33 +1,29 @@
 //! What admission webhooks and policies mean for a verdict: the dry run's answer where there is one,
 //! and otherwise the signs that a webhook would change the pods.
 
-use std::{cell::RefCell, collections::HashMap};
+use std::cell::RefCell;
+use std::collections::HashMap;
 
 use itertools::Itertools;
-use unstuck_core::{
-    Name,
-    objects::Object,
-    report::Unchecked,
-    selector::Labels,
-    snapshot::{Request, Snapshot},
-    words,
-};
+use unstuck_core::objects::Object;
+use unstuck_core::report::Unchecked;
+use unstuck_core::selector::Labels;
+use unstuck_core::snapshot::{Request, Snapshot};
+use unstuck_core::{Name, words};
 use unstuck_scheduler::objects::Pod;
 
-use super::{drafts::Manifest, mutations};
-use crate::{
-    analysis::{
-        Context,
-        missing_pods::REFUSALS,
-        simulation::{admission::Denial, rollout::Rollout},
-    },
-    kinds::{
-        AdmissionScope, LimitRange, MutatingWebhookConfiguration, Namespace, ResourceQuota,
-        ValidatingAdmissionPolicy, ValidatingWebhookConfiguration,
-    },
-    query::DryRun,
-    report::Code,
+use super::drafts::Manifest;
+use super::mutations;
+use crate::analysis::Context;
+use crate::analysis::missing_pods::REFUSALS;
+use crate::analysis::simulation::admission::Denial;
+use crate::analysis::simulation::rollout::Rollout;
+use crate::kinds::{
+    AdmissionScope, LimitRange, MutatingWebhookConfiguration, Namespace, ResourceQuota,
+    ValidatingAdmissionPolicy, ValidatingWebhookConfiguration,
 };
+use crate::query::DryRun;
+use crate::report::Code;
 
 const UNCHECKED: &str = "Admission webhooks and policies";
 const POD_SECURITY: &str = "pod-security.kubernetes.io/enforce";
@@ -176,8 +172,11 @@ impl<'a, 's> Webhooks<'a, 's> {
 
     fn note_names(&self, names: &[String], why: &str) {
         if !names.is_empty() {
-            let verb = words::agree(names.len(), "was", "were");
-            self.note(format!("{why}, so {} {verb} not run", words::some(names, names.len(), 5)));
+            let verb = words::pluralize(names.len(), "was", "were");
+            self.note(format!(
+                "{why}, so {} {verb} not run",
+                words::truncated_list(names, names.len(), 5)
+            ));
         }
     }
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use unstuck_cli::exit::Fallible;
 use unstuck_cli::flags::DryRun;
-use unstuck_cli::output::{Page, Tone};
+use unstuck_cli::output::{Page, Style};
 use unstuck_cli::prompt;
 
 use super::Session;
@@ -15,7 +15,7 @@ impl Session<'_> {
     pub(super) fn choose<'a>(&mut self, analysis: &'a Analysis) -> Fallible<Vec<Choice<'a>>> {
         let all = choices(analysis);
         if !analysis.report.fails(false) {
-            self.say("Nothing is stuck, so nothing was written.");
+            self.print("Nothing is stuck, so nothing was written.");
             return Ok(Vec::new());
         }
         if let Some(id) = &self.cli.remedy {
@@ -31,7 +31,7 @@ impl Session<'_> {
         let cannot_ask =
             prompt::require_terminal("add --yes for a deadlock, or --yes --remedy ID").err();
         if offered.is_empty() {
-            self.say("No remedy can be applied from here, so nothing was written.");
+            self.print("No remedy can be applied from here, so nothing was written.");
         } else if self.cli.write.yes
             || (cannot_ask.is_some() && self.cli.write.dry_run != DryRun::None)
         {
@@ -39,8 +39,8 @@ impl Session<'_> {
                 offered.iter().filter(|choice| choice.plan.is_automatic).copied().collect_vec();
             if automatic.is_empty() {
                 self.tell(|page| {
-                    page.say(0, Tone::Plain, "Nothing was written: unasked, --fix only evicts the verified blockers of a proven deadlock, and none that is marked to be left running or would lose more than a bare worker's task. Name one of these with --remedy:");
-                    offered.iter().for_each(|choice| page.verbatim(&[Tone::Plain.of(format!("  {}", choice.remedy.id))]));
+                    page.paragraph(0, Style::Plain, "Nothing was written: unasked, --fix only evicts the verified blockers of a proven deadlock, and none that is marked to be left running or would lose more than a bare worker's task. Name one of these with --remedy:");
+                    offered.iter().for_each(|choice| page.verbatim(&[Style::Plain.span(format!("  {}", choice.remedy.id))]));
                 });
             }
             return Ok(automatic);
@@ -60,7 +60,11 @@ impl Session<'_> {
 fn menu(offered: &[Choice], page: &mut Page) {
     for (index, choice) in offered.iter().enumerate() {
         if index == 0 || !std::ptr::eq(offered[index - 1].finding, choice.finding) {
-            page.say(0, Tone::Strong, format!("Remedies for {}", choice.finding.object.path()));
+            page.paragraph(
+                0,
+                Style::Bold,
+                format!("Remedies for {}", choice.finding.object.path()),
+            );
         }
         remedies::heading(&format!("{:>3}) ", index + 1), choice.remedy, page);
         remedies::worst(5, choice.remedy, page);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use unstuck_cli::exit::Fallible;
-use unstuck_cli::output::Tone;
+use unstuck_cli::output::Style;
 use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::Severity;
 use unstuck_core::{duration, words};
@@ -29,8 +29,8 @@ impl Session<'_> {
         before: &[Arc<Pod>],
         query: &Query,
     ) -> Fallible<()> {
-        let (timeout, started) = (self.cli.input.patience(), Instant::now());
-        self.say(format!(
+        let (timeout, started) = (self.cli.input.wait_timeout(), Instant::now());
+        self.print(format!(
             "Applied {}. Watching the scheduler; Ctrl-C stops only the watching.",
             remedy.id
         ));
@@ -57,7 +57,7 @@ impl Session<'_> {
                 {
                     self.cli
                         .output
-                        .eprint(|page| page.say(2, Tone::Faint, format!("Waiting: {why}.")));
+                        .eprint(|page| page.paragraph(2, Style::Dim, format!("Waiting: {why}.")));
                 }
                 is_settled = matches!(progress, Progress::Scheduled { .. })
                     || stuck_since.is_some_and(|since| since.elapsed() >= grace);
@@ -74,7 +74,7 @@ impl Session<'_> {
         let left = replaced
             .filter(|pod| !all_stopped.contains_key(&(pod.namespace.clone(), pod.name.clone())));
         if let left @ 1.. = left.count() {
-            self.say(format!(
+            self.print(format!(
                 "The rollout goes on, and has {} left to replace.",
                 words::count(left, "pod")
             ));

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use unstuck_cli::executor::{self, Executor};
 use unstuck_cli::exit::{Fallible, Outcome, UsageError};
 use unstuck_cli::flags::DryRun;
-use unstuck_cli::output::{self, Page, Render, Tone};
+use unstuck_cli::output::{self, Page, Render, Style};
 use unstuck_cli::source::Source;
 use unstuck_core::Name;
 use unstuck_core::objects::{Object, ObjectRef};
@@ -123,7 +123,11 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
     report.body.stopped = stopped.map(|pods| pods.into_values().collect());
     executor.conclude(&report, |page| Body::text(&report, page))?;
     Ok(Outcome {
-        failures: failures.into_iter().chain(unanswered).chain(source.complaint()).collect(),
+        failures: failures
+            .into_iter()
+            .chain(unanswered)
+            .chain(source.warnings_as_error())
+            .collect(),
         stuck,
         ..Outcome::default()
     })
@@ -134,8 +138,8 @@ impl Session<'_> {
         self.cli.output.eprint_section(fill);
     }
 
-    pub(super) fn say(&self, text: impl Into<String>) {
-        self.tell(|page| page.say(0, Tone::Plain, text));
+    pub(super) fn print(&self, text: impl Into<String>) {
+        self.tell(|page| page.paragraph(0, Style::Plain, text));
     }
 
     fn refuse(&mut self, choice: Choice, why: &str) {
@@ -160,7 +164,7 @@ impl Session<'_> {
         self.tell(|page| writes(choice, context, query, page));
 
         if !self.executor.confirm(context)? {
-            self.say(executor::DECLINED);
+            self.print(executor::DECLINED);
             return Ok(());
         }
         let mut before = Vec::new();
@@ -186,7 +190,7 @@ impl Session<'_> {
                 return Ok(());
             }
         }
-        let say = |text| self.cli.output.eprint(|page| page.verbatim(&[Tone::Plain.of(text)]));
+        let say = |text| self.cli.output.eprint(|page| page.verbatim(&[Style::Plain.span(text)]));
         let applier = Applier {
             source: self.source,
             kubectl: &query.kubectl,
@@ -206,7 +210,7 @@ impl Session<'_> {
                 retarget(query, choice);
                 self.follow(&choice.finding.object, remedy, &before, query)?;
             }
-            Ok(()) => self.say(executor::DRY_RUN),
+            Ok(()) => self.print(executor::DRY_RUN),
         }
         Ok(())
     }
@@ -242,11 +246,11 @@ fn writes(Choice { remedy, plan, .. }: Choice, context: &str, query: &Query, pag
     remedies::heading("", remedy, page);
     remedies::impact(remedy, page);
     page.notes(remedy);
-    page.writes_to_come(context);
+    page.writes_heading(context);
     for step in &plan.steps {
-        page.say(2, Tone::Plain, format!("{} {}", step.verb(), step.object().reference()));
+        page.paragraph(2, Style::Plain, format!("{} {}", step.verb(), step.object().reference()));
         if !matches!(step, Step::Evict(_)) {
-            page.verbatim(&[Tone::Faint.of(format!("    {}", step.command(&query.kubectl)))]);
+            page.verbatim(&[Style::Dim.span(format!("    {}", step.command(&query.kubectl)))]);
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use unstuck_cli::executor::{self, Executor, WriteError};
 use unstuck_cli::exit::Fallible;
 use unstuck_cli::flags::{DryRun, OutputFlags};
-use unstuck_cli::output::Tone;
+use unstuck_cli::output::Style;
 use unstuck_cli::prompt;
 use unstuck_cli::source::{self, Source};
 use unstuck_core::kubectl::Kubectl;
@@ -64,9 +64,9 @@ fn warn(note: &Unfinished, source: &Source, kubectl: &Kubectl, output: &OutputFl
         Remaining::Evict { .. } => "was changed, and its Pending pods have not been replaced",
     };
     output.eprint_section(|page| {
-        page.say(
+        page.paragraph(
             0,
-            Tone::Doubtful,
+            Style::Warning,
             format!("An earlier --fix is unfinished: {object} {state}. To finish it:"),
         );
         page.commands([kubectl.plugin("why-pending", &[], &object.namespace, &flags)]);
@@ -96,24 +96,28 @@ impl Session<'_> {
                 Verb::Evict
             };
             self.tell(|page| {
-                page.say(0, Tone::Plain, format!("An earlier run of {id} was cut off half way."));
-                page.say(0, Tone::Strong, format!("Writes to {context} that are left"));
+                page.paragraph(
+                    0,
+                    Style::Plain,
+                    format!("An earlier run of {id} was cut off half way."),
+                );
+                page.paragraph(0, Style::Bold, format!("Writes to {context} that are left"));
                 pods.iter().for_each(|pod| {
-                    page.say(2, Tone::Plain, format!("{verb} {}", pod.reference()))
+                    page.paragraph(2, Style::Plain, format!("{verb} {}", pod.reference()))
                 });
             });
             let asks = !flags.yes && !is_dry && prompt::require_terminal("").is_ok();
             if !(is_named || asks && self.cli.remedy.is_none()) {
-                self.say(format!("To finish it, use --fix --remedy {id}."));
+                self.print(format!("To finish it, use --fix --remedy {id}."));
                 continue;
             } else if is_dry {
-                self.say(executor::DRY_RUN);
+                self.print(executor::DRY_RUN);
                 return Ok(true);
             } else if !self.executor.confirm(context)? {
                 note.remove();
                 if let Remaining::Create { restore, .. } = &note.rest {
                     self.tell(|page| {
-                        page.verbatim(&[Tone::Plain.of(format!("To restore it: {restore}"))])
+                        page.verbatim(&[Style::Plain.span(format!("To restore it: {restore}"))])
                     });
                 }
                 continue;

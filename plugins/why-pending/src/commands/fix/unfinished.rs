@@ -74,7 +74,7 @@ fn folder() -> Option<PathBuf> {
 }
 
 fn server(source: &Source) -> String {
-    source.bounded(async |connection| Ok(connection.server().to_owned())).unwrap_or_default()
+    source.run(async |connection| Ok(connection.server().to_owned())).unwrap_or_default()
 }
 
 impl Unfinished {

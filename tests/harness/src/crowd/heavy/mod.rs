@@ -9,11 +9,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use self::objects::{App, anti_affinity, spread};
-use super::{
-    Crowd, PODS_PER_NODE, Store,
-    model::{Model, Numbers},
-};
-use crate::{ControlPlane, objects::Edit};
+use super::model::{Model, Numbers};
+use super::{Crowd, PODS_PER_NODE, Store};
+use crate::ControlPlane;
+use crate::objects::Edit;
 
 const REPLICAS: usize = 25;
 const NODES_PER_NAMESPACE: usize = 20;

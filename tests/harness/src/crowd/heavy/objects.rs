@@ -2,10 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    crowd::{model::uid, plain},
-    objects::{Edit, HOST, ZONE, container, item, requirement},
-};
+use crate::crowd::model::uid;
+use crate::crowd::plain;
+use crate::objects::{Edit, HOST, ZONE, container, item, requirement};
 
 const NAMESPACE: &str = "team-qqspc";
 const DRIVER: &str = "disk.example.com";

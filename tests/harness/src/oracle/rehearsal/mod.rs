@@ -11,14 +11,15 @@ mod workloads;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::{NAMESPACE, families, staging};
+use crate::objects::{self, collection, location, name};
+use crate::{ControlPlane, wait_until};
+
 pub use self::{
     history::{History, Ready, Start},
     scene::{Finish, Scene},
     workloads::{BYSTANDERS, DRAINS, WORKLOADS},
 };
-use super::{NAMESPACE, families, staging};
-use crate::objects::{self, collection, location, name};
-use crate::{ControlPlane, wait_until};
 
 const CONTROLLERS: [&str; 7] =
     ["deployment", "replicaset", "statefulset", "daemonset", "job", "disruption", "resourcequota"];

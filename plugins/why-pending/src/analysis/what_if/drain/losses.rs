@@ -3,17 +3,16 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{Name, kubectl::Kubectl, objects::ObjectRef, report::Severity, words};
+use unstuck_core::kubectl::Kubectl;
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
+use unstuck_core::{Name, words};
 use unstuck_scheduler::objects::Pod;
 
-use crate::{
-    analysis::{
-        FindingBuilder,
-        impact::{Recovery, Stopped},
-    },
-    query::NodeChoice,
-    report::{Code, How},
-};
+use crate::analysis::FindingBuilder;
+use crate::analysis::impact::{Recovery, Stopped};
+use crate::query::NodeChoice;
+use crate::report::{Code, How};
 
 /// A finding code, and for a pod that it is about, the clause that says what happens.
 type Kind = (Code, fn(&Stopped) -> Option<String>);

@@ -4,31 +4,25 @@
 
 mod losses;
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::{Name, objects::ObjectRef, report::Severity, snapshot::Needs, words};
+use unstuck_core::objects::ObjectRef;
+use unstuck_core::report::Severity;
+use unstuck_core::snapshot::Needs;
+use unstuck_core::{Name, words};
 use unstuck_scheduler::objects::{Node, Phase, Pod};
 
 use super::{placed, refused};
-use crate::{
-    analysis::{
-        Answer, Context, FindingBuilder,
-        coverage::{self, unfinished_pods},
-        equivalence,
-        impact::{Change, Recovery, Requeued, is_recreated},
-        model, owners,
-        remedy::{self, EditTarget, Scenario},
-        simulation::{self, ScoringStrategy, key},
-        subjects,
-    },
-    kinds::PodDisruptionBudget,
-    query::{NodeChoice, Query},
-    report::{Code, PodEntry, Returns, Verdict},
-};
+use crate::analysis::coverage::{self, unfinished_pods};
+use crate::analysis::impact::{Change, Recovery, Requeued, is_recreated};
+use crate::analysis::remedy::{self, EditTarget, Scenario};
+use crate::analysis::simulation::{self, ScoringStrategy, key};
+use crate::analysis::{Answer, Context, FindingBuilder, equivalence, model, owners, subjects};
+use crate::kinds::PodDisruptionBudget;
+use crate::query::{NodeChoice, Query};
+use crate::report::{Code, PodEntry, Returns, Verdict};
 
 pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Result<Answer, Needs> {
     let gap =
@@ -76,7 +70,7 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
     drained.iter().for_each(|info| cluster.drain(&info.node));
     let names = drained.iter().map(|info| info.name().clone()).collect_vec();
     let drain = Drain {
-        without: format!("Without {}", words::some(&names, names.len(), 3)),
+        without: format!("Without {}", words::truncated_list(&names, names.len(), 3)),
         drained: names,
         query,
         context,
@@ -124,7 +118,7 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
     if !unknown.is_empty() && answer.failures.is_empty() {
         answer.failures.push(format!(
             "cannot tell whether {} would find another node",
-            words::some(&unknown, unknown.len(), 3)
+            words::truncated_list(&unknown, unknown.len(), 3)
         ));
     }
     answer.all_clear = match answer.pods.len() {
@@ -134,7 +128,7 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
             drain.without,
             subjects::place(context.snapshot),
             words::count(count, "pod"),
-            words::agree(count, "finds", "find")
+            words::pluralize(count, "finds", "find")
         ),
     };
     Ok(answer)
@@ -215,7 +209,9 @@ impl<'s> Drain<'_, 's> {
             let covered = evicted
                 .iter()
                 .filter(|pod| {
-                    pod.phase != Phase::Pending && budget.guards(pod) && !budget.lets_go(pod)
+                    pod.phase != Phase::Pending
+                        && budget.selects(pod)
+                        && !budget.allows_unhealthy_eviction(pod)
                 })
                 .collect_vec();
             covered.iter().find(|pod| self.is_in_scope(pod))?;
@@ -227,7 +223,7 @@ impl<'s> Drain<'_, 's> {
             let is_shared = |pod: &&&Arc<Pod>| {
                 snapshot
                     .in_namespace::<PodDisruptionBudget>(pod.namespace())
-                    .filter(|budget| budget.guards(pod))
+                    .filter(|budget| budget.selects(pod))
                     .count()
                     > 1
             };
@@ -265,7 +261,7 @@ impl<'s> Drain<'_, 's> {
                 .finding
                 .detail
                 .facts
-                .push(format!("It covers {}.", words::some(&covered, covered.len(), 3)));
+                .push(format!("It covers {}.", words::truncated_list(&covered, covered.len(), 3)));
             Some(builder)
         });
         builders.collect()

@@ -1,13 +1,16 @@
 //! Where a file is: on disk, or within folders and archives.
 
-use std::{fmt::Display, io, path::Path};
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
 
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use crate::{DumpError, unpack::Stream};
+use crate::DumpError;
+use crate::unpack::Stream;
 
-pub(super) struct Spot {
+pub(super) struct Location {
     /// For the user.
     pub shown: String,
     /// From the root of the file system, and on through archives.
@@ -18,7 +21,7 @@ pub(super) struct Spot {
     pub is_given: bool,
 }
 
-impl Spot {
+impl Location {
     pub(super) fn on_disk(path: &Path) -> Self {
         if crate::is_stdin(path) {
             return Self::named("standard input");
@@ -54,19 +57,19 @@ impl Spot {
 
     /// Opens a path that the user gave.
     pub(super) fn open(&self, path: &Path) -> Result<Stream<'static>, DumpError> {
-        Stream::open(path).map_err(|error| self.blame_opening(&error))
+        Stream::open(path).map_err(|error| self.open_error(&error))
     }
 
-    pub(super) fn blame_opening(&self, error: &io::Error) -> DumpError {
+    pub(super) fn open_error(&self, error: &io::Error) -> DumpError {
         match error.kind() {
             io::ErrorKind::NotFound => {
-                self.blame("there is no such file or folder; check the path")
+                self.error("there is no such file or folder; check the path")
             }
-            _ => self.blame(error),
+            _ => self.error(error),
         }
     }
 
-    pub(super) fn blame(&self, problem: impl Display) -> DumpError {
+    pub(super) fn error(&self, problem: impl Display) -> DumpError {
         DumpError::new(&self.shown, problem)
     }
 }

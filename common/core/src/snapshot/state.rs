@@ -9,14 +9,14 @@ use crate::Name;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Frame {
+pub struct SavedState {
     pub context: Option<String>,
     pub server_version: Option<String>,
     pub time: Option<Timestamp>,
     pub time_is_exact: bool,
     pub pods_are_presumed: bool,
     pub covered: Vec<Covered>,
-    pub lists: Vec<Asked>,
+    pub lists: Vec<SavedList>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<Unreadable>,
 }
@@ -41,7 +41,7 @@ pub struct Covered {
 
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Asked {
+pub struct SavedList {
     pub group: Name,
     pub kind: Name,
     pub namespace: Option<Name>,

@@ -2,38 +2,37 @@
 
 use clap::ValueHint;
 use serde::{Deserialize, Serialize};
-use unstuck_client::{self as client, ConnectionFlags};
-use unstuck_core::{
-    Name,
-    objects::{Kind, Object},
-    snapshot::{Request, Snapshot},
-};
+use unstuck_client as client;
+use unstuck_client::ConnectionFlags;
+use unstuck_core::Name;
+use unstuck_core::objects::{Kind, Object};
+use unstuck_core::snapshot::{Request, Snapshot};
 
-use super::line::{Line, Origin};
+use super::line::{CommandLine, SourceFlags};
 use crate::source::Source;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Candidate {
     pub(super) word: String,
-    pub(super) note: String,
+    pub(super) description: String,
 }
 
 impl Candidate {
     /// A word that ends in `/` or `=` is only a beginning, and the shell adds no space to it.
     pub fn new(word: impl Into<String>) -> Self {
-        Self { word: word.into(), note: String::new() }
+        Self { word: word.into(), description: String::new() }
     }
 
     /// Adds what the shell shows beside the word.
-    pub fn noted(self, note: impl Into<String>) -> Self {
-        Self { note: note.into(), ..self }
+    pub fn with_description(self, description: impl Into<String>) -> Self {
+        Self { description: description.into(), ..self }
     }
 
     /// Only a word that means nothing but itself to a terminal, a shell, kubectl and our own parser.
     /// A shell's script may expand a candidate before it quotes it, so no quoting of ours would do.
-    pub(super) fn inert(mut self) -> Option<Self> {
+    pub(super) fn sanitized(mut self) -> Option<Self> {
         let is_plain = |c: char| c.is_alphanumeric() || "-._/:@=+,".contains(c);
-        self.note.retain(|c| is_plain(c) || c == ' ');
+        self.description.retain(|c| is_plain(c) || c == ' ');
         (self.word.starts_with(char::is_alphanumeric) && self.word.chars().all(is_plain))
             .then_some(self)
     }
@@ -42,7 +41,7 @@ impl Candidate {
 pub(super) type Lookup = Box<dyn FnOnce() -> Vec<Candidate> + Send>;
 
 #[derive(Default)]
-pub struct Offer {
+pub struct Completions {
     pub(super) known: Vec<Candidate>,
     pub(super) lookups: Vec<Lookup>,
     pub(super) fallback: Vec<Candidate>,
@@ -50,8 +49,8 @@ pub struct Offer {
     pub(super) paths: ValueHint,
 }
 
-impl Offer {
-    pub fn of(known: impl IntoIterator<Item = Candidate>) -> Self {
+impl Completions {
+    pub fn new(known: impl IntoIterator<Item = Candidate>) -> Self {
         Self { known: known.into_iter().collect(), ..Self::default() }
     }
 
@@ -79,29 +78,29 @@ impl Offer {
 
 /// The cluster or dump that the line's flags pick, and the namespace that they put in scope.
 #[derive(Clone)]
-pub struct Place {
-    origin: Option<Origin>,
+pub struct Target {
+    source: Option<SourceFlags>,
     plugin: String,
 }
 
-impl Line {
-    pub fn place(&self) -> Place {
-        Place { origin: self.origin(), plugin: self.plugin.clone() }
+impl CommandLine {
+    pub fn target(&self) -> Target {
+        Target { source: self.source(), plugin: self.plugin.clone() }
     }
 }
 
-impl Place {
+impl Target {
     /// The cluster of another context. A dump stays the same.
     pub fn in_context(mut self, context: &str) -> Self {
-        if let Some(origin) = &mut self.origin {
-            origin.connection = origin.connection.for_context(context);
+        if let Some(source) = &mut self.source {
+            source.connection = source.connection.for_context(context);
         }
         self
     }
 
     /// For a command that looks in every namespace unless `-n` is given.
     pub fn wide_by_default(mut self) -> Self {
-        if let Some(Origin { scope, .. }) = &mut self.origin {
+        if let Some(SourceFlags { scope, .. }) = &mut self.source {
             scope.all_namespaces = scope.given_namespace().is_none();
         }
         self
@@ -111,7 +110,7 @@ impl Place {
     pub fn objects<T: Object, I: IntoIterator<Item = Candidate>>(
         &self,
         each: impl Fn(&T) -> I + Send + 'static,
-    ) -> Offer {
+    ) -> Completions {
         self.selected(|all| all, each)
     }
 
@@ -120,7 +119,7 @@ impl Place {
         &self,
         narrow: fn(Request) -> Request,
         each: impl Fn(&T) -> I + Send + 'static,
-    ) -> Offer {
+    ) -> Completions {
         let request = move |namespace: Option<&Name>| vec![narrow(Request::list::<T>(namespace))];
         self.lists(vec![T::KIND], request, move |snapshot, namespace| {
             let in_scope = snapshot.all::<T>().filter(|object| {
@@ -131,7 +130,7 @@ impl Place {
     }
 
     /// Offers the name of every object of a kind that is in scope.
-    pub fn names(&self, kind: Kind, prefix: &str) -> Offer {
+    pub fn names(&self, kind: Kind, prefix: &str) -> Completions {
         let prefix = prefix.to_owned();
         let request = move |namespace: Option<&Name>| vec![Request::list_kind(kind, namespace)];
         self.lists(vec![kind], request, move |snapshot, scope| {
@@ -149,25 +148,24 @@ impl Place {
         kinds: Vec<Kind>,
         requests: impl Fn(Option<&Name>) -> Vec<Request> + Send + 'static,
         read: impl Fn(&Snapshot, Option<&Name>) -> Vec<Candidate> + Send + 'static,
-    ) -> Offer {
-        let Self { origin: Some(origin), plugin } = self.clone() else {
-            return Offer::default();
+    ) -> Completions {
+        let Self { source: Some(flags), plugin } = self.clone() else {
+            return Completions::default();
         };
-        Offer::later(move || {
-            let found =
-                Source::open(&origin.input, &origin.connection, &plugin).and_then(|source| {
-                    let namespace = source.namespace(&origin.scope);
-                    source.collect(&kinds, |snapshot| {
-                        snapshot.require(&requests(namespace.as_ref()))?;
-                        Ok(read(snapshot, namespace.as_ref()))
-                    })
-                });
+        Completions::later(move || {
+            let found = Source::open(&flags.input, &flags.connection, &plugin).and_then(|source| {
+                let namespace = source.namespace(&flags.scope);
+                source.collect(&kinds, |snapshot| {
+                    snapshot.require(&requests(namespace.as_ref()))?;
+                    Ok(read(snapshot, namespace.as_ref()))
+                })
+            });
             found.unwrap_or_default()
         })
     }
 
     /// Offers the kubeconfig's contexts.
-    pub fn contexts(&self, prefix: &str) -> Offer {
+    pub fn contexts(&self, prefix: &str) -> Completions {
         let prefix = prefix.to_owned();
         self.in_kubeconfig(move |flags| {
             let all = client::contexts(flags).into_iter();
@@ -178,10 +176,10 @@ impl Place {
     pub(super) fn in_kubeconfig(
         &self,
         names: impl FnOnce(&ConnectionFlags) -> Vec<String> + Send + 'static,
-    ) -> Offer {
-        self.origin.clone().map_or_else(Offer::default, |origin| {
-            Offer::later(move || {
-                names(&origin.connection).into_iter().map(Candidate::new).collect()
+    ) -> Completions {
+        self.source.clone().map_or_else(Completions::default, |source| {
+            Completions::later(move || {
+                names(&source.connection).into_iter().map(Candidate::new).collect()
             })
         })
     }

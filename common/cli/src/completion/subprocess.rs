@@ -3,30 +3,28 @@
 //! A lookup can hang in a name server or on a pipe, and can start a credential plugin that asks for
 //! a password on `/dev/tty`. Nothing inside one process rules all that out.
 
-use std::{
-    env,
-    io::{self, Write},
-    process::{self, Command, Stdio},
-    sync::mpsc,
-    thread,
-    time::{Duration, Instant},
-};
+use std::io::{self, Write};
+use std::process::{self, Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+use std::{env, thread};
 
-use super::{Candidate, offer::Lookup};
+use super::Candidate;
+use super::candidates::Lookup;
 
 /// The first argument of that process.
-pub(super) const LOOK: &str = "__look";
+pub(super) const LOOKUP: &str = "__look";
 /// With the start of kubectl and of two processes, a Tab then takes under two seconds.
-const PATIENCE: Duration = Duration::from_millis(1500);
+const TIMEOUT: Duration = Duration::from_millis(1500);
 /// By these a credential plugin could still open a browser or a dialog.
-const WAYS_TO_ASK: [&str; 4] = ["DISPLAY", "WAYLAND_DISPLAY", "SSH_ASKPASS", "GPG_TTY"];
+const PROMPT_VARIABLES: [&str; 4] = ["DISPLAY", "WAYLAND_DISPLAY", "SSH_ASKPASS", "GPG_TTY"];
 
 /// What the lookups for these words find in time.
 pub(super) fn ask(words: &[String]) -> Vec<Candidate> {
     let run = || {
         let mut command = Command::new(env::current_exe()?);
-        command.arg(LOOK).args(words).stdin(Stdio::null()).stderr(Stdio::null());
-        for variable in WAYS_TO_ASK {
+        command.arg(LOOKUP).args(words).stdin(Stdio::null()).stderr(Stdio::null());
+        for variable in PROMPT_VARIABLES {
             command.env_remove(variable);
         }
         #[cfg(windows)]
@@ -36,16 +34,16 @@ pub(super) fn ask(words: &[String]) -> Vec<Candidate> {
         }
         command.env("BROWSER", "false").output()
     };
-    let said = run().map(|output| output.stdout).unwrap_or_default();
-    let batches = serde_json::Deserializer::from_slice(&said).into_iter::<Vec<Candidate>>();
-    batches.map_while(Result::ok).flatten().filter_map(Candidate::inert).collect()
+    let text = run().map(|output| output.stdout).unwrap_or_default();
+    let batches = serde_json::Deserializer::from_slice(&text).into_iter::<Vec<Candidate>>();
+    batches.map_while(Result::ok).flatten().filter_map(Candidate::sanitized).collect()
 }
 
 /// Prints what each lookup finds as soon as it has, so that a slow one costs only its own names.
 pub(super) fn serve(lookups: Vec<Lookup>) -> ! {
     #[cfg(unix)]
     let leads_session = rustix::process::setsid().is_ok();
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     let (sender, found) = mpsc::channel();
     let mut unfinished = lookups.len();
     for lookup in lookups {

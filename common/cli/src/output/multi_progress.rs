@@ -1,25 +1,23 @@
 //! One live line on stderr for each of several tasks. Off a terminal, each change is a new line.
 
-use std::{
-    cell::RefCell,
-    io::{self, Write},
-    time::Duration,
-};
+use std::cell::RefCell;
+use std::io::{self, Write};
+use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use unstuck_core::text::one_line;
 
 #[derive(Default)]
-pub struct Board(MultiProgress);
+pub struct ProgressLines(MultiProgress);
 
-pub struct Line {
+pub struct ProgressLine {
     bar: ProgressBar,
     /// The last text, where there is no terminal to redraw on.
     printed: Option<RefCell<String>>,
 }
 
-impl Board {
-    pub fn line(&self, label: &str) -> Line {
+impl ProgressLines {
+    pub fn line(&self, label: &str) -> ProgressLine {
         let style = ProgressStyle::with_template("{spinner} {elapsed:>3.dim} {prefix} {msg}")
             .unwrap_or(ProgressStyle::default_spinner());
         let bar = self.0.add(
@@ -30,7 +28,7 @@ impl Board {
         if !self.0.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(125));
         }
-        Line { bar, printed: self.0.is_hidden().then(RefCell::default) }
+        ProgressLine { bar, printed: self.0.is_hidden().then(RefCell::default) }
     }
 
     /// Leaves the lines as they stand. The echo of Ctrl-C moves the cursor, so erasing would miss.
@@ -39,7 +37,7 @@ impl Board {
     }
 }
 
-impl Line {
+impl ProgressLine {
     pub fn show(&self, text: &str) {
         let text = one_line(text);
         match &self.printed {
@@ -59,7 +57,7 @@ impl Line {
     }
 }
 
-impl Drop for Line {
+impl Drop for ProgressLine {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }
