@@ -59,7 +59,8 @@ pub fn apply_help(plugin: Command, topics: &[Topic]) -> Command {
 fn examples(command: &Command, program: &str, topic: &Topic) -> StyledStr {
     let line = |words| [program, topic.name, words].iter().filter(|w| !w.is_empty()).join(" ");
     let width = topic.examples.iter().map(|(words, _)| line(words).len()).max().unwrap_or(0);
-    let (heading, mut text) = (command.get_styles().get_header(), StyledStr::new());
+    let heading = command.get_styles().get_header();
+    let mut text = StyledStr::new();
     // Writing to a string cannot fail.
     let _ = write!(text, "{heading}Examples:{heading:#}");
     for (words, purpose) in topic.examples {

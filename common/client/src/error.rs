@@ -136,7 +136,9 @@ impl Error {
 
     /// For a refusal that came without HTTP headers of its own, such as a watch's `ERROR` event.
     pub(crate) fn from_status(server: &str, request: String, status: Status) -> Self {
-        let (server, code, message) = (server.to_owned(), status.code, status.message.clone());
+        let server = server.to_owned();
+        let code = status.code;
+        let message = status.message.clone();
         if code == 401 {
             return Self::Unauthorized { server, message };
         }

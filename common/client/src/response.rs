@@ -17,7 +17,8 @@ pub(crate) fn body(
     server: &str,
     request: String,
 ) -> Result<Bytes, Error> {
-    let (status, server) = (response.status(), server.to_owned());
+    let status = response.status();
+    let server = server.to_owned();
     if status.is_success() {
         return Ok(response.into_body());
     }

@@ -96,7 +96,8 @@ impl Verifier {
         intermediates: &[CertificateDer],
         now: UnixTime,
     ) -> Result<(), Error> {
-        let (parsed, mut roots) = (ParsedCertificate::try_from(own)?, RootCertStore::empty());
+        let parsed = ParsedCertificate::try_from(own)?;
+        let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
         let all = self.provider.signature_verification_algorithms.all;
         match verify_server_cert_signed_by_trust_anchor(&parsed, &roots, intermediates, now, all) {

@@ -142,7 +142,8 @@ impl Tls {
 }
 
 fn identity(user: &AuthInfo) -> Result<Option<Identity>, Error> {
-    let (data, file) = (user.client_certificate_data.as_deref(), &user.client_certificate);
+    let data = user.client_certificate_data.as_deref();
+    let file = &user.client_certificate;
     let Some(pem) = kubeconfig::data_or_file("client-certificate", data, file)? else {
         return Ok(None);
     };

@@ -32,7 +32,8 @@ fn seconds(text: &str) -> Option<f64> {
     if text.chars().all(numeric) {
         return text.parse().ok();
     }
-    let (mut total, mut rest) = (0.0, text);
+    let mut total = 0.0;
+    let mut rest = text;
     while !rest.is_empty() {
         let (number, tail) = rest.split_at(rest.find(|c| !numeric(c))?);
         let (unit, tail) = tail.split_at(tail.find(numeric).unwrap_or(tail.len()));

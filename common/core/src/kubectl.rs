@@ -18,7 +18,8 @@ impl Kubectl {
 
     /// `kubectl VERB KIND NAME -n NAMESPACE REST`. The verb may be several words.
     pub fn on(&self, verb: &str, object: &ObjectRef, rest: &[&str]) -> String {
-        let (verb, kind) = (Vec::from_iter(verb.split(' ')), object.kind.to_lowercase());
+        let verb = Vec::from_iter(verb.split(' '));
+        let kind = object.kind.to_lowercase();
         // `logs` takes a second word for a container, and a name from a dump can look like a flag.
         let joined = format!("{kind}/{}", object.name);
         let named: &[&str] = match verb == ["logs"] || object.name.starts_with('-') {

@@ -80,7 +80,8 @@ fn parse(text: &str) -> Option<i128> {
 
     // The other digits are multiplied out from the right, so that any remainder rounds up.
     let leading_zeros = std::iter::repeat_n(0, (-point).clamp(0, 40) as usize);
-    let (mut carry, mut inexact) = (0, false);
+    let mut carry = 0;
+    let mut inexact = false;
     for digit in digits.rev().take(length.saturating_sub(kept)).chain(leading_zeros) {
         let product = digit * factor + carry;
         inexact |= product % 10 != 0;

@@ -37,7 +37,8 @@ impl Walker<'_> {
         if let Some(file) = file {
             return self.zip_members(location, BufReader::new(file), &counts, layers);
         }
-        let (mut bytes, limit) = (Vec::new(), limits::PIPED_ZIP_BYTES);
+        let mut bytes = Vec::new();
+        let limit = limits::PIPED_ZIP_BYTES;
         // Memory is taken only as it is filled, whereas doubling would overshoot the limit.
         bytes.try_reserve_exact(limit).ok();
         text.take(limit as u64).read_to_end(&mut bytes).map_err(|error| location.error(error))?;

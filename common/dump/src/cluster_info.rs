@@ -42,7 +42,8 @@ pub(super) fn in_stream(contents: &mut Contents) -> Result<Option<Collected>, &'
     let is_part = |list: &mut TypedList| {
         list.namespaces.len() <= 1 && LISTS.iter().any(|(item, _)| list.item == *item)
     };
-    let (mut namespaces, mut lists) = (Vec::new(), Vec::new());
+    let mut namespaces = Vec::new();
+    let mut lists = Vec::new();
     for list in contents.lists.extract_if(.., is_part) {
         let is_last = list.item == "Pod";
         lists.push(list);
@@ -91,7 +92,8 @@ fn could_be_all(names: &[Option<&str>]) -> bool {
 
 /// Takes the lists of each dump that was made with `--output-directory` out of the files.
 pub(super) fn in_folders(files: &mut [(String, Contents)]) -> Vec<Collected> {
-    let (mut dumps, mut roots) = (BTreeMap::<_, BTreeMap<_, Vec<_>>>::new(), BTreeSet::new());
+    let mut dumps = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    let mut roots = BTreeSet::new();
     for (path, contents) in files {
         let (folder, name) = path.rsplit_once('/').unwrap_or_default();
         let (root, namespace) = folder.rsplit_once('/').unwrap_or_default();

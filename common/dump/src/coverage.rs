@@ -124,8 +124,10 @@ impl Coverage {
         for dump in cluster_info::in_folders(&mut self.plain) {
             self.cluster_info(dump);
         }
-        let (mut loose, mut extra) = (NamespacesByKind::new(), NamespacesByKind::new());
-        let (mut emptied, mut spanning) = (HashSet::new(), HashSet::new());
+        let mut loose = NamespacesByKind::new();
+        let mut extra = NamespacesByKind::new();
+        let mut emptied = HashSet::new();
+        let mut spanning = HashSet::new();
         for (path, contents) in std::mem::take(&mut self.plain) {
             // A collector's other files, such as that of its own pod, prove little.
             let is_extra = self.is_in_collection(&path);

@@ -66,8 +66,8 @@ impl Decoder {
             return Ok(());
         }
         let next = Batch { json: Vec::with_capacity(BATCH_BYTES * 5 / 4), objects: Vec::new() };
-        let (batch, (reply, rows)) =
-            (std::mem::replace(&mut self.batch, next), mpsc::sync_channel(1));
+        let batch = std::mem::replace(&mut self.batch, next);
+        let (reply, rows) = mpsc::sync_channel(1);
         self.pending.push_back(rows);
         let threads = self.threads.get_or_insert_with(start);
         if let Err(TrySendError::Full(job) | TrySendError::Disconnected(job)) =
@@ -136,7 +136,8 @@ impl Worker {
     }
 
     fn decode(&mut self, batch: &Batch) -> Rows {
-        let (mut rows, mut start) = (Vec::with_capacity(batch.objects.len()), 0);
+        let mut rows = Vec::with_capacity(batch.objects.len());
+        let mut start = 0;
         for &(end, kind, position) in &batch.objects {
             let json = &as_text(&batch.json[std::mem::replace(&mut start, end)..end]);
             let Some(kind) = kind else {

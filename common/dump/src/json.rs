@@ -21,7 +21,9 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
     }
     text.consume(1);
     // All but the items.
-    let (mut envelope, mut list, mut line) = (b"{".to_vec(), None, position.line);
+    let mut envelope = b"{".to_vec();
+    let mut list = None;
+    let mut line = position.line;
     let mut has_more = !skip(text, b'}')?;
     while has_more {
         if next(text)? != b'"' {
@@ -63,13 +65,15 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
 /// Reads the array that comes next.
 pub(super) fn items(text: &mut Text, list: &mut List, loader: &mut Loader) -> Result<(), Problem> {
     skip(text, b'[')?;
-    let (mut has_more, mut index) = (!skip(text, b']')?, 0);
+    let mut has_more = !skip(text, b']')?;
+    let mut index = 0;
     while has_more {
         let length = span(text)?;
         let position = Position { line: text.line(), item: Some(index) };
         item(&text.rest()[..length], position, list, loader)?;
         text.consume(length);
-        (has_more, index) = (has_next(text, b']')?, index + 1);
+        has_more = has_next(text, b']')?;
+        index = index + 1;
     }
     Ok(())
 }

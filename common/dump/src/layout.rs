@@ -191,6 +191,8 @@ impl File<'_> {
 }
 
 fn log(namespace: &str, pod: &str, container: &str, previous: bool) -> Log {
-    let (namespace, pod, container) = (namespace.into(), pod.into(), container.into());
+    let namespace = namespace.into();
+    let pod = pod.into();
+    let container = container.into();
     Log { namespace, pod, container, previous, stamped: false }
 }

@@ -127,7 +127,8 @@ pub fn from_text(text: &str, kinds: &[Kind], assume_complete: bool) -> Result<Sn
 
 /// Reads a dump that is already in memory, in any format.
 pub fn from_bytes(bytes: &[u8], options: ReadOptions) -> Result<Snapshot, DumpError> {
-    let (location, mut walker) = (Location::named("the text"), Walker::new(options));
+    let location = Location::named("the text");
+    let mut walker = Walker::new(options);
     walker.file(&location, Stream::outermost(bytes).map_err(|error| location.error(error))?)?;
     walker.finish()
 }

@@ -166,7 +166,8 @@ impl<'a> Loader<'a> {
         }
         if header.kind.is_empty() {
             let Some(declared) = list.item_type.clone() else { return self.hold(list, at, json) };
-            (header.api_version, header.kind) = (declared.api_version, declared.kind);
+            header.api_version = declared.api_version;
+            header.kind = declared.kind;
         }
         if let Some(kind) = self.object(at, &header, json)? {
             list.objects.entry(kind).or_default().insert(header.namespace_as(kind));
@@ -318,7 +319,8 @@ impl<'a> Loader<'a> {
             && let Ok(created) = serde_json::from_slice::<Timestamp>(header.created)
             && Some(created) > self.newest
         {
-            (self.newest, self.newest_json) = (Some(created), format!("\"{created}\"").into());
+            self.newest = Some(created);
+            self.newest_json = format!("\"{created}\"").into();
         }
         if header.kind == "Namespace" {
             self.contents.namespaces.insert(header.name.clone());

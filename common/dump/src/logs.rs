@@ -60,7 +60,9 @@ fn named_by(start: &str) -> Option<Log> {
     let (container, pod) =
         start.strip_prefix(LOG_START)?.strip_suffix(" ====")?.split_once(" of pod ")?;
     let (namespace, pod) = pod.split_once('/')?;
-    let (namespace, pod, container) = (namespace.into(), pod.into(), container.into());
+    let namespace = namespace.into();
+    let pod = pod.into();
+    let container = container.into();
     Some(Log { namespace, pod, container, previous: false, stamped: false })
 }
 

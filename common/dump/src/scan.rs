@@ -82,7 +82,8 @@ impl Nesting {
         backslashes &= !escaped;
         while backslashes != 0 {
             let first = backslashes & backslashes.wrapping_neg();
-            (escaped, self.escapes) = (escaped | (first << 1), first >> 63);
+            escaped = escaped | (first << 1);
+            self.escapes = first >> 63;
             backslashes &= !(first | (first << 1));
         }
 
@@ -94,8 +95,10 @@ impl Nesting {
         strings ^= self.in_string;
         self.in_string = (strings >> 63).wrapping_neg();
 
-        let (opens, closes) = (opens & !strings, closes & !strings);
-        let (deeper, shallower) = (opens.count_ones() as usize, closes.count_ones() as usize);
+        let opens = opens & !strings;
+        let closes = closes & !strings;
+        let deeper = opens.count_ones() as usize;
+        let shallower = closes.count_ones() as usize;
         if shallower < self.depth && self.depth + deeper <= limits::DEPTH {
             self.depth = self.depth + deeper - shallower;
             return None;

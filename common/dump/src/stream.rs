@@ -10,7 +10,8 @@ use crate::{json, logs, yaml};
 
 pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> {
     // Any words may stand above the first document, as long as one follows.
-    let (mut has_begun, mut preface) = (false, None);
+    let mut has_begun = false;
+    let mut preface = None;
     while skip_blank_lines(text)? {
         let position = Position::line(text.line());
         let head = text.head(LOOKAHEAD)?;
@@ -80,7 +81,8 @@ fn skip_noise(text: &mut Text) -> Result<(), Problem> {
 fn skip_comment(text: &mut Text) -> Result<(), Problem> {
     loop {
         let rest = text.peek(1)?;
-        let (length, end) = (rest.len(), memchr::memchr2(b'\n', b'\r', rest));
+        let length = rest.len();
+        let end = memchr::memchr2(b'\n', b'\r', rest);
         text.consume(end.map_or(length, |end| end + 1));
         if end.is_some() || length == 0 {
             return Ok(());

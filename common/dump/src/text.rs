@@ -31,7 +31,8 @@ impl<'r> Text<'r> {
     }
 
     pub(super) fn from_line(source: impl Read + 'r, line: usize) -> Self {
-        let (source, buffer) = (Box::new(source), Vec::new());
+        let source = Box::new(source);
+        let buffer = Vec::new();
         Self { source, buffer, start: 0, end: 0, has_ended: false, line, counted: 0 }
     }
 
@@ -68,7 +69,9 @@ impl<'r> Text<'r> {
     fn make_room(&mut self, length: usize) {
         self.line();
         self.buffer.copy_within(self.start..self.end, 0);
-        (self.start, self.end, self.counted) = (0, self.end - self.start, 0);
+        self.counted = 0;
+        self.end = self.end - self.start;
+        self.start = 0;
         let size = (self.buffer.len() * 4).clamp(FIRST_READ, USUAL_READ).max(length);
         if size > self.buffer.len() {
             self.buffer.reserve_exact(size - self.buffer.len());
@@ -86,8 +89,10 @@ impl<'r> Text<'r> {
     pub(super) fn skip_space(&mut self) -> io::Result<Option<u8>> {
         loop {
             let rest = self.peek(1)?;
-            let (length, text) = (rest.len(), rest.trim_ascii_start());
-            let (space, next) = (length - text.len(), text.first().copied());
+            let length = rest.len();
+            let text = rest.trim_ascii_start();
+            let space = length - text.len();
+            let next = text.first().copied();
             self.consume(space);
             if next.is_some() || length == 0 {
                 return Ok(next);

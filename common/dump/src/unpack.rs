@@ -117,12 +117,13 @@ impl<'r> Stream<'r> {
         counts: ByteCounts,
         layers: usize,
     ) -> io::Result<Self> {
-        let (mut text, mut layers) = (Text::new(source), layers);
+        let mut text = Text::new(source);
+        let mut layers = layers;
         while layers <= limits::PACKING_LAYERS {
             let format = match text.head(TAR_BLOCK)? {
                 [0x1f, 0x8b, ..] => {
-                    (text, layers) =
-                        (Text::new(counts.unpacking(MultiGzDecoder::new(text))), layers + 1);
+                    text = Text::new(counts.unpacking(MultiGzDecoder::new(text)));
+                    layers = layers + 1;
                     continue;
                 }
                 [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Format::Zip,

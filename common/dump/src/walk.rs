@@ -292,7 +292,8 @@ impl<'a> Walker<'a> {
         {
             return Err(error);
         }
-        let (mut snapshot, Loader { kinds, newest, progress, .. }) = (self.snapshot, self.loader);
+        let mut snapshot = self.snapshot;
+        let Loader { kinds, newest, progress, .. } = self.loader;
         self.unreadable.apply(&mut snapshot, &self.coverage, progress)?;
         self.coverage.apply(&mut snapshot, kinds, self.assume_complete);
         snapshot.clock = self.times.clock(newest.max(snapshot.last_event()));

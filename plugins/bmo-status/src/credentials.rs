@@ -135,7 +135,8 @@ fn verdict(target: &Target, store: &SecretStore) -> Result<Verdict, String> {
 
 /// As Ironic does it: the first line that begins with the user's name decides.
 fn compare(file: &[u8], username: &[u8], password: &[u8]) -> Verdict {
-    let (file, user) = (String::from_utf8_lossy(file), String::from_utf8_lossy(username));
+    let file = String::from_utf8_lossy(file);
+    let user = String::from_utf8_lossy(username);
     let entries = || file.lines().filter_map(|line| line.trim().split_once(':'));
     let Some((_, hash)) = entries().find(|(name, _)| *name == user) else {
         let mut assignments = entries().filter_map(|(name, _)| name.split_once('='));

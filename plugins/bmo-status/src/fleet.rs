@@ -79,7 +79,8 @@ impl<'a> Fleet<'a> {
         }
         let chosen: BTreeSet<_> = hosts.iter().map(|host| host.key()).collect();
         let subscriptions = snapshot.all::<BmcEventSubscription>().filter(|subscription| {
-            let (metadata, host) = (&subscription.metadata, &subscription.spec.host_name);
+            let metadata = &subscription.metadata;
+            let host = &subscription.spec.host_name;
             let by_itself = is_named(host) && query.selector.matches(&metadata.labels);
             is_in_scope(&metadata.namespace)
                 && (by_itself || chosen.contains(&(&metadata.namespace, host)))

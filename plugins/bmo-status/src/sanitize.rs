@@ -22,7 +22,8 @@ pub fn sanitize(message: &str) -> String {
 /// Masks what follows `password:` in JSON, Python or prose, ipmitool's `-P`, and a `Basic` token.
 fn mask_labelled(text: &str) -> String {
     let lower = text.to_ascii_lowercase();
-    let (mut masked, mut done) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut done = 0;
     let labels = lower.match_indices("password").chain(text.match_indices(" -P "));
     let mut labels = Vec::from_iter(labels.chain(lower.match_indices(": basic ")));
     labels.sort_unstable();

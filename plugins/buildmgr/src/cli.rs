@@ -122,7 +122,8 @@ impl Deref for Cli {
 impl Cli {
     /// Combinations that clap cannot be told about, as their flags may stand before the subcommand.
     pub fn conflict(&self) -> Option<&'static str> {
-        let (is_dump, saves) = (!self.input.from.is_empty(), self.input.save.is_some());
+        let is_dump = !self.input.from.is_empty();
+        let saves = self.input.save.is_some();
         let (applies, problem) = match &self.command {
             Command::Plan(args) if args.offline => {
                 (is_dump || saves, "--offline reads no cluster, so it takes no --from or --save")

@@ -182,7 +182,8 @@ impl<'c> Clusters<'c> {
             None => flags.kubeconfig.iter().map(|file| format!("--kubeconfig={file}")).collect(),
         };
         // Where the host is no member, it has no record of the build, and a member has to be named.
-        let (connections, host) = (self.connections.borrow(), self.host.borrow());
+        let connections = self.connections.borrow();
+        let host = self.host.borrow();
         let is_member = host.as_ref().is_some_and(|host| {
             connections.values().any(|connection| connection.server() == host.server())
         });

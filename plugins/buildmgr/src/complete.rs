@@ -75,7 +75,9 @@ fn stored(line: &CommandLine, prefix: String, pick: Pick) -> Completions {
         false => Vec::new(),
     };
     let in_place = |target: Target| {
-        let (plain, federated, ours) = (offer.clone(), offer.clone(), offer.clone());
+        let plain = offer.clone();
+        let federated = offer.clone();
+        let ours = offer.clone();
         target
             .objects(move |it: &BuildManager| plain(Outline::from_build(it)))
             .and(

@@ -28,10 +28,8 @@ impl Hints {
     ) -> Finding {
         let job =
             ObjectRef { kind: "Job".into(), name: job_name(&build.name, step), ..build.clone() };
-        let (id, message) = (
-            format!("logs:{cluster}/{}", job.path()),
-            format!("Step {step} failed on {cluster}: {}.", why.trim_end_matches('.')),
-        );
+        let id = format!("logs:{cluster}/{}", job.path());
+        let message = format!("Step {step} failed on {cluster}: {}.", why.trim_end_matches('.'));
         let finding = Finding {
             affects: vec![build.clone()],
             ..Finding::new(Code::StepFailed, Severity::Error, job, message)

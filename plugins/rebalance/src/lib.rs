@@ -38,7 +38,8 @@ pub fn main() -> ExitCode {
 
 fn run(cli: &Cli) -> Fallible<Outcome> {
     cli.check()?;
-    let (session, workloads) = (Session::open(cli)?, cli.given_workloads());
+    let session = Session::open(cli)?;
+    let workloads = cli.given_workloads();
     match &cli.command {
         None => commands::rebalance::run(&session),
         Some(Command::Plan(_)) => commands::plan::run(&session, workloads),

@@ -33,7 +33,8 @@ fn edits_change_the_decision_and_leave_the_original_alone() {
     ];
     let snapshot = snapshot(&objects, true);
     let get = |name: &str| snapshot.get::<Pod>(&"shop".into(), &name.into()).unwrap();
-    let (web, original) = (get("web"), Cluster::new(&snapshot, Release::NEWEST.features()));
+    let web = get("web");
+    let original = Cluster::new(&snapshot, Release::NEWEST.features());
     let mut edited = original.clone();
 
     edited.remove_pod(get("db"));

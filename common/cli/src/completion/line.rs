@@ -169,7 +169,8 @@ impl CommandLine {
             self.prefix = if prefix.ends_with('=') { String::new() } else { prefix.to_owned() };
             self.flags.extend(switches.into_iter().map(|arg| (arg, None)));
             self.is_attached = true;
-            (self.cursor, self.partial) = (Cursor::Value(arg), value.to_owned());
+            self.cursor = Cursor::Value(arg);
+            self.partial = value.to_owned();
         }
     }
 

@@ -10,8 +10,11 @@ pub(super) fn together(command: &Command, mut words: Vec<OsString>) -> Vec<OsStr
         .get_arguments()
         .filter(|arg| arg.is_global_set() && matches!(arg.get_action(), ArgAction::Append));
     for long in repeatable.filter_map(|arg| arg.get_long()) {
-        let (flag, attached) = (format!("--{long}"), format!("--{long}="));
-        let (mut uses, mut others, mut place) = (Vec::new(), Vec::new(), 0);
+        let flag = format!("--{long}");
+        let attached = format!("--{long}=");
+        let mut uses = Vec::new();
+        let mut others = Vec::new();
+        let mut place = 0;
         let mut rest = words.into_iter();
         while let Some(word) = rest.next() {
             if word == *flag || word.as_encoded_bytes().starts_with(attached.as_bytes()) {

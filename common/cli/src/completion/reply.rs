@@ -24,7 +24,8 @@ impl Reply {
             matches!(line.cursor(), Cursor::Operand(Some(arg)) if CommandLine::repeats(arg))
                 && line.operands().contains(word)
         };
-        let (restored, mut words) = (restored(line), BTreeMap::new());
+        let restored = restored(line);
+        let mut words = BTreeMap::new();
         for Candidate { word, description } in candidates {
             if let Some(restored) = restored
                 && word.starts_with(line.partial())

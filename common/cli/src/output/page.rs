@@ -72,7 +72,8 @@ impl Page {
 
     /// A paragraph whose later lines align with the end of `lead`.
     pub fn hanging(&mut self, lead: &[Span], body: &[Span]) {
-        let (lead, body) = (paint(lead), paint(body));
+        let lead = paint(lead);
+        let body = paint(body);
         let indent = " ".repeat(display_width(&lead));
         let options = Options::new(self.width)
             .initial_indent(&lead)
@@ -107,7 +108,8 @@ impl Page {
                 rows.iter().filter_map(|row| row.get(column)).map(width_of).max().unwrap_or(0)
             })
             .collect_vec();
-        let (mut bands, mut used) = (vec![vec![0]], indent + widths.first().unwrap_or(&0));
+        let mut bands = vec![vec![0]];
+        let mut used = indent + widths.first().unwrap_or(&0);
         for column in 1..columns {
             used += GUTTER + widths[column];
             match bands.last_mut().filter(|band| used <= self.width || band.len() == 1 || self.wide)

@@ -58,7 +58,8 @@ impl Page {
 
     /// `Lead: summary [risk]`, and the notes.
     pub fn remedy<R>(&mut self, lead: &str, remedy: &Remedy<R>) {
-        let (lead, summary) = (format!("{lead}: "), format!("{} ", remedy.summary));
+        let lead = format!("{lead}: ");
+        let summary = format!("{} ", remedy.summary);
         let spans = [Style::Bold.span(lead), Style::Plain.span(summary), risk_tag(remedy, None)];
         self.hanging(&[Style::Plain.span("  ")], &spans);
         self.notes(remedy);

@@ -72,7 +72,9 @@ impl Source {
         analyse: impl Fn(&Snapshot) -> Result<T, Needs>,
         mut show: impl FnMut(Option<&T>, &mut T) -> Fallible<bool>,
     ) -> Fallible<Option<T>> {
-        let (mut last, mut goes_on, mut outage) = (None, Ok(true), Outage::default());
+        let mut last = None;
+        let mut goes_on = Ok(true);
+        let mut outage = Outage::default();
         let ended = self.watch(analyse, |answer| {
             match answer {
                 Ok(mut now) => {
@@ -117,7 +119,8 @@ impl Source {
         analyse: impl Fn(&Snapshot) -> Result<T, Needs>,
         mut emit: impl FnMut(Result<T, Error>) -> ControlFlow<()>,
     ) {
-        let (mut current, mut backoff) = (None, Backoff::default());
+        let mut current = None;
+        let mut backoff = Backoff::default();
         loop {
             let filling = self.fill(connection, current.take(), &analyse);
             let (mut snapshot, answer) = match self.with_timeout(connection, filling).await {
@@ -191,7 +194,8 @@ impl Source {
             )
         });
         let mut events = stream::select_all(watches).chain(stream::pending());
-        let (mut due, mut debounce) = (Instant::now() + REFRESH, DEBOUNCE);
+        let mut due = Instant::now() + REFRESH;
+        let mut debounce = DEBOUNCE;
         let mut interrupted = HashSet::new();
         loop {
             // A busy cluster always has an event ready, and must not starve the analysis.
@@ -239,7 +243,8 @@ impl Source {
                 Ok(ControlFlow::Break(())) => return Break::Stop,
                 Err(_) => return Break::Reopen,
             }
-            (due, debounce) = (Instant::now() + REFRESH, DEBOUNCE.max(started.elapsed() * 2));
+            due = Instant::now() + REFRESH;
+            debounce = DEBOUNCE.max(started.elapsed() * 2);
         }
     }
 }
@@ -248,7 +253,8 @@ impl Source {
 /// Once it answers at all, that wait is bounded, since it can work well with one check failing.
 /// Says whether the server was out of reach.
 async fn await_recovery(connection: &Connection) -> bool {
-    let (mut refusals, mut was_down) = (0, false);
+    let mut refusals = 0;
+    let mut was_down = false;
     while refusals < 10 {
         match connection.get("/readyz").await {
             Ok(_) => break,

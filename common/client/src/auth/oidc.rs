@@ -122,7 +122,8 @@ async fn refresh(flags: &ConnectionFlags, lock: &File) -> io::Result<Result<(), 
     ];
     let named =
         named.iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?)));
-    let (mut command, mut errors) = (kubectl::command(), tempfile::tempfile()?);
+    let mut command = kubectl::command();
+    let mut errors = tempfile::tempfile()?;
     // The timeout bounds the request to the API server, and does not interrupt a refresh.
     command.args(["get", "--raw=/version", "--request-timeout=3s"]).args(named);
     command.stdin(lock.try_clone()?).stdout(Stdio::null()).stderr(errors.try_clone()?);

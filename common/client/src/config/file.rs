@@ -32,7 +32,8 @@ pub(crate) fn kubeconfig(path: &Path) -> Result<Kubeconfig, String> {
         as_go_decodes(&mut document);
         let mut file: Kubeconfig = serde_path_to_error::deserialize(document)
             .map_err(|error| format!("{} is not valid", error.path()))?;
-        (file.kind, file.api_version) = (None, None);
+        file.kind = None;
+        file.api_version = None;
         resolve_paths(&mut file, folder);
         merged.merge(file).map_err(|error| error.to_string())
     })

@@ -168,7 +168,8 @@ impl ConnectionFlags {
             verbosity,
             ..
         } = *self;
-        let (kubeconfig, cache_dir) = (self.kubeconfig.clone(), self.cache_dir.clone());
+        let kubeconfig = self.kubeconfig.clone();
+        let cache_dir = self.cache_dir.clone();
         Self {
             kubeconfig,
             kuberc: self.kuberc.clone(),

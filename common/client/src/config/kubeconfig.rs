@@ -143,14 +143,17 @@ fn choose(files: &Kubeconfig, flags: &ConnectionFlags) -> Result<Target, Error> 
         None => return Err(missing("user", &user_name)),
     };
 
-    let (cluster, mut user) = (override_cluster(cluster, flags), override_user(user, flags)?);
+    let cluster = override_cluster(cluster, flags);
+    let mut user = override_user(user, flags)?;
     let mut config = match &cluster.server {
         Some(server) => for_server(server, &cluster, &user)?,
         None => in_cluster(&mut user)?,
     };
     if let Some((name, password)) = login(&config.cluster_url) {
-        (user.username, user.password) = (Some(name), Some(password.into()));
-        (user.token, user.token_file) = (None, None);
+        user.username = Some(name);
+        user.password = Some(password.into());
+        user.token = None;
+        user.token_file = None;
     }
     if config.cluster_url.scheme_str() != Some("https") {
         // As in kubectl, credentials never travel in the clear.
@@ -179,10 +182,11 @@ fn choose(files: &Kubeconfig, flags: &ConnectionFlags) -> Result<Target, Error> 
 }
 
 fn override_cluster(mut cluster: Cluster, flags: &ConnectionFlags) -> Cluster {
-    let (authority, insecure) =
-        (given(&flags.certificate_authority), flags.insecure_skip_tls_verify);
+    let authority = given(&flags.certificate_authority);
+    let insecure = flags.insecure_skip_tls_verify;
     if authority.is_some() || insecure == Some(true) {
-        (cluster.certificate_authority, cluster.certificate_authority_data) = (authority, None);
+        cluster.certificate_authority = authority;
+        cluster.certificate_authority_data = None;
         cluster.insecure_skip_tls_verify = insecure;
     }
     if given(&flags.server).or(given(&flags.tls_server_name)).is_some() {
@@ -196,7 +200,8 @@ fn override_cluster(mut cluster: Cluster, flags: &ConnectionFlags) -> Cluster {
 
 fn override_user(mut user: AuthInfo, flags: &ConnectionFlags) -> Result<AuthInfo, Error> {
     if let Some(token) = given(&flags.token) {
-        (user.token, user.token_file) = (Some(token.into()), None);
+        user.token = Some(token.into());
+        user.token_file = None;
     } else if user.token_file.as_ref().is_some_and(|file| Path::new(file).is_file()) {
         // The file is the fresher of the two.
         user.token = None;
@@ -204,10 +209,12 @@ fn override_user(mut user: AuthInfo, flags: &ConnectionFlags) -> Result<AuthInfo
         user.token_file = None;
     }
     if let Some(file) = given(&flags.client_certificate) {
-        (user.client_certificate, user.client_certificate_data) = (Some(file), None);
+        user.client_certificate = Some(file);
+        user.client_certificate_data = None;
     }
     if let Some(file) = given(&flags.client_key) {
-        (user.client_key, user.client_key_data) = (Some(file), None);
+        user.client_key = Some(file);
+        user.client_key_data = None;
     }
     user.username = given(&flags.username).or(given(&user.username));
     user.password = given(&flags.password).map(Into::into).or(user.password);
@@ -233,7 +240,8 @@ fn override_user(mut user: AuthInfo, flags: &ConnectionFlags) -> Result<AuthInfo
     // As in kubectl, a credential that is already at hand wins over the plugin.
     let has_token = user.token.is_some() || user.token_file.is_some();
     if has_token || user.username.is_some() {
-        (user.exec, user.auth_provider) = (None, None);
+        user.exec = None;
+        user.auth_provider = None;
     } else if has_certificate(&user) {
         user.exec = None;
     }
@@ -274,7 +282,8 @@ fn for_server(server: &str, cluster: &Cluster, user: &AuthInfo) -> Result<Config
             ))
         })?;
     let mut config = Config::new(url);
-    (config.root_cert, config.accept_invalid_certs) = (roots, insecure);
+    config.root_cert = roots;
+    config.accept_invalid_certs = insecure;
     config.tls_server_name = given(&cluster.tls_server_name);
     Ok(config)
 }

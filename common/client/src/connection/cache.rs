@@ -72,7 +72,8 @@ impl Connection {
 
     /// `None` is a list too small to bother, or a refusal that the list itself will report.
     async fn probe(&self, request: &Request) -> Result<Option<Freshness>, Error> {
-        let (kind, started) = (request.kind, Instant::now());
+        let kind = request.kind;
+        let started = Instant::now();
         let all = Request::list_kind(kind, request.namespace.as_ref());
         let first = match self.get(&query::url(&all, &[("limit", "1")])).await {
             Err(error) if matches!(error.code(), Some(400..429)) => return Ok(None),

@@ -108,7 +108,8 @@ impl Download<'_> {
 
     /// Gives the page's `resourceVersion` and `continue`.
     async fn page(&mut self, body: Bytes) -> Result<(String, String), Error> {
-        let (kind, tap) = (self.request.kind, &self.connection.tap);
+        let kind = self.request.kind;
+        let tap = &self.connection.tap;
         if protobuf::is_protobuf(&body) && tap.is_none() {
             let mut reader = ListReader::new(kind);
             reader.push(&body);
@@ -133,7 +134,8 @@ impl Download<'_> {
 impl Connection {
     pub(crate) async fn pages(&self, request: &Request, paging: Paging<'_>) -> Result<List, Error> {
         let mut download = Download { connection: self, request, decoding: None };
-        let (mut size, mut token) = (paging.size, String::new());
+        let mut size = paging.size;
+        let mut token = String::new();
         loop {
             let limit = if size == 0 { String::new() } else { size.to_string() };
             let [version, rule] =

@@ -22,7 +22,8 @@ impl Connection {
             kind.path(Some(namespace)),
             Handle::FIELD_MANAGER
         );
-        let (body, mut retries) = (object.to_string(), Retries::default());
+        let body = object.to_string();
+        let mut retries = Retries::default();
         loop {
             match self.call(Method::POST, &path, Some(("application/json", &body))).await {
                 Ok(answer) => return self.parsed(&path, &answer),

@@ -49,12 +49,13 @@ impl Connection {
             .extend_pairs(options)
             .finish();
         let path = format!("{}/log", pod.path());
-        let (url, name) = (format!("{path}?{query}"), format!("GET {path}"));
+        let url = format!("{path}?{query}");
+        let name = format!("GET {path}");
         let opening = async |session: &Session| self.open_stream(session, &url, &name).await;
         let mut body = self.with_retries(true, opening).await?;
         let follows = options.iter().any(|(name, _)| *name == "follow");
-        let (idle_timeout, mut line) =
-            (if follows { Duration::MAX } else { IDLE_TIMEOUT }, Vec::new());
+        let idle_timeout = if follows { Duration::MAX } else { IDLE_TIMEOUT };
+        let mut line = Vec::new();
         while let Some(frame) = self.with_timeout(idle_timeout, body.frame()).await? {
             let frame = frame.map_err(|error| Error::transport(&self.server, &error, true))?;
             for piece in

@@ -240,7 +240,8 @@ impl Connection {
         is_read: bool,
         attempt: impl AsyncFn(&Session) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let (mut retries, mut rejected) = (Retries::default(), None);
+        let mut retries = Retries::default();
+        let mut rejected = None;
         loop {
             let session = self.sessions.get(rejected.as_ref(), self.progress.as_ref()).await?;
             let checked = async {
@@ -297,9 +298,11 @@ impl Connection {
         request: http::Request<Bytes>,
         mut each: impl AsyncFnMut(Bytes) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (method, uri, started) =
-            (request.method().clone(), request.uri().clone(), Instant::now());
-        let (mut status, mut size) = (None, 0);
+        let method = request.method().clone();
+        let uri = request.uri().clone();
+        let started = Instant::now();
+        let mut status = None;
+        let mut size = 0;
         let exchange = async {
             let answer = self.send_for_headers(session, request).await?;
             status = Some(answer.status());

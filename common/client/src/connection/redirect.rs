@@ -19,7 +19,8 @@ impl Connection {
         session: &Session,
         mut request: Request<Bytes>,
     ) -> Result<Response<Body>, Error> {
-        let (server_url, asked) = (self.sessions.server(), request.uri().path().to_owned());
+        let server_url = self.sessions.server();
+        let asked = request.uri().path().to_owned();
         let method = request.method().clone();
         let failed = |problem: String| Error::Redirect {
             server: self.server.clone(),
@@ -28,7 +29,8 @@ impl Connection {
         };
         let mut url = transport::absolute(server_url, request.uri());
         // Once a request has left the server, no later redirect gets it the credentials back.
-        let (mut client, mut other_host) = (session.client.clone(), None::<String>);
+        let mut client = session.client.clone();
+        let mut other_host = None::<String>;
         for _ in 0..=MAX_REDIRECTS {
             let sending = client.send(request.clone().map(Body::from));
             let answer =

@@ -127,7 +127,8 @@ impl Watch<'_> {
             ("resourceVersion", &self.version),
             ("timeoutSeconds", &lifetime),
         ];
-        let (url, name) = (query::url(&self.request, &options), self.name());
+        let url = query::url(&self.request, &options);
+        let name = self.name();
         let connection = self.connection;
         // Not repeated as other reads are, since the backoff is its only retry.
         let opening = connection.with_retries(false, async |session| {

@@ -68,7 +68,9 @@ impl ListReader {
             return Ok(Batch { fields: Vec::new(), items: 0 });
         };
         let present = &self.buffer[..left.min(self.buffer.len())];
-        let (mut fields, mut whole, mut items) = (Fields(present), 0, 0);
+        let mut fields = Fields(present);
+        let mut whole = 0;
+        let mut items = 0;
         loop {
             match fields.next() {
                 Ok(Some((1, metadata))) => {

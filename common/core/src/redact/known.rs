@@ -58,7 +58,8 @@ pub fn note_secret(value: &str) {
         return;
     }
     let mut known = registry();
-    let (start, whole) = (known.hash(&value.as_bytes()[..SHORTEST]), known.hash(value.as_bytes()));
+    let start = known.hash(&value.as_bytes()[..SHORTEST]);
+    let whole = known.hash(value.as_bytes());
     known.hashes.insert(whole);
     let lengths = known.values.entry(start).or_default();
     if !lengths.contains(&value.len()) {
@@ -133,7 +134,8 @@ fn may_be_credential(name: &str, value: &str) -> bool {
 /// Masks each value that was noted, except where it names an object.
 pub fn known(text: &str) -> String {
     let known = registry();
-    let (mut shown, mut done) = (String::new(), 0);
+    let mut shown = String::new();
+    let mut done = 0;
     for (start, _) in text.char_indices().take_while(|_| !known.values.is_empty()) {
         if start >= done
             && let Some(end) = known.value_at(text, start)
@@ -170,7 +172,8 @@ impl Known {
     /// Whether the value, in this place, is a name or only a part of another word.
     fn is_harmless(&self, before: &str, value: &str, after: &str) -> bool {
         let in_name = |c: char| c.is_ascii_alphanumeric() || c == '-';
-        let (lead, rest) = (before.trim_end_matches(in_name), after.trim_start_matches(in_name));
+        let lead = before.trim_end_matches(in_name);
+        let rest = after.trim_start_matches(in_name);
         let word = [&before[lead.len()..], value, &after[..after.len() - rest.len()]].concat();
         let is_name = self.names.contains(&self.hash(word.as_bytes()))
             || (name::is_valid(&word) && rest.trim_start_matches('\\').starts_with("\" not found"));

@@ -51,7 +51,8 @@ pub fn text(message: &str) -> String {
 pub fn unrecorded(message: &str) -> String {
     let message = options::masked(&quoted::removed(&known(message)));
     let message = shape::without_tokens(&message);
-    let (mut command, mut previous) = (Command::default(), String::new());
+    let mut command = Command::default();
+    let mut previous = String::new();
     masked(&message, Parts::Tokens, &mut |_| MASK.into(), |word| {
         // In prose, an ordinary word may follow.
         let is_ordinary =
@@ -110,7 +111,8 @@ fn masked(
     mask: Mask,
     mut secret_in: impl FnMut(&str) -> Option<usize>,
 ) -> String {
-    let (mut masked, mut rest) = (String::new(), line);
+    let mut masked = String::new();
+    let mut rest = line;
     loop {
         let (space, text) = rest.split_at(rest.len() - rest.trim_start().len());
         masked += space;

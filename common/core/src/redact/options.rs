@@ -13,7 +13,8 @@ const MARKS: [&str; 6] =
     [" -o ", "[-o ", " --options ", " --options=", "mount options ", "mountOptions: "];
 
 pub(super) fn masked(message: &str) -> String {
-    let (mut shown, mut rest) = (String::new(), message);
+    let mut shown = String::new();
+    let mut rest = message;
     loop {
         let Some(start) = MARKS.iter().filter_map(|mark| Some(rest.find(mark)? + mark.len())).min()
         else {

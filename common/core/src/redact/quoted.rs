@@ -39,7 +39,8 @@ pub(super) fn removed(message: &str) -> String {
 }
 
 fn without_objects(message: &str) -> String {
-    let (mut shown, mut done) = (String::new(), 0);
+    let mut shown = String::new();
+    let mut done = 0;
     for (start, bracket) in message.match_indices(['{', '[']) {
         if start < done || !opens_object(&message[..start], &message[start..]) {
             continue;
@@ -89,7 +90,9 @@ fn object_length(text: &str) -> usize {
     // In an object that is itself within a string, every quote has a backslash.
     let first_quote = text.find(['"', '\'']).unwrap_or(0);
     let escapes = text[..first_quote].bytes().rev().take_while(|byte| *byte == b'\\').count();
-    let (mut depth, mut backslashes, mut open_quote) = (0_usize, 0, None);
+    let mut depth = 0_usize;
+    let mut backslashes = 0;
+    let mut open_quote = None;
     for (at, byte) in text.bytes().enumerate() {
         let is_delimiter = backslashes % (2 * escapes + 2) == escapes;
         match (byte, open_quote) {
@@ -133,7 +136,8 @@ fn explanations(object: &str) -> impl Iterator<Item = String> {
 
 /// Of a quoted command, only the program stays.
 fn without_commands(message: &str) -> String {
-    let (mut shown, mut done) = (String::new(), 0);
+    let mut shown = String::new();
+    let mut done = 0;
     for (start, _) in message.match_indices(['"', '\'', '`']) {
         let lead = message[..start].trim_end_matches(['\\', ' ', ':', '=']);
         let is_command = ["ommand", "cmd", "exec"].iter().any(|word| lead.ends_with(word))
@@ -163,7 +167,8 @@ fn without_commands(message: &str) -> String {
 /// Masks the value in a field error about a private field, and that of an env variable in YAML.
 fn without_values(message: &str) -> String {
     const MARK: &str = "value: ";
-    let (mut shown, mut done) = (String::new(), 0);
+    let mut shown = String::new();
+    let mut done = 0;
     for (start, _) in message.match_indices(MARK) {
         let mut before = message[..start].split_whitespace().rev();
         let is_private = match (before.next(), before.next()) {

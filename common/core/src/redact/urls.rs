@@ -91,7 +91,8 @@ fn bare(word: &str, mask: Mask) -> String {
 
 /// JDBC and fragments have further parameters after `;` and `#`, but a secret may hold those too.
 fn parameters(text: &str, parts: Parts, mask: Mask) -> String {
-    let (mut masked, mut rest) = (String::new(), text);
+    let mut masked = String::new();
+    let mut rest = text;
     while let Some((name, after)) = rest.split_once('=') {
         masked += &rest[..=name.len()];
         rest = after;

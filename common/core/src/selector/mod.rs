@@ -72,7 +72,8 @@ impl Requirement {
 /// The syntax of `kubectl -l`.
 impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (key, values) = (&self.key, self.values.iter().join(","));
+        let key = &self.key;
+        let values = self.values.iter().join(",");
         match (self.operator, self.values.len()) {
             (Operator::In, 1) => write!(f, "{key}={values}"),
             (Operator::NotIn, 1) => write!(f, "{key}!={values}"),

@@ -36,7 +36,8 @@ fn requirement(text: &str) -> Option<Requirement> {
         return Some(Requirement { key, operator: Operator::DoesNotExist, values: vec![] });
     }
     let end = text.find(|c: char| c.is_whitespace() || "=!<>".contains(c)).unwrap_or(text.len());
-    let (key, rest) = (text[..end].into(), text[end..].trim_start());
+    let key = text[..end].into();
+    let rest = text[end..].trim_start();
     if rest.is_empty() {
         return Some(Requirement { key, operator: Operator::Exists, values: vec![] });
     }

@@ -49,7 +49,8 @@ struct IdentityMeta {
 impl Snapshot {
     /// Reads a server's whole answer in protobuf to a list of pods or nodes.
     pub fn from_protobuf(kind: Kind, body: &[u8]) -> Result<Self, DecodeError> {
-        let (mut snapshot, mut reader) = (Self::default(), ListReader::new(kind));
+        let mut snapshot = Self::default();
+        let mut reader = ListReader::new(kind);
         reader.push(body);
         reader.batch()?.decode(snapshot.table(kind))?;
         if reader.finish()?.1.is_empty() {

@@ -140,7 +140,8 @@ impl Snapshot {
 
     /// Why a list's objects are out of sight, or `None` if they are in sight.
     pub fn gap(&self, request: &Request) -> Option<Unchecked> {
-        let (kind, namespace) = (request.kind, request.namespace.as_ref());
+        let kind = request.kind;
+        let namespace = request.namespace.as_ref();
         if self.covers(kind, namespace) {
             return None;
         }

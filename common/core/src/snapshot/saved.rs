@@ -59,8 +59,10 @@ impl Snapshot {
         let asked = state.lists.iter().filter_map(|list| {
             let mut request =
                 Request::list_kind(known(&list.group, &list.kind)?, list.namespace.as_ref());
-            (request.fields, request.labels) = (list.fields.clone(), list.labels.clone());
-            (request.covers, request.may_fail) = (list.covers, list.may_fail);
+            request.fields = list.fields.clone();
+            request.labels = list.labels.clone();
+            request.covers = list.covers;
+            request.may_fail = list.may_fail;
             Some((request, list.refusal.clone().map_or(Ok(String::new()), Err)))
         });
         let mut snapshot = Self {

@@ -73,7 +73,8 @@ mod tests {
 
         #[test]
         fn an_integer_is_the_same_in_every_base(number in -(1_i64 << 62)..1 << 62, cut in 1..30_usize) {
-            let (sign, size) = (if number < 0 { "-" } else { "" }, number.abs());
+            let sign = if number < 0 { "-" } else { "" };
+            let size = number.abs();
             let bases = [format!("{size}"), format!("0{size:o}"), format!("0x{size:X}"), format!("0b{size:b}")];
             for mut digits in bases {
                 prop_assert_eq!(resolve(&format!("{sign}{digits}")), Some(json!(number)));

@@ -60,7 +60,9 @@ fn documents(text: &str) -> Result<Vec<Document<'_>>, Problem> {
 
 fn json_documents(text: &str) -> Result<Vec<Document<'_>>, Problem> {
     let mut stream = serde_json::Deserializer::from_str(text).into_iter();
-    let (mut documents, mut start, mut line) = (Vec::new(), 0, 1);
+    let mut documents = Vec::new();
+    let mut start = 0;
+    let mut line = 1;
     while let Some(json) = stream.next() {
         let mut json = json.map_err(|error| Position::line(1).syntax_error(&error))?;
         make_integers(&mut json);
@@ -90,14 +92,17 @@ fn make_integers(value: &mut Value) {
 /// kubectl splits at each line that starts with `---`, and then parses the parts.
 fn yaml_documents(text: &str) -> Result<Vec<Document<'_>>, Problem> {
     let mut parts = Vec::new();
-    let (mut start, mut first_line, mut end) = (0, 1, 0);
+    let mut start = 0;
+    let mut first_line = 1;
+    let mut end = 0;
     for (number, line) in (1..).zip(text.split_inclusive('\n')) {
         if let Some(rest) = line.strip_prefix("---") {
             if !is_blank_or_comment(rest) {
                 return Err(Position::line(number).error("only a comment may follow `---`"));
             }
             parts.push((&text[start..end], first_line));
-            (start, first_line) = (end + line.len(), number + 1);
+            start = end + line.len();
+            first_line = number + 1;
         }
         end += line.len();
     }
@@ -122,7 +127,8 @@ impl<'t> Document<'t> {
         while let Some((first, rest)) = text.split_once('\n')
             && is_blank_or_comment(first)
         {
-            (text, line) = (rest, line + 1);
+            text = rest;
+            line = line + 1;
         }
         Self { text, line, json }
     }

@@ -103,7 +103,8 @@ fn open(path: &Path) -> io::Result<Box<dyn Read>> {
 }
 
 fn text(source: impl Read) -> io::Result<String> {
-    let (mut bytes, limit) = (Vec::new(), limits::MANIFEST_FILE_BYTES);
+    let mut bytes = Vec::new();
+    let limit = limits::MANIFEST_FILE_BYTES;
     to_utf8(source).take(limit as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > limit {
         return Err(io::Error::other(format!("it is larger than {} MiB", limit / limits::MIB)));

@@ -136,7 +136,8 @@ mod tests {
 
     #[test]
     fn only_what_leads_to_a_service_stays() {
-        let (mut addresses, kind) = (Addresses::default(), |name| Kind { name, ..Pod::KIND });
+        let mut addresses = Addresses::default();
+        let kind = |name| Kind { name, ..Pod::KIND };
         addresses.learn(
             kind("Service"),
             &json!({"metadata": {"name": "db", "namespace": "shop"}}),

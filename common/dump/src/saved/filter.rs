@@ -133,7 +133,8 @@ fn hosts_in_arguments(container: &Map<String, Value>) -> Vec<Host> {
 
 /// The words that the policy lists, each flag with its value.
 fn listed(words: &[String], policy: &Policy) -> Vec<String> {
-    let (mut kept, mut words) = (Vec::new(), words.iter().peekable());
+    let mut kept = Vec::new();
+    let mut words = words.iter().peekable();
     while let Some(word) = words.next() {
         let name = word.split('=').next().unwrap_or_default();
         if word.contains(char::is_whitespace) || !(policy.arguments)(name) {

@@ -65,7 +65,8 @@ impl Recorder {
 
     /// Records the objects that pass through it as those of `cluster`.
     pub fn tap(&self, cluster: &str) -> Tap {
-        let (recording, cluster) = (self.recording.clone(), cluster.to_owned());
+        let recording = self.recording.clone();
+        let cluster = cluster.to_owned();
         Box::new(move |kind, json| {
             if let Some(recording) = recording.borrow_mut().as_mut()
                 && let Err(error) = recording.add(&cluster, kind, json)

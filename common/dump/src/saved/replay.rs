@@ -109,10 +109,11 @@ impl Replay {
         kinds: &[Kind],
         tap: impl Fn(usize) -> Option<Tap>,
     ) -> Result<Vec<Snapshot>, DumpError> {
-        let (mut lines, mut snapshots) = (self.lines.borrow_mut(), Vec::new());
+        let mut lines = self.lines.borrow_mut();
+        let mut snapshots = Vec::new();
         for (index, cluster) in self.head.clusters.iter().enumerate() {
-            let (mut snapshot, tap) =
-                (Snapshot::from_saved_state(&cluster.state, kinds), tap(index));
+            let mut snapshot = Snapshot::from_saved_state(&cluster.state, kinds);
+            let tap = tap(index);
             for _ in 0..cluster.objects {
                 let json = lines.next()?.ok_or_else(|| lines.cut_short())?;
                 let header = Header::parse(json.as_bytes(), false);

@@ -68,13 +68,15 @@ fn a_message_stays_only_if_it_was_quoted_or_is_read() {
 
 #[test]
 fn a_file_gives_back_its_snapshot_and_refuses_what_it_lacks() {
-    let (folder, kinds) = (tempfile::tempdir().unwrap(), [Pod::KIND, Node::KIND]);
+    let folder = tempfile::tempdir().unwrap();
+    let kinds = [Pod::KIND, Node::KIND];
     let path = folder.path().join("saved");
     let recorder = Recorder::new(&path, "test", Policy::STRICT, false).unwrap();
     let pod = |name| json!({"kind": "Pod", "metadata": {"name": name, "namespace": "shop"}, "spec": {}, "status": {"phase": "Pending"}});
     // As from a list that had to start again.
     recorder.tap("")(Pod::KIND, &pod("gone").to_string());
-    let (text, progress) = (json!([pod("a"), pod("b"), pod("a")]).to_string(), NoProgress);
+    let text = json!([pod("a"), pod("b"), pod("a")]).to_string();
+    let progress = NoProgress;
     let options =
         ReadOptions { tap: Some(recorder.tap("")), ..ReadOptions::new(&kinds, false, &progress) };
     let mut snapshot = crate::from_bytes(text.as_bytes(), options).unwrap();

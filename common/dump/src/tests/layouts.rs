@@ -26,7 +26,8 @@ fn unpack(files: &[(&str, &str)]) -> (Snapshot, Vec<String>) {
         header.set_size(text.len() as u64);
         archive.append_data(&mut header, path, text.as_bytes()).unwrap();
     }
-    let (progress, mut logs) = (NoProgress, Vec::new());
+    let progress = NoProgress;
+    let mut logs = Vec::new();
     let mut sink = |log: &Log, text: &mut dyn BufRead| {
         let Log { namespace, pod, container, previous, stamped } = log;
         let text = io::read_to_string(text)?;
@@ -55,7 +56,8 @@ fn clock(snapshot: &Snapshot) -> (String, bool) {
 
 #[test]
 fn a_support_bundle_covers_what_it_collected_without_error() {
-    let (all, none) = (list("Namespace", "", &NAMESPACES), list("Pod", "", &[]));
+    let all = list("Namespace", "", &NAMESPACES);
+    let none = list("Pod", "", &[]);
     let shop = list("Pod", "shop", &["a"]);
     let read = |root: &str, more: &[(&str, &str)]| {
         let base = [
@@ -153,7 +155,8 @@ fn cluster_info_covers_everything_only_if_it_has_the_namespaces_of_every_cluster
     }
     assert!(problem(&(stream(&["shop"]) + &list("Event", "", &[]))).contains("cut short"));
 
-    let (none, shop) = (list("Pod", "", &[]), list("Pod", "shop", &["a"]));
+    let none = list("Pod", "", &[]);
+    let shop = list("Pod", "shop", &["a"]);
     let mark = |container| format!("logs for container {container} of pod shop/a ====\n");
     let log = |name, text| format!("==== START {0}{text}==== END {0}", mark(name));
     let logs = log("init", "Request log error: no\n") + &log("app", A);

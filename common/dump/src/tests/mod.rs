@@ -36,7 +36,8 @@ fn problem(text: &str) -> String {
 #[test]
 fn every_shape_gives_the_same_objects() {
     let bare = |pod: &str| pod.replace(r#""apiVersion":"v1","kind":"Pod","#, "");
-    let (a, b) = (bare(A), bare(B));
+    let a = bare(A);
+    let b = bare(B);
     let yaml_list =
         |pod: &str| format!("apiVersion: v1\nitems:\n- {pod}\nkind: List\nmetadata: {{}}\n");
     for text in [
@@ -83,7 +84,8 @@ fn every_shape_gives_the_same_objects() {
 
 #[test]
 fn coverage_follows_what_the_dump_holds() {
-    let (shop, infra) = (Name::from("shop"), Name::from("infra"));
+    let shop = Name::from("shop");
+    let infra = Name::from("infra");
     let covered = |snapshot: &Snapshot| {
         [Some(&shop), Some(&infra), None].map(|n| snapshot.covers(Pod::KIND, n))
     };
@@ -228,7 +230,8 @@ fn tags_keys_and_merges_mean_what_they_do_to_kubectl() {
 fn many_batches_keep_the_order_of_the_file() {
     let filler = "x".repeat(9000);
     let pod = |index: usize| {
-        let (name, node) = (index % 400, index / 400);
+        let name = index % 400;
+        let node = index / 400;
         format!(
             r#"{{"metadata":{{"name":"p{name}"}},"spec":{{"containers":[],"nodeName":"n{node}"}},"status":{{"phase":"Pending"}},"x":"{filler}"}}"#
         )

@@ -55,7 +55,8 @@ proptest! {
         parts in prop::collection::vec((value(), 0..3_usize, 0..3_usize, prop::option::of(TRICKY)), 1..4),
         step in 1..200_usize,
     ) {
-        let (mut text, mut sent) = (String::new(), Vec::new());
+        let mut text = String::new();
+        let mut sent = Vec::new();
         for (index, (extra, shape, style, log)) in parts.iter().enumerate() {
             let pod = json!({"metadata": {"name": format!("p{index}")}, "spec": {}, "status": {"phase": "Pending"}, "extra": extra});
             let mut typed = pod.clone();
@@ -69,7 +70,8 @@ proptest! {
                 sent.push(log.clone());
             }
         }
-        let (progress, mut logs) = (NoProgress, Vec::new());
+        let progress = NoProgress;
+        let mut logs = Vec::new();
         let mut sink = |_: &Log, log: &mut dyn BufRead| io::read_to_string(log).map(|log| logs.push(log));
         let options = ReadOptions { logs: Some(&mut sink), ..ReadOptions::new(&KINDS, false, &progress) };
         let mut walker = Walker::new(options);

@@ -11,7 +11,8 @@ use crate::text::Text;
 /// `text` is what stands between two `---` lines. An empty document gives `null`. `allowance` is
 /// how many bytes aliases may still add.
 pub(crate) fn to_json(text: &mut Text, allowance: &mut usize) -> Result<Vec<u8>, Problem> {
-    let (input, line) = (InputState::one_document(), text.line());
+    let input = InputState::one_document();
+    let line = text.line();
     let mut values = Values::new(events(text, &input), &input, line, *allowance);
     let mut json = Vec::new();
     loop {

@@ -22,7 +22,8 @@ use crate::text::Text;
 pub(super) use self::document::to_json;
 
 pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> {
-    let (input, line) = (InputState::default(), text.line());
+    let input = InputState::default();
+    let line = text.line();
     let values = Values::new(events(text, &input), &input, line, loader.alias_allowance);
     let mut reader = Reader { values, input: &input, loader };
     loop {
@@ -31,7 +32,8 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
             Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => {}
             Event::MappingStart(..) => reader.map()?,
             Event::SequenceStart(..) => {
-                let (position, mut list) = (reader.values.position(), reader.loader.open(b"{}"));
+                let position = reader.values.position();
+                let mut list = reader.loader.open(b"{}");
                 reader.items(&mut list)?;
                 reader.loader.close(position, Some(list), b"{}")?;
             }
@@ -76,7 +78,8 @@ impl Document {
 
 impl<E: Events> Reader<'_, '_, E> {
     fn map(&mut self) -> Result<(), Problem> {
-        let (mut document, mut key) = (Document::new(self.values.position()), Vec::new());
+        let mut document = Document::new(self.values.position());
+        let mut key = Vec::new();
         while let Some(sort) = self.values.key(&mut key)? {
             if let Key::Merge = sort {
                 self.values.merge(0, &mut document.envelope)?;
@@ -87,7 +90,8 @@ impl<E: Events> Reader<'_, '_, E> {
                 let next = Document::new(self.values.position());
                 self.close(std::mem::replace(&mut document, next), false)?;
             }
-            let (event, envelope) = (self.values.next()?, &mut document.envelope);
+            let event = self.values.next()?;
+            let envelope = &mut document.envelope;
             if key == b"\"items\"" {
                 let list = document.list.insert(self.loader.open(envelope));
                 self.list(event, list)?;
@@ -117,7 +121,8 @@ impl<E: Events> Reader<'_, '_, E> {
         if matches!(first, Event::SequenceStart(..)) {
             return self.items(list);
         }
-        let (position, mut json) = (self.values.position(), Vec::new());
+        let position = self.values.position();
+        let mut json = Vec::new();
         self.values.value(first, 1, &mut json)?;
         match json.as_slice() {
             b"null" => Ok(()),

@@ -43,7 +43,8 @@ impl<'i, E: Events> Values<'i, E> {
         first_line: usize,
         allowance: usize,
     ) -> Self {
-        let (offset, anchors) = (first_line - 1, HashMap::new());
+        let offset = first_line - 1;
+        let anchors = HashMap::new();
         Self { events, input, offset, line: 1, anchors, allowance }
     }
 
@@ -76,7 +77,8 @@ impl<'i, E: Events> Values<'i, E> {
 
     /// Writes the next key of a map. There is none at its end.
     pub(super) fn key(&mut self, out: &mut Vec<u8>) -> Result<Option<Key>, Problem> {
-        let (start, event) = (out.len(), self.next()?);
+        let start = out.len();
+        let event = self.next()?;
         match &event {
             Event::MappingEnd => return Ok(None),
             Event::Scalar(text, ScalarStyle::Plain, ..) if text == "<<" => {
@@ -148,16 +150,19 @@ impl<'i, E: Events> Values<'i, E> {
     }
 
     fn map(&mut self, depth: usize, out: &mut Vec<u8>) -> Result<usize, Problem> {
-        let (start, mut height) = (out.len(), 0);
+        let start = out.len();
+        let mut height = 0;
         // Keys that come in order, as kubectl's do, cannot repeat.
-        let (mut last, mut is_ordered) = (0..0, true);
+        let mut last = 0..0;
+        let mut is_ordered = true;
         out.push(b'{');
         loop {
             let at = out.len();
             match self.key(out)? {
                 None => break,
                 Some(Key::Merge) => {
-                    (height, is_ordered) = (height.max(self.merge(depth, out)?), false);
+                    height = height.max(self.merge(depth, out)?);
+                    is_ordered = false;
                 }
                 Some(Key::Plain) => {
                     is_ordered &= out[last] < out[at..];
@@ -178,7 +183,8 @@ impl<'i, E: Events> Values<'i, E> {
 
     /// Writes the fields that a `<<` brings in. To kubectl they override those that come before.
     pub(super) fn merge(&mut self, depth: usize, out: &mut Vec<u8>) -> Result<usize, Problem> {
-        let (event, mut json) = (self.next()?, Vec::new());
+        let event = self.next()?;
+        let mut json = Vec::new();
         let height = self.value(event, depth + 1, &mut json)?;
         let maps: Vec<&[u8]> = match serde_json::from_slice::<Vec<&RawValue>>(&json) {
             Ok(list) => list.iter().rev().map(|map| map.get().as_bytes()).collect(),
@@ -201,7 +207,8 @@ impl<'i, E: Events> Values<'i, E> {
         let Some((json, height)) = self.anchors.get(&anchor) else {
             return Err(self.position().error("an alias refers to a value that contains it"));
         };
-        let (length, height) = (json.len(), *height);
+        let length = json.len();
+        let height = *height;
         out.extend_from_slice(json);
         self.charge(length).map(|()| height)
     }

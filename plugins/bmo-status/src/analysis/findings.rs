@@ -19,7 +19,8 @@ const MAX_FACTS: usize = 8;
 
 /// Makes one of the causes that have the same code and object, and puts what holds up all first.
 pub fn merge(causes: Vec<Cause>) -> Vec<Cause> {
-    let (mut merged, mut places) = (Vec::<Cause>::new(), HashMap::new());
+    let mut merged = Vec::<Cause>::new();
+    let mut places = HashMap::new();
     for cause in causes {
         match places.get(&(cause.code, cause.object.clone())) {
             Some(&place) => Cause::merge(&mut merged[place], cause),

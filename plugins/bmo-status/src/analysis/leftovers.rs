@@ -39,7 +39,8 @@ pub fn examine(fleet: &Fleet) -> Vec<Cause> {
     let stuck = stuck.collect_vec();
     let used = if stuck.is_empty() { HashSet::new() } else { used_secrets(inputs) };
     let left = stuck.into_iter().filter(|secret| {
-        let (metadata, namespace) = (&secret.metadata, &secret.metadata.namespace);
+        let metadata = &secret.metadata;
+        let namespace = &secret.metadata.namespace;
         let owners = metadata.owners.iter().filter(|owner| owner.kind == "BareMetalHost");
         // Any name would do to learn whether the namespace's hosts are in sight.
         let is_unowned = owners
@@ -53,7 +54,8 @@ pub fn examine(fleet: &Fleet) -> Vec<Cause> {
 
 /// The namespaces with hosts are listed anyway. Elsewhere, only a label or a stuck deletion leads to them.
 fn ask(fleet: &Fleet) {
-    let (inputs, mut listed) = (fleet.inputs, BTreeSet::from_iter(fleet.namespaces()));
+    let inputs = fleet.inputs;
+    let mut listed = BTreeSet::from_iter(fleet.namespaces());
     if !inputs.is_available(&Request::list::<BareMetalHost>(fleet.scope)) {
         return;
     }
@@ -107,7 +109,8 @@ pub fn used_secrets<'s>(inputs: &Inputs<'s>) -> HashSet<(&'s Name, &'s Name)> {
 }
 
 fn left_over(fleet: &Fleet, secret: &Secret) -> Option<Cause> {
-    let (object, metadata) = (ObjectRef::to(secret), &secret.metadata);
+    let object = ObjectRef::to(secret);
+    let metadata = &secret.metadata;
     let action = actions::remove_finalizer(fleet.kubectl(), Secret::KIND, metadata, FINALIZER)?;
     let cause = Cause::new(Code::FinalizerLeft, Stage::Consequence, object.clone(), format!("{object} cannot be deleted: it has the operator's finalizer, and no host is left to remove it."))
         .fact(format!("No BareMetalHost in {} owns it or refers to it.", metadata.namespace))

@@ -52,7 +52,8 @@ pub fn needs(snapshot: &Snapshot, query: &Query) -> Result<(), Needs> {
     if snapshot.is_unserved(BareMetalHost::KIND) {
         return Ok(());
     }
-    let (installations, observed) = (find_installations(&fleet), Observed::default());
+    let installations = find_installations(&fleet);
+    let observed = Observed::default();
     let observed_installations = observed_installations(&installations, |_| &observed);
     examine(&fleet, &installations, &observed_installations);
     if !query.names.is_empty() {
@@ -69,7 +70,8 @@ pub fn find_installations(fleet: &Fleet) -> Installations {
 }
 
 pub fn diagnose(snapshot: &Snapshot, query: &Query, observations: &Observations) -> Diagnosis {
-    let (inputs, nothing) = (fleet::inputs(snapshot), Observed::default());
+    let inputs = fleet::inputs(snapshot);
+    let nothing = Observed::default();
     let mut fleet = Fleet::new(&inputs, query);
     // A log can end after the newest object of its dump.
     let logged = observations.0.values().filter_map(|observed| observed.log.as_ref()?.end).max();
@@ -137,7 +139,8 @@ fn examine(
     installations: &Installations,
     observed_installations: &[ObservedInstallation],
 ) -> (Vec<Cause>, Vec<Check>) {
-    let (mut causes, mut checks) = (Vec::new(), Vec::new());
+    let mut causes = Vec::new();
+    let mut checks = Vec::new();
     for (position, installation) in observed_installations.iter().enumerate() {
         let is_served = |namespace: &Name| installations.serving(namespace) == position;
         let hosts =
@@ -214,7 +217,8 @@ fn examine_installation(
 }
 
 fn failures(fleet: &Fleet) -> Vec<String> {
-    let (snapshot, request) = (fleet.inputs.snapshot, Request::list::<BareMetalHost>(fleet.scope));
+    let snapshot = fleet.inputs.snapshot;
+    let request = Request::list::<BareMetalHost>(fleet.scope);
     let gap = snapshot.gap(&request);
     if let Some(gap) = gap.as_ref().filter(|_| snapshot.refused(&request)) {
         return vec![format!(

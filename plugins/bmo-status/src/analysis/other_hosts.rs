@@ -18,7 +18,8 @@ pub fn add(
     is_served: impl Fn(&Name) -> bool,
     causes: &mut [Cause],
 ) {
-    let (snapshot, asked) = (fleet.inputs.snapshot, fleet.hosts.iter().map(|host| host.key()));
+    let snapshot = fleet.inputs.snapshot;
+    let asked = fleet.hosts.iter().map(|host| host.key());
     let asked: HashSet<_> = asked.collect();
     let others = snapshot
         .all::<BareMetalHost>()

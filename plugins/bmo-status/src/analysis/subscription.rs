@@ -27,7 +27,8 @@ pub fn examine(
     subscription: &BmcEventSubscription,
     is_held: bool,
 ) -> Causes {
-    let (metadata, object) = (&subscription.metadata, ObjectRef::to(subscription));
+    let metadata = &subscription.metadata;
+    let object = ObjectRef::to(subscription);
     let mut causes = Causes::default();
     match fleet.host(&metadata.namespace, &subscription.spec.host_name) {
         Lookup::Missing => causes.add(host_missing(fleet, subscription)),
@@ -48,7 +49,8 @@ pub fn examine(
 }
 
 fn host_missing(fleet: &Fleet, subscription: &BmcEventSubscription) -> Cause {
-    let (metadata, object) = (&subscription.metadata, ObjectRef::to(subscription));
+    let metadata = &subscription.metadata;
+    let object = ObjectRef::to(subscription);
     let host = format!("{}/{}", metadata.namespace, subscription.spec.host_name);
     let cause = |message| {
         Cause::new(Code::SubscriptionHostMissing, Stage::BmcDetails, object.clone(), message).fact(
@@ -75,8 +77,8 @@ fn host_missing(fleet: &Fleet, subscription: &BmcEventSubscription) -> Cause {
 }
 
 fn headers(fleet: &Fleet, subscription: &BmcEventSubscription) -> Option<Cause> {
-    let (object, reference) =
-        (ObjectRef::to(subscription), subscription.spec.http_headers_ref.as_ref()?);
+    let object = ObjectRef::to(subscription);
+    let reference = subscription.spec.http_headers_ref.as_ref()?;
     let namespace =
         if reference.namespace.is_empty() { &object.namespace } else { &reference.namespace };
     let secret = ObjectRef {
@@ -107,8 +109,9 @@ fn failure(
     subscription: &BmcEventSubscription,
     is_held: bool,
 ) -> Option<Cause> {
-    let (metadata, object, error) =
-        (&subscription.metadata, ObjectRef::to(subscription), &subscription.status.error);
+    let metadata = &subscription.metadata;
+    let object = ObjectRef::to(subscription);
+    let error = &subscription.status.error;
     let (verb, since) = if metadata.is_terminating() {
         ("delete", metadata.deletion)
     } else {

@@ -72,7 +72,8 @@ fn timeline(
     let mut add = |time: Option<jiff::Timestamp>, source, text: String| {
         entries.extend(time.map(|time| TimelineEntry { time, source, text }));
     };
-    let (status, history) = (&host.status, &host.status.operation_history);
+    let status = &host.status;
+    let history = &host.status.operation_history;
     add(host.metadata.created, "host", "created".into());
     for (name, operation) in [
         ("registration", history.register),

@@ -110,7 +110,8 @@ fn choose(session: &Session, diagnosis: &Diagnosis) -> Result<Vec<Repair>, Usage
             ))),
         };
     };
-    let (risk, object) = (repair.remedy.risk, &repair.mutation.object);
+    let risk = repair.remedy.risk;
+    let object = &repair.mutation.object;
     if risk != Risk::Safe && !session.query.names.contains(&object.name) {
         return Err(UsageError(format!(
             "{id} is {risk}, so nothing was written; name its host, {}, as well",
@@ -153,7 +154,8 @@ fn apply(
         }
         let fresh = repairs(&session.diagnose()?.0);
         for shown in std::mem::take(&mut left) {
-            let (id, object) = (&shown.remedy.id, shown.mutation.object.reference());
+            let id = &shown.remedy.id;
+            let object = shown.mutation.object.reference();
             let Some(Repair { mutation, .. }) = fresh.iter().find(|fresh| is_same(shown, fresh))
             else {
                 failures.push(format!("{object} has changed since it was shown, so {id} was not applied; run this again"));
@@ -189,7 +191,8 @@ fn is_same(shown: &Repair, fresh: &Repair) -> bool {
     else {
         return false;
     };
-    let (a, b) = (&shown.remedy, &fresh.remedy);
+    let a = &shown.remedy;
+    let b = &fresh.remedy;
     (&a.id, a.risk, &a.notes) == (&b.id, b.risk, &b.notes)
         && shown.mutation.object == fresh.mutation.object
         && old.get(1..) == new.get(1..)

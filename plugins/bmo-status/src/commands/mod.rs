@@ -35,7 +35,8 @@ pub struct Session<'c> {
 
 impl<'c> Session<'c> {
     pub fn open(cli: &'c Cli) -> Fallible<Self> {
-        let (names, url) = (cli.hosts()?, cli.ironic_url()?);
+        let names = cli.hosts()?;
+        let url = cli.ironic_url()?;
         if cli.operator_log.iter().chain(&cli.input.from).filter(|path| is_stdin(path)).count() > 1
         {
             return Err(UsageError(
@@ -46,8 +47,8 @@ impl<'c> Session<'c> {
         }
         let source = Source::open(&cli.input, &cli.connection, "bmo-status")?;
         let mut source = source.saving(saving::POLICY, cli.write.yes)?;
-        let (namespace, selector) =
-            (cli.scope.given_namespace().cloned(), cli.scope.selector.clone().unwrap_or_default());
+        let namespace = cli.scope.given_namespace().cloned();
+        let selector = cli.scope.selector.clone().unwrap_or_default();
         source.set_question(saving::question(namespace.as_ref(), &names, &selector), Event::KIND);
         let given_log = log::file::read(&cli.operator_log)?;
         let mut dumped_logs = DumpedLogs::default();
@@ -129,7 +130,8 @@ impl<'c> Session<'c> {
 
     fn with_given_log(&self, mut observations: Observations) -> Observations {
         for observed in observations.0.values_mut().filter(|_| self.given_log.is_some()) {
-            (observed.log, observed.log_gap) = (self.given_log.clone(), String::new());
+            observed.log = self.given_log.clone();
+            observed.log_gap = String::new();
         }
         // A log may have been read before the Secrets and env values that it repeats.
         for observed in observations.0.values_mut() {

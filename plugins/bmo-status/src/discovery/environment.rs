@@ -54,7 +54,8 @@ impl Stored {
     }
 
     pub fn object(&self) -> ObjectRef {
-        let (namespace, name) = (self.namespace.clone(), self.name.clone());
+        let namespace = self.namespace.clone();
+        let name = self.name.clone();
         ObjectRef { kind: self.kind.name.into(), namespace, name }
     }
 }
@@ -221,7 +222,8 @@ impl<'a> Environment<'a> {
                 source.items.iter().find(|item| item.path == path).map(|item| item.key.clone())
             }
         };
-        let (namespace, name) = (self.namespace().clone(), source.name.clone());
+        let namespace = self.namespace().clone();
+        let name = source.name.clone();
         key.map_or(File::Absent, |key| File::Stored(Stored { kind, namespace, name, key }))
     }
 

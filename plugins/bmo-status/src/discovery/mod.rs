@@ -75,7 +75,8 @@ impl App {
     }
 
     fn new(inputs: &Inputs, kind: Kind, workload: &Workload, container: &Container) -> Self {
-        let (namespace, name) = (&workload.metadata.namespace, &workload.metadata.name);
+        let namespace = &workload.metadata.namespace;
+        let name = &workload.metadata.name;
         let selector = workload.spec.selector.clone().filter(|selector| !selector.is_empty());
         let selector = selector.unwrap_or_else(|| (&workload.spec.template.metadata.labels).into());
         let request = Request::list::<Pod>(Some(namespace)).with_labels(selector.to_string());

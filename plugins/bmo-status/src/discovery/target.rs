@@ -171,8 +171,8 @@ impl Target {
                 ..Self::default()
             };
         };
-        let (credentials, certificate) =
-            (&resource.spec.api_credentials_name, &resource.spec.tls.certificate_name);
+        let credentials = &resource.spec.api_credentials_name;
+        let certificate = &resource.spec.tls.certificate_name;
         let stored = |name, key| Stored::in_secret(&namespace, name, key);
         let scheme = if certificate.is_empty() { "http" } else { "https" };
         Self {

@@ -119,7 +119,8 @@ impl Client<'_> {
                 Err(why) => Err(Readiness::Unknown(format!("the port-forward failed: {why}"))),
             };
         }
-        let (host, port) = (self.endpoint.host.as_str(), self.endpoint.port);
+        let host = self.endpoint.host.as_str();
+        let port = self.endpoint.port;
         let found = timeout(self.limit, lookup_host((host, port))).await;
         let addresses = Vec::from_iter(found.into_iter().flatten().flatten());
         if addresses.is_empty() {

@@ -195,7 +195,8 @@ impl Session<'_> {
         kind: &str,
         fields: &str,
     ) -> Result<Vec<T>, String> {
-        let (mut all, mut marker) = (Vec::new(), String::new());
+        let mut all = Vec::new();
+        let mut marker = String::new();
         for _ in 0..MAX_PAGES {
             let page =
                 self.get::<Value>(&format!("{kind}?fields={fields}&limit=1000{marker}")).await;

@@ -33,8 +33,8 @@ pub fn connector(
     let names =
         names.iter().filter_map(|name| ServerName::try_from(name.to_string()).ok()).collect();
     let [certificate, key] = &target.client_certificate;
-    let (chain, key) =
-        (read(certificate)?.map(tls::certificates), read(key)?.and_then(tls::private_key));
+    let chain = read(certificate)?.map(tls::certificates);
+    let key = read(key)?.and_then(tls::private_key);
     let identity = chain.zip(key).map(|(chain, key)| Identity { chain, key });
     let config = tls::client_config(trust, names, identity).map_err(|error| {
         Readiness::Unknown(format!("cannot set up TLS as the operator does: {error}"))

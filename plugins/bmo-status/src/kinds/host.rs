@@ -330,7 +330,8 @@ impl BareMetalHost {
     /// Whether the system on the disks is no longer the one in the spec, so that the operator
     /// will deprovision.
     pub fn has_outdated_system(&self, status: &Status) -> bool {
-        let (spec, has) = (&self.spec, &status.provisioning);
+        let spec = &self.spec;
+        let has = &status.provisioning;
         let changed = |wanted: &str, installed: &str| !installed.is_empty() && wanted != installed;
         !self.names_a_system()
             || changed(&spec.image.url, &has.image.url)
@@ -367,7 +368,8 @@ impl BareMetalHost {
 
     /// The names of the Secrets in its namespace that it needs, or last used.
     pub fn secret_names(&self) -> impl Iterator<Item = &Name> {
-        let (spec, status) = (&self.spec, &self.status);
+        let spec = &self.spec;
+        let status = &self.status;
         let data = [&spec.user_data, &spec.network_data, &spec.meta_data];
         let others = [
             &spec.bmc.credentials_name,

@@ -164,7 +164,8 @@ impl Digest {
                 if time >= trace.last {
                     trace.text = text;
                 }
-                (trace.first, trace.last) = (trace.first.min(time), trace.last.max(time));
+                trace.first = trace.first.min(time);
+                trace.last = trace.last.max(time);
                 trace.count += 1;
             }
             None => {
@@ -210,7 +211,8 @@ impl Digest {
 }
 
 fn cause(line: &Line) -> Option<(Topic, String)> {
-    let (message, error) = (line.message.as_str(), line.text("error"));
+    let message = line.message.as_str();
+    let error = line.text("error");
     let topic = match message {
         "provisioner is not ready" => {
             let why = error.strip_prefix("provisioner is not ready: ").unwrap_or_default();

@@ -33,8 +33,8 @@ fn add(path: &Path, digest: &mut Digest) -> io::Result<()> {
         bytes = Box::new(BufReader::new(MultiGzDecoder::new(bytes)));
     }
     let text = to_utf8(bytes);
-    let (mut text, before) =
-        (BufReader::new(text.take(LARGEST)), (digest.lines, digest.last_words.clone()));
+    let mut text = BufReader::new(text.take(LARGEST));
+    let before = (digest.lines, digest.last_words.clone());
     digest.read(&mut text)?;
     if text.get_ref().limit() == 0 {
         return Err(io::Error::other("it is larger than 8 GiB; give its last part"));

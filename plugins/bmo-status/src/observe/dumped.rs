@@ -27,7 +27,8 @@ pub struct DumpedLogs {
 
 impl DumpedLogs {
     pub fn read(&mut self, log: &Log, text: &mut dyn BufRead) -> io::Result<()> {
-        let (pod, container) = ((log.namespace.clone(), log.pod.clone()), &log.container);
+        let pod = (log.namespace.clone(), log.pod.clone());
+        let container = &log.container;
         if container == "manager" || container.ends_with("baremetal-operator") {
             return self.operators.entry(pod).or_default().read(text);
         }

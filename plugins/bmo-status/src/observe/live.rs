@@ -69,11 +69,9 @@ impl<'a> Observer<'a> {
     ) -> Observed {
         let (logins, reader) = self.readers.entry(Observations::key(found)).or_default();
         // A silent Ironic or kubelet must leave time for the report.
-        let (nowhere, limit, for_log) = (
-            Target::default(),
-            REQUEST_TIMEOUT.min(self.limit / 4),
-            LOG_TIMEOUT.min(self.limit / 2),
-        );
+        let nowhere = Target::default();
+        let limit = REQUEST_TIMEOUT.min(self.limit / 4);
+        let for_log = LOG_TIMEOUT.min(self.limit / 2);
         let target = found.map_or(&nowhere, |found| &found.ironic);
         let asking = async {
             logins.refresh(connection, fleet, target).await;
@@ -219,10 +217,9 @@ impl LogReader {
         };
         let pods = operator.pods.iter().filter(has_run).take(MAX_PODS).collect_vec();
         self.cursors.retain(|uid, _| pods.iter().any(|pod| pod.metadata.uid == *uid));
-        let (mut gap, now) = (
-            pods.is_empty().then(|| format!("{} has no pod that has run", operator.reference)),
-            connection.server_time(),
-        );
+        let mut gap =
+            pods.is_empty().then(|| format!("{} has no pod that has run", operator.reference));
+        let now = connection.server_time();
         for pod in pods {
             let cursor = self.cursors.get(&pod.metadata.uid).copied();
             if cursor.is_none()
@@ -256,8 +253,8 @@ impl LogReader {
         mut newest: Option<&mut Option<Timestamp>>,
         [to_begin, to_end]: [Duration; 2],
     ) -> Result<(), String> {
-        let (handle, after) =
-            (Handle::new(Pod::KIND, &pod.metadata), newest.as_deref().copied().flatten());
+        let handle = Handle::new(Pod::KIND, &pod.metadata);
+        let after = newest.as_deref().copied().flatten();
         let has_begun = std::cell::Cell::new(false);
         let digest = &mut self.digest;
         let reading = connection.raw_logs(&handle, container, options, |line| {
@@ -288,7 +285,8 @@ impl LogReader {
 async fn ironic_says(connection: &Connection, app: &App) -> Option<String> {
     let pod = app.pods.first()?;
     let container = app.container_to_read(pod);
-    let (handle, mut last) = (Handle::new(Pod::KIND, &pod.metadata), None);
+    let handle = Handle::new(Pod::KIND, &pod.metadata);
+    let mut last = None;
     let options = [("tailLines", "100".to_owned())];
     let read = connection.raw_logs(&handle, container, &options, |line| {
         last = Some(String::from_utf8_lossy(line))

@@ -14,14 +14,13 @@ use crate::report::{AppliedBy, Body, Finding};
 const ALIKE_SHOWN: usize = 3;
 
 pub(super) fn all(report: &Report<Body>, page: &mut Page) {
-    let (clock, mut seen) = (report.body.clock(), HashMap::new());
+    let clock = report.body.clock();
+    let mut seen = HashMap::new();
     let alike =
         report.findings.iter().into_group_map_by(|finding| (finding.code, finding.severity));
     for finding in &report.findings {
-        let (earlier, alike) = (
-            seen.entry((finding.code, finding.severity)).or_insert(0),
-            &alike[&(finding.code, finding.severity)],
-        );
+        let earlier = seen.entry((finding.code, finding.severity)).or_insert(0);
+        let alike = &alike[&(finding.code, finding.severity)];
         if page.wide || *earlier < ALIKE_SHOWN || alike.len() == ALIKE_SHOWN + 1 {
             one(finding, finding.detail.since.map(|since| age(clock, Some(since))), page);
         } else if *earlier == ALIKE_SHOWN {

@@ -20,7 +20,8 @@ const CLEARED_SHOWN: usize = 3;
 
 impl Render for Body {
     fn text(report: &Report<Self>, page: &mut Page) {
-        let (body, clock) = (&report.body, report.body.clock());
+        let body = &report.body;
+        let clock = report.body.clock();
         checklist(body, page);
         tables::hosts(body, clock, page);
         tables::subscriptions(body, page);
@@ -116,8 +117,8 @@ fn cleared(body: &Body, page: &mut Page) {
             .as_ref()
             .map(|object| format!(" on {}", object.path()))
             .unwrap_or_default();
-        let (times, last) =
-            (words::count(entry.count as usize, "time"), format_time(entry.last_seen));
+        let times = words::count(entry.count as usize, "time");
+        let last = format_time(entry.last_seen);
         page.hanging(
             &[Style::Dim.span("  - ")],
             &[Style::Dim.span(format!("{times}{about}, last at {last}: {}", entry.text))],
@@ -129,7 +130,8 @@ fn cleared(body: &Body, page: &mut Page) {
 }
 
 fn summary(report: &Report<Body>, page: &mut Page) {
-    let (hosts, subscriptions) = (&report.body.hosts, &report.body.subscriptions);
+    let hosts = &report.body.hosts;
+    let subscriptions = &report.body.subscriptions;
     let share = |blocked: usize, all: usize, noun| {
         (blocked > 0).then(|| format!("{blocked} of {}", words::count(all, noun)))
     };

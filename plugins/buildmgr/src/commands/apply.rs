@@ -43,8 +43,8 @@ pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outco
             .retain(|(cluster, _)| !cli.member.iter().any(|(given, _)| given == cluster));
         options.members.extend(cli.member.clone());
         options.instances.extend(cli.instance.clone());
-        (options.image, options.force) =
-            (cli.image.clone().or(options.image), options.force || args.build.force);
+        options.image = cli.image.clone().or(options.image);
+        options.force = options.force || args.build.force;
     }
     options.step_timeout = args.step_timeout.filter(|limit| !limit.is_zero());
     let clusters = Clusters::new(source, cli, options.members.clone())?;
@@ -159,10 +159,8 @@ async fn run_plan(
             return false;
         }
     }
-    let (board, width) = (
-        ProgressLines::default(),
-        plan.parts.iter().map(|part| part.shown.cluster.len()).max().unwrap_or(0),
-    );
+    let board = ProgressLines::default();
+    let width = plan.parts.iter().map(|part| part.shown.cluster.len()).max().unwrap_or(0);
     let runners = plan
         .parts
         .iter()
@@ -209,7 +207,8 @@ async fn run_plan(
 }
 
 fn record(runner: &Runner, build: &ObjectRef, hints: &Hints, problems: &mut Problems) -> State {
-    let (part, cluster) = (runner.part, &runner.part.shown.cluster);
+    let part = runner.part;
+    let cluster = &runner.part.shown.cluster;
     match runner.result.take() {
         None => {
             return if runner.running.borrow().is_some() { State::Running } else { State::Waiting };

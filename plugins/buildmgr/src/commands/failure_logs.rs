@@ -26,7 +26,8 @@ impl FailureLogs {
     pub async fn update(&mut self, connection: &Connection, view: NamespaceView<'_>, job: &Job) {
         self.has_pod = false;
         let Some(pod) = view.pods_of(job).pop() else { return };
-        let (handle, mut log) = (Handle::new(Pod::KIND, &pod.metadata), Vec::new());
+        let handle = Handle::new(Pod::KIND, &pod.metadata);
+        let mut log = Vec::new();
         let container = job.container()["name"].as_str().unwrap_or_default();
         let each = |line: String| {
             log.push(format!("| {line}"));

@@ -31,7 +31,8 @@ const POLL: Duration = Duration::from_millis(500);
 pub async fn run(source: &Source, cli: &Cli, args: &LogArgs) -> Fallible<Outcome> {
     let clusters = Clusters::new(source, cli, cli.member.clone())?;
     let scope = read::scope(Some(&args.name), &clusters, cli);
-    let (members, mut problems) = (read::read(&scope, &clusters, cli).await?, Problems::default());
+    let members = read::read(&scope, &clusters, cli).await?;
+    let mut problems = Problems::default();
     let mut statuses = status::analyse(&members, &scope, &mut problems);
     read::describe_missing(&members, &statuses, &scope, &mut problems);
     if let Some(on) = args.on.as_ref().filter(|_| !statuses.is_empty()) {
@@ -46,7 +47,8 @@ pub async fn run(source: &Source, cli: &Cli, args: &LogArgs) -> Fallible<Outcome
     if chosen.is_empty() && problems.failures.is_empty() {
         problems.failures.push(why_none(&statuses, args));
     }
-    let (has_several, shown) = (chosen.len() > 1, RefCell::default());
+    let has_several = chosen.len() > 1;
+    let shown = RefCell::default();
     let each = chosen
         .iter()
         .map(|(status, job)| Log {
@@ -71,7 +73,8 @@ pub async fn run(source: &Source, cli: &Cli, args: &LogArgs) -> Fallible<Outcome
             .map_err(|_| "the step outlasted --timeout")?;
     } else {
         for log in &each {
-            let (cluster, timeout) = (&log.status.member.cluster, cli.input.wait_timeout());
+            let cluster = &log.status.member.cluster;
+            let timeout = cli.input.wait_timeout();
             let late =
                 format!("{cluster} took more than {}; raise --timeout", duration::human(timeout));
             outcomes.push(tokio::time::timeout(timeout, log.print()).await.unwrap_or(Err(late)));
@@ -146,15 +149,17 @@ struct Log<'a> {
 
 impl Log<'_> {
     async fn print(&self) -> Result<(), String> {
-        let (cluster, namespace, args) =
-            (&self.status.member.cluster, self.status.view.namespace, self.args);
+        let cluster = &self.status.member.cluster;
+        let namespace = self.status.view.namespace;
+        let args = self.args;
         let connection = self.clusters.connection(cluster);
         let requests = [Request::named::<Job>(Some(namespace), self.job)]
             .into_iter()
             .chain(view::pods_of_jobs(namespace, [self.job]))
             .collect_vec();
-        let (mut printed, mut is_read, started) =
-            (HashSet::new(), true, tokio::time::Instant::now());
+        let mut printed = HashSet::new();
+        let mut is_read = true;
+        let started = tokio::time::Instant::now();
         loop {
             let (snapshot, needed) = match &connection {
                 Some(connection) => (
@@ -231,10 +236,12 @@ impl Log<'_> {
         job: &Job,
         pod: &Pod,
     ) -> Result<bool, String> {
-        let (cluster, record) = (&self.status.member.cluster, &self.clusters.recording);
+        let cluster = &self.status.member.cluster;
+        let record = &self.clusters.recording;
         let container = job.container()["name"].as_str().unwrap_or_default();
         let key = |cluster| logs::key(cluster, pod.namespace(), pod.name(), container);
-        let (mut written, mut shown) = (Ok(true), Lines::default());
+        let mut written = Ok(true);
+        let mut shown = Lines::default();
         let mut each = |line: String| {
             // A dump may have a log before the env values that it repeats.
             let line = redact::known(&line);

@@ -52,7 +52,8 @@ async fn read_and_plan(
     clusters: &Clusters<'_>,
     cli: &Cli,
 ) -> Fallible<(ChangeSet, Problems, String)> {
-    let (members, mut problems) = (read::read(scope, clusters, cli).await?, Problems::default());
+    let members = read::read(scope, clusters, cli).await?;
+    let mut problems = Problems::default();
     let statuses = status::analyse(&members, scope, &mut problems);
     let nothing = read::describe_missing(&members, &statuses, scope, &mut problems);
     let found = Found { members: &members, statuses: &statuses, scope, hints: &clusters.hints() };

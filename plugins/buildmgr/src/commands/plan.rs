@@ -16,8 +16,8 @@ use crate::plan::saved::Saved;
 use crate::plan::{self, Options};
 
 pub async fn run(source: &Source, cli: &Cli, args: &PlanArgs) -> Fallible<Outcome> {
-    let (clusters, given) =
-        (Clusters::new(source, cli, cli.member.clone())?, args.build.manifests.are_given());
+    let clusters = Clusters::new(source, cli, cli.member.clone())?;
+    let given = args.build.manifests.are_given();
     let options = Options { offline: args.offline, ..options(cli, &args.build) };
     let manifests =
         given.then(|| manifests(cli, &args.build, &clusters, args.offline)).transpose()?;

@@ -112,7 +112,9 @@ impl Runner<'_> {
         shared: &RunContext<'_>,
         history: &mut History,
     ) -> RunResult {
-        let (mut cluster_, mut since, mut tries) = (String::new(), Instant::now(), 0);
+        let mut cluster_ = String::new();
+        let mut since = Instant::now();
+        let mut tries = 0;
         // With the Job that it is about.
         let mut kept = (Name::default(), FailureLogs::default());
         loop {
@@ -129,7 +131,9 @@ impl Runner<'_> {
                 NextStep::End(_) => String::new(),
             };
             if now != cluster_ {
-                (cluster_, since, tries) = (now, Instant::now(), 0);
+                cluster_ = now;
+                since = Instant::now();
+                tries = 0;
             }
             match next {
                 NextStep::End(End::Failed { job, why }) => {

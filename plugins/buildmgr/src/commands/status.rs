@@ -27,7 +27,8 @@ async fn report(
     clusters: &Clusters<'_>,
     cli: &Cli,
 ) -> Fallible<(Report<Status>, Problems)> {
-    let (members, mut problems) = (read(scope, clusters, cli).await?, Problems::default());
+    let members = read(scope, clusters, cli).await?;
+    let mut problems = Problems::default();
     let statuses = status::analyse(&members, scope, &mut problems);
     let nothing = describe_missing(&members, &statuses, scope, &mut problems);
     status::add_findings(&members, &statuses, scope, &clusters.hints(), &mut problems);
@@ -58,7 +59,8 @@ pub async fn run(
     let following = async {
         let mut is_read =
             output::write(&output::frame(&last, &cli.output, true)?, cli.output.color)?;
-        let (mut pause, mut backoff) = (POLL, Backoff::default());
+        let mut pause = POLL;
+        let mut backoff = Backoff::default();
         while is_read {
             tokio::time::sleep(pause).await;
             let mut reading = pin!(report(&scope, &clusters, cli));
@@ -79,12 +81,14 @@ pub async fn run(
                 }
             };
             outage.end();
-            (pause, backoff) = (POLL, Backoff::default());
+            pause = POLL;
+            backoff = Backoff::default();
             if summary_key(&now) != summary_key(&last) {
                 is_read =
                     output::write(&output::frame(&now, &cli.output, false)?, cli.output.color)?;
             }
-            (last, problems) = (now, said);
+            last = now;
+            problems = said;
         }
         Fallible::Ok(())
     };

@@ -45,7 +45,8 @@ impl DynamicObject {
         }
         note_variables(&json);
         // The items of a list lack these.
-        (json["apiVersion"], json["kind"]) = (kind.api_version().into(), kind.name.into());
+        json["apiVersion"] = kind.api_version().into();
+        json["kind"] = kind.name.into();
         Ok(Self { kind, metadata, json })
     }
 

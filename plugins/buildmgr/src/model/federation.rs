@@ -57,7 +57,8 @@ pub fn member_object(
     kind: Kind,
     cluster: &str,
 ) -> Result<Value, String> {
-    let (spec, metadata) = (&federated.json["spec"], &federated.metadata);
+    let spec = &federated.json["spec"];
+    let metadata = &federated.metadata;
     check_overrides(&spec["overrides"])?;
     let own = json!({"name": metadata.name, "namespace": metadata.namespace, "labels": spec["template"]["metadata"]["labels"]});
     let mut object = without_nulls(
@@ -67,8 +68,8 @@ pub fn member_object(
         .filter(|entry| entry["clusterName"] == cluster)
         .flat_map(|entry| items(&entry["clusterOverrides"]));
     for entry in overrides {
-        let (op, path) =
-            (entry["op"].as_str().filter(|op| !op.is_empty()).unwrap_or("replace"), &entry["path"]);
+        let op = entry["op"].as_str().filter(|op| !op.is_empty()).unwrap_or("replace");
+        let path = &entry["path"];
         let failed =
             |why: &str| format!("the override of {path} for {cluster} cannot be applied: {why}");
         if !matches!(op, "add" | "remove" | "replace") {

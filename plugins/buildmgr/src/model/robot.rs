@@ -58,7 +58,8 @@ impl JobSettings {
                 ..Self::default()
             };
         };
-        let (spec, status) = (&robot["spec"], &robot["status"]);
+        let spec = &robot["spec"];
+        let status = &robot["status"];
         let text = |values: [&Value; 2]| {
             values
                 .into_iter()

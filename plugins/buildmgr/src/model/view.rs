@@ -71,7 +71,8 @@ pub fn about_operator(snapshot: &Snapshot) -> Vec<Request> {
 impl<'s> NamespaceView<'s> {
     /// What a plan for the build has to see.
     pub fn needs(self, build: &Name) -> Result<(), Needs> {
-        let (snapshot, namespace) = (self.snapshot, Some(self.namespace));
+        let snapshot = self.snapshot;
+        let namespace = Some(self.namespace);
         snapshot.require(&[
             Request::list::<Job>(namespace),
             states(namespace),

@@ -37,7 +37,8 @@ fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Str
 
 /// What is wrong with the steps, wherever they run.
 pub(super) fn steps(build: &Build, spec: &Spec, problems: &mut Problems) {
-    let (object, build) = (build.object.reference(), build.name());
+    let object = build.object.reference();
+    let build = build.name();
     if !build.split('.').all(is_dns_label) {
         problems.refuse(
             Code::NameInvalid,
@@ -64,7 +65,8 @@ pub(super) fn steps(build: &Build, spec: &Spec, problems: &mut Problems) {
         );
     }
     for (index, step) in spec.steps.iter().enumerate() {
-        let (name, job) = (&step.name, job_name(build, &step.name));
+        let name = &step.name;
+        let job = job_name(build, &step.name);
         let mut refuse = |code, message| problems.refuse(code, &object, message);
         if name.is_empty() {
             refuse(Code::NameInvalid, format!("Step {} of {build} has no name.", index + 1));
@@ -78,7 +80,8 @@ pub(super) fn steps(build: &Build, spec: &Spec, problems: &mut Problems) {
                 ),
             );
         } else if job.len() > LONGEST_NAME {
-            let (length, excess) = (job.len(), words::count(job.len() - LONGEST_NAME, "character"));
+            let length = job.len();
+            let excess = words::count(job.len() - LONGEST_NAME, "character");
             refuse(
                 Code::NameTooLong,
                 format!(
@@ -137,7 +140,8 @@ pub(super) fn steps(build: &Build, spec: &Spec, problems: &mut Problems) {
 
 /// The steps that a CRD would reject, or store without their targeting.
 pub(super) fn schema(cx: &PlanContext, schema: Schema, route: Route, problems: &mut Problems) {
-    let (cluster, object) = (&cx.member.cluster, cx.object());
+    let cluster = &cx.member.cluster;
+    let object = cx.object();
     let failing = |fails: &dyn Fn(&Step) -> bool| {
         Some(cx.spec.steps.iter().filter(|step| fails(step)).map(|step| &step.name).join(", "))
             .filter(|names| !names.is_empty())
@@ -188,7 +192,10 @@ pub(super) fn collisions(
     is_operated: bool,
     problems: &mut Problems,
 ) {
-    let (view, build, cluster, object) = (cx.view, cx.build(), &cx.member.cluster, cx.object());
+    let view = cx.view;
+    let build = cx.build();
+    let cluster = &cx.member.cluster;
+    let object = cx.object();
     let is_own = |other: &DynamicObject| {
         if is_operated {
             manager.is_some_and(|manager| other.is_owned_by(manager))
@@ -275,7 +282,8 @@ pub(super) fn whole(
     parts: &[ClusterPlan],
     problems: &mut Problems,
 ) {
-    let (build, object) = (inputs.build, inputs.build.object.reference());
+    let build = inputs.build;
+    let object = inputs.build.object.reference();
     for (one, other) in inputs
         .members
         .iter()

@@ -65,7 +65,8 @@ fn of_lines(old: &[Line], new: &[Line]) -> Diff {
         let shown = run.iter().map(|line| format!("{sign} {line}"));
         diff.shown.extend(shown.clone());
         if is_script {
-            let (count, text) = (words::count(run.len(), "line"), run.iter().join("\n"));
+            let count = words::count(run.len(), "line");
+            let text = run.iter().join("\n");
             diff.saved.push(format!("{sign} ({count} not saved, {})", digest(&text)));
         } else {
             diff.saved.extend(shown);
@@ -103,10 +104,8 @@ fn outline((spec, script): (&Value, &str)) -> Vec<Line> {
     }));
     // Any value may be a credential.
     lines.extend(items(&container["env"]).map(|variable| {
-        let (name, source) = (
-            word(&variable["name"]),
-            variable["valueFrom"].as_object().into_iter().flatten().next(),
-        );
+        let name = word(&variable["name"]);
+        let source = variable["valueFrom"].as_object().into_iter().flatten().next();
         match source {
             Some((kind, source)) => plain(format!(
                 "env: {name} from {kind} {}",

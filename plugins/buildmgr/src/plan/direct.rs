@@ -19,7 +19,9 @@ use crate::model::view::NamespaceView;
 use crate::report::{Action, Code, Planned, Problems, Route};
 
 pub(super) fn plan(cx: &PlanContext, problems: &mut Problems) -> ClusterPlan {
-    let (view, build, steps) = (cx.view, cx.build(), &cx.spec.steps);
+    let view = cx.view;
+    let build = cx.build();
+    let steps = &cx.spec.steps;
     let place = Place { instance: cx.identity.instance.as_ref(), runs_untargeted: Some(true) };
     let local = steps.iter().filter(|step| step.belongs(place) == Targeting::Here).collect_vec();
     let settings = JobSettings::new(
@@ -114,7 +116,8 @@ pub(super) fn plan(cx: &PlanContext, problems: &mut Problems) -> ClusterPlan {
 
 /// A cluster that the build is no longer placed on.
 pub(super) fn leaving(cx: &PlanContext) -> ClusterPlan {
-    let (view, build) = (cx.view, cx.build());
+    let view = cx.view;
+    let build = cx.build();
     let jobs = view.jobs_of(build, None);
     let rows = jobs.iter().map(|job| {
         row(build, &job.step(build), Action::Delete, "the build is no longer placed here".into())
@@ -153,7 +156,8 @@ pub(super) fn write_scripts(data: &Value, view: NamespaceView, build: &Name) -> 
 
 /// A ledger with all but its records.
 fn header(cx: &PlanContext) -> BuildState {
-    let (inputs, cluster) = (cx.inputs, &cx.member.cluster);
+    let inputs = cx.inputs;
+    let cluster = &cx.member.cluster;
     let mut members = recorded_members(inputs.build, inputs.members);
     // A plain BuildManager has no placement, so leaving a --member out takes nothing away.
     let is_left = |name: &Name| {
@@ -187,7 +191,8 @@ fn header(cx: &PlanContext) -> BuildState {
         .iter()
         .map(|step| Targeted { name: step.name.clone(), instances: step.targets() })
         .collect();
-    let (instance, image) = (cx.identity.instance.clone(), cx.identity.image.clone());
+    let instance = cx.identity.instance.clone();
+    let image = cx.identity.image.clone();
     BuildState {
         cluster: cluster.clone(),
         instance,
@@ -206,7 +211,9 @@ fn check(
     place: Place,
     problems: &mut Problems,
 ) {
-    let (cluster, object, view) = (&cx.member.cluster, cx.object(), cx.view);
+    let cluster = &cx.member.cluster;
+    let object = cx.object();
+    let view = cx.view;
     let is_offline = cx.inputs.options.offline;
     checks::collisions(cx, local, None, false, problems);
     if let Some(schema) = Schema::installed(view) {

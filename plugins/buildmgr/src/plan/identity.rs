@@ -32,7 +32,8 @@ impl Identity {
         state: Option<&BuildState>,
         problems: &mut Problems,
     ) -> Self {
-        let (options, object) = (inputs.options, inputs.build.object.reference());
+        let options = inputs.options;
+        let object = inputs.build.object.reference();
         if let Some(gap) = view.gap_in::<Robot>() {
             problems.gap(
                 cluster,
@@ -42,10 +43,8 @@ impl Identity {
         let robot = robot::target(spec.robot(), view)
             .map(|robot| robot.json.clone())
             .or_else(|| among_manifests(inputs, cluster, spec, problems));
-        let (said, image) = (
-            robot.as_ref().and_then(robot::instance),
-            robot.as_ref().and_then(robot::image).map(str::to_owned),
-        );
+        let said = robot.as_ref().and_then(robot::instance);
+        let image = robot.as_ref().and_then(robot::image).map(str::to_owned);
         let given =
             match options.instances.iter().rev().find(|(named, _)| named.as_ref() == Some(cluster))
             {

@@ -179,7 +179,8 @@ impl PlanContext<'_> {
 }
 
 pub fn make(inputs: &Inputs, problems: &mut Problems) -> Plan {
-    let (build, object) = (inputs.build, inputs.build.object.reference());
+    let build = inputs.build;
+    let object = inputs.build.object.reference();
     let contexts =
         inputs.members.iter().filter_map(|member| cx(inputs, member, problems)).collect_vec();
     let stored = inputs
@@ -202,7 +203,8 @@ pub fn make(inputs: &Inputs, problems: &mut Problems) -> Plan {
 
     let mut parts = Vec::new();
     for (cx, operator) in contexts.iter().zip(operators) {
-        let (cluster, view) = (&cx.member.cluster, cx.view);
+        let cluster = &cx.member.cluster;
+        let view = cx.view;
         let is_placed = inputs.placed.clusters.contains(cluster)
             && !(by_kubefed && inputs.placed.unregistered.contains(cluster));
         let has_kind = !view.snapshot.is_unserved(BuildManager::KIND);
@@ -237,7 +239,9 @@ fn cx<'a>(
     member: &'a Member,
     problems: &mut Problems,
 ) -> Option<PlanContext<'a>> {
-    let (build, cluster, object) = (inputs.build, &member.cluster, inputs.build.object.reference());
+    let build = inputs.build;
+    let cluster = &member.cluster;
+    let object = inputs.build.object.reference();
     let manager = build
         .manager_in(cluster)
         .map_err(|why| {

@@ -113,7 +113,8 @@ impl ClusterPlan {
     fn removal(&self, view: NamespaceView) -> Option<NextStep> {
         let planned = self.writes.iter().filter(|write| write.verb() == Verb::Delete).collect_vec();
         for write in &planned {
-            let (name, uid) = (&write.object.name, &write.object.uid);
+            let name = &write.object.name;
+            let uid = &write.object.uid;
             let found = if write.object.kind == Job::KIND {
                 view.get::<Job>(name).map(|job| &job.metadata)
             } else {

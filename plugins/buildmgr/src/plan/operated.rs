@@ -22,7 +22,10 @@ pub(super) fn plan(
     route: Route,
     problems: &mut Problems,
 ) -> ClusterPlan {
-    let (view, build, spec, cluster) = (cx.view, cx.build(), &cx.spec, &cx.member.cluster);
+    let view = cx.view;
+    let build = cx.build();
+    let spec = &cx.spec;
+    let cluster = &cx.member.cluster;
     let stored = view.get::<BuildManager>(build).map(|manager| &**manager);
     let place = Place {
         instance: cx.identity.instance.as_ref(),
@@ -38,7 +41,9 @@ pub(super) fn plan(
     let map = view
         .get::<ConfigMap>(&scripts_name(build))
         .filter(|map| stored.is_some_and(|manager| map.is_owned_by(manager)));
-    let (mut rows, mut to_delete, mut rerun) = (Vec::new(), Vec::new(), None);
+    let mut rows = Vec::new();
+    let mut to_delete = Vec::new();
+    let mut rerun = None;
     let is_replaced = |row: &Planned| row.action == Action::Replace;
     for step in &spec.steps {
         let job = jobs.iter().find(|job| *job.name() == job_name(build, &step.name));
@@ -121,7 +126,8 @@ pub(super) fn plan(
 
 /// A cluster that the build is no longer placed on.
 pub(super) fn leaving(cx: &PlanContext, route: Route, problems: &mut Problems) -> ClusterPlan {
-    let (view, build) = (cx.view, cx.build());
+    let view = cx.view;
+    let build = cx.build();
     let stored = view.get::<BuildManager>(build).map(|manager| &**manager);
     let jobs = stored
         .filter(|_| route == Route::Kubefed)
@@ -175,14 +181,17 @@ fn superseded_jobs(
     stored: Option<&DynamicObject>,
     problems: &mut Problems,
 ) -> Vec<Planned> {
-    let (view, build, cluster) = (cx.view, cx.build(), &cx.member.cluster);
+    let view = cx.view;
+    let build = cx.build();
+    let cluster = &cx.member.cluster;
     let others = view.all::<BuildManager>().filter(|other| {
         other.name() != build
             && other.label(TARGET_ROBOT).is_some()
             && other.label(TARGET_ROBOT) == cx.spec.robot()
     });
     let Some(newest) = others.max_by_key(|other| other.metadata.created) else { return Vec::new() };
-    let (name, object) = (newest.name(), cx.object());
+    let name = newest.name();
+    let object = cx.object();
     match stored {
         Some(own) if own.metadata.created < newest.metadata.created => {
             problems.refuse(Code::BuildSuperseded, &object, format!("On {cluster}, the newer {name} has superseded {build}, so the operator would run nothing; delete one of the two."));
@@ -219,8 +228,11 @@ fn check(
     route: Route,
     problems: &mut Problems,
 ) {
-    let (view, cluster, object) = (cx.view, &cx.member.cluster, cx.object());
-    let (is_forced, who) = (cx.inputs.options.force, operator.describe());
+    let view = cx.view;
+    let cluster = &cx.member.cluster;
+    let object = cx.object();
+    let is_forced = cx.inputs.options.force;
+    let who = operator.describe();
     match operator.schema {
         Some(schema) => checks::schema(cx, schema, route, problems),
         None if is_forced || cx.spec.steps.iter().all(|step| step.targets().is_empty()) => {}

@@ -112,12 +112,9 @@ pub fn of_federated(
     };
     clusters.retain(|cluster| placement.includes(cluster, labels(cluster)) == Some(true));
 
-    let (object, namespace) = (
-        build.object.reference(),
-        sources().find_map(|source| {
-            source.get::<FederatedNamespace>(build.namespace(), build.namespace())
-        }),
-    );
+    let object = build.object.reference();
+    let namespace = sources()
+        .find_map(|source| source.get::<FederatedNamespace>(build.namespace(), build.namespace()));
     if let Some(namespace) = namespace {
         let placement = Placement::parse(namespace)?;
         for cluster in std::mem::take(&mut clusters) {
@@ -149,10 +146,9 @@ pub fn of_federated(
     let Some(host) = host else {
         return Ok(Placed { clusters, unregistered, ..Placed::default() });
     };
-    let (own, of_namespace) = (
-        Request::named::<FederatedBuildManager>(Some(build.namespace()), build.name()),
-        Request::named::<FederatedNamespace>(Some(build.namespace()), build.namespace()),
-    );
+    let own = Request::named::<FederatedBuildManager>(Some(build.namespace()), build.name());
+    let of_namespace =
+        Request::named::<FederatedNamespace>(Some(build.namespace()), build.namespace());
     let gap = |request: &Request| host.gap(request).filter(|_| !host.is_unserved(request.kind));
     problems.unchecked.extend(
         [&own, &of_namespace]

@@ -52,8 +52,8 @@ fn expectations(plans: &[Plan]) -> Vec<Expected> {
             ),
             _ => (None, Vec::new()),
         };
-        let (shown, existing) =
-            (&part.shown, part.writes.iter().filter(|write| !write.object.uid.is_empty()));
+        let shown = &part.shown;
+        let existing = part.writes.iter().filter(|write| !write.object.uid.is_empty());
         Expected {
             build: shown.build.clone(),
             cluster: shown.cluster.clone(),

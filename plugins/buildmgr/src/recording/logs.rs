@@ -65,7 +65,8 @@ impl Logs {
         if log.previous || !log.pod.starts_with(prefix.get(..NAME_BYTES).unwrap_or(&prefix)) {
             return Ok(());
         }
-        let (mut lines, mut line) = (Lines::default(), Vec::new());
+        let mut lines = Lines::default();
+        let mut line = Vec::new();
         while text.take(LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
             let stamp = line.iter().position(|byte| *byte == b' ').filter(|end| {
                 log.stamped && *end > 0 && line[0].is_ascii_digit() && line[end - 1] == b'Z'

@@ -110,7 +110,8 @@ impl<'s> Recording<'s> {
         read: impl Future<Output = Fallible<Vec<Member>>>,
     ) -> Fallible<Vec<Member>> {
         if let Some(replay) = self.source.replay() {
-            let (groups, snapshots) = (self.groups.borrow(), self.snapshots.borrow());
+            let groups = self.groups.borrow();
+            let snapshots = self.snapshots.borrow();
             let group =
                 groups.get(name).ok_or_else(|| replay.error("another command has saved it"))?;
             let members = group.iter().cloned().map(|seen| {
@@ -136,7 +137,8 @@ impl<'s> Recording<'s> {
     }
 
     fn note(&self, member: &Member) -> SavedMember {
-        let (cluster, context) = (member.cluster.clone(), member.context.clone());
+        let cluster = member.cluster.clone();
+        let context = member.context.clone();
         let seen = SavedMember {
             cluster,
             context,
@@ -164,7 +166,8 @@ impl<'s> Recording<'s> {
     /// With `--save`, writes the looks so far. Only the first call does anything.
     pub fn save(&self, origin: Origin) -> Fallible<()> {
         let Some(recorder) = self.source.recorder() else { return Ok(()) };
-        let (groups, snapshots) = (self.groups.borrow(), self.snapshots.borrow());
+        let groups = self.groups.borrow();
+        let snapshots = self.snapshots.borrow();
         self.source.attach(GROUPS, &*groups);
         let taps =
             (0..snapshots.len()).map(|index| self.tap_of(index).unwrap_or_default()).collect_vec();

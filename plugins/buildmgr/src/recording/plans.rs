@@ -28,7 +28,8 @@ impl Recording<'_> {
             .filter_map(|document| recorder.keep(document.kind, &document.json));
         self.source.attach(MANIFESTS, &documents.collect::<Vec<_>>());
         self.source.attach(OPTIONS, options);
-        let (mut fingerprints, mut diffs) = (Fingerprints::new(), Diffs::new());
+        let mut fingerprints = Fingerprints::new();
+        let mut diffs = Diffs::new();
         for part in plans.iter().flat_map(|plan| &plan.parts) {
             let key = |step| format!("{}/{}/{step}", part.shown.cluster, part.shown.build);
             let changed = part.shown.steps.iter().filter(|step| !step.saved_diff.is_empty());
@@ -60,7 +61,9 @@ impl Recording<'_> {
             unstuck_dump::from_text(&json!(documents).to_string(), kinds::IN_MANIFESTS, true)
                 .map_err(|error| replay.error(error))?;
         let then: Options = self.source.attached(OPTIONS)?.unwrap_or_default();
-        let (given, kept, unset) = (json!(options), json!(then), json!(Options::default()));
+        let given = json!(options);
+        let kept = json!(then);
+        let unset = json!(Options::default());
         let mut flags = given.as_object().into_iter().flatten();
         if flags.any(|(flag, value)| *value != unset[flag] && *value != kept[flag])
             || manifests.is_some_and(|given| summary_key(given) != summary_key(&saved))

@@ -40,7 +40,8 @@ impl ChangeSet {
         action: impl Fn(&Row) -> Option<(Action, String)>,
         mut writes: impl FnMut(&BuildStatus) -> Vec<Mutation>,
     ) -> Self {
-        let (mut instances, mut all) = (Vec::new(), Vec::new());
+        let mut instances = Vec::new();
+        let mut all = Vec::new();
         for status in statuses {
             let planned = |row: &Row| {
                 let idle = if row.job.is_some() { Action::Keep } else { Action::Skip };
@@ -174,8 +175,10 @@ pub fn delete(
     let is_partial = !problems.failures.is_empty();
     let action = |row: &Row| row.job.map(|_| (Action::Delete, "the build is deleted".to_owned()));
     let mut change_set = ChangeSet::new(statuses, action, |status| {
-        let (view, build, cluster, object) =
-            (status.view, status.build, &status.member.cluster, status.object());
+        let view = status.view;
+        let build = status.build;
+        let cluster = &status.member.cluster;
+        let object = status.object();
         if status.route() == Route::Kubefed && !has_host {
             problems.refuse(Code::OwnedByKubefed, &object, format!("KubeFed manages {build} on {cluster} and would bring it back; run this with --context set to KubeFed's host."));
         }

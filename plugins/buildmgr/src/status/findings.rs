@@ -55,7 +55,8 @@ pub fn add_findings(
 
 /// The operator's scripts ConfigMap and the data that it should have, where the two differ.
 pub(super) fn stale_scripts<'s>(status: &BuildStatus<'s>) -> Option<(&'s ConfigMap, Value)> {
-    let (map, data) = (status.manager.and(status.scripts())?, step::scripts(&status.steps));
+    let map = status.manager.and(status.scripts())?;
+    let data = step::scripts(&status.steps);
     (!map.holds(&data)).then_some((map, data))
 }
 
@@ -63,7 +64,8 @@ pub(super) fn stale_scripts<'s>(status: &BuildStatus<'s>) -> Option<(&'s ConfigM
 pub(super) fn repairable_findings(status: &BuildStatus, hints: &Hints) -> Vec<Finding> {
     let cluster = &status.member.cluster;
     let jobs = status.rows.iter().filter_map(|row| {
-        let (job, step) = (row.job?, &row.step);
+        let job = row.job?;
+        let step = &row.step;
         let (code, severity, message) = match row.state {
             State::Stray => (
                 Code::StrayJob,
@@ -123,7 +125,9 @@ pub(super) fn repairable_findings(status: &BuildStatus, hints: &Hints) -> Vec<Fi
 }
 
 fn stopped_finding(status: &BuildStatus, row: &Row, hints: &Hints) -> Option<Finding> {
-    let (cluster, job, step) = (&status.member.cluster, row.job?.reference(), &row.step);
+    let cluster = &status.member.cluster;
+    let job = row.job?.reference();
+    let step = &row.step;
     match row.state {
         State::Failed => {
             let has_pod = !status.view.pods_of(row.job?).is_empty();
@@ -159,15 +163,15 @@ fn idle(status: &BuildStatus) -> Option<Finding> {
 
 /// Where the BuildManager's status and the Jobs disagree.
 fn wrong_status(status: &BuildStatus) -> Option<Finding> {
-    let (manager, rows) = (status.manager?, &status.rows);
-    let (reported, mut faults) = (&manager.json["status"], Vec::new());
+    let manager = status.manager?;
+    let rows = &status.rows;
+    let reported = &manager.json["status"];
+    let mut faults = Vec::new();
     let with = |states: &[State]| {
         rows.iter().filter(|row| states.contains(&row.state)).map(|row| &row.step).collect_vec()
     };
-    let (unfinished, failed) = (
-        with(&[State::Waiting, State::Running, State::Failed, State::Stopped]),
-        with(&[State::Failed]),
-    );
+    let unfinished = with(&[State::Waiting, State::Running, State::Failed, State::Stopped]);
+    let failed = with(&[State::Failed]);
     match reported["phase"].as_str() {
         Some("Ready") if !unfinished.is_empty() => faults.push(format!(
             "It says Ready, but {} {} not succeeded.",

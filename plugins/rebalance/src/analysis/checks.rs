@@ -150,7 +150,8 @@ fn removal(assessment: &Assessment) -> Option<Problem> {
         _ => None,
     });
     let removing = removing.collect_vec();
-    let (why, is_certain) = (removing.first()?, removing.len() == assessment.outcomes().len());
+    let why = removing.first()?;
+    let is_certain = removing.len() == assessment.outcomes().len();
     let spec = &assessment.binding.spec;
     let spared = spec
         .required_by
@@ -199,12 +200,10 @@ fn availability(assessment: &Assessment) -> Option<Problem> {
     };
     let is_low = availability.lowest * 100 < assessment.limits.min_available * availability.total
         && availability.lowest < availability.now;
-    let (lowest, total, percent, limit) = (
-        availability.lowest,
-        availability.total,
-        availability.percent(),
-        assessment.limits.min_available,
-    );
+    let lowest = availability.lowest;
+    let total = availability.total;
+    let percent = availability.percent();
+    let limit = assessment.limits.min_available;
     let verb = if assessment.placements.len() > 1 { "could" } else { "would" };
     (is_low && !assessment.placements.iter().all(|placement| placement.is_empty()))
         .then(|| (Code::AvailabilityLow, Effect::Refuses, format!("{verb} fall to {lowest} of {total} ({percent}%), below --min-available {limit}%: Karmada stops the old replicas without waiting for the new")))
@@ -345,7 +344,8 @@ fn eviction(assessment: &Assessment) -> Option<Problem> {
 }
 
 fn state(assessment: &Assessment) -> Option<Problem> {
-    let (spec, from) = (&assessment.binding.spec, sources(assessment, false)?);
+    let spec = &assessment.binding.spec;
+    let from = sources(assessment, false)?;
     let loss = match spec.resource.kind.as_str() {
         "StatefulSet" | "PersistentVolumeClaim" | "PersistentVolume" => {
             "its data does not move with it"
@@ -372,10 +372,9 @@ fn copies(assessment: &Assessment) -> Option<Problem> {
 }
 
 fn stranded(assessment: &Assessment) -> Option<Problem> {
-    let (first, stored) = (
-        &assessment.binding.spec.placement.as_ref()?.cluster_affinities.first()?.affinity_name,
-        &assessment.binding.status.scheduler_observing_affinity_name,
-    );
+    let first =
+        &assessment.binding.spec.placement.as_ref()?.cluster_affinities.first()?.affinity_name;
+    let stored = &assessment.binding.status.scheduler_observing_affinity_name;
     let goes_back =
         assessment.limits.release.is_some_and(|release| release.returns_to_first_term());
     (!stored.is_empty() && stored != first && !goes_back).then(|| (Code::NoWayBack, Effect::Warns, format!("is in the affinity group {stored}, and before Karmada v1.19 a rebalance never returns to {first}")))

@@ -65,8 +65,8 @@ pub fn overdue(snapshot: &Snapshot, kubectl: &Kubectl) -> Option<Finding> {
 
 pub fn expired(rebalancers: &[&WorkloadRebalancer], kubectl: &Kubectl) -> Option<Finding> {
     let (first, others) = rebalancers.split_first()?;
-    let (names, count) =
-        (rebalancers.iter().map(|rebalancer| rebalancer.name()).collect_vec(), rebalancers.len());
+    let names = rebalancers.iter().map(|rebalancer| rebalancer.name()).collect_vec();
+    let count = rebalancers.len();
     let message = format!(
         "The TTL of {} {} has run out, and no controller has deleted {}.",
         words::pluralize(count, "rebalancer", "rebalancers"),

@@ -43,8 +43,8 @@ pub fn analyse(
             .extend(gap.map(|gap| gap.with_consequence("none was assumed to be under way")));
     }
     let bindings = scope.bindings(snapshot, &mut draft)?;
-    let (clusters, gap) =
-        (snapshot.all::<Cluster>().map(AsRef::as_ref).collect_vec(), snapshot.gap(&of_clusters));
+    let clusters = snapshot.all::<Cluster>().map(AsRef::as_ref).collect_vec();
+    let gap = snapshot.gap(&of_clusters);
     let unready = clusters
         .iter()
         .filter(|cluster| !cluster.is("Ready"))
@@ -52,7 +52,8 @@ pub fn analyse(
         .collect();
     let ours = progress::OwnRebalancers::new(snapshot);
 
-    let (mut runnable, mut unknown) = (Vec::new(), Vec::new());
+    let mut runnable = Vec::new();
+    let mut unknown = Vec::new();
     let takes_all = matches!(scope.selection, Selection::All);
     for binding in &bindings {
         let prediction =

@@ -75,7 +75,8 @@ fn in_members(binding: &Binding) -> (Stage, String) {
         return (Stage::Rescheduled, "it to be fully applied".into());
     }
     let unhealthy = spec.clusters.iter().filter_map(|target| {
-        let (member, wanted) = (status(target.name.clone())?, u64::from(target.replicas));
+        let member = status(target.name.clone())?;
+        let wanted = u64::from(target.replicas);
         let ready = binding.ready_on(&target.name).unwrap_or(0);
         match binding.has_counts()
             && (ready != wanted || member.status.replicas.as_u64().unwrap_or(0) != wanted)
@@ -122,7 +123,8 @@ impl<'s> OwnRebalancers<'s> {
     /// The one that a run for this binding should follow rather than make another.
     pub fn unconfirmed(&self, binding: &Binding) -> Option<&'s WorkloadRebalancer> {
         let rebalancer = *self.newest.get(&binding.workload())?;
-        let (created, note) = (rebalancer.metadata.created?, rebalancer.note()?);
+        let created = rebalancer.metadata.created?;
+        let note = rebalancer.note()?;
         let is_its_trigger = binding.spec.reschedule_triggered_at == Some(created);
         let is_unhandled = rebalancer.spec.workloads.iter().any(|entry| {
             entry.workload() == binding.workload() && rebalancer.result_of(entry).is_none()

@@ -102,7 +102,8 @@ impl Target {
     }
 
     fn names_kind(&self, kind: &str) -> bool {
-        let (word, kind) = (self.r#type.to_lowercase(), kind.to_lowercase());
+        let word = self.r#type.to_lowercase();
+        let kind = kind.to_lowercase();
         let plurals =
             [format!("{kind}s"), format!("{kind}es"), format!("{}ies", kind.trim_end_matches('y'))];
         word == kind || plurals.contains(&word)
@@ -147,10 +148,8 @@ impl Scope {
 
     fn requests(&self, target: &Target, by_name: bool) -> Vec<Request> {
         let namespace = target.namespace.as_ref().or(self.namespace.as_ref());
-        let (namespaced, cluster_scoped) = (
-            Request::list::<ResourceBinding>(namespace),
-            Request::list::<ClusterResourceBinding>(None),
-        );
+        let namespaced = Request::list::<ResourceBinding>(namespace);
+        let cluster_scoped = Request::list::<ClusterResourceBinding>(None);
         let narrowed = |request: Request, kind| {
             if by_name {
                 request.with_name(&Binding::name_for(kind, &target.name))

@@ -26,8 +26,8 @@ pub fn analyse(
     namespace: Option<&Name>,
     kubectl: &Kubectl,
 ) -> Result<Draft, Needs> {
-    let (all, in_scope) =
-        (Request::list::<WorkloadRebalancer>(None), Request::list::<ResourceBinding>(namespace));
+    let all = Request::list::<WorkloadRebalancer>(None);
+    let in_scope = Request::list::<ResourceBinding>(namespace);
     snapshot.require([&all, &in_scope])?;
     let rebalancers = snapshot
         .all::<WorkloadRebalancer>()
@@ -49,7 +49,8 @@ pub fn analyse(
     }
     snapshot.require(&lists)?;
 
-    let (mut draft, now) = (Draft::default(), snapshot.clock.map(|clock| clock.now));
+    let mut draft = Draft::default();
+    let now = snapshot.clock.map(|clock| clock.now);
     match (snapshot.gap(&all), name.filter(|_| rebalancers.is_empty())) {
         (Some(gap), name)
             if name.is_some()
@@ -78,7 +79,8 @@ pub fn analyse(
         let is_late = now
             .zip(rebalancer.metadata.created)
             .is_some_and(|(now, created)| now.duration_since(created) > CONTROLLER_TIMEOUT);
-        let (object, name) = (ObjectRef::to(*rebalancer), rebalancer.name());
+        let object = ObjectRef::to(*rebalancer);
+        let name = rebalancer.name();
         draft.findings.extend(match status.state {
             State::Unanswered if is_late => Some(Finding::new(Code::NoController, Severity::Warning, object, format!("No controller has answered the rebalancer {name}. It fires unchecked whenever one starts."))),
             State::Retrying => Some(Finding::new(Code::RebalancerRetrying, Severity::Warning, object, format!("The controller cannot set a trigger for {name}, and retries without end. Only its log says why."))),

@@ -173,8 +173,8 @@ impl<'a> Assessment<'a> {
 
     fn why_unchanged(&self) -> String {
         let Some(policy) = &self.binding.spec.placement else { return String::new() };
-        let (terms, stored) =
-            (&policy.cluster_affinities, &self.binding.status.scheduler_observing_affinity_name);
+        let terms = &policy.cluster_affinities;
+        let stored = &self.binding.status.scheduler_observing_affinity_name;
         let scheduling = policy.replica_scheduling.as_ref().filter(|scheduling| {
             scheduling.replica_scheduling_type != "Duplicated" && self.binding.spec.replicas > 0
         });

@@ -113,10 +113,8 @@ fn remove_triggers(
             })?;
         }
         if !session.executor.is_dry_run() {
-            (workload.result, workload.after) = (
-                if has_fired { Stage::Rescheduled } else { Stage::Cancelled },
-                Some(binding.placement()),
-            );
+            workload.result = if has_fired { Stage::Rescheduled } else { Stage::Cancelled };
+            workload.after = Some(binding.placement());
         }
     }
     Ok(())

@@ -78,10 +78,11 @@ impl Session<'_> {
         managed: Option<&mut ManagedTtl>,
         is_over: bool,
     ) -> Fallible<bool> {
-        let (managed, is_finished) =
-            (managed.filter(|managed| !managed.is_armed), rebalancer.finished().is_some());
+        let managed = managed.filter(|managed| !managed.is_armed);
+        let is_finished = rebalancer.finished().is_some();
         let mut operations = Vec::new();
-        let (old, mut note) = (rebalancer.note(), rebalancer.note().unwrap_or_default());
+        let old = rebalancer.note();
+        let mut note = rebalancer.note().unwrap_or_default();
         if let Some(managed) = &managed {
             let seconds = managed.ttl.as_secs() as i64;
             let is_new = rebalancer.spec.ttl_seconds_after_finished != Some(seconds);
@@ -139,8 +140,9 @@ impl Session<'_> {
         };
         let Some(answer) = answer else { return Ok(false) };
         if let Some(managed) = managed.filter(|_| is_finished && !self.executor.is_dry_run()) {
-            (managed.is_armed, managed.edited) =
-                (true, Some((decoded(&answer)?.metadata.generation, self.source.server_time())));
+            managed.is_armed = true;
+            managed.edited =
+                Some((decoded(&answer)?.metadata.generation, self.source.server_time()));
         }
         Ok(is_done)
     }
@@ -201,13 +203,15 @@ impl Session<'_> {
         stay: bool,
         status: &mut RebalancerEntry,
     ) -> Fallible<()> {
-        let (name, began) = (&managed.object.name, Instant::now());
+        let name = &managed.object.name;
+        let began = Instant::now();
         let mut has_printed = false;
         loop {
             let Some(rebalancer) =
                 self.rebalancer(name)?.filter(|rebalancer| rebalancer.metadata.uid == managed.uid)
             else {
-                (status.state, status.seconds_left) = (State::Deleted, None);
+                status.state = State::Deleted;
+                status.seconds_left = None;
                 return Ok(());
             };
             let now = self.source.server_time();
@@ -230,7 +234,8 @@ impl Session<'_> {
                         self.progress(format!(
                             "No controller deleted {name}, so it was deleted from here."
                         ));
-                        (status.state, status.seconds_left) = (State::Deleted, None);
+                        status.state = State::Deleted;
+                        status.seconds_left = None;
                         return Ok(());
                     }
                 }

@@ -49,7 +49,9 @@ pub fn run(session: &Session, older_than: Option<Duration>) -> Fallible<Outcome>
     )? {
         return session.declined(draft);
     }
-    let (shown, mut deleted, mut spared) = (draft.clone(), Vec::new(), Vec::new());
+    let shown = draft.clone();
+    let mut deleted = Vec::new();
+    let mut spared = Vec::new();
     for (rebalancer, status) in garbage.iter().zip(&mut draft.body.rebalancers) {
         match session.delete(rebalancer) {
             Ok(true) if session.executor.is_dry_run() => {}
@@ -73,7 +75,7 @@ pub fn run(session: &Session, older_than: Option<Duration>) -> Fallible<Outcome>
             words::pluralize(spared.len(), "was", "were")
         )
     };
-    (draft.body.closing, draft.body.deleted) =
-        (format!("Deleted {}.{left}", words::count(deleted.len(), "rebalancer")), Some(deleted));
+    draft.body.closing = format!("Deleted {}.{left}", words::count(deleted.len(), "rebalancer"));
+    draft.body.deleted = Some(deleted);
     session.conclude(draft, Some(&shown))
 }

@@ -48,7 +48,8 @@ pub fn run(session: &Session) -> Fallible<Outcome> {
         return session.declined(draft);
     }
 
-    let (shown, mut managed) = (draft.clone(), Vec::new());
+    let shown = draft.clone();
+    let mut managed = Vec::new();
     session.source.catch_interrupts();
     let count = batches.len();
     let mut outcome = Ok(true);

@@ -41,8 +41,8 @@ pub fn run(session: &Session, name: Option<&Name>, watch: bool) -> Fallible<Outc
         // A rebalancer that was named and then goes has simply come to its end.
         let is_over = !now.failures.is_empty();
         if let Some(name) = name.filter(|_| is_over && last.is_some()) {
-            (now.failures, now.body.closing) =
-                (Vec::new(), format!("The rebalancer {name} is gone."));
+            now.failures = Vec::new();
+            now.body.closing = format!("The rebalancer {name} is gone.");
         }
         Ok(print_changes(session, last.map(|(last, _)| last), now)? && !is_over)
     })?;

@@ -28,10 +28,8 @@ pub struct Selected {
 
 impl Session<'_> {
     pub(super) fn select(&self, given: &Workloads) -> Fallible<Selected> {
-        let (namespace, selector) = (
-            self.source.namespace(&self.cli.scope),
-            self.cli.scope.selector.clone().filter(|selector| !selector.is_empty()),
-        );
+        let namespace = self.source.namespace(&self.cli.scope);
+        let selector = self.cli.scope.selector.clone().filter(|selector| !selector.is_empty());
         if given.ways() > 1 || (selector.is_some() && (given.all || !given.targets.is_empty())) {
             return Err(UsageError(
                 "name the workloads in one way only: TYPE/NAME, -l, -f or --all".into(),
@@ -219,7 +217,9 @@ async fn with_labels(
     let scope = namespace
         .filter(|_| resource.namespaced)
         .map_or(String::new(), |name| format!("/namespaces/{name}"));
-    let (mut found, mut token, mut limit) = (Vec::new(), String::new(), page_size);
+    let mut found = Vec::new();
+    let mut token = String::new();
+    let mut limit = page_size;
     loop {
         let query = form_urlencoded::Serializer::new(String::new())
             .append_pair("labelSelector", &selector.to_string())
@@ -230,7 +230,9 @@ async fn with_labels(
         let page: Listed = match connection.get(&path).await {
             // The server forgot the list's version before the last page. One page needs no token.
             Err(error) if error.code() == Some(410) && !token.is_empty() => {
-                (found, token, limit) = (Vec::new(), String::new(), 0);
+                found = Vec::new();
+                token = String::new();
+                limit = 0;
                 continue;
             }
             body => connection.parsed(&path, &body?)?,

@@ -157,8 +157,9 @@ impl SchedulingPass<'_> {
         strategy: Strategy,
         term: &Affinity,
     ) -> Result<Vec<Placement>, Outcome> {
-        let (mut left, mut rest, mut placement) =
-            (self.binding.spec.replicas, selected.to_vec(), Placement::new());
+        let mut left = self.binding.spec.replicas;
+        let mut rest = selected.to_vec();
+        let mut placement = Placement::new();
         for group in [term].into_iter().chain(&term.overflow_affinities) {
             let members = rest
                 .extract_if(.., |candidate| self.matches(group, candidate.cluster))

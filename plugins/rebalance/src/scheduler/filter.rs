@@ -68,7 +68,8 @@ impl<'a> SchedulingPass<'a> {
         cluster: &'a Cluster,
         affinity: Option<&Affinity>,
     ) -> Option<Refusal<'a>> {
-        let (spec, resource) = (&self.binding.spec, &self.binding.spec.resource);
+        let spec = &self.binding.spec;
+        let resource = &self.binding.spec.resource;
         if cluster.metadata.is_terminating() && self.rules.skips_deleting_clusters() {
             return Some(Refusal::Deleting);
         }

@@ -68,7 +68,8 @@ pub fn predict(
     release: Option<Release>,
 ) -> Option<Prediction> {
     let policy = binding.spec.placement.as_ref()?;
-    let (mut prediction, mut tried) = (Prediction::default(), Vec::<Rules>::new());
+    let mut prediction = Prediction::default();
+    let mut tried = Vec::<Rules>::new();
     let has_overflow =
         policy.cluster_affinities.iter().any(|term| !term.overflow_affinities.is_empty());
     for release in release.map_or_else(|| Release::typical(has_overflow), |release| vec![release]) {

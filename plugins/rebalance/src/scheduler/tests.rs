@@ -64,8 +64,8 @@ fn said(binding: &Value, clusters: &[Value], release: &str) -> String {
 
 #[test]
 fn each_strategy_divides_under_both_roundings() {
-    let (two, three) =
-        ([cluster("a", 9), cluster("b", 4)], [cluster("a", 10), cluster("b", 6), cluster("c", 3)]);
+    let two = [cluster("a", 9), cluster("b", 4)];
+    let three = [cluster("a", 10), cluster("b", 6), cluster("c", 3)];
     let aggregated = || divided("Aggregated", json!({}));
     for (binding, clusters, floor, webster) in [
         (binding(3, &[], json!({})), &two[..], "a3 b3", "a3 b3"),

@@ -19,7 +19,8 @@ impl<'a, T> ByTopology<'a, T> {
         items: Vec<&'a T>,
         terms: impl Fn(&'a T) -> I,
     ) -> Self {
-        let (mut pinned, mut loose) = (HashMap::<_, HashMap<_, Vec<_>>>::default(), Vec::new());
+        let mut pinned = HashMap::<_, HashMap<_, Vec<_>>>::default();
+        let mut loose = Vec::new();
         for (place, item) in items.iter().enumerate() {
             let pins = terms(item).map(pin).collect::<Option<Vec<_>>>().unwrap_or_default();
             loose.extend(pins.is_empty().then_some(place));

@@ -135,7 +135,8 @@ fn claim_wording(claim: &str, fault: &ClaimFault) -> String {
 
 /// The message of the pod's `PodScheduled` condition.
 pub fn for_refusal(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
-    let (features, nodes) = (cluster.features, cluster.nodes().len());
+    let features = cluster.features;
+    let nodes = cluster.nodes().len();
     let never = pod.spec.preemption_policy == "Never";
     let rejected_devices = matches!(refusal, Refusal::Rejected(Reason::DeviceClassMissing { .. }));
     let dynamic_resources = match (

@@ -113,7 +113,8 @@ impl Nodes {
     }
 
     fn at(&self, slot: u32) -> &Arc<NodeInfo> {
-        let (base, slot) = (&self.base.nodes, slot as usize);
+        let base = &self.base.nodes;
+        let slot = slot as usize;
         base.get(slot).unwrap_or_else(|| &self.changed[slot - base.len()].now)
     }
 

@@ -65,7 +65,8 @@ pub(crate) fn attempt(
     reasons: &[Vec<Reason>],
     scope: Scope,
 ) -> Result<Preemption, NoPreemption> {
-    let (pod, cluster) = (cycle.pod, cycle.cluster);
+    let pod = cycle.pod;
+    let cluster = cycle.cluster;
     if pod.spec.preemption_policy == "Never" {
         return Err(NoPreemption::Never);
     }
@@ -86,7 +87,8 @@ pub(crate) fn attempt(
 
     let tried = nodes.clone().filter(|(_, resolvable)| *resolvable).count();
     let sample = LEAST_SAMPLE.max(tried / 10);
-    let (mut candidates, mut obstacles) = (Vec::new(), Vec::new());
+    let mut candidates = Vec::new();
+    let mut obstacles = Vec::new();
     for (info, resolvable) in nodes {
         match if resolvable { victims_on(cycle, info) } else { Err(NodeObstacle::Unresolvable) } {
             Ok(candidate) => candidates.push(candidate),
@@ -103,7 +105,8 @@ pub(crate) fn attempt(
 }
 
 fn victims_on(cycle: &SchedulingCycle, info: &NodeInfo) -> Result<Candidate, NodeObstacle> {
-    let (pod_at, priority) = (|index: usize| &info.pods[index].pod, cycle.pod.priority());
+    let pod_at = |index: usize| &info.pods[index].pod;
+    let priority = cycle.pod.priority();
     let is_lower = |index: &usize| info.pods[*index].priority < priority;
     let mut view = NodeView::new(info);
     (0..info.pods.len()).filter(is_lower).for_each(|index| view.set_removed(index, true));
@@ -121,7 +124,8 @@ fn victims_on(cycle: &SchedulingCycle, info: &NodeInfo) -> Result<Candidate, Nod
     let mut queue =
         lower.map(|(index, budgets)| (*index, charge(budgets, &mut allowances))).collect_vec();
     queue.sort_by_key(|(_, budget)| budget.is_none());
-    let (mut victims, mut violations) = (vec![], vec![]);
+    let mut victims = vec![];
+    let mut violations = vec![];
     for (index, budget) in queue {
         view.set_removed(index, false);
         if !cycle.check(&view).is_empty() {

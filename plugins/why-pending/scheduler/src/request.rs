@@ -60,7 +60,8 @@ fn total(spec: &PodSpec, resized: &[Resized], features: Features) -> ResourceLis
         changed.map_or(&container.resources.requests, |resized| &resized.holds)
     }
 
-    let (mut sidecars, mut start_up) = (ResourceList::default(), ResourceList::default());
+    let mut sidecars = ResourceList::default();
+    let mut start_up = ResourceList::default();
     for init in &spec.init_containers {
         if init.sidecar {
             sidecars.add(requests(init, resized));

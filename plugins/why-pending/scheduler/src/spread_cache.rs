@@ -47,7 +47,8 @@ impl SpreadCache {
         if let Some(count_domains) = known().get(&cache_key) {
             return count_domains.clone();
         }
-        let (count_domains, mut known) = (Arc::new(count()), known());
+        let count_domains = Arc::new(count());
+        let mut known = known();
         if known.len() >= CAPACITY {
             known.clear();
         }

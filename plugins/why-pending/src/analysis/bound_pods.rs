@@ -23,7 +23,8 @@ pub struct BoundPods<'s> {
 impl<'s> BoundPods<'s> {
     pub fn new(snapshot: &'s Snapshot) -> Self {
         let nodes: HashSet<_> = snapshot.all::<Node>().map(|node| &node.metadata.name).collect();
-        let (mut node_pods, mut absent) = (Self::default(), BTreeSet::new());
+        let mut node_pods = Self::default();
+        let mut absent = BTreeSet::new();
         let mut namespace = None;
         for pod in snapshot.all::<Pod>() {
             if namespace.replace(pod.namespace()) != Some(pod.namespace())

@@ -168,7 +168,8 @@ fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
     if pod.spec.volumes.is_empty() {
         return;
     }
-    let (snapshot, names) = (context.snapshot, claims_of(pod).map(|(name, _)| name).collect_vec());
+    let snapshot = context.snapshot;
+    let names = claims_of(pod).map(|(name, _)| name).collect_vec();
     if !names.is_empty()
         && let Some(gap) =
             context.inputs.request(&Request::list::<PersistentVolumeClaim>(Some(pod.namespace())))
@@ -176,10 +177,8 @@ fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
             .iter()
             .any(|name| snapshot.get::<PersistentVolumeClaim>(pod.namespace(), name).is_none())
     {
-        let (noun, is) = (
-            words::pluralize(names.len(), "claim", "claims"),
-            words::pluralize(names.len(), "is", "are"),
-        );
+        let noun = words::pluralize(names.len(), "claim", "claims");
+        let is = words::pluralize(names.len(), "is", "are");
         coverage
             .fatal_gap
             .get_or_insert(format!("its {noun} {} {is} out of sight", words::and(&names)));

@@ -39,7 +39,8 @@ fn marked(kind: Kind, labels: &Labels) -> Option<ObjectRef> {
 }
 
 fn application(workload: &Workload, context: &Context) -> Option<ObjectRef> {
-    let (metadata, kind) = (workload.metadata, workload.kind);
+    let metadata = workload.metadata;
+    let kind = workload.kind;
     // Copies inherit a tracking id, so it counts only on the object that it names.
     let own = format!(":{}/{}:{}/{}", kind.group, kind.name, metadata.namespace, metadata.name);
     let tracked = metadata.annotations.argo_tracking_id.strip_suffix(&own);
@@ -151,7 +152,8 @@ pub fn self_healing(workload: &Workload, context: &Context) -> Option<ObjectRef>
 /// What becomes of a live edit of the workload.
 pub fn revert_warning(workload: &Workload, context: &Context) -> Option<String> {
     let manager = managers(workload, context).into_iter().next()?;
-    let (flux, notes) = (Flux::get(context.snapshot, &manager), &workload.metadata.annotations);
+    let flux = Flux::get(context.snapshot, &manager);
+    let notes = &workload.metadata.annotations;
     let application = context.snapshot.get::<Application>(&manager.namespace, &manager.name);
     let is_exempt = notes.flux_reconcile == "disabled"
         || matches!(notes.flux_apply.to_ascii_lowercase().as_str(), "ignore" | "ifnotpresent");

@@ -55,7 +55,8 @@ pub fn workloads(workloads: &[Workload], context: &Context) -> Vec<FindingBuilde
 }
 
 fn why(workload: &Workload, context: &Context) -> Option<(Code, Severity, String)> {
-    let (metadata, conditions) = (workload.metadata, &workload.status.conditions);
+    let metadata = workload.metadata;
+    let conditions = &workload.status.conditions;
     let holds =
         |kind: &str| Condition::find(conditions, kind).filter(|condition| condition.is_true());
     let is_over = ["Complete", "Failed", "SuccessCriteriaMet", "FailureTarget"]

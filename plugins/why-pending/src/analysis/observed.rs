@@ -45,8 +45,8 @@ pub fn difference(pod: &Pod, diagnosis: &Diagnosis, cluster: &Cluster) -> Option
     }
     let Some(refusal) = pod.refusal.as_ref().filter(|_| is_refused(pod)) else {
         let age = cluster.snapshot.clock?.since(pod.metadata.created?);
-        let (age, overdue) =
-            (duration::human(age), age.as_secs() > GRACE_SECONDS && pod.refusal.is_none());
+        let overdue = age.as_secs() > GRACE_SECONDS && pod.refusal.is_none();
+        let age = duration::human(age);
         return overdue.then(|| {
             format!("No scheduler has written a result on it in {age}. Check that one is running.")
         });

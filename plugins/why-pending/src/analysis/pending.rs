@@ -218,7 +218,8 @@ fn grouped<'p>(
     pods: impl Iterator<Item = (&'p Arc<Pod>, &'p PodEntry)>,
     context: &Context,
 ) -> Vec<FindingBuilder> {
-    let (mut builders, mut groups) = (Vec::new(), HashMap::new());
+    let mut builders = Vec::new();
+    let mut groups = HashMap::new();
     for (pod, entry) in pods {
         let (code, severity, cause) = judge(pod, entry, context);
         let controller = pod.metadata.controller().map(|owner| (&owner.kind, &owner.name));
@@ -302,10 +303,8 @@ pub(super) fn typos(builders: &[FindingBuilder]) -> Vec<FindingBuilder> {
         .iter()
         .filter(|builder| builder.finding.code != Code::UnitSlip)
         .filter_map(|builder| {
-            let (object, typo) = (
-                &builder.finding.object,
-                requests::tiny_memory(&builder.pods.first()?.spec, &["limits", "requests"])?,
-            );
+            let object = &builder.finding.object;
+            let typo = requests::tiny_memory(&builder.pods.first()?.spec, &["limits", "requests"])?;
             Some(FindingBuilder::new(
                 object.clone(),
                 Code::UnitSlip,

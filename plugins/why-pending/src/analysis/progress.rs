@@ -124,7 +124,8 @@ pub fn stopped(
             (None, None) if pod.spec.runs_to_completion() => return None,
             (None, _) => successors.iter().any(took_its_place).then_some(How::Preempted)?,
         };
-        let (namespace, name) = (pod.namespace().clone(), pod.name().clone());
+        let namespace = pod.namespace().clone();
+        let name = pod.name().clone();
         Some(StoppedEntry { namespace, name, how, announced: announced.is_some() })
     });
     entries.collect()

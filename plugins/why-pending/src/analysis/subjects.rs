@@ -53,7 +53,8 @@ impl<'s> Subjects<'s> {
     }
 
     fn add_scope(&mut self, query: &Query, context: &Context<'s>) -> Result<(), Needs> {
-        let (snapshot, namespace) = (context.snapshot, query.namespace.as_ref());
+        let snapshot = context.snapshot;
+        let namespace = query.namespace.as_ref();
         let pods = self.not_running(namespace, query, context);
         self.add(pods);
         self.workloads = workloads_in(namespace, query, context, LACKING_PODS);

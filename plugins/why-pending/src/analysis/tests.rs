@@ -100,13 +100,12 @@ fn identical_replicas_are_one_finding() {
 #[test]
 fn nothing_rests_on_what_is_out_of_sight() {
     use Verdict::*;
-    let (a, all_pods, claim) =
-        (|| node("a", "", ""), || ALL_PODS.to_owned(), || BOUND_CLAIM.to_owned());
+    let a = || node("a", "", "");
+    let all_pods = || ALL_PODS.to_owned();
+    let claim = || BOUND_CLAIM.to_owned();
     let waiting = || object("PersistentVolumeClaim", "data", "spec: {storageClassName: fast}");
-    let (elsewhere, by_label) = (
-        rule("podAffinity", "db", "namespaces: [infra]"),
-        rule("podAffinity", "db", "namespaceSelector: {matchLabels: {a: b}}"),
-    );
+    let elsewhere = rule("podAffinity", "db", "namespaces: [infra]");
+    let by_label = rule("podAffinity", "db", "namespaceSelector: {matchLabels: {a: b}}");
     for (objects, partial, gap, complete) in [
         (vec![pod("web", "1", ""), all_pods()], Unknown, "Nodes", Unschedulable),
         (vec![a(), pod("web", "1", "")], Unknown, "Pods", Fits),

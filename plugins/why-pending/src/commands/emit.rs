@@ -71,7 +71,9 @@ pub fn run(analysis: &Analysis, folder: &Path, cli: &Cli) -> Fallible<()> {
 
 /// Each file's name and text.
 fn render(chosen: &[Choice]) -> Fallible<Vec<(String, String)>> {
-    let (mut files, mut resources, mut patches) = (Vec::new(), Vec::new(), Vec::<Value>::new());
+    let mut files = Vec::new();
+    let mut resources = Vec::new();
+    let mut patches = Vec::<Value>::new();
     let mut classes = HashSet::new();
     for Choice { remedy, plan, .. } in chosen {
         let Some((target, patch)) = &plan.for_git else { continue };
@@ -83,8 +85,8 @@ fn render(chosen: &[Choice]) -> Fallible<Vec<(String, String)>> {
                 resources.push(name);
             }
         }
-        let (kind, place) =
-            (target.kind.name.to_lowercase(), format!("{}-{}", target.namespace, target.name));
+        let kind = target.kind.name.to_lowercase();
+        let place = format!("{}-{}", target.namespace, target.name);
         let patch_file = free_name(&format!("patch-{kind}-{place}"), "yaml", &files);
         let metadata = json!({"name": target.name, "namespace": target.namespace});
         let manifest = json!({"apiVersion": target.kind.api_version(), "kind": target.kind.name, "metadata": metadata, "spec": patch["spec"]});

@@ -45,7 +45,8 @@ fn overlap(one: &Finding, other: &Finding) -> bool {
 }
 
 fn changes(last: Option<&Analysis>, now: &Analysis, flags: &OutputFlags) -> Fallible<String> {
-    let (report, before) = (&now.report, last.map_or(&[][..], |last| &last.report.findings));
+    let report = &now.report;
+    let before = last.map_or(&[][..], |last| &last.report.findings);
     let fresh = report
         .findings
         .iter()

@@ -249,10 +249,8 @@ impl<'s> Workload<'s> {
                 RolloutLimits { surge: 0, unavailable: replicas }
             }
             RolloutKind::ReplicaSets => {
-                let (surge, unavailable) = (
-                    amount(&rolling.max_surge, "25%", true),
-                    amount(&rolling.max_unavailable, "25%", false),
-                );
+                let surge = amount(&rolling.max_surge, "25%", true);
+                let unavailable = amount(&rolling.max_unavailable, "25%", false);
                 RolloutLimits { surge, unavailable: unavailable.max(usize::from(surge == 0)) }
             }
             _ if self.is_per_node() && amount(&rolling.max_surge, "0%", true) > 0 => {

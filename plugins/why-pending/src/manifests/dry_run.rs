@@ -95,7 +95,8 @@ impl Manifests {
         original: &Value,
     ) -> Result<DryRun, client::Error> {
         let namespace = Name::from(original["metadata"]["namespace"].as_str().unwrap_or_default());
-        let (mut pod, mut omitted) = (original.clone(), Vec::<&Reference>::new());
+        let mut pod = original.clone();
+        let mut omitted = Vec::<&Reference>::new();
         loop {
             let error = match connection.dry_run(Pod::KIND, &namespace, &pod).await {
                 Ok(answer) => return Ok(self.admitted(answer, original, &omitted, &namespace)),

@@ -49,7 +49,8 @@ impl Manifests {
     fn latest(&self) -> BTreeMap<ObjectRef, &Manifest> {
         let with_pods = self.objects.iter().filter(|object| pod_template(object).is_some());
         let named = with_pods.map(|object| {
-            let (kind, name) = (object.kind().into(), object.metadata("name").into());
+            let kind = object.kind().into();
+            let name = object.metadata("name").into();
             (ObjectRef { kind, namespace: self.namespace_of(object).into(), name }, object)
         });
         named.collect()

@@ -82,8 +82,8 @@ fn is_same(live: &Value, manifest: &Value) -> bool {
     let metadata = |template: &Value, field: &str| {
         template["metadata"][field].as_object().cloned().unwrap_or_default()
     };
-    let (mut annotations, wanted) =
-        (metadata(live, "annotations"), metadata(manifest, "annotations"));
+    let wanted = metadata(manifest, "annotations");
+    let mut annotations = metadata(live, "annotations");
     if !wanted.contains_key(RESTARTED_AT) {
         annotations.remove(RESTARTED_AT);
     }

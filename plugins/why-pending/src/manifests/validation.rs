@@ -101,7 +101,8 @@ struct Secret {
 }
 
 pub fn validate(object: &Manifest) -> Result<(), DumpError> {
-    let (api_version, kind) = (object.api_version(), object.kind());
+    let api_version = object.api_version();
+    let kind = object.kind();
     if let Some(known) = BUILT_IN.iter().find(|it| (it.api_version, it.kind) == (api_version, kind))
     {
         (known.validate)(object)?;

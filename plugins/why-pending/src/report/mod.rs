@@ -168,7 +168,8 @@ pub struct PodEntry {
 
 impl PodEntry {
     pub fn new(pod: &Pod, diagnosis: &Arc<Diagnosis>) -> Self {
-        let (namespace, name) = (pod.namespace().clone(), pod.name().clone());
+        let namespace = pod.namespace().clone();
+        let name = pod.name().clone();
         Self {
             namespace,
             name,

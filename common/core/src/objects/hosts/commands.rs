@@ -44,7 +44,9 @@ pub fn in_commands<'a>(
     arguments: impl Iterator<Item = &'a str>,
     env: impl Fn(&str) -> Option<&'a str>,
 ) -> Vec<Host> {
-    let (mut hosts, mut program, mut previous) = (Vec::new(), "", "");
+    let mut hosts = Vec::new();
+    let mut program = "";
+    let mut previous = "";
     // The empty word stands between two commands.
     let commands = arguments.flat_map(|argument| {
         let commands = argument.split([';', '|', '&', '\n']).enumerate();

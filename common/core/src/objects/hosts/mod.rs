@@ -91,7 +91,8 @@ pub fn add_from_arguments<'a, S: AsRef<str> + 'a>(
 }
 
 fn in_arguments<'a, S: AsRef<str> + 'a>(arguments: impl Iterator<Item = &'a S>) -> Vec<Host> {
-    let (mut hosts, mut flag) = (Vec::new(), "");
+    let mut hosts = Vec::new();
+    let mut flag = "";
     for word in arguments.flat_map(|argument| argument.as_ref().split_whitespace()) {
         let is_flag = word.starts_with('-');
         if !is_flag || word.contains('=') {

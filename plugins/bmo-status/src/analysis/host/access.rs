@@ -17,7 +17,8 @@ pub(super) fn examine(cx: &mut HostContext) {
     if cx.host.is_deleted() {
         return;
     }
-    let (bmc, path) = (&cx.host.spec.bmc, &cx.path);
+    let bmc = &cx.host.spec.bmc;
+    let path = &cx.path;
     let lacks = [
         ("spec.bmc.address", bmc.address.is_empty()),
         ("spec.bmc.credentialsName", bmc.credentials_name.is_empty()),
@@ -94,7 +95,8 @@ fn incomplete(cx: &mut HostContext, secret: &Secret) {
 
 /// An object has one controller at most, and old operators made each host that of its Secret.
 fn controlled_by_another(cx: &mut HostContext, secret: &Secret) {
-    let (host, status) = (cx.host, &cx.host.status);
+    let host = cx.host;
+    let status = &cx.host.status;
     let owner = secret
         .metadata
         .controller()

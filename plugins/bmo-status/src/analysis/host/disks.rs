@@ -13,7 +13,8 @@ use crate::report::Code;
 const GIB: i64 = 1 << 30;
 
 pub(super) fn examine(cx: &mut HostContext) {
-    let (host, spec) = (cx.host, &cx.host.spec);
+    let host = cx.host;
+    let spec = &cx.host.spec;
     // RAID volumes are built after the inspection, and a live ISO is written nowhere.
     if !host.awaits_system()
         || spec.raid.is_set()
@@ -73,7 +74,8 @@ pub(super) fn mismatch(cx: &HostContext) -> Cause {
 }
 
 fn hints(cx: &HostContext) -> (Hints, String) {
-    let (spec, status) = (&cx.host.spec, &cx.host.status);
+    let spec = &cx.host.spec;
+    let status = &cx.host.status;
     if let Some(hints) = &spec.root_device_hints {
         return (hints.clone(), "spec.rootDeviceHints asks for".into());
     }

@@ -30,7 +30,8 @@ pub(super) fn recognise(cx: &HostContext, said: &str) -> Recognised {
 
 /// What the operator finds wrong by itself.
 pub(super) fn recognise_spec_error(cx: &HostContext, said: &str) -> Recognised {
-    let (spec, says) = (&cx.host.spec, |phrases: &[&str]| mentions(said, phrases));
+    let spec = &cx.host.spec;
+    let says = |phrases: &[&str]| mentions(said, phrases);
     // The objects themselves are the better witness, where they are in sight.
     let unless_seen = |name: &Name, cause: Cause| match name.is_empty()
         || !matches!(cx.secret(name), Lookup::Unknown)
@@ -108,8 +109,9 @@ pub(super) fn recognise_spec_error(cx: &HostContext, said: &str) -> Recognised {
 }
 
 fn installation(cx: &HostContext, said: &str) -> Option<Cause> {
-    let (path, image, says) =
-        (&cx.path, &cx.host.spec.image, |phrases: &[&str]| mentions(said, phrases));
+    let path = &cx.path;
+    let image = &cx.host.spec.image;
+    let says = |phrases: &[&str]| mentions(said, phrases);
     let lacks_checksum = !image.url.is_empty()
         && image.checksum.is_empty()
         && cx.causes.has(Code::ImageChecksumMissing);
@@ -168,7 +170,8 @@ fn bmc(cx: &HostContext, said: &str) -> Option<Cause> {
     {
         return None;
     }
-    let (path, address) = (&cx.path, access::address(cx));
+    let path = &cx.path;
+    let address = access::address(cx);
     let secret = cx.object("Secret", &cx.host.spec.bmc.credentials_name);
     let cause = |code, message: String| {
         cx.host_cause(code, Stage::Registration, message).fact(format!("Its BMC is at {address}."))

@@ -62,7 +62,8 @@ fn from_status(cx: &mut HostContext) {
 
 /// An operation that is still open keeps its first start through its retries.
 fn failing_since(cx: &HostContext) -> Option<Timestamp> {
-    let (status, register) = (&cx.host.status, cx.host.status.operation_history.register);
+    let status = &cx.host.status;
+    let register = cx.host.status.operation_history.register;
     let reopened = register
         .start
         .filter(|_| register.end.is_none() && status.error_type.contains("registration"));
@@ -72,7 +73,8 @@ fn failing_since(cx: &HostContext) -> Option<Timestamp> {
 fn from_node(cx: &mut HostContext) {
     let Some(node) = cx.node else { return };
     let past = node.history.iter().rev().filter(|past| past.severity == "ERROR");
-    let (count, first) = (past.clone().count(), past.filter_map(|past| past.created_at).min());
+    let count = past.clone().count();
+    let first = past.filter_map(|past| past.created_at).min();
     let earlier = first
         .filter(|_| count > 1)
         .map(|first| format!("Its history has {count} errors since {}.", format_time(first)));
@@ -143,7 +145,8 @@ fn read_node_error(cx: &HostContext, said: &str) -> Cause {
 }
 
 fn from_log(cx: &mut HostContext) {
-    let (installation, host) = (cx.installation, cx.host);
+    let installation = cx.installation;
+    let host = cx.host;
     for trace in installation
         .traces(&subject_of(host))
         .iter()
@@ -178,7 +181,9 @@ fn from_log(cx: &mut HostContext) {
 
 /// A retry clears the error and keeps the count, so a host in a loop mostly looks fine.
 fn from_loop(cx: &mut HostContext) {
-    let (host, status, inputs) = (cx.host, &cx.host.status, cx.fleet.inputs);
+    let host = cx.host;
+    let status = &cx.host.status;
+    let inputs = cx.fleet.inputs;
     let is_reinstalling = status.provisioning_fail_count > 0 && host.awaits_system();
     // A count can linger on a settled host, so there it takes an open registration or a recent change.
     let register = status.operation_history.register;

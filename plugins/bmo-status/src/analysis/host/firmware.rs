@@ -18,7 +18,8 @@ use crate::report::Code;
 use crate::sanitize::sanitize;
 
 pub(super) fn examine(cx: &mut HostContext) {
-    let (fleet, host) = (cx.fleet, cx.host);
+    let fleet = cx.fleet;
+    let host = cx.host;
     if host.is_deleted() || host.state() == State::Unmanaged {
         return;
     }
@@ -43,8 +44,11 @@ fn judge<const IS_SETTINGS: bool>(
 ) where
     Firmware<IS_SETTINGS>: Object,
 {
-    let (fleet, host, path) = (cx.fleet, cx.host, &cx.path);
-    let (Firmware { metadata, spec, status }, object) = (firmware, ObjectRef::to(firmware));
+    let fleet = cx.fleet;
+    let host = cx.host;
+    let path = &cx.path;
+    let Firmware { metadata, spec, status } = firmware;
+    let object = ObjectRef::to(firmware);
     let conditions = &status.conditions;
     let cause = |code, message| Cause::new(code, Stage::Preparation, object.clone(), message);
     let change = conditions.get("ChangeDetected");

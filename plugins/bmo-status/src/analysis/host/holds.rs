@@ -18,7 +18,8 @@ pub(super) fn examine(cx: &mut HostContext) {
 }
 
 fn paused(cx: &mut HostContext) {
-    let (host, path) = (cx.host, &cx.path);
+    let host = cx.host;
+    let path = &cx.path;
     let Some(value) = host.annotation(PAUSED) else { return };
     let owner = match value {
         "metal3.io/capm3" => {
@@ -56,7 +57,8 @@ fn paused(cx: &mut HostContext) {
 
 /// A new host can have an image from the start, but gets a consumer only once it has a status.
 fn has_lost_status(host: &BareMetalHost) -> bool {
-    let (has_system, has_consumer) = (host.names_a_system(), host.spec.consumer_ref.is_some());
+    let has_system = host.names_a_system();
+    let has_consumer = host.spec.consumer_ref.is_some();
     let looks_used =
         if host.is_paused() { has_system || has_consumer } else { has_system && has_consumer };
     looks_used
@@ -66,7 +68,8 @@ fn has_lost_status(host: &BareMetalHost) -> bool {
 }
 
 fn status_lost(cx: &mut HostContext) {
-    let (host, path) = (cx.host, &cx.path);
+    let host = cx.host;
+    let path = &cx.path;
     if !has_lost_status(host) {
         return;
     }
@@ -107,7 +110,8 @@ fn status_lost(cx: &mut HostContext) {
 }
 
 fn deletion_delayed(cx: &mut HostContext) {
-    let (host, path) = (cx.host, &cx.path);
+    let host = cx.host;
+    let path = &cx.path;
     if !host.is_deleted() || !host.delays_deletion() || !host.has_finalizer() {
         return;
     }
@@ -135,7 +139,8 @@ fn deletion_delayed(cx: &mut HostContext) {
 }
 
 fn held_off(cx: &mut HostContext) {
-    let (host, path) = (cx.host, &cx.path);
+    let host = cx.host;
+    let path = &cx.path;
     let keyed = Vec::from_iter(host.reboot_requests().filter(|key| **key != REBOOT));
     if keyed.is_empty()
         || !host.spec.online

@@ -14,7 +14,8 @@ use crate::report::{ActionKind, Code};
 use crate::sanitize::sanitize;
 
 pub(super) fn examine(cx: &mut HostContext) {
-    let (host, spec) = (cx.host, &cx.host.spec);
+    let host = cx.host;
+    let spec = &cx.host.spec;
     if host.awaits_system() {
         offline(cx);
         checksum(cx);
@@ -125,7 +126,8 @@ fn system(cx: &HostContext) -> String {
 }
 
 fn data(cx: &mut HostContext, field: &str, reference: &Reference) {
-    let (path, secret) = (&cx.path, cx.object("Secret", &reference.name));
+    let path = &cx.path;
+    let secret = cx.object("Secret", &reference.name);
     let cause = if reference.name.is_empty() {
         cx.host_cause(
             Code::DataSecretUnusable,
@@ -192,7 +194,8 @@ fn data_image(cx: &mut HostContext) {
     let Some(image) = found.found().filter(|image| !image.status.error.message.is_empty()) else {
         return;
     };
-    let (object, error) = (cx.object("DataImage", host.name()), &image.status.error);
+    let object = cx.object("DataImage", host.name());
+    let error = &image.status.error;
     let cause = Cause::new(
         Code::DataImageFailed,
         Stage::Power,

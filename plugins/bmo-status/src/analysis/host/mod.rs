@@ -69,8 +69,8 @@ pub fn examine(
     host: &BareMetalHost,
     shared: Option<&Cause>,
 ) -> Causes {
-    let (path, node) =
-        (ObjectRef::to(host).path(), installation.node_of(host).filter(|_| !host.is_detached()));
+    let path = ObjectRef::to(host).path();
+    let node = installation.node_of(host).filter(|_| !host.is_detached());
     let mut cx =
         HostContext { fleet, installation, host, path, node, shared, causes: Causes::default() };
     holds::examine(&mut cx);

@@ -25,7 +25,9 @@ fn longest(state: State) -> Option<Duration> {
 }
 
 pub(super) fn examine(cx: &mut HostContext) {
-    let (fleet, host, path) = (cx.fleet, cx.host, &cx.path);
+    let fleet = cx.fleet;
+    let host = cx.host;
+    let path = &cx.path;
     let blocker =
         cx.shared.into_iter().chain(cx.causes.first_error()).min_by_key(|cause| cause.stage);
     let is_explained = blocker.is_some() || host.status.operational_status == "delayed";

@@ -73,12 +73,14 @@ pub(super) fn silent(cx: &HostContext) -> Cause {
 }
 
 fn unusable(cx: &mut HostContext, image: &PreprovisioningImage) {
-    let (spec, status, object) = (&image.spec, &image.status, ObjectRef::to(image));
+    let spec = &image.spec;
+    let status = &image.status;
+    let object = ObjectRef::to(image);
     let data = Some(&spec.network_data_name)
         .filter(|name| !name.is_empty())
         .map(|name| (cx.object("Secret", name), cx.secret(name)));
-    let (ready, error) =
-        (status.conditions.with("Ready", "True"), status.conditions.with("Error", "True"));
+    let ready = status.conditions.with("Ready", "True");
+    let error = status.conditions.with("Error", "True");
     let builder = "Look at the controller that builds these images.".to_owned();
     let (why, step, is_definite) = match (&data, error, ready) {
         (Some((secret, Lookup::Missing)), ..) => (
@@ -135,7 +137,8 @@ fn unusable(cx: &mut HostContext, image: &PreprovisioningImage) {
 }
 
 fn cannot_be_created(cx: &mut HostContext) {
-    let (inputs, name) = (cx.fleet.inputs, cx.host.namespace());
+    let inputs = cx.fleet.inputs;
+    let name = cx.host.namespace();
     inputs.require(&Request::named::<Namespace>(None, name), "a Terminating one was not ruled out");
     let Some(since) =
         inputs.snapshot.named::<Namespace>(name).and_then(|namespace| namespace.metadata.deletion)

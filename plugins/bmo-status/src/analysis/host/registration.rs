@@ -60,7 +60,8 @@ pub(super) fn examine(cx: &mut HostContext) {
 }
 
 fn driver(cx: &mut HostContext) {
-    let (spec, release) = (&cx.host.spec, cx.installation.release());
+    let spec = &cx.host.spec;
+    let release = cx.installation.release();
     let whole =
         spec.bmc.address.split_once("://").map_or("ipmi", |(scheme, _)| scheme).to_lowercase();
     let (scheme, transport) = whole.split_once('+').unwrap_or((&whole, ""));
@@ -124,7 +125,8 @@ pub(super) fn no_secure_boot(cx: &HostContext) -> Cause {
 
 /// Ironic gives a MAC address to the first node that asks for it.
 fn taken_mac(cx: &mut HostContext) {
-    let (host, mac) = (cx.host, cx.host.spec.boot_mac.to_lowercase());
+    let host = cx.host;
+    let mac = cx.host.spec.boot_mac.to_lowercase();
     let rank = |host: &BareMetalHost| {
         (host.status.provisioning.id.is_empty(), host.metadata.created, ObjectRef::to(host))
     };
@@ -147,7 +149,9 @@ fn taken_mac(cx: &mut HostContext) {
 
 /// `node` is the name of the node that has the address.
 pub(super) fn conflict(cx: &HostContext, node: &str) -> Cause {
-    let (host, path, mac) = (cx.host, &cx.path, &cx.host.spec.boot_mac);
+    let host = cx.host;
+    let path = &cx.path;
+    let mac = &cx.host.spec.boot_mac;
     if mac.is_empty() {
         let message = format!(
             "{path} has no spec.bootMACAddress, which this old operator takes for a conflict with any other node."

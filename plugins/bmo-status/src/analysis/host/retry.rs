@@ -97,7 +97,9 @@ fn mark(host: &BareMetalHost) -> String {
 }
 
 pub(super) fn offer(cx: &mut HostContext) {
-    let (host, status, path) = (cx.host, &cx.host.status, &cx.path);
+    let host = cx.host;
+    let status = &cx.host.status;
+    let path = &cx.path;
     let Some([earliest, latest]) = backoff(host) else { return };
     // Those are not waited out, and a retry would not get past them.
     let stops_earlier = cx.causes.first_error().is_some_and(|cause| cause.stage < Stage::Ironic);
@@ -119,7 +121,8 @@ pub(super) fn offer(cx: &mut HostContext) {
         .severity(Severity::Warning)
         .fact(fact)
         .since(status.last_updated);
-    let (mark, last) = (mark(host), host.annotation(RETRY).map(host::options).unwrap_or_default());
+    let mark = mark(host);
+    let last = host.annotation(RETRY).map(host::options).unwrap_or_default();
     if last == host::options(&mark) {
         return cx.causes.add(cause.fact(
             "A retry has been asked for since, and the operator has yet to record its outcome.",

@@ -16,7 +16,8 @@ pub(super) fn build(
     operator: Option<&Health>,
     ironic: Option<&Health>,
 ) -> Vec<Check> {
-    let (installation, probe) = (platform.installation, &platform.installation.observed.probe);
+    let installation = platform.installation;
+    let probe = &platform.installation.observed.probe;
     // A layer fails with the first of its causes, and otherwise is as its own observation says.
     let check = |name, codes: &[Code], (result, detail): (Outcome, String)| {
         let mut causes = platform.causes.0.iter().filter(|cause| codes.contains(&cause.code));

@@ -25,7 +25,8 @@ pub struct Health {
 }
 
 pub fn check(fleet: &Fleet, app: &App, start_up: Duration) -> Health {
-    let (status, metadata) = (&app.workload.status, &app.workload.metadata);
+    let status = &app.workload.status;
+    let metadata = &app.workload.metadata;
     let by_age = |began| {
         if fleet.has_lasted(began, start_up) { HealthState::Down } else { HealthState::Starting }
     };
@@ -82,7 +83,8 @@ fn fault(pod: &Pod) -> Option<String> {
         return Some(format!("cannot be scheduled: {}", sanitize(&refusal.message)));
     }
     let failing = pod.containers().filter(|container| !container.ready).find_map(|container| {
-        let (name, state) = (&container.name, &container.state);
+        let name = &container.name;
+        let state = &container.state;
         // A reboot of the node ends a container too, with another reason.
         let has_crashed = container
             .last_state

@@ -20,7 +20,8 @@ use crate::sanitize::sanitize;
 pub(super) const START_UP: Duration = minutes(10);
 
 pub(super) fn examine(platform: &mut PlatformContext) -> Option<Health> {
-    let (fleet, installation) = (platform.fleet, platform.installation);
+    let fleet = platform.fleet;
+    let installation = platform.installation;
     let target = &installation.found?.ironic;
     if let Some((object, why)) =
         target.fault.as_ref().filter(|_| !installation.reaches_ironic(fleet))
@@ -120,7 +121,8 @@ fn unready(platform: &PlatformContext, resource: &Ironic) -> Option<Health> {
             if ready.observed_generation != 0
                 && ready.observed_generation < resource.metadata.generation =>
         {
-            let (seen, current) = (ready.observed_generation, resource.metadata.generation);
+            let seen = ready.observed_generation;
+            let current = resource.metadata.generation;
             // Nothing records when it was edited, so only what has waited since can tell.
             let traces = platform.installation.traces(&Subject::default()).iter();
             let mut refusals = traces.filter(|trace| {

@@ -18,8 +18,10 @@ const RESTARTING_IRONIC: &str =
 
 /// What the Secrets show by themselves. Ironic's answer and the log add to it afterwards.
 pub(super) fn examine(platform: &mut PlatformContext) {
-    let (fleet, installation) = (platform.fleet, platform.installation);
-    let (probe, credentials) = (&installation.observed.probe, &installation.observed.credentials);
+    let fleet = platform.fleet;
+    let installation = platform.installation;
+    let probe = &installation.observed.probe;
+    let credentials = &installation.observed.credentials;
     if let (Verdict::Unknown(why), Readiness::Unknown(_)) = (&credentials.verdict, &probe.readiness)
     {
         fleet.inputs.cannot_check("Ironic's login", why);
@@ -45,8 +47,8 @@ pub(super) fn examine(platform: &mut PlatformContext) {
 }
 
 fn mismatch(platform: &PlatformContext) -> Option<Cause> {
-    let (found, credentials) =
-        (platform.installation.found?, &platform.installation.observed.credentials);
+    let found = platform.installation.found?;
+    let credentials = &platform.installation.observed.credentials;
     let operator = &found.operator.reference;
     let login = match &found.ironic.login {
         Login::Basic { username, .. } => username.object(),
@@ -133,12 +135,13 @@ fn mismatch(platform: &PlatformContext) -> Option<Cause> {
 
 /// A refusal that the Secrets do not explain.
 pub(super) fn rejected(platform: &PlatformContext) -> Cause {
-    let (installation, credentials) =
-        (platform.installation, &platform.installation.observed.credentials);
+    let installation = platform.installation;
+    let credentials = &platform.installation.observed.credentials;
     let target = installation.found.map(|found| &found.ironic);
     let cause = |object, message: String| Cause::new(CODE, Stage::Ironic, object, message);
     let outdated = target.and_then(|target| {
-        let (app, file) = (target.app.as_ref()?, target.htpasswd.as_ref()?.object());
+        let app = target.app.as_ref()?;
+        let file = target.htpasswd.as_ref()?.object();
         let written =
             credentials.htpasswd_written.filter(|written| is_after_start(app, *written))?;
         let message = format!(
@@ -172,14 +175,16 @@ pub(super) fn rejected(platform: &PlatformContext) -> Cause {
 
 /// The operator reads its login files once. A probe has the new ones, and so cannot show this.
 fn rotated(platform: &PlatformContext) -> Option<Cause> {
-    let (installation, found) = (platform.installation, platform.installation.found?);
+    let installation = platform.installation;
+    let found = platform.installation.found?;
     let Login::Basic { username, is_trimmed: true, .. } = &found.ironic.login else { return None };
     let written = installation
         .observed
         .credentials
         .login_written
         .filter(|written| is_after_start(&found.operator, *written))?;
-    let (login, traces) = (username.object(), installation.traces(&Subject::default()));
+    let login = username.object();
+    let traces = installation.traces(&Subject::default());
     let current = Vec::from_iter(
         traces.iter().filter(|trace| installation.is_current(trace) && trace.last > written),
     );

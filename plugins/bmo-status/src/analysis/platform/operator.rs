@@ -41,7 +41,8 @@ pub(super) fn examine(
         absent(platform, installations);
         return None;
     };
-    let (fleet, operator) = (platform.fleet, &found.operator);
+    let fleet = platform.fleet;
+    let operator = &found.operator;
     let mut health = health::check(fleet, operator, START_UP);
     if health.state == HealthState::Up {
         health = without_leader(platform, found).unwrap_or(health);
@@ -85,7 +86,8 @@ pub(super) fn examine(
 
 /// A pod that is Ready, but has not renewed the Lease, does no work.
 fn without_leader(platform: &PlatformContext, found: &Installation) -> Option<Health> {
-    let (fleet, namespace) = (platform.fleet, &found.operator.reference.namespace);
+    let fleet = platform.fleet;
+    let namespace = &found.operator.reference.namespace;
     (found.elects_leader
         && fleet.inputs.is_available(&Request::named::<Lease>(Some(namespace), &LEASE)))
     .then_some(())?;
@@ -96,7 +98,8 @@ fn without_leader(platform: &PlatformContext, found: &Installation) -> Option<He
         lease.renew_time.filter(|renewed| fleet.has_lasted(Some(*renewed).max(started), limit))?;
     // A log that was saved after the dump shows the operator at work later than the Lease can.
     let active = platform.installation.observed.log.as_ref().and_then(|log| log.progress);
-    let (clock, since) = (fleet.inputs.snapshot.clock?, renewed.max(active.unwrap_or(renewed)));
+    let clock = fleet.inputs.snapshot.clock?;
+    let since = renewed.max(active.unwrap_or(renewed));
     (clock.since(since) >= limit).then_some(())?;
     let why = format!(
         "has a Ready pod, but Lease {namespace}/{LEASE} was last renewed at {}",
@@ -158,7 +161,8 @@ pub(super) fn check_scope(
     let waiting = subscriptions.iter().filter(|it| installations.is_complete && !it.is_working());
     let all = hosts.chain(waiting.map(|it| (ObjectRef::to(&***it), None)));
     for (held, since) in all.filter(|(held, _)| !found.watches(&held.namespace)) {
-        let (operator, name) = (&found.operator.reference, held.namespace.clone());
+        let operator = &found.operator.reference;
+        let name = held.namespace.clone();
         let message = format!("The operator does not watch namespace {name}.");
         let step = format!(
             "Add {name} to WATCH_NAMESPACE or --namespace of {operator}, or move the hosts."
@@ -205,8 +209,9 @@ pub(super) fn check_untouched(platform: &mut PlatformContext, health: Option<&He
 }
 
 pub(super) fn check_definitions(platform: &mut PlatformContext) {
-    let (fleet, installation, name) =
-        (platform.fleet, platform.installation, Name::new_static("baremetalhosts.metal3.io"));
+    let fleet = platform.fleet;
+    let installation = platform.installation;
+    let name = Name::new_static("baremetalhosts.metal3.io");
     let request = Request::named::<CustomResourceDefinition>(None, &name);
     let mut facts = Vec::new();
     if let Some(release) = installation.release().filter(|release| *release >= NEW_FIELDS[0].0) {

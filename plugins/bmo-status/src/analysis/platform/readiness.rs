@@ -97,9 +97,10 @@ pub(super) fn examine(platform: &mut PlatformContext, ironic: Option<&Health>) {
 }
 
 fn from_probe(platform: &mut PlatformContext, ironic: Option<&Health>) {
-    let (fleet, installation) = (platform.fleet, platform.installation);
-    let (probe, target) =
-        (&installation.observed.probe, installation.found.map(|found| &found.ironic));
+    let fleet = platform.fleet;
+    let installation = platform.installation;
+    let probe = &installation.observed.probe;
+    let target = installation.found.map(|found| &found.ironic);
     let place = probe.route.as_ref().map(|route| format!("{route}, ")).unwrap_or_default();
     let unknown = |why: &str| {
         fleet.inputs.cannot_check("Ironic's readiness and nodes", format!("{place}{why}"))
@@ -172,7 +173,8 @@ fn still_holds(
     trace: &Trace,
     ironic: Option<&Health>,
 ) -> bool {
-    let (fleet, installation) = (platform.fleet, platform.installation);
+    let fleet = platform.fleet;
+    let installation = platform.installation;
     // Any other status is written only after the readiness check has passed.
     let has_progressed = platform.hosts.iter().any(|host| {
         let is_early =
@@ -204,7 +206,8 @@ fn from_log(
     trace: &Trace,
     ironic: Option<&Health>,
 ) {
-    let (fleet, installation) = (platform.fleet, platform.installation);
+    let fleet = platform.fleet;
+    let installation = platform.installation;
     let is_vague = matches!(failure, Failure::Unexplained | Failure::Masked);
     let mut known = platform.causes.0.iter_mut().filter(|cause| cause.stage == Stage::Ironic);
     if is_vague && let Some(known) = known.next() {

@@ -41,8 +41,9 @@ struct Shared {
 
 impl Session<'_> {
     pub fn watch(&self) -> Fallible<Outcome> {
-        let (shared, mut last, mut screen) =
-            (Shared::default(), None, Screen::new(&self.cli.output));
+        let shared = Shared::default();
+        let mut last = None;
+        let mut screen = Screen::new(&self.cli.output);
         let ended = self.source.until_stopped(async |connection| {
             tokio::select! {
                 ended = self.follow_cluster(connection, &shared) => ended,
@@ -96,7 +97,8 @@ impl Session<'_> {
         let mut observer = self.observer();
         shared.has_snapshot.notified().await;
         loop {
-            let (started, snapshot) = (Instant::now(), shared.snapshot.borrow().clone());
+            let started = Instant::now();
+            let snapshot = shared.snapshot.borrow().clone();
             if let Some(snapshot) = snapshot.filter(|_| shared.outage.borrow().is_none()) {
                 let inputs = fleet::inputs(&snapshot);
                 let fleet = Fleet::new(&inputs, &self.query);
@@ -123,7 +125,8 @@ impl Session<'_> {
         screen: &mut Screen<'_>,
         last: &mut Option<Diagnosis>,
     ) -> Fallible<()> {
-        let (mut change_log, mut due) = (ChangeLog::default(), Instant::now() + self.cli.repeat);
+        let mut change_log = ChangeLog::default();
+        let mut due = Instant::now() + self.cli.repeat;
         loop {
             let wait = TICK.min(due.saturating_duration_since(Instant::now()));
             let has_changed = timeout(wait, shared.has_changed.notified()).await.is_ok();
@@ -150,8 +153,8 @@ impl Session<'_> {
     }
 
     fn current(&self, shared: &Shared, now: jiff::Timestamp) -> Option<Diagnosis> {
-        let (mut snapshot, outage) =
-            (shared.snapshot.borrow().as_ref()?.fork(), shared.outage.borrow());
+        let mut snapshot = shared.snapshot.borrow().as_ref()?.fork();
+        let outage = shared.outage.borrow();
         // Time alone must not turn what is out of sight into something stale or stuck.
         if let Some(clock) = snapshot.clock.as_mut().filter(|_| outage.is_none()) {
             clock.now = now;

@@ -58,8 +58,8 @@ impl<'a> Screen<'a> {
     }
 
     fn lines(&self, entries: &[Entry], now: Timestamp) -> String {
-        let (mut page, time) =
-            (Page::for_stdout(self.flags), Style::Dim.span(format!("{} ", format_time(now))));
+        let mut page = Page::for_stdout(self.flags);
+        let time = Style::Dim.span(format!("{} ", format_time(now)));
         for entry in entries {
             page.verbatim(&[
                 time.clone(),
@@ -76,7 +76,8 @@ impl<'a> Screen<'a> {
     fn redraw(&mut self, report: &Report<Body>, now: Timestamp) -> Fallible<bool> {
         let Some(terminal) = &self.terminal else { return Ok(true) };
         let (height, width) = terminal.size();
-        let (mut view, mut changes) = (Page::for_stdout(self.flags), Page::for_stdout(self.flags));
+        let mut view = Page::for_stdout(self.flags);
+        let mut changes = Page::for_stdout(self.flags);
         render::overview(report, Clock { now, exact: true }, &mut view);
         for (time, entry) in &self.recent {
             let lead = Style::Dim.span(time.strftime("%H:%M:%S ").to_string());
@@ -90,7 +91,8 @@ impl<'a> Screen<'a> {
             now.strftime("%H:%M:%S UTC. Ctrl-C ends the watch, and prints the whole report.")
                 .to_string(),
         )]);
-        let (view, changes) = (view.finish(), changes.finish());
+        let view = view.finish();
+        let changes = changes.finish();
         let room = usize::from(height).saturating_sub(changes.lines().count() + 2);
         let cut = (view.lines().count() > room).then_some("...");
         let shown = view.lines().take(room.saturating_sub(cut.iter().count())).chain(cut);

@@ -13,7 +13,8 @@ const STATE_1: &str = include_str!("../../../fixtures/state-1.json");
 #[test]
 fn a_plan_in_format_1_applies_until_a_cluster_outdates_it() {
     let saved = Saved::read(PLAN_1).unwrap();
-    let (manifests, mut clusters) = (saved.manifests().unwrap(), <[Cluster; 2]>::default());
+    let manifests = saved.manifests().unwrap();
+    let mut clusters = <[Cluster; 2]>::default();
     let plans = [plan_for(&manifests, &saved.options, &clusters)];
     assert_eq!(saved.differences(&plans, &[]), [""; 0]);
 
@@ -28,7 +29,8 @@ fn a_plan_in_format_1_applies_until_a_cluster_outdates_it() {
 
 #[test]
 fn steps_that_format_1_records_as_done_do_not_run_again() {
-    let (saved, mut clusters) = (Saved::read(PLAN_1).unwrap(), <[Cluster; 2]>::default());
+    let saved = Saved::read(PLAN_1).unwrap();
+    let mut clusters = <[Cluster; 2]>::default();
     [clusters[0].objects, clusters[1].objects] =
         serde_json::from_str::<[Vec<Value>; 2]>(STATE_1).unwrap();
     let changes =

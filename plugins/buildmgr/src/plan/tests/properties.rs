@@ -51,7 +51,8 @@ fn local(steps: &[Sketch], cluster: usize) -> Vec<(Name, u8)> {
 fn plan_of(steps: &[Sketch], clusters: &[Cluster; 2]) -> Plan {
     let each = steps.iter().map(|step| {
         let mut manifest = targetings()[step.targeting].0.clone();
-        (manifest["name"], manifest["workspace"]) = (json!(step.name), json!("ws"));
+        manifest["name"] = json!(step.name);
+        manifest["workspace"] = json!("ws");
         manifest[if step.version % 2 == 0 { "command" } else { "script" }] =
             json!(format!("make {}", step.version));
         manifest
@@ -62,7 +63,8 @@ fn plan_of(steps: &[Sketch], clusters: &[Cluster; 2]) -> Plan {
 /// One build after another, each an edit of the last.
 fn history() -> impl Strategy<Value = Vec<Vec<Sketch>>> {
     vec(vec((0..5u8, 0..8usize, 0..7usize), 1..4), 1..5).prop_map(|rounds| {
-        let (mut steps, mut serial) = (Vec::<Sketch>::new(), 0);
+        let mut steps = Vec::<Sketch>::new();
+        let mut serial = 0;
         let versions = rounds.into_iter().map(|edits| {
             for (kind, place, targeting) in edits {
                 let at = place % steps.len().max(1);
@@ -115,7 +117,9 @@ fn apply(
     moves: usize,
     fails: bool,
 ) -> (Vec<Mutation>, Vec<Name>, Option<End>) {
-    let (mut history, mut written, mut ran) = (History::default(), Vec::new(), Vec::new());
+    let mut history = History::default();
+    let mut written = Vec::new();
+    let mut ran = Vec::new();
     for _ in 0..moves {
         match cluster.next(part, &mut history) {
             NextStep::Write(next) => {
@@ -146,14 +150,18 @@ proptest! {
 
     #[test]
     fn apply_does_what_plan_said_however_it_is_interrupted(history in history(), upsets in vec((0..9usize, 0..4u8), 0..24)) {
-        let (mut clusters, mut before, mut upsets) = (<[Cluster; 2]>::default(), Vec::new(), upsets.into_iter());
+        let mut clusters = <[Cluster; 2]>::default();
+        let mut before = Vec::new();
+        let mut upsets = upsets.into_iter();
         for steps in history {
             for index in 0..CLUSTERS.len() {
-                let (allowed, mut ran) = (local(&steps, index), Vec::new());
+                let allowed = local(&steps, index);
+                let mut ran = Vec::new();
                 let cuts = upsets.by_ref().take(3).collect_vec();
                 for (moves, upset) in cuts.into_iter().chain([(usize::MAX, 0)]) {
                     let plan = plan_of(&steps, &clusters);
-                    let (part, cluster) = (&plan.parts[index], &mut clusters[index]);
+                    let part = &plan.parts[index];
+                    let cluster = &mut clusters[index];
                     let planned = part.writes.iter().filter(|write| write.object.kind == Job::KIND).cloned().collect_vec();
                     let shown = |actions: [Action; 2]| part.shown.steps.iter().filter(|step| actions.contains(&step.action)).map(|step| &step.job).sorted().collect_vec();
                     let sent = |verb| planned.iter().filter(|write| write.verb() == verb).map(|write| &write.object.name).sorted().collect_vec();
@@ -182,17 +190,22 @@ prop_assert!(end != Some(End::Done) || written == planned);
     /// Each apply looks, and writes only at its next turn, so it can act on what is no longer so.
     #[test]
     fn two_applies_at_once_double_nothing(history in history(), delay in 0..12usize, turns in vec(0..5usize, 0..150), differ: bool) {
-        let (mut clusters, last) = (<[Cluster; 2]>::default(), history.len() - 1);
+        let mut clusters = <[Cluster; 2]>::default();
+        let last = history.len() - 1;
         let builds = [&history[if differ { 0 } else { last }], &history[last]];
         let mut plans = vec![plan_of(builds[0], &clusters)];
-        let (mut memories, mut pending) = (<[History; 2]>::default(), [None, None]);
-        let (mut turns, mut ended, mut ran) = (VecDeque::from(turns), [None, None], Vec::new());
+        let mut memories = <[History; 2]>::default();
+        let mut pending = [None, None];
+        let mut turns = VecDeque::from(turns);
+        let mut ended = [None, None];
+        let mut ran = Vec::new();
         for round in 0.. {
             prop_assert!(round < 2000, "they never end");
             if round == delay {
                 plans.push(plan_of(builds[1], &clusters));
             }
-            let (cluster, turn) = (&mut clusters[0], turns.pop_front().unwrap_or(round % 5));
+            let cluster = &mut clusters[0];
+            let turn = turns.pop_front().unwrap_or(round % 5);
             let who = turn % 2;
             match (plans.get(who), pending[who].take()) {
                 (_, held) if turn == 4 || who >= plans.len() || ended[who].is_some() => {

@@ -95,8 +95,8 @@ pub fn plan_for(manifests: &Snapshot, options: &Options, clusters: &[Cluster; 2]
         seen: Ok(cluster.snapshot()),
     };
     let members: Vec<_> = CLUSTERS.iter().zip(clusters).map(member).collect();
-    let (placed, mut problems) =
-        (placement::of_plain(build, manifests, options), Problems::default());
+    let placed = placement::of_plain(build, manifests, options);
+    let mut problems = Problems::default();
     let plan = plan::make(
         &Inputs { build, manifests, options, host: None, placed: &placed, members: &members },
         &mut problems,

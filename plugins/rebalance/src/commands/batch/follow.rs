@@ -22,7 +22,9 @@ const DELAY: Duration = Duration::from_secs(1);
 impl Session<'_> {
     /// Says whether every workload got as far as it had to.
     pub fn follow(&self, batch: &mut Batch, draft: &mut Draft) -> Fallible<bool> {
-        let (board, began, mut finished) = (ProgressLines::default(), Instant::now(), None);
+        let board = ProgressLines::default();
+        let began = Instant::now();
+        let mut finished = None;
         let lines =
             batch.started.keys().map(|workload| board.line(&format!("{workload}:"))).collect_vec();
         let goal = match batch.until {
@@ -56,12 +58,10 @@ impl Session<'_> {
                 if let Some(entry) =
                     draft.body.workloads.iter_mut().find(|entry| entry.object() == *workload)
                 {
-                    (entry.result, entry.before, entry.after) = (
-                        stage,
-                        Some(before.clusters.clone()),
-                        (stage == Stage::Failed || stage >= Stage::Rescheduled)
-                            .then(|| binding.placement()),
-                    );
+                    entry.result = stage;
+                    entry.before = Some(before.clusters.clone());
+                    entry.after = (stage == Stage::Failed || stage >= Stage::Rescheduled)
+                        .then(|| binding.placement());
                 }
                 stages.push((binding, stage, why));
             }
@@ -213,7 +213,8 @@ impl Session<'_> {
         }
         draft.findings.push(finding);
         draft.body.rebalancers.retain(|status| status.name != batch.name);
-        (batch.has_rebalancer, batch.managed) = (false, None);
+        batch.has_rebalancer = false;
+        batch.managed = None;
         Ok(true)
     }
 }

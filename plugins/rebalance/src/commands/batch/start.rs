@@ -99,10 +99,8 @@ impl Session<'_> {
     }
 
     fn adopt(&self, rebalancer: &WorkloadRebalancer, batch: &mut Batch) {
-        let (mut note, at) = (
-            rebalancer.note().unwrap_or_default(),
-            rebalancer.metadata.created.unwrap_or_default(),
-        );
+        let mut note = rebalancer.note().unwrap_or_default();
+        let at = rebalancer.metadata.created.unwrap_or_default();
         let workloads = batch.entries.iter().map(Entry::workload);
         batch.started = workloads
             .map(|workload| {
@@ -152,10 +150,8 @@ impl Session<'_> {
         let workload = entry.workload();
         for _ in 0..TRIES {
             let snapshot = self.past_last_scheduling(std::slice::from_ref(entry))?;
-            let (binding, at) = (
-                binding(&workload, &snapshot)?,
-                Timestamp::from_second(self.source.server_time().as_second())?,
-            );
+            let binding = binding(&workload, &snapshot)?;
+            let at = Timestamp::from_second(self.source.server_time().as_second())?;
             let at = binding
                 .status
                 .last_scheduled_time

@@ -107,7 +107,8 @@ proptest! {
         objects in collection::vec(pod(), 0..4),
         frame in 1..300_usize,
     ) {
-        let (mut reader, mut snapshot) = (ListReader::new(Pod::KIND), Snapshot::default());
+        let mut reader = ListReader::new(Pod::KIND);
+        let mut snapshot = Snapshot::default();
         for bytes in list(&objects).chunks(frame) {
             reader.push(bytes);
             reader.batch().unwrap().decode(snapshot.table(Pod::KIND)).unwrap();
@@ -152,7 +153,8 @@ fn no_part_of_a_list_passes_for_the_whole() {
 
 #[test]
 fn specs_that_differ_in_anything_that_is_read_stay_apart() {
-    let (a, b) = (json!({"name": "a"}), json!({"name": "b"}));
+    let a = json!({"name": "a"});
+    let b = json!({"name": "b"});
     let specs = [
         json!({"nodeName": "one", "containers": [a], "volumes": [a]}),
         json!({"nodeName": "two", "containers": [a], "volumes": [b]}),

@@ -127,7 +127,8 @@ fn each_known<'a>(
     schema: &[Field],
     mut each: impl FnMut(u64, Value<'a>, &'a [u8]) -> Result<(), WireError>,
 ) -> Result<(), WireError> {
-    let (mut fields, mut start) = (Fields(message), 0);
+    let mut fields = Fields(message);
+    let mut start = 0;
     while let Some((number, value)) = fields.next()? {
         let end = message.len() - fields.0.len();
         if schema.iter().any(|field| field.0 == number) {

@@ -56,7 +56,8 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
             let driver = snapshot.named::<DeviceClass>(class).and_then(|class| class.driver());
             let slices = slices_on(node.info, &by_node)
                 .filter(|slice| driver.is_none_or(|driver| slice.spec.driver == driver));
-            let (mut published, mut free) = (0, 0_usize);
+            let mut published = 0;
+            let mut free = 0_usize;
             for (spec, device) in slices
                 .flat_map(|slice| slice.spec.devices.iter().map(|device| (&slice.spec, device)))
             {

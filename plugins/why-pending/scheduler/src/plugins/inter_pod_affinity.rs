@@ -102,7 +102,8 @@ pub fn selects_namespaces(term: &PodAffinityTerm) -> Option<&Selector> {
 }
 
 fn is_covered(term: &PodAffinityTerm, owner: &Pod, cluster: &Cluster) -> bool {
-    let (snapshot, (_, index)) = (cluster.snapshot, cluster.nodes().base());
+    let snapshot = cluster.snapshot;
+    let (_, index) = cluster.nodes().base();
     let knows_namespaces =
         || *index.knows_namespaces.get_or_init(|| unlabelled_namespace(snapshot).is_none());
     let has_pods = |namespace| snapshot.covers(Pod::KIND, namespace);

@@ -8,13 +8,14 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
     let request = Resources::requested_by(&pod.spec, cluster.features);
     filter_if(true, move |node| {
         let mut reasons = Vec::new();
-        let (pods, slots) = (node.pod_count() as i64, node.info.allocatable.get("pods"));
+        let slots = node.info.allocatable.get("pods");
+        let pods = node.pod_count() as i64;
         if pods >= slots {
             reasons.push(Reason::TooManyPods { pods, allocatable: slots });
         }
         for (resource, needed) in request.iter() {
-            let (used, allocatable) =
-                (node.used().get(resource), node.info.allocatable.get(resource));
+            let used = node.used().get(resource);
+            let allocatable = node.info.allocatable.get(resource);
             if needed > allocatable.saturating_sub(used) {
                 reasons.push(Reason::Insufficient {
                     resource: resource.clone(),

@@ -124,7 +124,8 @@ impl<'a> Spread<'a> {
 
     /// Whether the node forms a domain. By default a tainted or full node does.
     fn includes(&self, node: &NodeInfo) -> bool {
-        let (spec, constraint) = (&self.pod.spec, self.constraint);
+        let spec = &self.pod.spec;
+        let constraint = self.constraint;
         required(self.pod).all(|any| node.labels().get(&any.topology_key).is_some())
             && (constraint.node_affinity_policy == "Ignore" || node_affinity::matches(spec, node))
             && (constraint.node_taints_policy != "Honor"

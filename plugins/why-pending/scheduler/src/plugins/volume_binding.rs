@@ -25,7 +25,8 @@ struct Delayed<'a> {
 
 pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
     let snapshot = cluster.snapshot;
-    let (mut bound, mut delayed) = (Vec::new(), Vec::new());
+    let mut bound = Vec::new();
+    let mut delayed = Vec::new();
     for claim in usable_claims(pod, snapshot)? {
         let waits = claim.spec.volume_name.is_empty() && !claim.class().is_empty();
         match snapshot.named::<StorageClass>(claim.class()) {
@@ -49,7 +50,8 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
 /// The free volumes that the pod's waiting claims would take on a node, each with its claim.
 pub fn matched(pod: &Pod, node: &NodeInfo, cluster: &Cluster) -> Vec<(Name, (Name, Name))> {
     let claims = usable_claims(pod, cluster.snapshot).unwrap_or_default().into_iter();
-    let (mut taken, mut pairs) = (Vec::new(), Vec::new());
+    let mut taken = Vec::new();
+    let mut pairs = Vec::new();
     for claim in
         claims.filter(|claim| claim.spec.volume_name.is_empty()).sorted_by_key(|claim| claim.size())
     {
@@ -102,7 +104,8 @@ fn check_bound(
     node: &NodeInfo,
     snapshot: &Snapshot,
 ) -> Option<Reason> {
-    let (name, volume) = (claim.metadata.name.clone(), claim.spec.volume_name.clone());
+    let name = claim.metadata.name.clone();
+    let volume = claim.spec.volume_name.clone();
     match snapshot.named::<PersistentVolume>(&volume) {
         Some(found) => (!found.reaches(node.labels()))
             .then_some(Reason::VolumeAffinity { claim: name, volume }),
@@ -113,7 +116,8 @@ fn check_bound(
 }
 
 fn check_delayed(delayed: &[Delayed], node: &NodeInfo, snapshot: &Snapshot) -> Option<Reason> {
-    let (mut to_provision, mut to_match) = (Vec::new(), Vec::new());
+    let mut to_provision = Vec::new();
+    let mut to_match = Vec::new();
     for waiting in delayed {
         let selected = waiting.claim.metadata.annotations.selected_node.as_ref();
         match selected.filter(|_| !waiting.supplies.contains(&SupplyKind::Release)) {
@@ -219,8 +223,8 @@ impl<'a> Delayed<'a> {
         let local = self.capacities.as_ref()?.near(node.labels()).filter(|capacity| {
             capacity.node_topology.as_ref().is_some_and(|topology| topology.matches(node.labels()))
         });
-        let (size, largest) =
-            (self.claim.size(), local.filter_map(|capacity| capacity.largest_volume()).max());
+        let size = self.claim.size();
+        let largest = local.filter_map(|capacity| capacity.largest_volume()).max();
         largest.is_none_or(|largest| largest.units() < size.units()).then(|| Reason::NoStorage {
             claim: self.claim.metadata.name.clone(),
             class: self.class.metadata.name.clone(),

@@ -112,7 +112,8 @@ impl<'a> Message<'a> {
                 (Shape::Text | Shape::Time, Value::Bytes([])) => {}
                 (Shape::Inline(schema), _) => {
                     self.outer = Some((self.fields, self.schema));
-                    (self.fields, self.schema) = (Fields(value.bytes()?), schema);
+                    self.fields = Fields(value.bytes()?);
+                    self.schema = schema;
                 }
                 _ => {
                     self.current = (number, value, shape);
@@ -136,7 +137,8 @@ impl<'de> MapAccess<'de> for Message<'de> {
             return seed.deserialize(Single(value, shape));
         };
         let is_map = matches!(shape, Shape::Map(_));
-        let (first, rest) = (Some(value), &mut self.fields);
+        let first = Some(value);
+        let rest = &mut self.fields;
         seed.deserialize(Run { first, rest, number, item, is_map, entry: &[] })
     }
 }

@@ -16,7 +16,8 @@ use crate::report::{Code, Diagnosis, Verdict};
 
 /// A pod whose ResourceClaim does not exist never enters the scheduler's queue, and gets no message.
 pub fn unusable_claim(pod: &Pod, context: &Context) -> Option<Diagnosis> {
-    let (snapshot, namespace) = (context.snapshot, pod.namespace());
+    let snapshot = context.snapshot;
+    let namespace = pod.namespace();
     let problem = device_claims(pod).into_iter().find_map(|(reference, name)| {
         let template = &reference.resource_claim_template_name;
         if let Some(name) = name {

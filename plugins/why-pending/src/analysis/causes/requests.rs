@@ -51,7 +51,8 @@ pub fn typo(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cause> {
     lacking(ranking).find_map(|resource| {
         cycle.pod.spec.all_containers().find_map(|container| {
             let amount = container.resources.requests.get(resource)?;
-            let (name, meant) = (&container.name, intended(resource, amount, cycle.cluster)?);
+            let name = &container.name;
+            let meant = intended(resource, amount, cycle.cluster)?;
             Some((Code::UnitSlip, format!("container {name} requests {resource}: {amount}, far more than any node has; {meant} was probably meant")))
         })
     })
@@ -84,7 +85,8 @@ pub fn tiny_memory(spec: &PodSpec, wanted: &[&str]) -> Option<String> {
 
 /// An extra without which the pod would fit.
 pub fn inflation(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cause> {
-    let (pod, cluster) = (cycle.pod, cycle.cluster);
+    let pod = cycle.pod;
+    let cluster = cycle.cluster;
     lacking(ranking).find_map(|resource| {
         let need = |spec: &PodSpec| Resources::requested_by(spec, cluster.features).get(resource);
         let mut extras = extras(cycle, resource).into_iter().filter(|extra| need(&extra.without) < need(&pod.spec));
@@ -93,7 +95,8 @@ pub fn inflation(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cause> {
             lighter.spec = Arc::new(extra.without.clone());
             SchedulingCycle::new(&lighter, cluster).feasible().next().is_some()
         })?;
-        let (from, to) = (figures::rough(resource, need(&without)), figures::rough(resource, need(&pod.spec)));
+        let from = figures::rough(resource, need(&without));
+        let to = figures::rough(resource, need(&pod.spec));
         Some((Code::InflatedRequest, format!("{what} raises its {resource} request from {from} to {to}, and it would fit without that")))
     })
 }

@@ -164,7 +164,8 @@ struct Failure {
 }
 
 fn failure(role: &str, status: &ContainerStatus) -> Option<Failure> {
-    let (state, container) = (status.state.as_ref()?, format!("{role} {}", status.name));
+    let state = status.state.as_ref()?;
+    let container = format!("{role} {}", status.name);
     let crashed = state.terminated.as_ref().filter(|ended| ended.exit_code != 0);
     let (reason, message) = match (&state.waiting, crashed) {
         (Some(waiting), _) => (waiting.reason.as_deref()?, &waiting.message),

@@ -144,7 +144,8 @@ pub fn never_consumed(pod: &Pod, context: &Context) -> Option<Cause> {
                 .named::<StorageClass>(claim.class())
                 .is_some_and(|class| class.waits_for_consumer())
     })?;
-    let (claim, class) = (&waiting.metadata.name, waiting.class());
+    let claim = &waiting.metadata.name;
+    let class = waiting.class();
     Some((
         Code::ClaimAwaitsScheduler,
         format!(

@@ -84,7 +84,8 @@ impl<'s> Address<'s> {
             let names = public.iter().map(|(host, _)| *host).chain([&service.metadata.name]);
             names.for_each(|name| by_name.entry(name).or_default().push(index));
         }
-        let (mut by_spec, everyone) = (HashMap::default(), (0..addresses.len()).collect_vec());
+        let mut by_spec = HashMap::default();
+        let everyone = (0..addresses.len()).collect_vec();
         let mut mentions = vec![Vec::new(); addresses.len()];
         for pod in pods.take_while(|_| !addresses.is_empty()) {
             let named =
@@ -157,7 +158,8 @@ impl<'s> Address<'s> {
 
     /// Whether cluster DNS resolves the host to the Service, for this caller.
     fn is_named(&self, host: &str, caller: &Pod) -> bool {
-        let (metadata, mut parts) = (&self.service.metadata, host.trim_end_matches('.').split('.'));
+        let metadata = &self.service.metadata;
+        let mut parts = host.trim_end_matches('.').split('.');
         parts.next() == Some(&metadata.name)
             && parts.next().unwrap_or(caller.namespace()) == metadata.namespace
             && parts.next().is_none_or(|zone| zone == "svc")
@@ -180,7 +182,8 @@ impl<'s> Address<'s> {
                         .is_some_and(|port| port.starts_with(|c: char| c.is_ascii_digit()))
             })
         };
-        let (name, namespace) = (&self.service.metadata.name, &self.service.metadata.namespace);
+        let name = &self.service.metadata.name;
+        let namespace = &self.service.metadata.namespace;
         let is_direct = after(&format!("{name}.{namespace}.svc")).is_some()
             || is_whole(&format!("{name}.{namespace}"))
             || (namespace == caller.namespace() && is_whole(name));

@@ -24,7 +24,8 @@ impl Deadlock {
     pub fn cause(&self, pod: &Pod) -> String {
         let holders = names(self.waits.iter().map(|wait| &wait.holder));
         let pluralize = |one, many| words::pluralize(self.waits.len(), one, many);
-        let (holds, waits) = (pluralize("holds", "hold"), pluralize("waits", "wait"));
+        let holds = pluralize("holds", "hold");
+        let waits = pluralize("waits", "wait");
         match self.kind {
             WaitKind::Rollout => format!(
                 "the old {} {holders} {holds} what it needs, and the rollout stops no old pod until a new one is ready",
@@ -46,7 +47,8 @@ impl Deadlock {
 
     /// The edges, in the order of a walk that starts at the pod.
     pub fn links(&self, pod: &Pod) -> Vec<Link> {
-        let (mut links, mut listed) = (Vec::new(), vec![false; self.waits.len()]);
+        let mut links = Vec::new();
+        let mut listed = vec![false; self.waits.len()];
         let needs =
             self.stuck.iter().zip(&self.needs).sorted_by_key(|(stuck, _)| !same(stuck, pod));
         // Pods that the same holders wait for are replicas, and one speaks for all.

@@ -220,8 +220,8 @@ fn solve(waits: &[Wait], cluster: &Cluster, context: &Context) -> Found {
         // The way out cannot begin with a pod that is itself waiting.
         let goes =
             |other: &Pod| is_leaving(other, &presumed).then(|| other.metadata.is_terminating());
-        let (cycle, nodes) =
-            (SchedulingCycle::new(pod, cluster), cluster.nodes().iter().map(Arc::as_ref));
+        let cycle = SchedulingCycle::new(pod, cluster);
+        let nodes = cluster.nodes().iter().map(Arc::as_ref);
         let leaving = simulation::removals(&cycle, nodes, context, &goes).next();
         Some((ObjectRef::to(pod.as_ref()), explain::near_miss(pod, own, leaving.as_ref(), context)))
     });
@@ -267,8 +267,8 @@ fn blockers(pod: &Pod, held: &Holders, cluster: &Cluster, context: &Context) -> 
         false => None,
     };
     let hosts = held.values().map(|waits| &waits[0].holder.node).sorted().dedup();
-    let (cycle, hosts) =
-        (SchedulingCycle::new(pod, cluster), hosts.filter_map(|name| cluster.node(name)));
+    let cycle = SchedulingCycle::new(pod, cluster);
+    let hosts = hosts.filter_map(|name| cluster.node(name));
     let mut removals = simulation::removals(&cycle, hosts, context, &spare_first).collect_vec();
     removals.iter_mut().for_each(|removal| removal.pods.retain(|other| !can_preempt(other)));
     removals.retain(|removal| !removal.pods.is_empty());
@@ -328,10 +328,8 @@ fn cycles(
                 cluster,
             )
         };
-        let (needs, stuck) = (
-            members.iter().map(need).collect_vec(),
-            members.iter().map(|index| stuck[*index].clone()).collect_vec(),
-        );
+        let needs = members.iter().map(need).collect_vec();
+        let stuck = members.iter().map(|index| stuck[*index].clone()).collect_vec();
         let kind = waits.first().map_or(WaitKind::Worker, |wait| wait.kind);
         // Parents that fill one node between them are one cause, although each has its own cycle.
         let shares_node = |other: &&mut Deadlock| {

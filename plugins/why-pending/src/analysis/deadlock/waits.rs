@@ -63,7 +63,8 @@ fn sign_of_wait(pod: &Pod) -> Option<&'static str> {
 /// its own namespace and for the pods that show a wait.
 fn request_config_maps(addresses: &[Address], cluster: &Cluster, context: &Context) {
     let is_down = |address: &&Address| {
-        let (service, namespace) = (address.service, &address.service.metadata.namespace);
+        let service = address.service;
+        let namespace = &address.service.metadata.namespace;
         cluster
             .pods_by_labels(Some(namespace), |pod| service.selects(&pod.metadata))
             .next()
@@ -95,7 +96,8 @@ pub fn on_services(
     request_config_maps(&addresses, cluster, context);
     for (address, callers) in addresses.iter().zip(Address::mentions(&addresses, staying(cluster)))
     {
-        let (service, namespace) = (address.service, &address.service.metadata.namespace);
+        let service = address.service;
+        let namespace = &address.service.metadata.namespace;
         let behind: Arc<[_]> =
             waiting.iter().filter(|pod| service.selects(&pod.metadata)).cloned().collect();
         // Members of one Service are peers, and none of them is another's worker.
@@ -202,7 +204,8 @@ enum ParentKey<'p> {
 
 impl<'p> ParentKey<'p> {
     fn as_child(pod: &'p Pod) -> Option<Self> {
-        let (namespace, label) = (pod.namespace().as_str(), |key| label(pod, key));
+        let namespace = pod.namespace().as_str();
+        let label = |key| label(pod, key);
         let owner = pod.metadata.owners.iter().find(|owner| owner.kind == "Pod");
         (owner.map(|owner| Self::Owner([namespace, &owner.name])))
             .or_else(|| Some(Self::Runner([namespace, label("runner-pod")?])))
@@ -321,7 +324,8 @@ fn in_deployment(
     let (new, old): (Vec<_>, Vec<_>) =
         pods.into_iter().partition(|pod| owners::is_current(pod, context));
     let (ready, awaited): (Vec<_>, Vec<_>) = new.into_iter().partition(|pod| pod.ready);
-    let (desired, limits) = (workload.desired(), workload.rollout_limits());
+    let desired = workload.desired();
+    let limits = workload.rollout_limits();
     let floor = desired.saturating_sub(limits.unavailable);
     if workload.spec.paused
         || awaited.is_empty()

@@ -119,7 +119,8 @@ impl<'a, 's> Losses<'a, 's> {
         &mut self,
         stopped: &[(Arc<Pod>, How, bool)],
     ) -> Vec<(Arc<Pod>, How, bool)> {
-        let (mut seen, mut more) = (keys(stopped.iter().map(|(pod, ..)| pod)), Vec::new());
+        let mut seen = keys(stopped.iter().map(|(pod, ..)| pod));
+        let mut more = Vec::new();
         for (pod, _, is_stopped) in stopped {
             let Some(Recovery::JobFails { is_certain, stops_others: true, .. }) =
                 self.recovery(pod)
@@ -192,7 +193,8 @@ impl<'a, 's> Losses<'a, 's> {
         let loss = self.by_workload.get(&workload).map_or(0, |loss| *loss.max(&0) as usize);
         let is_certain = !self.exposed.contains(&workload);
         *self.known.entry(workload).or_insert_with(|| {
-            let (all, top) = (replicas(pod, self.context), owners::top(pod, self.context));
+            let all = replicas(pod, self.context);
+            let top = owners::top(pod, self.context);
             let before = all.iter().filter(|pod| pod.ready).count();
             Availability {
                 desired: top.map_or(all.len(), |top| top.desired()).max(before),

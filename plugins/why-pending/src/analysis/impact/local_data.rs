@@ -15,7 +15,8 @@ const SIDECARS: &str = "config-reloader daprd datadog-agent envoy exporter fileb
 /// Its emptyDirs on disk and its ephemeral volumes, but for those that only sidecars and init
 /// containers write to. A pod that has not started has written nothing.
 pub fn lost_with(pod: &Pod, context: &Context) -> Vec<Name> {
-    let (spec, volumes) = (&pod.spec, &pod.spec.volumes);
+    let spec = &pod.spec;
+    let volumes = &pod.spec.volumes;
     let on_disk = volumes.empty_dirs.iter().filter(|dir| !dir.is_in_memory).map(|dir| &dir.name);
     let ephemeral = volumes.iter().filter_map(|volume| match volume {
         Volume::Ephemeral(name) => Some(name),
@@ -33,7 +34,8 @@ pub fn lost_with(pod: &Pod, context: &Context) -> Vec<Name> {
 
 /// Whether one of `spec.containers` has a sidecar's name, or was added by a webhook.
 fn is_sidecar(index: usize, pod: &Pod, context: &Context) -> bool {
-    let (all, name) = (&pod.spec.containers, &pod.spec.containers[index].name);
+    let all = &pod.spec.containers;
+    let name = &pod.spec.containers[index].name;
     let is_first = all[..index].iter().all(|other| PROXIES.contains(&other.name.as_str()));
     let is_injected = || {
         owners::above(&pod.metadata, context).first().is_some_and(|owner| {

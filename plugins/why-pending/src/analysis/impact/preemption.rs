@@ -156,7 +156,8 @@ impl<'s> Queue<'_, 's, '_> {
 
     /// Takes in the waiting pods that get a chance through the change, and would stop others with it.
     fn add_woken_pods(&mut self, opened: &[Name], updates: &mut Vec<Update>) {
-        let (cluster, context) = (self.cluster, self.context);
+        let cluster = self.cluster;
+        let context = self.context;
         loop {
             let leaving = keys(&self.leaving);
             let nodes = self.leaving.iter().map(|pod| &pod.node).chain(opened).unique();
@@ -218,7 +219,8 @@ impl<'s> Queue<'_, 's, '_> {
         if self.groups.len() > KINDS && self.ends.is_none() {
             self.ends = Some(ScoringStrategy::BOTH.map(|scoring| self.simulate(scoring, updates)));
         }
-        let (group, context) = (&self.groups[index], self.context);
+        let group = &self.groups[index];
+        let context = self.context;
         let pod = &group[0];
         let was_placed =
             |(_, placed): &End| group.iter().all(|pod| placed.contains(&owned_key(pod)));
@@ -274,7 +276,8 @@ impl<'s> Queue<'_, 's, '_> {
     fn contenders(&self, index: usize) -> Vec<Arc<Pod>> {
         let others = self.groups.iter().enumerate().filter(|(other, _)| *other != index);
         let others = others.flat_map(|(_, pods)| pods).chain(&self.rivals).cloned().collect_vec();
-        let (pod, emptied) = (&self.groups[index][0], self.cluster.without(&self.leaving));
+        let pod = &self.groups[index][0];
+        let emptied = self.cluster.without(&self.leaving);
         // A pod takes its room back from one that it can preempt, but may preempt another for that.
         let contentions = [pod.clone(), without_preemption(pod)]
             .map(|pod| Contention::new(&[pod], &emptied, &others, self.context));
@@ -365,7 +368,8 @@ impl<'s> Queue<'_, 's, '_> {
 /// The scheduler's own choices, for one pod in a cluster where nothing else moves.
 fn exactly(cycle: &SchedulingCycle, found: &[Victims]) -> Option<Preemptions> {
     let preemption = cycle.preemption().filter(|preemption| !preemption.sampled)?;
-    let (mut by_node, mut most_each) = (Vec::new(), 0);
+    let mut by_node = Vec::new();
+    let mut most_each = 0;
     for candidate in preemption.tied.into_iter().chain([preemption.best]) {
         let (_, victims) = simulation::preempt(cycle.pod, cycle.cluster, candidate)?;
         let is_equal = |pod: &&Arc<Pod>| {

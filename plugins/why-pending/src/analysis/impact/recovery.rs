@@ -107,7 +107,8 @@ fn unreadable_job(pod: &Pod, context: &Context) -> Recovery {
 /// An evicted or preempted pod fails with the condition DisruptionTarget. Its exit code is not known,
 /// so a rule on exit codes may match or not.
 fn of_job(job: &Workload, stopped: usize) -> Option<Recovery> {
-    let (spec, failed) = (job.spec, job.status.failed);
+    let spec = job.spec;
+    let failed = job.status.failed;
     let all_failed = failed.saturating_add(stopped);
     let fails =
         |is_certain, stops_others, why| Recovery::JobFails { is_certain, stops_others, why };

@@ -59,7 +59,8 @@ impl<'a, 's> ReplacementCheck<'a, 's> {
             (1, 1) => Recovery::MayLackRoom,
             _ => {
                 let class = (pod.namespace().clone(), pod.spec.clone());
-                let (ends, most) = (self.ends, self.most_preempted);
+                let ends = self.ends;
+                let most = self.most_preempted;
                 self.by_spec.entry(class).or_insert_with(|| elsewhere(pod, ends, most)).clone()
             }
         };
@@ -99,7 +100,8 @@ fn contested(end: &Requeued) -> Vec<Arc<Pod>> {
     }
     let mut all = Vec::new();
     for pods in kinds.into_values() {
-        let (cycle, known) = (SchedulingCycle::new(pods[0], &end.cluster), all.len());
+        let cycle = SchedulingCycle::new(pods[0], &end.cluster);
+        let known = all.len();
         for (node, landed) in &by_node {
             let ahead = landed.iter().filter(|other| !can_preempt(other, pods[0])).collect_vec();
             let is_ahead = |other: &Pod| ahead.iter().any(|pod| same(pod, other));

@@ -42,14 +42,15 @@ impl Impact {
     fn left_to_controller(&self, runs_to_completion: bool) -> Option<String> {
         let pods =
             self.those(|it| it.recovery == Recovery::UnknownController { runs_to_completion })?;
-        let (owner, comes) = (pods[0].workload.as_ref()?, pluralize(pods.len(), "comes", "come"));
+        let owner = pods[0].workload.as_ref()?;
+        let comes = pluralize(pods.len(), "comes", "come");
         Some(format!("{} {comes} back only if {owner} sees to it", names(&pods)))
     }
 
     fn gone_for_good(&self) -> Option<String> {
         let pods = self.those(|it| it.recovery == Recovery::NoController)?;
-        let (has, its) =
-            (pluralize(pods.len(), "has", "have"), pluralize(pods.len(), "its", "their"));
+        let has = pluralize(pods.len(), "has", "have");
+        let its = pluralize(pods.len(), "its", "their");
         let is = if are_certain(&pods) { "is" } else { "can be" };
         Some(format!(
             "{} {has} no controller and will not come back, so {its} work {is} lost",
@@ -147,7 +148,8 @@ impl Stopped {
     /// Such as "Deployment shop/storefront goes to 0 of 2 ready".
     pub fn readiness(&self) -> Option<String> {
         let goes = if self.is_certain && self.availability.is_certain { "goes" } else { "can go" };
-        let (after, desired) = (self.availability.after, self.availability.desired);
+        let after = self.availability.after;
+        let desired = self.availability.desired;
         Some(format!("{} {goes} to {after} of {desired} ready", self.workload.as_ref()?))
     }
 
@@ -158,7 +160,8 @@ impl Stopped {
     }
 
     pub fn abandoned_work(&self) -> Option<String> {
-        let (pod, job) = (&self.pod, self.workload.as_ref()?);
+        let pod = &self.pod;
+        let job = self.workload.as_ref()?;
         Some(format!(
             "the work of {pod} is not done again, as {job} starts no pod once one has succeeded"
         ))

@@ -91,7 +91,8 @@ impl Update {
 
 /// What a StatefulSet replaces `pod` with as soon as it is ready, if that is of an earlier revision.
 pub fn newer_than(pod: &Pod, workload: &Workload, context: &Context) -> Option<Pod> {
-    let (own, newest) = (owners::revision(pod)?, &workload.status.update_revision);
+    let own = owners::revision(pod)?;
+    let newest = &workload.status.update_revision;
     if newest.is_empty() || own == newest || !workload.replaces_pods() {
         return None;
     }

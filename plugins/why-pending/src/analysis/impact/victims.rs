@@ -55,7 +55,8 @@ impl Preemptor<'_> {
         if !self.reaches(info) {
             return None;
         }
-        let (pod, cluster) = (self.cycle.pod, self.cycle.cluster);
+        let pod = self.cycle.pod;
+        let cluster = self.cycle.cluster;
         let (lower, higher): (Vec<_>, Vec<_>) =
             info.pods.iter().partition(|pod_info| can_preempt(pod, &pod_info.pod));
         let needed = Resources::requested_by(&pod.spec, cluster.features);
@@ -113,7 +114,8 @@ impl Preemptor<'_> {
         let most = for_room.saturating_add(holders.len());
         let pods = exposed.iter().map(|index| lower[*index].pod.clone()).chain(holders);
         let pods = pods.unique_by(Arc::as_ptr).collect_vec();
-        let (node, most) = (info.name().clone(), most.min(pods.len()));
+        let node = info.name().clone();
+        let most = most.min(pods.len());
         (!pods.is_empty()).then_some(Victims { node, pods, most, has_uneven_tie })
     }
 
@@ -132,7 +134,8 @@ impl Preemptor<'_> {
 
     /// The pods that are in its way by a rule other than room: a port, a claim or an anti-affinity.
     fn holders(&self, info: &NodeInfo, lower: &[&PodInfo]) -> Vec<Arc<Pod>> {
-        let (pod, reasons) = (self.cycle.pod, self.cycle.all_reasons(info));
+        let pod = self.cycle.pod;
+        let reasons = self.cycle.all_reasons(info);
         if reasons.iter().all(|reason| {
             matches!(reason, Reason::Insufficient { .. } | Reason::TooManyPods { .. })
         }) {

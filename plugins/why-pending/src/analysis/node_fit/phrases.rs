@@ -14,11 +14,9 @@ use crate::report::{Code, Usage};
 
 /// What `nodes` nodes with this reason have in common, as the predicate of a sentence about them.
 pub fn shared(reason: &Reason, nodes: usize) -> String {
-    let (is, has, does) = (
-        pluralize(nodes, "is", "are"),
-        pluralize(nodes, "has", "have"),
-        pluralize(nodes, "does", "do"),
-    );
+    let is = pluralize(nodes, "is", "are");
+    let has = pluralize(nodes, "has", "have");
+    let does = pluralize(nodes, "does", "do");
     match reason {
         Reason::Cordoned => format!("{is} cordoned"),
         Reason::Drained => format!("{is} drained"),

@@ -124,8 +124,8 @@ impl<'a> Ranking<'a> {
             let nominees =
                 node.nominees_ahead_of(cycle.pod).map(|nominee| &nominee.pod).collect_vec();
             for reason in reasons {
-                let (mut detail, usage) =
-                    (phrases::detail(reason, node, cycle.cluster), phrases::usage(reason));
+                let mut detail = phrases::detail(reason, node, cycle.cluster);
+                let usage = phrases::usage(reason);
                 if usage.is_some() && !nominees.is_empty() {
                     detail += &format!(
                         ", counting the nominated {}",

@@ -22,7 +22,8 @@ pub fn candidates(ranking: &Ranking, scenario: &Scenario) -> Vec<Candidate> {
 }
 
 fn about(reason: &Reason, scenario: &Scenario) -> Option<Candidate> {
-    let (namespace, snapshot) = (scenario.pod().namespace(), scenario.cluster.snapshot);
+    let namespace = scenario.pod().namespace();
+    let snapshot = scenario.cluster.snapshot;
     let on_claim = |kind, claim: &Name, summary| {
         Candidate::advice(kind, format!("{namespace}/{claim}"), summary)
     };

@@ -76,7 +76,8 @@ impl Candidate {
     /// `None` means that it is nothing to offer.
     pub fn new(proposal: &Proposal, proof: Proof, scenario: &Scenario) -> Option<Self> {
         let Proof { outcome, pods, .. } = proof;
-        let (cluster, target) = (scenario.cluster, scenario.target());
+        let cluster = scenario.cluster;
+        let target = scenario.target();
         let mut nodes = outcome.lands_on.iter().filter_map(|name| cluster.node(name));
         if proposal.edits.iter().any(Edit::opens_nodes)
             && nodes.any(|node| suitability::is_other_platform(node, scenario.pod(), cluster))

@@ -106,7 +106,8 @@ pub fn raised(mut proposal: Proposal, beaten: i32, scenario: &Scenario) -> Optio
 
 /// Ranks a controller above its workers, and stops the workers from preempting.
 pub fn family(workers: &[Arc<Pod>], scenario: &Scenario) -> Option<Candidate> {
-    let (context, target) = (scenario.context, scenario.target());
+    let context = scenario.context;
+    let target = scenario.target();
     let beaten = workers.iter().chain([scenario.pod()]).map(|pod| pod.priority()).max()?;
     let mut proposal = Proposal::default();
     let controller = above(beaten, format!("{}-controller", target.name), &mut proposal, context)?;

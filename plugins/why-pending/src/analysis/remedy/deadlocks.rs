@@ -82,7 +82,8 @@ fn evictions(deadlock: &Deadlock, workers: &[Arc<Pod>], scenario: &Scenario) -> 
             cleared.cost = 1;
             return vec![least, cleared];
         }
-        (pods, contenders) = (wider, cleared.contenders);
+        pods = wider;
+        contenders = cleared.contenders;
     }
     vec![least]
 }

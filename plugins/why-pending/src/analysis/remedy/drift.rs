@@ -19,7 +19,8 @@ const OF_POD: [&str; 6] = [
 
 /// A scheduling field in which the template asks for something that the pod does not.
 pub fn field(scenario: &Scenario) -> Option<&'static str> {
-    let (template, spec) = (scenario.workload()?.template().spec(), scenario.spec()?);
+    let template = scenario.workload()?.template().spec();
+    let spec = scenario.spec()?;
     let differs = |wanted: &Value, found: &Value, path: &str| {
         wanted
             .pointer(path)

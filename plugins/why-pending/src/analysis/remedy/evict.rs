@@ -103,13 +103,11 @@ fn refusal_of(pods: &[&Pod], context: &Context) -> Option<String> {
         match budgets[..] {
             [] => None,
             [budget] => {
-                let (wanted, allowed) = (
-                    running
-                        .iter()
-                        .filter(|pod| budget.selects(pod) && !budget.allows_unhealthy_eviction(pod))
-                        .count(),
-                    budget.status.disruptions_allowed.max(0) as usize,
-                );
+                let wanted = running
+                    .iter()
+                    .filter(|pod| budget.selects(pod) && !budget.allows_unhealthy_eviction(pod))
+                    .count();
+                let allowed = budget.status.disruptions_allowed.max(0) as usize;
                 (wanted > allowed).then(|| {
                     format!(
                         "PodDisruptionBudget {}/{} covers {pod} and allows {}",
@@ -143,7 +141,8 @@ pub fn blockers(
     if hosts.len() > COMPARED[1] {
         hosts.sort_by_cached_key(|info| Reverse((info.free("cpu"), info.free("memory"))));
     }
-    let (mut cluster, mut chosen) = (cluster.clone(), Vec::new());
+    let mut cluster = cluster.clone();
+    let mut chosen = Vec::new();
     for pod in pods {
         if !context.has_budget(&cluster) {
             break;

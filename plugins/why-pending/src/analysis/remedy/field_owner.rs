@@ -91,7 +91,8 @@ pub fn vertical_autoscaler(pod: &Pod) -> Option<ObjectRef> {
 }
 
 fn of_edit(edit: &Edit, scenario: &Scenario) -> Option<FieldOwner> {
-    let (pod, context) = (scenario.pod(), scenario.context);
+    let pod = scenario.pod();
+    let context = scenario.context;
     if let Edit::Resize(resize) = edit
         && !resize.is_extended()
         && let Some(autoscaler) = vertical_autoscaler(pod)
@@ -110,8 +111,8 @@ fn of_edit(edit: &Edit, scenario: &Scenario) -> Option<FieldOwner> {
             admitted(template).is_none_or(|own| resize.starts_from(&own.spec, is_defaulted(pod)))
         }
         Edit::Priority(_) => {
-            let (own, class) =
-                (&pod.spec.priority_class_name, template["priorityClassName"].as_str());
+            let own = &pod.spec.priority_class_name;
+            let class = template["priorityClassName"].as_str();
             let is_default =
                 || context.snapshot.named::<PriorityClass>(own).is_none_or(|it| it.global_default);
             class.filter(|it| !it.is_empty()).map_or_else(is_default, |class| class == own)

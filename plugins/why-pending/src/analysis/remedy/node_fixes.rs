@@ -30,7 +30,8 @@ pub fn fix_node(
 ) -> Option<Proposal> {
     for _ in 0..ROUNDS {
         scenario.context.has_budget(scenario.cluster).then_some(())?;
-        let (pod, cluster) = (scenario.edited(&proposal.edits)?.ok()?, scenario.changed(&proposal));
+        let pod = scenario.edited(&proposal.edits)?.ok()?;
+        let cluster = scenario.changed(&proposal);
         let info = cluster.node(node)?;
         let reasons = SchedulingCycle::new(&pod, &cluster).all_reasons(info);
         let is_ours = |reason: &&Reason| {

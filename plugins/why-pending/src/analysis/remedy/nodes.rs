@@ -52,7 +52,8 @@ impl NewNodes {
             return None;
         }
         let unfinished = with(TaintKind::Starting).map(|taint| taint.key.clone());
-        (shape.cordoned, shape.unready) = (false, false);
+        shape.cordoned = false;
+        shape.unready = false;
         shape.taints.retain(|taint| Distance::from_taint(taint) != Distance::Unavailable);
         let mut differences = Vec::new();
         for (resource, needed) in
@@ -134,7 +135,8 @@ impl NewNodes {
 
     /// Equal for shapes that offer the pod the same room in the same domains.
     pub fn sort(&self, pod: &Pod) -> impl Eq + Hash + use<> {
-        let (spec, shape) = (&pod.spec, &self.shape);
+        let spec = &pod.spec;
+        let shape = &self.shape;
         let spread = spec.topology_spread_constraints.iter().map(|rule| &rule.topology_key);
         let terms = spec.affinity.pod.iter().chain(&spec.affinity.pod_anti);
         let domains = spread.chain(terms.map(|term| &term.topology_key)).map(|key| {
@@ -159,11 +161,13 @@ impl NewNodes {
 
     pub fn add_to(&self, cluster: &mut Cluster) {
         for serial in 1..=self.count {
-            let (mut node, name) = (self.shape.clone(), name(serial));
+            let mut node = self.shape.clone();
+            let name = name(serial);
             let labels = node.metadata.labels.iter().map(|(key, value)| {
                 (key.clone(), if self.is_own(key, value) { &name } else { value }.clone())
             });
-            (node.metadata.labels, node.metadata.name) = (labels.collect(), name.clone());
+            node.metadata.labels = labels.collect();
+            node.metadata.name = name.clone();
             cluster.put_node_like(node, self.model());
             for daemon in &self.daemons {
                 let mut copy = daemon.as_ref().clone();

@@ -5,7 +5,8 @@ use serde_json::{Map, Value, json};
 /// A strategic merge patch. It names every container, which keeps their order.
 pub fn strategic(before: &Value, after: &Value) -> Value {
     let empty = Map::new();
-    let (old, new) = (before.as_object().unwrap_or(&empty), after.as_object().unwrap_or(&empty));
+    let old = before.as_object().unwrap_or(&empty);
+    let new = after.as_object().unwrap_or(&empty);
     let removed =
         old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key.clone(), Value::Null));
     let changed =

@@ -85,7 +85,8 @@ pub fn simulate(proposal: &Proposal, scenario: &Scenario) -> Option<Proof> {
             .map(|denial| format!("The new pod would be refused: {}.", denial.why))
             .or(proof.outcome.doubt)
             .or_else(|| {
-                let (field, target) = (drift::field(scenario)?, scenario.target());
+                let field = drift::field(scenario)?;
+                let target = scenario.target();
                 Some(format!("The pod differs from the template of {target} in its {field}, so its replacement may too. If the template has been corrected already, delete the pod."))
             });
     }
@@ -107,7 +108,8 @@ pub fn impact(proposal: &Proposal, pods: &[Arc<Pod>], scenario: &Scenario) -> Im
     let gone: HashSet<_> =
         scenario.pods.iter().chain(&proposal.evict).map(|pod| key(pod)).collect();
     let waiting = scenario.waiting.iter().filter(|pod| !gone.contains(&key(pod))).cloned();
-    let (cluster, mut waiting) = (scenario.with_nodes_of(proposal), waiting.collect_vec());
+    let cluster = scenario.with_nodes_of(proposal);
+    let mut waiting = waiting.collect_vec();
     let workload = owners::top(scenario.pod(), context)
         .filter(|workload| workload.replaces_pods() && !workload.spec.paused);
     if let Some(workload) = workload.filter(|_| !proposal.edits.is_empty()) {
@@ -138,7 +140,8 @@ pub fn impact(proposal: &Proposal, pods: &[Arc<Pod>], scenario: &Scenario) -> Im
 
 /// A node for this pod says little if its template has come to need more, or something else.
 fn outdated(scenario: &Scenario) -> Option<String> {
-    let (pod, workload) = (scenario.pod(), scenario.workload()?);
+    let pod = scenario.pod();
+    let workload = scenario.workload()?;
     let next = newer_than(pod, &workload, scenario.context)?;
     let [own, next] =
         [pod, &next].map(|it| Resources::requested_by(&it.spec, scenario.cluster.features));

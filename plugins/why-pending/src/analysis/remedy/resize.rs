@@ -171,7 +171,8 @@ fn requests_in<'a>(
 
 /// The largest number from 1 to `most` that `holds`, which it does for all smaller ones.
 fn largest(most: i64, holds: impl Fn(i64) -> bool) -> Option<i64> {
-    let (mut good, mut limit) = (0, most);
+    let mut good = 0;
+    let mut limit = most;
     while good < limit {
         let middle = limit - (limit - good) / 2;
         (good, limit) = if holds(middle) { (middle, limit) } else { (good, middle - 1) };

@@ -35,7 +35,8 @@ pub fn rolled_out(
     mut rivals: Vec<Arc<Pod>>,
     scenario: &Scenario,
 ) -> Option<Proof> {
-    let (context, limits) = (scenario.context, limits(workload, proposal));
+    let context = scenario.context;
+    let limits = limits(workload, proposal);
     let is_counted = |pod: &Arc<Pod>| {
         !pod.is_bound()
             || cluster

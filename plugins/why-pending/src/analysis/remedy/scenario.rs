@@ -129,8 +129,9 @@ impl<'s> Scenario<'_, 's> {
         for edit in edits {
             if let Edit::Priority(class) = edit {
                 let spec = Arc::make_mut(&mut pod.spec);
-                (spec.priority, spec.priority_class_name, spec.preemption_policy) =
-                    (class.value, class.name.clone(), class.policy().into());
+                spec.priority = class.value;
+                spec.priority_class_name = class.name.clone();
+                spec.preemption_policy = class.policy().into();
             }
         }
         Some(Ok(pod))

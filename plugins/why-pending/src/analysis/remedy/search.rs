@@ -50,12 +50,14 @@ pub fn candidates(scenario: &Scenario) -> Vec<Candidate> {
         .unique_by(|fit| failure_signature(fit))
         .take(KINDS_OF_NODE)
         .collect_vec();
-    let (mut candidates, mut opened) = (Vec::new(), HashSet::new());
+    let mut candidates = Vec::new();
+    let mut opened = HashSet::new();
     if placement::unusable_domain(&ranking, &cycle).is_some() {
         let honoring = Proposal { edits: vec![Edit::HonorTaints], ..Proposal::default() };
         candidates.extend(Candidate::from_proposal(&honoring, scenario));
     }
-    let (mut node_fixes, mut crowded) = (Vec::new(), Vec::new());
+    let mut node_fixes = Vec::new();
+    let mut crowded = Vec::new();
     for fit in &nearest {
         let node = fit.node.name();
         let Some(open) = fix_node(Proposal::default(), node, None, scenario) else { continue };

@@ -100,7 +100,9 @@ impl<'a> Supplies<'a> {
             format!("release claim {} from {node}, which was selected for it", claim.metadata.name)
         });
         let volumes = self.volumes().map(|(claim, node)| {
-            let (size, class, name) = (claim.size(), claim.class(), &claim.metadata.name);
+            let size = claim.size();
+            let class = claim.class();
+            let name = &claim.metadata.name;
             format!(
                 "create a PersistentVolume of class {class} with {size} on {}, for claim {name}",
                 called(node)

@@ -42,10 +42,8 @@ pub fn plan(proposal: &Proposal, scenario: &Scenario) -> Option<Plan> {
         EditTarget::Pod | EditTarget::Elsewhere(_) => {
             let before = scenario.spec()?;
             let after = applied(&proposal.edits, &before)?;
-            let (handle, patch) = (
-                |pod: &Pod| Handle::new(Pod::KIND, &pod.metadata),
-                json!({"spec": patch::strategic(&before, &after)}),
-            );
+            let handle = |pod: &Pod| Handle::new(Pod::KIND, &pod.metadata);
+            let patch = json!({"spec": patch::strategic(&before, &after)});
             let is_bare = matches!(scenario.edit_target, EditTarget::Pod);
             let mut budgets = scenario
                 .context
@@ -88,7 +86,8 @@ fn in_template(
     scenario: &Scenario,
     plan: &mut Plan,
 ) -> Option<()> {
-    let (mut patch, mut undo) = (json!({}), json!({}));
+    let mut patch = json!({});
+    let mut undo = json!({});
     if !proposal.edits.is_empty() {
         let before = workload.template().spec();
         let after = applied(&proposal.edits, &before)?;
@@ -96,7 +95,8 @@ fn in_template(
         undo["spec"]["template"]["spec"] = patch::strategic(&after, &before);
     }
     if let Some((field, new, old)) = proposal.strategy.map(|strategy| strategy.patch(workload)) {
-        (patch["spec"][field], undo["spec"][field]) = (new, old);
+        patch["spec"][field] = new;
+        undo["spec"][field] = old;
     }
     plan.for_git = Some((workload.handle(), patch.clone()));
     let others = owners::pods_of(workload, scenario.context)

@@ -139,8 +139,8 @@ fn set_priority(spec: &mut Value, context: &Context) -> Result<(), Denial> {
     if !spec["priority"].is_null() {
         return Ok(());
     }
-    let (snapshot, name) =
-        (context.snapshot, Name::from(spec["priorityClassName"].as_str().unwrap_or_default()));
+    let snapshot = context.snapshot;
+    let name = Name::from(spec["priorityClassName"].as_str().unwrap_or_default());
     let is_seen =
         context.inputs.require_kind::<PriorityClass>(None, "no default class was assumed");
     let class = match name.as_str() {
@@ -289,7 +289,8 @@ fn breach(Requirements { requests, limits }: &Requirements, range: &Limit) -> Op
 
 /// The pod's requests or its limits, as a LimitRange and a quota count them.
 pub fn total(pod: &Pod, list: impl Fn(&Requirements) -> &ResourceList) -> ResourceList {
-    let (mut sum, mut start_up) = (ResourceList::default(), ResourceList::default());
+    let mut sum = ResourceList::default();
+    let mut start_up = ResourceList::default();
     for init in &pod.spec.init_containers {
         let mut need = sum.clone();
         need.add(list(&init.resources));

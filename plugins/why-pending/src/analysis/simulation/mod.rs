@@ -38,10 +38,15 @@ pub fn can_preempt(pod: &Pod, other: &Pod) -> bool {
 /// The pod that its controller would create in this one's place.
 pub fn replacement(pod: &Pod, serial: usize) -> Pod {
     let mut fresh = pod.clone();
-    (fresh.node, fresh.nominated_node) = (Name::default(), Name::default());
-    (fresh.phase, fresh.ready, fresh.preempted) = (Phase::Pending, false, false);
-    (fresh.started, fresh.scheduled, fresh.refusal, fresh.metadata.deletion) =
-        (None, None, None, None);
+    fresh.node = Name::default();
+    fresh.nominated_node = Name::default();
+    fresh.phase = Phase::Pending;
+    fresh.ready = false;
+    fresh.preempted = false;
+    fresh.started = None;
+    fresh.scheduled = None;
+    fresh.refusal = None;
+    fresh.metadata.deletion = None;
     fresh.resized = Box::default();
     // An ephemeral claim that still waits stands in for the one that would be made, and is found by
     // its pod's name. One that has its volume would tie the new pod to the old node.

@@ -121,7 +121,8 @@ fn remote_removals<K: Ord>(
     context: &Context,
     spare_first: impl Fn(&Pod) -> Option<K>,
 ) -> Vec<Removal> {
-    let (pod, cluster) = (cycle.pod, cycle.cluster);
+    let pod = cycle.pod;
+    let cluster = cycle.cluster;
     // Anti-affinity across a zone, or an exclusive claim, is held by a pod on another node.
     let is_remote = |info: &NodeInfo, reason: &Reason| {
         reason
@@ -137,7 +138,8 @@ fn remote_removals<K: Ord>(
         let mut gone = Vec::new();
         while gone.len() <= REMOTE && context.has_budget(cluster) {
             let cluster = cluster.without(&gone);
-            let (cycle, info) = (SchedulingCycle::new(pod, &cluster), cluster.node(info.name())?);
+            let cycle = SchedulingCycle::new(pod, &cluster);
+            let info = cluster.node(info.name())?;
             match cycle.all_reasons(info).iter().find(|reason| is_remote(info, reason)) {
                 Some(reason) => gone.extend(reason.holder().cloned()),
                 None => {

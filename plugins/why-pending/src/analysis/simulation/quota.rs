@@ -45,10 +45,9 @@ pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], context: &Context) -> Result<(
                     .map(|pod| charge(pod, name))
                     .fold(0, i64::saturating_add)
             };
-            let (wanted, used) = (
-                sum(new),
-                quota.status.used.get(name).map_or_else(|| sum(&existing()), Quantity::millis),
-            );
+            let wanted = sum(new);
+            let used =
+                quota.status.used.get(name).map_or_else(|| sum(&existing()), Quantity::millis);
             let left = hard.millis().saturating_sub(used.saturating_sub(sum(gone)).max(0)).max(0);
             if wanted > left {
                 let [wanted, left] = [wanted, left].map(Quantity::from_millis);
@@ -85,7 +84,8 @@ fn charge(pod: &Pod, entry: &str) -> i64 {
 
 /// A quota on cpu or memory refuses a container that does not state its share.
 fn silent_container<'p>(pod: &'p Pod, entry: &str) -> Option<&'p str> {
-    let (spec, (is_limit, resource)) = (&pod.spec, counted(entry));
+    let spec = &pod.spec;
+    let (is_limit, resource) = counted(entry);
     let is_demanded = matches!(resource, "cpu" | "memory")
         && spec.resources.requests.is_empty()
         && spec.resources.limits.is_empty();

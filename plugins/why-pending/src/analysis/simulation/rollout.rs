@@ -57,7 +57,8 @@ impl Rollout {
 
     /// A Deployment stops an old pod whenever enough others are available.
     fn by_count<'s>(&self, mut run: Run<'s>, scoring: ScoringStrategy) -> Run<'s> {
-        let (mut old, desired) = (VecDeque::from(std::mem::take(&mut run.kept)), self.new.len());
+        let mut old = VecDeque::from(std::mem::take(&mut run.kept));
+        let desired = self.new.len();
         let floor = desired.saturating_sub(self.limits.unavailable);
         for pod in &self.new {
             while old.len() + run.bindings.len() > floor

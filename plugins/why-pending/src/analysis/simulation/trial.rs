@@ -158,9 +158,10 @@ impl Contention {
         cluster: &Cluster<'s>,
         context: &Context,
     ) -> Option<Cluster<'s>> {
-        let (mut crowded, ours) =
-            (cluster.clone(), Resources::requested_by(&pod.spec, cluster.features));
-        let (mut full, mut exhausted) = (HashSet::default(), HashSet::default());
+        let mut crowded = cluster.clone();
+        let ours = Resources::requested_by(&pod.spec, cluster.features);
+        let mut full = HashSet::default();
+        let mut exhausted = HashSet::default();
         for (rival, nodes) in &self.contenders {
             context.has_budget(cluster).then_some(())?;
             if exhausted.contains(&Arc::as_ptr(nodes)) {
@@ -195,7 +196,8 @@ fn non_preempting_rival(rival: &Pod, pod: &Pod) -> Option<Pod> {
     (never(rival) && !never(pod) && rival.priority() > pod.priority()).then(|| {
         let mut stand_in = rival.clone();
         let spec = Arc::make_mut(&mut stand_in.spec);
-        (spec.priority, spec.preemption_policy) = (pod.priority(), Name::default());
+        spec.priority = pod.priority();
+        spec.preemption_policy = Name::default();
         stand_in
     })
 }
@@ -245,7 +247,8 @@ fn interact(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
                 })
                 .any(|(_, other)| can_preempt(rival, other))
     });
-    let (ours, theirs) = (claims::of_pod(pod, snapshot), claims::of_pod(rival, snapshot));
+    let ours = claims::of_pod(pod, snapshot);
+    let theirs = claims::of_pod(rival, snapshot);
     let shares_storage = ours
         .iter()
         .cartesian_product(&theirs)
@@ -291,7 +294,8 @@ impl Trial<'_, '_> {
     /// Whether the number of pods that fit is the same wherever each one goes. It is for equal pods
     /// whose rules have one topology between them.
     fn is_order_free(&self) -> bool {
-        let (first, spec) = (&self.pods[0], &self.pods[0].spec);
+        let first = &self.pods[0];
+        let spec = &self.pods[0].spec;
         let spread = spec
             .topology_spread_constraints
             .iter()
@@ -311,7 +315,8 @@ impl Trial<'_, '_> {
 
     /// The pods, and as many copies as the contenders could displace.
     fn with_spares(&self) -> Option<Vec<Arc<Pod>>> {
-        let (first, features) = (&self.pods[0], self.cluster.features);
+        let first = &self.pods[0];
+        let features = self.cluster.features;
         let spec = &first.spec;
         if !spec.volumes.is_empty()
             || !spec.resource_claims.is_empty()

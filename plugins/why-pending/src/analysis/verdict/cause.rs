@@ -119,11 +119,10 @@ fn unavailable(away: &[&NodeFit], all: Option<usize>) -> String {
             _ => None,
         })
     });
-    let (states, count) = (states.unique().collect_vec(), away.len());
-    let (is, state) = (
-        pluralize(count, "is", "are"),
-        states.iter().map(|it| it.unwrap_or("cordoned or unhealthy")).join(" or "),
-    );
+    let states = states.unique().collect_vec();
+    let count = away.len();
+    let is = pluralize(count, "is", "are");
+    let state = states.iter().map(|it| it.unwrap_or("cordoned or unhealthy")).join(" or ");
     match (all, &states[..]) {
         (Some(all), _) => format!("{count} of the {all} nodes are {state}"),
         (None, [Some(_)]) => {
@@ -160,7 +159,8 @@ fn also(ranking: &Ranking, leading: Plugin) -> String {
 
 /// Each of `shared` holds one reason for every contender.
 fn common_to_all(shared: &[&Vec<&Reason>], ranking: &Ranking) -> String {
-    let (count, nodes) = (ranking.contenders().len(), nodes(ranking));
+    let count = ranking.contenders().len();
+    let nodes = nodes(ranking);
     let need = |same: &&Vec<&Reason>| match same[0] {
         Reason::Insufficient { resource, needed, .. } => {
             Some(format!("{} {resource}", figures::rough(resource, *needed)))
@@ -223,7 +223,8 @@ fn nodes(ranking: &Ranking) -> String {
 }
 
 fn no_node_matches(cycle: &SchedulingCycle) -> String {
-    let (spec, nodes) = (&cycle.pod.spec, cycle.cluster.nodes());
+    let spec = &cycle.pod.spec;
+    let nodes = cycle.cluster.nodes();
     let terms = spec
         .affinity
         .node

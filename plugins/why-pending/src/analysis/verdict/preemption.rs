@@ -74,7 +74,8 @@ fn entry(candidate: &Candidate) -> PreemptionEntry {
 }
 
 pub fn awaiting(pod: &Pod, victims: &[Arc<Pod>]) -> String {
-    let (names, node) = (words::truncated_list(victims, victims.len(), 3), &pod.nominated_node);
+    let names = words::truncated_list(victims, victims.len(), 3);
+    let node = &pod.nominated_node;
     format!("it waits for {names}, preempted on {node}, to finish terminating")
 }
 
@@ -82,7 +83,8 @@ pub fn why_not(cycle: &SchedulingCycle, why: &NoPreemption, sees_pods: bool) -> 
     let NoPreemption::Obstacles(obstacles) = why else {
         return "Preemption does not help: its preemptionPolicy is Never.".into();
     };
-    let (mut no_victims, mut not_enough) = (Vec::new(), Vec::new());
+    let mut no_victims = Vec::new();
+    let mut not_enough = Vec::new();
     for (node, obstacle) in cycle.cluster.nodes().iter().zip(obstacles) {
         match obstacle {
             NodeObstacle::Unresolvable => {}
@@ -94,8 +96,8 @@ pub fn why_not(cycle: &SchedulingCycle, why: &NoPreemption, sees_pods: bool) -> 
     }
     let mut parts = Vec::new();
     if !no_victims.is_empty() {
-        let (nodes, priority) =
-            (words::truncated_list(&no_victims, no_victims.len(), 3), cycle.pod.priority());
+        let nodes = words::truncated_list(&no_victims, no_victims.len(), 3);
+        let priority = cycle.pod.priority();
         let seen = if sees_pods { "" } else { " in sight" };
         parts.push(format!("no pod{seen} on {nodes} has a priority below its own, {priority}"));
     }

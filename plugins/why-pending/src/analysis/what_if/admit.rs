@@ -24,7 +24,8 @@ pub fn rollout(
     cluster: &Cluster,
     context: &Context,
 ) -> Result<Rollout, Denial> {
-    let (snapshot, object) = (context.snapshot, &manifest.object);
+    let snapshot = context.snapshot;
+    let object = &manifest.object;
     if manifest.replicas(snapshot) > MAX_REPLICAS {
         return Err(Denial {
             code: Code::VerdictUnknown,
@@ -94,7 +95,8 @@ fn check_selector(manifest: &Manifest, context: &Context) -> Result<(), Denial> 
 }
 
 fn existing_pods(manifest: &Manifest, context: &Context) -> Vec<Arc<Pod>> {
-    let (snapshot, object) = (context.snapshot, &manifest.object);
+    let snapshot = context.snapshot;
+    let object = &manifest.object;
     if manifest.workload.is_none() {
         return snapshot.get::<Pod>(&object.namespace, &object.name).into_iter().cloned().collect();
     }

@@ -30,7 +30,8 @@ use crate::report::{Code, Verdict};
 const MAX_WAITING_CLASSES: usize = 50;
 
 pub fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> {
-    let (namespace, mut failures) = (query.namespace.as_ref(), Vec::new());
+    let namespace = query.namespace.as_ref();
+    let mut failures = Vec::new();
     let named = query
         .targets
         .iter()
@@ -147,11 +148,9 @@ impl<'a, 's> Audit<'a, 's> {
             let mut next = simulation::revised(simulation::replacement(pod, serial));
             if let Some(grown) = &grown {
                 let spec = Arc::make_mut(&mut next.spec);
-                (spec.containers, spec.init_containers, spec.resources) = (
-                    grown.spec.containers.clone(),
-                    grown.spec.init_containers.clone(),
-                    grown.spec.resources.clone(),
-                );
+                spec.containers = grown.spec.containers.clone();
+                spec.init_containers = grown.spec.init_containers.clone();
+                spec.resources = grown.spec.resources.clone();
             }
             Arc::new(next)
         });
@@ -268,7 +267,8 @@ impl<'a, 's> Audit<'a, 's> {
         }
         rivals.first()?;
 
-        let (mut after, new) = (cluster.without(pods), self.next([self.model()]));
+        let mut after = cluster.without(pods);
+        let new = self.next([self.model()]);
         if !gets_node(&new[0], &after) {
             return None;
         }
@@ -319,7 +319,8 @@ impl<'a, 's> Audit<'a, 's> {
     /// A rollout that stops half way, or a pod that would not get its own place back.
     fn stalled(&self) -> Option<FindingBuilder> {
         let Self { workload, pods, cluster, context, .. } = *self;
-        let (desired, is_counted) = (workload.desired(), workload.uses_replica_sets());
+        let desired = workload.desired();
+        let is_counted = workload.uses_replica_sets();
         let limits = workload.limits(desired);
         let new = match is_counted {
             true => self.next(std::iter::repeat_n(self.model(), desired)),

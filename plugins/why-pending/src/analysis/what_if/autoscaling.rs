@@ -36,7 +36,8 @@ pub fn scaled_up<'s>(
 }
 
 fn target<'s>(autoscaler: &HorizontalPodAutoscaler, among: &'s Snapshot) -> Option<Workload<'s>> {
-    let (namespace, name) = (&autoscaler.metadata.namespace, &autoscaler.target().name);
+    let namespace = &autoscaler.metadata.namespace;
+    let name = &autoscaler.target().name;
     Workload::get(among, autoscaler.target_kind()?, namespace, name)
 }
 
@@ -59,7 +60,8 @@ pub fn request_inputs<'m>(
             context.inputs.request(&Request::list_kind(kind, Some(&autoscaler.metadata.namespace)));
         }
         if target(autoscaler, manifests).or(target(autoscaler, context.snapshot)).is_none() {
-            let (kind, name) = (&autoscaler.target().kind, &autoscaler.target().name);
+            let kind = &autoscaler.target().kind;
+            let name = &autoscaler.target().name;
             let why = match autoscaler.target_kind() {
                 Some(_) => "was not found",
                 None => "is of a kind that is not simulated",

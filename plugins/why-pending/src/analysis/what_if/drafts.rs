@@ -49,7 +49,8 @@ impl<'m> Manifest<'m> {
         let pods = manifests.all::<PodManifest>();
         let pods = pods.map(|pod| new(ObjectRef::to(pod.as_ref()), None, &pod.template, false));
         let applied = Workload::all(manifests).map(|workload| {
-            let (namespace, name) = (&workload.metadata.namespace, &workload.metadata.name);
+            let namespace = &workload.metadata.namespace;
+            let name = &workload.metadata.name;
             let existing = Workload::get(live, workload.kind, namespace, name);
             let is_unchanged = query.unchanged.contains(&workload.reference());
             (workload, is_unchanged && existing.is_some_and(|it| it.is_rolled_out()))
@@ -99,7 +100,8 @@ impl<'m> Manifest<'m> {
 
     /// Says why there are more pods than the manifest asks for.
     pub fn autoscaler_evidence(&self, snapshot: &Snapshot) -> Option<String> {
-        let (own, raised) = (self.own_replicas(snapshot), self.replicas(snapshot));
+        let own = self.own_replicas(snapshot);
+        let raised = self.replicas(snapshot);
         let autoscaler = self.autoscaler.filter(|_| raised > own)?;
         Some(format!(
             "{} {} raises its replicas from {own} to its minReplicas, {raised}.",

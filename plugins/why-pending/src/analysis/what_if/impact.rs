@@ -18,8 +18,9 @@ pub fn of_manifests<'a, 's: 'a>(
     cluster: &Cluster,
     context: &Context,
 ) -> Impact {
-    let (mut waiting, mut updates, mut placed) =
-        (simulation::waiting(context.snapshot), Vec::new(), Vec::new());
+    let mut waiting = simulation::waiting(context.snapshot);
+    let mut updates = Vec::new();
+    let mut placed = Vec::new();
     for (manifest, rollout) in rollouts {
         let Ok(Rollout { old, new, limits }) = rollout else { continue };
         waiting.retain(|pod| !old.iter().any(|old| same(old, pod)));

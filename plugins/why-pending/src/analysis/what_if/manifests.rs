@@ -43,7 +43,9 @@ pub fn answer<'s>(
         manifests,
         context,
     );
-    let (manifests, mut rollouts, mut doubts) = (wanted, Vec::new(), HashMap::new());
+    let manifests = wanted;
+    let mut rollouts = Vec::new();
+    let mut doubts = HashMap::new();
     for manifest in &manifests {
         let earlier = rollouts.iter().flatten().collect_vec();
         rollouts.push(rollout(manifest, &cluster, context).and_then(|rollout| {
@@ -165,8 +167,8 @@ struct Applied<'a, 's> {
 impl Applied<'_, '_> {
     /// Adds an entry for each pod, and gives the finding.
     fn judge(&self, entries: &mut Vec<PodEntry>) -> FindingBuilder {
-        let (Self { rollout, runs: [run, other], context, .. }, object) =
-            (*self, &self.manifest.object);
+        let Self { rollout, runs: [run, other], context, .. } = *self;
+        let object = &self.manifest.object;
         let mut verdicts = run
             .bindings
             .iter()
@@ -206,8 +208,8 @@ impl Applied<'_, '_> {
     }
 
     fn scheduled(&self) -> FindingBuilder {
-        let (Self { rollout, runs: [run, _], context, .. }, object) =
-            (*self, &self.manifest.object);
+        let Self { rollout, runs: [run, _], context, .. } = *self;
+        let object = &self.manifest.object;
         let how = if rollout.old.is_empty() || self.manifest.workload.is_none() {
             "schedule"
         } else {
@@ -301,8 +303,8 @@ impl Applied<'_, '_> {
     }
 
     fn stuck(&self, diagnosis: &Arc<Diagnosis>, why: &str) -> FindingBuilder {
-        let (Self { rollout, runs: [run, _], context, .. }, object) =
-            (*self, &self.manifest.object);
+        let Self { rollout, runs: [run, _], context, .. } = *self;
+        let object = &self.manifest.object;
 
         let holders = run.kept.iter().filter(|pod| pod.is_bound()).collect_vec();
         let is_deadlock = diagnosis.verdict == Verdict::Unschedulable && run.is_deadlocked();

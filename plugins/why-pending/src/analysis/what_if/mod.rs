@@ -36,7 +36,8 @@ fn placed(Binding { pod, choice, victims }: &Binding, context: &Context) -> Arc<
         diagnosis.cause =
             unstuck_core::words::and(coverage.fatal_gap.iter().chain(&coverage.doubts));
     } else if victims.is_empty() {
-        (diagnosis.verdict, diagnosis.feasible_nodes) = (Verdict::Fits, Some(choice.clone()));
+        diagnosis.verdict = Verdict::Fits;
+        diagnosis.feasible_nodes = Some(choice.clone());
     } else {
         let victims = victims.iter().map(ToString::to_string).collect();
         let preemption = PreemptionEntry {
@@ -45,7 +46,8 @@ fn placed(Binding { pod, choice, victims }: &Binding, context: &Context) -> Arc<
             terminating: Vec::new(),
             alternatives: Vec::new(),
         };
-        (diagnosis.verdict, diagnosis.preemption) = (Verdict::Preempts, Some(preemption));
+        diagnosis.verdict = Verdict::Preempts;
+        diagnosis.preemption = Some(preemption);
     }
     Arc::new(diagnosis)
 }

@@ -27,7 +27,8 @@ pub fn in_namespace(namespace: &Name, context: &Context) -> Option<String> {
 
 /// The workload whose template the pod was made from. In a rollout that may not be its controller's.
 fn template_owner<'s>(pod: &Pod, context: &Context<'s>) -> Option<Workload<'s>> {
-    let (owner, namespace) = (pod.metadata.controller()?, pod.namespace());
+    let owner = pod.metadata.controller()?;
+    let namespace = pod.namespace();
     let kind = Controller::declared(&owner.api_version, &owner.kind)?.kind;
     let is_seen = context.inputs.request(&Request::list_kind(kind, Some(namespace))).is_none();
     let workload = Workload::get(context.snapshot, kind, namespace, &owner.name).or_else(|| {
@@ -83,7 +84,8 @@ fn added_placement(pod: &PodSpec, template: &PodSpec, workload: &Workload) -> Op
     };
     // A RuntimeClass brings its own selector and tolerations, and a DaemonSet pins each pod.
     let has_no_runtime = template.runtime_class_name.is_empty();
-    let (rules, own) = (&pod.affinity, &template.affinity);
+    let rules = &pod.affinity;
+    let own = &template.affinity;
     let differences = [
         (pod.runtime_class_name != template.runtime_class_name, "a runtimeClassName"),
         (!pod.uses_default_scheduler() && template.uses_default_scheduler(), "a schedulerName"),

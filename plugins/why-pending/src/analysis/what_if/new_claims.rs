@@ -70,7 +70,8 @@ fn charge(claim: &PersistentVolumeClaim, entry: &str) -> i64 {
 /// A new claim that does not wait for its pod is bound by a controller, which is not simulated.
 /// Gives the pod without the claims that cannot limit its choice of node.
 pub fn bind(mut pod: Pod, cluster: &Cluster, context: &Context) -> Result<Pod, Denial> {
-    let (snapshot, mut provisioned) = (context.snapshot, Vec::new());
+    let snapshot = context.snapshot;
+    let mut provisioned = Vec::new();
     for claim in claims::of_pod(&pod, snapshot).into_iter().filter(|claim| is_new(claim)) {
         let name = &claim.metadata.name;
         let is_free = |volume: &Arc<PersistentVolume>| {

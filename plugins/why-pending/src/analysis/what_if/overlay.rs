@@ -28,7 +28,8 @@ pub fn overlay(
     manifests: &Snapshot,
     query: &Query,
 ) -> Result<Snapshot, Needs> {
-    let (context, workloads) = (Context::new(snapshot), Manifest::all(manifests, snapshot, query));
+    let context = Context::new(snapshot);
+    let workloads = Manifest::all(manifests, snapshot, query);
     autoscaling::request_inputs(
         workloads.iter().filter_map(|manifest| manifest.workload),
         manifests,

@@ -110,7 +110,9 @@ fn a_quota_stops_a_rollout_that_would_fit_in_the_end() {
 
 #[test]
 fn a_single_node_volume_stops_a_rolling_update() {
-    let (roomy, tight, disk) = (running("1", MOUNT), running("3", MOUNT), disk("data", ""));
+    let roomy = running("1", MOUNT);
+    let tight = running("3", MOUNT);
+    let disk = disk("data", "");
     assert_eq!(codes(Question::Audit, &[&roomy, &disk]), "deadlock-risk");
     assert_eq!(codes(manifests(&tight[..1]), &[&tight, &disk]), "rollout-deadlock");
     let recreating =

@@ -140,7 +140,8 @@ impl<'a, 's> Webhooks<'a, 's> {
 
     fn note_not_run(&self, pod: &Pod, why: &str) {
         self.context.inputs.request(&namespace_request(pod.namespace()));
-        let (snapshot, namespace) = (self.context.snapshot, pod.namespace());
+        let snapshot = self.context.snapshot;
+        let namespace = pod.namespace();
         let is_missing = self.live.context.is_none()
             && self.live.count::<Namespace>() > 0
             && labels(snapshot, namespace).is_none()

@@ -190,7 +190,8 @@ impl Applier<'_> {
             }
             let Some(pause) = pauses.next().filter(|_| !matches!(cause.code(), Some(400 | 422)))
             else {
-                let (pod, restore) = (pod.reference().to_string(), restore.to_owned());
+                let pod = pod.reference().to_string();
+                let restore = restore.to_owned();
                 return Err(Error::NotRecreated { pod, cause, restore });
             };
             (self.say)(format!(

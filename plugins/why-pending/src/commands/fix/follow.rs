@@ -29,14 +29,17 @@ impl Session<'_> {
         before: &[Arc<Pod>],
         query: &Query,
     ) -> Fallible<()> {
-        let (timeout, started) = (self.cli.input.wait_timeout(), Instant::now());
+        let timeout = self.cli.input.wait_timeout();
+        let started = Instant::now();
         self.print(format!(
             "Applied {}. Watching the scheduler; Ctrl-C stops only the watching.",
             remedy.id
         ));
-        let (mut last, mut stuck_since) = (Progress::Waiting(String::new()), None);
+        let mut last = Progress::Waiting(String::new());
+        let mut stuck_since = None;
         let grace = if remedy.detail.plan.replaced_by.is_some() { GRACE } else { Duration::ZERO };
-        let (mut is_settled, mut fault) = (false, None);
+        let mut is_settled = false;
+        let mut fault = None;
         let all_stopped = self.stopped.get_or_insert_default();
         self.source.watch(
             |snapshot| {

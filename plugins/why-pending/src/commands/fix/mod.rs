@@ -154,7 +154,8 @@ impl Session<'_> {
     }
 
     fn apply_choice(&mut self, choice: Choice, query: &mut Query) -> Fallible<()> {
-        let (Choice { remedy, plan, .. }, flags) = (choice, &self.cli.write);
+        let Choice { remedy, plan, .. } = choice;
+        let flags = &self.cli.write;
         let beyond = plan.steps.is_empty().then_some("it takes more than writes to this cluster");
         if let Some(why) = plan.refusal.as_deref().or(beyond) {
             self.refuse(choice, why);

@@ -58,7 +58,8 @@ fn warn(note: &Unfinished, source: &Source, kubectl: &Kubectl, output: &OutputFl
     if pods_left(note, source).is_ok_and(|pods| pods.is_empty()) {
         return;
     }
-    let (object, flags) = (note.object.handle().reference(), ["--fix", "--remedy", &note.remedy]);
+    let object = note.object.handle().reference();
+    let flags = ["--fix", "--remedy", &note.remedy];
     let state = match note.rest {
         Remaining::Create { .. } => "was deleted, and has not been created again",
         Remaining::Evict { .. } => "was changed, and its Pending pods have not been replaced",
@@ -76,10 +77,13 @@ fn warn(note: &Unfinished, source: &Source, kubectl: &Kubectl, output: &OutputFl
 impl Session<'_> {
     /// Says whether that was this run's job.
     pub(super) fn resume(&mut self, query: &Query) -> Fallible<bool> {
-        let (source, flags) = (self.source, &self.cli.write);
-        let (context, is_dry) = (source.name().unwrap_or_default(), flags.dry_run != DryRun::None);
+        let source = self.source;
+        let flags = &self.cli.write;
+        let context = source.name().unwrap_or_default();
+        let is_dry = flags.dry_run != DryRun::None;
         for note in Unfinished::all(source) {
-            let (object, id) = (note.object.handle(), &note.remedy);
+            let object = note.object.handle();
+            let id = &note.remedy;
             let is_named = self.cli.remedy.as_ref() == Some(id);
             if !is_named && query.namespace.as_ref().is_some_and(|own| *own != object.namespace) {
                 warn(&note, source, &query.kubectl, &self.cli.output);

@@ -79,7 +79,8 @@ fn server(source: &Source) -> String {
 
 impl Unfinished {
     pub fn new(source: &Source, remedy: &str, object: &Handle, rest: Remaining) -> Self {
-        let (server, object) = (server(source), StoredHandle::new(object));
+        let server = server(source);
+        let object = StoredHandle::new(object);
         Self { version: VERSION, server, remedy: remedy.into(), object, rest }
     }
 

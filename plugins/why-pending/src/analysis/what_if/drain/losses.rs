@@ -65,7 +65,8 @@ fn loses_data(stopped: &Stopped) -> Option<String> {
 }
 
 fn marked(stopped: &Stopped) -> Option<String> {
-    let (pod, mark) = (&stopped.pod, stopped.protection()?);
+    let pod = &stopped.pod;
+    let mark = stopped.protection()?;
     Some(format!(
         "{pod} {} be stopped although it is marked {mark}, which only autoscalers heed",
         would(stopped)
@@ -91,8 +92,8 @@ pub fn warnings(stopped: &[&Stopped], without: &str) -> Vec<FindingBuilder> {
         let found = stopped.iter().filter_map(|it| Some((&it.pod, clause(it)?))).collect_vec();
         let clauses = found.iter().map(|(_, clause)| clause).unique().collect_vec();
         let (first, others) = clauses.split_first()?;
-        let (object, message) =
-            (ObjectRef::to(found[0].0.as_ref()), format!("{without}, {first}."));
+        let object = ObjectRef::to(found[0].0.as_ref());
+        let message = format!("{without}, {first}.");
         let mut builder = FindingBuilder::new(object, *code, Severity::Warning, message);
         found.iter().for_each(|(pod, _)| builder.add_pod(pod));
         let facts = others.iter().take(FACTS).map(|clause| format!("Also, {clause}."));

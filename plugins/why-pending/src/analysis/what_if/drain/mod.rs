@@ -29,7 +29,8 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
         context.inputs.request_all::<Node>().or(context.inputs.request(&unfinished_pods(None)));
     context.inputs.assume_none::<PodDisruptionBudget>(query.given_namespace.as_ref());
     context.inputs.require_fetched()?;
-    let (mut cluster, mut answer) = (model(query, context), Answer::default());
+    let mut cluster = model(query, context);
+    let mut answer = Answer::default();
     if let Some(gap) = gap {
         answer.failures.push(format!(
             "a drain cannot be simulated without all nodes and pods: {}: {}",
@@ -154,7 +155,8 @@ impl<'s> Drain<'_, 's> {
         is_certain: bool,
         entries: &mut Vec<PodEntry>,
     ) -> Vec<FindingBuilder> {
-        let (mut builders, mut groups) = (Vec::<FindingBuilder>::new(), HashMap::new());
+        let mut builders = Vec::<FindingBuilder>::new();
+        let mut groups = HashMap::new();
         for pod in
             result.stranded.iter().filter(|pod| self.is_in_scope(pod)).sorted_by_key(|pod| key(pod))
         {
@@ -176,8 +178,8 @@ impl<'s> Drain<'_, 's> {
             entries.push(PodEntry::new(pod, diagnosis));
         }
         for builder in &mut builders {
-            let (edit_target, pods) =
-                (EditTarget::for_pod(&builder.pods[0], self.context), builder.pods.clone());
+            let edit_target = EditTarget::for_pod(&builder.pods[0], self.context);
+            let pods = builder.pods.clone();
             let scenario = Scenario {
                 pods: &pods,
                 cluster: &result.cluster,
@@ -245,10 +247,8 @@ impl<'s> Drain<'_, 's> {
                     format!("{allowance}, of which {lost} would not be ready again"),
                 ),
             };
-            let (object, verb) = (
-                ObjectRef::to(budget.as_ref()),
-                if severity == Severity::Error { "would" } else { "could" },
-            );
+            let object = ObjectRef::to(budget.as_ref());
+            let verb = if severity == Severity::Error { "would" } else { "could" };
             let mut builder = FindingBuilder::new(
                 object.clone(),
                 Code::BudgetBlocksDrain,
