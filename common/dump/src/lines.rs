@@ -159,8 +159,10 @@ pub(super) fn is_truncated(head: &[u8]) -> bool {
 pub(super) fn forbidden(head: &[u8]) -> Option<(String, String)> {
     let line = String::from_utf8_lossy(first_line(head));
     let quoted = |label: &str| Some(line.split_once(label)?.1.split('"').next()?.to_owned());
-    let plural =
-        quoted("cannot list resource \"").filter(|_| line.starts_with("Error from server"))?;
+    if !line.starts_with("Error from server") {
+        return None;
+    }
+    let plural = quoted("cannot list resource \"")?;
     Some((plural, quoted("in the namespace \"").unwrap_or_default()))
 }
 

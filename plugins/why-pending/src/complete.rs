@@ -58,7 +58,7 @@ fn nodes(line: &CommandLine) -> Completions {
     let prefix = if line.partial().starts_with("node/") { "node/" } else { "" };
     let wants_zones = !line.partial().is_empty();
     line.target().objects(move |node: &Node| {
-        let zone = node.metadata.labels.get(ZONE).filter(|_| wants_zones);
+        let zone = if wants_zones { node.metadata.labels.get(ZONE) } else { None };
         let words = [
             Some(format!("{prefix}{}", node.metadata.name)),
             zone.map(|it| format!("{ZONE}={it}")),

@@ -92,7 +92,7 @@ impl ListReader {
 
     /// The list's `resourceVersion` and `continue`, if the batches hold all that it announced.
     pub fn finish(self) -> Result<(String, String), DecodeError> {
-        let whole = self.metadata.filter(|_| self.left == Some(0));
+        let whole = if self.left == Some(0) { self.metadata } else { None };
         whole.ok_or_else(|| DecodeError("the list was cut short".into()))
     }
 

@@ -49,7 +49,9 @@ fn nested(word: &str, parts: Parts, mask: Mask, depth: usize) -> String {
         .split("\\u0026")
         .map(|part| part.split('&').map(|pair| parameters(pair, parts, mask)).join("&"));
     let mut query = pairs.collect_vec().join("\\u0026");
-    if let Some(inner) = query.find("://").filter(|_| depth < NESTING) {
+    if let Some(inner) = query.find("://")
+        && depth < NESTING
+    {
         query = format!("{}{}", &query[..inner], nested(&query[inner..], parts, mask, depth + 1));
     }
     format!("{}://{login}{address}{query}", bare(scheme, mask))

@@ -220,7 +220,9 @@ fn failures(fleet: &Fleet) -> Vec<String> {
     let snapshot = fleet.inputs.snapshot;
     let request = Request::list::<BareMetalHost>(fleet.scope);
     let gap = snapshot.gap(&request);
-    if let Some(gap) = gap.as_ref().filter(|_| snapshot.refused(&request)) {
+    if let Some(gap) = gap.as_ref()
+        && snapshot.refused(&request)
+    {
         return vec![format!(
             "cannot list the BareMetalHosts: {}; give -n for a namespace where you may",
             gap.reason

@@ -64,7 +64,9 @@ fn adjust(kind: Kind, original: &Value, kept: &mut Value) {
         // A patch depends on whether there are any.
         let first =
             original["metadata"]["annotations"].as_object().and_then(|all| all.keys().next());
-        if let Some(key) = first.filter(|_| annotations.is_empty()) {
+        if let Some(key) = first
+            && annotations.is_empty()
+        {
             annotations.insert(key.clone(), MASK.into());
         }
     }

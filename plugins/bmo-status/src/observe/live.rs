@@ -237,7 +237,9 @@ impl LogReader {
             self.cursors.insert(pod.metadata.uid.clone(), newest);
             gap = gap.or(read.err());
         }
-        if let Some(digest) = self.digest.as_mut().filter(|_| gap.is_none()) {
+        if let Some(digest) = self.digest.as_mut()
+            && gap.is_none()
+        {
             digest.end = digest.end.max(Some(now));
         }
         let is_overfull = self.digest.as_ref().is_some_and(|digest| digest.is_overfull);

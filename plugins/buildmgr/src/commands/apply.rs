@@ -55,7 +55,9 @@ pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outco
     let Prepared { mut plans, mut problems, unreached } =
         prepare(&manifests, &options, &clusters, cli).await?;
     let differences = saved.map_or(Vec::new(), |saved| saved.differences(&plans, &unreached));
-    if let Some(plan) = plans.first().filter(|_| !differences.is_empty()) {
+    if let Some(plan) = plans.first()
+        && !differences.is_empty()
+    {
         problems.refuse(
             Code::PlanOutdated,
             &plan.build,

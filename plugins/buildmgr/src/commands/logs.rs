@@ -35,7 +35,9 @@ pub async fn run(source: &Source, cli: &Cli, args: &LogArgs) -> Fallible<Outcome
     let mut problems = Problems::default();
     let mut statuses = status::analyse(&members, &scope, &mut problems);
     read::describe_missing(&members, &statuses, &scope, &mut problems);
-    if let Some(on) = args.on.as_ref().filter(|_| !statuses.is_empty()) {
+    if let Some(on) = args.on.as_ref()
+        && !statuses.is_empty()
+    {
         let known = statuses.iter().map(|status| &status.member.cluster).join(", ");
         statuses
             .retain(|status| status.member.cluster == *on || status.instance.as_ref() == Some(on));

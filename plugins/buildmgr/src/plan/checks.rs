@@ -175,7 +175,9 @@ pub(super) fn schema(cx: &PlanContext, schema: Schema, route: Route, problems: &
     let lacks = |step: &Step| {
         if schema == Schema::Scope { step.scope.is_none() } else { step.workspace.is_empty() }
     };
-    if let Some(names) = failing(&lacks).filter(|_| route != Route::Direct) {
+    if let Some(names) = failing(&lacks)
+        && route != Route::Direct
+    {
         problems.refuse(
             Code::SchemaMismatch,
             &object,

@@ -213,7 +213,9 @@ pub fn make(inputs: &Inputs, problems: &mut Problems) -> Plan {
         if is_managed(cx) && !by_kubefed {
             problems.refuse(Code::OwnedByKubefed, &object, format!("KubeFed manages {} on {cluster} and would revert a change there; apply the FederatedBuildManager to its host.", build.name()));
         }
-        if let Some(gap) = operator::gap(view).filter(|_| operator.is_none()) {
+        if let Some(gap) = operator::gap(view)
+            && operator.is_none()
+        {
             problems.gap(cluster, gap.with_consequence("no operator was assumed"));
         }
         let route = if by_kubefed { Route::Kubefed } else { Route::Operator };

@@ -266,7 +266,9 @@ impl ClusterPlan {
             renewal.is_some_and(|write| write.object.uid == map.metadata.uid)
                 && !map.holds(&scripts)
         });
-        if let Some(write) = renewal.filter(|_| is_stale) {
+        if let Some(write) = renewal
+            && is_stale
+        {
             return NextStep::Write(write.clone());
         }
         if let Some(removal) = self.removal(view) {
@@ -282,9 +284,8 @@ impl ClusterPlan {
         };
         let mut foreign =
             spec.steps.iter().filter(|step| matches!(step.belongs(place), Targeting::Elsewhere(_)));
-        if let Some(stray) = foreign
-            .find_map(|step| job_of(&job_name(&self.build, &step.name)))
-            .filter(|_| self.deletes_strays())
+        if let Some(stray) = foreign.find_map(|step| job_of(&job_name(&self.build, &step.name)))
+            && self.deletes_strays()
         {
             return NextStep::Write(Mutation::delete(stray.handle()));
         }

@@ -58,7 +58,9 @@ pub(super) fn plan(
                 (Action::Delete, format!("it is a stray: {reason}"))
             }
             (_, None, _) => {
-                if let Some(first) = rerun.filter(|_| rows.iter().any(is_replaced)) {
+                if let Some(first) = rerun
+                    && rows.iter().any(is_replaced)
+                {
                     problems.warn(Code::StepMayStartEarly, &cx.object(), format!("The operator may start {} before {first} has run again. Its Job is then deleted, and runs again in its turn.", step.name));
                 }
                 (Action::Create, "the operator creates it".into())

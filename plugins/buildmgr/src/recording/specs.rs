@@ -56,7 +56,7 @@ fn mask_at(path: &mut Vec<String>, value: &mut Value, masks: &mut Masks) {
         Value::Object(entries) => {
             // The value of an override is masked as it would be in the place that it goes to.
             let target = entries.get("path").and_then(Value::as_str).map(keys_of);
-            let mut target = target.filter(|_| field == "clusterOverrides");
+            let mut target = if field == "clusterOverrides" { target } else { None };
             for (key, entry) in entries {
                 match &mut target {
                     Some(target) if key == "value" => mask_at(target, entry, masks),

@@ -145,7 +145,10 @@ fn stopped_finding(status: &BuildStatus, row: &Row, hints: &Hints) -> Option<Fin
 
 /// With no operator, a step that waits is started by an apply or not at all.
 fn idle(status: &BuildStatus) -> Option<Finding> {
-    let (state, _) = status.state.as_ref().filter(|_| status.manager.is_none())?;
+    if status.manager.is_some() {
+        return None;
+    }
+    let (state, _) = status.state.as_ref()?;
     let next = status.rows.iter().find(|row| {
         matches!(row.state, State::Waiting | State::Running | State::Failed | State::Stopped)
     })?;

@@ -360,8 +360,10 @@ fn state(assessment: &Assessment) -> Option<Problem> {
 }
 
 fn copies(assessment: &Assessment) -> Option<Problem> {
-    let from = sources(assessment, true)
-        .filter(|_| assessment.binding.spec.preserve_resources_on_deletion)?;
+    if !assessment.binding.spec.preserve_resources_on_deletion {
+        return None;
+    }
+    let from = sources(assessment, true)?;
     Some((
         Code::CopiesLeftBehind,
         Effect::Warns,

@@ -29,7 +29,9 @@ pub fn stage(binding: &Binding, before: &Before, trigger: Timestamp) -> (Stage, 
         return (Stage::Requested, "the controller to set the trigger".into());
     };
     let last = binding.status.last_scheduled_time;
-    if let Some(failure) = binding.scheduled().filter(|_| binding.has_failed()) {
+    if let Some(failure) = binding.scheduled()
+        && binding.has_failed()
+    {
         let stage = if before.had_failed { Stage::Triggered } else { Stage::Failed };
         return (
             stage,
@@ -115,7 +117,10 @@ impl<'s> OwnRebalancers<'s> {
 
     /// How far a trigger has got that `--direct` set a short while ago.
     pub fn recent_trigger(&self, binding: &Binding) -> Option<Stage> {
-        let at = binding.spec.reschedule_triggered_at.filter(|_| binding.has_our_trigger)?;
+        if !binding.has_our_trigger {
+            return None;
+        }
+        let at = binding.spec.reschedule_triggered_at?;
         (self.now?.duration_since(at) < RESUME_WINDOW)
             .then(|| stage(binding, &Before::default(), at).0)
     }

@@ -118,7 +118,10 @@ impl<'a> Assessment<'a> {
                 })
                 .sum()
         };
-        let lowest = self.placements.iter().map(kept).min().filter(|_| !self.is_unpredictable())?;
+        if self.is_unpredictable() {
+            return None;
+        }
+        let lowest = self.placements.iter().map(kept).min()?;
         Some(Availability {
             total: self.before.keys().map(|cluster| self.weight(&self.before, cluster)).sum(),
             now: kept(&self.before),
@@ -127,7 +130,7 @@ impl<'a> Assessment<'a> {
     }
 
     pub fn workload(&self) -> Workload {
-        let predicted = self.placements.first().filter(|_| !self.is_unpredictable());
+        let predicted = if !self.is_unpredictable() { self.placements.first() } else { None };
         Workload {
             before: Some(self.before.clone()),
             predicted: predicted.cloned(),

@@ -139,7 +139,10 @@ impl Session<'_> {
             answer => answer?,
         };
         let Some(answer) = answer else { return Ok(false) };
-        if let Some(managed) = managed.filter(|_| is_finished && !self.executor.is_dry_run()) {
+        if let Some(managed) = managed
+            && is_finished
+            && !self.executor.is_dry_run()
+        {
             managed.is_armed = true;
             managed.edited =
                 Some((decoded(&answer)?.metadata.generation, self.source.server_time()));

@@ -17,7 +17,9 @@ pub fn run(session: &Session, older_than: Option<Duration>) -> Fallible<Outcome>
     let selector = session.cli.scope.selector.clone().unwrap_or_default();
     let all = Request::list::<WorkloadRebalancer>(None);
     let snapshot = session.rebalancers(&all)?;
-    if let Some(gap) = snapshot.gap(&all).filter(|_| !snapshot.is_unserved(all.kind)) {
+    if let Some(gap) = snapshot.gap(&all)
+        && !snapshot.is_unserved(all.kind)
+    {
         return Err(gap_error(&gap.what, &gap).into());
     }
     // `--now` is for reading, and must not make anything expire early.

@@ -40,7 +40,10 @@ pub fn run(session: &Session, name: Option<&Name>, watch: bool) -> Fallible<Outc
         session.source.save()?;
         // A rebalancer that was named and then goes has simply come to its end.
         let is_over = !now.failures.is_empty();
-        if let Some(name) = name.filter(|_| is_over && last.is_some()) {
+        if let Some(name) = name
+            && is_over
+            && last.is_some()
+        {
             now.failures = Vec::new();
             now.body.closing = format!("The rebalancer {name} is gone.");
         }

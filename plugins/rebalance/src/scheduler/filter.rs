@@ -90,7 +90,9 @@ impl<'a> SchedulingPass<'a> {
                     .iter()
                     .any(|toleration| toleration.tolerates(taint))
         };
-        if let Some(taint) = cluster.spec.taints.iter().find(repels).filter(|_| !is_current()) {
+        if let Some(taint) = cluster.spec.taints.iter().find(repels)
+            && !is_current()
+        {
             return Some(Refusal::Taint(taint));
         }
         let is_spared = || {

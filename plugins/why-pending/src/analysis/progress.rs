@@ -109,7 +109,9 @@ pub fn stopped(
     let entries = before.iter().filter_map(|pod| {
         let now = snapshot.get::<Pod>(pod.namespace(), pod.name());
         let now = now.filter(|now| now.metadata.uid == pod.metadata.uid);
-        now.is_none_or(|now| now.metadata.is_terminating()).then_some(())?;
+        if !now.is_none_or(|now| now.metadata.is_terminating()) {
+            return None;
+        }
         let mut impact = remedy.impact.iter();
         let announced = impact.find(|it| (&it.namespace, &it.name) == key(pod));
         let took_its_place = |successor: &&Arc<Pod>| {

@@ -96,7 +96,10 @@ fn host<'a>(operand: &'a str, env: impl Fn(&str) -> Option<&'a str>) -> Option<H
     let operand = operand.split(".$").next()?;
     let address = operand.split('/').next()?.trim_end_matches(')');
     let is_duration = address.trim_end_matches(['s', 'm']).parse::<f32>().is_ok();
-    let host = in_word("host", address).filter(|_| !is_duration && !operand.contains("://"))?;
+    if is_duration || operand.contains("://") {
+        return None;
+    }
+    let host = in_word("host", address)?;
     Some(Host { setting: Default::default(), ..host })
 }
 

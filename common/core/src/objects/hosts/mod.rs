@@ -64,8 +64,10 @@ pub fn in_setting<'a>(setting: &'a str, value: &'a str) -> impl Iterator<Item = 
             match word.split_once('=').filter(|(key, _)| !key.contains([':', '/', '@'])) {
                 Some(_) if is_credential(setting) => None,
                 Some((key, value)) => {
-                    let host = in_word(key, value.trim_matches(['"', '\'']))
-                        .filter(|_| !is_passive(key))?;
+                    if is_passive(key) {
+                        return None;
+                    }
+                    let host = in_word(key, value.trim_matches(['"', '\'']))?;
                     let named_by_flag = setting.is_empty() && key.starts_with('-');
                     Some(Host { setting: if named_by_flag { key } else { setting }.into(), ..host })
                 }

@@ -106,7 +106,10 @@ fn controlled_by_another(cx: &mut HostContext, secret: &Secret) {
         && status.tried_credentials.credentials.name.is_empty();
     // v0.1.2 stopped that and takes the mark off, but builds for OpenShift lagged behind.
     let may_be_old = cx.installation.release().is_none_or(|release| release < Release(0, 5, 0));
-    if let Some(owner) = owner.filter(|_| is_waiting && may_be_old) {
+    if let Some(owner) = owner
+        && is_waiting
+        && may_be_old
+    {
         let fact = format!(
             "{} names it too, and has no error because the operator only logs this.",
             cx.path

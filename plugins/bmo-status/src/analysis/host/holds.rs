@@ -167,7 +167,7 @@ fn held_off(cx: &mut HostContext) {
         "spec.online is true and status.poweredOn is {}; a reboot annotation with a key holds until it is removed.",
         host.status.powered_on
     );
-    let since = host.status.last_updated.filter(|_| !host.status.powered_on);
+    let since = if !host.status.powered_on { host.status.last_updated } else { None };
     let cause = cx
         .host_cause(Code::HostHeldOff, Stage::Power, message)
         .severity(severity)

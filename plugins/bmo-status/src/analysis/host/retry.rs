@@ -38,7 +38,10 @@ fn backoff(host: &BareMetalHost) -> Option<[Timestamp; 2]> {
     let longest = SignedDuration::from_mins(1 << host.status.error_count.clamp(1, 9));
     let is_waited_out =
         host.status.has_failed() && !mentions(&host.status.error_message, &WITHOUT_BACKOFF);
-    let failed = host.status.last_updated.filter(|_| is_waited_out)?;
+    if !is_waited_out {
+        return None;
+    }
+    let failed = host.status.last_updated?;
     Some([failed.checked_add(longest / 2).ok()?, failed.checked_add(longest).ok()?])
 }
 

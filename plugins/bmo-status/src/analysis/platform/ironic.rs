@@ -23,8 +23,8 @@ pub(super) fn examine(platform: &mut PlatformContext) -> Option<Health> {
     let fleet = platform.fleet;
     let installation = platform.installation;
     let target = &installation.found?.ironic;
-    if let Some((object, why)) =
-        target.fault.as_ref().filter(|_| !installation.reaches_ironic(fleet))
+    if let Some((object, why)) = target.fault.as_ref()
+        && !installation.reaches_ironic(fleet)
     {
         let object = object.clone().unwrap_or_else(|| installation.operator());
         let message = format!("The operator cannot reach Ironic: {why}.");

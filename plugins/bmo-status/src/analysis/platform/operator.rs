@@ -88,9 +88,11 @@ pub(super) fn examine(
 fn without_leader(platform: &PlatformContext, found: &Installation) -> Option<Health> {
     let fleet = platform.fleet;
     let namespace = &found.operator.reference.namespace;
-    (found.elects_leader
-        && fleet.inputs.is_available(&Request::named::<Lease>(Some(namespace), &LEASE)))
-    .then_some(())?;
+    if !found.elects_leader
+        || !fleet.inputs.is_available(&Request::named::<Lease>(Some(namespace), &LEASE))
+    {
+        return None;
+    }
     let lease = &fleet.inputs.snapshot.get::<Lease>(namespace, &LEASE)?.spec;
     let limit = minutes(2).max(Duration::from_secs(lease.lease_duration_seconds.into()) * 2);
     let started = found.operator.pods.first().and_then(|pod| pod.began());
@@ -100,7 +102,9 @@ fn without_leader(platform: &PlatformContext, found: &Installation) -> Option<He
     let active = platform.installation.observed.log.as_ref().and_then(|log| log.progress);
     let clock = fleet.inputs.snapshot.clock?;
     let since = renewed.max(active.unwrap_or(renewed));
-    (clock.since(since) >= limit).then_some(())?;
+    if clock.since(since) < limit {
+        return None;
+    }
     let why = format!(
         "has a Ready pod, but Lease {namespace}/{LEASE} was last renewed at {}",
         format_time(renewed)

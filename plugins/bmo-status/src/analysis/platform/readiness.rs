@@ -242,7 +242,7 @@ fn from_log(
         cause = cause
             .fact(format!("Ironic answers {route}, so the fault is on the way from the operator."));
     }
-    let doubt = doubt.filter(|_| !is_confirmed && !platform.causes.has(cause.code));
+    let doubt = if !is_confirmed && !platform.causes.has(cause.code) { doubt } else { None };
     add_or_merge(platform, failure, cause.error_if(doubt.is_none()).facts(doubt), ironic);
 }
 

@@ -99,7 +99,9 @@ impl Session<'_> {
         loop {
             let started = Instant::now();
             let snapshot = shared.snapshot.borrow().clone();
-            if let Some(snapshot) = snapshot.filter(|_| shared.outage.borrow().is_none()) {
+            if let Some(snapshot) = snapshot
+                && shared.outage.borrow().is_none()
+            {
                 let inputs = fleet::inputs(&snapshot);
                 let fleet = Fleet::new(&inputs, &self.query);
                 let installations = self.installations(&fleet)?;
@@ -156,7 +158,9 @@ impl Session<'_> {
         let mut snapshot = shared.snapshot.borrow().as_ref()?.fork();
         let outage = shared.outage.borrow();
         // Time alone must not turn what is out of sight into something stale or stuck.
-        if let Some(clock) = snapshot.clock.as_mut().filter(|_| outage.is_none()) {
+        if let Some(clock) = snapshot.clock.as_mut()
+            && outage.is_none()
+        {
             clock.now = now;
         }
         let mut diagnosis =

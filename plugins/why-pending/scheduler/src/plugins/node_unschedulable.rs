@@ -9,7 +9,9 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
     // The toleration counts whether or not the node has this taint.
     let is_tolerated = pod.spec.tolerates(&Taint::cordon());
     filter_if(!is_tolerated || !cluster.drained.is_empty(), move |node| {
-        node.info.node.cordoned.then_some(())?;
+        if !node.info.node.cordoned {
+            return None;
+        }
         match cluster.drained.contains(node.info.name()) {
             true => Some(Reason::Drained),
             false => (!is_tolerated).then_some(Reason::Cordoned),

@@ -222,8 +222,10 @@ impl<'p> ParentKey<'p> {
     }
 
     fn spark(pod: &'p Pod, role: &str) -> Option<Self> {
-        let application =
-            label(pod, "spark-app-selector").filter(|_| label(pod, "spark-role") == Some(role))?;
+        if label(pod, "spark-role") != Some(role) {
+            return None;
+        }
+        let application = label(pod, "spark-app-selector")?;
         Some(Self::Spark([pod.namespace(), application]))
     }
 

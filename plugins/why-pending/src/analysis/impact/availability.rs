@@ -270,7 +270,9 @@ fn allowed_at_once<'p>(pods: &'p [Arc<Pod>], context: &Context) -> Vec<&'p Arc<P
 
 /// The live pods of the pod's workload, itself included.
 pub(super) fn replicas(pod: &Pod, context: &Context) -> Vec<Arc<Pod>> {
-    if let Some(top) = owners::top(pod, context).filter(|_| !owned_by(pod, Controller::is_job)) {
+    if let Some(top) = owners::top(pod, context)
+        && !owned_by(pod, Controller::is_job)
+    {
         return owners::pods_of(&top, context);
     }
     let is_replica = |other: &&Arc<Pod>| {

@@ -103,7 +103,10 @@ impl Preemptor<'_> {
         // Each victim is larger than the room that is left, which bounds their number.
         let for_room = load(&needed).into_iter().enumerate().filter_map(|(at, needed)| {
             let sizes = exposed.iter().map(|index| sizes[*index][at]).filter(|size| *size > 0);
-            let smallest = sizes.min().filter(|_| is_scarce[at])?;
+            if !is_scarce[at] {
+                return None;
+            }
+            let smallest = sizes.min()?;
             Some(needed.cast_unsigned().div_ceil(smallest.cast_unsigned()) as usize)
         });
         let for_room = for_room.fold(0, usize::saturating_add);

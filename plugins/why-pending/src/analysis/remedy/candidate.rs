@@ -58,7 +58,9 @@ impl Candidate {
         let may_loosen = !proposal.edits.is_empty()
             && proposal.strategy.is_none()
             && best.as_ref().is_none_or(|(_, proof)| proof.stalls);
-        if let Some(workload) = scenario.workload().filter(|_| may_loosen) {
+        if let Some(workload) = scenario.workload()
+            && may_loosen
+        {
             let mut looser = Strategy::looser_than(&workload, scenario.context)
                 .into_iter()
                 .map(|strategy| Proposal { strategy: Some(strategy), ..proposal.clone() });

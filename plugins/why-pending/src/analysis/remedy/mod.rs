@@ -104,7 +104,9 @@ pub fn looser_strategy(scenario: &Scenario) -> Option<Candidate> {
 /// Nodes like one that the cluster has, though not like one that is `leaving`.
 pub fn more_nodes(scenario: &Scenario, leaving: &[Name]) -> Option<Candidate> {
     scenario.bounded(scenario.context.budget.remaining(), |scenario| {
-        scenario.context.has_budget(scenario.cluster).then_some(())?;
+        if !scenario.context.has_budget(scenario.cluster) {
+            return None;
+        }
         let mut ranking = Ranking::new(&SchedulingCycle::new(scenario.pod(), scenario.cluster));
         ranking.all.retain(|fit| !leaving.contains(fit.node.name()));
         growth::more_nodes(&ranking, scenario)

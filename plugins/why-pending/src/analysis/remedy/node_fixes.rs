@@ -29,7 +29,9 @@ pub fn fix_node(
     scenario: &Scenario,
 ) -> Option<Proposal> {
     for _ in 0..ROUNDS {
-        scenario.context.has_budget(scenario.cluster).then_some(())?;
+        if !scenario.context.has_budget(scenario.cluster) {
+            return None;
+        }
         let pod = scenario.edited(&proposal.edits)?.ok()?;
         let cluster = scenario.changed(&proposal);
         let info = cluster.node(node)?;
@@ -102,7 +104,7 @@ fn edits_for(
         Reason::NodeAffinity(unmet) if !unmet.is_empty() => {
             let each = unmet.iter().map(|rule| {
                 let is_nowhere = cluster.nodes().iter().all(|info| !rule.matches(info.labels()));
-                let meant = labels::nearest(rule, cluster).filter(|_| is_nowhere);
+                let meant = if is_nowhere { labels::nearest(rule, cluster) } else { None };
                 match meant {
                     // An image runs on one OS and architecture, under whichever label.
                     Some((key, value))

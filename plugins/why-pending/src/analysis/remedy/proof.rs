@@ -20,7 +20,9 @@ use crate::kinds::Workload;
 /// `None` means that the proposal does not help.
 pub fn simulate(proposal: &Proposal, scenario: &Scenario) -> Option<Proof> {
     let Scenario { context, edit_target, .. } = scenario;
-    context.has_budget(scenario.cluster).then_some(())?;
+    if !context.has_budget(scenario.cluster) {
+        return None;
+    }
     let cluster = scenario.changed(proposal);
     let edited = scenario.edited(&proposal.edits)?.ok()?;
     let is_edited = !proposal.edits.is_empty();
@@ -112,7 +114,9 @@ pub fn impact(proposal: &Proposal, pods: &[Arc<Pod>], scenario: &Scenario) -> Im
     let mut waiting = waiting.collect_vec();
     let workload = owners::top(scenario.pod(), context)
         .filter(|workload| workload.replaces_pods() && !workload.spec.paused);
-    if let Some(workload) = workload.filter(|_| !proposal.edits.is_empty()) {
+    if let Some(workload) = workload
+        && !proposal.edits.is_empty()
+    {
         let old = stale(&workload, proposal, &pods[0], &cluster, scenario);
         waiting.extend(old.into_iter().filter(|pod| gone.contains(&key(pod))));
     }

@@ -187,8 +187,8 @@ pub fn beyond_quota(
     let is_old = |pod: &Arc<Pod>| {
         pod.is_bound() && (!proposal.edits.is_empty() || is_outdated(pod, scenario))
     };
-    if let Some(last) =
-        gone.iter().position(is_old).filter(|_| limits(workload, proposal).unavailable == 0)
+    if let Some(last) = gone.iter().position(is_old)
+        && limits(workload, proposal).unavailable == 0
     {
         gone.swap_remove(last);
     }

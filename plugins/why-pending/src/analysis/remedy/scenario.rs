@@ -112,10 +112,10 @@ impl<'s> Scenario<'_, 's> {
         if edits.iter().any(|edit| !matches!(edit, Edit::Priority(_))) {
             self.cluster.spend(1000);
             let mut spec = self.spec()?;
-            edits
-                .iter()
-                .all(|edit| matches!(edit, Edit::Priority(_)) || edit.apply(&mut spec))
-                .then_some(())?;
+            if !edits.iter().all(|edit| matches!(edit, Edit::Priority(_)) || edit.apply(&mut spec))
+            {
+                return None;
+            }
             spec["priority"] = json!(pod.priority());
             match admission::admit(
                 &json!({"name": pod.name(), "namespace": pod.namespace()}),

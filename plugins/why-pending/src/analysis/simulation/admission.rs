@@ -241,7 +241,9 @@ fn validate(pod: &Pod, ranges: &[(&Name, &Limit)]) -> Result<(), Denial> {
         let above = resources.requests.iter().find_map(|(name, request)| {
             Some((name, request, resources.limits.get(name).filter(|limit| *limit < request)?))
         });
-        if let Some((name, request, limit)) = above.filter(|_| kind == "Container") {
+        if let Some((name, request, limit)) = above
+            && kind == "Container"
+        {
             return Err(Denial {
                 code: Code::AdmissionDenied,
                 why: format!(

@@ -47,7 +47,10 @@ pub fn run(
     rivals: &[Arc<Pod>],
     context: &Context,
 ) -> Option<Outcome> {
-    let first = pods.first().filter(|_| context.has_budget(cluster))?;
+    if !context.has_budget(cluster) {
+        return None;
+    }
+    let first = pods.first()?;
     let cycle = SchedulingCycle::new(first, cluster);
     let lands_on = match cycle.placement() {
         Placement::Fits(nodes) => nodes,
@@ -163,7 +166,9 @@ impl Contention {
         let mut full = HashSet::default();
         let mut exhausted = HashSet::default();
         for (rival, nodes) in &self.contenders {
-            context.has_budget(cluster).then_some(())?;
+            if !context.has_budget(cluster) {
+                return None;
+            }
             if exhausted.contains(&Arc::as_ptr(nodes)) {
                 continue;
             }

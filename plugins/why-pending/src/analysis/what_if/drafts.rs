@@ -102,7 +102,10 @@ impl<'m> Manifest<'m> {
     pub fn autoscaler_evidence(&self, snapshot: &Snapshot) -> Option<String> {
         let own = self.own_replicas(snapshot);
         let raised = self.replicas(snapshot);
-        let autoscaler = self.autoscaler.filter(|_| raised > own)?;
+        if raised <= own {
+            return None;
+        }
+        let autoscaler = self.autoscaler?;
         Some(format!(
             "{} {} raises its replicas from {own} to its minReplicas, {raised}.",
             HorizontalPodAutoscaler::KIND.name,

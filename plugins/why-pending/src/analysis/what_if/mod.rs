@@ -78,7 +78,10 @@ struct Attachment {
 
 impl Attachment {
     fn in_way_of(rollout: &Rollout, cluster: &Cluster, context: &Context) -> Option<Self> {
-        let new = rollout.new.first().filter(|_| rollout.limits.unavailable == 0)?;
+        if rollout.limits.unavailable != 0 {
+            return None;
+        }
+        let new = rollout.new.first()?;
         let (claim, holder) = volumes::attached_elsewhere(new, context, false)
             .filter(|(_, holder)| rollout.old.iter().any(|old| same(old, holder)))?;
         let cycle = SchedulingCycle::new(new, cluster);
