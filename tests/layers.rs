@@ -9,7 +9,7 @@ use anyhow::Result;
 use syn::visit::Visit;
 use syn::{Item, UseTree};
 
-const CRATES: [&str; 9] = [
+const CRATES: [&str; 10] = [
     "common/cli",
     "common/client",
     "common/core",
@@ -18,6 +18,7 @@ const CRATES: [&str; 9] = [
     "plugins/buildmgr",
     "plugins/rebalance",
     "plugins/why-pending",
+    "plugins/why-pending/api-types",
     "plugins/why-pending/scheduler",
 ];
 

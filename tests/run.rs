@@ -7,9 +7,9 @@ use std::{env, fs};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
+use unstuck_core::report::CodeDoc;
 use unstuck_harness::ControlPlane;
 
-use crate::docs::codes;
 use crate::schemas;
 
 pub const WHY_PENDING: &str = env!("CARGO_BIN_EXE_kubectl-why_pending");
@@ -18,6 +18,7 @@ pub struct Plugin {
     pub name: &'static str,
     pub command: fn() -> clap::Command,
     pub schema: fn() -> Value,
+    pub codes: &'static [CodeDoc],
     /// The list that its reports have, and no other plugin's.
     pub list: &'static str,
 }
@@ -27,24 +28,28 @@ pub const PLUGINS: [Plugin; 4] = [
         name: "why-pending",
         command: unstuck_why_pending::command,
         schema: unstuck_why_pending::schema,
+        codes: unstuck_why_pending::CODES,
         list: "pods",
     },
     Plugin {
         name: "buildmgr",
         command: unstuck_buildmgr::command,
         schema: unstuck_buildmgr::schema,
+        codes: unstuck_buildmgr::CODES,
         list: "instances",
     },
     Plugin {
         name: "rebalance",
         command: unstuck_rebalance::command,
         schema: unstuck_rebalance::schema,
+        codes: unstuck_rebalance::CODES,
         list: "workloads",
     },
     Plugin {
         name: "bmo-status",
         command: unstuck_bmo_status::command,
         schema: unstuck_bmo_status::schema,
+        codes: unstuck_bmo_status::CODES,
         list: "hosts",
     },
 ];
@@ -133,14 +138,13 @@ impl Ran {
         self
     }
 
-    /// The report, which must fit its schema and have only documented codes.
+    /// The report, which must fit its schema. That lists the finding codes too.
     #[track_caller]
     pub fn json(&self) -> Value {
         let report: Value = serde_json::from_str(&self.stdout)
             .unwrap_or_else(|_| panic!("no JSON report: {self:?}"));
         if let Some(plugin) = PLUGINS.iter().find(|plugin| report[plugin.list].is_array()) {
             schemas::assert_valid(plugin, &report);
-            codes::assert_documented(plugin, &report);
         }
         report
     }
@@ -160,6 +164,24 @@ impl Ran {
         assert!(one_line && self.stderr.contains(phrase) && self.stdout.is_empty(), "{self:?}");
         self.exits(1);
     }
+}
+
+/// Runs a command that is meant to time out at the stage where it prints `phrase`. On a busy
+/// machine it can time out before that, and is then run again with twice the time.
+#[track_caller]
+pub fn time_out_at(phrase: &str, run: impl Fn(&str) -> Ran) -> Ran {
+    let has_phrase = |ran: &Ran| {
+        let words = ran.stdout.split_whitespace().chain(ran.stderr.split_whitespace());
+        Vec::from_iter(words).join(" ").contains(phrase)
+    };
+    let mut ran = run("4s");
+    for timeout in ["8s", "16s", "32s", "64s"] {
+        if !has_phrase(&ran) {
+            ran = run(timeout);
+        }
+    }
+    assert!(has_phrase(&ran), "no {phrase:?} in {ran:?}");
+    ran
 }
 
 /// The items of a JSON list.

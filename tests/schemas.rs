@@ -60,6 +60,7 @@ fn real_reports_fit_and_may_gain_fields_but_not_lose_or_change_them() {
             report[plugin.list][0]["later"] = json!(1);
         });
         assert_eq!(grown, Ok(()));
+        assert!(edited(&|report| report["findings"][0]["code"] = json!("no-such-code")).is_err());
         assert!(edited(&|report| report["schemaVersion"] = json!(2)).is_err());
         assert!(edited(&|report| report["findings"][0]["severity"] = json!("grave")).is_err());
         assert!(edited(&|report| report[plugin.list][0] = json!({})).is_err());

@@ -12,7 +12,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use unstuck_harness::ControlPlane;
-use unstuck_harness::crowd::{Crowd, Shape};
+use unstuck_harness::scale_fixtures::{LargeCluster, Shape};
 
 use self::rows::{Bench, Work};
 
@@ -44,10 +44,10 @@ enum ShapeName {
     Heavy,
 }
 
-fn run(crowd: Crowd, cli: &Cli) -> Result<Bench> {
+fn run(crowd: LargeCluster, cli: &Cli) -> Result<Bench> {
     let (started, plane) = (Instant::now(), ControlPlane::builder().scheduler(false).start()?);
     crowd.load(&plane)?;
-    let Crowd { shape, nodes, pending } = crowd;
+    let LargeCluster { shape, nodes, pending } = crowd;
     println!("\n{shape:?}: {nodes} nodes, {pending} Pending, loaded in {:.0?}", started.elapsed());
     let mut bench = Bench::new(crowd, cli.runs.into());
     if !cli.keep {
@@ -77,7 +77,7 @@ fn main() -> Result<()> {
         };
         let mut earlier: Vec<Bench> = Vec::new();
         for &nodes in &cli.nodes {
-            let mut bench = run(Crowd { shape, nodes, pending: nodes.div_ceil(5) }, &cli)?;
+            let mut bench = run(LargeCluster { shape, nodes, pending: nodes.div_ceil(5) }, &cli)?;
             earlier.iter().for_each(|smaller| bench.compare(smaller));
             missed += bench.missed;
             earlier.push(bench);

@@ -11,8 +11,8 @@ use clap::ValueEnum;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use unstuck_harness::ControlPlane;
-use unstuck_harness::crowd::{self, Crowd, Shape};
 use unstuck_harness::objects::{self, Edit};
+use unstuck_harness::scale_fixtures::{self, LargeCluster, Shape};
 
 use crate::dump;
 use crate::measure::{self, Sample};
@@ -37,7 +37,7 @@ pub enum Work {
 }
 
 pub struct Bench {
-    crowd: Crowd,
+    crowd: LargeCluster,
     runs: usize,
     /// The answer for all Pending pods.
     all: Option<Sample>,
@@ -46,7 +46,7 @@ pub struct Bench {
 
 fn download(plane: &ControlPlane) -> Result<Sample> {
     let read = |list| -> Result<u64> {
-        let body = crowd::protobuf(plane, &format!("/api/v1/{list}?resourceVersion=0"))?;
+        let body = scale_fixtures::protobuf(plane, &format!("/api/v1/{list}?resourceVersion=0"))?;
         Ok(io::copy(&mut BufReader::with_capacity(1 << 16, body), &mut io::sink())?)
     };
     measure::timed(|| Ok((2, read("pods")? + read("nodes")?)))
@@ -54,17 +54,18 @@ fn download(plane: &ControlPlane) -> Result<Sample> {
 
 /// The server's collection takes half as long as a download, and would otherwise hit some runs only.
 fn collect_garbage(plane: &ControlPlane) -> Result<()> {
-    io::copy(&mut crowd::protobuf(plane, "/debug/pprof/heap?gc=1")?, &mut io::sink())?;
+    io::copy(&mut scale_fixtures::protobuf(plane, "/debug/pprof/heap?gc=1")?, &mut io::sink())?;
     Ok(())
 }
 
 impl Bench {
-    pub fn new(crowd: Crowd, runs: usize) -> Self {
+    pub fn new(crowd: LargeCluster, runs: usize) -> Self {
         Self { crowd, runs, all: None, missed: 0 }
     }
 
     pub fn measure(&mut self, work: Work, plane: &ControlPlane) -> Result<()> {
-        let _pulse = (!matches!(work, Work::Quiet)).then(|| crowd::pulse(plane)).transpose()?;
+        let _pulse =
+            (!matches!(work, Work::Quiet)).then(|| scale_fixtures::pulse(plane)).transpose()?;
         let (namespace, pod) = self.crowd.first_pending();
         let (bare, all) = (|| download(plane), || measure::plugin(plane, &["-A"]));
         let from = |dump: &std::path::Path| {

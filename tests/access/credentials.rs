@@ -11,9 +11,9 @@ use unstuck_harness::faults::{Fault, Proxy};
 use unstuck_harness::objects::{Edit, item};
 
 use super::roles;
-use crate::bad_days::shop::{NAMESPACE, READS, Read, Shop, typical};
-use crate::bad_days::{each_of, kubeconfig};
 use crate::fake_server::FakeServer;
+use crate::fault_injection::shop::{NAMESPACE, READS, Read, Shop, typical};
+use crate::fault_injection::{each_of, kubeconfig};
 use crate::run::{Run, plugin_folder};
 
 fn with_each(

@@ -1,6 +1,6 @@
 //! The roles in `rbac/` are enough, and with less, each plugin says what it lacks.
 //!
-//! That the roles for repairing are enough is shown by `bad_days::writes`, which runs with them.
+//! That the roles for repairing are enough is shown by `fault_injection::writes`, which runs with them.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
@@ -11,8 +11,8 @@ use unstuck_harness::faults::Proxy;
 use unstuck_harness::objects::{Edit, item, name};
 use unstuck_harness::{ControlPlane, wait_until};
 
-use crate::bad_days::each_of;
-use crate::bad_days::shop::{METAL, NAMESPACE, READS, Read, Shop, WATCHES};
+use crate::fault_injection::each_of;
+use crate::fault_injection::shop::{METAL, NAMESPACE, READS, Read, Shop, WATCHES};
 use crate::run::{Ran, column, each, in_repository};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";

@@ -6,7 +6,7 @@ use unstuck_harness::karmada::objects::{deployment, rebalancer};
 use unstuck_harness::objects::{Edit, item, location};
 use unstuck_harness::{ControlPlane, custom, wait_until};
 
-use crate::bad_days::kubeconfig::direct;
+use crate::fault_injection::kubeconfig::direct;
 use crate::run::Run;
 use crate::running::Running;
 

@@ -271,7 +271,7 @@ fn what_a_dump_lacks_is_unknown_and_not_missing() {
         host("a", "x", "provisioning").with(json!({"spec": {"userData": {"name": "data"}}}))
     ]);
     let ran = crate::run::Run::feed(&mut super::stage::alone("--from - -o json"), &lone);
-    Report::of(ran).shows_nothing().could_not_check("Secrets").could_not_check("Deployments");
+    Report::new(ran).shows_nothing().could_not_check("Secrets").could_not_check("Deployments");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use unstuck_harness::metal3::{Ironic, Stub};
 use unstuck_harness::objects::Edit;
 use unstuck_harness::wait_until;
 
-use super::stage::{Cluster, Report, Site, alone, assert_discreet, discreet, upstream};
+use super::stage::{Cluster, Report, Site, alone, assert_no_secret, discreet, upstream};
 use crate::run::{Run, column};
 
 /// One Ironic serves all the parts, since it takes a while to start.
@@ -99,13 +99,13 @@ fn replays_the_same(site: &Site) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("saved");
     let live = site.report(&format!("--save {}", file.display()));
-    let replayed = Report::of(discreet(
+    let replayed = Report::new(discreet(
         alone(&format!("--from {} -n {} -o json", file.display(), site.namespace)).run(),
     ));
     assert_eq!(replayed.json, live.json);
     let mut saved = String::new();
     flate2::read::MultiGzDecoder::new(File::open(file)?).read_to_string(&mut saved)?;
-    assert_discreet(&saved);
+    assert_no_secret(&saved);
     assert!(saved.contains("old-bmc") && !saved.contains("unrelated"), "{saved}");
     Ok(())
 }

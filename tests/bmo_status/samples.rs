@@ -9,7 +9,7 @@ use crate::run::{Run, column, each};
 fn sample(name: &str) -> Report {
     let from = format!("--from examples/bmo-status/{name}.yaml");
     discreet(alone(&format!("{from} -o wide")).run());
-    Report::of(discreet(alone(&format!("{from} -o json")).run()))
+    Report::new(discreet(alone(&format!("{from} -o json")).run()))
 }
 
 #[test]

@@ -70,9 +70,9 @@ impl Site<'_> {
     pub fn report(&self, args: &str) -> Report {
         let args = format!("-o json {args}");
         if args.contains("--fix") {
-            return Report::of(self.run(&args));
+            return Report::new(self.run(&args));
         }
-        Report::of(discreet(run_and_replay(|| self.command(&args), "")))
+        Report::new(discreet(run_and_replay(|| self.command(&args), "")))
     }
 
     /// Has a port on loopback stand for Ironic's API in the pod of a workload.
@@ -144,12 +144,12 @@ pub fn dump(objects: &[Value]) -> String {
 
 pub fn from_dump(objects: &[Value], args: &str) -> Report {
     let args = format!("--from - --assume-complete --now {NOW} -o json {args}");
-    Report::of(discreet(run_and_replay(|| alone(&args), &dump(objects))))
+    Report::new(discreet(run_and_replay(|| alone(&args), &dump(objects))))
 }
 
 /// No value of a Secret is in the text, as it is or encoded.
 #[track_caller]
-pub fn assert_discreet(text: &str) {
+pub fn assert_no_secret(text: &str) {
     let login = format!("{USER}:{PASSWORD}");
     for secret in [PASSWORD, BMC_PASSWORD, HASH, USER, &login, "made-up-password"] {
         let encoded = STANDARD.encode(secret);
@@ -163,7 +163,7 @@ pub fn assert_discreet(text: &str) {
 
 #[track_caller]
 pub fn discreet(ran: Ran) -> Ran {
-    assert_discreet(&format!("{}{}", ran.stdout, ran.stderr));
+    assert_no_secret(&format!("{}{}", ran.stdout, ran.stderr));
     ran
 }
 
@@ -174,7 +174,7 @@ pub struct Report {
 
 impl Report {
     #[track_caller]
-    pub fn of(ran: Ran) -> Self {
+    pub fn new(ran: Ran) -> Self {
         Self { json: ran.json(), code: ran.code }
     }
 

@@ -8,7 +8,7 @@ use unstuck_harness::metal3::objects::*;
 use unstuck_harness::metal3::{self, Ironic};
 use unstuck_harness::objects::{item, location};
 
-use super::stage::{Cluster, assert_discreet, the, upstream};
+use super::stage::{Cluster, assert_no_secret, the, upstream};
 use crate::run::column;
 use crate::running::Running;
 
@@ -29,7 +29,7 @@ impl Watch {
     }
 
     fn interrupt(self, code: i32) {
-        assert_discreet(&self.0.signal("INT").exits(code).stdout);
+        assert_no_secret(&self.0.signal("INT").exits(code).stdout);
     }
 }
 
@@ -62,7 +62,7 @@ fn it_repeats_a_cause_says_when_it_clears_and_survives_restarts() -> Result<()> 
     watch.until("unchecked the cluster")?;
     watch.until("still bmc-secret-missing")?;
     plane.resume_apiserver()?;
-    watch.until("the cluster: in sight again")?;
+    watch.until("the cluster: readable again")?;
     assert_eq!(watch.count("cleared bmc-secret-missing"), 0);
 
     let pod = format!("{OPERATOR}-0");

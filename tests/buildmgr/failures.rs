@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::lab::*;
+use crate::run::time_out_at;
 
 #[test]
 fn a_failed_step_stops_its_instance_alone_and_is_retried() -> Result<()> {
@@ -33,14 +34,17 @@ fn a_failed_step_stops_its_instance_alone_and_is_retried() -> Result<()> {
 fn a_step_that_outlasts_its_timeout_is_ended() -> Result<()> {
     let lab = Lab::open("slow")?;
     lab.describe(&plain(&[step("slow", CLOUD, GATE), quick("after", CLOUD)]))?;
-    let ran = lab.run(&format!("{APPLY} --step-timeout 6s")).exits(3).says("ran out of time");
+    let ran =
+        time_out_at("| at the gate", |time| lab.run(&format!("{APPLY} --step-timeout {time}")));
+    let ran = ran.exits(3).says("ran out of time");
     // The Job controller has deleted the pod, so `logs` would find nothing.
-    assert!(!ran.says("| at the gate").stdout.contains("buildmgr logs"));
+    assert!(!ran.stdout.contains("buildmgr logs"));
     lab.cloud.until_idle()?;
     assert_eq!(lab.cloud.jobs(), "nav-slow");
 
     // `--timeout` ends only the wait, and a step timeout also holds for a Job that was begun without.
-    lab.run(&format!("{APPLY} --timeout 5s")).exits(1).says("nav-slow on cloud is still running");
+    let apply = |time: &str| lab.run(&format!("{APPLY} --timeout {time}"));
+    time_out_at("nav-slow on cloud is still running", apply).exits(1);
     lab.run(&format!("{APPLY} --step-timeout 1s")).exits(3).says("took more than 1s");
     lab.cloud.until_idle()
 }

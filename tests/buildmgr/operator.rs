@@ -7,6 +7,7 @@ use unstuck_harness::robolaunch::{CLOUD_INSTANCE, Operator, ROBOTS, owned_by};
 use unstuck_harness::wait_until;
 
 use super::lab::*;
+use crate::run::time_out_at;
 
 #[test]
 fn a_fixed_operator_is_given_the_build_and_followed() -> Result<()> {
@@ -48,7 +49,7 @@ fn a_fixed_operator_is_given_the_build_and_followed() -> Result<()> {
 
     operator.scale_to_zero()?;
     lab.describe(&plain(&[quick("z", CLOUD), quick("late", CLOUD)]).with(named("next")))?;
-    lab.run(&format!("{APPLY} --timeout 4s")).exits(1).says("scaled to zero");
+    time_out_at("scaled to zero", |time| lab.run(&format!("{APPLY} --timeout {time}"))).exits(1);
     assert_eq!(lab.cloud.jobs(), "next-z");
     lab.run("delete next --yes").exits(0).says("takes up nav again");
     assert_eq!([lab.cloud.jobs(), lab.cloud.names(ROBOTS, "BuildManager")], ["", "nav"]);

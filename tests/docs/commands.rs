@@ -4,14 +4,18 @@ use anyhow::{Context, Result};
 use clap::error::ErrorKind;
 use regex::Regex;
 
-use super::pages;
+use super::{codes, pages};
 use crate::run::{PLUGINS, Plugin, Run, assert_generated, direct, in_repository};
 
 const OPENING: &str = "```console\n$ kubectl ";
 
 #[test]
-fn docs_show_what_the_commands_print() -> Result<()> {
-    for (path, text) in pages()? {
+fn docs_show_what_the_commands_print_and_every_finding_code() -> Result<()> {
+    for (path, old) in pages()? {
+        let text = match PLUGINS.iter().find(|plugin| path == format!("docs/{}.md", plugin.name)) {
+            Some(plugin) => codes::with_tables(&old, plugin.codes)?,
+            None => old,
+        };
         let mut parts = text.split(OPENING);
         let mut fresh = parts.next().unwrap_or_default().to_owned();
         for part in parts {

@@ -1,6 +1,6 @@
 //! The docs tell the truth. `UPDATE=1 cargo test docs` rewrites the output that they show.
 
-pub mod codes;
+mod codes;
 mod commands;
 mod links;
 mod picture;

@@ -2,7 +2,7 @@
 
 mod collectors;
 mod forms;
-mod holes;
+mod gaps;
 mod packing;
 mod refusals;
 pub mod samples;

@@ -1,6 +1,6 @@
 //! `kubectl rebalance`, on a real API server with stand-ins for Karmada, and on dumps.
 
-mod chores;
+mod cleanup;
 mod dangers;
 mod dumps;
 mod naming;

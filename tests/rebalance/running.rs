@@ -1,14 +1,14 @@
 //! A run follows the bindings, and says what it leaves behind.
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 use unstuck_harness::karmada::objects::{binding, cluster, dynamic, weighted};
 use unstuck_harness::karmada::{Controller, clock};
 use unstuck_harness::objects::{Edit, item, location};
 use unstuck_harness::{ControlPlane, wait_until};
 
 use super::stage::{Scene, Stage, balanced, finding, plays, results};
-use crate::run::column;
+use crate::run::{column, time_out_at};
 use crate::running::Running;
 
 #[test]
@@ -35,21 +35,26 @@ fn a_run_is_seen_through() -> Result<()> {
     )
 }
 
+/// The report of a run that times out once it has got as far as `phrase`.
+fn timed_out(scene: &Scene, args: &str, phrase: &str) -> Value {
+    let run = |time: &str| scene.run(&format!("{args} --timeout {time} --yes -o json"));
+    time_out_at(phrase, run).exits(1).json()
+}
+
 fn to_health(scene: &Scene) -> Result<()> {
     scene.add("web")?;
     wait_until("the old health", || {
         Ok(scene.binding("web")?["status"]["aggregatedStatus"].is_array())
     })?;
-    scene.change(|conduct| conduct.members_paused = true);
+    scene.change(|behavior| behavior.members_paused = true);
     let running = scene.spawn("deployment/web --wait healthy");
     wait_until("the rescheduling", || {
         Ok(scene.binding("web")?["status"]["schedulerObservedGeneration"] == 3)
     })?;
     running.signal("INT").exits(1);
-    let stale = scene.run("deployment/web --wait healthy --timeout 4 --yes -o json").exits(1);
-    assert!(stale.stderr.contains("applied on member1"), "{stale:?}");
+    timed_out(scene, "deployment/web --wait healthy", "applied on member1");
 
-    scene.change(|conduct| conduct.members_paused = false);
+    scene.change(|behavior| behavior.members_paused = false);
     let report = scene.report("deployment/web --wait healthy", 0);
     let web = &report["workloads"][0];
     assert_eq!(web["before"], json!({"member2": 6}));
@@ -70,7 +75,7 @@ fn direct(scene: &Scene) -> Result<()> {
 
 fn no_controller(scene: &Scene) -> Result<()> {
     scene.add("web")?;
-    scene.change(|conduct| conduct.controller = Controller::Absent);
+    scene.change(|behavior| behavior.controller = Controller::Absent);
     let report = scene.report("deployment/web --ttl 5", 3);
     assert_eq!(column(&report["writes"], "verb"), ["create", "delete"]);
     assert!(scene.rebalancers()?.is_empty() && !scene.is_triggered("web")?);
@@ -81,7 +86,7 @@ fn no_controller(scene: &Scene) -> Result<()> {
 
 /// Rebalances both ways, each just after a pass of a scheduler whose clock is `skew` ahead.
 fn just_scheduled(scene: &Scene, skew: i64) -> Result<()> {
-    scene.change(|conduct| conduct.scheduler_skew = skew);
+    scene.change(|behavior| behavior.scheduler_skew = skew);
     for (name, way) in [("web", ""), ("api", "--direct")] {
         let last = json!({"status": {"lastScheduledTime": clock::stamp(clock::now() + skew)}});
         scene.bind(&scene.skewed(name).with(last))?;
@@ -111,12 +116,12 @@ fn scheduler_behind(scene: &Scene) -> Result<()> {
 
 fn adopted_by_a_rerun(scene: &Scene) -> Result<()> {
     scene.add("web")?;
-    scene.change(|conduct| conduct.scheduler_paused = true);
+    scene.change(|behavior| behavior.scheduler_paused = true);
     let running = scene.spawn("deployment/web --name @");
     scene.await_trigger("web")?;
     finding(&running.signal("INT").exits(1).json(), "trigger-pending");
 
-    scene.change(|conduct| conduct.scheduler_paused = false);
+    scene.change(|behavior| behavior.scheduler_paused = false);
     let report = scene.report("deployment/web --name @", 0);
     assert_eq!(report["workloads"][0]["before"], json!({"member2": 6}));
     assert_eq!(report["workloads"][0]["after"], balanced());
@@ -131,8 +136,8 @@ fn adopted_by_a_rerun(scene: &Scene) -> Result<()> {
 
 fn timed_out_and_cancelled(scene: &Scene) -> Result<()> {
     scene.add("web")?;
-    scene.change(|conduct| conduct.scheduler_paused = true);
-    let report = scene.report("deployment/web --direct --timeout 4", 1);
+    scene.change(|behavior| behavior.scheduler_paused = true);
+    let report = timed_out(scene, "deployment/web --direct", "trigger-pending");
     assert_eq!(results(&report), ["triggered"]);
     scene.remedy(&report, "trigger-pending")?.exits(0);
     assert!(!scene.is_triggered("web")?);
@@ -141,7 +146,7 @@ fn timed_out_and_cancelled(scene: &Scene) -> Result<()> {
 
 /// Starts on `a`, `b` and `c`, two at a time, and holds the first two short of health.
 fn first_batch(scene: &Scene) -> Result<Running> {
-    scene.change(|conduct| conduct.members_paused = true);
+    scene.change(|behavior| behavior.members_paused = true);
     ["a", "b", "c"].into_iter().try_for_each(|name| scene.add(name))?;
     let running = scene.spawn("--all --max-parallel 2");
     for name in ["a", "b"] {
@@ -154,10 +159,10 @@ fn batches_wait_for_health(scene: &Scene) -> Result<()> {
     let report = first_batch(scene)?.signal("INT").exits(1).json();
     assert_eq!(results(&report)[2], "planned");
     // However long it waits, the third does not start.
-    assert_eq!(results(&scene.report("--all --max-parallel 2 --timeout 4", 1))[2], "planned");
+    assert_eq!(results(&timed_out(scene, "--all --max-parallel 2", "\"planned\""))[2], "planned");
     assert!(!scene.is_triggered("c")?);
 
-    scene.change(|conduct| conduct.members_paused = false);
+    scene.change(|behavior| behavior.members_paused = false);
     let report = scene.report("--all --max-parallel 2 --wait healthy", 0);
     assert_eq!(results(&report), ["healthy"; 3]);
     assert_eq!(scene.rebalancers()?.len(), 2);
@@ -168,7 +173,7 @@ fn batches_are_checked_again(scene: &Scene) -> Result<()> {
     let running = first_batch(scene)?;
     let elsewhere = json!({"spec": {"placement": weighted(&[("gone", 1)])}});
     scene.plane.patch(&location(&scene.binding("c")?), &elsewhere)?;
-    scene.change(|conduct| conduct.members_paused = false);
+    scene.change(|behavior| behavior.members_paused = false);
     let report = running.end().exits(3).json();
     assert_eq!(results(&report), ["healthy", "healthy", "refused"]);
     assert!(!scene.is_triggered("c")?);
@@ -176,7 +181,7 @@ fn batches_are_checked_again(scene: &Scene) -> Result<()> {
 }
 
 fn the_first_failure_stops_it(scene: &Scene) -> Result<()> {
-    scene.change(|conduct| conduct.scheduler_paused = true);
+    scene.change(|behavior| behavior.scheduler_paused = true);
     let own = scene.plane.create(&cluster(&scene.name, 3))?;
     let policy = weighted(&[(&scene.name, 1)]);
     scene.bind(&binding(&scene.workload("a"), policy, &[(&scene.name, 2)]))?;
@@ -188,7 +193,7 @@ fn the_first_failure_stops_it(scene: &Scene) -> Result<()> {
     scene
         .plane
         .patch(&location(&scene.binding("a")?), &json!({"metadata": {"labels": {"a": "b"}}}))?;
-    scene.change(|conduct| conduct.scheduler_paused = false);
+    scene.change(|behavior| behavior.scheduler_paused = false);
 
     let report = running.end().exits(3).json();
     assert_eq!(results(&report), ["failed", "planned"]);

@@ -6,7 +6,7 @@ use std::thread;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use unstuck_harness::karmada::objects::{binding, binding_of, cluster, deployment, weighted};
-use unstuck_harness::karmada::{self, Conduct, Controller, Karmada, REBALANCERS};
+use unstuck_harness::karmada::{self, Behavior, Controller, Karmada, REBALANCERS};
 use unstuck_harness::{ControlPlane, audit, objects, wait_for, wait_until};
 
 use crate::run::{Ran, Run, column, each, plugin_folder};
@@ -37,7 +37,7 @@ impl Stage {
     }
 
     /// The empty namespace is that of cluster-scoped workloads.
-    pub fn change(&self, namespace: &str, change: impl FnOnce(&mut Conduct)) {
+    pub fn change(&self, namespace: &str, change: impl FnOnce(&mut Behavior)) {
         self.karmada.change(namespace, change);
     }
 
@@ -53,7 +53,7 @@ impl Stage {
             for controller in controllers {
                 for (index, (title, play)) in plays.iter().enumerate() {
                     let scene = self.scene(&format!("{controller:?}-{index}").to_lowercase())?;
-                    scene.change(|conduct| conduct.controller = *controller);
+                    scene.change(|behavior| behavior.controller = *controller);
                     let thread = thread::Builder::new().name(format!("{title} ({controller:?})"));
                     let act = move || play(&scene).unwrap_or_else(|error| panic!("{error:#}"));
                     running.push(thread.spawn_scoped(scope, act)?);
@@ -79,7 +79,7 @@ pub struct Scene<'s> {
 }
 
 impl Scene<'_> {
-    pub fn change(&self, change: impl FnOnce(&mut Conduct)) {
+    pub fn change(&self, change: impl FnOnce(&mut Behavior)) {
         self.stage.change(&self.name, change);
     }
 
@@ -95,16 +95,16 @@ impl Scene<'_> {
 
     /// Creates a binding, which the stand-ins leave alone until it has its status.
     pub fn bind(&self, binding: &Value) -> Result<()> {
-        let (namespace, mut old) = (binding["metadata"]["namespace"].as_str(), Conduct::default());
-        let change = |change: &mut dyn FnMut(&mut Conduct)| {
+        let (namespace, mut old) = (binding["metadata"]["namespace"].as_str(), Behavior::default());
+        let change = |change: &mut dyn FnMut(&mut Behavior)| {
             self.stage.change(namespace.unwrap_or_default(), change);
         };
-        change(&mut |conduct| {
-            old = *conduct;
-            (conduct.scheduler_paused, conduct.members_paused) = (true, true);
+        change(&mut |behavior| {
+            old = *behavior;
+            (behavior.scheduler_paused, behavior.members_paused) = (true, true);
         });
         self.plane.create(binding)?;
-        change(&mut |conduct| *conduct = old);
+        change(&mut |behavior| *behavior = old);
         Ok(())
     }
 

@@ -110,7 +110,7 @@ fn long(scene: &Scene) -> Result<()> {
 
 fn not_waited_for(scene: &Scene) -> Result<()> {
     scene.add("web")?;
-    scene.change(|conduct| conduct.scheduler_paused = true);
+    scene.change(|behavior| behavior.scheduler_paused = true);
     let report = scene.report("deployment/web --name @ --ttl 6 --wait none", 0);
     assert_eq!(results(&report), ["triggered"]);
     assert!(!expires(scene, 6)?, "the controller's timer must do it");
@@ -119,7 +119,7 @@ fn not_waited_for(scene: &Scene) -> Result<()> {
 
 fn interrupted_before_the_finish(scene: &Scene) -> Result<()> {
     scene.add("web")?;
-    scene.change(|conduct| conduct.bindings_locked = true);
+    scene.change(|behavior| behavior.bindings_locked = true);
     let running = scene.spawn("deployment/web --name @ --ttl 3");
     let seen =
         wait_for("a retry", || Ok(scene.rebalancer()?.filter(|one| one["status"].is_object())))?;
@@ -128,8 +128,8 @@ fn interrupted_before_the_finish(scene: &Scene) -> Result<()> {
     finding(&report, "trigger-pending");
 
     // Only the faulty controller leaves anything to complete.
-    scene.change(|conduct| {
-        (conduct.bindings_locked, conduct.controller) = (false, Controller::Faulty);
+    scene.change(|behavior| {
+        (behavior.bindings_locked, behavior.controller) = (false, Controller::Faulty);
     });
     scene.finished()?;
     scene.remedy(&report, "ttl-not-armed")?.exits(0);
@@ -138,7 +138,7 @@ fn interrupted_before_the_finish(scene: &Scene) -> Result<()> {
 
 fn deleted_from_the_client(scene: &Scene) -> Result<()> {
     by_hand(scene, None)?;
-    scene.change(|conduct| conduct.controller = Controller::Absent);
+    scene.change(|behavior| behavior.controller = Controller::Absent);
     let ran = scene.run("ttl @ 1 --yes").exits(0);
     assert!(ran.stderr.contains("deleted from here") && !ran.stderr.contains("is safe"), "{ran:?}");
     assert!(expires(scene, 1)?);
@@ -147,7 +147,7 @@ fn deleted_from_the_client(scene: &Scene) -> Result<()> {
 
 fn interrupted_after_the_edit(scene: &Scene) -> Result<()> {
     scene.add("web")?;
-    scene.change(|conduct| conduct.scheduler_paused = true);
+    scene.change(|behavior| behavior.scheduler_paused = true);
     let running = scene.spawn("deployment/web --name @ --ttl 5");
     wait_until("the edit", || {
         Ok(scene.rebalancer()?.is_some_and(|one| one["metadata"]["generation"] == 2))

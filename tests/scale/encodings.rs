@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use unstuck_core::objects::{DecodeContext, Object};
 use unstuck_core::snapshot::Snapshot;
-use unstuck_harness::crowd::{self, Crowd, Shape, Store};
 use unstuck_harness::objects::{self, Edit};
+use unstuck_harness::scale_fixtures::{self, LargeCluster, Shape, Store};
 use unstuck_harness::{ControlPlane, oracle};
 use unstuck_scheduler::objects::{Node, Pod};
 
@@ -58,7 +58,7 @@ fn rarities() -> Value {
 fn compare<T: Object + PartialEq + Debug>(plane: &ControlPlane) -> Result<usize> {
     let path = format!("/api/v1/{}?resourceVersion=0", T::KIND.plural);
     let mut bytes = Vec::new();
-    crowd::protobuf(plane, &path)?.read_to_end(&mut bytes)?;
+    scale_fixtures::protobuf(plane, &path)?.read_to_end(&mut bytes)?;
     let (snapshot, list) = (Snapshot::from_protobuf(T::KIND, &bytes)?, plane.get(&path)?);
     for json in each(&list["items"]) {
         let expected = T::decode(&json.to_string(), &mut DecodeContext::default())?;
@@ -76,8 +76,9 @@ fn compare<T: Object + PartialEq + Debug>(plane: &ControlPlane) -> Result<usize>
 #[test]
 fn protobuf_and_json_give_the_same_pods_and_nodes_on_the_whole_corpus() -> Result<()> {
     let plane = ControlPlane::builder().scheduler(false).start()?;
-    Crowd { shape: Shape::Heavy, nodes: 20, pending: 7 }.load(&plane)?;
-    let (mut store, mut stored) = (Store::new(&plane), 20 + 20 * crowd::PODS_PER_NODE + 7 + 1);
+    LargeCluster { shape: Shape::Heavy, nodes: 20, pending: 7 }.load(&plane)?;
+    let (mut store, mut stored) =
+        (Store::new(&plane), 20 + 20 * scale_fixtures::PODS_PER_NODE + 7 + 1);
     store.put(&rarities())?;
     let states = [
         json!({"waiting": {"reason": "CrashLoopBackOff"}}),

@@ -4,8 +4,8 @@ use std::process::Command;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::crowd::{self, Crowd, Shape};
 use unstuck_harness::objects::{self, Edit};
+use unstuck_harness::scale_fixtures::{self, LargeCluster, Shape};
 use unstuck_harness::{ControlPlane, wait_for};
 
 use crate::fake_server::{FakeServer, response};
@@ -20,7 +20,7 @@ fn requests<'r>(ran: &'r Ran, words: &[&str]) -> Vec<&'r str> {
 #[test]
 fn a_stream_and_pages_give_one_answer_with_few_requests() -> Result<()> {
     let plane = ControlPlane::builder().scheduler(false).start()?;
-    let crowd = Crowd { shape: Shape::Heavy, nodes: 20, pending: 14 };
+    let crowd = LargeCluster { shape: Shape::Heavy, nodes: 20, pending: 14 };
     crowd.load(&plane)?;
     let command = |args: &str| -> Command {
         through_kubectl(&plane, &format!("-v 6 -o json --now 2030-01-01T00:00:00Z {args}"))
@@ -32,7 +32,7 @@ fn a_stream_and_pages_give_one_answer_with_few_requests() -> Result<()> {
     assert!(remedies >= 10, "{}", paged.stdout);
 
     let minor = plane.get("/version")?["minor"].as_str().and_then(|minor| minor.parse().ok());
-    let _pulse = crowd::pulse(&plane)?;
+    let _pulse = scale_fixtures::pulse(&plane)?;
     // On a busy machine the cache can take too long, and an older server cannot stream.
     let streamed = wait_for("a read from the cache", || {
         let ran = command("-A").run().exits(3);

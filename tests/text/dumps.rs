@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{HOSTILE, assert_inert};
-use crate::bad_days::shop::Shop;
-use crate::bad_days::{each_of, kubeconfig};
+use crate::fault_injection::shop::Shop;
+use crate::fault_injection::{each_of, kubeconfig};
 use crate::run::{Ran, Run, each, in_repository};
 
 /// A command, its dump, and words of that dump which its report and its commands repeat.

@@ -10,8 +10,8 @@ use tempfile::TempDir;
 
 use super::dumps::{AMBIGUOUS, as_kubectl_reads, incident};
 use super::{HOSTILE, assert_inert};
-use crate::bad_days::kubeconfig;
-use crate::bad_days::shop::Shop;
+use crate::fault_injection::kubeconfig;
+use crate::fault_injection::shop::Shop;
 use crate::run::{Run, in_repository, plugin_folder};
 
 /// The paths of all files below a folder.

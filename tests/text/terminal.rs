@@ -11,8 +11,8 @@ use unstuck_harness::faults::{Fault, Proxy};
 use unstuck_harness::{wait_for, wait_until};
 
 use super::assert_inert;
-use crate::bad_days::shop::{READS, Shop, WATCHES, typical};
-use crate::bad_days::{each_of, kubeconfig};
+use crate::fault_injection::shop::{READS, Shop, WATCHES, typical};
+use crate::fault_injection::{each_of, kubeconfig};
 use crate::run::plugin_folder;
 
 /// A command on a terminal of its own.
@@ -127,7 +127,7 @@ fn ctrl_c_at_a_question_writes_nothing_and_restores_the_terminal() -> Result<()>
         let mut terminal = Terminal::start(line, &shop.config(&proxy.url))?;
         terminal.until(question)?;
         terminal.press(&format!("y{CTRL_C}"))?;
-        ensure!(terminal.end()?.0 == INTERRUPTED && !proxy.has_struck());
+        ensure!(terminal.end()?.0 == INTERRUPTED && !proxy.has_injected());
         Ok(())
     })
 }

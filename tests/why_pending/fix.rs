@@ -10,7 +10,7 @@ use unstuck_harness::objects::{self, Edit, item, location, name};
 use unstuck_harness::{ControlPlane, kubelet, wait_for, wait_until};
 
 use super::live::refusal;
-use crate::run::{Ran, Run, alone, column, each, in_repository, through_kubectl};
+use crate::run::{Ran, Run, alone, column, each, in_repository, through_kubectl, time_out_at};
 use crate::running::Running;
 
 const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/jenkins/deployments/jenkins";
@@ -147,14 +147,12 @@ fn a_bare_pod_is_created_again_and_a_wait_ends_at_the_timeout() -> Result<()> {
 
     // No kubelet finishes the eviction, so the room never comes free.
     refusal(&plane, &plane.create(&objects::pod("default", "next", &[("cpu", "2")]))?)?;
-    let late =
-        through_kubectl(&plane, "--fix --yes --remedy evict:default/big --timeout 3s -o json")
-            .run()
-            .exits(1);
-    assert!(
-        late.stderr.contains("no node after 3s: the pods in its way are terminating"),
-        "{late:?}"
-    );
+    let late = time_out_at("the pods in its way are terminating", |time| {
+        let args = format!("--fix --yes --remedy evict:default/big --timeout {time} -o json");
+        through_kubectl(&plane, &args).run()
+    })
+    .exits(1);
+    assert!(late.stderr.contains("no node after"), "{late:?}");
     assert_eq!(column(&late.json()["writes"], "verb"), ["evict"]);
     Ok(())
 }

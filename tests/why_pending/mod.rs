@@ -1,4 +1,3 @@
-mod ahead;
 mod causes;
 mod deadlocks;
 mod dumps;
@@ -8,3 +7,4 @@ mod manifests;
 mod oracle;
 mod remedies;
 mod stage;
+mod what_if;

@@ -34,8 +34,15 @@ fn disagreement(case: &Case) -> Option<String> {
 }
 
 #[test]
-fn agrees_with_every_recorded_decision() -> Result<()> {
-    let wrong: Vec<_> = oracle::load(oracle::corpus())?.iter().filter_map(disagreement).collect();
+fn agrees_with_every_recorded_decision_of_each_supported_release() -> Result<()> {
+    let mut cases = oracle::load(oracle::corpus())?;
+    cases.extend(oracle::load(oracle::older_corpus())?);
+    for minor in 31..=34 {
+        let is_recorded =
+            cases.iter().any(|case| case.scheduler.starts_with(&format!("v1.{minor}.")));
+        assert!(is_recorded, "no case is from Kubernetes 1.{minor}");
+    }
+    let wrong: Vec<_> = cases.iter().filter_map(disagreement).collect();
     assert!(wrong.is_empty(), "{} cases differ:\n{}", wrong.len(), wrong.join("\n"));
     Ok(())
 }

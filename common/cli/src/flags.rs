@@ -62,7 +62,7 @@ pub struct InputFlags {
     #[arg(long, global = true, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub from: Vec<PathBuf>,
 
-    /// What the dump lacks does not exist
+    /// Treat kinds missing from the dump as empty
     #[arg(long, global = true, requires = "from")]
     pub assume_complete: bool,
 

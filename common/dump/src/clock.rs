@@ -47,11 +47,11 @@ impl Times {
                 .is_some_and(|(time, named)| time.duration_since(named).abs() < reach)
         };
         let stated = [
-            self.stamped.filter(|_| self.is_gathered),
+            if self.is_gathered { self.stamped } else { None },
             // An event just before it shows that the zone is UTC.
-            self.named.filter(|_| is_near(newest, NEAREST_ZONE)),
+            if is_near(newest, NEAREST_ZONE) { self.named } else { None },
             // A copy would bear a later date.
-            self.written.filter(|_| is_near(self.written, FURTHEST_ZONE)),
+            if is_near(self.written, FURTHEST_ZONE) { self.written } else { None },
         ];
         let stated = stated.into_iter().flatten().next();
         stated.max(newest).map(|now| Clock { now, exact: stated.is_some() })

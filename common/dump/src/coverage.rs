@@ -1,4 +1,4 @@
-//! Works out, from all the files of a dump, where each kind is wholly in sight.
+//! Works out, from all the files of a dump, in which namespaces it has every object of a kind.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -109,7 +109,10 @@ impl Coverage {
                 seen.extend(name.iter().chain(&list.namespaces).cloned());
             }
         }
-        let kinds = self.collected.keys().copied().filter(|_| dump.is_whole);
+        if !dump.is_whole {
+            return;
+        }
+        let kinds = self.collected.keys().copied();
         self.presumed.extend(
             kinds.filter(|kind| dump.namespaces.iter().all(|(_, lists)| has_list(*kind, lists))),
         );

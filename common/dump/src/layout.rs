@@ -89,7 +89,8 @@ struct File<'a> {
 impl File<'_> {
     /// These count wherever they are, since a bundle may have been packed from within its folders.
     fn errors(&self) -> Option<Role> {
-        match self.stem.strip_suffix("-errors").filter(|_| self.extension == "json")? {
+        match self.stem.strip_suffix("-errors")? {
+            _ if self.extension != "json" => None,
             "custom-resources" => Some(Role::Errors(None)),
             name => Some(Role::Errors(Some(self.bundled(name)?))),
         }

@@ -2,7 +2,7 @@
 //!
 //! `walk` finds the files, and `layout` says what each is. `stream` splits a file's text into
 //! JSON values, YAML documents and logs. `loader` sorts those into objects, which `decoder`
-//! stores, and `coverage` works out what is then in sight. `unreadable` decides what a damaged
+//! stores, and `coverage` works out which lists are complete. `unreadable` decides what a damaged
 //! file means for the rest. `manifests` is the stricter reader behind `-f`.
 
 mod archives;

@@ -16,7 +16,7 @@ const NOTICES: [&str; 14] = [
     "WARNING",
     "No resources found",
     "Cluster info dumped to",
-    // kubectl leaves that kind or object out whole, so it is out of sight.
+    // kubectl leaves that kind or object out whole, so it counts as unknown.
     "Error from server (Forbidden)",
     "Error from server (NotFound)",
     "error: the server doesn't have a resource type",

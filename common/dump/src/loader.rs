@@ -225,13 +225,13 @@ impl<'a> Loader<'a> {
         if list.is_some() && !is_object && !header.kind.ends_with("List") {
             return Err(position.error("the list's `kind` is not whole, so the file was cut short"));
         }
-        match list.filter(|_| header.kind.is_empty() || header.kind.ends_with("List")) {
-            Some(list) => {
+        match list {
+            Some(list) if header.kind.is_empty() || header.kind.ends_with("List") => {
                 decoder::check_syntax(&decoder::as_text(json), position)?;
                 self.close_list(position, list, &header)
             }
             // A kustomization file may have a `kind` and nothing else of an object.
-            None if header.kind.is_empty()
+            _ if header.kind.is_empty()
                 || (self.skips_unrelated
                     && header.api_version.is_empty()
                     && !header.has_metadata) =>
@@ -239,7 +239,7 @@ impl<'a> Loader<'a> {
                 decoder::check_syntax(&decoder::as_text(json), position)?;
                 self.unrelated(position)
             }
-            None => {
+            _ => {
                 if let Some(kind) = self.object(position, &header, json)? {
                     self.contents.add_unlisted(kind, header.namespace_as(kind));
                 }

@@ -27,7 +27,7 @@ impl Location {
             return Self::named("standard input");
         }
         // Only the folder is resolved, since a link's own name is what counts.
-        let folder = if !path.is_dir() { path.parent() } else { None };
+        let folder = if path.is_dir() { None } else { path.parent() };
         let whole = match folder.zip(path.file_name()) {
             Some((folder, name)) => {
                 Path::new(".").join(folder).canonicalize().map(|at| at.join(name))

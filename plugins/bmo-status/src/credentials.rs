@@ -17,7 +17,7 @@ const HIGHEST_COST: u32 = 13;
 pub enum StoredValues {
     Contents(Arc<Contents>),
     Missing,
-    /// Why it is out of sight.
+    /// Why it cannot be read.
     Unknown(String),
 }
 
@@ -37,7 +37,7 @@ impl SecretStore {
             },
             Some(StoredValues::Missing) | None => Ok(None),
             Some(StoredValues::Unknown(why)) => {
-                Err(format!("{} is out of sight: {why}", stored.object()))
+                Err(format!("{} could not be read: {why}", stored.object()))
             }
         }
     }

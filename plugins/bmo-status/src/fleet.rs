@@ -1,4 +1,4 @@
-//! The hosts and subscriptions in sight, and those of them that the user asked about.
+//! The hosts and subscriptions that were read, and those of them that the user asked about.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -44,7 +44,7 @@ pub struct Fleet<'a> {
     pub scope: Option<&'a Name>,
     pub hosts: Vec<&'a Arc<BareMetalHost>>,
     pub subscriptions: Vec<&'a Arc<BmcEventSubscription>>,
-    /// Every host in sight by its boot MAC address, in lower case.
+    /// Every host that was read, by its boot MAC address, in lower case.
     pub by_mac: HashMap<String, Vec<&'a Arc<BareMetalHost>>>,
     /// By the namespace and name of what they are about.
     events: HashMap<(&'a Name, &'a Name), Vec<&'a Arc<Event>>>,

@@ -15,7 +15,7 @@ use crate::log::Digest;
 pub struct Observations(pub BTreeMap<String, Observed>);
 
 impl Observations {
-    /// What a URL or a log file tells while no operator is in sight goes under the empty key.
+    /// What a URL or a log file tells while no operator is found goes under the empty key.
     pub fn key(installation: Option<&Installation>) -> String {
         installation.map(|found| found.operator.reference.path()).unwrap_or_default()
     }

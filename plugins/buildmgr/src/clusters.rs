@@ -177,9 +177,9 @@ impl<'c> Clusters<'c> {
             return Hints(Kubectl { flags: replay.origin().kubectl_flags.clone() });
         }
         let flags = &self.cli.connection;
-        let of_host = match self.host.borrow().as_ref().filter(|_| flags.picks_target()) {
-            Some(host) => host.kubectl_flags(),
-            None => flags.kubeconfig.iter().map(|file| format!("--kubeconfig={file}")).collect(),
+        let of_host = match self.host.borrow().as_ref() {
+            Some(host) if flags.picks_target() => host.kubectl_flags(),
+            _ => flags.kubeconfig.iter().map(|file| format!("--kubeconfig={file}")).collect(),
         };
         // Where the host is no member, it has no record of the build, and a member has to be named.
         let connections = self.connections.borrow();
@@ -187,11 +187,14 @@ impl<'c> Clusters<'c> {
         let is_member = host.as_ref().is_some_and(|host| {
             connections.values().any(|connection| connection.server() == host.server())
         });
-        let first = connections
-            .iter()
-            .filter(|_| !is_member && self.mapped.is_empty())
-            .map(|(cluster, connection)| (cluster.clone(), connection.name().to_owned()))
-            .min();
+        let first = if !is_member && self.mapped.is_empty() {
+            connections
+                .iter()
+                .map(|(cluster, connection)| (cluster.clone(), connection.name().to_owned()))
+                .min()
+        } else {
+            None
+        };
         let members = self
             .mapped
             .iter()

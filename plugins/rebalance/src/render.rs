@@ -78,10 +78,10 @@ fn rebalancers(entries: &[RebalancerEntry], page: &mut Page) {
         } else {
             Style::Warning
         };
-        let ttl = status
-            .seconds_left
-            .filter(|_| status.state != State::Deleted)
-            .map_or("-".into(), lifetime::in_words);
+        let ttl = match status.seconds_left {
+            Some(left) if status.state != State::Deleted => lifetime::in_words(left),
+            _ => "-".into(),
+        };
         let finished = status.finish_time.map_or("-".into(), |at| at.to_string());
         vec![
             Style::Plain.span(status.name.as_str()),

@@ -53,7 +53,8 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
     let mut source = Source::open(&cli.input, &cli.connection, "why-pending")?
         .saving(saved::POLICY, cli.write.yes)?;
     let namespace = source.namespace(&cli.scope);
-    let (mut dry_runs, mut unchanged) = Default::default();
+    let mut dry_runs = Default::default();
+    let mut unchanged = Default::default();
     let question = if cli.manifests.are_given() {
         let default = namespace.clone().unwrap_or("default".into());
         let manifests = Manifests::read(&cli.manifests, &default)?;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{EXEC_V1, KUBECTL, Login, PLUGINS, cluster, exec_credential, exec_user};
-use crate::bad_days::kubeconfig::direct;
+use crate::fault_injection::kubeconfig::direct;
 use crate::run::{Run, plugin_folder};
 
 const HEAD: &str = "apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n";

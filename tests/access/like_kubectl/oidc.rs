@@ -165,7 +165,7 @@ fn commands_that_start_together_refresh_once() -> Result<()> {
     // Not through kubectl, which would read the kubeconfig while another writes it.
     thread::scope(|scope| {
         for line in PLUGINS {
-            let mut command = crate::bad_days::kubeconfig::direct(cluster(), line);
+            let mut command = crate::fault_injection::kubeconfig::direct(cluster(), line);
             command.env("KUBECONFIG", login.kubeconfig());
             scope.spawn(move || command.run().exits(0));
         }
@@ -188,7 +188,10 @@ fn a_refresh_is_saved_although_the_tab_or_the_command_has_ended() -> Result<()> 
                 tab();
             }
             // This outlasts the timeout of kubectl's own request.
-            "timeout" => login.run("why-pending --timeout 5").fails_with("took more than 5s"),
+            "timeout" => wait_until("a refresh", || {
+                login.run("why-pending --timeout 5").fails_with("took more than 5s");
+                Ok(is_spent())
+            })?,
             _ => {
                 let mut command = login.command("why-pending");
                 let mut child = command.process_group(0).spawn()?;

@@ -21,7 +21,6 @@
 mod api;
 pub mod assets;
 pub mod audit;
-pub mod crowd;
 pub mod custom;
 pub mod faults;
 pub mod fleet;
@@ -31,12 +30,13 @@ pub mod kubelet;
 pub mod metal3;
 pub mod objects;
 pub mod oracle;
+mod periodic;
 mod pki;
 mod plane;
 mod process;
 pub mod relay;
 pub mod robolaunch;
-mod routine;
+pub mod scale_fixtures;
 mod slots;
 mod wait;
 pub mod webhook;
@@ -47,8 +47,16 @@ pub use pki::ClientCertificate;
 pub use plane::{Builder, ControlPlane};
 pub use wait::{wait_for, wait_until, wait_within};
 
-/// Says why a test checks less than it would. The test runner cannot hide this line.
+/// Skips a check for lack of a tool, and says so. With `CI=true` it fails the test instead.
+#[track_caller]
 pub fn skip(why: &str) {
+    let is_ci = std::env::var("CI").is_ok_and(|value| value == "true");
+    assert!(!is_ci, "with CI=true, no test may be skipped: {why}");
+    report_skipped(why);
+}
+
+/// The test runner cannot hide this line.
+fn report_skipped(why: &str) {
     use std::io::Write;
     let _ = writeln!(std::io::stderr(), "skipped: {why}");
 }

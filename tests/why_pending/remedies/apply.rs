@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 use unstuck_harness::objects::name;
 use unstuck_harness::oracle::{Finish, History, Scene};
+use unstuck_harness::wait_for;
 
 use super::{harm, text};
 use crate::run::{Run, each, through_kubectl};
@@ -80,9 +81,14 @@ pub fn apply(remedy: &Value, way: Way, scene: &mut Scene) -> Result<Applied> {
 
 /// It may run out of time, as the scheduler overlooks some changes.
 fn fix(remedy: &Value, scene: &mut Scene) -> Result<Value> {
-    let args =
-        format!("{} --fix --yes --timeout 10s --remedy {}", target(scene), text(&remedy["id"]));
-    let output = scene.run(&mut through_kubectl(scene.plane, &args))?;
+    let output = wait_for("--fix to get as far as writing", || {
+        let args =
+            format!("{} --fix --yes --timeout 10s --remedy {}", target(scene), text(&remedy["id"]));
+        let output = scene.run(&mut through_kubectl(scene.plane, &args))?;
+        let is_too_slow = output.stdout.is_empty()
+            && String::from_utf8_lossy(&output.stderr).contains("took more than");
+        Ok((!is_too_slow).then_some(output))
+    })?;
     let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
     let errors = String::from_utf8_lossy(&output.stderr);
     let result = &report["findings"][0];

@@ -10,7 +10,7 @@ use std::{env, thread};
 
 use anyhow::Result;
 use serde_json::Value;
-use unstuck_harness::oracle::{self, BYSTANDERS, DRAINS, Expected, Rehearsal, WORKLOADS};
+use unstuck_harness::oracle::{self, BYSTANDERS, DRAINS, Expected, LiveCluster, WORKLOADS};
 
 use self::apply::Way;
 use self::tally::Tally;
@@ -29,25 +29,24 @@ fn verified_remedies_place_the_pod() -> Result<()> {
         cases.push((case.family(), case.name[case.family().len() + 1..].parse()?));
     }
     cases.sort_by_key(|(_, seed)| *seed);
-    prove(Rehearsal::of_pods, cases, 9, remedies)
+    prove(LiveCluster::of_pods, cases, 9, remedies)
 }
 
 #[test]
 fn verified_remedies_see_the_rollout_through() -> Result<()> {
-    prove(Rehearsal::of_workloads, seeds(&WORKLOADS), 3, remedies)
+    prove(LiveCluster::of_workloads, seeds(&WORKLOADS), 3, remedies)
 }
 
 #[test]
 fn verified_remedies_harm_no_bystander_unannounced() -> Result<()> {
-    prove(Rehearsal::of_workloads, seeds(&BYSTANDERS), 8, remedies)
+    prove(LiveCluster::of_workloads, seeds(&BYSTANDERS), 8, remedies)
 }
 
 #[test]
 fn real_drains_do_what_was_announced() -> Result<()> {
-    prove(Rehearsal::of_workloads, seeds(&DRAINS), 8, |rehearsal, (family, seed), tally| {
+    prove(LiveCluster::of_workloads, seeds(&DRAINS), 8, |live, (family, seed), tally| {
         tally.count("cases", true);
-        rehearsal
-            .play(family, seed, |scene| drains::prove(&format!("{family}-{seed}"), scene, tally))
+        live.play(family, seed, |scene| drains::prove(&format!("{family}-{seed}"), scene, tally))
     })
 }
 
@@ -58,10 +57,10 @@ fn seeds<'f>(families: &[&'f str]) -> Vec<Case<'f>> {
 /// Takes the cases in order until enough of them have counted: `share`, unless the environment asks
 /// for more, which two control planes then divide between them.
 fn prove(
-    start: fn() -> Result<Rehearsal>,
+    start: fn() -> Result<LiveCluster>,
     mut cases: Vec<Case>,
     share: usize,
-    prove_case: fn(&mut Rehearsal, Case, &Tally) -> Result<()>,
+    prove_case: fn(&mut LiveCluster, Case, &Tally) -> Result<()>,
 ) -> Result<()> {
     let wanted = env::var("UNSTUCK_TEST_REMEDY_CASES").map_or(Ok(share), |cases| cases.parse())?;
     let only = env::var("UNSTUCK_TEST_REMEDY_ONLY").ok();
@@ -73,9 +72,9 @@ fn prove(
     let next =
         || cases.lock().ok()?.next().filter(|_| only.is_some() || tally.get("cases") < wanted);
     let work = || -> Result<()> {
-        let mut rehearsal = start()?;
+        let mut live = start()?;
         while let Some(case) = next() {
-            if let Err(error) = prove_case(&mut rehearsal, case, &tally) {
+            if let Err(error) = prove_case(&mut live, case, &tally) {
                 tally.fail(&name(case), format!("{error:#}"));
             }
         }
@@ -94,10 +93,10 @@ fn prove(
 /// Names and scoring differ from one staging to the next, so each gets a report of its own, and
 /// applies the remedy that stands at the next place in it. For every other seed, a last staging tries
 /// the printed commands of one of them.
-fn remedies(rehearsal: &mut Rehearsal, (family, seed): Case, tally: &Tally) -> Result<()> {
+fn remedies(live: &mut LiveCluster, (family, seed): Case, tally: &Tally) -> Result<()> {
     let case = format!("{family}-{seed}");
     let mut play = |place: usize, way| {
-        rehearsal.play(family, seed, |scene| {
+        live.play(family, seed, |scene| {
             let Some(finding) = apply::finding(scene)? else { return Ok(0) };
             let mut remedies: Vec<_> =
                 each(&finding["remedies"]).filter(|remedy| remedy["verified"] == true).collect();

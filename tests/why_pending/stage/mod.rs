@@ -1,7 +1,7 @@
 //! Plays many small scenes on one control plane, each in its own namespace and on its own nodes.
 
 mod answer;
-mod props;
+mod fixtures;
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -14,7 +14,7 @@ use unstuck_harness::{ControlPlane, kubelet, wait_for, wait_until};
 use super::live::refusal;
 use crate::run::{Run, WHY_PENDING, run_and_replay};
 
-pub use self::{answer::Answer, props::*};
+pub use self::{answer::Answer, fixtures::*};
 
 pub type Scene = (&'static str, fn(&Stage) -> Result<()>);
 

@@ -131,7 +131,8 @@ impl CommandLine {
             _ if self.is_escaped => self.operands.push(word.to_owned()),
             _ if word == "--" => self.is_escaped = true,
             _ if word.starts_with('-') && word != "-" => self.take_flags(word),
-            _ => match self.command.find_subcommand(word).filter(|_| self.operands.is_empty()) {
+            _ if !self.operands.is_empty() => self.operands.push(word.to_owned()),
+            _ => match self.command.find_subcommand(word) {
                 Some(inner) => {
                     self.subcommand.get_or_insert_with(|| inner.get_name().to_owned());
                     self.command = inner.clone();
@@ -204,6 +205,8 @@ impl CommandLine {
 
 /// A plugin that reads several clusters takes `--from CLUSTER=PATH`.
 fn without_cluster(path: &Path) -> PathBuf {
-    let pair = path.to_str().filter(|_| !path.exists()).and_then(|text| text.split_once('='));
-    pair.map_or(path.to_owned(), |(_, path)| path.into())
+    match path.to_str().and_then(|text| text.split_once('=')) {
+        Some((_, rest)) if !path.exists() => rest.into(),
+        _ => path.to_owned(),
+    }
 }

@@ -66,7 +66,8 @@ impl fmt::Display for Reply {
 /// even in `edge-1=prod`. They do not say who is asking, so the user's login shell has to tell.
 fn restored(line: &CommandLine) -> Option<usize> {
     let shell = env::var("SHELL").unwrap_or_default();
-    match line.partial().rfind('=').filter(|_| shell.ends_with("zsh") || shell.ends_with("fish")) {
+    match line.partial().rfind('=') {
+        _ if !shell.ends_with("zsh") && !shell.ends_with("fish") => Some(0),
         Some(last) if line.is_attached => Some(last + 1),
         Some(last) if line.partial()[..last].contains('-') => None,
         _ => Some(0),

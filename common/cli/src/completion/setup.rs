@@ -74,9 +74,9 @@ fn install(name: &str, folder: Option<&Path>, replace: bool) -> Result<String, S
             "{shown} exists, so nothing was written; if Tab does not work, add --yes to replace it"
         ));
     } else {
-        let target = match plugin.file_name().filter(|_| is_same(folder, home)) {
-            Some(beside) => PathBuf::from(beside),
-            None => plugin.clone(),
+        let target = match plugin.file_name() {
+            Some(beside) if is_same(folder, home) => PathBuf::from(beside),
+            _ => plugin.clone(),
         };
         link_to(&target, &link, folder).map_err(|error| {
             let cause = if folder.is_dir() {

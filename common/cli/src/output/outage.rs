@@ -1,10 +1,10 @@
-//! Tells the reader of a watch, on stderr, when the cluster goes out of sight and when it is back.
+//! Tells the reader of a watch, on stderr, when the connection is lost and when it is back.
 
 use std::io::{self, Write};
 
 use unstuck_core::text::one_line;
 
-/// Why the cluster is out of sight, for as long as it is.
+/// Why the cluster cannot be reached, for as long as that lasts.
 #[derive(Default)]
 pub struct Outage(Option<String>);
 
@@ -17,9 +17,9 @@ impl Outage {
         self.0 = Some(why);
     }
 
-    pub fn end(&mut self) {
+    pub fn end(&mut self, cluster: &str) {
         if self.0.take().is_some() {
-            note("The cluster is in sight again.");
+            note(&format!("Reconnected to {cluster}."));
         }
     }
 

@@ -121,7 +121,8 @@ impl Source {
     pub fn namespace(&self, scope: &ScopeFlags) -> Option<Name> {
         let default = self.live.as_ref().map(|(connection, _)| connection.default_namespace());
         let default = default.or_else(|| self.replay()?.origin().namespace.as_ref());
-        let namespace = scope.given_namespace().or(default).filter(|_| !scope.all_namespaces);
+        let namespace =
+            if scope.all_namespaces { None } else { scope.given_namespace().or(default) };
         self.scope.replace(namespace.cloned());
         namespace.cloned()
     }

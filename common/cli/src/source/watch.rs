@@ -78,7 +78,7 @@ impl Source {
         let ended = self.watch(analyse, |answer| {
             match answer {
                 Ok(mut now) => {
-                    outage.end();
+                    outage.end(self.name().unwrap_or_default());
                     goes_on = show(last.as_ref(), &mut now);
                     last = Some(now);
                 }

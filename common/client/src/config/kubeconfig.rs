@@ -177,7 +177,8 @@ fn choose(files: &Kubeconfig, flags: &ConnectionFlags) -> Result<Target, Error> 
     config.proxy_url = proxy::for_server(&config.cluster_url, &cluster)?;
     config.disable_compression = cluster.disable_compression.unwrap_or(false);
     // A context's name would mislead once a flag points at another server.
-    let context = name.filter(|_| given(&flags.server).or(given(&flags.cluster)).is_none());
+    let context =
+        if given(&flags.server).or(given(&flags.cluster)).is_none() { name } else { None };
     Ok(Target { config, cluster, context, user: user_name })
 }
 

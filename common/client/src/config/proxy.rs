@@ -27,8 +27,13 @@ fn choose(
             .find_map(|name| variable(name).filter(|v| !v.is_empty()))
     };
     let name = if server.scheme_str() == Some("https") { "HTTPS_PROXY" } else { "HTTP_PROXY" };
-    let inherited =
-        || variable(name).filter(|_| !is_exempt(server, &variable("NO_PROXY").unwrap_or_default()));
+    let inherited = || {
+        if !is_exempt(server, &variable("NO_PROXY").unwrap_or_default()) {
+            variable(name)
+        } else {
+            None
+        }
+    };
     let Some(proxy) = configured.or_else(inherited) else {
         return Ok(None);
     };

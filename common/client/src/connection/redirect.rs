@@ -84,7 +84,7 @@ impl Connection {
 
 fn location(answer: &Response<Body>) -> Option<&str> {
     let is_redirect = matches!(answer.status().as_u16(), 301..=303 | 307 | 308);
-    answer.headers().get(header::LOCATION).filter(|_| is_redirect)?.to_str().ok()
+    if is_redirect { answer.headers().get(header::LOCATION)?.to_str().ok() } else { None }
 }
 
 fn resolve(base: &str, location: &str) -> Option<Uri> {

@@ -79,7 +79,7 @@ impl Handle {
     }
 
     pub fn collection(&self) -> String {
-        self.kind.path(Some(&self.namespace).filter(|_| self.kind.namespaced))
+        self.kind.path(self.kind.namespaced.then_some(&self.namespace))
     }
 
     /// Its path in the API.

@@ -14,7 +14,7 @@ pub fn is_protobuf(body: &[u8]) -> bool {
 /// What a refusal says.
 pub fn status_message(body: &[u8]) -> Option<&str> {
     let (kind, length, rest) = open(body).ok()?;
-    Fields(rest.get(..length).filter(|_| kind == "Status")?).text(3).ok()
+    if kind == "Status" { Fields(rest.get(..length)?).text(3).ok() } else { None }
 }
 
 /// The kind and length of the contents, and as much of them as has come.

@@ -134,9 +134,12 @@ fn may_be_credential(name: &str, value: &str) -> bool {
 /// Masks each value that was noted, except where it names an object.
 pub fn known(text: &str) -> String {
     let known = registry();
+    if known.values.is_empty() {
+        return text.to_owned();
+    }
     let mut shown = String::new();
     let mut done = 0;
-    for (start, _) in text.char_indices().take_while(|_| !known.values.is_empty()) {
+    for (start, _) in text.char_indices() {
         if start >= done
             && let Some(end) = known.value_at(text, start)
         {

@@ -37,7 +37,7 @@ pub(super) fn masked(message: &str) -> String {
 fn list_length(before: &str, text: &str) -> usize {
     let is_kubelets =
         before.lines().last().is_some_and(|line| line.contains("Mounting arguments: "));
-    let line = text.lines().next().filter(|_| is_kubelets).unwrap_or_default();
+    let line = if is_kubelets { text.lines().next().unwrap_or_default() } else { "" };
     line.rsplitn(3, ' ').nth(2).map_or(0, str::len).max(value_length(text))
 }
 

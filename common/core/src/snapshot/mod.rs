@@ -96,7 +96,7 @@ impl Snapshot {
         self.get(&Name::default(), name)
     }
 
-    /// Whether every object of a kind is in sight, in one namespace or (`None`) everywhere.
+    /// Whether it has every object of a kind, in one namespace or (`None`) everywhere.
     pub fn covers(&self, kind: Kind, namespace: Option<&Name>) -> bool {
         match self.coverage.get(&kind) {
             _ if self.unreadable(kind, namespace).is_some() => false,
@@ -138,7 +138,7 @@ impl Snapshot {
         self.asked.get(request).is_some_and(Result::is_err)
     }
 
-    /// Why a list's objects are out of sight, or `None` if they are in sight.
+    /// Why a list is missing, or `None` if it is here.
     pub fn gap(&self, request: &Request) -> Option<Unchecked> {
         let kind = request.kind;
         let namespace = request.namespace.as_ref();

@@ -33,7 +33,7 @@ impl Request {
     }
 
     pub fn list_kind(kind: Kind, namespace: Option<&Name>) -> Self {
-        let namespace = namespace.filter(|_| kind.namespaced).cloned();
+        let namespace = if kind.namespaced { namespace.cloned() } else { None };
         Self {
             kind,
             namespace,

@@ -29,7 +29,8 @@ fn number(text: &str) -> Option<Number> {
         [b'0', _, ..] => (8, unsigned),
         _ => (10, unsigned),
     };
-    let integer = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
+    let integer =
+        if digits.starts_with('+') { None } else { u64::from_str_radix(digits, radix).ok() };
     let sign = if text.starts_with('-') { -1 } else { 1 };
     integer.and_then(|magnitude| Number::from_i128(i128::from(magnitude) * sign)).or_else(|| {
         // Infinite values, such as the hash 5e812345, stay strings.

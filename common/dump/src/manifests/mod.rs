@@ -8,9 +8,8 @@ mod files;
 
 use std::fmt::Display;
 
-use serde::de::DeserializeOwned;
 use serde_json::Value;
-use unstuck_core::objects::{Kind, unknown_fields};
+use unstuck_core::objects::{DecodeError, Kind};
 use unstuck_core::snapshot::Snapshot;
 use unstuck_core::{Name, words};
 
@@ -55,9 +54,12 @@ impl Manifest {
         DumpError::new(&self.file, self.position.error(format!("{}: {problem}", object.trim_end())))
     }
 
-    /// Fails for a field that `T` lacks or that has another type, as the API server does.
-    pub fn validate<T: DeserializeOwned>(&self) -> Result<(), DumpError> {
-        let unknown = unknown_fields::<T>(&self.json).map_err(|error| self.error(error))?;
+    /// Fails for a field that the kind lacks or that has another type, as the API server does.
+    pub fn validate(
+        &self,
+        unknown_fields: fn(&Value) -> Result<Vec<String>, DecodeError>,
+    ) -> Result<(), DumpError> {
+        let unknown = unknown_fields(&self.json).map_err(|error| self.error(error))?;
         if unknown.is_empty() {
             return Ok(());
         }

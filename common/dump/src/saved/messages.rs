@@ -26,7 +26,8 @@ pub(super) fn replace(kind: Kind, value: &mut Value, policy: &Policy, quotes: &Q
         }
         Value::Object(fields) => {
             for (key, field) in fields {
-                match field.as_str().filter(|_| is_message(key, field)) {
+                let message = if is_message(key, field) { field.as_str() } else { None };
+                match message {
                     Some("") => {}
                     Some(message) => {
                         *field = match quotes.get(message) {

@@ -53,8 +53,15 @@ impl Recorder {
     ) -> Result<Self, files::Error> {
         files::check_private(path, replace)?;
         redact::start_recording();
-        let (masks, addresses, spools, attachments) = Default::default();
-        let recording = Recording { policy, masks, addresses, spools, attachments, failure: None };
+
+        let recording = Recording {
+            policy,
+            masks: Masks::default(),
+            addresses: Addresses::default(),
+            spools: HashMap::new(),
+            attachments: BTreeMap::new(),
+            failure: None,
+        };
         let recording = Rc::new(RefCell::new(Some(recording)));
         Ok(Self { path: path.to_owned(), plugin: plugin.to_owned(), replace, recording })
     }

@@ -39,7 +39,7 @@ fn unpack(files: &[(&str, &str)]) -> (Snapshot, Vec<String>) {
     (from_bytes(&archive.into_inner().unwrap(), options).unwrap(), logs)
 }
 
-/// Where the pods are in sight.
+/// The namespaces whose pods are covered.
 fn covered(snapshot: &Snapshot) -> String {
     match snapshot.covers(Pod::KIND, None) {
         true => "everywhere".into(),

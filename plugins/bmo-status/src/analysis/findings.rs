@@ -114,7 +114,8 @@ fn remedy(
         // Taking the write back would not bring back a disk.
         action.mutation.undo = None;
     }
-    let fix_command = action.as_ref().filter(|_| risk != Risk::Safe).map(|action| {
+    let risky_action = if risk == Risk::Safe { None } else { action.as_ref() };
+    let fix_command = risky_action.map(|action| {
         let host = &action.mutation.object;
         kubectl.plugin("bmo-status", &[&host.name], &host.namespace, &["--fix", "--remedy", &id])
     });

@@ -15,7 +15,7 @@ use crate::observations::Observed;
 use crate::report::Origin;
 
 pub struct ObservedInstallation<'a> {
-    /// `None` where no operator is in sight.
+    /// `None` where no operator was found.
     pub found: Option<&'a Installation>,
     pub observed: &'a Observed,
     /// By UUID and by name.
@@ -92,7 +92,7 @@ impl<'a> ObservedInstallation<'a> {
     }
 }
 
-/// Stands for a part whose workload is out of sight.
+/// Stands for a part whose workload could not be read.
 fn placeholder(name: &str) -> ObjectRef {
     ObjectRef { kind: "Component".into(), namespace: Name::default(), name: name.into() }
 }

@@ -42,7 +42,7 @@ pub fn examine(fleet: &Fleet) -> Vec<Cause> {
         let metadata = &secret.metadata;
         let namespace = &secret.metadata.namespace;
         let owners = metadata.owners.iter().filter(|owner| owner.kind == "BareMetalHost");
-        // Any name would do to learn whether the namespace's hosts are in sight.
+        // Any name would do to learn whether the namespace's hosts can be listed.
         let is_unowned = owners
             .map(|owner| &owner.name)
             .chain([&Name::default()])
@@ -63,10 +63,8 @@ fn ask(fleet: &Fleet) {
         inputs.is_available(
             &Request::list::<Namespace>(None).with_fields("status.phase=Terminating"),
         );
-        let others = listed
-            .iter()
-            .filter(|_| listed.len() <= MAX_EXCLUDED)
-            .map(|name| format!("metadata.namespace!={name}"));
+        let excluded = if listed.len() <= MAX_EXCLUDED { listed.len() } else { 0 };
+        let others = listed.iter().take(excluded).map(|name| format!("metadata.namespace!={name}"));
         inputs.is_available(
             &Request::list::<Secret>(None)
                 .with_fields(others.format(",").to_string())

@@ -193,14 +193,14 @@ fn examine_installation(
         // It needs its host's node in Ironic, and a BMC that answers.
         let of_host =
             by_host.get_mut(&(&subscription.metadata.namespace, &subscription.spec.host_name));
-        for cause in of_host
-            .into_iter()
-            .flat_map(|causes| &mut causes.0)
-            .filter(|_| !subscription.is_working())
-        {
-            if cause.is_error() && matches!(cause.stage, Stage::BmcDetails | Stage::Registration) {
-                cause.holds.push(object.clone());
-                is_held = true;
+        if !subscription.is_working() {
+            for cause in of_host.into_iter().flat_map(|causes| &mut causes.0) {
+                if cause.is_error()
+                    && matches!(cause.stage, Stage::BmcDetails | Stage::Registration)
+                {
+                    cause.holds.push(object.clone());
+                    is_held = true;
+                }
             }
         }
         own.extend(subscription::examine(fleet, installation, subscription, is_held).0);

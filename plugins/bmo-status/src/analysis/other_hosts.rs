@@ -39,8 +39,10 @@ pub fn add(
             || cause.code == Code::OperatorLoginOutdated
         {
             cause.other_hosts = others.iter().map(|host| ObjectRef::to(&***host)).collect();
-            for step in cause.steps.iter_mut().filter(|_| !sees_all && fleet.scope.is_some()) {
-                step.notes.push("It releases the hosts of other namespaces too, which were not looked at. Run this with no -n first.".into());
+            if !sees_all && fleet.scope.is_some() {
+                for step in cause.steps.iter_mut() {
+                    step.notes.push("It releases the hosts of other namespaces too, which were not looked at. Run this with no -n first.".into());
+                }
             }
         } else if cause.object.kind == "Secret" {
             let key = (&cause.object.namespace, &cause.object.name);

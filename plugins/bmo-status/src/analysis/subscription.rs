@@ -34,12 +34,16 @@ pub fn examine(
         Lookup::Missing => causes.add(host_missing(fleet, subscription)),
         Lookup::Unknown => fleet.inputs.cannot_check(
             format!("the host of {object}"),
-            "the hosts of its namespace are out of sight",
+            "the hosts of its namespace could not be listed",
         ),
         Lookup::Found(_) => {}
     }
     if !subscription.is_working() {
-        causes.0.extend(headers(fleet, subscription).filter(|_| !metadata.is_terminating()));
+        causes.0.extend(if metadata.is_terminating() {
+            None
+        } else {
+            headers(fleet, subscription)
+        });
         if causes.0.is_empty() {
             causes.0.extend(failure(fleet, installation, subscription, is_held));
         }
@@ -66,12 +70,12 @@ fn host_missing(fleet: &Fleet, subscription: &BmcEventSubscription) -> Cause {
         metadata,
         SUBSCRIPTION_FINALIZER,
     );
-    match release.filter(|_| metadata.is_terminating()) {
-        Some(action) => cause(format!("{object} cannot be deleted: its host is gone, so the operator never removes its finalizer."))
+    match release {
+Some(action) if metadata.is_terminating() => cause(format!("{object} cannot be deleted: its host is gone, so the operator never removes its finalizer."))
             .since(metadata.deletion)
             .step(Step::new(format!("Remove the finalizer {SUBSCRIPTION_FINALIZER}.")).risk(Risk::Safe).with_action(action).note("The BMC may keep sending events to the subscription's destination.")),
-        None => cause(format!("{object} is for the host {host}, which does not exist."))
-            .since(metadata.created.filter(|_| subscription.status.id.is_empty()))
+_ => cause(format!("{object} is for the host {host}, which does not exist."))
+            .since(if subscription.status.id.is_empty() { metadata.created } else { None })
             .step(Step::new("Create the host, or delete the subscription and create it with the right spec.hostName, which cannot be edited.").risk(Risk::Safe)),
     }
 }

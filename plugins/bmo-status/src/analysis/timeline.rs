@@ -85,7 +85,7 @@ fn timeline(
         add(operation.end, "host", format!("{name} ended"));
     }
     add(
-        status.last_updated.filter(|_| status.has_failed()),
+        if status.has_failed() { status.last_updated } else { None },
         "host",
         format!("{}: {}", status.error_type, sanitize(&status.error_message)),
     );
@@ -121,7 +121,7 @@ fn timeline(
         add(Some(trace.first), "log", trace.text.clone());
         let times = words::count(trace.count as usize, "time");
         add(
-            Some(trace.last).filter(|_| trace.count > 1),
+            (trace.count > 1).then_some(trace.last),
             "log",
             format!("last of {times}: {}", trace.text),
         );

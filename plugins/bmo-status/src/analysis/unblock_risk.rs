@@ -95,7 +95,7 @@ fn on_deletion(host: &BareMetalHost, status: &Status) -> UnblockRisk {
 }
 
 fn on_power(host: &BareMetalHost, status: &Status, node: Option<&Node>) -> UnblockRisk {
-    // The status is stale while a host is blocked, so either witness of a difference counts.
+    // The status is stale while a host is blocked, so either sign of a difference counts.
     let differs = |is_on: &bool| *is_on != host.spec.online;
     let is_on = node.and_then(Node::is_powered_on).filter(differs).unwrap_or(status.powered_on);
     match (host.spec.online, is_on) {

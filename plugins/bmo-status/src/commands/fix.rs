@@ -59,15 +59,15 @@ pub fn run(session: &Session) -> Fallible<Outcome> {
             Err(error) => failures.push(error.to_string()),
         }
     }
-    let closing = match () {
-        _ if chosen.is_empty() && session.cli.remedy.is_some() => {
+    let closing = match chosen.is_empty() {
+        true if session.cli.remedy.is_some() => {
             "That remedy no longer applies, so nothing was written."
         }
-        _ if chosen.is_empty() => "No remedy is safe to apply by itself, so nothing was written.",
-        _ if executor.is_dry_run() => executor::DRY_RUN,
-        _ if is_declined => executor::DECLINED,
-        _ if writes.is_empty() => "",
-        _ => "The operator takes it from here; --watch follows it.",
+        true => "No remedy is safe to apply by itself, so nothing was written.",
+        false if executor.is_dry_run() => executor::DRY_RUN,
+        false if is_declined => executor::DECLINED,
+        false if writes.is_empty() => "",
+        false => "The operator takes it from here; --watch follows it.",
     };
     diagnosis.report.writes = writes;
     diagnosis.failures.extend(failures);
@@ -84,7 +84,7 @@ pub fn run(session: &Session) -> Fallible<Outcome> {
 }
 
 fn choose(session: &Session, diagnosis: &Diagnosis) -> Result<Vec<Repair>, UsageError> {
-    // A name that matches nothing is likely a slip, and then nothing is safe to assume.
+    // A name that matches nothing is likely a typo, and then nothing is safe to assume.
     if !diagnosis.failures.is_empty() {
         return Ok(Vec::new());
     }

@@ -100,11 +100,11 @@ impl<'c> Session<'c> {
     }
 
     fn require_metal3(&self, snapshot: &Snapshot) -> Result<(), String> {
-        match self.source.name().filter(|_| snapshot.is_unserved(BareMetalHost::KIND)) {
-            Some(name) => Err(format!(
+        match self.source.name() {
+            Some(name) if snapshot.is_unserved(BareMetalHost::KIND) => Err(format!(
                 "{name} has no BareMetalHost kind; give the --context of the cluster that runs Metal3"
             )),
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 
@@ -129,9 +129,11 @@ impl<'c> Session<'c> {
     }
 
     fn with_given_log(&self, mut observations: Observations) -> Observations {
-        for observed in observations.0.values_mut().filter(|_| self.given_log.is_some()) {
-            observed.log = self.given_log.clone();
-            observed.log_gap = String::new();
+        if self.given_log.is_some() {
+            for observed in observations.0.values_mut() {
+                observed.log = self.given_log.clone();
+                observed.log_gap = String::new();
+            }
         }
         // A log may have been read before the Secrets and env values that it repeats.
         for observed in observations.0.values_mut() {

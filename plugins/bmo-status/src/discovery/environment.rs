@@ -64,7 +64,7 @@ impl Stored {
 pub enum File {
     Stored(Stored),
     Absent,
-    /// It comes from a volume that the API does not show, or its path is out of sight.
+    /// It comes from a volume that the API does not show, or its path is unknown.
     Unknown,
 }
 
@@ -217,7 +217,7 @@ impl<'a> Environment<'a> {
             _ => return File::Unknown,
         };
         let key = match source.items.is_empty() {
-            true => Some(path.into()).filter(|_| !path.contains('/')),
+            true => (!path.contains('/')).then_some(path.into()),
             false => {
                 source.items.iter().find(|item| item.path == path).map(|item| item.key.clone())
             }

@@ -177,7 +177,7 @@ impl Installations {
         Self { all, is_complete }
     }
 
-    /// The installations, or with none in sight one `None`, since there is always something to check.
+    /// The installations, or with none found one `None`, since there is always something to check.
     pub fn each(&self) -> impl Iterator<Item = Option<&Installation>> {
         self.all.iter().map(Some).pad_using(1, |_| None)
     }

@@ -93,10 +93,12 @@ fn choose_route<'a>(
     }
     let endpoint = target.endpoint.as_ref().ok_or("its address is unknown; give --ironic-url")?;
     let app = target.app.as_ref().ok_or_else(|| {
-        format!("no workload in sight is known to serve {endpoint}; give --ironic-url")
+        format!("no workload that was read is known to serve {endpoint}; give --ironic-url")
     })?;
     let pod = app.pods.iter().find(|pod| pod.is_running());
-    let pod = pod.ok_or_else(|| format!("{} has no running pod in sight", app.reference))?;
+    let pod = pod.ok_or_else(|| {
+        format!("{} has no running pod among those that were read", app.reference)
+    })?;
     let handle = Handle::new(Pod::KIND, &pod.metadata);
     let route = Route::PortForward { pod: handle.reference().path(), port: target.port };
     Ok((route, endpoint, Some((connection, handle, target.port))))

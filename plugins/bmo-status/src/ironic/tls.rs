@@ -20,12 +20,12 @@ pub fn connector(
         File::Stored(stored) => store.value(stored).map_err(Readiness::Unknown),
         File::Absent => Ok(None),
         File::Unknown => {
-            Err(Readiness::Unknown("the operator's certificates are out of sight".into()))
+            Err(Readiness::Unknown("the operator's certificates could not be read".into()))
         }
     };
     let trust = match &target.authority {
         _ if target.skips_verification == Some(true) => Trust::Any,
-        // With no operator in sight there is no login to protect either.
+        // With no operator found there is no login to protect either.
         File::Unknown if target.endpoint.is_none() => Trust::System,
         // The operator ignores a missing file.
         file => read(file)?.map_or(Trust::System, |pem| Trust::Authorities(tls::certificates(pem))),

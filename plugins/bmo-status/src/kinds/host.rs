@@ -354,7 +354,7 @@ impl BareMetalHost {
 
     /// The status that a move left in an annotation, for a host that has none.
     pub fn saved_status(&self) -> Option<Status> {
-        from_json(self.annotation(SAVED_STATUS).filter(|_| !self.status.exists())?).ok()
+        if self.status.exists() { None } else { from_json(self.annotation(SAVED_STATUS)?).ok() }
     }
 
     /// The reboot annotations that the operator acts on. A host that is not in use needs `force`.

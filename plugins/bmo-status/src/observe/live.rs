@@ -100,9 +100,11 @@ impl<'a> Observer<'a> {
             (probe, says.unwrap_or_default())
         };
         let reading = async {
-            match found.filter(|_| self.reads_logs) {
-                Some(found) => reader.read(connection, &found.operator, [limit, for_log]).await,
-                None => "no operator is in sight; give --operator-log".into(),
+            match found {
+                Some(found) if self.reads_logs => {
+                    reader.read(connection, &found.operator, [limit, for_log]).await
+                }
+                _ => "no operator was found; give --operator-log".into(),
             }
         };
         let ((probe, ironic_says), log_gap) = tokio::join!(asking, reading);
@@ -117,8 +119,8 @@ impl<'a> Observer<'a> {
 }
 
 fn probe_options(fleet: &Fleet, found: Option<&Installation>) -> ProbeOptions {
-    let named = fleet.hosts.iter().filter(|_| !fleet.query.names.is_empty());
-    let names = named.flat_map(|host| {
+    let named = if fleet.query.names.is_empty() { &[] } else { &fleet.hosts[..] };
+    let names = named.iter().flat_map(|host| {
         [host.status.provisioning.id.clone(), format!("{}~{}", host.namespace(), host.name())]
     });
     ProbeOptions {
@@ -144,9 +146,11 @@ impl Logins {
     async fn refresh(&mut self, connection: &Connection, fleet: &Fleet<'_>, target: &Target) {
         let version = |stored: &Stored| {
             let secret = fleet.inputs.snapshot.get::<Secret>(&stored.namespace, &stored.name);
-            secret
-                .filter(|_| stored.kind == Secret::KIND)
-                .map(|secret| secret.metadata.resource_version.clone())
+            if stored.kind == Secret::KIND {
+                secret.map(|secret| secret.metadata.resource_version.clone())
+            } else {
+                None
+            }
         };
         let versions =
             target.sources().map(|stored| (stored.clone(), version(stored))).collect_vec();

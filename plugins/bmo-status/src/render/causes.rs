@@ -50,9 +50,10 @@ fn one(finding: &Finding, age: Option<String>, page: &mut Page) {
         page.remedy(if index == 0 { "Next" } else { "Or" }, remedy);
         // What can hurt a server is offered with its checks, and not as a bare write.
         let guarded = remedy.detail.fix_command.as_deref();
-        let shows_bare = guarded.is_none() || page.wide;
-        let bare = remedy.commands.iter().map(String::as_str).filter(|_| shows_bare);
-        page.commands(guarded.into_iter().chain(bare));
+        page.commands(guarded);
+        if guarded.is_none() || page.wide {
+            page.commands(&remedy.commands);
+        }
         if remedy.detail.applied_by == AppliedBy::Fix {
             page.paragraph(4, Style::Dim, "--fix applies it.");
         }

@@ -31,11 +31,11 @@ pub(super) fn hosts(body: &Body, clock: Option<Clock>, page: &mut Page) {
             Style::Plain.span(state(host)),
             Style::Plain.span(age(clock, host.since)),
         ];
-        let retry = host
-            .next_retry
-            .as_ref()
-            .filter(|_| wide)
-            .map(|retry| Style::Plain.span(timeline::retry(retry, clock)));
+        let retry = if wide {
+            host.next_retry.as_ref().map(|retry| Style::Plain.span(timeline::retry(retry, clock)))
+        } else {
+            None
+        };
         cells.extend(causes(&host.causes, host.blocked).take(1).chain(retry));
         further(cells, &host.causes, host.blocked)
     });

@@ -11,17 +11,18 @@ use crate::report::{HostRow, Retry};
 const ENTRIES_SHOWN: usize = 15;
 
 pub(super) fn render(host: &HostRow, clock: Option<Clock>, page: &mut Page) {
-    let Some(story) = &host.story else { return };
+    let Some(history) = &host.history else { return };
     page.blank_line();
     page.paragraph(0, Style::Bold, format!("{}/{}", host.namespace, host.name));
     let here = if host.blocked { Style::Error } else { Style::Success };
-    let steps =
-        story.path.iter().enumerate().map(|(index, step)| match Some(index).cmp(&story.position) {
+    let steps = history.path.iter().enumerate().map(|(index, step)| {
+        match Some(index).cmp(&history.position) {
             std::cmp::Ordering::Less => Style::Plain.span(*step),
             std::cmp::Ordering::Equal => here.span(format!("[{step}]")),
             std::cmp::Ordering::Greater => Style::Dim.span(*step),
-        });
-    let before = story.position.is_none().then(|| {
+        }
+    });
+    let before = history.position.is_none().then(|| {
         here.span(format!("[{}]", if host.state.is_empty() { "no status" } else { &host.state }))
     });
     let steps = Itertools::intersperse(before.into_iter().chain(steps), Style::Dim.span(" > "));
@@ -34,11 +35,11 @@ pub(super) fn render(host: &HostRow, clock: Option<Clock>, page: &mut Page) {
         );
     }
     page.blank_line();
-    let hidden = if page.wide { 0 } else { story.timeline.len().saturating_sub(ENTRIES_SHOWN) };
+    let hidden = if page.wide { 0 } else { history.timeline.len().saturating_sub(ENTRIES_SHOWN) };
     if hidden > 0 {
         page.paragraph(2, Style::Dim, format!("-o wide has {hidden} earlier."));
     }
-    for event in &story.timeline[hidden..] {
+    for event in &history.timeline[hidden..] {
         page.hanging(
             &[Style::Dim.span(format!("  {} {:<6} ", format_time(event.time), event.source))],
             &[Style::Plain.span(&event.text)],
@@ -47,7 +48,7 @@ pub(super) fn render(host: &HostRow, clock: Option<Clock>, page: &mut Page) {
 }
 
 pub(super) fn retry(retry: &Retry, clock: Option<Clock>) -> String {
-    let Some((earliest, latest)) = retry.earliest.zip(retry.latest).filter(|_| retry.is_backoff)
+    let Retry { earliest: Some(earliest), latest: Some(latest), is_backoff: true, .. } = *retry
     else {
         return retry.reason.clone();
     };

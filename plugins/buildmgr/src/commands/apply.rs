@@ -76,7 +76,8 @@ pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outco
     if shown.body.is_empty() {
         executor.resume();
     }
-    let host = clusters.host().ok().filter(|_| plans.iter().any(|plan| plan.on_host.is_some()));
+    let host =
+        if plans.iter().any(|plan| plan.on_host.is_some()) { clusters.host().ok() } else { None };
     let touched = plans
         .iter()
         .flat_map(|plan| &plan.parts)
@@ -101,16 +102,18 @@ pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outco
         let deadline = cli.input.overall_timeout().map(|limit| (Instant::now() + limit, limit));
         dry_run::validate_jobs(&plans, &clusters, &executor, &mut problems).await;
         let is_refused = problems.has_errors();
-        for plan in plans.iter_mut().filter(|_| !is_refused) {
-            let shared = RunContext {
-                clusters: &clusters,
-                executor: &executor,
-                timeout: cli.input.wait_timeout(),
-                step_timeout: options.step_timeout,
-                busy: Cell::new(plan.parts.len()),
-            };
-            if !run_plan(plan, &shared, deadline, &mut problems).await {
-                break;
+        if !is_refused {
+            for plan in plans.iter_mut() {
+                let shared = RunContext {
+                    clusters: &clusters,
+                    executor: &executor,
+                    timeout: cli.input.wait_timeout(),
+                    step_timeout: options.step_timeout,
+                    busy: Cell::new(plan.parts.len()),
+                };
+                if !run_plan(plan, &shared, deadline, &mut problems).await {
+                    break;
+                }
             }
         }
         if is_refused { REFUSED.into() } else { summary(&plans, unreached.len()) }
@@ -161,14 +164,14 @@ async fn run_plan(
             return false;
         }
     }
-    let board = ProgressLines::default();
+    let progress_lines = ProgressLines::default();
     let width = plan.parts.iter().map(|part| part.shown.cluster.len()).max().unwrap_or(0);
     let runners = plan
         .parts
         .iter()
         .map(|part| Runner {
             part,
-            line: board.line(&format!("{:width$} ", part.shown.cluster)),
+            line: progress_lines.line(&format!("{:width$} ", part.shown.cluster)),
             running: RefCell::default(),
             result: RefCell::default(),
         })
@@ -188,7 +191,7 @@ async fn run_plan(
     let cut_short = tokio::select! {
         _ = join_all(runners.iter().map(|runner| runner.run(shared))) => None,
         Ok(()) = tokio::signal::ctrl_c() => {
-            board.freeze();
+            progress_lines.freeze();
             Some("interrupted; apply the build again to go on".to_owned())
         }
         why = timeout => Some(why),

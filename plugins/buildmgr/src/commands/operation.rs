@@ -123,7 +123,7 @@ pub async fn run(
 
 /// Each wave is sent only once the one before has gone through on every cluster.
 ///
-/// KubeFed would bring back what is deleted in a member before its own object is. The ledgers name
+/// KubeFed would bring back what is deleted in a member before its own object is. The state ConfigMaps name
 /// the members, so they go last, and the very last is the one that a rerun starts from.
 fn waves(writes: &[(Name, Vec<Mutation>)]) -> [Vec<(Name, Vec<Mutation>)>; 4] {
     let deletes_state = |write: &Mutation| {

@@ -48,11 +48,13 @@ pub fn manifests(
     let given = cli.scope.given_namespace();
     let of_context = || match clusters.source.replay() {
         Some(replay) => replay.origin().namespace.clone(),
-        None => clusters
-            .host()
-            .ok()
-            .filter(|_| !is_offline)
-            .map(|host| host.default_namespace().clone()),
+        None => {
+            if is_offline {
+                None
+            } else {
+                clusters.host().ok().map(|host| host.default_namespace().clone())
+            }
+        }
     };
     let manifests = args.manifests.read(
         kinds::IN_MANIFESTS,

@@ -32,7 +32,10 @@ pub fn scope(name: Option<&Name>, clusters: &Clusters, cli: &Cli) -> Scope {
     };
     let namespace = cli.scope.given_namespace().cloned().or_else(default);
     let saved = clusters.source.attached(INSTANCES).ok().flatten();
-    let instances = saved.filter(|_| cli.instance.is_empty()).unwrap_or(cli.instance.clone());
+    let instances = match saved {
+        Some(saved) if cli.instance.is_empty() => saved,
+        _ => cli.instance.clone(),
+    };
     clusters.source.attach(INSTANCES, &instances);
     Scope {
         namespace,
@@ -132,7 +135,7 @@ async fn read_live(scope: &Scope, clusters: &Clusters<'_>) -> Fallible<Vec<Membe
 }
 
 fn read_dumps(scope: &Scope, clusters: &Clusters, cli: &Cli) -> Fallible<Vec<Member>> {
-    let logs_of = scope.name.as_ref().filter(|_| matches!(cli.command, Command::Logs(_)));
+    let logs_of = if matches!(cli.command, Command::Logs(_)) { scope.name.as_ref() } else { None };
     let dumps = clusters.recording.read_dumps(logs_of)?;
     let members = dumps.into_iter().map(|(cluster, snapshot)| {
         let cluster = cluster.or_else(|| scope.own_names(&snapshot).pop()).unwrap_or("dump".into());

@@ -80,7 +80,7 @@ pub async fn run(
                     continue;
                 }
             };
-            outage.end();
+            outage.end("every cluster");
             pause = POLL;
             backoff = Backoff::default();
             if summary_key(&now) != summary_key(&last) {

@@ -41,10 +41,10 @@ impl Schema {
 
     /// What the server has stored has passed its schema.
     fn shown_by(manager: &BuildManager) -> Option<Self> {
-        Spec::parse(&manager.json).ok()?.steps.iter().find_map(|step| match () {
-            () if step.scope.is_some() => Some(Self::Scope),
-            () if !step.instances.is_empty() => Some(Self::Instances),
-            () => (!step.selector.is_empty()).then_some(Self::Selector),
+        Spec::parse(&manager.json).ok()?.steps.iter().find_map(|step| match step.scope {
+            Some(_) => Some(Self::Scope),
+            None if !step.instances.is_empty() => Some(Self::Instances),
+            None => (!step.selector.is_empty()).then_some(Self::Selector),
         })
     }
 }
@@ -132,8 +132,11 @@ impl Operator {
 /// Why an operator could be missed.
 pub fn gap(view: NamespaceView) -> Option<Unchecked> {
     view.gap_in::<BuildManager>().or_else(|| {
-        view.gap(&Request::list::<Deployment>(None))
-            .filter(|_| !view.snapshot.is_unserved(BuildManager::KIND))
+        if view.snapshot.is_unserved(BuildManager::KIND) {
+            None
+        } else {
+            view.gap(&Request::list::<Deployment>(None))
+        }
     })
 }
 

@@ -78,7 +78,7 @@ impl Record {
             && !job.metadata.is_terminating()
     }
 
-    /// For a Job whose ledger is gone.
+    /// For a Job whose state ConfigMap is gone.
     pub fn from_job(step: &Name, job: &Job) -> Option<Self> {
         Some(Self {
             step: step.clone(),

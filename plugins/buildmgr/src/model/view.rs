@@ -65,7 +65,11 @@ pub fn about_operator(snapshot: &Snapshot) -> Vec<Request> {
         Request::named::<CustomResourceDefinition>(None, DEFINITION),
         Request::list::<Deployment>(None),
     ];
-    requests.into_iter().filter(|_| !snapshot.is_unserved(BuildManager::KIND)).collect()
+    if snapshot.is_unserved(BuildManager::KIND) {
+        Vec::new()
+    } else {
+        requests.into_iter().collect()
+    }
 }
 
 impl<'s> NamespaceView<'s> {
@@ -94,18 +98,15 @@ impl<'s> NamespaceView<'s> {
         self.snapshot.get::<T>(self.namespace, name).map(Arc::as_ref)
     }
 
-    /// Why a list is out of sight. A kind that is not installed is simply empty.
+    /// Why a list is missing. A kind that is not installed is simply empty.
     pub fn gap(self, request: &Request) -> Option<Unchecked> {
         let everywhere = Request { namespace: None, ..request.clone() };
-        let gap = self.snapshot.gap(request).filter(|_| {
-            !is_uninstalled(self.snapshot, request.kind) && self.snapshot.gap(&everywhere).is_some()
-        })?;
-        Some(
-            self.snapshot
-                .gap(&everywhere)
-                .filter(|_| self.snapshot.refused(&everywhere))
-                .unwrap_or(gap),
-        )
+        if is_uninstalled(self.snapshot, request.kind) {
+            return None;
+        }
+        let gap = self.snapshot.gap(request)?;
+        let wider = self.snapshot.gap(&everywhere)?;
+        Some(if self.snapshot.refused(&everywhere) { wider } else { gap })
     }
 
     pub fn gap_in<T: Object>(self) -> Option<Unchecked> {

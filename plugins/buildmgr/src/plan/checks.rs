@@ -318,28 +318,25 @@ pub(super) fn whole(
             planned.name == step.name && !matches!(planned.action, Action::Skip | Action::Delete)
         })
     };
-    for step in contexts
-        .iter()
-        .flat_map(|cx| &cx.spec.steps)
-        .unique_by(|step| &step.name)
-        .filter(|_| is_all_known)
-    {
-        let targets = step.targets();
-        let hint = targets
-            .iter()
-            .filter(|target| !known.contains(&target.as_str()))
-            .map(|target| (target, did_you_mean(target, known.iter().copied())))
-            .find(|(_, hint)| !hint.is_empty());
-        let clusters = format!(
-            "the {} {}",
-            words::pluralize(known.len(), "instance is", "instances are"),
-            words::truncated_list(&known, known.len(), 6)
-        );
-        match hint {
+    if is_all_known {
+        for step in contexts.iter().flat_map(|cx| &cx.spec.steps).unique_by(|step| &step.name) {
+            let targets = step.targets();
+            let hint = targets
+                .iter()
+                .filter(|target| !known.contains(&target.as_str()))
+                .map(|target| (target, did_you_mean(target, known.iter().copied())))
+                .find(|(_, hint)| !hint.is_empty());
+            let clusters = format!(
+                "the {} {}",
+                words::pluralize(known.len(), "instance is", "instances are"),
+                words::truncated_list(&known, known.len(), 6)
+            );
+            match hint {
             _ if !runs(step) && targets.is_empty() => problems.warn(Code::StepRunsNowhere, &object, format!("Step {} runs nowhere: it names no instance, and this operator skips such a step.", step.name)),
             _ if !runs(step) => problems.warn(Code::StepRunsNowhere, &object, format!("Step {} runs nowhere: it is for {}, and {clusters}.{}", step.name, words::and(&targets), hint.map(|(_, hint)| hint).unwrap_or_default())),
             Some((target, hint)) if build.is_federated() => problems.warn(Code::InstanceUnmatched, &object, format!("Step {} names {target}, which no cluster is.{hint}", step.name)),
             _ => {}
+        }
         }
     }
 }

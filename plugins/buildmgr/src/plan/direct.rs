@@ -97,7 +97,7 @@ pub(super) fn plan(cx: &PlanContext, problems: &mut Problems) -> ClusterPlan {
     }
     if cx.state.as_ref() != Some(&state) {
         writes.push(state.write(
-            view.get::<ConfigMap>(&state::name(build)).filter(|_| cx.state.is_some()),
+            if cx.state.is_some() { view.get::<ConfigMap>(&state::name(build)) } else { None },
             view.namespace,
             build,
         ));
@@ -154,7 +154,7 @@ pub(super) fn write_scripts(data: &Value, view: NamespaceView, build: &Name) -> 
     }
 }
 
-/// A ledger with all but its records.
+/// A state ConfigMap with all but its records.
 fn header(cx: &PlanContext) -> BuildState {
     let inputs = cx.inputs;
     let cluster = &cx.member.cluster;

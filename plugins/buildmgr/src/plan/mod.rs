@@ -94,7 +94,7 @@ pub enum Mode {
     /// Only the writes.
     Removal,
     Direct {
-        /// The ledger as it was read.
+        /// The state ConfigMap as it was read.
         base: Option<Box<BuildState>>,
         state: BuildState,
         scripts: Option<Value>,
@@ -288,7 +288,7 @@ fn cx<'a>(
     Some(PlanContext { inputs, member, view, manager, spec, identity, state })
 }
 
-/// The clusters that the ledgers in sight list, each with the context that is on record.
+/// The clusters that the stored states list, each with the context that is on record.
 pub fn recorded_members(build: &Build, members: &[Member]) -> BTreeMap<Name, String> {
     let snapshots = members.iter().filter_map(|member| member.seen.as_ref().ok());
     let states = snapshots.filter_map(|snapshot| {

@@ -1,7 +1,7 @@
 //! What `apply` does next in one cluster, given the plan and the cluster as it is now.
 //!
 //! It keeps almost no state, so an apply that was cut off, or a second one beside it, arrives at the
-//! same moves. A Job's name makes its creation happen once, and the ledger's compare-and-swap lets
+//! same moves. A Job's name makes its creation happen once, and the state ConfigMap's compare-and-swap lets
 //! only one of two different plans go on.
 
 use std::collections::HashSet;
@@ -170,7 +170,10 @@ impl ClusterPlan {
         }
         let store =
             |state: &BuildState| NextStep::Write(state.write(map, &self.namespace, &self.build));
-        let Some(mut current) = current.filter(|_| is_claimed) else { return store(target) };
+        let mut current = match current {
+            Some(current) if is_claimed => current,
+            _ => return store(target),
+        };
         if let Some(write) = scripts.and_then(|scripts| write_scripts(scripts, view, &self.build)) {
             return NextStep::Write(write);
         }
@@ -185,7 +188,7 @@ impl ClusterPlan {
                     && write.verb() != Verb::Delete
             });
             let other = view.all::<Job>().find(|job| job.progress() == Progress::Running);
-            return match (creation.filter(|_| !history.seen.contains(&name)), other) {
+            return match (if !history.seen.contains(&name) { creation } else { None }, other) {
                 _ if target.records[index].done => store(target),
                 (None, _) => NextStep::End(End::Outdated(format!(
                     "the Job {name} was deleted before it was seen to finish"
@@ -218,7 +221,7 @@ impl ClusterPlan {
         view: NamespaceView,
         history: &History,
     ) -> NextStep {
-        // `delete` first empties the ledger, and removes it last.
+        // `delete` first empties the state ConfigMap, and removes it last.
         let current = current.filter(|state| !state.steps.is_empty());
         let is_stopped = current.is_some_and(|state| state.stopped);
         let is_wanted = |job: &Job| {

@@ -82,10 +82,9 @@ pub(super) fn plan(
             (_, Some(Progress::Running), _) => (Action::Keep, "it is running".into()),
             _ => (Action::Keep, "it has finished".into()),
         };
-        to_delete.extend(
-            job.filter(|_| matches!(action, Action::Replace | Action::Delete))
-                .map(|job| job.handle()),
-        );
+        if matches!(action, Action::Replace | Action::Delete) {
+            to_delete.extend(job.map(|job| job.handle()));
+        }
         let Diff { shown, saved } = if action == Action::Delete { Diff::default() } else { diff };
         rows.push(Planned {
             diff: shown,
@@ -131,9 +130,11 @@ pub(super) fn leaving(cx: &PlanContext, route: Route, problems: &mut Problems) -
     let view = cx.view;
     let build = cx.build();
     let stored = view.get::<BuildManager>(build).map(|manager| &**manager);
-    let jobs = stored
-        .filter(|_| route == Route::Kubefed)
-        .map_or(Vec::new(), |manager| view.jobs_of(build, Some(manager)));
+    let jobs = if stored.is_some() && route == Route::Kubefed {
+        view.jobs_of(build, stored)
+    } else {
+        Vec::new()
+    };
     if stored.is_some() && route != Route::Kubefed {
         problems.warn(
             Code::ClusterLeftOut,
@@ -161,9 +162,11 @@ fn edits(step: &Step, job: &Job, map: Option<&ConfigMap>) -> Diff {
         .last()
         .and_then(|command| command.as_str())
         .unwrap_or_default();
-    let script = map
-        .and_then(|map| map.json["data"][step.name.as_str()].as_str())
-        .filter(|_| command.ends_with(&format!("/scripts/{}", step.name)));
+    let script = if command.ends_with(&format!("/scripts/{}", step.name)) {
+        map.and_then(|map| map.json["data"][step.name.as_str()].as_str())
+    } else {
+        None
+    };
     match script {
         Some(script) => diff::of_texts(script, step.body()),
         // With its ConfigMap gone, what a script was cannot be told.
@@ -238,13 +241,13 @@ fn check(
     match operator.schema {
         Some(schema) => checks::schema(cx, schema, route, problems),
         None if is_forced || cx.spec.steps.iter().all(|step| step.targets().is_empty()) => {}
-        None => problems.refuse(Code::OperatorUnknown, &object, format!("The CRD on {cluster} is out of sight, so whether it keeps the steps' targeting is unknown; add --force to go ahead.")),
+        None => problems.refuse(Code::OperatorUnknown, &object, format!("The CRD on {cluster} could not be read, so whether it keeps the steps' targeting is unknown; add --force to go ahead.")),
     }
     if let Some(gap) = view.gap_in::<BuildManager>() {
         problems.unreached(
             cluster,
             &format!(
-                "an operator owns the build, and {} are out of sight: {}",
+                "an operator owns the build, and {} could not be listed: {}",
                 gap.what, gap.reason
             ),
         );

@@ -38,7 +38,7 @@ pub fn needs(host: &Snapshot, build: &Build) -> Result<(), Needs> {
         Request::list::<KubeFedCluster>(None),
     ])?;
     let more = [Request::list::<Deployment>(None), Request::list::<KubeFedConfig>(None)];
-    host.require(more.iter().filter(|_| !host.is_unserved(FederatedBuildManager::KIND)))
+    if host.is_unserved(FederatedBuildManager::KIND) { Ok(()) } else { host.require(&more) }
 }
 
 /// A plain BuildManager has no placement. With no cluster named, it goes to the current context.
@@ -95,7 +95,7 @@ pub fn of_federated(
     let is_registry_seen = !registered.is_empty();
     let gap = |what: &str| {
         format!(
-            "{what} has a clusterSelector, and no KubeFedCluster is in sight to match it against; give them with -f, or point --context at KubeFed's host"
+            "{what} has a clusterSelector, and no KubeFedCluster was found to match it against; give them with -f, or point --context at KubeFed's host"
         )
     };
 
@@ -149,7 +149,8 @@ pub fn of_federated(
     let own = Request::named::<FederatedBuildManager>(Some(build.namespace()), build.name());
     let of_namespace =
         Request::named::<FederatedNamespace>(Some(build.namespace()), build.namespace());
-    let gap = |request: &Request| host.gap(request).filter(|_| !host.is_unserved(request.kind));
+    let gap =
+        |request: &Request| if host.is_unserved(request.kind) { None } else { host.gap(request) };
     problems.unchecked.extend(
         [&own, &of_namespace]
             .into_iter()

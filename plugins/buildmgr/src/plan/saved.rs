@@ -34,7 +34,7 @@ struct Expected {
     server: String,
     instance: Option<Name>,
     route: Route,
-    /// Of the ledger that was read.
+    /// Of the state ConfigMap that was read.
     revision: Option<u64>,
     /// Each Job's name and action.
     jobs: Vec<(Name, Action)>,
@@ -89,7 +89,8 @@ impl Saved {
         let head: Value = serde_json::from_str(text).map_err(|error| {
             format!("it is no saved plan ({error}); make one with `plan --save-plan`")
         })?;
-        match head["version"].as_u64().filter(|_| head["format"] == FORMAT) {
+        let version = if head["format"] == FORMAT { head["version"].as_u64() } else { None };
+        match version {
             None => Err("it is no saved plan; make one with `plan --save-plan`".into()),
             Some(newer) if newer > VERSION => {
                 Err(format!("it is in format {newer}, which takes a newer kubectl-buildmgr"))

@@ -31,7 +31,7 @@ pub use self::policy::POLICY;
 const GROUPS: &str = "looks";
 const LOGS: &str = "logs";
 
-/// A member of a look. These fields are part of the file format.
+/// A member cluster of a saved `status`. These fields are part of the file format.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct SavedMember {
@@ -102,7 +102,7 @@ impl<'s> Recording<'s> {
         Ok(dumps)
     }
 
-    /// The members of a look that was saved, or else those that `read` gives.
+    /// The members of a saved `status`, or else those that `read` gives.
     pub async fn group(
         &self,
         name: &str,
@@ -157,7 +157,7 @@ impl<'s> Recording<'s> {
         }
     }
 
-    /// The clusters of a look that was saved.
+    /// The clusters of a saved `status`.
     pub fn clusters_of(&self, group: &str) -> Vec<Name> {
         let groups = self.groups.borrow();
         groups.get(group).into_iter().flatten().map(|seen| seen.cluster.clone()).collect()

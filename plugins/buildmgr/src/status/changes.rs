@@ -34,7 +34,7 @@ pub struct ChangeSet {
 }
 
 impl ChangeSet {
-    /// `each` gives a row's action and reason, and a standing's writes.
+    /// `each` gives a row's action and reason, and a build's writes.
     fn new(
         statuses: &[BuildStatus],
         action: impl Fn(&Row) -> Option<(Action, String)>,
@@ -121,8 +121,9 @@ pub fn repair(&Found { statuses, hints, .. }: &Found, problems: &mut Problems) -
             .map(|(map, data)| mutations::compare_and_swap(map, "/data", data));
         let is_orphan =
             status.manager.is_none() && status.state.is_none() && status.rows.is_empty();
+        let scripts = if is_orphan { status.scripts() } else { None };
         jobs.chain(renewal)
-            .chain(status.scripts().filter(|_| is_orphan).map(|map| Mutation::delete(map.handle())))
+            .chain(scripts.iter().map(|map| Mutation::delete(map.handle())))
             .collect()
     })
 }
@@ -153,7 +154,8 @@ pub fn stop(&Found { statuses, .. }: &Found, _: &mut Problems) -> ChangeSet {
             status.rows.iter().any(|row| matches!(row.state, State::Running | State::Waiting))
                 && status.rows.iter().all(|row| row.state != State::Failed);
         let halts = status.rows.iter().filter_map(|row| row.job).filter(is_running).map(Job::halt);
-        stopped(status, |_| {}).filter(|_| is_open).into_iter().chain(halts).collect()
+        let state = if is_open { stopped(status, |_| {}) } else { None };
+        state.into_iter().chain(halts).collect()
     })
 }
 
@@ -204,8 +206,10 @@ pub fn delete(
         // The state goes last, so that a delete that was cut off can be repeated.
         let is_running =
             status.rows.iter().any(|row| matches!(row.state, State::Running | State::Waiting));
-        let mut writes =
-            stopped(status, forget).filter(|_| is_partial || is_running).into_iter().collect_vec();
+        let mut writes = Vec::new();
+        if is_partial || is_running {
+            writes.extend(stopped(status, forget));
+        }
         writes.extend(status.manager.map(|manager| Mutation::delete(manager.handle())));
         let jobs = status
             .rows
@@ -217,9 +221,8 @@ pub fn delete(
         let scripts = status.scripts().or(view
             .get::<ConfigMap>(&scripts_name(build))
             .filter(|map| state::is_marked(map, build)));
-        let maps = scripts
-            .into_iter()
-            .chain(status.state.iter().map(|(map, _)| *map).filter(|_| !is_partial));
+        let state = if is_partial { None } else { status.state.as_ref().map(|(map, _)| *map) };
+        let maps = scripts.into_iter().chain(state);
         writes.extend(maps.map(|map| Mutation::delete(map.handle())));
         if is_partial && status.state.is_some() {
             problems.add(

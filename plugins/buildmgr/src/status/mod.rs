@@ -110,7 +110,7 @@ impl Scope {
         !self.builds(snapshot).is_empty()
     }
 
-    /// What a cluster's ledgers say that it is called.
+    /// What a cluster's state ConfigMaps say that it is called.
     pub fn own_names(&self, snapshot: &Snapshot) -> Vec<Name> {
         self.states(snapshot)
             .into_iter()
@@ -257,7 +257,7 @@ fn status<'s>(
 
     let jobs = view.jobs_of(build, manager.map(|manager| &**manager));
     let gap = view.gap_in::<Job>();
-    let own_state = state.as_ref().map(|(_, state)| state).filter(|_| manager.is_none());
+    let own_state = if manager.is_none() { state.as_ref().map(|(_, state)| state) } else { None };
     let mut rows = spec
         .steps
         .iter()
@@ -284,7 +284,7 @@ fn status<'s>(
                     if gap.is_some() { "" } else { "its Job was cleaned up" }.into(),
                 ),
                 (Targeting::Unknown(why), None) => (State::Unknown, why.into()),
-                _ if gap.is_some() => (State::Unknown, "the Jobs are out of sight".into()),
+                _ if gap.is_some() => (State::Unknown, "the Jobs could not be listed".into()),
                 _ => (State::Waiting, String::new()),
             };
             Row { step: step.name.clone(), job, state, reason }

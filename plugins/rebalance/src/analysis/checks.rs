@@ -64,11 +64,9 @@ pub(super) fn run(assessment: &Assessment) -> Vec<Finding> {
             Effect::Refuses => (Severity::Error, Some("It is refused, unless you add --force.")),
             Effect::Forbids => (Severity::Error, Some("It is refused, even with --force.")),
         };
-        let filtered = assessment
-            .prediction
-            .iter()
-            .filter(|_| code == Code::NoClusterFits)
-            .flat_map(|prediction| &prediction.filtered);
+        let unplaced =
+            if code == Code::NoClusterFits { assessment.prediction.as_ref() } else { None };
+        let filtered = unplaced.into_iter().flat_map(|prediction| &prediction.filtered);
         let by_reason =
             filtered.into_group_map_by(|(_, why)| why).into_iter().sorted_by_key(|(why, _)| *why);
         let facts = by_reason.map(|(why, clusters)| {
@@ -194,7 +192,7 @@ fn availability(assessment: &Assessment) -> Option<Problem> {
             Effect::Refuses,
             format!(
                 "could lose any of its replicas, as {}",
-                why.unwrap_or("the Clusters are out of sight")
+                why.unwrap_or("the Clusters could not be listed")
             ),
         ));
     };
@@ -241,26 +239,31 @@ fn failure(assessment: &Assessment) -> Option<Problem> {
 
 fn unsettled(assessment: &Assessment) -> Option<Problem> {
     let binding = assessment.binding;
-    Some(match (binding.pending_trigger(), binding.scheduled().filter(|_| binding.has_failed())) {
-        (Some(at), _) => (
-            Code::TriggerPending,
-            Effect::Refuses,
-            format!(
-                "has a trigger of {at} that is still pending, so what happens next could not be put down to this run"
+    Some(
+        match (
+            binding.pending_trigger(),
+            if binding.has_failed() { binding.scheduled() } else { None },
+        ) {
+            (Some(at), _) => (
+                Code::TriggerPending,
+                Effect::Refuses,
+                format!(
+                    "has a trigger of {at} that is still pending, so what happens next could not be put down to this run"
+                ),
             ),
-        ),
-        (_, Some(failure)) => (
-            Code::BindingUnsettled,
-            Effect::Warns,
-            format!("is failing to be scheduled already: {}", redact::text(&failure.message)),
-        ),
-        _ if !binding.is_observed() => (
-            Code::BindingUnsettled,
-            Effect::Warns,
-            "has a change that the scheduler has not seen yet".into(),
-        ),
-        _ => return None,
-    })
+            (_, Some(failure)) => (
+                Code::BindingUnsettled,
+                Effect::Warns,
+                format!("is failing to be scheduled already: {}", redact::text(&failure.message)),
+            ),
+            _ if !binding.is_observed() => (
+                Code::BindingUnsettled,
+                Effect::Warns,
+                "has a change that the scheduler has not seen yet".into(),
+            ),
+            _ => return None,
+        },
+    )
 }
 
 /// The clusters that some outcome places it on and that `is_it` picks.

@@ -23,7 +23,7 @@ pub fn command_for(
     kubectl.plugin(command, &[&target], &workload.namespace, rest)
 }
 
-/// The failure for objects that are out of sight, with the way to get them in sight.
+/// The failure for objects that could not be listed, with how to supply them.
 pub fn gap_error(what: &str, gap: &Unchecked) -> String {
     let advice = match &gap.reason {
         reason if reason.starts_with("forbidden") => "; ask for the right to list them",

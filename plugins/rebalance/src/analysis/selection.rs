@@ -266,7 +266,11 @@ impl Scope {
                 let (kind, is_namespaced) = target.built_in().unwrap_or((&target.r#type, true));
                 let object = ObjectRef {
                     kind: kind.into(),
-                    namespace: namespace.filter(|_| is_namespaced).cloned().unwrap_or_default(),
+                    namespace: if is_namespaced {
+                        namespace.cloned().unwrap_or_default()
+                    } else {
+                        Name::default()
+                    },
                     name: target.name.clone(),
                 };
                 let gap = self

@@ -51,7 +51,7 @@ pub fn analyse(
 
     let mut draft = Draft::default();
     let now = snapshot.clock.map(|clock| clock.now);
-    match (snapshot.gap(&all), name.filter(|_| rebalancers.is_empty())) {
+    match (snapshot.gap(&all), if rebalancers.is_empty() { name } else { None }) {
         (Some(gap), name)
             if name.is_some()
                 || (snapshot.context.is_some() && !snapshot.is_unserved(all.kind)) =>

@@ -23,7 +23,7 @@ pub struct Limits {
 pub(super) struct Assessment<'a> {
     pub binding: &'a Binding,
     pub before: Placement,
-    /// `None` if the Clusters are out of sight, or it has no policy.
+    /// `None` if the Clusters could not be listed, or it has no policy.
     pub prediction: Option<Prediction>,
     /// The placement that each outcome leaves, where that is known.
     pub placements: Vec<Placement>,
@@ -130,7 +130,7 @@ impl<'a> Assessment<'a> {
     }
 
     pub fn workload(&self) -> Workload {
-        let predicted = if !self.is_unpredictable() { self.placements.first() } else { None };
+        let predicted = if self.is_unpredictable() { None } else { self.placements.first() };
         Workload {
             before: Some(self.before.clone()),
             predicted: predicted.cloned(),

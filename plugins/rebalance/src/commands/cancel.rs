@@ -133,12 +133,13 @@ impl Pending {
         snapshot.require(scope.needs().iter().chain([&all]))?;
         let mut draft = Draft::default();
         let bindings = scope.bindings(snapshot, &mut draft)?;
-        draft.unchecked.extend(
-            snapshot
-                .gap(&all)
-                .filter(|_| !snapshot.is_unserved(all.kind))
-                .map(|gap| gap.with_consequence("an unfinished one may set its triggers again")),
-        );
+        if let Some(gap) = snapshot.gap(&all)
+            && !snapshot.is_unserved(all.kind)
+        {
+            draft
+                .unchecked
+                .push(gap.with_consequence("an unfinished one may set its triggers again"));
+        }
         let is_chosen = |entry: &Entry| match scope.selection {
             Selection::All => scope.has(&entry.namespace),
             _ => bindings.iter().any(|binding| binding.workload() == entry.workload()),

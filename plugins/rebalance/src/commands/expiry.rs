@@ -231,7 +231,8 @@ impl Session<'_> {
             });
             let is_unchanged =
                 rebalancer.ttl().is_some_and(|ttl| ttl.unsigned_abs() == managed.ttl);
-            match expiry.filter(|_| stay && is_unchanged).map(|expiry| now.duration_since(expiry)) {
+            let awaited = if stay && is_unchanged { expiry } else { None };
+            match awaited.map(|expiry| now.duration_since(expiry)) {
                 Some(overdue) if overdue >= GRACE => {
                     if self.delete(&rebalancer)? {
                         self.progress(format!(

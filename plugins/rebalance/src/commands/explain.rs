@@ -31,8 +31,8 @@ impl Session<'_> {
         let mut report = draft.report();
         report.writes = self.executor.writes();
         let stuck = report.fails(self.cli.output.strict);
-        match shown.filter(|_| self.cli.output.output.is_text()) {
-            Some(shown) => {
+        match shown {
+            Some(shown) if self.cli.output.output.is_text() => {
                 report.findings.retain(|finding| {
                     !shown.findings.iter().any(|old| old.message == finding.message)
                 });
@@ -50,7 +50,7 @@ impl Session<'_> {
                 report.unchecked.clear();
                 self.executor.conclude(&report, |page| Body::text(&report, page))?;
             }
-            None => output::print(&report, &self.cli.output)?,
+            _ => output::print(&report, &self.cli.output)?,
         }
         Ok(Outcome {
             failures: draft

@@ -19,7 +19,7 @@ impl Session<'_> {
         analysis: impl Fn(&Snapshot) -> Result<T, Needs>,
     ) -> Fallible<T> {
         let answer = self.source.collect(kinds::ALL, |snapshot| {
-            Ok(Some(analysis(snapshot)?).filter(|_| !lacks_karmada(snapshot)))
+            Ok((!lacks_karmada(snapshot)).then_some(analysis(snapshot)?))
         })?;
         answer.ok_or_else(|| self.not_karmada().into())
     }
@@ -48,7 +48,7 @@ impl Session<'_> {
         )
     }
 
-    /// A fresh look at a few lists, all of which must be in sight.
+    /// Reads a few lists afresh, and fails if any is forbidden.
     pub(super) fn fetch(&self, requests: &[Request]) -> Fallible<Snapshot> {
         let snapshot = self.source.run(async |connection| {
             unstuck_client::fetch::gather(connection, None, |snapshot| snapshot.require(requests))
@@ -60,7 +60,7 @@ impl Session<'_> {
             .map_or(Ok(snapshot), |gap| Err(gap_error(&gap.what, &gap).into()))
     }
 
-    /// Where their kind is missing, a look for bindings tells whether this is Karmada at all.
+    /// Where their kind is missing, a list of bindings tells whether this is Karmada at all.
     pub(super) fn rebalancers(&self, request: &Request) -> Fallible<Snapshot> {
         let probe = Request::list::<ClusterResourceBinding>(None).with_fields("metadata.name=none");
         self.analyse(|snapshot| {

@@ -19,7 +19,7 @@ use crate::report::{Code, Draft, Stage};
 pub fn run(session: &Session) -> Fallible<Outcome> {
     let cli = session.cli;
     let selected = session.select(&cli.workloads)?;
-    let ttl = cli.ttl.or(selected.ttl.filter(|_| !cli.direct));
+    let ttl = cli.ttl.or(if cli.direct { None } else { selected.ttl });
     let Preview { mut draft, runnable } = session.analyse(|snapshot| {
         preview::analyse(snapshot, &selected.scope, &session.limits(), &session.kubectl)
     })?;

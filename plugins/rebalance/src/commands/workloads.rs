@@ -1,4 +1,4 @@
-//! Turns the ways of naming workloads into a [`Scope`].
+//! Parses `TYPE/NAME`, `-l`, `-f` and `--all` into a `Scope`.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use unstuck_cli::exit::UsageError;
 use unstuck_client::{Connection, Error};
 use unstuck_core::Name;
-use unstuck_core::objects::{Object, ObjectRef};
+use unstuck_core::objects::{Object, ObjectRef, unknown_fields};
 use unstuck_core::report::Unchecked;
 use unstuck_core::selector::Selector;
 use unstuck_dump::manifests;
@@ -67,7 +67,7 @@ impl Session<'_> {
     ) -> Fallible<()> {
         let objects = given.manifests.load()?;
         for rebalancer in objects.iter().filter(|object| object.is(WorkloadRebalancer::KIND)) {
-            rebalancer.validate::<RebalancerManifest>()?;
+            rebalancer.validate(unknown_fields::<RebalancerManifest>)?;
         }
         let manifests = manifests::snapshot(
             &objects,
@@ -214,9 +214,10 @@ async fn with_labels(
     let Served { resources } = connection.parsed(&root, &connection.get(&root).await?)?;
     let is_it = |resource: &&Resource| resource.kind == *kind && !resource.name.contains('/');
     let Some(resource) = resources.iter().find(is_it) else { return Ok(Vec::new()) };
-    let scope = namespace
-        .filter(|_| resource.namespaced)
-        .map_or(String::new(), |name| format!("/namespaces/{name}"));
+    let scope = match namespace {
+        Some(name) if resource.namespaced => format!("/namespaces/{name}"),
+        _ => String::new(),
+    };
     let mut found = Vec::new();
     let mut token = String::new();
     let mut limit = page_size;

@@ -140,7 +140,7 @@ impl Binding {
         let counts = &members.find(|member| member.cluster_name == *cluster)?.status;
         let ready = counts.ready_replicas.as_u64().or(counts.available_replicas.as_u64());
         // A count of zero is left out.
-        ready.or(counts.replicas.as_u64().map(|_| 0)).filter(|_| self.has_counts())
+        if self.has_counts() { ready.or(counts.replicas.as_u64().map(|_| 0)) } else { None }
     }
 
     pub fn placement(&self) -> Placement {

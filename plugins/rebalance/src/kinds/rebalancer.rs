@@ -147,7 +147,7 @@ impl WorkloadRebalancer {
     /// `finishTime` is never cleared, so alone it proves nothing.
     pub fn finished(&self) -> Option<Timestamp> {
         let has_results = self.spec.workloads.iter().all(|entry| self.result_of(entry).is_some());
-        self.status.as_ref()?.finish_time.filter(|_| self.is_observed() && has_results)
+        if self.is_observed() && has_results { self.status.as_ref()?.finish_time } else { None }
     }
 
     /// Whether it ends in the repeated entry with which we arm a TTL, on others' rebalancers too.

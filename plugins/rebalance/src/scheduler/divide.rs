@@ -214,7 +214,8 @@ fn floor(weighted: &[Weighted], replicas: u32, is_static: bool) -> Vec<Vec<u32>>
         .collect_vec();
     let rest = (replicas - shares.iter().sum::<u32>()) as usize;
     let rank = |index: &usize| {
-        Reverse((weighted[*index].1, weighted[*index].0.held.filter(|_| is_static).unwrap_or(0)))
+        let (candidate, weight) = &weighted[*index];
+        Reverse((*weight, if is_static { candidate.held.unwrap_or(0) } else { 0 }))
     };
     let Some(last) = (0..weighted.len()).sorted_by_key(rank).take(rest).next_back() else {
         return vec![shares];

@@ -71,9 +71,11 @@ pub fn wording(reason: &Reason, features: Features) -> Cow<'static, str> {
     match reason {
         Reason::Cordoned | Reason::Drained => CORDONED.into(),
         Reason::OtherNodeName(_) => NODE_NAME.into(),
-        Reason::Taints(taints) => match taints.first().filter(|_| features.names_taints) {
-            Some(taint) => format!("{TAINT} {{{}: {}}}", taint.key, taint.value).into(),
-            None => format!("{TAINT}(s)").into(),
+        Reason::Taints(taints) => match taints.first() {
+            Some(taint) if features.names_taints => {
+                format!("{TAINT} {{{}: {}}}", taint.key, taint.value).into()
+            }
+            _ => format!("{TAINT}(s)").into(),
         },
         Reason::NodeAffinity(_) => NODE_AFFINITY.into(),
         Reason::NotNamed { also, .. } => {

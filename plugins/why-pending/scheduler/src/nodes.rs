@@ -65,7 +65,7 @@ impl Nodes {
     /// Each node that differs from the base: as it was there, and as it is.
     pub(crate) fn changes(&self) -> impl Iterator<Item = [Option<&Arc<NodeInfo>>; 2]> {
         self.changed.iter().map(|Change { origin, now, is_removed }| {
-            [origin.map(|origin| &self.base.nodes[origin]), Some(now).filter(|_| !is_removed)]
+            [origin.map(|origin| &self.base.nodes[origin]), (!is_removed).then_some(now)]
         })
     }
 

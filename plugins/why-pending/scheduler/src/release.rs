@@ -41,7 +41,7 @@ impl Release {
             matches!((self.minor, self.patch), (31 | 33, 5..) | (32, 4..) | (34, 2 | LATEST_PATCH));
         let seen = messages
             .find_map(|message| Some(message.split_once("untolerated taint")?.1.starts_with(" {")));
-        Self { names_taints: seen.filter(|_| untested), ..self }
+        Self { names_taints: if untested { seen } else { None }, ..self }
     }
 
     /// What the scheduler of this release does with its default feature gates.

@@ -23,28 +23,28 @@ pub struct BoundPods<'s> {
 impl<'s> BoundPods<'s> {
     pub fn new(snapshot: &'s Snapshot) -> Self {
         let nodes: HashSet<_> = snapshot.all::<Node>().map(|node| &node.metadata.name).collect();
-        let mut node_pods = Self::default();
+        let mut found = Self::default();
         let mut absent = BTreeSet::new();
         let mut namespace = None;
         for pod in snapshot.all::<Pod>() {
             if namespace.replace(pod.namespace()) != Some(pod.namespace())
                 && snapshot.named::<Namespace>(pod.namespace()).is_none()
             {
-                node_pods.unlabelled_namespace.get_or_insert(pod.namespace());
+                found.unlabelled_namespace.get_or_insert(pod.namespace());
             }
             if !pod.is_bound() || pod.is_finished() {
                 continue;
             }
-            let lowest = node_pods.lowest_priority.get_or_insert(i32::MAX);
+            let lowest = found.lowest_priority.get_or_insert(i32::MAX);
             *lowest = pod.priority().min(*lowest);
             let mut terms = pod.spec.affinity.pod_anti.iter();
             if terms.any(|term| inter_pod_affinity::selects_namespaces(term).is_some()) {
-                node_pods.selecting_namespaces.push(pod);
+                found.selecting_namespaces.push(pod);
             }
             if !nodes.contains(&pod.node) {
                 absent.insert(pod.node.as_str());
             }
         }
-        Self { absent_nodes: absent.into_iter().collect(), ..node_pods }
+        Self { absent_nodes: absent.into_iter().collect(), ..found }
     }
 }

@@ -1,4 +1,4 @@
-//! What a pod's verdict depends on, and how much of that is in sight.
+//! What a pod's verdict depends on, and how much of that the snapshot has.
 //!
 //! The same walk serves twice. While collecting, what it finds missing is fetched. In the report,
 //! what is still missing is listed as unchecked and limits the verdict.
@@ -37,9 +37,18 @@ impl Coverage {
         self.fatal_gap.is_none() && self.doubts.is_empty()
     }
 
-    fn doubt(&mut self, gap: Unchecked, consequence: &str) {
-        self.doubts.push(format!("{} are out of sight", gap.what));
+    fn doubt(&mut self, gap: Unchecked, consequence: &str, context: &Context) {
+        self.doubts.push(format!("{} are {}", gap.what, unavailable(context)));
         self.gaps.push(gap.with_consequence(consequence));
+    }
+}
+
+/// Completes "the nodes are …" for a kind that the snapshot lacks. `unchecked` has the details.
+pub fn unavailable(context: &Context) -> &'static str {
+    if context.snapshot.context.is_some() {
+        "forbidden or unavailable"
+    } else {
+        "missing from the dump"
     }
 }
 
@@ -93,7 +102,7 @@ pub fn check(pod: &Pod, context: &Context) -> Coverage {
 
 fn check_nodes_and_pods(pod: &Pod, coverage: &mut Coverage, context: &Context) {
     if let Some(gap) = context.inputs.request_all::<Node>() {
-        coverage.fatal_gap = Some("the nodes are out of sight".into());
+        coverage.fatal_gap = Some(format!("the nodes are {}", unavailable(context)));
         coverage.gaps.push(gap);
         if context.snapshot.refused(&Request::list::<Node>(None)) {
             return;
@@ -118,7 +127,7 @@ fn check_nodes_and_pods(pod: &Pod, coverage: &mut Coverage, context: &Context) {
         if context.snapshot.refused(&unfinished_pods(None)) {
             context.inputs.request(&unfinished_pods(Some(pod.namespace())));
         }
-        coverage.doubts.push("the pods of other namespaces are out of sight".into());
+        coverage.doubts.push(format!("the pods of other namespaces are {}", unavailable(context)));
         coverage.gaps.push(
             gap.with_consequence("other pods may be Pending, and node usage is a lower bound"),
         );
@@ -128,7 +137,7 @@ fn check_nodes_and_pods(pod: &Pod, coverage: &mut Coverage, context: &Context) {
             || context.snapshot.get::<Pod>(pod.namespace(), pod.name()).is_none())
     {
         let reason = "the dump has none that runs, as if only Pending pods were saved".into();
-        coverage.doubts.push("the running pods are out of sight".into());
+        coverage.doubts.push("the running pods are missing from the dump".into());
         coverage.gaps.push(
             Unchecked { what: "Pods".into(), reason }
                 .with_consequence("node usage is a lower bound"),
@@ -160,7 +169,7 @@ fn check_namespaces(pod: &Pod, coverage: &mut Coverage, context: &Context) {
         reason: format!("{name} is not among them"),
     });
     if let Some(gap) = context.inputs.request_all::<Namespace>().or(lacking) {
-        coverage.doubt(gap, "rules with a namespaceSelector were not fully applied");
+        coverage.doubt(gap, "rules with a namespaceSelector were not fully applied", context);
     }
 }
 
@@ -179,9 +188,11 @@ fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
     {
         let noun = words::pluralize(names.len(), "claim", "claims");
         let is = words::pluralize(names.len(), "is", "are");
-        coverage
-            .fatal_gap
-            .get_or_insert(format!("its {noun} {} {is} out of sight", words::and(&names)));
+        coverage.fatal_gap.get_or_insert(format!(
+            "its {noun} {} {is} {}",
+            words::and(&names),
+            unavailable(context)
+        ));
         coverage.gaps.push(gap);
         return;
     }
@@ -192,7 +203,7 @@ fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
     let needs_volumes =
         claims.iter().filter(|claim| depends_on_volumes(claim, coverage, context)).count() > 0;
     if needs_volumes && let Some(gap) = context.inputs.request_all::<PersistentVolume>() {
-        coverage.doubt(gap, "where volumes are was not checked");
+        coverage.doubt(gap, "where volumes are was not checked", context);
     }
     if !(names.is_empty()
         || claims.iter().any(|claim| claim.is_bound() || !claim.class().is_empty()))
@@ -221,7 +232,7 @@ fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
     }
 }
 
-/// Surveys the claim's class, and says whether the PersistentVolumes could decide anything.
+/// Asks for the claim's StorageClass, and says whether the PersistentVolumes could decide anything.
 fn depends_on_volumes(
     claim: &PersistentVolumeClaim,
     coverage: &mut Coverage,
@@ -231,7 +242,7 @@ fn depends_on_volumes(
         return claim.is_bound();
     }
     if let Some(gap) = context.inputs.request_all::<StorageClass>() {
-        coverage.doubt(gap, "unbound claims were not checked");
+        coverage.doubt(gap, "unbound claims were not checked", context);
     }
     let snapshot = context.snapshot;
     let Some(class) =
@@ -252,7 +263,7 @@ fn depends_on_volumes(
         .named::<CsiDriver>(&class.provisioner)
         .is_some_and(|driver| driver.spec.storage_capacity);
     if publishes && let Some(gap) = context.inputs.request_all::<StorageCapacity>() {
-        coverage.doubt(gap, "free storage was not checked");
+        coverage.doubt(gap, "free storage was not checked", context);
     }
     // Where a new volume can be made on every node, the existing ones change nothing.
     publishes || !class.allowed_topologies.is_empty()

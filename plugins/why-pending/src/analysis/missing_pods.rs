@@ -117,7 +117,7 @@ fn why(workload: &Workload, context: &Context) -> Option<(Code, Severity, String
         }
         _ => (
             Code::PodsNotCreated,
-            "has no pod, and nothing in sight says why; check that the controller manager runs"
+            "has no pod, and no event or condition says why; check that the controller manager runs"
                 .into(),
         ),
     };

@@ -12,7 +12,7 @@ use crate::kinds::{CONTROLLERS, Controller, Workload};
 /// A CronJob above a Job, or a Deployment above a ReplicaSet.
 const DEPTH: usize = 2;
 
-/// The object's controller and that one's, as far as they are workloads in sight.
+/// The object's controller and that one's, as far as they are workloads in the snapshot.
 pub fn above<'s, A: Default>(metadata: &Meta<A>, context: &Context<'s>) -> Vec<Workload<'s>> {
     let find = |owner: &Owner| {
         let kind = controller_of(owner)?.kind;

@@ -93,13 +93,9 @@ pub(super) fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> 
                 && builder.finding.detail.diagnosis.as_deref().is_some_and(|diagnosis| {
                     diagnosis.needs_remedy() && diagnosis.is_fully_checked
                 });
-        let passing = || {
-            deadlock::terminating_note(
-                builder.pods.first().filter(|_| may_pass)?,
-                &emptying,
-                &cluster,
-                context,
-            )
+        let passing = || match builder.pods.first() {
+            Some(pod) if may_pass => deadlock::terminating_note(pod, &emptying, &cluster, context),
+            _ => None,
         };
         let outlook = near_misses.remove(&builder.finding.object).or_else(passing);
         builder.finding.detail.facts.extend(outlook);
@@ -297,7 +293,7 @@ fn judge(pod: &Pod, entry: &PodEntry, context: &Context) -> (Code, Severity, Str
     (*code, severity, cause.clone())
 }
 
-/// A slip that does not stop a pod from being scheduled harms it afterwards.
+/// A wrong unit that does not stop a pod from being scheduled harms it afterwards.
 pub(super) fn typos(builders: &[FindingBuilder]) -> Vec<FindingBuilder> {
     let typos = builders
         .iter()

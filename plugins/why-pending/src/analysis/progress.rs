@@ -140,8 +140,12 @@ fn restored(workload: &Handle, context: &Context) -> Option<Progress> {
     let pods = owners::pods_of(&workload, context);
     let is_whole = pods.len() >= workload.desired()
         && pods.iter().all(|pod| pod.is_bound() && owners::is_current(pod, context));
-    pods.first().filter(|_| is_whole).map(|pod| Progress::Scheduled {
-        pod: ObjectRef::to(pod.as_ref()),
-        node: pod.node.to_string(),
-    })
+    if is_whole {
+        pods.first().map(|pod| Progress::Scheduled {
+            pod: ObjectRef::to(pod.as_ref()),
+            node: pod.node.to_string(),
+        })
+    } else {
+        None
+    }
 }

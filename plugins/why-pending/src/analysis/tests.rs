@@ -1,4 +1,4 @@
-//! The sentence for each cause, and what becomes of a verdict when objects are out of sight.
+//! The sentence for each cause, and what becomes of a verdict when objects are missing.
 
 use itertools::Itertools;
 
@@ -98,7 +98,7 @@ fn identical_replicas_are_one_finding() {
 }
 
 #[test]
-fn nothing_rests_on_what_is_out_of_sight() {
+fn nothing_rests_on_what_is_missing_from_the_dump() {
     use Verdict::*;
     let a = || node("a", "", "");
     let all_pods = || ALL_PODS.to_owned();
@@ -206,6 +206,6 @@ fn a_stale_message_is_shown_beside_ours_and_never_copied() {
     assert_eq!(entry.observed_message.as_deref(), Some(stale));
     assert_eq!(
         entry.difference.as_deref(),
-        Some("The scheduler saw 7 nodes then, and 1 is in sight now.")
+        Some("The scheduler saw 7 nodes then, and 1 is listed now.")
     );
 }

@@ -55,7 +55,7 @@ struct AdmissionRule {
 }
 
 impl AdmissionScope {
-    /// Whether it gets the creation of a pod. With no `namespace` labels in sight, it may.
+    /// Whether it gets the creation of a pod. If the labels of the `namespace` are unknown, it may.
     pub fn matches(&self, namespace: Option<&Labels>, pod: &Labels) -> bool {
         let has = |values: &[Name], wanted: &str| {
             values.iter().any(|value| [wanted, "*", "*/*"].contains(&value.as_str()))

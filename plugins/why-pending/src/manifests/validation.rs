@@ -1,24 +1,9 @@
 //! Refuses a manifest that the API server would: for its type, for a field that its kind does not
 //! have, or because its controller could not own its pods.
 
-use std::collections::BTreeMap;
-
-use k8s_openapi::Resource;
-use k8s_openapi::api::admissionregistration::v1 as admission;
-use k8s_openapi::api::apps::v1 as apps;
-use k8s_openapi::api::autoscaling;
-use k8s_openapi::api::batch::v1 as batch;
-use k8s_openapi::api::core::v1 as core;
-use k8s_openapi::api::networking::v1 as networking;
-use k8s_openapi::api::node::v1 as node;
-use k8s_openapi::api::policy::v1 as policy;
-use k8s_openapi::api::rbac::v1 as rbac;
-use k8s_openapi::api::scheduling::v1 as scheduling;
-use k8s_openapi::api::storage::v1 as storage;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use unstuck_api_types::BUILT_IN;
 use unstuck_core::name;
 use unstuck_core::objects::{Meta, from_json};
 use unstuck_core::selector::Selector;
@@ -28,84 +13,12 @@ use unstuck_dump::manifests::Manifest;
 use super::{pod_template, pod_values};
 use crate::kinds::Controller;
 
-struct BuiltIn {
-    api_version: &'static str,
-    group: &'static str,
-    kind: &'static str,
-    validate: fn(&Manifest) -> Result<(), DumpError>,
-}
-
-/// A kind whose fields are checked.
-const fn checked<R: Resource + DeserializeOwned>() -> BuiltIn {
-    BuiltIn { validate: Manifest::validate::<R>, ..unchecked::<R>() }
-}
-
-/// A kind that people do not write by hand.
-const fn unchecked<R: Resource>() -> BuiltIn {
-    BuiltIn { api_version: R::API_VERSION, group: R::GROUP, kind: R::KIND, validate: |_| Ok(()) }
-}
-
-/// Every kind that can be created in a group with no dot in its name, and the usual ones of the
-/// other groups. Each is at every version that servers have had since 1.29.
-const BUILT_IN: &[BuiltIn] = &[
-    checked::<core::ConfigMap>(),
-    checked::<core::Endpoints>(),
-    checked::<core::LimitRange>(),
-    checked::<core::Namespace>(),
-    checked::<core::PersistentVolume>(),
-    checked::<core::PersistentVolumeClaim>(),
-    checked::<core::Pod>(),
-    checked::<core::PodTemplate>(),
-    checked::<core::ReplicationController>(),
-    checked::<core::ResourceQuota>(),
-    BuiltIn { validate: Manifest::validate::<Secret>, ..unchecked::<core::Secret>() },
-    checked::<core::Service>(),
-    checked::<core::ServiceAccount>(),
-    unchecked::<core::Binding>(),
-    unchecked::<core::Event>(),
-    unchecked::<core::Node>(),
-    checked::<apps::DaemonSet>(),
-    checked::<apps::Deployment>(),
-    checked::<apps::ReplicaSet>(),
-    checked::<apps::StatefulSet>(),
-    unchecked::<apps::ControllerRevision>(),
-    checked::<autoscaling::v2::HorizontalPodAutoscaler>(),
-    checked::<autoscaling::v1::HorizontalPodAutoscaler>(),
-    checked::<batch::CronJob>(),
-    checked::<batch::Job>(),
-    checked::<policy::PodDisruptionBudget>(),
-    checked::<admission::MutatingWebhookConfiguration>(),
-    checked::<admission::ValidatingWebhookConfiguration>(),
-    checked::<networking::Ingress>(),
-    checked::<networking::NetworkPolicy>(),
-    checked::<node::RuntimeClass>(),
-    checked::<rbac::ClusterRole>(),
-    checked::<rbac::ClusterRoleBinding>(),
-    checked::<rbac::Role>(),
-    checked::<rbac::RoleBinding>(),
-    checked::<scheduling::PriorityClass>(),
-    checked::<storage::StorageClass>(),
-];
-
-/// k8s-openapi's own type refuses base64 with line breaks, which the server takes.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Secret {
-    api_version: String,
-    kind: String,
-    metadata: ObjectMeta,
-    r#type: String,
-    immutable: bool,
-    data: BTreeMap<String, String>,
-    string_data: BTreeMap<String, String>,
-}
-
 pub fn validate(object: &Manifest) -> Result<(), DumpError> {
     let api_version = object.api_version();
     let kind = object.kind();
     if let Some(known) = BUILT_IN.iter().find(|it| (it.api_version, it.kind) == (api_version, kind))
     {
-        (known.validate)(object)?;
+        object.validate(known.unknown_fields)?;
         return check_workload(object).map_err(|problem| object.error(problem));
     }
     let group = api_version.split_once('/').map_or("", |(group, _)| group);

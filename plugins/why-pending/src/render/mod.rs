@@ -89,7 +89,7 @@ fn stopped(pods: &[StoppedEntry], page: &mut Page) {
     }
 }
 
-/// Workloads that are out of sight get one line between them. The all-clear speaks of pods alone,
+/// Workload kinds that could not be listed get one line between them. The all-clear speaks of pods alone,
 /// and holds without it.
 fn gaps(report: &Report, in_full: bool) -> Vec<Unchecked> {
     let (workloads, mut gaps): (Vec<_>, Vec<_>) = report
@@ -100,7 +100,7 @@ fn gaps(report: &Report, in_full: bool) -> Vec<Unchecked> {
     if !workloads.is_empty() && !report.findings.is_empty() {
         let what = workloads.iter().map(|gap| &gap.what).unique().join(", ");
         gaps.push(
-            Unchecked { what, reason: "not all are in sight".into() }
+            Unchecked { what, reason: "not all could be listed".into() }
                 .with_consequence(LACKING_PODS),
         );
     }
@@ -112,7 +112,7 @@ impl Body {
         let found = self.pods.binary_search_by(|pod| {
             (&pod.namespace, &pod.name).cmp(&(&object.namespace, &object.name))
         });
-        found.ok().filter(|_| object.kind == "Pod").map(|index| &self.pods[index])
+        if object.kind == "Pod" { found.ok().map(|index| &self.pods[index]) } else { None }
     }
 }
 
@@ -120,7 +120,7 @@ impl Body {
 pub fn finding(report: &Report, finding: &Finding, in_full: bool, page: &mut Page) -> bool {
     page.headline(finding);
     let detail = &finding.detail;
-    let entry = report.body.entry(&finding.object).filter(|_| detail.diagnosis.is_some());
+    let entry = if detail.diagnosis.is_some() { report.body.entry(&finding.object) } else { None };
     if !(detail.lists_affected && in_full) {
         summary(finding, entry, &report.body, page);
     }
@@ -211,10 +211,11 @@ fn cycle(links: &[Link], page: &mut Page) {
 fn messages(entry: &PodEntry, page: &mut Page) {
     let diagnosis = &entry.diagnosis;
     let compared = entry.difference.is_some() || page.wide;
-    let observed = entry
-        .observed_message
-        .as_ref()
-        .filter(|_| compared || diagnosis.verdict == Verdict::Unknown);
+    let observed = if compared || diagnosis.verdict == Verdict::Unknown {
+        entry.observed_message.as_ref()
+    } else {
+        None
+    };
     let predicted = diagnosis.predicted_message.as_ref().filter(|ours| match observed {
         Some(theirs) => *ours != theirs,
         None => page.wide,

@@ -22,7 +22,7 @@ pub type Report = unstuck_core::report::Report<Body>;
 pub type Finding = unstuck_core::report::FindingOf<Body>;
 pub type Remedy = unstuck_core::report::Remedy<RemedyDetail>;
 
-/// What follows from a kind of workload being out of sight.
+/// What follows from a kind of workload that could not be listed.
 pub const LACKING_PODS: &str = "any that lack pods were not found";
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -209,7 +209,7 @@ pub struct Diagnosis {
     /// Whether a node that passes in the model would pass in the cluster.
     #[serde(skip)]
     pub is_fully_checked: bool,
-    /// Whether something that the verdict could depend on is out of sight.
+    /// Whether something that the verdict could depend on could not be read.
     #[serde(skip)]
     pub has_gaps: bool,
     /// Evidence that belongs to no node.

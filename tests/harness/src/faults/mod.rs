@@ -140,7 +140,7 @@ impl Proxy {
     }
 
     /// Whether any fault has struck.
-    pub fn has_struck(&self) -> bool {
+    pub fn has_injected(&self) -> bool {
         self.exchanges().iter().any(|exchange| exchange.fault.is_some())
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Conduct, clock, items, objects, put_status, text};
+use super::{Behavior, clock, items, objects, put_status, text};
 use crate::Api;
 use crate::objects::location;
 
@@ -80,7 +80,12 @@ pub fn pass(
 pub(super) struct Queue(HashMap<String, (Value, Next)>);
 
 impl Queue {
-    pub(super) fn serve(&mut self, api: &Api, rebalancer: &Value, conduct: Conduct) -> Result<()> {
+    pub(super) fn serve(
+        &mut self,
+        api: &Api,
+        rebalancer: &Value,
+        behavior: Behavior,
+    ) -> Result<()> {
         let (metadata, now) = (&rebalancer["metadata"], clock::now());
         let uid = text(&metadata["uid"]);
         let is_due = self.0.get(uid).is_none_or(|(generation, next)| match next {
@@ -89,11 +94,11 @@ impl Queue {
             Next::Retry => true,
             Next::Expire(at) => *at <= now,
         });
-        if !is_due || conduct.controller == Controller::Absent {
+        if !is_due || behavior.controller == Controller::Absent {
             return Ok(());
         }
-        let (status, next) = pass(rebalancer, conduct.controller, now, |workload| {
-            let is_allowed = !conduct.bindings_locked;
+        let (status, next) = pass(rebalancer, behavior.controller, now, |workload| {
+            let is_allowed = !behavior.bindings_locked;
             is_allowed.then(|| trigger(api, workload, &metadata["creationTimestamp"]).ok())?
         });
         if status != rebalancer["status"] {

@@ -1,7 +1,7 @@
 //! Stand-ins for Karmada's scheduler, its WorkloadRebalancer controller and its member clusters.
 //!
 //! They follow Karmada's documented behaviour and share no code with the plugin. Each namespace
-//! has a [`Conduct`] of its own, so that many scenarios can share one API server.
+//! has a [`Behavior`] of its own, so that many scenarios can share one API server.
 
 pub mod clock;
 pub mod controller;
@@ -32,7 +32,7 @@ const POLL: Duration = Duration::from_millis(150);
 
 /// How Karmada treats the workloads of one namespace. A rebalancer goes by its first workload.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Conduct {
+pub struct Behavior {
     pub controller: Controller,
     /// The controller cannot write triggers, and retries.
     pub bindings_locked: bool,
@@ -43,7 +43,7 @@ pub struct Conduct {
     pub members_paused: bool,
 }
 
-type Conducts = HashMap<String, Conduct>;
+type Conducts = HashMap<String, Behavior>;
 
 /// The stand-ins work until this is dropped.
 pub struct Karmada {
@@ -68,7 +68,7 @@ impl Karmada {
     }
 
     /// Holds for everything that is written after it returns.
-    pub fn change(&self, namespace: &str, change: impl FnOnce(&mut Conduct)) {
+    pub fn change(&self, namespace: &str, change: impl FnOnce(&mut Behavior)) {
         change(locked(&self.conducts).entry(namespace.to_owned()).or_default());
     }
 }
@@ -83,22 +83,22 @@ impl Drop for Karmada {
 }
 
 fn round(api: &Api, conducts: &Mutex<Conducts>, queue: &mut controller::Queue) -> Result<()> {
-    let conduct =
+    let behavior =
         |namespace: &Value| locked(conducts).get(text(namespace)).copied().unwrap_or_default();
     // The rebalancer's kind is missing where a test imitates a release before v1.10.
     for rebalancer in api.list(REBALANCERS).unwrap_or_default() {
-        let conduct = conduct(&rebalancer["spec"]["workloads"][0]["namespace"]);
-        queue.serve(api, &rebalancer, conduct).ok();
+        let behavior = behavior(&rebalancer["spec"]["workloads"][0]["namespace"]);
+        queue.serve(api, &rebalancer, behavior).ok();
     }
     let bindings = [api.list(BINDINGS)?, api.list(CLUSTER_BINDINGS)?].concat();
     let clusters = api.list(CLUSTERS)?;
     for binding in bindings {
-        let conduct = conduct(&binding["metadata"]["namespace"]);
-        if !conduct.members_paused {
+        let behavior = behavior(&binding["metadata"]["namespace"]);
+        if !behavior.members_paused {
             members::report(api, &binding).ok();
         }
-        if !conduct.scheduler_paused {
-            scheduler::serve(api, &binding, &clusters, conduct.scheduler_skew).ok();
+        if !behavior.scheduler_paused {
+            scheduler::serve(api, &binding, &clusters, behavior.scheduler_skew).ok();
         }
     }
     Ok(())

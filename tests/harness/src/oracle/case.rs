@@ -74,6 +74,11 @@ pub fn corpus() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("corpus").join("cases.jsonl.xz")
 }
 
+/// The path of the smaller corpus from the schedulers before that one.
+pub fn older_corpus() -> PathBuf {
+    corpus().with_file_name("older.jsonl.xz")
+}
+
 /// Reads a file of cases, one a line. A name that ends in `.xz` means one or more xz streams.
 pub fn load(path: impl AsRef<Path>) -> Result<Vec<Case>> {
     let path = path.as_ref();

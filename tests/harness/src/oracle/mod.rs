@@ -5,25 +5,23 @@
 //! [`Case`] replays with no control plane. `examples/record.rs` writes a corpus, and [`load`]
 //! reads one.
 //!
-//! A [`Rehearsal`] stages the same clusters, or one of the [`WORKLOADS`], and lets a test change
+//! A [`LiveCluster`] stages the same clusters, or one of the [`WORKLOADS`], and lets a test change
 //! them while the scheduler runs.
 
 mod case;
-mod dice;
 mod extender;
 mod families;
+mod live;
 mod normalize;
 mod recorder;
-mod rehearsal;
+mod rng;
 mod scenario;
 mod staging;
 
-pub use case::{Case, Expected, corpus, load};
+pub use case::{Case, Expected, corpus, load, older_corpus};
 pub use families::FAMILIES;
+pub use live::{BYSTANDERS, DRAINS, Finish, History, LiveCluster, Ready, Scene, Start, WORKLOADS};
 pub use recorder::Recorder;
-pub use rehearsal::{
-    BYSTANDERS, DRAINS, Finish, History, Ready, Rehearsal, Scene, Start, WORKLOADS,
-};
 
 /// The namespace of the pod that every case is about.
 pub const NAMESPACE: &str = "shop";

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::dice::Dice;
+use super::rng::Rng;
 use super::{NAMESPACE, TARGET};
 use crate::objects::{self, Edit, ZONE, item, name, requirement};
 
@@ -45,7 +45,7 @@ pub(super) struct Scenario {
 
 impl Scenario {
     /// From two to `most` empty nodes, and a small target that fits them all.
-    pub(super) fn new(dice: &Dice, most: usize) -> Self {
+    pub(super) fn new(dice: &Rng, most: usize) -> Self {
         let target = objects::pod(NAMESPACE, TARGET, &[("cpu", "100m"), ("memory", "64Mi")])
             .with(json!({"metadata": {"labels": {"app": "web", "rev": "b"}}}));
         let nodes = (0..dice.between(2, most)).map(|index| node(dice, index)).collect();
@@ -62,14 +62,14 @@ impl Scenario {
     }
 
     /// Adds a small running pod of any app, in any namespace.
-    pub(super) fn run(&mut self, dice: &Dice, node: &str) -> &mut Value {
+    pub(super) fn run(&mut self, dice: &Rng, node: &str) -> &mut Value {
         self.run_app(dice, node, dice.pick(&[NAMESPACE, NAMESPACE, "infra"]), dice.pick(&APPS))
     }
 
     /// Adds a small running pod. Start times are distinct, so preemption has no ties.
     pub(super) fn run_app(
         &mut self,
-        dice: &Dice,
+        dice: &Rng,
         node: &str,
         namespace: &str,
         app: &str,
@@ -87,7 +87,7 @@ impl Scenario {
     }
 }
 
-fn node(dice: &Dice, index: usize) -> Value {
+fn node(dice: &Rng, index: usize) -> Value {
     let (cpu, memory) = (dice.pick(&["2", "3600m", "4"]), dice.pick(&["4Gi", "7901156Ki", "8G"]));
     let mut node = objects::node(&format!("node-{index}"), cpu, memory);
     offer(&mut node, "ephemeral-storage", dice.pick(&["20Gi", "47233297124"]));

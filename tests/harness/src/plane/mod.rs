@@ -141,7 +141,9 @@ impl ControlPlane {
     pub fn has(&self, what: &str, minor: u32) -> Result<bool> {
         let own = self.get("/version")?["minor"].as_str().context("no version")?.parse::<u32>()?;
         if own < minor {
-            crate::skip(&format!("{what} needs Kubernetes 1.{minor}, and this is 1.{own}"));
+            crate::report_skipped(&format!(
+                "{what} needs Kubernetes 1.{minor}, and this is 1.{own}"
+            ));
         }
         Ok(own >= minor)
     }

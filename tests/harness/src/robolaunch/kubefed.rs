@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use super::{FEDERATED, Installed, ROBOTS, all, each, text};
 use crate::Api;
 use crate::objects::{Edit, item, location, name};
-use crate::routine::Routine;
+use crate::periodic::Periodic;
 
 /// Propagates the builds of one namespace until it is dropped. Its Deployment and its
 /// KubeFedClusters show in the whole host.
 pub struct KubeFed {
-    _routine: Routine,
+    _routine: Periodic,
     _installed: Installed,
 }
 
@@ -30,7 +30,7 @@ impl KubeFed {
         let members: Vec<_> =
             members.iter().map(|(name, api)| (name.to_string(), Api::clone(api))).collect();
         let (host, namespace) = (host.clone(), namespace.to_owned());
-        let routine = Routine::start(move || {
+        let routine = Periodic::start(move || {
             let builds = all(&host, FEDERATED, "FederatedBuildManager", &namespace)?;
             builds.iter().try_for_each(|build| propagate(&host, build, &members))
         });

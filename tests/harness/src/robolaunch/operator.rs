@@ -10,11 +10,11 @@ use super::{
 };
 use crate::Api;
 use crate::objects::{Edit, item, location, name};
-use crate::routine::Routine;
+use crate::periodic::Periodic;
 
 /// Runs the builds of one namespace until it is dropped. Its Deployment shows in the whole cluster.
 pub struct Operator {
-    routine: Option<Routine>,
+    routine: Option<Periodic>,
     installed: Installed,
 }
 
@@ -32,7 +32,7 @@ impl Operator {
             is_faulty: release == Self::FAULTY,
             taken_up: HashSet::new(),
         };
-        Ok(Self { routine: Some(Routine::start(move || state.round())), installed })
+        Ok(Self { routine: Some(Periodic::start(move || state.round())), installed })
     }
 
     pub fn scale_to_zero(&mut self) -> Result<()> {

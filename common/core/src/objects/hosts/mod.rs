@@ -115,7 +115,10 @@ fn in_word(setting: &str, word: &str) -> Option<Host> {
         Some((_, rest)) => {
             let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
             // A later `@` may end a password that holds a slash.
-            (authority.rsplit('@').next().filter(|_| !path.contains('@'))?, true)
+            if path.contains('@') {
+                return None;
+            }
+            (authority.rsplit('@').next()?, true)
         }
         // Go's driver for MySQL has `user:password@tcp(host:port)/database`.
         None => match word.rsplit_once("@tcp(").and_then(|(_, rest)| rest.split_once(')')) {

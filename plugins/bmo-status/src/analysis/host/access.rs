@@ -33,7 +33,7 @@ pub(super) fn examine(cx: &mut HostContext) {
             .host_cause(Code::BmcDetailsMissing, Stage::BmcDetails, message)
             .fact(format!("Its state is {:?}.", cx.host.status.provisioning.state));
         let cause = cause
-            .since(cx.host.entered_state().filter(|_| !cx.host.state().is_steady()))
+            .since(if cx.host.state().is_steady() { None } else { cx.host.entered_state() })
             .next(format!("Set {}.", words::and(&lacks)));
         cx.causes.add(cause.severity(if is_only_listed {
             Severity::Info
@@ -65,7 +65,7 @@ pub(super) fn secret_missing(cx: &HostContext) -> Cause {
         format!("The BMC {secret} does not exist."),
     )
     .fact(format!("{} names it in spec.bmc.credentialsName.", cx.path))
-    .since(cx.host.metadata.created.filter(|_| has_never_had_it))
+    .since(if has_never_had_it { cx.host.metadata.created } else { None })
     .next(format!("Create {secret} with the keys username and password, or correct the name."))
 }
 

@@ -32,7 +32,7 @@ pub(super) fn recognise(cx: &HostContext, said: &str) -> Recognised {
 pub(super) fn recognise_spec_error(cx: &HostContext, said: &str) -> Recognised {
     let spec = &cx.host.spec;
     let says = |phrases: &[&str]| mentions(said, phrases);
-    // The objects themselves are the better witness, where they are in sight.
+    // The objects themselves are better evidence, where they could be read.
     let unless_seen = |name: &Name, cause: Cause| match name.is_empty()
         || !matches!(cx.secret(name), Lookup::Unknown)
     {
@@ -116,10 +116,10 @@ fn installation(cx: &HostContext, said: &str) -> Option<Cause> {
         && image.checksum.is_empty()
         && cx.causes.has(Code::ImageChecksumMissing);
     // The operator's own words repeat the image's URL and checksum before Ironic's.
-    let from_ironic = said
-        .split_once("): ")
-        .filter(|_| says(&["image provisioning failed ("]))
-        .map_or(said, |(_, rest)| rest);
+    let from_ironic = match said.split_once("): ") {
+        Some((_, rest)) if says(&["image provisioning failed ("]) => rest,
+        _ => said,
+    };
     // Ironic also fetches its ramdisk and firmware, and words those failures alike.
     let is_own = |url: &str| !url.is_empty() && from_ironic.contains(sanitize(url).as_str());
     let names_no_other = !from_ironic.contains("://") && says(&["image provisioning failed"]);

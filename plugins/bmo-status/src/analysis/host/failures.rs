@@ -64,9 +64,11 @@ fn from_status(cx: &mut HostContext) {
 fn failing_since(cx: &HostContext) -> Option<Timestamp> {
     let status = &cx.host.status;
     let register = cx.host.status.operation_history.register;
-    let reopened = register
-        .start
-        .filter(|_| register.end.is_none() && status.error_type.contains("registration"));
+    let reopened = if register.end.is_none() && status.error_type.contains("registration") {
+        register.start
+    } else {
+        None
+    };
     reopened.or(status.last_updated)
 }
 
@@ -75,9 +77,11 @@ fn from_node(cx: &mut HostContext) {
     let past = node.history.iter().rev().filter(|past| past.severity == "ERROR");
     let count = past.clone().count();
     let first = past.filter_map(|past| past.created_at).min();
-    let earlier = first
-        .filter(|_| count > 1)
-        .map(|first| format!("Its history has {count} errors since {}.", format_time(first)));
+    let earlier = if count > 1 {
+        first.map(|first| format!("Its history has {count} errors since {}.", format_time(first)))
+    } else {
+        None
+    };
     let reason = Some(&node.maintenance_reason)
         .filter(|reason| !reason.is_empty())
         .map(|reason| format!("Its maintenance_reason is: {reason}"));
@@ -118,11 +122,11 @@ fn from_node(cx: &mut HostContext) {
         )))
         .facts(earlier)
         .facts(lock);
-    cx.causes.support(
-        cause
-            .error_if(!is_settled)
-            .since(first.or(node.provision_updated_at.filter(|_| !is_settled))),
-    );
+    cx.causes.support(cause.error_if(!is_settled).since(first.or(if is_settled {
+        None
+    } else {
+        node.provision_updated_at
+    })));
 }
 
 fn read_node_error(cx: &HostContext, said: &str) -> Cause {

@@ -167,7 +167,7 @@ fn data(cx: &mut HostContext, field: &str, reference: &Reference) {
         }
     };
     let is_waiting = cx.host.state() == State::Provisioning;
-    cx.causes.add(cause.since(cx.host.entered_state().filter(|_| is_waiting)));
+    cx.causes.add(cause.since(if is_waiting { cx.host.entered_state() } else { None }));
 }
 
 pub(super) fn data_missing(cx: &HostContext, field: &str, name: &Name) -> Cause {

@@ -70,7 +70,7 @@ pub fn examine(
     shared: Option<&Cause>,
 ) -> Causes {
     let path = ObjectRef::to(host).path();
-    let node = if !host.is_detached() { installation.node_of(host) } else { None };
+    let node = if host.is_detached() { None } else { installation.node_of(host) };
     let mut cx =
         HostContext { fleet, installation, host, path, node, shared, causes: Causes::default() };
     holds::examine(&mut cx);

@@ -48,7 +48,7 @@ pub(super) fn examine(cx: &mut HostContext) {
             Some(cause) if cause.code == Code::DeletionDelayed => return,
             Some(cause) if host.has_finalizer() => format!("by {}", cause.code),
             _ if !fleet.has_lasted(
-                host.metadata.deletion.max(moved.filter(|_| host.has_finalizer())),
+                host.metadata.deletion.max(if host.has_finalizer() { moved } else { None }),
                 limit,
             ) =>
             {
@@ -95,7 +95,9 @@ pub(super) fn examine(cx: &mut HostContext) {
         }))
         .facts(step)
         .since(moved)
-    } else if let Some(why) = pending_move(host).filter(|_| fleet.has_lasted(moved, minutes(15))) {
+    } else if let Some(why) = pending_move(host)
+        && fleet.has_lasted(moved, minutes(15))
+    {
         // Nothing records when the spec changed.
         stalled(format!(
             "{path} should have left the state {state}, unless it was edited just now."

@@ -33,7 +33,8 @@ pub fn check(fleet: &Fleet, app: &App, start_up: Duration) -> Health {
     let available = Condition::find(&status.conditions, "Available");
     let changed = available.and_then(|condition| condition.last_transition_time);
     if app.workload.spec.replicas == Some(0) {
-        let since = changed.filter(|_| available.is_some_and(|condition| !condition.is_true()));
+        let since =
+            if available.is_some_and(|condition| !condition.is_true()) { changed } else { None };
         return Health { state: HealthState::Down, why: "is scaled to 0".into(), since };
     }
     let Some(pod) = app.pods.first() else {

@@ -159,9 +159,9 @@ pub(super) fn rejected(platform: &PlatformContext) -> Cause {
     outdated.unwrap_or_else(|| match target.map(|target| (&target.login, &target.htpasswd)) {
         Some((Login::Basic { username, .. }, file)) => {
             let login = username.object();
-            let fact = file.as_ref().filter(|_| credentials.verdict == Verdict::Match).map(|file| {
+            let fact = if credentials.verdict == Verdict::Match { file.as_ref().map(|file| {
                 format!("{} has that login, so Ironic is reading its users from elsewhere, or an old copy.", file.object())
-            });
+            }) } else { None };
             cause(login.clone(), format!("Ironic rejects the operator's login, which is in {login}."))
                 .facts(fact)
                 .step(Step::new("Make that Secret and Ironic's htpasswd agree, and restart the one whose Secret you changed.").note(RESTARTING_IRONIC))

@@ -151,16 +151,16 @@ pub(super) fn check_scope(
     });
     for namespace in elsewhere.map(|host| host.namespace()).unique() {
         let why = format!(
-            "{} does not watch it, and another may be out of sight",
+            "{} does not watch it, and there may be another that could not be listed",
             found.operator.reference
         );
         platform.fleet.inputs.cannot_check(format!("the operator of namespace {namespace}"), why);
     }
-    // An operator that is out of sight may be the one that gave a host its status.
+    // An operator that could not be listed may be the one that gave a host its status.
     let hosts =
         platform.hosts.iter().filter(|host| installations.is_complete || !host.status.exists());
     let hosts = hosts.map(|host| {
-        (ObjectRef::to(&***host), host.metadata.created.filter(|_| !host.status.exists()))
+        (ObjectRef::to(&***host), if host.status.exists() { None } else { host.metadata.created })
     });
     let waiting = subscriptions.iter().filter(|it| installations.is_complete && !it.is_working());
     let all = hosts.chain(waiting.map(|it| (ObjectRef::to(&***it), None)));

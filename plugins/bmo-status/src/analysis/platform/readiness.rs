@@ -308,7 +308,7 @@ fn add_or_merge(
     }
 }
 
-/// `None` where Ironic's pod is out of sight.
+/// `None` where Ironic's pod could not be read.
 fn has_run_for(platform: &PlatformContext, time: Duration) -> Option<bool> {
     let app = platform.installation.found?.ironic.app.as_ref()?;
     let pod = app.pods.first()?;

@@ -1,6 +1,7 @@
 //! What has changed between two diagnoses, and what has not gone away.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use jiff::Timestamp;
 use unstuck_cli::output::{Span, Style, severity_mark};
@@ -13,25 +14,43 @@ use crate::analysis::Diagnosis;
 use crate::render;
 use crate::report::{Code, Finding, OF_IRONIC, OPERATOR_LOG, Origin};
 
+/// It is printed as one word that a script can match.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    Watching,
+    New,
+    Changed,
+    Cleared,
+    Still,
+    Unchecked,
+    Checked,
+    Host,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
 pub struct Entry {
     pub mark: Span,
-    /// One word that a script can match, such as `new`, `still` or `cleared`.
-    pub word: &'static str,
+    pub change: Change,
     pub text: String,
     pub details: Vec<String>,
 }
 
 impl Entry {
-    fn new(mark: Span, word: &'static str, text: String) -> Self {
-        Self { mark, word, text, details: Vec::new() }
+    fn new(mark: Span, change: Change, text: String) -> Self {
+        Self { mark, change, text, details: Vec::new() }
     }
 
     pub fn is_opening(&self) -> bool {
-        self.word == "watching"
+        self.change == Change::Watching
     }
 
     pub fn is_change(&self) -> bool {
-        self.word != "still"
+        self.change != Change::Still
     }
 }
 
@@ -80,15 +99,15 @@ impl ChangeLog {
         for gap in report.unchecked.iter().filter(|gap| !self.gaps.contains(&gap.what)) {
             entries.push(Entry::new(
                 Style::Warning.span("? "),
-                "unchecked",
+                Change::Unchecked,
                 format!("{}: {}", gap.what, gap.reason),
             ));
         }
         for what in self.gaps.difference(&gaps) {
             entries.push(Entry::new(
                 severity_mark(Severity::Info),
-                "checked",
-                format!("{what}: in sight again"),
+                Change::Checked,
+                format!("{what}: readable again"),
             ));
         }
         let mut before = std::mem::take(&mut self.open);
@@ -101,26 +120,23 @@ impl ChangeLog {
             let visible_part = |finding: &Finding| {
                 (finding.severity, finding.message.clone(), finding.affects.clone())
             };
-            let word = match known {
-                None => Some("new"),
+            let change = match known {
+                None => Some(Change::New),
                 Some(known) => (visible_part(&known.finding) != visible_part(finding)
                     || !known.is_seen)
-                    .then_some("changed"),
+                    .then_some(Change::Changed),
             };
             let steps = finding
                 .remedies
                 .iter()
                 .map(|remedy| format!("Next: {} [{}]", remedy.summary, remedy.risk));
-            let details = finding
-                .evidence
-                .iter()
-                .cloned()
-                .chain(steps)
-                .filter(|_| word == Some("new"))
-                .collect();
-            entries.extend(word.map(|word| Entry {
+            let details = match change {
+                Some(Change::New) => finding.evidence.iter().cloned().chain(steps).collect(),
+                _ => Vec::new(),
+            };
+            entries.extend(change.map(|change| Entry {
                 details,
-                ..Entry::new(severity_mark(finding.severity), word, open.line(now))
+                ..Entry::new(severity_mark(finding.severity), change, open.line(now))
             }));
             self.open.insert(key, open);
         }
@@ -139,15 +155,15 @@ impl ChangeLog {
             } else if !is_hidden {
                 entries.push(Entry::new(
                     Style::Success.span("✓ "),
-                    "cleared",
+                    Change::Cleared,
                     format!("{} after {}", gone.title(), gone.age(now)),
                 ));
                 continue;
             } else if std::mem::take(&mut gone.is_seen) {
                 entries.push(Entry::new(
                     Style::Warning.span("? "),
-                    "unchecked",
-                    format!("{} is out of sight, and may still hold", gone.title()),
+                    Change::Unchecked,
+                    format!("{} cannot be checked now, and may still hold", gone.title()),
                 ));
             }
             self.open.insert(key, gone);
@@ -162,12 +178,12 @@ impl ChangeLog {
             .iter()
             .map(|host| ((host.namespace.clone(), host.name.clone()), render::state(host).into()))
             .collect();
-        let note = |word, text| Entry::new(severity_mark(Severity::Info), word, text);
+        let note = |change, text| Entry::new(severity_mark(Severity::Info), change, text);
         let entries = match &self.states {
             None => {
                 let blocked = hosts.iter().filter(|host| host.blocked).count();
                 vec![note(
-                    "watching",
+                    Change::Watching,
                     format!("{}, {blocked} blocked", words::count(hosts.len(), "host")),
                 )]
             }
@@ -179,7 +195,7 @@ impl ChangeLog {
                     .keys()
                     .filter(|key| !states.contains_key(key))
                     .map(|(namespace, name)| format!("{namespace}/{name} is gone"));
-                moved.chain(gone).map(|text| note("host", text)).collect()
+                moved.chain(gone).map(|text| note(Change::Host, text)).collect()
             }
         };
         self.states = Some(states);
@@ -191,12 +207,12 @@ impl ChangeLog {
         let mut open = Vec::from_iter(self.open.values());
         open.sort_by_key(|open| open.finding.severity);
         let entry = |open: &Open| match open.is_seen {
-            true => Entry::new(severity_mark(open.finding.severity), "still", open.line(now)),
+            true => Entry::new(severity_mark(open.finding.severity), Change::Still, open.line(now)),
             false => Entry::new(
                 Style::Warning.span("? "),
-                "still",
+                Change::Still,
                 format!(
-                    "{} is out of sight, and may have held for {}",
+                    "{} cannot be checked now, and may have held for {}",
                     open.title(),
                     open.age(now)
                 ),

@@ -24,7 +24,7 @@ use crate::fleet::{self, Fleet};
 use crate::kinds::host::BareMetalHost;
 use crate::observations::Observations;
 
-/// Between two looks at Ironic and the log. It grows where a look is slow.
+/// Between two polls of Ironic and the log. It grows where a poll is slow.
 const PAUSES: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(30)];
 const TICK: Duration = Duration::from_secs(1);
 
@@ -33,7 +33,7 @@ const TICK: Duration = Duration::from_secs(1);
 struct Shared {
     snapshot: RefCell<Option<Rc<Snapshot>>>,
     observations: RefCell<Option<Observations>>,
-    /// Why the API server is out of sight for now.
+    /// Why the API server cannot be reached for now.
     outage: RefCell<Option<String>>,
     has_snapshot: Notify,
     has_changed: Notify,
@@ -84,7 +84,7 @@ impl Session<'_> {
         Ok(fatal?)
     }
 
-    /// With no hosts in sight, every cause would seem to have cleared.
+    /// With no hosts to read, every cause would seem to have cleared.
     fn require_hosts(&self, snapshot: &Snapshot) -> Result<(), String> {
         self.require_metal3(snapshot)?;
         let inputs = fleet::inputs(snapshot);
@@ -157,7 +157,7 @@ impl Session<'_> {
     fn current(&self, shared: &Shared, now: jiff::Timestamp) -> Option<Diagnosis> {
         let mut snapshot = shared.snapshot.borrow().as_ref()?.fork();
         let outage = shared.outage.borrow();
-        // Time alone must not turn what is out of sight into something stale or stuck.
+        // Time alone must not turn what cannot be read into something stale or stuck.
         if let Some(clock) = snapshot.clock.as_mut()
             && outage.is_none()
         {

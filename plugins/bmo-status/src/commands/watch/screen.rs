@@ -64,7 +64,7 @@ impl<'a> Screen<'a> {
             page.verbatim(&[
                 time.clone(),
                 entry.mark.clone(),
-                Style::Plain.span(format!("{:<9} {}", entry.word, entry.text)),
+                Style::Plain.span(format!("{:<9} {}", entry.change, entry.text)),
             ]);
             for detail in &entry.details {
                 page.verbatim(&[time.clone(), Style::Plain.span(format!("{:12}{detail}", ""))]);
@@ -84,7 +84,7 @@ impl<'a> Screen<'a> {
             changes.verbatim(&[
                 lead,
                 entry.mark.clone(),
-                Style::Plain.span(format!("{} {}", entry.word, entry.text)),
+                Style::Plain.span(format!("{} {}", entry.change, entry.text)),
             ]);
         }
         changes.verbatim(&[Style::Dim.span(

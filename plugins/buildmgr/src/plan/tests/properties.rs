@@ -129,7 +129,9 @@ fn apply(
                 assert!(is_tick || part.writes.contains(&next), "{next} was not planned");
                 written.extend((next.object.kind == Job::KIND).then_some(next));
             }
-            NextStep::Follow { .. } => ran.extend(cluster.finish(!fails).filter(|_| !fails)),
+            NextStep::Follow { .. } => {
+                ran.extend(if fails { None } else { cluster.finish(!fails) })
+            }
             NextStep::Wait(what) => panic!("waits for {what}"),
             NextStep::End(end) => return (written, ran, Some(end)),
         }

@@ -22,11 +22,14 @@ const DELAY: Duration = Duration::from_secs(1);
 impl Session<'_> {
     /// Says whether every workload got as far as it had to.
     pub fn follow(&self, batch: &mut Batch, draft: &mut Draft) -> Fallible<bool> {
-        let board = ProgressLines::default();
+        let progress_lines = ProgressLines::default();
         let began = Instant::now();
         let mut finished = None;
-        let lines =
-            batch.started.keys().map(|workload| board.line(&format!("{workload}:"))).collect_vec();
+        let lines = batch
+            .started
+            .keys()
+            .map(|workload| progress_lines.line(&format!("{workload}:")))
+            .collect_vec();
         let goal = match batch.until {
             Wait::None => Stage::Triggered,
             Wait::Scheduled => Stage::Rescheduled,

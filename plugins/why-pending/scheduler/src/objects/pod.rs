@@ -213,7 +213,7 @@ impl Pod {
             resized: resized(&spec, &status),
             refusal: scheduled.filter(|condition| !condition.is_true()).cloned().map(Box::new),
             last_event: Condition::newest(&status.conditions).max(status.start_time),
-            whole: RawJson(json.filter(|_| phase == Phase::Pending).map(Arc::from)),
+            whole: RawJson(if phase == Phase::Pending { json.map(Arc::from) } else { None }),
             spec,
             nominated_node: status.nominated_node_name,
             failure: (phase == Phase::Failed).then(|| Box::new((status.reason, status.message))),

@@ -47,11 +47,13 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
         .into_grouping_map_by(|choice| &choice.device_class_name)
         .fold(0, |sum, _, choice| sum + choice.count.unwrap_or(1));
     let wanted = wanted.into_iter().sorted().collect_vec();
-    let active = !wanted.is_empty() && snapshot.covers(ResourceSlice::KIND, None);
-    let taken = if active { allocated(snapshot) } else { HashSet::new() };
-    let slices = snapshot.all::<ResourceSlice>().take_while(|_| active).map(AsRef::as_ref);
+    if wanted.is_empty() || !snapshot.covers(ResourceSlice::KIND, None) {
+        return Ok(None);
+    }
+    let taken = allocated(snapshot);
+    let slices = snapshot.all::<ResourceSlice>().map(AsRef::as_ref);
     let by_node = slices.into_group_map_by(|slice: &&ResourceSlice| slice.spec.node_name.as_str());
-    filter_if(active, move |node| {
+    filter_if(true, move |node| {
         wanted.iter().find_map(|&(class, needed)| {
             let driver = snapshot.named::<DeviceClass>(class).and_then(|class| class.driver());
             let slices = slices_on(node.info, &by_node)

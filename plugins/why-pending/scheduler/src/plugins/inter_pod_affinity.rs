@@ -40,7 +40,7 @@ impl<'a> Domains<'a> {
 struct State<'a> {
     pod: &'a Pod,
     cluster: &'a Cluster<'a>,
-    /// The pod's affinity, or nothing if the pods that would satisfy it may be out of sight.
+    /// The pod's affinity, or nothing if the pods that would satisfy it may be missing from the snapshot.
     affinity: &'a [PodAffinityTerm],
     /// The pods that match all of `affinity` at once.
     wanted: Domains<'a>,

@@ -115,7 +115,7 @@ impl<'a> Spread<'a> {
     }
 
     fn domain_of<'n>(&self, node: &'n NodeInfo) -> Option<&'n Name> {
-        node.labels().get(&self.constraint.topology_key).filter(|_| self.includes(node))
+        if self.includes(node) { node.labels().get(&self.constraint.topology_key) } else { None }
     }
 
     fn domain(&self, name: &Name) -> Domain {
@@ -157,7 +157,8 @@ impl<'a> Spread<'a> {
             .map(|(other, count)| (other, *count))
             .filter(|(other, _)| *other != domain);
         let enough_domains = self.domains as i64 >= min_domains.unwrap_or(1).into();
-        let lowest = others.chain(own).min_by_key(|(_, count)| *count).filter(|_| enough_domains);
+        let lowest =
+            if enough_domains { others.chain(own).min_by_key(|(_, count)| *count) } else { None };
         let skew = count + i64::from(self.selects(self.pod)) - lowest.map_or(0, |(_, count)| count);
         (skew > i64::from(*max_skew)).then(|| Reason::Skew {
             key: key.clone(),

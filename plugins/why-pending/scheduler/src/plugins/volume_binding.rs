@@ -120,7 +120,9 @@ fn check_delayed(delayed: &[Delayed], node: &NodeInfo, snapshot: &Snapshot) -> O
     let mut to_match = Vec::new();
     for waiting in delayed {
         let selected = waiting.claim.metadata.annotations.selected_node.as_ref();
-        match selected.filter(|_| !waiting.supplies.contains(&SupplyKind::Release)) {
+        let selected =
+            if waiting.supplies.contains(&SupplyKind::Release) { None } else { selected };
+        match selected {
             Some(selected) if selected == node.name() => to_provision.push(waiting),
             Some(selected) => {
                 return Some(waiting.no_volume(NoVolumeCause::SelectedNode(selected.clone())));
@@ -130,7 +132,7 @@ fn check_delayed(delayed: &[Delayed], node: &NodeInfo, snapshot: &Snapshot) -> O
                     return Some(waiting.no_volume(NoVolumeCause::NoProvisioner));
                 }
             }
-            // With volumes out of sight, one of them might match.
+            // If PersistentVolumes could not be listed, one of them might match.
             None if !snapshot.covers(PersistentVolume::KIND, None) => {}
             None => to_match.push(waiting),
         }
@@ -167,7 +169,7 @@ impl<'a> Delayed<'a> {
             volumes.sorted_by_cached_key(|volume| (!volume.is_reserved_for(claim), volume.size()));
         cluster.spend(snapshot.count::<PersistentVolume>() / 2 + 4 * volumes.len());
         let candidates = ByTopology::new(volumes.collect(), |volume| {
-            let affinity = volume.affinity().filter(|_| !volume.is_reserved_for(claim));
+            let affinity = if volume.is_reserved_for(claim) { None } else { volume.affinity() };
             affinity.into_iter().flat_map(|it| &it.terms).map(|term| &term.expressions[..])
         });
         let publishes = snapshot

@@ -37,7 +37,8 @@ pub fn is_adding_node(pod: &Pod, context: &Context) -> bool {
     })
 }
 
-/// The autoscaler whose last word was that it cannot or will not add a node for the pod.
+/// The autoscaler whose newest Event says that it cannot or will not add a node for the pod.
 pub fn refusing(pod: &Pod, context: &Context) -> Option<&'static str> {
-    latest(pod, context).filter(|_| !is_adding_node(pod, context)).map(|(reporter, _)| reporter)
+    let (reporter, _) = latest(pod, context)?;
+    (!is_adding_node(pod, context)).then_some(reporter)
 }

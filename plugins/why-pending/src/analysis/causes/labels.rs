@@ -5,7 +5,7 @@ use unstuck_core::selector::{Operator, Requirement};
 use unstuck_core::{Name, words};
 use unstuck_scheduler::Cluster;
 
-/// How alike two spellings must be, from 0 to 1, for one to be taken as a slip of the other.
+/// How alike two spellings must be, from 0 to 1, for one to be taken as a typo of the other.
 const ALIKE: f64 = 0.6;
 
 /// The key and value, on some node, that are spelled most like the rule's.
@@ -38,7 +38,7 @@ pub fn nearest(rule: &Requirement, cluster: &Cluster) -> Option<(Name, Name)> {
     Some((key.clone(), value.clone()))
 }
 
-/// Whether the rule looks like a slip for this label. `zone-a` is near `zone-b` and `a100` is near
+/// Whether the rule looks like a typo of this label. `zone-a` is near `zone-b` and `a100` is near
 /// `a10g`, and each is another thing.
 pub fn is_misspelling(rule: &Requirement, key: &str, value: &str) -> bool {
     let is_typo = |wanted: &Name| {

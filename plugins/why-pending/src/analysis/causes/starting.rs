@@ -18,14 +18,14 @@ const SLOW: u64 = 600;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Whole {
+struct FullPod {
     status: PodStatus,
 }
 
 pub fn diagnose(pod: &Pod, context: &Context) -> Diagnosis {
     let starting =
         Diagnosis { verdict: Verdict::Starting, code: Code::PodStarting, ..Diagnosis::default() };
-    let status = match pod.whole::<Whole>().transpose() {
+    let status = match pod.whole::<FullPod>().transpose() {
         Ok(whole) => whole.unwrap_or_default().status,
         Err(error) => {
             return Diagnosis {

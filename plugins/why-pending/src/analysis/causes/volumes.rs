@@ -21,7 +21,7 @@ const ZONE_LABELS: [&str; 2] =
 /// Two volumes that no one node can reach.
 pub fn apart(_: &Ranking, cycle: &SchedulingCycle) -> Option<Cause> {
     let snapshot = cycle.cluster.snapshot;
-    let placed = claims::of_pod(cycle.pod, snapshot).into_iter().filter_map(|claim| {
+    let placed = claims::for_pod(cycle.pod, snapshot).into_iter().filter_map(|claim| {
         let volume = snapshot.named::<PersistentVolume>(&claim.spec.volume_name)?;
         let zone = ZONE_LABELS.iter().find_map(|key| volume.metadata.labels.get(key));
         let reaches = |node: &&Arc<NodeInfo>| {
@@ -64,7 +64,7 @@ fn unbound<'s>(
     context: &Context<'s>,
 ) -> Vec<(&'s Arc<PersistentVolumeClaim>, &'s Event)> {
     let waiting =
-        claims::of_pod(pod, context.snapshot).into_iter().filter(|claim| !claim.is_bound());
+        claims::for_pod(pod, context.snapshot).into_iter().filter(|claim| !claim.is_bound());
     let reported = waiting.filter_map(|claim| {
         context.inputs.require_kind::<Event>(
             Some(pod.namespace()),
@@ -117,7 +117,7 @@ pub fn provisioning_failure(pod: &Pod, context: &Context) -> Option<Cause> {
 
 /// As [`provisioning_failure`], where the provisioner has reported none.
 pub fn provisioning(pod: &Pod, context: &Context) -> Option<Cause> {
-    let claim = claims::in_making(pod, context.snapshot)?;
+    let claim = claims::being_provisioned(pod, context.snapshot)?;
     let class = context.snapshot.named::<StorageClass>(claim.class())?;
     Some((
         Code::AwaitingVolume,
@@ -135,7 +135,7 @@ pub fn never_consumed(pod: &Pod, context: &Context) -> Option<Cause> {
         Some(pod.namespace()),
         "the claims of starting pods were not checked",
     );
-    let waiting = claims::of_pod(pod, context.snapshot).into_iter().find(|claim| {
+    let waiting = claims::for_pod(pod, context.snapshot).into_iter().find(|claim| {
         claim.spec.volume_name.is_empty()
             && claim.metadata.annotations.selected_node.is_none()
             && context.inputs.require_kind::<StorageClass>(None, "unbound claims were not checked")
@@ -161,7 +161,7 @@ pub fn attached_elsewhere<'s>(
     is_reported: bool,
 ) -> Option<(&'s Arc<PersistentVolumeClaim>, &'s Arc<Pod>)> {
     let snapshot = context.snapshot;
-    let mut exclusive = claims::of_pod(pod, snapshot)
+    let mut exclusive = claims::for_pod(pod, snapshot)
         .into_iter()
         .filter(|claim| claim.is_bound() && claim.is_single_node());
     exclusive.find_map(|claim| {

@@ -79,6 +79,9 @@ impl<'s> Address<'s> {
         addresses: &[Self],
         pods: impl Iterator<Item = &'p Arc<Pod>>,
     ) -> Vec<Vec<&'p Arc<Pod>>> {
+        if addresses.is_empty() {
+            return Vec::new();
+        }
         let mut by_name = HashMap::<&str, Vec<usize>>::default();
         for (index, Self { service, public, .. }) in addresses.iter().enumerate() {
             let names = public.iter().map(|(host, _)| *host).chain([&service.metadata.name]);
@@ -87,7 +90,7 @@ impl<'s> Address<'s> {
         let mut by_spec = HashMap::default();
         let everyone = (0..addresses.len()).collect_vec();
         let mut mentions = vec![Vec::new(); addresses.len()];
-        for pod in pods.take_while(|_| !addresses.is_empty()) {
+        for pod in pods {
             let named =
                 by_spec.entry((pod.namespace(), Arc::as_ptr(&pod.spec))).or_insert_with(|| {
                     let hosts = hosts(pod.spec.all_containers(), pod, addresses[0].snapshot);
@@ -126,7 +129,8 @@ impl<'s> Address<'s> {
         let calls = hosts
             .iter()
             .filter(|host| !host.is_telemetry && !takes_telemetry(self.service, host.port))
-            .filter_map(|host| self.in_setting(host, caller).filter(|_| !has_alternative(host)));
+            .filter(|host| !has_alternative(host))
+            .filter_map(|host| self.in_setting(host, caller));
         let merged = calls.reduce(|mut all, call| {
             match all.members.is_empty() || call.members.is_empty() {
                 true => all.members.clear(),

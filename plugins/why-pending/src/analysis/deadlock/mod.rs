@@ -2,7 +2,7 @@
 //!
 //! A pod without a node waits for the pods that hold what it needs, and [`waits`] has the edges that
 //! lead back. Every awaited pod is first taken to be stuck. One that could be placed once the pods
-//! that are leaving have left is struck off, which lets its waiters finish and leave too. What
+//! that are leaving have left is dropped, which lets its waiters finish and leave too. What
 //! survives that is stuck for good, and is deadlocked if it lies on a cycle.
 
 pub mod addresses;

@@ -72,9 +72,10 @@ fn request_config_maps(addresses: &[Address], cluster: &Cluster, context: &Conte
     };
     let down = addresses.iter().filter(is_down).map(|it| &it.service.metadata.namespace);
     let down: HashSet<_> = down.collect();
-    let readers = staying(cluster)
-        .take_while(|_| !down.is_empty())
-        .filter(|pod| addresses::reads_config(pod));
+    if down.is_empty() {
+        return;
+    }
+    let readers = staying(cluster).filter(|pod| addresses::reads_config(pod));
     let readers =
         readers.filter(|pod| down.contains(pod.namespace()) || sign_of_wait(pod).is_some());
     for namespace in readers.map(|pod| pod.namespace()).unique() {

@@ -183,7 +183,10 @@ impl<'a, 's> Losses<'a, 's> {
     }
 
     fn charge_budgets(&mut self, pod: &Pod) {
-        for budget in budgets(pod, self.context).filter(|_| pod.ready) {
+        if !pod.ready {
+            return;
+        }
+        for budget in budgets(pod, self.context) {
             add(&mut self.by_budget, key(budget), 1);
         }
     }

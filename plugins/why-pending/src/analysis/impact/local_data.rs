@@ -15,6 +15,9 @@ const SIDECARS: &str = "config-reloader daprd datadog-agent envoy exporter fileb
 /// Its emptyDirs on disk and its ephemeral volumes, but for those that only sidecars and init
 /// containers write to. A pod that has not started has written nothing.
 pub fn lost_with(pod: &Pod, context: &Context) -> Vec<Name> {
+    if !pod.is_bound() || pod.phase == Phase::Pending {
+        return Vec::new();
+    }
     let spec = &pod.spec;
     let volumes = &pod.spec.volumes;
     let on_disk = volumes.empty_dirs.iter().filter(|dir| !dir.is_in_memory).map(|dir| &dir.name);
@@ -28,8 +31,8 @@ pub fn lost_with(pod: &Pod, context: &Context) -> Vec<Name> {
         own.any(|(index, container)| writes(container) && !is_sidecar(index, pod, context))
             || !spec.all_containers().any(writes)
     };
-    let has_started = pod.is_bound() && pod.phase != Phase::Pending;
-    on_disk.chain(ephemeral).filter(|_| has_started).filter(holds_data).cloned().collect()
+
+    on_disk.chain(ephemeral).filter(holds_data).cloned().collect()
 }
 
 /// Whether one of `spec.containers` has a sidecar's name, or was added by a webhook.

@@ -184,7 +184,7 @@ fn exists(pod: &Pod, context: &Context) -> bool {
 /// What the pod is a replica of: its Job, its Deployment, or whatever else controls it.
 fn workload_of(pod: &Pod, context: &Context) -> Option<ObjectRef> {
     let owner = pod.metadata.controller()?;
-    let top = owners::top(pod, context).filter(|_| !owned_by(pod, Controller::is_job));
+    let top = if owned_by(pod, Controller::is_job) { None } else { owners::top(pod, context) };
     Some(top.map(|top| top.reference()).unwrap_or_else(|| ObjectRef {
         kind: owner.kind.clone(),
         namespace: pod.namespace().clone(),

@@ -23,7 +23,7 @@ use crate::analysis::simulation::{self, ScoringStrategy, can_preempt};
 use crate::analysis::{Context, equivalence, owners};
 
 /// With more kinds of pod to place, their orders are too many to go through. The queue is then
-/// played with the emptiest and with the fullest nodes chosen, and the lowest priorities first.
+/// simulated with the emptiest and with the fullest nodes chosen, and the lowest priorities first.
 const KINDS: usize = 6;
 /// On how many nodes room is sought among the pods of low priority, and for how many priorities.
 const NODES: usize = 64;
@@ -110,7 +110,7 @@ struct Queue<'a, 's, 'l> {
     unfollowed: Vec<usize>,
     /// The waiting pods that are in no group.
     rivals: Vec<Arc<Pod>>,
-    /// With more than [`KINDS`] groups, one for each taste.
+    /// With more than [`KINDS`] groups, one for each scoring strategy.
     ends: Option<[End<'s>; 2]>,
     context: &'a Context<'l>,
 }

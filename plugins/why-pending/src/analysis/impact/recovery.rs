@@ -75,13 +75,16 @@ impl Recovery {
 
     /// Why its controller may not make another, once `stopped` pods of that controller have gone.
     pub fn by_controller(pod: &Pod, stopped: usize, context: &Context) -> Option<Self> {
-        let Some(owner) = pod.metadata.controller().filter(|_| is_recreated(pod)) else {
+        let Some(owner) = pod.metadata.controller().filter(|owner| owner.kind != "Pod") else {
             return Some(Self::NoController);
         };
         match owners::controller_of(owner) {
             Some(controller) if controller.is_job() => {
                 let job = owners::above(&pod.metadata, context).into_iter().next();
-                job.map_or_else(|| Some(unreadable_job(pod, context)), |job| of_job(&job, stopped))
+                job.map_or_else(
+                    || Some(unreadable_job(pod, context)),
+                    |job| job_recovery(&job, stopped),
+                )
             }
             Some(_) => None,
             None if matches!(owner.kind.as_str(), "ReplicationController" | "Node") => None,
@@ -106,7 +109,7 @@ fn unreadable_job(pod: &Pod, context: &Context) -> Recovery {
 
 /// An evicted or preempted pod fails with the condition DisruptionTarget. Its exit code is not known,
 /// so a rule on exit codes may match or not.
-fn of_job(job: &Workload, stopped: usize) -> Option<Recovery> {
+fn job_recovery(job: &Workload, stopped: usize) -> Option<Recovery> {
     let spec = job.spec;
     let failed = job.status.failed;
     let all_failed = failed.saturating_add(stopped);

@@ -40,7 +40,7 @@ impl<'s> Requeued<'s> {
         stopped: &[Arc<Pod>],
         context: &Context,
     ) {
-        // Small pods that go first leave the least room for large ones, so the two tastes differ most.
+        // Small pods that go first leave the least room for large ones, so the two strategies differ most.
         let order = |pod: &&Arc<Pod>| {
             let requests = Resources::requested_by(&pod.spec, self.cluster.features);
             let sign = if self.scoring == ScoringStrategy::MostAllocated { -1 } else { 1 };

@@ -15,7 +15,7 @@ use crate::analysis::{Context, coverage};
 /// With more kinds of stranded pod than this, each is taken to compete with every pod that moves.
 const KINDS: usize = 64;
 
-/// Looks up whether pods find a node, in the ways that a change was played out.
+/// Looks up whether pods find a node, in each simulation of a change.
 pub(super) struct ReplacementCheck<'a, 's> {
     ends: &'a [Requeued<'s>; 2],
     landed: [HashSet<(Name, Name)>; 2],

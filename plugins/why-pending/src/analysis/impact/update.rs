@@ -41,7 +41,7 @@ impl Update {
     }
 
     /// After a change to its template. `pending` are the successors of the pods that have no node.
-    pub fn of_template(
+    pub fn for_template(
         workload: &Workload,
         pending: &[Arc<Pod>],
         limits: RolloutLimits,

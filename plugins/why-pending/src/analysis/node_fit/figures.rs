@@ -24,14 +24,14 @@ pub fn in_bytes(resource: &str) -> bool {
 
 /// `3284m of 3600m requested, 750m needed, 434m short`, all in one unit so that they compare.
 pub fn usage(Usage { resource, requested, allocatable, needed, short }: &Usage) -> String {
-    let (size, unit) = match () {
-        () if resource == "cpu" => (1, "m"),
-        () if !in_bytes(resource) => (1, ""),
-        () if [requested, allocatable, needed].iter().all(|amount| **amount % (1 << 30) == 0) => {
+    let (size, unit) = match resource.as_str() {
+        "cpu" => (1, "m"),
+        _ if !in_bytes(resource) => (1, ""),
+        _ if [requested, allocatable, needed].iter().all(|amount| **amount % (1 << 30) == 0) => {
             (1 << 30, "Gi")
         }
         // The unit must be small enough that the shortfall and the need do not round away.
-        () => [(1 << 20, "Mi"), (1 << 10, "Ki")]
+        _ => [(1 << 20, "Mi"), (1 << 10, "Ki")]
             .into_iter()
             .find(|(size, _)| size <= short.min(needed))
             .unwrap_or((1, "")),

@@ -107,8 +107,11 @@ impl Candidate {
             && plan.refusal.is_none()
             && !matches!(scenario.edit_target, EditTarget::Manifest(_));
 
-        let mut doubts =
-            Vec::from_iter(outcome.doubt.clone().filter(|_| !is_out_of_reach || owner.is_none()));
+        let mut doubts = Vec::from_iter(if !is_out_of_reach || owner.is_none() {
+            outcome.doubt.clone()
+        } else {
+            None
+        });
         doubts.extend(proposal.add.as_ref().and_then(|nodes| nodes.doubt(scenario)));
         doubts.extend(plan.refusal.iter().map(|refusal| format!("{refusal}.")));
         if is_out_of_reach && owner.is_none() {
@@ -122,11 +125,14 @@ impl Candidate {
         let exceeded = impact.exceeded_budgets();
         let verified = doubts.is_empty() && !is_out_of_reach && exceeded.is_none();
         // The API server holds an eviction to a budget. Nothing holds a preemption or a rollout to one.
-        let unchecked = exceeded
-            .filter(|_| is_change || (plan.refusal.is_none() && !proposal.evict.is_empty()));
+        let unchecked = if is_change || (plan.refusal.is_none() && !proposal.evict.is_empty()) {
+            exceeded
+        } else {
+            None
+        };
         let withheld = owner.as_ref().map(FieldOwner::why_no_patch).or(unchecked);
-        let commands = plan.steps.iter().filter(|_| withheld.is_none());
-        let commands = commands.map(|step| writes::command(step, scenario)).collect_vec();
+        let printed = if withheld.is_none() { &plan.steps[..] } else { &[] };
+        let commands = printed.iter().map(|step| writes::command(step, scenario)).collect_vec();
 
         let mut notes = vec![placement_note(&outcome, scenario)];
         notes.extend(doubts);

@@ -147,12 +147,11 @@ pub fn family(workers: &[Arc<Pod>], scenario: &Scenario) -> Option<Candidate> {
     notes.push(format!("Add `{line}` to the workers' pod template{place}.{exposure}"));
     notes.push("Workers declared inline, as in a pipeline, miss that line; only the controller's class covers them.".into());
     notes.push(format!("Applying it restarts the controller, {target}."));
-    notes.extend(
-        scenario
-            .workload()
-            .filter(|_| !proposal.classes.is_empty())
-            .and_then(|workload| gitops::place_for_classes(&workload, context)),
-    );
+    notes.extend(if proposal.classes.is_empty() {
+        None
+    } else {
+        scenario.workload().and_then(|workload| gitops::place_for_classes(&workload, context))
+    });
     candidate.remedy.notes.extend(notes.into_iter().map(Into::into));
     candidate.remedy.detail.plan.for_workers =
         Some(format!("# Add this to the spec of the workers' pod template{place}.\n{line}\n"));

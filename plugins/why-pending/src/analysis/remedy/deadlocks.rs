@@ -71,11 +71,10 @@ fn evictions(deadlock: &Deadlock, workers: &[Arc<Pod>], scenario: &Scenario) -> 
         least.contenders.clone()
     };
     for _ in 0..WIDENINGS {
-        let Some(wider) = evict::widened(&pods, &contenders, workers, scenario)
-            .filter(|_| !contenders.is_empty())
-        else {
+        if contenders.is_empty() {
             break;
-        };
+        }
+        let Some(wider) = evict::widened(&pods, &contenders, workers, scenario) else { break };
         let Some(mut cleared) = candidate(&wider) else { break };
         if cleared.remedy.verified {
             cleared.set_id(RemedyKind::Clear, scenario.pod());

@@ -29,14 +29,14 @@ pub fn field(scenario: &Scenario) -> Option<&'static str> {
     // A DaemonSet replaces the node affinity of its pods.
     let is_kept =
         |path: &&str| !(scenario.pod().is_node_bound() && path.ends_with("/nodeAffinity"));
-    let of_pod = OF_POD.into_iter().filter(is_kept).find(|path| differs(&template, &spec, path));
+    let for_pod = OF_POD.into_iter().filter(is_kept).find(|path| differs(&template, &spec, path));
     let is_resized = ["containers", "initContainers"].iter().any(|list| {
         items(&template[list]).any(|wanted| {
             let found = items(&spec[list]).find(|found| found["name"] == wanted["name"]);
             differs(wanted, found.unwrap_or(&Value::Null), "/resources")
         })
     });
-    of_pod.and_then(|path| path.rsplit('/').next()).or(is_resized.then_some("resources"))
+    for_pod.and_then(|path| path.rsplit('/').next()).or(is_resized.then_some("resources"))
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

@@ -136,7 +136,7 @@ impl Edit {
         }
     }
 
-    /// How far it strays from what the author of the spec meant. Fixing a slip costs nothing.
+    /// How far it strays from what the author of the spec meant. Fixing a typo costs nothing.
     pub fn cost(&self) -> usize {
         match self {
             Self::HonorTaints | Self::Relabel { .. } => 0,

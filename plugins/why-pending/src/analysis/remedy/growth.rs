@@ -44,8 +44,8 @@ pub fn shapes(ranking: &Ranking, scenario: &Scenario) -> impl Iterator<Item = Pr
             .filter(|reason| Distance::from_reason(reason) > Distance::Unavailable)
             .count()
     };
-    let models =
-        ranking.all.iter().filter(|_| !scenario.pod().is_node_bound()).sorted_by_cached_key(fault);
+    let nodes = if scenario.pod().is_node_bound() { &[] } else { &ranking.all[..] };
+    let models = nodes.iter().sorted_by_cached_key(fault);
     let models = models.filter(|it| !is_other_platform(it.node, scenario.pod(), scenario.cluster));
     let shapes = models.filter_map(|fit| Some((fit, NewNodes::like(fit, scenario)?)));
     // In a large cluster, the nearest nodes are all of one or two sorts.

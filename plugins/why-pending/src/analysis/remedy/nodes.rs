@@ -64,7 +64,7 @@ impl NewNodes {
                 .map(|pod_info| pod_info.holds.get(resource))
                 .fold(needed, i64::saturating_add);
             if fit.node.allocatable.get(resource) < least {
-                // A slip of the unit is no reason to buy a machine.
+                // A wrong unit is no reason to buy a machine.
                 let spec = &scenario.pod().spec;
                 let mut amounts = spec
                     .all_containers()
@@ -247,7 +247,7 @@ fn label(shape: &mut Node, key: &Name, value: &Name) -> String {
 fn move_to_volumes(shape: &mut Node, scenario: &Scenario) -> Option<Vec<String>> {
     let snapshot = scenario.cluster.snapshot;
     let mut rules = Vec::new();
-    for claim in claims::of_pod(scenario.pod(), snapshot) {
+    for claim in claims::for_pod(scenario.pod(), snapshot) {
         let Some(volume) = snapshot.named::<PersistentVolume>(&claim.spec.volume_name) else {
             continue;
         };

@@ -92,10 +92,10 @@ pub fn simulate(proposal: &Proposal, scenario: &Scenario) -> Option<Proof> {
                 Some(format!("The pod differs from the template of {target} in its {field}, so its replacement may too. If the template has been corrected already, delete the pod."))
             });
     }
-    let creating = rolling.or(edit_target.workload().filter(|_| pods.len() > count));
+    let creating = rolling.or(if pods.len() > count { edit_target.workload() } else { None });
     proof.outcome.doubt = (proof.outcome.doubt)
         .or_else(|| beyond_quota(&creating?, &pods[0], proposal, scenario))
-        .or_else(|| outdated(scenario).filter(|_| !is_edited))
+        .or_else(|| if is_edited { None } else { outdated(scenario) })
         .or_else(|| beyond_the_model(scenario));
     Some(proof)
 }
@@ -123,7 +123,7 @@ pub fn impact(proposal: &Proposal, pods: &[Arc<Pod>], scenario: &Scenario) -> Im
     let mut change = Change::to(&cluster, &waiting);
     match workload {
         Some(workload) if !proposal.edits.is_empty() => {
-            change.updates.push(Update::of_template(
+            change.updates.push(Update::for_template(
                 &workload,
                 pods,
                 limits(&workload, proposal),

@@ -93,7 +93,7 @@ impl Resize {
             let Some(resources) = owner.map(|owner| &mut owner["resources"]) else { continue };
             let limit =
                 serde_json::from_value::<Quantity>(resources["limits"][resource].clone()).ok();
-            // An extended resource's limit must equal its request, and a slip is usually in both.
+            // An extended resource's limit must equal its request, and a wrong unit is usually in both.
             if self.is_extended() || (self.is_typo && limit == Some(*before)) {
                 resources["limits"][resource] = json!(after.to_string());
             }

@@ -18,7 +18,7 @@ use crate::kinds::{RolloutLimits, Workload};
 
 /// How many ways of choosing the first old pods to stop are tried.
 const CHOICES: usize = 8;
-/// How many replicas that do not exist yet are played through.
+/// How many replicas that do not exist yet are simulated.
 const FOLLOWERS: usize = 200;
 
 pub fn limits(workload: &Workload, proposal: &Proposal) -> RolloutLimits {

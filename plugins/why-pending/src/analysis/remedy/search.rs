@@ -143,18 +143,19 @@ fn displacing(open: &Proposal, scenario: &Scenario) -> Vec<Candidate> {
         return Vec::new();
     }
     let blockers = blockers(open, scenario.pod().priority(), scenario);
-    let by_priority = blockers
-        .iter()
-        .flatten()
-        .map(|blocker| blocker.priority())
-        .max()
-        .filter(|_| !matches!(scenario.edit_target, EditTarget::Elsewhere(_)));
+    let by_priority = if !matches!(scenario.edit_target, EditTarget::Elsewhere(_)) {
+        blockers.iter().flatten().map(|blocker| blocker.priority()).max()
+    } else {
+        None
+    };
     let by_priority = by_priority
         .and_then(|beaten| classes::raised(open.clone(), beaten, scenario))
         .filter(|raised| !preempts_at_random(raised, scenario));
-    let by_eviction = blockers
-        .filter(|_| !scenario.is_hypothetical)
-        .map(|evict| Proposal { evict, ..open.clone() });
+    let by_eviction = if scenario.is_hypothetical {
+        None
+    } else {
+        blockers.map(|evict| Proposal { evict, ..open.clone() })
+    };
     by_eviction
         .iter()
         .chain(&by_priority)

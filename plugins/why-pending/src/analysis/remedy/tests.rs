@@ -94,7 +94,7 @@ fn a_budget_forbids_the_eviction() {
 }
 
 #[test]
-fn nothing_is_verified_with_only_some_pods_in_sight() {
+fn nothing_is_verified_with_only_some_pods_listed() {
     let all = seen(&full_node(&[]), false);
     assert!(!all.is_empty() && all.iter().all(|remedy| !remedy.verified), "{all:#?}");
 }

@@ -100,7 +100,7 @@ pub fn consequences(
                 .into(),
         );
     }
-    let Some(workload) = scenario.workload().filter(|_| plan.for_git.is_some()) else {
+    let (Some(workload), Some(_)) = (scenario.workload(), &plan.for_git) else {
         return notes;
     };
     if let Some(strategy) = proposal.strategy {

@@ -130,7 +130,7 @@ fn missing(kind: &str, name: &str, is_seen: bool) -> Denial {
             Denial { code: Code::ReferenceMissing, why: format!("{kind} {name} does not exist") }
         }
         false => {
-            Denial { code: Code::VerdictUnknown, why: format!("{kind} {name} is out of sight") }
+            Denial { code: Code::VerdictUnknown, why: format!("{kind} {name} could not be read") }
         }
     }
 }

@@ -89,8 +89,10 @@ fn silent_container<'p>(pod: &'p Pod, entry: &str) -> Option<&'p str> {
     let is_demanded = matches!(resource, "cpu" | "memory")
         && spec.resources.requests.is_empty()
         && spec.resources.limits.is_empty();
-    let mut containers = spec.all_containers().filter(|_| is_demanded);
-    let silent = containers.find(|container| {
+    if !is_demanded {
+        return None;
+    }
+    let silent = spec.all_containers().find(|container| {
         if is_limit { &container.resources.limits } else { &container.resources.requests }
             .get(resource)
             .is_none()

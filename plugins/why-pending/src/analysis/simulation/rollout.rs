@@ -1,4 +1,4 @@
-//! A controller's rollout, played to its end. Every pod that gets a node is taken to become ready.
+//! A controller's rollout, simulated to its end. Every pod that gets a node is taken to become ready.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -80,8 +80,11 @@ impl Rollout {
     fn in_pairs<'s>(&self, mut run: Run<'s>, scoring: ScoringStrategy) -> Run<'s> {
         let mut old = std::mem::take(&mut run.kept);
         let pairs = self.new.iter().map(|new| {
-            let nodes = node_affinity::named_nodes(&new.spec)
-                .filter(|_| owned_by(new, Controller::is_per_node));
+            let nodes = if owned_by(new, Controller::is_per_node) {
+                node_affinity::named_nodes(&new.spec)
+            } else {
+                None
+            };
             let partner = old.iter().position(|old| {
                 nodes.as_ref().map_or(same(old, new), |nodes| nodes.contains(&old.node))
             });

@@ -252,8 +252,8 @@ fn interact(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
                 })
                 .any(|(_, other)| can_preempt(rival, other))
     });
-    let ours = claims::of_pod(pod, snapshot);
-    let theirs = claims::of_pod(rival, snapshot);
+    let ours = claims::for_pod(pod, snapshot);
+    let theirs = claims::for_pod(rival, snapshot);
     let shares_storage = ours
         .iter()
         .cartesian_product(&theirs)
@@ -310,7 +310,7 @@ impl Trial<'_, '_> {
         let mut keys = spread
             .chain(spec.affinity.pod_anti.iter().filter(is_own).map(|term| &term.topology_key));
         let is_tied_down =
-            claims::of_pod(first, self.cluster.snapshot).iter().any(|claim| !claim.is_bound());
+            claims::for_pod(first, self.cluster.snapshot).iter().any(|claim| !claim.is_bound());
         self.pods.len() == 1
             || (keys.all_equal()
                 && !is_tied_down

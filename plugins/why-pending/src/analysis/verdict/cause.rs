@@ -170,10 +170,12 @@ fn common_to_all(shared: &[&Vec<&Reason>], ranking: &Ranking) -> String {
     let needs = words::and(shared.iter().filter_map(need));
     match shared[0][0] {
         Reason::Insufficient { allocatable, needed, .. } => {
-            let amount = match () {
-                () if *allocatable <= 0 => "any",
-                () if needed > allocatable => "that much in all",
-                () => "that much free",
+            let amount = if *allocatable <= 0 {
+                "any"
+            } else if needed > allocatable {
+                "that much in all"
+            } else {
+                "that much free"
             };
             match count {
                 1 => format!("it needs {needs}, and {nodes} does not have {amount}"),

@@ -1,4 +1,4 @@
-//! One pod's verdict: the model's decision, held to what was in sight.
+//! One pod's verdict: the model's decision, limited by what could be read.
 
 mod cause;
 mod funnel;

@@ -98,7 +98,7 @@ pub fn why_not(cycle: &SchedulingCycle, why: &NoPreemption, sees_pods: bool) -> 
     if !no_victims.is_empty() {
         let nodes = words::truncated_list(&no_victims, no_victims.len(), 3);
         let priority = cycle.pod.priority();
-        let seen = if sees_pods { "" } else { " in sight" };
+        let seen = if sees_pods { "" } else { " that was listed" };
         parts.push(format!("no pod{seen} on {nodes} has a priority below its own, {priority}"));
     }
     if let Some((node, reason)) = not_enough.first() {

@@ -38,7 +38,7 @@ pub fn rollout(
         context.inputs.add_gap(gap);
         return Err(Denial {
             code: Code::VerdictUnknown,
-            why: "the nodes are out of sight".into(),
+            why: format!("the nodes are {}", crate::analysis::coverage::unavailable(context)),
         });
     }
     check_selector(manifest, context)?;

@@ -92,10 +92,10 @@ impl<'m> Manifest<'m> {
             return 0;
         }
         let is_scaled = workload.is_scalable();
-        self.live(snapshot)
-            .filter(|_| is_scaled && workload.spec.replicas.is_none())
-            .unwrap_or(workload)
-            .desired()
+        match self.live(snapshot) {
+            Some(live) if is_scaled && workload.spec.replicas.is_none() => live.desired(),
+            _ => workload.desired(),
+        }
     }
 
     /// Says why there are more pods than the manifest asks for.
@@ -114,8 +114,11 @@ impl<'m> Manifest<'m> {
     }
 
     pub fn limits(&self, replicas: usize) -> RolloutLimits {
-        match self.workload.filter(|_| !self.keeps_its_pods()) {
-            Some(workload) if workload.uses_replica_sets() || workload.is_per_node() => {
+        match self.workload {
+            Some(workload)
+                if !self.keeps_its_pods() && workload.uses_replica_sets()
+                    || workload.is_per_node() =>
+            {
                 workload.limits(replicas)
             }
             _ => RolloutLimits { surge: 0, unavailable: replicas },

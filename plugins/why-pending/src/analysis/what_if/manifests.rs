@@ -158,7 +158,7 @@ struct Applied<'a, 's> {
     manifest: &'a Manifest<'s>,
     rollout: &'a Rollout,
     before: &'a Cluster<'s>,
-    /// One for each taste.
+    /// One for each scoring strategy.
     runs: &'a [Run<'s>; 2],
     query: &'a Query,
     context: &'a Context<'s>,
@@ -248,7 +248,7 @@ impl Applied<'_, '_> {
             );
         }
         let mounts = run.bindings.iter().flat_map(|binding| {
-            claims::of_pod(&binding.pod, context.snapshot)
+            claims::for_pod(&binding.pod, context.snapshot)
                 .into_iter()
                 .filter(|claim| claim.is_single_node())
                 .map(|claim| (&claim.metadata.name, &binding.pod.node))
@@ -345,8 +345,8 @@ impl Applied<'_, '_> {
                 kubectl: &self.query.kubectl,
                 context,
             };
-            let candidates = match self.manifest.workload.filter(|_| is_deadlock) {
-                Some(workload) => remedy::looser_strategy(&Scenario {
+            let candidates = match self.manifest.workload {
+                Some(workload) if is_deadlock => remedy::looser_strategy(&Scenario {
                     pods: &rollout.new[..1],
                     cluster: self.before,
                     edit_target: EditTarget::Template(workload),
@@ -354,7 +354,7 @@ impl Applied<'_, '_> {
                 })
                 .into_iter()
                 .collect(),
-                None => remedy::search(&scenario),
+                _ => remedy::search(&scenario),
             };
             // The change belongs in the manifest, and not on the cluster.
             let candidates = candidates.into_iter().map(|mut candidate| {

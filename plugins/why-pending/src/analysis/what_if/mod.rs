@@ -27,7 +27,7 @@ use crate::report::{Diagnosis, PreemptionEntry, Verdict};
 
 pub use self::{drafts::controller_labels, overlay::overlay};
 
-/// The verdict on a pod that a simulation placed, which is only as good as what was in sight.
+/// The verdict on a pod that a simulation placed, which is only as good as what could be read.
 fn placed(Binding { pod, choice, victims }: &Binding, context: &Context) -> Arc<Diagnosis> {
     let coverage = coverage::check(pod, context);
     coverage.gaps.iter().for_each(|gap| context.inputs.add_gap(gap.clone()));

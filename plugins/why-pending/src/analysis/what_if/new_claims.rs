@@ -24,7 +24,7 @@ fn is_new(claim: &PersistentVolumeClaim) -> bool {
 /// Fails if a quota has no room for all new claims of the namespace, and these pods need one.
 pub fn check_quotas(pods: &[Pod], context: &Context) -> Result<(), Denial> {
     let snapshot = context.snapshot;
-    let own = pods.iter().flat_map(|pod| claims::of_pod(pod, snapshot));
+    let own = pods.iter().flat_map(|pod| claims::for_pod(pod, snapshot));
     let own = own.filter(|claim| is_new(claim)).collect_vec();
     let Some(namespace) = own.first().map(|claim| &claim.metadata.namespace) else { return Ok(()) };
     let (new, existing): (Vec<_>, Vec<_>) =
@@ -72,7 +72,7 @@ fn charge(claim: &PersistentVolumeClaim, entry: &str) -> i64 {
 pub fn bind(mut pod: Pod, cluster: &Cluster, context: &Context) -> Result<Pod, Denial> {
     let snapshot = context.snapshot;
     let mut provisioned = Vec::new();
-    for claim in claims::of_pod(&pod, snapshot).into_iter().filter(|claim| is_new(claim)) {
+    for claim in claims::for_pod(&pod, snapshot).into_iter().filter(|claim| is_new(claim)) {
         let name = &claim.metadata.name;
         let is_free = |volume: &Arc<PersistentVolume>| {
             volume.class() == claim.class()

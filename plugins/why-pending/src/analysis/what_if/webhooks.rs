@@ -27,7 +27,7 @@ use crate::report::Code;
 
 const UNCHECKED: &str = "Admission webhooks and policies";
 const POD_SECURITY: &str = "pod-security.kubernetes.io/enforce";
-/// The namespace labels of common sidecar injectors, for when no webhook is in sight.
+/// The namespace labels of common sidecar injectors, for when no webhook can be listed.
 const INJECTION_LABELS: [&str; 5] = [
     "appmesh.k8s.aws/sidecarInjectorWebhook",
     "istio-injection",
@@ -42,7 +42,7 @@ pub fn namespace_request(name: &str) -> Request {
 
 pub struct Webhooks<'a, 's> {
     manifests: &'a Snapshot,
-    /// The cluster as it is. The lookout has it with the manifests applied.
+    /// The cluster as it is. The context has it with the manifests applied.
     live: &'a Snapshot,
     context: &'a Context<'s>,
     /// What the running pods of each namespace show.
@@ -164,7 +164,7 @@ impl<'a, 's> Webhooks<'a, 's> {
         ];
         let gaps = kinds.map(|kind| {
             let gap = self.context.inputs.request(&Request::list_kind(kind, None));
-            gap.filter(|_| !self.live.is_unserved(kind))
+            if self.live.is_unserved(kind) { None } else { gap }
         });
         if let Some(gap) = gaps.into_iter().flatten().next() {
             self.note(format!("{}: {}, so none was assumed", gap.what, gap.reason));

@@ -65,7 +65,7 @@ pub struct Applier<'a> {
     pub kubectl: &'a Kubectl,
     pub executor: &'a Executor<'a>,
     pub remedy: &'a Remedy,
-    pub say: &'a dyn Fn(String),
+    pub print: &'a dyn Fn(String),
 }
 
 impl Applier<'_> {
@@ -148,7 +148,7 @@ impl Applier<'_> {
         };
         let note = Unfinished::new(self.source, &self.remedy.id, pod, rest);
         if !note.save() {
-            (self.say)(format!("If this is cut off, restore the pod with `{restore}`."));
+            (self.print)(format!("If this is cut off, restore the pod with `{restore}`."));
         }
         let deletion = Mutation::delete(pod.clone()).with_undo(restore.clone());
         match self.executor.apply(self.source, &deletion) {
@@ -188,13 +188,13 @@ impl Applier<'_> {
                 self.record(&creation);
                 return Ok(());
             }
-            let Some(pause) = pauses.next().filter(|_| !matches!(cause.code(), Some(400 | 422)))
-            else {
+            let pause = if matches!(cause.code(), Some(400 | 422)) { None } else { pauses.next() };
+            let Some(pause) = pause else {
                 let pod = pod.reference().to_string();
                 let restore = restore.to_owned();
                 return Err(Error::NotRecreated { pod, cause, restore });
             };
-            (self.say)(format!(
+            (self.print)(format!(
                 "{} could not be created yet, so trying again: {cause}",
                 pod.reference()
             ));

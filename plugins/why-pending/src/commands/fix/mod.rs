@@ -191,13 +191,13 @@ impl Session<'_> {
                 return Ok(());
             }
         }
-        let say = |text| self.cli.output.eprint(|page| page.verbatim(&[Style::Plain.span(text)]));
+        let print = |text| self.cli.output.eprint(|page| page.verbatim(&[Style::Plain.span(text)]));
         let applier = Applier {
             source: self.source,
             kubectl: &query.kubectl,
             executor: &self.executor,
             remedy,
-            say: &say,
+            print: &print,
         };
         let outcome = match flags.dry_run {
             DryRun::Client => Ok(()),

@@ -140,7 +140,7 @@ impl Session<'_> {
                 kubectl: &query.kubectl,
                 executor: &self.executor,
                 remedy: &remedy,
-                say: &drop,
+                print: &drop,
             };
             applier.apply()?;
             if let Remaining::Create { pod, restore, .. } = &note.rest {

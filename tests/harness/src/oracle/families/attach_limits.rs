@@ -6,7 +6,7 @@ use super::nominees::nominate;
 use super::storage::{API, Bound, DELAYED, DRIVER, claim, class, csi, csi_node, mount};
 use crate::objects::{Edit, item};
 use crate::oracle::NAMESPACE;
-use crate::oracle::dice::Dice;
+use crate::oracle::rng::Rng;
 use crate::oracle::scenario::{APPS, Scenario};
 
 const MIGRATED: &str = "storage.alpha.kubernetes.io/migrated-plugins";
@@ -44,24 +44,24 @@ const GCE: Backend = Backend {
     }),
 };
 
-pub(super) fn limits(s: &mut Scenario, d: &Dice) {
-    let backend = d.pick(&[PLAIN, PLAIN, EBS, EBS, GCE]);
+pub(super) fn limits(s: &mut Scenario, rng: &Rng) {
+    let backend = rng.pick(&[PLAIN, PLAIN, EBS, EBS, GCE]);
     let legacy = backend.in_tree.map_or(backend.driver, |in_tree| in_tree.plugin);
     s.others.extend([class("lazy", backend.driver, DELAYED), class("legacy", legacy, DELAYED)]);
-    let wanted: Vec<_> = (0..d.pick(&[1, 1, 2])).map(|_| new_volume(s, d, backend)).collect();
+    let wanted: Vec<_> = (0..rng.pick(&[1, 1, 2])).map(|_| new_volume(s, rng, backend)).collect();
     s.spec()["volumes"] = json!(wanted);
 
     for node in s.node_names() {
-        let used = d.between(1, 2);
+        let used = rng.between(1, 2);
         for _ in 0..used {
-            occupy(s, d, backend, &node, &wanted);
+            occupy(s, rng, backend, &node, &wanted);
         }
-        if d.chance(95) {
+        if rng.chance(95) {
             // With no shortfall, the target fits exactly even if every use counts.
-            let shortfall = d.pick(&[0, 1, 1, 1, 1, 2, 2, 2]);
-            let limit = d.chance(95).then(|| used + wanted.len() - shortfall);
+            let shortfall = rng.pick(&[0, 1, 1, 1, 1, 2, 2, 2]);
+            let limit = rng.chance(95).then(|| used + wanted.len() - shortfall);
             let mut drivers = csi_node(&node, &[(backend.driver, limit), (UNRELATED, Some(0))]);
-            if backend.in_tree.is_some() && d.chance(75) {
+            if backend.in_tree.is_some() && rng.chance(75) {
                 let plugins = format!("kubernetes.io/cinder,{legacy}");
                 drivers["metadata"]["annotations"][MIGRATED] = json!(plugins);
             }
@@ -71,14 +71,14 @@ pub(super) fn limits(s: &mut Scenario, d: &Dice) {
 }
 
 /// Makes one use of a volume on a node.
-fn occupy(s: &mut Scenario, d: &Dice, backend: Backend, node: &str, wanted: &[Value]) {
-    let way = d.between(1, 12);
+fn occupy(s: &mut Scenario, rng: &Rng, backend: Backend, node: &str, wanted: &[Value]) {
+    let way = rng.between(1, 12);
     if way <= 3 {
         let name = format!("vol-{}", s.others.len());
         Bound::with_source(&name, csi(backend.driver, &name)).add_to(s);
         s.others.push(attachment(s, backend, node, &name));
         if way == 3 {
-            mount(s.run_app(d, node, NAMESPACE, d.pick(&APPS)), &name);
+            mount(s.run_app(rng, node, NAMESPACE, rng.pick(&APPS)), &name);
         }
         return;
     }
@@ -88,13 +88,13 @@ fn occupy(s: &mut Scenario, d: &Dice, backend: Backend, node: &str, wanted: &[Va
         s.others.push(attachment(s, backend, node, claim));
         return;
     }
-    let volume = if way == 5 { wanted[0].clone() } else { new_volume(s, d, backend) };
+    let volume = if way == 5 { wanted[0].clone() } else { new_volume(s, rng, backend) };
     if way == 6 {
-        nominate(s, d, node)["spec"]["volumes"].push(volume);
+        nominate(s, rng, node)["spec"]["volumes"].push(volume);
         return;
     }
-    for _ in 0..d.pick(&[1, 1, 1, 2]) {
-        s.run_app(d, node, NAMESPACE, d.pick(&APPS))["spec"]["volumes"].push(volume.clone());
+    for _ in 0..rng.pick(&[1, 1, 1, 2]) {
+        s.run_app(rng, node, NAMESPACE, rng.pick(&APPS))["spec"]["volumes"].push(volume.clone());
     }
 }
 
@@ -109,12 +109,12 @@ fn attachment(s: &Scenario, backend: Backend, node: &str, claim: &str) -> Value 
 }
 
 /// An entry for a pod's `volumes`, with whatever objects it needs.
-fn new_volume(s: &mut Scenario, d: &Dice, backend: Backend) -> Value {
-    let name = format!("vol-{}-{}", s.others.len(), d.between(1000, 9999));
+fn new_volume(s: &mut Scenario, rng: &Rng, backend: Backend) -> Value {
+    let name = format!("vol-{}-{}", s.others.len(), rng.between(1000, 9999));
     let in_tree = backend.in_tree.map(|plugin| json!({plugin.source: {plugin.id_field: name}}));
-    match (d.between(1, 14), in_tree) {
+    match (rng.between(1, 14), in_tree) {
         (1, _) => return json!({"name": name, "csi": {"driver": backend.driver}}),
-        (2..=4, _) => s.others.push(claim(&name, d.pick(&["lazy", "legacy"]), "10Gi")),
+        (2..=4, _) => s.others.push(claim(&name, rng.pick(&["lazy", "legacy"]), "10Gi")),
         (5..=7, Some(source)) => return source.with(json!({"name": name})),
         (8..=11, Some(source)) => Bound::with_source(&name, source).add_to(s),
         _ => Bound::with_source(&name, csi(backend.driver, &name)).add_to(s),

@@ -24,10 +24,10 @@ mod zone_labels;
 use anyhow::{Context, Result};
 
 use self::preemption::{crowd, sometimes_crowd, sometimes_rank};
-use super::dice::Dice;
+use super::rng::Rng;
 use super::scenario::Scenario;
 
-type Generator = fn(&mut Scenario, &Dice);
+type Generator = fn(&mut Scenario, &Rng);
 
 /// Each family's name, its largest number of nodes, and the generators that it runs in turn.
 const TABLE: &[(&str, usize, &[Generator])] = &[
@@ -84,7 +84,7 @@ pub(super) fn build(family: &str, seed: u64) -> Result<Scenario> {
     let entry = TABLE.iter().find(|(name, ..)| *name == family);
     let (_, nodes, generators) = entry
         .with_context(|| format!("no family {family:?}; there are {}", FAMILIES.join(", ")))?;
-    let dice = Dice::new(&format!("{family}-{seed}"));
+    let dice = Rng::new(&format!("{family}-{seed}"));
     let mut scenario = Scenario::new(&dice, *nodes);
     for generate in *generators {
         generate(&mut scenario, &dice);
@@ -92,26 +92,26 @@ pub(super) fn build(family: &str, seed: u64) -> Result<Scenario> {
     Ok(scenario)
 }
 
-fn mixed(s: &mut Scenario, d: &Dice) {
-    let mut chosen = d.sample(&Vec::from_iter(0..RULES.len()), d.between(2, 3));
+fn mixed(s: &mut Scenario, rng: &Rng) {
+    let mut chosen = rng.sample(&Vec::from_iter(0..RULES.len()), rng.between(2, 3));
     chosen.sort_unstable();
     for index in chosen {
-        RULES[index](s, d);
+        RULES[index](s, rng);
     }
 }
 
-fn maybe_rule(s: &mut Scenario, d: &Dice) {
-    if d.chance(65) {
-        d.pick(&RULES[1..])(s, d);
+fn maybe_rule(s: &mut Scenario, rng: &Rng) {
+    if rng.chance(65) {
+        rng.pick(&RULES[1..])(s, rng);
     }
 }
 
-fn rank_or_crowd(s: &mut Scenario, d: &Dice) {
-    if d.chance(30) { crowd(s, d) } else { sometimes_rank(s, d) }
+fn rank_or_crowd(s: &mut Scenario, rng: &Rng) {
+    if rng.chance(30) { crowd(s, rng) } else { sometimes_rank(s, rng) }
 }
 
 /// A corner of the volume rules, one of the placement rules, or one of each.
-fn corners(s: &mut Scenario, d: &Dice) {
+fn corners(s: &mut Scenario, rng: &Rng) {
     let of_volumes: [Generator; 5] = [
         attach_limits::limits,
         disk_conflicts::inline,
@@ -127,11 +127,12 @@ fn corners(s: &mut Scenario, d: &Dice) {
         pod_affinity::first_of_group,
         spread::corners,
     ];
-    let (volumes, placement) = d.pick(&[(true, false), (false, true), (false, true), (true, true)]);
+    let (volumes, placement) =
+        rng.pick(&[(true, false), (false, true), (false, true), (true, true)]);
     if volumes {
-        d.pick(&of_volumes)(s, d);
+        rng.pick(&of_volumes)(s, rng);
     }
     if placement {
-        d.pick(&of_placement)(s, d);
+        rng.pick(&of_placement)(s, rng);
     }
 }

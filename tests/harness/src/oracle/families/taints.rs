@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use crate::objects::Edit;
-use crate::oracle::dice::Dice;
+use crate::oracle::rng::Rng;
 use crate::oracle::scenario::Scenario;
 
 const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
 
-pub(super) fn taints(s: &mut Scenario, d: &Dice) {
+pub(super) fn taints(s: &mut Scenario, rng: &Rng) {
     let known = [
         ("dedicated", "gpu"),
         ("dedicated", "db"),
@@ -16,13 +16,13 @@ pub(super) fn taints(s: &mut Scenario, d: &Dice) {
         ("node.kubernetes.io/disk-pressure", ""),
     ];
     for node in &mut s.nodes {
-        let mut chosen = d.sample(&known, d.pick(&[1, 1, 1, 2, 0]));
+        let mut chosen = rng.sample(&known, rng.pick(&[1, 1, 1, 2, 0]));
         chosen.dedup_by_key(|(key, _)| *key);
         for (key, value) in chosen {
-            let effect = d.pick(&["NoSchedule", "NoSchedule", "NoExecute", "PreferNoSchedule"]);
+            let effect = rng.pick(&["NoSchedule", "NoSchedule", "NoExecute", "PreferNoSchedule"]);
             node["spec"]["taints"].push(json!({"key": key, "value": value, "effect": effect}));
         }
-        if d.chance(20) {
+        if rng.chance(20) {
             node["spec"]["unschedulable"] = json!(true);
         }
     }
@@ -34,5 +34,5 @@ pub(super) fn taints(s: &mut Scenario, d: &Dice) {
         json!({"key": "node.kubernetes.io/unschedulable", "operator": "Exists"}),
         json!({"operator": "Exists", "effect": "NoExecute"}),
     ];
-    s.spec()["tolerations"] = json!(d.sample(&tolerations, d.between(0, 2)));
+    s.spec()["tolerations"] = json!(rng.sample(&tolerations, rng.between(0, 2)));
 }

@@ -8,50 +8,50 @@ use super::storage::{
 };
 use crate::objects::{Edit, HOST};
 use crate::oracle::NAMESPACE;
-use crate::oracle::dice::Dice;
+use crate::oracle::rng::Rng;
 use crate::oracle::scenario::{Scenario, one_of, terminate};
 
-pub(super) fn matches(s: &mut Scenario, d: &Dice) {
+pub(super) fn matches(s: &mut Scenario, rng: &Rng) {
     s.others.push(class("static", NO_PROVISIONER, DELAYED));
     s.others.push(class("fast", DRIVER, "Immediate"));
     let nodes = s.node_names();
-    let claims = d.pick(&[1, 1, 2]);
+    let claims = rng.pick(&[1, 1, 2]);
     for (name, size) in [("first", "10Gi"), ("second", "8Gi")].into_iter().take(claims) {
-        s.others.push(claim(name, "static", size).with(demand(d, &nodes)));
+        s.others.push(claim(name, "static", size).with(demand(rng, &nodes)));
         mount(&mut s.target, name);
     }
     // Sizes are distinct: among equal volumes the scheduler takes whichever it meets first.
     let mut sizes = 10..;
     for node in &nodes {
-        for size in sizes.by_ref().take(d.between(claims, claims + 1)) {
+        for size in sizes.by_ref().take(rng.between(claims, claims + 1)) {
             let name = format!("disk-{size}");
             let mut disk = volume(&name, "static", &format!("{size}Gi"), csi(DRIVER, &name));
-            disk["metadata"]["labels"]["tier"] = json!(d.pick(&["gold", "gold", "iron"]));
+            disk["metadata"]["labels"]["tier"] = json!(rng.pick(&["gold", "gold", "iron"]));
             pin(&mut disk, one_of(HOST, &[node]));
-            vary(&mut disk, d, size);
+            vary(&mut disk, rng, size);
             s.others.push(disk);
         }
     }
-    if d.chance(30) {
-        let size = d.pick(&["50Gi", "50Gi", "50Gi", "2Gi"]);
+    if rng.chance(30) {
+        let size = rng.pick(&["50Gi", "50Gi", "50Gi", "2Gi"]);
         let mut reserved = volume("reserved", "static", size, csi(DRIVER, "reserved"));
-        pin(&mut reserved, one_of(HOST, &[&d.pick(&nodes)]));
-        vary(&mut reserved, d, 50);
-        let uid = d.chance(20).then_some("uid-of-an-earlier-claim");
+        pin(&mut reserved, one_of(HOST, &[&rng.pick(&nodes)]));
+        vary(&mut reserved, rng, 50);
+        let uid = rng.chance(20).then_some("uid-of-an-earlier-claim");
         reserved["spec"]["claimRef"] = json!({"namespace": NAMESPACE, "name": "first", "uid": uid});
         s.others.push(reserved);
     }
-    if d.chance(20) {
+    if rng.chance(20) {
         let mut bound = Bound::new("data");
-        pin(&mut bound.volume, one_of(HOST, &[&d.pick(&nodes)]));
+        pin(&mut bound.volume, one_of(HOST, &[&rng.pick(&nodes)]));
         bound.add_to(s);
         mount(&mut s.target, "data");
     }
 }
 
 /// What a claim asks for beyond its size.
-fn demand(d: &Dice, nodes: &[String]) -> Value {
-    match d.between(1, 12) {
+fn demand(rng: &Rng, nodes: &[String]) -> Value {
+    match rng.between(1, 12) {
         1 | 2 => json!({"spec": {"selector": {"matchLabels": {"tier": "gold"}}}}),
         3 => json!({"spec": {"volumeMode": "Block"}}),
         4 => json!({"spec": {"accessModes": ["ReadWriteOnce", "ReadOnlyMany"]}}),
@@ -60,14 +60,14 @@ fn demand(d: &Dice, nodes: &[String]) -> Value {
             "metadata": {"annotations": {BETA_CLASS: "static"}},
             "spec": {"storageClassName": null},
         }),
-        7 => json!({"metadata": {"annotations": {SELECTED_NODE: d.pick(nodes)}}}),
+        7 => json!({"metadata": {"annotations": {SELECTED_NODE: rng.pick(nodes)}}}),
         _ => json!({}),
     }
 }
 
-fn vary(disk: &mut Value, d: &Dice, size: usize) {
+fn vary(disk: &mut Value, rng: &Rng, size: usize) {
     let spec = &mut disk["spec"];
-    match d.between(1, 18) {
+    match rng.between(1, 18) {
         1 => spec["capacity"]["storage"] = json!(format!("{}Mi", 9000 + size)),
         2 | 3 => spec["volumeMode"] = json!("Block"),
         4 | 5 => spec["accessModes"] = json!(["ReadWriteOnce", "ReadOnlyMany"]),
@@ -79,11 +79,11 @@ fn vary(disk: &mut Value, d: &Dice, size: usize) {
             spec["nodeAffinity"]["required"]["nodeSelectorTerms"] = json!([field]);
         }
         10 => {
-            let (field, annotation) = d.pick(&[("fast", "static"), ("static", "fast")]);
+            let (field, annotation) = rng.pick(&[("fast", "static"), ("static", "fast")]);
             spec["storageClassName"] = json!(field);
             disk["metadata"]["annotations"][BETA_CLASS] = json!(annotation);
         }
-        11 | 12 => disk["status"]["phase"] = json!(d.pick(&["Released", "Pending"])),
+        11 | 12 => disk["status"]["phase"] = json!(rng.pick(&["Released", "Pending"])),
         13 => terminate(disk),
         _ => {}
     }

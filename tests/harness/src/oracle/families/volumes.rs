@@ -7,11 +7,11 @@ use super::storage::{
 };
 use crate::objects::{Edit, HOST, ZONE};
 use crate::oracle::NAMESPACE;
-use crate::oracle::dice::Dice;
+use crate::oracle::rng::Rng;
 use crate::oracle::scenario::{APPS, Scenario, ZONES, one_of};
 
-pub(super) fn claims(s: &mut Scenario, d: &Dice) {
-    let zone = json!({"matchLabelExpressions": [{"key": ZONE, "values": [d.pick(&ZONES)]}]});
+pub(super) fn claims(s: &mut Scenario, rng: &Rng) {
+    let zone = json!({"matchLabelExpressions": [{"key": ZONE, "values": [rng.pick(&ZONES)]}]});
     s.others.extend([
         class("fast", DRIVER, "Immediate"),
         class("local", NO_PROVISIONER, DELAYED),
@@ -19,7 +19,7 @@ pub(super) fn claims(s: &mut Scenario, d: &Dice) {
     ]);
     let common = ["pinned", "labelled", "local", "zonal", "limited"];
     let kinds = [&["missing", "immediate", "exclusive"][..], &common, &common].concat();
-    let mut chosen = d.sample(&kinds, d.pick(&[1, 1, 2]));
+    let mut chosen = rng.sample(&kinds, rng.pick(&[1, 1, 2]));
     chosen.dedup();
     for kind in chosen {
         mount(&mut s.target, kind);
@@ -28,50 +28,50 @@ pub(super) fn claims(s: &mut Scenario, d: &Dice) {
             "zonal" => s.others.push(claim(kind, "zonal", "10Gi")),
             "exclusive" => {
                 Bound::new(kind).access("ReadWriteOncePod").add_to(s);
-                mount(s.run_app(d, &d.pick(&s.node_names()), NAMESPACE, d.pick(&APPS)), kind);
+                mount(s.run_app(rng, &rng.pick(&s.node_names()), NAMESPACE, rng.pick(&APPS)), kind);
             }
             "pinned" => {
                 let mut bound = Bound::new(kind);
-                let host = one_of(HOST, &[d.pick(&["node-0", "node-1", "node-9"])]);
-                pin(&mut bound.volume, d.pick(&[one_of(ZONE, &[d.pick(&ZONES)]), host]));
+                let host = one_of(HOST, &[rng.pick(&["node-0", "node-1", "node-9"])]);
+                pin(&mut bound.volume, rng.pick(&[one_of(ZONE, &[rng.pick(&ZONES)]), host]));
                 bound.add_to(s);
             }
             "labelled" => {
                 let mut bound = Bound::new(kind);
-                let zones = d.pick(&["zone-a", "zone-b__zone-c", "zone-d"]);
+                let zones = rng.pick(&["zone-a", "zone-b__zone-c", "zone-d"]);
                 bound.volume["metadata"]["labels"] = json!({ZONE: zones});
                 bound.add_to(s);
             }
-            "local" => local(s, d),
-            "limited" => limited(s, d),
+            "local" => local(s, rng),
+            "limited" => limited(s, rng),
             _ => {}
         }
     }
 }
 
-fn local(s: &mut Scenario, d: &Dice) {
+fn local(s: &mut Scenario, rng: &Rng) {
     s.others.push(claim("local", "local", "10Gi"));
-    if d.chance(33) {
+    if rng.chance(33) {
         s.others.push(claim("scratch", "local", "10Gi"));
         mount(&mut s.target, "scratch");
     }
-    for index in 0..d.pick(&[0, 2, 5]) {
+    for index in 0..rng.pick(&[0, 2, 5]) {
         let source = json!({"local": {"path": format!("/mnt/{index}")}});
-        let size = d.pick(&["5Gi", "10Gi", "50Gi"]);
+        let size = rng.pick(&["5Gi", "10Gi", "50Gi"]);
         let mut disk = volume(&format!("local-{index}"), "local", size, source);
-        pin(&mut disk, one_of(HOST, &[&d.pick(&s.node_names())]));
+        pin(&mut disk, one_of(HOST, &[&rng.pick(&s.node_names())]));
         s.others.push(disk);
     }
 }
 
-fn limited(s: &mut Scenario, d: &Dice) {
+fn limited(s: &mut Scenario, rng: &Rng) {
     Bound::new("limited").add_to(s);
     for node in s.node_names() {
-        s.others.push(csi_node(&node, &[(DRIVER, Some(d.pick(&[1, 1, 2])))]));
-        for index in 0..d.between(1, 2) {
+        s.others.push(csi_node(&node, &[(DRIVER, Some(rng.pick(&[1, 1, 2])))]));
+        for index in 0..rng.between(1, 2) {
             let name = format!("{node}-{index}");
             Bound::new(&name).add_to(s);
-            mount(s.run_app(d, &node, NAMESPACE, d.pick(&APPS)), &name);
+            mount(s.run_app(rng, &node, NAMESPACE, rng.pick(&APPS)), &name);
         }
     }
 }

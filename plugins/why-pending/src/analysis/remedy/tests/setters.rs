@@ -4,10 +4,10 @@ use super::*;
 use crate::fixtures::with_metadata;
 
 /// The remedy for a pod that asks for 5 cpu, where its template has `template`.
-fn smaller(template: &str, of_workload: &str, of_pod: &str) -> Remedy {
+fn smaller(template: &str, of_workload: &str, for_pod: &str) -> Remedy {
     let mut objects = workload("Deployment", 1, template, "");
     objects[0] = with_metadata(of_workload, &objects[0]);
-    objects.push(with_metadata(of_pod, &owned("ReplicaSet", &pod("web-1", "5", ""))));
+    objects.push(with_metadata(for_pod, &owned("ReplicaSet", &pod("web-1", "5", ""))));
     objects.push(node("a", "", ""));
     remedy(&objects, "lower-request")
 }

@@ -18,7 +18,10 @@ use crate::report::{Code, How};
 type Kind = (Code, fn(&Stopped) -> Option<String>);
 
 const KINDS: [Kind; 6] = [
-    (Code::WorkloadUnavailable, |it| it.readiness().filter(|_| it.availability.is_outage())),
+    (
+        Code::WorkloadUnavailable,
+        |it| if it.availability.is_outage() { it.readiness() } else { None },
+    ),
     (Code::JobFails, Stopped::job_failure),
     (Code::PodNotRecreated, not_recreated),
     (Code::LocalDataLost, loses_data),
