@@ -70,7 +70,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-buildmgr' -ScriptBlock 
             [CompletionResult]::new('--strict', '--strict', [CompletionResultType]::ParameterName, 'Also exit 3 for warnings and what was not checked')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
-            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'What the dump lacks does not exist')
+            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'Treat kinds missing from the dump as empty')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('-V', '-V ', [CompletionResultType]::ParameterName, 'Print version')
@@ -145,7 +145,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-buildmgr' -ScriptBlock 
             [CompletionResult]::new('--strict', '--strict', [CompletionResultType]::ParameterName, 'Also exit 3 for warnings and what was not checked')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
-            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'What the dump lacks does not exist')
+            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'Treat kinds missing from the dump as empty')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -209,7 +209,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-buildmgr' -ScriptBlock 
             [CompletionResult]::new('--strict', '--strict', [CompletionResultType]::ParameterName, 'Also exit 3 for warnings and what was not checked')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
-            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'What the dump lacks does not exist')
+            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'Treat kinds missing from the dump as empty')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -265,7 +265,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-buildmgr' -ScriptBlock 
             [CompletionResult]::new('--strict', '--strict', [CompletionResultType]::ParameterName, 'Also exit 3 for warnings and what was not checked')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
-            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'What the dump lacks does not exist')
+            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'Treat kinds missing from the dump as empty')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -325,7 +325,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-buildmgr' -ScriptBlock 
             [CompletionResult]::new('--strict', '--strict', [CompletionResultType]::ParameterName, 'Also exit 3 for warnings and what was not checked')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
-            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'What the dump lacks does not exist')
+            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'Treat kinds missing from the dump as empty')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -379,7 +379,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-buildmgr' -ScriptBlock 
             [CompletionResult]::new('--strict', '--strict', [CompletionResultType]::ParameterName, 'Also exit 3 for warnings and what was not checked')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
-            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'What the dump lacks does not exist')
+            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'Treat kinds missing from the dump as empty')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -433,7 +433,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-buildmgr' -ScriptBlock 
             [CompletionResult]::new('--strict', '--strict', [CompletionResultType]::ParameterName, 'Also exit 3 for warnings and what was not checked')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
-            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'What the dump lacks does not exist')
+            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'Treat kinds missing from the dump as empty')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -487,7 +487,7 @@ Register-ArgumentCompleter -Native -CommandName 'kubectl-buildmgr' -ScriptBlock 
             [CompletionResult]::new('--strict', '--strict', [CompletionResultType]::ParameterName, 'Also exit 3 for warnings and what was not checked')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask for confirmation')
-            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'What the dump lacks does not exist')
+            [CompletionResult]::new('--assume-complete', '--assume-complete', [CompletionResultType]::ParameterName, 'Treat kinds missing from the dump as empty')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break

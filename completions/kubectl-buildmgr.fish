@@ -79,7 +79,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -s v -l 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l install-completer -d 'Set up Tab after a krew install' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -l assume-complete -d 'Treat kinds missing from the dump as empty'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -s h -l help -d 'Print help'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -s V -l version -d 'Print version'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -f -a "plan" -d 'Show what apply would do on each cluster'
@@ -152,7 +152,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l exit-code -d 'Exit 4 if the plan is valid and has changes'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l assume-complete -d 'Treat kinds missing from the dump as empty'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s h -l help -d 'Print help'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s f -l filename -d 'Manifests: a file, a folder, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s k -l kustomize -d 'Manifests from a kustomization folder' -r -f -a "(__fish_complete_directories)"
@@ -215,7 +215,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l force -d 'Go ahead on an operator that can start steps on the wrong instance'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l assume-complete -d 'Treat kinds missing from the dump as empty'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s h -l help -d 'Print help'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l member -d 'Its context, if that has another name' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l instance -d 'Its instance, where no Robot says' -r
@@ -272,7 +272,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -s w -l watch -d 'Keep following, and print what changes'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -l assume-complete -d 'Treat kinds missing from the dump as empty'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand status" -s h -l help -d 'Print help'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l tail -d 'Only this many lines from the end' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l on -d 'Only this cluster or instance' -r
@@ -332,7 +332,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -s p -l previous -d 'The attempt before the last'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -l assume-complete -d 'Treat kinds missing from the dump as empty'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand logs" -s h -l help -d 'Print help'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l member -d 'Its context, if that has another name' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l instance -d 'Its instance, where no Robot says' -r
@@ -388,7 +388,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -l assume-complete -d 'Treat kinds missing from the dump as empty'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand stop" -s h -l help -d 'Print help'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l member -d 'Its context, if that has another name' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l instance -d 'Its instance, where no Robot says' -r
@@ -444,7 +444,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -l assume-complete -d 'Treat kinds missing from the dump as empty'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand repair" -s h -l help -d 'Print help'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l member -d 'Its context, if that has another name' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l instance -d 'Its instance, where no Robot says' -r
@@ -500,7 +500,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -l assume-complete -d 'Treat kinds missing from the dump as empty'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand delete" -s h -l help -d 'Print help'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand help; and not __fish_seen_subcommand_from plan apply status logs stop repair delete help" -f -a "plan" -d 'Show what apply would do on each cluster'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand help; and not __fish_seen_subcommand_from plan apply status logs stop repair delete help" -f -a "apply" -d 'Run the steps that have to run, and follow them'

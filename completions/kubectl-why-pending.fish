@@ -60,6 +60,6 @@ complete -c kubectl-why-pending -l audit -d 'What would get stuck on its next re
 complete -c kubectl-why-pending -l fix -d 'Choose a remedy and apply it. With --yes alone, only evict the verified blockers of a deadlock'
 complete -c kubectl-why-pending -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-why-pending -s y -l yes -d 'Do not ask for confirmation'
-complete -c kubectl-why-pending -l assume-complete -d 'What the dump lacks does not exist'
+complete -c kubectl-why-pending -l assume-complete -d 'Treat kinds missing from the dump as empty'
 complete -c kubectl-why-pending -s h -l help -d 'Print help'
 complete -c kubectl-why-pending -s V -l version -d 'Print version'
