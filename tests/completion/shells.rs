@@ -3,11 +3,10 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use tempfile::TempDir;
-use unstuck_harness::{skip, wait_for, wait_until, wait_within};
+use unstuck_harness::{skip, wait_for, wait_until};
 
 use super::stage::STAGE;
 

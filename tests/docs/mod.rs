@@ -13,7 +13,8 @@ use crate::run::in_repository;
 
 /// The path and the text of each page.
 fn pages() -> Result<Vec<(String, String)>> {
-    let mut paths = vec!["README.md".to_owned(), "examples/README.md".to_owned()];
+    let mut paths =
+        ["README.md", "CONTRIBUTING.md", "examples/README.md"].map(str::to_owned).to_vec();
     for entry in fs::read_dir(in_repository("docs"))? {
         let name = entry?.file_name().to_string_lossy().into_owned();
         paths.extend(name.ends_with(".md").then(|| format!("docs/{name}")));
