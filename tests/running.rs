@@ -53,6 +53,15 @@ impl Running {
         })
     }
 
+    /// Waits until a watch says that an outage is over.
+    pub fn until_reconnected(&mut self) -> Result<()> {
+        let phrases = ["Reconnected to", "the cluster: readable again"];
+        wait_until("a reconnection", || {
+            let printed = self.printed().concat();
+            Ok(phrases.iter().any(|phrase| printed.contains(phrase)))
+        })
+    }
+
     /// Waits for a line of stdout that `is_it` accepts, later than the last that this gave.
     pub fn next_line(&mut self, what: &str, is_it: impl Fn(&str) -> bool) -> Result<String> {
         let found = wait_for(what, || {

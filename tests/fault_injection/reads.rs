@@ -171,7 +171,7 @@ fn a_restart_of_the_server_gives_the_same_report_or_a_clear_failure() -> Result<
     }
     // Every watch outlasts an outage, and never shows it as a cluster in which all is well.
     for mut watch in watches {
-        watch.until("Reconnected")?;
+        watch.until_reconnected()?;
         let ran = watch.signal("INT").exits(3);
         assert!(!ran.stdout.contains("no longer holds"), "{ran:?}");
     }

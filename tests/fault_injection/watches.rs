@@ -37,7 +37,7 @@ fn every_plugins_watch_resumes_without_listing() -> Result<()> {
         })?;
         let mut watch = shop.start(line, &proxy.url)?;
         watch.until(if fault == Fault::LoseReply { "cannot reach" } else { "to a watch of" })?;
-        watch.until("Reconnected")?;
+        watch.until_reconnected()?;
         watch.signal("INT").exits(3);
         let requests = proxy.exchanges().into_iter().map(|exchange| exchange.request);
         let (watches, lists): (Vec<_>, Vec<_>) = requests
@@ -147,7 +147,7 @@ fn a_watch_that_falls_silent_is_noticed_and_resumed() -> Result<()> {
     let (server, mut watch) = scripted(vec![vec![], vec![added("missed", 2)]]);
     watch.until("has sent nothing on a watch of")?;
     watch.until("default/missed")?;
-    watch.until("Reconnected")?;
+    watch.until_reconnected()?;
     assert_eq!(history(&server).1, 1);
     Ok(())
 }

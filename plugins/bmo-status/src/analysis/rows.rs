@@ -56,7 +56,7 @@ impl<'a> CausesByObject<'a> {
             operational_status: host.status.operational_status.clone(),
             deleting: host.is_deleted(),
             next_retry: retry::estimate(host, first, fleet.clock.map(|clock| clock.now)),
-            history: (!fleet.query.names.is_empty())
+            story: (!fleet.query.names.is_empty())
                 .then(|| timeline::build(fleet, installation, host)),
         }
     }

@@ -11,7 +11,7 @@ use crate::report::{HostRow, Retry};
 const ENTRIES_SHOWN: usize = 15;
 
 pub(super) fn render(host: &HostRow, clock: Option<Clock>, page: &mut Page) {
-    let Some(history) = &host.history else { return };
+    let Some(history) = &host.story else { return };
     page.blank_line();
     page.paragraph(0, Style::Bold, format!("{}/{}", host.namespace, host.name));
     let here = if host.blocked { Style::Error } else { Style::Success };

@@ -90,7 +90,7 @@ pub struct HostRow {
     pub next_retry: Option<Retry>,
     /// Only for a host that was named.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub history: Option<Timeline>,
+    pub story: Option<Timeline>,
 }
 
 #[derive(Serialize, JsonSchema)]
