@@ -6,14 +6,12 @@ use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use serde::de::IgnoredAny;
 use unstuck_core::Name;
 use unstuck_core::objects::{Kind, Row, Table};
 use unstuck_core::snapshot::Snapshot;
 
 use crate::header::{self, Header};
 use crate::problem::{Position, Problem};
-use crate::scan::Fields;
 
 const BATCH_BYTES: usize = 1 << 18;
 /// One thread splits no faster than this many decode.
@@ -22,8 +20,8 @@ const MAX_THREADS: usize = 3;
 #[derive(Default)]
 struct Batch {
     json: Vec<u8>,
-    /// Each object's end. One of no wanted kind is only checked for its syntax.
-    objects: Vec<(usize, Option<Kind>, Position)>,
+    /// Where each object ends.
+    objects: Vec<(usize, Kind, Position)>,
 }
 
 /// The outcome of decoding a file.
@@ -55,7 +53,7 @@ pub(super) struct Decoder {
 impl Decoder {
     pub(super) fn push(
         &mut self,
-        kind: Option<Kind>,
+        kind: Kind,
         position: Position,
         json: &[u8],
         into: &mut Staged,
@@ -140,10 +138,7 @@ impl Worker {
         let mut start = 0;
         for &(end, kind, position) in &batch.objects {
             let json = &as_text(&batch.json[std::mem::replace(&mut start, end)..end]);
-            let Some(kind) = kind else {
-                check_syntax(json, position)?;
-                continue;
-            };
+
             match self.table(kind).decode(json) {
                 Ok(_) if has_lost_status(kind, json.as_bytes()) => {
                     let header = Header::parse(json.as_bytes(), true);
@@ -152,7 +147,6 @@ impl Worker {
                 }
                 Ok(row) => rows.push((kind, Decoded::Object(row))),
                 Err(error) => {
-                    check_syntax(json, position)?;
                     let Header { namespace, name, .. } = Header::parse(json.as_bytes(), true);
                     let slash = if namespace.is_empty() { "" } else { "/" };
                     let object = format!("{} {namespace}{slash}{name}", kind.name);
@@ -173,17 +167,11 @@ impl Worker {
 fn has_lost_status(kind: Kind, json: &[u8]) -> bool {
     (kind.is_core("Pod") || kind.is_core("Node"))
         && header::field(json, &["\"status\""])
-            .is_none_or(|status| Fields::new(status).next().is_none())
+            .is_none_or(|status| header::fields(status).next().is_none())
 }
 
 /// As the API server does, this replaces bytes that are not UTF-8.
 pub(super) fn as_text(json: &[u8]) -> Cow<'_, str> {
     // The strict check is the faster one by far.
     std::str::from_utf8(json).map_or_else(|_| String::from_utf8_lossy(json), Cow::from)
-}
-
-pub(super) fn check_syntax(json: &str, position: Position) -> Result<(), Problem> {
-    serde_json::from_str::<IgnoredAny>(json)
-        .map(drop)
-        .map_err(|error| position.syntax_error(&error))
 }

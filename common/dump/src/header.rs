@@ -1,9 +1,29 @@
 //! What an object says about itself, read without parsing the rest of it.
 
+use serde::de::IgnoredAny;
 use unstuck_core::Name;
 use unstuck_core::objects::Kind;
 
-use crate::scan::Fields;
+/// The length of the JSON value that `json` starts with. `None` if there is only white space.
+pub(super) fn value_length(json: &[u8]) -> Option<serde_json::Result<usize>> {
+    let mut values = serde_json::Deserializer::from_slice(json).into_iter::<IgnoredAny>();
+    Some(values.next()?.map(|_| values.byte_offset()))
+}
+
+/// Each key of an object, with its quotes, and its value. It stops at anything that is not JSON.
+pub(super) fn fields(object: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    let mut rest = object;
+    let mut take_after = move |separators: &[u8]| {
+        let (separator, json) = rest.trim_ascii_start().split_first()?;
+        if !separators.contains(separator) {
+            return None;
+        }
+        let value;
+        (value, rest) = json.split_at(value_length(json)?.ok()?);
+        Some(value.trim_ascii_start())
+    };
+    std::iter::from_fn(move || Some((take_after(b"{,")?, take_after(b":")?)))
+}
 
 #[derive(Default)]
 pub(crate) struct Header<'j> {
@@ -22,7 +42,7 @@ impl<'j> Header<'j> {
     /// With `is_typed`, a `kind` that follows the metadata is not looked for.
     pub(crate) fn parse(json: &'j [u8], is_typed: bool) -> Self {
         let mut header = Self::default();
-        for (key, value) in Fields::new(json) {
+        for (key, value) in fields(json) {
             match key {
                 b"\"apiVersion\"" => header.api_version = text(value),
                 b"\"kind\"" => header.kind = text(value),
@@ -39,7 +59,7 @@ impl<'j> Header<'j> {
 
     fn read_metadata(&mut self, metadata: &'j [u8]) {
         self.has_metadata = true;
-        for (key, value) in Fields::new(metadata) {
+        for (key, value) in fields(metadata) {
             match key {
                 b"\"name\"" => self.name = text(value),
                 b"\"namespace\"" => self.namespace = text(value),
@@ -88,6 +108,6 @@ fn text(json: &[u8]) -> Name {
 /// The JSON at a path of keys, each given with its quotes.
 pub(super) fn field<'j>(json: &'j [u8], path: &[&str]) -> Option<&'j [u8]> {
     path.iter().try_fold(json, |json, wanted| {
-        Fields::new(json).find(|(key, _)| *key == wanted.as_bytes()).map(|(_, value)| value)
+        fields(json).find(|(key, _)| *key == wanted.as_bytes()).map(|(_, value)| value)
     })
 }

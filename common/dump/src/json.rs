@@ -2,13 +2,10 @@
 
 use std::io::BufRead;
 
-use serde::de::IgnoredAny;
-
-use crate::limits;
 use crate::loader::{List, Loader};
 use crate::problem::{Position, Problem};
-use crate::scan::{self, End};
 use crate::text::Text;
+use crate::{header, limits};
 
 /// Reads the object or array that comes next.
 pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> {
@@ -23,15 +20,14 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
     // All but the items.
     let mut envelope = b"{".to_vec();
     let mut list = None;
-    let mut line = position.line;
+
     let mut has_more = !skip(text, b'}')?;
     while has_more {
         if next(text)? != b'"' {
             return Err(invalid(text, "key must be a string"));
         }
-        // The shell keeps the file's lines, so that a syntax error is found on its own.
-        let skipped = if list.is_some() { 0 } else { (text.line() - line).min(limits::MIB) };
-        let length = span(text)?;
+
+        let length = span(text, None)?;
         let key = text.rest()[..length].to_vec();
         text.consume(length);
         if !skip(text, b':')? {
@@ -40,13 +36,13 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
         if key == b"\"items\"" && next(text)? == b'[' {
             items(text, list.get_or_insert_with(|| loader.open(&envelope)), loader)?;
         } else {
-            let length = span(text)?;
+            let length = span(text, None)?;
             let value = &text.rest()[..length];
             if key == b"\"items\"" && value == b"null" {
                 list.get_or_insert_with(|| loader.open(&envelope));
             }
             envelope.extend((envelope.len() > 1).then_some(b','));
-            envelope.extend(std::iter::repeat_n(b'\n', skipped));
+
             envelope.extend_from_slice(&key);
             envelope.push(b':');
             envelope.extend_from_slice(value);
@@ -55,7 +51,6 @@ pub(super) fn read(text: &mut Text, loader: &mut Loader) -> Result<(), Problem> 
             }
             text.consume(length);
         }
-        line = text.line();
         has_more = has_next(text, b'}')?;
     }
     envelope.push(b'}');
@@ -68,7 +63,7 @@ pub(super) fn items(text: &mut Text, list: &mut List, loader: &mut Loader) -> Re
     let mut has_more = !skip(text, b']')?;
     let mut index = 0;
     while has_more {
-        let length = span(text)?;
+        let length = span(text, Some(index))?;
         let position = Position { line: text.line(), item: Some(index) };
         item(&text.rest()[..length], position, list, loader)?;
         text.consume(length);
@@ -91,30 +86,63 @@ pub(super) fn item(
     read(&mut Text::from_line(json, position.line), loader)
 }
 
-/// The length of the next value, all of which is then buffered.
-fn span(text: &mut Text) -> Result<usize, Problem> {
+/// The length of the next value, all of which is then buffered. `item` is its index in a list.
+fn span(text: &mut Text, item: Option<usize>) -> Result<usize, Problem> {
     next(text)?;
+    let position = Position { line: text.line(), item };
     loop {
-        let seen = text.rest().len();
-        let problem = match scan::value(text.rest()) {
-            End::At(0) => return Err(invalid(text, "expected value")),
-            End::At(length) if length <= limits::OBJECT_BYTES => return Ok(length),
-            End::TooDeep => return Err(Position::line(text.line()).error(limits::too_deep())),
-            End::Later if seen <= limits::OBJECT_BYTES => {
-                if text.peek((seen * 2).min(limits::OBJECT_BYTES + 1))?.len() > seen {
-                    continue;
-                }
-                None
-            }
-            _ => Some(limits::too_large()),
+        let buffered = text.rest();
+        let seen = buffered.len();
+        // A number may go on past the end of the buffer.
+        let may_go_on = buffered.last().is_some_and(|last| b"0123456789+-.eE".contains(last));
+        let outcome = header::value_length(buffered);
+        let is_incomplete = match &outcome {
+            Some(Ok(length)) => *length == seen && may_go_on,
+            Some(Err(error)) => error.is_eof() || may_go_on,
+            None => true,
         };
-        // A quote or bracket that is missing makes a value seem to have no end.
-        let position = Position::line(text.line());
-        return Err(match serde_json::from_slice::<IgnoredAny>(text.head(limits::MIB)?) {
-            Err(error) if error.is_syntax() => position.syntax_error(&error),
-            _ => problem.map_or_else(|| cut_short(text), |problem| position.error(problem)),
-        });
+        if is_incomplete && text.peek((seen * 2).min(limits::OBJECT_BYTES + 1))?.len() > seen {
+            continue;
+        }
+        return match outcome {
+            Some(Err(error)) if !error.is_eof() => Err(position.syntax_error(&error)),
+            Some(Ok(length)) if length <= limits::OBJECT_BYTES => {
+                match is_too_deep(&text.rest()[..length]) {
+                    true => Err(Position::line(position.line).error(limits::too_deep())),
+                    false => Ok(length),
+                }
+            }
+            _ if is_too_deep(text.rest()) => {
+                Err(Position::line(position.line).error(limits::too_deep()))
+            }
+            _ if seen > limits::OBJECT_BYTES => {
+                Err(Position::line(position.line).error(limits::too_large()))
+            }
+            _ => Err(cut_short(text)),
+        };
     }
+}
+
+/// serde_json skips a value however deep it nests, and later refuses to decode it.
+fn is_too_deep(json: &[u8]) -> bool {
+    if memchr::memchr2_iter(b'{', b'[', json).count() <= limits::DEPTH {
+        return false;
+    }
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next()
+        && depth <= limits::DEPTH
+    {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => in_string = !in_string,
+            b'{' | b'[' if !in_string => depth += 1,
+            b'}' | b']' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    depth > limits::DEPTH
 }
 
 fn next(text: &mut Text) -> Result<u8, Problem> {

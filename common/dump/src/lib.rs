@@ -22,7 +22,7 @@ mod logs;
 pub mod manifests;
 mod problem;
 pub mod saved;
-mod scan;
+
 mod stream;
 #[cfg(test)]
 mod test_objects;

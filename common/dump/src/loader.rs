@@ -161,7 +161,6 @@ impl<'a> Loader<'a> {
     ) -> Result<(), Problem> {
         if !json.starts_with(b"{") {
             list.has_non_objects = true;
-            decoder::check_syntax(&decoder::as_text(json), at)?;
             return self.unrelated(at);
         }
         if header.kind.is_empty() {
@@ -227,7 +226,6 @@ impl<'a> Loader<'a> {
         }
         match list {
             Some(list) if header.kind.is_empty() || header.kind.ends_with("List") => {
-                decoder::check_syntax(&decoder::as_text(json), position)?;
                 self.close_list(position, list, &header)
             }
             // A kustomization file may have a `kind` and nothing else of an object.
@@ -236,7 +234,6 @@ impl<'a> Loader<'a> {
                     && header.api_version.is_empty()
                     && !header.has_metadata) =>
             {
-                decoder::check_syntax(&decoder::as_text(json), position)?;
                 self.unrelated(position)
             }
             _ => {
@@ -267,8 +264,7 @@ impl<'a> Loader<'a> {
             (None, Some(_)) if own.kind.is_empty() && list.last.is_none() => {
                 return self.unrelated(position);
             }
-            (None, Some((position, json))) => {
-                decoder::check_syntax(&decoder::as_text(json), *position)?;
+            (None, Some((position, _))) => {
                 return Err(position.error("the object has no `kind`"));
             }
             (None, None) if list.has_non_objects && list.last.is_none() => return Ok(()),
@@ -325,13 +321,13 @@ impl<'a> Loader<'a> {
         if header.kind == "Namespace" {
             self.contents.namespaces.insert(header.name.clone());
         }
-        let kind = self.kind(&header.api_version, &header.kind);
-        self.contents.kinds.extend(kind);
-        if let Some((tap, kind)) = self.tap.as_ref().zip(kind) {
+        let Some(kind) = self.kind(&header.api_version, &header.kind) else { return Ok(None) };
+        self.contents.kinds.insert(kind);
+        if let Some(tap) = &self.tap {
             tap(kind, &decoder::as_text(json));
         }
         self.decoder.push(kind, at, json, &mut self.staged)?;
-        Ok(kind)
+        Ok(Some(kind))
     }
 
     pub(super) fn is_full(&self) -> bool {

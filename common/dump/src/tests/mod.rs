@@ -142,7 +142,7 @@ fn bad_input_is_named_with_its_place() {
         (format!("{}c2VjcmV0c2VjcmV0c2VjcmV0\nx: y\n", yaml_pod("a")), "line 6: this line is not YAML"),
         (format!("{A}\n{}", &B[1..]), "line 2: "),
         ("{\n\"kind\": \"Pod\",\n\"spec\": {\n\"a\" 1}}".into(), "line 4: invalid JSON: expected `:`"),
-        (format!("[\n{A},\n{}]", B.replace("shop\"", "shop")), "line 3: invalid JSON"),
+        (format!("[\n{A},\n{}]", B.replace("shop\"", "shop")), "line 3, items[1]: invalid JSON"),
         (format!("{A}\nError from server (Expired): too old"), "line 2: kubectl reported an error"),
         (format!("{A}\n==== START logs for container c of pod shop/a ====\nx"), "line 2: the log that"),
         (

@@ -1,4 +1,4 @@
-//! Splitting, against serde_json and against what was put together.
+//! Splitting, against what was put together.
 
 use std::io::{self, BufRead, Read};
 
@@ -6,7 +6,6 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::scan::{self, End};
 
 /// Full of what could mislead a splitter.
 const TRICKY: &str = r#"(\\|"|\{|\}|\[|\]|,|: | |\n|---|#|é|yes|kind: Pod|aaaaaaaaaaaaaaa){0,12}"#;
@@ -43,11 +42,11 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn a_value_ends_where_serde_json_ends_it(value in value(), pretty: bool, after in TRICKY, cut: prop::sample::Index) {
-        let json = written(&json!([value]), usize::from(pretty));
-        let json = json.trim_end();
-        prop_assert_eq!(scan::value(format!("{json}{after}").as_bytes()), End::At(json.len()));
-        prop_assert_eq!(scan::value(&json.as_bytes()[..cut.index(json.len())]), End::Later);
+    fn only_brackets_outside_strings_count_towards_the_depth_limit(text in TRICKY, depth in 95..105_usize) {
+        let extra = (1..depth).fold(json!([text, "[{".repeat(100)]), |inner, _| json!([inner]));
+        let list = json!({"kind": "List", "items": [{"kind": "Other", "extra": extra}]});
+        let outcome = crate::from_text(&list.to_string(), &[], false);
+        prop_assert_eq!(outcome.is_err(), depth + 1 > crate::limits::DEPTH);
     }
 
     #[test]
