@@ -25,5 +25,5 @@ spec:
         command: colcon build --packages-up-to rover_sim
       - name: drivers
         workspace: nav-ws
-        instances: [rover7] # A slip, which the plan points out.
+        instances: [rover7] # A typo, which the plan points out.
         command: colcon build --packages-up-to rover_drivers

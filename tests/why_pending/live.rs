@@ -93,7 +93,10 @@ fn one_namespace_of_rights_gives_refusals_but_no_promises() -> Result<()> {
             .any(|why| why.contains("cannot list resource \"pods\""))
     );
     assert!(
-        limited("small").exits(1).stderr.contains("the pods of other namespaces are forbidden")
+        limited("small")
+            .exits(1)
+            .stderr
+            .contains("the pods of other namespaces could not be listed")
     );
     Ok(())
 }

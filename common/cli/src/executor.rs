@@ -140,8 +140,9 @@ impl<'f> Executor<'f> {
         self.ask(|| prompt::confirm_by_name(question, name))
     }
 
-    /// For a command with nothing new to confirm, which only follows what an earlier run began.
-    pub fn resume(&self) {
+    /// Allows writes with no question, for a command that only finishes what the user has confirmed
+    /// in an earlier run.
+    pub fn approve_without_asking(&self) {
         self.is_approved.set(true);
     }
 

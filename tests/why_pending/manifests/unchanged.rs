@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use unstuck_harness::objects::{self, Edit, HOST, location};
 use unstuck_harness::{ControlPlane, wait_until};
 
-use super::{ask, cluster, deployment, predicted, scheduled, with_spec};
+use super::{ask, cluster, codes, deployment, predicted, scheduled, with_spec};
 
 /// With many fields that the server gives a default or spells in its own way.
 fn web(replicas: usize, change: Value) -> Value {
@@ -64,6 +64,25 @@ fn a_rollout_is_predicted_exactly_when_the_server_would_store_another_template()
     assert_eq!(predicted(&ask(&plane, "", &[&web(9, json!({}))]).exits(3).json()), (7, 1));
     apply(&web(9, json!({})), "--dry-run=none")?;
     assert_eq!(scheduled(&plane, "web", 9)?, (8, 1));
+    Ok(())
+}
+
+#[test]
+fn an_unchanged_daemon_set_does_not_surge_past_a_quota() -> Result<()> {
+    let plane = cluster(ControlPlane::builder().controllers(&["daemonset"]).scheduler(false))?;
+    let strategy = json!({"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}});
+    let mut agent = deployment("default", "agent", 1, "1")
+        .with(json!({"kind": "DaemonSet", "spec": {"updateStrategy": strategy}}));
+    agent["spec"].as_object_mut().map(|spec| spec.remove("replicas"));
+    // With no scheduler, its pod stays Pending, and is one of those that `-f` places.
+    plane.create(&agent)?;
+    wait_for_status(&plane, &agent, "updatedNumberScheduled")?;
+    let full = json!({"hard": {"pods": "1"}, "used": {"pods": "1"}});
+    let quota = objects::item("v1", "ResourceQuota", "default", "pods");
+    plane.create(&quota.clone().with(json!({"spec": {"hard": full["hard"]}})))?;
+    plane.patch(&format!("{}/status", location(&quota)), &json!({"status": full}))?;
+    let report = ask(&plane, "", &[&agent]).exits(0).json();
+    assert_eq!(codes(&report), ["would-schedule"], "{report:#}");
     Ok(())
 }
 

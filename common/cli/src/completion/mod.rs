@@ -1,7 +1,7 @@
 //! Tab completion, through kubectl's protocol for plugins.
 //!
 //! `line` reads the typed words against the command's own definition, which gives the subcommands,
-//! flags and fixed values. A plugin adds an [`Completions`] that says which names go where. `subprocess`
+//! flags and fixed values. A plugin adds [`Completions`] that say which names go where. `subprocess`
 //! fetches those names where they cannot disturb the shell, and `reply` words the answer.
 
 mod candidates;

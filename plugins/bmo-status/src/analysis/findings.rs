@@ -1,4 +1,4 @@
-//! Turns causes into findings, and labels each remedy with what it would release.
+//! Turns causes into findings, and labels each remedy with the risk of unblocking its hosts.
 
 use std::collections::{BTreeMap, HashMap};
 

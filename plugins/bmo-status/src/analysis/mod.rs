@@ -86,16 +86,18 @@ pub fn diagnose(snapshot: &Snapshot, query: &Query, observations: &Observations)
 
     let installation_of =
         |namespace: &Name| &observed_installations[installations.serving(namespace)];
-    let release = |host: &BareMetalHost| {
+    let assess = |host: &BareMetalHost| {
         unblock_risk::assess(host, installation_of(host.namespace()).node_of(host))
     };
-    let releases = snapshot
+    let unblock_risks = snapshot
         .all::<BareMetalHost>()
-        .map(|host| (ObjectRef::to(&**host), release(host)))
+        .map(|host| (ObjectRef::to(&**host), assess(host)))
         .collect();
 
-    let findings =
-        causes.iter().map(|cause| findings::finding(&query.kubectl, cause, &releases)).collect();
+    let findings = causes
+        .iter()
+        .map(|cause| findings::finding(&query.kubectl, cause, &unblock_risks))
+        .collect();
     let by_object = rows::CausesByObject::new(&causes);
     let body = Body {
         time: fleet.clock.map(|clock| clock.now),

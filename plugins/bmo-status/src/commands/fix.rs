@@ -198,7 +198,7 @@ fn is_same(shown: &Repair, fresh: &Repair) -> bool {
         && old.get(1..) == new.get(1..)
 }
 
-/// Whether an id is that of a remedy which there could be, and is not.
+/// Whether an id is well formed and names a known object, which no longer needs that remedy.
 fn was_applied(id: &str, diagnosis: &Diagnosis) -> bool {
     let mut hosts = diagnosis.report.body.hosts.iter();
     let Some((kind, target)) = id.split_once(':') else { return false };

@@ -93,12 +93,11 @@ fn choose_route<'a>(
     }
     let endpoint = target.endpoint.as_ref().ok_or("its address is unknown; give --ironic-url")?;
     let app = target.app.as_ref().ok_or_else(|| {
-        format!("no workload that was read is known to serve {endpoint}; give --ironic-url")
+        format!("the workload that serves {endpoint} could not be identified; give --ironic-url")
     })?;
     let pod = app.pods.iter().find(|pod| pod.is_running());
-    let pod = pod.ok_or_else(|| {
-        format!("{} has no running pod among those that were read", app.reference)
-    })?;
+    let pod =
+        pod.ok_or_else(|| format!("{} has no running pod that could be read", app.reference))?;
     let handle = Handle::new(Pod::KIND, &pod.metadata);
     let route = Route::PortForward { pod: handle.reference().path(), port: target.port };
     Ok((route, endpoint, Some((connection, handle, target.port))))

@@ -104,7 +104,7 @@ impl<'a> Observer<'a> {
                 Some(found) if self.reads_logs => {
                     reader.read(connection, &found.operator, [limit, for_log]).await
                 }
-                _ => "no operator was found; give --operator-log".into(),
+                _ => "the operator could not be identified; give --operator-log".into(),
             }
         };
         let ((probe, ironic_says), log_gap) = tokio::join!(asking, reading);

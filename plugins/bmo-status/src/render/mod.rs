@@ -145,7 +145,7 @@ fn summary(report: &Report<Body>, page: &mut Page) {
     ];
     let caveat = if report.unchecked.is_empty() { "" } else { ", as far as could be checked" };
     let (style, text) = match blocked.iter().sum() {
-        0 if hosts.is_empty() => (Style::Plain, "No host was found.".into()),
+        0 if hosts.is_empty() => (Style::Plain, format!("There is no host{caveat}.")),
         0 => (Style::Success, format!("No host is blocked{caveat}.")),
         all => (
             Style::Error,

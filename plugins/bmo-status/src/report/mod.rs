@@ -18,8 +18,9 @@ pub use self::{
 pub type Finding = unstuck_core::report::FindingOf<Body>;
 pub type Remedy = unstuck_core::report::Remedy<RemedyDetail>;
 
-/// The `what` of a gap in the log, and how that of each gap in Ironic's answers begins.
+/// The `what` of the `unchecked` entry for the log.
 pub const OPERATOR_LOG: &str = "the operator's log";
+/// The prefix of `what` in each `unchecked` entry for one of Ironic's answers.
 pub const OF_IRONIC: &str = "Ironic's";
 
 #[derive(Clone, Debug, Default)]

@@ -74,7 +74,7 @@ pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outco
     let executor = Executor::new(cli);
     executor.preview(&shown)?;
     if shown.body.is_empty() {
-        executor.resume();
+        executor.approve_without_asking();
     }
     let host =
         if plans.iter().any(|plan| plan.on_host.is_some()) { clusters.host().ok() } else { None };

@@ -16,7 +16,7 @@ use crate::model::build::{self, Build, Spec};
 use crate::model::federation;
 use crate::model::view::{Member, NamespaceView, Unreached};
 use crate::plan::placement::{self, Placed};
-use crate::plan::{self, Inputs, Options, Plan};
+use crate::plan::{self, Options, Plan, PlanInputs};
 use crate::report::{Code, Problems};
 
 /// Each with the name that it was given.
@@ -140,7 +140,7 @@ pub async fn prepare(
             }
         };
         let members = clusters.recording.group(&group("members", build), |_| Ok(()), read).await?;
-        let inputs = Inputs {
+        let inputs = PlanInputs {
             build,
             manifests,
             options,

@@ -1,4 +1,4 @@
-//! Takes one cluster through its part of a plan: look, make the next move, and look again.
+//! Takes one cluster through its part of a plan: read, take the next step, and read again.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -36,7 +36,7 @@ pub enum RunResult {
     Lost(String),
 }
 
-/// What the drivers of one plan share.
+/// What the runners of one plan share.
 pub struct RunContext<'a> {
     pub clusters: &'a Clusters<'a>,
     pub executor: &'a Executor<'a>,
@@ -112,7 +112,7 @@ impl Runner<'_> {
         shared: &RunContext<'_>,
         history: &mut History,
     ) -> RunResult {
-        let mut cluster_ = String::new();
+        let mut last_step = String::new();
         let mut since = Instant::now();
         let mut tries = 0;
         // With the Job that it is about.
@@ -130,8 +130,8 @@ impl Runner<'_> {
                 NextStep::Wait(what) => what.clone(),
                 NextStep::End(_) => String::new(),
             };
-            if now != cluster_ {
-                cluster_ = now;
+            if now != last_step {
+                last_step = now;
                 since = Instant::now();
                 tries = 0;
             }
@@ -199,16 +199,12 @@ impl Runner<'_> {
                                 .await;
                         }
                         if let Some(limit) = exceeded {
-                            let stopped_finding =
+                            let halted =
                                 writes::apply(shared.executor, connection, &found.halt()).await;
                             let why = format!(
                                 "it took more than {}, and {}",
                                 duration::human(limit),
-                                if stopped_finding.is_ok() {
-                                    "was stopped"
-                                } else {
-                                    "could not be stopped"
-                                }
+                                if halted.is_ok() { "was stopped" } else { "could not be stopped" }
                             );
                             return RunResult::Reached(End::Failed { job, why }, kept.1);
                         }

@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 use unstuck_core::objects::{Condition, Kind, Meta};
 use unstuck_core::{Name, object, redact};
 
@@ -42,7 +41,17 @@ struct Container {
 
 /// Has the values masked wherever they recur, such as in the pod's log.
 fn mask_env<'de, D: Deserializer<'de>>(env: D) -> Result<(), D::Error> {
-    Value::deserialize(env).map(|env| redact::note_variables(&env))
+    for EnvVar { name, value } in Vec::deserialize(env)? {
+        redact::note_variable(&name, &value);
+    }
+    Ok(())
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct EnvVar {
+    name: String,
+    value: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -103,5 +112,24 @@ impl Pod {
             .container_statuses
             .iter()
             .find_map(|it| it.state.waiting.as_ref()?.reason.as_ref())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use unstuck_core::objects::Object;
+
+    use super::Pod;
+
+    #[test]
+    fn only_the_names_and_values_of_an_env_list_are_read() {
+        let read = |env| {
+            let kept = Pod::FIELDS(&json!({"spec": {"containers": [{"env": env}]}}))?;
+            Some(kept["spec"]["containers"][0]["env"].clone())
+        };
+        assert_eq!(read(json!({"TOKEN": "canary"})), None);
+        let reference = json!([{"name": "A", "valueFrom": {"secretKeyRef": {"name": "canary"}}}]);
+        assert_eq!(read(reference), Some(json!([{"name": "A"}])));
     }
 }

@@ -5,7 +5,7 @@ use unstuck_core::kubectl::Kubectl;
 use unstuck_core::objects::Object;
 use unstuck_core::{Name, words};
 
-use super::{ClusterPlan, Inputs, Plan, PlanContext};
+use super::{ClusterPlan, Plan, PlanContext, PlanInputs};
 use crate::kinds::{BuildManager, ConfigMap, DynamicObject, Job, Robot};
 use crate::model::build::{Build, Spec};
 use crate::model::operator::Schema;
@@ -267,7 +267,7 @@ pub(super) fn collisions(
     }
 }
 
-pub(super) fn federation(inputs: &Inputs, problems: &mut Problems) {
+pub(super) fn federation(inputs: &PlanInputs, problems: &mut Problems) {
     if inputs.placed.lacks_namespace {
         let message = format!(
             "The host has no FederatedNamespace {}, so KubeFed would place the build nowhere.",
@@ -279,7 +279,7 @@ pub(super) fn federation(inputs: &Inputs, problems: &mut Problems) {
 
 /// What shows only across all clusters.
 pub(super) fn whole(
-    inputs: &Inputs,
+    inputs: &PlanInputs,
     contexts: &[PlanContext],
     parts: &[ClusterPlan],
     problems: &mut Problems,

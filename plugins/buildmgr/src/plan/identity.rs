@@ -8,7 +8,7 @@ use serde_json::Value;
 use unstuck_core::Name;
 use unstuck_core::objects::Object;
 
-use super::Inputs;
+use super::PlanInputs;
 use crate::kinds::{FederatedRobot, Robot};
 use crate::model::build::Spec;
 use crate::model::federation::{self, Placement};
@@ -25,7 +25,7 @@ pub struct Identity {
 
 impl Identity {
     pub fn resolve(
-        inputs: &Inputs,
+        inputs: &PlanInputs,
         cluster: &Name,
         spec: &Spec,
         view: NamespaceView,
@@ -87,7 +87,7 @@ impl Identity {
 }
 
 fn among_manifests(
-    inputs: &Inputs,
+    inputs: &PlanInputs,
     cluster: &Name,
     spec: &Spec,
     problems: &mut Problems,

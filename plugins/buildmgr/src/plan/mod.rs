@@ -62,7 +62,7 @@ pub type Fingerprints = BTreeMap<String, String>;
 pub type Diffs = BTreeMap<String, Vec<String>>;
 
 /// All that is known about one build.
-pub struct Inputs<'a> {
+pub struct PlanInputs<'a> {
     pub build: &'a Build,
     pub manifests: &'a Snapshot,
     pub options: &'a Options,
@@ -109,7 +109,7 @@ pub enum Mode {
 
 /// One cluster, while it is being planned.
 struct PlanContext<'a> {
-    inputs: &'a Inputs<'a>,
+    inputs: &'a PlanInputs<'a>,
     member: &'a Member,
     view: NamespaceView<'a>,
     /// The BuildManager that the cluster gets, and its content.
@@ -178,7 +178,7 @@ impl PlanContext<'_> {
     }
 }
 
-pub fn make(inputs: &Inputs, problems: &mut Problems) -> Plan {
+pub fn make(inputs: &PlanInputs, problems: &mut Problems) -> Plan {
     let build = inputs.build;
     let object = inputs.build.object.reference();
     let contexts =
@@ -237,7 +237,7 @@ pub fn make(inputs: &Inputs, problems: &mut Problems) -> Plan {
 }
 
 fn cx<'a>(
-    inputs: &'a Inputs,
+    inputs: &'a PlanInputs,
     member: &'a Member,
     problems: &mut Problems,
 ) -> Option<PlanContext<'a>> {
@@ -288,7 +288,7 @@ fn cx<'a>(
     Some(PlanContext { inputs, member, view, manager, spec, identity, state })
 }
 
-/// The clusters that the stored states list, each with the context that is on record.
+/// The clusters that the state ConfigMaps list, each with the context that is on record.
 pub fn recorded_members(build: &Build, members: &[Member]) -> BTreeMap<Name, String> {
     let snapshots = members.iter().filter_map(|member| member.seen.as_ref().ok());
     let states = snapshots.filter_map(|snapshot| {

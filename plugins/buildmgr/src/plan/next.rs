@@ -1,7 +1,7 @@
 //! What `apply` does next in one cluster, given the plan and the cluster as it is now.
 //!
 //! It keeps almost no state, so an apply that was cut off, or a second one beside it, arrives at the
-//! same moves. A Job's name makes its creation happen once, and the state ConfigMap's compare-and-swap lets
+//! same steps. A Job's name makes its creation happen once, and the state ConfigMap's compare-and-swap lets
 //! only one of two different plans go on.
 
 use std::collections::HashSet;
@@ -315,8 +315,9 @@ impl ClusterPlan {
         let pending = local.iter().enumerate().find_map(|(index, step)| match job_of(&step.job) {
             Some(job) => follow(job, index, local.len(), &self.build, view),
             None => Some(NextStep::Wait(format!(
-                "{} to create {}",
-                operator.describe().replace("stopped", "stopped,"),
+                "{}{} to create {}",
+                operator.describe(),
+                if operator.is_stopped { "," } else { "" },
                 step.job
             ))),
         });

@@ -95,7 +95,7 @@ pub fn of_federated(
     let is_registry_seen = !registered.is_empty();
     let gap = |what: &str| {
         format!(
-            "{what} has a clusterSelector, and no KubeFedCluster was found to match it against; give them with -f, or point --context at KubeFed's host"
+            "{what} has a clusterSelector, and no KubeFedCluster could be read to match it against; give them with -f, or point --context at KubeFed's host"
         )
     };
 

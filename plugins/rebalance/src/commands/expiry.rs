@@ -24,7 +24,7 @@ use crate::scheduler::Release;
 /// Up to this TTL, a command stays until the rebalancer is gone.
 const SHORT: Duration = Duration::from_secs(120);
 
-/// A rebalancer whose TTL we answer for.
+/// A rebalancer whose TTL this plugin enforces.
 pub struct ManagedTtl {
     pub object: ObjectRef,
     uid: Name,
@@ -150,7 +150,7 @@ impl Session<'_> {
         Ok(is_done)
     }
 
-    /// Reports on each rebalancer, and if it may `stay`, sees those with a short TTL deleted.
+    /// Reports on each rebalancer, and with `stay`, waits for a short TTL to expire and deletes it.
     pub(super) fn await_expiry(&self, all: &[ManagedTtl], mut stay: bool, draft: &mut Draft) {
         for managed in all {
             let name = &managed.object.name;

@@ -3,8 +3,8 @@
 mod batch;
 pub mod cancel;
 mod expiry;
-mod explain;
 pub mod gc;
+mod output;
 pub mod plan;
 mod read;
 pub mod rebalance;

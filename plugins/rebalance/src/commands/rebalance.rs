@@ -184,7 +184,7 @@ fn is_still_safe(session: &Session, batch: &Batch, draft: &mut Draft) -> Fallibl
     }
     let is_safe = now.failures.is_empty()
         && now.findings.iter().all(|finding| finding.severity != Severity::Error);
-    let print_changes = now
+    let new_findings = now
         .findings
         .into_iter()
         .filter(|finding| {
@@ -195,7 +195,7 @@ fn is_still_safe(session: &Session, batch: &Batch, draft: &mut Draft) -> Fallibl
                 })
         })
         .collect_vec();
-    draft.findings.extend(print_changes);
+    draft.findings.extend(new_findings);
     draft.failures.extend(now.failures);
     Ok(is_safe)
 }

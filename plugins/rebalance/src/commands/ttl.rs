@@ -32,7 +32,7 @@ pub fn run(session: &Session, name: &Name, ttl: Duration) -> Fallible<Outcome> {
     managed.is_armed &= !lifetime::is_overdue(&rebalancer, session.source.server_time());
     if managed.is_armed {
         session.progress(format!("{name} has that TTL, and it is armed, so nothing is written."));
-        session.executor.resume();
+        session.executor.approve_without_asking();
     } else if !session.is_confirmed(&draft, &[write])? {
         return session.declined(draft);
     }

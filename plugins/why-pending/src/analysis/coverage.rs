@@ -38,17 +38,16 @@ impl Coverage {
     }
 
     fn doubt(&mut self, gap: Unchecked, consequence: &str, context: &Context) {
-        self.doubts.push(format!("{} are {}", gap.what, unavailable(context)));
+        self.doubts.push(unavailable(&gap.what, context));
         self.gaps.push(gap.with_consequence(consequence));
     }
 }
 
-/// Completes "the nodes are …" for a kind that the snapshot lacks. `unchecked` has the details.
-pub fn unavailable(context: &Context) -> &'static str {
-    if context.snapshot.context.is_some() {
-        "forbidden or unavailable"
-    } else {
-        "missing from the dump"
+/// Says that the snapshot lacks `what`, which is in the plural. `unchecked` has the reason.
+pub fn unavailable(what: &str, context: &Context) -> String {
+    match context.snapshot.context {
+        Some(_) => format!("{what} could not be listed"),
+        None => format!("{what} are missing from the dump"),
     }
 }
 
@@ -102,7 +101,7 @@ pub fn check(pod: &Pod, context: &Context) -> Coverage {
 
 fn check_nodes_and_pods(pod: &Pod, coverage: &mut Coverage, context: &Context) {
     if let Some(gap) = context.inputs.request_all::<Node>() {
-        coverage.fatal_gap = Some(format!("the nodes are {}", unavailable(context)));
+        coverage.fatal_gap = Some(unavailable("the nodes", context));
         coverage.gaps.push(gap);
         if context.snapshot.refused(&Request::list::<Node>(None)) {
             return;
@@ -127,7 +126,7 @@ fn check_nodes_and_pods(pod: &Pod, coverage: &mut Coverage, context: &Context) {
         if context.snapshot.refused(&unfinished_pods(None)) {
             context.inputs.request(&unfinished_pods(Some(pod.namespace())));
         }
-        coverage.doubts.push(format!("the pods of other namespaces are {}", unavailable(context)));
+        coverage.doubts.push(unavailable("the pods of other namespaces", context));
         coverage.gaps.push(
             gap.with_consequence("other pods may be Pending, and node usage is a lower bound"),
         );
@@ -187,12 +186,10 @@ fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
             .any(|name| snapshot.get::<PersistentVolumeClaim>(pod.namespace(), name).is_none())
     {
         let noun = words::pluralize(names.len(), "claim", "claims");
-        let is = words::pluralize(names.len(), "is", "are");
-        coverage.fatal_gap.get_or_insert(format!(
-            "its {noun} {} {is} {}",
-            words::and(&names),
-            unavailable(context)
-        ));
+
+        coverage
+            .fatal_gap
+            .get_or_insert(format!("its {noun} {} could not be read", words::and(&names)));
         coverage.gaps.push(gap);
         return;
     }

@@ -62,7 +62,7 @@ pub fn difference(pod: &Pod, diagnosis: &Diagnosis, cluster: &Cluster) -> Option
             format!("The scheduler reports {foreign}, which comes from devices, an extender or a custom profile, and is not modelled.")
         }
         _ if !pod.spec.uses_default_scheduler() => format!("The scheduler {} has rules of its own.", pod.spec.scheduler_name),
-        Some(then) if then != nodes => format!("The scheduler saw {} then, and {nodes} {} listed now.", words::count(then, "node"), words::pluralize(nodes, "is", "are")),
+        Some(then) if then != nodes => format!("The scheduler saw {} then, and {nodes} {} known now.", words::count(then, "node"), words::pluralize(nodes, "is", "are")),
         _ if !pod.nominated_node.is_empty() => format!("The scheduler wrote that as it made room for the pod on {}.", pod.nominated_node),
         _ if cluster.snapshot.pods_are_presumed && diagnosis.verdict != Verdict::Unschedulable => "The dump may lack some of the running pods, or the cluster has changed since the scheduler's last attempt.".into(),
         _ if diagnosis.has_gaps => "The scheduler sees what could not be checked here, or the cluster has changed since its last attempt.".into(),

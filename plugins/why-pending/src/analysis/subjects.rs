@@ -313,7 +313,7 @@ fn unexplained(object: &ObjectRef, holding: &[ObjectRef], snapshot: &Snapshot) -
         Some(flux) => Some(flux.ready().map_or("reports nothing".into(), |ready| {
             format!("reports {}: {}", ready.reason, redact::text(&ready.message))
         })),
-        None => (deepest != object).then(|| "was not found".into()),
+        None => (deepest != object).then(|| "is missing or could not be read".into()),
     };
     match state {
         None => FindingBuilder::new(

@@ -206,6 +206,6 @@ fn a_stale_message_is_shown_beside_ours_and_never_copied() {
     assert_eq!(entry.observed_message.as_deref(), Some(stale));
     assert_eq!(
         entry.difference.as_deref(),
-        Some("The scheduler saw 7 nodes then, and 1 is listed now.")
+        Some("The scheduler saw 7 nodes then, and 1 is known now.")
     );
 }

@@ -1,4 +1,4 @@
-//! What a workload's controller does. The analysis asks these questions, and never for a kind's name.
+//! What a workload's controller does. The analysis asks these questions, and does not compare kinds.
 
 use unstuck_core::objects::Kind;
 

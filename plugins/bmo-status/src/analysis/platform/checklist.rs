@@ -36,14 +36,14 @@ pub(super) fn build(
         Some(HealthState::Up) => (Outcome::Ok, name),
         Some(HealthState::Starting) => (Outcome::Starting, format!("{name} is starting")),
         Some(HealthState::Down) => (Outcome::Failed, format!("{name} is down")),
-        None => unknown("not found"),
+        None => unknown("could not be checked"),
     };
     let release = installation.release().map(|release| format!(" {release}")).unwrap_or_default();
     let watched = match installation.found.map(|found| (&found.watched, found.is_scope_known)) {
         Some((Some(watched), _)) => (Outcome::Ok, words::and(watched)),
         Some((None, true)) => (Outcome::Ok, "no limit is set".into()),
         Some((None, false)) => unknown("the setting was not read"),
-        None => unknown("not found"),
+        None => unknown("could not be checked"),
     };
     let answers = match (probe.version, &probe.route) {
         (Some(version), Some(Route::Direct { url })) => {

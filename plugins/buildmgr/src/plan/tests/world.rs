@@ -9,7 +9,7 @@ use crate::kinds;
 use crate::model::build::Build;
 use crate::model::view::{Member, NamespaceView};
 use crate::plan::next::{History, NextStep};
-use crate::plan::{self, ClusterPlan, Inputs, Options, Plan, placement};
+use crate::plan::{self, ClusterPlan, Options, Plan, PlanInputs, placement};
 use crate::report::Problems;
 
 /// Each cluster's name, and the instance that it is.
@@ -98,7 +98,7 @@ pub fn plan_for(manifests: &Snapshot, options: &Options, clusters: &[Cluster; 2]
     let placed = placement::of_plain(build, manifests, options);
     let mut problems = Problems::default();
     let plan = plan::make(
-        &Inputs { build, manifests, options, host: None, placed: &placed, members: &members },
+        &PlanInputs { build, manifests, options, host: None, placed: &placed, members: &members },
         &mut problems,
     );
     assert!(!problems.has_errors() && problems.failures.is_empty(), "{problems:?}");

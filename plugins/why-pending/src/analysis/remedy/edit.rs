@@ -132,7 +132,12 @@ impl Edit {
             Self::Relabel { .. } => RemedyKind::Relabel,
             Self::HonorTaints => RemedyKind::HonorTaints,
             Self::Priority(_) => RemedyKind::Priority,
-            _ => RemedyKind::Relax,
+            Self::DropRequirement(_)
+            | Self::DropNodeAffinity
+            | Self::RelaxSpread(_)
+            | Self::RelaxAffinity(_)
+            | Self::RelaxAntiAffinity(_)
+            | Self::DropHostPort(_) => RemedyKind::Relax,
         }
     }
 

@@ -98,8 +98,8 @@ pub fn why_not(cycle: &SchedulingCycle, why: &NoPreemption, sees_pods: bool) -> 
     if !no_victims.is_empty() {
         let nodes = words::truncated_list(&no_victims, no_victims.len(), 3);
         let priority = cycle.pod.priority();
-        let seen = if sees_pods { "" } else { " that was listed" };
-        parts.push(format!("no pod{seen} on {nodes} has a priority below its own, {priority}"));
+        let known = if sees_pods { "" } else { " known" };
+        parts.push(format!("no{known} pod on {nodes} has a priority below its own, {priority}"));
     }
     if let Some((node, reason)) = not_enough.first() {
         let others = not_enough.len() - 1;

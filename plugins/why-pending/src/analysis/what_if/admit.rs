@@ -13,7 +13,7 @@ use super::new_claims;
 use crate::analysis::simulation::admission::{self, Denial};
 use crate::analysis::simulation::quota;
 use crate::analysis::simulation::rollout::Rollout;
-use crate::analysis::{Context, owners};
+use crate::analysis::{Context, coverage, owners};
 use crate::kinds::Controller;
 use crate::query::DryRun;
 use crate::report::Code;
@@ -38,7 +38,7 @@ pub fn rollout(
         context.inputs.add_gap(gap);
         return Err(Denial {
             code: Code::VerdictUnknown,
-            why: format!("the nodes are {}", crate::analysis::coverage::unavailable(context)),
+            why: coverage::unavailable("the nodes", context),
         });
     }
     check_selector(manifest, context)?;

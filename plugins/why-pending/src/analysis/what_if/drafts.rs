@@ -116,8 +116,8 @@ impl<'m> Manifest<'m> {
     pub fn limits(&self, replicas: usize) -> RolloutLimits {
         match self.workload {
             Some(workload)
-                if !self.keeps_its_pods() && workload.uses_replica_sets()
-                    || workload.is_per_node() =>
+                if !self.keeps_its_pods()
+                    && (workload.uses_replica_sets() || workload.is_per_node()) =>
             {
                 workload.limits(replicas)
             }

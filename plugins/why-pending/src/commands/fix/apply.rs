@@ -65,7 +65,7 @@ pub struct Applier<'a> {
     pub kubectl: &'a Kubectl,
     pub executor: &'a Executor<'a>,
     pub remedy: &'a Remedy,
-    pub print: &'a dyn Fn(String),
+    pub eprintln: &'a dyn Fn(String),
 }
 
 impl Applier<'_> {
@@ -148,7 +148,7 @@ impl Applier<'_> {
         };
         let note = Unfinished::new(self.source, &self.remedy.id, pod, rest);
         if !note.save() {
-            (self.print)(format!("If this is cut off, restore the pod with `{restore}`."));
+            (self.eprintln)(format!("If this is cut off, restore the pod with `{restore}`."));
         }
         let deletion = Mutation::delete(pod.clone()).with_undo(restore.clone());
         match self.executor.apply(self.source, &deletion) {
@@ -194,7 +194,7 @@ impl Applier<'_> {
                 let restore = restore.to_owned();
                 return Err(Error::NotRecreated { pod, cause, restore });
             };
-            (self.print)(format!(
+            (self.eprintln)(format!(
                 "{} could not be created yet, so trying again: {cause}",
                 pod.reference()
             ));

@@ -15,7 +15,7 @@ impl Session<'_> {
     pub(super) fn choose<'a>(&mut self, analysis: &'a Analysis) -> Fallible<Vec<Choice<'a>>> {
         let all = choices(analysis);
         if !analysis.report.fails(false) {
-            self.print("Nothing is stuck, so nothing was written.");
+            self.eprintln("Nothing is stuck, so nothing was written.");
             return Ok(Vec::new());
         }
         if let Some(id) = &self.cli.remedy {
@@ -31,14 +31,14 @@ impl Session<'_> {
         let cannot_ask =
             prompt::require_terminal("add --yes for a deadlock, or --yes --remedy ID").err();
         if offered.is_empty() {
-            self.print("No remedy can be applied from here, so nothing was written.");
+            self.eprintln("No remedy can be applied from here, so nothing was written.");
         } else if self.cli.write.yes
             || (cannot_ask.is_some() && self.cli.write.dry_run != DryRun::None)
         {
             let automatic =
                 offered.iter().filter(|choice| choice.plan.is_automatic).copied().collect_vec();
             if automatic.is_empty() {
-                self.tell(|page| {
+                self.eprint_section(|page| {
                     page.paragraph(0, Style::Plain, "Nothing was written: unasked, --fix only evicts the verified blockers of a proven deadlock, and none that is marked to be left running or would lose more than a bare worker's task. Name one of these with --remedy:");
                     offered.iter().for_each(|choice| page.verbatim(&[Style::Plain.span(format!("  {}", choice.remedy.id))]));
                 });
@@ -47,7 +47,7 @@ impl Session<'_> {
         } else if let Some(error) = cannot_ask {
             return Err(error.into());
         } else {
-            self.tell(|page| menu(&offered, page));
+            self.eprint_section(|page| menu(&offered, page));
             return Ok(prompt::choose("Which one?", offered.len())?
                 .map(|index| offered[index])
                 .into_iter()

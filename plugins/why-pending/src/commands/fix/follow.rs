@@ -31,7 +31,7 @@ impl Session<'_> {
     ) -> Fallible<()> {
         let timeout = self.cli.input.wait_timeout();
         let started = Instant::now();
-        self.print(format!(
+        self.eprintln(format!(
             "Applied {}. Watching the scheduler; Ctrl-C stops only the watching.",
             remedy.id
         ));
@@ -77,7 +77,7 @@ impl Session<'_> {
         let left = replaced
             .filter(|pod| !all_stopped.contains_key(&(pod.namespace.clone(), pod.name.clone())));
         if let left @ 1.. = left.count() {
-            self.print(format!(
+            self.eprintln(format!(
                 "The rollout goes on, and has {} left to replace.",
                 words::count(left, "pod")
             ));

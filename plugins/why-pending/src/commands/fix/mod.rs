@@ -134,12 +134,12 @@ pub fn run(source: &Source, cli: &Cli, mut query: Query) -> Fallible<Outcome> {
 }
 
 impl Session<'_> {
-    pub(super) fn tell(&self, fill: impl FnOnce(&mut Page)) {
+    pub(super) fn eprint_section(&self, fill: impl FnOnce(&mut Page)) {
         self.cli.output.eprint_section(fill);
     }
 
-    pub(super) fn print(&self, text: impl Into<String>) {
-        self.tell(|page| page.paragraph(0, Style::Plain, text));
+    pub(super) fn eprintln(&self, text: impl Into<String>) {
+        self.eprint_section(|page| page.paragraph(0, Style::Plain, text));
     }
 
     fn refuse(&mut self, choice: Choice, why: &str) {
@@ -162,10 +162,10 @@ impl Session<'_> {
             return Ok(());
         }
         let context = self.source.name().unwrap_or_default();
-        self.tell(|page| writes(choice, context, query, page));
+        self.eprint_section(|page| writes(choice, context, query, page));
 
         if !self.executor.confirm(context)? {
-            self.print(executor::DECLINED);
+            self.eprintln(executor::DECLINED);
             return Ok(());
         }
         let mut before = Vec::new();
@@ -191,13 +191,14 @@ impl Session<'_> {
                 return Ok(());
             }
         }
-        let print = |text| self.cli.output.eprint(|page| page.verbatim(&[Style::Plain.span(text)]));
+        let eprintln =
+            |text| self.cli.output.eprint(|page| page.verbatim(&[Style::Plain.span(text)]));
         let applier = Applier {
             source: self.source,
             kubectl: &query.kubectl,
             executor: &self.executor,
             remedy,
-            print: &print,
+            eprintln: &eprintln,
         };
         let outcome = match flags.dry_run {
             DryRun::Client => Ok(()),
@@ -211,7 +212,7 @@ impl Session<'_> {
                 retarget(query, choice);
                 self.follow(&choice.finding.object, remedy, &before, query)?;
             }
-            Ok(()) => self.print(executor::DRY_RUN),
+            Ok(()) => self.eprintln(executor::DRY_RUN),
         }
         Ok(())
     }

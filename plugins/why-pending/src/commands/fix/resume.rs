@@ -99,7 +99,7 @@ impl Session<'_> {
             } else {
                 Verb::Evict
             };
-            self.tell(|page| {
+            self.eprint_section(|page| {
                 page.paragraph(
                     0,
                     Style::Plain,
@@ -112,15 +112,15 @@ impl Session<'_> {
             });
             let asks = !flags.yes && !is_dry && prompt::require_terminal("").is_ok();
             if !(is_named || asks && self.cli.remedy.is_none()) {
-                self.print(format!("To finish it, use --fix --remedy {id}."));
+                self.eprintln(format!("To finish it, use --fix --remedy {id}."));
                 continue;
             } else if is_dry {
-                self.print(executor::DRY_RUN);
+                self.eprintln(executor::DRY_RUN);
                 return Ok(true);
             } else if !self.executor.confirm(context)? {
                 note.remove();
                 if let Remaining::Create { restore, .. } = &note.rest {
-                    self.tell(|page| {
+                    self.eprint_section(|page| {
                         page.verbatim(&[Style::Plain.span(format!("To restore it: {restore}"))])
                     });
                 }
@@ -140,7 +140,7 @@ impl Session<'_> {
                 kubectl: &query.kubectl,
                 executor: &self.executor,
                 remedy: &remedy,
-                print: &drop,
+                eprintln: &drop,
             };
             applier.apply()?;
             if let Remaining::Create { pod, restore, .. } = &note.rest {
