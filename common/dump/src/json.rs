@@ -83,6 +83,9 @@ pub(super) fn item(
     if loader.item(list, position, json)? {
         return Ok(());
     }
+    if is_too_deep(json) {
+        return Err(position.error(limits::too_deep()));
+    }
     read(&mut Text::from_line(json, position.line), loader)
 }
 
@@ -107,7 +110,8 @@ fn span(text: &mut Text, item: Option<usize>) -> Result<usize, Problem> {
         return match outcome {
             Some(Err(error)) if !error.is_eof() => Err(position.syntax_error(&error)),
             Some(Ok(length)) if length <= limits::OBJECT_BYTES => {
-                match is_too_deep(&text.rest()[..length]) {
+                let value = &text.rest()[..length];
+                match seems_deep(value) && is_too_deep(value) {
                     true => Err(Position::line(position.line).error(limits::too_deep())),
                     false => Ok(length),
                 }
@@ -123,11 +127,26 @@ fn span(text: &mut Text, item: Option<usize>) -> Result<usize, Problem> {
     }
 }
 
+/// A quick test before [`is_too_deep`], which counts the brackets within strings too.
+fn seems_deep(json: &[u8]) -> bool {
+    let mut depth = 0_usize;
+    json.chunks(64).any(|chunk| {
+        let count = |[curly, square]: [u8; 2]| {
+            usize::from(
+                chunk
+                    .iter()
+                    .map(|byte| u8::from((*byte == curly) | (*byte == square)))
+                    .fold(0, u8::wrapping_add),
+            )
+        };
+        let most = depth + count(*b"{[");
+        depth = most.saturating_sub(count(*b"}]"));
+        most > limits::DEPTH
+    })
+}
+
 /// serde_json skips a value however deep it nests, and later refuses to decode it.
 fn is_too_deep(json: &[u8]) -> bool {
-    if memchr::memchr2_iter(b'{', b'[', json).count() <= limits::DEPTH {
-        return false;
-    }
     let mut depth = 0_usize;
     let mut in_string = false;
     let mut bytes = json.iter();
