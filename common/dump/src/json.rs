@@ -68,7 +68,7 @@ pub(super) fn items(text: &mut Text, list: &mut List, loader: &mut Loader) -> Re
         item(&text.rest()[..length], position, list, loader)?;
         text.consume(length);
         has_more = has_next(text, b']')?;
-        index = index + 1;
+        index += 1;
     }
     Ok(())
 }

@@ -70,7 +70,7 @@ impl<'r> Text<'r> {
         self.line();
         self.buffer.copy_within(self.start..self.end, 0);
         self.counted = 0;
-        self.end = self.end - self.start;
+        self.end -= self.start;
         self.start = 0;
         let size = (self.buffer.len() * 4).clamp(FIRST_READ, USUAL_READ).max(length);
         if size > self.buffer.len() {

@@ -123,7 +123,7 @@ impl<'r> Stream<'r> {
             let format = match text.head(TAR_BLOCK)? {
                 [0x1f, 0x8b, ..] => {
                     text = Text::new(counts.unpacking(MultiGzDecoder::new(text)));
-                    layers = layers + 1;
+                    layers += 1;
                     continue;
                 }
                 [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Format::Zip,

@@ -28,7 +28,7 @@ fn open(body: &[u8]) -> Result<(&str, usize, &[u8]), WireError> {
         });
     };
     let mut fields = Fields(rest);
-    let (number, type_meta) = fields.next()?.ok_or(WireError::Incomplete)?;
+    let (number, type_meta) = fields.next_field()?.ok_or(WireError::Incomplete)?;
     if number != 1 || fields.varint()? != CONTENTS {
         return Err(WireError::Invalid("an unknown envelope"));
     }
@@ -72,7 +72,7 @@ impl ListReader {
         let mut whole = 0;
         let mut items = 0;
         loop {
-            match fields.next() {
+            match fields.next_field() {
                 Ok(Some((1, metadata))) => {
                     let metadata = Fields(metadata.bytes()?);
                     self.metadata = Some((metadata.text(2)?.into(), metadata.text(3)?.into()));
@@ -115,7 +115,7 @@ impl ListReader {
 impl Batch {
     pub fn decode(&self, table: &mut Table) -> Result<(), DecodeError> {
         let mut fields = Fields(&self.fields);
-        while let Some((number, item)) = fields.next()? {
+        while let Some((number, item)) = fields.next_field()? {
             if number == 2 {
                 table.insert_protobuf(item.bytes()?)?;
             }

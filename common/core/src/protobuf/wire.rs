@@ -31,7 +31,7 @@ pub struct Fields<'a>(pub &'a [u8]);
 impl<'a> Fields<'a> {
     /// The next field and its number. After an error, the position is undefined.
     #[inline]
-    pub fn next(&mut self) -> Result<Option<(u64, Value<'a>)>, WireError> {
+    pub fn next_field(&mut self) -> Result<Option<(u64, Value<'a>)>, WireError> {
         if self.0.is_empty() {
             return Ok(None);
         }
@@ -50,7 +50,7 @@ impl<'a> Fields<'a> {
 
     /// The first field of this number.
     pub fn find(mut self, wanted: u64) -> Result<Option<Value<'a>>, WireError> {
-        while let Some((number, value)) = self.next()? {
+        while let Some((number, value)) = self.next_field()? {
             if number == wanted {
                 return Ok(Some(value));
             }

@@ -128,7 +128,7 @@ impl<'t> Document<'t> {
             && is_blank_or_comment(first)
         {
             text = rest;
-            line = line + 1;
+            line += 1;
         }
         Self { text, line, json }
     }

@@ -129,7 +129,7 @@ fn each_known<'a>(
 ) -> Result<(), WireError> {
     let mut fields = Fields(message);
     let mut start = 0;
-    while let Some((number, value)) = fields.next()? {
+    while let Some((number, value)) = fields.next_field()? {
         let end = message.len() - fields.0.len();
         if schema.iter().any(|field| field.0 == number) {
             each(number, value, &message[start..end])?;

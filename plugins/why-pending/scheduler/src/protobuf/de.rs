@@ -99,7 +99,7 @@ impl<'a> Message<'a> {
     /// Moves to the next field that JSON would show, and names it.
     fn advance(&mut self) -> Result<Option<&'static str>> {
         loop {
-            let Some((number, value)) = self.fields.next()? else {
+            let Some((number, value)) = self.fields.next_field()? else {
                 let Some(outer) = self.outer.take() else { return Ok(None) };
                 (self.fields, self.schema) = outer;
                 continue;
@@ -161,7 +161,7 @@ impl<'a> Run<'_, 'a> {
             return Ok(Some(first));
         }
         let mut ahead = *self.rest;
-        Ok(ahead.next()?.filter(|(number, _)| *number == self.number).map(|(_, value)| {
+        Ok(ahead.next_field()?.filter(|(number, _)| *number == self.number).map(|(_, value)| {
             *self.rest = ahead;
             value
         }))
