@@ -44,12 +44,12 @@ enum ShapeName {
     Heavy,
 }
 
-fn run(crowd: LargeCluster, cli: &Cli) -> Result<Bench> {
+fn run(cluster: LargeCluster, cli: &Cli) -> Result<Bench> {
     let (started, plane) = (Instant::now(), ControlPlane::builder().scheduler(false).start()?);
-    crowd.load(&plane)?;
-    let LargeCluster { shape, nodes, pending } = crowd;
+    cluster.load(&plane)?;
+    let LargeCluster { shape, nodes, pending } = cluster;
     println!("\n{shape:?}: {nodes} nodes, {pending} Pending, loaded in {:.0?}", started.elapsed());
-    let mut bench = Bench::new(crowd, cli.runs.into());
+    let mut bench = Bench::new(cluster, cli.runs.into());
     if !cli.keep {
         cli.work.iter().try_for_each(|work| bench.measure(*work, &plane))?;
         return Ok(bench);

@@ -37,7 +37,7 @@ pub enum Work {
 }
 
 pub struct Bench {
-    crowd: LargeCluster,
+    cluster: LargeCluster,
     runs: usize,
     /// The answer for all Pending pods.
     all: Option<Sample>,
@@ -59,14 +59,14 @@ fn collect_garbage(plane: &ControlPlane) -> Result<()> {
 }
 
 impl Bench {
-    pub fn new(crowd: LargeCluster, runs: usize) -> Self {
-        Self { crowd, runs, all: None, missed: 0 }
+    pub fn new(cluster: LargeCluster, runs: usize) -> Self {
+        Self { cluster, runs, all: None, missed: 0 }
     }
 
     pub fn measure(&mut self, work: Work, plane: &ControlPlane) -> Result<()> {
         let _pulse =
             (!matches!(work, Work::Quiet)).then(|| scale_fixtures::pulse(plane)).transpose()?;
-        let (namespace, pod) = self.crowd.first_pending();
+        let (namespace, pod) = self.cluster.first_pending();
         let (bare, all) = (|| download(plane), || measure::plugin(plane, &["-A"]));
         let from = |dump: &std::path::Path| {
             measure::plugin(plane, &["-A", "--assume-complete", "--from", &dump.to_string_lossy()])
@@ -114,9 +114,9 @@ impl Bench {
     fn row(&mut self, name: &str, sample: Sample, base: Sample, limit: Option<f64>) {
         let Sample { time, memory, requests, received } = sample;
         let (ratio, memory) = (time.div_duration_f64(base.time), memory as f64 / MIB);
-        let allowance = if self.crowd.shape == Shape::Heavy { 2.0 } else { 1.0 };
-        let most_memory = allowance * if self.crowd.nodes <= 1000 { 100.0 } else { 400.0 };
-        let verdict = limit.filter(|_| self.crowd.nodes >= 1000).map_or(String::new(), |limit| {
+        let allowance = if self.cluster.shape == Shape::Heavy { 2.0 } else { 1.0 };
+        let most_memory = allowance * if self.cluster.nodes <= 1000 { 100.0 } else { 400.0 };
+        let verdict = limit.filter(|_| self.cluster.nodes >= 1000).map_or(String::new(), |limit| {
             let most = limit * allowance;
             self.judge(
                 ratio <= most && memory <= most_memory,
@@ -139,7 +139,9 @@ impl Bench {
     /// Holds the growth from a cluster of a tenth the size to its limit.
     pub fn compare(&mut self, smaller: &Self) {
         let both = self.all.zip(smaller.all);
-        if let Some((own, other)) = both.filter(|_| self.crowd.nodes == 10 * smaller.crowd.nodes) {
+        if let Some((own, other)) =
+            both.filter(|_| self.cluster.nodes == 10 * smaller.cluster.nodes)
+        {
             let time = own.time.div_duration_f64(other.time);
             let memory = own.memory as f64 / other.memory as f64;
             let verdict = self.judge(time.max(memory) <= 12.0, "12 times");

@@ -5,8 +5,8 @@ use std::io::{self, BufRead};
 use unstuck_core::objects::Object;
 use unstuck_core::progress::NoProgress;
 use unstuck_core::redact;
-use unstuck_dump::{Log, ReadOptions};
 use unstuck_dump::saved::{Masks, Policy};
+use unstuck_dump::{Log, ReadOptions};
 use unstuck_scheduler::objects::{Node, Pod};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

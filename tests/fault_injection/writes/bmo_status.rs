@@ -14,7 +14,7 @@ use crate::bmo_status::stage::{Cluster, upstream};
 use crate::fault_injection::shop::PAUSED;
 
 #[test]
-fn a_repair_of_hosts_survives_a_mishap_at_each_write() -> Result<()> {
+fn a_repair_of_hosts_survives_a_fault_at_each_write() -> Result<()> {
     let cluster = Cluster::on(ControlPlane::builder().scheduler(false).audit().start()?)?;
     empower(&cluster.plane, "bmo-status")?;
     survive(3, &cluster.plane, &[("safe", the_safe_ones), ("named", a_named_one)])

@@ -12,7 +12,7 @@ use crate::fault_injection::kubeconfig;
 use crate::run::Run;
 
 #[test]
-fn a_build_survives_a_mishap_at_each_write() -> Result<()> {
+fn a_build_survives_a_fault_at_each_write() -> Result<()> {
     {
         let lab = Lab::bare("empowered")?;
         empower(&lab.cloud, "buildmgr")?;

@@ -27,7 +27,7 @@ use crate::running::Running;
 /// One staging of a command, in a namespace of its own.
 pub struct Round<'a> {
     pub namespace: String,
-    mishap: Option<(usize, Fault)>,
+    fault: Option<(usize, Fault)>,
     denial: Option<Denial>,
     seen: &'a Mutex<Option<Baseline>>,
 }
@@ -43,14 +43,14 @@ struct Baseline {
 /// Stages the command, and hands it to [`Round::run`].
 pub type Errand<T> = (&'static str, fn(&T, &Round) -> Result<()>);
 
-/// Plays each errand undisturbed, and then once for each write and each mishap.
+/// Plays each errand undisturbed, and then once for each write and each fault.
 pub fn survive<T: Sync>(width: usize, world: &T, errands: &[Errand<T>]) -> Result<()> {
     let baselines: Vec<_> = errands.iter().map(|_| Mutex::new(None)).collect();
-    let play = |(index, mishap): (usize, Option<(usize, Fault)>)| {
+    let play = |(index, fault): (usize, Option<(usize, Fault)>)| {
         let (title, errand) = errands[index];
-        let tag = mishap.map_or("calm".into(), |(at, fault)| format!("{fault:?}-{at}"));
+        let tag = fault.map_or("calm".into(), |(at, fault)| format!("{fault:?}-{at}"));
         let namespace = format!("{title}-{tag}").to_lowercase().replace("(429, 0)", "");
-        errand(world, &Round { namespace, mishap, denial: None, seen: &baselines[index] })
+        errand(world, &Round { namespace, fault, denial: None, seen: &baselines[index] })
     };
     let calm =
         errands.iter().enumerate().map(|(index, (title, _))| (title.to_string(), (index, None)));
@@ -78,7 +78,7 @@ pub fn survive<T: Sync>(width: usize, world: &T, errands: &[Errand<T>]) -> Resul
         let (title, errand) = errands[index];
         let namespace = format!("{title}-{}", denial.group());
         let (denial, seen) = (Some(denial), &baselines[index]);
-        errand(world, &Round { namespace, mishap: None, denial, seen })
+        errand(world, &Round { namespace, fault: None, denial, seen })
     })
 }
 
@@ -111,7 +111,7 @@ impl<'a> Task<'a> {
 impl Round<'_> {
     /// `end` waits for the cluster to settle, and describes it. Its namespace reads as `@`.
     pub fn run(&self, task: Task, end: impl Fn() -> Result<Value>) -> Result<()> {
-        let (count, mishap) = (Arc::new(AtomicUsize::new(0)), self.mishap);
+        let (count, fault) = (Arc::new(AtomicUsize::new(0)), self.fault);
         if let Some(denial) = self.denial {
             self.run_denied(&task, denial)?;
         }
@@ -119,7 +119,7 @@ impl Round<'_> {
             let count = count.clone();
             Proxy::start(plane, move |request| {
                 let index = request.is_write().then(|| count.fetch_add(1, Ordering::SeqCst))?;
-                mishap.filter(|(at, _)| *at == index).map(|(_, fault)| fault)
+                fault.filter(|(at, _)| *at == index).map(|(_, fault)| fault)
             })
         });
         let proxies = proxies.collect::<Result<Vec<_>>>()?;
@@ -127,7 +127,7 @@ impl Round<'_> {
         let start = || task.start(&folder);
         let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let mut first = start();
-        match mishap.zip(seen.as_ref()) {
+        match fault.zip(seen.as_ref()) {
             None | Some(((_, Fault::Defer(..)), _)) => {
                 let ran = first.end();
                 ensure!(matches!(ran.code, Some(0 | 3)), "{ran:?}");

@@ -11,7 +11,7 @@ use super::{Round, Task, empower, survive};
 use crate::rebalance::stage::{Scene, Stage};
 
 #[test]
-fn a_rebalance_survives_a_mishap_at_each_write() -> Result<()> {
+fn a_rebalance_survives_a_fault_at_each_write() -> Result<()> {
     let stage = Stage::new()?;
     empower(&stage.plane, "rebalance")?;
     survive(

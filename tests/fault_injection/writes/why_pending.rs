@@ -9,7 +9,7 @@ use unstuck_harness::{ControlPlane, kubelet, wait_for, wait_until};
 use super::{Round, Task, empower, survive};
 
 #[test]
-fn a_fix_survives_a_mishap_at_each_write() -> Result<()> {
+fn a_fix_survives_a_fault_at_each_write() -> Result<()> {
     let plane = ControlPlane::builder()
         .controllers(&["deployment", "replicaset", "statefulset"])
         .start()?;
