@@ -18,7 +18,10 @@ fn decision(pod: &Pod, cluster: &Cluster) -> String {
         (Decision::Preempts { preemption, .. }, Placement::Preempts(quick)) => {
             assert_eq!(format!("{preemption:?}"), format!("{quick:?}"));
         }
-        (Decision::Gated | Decision::Unschedulable(_), Placement::None) => {}
+        (
+            Decision::Gated | Decision::Unschedulable(_) | Decision::Undecided(_),
+            Placement::None,
+        ) => {}
         _ => panic!("the quick way disagrees with {decision:?}"),
     }
     format!("{decision:?}")
@@ -47,16 +50,25 @@ fn an_edited_cluster_decides_as_one_that_was_read_so() -> Result<()> {
         }
         let part = read(case.dump())?;
         let [whole_cluster, part_cluster] =
-            [&whole, &part].map(|it| Cluster::new(it, Release::NEWEST.features()));
+            [&whole, &part].map(|it| Cluster::new(it, Release::DEFAULT.features(), |_, _| None));
 
-        let (mut shrunk, mut grown) = (whole_cluster.clone(), part_cluster.clone());
-        shrunk.remove_node(name);
+        // The first decision leaves the tallies that the edits then have to keep up to date.
+        let mut grown = part_cluster.clone();
+        decision(target, &grown);
         grown.put_node(Node::clone(node));
         let is_there =
             |pod: &Pod| name == if pod.is_bound() { &pod.node } else { &pod.nominated_node };
         whole.all::<Pod>().filter(|pod| is_there(pod)).for_each(|pod| grown.add_pod(pod.clone()));
-        assert_eq!(decision(target, &shrunk), decision(target, &part_cluster), "{}", case.name);
         assert_eq!(decision(target, &grown), decision(target, &whole_cluster), "{}", case.name);
+
+        let gone = || whole.all::<Pod>().filter(|pod| pod.is_bound()).step_by(2);
+        let counted_anew = whole_cluster.limited_to(usize::MAX).without(gone());
+        assert_eq!(
+            decision(target, &whole_cluster.without(gone())),
+            decision(target, &counted_anew),
+            "{}",
+            case.name
+        );
     }
     Ok(())
 }

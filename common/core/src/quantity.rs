@@ -1,7 +1,7 @@
 //! Kubernetes resource quantities, without floating point.
 
 use std::fmt;
-use std::ops::Add;
+use std::ops::{Add, Neg};
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, de};
@@ -37,6 +37,10 @@ impl Quantity {
         self.rounded(NANOS / 1000)
     }
 
+    pub fn approximate(self) -> f64 {
+        self.0 as f64 / NANOS as f64
+    }
+
     fn rounded(self, step: i128) -> i64 {
         let magnitude = i64::try_from((self.0.abs() + step - 1) / step).unwrap_or(i64::MAX);
         if self.0 < 0 { -magnitude } else { magnitude }
@@ -48,6 +52,14 @@ impl Add for Quantity {
 
     fn add(self, other: Self) -> Self {
         Self((self.0 + other.0).clamp(-LIMIT, LIMIT))
+    }
+}
+
+impl Neg for Quantity {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(-self.0)
     }
 }
 

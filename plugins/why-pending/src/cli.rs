@@ -7,7 +7,7 @@ use clap::{ArgGroup, CommandFactory, Parser, ValueHint};
 use unstuck_cli::exit::UsageError;
 use unstuck_cli::flags::{ManifestFlags, SharedFlags};
 use unstuck_cli::help::{self, Topic};
-use unstuck_scheduler::Release;
+use unstuck_scheduler::{FeatureGate, Release};
 
 use crate::kinds::Controller;
 use crate::query::{self, NodeChoice, Target};
@@ -51,6 +51,9 @@ pub struct Cli {
     /// The scheduler release to imitate [default: the server's, or the nodes' in a dump]
     #[arg(long, value_name = "V")]
     pub scheduler_version: Option<Release>,
+    /// The scheduler's feature gates, where they differ from its release's defaults
+    #[arg(long, value_name = "NAME=BOOL", value_delimiter = ',')]
+    pub feature_gates: Vec<FeatureGate>,
 
     #[command(flatten, next_help_heading = AHEAD)]
     pub manifests: ManifestFlags,

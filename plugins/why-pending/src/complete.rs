@@ -2,8 +2,8 @@
 
 use unstuck_cli::completion::{Candidate, CommandLine, Completions, Target};
 use unstuck_core::objects::{Kind, Object};
-use unstuck_scheduler::Release;
 use unstuck_scheduler::objects::{Node, Phase, Pod};
+use unstuck_scheduler::{FeatureGate, Release};
 
 use crate::query::{kind_named, nameable};
 
@@ -17,6 +17,12 @@ pub fn offer(argument: &str, line: &CommandLine) -> Completions {
                 .take_while(|text| text.parse().is_ok_and(|it: Release| it <= Release::NEWEST))
                 .map(Candidate::new),
         ),
+        "feature_gates" => {
+            let earlier = line.partial().rfind(',').map_or("", |comma| &line.partial()[..=comma]);
+            let each = FeatureGate::names()
+                .flat_map(|name| [true, false].map(|is_on| format!("{earlier}{name}={is_on}")));
+            Completions::new(each.map(Candidate::new))
+        }
         _ => Completions::default(),
     }
 }

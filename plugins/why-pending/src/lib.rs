@@ -31,7 +31,7 @@ use unstuck_core::objects::Object;
 
 use self::cli::Cli;
 use self::manifests::Manifests;
-use self::query::{Query, Question};
+use self::query::{Query, Question, StatedScheduler};
 
 pub use self::report::CODES;
 
@@ -77,7 +77,10 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
         types: discovery::types(&targets, &source)?,
         every_node: !targets.is_empty() || cli.output.output == Format::Wide,
         targets,
-        release: cli.scheduler_version,
+        scheduler: StatedScheduler {
+            release: cli.scheduler_version,
+            gates: cli.feature_gates.clone(),
+        },
         kubectl: source.kubectl(),
         dry_runs,
         unchanged,

@@ -13,8 +13,8 @@ use unstuck_core::name::is_plain;
 use unstuck_core::objects::{Kind, Meta, Object, ObjectRef};
 use unstuck_core::selector::Selector;
 use unstuck_core::snapshot::Snapshot;
-use unstuck_scheduler::Release;
 use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::{FeatureGate, Release};
 
 use crate::kinds::{self, Application, CONTROLLERS, CustomResource, HelmRelease, Kustomization};
 
@@ -36,7 +36,7 @@ pub struct Query {
     pub selector: Selector,
     /// With none, every Pending pod in scope.
     pub targets: Vec<Target>,
-    pub release: Option<Release>,
+    pub scheduler: StatedScheduler,
     /// Whether lists of nodes are complete, rather than cut to their first names.
     pub every_node: bool,
     pub kubectl: Kubectl,
@@ -46,6 +46,13 @@ pub struct Query {
     pub unchanged: HashSet<ObjectRef>,
     /// By the prefix of a target. `None` for a dump, which has no discovery.
     pub types: Option<BTreeMap<Name, DiscoveredType>>,
+}
+
+/// What the user has said of the scheduler.
+#[derive(Clone, Default)]
+pub struct StatedScheduler {
+    pub release: Option<Release>,
+    pub gates: Vec<FeatureGate>,
 }
 
 impl Query {

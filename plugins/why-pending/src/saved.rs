@@ -130,7 +130,7 @@ fn autoscaler_status(status: Option<Box<AutoscalerStatus>>) -> String {
 
 fn pending_pod(original: &Value, kept: &mut Value) {
     fields::copy(POD_SPEC, &original["spec"], &mut kept["spec"]);
-    fields::copy("spec.containers.image status.resourceClaimStatuses", original, kept);
+    fields::copy("spec.containers.image", original, kept);
     fields::copy(POD_GROUP, &original["spec"], &mut kept["spec"]);
     for list in ["containerStatuses", "initContainerStatuses"] {
         if let Some(statuses) = kept.pointer_mut(&format!("/status/{list}")) {

@@ -3,10 +3,15 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use unstuck_core::snapshot::Snapshot;
 use unstuck_scheduler::objects::{Node, Pod};
 use unstuck_scheduler::*;
 
 use crate::fixtures::{cluster_object, node, object, pod, snapshot};
+
+fn model(snapshot: &Snapshot, release: Release) -> Cluster<'_> {
+    Cluster::new(snapshot, release.features(), |_, _| None)
+}
 
 fn outcome(pod: &Pod, cluster: &Cluster) -> String {
     match SchedulingCycle::new(pod, cluster).decide() {
@@ -34,7 +39,7 @@ fn edits_change_the_decision_and_leave_the_original_alone() {
     let snapshot = snapshot(&objects, true);
     let get = |name: &str| snapshot.get::<Pod>(&"shop".into(), &name.into()).unwrap();
     let web = get("web");
-    let original = Cluster::new(&snapshot, Release::NEWEST.features());
+    let original = model(&snapshot, Release::DEFAULT);
     let mut edited = original.clone();
 
     edited.remove_pod(get("db"));
@@ -46,8 +51,7 @@ fn edits_change_the_decision_and_leave_the_original_alone() {
     edited.put_node(uncordoned);
     assert_eq!(outcome(web, &edited), "a aa b");
     edited.add_pod(get("db").clone());
-    edited.remove_node("aa");
-    assert_eq!(outcome(web, &edited), "b");
+    assert_eq!(outcome(web, &edited), "aa b");
 
     assert_eq!(outcome(web, &original), "none");
     assert!(
@@ -71,10 +75,7 @@ fn nodes_that_tie_are_all_reported() {
     ];
     let snapshot = snapshot(&objects, true);
     let web = snapshot.get::<Pod>(&"shop".into(), &"web".into()).unwrap();
-    assert_eq!(
-        outcome(web, &Cluster::new(&snapshot, Release::NEWEST.features())),
-        "preempts on a or b"
-    );
+    assert_eq!(outcome(web, &model(&snapshot, Release::DEFAULT)), "preempts on a or b");
 }
 
 #[test]
@@ -115,8 +116,6 @@ fn before_1_32_a_node_can_give_its_own_attach_limit() {
     }
     let snapshot = snapshot(&objects, true);
     let web = snapshot.get::<Pod>(&"shop".into(), &"web".into()).unwrap();
-    let on = |release: &str| {
-        outcome(web, &Cluster::new(&snapshot, release.parse::<Release>().unwrap().features()))
-    };
+    let on = |release: &str| outcome(web, &model(&snapshot, release.parse().unwrap()));
     assert_eq!([on("1.31.4"), on("1.32.3")], ["none", "a"]);
 }

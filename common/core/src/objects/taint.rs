@@ -1,5 +1,6 @@
 //! Taints and tolerations, of nodes and of Karmada's clusters.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use serde::Deserialize;
@@ -15,6 +16,11 @@ pub struct Taint {
 }
 
 impl Taint {
+    /// Whether it keeps off whatever does not tolerate it, rather than being a preference or a note.
+    pub fn repels(&self) -> bool {
+        matches!(self.effect.as_str(), "NoSchedule" | "NoExecute")
+    }
+
     /// The one that a cordoned node gets.
     pub fn cordon() -> Self {
         Self {
@@ -49,7 +55,19 @@ impl Toleration {
             && match self.operator.as_str() {
                 "Exists" => true,
                 "Equal" | "" => self.value == taint.value,
+                "Gt" => self.compare(taint) == Some(Ordering::Greater),
+                "Lt" => self.compare(taint) == Some(Ordering::Less),
                 _ => false,
             }
+    }
+
+    pub fn compares_numbers(&self) -> bool {
+        matches!(self.operator.as_str(), "Gt" | "Lt")
+    }
+
+    /// The taint's value against its own. Both must be plain decimals, without a plus or a leading zero.
+    fn compare(&self, taint: &Taint) -> Option<Ordering> {
+        let number = |text: &Name| text.parse::<i64>().ok().filter(|it| it.to_string() == *text);
+        Some(number(&taint.value)?.cmp(&number(&self.value)?))
     }
 }

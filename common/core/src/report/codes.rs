@@ -49,7 +49,8 @@ macro_rules! codes {
             }
 
             fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                schemars::json_schema!({"type": "string", "enum": [$($($code),+),+]})
+                let codes: Vec<&str> = CODES.iter().map(|row| row.code).collect();
+                schemars::json_schema!({"type": "string", "enum": codes})
             }
         }
     };

@@ -1,41 +1,47 @@
 //! Finds, among thousands of local volumes or capacities, the few that a node could reach.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_core::selector::{Labels, Operator, Requirement};
 
-pub(crate) struct ByTopology<'a, T> {
-    items: Vec<&'a T>,
+pub(crate) struct ByTopology<T> {
+    items: Vec<Arc<T>>,
     /// By a label's key and value, the places of the items that need a node to have that label.
-    pinned: HashMap<&'a Name, HashMap<&'a Name, Vec<usize>>>,
+    pinned: HashMap<Name, HashMap<Name, Vec<usize>>>,
     loose: Vec<usize>,
 }
 
-impl<'a, T> ByTopology<'a, T> {
+impl<T> ByTopology<T> {
     /// `terms` gives sets of rules, of which a node must meet one for the item to matter there. An
     /// item with none matters everywhere.
-    pub(crate) fn new<I: Iterator<Item = &'a [Requirement]>>(
-        items: Vec<&'a T>,
-        terms: impl Fn(&'a T) -> I,
-    ) -> Self {
+    pub(crate) fn new(items: Vec<Arc<T>>, terms: fn(&T) -> Vec<&[Requirement]>) -> Self {
         let mut pinned = HashMap::<_, HashMap<_, Vec<_>>>::default();
         let mut loose = Vec::new();
         for (place, item) in items.iter().enumerate() {
-            let pins = terms(item).map(pin).collect::<Option<Vec<_>>>().unwrap_or_default();
+            let pins =
+                terms(item).into_iter().map(pin).collect::<Option<Vec<_>>>().unwrap_or_default();
             loose.extend(pins.is_empty().then_some(place));
             for rule in pins {
-                let by_value = pinned.entry(&rule.key).or_default();
-                rule.values.iter().for_each(|value| by_value.entry(value).or_default().push(place));
+                let by_value = pinned.entry(rule.key.clone()).or_default();
+                rule.values
+                    .iter()
+                    .for_each(|value| by_value.entry(value.clone()).or_default().push(place));
             }
         }
         Self { items, pinned, loose }
     }
 
     /// In their order, the items that may matter on a node. No other does.
-    pub(crate) fn near(&self, node: &Labels) -> impl Iterator<Item = &'a T> {
+    pub(crate) fn near(&self, node: &Labels) -> impl Iterator<Item = &T> {
         let pinned = self.pinned.iter().filter_map(|(key, places)| places.get(node.get(key)?));
-        pinned.chain([&self.loose]).kmerge().dedup().map(|place| self.items[*place])
+        pinned.chain([&self.loose]).kmerge().dedup().map(|place| self.items[*place].as_ref())
+    }
+
+    pub(crate) fn last(&self) -> Option<&T> {
+        self.items.last().map(Arc::as_ref)
     }
 }
 
@@ -56,7 +62,7 @@ mod tests {
         let rules = ["host=b", "zone in (x,y)", "host!=a", "host=a", "zone=z", "rack=r"];
         let selectors = rules.map(|rule| rule.parse::<Selector>().unwrap());
         let index =
-            ByTopology::new(selectors.iter().collect(), |selector| [&selector.0[..]].into_iter());
+            ByTopology::new(selectors.map(Arc::new).into(), |selector| vec![&selector.0[..]]);
         let node =
             [("host", "a"), ("zone", "y")].map(|(key, value)| (Name::from(key), Name::from(value)));
         assert_eq!(

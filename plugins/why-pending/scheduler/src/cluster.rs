@@ -1,17 +1,27 @@
 //! The nodes and what runs on them. A clone is cheap, and an edit copies only the node it touches.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_core::Name;
-use unstuck_core::objects::Taint;
+use unstuck_core::objects::{Namespace, Service, Taint};
+use unstuck_core::selector::{Labels, Selector};
 use unstuck_core::snapshot::Snapshot;
 
-use crate::objects::{Node, Pod, PodSpec};
-use crate::{Features, NodeInfo, Nodes, PodInfo, Resources, room};
+use crate::devices::{Allocations, Holding, Inventory, Pool};
+use crate::memo::Memo;
+use crate::node_rules::{Domains, NodeRules};
+use crate::objects::{Image, Node, Pod};
+use crate::pod_index::{Grouping, PodIndex};
+use crate::storage_index::StorageIndex;
+use crate::tally::{Query, Tallies, Tally};
+use crate::{Features, NodeInfo, Nodes, PodInfo, Resources};
+
+/// The selector of the ReplicaSet, StatefulSet or ReplicationController that a pod has or would have.
+pub type OwnerSelector = fn(&Pod, &Snapshot) -> Option<Selector>;
 
 #[derive(Clone)]
 pub struct Cluster<'s> {
@@ -19,12 +29,42 @@ pub struct Cluster<'s> {
     pub snapshot: &'s Snapshot,
     pub features: Features,
     nodes: Nodes,
+    shared: Arc<Shared>,
+    of_nodes: Arc<OfNodes>,
+    index: PodIndex,
+    tallies: Tallies,
+    allocations: Allocations,
     /// For a bounded search: the work done on this cluster and its copies, and the most allowed.
     meter: Option<(Arc<AtomicUsize>, usize)>,
     /// The free volumes that assumed pods have taken, each with its claim's namespace and name.
-    pub(crate) taken_volumes: Vec<(Name, (Name, Name))>,
+    pub(crate) taken_volumes: Arc<HashMap<Name, (Name, Name)>>,
     pub supplies: Vec<Supply>,
     pub(crate) drained: Arc<HashSet<Name>>,
+    /// The position in name order at which a simulation looks for the next pod's node.
+    pub next_start: usize,
+}
+
+/// What follows from the snapshot alone, for all copies.
+struct Shared {
+    inventory: Inventory,
+    storage: StorageIndex,
+    owner_selector: OwnerSelector,
+    /// By a pod's namespace, labels and controller.
+    default_selectors: Memo<(Name, Labels, Option<Name>), Selector>,
+    nodes_by_image: Memo<Image, usize>,
+    knows_namespaces: OnceLock<bool>,
+}
+
+/// What follows from the Node objects, for the copies in which they are the same.
+struct OfNodes {
+    /// One over host names has an entry for each node, so few are kept.
+    domains: Memo<(Name, NodeRules), Domains>,
+}
+
+impl Default for OfNodes {
+    fn default() -> Self {
+        Self { domains: Memo::new(32) }
+    }
 }
 
 /// A supposed change to storage, in favour of a claim that waits for its first consumer.
@@ -46,23 +86,47 @@ pub enum SupplyKind {
 }
 
 impl<'s> Cluster<'s> {
-    pub fn new(snapshot: &'s Snapshot, features: Features) -> Self {
-        let mut nodes = snapshot.all::<Node>().cloned().map(NodeInfo::new).collect_vec();
+    pub fn new(snapshot: &'s Snapshot, features: Features, owner_selector: OwnerSelector) -> Self {
+        let mut nodes = snapshot
+            .all::<Node>()
+            .zip(0..)
+            .map(|(node, id)| NodeInfo::new(node.clone(), id))
+            .collect_vec();
         let places: HashMap<_, _> =
             snapshot.all::<Node>().map(|node| &node.metadata.name).zip(0..).collect();
-        let mut by_spec = HashMap::<*const PodSpec, Arc<Resources>>::default();
+        let mut models = HashMap::<_, PodInfo>::default();
         for pod in snapshot.all::<Pod>() {
             let Some(&place) = counts_on(pod).and_then(|node| places.get(node)) else { continue };
-            let compute = || Arc::new(Resources::held_by(pod, features));
-            let holds = match pod.resized.is_empty() {
-                true => by_spec.entry(Arc::as_ptr(&pod.spec)).or_insert_with(compute).clone(),
-                false => compute(),
-            };
-            NodeInfo::add(&mut nodes[place], PodInfo::new(pod.clone(), holds));
+            let key = (Arc::as_ptr(&pod.spec), pod.held.as_ref().map(Arc::as_ptr));
+            let model = models.entry(key).or_insert_with(|| PodInfo::new(pod.clone(), features));
+            NodeInfo::add(
+                &mut nodes[place],
+                PodInfo { pod: pod.clone(), holds: model.holds.clone(), ..*model },
+            );
         }
-        let nodes = Nodes::new(nodes.into_iter().map(Arc::new).collect());
-        let (taken_volumes, supplies, drained) = Default::default();
-        Self { snapshot, features, nodes, meter: None, taken_volumes, supplies, drained }
+        let inventory = Inventory::new(snapshot, features);
+        Self {
+            snapshot,
+            features,
+            nodes: Nodes::new(nodes.into_iter().map(Arc::new).collect()),
+            allocations: Allocations::new(snapshot, &inventory, features),
+            shared: Arc::new(Shared {
+                inventory,
+                storage: StorageIndex::default(),
+                owner_selector,
+                default_selectors: Memo::new(4096),
+                nodes_by_image: Memo::new(4096),
+                knows_namespaces: OnceLock::new(),
+            }),
+            of_nodes: Arc::default(),
+            index: PodIndex::default(),
+            tallies: Tallies::default(),
+            meter: None,
+            taken_volumes: Arc::default(),
+            supplies: Vec::new(),
+            drained: Arc::default(),
+            next_start: 0,
+        }
     }
 
     pub fn nodes(&self) -> &Nodes {
@@ -73,17 +137,32 @@ impl<'s> Cluster<'s> {
         self.nodes.get(name).map(Arc::as_ref)
     }
 
+    /// Every pod that counts on a node.
+    pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.nodes.iter().flat_map(|info| &info.pods).map(|pod_info| &pod_info.pod)
+    }
+
     /// The nodes that may have the CPU and memory for a pod, if need be by preemption. No other has.
     pub fn with_room_for(
         &self,
         pod: &Pod,
         may_preempt: bool,
     ) -> impl Iterator<Item = &Arc<NodeInfo>> + use<'_> {
+        self.with_room_from(0, pod, may_preempt).map(|(_, info)| info)
+    }
+
+    /// The same from a position in name order round to it again, each with its position.
+    pub(crate) fn with_room_from(
+        &self,
+        start: usize,
+        pod: &Pod,
+        may_preempt: bool,
+    ) -> impl Iterator<Item = (usize, &Arc<NodeInfo>)> + use<'_> {
         self.spend(10 + self.nodes.len() / 64);
-        let needed = room::amounts(&Resources::requested_by(&pod.spec, self.features));
+        let needed = Resources::requested_by(&pod.spec, self.features).amounts();
         let preempts = may_preempt && pod.spec.preemption_policy != "Never";
         let priority = if preempts { pod.priority() } else { i32::MIN };
-        self.nodes.with_room(move |room| room.may_hold(needed, priority))
+        self.nodes.with_room(start, move |room| room.may_hold(needed, priority))
     }
 
     /// Each pod that `picks` takes, in one namespace or in any, with its node. It may look only at a
@@ -93,18 +172,96 @@ impl<'s> Cluster<'s> {
         namespace: Option<&Name>,
         picks: impl Fn(&Pod) -> bool,
     ) -> impl Iterator<Item = (&NodeInfo, &Arc<Pod>)> {
-        let (base, index) = self.nodes.base();
-        let nodes = self.nodes.among(index.hosting(base, namespace, &picks));
-        let pods = nodes.into_iter().flat_map(|info| {
-            self.spend(info.pods.len() / 2);
-            info.pods.iter().map(move |pod_info| (info.as_ref(), &pod_info.pod))
-        });
-        pods.filter(move |(_, pod)| namespace.is_none_or(|it| it == pod.namespace()) && picks(pod))
+        let found = self.index.find(Grouping::Labels, namespace, &self.nodes, picks);
+        self.spend(5 + found.len());
+        found.into_iter()
+    }
+
+    /// A pod of each group whose affinity terms can reach the pods of a namespace.
+    pub(crate) fn pods_with_terms_for(
+        &self,
+        namespace: &Name,
+    ) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
+        self.index.with_terms_for(namespace, &self.nodes)
+    }
+
+    pub(crate) fn tally(&self, query: Query) -> Arc<Tally> {
+        self.tallies.get(query, |query| {
+            let (grouping, namespace) = query.scope();
+            let counts = |pod: &Pod| query.weight(pod, self.snapshot) > 0;
+            let pods = self.index.find(grouping, namespace, &self.nodes, counts);
+            self.spend(10 + 2 * pods.len());
+            Tally::new(
+                query,
+                pods.into_iter().map(|(info, pod)| (info.node.as_ref(), pod)),
+                self.snapshot,
+            )
+        })
+    }
+
+    pub(crate) fn domains(&self, key: &Name, rules: &NodeRules) -> Arc<Domains> {
+        let nodes = self.nodes.iter().map(|info| info.node.as_ref());
+        self.of_nodes.domains.get((key.clone(), rules.clone()), |_| Domains::new(key, rules, nodes))
+    }
+
+    /// The selector of all Services that select a pod, together with its controller's.
+    pub(crate) fn default_selector(&self, pod: &Pod) -> Arc<Selector> {
+        let controller = pod.metadata.controller().map(|owner| owner.name.clone());
+        let key = (pod.namespace().clone(), pod.metadata.labels.clone(), controller);
+        self.shared.default_selectors.get(key, |_| {
+            let services = self.snapshot.in_namespace::<Service>(pod.namespace());
+            let selectors = services
+                .filter(|it| it.selects(&pod.metadata))
+                .map(|it| Selector::from(&it.spec.selector));
+            let all = selectors.chain((self.shared.owner_selector)(pod, self.snapshot));
+            Selector(all.flat_map(|selector| selector.0).unique().collect())
+        })
+    }
+
+    /// How many of the snapshot's nodes have an image. One that is only supposed has none.
+    pub(crate) fn nodes_with(&self, image: Image) -> usize {
+        let nodes = self.nodes.base().iter();
+        *self
+            .shared
+            .nodes_by_image
+            .get(image, |_| nodes.filter(|it| it.node.images.size_of(image).is_some()).count())
+    }
+
+    /// Whether the snapshot has the labels of each namespace that it has pods of.
+    pub(crate) fn knows_namespaces(&self) -> bool {
+        *self.shared.knows_namespaces.get_or_init(|| {
+            let mut namespaces = self.snapshot.all::<Pod>().map(|pod| pod.namespace()).dedup();
+            namespaces.all(|namespace| self.snapshot.named::<Namespace>(namespace).is_some())
+        })
+    }
+
+    pub(crate) fn storage(&self) -> &StorageIndex {
+        &self.shared.storage
+    }
+
+    pub(crate) fn inventory(&self) -> &Inventory {
+        &self.shared.inventory
+    }
+
+    pub(crate) fn allocations(&self) -> &Allocations {
+        &self.allocations
+    }
+
+    /// The allocated claims that are reserved for a pod.
+    pub fn claims_held_by(&self, pod: &Pod) -> impl Iterator<Item = &Arc<Holding>> {
+        self.allocations.held_by(pod)
+    }
+
+    pub(crate) fn pools<'n>(&self, info: &'n NodeInfo) -> &'n [Pool] {
+        let copy_of = (info.drivers_of != *info.name()).then_some((&info.drivers_of, info.id));
+        info.pools
+            .get_or_init(|| Pool::all_on(&info.node, copy_of, self.inventory(), self.features))
     }
 
     /// A copy that counts the work done on it and on its own copies, in checks of a pod against a node.
     pub fn limited_to(&self, checks: usize) -> Self {
-        Self { meter: Some((Arc::default(), checks)), ..self.clone() }
+        // Which tallies are at hand depends on other threads, and the count must not.
+        Self { meter: Some((Arc::default(), checks)), tallies: Tallies::default(), ..self.clone() }
     }
 
     pub fn spend(&self, checks: usize) {
@@ -121,13 +278,19 @@ impl<'s> Cluster<'s> {
         self.meter.as_ref().is_some_and(|(_, limit)| self.spent() >= *limit)
     }
 
-    /// Counts a pod on the node that it is bound or nominated to, if any.
+    /// Counts a pod on the node that it is bound or nominated to, if any. It takes no devices.
     pub fn add_pod(&mut self, pod: Arc<Pod>) {
-        let holds = Arc::new(Resources::held_by(&pod, self.features));
         self.spend(20);
-        if let Some(info) = counts_on(&pod).and_then(|node| self.nodes.get_mut(node)) {
-            info.add(PodInfo::new(pod, holds));
+        let Some(info) = counts_on(&pod).and_then(|node| self.nodes.get_mut(node)) else { return };
+        if pod.is_bound() {
+            self.index.add(&pod, info.id);
+            self.tallies.add(&pod, &info.node, self.snapshot);
         }
+        info.add(PodInfo::new(pod, self.features));
+    }
+
+    pub(crate) fn allocate(&mut self, holdings: Vec<Holding>) {
+        holdings.into_iter().for_each(|holding| self.allocations.insert(holding));
     }
 
     /// A copy from which the pods are gone.
@@ -137,28 +300,28 @@ impl<'s> Cluster<'s> {
         cluster
     }
 
-    /// Every pod that counts on a node.
-    pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.nodes.iter().flat_map(|info| &info.pods).map(|pod_info| &pod_info.pod)
-    }
-
+    /// It frees the devices that no other pod uses.
     pub fn remove_pod(&mut self, pod: &Pod) {
         self.spend(20);
         let node = if pod.is_bound() { &pod.node } else { &pod.nominated_node };
-        if let Some(info) = self.nodes.get_mut(node) {
-            info.remove(pod);
+        if let Some(info) = self.nodes.get_mut(node)
+            && let Some(removed) = info.remove(pod)
+        {
+            self.tallies.remove(&removed, &info.node, self.snapshot);
+            self.allocations.release(&removed);
         }
     }
 
     /// Adds a node, or replaces the one of its name and keeps that one's pods.
     pub fn put_node(&mut self, node: Node) {
         self.spend(20);
+        self.of_nodes = Arc::default();
         match self.nodes.get_mut(&node.metadata.name) {
             Some(info) => {
-                info.allocatable = Resources::from_list(&node.allocatable);
-                info.node = Arc::new(node);
+                info.set_node(Arc::new(node));
+                self.tallies = Tallies::default();
             }
-            None => self.nodes.insert(NodeInfo::new(Arc::new(node))),
+            None => self.nodes.insert(NodeInfo::new(Arc::new(node), self.nodes.next_id())),
         }
     }
 
@@ -171,18 +334,14 @@ impl<'s> Cluster<'s> {
         self.put_node(node);
     }
 
-    /// Adds a node that has the attach limits of `model`.
-    pub fn put_node_like(&mut self, node: Node, model: &Name) {
+    /// Adds a node that has the attach limits and the local devices of `model`, and no image yet.
+    pub fn put_node_like(&mut self, mut node: Node, model: &Name) {
         let name = node.metadata.name.clone();
+        node.images = Default::default();
         self.put_node(node);
         if let Some(info) = self.nodes.get_mut(&name) {
             info.drivers_of = model.clone();
         }
-    }
-
-    /// Removes a node together with its pods.
-    pub fn remove_node(&mut self, name: &str) {
-        self.nodes.remove(name);
     }
 }
 

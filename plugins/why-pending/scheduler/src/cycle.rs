@@ -1,12 +1,13 @@
 //! The filters of one attempt to schedule one pod: PreFilter, then Filter on each node.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use unstuck_core::Name;
 
 use crate::objects::Pod;
-use crate::plugins::{self, Filter, node_affinity};
+use crate::plugins::{self, Filter, dynamic_resources, node_affinity};
 use crate::{Cluster, NodeInfo, NodeView, Plugin, Reason};
 
 pub struct SchedulingCycle<'a> {
@@ -16,6 +17,7 @@ pub struct SchedulingCycle<'a> {
     pub(crate) filters: Result<Vec<Filter<'a>>, Reason>,
     /// The only nodes to try, if the pod's affinity names them.
     named: Option<Arc<BTreeSet<Name>>>,
+    is_interrupted: OnceCell<bool>,
 }
 
 impl<'a> SchedulingCycle<'a> {
@@ -25,7 +27,8 @@ impl<'a> SchedulingCycle<'a> {
             .iter()
             .filter_map(|pre_filter| pre_filter(pod, cluster).transpose())
             .collect();
-        Self { pod, cluster, filters, named: node_affinity::named_nodes(&pod.spec).map(Arc::new) }
+        let named = node_affinity::named_nodes(&pod.spec).map(Arc::new);
+        Self { pod, cluster, filters, named, is_interrupted: OnceCell::new() }
     }
 
     pub(crate) fn status(&self, info: &NodeInfo, also: Option<Plugin>) -> Vec<Reason> {
@@ -48,14 +51,52 @@ impl<'a> SchedulingCycle<'a> {
 
     /// The nodes that pass, whichever one is nominated.
     pub fn feasible(&self) -> impl Iterator<Item = &'a Arc<NodeInfo>> {
-        self.cluster
-            .with_room_for(self.pod, false)
-            .filter(|info| self.may_try(info) && self.check(&NodeView::new(info)).is_empty())
+        self.feasible_from(0).map(|(_, info)| info)
     }
 
-    /// Whether the pod passes on a node once these of its pods are gone.
+    /// The same from a position in name order round to it again, each with its position.
+    pub(crate) fn feasible_from(
+        &self,
+        start: usize,
+    ) -> impl Iterator<Item = (usize, &'a Arc<NodeInfo>)> {
+        let limit = if self.filters.is_err() || self.is_interrupted() { 0 } else { usize::MAX };
+        // A pod that names its nodes, as a DaemonSet's does, is spared the pass over all others.
+        let named = self.named.iter().flat_map(|names| names.iter());
+        let named = named.filter_map(|name| self.cluster.nodes().find(name));
+        let others =
+            self.named.is_none().then(|| self.cluster.with_room_from(start, self.pod, false));
+        let nodes = named.chain(others.into_iter().flatten()).take(limit);
+        nodes.filter(|(_, info)| self.check(&NodeView::new(info)).is_empty())
+    }
+
+    /// Whether an error on some node ends the attempt, or may, although other nodes pass.
+    pub(crate) fn is_interrupted(&self) -> bool {
+        *self.is_interrupted.get_or_init(|| {
+            let mut nodes = self.cluster.nodes().iter();
+            dynamic_resources::may_fail(self.pod, self.cluster)
+                && nodes.any(|info| self.status(info, None).iter().any(Reason::interrupts))
+        })
+    }
+
+    pub fn passes(&self, info: &NodeInfo) -> bool {
+        self.may_try(info) && self.check(&NodeView::new(info)).is_empty()
+    }
+
+    /// Whether the pod passes on a node once these of its pods are gone, and their devices are free.
     pub fn passes_without(&self, info: &NodeInfo, is_gone: impl Fn(&Pod) -> bool) -> bool {
-        let mut view = NodeView::new(info);
+        self.passes_in(NodeView::releasing_devices(info), is_gone)
+    }
+
+    /// Whether it passes without the pods that it can preempt. The scheduler does not count on their devices.
+    pub fn passes_by_preemption(&self, info: &NodeInfo) -> bool {
+        let preempts = self.pod.spec.preemption_policy != "Never";
+        self.passes_in(NodeView::new(info), |other| {
+            preempts && other.priority() < self.pod.priority()
+        })
+    }
+
+    fn passes_in(&self, mut view: NodeView, is_gone: impl Fn(&Pod) -> bool) -> bool {
+        let info = view.info;
         let gone = info.pods.iter().enumerate().filter(|(_, pod_info)| is_gone(&pod_info.pod));
         gone.for_each(|(index, _)| view.set_removed(index, true));
         self.cluster.spend(info.pods.len() / 2);
@@ -82,7 +123,7 @@ impl<'a> SchedulingCycle<'a> {
             .filter_map(|(index, pod_info)| Some((spare_first(&pod_info.pod)?, index)));
         let mut order: Vec<_> = keyed.collect();
         order.sort();
-        let mut view = NodeView::new(info);
+        let mut view = NodeView::releasing_devices(info);
         order.iter().for_each(|(_, index)| view.set_removed(*index, true));
         if !self.check(&view).is_empty() {
             return None;

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use unstuck_core::Name;
 
+use crate::devices::AllocationError;
 use crate::objects::Pod;
-use crate::plugins::{scheduling_gates, volume_binding};
+use crate::plugins::{dynamic_resources, scheduling_gates, volume_binding};
 use crate::preemption::{self, Scope};
 use crate::{Cluster, NoPreemption, NodeInfo, NodeView, Preemption, Reason, SchedulingCycle};
 
@@ -21,6 +22,8 @@ pub enum Decision {
         preemption: Preemption,
     },
     Unschedulable(Refusal),
+    /// The model cannot tell, for the reason in this clause.
+    Undecided(Name),
 }
 
 /// A [`Decision`] for simulations, which ask often and have no use for reasons.
@@ -36,6 +39,11 @@ pub enum Refusal {
     NoNodes,
     /// A PreFilter's reason, which holds for every node.
     Rejected(Reason),
+    /// An error on one node, which ends the attempt.
+    Aborted {
+        node: Name,
+        error: Arc<AllocationError>,
+    },
     /// For each of the cluster's nodes, the reasons of the first plugin that fails it.
     Filtered {
         reasons: Vec<Vec<Reason>>,
@@ -65,6 +73,22 @@ impl SchedulingCycle<'_> {
         }
         let also = nominated.iter().flatten().next().map(Reason::plugin);
         let reasons: Vec<_> = nodes.iter().map(|info| self.status(info, also)).collect();
+        let first =
+            nodes.iter().zip(&reasons).filter_map(|(info, all)| Some((info.name(), all.first()?)));
+        // An error stands, whatever the nodes say that are undecided.
+        match first
+            .filter(|(_, it)| it.interrupts())
+            .min_by_key(|(_, it)| !matches!(it, Reason::DeviceError(_)))
+        {
+            Some((node, Reason::DeviceError(error))) => {
+                return Decision::Unschedulable(Refusal::Aborted {
+                    node: node.clone(),
+                    error: error.clone(),
+                });
+            }
+            Some((_, Reason::DevicesUndecided(why))) => return Decision::Undecided(why.clone()),
+            _ => {}
+        }
         let passing = nodes.iter().zip(&reasons).filter(|(_, reasons)| reasons.is_empty());
         let feasible: Vec<_> = passing.map(|(info, _)| info.name().clone()).collect();
         if !feasible.is_empty() {
@@ -72,7 +96,10 @@ impl SchedulingCycle<'_> {
         }
         match preemption::attempt(self, &reasons, Scope::All) {
             Ok(preemption) => Decision::Preempts { reasons, preemption },
-            Err(preemption) => Decision::Unschedulable(Refusal::Filtered { reasons, preemption }),
+            Err(preemption) => match preemption.interruption() {
+                Some(Reason::DevicesUndecided(why)) => Decision::Undecided(why.clone()),
+                _ => Decision::Unschedulable(Refusal::Filtered { reasons, preemption }),
+            },
         }
     }
 
@@ -98,6 +125,7 @@ impl SchedulingCycle<'_> {
         };
         if scheduling_gates::is_gated(self.pod)
             || self.filters.is_err()
+            || self.is_interrupted()
             || !self.cluster.with_room_for(self.pod, true).any(has_victim)
         {
             return None;
@@ -109,13 +137,17 @@ impl SchedulingCycle<'_> {
 }
 
 impl Cluster<'_> {
-    /// Binds a pod to a node, as the scheduler would, with the free volumes that it takes there.
+    /// Binds a pod to a node, as the scheduler would, with the free volumes and devices that it takes there.
     pub fn assume(&mut self, pod: &Pod, node: &Name) -> Arc<Pod> {
-        let volumes = self.node(node).map(|info| volume_binding::matched(pod, info, self));
-        self.taken_volumes.extend(volumes.into_iter().flatten());
+        let volumes =
+            self.node(node).map_or(Vec::new(), |info| volume_binding::matched(pod, info, self));
+        if !volumes.is_empty() {
+            Arc::make_mut(&mut self.taken_volumes).extend(volumes);
+        }
         let mut bound = pod.clone();
         bound.node = node.clone();
         let bound = Arc::new(bound);
+        self.allocate(dynamic_resources::reserve(&bound, self));
         self.add_pod(bound.clone());
         bound
     }

@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use unstuck_core::Name;
 
+use crate::devices::{AllocationError, CLAIM_LIMIT, PoolFault};
 use crate::objects::Pod;
+use crate::plugins::dynamic_resources::uses_devices;
 use crate::{
-    ClaimFault, Cluster, Features, MessageCache, NoPreemption, NodeObstacle, Plugin, Reason,
-    Refusal,
+    ClaimFault, Cluster, DeviceClaimFault, Features, MessageCache, NoPreemption, NodeObstacle,
+    Plugin, Reason, Refusal,
 };
 
 const NO_NODES: &str = "no nodes available to schedule pods";
@@ -41,8 +43,16 @@ const POD_AFFINITY: &str = "node(s) didn't match pod affinity rules";
 const ANTI_AFFINITY: &str = "node(s) didn't match pod anti-affinity rules";
 const REPELLED: &str = "node(s) didn't satisfy existing pods anti-affinity rules";
 
+const DRIVER_MISSING: &str = " CSI driver is not installed on the node";
+const NO_DEVICES: &str = "cannot allocate all claims";
+const INVALID_POOL: &str = "invalid resource pools were encountered";
+const CLAIM_UNAVAILABLE: &str = "resourceclaim not available on the node";
+const FEATURES: &str = "node(s) didn't match Pod's required features";
+const DEVICE_ERROR: &str = "running \"DynamicResources\" filter plugin: ";
+const GUARD_HINT: &str = ". consider using CEL optional chaining (.? followed by orValue()) or guarding the check with has() for optional fields";
+
 /// How each reason that the model can give for a node begins.
-const MODELLED: [&str; 22] = [
+const MODELLED: [&str; 26] = [
     CORDONED,
     NODE_NAME,
     TAINT,
@@ -65,6 +75,10 @@ const MODELLED: [&str; 22] = [
     POD_AFFINITY,
     ANTI_AFFINITY,
     REPELLED,
+    NO_DEVICES,
+    INVALID_POOL,
+    CLAIM_UNAVAILABLE,
+    FEATURES,
 ];
 
 pub fn wording(reason: &Reason, features: Features) -> Cow<'static, str> {
@@ -110,7 +124,78 @@ pub fn wording(reason: &Reason, features: Features) -> Cow<'static, str> {
         Reason::DeviceClassMissing { request, class } => {
             format!("request {request}: device class {class} does not exist").into()
         }
-        Reason::Devices { .. } => "cannot allocate all claims".into(),
+        Reason::DriverMissing(driver) => format!("{driver}{DRIVER_MISSING}").into(),
+        Reason::DeviceClaim { claim, fault } => match fault {
+            DeviceClaimFault::FullyReserved => "resourceclaim in use".into(),
+            DeviceClaimFault::Deleting => {
+                format!("resourceclaim \"{claim}\" is being deleted").into()
+            }
+            DeviceClaimFault::Missing => {
+                format!("resourceclaim.resource.k8s.io \"{claim}\" not found").into()
+            }
+            DeviceClaimFault::TemplateMissing => "ResourceClaim not created yet".into(),
+        },
+        Reason::Devices(shortage) if shortage.has_invalid_pool && features.skips_unusable_pools => {
+            INVALID_POOL.into()
+        }
+        Reason::Devices(_) | Reason::DevicesUndecided(_) => NO_DEVICES.into(),
+        Reason::DeviceClaimUnavailable { .. } => CLAIM_UNAVAILABLE.into(),
+        Reason::DeviceError(error) => {
+            format!("{DEVICE_ERROR}{}", error_wording(error, features)).into()
+        }
+        Reason::FeatureNotDeclared(_) => FEATURES.into(),
+    }
+}
+
+fn error_wording(error: &AllocationError, features: Features) -> String {
+    match error {
+        AllocationError::MissingKey { claim, class, index, device, key, .. } => {
+            let owner =
+                class.as_ref().map_or(format!("claim {claim}"), |class| format!("class {class}"));
+            let (place, hint) = match features.explains_selector_errors {
+                true => (format!(" on device {device}"), GUARD_HINT),
+                false => Default::default(),
+            };
+            format!(
+                "{owner}: selector #{index}{place}: CEL runtime error: no such key: {key}{hint}"
+            )
+        }
+        AllocationError::AllOfUnusablePool { claim, request, pool, fault } => {
+            let state =
+                if matches!(fault, PoolFault::Invalid(_)) { "invalid" } else { "being updated" };
+            format!(
+                "claim {claim}, request {request}: asks for all devices, but resource pool {pool} is currently {state}"
+            )
+        }
+        AllocationError::AllAgainstConstraint { claim, request, device, .. } => {
+            format!(
+                "claim {claim}, request {request}: cannot add device {device} because a claim constraint would not be satisfied"
+            )
+        }
+        AllocationError::TooManyDevices { claim, count } => {
+            format!(
+                "claim {claim}: number of requested devices {count} exceeds the claim limit of {CLAIM_LIMIT}"
+            )
+        }
+        AllocationError::InvalidPool { pool, why, .. } => format!("pool {pool} is invalid: {why}"),
+    }
+}
+
+/// What DynamicResources says after no node has passed. It deallocates a claim that was in the way,
+/// unless others use it.
+fn deallocation(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> &'static str {
+    let is_released = |reason: &Reason| matches!(reason, Reason::DeviceClaimUnavailable { holding, .. } if holding.consumers_beside(pod) == 0);
+    match refusal {
+        Refusal::Filtered { reasons, .. } if reasons.iter().flatten().any(is_released) => {
+            "deallocation of ResourceClaim completed, "
+        }
+        _ if !(cluster.features.dynamic_resource_allocation
+            && cluster.features.reports_no_deallocation) =>
+        {
+            ""
+        }
+        Refusal::Filtered { .. } if uses_devices(pod, cluster) => "still not schedulable, ",
+        _ => "no new claims to deallocate, ",
     }
 }
 
@@ -140,21 +225,15 @@ pub fn for_refusal(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
     let features = cluster.features;
     let nodes = cluster.nodes().len();
     let never = pod.spec.preemption_policy == "Never";
-    let rejected_devices = matches!(refusal, Refusal::Rejected(Reason::DeviceClassMissing { .. }));
-    let dynamic_resources = match (
-        pod.spec.resource_claims.is_empty() || rejected_devices,
-        features.dynamic_resource_allocation,
-    ) {
-        (false, _) => "still not schedulable, ",
-        (true, true) => "no new claims to deallocate, ",
-        (true, false) => "",
-    };
     let (filtering, preemption) = match refusal {
         Refusal::NoNodes => return NO_NODES.to_owned(),
+        Refusal::Aborted { error, .. } => {
+            return format!("{DEVICE_ERROR}{}", error_wording(error, features));
+        }
         Refusal::Rejected(reason) => {
             let filtering =
                 format!("0/{nodes} nodes are available: {}.", wording(reason, features));
-            if features.dynamic_resource_allocation && !rejected_devices {
+            if features.dynamic_resource_allocation && reason.plugin() != Plugin::DynamicResources {
                 // DynamicResources never ran its PreFilter, and fails to find its own state.
                 return format!("{filtering} not found");
             }
@@ -170,6 +249,9 @@ pub fn for_refusal(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
             let filtering =
                 histogram(nodes, reasons.iter().flatten().filter(counted).map(|it| cache.get(it)));
             let preemption = match preemption {
+                _ if let Some(error) = preemption.interruption() => {
+                    return format!("{filtering} preemption: {}", wording(error, features));
+                }
                 NoPreemption::Obstacles(obstacles) => {
                     let mut words = Vec::new();
                     for obstacle in obstacles {
@@ -188,7 +270,7 @@ pub fn for_refusal(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
             (filtering, preemption)
         }
     };
-    format!("{filtering} {dynamic_resources}preemption: {preemption}")
+    format!("{filtering} {}preemption: {preemption}", deallocation(refusal, pod, cluster))
 }
 
 fn ineligible(why: &NoPreemption) -> String {
@@ -217,14 +299,82 @@ pub fn node_count(message: &str) -> Option<usize> {
     message.strip_prefix("0/")?.split_once(" nodes are available")?.0.parse().ok()
 }
 
-/// The reasons in a real scheduler's message that no filter of the model gives. They come from
-/// devices, an extender or a custom profile.
-pub fn unmodelled_reasons(message: &str) -> Vec<&str> {
+/// The entries of a message's first histogram. After a PreFilter's rejection there is one, with no count.
+fn entries(message: &str) -> impl Iterator<Item = (Option<usize>, &str)> {
     let entries = message.split_once(" nodes are available: ").map_or("", |(_, entries)| entries);
     let entries = entries.split(". ").next().unwrap_or_default().trim_end_matches('.');
-    let counted = entries.split(", ").filter_map(|entry| {
-        let (count, reason) = entry.split_once(' ')?;
-        count.parse::<usize>().ok().map(|_| reason)
-    });
-    counted.filter(|reason| !MODELLED.iter().any(|known| reason.starts_with(known))).collect()
+    entries.split(", ").filter(|entry| !entry.is_empty()).map(|entry| match entry.split_once(' ') {
+        Some((count, reason)) if let Ok(count) = count.parse() => (Some(count), reason),
+        _ => (None, entry),
+    })
+}
+
+/// The reasons in a real scheduler's message that no filter of the model gives. They come from an
+/// extender, a custom profile or another release.
+pub fn unmodelled_reasons(message: &str) -> Vec<&str> {
+    let is_modelled = |reason: &str| {
+        reason.ends_with(DRIVER_MISSING) || MODELLED.iter().any(|known| reason.starts_with(known))
+    };
+    let counted = entries(message).filter_map(|(count, reason)| count.and(Some(reason)));
+    counted.filter(|reason| !is_modelled(reason)).collect()
+}
+
+/// Whether two messages give the same nodes the same reasons, however their releases word them.
+pub fn have_same_reasons(one: &str, other: &str) -> bool {
+    let reasons = |message| {
+        let mut counts = BTreeMap::<&str, usize>::new();
+        for (count, reason) in entries(message).filter(|(_, reason)| !reason.starts_with(NARROWED))
+        {
+            let reason = match reason {
+                OLD_EXCLUSIVE_CLAIM => EXCLUSIVE_CLAIM,
+                OLD_VOLUME_AFFINITY => VOLUME_AFFINITY,
+                _ if reason.starts_with(TAINT) => TAINT,
+                _ => reason,
+            };
+            *counts.entry(reason).or_default() += count.unwrap_or(0);
+        }
+        counts
+    };
+    match (node_count(one), node_count(other)) {
+        (Some(nodes), Some(others)) => nodes == others && reasons(one) == reasons(other),
+        // If several nodes end in an error, any of them may be named.
+        _ => {
+            one.starts_with(DEVICE_ERROR)
+                && other.starts_with(DEVICE_ERROR)
+                && error_kind(one) == error_kind(other)
+        }
+    }
+}
+
+fn error_kind(message: &str) -> Option<&'static str> {
+    ["no such key", "asks for all devices", "claim constraint", "claim limit", "is invalid"]
+        .into_iter()
+        .find(|words| message.contains(words))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wording_alone_is_no_difference() {
+        let ours = "0/3 nodes are available: 1 Insufficient cpu, 2 node(s) had untolerated taint(s). no new claims to deallocate, preemption: not eligible due to preemptionPolicy=Never.";
+        for (theirs, is_same) in [
+            (
+                "0/3 nodes are available: 1 Insufficient cpu, 1 node(s) had untolerated taint {a: b}, 1 node(s) had untolerated taint {c: }. preemption: other words.",
+                true,
+            ),
+            (
+                "0/3 nodes are available: 2 Insufficient cpu, 1 node(s) had untolerated taint(s).",
+                false,
+            ),
+            (
+                "0/4 nodes are available: 1 Insufficient cpu, 2 node(s) had untolerated taint(s).",
+                false,
+            ),
+            ("binding rejected", false),
+        ] {
+            assert_eq!(have_same_reasons(ours, theirs), is_same, "{theirs}");
+        }
+    }
 }

@@ -5,9 +5,11 @@ use std::sync::{Arc, OnceLock};
 use unstuck_core::Name;
 use unstuck_core::selector::Labels;
 
+use crate::devices::Pool;
 use crate::objects::{Node, Pod, PodDisruptionBudget};
+use crate::request::Amounts;
 use crate::room::Room;
-use crate::{Resources, same};
+use crate::{Features, Resources, same};
 
 /// A pod's index on its node, and the PodDisruptionBudgets that select it.
 pub(crate) type Ranked = (usize, Box<[Arc<PodDisruptionBudget>]>);
@@ -19,37 +21,45 @@ pub struct PodInfo {
     pub holds: Arc<Resources>,
     /// The pod's, at hand for passes over all pods.
     pub priority: i32,
+    /// What it counts for in scoring.
+    pub(crate) scored: Amounts,
 }
 
 impl PodInfo {
-    pub(crate) fn new(pod: Arc<Pod>, holds: Arc<Resources>) -> Self {
-        Self { priority: pod.priority(), pod, holds }
+    pub(crate) fn new(pod: Arc<Pod>, features: Features) -> Self {
+        let (holds, scored) =
+            (Resources::held_by(&pod, features), Resources::scored(&pod, features));
+        Self { priority: pod.priority(), holds: Arc::new(holds), scored, pod }
     }
 }
 
 #[derive(Clone)]
 pub struct NodeInfo {
     pub node: Arc<Node>,
-    /// The node whose CSI drivers it has: itself, or for one that is only supposed, its model.
+    /// The same in all copies of a cluster.
+    pub(crate) id: u32,
+    /// The node whose CSI and device drivers it has: itself, or for one that is only supposed, its model.
     pub(crate) drivers_of: Name,
     pub allocatable: Resources,
     /// The sum over `pods`.
     pub used: Resources,
+    /// The same for scoring.
+    pub(crate) scored: Amounts,
     pub pods: Vec<PodInfo>,
     /// Unbound pods that have been promised room here. A gated one counts, although a scheduler
     /// forgets those when it restarts.
     pub nominees: Vec<PodInfo>,
-    /// Those of `pods` that have required anti-affinity, which every attempt must look at.
-    pub(crate) repelling: Vec<Arc<Pod>>,
     /// How many claims and disks `pods` have between them.
     pub(crate) volumes: usize,
     room: OnceLock<Room>,
+    /// They depend on `node` alone, so copies share them.
+    pub(crate) pools: Arc<OnceLock<Vec<Pool>>>,
     /// `pods` as preemption ranks them, each with the budgets that it charges.
     pub(crate) ranked: OnceLock<Vec<Ranked>>,
 }
 
 impl NodeInfo {
-    pub(crate) fn new(node: Arc<Node>) -> Self {
+    pub(crate) fn new(node: Arc<Node>, id: u32) -> Self {
         let allocatable = Resources::from_list(&node.allocatable);
         Self {
             drivers_of: node.metadata.name.clone(),
@@ -58,7 +68,9 @@ impl NodeInfo {
             used: Resources::default(),
             pods: vec![],
             nominees: vec![],
-            repelling: vec![],
+            id,
+            scored: [0, 0],
+            pools: Arc::default(),
             volumes: 0,
             room: OnceLock::new(),
             ranked: OnceLock::new(),
@@ -72,20 +84,25 @@ impl NodeInfo {
         }
         self.used.add(&pod_info.holds, 1);
         self.volumes += pod.spec.volumes.len();
-        if !pod.spec.affinity.pod_anti.is_empty() {
-            self.repelling.push(pod.clone());
-        }
+        self.scored = [0, 1].map(|at| self.scored[at].saturating_add(pod_info.scored[at]));
         self.pods.push(pod_info);
     }
 
-    pub(crate) fn remove(&mut self, pod: &Pod) {
-        if let Some(index) = self.pods.iter().position(|pod_info| same(&pod_info.pod, pod)) {
-            let pod_info = self.pods.remove(index);
-            self.used.add(&pod_info.holds, -1);
-            self.volumes -= pod_info.pod.spec.volumes.len();
-        }
-        self.repelling.retain(|other| !same(other, pod));
+    /// Gives the pod as the node had it, if it was bound here.
+    pub(crate) fn remove(&mut self, pod: &Pod) -> Option<Arc<Pod>> {
         self.nominees.retain(|nominee| !same(&nominee.pod, pod));
+        let index = self.pods.iter().position(|pod_info| same(&pod_info.pod, pod))?;
+        let pod_info = self.pods.remove(index);
+        self.used.add(&pod_info.holds, -1);
+        self.scored = [0, 1].map(|at| self.scored[at].saturating_sub(pod_info.scored[at]));
+        self.volumes -= pod_info.pod.spec.volumes.len();
+        Some(pod_info.pod)
+    }
+
+    pub(crate) fn set_node(&mut self, node: Arc<Node>) {
+        self.allocatable = Resources::from_list(&node.allocatable);
+        self.pools = Arc::default();
+        self.node = node;
     }
 
     pub(crate) fn room(&self) -> &Room {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use unstuck_core::Name;
 
 use crate::objects::Pod;
-use crate::{NodeInfo, PodInfo, Resources};
+use crate::{NodeInfo, PodInfo, Resources, same};
 
 /// The scheduler changes only the node under test, so a filter can keep its cluster-wide counts
 /// and correct them by [`NodeView::changes`].
@@ -18,6 +18,8 @@ pub struct NodeView<'a> {
     added: Vec<&'a PodInfo>,
     used: Cow<'a, Resources>,
     count: usize,
+    /// Whether the pods that are taken off give up their devices. Preemption does not count on that.
+    releases_devices: bool,
 }
 
 impl<'a> NodeView<'a> {
@@ -28,7 +30,13 @@ impl<'a> NodeView<'a> {
             added: vec![],
             used: Cow::Borrowed(&info.used),
             count: info.pods.len(),
+            releases_devices: false,
         }
+    }
+
+    /// For pods that really leave.
+    pub(crate) fn releasing_devices(info: &'a NodeInfo) -> Self {
+        Self { releases_devices: true, ..Self::new(info) }
     }
 
     pub(crate) fn add(&mut self, pod_info: &'a PodInfo) {
@@ -83,6 +91,10 @@ impl<'a> NodeView<'a> {
 
     pub fn has_removed(&self, pod: &Arc<Pod>) -> bool {
         self.removed().any(|removed| Arc::ptr_eq(removed, pod))
+    }
+
+    pub(crate) fn has_released(&self, pod: &Pod) -> bool {
+        self.releases_devices && self.removed().any(|removed| same(removed, pod))
     }
 
     /// The net change in the sum of `weight` over the node's pods.

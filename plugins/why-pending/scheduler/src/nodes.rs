@@ -1,43 +1,42 @@
-//! A cluster's nodes: those of the snapshot, which all copies share, and the few that one has changed.
+//! A cluster's nodes: those of the snapshot, which all copies share, and those that one has changed.
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use unstuck_core::Name;
 
 use crate::NodeInfo;
-use crate::index::Index;
 use crate::room::Room;
+
+/// In `slots`, for a node that is as the snapshot has it.
+const UNCHANGED: u32 = u32::MAX;
 
 #[derive(Clone)]
 pub struct Nodes {
     base: Arc<Base>,
-    /// In name order: an index into the base, or beyond its end, into `changed`.
-    order: Vec<u32>,
-    changed: Vec<Change>,
+    /// The ids of all nodes, in name order.
+    order: Arc<Vec<u32>>,
+    /// By id, where a node is in `changed`. It stays empty until one is.
+    slots: Vec<u32>,
+    changed: Vec<Arc<NodeInfo>>,
+    added: Arc<HashMap<Name, u32>>,
 }
 
+/// A node's id is its index here. Those of added nodes follow.
 struct Base {
     nodes: Vec<Arc<NodeInfo>>,
     /// Each node's, side by side for a quick scan.
     rooms: Vec<Room>,
-    names: Vec<Name>,
-    index: Index,
-}
-
-#[derive(Clone)]
-struct Change {
-    /// Where the node is in the base, unless it is new.
-    origin: Option<usize>,
-    now: Arc<NodeInfo>,
-    is_removed: bool,
+    ids: HashMap<Name, u32>,
 }
 
 impl Nodes {
     pub(crate) fn new(nodes: Vec<Arc<NodeInfo>>) -> Self {
-        let (order, rooms) = (0..).zip(nodes.iter().map(|info| *info.room())).unzip();
-        let names = nodes.iter().map(|info| info.name().clone()).collect();
-        let base = Arc::new(Base { nodes, rooms, names, index: Index::default() });
-        Self { base, order, changed: Vec::new() }
+        let rooms = nodes.iter().map(|info| *info.room()).collect();
+        let ids = nodes.iter().map(|info| (info.name().clone(), info.id)).collect();
+        let order = Arc::new(nodes.iter().map(|info| info.id).collect());
+        let (slots, changed, added) = Default::default();
+        Self { base: Arc::new(Base { nodes, rooms, ids }), order, slots, changed, added }
     }
 
     pub fn len(&self) -> usize {
@@ -50,90 +49,85 @@ impl Nodes {
 
     /// In name order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Arc<NodeInfo>> + Clone {
-        self.order.iter().map(|slot| self.at(*slot))
+        self.order.iter().map(|id| self.by_id(*id))
+    }
+
+    /// By its position in name order.
+    pub fn at(&self, position: usize) -> &Arc<NodeInfo> {
+        self.by_id(self.order[position])
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Arc<NodeInfo>> {
-        Some(self.at(self.order[self.position(name).ok()?]))
+        Some(self.by_id(self.id(name)?))
     }
 
-    /// The nodes as the snapshot has them, and what is known about those.
-    pub(crate) fn base(&self) -> (&[Arc<NodeInfo>], &Index) {
-        (&self.base.nodes, &self.base.index)
+    /// A node with its position in name order.
+    pub(crate) fn find(&self, name: &Name) -> Option<(usize, &Arc<NodeInfo>)> {
+        let info = self.get(name)?;
+        let position = match self.added.is_empty() {
+            true => info.id as usize,
+            false => self.order.partition_point(|id| self.by_id(*id).name() < name),
+        };
+        Some((position, info))
     }
 
-    /// Each node that differs from the base: as it was there, and as it is.
-    pub(crate) fn changes(&self) -> impl Iterator<Item = [Option<&Arc<NodeInfo>>; 2]> {
-        self.changed.iter().map(|Change { origin, now, is_removed }| {
-            [origin.map(|origin| &self.base.nodes[origin]), (!is_removed).then_some(now)]
-        })
+    /// The nodes as the snapshot has them.
+    pub(crate) fn base(&self) -> &[Arc<NodeInfo>] {
+        &self.base.nodes
     }
 
-    /// The nodes at these places in the base, and all that have changed, in name order.
-    pub(crate) fn among(&self, places: Vec<u32>) -> Vec<&Arc<NodeInfo>> {
-        if places.is_empty() && self.changed.is_empty() {
-            return Vec::new();
-        }
-        let mut is_picked = vec![false; self.base.nodes.len()];
-        places.into_iter().for_each(|place| is_picked[place as usize] = true);
-        let order = self.order.iter().filter(|slot| is_picked.get(**slot as usize) != Some(&false));
-        order.map(|slot| self.at(*slot)).collect()
+    pub(crate) fn by_id(&self, id: u32) -> &Arc<NodeInfo> {
+        self.if_changed(id).unwrap_or_else(|| &self.base.nodes[id as usize])
     }
 
+    pub(crate) fn if_changed(&self, id: u32) -> Option<&Arc<NodeInfo>> {
+        self.changed.get(*self.slots.get(id as usize)? as usize)
+    }
+
+    /// In name order from the position `start` round to it again, each with its position.
     pub(crate) fn with_room(
         &self,
+        start: usize,
         suffices: impl Fn(&Room) -> bool,
-    ) -> impl Iterator<Item = &Arc<NodeInfo>> {
-        let order =
-            self.order.iter().filter(move |slot| match self.base.rooms.get(**slot as usize) {
-                Some(room) => suffices(room),
-                None => suffices(self.at(**slot).room()),
-            });
-        order.map(|slot| self.at(*slot))
+    ) -> impl Iterator<Item = (usize, &Arc<NodeInfo>)> {
+        let start = start.min(self.len());
+        let roomy = (start..self.len()).chain(0..start).filter(move |position| {
+            let id = self.order[*position];
+            suffices(
+                self.if_changed(id).map_or_else(|| &self.base.rooms[id as usize], |it| it.room()),
+            )
+        });
+        roomy.map(|position| (position, self.at(position)))
     }
 
     pub(crate) fn get_mut(&mut self, name: &str) -> Option<&mut NodeInfo> {
-        let change = self.change(self.position(name).ok()?);
-        Some(Arc::make_mut(&mut change.now).forget_derived())
+        let id = self.id(name)?;
+        if self.if_changed(id).is_none() {
+            self.set_changed(self.base.nodes[id as usize].clone());
+        }
+        Some(Arc::make_mut(&mut self.changed[self.slots[id as usize] as usize]).forget_derived())
     }
 
-    /// Adds a node, unless there is one of its name.
+    /// The id that the next new node must have.
+    pub(crate) fn next_id(&self) -> u32 {
+        self.len() as u32
+    }
+
+    /// Adds a node of a name that no other has.
     pub(crate) fn insert(&mut self, info: NodeInfo) {
-        if let Err(position) = self.position(info.name()) {
-            let slot = self.push(None, Arc::new(info));
-            self.order.insert(position, slot);
-        }
+        let position = self.order.partition_point(|id| self.by_id(*id).name() < info.name());
+        Arc::make_mut(&mut self.order).insert(position, info.id);
+        Arc::make_mut(&mut self.added).insert(info.name().clone(), info.id);
+        self.set_changed(Arc::new(info));
     }
 
-    pub(crate) fn remove(&mut self, name: &str) {
-        if let Ok(position) = self.position(name) {
-            self.change(position).is_removed = true;
-            self.order.remove(position);
-        }
+    fn id(&self, name: &str) -> Option<u32> {
+        self.base.ids.get(name).or_else(|| self.added.get(name)).copied()
     }
 
-    fn at(&self, slot: u32) -> &Arc<NodeInfo> {
-        let base = &self.base.nodes;
-        let slot = slot as usize;
-        base.get(slot).unwrap_or_else(|| &self.changed[slot - base.len()].now)
-    }
-
-    fn position(&self, name: &str) -> Result<usize, usize> {
-        let name_at =
-            |slot: u32| self.base.names.get(slot as usize).unwrap_or_else(|| self.at(slot).name());
-        self.order.binary_search_by(|slot| name_at(*slot).as_str().cmp(name))
-    }
-
-    fn change(&mut self, position: usize) -> &mut Change {
-        let slot = self.order[position] as usize;
-        if let Some(original) = self.base.nodes.get(slot) {
-            self.order[position] = self.push(Some(slot), original.clone());
-        }
-        &mut self.changed[self.order[position] as usize - self.base.nodes.len()]
-    }
-
-    fn push(&mut self, origin: Option<usize>, now: Arc<NodeInfo>) -> u32 {
-        self.changed.push(Change { origin, now, is_removed: false });
-        (self.base.nodes.len() + self.changed.len() - 1) as u32
+    fn set_changed(&mut self, info: Arc<NodeInfo>) {
+        self.slots.resize(self.len(), UNCHANGED);
+        self.slots[info.id as usize] = self.changed.len() as u32;
+        self.changed.push(info);
     }
 }

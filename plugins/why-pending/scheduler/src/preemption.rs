@@ -9,7 +9,7 @@ use unstuck_core::Name;
 
 use crate::node_info::Ranked;
 use crate::objects::{Pod, PodDisruptionBudget};
-use crate::{NodeInfo, NodeView, Reason, SchedulingCycle};
+use crate::{Features, NodeInfo, NodeView, Reason, SchedulingCycle};
 
 /// The scheduler compares at least this many candidates, or a tenth of the nodes that it tries.
 pub const LEAST_SAMPLE: usize = 100;
@@ -41,6 +41,17 @@ pub enum NoPreemption {
     Awaiting(Vec<Arc<Pod>>),
     /// What stands in the way on each of the cluster's nodes.
     Obstacles(Vec<NodeObstacle>),
+}
+
+impl NoPreemption {
+    /// The first reason that is an error, or may be, on a node without its pods of lower priority.
+    pub fn interruption(&self) -> Option<&Reason> {
+        let Self::Obstacles(obstacles) = self else { return None };
+        obstacles.iter().find_map(|obstacle| match obstacle {
+            NodeObstacle::StillFails(reasons) => reasons.iter().find(|it| it.interrupts()),
+            _ => None,
+        })
+    }
 }
 
 #[derive(Debug)]
@@ -121,8 +132,9 @@ fn victims_on(cycle: &SchedulingCycle, info: &NodeInfo) -> Result<Candidate, Nod
     // Pods go back one at a time, those under a budget first, and stay if the pod still fits.
     let mut allowances = Vec::new();
     let lower = ranked(cycle, info).iter().filter(|(index, _)| is_lower(index));
-    let mut queue =
-        lower.map(|(index, budgets)| (*index, charge(budgets, &mut allowances))).collect_vec();
+    let mut queue = lower
+        .map(|(index, budgets)| (*index, charge(budgets, &mut allowances, cycle.cluster.features)))
+        .collect_vec();
     queue.sort_by_key(|(_, budget)| budget.is_none());
     let mut victims = vec![];
     let mut violations = vec![];
@@ -179,6 +191,7 @@ pub fn importance(pod: &Pod) -> (Reverse<i32>, Timestamp) {
 fn charge<'b>(
     budgets: &'b [Arc<PodDisruptionBudget>],
     allowances: &mut Vec<(&'b Arc<PodDisruptionBudget>, i32)>,
+    features: Features,
 ) -> Option<&'b Name> {
     let mut overdrawn = None;
     for budget in budgets {
@@ -191,6 +204,9 @@ fn charge<'b>(
         *left = left.saturating_sub(1);
         if *left < 0 {
             overdrawn = Some(&budget.metadata.name);
+            if features.stops_at_overdrawn_budget {
+                break;
+            }
         }
     }
     overdrawn

@@ -10,6 +10,7 @@ use unstuck_core::quantity::Quantity;
 use unstuck_core::selector::Requirement;
 
 use crate::Features;
+use crate::devices::{AllocationError, Holding, Obstacle, Shortage};
 use crate::objects::{Disk, HostPort, Pod, PodAffinityTerm};
 
 /// The filter plugins, in the order in which they run.
@@ -28,6 +29,7 @@ pub enum Plugin {
     PodTopologySpread,
     InterPodAffinity,
     DynamicResources,
+    NodeDeclaredFeatures,
 }
 
 #[derive(Clone, Debug)]
@@ -84,6 +86,8 @@ pub enum Reason {
         new: usize,
         limit: usize,
     },
+    /// The node lacks a CSI driver that asks not to be given pods without it.
+    DriverMissing(Name),
     VolumeAffinity {
         claim: Name,
         volume: Name,
@@ -136,14 +140,31 @@ pub enum Reason {
         request: Name,
         class: Name,
     },
-    /// `free` and `published` are upper bounds: a selector could rule out more.
-    Devices {
-        class: Name,
-        driver: Option<Name>,
-        needed: usize,
-        free: usize,
-        published: usize,
+    /// A ResourceClaim, or its template, keeps the pod off every node.
+    DeviceClaim {
+        claim: Name,
+        fault: DeviceClaimFault,
     },
+    Devices(Arc<Shortage>),
+    /// A claim has its devices already. The node does not reach them, or they have failed to bind.
+    DeviceClaimUnavailable {
+        holding: Arc<Holding>,
+        has_failed: bool,
+    },
+    /// It ends the whole attempt, whatever other nodes say.
+    DeviceError(Arc<AllocationError>),
+    /// The model cannot tell whether the node has the devices, for the reason in this clause.
+    DevicesUndecided(Name),
+    FeatureNotDeclared(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeviceClaimFault {
+    Missing,
+    TemplateMissing,
+    Deleting,
+    /// It has as many consumers as it can have.
+    FullyReserved,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -187,12 +208,18 @@ impl Reason {
                 Plugin::NodeAffinity
             }
             Self::PortInUse { .. } => Plugin::NodePorts,
-            Self::DeviceClassMissing { .. } | Self::Devices { .. } => Plugin::DynamicResources,
+            Self::DeviceClassMissing { .. }
+            | Self::DeviceClaim { .. }
+            | Self::Devices(_)
+            | Self::DeviceClaimUnavailable { .. }
+            | Self::DeviceError(_)
+            | Self::DevicesUndecided(_) => Plugin::DynamicResources,
+            Self::FeatureNotDeclared(_) => Plugin::NodeDeclaredFeatures,
             Self::TooManyPods { .. } | Self::Insufficient { .. } => Plugin::NodeResourcesFit,
             Self::DiskInUse { .. }
             | Self::ClaimInUse { .. }
             | Self::Claim { fault: ClaimFault::Missing, .. } => Plugin::VolumeRestrictions,
-            Self::VolumeLimit { .. } => Plugin::NodeVolumeLimits,
+            Self::VolumeLimit { .. } | Self::DriverMissing(_) => Plugin::NodeVolumeLimits,
             Self::VolumeZone { .. }
             | Self::Claim { fault: ClaimFault::VolumeMissing { .. }, .. } => Plugin::VolumeZone,
             Self::Claim { .. }
@@ -215,8 +242,16 @@ impl Reason {
             | Self::ClaimInUse { holder: pod, .. }
             | Self::PodAntiAffinity { other: pod, .. }
             | Self::Repelled { by: pod, .. } => Some(pod),
+            Self::Devices(shortage) if shortage.obstacle == Obstacle::Taken => {
+                shortage.holder.as_ref()
+            }
             _ => None,
         }
+    }
+
+    /// Whether it ends the whole attempt, or may.
+    pub fn interrupts(&self) -> bool {
+        matches!(self, Self::DeviceError(_) | Self::DevicesUndecided(_))
     }
 
     /// Whether the node's own labels or state are at fault, whatever pods there are.
@@ -250,6 +285,11 @@ impl Reason {
                 (claim, volume) == (one, other)
             }
             (PodAffinity(one), PodAffinity(other)) => one == other,
+            (Devices(one), Devices(other)) => {
+                Arc::ptr_eq(&one.choice, &other.choice)
+                    && (&one.obstacle, one.has_invalid_pool, one.needed)
+                        == (&other.obstacle, other.has_invalid_pool, other.needed)
+            }
             (PodAntiAffinity { key, .. }, PodAntiAffinity { key: other, .. })
             | (Repelled { key, .. }, Repelled { key: other, .. }) => key == other,
             _ => false,
@@ -267,6 +307,7 @@ impl Reason {
             | Self::DiskInUse { .. }
             | Self::ClaimInUse { .. }
             | Self::VolumeLimit { .. }
+            | Self::DriverMissing(_)
             | Self::Skew { .. }
             | Self::PodAntiAffinity { .. }
             | Self::Repelled { .. } => true,

@@ -23,7 +23,9 @@ pub struct InvalidRelease(String);
 
 impl Release {
     const OLDEST: Self = Self::new(31, 4);
-    pub const NEWEST: Self = Self::new(34, LATEST_PATCH);
+    pub const NEWEST: Self = Self::new(37, LATEST_PATCH);
+    /// For a cluster that does not state its release.
+    pub const DEFAULT: Self = Self::new(34, LATEST_PATCH);
 
     const fn new(minor: u16, patch: u16) -> Self {
         Self { minor, patch, names_taints: None }
@@ -49,15 +51,39 @@ impl Release {
         let since = |minor| self.minor >= minor;
         Features {
             dynamic_resource_allocation: since(34),
+            dra_consumable_capacity: since(36),
+            dra_device_binding_conditions: since(36),
+            dra_device_taints: since(36),
+            dra_device_taint_rules: since(37),
+            dra_extended_resource: since(36),
+            dra_partitionable_devices: since(36),
             in_place_pod_vertical_scaling: since(33),
+            in_place_pod_level_resources_vertical_scaling: since(36),
+            node_declared_features: since(36),
             pod_level_resources: since(34),
+            storage_capacity_scoring: since(37),
+            taint_toleration_comparison_operators: false,
+            volume_limit_scaling: since(37),
             counts_narrowed_nodes: since(32),
             counts_volume_attachments: since(32),
             reads_limits_on_nodes: !since(32),
             sorts_victims: since(32),
             skips_small_nodes: since(34),
             sees_sidecar_ports: since(34),
-            overmatches_namespaces: since(34),
+            stops_at_overdrawn_budget: since(37),
+            overmatches_namespaces: since(34) && !since(37),
+            totals_resize_per_pod: since(37),
+            nominates_before_binding: since(35),
+            skips_unusable_pools: since(35),
+            loses_subrequest_for_all: !since(36),
+            all_includes_small_devices: since(37),
+            taint_rule_defaults_to_all: self < Self::new(37, 1),
+            scores_subrequests: since(35),
+            scores_image_volumes: since(36),
+            scores_balance_without_requests: !since(33),
+            scores_change_in_balance: since(36),
+            reports_no_deallocation: !since(37),
+            explains_selector_errors: since(37),
             names_taints: self.names_taints.unwrap_or(self < Self::new(34, 2)),
             new_volume_affinity_message: since(33),
             new_read_write_once_pod_message: since(34),

@@ -1,13 +1,7 @@
 //! A quick test that rules out most nodes of a full cluster, before any filter runs.
 
 use crate::Resources;
-
-/// CPU and memory.
-pub(crate) type Amounts = [i64; 2];
-
-pub(crate) fn amounts(resources: &Resources) -> Amounts {
-    ["cpu", "memory"].map(|resource| resources.get(resource))
-}
+use crate::request::Amounts;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Room {
@@ -30,11 +24,11 @@ impl Room {
         let next = priorities.filter(|priority| *priority > least).min().unwrap_or(i32::MAX);
         let less =
             |one: Amounts, other: Amounts| [0, 1].map(|at| one[at].saturating_sub(other[at]));
-        let all = amounts(allocatable);
-        let mut used = amounts(used);
+        let all = allocatable.amounts();
+        let mut used = used.amounts();
         let free = less(all, used);
         for (_, holds) in pods.filter(|(priority, _)| *priority == least) {
-            used = less(used, amounts(holds).map(|amount| amount.max(0)));
+            used = less(used, holds.amounts().map(|amount| amount.max(0)));
         }
         Self { free, lowest: [least, next], freed: less(all, used) }
     }

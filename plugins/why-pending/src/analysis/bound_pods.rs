@@ -6,7 +6,6 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use unstuck_core::snapshot::Snapshot;
 use unstuck_scheduler::objects::{Node, Pod};
-use unstuck_scheduler::plugins::inter_pod_affinity;
 
 use crate::kinds::Namespace;
 
@@ -38,7 +37,7 @@ impl<'s> BoundPods<'s> {
             let lowest = found.lowest_priority.get_or_insert(i32::MAX);
             *lowest = pod.priority().min(*lowest);
             let mut terms = pod.spec.affinity.pod_anti.iter();
-            if terms.any(|term| inter_pod_affinity::selects_namespaces(term).is_some()) {
+            if terms.any(|term| term.selects_namespaces().is_some()) {
                 found.selecting_namespaces.push(pod);
             }
             if !nodes.contains(&pod.node) {

@@ -15,8 +15,10 @@ use super::bound_pods::BoundPods;
 use super::daemons::Daemon;
 use super::observed::GRACE_SECONDS;
 use super::queue_index::QueueIndex;
+use super::release::Imitation;
 use super::search_budget::SearchBudget;
 use crate::kinds::{DaemonSet, Event};
+use crate::query::StatedScheduler;
 
 pub struct Context<'s> {
     pub snapshot: &'s Snapshot,
@@ -24,6 +26,8 @@ pub struct Context<'s> {
     pub budget: SearchBudget,
     /// The release whose scheduler was imitated, once any pod has needed it.
     pub release: OnceLock<Release>,
+    stated: StatedScheduler,
+    imitation: OnceLock<Imitation>,
     bound_pods: OnceLock<BoundPods<'s>>,
     events: OnceLock<HashMap<(Name, Name), Vec<&'s Event>>>,
     daemons: OnceLock<Vec<Daemon<'s>>>,
@@ -38,11 +42,21 @@ impl<'s> Context<'s> {
             inputs: Inputs::new(snapshot, options),
             budget: SearchBudget::new(snapshot),
             release: OnceLock::new(),
+            stated: StatedScheduler::default(),
+            imitation: OnceLock::new(),
             bound_pods: OnceLock::new(),
             events: OnceLock::new(),
             daemons: OnceLock::new(),
             queues: OnceLock::new(),
         }
+    }
+
+    pub fn with_scheduler(self, stated: &StatedScheduler) -> Self {
+        Self { stated: stated.clone(), ..self }
+    }
+
+    pub fn imitation(&self) -> &Imitation {
+        self.imitation.get_or_init(|| Imitation::new(&self.stated, self.snapshot))
     }
 
     /// Asks for the lists that `walk` does, and keeps nothing else of it. They are then fetched beside

@@ -9,14 +9,15 @@ use unstuck_core::report::Unchecked;
 use unstuck_core::snapshot::Request;
 use unstuck_core::{Name, words};
 use unstuck_scheduler::message;
-use unstuck_scheduler::objects::{Node, Pod};
-use unstuck_scheduler::plugins::{claims_of, inter_pod_affinity};
+use unstuck_scheduler::objects::{Node, Pod, PodAffinityTerm};
+use unstuck_scheduler::plugins::claims_of;
+use unstuck_scheduler::plugins::dynamic_resources::device_claims;
 
 use super::Context;
 use crate::kinds::{
-    CsiDriver, CsiNode, DeviceClass, Namespace, PersistentVolume, PersistentVolumeClaim,
-    PodDisruptionBudget, ResourceClaim, ResourceSlice, StorageCapacity, StorageClass,
-    VolumeAttachment,
+    CsiDriver, CsiNode, DeviceClass, DeviceTaintRule, Namespace, PersistentVolume,
+    PersistentVolumeClaim, PodDisruptionBudget, ResourceClaim, ResourceClaimTemplate,
+    ResourceSlice, StorageCapacity, StorageClass, VolumeAttachment,
 };
 
 /// How far the model's decision about one pod can be trusted.
@@ -71,23 +72,7 @@ pub fn check(pod: &Pod, context: &Context) -> Coverage {
             .request_all::<PodDisruptionBudget>()
             .map(|gap| gap.with_consequence("no other budget was assumed to protect a victim"));
     }
-    if !pod.spec.resource_claims.is_empty() {
-        let lists = [
-            context.inputs.request_all::<ResourceClaim>(),
-            context.inputs.request_all::<DeviceClass>(),
-            context.inputs.request_all::<ResourceSlice>(),
-        ];
-        if context.snapshot.refused(&Request::list::<ResourceClaim>(None)) {
-            context.inputs.request(&Request::list::<ResourceClaim>(Some(pod.namespace())));
-        }
-        coverage.gaps.extend(
-            lists.into_iter().flatten().map(|gap| gap.with_consequence("devices were not counted")),
-        );
-        let claims = words::and(pod.spec.resource_claims.iter().map(|claim| &claim.name));
-        coverage.doubts.push(format!("its resource claims ({claims}) were not evaluated"));
-        let reason = "devices are counted, but their selectors are not evaluated".to_owned();
-        coverage.gaps.push(Unchecked { what: "ResourceClaims".into(), reason });
-    }
+    check_devices(pod, &mut coverage, context);
     if !pod.spec.uses_default_scheduler() {
         let name = &pod.spec.scheduler_name;
         coverage.doubts.push(format!(
@@ -145,7 +130,7 @@ fn check_nodes_and_pods(pod: &Pod, coverage: &mut Coverage, context: &Context) {
 }
 
 fn check_namespaces(pod: &Pod, coverage: &mut Coverage, context: &Context) {
-    let selects = |term| inter_pod_affinity::selects_namespaces(term).is_some();
+    let selects = |term: &PodAffinityTerm| term.selects_namespaces().is_some();
     let own = pod.spec.affinity.pod.iter().chain(&pod.spec.affinity.pod_anti).any(selects);
     let mut others = context
         .bound_pods()
@@ -170,6 +155,87 @@ fn check_namespaces(pod: &Pod, coverage: &mut Coverage, context: &Context) {
     if let Some(gap) = context.inputs.request_all::<Namespace>().or(lacking) {
         coverage.doubt(gap, "rules with a namespaceSelector were not fully applied", context);
     }
+}
+
+fn check_devices(pod: &Pod, coverage: &mut Coverage, context: &Context) {
+    let (snapshot, inputs) = (context.snapshot, &context.inputs);
+    let requests =
+        pod.spec.all_containers().flat_map(|container| container.resources.requests.iter());
+    let extended =
+        requests.map(|(name, _)| name).filter(|name| DeviceClass::could_serve(name)).collect_vec();
+    if pod.spec.resource_claims.is_empty() {
+        if extended.is_empty() || !context.imitation().features.dynamic_resource_allocation {
+            return;
+        }
+        let gap = inputs.request_all::<DeviceClass>();
+        if !context.imitation().features.dra_extended_resource {
+            return;
+        }
+        if let Some(gap) = gap {
+            // The scheduler reports a lack of it only on nodes where no class stands in.
+            let is_confirmed = |name: &&Name| {
+                pod.refusal
+                    .as_ref()
+                    .is_some_and(|it| it.message.contains(&format!("Insufficient {name}")))
+            };
+            let is_offered = |name: &&Name| {
+                snapshot
+                    .all::<Node>()
+                    .any(|it| it.allocatable.get(name).is_some_and(|it| it.units() > 0))
+            };
+            if let Some(name) =
+                extended.iter().find(|name| !is_confirmed(name) && !is_offered(name))
+            {
+                coverage.fatal_gap.get_or_insert(format!(
+                    "no node offers {name}, and {}, of which one may serve it",
+                    unavailable("the DeviceClasses", context)
+                ));
+            }
+            return coverage
+                .gaps
+                .push(gap.with_consequence("none was assumed to serve an extended resource"));
+        }
+        if !extended.iter().any(|name| DeviceClass::serving(name, snapshot).is_some()) {
+            return;
+        }
+    }
+
+    if snapshot.refused(&Request::list::<ResourceClaim>(None)) {
+        inputs.request(&Request::list::<ResourceClaim>(Some(pod.namespace())));
+    }
+    let mut gaps = vec![
+        inputs.request_all::<ResourceClaim>(),
+        inputs.request_all::<DeviceClass>(),
+        inputs.request_all::<ResourceSlice>(),
+    ];
+    let from_templates = device_claims(pod)
+        .filter(|(it, _)| !it.resource_claim_template_name.is_empty())
+        .collect_vec();
+    if !from_templates.is_empty() {
+        // A pod that has its node is only asked about for the sake of its replacement.
+        let lacks_template = from_templates.iter().any(|(reference, claim)| {
+            let template = snapshot.get::<ResourceClaimTemplate>(
+                pod.namespace(),
+                &reference.resource_claim_template_name,
+            );
+            template.is_none() && (claim.is_none() || pod.is_bound())
+        });
+        gaps.push(
+            inputs
+                .request(&Request::list::<ResourceClaimTemplate>(Some(pod.namespace())))
+                .filter(|_| lacks_template),
+        );
+    }
+    for gap in gaps.into_iter().flatten() {
+        coverage.doubt(gap, "devices were not fully checked", context);
+    }
+    let features = context.imitation().features;
+    let rules =
+        features.dra_device_taints.then(|| inputs.request_all::<DeviceTaintRule>()).flatten();
+    let rules = rules.filter(|_| {
+        features.dra_device_taint_rules && !snapshot.is_unserved(DeviceTaintRule::KIND)
+    });
+    coverage.gaps.extend(rules.map(|gap| gap.with_consequence("none was assumed")));
 }
 
 fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
@@ -213,6 +279,14 @@ fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
             .request_all::<CsiNode>()
             .map(|gap| gap.with_consequence("no attach limits were assumed")),
     );
+    if context.imitation().features.volume_limit_scaling {
+        // A bound claim's driver is named by its volume.
+        context.inputs.request_all::<PersistentVolume>();
+        let gap = context.inputs.request_all::<CsiDriver>();
+        coverage.gaps.extend(
+            gap.map(|gap| gap.with_consequence("no node was ruled out for lack of a driver")),
+        );
+    }
     if snapshot.all::<CsiNode>().any(|node| node.has_limits()) {
         let counted = [
             PersistentVolumeClaim::KIND,

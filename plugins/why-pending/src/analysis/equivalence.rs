@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use unstuck_core::Name;
 use unstuck_core::selector::Labels;
-use unstuck_scheduler::objects::{Pod, PodSpec, Volume};
+use unstuck_core::snapshot::Snapshot;
+use unstuck_scheduler::objects::{Pod, PodSpec, ResourceClaim, ResourceClaimSpec, Volume};
+use unstuck_scheduler::plugins::dynamic_resources::device_claims;
 
 use super::observed;
 
@@ -31,10 +33,7 @@ impl Hash for EquivalenceClass<'_> {
 pub fn class(pod: &Pod) -> EquivalenceClass<'_> {
     let has_own_claim =
         pod.spec.volumes.iter().any(|volume| matches!(volume, Volume::Ephemeral(_)));
-    let unique = !pod.awaits_scheduler()
-        || has_own_claim
-        || !pod.spec.resource_claims.is_empty()
-        || !pod.nominated_node.is_empty();
+    let unique = !pod.awaits_scheduler() || has_own_claim || !pod.nominated_node.is_empty();
     EquivalenceClass {
         namespace: pod.namespace(),
         labels: &pod.metadata.labels,
@@ -42,4 +41,18 @@ pub fn class(pod: &Pod) -> EquivalenceClass<'_> {
         is_refused: observed::is_refused(pod),
         name: unique.then(|| pod.name()),
     }
+}
+
+/// The same, telling apart the pods whose device claims differ. Those of one template do only once
+/// they are allocated, or if the template was replaced.
+pub fn with_claims<'p, 's>(
+    pod: &'p Pod,
+    snapshot: &'s Snapshot,
+) -> (EquivalenceClass<'p>, Result<Vec<&'s ResourceClaimSpec>, &'p Name>) {
+    let specs = device_claims(pod).map(|(_, name)| {
+        let claim = snapshot.get::<ResourceClaim>(pod.namespace(), name?)?;
+        (claim.status.allocation.is_none() && !claim.metadata.is_terminating())
+            .then_some(&claim.spec)
+    });
+    (class(pod), specs.collect::<Option<_>>().ok_or(pod.name()))
 }

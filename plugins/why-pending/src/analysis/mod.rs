@@ -25,6 +25,7 @@ mod owners;
 mod pending;
 pub mod progress;
 mod queue_index;
+mod release;
 mod remedy;
 mod scale_up;
 mod search_budget;
@@ -35,11 +36,12 @@ mod what_if;
 
 use itertools::Itertools;
 use unstuck_core::snapshot::{Needs, Snapshot};
-use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::objects::Node;
 use unstuck_scheduler::{Cluster, Release};
 
 use self::context::Context;
 use self::finding_builder::FindingBuilder;
+use self::release::Imitation;
 use crate::query::{Query, Question};
 use crate::report::{Body, PodEntry, Report};
 
@@ -70,7 +72,8 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
         Question::Manifests(manifests) => Some(what_if::overlay(snapshot, manifests, query)?),
         _ => None,
     };
-    let context = Context::new(overlay.as_ref().unwrap_or(snapshot));
+    let context =
+        Context::new(overlay.as_ref().unwrap_or(snapshot)).with_scheduler(&query.scheduler);
     let Answer { mut pods, mut builders, failures, all_clear, impact, drain_command } =
         match &query.question {
             Question::Pending => pending::answer(query, &context)?,
@@ -108,18 +111,10 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
 
 /// The scheduler's view of the snapshot. It notes if the release may not be the cluster's.
 fn model<'s>(query: &Query, context: &Context<'s>) -> Cluster<'s> {
-    let snapshot = context.snapshot;
-    // A kubelet is never newer than the control plane, so the newest is the best guess.
-    let of_nodes = || {
-        snapshot.all::<Node>().filter_map(|node| node.kubelet_version.parse::<Release>().ok()).max()
-    };
-    let stated =
-        query.release.or_else(|| snapshot.server_version.as_ref()?.parse().ok()).or_else(of_nodes);
-    let release = stated.map_or(Release::NEWEST, Release::nearest_known);
-    let reason = match stated {
-        Some(stated) if stated == release => None,
-        Some(stated) => Some(format!("{stated} is not modelled, so {release} was imitated")),
-        None if snapshot.all::<Node>().next().is_none() => None,
+    let Imitation { actual, release, .. } = *context.imitation();
+    let reason = match context.imitation().unmodelled() {
+        Some(actual) => Some(format!("{actual} is not modelled, so {release} was imitated")),
+        None if actual.is_some() || context.snapshot.count::<Node>() == 0 => None,
         None => {
             Some(format!("nothing states it, so {release} was imitated; set --scheduler-version"))
         }
@@ -127,10 +122,19 @@ fn model<'s>(query: &Query, context: &Context<'s>) -> Cluster<'s> {
     if let Some(reason) = reason {
         context.inputs.cannot_check("Scheduler release", reason);
     }
-    let messages =
-        snapshot.all::<Pod>().filter_map(|pod| Some(pod.refusal.as_ref()?.message.as_str()));
+    for gate in query.scheduler.gates.iter().filter(|gate| !gate.is_modelled()) {
+        context.inputs.cannot_check(
+            format!("Feature gate {}", gate.name),
+            "no rule of the model depends on a gate of that name",
+        );
+    }
     context.release.get_or_init(|| release);
-    Cluster::new(snapshot, release.with_observed_messages(messages).features())
+    cluster(context)
+}
+
+/// The same, for a question that may not come to need the scheduler.
+fn cluster<'s>(context: &Context<'s>) -> Cluster<'s> {
+    Cluster::new(context.snapshot, context.imitation().features, owners::selector)
 }
 
 #[cfg(test)]

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use unstuck_core::objects::{Meta, ObjectRef, Owner};
-use unstuck_core::snapshot::Request;
+use unstuck_core::selector::Selector;
+use unstuck_core::snapshot::{Request, Snapshot};
 use unstuck_scheduler::objects::Pod;
 
 use super::Context;
@@ -11,6 +12,12 @@ use crate::kinds::{CONTROLLERS, Controller, Deployment, ROLLOUT_HASH_LABEL, Work
 
 /// A CronJob above a Job, or a Deployment above a ReplicaSet.
 const DEPTH: usize = 2;
+/// The labels in which the pods of one StatefulSet differ.
+const DIFFERING_LABELS: [&str; 3] = [
+    "apps.kubernetes.io/pod-index",
+    "controller-revision-hash",
+    "statefulset.kubernetes.io/pod-name",
+];
 
 /// The object's controller and that one's, as far as they are workloads in the snapshot.
 pub fn above<'s, A: Default>(metadata: &Meta<A>, context: &Context<'s>) -> Vec<Workload<'s>> {
@@ -130,6 +137,23 @@ pub fn is_current(pod: &Pod, context: &Context) -> bool {
             })
     });
     sets.all(|set| age(&set) <= age(own))
+}
+
+/// The selector of the ReplicaSet, StatefulSet or ReplicationController that the pod has or would have.
+pub fn selector(pod: &Pod, snapshot: &Snapshot) -> Option<Selector> {
+    let owner = pod.metadata.controller()?;
+    let controller =
+        Controller::declared(&owner.api_version, &owner.kind).filter(|it| it.is_scalable())?;
+    let labels = &pod.metadata.labels;
+    let workload = Workload::get(snapshot, controller.kind, pod.namespace(), &owner.name);
+    let stated =
+        workload.filter(|it| !it.uses_replica_sets()).and_then(|it| it.spec.selector.clone());
+    // Where that is not at hand, or is of another revision, the labels that replicas share stand for it.
+    stated.filter(|it| !it.is_empty() && it.matches(labels)).or_else(|| {
+        let mut own = Selector::from(labels);
+        own.0.retain(|rule| !DIFFERING_LABELS.contains(&rule.key.as_str()));
+        Some(own)
+    })
 }
 
 /// The revision of its StatefulSet or DaemonSet that a pod was made from.

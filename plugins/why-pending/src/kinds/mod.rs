@@ -71,6 +71,7 @@ pub static ALL: LazyLock<Vec<Kind>> = LazyLock::new(|| {
         ResourceClaimTemplate::KIND,
         DeviceClass::KIND,
         ResourceSlice::KIND,
+        DeviceTaintRule::KIND,
         Lease::KIND,
         NodePool::KIND,
         NodeClaim::KIND,
@@ -88,6 +89,9 @@ pub static IN_MANIFESTS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
     [
         with_workloads(&[
             PodManifest::KIND,
+            DeviceClass::KIND,
+            ResourceClaim::KIND,
+            ResourceClaimTemplate::KIND,
             Namespace::KIND,
             PersistentVolumeClaim::KIND,
             PersistentVolume::KIND,

@@ -389,7 +389,7 @@ impl TryFrom<WireTemplate> for Template {
     fn try_from(WireTemplate { metadata, mut spec }: WireTemplate) -> Result<Self, DecodeError> {
         const KEPT: &str = "containers initContainers resources overhead runtimeClassName nodeName nodeSelector \
             affinity tolerations topologySpreadConstraints volumes priorityClassName preemptionPolicy priority \
-            schedulerName schedulingGates resourceClaims restartPolicy hostNetwork activeDeadlineSeconds";
+            schedulerName schedulingGates resourceClaims restartPolicy hostNetwork hostUsers activeDeadlineSeconds";
         spec.retain(|key, value| !value.is_null() && KEPT.split(' ').any(|kept| kept == key));
         let lists = spec
             .iter_mut()
@@ -397,8 +397,20 @@ impl TryFrom<WireTemplate> for Template {
             .filter_map(|(_, list)| list.as_array_mut());
         for container in lists.flatten().filter_map(Value::as_object_mut) {
             container.get("env").into_iter().for_each(redact::note_variables);
-            container.retain(|key, _| {
-                matches!(key.as_str(), "name" | "resources" | "ports" | "restartPolicy")
+            container.retain(|key, value| match (key.as_str(), value) {
+                ("volumeMounts", Value::Array(mounts)) => {
+                    mounts.retain(|mount| mount.get("bindMountOptions").is_some());
+                    !mounts.is_empty()
+                }
+                (key, _) => matches!(
+                    key,
+                    "name"
+                        | "image"
+                        | "resources"
+                        | "ports"
+                        | "restartPolicy"
+                        | "restartPolicyRules"
+                ),
             });
         }
         let spec = Value::Object(spec);

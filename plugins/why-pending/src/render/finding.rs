@@ -8,7 +8,7 @@ use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::Severity;
 use unstuck_core::{duration, words};
 
-use super::{nodes, remedies};
+use super::{devices, nodes, remedies, scores};
 use crate::report::{Body, Detail, Finding, Link, PodEntry, Report, Verdict};
 
 /// The edges of a cycle that are shown without `-o wide`.
@@ -130,6 +130,8 @@ fn rules(detail: &Detail, page: &mut Page) {
     let is_background = !page.wide && (detail.has_root_cause || !detail.cycle.is_empty());
     if !is_background {
         nodes::funnel(&diagnosis.funnel, page);
+        diagnosis.device_funnel.iter().for_each(|funnel| devices::funnel(funnel, page));
+        diagnosis.scores.iter().for_each(|all| scores::table(all, page));
     }
     // Behind a root cause, the nodes matter only if more room on them would do.
     if !is_background || !detail.has_root_cause || diagnosis.shortage.is_some() {

@@ -1,9 +1,11 @@
 //! The report as text: for each finding the cause, the evidence, what it blocks, and the way out.
 
 mod causes;
+mod devices;
 mod finding;
 mod nodes;
 pub mod remedies;
+mod scores;
 
 use itertools::Itertools;
 use unstuck_cli::output::{Page, Render, Style};

@@ -106,6 +106,7 @@ fn rule(plugin: Plugin) -> &'static str {
         Plugin::PodTopologySpread => "spread",
         Plugin::InterPodAffinity => "pod rules",
         Plugin::DynamicResources => "devices",
+        Plugin::NodeDeclaredFeatures => "features",
     }
 }
 

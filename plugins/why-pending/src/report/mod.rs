@@ -1,11 +1,13 @@
 //! What why-pending found. Text, JSON and YAML are three renderings of this one value.
 
 mod codes;
+mod devices;
 mod remedy;
 mod remedy_kind;
 mod root_cause;
 mod scale_up;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -14,9 +16,11 @@ use unstuck_core::Name;
 use unstuck_core::objects::ObjectRef;
 use unstuck_scheduler::Plugin;
 use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::plugins::ScorePlugin;
 
 pub use self::{
     codes::{CODES, Code},
+    devices::{DeviceFunnel, DeviceLoss, DeviceRule, DeviceStep},
     remedy::{NewNodesEntry, NewStorage, NewVolume, RemedyDetail, TaintEntry},
     remedy_kind::RemedyKind,
     root_cause::{Advice, Command, RootCause},
@@ -261,11 +265,20 @@ pub struct Diagnosis {
     pub predicted_message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub feasible_nodes: Option<Vec<Name>>,
+    /// Those that tie for the best score under the default profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preferred_nodes: Option<Vec<Name>>,
+    /// For a pod that was named: by node and plugin, the weighted score.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<BTreeMap<String, BTreeMap<String, i64>>>")]
+    pub scores: Option<BTreeMap<Name, BTreeMap<ScorePlugin, i64>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preemption: Option<PreemptionEntry>,
     pub reasons: Vec<ReasonEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub funnel: Vec<Step>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device_funnel: Option<DeviceFunnel>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nearest_misses: Vec<Miss>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -32,6 +32,7 @@ pub enum RemedyKind {
     ShareClaim,
     DeviceClass,
     Devices,
+    FixDeviceClaim,
     AttachLimit,
     RelaxOther,
     RaiseLimit,

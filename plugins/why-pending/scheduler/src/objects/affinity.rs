@@ -1,11 +1,13 @@
-//! A pod's required placement rules. Preferences only affect scoring and are not kept.
+//! A pod's placement rules and preferences.
 
 use std::fmt;
 
 use itertools::Itertools;
 use serde::Deserialize;
 use unstuck_core::Name;
+use unstuck_core::objects::Namespace;
 use unstuck_core::selector::{Labels, Operator, Requirement, Selector};
+use unstuck_core::snapshot::Snapshot;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "WireAffinity")]
@@ -13,28 +15,72 @@ pub struct Affinity {
     pub node: Option<NodeSelector>,
     pub pod: Vec<PodAffinityTerm>,
     pub pod_anti: Vec<PodAffinityTerm>,
+    pub preferred_nodes: Vec<PreferredNodes>,
+    /// Each with its weight, which is negative for an anti-affinity.
+    pub preferred_pods: Vec<(i64, PodAffinityTerm)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct PreferredNodes {
+    pub weight: i32,
+    pub preference: NodeSelectorTerm,
+}
+
+/// What a term of a pod that has a node does to the pods that it picks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TermEffect {
+    Repels,
+    Scores(i64),
+}
+
+impl Affinity {
+    /// Every term about other pods. A required affinity draws them with the weight 1.
+    pub fn pod_terms(&self) -> impl Iterator<Item = (&PodAffinityTerm, TermEffect)> {
+        let repelling = self.pod_anti.iter().map(|term| (term, TermEffect::Repels));
+        let required = self.pod.iter().map(|term| (term, TermEffect::Scores(1)));
+        let preferred =
+            self.preferred_pods.iter().map(|(weight, term)| (term, TermEffect::Scores(*weight)));
+        repelling.chain(required).chain(preferred)
+    }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct WireAffinity {
-    node_affinity: Required<Option<NodeSelector>>,
-    pod_affinity: Required<Vec<PodAffinityTerm>>,
-    pod_anti_affinity: Required<Vec<PodAffinityTerm>>,
+    node_affinity: Rules<Option<NodeSelector>, PreferredNodes>,
+    pod_affinity: Rules<Vec<PodAffinityTerm>, WeightedTerm>,
+    pod_anti_affinity: Rules<Vec<PodAffinityTerm>, WeightedTerm>,
 }
 
 #[derive(Default, Deserialize)]
-struct Required<T: Default> {
+struct Rules<R: Default, P: Default> {
     #[serde(default, rename = "requiredDuringSchedulingIgnoredDuringExecution")]
-    required: T,
+    required: R,
+    #[serde(default, rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+    preferred: Vec<P>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WeightedTerm {
+    weight: i32,
+    pod_affinity_term: PodAffinityTerm,
 }
 
 impl From<WireAffinity> for Affinity {
-    fn from(wire: WireAffinity) -> Self {
+    fn from(WireAffinity { node_affinity, pod_affinity, pod_anti_affinity }: WireAffinity) -> Self {
+        let signed = |sign: i64, terms: Vec<WeightedTerm>| {
+            terms.into_iter().map(move |it| (sign * i64::from(it.weight), it.pod_affinity_term))
+        };
         Self {
-            node: wire.node_affinity.required,
-            pod: wire.pod_affinity.required,
-            pod_anti: wire.pod_anti_affinity.required,
+            node: node_affinity.required,
+            pod: pod_affinity.required,
+            pod_anti: pod_anti_affinity.required,
+            preferred_nodes: node_affinity.preferred,
+            preferred_pods: signed(1, pod_affinity.preferred)
+                .chain(signed(-1, pod_anti_affinity.preferred))
+                .collect(),
         }
     }
 }
@@ -50,7 +96,13 @@ pub struct NodeSelector {
 impl NodeSelector {
     /// Without a `name`, tests of the node's fields pass, as they do for a volume's affinity.
     pub fn matches(&self, name: Option<&str>, labels: &Labels) -> bool {
-        self.terms.iter().any(|term| term.usable && term.unmet(name, labels).next().is_none())
+        self.terms.iter().any(|term| term.matches(name, labels))
+    }
+
+    /// Matches the node of this name alone.
+    pub fn only(node: &Name) -> Self {
+        let fields = vec![Requirement::equals("metadata.name".into(), node.clone())];
+        Self { terms: vec![NodeSelectorTerm { expressions: Vec::new(), fields, usable: true }] }
     }
 }
 
@@ -89,6 +141,10 @@ impl From<WireTerm> for NodeSelectorTerm {
 }
 
 impl NodeSelectorTerm {
+    pub fn matches(&self, name: Option<&str>, labels: &Labels) -> bool {
+        self.usable && self.unmet(name, labels).next().is_none()
+    }
+
     /// The requirements that a node fails.
     pub fn unmet<'a>(
         &'a self,
@@ -118,6 +174,29 @@ pub struct PodAffinityTerm {
 impl PodAffinityTerm {
     pub fn is_for_own_namespace(&self) -> bool {
         self.namespaces.is_empty() && self.namespace_selector.is_none()
+    }
+
+    /// Its `namespaceSelector`, if it takes the namespaces' labels to evaluate it.
+    pub fn selects_namespaces(&self) -> Option<&Selector> {
+        self.namespace_selector.as_ref().filter(|selector| !selector.is_empty())
+    }
+
+    pub fn selects_labels(&self, labels: &Labels) -> bool {
+        self.label_selector.as_ref().is_some_and(|selector| selector.matches(labels))
+    }
+
+    /// Whether, as the term of a pod in `own`, it reaches the pods in `other`.
+    pub fn reaches(&self, own: &Name, other: &Name, snapshot: &Snapshot) -> bool {
+        match &self.namespace_selector {
+            None if self.namespaces.is_empty() => other == own,
+            _ if self.namespaces.contains(other) => true,
+            None => false,
+            Some(selector) => {
+                let namespace = || snapshot.named::<Namespace>(other);
+                selector.is_empty()
+                    || namespace().is_some_and(|it| selector.matches(&it.metadata.labels))
+            }
+        }
     }
 }
 

@@ -3,6 +3,8 @@
 mod affinity;
 pub mod devices;
 mod disruption_budget;
+mod held;
+mod image;
 mod node;
 mod pod;
 mod pod_spec;
@@ -14,11 +16,16 @@ pub mod storage;
 mod volume;
 
 pub use self::{
-    affinity::{Affinity, NodeSelector, NodeSelectorTerm, PodAffinityTerm, SpreadConstraint},
+    affinity::{
+        Affinity, NodeSelector, NodeSelectorTerm, PodAffinityTerm, PreferredNodes,
+        SpreadConstraint, TermEffect,
+    },
     devices::*,
     disruption_budget::PodDisruptionBudget,
+    held::{Held, HeldByContainer},
+    image::{Image, Images},
     node::Node,
-    pod::{Phase, Pod, Resized, same},
+    pod::{ClaimStatus, Phase, Pod, same},
     pod_spec::{ClaimReference, ConfigReference, Container, HostPort, PodSpec},
     pod_state::{Health, PodAnnotations},
     storage::*,

@@ -9,6 +9,7 @@ use unstuck_core::objects::{
     from_json,
 };
 
+use super::Images;
 use crate::protobuf::{self, schema};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,6 +23,8 @@ pub struct Node {
     pub capacity: ResourceList,
     pub allocatable: ResourceList,
     pub kubelet_version: Name,
+    pub declared_features: Vec<Name>,
+    pub images: Images,
     last_event: Option<Timestamp>,
 }
 
@@ -49,6 +52,8 @@ struct Status {
     allocatable: Option<ResourceList>,
     conditions: Vec<Condition>,
     node_info: SystemInfo,
+    declared_features: Vec<Name>,
+    images: Images,
 }
 
 #[derive(Default, Deserialize)]
@@ -80,6 +85,8 @@ impl Node {
             allocatable: status.allocatable.unwrap_or_else(|| status.capacity.clone()),
             capacity: status.capacity,
             kubelet_version: status.node_info.kubelet_version,
+            declared_features: status.declared_features,
+            images: status.images,
             last_event: Condition::newest(&status.conditions),
         })
     }

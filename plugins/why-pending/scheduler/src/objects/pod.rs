@@ -8,13 +8,13 @@ use k8s_openapi::api::core::v1 as api;
 use serde::Deserialize;
 use unstuck_core::Name;
 use unstuck_core::objects::{
-    Condition, DecodeContext, DecodeError, FromProtobuf, Kind, Meta, Object, ResourceList,
-    from_json,
+    Condition, DecodeContext, DecodeError, FromProtobuf, Kind, Meta, Object, Requirements,
+    ResourceList, from_json,
 };
 
 use super::pod_state::ContainerStatus;
 use super::spec_cache::Specs;
-use super::{Health, PodAnnotations, PodSpec};
+use super::{Health, Held, HeldByContainer, PodAnnotations, PodSpec};
 use crate::protobuf::{self, schema};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -42,8 +42,10 @@ pub struct Pod {
     pub scheduled: Option<Timestamp>,
     /// Whether the scheduler chose this pod as a victim of preemption.
     pub preempted: bool,
-    /// The containers that hold something other than their spec asks for.
-    pub resized: Box<[Resized]>,
+    /// What its kubelet says that it holds, unless that is known to be what its spec asks for.
+    pub held: Option<Arc<Held>>,
+    /// The ResourceClaims that were made for it from templates.
+    pub claim_statuses: Box<[ClaimStatus]>,
     /// The `PodScheduled` condition, while it is not true.
     pub refusal: Option<Box<Condition>>,
     /// For a Failed pod, `status.reason` and `status.message`.
@@ -63,11 +65,12 @@ impl PartialEq for RawJson {
     }
 }
 
-/// What a container holds on its node during an in-place resize.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Resized {
-    pub container: Name,
-    pub holds: ResourceList,
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClaimStatus {
+    pub name: Name,
+    /// With none, the pod needs no claim after all.
+    pub resource_claim_name: Option<Name>,
 }
 
 impl Pod {
@@ -155,6 +158,9 @@ struct Status {
     start_time: Option<Timestamp>,
     container_statuses: Vec<ContainerStatus>,
     init_container_statuses: Vec<ContainerStatus>,
+    resource_claim_statuses: Vec<ClaimStatus>,
+    allocated_resources: ResourceList,
+    resources: Option<Requirements>,
 }
 
 impl Status {
@@ -210,7 +216,9 @@ impl Pod {
             scheduled: scheduled.and_then(|condition| condition.last_transition_time),
             preempted: condition("DisruptionTarget")
                 .is_some_and(|target| target.is_true() && target.reason == "PreemptionByScheduler"),
-            resized: resized(&spec, &status),
+            held: held(&spec, &status)
+                .map(|held| context.with_interner(|specs: &mut Specs| specs.held(held))),
+            claim_statuses: status.resource_claim_statuses.into(),
             refusal: scheduled.filter(|condition| !condition.is_true()).cloned().map(Box::new),
             last_event: Condition::newest(&status.conditions).max(status.start_time),
             whole: RawJson(if phase == Phase::Pending { json.map(Arc::from) } else { None }),
@@ -260,23 +268,29 @@ impl Object for Pod {
     }
 }
 
-/// A container holds the most that it has or was granted, and what it asks for unless the node
-/// has refused that for good.
-fn resized(spec: &PodSpec, status: &Status) -> Box<[Resized]> {
-    let infeasible = Condition::find(&status.conditions, "PodResizePending")
+fn held(spec: &PodSpec, status: &Status) -> Option<Held> {
+    let is_infeasible = Condition::find(&status.conditions, "PodResizePending")
         .is_some_and(|pending| pending.reason == "Infeasible");
-    let changed = status.containers().filter_map(|status| {
-        let mut holds = status.resources.as_ref()?.requests.clone();
-        let container =
-            spec.running_containers().find(|container| container.name == status.name)?;
-        holds.raise_to(&status.allocated_resources);
-        if !infeasible {
-            holds.raise_to(&container.resources.requests);
-        }
-        let differs = holds != container.resources.requests;
-        differs.then(|| Resized { container: status.name.clone(), holds })
+    let containers = status.containers().filter_map(|status| {
+        let wanted = &spec.all_containers().find(|it| it.name == status.name)?.resources.requests;
+        let allocated = &status.allocated_resources;
+        let actual = status.resources.as_ref().map(|it| &it.requests);
+        let differs =
+            (!allocated.is_empty() && allocated != wanted) || actual.is_some_and(|it| it != wanted);
+        (differs || is_infeasible).then(|| HeldByContainer {
+            name: status.name.clone(),
+            allocated: allocated.clone(),
+            actual: actual.cloned(),
+        })
     });
-    changed.collect()
+    let containers: Vec<_> = containers.collect();
+    let actual = status.resources.as_ref().map(|it| it.requests.clone());
+    (!containers.is_empty() || actual.is_some()).then(|| Held {
+        is_infeasible,
+        containers,
+        allocated: status.allocated_resources.clone(),
+        actual,
+    })
 }
 
 /// Whether the two have one namespace and name.

@@ -8,7 +8,7 @@ use unstuck_core::objects::{Host, Requirements, ResourceList, Taint, Toleration,
 use unstuck_core::selector::Labels;
 use unstuck_core::{Name, redact};
 
-use super::{Affinity, SpreadConstraint, Volumes};
+use super::{Affinity, Image, SpreadConstraint, Volumes};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -33,6 +33,8 @@ pub struct PodSpec {
     pub resource_claims: Vec<ClaimReference>,
     pub restart_policy: Name,
     pub active_deadline_seconds: Option<i64>,
+    pub host_network: bool,
+    pub host_users: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -78,6 +80,7 @@ impl PodSpec {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Container {
     pub name: Name,
+    pub image: Image,
     pub resources: Requirements,
     /// For an init container: whether it keeps running beside the others.
     pub sidecar: bool,
@@ -88,6 +91,9 @@ pub struct Container {
     pub config: Vec<ConfigReference>,
     /// The volumes that it can write to.
     pub mounts: Vec<Name>,
+    /// Whether a rule of its restart policy restarts the whole pod.
+    pub restarts_all: bool,
+    pub has_bind_mount_options: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -103,7 +109,9 @@ pub enum ConfigReference {
 struct WireContainer<'a> {
     name: Name,
     resources: Requirements,
+    image: Image,
     restart_policy: Name,
+    restart_policy_rules: Vec<RestartRule>,
     ports: Vec<HostPort>,
     #[serde(borrow)]
     env: Vec<EnvVar<'a>>,
@@ -150,6 +158,13 @@ struct EnvSource {
 struct Mount {
     name: Name,
     read_only: bool,
+    bind_mount_options: Vec<Name>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RestartRule {
+    action: Name,
 }
 
 /// A string that is only looked at, and so not copied.
@@ -185,6 +200,8 @@ impl From<WireContainer<'_>> for Container {
         let maps = wire.env_from.into_iter().filter_map(|EnvSource { prefix, config_map_ref }| {
             Some(ConfigReference::All { map: config_map_ref?.name, prefix })
         });
+        let has_bind_mount_options =
+            wire.volume_mounts.iter().any(|mount| !mount.bind_mount_options.is_empty());
         let writable = wire.volume_mounts.into_iter().filter(|mount| !mount.read_only);
         Self {
             hosts,
@@ -194,6 +211,12 @@ impl From<WireContainer<'_>> for Container {
             resources: wire.resources,
             sidecar: wire.restart_policy == "Always",
             host_ports: wire.ports,
+            image: wire.image,
+            restarts_all: wire
+                .restart_policy_rules
+                .iter()
+                .any(|it| it.action == "RestartAllContainers"),
+            has_bind_mount_options,
         }
     }
 }

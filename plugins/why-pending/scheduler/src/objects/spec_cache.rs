@@ -10,7 +10,7 @@ use unstuck_core::objects::{DecodeError, Interner};
 use unstuck_core::protobuf::wire::{Fields, Value, WireError};
 use unstuck_core::selector::Labels;
 
-use super::PodSpec;
+use super::{Held, PodSpec};
 use crate::protobuf::schema::{self, Field};
 
 /// The numbers of the fields that differ among replicas, or have parts that do.
@@ -20,6 +20,7 @@ const NODE_NAME: u64 = 10;
 const VOLUME_SOURCE: u64 = 2;
 const MOUNTS: u64 = 9;
 const READ_ONLY: u64 = 2;
+const BIND_MOUNT_OPTIONS: u64 = 8;
 /// Replicas mostly follow each other in a list, so little has to be remembered.
 const MAX_BYTES: usize = 4 << 20;
 
@@ -27,6 +28,7 @@ const MAX_BYTES: usize = 4 << 20;
 pub(crate) struct Specs {
     labels: HashSet<Labels>,
     specs: HashSet<Arc<PodSpec>>,
+    held: HashSet<Arc<Held>>,
     /// Specs by their encoding, and the total size of those keys.
     known: HashMap<Box<[u8]>, Arc<PodSpec>>,
     bytes: usize,
@@ -38,6 +40,7 @@ impl Interner for Specs {
         self.known.clear();
         self.bytes = 0;
         self.specs.retain(|spec| Arc::strong_count(spec) > 1);
+        self.held.retain(|held| Arc::strong_count(held) > 1);
         self.labels.retain(Labels::is_shared);
     }
 }
@@ -52,6 +55,10 @@ fn intern<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: T) -> T {
 impl Specs {
     pub(super) fn labels(&mut self, labels: Labels) -> Labels {
         intern(&mut self.labels, labels)
+    }
+
+    pub(super) fn held(&mut self, held: Held) -> Arc<Held> {
+        intern(&mut self.held, Arc::new(held))
     }
 
     pub(super) fn spec(&mut self, spec: &PodSpec) -> Arc<PodSpec> {
@@ -94,7 +101,7 @@ fn cache_key<'a>(spec: &'a [u8], key: &mut Vec<u8>) -> Result<&'a str, WireError
             _ if CONTAINERS.contains(&number) => {
                 key.extend([0, number as u8]);
                 each_known(value.bytes()?, schema::CONTAINER, |number, value, whole| {
-                    if number != MOUNTS || !is_read_only(value)? {
+                    if number != MOUNTS || !is_plain_read_only(value)? {
                         key.extend_from_slice(whole);
                     }
                     Ok(())
@@ -108,8 +115,10 @@ fn cache_key<'a>(spec: &'a [u8], key: &mut Vec<u8>) -> Result<&'a str, WireError
     Ok(node)
 }
 
-fn is_read_only(mount: Value) -> Result<bool, WireError> {
-    Ok(Fields(mount.bytes()?).find(READ_ONLY)?.map_or(Ok(0), Value::integer)? != 0)
+fn is_plain_read_only(mount: Value) -> Result<bool, WireError> {
+    let field = |number| Fields(mount.bytes()?).find(number);
+    Ok(field(READ_ONLY)?.map_or(Ok(0), Value::integer)? != 0
+        && field(BIND_MOUNT_OPTIONS)?.is_none())
 }
 
 fn is_kept(volume: Value) -> Result<bool, WireError> {

@@ -289,6 +289,7 @@ object!(CsiDriver, storage::CSIDriver);
 pub struct CsiDriverSpec {
     pub storage_capacity: bool,
     pub attach_required: Option<bool>,
+    pub prevent_pod_scheduling_if_missing: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -297,7 +298,7 @@ pub struct StorageCapacity {
     metadata: Meta,
     pub storage_class_name: Name,
     pub node_topology: Option<Selector>,
-    capacity: Option<Quantity>,
+    pub capacity: Option<Quantity>,
     maximum_volume_size: Option<Quantity>,
 }
 object!(StorageCapacity, storage::CSIStorageCapacity);

@@ -7,11 +7,14 @@ use serde::{Deserialize, Deserializer};
 use unstuck_core::Name;
 use unstuck_core::objects::Ignored;
 
+use super::Image;
+
 /// Dereferences to the claims and disks: no other volume affects scheduling.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Volumes {
     schedulable: Vec<Volume>,
     pub empty_dirs: Vec<EmptyDir>,
+    pub images: Vec<Image>,
 }
 
 impl Deref for Volumes {
@@ -105,6 +108,7 @@ struct Wire {
     persistent_volume_claim: Option<ClaimSource>,
     ephemeral: Option<Ignored>,
     empty_dir: Option<EmptyDirSource>,
+    image: Option<ImageSource>,
     // The fields of `DiskFields`. To flatten that would have serde copy every other volume.
     aws_elastic_block_store: Option<Box<Disk>>,
     gce_persistent_disk: Option<Box<Disk>>,
@@ -127,6 +131,12 @@ struct EmptyDirSource {
     medium: Name,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ImageSource {
+    reference: Image,
+}
+
 /// Drops the other volumes. Their generated names would also keep replicas from sharing a spec.
 impl<'de> Deserialize<'de> for Volumes {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
@@ -135,7 +145,12 @@ impl<'de> Deserialize<'de> for Volumes {
             let is_in_memory = !wire.empty_dir.as_ref()?.medium.is_empty();
             Some(EmptyDir { name: wire.name.clone(), is_in_memory })
         });
-        Ok(Self { empty_dirs: empty_dirs.collect(), schedulable: schedulable(all) })
+        let images = all.iter().filter_map(|wire| Some(wire.image.as_ref()?.reference));
+        Ok(Self {
+            empty_dirs: empty_dirs.collect(),
+            images: images.collect(),
+            schedulable: schedulable(all),
+        })
     }
 }
 

@@ -1,8 +1,11 @@
 //! The default profile's plugins, one module each under its upstream name.
 
+mod balanced_allocation;
 pub mod dynamic_resources;
+mod image_locality;
 pub mod inter_pod_affinity;
 pub mod node_affinity;
+mod node_declared_features;
 mod node_name;
 mod node_ports;
 mod node_resources_fit;
@@ -15,10 +18,11 @@ pub mod volume_binding;
 mod volume_restrictions;
 mod volume_zone;
 
+use serde::Serialize;
 use unstuck_core::Name;
 
 use crate::objects::{Pod, Volume};
-use crate::{Cluster, NodeView, Reason};
+use crate::{Cluster, NodeInfo, NodeView, Reason};
 
 /// Gives a plugin's reasons against one node. None means that the node passes.
 pub(super) type Filter<'a> = Box<dyn Fn(&NodeView) -> Vec<Reason> + 'a>;
@@ -28,7 +32,7 @@ type PreFilterResult<'a> = Result<Option<Filter<'a>>, Reason>;
 
 type PreFilter = for<'a> fn(&'a Pod, &'a Cluster<'a>) -> PreFilterResult<'a>;
 
-pub(super) const IN_ORDER: [PreFilter; 13] = [
+pub(super) const IN_ORDER: [PreFilter; 14] = [
     node_unschedulable::pre_filter,
     node_name::pre_filter,
     taint_toleration::pre_filter,
@@ -42,7 +46,48 @@ pub(super) const IN_ORDER: [PreFilter; 13] = [
     pod_topology_spread::pre_filter,
     inter_pod_affinity::pre_filter,
     dynamic_resources::pre_filter,
+    node_declared_features::pre_filter,
 ];
+
+const HIGHEST_SCORE: i64 = 100;
+
+/// The score plugins, by their upstream names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub enum ScorePlugin {
+    TaintToleration,
+    NodeAffinity,
+    NodeResourcesFit,
+    VolumeBinding,
+    PodTopologySpread,
+    InterPodAffinity,
+    DynamicResources,
+    NodeResourcesBalancedAllocation,
+    ImageLocality,
+}
+
+/// Gives each of the nodes 0 to 100, unless the plugin has nothing to say of this pod.
+type Scorer = fn(&Pod, &Cluster, &[&NodeInfo]) -> Option<Vec<i64>>;
+
+/// Each with its weight.
+pub(super) const SCORERS: [(ScorePlugin, i64, Scorer); 9] = [
+    (ScorePlugin::TaintToleration, 3, taint_toleration::score),
+    (ScorePlugin::NodeAffinity, 2, node_affinity::score),
+    (ScorePlugin::NodeResourcesFit, 1, node_resources_fit::score),
+    (ScorePlugin::VolumeBinding, 1, volume_binding::score),
+    (ScorePlugin::PodTopologySpread, 2, pod_topology_spread::score),
+    (ScorePlugin::InterPodAffinity, 2, inter_pod_affinity::score),
+    (ScorePlugin::DynamicResources, 2, dynamic_resources::score),
+    (ScorePlugin::NodeResourcesBalancedAllocation, 1, balanced_allocation::score),
+    (ScorePlugin::ImageLocality, 1, image_locality::score),
+];
+
+/// Scales scores so that the highest is 100, unless all are 0.
+fn scaled(mut raw: Vec<i64>) -> Vec<i64> {
+    if let Some(highest) = raw.iter().copied().max().filter(|highest| *highest > 0) {
+        raw.iter_mut().for_each(|score| *score = HIGHEST_SCORE * *score / highest);
+    }
+    raw
+}
 
 /// A filter that is on only if `active`.
 fn filter_if<'a, R>(active: bool, check: impl Fn(&NodeView) -> R + 'a) -> PreFilterResult<'a>

@@ -1,11 +1,12 @@
-//! NodeAffinity: the `nodeSelector` and one term of the required affinity must both match.
+//! NodeAffinity: the `nodeSelector` and one term of the required affinity must both match. Preferred
+//! terms score by their weights.
 
 use std::collections::BTreeSet;
 
 use unstuck_core::Name;
 use unstuck_core::selector::{Operator, Requirement};
 
-use super::{Cluster, PreFilterResult, Reason, filter_if};
+use super::{Cluster, PreFilterResult, Reason, filter_if, scaled};
 use crate::NodeInfo;
 use crate::objects::{Pod, PodSpec};
 
@@ -17,6 +18,16 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, _: &'a Cluster<'a>) -> PreFilterResul
     filter_if(spec.affinity.node.is_some() || !spec.node_selector.is_empty(), |node| {
         (!matches(spec, node.info)).then(|| Reason::NodeAffinity(unmet(spec, node.info)))
     })
+}
+
+pub(super) fn score(pod: &Pod, _: &Cluster, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+    let terms = Some(&pod.spec.affinity.preferred_nodes).filter(|terms| !terms.is_empty())?;
+    let sums = nodes.iter().map(|node| {
+        let matching =
+            terms.iter().filter(|it| it.preference.matches(Some(node.name()), node.labels()));
+        matching.map(|term| i64::from(term.weight)).sum()
+    });
+    Some(scaled(sums.collect()))
 }
 
 pub fn matches(spec: &PodSpec, node: &NodeInfo) -> bool {

@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
 use itertools::Itertools;
 use unstuck_core::Name;
+use unstuck_core::objects::Object;
 use unstuck_core::snapshot::Snapshot;
 
 use super::{Cluster, PreFilterResult, Reason, claims_of, filter_if};
-use crate::index::Attachment;
 use crate::objects::{
-    CsiNode, Disk, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass, Volume,
-    VolumeAttachment,
+    CsiDriver, CsiNode, Disk, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass, Volume,
 };
+use crate::storage_index::Attachment;
 
 /// Built-in disks that count against a CSI driver: the volume's field, its plugin, that driver.
 const MIGRATED: [(&str, &str, &str); 5] = [
@@ -30,11 +29,22 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
     let snapshot = cluster.snapshot;
     let wanted: BTreeSet<_> = attachments(pod, snapshot).collect();
     let active = !wanted.is_empty();
-    let recorded = (active && cluster.features.counts_volume_attachments).then(|| {
-        cluster.nodes().base().1.attachments.get_or_init(|| recorded_attachments(snapshot))
-    });
+    let drivers = wanted.iter().map(|(driver, _)| driver).dedup();
+    let must_be_installed = |driver: &&Name| {
+        cluster.features.volume_limit_scaling
+            && snapshot.covers(CsiNode::KIND, None)
+            && snapshot
+                .named::<CsiDriver>(driver)
+                .is_some_and(|it| it.spec.prevent_pod_scheduling_if_missing)
+    };
+    let required = drivers.filter(must_be_installed).cloned().collect_vec();
     filter_if(active, move |node| {
         let csi_node = snapshot.named::<CsiNode>(&node.info.drivers_of);
+        if let Some(driver) =
+            required.iter().find(|driver| csi_node.is_none_or(|it| !it.has_driver(driver)))
+        {
+            return Some(Reason::DriverMissing(driver.clone()));
+        }
         let limit_of = |driver: &str| {
             csi_node.and_then(|it| it.limit(driver)).or_else(|| {
                 let resource =
@@ -43,8 +53,10 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
             })
         };
         wanted.iter().find_map(|(driver, _)| limit_of(driver))?;
-        let lingering =
-            recorded.and_then(|all| all.get(node.info.name())).map_or(&[][..], |own| own);
+        let lingering = match cluster.features.counts_volume_attachments {
+            true => cluster.storage().attached_to(node.info.name(), snapshot),
+            false => &[],
+        };
         // Most nodes are far from their limit, even if no two of these were the same volume.
         let nominee_volumes: usize = node.added().map(|nominee| nominee.spec.volumes.len()).sum();
         let most = node.info.volumes + nominee_volumes + lingering.len() + wanted.len();
@@ -70,19 +82,6 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
             })
         })
     })
-}
-
-fn recorded_attachments(snapshot: &Snapshot) -> HashMap<Name, Vec<Attachment>> {
-    let known = snapshot.all::<VolumeAttachment>().filter_map(|attachment| {
-        let spec = &attachment.spec;
-        let csi = snapshot
-            .named::<PersistentVolume>(&spec.source.persistent_volume_name)?
-            .spec
-            .csi
-            .as_ref()?;
-        Some((spec.node_name.clone(), (spec.attacher.clone(), csi.volume_handle.clone())))
-    });
-    known.into_group_map().into_iter().collect()
 }
 
 fn attachments<'a>(pod: &'a Pod, snapshot: &'a Snapshot) -> impl Iterator<Item = Attachment> + 'a {

@@ -1,143 +1,163 @@
-//! PodTopologySpread: no domain may get more than `maxSkew` ahead of the emptiest one.
+//! PodTopologySpread: no domain may get more than `maxSkew` ahead of the emptiest one, and emptier
+//! domains score higher.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::HashSet;
 use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_core::selector::{Requirement, Selector};
 
-use super::{
-    Cluster, NodeView, PreFilterResult, Reason, filter_if, node_affinity, taint_toleration,
-};
+use super::{Cluster, HIGHEST_SCORE, NodeView, PreFilterResult, Reason, filter_if};
 use crate::NodeInfo;
+use crate::node_rules::{Domains, NodeRules};
 use crate::objects::{Pod, SpreadConstraint};
-use crate::spread_cache::{CacheKey, Domain, DomainCounts};
+use crate::tally::{Counted, Query, Tally};
 
-/// One constraint, with the number of matching pods in each of its domains.
+const HOST: &str = "kubernetes.io/hostname";
+/// The keys and skews of the constraints that a pod without any is scored by.
+const DEFAULTS: [(&str, i32); 2] = [(HOST, 3), ("topology.kubernetes.io/zone", 5)];
+
+/// One required constraint, with the matching pods in each of its domains.
 struct Spread<'a> {
     pod: &'a Pod,
     constraint: &'a SpreadConstraint,
     selector: Option<Selector>,
-    base: Arc<DomainCounts>,
-    /// The domains in which this copy of the cluster differs from `base`.
-    changed: HashMap<&'a Name, Domain>,
-    domains: usize,
+    rules: NodeRules,
+    domains: Arc<Domains>,
+    tally: Option<Arc<Tally>>,
     /// The two emptiest domains. Only one domain changes at a time, so one of them stays valid.
     emptiest: Vec<(Name, i64)>,
+    selects_itself: bool,
 }
 
 pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
+    let required = pod.spec.topology_spread_constraints.iter().filter(|it| it.is_required());
+    let keys = required.clone().map(|it| it.topology_key.clone()).collect_vec();
     let spreads =
-        required(pod).map(|constraint| Spread::new(pod, constraint, cluster)).collect_vec();
+        required.map(|constraint| Spread::new(pod, constraint, &keys, cluster)).collect_vec();
     filter_if(!spreads.is_empty(), move |node| spreads.iter().find_map(|spread| spread.check(node)))
 }
 
-fn required(pod: &Pod) -> impl Iterator<Item = &SpreadConstraint> {
-    pod.spec.topology_spread_constraints.iter().filter(|constraint| constraint.is_required())
+pub(super) fn score(pod: &Pod, cluster: &Cluster, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+    let own = &pod.spec.topology_spread_constraints;
+    let constraints = match own.is_empty() {
+        true => defaults(cluster.default_selector(pod).as_ref())?,
+        false => own.iter().filter(|it| !it.is_required()).map(Cow::Borrowed).collect(),
+    };
+    constraints.first()?;
+    // Under the pod's own constraints, a node that lacks one of their keys takes no part.
+    let keys = constraints
+        .iter()
+        .filter(|_| !own.is_empty())
+        .map(|it| it.topology_key.clone())
+        .collect_vec();
+    let has_keys = |node: &&NodeInfo| keys.iter().all(|key| node.labels().get(key).is_some());
+    let mut sums = nodes.iter().map(|node| has_keys(node).then_some(0.0)).collect_vec();
+
+    for constraint in &constraints {
+        let key = &constraint.topology_key;
+        let values = nodes.iter().map(|node| node.labels().get(key)).collect_vec();
+        let scored =
+            values.iter().zip(&sums).filter(|(_, sum)| sum.is_some()).map(|(value, _)| value);
+        let selector = selector(pod, constraint);
+        let (domains, tally) = match key == HOST {
+            true => (scored.count(), count(None, selector, NodeRules::default(), pod, cluster)),
+            false => {
+                let rules = NodeRules::new(constraint, keys.clone(), &pod.spec);
+                (
+                    scored.collect::<HashSet<_>>().len(),
+                    count(Some(key), selector, rules, pod, cluster),
+                )
+            }
+        };
+        let weight = ((domains + 2) as f64).ln();
+        for ((sum, value), node) in sums.iter_mut().zip(values).zip(nodes) {
+            if let (Some(sum), Some(value)) = (sum, value) {
+                let domain = if key == HOST { node.name() } else { value };
+                let pods = tally.as_ref().map_or(0, |tally| tally.in_domain(domain).len());
+                *sum += pods as f64 * weight + f64::from(constraint.max_skew) - 1.0;
+            }
+        }
+    }
+    let raw = sums.into_iter().map(|sum| Some(sum?.round() as i64)).collect_vec();
+    let (lowest, highest) =
+        raw.iter().flatten().copied().minmax().into_option().unwrap_or_default();
+    let each = raw.into_iter().map(|raw| match raw {
+        None => 0,
+        Some(_) if highest == 0 => HIGHEST_SCORE,
+        Some(raw) => HIGHEST_SCORE * (highest + lowest - raw) / highest,
+    });
+    Some(each.collect())
+}
+
+fn defaults<'c>(selector: &Selector) -> Option<Vec<Cow<'c, SpreadConstraint>>> {
+    let each = DEFAULTS.iter().map(|(key, max_skew)| {
+        Cow::Owned(SpreadConstraint {
+            topology_key: Name::new_static(key),
+            max_skew: *max_skew,
+            label_selector: Some(selector.clone()),
+            ..SpreadConstraint::default()
+        })
+    });
+    (!selector.is_empty()).then(|| each.collect())
+}
+
+fn selector(pod: &Pod, constraint: &SpreadConstraint) -> Option<Selector> {
+    let own =
+        |key: &Name| Some(Requirement::equals(key.clone(), pod.metadata.labels.get(key)?.clone()));
+    let mut selector = constraint.label_selector.clone()?;
+    selector.0.extend(constraint.match_label_keys.iter().filter_map(own));
+    Some(selector)
+}
+
+/// An empty selector counts no pod here, although it matches a nominee or a victim.
+fn count(
+    key: Option<&Name>,
+    selector: Option<Selector>,
+    rules: NodeRules,
+    pod: &Pod,
+    cluster: &Cluster,
+) -> Option<Arc<Tally>> {
+    let counted = Counted::Selected(selector.filter(|it| !it.is_empty())?, rules);
+    Some(cluster.tally(Query { key: key.cloned(), namespace: pod.namespace().clone(), counted }))
 }
 
 impl<'a> Spread<'a> {
-    fn new(pod: &'a Pod, constraint: &'a SpreadConstraint, cluster: &'a Cluster<'a>) -> Self {
-        let selector = constraint.label_selector.clone().map(|mut selector| {
-            let own = |key: &Name| {
-                Some(Requirement::equals(key.clone(), pod.metadata.labels.get(key)?.clone()))
-            };
-            selector.0.extend(constraint.match_label_keys.iter().filter_map(own));
-            selector
-        });
-        let (base, changed, domains, emptiest) = Default::default();
-        let mut spread = Self { pod, constraint, selector, base, changed, domains, emptiest };
-        let (_, index) = cluster.nodes().base();
-        spread.base = index.spread_cache.get(spread.cache_key(), || spread.count_domains(cluster));
-        spread.domains = spread.base.domains.len();
-        for (node, sign) in cluster.nodes().changes().flat_map(|both| both.into_iter().zip([-1, 1]))
-        {
-            let Some((node, name)) = node.and_then(|node| Some((node, spread.domain_of(node)?)))
-            else {
-                continue;
-            };
-            cluster.spend(1 + node.pods.len() / 4);
-            let before = spread.domain(name);
-            let after = Domain {
-                pods: before.pods + sign * spread.count(node),
-                nodes: before.nodes + sign,
-            };
-            spread.domains += usize::from(after.nodes > 0);
-            spread.domains -= usize::from(before.nodes > 0);
-            spread.changed.insert(name, after);
-        }
-        let unchanged = spread.base.emptiest_first.iter().map(|(pods, name)| (*pods, name));
-        let unchanged = unchanged.filter(|(_, name)| !spread.changed.contains_key(name)).take(2);
-        let changed = spread.changed.iter().filter(|(_, domain)| domain.nodes > 0);
-        let emptiest =
-            changed.map(|(name, domain)| (domain.pods, *name)).chain(unchanged).k_smallest(2);
-        spread.emptiest = emptiest.map(|(pods, name)| (name.clone(), pods)).collect();
-        spread
-    }
+    fn new(
+        pod: &'a Pod,
+        constraint: &'a SpreadConstraint,
+        keys: &[Name],
+        cluster: &Cluster,
+    ) -> Self {
+        let key = &constraint.topology_key;
+        let selector = selector(pod, constraint);
+        let rules = NodeRules::new(constraint, keys.to_vec(), &pod.spec);
+        let domains = cluster.domains(key, &rules);
+        let tally = count(Some(key), selector.clone(), rules.clone(), pod, cluster);
+        let pods = |domain| tally.as_ref().map_or(0, |it| it.in_domain(domain).len() as i64);
 
-    fn cache_key(&self) -> CacheKey {
-        let spec = &self.pod.spec;
-        let keys = required(self.pod).map(|any| any.topology_key.clone()).collect();
-        let honours_taints = self.constraint.node_taints_policy == "Honor";
-        let tolerations = if honours_taints { spec.tolerations.clone() } else { Vec::new() };
-        (
-            (self.pod.namespace().clone(), self.selector.clone()),
-            self.constraint.clone(),
-            (keys, spec.node_selector.clone(), spec.affinity.node.clone(), tolerations),
-        )
-    }
-
-    fn count_domains(&self, cluster: &Cluster) -> DomainCounts {
-        let (nodes, index) = cluster.nodes().base();
-        let mut has_any = vec![false; nodes.len()];
-        for place in index.hosting(nodes, Some(self.pod.namespace()), |other| self.selects(other)) {
-            has_any[place as usize] = true;
-        }
-        let mut domains = HashMap::<Name, Domain>::default();
-        for (node, has_any) in nodes.iter().zip(has_any) {
-            if let Some(name) = self.domain_of(node) {
-                let domain = domains.entry(name.clone()).or_default();
-                domain.nodes += 1;
-                domain.pods += if has_any { self.count(node) } else { 0 };
+        let mut emptiest = Vec::<(&Name, i64)>::new();
+        for (domain, count) in domains.in_order.iter().map(|domain| (domain, pods(domain))) {
+            let place = emptiest.partition_point(|(_, known)| *known <= count);
+            if place < 2 {
+                emptiest.insert(place, (domain, count));
+                emptiest.truncate(2);
+            }
+            if matches!(emptiest[..], [_, (_, 0)]) {
+                break;
             }
         }
-        let each = domains.iter().map(|(name, domain)| (domain.pods, name.clone()));
-        DomainCounts { emptiest_first: each.sorted().collect(), domains }
-    }
-
-    /// Only this first count leaves out terminating pods and empty selectors.
-    fn count(&self, node: &NodeInfo) -> i64 {
-        let counts_any = self.selector.as_ref().is_some_and(|selector| !selector.is_empty());
-        let pods = node.pods.iter().map(|pod_info| &pod_info.pod);
-        pods.filter(|other| counts_any && self.selects(other) && !other.metadata.is_terminating())
-            .count() as i64
-    }
-
-    fn domain_of<'n>(&self, node: &'n NodeInfo) -> Option<&'n Name> {
-        if self.includes(node) { node.labels().get(&self.constraint.topology_key) } else { None }
-    }
-
-    fn domain(&self, name: &Name) -> Domain {
-        self.changed.get(name).or_else(|| self.base.domains.get(name)).copied().unwrap_or_default()
-    }
-
-    /// Whether the node forms a domain. By default a tainted or full node does.
-    fn includes(&self, node: &NodeInfo) -> bool {
-        let spec = &self.pod.spec;
-        let constraint = self.constraint;
-        required(self.pod).all(|any| node.labels().get(&any.topology_key).is_some())
-            && (constraint.node_affinity_policy == "Ignore" || node_affinity::matches(spec, node))
-            && (constraint.node_taints_policy != "Honor"
-                || taint_toleration::untolerated(spec, &node.node).next().is_none())
+        let emptiest =
+            emptiest.into_iter().map(|(domain, count)| (domain.clone(), count)).collect();
+        let selects_itself = selector.as_ref().is_some_and(|it| it.matches(&pod.metadata.labels));
+        Self { pod, constraint, selector, rules, domains, tally, emptiest, selects_itself }
     }
 
     fn selects(&self, other: &Pod) -> bool {
         other.namespace() == self.pod.namespace()
-            && self
-                .selector
-                .as_ref()
-                .is_some_and(|selector| selector.matches(&other.metadata.labels))
+            && self.selector.as_ref().is_some_and(|it| it.matches(&other.metadata.labels))
     }
 
     fn check(&self, node: &NodeView) -> Option<Reason> {
@@ -146,20 +166,18 @@ impl<'a> Spread<'a> {
             return Some(Reason::SpreadLabelMissing { key: key.clone() });
         };
         let change = node.changes(|other| self.selects(other).into());
-        let change = if change != 0 && self.includes(node.info) { change } else { 0 };
-        let Domain { pods, nodes } = self.domain(domain);
-        let own = (nodes > 0).then_some((domain, pods + change));
+        let change = if change != 0 && self.rules.include(&node.info.node) { change } else { 0 };
+        let pods = self.tally.as_ref().map_or(0, |tally| tally.in_domain(domain).len() as i64);
+        let own =
+            (pods > 0 || self.domains.all.contains(domain)).then_some((domain, pods + change));
         let count = own.map_or(0, |(_, count)| count);
 
-        let others = self
-            .emptiest
-            .iter()
-            .map(|(other, count)| (other, *count))
-            .filter(|(other, _)| *other != domain);
-        let enough_domains = self.domains as i64 >= min_domains.unwrap_or(1).into();
+        let others = self.emptiest.iter().map(|(other, count)| (other, *count));
+        let others = others.filter(|(other, _)| *other != domain);
+        let enough_domains = self.domains.all.len() as i64 >= min_domains.unwrap_or(1).into();
         let lowest =
             if enough_domains { others.chain(own).min_by_key(|(_, count)| *count) } else { None };
-        let skew = count + i64::from(self.selects(self.pod)) - lowest.map_or(0, |(_, count)| count);
+        let skew = count + i64::from(self.selects_itself) - lowest.map_or(0, |(_, count)| count);
         (skew > i64::from(*max_skew)).then(|| Reason::Skew {
             key: key.clone(),
             domain: domain.clone(),

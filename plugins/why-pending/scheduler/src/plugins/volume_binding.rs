@@ -1,11 +1,13 @@
 //! VolumeBinding: bound volumes must reach the node, and waiting claims must find one there.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_core::objects::Object;
 use unstuck_core::snapshot::Snapshot;
 
-use super::{Cluster, PreFilterResult, Reason, claims_of, filter_if};
+use super::{Cluster, HIGHEST_SCORE, PreFilterResult, Reason, claims_of, filter_if};
 use crate::by_topology::ByTopology;
 use crate::objects::{
     CsiDriver, PersistentVolume, PersistentVolumeClaim, Pod, StorageCapacity, StorageClass,
@@ -16,10 +18,13 @@ use crate::{ClaimFault, NoVolumeCause, NodeInfo, SupplyKind};
 struct Delayed<'a> {
     claim: &'a PersistentVolumeClaim,
     class: &'a StorageClass,
-    /// The volumes that suit it on some node, smallest first.
-    candidates: ByTopology<'a, PersistentVolume>,
-    /// What its driver has published for its class, if the driver publishes at all.
-    capacities: Option<ByTopology<'a, StorageCapacity>>,
+    /// A volume that suits it and is reserved for it, which ends the search wherever it is.
+    reserved: Option<&'a PersistentVolume>,
+    /// The volumes of its class that name no claim, unless all are too small.
+    unclaimed: Option<&'a ByTopology<PersistentVolume>>,
+    cluster: &'a Cluster<'a>,
+    /// Whether its driver publishes how much it can provision where.
+    has_capacities: bool,
     supplies: Vec<SupplyKind>,
 }
 
@@ -47,24 +52,74 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
     })
 }
 
+/// The claims of a pod that have no volume, the smallest first.
+fn waiting<'a>(pod: &Pod, cluster: &'a Cluster<'a>) -> Vec<Delayed<'a>> {
+    let claims = usable_claims(pod, cluster.snapshot).unwrap_or_default().into_iter();
+    let unbound = claims
+        .filter(|claim| claim.spec.volume_name.is_empty())
+        .sorted_by_key(|claim| claim.size());
+    let each = unbound.filter_map(|claim| {
+        Some(Delayed::new(claim, cluster.snapshot.named::<StorageClass>(claim.class())?, cluster))
+    });
+    each.collect()
+}
+
+/// The claims that find a free volume on a node, each with that.
+fn pairs<'a>(
+    waiting: &[Delayed<'a>],
+    node: &NodeInfo,
+) -> Vec<(&'a PersistentVolumeClaim, &'a PersistentVolume)> {
+    let mut taken = Vec::new();
+    let each = waiting.iter().filter_map(|waiting| {
+        let volume = waiting.volume_on(node, &taken)?;
+        taken.push(volume);
+        Some((waiting.claim, volume))
+    });
+    each.collect()
+}
+
 /// The free volumes that the pod's waiting claims would take on a node, each with its claim.
 pub fn matched(pod: &Pod, node: &NodeInfo, cluster: &Cluster) -> Vec<(Name, (Name, Name))> {
-    let claims = usable_claims(pod, cluster.snapshot).unwrap_or_default().into_iter();
-    let mut taken = Vec::new();
-    let mut pairs = Vec::new();
-    for claim in
-        claims.filter(|claim| claim.spec.volume_name.is_empty()).sorted_by_key(|claim| claim.size())
-    {
-        let class = cluster.snapshot.named::<StorageClass>(claim.class());
-        if let Some(volume) =
-            class.and_then(|class| Delayed::new(claim, class, cluster).volume_on(node, &taken))
-        {
-            taken.push(volume);
-            let by = (claim.metadata.namespace.clone(), claim.metadata.name.clone());
-            pairs.push((volume.metadata.name.clone(), by));
+    let each = pairs(&waiting(pod, cluster), node).into_iter().map(|(claim, volume)| {
+        (
+            volume.metadata.name.clone(),
+            (claim.metadata.namespace.clone(), claim.metadata.name.clone()),
+        )
+    });
+    each.collect()
+}
+
+/// A node scores for the storage that would be left: in the volumes that match, or else in what can
+/// be provisioned there.
+pub(super) fn score(pod: &Pod, cluster: &Cluster, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+    let waiting = Some(pod)
+        .filter(|_| cluster.features.storage_capacity_scoring)
+        .map(|pod| waiting(pod, cluster))?;
+    waiting.first()?;
+    let each = nodes.iter().map(|node| {
+        let mut by_class = BTreeMap::<_, (i64, i64)>::new();
+        for (claim, volume) in pairs(&waiting, node) {
+            let (requested, capacity) = by_class.entry(claim.class()).or_default();
+            *requested = requested.saturating_add(claim.size().units());
+            *capacity = capacity.saturating_add(volume.size().units());
         }
-    }
-    pairs
+        let provisioned = if by_class.is_empty() { &waiting[..] } else { &[] };
+        for it in provisioned.iter().filter(|it| it.has_capacities) {
+            let size = it.claim.size();
+            let found =
+                it.capacities_on(node).find(|it| it.largest_volume().is_some_and(|it| it >= size));
+            if let Some(published) = found.and_then(|it| it.capacity) {
+                let (requested, capacity) = by_class.entry(it.claim.class()).or_default();
+                (*requested, *capacity) =
+                    (requested.saturating_add(size.units()), published.units());
+            }
+        }
+        let left = by_class.values().map(|(requested, capacity)| {
+            (HIGHEST_SCORE - requested.saturating_mul(HIGHEST_SCORE) / capacity.max(&1)).max(0)
+        });
+        (left.sum::<i64>() as f64 / by_class.len().max(1) as f64).round() as i64
+    });
+    Some(each.collect())
 }
 
 fn usable_claims<'a>(
@@ -152,42 +207,24 @@ impl<'a> Delayed<'a> {
     fn new(
         claim: &'a PersistentVolumeClaim,
         class: &'a StorageClass,
-        cluster: &Cluster<'a>,
+        cluster: &'a Cluster<'a>,
     ) -> Self {
         let snapshot = cluster.snapshot;
-        let is_taken = |volume: &PersistentVolume| {
-            cluster
-                .taken_volumes
-                .iter()
-                .any(|(taken, by)| *taken == volume.metadata.name && (&by.0, &by.1) != claim.key())
-        };
-        let volumes = snapshot
-            .all::<PersistentVolume>()
-            .map(AsRef::as_ref)
-            .filter(|volume| suits(volume, claim) && !is_taken(volume));
-        let volumes =
-            volumes.sorted_by_cached_key(|volume| (!volume.is_reserved_for(claim), volume.size()));
-        cluster.spend(snapshot.count::<PersistentVolume>() / 2 + 4 * volumes.len());
-        let candidates = ByTopology::new(volumes.collect(), |volume| {
-            let affinity = if volume.is_reserved_for(claim) { None } else { volume.affinity() };
-            affinity.into_iter().flat_map(|it| &it.terms).map(|term| &term.expressions[..])
-        });
+        cluster.spend(10);
+        let mut claimed = cluster.storage().claimed_by(claim, snapshot).iter().map(AsRef::as_ref);
+        let reserved = claimed.find(|volume| suits(volume, claim));
+        let unclaimed = cluster.storage().unclaimed(claim.class(), snapshot);
+        let unclaimed =
+            unclaimed.filter(|all| all.last().is_some_and(|it| it.size() >= claim.size()));
         let publishes = snapshot
             .named::<CsiDriver>(&class.provisioner)
             .is_some_and(|driver| driver.spec.storage_capacity);
-        let capacities = (publishes && snapshot.covers(StorageCapacity::KIND, None)).then(|| {
-            let all = snapshot.all::<StorageCapacity>().map(AsRef::as_ref);
-            let own = all
-                .filter(|capacity| capacity.storage_class_name == class.metadata.name)
-                .collect_vec();
-            cluster.spend(4 * own.len());
-            ByTopology::new(own, |capacity| capacity.node_topology.iter().map(|it| &it.0[..]))
-        });
+        let has_capacities = publishes && snapshot.covers(StorageCapacity::KIND, None);
         let supplies = cluster.supplies.iter().filter(|supply| {
             supply.claim == claim.metadata.name && supply.namespace == claim.metadata.namespace
         });
         let supplies = supplies.map(|supply| supply.kind.clone()).collect();
-        Self { claim, class, candidates, capacities, supplies }
+        Self { claim, class, reserved, unclaimed, cluster, has_capacities, supplies }
     }
 
     fn supplied_on(&self) -> Option<&Name> {
@@ -202,14 +239,28 @@ impl<'a> Delayed<'a> {
         node: &NodeInfo,
         taken: &[&PersistentVolume],
     ) -> Option<&'a PersistentVolume> {
-        let mut free = self
-            .candidates
-            .near(node.labels())
-            .filter(|volume| !taken.iter().any(|other| std::ptr::eq(*other, *volume)));
-        // A volume that is reserved for the claim ends the search, wherever it is.
-        let chosen = free
-            .find(|volume| volume.is_reserved_for(self.claim) || volume.reaches(node.labels()))?;
-        chosen.reaches(node.labels()).then_some(chosen)
+        if let Some(reserved) = self.reserved {
+            return reserved.reaches(node.labels()).then_some(reserved);
+        }
+        let is_taken = |volume: &PersistentVolume| {
+            let by = self.cluster.taken_volumes.get(&volume.metadata.name);
+            by.is_some_and(|by| (&by.0, &by.1) != self.claim.key())
+                || taken.iter().any(|other| std::ptr::eq(*other, volume))
+        };
+        let mut near = self.unclaimed?.near(node.labels()).inspect(|_| self.cluster.spend(1));
+        near.find(|volume| {
+            suits(volume, self.claim) && !is_taken(volume) && volume.reaches(node.labels())
+        })
+    }
+
+    /// What its driver has published for its class and this node.
+    fn capacities_on(&self, node: &NodeInfo) -> impl Iterator<Item = &'a StorageCapacity> {
+        let all =
+            self.cluster.storage().capacities(&self.class.metadata.name, self.cluster.snapshot);
+        let near = all.into_iter().flat_map(|all| all.near(node.labels()));
+        near.filter(|it| {
+            it.node_topology.as_ref().is_some_and(|topology| topology.matches(node.labels()))
+        })
     }
 
     fn check_provisioning(&self, node: &NodeInfo) -> Option<Reason> {
@@ -219,14 +270,13 @@ impl<'a> Delayed<'a> {
         if !self.class.allows(node.labels()) {
             return Some(self.no_volume(NoVolumeCause::Topology));
         }
-        if self.supplies.contains(&SupplyKind::Storage(node.name().clone())) {
+        if !self.has_capacities || self.supplies.contains(&SupplyKind::Storage(node.name().clone()))
+        {
             return None;
         }
-        let local = self.capacities.as_ref()?.near(node.labels()).filter(|capacity| {
-            capacity.node_topology.as_ref().is_some_and(|topology| topology.matches(node.labels()))
-        });
         let size = self.claim.size();
-        let largest = local.filter_map(|capacity| capacity.largest_volume()).max();
+        let largest =
+            self.capacities_on(node).filter_map(|capacity| capacity.largest_volume()).max();
         largest.is_none_or(|largest| largest.units() < size.units()).then(|| Reason::NoStorage {
             claim: self.claim.metadata.name.clone(),
             class: self.class.metadata.name.clone(),

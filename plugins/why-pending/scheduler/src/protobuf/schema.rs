@@ -63,6 +63,7 @@ pub(crate) const POD_SPEC: &[Field] = &[
     (5, "activeDeadlineSeconds", Integer),
     (7, "nodeSelector", LABELS),
     (10, "nodeName", Text),
+    (11, "hostNetwork", Bool),
     (18, "affinity", AFFINITY),
     (19, "schedulerName", Text),
     (20, "initContainers", List(&Message(CONTAINER))),
@@ -73,6 +74,7 @@ pub(crate) const POD_SPEC: &[Field] = &[
     (31, "preemptionPolicy", Text),
     (32, "overhead", RESOURCES),
     (33, "topologySpreadConstraints", List(&SPREAD)),
+    (37, "hostUsers", Bool),
     (38, "schedulingGates", List(&Message(&[(1, "name", Text)]))),
     (39, "resourceClaims", List(&CLAIM_REFERENCE)),
     (40, "resources", REQUIREMENTS),
@@ -80,15 +82,20 @@ pub(crate) const POD_SPEC: &[Field] = &[
 
 pub(crate) const CONTAINER: &[Field] = &[
     (1, "name", Text),
+    (2, "image", Text),
     (3, "command", TEXTS),
     (4, "args", TEXTS),
     (6, "ports", List(&PORT)),
     (7, "env", List(&ENV)),
     (8, "resources", REQUIREMENTS),
-    (9, "volumeMounts", List(&Message(&[(1, "name", Text), (2, "readOnly", Bool)]))),
+    (9, "volumeMounts", List(&MOUNT)),
     (19, "envFrom", List(&Message(&[(1, "prefix", Text), (2, "configMapRef", Message(&[NAMED]))]))),
     (24, "restartPolicy", Text),
+    (25, "restartPolicyRules", List(&Message(&[(1, "action", Text)]))),
 ];
+
+const MOUNT: Shape =
+    Message(&[(1, "name", Text), (2, "readOnly", Bool), (8, "bindMountOptions", TEXTS)]);
 
 const NAMED: Field = (1, "", Inline(&[(1, "name", Text)]));
 
@@ -126,6 +133,7 @@ pub(crate) const VOLUME_SOURCE: &[Field] = &[
     (22, "azureDisk", Message(&[(2, "id", Text), (5, "readOnly", Bool)])),
     (24, "portworxVolume", Message(&[(1, "id", Text), (3, "readOnly", Bool)])),
     (29, "ephemeral", Message(&[])),
+    (30, "image", Message(&[(1, "reference", Text)])),
 ];
 
 const CEPH_IMAGE: Shape =
@@ -133,10 +141,22 @@ const CEPH_IMAGE: Shape =
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
+const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+
 const AFFINITY: Shape = Message(&[
-    (1, "nodeAffinity", Message(&[(1, REQUIRED, NODE_SELECTOR)])),
-    (2, "podAffinity", Message(&[(1, REQUIRED, List(&POD_TERM))])),
-    (3, "podAntiAffinity", Message(&[(1, REQUIRED, List(&POD_TERM))])),
+    (1, "nodeAffinity", NODE_RULES),
+    (2, "podAffinity", POD_RULES),
+    (3, "podAntiAffinity", POD_RULES),
+]);
+
+const NODE_RULES: Shape = Message(&[
+    (1, REQUIRED, NODE_SELECTOR),
+    (2, PREFERRED, List(&Message(&[(1, "weight", Integer), (2, "preference", NODE_TERM)]))),
+]);
+
+const POD_RULES: Shape = Message(&[
+    (1, REQUIRED, List(&POD_TERM)),
+    (2, PREFERRED, List(&Message(&[(1, "weight", Integer), (2, "podAffinityTerm", POD_TERM)]))),
 ]);
 
 const NODE_SELECTOR: Shape = Message(&[(1, "nodeSelectorTerms", List(&NODE_TERM))]);
@@ -175,7 +195,12 @@ const POD_STATUS: Shape = Message(&[
     (8, "containerStatuses", List(&CONTAINER_STATUS)),
     (10, "initContainerStatuses", List(&CONTAINER_STATUS)),
     (11, "nominatedNodeName", Text),
+    (15, "resourceClaimStatuses", List(&CLAIM_STATUS)),
+    (19, "allocatedResources", RESOURCES),
+    (20, "resources", REQUIREMENTS),
 ]);
+
+const CLAIM_STATUS: Shape = Message(&[(1, "name", Text), (2, "resourceClaimName", Text)]);
 
 const POD_CONDITION: Shape = Message(&[
     (1, "type", Text),
@@ -207,6 +232,8 @@ const NODE_STATUS: Shape = Message(&[
     (2, "allocatable", RESOURCES),
     (4, "conditions", List(&NODE_CONDITION)),
     (7, "nodeInfo", Message(&[(7, "kubeletVersion", Text)])),
+    (8, "images", List(&Message(&[(1, "names", TEXTS), (2, "sizeBytes", Integer)]))),
+    (14, "declaredFeatures", TEXTS),
 ]);
 
 const NODE_CONDITION: Shape = Message(&[

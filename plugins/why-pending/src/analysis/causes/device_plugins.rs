@@ -56,8 +56,9 @@ impl<'a> Lacking<'a> {
     }
 
     fn new(fit: &'a NodeFit) -> Option<Self> {
-        let (taints, rest): (Vec<_>, Vec<_>) =
-            fit.reasons.iter().partition(|it| Distance::from_reason(it) == Distance::Reserved);
+        let (taints, rest): (Vec<_>, Vec<_>) = fit.reasons.iter().partition(|it| {
+            matches!(it, Reason::Taints(_)) && Distance::from_reason(it) == Distance::Reserved
+        });
         match rest[..] {
             [Reason::Insufficient { resource, needed, .. }] if resource.contains('/') => {
                 Some(Self {

@@ -30,7 +30,7 @@ pub fn beyond_filter(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cause
     let detectors = [
         requests::typo,
         volumes::apart,
-        devices::no_driver,
+        devices::behind_shortage,
         requests::inflation,
         placement::daemon_node,
         placement::unusable_domain,

@@ -270,7 +270,7 @@ fn is_refused(pod: &Pod, cluster: &Cluster) -> bool {
 /// For each node where that is enough, the fewest holders that must go, the pod's own waiters if
 /// they will do.
 fn blockers(pod: &Pod, held: &Holders, cluster: &Cluster, context: &Context) -> Vec<Removal> {
-    let can_preempt = |other: &Pod| simulation::can_preempt(pod, other);
+    let can_preempt = |other: &Pod| simulation::is_left_to_preemption(pod, other, cluster);
     let spare_first = |other: &Pod| match held.contains_key(&key(other)) {
         _ if can_preempt(other) => Some(2),
         true => Some(u8::from(awaits(held, other, pod))),

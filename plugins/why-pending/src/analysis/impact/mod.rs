@@ -34,6 +34,7 @@ pub use self::{
     update::{Update, newer_than},
 };
 
+#[derive(Clone)]
 pub struct Change<'a, 's> {
     /// With the nodes as they are after the change, and the pods as they are before it.
     pub cluster: &'a Cluster<'s>,

@@ -23,7 +23,7 @@ use crate::analysis::simulation::{self, ScoringStrategy, can_preempt};
 use crate::analysis::{Context, equivalence, owners};
 
 /// With more kinds of pod to place, their orders are too many to go through. The queue is then
-/// simulated with the emptiest and with the fullest nodes chosen, and the lowest priorities first.
+/// simulated under the default profile and under packing, with the lowest priorities first.
 const KINDS: usize = 6;
 /// On how many nodes room is sought among the pods of low priority, and for how many priorities.
 const NODES: usize = 64;
@@ -175,14 +175,14 @@ impl<'s> Queue<'_, 's, '_> {
                 let is_due = || {
                     let mut old =
                         cluster.nodes().iter().filter(|info| !opened.contains(info.name()));
-                    old.any(|info| cycle.passes_without(info, is_lower))
+                    old.any(|info| cycle.passes_by_preemption(info))
                 };
                 nodes.iter().take_while(|_| context.has_budget(cluster)).any(|info| {
                     stops_any(info)
                         && cycle.passes_without(info, |it| {
                             is_lower(it) || leaving.contains(&owned_key(it))
                         })
-                        && (opened.contains(info.name()) || !cycle.passes_without(info, is_lower))
+                        && (opened.contains(info.name()) || !cycle.passes_by_preemption(info))
                 }) && !is_due()
             };
             let mut by_class = HashMap::default();

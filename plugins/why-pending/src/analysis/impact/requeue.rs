@@ -5,12 +5,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::selector::Requirement;
-use unstuck_scheduler::objects::{NodeSelector, NodeSelectorTerm, Pod};
+
+use unstuck_scheduler::objects::{NodeSelector, Pod};
 use unstuck_scheduler::{Cluster, Resources};
 
 use super::{is_recreated, may_be_replaced};
-use crate::analysis::simulation::{Binding, ScoringStrategy, place, replacement};
+use crate::analysis::simulation::{Binding, ScoringStrategy, choose, place, replacement};
 use crate::analysis::{Context, owners};
 
 /// A pod that was stopped stands for its replacement, under its own name.
@@ -43,8 +43,11 @@ impl<'s> Requeued<'s> {
         // Small pods that go first leave the least room for large ones, so the two strategies differ most.
         let order = |pod: &&Arc<Pod>| {
             let requests = Resources::requested_by(&pod.spec, self.cluster.features);
-            let sign = if self.scoring == ScoringStrategy::MostAllocated { -1 } else { 1 };
-            (Reverse(pod.priority()), ["cpu", "memory"].map(|it| sign * requests.get(it)))
+            let sign = if self.scoring == ScoringStrategy::Default { 1 } else { -1 };
+            // Replicas follow each other, so that what was counted for one serves the next.
+            let workload =
+                (pod.namespace().clone(), pod.metadata.controller().map(|it| it.name.clone()));
+            (Reverse(pod.priority()), [sign * requests.cpu, sign * requests.memory], workload)
         };
         let (replaced, bare): (Vec<_>, Vec<_>) =
             stopped.iter().sorted_by_cached_key(order).partition(|pod| is_recreated(pod));
@@ -78,14 +81,11 @@ impl<'s> Requeued<'s> {
 
     /// For a pod that comes back only if someone creates it again, and so preempts nobody meanwhile.
     fn place_if_free(&mut self, pod: Arc<Pod>) {
-        let mut cluster = self.cluster.clone();
-        match place(&pod, &mut cluster, self.scoring) {
-            Some(binding) => {
-                if binding.victims.is_empty() {
-                    self.cluster = cluster;
-                }
-                self.bindings.push(binding);
+        match choose(&pod, &self.cluster, self.scoring) {
+            Some(choice) if choice.victims.is_empty() => {
+                self.bindings.push(choice.bind(&pod, &mut self.cluster))
             }
+            Some(choice) => self.bindings.push(choice.suppose(&pod)),
             None => self.stranded.push(pod),
         }
     }
@@ -98,10 +98,7 @@ fn unbound(pod: &Pod, context: &Context) -> Arc<Pod> {
     if owners::top(pod, context)
         .is_some_and(|top| top.template().spec()["nodeName"] == pod.node.as_str())
     {
-        let fields = vec![Requirement::equals("metadata.name".into(), pod.node.clone())];
-        Arc::make_mut(&mut fresh.spec).affinity.node = Some(NodeSelector {
-            terms: vec![NodeSelectorTerm { expressions: Vec::new(), fields, usable: true }],
-        });
+        Arc::make_mut(&mut fresh.spec).affinity.node = Some(NodeSelector::only(&pod.node));
     }
     Arc::new(fresh)
 }

@@ -12,6 +12,7 @@ use crate::analysis::simulation::{self, admission};
 use crate::analysis::{Context, owners};
 use crate::kinds::{RolloutLimits, Workload};
 
+#[derive(Clone)]
 pub struct Update {
     pub workload: ObjectRef,
     /// Its old pods all have nodes.

@@ -1,4 +1,5 @@
 //! How near each node comes to taking a pod, and the words for what it lacks.
+pub mod devices;
 pub mod figures;
 pub mod names;
 pub mod phrases;

@@ -6,10 +6,12 @@ use unstuck_core::selector::{Operator, Requirement};
 use unstuck_core::words::{self, pluralize};
 use unstuck_scheduler::objects::{Pod, PodAffinityTerm};
 use unstuck_scheduler::plugins::inter_pod_affinity::picks;
-use unstuck_scheduler::{ClaimFault, Cluster, NoVolumeCause, NodeInfo, Reason, message};
+use unstuck_scheduler::{
+    ClaimFault, Cluster, DeviceClaimFault, NoVolumeCause, NodeInfo, Reason, message,
+};
 
-use super::figures;
 use super::taints::TaintKind;
+use super::{devices, figures};
 use crate::kinds::PersistentVolume;
 use crate::report::{Code, Usage};
 
@@ -67,8 +69,20 @@ pub fn shared(reason: &Reason, nodes: usize) -> String {
         Reason::VolumeLimit { driver, new, .. } => {
             format!("cannot attach {} of {driver}", words::count(*new, "more volume"))
         }
-        Reason::Devices { class, published: 0, .. } => format!("{has} no device of class {class}"),
-        Reason::Devices { class, .. } => format!("{has} too few free devices of class {class}"),
+        Reason::DriverMissing(driver) => format!("{does} not have the CSI driver {driver}"),
+        Reason::Devices(shortage) => devices::shared(shortage, nodes),
+        Reason::DeviceClaimUnavailable { holding, has_failed: true } => format!(
+            "cannot use ResourceClaim {}, whose devices have not met their binding conditions",
+            holding.claim
+        ),
+        Reason::DeviceClaimUnavailable { holding, .. } => {
+            format!("cannot reach the devices that ResourceClaim {} has already", holding.claim)
+        }
+        Reason::DeviceError(_) => {
+            format!("{} the allocation of devices with an error", pluralize(nodes, "ends", "end"))
+        }
+        Reason::DevicesUndecided(_) => format!("{has} devices that could not be checked"),
+        Reason::FeatureNotDeclared(feature) => format!("{does} not declare the feature {feature}"),
         Reason::VolumeAffinity { claim, volume } => {
             format!("cannot reach volume {volume} of claim {claim}")
         }
@@ -110,7 +124,10 @@ pub fn shared(reason: &Reason, nodes: usize) -> String {
             format!("{has} a pod that it must avoid in the same {key}")
         }
         Reason::Repelled { key, .. } => format!("{has} a pod that repels it in the same {key}"),
-        Reason::NamesConflict | Reason::Claim { .. } | Reason::DeviceClassMissing { .. } => {
+        Reason::NamesConflict
+        | Reason::Claim { .. }
+        | Reason::DeviceClassMissing { .. }
+        | Reason::DeviceClaim { .. } => {
             format!("{is} ruled out by the pod's own spec")
         }
     }
@@ -141,10 +158,14 @@ pub fn detail(reason: &Reason, node: &NodeInfo, pod: &Pod, cluster: &Cluster) ->
                 figures::rough(resource, *needed)
             )
         }
-        Reason::Devices { class, needed, free, published, .. } if *published > 0 => {
-            let bound = if *free > 0 { "at most " } else { "" };
-            let all = words::count(*published, "device");
-            format!("{bound}{free} of {all} of class {class} free, {needed} needed")
+        Reason::Devices(shortage) => devices::detail(shortage),
+        Reason::DeviceClaimUnavailable { holding, has_failed: false }
+            if let Some(nodes) = &holding.nodes =>
+        {
+            format!("ResourceClaim {} has its devices where {nodes}", holding.claim)
+        }
+        Reason::FeatureNotDeclared(feature) => {
+            format!("its kubelet {} does not declare {feature}", node.node.kubelet_version)
         }
         Reason::PortInUse { port, holder } => format!("{holder} holds host port {port}"),
         Reason::DiskInUse { disk, holder } => format!("{holder} holds {disk}"),
@@ -214,9 +235,10 @@ pub fn detail(reason: &Reason, node: &NodeInfo, pod: &Pod, cluster: &Cluster) ->
                 label(key)
             )
         }
-        Reason::NamesConflict | Reason::Claim { .. } | Reason::DeviceClassMissing { .. } => {
-            message::wording(reason, cluster.features).into()
-        }
+        Reason::NamesConflict
+        | Reason::Claim { .. }
+        | Reason::DeviceClassMissing { .. }
+        | Reason::DeviceClaim { .. } => message::wording(reason, cluster.features).into(),
         _ => shared(reason, 1),
     }
 }
@@ -294,7 +316,14 @@ pub fn code(reason: &Reason) -> Code {
     match reason {
         Reason::Cordoned | Reason::Drained => Code::NodeCordoned,
         Reason::DeviceClassMissing { .. } => Code::DeviceClassMissing,
-        Reason::Devices { .. } => Code::DevicesExhausted,
+        Reason::Devices(shortage) => devices::code(&shortage.obstacle),
+        Reason::DeviceClaim { fault: DeviceClaimFault::FullyReserved, .. }
+        | Reason::DeviceClaimUnavailable { .. } => Code::DeviceClaimUnavailable,
+        Reason::DeviceClaim { .. } => Code::DeviceClaimMissing,
+        Reason::DeviceError(_) => Code::DeviceAllocationError,
+        Reason::DevicesUndecided(_) => Code::VerdictUnknown,
+        Reason::DriverMissing(_) => Code::CsiDriverMissing,
+        Reason::FeatureNotDeclared(_) => Code::NodeFeatureMissing,
         Reason::Taints(_) => Code::UntoleratedTaint,
         Reason::OtherNodeName(_)
         | Reason::NodeAffinity(_)

@@ -7,6 +7,7 @@
 use itertools::Itertools;
 use unstuck_core::objects::Taint;
 use unstuck_core::words;
+use unstuck_scheduler::devices::Obstacle;
 use unstuck_scheduler::{NodeInfo, Reason, SchedulingCycle};
 
 use super::taints::TaintKind;
@@ -40,6 +41,12 @@ impl Distance {
             Reason::Taints(taints) => {
                 taints.iter().map(Self::from_taint).max().unwrap_or(Self::Reserved)
             }
+            Reason::Devices(shortage) => match shortage.obstacle {
+                Obstacle::Taken => Self::Occupied,
+                Obstacle::Taint(_) | Obstacle::Pool(..) => Self::Reserved,
+                Obstacle::NoDevice => Self::Unsuited,
+                _ => Self::TooSmall,
+            },
             Reason::Insufficient { allocatable: ..=0, .. } => Self::Unsuited,
             Reason::Insufficient { needed, allocatable, .. } if needed > allocatable => {
                 Self::TooSmall
@@ -51,7 +58,6 @@ impl Distance {
             | Reason::ClaimInUse { .. }
             | Reason::VolumeLimit { .. }
             | Reason::NoStorage { .. }
-            | Reason::Devices { published: 1.., .. }
             | Reason::Skew { .. }
             | Reason::PodAntiAffinity { .. }
             | Reason::Repelled { .. } => Self::Occupied,
@@ -194,6 +200,10 @@ fn shortfall(reasons: &[Reason]) -> i128 {
         (_, Some(usage)) => i128::from(usage.short) * 1_000_000 / i128::from(usage.needed),
         (Reason::Insufficient { needed, allocatable, .. }, _) => {
             1_000_000 - i128::from(*allocatable) * 1_000_000 / i128::from(*needed)
+        }
+        (Reason::Devices(it), _) if matches!(it.obstacle, Obstacle::Selector(_)) => 2_000_000,
+        (Reason::Devices(it), _) => {
+            it.needed.saturating_sub(it.free) as i128 * 1_000_000 / it.needed as i128
         }
         (Reason::NodeAffinity(unmet), _) => unmet.len() as i128 * 1_000_000,
         _ => 1_000_000,

@@ -54,6 +54,7 @@ pub fn of_all<'p>(
 fn is_unattended(pod: &Pod, entry: &PodEntry) -> bool {
     let has_place = matches!(entry.diagnosis.verdict, Verdict::Fits | Verdict::Preempts);
     pod.awaits_scheduler()
+        && !matches!(entry.diagnosis.code, Code::AwaitingDevice | Code::DeviceClaimMissing)
         && (!observed::is_refused(pod) || has_place)
         && entry.age_seconds.is_some_and(|age| age > observed::GRACE_SECONDS)
 }
@@ -165,6 +166,12 @@ fn by_verdict(pod: &Pod, entry: &PodEntry, context: &Context) -> (Code, Severity
     let severity = match verdict {
         _ if *stuck => Severity::Error,
         Verdict::Fits if entry.difference.is_some() => Severity::Warning,
+        Verdict::Fits
+            if *code == Code::AwaitingDevice
+                && entry.age_seconds.is_some_and(|age| age > observed::GRACE_SECONDS) =>
+        {
+            Severity::Warning
+        }
         Verdict::Starting if *code == Code::SlowStart => Severity::Warning,
         Verdict::Fits | Verdict::Starting => Severity::Info,
         _ => Severity::Warning,

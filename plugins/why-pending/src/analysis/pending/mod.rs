@@ -13,8 +13,8 @@ use rayon::prelude::*;
 use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::Severity;
 use unstuck_core::snapshot::{Needs, Request};
+use unstuck_scheduler::Cluster;
 use unstuck_scheduler::objects::Pod;
-use unstuck_scheduler::{Cluster, Release};
 
 use crate::analysis::causes::{provisioners, requests, scheduler};
 use crate::analysis::deadlock::addresses::Address;
@@ -40,6 +40,7 @@ pub(super) fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> 
         if pod.awaits_scheduler() {
             coverage::check(pod, context);
             scheduler::prepare(pod, context);
+            verdict::prepare(pod, context);
         }
         if pod.awaits_scheduler() || observed::is_refused(pod) {
             remedy::prepare(pod, context);
@@ -63,11 +64,7 @@ pub(super) fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> 
     context.inputs.require_fetched()?;
     let autoscalers = if is_modelled { Autoscalers::find(context) } else { Autoscalers::default() };
     context.inputs.require_fetched()?;
-    let cluster = if is_modelled {
-        model(query, context)
-    } else {
-        Cluster::new(context.snapshot, Release::NEWEST.features())
-    };
+    let cluster = if is_modelled { model(query, context) } else { super::cluster(context) };
     let mut entries = entries(&pods, &cluster, context, query.every_node);
     let outlooks = outlooks(&pods, &entries, &autoscalers, &cluster, context);
     for (pod, entry) in pods.iter().zip(&mut entries) {
@@ -204,19 +201,23 @@ fn add_remedies<'s>(
         .for_each(|(candidates, (builder, _))| remedy::attach(candidates, builder));
 }
 
-fn entries(
-    pods: &[Arc<Pod>],
+fn entries<'p>(
+    pods: &'p [Arc<Pod>],
     cluster: &Cluster,
     context: &Context,
     every_node: bool,
 ) -> Vec<PodEntry> {
-    let models = pods.iter().unique_by(|pod| equivalence::class(pod)).collect_vec();
-    let diagnoses = models.into_par_iter().map(|pod| {
-        (equivalence::class(pod), Arc::new(verdict::diagnose(pod, cluster, context, every_node)))
-    });
-    let classes: HashMap<_, _> = diagnoses.collect();
+    let class = |pod: &'p Pod| equivalence::with_claims(pod, context.snapshot);
+    let diagnose = |pod: &Pod| Arc::new(verdict::diagnose(pod, cluster, context, every_node));
+    let models = pods.iter().unique_by(|pod| class(pod)).collect_vec();
+    let classes: HashMap<_, _> =
+        models.into_par_iter().map(|pod| (class(pod), diagnose(pod))).collect();
     let entries = pods.iter().map(|pod| {
-        let diagnosis = &classes[&equivalence::class(pod)];
+        let shared = &classes[&class(pod)];
+        // The scheduler's error names the pod's own claim.
+        let own = (shared.code == Code::DeviceAllocationError && !pod.claim_statuses.is_empty())
+            .then(|| diagnose(pod));
+        let diagnosis = own.as_ref().unwrap_or(shared);
         let age =
             context.snapshot.clock.zip(pod.metadata.created).map(|(clock, at)| clock.since(at));
         PodEntry {

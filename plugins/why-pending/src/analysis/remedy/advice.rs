@@ -4,10 +4,12 @@ use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_core::objects::Object;
 use unstuck_core::report::Risk;
+use unstuck_scheduler::devices::{Obstacle, Shortage};
 use unstuck_scheduler::{ClaimFault, NoVolumeCause, Reason};
 
 use super::candidate::Candidate;
 use super::scenario::Scenario;
+use crate::analysis::causes::devices::source_of;
 use crate::analysis::node_fit::ranking::Ranking;
 use crate::kinds::{PersistentVolume, PersistentVolumeClaim, StorageClass};
 use crate::report::{RemedyKind, ScaleUpAnswer};
@@ -100,19 +102,35 @@ fn about(reason: &Reason, scenario: &Scenario) -> Option<Candidate> {
             ),
             "deviceclasses",
         ),
-        Reason::Devices { class, driver, published, .. } => {
-            let driver =
-                driver.as_ref().map_or("its driver".into(), |name| format!("driver {name}"));
-            let summary = match published {
-                0 => format!(
-                    "Get {driver} running on a node that has devices of class {class}, so that it publishes them."
-                ),
-                _ => format!(
-                    "Stop a pod that holds a device of class {class}, or add a node with such devices."
-                ),
-            };
-            with_listing(Candidate::advice(RemedyKind::Devices, class, summary), "resourceslices")
+        Reason::Devices(shortage) => {
+            with_listing(of_shortage(shortage, scenario)?, "resourceslices")
         }
+        Reason::DeviceClaimUnavailable { holding, has_failed: false }
+            if holding.consumers_beside(scenario.pod()) > 0 =>
+        {
+            on_claim(
+                RemedyKind::FixDeviceClaim,
+                &holding.claim,
+                format!(
+                    "Make room for the pod on a node that reaches the devices of ResourceClaim {}, or give it a claim of its own.",
+                    holding.claim
+                ),
+            )
+        }
+        Reason::DriverMissing(driver) => Candidate::advice(
+            RemedyKind::FixAgent,
+            driver,
+            format!(
+                "Get the node plugin of CSI driver {driver} running on a node that the pod can use."
+            ),
+        ),
+        Reason::FeatureNotDeclared(feature) => Candidate::advice(
+            RemedyKind::FixNode,
+            feature,
+            format!(
+                "Upgrade the kubelets, or turn on their feature gate {feature}; or have the pod do without that feature."
+            ),
+        ),
         Reason::VolumeLimit { driver, .. } => Candidate::advice(
             RemedyKind::AttachLimit,
             driver,
@@ -141,11 +159,68 @@ fn risk(reason: &Reason) -> Risk {
             ..
         } => Risk::Safe,
         Reason::Claim { .. } | Reason::VolumeGone { .. } => Risk::Destructive,
-        Reason::ClaimInUse { .. }
-        | Reason::Repelled { .. }
-        | Reason::Devices { published: 1.., .. } => Risk::Disruptive,
+        Reason::ClaimInUse { .. } | Reason::Repelled { .. } | Reason::FeatureNotDeclared(_) => {
+            Risk::Disruptive
+        }
+        Reason::Devices(shortage) => match shortage.obstacle {
+            Obstacle::Taken => Risk::Disruptive,
+            Obstacle::NoDevice | Obstacle::Pool(..) | Obstacle::Taint(_) => Risk::Safe,
+            _ => Risk::Review,
+        },
+        Reason::DeviceClaimUnavailable { .. } => Risk::Review,
         _ => Risk::Safe,
     }
+}
+
+fn of_shortage(
+    Shortage { claim, choice, obstacle, .. }: &Shortage,
+    scenario: &Scenario,
+) -> Option<Candidate> {
+    let class = &choice.class.metadata.name;
+    let driver = choice.class.driver().map_or("its driver".into(), |name| format!("driver {name}"));
+    let source = source_of(&claim.name, scenario.pod());
+    let change = |what: String| {
+        let source = source.clone().unwrap_or(scenario.target().to_string());
+        let mut candidate =
+            Candidate::advice(RemedyKind::FixDeviceClaim, class, format!("In {source}, {what}."));
+        let note = "The spec of a claim or of its template cannot be edited, so create it anew, and then the pod.";
+        candidate
+            .remedy
+            .notes
+            .extend(source_of(&claim.name, scenario.pod()).map(|_| note.to_owned().into()));
+        candidate
+    };
+    let on_devices = |summary| Candidate::advice(RemedyKind::Devices, class, summary);
+    Some(match obstacle {
+        Obstacle::NoDevice => on_devices(format!(
+            "Get {driver} running on a node that has devices of class {class}, so that it publishes them."
+        )),
+        Obstacle::Taken => on_devices(format!(
+            "Stop a pod that holds a device of class {class}, or add a node with such devices."
+        )),
+        Obstacle::Pool(pool, _) => on_devices(format!(
+            "Find out why {driver} has left its pool {pool} so; read its log on that node."
+        )),
+        Obstacle::Taint(taint) => on_devices(format!(
+            "Find out why the devices have the taint {}. It comes from {driver} or from a DeviceTaintRule, and often marks a fault.",
+            taint.key
+        )),
+        Obstacle::Selector(_) => change(format!(
+            "have the selector of request {} ask for what the devices publish, if those are the ones that were meant",
+            choice.path()
+        )),
+        Obstacle::Constraint(attribute) => change(format!(
+            "drop the constraint on {attribute} or ask for fewer devices, if the workload can run so"
+        )),
+        Obstacle::TooFew | Obstacle::Together => {
+            change("ask for no more devices than one node has, if the workload can run so".into())
+        }
+        Obstacle::TooSmall => change(format!(
+            "ask for no more capacity in request {} than a device has and its policy allows",
+            choice.path()
+        )),
+        Obstacle::Unsupported => return None,
+    })
 }
 
 fn of_fault(claim: &Name, fault: &ClaimFault, scenario: &Scenario) -> String {

@@ -98,8 +98,12 @@ pub fn strategy(scenario: &Scenario) -> Option<Candidate> {
             "The volume moves once every old pod has stopped; attaching is not simulated."
                 .to_owned(),
         );
-        let outcome =
-            Outcome { lands_on: vec![scenario.pod().node.clone()], contenders: Vec::new(), doubt };
+        let outcome = Outcome {
+            lands_on: vec![scenario.pod().node.clone()],
+            preferred: Vec::new(),
+            contenders: Vec::new(),
+            doubt,
+        };
         Candidate::new(
             proposals.last()?,
             Proof { outcome, pods: scenario.pods.to_vec(), stalls: false },

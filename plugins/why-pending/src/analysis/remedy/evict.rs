@@ -17,7 +17,7 @@ use crate::analysis::Context;
 use crate::analysis::deadlock::addresses::is_worker;
 use crate::analysis::deadlock::{Deadlock, WaitKind};
 use crate::analysis::impact::{Recovery, Stopped, is_recreated, local_data};
-use crate::analysis::simulation::{self, ScoringStrategy, can_preempt, key};
+use crate::analysis::simulation::{self, ScoringStrategy, can_preempt, is_left_to_preemption, key};
 use crate::kinds::{PodDisruptionBudget, PriorityClass};
 use crate::report::How;
 
@@ -147,7 +147,7 @@ pub fn blockers(
         if !context.has_budget(&cluster) {
             break;
         }
-        if simulation::place(pod, &mut cluster, ScoringStrategy::MostAllocated).is_some() {
+        if simulation::place(pod, &mut cluster, ScoringStrategy::Packing).is_some() {
             continue;
         }
         let may_go = |other: &Pod| match scenario.deadlock {
@@ -171,7 +171,9 @@ pub fn blockers(
         let nodes = nodes.take_while(|_| context.has_budget(&cluster));
         let removals = simulation::removals(&cycle, nodes, context, &rank).map(|mut removal| {
             // What the scheduler would preempt anyway is left to it.
-            removal.pods.retain(|other| !(can_preempt(pod, other) && other.node == removal.node));
+            removal.pods.retain(|other| {
+                !(is_left_to_preemption(pod, other, &cluster) && other.node == removal.node)
+            });
             removal.pods
         });
         let removals = removals
@@ -191,7 +193,7 @@ pub fn blockers(
         drop(cycle);
         let Some(best) = best else { break };
         cluster = cluster.without(&best);
-        simulation::place(pod, &mut cluster, ScoringStrategy::MostAllocated);
+        simulation::place(pod, &mut cluster, ScoringStrategy::Packing);
         chosen.extend(best);
     }
     (!chosen.is_empty()).then(|| with_children(chosen, scenario))

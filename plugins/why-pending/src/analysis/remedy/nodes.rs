@@ -9,6 +9,7 @@ use unstuck_core::selector::{Operator, Requirement};
 use unstuck_core::snapshot::Snapshot;
 use unstuck_core::{Name, words};
 use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::plugins::dynamic_resources::serving_class;
 use unstuck_scheduler::{Cluster, Reason, Resources};
 
 use super::scenario::Scenario;
@@ -54,7 +55,9 @@ impl NewNodes {
             Resources::requested_by(&scenario.pod().spec, scenario.cluster.features).iter()
         {
             let least = daemons.get(resource).saturating_add(needed);
-            if fit.node.allocatable.get(resource) < least {
+            let is_served = fit.node.allocatable.get(resource) == 0
+                && serving_class(resource, scenario.cluster).is_some();
+            if fit.node.allocatable.get(resource) < least && !is_served {
                 // A wrong unit is no reason to buy a machine.
                 let spec = &scenario.pod().spec;
                 let mut amounts = spec
@@ -127,7 +130,20 @@ impl NewNodes {
                 self.model()
             )
         });
-        unfinished.or_else(|| match (&self.pool, scenario.outlook) {
+        let needs_driver = !scenario.pod().spec.resource_claims.is_empty()
+            || Resources::requested_by(&scenario.pod().spec, scenario.cluster.features).iter().any(
+                |(resource, _)| {
+                    self.template.node.allocatable.get(resource).is_none_or(|it| it.units() == 0)
+                        && serving_class(resource, scenario.cluster).is_some()
+                },
+            );
+        let devices = needs_driver.then(|| {
+            format!(
+                "A new node helps only once its driver has published devices like those of {}.",
+                self.model()
+            )
+        });
+        unfinished.or(devices).or_else(|| match (&self.pool, scenario.outlook) {
             (Some((pool, true)), _) => Some(format!(
                 "The instance types of {pool} are not in the API, so one may not suit it."
             )),

@@ -96,7 +96,7 @@ pub fn simulate(proposal: &Proposal, scenario: &Scenario) -> Option<Proof> {
     proof.outcome.doubt = (proof.outcome.doubt)
         .or_else(|| beyond_quota(&creating?, &pods[0], proposal, scenario))
         .or_else(|| if is_edited { None } else { outdated(scenario) })
-        .or_else(|| beyond_the_model(scenario));
+        .or_else(|| beyond_the_model(&pods[0], scenario));
     Some(proof)
 }
 
@@ -158,10 +158,24 @@ fn outdated(scenario: &Scenario) -> Option<String> {
     })
 }
 
-fn beyond_the_model(scenario: &Scenario) -> Option<String> {
-    let coverage = coverage::check(scenario.pod(), scenario.context);
-    let foreign = observed::unmodelled(scenario.pod())
+/// `placed` is the pod that the proof has placed, which may be a successor with claims of its own.
+fn beyond_the_model(placed: &Pod, scenario: &Scenario) -> Option<String> {
+    let (pod, context) = (scenario.pod(), scenario.context);
+    let coverage =
+        coverage::check(if pod.claim_statuses.is_empty() { pod } else { placed }, context);
+    let foreign = observed::unmodelled(pod)
         .map(|reasons| format!("the scheduler also reports {reasons}, which is not modelled"));
-    let doubts = coverage.fatal_gap.into_iter().chain(coverage.doubts).chain(foreign).collect_vec();
+    let unmodelled = context
+        .imitation()
+        .unmodelled()
+        .filter(|_| !observed::is_reproduced(pod, scenario.cluster));
+    let release = unmodelled.map(|release| format!("{release} is not modelled, and no message of its scheduler shows that the model holds for this pod"));
+    let doubts = coverage
+        .fatal_gap
+        .into_iter()
+        .chain(coverage.doubts)
+        .chain(foreign)
+        .chain(release)
+        .collect_vec();
     (!doubts.is_empty()).then(|| format!("It cannot be verified, as {}.", words::and(doubts)))
 }

@@ -104,6 +104,9 @@ pub fn rolled_out(
         outcomes.into_iter().flatten().sorted_by_key(|outcome| outcome.doubt.is_none());
     let mut outcome = outcomes.next()?;
     let elsewhere: Vec<Name> = outcomes.flat_map(|other| other.lands_on).collect();
+    if !elsewhere.is_empty() {
+        outcome.preferred.clear();
+    }
     outcome.lands_on = outcome.lands_on.into_iter().chain(elsewhere).unique().collect();
 
     let mut stalls = has_failure;

@@ -4,6 +4,7 @@ use unstuck_core::Name;
 use unstuck_core::objects::Taint;
 use unstuck_core::selector::Selector;
 use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::plugins::dynamic_resources::uses_devices;
 use unstuck_scheduler::plugins::node_affinity;
 use unstuck_scheduler::{Cluster, NodeInfo, Resources};
 
@@ -37,7 +38,7 @@ pub fn is_leaving(node: &NodeInfo) -> bool {
 pub fn may_tolerate(taint: &Taint, pod: &Pod, node: &NodeInfo, cluster: &Cluster) -> bool {
     let has_accelerator =
         |resources: &Resources| resources.iter().any(|(name, _)| names_accelerator(name));
-    let uses_accelerator = !pod.spec.resource_claims.is_empty()
+    let uses_accelerator = uses_devices(pod, cluster)
         || has_accelerator(&Resources::requested_by(&pod.spec, cluster.features));
     match TaintKind::from_taint(taint) {
         TaintKind::Dedicated => uses_accelerator || !has_accelerator(&node.allocatable),

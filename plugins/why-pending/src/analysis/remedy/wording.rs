@@ -57,7 +57,7 @@ pub fn summary(proposal: &Proposal, place: &str, scenario: &Scenario) -> String 
 
 pub fn placement_note(
     proposal: &Proposal,
-    Outcome { lands_on, .. }: &Outcome,
+    Outcome { lands_on, preferred, .. }: &Outcome,
     scenario: &Scenario,
 ) -> String {
     if let Some((nodes, pool)) =
@@ -76,9 +76,12 @@ pub fn placement_note(
         [_] if are_new => format!("{pod} then lands on the new node."),
         [_, ..] if are_new => format!("{pod} then lands on one of the new nodes."),
         [only] => format!("{pod} then lands on {only}."),
-        _ => format!(
-            "{pod} then lands on one of {names}; scoring, which is not modelled, decides which."
-        ),
+        _ => match &preferred[..] {
+            [only] => {
+                format!("{pod} then fits on {names}, and the default profile prefers {only}.")
+            }
+            _ => format!("{pod} then lands on one of {names}."),
+        },
     }
 }
 

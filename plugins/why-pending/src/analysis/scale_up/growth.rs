@@ -105,6 +105,10 @@ impl<'a, 's> Growth<'a, 's> {
             let mut grown = cluster.clone();
             node.template.add_to(&mut grown, &name);
             if let Some(binding) = simulation::place(pod, &mut grown, scoring) {
+                if grown.claims_held_by(&binding.pod).next().is_some() {
+                    let reason = "they were assumed to be those of the pool's present nodes, and the autoscaler to know of them";
+                    self.context.inputs.cannot_check("Devices of new nodes", reason);
+                }
                 *cluster = grown;
                 self.added[index].push(node);
                 self.names.push((name, index));

@@ -240,7 +240,7 @@ impl<'a, 's> Outlooks<'a, 's> {
             .waiting
             .iter()
             .take(PODS)
-            .filter_map(|pod| growth.place(pod, &mut cluster, ScoringStrategy::MostAllocated));
+            .filter_map(|pod| growth.place(pod, &mut cluster, ScoringStrategy::Packing));
         let placed = placed.collect_vec();
         let helped = placed
             .iter()

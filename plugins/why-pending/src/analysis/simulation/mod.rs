@@ -11,12 +11,15 @@ use std::sync::Arc;
 
 use unstuck_core::snapshot::Snapshot;
 use unstuck_core::{Name, words};
+use unstuck_scheduler::Cluster;
 use unstuck_scheduler::objects::{Phase, Pod, Volume};
+use unstuck_scheduler::plugins::dynamic_resources::uses_devices;
 
 use crate::kinds::{Controller, ROLLOUT_HASH_LABEL, owned_by};
 
 pub use self::node_template::NodeTemplate;
-pub use self::placing::{Binding, Removal, ScoringStrategy, place, preempt, removals};
+pub use self::placing::{Binding, NAMED, Removal, choose, place, preempt, removals};
+pub use unstuck_scheduler::ScoringStrategy;
 
 /// A pod's namespace and name.
 pub type Key<'p> = (&'p Name, &'p Name);
@@ -37,6 +40,12 @@ pub fn can_preempt(pod: &Pod, other: &Pod) -> bool {
     other.priority() < pod.priority() && pod.spec.preemption_policy != "Never"
 }
 
+/// Whether the scheduler would take `other` out of the pod's way by itself. It does not for devices.
+pub fn is_left_to_preemption(pod: &Pod, other: &Pod, cluster: &Cluster) -> bool {
+    can_preempt(pod, other)
+        && !(cluster.claims_held_by(other).next().is_some() && uses_devices(pod, cluster))
+}
+
 /// The pod that its controller would create in this one's place.
 pub fn replacement(pod: &Pod, serial: usize) -> Pod {
     let mut fresh = pod.clone();
@@ -49,7 +58,8 @@ pub fn replacement(pod: &Pod, serial: usize) -> Pod {
     fresh.scheduled = None;
     fresh.refusal = None;
     fresh.metadata.deletion = None;
-    fresh.resized = Box::default();
+    fresh.held = None;
+    fresh.claim_statuses = Box::default();
     // An ephemeral claim that still waits stands in for the one that would be made, and is found by
     // its pod's name. One that has its volume would tie the new pod to the old node.
     let is_own = |volume: &Volume| matches!(volume, Volume::Ephemeral(_));

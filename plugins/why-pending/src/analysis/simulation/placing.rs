@@ -2,74 +2,91 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_scheduler::objects::Pod;
-use unstuck_scheduler::{Candidate, Cluster, NodeInfo, Placement, Reason, SchedulingCycle};
+use unstuck_scheduler::{
+    Candidate, Cluster, NodeInfo, Placement, Reason, SchedulingCycle, ScoringStrategy, Selection,
+};
 
 use crate::analysis::Context;
 use crate::analysis::node_fit::ranking::Distance;
 
 /// How many pods on other nodes, and for how many nodes, [`removals`] follows.
 const REMOTE: usize = 8;
-const NAMED: usize = 20;
-/// How many nodes that pass are scored. In a large cluster the scheduler, too, stops looking early.
-const SCORED: usize = 100;
-
-/// Stands in for scoring, which is not modelled. An outcome that differs between the two depends
-/// on it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ScoringStrategy {
-    /// The emptiest node, much as the default profile prefers.
-    LeastAllocated,
-    /// The fullest node.
-    MostAllocated,
-}
-
-impl ScoringStrategy {
-    pub const BOTH: [Self; 2] = [Self::LeastAllocated, Self::MostAllocated];
-}
+/// How many of the nodes that a pod could have had are noted.
+pub const NAMED: usize = 20;
 
 pub struct Binding {
     /// The pod, bound.
     pub pod: Arc<Pod>,
     /// The first nodes that it could have had. Empty if it had to preempt.
     pub choice: Vec<Name>,
+    /// The first of those that tied for the best score.
+    pub preferred: Vec<Name>,
     pub victims: Vec<Arc<Pod>>,
+}
+
+/// Where a pod would go, before anything is changed.
+pub struct Choice {
+    node: Name,
+    feasible: Vec<Name>,
+    preferred: Vec<Name>,
+    pub victims: Vec<Arc<Pod>>,
+    next_start: usize,
 }
 
 /// Binds the pod, preempting if it must, or leaves the cluster alone and returns `None`. It also
 /// does that once a search has reached its bound.
 pub fn place(pod: &Pod, cluster: &mut Cluster, scoring: ScoringStrategy) -> Option<Binding> {
+    Some(choose(pod, cluster, scoring)?.bind(pod, cluster))
+}
+
+pub fn choose(pod: &Pod, cluster: &Cluster, scoring: ScoringStrategy) -> Option<Choice> {
     if cluster.is_exhausted() {
         return None;
     }
-    let mut choice = Vec::new();
-    let (node, victims) = {
-        let cycle = SchedulingCycle::new(pod, cluster);
-        let fullness = |info: &NodeInfo| -> i128 {
-            let share = |resource| {
-                i128::from(info.used.get(resource)) * 1000
-                    / i128::from(info.allocatable.get(resource).max(1))
-            };
-            share("cpu") + share("memory")
-        };
-        let feasible = cycle.feasible().take(SCORED).collect_vec();
-        choice.extend(feasible.iter().take(NAMED).map(|info| info.name().clone()));
-        match feasible.into_iter().min_by_key(|info| {
-            if scoring == ScoringStrategy::LeastAllocated {
-                fullness(info)
-            } else {
-                -fullness(info)
-            }
-        }) {
-            Some(info) => (info.name().clone(), Vec::new()),
-            None => preempt(pod, cluster, cycle.preemption()?.best)?,
+    let cycle = SchedulingCycle::new(pod, cluster);
+    let names =
+        |nodes: &[&NodeInfo]| nodes.iter().take(NAMED).map(|info| info.name().clone()).collect();
+    if let Some(Selection { node, feasible, preferred, next_start }) = cycle.select(scoring) {
+        return Some(Choice {
+            node,
+            feasible: names(&feasible),
+            preferred: names(&preferred),
+            victims: Vec::new(),
+            next_start,
+        });
+    }
+    let (node, victims) = preempt(pod, cluster, cycle.preemption()?.best)?;
+    Some(Choice {
+        node,
+        feasible: Vec::new(),
+        preferred: Vec::new(),
+        victims,
+        next_start: cluster.next_start,
+    })
+}
+
+impl Choice {
+    pub fn bind(self, pod: &Pod, cluster: &mut Cluster) -> Binding {
+        self.victims.iter().for_each(|victim| cluster.remove_pod(victim));
+        cluster.remove_pod(pod);
+        cluster.next_start = self.next_start;
+        let pod = cluster.assume(pod, &self.node);
+        Binding { pod, choice: self.feasible, preferred: self.preferred, victims: self.victims }
+    }
+
+    /// The same, in a cluster that stays as it is.
+    pub fn suppose(self, pod: &Pod) -> Binding {
+        let mut pod = pod.clone();
+        pod.node = self.node;
+        Binding {
+            pod: Arc::new(pod),
+            choice: self.feasible,
+            preferred: self.preferred,
+            victims: self.victims,
         }
-    };
-    victims.iter().for_each(|victim| cluster.remove_pod(victim));
-    cluster.remove_pod(pod);
-    Some(Binding { pod: cluster.assume(pod, &node), choice, victims })
+    }
 }
 
 /// Where a preemption ends, with all its victims. The scheduler's trial of one can pass although the

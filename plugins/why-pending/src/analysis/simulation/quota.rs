@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use unstuck_core::quantity::Quantity;
+use unstuck_scheduler::devices::CLAIM_LIMIT;
 use unstuck_scheduler::objects::Pod;
 
 use super::admission::{Denial, total};
 use crate::analysis::Context;
-use crate::kinds::ResourceQuota;
+use crate::kinds::{ResourceClaimTemplate, ResourceQuota};
 use crate::report::Code;
 
 /// Checks the state in which `new` exist and `gone` do not. All are of one namespace.
@@ -42,7 +43,9 @@ pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], context: &Context) -> Result<(
             let sum = |pods: &[Arc<Pod>]| {
                 pods.iter()
                     .filter(|pod| governs(quota, pod))
-                    .map(|pod| charge(pod, name))
+                    .map(|pod| {
+                        charge(pod, name).saturating_add(charge_for_devices(pod, name, context))
+                    })
                     .fold(0, i64::saturating_add)
             };
             let wanted = sum(new);
@@ -80,6 +83,28 @@ fn charge(pod: &Pod, entry: &str) -> i64 {
         .chain(pod.spec.overhead.get(resource))
         .map(Quantity::millis)
         .fold(0, i64::saturating_add)
+}
+
+/// For the ResourceClaims that are made for a pod. In thousandths.
+fn charge_for_devices(pod: &Pod, entry: &str, context: &Context) -> i64 {
+    let templates =
+        pod.spec.resource_claims.iter().map(|claim| &claim.resource_claim_template_name);
+    let templates = templates
+        .filter_map(|name| context.snapshot.get::<ResourceClaimTemplate>(pod.namespace(), name));
+    let count = match entry.strip_suffix(".deviceclass.resource.k8s.io/devices") {
+        // A request counts for the most that it could get.
+        Some(class) => {
+            let requests = templates.flat_map(|template| &template.spec.spec.devices.requests);
+            let each = requests.filter_map(|request| {
+                let of_class = request.choices.iter().filter(|it| it.device_class_name == class);
+                of_class.map(|it| it.exact_count().unwrap_or(CLAIM_LIMIT)).max()
+            });
+            each.fold(0, usize::saturating_add)
+        }
+        None if entry == "count/resourceclaims.resource.k8s.io" => templates.count(),
+        None => 0,
+    };
+    i64::try_from(count).unwrap_or(i64::MAX).saturating_mul(1000)
 }
 
 /// A quota on cpu or memory refuses a container that does not state its share.

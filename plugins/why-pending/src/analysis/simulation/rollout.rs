@@ -13,6 +13,7 @@ use crate::kinds::{Controller, RolloutLimits, owned_by};
 
 type Place<'a> = &'a mut dyn FnMut(&Pod, &mut Cluster, ScoringStrategy) -> Option<Binding>;
 
+#[derive(Clone)]
 pub struct Rollout {
     pub old: Vec<Arc<Pod>>,
     pub new: Vec<Arc<Pod>>,
@@ -37,7 +38,7 @@ impl Run<'_> {
             && self
                 .stuck
                 .iter()
-                .all(|pod| place(pod, &mut cluster, ScoringStrategy::MostAllocated).is_some())
+                .all(|pod| place(pod, &mut cluster, ScoringStrategy::Packing).is_some())
     }
 }
 
@@ -55,7 +56,7 @@ impl Rollout {
         place: Place,
     ) -> Run<'s> {
         let mut old = self.old.clone();
-        if scoring == ScoringStrategy::MostAllocated {
+        if scoring != ScoringStrategy::Default {
             old.reverse();
         }
         old.sort_by_key(|pod| (pod.is_bound(), pod.ready));

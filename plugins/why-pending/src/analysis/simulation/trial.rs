@@ -10,10 +10,13 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_core::snapshot::Snapshot;
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::objects::{Pod, ResourceSlice};
+use unstuck_scheduler::plugins::dynamic_resources::uses_devices;
 use unstuck_scheduler::plugins::inter_pod_affinity::picks;
 use unstuck_scheduler::plugins::node_affinity;
-use unstuck_scheduler::{Cluster, NodeInfo, Placement, Reason, Resources, SchedulingCycle};
+use unstuck_scheduler::{
+    Cluster, LEAST_SAMPLE, NodeInfo, Placement, Reason, Resources, SchedulingCycle,
+};
 
 use super::placing::preempt;
 use super::{ScoringStrategy, can_preempt, key, names, place, replacement};
@@ -34,6 +37,8 @@ const REACHED: usize = 256;
 pub struct Outcome {
     /// Where the first pod can go, were it alone. Scoring chooses among these.
     pub lands_on: Vec<Name>,
+    /// Those that score best. Empty where other pods or sampling leave that open.
+    pub preferred: Vec<Name>,
     /// The waiting pods that could get in the way.
     pub contenders: Vec<Arc<Pod>>,
     /// Why it is not certain that every pod gets a node.
@@ -52,8 +57,16 @@ pub fn run(
     }
     let first = pods.first()?;
     let cycle = SchedulingCycle::new(first, cluster);
+    let mut preferred = Vec::new();
     let lands_on = match cycle.placement() {
-        Placement::Fits(nodes) => nodes,
+        Placement::Fits(nodes) => {
+            if (2..=LEAST_SAMPLE).contains(&nodes.len()) {
+                let scores =
+                    cycle.score(nodes.iter().filter_map(|name| cluster.node(name)).collect());
+                preferred.extend(scores.best().into_iter().map(|index| nodes[index].clone()));
+            }
+            nodes
+        }
         Placement::Preempts(preemption) => {
             let candidates =
                 [preemption.best].into_iter().chain(preemption.tied.into_iter().take(TIES));
@@ -74,12 +87,13 @@ pub fn run(
                 format!("That makes room for only {count} of the {} pods.", pods.len())
             }
             _ if contenders.is_empty() => {
-                "Whether all the pods get a node depends on scoring, which is not modelled.".into()
+                "Whether all the pods get a node depends on where the first ones land.".into()
             }
             _ => format!("But {} could take the room first.", names(&contenders, cluster.snapshot)),
         }),
     };
-    Some(Outcome { lands_on, contenders, doubt })
+    preferred.retain(|_| contenders.is_empty());
+    Some(Outcome { lands_on, preferred, contenders, doubt })
 }
 
 /// How many of the pods get a node, one after the other.
@@ -88,7 +102,7 @@ fn placed(pods: &[Arc<Pod>], cluster: &Cluster, context: &Context) -> usize {
     pods.iter()
         .take_while(|pod| {
             context.has_budget(&cluster)
-                && place(pod, &mut cluster, ScoringStrategy::LeastAllocated).is_some()
+                && place(pod, &mut cluster, ScoringStrategy::Default).is_some()
         })
         .count()
 }
@@ -258,7 +272,14 @@ fn interact(pod: &Pod, rival: &Pod, cluster: &Cluster) -> bool {
         .iter()
         .cartesian_product(&theirs)
         .any(|(one, other)| Arc::ptr_eq(one, other) || (!one.is_bound() && !other.is_bound()));
-    are_kept_apart(pod, rival, snapshot) || attracts || shares_storage
+    let shares_devices = uses_devices(pod, cluster) && uses_devices(rival, cluster);
+    are_kept_apart(pod, rival, snapshot) || attracts || shares_storage || shares_devices
+}
+
+/// Whether each replica gets devices of its own, from its own node.
+fn has_local_devices(pod: &Pod, snapshot: &Snapshot) -> bool {
+    pod.spec.resource_claims.iter().all(|claim| claim.resource_claim_name.is_empty())
+        && snapshot.all::<ResourceSlice>().all(|slice| !slice.spec.node_name.is_empty())
 }
 
 struct Trial<'a, 's> {
@@ -310,7 +331,9 @@ impl Trial<'_, '_> {
         let mut keys = spread
             .chain(spec.affinity.pod_anti.iter().filter(is_own).map(|term| &term.topology_key));
         let is_tied_down =
-            claims::for_pod(first, self.cluster.snapshot).iter().any(|claim| !claim.is_bound());
+            claims::for_pod(first, self.cluster.snapshot).iter().any(|claim| !claim.is_bound())
+                || (uses_devices(first, self.cluster)
+                    && !has_local_devices(first, self.cluster.snapshot));
         self.pods.len() == 1
             || (keys.all_equal()
                 && !is_tied_down
@@ -324,7 +347,7 @@ impl Trial<'_, '_> {
         let features = self.cluster.features;
         let spec = &first.spec;
         if !spec.volumes.is_empty()
-            || !spec.resource_claims.is_empty()
+            || uses_devices(first, self.cluster)
             || spec.topology_spread_constraints.iter().any(|constraint| constraint.is_required())
         {
             return None;

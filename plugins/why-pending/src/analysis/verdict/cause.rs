@@ -6,7 +6,9 @@ use itertools::Itertools;
 use unstuck_core::objects::Object;
 use unstuck_core::selector::Selector;
 use unstuck_core::words::{self, pluralize};
-use unstuck_scheduler::{ClaimFault, Cluster, MessageCache, Plugin, Reason, SchedulingCycle};
+use unstuck_scheduler::{
+    ClaimFault, Cluster, DeviceClaimFault, MessageCache, Plugin, Reason, SchedulingCycle,
+};
 
 use crate::analysis::causes::{Cause, labels};
 use crate::analysis::node_fit::ranking::{Distance, NodeFit, Ranking};
@@ -22,6 +24,19 @@ pub fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {
                 "the device request {request} of its ResourceClaim names DeviceClass {class}, which does not exist"
             ),
         );
+    }
+    if let Reason::DeviceClaim { claim, fault } = reason {
+        let problem = match fault {
+            DeviceClaimFault::Missing => format!("its ResourceClaim \"{claim}\" does not exist"),
+            DeviceClaimFault::TemplateMissing => {
+                format!("its ResourceClaimTemplate \"{claim}\" does not exist")
+            }
+            DeviceClaimFault::Deleting => format!("its ResourceClaim \"{claim}\" is being deleted"),
+            DeviceClaimFault::FullyReserved => format!(
+                "its ResourceClaim \"{claim}\" is reserved for 256 other pods, which is the most that can share one"
+            ),
+        };
+        return (phrases::code(reason), problem);
     }
     let Reason::Claim { claim, fault } = reason else {
         return (
@@ -194,7 +209,9 @@ fn common_to_all(shared: &[&Vec<&Reason>], ranking: &Ranking) -> String {
                 .collect_vec();
             let suffix = match reason {
                 Reason::Taints(_) => ", which it does not tolerate".to_owned(),
-                _ if holders.is_empty() => String::new(),
+                _ if holders.is_empty() || reason.plugin() == Plugin::DynamicResources => {
+                    String::new()
+                }
                 _ => format!(" ({})", words::truncated_list(&holders, holders.len(), 2)),
             };
             let all = match count {

@@ -2,20 +2,25 @@
 
 mod cause;
 mod funnel;
+mod landing;
 mod preemption;
 
 use std::sync::Arc;
 
 use unstuck_core::objects::Object;
+use unstuck_core::report::Unchecked;
 use unstuck_core::words;
 use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::plugins::dynamic_resources::keeps_out_of_queue;
 use unstuck_scheduler::{Cluster, Decision, NoPreemption, Refusal, SchedulingCycle, message};
 
 use super::coverage::{self, Coverage};
-use super::node_fit::names;
+
 use super::node_fit::ranking::Ranking;
 use super::{Context, causes, observed};
 use crate::report::{Code, Diagnosis, Verdict};
+
+pub use self::landing::prepare;
 
 pub fn diagnose(pod: &Pod, cluster: &Cluster, context: &Context, every_node: bool) -> Diagnosis {
     if pod.metadata.is_terminating() {
@@ -31,23 +36,18 @@ pub fn diagnose(pod: &Pod, cluster: &Cluster, context: &Context, every_node: boo
         );
     }
     let cycle = SchedulingCycle::new(pod, cluster);
+    let mut undecided = None;
     let decided = match cycle.decide() {
         Decision::Gated => return causes::queue::gated(pod, context),
-        Decision::Fits(nodes) => Diagnosis {
-            verdict: Verdict::Fits,
-            code: Code::PodFits,
-            cause: match nodes.len() {
-                1 => format!("fits on {}", nodes[0]),
-                count => {
-                    format!(
-                        "fits on {count} nodes: {}",
-                        names::list(nodes.iter().filter_map(|name| cluster.node(name)))
-                    )
-                }
-            },
-            feasible_nodes: Some(nodes),
-            ..Diagnosis::default()
-        },
+        Decision::Fits(nodes) => causes::devices::awaiting_binding(
+            pod,
+            landing::diagnose(nodes, &cycle, context, every_node),
+            cluster,
+        ),
+        Decision::Undecided(why) => {
+            undecided = Some(why.to_string());
+            Diagnosis::default()
+        }
         Decision::Preempts { reasons, preemption } => Diagnosis {
             reasons: funnel::reason_entries(&reasons, cluster, every_node),
             ..preemption::diagnose(&preemption, every_node)
@@ -56,6 +56,10 @@ pub fn diagnose(pod: &Pod, cluster: &Cluster, context: &Context, every_node: boo
     };
     let decided = causes::devices::unusable_claim(pod, context).unwrap_or(decided);
     let mut coverage = coverage::check(pod, context);
+    if let Some(why) = undecided {
+        coverage.gaps.push(Unchecked { what: "Devices".into(), reason: why.clone() });
+        coverage.fatal_gap.get_or_insert(why);
+    }
     if decided.verdict == Verdict::Preempts {
         coverage.gaps.extend(coverage.budgets.take());
     }
@@ -83,11 +87,21 @@ fn refused(
     };
     let (code, cause) = match refusal {
         Refusal::NoNodes => (Code::NoNodes, "the cluster has no nodes".to_owned()),
+        Refusal::Rejected(reason) if keeps_out_of_queue(reason) => {
+            diagnosis.predicted_message = None;
+            cause::of_rejection(reason, cycle.cluster)
+        }
         Refusal::Rejected(reason) => {
             let everywhere = vec![vec![reason.clone()]; cycle.cluster.nodes().len()];
             diagnosis.reasons = funnel::reason_entries(&everywhere, cycle.cluster, every_node);
             diagnosis.facts = causes::volumes::claim_events(cycle.pod, context);
             cause::of_rejection(reason, cycle.cluster)
+        }
+        Refusal::Aborted { node, error } => {
+            let root = causes::devices::aborted(error, node, cycle.pod);
+            let cause = (root.code, root.clause.clone());
+            diagnosis.root = Some(Arc::new(root));
+            cause
         }
         Refusal::Filtered { reasons, preemption } => {
             let ranking = Ranking::new(cycle);
@@ -95,6 +109,7 @@ fn refused(
             let (leading, filter_cause) = cause::of_ranking(&ranking, cycle);
             diagnosis.funnel = funnel::steps(reasons, &ranking, leading, cycle.cluster, every_node);
             diagnosis.nearest_misses = ranking.misses(cycle);
+            diagnosis.device_funnel = causes::devices::funnel(&ranking, cycle);
             match preemption {
                 NoPreemption::Awaiting(victims) => {
                     (Code::AwaitingVictims, preemption::awaiting(cycle.pod, victims))
@@ -122,7 +137,11 @@ fn refused(
                     match (&diagnosis.root, in_pod) {
                         (Some(root), _) => (root.code, root.clause.clone()),
                         (None, Some(cause)) => {
-                            diagnosis.facts.insert(0, format!("{}.", sentence(&filter_cause.1)));
+                            if cause.0 != filter_cause.0 {
+                                diagnosis
+                                    .facts
+                                    .insert(0, format!("{}.", sentence(&filter_cause.1)));
+                            }
                             cause
                         }
                         (None, None) => filter_cause,
@@ -158,7 +177,7 @@ fn limit_to_coverage(
         None => words::and(&coverage.doubts),
     };
     let so_far = match &decided.feasible_nodes {
-        _ if cluster.nodes().is_empty() => None,
+        _ if cluster.nodes().is_empty() || decided.verdict == Verdict::Unknown => None,
         Some(nodes) => Some(format!(
             "Nothing that could be checked keeps it off {}.",
             words::truncated_list(nodes, nodes.len(), 3)
@@ -179,6 +198,8 @@ fn limit_to_coverage(
         shortage: None,
         predicted_message: None,
         feasible_nodes: None,
+        preferred_nodes: None,
+        scores: None,
         preemption: None,
         ..decided
     }

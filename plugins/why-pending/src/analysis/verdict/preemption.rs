@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::words::{self, pluralize};
+use unstuck_scheduler::devices::Obstacle;
 use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::plugins::dynamic_resources::uses_devices;
 use unstuck_scheduler::{
     Candidate, NoPreemption, NodeInfo, NodeObstacle, Preemption, Reason, SchedulingCycle,
 };
@@ -117,14 +119,15 @@ pub fn why_not(cycle: &SchedulingCycle, why: &NoPreemption, sees_pods: bool) -> 
         ));
     }
     if parts.is_empty() {
-        let lacks_devices = |node: &Arc<NodeInfo>| {
-            matches!(cycle.all_reasons(node)[..], [Reason::Devices { published: 1.., .. }])
-        };
-        let has_claims = !cycle.pod.spec.resource_claims.is_empty();
-        parts.push(match has_claims && cycle.cluster.nodes().iter().any(lacks_devices) {
-            true => "the scheduler does not preempt for devices".into(),
-            false => "no node fails for a reason that removing pods would cure".into(),
-        });
+        let lacks_devices = |node: &Arc<NodeInfo>| matches!(&cycle.all_reasons(node)[..], [Reason::Devices(it)] if it.obstacle == Obstacle::Taken);
+        parts.push(
+            match uses_devices(cycle.pod, cycle.cluster)
+                && cycle.cluster.nodes().iter().any(lacks_devices)
+            {
+                true => "the scheduler does not preempt for devices".into(),
+                false => "no node fails for a reason that removing pods would cure".into(),
+            },
+        );
     }
     format!("Preemption does not help: {}.", parts.join("; "))
 }

@@ -11,6 +11,7 @@ use unstuck_core::words;
 use unstuck_scheduler::objects::{Node, Pod};
 use unstuck_scheduler::{Cluster, Resources, SchedulingCycle, same};
 
+use super::profiles::PACKING;
 use super::{Attachment, add_outlook, gets_node, new_nodes, refused};
 use crate::analysis::coverage::{self, unfinished_pods};
 use crate::analysis::deadlock;
@@ -21,7 +22,7 @@ use crate::analysis::simulation::admission::{self, Denial};
 use crate::analysis::simulation::rollout::Rollout;
 use crate::analysis::simulation::{self, ScoringStrategy, can_preempt, quota};
 use crate::analysis::{
-    Answer, Context, FindingBuilder, equivalence, model, observed, owners, subjects,
+    Answer, Context, FindingBuilder, equivalence, model, observed, owners, subjects, verdict,
 };
 use crate::kinds::{Ingress, LimitRange, PriorityClass, ResourceQuota, Service, Workload};
 use crate::query::Query;
@@ -77,6 +78,7 @@ pub fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> {
         })
         .collect_vec();
     for pod in running.iter().flat_map(|(_, pods)| pods.iter().unique_by(|pod| &pod.spec.volumes)) {
+        verdict::prepare(pod, context);
         coverage::check(pod, context).gaps.into_iter().for_each(|gap| context.inputs.add_gap(gap));
     }
     let autoscalers = Autoscalers::find(context);
@@ -281,15 +283,13 @@ impl<'a, 's> Audit<'a, 's> {
         }
         let taken = rivals
             .iter()
-            .filter_map(|rival| {
-                simulation::place(rival, &mut after, ScoringStrategy::MostAllocated)
-            })
+            .filter_map(|rival| simulation::place(rival, &mut after, ScoringStrategy::Packing))
             .map(|binding| binding.pod)
             .collect_vec();
         if self
             .growth
             .clone()
-            .place(&new[0], &mut after.clone(), ScoringStrategy::LeastAllocated)
+            .place(&new[0], &mut after.clone(), ScoringStrategy::Default)
             .is_some()
         {
             return None;
@@ -362,11 +362,14 @@ impl<'a, 's> Audit<'a, 's> {
             return None;
         }
 
-        let mut runs = ScoringStrategy::BOTH.into_iter().map(|scoring| {
-            let mut growth = self.growth.clone();
-            (new_nodes::roll_out(&rollout, cluster, scoring, &mut growth), growth)
-        });
-        let (run, growth) = runs.find(|(run, _)| !run.stuck.is_empty())?;
+        let mut runs =
+            [ScoringStrategy::Default, ScoringStrategy::OtherTies, ScoringStrategy::Packing]
+                .into_iter()
+                .map(|scoring| {
+                    let mut growth = self.growth.clone();
+                    (new_nodes::roll_out(&rollout, cluster, scoring, &mut growth), growth, scoring)
+                });
+        let (run, growth, scoring) = runs.find(|(run, ..)| !run.stuck.is_empty())?;
         let outlook = new_nodes::outlook(&run.stuck, &run.cluster, &growth);
         let (diagnosis, why) = refused(&run.stuck[0], &run.cluster, context, self.query.every_node);
         if diagnosis.verdict != Verdict::Unschedulable {
@@ -396,6 +399,14 @@ impl<'a, 's> Audit<'a, 's> {
             )
         };
         let mut builder = builder.with_diagnosis(&diagnosis);
+        match scoring {
+ScoringStrategy::Default => {}
+ScoringStrategy::OtherTies => builder.finding.detail.facts.push("That depends on which old pods go first, and on which of the nodes with equal scores the scheduler picks.".into()),
+ScoringStrategy::Packing => {
+builder.finding.code = Code::DependsOnProfile;
+builder.finding.detail.facts.push(format!("That is only under {PACKING}. Under the default profile it rolls out."));
+}
+}
         add_outlook(&mut builder, outlook, &self.query.kubectl);
         Some(builder)
     }

@@ -1,6 +1,6 @@
 //! `-f`: would these manifests schedule, every replica, if they were applied now?
 //!
-//! They are applied one after the other, once for each [`ScoringStrategy`].
+//! They are applied one after the other, under the default profile and under packing.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
@@ -10,11 +10,12 @@ use itertools::Itertools;
 use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::Severity;
 use unstuck_core::snapshot::{Needs, Snapshot};
-use unstuck_core::words;
+use unstuck_core::{Name, words};
 use unstuck_scheduler::{Cluster, same};
 
 use super::admit::{check_quotas, rollout};
 use super::drafts::Manifest;
+use super::profiles::{Agreement, PACKING, Profiles};
 use super::webhooks::Webhooks;
 use super::{Attachment, autoscaling, custom, gets_node, new_nodes, placed, refused};
 use crate::analysis::remedy::{self, EditTarget, Scenario};
@@ -22,7 +23,7 @@ use crate::analysis::scale_up::{Autoscalers, Growth, Outlook};
 use crate::analysis::simulation::admission::Denial;
 use crate::analysis::simulation::rollout::{Rollout, Run};
 use crate::analysis::simulation::trial::Contention;
-use crate::analysis::simulation::{self, ScoringStrategy};
+use crate::analysis::simulation::{self, NAMED, ScoringStrategy};
 use crate::analysis::{Answer, Context, FindingBuilder, claims, coverage, model, pending, verdict};
 use crate::plan::Plan;
 use crate::query::Query;
@@ -63,6 +64,7 @@ pub fn answer<'s>(
         .flat_map(|rollout| rollout.new.iter().unique_by(|pod| &pod.spec.volumes))
     {
         coverage::check(pod, context);
+        verdict::prepare(pod, context);
     }
     let autoscalers = Autoscalers::find(context);
     context.inputs.require_fetched()?;
@@ -71,22 +73,22 @@ pub fn answer<'s>(
         "The manifests hold no Pod, and no workload of Kubernetes' own kinds.".to_owned();
     let mut answer = Answer { all_clear, ..Answer::default() };
     let impact = super::impact::of_manifests(manifests.iter().zip(&rollouts), &cluster, context);
-    let mut clusters = [cluster.clone(), cluster];
-    let mut growths = [(); 2].map(|()| Growth::new(&autoscalers, context));
+    let mut profiles = Profiles::new(&cluster, &Growth::new(&autoscalers, context));
     // The scheduler takes higher priorities first, and tries a pod again once its partner is there.
     let first = |rollout: &Result<Rollout, Denial>| {
         rollout.as_ref().ok().and_then(|rollout| rollout.new.first().cloned())
     };
     let mut queue: VecDeque<_> = manifests
         .iter()
-        .zip(rollouts)
+        .zip(&rollouts)
         .sorted_by_key(|(_, rollout)| Reverse(first(rollout).map(|pod| pod.priority())))
         .collect();
     let mut put_off = 0;
+    let mut warnings = Vec::new();
     while let Some((manifest, rollout)) = queue.pop_front() {
         if put_off < queue.len()
-            && first(&rollout).is_some_and(|pod| {
-                !pod.spec.affinity.pod.is_empty() && !gets_node(&pod, &clusters[0])
+            && first(rollout).is_some_and(|pod| {
+                !pod.spec.affinity.pod.is_empty() && !gets_node(&pod, profiles.cluster())
             })
         {
             queue.push_back((manifest, rollout));
@@ -97,31 +99,36 @@ pub fn answer<'s>(
         let first_entry = answer.pods.len();
         let mut builder = match rollout {
             Ok(rollout) => {
-                let runs = [0, 1].map(|index| {
-                    new_nodes::roll_out(
-                        &rollout,
-                        &clusters[index],
-                        ScoringStrategy::BOTH[index],
-                        &mut growths[index],
-                    )
-                });
-                let builder = Applied {
+                let before = profiles.cluster().clone();
+                let (run, agreement) = profiles.apply(rollout);
+                if agreement == Agreement::PackingDiffers && run.stuck.is_empty() {
+                    let object = &manifest.object;
+                    let message = format!(
+                        "{object} would not get a node for every pod under {PACKING}. Under the default profile it does."
+                    );
+                    warnings.push(FindingBuilder::new(
+                        object.clone(),
+                        Code::DependsOnProfile,
+                        Severity::Warning,
+                        message,
+                    ));
+                }
+                Applied {
                     manifest,
-                    rollout: &rollout,
-                    before: &clusters[0],
-                    runs: &runs,
-                    growth: &growths[0],
+                    rollout,
+                    before: &before,
+                    run: &run,
+                    agreement,
+                    growth: profiles.growth(),
                     query,
                     context,
                 }
-                .judge(&mut answer.pods);
-                clusters = runs.map(|run| run.cluster);
-                builder
+                .judge(&mut answer.pods)
             }
-            Err(Denial { code: Code::VerdictUnknown, why }) => unknown(&manifest.object, &why),
+            Err(Denial { code: Code::VerdictUnknown, why }) => unknown(&manifest.object, why),
             Err(Denial { code, why }) => FindingBuilder::new(
                 manifest.object.clone(),
-                code,
+                *code,
                 Severity::Error,
                 format!("{} would have its pods refused: {why}.", manifest.object),
             ),
@@ -136,6 +143,7 @@ pub fn answer<'s>(
         answer.builders.push(builder);
     }
     answer.builders.extend(pending::typos(&answer.builders));
+    answer.builders.extend(warnings);
     super::impact::add_other_victims(&impact, &mut answer.builders);
     answer.impact = Some(impact);
     Ok(answer)
@@ -168,9 +176,10 @@ struct Applied<'a, 's> {
     manifest: &'a Manifest<'s>,
     rollout: &'a Rollout,
     before: &'a Cluster<'s>,
-    /// One for each scoring strategy.
-    runs: &'a [Run<'s>; 2],
-    /// The nodes that the first of them has added.
+    /// Under the default profile.
+    run: &'a Run<'s>,
+    agreement: Agreement,
+    /// The nodes that the run has added.
     growth: &'a Growth<'a, 's>,
     query: &'a Query,
     context: &'a Context<'s>,
@@ -179,7 +188,7 @@ struct Applied<'a, 's> {
 impl Applied<'_, '_> {
     /// Adds an entry for each pod, and gives the finding.
     fn judge(&self, entries: &mut Vec<PodEntry>) -> FindingBuilder {
-        let Self { rollout, runs: [run, other], context, .. } = *self;
+        let Self { rollout, run, agreement, context, .. } = *self;
         let object = &self.manifest.object;
         let mut verdicts = run
             .bindings
@@ -196,16 +205,21 @@ impl Applied<'_, '_> {
             *diagnosis = Arc::new(verdict::diagnose(&rollout.new[0], self.before, context, true));
         }
         let outlook = new_nodes::outlook(&run.stuck, &run.cluster, self.growth);
-        let mut builder = match (&run.stuck[..], &other.stuck[..]) {
-            ([], []) => {
+        let mut builder = match &run.stuck[..] {
+            _ if agreement == Agreement::TiesDecide => {
+                verdicts = rollout.new.iter().map(|pod| (pod.clone(), Arc::default())).collect();
+                unknown(
+                    object,
+                    "whether every replica gets a node depends on which of the nodes with equal scores the scheduler picks",
+                )
+            }
+            [] => {
                 match verdicts.iter().find(|(_, diagnosis)| diagnosis.verdict == Verdict::Unknown) {
                     Some((_, diagnosis)) => unknown(object, &diagnosis.cause),
                     None => self.scheduled(),
                 }
             }
-            ([_, ..], [_, ..])
-                if let Some(outlook) = outlook.as_ref().filter(|it| it.may_get_node) =>
-            {
+            _ if let Some(outlook) = outlook.as_ref().filter(|it| it.may_get_node) => {
                 verdicts.extend(run.stuck.iter().map(|pod| (pod.clone(), Arc::default())));
                 let mut builder = unknown(
                     object,
@@ -214,17 +228,14 @@ impl Applied<'_, '_> {
                 builder.set_outlook(outlook.clone());
                 builder
             }
-            ([first, ..], [_, ..]) => {
+            [first, ..] => {
                 let (diagnosis, why) = refused(first, &run.cluster, context, true);
                 verdicts.extend(run.stuck.iter().map(|pod| (pod.clone(), diagnosis.clone())));
-                self.stuck(&diagnosis, &why, outlook.clone())
-            }
-            _ => {
-                verdicts = rollout.new.iter().map(|pod| (pod.clone(), Arc::default())).collect();
-                unknown(
-                    object,
-                    "whether every replica gets a node depends on scoring, which is not modelled",
-                )
+                let mut builder = self.stuck(&diagnosis, &why, outlook.clone());
+                if agreement == Agreement::PackingDiffers {
+                    builder.finding.detail.facts.push(format!("That is under the default profile. Under {PACKING}, every pod could get a node."));
+                }
+                builder
             }
         };
         let scale_ups = run.bindings.iter().map(|binding| self.growth.entry(binding));
@@ -237,7 +248,7 @@ impl Applied<'_, '_> {
     }
 
     fn scheduled(&self) -> FindingBuilder {
-        let Self { rollout, runs: [run, _], context, .. } = *self;
+        let Self { rollout, run, context, .. } = *self;
         let object = &self.manifest.object;
         let how = if rollout.old.is_empty() || self.manifest.workload.is_none() {
             "schedule"
@@ -250,12 +261,18 @@ impl Applied<'_, '_> {
                 format!("with {nodes}, there is room for {}", words::count(all.len(), "pod"))
             }
             [] => "it needs no new pod".to_owned(),
-            [only] if only.choice.is_empty() => format!("its pod goes to {}", only.pod.node),
+            [only] if only.choice.len() <= 1 => format!("its pod goes to {}", only.pod.node),
             [only] => {
-                format!(
-                    "its pod fits on {}",
-                    words::truncated_list(&only.choice, only.choice.len(), 3)
-                )
+                let list = |nodes: &[Name]| words::truncated_list(nodes, nodes.len(), 3);
+                match &only.preferred[..] {
+                    _ if only.choice.len() == NAMED => {
+                        "many nodes have room for its pod".to_owned()
+                    }
+                    [best] => {
+                        format!("its pod fits on {}, and scores best on {best}", list(&only.choice))
+                    }
+                    _ => format!("its pod fits on {}", list(&only.choice)),
+                }
             }
             all => format!("all {} pods get a node", all.len()),
         };
@@ -319,7 +336,7 @@ impl Applied<'_, '_> {
         let is_at_risk = !rivals.is_empty()
             && new_nodes.is_none()
             && contention.with_all_contenders(&rollout.new[0], &before, context).is_none_or(
-                |crowded| !rollout.run(&crowded, ScoringStrategy::LeastAllocated).stuck.is_empty(),
+                |crowded| !rollout.run(&crowded, ScoringStrategy::Default).stuck.is_empty(),
             );
         context.has_budget(&before);
         context.budget.spend(before.spent());
@@ -342,7 +359,7 @@ impl Applied<'_, '_> {
         why: &str,
         outlook: Option<Arc<Outlook>>,
     ) -> FindingBuilder {
-        let Self { rollout, runs: [run, _], context, .. } = *self;
+        let Self { rollout, run, context, .. } = *self;
         let object = &self.manifest.object;
 
         let holders = run.kept.iter().filter(|pod| pod.is_bound()).collect_vec();

@@ -12,6 +12,7 @@ mod mutations;
 mod new_claims;
 mod new_nodes;
 mod overlay;
+mod profiles;
 mod webhooks;
 
 use std::sync::Arc;
@@ -31,7 +32,10 @@ use crate::report::{Diagnosis, PreemptionEntry, Verdict};
 pub use self::{drafts::controller_labels, overlay::overlay};
 
 /// The verdict on a pod that a simulation placed, which is only as good as what could be read.
-fn placed(Binding { pod, choice, victims }: &Binding, context: &Context) -> Arc<Diagnosis> {
+fn placed(
+    Binding { pod, choice, preferred, victims }: &Binding,
+    context: &Context,
+) -> Arc<Diagnosis> {
     let coverage = coverage::check(pod, context);
     coverage.gaps.iter().for_each(|gap| context.inputs.add_gap(gap.clone()));
     let mut diagnosis = Diagnosis::default();
@@ -42,6 +46,7 @@ fn placed(Binding { pod, choice, victims }: &Binding, context: &Context) -> Arc<
         diagnosis.verdict = Verdict::Fits;
         let exists = |name: &&Name| context.snapshot.named::<Node>(name).is_some();
         diagnosis.feasible_nodes = Some(choice.iter().filter(exists).cloned().collect());
+        diagnosis.preferred_nodes = Some(preferred.iter().filter(exists).cloned().collect());
     } else {
         let victims = victims.iter().map(ToString::to_string).collect();
         let preemption = PreemptionEntry {

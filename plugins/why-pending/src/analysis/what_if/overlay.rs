@@ -6,17 +6,17 @@ use std::sync::Arc;
 use unstuck_core::objects::{DecodeContext, Object};
 use unstuck_core::snapshot::{Needs, Request, Snapshot};
 use unstuck_scheduler::objects::Node;
-use unstuck_scheduler::{Cluster, Release};
 
 use super::autoscaling;
 use super::drafts::Manifest;
 use super::webhooks::namespace_request;
-use crate::analysis::Context;
 use crate::analysis::coverage::unfinished_pods;
+use crate::analysis::{self, Context};
 use crate::kinds::{
-    ArgoRollout, Deployment, LimitRange, MutatingWebhookConfiguration, Namespace, PersistentVolume,
-    PersistentVolumeClaim, PriorityClass, ReplicaSet, ResourceQuota, RuntimeClass, StorageClass,
-    ValidatingAdmissionPolicy, ValidatingWebhookConfiguration, Workload,
+    ArgoRollout, Deployment, DeviceClass, LimitRange, MutatingWebhookConfiguration, Namespace,
+    PersistentVolume, PersistentVolumeClaim, PriorityClass, ReplicaSet, ResourceClaim,
+    ResourceClaimTemplate, ResourceQuota, RuntimeClass, StorageClass, ValidatingAdmissionPolicy,
+    ValidatingWebhookConfiguration, Workload,
 };
 use crate::query::Query;
 
@@ -62,7 +62,7 @@ pub fn overlay(
     }
     context.inputs.require_fetched()?;
 
-    let cluster = Cluster::new(snapshot, Release::NEWEST.features());
+    let cluster = analysis::cluster(&context);
     let made = workloads.iter().flat_map(|manifest| {
         manifest
             .drafts(&cluster)
@@ -91,6 +91,16 @@ pub fn overlay(
         ($($kind:ty),*) => {$(manifests.all::<$kind>().for_each(|object| overlay.put(object.clone()));)*};
     }
     put!(StorageClass, PriorityClass, RuntimeClass, LimitRange);
+    put!(DeviceClass, ResourceClaimTemplate);
+    for claim in manifests.all::<ResourceClaim>() {
+        if snapshot.get::<ResourceClaim>(&claim.metadata.namespace, &claim.metadata.name).is_none()
+        {
+            overlay.put(Arc::new(ResourceClaim {
+                status: Default::default(),
+                ..claim.as_ref().clone()
+            }));
+        }
+    }
     put!(MutatingWebhookConfiguration, ValidatingWebhookConfiguration, ValidatingAdmissionPolicy);
     for namespace in manifests.all::<Namespace>() {
         overlay.put(Arc::new(applied(namespace, snapshot)));

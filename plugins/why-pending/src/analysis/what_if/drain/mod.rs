@@ -14,13 +14,16 @@ use unstuck_core::snapshot::Needs;
 use unstuck_core::{Name, words};
 use unstuck_scheduler::objects::{Node, Phase, Pod};
 
+use super::profiles::{Agreement, PACKING};
 use super::{add_outlook, new_nodes, refused};
 use crate::analysis::coverage::{self, unfinished_pods};
 use crate::analysis::impact::{Change, Recovery, Requeued, is_recreated};
 use crate::analysis::remedy::{self, EditTarget, Scenario};
 use crate::analysis::scale_up::{Autoscalers, Growth, Outlooks};
 use crate::analysis::simulation::{self, ScoringStrategy, key};
-use crate::analysis::{Answer, Context, FindingBuilder, equivalence, model, owners, subjects};
+use crate::analysis::{
+    Answer, Context, FindingBuilder, equivalence, model, owners, subjects, verdict,
+};
 use crate::kinds::PodDisruptionBudget;
 use crate::query::{NodeChoice, Query};
 use crate::report::{Code, PodEntry, Returns, Verdict};
@@ -65,6 +68,7 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
     for pod in evicted.iter().unique_by(|pod| (pod.namespace(), &pod.spec)) {
         coverage::check(pod, context);
         owners::above(&pod.metadata, context);
+        verdict::prepare(pod, context);
     }
     let autoscalers = Autoscalers::find(context);
     context.inputs.require_fetched()?;
@@ -82,19 +86,35 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
     let change =
         Change { evicted: evicted.clone(), is_drain: true, ..Change::to(&cluster, &waiting) };
     let mut ends = ScoringStrategy::BOTH.map(|scoring| change.simulate(scoring, context));
-    let mut impact = change.impact_given(Some(&ends), context);
+    let mut impact = change.clone().impact_given(Some(&ends), context);
     let lost = choices.iter().filter_map(NodeChoice::selector).cloned().collect_vec();
-    let mut growths =
-        [(); 2].map(|()| Growth::new(&autoscalers, context).without_nodes_like(lost.clone()));
+    let growth = || Growth::new(&autoscalers, context).without_nodes_like(lost.clone());
+    let mut growths = [growth(), growth()];
     for ((end, growth), scoring) in ends.iter_mut().zip(&mut growths).zip(ScoringStrategy::BOTH) {
         new_nodes::place_stranded(end, scoring, growth);
     }
     new_nodes::update_impact(&mut impact, &ends, &growths[0]);
-    let is_certain = ends.iter().all(|end| !end.stranded.is_empty());
-    let worse = usize::from(ends[0].stranded.is_empty() && !ends[1].stranded.is_empty());
-    let (result, growth) = (&ends[worse], &growths[worse]);
+    let strands = |end: &Requeued| !end.stranded.is_empty();
+    let other_ties = (strands(&ends[0]) != strands(&ends[1])).then(|| {
+        let mut growth = growth();
+        let mut end = change.simulate(ScoringStrategy::OtherTies, context);
+        new_nodes::place_stranded(&mut end, ScoringStrategy::OtherTies, &mut growth);
+        (end, growth)
+    });
+    let (result, growth, agreement) = match &other_ties {
+        None => (&ends[0], &growths[0], Agreement::Full),
+        Some((end, _)) if strands(end) == strands(&ends[0]) => {
+            (&ends[0], &growths[0], Agreement::PackingDiffers)
+        }
+        Some((end, growth)) if strands(end) => (end, growth, Agreement::TiesDecide),
+        Some(_) => (&ends[0], &growths[0], Agreement::TiesDecide),
+    };
+    let is_certain = agreement != Agreement::TiesDecide;
 
     answer.builders = drain.stranded(result, growth, is_certain, &mut answer.pods);
+    if agreement == Agreement::PackingDiffers {
+        answer.builders.extend(drain.stranded_by_packing(&ends[1]));
+    }
     let in_doubt = impact.stopped.iter().filter(|it| it.recovery == Recovery::MayLackRoom);
     let in_doubt: HashSet<_> = in_doubt.map(|it| key(&it.pod)).collect();
     for builder in answer
@@ -180,7 +200,7 @@ impl<'s> Drain<'_, 's> {
                 let premise = if is_recreated(pod) { "" } else { " if it were created again" };
                 let mut builder = FindingBuilder::new(ObjectRef::to(pod.as_ref()), Code::PodStranded, severity, format!("{}, {pod} {verb}{premise}: {why}.", self.without)).with_diagnosis(&diagnosis);
                 if !is_certain {
-                    builder.finding.detail.facts.push("It depends on where the other pods go, which scoring decides, and that is not modelled.".into());
+                    builder.finding.detail.facts.push("It depends on the order in which the pods move, and on which of the nodes with equal scores the scheduler picks.".into());
                 }
                 builder.outlook = outlook;
  builders.push(builder);
@@ -212,6 +232,29 @@ impl<'s> Drain<'_, 's> {
             add_outlook(builder, outlook, &self.query.kubectl);
         }
         builders
+    }
+
+    /// For pods that find a node under the default profile.
+    fn stranded_by_packing(&self, packed: &Requeued) -> Option<FindingBuilder> {
+        let pods = packed
+            .stranded
+            .iter()
+            .filter(|pod| self.is_in_scope(pod))
+            .sorted_by_key(|pod| key(pod))
+            .collect_vec();
+        let first = pods.first()?;
+        let message = format!(
+            "{}, {first} could be stranded under {PACKING}. Under the default profile it finds a node.",
+            self.without
+        );
+        let mut builder = FindingBuilder::new(
+            ObjectRef::to(first.as_ref()),
+            Code::PodStranded,
+            Severity::Warning,
+            message,
+        );
+        pods.iter().for_each(|pod| builder.add_pod(pod));
+        Some(builder)
     }
 
     fn scale_up(&self, result: &Requeued, growth: &Growth) -> Option<FindingBuilder> {

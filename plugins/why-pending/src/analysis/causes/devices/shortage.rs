@@ -1,0 +1,121 @@
+//! What lies behind "cannot allocate all claims" on the nearest nodes.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use unstuck_core::{Name, words};
+use unstuck_scheduler::devices::{Obstacle, Shortage, Standing};
+use unstuck_scheduler::objects::{Pod, ResourceSlice};
+use unstuck_scheduler::plugins::dynamic_resources::{device_claims, examine};
+use unstuck_scheduler::{Reason, SchedulingCycle};
+
+use super::selectors;
+use crate::analysis::causes::Cause;
+use crate::analysis::node_fit::ranking::Ranking;
+use crate::report::Code;
+
+/// How many holders are named.
+const HOLDERS: usize = 3;
+
+/// That of the nearest node, if devices are what keeps the pod off it.
+pub(super) fn nearest_shortage<'r>(ranking: &'r Ranking) -> Option<&'r Shortage> {
+    ranking.deciding().find_map(|(_, reason)| match reason {
+        Reason::Devices(shortage) => Some(shortage.as_ref()),
+        _ => None,
+    })
+}
+
+/// Where a claim is written, which for one that was made from a template is that template. `None`
+/// for the claim of an extended resource.
+pub fn source_of(claim: &Name, pod: &Pod) -> Option<String> {
+    let (reference, _) = device_claims(pod).find(|(reference, name)| {
+        name.unwrap_or(&reference.resource_claim_template_name) == claim
+    })?;
+    Some(match reference.resource_claim_template_name.as_str() {
+        "" => format!("ResourceClaim {claim}"),
+        template => format!("ResourceClaimTemplate {template}"),
+    })
+}
+
+/// A driver that publishes nothing, or a selector that no device passes.
+pub fn behind_shortage(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cause> {
+    let Shortage { claim, choice, obstacle, .. } = nearest_shortage(ranking)?;
+    let class = &choice.class.metadata.name;
+    let examined = || {
+        let nodes = ranking.contenders().iter();
+        nodes.flat_map(|fit| examine(choice, fit.node, cycle.cluster)).collect_vec()
+    };
+    match obstacle {
+        Obstacle::NoDevice => {
+            let driver = choice.class.driver();
+            let slices = cycle.cluster.snapshot.all::<ResourceSlice>();
+            let mut own =
+                slices.filter(|it| driver.is_none_or(|driver| it.spec.driver == driver)).peekable();
+            if own.peek().is_none() {
+                let who = driver
+                    .map_or("no driver has published a ResourceSlice".into(), |driver| {
+                        format!("its driver {driver} has published no ResourceSlice")
+                    });
+                let clause = format!(
+                    "it needs a device of class {class}, and {who}; check that the driver runs"
+                );
+                return Some((Code::DeviceDriverMissing, clause));
+            }
+            // The driver's devices may be on nodes that the pod cannot use, and be of the class.
+            let is_of_class = |info| {
+                examine(choice, info, cycle.cluster)
+                    .iter()
+                    .any(|it| it.standing != Standing::OtherClass)
+            };
+            if driver.is_none() || cycle.cluster.nodes().iter().any(|info| is_of_class(info)) {
+                return None;
+            }
+            let all = examined();
+            let devices =
+                all.iter().filter(|it| Some(it.device.slice.spec.driver.as_str()) == driver);
+            devices.clone().next()?;
+            let expression =
+                choice.class.spec.selectors.iter().map(|it| it.expression()).join(" && ");
+            let mismatch = selectors::against(&expression, devices.map(|it| it.device.device()));
+            Some((Code::DeviceSelectorMismatch, format!("DeviceClass {class} {mismatch}")))
+        }
+        Obstacle::Selector(index) => {
+            let all = examined();
+            let rejected = all.iter().filter(|it| it.standing == Standing::Rejected(*index));
+            let expression = choice.spec.selectors[*index].expression();
+            let mismatch = selectors::against(expression, rejected.map(|it| it.device.device()));
+            let source = source_of(&claim.name, cycle.pod)?;
+            Some((
+                Code::DeviceSelectorMismatch,
+                format!("the selector of request {} in {source} {mismatch}", choice.path()),
+            ))
+        }
+        _ => None,
+    }
+}
+
+/// Who has the devices that would suit the pod on the nearest nodes.
+pub fn holders(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<String> {
+    let choice = &nearest_shortage(ranking)?.choice;
+    let devices =
+        ranking.contenders().iter().flat_map(|fit| examine(choice, fit.node, cycle.cluster));
+    let held = devices.flat_map(|it| {
+        let holders = it.holders.into_iter().map(|holding| match holding.pods.first() {
+            Some(pod) => pod.to_string(),
+            None => format!("ResourceClaim {}/{}", holding.namespace, holding.claim),
+        });
+        holders.unique().collect_vec()
+    });
+    let largest = held
+        .counts()
+        .into_iter()
+        .sorted_by(|one, other| (Reverse(one.1), &one.0).cmp(&(Reverse(other.1), &other.0)));
+    let each = largest
+        .map(|(holder, count)| if count > 1 { format!("{holder} ({count})") } else { holder });
+    let all = each.collect_vec();
+    all.first()?;
+    Some(format!(
+        "The devices that suit it are held by {}.",
+        words::truncated_list(&all, all.len(), HOLDERS)
+    ))
+}
