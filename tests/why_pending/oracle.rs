@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::oracle::{self, Case, FAMILIES, Recorder};
+use unstuck_harness::oracle::{self, Case, Expected, FAMILIES, Recorder, Scores};
 
 use crate::run::{Run, alone, column, each};
 
@@ -20,6 +20,14 @@ fn disagreement(case: &Case) -> Option<String> {
     };
     let (verdict, preemption) = (&pod["verdict"], &pod["preemption"]);
     let ours = match verdict.as_str() {
+        Some("fits") if let Expected::Scored { node, .. } = &case.expected => {
+            let mut scores: Scores =
+                serde_json::from_value(pod["scores"].clone()).unwrap_or_default();
+            scores.values_mut().for_each(|of_node| of_node.retain(|_, score| *score != 0));
+            let preferred = &pod["preferredNodes"];
+            let node = each(preferred).find(|it| *it == node).unwrap_or(preferred);
+            json!({"verdict": "scored", "node": node, "scores": scores})
+        }
         Some("fits") => json!({"verdict": verdict, "feasibleNodes": pod["feasibleNodes"]}),
         Some("preempts") => {
             json!({"verdict": verdict, "node": preemption["node"], "victims": sorted(&preemption["victims"])})
@@ -59,9 +67,11 @@ fn agrees_with_the_live_scheduler_on_fresh_seeds() -> Result<()> {
     if !recorder.plane().has("Agreement to the letter", 31)? {
         return Ok(());
     }
-    for seed in [first, first + 1] {
-        for family in FAMILIES {
-            wrong.extend(disagreement(&recorder.record(family, seed)?));
+    for family in FAMILIES {
+        if recorder.plane().has(family, oracle::first_minor(family))? {
+            for seed in [first, first + 1] {
+                wrong.extend(disagreement(&recorder.record(family, seed)?));
+            }
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));

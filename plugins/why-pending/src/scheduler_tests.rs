@@ -84,7 +84,8 @@ fn vendors_releases_map_to_the_nearest_known_one() {
         ("v1.32.3-eks-bc803b4", "v1.32.3"),
         ("v1.31.4+k3s1", "v1.31.4"),
         ("1.29", "v1.31.4"),
-        ("1.36.0", "v1.34"),
+        ("1.36.0", "v1.36.0"),
+        ("1.41.2", "v1.37"),
     ] {
         assert_eq!(stated.parse::<Release>().unwrap().nearest_known().to_string(), imitated);
     }

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use liblzma::write::XzEncoder;
-use unstuck_harness::oracle::{Expected, FAMILIES, Recorder};
+use unstuck_harness::oracle::{Expected, FAMILIES, Recorder, first_minor};
 
 /// The strongest preset, `xz -9e`.
 const XZ_PRESET: u32 = 9 | 1 << 31;
@@ -62,6 +62,9 @@ fn main() -> Result<()> {
 fn record(recorder: &mut Recorder, args: &Args, out: &mut impl Write) -> Result<usize> {
     let mut failures = 0;
     for family in &args.family {
+        if !recorder.plane().has(family, first_minor(family))? {
+            continue;
+        }
         let mut verdicts = BTreeMap::<_, usize>::new();
         for seed in (args.first_seed..=u64::MAX).take(args.seeds.try_into()?) {
             match recorder.record(family, seed) {
@@ -69,6 +72,7 @@ fn record(recorder: &mut Recorder, args: &Args, out: &mut impl Write) -> Result<
                     writeln!(out, "{}", case.line())?;
                     let verdict = match case.expected {
                         Expected::Fits { .. } => "fits",
+                        Expected::Scored { .. } => "scored",
                         Expected::Preempts { .. } => "preempts",
                         Expected::Unschedulable { .. } => "unschedulable",
                     };

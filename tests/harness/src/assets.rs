@@ -31,6 +31,14 @@ pub fn folder() -> Result<PathBuf> {
     install(&root, version.as_deref().unwrap_or(DEFAULT_VERSION), env::split_paths(&path).collect())
 }
 
+/// The 34 of Kubernetes 1.34, for flags that have to be chosen before a server can be asked.
+pub(crate) fn minor() -> Result<u32> {
+    let output = Command::new(folder()?.join("kube-apiserver")).arg("--version").output()?;
+    let text = String::from_utf8(output.stdout)?;
+    let minor = text.split('.').nth(1).and_then(|it| it.parse().ok());
+    minor.with_context(|| format!("kube-apiserver gives its version as {text:?}"))
+}
+
 /// Where the tests keep what they install.
 pub(crate) fn root() -> Result<PathBuf> {
     let repository = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);

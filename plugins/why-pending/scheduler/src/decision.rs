@@ -8,7 +8,9 @@ use crate::devices::AllocationError;
 use crate::objects::Pod;
 use crate::plugins::{dynamic_resources, scheduling_gates, volume_binding};
 use crate::preemption::{self, Scope};
-use crate::{Cluster, NoPreemption, NodeInfo, NodeView, Preemption, Reason, SchedulingCycle};
+use crate::{
+    Cluster, NoPreemption, NodeInfo, NodeView, Preemption, Reason, SchedulingCycle, message,
+};
 
 #[derive(Debug)]
 pub enum Decision {
@@ -75,11 +77,7 @@ impl SchedulingCycle<'_> {
         let reasons: Vec<_> = nodes.iter().map(|info| self.status(info, also)).collect();
         let first =
             nodes.iter().zip(&reasons).filter_map(|(info, all)| Some((info.name(), all.first()?)));
-        // An error stands, whatever the nodes say that are undecided.
-        match first
-            .filter(|(_, it)| it.interrupts())
-            .min_by_key(|(_, it)| !matches!(it, Reason::DeviceError(_)))
-        {
+        match first.filter(|(_, it)| it.interrupts()).min_by_key(|(_, it)| self.precedence(it)) {
             Some((node, Reason::DeviceError(error))) => {
                 return Decision::Unschedulable(Refusal::Aborted {
                     node: node.clone(),
@@ -100,6 +98,18 @@ impl SchedulingCycle<'_> {
                 Some(Reason::DevicesUndecided(why)) => Decision::Undecided(why.clone()),
                 _ => Decision::Unschedulable(Refusal::Filtered { reasons, preemption }),
             },
+        }
+    }
+
+    /// An error stands, whatever the nodes say that are undecided. Nodes are filtered in parallel, so
+    /// of several errors the scheduler names the quickest, which is seldom one that takes a selector.
+    fn precedence(&self, reason: &Reason) -> u8 {
+        let Reason::DeviceError(error) = reason else { return 3 };
+        let ours = message::wording(reason, self.cluster.features);
+        match self.pod.refusal.as_ref() {
+            Some(said) if message::is_same_error(&ours, &said.message) => 0,
+            _ if matches!(**error, AllocationError::MissingKey { .. }) => 2,
+            _ => 1,
         }
     }
 

@@ -40,6 +40,8 @@ pub struct Features {
     /// Whether `nominatedNodeName` is also set while a pod that has its node waits to be bound.
     pub nominates_before_binding: bool,
 
+    /// Whether a DeviceClass serves an extended resource on a node that lists 0 of it.
+    pub serves_zero_allocatable: bool,
     /// Whether a device pool that is incomplete or invalid is passed over.
     pub skips_unusable_pools: bool,
     /// Whether the search goes on in a request's first subrequest after one device of a later one

@@ -341,15 +341,16 @@ pub fn have_same_reasons(one: &str, other: &str) -> bool {
         _ => {
             one.starts_with(DEVICE_ERROR)
                 && other.starts_with(DEVICE_ERROR)
-                && error_kind(one) == error_kind(other)
+                && is_same_error(one, other)
         }
     }
 }
 
-fn error_kind(message: &str) -> Option<&'static str> {
+/// Whether two texts name the same kind of error in the allocation of devices.
+pub(crate) fn is_same_error(one: &str, other: &str) -> bool {
     ["no such key", "asks for all devices", "claim constraint", "claim limit", "is invalid"]
         .into_iter()
-        .find(|words| message.contains(words))
+        .any(|words| one.contains(words) && other.contains(words))
 }
 
 #[cfg(test)]

@@ -74,6 +74,7 @@ impl Release {
             overmatches_namespaces: since(34) && !since(37),
             totals_resize_per_pod: since(37),
             nominates_before_binding: since(35),
+            serves_zero_allocatable: since(35),
             skips_unusable_pools: since(35),
             loses_subrequest_for_all: !since(36),
             all_includes_small_devices: since(37),

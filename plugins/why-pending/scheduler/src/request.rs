@@ -64,6 +64,11 @@ impl Resources {
         }
     }
 
+    /// Whether there is an entry for an extended resource, even one of 0.
+    pub(crate) fn lists(&self, name: &str) -> bool {
+        self.others.iter().any(|(known, _)| known == name)
+    }
+
     /// The amounts above zero: CPU and memory, and for a request the others in name order.
     pub fn iter(&self) -> impl Iterator<Item = (&Name, i64)> {
         let others = self.others.iter().map(|(name, amount)| (name, *amount));

@@ -10,12 +10,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::ser::Formatter;
 use serde_json::{Serializer, Value};
 
+use super::Scores;
+
 /// A case is a whole cluster. An empty list of each of these kinds says that none was left out.
-const LISTED: [(&str, &str); 5] = [
+const LISTED: [(&str, &str); 6] = [
     ("v1", "Pod PersistentVolume PersistentVolumeClaim Event Service LimitRange ResourceQuota"),
     ("apps/v1", "Deployment ReplicaSet StatefulSet DaemonSet"),
     ("batch/v1", "Job"),
     ("policy/v1", "PodDisruptionBudget"),
+    ("resource.k8s.io/v1", "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice"),
     ("storage.k8s.io/v1", "StorageClass CSINode CSIDriver CSIStorageCapacity VolumeAttachment"),
 ];
 
@@ -37,6 +40,8 @@ pub struct Case {
 pub enum Expected {
     /// These nodes pass every filter. A nominated node that passes is the only one tried.
     Fits { feasible_nodes: Vec<String> },
+    /// The pod was bound to `node`, which is one of those with the highest sum.
+    Scored { node: String, scores: Scores },
     /// The pod is nominated to `node`. Victims are `namespace/name`, and leave out pods that were
     /// terminating already, so there may be none.
     Preempts { node: String, victims: Vec<String> },
@@ -136,7 +141,7 @@ mod tests {
         let lines: Vec<_> = dump.split('\n').collect();
         assert_eq!(lines[0], r#"{"items": [], "kind": "List"}"#);
         assert_eq!(lines[1], r#"{"apiVersion": "v1", "kind": "PodList", "items": []}"#);
-        assert_eq!(lines.len(), 19);
+        assert_eq!(lines.len(), 23);
     }
 
     #[test]

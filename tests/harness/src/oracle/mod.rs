@@ -16,12 +16,14 @@ mod normalize;
 mod recorder;
 mod rng;
 mod scenario;
+mod scores;
 mod staging;
 
 pub use case::{Case, Expected, corpus, load, older_corpus};
-pub use families::FAMILIES;
+pub use families::{FAMILIES, first_minor};
 pub use live::{BYSTANDERS, DRAINS, Finish, History, LiveCluster, Ready, Scene, Start, WORKLOADS};
 pub use recorder::Recorder;
+pub use scores::Scores;
 
 /// The namespace of the pod that every case is about.
 pub const NAMESPACE: &str = "shop";

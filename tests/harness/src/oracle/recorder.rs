@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::extender::{Extender, REFUSAL};
 use super::normalize::normalize;
 use super::staging::{self, terminating};
-use super::{Case, Expected, families};
+use super::{Case, Expected, families, scores};
 use crate::objects::{condition, name};
 use crate::{ControlPlane, wait_until};
 
@@ -36,9 +36,13 @@ impl Recorder {
     pub fn record(&mut self, family: &str, seed: u64) -> Result<Case> {
         let name = format!("{family}-{seed}");
         let scenario = families::build(family, seed)?;
+        let (flags, is_scored) = (scenario.scheduler_flags(), scenario.is_scored);
         let mut created = Vec::new();
-        let outcome = staging::stage(&self.plane, scenario, &mut created)
-            .and_then(|()| self.schedule(&created));
+        let outcome =
+            staging::stage(&self.plane, scenario, &mut created).and_then(|()| match is_scored {
+                true => self.score(&created[0]),
+                false => self.schedule(&created, &flags),
+            });
         let cleared = staging::clear(&self.plane, &created);
         let expected = outcome.with_context(|| format!("cannot record {name}"))?;
         cleared.with_context(|| format!("cannot clear up after {name}"))?;
@@ -49,11 +53,20 @@ impl Recorder {
         Ok(Case { name, scheduler: self.version.clone(), expected, cluster })
     }
 
-    fn schedule(&self, created: &[Value]) -> Result<Expected> {
+    /// With no extender, whose error would end the attempt before the scores.
+    fn score(&self, target: &Value) -> Result<Expected> {
+        let mut states = self.plane.watch(target)?;
+        let scheduler = self.plane.spawn_scheduler(json!({}), &[scores::LOG_FLAG.into()])?;
+        let bound = states.next().context("the watch ended")??;
+        let node = bound["spec"]["nodeName"].as_str().context("the pod was not bound")?;
+        Ok(Expected::Scored { node: node.into(), scores: scores::parse(&scheduler.log())? })
+    }
+
+    fn schedule(&self, created: &[Value], flags: &[String]) -> Result<Expected> {
         let target = &created[0];
         let extender = Extender::start(target["metadata"]["uid"].clone())?;
         let mut states = self.plane.watch(target)?;
-        let mut scheduler = self.plane.spawn_scheduler(extender.config())?;
+        let mut scheduler = self.plane.spawn_scheduler(extender.config(), flags)?;
         let first = states.next().context("the watch ended").and_then(|state| state);
         scheduler.check()?;
         let judged = first.context("the scheduler gave no verdict")?;
@@ -71,6 +84,11 @@ impl Recorder {
                 Expected::Preempts { node: node.to_owned(), victims }
             }
             (Some("Unschedulable"), None) => Expected::Unschedulable { message },
+            (Some("SchedulerError"), _)
+                if message.contains(r#""DynamicResources" filter plugin"#) =>
+            {
+                Expected::Unschedulable { message }
+            }
             _ => bail!("the scheduler failed: {message}"),
         };
         self.check_nominees(target, &created[1..])?;

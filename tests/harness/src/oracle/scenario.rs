@@ -41,6 +41,10 @@ pub(super) struct Scenario {
     pub(super) pods: Vec<Value>,
     /// Unbound pods besides the target. None may be able to schedule or to preempt.
     pub(super) nominees: Vec<Value>,
+    /// Those that the scheduler needs besides its defaults.
+    pub(super) feature_gates: Vec<&'static str>,
+    /// Whether to record the scores, and not the nodes that pass.
+    pub(super) is_scored: bool,
 }
 
 impl Scenario {
@@ -49,7 +53,19 @@ impl Scenario {
         let target = objects::pod(NAMESPACE, TARGET, &[("cpu", "100m"), ("memory", "64Mi")])
             .with(json!({"metadata": {"labels": {"app": "web", "rev": "b"}}}));
         let nodes = (0..dice.between(2, most)).map(|index| node(dice, index)).collect();
-        Self { target, nodes, others: Vec::new(), pods: Vec::new(), nominees: Vec::new() }
+        Self {
+            target,
+            nodes,
+            others: Vec::new(),
+            pods: Vec::new(),
+            nominees: Vec::new(),
+            feature_gates: Vec::new(),
+            is_scored: false,
+        }
+    }
+
+    pub(super) fn scheduler_flags(&self) -> Vec<String> {
+        self.feature_gates.iter().map(|gate| format!("--feature-gates={gate}=true")).collect()
     }
 
     /// The target's spec.

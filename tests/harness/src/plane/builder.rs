@@ -138,7 +138,7 @@ impl Builder {
         }
         plane.start_apiserver(etcd, secure, &flags)?;
         if self.scheduler {
-            plane.processes.push(plane.spawn_scheduler(self.scheduler_config.clone())?);
+            plane.processes.push(plane.spawn_scheduler(self.scheduler_config.clone(), &[])?);
         }
         if !self.controllers.is_empty() {
             plane.start_controllers(&self.controllers)?;

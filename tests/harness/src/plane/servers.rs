@@ -16,7 +16,7 @@ const ADMISSION_OFF: &str = "ServiceAccount,TaintNodesByCondition,StorageObjectI
 
 impl ControlPlane {
     /// Starts a scheduler that the caller must drop before the plane.
-    pub(crate) fn spawn_scheduler(&self, extra: Value) -> Result<Process> {
+    pub(crate) fn spawn_scheduler(&self, extra: Value, flags: &[String]) -> Result<Process> {
         let config = json!({
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
@@ -24,8 +24,8 @@ impl ControlPlane {
             "leaderElection": {"leaderElect": false},
         });
         let file = self.sandbox.write("scheduler.json", config.with(extra).to_string())?;
-        let flags = [format!("--config={}", file.display()), "--secure-port=0".to_owned()];
-        self.sandbox.spawn(&self.assets, "kube-scheduler", &flags)
+        let fixed = [format!("--config={}", file.display()), "--secure-port=0".to_owned()];
+        self.sandbox.spawn(&self.assets, "kube-scheduler", &[&fixed, flags].concat())
     }
 
     pub(super) fn start_etcd(&mut self, client: u16, peer: u16) -> Result<()> {

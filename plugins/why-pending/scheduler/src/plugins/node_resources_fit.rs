@@ -1,7 +1,7 @@
 //! NodeResourcesFit: a free pod slot, and room for each resource that the pod requests. Emptier
 //! nodes score higher.
 
-use super::dynamic_resources::serving_class;
+use super::dynamic_resources::{is_left_to_class, serving_class};
 use super::{Cluster, HIGHEST_SCORE, PreFilterResult, Reason, filter_if};
 use crate::objects::Pod;
 use crate::{NodeInfo, Resources};
@@ -20,9 +20,10 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
         for (resource, needed) in request.iter() {
             let used = node.used().get(resource);
             let allocatable = node.info.allocatable.get(resource);
-            // On a node that has none of it, a resource that a DeviceClass serves is left to that.
+
             if needed > allocatable.saturating_sub(used)
-                && !(allocatable == 0 && served.contains(resource))
+                && !(served.contains(resource)
+                    && is_left_to_class(resource, node.info, cluster.features))
             {
                 reasons.push(Reason::Insufficient {
                     resource: resource.clone(),

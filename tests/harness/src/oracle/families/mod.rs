@@ -5,7 +5,9 @@
 
 mod attach_limits;
 mod claim_states;
+mod devices;
 mod disk_conflicts;
+mod newer_devices;
 mod node_affinity;
 mod nominees;
 mod pod_affinity;
@@ -13,6 +15,7 @@ mod ports;
 mod preemption;
 mod resize;
 mod resources;
+mod scoring;
 mod spread;
 mod storage;
 mod storage_capacity;
@@ -56,6 +59,9 @@ const TABLE: &[(&str, usize, &[Generator])] = &[
     ("spread-corners", 4, &[spread::corners, rank_or_crowd]),
     ("budgets", 4, &[preemption::budgets]),
     ("preemption-corners", 4, &[corners, crowd]),
+    ("devices", 4, &[devices::claims, sometimes_crowd]),
+    ("newer-devices", 4, &[newer_devices::features]),
+    ("scoring", 7, &[scoring::preferences]),
 ];
 
 /// The name of every family.
@@ -68,6 +74,11 @@ pub const FAMILIES: [&str; TABLE.len()] = {
     }
     names
 };
+
+/// The 34 of Kubernetes 1.34, if that is the first release to serve the family's objects.
+pub fn first_minor(family: &str) -> u32 {
+    if family.ends_with("devices") { 34 } else { 31 }
+}
 
 /// One generator for each filter. They can be combined, in this order.
 const RULES: [Generator; 7] = [

@@ -40,24 +40,25 @@ const LEFT_BEHIND: [(&str, &str); 7] = [
 pub struct LiveCluster {
     plane: ControlPlane,
     fixtures: Vec<Value>,
-    has_controllers: bool,
+    has_workloads: bool,
     scenes: usize,
 }
 
 impl LiveCluster {
-    /// For the [`FAMILIES`](super::FAMILIES), whose statuses a controller would write over.
+    /// For the [`FAMILIES`](super::FAMILIES), whose statuses other controllers would write over.
+    /// This one frees the devices of a pod that is gone.
     pub fn of_pods() -> Result<Self> {
-        Self::start(&[])
+        Self::start(&["resourceclaim-controller"], false)
     }
 
     /// For the [`WORKLOADS`], the [`BYSTANDERS`] and the [`DRAINS`].
     pub fn of_workloads() -> Result<Self> {
-        Self::start(&CONTROLLERS)
+        Self::start(&CONTROLLERS, true)
     }
 
-    fn start(controllers: &[&str]) -> Result<Self> {
+    fn start(controllers: &[&str], has_workloads: bool) -> Result<Self> {
         let (plane, fixtures) = staging::start(controllers)?;
-        Ok(Self { plane, fixtures, has_controllers: !controllers.is_empty(), scenes: 0 })
+        Ok(Self { plane, fixtures, has_workloads, scenes: 0 })
     }
 
     /// Stages a seed, lets it come to rest, hands it to `act`, and clears it away.
@@ -69,15 +70,19 @@ impl LiveCluster {
     ) -> Result<T> {
         self.scenes += 1;
         // Controllers remember a workload by its name, so no name is used twice.
-        let namespace = match self.has_controllers {
+        let namespace = match self.has_workloads {
             true => format!("{NAMESPACE}-{}", self.scenes),
             false => NAMESPACE.to_owned(),
         };
         let mut created = Vec::new();
-        let scene = match self.has_controllers {
+        let scene = match self.has_workloads {
             true => Scene::of_workload(&self.plane, workloads::build(family, seed, &namespace)?),
-            false => staging::stage(&self.plane, families::build(family, seed)?, &mut created)
-                .and_then(|()| Scene::of_pod(&self.plane, &created[0])),
+            false => {
+                let scenario = families::build(family, seed)?;
+                let flags = scenario.scheduler_flags();
+                staging::stage(&self.plane, scenario, &mut created)
+                    .and_then(|()| Scene::of_pod(&self.plane, &created[0], flags))
+            }
         };
         let outcome = scene.context("cannot stage it").and_then(|mut scene| act(&mut scene));
         self.clear(&namespace, &created).context("cannot clear up")?;
@@ -87,7 +92,7 @@ impl LiveCluster {
     fn clear(&self, namespace: &str, created: &[Value]) -> Result<()> {
         let plane = &self.plane;
         staging::clear(plane, created)?;
-        if self.has_controllers {
+        if self.has_workloads {
             // A terminating namespace refuses the pods that a controller still wants to create.
             plane.delete(&location(&objects::namespace(namespace)))?;
             let probe = objects::pod(namespace, "probe", &[]);

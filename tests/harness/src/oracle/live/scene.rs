@@ -35,23 +35,34 @@ pub struct Scene<'p> {
     namespace: String,
     stand_ins: StandIns<'p>,
     scheduler: Option<Process>,
+    scheduler_flags: Vec<String>,
 }
 
 impl<'p> Scene<'p> {
-    fn new(plane: &'p ControlPlane, subject: &Value, namespace: &str) -> Result<Self> {
+    fn new(
+        plane: &'p ControlPlane,
+        subject: &Value,
+        namespace: &str,
+        scheduler_flags: Vec<String>,
+    ) -> Result<Self> {
         let stand_ins = StandIns::new(plane)?;
-        let scheduler = plane.spawn_scheduler(json!({}))?;
+        let scheduler = plane.spawn_scheduler(json!({}), &scheduler_flags)?;
         Ok(Self {
             plane,
             subject: subject.clone(),
             namespace: namespace.into(),
             stand_ins,
             scheduler: Some(scheduler),
+            scheduler_flags,
         })
     }
 
-    pub(super) fn of_pod(plane: &'p ControlPlane, pod: &Value) -> Result<Self> {
-        let scene = Self::new(plane, pod, NAMESPACE)?;
+    pub(super) fn of_pod(
+        plane: &'p ControlPlane,
+        pod: &Value,
+        scheduler_flags: Vec<String>,
+    ) -> Result<Self> {
+        let scene = Self::new(plane, pod, NAMESPACE, scheduler_flags)?;
         wait_until("a verdict", || Ok(progress::is_judged(&plane.refresh(pod)?)))?;
         Ok(scene)
     }
@@ -61,7 +72,7 @@ impl<'p> Scene<'p> {
         for object in story.setting {
             plane.create(&object)?;
         }
-        let mut scene = Self::new(plane, &subject, &story.namespace)?;
+        let mut scene = Self::new(plane, &subject, &story.namespace, Vec::new())?;
         scene.rest()?;
         for object in story.acts {
             match plane.find(&location(&object))? {
@@ -165,7 +176,8 @@ impl<'p> Scene<'p> {
         for _ in 0..PROMPTS {
             if done.is_err() {
                 self.scheduler = None;
-                self.scheduler = Some(self.plane.spawn_scheduler(json!({}))?);
+                self.scheduler =
+                    Some(self.plane.spawn_scheduler(json!({}), &self.scheduler_flags)?);
                 done = self.done_within(3 * NOTICE, only_on);
             }
         }

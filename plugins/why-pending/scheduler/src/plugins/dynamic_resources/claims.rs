@@ -11,7 +11,7 @@ use crate::objects::{
     ClaimReference, DeviceChoice, DeviceClass, Pod, ResourceClaim, ResourceClaimSpec,
     ResourceClaimTemplate,
 };
-use crate::{Cluster, DeviceClaimFault, NodeInfo, Reason, Resources};
+use crate::{Cluster, DeviceClaimFault, Features, NodeInfo, Reason, Resources};
 
 /// How many consumers a claim can be reserved for.
 const RESERVATIONS: usize = 256;
@@ -55,6 +55,12 @@ pub fn serving_class<'s>(resource: &str, cluster: &Cluster<'s>) -> Option<&'s Ar
     DeviceClass::serving(resource, cluster.snapshot).filter(|_| is_on)
 }
 
+/// Whether the node offers none of an extended resource, so that a class may serve it there.
+pub fn is_left_to_class(resource: &str, node: &NodeInfo, features: Features) -> bool {
+    node.allocatable.get(resource) == 0
+        && (features.serves_zero_allocatable || !node.allocatable.lists(resource))
+}
+
 /// Whether devices can be allocated for the pod, on some nodes or on all.
 pub fn uses_devices(pod: &Pod, cluster: &Cluster) -> bool {
     let requests = || pod.spec.all_containers().flat_map(|it| it.resources.requests.iter());
@@ -95,9 +101,9 @@ impl<'a> Claims<'a> {
     }
 
     /// The claim for the extended resources that a node does not offer itself.
-    pub fn extended_on(&self, node: &NodeInfo) -> Option<Arc<Wanted>> {
+    pub fn extended_on(&self, node: &NodeInfo, features: Features) -> Option<Arc<Wanted>> {
         let lacking =
-            self.extended.iter().filter(|(resource, _)| node.allocatable.get(resource) == 0);
+            self.extended.iter().filter(|(resource, _)| is_left_to_class(resource, node, features));
         let requests = lacking.map(|(_, choice)| vec![choice.clone()]).collect_vec();
         (!requests.is_empty()).then(|| {
             let (namespace, name) = (self.namespace.clone(), Name::new_static(EXTENDED));

@@ -15,7 +15,7 @@ use crate::devices::{
 use crate::objects::{Pod, ResourceSlice};
 use crate::{DeviceClaimFault, NodeInfo};
 
-pub use self::claims::{device_claims, serving_class, uses_devices};
+pub use self::claims::{device_claims, is_left_to_class, serving_class, uses_devices};
 
 /// How many subrequests a request can have.
 const SUBREQUESTS: usize = 8;
@@ -50,7 +50,7 @@ fn search<T>(
     cluster: &Cluster,
     found: impl FnOnce(&[&Wanted], &[Pick]) -> T,
 ) -> Result<T, Reason> {
-    let extended = claims.extended_on(node);
+    let extended = claims.extended_on(node, cluster.features);
     let open = claims.named.iter().filter(|claim| !claim.holding.is_some_and(|it| usage.keeps(it)));
     let open = open.map(|claim| &claim.wanted).chain(&extended).collect_vec();
     let wanted = open.iter().map(|claim| claim.as_ref()).collect_vec();

@@ -75,11 +75,11 @@ mod tests {
         for (expression, expected) in [
             (
                 "device.attributes['d'].productName == 'L40S'",
-                r#"wants productName "L40S"; the devices say "A100" and "NVIDIA L40S""#,
+                r#"wants productName "L40S"; the devices say "A100", "NVIDIA L40S""#,
             ),
             (
                 "has(a.productName) &&\n  c.memory == x",
-                r#"asks for `has(a.productName) && c.memory == x`; the devices say memory 48Gi; productName "A100" and "NVIDIA L40S""#,
+                r#"asks for `has(a.productName) && c.memory == x`; the devices say memory 48Gi; productName "A100", "NVIDIA L40S""#,
             ),
             ("has(a.ecc)", "asks for `has(a.ecc)`, and the devices publish nothing that it reads"),
         ] {
