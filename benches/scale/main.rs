@@ -42,6 +42,7 @@ struct Cli {
 enum ShapeName {
     Plain,
     Heavy,
+    Devices,
 }
 
 fn run(cluster: LargeCluster, cli: &Cli) -> Result<Bench> {
@@ -74,6 +75,7 @@ fn main() -> Result<()> {
         let shape = match name {
             ShapeName::Plain => Shape::Plain,
             ShapeName::Heavy => Shape::Heavy,
+            ShapeName::Devices => Shape::Devices,
         };
         let mut earlier: Vec<Bench> = Vec::new();
         for &nodes in &cli.nodes {

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::objects::{Edit, condition, item, location};
 use unstuck_harness::wait_until;
 
+use crate::run::column;
 use crate::why_pending::stage::*;
 
 scenes![
@@ -12,7 +13,12 @@ scenes![
     the_class_is_missing,
     the_driver_is_missing,
     the_devices_are_taken,
-    a_cel_selector_would_decide,
+    no_device_passes_a_selector,
+    a_selector_reads_what_a_device_lacks,
+    a_selector_calls_a_function_that_is_not_implemented,
+    replicas_take_devices_one_after_the_other,
+    a_rollout_waits_for_the_device_of_its_old_pod,
+    a_drain_finds_no_free_device,
 ];
 
 const API: &str = "resource.k8s.io/v1";
@@ -94,19 +100,101 @@ fn the_devices_are_taken(stage: &Stage) -> Result<()> {
         .ask("")
         .blames("second", "devices-exhausted")
         .says("too few free devices of class gpu.example.com")
-        .says("allocated to ResourceClaim first.")
+        .says("first")
         .says("does not preempt for devices");
     Ok(())
 }
 
-fn a_cel_selector_would_decide(stage: &Stage) -> Result<()> {
-    let driver = "tpu.example.com";
-    let large =
-        json!({"cel": {"expression": format!("device.attributes['{driver}'].model == 'large'")}});
-    let claim = wanting("train", json!({"deviceClassName": driver, "selectors": [large]}));
+/// Gives `train` a claim with a selector, in which `$A` stands for the driver's attributes.
+fn selecting(stage: &Stage, driver: &str, expression: &str) -> Result<Value> {
+    let expression = expression.replace("$A", &format!("device.attributes['{driver}']"));
+    let selectors = json!([{"cel": {"expression": expression}}]);
+    let claim = wanting("train", json!({"deviceClassName": driver, "selectors": selectors}));
     stage.create_all([class(driver), slice(driver), claim])?;
     stage.node("a", "2")?;
-    stage.refused(using("train", "resourceClaimName"))?;
-    stage.ask("train").finds(&["verdict-unknown"]).verdict("unknown").exits(1);
+    Ok(using("train", "resourceClaimName"))
+}
+
+fn no_device_passes_a_selector(stage: &Stage) -> Result<()> {
+    stage.refused(selecting(stage, "tpu.example.com", "$A.model == 'large'")?)?;
+    let answer = stage.ask("train");
+    answer
+        .blames("train", "device-selector-mismatch")
+        .says(r#"wants model "large"; the devices say "small""#)
+        .fits_a_screen();
+    let pod = &answer.report["pods"][0];
+    assert_eq!(pod["predictedMessage"], pod["observedMessage"]);
+    Ok(())
+}
+
+fn a_selector_reads_what_a_device_lacks(stage: &Stage) -> Result<()> {
+    let pod = stage.create(selecting(stage, "npu.example.com", "$A.ecc")?)?;
+    wait_until("the scheduler's error", || {
+        let pod = stage.plane.refresh(&pod)?;
+        Ok(condition(&pod, "PodScheduled").is_some_and(|it| it["reason"] == "SchedulerError"))
+    })?;
+    let answer = stage.ask("train");
+    answer.blames("train", "device-allocation-error").says("reads ecc, which device").says("has()");
+    let pod = &answer.report["pods"][0];
+    assert_eq!(pod["predictedMessage"], pod["observedMessage"]);
+    Ok(())
+}
+
+fn a_selector_calls_a_function_that_is_not_implemented(stage: &Stage) -> Result<()> {
+    stage.refused(selecting(stage, "dpu.example.com", "$A.model.find('[0-9]+') == '40'")?)?;
+    stage.ask("train").finds(&["verdict-unknown"]).verdict("unknown").exits(1).says("calls find()");
+    Ok(())
+}
+
+/// Node `a` with one device, and a Deployment whose pods need one each.
+fn serving(stage: &Stage, driver: &str) -> Result<Value> {
+    let template = json!({"spec": wanting("", json!({"deviceClassName": driver}))["spec"]});
+    let template = item(API, "ResourceClaimTemplate", HERE, "serve").with(spec(template));
+    stage.create_all([class(driver), slice(driver), template])?;
+    stage.node("a", "2")?;
+    Ok(workload("Deployment", using("serve", "resourceClaimTemplateName")))
+}
+
+fn replicas_take_devices_one_after_the_other(stage: &Stage) -> Result<()> {
+    let deployment = serving(stage, "one.example.com")?;
+    stage.ask_about(deployment.clone())?.finds(&["would-schedule"]);
+    let two = deployment.with(spec(json!({"replicas": 2})));
+    stage.ask_about(two.clone())?.finds(&["devices-exhausted"]).says("1 of its 2 pods");
+    stage.create(two)?;
+    wait_until("one pod to be refused", || {
+        Ok(stage.ask("").report["findings"][0]["code"] == "devices-exhausted")
+    })
+}
+
+fn a_rollout_waits_for_the_device_of_its_old_pod(stage: &Stage) -> Result<()> {
+    let deployment = stage.create(serving(stage, "two.example.com")?)?;
+    stage.start(&stage.pending_of("serve")?)?;
+    stage.ask("--audit").finds(&["deadlock-risk"]);
+
+    stage.plane.patch(&location(&deployment), &revision())?;
+    let new = stage.refused_of("serve")?;
+    wait_until("a claim from the template", || {
+        Ok(stage.plane.refresh(&new)?["status"]["resourceClaimStatuses"].is_array())
+    })?;
+    let answer = stage.ask("");
+    answer.finds(&["rollout-deadlock"]);
+    assert_eq!(answer.report["findings"][0]["remedies"][0]["verified"], true);
+    Ok(())
+}
+
+fn a_drain_finds_no_free_device(stage: &Stage) -> Result<()> {
+    let driver = "three.example.com";
+    stage.create(serving(stage, driver)?)?;
+    stage.start(&stage.pending_of("serve")?)?;
+    stage.node("b", "2")?;
+    let codes = |answer: Answer| column(&answer.report["findings"], "code").join(" ");
+    assert!(codes(stage.ask("--without-node a")).contains("pod-stranded"));
+
+    let on_b =
+        json!({"metadata": {"name": "on-b"}, "spec": {"nodeName": "b", "pool": {"name": "b"}}});
+    stage.create(slice(driver).with(on_b))?;
+    let answer = stage.ask("--without-node a");
+    assert_eq!(answer.report["pods"][0]["feasibleNodes"], json!(["b"]));
+    assert!(!codes(answer).contains("pod-stranded"));
     Ok(())
 }

@@ -22,11 +22,18 @@ use super::stage::play;
 
 #[test]
 fn causes_in_pods() -> Result<()> {
-    let plane = ControlPlane::builder().controllers(&["daemonset", "resourceclaim-controller"]);
-    let plane = plane.start()?;
-    let devices =
-        if plane.has("Every cause in resource claims", 34)? { devices::SCENES } else { &[] };
-    play(&plane, &[requests::SCENES, placement::SCENES, volumes::SCENES, starting::SCENES, devices])
+    let plane = ControlPlane::builder().controllers(&["daemonset"]).start()?;
+    play(&plane, &[requests::SCENES, placement::SCENES, volumes::SCENES, starting::SCENES])
+}
+
+#[test]
+fn causes_in_devices() -> Result<()> {
+    let controllers = ["deployment", "replicaset", "resourceclaim-controller"];
+    let plane = ControlPlane::builder().controllers(&controllers).start()?;
+    match plane.has("Every cause in resource claims", 34)? {
+        true => play(&plane, &[devices::SCENES]),
+        false => Ok(()),
+    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ use std::{env, thread};
 
 use anyhow::Result;
 use serde_json::Value;
+use unstuck_harness::ControlPlane;
 use unstuck_harness::oracle::{self, BYSTANDERS, DRAINS, Expected, LiveCluster, WORKLOADS};
 
 use self::apply::Way;
@@ -19,17 +20,31 @@ use crate::run::each;
 /// A family and a seed.
 type Case<'f> = (&'f str, u64);
 
+/// The corpus's unschedulable seeds of some families.
+fn stuck(corpus: &[oracle::Case], is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Case<'_>>> {
+    let mut cases = Vec::new();
+    for case in corpus.iter().filter(|case| is_wanted(case.family())) {
+        if matches!(case.expected, Expected::Unschedulable { .. }) {
+            cases.push((case.family(), case.name[case.family().len() + 1..].parse()?));
+        }
+    }
+    cases.sort_by_key(|(_, seed)| *seed);
+    Ok(cases)
+}
+
 #[test]
 fn verified_remedies_place_the_pod() -> Result<()> {
     let corpus = oracle::load(oracle::corpus())?;
-    let stuck =
-        corpus.iter().filter(|case| matches!(case.expected, Expected::Unschedulable { .. }));
-    let mut cases = Vec::new();
-    for case in stuck {
-        cases.push((case.family(), case.name[case.family().len() + 1..].parse()?));
+    prove(LiveCluster::of_pods, stuck(&corpus, |it| !it.ends_with("devices"))?, 9, remedies)
+}
+
+#[test]
+fn verified_remedies_free_devices() -> Result<()> {
+    if !ControlPlane::builder().scheduler(false).start()?.has("Device allocation", 34)? {
+        return Ok(());
     }
-    cases.sort_by_key(|(_, seed)| *seed);
-    prove(LiveCluster::of_pods, cases, 9, remedies)
+    let corpus = oracle::load(oracle::corpus())?;
+    prove(LiveCluster::of_pods, stuck(&corpus, |it| it.ends_with("devices"))?, 9, remedies)
 }
 
 #[test]

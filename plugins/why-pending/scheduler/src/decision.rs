@@ -105,9 +105,9 @@ impl SchedulingCycle<'_> {
     /// of several errors the scheduler names the quickest, which is seldom one that takes a selector.
     fn precedence(&self, reason: &Reason) -> u8 {
         let Reason::DeviceError(error) = reason else { return 3 };
-        let ours = message::wording(reason, self.cluster.features);
+
         match self.pod.refusal.as_ref() {
-            Some(said) if message::is_same_error(&ours, &said.message) => 0,
+            Some(said) if said.message.contains(error.keywords()) => 0,
             _ if matches!(**error, AllocationError::MissingKey { .. }) => 2,
             _ => 1,
         }

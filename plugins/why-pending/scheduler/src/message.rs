@@ -341,16 +341,9 @@ pub fn have_same_reasons(one: &str, other: &str) -> bool {
         _ => {
             one.starts_with(DEVICE_ERROR)
                 && other.starts_with(DEVICE_ERROR)
-                && is_same_error(one, other)
+                && AllocationError::KEYWORDS.iter().any(|it| one.contains(it) && other.contains(it))
         }
     }
-}
-
-/// Whether two texts name the same kind of error in the allocation of devices.
-pub(crate) fn is_same_error(one: &str, other: &str) -> bool {
-    ["no such key", "asks for all devices", "claim constraint", "claim limit", "is invalid"]
-        .into_iter()
-        .any(|words| one.contains(words) && other.contains(words))
 }
 
 #[cfg(test)]

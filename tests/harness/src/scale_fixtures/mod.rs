@@ -3,6 +3,7 @@
 //! Creating 150,000 pods through the API would take a quarter of an hour. So the server admits one
 //! model of each sort of object, and copies of what it stored are written straight to its etcd.
 
+mod devices;
 mod heavy;
 mod model;
 mod plain;
@@ -32,6 +33,9 @@ pub enum Shape {
     /// Pods as heavy as real ones, under workloads in many namespaces, with anti-affinity, spread,
     /// volumes, priorities and budgets. No two Pending pods are alike.
     Heavy,
+    /// The plain shape's running pods, and 8 devices on each node, of which claims hold 7. Pending
+    /// pods from 20 templates want 2, by a selector.
+    Devices,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +52,7 @@ impl LargeCluster {
         match self.shape {
             Shape::Plain => plain::load(self, plane, &mut store)?,
             Shape::Heavy => heavy::load(self, plane, &mut store)?,
+            Shape::Devices => devices::load(self, plane, &mut store)?,
         }
         store.finish()
     }
@@ -55,7 +60,7 @@ impl LargeCluster {
     /// The namespace and name of the first Pending pod.
     pub fn first_pending(&self) -> (&'static str, &'static str) {
         match self.shape {
-            Shape::Plain => ("shop", "waiting-00000"),
+            Shape::Plain | Shape::Devices => ("shop", "waiting-00000"),
             Shape::Heavy => ("team-00000", "new-00000-5d8f7c9b64-00000"),
         }
     }

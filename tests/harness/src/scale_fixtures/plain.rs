@@ -20,7 +20,7 @@ pub(super) fn node(images: usize) -> Value {
     }))
 }
 
-fn pod(name: &str, cpu: &str, spec: Value) -> Value {
+pub(super) fn pod(name: &str, cpu: &str, spec: Value) -> Value {
     let setting = |index| json!({"name": format!("SETTING_{index}"), "value": format!("value-{index}-of-app-qqapp")});
     let main = container("app", &[("cpu", cpu), ("memory", "1Gi")]).with(json!({
         "env": (0..12).map(setting).collect::<Value>(),

@@ -60,6 +60,22 @@ pub enum AllocationError {
     },
 }
 
+impl AllocationError {
+    /// What tells each kind apart in the scheduler's message, in every release.
+    pub(crate) const KEYWORDS: [&str; 5] =
+        ["no such key", "asks for all devices", "claim constraint", "claim limit", "is invalid"];
+
+    pub(crate) fn keywords(&self) -> &'static str {
+        Self::KEYWORDS[match self {
+            Self::MissingKey { .. } => 0,
+            Self::AllOfUnusablePool { .. } => 1,
+            Self::AllAgainstConstraint { .. } => 2,
+            Self::TooManyDevices { .. } => 3,
+            Self::InvalidPool { .. } => 4,
+        }]
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Interruption {
     Error(Arc<AllocationError>),
