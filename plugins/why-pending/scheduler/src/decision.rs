@@ -8,9 +8,7 @@ use crate::devices::AllocationError;
 use crate::objects::Pod;
 use crate::plugins::{dynamic_resources, scheduling_gates, volume_binding};
 use crate::preemption::{self, Scope};
-use crate::{
-    Cluster, NoPreemption, NodeInfo, NodeView, Preemption, Reason, SchedulingCycle, message,
-};
+use crate::{Cluster, NoPreemption, NodeInfo, NodeView, Preemption, Reason, SchedulingCycle};
 
 #[derive(Debug)]
 pub enum Decision {
