@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, Args, ValueEnum, ValueHint};
 use jiff::Timestamp;
 use unstuck_client::ConnectionFlags;
@@ -179,9 +180,22 @@ pub enum Format {
     Json,
     Yaml,
     Name,
+    /// Only a command that has [`Format::with_markdown`] takes it.
+    #[value(skip)]
+    Markdown,
 }
 
 impl Format {
+    /// Lets a command's `-o` take `markdown` too.
+    pub fn with_markdown(output: clap::Arg) -> clap::Arg {
+        let usual = Self::value_variants().iter().filter_map(Self::to_possible_value);
+        let names = PossibleValuesParser::new(usual.chain([PossibleValue::new("markdown")]));
+        let parser = names.map(|name| Self::from_str(&name, false).unwrap_or(Self::Markdown));
+        output
+            .value_parser(parser)
+            .help("text, wide (nothing left out), json, yaml, name, or with -f markdown")
+    }
+
     /// Whether it is for people, and so may come in several parts.
     pub fn is_text(self) -> bool {
         matches!(self, Self::Text | Self::Wide)

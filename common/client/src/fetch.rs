@@ -2,6 +2,7 @@
 
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
+use unstuck_core::objects::Kind;
 use unstuck_core::snapshot::{Clock, Needs, Snapshot};
 
 use crate::connection::ListCache;
@@ -54,6 +55,7 @@ pub async fn until_answered<T>(
                 Err(error) if request.may_fail && matches!(error.code(), Some(500..)) => {
                     Err(error.to_string())
                 }
+                Err(error) if request.kind.group == Kind::METRICS => Err(error.to_string()),
                 Err(error) => return Err(error),
             };
             snapshot.answer(request, answer);

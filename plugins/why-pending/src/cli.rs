@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, CommandFactory, Parser, ValueHint};
 use unstuck_cli::exit::UsageError;
-use unstuck_cli::flags::{ManifestFlags, SharedFlags};
+use unstuck_cli::flags::{Format, ManifestFlags, SharedFlags};
 use unstuck_cli::help::{self, Topic};
+use unstuck_core::Name;
 use unstuck_scheduler::{FeatureGate, Release};
 
 use crate::kinds::Controller;
@@ -20,6 +21,7 @@ const HELP: &[Topic] = &[Topic {
         ("deploy/web -o wide", "one workload, with every detail"),
         ("kustomization/apps", "the pod that holds up a Flux object"),
         ("-f app.yaml", "would these manifests schedule?"),
+        ("-A --capacity", "how many more replicas fit, and who holds the room"),
         ("--fix", "choose a remedy, and apply it"),
         ("--from dump.yaml", "read a dump instead of a cluster"),
     ],
@@ -28,7 +30,7 @@ const HELP: &[Topic] = &[Topic {
 
 /// The command's definition, for parsing, help and completion.
 pub fn command() -> clap::Command {
-    help::apply_help(Cli::command(), HELP)
+    help::apply_help(Cli::command().mut_arg("output", Format::with_markdown), HELP)
 }
 
 const AHEAD: &str = "Before it happens";
@@ -41,7 +43,7 @@ const REMEDIES: &str = "Remedies";
 #[command(group(ArgGroup::new("action").args(["fix", "emit"]).conflicts_with("watch")))]
 pub struct Cli {
     /// Pods, any of their owners, or Flux and Argo CD objects; with none, all in scope
-    #[arg(value_name = "POD | TYPE/NAME", conflicts_with_all = ["selector", "filename", "kustomize", "without_node"])]
+    #[arg(value_name = "POD | TYPE/NAME", conflicts_with_all = ["selector", "filename", "kustomize"])]
     targets: Vec<String>,
 
     /// Keep following, and print what changes
@@ -65,6 +67,14 @@ pub struct Cli {
     /// What would a drain strand? Takes a name or a label selector. Repeatable
     #[arg(long, value_name = "NODE", help_heading = AHEAD)]
     pub without_node: Vec<NodeChoice>,
+
+    /// How many more replicas fit, and who holds the room? With --without-node, after that loss
+    #[arg(long, conflicts_with_all = ["filename", "kustomize", "audit", "fix", "emit", "watch"], help_heading = AHEAD)]
+    pub capacity: bool,
+
+    /// The node label to group pools by [default: the usual labels of pools]
+    #[arg(long, value_name = "LABEL", requires = "capacity", help_heading = AHEAD)]
+    pub group_by: Option<Name>,
 
     /// Choose a remedy and apply it. With --yes alone, only evict the verified blockers of a deadlock
     #[arg(long, conflicts_with = "from", help_heading = REMEDIES)]
@@ -96,13 +106,25 @@ impl Cli {
     pub fn targets(&self) -> Result<Vec<Target>, UsageError> {
         self.conflict().map_or(Ok(()), |problem| Err(UsageError(problem.into())))?;
         let targets = query::parse_targets(&self.targets).map_err(UsageError)?;
-        let is_audited = |target: &Target| {
-            target.kind.and_then(Controller::for_kind).is_some_and(Controller::has_rollouts)
-        };
-        match targets.iter().find(|target| self.audit && !is_audited(target)) {
-            Some(target) => Err(UsageError(format!(
-                "--audit takes Deployments, StatefulSets, DaemonSets and Argo Rollouts, and not {target}"
-            ))),
+        let (flag, kinds, is_taken): (_, _, fn(&Controller) -> bool) =
+            match (self.audit, self.capacity) {
+                (true, _) => {
+                    ("--audit", "Deployments, StatefulSets, DaemonSets", Controller::has_rollouts)
+                }
+                (_, true) => (
+                    "--capacity",
+                    "Deployments, StatefulSets, ReplicaSets",
+                    Controller::is_scalable,
+                ),
+                _ => return Ok(targets),
+            };
+        match targets
+            .iter()
+            .find(|target| !target.kind.and_then(Controller::for_kind).is_some_and(is_taken))
+        {
+            Some(target) => {
+                Err(UsageError(format!("{flag} takes {kinds} and Argo Rollouts, and not {target}")))
+            }
             None => Ok(targets),
         }
     }
@@ -112,6 +134,16 @@ impl Cli {
         if self.fix && self.write.yes && self.remedy.is_none() && self.scope.all_namespaces {
             return Some(
                 "--fix --yes does not take -A; name a namespace with -n, or a remedy with --remedy",
+            );
+        }
+        if !self.targets.is_empty() && !self.without_node.is_empty() && !self.capacity {
+            return Some(
+                "--without-node cannot be used with the name of a pod or workload; narrow it with -n or -l",
+            );
+        }
+        if self.output.output == Format::Markdown && (self.watch || !self.manifests.are_given()) {
+            return Some(
+                "-o markdown is for one answer about manifests; give -f or -k, and no --watch",
             );
         }
         self.input

@@ -31,7 +31,7 @@ use unstuck_core::objects::Object;
 
 use self::cli::Cli;
 use self::manifests::Manifests;
-use self::query::{Query, Question, StatedScheduler};
+use self::query::{CapacityOptions, Query, Question, StatedScheduler};
 
 pub use self::report::CODES;
 
@@ -62,6 +62,11 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
         dry_runs = manifests.dry_run(&source)?;
         unchanged = manifests.unchanged(&source)?;
         Question::Manifests(Box::new(manifests.snapshot))
+    } else if cli.capacity {
+        Question::Capacity(CapacityOptions {
+            group_by: cli.group_by.clone(),
+            without: cli.without_node.clone(),
+        })
     } else if !cli.without_node.is_empty() {
         Question::Without(cli.without_node.clone())
     } else if cli.audit {

@@ -88,6 +88,15 @@ pub enum Question {
     Audit,
     /// What would a drain strand?
     Without(Vec<NodeChoice>),
+    /// How much more fits?
+    Capacity(CapacityOptions),
+}
+
+pub struct CapacityOptions {
+    /// The node label whose values are the pools, in place of the usual ones.
+    pub group_by: Option<Name>,
+    /// The nodes that are supposed to be lost.
+    pub without: Vec<NodeChoice>,
 }
 
 #[derive(Clone)]

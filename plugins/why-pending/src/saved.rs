@@ -76,6 +76,7 @@ pub fn question(query: &Query) -> String {
         Question::Pending => "pending",
         Question::Manifests(_) => "manifests",
         Question::Audit => "audit",
+        Question::Capacity(_) => "capacity",
         Question::Without(_) => "drain",
     };
     let namespace = query.namespace.as_deref().unwrap_or("*");

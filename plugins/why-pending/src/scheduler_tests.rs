@@ -19,7 +19,9 @@ fn outcome(pod: &Pod, cluster: &Cluster) -> String {
         Decision::Preempts { preemption: Preemption { best, tied, .. }, .. } => {
             format!(
                 "preempts on {}",
-                std::iter::once(&best).chain(&tied).map(|c| &c.node).join(" or ")
+                std::iter::once(&best.node)
+                    .chain(tied.iter(cluster).map(|it| it.name()))
+                    .join(" or ")
             )
         }
         _ => "none".into(),

@@ -30,6 +30,11 @@ pub trait Render: Body + Sized {
 
     /// `type/name` of each object that the report is about, for `-o name`.
     fn names(&self) -> Vec<String>;
+
+    /// For a plugin whose `-o` takes `markdown`.
+    fn markdown(_: &Report<Self>) -> String {
+        String::new()
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -46,6 +51,7 @@ pub fn print<T: Render>(report: &Report<T>, flags: &OutputFlags) -> Result<(), P
         Format::Json => json(serde_json::to_string_pretty(report))?,
         Format::Yaml => yaml::to_string(report).map_err(io::Error::other)?,
         Format::Name => names(report),
+        Format::Markdown => T::markdown(report),
     };
     write(&text, flags.color).map(drop)
 }
@@ -60,6 +66,7 @@ pub fn frame<T: Render>(
         Format::Json => json(serde_json::to_string(report))?,
         Format::Yaml => format!("---\n{}", yaml::to_string(report).map_err(io::Error::other)?),
         Format::Name => names(report),
+        Format::Markdown => T::markdown(report),
         Format::Text | Format::Wide => {
             let mut page = Page::for_stdout(flags);
             if !is_first {

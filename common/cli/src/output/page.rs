@@ -239,6 +239,11 @@ impl Page {
         words::truncated_list(names, total, if self.wide { usize::MAX } else { few })
     }
 
+    /// The text without styles.
+    pub fn finish_plain(self) -> String {
+        anstream::adapter::strip_str(&self.finish()).to_string()
+    }
+
     /// The text, with ANSI styles that the output stream strips where they are unwanted.
     pub fn finish(mut self) -> String {
         self.text.truncate(self.text.trim_end().len());

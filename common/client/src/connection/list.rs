@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::time::Duration;
 
 use unstuck_core::objects::{Kind, Table};
 use unstuck_core::snapshot::{List, Request};
@@ -14,6 +15,10 @@ use crate::{Connection, Error};
 /// The objects that protobuf gives only in outline, as we keep their whole JSON.
 const NEEDS_JSON: &str = "status.phase=Pending";
 
+/// The metrics server is often down in a cluster that is stuck, and must not hold up the answer.
+const METRICS_PROBE: Duration = Duration::from_secs(3);
+const METRICS_LIST: Duration = Duration::from_secs(30);
+
 /// What the lists for one answer have learnt, which spares the later ones some requests.
 #[derive(Default)]
 pub(crate) struct ListCache {
@@ -25,6 +30,10 @@ pub(crate) struct ListCache {
 impl Connection {
     /// The whole list or an error: a part of it is never returned.
     pub(crate) async fn list(&self, request: &Request, lists: &ListCache) -> Result<List, Error> {
+        if request.kind.group == Kind::METRICS {
+            self.get_once(&format!("/apis/{}", request.kind.api_version()), METRICS_PROBE).await?;
+            return self.with_timeout(METRICS_LIST, self.list_at_version(request, lists)).await?;
+        }
         self.at_served_version(request.kind, async |kind| {
             self.list_at_version(&Request { kind, ..request.clone() }, lists).await
         })

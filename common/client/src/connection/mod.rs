@@ -166,6 +166,14 @@ impl Connection {
         self.call(Method::GET, path, None).await
     }
 
+    /// One try, for what is not worth waiting for.
+    async fn get_once(&self, path: &str, limit: Duration) -> Result<Bytes, Error> {
+        let once = self.with_retries(false, async |session| {
+            self.whole_body(session, self.request(Method::GET, path, None)?).await
+        });
+        self.with_timeout(limit, once).await?
+    }
+
     /// Runs a request that kube's client upgrades to a WebSocket. `request` is what errors call it.
     pub async fn upgrade<T>(
         &self,

@@ -40,6 +40,9 @@ impl Scoped for ClusterResourceScope {
 }
 
 impl Kind {
+    /// The group of the metrics API, which another server provides. It has no watches.
+    pub const METRICS: &str = "metrics.k8s.io";
+
     /// The built-in kind `R`, held as `T`.
     pub const fn built_in<T: Object, R: Resource<Scope: Scoped>>() -> Self {
         let kind = Self::custom::<T>(R::GROUP, R::VERSION, R::KIND, R::URL_PATH_SEGMENT);

@@ -106,6 +106,7 @@ impl Snapshot {
         let answered = || {
             self.asked
                 .iter()
+                .filter(|(request, _)| request.kind.group != Kind::METRICS)
                 .filter_map(|(request, outcome)| Some((request, outcome.as_ref().ok()?)))
         };
         let contains = |wide: &Request, narrow: &Request| {

@@ -11,10 +11,12 @@ use unstuck_core::objects::{Namespace, Service, Taint};
 use unstuck_core::selector::{Labels, Selector};
 use unstuck_core::snapshot::Snapshot;
 
+use crate::by_labels::ByLabels;
+use crate::column::Column;
 use crate::devices::{Allocations, Holding, Inventory, Pool};
 use crate::memo::Memo;
 use crate::node_rules::{Domains, NodeRules};
-use crate::objects::{Image, Node, Pod};
+use crate::objects::{Image, Node, Pod, PodDisruptionBudget};
 use crate::pod_index::{Grouping, PodIndex};
 use crate::storage_index::StorageIndex;
 use crate::tally::{Query, Tallies, Tally};
@@ -53,18 +55,32 @@ struct Shared {
     default_selectors: Memo<(Name, Labels, Option<Name>), Selector>,
     nodes_by_image: Memo<Image, usize>,
     knows_namespaces: OnceLock<bool>,
+    /// By namespace.
+    budgets: OnceLock<HashMap<Name, ByLabels<PodDisruptionBudget>>>,
 }
 
 /// What follows from the Node objects, for the copies in which they are the same.
 struct OfNodes {
     /// One over host names has an entry for each node, so few are kept.
     domains: Memo<(Name, NodeRules), Domains>,
+    labels: Memo<Vec<Name>, Column<Option<Name>>>,
+    kinds: OnceLock<Column<KindOfNode>>,
 }
 
 impl Default for OfNodes {
     fn default() -> Self {
-        Self { domains: Memo::new(32) }
+        Self { domains: Memo::new(32), labels: Memo::new(64), kinds: OnceLock::new() }
     }
+}
+
+/// What the filters read of every node, whatever the pod.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct KindOfNode {
+    taints: Vec<Taint>,
+    is_cordoned: bool,
+    is_drained: bool,
+    declared_features: Vec<Name>,
+    allocatable: Resources,
 }
 
 /// A supposed change to storage, in favour of a claim that waits for its first consumer.
@@ -117,6 +133,7 @@ impl<'s> Cluster<'s> {
                 default_selectors: Memo::new(4096),
                 nodes_by_image: Memo::new(4096),
                 knows_namespaces: OnceLock::new(),
+                budgets: OnceLock::new(),
             }),
             of_nodes: Arc::default(),
             index: PodIndex::default(),
@@ -151,7 +168,19 @@ impl<'s> Cluster<'s> {
         self.with_room_from(0, pod, may_preempt).map(|(_, info)| info)
     }
 
-    /// The same from a position in name order round to it again, each with its position.
+    /// Whether any node may have them once its pods of lower priority are gone, and has such a pod.
+    pub(crate) fn may_make_room_for(&self, pod: &Pod) -> bool {
+        self.spend(10 + self.nodes.len() / 64);
+        let (request, priority) =
+            (Resources::requested_by(&pod.spec, self.features), pod.priority());
+        pod.spec.preemption_policy != "Never"
+            && self
+                .nodes
+                .rooms()
+                .any(|it| it.has_pod_below(priority) && it.may_hold(&request, priority))
+    }
+
+    /// As [`Self::with_room_for`], from a position in name order round to it again, each with its position.
     pub(crate) fn with_room_from(
         &self,
         start: usize,
@@ -159,10 +188,10 @@ impl<'s> Cluster<'s> {
         may_preempt: bool,
     ) -> impl Iterator<Item = (usize, &Arc<NodeInfo>)> + use<'_> {
         self.spend(10 + self.nodes.len() / 64);
-        let needed = Resources::requested_by(&pod.spec, self.features).amounts();
+        let request = Resources::requested_by(&pod.spec, self.features);
         let preempts = may_preempt && pod.spec.preemption_policy != "Never";
         let priority = if preempts { pod.priority() } else { i32::MIN };
-        self.nodes.with_room(start, move |room| room.may_hold(needed, priority))
+        self.nodes.with_room(start, move |room| room.may_hold(&request, priority))
     }
 
     /// Each pod that `picks` takes, in one namespace or in any, with its node. It may look only at a
@@ -202,6 +231,44 @@ impl<'s> Cluster<'s> {
     pub(crate) fn domains(&self, key: &Name, rules: &NodeRules) -> Arc<Domains> {
         let nodes = self.nodes.iter().map(|info| info.node.as_ref());
         self.of_nodes.domains.get((key.clone(), rules.clone()), |_| Domains::new(key, rules, nodes))
+    }
+
+    /// For each node, the value of the first of these labels that it has.
+    pub fn label_column(&self, keys: &[Name]) -> Arc<Column<Option<Name>>> {
+        let value =
+            |info: &Arc<NodeInfo>| keys.iter().find_map(|key| info.labels().get(key)).cloned();
+        self.of_nodes.labels.get(keys.to_vec(), |_| self.nodes.iter().map(value).collect())
+    }
+
+    pub(crate) fn kinds_of_node(&self) -> &Column<KindOfNode> {
+        let kind = |info: &Arc<NodeInfo>| KindOfNode {
+            taints: info.node.taints.clone(),
+            is_cordoned: info.node.cordoned,
+            is_drained: self.drained.contains(info.name()),
+            declared_features: info.node.declared_features.to_vec(),
+            allocatable: info.allocatable.clone(),
+        };
+        self.of_nodes.kinds.get_or_init(|| self.nodes.iter().map(kind).collect())
+    }
+
+    /// The PodDisruptionBudgets that select a pod, in name order.
+    pub fn budgets_of(&self, pod: &Pod) -> Vec<&Arc<PodDisruptionBudget>> {
+        let by_namespace = self.shared.budgets.get_or_init(|| {
+            let all = self.snapshot.all::<PodDisruptionBudget>().cloned();
+            let each = all.into_group_map_by(|it| it.metadata.namespace.clone()).into_iter();
+            each.map(|(namespace, all)| {
+                (
+                    namespace,
+                    ByLabels::new(all, |it| it.spec.selector.iter().map(|it| &it.0[..]).collect()),
+                )
+            })
+            .collect()
+        });
+        let near = by_namespace
+            .get(pod.namespace())
+            .into_iter()
+            .flat_map(|it| it.near(&pod.metadata.labels));
+        near.filter(|budget| budget.selects(pod)).collect()
     }
 
     /// The selector of all Services that select a pod, together with its controller's.

@@ -6,18 +6,20 @@ use std::sync::Arc;
 
 use unstuck_core::Name;
 
+use crate::node_classes::{Distinctions, NodeClasses};
 use crate::objects::Pod;
-use crate::plugins::{self, Filter, dynamic_resources, node_affinity};
-use crate::{Cluster, NodeInfo, NodeView, Plugin, Reason};
+use crate::plugins::{self, Filter, Reads, dynamic_resources, node_affinity};
+use crate::{Cluster, NodeClass, NodeInfo, NodeView, OnNodes, Plugin, Reason};
 
 pub struct SchedulingCycle<'a> {
     pub pod: &'a Pod,
     pub cluster: &'a Cluster<'a>,
     /// The plugins that have something to check, in order, or the first rejection.
-    pub(crate) filters: Result<Vec<Filter<'a>>, Reason>,
+    pub(crate) filters: Result<Vec<(Plugin, Filter<'a>, Reads)>, Reason>,
     /// The only nodes to try, if the pod's affinity names them.
     named: Option<Arc<BTreeSet<Name>>>,
     is_interrupted: OnceCell<bool>,
+    classes: OnceCell<NodeClasses>,
 }
 
 impl<'a> SchedulingCycle<'a> {
@@ -25,13 +27,56 @@ impl<'a> SchedulingCycle<'a> {
         cluster.spend(20 + cluster.nodes().len() / 128);
         let filters = plugins::IN_ORDER
             .iter()
-            .filter_map(|pre_filter| pre_filter(pod, cluster).transpose())
+            .filter_map(|(plugin, pre_filter, reads)| {
+                pre_filter(pod, cluster).transpose().map(|it| Ok((*plugin, it?, *reads)))
+            })
             .collect();
         let named = node_affinity::named_nodes(&pod.spec).map(Arc::new);
-        Self { pod, cluster, filters, named, is_interrupted: OnceCell::new() }
+        Self {
+            pod,
+            cluster,
+            filters,
+            named,
+            is_interrupted: OnceCell::new(),
+            classes: OnceCell::new(),
+        }
     }
 
-    pub(crate) fn status(&self, info: &NodeInfo, also: Option<Plugin>) -> Vec<Reason> {
+    /// Those that have something to check.
+    pub(crate) fn plugins(&self) -> impl Iterator<Item = Plugin> {
+        self.filters.iter().flatten().map(|(plugin, ..)| *plugin)
+    }
+
+    /// The nodes in classes, within each of which they fail for reasons that are worded alike.
+    pub fn classes(&self) -> &[NodeClass] {
+        &self.classified().all
+    }
+
+    pub(crate) fn classified(&self) -> &NodeClasses {
+        self.classes.get_or_init(|| {
+            let mut distinctions = Distinctions::new(self.pod, self.cluster);
+            distinctions.set_apart(&self.pod.nominated_node);
+            for (_, filter, reads) in self.filters.iter().flatten() {
+                match reads {
+                    Reads::Basics => {}
+                    Reads::Stated(state) => state(self.pod, self.cluster, &mut distinctions),
+                    Reads::Anything => distinctions.by_outcome(filter),
+                }
+            }
+            distinctions.into_classes()
+        })
+    }
+
+    /// For each class, the reasons of the first plugin that fails it.
+    pub(crate) fn statuses(&self, also: Option<Plugin>) -> Vec<OnNodes<Vec<Reason>>> {
+        let each = self.classes().iter().map(|class| OnNodes {
+            nodes: class.nodes.clone(),
+            value: self.status(self.cluster.nodes().at(class.nearest[0]), also),
+        });
+        each.collect()
+    }
+
+    fn status(&self, info: &NodeInfo, also: Option<Plugin>) -> Vec<Reason> {
         match self.not_named(info, also) {
             Some(reason) if *info.name() != self.pod.nominated_node => vec![reason],
             _ => self.check(&NodeView::new(info)),
@@ -45,7 +90,7 @@ impl<'a> SchedulingCycle<'a> {
         }
         self.cluster.spend(3);
         self.with_and_without_nominees(&NodeView::new(info), |view| {
-            self.filters.iter().flatten().flat_map(|filter| filter(view)).collect()
+            self.filters.iter().flatten().flat_map(|(_, filter, _)| filter(view)).collect()
         })
     }
 
@@ -145,7 +190,7 @@ impl<'a> SchedulingCycle<'a> {
     pub(crate) fn check(&self, view: &NodeView) -> Vec<Reason> {
         self.cluster.spend(2);
         self.with_and_without_nominees(view, |view| {
-            let mut outcomes = self.filters.iter().flatten().map(|filter| filter(view));
+            let mut outcomes = self.filters.iter().flatten().map(|(_, filter, _)| filter(view));
             outcomes.find(|reasons| !reasons.is_empty()).unwrap_or_default()
         })
     }

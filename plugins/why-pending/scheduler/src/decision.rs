@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use unstuck_core::Name;
 
 use crate::devices::AllocationError;
 use crate::objects::Pod;
 use crate::plugins::{dynamic_resources, scheduling_gates, volume_binding};
 use crate::preemption::{self, Scope};
-use crate::{Cluster, NoPreemption, NodeInfo, NodeView, Preemption, Reason, SchedulingCycle};
+use crate::{
+    Cluster, NoPreemption, NodeSet, NodeView, OnNodes, Preemption, Reason, SchedulingCycle,
+};
 
 #[derive(Debug)]
 pub enum Decision {
@@ -18,7 +21,7 @@ pub enum Decision {
     Fits(Vec<Name>),
     /// `reasons` is as in [`Refusal::Filtered`].
     Preempts {
-        reasons: Vec<Vec<Reason>>,
+        reasons: Vec<OnNodes<Vec<Reason>>>,
         preemption: Preemption,
     },
     Unschedulable(Refusal),
@@ -44,9 +47,9 @@ pub enum Refusal {
         node: Name,
         error: Arc<AllocationError>,
     },
-    /// For each of the cluster's nodes, the reasons of the first plugin that fails it.
+    /// For each class of nodes, the reasons of the first plugin that fails it.
     Filtered {
-        reasons: Vec<Vec<Reason>>,
+        reasons: Vec<OnNodes<Vec<Reason>>>,
         preemption: NoPreemption,
     },
 }
@@ -72,9 +75,10 @@ impl SchedulingCycle<'_> {
             return Decision::Fits(vec![self.pod.nominated_node.clone()]);
         }
         let also = nominated.iter().flatten().next().map(Reason::plugin);
-        let reasons: Vec<_> = nodes.iter().map(|info| self.status(info, also)).collect();
-        let first =
-            nodes.iter().zip(&reasons).filter_map(|(info, all)| Some((info.name(), all.first()?)));
+        let reasons = self.statuses(also);
+        let first = reasons
+            .iter()
+            .filter_map(|it| Some((it.nodes.iter(self.cluster).next()?.name(), it.value.first()?)));
         match first.filter(|(_, it)| it.interrupts()).min_by_key(|(_, it)| self.precedence(it)) {
             Some((node, Reason::DeviceError(error))) => {
                 return Decision::Unschedulable(Refusal::Aborted {
@@ -85,8 +89,10 @@ impl SchedulingCycle<'_> {
             Some((_, Reason::DevicesUndecided(why))) => return Decision::Undecided(why.clone()),
             _ => {}
         }
-        let passing = nodes.iter().zip(&reasons).filter(|(_, reasons)| reasons.is_empty());
-        let feasible: Vec<_> = passing.map(|(info, _)| info.name().clone()).collect();
+        let passing =
+            reasons.iter().filter(|it| it.value.is_empty()).map(|it| &it.nodes).collect_vec();
+        let feasible =
+            NodeSet::merged(&passing, self.cluster).map(|info| info.name().clone()).collect_vec();
         if !feasible.is_empty() {
             return Decision::Fits(feasible);
         }
@@ -128,19 +134,14 @@ impl SchedulingCycle<'_> {
 
     /// Whom a pod preempts that passes on no node.
     pub fn preemption(&self) -> Option<Preemption> {
-        let has_victim = |info: &Arc<NodeInfo>| {
-            info.pods.iter().any(|pod_info| pod_info.priority < self.pod.priority())
-        };
         if scheduling_gates::is_gated(self.pod)
             || self.filters.is_err()
             || self.is_interrupted()
-            || !self.cluster.with_room_for(self.pod, true).any(has_victim)
+            || !self.cluster.may_make_room_for(self.pod)
         {
             return None;
         }
-        let reasons: Vec<_> =
-            self.cluster.nodes().iter().map(|info| self.status(info, None)).collect();
-        preemption::attempt(self, &reasons, Scope::Sample).ok()
+        preemption::attempt(self, &self.statuses(None), Scope::Sample).ok()
     }
 }
 

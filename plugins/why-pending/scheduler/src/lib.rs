@@ -4,17 +4,22 @@
 //! What the snapshot does not cover rules out no node: a refusal is sound on partial input, while
 //! a pass is only as good as the coverage.
 
-mod by_topology;
+mod by_labels;
 mod cluster;
+mod column;
 mod cycle;
 mod decision;
 pub mod devices;
 mod feature_gates;
 mod features;
+mod headroom;
+mod lower_pods;
 mod memo;
 pub mod message;
+mod node_classes;
 mod node_info;
 mod node_rules;
+mod node_set;
 mod node_view;
 mod nodes;
 pub mod objects;
@@ -29,22 +34,28 @@ mod room;
 mod scoring;
 mod storage_index;
 mod tally;
+mod victims;
 
 pub use self::{
     cluster::{Cluster, OwnerSelector, Supply, SupplyKind},
+    column::Column,
     cycle::SchedulingCycle,
     decision::{Decision, Placement, Refusal},
     feature_gates::FeatureGate,
     features::Features,
+    headroom::{Headroom, Headrooms, Limit},
+    node_classes::{NEAREST, NodeClass},
     node_info::{NodeInfo, PodInfo},
+    node_set::{NodeSet, OnNodes},
     node_view::NodeView,
     nodes::Nodes,
     objects::same,
-    preemption::{Candidate, LEAST_SAMPLE, NoPreemption, NodeObstacle, Preemption, importance},
+    preemption::{LEAST_SAMPLE, NoPreemption, Preemption},
     reason::{ClaimFault, DeviceClaimFault, MessageCache, NoVolumeCause, Plugin, Reason},
     release::Release,
     request::Resources,
     scoring::{Scores, ScoringStrategy, Selection, sample_size},
+    victims::{Candidate, NodeObstacle, importance},
 };
 
 /// Property tests draw the same cases on every run.

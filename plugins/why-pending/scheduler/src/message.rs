@@ -11,7 +11,7 @@ use crate::objects::Pod;
 use crate::plugins::dynamic_resources::uses_devices;
 use crate::{
     ClaimFault, Cluster, DeviceClaimFault, Features, MessageCache, NoPreemption, NodeObstacle,
-    Plugin, Reason, Refusal,
+    OnNodes, Plugin, Reason, Refusal,
 };
 
 const NO_NODES: &str = "no nodes available to schedule pods";
@@ -186,7 +186,9 @@ fn error_wording(error: &AllocationError, features: Features) -> String {
 fn deallocation(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> &'static str {
     let is_released = |reason: &Reason| matches!(reason, Reason::DeviceClaimUnavailable { holding, .. } if holding.consumers_beside(pod) == 0);
     match refusal {
-        Refusal::Filtered { reasons, .. } if reasons.iter().flatten().any(is_released) => {
+        Refusal::Filtered { reasons, .. }
+            if reasons.iter().flat_map(|it| &it.value).any(is_released) =>
+        {
             "deallocation of ResourceClaim completed, "
         }
         _ if !(cluster.features.dynamic_resource_allocation
@@ -237,8 +239,7 @@ pub fn for_refusal(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
                 // DynamicResources never ran its PreFilter, and fails to find its own state.
                 return format!("{filtering} not found");
             }
-            let passed_over =
-                histogram(nodes, std::iter::repeat_n(Name::new_static(NOT_HELPFUL), nodes));
+            let passed_over = histogram(nodes, [(Name::new_static(NOT_HELPFUL), nodes)]);
             (filtering, if never { ineligible(&NoPreemption::Never) } else { passed_over })
         }
         Refusal::Filtered { reasons, preemption } => {
@@ -246,24 +247,28 @@ pub fn for_refusal(refusal: &Refusal, pod: &Pod, cluster: &Cluster) -> String {
                 features.counts_narrowed_nodes || !matches!(reason, Reason::NotNamed { .. })
             };
             let mut cache = MessageCache::new(|reason: &Reason| wording(reason, features));
+            let each = reasons.iter().flat_map(|it| {
+                it.value.iter().filter(counted).map(|reason| (reason, it.nodes.len()))
+            });
             let filtering =
-                histogram(nodes, reasons.iter().flatten().filter(counted).map(|it| cache.get(it)));
+                histogram(nodes, each.map(|(reason, count)| (cache.get(reason), count)));
             let preemption = match preemption {
                 _ if let Some(error) = preemption.interruption() => {
                     return format!("{filtering} preemption: {}", wording(error, features));
                 }
                 NoPreemption::Obstacles(obstacles) => {
                     let mut words = Vec::new();
-                    for obstacle in obstacles {
-                        match obstacle {
-                            NodeObstacle::Unresolvable => words.push(Name::new_static(NOT_HELPFUL)),
-                            NodeObstacle::NoVictims => words.push(Name::new_static(NO_VICTIMS)),
+                    for OnNodes { nodes, value } in obstacles {
+                        let mut add = |text| words.push((text, nodes.len()));
+                        match value {
+                            NodeObstacle::Unresolvable => add(Name::new_static(NOT_HELPFUL)),
+                            NodeObstacle::NoVictims => add(Name::new_static(NO_VICTIMS)),
                             NodeObstacle::StillFails(reasons) => {
-                                words.extend(reasons.iter().map(|reason| cache.get(reason)));
+                                reasons.iter().for_each(|reason| add(cache.get(reason)))
                             }
                         }
                     }
-                    histogram(nodes, words.into_iter())
+                    histogram(nodes, words)
                 }
                 other => ineligible(other),
             };
@@ -282,9 +287,9 @@ fn ineligible(why: &NoPreemption) -> String {
 }
 
 /// Entries are sorted as text, counts included, so `10 x` comes before `2 x`.
-fn histogram(nodes: usize, reasons: impl Iterator<Item = Name>) -> String {
+fn histogram(nodes: usize, reasons: impl IntoIterator<Item = (Name, usize)>) -> String {
     let mut counts = BTreeMap::<Name, usize>::new();
-    reasons.for_each(|reason| *counts.entry(reason).or_default() += 1);
+    reasons.into_iter().for_each(|(reason, count)| *counts.entry(reason).or_default() += count);
     let entries =
         counts.into_iter().map(|(reason, count)| format!("{count} {reason}")).sorted().join(", ");
     let entries = if entries.is_empty() { entries } else { format!(" {entries}.") };

@@ -6,13 +6,11 @@ use unstuck_core::Name;
 use unstuck_core::selector::Labels;
 
 use crate::devices::Pool;
-use crate::objects::{Node, Pod, PodDisruptionBudget};
+use crate::lower_pods::Queues;
+use crate::objects::{Node, Pod};
 use crate::request::Amounts;
 use crate::room::Room;
 use crate::{Features, Resources, same};
-
-/// A pod's index on its node, and the PodDisruptionBudgets that select it.
-pub(crate) type Ranked = (usize, Box<[Arc<PodDisruptionBudget>]>);
 
 /// A pod that counts on a node.
 #[derive(Clone, Debug)]
@@ -54,8 +52,7 @@ pub struct NodeInfo {
     room: OnceLock<Room>,
     /// They depend on `node` alone, so copies share them.
     pub(crate) pools: Arc<OnceLock<Vec<Pool>>>,
-    /// `pods` as preemption ranks them, each with the budgets that it charges.
-    pub(crate) ranked: OnceLock<Vec<Ranked>>,
+    pub(crate) queues: OnceLock<Queues>,
 }
 
 impl NodeInfo {
@@ -73,7 +70,7 @@ impl NodeInfo {
             pools: Arc::default(),
             volumes: 0,
             room: OnceLock::new(),
-            ranked: OnceLock::new(),
+            queues: OnceLock::new(),
         }
     }
 
@@ -107,12 +104,12 @@ impl NodeInfo {
 
     pub(crate) fn room(&self) -> &Room {
         let pods = self.pods.iter().map(|pod_info| (pod_info.priority, &*pod_info.holds));
-        self.room.get_or_init(|| Room::new(&self.allocatable, &self.used, pods))
+        self.room.get_or_init(|| Room::new(&self.allocatable, pods, !self.nominees.is_empty()))
     }
 
     /// Comes before every change.
     pub(crate) fn forget_derived(&mut self) -> &mut Self {
-        (self.room, self.ranked) = Default::default();
+        (self.room, self.queues) = Default::default();
         self
     }
 
@@ -127,6 +124,13 @@ impl NodeInfo {
     /// How much of a resource is not requested.
     pub fn free(&self, resource: &str) -> i64 {
         self.allocatable.get(resource).saturating_sub(self.used.get(resource)).max(0)
+    }
+
+    /// The same once the nominees ahead of a pod have theirs. It can be below zero.
+    pub(crate) fn free_for(&self, pod: &Pod, resource: &str) -> i64 {
+        let promised = self.nominees_ahead_of(pod).map(|nominee| nominee.holds.get(resource));
+        let used = promised.fold(self.used.get(resource), i64::saturating_add);
+        self.allocatable.get(resource).saturating_sub(used)
     }
 
     /// The nominees for which `pod` must leave room.

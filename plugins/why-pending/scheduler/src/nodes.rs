@@ -84,6 +84,16 @@ impl Nodes {
         self.changed.get(*self.slots.get(id as usize)? as usize)
     }
 
+    pub(crate) fn room_at(&self, position: usize) -> &Room {
+        let id = self.order[position];
+        self.if_changed(id).map_or_else(|| &self.base.rooms[id as usize], |it| it.room())
+    }
+
+    /// In name order.
+    pub(crate) fn rooms(&self) -> impl Iterator<Item = &Room> {
+        (0..self.len()).map(|position| self.room_at(position))
+    }
+
     /// In name order from the position `start` round to it again, each with its position.
     pub(crate) fn with_room(
         &self,
@@ -91,12 +101,9 @@ impl Nodes {
         suffices: impl Fn(&Room) -> bool,
     ) -> impl Iterator<Item = (usize, &Arc<NodeInfo>)> {
         let start = start.min(self.len());
-        let roomy = (start..self.len()).chain(0..start).filter(move |position| {
-            let id = self.order[*position];
-            suffices(
-                self.if_changed(id).map_or_else(|| &self.base.rooms[id as usize], |it| it.room()),
-            )
-        });
+        let roomy = (start..self.len())
+            .chain(0..start)
+            .filter(move |position| suffices(self.room_at(*position)));
         roomy.map(|position| (position, self.at(position)))
     }
 

@@ -1,15 +1,16 @@
-//! DefaultPreemption: which pods of lower priority would make way, and on which node.
+//! DefaultPreemption: on which node pods of lower priority would make way.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use jiff::Timestamp;
-use unstuck_core::Name;
 
-use crate::node_info::Ranked;
-use crate::objects::{Pod, PodDisruptionBudget};
-use crate::{Features, NodeInfo, NodeView, Reason, SchedulingCycle};
+use crate::objects::Pod;
+use crate::room::Free;
+use crate::victims::{self, Cost};
+use crate::{
+    Candidate, NodeInfo, NodeObstacle, NodeSet, OnNodes, Reason, Resources, SchedulingCycle,
+    importance,
+};
 
 /// The scheduler compares at least this many candidates, or a tenth of the nodes that it tries.
 pub const LEAST_SAMPLE: usize = 100;
@@ -19,19 +20,17 @@ pub struct Preemption {
     pub best: Candidate,
     /// Spared pods that rank the same as a victim there, and so could be taken in its place.
     pub equals: Vec<Arc<Pod>>,
-    /// Candidates that are just as good. The scheduler picks among them at random.
-    pub tied: Vec<Candidate>,
+    /// The other nodes that are just as good. The scheduler picks among them at random.
+    pub tied: NodeSet,
     /// Whether there are so many candidates that it compares only a random part of them.
     pub sampled: bool,
 }
 
-#[derive(Debug)]
-pub struct Candidate {
-    pub node: Name,
-    /// The most important first.
-    pub victims: Vec<Arc<Pod>>,
-    /// The victims that a disruption budget protects, each with that budget's name.
-    pub violations: Vec<(Arc<Pod>, Name)>,
+impl SchedulingCycle<'_> {
+    /// The victims on each of the nodes that tie in a preemption of this cycle.
+    pub fn candidates_on(&self, tied: &NodeSet) -> impl Iterator<Item = Candidate> {
+        tied.iter(self.cluster).filter_map(|info| Some(victims::by_filters(self, info).ok()?.0))
+    }
 }
 
 #[derive(Debug)]
@@ -39,28 +38,19 @@ pub enum NoPreemption {
     Never,
     /// The pod has preempted already, and these victims are still terminating.
     Awaiting(Vec<Arc<Pod>>),
-    /// What stands in the way on each of the cluster's nodes.
-    Obstacles(Vec<NodeObstacle>),
+    /// What stands in the way on each of the cluster's nodes, in the order of their first nodes.
+    Obstacles(Vec<OnNodes<NodeObstacle>>),
 }
 
 impl NoPreemption {
     /// The first reason that is an error, or may be, on a node without its pods of lower priority.
     pub fn interruption(&self) -> Option<&Reason> {
         let Self::Obstacles(obstacles) = self else { return None };
-        obstacles.iter().find_map(|obstacle| match obstacle {
+        obstacles.iter().find_map(|obstacle| match &obstacle.value {
             NodeObstacle::StillFails(reasons) => reasons.iter().find(|it| it.interrupts()),
             _ => None,
         })
     }
-}
-
-#[derive(Debug)]
-pub enum NodeObstacle {
-    /// The node fails a rule that has nothing to do with its pods.
-    Unresolvable,
-    NoVictims,
-    /// What fails even with every pod of lower priority gone.
-    StillFails(Vec<Reason>),
 }
 
 /// Among which candidates the best is sought.
@@ -71,24 +61,23 @@ pub(crate) enum Scope {
     Sample,
 }
 
+/// `reasons` has an entry for each of the cycle's classes of nodes.
 pub(crate) fn attempt(
     cycle: &SchedulingCycle,
-    reasons: &[Vec<Reason>],
+    reasons: &[OnNodes<Vec<Reason>>],
     scope: Scope,
 ) -> Result<Preemption, NoPreemption> {
-    let pod = cycle.pod;
-    let cluster = cycle.cluster;
+    let SchedulingCycle { pod, cluster, .. } = *cycle;
     if pod.spec.preemption_policy == "Never" {
         return Err(NoPreemption::Never);
     }
-    let resolvable =
-        reasons.iter().map(|node| node.iter().all(|reason| reason.is_resolvable(cluster.features)));
-    let nodes = cluster.nodes().iter().zip(resolvable);
-
-    let nominated = nodes
-        .clone()
-        .filter(|(info, resolvable)| *resolvable && *info.name() == pod.nominated_node);
-    let node_pods = nominated.flat_map(|(info, _)| &info.pods).map(|pod_info| &pod_info.pod);
+    let class_of = &cycle.classified().class_of;
+    let is_resolvable =
+        |it: &OnNodes<Vec<Reason>>| it.value.iter().all(|it| it.is_resolvable(cluster.features));
+    let resolvable = reasons.iter().map(is_resolvable).collect_vec();
+    let nominated = cluster.nodes().find(&pod.nominated_node);
+    let nominated = nominated.filter(|(position, _)| resolvable[class_of[*position] as usize]);
+    let node_pods = nominated.iter().flat_map(|(_, info)| &info.pods).map(|pod_info| &pod_info.pod);
     let leaving = node_pods
         .filter(|p| p.priority() < pod.priority() && p.preempted && p.metadata.is_terminating());
     let leaving = leaving.cloned().collect_vec();
@@ -96,60 +85,96 @@ pub(crate) fn attempt(
         return Err(NoPreemption::Awaiting(leaving));
     }
 
-    let tried = nodes.clone().filter(|(_, resolvable)| *resolvable).count();
-    let sample = LEAST_SAMPLE.max(tried / 10);
-    let mut candidates = Vec::new();
-    let mut obstacles = Vec::new();
-    for (info, resolvable) in nodes {
-        match if resolvable { victims_on(cycle, info) } else { Err(NodeObstacle::Unresolvable) } {
-            Ok(candidate) => candidates.push(candidate),
-            Err(obstacle) => obstacles.push(obstacle),
+    let tried = reasons.iter().zip(&resolvable).filter(|(_, is_resolvable)| **is_resolvable);
+    let sample = LEAST_SAMPLE.max(tried.map(|(it, _)| it.nodes.len()).sum::<usize>() / 10);
+    let mut trial = Trial::new(cycle);
+    let (mut candidates, mut least, mut tied) = (0, None, Vec::new());
+    for position in class_of.iter().positions(|class| resolvable[*class as usize]) {
+        let Some(cost) = trial.run(position) else { continue };
+        if least.is_none_or(|least| cost < least) {
+            least = Some(cost);
+            tied.clear();
         }
-        if scope == Scope::Sample && candidates.len() > sample {
+        tied.extend((least == Some(cost)).then_some(position as u32));
+        candidates += 1;
+        if scope == Scope::Sample && candidates > sample {
             break;
         }
     }
-    let sampled = candidates.len() > sample;
-    let mut tied = candidates.into_iter().min_set_by_key(cost).into_iter();
-    let best = tied.next().ok_or(NoPreemption::Obstacles(obstacles))?;
-    Ok(Preemption { equals: equals(cycle, &best), best, tied: tied.collect(), sampled })
+    let first = tied.first().map(|position| cluster.nodes().at(*position as usize));
+    let Some(Ok((best, _))) = first.map(|info| victims::by_filters(cycle, info)) else {
+        let passed_over =
+            reasons.iter().zip(resolvable).filter(|(_, is_resolvable)| !is_resolvable);
+        let passed_over = passed_over.map(|(it, _)| (it.nodes.clone(), NodeObstacle::Unresolvable));
+        let met = trial.obstacles.into_iter().map(|(nodes, it)| (NodeSet::new(nodes), it));
+        let all = met.chain(passed_over).map(|(nodes, value)| OnNodes { nodes, value });
+        return Err(NoPreemption::Obstacles(all.collect()));
+    };
+    Ok(Preemption {
+        equals: equals(cycle, &best),
+        best,
+        tied: NodeSet::new(tied.split_off(1)),
+        sampled: candidates > sample,
+    })
 }
 
-fn victims_on(cycle: &SchedulingCycle, info: &NodeInfo) -> Result<Candidate, NodeObstacle> {
-    let pod_at = |index: usize| &info.pods[index].pod;
-    let priority = cycle.pod.priority();
-    let is_lower = |index: &usize| info.pods[*index].priority < priority;
-    let mut view = NodeView::new(info);
-    (0..info.pods.len()).filter(is_lower).for_each(|index| view.set_removed(index, true));
-    if view.pod_count() == info.pods.len() {
-        return Err(NodeObstacle::NoVictims);
-    }
-    let reasons = cycle.check(&view);
-    if !reasons.is_empty() {
-        return Err(NodeObstacle::StillFails(reasons));
+/// Tries nodes without their pods of lower priority. Of those in one class that then lack the same
+/// resources, only the first goes through the filters.
+struct Trial<'t, 'a> {
+    cycle: &'t SchedulingCycle<'a>,
+    /// `None` if the pod requests more than CPU and memory.
+    needed: Option<Free>,
+    /// By class and by what is lacking. An error is an index of `obstacles`.
+    known: Vec<[Option<Result<(), usize>>; Free::SETS]>,
+    obstacles: Vec<(Vec<u32>, NodeObstacle)>,
+    without_victims: Option<usize>,
+}
+
+impl<'t, 'a> Trial<'t, 'a> {
+    fn new(cycle: &'t SchedulingCycle<'a>) -> Self {
+        let request = Resources::requested_by(&cycle.pod.spec, cycle.cluster.features);
+        let needed = request.others().next().is_none().then(|| Free::taken_by(&request));
+        let known = vec![Default::default(); cycle.classes().len()];
+        Self { cycle, needed, known, obstacles: Vec::new(), without_victims: None }
     }
 
-    // Pods go back one at a time, those under a budget first, and stay if the pod still fits.
-    let mut allowances = Vec::new();
-    let lower = ranked(cycle, info).iter().filter(|(index, _)| is_lower(index));
-    let mut queue = lower
-        .map(|(index, budgets)| (*index, charge(budgets, &mut allowances, cycle.cluster.features)))
-        .collect_vec();
-    queue.sort_by_key(|(_, budget)| budget.is_none());
-    let mut victims = vec![];
-    let mut violations = vec![];
-    for (index, budget) in queue {
-        view.set_removed(index, false);
-        if !cycle.check(&view).is_empty() {
-            view.set_removed(index, true);
-            victims.push(pod_at(index).clone());
-            violations.extend(budget.map(|budget| (pod_at(index).clone(), budget.clone())));
+    /// Notes the node's obstacle if it is no candidate.
+    fn run(&mut self, position: usize) -> Option<Cost> {
+        let outcome = self.outcome(position);
+        outcome.map_err(|index| self.obstacles[index].0.push(position as u32)).ok()
+    }
+
+    fn outcome(&mut self, position: usize) -> Result<Cost, usize> {
+        let (cycle, classes) = (self.cycle, self.cycle.classified());
+        let (nodes, priority) = (cycle.cluster.nodes(), cycle.pod.priority());
+        let room = nodes.room_at(position);
+        if !room.has_pod_below(priority) {
+            let index = self.without_victims.unwrap_or_else(|| self.add(NodeObstacle::NoVictims));
+            return Err(*self.without_victims.insert(index));
         }
+        let info = nodes.at(position);
+        let Some(needed) = self.needed.filter(|_| !classes.is_apart[position]) else {
+            return self.by_filters(info);
+        };
+        let freed = room.taken_below(priority).unwrap_or_else(|| {
+            let lower = info.pods.iter().filter(|it| it.priority < priority);
+            lower.fold(Free::default(), |sum, it| sum.plus(Free::taken_by(&it.holds)))
+        });
+        let free = classes.free[position].plus(freed);
+        let (class, lacks) = (classes.class_of[position] as usize, free.lacks(needed) as usize);
+        let known = self.known[class][lacks].unwrap_or_else(|| self.by_filters(info).map(drop));
+        self.known[class][lacks] = Some(known);
+        known.map(|()| victims::by_room(cycle, info, free, needed))
     }
-    if cycle.cluster.features.sorts_victims {
-        victims.sort_by_key(|victim| importance(victim));
+
+    fn by_filters(&mut self, info: &NodeInfo) -> Result<Cost, usize> {
+        victims::by_filters(self.cycle, info).map(|(_, cost)| cost).map_err(|it| self.add(it))
     }
-    Ok(Candidate { node: info.name().clone(), victims, violations })
+
+    fn add(&mut self, obstacle: NodeObstacle) -> usize {
+        self.obstacles.push((Vec::new(), obstacle));
+        self.obstacles.len() - 1
+    }
 }
 
 fn equals(cycle: &SchedulingCycle, Candidate { node, victims, .. }: &Candidate) -> Vec<Arc<Pod>> {
@@ -160,65 +185,4 @@ fn equals(cycle: &SchedulingCycle, Candidate { node, victims, .. }: &Candidate) 
     };
     let equals = node_pods.map(|pod_info| &pod_info.pod).filter(is_equal);
     equals.cloned().sorted_by_key(|pod| importance(pod)).collect()
-}
-
-/// The node's pods by index, the most important first, each with the budgets that select it.
-fn ranked<'n>(cycle: &SchedulingCycle, info: &'n NodeInfo) -> &'n [Ranked] {
-    info.ranked.get_or_init(|| {
-        let pods = info.pods.iter().map(|pod_info| &pod_info.pod).enumerate();
-        let each = pods.sorted_by_key(|(_, pod)| importance(pod)).map(|(index, pod)| {
-            let labels = &pod.metadata.labels;
-            let selects = |budget: &&Arc<PodDisruptionBudget>| {
-                let selector = budget.spec.selector.as_ref();
-                selector.is_some_and(|selector| !selector.is_empty() && selector.matches(labels))
-                    && !labels.is_empty()
-                    && !budget.status.disrupted_pods.contains_key(pod.name())
-            };
-            let budgets =
-                cycle.cluster.snapshot.in_namespace::<PodDisruptionBudget>(pod.namespace());
-            (index, budgets.filter(selects).cloned().collect())
-        });
-        each.collect()
-    })
-}
-
-/// Sorts the more important first: higher priority, then earlier start. No start time is "now".
-pub fn importance(pod: &Pod) -> (Reverse<i32>, Timestamp) {
-    (Reverse(pod.priority()), pod.started.unwrap_or(Timestamp::MAX))
-}
-
-/// Charges a pod to each of its budgets, and names one that is then overdrawn.
-fn charge<'b>(
-    budgets: &'b [Arc<PodDisruptionBudget>],
-    allowances: &mut Vec<(&'b Arc<PodDisruptionBudget>, i32)>,
-    features: Features,
-) -> Option<&'b Name> {
-    let mut overdrawn = None;
-    for budget in budgets {
-        let known = allowances.iter().position(|(known, _)| Arc::ptr_eq(known, budget));
-        let index = known.unwrap_or_else(|| {
-            allowances.push((budget, budget.status.disruptions_allowed));
-            allowances.len() - 1
-        });
-        let (_, left) = &mut allowances[index];
-        *left = left.saturating_sub(1);
-        if *left < 0 {
-            overdrawn = Some(&budget.metadata.name);
-            if features.stops_at_overdrawn_budget {
-                break;
-            }
-        }
-    }
-    overdrawn
-}
-
-/// The scheduler's tie-breakers, in order. Lower is better.
-fn cost(candidate: &Candidate) -> impl Ord + use<> {
-    let victims = &candidate.victims;
-    let highest = victims.first().map(|victim| victim.priority());
-    // The offset makes every victim count, whatever the sign of its priority.
-    let sum: i64 = victims.iter().map(|victim| i64::from(victim.priority()) + (1 << 31)).sum();
-    let earliest_start =
-        victims.iter().map(|victim| importance(victim)).min().map(|(_, start)| start);
-    (candidate.violations.len(), highest, sum, victims.len(), Reverse(earliest_start))
 }

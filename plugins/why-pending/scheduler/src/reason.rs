@@ -281,9 +281,7 @@ impl Reason {
             (Skew { key, max_skew, .. }, Skew { key: other, max_skew: most, .. }) => {
                 (key, max_skew) == (other, most)
             }
-            (VolumeAffinity { claim, volume }, VolumeAffinity { claim: one, volume: other }) => {
-                (claim, volume) == (one, other)
-            }
+
             (PodAffinity(one), PodAffinity(other)) => one == other,
             (Devices(one), Devices(other)) => {
                 Arc::ptr_eq(&one.choice, &other.choice)
@@ -292,6 +290,26 @@ impl Reason {
             }
             (PodAntiAffinity { key, .. }, PodAntiAffinity { key: other, .. })
             | (Repelled { key, .. }, Repelled { key: other, .. }) => key == other,
+            _ => self.is_same_volume_fault(other),
+        }
+    }
+
+    /// Whether both are the same in every field, and lie in a volume and not in a node's pods.
+    pub(crate) fn is_same_volume_fault(&self, other: &Self) -> bool {
+        use Reason::*;
+        match (self, other) {
+            (VolumeAffinity { claim, .. }, VolumeAffinity { claim: other, .. })
+            | (VolumeGone { claim, .. }, VolumeGone { claim: other, .. })
+            | (DriverMissing(claim), DriverMissing(other)) => claim == other,
+            (NoVolume { claim, cause, .. }, NoVolume { claim: other, cause: why, .. }) => {
+                (claim, cause) == (other, why)
+            }
+            (NoStorage { claim, largest, .. }, NoStorage { claim: other, largest: most, .. }) => {
+                (claim, largest) == (other, most)
+            }
+            (VolumeZone { claim, key, .. }, VolumeZone { claim: other, key: label, .. }) => {
+                (claim, key) == (other, label)
+            }
             _ => false,
         }
     }

@@ -76,6 +76,11 @@ impl Resources {
         all.into_iter().chain(others).filter(|(_, amount)| *amount > 0)
     }
 
+    /// Those of them beside CPU, memory and pod slots.
+    pub(crate) fn others(&self) -> impl Iterator<Item = (&Name, i64)> {
+        self.others.iter().filter(|(_, amount)| *amount > 0).map(|(name, amount)| (name, *amount))
+    }
+
     /// Adds `other` the given number of times, which may be negative.
     pub fn add(&mut self, other: &Self, times: i64) {
         let add = |sum: &mut i64, amount: i64| {

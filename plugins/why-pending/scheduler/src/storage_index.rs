@@ -7,7 +7,7 @@ use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_core::snapshot::Snapshot;
 
-use crate::by_topology::ByTopology;
+use crate::by_labels::ByLabels;
 use crate::objects::{PersistentVolume, PersistentVolumeClaim, StorageCapacity, VolumeAttachment};
 
 /// A CSI driver, and its handle for one volume.
@@ -16,11 +16,11 @@ pub(crate) type Attachment = (Name, Name);
 #[derive(Default)]
 pub(crate) struct StorageIndex {
     /// By class.
-    unclaimed: OnceLock<HashMap<Name, ByTopology<PersistentVolume>>>,
+    unclaimed: OnceLock<HashMap<Name, ByLabels<PersistentVolume>>>,
     /// By the namespace and name in their `claimRef`.
     claimed: OnceLock<HashMap<(Name, Name), Vec<Arc<PersistentVolume>>>>,
     /// By class.
-    capacities: OnceLock<HashMap<Name, ByTopology<StorageCapacity>>>,
+    capacities: OnceLock<HashMap<Name, ByLabels<StorageCapacity>>>,
     /// By node.
     attachments: OnceLock<HashMap<Name, Vec<Attachment>>>,
 }
@@ -31,14 +31,14 @@ impl StorageIndex {
         &self,
         class: &Name,
         snapshot: &Snapshot,
-    ) -> Option<&ByTopology<PersistentVolume>> {
+    ) -> Option<&ByLabels<PersistentVolume>> {
         let by_class = self.unclaimed.get_or_init(|| {
             let volumes =
                 snapshot.all::<PersistentVolume>().filter(|it| it.spec.claim_ref.is_none());
             let volumes = volumes.sorted_by_cached_key(|volume| volume.size()).cloned();
             let each = volumes.into_group_map_by(|it| it.class().clone()).into_iter().map(
                 |(class, all)| {
-                    let index = ByTopology::new(all, |volume| {
+                    let index = ByLabels::new(all, |volume| {
                         let terms = volume.affinity().into_iter().flat_map(|it| &it.terms);
                         terms.map(|term| &term.expressions[..]).collect()
                     });
@@ -75,14 +75,14 @@ impl StorageIndex {
         &self,
         class: &Name,
         snapshot: &Snapshot,
-    ) -> Option<&ByTopology<StorageCapacity>> {
+    ) -> Option<&ByLabels<StorageCapacity>> {
         let by_class = self.capacities.get_or_init(|| {
             let all = snapshot.all::<StorageCapacity>().cloned();
             let each = all.into_group_map_by(|it| it.storage_class_name.clone()).into_iter().map(
                 |(class, all)| {
                     (
                         class,
-                        ByTopology::new(all, |it| {
+                        ByLabels::new(all, |it| {
                             it.node_topology.iter().map(|it| &it.0[..]).collect()
                         }),
                     )

@@ -10,6 +10,12 @@ use unstuck_scheduler::plugins::claims_of;
 
 use crate::kinds::{PersistentVolume, PersistentVolumeClaim, StorageClass};
 
+/// The class that admission gives a claim that names none.
+pub fn default_class(snapshot: &Snapshot) -> Option<Name> {
+    let defaults = snapshot.all::<StorageClass>().filter(|class| class.is_default());
+    defaults.max_by_key(|class| class.metadata.created).map(|class| class.metadata.name.clone())
+}
+
 pub fn for_pod<'s>(pod: &Pod, snapshot: &'s Snapshot) -> Vec<&'s Arc<PersistentVolumeClaim>> {
     claims_of(pod)
         .filter_map(|(name, _)| snapshot.get::<PersistentVolumeClaim>(pod.namespace(), &name))

@@ -14,6 +14,7 @@ use unstuck_scheduler::{Cluster, Release};
 use super::bound_pods::BoundPods;
 use super::daemons::Daemon;
 use super::observed::GRACE_SECONDS;
+use super::owned::Owned;
 use super::queue_index::QueueIndex;
 use super::release::Imitation;
 use super::search_budget::SearchBudget;
@@ -32,6 +33,7 @@ pub struct Context<'s> {
     events: OnceLock<HashMap<(Name, Name), Vec<&'s Event>>>,
     daemons: OnceLock<Vec<Daemon<'s>>>,
     queues: OnceLock<QueueIndex<'s>>,
+    owned: OnceLock<Owned<'s>>,
 }
 
 impl<'s> Context<'s> {
@@ -48,6 +50,7 @@ impl<'s> Context<'s> {
             events: OnceLock::new(),
             daemons: OnceLock::new(),
             queues: OnceLock::new(),
+            owned: OnceLock::new(),
         }
     }
 
@@ -102,6 +105,10 @@ impl<'s> Context<'s> {
     pub fn daemons(&self, consequence: &str) -> &[Daemon<'s>] {
         self.inputs.require_kind::<DaemonSet>(None, consequence);
         self.daemons.get_or_init(|| Daemon::all(self.snapshot))
+    }
+
+    pub fn owned(&self) -> &Owned<'s> {
+        self.owned.get_or_init(|| Owned::new(self.snapshot))
     }
 
     pub fn queues(&self) -> &QueueIndex<'s> {

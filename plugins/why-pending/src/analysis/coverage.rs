@@ -268,11 +268,36 @@ fn check_volumes(pod: &Pod, coverage: &mut Coverage, context: &Context) {
     if needs_volumes && let Some(gap) = context.inputs.request_all::<PersistentVolume>() {
         coverage.doubt(gap, "where volumes are was not checked", context);
     }
-    if !(names.is_empty()
-        || claims.iter().any(|claim| claim.is_bound() || !claim.class().is_empty()))
+    if names.is_empty() || claims.iter().any(|claim| claim.is_bound() || !claim.class().is_empty())
     {
+        check_attach_limits(coverage, context);
+    }
+}
+
+/// For claims that would be made with a pod, and so are not in the snapshot.
+pub fn check_new_claims(
+    claims: &[PersistentVolumeClaim],
+    coverage: &mut Coverage,
+    context: &Context,
+) {
+    if claims.is_empty() {
         return;
     }
+    let gaps = [
+        context.inputs.request_all::<StorageClass>(),
+        context.inputs.request_all::<PersistentVolume>(),
+    ];
+    for gap in gaps.into_iter().flatten() {
+        coverage.doubt(gap, "new claims were not checked", context);
+    }
+    for claim in claims {
+        depends_on_volumes(claim, coverage, context);
+    }
+    check_attach_limits(coverage, context);
+}
+
+fn check_attach_limits(coverage: &mut Coverage, context: &Context) {
+    let snapshot = context.snapshot;
     coverage.gaps.extend(
         context
             .inputs

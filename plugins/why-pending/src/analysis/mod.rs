@@ -3,6 +3,7 @@
 //! An analysis that lacks a list returns [`Needs`], and runs again once that has been fetched.
 
 mod bound_pods;
+mod capacity;
 mod causes;
 mod claims;
 mod container_hosts;
@@ -15,12 +16,14 @@ mod events;
 mod finding_builder;
 mod gitops;
 mod health;
+mod holders;
 mod impact;
 mod membership;
 pub mod missing_pods;
 mod named_owner;
 mod node_fit;
 pub mod observed;
+mod owned;
 mod owners;
 mod pending;
 pub mod progress;
@@ -31,6 +34,7 @@ mod scale_up;
 mod search_budget;
 mod simulation;
 mod subjects;
+mod usage;
 mod verdict;
 mod what_if;
 
@@ -43,8 +47,9 @@ use self::context::Context;
 use self::finding_builder::FindingBuilder;
 use self::release::Imitation;
 use crate::query::{Query, Question};
-use crate::report::{Body, PodEntry, Report};
+use crate::report::{Body, Capacity, PodEntry, Report};
 
+pub use self::node_fit::figures;
 pub use self::what_if::controller_labels;
 
 pub struct Analysis {
@@ -65,6 +70,7 @@ struct Answer {
     /// For manifests and drains.
     impact: Option<impact::Impact>,
     drain_command: Option<String>,
+    capacity: Option<Capacity>,
 }
 
 pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
@@ -74,12 +80,13 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
     };
     let context =
         Context::new(overlay.as_ref().unwrap_or(snapshot)).with_scheduler(&query.scheduler);
-    let Answer { mut pods, mut builders, failures, all_clear, impact, drain_command } =
+    let Answer { mut pods, mut builders, failures, all_clear, impact, drain_command, capacity } =
         match &query.question {
             Question::Pending => pending::answer(query, &context)?,
             Question::Manifests(manifests) => {
                 what_if::manifests::answer(manifests, snapshot, query, &context)?
             }
+            Question::Capacity(options) => capacity::answer(options, query, &context)?,
             Question::Audit => what_if::audit::answer(query, &context)?,
             Question::Without(nodes) => what_if::drain::answer(nodes, query, &context)?,
         };
@@ -98,6 +105,7 @@ pub fn analyse(snapshot: &Snapshot, query: &Query) -> Result<Analysis, Needs> {
         scheduler_version: context.release.get().map(Release::to_string),
         ages_are_lower_bounds: snapshot.clock.is_some_and(|clock| !clock.exact),
         pods,
+        capacity,
         impact: impact.as_ref().map(impact::Impact::entries),
         impact_summary: impact.iter().flat_map(impact::Impact::summary).collect(),
         drain_command,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use unstuck_core::objects::{Meta, ObjectRef, Owner};
 use unstuck_core::selector::Selector;
 use unstuck_core::snapshot::{Request, Snapshot};
@@ -94,29 +95,19 @@ fn unfinished(workload: &Workload, context: &Context, are_terminating: bool) -> 
     let is_it = |owner: &Workload| {
         owner.kind == workload.kind && owner.metadata.name == workload.metadata.name
     };
-    // Every workload's pods are named after it, which spares most lookups.
-    let stem =
-        workload.metadata.name.get(..workload.metadata.name.len().min(40)).unwrap_or_default();
-    let may_be = |pod: &&Arc<Pod>| {
-        pod.metadata.controller().is_some_and(|owner| {
-            owner.name.starts_with(stem)
-                || workload.uses_replica_sets()
-                    && workload.child.is_some_and(|child| child.name == owner.kind)
-                    && has_labels(pod, workload)
-        })
-    };
-    let pods = context.snapshot.in_namespace::<Pod>(&workload.metadata.namespace).filter(may_be);
-    let live =
-        pods.filter(|pod| !pod.is_finished() && pod.metadata.is_terminating() == are_terminating);
-    live.filter(|pod| above(&pod.metadata, context).iter().any(is_it)).cloned().collect()
-}
-
-fn has_labels(pod: &Pod, workload: &Workload) -> bool {
-    workload
-        .template()
-        .labels
-        .iter()
-        .all(|(key, value)| pod.metadata.labels.get(key) == Some(value))
+    if let Some(child) = workload.child {
+        context.inputs.request(&Request::list_kind(child, Some(&workload.metadata.namespace)));
+    }
+    let owned = context.owned();
+    let controllers = owned.workloads(workload).iter().chain([workload]);
+    let siblings = controllers.flat_map(|it| {
+        owned
+            .pods(it)
+            .chunk_by(|one, other| one.metadata.controller() == other.metadata.controller())
+    });
+    let own = siblings.filter(|pods| above(&pods[0].metadata, context).iter().any(is_it)).flatten();
+    let wanted = own.filter(|pod| pod.metadata.is_terminating() == are_terminating);
+    wanted.map(|pod| Arc::clone(pod)).sorted_by(|one, other| one.name().cmp(other.name())).collect()
 }
 
 /// Whether the pod is of its Deployment's newest ReplicaSet. Pods of other kinds always are.
@@ -130,13 +121,8 @@ pub fn is_current(pod: &Pod, context: &Context) -> bool {
             == Some(&deployment.status.stable_revision);
     }
     let age = |set: &Workload| (set.revision(), set.metadata.created);
-    let mut sets = Workload::in_namespace(context.snapshot, pod.namespace()).filter(|set| {
-        set.kind == own.kind
-            && set.metadata.controller().is_some_and(|owner| {
-                owner.kind == deployment.kind.name && owner.name == deployment.metadata.name
-            })
-    });
-    sets.all(|set| age(&set) <= age(own))
+    let mut sets = context.owned().workloads(deployment).iter().filter(|set| set.kind == own.kind);
+    sets.all(|set| age(set) <= age(own))
 }
 
 /// The selector of the ReplicaSet, StatefulSet or ReplicationController that the pod has or would have.

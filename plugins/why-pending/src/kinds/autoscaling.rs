@@ -1,4 +1,4 @@
-//! HorizontalPodAutoscalers, for the fewest replicas that they allow.
+//! HorizontalPodAutoscalers, for the fewest and the most replicas that they allow.
 
 use k8s_openapi::api::autoscaling::v2 as api;
 use serde::Deserialize;
@@ -20,11 +20,16 @@ object!(HorizontalPodAutoscaler, api::HorizontalPodAutoscaler);
 struct AutoscalerSpec {
     scale_target_ref: Owner,
     min_replicas: Option<usize>,
+    max_replicas: Option<usize>,
 }
 
 impl HorizontalPodAutoscaler {
     pub fn min_replicas(&self) -> usize {
         self.spec.min_replicas.unwrap_or(1)
+    }
+
+    pub fn max_replicas(&self) -> Option<usize> {
+        self.spec.max_replicas
     }
 
     pub fn target(&self) -> &Owner {

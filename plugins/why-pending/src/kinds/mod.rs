@@ -10,6 +10,7 @@ mod custom;
 mod gitops;
 mod karpenter;
 mod kueue;
+mod metrics;
 mod network;
 mod pod_groups;
 mod reports;
@@ -27,8 +28,8 @@ pub use unstuck_scheduler::objects::{PodDisruptionBudget, devices::*, storage::*
 
 pub use self::{
     admission::*, argo_rollouts::*, autoscaling::*, cluster_autoscaler::*, config_map::*,
-    controller::*, custom::*, gitops::*, karpenter::*, kueue::*, network::*, pod_groups::*,
-    reports::*, strategy::*, webhooks::*, workloads::*,
+    controller::*, custom::*, gitops::*, karpenter::*, kueue::*, metrics::*, network::*,
+    pod_groups::*, reports::*, strategy::*, webhooks::*, workloads::*,
 };
 
 /// What to keep of a dump.
@@ -73,6 +74,8 @@ pub static ALL: LazyLock<Vec<Kind>> = LazyLock::new(|| {
         ResourceSlice::KIND,
         DeviceTaintRule::KIND,
         Lease::KIND,
+        PodMetrics::KIND,
+        NodeMetrics::KIND,
         NodePool::KIND,
         NodeClaim::KIND,
         NodeClass::KIND,

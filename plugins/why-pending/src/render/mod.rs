@@ -1,8 +1,10 @@
 //! The report as text: for each finding the cause, the evidence, what it blocks, and the way out.
 
+mod capacity;
 mod causes;
 mod devices;
 mod finding;
+mod markdown;
 mod nodes;
 pub mod remedies;
 mod scores;
@@ -24,6 +26,10 @@ const HEADLINES: usize = 6;
 impl Render for Body {
     fn text(report: &Report, page: &mut Page) {
         page.abbreviate(&report.body.node_names);
+        if let Some(capacity) = &report.body.capacity {
+            capacity::text(capacity, report, page);
+            return page.unchecked(&gaps(report, page.wide));
+        }
         let has_table = report.body.lists_causes && report.findings.len() > 1;
         if has_table {
             causes::table(report, page);
@@ -55,7 +61,14 @@ impl Render for Body {
     }
 
     fn names(&self) -> Vec<String> {
-        self.pods.iter().map(|pod| format!("pod/{}", pod.name)).collect()
+        let workloads = self.capacity.iter().flat_map(|it| &it.workloads);
+        let workloads =
+            workloads.map(|it| format!("{}/{}", it.object.kind.to_lowercase(), it.object.name));
+        self.pods.iter().map(|pod| format!("pod/{}", pod.name)).chain(workloads).collect()
+    }
+
+    fn markdown(report: &Report) -> String {
+        markdown::comment(report)
     }
 }
 

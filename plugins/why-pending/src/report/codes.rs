@@ -137,6 +137,10 @@ unstuck_core::codes! {
         AlreadyStuck = "already-stuck": "It has an unschedulable pod now",
         RestartWouldNotFit = "restart-would-not-fit": "Admission would refuse it, its node no longer takes it and no other does, or a waiting pod would take its room",
     }
+    "With [`--capacity`](capacity.md)" {
+        MaxReplicasWouldNotFit = "max-replicas-would-not-fit": "A warning: the maximum of its HorizontalPodAutoscaler is beyond its headroom",
+        SurgeWouldNotFit = "surge-would-not-fit": "A warning: so are the pods that a rollout adds before it stops one",
+    }
     "With `--without-node`" {
         PodStranded = "pod-stranded": "It would find no other node. A warning if that depends on scoring",
         WouldScaleUp = "would-scale-up": "Information: pods that move would wait for new nodes",

@@ -1,5 +1,6 @@
 //! What why-pending found. Text, JSON and YAML are three renderings of this one value.
 
+mod capacity;
 mod codes;
 mod devices;
 mod remedy;
@@ -19,6 +20,10 @@ use unstuck_scheduler::objects::Pod;
 use unstuck_scheduler::plugins::ScorePlugin;
 
 pub use self::{
+    capacity::{
+        Capacity, GrowthEntry, GrowthLimit, HolderEntry, LimitEntry, PoolEntry, PoolResource,
+        WorkloadEntry,
+    },
     codes::{CODES, Code},
     devices::{DeviceFunnel, DeviceLoss, DeviceRule, DeviceStep},
     remedy::{NewNodesEntry, NewStorage, NewVolume, RemedyDetail, TaintEntry},
@@ -44,6 +49,9 @@ pub struct Body {
     /// Whether ages count from the newest event in a dump, and so are lower bounds.
     pub ages_are_lower_bounds: bool,
     pub pods: Vec<PodEntry>,
+    /// With `--capacity`.
+    #[serde(flatten)]
+    pub capacity: Option<Capacity>,
     /// With `-f` and `--without-node`: every pod that may be stopped, the worst first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub impact: Option<Vec<ImpactEntry>>,

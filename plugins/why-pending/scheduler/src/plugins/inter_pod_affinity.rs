@@ -9,6 +9,7 @@ use unstuck_core::snapshot::Snapshot;
 
 use super::{Cluster, HIGHEST_SCORE, NodeView, PreFilterResult, Reason, filter_if};
 use crate::NodeInfo;
+use crate::node_classes::Distinctions;
 use crate::objects::{Pod, PodAffinityTerm, TermEffect};
 use crate::tally::{Counted, Query, Tally};
 
@@ -23,7 +24,7 @@ struct State<'a> {
     repelling: Vec<(&'a PodAffinityTerm, Arc<Tally>)>,
 }
 
-pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
+fn state<'a>(pod: &'a Pod, cluster: &'a Cluster) -> State<'a> {
     let own = &pod.spec.affinity;
     let is_covered = own.pod.iter().all(|term| is_covered(term, pod, cluster));
     let wanted = own
@@ -36,13 +37,25 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
         .iter()
         .map(|term| (term, picked(std::slice::from_ref(term), term, pod, cluster)));
     let repelling = aimed_at(pod, cluster, |effect| effect == TermEffect::Repels);
-    let state = State {
+    State {
         pod,
         snapshot: cluster.snapshot,
         wanted: wanted.collect(),
         avoided: avoided.collect(),
         repelling: repelling.map(|(term, _, tally)| (term, tally)).collect(),
-    };
+    }
+}
+
+pub(super) fn reads(pod: &Pod, cluster: &Cluster, distinctions: &mut Distinctions) {
+    let State { wanted, avoided, repelling, .. } = state(pod, cluster);
+    distinctions.reads_nominees();
+    for (term, tally) in wanted.iter().chain(&avoided).chain(&repelling) {
+        distinctions.by_domain(&term.topology_key, Some(tally));
+    }
+}
+
+pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
+    let (own, state) = (&pod.spec.affinity, state(pod, cluster));
     // Once it is skipped, the plugin stays off even for a nominee that would repel the pod.
     let active = !(own.pod.is_empty() && own.pod_anti.is_empty() && state.repelling.is_empty());
     filter_if(active, move |node| {
@@ -51,6 +64,19 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
             .or_else(|| state.check_anti_affinity(node))
             .or_else(|| state.check_others(node))
     })
+}
+
+/// The topology keys by which the pod's anti-affinity keeps its own copies apart.
+pub(crate) fn keys_that_part_replicas<'p>(pod: &'p Pod, cluster: &Cluster) -> Vec<&'p Name> {
+    let own =
+        pod.spec.affinity.pod_anti.iter().filter(|term| picks(term, pod, pod, cluster.snapshot));
+    own.map(|term| &term.topology_key).unique().collect()
+}
+
+/// Whether its affinity is to pods like itself, of which none has a node yet.
+pub(crate) fn is_first_of_group(pod: &Pod, cluster: &Cluster) -> bool {
+    !pod.spec.affinity.pod.is_empty()
+        && state(pod, cluster).wanted.iter().all(|(_, tally)| tally.by_domain.is_empty())
 }
 
 /// Each pod in a node's domain adds the weight of every term between it and the incoming pod.

@@ -10,8 +10,8 @@ mod node_name;
 mod node_ports;
 mod node_resources_fit;
 mod node_unschedulable;
-mod node_volume_limits;
-mod pod_topology_spread;
+pub(crate) mod node_volume_limits;
+pub(crate) mod pod_topology_spread;
 pub(super) mod scheduling_gates;
 pub mod taint_toleration;
 pub mod volume_binding;
@@ -21,8 +21,9 @@ mod volume_zone;
 use serde::Serialize;
 use unstuck_core::Name;
 
+use crate::node_classes::Distinctions;
 use crate::objects::{Pod, Volume};
-use crate::{Cluster, NodeInfo, NodeView, Reason};
+use crate::{Cluster, NodeInfo, NodeView, Plugin, Reason};
 
 /// Gives a plugin's reasons against one node. None means that the node passes.
 pub(super) type Filter<'a> = Box<dyn Fn(&NodeView) -> Vec<Reason> + 'a>;
@@ -32,21 +33,40 @@ type PreFilterResult<'a> = Result<Option<Filter<'a>>, Reason>;
 
 type PreFilter = for<'a> fn(&'a Pod, &'a Cluster<'a>) -> PreFilterResult<'a>;
 
-pub(super) const IN_ORDER: [PreFilter; 14] = [
-    node_unschedulable::pre_filter,
-    node_name::pre_filter,
-    taint_toleration::pre_filter,
-    node_affinity::pre_filter,
-    node_ports::pre_filter,
-    node_resources_fit::pre_filter,
-    volume_restrictions::pre_filter,
-    node_volume_limits::pre_filter,
-    volume_binding::pre_filter,
-    volume_zone::pre_filter,
-    pod_topology_spread::pre_filter,
-    inter_pod_affinity::pre_filter,
-    dynamic_resources::pre_filter,
-    node_declared_features::pre_filter,
+/// What a filter reads of a node.
+#[derive(Clone, Copy)]
+pub(super) enum Reads {
+    /// No more than its taints, its cordon, its declared features and its resources.
+    Basics,
+    /// What this function says too.
+    Stated(fn(&Pod, &Cluster, &mut Distinctions)),
+    /// Anything, so that it is run on each node.
+    Anything,
+}
+
+pub(super) const IN_ORDER: [(Plugin, PreFilter, Reads); 14] = [
+    (Plugin::NodeUnschedulable, node_unschedulable::pre_filter, Reads::Basics),
+    (Plugin::NodeName, node_name::pre_filter, Reads::Anything),
+    (Plugin::TaintToleration, taint_toleration::pre_filter, Reads::Basics),
+    (Plugin::NodeAffinity, node_affinity::pre_filter, Reads::Stated(node_affinity::reads)),
+    (Plugin::NodePorts, node_ports::pre_filter, Reads::Anything),
+    (Plugin::NodeResourcesFit, node_resources_fit::pre_filter, Reads::Basics),
+    (Plugin::VolumeRestrictions, volume_restrictions::pre_filter, Reads::Anything),
+    (Plugin::NodeVolumeLimits, node_volume_limits::pre_filter, Reads::Anything),
+    (Plugin::VolumeBinding, volume_binding::pre_filter, Reads::Anything),
+    (Plugin::VolumeZone, volume_zone::pre_filter, Reads::Anything),
+    (
+        Plugin::PodTopologySpread,
+        pod_topology_spread::pre_filter,
+        Reads::Stated(pod_topology_spread::reads),
+    ),
+    (
+        Plugin::InterPodAffinity,
+        inter_pod_affinity::pre_filter,
+        Reads::Stated(inter_pod_affinity::reads),
+    ),
+    (Plugin::DynamicResources, dynamic_resources::pre_filter, Reads::Anything),
+    (Plugin::NodeDeclaredFeatures, node_declared_features::pre_filter, Reads::Basics),
 ];
 
 const HIGHEST_SCORE: i64 = 100;

@@ -3,11 +3,13 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_core::selector::{Operator, Requirement};
 
 use super::{Cluster, PreFilterResult, Reason, filter_if, scaled};
 use crate::NodeInfo;
+use crate::node_classes::Distinctions;
 use crate::objects::{Pod, PodSpec};
 
 pub(super) fn pre_filter<'a>(pod: &'a Pod, _: &'a Cluster<'a>) -> PreFilterResult<'a> {
@@ -18,6 +20,15 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, _: &'a Cluster<'a>) -> PreFilterResul
     filter_if(spec.affinity.node.is_some() || !spec.node_selector.is_empty(), |node| {
         (!matches(spec, node.info)).then(|| Reason::NodeAffinity(unmet(spec, node.info)))
     })
+}
+
+pub(super) fn reads(pod: &Pod, _: &Cluster, distinctions: &mut Distinctions) {
+    let terms = pod.spec.affinity.node.iter().flat_map(|affinity| &affinity.terms);
+    let keys = terms.clone().flat_map(|term| &term.expressions).map(|rule| &rule.key);
+    let keys = pod.spec.node_selector.iter().map(|(key, _)| key).chain(keys);
+    keys.unique().for_each(|key| distinctions.by_label(key));
+    let names = terms.flat_map(|term| &term.fields).flat_map(|rule| &rule.values);
+    names.for_each(|name| distinctions.set_apart(name));
 }
 
 pub(super) fn score(pod: &Pod, _: &Cluster, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {

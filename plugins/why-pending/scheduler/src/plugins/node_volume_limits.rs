@@ -1,6 +1,7 @@
 //! NodeVolumeLimits: a CSI driver attaches only so many volumes to one node.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::Name;
@@ -8,6 +9,7 @@ use unstuck_core::objects::Object;
 use unstuck_core::snapshot::Snapshot;
 
 use super::{Cluster, PreFilterResult, Reason, claims_of, filter_if};
+use crate::NodeInfo;
 use crate::objects::{
     CsiDriver, CsiNode, Disk, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass, Volume,
 };
@@ -30,14 +32,8 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
     let wanted: BTreeSet<_> = attachments(pod, snapshot).collect();
     let active = !wanted.is_empty();
     let drivers = wanted.iter().map(|(driver, _)| driver).dedup();
-    let must_be_installed = |driver: &&Name| {
-        cluster.features.volume_limit_scaling
-            && snapshot.covers(CsiNode::KIND, None)
-            && snapshot
-                .named::<CsiDriver>(driver)
-                .is_some_and(|it| it.spec.prevent_pod_scheduling_if_missing)
-    };
-    let required = drivers.filter(must_be_installed).cloned().collect_vec();
+    let required =
+        drivers.filter(|driver| must_be_installed(driver, cluster)).cloned().collect_vec();
     filter_if(active, move |node| {
         let csi_node = snapshot.named::<CsiNode>(&node.info.drivers_of);
         if let Some(driver) =
@@ -45,18 +41,9 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
         {
             return Some(Reason::DriverMissing(driver.clone()));
         }
-        let limit_of = |driver: &str| {
-            csi_node.and_then(|it| it.limit(driver)).or_else(|| {
-                let resource =
-                    cluster.features.reads_limits_on_nodes.then(|| format!("{ON_NODE}{driver}"))?;
-                usize::try_from(node.info.allocatable.get(&resource)).ok().filter(|it| *it > 0)
-            })
-        };
+        let limit_of = |driver: &str| limit(driver, csi_node, node.info, cluster);
         wanted.iter().find_map(|(driver, _)| limit_of(driver))?;
-        let lingering = match cluster.features.counts_volume_attachments {
-            true => cluster.storage().attached_to(node.info.name(), snapshot),
-            false => &[],
-        };
+        let lingering = lingering(node.info, cluster);
         // Most nodes are far from their limit, even if no two of these were the same volume.
         let nominee_volumes: usize = node.added().map(|nominee| nominee.spec.volumes.len()).sum();
         let most = node.info.volumes + nominee_volumes + lingering.len() + wanted.len();
@@ -84,6 +71,56 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
     })
 }
 
+fn limit(
+    driver: &str,
+    csi_node: Option<&Arc<CsiNode>>,
+    info: &NodeInfo,
+    cluster: &Cluster,
+) -> Option<usize> {
+    csi_node.and_then(|it| it.limit(driver)).or_else(|| {
+        let resource =
+            cluster.features.reads_limits_on_nodes.then(|| format!("{ON_NODE}{driver}"))?;
+        usize::try_from(info.allocatable.get(&resource)).ok().filter(|it| *it > 0)
+    })
+}
+
+/// What VolumeAttachments record for a node, where the scheduler counts that.
+fn lingering<'c>(info: &NodeInfo, cluster: &'c Cluster) -> &'c [Attachment] {
+    match cluster.features.counts_volume_attachments {
+        true => cluster.storage().attached_to(info.name(), cluster.snapshot),
+        false => &[],
+    }
+}
+
+fn must_be_installed(driver: &Name, cluster: &Cluster) -> bool {
+    let snapshot = cluster.snapshot;
+    cluster.features.volume_limit_scaling
+        && snapshot.covers(CsiNode::KIND, None)
+        && snapshot
+            .named::<CsiDriver>(driver)
+            .is_some_and(|it| it.spec.prevent_pod_scheduling_if_missing)
+}
+
+/// How many more volumes of a driver a node takes.
+pub(crate) fn attachable(driver: &Name, info: &NodeInfo, cluster: &Cluster) -> usize {
+    let csi_node = cluster.snapshot.named::<CsiNode>(&info.drivers_of);
+    if must_be_installed(driver, cluster) && csi_node.is_none_or(|it| !it.has_driver(driver)) {
+        return 0;
+    }
+    let Some(limit) = limit(driver, csi_node, info, cluster) else { return usize::MAX };
+    let of_pods = info.pods.iter().flat_map(|it| attachments(&it.pod, cluster.snapshot));
+    let attached = of_pods.chain(lingering(info, cluster).iter().cloned());
+    limit.saturating_sub(attached.filter(|(own, _)| own == driver).unique().count())
+}
+
+/// The CSI driver that the volumes of a class count against.
+pub(crate) fn driver_of(class: &StorageClass) -> Name {
+    match MIGRATED.iter().find(|(_, plugin, _)| class.provisioner == *plugin) {
+        Some((_, _, driver)) => Name::new_static(driver),
+        None => class.provisioner.clone(),
+    }
+}
+
 fn attachments<'a>(pod: &'a Pod, snapshot: &'a Snapshot) -> impl Iterator<Item = Attachment> + 'a {
     let claims = claims_of(pod)
         .filter_map(|(name, _)| snapshot.get::<PersistentVolumeClaim>(pod.namespace(), &name));
@@ -102,11 +139,7 @@ fn claim_attachment(claim: &PersistentVolumeClaim, snapshot: &Snapshot) -> Optio
         };
     }
     // A claim without a volume will get one from its class's provisioner.
-    let provisioner = &snapshot.named::<StorageClass>(claim.class())?.provisioner;
-    let driver = match MIGRATED.iter().find(|(_, plugin, _)| provisioner == plugin) {
-        Some((_, _, driver)) => Name::new_static(driver),
-        None => provisioner.clone(),
-    };
+    let driver = driver_of(snapshot.named::<StorageClass>(claim.class())?);
     Some((driver, format!("claim {}/{}", claim.metadata.namespace, claim.metadata.name).into()))
 }
 

@@ -11,6 +11,8 @@ use unstuck_core::selector::{Requirement, Selector};
 
 use super::{Cluster, HIGHEST_SCORE, NodeView, PreFilterResult, Reason, filter_if};
 use crate::NodeInfo;
+use crate::column::Column;
+use crate::node_classes::Distinctions;
 use crate::node_rules::{Domains, NodeRules};
 use crate::objects::{Pod, SpreadConstraint};
 use crate::tally::{Counted, Query, Tally};
@@ -33,11 +35,80 @@ struct Spread<'a> {
 }
 
 pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilterResult<'a> {
+    let spreads = required(pod, cluster);
+    filter_if(!spreads.is_empty(), move |node| spreads.iter().find_map(|spread| spread.check(node)))
+}
+
+fn required<'a>(pod: &'a Pod, cluster: &Cluster) -> Vec<Spread<'a>> {
     let required = pod.spec.topology_spread_constraints.iter().filter(|it| it.is_required());
     let keys = required.clone().map(|it| it.topology_key.clone()).collect_vec();
-    let spreads =
-        required.map(|constraint| Spread::new(pod, constraint, &keys, cluster)).collect_vec();
-    filter_if(!spreads.is_empty(), move |node| spreads.iter().find_map(|spread| spread.check(node)))
+    required.map(|constraint| Spread::new(pod, constraint, &keys, cluster)).collect()
+}
+
+pub(super) fn reads(pod: &Pod, cluster: &Cluster, distinctions: &mut Distinctions) {
+    for spread in required(pod, cluster) {
+        distinctions.by_domain(&spread.constraint.topology_key, spread.tally.as_deref());
+        // Preemption lowers the count for each of these, even for one that was not counted.
+        let selected = cluster.pods_by_labels(Some(pod.namespace()), |other| spread.selects(other));
+        selected.for_each(|(info, _)| distinctions.set_apart(info.name()));
+    }
+}
+
+/// A required constraint, in numbers.
+pub(crate) struct Skew {
+    pub key: Name,
+    /// Each node's domain.
+    pub column: Arc<Column<Option<Name>>>,
+    /// For each value of the column, how many pods it has. `None` if it is no domain.
+    pub counts: Vec<Option<usize>>,
+    pub max_skew: usize,
+    /// Whether each copy of the pod adds to the counts.
+    pub counts_replicas: bool,
+    has_enough_domains: bool,
+}
+
+impl Skew {
+    /// The least count with `more` in each domain, and that domain. Below `minDomains` there is none.
+    pub fn lowest(&self, more: impl Fn(usize) -> usize) -> Option<(usize, usize)> {
+        let counts = self.counts.iter().enumerate().filter(|_| self.has_enough_domains);
+        counts
+            .filter_map(|(domain, count)| Some(((*count)?.saturating_add(more(domain)), domain)))
+            .min()
+    }
+
+    pub fn emptiest_now(&self) -> Option<Name> {
+        self.column.values[self.lowest(|_| 0)?.1].clone()
+    }
+
+    /// For each value of the column, whether a pod can ever go there.
+    pub fn open_domains(&self) -> Vec<bool> {
+        let most = self.lowest(|_| 0).map_or(0, |(count, _)| count) + self.max_skew;
+        let each = self.column.values.iter().zip(&self.counts);
+        each.map(|(value, count)| {
+            value.is_some() && (self.counts_replicas || count.unwrap_or(0) <= most)
+        })
+        .collect()
+    }
+}
+
+pub(crate) fn skews(pod: &Pod, cluster: &Cluster) -> Vec<Skew> {
+    let each = required(pod, cluster).into_iter().map(|spread| {
+        let SpreadConstraint { topology_key: key, max_skew, min_domains, .. } = spread.constraint;
+        let column = cluster.label_column(std::slice::from_ref(key));
+        let counts = column.values.iter().map(|value| {
+            let domain = value.as_ref().filter(|it| spread.domains.all.contains(*it))?;
+            Some(spread.tally.as_ref().map_or(0, |tally| tally.in_domain(domain).len()))
+        });
+        Skew {
+            key: key.clone(),
+            counts: counts.collect(),
+            column,
+            max_skew: usize::try_from(*max_skew).unwrap_or(0),
+            counts_replicas: spread.selects_itself && spread.tally.is_some(),
+            has_enough_domains: spread.domains.all.len() as i64 >= min_domains.unwrap_or(1).into(),
+        }
+    });
+    each.collect()
 }
 
 pub(super) fn score(pod: &Pod, cluster: &Cluster, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {

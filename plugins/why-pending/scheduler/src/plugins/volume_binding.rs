@@ -8,7 +8,7 @@ use unstuck_core::objects::Object;
 use unstuck_core::snapshot::Snapshot;
 
 use super::{Cluster, HIGHEST_SCORE, PreFilterResult, Reason, claims_of, filter_if};
-use crate::by_topology::ByTopology;
+use crate::by_labels::ByLabels;
 use crate::objects::{
     CsiDriver, PersistentVolume, PersistentVolumeClaim, Pod, StorageCapacity, StorageClass,
 };
@@ -21,7 +21,7 @@ struct Delayed<'a> {
     /// A volume that suits it and is reserved for it, which ends the search wherever it is.
     reserved: Option<&'a PersistentVolume>,
     /// The volumes of its class that name no claim, unless all are too small.
-    unclaimed: Option<&'a ByTopology<PersistentVolume>>,
+    unclaimed: Option<&'a ByLabels<PersistentVolume>>,
     cluster: &'a Cluster<'a>,
     /// Whether its driver publishes how much it can provision where.
     has_capacities: bool,
@@ -247,7 +247,11 @@ impl<'a> Delayed<'a> {
             by.is_some_and(|by| (&by.0, &by.1) != self.claim.key())
                 || taken.iter().any(|other| std::ptr::eq(*other, volume))
         };
-        let mut near = self.unclaimed?.near(node.labels()).inspect(|_| self.cluster.spend(1));
+        let mut near = self
+            .unclaimed?
+            .near(node.labels())
+            .map(AsRef::as_ref)
+            .inspect(|_| self.cluster.spend(1));
         near.find(|volume| {
             suits(volume, self.claim) && !is_taken(volume) && volume.reaches(node.labels())
         })
@@ -257,7 +261,7 @@ impl<'a> Delayed<'a> {
     fn capacities_on(&self, node: &NodeInfo) -> impl Iterator<Item = &'a StorageCapacity> {
         let all =
             self.cluster.storage().capacities(&self.class.metadata.name, self.cluster.snapshot);
-        let near = all.into_iter().flat_map(|all| all.near(node.labels()));
+        let near = all.into_iter().flat_map(|all| all.near(node.labels())).map(AsRef::as_ref);
         near.filter(|it| {
             it.node_topology.as_ref().is_some_and(|topology| topology.matches(node.labels()))
         })

@@ -52,7 +52,10 @@ struct Lacking<'a> {
 
 impl<'a> Lacking<'a> {
     fn all(ranking: &'a Ranking) -> Vec<Self> {
-        ranking.all.iter().filter_map(Self::new).sorted_by_key(|it| it.is_reserved).collect()
+        let lacking = ranking.all.iter().filter_map(|fit| Some((fit, Self::new(fit)?)));
+        let each = lacking
+            .flat_map(|(fit, it)| ranking.nodes([fit]).map(move |(node, _)| Self { node, ..it }));
+        each.sorted_by_key(|it| it.is_reserved).collect()
     }
 
     fn new(fit: &'a NodeFit) -> Option<Self> {

@@ -53,11 +53,12 @@ pub(super) fn restore(node: &Node) -> Advice {
 
 /// The nodes that come nearest would take the pod if they were up.
 pub fn down(ranking: &Ranking, cycle: &SchedulingCycle, context: &Context) -> Option<RootCause> {
-    let is_only_down = |fit: &&NodeFit| {
-        is_down(&fit.node.node, context)
-            && fit.reasons.iter().all(|it| Distance::from_reason(it) == Distance::Unavailable)
+    let is_only_unavailable = |fit: &&NodeFit| {
+        fit.reasons.iter().all(|it| Distance::from_reason(it) == Distance::Unavailable)
     };
-    let nodes = ranking.contenders().iter().filter(is_only_down).map(|fit| fit.node).collect_vec();
+    let nodes = ranking.nodes(ranking.contenders().iter().filter(is_only_unavailable));
+    let nodes =
+        nodes.map(|(info, _)| info).filter(|info| is_down(&info.node, context)).collect_vec();
     let first = &nodes.first()?.node;
     let subject = names::list(nodes.iter().copied());
     let states = nodes.iter().filter_map(|info| state(&info.node)).unique().join(" or ");

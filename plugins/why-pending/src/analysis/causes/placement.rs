@@ -11,7 +11,7 @@ use unstuck_scheduler::{Plugin, Reason, SchedulingCycle};
 
 use super::Cause;
 use crate::analysis::context::Context;
-use crate::analysis::node_fit::ranking::{Distance, NodeFit, Ranking};
+use crate::analysis::node_fit::ranking::{Distance, NodeFit, Ranking, count};
 use crate::analysis::node_fit::{figures, phrases};
 use crate::analysis::owners;
 use crate::kinds::Controller;
@@ -44,13 +44,14 @@ pub fn unusable_domain(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cau
         Reason::Skew { key, lowest: Some((domain, _)), .. } => Some((key, domain)),
         _ => None,
     })?;
-    let members = ranking.all.iter().filter(|fit| fit.node.labels().get(key) == Some(domain));
-    let barred = members.map(|fit| {
+    let members =
+        ranking.nodes(&ranking.all).filter(|(node, _)| node.labels().get(key) == Some(domain));
+    let barred = members.map(|(node, fit)| {
         let mut reasons = fit.reasons.iter();
         let bar = reasons.find(|reason| {
             matches!(reason, Reason::Taints(_) | Reason::Cordoned | Reason::Drained)
         })?;
-        Some((fit.node.name(), bar))
+        Some((node.name(), bar))
     });
     let (nodes, bars): (Vec<_>, Vec<_>) = barred.collect::<Option<_>>()?;
 
@@ -73,7 +74,7 @@ pub fn unusable_domain(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cau
 }
 
 /// Enough is free in total, but not on any one node.
-pub fn fragmentation(ranking: &Ranking, _: &SchedulingCycle) -> Option<Cause> {
+pub fn fragmentation(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cause> {
     let contenders = ranking.contenders();
     if contenders.iter().any(|fit| fit.distance != Distance::Occupied) {
         return None;
@@ -83,9 +84,11 @@ pub fn fragmentation(ranking: &Ranking, _: &SchedulingCycle) -> Option<Cause> {
         _ => None,
     });
     let lacks = lacks.collect::<Option<Vec<_>>>()?.into_iter().unique().collect_vec();
-    let free = |resource: &str| contenders.iter().map(|fit| fit.node.free(resource)).collect_vec();
-    let total = |resource: &str| free(resource).into_iter().fold(0, i64::saturating_add);
-    if contenders.len() < 2 || lacks.iter().any(|(resource, needed)| total(resource) < *needed) {
+    let free =
+        |resource| contenders.iter().flat_map(move |fit| fit.alike.free(resource, cycle.cluster));
+    let total = |resource| free(resource).fold(0, i64::saturating_add);
+    let count = count(contenders);
+    if count < 2 || lacks.iter().any(|(resource, needed)| total(resource) < *needed) {
         return None;
     }
     let needs = words::and(
@@ -98,17 +101,15 @@ pub fn fragmentation(ranking: &Ranking, _: &SchedulingCycle) -> Option<Cause> {
             format!("{} {resource}", figures::rough(resource, total(resource)))
         }));
     let each = match lacks[..] {
-        [(resource, _)] => format!(
-            "at most {} on any one",
-            figures::rough(resource, free(resource).into_iter().max()?)
-        ),
+        [(resource, _)] => {
+            format!("at most {} on any one", figures::rough(resource, free(resource).max()?))
+        }
         _ => "no one node has enough of each".to_owned(),
     };
     Some((
         Code::Fragmentation,
         format!(
-            "it needs {needs} on one node, and the free room is fragmented: {totals} over {} nodes, but {each}",
-            contenders.len()
+            "it needs {needs} on one node, and the free room is fragmented: {totals} over {count} nodes, but {each}"
         ),
     ))
 }

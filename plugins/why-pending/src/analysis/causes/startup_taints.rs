@@ -39,10 +39,10 @@ const NETWORK_PLUGINS: [&[&str]; 12] = [
 const NODES: usize = 20;
 
 /// The taints that are all that keeps the pod off a node. A starting node has no devices yet either.
-fn only_taints<'a>(fit: &'a NodeFit) -> Option<&'a [Taint]> {
+fn only_taints<'a>(fit: &'a NodeFit, node: &NodeInfo) -> Option<&'a [Taint]> {
     let is_device = |reason: &&Reason| match reason {
         Reason::Insufficient { resource, allocatable: ..=0, .. } => {
-            fit.node.node.capacity.get(resource).is_some_and(|it| it.units() != 0)
+            node.node.capacity.get(resource).is_some_and(|it| it.units() != 0)
         }
         _ => false,
     };
@@ -73,16 +73,18 @@ fn is_for_network(taint: &Taint, node: &NodeInfo) -> bool {
 }
 
 pub fn find(ranking: &Ranking, context: &Context) -> Option<RootCause> {
-    let held = ranking.all.iter().filter_map(|fit| {
-        let taints = only_taints(fit)?;
-        let is_held = taints
-            .iter()
-            .all(|it| is_startup(it, fit.node, context) || is_for_network(it, fit.node));
+    let may_be_starting = |it: &Reason| {
+        matches!(it, Reason::Taints(_) | Reason::Insufficient { allocatable: ..=0, .. })
+    };
+    let tainted = ranking.all.iter().filter(|fit| fit.reasons.iter().all(may_be_starting));
+    let held = ranking.nodes(tainted).filter_map(|(node, fit)| {
+        let taints = only_taints(fit, node)?;
+        let is_held =
+            taints.iter().all(|it| is_startup(it, node, context) || is_for_network(it, node));
         // The network plugin and other agents often wait for the cloud controller manager.
-        let first = taints
-            .iter()
-            .min_by_key(|it| (it.key != UNINITIALIZED, is_for_network(it, fit.node)))?;
-        is_held.then_some((fit.node, first))
+        let first =
+            taints.iter().min_by_key(|it| (it.key != UNINITIALIZED, is_for_network(it, node)))?;
+        is_held.then_some((node, first))
     });
     let held = held.collect_vec();
     held.iter().take(NODES).find_map(|(node, taint)| {

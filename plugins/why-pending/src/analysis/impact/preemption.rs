@@ -370,7 +370,7 @@ fn exactly(cycle: &SchedulingCycle, found: &[Victims]) -> Option<Preemptions> {
     let preemption = cycle.preemption().filter(|preemption| !preemption.sampled)?;
     let mut by_node = Vec::new();
     let mut most_each = 0;
-    for candidate in preemption.tied.into_iter().chain([preemption.best]) {
+    for candidate in cycle.candidates_on(&preemption.tied).chain([preemption.best]) {
         let (_, victims) = simulation::preempt(cycle.pod, cycle.cluster, candidate)?;
         let is_equal = |pod: &&Arc<Pod>| {
             victims.iter().any(|it| it.node == pod.node && importance(it) == importance(pod))

@@ -18,6 +18,20 @@ pub fn rough(resource: &str, amount: i64) -> String {
     }
 }
 
+/// An amount for a table, in a unit that leaves about three digits: `750m`, `37.4`, `1.5Gi`.
+pub fn approximate(resource: &str, amount: i64) -> String {
+    const UNITS: [(i64, &str); 4] =
+        [(1 << 40, "Ti"), (1 << 30, "Gi"), (1 << 20, "Mi"), (1 << 10, "Ki")];
+    let unit = match resource {
+        "cpu" => Some((1000, "")).filter(|(size, _)| amount >= *size),
+        _ => UNITS.into_iter().find(|(size, _)| in_bytes(resource) && amount >= *size),
+    };
+    let Some((size, unit)) = unit else { return exact(resource, amount).to_string() };
+    let scaled = amount as f64 / size as f64;
+    let digits = format!("{scaled:.*}", usize::from(scaled < 100.0));
+    format!("{}{unit}", digits.trim_end_matches(".0"))
+}
+
 pub fn in_bytes(resource: &str) -> bool {
     matches!(resource, "memory" | "ephemeral-storage") || resource.starts_with("hugepages-")
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use unstuck_core::selector::Labels;
 use unstuck_core::{Name, words};
-use unstuck_scheduler::NodeInfo;
+use unstuck_scheduler::{Cluster, NodeInfo, NodeSet};
 
 /// The labels by which clouds and installers name a node's pool, the most specific first.
 const POOL_LABELS: [&str; 14] = [
@@ -35,14 +35,33 @@ pub fn pool_of(labels: &Labels) -> Option<&Name> {
 pub fn list<'a>(nodes: impl IntoIterator<Item = &'a NodeInfo>) -> String {
     let nodes = Vec::from_iter(nodes);
     let by_pool = nodes.iter().filter_map(|node| pool_of(node.labels())).counts();
-    if nodes.len() <= BY_NAME || by_pool.is_empty() {
-        let names = nodes.iter().take(BY_NAME + 1).map(|node| node.name()).collect_vec();
-        return words::truncated_list(&names, nodes.len(), BY_NAME);
+    summary(nodes.iter().copied(), nodes.len(), by_pool.into_iter().collect())
+}
+
+/// The same for sets that share no node.
+pub fn of_sets(sets: &[&NodeSet], cluster: &Cluster) -> String {
+    let pools = cluster.label_column(&POOL_LABELS.map(Name::new_static));
+    let mut counts = vec![0; pools.values.len()];
+    sets.iter().flat_map(|set| set.positions()).for_each(|at| counts[pools.ids[at] as usize] += 1);
+    let total = counts.iter().sum();
+    let by_pool = pools.values.iter().zip(counts).filter(|(_, count)| *count > 0);
+    let by_pool = by_pool.filter_map(|(pool, count)| Some((pool.as_ref()?, count)));
+    summary(NodeSet::merged(sets, cluster), total, by_pool.collect())
+}
+
+fn summary<'a>(
+    nodes: impl Iterator<Item = &'a NodeInfo>,
+    total: usize,
+    mut by_pool: Vec<(&Name, usize)>,
+) -> String {
+    if total <= BY_NAME || by_pool.is_empty() {
+        let names = nodes.take(BY_NAME + 1).map(NodeInfo::name).collect_vec();
+        return words::truncated_list(&names, total, BY_NAME);
     }
-    let largest = by_pool.into_iter().sorted_by_key(|(pool, count)| (Reverse(*count), *pool));
-    let largest = largest.take(BY_NAME).collect_vec();
-    let rest = nodes.len() - largest.iter().map(|(_, count)| count).sum::<usize>();
-    let parts = largest.iter().enumerate().map(|(index, (pool, count))| match index {
+    by_pool.sort_by_key(|(pool, count)| (Reverse(*count), *pool));
+    by_pool.truncate(BY_NAME);
+    let rest = total - by_pool.iter().map(|(_, count)| count).sum::<usize>();
+    let parts = by_pool.iter().enumerate().map(|(index, (pool, count))| match index {
         0 => format!("{} of pool {pool}", words::count(*count, "node")),
         _ => format!("{count} of {pool}"),
     });

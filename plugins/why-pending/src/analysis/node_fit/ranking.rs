@@ -4,17 +4,17 @@
 //! shows up as the one that matches a GPU pod. So every rule is tried on every node, and the nodes
 //! whose worst failure is the mildest are the ones that explain the pod's fate.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use unstuck_core::objects::Taint;
-use unstuck_core::words;
+use unstuck_core::{Name, words};
 use unstuck_scheduler::devices::Obstacle;
-use unstuck_scheduler::{NodeInfo, Reason, SchedulingCycle};
+use unstuck_scheduler::{Cluster, NEAREST, NodeInfo, NodeSet, Reason, SchedulingCycle};
 
 use super::taints::TaintKind;
 use super::{names, phrases};
 use crate::report::Miss;
-
-const NEAREST: usize = 3;
 
 /// How far a reason puts a node from the pod, mildest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,37 +74,79 @@ impl Distance {
     }
 }
 
+/// Nodes that fail alike.
+#[derive(Clone)]
 pub struct NodeFit<'a> {
+    /// The one of them that lacks the least. The figures in `reasons` are its own.
     pub node: &'a NodeInfo,
+    pub alike: NodeSet,
     /// Every rule that it fails, the worst first.
     pub reasons: Vec<Reason>,
     pub distance: Distance,
+    /// The positions of the few that lack the least, that of `node` first.
+    nearest: Vec<usize>,
+}
+
+impl<'a> NodeFit<'a> {
+    fn new(alike: NodeSet, nearest: Vec<usize>, cycle: &SchedulingCycle<'a>) -> Self {
+        let node = cycle.cluster.nodes().at(nearest[0]);
+        let mut reasons = cycle.all_reasons(node);
+        if reasons.iter().any(|reason| matches!(reason, Reason::Drained)) {
+            reasons = vec![Reason::Drained];
+        } else if node.node.cordoned {
+            drop_cordon_taint(&mut reasons);
+        }
+        reasons.sort_by_key(|reason| std::cmp::Reverse(Distance::from_reason(reason)));
+        let distance = reasons.first().map_or(Distance::Occupied, Distance::from_reason);
+        Self { node, alike, reasons, distance, nearest }
+    }
+
+    fn alone(position: usize, cycle: &SchedulingCycle<'a>) -> Self {
+        Self::new(NodeSet::only(position), vec![position], cycle)
+    }
+
+    /// The nearest sort first.
+    fn rank(&self) -> impl Ord + use<> {
+        (self.distance, self.reasons.len(), shortfall(&self.reasons), self.nearest[0])
+    }
+}
+
+/// How many nodes they stand for.
+pub fn count<'f>(fits: impl IntoIterator<Item = &'f NodeFit<'f>>) -> usize {
+    fits.into_iter().map(|fit| fit.alike.len()).sum()
 }
 
 pub struct Ranking<'a> {
     /// The nearest first.
     pub all: Vec<NodeFit<'a>>,
+    cluster: &'a Cluster<'a>,
 }
 
 impl<'a> Ranking<'a> {
+    /// With one entry for each class of nodes.
     pub fn new(cycle: &SchedulingCycle<'a>) -> Self {
-        let fits = cycle.cluster.nodes().iter().map(|node| {
-            let mut reasons = cycle.all_reasons(node);
-            if reasons.iter().any(|reason| matches!(reason, Reason::Drained)) {
-                reasons = vec![Reason::Drained];
-            } else if node.node.cordoned {
-                drop_cordon_taint(&mut reasons);
-            }
-            reasons.sort_by_key(|reason| std::cmp::Reverse(Distance::from_reason(reason)));
-            NodeFit {
-                node,
-                distance: reasons.first().map_or(Distance::Occupied, Distance::from_reason),
-                reasons,
-            }
-        });
-        let mut all = fits.collect_vec();
-        all.sort_by_cached_key(|fit| (fit.distance, fit.reasons.len(), shortfall(&fit.reasons)));
-        Self { all }
+        let classes = cycle.classes().iter();
+        Self::of(classes.map(|it| NodeFit::new(it.nodes.clone(), it.nearest.clone(), cycle)), cycle)
+    }
+
+    /// With one entry for each node.
+    pub fn of_each_node(cycle: &SchedulingCycle<'a>) -> Self {
+        Self::of(
+            (0..cycle.cluster.nodes().len()).map(|position| NodeFit::alone(position, cycle)),
+            cycle,
+        )
+    }
+
+    fn of(fits: impl Iterator<Item = NodeFit<'a>>, cycle: &SchedulingCycle<'a>) -> Self {
+        Self { all: fits.sorted_by_cached_key(NodeFit::rank).collect(), cluster: cycle.cluster }
+    }
+
+    /// Each node of these entries, with the entry that stands for it.
+    pub fn nodes<'r>(
+        &'r self,
+        fits: impl IntoIterator<Item = &'r NodeFit<'a>>,
+    ) -> impl Iterator<Item = (&'a NodeInfo, &'r NodeFit<'a>)> {
+        fits.into_iter().flat_map(|fit| fit.alike.iter(self.cluster).map(move |node| (node, fit)))
     }
 
     /// The nodes at the least distance.
@@ -114,38 +156,41 @@ impl<'a> Ranking<'a> {
     }
 
     /// The reasons that put the contenders at their distance.
-    pub fn deciding(&self) -> impl Iterator<Item = (&NodeInfo, &Reason)> {
-        self.contenders().iter().flat_map(|NodeFit { node, reasons, distance }| {
-            reasons
-                .iter()
-                .filter(|reason| Distance::from_reason(reason) == *distance)
-                .map(|reason| (*node, reason))
+    pub fn deciding(&self) -> impl Iterator<Item = (&NodeFit<'a>, &Reason)> {
+        self.contenders().iter().flat_map(|fit| {
+            let reasons =
+                fit.reasons.iter().filter(|reason| Distance::from_reason(reason) == fit.distance);
+            reasons.map(move |reason| (fit, reason))
         })
     }
 
-    /// If the contenders lack nothing but room: the resource that most of them lack, and their names.
+    /// If the contenders lack nothing but room, the resource that most of them lack.
+    pub fn scarce(&self) -> Option<Name> {
+        let mut lacking = BTreeMap::<_, usize>::new();
+        for fit in self.contenders() {
+            for reason in &fit.reasons {
+                *lacking.entry(phrases::usage(reason)?.resource).or_default() += fit.alike.len();
+            }
+        }
+        Some(lacking.into_iter().min_by_key(|(_, count)| std::cmp::Reverse(*count))?.0)
+    }
+
+    /// The same in words, with the names of the nodes.
     pub fn shortage(&self) -> Option<String> {
-        let reasons = self.contenders().iter().flat_map(|fit| &fit.reasons);
-        let lacking: Vec<_> =
-            reasons.map(|reason| Some(phrases::usage(reason)?.resource)).collect::<Option<_>>()?;
-        let (resource, _) = lacking
-            .iter()
-            .counts()
-            .into_iter()
-            .min_by_key(|(name, count)| (std::cmp::Reverse(*count), *name))?;
-        let nodes = self.contenders().iter().map(|fit| fit.node).sorted_by_key(|node| node.name());
-        let lack = if resource == "pods" {
-            "no pod slot left".into()
-        } else {
-            format!("too little free {resource}")
+        let lack = match self.scarce()?.as_str() {
+            "pods" => "no pod slot left".into(),
+            resource => format!("too little free {resource}"),
         };
-        Some(format!("{lack} on {}", names::list(nodes)))
+        let sets = self.contenders().iter().map(|fit| &fit.alike).collect_vec();
+        Some(format!("{lack} on {}", names::of_sets(&sets, self.cluster)))
     }
 
     /// Each failure of the few nearest nodes, where there is more to say than the funnel does.
-    pub fn misses(&self, cycle: &SchedulingCycle) -> Vec<Miss> {
+    pub fn misses(&self, cycle: &SchedulingCycle<'a>) -> Vec<Miss> {
         let mut misses = Vec::new();
-        for NodeFit { node, reasons, .. } in self.contenders().iter().take(NEAREST) {
+        let nearest = self.contenders().iter().take(NEAREST).flat_map(|fit| &fit.nearest);
+        let nearest = Self::of(nearest.map(|position| NodeFit::alone(*position, cycle)), cycle);
+        for NodeFit { node, reasons, .. } in nearest.all.iter().take(NEAREST) {
             let nominees =
                 node.nominees_ahead_of(cycle.pod).map(|nominee| &nominee.pod).collect_vec();
             for reason in reasons {

@@ -24,8 +24,8 @@ use crate::analysis::scale_up::{self, Autoscalers, Outlook};
 use crate::analysis::simulation::{self, Key, key};
 use crate::analysis::subjects::Subjects;
 use crate::analysis::{
-    Answer, Context, FindingBuilder, coverage, equivalence, gitops, missing_pods, model, observed,
-    owners, verdict,
+    Answer, Context, FindingBuilder, coverage, equivalence, gitops, holders, missing_pods, model,
+    observed, owners, usage, verdict,
 };
 use crate::kinds::{Controller, Event, owned_by};
 use crate::query::Query;
@@ -46,6 +46,9 @@ pub(super) fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> 
             remedy::prepare(pod, context);
             context.inputs.request(&Request::list::<Event>(Some(pod.namespace())));
             Autoscalers::prepare(context);
+            if pod.refusal.as_ref().is_none_or(|it| it.message.contains("Insufficient")) {
+                usage::request_for_pods(Some(pod.namespace()), context);
+            }
             context.prefetch(|scratch| {
                 owners::top(pod, scratch).map(|workload| gitops::blocked(&workload, scratch));
             });
@@ -124,6 +127,7 @@ pub(super) fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> 
     {
         builder.add_blocked_gitops_of_pods(context);
     }
+    add_holders(&mut builders, &cluster, context);
     let absent = missing_pods::workloads(&workloads, context);
     let absent = grouping::without_pods(absent.into_iter().chain(missing_pods::queued(queued)));
     context.inputs.require_fetched()?;
@@ -153,6 +157,20 @@ pub(super) fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> 
         builder.finding.detail.workloads = grouping::workloads(builder, context);
     }
     Ok(Answer { pods: entries, builders, failures, all_clear, ..Answer::default() })
+}
+
+/// Names who has the room, where that is all that a pod lacks.
+fn add_holders(builders: &mut [FindingBuilder], cluster: &Cluster, context: &Context) {
+    builders.par_iter_mut().filter(|it| it.deadlock.is_none()).for_each(|builder| {
+        let detail = &mut builder.finding.detail;
+        if detail.diagnosis.as_ref().is_some_and(|it| it.shortage.is_some() && it.needs_remedy())
+            && let Some(holders) = holders::of_shortage(&builder.pods[0], cluster, context)
+        {
+            // Behind a cause in a pool, they are no more than background.
+            if detail.has_root_cause { &mut detail.background } else { &mut detail.facts }
+                .push(holders);
+        }
+    });
 }
 
 fn add_remedies<'s>(

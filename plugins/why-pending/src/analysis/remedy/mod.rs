@@ -125,7 +125,8 @@ pub fn more_nodes(scenario: &Scenario, leaving: &[Name]) -> Option<Candidate> {
         if !scenario.context.has_budget(scenario.cluster) {
             return None;
         }
-        let mut ranking = Ranking::new(&SchedulingCycle::new(scenario.pod(), scenario.cluster));
+        let mut ranking =
+            Ranking::of_each_node(&SchedulingCycle::new(scenario.pod(), scenario.cluster));
         ranking.all.retain(|fit| !leaving.contains(fit.node.name()));
         growth::more_nodes(&ranking, scenario)
     })

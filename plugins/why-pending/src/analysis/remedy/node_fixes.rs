@@ -54,12 +54,14 @@ pub fn fix_node(
                     let is_editable =
                         |name: &Name| template.as_ref().is_none_or(|spec| declares(spec, name));
                     let room = info.free(resource) / share?;
-                    proposal.edits.push(Edit::Resize(Resize::to_fit(
-                        &pod.spec,
-                        resource,
-                        room,
-                        is_editable,
-                        &cluster,
+                    let resize = Resize::to_fit(&pod.spec, resource, room, is_editable, &cluster)?;
+                    let workload = scenario
+                        .workload()
+                        .or_else(|| owners::top(scenario.pod(), scenario.context));
+                    proposal.edits.push(Edit::Resize(resize.held_against_use(
+                        &pod,
+                        workload,
+                        scenario.context,
                     )?));
                 }
                 other => proposal.edits.extend(edits_for(other, &pod, info, &cluster, scenario)?),

@@ -5,12 +5,14 @@ use serde_json::{Value, json};
 use unstuck_core::objects::ResourceList;
 use unstuck_core::quantity::Quantity;
 use unstuck_core::{Name, words};
-use unstuck_scheduler::objects::PodSpec;
+use unstuck_scheduler::objects::{Pod, PodSpec};
 use unstuck_scheduler::{Cluster, Resources};
 
 use crate::analysis::causes::requests;
-use crate::analysis::node_fit::figures::{exact, in_bytes};
+use crate::analysis::node_fit::figures::{exact, in_bytes, rough};
 use crate::analysis::simulation::admission::containers;
+use crate::analysis::{Context, owners, usage};
+use crate::kinds::Workload;
 
 /// A pod that could run as it is somewhere keeps at least one part in this many of its request.
 const DEEPEST_CUT: i64 = 4;
@@ -24,6 +26,8 @@ pub struct Resize {
     is_typo: bool,
     /// Whether less than half is left.
     is_deep: bool,
+    /// For each of `changes`, the most that a running replica uses of it. Empty without metrics.
+    used: Vec<i64>,
 }
 
 impl Resize {
@@ -77,8 +81,37 @@ impl Resize {
         is_sound.then(|| Self {
             resource: resource.clone(),
             changes,
+            used: Vec::new(),
             is_typo,
             is_deep: need(&resized) < need(spec) / 2,
+        })
+    }
+
+    /// Notes what the workload's running pods use. `None` if one uses more than it would request.
+    pub fn held_against_use(
+        self,
+        pod: &Pod,
+        workload: Option<Workload>,
+        context: &Context,
+    ) -> Option<Self> {
+        usage::request_for_pods(Some(pod.namespace()), context);
+        let workload = workload.filter(|_| usage::has_pods(context));
+        let replicas = workload.map_or(Vec::new(), |it| owners::pods_of(&it, context));
+        let most = |name: &Name| {
+            let each = replicas.iter().filter_map(|pod| match name.as_str() {
+                "" => usage::of_pod(pod, &self.resource, context),
+                name => usage::of_container(pod, name, &self.resource, context),
+            });
+            each.max()
+        };
+        let used = self.changes.iter().map(|(name, ..)| most(name)).collect_vec();
+        let mut pairs = used.iter().zip(&self.changes);
+        let is_enough = pairs.all(|(used, (.., after))| {
+            used.is_none_or(|used| exact(&self.resource, used) <= *after)
+        });
+        is_enough.then(|| Self {
+            used: used.into_iter().collect::<Option<_>>().unwrap_or_default(),
+            ..self
         })
     }
 
@@ -150,7 +183,20 @@ impl Resize {
             }
             _ => "with less, it is among the first to be evicted when the node runs short",
         };
-        format!("The figure is what fits, and says nothing of what the pod really uses: {risk}.")
+        let used =
+            self.changes.iter().zip(&self.used).map(|((name, ..), used)| match name.as_str() {
+                "" => format!("{} in all", rough(&self.resource, *used)),
+                name => format!("{} in container {name}", rough(&self.resource, *used)),
+            });
+        match self.used.is_empty() {
+            true => format!(
+                "The figure is what fits, and says nothing of what the pod really uses: {risk}."
+            ),
+            false => format!(
+                "Its running pods use up to {} right now, which may not be their peak: {risk}.",
+                words::and(used)
+            ),
+        }
     }
 }
 

@@ -34,7 +34,7 @@ pub fn candidates(scenario: &Scenario) -> Vec<Candidate> {
         return Vec::new();
     }
     let cycle = SchedulingCycle::new(scenario.pod(), scenario.cluster);
-    let ranking = Ranking::new(&cycle);
+    let ranking = Ranking::of_each_node(&cycle);
     let are_alike = |one: &&NodeFit, other: &&NodeFit| {
         one.reasons.len() == other.reasons.len()
             && one

@@ -14,7 +14,7 @@ use super::node_groups::{self, ClusterAutoscaler, NodeGroup};
 use super::upcoming::Upcoming;
 use crate::analysis::context::Context;
 use crate::kinds::{NODE_POOL_LABEL, NodePool};
-use crate::report::{Advice, Code};
+use crate::report::{Advice, Code, GrowthEntry, GrowthLimit};
 
 #[derive(Default)]
 pub struct Autoscalers<'s> {
@@ -22,6 +22,13 @@ pub struct Autoscalers<'s> {
     pub(super) cluster_autoscaler: ClusterAutoscaler<'s>,
     /// The nodes that are known to be in one of their pools.
     pub(super) managed_nodes: Arc<HashSet<Name>>,
+}
+
+pub struct PoolLimits {
+    pub name: Name,
+    /// The nodes that are known to be in the pool.
+    pub members: Vec<Name>,
+    pub entry: GrowthEntry,
 }
 
 impl<'s> Autoscalers<'s> {
@@ -53,6 +60,35 @@ impl<'s> Autoscalers<'s> {
             .flat_map(|it| it.pools.iter().map(move |pool| Pool::Karpenter(it, pool)));
         let autoscaler = &self.cluster_autoscaler;
         node_pools.chain(autoscaler.groups.iter().map(move |group| Pool::Group(autoscaler, group)))
+    }
+
+    /// How far each pool may grow.
+    pub fn limits(&self, context: &Context) -> Vec<PoolLimits> {
+        let each = self.pools().map(|pool| {
+            let (members, limits) = match pool {
+                Pool::Karpenter(_, own) => {
+                    let nodes = context.snapshot.all::<Node>().map(|node| &node.metadata);
+                    let nodes =
+                        nodes.filter(|it| it.labels.get(NODE_POOL_LABEL) == Some(own.name()));
+                    let limits = karpenter::Limit::all(own, &[]).into_iter();
+                    let limits = limits
+                        .map(|it| (it.resource, GrowthLimit { limit: it.limit, used: it.used }));
+                    (nodes.map(|it| it.name.clone()).collect(), limits.collect())
+                }
+                Pool::Group(_, group) => {
+                    let health = &group.status.health;
+                    let [limit, used] = [health.max_size, health.cloud_provider_target]
+                        .map(|it| it.try_into().unwrap_or(i64::MAX));
+                    (group.members.clone(), [("nodes".into(), GrowthLimit { limit, used })].into())
+                }
+            };
+            PoolLimits {
+                name: pool.name().clone(),
+                members,
+                entry: GrowthEntry { pool: pool.title().into(), limits },
+            }
+        });
+        each.collect()
     }
 
     pub(super) fn upcoming(&self, cluster: &Cluster, context: &Context) -> Vec<Upcoming> {

@@ -18,7 +18,7 @@ use unstuck_scheduler::plugins::dynamic_resources::uses_devices;
 use crate::kinds::{Controller, ROLLOUT_HASH_LABEL, owned_by};
 
 pub use self::node_template::NodeTemplate;
-pub use self::placing::{Binding, NAMED, Removal, choose, place, preempt, removals};
+pub use self::placing::{Binding, NAMED, Removal, choose, choose_free, place, preempt, removals};
 pub use unstuck_scheduler::ScoringStrategy;
 
 /// A pod's namespace and name.

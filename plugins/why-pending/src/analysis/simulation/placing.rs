@@ -46,16 +46,8 @@ pub fn choose(pod: &Pod, cluster: &Cluster, scoring: ScoringStrategy) -> Option<
         return None;
     }
     let cycle = SchedulingCycle::new(pod, cluster);
-    let names =
-        |nodes: &[&NodeInfo]| nodes.iter().take(NAMED).map(|info| info.name().clone()).collect();
-    if let Some(Selection { node, feasible, preferred, next_start }) = cycle.select(scoring) {
-        return Some(Choice {
-            node,
-            feasible: names(&feasible),
-            preferred: names(&preferred),
-            victims: Vec::new(),
-            next_start,
-        });
+    if let Some(selection) = cycle.select(scoring) {
+        return Some(selection.into());
     }
     let (node, victims) = preempt(pod, cluster, cycle.preemption()?.best)?;
     Some(Choice {
@@ -65,6 +57,26 @@ pub fn choose(pod: &Pod, cluster: &Cluster, scoring: ScoringStrategy) -> Option<
         victims,
         next_start: cluster.next_start,
     })
+}
+
+/// As [`choose`], without preemption.
+pub fn choose_free(pod: &Pod, cluster: &Cluster, scoring: ScoringStrategy) -> Option<Choice> {
+    SchedulingCycle::new(pod, cluster).select(scoring).map(Choice::from)
+}
+
+impl From<Selection<'_>> for Choice {
+    fn from(Selection { node, feasible, preferred, next_start }: Selection) -> Self {
+        let names = |nodes: &[&NodeInfo]| {
+            nodes.iter().take(NAMED).map(|info| info.name().clone()).collect()
+        };
+        Self {
+            node,
+            feasible: names(&feasible),
+            preferred: names(&preferred),
+            victims: Vec::new(),
+            next_start,
+        }
+    }
 }
 
 impl Choice {

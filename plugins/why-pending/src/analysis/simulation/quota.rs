@@ -9,22 +9,13 @@ use unstuck_scheduler::objects::Pod;
 
 use super::admission::{Denial, total};
 use crate::analysis::Context;
-use crate::kinds::{ResourceClaimTemplate, ResourceQuota};
+use crate::kinds::{PersistentVolumeClaim, ResourceClaimTemplate, ResourceQuota};
 use crate::report::Code;
 
 /// Checks the state in which `new` exist and `gone` do not. All are of one namespace.
 pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], context: &Context) -> Result<(), Denial> {
     let Some(first) = new.first() else { return Ok(()) };
     context.inputs.assume_none::<ResourceQuota>(Some(first.namespace()));
-    // A quota that is new has not counted them yet.
-    let existing = || {
-        context
-            .snapshot
-            .in_namespace::<Pod>(first.namespace())
-            .filter(|pod| !pod.is_finished())
-            .cloned()
-            .collect::<Vec<_>>()
-    };
     for quota in context
         .snapshot
         .in_namespace::<ResourceQuota>(first.namespace())
@@ -40,17 +31,8 @@ pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], context: &Context) -> Result<(
             if let Some(container) = silent_container(first, name) {
                 return deny(format!("counts {name}, which container {container} does not set"));
             }
-            let sum = |pods: &[Arc<Pod>]| {
-                pods.iter()
-                    .filter(|pod| governs(quota, pod))
-                    .map(|pod| {
-                        charge(pod, name).saturating_add(charge_for_devices(pod, name, context))
-                    })
-                    .fold(0, i64::saturating_add)
-            };
-            let wanted = sum(new);
-            let used =
-                quota.status.used.get(name).map_or_else(|| sum(&existing()), Quantity::millis);
+            let sum = |pods: &[Arc<Pod>]| charge_for_all(pods, quota, name, context);
+            let (wanted, used) = (sum(new), used(quota, name, context));
             let left = hard.millis().saturating_sub(used.saturating_sub(sum(gone)).max(0)).max(0);
             if wanted > left {
                 let [wanted, left] = [wanted, left].map(Quantity::from_millis);
@@ -61,6 +43,84 @@ pub fn check(new: &[Arc<Pod>], gone: &[Arc<Pod>], context: &Context) -> Result<(
         }
     }
     Ok(())
+}
+
+/// How many more such pods the quotas admit, and which entry ends that. Each comes with `claims`, save
+/// the first `with_claims`, whose claims exist.
+pub fn room(
+    pod: &Pod,
+    claims: &[PersistentVolumeClaim],
+    with_claims: usize,
+    context: &Context,
+) -> Option<(usize, String)> {
+    context.inputs.assume_none::<ResourceQuota>(Some(pod.namespace()));
+    let quotas = context.snapshot.in_namespace::<ResourceQuota>(pod.namespace());
+    let entries = quotas.flat_map(|quota| quota.spec.hard.iter().map(move |entry| (quota, entry)));
+    let each = entries.filter_map(|(quota, (name, hard))| {
+        let title = format!("ResourceQuota {}", quota.metadata.name);
+        let is_governed = governs(quota, pod);
+        if let Some(container) = silent_container(pod, name).filter(|_| is_governed) {
+            return Some((
+                0,
+                format!("{title} counts {name}, which container {container} does not set"),
+            ));
+        }
+        let is_unscoped = quota.spec.scopes.is_empty() && quota.spec.scope_selector.is_null();
+        let of_claims = claims
+            .iter()
+            .filter(|_| is_unscoped)
+            .map(|it| charge_for_claim(it, name))
+            .fold(0, i64::saturating_add);
+        let of_pod = if is_governed { charge_for_pod(pod, name, context) } else { 0 };
+        let (each, free) = if of_claims > 0 { (of_claims, with_claims) } else { (of_pod, 0) };
+        let left =
+            (each > 0).then(|| hard.millis().saturating_sub(used(quota, name, context)).max(0))?;
+        let count = usize::try_from(left / each).unwrap_or(usize::MAX).saturating_add(free);
+        let [left, each] = [left, each].map(Quantity::from_millis);
+        Some((count, format!("{title} has {left} of {hard} {name} left, and each takes {each}")))
+    });
+    each.min_by_key(|(count, _)| *count)
+}
+
+/// In thousandths. A quota that is new has not counted what exists yet.
+fn used(quota: &ResourceQuota, entry: &str, context: &Context) -> i64 {
+    let (snapshot, namespace) = (context.snapshot, &quota.metadata.namespace);
+    let counted = || {
+        let pods = snapshot.in_namespace::<Pod>(namespace).filter(|pod| !pod.is_finished());
+        let claims = snapshot.in_namespace::<PersistentVolumeClaim>(namespace);
+        claims
+            .map(|claim| charge_for_claim(claim, entry))
+            .fold(charge_for_all(pods, quota, entry, context), i64::saturating_add)
+    };
+    quota.status.used.get(entry).map_or_else(counted, Quantity::millis)
+}
+
+fn charge_for_all<'p>(
+    pods: impl IntoIterator<Item = &'p Arc<Pod>>,
+    quota: &ResourceQuota,
+    entry: &str,
+    context: &Context,
+) -> i64 {
+    let governed = pods.into_iter().filter(|pod| governs(quota, pod));
+    governed.map(|pod| charge_for_pod(pod, entry, context)).fold(0, i64::saturating_add)
+}
+
+fn charge_for_pod(pod: &Pod, entry: &str, context: &Context) -> i64 {
+    charge(pod, entry).saturating_add(charge_for_devices(pod, entry, context))
+}
+
+/// What a claim counts towards one entry of a quota, in thousandths.
+pub fn charge_for_claim(claim: &PersistentVolumeClaim, entry: &str) -> i64 {
+    let resource = match entry.split_once(".storageclass.storage.k8s.io/") {
+        Some((class, _)) if claim.class() != class => return 0,
+        Some((_, resource)) => resource,
+        None => entry,
+    };
+    match resource {
+        "requests.storage" => claim.size().millis(),
+        "persistentvolumeclaims" | "count/persistentvolumeclaims" => 1000,
+        _ => 0,
+    }
 }
 
 /// The list and the resource that a quota's entry counts.

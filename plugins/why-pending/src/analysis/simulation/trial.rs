@@ -68,8 +68,9 @@ pub fn run(
             nodes
         }
         Placement::Preempts(preemption) => {
-            let candidates =
-                [preemption.best].into_iter().chain(preemption.tied.into_iter().take(TIES));
+            let candidates = [preemption.best]
+                .into_iter()
+                .chain(cycle.candidates_on(&preemption.tied).take(TIES));
             let ends = candidates.map(|candidate| preempt(first, cluster, candidate));
             let nodes: Vec<_> = ends.map(|end| Some(end?.0)).collect::<Option<_>>()?;
             nodes.into_iter().unique().collect()
@@ -416,12 +417,13 @@ impl Trial<'_, '_> {
             if seen.len() > STATES || !self.context.has_budget(cluster) {
                 return false;
             }
-            let options = match SchedulingCycle::new(pod, cluster).placement() {
+            let cycle = SchedulingCycle::new(pod, cluster);
+            let options = match cycle.placement() {
                 Placement::Fits(nodes) => {
                     nodes.into_iter().map(|node| (node, Vec::new())).collect_vec()
                 }
                 Placement::Preempts(preemption) => {
-                    let candidates = preemption.tied.into_iter().chain([preemption.best]);
+                    let candidates = cycle.candidates_on(&preemption.tied).chain([preemption.best]);
                     let ends = candidates.map(|candidate| preempt(pod, cluster, candidate));
                     let Some(ends) = ends.collect() else { return false };
                     ends

@@ -11,7 +11,7 @@ use unstuck_scheduler::{
 };
 
 use crate::analysis::causes::{Cause, labels};
-use crate::analysis::node_fit::ranking::{Distance, NodeFit, Ranking};
+use crate::analysis::node_fit::ranking::{Distance, NodeFit, Ranking, count};
 use crate::analysis::node_fit::{figures, phrases};
 use crate::kinds::StorageClass;
 use crate::report::Code;
@@ -69,22 +69,31 @@ pub fn of_rejection(reason: &Reason, cluster: &Cluster) -> Cause {
     (phrases::code(reason), format!("its PersistentVolumeClaim \"{claim}\" {problem}"))
 }
 
+/// Reasons that are worded alike, and how many nodes have them.
+#[derive(Default)]
+struct Same<'r> {
+    reasons: Vec<&'r Reason>,
+    nodes: usize,
+}
+
 /// The cause, and the plugin that it is about.
 pub fn of_ranking(ranking: &Ranking, cycle: &SchedulingCycle) -> (Option<Plugin>, Cause) {
-    let contenders = ranking.contenders().len();
+    let contenders = count(ranking.contenders());
     let mut cache = MessageCache::new(|reason: &Reason| phrases::shared(reason, 2));
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for (_, reason) in ranking.deciding() {
-        groups.entry(cache.get(reason)).or_default().push(reason);
+    let mut groups = BTreeMap::<_, Same>::new();
+    for (fit, reason) in ranking.deciding() {
+        let same = groups.entry(cache.get(reason)).or_default();
+        same.reasons.push(reason);
+        same.nodes += fit.alike.len();
     }
     let groups = groups.into_iter().sorted_by_key(|(phrase, same)| {
-        (contenders - same.len().min(contenders), same[0].plugin(), phrase.clone())
+        (contenders - same.nodes.min(contenders), same.reasons[0].plugin(), phrase.clone())
     });
     let groups = groups.map(|(_, same)| same).collect_vec();
     let Some(leading) = groups.first() else {
         return (None, (Code::NoNodes, "the cluster has no nodes".into()));
     };
-    let everywhere = groups.iter().take_while(|same| same.len() == contenders).collect_vec();
+    let everywhere = groups.iter().take_while(|same| same.nodes == contenders).collect_vec();
     let is_affinity =
         |reason: &Reason| matches!(reason, Reason::NodeAffinity(_) | Reason::NotNamed { .. });
     if ranking.all.iter().all(|fit| fit.reasons.iter().any(is_affinity)) {
@@ -93,41 +102,43 @@ pub fn of_ranking(ranking: &Ranking, cycle: &SchedulingCycle) -> (Option<Plugin>
     let sentence = match everywhere.is_empty() {
         false => common_to_all(&everywhere, ranking),
         true => {
-            let parts = groups
-                .iter()
-                .take(3)
-                .map(|same| format!("{} {}", same.len(), phrases::shared(same[0], same.len())));
+            let parts = groups.iter().take(3).map(|same| {
+                format!("{} {}", same.nodes, phrases::shared(same.reasons[0], same.nodes))
+            });
             let rest = (groups.len() > 3).then(|| "others fail other rules".to_owned());
             format!("of {}, {}", nodes(ranking), words::and(parts.chain(rest)))
         }
     };
-    let sentence = sentence + &also(ranking, leading[0].plugin());
-    let away = ranking.all[contenders..]
+    let sentence = sentence + &also(ranking, leading.reasons[0].plugin());
+    let away = ranking.all[ranking.contenders().len()..]
         .iter()
         .filter(|fit| fit.distance == Distance::Unavailable)
         .collect_vec();
-    match away.len() {
-        0 => (Some(leading[0].plugin()), (phrases::code(leading[0]), sentence)),
+    match count(away.iter().copied()) {
+        0 => (Some(leading.reasons[0].plugin()), (phrases::code(leading.reasons[0]), sentence)),
         count if count > contenders => {
             let first = &away[0].reasons[0];
             (
                 Some(first.plugin()),
                 (
                     phrases::code(first),
-                    format!("{}; {sentence}", unavailable(&away, Some(ranking.all.len()))),
+                    format!("{}; {sentence}", unavailable(&away, true, ranking)),
                 ),
             )
         }
         _ => (
-            Some(leading[0].plugin()),
-            (phrases::code(leading[0]), format!("{sentence}; {}", unavailable(&away, None))),
+            Some(leading.reasons[0].plugin()),
+            (
+                phrases::code(leading.reasons[0]),
+                format!("{sentence}; {}", unavailable(&away, false, ranking)),
+            ),
         ),
     }
 }
 
-/// A clause about the nodes that are cordoned, unhealthy, starting or leaving. It comes first in its
-/// sentence if the number of all nodes is given.
-fn unavailable(away: &[&NodeFit], all: Option<usize>) -> String {
+/// A clause about the nodes that are cordoned, unhealthy, starting or leaving. Where it comes first in its
+/// sentence, it has the number of all nodes.
+fn unavailable<'a>(away: &[&NodeFit<'a>], is_first: bool, ranking: &Ranking<'a>) -> String {
     let states = away.iter().map(|fit| {
         fit.reasons.iter().find_map(|reason| match reason {
             Reason::Taints(taints) => phrases::state(taints),
@@ -135,13 +146,17 @@ fn unavailable(away: &[&NodeFit], all: Option<usize>) -> String {
         })
     });
     let states = states.unique().collect_vec();
-    let count = away.len();
+    let (all, count) = (is_first.then(|| count(&ranking.all)), count(away.iter().copied()));
     let is = pluralize(count, "is", "are");
     let state = states.iter().map(|it| it.unwrap_or("cordoned or unhealthy")).join(" or ");
     match (all, &states[..]) {
         (Some(all), _) => format!("{count} of the {all} nodes are {state}"),
         (None, [Some(_)]) => {
-            let names = away.iter().map(|fit| fit.node.name()).collect_vec();
+            let names = ranking
+                .nodes(away.iter().copied())
+                .take(3)
+                .map(|(node, _)| node.name())
+                .collect_vec();
             format!("{} {is} {state}", words::truncated_list(&names, count, 2))
         }
         (None, _) => format!("{count} more {is} {state}"),
@@ -161,7 +176,7 @@ fn also(ranking: &Ranking, leading: Plugin) -> String {
                 })
             })
     };
-    let count = contenders.len();
+    let count = count(contenders);
     let second = contenders[0].reasons.iter().find(is_shared);
     second.map_or(String::new(), |reason| {
         format!(
@@ -173,17 +188,17 @@ fn also(ranking: &Ranking, leading: Plugin) -> String {
 }
 
 /// Each of `shared` holds one reason for every contender.
-fn common_to_all(shared: &[&Vec<&Reason>], ranking: &Ranking) -> String {
-    let count = ranking.contenders().len();
+fn common_to_all(shared: &[&Same], ranking: &Ranking) -> String {
+    let count = count(ranking.contenders());
     let nodes = nodes(ranking);
-    let need = |same: &&Vec<&Reason>| match same[0] {
+    let need = |same: &&Same| match same.reasons[0] {
         Reason::Insufficient { resource, needed, .. } => {
             Some(format!("{} {resource}", figures::rough(resource, *needed)))
         }
         _ => None,
     };
     let needs = words::and(shared.iter().filter_map(need));
-    match shared[0][0] {
+    match shared[0].reasons[0] {
         Reason::Insufficient { allocatable, needed, .. } => {
             let amount = if *allocatable <= 0 {
                 "any"
@@ -203,6 +218,7 @@ fn common_to_all(shared: &[&Vec<&Reason>], ranking: &Ranking) -> String {
         }
         reason => {
             let holders = shared[0]
+                .reasons
                 .iter()
                 .filter_map(|reason| Some(reason.holder()?.to_string()))
                 .unique()
@@ -231,13 +247,14 @@ fn nodes(ranking: &Ranking) -> String {
         _ if contenders.len() == ranking.all.len() => "",
         Distance::Occupied => " that it may use",
         _ if ranking.all[contenders.len()].distance == Distance::Drained => " left",
-        _ if contenders.len() == 1 => " that comes near",
+        _ if count(contenders) == 1 => " that comes near",
         _ => " that come nearest",
     };
-    match contenders {
-        [only] if which.is_empty() => format!("the only node, {},", only.node.name()),
-        [only] => format!("{}, the only node{which},", only.node.name()),
-        _ => format!("the {} nodes{which}", contenders.len()),
+    let first = contenders[0].node.name();
+    match count(contenders) {
+        1 if which.is_empty() => format!("the only node, {first},"),
+        1 => format!("{first}, the only node{which},"),
+        count => format!("the {count} nodes{which}"),
     }
 }
 
@@ -257,7 +274,10 @@ fn no_node_matches(cycle: &SchedulingCycle) -> String {
     }
     let hopeless = required.iter().filter(|rule| match rule.key.as_str() {
         "metadata.name" => !nodes.iter().any(|node| rule.accepts(Some(node.name()))),
-        _ => !nodes.iter().any(|node| rule.matches(node.labels())),
+        _ => {
+            let column = cycle.cluster.label_column(std::slice::from_ref(&rule.key));
+            !column.values.iter().any(|value| rule.accepts(value.as_deref()))
+        }
     });
     let hopeless = hopeless.collect_vec();
     let nearest = hopeless

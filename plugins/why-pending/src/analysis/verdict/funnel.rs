@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use unstuck_core::{Name, words};
-use unstuck_scheduler::{Cluster, MessageCache, Plugin, Reason, message};
+use unstuck_scheduler::{Cluster, MessageCache, NodeSet, OnNodes, Plugin, Reason, message};
 
 use crate::analysis::node_fit::ranking::{Distance, Ranking};
 use crate::analysis::node_fit::{self, phrases};
@@ -16,34 +16,36 @@ pub fn named(every_node: bool) -> usize {
     if every_node { usize::MAX } else { 20 }
 }
 
-fn nodes(names: &[&Name], every_node: bool) -> Nodes {
-    let named = names.iter().take(named(every_node));
-    Nodes { count: names.len(), nodes: named.map(|name| Name::clone(name)).collect() }
+fn nodes(sets: &[&NodeSet], cluster: &Cluster, every_node: bool) -> Nodes {
+    let named = NodeSet::merged(sets, cluster).take(named(every_node));
+    Nodes {
+        count: sets.iter().map(|set| set.len()).sum(),
+        nodes: named.map(|it| it.name().clone()).collect(),
+    }
 }
 
-/// `reasons` has an entry for each of the cluster's nodes.
 pub fn reason_entries(
-    reasons: &[Vec<Reason>],
+    reasons: &[OnNodes<Vec<Reason>>],
     cluster: &Cluster,
     every_node: bool,
 ) -> Vec<ReasonEntry> {
-    let mut groups = BTreeMap::<_, Vec<&Name>>::new();
+    let mut groups = BTreeMap::<_, Vec<&NodeSet>>::new();
     let mut cache = MessageCache::new(|reason: &Reason| message::wording(reason, cluster.features));
-    for (node, reasons) in cluster.nodes().iter().zip(reasons) {
+    for OnNodes { nodes, value: reasons } in reasons {
         for reason in reasons {
-            groups.entry((reason.plugin(), cache.get(reason))).or_default().push(node.name());
+            groups.entry((reason.plugin(), cache.get(reason))).or_default().push(nodes);
         }
     }
-    let entries = groups.into_iter().map(|((plugin, reason), names)| ReasonEntry {
+    let entries = groups.into_iter().map(|((plugin, reason), sets)| ReasonEntry {
         plugin,
         reason: reason.into(),
-        nodes: nodes(&names, every_node),
+        nodes: nodes(&sets, cluster, every_node),
     });
     entries.collect()
 }
 
 pub fn steps(
-    reasons: &[Vec<Reason>],
+    reasons: &[OnNodes<Vec<Reason>>],
     ranking: &Ranking,
     leading: Option<Plugin>,
     cluster: &Cluster,
@@ -52,16 +54,16 @@ pub fn steps(
     let phrase = |reasons: &[Reason], count| {
         words::and(reasons.iter().map(|reason| phrases::shared(reason, count)))
     };
-    let mut by_plugin = BTreeMap::<_, BTreeMap<Name, (&[Reason], Vec<&Name>)>>::new();
+    let mut by_plugin = BTreeMap::<_, BTreeMap<Name, (&[Reason], Vec<&NodeSet>)>>::new();
     let mut cache = MessageCache::new(|reason: &Reason| phrases::shared(reason, 2));
-    for (node, reasons) in cluster.nodes().iter().zip(reasons) {
+    for OnNodes { nodes, value: reasons } in reasons {
         let Some(first) = reasons.first() else { continue };
         let groups = by_plugin.entry(first.plugin()).or_default();
         let words = match reasons.len() {
             1 => cache.get(first),
             _ => words::and(reasons.iter().map(|reason| cache.get(reason))).into(),
         };
-        groups.entry(words).or_insert((reasons, Vec::new())).1.push(node.name());
+        groups.entry(words).or_insert((reasons, Vec::new())).1.push(nodes);
     }
     // The rule that stops the nearest nodes gets its row, even if earlier rules leave it no node.
     if let Some(plugin) = leading {
@@ -69,10 +71,10 @@ pub fn steps(
     }
     let mut left = cluster.nodes().len();
     let steps = by_plugin.into_iter().map(|(plugin, groups)| {
-        let lost = groups.into_values().map(|(reasons, names)| Loss {
-            why: phrase(reasons, names.len()),
-            subject: node_fit::names::list(names.iter().filter_map(|name| cluster.node(name))),
-            nodes: nodes(&names, every_node),
+        let lost = groups.into_values().map(|(reasons, sets)| Loss {
+            why: phrase(reasons, sets.iter().map(|set| set.len()).sum()),
+            subject: node_fit::names::of_sets(&sets, cluster),
+            nodes: nodes(&sets, cluster, every_node),
             noise: Distance::from_reason(&reasons[0]) == Distance::ControlPlane
                 && ranking.contenders()[0].distance != Distance::ControlPlane,
         });

@@ -12,7 +12,9 @@ use unstuck_core::report::Unchecked;
 use unstuck_core::words;
 use unstuck_scheduler::objects::Pod;
 use unstuck_scheduler::plugins::dynamic_resources::keeps_out_of_queue;
-use unstuck_scheduler::{Cluster, Decision, NoPreemption, Refusal, SchedulingCycle, message};
+use unstuck_scheduler::{
+    Cluster, Decision, NoPreemption, NodeSet, OnNodes, Refusal, SchedulingCycle, message,
+};
 
 use super::coverage::{self, Coverage};
 
@@ -50,7 +52,7 @@ pub fn diagnose(pod: &Pod, cluster: &Cluster, context: &Context, every_node: boo
         }
         Decision::Preempts { reasons, preemption } => Diagnosis {
             reasons: funnel::reason_entries(&reasons, cluster, every_node),
-            ..preemption::diagnose(&preemption, every_node)
+            ..preemption::diagnose(&preemption, &cycle, every_node)
         },
         Decision::Unschedulable(refusal) => refused(&cycle, &refusal, context, every_node),
     };
@@ -92,7 +94,8 @@ fn refused(
             cause::of_rejection(reason, cycle.cluster)
         }
         Refusal::Rejected(reason) => {
-            let everywhere = vec![vec![reason.clone()]; cycle.cluster.nodes().len()];
+            let everywhere =
+                [OnNodes { nodes: NodeSet::all(cycle.cluster), value: vec![reason.clone()] }];
             diagnosis.reasons = funnel::reason_entries(&everywhere, cycle.cluster, every_node);
             diagnosis.facts = causes::volumes::claim_events(cycle.pod, context);
             cause::of_rejection(reason, cycle.cluster)

@@ -8,7 +8,7 @@ use unstuck_scheduler::devices::Obstacle;
 use unstuck_scheduler::objects::Pod;
 use unstuck_scheduler::plugins::dynamic_resources::uses_devices;
 use unstuck_scheduler::{
-    Candidate, NoPreemption, NodeInfo, NodeObstacle, Preemption, Reason, SchedulingCycle,
+    Candidate, NoPreemption, NodeInfo, NodeObstacle, OnNodes, Preemption, Reason, SchedulingCycle,
 };
 
 use super::funnel;
@@ -17,6 +17,7 @@ use crate::report::{Code, Diagnosis, PreemptionEntry, Verdict};
 
 pub fn diagnose(
     Preemption { best, equals, tied, sampled }: &Preemption,
+    cycle: &SchedulingCycle,
     every_node: bool,
 ) -> Diagnosis {
     let some = |pods: &[Arc<Pod>]| words::truncated_list(pods, pods.len(), 3);
@@ -34,7 +35,7 @@ pub fn diagnose(
     }
     if !tied.is_empty() {
         let nodes = words::truncated_list(
-            &tied.iter().map(|candidate| &candidate.node).collect_vec(),
+            &tied.iter(cycle.cluster).take(4).map(NodeInfo::name).collect_vec(),
             tied.len(),
             3,
         );
@@ -54,7 +55,11 @@ pub fn diagnose(
         },
         facts,
         preemption: Some(PreemptionEntry {
-            alternatives: tied.iter().take(funnel::named(every_node)).map(entry).collect(),
+            alternatives: cycle
+                .candidates_on(tied)
+                .take(funnel::named(every_node))
+                .map(|it| entry(&it))
+                .collect(),
             ..entry(best)
         }),
         ..Diagnosis::default()
@@ -87,24 +92,26 @@ pub fn why_not(cycle: &SchedulingCycle, why: &NoPreemption, sees_pods: bool) -> 
     };
     let mut no_victims = Vec::new();
     let mut not_enough = Vec::new();
-    for (node, obstacle) in cycle.cluster.nodes().iter().zip(obstacles) {
-        match obstacle {
+    for OnNodes { nodes, value } in obstacles {
+        match value {
             NodeObstacle::Unresolvable => {}
-            NodeObstacle::NoVictims => no_victims.push(node.as_ref()),
+            NodeObstacle::NoVictims => no_victims.push(nodes),
             NodeObstacle::StillFails(reasons) => {
-                not_enough.extend(reasons.first().map(|reason| (node.name(), reason)))
+                not_enough.extend(reasons.first().map(|reason| (nodes, reason)))
             }
         }
     }
     let mut parts = Vec::new();
     if !no_victims.is_empty() {
-        let nodes = names::list(no_victims);
+        let nodes = names::of_sets(&no_victims, cycle.cluster);
         let priority = cycle.pod.priority();
         let known = if sees_pods { "" } else { " known" };
         parts.push(format!("no{known} pod on {nodes} has a priority below its own, {priority}"));
     }
-    if let Some((node, reason)) = not_enough.first() {
-        let others = not_enough.len() - 1;
+    if let Some((nodes, reason)) = not_enough.first()
+        && let Some(node) = nodes.iter(cycle.cluster).next().map(NodeInfo::name)
+    {
+        let others = not_enough.iter().map(|(nodes, _)| nodes.len()).sum::<usize>() - 1;
         let others = match others {
             0 => String::new(),
             _ => format!(

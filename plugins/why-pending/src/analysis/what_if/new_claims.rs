@@ -13,6 +13,7 @@ use unstuck_scheduler::{Cluster, SchedulingCycle};
 
 use super::overlay::NEW_CLAIM;
 use crate::analysis::simulation::admission::Denial;
+use crate::analysis::simulation::quota;
 use crate::analysis::{Context, claims};
 use crate::kinds::{CsiNode, PersistentVolume, PersistentVolumeClaim, ResourceQuota, StorageClass};
 use crate::report::Code;
@@ -35,7 +36,10 @@ pub fn check_quotas(pods: &[Pod], context: &Context) -> Result<(), Denial> {
     for quota in snapshot.in_namespace::<ResourceQuota>(namespace).filter(is_unscoped) {
         for (name, hard) in quota.spec.hard.iter() {
             let sum = |claims: &[&Arc<PersistentVolumeClaim>]| {
-                claims.iter().map(|claim| charge(claim, name)).fold(0, i64::saturating_add)
+                claims
+                    .iter()
+                    .map(|claim| quota::charge_for_claim(claim, name))
+                    .fold(0, i64::saturating_add)
             };
             // A quota that is new has not counted the existing claims yet.
             let used = quota.status.used.get(name).map_or_else(|| sum(&existing), Quantity::millis);
@@ -51,20 +55,6 @@ pub fn check_quotas(pods: &[Pod], context: &Context) -> Result<(), Denial> {
         }
     }
     Ok(())
-}
-
-/// What a claim counts towards one entry of a quota, in thousandths.
-fn charge(claim: &PersistentVolumeClaim, entry: &str) -> i64 {
-    let resource = match entry.split_once(".storageclass.storage.k8s.io/") {
-        Some((class, _)) if claim.class() != class => return 0,
-        Some((_, resource)) => resource,
-        None => entry,
-    };
-    match resource {
-        "requests.storage" => claim.size().millis(),
-        "persistentvolumeclaims" | "count/persistentvolumeclaims" => 1000,
-        _ => 0,
-    }
 }
 
 /// A new claim that does not wait for its pod is bound by a controller, which is not simulated.

@@ -121,11 +121,7 @@ pub fn overlay(
         volume.status.phase = "Available".into();
         overlay.put(Arc::new(volume));
     }
-    let default = overlay
-        .all::<StorageClass>()
-        .filter(|class| class.is_default())
-        .max_by_key(|class| class.metadata.created)
-        .map(|class| class.metadata.name.clone());
+    let default = crate::analysis::claims::default_class(&overlay);
     for mut claim in claims.into_iter().filter(|claim| {
         snapshot
             .get::<PersistentVolumeClaim>(&claim.metadata.namespace, &claim.metadata.name)

@@ -59,6 +59,9 @@ const TABLE: &[(&str, usize, &[Generator])] = &[
     ("spread-corners", 4, &[spread::corners, rank_or_crowd]),
     ("budgets", 4, &[preemption::budgets]),
     ("preemption-corners", 4, &[corners, crowd]),
+    ("alike-nodes", 14, &[one_size, mixed]),
+    ("alike-preemption", 14, &[one_size, maybe_rule, crowd]),
+    ("alike-corners", 8, &[one_size, corners, crowd]),
     ("devices", 4, &[devices::claims, sometimes_crowd]),
     ("newer-devices", 4, &[newer_devices::features]),
     ("scoring", 7, &[scoring::preferences]),
@@ -101,6 +104,12 @@ pub(super) fn build(family: &str, seed: u64) -> Result<Scenario> {
         generate(&mut scenario, &dice);
     }
     Ok(scenario)
+}
+
+/// Nodes that differ only in their labels, so that a model which tries one for many is put to the test.
+fn one_size(s: &mut Scenario, _: &Rng) {
+    let status = s.nodes[0]["status"].clone();
+    s.nodes.iter_mut().for_each(|node| node["status"] = status.clone());
 }
 
 fn mixed(s: &mut Scenario, rng: &Rng) {

@@ -23,9 +23,9 @@ pub fn funnel(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<DeviceFunnel
     let shortage = nearest_shortage(ranking)?;
     let choice = &shortage.choice;
     // A device that several nodes reach counts once, where it comes furthest.
-    let examined = ranking.all.iter().flat_map(|fit| {
+    let examined = ranking.nodes(&ranking.all).flat_map(|(node, fit)| {
         let is_usable = fit.reasons.iter().all(|it| it.plugin() == Plugin::DynamicResources);
-        examine(choice, fit.node, cycle.cluster).into_iter().map(move |it| (it, is_usable))
+        examine(choice, node, cycle.cluster).into_iter().map(move |it| (it, is_usable))
     });
     let of_class = examined.filter(|(it, _)| it.standing != Standing::OtherClass);
     let all = of_class

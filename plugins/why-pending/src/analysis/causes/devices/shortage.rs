@@ -42,8 +42,8 @@ pub fn behind_shortage(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cau
     let Shortage { claim, choice, obstacle, .. } = nearest_shortage(ranking)?;
     let class = &choice.class.metadata.name;
     let examined = || {
-        let nodes = ranking.contenders().iter();
-        nodes.flat_map(|fit| examine(choice, fit.node, cycle.cluster)).collect_vec()
+        let nodes = ranking.nodes(ranking.contenders());
+        nodes.flat_map(|(node, _)| examine(choice, node, cycle.cluster)).collect_vec()
     };
     match obstacle {
         Obstacle::NoDevice => {
@@ -97,8 +97,9 @@ pub fn behind_shortage(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cau
 /// Who has the devices that would suit the pod on the nearest nodes.
 pub fn holders(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<String> {
     let choice = &nearest_shortage(ranking)?.choice;
-    let devices =
-        ranking.contenders().iter().flat_map(|fit| examine(choice, fit.node, cycle.cluster));
+    let devices = ranking
+        .nodes(ranking.contenders())
+        .flat_map(|(node, _)| examine(choice, node, cycle.cluster));
     let held = devices.flat_map(|it| {
         let holders = it.holders.into_iter().map(|holding| match holding.pods.first() {
             Some(pod) => pod.to_string(),

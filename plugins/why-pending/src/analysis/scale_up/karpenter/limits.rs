@@ -15,8 +15,8 @@ const GIBIBYTE: u64 = 1 << 30;
 
 pub struct Limit {
     pub resource: Name,
-    limit: i64,
-    used: i64,
+    pub limit: i64,
+    pub used: i64,
 }
 
 impl Limit {

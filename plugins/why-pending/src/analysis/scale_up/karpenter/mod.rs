@@ -20,8 +20,8 @@ use unstuck_scheduler::objects::{Node, Pod};
 use unstuck_scheduler::{Cluster, Reason, Resources};
 
 use self::labels::ZONE;
-use self::limits::Limit;
-pub use self::limits::raise as raise_limits;
+
+pub use self::limits::{Limit, raise as raise_limits};
 use self::machine::{Choice, Machines};
 pub use self::pool::KarpenterPool;
 use self::sizes::{Catalog, Size};

@@ -2,13 +2,14 @@
 //!
 //! The nodes stay in the model, cordoned, since they still count as domains for spreading.
 
+mod drained;
 mod losses;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use unstuck_core::objects::ObjectRef;
+use unstuck_core::objects::{Object, ObjectRef};
 use unstuck_core::report::Severity;
 use unstuck_core::snapshot::Needs;
 use unstuck_core::{Name, words};
@@ -16,24 +17,24 @@ use unstuck_scheduler::objects::{Node, Phase, Pod};
 
 use super::profiles::{Agreement, PACKING};
 use super::{add_outlook, new_nodes, refused};
-use crate::analysis::coverage::{self, unfinished_pods};
-use crate::analysis::impact::{Change, Recovery, Requeued, is_recreated};
+use crate::analysis::coverage::unfinished_pods;
+use crate::analysis::impact::{Recovery, Requeued, is_recreated};
 use crate::analysis::remedy::{self, EditTarget, Scenario};
 use crate::analysis::scale_up::{Autoscalers, Growth, Outlooks};
 use crate::analysis::simulation::{self, ScoringStrategy, key};
-use crate::analysis::{
-    Answer, Context, FindingBuilder, equivalence, model, owners, subjects, verdict,
-};
+use crate::analysis::{Answer, Context, FindingBuilder, equivalence, model, subjects};
 use crate::kinds::PodDisruptionBudget;
 use crate::query::{NodeChoice, Query};
 use crate::report::{Code, PodEntry, Returns, Verdict};
+
+pub use self::drained::Drained;
 
 pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Result<Answer, Needs> {
     let gap =
         context.inputs.request_all::<Node>().or(context.inputs.request(&unfinished_pods(None)));
     context.inputs.assume_none::<PodDisruptionBudget>(query.given_namespace.as_ref());
     context.inputs.require_fetched()?;
-    let mut cluster = model(query, context);
+
     let mut answer = Answer::default();
     if let Some(gap) = gap {
         answer.failures.push(format!(
@@ -42,40 +43,13 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
         ));
         context.inputs.add_gap(gap);
     }
-    let is_chosen = |choice: &NodeChoice, node: &Node| choice.matches(&node.metadata);
-    let unmatched = choices
-        .iter()
-        .filter(|choice| !cluster.nodes().iter().any(|info| is_chosen(choice, &info.node)));
-    answer.failures.extend(unmatched.map(|choice| {
-        format!(
-            "no node matches {:?}; `kubectl get nodes --show-labels` lists them",
-            choice.to_string()
-        )
-    }));
-    let drained = cluster
-        .nodes()
-        .iter()
-        .filter(|info| choices.iter().any(|choice| is_chosen(choice, &info.node)))
-        .cloned()
-        .collect_vec();
-    let node_pods = drained.iter().flat_map(|info| &info.pods).map(|pod_info| &pod_info.pod);
-    let node_pods = node_pods.cloned().collect_vec();
-    let evicted = node_pods
-        .iter()
-        .filter(|pod| !pod.is_node_bound() && !pod.metadata.is_terminating())
-        .cloned()
-        .collect_vec();
-    for pod in evicted.iter().unique_by(|pod| (pod.namespace(), &pod.spec)) {
-        coverage::check(pod, context);
-        owners::above(&pod.metadata, context);
-        verdict::prepare(pod, context);
-    }
+    let drained = Drained::prepare(choices, context);
+    answer.failures.extend(drained.unmatched.iter().cloned());
     let autoscalers = Autoscalers::find(context);
     context.inputs.require_fetched()?;
 
-    cluster = cluster.without(node_pods.iter().filter(|pod| pod.metadata.is_terminating()));
-    drained.iter().for_each(|info| cluster.drain(&info.node));
-    let names = drained.iter().map(|info| info.name().clone()).collect_vec();
+    let cluster = drained.cordoned(&model(query, context));
+    let names = drained.names();
     let drain = Drain {
         without: format!("Without {}", words::truncated_list(&names, names.len(), 3)),
         drained: names,
@@ -83,8 +57,7 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
         context,
     };
     let waiting = simulation::waiting(context.snapshot);
-    let change =
-        Change { evicted: evicted.clone(), is_drain: true, ..Change::to(&cluster, &waiting) };
+    let change = drained.change(&cluster, &waiting);
     let mut ends = ScoringStrategy::BOTH.map(|scoring| change.simulate(scoring, context));
     let mut impact = change.clone().impact_given(Some(&ends), context);
     let lost = choices.iter().filter_map(NodeChoice::selector).cloned().collect_vec();
@@ -128,13 +101,13 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
             .facts
             .push("Another pod that moves could be stranded in its place.".into());
     }
-    answer.builders.extend(drain.budgets(&evicted, result));
+    answer.builders.extend(drain.budgets(&drained.evicted, result));
     answer.builders.extend(drain.scale_up(result, growth));
     let in_scope = impact.stopped.iter().filter(|it| drain.is_in_scope(&it.pod)).collect_vec();
     answer.builders.extend(losses::warnings(&in_scope, &drain.without));
     answer.impact = Some(impact);
     answer.drain_command = (answer.failures.is_empty())
-        .then(|| losses::command(choices, &drain.drained, &node_pods, &query.kubectl));
+        .then(|| losses::command(choices, &drain.drained, &drained.pods, &query.kubectl));
     let landed = result.bindings.iter().filter(|binding| drain.is_in_scope(&binding.pod));
     answer.pods.extend(landed.map(|binding| new_nodes::entry(binding, growth, context)));
     let unknown = answer
@@ -283,29 +256,25 @@ impl<'s> Drain<'_, 's> {
             let recovery = Recovery::by_controller(pod, 1, self.context);
             recovery.is_some_and(|it| it.returns() == Returns::No && !it.stops_others())
         };
-        let snapshot = self.context.snapshot;
-        let builders = snapshot.all::<PodDisruptionBudget>().filter_map(|budget| {
-            let covered = evicted
-                .iter()
-                .filter(|pod| {
-                    pod.phase != Phase::Pending
-                        && budget.selects(pod)
-                        && !budget.allows_unhealthy_eviction(pod)
-                })
-                .collect_vec();
+        let mut by_budget = BTreeMap::<_, (&PodDisruptionBudget, Vec<_>)>::new();
+        for pod in evicted.iter().filter(|pod| pod.phase != Phase::Pending) {
+            for budget in result
+                .cluster
+                .budgets_of(pod)
+                .into_iter()
+                .filter(|it| !it.allows_unhealthy_eviction(pod))
+            {
+                by_budget.entry(budget.key()).or_insert((budget, Vec::new())).1.push(pod);
+            }
+        }
+        let builders = by_budget.into_values().filter_map(|(budget, covered)| {
             covered.iter().find(|pod| self.is_in_scope(pod))?;
             let lost = covered
                 .iter()
                 .filter(|pod| stranded.contains(&key(pod)) || is_gone_alone(pod))
                 .count();
             let allowed = budget.status.disruptions_allowed.max(0) as usize;
-            let is_shared = |pod: &&&Arc<Pod>| {
-                snapshot
-                    .in_namespace::<PodDisruptionBudget>(pod.namespace())
-                    .filter(|budget| budget.selects(pod))
-                    .count()
-                    > 1
-            };
+            let is_shared = |pod: &&&Arc<Pod>| result.cluster.budgets_of(pod).len() > 1;
             let allowance = format!(
                 "it allows {}, and {} must go",
                 words::count(allowed, "disruption"),
@@ -324,7 +293,7 @@ impl<'s> Drain<'_, 's> {
                     format!("{allowance}, of which {lost} would not be ready again"),
                 ),
             };
-            let object = ObjectRef::to(budget.as_ref());
+            let object = ObjectRef::to(budget);
             let verb = if severity == Severity::Error { "would" } else { "could" };
             let mut builder = FindingBuilder::new(
                 object.clone(),

@@ -1,4 +1,5 @@
-//! Finds, among thousands of local volumes or capacities, the few that a node could reach.
+//! Finds, among thousands of objects that select by labels, the few that could match: the local
+//! volumes of a node, or the disruption budgets of a pod.
 
 use std::sync::Arc;
 
@@ -7,16 +8,16 @@ use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_core::selector::{Labels, Operator, Requirement};
 
-pub(crate) struct ByTopology<T> {
+pub(crate) struct ByLabels<T> {
     items: Vec<Arc<T>>,
-    /// By a label's key and value, the places of the items that need a node to have that label.
+    /// By a label's key and value, the places of the items that need that label.
     pinned: HashMap<Name, HashMap<Name, Vec<usize>>>,
     loose: Vec<usize>,
 }
 
-impl<T> ByTopology<T> {
-    /// `terms` gives sets of rules, of which a node must meet one for the item to matter there. An
-    /// item with none matters everywhere.
+impl<T> ByLabels<T> {
+    /// `terms` gives sets of rules, of which labels must meet one for the item to match. An item
+    /// with none may match any.
     pub(crate) fn new(items: Vec<Arc<T>>, terms: fn(&T) -> Vec<&[Requirement]>) -> Self {
         let mut pinned = HashMap::<_, HashMap<_, Vec<_>>>::default();
         let mut loose = Vec::new();
@@ -34,10 +35,13 @@ impl<T> ByTopology<T> {
         Self { items, pinned, loose }
     }
 
-    /// In their order, the items that may matter on a node. No other does.
-    pub(crate) fn near(&self, node: &Labels) -> impl Iterator<Item = &T> {
-        let pinned = self.pinned.iter().filter_map(|(key, places)| places.get(node.get(key)?));
-        pinned.chain([&self.loose]).kmerge().dedup().map(|place| self.items[*place].as_ref())
+    /// In their order, the items that may match. No other does.
+    pub(crate) fn near<'a>(
+        &'a self,
+        labels: &Labels,
+    ) -> impl Iterator<Item = &'a Arc<T>> + use<'a, T> {
+        let pinned = self.pinned.iter().filter_map(|(key, places)| places.get(labels.get(key)?));
+        pinned.chain([&self.loose]).kmerge().dedup().map(|place| &self.items[*place])
     }
 
     pub(crate) fn last(&self) -> Option<&T> {
@@ -61,8 +65,7 @@ mod tests {
     fn a_node_gets_its_own_and_the_unpinned_in_order() {
         let rules = ["host=b", "zone in (x,y)", "host!=a", "host=a", "zone=z", "rack=r"];
         let selectors = rules.map(|rule| rule.parse::<Selector>().unwrap());
-        let index =
-            ByTopology::new(selectors.map(Arc::new).into(), |selector| vec![&selector.0[..]]);
+        let index = ByLabels::new(selectors.map(Arc::new).into(), |selector| vec![&selector.0[..]]);
         let node =
             [("host", "a"), ("zone", "y")].map(|(key, value)| (Name::from(key), Name::from(value)));
         assert_eq!(
