@@ -3,8 +3,10 @@
 //! Run it with `cargo bench --bench scale`, and see `-- --help`. docs/performance.md has the method.
 
 mod dump;
+mod growth;
 mod measure;
 mod rows;
+mod shapes;
 
 use std::io;
 use std::time::Instant;
@@ -19,13 +21,13 @@ use self::rows::{Bench, Work};
 #[derive(Parser)]
 struct Cli {
     /// The shapes of cluster to load, one after the other
-    #[arg(long, value_delimiter = ',', default_value = "plain,heavy")]
+    #[arg(long, value_delimiter = ',', default_value = "dumps,plain,heavy,devices")]
     shapes: Vec<ShapeName>,
     /// Their sizes. Each has 30 running pods a node, and a Pending pod for every 5 nodes
     #[arg(long, value_delimiter = ',', default_value = "500,1000,5000")]
     nodes: Vec<usize>,
     /// What to measure
-    #[arg(long, value_delimiter = ',', default_value = "live,json")]
+    #[arg(long, value_delimiter = ',', default_value = "live,ahead,json")]
     work: Vec<Work>,
     /// How many runs each median is of
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
@@ -43,6 +45,8 @@ enum ShapeName {
     Plain,
     Heavy,
     Devices,
+    /// No cluster, but small and large dumps of several shapes
+    Dumps,
 }
 
 fn run(cluster: LargeCluster, cli: &Cli) -> Result<Bench> {
@@ -76,9 +80,16 @@ fn main() -> Result<()> {
             ShapeName::Plain => Shape::Plain,
             ShapeName::Heavy => Shape::Heavy,
             ShapeName::Devices => Shape::Devices,
+            ShapeName::Dumps => {
+                missed += growth::run(cli.runs.into())?;
+                continue;
+            }
         };
         let mut earlier: Vec<Bench> = Vec::new();
-        for &nodes in &cli.nodes {
+        // Devices have a limit at one size only.
+        let is_wanted =
+            |nodes: &&usize| shape != Shape::Devices || **nodes == 1000 || cli.nodes.len() == 1;
+        for &nodes in cli.nodes.iter().filter(is_wanted) {
             let mut bench = run(LargeCluster { shape, nodes, pending: nodes.div_ceil(5) }, &cli)?;
             earlier.iter().for_each(|smaller| bench.compare(smaller));
             missed += bench.missed;

@@ -30,8 +30,8 @@ pub enum Work {
     Json,
     /// `--from` a YAML dump
     Yaml,
-    /// `--audit`
-    Audit,
+    /// `--audit`, `--capacity` and the loss of a zone
+    Ahead,
     /// `--watch` for three minutes, while pods come and go
     Watch,
 }
@@ -79,12 +79,21 @@ impl Bench {
                 let one = || measure::plugin(plane, &["-n", namespace, pod]);
                 let samples =
                     measure::medians(self.runs, || collect_garbage(plane), &[&bare, &one, &all])?;
-                let (limit, state) = if is_live { (Some(1.5), "") } else { (None, ", quiet") };
+                let state = if is_live { "" } else { ", quiet" };
+                let (one, all) = match self.cluster.shape {
+                    Shape::Plain => (1.5, 1.2),
+                    Shape::Heavy => (3.0, 1.8),
+                    Shape::Devices => (3.0, 3.0),
+                };
+                let limit = |ratio| is_live.then_some((ratio, self.most_memory()));
+                let (one, all) = (limit(one), limit(all));
                 self.row("bare download", samples[0], samples[0], None);
-                self.row(&format!("one pod{state}"), samples[1], samples[0], limit);
-                self.row(&format!("all pods{state}"), samples[2], samples[0], limit);
+                self.row(&format!("one pod{state}"), samples[1], samples[0], one);
+                self.row(&format!("all pods{state}"), samples[2], samples[0], all);
                 self.all = is_live.then_some(samples[2]).or(self.all);
             }
+            // Its dump would lack the devices.
+            Work::Json | Work::Yaml if self.cluster.shape == Shape::Devices => {}
             Work::Json => {
                 let dump = dump::json(plane)?;
                 let size = (0, fs::metadata(&dump)?.len());
@@ -94,35 +103,64 @@ impl Bench {
                 };
                 let samples = measure::medians(self.runs, || Ok(()), &[&pass, &|| from(&dump)])?;
                 self.row("serde_json pass", samples[0], samples[0], None);
-                self.row("--from JSON", samples[1], samples[0], Some(2.0));
+                let ratio = if self.cluster.shape == Shape::Plain { 2.0 } else { 4.0 };
+                self.row("--from JSON", samples[1], samples[0], Some((ratio, self.most_memory())));
             }
             Work::Yaml => {
                 let dump = dump::yaml(plane)?;
                 let sample = Sample { received: fs::metadata(&dump)?.len(), ..from(&dump)? };
                 self.row("--from YAML", sample, download(plane)?, None);
             }
-            Work::Audit => {
-                let sample = measure::plugin(plane, &["-A", "--audit"])?;
-                self.row("--audit", sample, download(plane)?, None);
+            Work::Ahead => {
+                let ask = |flag| move || measure::plugin(plane, &["-A", flag]);
+                let rows = [
+                    ("--audit", ask("--audit")),
+                    ("--capacity", ask("--capacity")),
+                    (
+                        "loss of a zone",
+                        ask("--without-node=topology.kubernetes.io/zone=zone-00000"),
+                    ),
+                ];
+                let samples = measure::medians(
+                    self.runs,
+                    || collect_garbage(plane),
+                    &[&bare, &rows[0].1, &rows[1].1, &rows[2].1],
+                )?;
+                let limit = (self.cluster.shape == Shape::Heavy && self.cluster.nodes >= 5000)
+                    .then_some((3.0, f64::INFINITY));
+                for ((name, _), sample) in rows.iter().zip(&samples[1..]) {
+                    self.row(name, *sample, samples[0], limit);
+                }
             }
             Work::Watch => self.watch(plane, namespace)?,
         }
         Ok(())
     }
 
-    /// `limit` is the ratio for the plain shape. The limits begin at 1,000 nodes.
-    fn row(&mut self, name: &str, sample: Sample, base: Sample, limit: Option<f64>) {
-        let Sample { time, memory, requests, received } = sample;
+    /// In MiB.
+    fn most_memory(&self) -> f64 {
+        match (self.cluster.nodes, self.cluster.shape) {
+            (1001.., _) => 400.0,
+            (_, Shape::Plain) => 100.0,
+            _ => 200.0,
+        }
+    }
+
+    /// `limit` is a ratio and a number of MiB. The limits begin at 1,000 nodes.
+    fn row(&mut self, name: &str, sample: Sample, base: Sample, limit: Option<(f64, f64)>) {
+        let Sample { time, memory, requests, received, .. } = sample;
         let (ratio, memory) = (time.div_duration_f64(base.time), memory as f64 / MIB);
-        let allowance = if self.cluster.shape == Shape::Heavy { 2.0 } else { 1.0 };
-        let most_memory = allowance * if self.cluster.nodes <= 1000 { 100.0 } else { 400.0 };
-        let verdict = limit.filter(|_| self.cluster.nodes >= 1000).map_or(String::new(), |limit| {
-            let most = limit * allowance;
-            self.judge(
-                ratio <= most && memory <= most_memory,
-                &format!("{most} times, {most_memory} MiB"),
-            )
-        });
+        let verdict = limit.filter(|_| self.cluster.nodes >= 1000).map_or(
+            String::new(),
+            |(most, most_memory)| {
+                let room = if most_memory.is_finite() {
+                    format!(", {most_memory} MiB")
+                } else {
+                    String::new()
+                };
+                self.judge(ratio <= most && memory <= most_memory, &format!("{most} times{room}"))
+            },
+        );
         let peak = if memory > 0.0 { format!("{memory:.0} MiB peak") } else { String::new() };
         println!(
             "{name:>16} {:6.2} s {ratio:5.2} times {peak:>13} {requests:4} requests {:5.0} MiB read{verdict}",

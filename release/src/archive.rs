@@ -13,8 +13,8 @@ use zip::write::SimpleFileOptions;
 use crate::{Platform, repository};
 
 /// What goes in beside `bin/`, at its place in the repository, so that the docs' paths hold.
-const BESIDE: [&str; 7] =
-    ["LICENSE", "README.md", "completions", "docs", "examples", "rbac", "schemas"];
+const BESIDE: [&str; 8] =
+    ["LICENSE", "README.md", "completions", "docs", "examples", "k9s", "rbac", "schemas"];
 /// 2020-01-01, since tar warns of a file from 1970.
 const MODIFIED: u64 = 1_577_836_800;
 

@@ -164,7 +164,8 @@ fn the_reading_role_has_every_kind_and_nothing_strong() -> Result<()> {
         false => vec![*kind],
     });
     let asked = kinds.flat_map(|kind| {
-        ["list", "watch"].map(|verb| [kind.group, kind.plural, verb].map(String::from))
+        let verbs = if kind.group == "metrics.k8s.io" { &["list"][..] } else { &["list", "watch"] };
+        verbs.iter().map(move |verb| [kind.group, kind.plural, verb].map(String::from))
     });
     assert_eq!(rights(shop, "why-pending-read")?, asked.collect());
     Ok(())

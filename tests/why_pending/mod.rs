@@ -1,11 +1,14 @@
 mod autoscalers;
+mod capacity;
 mod causes;
 mod deadlocks;
 mod dumps;
 mod fix;
+mod k9s;
 mod kubelet;
 mod live;
 mod manifests;
+mod markdown;
 mod naming;
 mod oracle;
 mod queues;

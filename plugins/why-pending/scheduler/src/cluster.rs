@@ -11,12 +11,13 @@ use unstuck_core::objects::{Namespace, Service, Taint};
 use unstuck_core::selector::{Labels, Selector};
 use unstuck_core::snapshot::Snapshot;
 
-use crate::by_labels::ByLabels;
+use crate::budget_index::BudgetIndex;
 use crate::column::Column;
 use crate::devices::{Allocations, Holding, Inventory, Pool};
+use crate::lower_pods::Profile;
 use crate::memo::Memo;
 use crate::node_rules::{Domains, NodeRules};
-use crate::objects::{Image, Node, Pod, PodDisruptionBudget};
+use crate::objects::{Image, Node, Pod, PodDisruptionBudget, PodSpec};
 use crate::pod_index::{Grouping, PodIndex};
 use crate::storage_index::StorageIndex;
 use crate::tally::{Query, Tallies, Tally};
@@ -55,8 +56,11 @@ struct Shared {
     default_selectors: Memo<(Name, Labels, Option<Name>), Selector>,
     nodes_by_image: Memo<Image, usize>,
     knows_namespaces: OnceLock<bool>,
-    /// By namespace.
-    budgets: OnceLock<HashMap<Name, ByLabels<PodDisruptionBudget>>>,
+    budgets: OnceLock<BudgetIndex>,
+    /// One copy of each, so that equal ones can be told by their address.
+    profiles: Memo<Profile, ()>,
+    /// By a pod's namespace, name and spec, the ids of the snapshot's nodes that its volumes allow.
+    by_volumes: Memo<(Name, Name, Arc<PodSpec>), Vec<u32>>,
 }
 
 /// What follows from the Node objects, for the copies in which they are the same.
@@ -134,6 +138,8 @@ impl<'s> Cluster<'s> {
                 nodes_by_image: Memo::new(4096),
                 knows_namespaces: OnceLock::new(),
                 budgets: OnceLock::new(),
+                profiles: Memo::new(1024),
+                by_volumes: Memo::new(4096),
             }),
             of_nodes: Arc::default(),
             index: PodIndex::default(),
@@ -253,22 +259,38 @@ impl<'s> Cluster<'s> {
 
     /// The PodDisruptionBudgets that select a pod, in name order.
     pub fn budgets_of(&self, pod: &Pod) -> Vec<&Arc<PodDisruptionBudget>> {
-        let by_namespace = self.shared.budgets.get_or_init(|| {
-            let all = self.snapshot.all::<PodDisruptionBudget>().cloned();
-            let each = all.into_group_map_by(|it| it.metadata.namespace.clone()).into_iter();
-            each.map(|(namespace, all)| {
-                (
-                    namespace,
-                    ByLabels::new(all, |it| it.spec.selector.iter().map(|it| &it.0[..]).collect()),
-                )
+        self.shared.budgets.get_or_init(|| BudgetIndex::new(self.snapshot)).of(pod)
+    }
+
+    pub(crate) fn intern(&self, profile: Profile) -> Arc<()> {
+        self.shared.profiles.get(profile, |_| ())
+    }
+
+    /// The nodes that are supposed to be added or altered, and those of the snapshot that `allows` takes.
+    /// It is given the snapshot's own state, and is asked once for all copies.
+    pub(crate) fn remembering(
+        &self,
+        pod: &Pod,
+        allows: impl FnOnce(&Self) -> Vec<u32>,
+    ) -> Vec<&Arc<NodeInfo>> {
+        let key = (pod.namespace().clone(), pod.name().clone(), pod.spec.clone());
+        let known = self.shared.by_volumes.get(key, |_| {
+            let (taken_volumes, supplies) = Default::default();
+            allows(&Self {
+                nodes: self.nodes.unchanged(),
+                meter: None,
+                taken_volumes,
+                supplies,
+                ..self.clone()
             })
-            .collect()
         });
-        let near = by_namespace
-            .get(pod.namespace())
-            .into_iter()
-            .flat_map(|it| it.near(&pod.metadata.labels));
-        near.filter(|budget| budget.selects(pod)).collect()
+        let ids =
+            known.iter().copied().chain(self.nodes.with_other_node()).sorted_unstable().dedup();
+        ids.map(|id| self.nodes.by_id(id)).collect()
+    }
+
+    pub fn is_drained(&self, node: &Name) -> bool {
+        self.drained.contains(node)
     }
 
     /// The selector of all Services that select a pod, together with its controller's.
@@ -385,7 +407,9 @@ impl<'s> Cluster<'s> {
         self.of_nodes = Arc::default();
         match self.nodes.get_mut(&node.metadata.name) {
             Some(info) => {
+                let id = info.id;
                 info.set_node(Arc::new(node));
+                self.nodes.note_other_node(id);
                 self.tallies = Tallies::default();
             }
             None => self.nodes.insert(NodeInfo::new(Arc::new(node), self.nodes.next_id())),

@@ -8,8 +8,8 @@ use unstuck_core::Name;
 
 use crate::node_classes::{Distinctions, NodeClasses};
 use crate::objects::Pod;
-use crate::plugins::{self, Filter, Reads, dynamic_resources, node_affinity};
-use crate::{Cluster, NodeClass, NodeInfo, NodeView, OnNodes, Plugin, Reason};
+use crate::plugins::{self, Filter, Reads, dynamic_resources, node_affinity, pod_topology_spread};
+use crate::{Cluster, Column, NodeClass, NodeInfo, NodeView, OnNodes, Plugin, Reason};
 
 pub struct SchedulingCycle<'a> {
     pub pod: &'a Pod,
@@ -111,7 +111,8 @@ impl<'a> SchedulingCycle<'a> {
         let others =
             self.named.is_none().then(|| self.cluster.with_room_from(start, self.pod, false));
         let nodes = named.chain(others.into_iter().flatten()).take(limit);
-        nodes.filter(|(_, info)| self.check(&NodeView::new(info)).is_empty())
+        let mut scan = Scan::default();
+        nodes.filter(move |(position, info)| scan.passes(*position, info, self))
     }
 
     /// Whether an error on some node ends the attempt, or may, although other nodes pass.
@@ -216,5 +217,41 @@ impl<'a> SchedulingCycle<'a> {
     fn not_named(&self, info: &NodeInfo, also: Option<Plugin>) -> Option<Reason> {
         let names = self.named.as_ref().filter(|names| !names.contains(info.name()))?;
         Some(Reason::NotNamed { names: names.clone(), also })
+    }
+}
+
+/// What a pass over many nodes learns from those that fail.
+#[derive(Default)]
+struct Scan {
+    /// The filter that failed last, which is the likeliest to fail the next node too.
+    failing: usize,
+    failures: usize,
+    /// For each spread, the domains of the nodes and whether each domain is closed.
+    closed: Vec<(Arc<Column<Option<Name>>>, Vec<bool>)>,
+}
+
+impl Scan {
+    /// After this many failures, it pays to look at whole domains.
+    const BY_DOMAIN: usize = 8;
+
+    fn passes(&mut self, position: usize, info: &NodeInfo, cycle: &SchedulingCycle) -> bool {
+        let Ok(filters) = &cycle.filters else { return false };
+        if self.closed.iter().any(|(column, is_closed)| is_closed[column.ids[position] as usize]) {
+            return false;
+        }
+        let view = NodeView::new(info);
+        cycle.cluster.spend(2);
+        let mut order = (self.failing..filters.len()).chain(0..self.failing);
+        let Some(failing) = order.find(|index| !(filters[*index].1)(&view).is_empty()) else {
+            return info.nominees.is_empty() || cycle.check(&view).is_empty();
+        };
+        self.failing = failing;
+        self.failures += usize::from(filters[failing].0 == Plugin::PodTopologySpread);
+        if self.failures == Self::BY_DOMAIN && self.closed.is_empty() {
+            let skews = pod_topology_spread::skews(cycle.pod, cycle.cluster);
+            self.closed =
+                skews.into_iter().map(|it| (it.column.clone(), it.closed_now())).collect();
+        }
+        false
     }
 }

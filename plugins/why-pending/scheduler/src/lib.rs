@@ -4,6 +4,7 @@
 //! What the snapshot does not cover rules out no node: a refusal is sound on partial input, while
 //! a pass is only as good as the coverage.
 
+mod budget_index;
 mod by_labels;
 mod cluster;
 mod column;
@@ -37,6 +38,7 @@ mod tally;
 mod victims;
 
 pub use self::{
+    budget_index::BudgetIndex,
     cluster::{Cluster, OwnerSelector, Supply, SupplyKind},
     column::Column,
     cycle::SchedulingCycle,

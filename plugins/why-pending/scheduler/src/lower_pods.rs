@@ -18,5 +18,15 @@ pub(crate) struct Lower {
     pub overdrawn: Option<Arc<PodDisruptionBudget>>,
 }
 
-/// For each number of a node's least important pods, those pods in the order in which they are spared.
-pub(crate) type Queues = Arc<[OnceLock<Box<[Lower]>>]>;
+/// All that the cost of preempting on a node depends on, beside what is free there.
+pub(crate) type Profile = Vec<(Free, (Reverse<i32>, Timestamp), bool)>;
+
+pub(crate) struct Queue {
+    /// In the order in which they are spared.
+    pub pods: Box<[Lower]>,
+    /// Nodes that share it have the same [`Profile`].
+    pub profile: Arc<()>,
+}
+
+/// For each number of a node's least important pods.
+pub(crate) type Queues = Arc<[OnceLock<Queue>]>;

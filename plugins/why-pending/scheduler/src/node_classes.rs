@@ -144,15 +144,23 @@ impl<'a> Distinctions<'a> {
         self.cluster.spend(10 + nodes.len() / 8);
         let request = Resources::requested_by(&pod.spec, self.cluster.features);
         let mut free = Vec::with_capacity(nodes.len());
+        let (priority, own) =
+            (pod.priority(), nodes.find(&pod.nominated_node).map(|(position, _)| position));
         for (position, room) in nodes.rooms().enumerate() {
-            let mut left = room.free;
-            if room.has_nominees {
-                for nominee in nodes.at(position).nominees_ahead_of(pod) {
-                    left = left.minus(Free::taken_by(&nominee.holds));
-                    self.is_apart[position] |= self.reads_nominees;
+            let promised = match room.nominees {
+                None => Free::default(),
+                Some((lowest, all))
+                    if lowest >= priority && own.is_some_and(|own| own != position) =>
+                {
+                    all
                 }
-            }
-            free.push(left);
+                Some(_) => {
+                    let ahead = nodes.at(position).nominees_ahead_of(pod);
+                    ahead.fold(Free::default(), |sum, it| sum.plus(Free::taken_by(&it.holds)))
+                }
+            };
+            self.is_apart[position] |= self.reads_nominees && promised.pods() > 0;
+            free.push(room.free.minus(promised));
         }
         let needed = Free::taken_by(&request);
         let mut shortfalls: Vec<_> = free.iter().map(|free| free.shortfall(needed)).collect();
@@ -167,11 +175,15 @@ impl<'a> Distinctions<'a> {
         }
 
         let mut members = Vec::<(Vec<u32>, Vec<usize>)>::new();
-        let mut indexes = HashMap::default();
+        let (mut indexes, mut last) = (HashMap::default(), None);
         let class_of =
             self.keys.iter().zip(&self.is_apart).enumerate().map(|(position, (key, is_apart))| {
                 let next = members.len();
-                let index = if *is_apart { next } else { *indexes.entry(*key).or_insert(next) };
+                let index = match last {
+                    _ if *is_apart => next,
+                    Some((known, index)) if known == *key => index,
+                    _ => last.insert((*key, *indexes.entry(*key).or_insert(next))).1,
+                };
                 if index == next {
                     members.push(Default::default());
                 }

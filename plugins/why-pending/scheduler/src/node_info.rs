@@ -103,8 +103,9 @@ impl NodeInfo {
     }
 
     pub(crate) fn room(&self) -> &Room {
-        let pods = self.pods.iter().map(|pod_info| (pod_info.priority, &*pod_info.holds));
-        self.room.get_or_init(|| Room::new(&self.allocatable, pods, !self.nominees.is_empty()))
+        let [pods, nominees] =
+            [&self.pods, &self.nominees].map(|all| all.iter().map(|it| (it.priority, &*it.holds)));
+        self.room.get_or_init(|| Room::new(&self.allocatable, pods, nominees))
     }
 
     /// Comes before every change.

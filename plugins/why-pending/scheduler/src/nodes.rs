@@ -20,6 +20,8 @@ pub struct Nodes {
     slots: Vec<u32>,
     changed: Vec<Arc<NodeInfo>>,
     added: Arc<HashMap<Name, u32>>,
+    /// The ids of those whose Node object is not the snapshot's.
+    with_other_node: Arc<Vec<u32>>,
 }
 
 /// A node's id is its index here. Those of added nodes follow.
@@ -34,9 +36,26 @@ impl Nodes {
     pub(crate) fn new(nodes: Vec<Arc<NodeInfo>>) -> Self {
         let rooms = nodes.iter().map(|info| *info.room()).collect();
         let ids = nodes.iter().map(|info| (info.name().clone(), info.id)).collect();
-        let order = Arc::new(nodes.iter().map(|info| info.id).collect());
-        let (slots, changed, added) = Default::default();
-        Self { base: Arc::new(Base { nodes, rooms, ids }), order, slots, changed, added }
+        Self::of(Arc::new(Base { nodes, rooms, ids }))
+    }
+
+    fn of(base: Arc<Base>) -> Self {
+        let order = Arc::new(base.nodes.iter().map(|info| info.id).collect());
+        let (slots, changed, added, with_other_node) = Default::default();
+        Self { base, order, slots, changed, added, with_other_node }
+    }
+
+    /// As the snapshot has them.
+    pub(crate) fn unchanged(&self) -> Self {
+        Self::of(self.base.clone())
+    }
+
+    pub(crate) fn with_other_node(&self) -> impl Iterator<Item = u32> {
+        self.with_other_node.iter().copied()
+    }
+
+    pub(crate) fn note_other_node(&mut self, id: u32) {
+        Arc::make_mut(&mut self.with_other_node).push(id);
     }
 
     pub fn len(&self) -> usize {
@@ -125,6 +144,7 @@ impl Nodes {
         let position = self.order.partition_point(|id| self.by_id(*id).name() < info.name());
         Arc::make_mut(&mut self.order).insert(position, info.id);
         Arc::make_mut(&mut self.added).insert(info.name().clone(), info.id);
+        self.note_other_node(info.id);
         self.set_changed(Arc::new(info));
     }
 

@@ -128,6 +128,8 @@ struct Trial<'t, 'a> {
     known: Vec<[Option<Result<(), usize>>; Free::SETS]>,
     obstacles: Vec<(Vec<u32>, NodeObstacle)>,
     without_victims: Option<usize>,
+    /// The cost on the last candidate, which the next shares if its pods and its room are alike.
+    last: Option<((*const (), Free), Cost)>,
 }
 
 impl<'t, 'a> Trial<'t, 'a> {
@@ -135,7 +137,7 @@ impl<'t, 'a> Trial<'t, 'a> {
         let request = Resources::requested_by(&cycle.pod.spec, cycle.cluster.features);
         let needed = request.others().next().is_none().then(|| Free::taken_by(&request));
         let known = vec![Default::default(); cycle.classes().len()];
-        Self { cycle, needed, known, obstacles: Vec::new(), without_victims: None }
+        Self { cycle, needed, known, obstacles: Vec::new(), without_victims: None, last: None }
     }
 
     /// Notes the node's obstacle if it is no candidate.
@@ -164,7 +166,14 @@ impl<'t, 'a> Trial<'t, 'a> {
         let (class, lacks) = (classes.class_of[position] as usize, free.lacks(needed) as usize);
         let known = self.known[class][lacks].unwrap_or_else(|| self.by_filters(info).map(drop));
         self.known[class][lacks] = Some(known);
-        known.map(|()| victims::by_room(cycle, info, free, needed))
+        known?;
+        cycle.cluster.spend(1);
+        let queue = victims::queue(info, freed.pods(), priority, cycle.cluster);
+        let state = (Arc::as_ptr(&queue.profile), free);
+        let known = self.last.filter(|(last, _)| *last == state);
+        let last =
+            known.unwrap_or_else(|| (state, victims::by_room(queue, free, needed, cycle.cluster)));
+        Ok(self.last.insert(last).1)
     }
 
     fn by_filters(&mut self, info: &NodeInfo) -> Result<Cost, usize> {

@@ -3,7 +3,7 @@
 use crate::Resources;
 
 /// CPU, memory and pod slots. It is below zero where a node has given away more than it has.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Free(pub [i64; 3]);
 
 impl Free {
@@ -23,6 +23,10 @@ impl Free {
         Self(std::array::from_fn(|at| self.0[at].saturating_sub(other.0[at])))
     }
 
+    pub fn pods(self) -> usize {
+        self.0[2] as usize
+    }
+
     /// A bit for each of the three that is needed and too little.
     pub fn lacks(self, needed: Self) -> u32 {
         let bit = |at: usize| u32::from(needed.0[at] > self.0[at].max(0)) << at;
@@ -39,7 +43,8 @@ impl Free {
 #[derive(Clone, Copy)]
 pub(crate) struct Room {
     pub free: Free,
-    pub has_nominees: bool,
+    /// The lowest priority among the node's nominees, and what they all take.
+    pub nominees: Option<(i32, Free)>,
     /// The two lowest priorities among the node's pods.
     lowest: [i32; 2],
     /// What the pods of the lowest priority take.
@@ -51,8 +56,10 @@ impl Room {
     pub fn new<'p>(
         allocatable: &Resources,
         pods: impl Iterator<Item = (i32, &'p Resources)> + Clone,
-        has_nominees: bool,
+        nominees: impl Iterator<Item = (i32, &'p Resources)>,
     ) -> Self {
+        let nominees = nominees.map(|(priority, holds)| (priority, Free::taken_by(holds)));
+        let nominees = nominees.reduce(|one, other| (one.0.min(other.0), one.1.plus(other.1)));
         let priorities = pods.clone().map(|(priority, _)| priority);
         let least = priorities.clone().min().unwrap_or(i32::MAX);
         let next = priorities.filter(|priority| *priority > least).min().unwrap_or(i32::MAX);
@@ -64,7 +71,7 @@ impl Room {
             }
         }
         let free = Free([allocatable.cpu, allocatable.memory, allocatable.pods]).minus(used);
-        Self { free, has_nominees, lowest: [least, next], of_lowest }
+        Self { free, nominees, lowest: [least, next], of_lowest }
     }
 
     pub fn has_pod_below(&self, priority: i32) -> bool {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use unstuck_core::Name;
 
-use crate::lower_pods::Lower;
+use crate::lower_pods::{Lower, Queue};
 use crate::objects::{Pod, PodDisruptionBudget};
 use crate::room::Free;
 use crate::{Cluster, NodeInfo, NodeView, Reason, SchedulingCycle};
@@ -81,7 +81,10 @@ pub(crate) fn by_filters(
     if !reasons.is_empty() {
         return Err(NodeObstacle::StillFails(reasons));
     }
-    let mut victims = queue(info, priority, cluster).iter().collect_vec();
+    let mut victims = queue(info, info.pods.len() - view.pod_count(), priority, cluster)
+        .pods
+        .iter()
+        .collect_vec();
     victims.retain(|lower| {
         view.set_removed(lower.index, false);
         let must_go = !cycle.check(&view).is_empty();
@@ -101,30 +104,28 @@ pub(crate) fn by_filters(
     Ok((Candidate { node: info.name().clone(), victims, violations }, cost))
 }
 
-/// The same where only CPU, memory and pod slots decide. `free` is without the pods of lower priority.
-pub(crate) fn by_room(
-    cycle: &SchedulingCycle,
-    info: &NodeInfo,
-    mut free: Free,
-    needed: Free,
-) -> Cost {
-    let queue = queue(info, cycle.pod.priority(), cycle.cluster);
-    cycle.cluster.spend(1 + queue.len() / 8);
-    let victims = queue.iter().filter(|lower| {
+/// The same where only CPU, memory and pod slots decide. `free` is without the pods of the queue.
+pub(crate) fn by_room(queue: &Queue, mut free: Free, needed: Free, cluster: &Cluster) -> Cost {
+    let victims = queue.pods.iter().filter(|lower| {
         let left = free.minus(lower.takes);
         let must_go = left.lacks(needed) != 0;
         free = if must_go { free } else { left };
         must_go
     });
-    Cost::of(victims, cycle.cluster)
+    Cost::of(victims, cluster)
 }
 
-/// The pods below a priority: those that would overdraw a budget first, and then by importance.
-fn queue<'n>(info: &'n NodeInfo, priority: i32, cluster: &Cluster) -> &'n [Lower] {
+/// The `count` pods below a priority: those that would overdraw a budget first, and then by importance.
+pub(crate) fn queue<'n>(
+    info: &'n NodeInfo,
+    count: usize,
+    priority: i32,
+    cluster: &Cluster,
+) -> &'n Queue {
     let lower = || info.pods.iter().enumerate().filter(|(_, it)| it.priority < priority);
     let queues =
         info.queues.get_or_init(|| (0..=info.pods.len()).map(|_| OnceLock::new()).collect());
-    queues[lower().count()].get_or_init(|| {
+    queues[count].get_or_init(|| {
         let mut allowances = Vec::new();
         let each = lower().sorted_by_key(|(_, it)| importance(&it.pod)).map(|(index, it)| Lower {
             index,
@@ -132,7 +133,9 @@ fn queue<'n>(info: &'n NodeInfo, priority: i32, cluster: &Cluster) -> &'n [Lower
             importance: importance(&it.pod),
             overdrawn: charge(&it.pod, &mut allowances, cluster),
         });
-        each.sorted_by_key(|lower| lower.overdrawn.is_none()).collect()
+        let pods: Box<[_]> = each.sorted_by_key(|lower| lower.overdrawn.is_none()).collect();
+        let profile = pods.iter().map(|it| (it.takes, it.importance, it.overdrawn.is_some()));
+        Queue { profile: cluster.intern(profile.collect()), pods }
     })
 }
 

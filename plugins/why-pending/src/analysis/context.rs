@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use unstuck_core::inputs::{Inputs, Options};
 use unstuck_core::snapshot::Snapshot;
 use unstuck_core::{Name, duration};
-use unstuck_scheduler::{Cluster, Release};
+use unstuck_scheduler::{BudgetIndex, Cluster, Release};
 
 use super::bound_pods::BoundPods;
 use super::daemons::Daemon;
@@ -34,6 +34,7 @@ pub struct Context<'s> {
     daemons: OnceLock<Vec<Daemon<'s>>>,
     queues: OnceLock<QueueIndex<'s>>,
     owned: OnceLock<Owned<'s>>,
+    budgets: OnceLock<BudgetIndex>,
 }
 
 impl<'s> Context<'s> {
@@ -51,6 +52,7 @@ impl<'s> Context<'s> {
             daemons: OnceLock::new(),
             queues: OnceLock::new(),
             owned: OnceLock::new(),
+            budgets: OnceLock::new(),
         }
     }
 
@@ -109,6 +111,10 @@ impl<'s> Context<'s> {
 
     pub fn owned(&self) -> &Owned<'s> {
         self.owned.get_or_init(|| Owned::new(self.snapshot))
+    }
+
+    pub fn disruption_budgets(&self) -> &BudgetIndex {
+        self.budgets.get_or_init(|| BudgetIndex::new(self.snapshot))
     }
 
     pub fn queues(&self) -> &QueueIndex<'s> {

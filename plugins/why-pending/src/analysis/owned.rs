@@ -47,7 +47,12 @@ impl<'s> Owned<'s> {
         self.pods.get(&key(workload)).map_or(&[], Vec::as_slice)
     }
 
-    /// The same of workloads.
+    /// Those with the same controller as the pod, itself included.
+    pub fn siblings<'a>(&'a self, pod: &'a Pod) -> &'a [&'a Arc<Pod>] {
+        controller(&pod.metadata).and_then(|key| self.pods.get(&key)).map_or(&[], Vec::as_slice)
+    }
+
+    /// As [`Self::pods`], of workloads.
     pub fn workloads<'a>(&'a self, workload: &Workload<'a>) -> &'a [Workload<'a>] {
         self.workloads.get(&key(workload)).map_or(&[], Vec::as_slice)
     }

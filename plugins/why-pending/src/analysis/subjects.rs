@@ -348,6 +348,17 @@ pub(super) fn workloads_in<'s>(
     context: &Context<'s>,
     consequence: &str,
 ) -> Vec<Workload<'s>> {
+    workloads_of(|_| true, namespace, query, context, consequence)
+}
+
+/// The same for some kinds.
+pub(super) fn workloads_of<'s>(
+    is_of_kind: fn(&Controller) -> bool,
+    namespace: Option<&Name>,
+    query: &Query,
+    context: &Context<'s>,
+    consequence: &str,
+) -> Vec<Workload<'s>> {
     // A server forbids a kind before it looks whether it has it, so custom ones are read on a sign.
     let is_in_use = |controller: &Controller| {
         let is_its = |owner: &Owner| controller.kind.is(&owner.api_version, &owner.kind);
@@ -355,16 +366,16 @@ pub(super) fn workloads_in<'s>(
             || Workload::all(context.snapshot)
                 .any(|it| it.metadata.controller().is_some_and(is_its))
     };
-    for controller in CONTROLLERS
-        .iter()
-        .filter(|it| it.short_name.is_some() && !it.is_scheduled() && is_in_use(it))
-    {
+    for controller in CONTROLLERS.iter().filter(|it| {
+        it.short_name.is_some() && !it.is_scheduled() && is_of_kind(it) && is_in_use(it)
+    }) {
         if let Some(gap) = context.inputs.request(&Request::list_kind(controller.kind, namespace)) {
             context.inputs.add_gap(gap.with_consequence(consequence));
         }
     }
     let is_wanted = |workload: &Workload| {
         workload.short_name.is_some()
+            && is_of_kind(workload)
             && namespace.is_none_or(|name| *name == workload.metadata.namespace)
             && [&workload.metadata.labels, &workload.template().labels]
                 .iter()

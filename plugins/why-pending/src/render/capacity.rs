@@ -1,10 +1,14 @@
 //! The answer to `--capacity`: pools, workloads and holders, on one screen unless it is wide.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use unstuck_cli::output::{Page, Span, Style};
+use unstuck_core::objects::ObjectRef;
 use unstuck_core::{Name, words};
 
 use crate::analysis::figures::{approximate, rough};
+use crate::kinds::Controller;
 use crate::report::{
     Capacity, GrowthEntry, HolderEntry, PoolEntry, PoolResource, Report, WorkloadEntry,
 };
@@ -17,8 +21,13 @@ const WARNINGS: usize = 2;
 const BAR: i128 = 10;
 
 pub fn text(capacity: &Capacity, report: &Report, page: &mut Page) {
-    let Capacity { pools: all_pools, workloads: all_workloads, holders: all_holders, premises } =
-        capacity;
+    let Capacity {
+        pools: all_pools,
+        workloads: all_workloads,
+        holders: all_holders,
+        holders_on,
+        premises,
+    } = capacity;
     let shown = |few: usize, page: &Page| if page.wide { usize::MAX } else { few };
     premises.iter().for_each(|premise| page.paragraph(0, Style::Plain, premise));
     let is_named = report.body.has_targets;
@@ -34,7 +43,7 @@ pub fn text(capacity: &Capacity, report: &Report, page: &mut Page) {
         hide(all_pools.len(), shown(POOLS, page), "pool");
     }
     if !is_named {
-        workloads(&all_workloads[..all_workloads.len().min(shown(WORKLOADS, page))], page);
+        workloads(all_workloads, shown(WORKLOADS, page), page);
         hide(all_workloads.len(), shown(WORKLOADS, page), "workload");
     }
     if all_workloads.is_empty() && !report.body.all_clear.is_empty() {
@@ -42,6 +51,10 @@ pub fn text(capacity: &Capacity, report: &Report, page: &mut Page) {
         page.paragraph(0, Style::Plain, &report.body.all_clear);
     }
     holders(&all_holders[..all_holders.len().min(shown(HOLDERS, page))], page);
+    holders_on
+        .iter()
+        .filter(|_| !all_holders.is_empty())
+        .for_each(|nodes| page.paragraph(2, Style::Dim, format!("That is on {nodes}.")));
     let warnings = if is_named { usize::MAX } else { shown(WARNINGS, page) };
     for finding in report.findings.iter().take(warnings) {
         page.headline(finding);
@@ -166,9 +179,9 @@ fn growth(GrowthEntry { pool, limits }: &GrowthEntry) -> String {
     }
 }
 
-/// As `kubectl` takes it, with the namespace where several are shown.
-fn short_name(object: &unstuck_core::objects::ObjectRef) -> String {
-    let kind = crate::kinds::Controller::named(&object.kind).and_then(|it| it.short_name);
+/// As `kubectl` takes it.
+fn short_name(object: &ObjectRef) -> String {
+    let kind = Controller::named(&object.kind).and_then(|it| it.short_name);
     format!("{}/{}", kind.map_or_else(|| object.kind.to_lowercase(), String::from), object.name)
 }
 
@@ -177,11 +190,12 @@ fn figure(workload: &WorkloadEntry) -> String {
     workload.headroom.map_or("?".into(), |headroom| format!("{headroom}{bound}"))
 }
 
-fn workloads(workloads: &[WorkloadEntry], page: &mut Page) {
+fn workloads(all: &[WorkloadEntry], shown: usize, page: &mut Page) {
+    let workloads = &all[..all.len().min(shown)];
     if workloads.is_empty() {
         return;
     }
-    let spans_namespaces = !workloads.iter().map(|it| &it.object.namespace).all_equal();
+    let spans_namespaces = !all.iter().map(|it| &it.object.namespace).all_equal();
     let has_warnings = workloads.iter().any(|it| !it.warnings.is_empty());
     let mut rows = vec![header(&[
         "NAMESPACE",
@@ -213,7 +227,8 @@ fn workloads(workloads: &[WorkloadEntry], page: &mut Page) {
     }
     page.blank_line();
     page.wrapped_table(&rows);
-    for it in workloads.iter().filter(|it| it.headroom.is_none() || page.wide).collect_vec() {
+    let is_wide = page.wide;
+    for it in workloads.iter().filter(|it| it.headroom.is_none() || is_wide) {
         let why = it
             .limits
             .last()
@@ -239,7 +254,7 @@ fn story(workload: &WorkloadEntry, page: &mut Page) {
         Style::Bold,
         format!("{object} has {}, and {room}.", words::count(*replicas, "replica")),
     );
-    let amounts = |all: &std::collections::BTreeMap<Name, i64>| {
+    let amounts = |all: &BTreeMap<Name, i64>| {
         words::and(all.iter().map(|(name, amount)| format!("{} {name}", rough(name, *amount))))
     };
     if workload.headroom.is_some() {

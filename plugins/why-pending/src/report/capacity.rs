@@ -8,6 +8,7 @@ use unstuck_core::Name;
 use unstuck_core::objects::ObjectRef;
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Capacity {
     /// The fullest first.
     pub pools: Vec<PoolEntry>,
@@ -15,6 +16,9 @@ pub struct Capacity {
     pub workloads: Vec<WorkloadEntry>,
     /// The largest requesters of the scarce resource, the largest first.
     pub holders: Vec<HolderEntry>,
+    /// The nodes that they were counted on, if those are not all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holders_on: Option<String>,
     /// What the figures suppose, a sentence each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub premises: Vec<String>,

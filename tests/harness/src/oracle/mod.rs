@@ -21,7 +21,9 @@ mod staging;
 
 pub use case::{Case, Expected, corpus, load, older_corpus};
 pub use families::{FAMILIES, first_minor};
-pub use live::{BYSTANDERS, DRAINS, Finish, History, LiveCluster, Ready, Scene, Start, WORKLOADS};
+pub use live::{
+    BYSTANDERS, DRAINS, Finish, History, LiveCluster, Ready, SCALABLE, Scene, Start, WORKLOADS,
+};
 pub use recorder::Recorder;
 pub use scores::Scores;
 

@@ -80,6 +80,15 @@ impl Skew {
         self.column.values[self.lowest(|_| 0)?.1].clone()
     }
 
+    /// For each value of the column, whether the next pod is sure not to go there.
+    pub fn closed_now(&self) -> Vec<bool> {
+        let most = self.lowest(|_| 0).map_or(0, |(count, _)| count) + self.max_skew;
+        self.counts
+            .iter()
+            .map(|count| count.unwrap_or(0) + usize::from(self.counts_replicas) > most)
+            .collect()
+    }
+
     /// For each value of the column, whether a pod can ever go there.
     pub fn open_domains(&self) -> Vec<bool> {
         let most = self.lowest(|_| 0).map_or(0, |(count, _)| count) + self.max_skew;

@@ -1,6 +1,7 @@
 //! VolumeBinding: bound volumes must reach the node, and waiting claims must find one there.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::Name;
@@ -12,7 +13,7 @@ use crate::by_labels::ByLabels;
 use crate::objects::{
     CsiDriver, PersistentVolume, PersistentVolumeClaim, Pod, StorageCapacity, StorageClass,
 };
-use crate::{ClaimFault, NoVolumeCause, NodeInfo, SupplyKind};
+use crate::{ClaimFault, NoVolumeCause, NodeInfo, NodeView, SupplyKind};
 
 /// A claim that waits for its first consumer.
 struct Delayed<'a> {
@@ -50,6 +51,21 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
         let unreachable = bound.iter().find_map(|claim| check_bound(claim, node.info, snapshot));
         unreachable.into_iter().chain(check_delayed(&delayed, node.info, snapshot))
     })
+}
+
+/// For a pod with claims, the nodes where it may ever get its volumes. `None` is all.
+pub fn possible_nodes<'c>(pod: &Pod, cluster: &'c Cluster) -> Option<Vec<&'c Arc<NodeInfo>>> {
+    let is_supplied = |claim: &Name| {
+        cluster.supplies.iter().any(|it| it.claim == *claim && it.namespace == *pod.namespace())
+    };
+    claims_of(pod).next().filter(|_| !claims_of(pod).any(|(claim, _)| is_supplied(&claim)))?;
+    Some(cluster.remembering(pod, |cluster| {
+        let filter = pre_filter(pod, cluster).ok().flatten();
+        let passes = |info: &&Arc<NodeInfo>| {
+            filter.as_ref().is_none_or(|it| it(&NodeView::new(info)).is_empty())
+        };
+        cluster.nodes().iter().filter(passes).map(|info| info.id).collect()
+    }))
 }
 
 /// The claims of a pod that have no volume, the smallest first.

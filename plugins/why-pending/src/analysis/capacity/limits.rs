@@ -1,5 +1,7 @@
 //! Puts the rules that end a workload's headroom into words.
 
+use std::sync::Arc;
+
 use unstuck_core::words::{self, pluralize};
 use unstuck_scheduler::objects::Pod;
 use unstuck_scheduler::{Cluster, Headroom, Limit, Plugin, Resources};
@@ -17,9 +19,9 @@ pub fn by_code(code: Code, replicas: usize, detail: String) -> LimitEntry {
 
 /// For a pod that has no node without preemption.
 pub fn of_refusal(pod: &Pod, cluster: &Cluster, context: &Context) -> LimitEntry {
-    let mut meek = pod.clone();
-    std::sync::Arc::make_mut(&mut meek.spec).preemption_policy = "Never".into();
-    let diagnosis = verdict::diagnose(&meek, cluster, context, false);
+    let mut never = pod.clone();
+    Arc::make_mut(&mut never.spec).preemption_policy = "Never".into();
+    let diagnosis = verdict::diagnose(&never, cluster, context, false);
     let why = diagnosis.cause.split_once(": ").map_or(diagnosis.cause.as_str(), |(_, why)| why);
     by_code(diagnosis.code, 0, why.to_owned())
 }

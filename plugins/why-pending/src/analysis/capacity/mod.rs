@@ -13,16 +13,17 @@ use rayon::prelude::*;
 use unstuck_core::objects::Object;
 use unstuck_core::snapshot::{Needs, Request};
 use unstuck_core::{Name, words};
-use unstuck_scheduler::objects::Node;
-use unstuck_scheduler::{Cluster, Headrooms, NodeInfo};
+use unstuck_scheduler::objects::{Node, Pod};
+use unstuck_scheduler::{Cluster, Headrooms, NodeInfo, SchedulingCycle};
 
 use self::replica::Replica;
 use super::coverage::unfinished_pods;
+use super::node_fit::ranking::{self, Ranking};
 use super::scale_up::Autoscalers;
 use super::simulation::{self, ScoringStrategy};
 use super::what_if::drain::Drained;
 use super::{Answer, Context, equivalence, holders, model, subjects, usage};
-use crate::kinds::{HorizontalPodAutoscaler, LimitRange, PriorityClass, ResourceQuota};
+use crate::kinds::{Controller, HorizontalPodAutoscaler, LimitRange, PriorityClass, ResourceQuota};
 use crate::query::{CapacityOptions, Query};
 use crate::report::{Capacity, HolderEntry, PoolEntry, WorkloadEntry};
 
@@ -40,13 +41,15 @@ pub fn answer(
         .iter()
         .flat_map(|target| subjects::locate(target, namespace, context, &mut failures));
     let named = named.collect_vec();
-    let mut workloads =
-        subjects::workloads_in(namespace, query, context, "their headroom was not worked out");
+    let mut workloads = subjects::workloads_of(
+        Controller::is_scalable,
+        namespace,
+        query,
+        context,
+        "their headroom was not worked out",
+    );
     workloads.retain(|workload| match query.targets.is_empty() {
-        true => {
-            workload.is_scalable()
-                && !(workload.only_scales() && workload.metadata.controller().is_some())
-        }
+        true => !(workload.only_scales() && workload.metadata.controller().is_some()),
         false => named.contains(&workload.reference()),
     });
     let gap =
@@ -110,16 +113,27 @@ pub fn answer(
         &autoscalers,
         context,
     ));
-    entries
-        .sort_by_key(|entry| (entry.headroom.is_none(), entry.headroom, entry.warnings.is_empty()));
+    let rank = |entry: &WorkloadEntry| {
+        (entry.headroom.is_none(), entry.headroom, entry.warnings.is_empty())
+    };
+    let is_resource = |rule: &Name| pools.iter().any(|pool| pool.resources.contains_key(rule));
+    let ended = entries.iter().zip(&replicas).filter(|(entry, _)| is_resource(&entry.limited_by));
+    let tightest = ended.min_by_key(|(entry, _)| rank(entry));
+    let (holders, holders_on) = match tightest {
+        Some((entry, Ok(replica))) => {
+            holders_around(entry, &replica.pod, &cluster, nodes.len(), context)
+        }
+        _ => (holders_of_fullest(&pools, &nodes, context), None),
+    };
+    entries.sort_by_key(rank);
 
     let unknown =
         entries.iter().filter(|entry| entry.headroom.is_none() && !query.targets.is_empty());
     failures.extend(unknown.flat_map(|it| {
         it.limits.iter().map(|why| format!("{} cannot be checked: {}", it.object, why.detail))
     }));
-    let holders = holders_of_scarce(&entries, &pools, &nodes, context);
-    let capacity = Capacity { pools, workloads: entries, holders, premises };
+
+    let capacity = Capacity { pools, workloads: entries, holders, holders_on, premises };
     let all_clear = format!(
         "No workload to scale {}{}.",
         subjects::scope(namespace),
@@ -146,20 +160,31 @@ fn place_waiting_pods(cluster: &mut Cluster, context: &Context) -> usize {
     placed
 }
 
-/// The resource that ends the tightest workload that any does, or else the one that is fullest.
-fn holders_of_scarce(
-    workloads: &[WorkloadEntry],
+/// Of the resource that ends a workload, on the nodes that it may use. It names those, unless they are all.
+fn holders_around(
+    entry: &WorkloadEntry,
+    pod: &Pod,
+    cluster: &Cluster,
+    all_nodes: usize,
+    context: &Context,
+) -> (Vec<HolderEntry>, Option<String>) {
+    let ranking = Ranking::new(&SchedulingCycle::new(pod, cluster));
+    let nodes = ranking.nodes(ranking.contenders()).map(|(node, _)| node);
+    let count = ranking::count(ranking.contenders());
+    let place = (count < all_nodes).then(|| {
+        format!("the {} that {} may use", words::count(count, "node"), entry.object.path())
+    });
+    (holders::largest(nodes, &entry.limited_by, HOLDERS, context), place)
+}
+
+fn holders_of_fullest(
     pools: &[PoolEntry],
     nodes: &[&NodeInfo],
     context: &Context,
 ) -> Vec<HolderEntry> {
-    let resources = pools.iter().flat_map(|pool| &pool.resources);
-    let is_resource = |rule: &&Name| resources.clone().any(|(name, _)| name == *rule);
-    let ending = workloads.iter().map(|it| &it.limited_by).find(is_resource);
     let fullest =
-        || resources.clone().max_by_key(|(_, it)| pools::fullness(it)).map(|(name, _)| name);
-    let scarce = ending.or_else(fullest);
-    scarce.map_or(Vec::new(), |resource| {
+        pools.iter().flat_map(|pool| &pool.resources).max_by_key(|(_, it)| pools::fullness(it));
+    fullest.map_or(Vec::new(), |(resource, _)| {
         holders::largest(nodes.iter().copied(), resource, HOLDERS, context)
     })
 }

@@ -73,6 +73,7 @@ fn name_of(info: &NodeInfo, group_by: Option<&Name>) -> Name {
         {
             "(control plane)".into()
         }
+        None if group_by.is_none() => "(no pool)".into(),
         None => "(none)".into(),
     }
 }

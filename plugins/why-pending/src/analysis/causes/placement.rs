@@ -44,17 +44,19 @@ pub fn unusable_domain(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cau
         Reason::Skew { key, lowest: Some((domain, _)), .. } => Some((key, domain)),
         _ => None,
     })?;
-    let members =
-        ranking.nodes(&ranking.all).filter(|(node, _)| node.labels().get(key) == Some(domain));
-    let barred = members.map(|(node, fit)| {
-        let mut reasons = fit.reasons.iter();
-        let bar = reasons.find(|reason| {
-            matches!(reason, Reason::Taints(_) | Reason::Cordoned | Reason::Drained)
-        })?;
-        Some((node.name(), bar))
-    });
-    let (nodes, bars): (Vec<_>, Vec<_>) = barred.collect::<Option<_>>()?;
-
+    let column = cycle.cluster.label_column(std::slice::from_ref(key));
+    let id = column.values.iter().position(|value| value.as_ref() == Some(domain))? as u32;
+    let (mut members, mut bars) = (Vec::new(), Vec::new());
+    for fit in &ranking.all {
+        let known = members.len();
+        members.extend(fit.alike.positions().filter(|position| column.ids[*position] == id));
+        if members.len() > known {
+            let is_bar = |reason: &&Reason| {
+                matches!(reason, Reason::Taints(_) | Reason::Cordoned | Reason::Drained)
+            };
+            bars.push(fit.reasons.iter().find(is_bar)?);
+        }
+    }
     // Another domain may be as empty, and keep the pod out just the same.
     let mut honouring = cycle.pod.clone();
     for constraint in &mut Arc::make_mut(&mut honouring.spec).topology_spread_constraints {
@@ -62,9 +64,10 @@ pub fn unusable_domain(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cau
     }
     SchedulingCycle::new(&honouring, cycle.cluster).feasible().next()?;
 
-    let alike = bars.iter().map(|reason| phrases::shared(reason, nodes.len())).all_equal_value();
+    let alike = bars.iter().map(|reason| phrases::shared(reason, members.len())).all_equal_value();
     let why = alike.unwrap_or_else(|_| "are tainted or cordoned".to_owned());
-    let nodes = words::truncated_list(&nodes, nodes.len(), 2);
+    let first = members.iter().take(3).map(|position| cycle.cluster.nodes().at(*position).name());
+    let nodes = words::truncated_list(&first.collect_vec(), members.len(), 2);
     Some((
         Code::SpreadDomainUnusable,
         format!(

@@ -228,10 +228,7 @@ fn budgets<'a>(
     pod: &'a Pod,
     context: &'a Context,
 ) -> impl Iterator<Item = &'a Arc<PodDisruptionBudget>> {
-    context
-        .snapshot
-        .in_namespace::<PodDisruptionBudget>(pod.namespace())
-        .filter(|budget| budget.selects(pod))
+    context.disruption_budgets().of(pod).into_iter()
 }
 
 fn if_ready<K>(pod: &Pod, groups: impl Fn(&Pod) -> Vec<K>) -> Vec<K> {
@@ -283,5 +280,15 @@ pub(super) fn replicas(pod: &Pod, context: &Context) -> Vec<Arc<Pod>> {
             && !other.is_finished()
             && !other.metadata.is_terminating()
     };
-    context.snapshot.in_namespace::<Pod>(pod.namespace()).filter(is_replica).cloned().collect()
+    match pod.metadata.controller() {
+        Some(_) => {
+            context.owned().siblings(pod).iter().copied().filter(is_replica).cloned().collect()
+        }
+        None => context
+            .snapshot
+            .in_namespace::<Pod>(pod.namespace())
+            .filter(is_replica)
+            .cloned()
+            .collect(),
+    }
 }

@@ -341,7 +341,7 @@ impl<'s> Queue<'_, 's, '_> {
         cluster: &Cluster,
         others: &[Arc<Pod>],
     ) {
-        let cover = |pod: &Pod| BudgetCoverage::for_pod(pod, cluster.snapshot);
+        let cover = |pod: &Pod| BudgetCoverage::for_pod(pod, cluster);
         let priorities = found.iter().flat_map(|victims| &victims.pods).map(|pod| pod.priority());
         let mut priorities = priorities.sorted().dedup().collect_vec();
         // Among many nodes it compares a sample, which it only extends past budgets.

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use unstuck_scheduler::objects::{NodeSelector, Pod};
@@ -11,7 +12,7 @@ use unstuck_scheduler::{Cluster, Resources};
 
 use super::{is_recreated, may_be_replaced};
 use crate::analysis::simulation::{Binding, ScoringStrategy, choose, place, replacement};
-use crate::analysis::{Context, owners};
+use crate::analysis::{Context, equivalence, owners};
 
 /// A pod that was stopped stands for its replacement, under its own name.
 pub struct Requeued<'s> {
@@ -54,13 +55,21 @@ impl<'s> Requeued<'s> {
         let replaced = replaced.into_iter().filter(|pod| may_be_replaced(pod, context));
         let mut queue: VecDeque<_> =
             new.cloned().chain(replaced.map(|pod| unbound(pod, context))).collect();
-        let mut has_landed = false;
+        let (mut has_landed, mut is_unchanged) = (false, false);
+        let mut preempted = HashSet::default();
         while let Some(pod) = queue.pop_front() {
-            match place(&pod, &mut self.cluster, self.scoring) {
+            // Nothing has changed since the last one found no node.
+            let is_hopeless = is_unchanged
+                && self
+                    .stranded
+                    .last()
+                    .is_some_and(|last| equivalence::class(last) == equivalence::class(&pod));
+            let binding =
+                if is_hopeless { None } else { place(&pod, &mut self.cluster, self.scoring) };
+            is_unchanged = binding.is_none();
+            match binding {
                 Some(binding) => {
-                    self.bindings.retain(|earlier| {
-                        !binding.victims.iter().any(|victim| Arc::ptr_eq(victim, &earlier.pod))
-                    });
+                    preempted.extend(binding.victims.iter().map(Arc::as_ptr));
                     let victims = binding.victims.iter().filter(|it| may_be_replaced(it, context));
                     queue.extend(victims.map(|victim| unbound(victim, context)));
                     has_landed = true;
@@ -70,12 +79,14 @@ impl<'s> Requeued<'s> {
             }
             // One that had to wait may have lacked only another pod, for its affinity or spread.
             if queue.is_empty() && std::mem::take(&mut has_landed) {
+                is_unchanged = false;
                 queue.extend(self.stranded.extract_if(.., |pod| {
                     !pod.spec.affinity.pod.is_empty()
                         || !pod.spec.topology_spread_constraints.is_empty()
                 }));
             }
         }
+        self.bindings.retain(|binding| !preempted.contains(&Arc::as_ptr(&binding.pod)));
         bare.into_iter().for_each(|pod| self.place_if_free(unbound(pod, context)));
     }
 

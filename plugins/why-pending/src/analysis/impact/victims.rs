@@ -10,14 +10,14 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use jiff::Timestamp;
 use unstuck_core::Name;
-use unstuck_core::snapshot::Snapshot;
 use unstuck_scheduler::objects::Pod;
 use unstuck_scheduler::plugins::node_affinity;
-use unstuck_scheduler::{NodeInfo, PodInfo, Reason, Resources, SchedulingCycle, importance};
+use unstuck_scheduler::{
+    Cluster, NodeInfo, PodInfo, Reason, Resources, SchedulingCycle, importance,
+};
 
 use crate::analysis::simulation::can_preempt;
 use crate::analysis::simulation::trial::are_kept_apart;
-use crate::kinds::PodDisruptionBudget;
 
 /// With more different loads on a node than this, all its pods of lower priority count as victims.
 const LOADS: usize = 256;
@@ -84,7 +84,7 @@ impl Preemptor<'_> {
         let loads = reachable(taken, optional, &capacity);
         cluster.spend(lower.len() * (lower.len() + loads.as_ref().map_or(0, Vec::len)) / 8);
 
-        let ranks = lower.iter().map(|it| Rank::new(&it.pod, cluster.snapshot)).collect_vec();
+        let ranks = lower.iter().map(|it| Rank::new(&it.pod, cluster)).collect_vec();
         let sizes = lower.iter().map(|pod_info| load(&pod_info.holds)).collect_vec();
         let mut is_scarce = vec![loads.is_none(); capacity.len()];
         let mut exposed = Vec::new();
@@ -194,12 +194,11 @@ pub enum BudgetCoverage {
 
 impl BudgetCoverage {
     /// The scheduler takes an empty selector to match nothing.
-    pub fn for_pod(pod: &Pod, snapshot: &Snapshot) -> Self {
-        let budgets =
-            snapshot.in_namespace::<PodDisruptionBudget>(pod.namespace()).filter(|budget| {
-                budget.selects(pod)
-                    && budget.spec.selector.as_ref().is_some_and(|it| !it.is_empty())
-            });
+    pub fn for_pod(pod: &Pod, cluster: &Cluster) -> Self {
+        let budgets = cluster
+            .budgets_of(pod)
+            .into_iter()
+            .filter(|budget| budget.spec.selector.as_ref().is_some_and(|it| !it.is_empty()));
         let covers = budgets.map(|budget| match budget.status.disruptions_allowed {
             1.. => Self::Allowing,
             _ => Self::Forbidding,
@@ -215,8 +214,8 @@ struct Rank {
 }
 
 impl Rank {
-    fn new(pod: &Pod, snapshot: &Snapshot) -> Self {
-        Self { importance: importance(pod), cover: BudgetCoverage::for_pod(pod, snapshot) }
+    fn new(pod: &Pod, cluster: &Cluster) -> Self {
+        Self { importance: importance(pod), cover: BudgetCoverage::for_pod(pod, cluster) }
     }
 
     /// Pods whose removal would violate a budget go back first.

@@ -18,7 +18,7 @@ use crate::analysis::deadlock::addresses::is_worker;
 use crate::analysis::deadlock::{Deadlock, WaitKind};
 use crate::analysis::impact::{Recovery, Stopped, is_recreated, local_data};
 use crate::analysis::simulation::{self, ScoringStrategy, can_preempt, is_left_to_preemption, key};
-use crate::kinds::{PodDisruptionBudget, PriorityClass};
+use crate::kinds::PriorityClass;
 use crate::report::How;
 
 /// More evictions than this for one pod are a drain, and no longer a small change.
@@ -95,11 +95,7 @@ fn refusal_of(pods: &[&Pod], context: &Context) -> Option<String> {
         .filter(|pod| pod.phase != unstuck_scheduler::objects::Phase::Pending)
         .collect_vec();
     running.iter().find_map(|pod| {
-        let budgets = context
-            .snapshot
-            .in_namespace::<PodDisruptionBudget>(pod.namespace())
-            .filter(|budget| budget.selects(pod))
-            .collect_vec();
+        let budgets = context.disruption_budgets().of(pod);
         match budgets[..] {
             [] => None,
             [budget] => {

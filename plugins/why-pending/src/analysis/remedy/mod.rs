@@ -32,7 +32,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use unstuck_core::Name;
+
 use unstuck_core::report::Risk;
 use unstuck_core::snapshot::Request;
 use unstuck_scheduler::SchedulingCycle;
@@ -102,13 +102,13 @@ pub fn siblings(builder: &FindingBuilder) -> Vec<Arc<Pod>> {
 }
 
 pub fn search(scenario: &Scenario) -> Vec<Candidate> {
-    scenario.bounded(scenario.context.budget.remaining(), candidates)
+    scenario.bounded(scenario.context.budget.for_search(), candidates)
 }
 
 /// Searches on all cores. Each search has a fixed share, so timing never changes what it finds.
 pub fn search_each(scenarios: &[Scenario]) -> Vec<Vec<Candidate>> {
     let batches = scenarios.chunks(AT_ONCE).flat_map(|batch| {
-        let share = batch[0].context.budget.remaining() / batch.len();
+        let share = batch[0].context.budget.for_search() / batch.len();
         batch.par_iter().map(|scenario| scenario.bounded(share, candidates)).collect::<Vec<_>>()
     });
     batches.collect()
@@ -116,18 +116,18 @@ pub fn search_each(scenarios: &[Scenario]) -> Vec<Vec<Candidate>> {
 
 /// The mildest strategy that sees a rollout through.
 pub fn looser_strategy(scenario: &Scenario) -> Option<Candidate> {
-    scenario.bounded(scenario.context.budget.remaining(), deadlocks::strategy)
+    scenario.bounded(scenario.context.budget.for_search(), deadlocks::strategy)
 }
 
-/// Nodes like one that the cluster has, though not like one that is `leaving`.
-pub fn more_nodes(scenario: &Scenario, leaving: &[Name]) -> Option<Candidate> {
-    scenario.bounded(scenario.context.budget.remaining(), |scenario| {
+/// Nodes like one that the cluster has, though not like one that is drained.
+pub fn more_nodes(scenario: &Scenario) -> Option<Candidate> {
+    scenario.bounded(scenario.context.budget.for_search(), |scenario| {
         if !scenario.context.has_budget(scenario.cluster) {
             return None;
         }
         let mut ranking =
             Ranking::of_each_node(&SchedulingCycle::new(scenario.pod(), scenario.cluster));
-        ranking.all.retain(|fit| !leaving.contains(fit.node.name()));
+        ranking.all.retain(|fit| !scenario.cluster.is_drained(fit.node.name()));
         growth::more_nodes(&ranking, scenario)
     })
 }

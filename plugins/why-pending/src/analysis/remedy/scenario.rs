@@ -90,7 +90,7 @@ impl<'s> Scenario<'_, 's> {
         let cluster = self.cluster.limited_to(checks);
         let found =
             search(&Scenario { cluster: &cluster, edit_target: self.edit_target.clone(), ..*self });
-        self.context.budget.spend(cluster.spent());
+        self.context.budget.end_search(cluster.spent());
         found
     }
 

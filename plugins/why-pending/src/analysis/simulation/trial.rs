@@ -13,7 +13,7 @@ use unstuck_core::snapshot::Snapshot;
 use unstuck_scheduler::objects::{Pod, ResourceSlice};
 use unstuck_scheduler::plugins::dynamic_resources::uses_devices;
 use unstuck_scheduler::plugins::inter_pod_affinity::picks;
-use unstuck_scheduler::plugins::node_affinity;
+use unstuck_scheduler::plugins::{node_affinity, volume_binding};
 use unstuck_scheduler::{
     Cluster, LEAST_SAMPLE, NodeInfo, Placement, Reason, Resources, SchedulingCycle,
 };
@@ -137,17 +137,18 @@ impl Contention {
         let mut of_use = HashMap::default();
         let mut contends = |rival: &Pod| {
             cluster.spend(3 * models.len());
-            let interacts = models.iter().any(|pod| interact(pod, rival, cluster));
+            let interacts = || models.iter().any(|pod| interact(pod, rival, cluster));
             // The pod takes its room back from a rival that it can preempt.
-            if can_preempt(pod, rival) && !interacts {
+            if can_preempt(pod, rival) && !interacts() {
                 return None;
             }
             let nodes =
                 reach(non_preempting_rival(rival, pod).as_ref().unwrap_or(rival), cluster, context);
+            let interacts = !nodes.is_empty() && interacts();
             let overlaps = nodes
                 .iter()
                 .any(|info| *of_use.entry(info.name()).or_insert_with(|| is_of_use(info)));
-            (overlaps || (interacts && !nodes.is_empty())).then(|| {
+            (overlaps || interacts).then(|| {
                 (interacts, nodes.iter().map(|info| info.name().clone()).collect::<Arc<[_]>>())
             })
         };
@@ -224,7 +225,9 @@ fn non_preempting_rival(rival: &Pod, pod: &Pod) -> Option<Pod> {
 
 /// The nodes that a pod could get, now or once others have been placed. Too many do no harm to a proof.
 fn reach<'c>(pod: &Pod, cluster: &'c Cluster, context: &Context) -> Vec<&'c Arc<NodeInfo>> {
-    let mut nodes = cluster.with_room_for(pod, true).collect_vec();
+    let by_volumes =
+        volume_binding::possible_nodes(pod, cluster).filter(|nodes| nodes.len() <= REACHED / 16);
+    let mut nodes = by_volumes.unwrap_or_else(|| cluster.with_room_for(pod, true).collect());
     cluster.spend(nodes.len() / 4);
     if (1..=REACHED).contains(&nodes.len()) && context.has_budget(cluster) {
         let cycle = SchedulingCycle::new(pod, cluster);

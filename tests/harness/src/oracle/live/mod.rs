@@ -3,6 +3,7 @@
 mod bystanders;
 mod history;
 mod progress;
+mod scalable;
 mod scene;
 mod stand_ins;
 mod supplies;
@@ -18,11 +19,19 @@ use crate::{ControlPlane, wait_until};
 pub use self::{
     history::{History, Ready, Start},
     scene::{Finish, Scene},
-    workloads::{BYSTANDERS, DRAINS, WORKLOADS},
+    workloads::{BYSTANDERS, DRAINS, SCALABLE, WORKLOADS},
 };
 
-const CONTROLLERS: [&str; 7] =
-    ["deployment", "replicaset", "statefulset", "daemonset", "job", "disruption", "resourcequota"];
+const CONTROLLERS: [&str; 8] = [
+    "deployment",
+    "replicaset",
+    "statefulset",
+    "daemonset",
+    "job",
+    "disruption",
+    "resourcequota",
+    "resourceclaim-controller",
+];
 
 /// What a scene can leave in its namespace, owners first.
 const LEFT_BEHIND: [(&str, &str); 7] = [
@@ -51,7 +60,7 @@ impl LiveCluster {
         Self::start(&["resourceclaim-controller"], false)
     }
 
-    /// For the [`WORKLOADS`], the [`BYSTANDERS`] and the [`DRAINS`].
+    /// For the [`WORKLOADS`], the [`BYSTANDERS`], the [`DRAINS`] and the [`SCALABLE`] ones.
     pub fn of_workloads() -> Result<Self> {
         Self::start(&CONTROLLERS, true)
     }
@@ -59,6 +68,10 @@ impl LiveCluster {
     fn start(controllers: &[&str], has_workloads: bool) -> Result<Self> {
         let (plane, fixtures) = staging::start(controllers)?;
         Ok(Self { plane, fixtures, has_workloads, scenes: 0 })
+    }
+
+    pub fn plane(&self) -> &ControlPlane {
+        &self.plane
     }
 
     /// Stages a seed, lets it come to rest, hands it to `act`, and clears it away.

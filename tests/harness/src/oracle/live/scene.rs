@@ -73,6 +73,7 @@ impl<'p> Scene<'p> {
             plane.create(&object)?;
         }
         let mut scene = Self::new(plane, &subject, &story.namespace, Vec::new())?;
+        scene.stand_ins.binds_claims = story.binds_claims;
         scene.rest()?;
         for object in story.acts {
             match plane.find(&location(&object))? {
@@ -90,7 +91,7 @@ impl<'p> Scene<'p> {
     }
 
     /// Waits until neither the scheduler nor a controller has anything left to do.
-    fn rest(&self) -> Result<()> {
+    pub fn rest(&self) -> Result<()> {
         let mut last = None;
         wait_until("the cluster to come to rest", || {
             self.stand_ins.tend()?;

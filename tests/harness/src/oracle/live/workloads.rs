@@ -6,7 +6,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::bystanders;
+use super::{bystanders, scalable};
 use crate::objects::{self, Edit, HOST, ZONE, item, name};
 use crate::oracle::rng::Rng;
 use crate::oracle::scenario::{ZONES, app_selector, request, require};
@@ -21,6 +21,9 @@ pub const BYSTANDERS: [&str; 4] =
     ["bystanders", "bystanders-rules", "bystanders-rivals", "bystanders-daemons"];
 /// Such workloads alone, for a node to be drained.
 pub const DRAINS: [&str; 1] = ["drain"];
+
+/// `web` runs, and can be scaled up until some rule ends that. The last needs Kubernetes 1.34.
+pub const SCALABLE: [&str; 3] = ["headroom", "headroom-volumes", "headroom-devices"];
 
 fn generators(family: &str) -> Option<&'static [Generator]> {
     Some(match family {
@@ -37,6 +40,9 @@ fn generators(family: &str) -> Option<&'static [Generator]> {
         "bystanders-rivals" => &[crowded, short_of_room, ranked, rivals],
         "bystanders-daemons" => &[crowded, large_daemons, ranked],
         "drain" => &[drainable],
+        "headroom" => &[scalable::with_rules],
+        "headroom-volumes" => &[scalable::with_volumes],
+        "headroom-devices" => &[scalable::with_devices],
         _ => return None,
     })
 }
@@ -46,6 +52,8 @@ pub(super) struct Story {
     pub(super) nodes: Vec<String>,
     /// Whether terminating pods keep their room for a while.
     pub(super) stops_slowly: bool,
+    /// Whether claims get their volumes from the start.
+    pub(super) binds_claims: bool,
     /// What exists before the scheduler starts.
     pub(super) setting: Vec<Value>,
     /// Objects to create or to update, with time to come to rest after each.
@@ -68,7 +76,8 @@ pub(super) fn build(family: &str, seed: u64, namespace: &str) -> Result<Story> {
         setting.push(objects::node("spare", "4", "8Gi").with(json!({"spec": spec})));
     }
     let (namespace, stops_slowly) = (namespace.to_owned(), !seed.is_multiple_of(3));
-    let mut story = Story { namespace, nodes, stops_slowly, setting, acts: Vec::new() };
+    let mut story =
+        Story { namespace, nodes, stops_slowly, binds_claims: false, setting, acts: Vec::new() };
     for generate in generators {
         generate(&mut story, &rng);
     }
@@ -89,7 +98,7 @@ impl Story {
         }}))
     }
 
-    fn occupy(&mut self, node: &str, cpu: &str) {
+    pub(super) fn occupy(&mut self, node: &str, cpu: &str) {
         let pod =
             objects::pod(&self.namespace, &format!("db-{}", self.setting.len()), &[("cpu", cpu)]);
         self.setting.push(pod.with(json!({

@@ -259,7 +259,7 @@ impl<'s> Shortfall<'s> {
             kubectl: &query.kubectl,
             context,
         };
-        let mut nodes = remedy::more_nodes(&scenario, &[]).filter(|it| it.remedy.verified)?;
+        let mut nodes = remedy::more_nodes(&scenario).filter(|it| it.remedy.verified)?;
         nodes.remedy.verified = self.stuck[0].spec.uses_default_scheduler();
         Some(nodes)
     }

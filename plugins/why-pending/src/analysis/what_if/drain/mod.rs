@@ -12,7 +12,7 @@ use itertools::Itertools;
 use unstuck_core::objects::{Object, ObjectRef};
 use unstuck_core::report::Severity;
 use unstuck_core::snapshot::Needs;
-use unstuck_core::{Name, words};
+use unstuck_core::words;
 use unstuck_scheduler::objects::{Node, Phase, Pod};
 
 use super::profiles::{Agreement, PACKING};
@@ -52,7 +52,7 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
     let names = drained.names();
     let drain = Drain {
         without: format!("Without {}", words::truncated_list(&names, names.len(), 3)),
-        drained: names,
+
         query,
         context,
     };
@@ -107,7 +107,7 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
     answer.builders.extend(losses::warnings(&in_scope, &drain.without));
     answer.impact = Some(impact);
     answer.drain_command = (answer.failures.is_empty())
-        .then(|| losses::command(choices, &drain.drained, &drained.pods, &query.kubectl));
+        .then(|| losses::command(choices, &names, &drained.pods, &query.kubectl));
     let landed = result.bindings.iter().filter(|binding| drain.is_in_scope(&binding.pod));
     answer.pods.extend(landed.map(|binding| new_nodes::entry(binding, growth, context)));
     let unknown = answer
@@ -136,7 +136,6 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
 }
 
 struct Drain<'a, 's> {
-    drained: Vec<Name>,
     /// Opens each sentence.
     without: String,
     query: &'a Query,
@@ -198,10 +197,7 @@ impl<'s> Drain<'_, 's> {
                 kubectl: &self.query.kubectl,
                 context: self.context,
             };
-            remedy::attach(
-                remedy::more_nodes(&scenario, &self.drained).into_iter().collect(),
-                builder,
-            );
+            remedy::attach(remedy::more_nodes(&scenario).into_iter().collect(), builder);
             add_outlook(builder, outlook, &self.query.kubectl);
         }
         builders

@@ -1,0 +1,5 @@
+//! `--capacity`, and what the metrics API adds to other answers.
+
+mod headroom;
+mod metrics;
+mod report;
