@@ -23,13 +23,17 @@ _kubectl__why__pending() {
 
     case "${cmd}" in
         kubectl__why__pending)
-            opts="-w -f -k -R -n -A -l -o -y -s -v -h -V --watch --scheduler-version --filename --kustomize --recursive --audit --without-node --fix --emit --remedy --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --proxy-url --kuberc --match-server-version --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help --install-completer --version"
+            opts="-w -f -k -R -n -A -l -y -s -v -o -h -V --watch --scheduler-version --feature-gates --filename --kustomize --recursive --audit --without-node --capacity --group-by --fix --emit --remedy --namespace --all-namespaces --selector --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --proxy-url --kuberc --match-server-version --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --output --help --install-completer --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --scheduler-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --feature-gates)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -56,6 +60,10 @@ _kubectl__why__pending() {
                     return 0
                     ;;
                 --without-node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --group-by)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -92,14 +100,6 @@ _kubectl__why__pending() {
                     ;;
                 -l)
                     COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --output)
-                    COMPREPLY=($(compgen -W "text wide json yaml name" -- "${cur}"))
-                    return 0
-                    ;;
-                -o)
-                    COMPREPLY=($(compgen -W "text wide json yaml name" -- "${cur}"))
                     return 0
                     ;;
                 --color)
@@ -305,6 +305,14 @@ _kubectl__why__pending() {
                     ;;
                 -v)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text wide json yaml name markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text wide json yaml name markdown" -- "${cur}"))
                     return 0
                     ;;
                 --install-completer)

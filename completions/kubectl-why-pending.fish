@@ -1,18 +1,15 @@
 complete -c kubectl-why-pending -l scheduler-version -d 'The scheduler release to imitate [default: the server\'s, or the nodes\' in a dump]' -r
+complete -c kubectl-why-pending -l feature-gates -d 'The scheduler\'s feature gates, where they differ from its release\'s defaults' -r
 complete -c kubectl-why-pending -s f -l filename -d 'Manifests: a file, a folder, or - for stdin. Repeatable' -r -F
 complete -c kubectl-why-pending -s k -l kustomize -d 'Manifests from a kustomization folder' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-why-pending -l without-node -d 'What would a drain strand? Takes a name or a label selector. Repeatable' -r
+complete -c kubectl-why-pending -l group-by -d 'The node label to group pools by [default: the usual labels of pools]' -r
 complete -c kubectl-why-pending -l emit -d 'Write the lasting remedy into a folder, as manifests and patches for Git' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-why-pending -l remedy -d 'The remedy to apply or emit; -o wide shows the ids' -r
 complete -c kubectl-why-pending -s n -l namespace -d 'Default: the context\'s, or all of a dump' -r
 complete -c kubectl-why-pending -s A -l all-namespaces -d 'Look in every namespace' -r -f -a "true\t''
 false\t''"
 complete -c kubectl-why-pending -s l -l selector -d 'Only these labels, as in app=web,tier!=db' -r
-complete -c kubectl-why-pending -s o -l output -d 'text, wide (nothing left out), json, yaml or name' -r -f -a "text\t''
-wide\t''
-json\t''
-yaml\t''
-name\t''"
 complete -c kubectl-why-pending -l color -d 'auto (honours NO_COLOR and pipes), always or never' -r -f -a "auto\t''
 always\t''
 never\t''"
@@ -53,10 +50,17 @@ complete -c kubectl-why-pending -l warnings-as-errors -d 'Exit 1 if the server s
 false\t''"
 complete -c kubectl-why-pending -l cache-dir -d 'Accepted for kubectl\'s sake; nothing is cached' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-why-pending -s v -l v -d 'From 6 up, log each request to stderr' -r
+complete -c kubectl-why-pending -s o -l output -d 'text, wide (nothing left out), json, yaml, name, or with -f markdown' -r -f -a "text\t''
+wide\t''
+json\t''
+yaml\t''
+name\t''
+markdown\t''"
 complete -c kubectl-why-pending -l install-completer -d 'Set up Tab after a krew install' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-why-pending -s w -l watch -d 'Keep following, and print what changes'
 complete -c kubectl-why-pending -s R -l recursive -d 'Also read the subfolders of a -f folder'
 complete -c kubectl-why-pending -l audit -d 'What would get stuck on its next restart or rollout?'
+complete -c kubectl-why-pending -l capacity -d 'How many more replicas fit, and who holds the room? With --without-node, after that loss'
 complete -c kubectl-why-pending -l fix -d 'Choose a remedy and apply it. With --yes alone, only evict the verified blockers of a deadlock'
 complete -c kubectl-why-pending -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-why-pending -s y -l yes -d 'Do not ask for confirmation'

@@ -21,7 +21,7 @@ const HELP: &[Topic] = &[Topic {
         ("deploy/web -o wide", "one workload, with every detail"),
         ("kustomization/apps", "the pod that holds up a Flux object"),
         ("-f app.yaml", "would these manifests schedule?"),
-        ("-A --capacity", "how many more replicas fit, and who holds the room"),
+        ("-A --capacity", "how many more replicas fit?"),
         ("--fix", "choose a remedy, and apply it"),
         ("--from dump.yaml", "read a dump instead of a cluster"),
     ],

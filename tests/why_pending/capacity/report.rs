@@ -74,7 +74,7 @@ fn pools_have_their_sums_and_what_is_stranded_and_the_tightest_workload_comes_fi
     let stranded = json!({"allocatable": 4000, "requested": 500, "used": null, "stranded": 3500, "strandedBy": "memory"});
     assert_eq!(report["pools"][0]["resources"]["cpu"], stranded);
     assert_eq!(report["pools"][1]["resources"]["pods"]["requested"], 4);
-    assert_eq!(headrooms(&report), ["api 0 pod-anti-affinity", "cache 0 memory", "web 4 cpu"]);
+    assert_eq!(headrooms(&report), ["api 0 memory", "cache 0 memory", "web 4 cpu"]);
     assert_eq!(column(&report["holders"], "name"), ["cache", "web", "api"]);
 
     let by_zone = ask(&format!("--group-by {ZONE} -o json"), &shop()).json();
@@ -165,6 +165,9 @@ fn many_pools_and_workloads_fit_a_screen() {
 
 #[test]
 fn a_pool_shows_how_far_its_autoscaler_lets_it_grow() {
-    let ran = alone("--from examples/why-pending/pool-at-limit.yaml --capacity -o wide").run();
-    ran.says("NodePool general is at its limit of");
+    let ran = alone(
+        "--from examples/why-pending/pool-at-limit.yaml --assume-complete --capacity -o wide",
+    )
+    .run();
+    ran.says("NodePool services is at its limit of 8 cpu");
 }

@@ -18,6 +18,7 @@ use crate::lower_pods::Profile;
 use crate::memo::Memo;
 use crate::node_rules::{Domains, NodeRules};
 use crate::objects::{Image, Node, Pod, PodDisruptionBudget, PodSpec};
+use crate::open_nodes::{FixedRules, OpenNodes};
 use crate::pod_index::{Grouping, PodIndex};
 use crate::storage_index::StorageIndex;
 use crate::tally::{Query, Tallies, Tally};
@@ -54,7 +55,7 @@ struct Shared {
     owner_selector: OwnerSelector,
     /// By a pod's namespace, labels and controller.
     default_selectors: Memo<(Name, Labels, Option<Name>), Selector>,
-    nodes_by_image: Memo<Image, usize>,
+    nodes_by_image: OnceLock<HashMap<Image, usize>>,
     knows_namespaces: OnceLock<bool>,
     budgets: OnceLock<BudgetIndex>,
     /// One copy of each, so that equal ones can be told by their address.
@@ -69,11 +70,17 @@ struct OfNodes {
     domains: Memo<(Name, NodeRules), Domains>,
     labels: Memo<Vec<Name>, Column<Option<Name>>>,
     kinds: OnceLock<Column<KindOfNode>>,
+    open: Memo<FixedRules, OpenNodes>,
 }
 
 impl Default for OfNodes {
     fn default() -> Self {
-        Self { domains: Memo::new(32), labels: Memo::new(64), kinds: OnceLock::new() }
+        Self {
+            domains: Memo::new(32),
+            labels: Memo::new(64),
+            kinds: OnceLock::new(),
+            open: Memo::new(64),
+        }
     }
 }
 
@@ -135,7 +142,7 @@ impl<'s> Cluster<'s> {
                 storage: StorageIndex::default(),
                 owner_selector,
                 default_selectors: Memo::new(4096),
-                nodes_by_image: Memo::new(4096),
+                nodes_by_image: OnceLock::new(),
                 knows_namespaces: OnceLock::new(),
                 budgets: OnceLock::new(),
                 profiles: Memo::new(1024),
@@ -171,7 +178,12 @@ impl<'s> Cluster<'s> {
         pod: &Pod,
         may_preempt: bool,
     ) -> impl Iterator<Item = &Arc<NodeInfo>> + use<'_> {
-        self.with_room_from(0, pod, may_preempt).map(|(_, info)| info)
+        self.spend(10 + self.nodes.len() / 64);
+        let request = Resources::requested_by(&pod.spec, self.features);
+        let preempts = may_preempt && pod.spec.preemption_policy != "Never";
+        let priority = if preempts { pod.priority() } else { i32::MIN };
+        let rooms = self.nodes.rooms().positions(move |room| room.may_hold(&request, priority));
+        rooms.map(|position| self.nodes.at(position))
     }
 
     /// Whether any node may have them once its pods of lower priority are gone, and has such a pod.
@@ -184,20 +196,6 @@ impl<'s> Cluster<'s> {
                 .nodes
                 .rooms()
                 .any(|it| it.has_pod_below(priority) && it.may_hold(&request, priority))
-    }
-
-    /// As [`Self::with_room_for`], from a position in name order round to it again, each with its position.
-    pub(crate) fn with_room_from(
-        &self,
-        start: usize,
-        pod: &Pod,
-        may_preempt: bool,
-    ) -> impl Iterator<Item = (usize, &Arc<NodeInfo>)> + use<'_> {
-        self.spend(10 + self.nodes.len() / 64);
-        let request = Resources::requested_by(&pod.spec, self.features);
-        let preempts = may_preempt && pod.spec.preemption_policy != "Never";
-        let priority = if preempts { pod.priority() } else { i32::MIN };
-        self.nodes.with_room(start, move |room| room.may_hold(&request, priority))
     }
 
     /// Each pod that `picks` takes, in one namespace or in any, with its node. It may look only at a
@@ -244,6 +242,14 @@ impl<'s> Cluster<'s> {
         let value =
             |info: &Arc<NodeInfo>| keys.iter().find_map(|key| info.labels().get(key)).cloned();
         self.of_nodes.labels.get(keys.to_vec(), |_| self.nodes.iter().map(value).collect())
+    }
+
+    pub(crate) fn open_nodes(
+        &self,
+        rules: FixedRules,
+        apply: impl FnOnce(&FixedRules) -> OpenNodes,
+    ) -> Arc<OpenNodes> {
+        self.of_nodes.open.get(rules, apply)
     }
 
     pub(crate) fn kinds_of_node(&self) -> &Column<KindOfNode> {
@@ -309,11 +315,11 @@ impl<'s> Cluster<'s> {
 
     /// How many of the snapshot's nodes have an image. One that is only supposed has none.
     pub(crate) fn nodes_with(&self, image: Image) -> usize {
-        let nodes = self.nodes.base().iter();
-        *self
-            .shared
-            .nodes_by_image
-            .get(image, |_| nodes.filter(|it| it.node.images.size_of(image).is_some()).count())
+        let counts = self.shared.nodes_by_image.get_or_init(|| {
+            let images = self.nodes.base().iter().flat_map(|it| it.node.images.iter());
+            images.counts().into_iter().collect()
+        });
+        counts.get(&image).copied().unwrap_or(0)
     }
 
     /// Whether the snapshot has the labels of each namespace that it has pods of.
@@ -361,6 +367,10 @@ impl<'s> Cluster<'s> {
 
     pub fn spent(&self) -> usize {
         self.meter.as_ref().map_or(0, |(spent, _)| spent.load(Relaxed))
+    }
+
+    pub fn is_bounded(&self) -> bool {
+        self.meter.is_some()
     }
 
     pub fn is_exhausted(&self) -> bool {

@@ -8,8 +8,10 @@ use unstuck_core::Name;
 
 use crate::node_classes::{Distinctions, NodeClasses};
 use crate::objects::Pod;
-use crate::plugins::{self, Filter, Reads, dynamic_resources, node_affinity, pod_topology_spread};
-use crate::{Cluster, Column, NodeClass, NodeInfo, NodeView, OnNodes, Plugin, Reason};
+use crate::open_nodes::{FixedRules, OpenNodes};
+use crate::plugins::{self, Filter, Reads, dynamic_resources, node_affinity};
+use crate::scan::Scan;
+use crate::{Cluster, NodeClass, NodeInfo, NodeView, OnNodes, Plugin, Reason, Resources};
 
 pub struct SchedulingCycle<'a> {
     pub pod: &'a Pod,
@@ -108,11 +110,32 @@ impl<'a> SchedulingCycle<'a> {
         // A pod that names its nodes, as a DaemonSet's does, is spared the pass over all others.
         let named = self.named.iter().flat_map(|names| names.iter());
         let named = named.filter_map(|name| self.cluster.nodes().find(name));
-        let others =
-            self.named.is_none().then(|| self.cluster.with_room_from(start, self.pod, false));
-        let nodes = named.chain(others.into_iter().flatten()).take(limit);
+        let nodes = self.cluster.nodes();
+        let start = start.min(nodes.len());
+        let others = self.named.is_none().then(|| {
+            self.cluster.spend(10 + nodes.len() / 64);
+            (start..nodes.len()).chain(0..start)
+        });
+        let mut positions =
+            named.map(|(position, _)| position).chain(others.into_iter().flatten()).take(limit);
+        let request = Resources::requested_by(&self.pod.spec, self.cluster.features);
         let mut scan = Scan::default();
-        nodes.filter(move |(position, info)| scan.passes(*position, info, self))
+        std::iter::from_fn(move || {
+            loop {
+                let position = positions.next().filter(|_| !scan.is_hopeless())?;
+                if !scan.rules_out(position)
+                    && nodes.room_at(position).may_hold(&request, i32::MIN)
+                    && scan.passes(nodes.at(position), self)
+                {
+                    return Some((position, nodes.at(position)));
+                }
+            }
+        })
+    }
+
+    pub(crate) fn open_nodes(&self) -> Arc<OpenNodes> {
+        self.cluster.spend(self.cluster.nodes().len() / 8);
+        self.cluster.open_nodes(FixedRules::of(self.pod, self.cluster), |rules| rules.apply(self))
     }
 
     /// Whether an error on some node ends the attempt, or may, although other nodes pass.
@@ -217,41 +240,5 @@ impl<'a> SchedulingCycle<'a> {
     fn not_named(&self, info: &NodeInfo, also: Option<Plugin>) -> Option<Reason> {
         let names = self.named.as_ref().filter(|names| !names.contains(info.name()))?;
         Some(Reason::NotNamed { names: names.clone(), also })
-    }
-}
-
-/// What a pass over many nodes learns from those that fail.
-#[derive(Default)]
-struct Scan {
-    /// The filter that failed last, which is the likeliest to fail the next node too.
-    failing: usize,
-    failures: usize,
-    /// For each spread, the domains of the nodes and whether each domain is closed.
-    closed: Vec<(Arc<Column<Option<Name>>>, Vec<bool>)>,
-}
-
-impl Scan {
-    /// After this many failures, it pays to look at whole domains.
-    const BY_DOMAIN: usize = 8;
-
-    fn passes(&mut self, position: usize, info: &NodeInfo, cycle: &SchedulingCycle) -> bool {
-        let Ok(filters) = &cycle.filters else { return false };
-        if self.closed.iter().any(|(column, is_closed)| is_closed[column.ids[position] as usize]) {
-            return false;
-        }
-        let view = NodeView::new(info);
-        cycle.cluster.spend(2);
-        let mut order = (self.failing..filters.len()).chain(0..self.failing);
-        let Some(failing) = order.find(|index| !(filters[*index].1)(&view).is_empty()) else {
-            return info.nominees.is_empty() || cycle.check(&view).is_empty();
-        };
-        self.failing = failing;
-        self.failures += usize::from(filters[failing].0 == Plugin::PodTopologySpread);
-        if self.failures == Self::BY_DOMAIN && self.closed.is_empty() {
-            let skews = pod_topology_spread::skews(cycle.pod, cycle.cluster);
-            self.closed =
-                skews.into_iter().map(|it| (it.column.clone(), it.closed_now())).collect();
-        }
-        false
     }
 }

@@ -10,7 +10,7 @@ use crate::objects::Pod;
 use crate::plugins::{dynamic_resources, scheduling_gates, volume_binding};
 use crate::preemption::{self, Scope};
 use crate::{
-    Cluster, NoPreemption, NodeSet, NodeView, OnNodes, Preemption, Reason, SchedulingCycle,
+    Cluster, NoPreemption, NodeSet, NodeView, OnNodes, Plugin, Preemption, Reason, SchedulingCycle,
 };
 
 #[derive(Debug)]
@@ -137,6 +137,7 @@ impl SchedulingCycle<'_> {
         if scheduling_gates::is_gated(self.pod)
             || self.filters.is_err()
             || self.is_interrupted()
+            || (self.plugins().any(|it| it == Plugin::VolumeBinding) && !self.open_nodes().is_any)
             || !self.cluster.may_make_room_for(self.pod)
         {
             return None;

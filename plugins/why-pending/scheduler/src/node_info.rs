@@ -12,6 +12,8 @@ use crate::request::Amounts;
 use crate::room::Room;
 use crate::{Features, Resources, same};
 
+const TOPOLOGY: [&str; 2] = ["kubernetes.io/hostname", "topology.kubernetes.io/zone"];
+
 /// A pod that counts on a node.
 #[derive(Clone, Debug)]
 pub struct PodInfo {
@@ -38,6 +40,8 @@ pub struct NodeInfo {
     pub(crate) id: u32,
     /// The node whose CSI and device drivers it has: itself, or for one that is only supposed, its model.
     pub(crate) drivers_of: Name,
+    /// Its labels of [`TOPOLOGY`], at hand for passes over many nodes.
+    topology: [Option<Name>; 2],
     pub allocatable: Resources,
     /// The sum over `pods`.
     pub used: Resources,
@@ -60,6 +64,7 @@ impl NodeInfo {
         let allocatable = Resources::from_list(&node.allocatable);
         Self {
             drivers_of: node.metadata.name.clone(),
+            topology: topology(&node),
             node,
             allocatable,
             used: Resources::default(),
@@ -99,6 +104,7 @@ impl NodeInfo {
     pub(crate) fn set_node(&mut self, node: Arc<Node>) {
         self.allocatable = Resources::from_list(&node.allocatable);
         self.pools = Arc::default();
+        self.topology = topology(&node);
         self.node = node;
     }
 
@@ -116,6 +122,13 @@ impl NodeInfo {
 
     pub fn name(&self) -> &Name {
         &self.node.metadata.name
+    }
+
+    pub fn label(&self, key: &str) -> Option<&Name> {
+        match TOPOLOGY.iter().position(|it| *it == key) {
+            Some(index) => self.topology[index].as_ref(),
+            None => self.labels().get(key),
+        }
     }
 
     pub fn labels(&self) -> &Labels {
@@ -140,4 +153,8 @@ impl NodeInfo {
             .iter()
             .filter(|nominee| nominee.pod.priority() >= pod.priority() && !same(&nominee.pod, pod))
     }
+}
+
+fn topology(node: &Node) -> [Option<Name>; 2] {
+    TOPOLOGY.map(|key| node.metadata.labels.get(key).cloned())
 }

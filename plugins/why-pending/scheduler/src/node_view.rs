@@ -55,7 +55,7 @@ impl<'a> NodeView<'a> {
     }
 
     pub fn label(&self, key: &str) -> Option<&'a Name> {
-        self.info.labels().get(key)
+        self.info.label(key)
     }
 
     pub fn used(&self) -> &Resources {

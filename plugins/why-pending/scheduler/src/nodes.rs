@@ -113,19 +113,6 @@ impl Nodes {
         (0..self.len()).map(|position| self.room_at(position))
     }
 
-    /// In name order from the position `start` round to it again, each with its position.
-    pub(crate) fn with_room(
-        &self,
-        start: usize,
-        suffices: impl Fn(&Room) -> bool,
-    ) -> impl Iterator<Item = (usize, &Arc<NodeInfo>)> {
-        let start = start.min(self.len());
-        let roomy = (start..self.len())
-            .chain(0..start)
-            .filter(move |position| suffices(self.room_at(*position)));
-        roomy.map(|position| (position, self.at(position)))
-    }
-
     pub(crate) fn get_mut(&mut self, name: &str) -> Option<&mut NodeInfo> {
         let id = self.id(name)?;
         if self.if_changed(id).is_none() {

@@ -8,6 +8,7 @@ use unstuck_core::Name;
 use unstuck_core::selector::{Labels, Selector};
 use unstuck_core::snapshot::Snapshot;
 
+use crate::NodeInfo;
 use crate::node_rules::NodeRules;
 use crate::objects::{Node, Pod, PodAffinityTerm, TermEffect};
 use crate::pod_index::Grouping;
@@ -122,8 +123,10 @@ impl Tally {
     }
 
     /// The pods in the node's domain.
-    pub fn near(&self, node: &Node) -> &[Arc<Pod>] {
-        self.query.domain(node).map_or(&[], |domain| self.in_domain(domain))
+    pub fn near(&self, node: &NodeInfo) -> &[Arc<Pod>] {
+        let domain =
+            self.query.key.as_ref().map_or_else(|| Some(node.name()), |key| node.label(key));
+        domain.map_or(&[], |domain| self.in_domain(domain))
     }
 
     fn add(&mut self, pod: &Arc<Pod>, (domain, weight): (&Name, usize)) {

@@ -44,6 +44,11 @@ struct Listed<'a> {
 pub struct Images(Box<[(Image, i64)]>);
 
 impl Images {
+    /// Each once.
+    pub fn iter(&self) -> impl Iterator<Item = Image> {
+        self.0.chunk_by(|one, other| one.0 == other.0).map(|same| same[0].0)
+    }
+
     pub fn size_of(&self, image: Image) -> Option<i64> {
         self.0.binary_search_by_key(&image, |(known, _)| *known).ok().map(|index| self.0[index].1)
     }

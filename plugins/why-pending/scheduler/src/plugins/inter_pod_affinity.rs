@@ -92,7 +92,7 @@ pub(super) fn score(pod: &Pod, cluster: &Cluster, nodes: &[&NodeInfo]) -> Option
     let tallies = own.chain(others).filter(|(_, tally)| !tally.by_domain.is_empty()).collect_vec();
     tallies.first()?;
     let sum = |node: &&NodeInfo| -> i64 {
-        tallies.iter().map(|(weight, tally)| weight * tally.near(&node.node).len() as i64).sum()
+        tallies.iter().map(|(weight, tally)| weight * tally.near(node).len() as i64).sum()
     };
     let raw = nodes.iter().map(sum).collect_vec();
     let (lowest, highest) = raw.iter().copied().minmax().into_option()?;
@@ -156,7 +156,7 @@ pub fn picks(term: &PodAffinityTerm, owner: &Pod, other: &Pod, snapshot: &Snapsh
 
 /// A pod in the node's domain that has not been taken off.
 fn near(tally: &Tally, node: &NodeView) -> Option<Arc<Pod>> {
-    tally.near(&node.info.node).iter().find(|pod| !node.has_removed(pod)).cloned()
+    tally.near(node.info).iter().find(|pod| !node.has_removed(pod)).cloned()
 }
 
 impl State<'_> {

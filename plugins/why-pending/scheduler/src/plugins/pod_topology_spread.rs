@@ -133,12 +133,12 @@ pub(super) fn score(pod: &Pod, cluster: &Cluster, nodes: &[&NodeInfo]) -> Option
         .filter(|_| !own.is_empty())
         .map(|it| it.topology_key.clone())
         .collect_vec();
-    let has_keys = |node: &&NodeInfo| keys.iter().all(|key| node.labels().get(key).is_some());
+    let has_keys = |node: &&NodeInfo| keys.iter().all(|key| node.label(key).is_some());
     let mut sums = nodes.iter().map(|node| has_keys(node).then_some(0.0)).collect_vec();
 
     for constraint in &constraints {
         let key = &constraint.topology_key;
-        let values = nodes.iter().map(|node| node.labels().get(key)).collect_vec();
+        let values = nodes.iter().map(|node| node.label(key)).collect_vec();
         let scored =
             values.iter().zip(&sums).filter(|(_, sum)| sum.is_some()).map(|(value, _)| value);
         let selector = selector(pod, constraint);

@@ -11,7 +11,8 @@ use unstuck_core::snapshot::Snapshot;
 use super::{Cluster, HIGHEST_SCORE, PreFilterResult, Reason, claims_of, filter_if};
 use crate::by_labels::ByLabels;
 use crate::objects::{
-    CsiDriver, PersistentVolume, PersistentVolumeClaim, Pod, StorageCapacity, StorageClass,
+    CsiDriver, NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod, StorageCapacity,
+    StorageClass,
 };
 use crate::{ClaimFault, NoVolumeCause, NodeInfo, NodeView, SupplyKind};
 
@@ -36,7 +37,9 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
     for claim in usable_claims(pod, snapshot)? {
         let waits = claim.spec.volume_name.is_empty() && !claim.class().is_empty();
         match snapshot.named::<StorageClass>(claim.class()) {
-            _ if claim.is_bound() => bound.push(claim),
+            _ if claim.is_bound() => {
+                bound.push((claim, snapshot.named::<PersistentVolume>(&claim.spec.volume_name)))
+            }
             Some(class) if waits && class.waits_for_consumer() => {
                 delayed.push(Delayed::new(claim, class, cluster))
             }
@@ -48,7 +51,9 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
         }
     }
     filter_if(!(bound.is_empty() && delayed.is_empty()), move |node| {
-        let unreachable = bound.iter().find_map(|claim| check_bound(claim, node.info, snapshot));
+        let unreachable = bound
+            .iter()
+            .find_map(|(claim, volume)| check_bound(claim, *volume, node.info, snapshot));
         unreachable.into_iter().chain(check_delayed(&delayed, node.info, snapshot))
     })
 }
@@ -172,18 +177,31 @@ fn usable_claims<'a>(
 
 fn check_bound(
     claim: &PersistentVolumeClaim,
+    found: Option<&Arc<PersistentVolume>>,
     node: &NodeInfo,
     snapshot: &Snapshot,
 ) -> Option<Reason> {
-    let name = claim.metadata.name.clone();
-    let volume = claim.spec.volume_name.clone();
-    match snapshot.named::<PersistentVolume>(&volume) {
+    let names = || (claim.metadata.name.clone(), claim.spec.volume_name.clone());
+    match found {
         Some(found) => (!found.reaches(node.labels()))
-            .then_some(Reason::VolumeAffinity { claim: name, volume }),
+            .then(names)
+            .map(|(claim, volume)| Reason::VolumeAffinity { claim, volume }),
         None => snapshot
             .covers(PersistentVolume::KIND, None)
-            .then_some(Reason::VolumeGone { claim: name, volume }),
+            .then(names)
+            .map(|(claim, volume)| Reason::VolumeGone { claim, volume }),
     }
+}
+
+/// The node affinity of each volume that is bound to a claim of the pod.
+pub(crate) fn bound_affinities<'s>(
+    pod: &Pod,
+    snapshot: &'s Snapshot,
+) -> impl Iterator<Item = &'s NodeSelector> {
+    let bound =
+        usable_claims(pod, snapshot).unwrap_or_default().into_iter().filter(|it| it.is_bound());
+    bound
+        .filter_map(|claim| snapshot.named::<PersistentVolume>(&claim.spec.volume_name)?.affinity())
 }
 
 fn check_delayed(delayed: &[Delayed], node: &NodeInfo, snapshot: &Snapshot) -> Option<Reason> {

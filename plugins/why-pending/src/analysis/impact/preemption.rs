@@ -217,7 +217,9 @@ impl<'s> Queue<'_, 's, '_> {
 
     fn preemptions(&mut self, index: usize, updates: &[Update]) -> Option<Preemptions> {
         if self.groups.len() > KINDS && self.ends.is_none() {
-            self.ends = Some(ScoringStrategy::BOTH.map(|scoring| self.simulate(scoring, updates)));
+            self.ends = Some(simulation::under_both(self.cluster, |scoring| {
+                self.simulate(scoring, updates)
+            }));
         }
         let group = &self.groups[index];
         let context = self.context;

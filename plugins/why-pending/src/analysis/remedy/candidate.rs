@@ -81,7 +81,7 @@ impl Candidate {
         let target = scenario.target();
         let mut nodes = outcome.lands_on.iter().filter_map(|name| cluster.node(name));
         if proposal.edits.iter().any(Edit::opens_nodes)
-            && nodes.any(|node| suitability::is_other_platform(node, scenario.pod(), cluster))
+            && nodes.any(suitability::is_other_platform(scenario.pod(), cluster))
         {
             return None;
         }

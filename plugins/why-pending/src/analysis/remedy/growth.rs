@@ -46,7 +46,8 @@ pub fn shapes(ranking: &Ranking, scenario: &Scenario) -> impl Iterator<Item = Pr
     };
     let nodes = if scenario.pod().is_node_bound() { &[] } else { &ranking.all[..] };
     let models = nodes.iter().sorted_by_cached_key(fault);
-    let models = models.filter(|it| !is_other_platform(it.node, scenario.pod(), scenario.cluster));
+    let is_other_platform = is_other_platform(scenario.pod(), scenario.cluster);
+    let models = models.filter(move |it| !is_other_platform(it.node));
     let shapes = models.filter_map(|fit| Some((fit, NewNodes::like(fit, scenario)?)));
     // In a large cluster, the nearest nodes are all of one or two sorts.
     let is_large = ranking.all.len() > 2 * KINDS_OF_NODE;

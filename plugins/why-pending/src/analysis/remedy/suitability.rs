@@ -1,5 +1,8 @@
 //! Changes that get a pod a node on which it cannot run, or has no business to.
 
+use std::cell::OnceCell;
+
+use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_core::objects::Taint;
 use unstuck_core::selector::Selector;
@@ -49,11 +52,11 @@ pub fn may_tolerate(taint: &Taint, pod: &Pod, node: &NodeInfo, cluster: &Cluster
     }
 }
 
-/// Whether the node has an OS or an architecture that the pod does not ask for, and that none of the
-/// nodes has which it may use today. If it may use none, only the most common platform is safe, or one
-/// that the cluster has throughout.
-pub fn is_other_platform(node: &NodeInfo, pod: &Pod, cluster: &Cluster) -> bool {
-    let is_usable = |info: &NodeInfo| {
+/// Gives a test of whether a node has an OS or an architecture that the pod does not ask for, and that
+/// none of the nodes has which it may use today. If it may use none, only the most common platform is
+/// safe, or one that the cluster has throughout.
+pub fn is_other_platform(pod: &Pod, cluster: &Cluster) -> impl Fn(&NodeInfo) -> bool {
+    let is_usable = move |info: &NodeInfo| {
         let bars = |taint: &Taint| {
             taint.effect != "PreferNoSchedule"
                 && Distance::from_taint(taint) != Distance::Unavailable
@@ -63,19 +66,27 @@ pub fn is_other_platform(node: &NodeInfo, pod: &Pod, cluster: &Cluster) -> bool 
     };
     let selected = selected_labels(pod);
     let open = [OS, ARCH].into_iter().filter(|key| !selected.iter().any(|it| it.ends_with(key)));
-    open.filter_map(|key| Some((key, node.labels().get(key)?))).any(|(key, value)| {
-        let usable = cluster.nodes().iter().filter(|info| is_usable(info));
-        let mut known = usable.filter_map(|info| info.labels().get(key)).peekable();
-        match known.peek() {
-            Some(_) => !known.any(|other| other == value),
-            None if value == "windows" => true,
-            None => {
-                let is_chosen = !selected.is_empty() && node_affinity::matches(&pod.spec, node);
-                let mut all = cluster.nodes().iter().filter_map(|info| info.labels().get(key));
-                !is_chosen
-                    && !matches!(value.as_str(), "linux" | "amd64")
-                    && !all.all(|it| it == value)
+    let open =
+        open.map(|key| (key, cluster.label_column(&[key.into()]), OnceCell::new())).collect_vec();
+    move |node| {
+        open.iter().any(|(key, column, known)| {
+            let Some(value) = node.label(key) else { return false };
+            let is_throughout = column.values.iter().flatten().all(|it| it == value);
+            if is_throughout && value != "windows" {
+                return false;
             }
-        }
-    })
+            let known: &Vec<_> = known.get_or_init(|| {
+                let usable = cluster.nodes().iter().filter(|info| is_usable(info));
+                usable.filter_map(|info| info.label(key)).unique().collect()
+            });
+            match known.first() {
+                Some(_) => !known.contains(&value),
+                None if value == "windows" => true,
+                None => {
+                    let is_chosen = !selected.is_empty() && node_affinity::matches(&pod.spec, node);
+                    !is_chosen && !matches!(value.as_str(), "linux" | "amd64")
+                }
+            }
+        })
+    }
 }

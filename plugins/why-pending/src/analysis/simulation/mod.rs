@@ -28,6 +28,19 @@ pub fn key(pod: &Pod) -> Key<'_> {
     (pod.namespace(), pod.name())
 }
 
+/// The results under [`ScoringStrategy::BOTH`], worked out side by side.
+pub fn under_both<T: Send>(
+    cluster: &Cluster,
+    simulate: impl Fn(ScoringStrategy) -> T + Sync,
+) -> [T; 2] {
+    let [one, other] = ScoringStrategy::BOTH;
+    // Where a bounded search stops must not depend on the pace of two threads.
+    match cluster.is_bounded() {
+        true => [simulate(one), simulate(other)],
+        false => rayon::join(|| simulate(one), || simulate(other)).into(),
+    }
+}
+
 /// Every pod in the scheduler's queue.
 pub fn waiting(snapshot: &Snapshot) -> Vec<Arc<Pod>> {
     snapshot.all::<Pod>().filter(|pod| pod.awaits_scheduler()).cloned().collect()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde_json::json;
 use unstuck_core::objects::Object;
 use unstuck_core::report::Severity;
@@ -19,7 +20,7 @@ use crate::analysis::deadlock::addresses::{self, Address};
 use crate::analysis::remedy::{self, Candidate, EditTarget, Scenario};
 use crate::analysis::scale_up::{Autoscalers, Growth};
 use crate::analysis::simulation::admission::{self, Denial};
-use crate::analysis::simulation::rollout::Rollout;
+use crate::analysis::simulation::rollout::{Rollout, Run};
 use crate::analysis::simulation::{self, ScoringStrategy, can_preempt, quota};
 use crate::analysis::{
     Answer, Context, FindingBuilder, equivalence, model, observed, owners, subjects, verdict,
@@ -92,7 +93,7 @@ pub fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> {
         .take(MAX_WAITING_CLASSES)
         .map(|pod| SchedulingCycle::new(pod, &cluster))
         .collect_vec();
-    let audits = running.iter().map(|(workload, pods)| Audit {
+    let audits = running.par_iter().map(|(workload, pods)| Audit {
         template: admitted(workload, context),
         workload: *workload,
         pods,
@@ -102,14 +103,15 @@ pub fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> {
         query,
         context,
     });
-    let builders = stuck
-        .chain(audits.filter_map(|audit| {
-            audit
-                .refused()
-                .or_else(|| audit.loses_its_room(&waiting_cycles))
-                .or_else(|| audit.stalled())
-        }))
-        .collect();
+    // Remedies draw on one budget, so they are sought in turn.
+    let audits: Vec<_> = audits.map(|audit| (audit.may_stall(), audit)).collect();
+    let found = audits.iter().filter_map(|(may_stall, audit)| {
+        audit
+            .refused()
+            .or_else(|| audit.loses_its_room(&waiting_cycles))
+            .or_else(|| may_stall.then(|| audit.stalled())?)
+    });
+    let builders = stuck.chain(found).collect();
     let all_clear = match running.len() {
         0 => format!(
             "No running workload to audit {}{}.",
@@ -330,21 +332,25 @@ impl<'a, 's> Audit<'a, 's> {
         Some(builder)
     }
 
-    /// A rollout that stops half way, or a pod that would not get its own place back.
-    fn stalled(&self) -> Option<FindingBuilder> {
-        let Self { workload, pods, cluster, context, .. } = *self;
-        let desired = workload.desired();
-        let is_counted = workload.uses_replica_sets();
-        let limits = workload.limits(desired);
-        let new = match is_counted {
+    fn rollout(&self) -> Rollout {
+        let desired = self.workload.desired();
+        let new = match self.workload.uses_replica_sets() {
             true => self.next(std::iter::repeat_n(self.model(), desired)),
-            false => self.next(pods),
+            false => self.next(self.pods),
         };
-        let rollout = Rollout { old: pods.to_vec(), new: new.clone(), limits };
-        if let Some(attachment) = Attachment::in_way_of(&rollout, cluster, context) {
-            return Some(self.builder(Code::DeadlockRisk, attachment.clause(), Vec::new()));
-        }
-        // Most workloads need no simulation: there is a spare place, and each old pod leaves one.
+        Rollout { old: self.pods.to_vec(), new, limits: self.workload.limits(desired) }
+    }
+
+    fn may_stall(&self) -> bool {
+        let rollout = self.rollout();
+        Attachment::in_way_of(&rollout, self.cluster, self.context).is_some()
+            || (!self.is_sure_of_nodes(&rollout) && self.stuck_run(&rollout).is_some())
+    }
+
+    /// Most workloads need no simulation. There are nodes to spare, or there is one spare place and each
+    /// old pod leaves another.
+    fn is_sure_of_nodes(&self, Rollout { old, new, limits }: &Rollout) -> bool {
+        let (cluster, is_counted) = (self.cluster, self.workload.uses_replica_sets());
         let shared = SchedulingCycle::new(&new[0], cluster);
         let gets_its_place_back = |(index, old): (usize, &Arc<Pod>)| {
             let own = (!is_counted).then(|| SchedulingCycle::new(&new[index], cluster));
@@ -354,22 +360,30 @@ impl<'a, 's> Audit<'a, 's> {
                 own.as_ref().unwrap_or(&shared).least_removal(info, may_go).is_some()
             })
         };
-        if (limits.unavailable > 0 || shared.feasible().next().is_some())
-            && limits.batch == 1
-            && pods.len() >= new.len()
-            && pods.iter().enumerate().all(gets_its_place_back)
-        {
-            return None;
-        }
+        (is_counted && shared.has_spare_nodes(new.len()))
+            || ((limits.unavailable > 0 || shared.feasible().next().is_some())
+                && limits.batch == 1
+                && old.len() >= new.len()
+                && old.iter().enumerate().all(gets_its_place_back))
+    }
 
-        let mut runs =
-            [ScoringStrategy::Default, ScoringStrategy::OtherTies, ScoringStrategy::Packing]
-                .into_iter()
-                .map(|scoring| {
-                    let mut growth = self.growth.clone();
-                    (new_nodes::roll_out(&rollout, cluster, scoring, &mut growth), growth, scoring)
-                });
-        let (run, growth, scoring) = runs.find(|(run, ..)| !run.stuck.is_empty())?;
+    fn stuck_run(&self, rollout: &Rollout) -> Option<(Run<'s>, Growth<'a, 's>, ScoringStrategy)> {
+        let all = [ScoringStrategy::Default, ScoringStrategy::OtherTies, ScoringStrategy::Packing];
+        let mut runs = all.into_iter().map(|scoring| {
+            let mut growth = self.growth.clone();
+            (new_nodes::roll_out(rollout, self.cluster, scoring, &mut growth), growth, scoring)
+        });
+        runs.find(|(run, ..)| !run.stuck.is_empty())
+    }
+
+    /// A rollout that stops half way, or a pod that would not get its own place back.
+    fn stalled(&self) -> Option<FindingBuilder> {
+        let Self { cluster, context, .. } = *self;
+        let rollout = self.rollout();
+        if let Some(attachment) = Attachment::in_way_of(&rollout, cluster, context) {
+            return Some(self.builder(Code::DeadlockRisk, attachment.clause(), Vec::new()));
+        }
+        let (run, growth, scoring) = self.stuck_run(&rollout)?;
         let outlook = new_nodes::outlook(&run.stuck, &run.cluster, &growth);
         let (diagnosis, why) = refused(&run.stuck[0], &run.cluster, context, self.query.every_node);
         if diagnosis.verdict != Verdict::Unschedulable {

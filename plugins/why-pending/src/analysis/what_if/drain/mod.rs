@@ -58,7 +58,7 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
     };
     let waiting = simulation::waiting(context.snapshot);
     let change = drained.change(&cluster, &waiting);
-    let mut ends = ScoringStrategy::BOTH.map(|scoring| change.simulate(scoring, context));
+    let mut ends = simulation::under_both(&cluster, |scoring| change.simulate(scoring, context));
     let mut impact = change.clone().impact_given(Some(&ends), context);
     let lost = choices.iter().filter_map(NodeChoice::selector).cloned().collect_vec();
     let growth = || Growth::new(&autoscalers, context).without_nodes_like(lost.clone());
