@@ -62,6 +62,12 @@ fn it_says_when_all_is_well_and_never_outgrows_a_comment() -> Result<()> {
         .says("150 errors")
         .says("For lack of room, this leaves out");
     assert!(long.stdout.len() < 65_536);
+    let gated =
+        pods(1, "3")[0].clone().with(json!({"spec": {"schedulingGates": [{"name": "later"}]}}));
+    let custom = objects::item("kafka.strimzi.io/v1beta2", "Kafka", "shop", "events");
+    for unknown in [vec![gated], vec![custom.clone()], [pods(1, "1"), vec![custom]].concat()] {
+        comment(node(), &unknown)?.says("### ?");
+    }
     Ok(())
 }
 

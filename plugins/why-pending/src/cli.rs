@@ -122,9 +122,9 @@ impl Cli {
             .iter()
             .find(|target| !target.kind.and_then(Controller::for_kind).is_some_and(is_taken))
         {
-            Some(target) => {
-                Err(UsageError(format!("{flag} takes {kinds} and Argo Rollouts, and not {target}")))
-            }
+            Some(target) => Err(UsageError(format!(
+                "{flag} takes {kinds} and Argo Rollouts, such as deploy/web, and not {target}"
+            ))),
             None => Ok(targets),
         }
     }

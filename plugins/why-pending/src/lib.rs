@@ -84,7 +84,7 @@ fn run(cli: &Cli) -> Result<Outcome, Box<dyn Error>> {
         targets,
         scheduler: StatedScheduler {
             release: cli.scheduler_version,
-            gates: cli.feature_gates.clone(),
+            gates: cli.feature_gates.iter().filter(|it| !it.name.is_empty()).cloned().collect(),
         },
         kubectl: source.kubectl(),
         dry_runs,

@@ -149,7 +149,11 @@ fn many_pools_and_workloads_fit_a_screen() {
     let mut items = Vec::new();
     for index in 0..40 {
         let name = format!("n{index}");
-        items.push(node(&name, &format!("pool-{}", index % 10), "east"));
+        items.push(node(
+            &name,
+            &format!("production-general-purpose-m6i-2xlarge-2026010{}", index % 10),
+            "east",
+        ));
         items.extend(app(
             "Deployment",
             &format!("service-{index}"),
@@ -160,7 +164,7 @@ fn many_pools_and_workloads_fit_a_screen() {
     }
     let ran =
         ask("", &items).says("-o wide has 7 more pools, 34 more workloads and 38 more warnings.");
-    assert_fits(&ran.stdout, 36);
+    assert_fits(&ran.stdout, 40);
 }
 
 #[test]
@@ -170,4 +174,70 @@ fn a_pool_shows_how_far_its_autoscaler_lets_it_grow() {
     )
     .run();
     ran.says("NodePool services is at its limit of 8 cpu");
+}
+
+fn unbind(pod: &mut Value) {
+    pod["spec"]["nodeName"] = Value::Null;
+    pod["status"]["phase"] = json!("Pending");
+}
+
+#[test]
+fn replicas_without_a_node_are_no_room_for_a_maximum() {
+    let mut items = app("Deployment", "web", ["3", "1Gi"], json!({}), &["a", "a", "a"]);
+    items[1..3].iter_mut().for_each(unbind);
+    ask(
+        "deploy/web --strict",
+        &[items, vec![node("a", "general", "east"), autoscaler(3)]].concat(),
+    )
+    .exits(3)
+    .says("has 3 replicas, 2 of them without a node")
+    .says("has room for 1 replica, and HorizontalPodAutoscaler web goes up to 3");
+}
+
+#[test]
+fn the_next_replica_is_the_one_that_the_controller_would_create() {
+    let entry = |kind, edit: &dyn Fn(&mut [Value])| {
+        let mut items = app(kind, "web", ["1", "1Gi"], json!({}), &["a", "a"]);
+        edit(&mut items);
+        items.push(node("a", "general", "east"));
+        let entry = &ask("-o json", &items).json()["workloads"][0];
+        format!("{} {}", entry["headroom"], entry["isLowerBound"])
+    };
+    let cpu = |spec: &mut Value, cpu| {
+        spec["spec"]["containers"][0]["resources"]["requests"]["cpu"] = json!(cpu)
+    };
+    let paused = |items: &mut [Value]| {
+        items[2]["spec"]["paused"] = json!(true);
+        cpu(&mut items[2]["spec"]["template"], "3");
+    };
+    assert_eq!(entry("Deployment", &paused), "2 false");
+    assert_eq!(
+        entry("Deployment", &|items| cpu(&mut items[2]["spec"]["template"], "500m")),
+        "2 true"
+    );
+    let partitioned = |items: &mut [Value]| {
+        items[2]["spec"]["updateStrategy"] = json!({"rollingUpdate": {"partition": 9}});
+        items[2]["status"] = json!({"updateRevision": "new"});
+        items[0]["metadata"]["labels"]["controller-revision-hash"] = json!("old");
+    };
+    assert_eq!(entry("StatefulSet", &partitioned), "null false");
+    let stuck = |items: &mut [Value]| {
+        unbind(&mut items[0]);
+        items[0]["spec"]["nodeSelector"] = json!({"disk": "gone"});
+        items[1]["metadata"]["creationTimestamp"] = json!("2026-01-01T00:00:00Z");
+    };
+    assert_eq!(entry("StatefulSet", &stuck), "0 false");
+}
+
+#[test]
+fn the_use_of_a_pool_is_not_that_of_some_of_its_nodes() {
+    let used = |nodes: &[&str]| {
+        let metrics = nodes.iter().map(|node| {
+            item("metrics.k8s.io/v1beta1", "NodeMetrics", "", node)
+                .with(json!({"usage": {"cpu": "1"}}))
+        });
+        let report = ask("-o json", &[shop(), metrics.collect()].concat()).json();
+        report["pools"][1]["resources"]["cpu"]["used"].clone()
+    };
+    assert_eq!([used(&["a", "b"]), used(&["a"])], [json!(2000), Value::Null]);
 }

@@ -134,7 +134,10 @@ fn a_selector_reads_what_a_device_lacks(stage: &Stage) -> Result<()> {
         Ok(condition(&pod, "PodScheduled").is_some_and(|it| it["reason"] == "SchedulerError"))
     })?;
     let answer = stage.ask("train");
-    answer.blames("train", "device-allocation-error").says("reads ecc, which device").says("has()");
+    answer
+        .blames("train", "device-allocation-error")
+        .says("reads ecc, which device")
+        .says("they publish model");
     let pod = &answer.report["pods"][0];
     assert_eq!(pod["predictedMessage"], pod["observedMessage"]);
     Ok(())

@@ -1,6 +1,7 @@
 //! Each root cause, staged on a real control plane.
 
 mod absent;
+mod device_explanations;
 mod device_plugins;
 mod devices;
 mod gitops;

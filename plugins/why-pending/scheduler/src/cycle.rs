@@ -133,7 +133,8 @@ impl<'a> SchedulingCycle<'a> {
         })
     }
 
-    pub(crate) fn open_nodes(&self) -> Arc<OpenNodes> {
+    /// The nodes that its selector, tolerations and bound volumes leave open, whatever runs on them.
+    pub fn open_nodes(&self) -> Arc<OpenNodes> {
         self.cluster.spend(self.cluster.nodes().len() / 8);
         self.cluster.open_nodes(FixedRules::of(self.pod, self.cluster), |rules| rules.apply(self))
     }

@@ -147,11 +147,14 @@ impl FeatureGate {
     }
 }
 
-/// Takes the spellings that Kubernetes' own flag does.
+/// Takes the spellings that Kubernetes' own flag does. An empty entry has no name, and no effect.
 impl FromStr for FeatureGate {
     type Err = InvalidFeatureGate;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.trim().is_empty() {
+            return Ok(Self { name: String::new(), is_on: false });
+        }
         let invalid = || InvalidFeatureGate(text.to_owned());
         let (name, value) = text.split_once('=').ok_or_else(invalid)?;
         let is_on = match value.trim() {

@@ -16,7 +16,7 @@ pub(crate) struct FixedRules {
     of_volumes: Vec<NodeSelector>,
 }
 
-pub(crate) struct OpenNodes {
+pub struct OpenNodes {
     /// For each node in name order.
     pub is_open: Vec<bool>,
     pub is_any: bool,

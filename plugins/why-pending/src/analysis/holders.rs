@@ -78,11 +78,7 @@ pub fn largest<'c>(
         }
         let object =
             ObjectRef { kind: kind.into(), namespace: namespace.clone(), name: name.into() };
-        let used = pods
-            .iter()
-            .map(|pod| usage::of_pod(pod, resource, context))
-            .collect::<Option<Vec<_>>>();
-        let used = used.map(|all| all.into_iter().fold(0, i64::saturating_add));
+        let used = usage::of_pods(pods.iter().map(|pod| pod.as_ref()), resource, context);
         HolderEntry { object, pods: pods.len(), resource: resource.clone(), requested, used }
     });
     each.collect()

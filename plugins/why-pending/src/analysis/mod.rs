@@ -49,7 +49,7 @@ use self::release::Imitation;
 use crate::query::{Query, Question};
 use crate::report::{Body, Capacity, PodEntry, Report};
 
-pub use self::node_fit::figures;
+pub use self::node_fit::{figures, taints::names_accelerator};
 pub use self::what_if::controller_labels;
 
 pub struct Analysis {
@@ -133,7 +133,7 @@ fn model<'s>(query: &Query, context: &Context<'s>) -> Cluster<'s> {
     for gate in query.scheduler.gates.iter().filter(|gate| !gate.is_modelled()) {
         context.inputs.cannot_check(
             format!("Feature gate {}", gate.name),
-            "no rule of the model depends on a gate of that name",
+            "the model does not know it, and keeps the release's defaults",
         );
     }
     context.release.get_or_init(|| release);

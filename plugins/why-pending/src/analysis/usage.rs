@@ -5,7 +5,7 @@ use unstuck_core::objects::{Object, ResourceList};
 use unstuck_core::report::Unchecked;
 use unstuck_core::snapshot::Request;
 use unstuck_scheduler::Resources;
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::objects::{Phase, Pod};
 
 use super::Context;
 use crate::kinds::{NodeMetrics, PodMetrics};
@@ -48,6 +48,18 @@ pub fn of_node(node: &Name, resource: &str, context: &Context) -> Option<i64> {
 pub fn of_pod(pod: &Pod, resource: &str, context: &Context) -> Option<i64> {
     let metrics = context.snapshot.get::<PodMetrics>(pod.namespace(), pod.name())?;
     total(metrics.containers.iter().map(|it| amount(&it.usage, resource)))
+}
+
+/// `None` if one that runs has no metrics, or none has any.
+pub fn of_pods<'p>(
+    pods: impl Iterator<Item = &'p Pod>,
+    resource: &str,
+    context: &Context,
+) -> Option<i64> {
+    let each = pods.map(|pod| (pod, of_pod(pod, resource, context)));
+    let each = each.filter(|(pod, used)| used.is_some() || pod.phase == Phase::Running);
+    let all: Option<Vec<_>> = each.map(|(_, used)| used).collect();
+    all?.into_iter().reduce(i64::saturating_add)
 }
 
 pub fn of_container(pod: &Pod, name: &str, resource: &str, context: &Context) -> Option<i64> {

@@ -8,6 +8,7 @@ use unstuck_core::objects::ObjectRef;
 use unstuck_core::{Name, words};
 
 use crate::analysis::figures::{approximate, rough};
+use crate::analysis::names_accelerator;
 use crate::kinds::Controller;
 use crate::report::{
     Capacity, GrowthEntry, HolderEntry, PoolEntry, PoolResource, Report, WorkloadEntry,
@@ -90,60 +91,39 @@ fn bar(amount: i64, all: i64) -> Span {
 /// CPU and memory always, and any other resource if it is a device or more than half requested.
 fn is_notable(name: &str, resource: &PoolResource) -> bool {
     matches!(name, "cpu" | "memory")
-        || name.contains('/')
+        || names_accelerator(name)
+        || (name.contains('/') && resource.requested > 0)
         || resource.requested > resource.allocatable / 2
 }
 
-fn pools(pools: &[PoolEntry], page: &mut Page) {
+fn pools<'p>(pools: &'p [PoolEntry], page: &mut Page) {
     let has_use = pools.iter().flat_map(|pool| pool.resources.values()).any(|it| it.used.is_some());
-    let mut rows = vec![header(&[
-        "POOL",
-        "NODES",
-        "RESOURCE",
-        "REQUESTED",
-        "OF",
-        if has_use { "USED" } else { "" },
-    ])];
-    for pool in pools {
-        let mut lead = [pool.name.to_string(), pool.nodes.to_string()];
-        let shown = pool.resources.iter().filter(|(name, it)| page.wide || is_notable(name, it));
-        for (name, it) in
-            shown.sorted_by_key(|(name, _)| !matches!(name.as_str(), "cpu" | "memory"))
-        {
-            let [pool, nodes] = std::mem::take(&mut lead).map(|text| Style::Plain.span(text));
-            let used = it.used.map_or(Style::Plain.span(""), |used| bar(used, it.allocatable));
-            let all = Style::Plain.span(approximate(name, it.allocatable));
-            rows.push(vec![
-                pool,
-                nodes,
-                Style::Plain.span(name.as_str()),
-                bar(it.requested, it.allocatable),
-                all,
-                used,
-            ]);
-        }
-        if pool.resources.is_empty() {
-            rows.push(lead.map(|text| Style::Plain.span(text)).into());
-        }
-    }
+    let is_wide = page.wide;
+    let shown = |pool: &'p PoolEntry| {
+        let shown = pool.resources.iter().filter(|(name, it)| is_wide || is_notable(name, it));
+        shown.sorted_by_key(|(name, _)| !matches!(name.as_str(), "cpu" | "memory"))
+    };
     if pools.is_empty() {
         return;
     }
-    page.table(0, &rows);
+    let width = pools.iter().flat_map(shown).map(|(name, _)| name.len()).fold(6, usize::max);
+    page.blank_line();
+    let used = if has_use { "       USED" } else { "" };
+    page.verbatim(&[Style::Bold.span(format!("POOL{:width$}REQUESTED        OF{used}", ""))]);
     for pool in pools {
         let stranded = pool.resources.iter().filter(|(name, it)| {
             *name != "pods"
                 && it.stranded > 0
                 && (page.wide || (is_notable(name, it) && it.stranded >= it.allocatable / 20))
         });
-        let stranded = stranded.filter_map(|(name, it)| {
-            let lack = it.stranded_by.as_ref().map(|other| {
-                if other == "pods" { "no pod slot".into() } else { format!("too little {other}") }
-            })?;
-            Some(format!(
-                "{} {name} is stranded on nodes with {lack} left",
-                approximate(name, it.stranded)
-            ))
+        let amounts = stranded.filter_map(|(name, it)| {
+            Some((it.stranded_by.as_ref()?, format!("{} {name}", approximate(name, it.stranded))))
+        });
+        let stranded = amounts.into_group_map().into_iter().sorted().map(|(other, amounts)| {
+            let lack =
+                if other == "pods" { "no pod slot".into() } else { format!("too little {other}") };
+            let is = words::pluralize(amounts.len(), "is", "are");
+            format!("{} {is} stranded on nodes with {lack} left", words::and(amounts))
         });
         let away = pool.unavailable_nodes;
         let away = (away > 0).then(|| {
@@ -153,13 +133,25 @@ fn pools(pools: &[PoolEntry], page: &mut Page) {
                 words::pluralize(away, "is", "are")
             )
         });
+        let size = [words::count(pool.nodes, "node")].into_iter();
         let notes =
-            away.into_iter().chain(stranded).chain(pool.growth.iter().map(growth)).join("; ");
-        if !notes.is_empty() {
-            page.hanging(
-                &[Style::Plain.span("  ")],
-                &[Style::Bold.span(format!("{}: ", pool.name)), Style::Plain.span(notes + ".")],
-            );
+            size.chain(away).chain(pool.growth.iter().map(growth)).chain(stranded).join("; ");
+        page.hanging(
+            &[],
+            &[Style::Bold.span(format!("{}: ", pool.name)), Style::Plain.span(notes)],
+        );
+        for (name, it) in shown(pool) {
+            let all = approximate(name, it.allocatable);
+            let mut spans = vec![
+                Style::Plain.span(format!("  {name:width$}  ")),
+                bar(it.requested, it.allocatable),
+            ];
+            match it.used {
+                Some(used) => spans
+                    .extend([Style::Plain.span(format!("  {all:8} ")), bar(used, it.allocatable)]),
+                None => spans.push(Style::Plain.span(format!("  {all}"))),
+            }
+            page.verbatim(&spans);
         }
     }
 }
@@ -196,45 +188,43 @@ fn workloads(all: &[WorkloadEntry], shown: usize, page: &mut Page) {
         return;
     }
     let spans_namespaces = !all.iter().map(|it| &it.object.namespace).all_equal();
-    let has_warnings = workloads.iter().any(|it| !it.warnings.is_empty());
-    let mut rows = vec![header(&[
-        "NAMESPACE",
-        "WORKLOAD",
-        "REPLICAS",
-        "HEADROOM",
-        "LIMITED BY",
-        if has_warnings { "NO ROOM FOR" } else { "" },
-    ])];
+    let title = match spans_namespaces {
+        true => "WORKLOAD".into(),
+        false => format!("WORKLOAD IN {}", workloads[0].object.namespace),
+    };
+    // The name comes last, where a long one pushes nothing out of line.
+    let mut rows = vec![header(&["HEADROOM", "LIMITED BY", "REPLICAS", &title])];
     rows.extend(workloads.iter().map(|it| {
-        let style = if it.headroom.is_none_or(|headroom| headroom == 0) {
-            Style::Warning
-        } else {
-            Style::Plain
+        let is_tight = it.headroom.is_none_or(|headroom| headroom == 0);
+        let replicas = match it.without_node {
+            0 => it.replicas.to_string(),
+            count => format!("{}/{}", it.replicas - count, it.replicas),
         };
-        let plain = |text: &str| Style::Plain.span(text);
+        let mut name = short_name(&it.object);
+        if spans_namespaces {
+            name += &format!(" in {}", it.object.namespace);
+        }
+        if !it.warnings.is_empty() {
+            name += &format!(": no room for {}", it.warnings.join(" or "));
+        }
+        let style = |is_warning| if is_warning { Style::Warning } else { Style::Plain };
         vec![
-            plain(&it.object.namespace),
-            plain(&short_name(&it.object)),
-            plain(&it.replicas.to_string()),
-            style.span(figure(it)),
-            plain(&it.limited_by),
-            Style::Warning.span(it.warnings.join(", ")),
+            style(is_tight).span(figure(it)),
+            Style::Plain.span(it.limited_by.as_str()),
+            style(it.without_node > 0).span(replicas),
+            style(!it.warnings.is_empty()).span(name),
         ]
     }));
-    if !spans_namespaces {
-        rows[0][1] = Style::Bold.span(format!("WORKLOAD IN {}", workloads[0].object.namespace));
-        rows.iter_mut().for_each(|row| drop(row.remove(0)));
-    }
     page.blank_line();
     page.wrapped_table(&rows);
     let is_wide = page.wide;
-    for it in workloads.iter().filter(|it| it.headroom.is_none() || is_wide) {
+    for it in workloads {
         let why = it
             .limits
             .last()
             .filter(|_| it.headroom.is_none())
             .map(|last| format!("It cannot be checked: {}.", last.detail));
-        for note in why.iter().chain(&it.notes) {
+        for note in why.iter().chain(if is_wide { &it.notes } else { it.caveat.as_slice() }) {
             page.paragraph(2, Style::Plain, format!("{}: {note}", it.object.path()));
         }
     }
@@ -243,6 +233,10 @@ fn workloads(all: &[WorkloadEntry], shown: usize, page: &mut Page) {
 fn story(workload: &WorkloadEntry, page: &mut Page) {
     let WorkloadEntry { object, replicas, limits, requests, used, .. } = workload;
     page.blank_line();
+    let stuck = match workload.without_node {
+        0 => String::new(),
+        count => format!(", {count} of them without a node"),
+    };
     let room = match workload.headroom {
         None => "its headroom cannot be checked".into(),
         Some(headroom) if workload.is_lower_bound => format!("room for at least {headroom} more"),
@@ -252,7 +246,7 @@ fn story(workload: &WorkloadEntry, page: &mut Page) {
     page.paragraph(
         0,
         Style::Bold,
-        format!("{object} has {}, and {room}.", words::count(*replicas, "replica")),
+        format!("{object} has {}{stuck}, and {room}.", words::count(*replicas, "replica")),
     );
     let amounts = |all: &BTreeMap<Name, i64>| {
         words::and(all.iter().map(|(name, amount)| format!("{} {name}", rough(name, *amount))))
@@ -279,7 +273,7 @@ fn story(workload: &WorkloadEntry, page: &mut Page) {
     }
     page.blank_line();
     let fits = |wanted: usize| workload.headroom.is_some_and(|headroom| wanted <= headroom);
-    let maximum = workload.max_replicas.filter(|most| fits(most.saturating_sub(*replicas)));
+    let maximum = workload.max_replicas.filter(|most| workload.most() >= Some(*most));
     let surge = Some(workload.surge.min(*replicas)).filter(|surge| {
         *surge > 0 && fits(*surge) && workload.warnings.iter().all(|it| !it.starts_with("surge"))
     });
@@ -287,11 +281,11 @@ fn story(workload: &WorkloadEntry, page: &mut Page) {
         maximum.map(|most| format!("its autoscaler's maximum of {most}")),
         surge.map(|surge| format!("a rollout's surge of {surge}")),
     ];
-    if fitting.iter().any(Option::is_some) {
+    if workload.caveat.is_none() && fitting.iter().any(Option::is_some) {
         page.paragraph(
             2,
             Style::Plain,
-            format!("There is room for {}.", words::and(fitting.into_iter().flatten())),
+            format!("There is room for {}.", fitting.into_iter().flatten().join(", or for ")),
         );
     }
     workload.notes.iter().for_each(|note| page.paragraph(2, Style::Plain, note));
@@ -308,7 +302,12 @@ fn holders(holders: &[HolderEntry], page: &mut Page) {
     ])];
     rows.extend(holders.iter().map(|HolderEntry { object, pods, requested, used, .. }| {
         let used = used.map_or(String::new(), |used| approximate(resource, used));
-        let cells = [object.to_string(), pods.to_string(), approximate(resource, *requested), used];
+        let cells = [
+            format!("{} in {}", short_name(object), object.namespace),
+            pods.to_string(),
+            approximate(resource, *requested),
+            used,
+        ];
         cells.map(|text| Style::Plain.span(text)).into()
     }));
     page.blank_line();

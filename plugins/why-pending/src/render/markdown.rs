@@ -20,13 +20,22 @@ pub fn comment(report: &Report) -> String {
     let unknown = count(&|it| it.code == Code::VerdictUnknown);
     let errors = count(&|it| it.severity == Severity::Error);
     let warnings = count(&|it| it.severity == Severity::Warning && it.code != Code::VerdictUnknown);
+    let has = |code| count(&|it| it.code == code) > 0;
     let verdict = match (errors, unknown) {
         (1.., _) => "✗ These manifests would not schedule",
         (0, 1..) => "? These manifests could not be fully checked",
-        _ if report.findings.is_empty() && report.body.all_clear.is_empty() => {
+        _ if has(Code::SchedulingGated) => "? These manifests could not be fully checked",
+        _ if report.findings.is_empty()
+            && (report.body.all_clear.is_empty() || !report.unchecked.is_empty()) =>
+        {
             "? These manifests could not be checked"
         }
         _ if report.findings.is_empty() => "✓ These manifests make no pod",
+        _ if has(Code::WouldPreempt) => "! These manifests would schedule by preempting other pods",
+        _ if warnings > 0 => "! These manifests would schedule, with warnings",
+        _ if !report.unchecked.is_empty() => {
+            "? What could be checked of these manifests would schedule"
+        }
         _ => "✓ These manifests would schedule",
     };
     let mut text = format!("### {verdict}\n");
@@ -64,9 +73,6 @@ pub fn comment(report: &Report) -> String {
     });
     let rest = [
         impact,
-        section("What could not be checked", report.unchecked.is_empty(), &|page| {
-            page.unchecked(&report.unchecked)
-        }),
         section(
             &format!("{} would schedule", words::count(fine.len(), "workload")),
             fine.is_empty(),
@@ -75,13 +81,19 @@ pub fn comment(report: &Report) -> String {
             },
         ),
     ];
-    let mut left_out = 0;
+    let unchecked = section("What could not be checked", report.unchecked.is_empty(), &|page| {
+        page.unchecked(&report.unchecked)
+    });
+    let (unchecked, too_long): (Vec<_>, Vec<_>) =
+        unchecked.into_iter().partition(|it| it.len() <= LONGEST / 2);
+    let (unchecked, mut left_out) = (unchecked.concat(), too_long.len());
     for part in in_full.chain(rest.into_iter().flatten()) {
-        match text.len() + part.len() <= LONGEST {
+        match text.len() + part.len() + unchecked.len() <= LONGEST {
             true => text += &part,
             false => left_out += 1,
         }
     }
+    text += &unchecked;
     if left_out > 0 {
         text += &format!(
             "\nFor lack of room, this leaves out {}. `-o wide` has them all.\n",

@@ -42,7 +42,7 @@ pub struct PoolEntry {
 pub struct PoolResource {
     pub allocatable: i64,
     pub requested: i64,
-    /// Null without metrics.
+    /// Null unless each node that is ready has metrics.
     pub used: Option<i64>,
     /// What is free on nodes that have too little of another resource for the pool's median pod.
     pub stranded: i64,
@@ -71,6 +71,8 @@ pub struct WorkloadEntry {
     #[serde(flatten)]
     pub object: ObjectRef,
     pub replicas: usize,
+    /// Those of them that have no node, and would not get one now.
+    pub without_node: usize,
     /// How many more replicas get a node on today's nodes, without preemption. Null if that could
     /// not be checked.
     pub headroom: Option<usize>,
@@ -92,9 +94,19 @@ pub struct WorkloadEntry {
     pub surge: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// The one among the notes without which the figure misleads.
+    #[serde(skip)]
+    pub caveat: Option<String>,
     /// What would not fit, in a word or two each.
     #[serde(skip)]
     pub warnings: Vec<String>,
+}
+
+impl WorkloadEntry {
+    /// How many replicas can have a node at once.
+    pub fn most(&self) -> Option<usize> {
+        Some((self.replicas - self.without_node).saturating_add(self.headroom?))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -114,6 +126,6 @@ pub struct HolderEntry {
     pub pods: usize,
     pub resource: Name,
     pub requested: i64,
-    /// Null without metrics for each of those pods.
+    /// Null unless each of those pods that runs has metrics.
     pub used: Option<i64>,
 }

@@ -41,8 +41,13 @@ impl Holding {
         let namespace = &claim.metadata.namespace;
         let consumers = &claim.status.reserved_for;
         let pods = consumers.iter().filter(|it| it.resource == "pods");
-        let pods =
-            pods.filter_map(|it| snapshot.get::<Pod>(namespace, &it.name).cloned()).collect_vec();
+        let pods = pods
+            .filter_map(|it| {
+                let pod = snapshot.get::<Pod>(namespace, &it.name)?;
+                (it.uid.is_empty() || pod.metadata.uid.is_empty() || it.uid == pod.metadata.uid)
+                    .then(|| pod.clone())
+            })
+            .collect_vec();
         let devices = claim.results().iter().filter(|it| !it.admin_access).filter_map(|it| {
             let is_shared = it.share_id.is_some() && features.dra_consumable_capacity;
             Some((

@@ -52,7 +52,8 @@ impl<'a> Selector<'a> {
             let broken =
                 |error: &DeclarationError| undecided(format!("has no environment: {error}"));
             let env = ENV.as_ref().map_err(broken)?;
-            let program = env.compile(text).map_err(|_| undecided("could not be parsed".into()))?;
+            let program =
+                env.compile(text).map_err(|_| undecided("could not be parsed as CEL".into()))?;
             let mut context = Context::with_env(env.clone());
             cel_library::add_to(&mut context).map_err(|error| broken(&error))?;
             Ok((program, context))

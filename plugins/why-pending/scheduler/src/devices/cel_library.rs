@@ -101,7 +101,9 @@ pub(super) fn add_to(context: &mut Context) -> std::result::Result<(), Declarati
 
 fn parse_quantity(text: &str) -> Result<Quantity> {
     let parsed = text.parse().ok().filter(|_| text == text.trim());
-    parsed.ok_or_else(|| ExecutionError::function_error("quantity", format!("{text:?} is not one")))
+    parsed.ok_or_else(|| {
+        ExecutionError::function_error("quantity", format!("{text:?} is not a quantity"))
+    })
 }
 
 fn opaque<'v, T: Opaque>(value: &'v Value, name: &str) -> Result<&'v T> {
@@ -130,7 +132,9 @@ fn as_operand(value: &Value) -> Result<Quantity> {
 
 fn as_integer(amount: Quantity) -> Result<i64> {
     let units = Some(amount.units()).filter(|units| Quantity::from_units(*units) == amount);
-    units.ok_or_else(|| ExecutionError::function_error("asInteger", format!("{amount} is not one")))
+    units.ok_or_else(|| {
+        ExecutionError::function_error("asInteger", format!("{amount} is not an integer"))
+    })
 }
 
 fn part(value: &Value, part: fn(&Version) -> u64) -> Result<i64> {

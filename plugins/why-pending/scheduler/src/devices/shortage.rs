@@ -11,12 +11,12 @@ use super::pool::PoolFault;
 use super::search::Search;
 use super::standing::{Site, Standing};
 use super::wanted::{Choice, Wanted};
-use crate::objects::Pod;
+use crate::objects::{DeviceConstraint, Pod};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     NoDevice,
-    /// By the index of the request's selector that rules out most.
+    /// By the index of the request's selector that rules out the last of them.
     Selector(usize),
     /// The node has fewer such devices than are asked for.
     TooFew,
@@ -42,7 +42,7 @@ pub struct Shortage {
     /// How many devices suit the request, held or not.
     pub suitable: usize,
     pub free: usize,
-    /// A pod that holds one of those.
+    /// A pod that holds one of those. It is terminating only if all are.
     pub holder: Option<Arc<Pod>>,
     /// Whether any pool on the node is invalid, which the scheduler then blames.
     pub has_invalid_pool: bool,
@@ -71,15 +71,22 @@ impl Shortage {
             return Some(worst);
         }
         let usage = Usage { allocations: &Allocations::default(), is_gone: &|_| false };
-        let empty = Site::new(site.pools, usage, site.features);
-        let claims: Vec<&Wanted> = claims.iter().map(|claim| claim.as_ref()).collect();
-        let obstacle = match (
-            Search::new(&empty, &claims).run(),
-            claims.iter().find_map(|it| it.constraints.first()),
-        ) {
-            (Ok(None), Some(constraint)) => Obstacle::Constraint(constraint.attribute().clone()),
-            (Ok(None), None) => Obstacle::Together,
-            _ => Obstacle::Taken,
+
+        let fails_with = |keeps: &dyn Fn(&DeviceConstraint) -> bool| {
+            let mut claims: Vec<_> = claims.iter().map(|claim| Wanted::clone(claim)).collect();
+            claims.iter_mut().for_each(|claim| claim.constraints.retain(keeps));
+            let claims = Vec::from_iter(&claims);
+            let empty = Site::new(site.pools, usage, site.features);
+            Search::new(&empty, &claims).run().is_ok_and(|picks| picks.is_none())
+        };
+        let mut constraints = claims.iter().flat_map(|it| &it.constraints);
+        let obstacle = match constraints.clone().next() {
+            _ if !fails_with(&|_| true) => Obstacle::Taken,
+            Some(first) if !fails_with(&|_| false) => {
+                let culprit = constraints.find(|own| !fails_with(&|other| other != *own));
+                Obstacle::Constraint(culprit.unwrap_or(first).attribute().clone())
+            }
+            _ => Obstacle::Together,
         };
         Some(Self { obstacle, ..worst })
     }
@@ -105,11 +112,7 @@ impl Shortage {
         let suitable =
             count(|it| matches!(it, Standing::Taken | Standing::CountersTaken | Standing::Free));
         let needed = choice.spec.exact_count().unwrap_or(selected.max(1));
-        let of_selector = || {
-            all.iter().find_map(|(it, ..)| {
-                if let Standing::Rejected(index) = it { Some(*index) } else { None }
-            })
-        };
+        let of_selector = || all.iter().filter_map(|(it, ..)| it.rejected_by()).max();
         let of_device = || {
             all.iter().find_map(|(standing, pool, _)| match standing {
                 Standing::Unusable(fault) => {
@@ -130,7 +133,7 @@ impl Shortage {
         };
         let held =
             all.iter().filter(|(it, ..)| matches!(it, Standing::Taken | Standing::CountersTaken));
-        let mut holdings = held.flat_map(|(_, pool, device)| site.holders(*pool, device));
+        let holdings = held.flat_map(|(_, pool, device)| site.holders(*pool, device));
         let is_invalid = |fault: &Option<PoolFault>| matches!(fault, Some(PoolFault::Invalid(_)));
         Self {
             claim: claim.clone(),
@@ -138,7 +141,10 @@ impl Shortage {
             needed,
             suitable: if obstacle == Obstacle::TooFew { selected } else { suitable },
             free: count(|it| *it == Standing::Free),
-            holder: holdings.find_map(|holding| holding.pods.first().cloned()),
+            holder: holdings
+                .flat_map(|holding| &holding.pods)
+                .min_by_key(|pod| pod.metadata.is_terminating())
+                .cloned(),
             has_invalid_pool: site.pools.iter().any(|pool| is_invalid(&pool.fault)),
             obstacle,
         }

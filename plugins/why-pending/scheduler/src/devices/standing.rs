@@ -9,6 +9,7 @@ use unstuck_core::quantity::Quantity;
 
 use super::allocations::{Holding, Usage};
 use super::capacity;
+use super::cel::Failure;
 use super::inventory::Published;
 use super::pool::{CounterKey, Pool, PoolFault, counters_of};
 use super::selection::Outcome;
@@ -36,6 +37,12 @@ pub enum Standing {
     Free,
 }
 
+impl Standing {
+    pub fn rejected_by(&self) -> Option<usize> {
+        if let Self::Rejected(index) = self { Some(*index) } else { None }
+    }
+}
+
 /// The devices of one node, and who holds them.
 pub(crate) struct Site<'a> {
     pub(super) pools: &'a [Pool],
@@ -60,6 +67,13 @@ impl<'a> Site<'a> {
         match &choice.selection.outcomes[published.serial as usize] {
             Outcome::OtherClass => return Standing::OtherClass,
             Outcome::Rejected(index) => return Standing::Rejected(*index),
+            // It may suit, and the scheduler does not ask while it is taken.
+            Outcome::Failed(it)
+                if matches!(it.failure, Failure::Undecided(_))
+                    && self.usage.consumed(published.id).is_none() =>
+            {
+                return Standing::Taken;
+            }
             Outcome::Failed(_) => return Standing::SelectorFailed,
             Outcome::Selected => {}
         }

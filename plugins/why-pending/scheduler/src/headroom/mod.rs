@@ -65,6 +65,8 @@ pub struct Headroom {
     pub is_lower_bound: bool,
     /// How many nodes suit the pod, whatever room they have.
     pub suitable_nodes: usize,
+    /// How many of them run out of the resource of the first step before any other.
+    pub short_nodes: usize,
 }
 
 impl Headroom {
@@ -243,8 +245,12 @@ fn by_resources(cycle: &SchedulingCycle) -> Count {
         Some(scarce) if suitable_nodes > 0 => Limit::Resource(names[scarce].clone()),
         _ => Limit::NoNode,
     };
-    let headroom =
-        Headroom { steps: vec![(limit, sum(&slots))], is_lower_bound: false, suitable_nodes };
+    let headroom = Headroom {
+        steps: vec![(limit, sum(&slots))],
+        is_lower_bound: false,
+        suitable_nodes,
+        short_nodes: votes.iter().copied().max().unwrap_or(0),
+    };
     Count { headroom, slots, rules: Vec::new(), doubts: Vec::new(), zones: Vec::new() }
 }
 

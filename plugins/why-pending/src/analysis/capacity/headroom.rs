@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 use unstuck_core::{Name, words};
 use unstuck_scheduler::objects::{Pod, Volume};
@@ -11,7 +12,7 @@ use unstuck_scheduler::{Headrooms, Resources};
 use super::limits;
 use super::replica::Replica;
 use crate::analysis::simulation::admission::Denial;
-use crate::analysis::simulation::{self, ScoringStrategy, quota};
+use crate::analysis::simulation::{self, Key, ScoringStrategy, key, quota};
 use crate::analysis::{Context, claims, usage};
 use crate::kinds::{HorizontalPodAutoscaler, Workload};
 use crate::report::{LimitEntry, WorkloadEntry};
@@ -19,31 +20,69 @@ use crate::report::{LimitEntry, WorkloadEntry};
 pub fn entry(
     workload: &Workload,
     replica: Result<&Replica, &Denial>,
+    placed: &HashSet<Key>,
     headrooms: &Headrooms,
     context: &Context,
 ) -> WorkloadEntry {
-    let (limits, is_lower_bound) = match replica {
+    let (mut limits, mut is_lower_bound) = match replica {
         Ok(replica) => steps(workload, replica, &replica.pod, headrooms, context),
         Err(Denial { code, why }) => (vec![limits::by_code(*code, 0, why.clone())], false),
     };
+    let siblings = replica.map_or(&[][..], |it| &it.siblings);
+    let (running, stuck): (Vec<_>, Vec<_>) =
+        siblings.iter().partition(|pod| placed.contains(&key(pod)));
+    if let Some(limit) =
+        stuck.first().and_then(|pod| waits_in_order(workload, pod, headrooms, context))
+    {
+        (limits, is_lower_bound) = (vec![limit], false);
+    }
     let last = limits.last().filter(|it| it.rule != limits::UNKNOWN);
+    let missing = workload.desired().saturating_sub(siblings.len());
+    let created = last.map_or(0, |last| match last.replicas {
+        0 if missing > 0 => {
+            limits.iter().rev().nth(1).filter(|it| it.rule == last.rule).map_or(0, |it| it.replicas)
+        }
+        _ => missing,
+    });
+    let without_node = workload.desired().saturating_sub(running.len() + created.min(missing));
     let features = headrooms.cluster().features;
     let requests =
         replica.map(|it| Resources::requested_by(&it.pod.spec, features)).unwrap_or_default();
     WorkloadEntry {
         object: workload.reference(),
         replicas: workload.desired(),
+        without_node: last.map_or(0, |_| without_node),
         headroom: last.map(|it| it.replicas),
         is_lower_bound,
         limited_by: last.map_or(limits::UNKNOWN.into(), |it| it.rule.clone()),
         requests: requests.iter().map(|(name, amount)| (name.clone(), amount)).collect(),
         used: replica.map(|it| highest_use(&it.siblings, context)).unwrap_or_default(),
         max_replicas: autoscaler(workload, context).and_then(HorizontalPodAutoscaler::max_replicas),
-        surge: if workload.replaces_pods() { workload.rollout_limits().surge } else { 0 },
+        surge: if workload.replaces_pods() && !workload.spec.paused {
+            workload.rollout_limits().surge
+        } else {
+            0
+        },
         notes: replica.map(|it| notes(it, context)).unwrap_or_default(),
+        caveat: replica.ok().and_then(|it| shared_claim(it, context)),
         warnings: Vec::new(),
         limits,
     }
+}
+
+/// A StatefulSet creates no pod while an earlier one is not ready, unless its policy is `Parallel`.
+fn waits_in_order(
+    workload: &Workload,
+    stuck: &Pod,
+    headrooms: &Headrooms,
+    context: &Context,
+) -> Option<LimitEntry> {
+    let is_ordered = workload.has_ordinals() && workload.spec.pod_management_policy != "Parallel";
+    let limit = is_ordered.then(|| {
+        limits::of_refusal(&simulation::replacement(stuck, 0), headrooms.cluster(), context)
+    })?;
+    let detail = format!("it creates no pod while {} has no node: {}", stuck.name(), limit.detail);
+    Some(LimitEntry { detail, ..limit })
 }
 
 /// The one that scales it furthest.
@@ -80,15 +119,15 @@ pub fn steps(
         is_lower_bound = false;
     }
     if let Some(last) = limits.last().filter(|it| it.replicas > 0 && missing > 0) {
-        let detail =
-            format!("{} of its own have yet to be created", words::count(missing, "replica"));
+        let detail = format!("it has yet to create {}", words::count(missing, "replica"));
         limits.push(LimitEntry {
             rule: last.rule.clone(),
             replicas: last.replicas.saturating_sub(missing),
             detail,
         });
     }
-    (limits, is_lower_bound)
+    let is_known = limits.last().is_some_and(|it| it.rule != limits::UNKNOWN);
+    (limits, is_lower_bound || (replica.is_resized && is_known))
 }
 
 fn on_nodes(
@@ -149,17 +188,23 @@ fn highest_use(pods: &[Arc<Pod>], context: &Context) -> BTreeMap<Name, i64> {
     each.collect()
 }
 
+fn shared_claim(replica: &Replica, context: &Context) -> Option<String> {
+    let claims = claims::for_pod(&replica.pod, context.snapshot).into_iter();
+    let mut shared = claims.filter(|it| it.is_single_node());
+    let claim =
+        shared.find(|it| !it.spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod"))?;
+    let name = &claim.metadata.name;
+    Some(format!(
+        "Its pods share the claim {name}, which only one node can mount. One that lands on another node does not start."
+    ))
+}
+
 fn notes(replica: &Replica, context: &Context) -> Vec<String> {
-    let shared = claims::for_pod(&replica.pod, context.snapshot)
-        .into_iter()
-        .filter(|it| it.is_single_node());
-    let shared =
-        shared.filter(|it| !it.spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod"));
-    let attached = shared.map(|claim| {
-        format!("Its pods share the claim {}, which only one node can mount. One that lands on another node does not start.", claim.metadata.name)
-    });
-    let unseen = replica.is_from_template.then(|| {
-        "It has no pod of its present template, so what a webhook would add is not counted.".into()
-    });
-    attached.chain(unseen).collect_vec()
+    let unseen =
+        "It has no pod of its present template, so what a webhook would add is not counted.";
+    let resized =
+        "Its newest pod and its template differ in their requests, so the larger ones are counted.";
+    let fixed = [(replica.is_from_template, unseen), (replica.is_resized, resized)];
+    let fixed = fixed.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned());
+    shared_claim(replica, context).into_iter().chain(fixed).collect_vec()
 }

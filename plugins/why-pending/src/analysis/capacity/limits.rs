@@ -36,17 +36,18 @@ pub fn describe(
         let (code, detail) = match limit {
             Limit::NoNode => return of_refusal(pod, cluster, context),
             Limit::Resource(resource) => {
-                let count = headroom.suitable_nodes;
+                let Headroom { suitable_nodes: all, short_nodes: count, .. } = *headroom;
+                let part = if count < all { format!("{count} of ") } else { String::new() };
                 let nodes = format!(
-                    "{} that it may use {}",
-                    words::count(count, "node"),
+                    "{part}the {} that it may use {}",
+                    words::count(all, "node"),
                     pluralize(count, "runs", "run")
                 );
                 let each = Resources::requested_by(&pod.spec, cluster.features).get(resource);
                 let detail = match resource.as_str() {
-                    "pods" => format!("the {nodes} out of pod slots"),
+                    "pods" => format!("{nodes} out of pod slots"),
                     _ => {
-                        format!("the {nodes} out of {resource}, at {} each", rough(resource, each))
+                        format!("{nodes} out of {resource}, at {} each", rough(resource, each))
                     }
                 };
                 return LimitEntry { rule: resource.clone(), replicas: *replicas, detail };

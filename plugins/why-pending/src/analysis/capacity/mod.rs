@@ -17,12 +17,12 @@ use unstuck_scheduler::objects::{Node, Pod};
 use unstuck_scheduler::{Cluster, Headrooms, NodeInfo, SchedulingCycle};
 
 use self::replica::Replica;
-use super::coverage::unfinished_pods;
+use super::coverage::{self, unfinished_pods};
 use super::node_fit::ranking::{self, Ranking};
 use super::scale_up::Autoscalers;
 use super::simulation::{self, ScoringStrategy};
 use super::what_if::drain::Drained;
-use super::{Answer, Context, equivalence, holders, model, subjects, usage};
+use super::{Answer, Context, equivalence, holders, model, observed, subjects, usage};
 use crate::kinds::{Controller, HorizontalPodAutoscaler, LimitRange, PriorityClass, ResourceQuota};
 use crate::query::{CapacityOptions, Query};
 use crate::report::{Capacity, HolderEntry, PoolEntry, WorkloadEntry};
@@ -74,17 +74,24 @@ pub fn answer(
     let autoscalers = Autoscalers::find(context);
     let drained =
         (!options.without.is_empty()).then(|| Drained::prepare(&options.without, context));
+    for pod in simulation::waiting(context.snapshot).iter().filter(|pod| observed::is_refused(pod))
+    {
+        coverage::check(pod, context);
+    }
     context.inputs.require_fetched()?;
+    if let Some(drained) = drained.as_ref().filter(|it| !it.unmatched.is_empty()) {
+        failures.extend(drained.unmatched.iter().cloned());
+        return Ok(Answer { failures, capacity: Some(Capacity::default()), ..Answer::default() });
+    }
 
     let mut cluster = model(query, context);
     let (mut premises, mut builders) = (Vec::new(), Vec::new());
     if let Some(drained) = &drained {
-        failures.extend(drained.unmatched.iter().cloned());
         let end = drained.end(&cluster, context);
         let nodes = words::truncated_list(&drained.names(), drained.nodes.len(), 3);
         let moved = words::count(end.bindings.len(), "pod");
         premises.push(format!(
-            "This is without {nodes}, with {moved} moved as the default profile would."
+            "This is without {nodes}, with {moved} moved as the default profile would, after any Pending ones that fit."
         ));
         builders.extend(warnings::stranded(&end.stranded, &nodes));
         cluster = end.cluster;
@@ -101,8 +108,10 @@ pub fn answer(
     let nodes = nodes.collect_vec();
     let pools = pools::all(&nodes, options.group_by.as_ref(), &autoscalers, context);
     let headrooms = Headrooms::new(&cluster);
+    let placed =
+        nodes.iter().flat_map(|info| &info.pods).map(|it| simulation::key(&it.pod)).collect();
     let each = workloads.par_iter().zip(&replicas).map(|(workload, replica)| {
-        headroom::entry(workload, replica.as_ref(), &headrooms, context)
+        headroom::entry(workload, replica.as_ref(), &placed, &headrooms, context)
     });
     let mut entries: Vec<_> = each.collect();
     builders.extend(warnings::all(
@@ -123,6 +132,7 @@ pub fn answer(
         Some((entry, Ok(replica))) => {
             holders_around(entry, &replica.pod, &cluster, nodes.len(), context)
         }
+        _ if !query.targets.is_empty() => (Vec::new(), None),
         _ => (holders_of_fullest(&pools, &nodes, context), None),
     };
     entries.sort_by_key(rank);
@@ -147,7 +157,13 @@ fn place_waiting_pods(cluster: &mut Cluster, context: &Context) -> usize {
     let waiting = simulation::waiting(context.snapshot);
     let (mut refused, mut placed) = (HashSet::new(), 0);
     for pod in waiting.iter().sorted_by_key(|pod| std::cmp::Reverse(pod.priority())) {
-        if pod.spec.uses_default_scheduler() && !refused.contains(&equivalence::class(pod)) {
+        // What could not be read may be just what the scheduler refuses it for.
+        let is_plausible =
+            !observed::is_refused(pod) || coverage::check(pod, context).is_complete();
+        if is_plausible
+            && pod.spec.uses_default_scheduler()
+            && !refused.contains(&equivalence::class(pod))
+        {
             match simulation::choose_free(pod, cluster, ScoringStrategy::Default) {
                 Some(choice) => {
                     choice.bind(pod, cluster);

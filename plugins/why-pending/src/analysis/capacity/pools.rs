@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
-use unstuck_core::Name;
+use unstuck_core::{Name, words};
 use unstuck_scheduler::NodeInfo;
 use unstuck_scheduler::objects::Pod;
 
@@ -118,7 +118,7 @@ fn resources(nodes: &[&NodeInfo], context: &Context) -> BTreeMap<Name, PoolResou
         let resource = PoolResource {
             allocatable: sum(&|info| info.allocatable.get(name)),
             requested: sum(&|info| requested(info, name)),
-            used: usage::total(nodes.iter().map(|info| used(info, name, context))),
+            used: used_by_all(nodes, name, context),
             stranded: stranded.values().copied().fold(0, i64::saturating_add),
             stranded_by: stranded
                 .iter()
@@ -142,6 +142,19 @@ fn median_request(nodes: &[&NodeInfo], resource: &str) -> i64 {
     if requests.is_empty() { 1 } else { *requests.select_nth_unstable(middle).1 }
 }
 
+/// A sum over some of the nodes would look like a pool with room to spare.
+fn used_by_all(nodes: &[&NodeInfo], resource: &str, context: &Context) -> Option<i64> {
+    let each = nodes.iter().map(|info| (info, used(info, resource, context))).collect_vec();
+    let sum = usage::total(each.iter().map(|(_, used)| *used))?;
+    let lacking = each.iter().filter(|(info, used)| used.is_none() && info.node.unready.is_none());
+    let lacking = lacking.map(|(info, _)| info.name()).collect_vec();
+    if !lacking.is_empty() {
+        let what = format!("Metrics of {}", words::truncated_list(&lacking, lacking.len(), 3));
+        context.inputs.cannot_check(what, "there are none, so the use of that pool is not shown");
+    }
+    lacking.is_empty().then_some(sum)
+}
+
 /// The node's own figure, with that of the pods that are only supposed to be there. Without one, the sum
 /// over its pods, if those of all namespaces were measured.
 fn used(info: &NodeInfo, resource: &str, context: &Context) -> Option<i64> {
@@ -161,9 +174,11 @@ fn used(info: &NodeInfo, resource: &str, context: &Context) -> Option<i64> {
                 .map(|pod| usage::of_pod(pod, resource, context))
                 .chain([Some(own)]),
         ),
-        None if usage::has_all_pods(context) => {
-            usage::total(pods.map(|pod| usage::of_pod(pod, resource, context)))
-        }
+        None if usage::has_all_pods(context) => usage::of_pods(pods, resource, context).or(info
+            .pods
+            .is_empty()
+            .then_some(0)
+            .filter(|_| usage::has_pods(context))),
         None => None,
     }
 }

@@ -1,5 +1,6 @@
 //! The pod that a workload's controller would create next, and the claims made with it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -7,8 +8,8 @@ use serde_json::{Value, json};
 use unstuck_core::objects::{DecodeContext, Object};
 use unstuck_core::snapshot::Request;
 use unstuck_core::{Name, words};
-use unstuck_scheduler::Resources;
-use unstuck_scheduler::objects::{Pod, Volume};
+
+use unstuck_scheduler::objects::{Pod, PodSpec, Volume};
 
 use crate::analysis::simulation::admission::{self, Denial};
 use crate::analysis::what_if::controller_labels;
@@ -26,6 +27,8 @@ pub struct Replica {
     pub retained: Vec<Vec<Name>>,
     /// Whether no pod shows what webhooks add to the template.
     pub is_from_template: bool,
+    /// Whether a container of its newest pod requests other amounts than the template gives it.
+    pub is_resized: bool,
 }
 
 impl Replica {
@@ -45,8 +48,25 @@ impl Replica {
         let admitted = from_template(workload, spec, context)?;
         let siblings = owners::pods_of(workload, context);
         let running = newest(workload, &siblings, context);
-        let mut pod =
-            running.map_or_else(|| admitted.clone(), |pod| grown_to(pod, &admitted, context));
+        let is_held_back = workload.has_ordinals()
+            && workload.spec.strategy.rolling_update.partition > workload.desired();
+        let is_earlier = |pod: &Arc<Pod>| {
+            owners::revision(pod).is_some_and(|it| *it != workload.status.update_revision)
+        };
+        if is_held_back && (siblings.is_empty() || siblings.iter().any(is_earlier)) {
+            return Err(unknown("its partition may give new pods an earlier template".into()));
+        }
+        // While it is paused, it scales the pods that it has.
+        let (mut pod, is_resized) = match running {
+            Some(pod) if workload.spec.paused => grown_to(pod, None, admitted.name()),
+            Some(pod) => grown_to(pod, Some(&admitted), admitted.name()),
+            None if workload.spec.paused => {
+                return Err(unknown(
+                    "it is paused, and no pod shows which template it scales".into(),
+                ));
+            }
+            None => (admitted, false),
+        };
         let own = workload
             .spec
             .volume_claim_templates
@@ -80,8 +100,9 @@ impl Replica {
         Ok(Self {
             pod,
             new_claims,
-            retained: retained(workload, context),
+            retained: retained(workload, &siblings, context),
             is_from_template: running.is_none(),
+            is_resized,
             siblings,
         })
     }
@@ -112,22 +133,26 @@ fn newest<'p>(
     pods.iter().sorted_by_key(|pod| std::cmp::Reverse(pod.metadata.created)).find(is_current)
 }
 
-/// The pod's successor, with the template's containers if those have come to ask for more.
-fn grown_to(pod: &Pod, template: &Pod, context: &Context) -> Pod {
+/// The pod's successor, which requests no less than the template. It also says whether the two differ.
+fn grown_to(pod: &Pod, template: Option<&Pod>, name: &Name) -> (Pod, bool) {
     let mut next = simulation::replacement(pod, 0);
-    next.metadata.name = template.name().clone();
-    let [present, wanted] =
-        [pod, template].map(|it| Resources::requested_by(&it.spec, context.imitation().features));
-    if wanted.iter().any(|(resource, amount)| amount > present.get(resource)) {
-        let spec = Arc::make_mut(&mut next.spec);
-        for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
-            if let Some(own) = template.spec.all_containers().find(|it| it.name == container.name) {
-                container.resources = own.resources.clone();
-            }
-        }
-        spec.resources = template.spec.resources.clone();
+    next.metadata.name = name.clone();
+    let Some(template) = template else { return (next, false) };
+    let (mut spec, mut differs) = (PodSpec::clone(&next.spec), false);
+    let containers =
+        spec.containers.iter_mut().chain(&mut spec.init_containers).filter_map(|own| {
+            let stated = template.spec.all_containers().find(|it| it.name == own.name)?;
+            Some((&mut own.resources, &stated.resources))
+        });
+    for (own, stated) in containers.chain([(&mut spec.resources, &template.spec.resources)]) {
+        differs |= own.requests != stated.requests;
+        own.requests.raise_to(&stated.requests);
+        own.limits.raise_to(&stated.limits);
     }
-    next
+    if differs {
+        next.spec = Arc::new(spec);
+    }
+    (next, differs)
 }
 
 fn claim_templates(workload: &Workload, spec: &Value) -> Vec<Value> {
@@ -149,8 +174,8 @@ fn new_claim(
     Some(claim)
 }
 
-/// A StatefulSet that was scaled down keeps the claims of its former pods.
-fn retained(workload: &Workload, context: &Context) -> Vec<Vec<Name>> {
+/// A StatefulSet that was scaled down keeps the claims of its former pods, and so does one that lacks a pod.
+fn retained(workload: &Workload, pods: &[Arc<Pod>], context: &Context) -> Vec<Vec<Name>> {
     let (namespace, name) = (&workload.metadata.namespace, &workload.metadata.name);
     let volumes = workload
         .spec
@@ -164,17 +189,18 @@ fn retained(workload: &Workload, context: &Context) -> Vec<Vec<Name>> {
         &Request::list::<PersistentVolumeClaim>(Some(namespace)),
         "no earlier replica was assumed to have left its claims",
     );
-    let start = workload.spec.ordinals["start"]
-        .as_u64()
-        .unwrap_or(0)
-        .saturating_add(workload.desired() as u64);
-    let each = (start..u64::MAX).map(|ordinal| {
+    let start = workload.spec.ordinals["start"].as_u64().unwrap_or(0);
+    let end = start.saturating_add(workload.desired() as u64);
+    let claims_of = |ordinal| {
         let names = volumes.clone().map(|volume| Name::from(format!("{volume}-{name}-{ordinal}")));
         names
             .filter(|claim| {
                 context.snapshot.get::<PersistentVolumeClaim>(namespace, claim).is_some()
             })
             .collect_vec()
-    });
+    };
+    let present: HashSet<_> = pods.iter().map(|pod| pod.name().as_str()).collect();
+    let missing = (start..end).filter(|ordinal| !present.contains(&*format!("{name}-{ordinal}")));
+    let each = missing.chain(end..u64::MAX).map(claims_of);
     each.take_while(|claims| !claims.is_empty()).collect()
 }

@@ -75,17 +75,22 @@ fn warning(entry: &WorkloadEntry, code: Code, clause: String, why: &str) -> Find
 }
 
 fn maximum(workload: &Workload, entry: &mut WorkloadEntry, context: &Context) -> Option<Shortfall> {
-    let (most, headroom) = (entry.max_replicas?, entry.headroom?);
-    let wanted = Some(most.saturating_sub(entry.replicas)).filter(|wanted| *wanted > headroom)?;
+    let (most, room) = (entry.max_replicas?, entry.most()?);
+    let wanted = (most > room).then(|| most - (entry.replicas - entry.without_node).min(most))?;
     let name = &headroom::autoscaler(workload, context)?.metadata.name;
     let verb = if entry.is_lower_bound { "is only sure to have" } else { "has" };
     let clause = format!(
         "{verb} room for {}, and HorizontalPodAutoscaler {name} goes up to {most}",
-        words::count(entry.replicas + headroom, "replica")
+        words::count(room, "replica")
     );
     entry.warnings.push(format!("max {most}"));
     Some((
-        warning(entry, Code::MaxReplicasWouldNotFit, clause, &entry.limits.last()?.detail),
+        warning(
+            entry,
+            Code::MaxReplicasWouldNotFit,
+            clause,
+            &entry.limits.iter().find(|it| it.rule == entry.limited_by)?.detail,
+        ),
         wanted,
     ))
 }

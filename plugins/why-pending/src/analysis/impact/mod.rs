@@ -3,6 +3,7 @@
 //! The answer errs on one side: a pod that is listed may be spared, and no other pod is stopped.
 
 mod availability;
+mod in_bulk;
 pub mod local_data;
 mod preemption;
 mod recovery;

@@ -16,7 +16,7 @@ use unstuck_scheduler::{Cluster, LEAST_SAMPLE, NodeInfo, SchedulingCycle, import
 
 use super::recovery::may_be_replaced;
 use super::victims::{BudgetCoverage, Preemptor, Victims};
-use super::{Change, Update, keys, owned_key};
+use super::{Change, Update, in_bulk, keys, owned_key};
 use crate::analysis::simulation::rollout::Rollout;
 use crate::analysis::simulation::trial::{self, Contention};
 use crate::analysis::simulation::{self, ScoringStrategy, can_preempt};
@@ -85,7 +85,13 @@ pub fn follow(change: &mut Change, context: &Context) -> Vec<Preemptions> {
 
     let mut all = Vec::new();
     while let Some(index) = queue.next() {
-        let Some(found) = queue.preemptions(index, &change.updates) else { continue };
+        if !queue.may_preempt(index, &change.updates) {
+            continue;
+        }
+        let found = queue
+            .in_bulk(index, &change.updates)
+            .or_else(|| queue.preemptions(index, &change.updates));
+        let Some(found) = found else { continue };
         let known = keys(&queue.leaving);
         let victims = found.by_node.iter().flatten().filter(|pod| !known.contains(&owned_key(pod)));
         queue.stop(&victims.cloned().collect_vec(), found.most());
@@ -161,6 +167,7 @@ impl<'s> Queue<'_, 's, '_> {
         loop {
             let leaving = keys(&self.leaving);
             let nodes = self.leaving.iter().map(|pod| &pod.node).chain(opened).unique();
+            let nodes = nodes.filter(|name| !cluster.is_drained(name));
             let nodes = nodes.filter_map(|name| cluster.node(name)).collect_vec();
             let is_rolling =
                 |pod: &Pod| owners::top(pod, context).is_some_and(|it| it.is_rolling_out());
@@ -177,13 +184,15 @@ impl<'s> Queue<'_, 's, '_> {
                         cluster.nodes().iter().filter(|info| !opened.contains(info.name()));
                     old.any(|info| cycle.passes_by_preemption(info))
                 };
-                nodes.iter().take_while(|_| context.has_budget(cluster)).any(|info| {
-                    stops_any(info)
-                        && cycle.passes_without(info, |it| {
-                            is_lower(it) || leaving.contains(&owned_key(it))
-                        })
-                        && (opened.contains(info.name()) || !cycle.passes_by_preemption(info))
-                }) && !is_due()
+                (nodes.len() <= NODES || cycle.open_nodes().is_any)
+                    && nodes.iter().take_while(|_| context.has_budget(cluster)).any(|info| {
+                        stops_any(info)
+                            && cycle.passes_without(info, |it| {
+                                is_lower(it) || leaving.contains(&owned_key(it))
+                            })
+                            && (opened.contains(info.name()) || !cycle.passes_by_preemption(info))
+                    })
+                    && !is_due()
             };
             let mut by_class = HashMap::default();
             let rivals = std::mem::take(&mut self.rivals);
@@ -215,20 +224,54 @@ impl<'s> Queue<'_, 's, '_> {
         self.context.has_budget(self.cluster).then(|| self.unfollowed.remove(position))
     }
 
-    fn preemptions(&mut self, index: usize, updates: &[Update]) -> Option<Preemptions> {
+    /// False if the group finds its nodes without preemption, or would find none with it.
+    fn may_preempt(&mut self, index: usize, updates: &[Update]) -> bool {
         if self.groups.len() > KINDS && self.ends.is_none() {
             self.ends = Some(simulation::under_both(self.cluster, |scoring| {
                 self.simulate(scoring, updates)
             }));
         }
         let group = &self.groups[index];
-        let context = self.context;
-        let pod = &group[0];
         let was_placed =
             |(_, placed): &End| group.iter().all(|pod| placed.contains(&owned_key(pod)));
-        if self.ends.as_ref().is_some_and(|ends| ends.iter().all(was_placed)) {
+        self.ends.as_ref().is_none_or(|ends| {
+            !ends.iter().all(was_placed)
+                && SchedulingCycle::new(&group[0], self.cluster).open_nodes().is_any
+        })
+    }
+
+    /// Follows the group together with all others of its priority, if those are very many.
+    fn in_bulk(&mut self, index: usize, updates: &[Update]) -> Option<Preemptions> {
+        let (priority, nodes) = (self.groups[index][0].priority(), self.cluster.nodes().len());
+        let is_many = |kinds: usize| kinds > KINDS && kinds * nodes >= in_bulk::FROM;
+        let mut equals = self.unfollowed.clone();
+        equals.retain(|other| self.groups[*other][0].priority() == priority);
+        if !is_many(equals.len()) {
             return None;
         }
+        equals.retain(|other| self.may_preempt(*other, updates));
+        self.unfollowed.retain(|other| self.groups[*other][0].priority() != priority);
+        if !is_many(equals.len()) {
+            self.unfollowed.extend(equals);
+            return None;
+        }
+        let groups = equals.into_iter().chain([index]).map(|index| &self.groups[index]);
+        let by_node =
+            in_bulk::victims(groups.clone().map(|group| &group[0]), priority, self.cluster);
+        let higher =
+            self.groups.iter().flatten().chain(&self.rivals).filter(|it| it.priority() > priority);
+        Some(Preemptions {
+            priority,
+            times: groups.map(Vec::len).sum::<usize>() + higher.count(),
+            most_each: by_node.iter().map(Vec::len).max().unwrap_or(0),
+            by_node,
+        })
+    }
+
+    fn preemptions(&self, index: usize, updates: &[Update]) -> Option<Preemptions> {
+        let group = &self.groups[index];
+        let context = self.context;
+        let pod = &group[0];
         let leaving = keys(&self.leaving);
         let is_leaving =
             |pod: &Pod| leaving.contains(&owned_key(pod)) || pod.metadata.is_terminating();
@@ -324,8 +367,17 @@ impl<'s> Queue<'_, 's, '_> {
         let same_names = self.leaving.iter().filter(|old| names.contains(&owned_key(old)));
         let in_place = updates.iter().filter(|it| it.is_in_place).flat_map(|it| &it.rollout.old);
         let mut cluster = self.cluster.without(same_names.chain(in_place));
+        let mut refused = None;
         let mut place = |pod: &Pod| {
-            simulation::place(&without_preemption(pod), &mut cluster, scoring).is_some()
+            // Nothing has changed since one like it found no node.
+            let class =
+                Some((pod.namespace().clone(), pod.metadata.labels.clone(), pod.spec.clone()));
+            let is_placed = (class != refused
+                || !pod.spec.volumes.is_empty()
+                || !pod.spec.resource_claims.is_empty())
+                && simulation::place(&without_preemption(pod), &mut cluster, scoring).is_some();
+            refused = class.filter(|_| !is_placed);
+            is_placed
         };
         for rival in &self.rivals {
             place(rival);

@@ -23,6 +23,7 @@ pub(super) struct ReplacementCheck<'a, 's> {
     contested: HashSet<(Name, Name)>,
     most_preempted: usize,
     by_spec: HashMap<(Name, Arc<PodSpec>), Recovery>,
+    landed_specs: [HashSet<&'a Arc<PodSpec>>; 2],
 }
 
 impl<'a, 's> ReplacementCheck<'a, 's> {
@@ -34,6 +35,9 @@ impl<'a, 's> ReplacementCheck<'a, 's> {
             contested: keys(&ends.iter().flat_map(contested).collect_vec()),
             most_preempted,
             by_spec: HashMap::default(),
+            landed_specs: ends
+                .each_ref()
+                .map(|end| end.bindings.iter().map(|it| &it.pod.spec).collect()),
         }
     }
 
@@ -59,7 +63,7 @@ impl<'a, 's> ReplacementCheck<'a, 's> {
             (1, 1) => Recovery::MayLackRoom,
             _ => {
                 let class = (pod.namespace().clone(), pod.spec.clone());
-                let ends = self.ends;
+                let ends = [0, 1].map(|index| (&self.ends[index], &self.landed_specs[index]));
                 let most = self.most_preempted;
                 self.by_spec.entry(class).or_insert_with(|| elsewhere(pod, ends, most)).clone()
             }
@@ -71,14 +75,18 @@ impl<'a, 's> ReplacementCheck<'a, 's> {
 }
 
 /// For a pod that the scheduler spared in the simulation, but could take in place of another.
-fn elsewhere(pod: &Arc<Pod>, ends: &[Requeued; 2], most_preempted: usize) -> Recovery {
+fn elsewhere(
+    pod: &Arc<Pod>,
+    ends: [(&Requeued, &HashSet<&Arc<PodSpec>>); 2],
+    most_preempted: usize,
+) -> Recovery {
     let next = simulation::replacement(pod, 0);
-    let outcomes = ends.each_ref().map(|end| {
+    let outcomes = ends.map(|(end, landed_specs)| {
         let cluster = end.cluster.without([pod]);
         let cycle = SchedulingCycle::new(&next, &cluster);
         // The victim that was chosen in its place may be a replica of it, and have found a node.
         let has_room = cycle.feasible().any(|info| *info.name() != pod.node)
-            || end.bindings.iter().any(|binding| binding.pod.spec == next.spec);
+            || landed_specs.contains(&next.spec);
         match has_room {
             true if most_preempted == 1 => Recovery::Yes,
             true => Recovery::MayLackRoom,

@@ -46,7 +46,7 @@ pub fn detail(shortage: &Shortage) -> String {
         Obstacle::Taken => {
             format!("{free} of {devices} free, which do not serve all its requests and constraints")
         }
-        Obstacle::TooFew => format!("has {devices}, and {needed} are needed"),
+        Obstacle::TooFew => format!("has {devices}, {needed} needed"),
         Obstacle::Pool(pool, fault) => format!("its device pool {pool} {}", pool_fault(fault)),
         _ => shared(shortage, 1),
     }

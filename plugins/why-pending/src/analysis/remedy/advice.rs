@@ -5,11 +5,12 @@ use unstuck_core::Name;
 use unstuck_core::objects::Object;
 use unstuck_core::report::Risk;
 use unstuck_scheduler::devices::{Obstacle, Shortage};
+use unstuck_scheduler::objects::ResourceSlice;
 use unstuck_scheduler::{ClaimFault, NoVolumeCause, Reason};
 
 use super::candidate::Candidate;
 use super::scenario::Scenario;
-use crate::analysis::causes::devices::source_of;
+use crate::analysis::causes::devices::Source;
 use crate::analysis::node_fit::ranking::Ranking;
 use crate::kinds::{PersistentVolume, PersistentVolumeClaim, StorageClass};
 use crate::report::{RemedyKind, ScaleUpAnswer};
@@ -103,7 +104,13 @@ fn about(reason: &Reason, scenario: &Scenario) -> Option<Candidate> {
             "deviceclasses",
         ),
         Reason::Devices(shortage) => {
-            with_listing(of_shortage(shortage, scenario)?, "resourceslices")
+            let listing: &[_] = match shortage.obstacle {
+                Obstacle::Taken => &["get", "resourceclaims", "--all-namespaces"],
+                _ => &["get", "resourceslices"],
+            };
+            let mut candidate = of_shortage(shortage, scenario)?;
+            candidate.remedy.commands.push(scenario.kubectl.plain(listing));
+            candidate
         }
         Reason::DeviceClaimUnavailable { holding, has_failed: false }
             if holding.consumers_beside(scenario.pod()) > 0 =>
@@ -163,6 +170,11 @@ fn risk(reason: &Reason) -> Risk {
             Risk::Disruptive
         }
         Reason::Devices(shortage) => match shortage.obstacle {
+            Obstacle::Taken
+                if shortage.holder.as_ref().is_none_or(|it| it.metadata.is_terminating()) =>
+            {
+                Risk::Safe
+            }
             Obstacle::Taken => Risk::Disruptive,
             Obstacle::NoDevice | Obstacle::Pool(..) | Obstacle::Taint(_) => Risk::Safe,
             _ => Risk::Review,
@@ -173,33 +185,51 @@ fn risk(reason: &Reason) -> Risk {
 }
 
 fn of_shortage(
-    Shortage { claim, choice, obstacle, .. }: &Shortage,
+    Shortage { claim, choice, obstacle, holder, .. }: &Shortage,
     scenario: &Scenario,
 ) -> Option<Candidate> {
     let class = &choice.class.metadata.name;
     let driver = choice.class.driver().map_or("its driver".into(), |name| format!("driver {name}"));
-    let source = source_of(&claim.name, scenario.pod());
+    let snapshot = scenario.cluster.snapshot;
+    let source = Source::of(&claim.name, scenario.pod(), snapshot);
     let change = |what: String| {
-        let source = source.clone().unwrap_or(scenario.target().to_string());
-        let mut candidate =
-            Candidate::advice(RemedyKind::FixDeviceClaim, class, format!("In {source}, {what}."));
-        let note = "The spec of a claim or of its template cannot be edited, so create it anew, and then the pod.";
-        candidate
-            .remedy
-            .notes
-            .extend(source_of(&claim.name, scenario.pod()).map(|_| note.to_owned().into()));
-        candidate
+        let advice = |summary| Candidate::advice(RemedyKind::FixDeviceClaim, class, summary);
+        let Some(source) = &source else {
+            return advice(format!("In {}, {what}.", scenario.target()));
+        };
+        source.renewal().map(advice).unwrap_or_else(|| {
+            let mut candidate = advice(format!("In {source}, {what}."));
+            candidate.remedy.notes.push(Source::CANNOT_BE_EDITED.to_owned().into());
+            candidate
+        })
+    };
+    let publishes = || {
+        snapshot
+            .all::<ResourceSlice>()
+            .any(|it| Some(it.spec.driver.as_str()) == choice.class.driver())
     };
     let on_devices = |summary| Candidate::advice(RemedyKind::Devices, class, summary);
     Some(match obstacle {
+        Obstacle::NoDevice if publishes() => on_devices(format!(
+            "Find out why {driver} publishes no device of class {class} on the nodes that the pod can use. Compare the class's selector with its devices, and check that it runs there."
+        )),
         Obstacle::NoDevice => on_devices(format!(
             "Get {driver} running on a node that has devices of class {class}, so that it publishes them."
         )),
-        Obstacle::Taken => on_devices(format!(
-            "Stop a pod that holds a device of class {class}, or add a node with such devices."
-        )),
+        Obstacle::Taken => {
+            let first = match holder {
+                Some(pod) if pod.metadata.is_terminating() => format!("Wait for {pod} to end"),
+                Some(_) => format!("Stop a pod that holds a device of class {class}"),
+                None => format!(
+                    "Find out why a ResourceClaim keeps a device of class {class} without its pod"
+                ),
+            };
+            let mut candidate = on_devices(format!("{first}, or add a node with such devices."));
+            candidate.remedy.lasting = false;
+            candidate
+        }
         Obstacle::Pool(pool, _) => on_devices(format!(
-            "Find out why {driver} has left its pool {pool} so; read its log on that node."
+            "Find out why {driver} has not published all of its pool {pool} correctly; read its log on that node."
         )),
         Obstacle::Taint(taint) => on_devices(format!(
             "Find out why the devices have the taint {}. It comes from {driver} or from a DeviceTaintRule, and often marks a fault.",

@@ -6,11 +6,12 @@ use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_core::objects::Taint;
 use unstuck_core::selector::Selector;
-use unstuck_scheduler::objects::Pod;
-use unstuck_scheduler::plugins::dynamic_resources::uses_devices;
+use unstuck_scheduler::objects::{DeviceClass, Pod};
+
 use unstuck_scheduler::plugins::node_affinity;
 use unstuck_scheduler::{Cluster, NodeInfo, Resources};
 
+use crate::analysis::causes::devices::specs;
 use crate::analysis::node_fit::ranking::Distance;
 use crate::analysis::node_fit::taints::{TaintKind, names_accelerator};
 
@@ -41,8 +42,13 @@ pub fn is_leaving(node: &NodeInfo) -> bool {
 pub fn may_tolerate(taint: &Taint, pod: &Pod, node: &NodeInfo, cluster: &Cluster) -> bool {
     let has_accelerator =
         |resources: &Resources| resources.iter().any(|(name, _)| names_accelerator(name));
-    let uses_accelerator = uses_devices(pod, cluster)
-        || has_accelerator(&Resources::requested_by(&pod.spec, cluster.features));
+    let requests = specs(pod, cluster.snapshot).flat_map(|spec| &spec.devices.requests);
+    let mut classes = requests.flat_map(|request| &request.choices).map(|it| &it.device_class_name);
+    let uses_accelerator =
+        classes.any(|name| {
+            let driver = cluster.snapshot.named::<DeviceClass>(name).and_then(|it| it.driver());
+            names_accelerator(name) || driver.is_some_and(names_accelerator)
+        }) || has_accelerator(&Resources::requested_by(&pod.spec, cluster.features));
     match TaintKind::from_taint(taint) {
         TaintKind::Dedicated => uses_accelerator || !has_accelerator(&node.allocatable),
         TaintKind::Accelerator => uses_accelerator,

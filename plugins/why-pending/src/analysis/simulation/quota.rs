@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use unstuck_core::Name;
 use unstuck_core::quantity::Quantity;
+use unstuck_core::snapshot::Request;
 use unstuck_scheduler::devices::CLAIM_LIMIT;
-use unstuck_scheduler::objects::Pod;
+use unstuck_scheduler::objects::{Pod, ResourceClaimSpec};
 
 use super::admission::{Denial, total};
 use crate::analysis::Context;
@@ -151,17 +153,49 @@ fn charge_for_devices(pod: &Pod, entry: &str, context: &Context) -> i64 {
         pod.spec.resource_claims.iter().map(|claim| &claim.resource_claim_template_name);
     let templates = templates
         .filter_map(|name| context.snapshot.get::<ResourceClaimTemplate>(pod.namespace(), name));
+    charge_for_device_claims(templates.map(|template| &template.spec.spec), entry)
+}
+
+/// Whether the quotas of a namespace have room for these new ResourceClaims.
+pub fn check_device_claims(
+    claims: &[&ResourceClaimSpec],
+    namespace: &Name,
+    context: &Context,
+) -> Result<(), Denial> {
+    context.inputs.request(&Request::list::<ResourceQuota>(Some(namespace)));
+    let quotas = context.snapshot.in_namespace::<ResourceQuota>(namespace);
+    for quota in quotas.filter(|it| it.spec.scopes.is_empty() && it.spec.scope_selector.is_null()) {
+        for (name, hard) in quota.spec.hard.iter() {
+            let wanted = charge_for_device_claims(claims.iter().copied(), name);
+            let left = || hard.millis().saturating_sub(used(quota, name, context)).max(0);
+            if wanted > 0 && wanted > left() {
+                let [wanted, left] = [wanted, left()].map(Quantity::from_millis);
+                let why = format!(
+                    "ResourceQuota {} has {left} of {hard} {name} left, and {wanted} would be needed",
+                    quota.metadata.name
+                );
+                return Err(Denial { code: Code::QuotaExceeded, why });
+            }
+        }
+    }
+    Ok(())
+}
+
+fn charge_for_device_claims<'c>(
+    claims: impl Iterator<Item = &'c ResourceClaimSpec>,
+    entry: &str,
+) -> i64 {
     let count = match entry.strip_suffix(".deviceclass.resource.k8s.io/devices") {
         // A request counts for the most that it could get.
         Some(class) => {
-            let requests = templates.flat_map(|template| &template.spec.spec.devices.requests);
+            let requests = claims.flat_map(|claim| &claim.devices.requests);
             let each = requests.filter_map(|request| {
                 let of_class = request.choices.iter().filter(|it| it.device_class_name == class);
                 of_class.map(|it| it.exact_count().unwrap_or(CLAIM_LIMIT)).max()
             });
             each.fold(0, usize::saturating_add)
         }
-        None if entry == "count/resourceclaims.resource.k8s.io" => templates.count(),
+        None if entry == "count/resourceclaims.resource.k8s.io" => claims.count(),
         None => 0,
     };
     i64::try_from(count).unwrap_or(i64::MAX).saturating_mul(1000)

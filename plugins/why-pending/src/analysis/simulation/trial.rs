@@ -180,6 +180,10 @@ impl Contention {
         let mut crowded = cluster.clone();
         let ours = Resources::requested_by(&pod.spec, cluster.features);
         let mut full = HashSet::default();
+        // A contender that only takes room does no harm where there is none for the pod.
+        let roomy = (!self.interacts).then(|| {
+            cluster.with_room_for(pod, true).map(|info| info.name()).collect::<HashSet<_>>()
+        });
         let mut exhausted = HashSet::default();
         for (rival, nodes) in &self.contenders {
             if !context.has_budget(cluster) {
@@ -190,6 +194,9 @@ impl Contention {
             }
             cluster.spend(nodes.len() / 4);
             for node in nodes.iter() {
+                if roomy.as_ref().is_some_and(|roomy| !roomy.contains(node)) {
+                    full.insert(node);
+                }
                 if full.contains(node) {
                     continue;
                 }

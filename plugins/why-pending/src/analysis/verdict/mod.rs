@@ -101,7 +101,7 @@ fn refused(
             cause::of_rejection(reason, cycle.cluster)
         }
         Refusal::Aborted { node, error } => {
-            let root = causes::devices::aborted(error, node, cycle.pod);
+            let root = causes::devices::aborted(error, node, cycle.pod, context.snapshot);
             let cause = (root.code, root.clause.clone());
             diagnosis.root = Some(Arc::new(root));
             cause

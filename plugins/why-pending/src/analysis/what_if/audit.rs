@@ -10,7 +10,8 @@ use unstuck_core::report::Severity;
 use unstuck_core::snapshot::{Needs, Request};
 use unstuck_core::words;
 use unstuck_scheduler::objects::{Node, Pod};
-use unstuck_scheduler::{Cluster, Resources, SchedulingCycle, same};
+use unstuck_scheduler::plugins::dynamic_resources::uses_devices;
+use unstuck_scheduler::{Cluster, Decision, Resources, SchedulingCycle, same};
 
 use super::profiles::PACKING;
 use super::{Attachment, add_outlook, gets_node, new_nodes, refused};
@@ -105,24 +106,38 @@ pub fn answer(query: &Query, context: &Context) -> Result<Answer, Needs> {
     });
     // Remedies draw on one budget, so they are sought in turn.
     let audits: Vec<_> = audits.map(|audit| (audit.may_stall(), audit)).collect();
-    let found = audits.iter().filter_map(|(may_stall, audit)| {
-        audit
-            .refused()
-            .or_else(|| audit.loses_its_room(&waiting_cycles))
-            .or_else(|| may_stall.then(|| audit.stalled())?)
-    });
-    let builders = stuck.chain(found).collect();
-    let all_clear = match running.len() {
-        0 => format!(
-            "No running workload to audit {}{}.",
-            subjects::scope(namespace),
-            subjects::place(context.snapshot)
+    let (mut builders, mut unchecked) = (stuck.collect_vec(), 0);
+    for (may_stall, audit) in &audits {
+        let undecided = audit.undecided();
+        let found = audit.refused().or_else(|| {
+            undecided.is_none().then(|| {
+                audit
+                    .loses_its_room(&waiting_cycles)
+                    .or_else(|| may_stall.then(|| audit.stalled())?)
+            })?
+        });
+        if found.is_none()
+            && let Some(why) = undecided.or_else(|| audit.doubt())
+        {
+            context.inputs.cannot_check(audit.workload.reference().to_string(), why);
+            unchecked += 1;
+        }
+        builders.extend(found);
+    }
+    let (scope, place) = (
+        namespace.map_or("in all namespaces".into(), |name| format!("in namespace {name}")),
+        subjects::place(context.snapshot),
+    );
+    let all_clear = match (running.len() - unchecked, unchecked) {
+        (0, 0) => format!("No running workload to audit {}{place}.", subjects::scope(namespace)),
+        (0, _) => format!("No workload {scope}{place} could be checked."),
+        (count, 0) => format!(
+            "{} {scope}{place} would restart and roll out.",
+            words::count(count, "workload")
         ),
-        count => format!(
-            "{} {}{} would restart and roll out.",
-            words::count(count, "workload"),
-            namespace.map_or("in all namespaces".into(), |name| format!("in namespace {name}")),
-            subjects::place(context.snapshot)
+        (count, _) => format!(
+            "{} {scope}{place} would restart and roll out, and {unchecked} could not be checked.",
+            words::count(count, "workload")
         ),
     };
     Ok(Answer { builders, failures, all_clear, ..Answer::default() })
@@ -330,6 +345,22 @@ impl<'a, 's> Audit<'a, 's> {
         );
         builder.finding.detail.facts.extend(deadlock.background(self.model(), context));
         Some(builder)
+    }
+
+    /// Why the model cannot tell which devices its next pod would get.
+    fn undecided(&self) -> Option<String> {
+        let next = uses_devices(self.model(), self.cluster).then(|| self.next([self.model()]))?;
+        match SchedulingCycle::new(&next[0], &self.cluster.without(self.pods)).decide() {
+            Decision::Undecided(why) => Some(why.into()),
+            _ => None,
+        }
+    }
+
+    /// Why a node that takes its pods in the model might not in the cluster.
+    fn doubt(&self) -> Option<String> {
+        let coverage = coverage::check(self.model(), self.context);
+        (!coverage.is_complete())
+            .then(|| words::and(coverage.fatal_gap.iter().chain(&coverage.doubts)))
     }
 
     fn rollout(&self) -> Rollout {

@@ -17,7 +17,9 @@ use super::admit::{check_quotas, rollout};
 use super::drafts::Manifest;
 use super::profiles::{Agreement, PACKING, Profiles};
 use super::webhooks::Webhooks;
-use super::{Attachment, autoscaling, custom, gets_node, new_nodes, placed, refused};
+use super::{
+    Attachment, autoscaling, custom, device_claims, gets_node, new_nodes, placed, refused,
+};
 use crate::analysis::remedy::{self, EditTarget, Scenario};
 use crate::analysis::scale_up::{Autoscalers, Growth, Outlook};
 use crate::analysis::simulation::admission::Denial;
@@ -45,6 +47,7 @@ pub fn answer<'s>(
         manifests,
         context,
     );
+    let refused_claims = device_claims::refused(manifests, live, context);
     let manifests = wanted;
     let mut rollouts = Vec::new();
     let mut doubts = HashMap::new();
@@ -143,6 +146,7 @@ pub fn answer<'s>(
         answer.builders.push(builder);
     }
     answer.builders.extend(pending::typos(&answer.builders));
+    answer.builders.extend(refused_claims);
     answer.builders.extend(warnings);
     super::impact::add_other_victims(&impact, &mut answer.builders);
     answer.impact = Some(impact);

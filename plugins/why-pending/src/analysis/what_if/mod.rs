@@ -4,6 +4,7 @@ mod admit;
 pub mod audit;
 mod autoscaling;
 mod custom;
+mod device_claims;
 mod drafts;
 pub mod drain;
 mod impact;

@@ -7,9 +7,9 @@ use unstuck_core::objects::{DecodeContext, Object};
 use unstuck_core::snapshot::{Needs, Request, Snapshot};
 use unstuck_scheduler::objects::Node;
 
-use super::autoscaling;
 use super::drafts::Manifest;
 use super::webhooks::namespace_request;
+use super::{autoscaling, device_claims};
 use crate::analysis::coverage::unfinished_pods;
 use crate::analysis::{self, Context};
 use crate::kinds::{
@@ -48,6 +48,7 @@ pub fn overlay(
     for namespace in manifests.all::<Namespace>() {
         context.inputs.request(&namespace_request(&namespace.metadata.name));
     }
+    device_claims::request_inputs(manifests, &context);
     context.inputs.request_all::<Node>();
     context.inputs.request(&unfinished_pods(None));
     for Manifest { object, workload, .. } in &workloads {

@@ -38,6 +38,22 @@ pub struct ResourceClaimSpec {
     pub devices: DeviceClaim,
 }
 
+impl ResourceClaimSpec {
+    /// Whether the two are equal once the API server has filled in its defaults.
+    pub fn asks_the_same(&self, other: &Self) -> bool {
+        let filled = |spec: &Self| {
+            let mut spec = spec.clone();
+            for choice in spec.devices.requests.iter_mut().flat_map(|it| &mut it.choices) {
+                (choice.count, choice.allocation_mode) = (choice.exact_count(), Name::default());
+                let equal = choice.tolerations.iter_mut().filter(|it| it.operator == "Equal");
+                equal.for_each(|it| it.operator = Name::default());
+            }
+            spec
+        };
+        filled(self) == filled(other)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default)]
 pub struct DeviceClaim {
@@ -160,6 +176,7 @@ pub struct AllocatedDevice {
 pub struct Consumer {
     pub resource: Name,
     pub name: Name,
+    pub uid: Name,
 }
 
 #[derive(Clone, Default, Deserialize)]

@@ -6,6 +6,7 @@ use unstuck_scheduler::Cluster;
 use unstuck_scheduler::objects::Pod;
 use unstuck_scheduler::plugins::dynamic_resources::device_claims;
 
+use crate::analysis::simulation::quota;
 use crate::analysis::{Context, events};
 use crate::kinds::{ResourceClaim, ResourceClaimTemplate};
 use crate::report::{Code, Diagnosis, Verdict};
@@ -14,15 +15,21 @@ use crate::report::{Code, Diagnosis, Verdict};
 pub fn unusable_claim(pod: &Pod, context: &Context) -> Option<Diagnosis> {
     let (reference, _) = device_claims(pod).find(|(_, name)| name.is_none())?;
     let template = &reference.resource_claim_template_name;
-    context.snapshot.get::<ResourceClaimTemplate>(pod.namespace(), template)?;
-    let events = events::about_pod(pod, context);
-    let failure = events.iter().find(|event| event.reason == "FailedResourceClaimCreation")?;
+    let spec = &context.snapshot.get::<ResourceClaimTemplate>(pod.namespace(), template)?.spec.spec;
+    let exists =
+        context.snapshot.get::<Pod>(pod.namespace(), pod.name()).is_some_and(|it| !it.is_bound());
+    let by_quota =
+        exists.then(|| quota::check_device_claims(&[spec], pod.namespace(), context).err());
+    let why = by_quota.flatten().map(|denial| denial.why).or_else(|| {
+        let events = events::about_pod(pod, context);
+        let failure = events.iter().find(|event| event.reason == "FailedResourceClaimCreation")?;
+        Some(failure.message.quote().to_string())
+    })?;
     Some(Diagnosis {
         verdict: Verdict::Unschedulable,
         code: Code::DeviceClaimMissing,
         cause: format!(
-            "is unschedulable: no ResourceClaim could be made from the template {template}: {}",
-            failure.message.quote()
+            "is unschedulable: no ResourceClaim could be made from the template {template}: {why}"
         ),
         stuck: true,
         ..Diagnosis::default()

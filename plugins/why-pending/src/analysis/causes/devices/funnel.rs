@@ -97,9 +97,7 @@ fn why(standing: &Standing, choice: &Choice, count: usize) -> String {
                 quoted(choice.spec.selectors[*index].expression())
             )
         }
-        Standing::OtherClass | Standing::SelectorFailed => {
-            format!("{} what a selector reads", form("lacks", "lack"))
-        }
+        Standing::OtherClass | Standing::SelectorFailed => "cannot be tested by a selector".into(),
         Standing::Unusable(fault) => {
             format!("{} in a pool that {}", form("is", "are"), pool_fault(fault))
         }

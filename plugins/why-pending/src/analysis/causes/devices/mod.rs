@@ -5,10 +5,12 @@ mod errors;
 mod funnel;
 mod selectors;
 mod shortage;
+mod sources;
 
 pub use self::{
     claims::{awaiting_binding, unusable_claim},
     errors::aborted,
     funnel::funnel,
-    shortage::{behind_shortage, holders, source_of},
+    shortage::{behind_shortage, holders},
+    sources::{Source, specs},
 };

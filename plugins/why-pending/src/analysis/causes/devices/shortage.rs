@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use unstuck_core::{Name, words};
+use unstuck_core::words;
 use unstuck_scheduler::devices::{Obstacle, Shortage, Standing};
-use unstuck_scheduler::objects::{Pod, ResourceSlice};
-use unstuck_scheduler::plugins::dynamic_resources::{device_claims, examine};
+use unstuck_scheduler::objects::ResourceSlice;
+use unstuck_scheduler::plugins::dynamic_resources::examine;
 use unstuck_scheduler::{Reason, SchedulingCycle};
 
 use super::selectors;
+use super::sources::Source;
 use crate::analysis::causes::Cause;
 use crate::analysis::node_fit::ranking::Ranking;
 use crate::report::Code;
@@ -22,18 +23,6 @@ pub(super) fn nearest_shortage<'r>(ranking: &'r Ranking) -> Option<&'r Shortage>
     ranking.deciding().find_map(|(_, reason)| match reason {
         Reason::Devices(shortage) => Some(shortage.as_ref()),
         _ => None,
-    })
-}
-
-/// Where a claim is written, which for one that was made from a template is that template. `None`
-/// for the claim of an extended resource.
-pub fn source_of(claim: &Name, pod: &Pod) -> Option<String> {
-    let (reference, _) = device_claims(pod).find(|(reference, name)| {
-        name.unwrap_or(&reference.resource_claim_template_name) == claim
-    })?;
-    Some(match reference.resource_claim_template_name.as_str() {
-        "" => format!("ResourceClaim {claim}"),
-        template => format!("ResourceClaimTemplate {template}"),
     })
 }
 
@@ -79,12 +68,17 @@ pub fn behind_shortage(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<Cau
             let mismatch = selectors::against(&expression, devices.map(|it| it.device.device()));
             Some((Code::DeviceSelectorMismatch, format!("DeviceClass {class} {mismatch}")))
         }
-        Obstacle::Selector(index) => {
-            let all = examined();
-            let rejected = all.iter().filter(|it| it.standing == Standing::Rejected(*index));
-            let expression = choice.spec.selectors[*index].expression();
+        Obstacle::Selector(_) => {
+            let all =
+                cycle.cluster.nodes().iter().flat_map(|node| examine(choice, node, cycle.cluster));
+            let all = all.filter(|it| it.standing != Standing::OtherClass).collect_vec();
+            // The selectors are not at fault if a device anywhere passes them.
+            let indexes: Option<Vec<_>> = all.iter().map(|it| it.standing.rejected_by()).collect();
+            let index = indexes?.into_iter().max()?;
+            let rejected = all.iter().filter(|it| it.standing == Standing::Rejected(index));
+            let expression = choice.spec.selectors[index].expression();
             let mismatch = selectors::against(expression, rejected.map(|it| it.device.device()));
-            let source = source_of(&claim.name, cycle.pod)?;
+            let source = Source::of(&claim.name, cycle.pod, cycle.cluster.snapshot)?;
             Some((
                 Code::DeviceSelectorMismatch,
                 format!("the selector of request {} in {source} {mismatch}", choice.path()),
@@ -101,9 +95,12 @@ pub fn holders(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<String> {
         .nodes(ranking.contenders())
         .flat_map(|(node, _)| examine(choice, node, cycle.cluster));
     let held = devices.flat_map(|it| {
-        let holders = it.holders.into_iter().map(|holding| match holding.pods.first() {
-            Some(pod) => pod.to_string(),
-            None => format!("ResourceClaim {}/{}", holding.namespace, holding.claim),
+        let holders = it.holders.into_iter().flat_map(|holding| match &holding.pods[..] {
+            [] => vec![format!(
+                "ResourceClaim {}/{}, with no pod that could be found",
+                holding.namespace, holding.claim
+            )],
+            pods => pods.iter().map(ToString::to_string).collect(),
         });
         holders.unique().collect_vec()
     });

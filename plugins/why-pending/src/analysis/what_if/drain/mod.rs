@@ -5,14 +5,16 @@
 mod drained;
 mod losses;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use unstuck_core::objects::{Object, ObjectRef};
 use unstuck_core::report::Severity;
 use unstuck_core::snapshot::Needs;
 use unstuck_core::words;
+use unstuck_scheduler::Cluster;
 use unstuck_scheduler::objects::{Node, Phase, Pod};
 
 use super::profiles::{Agreement, PACKING};
@@ -28,6 +30,8 @@ use crate::query::{NodeChoice, Query};
 use crate::report::{Code, PodEntry, Returns, Verdict};
 
 pub use self::drained::Drained;
+
+const ORDER_DECIDES: &str = "It depends on the order in which the pods move, and on which of the nodes with equal scores the scheduler picks.";
 
 pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Result<Answer, Needs> {
     let gap =
@@ -101,7 +105,7 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
             .facts
             .push("Another pod that moves could be stranded in its place.".into());
     }
-    answer.builders.extend(drain.budgets(&drained.evicted, result));
+    answer.builders.extend(drain.budgets(&drained.evicted, &cluster, result));
     answer.builders.extend(drain.scale_up(result, growth));
     let in_scope = impact.stopped.iter().filter(|it| drain.is_in_scope(&it.pod)).collect_vec();
     answer.builders.extend(losses::warnings(&in_scope, &drain.without));
@@ -114,12 +118,14 @@ pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Resul
         .pods
         .iter()
         .filter(|entry| entry.diagnosis.verdict == Verdict::Unknown)
-        .map(|entry| format!("{}/{}", entry.namespace, entry.name))
         .collect_vec();
-    if !unknown.is_empty() && answer.failures.is_empty() {
+    if let Some(first) = unknown.first().filter(|_| answer.failures.is_empty()) {
+        let names =
+            unknown.iter().map(|entry| format!("{}/{}", entry.namespace, entry.name)).collect_vec();
         answer.failures.push(format!(
-            "cannot tell whether {} would find another node",
-            words::truncated_list(&unknown, unknown.len(), 3)
+            "cannot tell whether {} would find another node: {}",
+            words::truncated_list(&names, names.len(), 3),
+            first.diagnosis.cause
         ));
     }
     answer.all_clear = match answer.pods.len() {
@@ -155,33 +161,50 @@ impl<'s> Drain<'_, 's> {
         is_certain: bool,
         entries: &mut Vec<PodEntry>,
     ) -> Vec<FindingBuilder> {
-        let mut builders = Vec::<FindingBuilder>::new();
-        let mut groups = HashMap::new();
         let outlooks = Outlooks::new(growth, &result.cluster, &result.stranded);
-        for pod in
-            result.stranded.iter().filter(|pod| self.is_in_scope(pod)).sorted_by_key(|pod| key(pod))
-        {
-            let (index, diagnosis) = groups.entry(equivalence::class(pod)).or_insert_with(|| {
-                let (diagnosis, why) = refused(pod, &result.cluster, self.context, self.query.every_node);
-                let outlook = outlooks.of_hypothetical(pod).map(Arc::new);
- let may_get_node = outlook.as_ref().is_some_and(|it| it.may_get_node);
- let (severity, verb) = match is_certain && !may_get_node && diagnosis.verdict == Verdict::Unschedulable {
-                    true => (Severity::Error, "would be stranded"),
-                    false => (Severity::Warning, "could be stranded"),
-                };
-                let premise = if is_recreated(pod) { "" } else { " if it were created again" };
-                let mut builder = FindingBuilder::new(ObjectRef::to(pod.as_ref()), Code::PodStranded, severity, format!("{}, {pod} {verb}{premise}: {why}.", self.without)).with_diagnosis(&diagnosis);
-                if !is_certain {
-                    builder.finding.detail.facts.push("It depends on the order in which the pods move, and on which of the nodes with equal scores the scheduler picks.".into());
-                }
-                builder.outlook = outlook;
- builders.push(builder);
-                (builders.len() - 1, diagnosis)
-            });
-            builders[*index].add_pod(pod);
-            let scale_up = builders[*index].outlook.as_ref().map(|it| it.entry.clone());
-            entries.push(PodEntry { scale_up, ..PodEntry::new(pod, diagnosis) });
-        }
+        let pods = result.stranded.iter().filter(|pod| self.is_in_scope(pod));
+        let mut groups = Vec::from_iter(
+            pods.sorted_by_key(|pod| key(pod))
+                .into_group_map_by(|pod| equivalence::class(pod))
+                .into_values(),
+        );
+        groups.sort_by_key(|pods| key(pods[0]));
+        let each = groups.par_iter().map(|pods| {
+            let pod = pods[0];
+            let (diagnosis, why) =
+                refused(pod, &result.cluster, self.context, self.query.every_node);
+            let outlook = outlooks.of_hypothetical(pod).map(Arc::new);
+            let may_get_node = outlook.as_ref().is_some_and(|it| it.may_get_node);
+            let is_sure =
+                is_certain && !may_get_node && diagnosis.verdict == Verdict::Unschedulable;
+            let (severity, verb) =
+                if is_sure { (Severity::Error, "would") } else { (Severity::Warning, "could") };
+            let premise = if is_recreated(pod) { "" } else { " if it were created again" };
+            let message = format!("{}, {pod} {verb} be stranded{premise}: {why}.", self.without);
+            let mut builder = FindingBuilder::new(
+                ObjectRef::to(pod.as_ref()),
+                Code::PodStranded,
+                severity,
+                message,
+            )
+            .with_diagnosis(&diagnosis);
+            if !is_certain {
+                builder.finding.detail.facts.push(ORDER_DECIDES.into());
+            }
+            pods.iter().for_each(|pod| builder.add_pod(pod));
+            let scale_up = outlook.as_ref().map(|it| &it.entry);
+            let entries = pods
+                .iter()
+                .map(|pod| PodEntry {
+                    scale_up: scale_up.cloned(),
+                    ..PodEntry::new(pod, &diagnosis)
+                })
+                .collect_vec();
+            builder.outlook = outlook;
+            (builder, entries)
+        });
+        let (mut builders, own): (Vec<_>, Vec<_>) = each.unzip();
+        entries.extend(own.into_iter().flatten());
         for builder in &mut builders {
             let edit_target = EditTarget::for_pod(&builder.pods[0], self.context);
             let pods = builder.pods.clone();
@@ -246,7 +269,12 @@ impl<'s> Drain<'_, 's> {
 
     /// An eviction gives its allowance back once the replacement is ready, and a stranded one never is.
     /// A Job that fails takes the rest of its pods with it.
-    fn budgets(&self, evicted: &[Arc<Pod>], result: &Requeued) -> Vec<FindingBuilder> {
+    fn budgets(
+        &self,
+        evicted: &[Arc<Pod>],
+        before: &Cluster,
+        result: &Requeued,
+    ) -> Vec<FindingBuilder> {
         let stranded: HashSet<_> = result.stranded.iter().map(|pod| key(pod)).collect();
         let is_gone_alone = |pod: &Pod| {
             let recovery = Recovery::by_controller(pod, 1, self.context);
@@ -265,11 +293,22 @@ impl<'s> Drain<'_, 's> {
         }
         let builders = by_budget.into_values().filter_map(|(budget, covered)| {
             covered.iter().find(|pod| self.is_in_scope(pod))?;
+            let allowed = budget.status.disruptions_allowed.max(0) as usize;
+            // Until the last pod has left a shared claim, its devices tie the replacements to their node.
+            let is_tied = |pod: &Pod| {
+                before.claims_held_by(pod).any(|claim| {
+                    let sharers = covered
+                        .iter()
+                        .filter(|it| claim.pods.iter().any(|own| key(own) == key(it)));
+                    let mut others =
+                        before.nodes().iter().filter(|info| !before.is_drained(info.name()));
+                    sharers.count() > allowed && !others.any(|info| claim.reaches(&info.node))
+                })
+            };
             let lost = covered
                 .iter()
-                .filter(|pod| stranded.contains(&key(pod)) || is_gone_alone(pod))
+                .filter(|pod| stranded.contains(&key(pod)) || is_gone_alone(pod) || is_tied(pod))
                 .count();
-            let allowed = budget.status.disruptions_allowed.max(0) as usize;
             let is_shared = |pod: &&&Arc<Pod>| result.cluster.budgets_of(pod).len() > 1;
             let allowance = format!(
                 "it allows {}, and {} must go",
