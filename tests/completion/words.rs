@@ -35,7 +35,7 @@ fn subcommands_flags_and_their_values() {
             ("why-pending -oj", "-ojson"),
             ("why-pending -o=j", "json"),
             ("why-pending --output=", "json markdown name text wide yaml"),
-            ("why-pending --scheduler-version ", "1.31 1.32 1.33 1.34"),
+            ("why-pending --scheduler-version ", "1.31 1.32 1.33 1.34 1.35 1.36 1.37"),
             ("why-pending stateful", "statefulset/"),
             ("bmo-status --color a", "always auto"),
             ("bmo-status --dry-run=", "client none server"),

@@ -273,12 +273,13 @@ impl<'s> Cluster<'s> {
     }
 
     /// The nodes that are supposed to be added or altered, and those of the snapshot that `allows` takes.
-    /// It is given the snapshot's own state, and is asked once for all copies.
+    /// It is given the snapshot's own state, and is asked once for all copies. `None` is more than `most`.
     pub(crate) fn remembering(
         &self,
         pod: &Pod,
+        most: usize,
         allows: impl FnOnce(&Self) -> Vec<u32>,
-    ) -> Vec<&Arc<NodeInfo>> {
+    ) -> Option<Vec<&Arc<NodeInfo>>> {
         let key = (pod.namespace().clone(), pod.name().clone(), pod.spec.clone());
         let known = self.shared.by_volumes.get(key, |_| {
             let (taken_volumes, supplies) = Default::default();
@@ -290,9 +291,9 @@ impl<'s> Cluster<'s> {
                 ..self.clone()
             })
         });
-        let ids =
-            known.iter().copied().chain(self.nodes.with_other_node()).sorted_unstable().dedup();
-        ids.map(|id| self.nodes.by_id(id)).collect()
+        let ids = known.iter().copied().chain(self.nodes.with_other_node()).unique().take(most + 1);
+        let nodes = ids.sorted_unstable().map(|id| self.nodes.by_id(id)).collect_vec();
+        (nodes.len() <= most).then_some(nodes)
     }
 
     pub fn is_drained(&self, node: &Name) -> bool {

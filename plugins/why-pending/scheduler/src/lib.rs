@@ -33,7 +33,7 @@ mod reason;
 mod release;
 mod request;
 mod room;
-mod scan;
+
 mod scoring;
 mod spare_nodes;
 mod storage_index;

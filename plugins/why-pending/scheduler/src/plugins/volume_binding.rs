@@ -58,19 +58,23 @@ pub(super) fn pre_filter<'a>(pod: &'a Pod, cluster: &'a Cluster<'a>) -> PreFilte
     })
 }
 
-/// For a pod with claims, the nodes where it may ever get its volumes. `None` is all.
-pub fn possible_nodes<'c>(pod: &Pod, cluster: &'c Cluster) -> Option<Vec<&'c Arc<NodeInfo>>> {
+/// For a pod with claims, the nodes where it may ever get its volumes, if they are no more than `most`.
+pub fn possible_nodes<'c>(
+    pod: &Pod,
+    cluster: &'c Cluster,
+    most: usize,
+) -> Option<Vec<&'c Arc<NodeInfo>>> {
     let is_supplied = |claim: &Name| {
         cluster.supplies.iter().any(|it| it.claim == *claim && it.namespace == *pod.namespace())
     };
     claims_of(pod).next().filter(|_| !claims_of(pod).any(|(claim, _)| is_supplied(&claim)))?;
-    Some(cluster.remembering(pod, |cluster| {
+    cluster.remembering(pod, most, |cluster| {
         let filter = pre_filter(pod, cluster).ok().flatten();
         let passes = |info: &&Arc<NodeInfo>| {
             filter.as_ref().is_none_or(|it| it(&NodeView::new(info)).is_empty())
         };
-        cluster.nodes().iter().filter(passes).map(|info| info.id).collect()
-    }))
+        cluster.nodes().iter().filter(passes).map(|info| info.id).take(most + 1).collect()
+    })
 }
 
 /// The claims of a pod that have no volume, the smallest first.
@@ -194,7 +198,7 @@ fn check_bound(
 }
 
 /// The node affinity of each volume that is bound to a claim of the pod.
-pub(crate) fn bound_affinities<'s>(
+pub fn bound_affinities<'s>(
     pod: &Pod,
     snapshot: &'s Snapshot,
 ) -> impl Iterator<Item = &'s NodeSelector> {

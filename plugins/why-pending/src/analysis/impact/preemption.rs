@@ -12,7 +12,9 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_scheduler::objects::Pod;
-use unstuck_scheduler::{Cluster, LEAST_SAMPLE, NodeInfo, SchedulingCycle, importance, same};
+use unstuck_scheduler::{
+    Cluster, LEAST_SAMPLE, NodeInfo, Resources, SchedulingCycle, importance, same,
+};
 
 use super::recovery::may_be_replaced;
 use super::victims::{BudgetCoverage, Preemptor, Victims};
@@ -171,7 +173,36 @@ impl<'s> Queue<'_, 's, '_> {
             let nodes = nodes.filter_map(|name| cluster.node(name)).collect_vec();
             let is_rolling =
                 |pod: &Pod| owners::top(pod, context).is_some_and(|it| it.is_rolling_out());
-            let gains = |pod: &Pod| {
+            // By priority, the CPU and memory that each of the nodes can come to have free.
+            let mut rooms = HashMap::<_, Vec<_>>::default();
+            let mut gains = |pod: &Pod| {
+                let rank = (pod.priority(), pod.spec.preemption_policy.clone());
+                let rooms = rooms.entry(rank).or_insert_with(|| {
+                    let room = |info: &&NodeInfo| {
+                        let staying = info.pods.iter().filter(|it| {
+                            !can_preempt(pod, &it.pod) && !leaving.contains(&owned_key(&it.pod))
+                        });
+                        staying.fold(
+                            [info.allocatable.cpu, info.allocatable.memory],
+                            |[cpu, memory], it| {
+                                [
+                                    cpu.saturating_sub(it.holds.cpu).max(0),
+                                    memory.saturating_sub(it.holds.memory).max(0),
+                                ]
+                            },
+                        )
+                    };
+                    nodes.iter().map(room).collect()
+                });
+                let request = Resources::requested_by(&pod.spec, cluster.features);
+                let roomy = nodes
+                    .iter()
+                    .zip(&*rooms)
+                    .filter(|(_, [cpu, memory])| request.cpu <= *cpu && request.memory <= *memory);
+                let nodes = roomy.map(|(info, _)| *info).collect_vec();
+                if nodes.is_empty() {
+                    return false;
+                }
                 let cycle = SchedulingCycle::new(pod, cluster);
                 let is_lower = |other: &Pod| can_preempt(pod, other);
                 // On a node with nobody to preempt, it stops others only by letting a rollout go on.
@@ -180,8 +211,9 @@ impl<'s> Queue<'_, 's, '_> {
                 };
                 // What it does is not the change's doing if it can have a node already.
                 let is_due = || {
-                    let mut old =
-                        cluster.nodes().iter().filter(|info| !opened.contains(info.name()));
+                    let mut old = cluster
+                        .with_room_for(pod, true)
+                        .filter(|info| !opened.contains(info.name()));
                     old.any(|info| cycle.passes_by_preemption(info))
                 };
                 (nodes.len() <= NODES || cycle.open_nodes().is_any)

@@ -137,6 +137,18 @@ impl<'a> Ranking<'a> {
         )
     }
 
+    /// The same for a small cluster. Of a large one, the nearest nodes of each class and an even sample.
+    pub fn of_sample(cycle: &SchedulingCycle<'a>) -> Self {
+        const SAMPLE: usize = 128;
+        let count = cycle.cluster.nodes().len();
+        if count <= 2 * SAMPLE {
+            return Self::of_each_node(cycle);
+        }
+        let nearest = cycle.classes().iter().flat_map(|it| it.nearest.iter().copied());
+        let positions = nearest.chain((0..count).step_by(count / SAMPLE)).sorted().dedup();
+        Self::of(positions.map(|position| NodeFit::alone(position, cycle)), cycle)
+    }
+
     fn of(fits: impl Iterator<Item = NodeFit<'a>>, cycle: &SchedulingCycle<'a>) -> Self {
         Self { all: fits.sorted_by_cached_key(NodeFit::rank).collect(), cluster: cycle.cluster }
     }

@@ -126,7 +126,7 @@ pub fn more_nodes(scenario: &Scenario) -> Option<Candidate> {
             return None;
         }
         let mut ranking =
-            Ranking::of_each_node(&SchedulingCycle::new(scenario.pod(), scenario.cluster));
+            Ranking::of_sample(&SchedulingCycle::new(scenario.pod(), scenario.cluster));
         ranking.all.retain(|fit| !scenario.cluster.is_drained(fit.node.name()));
         growth::more_nodes(&ranking, scenario)
     })

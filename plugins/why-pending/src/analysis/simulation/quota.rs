@@ -5,13 +5,13 @@ use std::sync::Arc;
 use serde_json::Value;
 use unstuck_core::Name;
 use unstuck_core::quantity::Quantity;
-use unstuck_core::snapshot::Request;
+use unstuck_core::snapshot::{Request, Snapshot};
 use unstuck_scheduler::devices::CLAIM_LIMIT;
 use unstuck_scheduler::objects::{Pod, ResourceClaimSpec};
 
 use super::admission::{Denial, total};
 use crate::analysis::Context;
-use crate::kinds::{PersistentVolumeClaim, ResourceClaimTemplate, ResourceQuota};
+use crate::kinds::{PersistentVolumeClaim, ResourceClaim, ResourceClaimTemplate, ResourceQuota};
 use crate::report::Code;
 
 /// Checks the state in which `new` exist and `gone` do not. All are of one namespace.
@@ -156,10 +156,11 @@ fn charge_for_devices(pod: &Pod, entry: &str, context: &Context) -> i64 {
     charge_for_device_claims(templates.map(|template| &template.spec.spec), entry)
 }
 
-/// Whether the quotas of a namespace have room for these new ResourceClaims.
+/// Whether the quotas of a namespace have room for these new ResourceClaims, beside those of `live`.
 pub fn check_device_claims(
     claims: &[&ResourceClaimSpec],
     namespace: &Name,
+    live: &Snapshot,
     context: &Context,
 ) -> Result<(), Denial> {
     context.inputs.request(&Request::list::<ResourceQuota>(Some(namespace)));
@@ -167,7 +168,19 @@ pub fn check_device_claims(
     for quota in quotas.filter(|it| it.spec.scopes.is_empty() && it.spec.scope_selector.is_null()) {
         for (name, hard) in quota.spec.hard.iter() {
             let wanted = charge_for_device_claims(claims.iter().copied(), name);
-            let left = || hard.millis().saturating_sub(used(quota, name, context)).max(0);
+            let counted = || {
+                charge_for_device_claims(
+                    live.in_namespace::<ResourceClaim>(namespace).map(|it| &it.spec),
+                    name,
+                )
+            };
+            let left = || {
+                hard.millis()
+                    .saturating_sub(
+                        quota.status.used.get(name).map_or_else(counted, Quantity::millis),
+                    )
+                    .max(0)
+            };
             if wanted > 0 && wanted > left() {
                 let [wanted, left] = [wanted, left()].map(Quantity::from_millis);
                 let why = format!(

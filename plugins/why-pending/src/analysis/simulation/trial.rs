@@ -135,6 +135,8 @@ impl Contention {
         let own: HashSet<_> = pods.iter().map(|pod| key(pod)).collect();
         let models = pods.iter().unique_by(|pod| equivalence::class(pod)).collect_vec();
         let mut of_use = HashMap::default();
+        // Many rivals reach the same nodes.
+        let mut lists = HashMap::<_, Arc<[Name]>>::default();
         let mut contends = |rival: &Pod| {
             cluster.spend(3 * models.len());
             let interacts = || models.iter().any(|pod| interact(pod, rival, cluster));
@@ -149,7 +151,9 @@ impl Contention {
                 .iter()
                 .any(|info| *of_use.entry(info.name()).or_insert_with(|| is_of_use(info)));
             (overlaps || interacts).then(|| {
-                (interacts, nodes.iter().map(|info| info.name().clone()).collect::<Arc<[_]>>())
+                let addresses = nodes.iter().map(|info| Arc::as_ptr(info)).collect_vec();
+                let names = || nodes.iter().map(|info| info.name().clone()).collect();
+                (interacts, Arc::clone(lists.entry(addresses).or_insert_with(names)))
             })
         };
         let mut by_class = HashMap::default();
@@ -232,8 +236,7 @@ fn non_preempting_rival(rival: &Pod, pod: &Pod) -> Option<Pod> {
 
 /// The nodes that a pod could get, now or once others have been placed. Too many do no harm to a proof.
 fn reach<'c>(pod: &Pod, cluster: &'c Cluster, context: &Context) -> Vec<&'c Arc<NodeInfo>> {
-    let by_volumes =
-        volume_binding::possible_nodes(pod, cluster).filter(|nodes| nodes.len() <= REACHED / 16);
+    let by_volumes = volume_binding::possible_nodes(pod, cluster, REACHED / 16);
     let mut nodes = by_volumes.unwrap_or_else(|| cluster.with_room_for(pod, true).collect());
     cluster.spend(nodes.len() / 4);
     if (1..=REACHED).contains(&nodes.len()) && context.has_budget(cluster) {

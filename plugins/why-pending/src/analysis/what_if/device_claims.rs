@@ -47,9 +47,13 @@ pub fn refused(manifests: &Snapshot, live: &Snapshot, context: &Context) -> Vec<
         }
         created.push(new);
         let own = created.iter().filter(|it| it.metadata.namespace == *namespace);
-        let denial =
-            quota::check_device_claims(&own.map(|it| &it.spec).collect_vec(), namespace, context)
-                .err()?;
+        let denial = quota::check_device_claims(
+            &own.map(|it| &it.spec).collect_vec(),
+            namespace,
+            live,
+            context,
+        )
+        .err()?;
         created.pop();
         Some(refusal(object, denial.code, &denial.why))
     });

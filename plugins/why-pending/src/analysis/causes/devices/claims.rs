@@ -18,8 +18,9 @@ pub fn unusable_claim(pod: &Pod, context: &Context) -> Option<Diagnosis> {
     let spec = &context.snapshot.get::<ResourceClaimTemplate>(pod.namespace(), template)?.spec.spec;
     let exists =
         context.snapshot.get::<Pod>(pod.namespace(), pod.name()).is_some_and(|it| !it.is_bound());
-    let by_quota =
-        exists.then(|| quota::check_device_claims(&[spec], pod.namespace(), context).err());
+    let by_quota = exists.then(|| {
+        quota::check_device_claims(&[spec], pod.namespace(), context.snapshot, context).err()
+    });
     let why = by_quota.flatten().map(|denial| denial.why).or_else(|| {
         let events = events::about_pod(pod, context);
         let failure = events.iter().find(|event| event.reason == "FailedResourceClaimCreation")?;

@@ -3,6 +3,7 @@
 //! The nodes stay in the model, cordoned, since they still count as domains for spreading.
 
 mod drained;
+mod grouping;
 mod losses;
 
 use std::collections::{BTreeMap, HashSet};
@@ -17,6 +18,7 @@ use unstuck_core::words;
 use unstuck_scheduler::Cluster;
 use unstuck_scheduler::objects::{Node, Phase, Pod};
 
+use self::grouping::Grouping;
 use super::profiles::{Agreement, PACKING};
 use super::{add_outlook, new_nodes, refused};
 use crate::analysis::coverage::unfinished_pods;
@@ -24,10 +26,10 @@ use crate::analysis::impact::{Recovery, Requeued, is_recreated};
 use crate::analysis::remedy::{self, EditTarget, Scenario};
 use crate::analysis::scale_up::{Autoscalers, Growth, Outlooks};
 use crate::analysis::simulation::{self, ScoringStrategy, key};
-use crate::analysis::{Answer, Context, FindingBuilder, equivalence, model, subjects};
+use crate::analysis::{Answer, Context, FindingBuilder, model, subjects};
 use crate::kinds::PodDisruptionBudget;
 use crate::query::{NodeChoice, Query};
-use crate::report::{Code, PodEntry, Returns, Verdict};
+use crate::report::{Code, Diagnosis, PodEntry, Returns, Verdict};
 
 pub use self::drained::Drained;
 
@@ -165,7 +167,7 @@ impl<'s> Drain<'_, 's> {
         let pods = result.stranded.iter().filter(|pod| self.is_in_scope(pod));
         let mut groups = Vec::from_iter(
             pods.sorted_by_key(|pod| key(pod))
-                .into_group_map_by(|pod| equivalence::class(pod))
+                .into_group_map_by(|pod| Grouping::of(pod, &result.cluster))
                 .into_values(),
         );
         groups.sort_by_key(|pods| key(pods[0]));
@@ -193,11 +195,19 @@ impl<'s> Drain<'_, 's> {
             }
             pods.iter().for_each(|pod| builder.add_pod(pod));
             let scale_up = outlook.as_ref().map(|it| &it.entry);
+            // The details name the first pod's own claims.
+            let brief = Arc::new(Diagnosis {
+                verdict: diagnosis.verdict,
+                predicted_message: diagnosis.predicted_message.clone(),
+                reasons: diagnosis.reasons.clone(),
+                ..Diagnosis::default()
+            });
             let entries = pods
                 .iter()
-                .map(|pod| PodEntry {
-                    scale_up: scale_up.cloned(),
-                    ..PodEntry::new(pod, &diagnosis)
+                .map(|other| {
+                    let own =
+                        if other.spec.volumes == pod.spec.volumes { &diagnosis } else { &brief };
+                    PodEntry { scale_up: scale_up.cloned(), ..PodEntry::new(other, own) }
                 })
                 .collect_vec();
             builder.outlook = outlook;

@@ -1,16 +1,20 @@
 //! The filters of one attempt to schedule one pod: PreFilter, then Filter on each node.
 
+mod fixed_rules;
+mod scan;
+
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use unstuck_core::Name;
 
+use self::scan::Scan;
 use crate::node_classes::{Distinctions, NodeClasses};
 use crate::objects::Pod;
 use crate::open_nodes::{FixedRules, OpenNodes};
 use crate::plugins::{self, Filter, Reads, dynamic_resources, node_affinity};
-use crate::scan::Scan;
+
 use crate::{Cluster, NodeClass, NodeInfo, NodeView, OnNodes, Plugin, Reason, Resources};
 
 pub struct SchedulingCycle<'a> {
