@@ -174,7 +174,7 @@ impl Contention {
     }
 
     /// The cluster with every contender on every node that it might take, until they alone leave
-    /// `pod` no room there.
+    /// `pod` no room there. `None` if that leaves it none anywhere, or the search has reached its bound.
     pub fn with_all_contenders<'s>(
         &self,
         pod: &Pod,
@@ -188,6 +188,9 @@ impl Contention {
         let roomy = (!self.interacts).then(|| {
             cluster.with_room_for(pod, true).map(|info| info.name()).collect::<HashSet<_>>()
         });
+        if roomy.as_ref().is_some_and(|roomy| self.fills(roomy, &ours, cluster)) {
+            return None;
+        }
         let mut exhausted = HashSet::default();
         for (rival, nodes) in &self.contenders {
             if !context.has_budget(cluster) {
@@ -218,6 +221,31 @@ impl Contention {
             }
         }
         Some(crowded)
+    }
+
+    /// Whether the contenders alone leave no room for a request on any of the nodes, going by their sums.
+    fn fills(&self, nodes: &HashSet<&Name>, request: &Resources, cluster: &Cluster) -> bool {
+        let by_reach = self.contenders.iter().into_group_map_by(|(_, reach)| Arc::as_ptr(reach));
+        let mut loads = HashMap::<_, [i64; 2]>::default();
+        for rivals in by_reach.values() {
+            let each = rivals
+                .iter()
+                .map(|(rival, _)| Resources::requested_by(&rival.spec, cluster.features));
+            let sum = each.fold([0_i64; 2], |[cpu, memory], it| {
+                [cpu.saturating_add(it.cpu), memory.saturating_add(it.memory)]
+            });
+            for node in rivals[0].1.iter() {
+                let load = loads.entry(node).or_default();
+                *load = [0, 1].map(|at| load[at].saturating_add(sum[at]));
+            }
+        }
+        nodes.iter().all(|node| {
+            loads.get(node).zip(cluster.node(node)).is_some_and(|([cpu, memory], info)| {
+                (request.cpu > 0 && cpu.saturating_add(request.cpu) > info.allocatable.cpu)
+                    || (request.memory > 0
+                        && memory.saturating_add(request.memory) > info.allocatable.memory)
+            })
+        })
     }
 }
 

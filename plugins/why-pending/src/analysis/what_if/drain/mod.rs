@@ -33,6 +33,8 @@ use crate::report::{Code, Diagnosis, PodEntry, Returns, Verdict};
 
 pub use self::drained::Drained;
 
+/// For how many findings of stranded pods a remedy is sought.
+const SEARCHED: usize = 32;
 const ORDER_DECIDES: &str = "It depends on the order in which the pods move, and on which of the nodes with equal scores the scheduler picks.";
 
 pub fn answer(choices: &[NodeChoice], query: &Query, context: &Context) -> Result<Answer, Needs> {
@@ -215,7 +217,13 @@ impl<'s> Drain<'_, 's> {
         });
         let (mut builders, own): (Vec<_>, Vec<_>) = each.unzip();
         entries.extend(own.into_iter().flatten());
-        for builder in &mut builders {
+        if builders.len() > SEARCHED {
+            let reason = format!(
+                "new nodes were sought for the first {SEARCHED} findings only; narrow them with -n or -l"
+            );
+            self.context.inputs.cannot_check("Remedies", reason);
+        }
+        for (index, builder) in builders.iter_mut().enumerate() {
             let edit_target = EditTarget::for_pod(&builder.pods[0], self.context);
             let pods = builder.pods.clone();
             let outlook = builder.outlook.take();
@@ -230,7 +238,9 @@ impl<'s> Drain<'_, 's> {
                 kubectl: &self.query.kubectl,
                 context: self.context,
             };
-            remedy::attach(remedy::more_nodes(&scenario).into_iter().collect(), builder);
+            if index < SEARCHED {
+                remedy::attach(remedy::more_nodes(&scenario).into_iter().collect(), builder);
+            }
             add_outlook(builder, outlook, &self.query.kubectl);
         }
         builders
