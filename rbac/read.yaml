@@ -174,7 +174,7 @@ rules:
   - apiGroups: [cluster.karmada.io]
     resources: [clusters]
     verbs: [list]
-  # For the short names of custom workloads.
+  # For Karmada's release, and the short names of custom workloads.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [list]

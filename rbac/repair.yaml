@@ -80,6 +80,10 @@ rules:
   - apiGroups: [work.karmada.io]
     resources: [clusterresourcebindings, resourcebindings]
     verbs: [patch]
+  # For --failback.
+  - apiGroups: [work.karmada.io]
+    resources: [clusterresourcebindings/status, resourcebindings/status]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -22,6 +22,8 @@ pub enum Change {
     StrategicMergePatch(Value),
     /// The operations of a JSON patch. If a `test` among them fails, the write is stale.
     JsonPatch(Vec<Value>),
+    /// The same for the `status` subresource.
+    StatusPatch(Vec<Value>),
     /// With a `resourceVersion`, the write is stale if anything about the object has changed.
     Delete {
         resource_version: Option<String>,
@@ -47,6 +49,10 @@ impl Mutation {
         Self::new(object, Change::JsonPatch(operations))
     }
 
+    pub fn status_patch(object: Handle, operations: Vec<Value>) -> Self {
+        Self::new(object, Change::StatusPatch(operations))
+    }
+
     pub fn delete(object: Handle) -> Self {
         Self::new(object, Change::Delete { resource_version: None })
     }
@@ -66,7 +72,9 @@ impl Mutation {
     pub fn verb(&self) -> Verb {
         match self.change {
             Change::Create(_) => Verb::Create,
-            Change::StrategicMergePatch(_) | Change::JsonPatch(_) => Verb::Patch,
+            Change::StrategicMergePatch(_) | Change::JsonPatch(_) | Change::StatusPatch(_) => {
+                Verb::Patch
+            }
             Change::Delete { .. } => Verb::Delete,
             Change::Evict => Verb::Evict,
         }

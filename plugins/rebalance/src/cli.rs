@@ -18,6 +18,7 @@ const HELP: &[Topic] = &[
             ("plan -A", "what would move, and where?"),
             ("deploy/web --ttl 60", "rebalance, and clean up after"),
             ("-l tier=web --wait healthy", "several, one after the other"),
+            ("explain deploy/web", "why is it there, or nowhere?"),
             ("status", "what came of each rebalancer?"),
             ("gc", "delete the expired ones"),
         ],
@@ -26,11 +27,20 @@ const HELP: &[Topic] = &[
     Topic {
         name: "plan",
         examples: &[
-            ("-A", "every workload that would move"),
+            ("-A", "all that would move"),
             ("deploy/web", "one workload"),
-            ("--from dump.yaml", "read a dump instead of a cluster"),
+            ("-A --without-cluster eu1", "what if that is lost?"),
+            ("--from dump.yaml", "read a dump instead"),
         ],
         unused: &[WRITING, &["wait"]],
+    },
+    Topic {
+        name: "explain",
+        examples: &[
+            ("-A", "all that are unscheduled or unhealthy"),
+            ("deploy/web", "one workload"),
+        ],
+        unused: &[WRITING, LIMITS, &["wait"]],
     },
     Topic {
         name: "status",
@@ -59,7 +69,7 @@ const HELP: &[Topic] = &[
         unused: &[DUMPS, LIMITS, &["wait", "karmada_version", "all_namespaces"]],
     },
 ];
-const LIMITS: &[&str] = &["min_available", "force"];
+const LIMITS: &[&str] = &["min_available", "force", "failback"];
 const SAFETY: &str = "Safety";
 
 /// The command's definition, for parsing, help and completion.
@@ -114,7 +124,11 @@ pub struct Cli {
     #[arg(long, global = true, help_heading = SAFETY)]
     pub force: bool,
 
-    /// The release of Karmada [default: predict for all]
+    /// Return to the first affinity group, which before v1.19 a rebalance does not
+    #[arg(long, global = true)]
+    pub failback: bool,
+
+    /// The release of Karmada [default: by its CRDs, or else each]
     #[arg(long, global = true, value_name = "V")]
     pub karmada_version: Option<Release>,
 
@@ -131,34 +145,35 @@ impl Deref for Cli {
 }
 
 impl Cli {
-    /// The workloads of `plan` and `cancel` may stand before the subcommand.
+    /// A subcommand's workloads may stand before it.
     pub fn given_workloads(&self) -> &Workloads {
-        match &self.command {
-            Some(Command::Plan(own) | Command::Cancel(own)) if own.ways() > 0 => own,
-            _ => &self.workloads,
-        }
+        self.command
+            .as_ref()
+            .and_then(Command::workloads)
+            .filter(|own| own.ways() > 0)
+            .unwrap_or(&self.workloads)
     }
 
     /// Refuses the combinations that clap cannot be told about.
     pub fn check(&self) -> Result<(), UsageError> {
         let (reads, watches) = match self.command {
-            Some(Command::Plan(_)) => (true, false),
+            Some(Command::Plan(_) | Command::Explain(_)) => (true, false),
             Some(Command::Status { watch, .. }) => (true, watch),
             _ => (false, false),
         };
         let has_run_flags = self.ttl.is_some() || self.name.is_some() || self.direct;
         let has_workloads = self.workloads.ways() > 0;
-        let is_misplaced = match &self.command {
-            Some(Command::Plan(own) | Command::Cancel(own)) if own.ways() > 0 => has_workloads,
-            Some(Command::Plan(_) | Command::Cancel(_)) => has_run_flags,
-            Some(_) => has_run_flags || has_workloads,
+        let is_misplaced = match self.command.as_ref().map(Command::workloads) {
+            Some(Some(own)) if own.ways() > 0 => has_workloads,
+            Some(Some(_)) => has_run_flags,
+            Some(None) => has_run_flags || has_workloads,
             None => false,
         };
         let has_selector = self.scope.selector.as_ref().is_some_and(|labels| !labels.is_empty());
         let problem = if !self.input.from.is_empty() && (!reads || watches) {
-            "only `plan` and `status` read a dump, and without --watch"
+            "only `plan`, `explain` and `status` read a dump, and without --watch"
         } else if self.input.save.is_some() && !reads {
-            "only `plan` and `status` take --save"
+            "only `plan`, `explain` and `status` take --save"
         } else if self.command.is_none()
             && self.workloads.targets.iter().any(|word| Command::has_subcommand(word))
         {
@@ -198,10 +213,37 @@ impl Workloads {
     }
 }
 
+#[derive(Args)]
+pub struct Plan {
+    #[command(flatten)]
+    workloads: Workloads,
+
+    /// Show where the workloads of this cluster go if it is drained or lost. Repeatable
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["exit_code", "failback"])]
+    pub without_cluster: Vec<Name>,
+
+    /// Exit 4 if a rebalance would move anything
+    #[arg(long)]
+    pub exit_code: bool,
+}
+
+impl Command {
+    fn workloads(&self) -> Option<&Workloads> {
+        match self {
+            Self::Plan(Plan { workloads, .. })
+            | Self::Explain(workloads)
+            | Self::Cancel(workloads) => Some(workloads),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Predict a rebalance; with no workload named, of all that would move
-    Plan(Workloads),
+    Plan(Plan),
+    /// Say why a workload is where it is; with none named, all that are unscheduled or unhealthy
+    Explain(Workloads),
     /// Show the rebalancers, their TTLs, and what came of them
     Status {
         /// The rebalancer [default: all]

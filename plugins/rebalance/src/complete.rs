@@ -7,7 +7,8 @@ use unstuck_core::snapshot::Request;
 
 use crate::analysis::selection::Target;
 use crate::kinds::{
-    Binding, ClusterResourceBinding, CustomResourceDefinition, ResourceBinding, WorkloadRebalancer,
+    Binding, Cluster, ClusterResourceBinding, CustomResourceDefinition, ResourceBinding,
+    WorkloadRebalancer,
 };
 
 pub fn offer(argument: &str, line: &CommandLine) -> Completions {
@@ -18,6 +19,7 @@ pub fn offer(argument: &str, line: &CommandLine) -> Completions {
             let prefix = typed.filter(|it| it.to_lowercase().starts_with("workloadrebalancer"));
             line.target().names(WorkloadRebalancer::KIND, prefix.unwrap_or_default())
         }
+        ("without_cluster", _) => line.target().names(Cluster::KIND, ""),
         ("karmada_version", _) => {
             Completions::new((10..=19).map(|minor| Candidate::new(format!("v1.{minor}"))))
         }

@@ -42,7 +42,8 @@ fn run(cli: &Cli) -> Fallible<Outcome> {
     let workloads = cli.given_workloads();
     match &cli.command {
         None => commands::rebalance::run(&session),
-        Some(Command::Plan(_)) => commands::plan::run(&session, workloads),
+        Some(Command::Plan(plan)) => commands::plan::run(&session, plan),
+        Some(Command::Explain(_)) => commands::explain::run(&session, workloads),
         Some(Command::Cancel(_)) => commands::cancel::run(&session, workloads),
         Some(Command::Status { name, watch }) => {
             commands::status::run(&session, name.as_ref(), *watch)

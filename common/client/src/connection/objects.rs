@@ -42,10 +42,16 @@ impl WriteRequest {
                 patch["metadata"]["uid"] = json!(object.uid);
                 request("patch", Method::PATCH, "application/strategic-merge-patch+json", patch)
             }
-            Change::JsonPatch(operations) => {
+            Change::JsonPatch(operations) | Change::StatusPatch(operations) => {
                 let guard = json!({"op": "test", "path": "/metadata/uid", "value": object.uid});
                 let patch = [guard].into_iter().chain(operations.iter().cloned()).collect();
-                request("patch", Method::PATCH, "application/json-patch+json", patch)
+                let request = request("patch", Method::PATCH, "application/json-patch+json", patch);
+                match change {
+                    Change::StatusPatch(_) => {
+                        Self { path: |it| format!("{}/status", it.path()), ..request }
+                    }
+                    _ => request,
+                }
             }
             Change::Delete { resource_version } => {
                 if let Some(version) = resource_version {

@@ -1,20 +1,14 @@
 //! What could go wrong in a rebalance. An error refuses it, and a warning does not.
 
 use itertools::Itertools;
-use unstuck_core::report::Severity;
+use unstuck_core::report::{Risk, Severity};
 use unstuck_core::{Name, redact, words};
 
-use super::status;
 use super::workload::Assessment;
+use super::{command_for, status};
 use crate::kinds::Binding;
 use crate::report::{Code, Finding};
 use crate::scheduler::Outcome;
-
-const POLICY_LABELS: [&str; 3] = [
-    "propagationpolicy.karmada.io/permanent-id",
-    "clusterpropagationpolicy.karmada.io/permanent-id",
-    "binding.karmada.io/managed-by",
-];
 
 /// How a danger bears on the run.
 enum Effect {
@@ -27,9 +21,21 @@ enum Effect {
 /// A code, its weight, and the clause that follows the workload's name.
 type Problem = (Code, Effect, String);
 
-/// Whether the scheduler would not act on a trigger.
-pub(super) fn is_ignored(binding: &Binding) -> bool {
-    ignored(binding).is_some()
+/// Why the scheduler would not act on a trigger. It follows the workload's name.
+pub(super) fn why_ignored(binding: &Binding) -> Option<String> {
+    ignored(binding).map(|(.., clause)| clause)
+}
+
+/// Warnings for a workload that Karmada itself moves off a lost cluster.
+pub(super) fn after_loss(assessment: &Assessment) -> Vec<Finding> {
+    let object = assessment.binding.workload();
+    let problems =
+        [overfilled, unready, tainted, state].into_iter().filter_map(|check| check(assessment));
+    problems
+        .map(|(code, _, clause)| {
+            Finding::new(code, Severity::Warning, object.clone(), format!("{object} {clause}."))
+        })
+        .collect()
 }
 
 pub(super) fn run(assessment: &Assessment) -> Vec<Finding> {
@@ -40,6 +46,7 @@ pub(super) fn run(assessment: &Assessment) -> Vec<Finding> {
         failure,
         unsettled,
         unready,
+        tainted,
         dispatch,
         eviction,
         state,
@@ -93,6 +100,16 @@ pub(super) fn run(assessment: &Assessment) -> Vec<Finding> {
                 remedies: status::pending(&object, assessment.kubectl).remedies,
                 ..finding
             },
+            Code::NoWayBack => finding.with_command(
+                format!("failback:{}/{}", object.kind, object.path()),
+                "See what a return would do.",
+                Risk::Safe,
+                command_for(assessment.kubectl, "rebalance plan", &object, &["--failback"]),
+            ),
+            Code::NoClusterFits | Code::TooLittleRoom if assessment.before.is_empty() => Finding {
+                remedies: status::unplaced(assessment.binding, assessment.kubectl).remedies,
+                ..finding
+            },
             _ => finding,
         }
     });
@@ -101,8 +118,7 @@ pub(super) fn run(assessment: &Assessment) -> Vec<Finding> {
 
 fn ignored(binding: &Binding) -> Option<Problem> {
     let spec = &binding.spec;
-    let has_policy = spec.placement.is_some()
-        && POLICY_LABELS.iter().any(|label| binding.metadata.labels.get(label).is_some());
+    let has_policy = binding.own_policy().is_some();
     Some(match spec.required_by.first() {
         Some(parent) if !has_policy => (
             Code::NoPolicy,
@@ -117,11 +133,6 @@ fn ignored(binding: &Binding) -> Option<Problem> {
         _ if binding.metadata.is_terminating() => {
             (Code::SchedulerIgnores, Effect::Forbids, "has a binding that is being deleted".into())
         }
-        _ if binding.status.last_scheduled_time.is_none() => (
-            Code::SchedulerIgnores,
-            Effect::Refuses,
-            "has never been scheduled, and until it is, a trigger has no effect".into(),
-        ),
         _ if spec.suspension.scheduling => (
             Code::SchedulerIgnores,
             Effect::Refuses,
@@ -156,7 +167,12 @@ fn removal(assessment: &Assessment) -> Option<Problem> {
         .iter()
         .flat_map(|parent| &parent.clusters)
         .map(|target| &target.name)
-        .chain(spec.graceful_eviction_tasks.iter().map(|task| &task.from_cluster))
+        .chain(
+            spec.graceful_eviction_tasks
+                .iter()
+                .filter(|task| !matches!(task.purge_mode.as_str(), "Directly" | "Immediately"))
+                .map(|task| &task.from_cluster),
+        )
         .unique()
         .collect_vec();
     let but =
@@ -216,14 +232,18 @@ fn failure(assessment: &Assessment) -> Option<Problem> {
             assessment.outcomes().iter().all(|outcome| matches!(outcome, Outcome::Fails(_)));
         let (effect, verb) =
             if is_certain { (Effect::Refuses, "would") } else { (Effect::Warns, "could") };
-        return Some((
-            Code::TooLittleRoom,
-            effect,
-            format!(
+        let clause = match assessment.before.is_empty() {
+            true => format!("is on no cluster, and {verb} stay so: {message}"),
+            false => format!(
                 "{verb} fail to be rescheduled, and keep a trigger that fires later: {message}"
             ),
-        ));
+        };
+        return Some((Code::TooLittleRoom, effect, clause));
     }
+    overfilled(assessment)
+}
+
+fn overfilled(assessment: &Assessment) -> Option<Problem> {
     let crowded = &assessment.prediction.as_ref()?.overfilled;
     (!crowded.is_empty()).then(|| {
         (
@@ -239,31 +259,28 @@ fn failure(assessment: &Assessment) -> Option<Problem> {
 
 fn unsettled(assessment: &Assessment) -> Option<Problem> {
     let binding = assessment.binding;
-    Some(
-        match (
-            binding.pending_trigger(),
-            if binding.has_failed() { binding.scheduled() } else { None },
-        ) {
-            (Some(at), _) => (
-                Code::TriggerPending,
-                Effect::Refuses,
-                format!(
-                    "has a trigger of {at} that is still pending, so what happens next could not be put down to this run"
-                ),
+    Some(match (binding.pending_trigger(), binding.scheduled().filter(|_| binding.is_failing())) {
+        (Some(at), _) => (
+            Code::TriggerPending,
+            Effect::Refuses,
+            format!(
+                "has a trigger of {at} that is still pending, so what happens next could not be put down to this run"
             ),
-            (_, Some(failure)) => (
-                Code::BindingUnsettled,
-                Effect::Warns,
-                format!("is failing to be scheduled already: {}", redact::text(&failure.message)),
-            ),
-            _ if !binding.is_observed() => (
-                Code::BindingUnsettled,
-                Effect::Warns,
-                "has a change that the scheduler has not seen yet".into(),
-            ),
-            _ => return None,
-        },
-    )
+        ),
+        // The other checks say whether it would be placed.
+        _ if assessment.before.is_empty() => return None,
+        (_, Some(failure)) => (
+            Code::BindingUnsettled,
+            Effect::Warns,
+            format!("is failing to be scheduled already: {}", redact::text(&failure.message)),
+        ),
+        _ if !binding.is_observed() => (
+            Code::BindingUnsettled,
+            Effect::Warns,
+            "has a change that the scheduler has not seen yet".into(),
+        ),
+        _ => return None,
+    })
 }
 
 /// The clusters that some outcome places it on and that `is_it` picks.
@@ -289,13 +306,40 @@ fn sources(assessment: &Assessment, wholly: bool) -> Option<String> {
     Some(words::and(each.unique())).filter(|names| !names.is_empty())
 }
 
+/// The clusters on which some outcome has more replicas than now, and that `is_it` picks.
+fn gaining(assessment: &Assessment, is_it: impl Fn(&Name) -> bool) -> Option<String> {
+    targets(assessment, |cluster, count| {
+        assessment.before.get(cluster).is_none_or(|held| *held < count) && is_it(cluster)
+    })
+}
+
+/// A cluster that holds a replica passes the filters whatever its taints, and so can gain more.
 fn unready(assessment: &Assessment) -> Option<Problem> {
-    let names = targets(assessment, |cluster, _| assessment.unready.contains(cluster))?;
+    let is_unready = |cluster: &Name| assessment.fleet.is_unready(cluster);
+    let (effect, verb, names) = match gaining(assessment, is_unready) {
+        Some(names) => (Effect::Refuses, "gain", names),
+        None => (Effect::Warns, "keep", targets(assessment, |cluster, _| is_unready(cluster))?),
+    };
     Some((
         Code::ClusterNotReady,
-        Effect::Warns,
+        effect,
         format!(
-            "would keep or gain replicas on {names}, although that is not ready and nothing is applied there until it is"
+            "would {verb} replicas on {names}, although that is not ready and nothing is applied there until it is"
+        ),
+    ))
+}
+
+fn tainted(assessment: &Assessment) -> Option<Problem> {
+    let taint =
+        |name: &Name| assessment.fleet.get(name).filter(|it| it.is("Ready"))?.closing_taint();
+    let names = gaining(assessment, |name| taint(name).is_some())?;
+    let taints = assessment.placements.iter().flat_map(|it| it.keys()).filter_map(taint);
+    let taints = words::and(taints.map(ToString::to_string).unique());
+    Some((
+        Code::ClusterTainted,
+        Effect::Refuses,
+        format!(
+            "would gain replicas on {names}, in spite of the taint {taints}, which keeps workloads off it"
         ),
     ))
 }
@@ -305,9 +349,7 @@ fn dispatch(assessment: &Assessment) -> Option<Problem> {
     let is_held = |cluster: &Name| {
         suspension.dispatching || suspension.dispatching_on_clusters.cluster_names.contains(cluster)
     };
-    let gaining = targets(assessment, |cluster, count| {
-        is_held(cluster) && assessment.before.get(cluster).is_none_or(|held| *held < count)
-    });
+    let gaining = gaining(assessment, is_held);
     Some(match gaining.zip(sources(assessment, false)) {
         Some((to, from)) => (
             Code::DispatchSuspended,
@@ -377,10 +419,13 @@ fn copies(assessment: &Assessment) -> Option<Problem> {
 }
 
 fn stranded(assessment: &Assessment) -> Option<Problem> {
-    let first =
-        &assessment.binding.spec.placement.as_ref()?.cluster_affinities.first()?.affinity_name;
-    let stored = &assessment.binding.status.scheduler_observing_affinity_name;
-    let goes_back =
-        assessment.limits.release.is_some_and(|release| release.returns_to_first_term());
-    (!stored.is_empty() && stored != first && !goes_back).then(|| (Code::NoWayBack, Effect::Warns, format!("is in the affinity group {stored}, and before Karmada v1.19 a rebalance never returns to {first}")))
+    let (first, stored) = assessment.binding.way_back()?;
+    let clause = format!(
+        "is in the affinity group {stored}, and before Karmada v1.19 a rebalance never returns to {first}"
+    );
+    (!assessment.limits.failback && !assessment.fleet.returns_to_first_group()).then_some((
+        Code::NoWayBack,
+        Effect::Warns,
+        clause,
+    ))
 }

@@ -1,7 +1,11 @@
 //! From a snapshot to a report, without I/O.
 
 mod checks;
+pub mod explain;
+pub mod fleet;
+mod hold;
 pub mod lifetime;
+pub mod loss;
 pub mod preview;
 pub mod progress;
 pub mod selection;

@@ -6,12 +6,14 @@ use unstuck_core::report::{Severity, Unchecked};
 use unstuck_core::snapshot::{Needs, Request, Snapshot};
 use unstuck_core::{Name, words};
 
+use super::fleet::Fleet;
+use super::hold::Hold;
 use super::selection::{Scope, Selection};
 use super::workload::{Assessment, Limits};
 use super::{checks, lifetime, progress};
-use crate::kinds::{Cluster, Entry, WorkloadRebalancer};
+use crate::kinds::{Binding, Entry, WorkloadRebalancer};
 use crate::report::{Draft, Finding, Stage};
-use crate::scheduler;
+use crate::scheduler::Occasion;
 
 /// What an earlier run left, and this one follows rather than repeat it.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -22,8 +24,35 @@ pub enum EarlierRun {
 
 pub struct Preview {
     pub draft: Draft,
-    /// The workloads that may go ahead, each with what an earlier run has begun for it.
-    pub runnable: Vec<(Entry, Option<EarlierRun>)>,
+    pub runnable: Vec<Runnable>,
+    /// Whether some workload is not where a rebalance would put it.
+    pub has_drift: bool,
+}
+
+/// A workload that may go ahead.
+pub struct Runnable {
+    pub entry: Entry,
+    pub earlier: Option<EarlierRun>,
+    /// The same for two runs that find its binding in the same state.
+    pub state: String,
+    /// Whether its binding has to be pointed at its first affinity group.
+    pub failback: bool,
+}
+
+impl Runnable {
+    fn new(binding: &Binding, earlier: Option<EarlierRun>, points_back: bool) -> Self {
+        let (resource, metadata) = (&binding.spec.resource, &binding.metadata);
+        let entry = Entry {
+            api_version: resource.api_version.clone(),
+            kind: resource.kind.clone(),
+            namespace: metadata.namespace.clone(),
+            name: resource.name.clone(),
+        };
+        let last = binding.status.last_scheduled_time.unwrap_or_default();
+        let state = format!("{} {} {last}", metadata.uid, metadata.generation);
+        let failback = points_back && binding.way_back().is_some();
+        Self { entry, earlier, state, failback }
+    }
 }
 
 pub fn analyse(
@@ -32,9 +61,10 @@ pub fn analyse(
     limits: &Limits,
     kubectl: &Kubectl,
 ) -> Result<Preview, Needs> {
-    let of_clusters = Request::list::<Cluster>(None).or_gap();
     let of_rebalancers = Request::list::<WorkloadRebalancer>(None);
-    snapshot.require(scope.needs().iter().chain([&of_clusters, &of_rebalancers]))?;
+    snapshot.require(
+        scope.needs().iter().chain(&Fleet::needs(limits.release)).chain([&of_rebalancers]),
+    )?;
     let mut draft = Draft::default();
     if snapshot.refused(&of_rebalancers) && !snapshot.is_unserved(of_rebalancers.kind) {
         let gap = snapshot.gap(&of_rebalancers);
@@ -43,42 +73,38 @@ pub fn analyse(
             .extend(gap.map(|gap| gap.with_consequence("none was assumed to be under way")));
     }
     let bindings = scope.bindings(snapshot, &mut draft)?;
-    let clusters = snapshot.all::<Cluster>().map(AsRef::as_ref).collect_vec();
-    let gap = snapshot.gap(&of_clusters);
-    let unready = clusters
-        .iter()
-        .filter(|cluster| !cluster.is("Ready"))
-        .map(|cluster| cluster.name())
-        .collect();
+    let fleet = Fleet::new(snapshot, limits.release);
+    fleet.describe(&mut draft);
+    let occasion = if limits.failback { Occasion::Failback } else { Occasion::Trigger };
+    let assess = |binding| Assessment::new(binding, occasion, &fleet, limits, kubectl);
     let ours = progress::OwnRebalancers::new(snapshot);
 
-    let mut runnable = Vec::new();
+    let (mut runnable, mut has_drift) = (Vec::new(), false);
     let mut unknown = Vec::new();
     let takes_all = matches!(scope.selection, Selection::All);
     for binding in &bindings {
-        let prediction =
-            gap.is_none().then(|| scheduler::predict(binding, &clusters, limits.release)).flatten();
-        let assessment = Assessment::new(binding, prediction, &unready, limits, kubectl);
+        let assessment = assess(binding);
         let adopted = ours.unconfirmed(binding);
         let is_resumed = limits.direct
             && adopted.is_none()
-            && ours.recent_trigger(binding).is_some_and(|stage| match stage {
+            && ours.recent_trigger(binding, &fleet).is_some_and(|stage| match stage {
                 Stage::Triggered => true,
                 Stage::Healthy if takes_all && !assessment.may_move() => false,
                 Stage::Failed => false,
                 _ => !limits.force && assessment.placements.contains(&assessment.before),
             });
-        if takes_all
-            && adopted.is_none()
-            && !is_resumed
-            && (!assessment.may_move() || checks::is_ignored(binding))
-        {
+        let is_ignored = || checks::why_ignored(binding).is_some();
+        let is_wanted = || match limits.failback {
+            true => binding.way_back().is_some() && assessment.may_move() && !is_ignored(),
+            false => binding.is_unplaced() || (assessment.may_move() && !is_ignored()),
+        };
+        if takes_all && adopted.is_none() && !is_resumed && !is_wanted() {
             unknown.extend(
-                (assessment.is_unpredictable() && !checks::is_ignored(binding))
-                    .then(|| binding.workload()),
+                (assessment.is_unpredictable() && !is_ignored()).then(|| binding.workload()),
             );
             continue;
         }
+        has_drift |= assessment.has_drifted();
         let mut workload = assessment.workload();
         let findings = match adopted {
             // It has been checked before, and its trigger is out of our hands.
@@ -104,22 +130,20 @@ pub fn analyse(
         if findings.iter().any(|finding: &Finding| finding.severity == Severity::Error) {
             workload.result = Stage::Refused;
         } else {
-            let resource = &binding.spec.resource;
-            let entry = Entry {
-                api_version: resource.api_version.clone(),
-                kind: resource.kind.clone(),
-                namespace: binding.metadata.namespace.clone(),
-                name: resource.name.clone(),
-            };
             let earlier =
                 adopted.map(|rebalancer| EarlierRun::Rebalancer(rebalancer.name().clone()));
-            runnable.push((entry, earlier.or(is_resumed.then_some(EarlierRun::Trigger))));
+            let earlier = earlier.or(is_resumed.then_some(EarlierRun::Trigger));
+            runnable.push(Runnable::new(
+                binding,
+                earlier,
+                limits.failback && !fleet.returns_to_first_group(),
+            ));
         }
         draft.findings.extend(findings);
         draft.body.workloads.push(workload);
     }
 
-    match gap {
+    match fleet.gap.clone() {
         Some(gap) if takes_all && !bindings.is_empty() => {
             draft.failures.push(format!(
                 "cannot tell which workloads would move: {}: {}",
@@ -136,7 +160,18 @@ pub fn analyse(
     }
     draft.findings.extend(lifetime::overdue(snapshot, kubectl));
     draft.body.closing = closing(&draft, bindings.len(), scope);
-    Ok(Preview { draft, runnable })
+    if draft.body.workloads.is_empty() && draft.failures.is_empty() {
+        draft.body.closing += &holds(bindings.iter().filter_map(|it| Some(assess(it).hold()?.0)));
+    }
+    Ok(Preview { draft, runnable, has_drift })
+}
+
+fn holds(all: impl Iterator<Item = Hold>) -> String {
+    let counts =
+        all.sorted().dedup_with_count().map(|(count, hold)| format!("{count} by {}", hold.noun()));
+    Some(words::and(counts))
+        .filter(|it| !it.is_empty())
+        .map_or(String::new(), |it| format!(" Held in place: {it}."))
 }
 
 fn closing(draft: &Draft, examined: usize, scope: &Scope) -> String {

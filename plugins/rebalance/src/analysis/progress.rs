@@ -9,7 +9,8 @@ use unstuck_core::objects::{Condition, ObjectRef};
 use unstuck_core::snapshot::Snapshot;
 use unstuck_core::{redact, words};
 
-use crate::kinds::{Before, Binding, WorkloadRebalancer};
+use super::fleet::Fleet;
+use crate::kinds::{Before, Binding, MemberReport, MemberStatus, Target, WorkloadRebalancer};
 use crate::report::Stage;
 
 /// After this long, a rebalance that went through unwatched is over, and a rerun means a new one.
@@ -20,11 +21,31 @@ pub fn before(binding: &Binding) -> Before {
         clusters: binding.placement(),
         last_scheduled: binding.status.last_scheduled_time,
         had_failed: binding.has_failed(),
+        reports: binding
+            .status
+            .aggregated_status
+            .iter()
+            .map(|it| (it.cluster_name.clone(), report(it)))
+            .collect(),
+    }
+}
+
+fn report(member: &MemberStatus) -> MemberReport {
+    let counts = &member.status;
+    MemberReport {
+        generation: counts.generation.as_u64(),
+        replicas: counts.replicas.as_u64(),
+        is_healthy: member.is_healthy(),
     }
 }
 
 /// The stage, and what it waits for or why it failed. `trigger` is the time that the run asked for.
-pub fn stage(binding: &Binding, before: &Before, trigger: Timestamp) -> (Stage, String) {
+pub fn stage(
+    binding: &Binding,
+    before: &Before,
+    trigger: Timestamp,
+    fleet: &Fleet,
+) -> (Stage, String) {
     let Some(at) = binding.spec.reschedule_triggered_at.filter(|at| *at >= trigger) else {
         return (Stage::Requested, "the controller to set the trigger".into());
     };
@@ -50,16 +71,40 @@ pub fn stage(binding: &Binding, before: &Before, trigger: Timestamp) -> (Stage, 
             "the trigger was no later than the last scheduling, so the scheduler passed it over"
                 .into(),
         ),
-        (true, true) => in_members(binding),
+        (true, true) => in_members(binding, before, fleet),
     }
 }
 
-/// Conditions and health can be left from the old placement, so the counts are compared too.
-fn in_members(binding: &Binding) -> (Stage, String) {
+/// Whether a member's status is known to be of the placement that it has now. `applied` and its health
+/// stay as they were until it reports again, also while it is cut off.
+fn is_current(binding: &Binding, target: &Target, before: &Before, fleet: &Fleet) -> bool {
+    let Some(now) = binding.member(&target.name).map(report) else { return false };
+    let (old, held) = (before.reports.get(&target.name), before.clusters.get(&target.name));
+    let is_known = before.last_scheduled.is_some() || before.had_failed;
+    if is_known && held == Some(&target.replicas) {
+        return true;
+    }
+    let has_count = now.replicas.map_or(target.replicas == 0 || !binding.has_counts(), |count| {
+        count == u64::from(target.replicas)
+    });
+    let has_news = match old {
+        None => is_known && held.is_none(),
+        // With an override or an autoscaler in the member, its count does not follow the binding's.
+        Some(old)
+            if old.is_healthy
+                && old.replicas.is_some()
+                && old.replicas != held.map(|it| (*it).into()) =>
+        {
+            true
+        }
+        Some(old) => (old.generation, old.replicas) != (now.generation, now.replicas),
+    };
+    !fleet.is_unready(&target.name) && (has_count || has_news)
+}
+
+fn in_members(binding: &Binding, before: &Before, fleet: &Fleet) -> (Stage, String) {
     let spec = &binding.spec;
-    let status =
-        |name| binding.status.aggregated_status.iter().find(|member| member.cluster_name == name);
-    let unapplied = spec.clusters.iter().filter_map(|target| match status(target.name.clone()) {
+    let unapplied = spec.clusters.iter().filter_map(|target| match binding.member(&target.name) {
         Some(member) if member.applied => None,
         Some(member) if !member.applied_message.is_empty() => {
             Some(format!("{} ({})", target.name, redact::text(&member.applied_message)))
@@ -76,17 +121,18 @@ fn in_members(binding: &Binding) -> (Stage, String) {
     {
         return (Stage::Rescheduled, "it to be fully applied".into());
     }
-    let unhealthy = spec.clusters.iter().filter_map(|target| {
-        let member = status(target.name.clone())?;
-        let wanted = u64::from(target.replicas);
-        let ready = binding.ready_on(&target.name).unwrap_or(0);
-        match binding.has_counts()
-            && (ready != wanted || member.status.replicas.as_u64().unwrap_or(0) != wanted)
-        {
-            true => Some(format!("{} ({ready} of {wanted} ready)", target.name)),
-            false => (member.health != "Healthy").then(|| target.name.to_string()),
-        }
-    });
+    let stale = spec.clusters.iter().filter(|target| !is_current(binding, target, before, fleet));
+    let stale = words::and(stale.map(|target| &target.name));
+    if !stale.is_empty() {
+        return (Stage::Rescheduled, format!("a status from {stale} that is newer than the move"));
+    }
+    let unhealthy =
+        spec.clusters.iter().filter_map(|Target { name, replicas }| match binding.ready_on(name) {
+            _ if fleet.is_unready(name) => Some(format!("{name} (not ready)")),
+            _ if binding.member(name)?.is_healthy() => None,
+            Some(ready) => Some(format!("{name} ({ready} of {replicas} ready)")),
+            None => Some(name.to_string()),
+        });
     match unhealthy.collect_vec() {
         unhealthy if unhealthy.is_empty() => (Stage::Healthy, String::new()),
         unhealthy => (Stage::Applied, format!("it to be healthy on {}", words::and(unhealthy))),
@@ -116,13 +162,13 @@ impl<'s> OwnRebalancers<'s> {
     }
 
     /// How far a trigger has got that `--direct` set a short while ago.
-    pub fn recent_trigger(&self, binding: &Binding) -> Option<Stage> {
+    pub fn recent_trigger(&self, binding: &Binding, fleet: &Fleet) -> Option<Stage> {
         if !binding.has_our_trigger {
             return None;
         }
         let at = binding.spec.reschedule_triggered_at?;
         (self.now?.duration_since(at) < RESUME_WINDOW)
-            .then(|| stage(binding, &Before::default(), at).0)
+            .then(|| stage(binding, &Before::default(), at, fleet).0)
     }
 
     /// The one that a run for this binding should follow rather than make another.

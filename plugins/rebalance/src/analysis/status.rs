@@ -4,14 +4,17 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
-use unstuck_core::Name;
 use unstuck_core::kubectl::Kubectl;
 use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::{Risk, Severity, Unchecked};
 use unstuck_core::snapshot::{Needs, Request, Snapshot};
+use unstuck_core::{Name, redact};
 
+use super::fleet::Fleet;
 use super::{command_for, gap_error, lifetime, progress};
-use crate::kinds::{Before, Binding, Entry, ResourceBinding, WorkloadRebalancer};
+use crate::kinds::{
+    Before, Binding, ClusterResourceBinding, Entry, ResourceBinding, WorkloadRebalancer,
+};
 use crate::report::{Code, Draft, Finding, Stage, State, Workload};
 
 /// A working controller or scheduler answers well within this.
@@ -28,7 +31,11 @@ pub fn analyse(
 ) -> Result<Draft, Needs> {
     let all = Request::list::<WorkloadRebalancer>(None);
     let in_scope = Request::list::<ResourceBinding>(namespace);
-    snapshot.require([&all, &in_scope])?;
+    let cluster_scoped = namespace.is_none().then(|| Request::list::<ClusterResourceBinding>(None));
+    snapshot.require(
+        [&all, &in_scope, &Fleet::request_for_clusters()].into_iter().chain(&cluster_scoped),
+    )?;
+    let fleet = Fleet::new(snapshot, None);
     let rebalancers = snapshot
         .all::<WorkloadRebalancer>()
         .map(AsRef::as_ref)
@@ -105,7 +112,7 @@ pub fn analyse(
     for (rebalancer, entry) in entries
         .unique_by(|(_, entry)| (&entry.namespace, Binding::name_for(&entry.kind, &entry.name)))
     {
-        outcome(rebalancer, entry, snapshot, kubectl, &mut draft);
+        outcome(rebalancer, entry, snapshot, &fleet, kubectl, &mut draft);
     }
     let listed = draft.body.workloads.iter().map(Workload::object).collect::<HashSet<_>>();
     let others = Binding::all(snapshot).filter(|binding| {
@@ -114,7 +121,33 @@ pub fn analyse(
             && !listed.contains(&binding.workload())
     });
     for (binding, at) in others.filter_map(|binding| Some((binding, binding.pending_trigger()?))) {
-        observed(binding, None, at, snapshot, kubectl, &mut draft);
+        observed(binding, None, at, snapshot, &fleet, kubectl, &mut draft);
+    }
+    let failed = draft
+        .findings
+        .iter()
+        .filter(|it| it.severity == Severity::Error)
+        .map(|it| it.object.clone())
+        .collect::<HashSet<_>>();
+    let is_in_scope = |binding: &Binding| match name {
+        Some(_) => listed.contains(&binding.workload()),
+        None => namespace.is_none_or(|name| *name == binding.metadata.namespace),
+    };
+    let is_new = |binding: &Binding| {
+        let age =
+            now.zip(binding.metadata.created).map(|(now, created)| now.duration_since(created));
+        binding.scheduled().is_none() && age.is_some_and(|age| age <= CONTROLLER_TIMEOUT)
+    };
+    let nowhere = Binding::all(snapshot).filter(|it| {
+        it.is_unplaced() && is_in_scope(it) && !is_new(it) && !failed.contains(&it.workload())
+    });
+    draft.findings.extend(nowhere.map(|binding| unplaced(binding, kubectl)));
+    if snapshot.context.is_some()
+        && draft.body.workloads.iter().any(|it| it.result >= Stage::Applied)
+    {
+        draft.unchecked.extend(
+            fleet.gap.map(|gap| gap.with_consequence("a member's status may be out of date")),
+        );
     }
     Ok(draft)
 }
@@ -123,6 +156,7 @@ fn outcome(
     rebalancer: &WorkloadRebalancer,
     entry: &Entry,
     snapshot: &Snapshot,
+    fleet: &Fleet,
     kubectl: &Kubectl,
     draft: &mut Draft,
 ) {
@@ -156,7 +190,7 @@ fn outcome(
                     if before.is_none() {
                         draft.unchecked.extend(late_trigger_gap(rebalancer, binding, created));
                     }
-                    observed(binding, before, created, snapshot, kubectl, draft);
+                    observed(binding, before, created, snapshot, fleet, kubectl, draft);
                 }
             }
         }
@@ -185,6 +219,7 @@ fn observed(
     before: Option<Before>,
     trigger: Timestamp,
     snapshot: &Snapshot,
+    fleet: &Fleet,
     kubectl: &Kubectl,
     draft: &mut Draft,
 ) {
@@ -193,6 +228,7 @@ fn observed(
         binding,
         &Before { had_failed: false, ..before.clone().unwrap_or_default() },
         trigger,
+        fleet,
     );
     let age = snapshot
         .clock
@@ -243,5 +279,26 @@ pub fn pending(object: &ObjectRef, kubectl: &Kubectl) -> Finding {
         "Remove the trigger.",
         Risk::Safe,
         command_for(kubectl, "rebalance cancel", object, &[]),
+    )
+}
+
+pub fn unplaced(binding: &Binding, kubectl: &Kubectl) -> Finding {
+    let object = binding.workload();
+    let why = match binding.scheduled() {
+        _ if binding.spec.suspension.scheduling => "its scheduling is suspended".into(),
+        Some(said) => redact::text(&said.message).trim_end_matches('.').to_owned(),
+        None => "the scheduler has not taken it up".into(),
+    };
+    Finding::new(
+        Code::Unscheduled,
+        Severity::Error,
+        object.clone(),
+        format!("{object} is on no cluster: {why}."),
+    )
+    .with_command(
+        format!("explain:{}/{}", object.kind, object.path()),
+        "See why.",
+        Risk::Safe,
+        command_for(kubectl, "rebalance explain", &object, &[]),
     )
 }

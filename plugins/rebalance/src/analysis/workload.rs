@@ -1,14 +1,14 @@
 //! One workload: where it is, where it could go, and how much of it stays up.
 
-use std::collections::HashSet;
-
 use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_core::kubectl::Kubectl;
 
-use crate::kinds::{Binding, Placement, Scheduling};
+use super::fleet::Fleet;
+use super::hold::Hold;
+use crate::kinds::{Binding, Placement};
 use crate::report::{Stage, Workload};
-use crate::scheduler::{Outcome, Prediction, Release};
+use crate::scheduler::{Occasion, Outcome, Prediction, Question, Release};
 
 #[derive(Clone)]
 pub struct Limits {
@@ -17,6 +17,7 @@ pub struct Limits {
     pub min_available: u64,
     pub force: bool,
     pub direct: bool,
+    pub failback: bool,
 }
 
 /// One workload under examination.
@@ -25,9 +26,12 @@ pub(super) struct Assessment<'a> {
     pub before: Placement,
     /// `None` if the Clusters could not be listed, or it has no policy.
     pub prediction: Option<Prediction>,
-    /// The placement that each outcome leaves, where that is known.
+    /// The placement that each outcome leaves, where that is known, and then those of later passes.
     pub placements: Vec<Placement>,
-    pub unready: &'a HashSet<&'a Name>,
+    /// How many of those are a first pass's.
+    of_first_pass: usize,
+    question: Option<Question<'a>>,
+    pub fleet: &'a Fleet<'a>,
     pub limits: &'a Limits,
     pub kubectl: &'a Kubectl,
 }
@@ -49,11 +53,13 @@ impl Availability {
 impl<'a> Assessment<'a> {
     pub fn new(
         binding: &'a Binding,
-        prediction: Option<Prediction>,
-        unready: &'a HashSet<&'a Name>,
+        occasion: Occasion,
+        fleet: &'a Fleet<'a>,
         limits: &'a Limits,
         kubectl: &'a Kubectl,
     ) -> Self {
+        let question = fleet.question(binding, occasion);
+        let prediction = question.map(|it| it.predict());
         let before = binding.placement();
         let placements =
             prediction.iter().flat_map(|prediction| &prediction.outcomes).filter_map(|outcome| {
@@ -64,12 +70,18 @@ impl<'a> Assessment<'a> {
                     Outcome::Unpredictable(_) => None,
                 }
             });
+        let first = placements.unique().collect_vec();
+        let of_first_pass = first.len();
+        let later = prediction.iter().flat_map(|it| &it.sequences).flatten().cloned();
+        let placements = first.into_iter().chain(later).unique().collect();
         Self {
-            placements: placements.unique().collect(),
             binding,
             before,
             prediction,
-            unready,
+            placements,
+            of_first_pass,
+            question,
+            fleet,
             limits,
             kubectl,
         }
@@ -86,6 +98,21 @@ impl<'a> Assessment<'a> {
 
     pub fn may_move(&self) -> bool {
         self.placements.iter().any(|placement| *placement != self.before)
+    }
+
+    /// Whether every outcome moves it. A tie that may leave it where it is is no drift.
+    pub fn has_drifted(&self) -> bool {
+        self.of_first_pass > 0 && !self.placements[..self.of_first_pass].contains(&self.before)
+    }
+
+    /// What keeps it where it is, if every outcome does.
+    pub fn hold(&self) -> Option<(Hold, String)> {
+        let question = self
+            .question
+            .filter(|_| matches!(self.outcomes(), [Outcome::Placed(_)]) && !self.may_move())?;
+        let attempt = question.attempt();
+        let hold = Hold::of(&question, &attempt);
+        Some((hold, hold.clause(&question, &attempt)))
     }
 
     /// An object with no replicas counts once for each cluster.
@@ -108,23 +135,24 @@ impl<'a> Assessment<'a> {
     /// The old replicas go at once, so only those that are ready and stay where they are count,
     /// and only in clusters that are ready.
     pub fn availability(&self) -> Option<Availability> {
-        let ready = || self.before.keys().filter(|cluster| !self.unready.contains(cluster));
-        let kept = |placement: &Placement| {
+        let ready = || self.before.keys().filter(|cluster| !self.fleet.is_unready(cluster));
+        // A replica that one pass stops is not ready again when the next gives it back.
+        let kept = |sequence: &[Placement]| {
             ready()
                 .map(|cluster| {
-                    let staying =
-                        self.weight(&self.before, cluster).min(self.weight(placement, cluster));
-                    self.binding.ready_on(cluster).map_or(staying, |ready| staying.min(ready))
+                    let weights = sequence.iter().map(|placement| self.weight(placement, cluster));
+                    weights
+                        .chain(self.binding.ready_on(cluster))
+                        .fold(self.weight(&self.before, cluster), u64::min)
                 })
                 .sum()
         };
-        if self.is_unpredictable() {
-            return None;
-        }
-        let lowest = self.placements.iter().map(kept).min()?;
+        let sequences = &self.prediction.as_ref().filter(|_| !self.is_unpredictable())?.sequences;
+        let all = self.placements.chunks(1).chain(sequences.iter().map(Vec::as_slice));
+        let lowest = all.map(kept).min()?;
         Some(Availability {
             total: self.before.keys().map(|cluster| self.weight(&self.before, cluster)).sum(),
-            now: kept(&self.before),
+            now: kept(&[]),
             lowest,
         })
     }
@@ -149,9 +177,7 @@ impl<'a> Assessment<'a> {
     fn notes(&self) -> Vec<String> {
         let Some(prediction) = &self.prediction else { return Vec::new() };
         let mut notes = Vec::new();
-        if matches!(prediction.outcomes[..], [Outcome::Placed(_)]) && !self.may_move() {
-            notes.push(format!("Nothing would move: {}.", self.why_unchanged()));
-        }
+        notes.extend(self.hold().map(|(_, clause)| format!("Nothing would move: {clause}.")));
         if !prediction.outcomes.iter().any(|outcome| matches!(outcome, Outcome::NoClusterFit(_))) {
             notes.extend(
                 prediction.filtered.iter().map(|(cluster, why)| format!("{cluster} {why}.")),
@@ -162,7 +188,11 @@ impl<'a> Assessment<'a> {
                 prediction.depends_on_release,
                 "the release of Karmada, which --karmada-version gives",
             ),
-            (prediction.has_ties, "a tie that the scheduler breaks at random"),
+            (prediction.has_ties, "how the scheduler breaks a tie"),
+            (
+                self.placements.len() > self.of_first_pass,
+                "whether one trigger gives more than one pass, as it often does",
+            ),
         ];
         let deciders = deciders
             .iter()
@@ -172,34 +202,5 @@ impl<'a> Assessment<'a> {
         notes.extend((!deciders.is_empty()).then(|| format!("The outcome depends on {deciders}.")));
         notes.extend(prediction.is_estimate.then(|| "This is an estimate: free room changes, and a scheduler estimator may find less of it.".into()));
         notes
-    }
-
-    fn why_unchanged(&self) -> String {
-        let Some(policy) = &self.binding.spec.placement else { return String::new() };
-        let terms = &policy.cluster_affinities;
-        let stored = &self.binding.status.scheduler_observing_affinity_name;
-        let scheduling = policy.replica_scheduling.as_ref().filter(|scheduling| {
-            scheduling.replica_scheduling_type != "Duplicated" && self.binding.spec.replicas > 0
-        });
-        let is_static = |scheduling: &Scheduling| {
-            scheduling.replica_division_preference != "Aggregated"
-                && scheduling.weight_preference.dynamic_weight.is_empty()
-        };
-        match scheduling {
-            _ if terms
-                .first()
-                .is_some_and(|first| !stored.is_empty() && first.affinity_name != *stored) =>
-            {
-                format!("it stays in the affinity group {stored}")
-            }
-            Some(scheduling) if is_static(scheduling) => {
-                "the replicas already follow the weights of the clusters that pass".into()
-            }
-            _ if !policy.spread_constraints.is_empty() => {
-                "its spread constraint prefers the clusters that it is on".into()
-            }
-            None => "it is already on every cluster that passes".into(),
-            Some(_) => "the replicas already follow the clusters' free room".into(),
-        }
     }
 }

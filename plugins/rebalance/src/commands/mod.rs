@@ -3,6 +3,7 @@
 mod batch;
 pub mod cancel;
 mod expiry;
+pub mod explain;
 pub mod gc;
 mod output;
 pub mod plan;
@@ -39,7 +40,10 @@ pub struct Session<'c> {
 impl<'c> Session<'c> {
     pub fn open(cli: &'c Cli) -> Fallible<Self> {
         // They show who set a binding's trigger.
-        let policy = Policy { fields: |_| "metadata.managedFields.manager", ..Policy::STRICT };
+        let policy = Policy {
+            fields: |_| "metadata.managedFields.manager metadata.managedFields.subresource",
+            ..Policy::STRICT
+        };
         let source = Source::open(&cli.input, &cli.connection, "rebalance")?
             .saving(policy, cli.write.yes)?;
         Ok(Self { cli, kubectl: source.kubectl(), source, executor: Executor::new(cli) })
@@ -51,6 +55,7 @@ impl<'c> Session<'c> {
             min_available: self.cli.min_available,
             force: self.cli.force,
             direct: self.cli.direct,
+            failback: self.cli.failback,
         }
     }
 

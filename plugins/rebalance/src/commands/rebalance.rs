@@ -5,22 +5,23 @@ use std::time::Duration;
 use itertools::Itertools;
 use unstuck_cli::exit::Outcome;
 use unstuck_core::report::Severity;
-use unstuck_core::{duration, words};
+use unstuck_core::{Name, duration, words};
 
 use super::batch::Batch;
 use super::expiry::ManagedTtl;
 use super::{Fallible, Session};
-use crate::analysis::preview::{self, EarlierRun, Preview};
+use crate::analysis::preview::{self, EarlierRun, Preview, Runnable};
 use crate::analysis::selection::{Scope, Selection, Target};
 use crate::cli::Wait;
 use crate::kinds::Entry;
 use crate::report::{Code, Draft, Stage};
+use crate::scheduler;
 
 pub fn run(session: &Session) -> Fallible<Outcome> {
     let cli = session.cli;
     let selected = session.select(&cli.workloads)?;
     let ttl = cli.ttl.or(if cli.direct { None } else { selected.ttl });
-    let Preview { mut draft, runnable } = session.analyse(|snapshot| {
+    let Preview { mut draft, runnable, .. } = session.analyse(|snapshot| {
         preview::analyse(snapshot, &selected.scope, &session.limits(), &session.kubectl)
     })?;
     draft.unchecked.extend(selected.unchecked);
@@ -89,48 +90,42 @@ pub fn run(session: &Session) -> Fallible<Outcome> {
 }
 
 /// What an earlier run has begun comes first, since it is under way.
-fn batches(
-    session: &Session,
-    runnable: Vec<(Entry, Option<EarlierRun>)>,
-    ttl: Option<Duration>,
-) -> Vec<Batch> {
+fn batches(session: &Session, runnable: Vec<Runnable>, ttl: Option<Duration>) -> Vec<Batch> {
     let (adopted, fresh): (Vec<_>, Vec<_>) =
-        runnable.into_iter().partition(|(_, adopted)| adopted.is_some());
-    let adopted = adopted
-        .into_iter()
-        .filter_map(|(entry, name)| Some((name?, entry)))
-        .into_group_map()
-        .into_iter()
-        .sorted_by_key(|(name, _)| name.clone());
-    let stamp = session.source.server_time().strftime("%m%d-%H%M%S").to_string();
-    let fresh = fresh.into_iter().map(|(entry, _)| entry).collect_vec();
-    let fresh =
-        fresh.chunks(session.cli.max_parallel as usize).enumerate().map(|(position, entries)| {
-            let stem: String = entries[0]
-                .name
-                .to_lowercase()
-                .chars()
-                .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
-                .take(32)
-                .collect();
-            // Two runs within one second get different names, by their process ids.
-            let name = session.cli.name.clone().unwrap_or_else(|| {
-                format!("{}-{stamp}-{:x}", stem.trim_matches('-'), std::process::id() & 0xfff)
-                    .trim_start_matches('-')
-                    .into()
-            });
-            Batch::new(
-                if position == 0 { name } else { format!("{name}-{}", position + 1).into() },
-                entries.to_vec(),
-                None,
-                ttl,
-            )
-        });
+        runnable.into_iter().partition(|it| it.earlier.is_some());
+    let adopted =
+        adopted.into_iter().filter_map(|it| Some((it.earlier?, it.entry))).into_group_map();
+    let adopted = adopted.into_iter().sorted_by_key(|(earlier, _)| earlier.clone());
     let adopted = adopted.map(|(earlier, entries)| match earlier.clone() {
         EarlierRun::Rebalancer(name) => Batch::new(name, entries, Some(earlier), ttl),
         EarlierRun::Trigger => Batch::new("".into(), entries, Some(earlier), None),
     });
+    let fresh =
+        fresh.chunks(session.cli.max_parallel as usize).enumerate().map(|(position, own)| {
+            let name = match &session.cli.name {
+                Some(name) if position == 0 => name.clone(),
+                Some(name) => format!("{name}-{}", position + 1).into(),
+                None => name_for(own),
+            };
+            let mut batch =
+                Batch::new(name, own.iter().map(|it| it.entry.clone()).collect(), None, ttl);
+            batch.failbacks =
+                own.iter().filter(|it| it.failback).map(|it| it.entry.workload()).collect();
+            batch
+        });
     adopted.chain(fresh).collect()
+}
+
+/// Two runs at once get the same, so that the API server lets only one create it.
+fn name_for(workloads: &[Runnable]) -> Name {
+    let first = workloads.iter().map(|it| &it.entry.name).min().map_or("", |name| name);
+    let stem =
+        first.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' });
+    let stem: String = stem.take(32).collect();
+    let states = workloads.iter().map(|it| &it.state).sorted().join(" ");
+    format!("{}-{:08x}", stem.trim_matches('-'), scheduler::fnv1a(&states))
+        .trim_start_matches('-')
+        .into()
 }
 
 fn describe(session: &Session, batch: &Batch) -> Vec<String> {
@@ -141,7 +136,10 @@ fn describe(session: &Session, batch: &Batch) -> Vec<String> {
             duration::human(ttl)
         )
     });
-    match batch.earlier {
+    let failbacks = batch.failbacks.iter().map(|it| {
+        format!("patch the status of the binding of {it}, to name its first affinity group")
+    });
+    let writes = match batch.earlier {
         Some(EarlierRun::Trigger) => vec![format!("nothing for {workloads}, which is followed")],
         Some(EarlierRun::Rebalancer(_)) => vec![format!(
             "follow WorkloadRebalancer {} and mark it as seen through{ttl}",
@@ -153,7 +151,8 @@ fn describe(session: &Session, batch: &Batch) -> Vec<String> {
             .map(|entry| format!("patch the binding of {}, to set its trigger", entry.workload()))
             .collect(),
         None => vec![format!("create WorkloadRebalancer {} for {workloads}{ttl}", batch.name)],
-    }
+    };
+    failbacks.chain(writes).collect()
 }
 
 /// Says whether the next batch may follow.
@@ -165,19 +164,30 @@ fn run_batch(session: &Session, batch: &mut Batch, draft: &mut Draft) -> Fallibl
     if session.executor.is_dry_run() { Ok(true) } else { session.follow(batch, draft) }
 }
 
-/// Time has passed, and earlier batches have taken room.
-fn is_still_safe(session: &Session, batch: &Batch, draft: &mut Draft) -> Fallible<bool> {
+/// Time has passed, earlier batches have taken room, and another run may have begun.
+fn is_still_safe(session: &Session, batch: &mut Batch, draft: &mut Draft) -> Fallible<bool> {
     let scope = Scope {
         namespace: None,
         selection: Selection::Named(
             batch.entries.iter().map(|entry| Target::from_workload(&entry.workload())).collect(),
         ),
     };
-    let now = session
-        .analyse(|snapshot| {
-            preview::analyse(snapshot, &scope, &session.limits(), &session.kubectl)
-        })?
-        .draft;
+    let Preview { draft: mut now, runnable, .. } = session.analyse(|snapshot| {
+        preview::analyse(snapshot, &scope, &session.limits(), &session.kubectl)
+    })?;
+    match runnable.iter().map(|it| &it.earlier).all_equal_value() {
+        Ok(None) | Err(None) => {}
+        Ok(Some(earlier)) => {
+            session.progress("Another run has just begun this rebalance, so that one is followed.");
+            if let EarlierRun::Rebalancer(name) = earlier {
+                batch.name = name.clone();
+            }
+            (batch.earlier, batch.failbacks) = (Some(earlier.clone()), Vec::new());
+        }
+        Err(Some(_)) => now.failures.push(
+            "another run has just begun on some of these workloads; run the command again".into(),
+        ),
+    }
     for workload in now.body.workloads {
         let old = draft.body.workloads.iter_mut().find(|old| old.object() == workload.object());
         old.into_iter().for_each(|old| *old = workload.clone());

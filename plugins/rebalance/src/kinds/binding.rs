@@ -7,18 +7,20 @@ use serde::Deserialize;
 use unstuck_core::Name;
 use unstuck_core::objects::{
     Condition, DecodeContext, DecodeError, Handle, Ignored, Kind, Meta, Object, ObjectRef,
-    ResourceList, Toleration, fields, from_json,
+    ResourceList, fields, from_json,
 };
-use unstuck_core::selector::Selector;
+
 use unstuck_core::snapshot::{Request, Snapshot};
+
+use super::policy::Policy;
 
 /// Replicas by cluster. An object that has no replicas has 0 in each of its clusters.
 pub type Placement = BTreeMap<Name, u32>;
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Binding {
-    pub metadata: Meta,
+    pub metadata: Meta<PolicyAnnotations>,
     pub spec: BindingSpec,
     pub status: BindingStatus,
     /// Whether `--direct` set its trigger, by the server's record of who wrote what.
@@ -26,26 +28,43 @@ pub struct Binding {
     pub has_our_trigger: bool,
 }
 
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct PolicyAnnotations {
+    #[serde(rename = "propagationpolicy.karmada.io/name")]
+    policy: Name,
+    #[serde(rename = "clusterpropagationpolicy.karmada.io/name")]
+    cluster_policy: Name,
+}
+
+const POLICY_LABELS: [&str; 3] = [
+    "propagationpolicy.karmada.io/permanent-id",
+    "clusterpropagationpolicy.karmada.io/permanent-id",
+    "binding.karmada.io/managed-by",
+];
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Managed {
     managed_fields: Vec<Manager>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct Manager {
     manager: Name,
+    subresource: Name,
 }
 
-/// The trigger is the only field of a binding that we write.
+/// The trigger is the only field of a binding's spec that we write.
 fn is_written_by_us(json: &str) -> bool {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Head {
         metadata: Managed,
     }
-    let is_ours = |entry: &Manager| entry.manager == Handle::FIELD_MANAGER;
+    let is_ours =
+        |entry: &Manager| entry.manager == Handle::FIELD_MANAGER && entry.subresource.is_empty();
     json.contains(Handle::FIELD_MANAGER)
         && from_json(json).is_ok_and(|head: Head| head.metadata.managed_fields.iter().any(is_ours))
 }
@@ -136,8 +155,7 @@ impl Binding {
 
     /// The replicas that a member reports as ready, if it reports any counts.
     pub fn ready_on(&self, cluster: &Name) -> Option<u64> {
-        let mut members = self.status.aggregated_status.iter();
-        let counts = &members.find(|member| member.cluster_name == *cluster)?.status;
+        let counts = &self.member(cluster)?.status;
         let ready = counts.ready_replicas.as_u64().or(counts.available_replicas.as_u64());
         // A count of zero is left out.
         if self.has_counts() { ready.or(counts.replicas.as_u64().map(|_| 0)) } else { None }
@@ -153,6 +171,70 @@ impl Binding {
 
     pub fn has_failed(&self) -> bool {
         self.scheduled().is_some_and(|condition| condition.status == "False")
+    }
+
+    /// A trigger that failed and was cancelled leaves the condition behind, with nothing left to try.
+    pub fn is_failing(&self) -> bool {
+        self.has_failed()
+            && (self.pending_trigger().is_some()
+                || !self.is_observed()
+                || self.spec.clusters.is_empty())
+    }
+
+    /// The copy of its policy, unless it only follows another workload.
+    pub fn own_policy(&self) -> Option<&Policy> {
+        let is_claimed =
+            POLICY_LABELS.iter().any(|label| self.metadata.labels.get(label).is_some());
+        self.spec.placement.as_ref().filter(|_| is_claimed)
+    }
+
+    /// The policy that it was made from.
+    pub fn policy_object(&self) -> Option<ObjectRef> {
+        let PolicyAnnotations { policy, cluster_policy } = &self.metadata.annotations;
+        let (kind, namespace, name) = match policy.is_empty() {
+            true => ("ClusterPropagationPolicy", Name::default(), cluster_policy),
+            false => ("PropagationPolicy", self.metadata.namespace.clone(), policy),
+        };
+        (!name.is_empty()).then(|| ObjectRef { kind: kind.into(), namespace, name: name.clone() })
+    }
+
+    /// Whether it should be on some cluster, and is on none. One that is scaled to zero need not be.
+    pub fn is_unplaced(&self) -> bool {
+        let is_scaled_to_zero =
+            self.spec.replicas == 0 && self.scheduled().is_some_and(Condition::is_true);
+        self.spec.clusters.is_empty()
+            && self.own_policy().is_some()
+            && !self.metadata.is_terminating()
+            && !is_scaled_to_zero
+    }
+
+    /// Whether it has pods.
+    pub fn is_workload(&self) -> bool {
+        self.spec.replicas > 0
+            || self.spec.replica_requirements.is_some()
+            || !self.spec.components.is_empty()
+    }
+
+    /// The index of the affinity group that it is in, unless that is the first.
+    pub fn stored_group(&self, policy: &Policy) -> Option<usize> {
+        let stored = &self.status.scheduler_observing_affinity_name;
+        policy
+            .cluster_affinities
+            .iter()
+            .position(|it| it.affinity_name == *stored)
+            .filter(|index| *index > 0)
+    }
+
+    /// The names of its first affinity group and of the later one that it is in.
+    pub fn way_back(&self) -> Option<(&Name, &Name)> {
+        let policy = self.spec.placement.as_ref()?;
+        let groups = &policy.cluster_affinities;
+        self.stored_group(policy)
+            .map(|stored| (&groups[0].affinity_name, &groups[stored].affinity_name))
+    }
+
+    pub fn member(&self, cluster: &Name) -> Option<&MemberStatus> {
+        self.status.aggregated_status.iter().find(|member| member.cluster_name == *cluster)
     }
 
     /// The trigger, if it has yet to be used up.
@@ -171,7 +253,7 @@ fn kind_in(namespace: &Name) -> Kind {
     if namespace.is_empty() { ClusterResourceBinding::KIND } else { ResourceBinding::KIND }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct BindingSpec {
     pub resource: Resource,
@@ -189,7 +271,7 @@ pub struct BindingSpec {
     pub reschedule_triggered_at: Option<Timestamp>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Resource {
     pub api_version: Name,
@@ -198,35 +280,36 @@ pub struct Resource {
     pub uid: Name,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Requirements {
     pub resource_request: ResourceList,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Target {
     pub name: Name,
     pub replicas: u32,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Eviction {
     pub from_cluster: Name,
     pub suppress_deletion: bool,
+    pub purge_mode: Name,
 }
 
 /// A binding that this one is a dependency of.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Parent {
     pub name: Name,
     pub clusters: Vec<Target>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Suspension {
     pub scheduling: bool,
@@ -234,77 +317,13 @@ pub struct Suspension {
     pub dispatching_on_clusters: ClusterNames,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ClusterNames {
     pub cluster_names: Vec<Name>,
 }
 
-/// `spec.placement`.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Policy {
-    pub cluster_affinity: Option<Affinity>,
-    pub cluster_affinities: Vec<Affinity>,
-    pub cluster_tolerations: Vec<Toleration>,
-    pub spread_constraints: Vec<Spread>,
-    pub replica_scheduling: Option<Scheduling>,
-    pub workload_affinity: Option<Ignored>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Affinity {
-    pub affinity_name: Name,
-    pub cluster_names: Vec<Name>,
-    pub exclude: Vec<Name>,
-    pub label_selector: Selector,
-    pub field_selector: Selector,
-    pub overflow_affinities: Vec<Affinity>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Spread {
-    spread_by_field: Name,
-    spread_by_label: Name,
-    pub min_groups: usize,
-    pub max_groups: usize,
-}
-
-impl Spread {
-    pub fn field(&self) -> &str {
-        if self.spread_by_field.is_empty() && self.spread_by_label.is_empty() {
-            "cluster"
-        } else {
-            &self.spread_by_field
-        }
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Scheduling {
-    pub replica_scheduling_type: Name,
-    pub replica_division_preference: Name,
-    pub weight_preference: Weights,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Weights {
-    pub static_weight_list: Vec<Weight>,
-    pub dynamic_weight: Name,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Weight {
-    pub target_cluster: Affinity,
-    pub weight: u64,
-}
-
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct BindingStatus {
     pub conditions: Vec<Condition>,
@@ -314,7 +333,7 @@ pub struct BindingStatus {
     pub aggregated_status: Vec<MemberStatus>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MemberStatus {
     pub cluster_name: Name,
@@ -325,10 +344,17 @@ pub struct MemberStatus {
 }
 
 /// The fields that Deployments and StatefulSets have. Another kind may use their names otherwise.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Counts {
+    pub generation: serde_json::Value,
     pub replicas: serde_json::Value,
     pub ready_replicas: serde_json::Value,
     pub available_replicas: serde_json::Value,
+}
+
+impl MemberStatus {
+    pub fn is_healthy(&self) -> bool {
+        self.health == "Healthy"
+    }
 }

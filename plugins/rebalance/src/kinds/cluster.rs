@@ -7,7 +7,10 @@ use unstuck_core::objects::{Condition, Kind, Meta, ResourceList, Taint};
 use unstuck_core::quantity::Quantity;
 use unstuck_core::{Name, object};
 
-#[derive(Default, Deserialize)]
+/// The key of the taint that `karmadactl cordon` sets.
+pub const CORDON: &str = "cluster.karmada.io/unschedulable";
+
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Cluster {
     pub metadata: Meta,
@@ -25,6 +28,11 @@ impl Cluster {
         Condition::find(&self.status.conditions, condition).is_some_and(Condition::is_true)
     }
 
+    /// The taint by which someone keeps workloads off it, or has them leave.
+    pub fn closing_taint(&self) -> Option<&Taint> {
+        self.spec.taints.iter().find(|it| it.key == CORDON || it.effect == "NoExecute")
+    }
+
     pub fn zones(&self) -> &[Name] {
         match self.spec.zones.is_empty() && !self.spec.zone.is_empty() {
             true => std::slice::from_ref(&self.spec.zone),
@@ -33,7 +41,7 @@ impl Cluster {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ClusterSpec {
     pub provider: Name,
@@ -44,21 +52,21 @@ pub struct ClusterSpec {
     pub resource_models: Vec<Model>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Model {
     pub grade: u32,
     pub ranges: Vec<Range>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Range {
     pub name: Name,
     pub min: Quantity,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ClusterStatus {
     conditions: Vec<Condition>,
@@ -68,7 +76,7 @@ pub struct ClusterStatus {
     pub resource_summary: Option<Summary>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Summary {
     pub allocatable: ResourceList,
@@ -77,8 +85,20 @@ pub struct Summary {
     pub allocatable_modelings: Vec<Graded>,
 }
 
+impl Summary {
+    /// `None` if the cluster has none of it at all.
+    pub fn free(&self, resource: &str) -> Option<Quantity> {
+        let taken =
+            [&self.allocated, &self.allocating].into_iter().filter_map(|list| list.get(resource));
+        let left = taken.fold(self.allocatable.get(resource)?.millis(), |left, it| {
+            left.saturating_sub(it.millis())
+        });
+        Some(Quantity::from_millis(left.max(0)))
+    }
+}
+
 /// How many nodes have the free room of one grade.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Graded {
     pub grade: u32,

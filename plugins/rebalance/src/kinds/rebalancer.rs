@@ -100,6 +100,17 @@ pub struct Before {
     pub clusters: Placement,
     pub last_scheduled: Option<Timestamp>,
     pub had_failed: bool,
+    /// What each cluster last reported, by which a later report is told from it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub reports: BTreeMap<Name, MemberReport>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MemberReport {
+    pub generation: Option<u64>,
+    pub replicas: Option<u64>,
+    pub is_healthy: bool,
 }
 
 impl Note {
@@ -189,6 +200,7 @@ mod tests {
             clusters: [("member2".into(), 6)].into(),
             last_scheduled: "2026-12-25T04:11:43Z".parse().ok(),
             had_failed: true,
+            reports: BTreeMap::new(),
         };
         assert_eq!(note.before, [("Deployment shop/web".into(), before)].into());
     }

@@ -1,6 +1,7 @@
 //! What rebalance reports. Text, JSON and YAML are three renderings of this one value.
 
 mod codes;
+mod explanation;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -12,12 +13,17 @@ use unstuck_core::report::{NoFields, Unchecked};
 use crate::kinds::Placement;
 
 pub use self::codes::{CODES, Code};
+pub use self::explanation::{ClusterRoom, Explanation, Lost, Rule, Step};
 
 pub type Finding = unstuck_core::report::Finding<Code>;
 pub type Report = unstuck_core::report::Report<Body>;
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Body {
+    /// The minor release whose scheduler was imitated, if that is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub karmada_version: Option<String>,
     pub workloads: Vec<Workload>,
     pub rebalancers: Vec<RebalancerEntry>,
     /// From `gc` and `cancel`.
@@ -49,6 +55,9 @@ pub struct Workload {
     pub lowest_availability: Option<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// From `explain`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Explanation>,
 }
 
 impl Workload {
@@ -66,6 +75,7 @@ impl Workload {
             moves: None,
             lowest_availability: None,
             notes: Vec::new(),
+            explanation: None,
         }
     }
 

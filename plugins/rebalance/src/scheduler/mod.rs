@@ -1,39 +1,41 @@
-//! A model of a fresh pass of Karmada's scheduler: filter, estimate, select, divide.
+//! A model of Karmada's scheduler: filter, estimate, select, divide.
 //!
-//! It does no I/O. Where the release or a random tie decides, it gives every outcome.
+//! It does no I/O. Where the release, a tie or a later pass decides, it gives every outcome.
 
-mod divide;
-mod estimate;
-mod filter;
+mod pass;
 mod release;
-mod select;
 
 use itertools::Itertools;
 use unstuck_core::Name;
 
-use self::divide::Strategy;
+use self::pass::SchedulingPass;
 use self::release::Rules;
-use crate::kinds::{Affinity, Binding, Cluster, Placement, Policy};
+use crate::kinds::{Binding, Cluster, Placement, Policy};
 
+pub use self::pass::{Attempt, Failure, Limit, Occasion, Outcome, Refusal, Room, Strategy, fnv1a};
 pub use self::release::Release;
 
-/// Placements listed for one workload. The worst of a tie is always among them.
-const MAX_PLACEMENTS: usize = 12;
+/// How many passes after the first are followed. Division by free room settles within a few.
+const LATER_PASSES: usize = 6;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Outcome {
-    Placed(Placement),
-    /// With the scheduler's message. It empties the placement.
-    NoClusterFit(String),
-    /// With the scheduler's message. The placement stays, and so does the trigger.
-    Fails(String),
-    Unpredictable(&'static str),
+/// What the scheduler is asked.
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    pub binding: &'a Binding,
+    /// The binding's own, or one that is supposed in its place.
+    pub policy: &'a Policy,
+    pub clusters: &'a [&'a Cluster],
+    /// Those that Karmada may be, the likeliest first. It is never empty.
+    pub releases: &'a [Release],
+    pub occasion: Occasion,
 }
 
 #[derive(Debug, Default)]
 pub struct Prediction {
-    /// The first is that of the newest stable release, unless one was given.
+    /// Of the first pass. The first is that of the likeliest release.
     pub outcomes: Vec<Outcome>,
+    /// Each is what a first pass and the later ones place, in turn.
+    pub sequences: Vec<Vec<Placement>>,
     pub depends_on_release: bool,
     pub has_ties: bool,
     /// Whether it rests on free room, which an estimator can lower.
@@ -44,147 +46,112 @@ pub struct Prediction {
     pub filtered: Vec<(Name, String)>,
 }
 
-/// A cluster that has passed the filters.
-#[derive(Clone, Copy)]
-struct Candidate<'a> {
-    cluster: &'a Cluster,
-    /// The replicas that it has, if the workload is on it.
-    held: Option<u32>,
-    /// Those, and how many more fit.
-    capacity: u64,
-}
-
-struct SchedulingPass<'a> {
-    binding: &'a Binding,
-    policy: &'a Policy,
-    clusters: &'a [&'a Cluster],
-    rules: Rules,
-}
-
-/// `None` for a binding with no policy of its own.
-pub fn predict(
-    binding: &Binding,
-    clusters: &[&Cluster],
-    release: Option<Release>,
-) -> Option<Prediction> {
-    let policy = binding.spec.placement.as_ref()?;
-    let mut prediction = Prediction::default();
-    let mut tried = Vec::<Rules>::new();
-    let has_overflow =
-        policy.cluster_affinities.iter().any(|term| !term.overflow_affinities.is_empty());
-    for release in release.map_or_else(|| Release::typical(has_overflow), |release| vec![release]) {
-        // Most bindings meet few of the rules that differ, and one pass then stands for many releases.
-        if tried.iter().any(|rules| rules.would_agree_with(release)) {
-            continue;
-        }
-        let pass = SchedulingPass { binding, policy, clusters, rules: Rules::new(release) };
-        let outcomes = pass.run(&mut prediction);
-        if tried.is_empty() {
-            prediction.overfilled =
-                SchedulingPass { rules: Rules::new(release), ..pass }.overfilled(outcomes.first());
-        }
-        prediction.has_ties |= outcomes.len() > 1;
-        prediction.depends_on_release |= !tried.is_empty()
-            && outcomes.iter().any(|outcome| !prediction.outcomes.contains(outcome));
-        prediction.outcomes.extend(outcomes);
-        tried.push(pass.rules);
+impl<'a> Question<'a> {
+    fn pass<'p>(&self, held: &'p Placement, rules: &'p Rules) -> SchedulingPass<'a, 'p> {
+        let Self { binding, policy, clusters, occasion, .. } = *self;
+        SchedulingPass { binding, policy, clusters, occasion, held, rules }
     }
-    prediction.outcomes = prediction.outcomes.into_iter().unique().collect();
 
-    Some(prediction)
-}
+    fn with_likeliest<T>(&self, ask: impl FnOnce(SchedulingPass<'a, '_>) -> T) -> T {
+        ask(self.pass(&self.binding.placement(), &Rules::new(self.releases[0])))
+    }
 
-impl SchedulingPass<'_> {
-    fn held(&self, cluster: &Cluster) -> Option<u32> {
-        self.binding
-            .spec
-            .clusters
+    /// How the likeliest release comes to its first outcome.
+    pub fn attempt(&self) -> Attempt<'a> {
+        self.with_likeliest(|pass| pass.run())
+    }
+
+    /// How many more replicas the scheduler takes to fit into a cluster.
+    pub fn room(&self, cluster: &Cluster) -> Room {
+        self.with_likeliest(|pass| pass.room(cluster))
+    }
+
+    /// The same, without the scheduler's blindness to a resource that is outside the cluster's model.
+    pub fn real_room(&self, cluster: &Cluster) -> Room {
+        self.with_likeliest(|pass| pass.real_room(cluster))
+    }
+
+    /// What each selected cluster weighs, where replicas are divided by weight.
+    pub fn weights(&self, attempt: &Attempt<'a>) -> Vec<(&'a Name, u64)> {
+        self.with_likeliest(|pass| pass.weights(attempt))
+    }
+
+    pub fn predict(&self) -> Prediction {
+        let (mut prediction, held) = (Prediction::default(), self.binding.placement());
+        let mut tried = Vec::<Rules>::new();
+        for release in self.releases {
+            // Most bindings meet few of the rules that differ, and one pass then stands for many releases.
+            if tried.iter().any(|rules| rules.would_agree_with(*release)) {
+                continue;
+            }
+            let rules = Rules::new(*release);
+            let attempt = self.pass(&held, &rules).run();
+            if tried.is_empty() {
+                self.describe(&attempt, &held, &mut prediction);
+            }
+            for outcome in &attempt.outcomes {
+                if let Outcome::Placed(first) = outcome
+                    && *first != held
+                {
+                    prediction.sequences.extend(self.later_passes(first, &attempt, &rules));
+                }
+            }
+            prediction.has_ties |= attempt.outcomes.len() > 1;
+            prediction.depends_on_release |= !tried.is_empty()
+                && attempt.outcomes.iter().any(|outcome| !prediction.outcomes.contains(outcome));
+            prediction.outcomes.extend(attempt.outcomes);
+            tried.push(rules);
+        }
+        prediction.outcomes = prediction.outcomes.into_iter().unique().collect();
+        prediction
+    }
+
+    fn describe(&self, attempt: &Attempt, held: &Placement, prediction: &mut Prediction) {
+        prediction.is_estimate =
+            attempt.strategy.uses_room() || self.policy.workload_affinity.is_some();
+        // Only where the workload is now is it news that a cluster is filtered out.
+        let refused = attempt
+            .refused
             .iter()
-            .find(|target| target.name == *cluster.name())
-            .map(|target| target.replicas)
-    }
-
-    /// Static weights and duplication take no notice of room.
-    fn overfilled(&self, outcome: Option<&Outcome>) -> Vec<Name> {
-        let Some(Outcome::Placed(placement)) = outcome else { return Vec::new() };
-        let is_over = |cluster: &&&Cluster| {
-            let gain = placement
-                .get(cluster.name())
-                .map_or(0, |count| count.saturating_sub(self.held(cluster).unwrap_or(0)));
-            gain > 0 && cluster.status.resource_summary.is_some() && self.fit(cluster) < gain.into()
+            .filter(|(cluster, _)| attempt.passing.is_empty() || held.contains_key(cluster.name()));
+        prediction.filtered =
+            refused.map(|(cluster, why)| (cluster.name().clone(), why.of_one())).collect();
+        // Static weights and duplication take no notice of room.
+        let Some(Outcome::Placed(placement)) = attempt.outcomes.first() else { return };
+        let rules = Rules::new(self.releases[0]);
+        let is_over = |cluster: &&Cluster| {
+            let [before, after] =
+                [held, placement].map(|it| it.get(cluster.name()).copied().unwrap_or(0));
+            after > before
+                && cluster.status.resource_summary.is_some()
+                && self.pass(held, &rules).real_room(cluster).replicas < (after - before).into()
         };
-        self.clusters.iter().filter(is_over).map(|cluster| cluster.name().clone()).collect()
+        let overfilled = attempt.selected.iter().map(|it| it.cluster).filter(is_over);
+        prediction.overfilled = overfilled.map(|cluster| cluster.name().clone()).sorted().collect();
     }
 
-    /// Terms are tried in order. If all fail, the first one's failure counts.
-    fn run(&self, prediction: &mut Prediction) -> Vec<Outcome> {
-        let terms = &self.policy.cluster_affinities;
-        if terms.is_empty() {
-            return self.under(self.policy.cluster_affinity.as_ref(), prediction);
+    /// The scheduler's own write queues another pass, which is fresh again if it has yet to see that the
+    /// trigger is used up. It adds the new holdings to a summary of room that has not changed.
+    fn later_passes(
+        &self,
+        first: &Placement,
+        attempt: &Attempt,
+        rules: &Rules,
+    ) -> Option<Vec<Placement>> {
+        let is_fresh =
+            self.occasion != Occasion::Loss && self.binding.status.last_scheduled_time.is_some();
+        if !is_fresh || (!attempt.strategy.uses_room() && self.policy.spread_constraints.is_empty())
+        {
+            return None;
         }
-        let stored = terms.iter().position(|term| {
-            term.affinity_name == self.binding.status.scheduler_observing_affinity_name
-        });
-        let start =
-            stored.filter(|stored| *stored > 0 && !self.rules.starts_at_first_term()).unwrap_or(0);
-        let mut first_failure = None;
-        for term in &terms[start..] {
-            let outcomes = self.under(Some(term), prediction);
-            if !matches!(outcomes[..], [Outcome::NoClusterFit(_) | Outcome::Fails(_)]) {
-                return outcomes;
+        let mut sequence = vec![first.clone()];
+        for _ in 0..LATER_PASSES {
+            match self.pass(sequence.last()?, rules).run().outcomes.into_iter().next() {
+                Some(Outcome::Placed(next)) if !sequence.contains(&next) => sequence.push(next),
+                _ => break,
             }
-            first_failure.get_or_insert(outcomes);
         }
-        first_failure.unwrap_or_default()
-    }
-
-    fn under(&self, affinity: Option<&Affinity>, prediction: &mut Prediction) -> Vec<Outcome> {
-        let (passing, refused): (Vec<_>, Vec<_>) = self
-            .clusters
-            .iter()
-            .map(|cluster| {
-                self.refusal(cluster, affinity)
-                    .map_or(Ok(*cluster), |why| Err((cluster.name(), why)))
-            })
-            .partition_result();
-        if prediction.outcomes.is_empty() {
-            // Only where the workload is now is it news that a cluster is filtered out.
-            let is_reported = |name: &Name| {
-                passing.is_empty()
-                    || self.binding.spec.clusters.iter().any(|target| target.name == *name)
-            };
-            prediction.filtered = refused
-                .iter()
-                .filter(|(name, _)| is_reported(name))
-                .map(|(name, why)| ((*name).clone(), why.of_one()))
-                .collect();
-        }
-        if passing.is_empty() {
-            return vec![Outcome::NoClusterFit(filter::message(
-                self.clusters.len(),
-                refused.iter().map(|(_, why)| why),
-            ))];
-        }
-        let strategy = Strategy::from_policy(self);
-        let uses_room = strategy.uses_room()
-            || (!self.policy.spread_constraints.is_empty() && !strategy.ignores_spread());
-        prediction.is_estimate |= strategy.uses_room() || self.policy.workload_affinity.is_some();
-        let candidates = passing.into_iter().map(|cluster| {
-            let held = self.held(cluster);
-            Candidate {
-                cluster,
-                held,
-                capacity: if uses_room {
-                    self.fit(cluster).saturating_add(held.unwrap_or(0).into())
-                } else {
-                    0
-                },
-            }
-        });
-        match self.select(candidates.collect(), strategy) {
-            Ok(selected) => self.divide(&selected, strategy, affinity),
-            Err(outcome) => vec![outcome],
-        }
+        (sequence.len() > 1).then_some(sequence)
     }
 }
 

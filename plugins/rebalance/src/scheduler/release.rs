@@ -15,10 +15,22 @@ const fn v(minor: u32, patch: u32) -> Release {
 }
 
 impl Release {
-    /// One of each kind, the newest stable one first. Only from 1.18 on has a binding overflow groups.
-    pub(super) fn typical(has_overflow: bool) -> Vec<Self> {
-        let all = [v(18, 2), v(19, 0), v(16, 0), v(15, 0), v(14, 0), v(12, 0), v(11, 0), v(10, 0)];
-        all.into_iter().filter(|release| !has_overflow || release.minor >= 18).collect()
+    /// The newest whose rules are known.
+    pub const NEWEST: Self = v(19, 0);
+
+    /// One of each kind, the newest stable one first.
+    pub fn typical() -> Vec<Self> {
+        let recent =
+            [v(18, 2), v(19, 0), v(17, 0), v(16, 0), v(15, 0), v(14, 0), v(13, 0), v(12, 0)];
+        recent.into_iter().chain([v(11, 4), v(11, 0), v(10, 8), v(10, 1), v(10, 0)]).collect()
+    }
+
+    pub fn minor(self) -> u32 {
+        self.minor
+    }
+
+    pub fn rounds_down(self) -> bool {
+        !Rules::new(self).rounds_by_webster()
     }
 
     /// Whether its controller starts the TTL timer of a rebalancer that was created with one. The
@@ -58,7 +70,7 @@ impl fmt::Display for Release {
 }
 
 /// One release's rules. It notes which of them a pass has asked about.
-pub(super) struct Rules {
+pub struct Rules {
     release: Release,
     asked: Cell<u32>,
 }
@@ -84,6 +96,7 @@ rules! {
     orders_by_capacity since [v(10, 1)];
     /// Unless the cluster says that its list of APIs is complete.
     may_spare_api_check since [v(10, 8), v(11, 4), v(12, 0)];
+    scores_regions_by_room since [v(12, 0)];
     skips_deleting_clusters since [v(14, 0)];
     spares_api_check since [v(15, 0)];
     rounds_by_webster since [v(16, 0)];

@@ -42,12 +42,18 @@ fn by_room() -> Value {
 
 fn outcomes(binding: &Value, clusters: &[Value], release: &str) -> Vec<Outcome> {
     let clusters: Vec<Cluster> = serde_json::from_value(json!(clusters)).unwrap();
-    predict(
-        &serde_json::from_value(binding.clone()).unwrap(),
-        &clusters.iter().collect_vec(),
-        release.parse().ok(),
-    )
-    .unwrap()
+    let binding: Binding = serde_json::from_value(binding.clone()).unwrap();
+    let releases = release.parse().map_or_else(|_| Release::typical(), |release| vec![release]);
+    let (policy, clusters) =
+        (binding.spec.placement.as_ref().unwrap(), &clusters.iter().collect_vec());
+    Question {
+        binding: &binding,
+        policy,
+        clusters,
+        releases: &releases,
+        occasion: Occasion::Trigger,
+    }
+    .predict()
     .outcomes
 }
 
@@ -56,7 +62,8 @@ fn said(binding: &Value, clusters: &[Value], release: &str) -> String {
         Outcome::Placed(placement) => {
             placement.iter().map(|(name, count)| format!("{name}{count}")).join(" ")
         }
-        Outcome::NoClusterFit(message) | Outcome::Fails(message) => message,
+        Outcome::NoClusterFit(message) => message,
+        Outcome::Fails(failure) => failure.to_string(),
         Outcome::Unpredictable(_) => "?".into(),
     });
     each.sorted().join(" | ")

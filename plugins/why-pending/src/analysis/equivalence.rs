@@ -43,16 +43,37 @@ pub fn class(pod: &Pod) -> EquivalenceClass<'_> {
     }
 }
 
-/// The same, telling apart the pods whose device claims differ. Those of one template do only once
-/// they are allocated, or if the template was replaced.
-pub fn with_claims<'p, 's>(
-    pod: &'p Pod,
-    snapshot: &'s Snapshot,
-) -> (EquivalenceClass<'p>, Result<Vec<&'s ResourceClaimSpec>, &'p Name>) {
-    let specs = device_claims(pod).map(|(_, name)| {
-        let claim = snapshot.get::<ResourceClaim>(pod.namespace(), name?)?;
+/// Pods that ask for the same devices, whatever their claims are called. Those of one template differ only
+/// once their claims are allocated, or if the template was replaced.
+#[derive(PartialEq, Eq, Hash)]
+pub enum ClassWithClaims<'p, 's> {
+    Plain(EquivalenceClass<'p>),
+    Claiming {
+        namespace: &'p Name,
+        labels: &'p Labels,
+        spec: Box<PodSpec>,
+        is_refused: bool,
+        claims: Vec<(usize, &'s ResourceClaimSpec)>,
+    },
+    Alone(&'p Name, &'p Name),
+}
+
+pub fn with_claims<'p, 's>(pod: &'p Pod, snapshot: &'s Snapshot) -> ClassWithClaims<'p, 's> {
+    let EquivalenceClass { namespace, labels, is_refused, name, .. } = class(pod);
+    if pod.spec.resource_claims.is_empty() || name.is_some() {
+        return ClassWithClaims::Plain(class(pod));
+    }
+    // With the place of its first mention, as a pod may name one claim twice.
+    let claims = device_claims(pod).map(|(_, name)| {
+        let claim = snapshot.get::<ResourceClaim>(namespace, name?)?;
+        let first = device_claims(pod).position(|(_, other)| other == name)?;
         (claim.status.allocation.is_none() && !claim.metadata.is_terminating())
-            .then_some(&claim.spec)
+            .then_some((first, &claim.spec))
     });
-    (class(pod), specs.collect::<Option<_>>().ok_or(pod.name()))
+    let Some(claims) = claims.collect() else {
+        return ClassWithClaims::Alone(namespace, pod.name());
+    };
+    let spec =
+        Box::new(PodSpec { resource_claims: Default::default(), ..PodSpec::clone(&pod.spec) });
+    ClassWithClaims::Claiming { namespace, labels, spec, is_refused, claims }
 }

@@ -9,6 +9,7 @@ use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::{Risk, Severity};
 
 use super::{Batch, binding};
+use crate::analysis::fleet::Fleet;
 use crate::analysis::status::{self, CONTROLLER_TIMEOUT};
 use crate::analysis::{command_for, lifetime, progress};
 use crate::cli::Wait;
@@ -40,6 +41,12 @@ impl Session<'_> {
                 if batch.has_rebalancer { self.rebalancer(&batch.name)? } else { None };
             let snapshot = self.bindings(&batch.entries)?;
             let is_late = began.elapsed() > CONTROLLER_TIMEOUT.unsigned_abs();
+            // Only what a member is said to have applied needs a look at whether it is cut off.
+            let has_applied = Binding::all(&snapshot).any(|it| {
+                it.is_observed() && it.status.aggregated_status.iter().any(|it| it.applied)
+            });
+            let members = if has_applied { self.members()? } else { snapshot.fork() };
+            let fleet = Fleet::new(&members, None);
             let mut stages = Vec::new();
             for ((workload, (before, at)), line) in batch.started.iter().zip(&lines) {
                 let binding = binding(workload, &snapshot)?;
@@ -48,6 +55,7 @@ impl Session<'_> {
                     binding,
                     &Before { had_failed: before.had_failed && !is_late, ..before.clone() },
                     *at,
+                    &fleet,
                 );
                 line.show(&if stage == Stage::Failed || stage >= goal {
                     stage.word()

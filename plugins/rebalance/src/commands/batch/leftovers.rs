@@ -1,6 +1,6 @@
 //! Says what a batch that failed or was abandoned leaves behind.
 
-use super::Batch;
+use super::{Batch, failback};
 use crate::analysis::status;
 use crate::commands::Session;
 use crate::kinds::Binding;
@@ -9,6 +9,13 @@ use crate::report::{Code, Draft, Finding, Stage};
 impl Session<'_> {
     pub fn report_leftovers(&self, batch: &Batch, draft: &mut Draft) {
         let snapshot = self.bindings(&batch.entries).ok();
+        for (workload, undo) in batch.pointed.iter().filter(|_| !batch.has_rebalancer) {
+            let binding = snapshot.as_ref().and_then(|snapshot| Binding::find(workload, snapshot));
+            let at = batch.started.get(workload).map(|(_, at)| *at);
+            if at.is_none() || binding.is_none_or(|it| it.spec.reschedule_triggered_at < at) {
+                draft.findings.push(failback::unfinished(workload, undo));
+            }
+        }
         for (workload, (_, at)) in &batch.started {
             let binding = snapshot.as_ref().and_then(|snapshot| Binding::find(workload, snapshot));
             let has_trigger =

@@ -1,5 +1,6 @@
 //! The workloads that are rebalanced together.
 
+mod failback;
 mod follow;
 mod leftovers;
 mod start;
@@ -15,6 +16,7 @@ use unstuck_core::snapshot::Snapshot;
 
 use super::expiry::ManagedTtl;
 use super::{Fallible, Session};
+use crate::analysis::fleet::Fleet;
 use crate::analysis::preview::EarlierRun;
 use crate::cli::Wait;
 use crate::kinds::{Before, Binding, Entry};
@@ -27,6 +29,10 @@ pub struct Batch {
     pub ttl: Option<Duration>,
     pub until: Wait,
     pub managed: Option<ManagedTtl>,
+    /// The workloads whose bindings have to be pointed at their first affinity group.
+    pub failbacks: Vec<ObjectRef>,
+    /// Those that have been, each with the command that undoes it.
+    pointed: BTreeMap<ObjectRef, String>,
     has_rebalancer: bool,
     /// For each workload that has been asked for: how it stood, and the time of its trigger.
     started: BTreeMap<ObjectRef, (Before, Timestamp)>,
@@ -46,6 +52,8 @@ impl Batch {
             ttl,
             until: Wait::Scheduled,
             managed: None,
+            failbacks: Vec::new(),
+            pointed: BTreeMap::new(),
             has_rebalancer: false,
             started: BTreeMap::new(),
         }
@@ -61,6 +69,15 @@ fn binding<'s>(workload: &ObjectRef, snapshot: &'s Snapshot) -> Fallible<&'s Bin
 }
 
 impl Session<'_> {
+    /// The Clusters, as far as they may be listed.
+    fn members(&self) -> Fallible<Snapshot> {
+        let request = Fleet::request_for_clusters();
+        Ok(self.source.run(async |connection| {
+            unstuck_client::fetch::gather(connection, None, |snapshot| snapshot.require([&request]))
+                .await
+        })?)
+    }
+
     fn bindings(&self, entries: &[Entry]) -> Fallible<Snapshot> {
         self.fetch(
             &entries.iter().map(|entry| Binding::request_for(&entry.workload())).collect_vec(),

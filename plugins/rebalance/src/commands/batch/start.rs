@@ -59,6 +59,7 @@ impl Session<'_> {
         if batch.earlier == Some(EarlierRun::Trigger) {
             return self.adopt_triggers(batch);
         }
+        self.point_at_first_groups(batch)?;
         if self.cli.direct && batch.earlier.is_none() {
             return batch.entries.clone().iter().try_for_each(|entry| self.trigger(entry, batch));
         }
@@ -92,7 +93,11 @@ impl Session<'_> {
             let at = binding.spec.reschedule_triggered_at.ok_or_else(|| {
                 format!("the trigger of {workload} was removed; run the command again")
             })?;
-            let before = Before { last_scheduled: None, ..progress::before(binding) };
+            let before = Before {
+                last_scheduled: None,
+                reports: Default::default(),
+                ..progress::before(binding)
+            };
             batch.started.insert(workload, (before, at));
         }
         Ok(())
@@ -133,6 +138,17 @@ impl Session<'_> {
             manifest["spec"]["ttlSecondsAfterFinished"] = json!(ttl.as_secs());
         }
         let created = self.executor.apply(&self.source, &Mutation::create(object, manifest));
+        // Another run that found the bindings in the same state has chosen the same name.
+        if created.as_ref().is_err_and(|error| error.code() == Some(409))
+            && self.cli.name.is_none()
+            && let Some(other) = self.rebalancer(&batch.name)?.filter(|it| it.note().is_some())
+        {
+            self.progress(format!(
+                "Another run has just created the rebalancer {}, so that one is followed.",
+                batch.name
+            ));
+            return Ok((!self.executor.is_dry_run()).then_some(other));
+        }
         let created = created.map_err(|error| match error.code() {
             Some(404) => {
                 format!("{error}; if this Karmada has no WorkloadRebalancers, --direct needs none")

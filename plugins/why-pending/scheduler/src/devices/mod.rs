@@ -7,6 +7,7 @@
 mod allocations;
 mod capacity;
 mod cel;
+mod cel_inputs;
 mod cel_library;
 mod inventory;
 mod layered;

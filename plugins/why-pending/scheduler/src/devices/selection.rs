@@ -1,6 +1,9 @@
 //! What the selectors of a class and of a request make of every published device.
 
+use foldhash::HashMap;
+
 use super::cel::{Failure, Selector};
+use super::cel_inputs::{Inputs, names_all_that_it_reads};
 use crate::objects::{Device, DeviceSelector, SliceSpec};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,8 +33,8 @@ impl Selection {
         selectors: &[DeviceSelector],
         devices: impl Iterator<Item = (&'a SliceSpec, &'a Device)>,
     ) -> Self {
-        let compiled = compile(selectors);
-        Self::new(devices.map(|(slice, device)| match test(&compiled, slice, device, true) {
+        let mut compiled = compile(selectors);
+        Self::new(devices.map(|(slice, device)| match test(&mut compiled, slice, device, true) {
             Outcome::Rejected(_) => Outcome::OtherClass,
             // The claims beside such a slice have lost their selectors too.
             _ if slice.pool.resource_slice_count.is_none() => {
@@ -49,9 +52,9 @@ impl Selection {
         selectors: &[DeviceSelector],
         devices: impl Iterator<Item = (&'a SliceSpec, &'a Device)>,
     ) -> Self {
-        let compiled = compile(selectors);
+        let mut compiled = compile(selectors);
         Self::new(devices.zip(&self.outcomes).map(|((slice, device), outcome)| match outcome {
-            Outcome::Selected => test(&compiled, slice, device, false),
+            Outcome::Selected => test(&mut compiled, slice, device, false),
             other => other.clone(),
         }))
     }
@@ -62,14 +65,39 @@ impl Selection {
     }
 }
 
-fn compile(selectors: &[DeviceSelector]) -> Vec<Selector<'_>> {
-    selectors.iter().map(|selector| Selector::new(selector.expression())).collect()
+/// A selector, and its results so far if those can be told by a part of each device.
+struct Compiled<'s, 'd> {
+    selector: Selector<'s>,
+    expression: &'s str,
+    known: Option<HashMap<Inputs<'d>, Result<bool, Failure>>>,
+}
+
+fn compile<'d>(selectors: &[DeviceSelector]) -> Vec<Compiled<'_, 'd>> {
+    let each = selectors.iter().map(DeviceSelector::expression).map(|expression| Compiled {
+        selector: Selector::new(expression),
+        expression,
+        known: names_all_that_it_reads(expression).then(HashMap::default),
+    });
+    each.collect()
 }
 
 /// The first selector that is not true ends the test.
-fn test(selectors: &[Selector], slice: &SliceSpec, device: &Device, is_in_class: bool) -> Outcome {
-    for (index, selector) in selectors.iter().enumerate() {
-        match selector.matches(device, &slice.driver) {
+fn test<'d>(
+    selectors: &mut [Compiled<'_, 'd>],
+    slice: &'d SliceSpec,
+    device: &'d Device,
+    is_in_class: bool,
+) -> Outcome {
+    for (index, Compiled { selector, expression, known }) in selectors.iter_mut().enumerate() {
+        let evaluate = || selector.matches(device, &slice.driver);
+        let result = match known {
+            Some(known) => known
+                .entry(Inputs::of(device, &slice.driver, expression))
+                .or_insert_with(evaluate)
+                .clone(),
+            None => evaluate(),
+        };
+        match result {
             Ok(true) => {}
             Ok(false) => return Outcome::Rejected(index),
             Err(failure) => {

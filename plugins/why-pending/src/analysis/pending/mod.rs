@@ -229,12 +229,15 @@ fn entries<'p>(
     let diagnose = |pod: &Pod| Arc::new(verdict::diagnose(pod, cluster, context, every_node));
     let models = pods.iter().unique_by(|pod| class(pod)).collect_vec();
     let classes: HashMap<_, _> =
-        models.into_par_iter().map(|pod| (class(pod), diagnose(pod))).collect();
-    let entries = pods.iter().map(|pod| {
-        let shared = &classes[&class(pod)];
-        // The scheduler's error names the pod's own claim.
-        let own = (shared.code == Code::DeviceAllocationError && !pod.claim_statuses.is_empty())
-            .then(|| diagnose(pod));
+        models.into_par_iter().map(|pod| (class(pod), (pod, diagnose(pod)))).collect();
+    let entries = pods.par_iter().map(|pod| {
+        let (model, shared) = &classes[&class(pod)];
+        let names_claim = match shared.code {
+            Code::DevicesExhausted => false,
+            Code::DeviceAllocationError => !Arc::ptr_eq(pod, model),
+            _ => pod.spec != model.spec,
+        };
+        let own = names_claim.then(|| diagnose(pod));
         let diagnosis = own.as_ref().unwrap_or(shared);
         let age =
             context.snapshot.clock.zip(pod.metadata.created).map(|(clock, at)| clock.since(at));

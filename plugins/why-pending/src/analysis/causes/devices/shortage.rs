@@ -1,6 +1,7 @@
 //! What lies behind "cannot allocate all claims" on the nearest nodes.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use unstuck_core::words;
@@ -94,26 +95,28 @@ pub fn holders(ranking: &Ranking, cycle: &SchedulingCycle) -> Option<String> {
     let devices = ranking
         .nodes(ranking.contenders())
         .flat_map(|(node, _)| examine(choice, node, cycle.cluster));
-    let held = devices.flat_map(|it| {
-        let holders = it.holders.into_iter().flat_map(|holding| match &holding.pods[..] {
-            [] => vec![format!(
-                "ResourceClaim {}/{}, with no pod that could be found",
-                holding.namespace, holding.claim
-            )],
-            pods => pods.iter().map(ToString::to_string).collect(),
-        });
-        holders.unique().collect_vec()
+    let holdings =
+        devices.flat_map(|it| it.holders.into_iter().unique_by(Arc::as_ptr)).collect_vec();
+    // A claim stands for its consumers where none of them was found.
+    let held = holdings.iter().flat_map(|holding| {
+        let pods = holding.pods.iter().map(|pod| (&holding.namespace, pod.name(), false));
+        pods.chain(holding.pods.is_empty().then_some((&holding.namespace, &holding.claim, true)))
     });
-    let largest = held
-        .counts()
-        .into_iter()
-        .sorted_by(|one, other| (Reverse(one.1), &one.0).cmp(&(Reverse(other.1), &other.0)));
-    let each = largest
-        .map(|(holder, count)| if count > 1 { format!("{holder} ({count})") } else { holder });
+    let counts = held.counts();
+    let largest = counts
+        .iter()
+        .k_smallest_by_key(HOLDERS + 1, |(holder, count)| (Reverse(**count), **holder));
+    let each = largest.map(|((namespace, name, is_claim), count)| match count {
+        _ if *is_claim => {
+            format!("ResourceClaim {namespace}/{name}, with no pod that could be found")
+        }
+        1 => format!("{namespace}/{name}"),
+        _ => format!("{namespace}/{name} ({count})"),
+    });
     let all = each.collect_vec();
     all.first()?;
     Some(format!(
         "The devices that suit it are held by {}.",
-        words::truncated_list(&all, all.len(), HOLDERS)
+        words::truncated_list(&all, counts.len(), HOLDERS)
     ))
 }

@@ -8,13 +8,15 @@ use unstuck_core::selector::{Operator, Requirement};
 use super::SchedulingPass;
 use crate::kinds::{Affinity, Cluster};
 
-pub(super) enum Refusal<'a> {
-    Taint(&'a Taint),
+/// In the order in which they are tested here. The scheduler's own order is random.
+#[derive(Clone, Copy)]
+pub enum Refusal<'a> {
+    Deleting,
     Affinity,
+    Taint(&'a Taint),
     Api,
     Lacks(&'static str),
     Eviction,
-    Deleting,
 }
 
 impl Refusal<'_> {
@@ -62,23 +64,18 @@ pub(super) fn message<'a>(
     )
 }
 
-impl<'a> SchedulingPass<'a> {
+impl<'a> SchedulingPass<'a, '_> {
     pub(super) fn refusal(
         &self,
         cluster: &'a Cluster,
-        affinity: Option<&Affinity>,
+        matches_affinity: bool,
     ) -> Option<Refusal<'a>> {
         let spec = &self.binding.spec;
         let resource = &self.binding.spec.resource;
         if cluster.metadata.is_terminating() && self.rules.skips_deleting_clusters() {
             return Some(Refusal::Deleting);
         }
-        if affinity.is_some_and(|term| {
-            ![term]
-                .into_iter()
-                .chain(&term.overflow_affinities)
-                .any(|group| self.matches(group, cluster))
-        }) {
+        if !matches_affinity {
             return Some(Refusal::Affinity);
         }
         let is_current = || self.held(cluster).is_some();

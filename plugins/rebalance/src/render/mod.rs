@@ -1,5 +1,9 @@
 //! The report as text: bars for each workload, then the rebalancers, then the findings.
 
+mod explanation;
+
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use unstuck_cli::output::{Page, Render, Span, Style};
 use unstuck_core::report::Report;
@@ -22,7 +26,13 @@ impl Render for Body {
         rebalancers(&body.rebalancers, page);
         let (in_full, listed) =
             if page.wide { (usize::MAX, usize::MAX) } else { (IN_FULL, LISTED) };
+        let explanations: HashMap<_, _> = body
+            .workloads
+            .iter()
+            .filter_map(|it| Some((it.object(), it.explanation.as_ref()?)))
+            .collect();
         match body.workloads.len() <= in_full {
+            _ if !explanations.is_empty() => {}
             true => body
                 .workloads
                 .iter()
@@ -30,7 +40,13 @@ impl Render for Body {
                 .for_each(|workload| bars(workload, page)),
             false => list(&body.workloads[..body.workloads.len().min(listed)], page),
         }
-        report.findings.iter().take(listed).for_each(|finding| page.finding(finding));
+        for (index, finding) in report.findings.iter().take(listed).enumerate() {
+            match explanations.get(&finding.object) {
+                Some(it) if index < in_full => explanation::text(finding, it, page),
+                Some(_) => page.headline(finding),
+                None => page.finding(finding),
+            }
+        }
         if body.workloads.len() > in_full || report.findings.len() > listed {
             page.blank_line();
             page.paragraph(
@@ -113,6 +129,11 @@ fn summary(workload: &Workload) -> String {
                 "{} possible placements, lowest availability {percent}%",
                 workload.alternatives.len()
             )
+        }
+        _ if workload.before.as_ref().is_some_and(Placement::is_empty)
+            && workload.predicted.as_ref().is_some_and(|it| !it.is_empty()) =>
+        {
+            "it would be placed".into()
         }
         _ if workload.predicted.as_ref().is_some_and(Placement::is_empty) => {
             "it would be on no cluster".into()
