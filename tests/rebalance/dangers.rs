@@ -81,8 +81,18 @@ fn replicas_that_are_not_ready_do_not_count_as_available() {
 #[test]
 fn clusters_that_cannot_take_it() {
     let dead = json!({"status": {"conditions": [{"type": "Ready", "status": "False"}]}});
-    let clusters = [cluster("member1", 20), cluster("member2", 20).with(dead)];
+    let clusters = [cluster("member1", 20), cluster("member2", 20).with(dead.clone())];
     check_on(&clusters, json!({}), "", "cluster-not-ready", WARNS);
+    let holding = json!({"spec": {"clusters": [{"name": "member1", "replicas": 1}, {"name": "member2", "replicas": 5}]}});
+    let taint = |key, effect| json!({"spec": {"taints": [{"key": key, "effect": effect}]}});
+    for (fault, code) in [
+        (dead, "cluster-not-ready"),
+        (taint("cluster.karmada.io/unschedulable", "NoSchedule"), "cluster-tainted"),
+        (taint("outage", "NoExecute"), "cluster-tainted"),
+    ] {
+        let clusters = [cluster("member1", 20).with(fault), cluster("member2", 20)];
+        check_on(&clusters, holding.clone(), "", code, REFUSES);
+    }
     let full = [cluster("member1", 1), cluster("member2", 1)];
     check_on(&full, json!({}), "", "too-little-room", WARNS);
     let by_room = json!({"spec": {"placement": dynamic(&["member1"])}});
@@ -106,7 +116,18 @@ fn bindings_that_are_unsettled() {
     check(json!({"rescheduleTriggeredAt": "2026-12-25T04:11:55Z"}), "trigger-pending", REFUSES);
     check_on(&roomy(), json!({"metadata": {"generation": 3}}), "", "binding-unsettled", WARNS);
     let failing = json!({"status": {"conditions": [{"type": "Scheduled", "status": "False"}]}});
-    check_on(&roomy(), failing, "", "binding-unsettled", WARNS);
+    check_on(
+        &roomy(),
+        failing.clone().with(json!({"metadata": {"generation": 3}})),
+        "",
+        "binding-unsettled",
+        WARNS,
+    );
+    // A trigger that failed and was cancelled leaves the condition behind.
+    assert_eq!(
+        plan(&captured("binding-before").with(failing), &roomy(), "").json()["findings"],
+        json!([])
+    );
 }
 
 #[test]

@@ -3,9 +3,11 @@
 mod cleanup;
 mod dangers;
 mod dumps;
+mod explaining;
 mod naming;
 mod predictions;
 mod running;
+mod safety;
 mod scale;
 pub mod stage;
 mod stand_ins;

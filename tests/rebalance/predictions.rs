@@ -1,10 +1,11 @@
 //! The plugin against what Karmada's real scheduler and controller did.
 
 use serde_json::{Value, json};
+use unstuck_harness::oracle;
 
 use super::dumps::{alone, captured, members, placement, plan};
 use super::stage::{finding, results};
-use crate::run::{Run, column};
+use crate::run::{Run, column, in_repository};
 
 #[test]
 fn each_captured_pair_is_predicted() {
@@ -22,6 +23,33 @@ fn each_captured_pair_is_predicted() {
         assert_eq!(workload["predicted"], placement(&after), "{pair}");
         assert_eq!(workload["alternatives"], Value::Null, "{pair}");
     }
+}
+
+/// Decisions of karmada-scheduler 1.18.2.
+#[test]
+fn each_recorded_decision_is_predicted() -> anyhow::Result<()> {
+    let cases: Vec<Value> = oracle::load_lines(in_repository("tests/corpus/karmada.jsonl.xz"))?;
+    for case in &cases {
+        let text = |field: &str| case["workload"][field].as_str().unwrap_or_default();
+        let args = format!(
+            "plan {}/{} -n shop --from - -o json --karmada-version 1.18.2",
+            text("kind"),
+            text("name")
+        );
+        let dump = json!({"apiVersion": "v1", "kind": "List", "items": case["objects"]});
+        let ran = alone(&args).feed(&dump.to_string());
+        assert_eq!(ran.json()["workloads"][0]["predicted"], case["after"], "{}", case["name"]);
+        if case["condition"]["status"] == "False" && case["condition"]["reason"] != "NoClusterFit" {
+            let said = case["condition"]["message"].as_str().unwrap_or_default();
+            assert!(
+                ran.stdout.contains(said.trim_end_matches('.')),
+                "{}: no {said:?}",
+                case["name"]
+            );
+        }
+    }
+    assert_eq!(cases.len(), 312);
+    Ok(())
 }
 
 #[test]

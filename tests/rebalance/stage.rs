@@ -170,7 +170,11 @@ impl Scene<'_> {
     pub fn remedy(&self, report: &Value, code: &str) -> Result<Ran> {
         let command = finding(report, code)["remedies"][0]["commands"][0].as_str();
         let line = format!("{} --yes", command.context("no command is offered")?);
-        Ok(self.plane.command("sh", &[plugin_folder()]).args(["-c", &line]).run())
+        Ok(self.shell(&line))
+    }
+
+    pub fn shell(&self, line: &str) -> Ran {
+        self.plane.command("sh", &[plugin_folder()]).args(["-c", line]).run()
     }
 }
 

@@ -230,8 +230,9 @@ fn failure(assessment: &Assessment) -> Option<Problem> {
     if let Some(message) = message {
         let is_certain =
             assessment.outcomes().iter().all(|outcome| matches!(outcome, Outcome::Fails(_)));
-        let (effect, verb) =
-            if is_certain { (Effect::Refuses, "would") } else { (Effect::Warns, "could") };
+        let stays_nowhere = assessment.placements.first().is_some_and(|it| it.is_empty());
+        let effect = if is_certain || stays_nowhere { Effect::Refuses } else { Effect::Warns };
+        let verb = if is_certain { "would" } else { "could" };
         let clause = match assessment.before.is_empty() {
             true => format!("is on no cluster, and {verb} stay so: {message}"),
             false => format!(

@@ -1,6 +1,6 @@
 //! An explanation as text: the cause, the funnel over clusters, their room, and the remedies.
 
-use unstuck_cli::output::{Page, Style};
+use unstuck_cli::output::{Page, Style, risk_tag};
 use unstuck_core::words;
 
 use crate::report::{ClusterRoom, Explanation, Finding, Step};
@@ -18,7 +18,17 @@ pub fn text(finding: &Finding, explanation: &Explanation, page: &mut Page) {
         if index == 0 {
             page.blank_line();
         }
-        page.remedy(if index == 0 { "Next" } else { "Or" }, remedy);
+        let lead = Style::Bold.span(if index == 0 { "Next: " } else { "Or: " });
+        let summary = Style::Plain.span(format!("{} ", remedy.summary));
+        page.hanging(
+            &[Style::Plain.span("  ")],
+            &[
+                lead,
+                summary,
+                risk_tag(remedy, Some(if remedy.verified { "verified" } else { "not verified" })),
+            ],
+        );
+        page.notes(remedy);
         page.commands(&remedy.commands);
     }
 }

@@ -41,6 +41,10 @@ pub struct Behavior {
     pub scheduler_skew: i64,
     /// The members keep reporting what they last did.
     pub members_paused: bool,
+    /// A pass that moves replicas is followed by another fresh one.
+    pub second_pass: bool,
+    /// Each member runs this many, as under an OverridePolicy, whatever it is assigned.
+    pub overridden_replicas: Option<u64>,
 }
 
 type Conducts = HashMap<String, Behavior>;
@@ -95,10 +99,10 @@ fn round(api: &Api, conducts: &Mutex<Conducts>, queue: &mut controller::Queue) -
     for binding in bindings {
         let behavior = behavior(&binding["metadata"]["namespace"]);
         if !behavior.members_paused {
-            members::report(api, &binding).ok();
+            members::report(api, &binding, &clusters, behavior.overridden_replicas).ok();
         }
         if !behavior.scheduler_paused {
-            scheduler::serve(api, &binding, &clusters, behavior.scheduler_skew).ok();
+            scheduler::serve(api, &binding, &clusters, behavior).ok();
         }
     }
     Ok(())

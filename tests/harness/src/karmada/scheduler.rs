@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{clock, items, put_status, set_condition, text};
+use super::{Behavior, clock, items, put_status, set_condition, text};
 use crate::Api;
 use crate::objects::{location, name};
 
@@ -51,13 +51,25 @@ pub fn pass(binding: &Value, clusters: &[Value], now: i64) -> Value {
 }
 
 /// Writes the spec and then the status, so that a client can see the one without the other.
-pub(super) fn serve(api: &Api, binding: &Value, clusters: &[Value], skew: i64) -> Result<()> {
+pub(super) fn serve(
+    api: &Api,
+    binding: &Value,
+    clusters: &[Value],
+    behavior: Behavior,
+) -> Result<()> {
     if binding["status"]["schedulerObservedGeneration"] == binding["metadata"]["generation"]
         || binding["spec"]["suspension"]["scheduling"] == true
     {
         return Ok(());
     }
-    let mut new = pass(binding, clusters, clock::now() + skew);
+    let now = clock::now() + behavior.scheduler_skew;
+    let mut new = pass(binding, clusters, now);
+    if behavior.second_pass && new["spec"] != binding["spec"] {
+        // The scheduler's cache has its new placement, and not yet its new status.
+        new["status"] = binding["status"].clone();
+        let written = api.call("PUT", &location(binding), Some(&new))?;
+        return serve(api, &written, clusters, Behavior { second_pass: false, ..behavior });
+    }
     if new["spec"] != binding["spec"] {
         new["metadata"] = api.call("PUT", &location(binding), Some(&new))?["metadata"].take();
     }

@@ -86,13 +86,18 @@ pub fn older_corpus() -> PathBuf {
 
 /// Reads a file of cases, one a line. A name that ends in `.xz` means one or more xz streams.
 pub fn load(path: impl AsRef<Path>) -> Result<Vec<Case>> {
+    load_lines(path)
+}
+
+/// The same for cases of any type.
+pub fn load_lines<T: serde::de::DeserializeOwned>(path: impl AsRef<Path>) -> Result<Vec<T>> {
     let path = path.as_ref();
     let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
     let text: Box<dyn Read> = match path.extension() {
         Some(extension) if extension == "xz" => Box::new(XzDecoder::new_multi_decoder(file)),
         _ => Box::new(file),
     };
-    let parse = |line: io::Result<String>| -> Result<Case> { Ok(serde_json::from_str(&line?)?) };
+    let parse = |line: io::Result<String>| -> Result<T> { Ok(serde_json::from_str(&line?)?) };
     (BufReader::new(text).lines().zip(1..))
         .map(|(line, number)| parse(line).with_context(|| format!("{}:{number}", path.display())))
         .collect()

@@ -19,7 +19,7 @@ mod scenario;
 mod scores;
 mod staging;
 
-pub use case::{Case, Expected, corpus, load, older_corpus};
+pub use case::{Case, Expected, corpus, load, load_lines, older_corpus};
 pub use families::{FAMILIES, first_minor};
 pub use live::{
     BYSTANDERS, DRAINS, Finish, History, LiveCluster, Ready, SCALABLE, Scene, Start, WORKLOADS,

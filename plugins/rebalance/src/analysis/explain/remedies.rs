@@ -41,10 +41,10 @@ impl Subject<'_> {
         let landing = self.landing(question);
         let note = landing.as_ref().map(|placement| {
             let each = placement.iter().map(|(name, count)| {
-                if *count == 0 { format!("to {name}") } else { format!("{count} to {name}") }
+                if *count == 0 { name.to_string() } else { format!("{name} ({count})") }
             });
             format!(
-                "It then goes {}.",
+                "It is then on {}.",
                 words::truncated_list(&each.collect_vec(), placement.len(), 4)
             )
         });
