@@ -18,7 +18,7 @@ fn subcommands_flags_and_their_values() {
             ("buildmgr st", "status stop"),
             ("buildmgr -n fleet --yes re", "repair"),
             ("buildmgr help ap", "apply"),
-            ("rebalance ", "cancel gc plan status ttl"),
+            ("rebalance ", "cancel explain gc plan status ttl"),
             ("rebalance plan ", ""),
             ("rebalance deploy/web ", ""),
             ("rebalance gc --old", "--older-than"),

@@ -187,3 +187,69 @@ fn the_loss_of_a_cluster_moves_only_its_replicas_and_names_what_is_stranded() {
     );
     ask("plan --without-cluster d", &items).fails_with("there is no cluster");
 }
+
+/// A binding whose clusters each report how many of its replicas are ready.
+fn reporting(policy: Value, clusters: &[(&str, u32, u32)]) -> Value {
+    let members = clusters.iter().map(|(name, replicas, ready)| {
+        let health = if ready < replicas { "Unhealthy" } else { "Healthy" };
+        let status =
+            json!({"replicas": replicas, "readyReplicas": ready, "availableReplicas": ready});
+        json!({"clusterName": name, "applied": true, "health": health, "status": status})
+    });
+    let held: Vec<_> = clusters.iter().map(|(name, replicas, _)| (*name, *replicas)).collect();
+    placed("web", policy, &held)
+        .with(json!({"status": {"aggregatedStatus": members.collect::<Value>()}}))
+}
+
+fn unready(name: &str) -> Value {
+    cluster(name, 9).with(json!({"status": {"conditions": [{"type": "Ready", "status": "False"}]}}))
+}
+
+#[test]
+fn an_edit_alone_moves_no_replica_off_a_full_cluster() {
+    let web = reporting(weighted(&[("a", 1), ("b", 1)]), &[("a", 4, 0), ("b", 4, 4)]);
+    let items = [web, cluster("a", 0), cluster("b", 40)];
+    let report = ask("explain -o json", &items).exits(3).json();
+    let remedies = &report["findings"][0]["remedies"];
+    let divide = crate::run::each(remedies).find(|it| it["id"] == "divide:Deployment/shop/web");
+    assert!(
+        divide
+            .is_none_or(|it| it["summary"].to_string().contains("and then run `kubectl rebalance")),
+        "{remedies:#}"
+    );
+    assert!(column(remedies, "id").contains(&"exclude:Deployment/shop/web"), "{remedies:#}");
+}
+
+#[test]
+fn every_cluster_with_trouble_is_named() {
+    let web = reporting(weighted(&[("a", 1), ("b", 1)]), &[("a", 4, 0), ("b", 4, 0)]);
+    let (_, remedy) =
+        explained(&[web, cluster("a", 0), cluster("b", 40)], "is not healthy on a, b");
+    assert_ne!(remedy["verified"], true);
+
+    let web = reporting(dynamic(&["a", "b"]), &[("a", 4, 4)]);
+    explained(&[web, cluster("b", 9)], "there is no such Cluster any more");
+}
+
+#[test]
+fn a_workload_without_a_status_is_not_called_healthy() {
+    let items = [placed("web", dynamic(&["a"]), &[("a", 4)]), cluster("a", 9)];
+    ask("explain", &items).exits(0).says("is known to be").says("has not reported");
+    ask("explain --strict", &items).exits(3);
+}
+
+#[test]
+fn a_workload_that_no_cluster_fits_any_more_gets_a_warning() {
+    let items = [reporting(dynamic(&["b"]), &[("a", 4, 4)]), cluster("a", 9), cluster("c", 9)];
+    ask("explain deploy/web", &items).says("a and c do not match the cluster affinity");
+    let report = ask("explain deploy/web -o json", &items).exits(0).json();
+    assert_eq!(finding(&report, "no-cluster-fits")["severity"], "warning");
+}
+
+#[test]
+fn a_cluster_that_is_not_ready_is_no_refuge_after_a_loss() {
+    let web = reporting(json!({}), &[("a", 2, 2), ("b", 2, 2)]);
+    let args = "plan --without-cluster a";
+    ask(args, &[web.clone(), cluster("a", 9), unready("b")]).exits(3).says("shop/web: stranded");
+    ask(args, &[web, cluster("a", 9), cluster("b", 9)]).exits(0).says("and 0 stranded");
+}

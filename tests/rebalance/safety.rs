@@ -22,6 +22,7 @@ fn a_run_is_safe_by_default() -> Result<()> {
             two_runs_make_one_rebalancer,
             failback,
             a_failback_that_ends_early_says_so,
+            a_failback_does_not_follow_an_ordinary_run,
         ],
     )
 }
@@ -115,10 +116,7 @@ fn failback(scene: &Scene) -> Result<()> {
         (column(&refused["findings"], "code"), &refused["writes"]),
         (vec!["availability-low"], &json!([]))
     );
-    scene
-        .run(&format!("{args} --force --dry-run=server"))
-        .exits(0)
-        .says("dry run");
+    scene.run(&format!("{args} --force --dry-run=server")).exits(0).says("dry run");
     assert_eq!(group(scene)?, "backup");
     assert_eq!(
         scene.report(&format!("{args} --force"), 0)["workloads"][0]["after"],
@@ -137,5 +135,20 @@ fn a_failback_that_ends_early_says_so(scene: &Scene) -> Result<()> {
         .unwrap_or_default();
     scene.shell(undo).exits(0);
     assert_eq!(group(scene)?, "backup");
+    Ok(())
+}
+
+fn a_failback_does_not_follow_an_ordinary_run(scene: &Scene) -> Result<()> {
+    on_backup(scene)?;
+    let args = "deployment/web --karmada-version 1.18.2 --force";
+    scene.report(&format!("{args} --wait none"), 0);
+    wait_until("the scheduler", || {
+        let binding = scene.binding("web")?;
+        let times =
+            [&binding["spec"]["rescheduleTriggeredAt"], &binding["status"]["lastScheduledTime"]];
+        Ok(times[0].is_string() && times[0].as_str() <= times[1].as_str())
+    })?;
+    let report = scene.report(&format!("{args} --failback"), 0);
+    assert_eq!(report["workloads"][0]["after"], json!({"member1": 2}));
     Ok(())
 }

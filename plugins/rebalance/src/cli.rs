@@ -222,7 +222,7 @@ pub struct Plan {
     #[arg(long, value_name = "NAME", conflicts_with_all = ["exit_code", "failback"])]
     pub without_cluster: Vec<Name>,
 
-    /// Exit 4 if a rebalance would move anything
+    /// Exit 4 if a rebalance would move anything, or 3 if one is refused
     #[arg(long)]
     pub exit_code: bool,
 }

@@ -7,7 +7,7 @@ use unstuck_core::{Name, redact, words};
 use super::workload::Assessment;
 use super::{command_for, status};
 use crate::kinds::Binding;
-use crate::report::{Code, Finding};
+use crate::report::{Code, Finding, Lost};
 use crate::scheduler::Outcome;
 
 /// How a danger bears on the run.
@@ -29,8 +29,9 @@ pub(super) fn why_ignored(binding: &Binding) -> Option<String> {
 /// Warnings for a workload that Karmada itself moves off a lost cluster.
 pub(super) fn after_loss(assessment: &Assessment) -> Vec<Finding> {
     let object = assessment.binding.workload();
-    let problems =
-        [overfilled, unready, tainted, state].into_iter().filter_map(|check| check(assessment));
+    let problems = [overfilled, unready, tainted, dispatch, state]
+        .into_iter()
+        .filter_map(|check| check(assessment));
     problems
         .map(|(code, _, clause)| {
             Finding::new(code, Severity::Warning, object.clone(), format!("{object} {clause}."))
@@ -77,14 +78,8 @@ pub(super) fn run(assessment: &Assessment) -> Vec<Finding> {
         let by_reason =
             filtered.into_group_map_by(|(_, why)| why).into_iter().sorted_by_key(|(why, _)| *why);
         let facts = by_reason.map(|(why, clusters)| {
-            format!(
-                "{}: {why}.",
-                words::truncated_list(
-                    &clusters.iter().map(|(name, _)| name).collect_vec(),
-                    clusters.len(),
-                    4
-                )
-            )
+            let clusters = clusters.iter().map(|(name, _)| name.clone()).collect();
+            format!("{}.", Lost { why: why.clone(), clusters }.in_words(4))
         });
         let finding = Finding {
             evidence: facts.chain(verdict.map(String::from)).collect(),
@@ -339,9 +334,7 @@ fn tainted(assessment: &Assessment) -> Option<Problem> {
     Some((
         Code::ClusterTainted,
         Effect::Refuses,
-        format!(
-            "would gain replicas on {names}, in spite of the taint {taints}, which keeps workloads off it"
-        ),
+        format!("would gain replicas on {names}, in spite of the taint {taints}"),
     ))
 }
 

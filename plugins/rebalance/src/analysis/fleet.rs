@@ -71,6 +71,11 @@ impl<'s> Fleet<'s> {
         self.by_name.get(name).copied()
     }
 
+    /// Whether it is known that there is no such cluster.
+    pub fn lacks(&self, name: &Name) -> bool {
+        self.gap.is_none() && self.get(name).is_none()
+    }
+
     pub fn is_unready(&self, name: &Name) -> bool {
         self.get(name).is_some_and(|cluster| !cluster.is("Ready"))
     }

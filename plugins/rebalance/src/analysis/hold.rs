@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use unstuck_core::{Name, words};
 
-use crate::scheduler::{Attempt, Question, Strategy};
+use crate::scheduler::{Attempt, Outcome, Question, Refusal, Strategy};
 
 /// How many clusters a sentence names.
 const NAMED: usize = 4;
@@ -70,7 +70,9 @@ impl Hold {
         match self {
             Self::LaterGroup => {
                 let group = &question.policy.cluster_affinities[attempt.group.unwrap_or(0)];
-                format!("it stays in the affinity group {}", group.affinity_name)
+                let first = &question.policy.cluster_affinities[0].affinity_name;
+                let why = obstacle(&question.in_first_group()).map(|why| format!("; in {first}, {why}"));
+                format!("it stays in the affinity group {}{}", group.affinity_name, why.unwrap_or_default())
             }
             Self::OnlyCluster => {
                 let only = attempt.passing.iter().map(|it| it.cluster.name()).join("");
@@ -83,6 +85,20 @@ impl Hold {
             Self::Weights => "the replicas already follow the weights of the clusters that pass".into(),
             Self::Room | Self::Rounding => shares(question, attempt, self == Self::Room),
         }
+    }
+}
+
+/// Why a group cannot take the workload.
+fn obstacle(attempt: &Attempt) -> Option<String> {
+    match attempt.outcomes.first()? {
+        Outcome::Fails(failure) => Some(failure.to_string()),
+        Outcome::NoClusterFit(_) => {
+            let own = attempt.refused.iter().find(|(_, why)| !matches!(why, Refusal::Affinity));
+            Some(own.map_or("no cluster matches".into(), |(cluster, why)| {
+                format!("{} {}", cluster.name(), why.of_one())
+            }))
+        }
+        Outcome::Placed(_) | Outcome::Unpredictable(_) => None,
     }
 }
 

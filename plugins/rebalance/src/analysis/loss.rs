@@ -15,7 +15,7 @@ use super::selection::Scope;
 use super::workload::{Assessment, Limits};
 use super::{checks, gap_error};
 use crate::kinds::{Binding, Cluster, Placement};
-use crate::report::{Code, Draft, Finding, Stage, Workload};
+use crate::report::{Code, Draft, Finding, Workload};
 use crate::scheduler::{Occasion, Outcome};
 
 const PREMISE: &str = "Karmada moves nothing until a cluster is removed, or has a NoExecute taint while failover is on.";
@@ -46,12 +46,11 @@ pub fn analyse(
     fleet.clusters.retain(|cluster| !lost.contains(cluster.name()));
     let without = format!("Without {}", words::and(lost));
 
-    let affected = bindings.iter().filter(|it| {
-        it.own_policy().is_some() && it.spec.clusters.iter().any(|it| lost.contains(&it.name))
-    });
+    let affected =
+        bindings.iter().filter(|it| it.spec.clusters.iter().any(|it| lost.contains(&it.name)));
     let mut gains = Gains::new();
     for binding in affected {
-        let assessment = Assessment::new(binding, Occasion::Loss, &fleet, limits, kubectl);
+        let assessment = Assessment::new(binding, Occasion::Change, &fleet, limits, kubectl);
         let mut workload = assessment.workload();
         let finding = harm(&assessment, lost, &without, &mut workload);
         if let Some(after) = &workload.predicted {
@@ -116,11 +115,28 @@ fn harm(
         || (failures.len() == assessment.outcomes().len() && !assessment.is_unpredictable());
     let Some(why) = ignored.map(|clause| format!("it {clause}")).or(failures.into_iter().next())
     else {
-        let clause = "has no ready replica until those on its new clusters start";
+        let after = workload.predicted.as_ref()?;
+        if !after.is_empty() && after.keys().all(|name| assessment.fleet.is_unready(name)) {
+            let clause = format!(
+                "would be stranded on {}: no cluster that it is left with is ready",
+                words::and(after.keys())
+            );
+            workload.strand();
+            return Some(finding(Code::Stranded, Severity::Error, clause));
+        }
+        let [had, has] = [&assessment.before, after]
+            .map(|it| it.values().map(|count| u64::from(*count)).sum::<u64>());
+        if had > has {
+            workload.moves = workload.moves.map(|moves| moves.saturating_sub(had - has));
+            workload.notes.push(format!(
+                "It goes from {had} replicas to {has}, since no cluster takes the lost ones."
+            ));
+        }
+        let clause = "has no ready replica until others start";
         return (workload.lowest_availability == Some(0))
             .then(|| finding(Code::AvailabilityLow, Severity::Warning, clause.into()));
     };
-    (workload.result, workload.moves, workload.lowest_availability) = (Stage::Failed, None, None);
+    workload.strand();
     let (severity, verb) =
         if is_certain { (Severity::Error, "would") } else { (Severity::Warning, "could") };
     let left = match kept.values().sum::<u32>() {

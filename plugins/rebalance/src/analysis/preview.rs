@@ -7,13 +7,12 @@ use unstuck_core::snapshot::{Needs, Request, Snapshot};
 use unstuck_core::{Name, words};
 
 use super::fleet::Fleet;
-use super::hold::Hold;
 use super::selection::{Scope, Selection};
 use super::workload::{Assessment, Limits};
 use super::{checks, lifetime, progress};
 use crate::kinds::{Binding, Entry, WorkloadRebalancer};
 use crate::report::{Draft, Finding, Stage};
-use crate::scheduler::Occasion;
+use crate::scheduler::{Occasion, Outcome};
 
 /// What an earlier run left, and this one follows rather than repeat it.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -84,8 +83,15 @@ pub fn analyse(
     let takes_all = matches!(scope.selection, Selection::All);
     for binding in &bindings {
         let assessment = assess(binding);
-        let adopted = ours.unconfirmed(binding);
+        // An earlier run whose trigger is used up has left it in a later group, so it was no failback.
+        let is_left_behind =
+            limits.failback && binding.way_back().is_some() && binding.pending_trigger().is_none();
+        let is_triggered_by =
+            |it: &WorkloadRebalancer| binding.spec.reschedule_triggered_at >= it.metadata.created;
+        let adopted =
+            ours.unconfirmed(binding).filter(|it| !(is_left_behind && is_triggered_by(it)));
         let is_resumed = limits.direct
+            && !is_left_behind
             && adopted.is_none()
             && ours.recent_trigger(binding, &fleet).is_some_and(|stage| match stage {
                 Stage::Triggered => true,
@@ -108,17 +114,18 @@ pub fn analyse(
         let mut workload = assessment.workload();
         let findings = match adopted {
             // It has been checked before, and its trigger is out of our hands.
-            Some(rebalancer)
-                if binding.spec.reschedule_triggered_at >= rebalancer.metadata.created =>
-            {
-                Vec::new()
-            }
+            Some(rebalancer) if is_triggered_by(rebalancer) => Vec::new(),
             _ if is_resumed => Vec::new(),
             _ => checks::run(&assessment),
         };
         workload.notes.extend(
             is_resumed.then(|| {
                 "An earlier run has just set its trigger, so that one is followed.".into()
+            }),
+        );
+        workload.notes.extend(
+            (limits.failback && binding.way_back().is_none() && adopted.is_none()).then(|| {
+                "It is in no later affinity group, so this is an ordinary rebalance.".into()
             }),
         );
         workload.notes.extend(adopted.map(|rebalancer| {
@@ -161,14 +168,29 @@ pub fn analyse(
     draft.findings.extend(lifetime::overdue(snapshot, kubectl));
     draft.body.closing = closing(&draft, bindings.len(), scope);
     if draft.body.workloads.is_empty() && draft.failures.is_empty() {
-        draft.body.closing += &holds(bindings.iter().filter_map(|it| Some(assess(it).hold()?.0)));
+        draft.body.closing += &holds(bindings.iter().filter_map(|it| held_by(&assess(it))));
     }
     Ok(Preview { draft, runnable, has_drift })
 }
 
-fn holds(all: impl Iterator<Item = Hold>) -> String {
-    let counts =
-        all.sorted().dedup_with_count().map(|(count, hold)| format!("{count} by {}", hold.noun()));
+/// It follows "held by".
+fn held_by(assessment: &Assessment) -> Option<&'static str> {
+    let binding = assessment.binding;
+    binding.own_policy()?;
+    match assessment.outcomes() {
+        _ if checks::why_ignored(binding).is_some() => {
+            Some("suspended scheduling or another scheduler")
+        }
+        [Outcome::Fails(_)] => Some("a failure to schedule, whose cause `explain` gives"),
+        _ if assessment.limits.failback && binding.way_back().is_none() => {
+            Some("being in no later affinity group")
+        }
+        _ => Some(assessment.hold()?.0.noun()),
+    }
+}
+
+fn holds(all: impl Iterator<Item = &'static str>) -> String {
+    let counts = all.sorted().dedup_with_count().map(|(count, hold)| format!("{count} by {hold}"));
     Some(words::and(counts))
         .filter(|it| !it.is_empty())
         .map_or(String::new(), |it| format!(" Held in place: {it}."))

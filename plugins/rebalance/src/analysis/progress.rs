@@ -32,9 +32,11 @@ pub fn before(binding: &Binding) -> Before {
 
 fn report(member: &MemberStatus) -> MemberReport {
     let counts = &member.status;
+    // `replicas` counts surplus pods too. A healthy workload has updated as many as it asks for.
+    let asked = counts.updated_replicas.as_u64().filter(|_| member.is_healthy());
     MemberReport {
         generation: counts.generation.as_u64(),
-        replicas: counts.replicas.as_u64(),
+        replicas: asked.or(counts.replicas.as_u64()),
         is_healthy: member.is_healthy(),
     }
 }
@@ -187,5 +189,20 @@ impl<'s> OwnRebalancers<'s> {
         ((is_unhandled && would_count)
             || (is_its_trigger && (is_open || (is_recent && !note.is_confirmed))))
             .then_some(rebalancer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_surplus_pods_of_a_rollout_are_not_what_a_member_asks_for() {
+        let status = json!({"replicas": 5, "updatedReplicas": 4});
+        let member = json!({"clusterName": "a", "health": "Healthy", "status": status});
+        let member = serde_json::from_str(&member.to_string()).expect("a member's status");
+        assert_eq!(report(&member).replicas, Some(4));
     }
 }

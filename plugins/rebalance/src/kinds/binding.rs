@@ -349,6 +349,7 @@ pub struct MemberStatus {
 pub struct Counts {
     pub generation: serde_json::Value,
     pub replicas: serde_json::Value,
+    pub updated_replicas: serde_json::Value,
     pub ready_replicas: serde_json::Value,
     pub available_replicas: serde_json::Value,
 }
@@ -356,5 +357,13 @@ pub struct Counts {
 impl MemberStatus {
     pub fn is_healthy(&self) -> bool {
         self.health == "Healthy"
+    }
+
+    pub fn is_rejected(&self) -> bool {
+        !self.applied && !self.applied_message.is_empty()
+    }
+
+    pub fn has_fault(&self) -> bool {
+        self.health == "Unhealthy" || self.is_rejected()
     }
 }

@@ -43,15 +43,8 @@ fn funnel(steps: &[Step], page: &mut Page) {
         let rule = format!("{:?}", step.rule).to_lowercase();
         let mut lead = format!("    {:>digits$} after {rule:8}  ", step.left);
         for lost in &step.lost {
-            let names = words::truncated_list(
-                &lost.clusters,
-                lost.clusters.len(),
-                if page.wide { usize::MAX } else { NAMED },
-            );
-            page.hanging(
-                &[Style::Plain.span(&lead)],
-                &[Style::Plain.span(format!("{names}: {}", lost.why))],
-            );
+            let why = lost.in_words(if page.wide { usize::MAX } else { NAMED });
+            page.hanging(&[Style::Plain.span(&lead)], &[Style::Plain.span(why)]);
             lead = " ".repeat(lead.len());
         }
     }

@@ -115,6 +115,9 @@ fn rebalancers(entries: &[RebalancerEntry], page: &mut Page) {
 
 /// What would happen, or what did.
 fn summary(workload: &Workload) -> String {
+    if workload.is_stranded {
+        return "stranded".into();
+    }
     let is_whole = workload.before.iter().flatten().all(|(_, count)| *count == 0);
     let effect = match (workload.moves, workload.lowest_availability) {
         _ if workload.after.is_some()

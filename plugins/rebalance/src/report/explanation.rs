@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use unstuck_core::Name;
+use unstuck_core::{Name, words};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Explanation {
@@ -50,4 +50,23 @@ pub struct ClusterRoom {
     /// How many more the scheduler takes to fit.
     pub room: u64,
     pub limited_by: String,
+}
+
+impl Lost {
+    /// As in "a and b have the taint t". `why` begins with a verb that suits one cluster.
+    pub fn in_words(&self, most: usize) -> String {
+        let names = match self.clusters.len() {
+            count if count <= most => words::and(&self.clusters),
+            count => words::truncated_list(&self.clusters, count, most),
+        };
+        let (verb, rest) = self.why.split_once(' ').unwrap_or_default();
+        let verb = match verb {
+            _ if self.clusters.len() == 1 => verb,
+            "is" => "are",
+            "has" => "have",
+            "does" => "do",
+            _ => verb.trim_end_matches('s'),
+        };
+        format!("{names} {verb} {rest}")
+    }
 }

@@ -58,6 +58,9 @@ pub struct Workload {
     /// From `explain`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explanation: Option<Explanation>,
+    /// Its `failed` is a prediction, from `--without-cluster`.
+    #[serde(skip)]
+    pub is_stranded: bool,
 }
 
 impl Workload {
@@ -76,7 +79,13 @@ impl Workload {
             lowest_availability: None,
             notes: Vec::new(),
             explanation: None,
+            is_stranded: false,
         }
+    }
+
+    pub fn strand(&mut self) {
+        (self.result, self.is_stranded) = (Stage::Failed, true);
+        (self.moves, self.lowest_availability) = (None, None);
     }
 
     pub fn object(&self) -> ObjectRef {

@@ -61,6 +61,11 @@ impl<'a> Question<'a> {
         self.with_likeliest(|pass| pass.run())
     }
 
+    /// What comes of the first affinity group alone.
+    pub fn in_first_group(&self) -> Attempt<'a> {
+        self.with_likeliest(|pass| pass.under(Some(0)))
+    }
+
     /// How many more replicas the scheduler takes to fit into a cluster.
     pub fn room(&self, cluster: &Cluster) -> Room {
         self.with_likeliest(|pass| pass.room(cluster))
@@ -114,8 +119,13 @@ impl<'a> Question<'a> {
             .refused
             .iter()
             .filter(|(cluster, _)| attempt.passing.is_empty() || held.contains_key(cluster.name()));
+        let group = attempt.group.map(|index| &self.policy.cluster_affinities[index].affinity_name);
+        let in_words = |why: &Refusal| match (why, group) {
+            (Refusal::Affinity, Some(group)) => format!("is not in the affinity group {group}"),
+            _ => why.of_one(),
+        };
         prediction.filtered =
-            refused.map(|(cluster, why)| (cluster.name().clone(), why.of_one())).collect();
+            refused.map(|(cluster, why)| (cluster.name().clone(), in_words(why))).collect();
         // Static weights and duplication take no notice of room.
         let Some(Outcome::Placed(placement)) = attempt.outcomes.first() else { return };
         let rules = Rules::new(self.releases[0]);
@@ -139,7 +149,7 @@ impl<'a> Question<'a> {
         rules: &Rules,
     ) -> Option<Vec<Placement>> {
         let is_fresh =
-            self.occasion != Occasion::Loss && self.binding.status.last_scheduled_time.is_some();
+            self.occasion != Occasion::Change && self.binding.status.last_scheduled_time.is_some();
         if !is_fresh || (!attempt.strategy.uses_room() && self.policy.spread_constraints.is_empty())
         {
             return None;

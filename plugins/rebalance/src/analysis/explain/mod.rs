@@ -6,8 +6,9 @@ mod members;
 mod remedies;
 mod unplaced;
 
+use itertools::Itertools;
 use unstuck_core::kubectl::Kubectl;
-use unstuck_core::report::Severity;
+use unstuck_core::report::{Severity, Unchecked};
 use unstuck_core::snapshot::{Needs, Snapshot};
 use unstuck_core::{redact, words};
 
@@ -37,7 +38,7 @@ pub fn analyse(
     }
     let takes_all = matches!(scope.selection, Selection::All);
     let is_stuck = |it: &Binding| {
-        it.is_unplaced() || it.is_failing() || members::troubled(it, &fleet).is_some()
+        it.is_unplaced() || it.is_failing() || !members::troubled(it, &fleet).is_empty()
     };
     for binding in bindings.iter().filter(|it| !takes_all || is_stuck(it)) {
         let (finding, explanation) = explain(binding, &fleet, kubectl);
@@ -48,9 +49,16 @@ pub fn analyse(
             ..Workload::new(&binding.workload(), Stage::Planned)
         });
     }
+    let unreported = bindings.iter().filter(|it| !is_stuck(it) && members::is_unreported(it));
+    let unreported = unreported.map(|it| it.workload()).collect_vec();
+    draft.unchecked.extend((!unreported.is_empty()).then(|| Unchecked {
+        what: words::truncated_list(&unreported, unreported.len(), 3),
+        reason: "a cluster has not reported that it runs there; if that lasts, check karmada-controller-manager and the Works".into(),
+    }));
     if draft.body.workloads.is_empty() && draft.failures.is_empty() {
         draft.body.closing = format!(
-            "No workload is unscheduled or unhealthy: {} checked {}.",
+            "No workload is {}unscheduled or unhealthy: {} checked {}.",
+            if unreported.is_empty() { "" } else { "known to be " },
             words::count(bindings.len(), "workload"),
             scope.place()
         );
@@ -66,16 +74,22 @@ fn explain(binding: &Binding, fleet: &Fleet, kubectl: &Kubectl) -> (Finding, Exp
     let (is_unscheduled, trouble) =
         (binding.is_unplaced() || binding.is_failing(), members::troubled(binding, fleet));
     let ignored = checks::why_ignored(binding);
-    let (code, severity) = match trouble {
+    let fits_nowhere = ignored.is_none()
+        && subject
+            .as_ref()
+            .is_some_and(|it| matches!(it.attempt.outcomes[..], [Outcome::NoClusterFit(_)]));
+    let (code, severity) = match trouble[..] {
         _ if is_unscheduled => (Code::Unscheduled, Severity::Error),
-        Some(_) => (Code::Unhealthy, Severity::Error),
-        None => (Code::Placed, Severity::Info),
+        [_, ..] => (Code::Unhealthy, Severity::Error),
+        [] if fits_nowhere => (Code::NoClusterFits, Severity::Warning),
+        [] => (Code::Placed, Severity::Info),
     };
-    let cause = match (&subject, trouble, ignored) {
+    let cause = match (&subject, &trouble[..], ignored) {
         (Some(subject), _, None) if is_unscheduled => unplaced::cause(subject),
-        (subject, Some(cluster), _) if !is_unscheduled => {
-            members::cause(binding, cluster, fleet, subject.as_ref())
+        (subject, [_, ..], _) if !is_unscheduled => {
+            members::cause(binding, &trouble, fleet, subject.as_ref())
         }
+        (Some(subject), ..) if fits_nowhere => unplaced::cause(subject),
         (_, _, Some(clause)) => Cause::new(format!("it {clause}")),
         (Some(subject), ..) => placed(subject),
         (None, ..) => Cause::new("why cannot be checked without the Clusters".into()),
@@ -83,7 +97,13 @@ fn explain(binding: &Binding, fleet: &Fleet, kubectl: &Kubectl) -> (Finding, Exp
     let state = match words::and(binding.spec.clusters.iter().map(|it| &it.name)) {
         _ if binding.spec.clusters.is_empty() => "is on no cluster".into(),
         clusters if is_unscheduled => format!("cannot be scheduled, and stays on {clusters}"),
-        _ if let Some(cluster) = trouble => format!("is not healthy on {cluster}"),
+        _ if !trouble.is_empty() => {
+            format!("is not healthy on {}", words::truncated_list(&trouble, trouble.len(), 4))
+        }
+        clusters if fits_nowhere => {
+            format!("is on {clusters}, and the next scheduling would remove it from every cluster")
+        }
+        clusters if members::is_unreported(binding) => format!("is scheduled to {clusters}"),
         clusters => format!("is on {clusters}"),
     };
     let object = binding.workload();

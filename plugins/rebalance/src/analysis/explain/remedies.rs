@@ -7,11 +7,17 @@ use unstuck_core::{Name, words};
 
 use super::cause::Subject;
 use crate::analysis::command_for;
-use crate::kinds::{Binding, Cluster, Placement, Policy};
-use crate::scheduler::{Outcome, Question};
+use crate::kinds::{Binding, CORDON, Cluster, MemberStatus, Placement, Policy};
+use crate::scheduler::{Occasion, Outcome, Question, Refusal};
 
 impl Subject<'_> {
+    /// What the scheduler is asked after an edit, which is no trigger.
+    fn after_change(&self) -> Question<'_> {
+        Question { occasion: Occasion::Change, ..self.question }
+    }
+
     /// Where the workload goes, if every outcome places it on ready clusters that have the room.
+    /// One on which it is unhealthy keeps no more than its ready replicas.
     fn landing(&self, question: Question) -> Option<Placement> {
         let binding = self.question.binding;
         let fits = |(name, count): (&Name, &u32)| {
@@ -20,11 +26,14 @@ impl Subject<'_> {
                 .placement()
                 .get(name)
                 .map_or(0, |held| binding.ready_on(name).unwrap_or((*held).into()));
-            cluster.is_some_and(|it| {
-                it.is("Ready")
-                    && it.closing_taint().is_none()
-                    && u64::from(*count) <= held + question.real_room(it).replicas
-            })
+            let is_failing = binding.member(name).is_some_and(MemberStatus::has_fault)
+                && u64::from(*count) > binding.ready_on(name).unwrap_or(0);
+            !is_failing
+                && cluster.is_some_and(|it| {
+                    it.is("Ready")
+                        && it.closing_taint().is_none()
+                        && u64::from(*count) <= held + question.real_room(it).replicas
+                })
         };
         let each = question.predict().outcomes.into_iter().map(|outcome| match outcome {
             Outcome::Placed(placement) if !placement.is_empty() && placement.iter().all(fits) => {
@@ -66,6 +75,17 @@ impl Subject<'_> {
 
     /// `what` follows "In POLICY,".
     pub fn with_policy(&self, kind: &str, what: String, edit: impl FnOnce(&mut Policy)) -> Remedy {
+        self.with_policy_on(Occasion::Change, kind, what, edit)
+    }
+
+    /// With a trigger, the edit is to be followed by a rebalance.
+    pub fn with_policy_on(
+        &self,
+        occasion: Occasion,
+        kind: &str,
+        what: String,
+        edit: impl FnOnce(&mut Policy),
+    ) -> Remedy {
         let mut policy = self.question.policy.clone();
         edit(&mut policy);
         let name =
@@ -73,7 +93,7 @@ impl Subject<'_> {
         let mut remedy = self.remedy(
             kind,
             format!("In {name}, {what}."),
-            Question { policy: &policy, ..self.question },
+            Question { policy: &policy, occasion, ..self.question },
         );
         remedy.notes.push("That schedules every workload of the policy again.".into());
         if !self.question.binding.spec.clusters.is_empty() {
@@ -130,7 +150,7 @@ impl Subject<'_> {
         self.remedy(
             kind,
             summary,
-            Question { clusters: &others.chain(&edited).collect_vec(), ..self.question },
+            Question { clusters: &others.chain(&edited).collect_vec(), ..self.after_change() },
         )
     }
 
@@ -145,7 +165,7 @@ impl Subject<'_> {
         let (mut most, mut too_many) = (0, binding.spec.replicas);
         while most + 1 < too_many {
             let replicas = most.midpoint(too_many);
-            match self.landing(Question { binding: &scaled(replicas), ..self.question }) {
+            match self.landing(Question { binding: &scaled(replicas), ..self.after_change() }) {
                 Some(_) => most = replicas,
                 None => too_many = replicas,
             }
@@ -153,8 +173,28 @@ impl Subject<'_> {
         let summary =
             format!("Scale it from {} to {most}, if it can do with that.", binding.spec.replicas);
         (most > 0).then(|| {
-            self.remedy("scale", summary, Question { binding: &scaled(most), ..self.question })
+            self.remedy(
+                "scale",
+                summary,
+                Question { binding: &scaled(most), ..self.after_change() },
+            )
         })
+    }
+
+    /// For each cluster that only a cordon keeps it off, if lifting that places it.
+    pub fn uncordon(&self) -> Option<Remedy> {
+        let cordoned = self
+            .attempt
+            .refused
+            .iter()
+            .filter(|(_, why)| matches!(why, Refusal::Taint(taint) if taint.key == CORDON));
+        let names = cordoned.map(|(cluster, _)| cluster.name()).collect_vec();
+        let summary =
+            format!("Uncordon {}, once the reason for the cordon is gone.", words::and(&names));
+        let remedy = self.with_clusters("taint", summary, &names, |it| {
+            it.spec.taints.retain(|own| own.key != CORDON)
+        });
+        (remedy.verified && !names.is_empty()).then_some(remedy)
     }
 
     pub fn rebalance(&self) -> String {

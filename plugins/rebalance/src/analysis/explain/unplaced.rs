@@ -221,5 +221,5 @@ fn by_room(subject: &Subject) -> Cause {
     };
     let more = subject
         .advice("room", "Add nodes to those clusters, or let the policy use more clusters.".into());
-    Cause::new(clause).with(subject.fewer_replicas()).with([more])
+    Cause::new(clause).with(subject.uncordon()).with(subject.fewer_replicas()).with([more])
 }

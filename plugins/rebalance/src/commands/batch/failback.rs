@@ -28,12 +28,17 @@ impl Session<'_> {
             let back = json!({"status": {FIELD: stored}}).to_string();
             let flags = ["--subresource=status", "--type=merge", "-p", &back];
             let undo = self.kubectl.on("patch", &binding.handle().reference(), &flags);
-            self.apply_if_unchanged(&Mutation::status_patch(binding.handle(), operations))?
-                .ok_or_else(|| {
-                    format!(
-                        "the affinity group of {workload} has just changed; run the command again"
-                    )
-                })?;
+            let patched =
+                self.apply_if_unchanged(&Mutation::status_patch(binding.handle(), operations))?;
+            // Another run may just have done the same.
+            if patched.is_none()
+                && super::binding(workload, &self.bindings(&batch.entries)?)?.way_back().is_some()
+            {
+                return Err(format!(
+                    "the affinity group of {workload} has just changed; run the command again"
+                )
+                .into());
+            }
             batch.pointed.insert(workload.clone(), undo);
         }
         Ok(())

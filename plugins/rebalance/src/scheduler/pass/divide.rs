@@ -56,7 +56,7 @@ impl SchedulingPass<'_, '_> {
 
     /// Whether the pass keeps what it can of the old placement.
     fn is_steady(&self) -> bool {
-        self.occasion == Occasion::Loss
+        self.occasion == Occasion::Change
             || (self.binding.status.last_scheduled_time.is_none() && self.held.is_empty())
     }
 

@@ -29,8 +29,8 @@ pub enum Occasion {
     Trigger,
     /// A trigger, once the binding has been pointed at its first affinity group.
     Failback,
-    /// Some of its clusters are gone. The replicas on the others stay where they can.
-    Loss,
+    /// Its policy, its count or the clusters have changed. Replicas stay where they can.
+    Change,
 }
 
 /// A cluster that has passed the filters.
@@ -78,7 +78,7 @@ impl<'a> SchedulingPass<'a, '_> {
         let stored = self.binding.stored_group(self.policy).filter(|_| match self.occasion {
             Occasion::Trigger => !self.rules.starts_at_first_term(),
             Occasion::Failback => false,
-            Occasion::Loss => true,
+            Occasion::Change => true,
         });
         let start = stored.unwrap_or(0);
         let first = self.under((!groups.is_empty()).then_some(start));
@@ -92,7 +92,7 @@ impl<'a> SchedulingPass<'a, '_> {
         later.find(|attempt| !has_failed(attempt)).unwrap_or(first)
     }
 
-    fn under(&self, group: Option<usize>) -> Attempt<'a> {
+    pub fn under(&self, group: Option<usize>) -> Attempt<'a> {
         let affinity = match group {
             Some(index) => self.policy.cluster_affinities.get(index),
             None => self.policy.cluster_affinity.as_ref(),
