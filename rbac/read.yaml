@@ -202,9 +202,27 @@ rules:
       - hostfirmwaresettings
       - hostupdatepolicies
       - preprovisioningimages
+      - provisionings
     verbs: [list, watch]
   - apiGroups: [ironic.metal3.io]
     resources: [ironics]
+    verbs: [list, watch]
+  # To follow a Machine to its host.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters, machines]
+    verbs: [list, watch]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [metal3dataclaims, metal3datas, metal3datatemplates, metal3machines]
+    verbs: [list, watch]
+  # On OpenShift.
+  - apiGroups: [machine.openshift.io]
+    resources: [machines]
+    verbs: [list, watch]
+  - apiGroups: [config.openshift.io]
+    resources: [clusteroperators]
+    verbs: [list, watch]
+  - apiGroups: [certificates.k8s.io]
+    resources: [certificatesigningrequests]
     verbs: [list, watch]
   # To find the operator and Ironic, and their settings.
   - apiGroups: [""]

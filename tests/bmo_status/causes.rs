@@ -7,7 +7,7 @@ use unstuck_harness::metal3::objects::*;
 use unstuck_harness::objects::{self, Edit, item};
 
 use super::scenes::{self, HOST_FINALIZER, PAUSED, Scene};
-use super::stage::{Cluster, Report, from_dump, the, upstream};
+use super::stage::{Cluster, Report, from_dump, the, upstream, with_secrets};
 use crate::run::each;
 
 fn check(scenes: Vec<Scene>) -> Result<()> {
@@ -68,15 +68,8 @@ fn of_subscriptions() -> Result<()> {
     check(scenes::subscriptions())
 }
 
-fn with_hosts(mut objects: Vec<Value>, hosts: impl IntoIterator<Item = Value>) -> Vec<Value> {
-    for host in hosts {
-        objects.push(bmc_secret(
-            host["metadata"]["namespace"].as_str().unwrap_or_default(),
-            objects::name(&host),
-        ));
-        objects.push(host);
-    }
-    objects
+fn with_hosts(objects: Vec<Value>, hosts: impl IntoIterator<Item = Value>) -> Vec<Value> {
+    [objects, with_secrets(Vec::from_iter(hosts))].concat()
 }
 
 #[test]

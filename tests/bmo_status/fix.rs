@@ -7,26 +7,19 @@ use unstuck_harness::metal3::Stub;
 use unstuck_harness::metal3::objects::*;
 use unstuck_harness::objects::{Edit, location};
 
-use super::scenes::{DETACHED, HOST_FINALIZER, PAUSED, REFUSED_LOGIN};
-use super::stage::{Cluster, Site, from_dump, ready_at, upstream};
+use super::scenes::{DETACHED, HOST_FINALIZER, NO_ROUTE, PAUSED, REFUSED_LOGIN};
+use super::stage::{Cluster, Site, from_dump, ready_at, upstream, with_secrets};
 use crate::run::{Run, column, each, in_repository};
 
 const RETRY: &str = "bmo-status.unstuck.dev/retry";
 const SECRET_FINALIZER: &str = "baremetalhost.metal3.io/secret";
 
 fn backing_off(namespace: &str, name: &str, state: &str) -> Value {
-    host(namespace, name, state).with(failure("registration error", 9, REFUSED_LOGIN))
+    host(namespace, name, state).with(failure("registration error", 9, NO_ROUTE))
 }
 
 fn stage(hosts: impl FnOnce(&str) -> Vec<Value>) -> Result<Site<'static>> {
-    Cluster::shared().stage(|namespace| {
-        let objects = hosts(namespace);
-        let hosts = objects.iter().filter(|object| object["kind"] == "BareMetalHost");
-        let secrets = Vec::from_iter(
-            hosts.map(|host| bmc_secret(namespace, unstuck_harness::objects::name(host))),
-        );
-        upstream(namespace, objects.into_iter().chain(secrets))
-    })
+    Cluster::shared().stage(|namespace| with_secrets(upstream(namespace, hosts(namespace))))
 }
 
 fn written(site: &Site) -> Result<Vec<String>> {
@@ -49,6 +42,11 @@ fn only_the_safe_remedies_are_applied_and_only_once() -> Result<()> {
                 .with(annotation("reboot.metal3.io", "")),
             backing_off(namespace, "to-delete", "provisioned").with(deletion(HOST_FINALIZER)),
             backing_off(namespace, "to-inspect", "registering"),
+            host(namespace, "to-lock-out", "provisioned").with(failure(
+                "registration error",
+                9,
+                REFUSED_LOGIN,
+            )),
             backing_off(namespace, "paused", "provisioned").with(annotation(PAUSED, "")),
             host(namespace, "user", "provisioned")
                 .with(json!({"spec": {"userData": {"name": "still-used"}}})),
@@ -182,4 +180,30 @@ fn the_first_version_of_our_annotation_is_understood() -> Result<()> {
         .says("retry-backoff", "has been asked for");
     assert_eq!(report.finding("retry-backoff")["remedies"], json!([]));
     Ok(())
+}
+
+#[test]
+fn a_retry_is_not_safe_while_the_bmc_may_reject_the_login() {
+    let host = host("a", "x", "provisioned").with(failure("registration error", 9, REFUSED_LOGIN));
+    let report = from_dump(&with_secrets(upstream("a", [host])), "").says("retry-backoff", "lock");
+    let remedy = &report.finding("retry-backoff")["remedies"][0];
+    assert_eq!([&remedy["risk"], &remedy["appliedBy"]], ["review", "named"]);
+}
+
+#[test]
+fn the_risk_of_unblocking_a_host_includes_its_pending_firmware_change() {
+    let risk = |is_changed: &str| {
+        let conditions = [
+            condition("ChangeDetected", is_changed, "Success", ""),
+            condition("Valid", "True", "Success", ""),
+        ];
+        let settings = metal3("HostFirmwareSettings", "a", "x")
+            .with(json!({"spec": {"settings": {"ProcTurboMode": "Disabled"}}, "status": {"conditions": conditions}}));
+        let paused = host("a", "x", "available").with(annotation(PAUSED, ""));
+        let report = from_dump(&with_secrets(upstream("a", [paused, settings])), "");
+        report.finding("host-paused")["remedies"][0].clone()
+    };
+    assert!(risk("True").to_string().contains("firmware"), "{:#}", risk("True"));
+    assert_eq!(risk("True")["risk"], "disruptive");
+    assert!(!risk("False").to_string().contains("firmware"));
 }

@@ -15,7 +15,7 @@ const REFUSED: &str =
     "Get \"https://192.0.2.2:6385/v1/\": dial tcp 192.0.2.2:6385: connect: connection refused";
 
 /// A line every 30 s, for the ten minutes that end at `11:<last>:30`.
-fn lines(last: u32, is_console: bool, message: &str, fields: &Value) -> String {
+pub fn lines(last: u32, is_console: bool, message: &str, fields: &Value) -> String {
     let times = (last - 9..=last).flat_map(|minute| {
         ["00", "30"].map(|second| format!("2090-01-01T11:{minute:02}:{second}.000Z"))
     });
@@ -39,7 +39,7 @@ fn fleet(namespace: &str) -> Vec<Value> {
     )
 }
 
-fn with_log(objects: &[Value], log: &str) -> Result<Report> {
+pub fn with_log(objects: &[Value], log: &str) -> Result<Report> {
     let file = NamedTempFile::new()?;
     std::fs::write(&file, log)?;
     Ok(from_dump(objects, &format!("--operator-log {}", file.path().display())))
@@ -133,7 +133,7 @@ fn each_line_that_carries_a_cause_gives_it_in_both_formats() -> Result<()> {
 #[test]
 fn a_cause_that_has_cleared_is_history() -> Result<()> {
     let refused = |last| lines(last, false, CHECKING, &json!({"error": REFUSED}));
-    let progress = json!({"ts": "2090-01-01T11:59:40Z", "logger": "provisioner.ironic", "msg": "updating hardware state", "host": "a~x"});
+    let progress = json!({"ts": "2090-01-01T11:59:40Z", "logger": "provisioner.ironic.ironic", "msg": "updating hardware state", "host": "a~x"});
     let mut moved_on = fleet("a");
     the(&mut moved_on, "BareMetalHost", "x")["status"]["lastUpdated"] =
         json!("2090-01-01T11:59:45Z");
@@ -161,6 +161,21 @@ fn a_cause_that_has_cleared_is_history() -> Result<()> {
         with_log(&fleet("a"), &refused(20))?.has_errors(&[]).codes("warning"),
         ["ironic-unreachable"]
     );
+    Ok(())
+}
+
+#[test]
+fn an_age_starts_with_this_outage_and_not_an_earlier_one() -> Result<()> {
+    let line = |time: &str, fields: Value| {
+        format!("{}\n", fields.with(json!({"ts": format!("2090-01-01T11:{time}Z")})))
+    };
+    let refused = |time| line(time, json!({"msg": CHECKING, "error": REFUSED}));
+    let working =
+        line("58:00", json!({"logger": "any", "msg": "updating hardware state", "host": "a~x"}));
+    let log =
+        [refused("57:00"), refused("57:30"), working, refused("59:20"), refused("59:50")].concat();
+    let onset = with_log(&fleet("a"), &log)?.json["onsets"][0].take();
+    assert_eq!([&onset["code"], &onset["since"]], ["ironic-unreachable", "2090-01-01T11:59:20Z"]);
     Ok(())
 }
 

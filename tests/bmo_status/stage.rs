@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use unstuck_harness::ControlPlane;
 use unstuck_harness::metal3::layouts::{self, HASH, OPERATOR, PASSWORD, USER};
-use unstuck_harness::metal3::objects::{BMC_PASSWORD, LONG_AGO, NOW};
+use unstuck_harness::metal3::objects::{BMC_PASSWORD, LONG_AGO, NOW, bmc_secret};
 use unstuck_harness::metal3::{self, Kubelet, Stub};
 use unstuck_harness::objects::{self, Edit, item};
 
@@ -101,6 +101,16 @@ impl Site<'_> {
 /// The upstream layout, healthy, and then `more`.
 pub fn upstream(namespace: &str, more: impl IntoIterator<Item = Value>) -> Vec<Value> {
     layouts::upstream(namespace, ENDPOINT).into_iter().chain(more).collect()
+}
+
+/// Adds the BMC's Secret of each host.
+pub fn with_secrets(mut objects: Vec<Value>) -> Vec<Value> {
+    let hosts = objects.iter().filter(|object| object["kind"] == "BareMetalHost");
+    let secrets = Vec::from_iter(hosts.map(|host| {
+        bmc_secret(host["metadata"]["namespace"].as_str().unwrap_or_default(), objects::name(host))
+    }));
+    objects.extend(secrets);
+    objects
 }
 
 /// The object of this kind and name, to change before it is staged.
@@ -215,10 +225,12 @@ impl Report {
         self
     }
 
-    /// The causes of the host or subscription of this name.
+    /// The causes of the host, subscription or Machine of this name.
     #[track_caller]
     pub fn causes(&self, name: &str) -> Vec<&str> {
-        let mut rows = each(&self.json["hosts"]).chain(each(&self.json["subscriptions"]));
+        let mut rows = each(&self.json["hosts"])
+            .chain(each(&self.json["subscriptions"]))
+            .chain(each(&self.json["machines"]));
         let row = rows
             .find(|row| row["name"] == name)
             .unwrap_or_else(|| panic!("no {name} in {:#}", self.json));

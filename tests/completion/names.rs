@@ -71,7 +71,7 @@ fn hosts_of_every_namespace_unless_one_is_given() {
 #[test]
 fn bound_workloads_and_rebalancers() {
     offers(&[
-        ("rebalance -n shop ", "cancel deployment/web gc plan statefulset/db status ttl"),
+        ("rebalance -n shop ", "cancel deployment/web explain gc plan statefulset/db status ttl"),
         ("rebalance plan ", "deployment/api"),
         ("rebalance cancel -A deploy/", "deploy/api deploy/web"),
         ("rebalance -n shop sts ", "db"),

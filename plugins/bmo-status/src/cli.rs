@@ -18,6 +18,7 @@ const HELP: &[Topic] = &[Topic {
     examples: &[
         ("", "the operator, Ironic and every host"),
         ("worker-3", "one host, with its path and timeline"),
+        ("machine/md-0-x7k2p", "a Machine, followed to its host"),
         ("--watch", "follow it until the causes clear"),
         ("--fix", "apply the safe remedies"),
         ("--from must-gather/", "read a dump instead of a cluster"),
@@ -30,14 +31,34 @@ pub fn command() -> clap::Command {
     help::apply_help(Cli::command(), HELP)
 }
 
-const TYPES: [&str; 5] = ["bmh", "bmhost", "baremetalhost", "baremetalhosts", "bmhs"];
+#[derive(Clone, Copy)]
+pub enum Type {
+    Host,
+    Machine,
+}
+
+impl Type {
+    /// From any of the names that kubectl takes.
+    pub fn of(word: &str) -> Option<Self> {
+        let word = word.to_lowercase();
+        match word.split_once('.').unwrap_or((&word, "")) {
+            ("bmh" | "bmhs" | "bmhost" | "baremetalhost" | "baremetalhosts", "" | "metal3.io") => {
+                Some(Self::Host)
+            }
+            ("machine" | "machines", "" | "cluster.x-k8s.io" | "machine.openshift.io") => {
+                Some(Self::Machine)
+            }
+            _ => None,
+        }
+    }
+}
 
 /// Show every reason a Metal3 host is stuck, for as long as it is.
 #[derive(Parser)]
 #[command(name = "kubectl-bmo-status", bin_name = "kubectl bmo-status", version)]
 #[command(mut_arg("namespace", |arg| arg.help("Default: all")))]
 pub struct Cli {
-    /// Only these hosts, each with its path and timeline
+    /// Only these hosts, each with its path and timeline; or machine/NAME
     #[arg(value_name = "HOST")]
     hosts: Vec<String>,
 
@@ -82,19 +103,37 @@ impl Deref for Cli {
 }
 
 impl Cli {
-    /// Takes `NAME`, `bmh/NAME` and `bmh NAME`.
-    pub fn hosts(&self) -> Result<Vec<Name>, UsageError> {
-        let is_type = |word: &str| TYPES.contains(&&*word.to_lowercase().replace(".metal3.io", ""));
-        let skipped = usize::from(self.hosts.len() > 1 && is_type(&self.hosts[0]));
-        let name = |word: &String| match word.split_once('/') {
-            Some((kind, name)) if is_type(kind) && is_valid(name) => Ok(name.into()),
-            Some((namespace, name)) if is_valid(namespace) && is_valid(name) => Err(UsageError(
-                format!("{word:?} is not a host's name; give {name} -n {namespace}"),
-            )),
-            None if is_valid(word) => Ok(word.into()),
-            _ => Err(UsageError(format!("{word:?} is not a host's name; give NAME or bmh/NAME"))),
-        };
-        self.hosts[skipped..].iter().map(name).collect()
+    /// The hosts and the Machines. Takes `NAME`, `TYPE/NAME` and `TYPE NAME`.
+    pub fn names(&self) -> Result<(Vec<Name>, Vec<Name>), UsageError> {
+        let first =
+            self.hosts.first().and_then(|word| Type::of(word)).filter(|_| self.hosts.len() > 1);
+        let (mut hosts, mut machines) = (Vec::new(), Vec::new());
+        for word in &self.hosts[usize::from(first.is_some())..] {
+            let (kind, name) = match word.split_once('/') {
+                Some((kind, name))
+                    if is_valid(name)
+                        && let Some(kind) = Type::of(kind) =>
+                {
+                    (kind, name)
+                }
+                Some((namespace, name)) if is_valid(namespace) && is_valid(name) => {
+                    return Err(UsageError(format!(
+                        "{word:?} is not a host's name; give {name} -n {namespace}"
+                    )));
+                }
+                None if is_valid(word) => (first.unwrap_or(Type::Host), word.as_str()),
+                _ => {
+                    return Err(UsageError(format!(
+                        "{word:?} is not a host's name; give NAME, bmh/NAME or machine/NAME"
+                    )));
+                }
+            };
+            match kind {
+                Type::Host => hosts.push(name.into()),
+                Type::Machine => machines.push(name.into()),
+            }
+        }
+        Ok((hosts, machines))
     }
 
     /// Parsed here, since clap would repeat a bad value, and a URL can hold a password.

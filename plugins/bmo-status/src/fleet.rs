@@ -1,4 +1,4 @@
-//! The hosts and subscriptions that were read, and those of them that the user asked about.
+//! The hosts, subscriptions and Machines that were read, and those of them that the user asked about.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -13,9 +13,13 @@ use unstuck_core::objects::Object;
 use unstuck_core::selector::Selector;
 use unstuck_core::snapshot::{Clock, Request, Snapshot};
 
+use crate::kinds::cluster_api::{self, Metal3Machine};
 use crate::kinds::event::Event;
 use crate::kinds::host::BareMetalHost;
+use crate::kinds::openshift;
 use crate::kinds::subscription::BmcEventSubscription;
+use crate::machines::host_choice::Demand;
+use crate::machines::{Machine, Provider};
 
 /// What the user asked about.
 #[derive(Default)]
@@ -24,7 +28,9 @@ pub struct Query {
     pub namespace: Option<Name>,
     /// Where to look instead, for a user who may not list in every namespace.
     pub fallback: Option<Name>,
+    /// Of hosts.
     pub names: Vec<Name>,
+    pub machines: Vec<Name>,
     pub selector: Selector,
     pub kubectl: Kubectl,
 }
@@ -32,7 +38,11 @@ pub struct Query {
 impl Query {
     /// Whether it is about some hosts only, and so not about what belongs to no host.
     pub fn is_narrow(&self) -> bool {
-        !self.names.is_empty() || !self.selector.is_empty()
+        self.has_names() || !self.selector.is_empty()
+    }
+
+    pub fn has_names(&self) -> bool {
+        !self.names.is_empty() || !self.machines.is_empty()
     }
 }
 
@@ -44,6 +54,7 @@ pub struct Fleet<'a> {
     pub scope: Option<&'a Name>,
     pub hosts: Vec<&'a Arc<BareMetalHost>>,
     pub subscriptions: Vec<&'a Arc<BmcEventSubscription>>,
+    pub machines: Vec<Machine<'a>>,
     /// Every host that was read, by its boot MAC address, in lower case.
     pub by_mac: HashMap<String, Vec<&'a Arc<BareMetalHost>>>,
     /// By the namespace and name of what they are about.
@@ -65,10 +76,19 @@ impl<'a> Fleet<'a> {
                 .require(&wide, &format!("only namespace {} was looked at", scope.iter().join("")));
         }
         let is_in_scope = |namespace: &Name| scope.is_none_or(|scope| scope == namespace);
-        let is_named = |name: &Name| query.names.is_empty() || query.names.contains(name);
+        let is_named = |name: &Name| !query.has_names() || query.names.contains(name);
+        let mut machines = Machine::all(snapshot);
+        machines.retain(|machine| is_in_scope(&machine.metadata.namespace));
+        let is_asked = |machine: &Machine| query.machines.contains(&machine.metadata.name);
+        let of_machines = machines
+            .iter()
+            .filter(|it| is_asked(it))
+            .filter_map(|it| host_in_question(it, snapshot))
+            .collect_vec();
         let hosts = snapshot.all::<BareMetalHost>().filter(|host| {
             is_in_scope(host.namespace())
-                && is_named(host.name())
+                && (is_named(host.name())
+                    || of_machines.iter().any(|(namespace, name)| (namespace, name) == host.key()))
                 && query.selector.matches(&host.metadata.labels)
         });
         let hosts = hosts.collect_vec();
@@ -85,6 +105,13 @@ impl<'a> Fleet<'a> {
             is_in_scope(&metadata.namespace)
                 && (by_itself || chosen.contains(&(&metadata.namespace, host)))
         });
+        machines.retain(|machine| {
+            let is_on_chosen = machine
+                .host
+                .as_ref()
+                .is_some_and(|(namespace, name)| chosen.contains(&(namespace, name)));
+            !query.is_narrow() || is_asked(machine) || is_on_chosen
+        });
         let with_mac =
             snapshot.all::<BareMetalHost>().filter(|host| !host.spec.boot_mac.is_empty());
         let fleet = Self {
@@ -98,9 +125,28 @@ impl<'a> Fleet<'a> {
             }),
             by_mac: with_mac.into_group_map_by(|host| host.spec.boot_mac.to_lowercase()),
             hosts,
+            machines,
         };
         fleet.optional::<BmcEventSubscription>(false, "none was checked");
+        fleet.ask_for_machines::<cluster_api::Machine>("Metal3Machine");
+        fleet.ask_for_machines::<openshift::Machine>("Machine");
+        if fleet.machines.iter().any(|it| matches!(it.provider, Provider::ClusterApi(..)))
+            || (query.is_narrow() && snapshot.count::<cluster_api::Machine>() > 0)
+        {
+            fleet.optional::<Metal3Machine>(true, "Machines were not followed to their hosts");
+        }
         fleet
+    }
+
+    /// A server also forbids a kind that it does not have, so that is a gap only with a sign of the provider.
+    fn ask_for_machines<T: Object>(&self, consumer: &str) {
+        let request = Request::list::<T>(self.scope);
+        let is_consumed = |host: &&Arc<BareMetalHost>| {
+            host.spec.consumer_ref.as_ref().is_some_and(|it| it.kind == consumer)
+        };
+        if !self.inputs.is_available(&request) && self.hosts.iter().any(is_consumed) {
+            self.inputs.require_if_live(&request, "no Machine was checked");
+        }
     }
 
     /// Asks for a kind that many fleets do without. That a dump lacks it is a gap only if it `matters`.
@@ -123,6 +169,22 @@ impl<'a> Fleet<'a> {
         let found = self.listed(self.scope, host.namespace(), host.name());
         if matches!(found, Lookup::Unknown) {
             self.optional::<T>(matters, consequence);
+        }
+        found
+    }
+
+    /// An object in scope of a kind that a Machine needs.
+    pub fn needed<T: Object>(
+        &self,
+        namespace: &Name,
+        name: &Name,
+        consequence: &str,
+    ) -> Lookup<'a, T> {
+        let is_listed = self.scope.is_none_or(|scope| scope == namespace);
+        let scope = if is_listed { self.scope } else { Some(namespace) };
+        let found = self.listed(scope, namespace, name);
+        if matches!(found, Lookup::Unknown) {
+            self.inputs.require(&Request::list::<T>(scope), consequence);
         }
         found
     }
@@ -164,6 +226,15 @@ impl<'a> Fleet<'a> {
     pub fn kubectl(&self) -> &'a Kubectl {
         &self.query.kubectl
     }
+}
+
+/// The host that a Machine has, or that it waits for.
+fn host_in_question(machine: &Machine, snapshot: &Snapshot) -> Option<(Name, Name)> {
+    machine.host.clone().or_else(|| {
+        let host =
+            Demand::of(machine).filter(|_| machine.needs_host())?.choose(snapshot).awaited()?;
+        Some((host.namespace().clone(), host.name().clone()))
+    })
 }
 
 /// Metal3's kinds are optional, so one that the server does not have has no objects.

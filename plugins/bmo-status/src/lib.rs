@@ -13,6 +13,7 @@ mod fleet;
 mod ironic;
 mod kinds;
 mod log;
+mod machines;
 mod observations;
 mod observe;
 mod render;

@@ -10,6 +10,7 @@ use crate::credentials::Credentials;
 use crate::discovery::Installation;
 use crate::ironic::Probe;
 use crate::log::Digest;
+use crate::log::ironic::NodeErrors;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Observations(pub BTreeMap<String, Observed>);
@@ -31,4 +32,6 @@ pub struct Observed {
     pub log_gap: String,
     /// The last line of Ironic's own log that tells of trouble.
     pub ironic_says: String,
+    /// What Ironic's log has about the nodes that failed with no error text.
+    pub node_errors: NodeErrors,
 }

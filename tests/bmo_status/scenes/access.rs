@@ -5,12 +5,16 @@ use unstuck_harness::metal3::layouts::OPERATOR;
 use unstuck_harness::metal3::objects::*;
 use unstuck_harness::objects::Edit;
 
-use super::{NONE, POWER, REFUSED_LOGIN, Scene, WIPE, scene, spec, status, with_host};
+use super::{NO_ROUTE, NONE, POWER, REFUSED_LOGIN, Scene, WIPE, scene, spec, status, with_host};
 use crate::bmo_status::stage::the;
 
 pub fn access() -> Vec<Scene> {
     let bmc = |address: &str| spec(json!({"bmc": {"address": address}}));
-    let registration = |message| failure("registration error", 1, message);
+    let registration = |message: &str| failure("registration error", 1, message);
+    let handshake = |error: &str| {
+        let start = NO_ROUTE.split("(Caused by").next().unwrap_or_default();
+        registration(&format!("{start}(Caused by SSLError({error}))"))
+    };
     let conflict = |namespace: &str| {
         failure(
             "registration error",
@@ -62,9 +66,29 @@ pub fn access() -> Vec<Scene> {
             &["bmc-certificate-untrusted"],
             [POWER, "disableCertificateVerification"],
             "registering",
-            [registration(
-                "Failed to get power state for node 5f1. Error: x509: unknown authority",
+            [handshake(
+                "SSLCertVerificationError(1, '[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: self-signed certificate')",
             )],
+        ),
+        with_host(
+            &["bmc-address-invalid"],
+            [POWER, "+http"],
+            "registering",
+            [handshake("SSLError(1, '[SSL: WRONG_VERSION_NUMBER] wrong version number')")],
+        ),
+        with_host(
+            &["bmc-address-invalid"],
+            [POWER, "/redfish/v1/Systems"],
+            "registering",
+            [registration(
+                "Failed to get power state for node 5f1. Error: Redfish exception occurred. Error: Resource https://198.51.100.1/redfish/v1/Systems/1 not found",
+            )],
+        ),
+        with_host(
+            &["bmc-unreachable"],
+            [POWER, "No route to host"],
+            "registering",
+            [registration(NO_ROUTE)],
         ),
         with_host(
             &["bmc-unreachable"],

@@ -20,7 +20,8 @@ pub use self::{
 pub const PAUSED: &str = "baremetalhost.metal3.io/paused";
 pub const DETACHED: &str = "baremetalhost.metal3.io/detached";
 pub const HOST_FINALIZER: &str = "baremetalhost.metal3.io";
-pub const REFUSED_LOGIN: &str = "Failed to get power state for node 5f1. Error: Redfish exception occurred. Error: HTTP GET https://198.51.100.1/redfish/v1/Systems/1 returned code 401.";
+pub const REFUSED_LOGIN: &str = "Failed to get power state for node 5f1. Error: Redfish exception occurred. Error: HTTP GET https://198.51.100.1/redfish/v1/Systems/1 returned code 401. Base.1.0.GeneralError: Incorrect username or password";
+pub const NO_ROUTE: &str = "Failed to get power state for node 5f1. Error: Redfish connection failed for node 5f1: Unable to connect to https://198.51.100.1/redfish/v1/. Error: HTTPSConnectionPool(host='198.51.100.1', port=443): Max retries exceeded with url: /redfish/v1/ (Caused by NewConnectionError('Failed to establish a new connection: [Errno 113] No route to host'))";
 
 type InNamespace = dyn Fn(&str) -> Vec<Value> + Sync;
 

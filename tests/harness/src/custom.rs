@@ -31,7 +31,14 @@ pub fn definition(group: &str, version: &str, kind: &str) -> Value {
 
 /// Serves the kind of [`definition`].
 pub fn install(api: &Api, group: &str, version: &str, kind: &str) -> Result<()> {
-    api.create(&definition(group, version, kind))?;
+    install_scoped(api, (group, version, kind, "Namespaced"))
+}
+
+pub fn install_scoped(
+    api: &Api,
+    (group, version, kind, scope): (&str, &str, &str, &str),
+) -> Result<()> {
+    api.create(&definition(group, version, kind).with(json!({"spec": {"scope": scope}})))?;
     wait_until_served(api, group, version, kind)
 }
 
@@ -46,11 +53,7 @@ pub fn install_all(
         let folder = Path::new(&folder).join(subfolder);
         plane.run_kubectl(&["create", "-f", &folder.to_string_lossy()])?;
     } else {
-        for (group, version, kind, scope) in kinds {
-            plane.create(
-                &definition(group, version, kind).with(json!({"spec": {"scope": scope}})),
-            )?;
-        }
+        kinds.iter().try_for_each(|kind| install_scoped(plane, *kind))?;
     }
     kinds
         .iter()

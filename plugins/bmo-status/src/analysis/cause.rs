@@ -5,10 +5,13 @@ use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::{Note, Risk, Severity};
 
 use crate::report::{Action, Code, Origin};
+use crate::sanitize::is_alike;
 
 /// Where in a reconcile a cause bites. The first one hides all later ones from the operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
+    /// Before a Machine has given its host a system.
+    Association,
     Operator,
     Pause,
     BmcDetails,
@@ -19,6 +22,8 @@ pub enum Stage {
     Preparation,
     Provisioning,
     Power,
+    /// After the host of a Machine is provisioned.
+    Node,
     /// Not a cause of its own, but what the others lead to.
     Consequence,
 }
@@ -27,17 +32,40 @@ pub enum Stage {
 pub struct Fact {
     pub text: String,
     pub origin: Origin,
+    /// An error that follows the text. A finding prints each only once.
+    pub quote: Option<String>,
 }
 
 impl Fact {
     pub fn from_ironic(text: String) -> Self {
-        Self { text, origin: Origin::Ironic }
+        Self { text, origin: Origin::Ironic, quote: None }
+    }
+
+    pub fn quoting(self, error: &str) -> Self {
+        Self { quote: Some(error.into()).filter(|_| !error.is_empty()), ..self }
     }
 }
 
 impl<T: Into<String>> From<T> for Fact {
     fn from(text: T) -> Self {
-        Self { text: text.into(), origin: Origin::Objects }
+        Self { text: text.into(), origin: Origin::Objects, quote: None }
+    }
+}
+
+/// The errors that have been printed.
+#[derive(Default)]
+pub struct Quoted(Vec<String>);
+
+impl Quoted {
+    /// `lead: error`, unless the error has been printed already.
+    pub fn line(&mut self, lead: &str, error: &str) -> String {
+        const WORTH_SPARING: usize = 40;
+        let is_known = |known: &String| known.contains(error) || is_alike(known, error);
+        if error.len() >= WORTH_SPARING && self.0.iter().any(is_known) {
+            return format!("{lead}: the same error.");
+        }
+        self.0.push(error.into());
+        format!("{lead}: {error}")
     }
 }
 
@@ -49,7 +77,7 @@ pub struct Cause {
     pub message: String,
     pub evidence: Vec<Fact>,
     pub since: Option<Timestamp>,
-    /// The hosts and subscriptions that it holds up. `object` may be one of them.
+    /// The hosts, subscriptions and Machines that it holds up. `object` may be one of them.
     pub holds: Vec<ObjectRef>,
     /// Hosts that were not asked about, and that a remedy would release as well.
     pub other_hosts: Vec<ObjectRef>,
@@ -161,22 +189,48 @@ pub struct Step {
     pub commands: Vec<String>,
     pub notes: Vec<Note>,
     pub action: Option<Action>,
+    /// What it changes of the operator's or Ironic's installation, which OpenShift generates.
+    pub edits: Option<Installed>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Installed {
+    WatchedNamespaces,
+    ProvisioningLimit,
+    ProvisioningAddress,
+    /// Any other part of the Deployments and Services.
+    Other,
 }
 
 impl Step {
     /// A blocked host's status is stale, so whatever unblocks it can end in a change of power.
     pub fn new(summary: impl Into<String>) -> Self {
-        let (commands, notes, action) = Default::default();
-        Self { summary: summary.into(), least_risk: Risk::Disruptive, commands, notes, action }
+        let (commands, notes, action, edits) = Default::default();
+        Self {
+            summary: summary.into(),
+            least_risk: Risk::Disruptive,
+            commands,
+            notes,
+            action,
+            edits,
+        }
     }
 
     pub fn risk(self, least_risk: Risk) -> Self {
         Self { least_risk, ..self }
     }
 
+    pub fn editing(self, part: Installed) -> Self {
+        Self { edits: Some(part), ..self }
+    }
+
     pub fn command(mut self, command: String) -> Self {
         self.commands.push(command);
         self
+    }
+
+    pub fn notes(self, notes: impl IntoIterator<Item = impl Into<Note>>) -> Self {
+        notes.into_iter().fold(self, Self::note)
     }
 
     pub fn note(mut self, note: impl Into<Note>) -> Self {

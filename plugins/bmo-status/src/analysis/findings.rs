@@ -9,7 +9,7 @@ use unstuck_core::objects::{Object, ObjectRef};
 use unstuck_core::report::Risk;
 use unstuck_core::words;
 
-use super::cause::{Cause, Stage, Step};
+use super::cause::{Cause, Quoted, Stage, Step};
 use super::unblock_risk::UnblockRisk;
 use crate::kinds::host::BareMetalHost;
 use crate::report::{Action, ActionKind, AppliedBy, Finding, Remedy, RemedyDetail};
@@ -45,13 +45,9 @@ pub fn finding(
         Finding::new(cause.code, cause.severity, cause.object.clone(), cause.message.clone());
     finding.affects =
         cause.holds.iter().filter(|held| **held != cause.object).unique().cloned().collect();
-    finding.evidence = cause.evidence.iter().map(|fact| &fact.text).unique().cloned().collect();
+    finding.evidence = evidence(cause);
     finding.detail.origins = cause.evidence.iter().map(|fact| fact.origin).unique().collect();
     finding.detail.since = cause.since;
-    if let rest @ 2.. = finding.evidence.len().saturating_sub(MAX_FACTS) {
-        finding.evidence.truncate(MAX_FACTS);
-        finding.evidence.push(format!("There are {rest} more facts like these."));
-    }
     let mut by_effect = BTreeMap::<UnblockRisk, Vec<String>>::new();
     for (held, effect) in cause
         .holds
@@ -65,6 +61,19 @@ pub fn finding(
     finding.remedies =
         cause.steps.iter().map(|step| remedy(kubectl, cause, step, &by_effect)).collect();
     finding
+}
+
+fn evidence(cause: &Cause) -> Vec<String> {
+    let (funnel, mut facts): (Vec<_>, Vec<_>) =
+        cause.evidence.iter().unique().partition(|fact| fact.text.starts_with("| "));
+    let rest = Some(facts.len().saturating_sub(MAX_FACTS)).filter(|rest| *rest > 1);
+    facts.truncate(facts.len() - rest.unwrap_or(0));
+    let mut quoted = Quoted::default();
+    let lines = funnel.into_iter().chain(facts).map(|fact| match &fact.quote {
+        Some(error) => quoted.line(&fact.text, error),
+        None => fact.text.clone(),
+    });
+    lines.chain(rest.map(|rest| format!("There are {rest} more facts like these."))).collect()
 }
 
 fn remedy(

@@ -10,6 +10,7 @@ use crate::discovery::{Installation, Release};
 use crate::fleet::{Fleet, format_time, minutes};
 use crate::ironic::Node;
 use crate::kinds::host::BareMetalHost;
+use crate::log::node_states::NodeStates;
 use crate::log::{Subject, Topic, Trace};
 use crate::observations::Observed;
 use crate::report::Origin;
@@ -62,13 +63,22 @@ impl<'a> ObservedInstallation<'a> {
         self.observed.log.as_ref().map_or(&[], |log| log.about(subject))
     }
 
+    /// The states of a host's node that the operator has logged, if it has since the host entered its own.
+    pub fn node_states(&self, host: &BareMetalHost) -> Option<&'a NodeStates> {
+        let states = self.observed.log.as_ref()?.node(&subject_of(host))?;
+        (states.seen >= host.entered_state()).then_some(states)
+    }
+
     pub fn is_current(&self, trace: &Trace) -> bool {
         self.observed.log.as_ref().is_some_and(|log| log.is_current(trace))
     }
 
     /// Whether a cause that was logged about a host still holds.
     pub fn still_holds(&self, host: &BareMetalHost, trace: &Trace) -> bool {
-        let has_moved_on = host.status.last_updated > Some(trace.last) && !host.status.has_failed();
+        // A status has whole seconds, and is written after the lines of its pass.
+        let is_later =
+            host.status.last_updated.is_some_and(|it| it.as_second() >= trace.last.as_second());
+        let has_moved_on = is_later && !host.status.has_failed();
         // Ironic's own word is the newer one.
         let is_about_node = matches!(trace.topic, Topic::NodeFault | Topic::NodeError);
         self.is_current(trace)
@@ -98,11 +108,7 @@ fn placeholder(name: &str) -> ObjectRef {
 }
 
 pub fn subject_of(host: &BareMetalHost) -> Subject {
-    Subject {
-        is_subscription: false,
-        namespace: host.namespace().clone(),
-        name: host.name().clone(),
-    }
+    Subject::host(host.namespace(), host.name())
 }
 
 /// A trace as evidence.
@@ -118,6 +124,9 @@ pub fn logged(trace: &Trace) -> Fact {
             )
         }
     };
-    let text = format!("The operator logged this {when}: {}", trace.text);
-    Fact { text, origin: Origin::OperatorLog }
+    from_log(format!("The operator logged this {when}")).quoting(&trace.text)
+}
+
+pub fn from_log(text: String) -> Fact {
+    Fact { text, origin: Origin::OperatorLog, quote: None }
 }

@@ -3,11 +3,11 @@
 mod actions;
 mod cause;
 mod findings;
-mod other_hosts;
-
 mod host;
 mod installation;
 mod leftovers;
+mod machine;
+mod other_hosts;
 mod platform;
 mod rows;
 mod subscription;
@@ -30,6 +30,7 @@ use crate::fleet::{self, Fleet, Query};
 use crate::kinds::host::BareMetalHost;
 use crate::kinds::subscription::BmcEventSubscription;
 use crate::kinds::workload::Deployment;
+use crate::kinds::{cluster_api, openshift};
 use crate::observations::{Observations, Observed};
 use crate::report::{Body, Check, OPERATOR_LOG, Onset};
 
@@ -56,7 +57,7 @@ pub fn needs(snapshot: &Snapshot, query: &Query) -> Result<(), Needs> {
     let observed = Observed::default();
     let observed_installations = observed_installations(&installations, |_| &observed);
     examine(&fleet, &installations, &observed_installations);
-    if !query.names.is_empty() {
+    if query.has_names() {
         fleet
             .hosts
             .iter()
@@ -82,12 +83,13 @@ pub fn diagnose(snapshot: &Snapshot, query: &Query, observations: &Observations)
     let installations = find_installations(&fleet);
     let observed_installations =
         observed_installations(&installations, |key| observations.0.get(key).unwrap_or(&nothing));
-    let (causes, checks) = examine(&fleet, &installations, &observed_installations);
+    let (causes, checks, funnels) = examine(&fleet, &installations, &observed_installations);
 
     let installation_of =
         |namespace: &Name| &observed_installations[installations.serving(namespace)];
     let assess = |host: &BareMetalHost| {
-        unblock_risk::assess(host, installation_of(host.namespace()).node_of(host))
+        let node = installation_of(host.namespace()).node_of(host);
+        unblock_risk::assess(host, node, unblock_risk::has_firmware_change(&fleet, host))
     };
     let unblock_risks = snapshot
         .all::<BareMetalHost>()
@@ -113,6 +115,7 @@ pub fn diagnose(snapshot: &Snapshot, query: &Query, observations: &Observations)
             .iter()
             .map(|subscription| by_object.subscription(subscription))
             .collect(),
+        machines: fleet.machines.iter().map(|it| by_object.machine(&fleet, it, &funnels)).collect(),
         onsets: causes
             .iter()
             .map(|cause| Onset {
@@ -140,7 +143,7 @@ fn examine(
     fleet: &Fleet,
     installations: &Installations,
     observed_installations: &[ObservedInstallation],
-) -> (Vec<Cause>, Vec<Check>) {
+) -> (Vec<Cause>, Vec<Check>, machine::Funnels) {
     let mut causes = Vec::new();
     let mut checks = Vec::new();
     for (position, installation) in observed_installations.iter().enumerate() {
@@ -157,12 +160,14 @@ fn examine(
             let (mut found, more) =
                 examine_installation(fleet, installations, installation, &hosts, &subscriptions);
             other_hosts::add(fleet, installation, is_served, &mut found);
+            platform::redirect(fleet, installation.found, &mut found);
             causes.extend(found);
             checks.extend(more);
         }
     }
     causes.extend(leftovers::examine(fleet));
-    (findings::merge(causes), checks)
+    let funnels = machine::examine(fleet, &mut causes);
+    (findings::merge(causes), checks, funnels)
 }
 
 fn examine_installation(
@@ -239,9 +244,24 @@ fn failures(fleet: &Fleet) -> Vec<String> {
     let place = fleet.scope.map_or("any namespace".into(), |scope| format!("namespace {scope}"));
     let missing =
         fleet.query.names.iter().filter(|name| fleet.hosts.iter().all(|host| host.name() != *name));
-    missing
-        .map(|name| {
-            format!("there is no BareMetalHost {name} in {place}; run it with no name to list them")
-        })
-        .collect()
+    let missing = missing.map(|name| {
+        format!("there is no BareMetalHost {name} in {place}; run it with no name to list them")
+    });
+    let kinds = [cluster_api::Machine::KIND, openshift::Machine::KIND];
+    let gaps = kinds.map(|kind| fleet.inputs.request(&Request::list_kind(kind, fleet.scope)));
+    let unknown = fleet
+        .query
+        .machines
+        .iter()
+        .filter(|name| fleet.machines.iter().all(|it| it.metadata.name != **name));
+    let unknown = unknown.map(|name| match gaps.iter().flatten().next() {
+        Some(gap)
+            if fleet.machines.is_empty()
+                && kinds.iter().all(|it| snapshot.keys(*it).is_empty()) =>
+        {
+            format!("cannot list the Machines, to find {name}: {}", gap.reason)
+        }
+        _ => format!("there is no Machine {name} on bare metal in {place}"),
+    });
+    missing.chain(unknown).collect()
 }

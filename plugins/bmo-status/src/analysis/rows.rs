@@ -1,4 +1,4 @@
-//! The report's lists of hosts, subscriptions and logged causes.
+//! The report's lists of hosts, subscriptions, Machines and logged causes.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,11 +8,13 @@ use unstuck_core::objects::ObjectRef;
 use super::cause::Cause;
 use super::host::retry;
 use super::installation::{ObservedInstallation, logged};
+use super::machine::Funnels;
 use super::timeline;
 use crate::fleet::Fleet;
 use crate::kinds::host::BareMetalHost;
 use crate::kinds::subscription::BmcEventSubscription;
-use crate::report::{Code, HostRow, LogEntry, SubscriptionRow};
+use crate::machines::Machine;
+use crate::report::{Code, HostRow, LogEntry, MachineRow, SubscriptionRow};
 
 /// The newest of the log's causes that a report lists.
 const MAX_LOGGED: usize = 200;
@@ -52,12 +54,33 @@ impl<'a> CausesByObject<'a> {
             state: host.status.provisioning.state.clone(),
             blocked: first.is_some(),
             causes,
+            consumer: host.spec.consumer_ref.as_ref().map(|it| ObjectRef {
+                kind: it.kind.clone(),
+                namespace: it.namespace.clone(),
+                name: it.name.clone(),
+            }),
             since: host.entered_state(),
             operational_status: host.status.operational_status.clone(),
             deleting: host.is_deleted(),
             next_retry: retry::estimate(host, first, fleet.clock.map(|clock| clock.now)),
-            story: (!fleet.query.names.is_empty())
-                .then(|| timeline::build(fleet, installation, host)),
+            story: fleet.query.has_names().then(|| timeline::build(fleet, installation, host)),
+        }
+    }
+
+    pub fn machine(&self, fleet: &Fleet, machine: &Machine, funnels: &Funnels) -> MachineRow {
+        let object = machine.reference();
+        let (first, causes) = self.causes(&object);
+        MachineRow {
+            funnel: funnels.get(&object).cloned(),
+            resource: machine.qualified().kind,
+            is_named: fleet.query.machines.contains(&object.name),
+            namespace: object.namespace,
+            name: object.name,
+            phase: machine.phase.clone(),
+            host: machine.host.as_ref().map(|(_, name)| name.clone()),
+            node: Some(machine.node.clone()).filter(|it| !it.is_empty()),
+            blocked: first.is_some(),
+            causes,
         }
     }
 

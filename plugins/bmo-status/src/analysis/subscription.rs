@@ -10,7 +10,7 @@ use super::cause::{Cause, Causes, Stage, Step};
 use super::installation::{ObservedInstallation, logged};
 use crate::fleet::{Fleet, minutes};
 use crate::kinds::subscription::{BmcEventSubscription, SUBSCRIPTION_FINALIZER};
-use crate::log::Subject;
+use crate::log::{Subject, Trace};
 use crate::report::Code;
 use crate::sanitize::sanitize;
 use crate::secrets;
@@ -45,6 +45,9 @@ pub fn examine(
             headers(fleet, subscription)
         });
         if causes.0.is_empty() {
+            causes.0.extend(never_created(fleet, subscription));
+        }
+        if causes.0.is_empty() {
             causes.0.extend(failure(fleet, installation, subscription, is_held));
         }
     }
@@ -78,6 +81,45 @@ _ => cause(format!("{object} is for the host {host}, which does not exist."))
             .since(if subscription.status.id.is_empty() { metadata.created } else { None })
             .step(Step::new("Create the host, or delete the subscription and create it with the right spec.hostName, which cannot be edited.").risk(Risk::Safe)),
     }
+}
+
+/// The operator asks Ironic to delete it by its ID, and Ironic refuses an empty one.
+fn never_created(fleet: &Fleet, subscription: &BmcEventSubscription) -> Option<Cause> {
+    let metadata = &subscription.metadata;
+    if !metadata.is_terminating() || !subscription.status.id.is_empty() {
+        return None;
+    }
+    let object = ObjectRef::to(subscription);
+    let action = actions::remove_finalizer(
+        fleet.kubectl(),
+        BmcEventSubscription::KIND,
+        metadata,
+        SUBSCRIPTION_FINALIZER,
+    )?;
+    let message = format!(
+        "{object} cannot be deleted: it was never created on the BMC, so the operator's request to remove it always fails."
+    );
+    let step = Step::new(format!("Remove the finalizer {SUBSCRIPTION_FINALIZER}."))
+        .risk(Risk::Safe)
+        .with_action(action);
+    let cause = Cause::new(Code::SubscriptionFailed, Stage::Provisioning, object, message);
+    Some(cause.fact("It has no status.subscriptionID.").since(metadata.deletion).step(step))
+}
+
+fn refused_by_webhook(subscription: &BmcEventSubscription, trace: &Trace) -> Cause {
+    let object = ObjectRef::to(subscription);
+    let message = format!(
+        "The operator's own webhook refuses its update of {object}, so the BMC is never asked."
+    );
+    let step = match subscription.spec.http_headers_ref {
+        Some(_) => Step::new(format!(
+            "Create it again without spec.httpHeadersRef, which the webhook takes for a change of the spec. To keep that, create it with the finalizer {SUBSCRIPTION_FINALIZER} already set."
+        )),
+        None => Step::new("Correct what the webhook names, and create the subscription again."),
+    };
+    Cause::new(Code::SubscriptionFailed, Stage::Admission, object, message)
+        .fact(logged(trace))
+        .step(step.risk(Risk::Review))
 }
 
 fn headers(fleet: &Fleet, subscription: &BmcEventSubscription) -> Option<Cause> {
@@ -121,16 +163,17 @@ fn failure(
     } else {
         ("create", metadata.created)
     };
-    let traces = Vec::from_iter(
-        installation
-            .traces(&subject_of(subscription))
-            .iter()
-            .filter(|trace| installation.is_current(trace)),
-    );
+    let traces =
+        Vec::from_iter(installation.traces(&subject_of(subscription)).iter().filter(|trace| {
+            installation.is_current(trace) && Some(trace.last) >= metadata.deletion
+        }));
     // The error is never cleared, so one about a missing host or the other verb is an old one.
     let has_failed = error.contains(&format!("failed to {verb}"))
         || (verb == "create" && error.contains("HTTP headers"));
-    let cause = if has_failed || !traces.is_empty() {
+    let cause = if let Some(trace) = traces.iter().find(|it| it.text.contains("admission webhook"))
+    {
+        refused_by_webhook(subscription, trace)
+    } else if has_failed || !traces.is_empty() {
         let placeholder = traces.is_empty().then(|| {
             "Only the operator's log has the reason, and it was not seen there.".to_owned()
         });

@@ -69,7 +69,9 @@ fn timeline(
     host: &BareMetalHost,
 ) -> Vec<TimelineEntry> {
     let mut entries = Vec::new();
+    // An earlier host of the same name is another story.
     let mut add = |time: Option<jiff::Timestamp>, source, text: String| {
+        let time = time.filter(|time| source == "host" || Some(*time) >= host.metadata.created);
         entries.extend(time.map(|time| TimelineEntry { time, source, text }));
     };
     let status = &host.status;
@@ -126,5 +128,5 @@ fn timeline(
             format!("last of {times}: {}", trace.text),
         );
     }
-    entries.into_iter().sorted_by_key(|format_time| format_time.time).collect()
+    entries.into_iter().sorted_by_key(|entry| entry.time).collect()
 }

@@ -1,8 +1,12 @@
 //! What the operator would do to a server once nothing holds its host up.
 
+use unstuck_core::objects::Object;
 use unstuck_core::report::Risk;
+use unstuck_core::snapshot::Request;
 
+use crate::fleet::Fleet;
 use crate::ironic::Node;
+use crate::kinds::firmware::{FirmwareComponents, FirmwareSettings, HostUpdatePolicy};
 use crate::kinds::host::{BareMetalHost, DETACHED, INSPECT, State, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,11 +33,61 @@ const DEPROVISION: UnblockRisk = destructive("power off, and erase the disks");
 
 impl UnblockRisk {
     pub fn without_cleaning(self) -> &'static str {
-        if self == DEPROVISION { "power off, and go on without cleaning" } else { self.action }
+        match self {
+            DEPROVISION => "power off, and go on with the old data still on the disks",
+            INSTALL => {
+                "write the system in the spec over the root disk, and leave the old data on the others"
+            }
+            _ => self.action,
+        }
     }
 }
 
-pub fn assess(host: &BareMetalHost, node: Option<&Node>) -> UnblockRisk {
+/// Whether a change of firmware waits for the host, as far as that is known. One in use needs a policy for it.
+pub fn has_firmware_change(fleet: &Fleet, host: &BareMetalHost) -> bool {
+    let snapshot = fleet.inputs.snapshot;
+    let (namespace, name) = (host.namespace(), host.name());
+    let is_hidden = |kind| {
+        snapshot.refused(&Request::list_kind(kind, fleet.scope)) && !snapshot.is_unserved(kind)
+    };
+    let settings = snapshot
+        .get::<FirmwareSettings>(namespace, name)
+        .map_or_else(|| is_hidden(FirmwareSettings::KIND), |it| it.is_pending());
+    let updates = snapshot
+        .get::<FirmwareComponents>(namespace, name)
+        .map_or_else(|| is_hidden(FirmwareComponents::KIND), |it| it.is_pending());
+    if !host.state().is_in_use() {
+        return settings || updates;
+    }
+    match snapshot.get::<HostUpdatePolicy>(namespace, name) {
+        Some(policy) => {
+            (settings && policy.spec.firmware_settings == "onReboot")
+                || (updates && policy.spec.firmware_updates == "onReboot")
+        }
+        None => (settings || updates) && !snapshot.covers(HostUpdatePolicy::KIND, Some(namespace)),
+    }
+}
+
+pub fn assess(host: &BareMetalHost, node: Option<&Node>, has_firmware_change: bool) -> UnblockRisk {
+    let risk = without_firmware(host, node);
+    let stays_on = risk.risk == Risk::Safe && node.and_then(Node::is_powered_on) == Some(true);
+    match host.state() {
+        _ if !has_firmware_change || host.is_deleted() || host.is_detached() => risk,
+        _ if risk == INSTALL => destructive(
+            "apply any pending firmware change, and write the system in the spec over the disks",
+        ),
+        _ if risk.risk == Risk::Destructive => risk,
+        // A host in use gets its change on the way from off to on.
+        state if state.is_in_use() && (stays_on || !host.spec.online) => risk,
+        state if state.is_in_use() => disruptive(
+            "apply any pending firmware change when it powers the server on, which takes further reboots",
+        ),
+        _ if host.spec.externally_provisioned => risk,
+        _ => destructive("apply any pending firmware change, and clean the disks"),
+    }
+}
+
+fn without_firmware(host: &BareMetalHost, node: Option<&Node>) -> UnblockRisk {
     let saved = host.saved_status();
     let status = saved.as_ref().unwrap_or(&host.status);
     if host.is_deleted() {
@@ -119,7 +173,7 @@ mod tests {
         let status =
             json!({"poweredOn": true, "provisioning": {"state": state, "image": {"url": image}}});
         let host = json!({"metadata": metadata, "spec": spec, "status": status});
-        assess(&serde_json::from_value(host).unwrap(), None).risk
+        assess(&serde_json::from_value(host).unwrap(), None, false).risk
     }
 
     #[test]

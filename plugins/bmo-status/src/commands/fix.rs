@@ -131,9 +131,15 @@ fn is_confirmed(session: &Session, chosen: &[Repair], executor: &Executor) -> Fa
     });
     match chosen {
         [Repair { remedy, mutation }] if remedy.risk != Risk::Safe => {
-            let danger = if remedy.risk == Risk::Destructive { "wipe" } else { "power off" };
+            let kind = remedy.detail.action.as_ref().map(|action| action.kind);
+            let danger = match remedy.risk {
+                _ if kind == Some(ActionKind::SkipCleaning) => "leaves the old data on the disks",
+                Risk::Destructive => "can wipe a server",
+                Risk::Review => "can lock the BMC's account",
+                _ => "can power off a server",
+            };
             let name = &mutation.object.name;
-            let question = format!("This can {danger} a server. Type {name} to go on");
+            let question = format!("This {danger}. Type {name} to go on");
             executor.confirm_by_name(&question, name)
         }
         _ => executor.confirm(context),

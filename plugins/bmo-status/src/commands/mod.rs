@@ -35,7 +35,7 @@ pub struct Session<'c> {
 
 impl<'c> Session<'c> {
     pub fn open(cli: &'c Cli) -> Fallible<Self> {
-        let names = cli.hosts()?;
+        let (names, machines) = cli.names()?;
         let url = cli.ironic_url()?;
         if cli.operator_log.iter().chain(&cli.input.from).filter(|path| is_stdin(path)).count() > 1
         {
@@ -49,7 +49,10 @@ impl<'c> Session<'c> {
         let mut source = source.saving(saving::POLICY, cli.write.yes)?;
         let namespace = cli.scope.given_namespace().cloned();
         let selector = cli.scope.selector.clone().unwrap_or_default();
-        source.set_question(saving::question(namespace.as_ref(), &names, &selector), Event::KIND);
+        source.set_question(
+            saving::question(namespace.as_ref(), &names, &machines, &selector),
+            Event::KIND,
+        );
         let given_log = log::file::read(&cli.operator_log)?;
         let mut dumped_logs = DumpedLogs::default();
         source.read_logs(kinds::ALL, &mut |log, text| dumped_logs.read(log, text))?;
@@ -57,6 +60,7 @@ impl<'c> Session<'c> {
             namespace,
             fallback: source.namespace(&cli.scope),
             names,
+            machines,
             selector,
             kubectl: source.kubectl(),
         };
@@ -138,7 +142,9 @@ impl<'c> Session<'c> {
         // A log may have been read before the Secrets and env values that it repeats.
         for observed in observations.0.values_mut() {
             observed.log.iter_mut().for_each(Digest::mask_known_secrets);
-            observed.ironic_says = redact::known(&observed.ironic_says);
+            for text in observed.node_errors.0.values_mut().chain([&mut observed.ironic_says]) {
+                *text = redact::known(text);
+            }
         }
         observations
     }

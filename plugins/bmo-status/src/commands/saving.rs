@@ -15,6 +15,7 @@ use unstuck_dump::saved::Policy;
 use super::Fallible;
 use crate::analysis::used_secrets;
 use crate::discovery::Installations;
+use crate::kinds::edits::Part;
 use crate::kinds::event::Event;
 use crate::kinds::firmware::FirmwareSettings;
 use crate::kinds::host::{self, Annotations, BareMetalHost, Status};
@@ -41,12 +42,24 @@ pub const POLICY: Policy = Policy {
 };
 
 /// All of the arguments that decides which Events are used.
-pub fn question(namespace: Option<&Name>, hosts: &[Name], selector: &Selector) -> String {
+pub fn question(
+    namespace: Option<&Name>,
+    hosts: &[Name],
+    machines: &[Name],
+    selector: &Selector,
+) -> String {
     let namespace = namespace.map_or("*", Name::as_str);
-    format!("namespace {namespace}; selector {selector}; {}", hosts.iter().sorted().join(", "))
+    let machines = machines.iter().map(|name| format!("machine/{name}"));
+    let names = hosts.iter().map(Name::to_string).chain(machines).sorted().join(", ");
+    format!("namespace {namespace}; selector {selector}; {names}")
 }
 
 fn adjust(kind: Kind, original: &Value, kept: &mut Value) {
+    if kind == Secret::KIND {
+        Part::Values.save(original, kept);
+    } else if kind == BareMetalHost::KIND {
+        Part::SpecOrAnnotations.save(original, kept);
+    }
     if kind == FirmwareSettings::KIND {
         let settings = kept.pointer_mut("/spec/settings").and_then(Value::as_object_mut);
         settings.into_iter().flatten().for_each(|(_, value)| *value = MASK.into());
@@ -57,6 +70,7 @@ fn adjust(kind: Kind, original: &Value, kept: &mut Value) {
             let text = value.as_str().unwrap_or_default();
             match key.as_str() {
                 host::PAUSED => *value = sanitize(text).into(),
+                key if host::UNHEALTHY.contains(&key) => *value = MASK.into(),
                 host::SAVED_STATUS => *value = saved_status(text).into(),
                 _ => {}
             }

@@ -100,6 +100,9 @@ pub struct Node {
     pub provision_state: String,
     #[serde(deserialize_with = "time")]
     pub provision_updated_at: Option<Timestamp>,
+    /// Taking or releasing the lock moves it too.
+    #[serde(deserialize_with = "time")]
+    pub updated_at: Option<Timestamp>,
     #[serde(deserialize_with = "text")]
     pub power_state: String,
     #[serde(deserialize_with = "quoted")]
@@ -121,7 +124,7 @@ pub struct Node {
 
 impl Node {
     pub(super) const FIELDS: &str = "uuid,name,provision_state,provision_updated_at,power_state,\
-        last_error,maintenance,maintenance_reason,fault,reservation,clean_step,deploy_step";
+        updated_at,last_error,maintenance,maintenance_reason,fault,reservation,clean_step,deploy_step";
 
     pub fn is_powered_on(&self) -> Option<bool> {
         self.power_state.strip_prefix("power ").map(|state| state == "on")

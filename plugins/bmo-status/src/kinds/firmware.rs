@@ -44,6 +44,19 @@ pub struct Firmware<const IS_SETTINGS: bool> {
     pub status: Conditions,
 }
 
+impl<const IS_SETTINGS: bool> Firmware<IS_SETTINGS> {
+    /// Whether it has a change that the operator would apply, or has yet to look at.
+    pub fn is_pending(&self) -> bool {
+        let conditions = &self.status.conditions;
+        match conditions.get("ChangeDetected") {
+            Some(change) if change.observed_generation >= self.metadata.generation => {
+                change.status == "True" && conditions.with("Valid", "False").is_none()
+            }
+            _ => !self.spec.is_empty(),
+        }
+    }
+}
+
 pub type FirmwareSettings = Firmware<true>;
 pub type FirmwareComponents = Firmware<false>;
 

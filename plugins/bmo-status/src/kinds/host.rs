@@ -5,9 +5,13 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
-use unstuck_core::objects::{Condition, from_json};
-use unstuck_core::{Name, object};
+use unstuck_core::Name;
+use unstuck_core::objects::{
+    Condition, DecodeContext, DecodeError, Kind, Object, fields, from_json,
+};
 
+use super::edits::Part;
+use super::hardware::{Hardware, Hints, Raid};
 use super::{Finalized, metal3};
 
 pub const FINALIZER: &str = "baremetalhost.metal3.io";
@@ -16,6 +20,8 @@ pub const DETACHED: &str = "baremetalhost.metal3.io/detached";
 pub const SAVED_STATUS: &str = "baremetalhost.metal3.io/status";
 pub const REBOOT: &str = "reboot.metal3.io";
 pub const INSPECT: &str = "inspect.metal3.io";
+/// Cluster API's provider passes over a host that has either. The second is deprecated.
+pub const UNHEALTHY: [&str; 2] = ["capm3.metal3.io/unhealthy", "capi.metal3.io/unhealthy"];
 /// Ours. The operator ignores what it says, but reconciles the host when it changes.
 pub const RETRY: &str = "bmo-status.unstuck.dev/retry";
 
@@ -25,11 +31,45 @@ pub struct BareMetalHost {
     pub metadata: Finalized<Annotations>,
     pub spec: Spec,
     pub status: Status,
+    /// When its spec or annotations were last edited, if that is recorded and it is not at rest.
+    #[serde(skip)]
+    pub edited: Option<Timestamp>,
 }
 
-object!(BareMetalHost => metal3::<Self>("BareMetalHost", "baremetalhosts"), |host| {
-    host.status.last_updated.max(host.metadata.deletion)
-});
+impl Object for BareMetalHost {
+    const KIND: Kind = metal3::<Self>("BareMetalHost", "baremetalhosts");
+    const FIELDS: fields::Filter = fields::read_by::<Self>;
+
+    fn decode(json: &str, context: &mut DecodeContext) -> Result<Self, DecodeError> {
+        let mut host: Self = from_json(json)?;
+        host.metadata.apply_defaults(&Self::KIND, context)?;
+        // Most hosts are, and are spared a second pass.
+        let is_at_rest = host.state().is_steady()
+            && host.status.error_count == 0
+            && host.spec.online == host.status.powered_on
+            && host.pending_move().is_none();
+        if !is_at_rest {
+            host.edited = Part::SpecOrAnnotations.last_edit(json);
+        }
+        Ok(host)
+    }
+
+    fn key(&self) -> (&Name, &Name) {
+        (self.namespace(), self.name())
+    }
+
+    fn last_event(&self) -> Option<Timestamp> {
+        self.status.last_updated.max(self.metadata.deletion)
+    }
+}
+
+/// Why a host at rest ought to move.
+pub struct PendingMove {
+    /// It follows "It".
+    pub why: &'static str,
+    /// Whether what asks for it is that a field is gone, of which no time is recorded.
+    pub is_removal: bool,
+}
 
 /// The annotations that a diagnosis reads.
 #[derive(Default, Deserialize)]
@@ -50,7 +90,9 @@ impl From<BTreeMap<Name, String>> for Annotations {
 
 impl Annotations {
     pub fn matters(key: &str) -> bool {
-        [PAUSED, DETACHED, SAVED_STATUS, INSPECT, RETRY].contains(&key) || key.starts_with(REBOOT)
+        [PAUSED, DETACHED, SAVED_STATUS, INSPECT, RETRY].contains(&key)
+            || UNHEALTHY.contains(&key)
+            || key.starts_with(REBOOT)
     }
 }
 
@@ -101,44 +143,10 @@ pub struct CustomDeploy {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Raid {
-    #[serde(rename = "hardwareRAIDVolumes")]
-    hardware: Vec<Value>,
-    #[serde(rename = "softwareRAIDVolumes")]
-    software: Vec<Value>,
-}
-
-impl Raid {
-    pub fn is_set(&self) -> bool {
-        !self.hardware.is_empty() || !self.software.is_empty()
-    }
-
-    pub fn differs_from(&self, other: &Self) -> bool {
-        self.hardware != other.hardware || self.software != other.software
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
 pub struct Reference {
     pub kind: Name,
     pub namespace: Name,
     pub name: Name,
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Hints {
-    pub device_name: Name,
-    pub hctl: Name,
-    pub model: Name,
-    pub vendor: Name,
-    pub serial_number: Name,
-    pub min_size_gigabytes: i64,
-    pub wwn: Name,
-    pub wwn_with_extension: Name,
-    pub wwn_vendor_extension: Name,
-    pub rotational: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -170,28 +178,6 @@ pub struct Provisioning {
     pub custom_deploy: CustomDeploy,
     pub root_device_hints: Option<Hints>,
     pub raid: Raid,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Hardware {
-    pub storage: Vec<Disk>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Disk {
-    pub name: Name,
-    pub alternate_names: Vec<Name>,
-    pub hctl: Name,
-    pub model: Name,
-    pub vendor: Name,
-    pub serial_number: Name,
-    pub size_bytes: i64,
-    pub wwn: Name,
-    pub wwn_with_extension: Name,
-    pub wwn_vendor_extension: Name,
-    pub rotational: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -350,6 +336,53 @@ impl BareMetalHost {
                 State::New => self.saved_status().is_none_or(|saved| !saved.state().is_in_use()),
                 _ => true,
             }
+    }
+
+    pub fn pending_move(&self) -> Option<PendingMove> {
+        let (spec, status) = (&self.spec, &self.status);
+        let has_bmc = !spec.bmc.address.is_empty() && !spec.bmc.credentials_name.is_empty();
+        let is_to_be_detached = self.annotation(DETACHED).is_some();
+        let (why, is_removal) = match self.state() {
+            _ if self.is_detached() => return None,
+            _ if status.operational_status == "detached" => {
+                ("no longer has the detached annotation", true)
+            }
+            state if state.is_steady() && is_to_be_detached => {
+                ("has the detached annotation", false)
+            }
+            State::Unmanaged if has_bmc => ("has BMC details", false),
+            State::Available if spec.externally_provisioned => {
+                ("has spec.externallyProvisioned", false)
+            }
+            State::Available if self.awaits_system() && spec.online => {
+                ("is online and has a system to install", false)
+            }
+            State::Available
+                if self.annotation(INSPECT) == Some("") && !self.skips_inspection() =>
+            {
+                ("has the annotation that asks for an inspection", false)
+            }
+            State::External if !spec.externally_provisioned => {
+                ("no longer has spec.externallyProvisioned", true)
+            }
+            State::Provisioned
+                if self.has_outdated_system(status)
+                    && !status.provisioning.image.url.is_empty() =>
+            {
+                ("has another image than its spec asks for", !self.names_a_system())
+            }
+            state
+                if state.is_in_use() && status.powered_on && self.annotation(REBOOT).is_some() =>
+            {
+                ("has the annotation that asks for a reboot", false)
+            }
+            _ => return None,
+        };
+        Some(PendingMove { why, is_removal })
+    }
+
+    pub fn unhealthy_mark(&self) -> Option<&'static str> {
+        UNHEALTHY.into_iter().find(|key| self.annotation(key).is_some())
     }
 
     /// The status that a move left in an annotation, for a host that has none.

@@ -1,14 +1,17 @@
 //! The compact forms of the kinds that a diagnosis reads.
 
+pub mod cluster_api;
 pub mod condition;
 pub mod definition;
+pub mod edits;
 pub mod event;
 pub mod firmware;
 pub mod hardware;
 pub mod host;
 pub mod image;
 pub mod ironic;
-
+pub mod machine;
+pub mod openshift;
 pub mod pod;
 pub mod secret;
 pub mod subscription;
@@ -50,6 +53,16 @@ pub const ALL: &[Kind] = &[
     Pod::KIND,
     Service::KIND,
     Lease::KIND,
+    cluster_api::Machine::KIND,
+    cluster_api::Cluster::KIND,
+    cluster_api::Metal3Machine::KIND,
+    cluster_api::Metal3DataTemplate::KIND,
+    cluster_api::Metal3DataClaim::KIND,
+    cluster_api::Metal3Data::KIND,
+    openshift::Provisioning::KIND,
+    openshift::ClusterOperator::KIND,
+    openshift::Machine::KIND,
+    openshift::CertificateSigningRequest::KIND,
 ];
 
 /// Metadata with its finalizers.

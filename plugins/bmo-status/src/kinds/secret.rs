@@ -13,6 +13,7 @@ use unstuck_core::objects::{DecodeContext, DecodeError, Kind, Object, fields, fr
 use unstuck_core::{Name, redact};
 
 use super::Finalized;
+use super::edits::Part;
 
 pub const FINALIZER: &str = "baremetalhost.metal3.io/secret";
 
@@ -31,6 +32,8 @@ pub enum Key {
 pub struct Secret {
     pub metadata: Finalized,
     keys: [Key; KEYS.len()],
+    /// When its login was last written, as far as it records that.
+    pub written: Option<Timestamp>,
 }
 
 impl Secret {
@@ -38,14 +41,18 @@ impl Secret {
         KEYS.iter().position(|key| *key == name).map(|index| self.keys[index]).unwrap_or_default()
     }
 
-    fn new(metadata: Finalized, contents: &Contents) -> Self {
+    fn new(metadata: Finalized, contents: &Contents, json: &str) -> Self {
         let key = |name| match contents.get(name) {
             None => Key::Absent,
             // The second is how must-gather spells an empty value.
             Some(value) if matches!(value.trim_ascii(), b"" | b"0 bytes long") => Key::Blank,
             Some(_) => Key::Set,
         };
-        Self { metadata, keys: KEYS.map(key) }
+        let written = contents
+            .get("password")
+            .and_then(|_| Part::Values.last_edit(json))
+            .max(metadata.created);
+        Self { metadata, keys: KEYS.map(key), written }
     }
 }
 
@@ -57,7 +64,7 @@ impl Object for Secret {
         let mut wire: Wire = from_json(json)?;
         wire.metadata.apply_defaults(&Self::KIND, context)?;
         let contents = Contents::new(wire.data, wire.string_data, |key| KEYS.contains(&key))?;
-        Ok(Self::new(wire.metadata, &contents))
+        Ok(Self::new(wire.metadata, &contents, json))
     }
 
     fn key(&self) -> (&Name, &Name) {
@@ -88,25 +95,10 @@ impl Object for DumpedSecret {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Wire<M: Default = Finalized> {
-    metadata: M,
+struct Wire {
+    metadata: Finalized,
     data: BTreeMap<Name, String>,
     string_data: BTreeMap<Name, String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Edits {
-    creation_timestamp: Option<Timestamp>,
-    managed_fields: Vec<Edit>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Edit {
-    time: Option<Timestamp>,
-    #[serde(rename = "fieldsV1")]
-    fields: serde_json::Value,
 }
 
 /// The values of a Secret or ConfigMap. Nothing prints or stores them.
@@ -119,12 +111,8 @@ pub struct Contents {
 
 impl Contents {
     pub fn of_secret(json: &str, wanted: impl Fn(&str) -> bool) -> Result<Self, DecodeError> {
-        let Wire::<Edits> { metadata, data, string_data } = from_json(json)?;
-        let of_values = |edit: &&Edit| {
-            ["f:data", "f:stringData"].iter().any(|field| edit.fields.get(field).is_some())
-        };
-        let edited = metadata.managed_fields.iter().filter(of_values).filter_map(|edit| edit.time);
-        let written = edited.max().max(metadata.creation_timestamp);
+        let Wire { metadata, data, string_data } = from_json(json)?;
+        let written = Part::Values.last_edit(json).max(metadata.created);
         Ok(Self { written, ..Self::new(data, string_data, wanted)? })
     }
 

@@ -5,10 +5,11 @@ use std::io::{self, BufRead, Read};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use unstuck_core::Name;
 
 use super::line::Line;
-use crate::sanitize::{mentions, sanitize};
+use super::meaning::{Subject, Topic, cause, node_state, shows_progress, subject};
+use super::node_states::NodeStates;
+use crate::sanitize::{is_alike, mentions, sanitize};
 
 /// Far more than a few causes for each host of the largest fleet.
 const MAX_SUBJECTS: usize = 50_000;
@@ -20,39 +21,6 @@ const WAIT_REPEATS: SignedDuration = SignedDuration::from_secs(90);
 /// It repeats an error at intervals that double up to this.
 const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_secs(1000);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Topic {
-    /// The line that says nothing, or in 0.14 very little.
-    NotReady,
-    /// The first step of the readiness check failed.
-    Endpoint,
-    /// The second step failed.
-    Drivers,
-    /// The Ironic resource is missing or not Ready.
-    Resource,
-    /// The API server dropped a field that the operator wrote, or lacks a kind.
-    Schema,
-    Reconciler,
-    NodeFault,
-    NodeError,
-    Firmware,
-}
-
-impl Topic {
-    pub fn is_readiness(self) -> bool {
-        self <= Self::Resource
-    }
-}
-
-/// What a line is about. What holds up every host is about nothing in particular.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Subject {
-    pub is_subscription: bool,
-    pub namespace: Name,
-    pub name: Name,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Trace {
@@ -60,7 +28,7 @@ pub struct Trace {
     pub text: String,
     pub first: Timestamp,
     pub last: Timestamp,
-    /// When it last began, after any long silence.
+    /// When it last began, after a silence or a recovery.
     pub since: Timestamp,
     pub count: u64,
 }
@@ -77,6 +45,7 @@ impl Trace {
             Topic::Schema => SignedDuration::MAX,
             Topic::NotReady | Topic::Endpoint | Topic::Drivers => WAIT_REPEATS,
             Topic::NodeFault | Topic::NodeError | Topic::Firmware => WAIT_REPEATS * 4,
+            Topic::NodeLocked | Topic::Power => WAIT_REPEATS * 2,
         }
     }
 }
@@ -86,6 +55,8 @@ impl Trace {
 pub struct Digest {
     #[serde(with = "as_pairs")]
     traces: BTreeMap<Subject, Vec<Trace>>,
+    #[serde(with = "as_pairs")]
+    nodes: BTreeMap<Subject, NodeStates>,
     /// The last time that a host got past the readiness check.
     pub progress: Option<Timestamp>,
     /// The time up to which the log is known: that of its last line, or when it was read to its end.
@@ -130,6 +101,11 @@ impl Digest {
         if shows_progress(&line, cause.as_ref().map(|(topic, _)| *topic)) {
             self.progress = self.progress.max(Some(time));
         }
+        if let Some((state, host)) = node_state(&line).and_then(|it| Some((it, subject(&line)?)))
+            && (self.nodes.len() < MAX_SUBJECTS || self.nodes.contains_key(&host))
+        {
+            self.nodes.entry(host).or_default().note(&sanitize(state), time);
+        }
         match cause {
             Some((topic, text)) => {
                 let subject = if topic <= Topic::Schema { None } else { subject(&line) };
@@ -138,7 +114,7 @@ impl Digest {
             None if line.message == "ironic settings from environment variables" => {
                 self.start = self.start.take().max(Some((time, sanitize(line.text("endpoint")))));
             }
-            None if line.is_error && line.logger == "setup" => {
+            None if line.is_error && line.logger.ends_with("setup") => {
                 self.last_words = sanitize(&format!("{}: {}", line.message, line.text("error")));
             }
             None => {}
@@ -155,8 +131,19 @@ impl Digest {
         let traces = self.traces.entry(subject).or_default();
         match traces.iter_mut().find(|trace| trace.topic == topic && is_alike(&trace.text, &text)) {
             Some(trace) => {
-                let longest_silence = LONGEST_BACKOFF + WAIT_REPEATS;
-                if time.duration_since(trace.last) > longest_silence {
+                let longest_silence = match topic {
+                    Topic::NotReady
+                    | Topic::Endpoint
+                    | Topic::Drivers
+                    | Topic::NodeLocked
+                    | Topic::Power => trace.max_silence(),
+                    _ => LONGEST_BACKOFF + WAIT_REPEATS,
+                };
+                let has_recovered = topic.is_readiness()
+                    && self
+                        .progress
+                        .is_some_and(|progress| trace.last < progress && progress < time);
+                if has_recovered || time.duration_since(trace.last) > longest_silence {
                     trace.since = time;
                 } else if trace.since.duration_since(time) <= longest_silence {
                     trace.since = trace.since.min(time);
@@ -191,6 +178,10 @@ impl Digest {
         self.traces.get(subject).map_or(&[], Vec::as_slice)
     }
 
+    pub fn node(&self, host: &Subject) -> Option<&NodeStates> {
+        self.nodes.get(host)
+    }
+
     pub fn all(&self) -> impl Iterator<Item = (&Subject, &Trace)> {
         self.traces
             .iter()
@@ -210,100 +201,23 @@ impl Digest {
     }
 }
 
-fn cause(line: &Line) -> Option<(Topic, String)> {
-    let message = line.message.as_str();
-    let error = line.text("error");
-    let topic = match message {
-        "provisioner is not ready" => {
-            let why = error.strip_prefix("provisioner is not ready: ").unwrap_or_default();
-            return Some((
-                Topic::NotReady,
-                format!("{message}: {why}").trim_end_matches(": ").into(),
-            ));
-        }
-        _ if message.starts_with("error caught while checking endpoint") => Topic::Endpoint,
-        _ if message.starts_with("Unexpected error from the drivers API") => Topic::Drivers,
-        _ if message.starts_with("unknown field ") => return Some((Topic::Schema, message.into())),
-        _ if error.contains("no matches for kind") && error.contains("metal3.io") => Topic::Schema,
-        "Reconciler error" if error.contains("the object has been modified") => return None,
-        "Reconciler error" if mentions(error, &["from ironic resource"]) => Topic::Resource,
-        "Reconciler error" => match line.text("controller").to_lowercase().as_str() {
-            "" | "baremetalhost" | "bmceventsubscription" => Topic::Reconciler,
-            "hostfirmwaresettings" | "hostfirmwarecomponents" => Topic::Firmware,
-            // Other kinds share their host's name, and their errors do not hold it up.
-            _ => return None,
-        },
-        "provisioner returns error" => Topic::Firmware,
-        "node has a fault, will retry" => {
-            return Some((
-                Topic::NodeFault,
-                format!("{}: {}", line.text("fault"), line.text("reason")),
-            ));
-        }
-        "current provision state" if !line.text("lastError").is_empty() => {
-            return Some((Topic::NodeError, line.text("lastError").into()));
-        }
-        _ => return None,
-    };
-    Some((topic, if error.is_empty() { message } else { error }.to_owned()))
-}
-
-/// Only a host that is past the readiness check gets as far as talking to Ironic about itself.
-fn shows_progress(line: &Line, topic: Option<Topic>) -> bool {
-    let is_readiness = topic.is_some_and(Topic::is_readiness)
-        || mentions(
-            &line.message,
-            &["supported ironic api", "ironic settings", "drivers", "endpoint"],
-        );
-    let is_action =
-        line.field("provisioningState").is_some() || line.text("error").starts_with("action \"");
-    !is_readiness
-        && (is_action || (line.logger == "provisioner.ironic" && line.field("host").is_some()))
-}
-
-fn subject(line: &Line) -> Option<Subject> {
-    const KEYS: [&str; 6] = [
-        "baremetalhost",
-        "host",
-        "hostfirmwaresettings",
-        "hostfirmwarecomponents",
-        "dataimage",
-        "preprovisioningimage",
-    ];
-    let subscription = line.object("bmceventsubscription");
-    let controller = format!("{}{}", line.text("controller"), line.logger);
-    let is_subscription =
-        subscription.is_some() || mentions(&controller, &["bmceventsubscription"]);
-    let (namespace, name) = subscription
-        .or_else(|| KEYS.iter().find_map(|key| line.object(key)))
-        .or_else(|| line.object("request"))
-        .unwrap_or_else(|| (line.text("namespace").into(), line.text("name").into()));
-    (!name.is_empty()).then_some(Subject { is_subscription, namespace, name })
-}
-
-/// The same but for numbers of five digits or more, such as a client's port.
-fn is_alike(a: &str, b: &str) -> bool {
-    fn parts(text: &str) -> impl Iterator<Item = &str> {
-        let words = text.split(|c: char| !c.is_alphanumeric());
-        words.filter(|word| word.len() < 5 || !word.bytes().all(|byte| byte.is_ascii_digit()))
-    }
-    a == b || parts(a).eq(parts(b))
-}
-
 /// JSON has no maps with structured keys.
 mod as_pairs {
     use serde::{Deserializer, Serializer};
 
     use super::*;
 
-    type Traces = BTreeMap<Subject, Vec<Trace>>;
-
-    pub fn serialize<S: Serializer>(traces: &Traces, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(traces)
+    pub fn serialize<S: Serializer, T: Serialize>(
+        map: &BTreeMap<Subject, T>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(map)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Traces, D::Error> {
-        Ok(Vec::<(Subject, Vec<Trace>)>::deserialize(deserializer)?.into_iter().collect())
+    pub fn deserialize<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+        deserializer: D,
+    ) -> Result<BTreeMap<Subject, T>, D::Error> {
+        Ok(Vec::<(Subject, T)>::deserialize(deserializer)?.into_iter().collect())
     }
 }
 
@@ -337,16 +251,24 @@ mod tests {
         assert!(digest.is_current(trace));
     }
 
+    fn about_host(second: i64, logger: &str, host: &str) -> String {
+        json!({"ts": 1_700_000_000 + second, "logger": logger, "msg": "x", "host": host})
+            .to_string()
+    }
+
+    #[test]
+    fn an_outage_after_a_recovery_is_a_new_one() {
+        let digest = digest([refused(0, 40_000), about_host(10, "x", "a~b"), refused(20, 40_000)]);
+        assert_eq!(digest.about(&Subject::default())[0].since.as_second(), 1_700_000_020);
+    }
+
     #[test]
     fn silence_or_progress_clears_a_cause() {
-        let later = |second: i64, logger: &str| {
-            json!({"ts": 1_700_000_000 + second, "logger": logger, "msg": "x", "host": "a~b"})
-                .to_string()
-        };
         for (line, is_current) in [
-            (later(60, "controllers.BareMetalHost"), true),
-            (later(600, "controllers.BareMetalHost"), false),
-            (later(1, "provisioner.ironic"), false),
+            (about_host(60, "controllers.BareMetalHost", "a/b"), true),
+            (about_host(600, "controllers.BareMetalHost", "a/b"), false),
+            (about_host(1, "provisioner.ironic", "a~b"), false),
+            (about_host(1, "provisioner.ironic.ironic", "a~b"), false),
         ] {
             let digest = digest([refused(0, 40_000), line]);
             assert_eq!(digest.is_current(&digest.about(&Subject::default())[0]), is_current);

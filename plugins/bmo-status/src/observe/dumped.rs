@@ -9,12 +9,12 @@ use unstuck_core::objects::Object;
 use unstuck_core::snapshot::Request;
 use unstuck_dump::Log;
 
-use super::is_error_line;
 use crate::credentials::{Credentials, SecretStore, StoredValues};
 use crate::discovery::{App, Installation, Installations};
 use crate::ironic::Probe;
 use crate::kinds::secret::{DumpedSecret, Secret};
 use crate::log::Digest;
+use crate::log::ironic::{NodeErrors, is_error_line};
 use crate::observations::{Observations, Observed};
 use crate::sanitize::sanitize;
 
@@ -23,6 +23,7 @@ use crate::sanitize::sanitize;
 pub struct DumpedLogs {
     operators: BTreeMap<(Name, Name), Digest>,
     ironics: BTreeMap<(Name, Name), String>,
+    node_errors: NodeErrors,
 }
 
 impl DumpedLogs {
@@ -39,6 +40,9 @@ impl DumpedLogs {
             let text = String::from_utf8_lossy(&line);
             if is_error_line(&text) && !(log.previous && self.ironics.contains_key(&pod)) {
                 self.ironics.insert(pod.clone(), sanitize(&text));
+            }
+            if !log.previous {
+                self.node_errors.add(&text);
             }
             line.clear();
         }
@@ -77,6 +81,7 @@ impl DumpedLogs {
                 String::new()
             },
             log,
+            node_errors: self.node_errors.clone(),
             ironic_says: says.map(|(_, says)| says.clone()).unwrap_or_default(),
         }
     }

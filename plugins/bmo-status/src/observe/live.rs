@@ -13,7 +13,7 @@ use unstuck_client::Connection;
 use unstuck_core::objects::{Handle, Object};
 use unstuck_core::{Name, duration};
 
-use super::is_error_line;
+use super::node_errors::{self, NodeErrorReader};
 use crate::credentials::{Credentials, SecretStore, StoredValues};
 use crate::discovery::{App, Endpoint, Installation, Installations, Stored, Target};
 use crate::fleet::{Fleet, format_time};
@@ -21,6 +21,7 @@ use crate::ironic::{self, Probe, ProbeOptions};
 use crate::kinds::pod::Pod;
 use crate::kinds::secret::{Contents, Secret};
 use crate::log::Digest;
+use crate::log::ironic::is_error_line;
 use crate::observations::{Observations, Observed};
 use crate::sanitize::sanitize;
 
@@ -36,7 +37,7 @@ pub struct Observer<'a> {
     reads_logs: bool,
     /// From `--timeout`.
     limit: Duration,
-    readers: HashMap<String, (Logins, LogReader)>,
+    readers: HashMap<String, (Logins, LogReader, NodeErrorReader)>,
 }
 
 impl<'a> Observer<'a> {
@@ -67,7 +68,8 @@ impl<'a> Observer<'a> {
         fleet: &Fleet<'_>,
         found: Option<&Installation>,
     ) -> Observed {
-        let (logins, reader) = self.readers.entry(Observations::key(found)).or_default();
+        let (logins, reader, node_errors) =
+            self.readers.entry(Observations::key(found)).or_default();
         // A silent Ironic or kubelet must leave time for the report.
         let nowhere = Target::default();
         let limit = REQUEST_TIMEOUT.min(self.limit / 4);
@@ -108,7 +110,13 @@ impl<'a> Observer<'a> {
             }
         };
         let ((probe, ironic_says), log_gap) = tokio::join!(asking, reading);
+        if let Some(app) = &target.app {
+            let failures = node_errors::unexplained(fleet, &probe, reader.digest.as_ref());
+            // The finding says so if no reason was found.
+            let _ = timeout(limit, node_errors.read(connection, app, failures)).await;
+        }
         Observed {
+            node_errors: node_errors.errors.clone(),
             probe,
             credentials: logins.credentials.clone(),
             log: reader.digest.clone(),
@@ -119,7 +127,7 @@ impl<'a> Observer<'a> {
 }
 
 fn probe_options(fleet: &Fleet, found: Option<&Installation>) -> ProbeOptions {
-    let named = if fleet.query.names.is_empty() { &[] } else { &fleet.hosts[..] };
+    let named = if fleet.query.has_names() { &fleet.hosts[..] } else { &[] };
     let names = named.iter().flat_map(|host| {
         [host.status.provisioning.id.clone(), format!("{}~{}", host.namespace(), host.name())]
     });

@@ -60,24 +60,20 @@ fn one(finding: &Finding, age: Option<String>, page: &mut Page) {
     }
 }
 
-/// The hosts and subscriptions that it holds up, beyond its own object.
+/// The hosts, subscriptions and Machines that it holds up, beyond its own object.
 pub fn held(finding: &Finding, few: usize) -> Option<String> {
-    let (hosts, others): (Vec<_>, Vec<_>) =
-        finding.affects.iter().partition(|held| held.kind == "BareMetalHost");
-    let names = |all: &[&unstuck_core::objects::ObjectRef]| {
-        words::truncated_list(
-            &all.iter().take(few.saturating_add(1)).map(|held| held.path()).collect_vec(),
-            all.len(),
-            few,
-        )
-    };
-    let hosts = (!hosts.is_empty()).then(|| names(&hosts));
-    let others = (!others.is_empty()).then(|| {
-        format!(
-            "{} {}",
-            words::pluralize(others.len(), "the subscription", "the subscriptions"),
-            names(&others)
-        )
+    let kinds =
+        [("BareMetalHost", ""), ("BMCEventSubscription", "subscription"), ("Machine", "Machine")];
+    let lists = kinds.into_iter().filter_map(|(kind, noun)| {
+        let all = finding.affects.iter().filter(|held| held.kind == kind).collect_vec();
+        let first = all.iter().take(few.saturating_add(1)).map(|held| held.path()).collect_vec();
+        let names = words::truncated_list(&first, all.len(), few);
+        match (all.len(), noun) {
+            (0, _) => None,
+            (_, "") => Some(names),
+            (1, _) => Some(format!("the {noun} {names}")),
+            _ => Some(format!("the {noun}s {names}")),
+        }
     });
-    Some(hosts.into_iter().chain(others).join(", and ")).filter(|held| !held.is_empty())
+    Some(lists.format(", and ").to_string()).filter(|held| !held.is_empty())
 }

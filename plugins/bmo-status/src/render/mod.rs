@@ -25,6 +25,7 @@ impl Render for Body {
         checklist(body, page);
         tables::hosts(body, clock, page);
         tables::subscriptions(body, page);
+        tables::machines(body, page);
         body.hosts.iter().for_each(|host| timeline::render(host, clock, page));
         causes::all(report, page);
         cleared(body, page);
@@ -50,6 +51,9 @@ impl Render for Body {
         let subscriptions = self.subscriptions.iter().filter(|it| it.blocked);
         hosts
             .chain(subscriptions.map(|it| format!("bmceventsubscription.metal3.io/{}", it.name)))
+            .chain(self.machines.iter().filter(|it| it.blocked).map(|it| {
+                format!("{}/{}", it.resource.replacen("machines", "machine", 1), it.name)
+            }))
             .collect()
     }
 }
@@ -138,14 +142,22 @@ fn summary(report: &Report<Body>, page: &mut Page) {
     let blocked = [
         hosts.iter().filter(|it| it.blocked).count(),
         subscriptions.iter().filter(|it| it.blocked).count(),
+        report.body.machines.iter().filter(|it| it.blocked).count(),
     ];
     let shares = [
         share(blocked[0], hosts.len(), "host"),
         share(blocked[1], subscriptions.len(), "subscription"),
+        share(blocked[2], report.body.machines.len(), "Machine"),
     ];
     let caveat = if report.unchecked.is_empty() { "" } else { ", as far as could be checked" };
     let (style, text) = match blocked.iter().sum() {
+        0 if hosts.is_empty() && !report.body.machines.is_empty() => {
+            (Style::Success, format!("No Machine is blocked{caveat}."))
+        }
         0 if hosts.is_empty() => (Style::Plain, format!("There is no host{caveat}.")),
+        0 if report.findings.iter().any(|it| it.severity == Severity::Warning) => {
+            (Style::Warning, format!("No host is blocked{caveat}, but see the warnings."))
+        }
         0 => (Style::Success, format!("No host is blocked{caveat}.")),
         all => (
             Style::Error,

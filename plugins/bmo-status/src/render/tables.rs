@@ -1,9 +1,9 @@
-//! The tables of hosts and of subscriptions.
+//! The tables of hosts, subscriptions and Machines.
 
 use itertools::Itertools;
 use unstuck_cli::output::{Page, Span, Style};
 use unstuck_core::snapshot::Clock;
-use unstuck_core::words;
+use unstuck_core::{Name, words};
 
 use super::{age, timeline};
 use crate::report::{Body, Code, HostRow};
@@ -22,7 +22,9 @@ pub fn state(host: &HostRow) -> String {
 
 pub(super) fn hosts(body: &Body, clock: Option<Clock>, page: &mut Page) {
     let wide = page.wide;
-    let heads = ["HOST", "STATE", "FOR", "CAUSE"].into_iter().chain(wide.then_some("NEXT TRY"));
+    let has_consumers = body.hosts.iter().any(|host| host.consumer.is_some());
+    let last = [has_consumers.then_some("CONSUMER"), wide.then_some("NEXT TRY")];
+    let heads = ["HOST", "STATE", "FOR", "CAUSE"].into_iter().chain(last.into_iter().flatten());
     let hosts = body.hosts.iter().sorted_by_key(|host| (!host.blocked, host.causes.is_empty()));
     let (shown, rest) = few(hosts.collect_vec(), |host| !host.causes.is_empty(), wide);
     let rows = shown.iter().flat_map(|host| {
@@ -36,7 +38,8 @@ pub(super) fn hosts(body: &Body, clock: Option<Clock>, page: &mut Page) {
         } else {
             None
         };
-        cells.extend(causes(&host.causes, host.blocked).take(1).chain(retry));
+        let consumer = has_consumers.then(|| or_dash(host.consumer.as_ref().map(|it| &it.name)));
+        cells.extend(causes(&host.causes, host.blocked).take(1).chain(consumer).chain(retry));
         further(cells, &host.causes, host.blocked)
     });
     table(heads, rows, page);
@@ -75,6 +78,37 @@ pub(super) fn subscriptions(body: &Body, page: &mut Page) {
             format!("-o wide lists {}.", words::count(rest.len(), "more subscription")),
         );
     }
+}
+
+/// Those that were named, and those that have a cause.
+pub(super) fn machines(body: &Body, page: &mut Page) {
+    let all = body.machines.iter().filter(|it| it.is_named || !it.causes.is_empty() || page.wide);
+    let all = all.sorted_by_key(|it| (!it.blocked, it.causes.is_empty())).collect_vec();
+    if all.is_empty() {
+        return;
+    }
+    let (shown, rest) = few(all, |it| !it.causes.is_empty(), page.wide);
+    let rows = shown.iter().flat_map(|it| {
+        let mut cells = vec![
+            Style::Plain.span(format!("{}/{}", it.namespace, it.name)),
+            or_dash(Some(&it.phase).filter(|it| !it.is_empty())),
+            or_dash(it.host.as_ref()),
+        ];
+        cells.extend(causes(&it.causes, it.blocked).take(1));
+        further(cells, &it.causes, it.blocked)
+    });
+    table(["MACHINE", "PHASE", "HOST", "CAUSE"], rows, page);
+    if !rest.is_empty() {
+        page.paragraph(
+            0,
+            Style::Dim,
+            format!("-o wide lists {}.", words::count(rest.len(), "more Machine")),
+        );
+    }
+}
+
+fn or_dash(name: Option<&Name>) -> Span {
+    name.map_or(Style::Dim.span("-"), |name| Style::Plain.span(name.as_str()))
 }
 
 /// The rows to show, and the rest. Those with a cause come first.

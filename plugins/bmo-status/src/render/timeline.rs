@@ -9,6 +9,8 @@ use crate::fleet::format_time;
 use crate::report::{HostRow, Retry};
 
 const ENTRIES_SHOWN: usize = 15;
+/// An error that is longer is printed only once.
+const LONG: usize = 60;
 
 pub(super) fn render(host: &HostRow, clock: Option<Clock>, page: &mut Page) {
     let Some(history) = &host.story else { return };
@@ -39,10 +41,18 @@ pub(super) fn render(host: &HostRow, clock: Option<Clock>, page: &mut Page) {
     if hidden > 0 {
         page.paragraph(2, Style::Dim, format!("-o wide has {hidden} earlier."));
     }
-    for event in &history.timeline[hidden..] {
+    let shown = &history.timeline[hidden..];
+    for (index, event) in shown.iter().enumerate() {
+        // An error is in the status, an Event and the log, each with its own first words.
+        let (lead, error) = event.text.split_once(": ").unwrap_or_default();
+        let text =
+            match error.len() > LONG && shown[..index].iter().any(|it| it.text.contains(error)) {
+                true => format!("{lead}: the same error."),
+                false => event.text.clone(),
+            };
         page.hanging(
             &[Style::Dim.span(format!("  {} {:<6} ", format_time(event.time), event.source))],
-            &[Style::Plain.span(&event.text)],
+            &[Style::Plain.span(text)],
         );
     }
 }

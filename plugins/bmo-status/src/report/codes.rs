@@ -7,6 +7,7 @@ unstuck_core::codes! {
         NamespaceNotWatched = "namespace-not-watched": "It does not watch the host's namespace",
         CrdsOutdated = "crds-outdated": "The CRDs are older than the operator",
         OperatorLoginOutdated = "operator-login-outdated": "Information: its login changed after it started",
+        ClusterOperatorDegraded = "cluster-operator-degraded": "On OpenShift, the `baremetal` ClusterOperator is degraded, disabled or not available",
         NoCapacity = "no-capacity": "All its provisioning slots are taken",
     }
     "Ironic" {
@@ -20,7 +21,8 @@ unstuck_core::codes! {
         IronicServerError = "ironic-server-error": "It answers with a server error",
         IronicNoDrivers = "ironic-no-drivers": "No conductor is running",
         ProvisionerNotReady = "provisioner-not-ready": "The operator finds it not ready, and the reason could not be checked",
-        IronicNodeError = "ironic-node-error": "Its last operation on the host's node failed",
+        IronicNodeError = "ironic-node-error": "Its last operation on the host's node failed, with or without a reason",
+        IronicNodeLocked = "ironic-node-locked": "A conductor has held the lock of the node for too long",
         IronicNodeFault = "ironic-node-fault": "It has taken the node out of service",
         IronicNodeMaintenance = "ironic-node-maintenance": "A warning: somebody put the node into maintenance",
         IronicNodeOrphaned = "ironic-node-orphaned": "A node whose host is gone has the MAC address",
@@ -61,6 +63,8 @@ unstuck_core::codes! {
         HostPaused = "host-paused": "It has the paused annotation",
         StatusLost = "status-lost": "It looks provisioned, and has no status",
         HostHeldOff = "host-held-off": "A reboot annotation holds it powered off",
+        DetachWaiting = "detach-waiting": "A warning: its detached annotation does not act in this state",
+        HostMarkedUnhealthy = "host-marked-unhealthy": "Information: Cluster API gives it to no Machine",
         DeletionDelayed = "deletion-delayed": "Its detached annotation delays its deletion",
         DeletionBlocked = "deletion-blocked": "Another cause, or a finalizer, holds up its deletion",
         FinalizerLeft = "finalizer-left": "A Secret keeps the operator's finalizer after its hosts have gone",
@@ -69,7 +73,8 @@ unstuck_core::codes! {
         RetryBackoff = "retry-backoff": "A warning: the next try waits for a backoff",
         FailureLoop = "failure-loop": "It is trying again after a failure",
         StatusOutdated = "status-outdated": "Information: the cause of the error in its status is gone",
-        HostStalled = "host-stalled": "It has been in its state for too long, and no cause was found",
+        PowerStateDiffers = "power-state-differs": "Its power stays other than `spec.online` asks",
+        HostStalled = "host-stalled": "It is not where its spec wants it, is not getting there, and no cause was found",
         ReconcileFailing = "reconcile-failing": "The operator fails on it, and only the log says so",
     }
     "An error whose text is not recognised" {
@@ -81,6 +86,18 @@ unstuck_core::codes! {
         PowerFailed = "power-failed": "While switching the power",
         DetachFailed = "detach-failed": "While detaching",
         HostFailed = "host-failed": "Of any other type",
+    }
+    "Machines" {
+        MachinePaused = "machine-paused": "It, its Metal3Machine or its Cluster is paused",
+        ClusterNotReady = "cluster-not-ready": "Its Cluster is missing, or has no infrastructure yet",
+        BootstrapDataWaiting = "bootstrap-data-waiting": "It has no bootstrap data yet",
+        NoAvailableHost = "no-available-host": "No host passes the provider's tests",
+        MachineHostMissing = "machine-host-missing": "The host that it was given does not exist",
+        Metal3DataWaiting = "metal3-data-waiting": "Its Metal3Data is not rendered",
+        NodeMissing = "node-missing": "Its host is provisioned, and no Node has joined",
+        CertificateRequestPending = "certificate-request-pending": "On OpenShift, its kubelet waits for the approval of a certificate",
+        MachineFailed = "machine-failed": "Its provider has recorded a failure",
+        MachineStalled = "machine-stalled": "It has no Node or is not being deleted, and no cause was found",
     }
     "Subscriptions" {
         SubscriptionHostMissing = "subscription-host-missing": "Its host does not exist",
@@ -94,6 +111,11 @@ impl Code {
     /// Whether it passes by itself, and holds up every host until then.
     pub fn is_starting(self) -> bool {
         matches!(self, Self::OperatorStarting | Self::IronicStarting)
+    }
+
+    /// Whether Ironic's node shows it only between one attempt and the next.
+    pub fn is_failed_attempt(self) -> bool {
+        matches!(self, Self::CleaningFailed | Self::IronicNodeError | Self::RamdiskSilent)
     }
 
     /// Whether Ironic gives no answer at all.

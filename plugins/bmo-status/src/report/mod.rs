@@ -1,6 +1,7 @@
 //! The fields that bmo-status adds to a report.
 
 mod codes;
+mod machine;
 mod remedy;
 
 use jiff::Timestamp;
@@ -12,6 +13,7 @@ use unstuck_core::snapshot::Clock;
 
 pub use self::{
     codes::{CODES, Code},
+    machine::{FunnelStep, HostTest, MachineRow},
     remedy::{Action, ActionKind, AppliedBy, RemedyDetail},
 };
 
@@ -47,6 +49,7 @@ pub struct Body {
     pub checks: Vec<Check>,
     pub hosts: Vec<HostRow>,
     pub subscriptions: Vec<SubscriptionRow>,
+    pub machines: Vec<MachineRow>,
     /// One for each finding, in their order.
     pub onsets: Vec<Onset>,
     pub log: Vec<LogEntry>,
@@ -85,6 +88,8 @@ pub struct HostRow {
     pub blocked: bool,
     /// In the order in which they will bite.
     pub causes: Vec<Code>,
+    /// From `spec.consumerRef`.
+    pub consumer: Option<ObjectRef>,
     pub since: Option<Timestamp>,
     pub operational_status: Name,
     pub deleting: bool,

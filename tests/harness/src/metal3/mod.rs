@@ -4,6 +4,7 @@
 mod ironic;
 mod kubelet;
 pub mod layouts;
+pub mod machines;
 pub mod objects;
 mod stub;
 

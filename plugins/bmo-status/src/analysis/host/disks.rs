@@ -6,8 +6,7 @@ use unstuck_core::{Name, words};
 use super::HostContext;
 use super::image::installing;
 use crate::analysis::cause::{Cause, Stage};
-use crate::kinds::hardware::HardwareData;
-use crate::kinds::host::{Disk, Hints};
+use crate::kinds::hardware::{Disk, HardwareData, Hints};
 use crate::report::Code;
 
 const GIB: i64 = 1 << 30;

@@ -10,6 +10,8 @@ use crate::kinds::host::State;
 use crate::report::Code;
 use crate::sanitize::{mentions, sanitize};
 
+const SYSTEM_PATH: &str = "End spec.bmc.address with the path of a system, such as /redfish/v1/Systems/1. The BMC lists them at /redfish/v1/Systems.";
+
 /// What a text turned out to be about.
 #[allow(clippy::large_enum_variant, reason = "it is matched at once, and never stored")]
 pub(super) enum Recognised {
@@ -57,6 +59,10 @@ pub(super) fn recognise_spec_error(cx: &HostContext, said: &str) -> Recognised {
             }
             false => Recognised::Unknown,
         };
+    }
+    if says(&["failed to read preprovisioningnetworkdata"]) && says(&["not found"]) {
+        let name = &spec.preprovisioning_network_data_name;
+        return unless_seen(name, image::data_missing(cx, "preprovisioningNetworkDataName", name));
     }
     if says(&["secret doesn't exist", "bmc secret"]) && says(&["does not exist"]) {
         return unless_seen(bmc_secret, access::secret_missing(cx));
@@ -132,21 +138,10 @@ fn installation(cx: &HostContext, said: &str) -> Option<Cause> {
         cx.host_cause(Code::ProvisioningRetriesExhausted, Stage::Provisioning, format!("The operator has given up on provisioning {path}, after too many failures."))
             .step(image::installing("Correct what made it fail; naming the host shows its timeline. A change to spec.image then resets the count."))
     } else if says(&["cleaning failed"])
-        || (says(&["while cleaning", "clean step"]) && cx.host.state() == State::Deprovisioning)
+        || (says(&["while cleaning", "clean step"])
+            && matches!(cx.host.state(), State::Provisioning | State::Deprovisioning))
     {
-        let cause = cx.host_cause(
-            Code::CleaningFailed,
-            Stage::Provisioning,
-            format!("The cleaning of {path} keeps failing."),
-        );
-        let cause = cause.step(
-            Step::new("Repair what the error names, and let it try again.").risk(Risk::Destructive),
-        );
-        if cx.host.spec.automated_cleaning_mode == "disabled" {
-            cause
-        } else {
-            cause.step(ramdisk::skip_cleaning(cx))
-        }
+        cleaning_failed(cx)
     } else if says(&["timeout reached while", "waiting for callback"]) {
         ramdisk::silent(cx)
     } else if says(&["no suitable device", "root device hint"]) {
@@ -161,6 +156,17 @@ fn installation(cx: &HostContext, said: &str) -> Option<Cause> {
     } else {
         return None;
     })
+}
+
+pub(super) fn cleaning_failed(cx: &HostContext) -> Cause {
+    let message = format!("The cleaning of {} keeps failing.", cx.path);
+    let repair =
+        Step::new("Repair what the error names, and let it try again.").risk(Risk::Destructive);
+    let cause = cx.host_cause(Code::CleaningFailed, Stage::Provisioning, message).step(repair);
+    match &*cx.host.spec.automated_cleaning_mode {
+        "disabled" => cause,
+        _ => cause.step(ramdisk::skip_cleaning(cx)),
+    }
 }
 
 fn bmc(cx: &HostContext, said: &str) -> Option<Cause> {
@@ -192,8 +198,35 @@ fn bmc(cx: &HostContext, said: &str) -> Option<Cause> {
             )
             .step(
                 Step::new(format!("Correct {secret}."))
+                    .note("The operator tries again within seconds of the edit.")
                     .note("Many BMCs lock an account after a few failures."),
             )
+        } else if says(&["wrong_version_number", "unknown_protocol", "record layer failure"]) {
+            let scheme = cx.host.spec.bmc.address.split([':', '+']).next().unwrap_or_default();
+            let step = format!(
+                "Begin spec.bmc.address with {scheme}+http://, or give it the BMC's HTTPS port."
+            );
+            let mut cause = registration::unusable_address(
+                cx,
+                "it asks for HTTPS, and that port speaks plain HTTP",
+                &step,
+            );
+            cause.steps.iter_mut().for_each(|step| {
+                step.notes
+                    .push("With +http, the BMC's password crosses the network unencrypted.".into())
+            });
+            cause
+        } else if says(&["system count is not exactly one"]) {
+            registration::unusable_address(
+                cx,
+                "it names no system, and the BMC does not have exactly one",
+                SYSTEM_PATH,
+            )
+        } else if says(&["is missing from the resource"])
+            && !says(&["resource /redfish/v1/systems/"])
+            && registration::leads_to_no_system(cx)
+        {
+            registration::unusable_address(cx, "what is at its path is not a system", SYSTEM_PATH)
         } else if says(&["x509", "certificate", "sslerror"]) {
             cause(
                 Code::BmcCertificateUntrusted,
@@ -204,7 +237,7 @@ fn bmc(cx: &HostContext, said: &str) -> Option<Cause> {
             )
         } else if says(&["ipmi call failed"]) {
             cause(Code::BmcUnreachable, format!("The BMC of {path} does not answer IPMI, which a wrong address and a wrong password both look like."))
-            .next(format!("Check spec.bmc.address, that IPMI over LAN is on, and {secret}."))
+            .step(Step::new(format!("Check spec.bmc.address, that IPMI over LAN is on, and {secret}.")).notes(registration::address_refusal(cx)))
         } else if says(&[
             "unable to connect",
             "connection refused",
@@ -215,10 +248,12 @@ fn bmc(cx: &HostContext, said: &str) -> Option<Cause> {
             "not known",
             "unreachable",
         ]) {
-            cause(Code::BmcUnreachable, format!("Ironic cannot reach the BMC of {path}."))
-                .next("Check spec.bmc.address, and the network between Ironic and the BMC.")
+            cause(Code::BmcUnreachable, format!("Ironic cannot reach the BMC of {path}.")).step(
+                Step::new("Check spec.bmc.address, and the network between Ironic and the BMC.")
+                    .notes(registration::address_refusal(cx)),
+            )
         } else if says(&["code 404", "not found"]) && says(&["/redfish/"]) {
-            registration::bad_address(cx, "the BMC has no system at that path")
+            registration::unusable_address(cx, "the BMC has no system at that path", SYSTEM_PATH)
         } else {
             return None;
         },

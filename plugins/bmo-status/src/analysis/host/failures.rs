@@ -1,4 +1,4 @@
-//! Gathers a host's failures from its status, Ironic's node, the log and Events.
+//! Gathers a host's failures from its status, the log and Events.
 
 use jiff::Timestamp;
 use unstuck_core::objects::Condition;
@@ -8,9 +8,10 @@ use unstuck_core::words;
 
 use super::HostContext;
 use super::error_text::{Recognised, by_error_type, recognise, recognise_spec_error};
-use crate::analysis::cause::{Cause, Fact, Stage};
+use super::node::{self, fault, read_node_error};
+use crate::analysis::cause::{Fact, Stage};
 use crate::analysis::installation::{logged, subject_of};
-use crate::fleet::{format_time, minutes};
+use crate::fleet::minutes;
 use crate::kinds::event::Event;
 use crate::log::Topic;
 use crate::report::Code;
@@ -18,7 +19,7 @@ use crate::sanitize::sanitize;
 
 pub(super) fn examine(cx: &mut HostContext) {
     from_status(cx);
-    from_node(cx);
+    node::examine(cx);
     from_log(cx);
     from_loop(cx);
 }
@@ -39,6 +40,16 @@ fn from_status(cx: &mut HostContext) {
     }
     let said = sanitize(&status.error_message);
     let cause = match recognise(cx, &said) {
+        Recognised::Cause(cause)
+            if cause.code == Code::BmcUnauthorized && has_untried_login(cx) =>
+        {
+            let message = format!(
+                "The BMC Secret of {} has changed since its error, and the operator has yet to try the new login.",
+                cx.path
+            );
+            cx.host_cause(Code::StatusOutdated, Stage::Consequence, message)
+                .severity(Severity::Info)
+        }
         Recognised::Cause(cause) => cause,
         Recognised::Outdated => {
             let message = format!(
@@ -48,16 +59,34 @@ fn from_status(cx: &mut HostContext) {
             cx.host_cause(Code::StatusOutdated, Stage::Consequence, message)
                 .severity(Severity::Info)
         }
+        Recognised::Unknown if lacks_reason(&said) => {
+            node::without_reason(cx).unwrap_or_else(|| by_error_type(cx))
+        }
         Recognised::Unknown => by_error_type(cx),
     };
     let tries = words::count(status.error_count as usize, "failure");
     let fact = format!(
-        "The status of {} has {} after {tries}: {said}",
+        "The status of {} has {} after {tries}",
         cx.path,
         if status.error_type.is_empty() { "an error" } else { &status.error_type }
     );
     let since = cause.since.or(failing_since(cx));
-    cx.causes.support(cause.fact(fact.trim_end_matches(": ")).since(since));
+    cx.causes.support(cause.fact(Fact::from(fact).quoting(&said)).since(since));
+}
+
+/// What the operator writes when the node's `last_error` is empty.
+fn lacks_reason(error: &str) -> bool {
+    matches!(error.trim_end_matches([':', ' ']), "Inspection failed" | "Cleaning failed")
+}
+
+fn has_untried_login(cx: &HostContext) -> bool {
+    let status = &cx.host.status;
+    let tried = &status.tried_credentials.credentials_version;
+    cx.bmc_secret().is_some_and(|secret| {
+        !tried.is_empty()
+            && *tried != secret.metadata.resource_version
+            && secret.written >= status.last_updated
+    })
 }
 
 /// An operation that is still open keeps its first start through its retries.
@@ -72,82 +101,6 @@ fn failing_since(cx: &HostContext) -> Option<Timestamp> {
     reopened.or(status.last_updated)
 }
 
-fn from_node(cx: &mut HostContext) {
-    let Some(node) = cx.node else { return };
-    let past = node.history.iter().rev().filter(|past| past.severity == "ERROR");
-    let count = past.clone().count();
-    let first = past.filter_map(|past| past.created_at).min();
-    let earlier = if count > 1 {
-        first.map(|first| format!("Its history has {count} errors since {}.", format_time(first)))
-    } else {
-        None
-    };
-    let reason = Some(&node.maintenance_reason)
-        .filter(|reason| !reason.is_empty())
-        .map(|reason| format!("Its maintenance_reason is: {reason}"));
-    if !node.fault.is_empty() {
-        let fact = Fact::from_ironic(format!(
-            "Ironic's node {} is in maintenance with that fault, in the state {}.",
-            node.name, node.provision_state
-        ));
-        cx.causes.support(fault(cx, &node.fault).fact(fact).facts(reason));
-    } else if node.maintenance {
-        let cause = cx.host_cause(
-            Code::IronicNodeMaintenance,
-            Stage::Registration,
-            format!("Somebody put the Ironic node of {} into maintenance.", cx.path),
-        );
-        cx.causes.add(
-            cause
-                .facts(reason)
-                .error_if(false)
-                .next("Wait: the operator ends a maintenance that has no fault by itself."),
-        );
-    }
-    if node.last_error.is_empty() {
-        return;
-    }
-    // One failed attempt stays in last_error until the node's next operation.
-    let is_settled = cx.host.state().is_steady()
-        && !cx.host.status.has_failed()
-        && node.fault.is_empty()
-        && matches!(&*node.provision_state, "active" | "available" | "manageable");
-    let lock = Some(&node.reservation)
-        .filter(|holder| !holder.is_empty())
-        .map(|holder| format!("The conductor {holder} is working on it."));
-    let cause = read_node_error(cx, &node.last_error)
-        .fact(Fact::from_ironic(format!(
-            "Ironic's node {} is in {} with the last_error: {}",
-            node.name, node.provision_state, node.last_error
-        )))
-        .facts(earlier)
-        .facts(lock);
-    cx.causes.support(cause.error_if(!is_settled).since(first.or(if is_settled {
-        None
-    } else {
-        node.provision_updated_at
-    })));
-}
-
-fn read_node_error(cx: &HostContext, said: &str) -> Cause {
-    // The status often repeats the node's error, and that is one cause.
-    let is_repeated = said
-        .get(..40)
-        .or(Some(said))
-        .is_some_and(|start| cx.host.status.error_message.contains(start));
-    match recognise(cx, said) {
-        Recognised::Cause(cause) => cause,
-        _ if is_repeated => by_error_type(cx),
-        _ => cx
-            .host_cause(
-                Code::IronicNodeError,
-                Stage::Registration,
-                format!("Ironic's last operation on {} failed.", cx.path),
-            )
-            .next("Correct what Ironic's error names."),
-    }
-}
-
 fn from_log(cx: &mut HostContext) {
     let installation = cx.installation;
     let host = cx.host;
@@ -158,7 +111,10 @@ fn from_log(cx: &mut HostContext) {
     {
         let cause = match trace.topic {
             Topic::NodeFault => fault(cx, trace.text.split(':').next().unwrap_or_default()),
+            Topic::NodeError if node::has_recovered(cx) => continue,
             Topic::NodeError => read_node_error(cx, &trace.text),
+            // These are normal for a while, and have rules of their own.
+            Topic::NodeLocked | Topic::Power => continue,
             Topic::Firmware if !cx.causes.has(Code::FirmwareNotObserved) => continue,
             Topic::Firmware => {
                 cx.host_cause(Code::FirmwareNotObserved, Stage::Preparation, "").error_if(false)
@@ -178,8 +134,15 @@ fn from_log(cx: &mut HostContext) {
                 }
             },
         };
+        if cause.code == Code::BmcUnauthorized && cx.causes.has(Code::StatusOutdated) {
+            continue;
+        }
         let cause = if installation.is_log_old(cx.fleet) { cause.error_if(false) } else { cause };
-        cx.causes.support(cause.fact(logged(trace)).since(Some(trace.since)));
+        cx.causes.support(
+            cause
+                .fact(logged(trace))
+                .since(Some(trace.since).max(host.metadata.created.filter(|it| *it <= trace.last))),
+        );
     }
 }
 
@@ -206,6 +169,26 @@ fn from_loop(cx: &mut HostContext) {
     let last = events
         .filter(|event| event.is_failure() && event.involved_object.kind == "BareMetalHost")
         .max_by_key(|event| event.time());
+    let failed = last.and_then(|event| event.time());
+    let repairs = [
+        ("its BMC Secret", cx.bmc_secret().and_then(|it| it.written)),
+        ("it", host.edited.max(host.metadata.created)),
+    ];
+    let is_of_the_bmc = last.is_some_and(|event| {
+        event.reason.contains("Registration")
+            || event.reason.starts_with("BMC")
+            || event.reason.starts_with("Power")
+    });
+    let repairs = repairs.into_iter().skip(usize::from(!is_of_the_bmc));
+    if let Some((what, Some(time))) =
+        repairs.filter(|(_, time)| failed.is_some() && *time > failed).max_by_key(|(_, time)| *time)
+    {
+        last.iter().for_each(|event| event.message.mark_used());
+        let message =
+            format!("{} is trying again, and has not failed since {what} was edited.", cx.path);
+        let cause = cx.host_cause(Code::FailureLoop, Stage::Consequence, message).since(Some(time));
+        return cx.causes.add(cause.severity(Severity::Info));
+    }
     let failures = status.error_count.max(status.provisioning_fail_count);
     let count = format!(
         "{} has failed {}, and shows no error while it tries again.",
@@ -217,6 +200,11 @@ fn from_loop(cx: &mut HostContext) {
         Some(Recognised::Cause(cause)) => cause,
         Some(Recognised::Outdated) => return,
         _ if cx.causes.first_error().is_some() => return,
+        _ if event.as_ref().is_some_and(|(_, said)| lacks_reason(said))
+            && let Some(cause) = node::without_reason(cx) =>
+        {
+            cause
+        }
         _ => cx
             .host_cause(
                 Code::FailureLoop,
@@ -225,18 +213,9 @@ fn from_loop(cx: &mut HostContext) {
             )
             .next("Clear what keeps failing. Naming the host shows its timeline."),
     };
-    let cause = cause
-        .fact(count)
-        .facts(event.map(|(reason, said)| format!("Its last {reason} Event says: {said}")));
+    let cause =
+        cause.fact(count).facts(event.map(|(reason, said)| {
+            Fact::from(format!("Its last {reason} Event says")).quoting(&said)
+        }));
     cx.causes.support(cause.error_if(failures >= 3 && (is_open || is_reinstalling)));
-}
-
-fn fault(cx: &HostContext, fault: &str) -> Cause {
-    let step = match fault {
-        "power failure" => {
-            "Repair the access to the BMC. Ironic then clears the fault within 5 minutes."
-        }
-        _ => "Repair what failed. Ending the node's maintenance then clears the fault.",
-    };
-    cx.host_cause(Code::IronicNodeFault, Stage::Registration, format!("Ironic has taken {} out of service after a {fault}, which the host's status does not show as an error.", cx.path)).next(step)
 }

@@ -1,6 +1,7 @@
 //! Annotations by which somebody holds a host back on purpose.
 
 use serde_json::json;
+use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::{Note, Risk, Severity};
 
 use super::HostContext;
@@ -15,6 +16,52 @@ pub(super) fn examine(cx: &mut HostContext) {
     status_lost(cx);
     deletion_delayed(cx);
     held_off(cx);
+    detach_waiting(cx);
+    unhealthy(cx);
+}
+
+fn detach_waiting(cx: &mut HostContext) {
+    let host = cx.host;
+    let Some(value) = host.annotation(DETACHED) else { return };
+    if host.is_detached()
+        || host.is_deleted()
+        || host.state().is_steady()
+        || !host.status.exists()
+        || host::options(value)["force"] == true
+    {
+        return;
+    }
+    let state = &host.status.provisioning.state;
+    let message = format!(
+        "{} is not detached yet, so the operator still works on the server and can switch its power.",
+        cx.path
+    );
+    let cause = cx
+        .host_cause(Code::DetachWaiting, Stage::Consequence, message)
+        .fact(format!("The annotation {DETACHED} acts once a host is available or provisioned, and this one is {state}."))
+        .next(r#"Wait for that. From v0.13 on, the value {"force":true} detaches it at once, and abandons the operation."#);
+    cx.causes.add(cause.error_if(false));
+}
+
+/// A host that has a consumer keeps it.
+fn unhealthy(cx: &mut HostContext) {
+    let Some(key) = cx.host.unhealthy_mark().filter(|_| cx.host.spec.consumer_ref.is_none()) else {
+        return;
+    };
+    let message =
+        format!("{} is marked unhealthy, so Cluster API gives it to no Machine.", cx.path);
+    let cause = cx.host_cause(Code::HostMarkedUnhealthy, Stage::Consequence, message);
+    let remove = cx.fleet.kubectl().on("annotate", &ObjectRef::to(cx.host), &[&format!("{key}-")]);
+    let step = Step::new("Once the server is repaired, remove the annotation.")
+        .risk(Risk::Destructive)
+        .command(remove);
+    let step = step.note("A Machine can then take the host, and write its image over the disks.");
+    cx.causes.add(
+        cause
+            .fact(format!("It has the annotation {key}, which a failed remediation leaves."))
+            .severity(Severity::Info)
+            .step(step),
+    );
 }
 
 fn paused(cx: &mut HostContext) {
@@ -41,7 +88,7 @@ fn paused(cx: &mut HostContext) {
     ));
     let is_in_use = host.saved_status().map_or(host.state(), |saved| saved.state()).is_in_use();
     if has_lost_status(host)
-        || (is_in_use && unblock_risk::assess(host, cx.node).risk == Risk::Destructive)
+        || (is_in_use && unblock_risk::assess(host, cx.node, false).risk == Risk::Destructive)
     {
         step = step.risk(Risk::Destructive).note(Note::danger(format!("DO NOT UNPAUSE {path} if it runs anything that you need: its disks would be erased or reprovisioned.")));
     }

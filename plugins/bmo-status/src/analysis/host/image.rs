@@ -31,10 +31,7 @@ pub(super) fn examine(cx: &mut HostContext) {
     let boots_ramdisk =
         !host.state().is_in_use() && !host.is_deleted() && !spec.externally_provisioned;
     if !early.is_empty() && boots_ramdisk && cx.secret(early).is_missing() {
-        cx.causes.add(Cause {
-            stage: Stage::Registration,
-            ..data_missing(cx, "preprovisioningNetworkDataName", early)
-        });
+        cx.causes.add(data_missing(cx, "preprovisioningNetworkDataName", early));
     }
     if host.state().is_in_use() {
         data_image(cx);
@@ -174,10 +171,12 @@ pub(super) fn data_missing(cx: &HostContext, field: &str, name: &Name) -> Cause 
     let secret = cx.object("Secret", name);
     let key = if field.starts_with("preprovisioning") { "networkData" } else { field };
     let step = Step::new(format!("Create {secret} with the key {key}, or correct spec.{field}."));
-    let message = format!(
-        "{secret}, which spec.{field} names, does not exist, so provisioning waits with no error in the status."
-    );
-    Cause::new(Code::DataSecretMissing, Stage::Provisioning, secret, message)
+    let (stage, so) = match field == key {
+        true => (Stage::Provisioning, "provisioning waits with no error in the status"),
+        false => (Stage::Registration, "the host cannot be given a ramdisk to boot"),
+    };
+    let message = format!("{secret}, which spec.{field} names, does not exist, so {so}.");
+    Cause::new(Code::DataSecretMissing, stage, secret, message)
         .fact(format!("{} names it in spec.{field}.", cx.path))
         .step(if cx.host.awaits_system() { step.risk(Risk::Destructive) } else { step })
 }

@@ -1,79 +1,46 @@
-//! Hosts that wait: for a slot, for their deletion, or for longer than their state should take.
+//! Hosts that wait: for a slot, or for longer than their state should take.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use unstuck_core::objects::ObjectRef;
 use unstuck_core::{duration, words};
 
 use super::HostContext;
-use crate::analysis::cause::{Cause, Fact, Stage, Step};
+use crate::analysis::cause::{Cause, Fact, Installed, Stage, Step};
 use crate::analysis::installation::ObservedInstallation;
-use crate::fleet::{Fleet, format_time, minutes};
-use crate::kinds::host::{BareMetalHost, FINALIZER, State};
+use crate::fleet::{Fleet, minutes};
+use crate::kinds::host::{BareMetalHost, PendingMove, State};
 use crate::report::Code;
 
 /// Beyond Ironic's own timeouts, after which a working operator would have recorded an error.
-fn longest(state: State) -> Option<Duration> {
+pub(super) fn longest(state: State) -> Option<Duration> {
     match state {
         State::Registering | State::PoweringOff | State::Deleting => Some(minutes(15)),
         State::Inspecting => Some(minutes(45)),
-        State::Provisioning | State::Preparing | State::Deprovisioning => Some(minutes(120)),
+        State::Provisioning | State::Preparing | State::Deprovisioning | State::Other => {
+            Some(minutes(120))
+        }
         _ => None,
     }
 }
 
-pub(super) fn examine(cx: &mut HostContext) {
-    let fleet = cx.fleet;
+/// Since when it has got nowhere, if for longer than `limit`. A node that keeps changing while the
+/// status does not may be in a loop, and gets twice as long.
+pub(super) fn idle_since(cx: &HostContext, limit: Duration) -> Option<Timestamp> {
     let host = cx.host;
-    let path = &cx.path;
-    let blocker =
-        cx.shared.into_iter().chain(cx.causes.first_error()).min_by_key(|cause| cause.stage);
-    let is_explained = blocker.is_some() || host.status.operational_status == "delayed";
     // Retries within a state keep its first start, and each of them moves lastUpdated.
-    let moved = host
-        .entered_state()
-        .max(host.status.last_updated)
-        .max(cx.node.and_then(|node| node.provision_updated_at));
-    if host.is_deleted() {
-        let others =
-            host.metadata.finalizers.iter().filter(|name| *name != FINALIZER).collect_vec();
-        let limit = if host.has_finalizer() {
-            longest(host.state()).unwrap_or(minutes(15))
-        } else {
-            minutes(5)
-        };
-        let why = match blocker {
-            Some(cause) if cause.code == Code::DeletionDelayed => return,
-            Some(cause) if host.has_finalizer() => format!("by {}", cause.code),
-            _ if !fleet.has_lasted(
-                host.metadata.deletion.max(if host.has_finalizer() { moved } else { None }),
-                limit,
-            ) =>
-            {
-                return;
-            }
-            _ if !host.has_finalizer() => format!("by the finalizer {}", words::and(&others)),
-            _ => "for a reason that was not found".into(),
-        };
-        let step = Step::new(if is_explained { "Clear that cause." } else { "Read the log of the controller that owns the finalizer." })
-            .note(format!("Never remove the finalizer {FINALIZER}: Ironic would keep a node that holds the MAC address and still switches the server's power."));
-        let cause = cx.host_cause(
-            Code::DeletionBlocked,
-            Stage::Consequence,
-            format!("The deletion of {path} is held up {why}."),
-        );
-        let asked = host.metadata.deletion.map(|time| {
-            format!(
-                "It was asked for at {}, and the finalizers are {}.",
-                format_time(time),
-                words::and(&host.metadata.finalizers)
-            )
-        });
-        return cx.causes.add(cause.facts(asked).since(host.metadata.deletion).step(step));
-    }
-    if is_explained || host.is_detached() {
+    let own = host.entered_state().max(host.status.last_updated).max(host.metadata.deletion);
+    let moved = own.max(cx.node.and_then(|node| node.provision_updated_at));
+    let mut times = [(moved, limit), (own, limit * 2)].into_iter();
+    times.find(|(since, limit)| cx.fleet.has_lasted(*since, *limit))?.0
+}
+
+pub(super) fn examine(cx: &mut HostContext) {
+    let (host, path) = (cx.host, &cx.path);
+    if cx.blocker().is_some() || host.status.operational_status == "delayed" {
         return;
     }
     let is_servicing = host.status.operational_status == "servicing";
@@ -82,54 +49,37 @@ pub(super) fn examine(cx: &mut HostContext) {
         false => (&*host.status.provisioning.state, longest(host.state())),
     };
     let stalled = |message| cx.host_cause(Code::HostStalled, Stage::Consequence, message);
-    let cause = if let Some(longest) = longest.filter(|longest| fleet.has_lasted(moved, *longest)) {
+    let asked = host.status.last_updated.max(host.edited).max(host.entered_state());
+    let cause = if let Some((longest, since)) =
+        longest.and_then(|it| Some((it, idle_since(cx, it)?)))
+    {
         let step = cx.node.and_then(|node| node.step()).map(|step| {
             format!("Its step {step} is in progress, and a reboot could damage what that changes.")
         });
         stalled(format!(
             "{path} has been {state} for longer than that takes, and no cause was found."
         ))
-        .fact(format!("Nothing has changed for over {}.", duration::human(longest)))
+        .fact(format!("Its status has not changed for over {}.", duration::human(longest)))
         .facts(cx.node.map(|node| {
             Fact::from_ironic(format!("Ironic's node is in {}.", node.provision_state))
         }))
         .facts(step)
-        .since(moved)
-    } else if let Some(why) = pending_move(host)
-        && fleet.has_lasted(moved, minutes(15))
+        .since(Some(since))
+    } else if let Some(PendingMove { why, is_removal }) = host.pending_move()
+        && cx.fleet.has_lasted(asked, minutes(15))
     {
-        // Nothing records when the spec changed.
-        stalled(format!(
-            "{path} should have left the state {state}, unless it was edited just now."
-        ))
-        .fact(format!("It {why}, and its status has not changed for over 15m."))
-        .error_if(false)
+        let is_dated = host.edited.is_some() && !is_removal;
+        let doubt =
+            if is_dated { "and no cause was found" } else { "unless it was edited just now" };
+        stalled(format!("{path} should have moved on from {state}, {doubt}."))
+            .fact(format!("It {why}, and its status has not changed for over 15m."))
+            .since(asked.filter(|_| is_dated))
+            .error_if(is_dated)
     } else {
         return;
     };
     cx.causes
         .add(cause.next("Find what holds it, and clear that. Naming the host shows its timeline."));
-}
-
-/// Why a host at rest ought to move.
-fn pending_move(host: &BareMetalHost) -> Option<&'static str> {
-    let has_bmc = !host.spec.bmc.address.is_empty() && !host.spec.bmc.credentials_name.is_empty();
-    match host.state() {
-        _ if host.status.operational_status == "detached" => {
-            Some("no longer has the detached annotation")
-        }
-        State::Unmanaged if has_bmc => Some("has BMC details"),
-        State::Available if host.awaits_system() && host.spec.online => {
-            Some("is online and has a system to install")
-        }
-        State::Provisioned
-            if host.has_outdated_system(&host.status)
-                && !host.status.provisioning.image.url.is_empty() =>
-        {
-            Some("has another image than its spec asks for")
-        }
-        _ => None,
-    }
 }
 
 /// One cause for all the hosts that wait for a slot. `is_blocked` says whether a host has an error.
@@ -168,6 +118,6 @@ pub fn capacity(
         .facts((!holders.is_empty()).then(|| format!("The slots are held by {names}, of which {stuck} {} stuck.", words::pluralize(stuck, "is", "are"))))
         .error_if(stuck > 0 || fleet.has_lasted(since, minutes(30)))
         .since(since)
-        .next("Unblock the hosts that hold the slots, wait for them, or raise PROVISIONING_LIMIT.");
+        .step(Step::new("Unblock the hosts that hold the slots, wait for them, or raise PROVISIONING_LIMIT.").editing(Installed::ProvisioningLimit));
     Some(Cause { holds: delayed.iter().map(|host| ObjectRef::to(&****host)).collect(), ..cause })
 }

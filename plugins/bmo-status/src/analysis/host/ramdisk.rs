@@ -14,6 +14,7 @@ use crate::fleet::{format_time, minutes};
 use crate::ironic::Node;
 use crate::kinds::host::State;
 use crate::kinds::image::PreprovisioningImage;
+use crate::log::node_states::is_waiting;
 use crate::report::{ActionKind, Code};
 use crate::sanitize::sanitize;
 
@@ -29,10 +30,10 @@ pub(super) fn examine(cx: &mut HostContext) {
         node.provision_state != "service wait"
             && node.step().is_none_or(|step| step.starts_with("deploy."))
     };
-    if let Some(node) = cx.node.filter(is_in_band).filter(|node| {
-        node.provision_state.ends_with(" wait") || node.provision_state == "wait call-back"
-    }) && let Some(since) =
-        node.provision_updated_at.filter(|since| cx.fleet.has_lasted(Some(*since), LONGEST_BOOT))
+    if let Some(node) = cx.node.filter(is_in_band).filter(|node| is_waiting(&node.provision_state))
+        && let Some(since) = node
+            .provision_updated_at
+            .filter(|since| cx.fleet.has_lasted(Some(*since), LONGEST_BOOT))
     {
         let fact = Fact::from_ironic(format!(
             "Ironic's node has been in {} with no word since {}.",
@@ -69,7 +70,8 @@ pub(super) fn silent(cx: &HostContext) -> Cause {
     let mac = if spec.boot_mac.is_empty() { "not set" } else { &spec.boot_mac };
     cx.host_cause(Code::RamdiskSilent, Stage::Inspection, format!("The ramdisk on {} does not call back to Ironic.", cx.path))
         .fact(format!("spec.bootMode is {mode}, and spec.bootMACAddress is {mac}."))
-        .next("Watch the server's console while it boots, and check DHCP, the boot mode and the MAC address. Then reboot it.")
+        .step(Step::new("Watch the server's console while it boots, and check DHCP, the boot mode and the MAC address. Then reboot it.")
+            .notes((!spec.boot_mac.is_empty()).then_some("The webhook refuses any change of spec.bootMACAddress. If that is wrong, delete the host and create it again.")))
 }
 
 fn unusable(cx: &mut HostContext, image: &PreprovisioningImage) {
@@ -165,8 +167,10 @@ pub(super) fn skip_cleaning(cx: &HostContext) -> Step {
         "disabled".into(),
         Some(before),
     );
-    Step::new("Turn cleaning off for this host.")
+    let consumer = cx.host.spec.consumer_ref.as_ref().filter(|it| it.kind == "Metal3Machine");
+    Step::new("Skip the cleaning of this host. The old data stays on the disks.")
         .risk(Risk::Disruptive)
         .with_action(action)
-        .note("The old system's data then stays on the disks.")
+        .note("Whoever gets the server next can read that data, and cleaning stays off until you turn it on.")
+        .notes(consumer.map(|it| format!("If Metal3Machine {} sets automatedCleaningMode, change it there, or its provider undoes this.", it.name)))
 }

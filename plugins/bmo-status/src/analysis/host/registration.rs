@@ -8,7 +8,7 @@ use unstuck_core::{Name, name};
 use super::{HostContext, access};
 use crate::analysis::cause::{Cause, Fact, Stage, Step};
 use crate::discovery::Release;
-use crate::kinds::host::{BareMetalHost, State};
+use crate::kinds::host::{BareMetalHost, DETACHED, State};
 use crate::report::Code;
 
 struct Driver {
@@ -96,9 +96,43 @@ fn driver(cx: &mut HostContext) {
 }
 
 pub(super) fn bad_address(cx: &HostContext, why: &str) -> Cause {
-    cx.host_cause(Code::BmcAddressInvalid, Stage::Registration, format!("spec.bmc.address of {} cannot be used: {why}.", cx.path))
-        .fact(format!("The address is {}.", access::address(cx)))
-        .next("Correct spec.bmc.address. The webhook allows that only while the host is registering or detached.")
+    unusable_address(cx, why, "Correct spec.bmc.address.")
+}
+
+pub(super) fn unusable_address(cx: &HostContext, why: &str, step: &str) -> Cause {
+    cx.host_cause(
+        Code::BmcAddressInvalid,
+        Stage::Registration,
+        format!("spec.bmc.address of {} cannot be used: {why}.", cx.path),
+    )
+    .fact(format!("The address is {}.", access::address(cx)))
+    .step(Step::new(step).notes(address_refusal(cx)))
+}
+
+/// Whether a Redfish address has a path, and that is not a system's.
+pub(super) fn leads_to_no_system(cx: &HostContext) -> bool {
+    let address = cx.host.spec.bmc.address.to_lowercase();
+    let path = address.split_once("/redfish/").map(|(_, path)| path.trim_end_matches('/'));
+    path.is_some_and(|path| !path.contains("systems/"))
+}
+
+/// That the webhook refuses another address, if it does, and the way around.
+pub(super) fn address_refusal(cx: &HostContext) -> Option<String> {
+    let host = cx.host;
+    let way = match host.state() {
+        State::Registering => return None,
+        _ if host.is_detached() => return None,
+        _ if host.is_deleted() => {
+            "It is being deleted, so create it again with the right one once it has gone.".into()
+        }
+        state if state.is_steady() => format!(
+            "Add the annotation {DETACHED}, wait until it is detached, edit the address, and remove the annotation. The server keeps running meanwhile."
+        ),
+        _ => "Delete the host, and create it again with the right one.".into(),
+    };
+    Some(format!(
+        "The webhook refuses a new address unless the host is registering or detached. {way}"
+    ))
 }
 
 pub(super) fn mac_missing(cx: &HostContext) -> Cause {

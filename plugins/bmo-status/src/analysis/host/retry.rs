@@ -25,7 +25,7 @@ const WITHOUT_BACKOFF: [&str; 5] = [
     "no bmc credentialsname",
     "retry limit",
 ];
-/// The spec shows these to hold still, so a retry would only double the backoff.
+/// Only an edit of the spec cures these.
 const IN_THE_SPEC: [Code; 4] = [
     Code::BmcAddressInvalid,
     Code::BootMacMissing,
@@ -106,11 +106,13 @@ pub(super) fn offer(cx: &mut HostContext) {
     let Some([earliest, latest]) = backoff(host) else { return };
     // Those are not waited out, and a retry would not get past them.
     let stops_earlier = cx.causes.first_error().is_some_and(|cause| cause.stage < Stage::Ironic);
-    if status.error_count < LONG_BACKOFF || stops_earlier || host.is_detached() {
+    // An edit of the spec ends the wait, and no retry before it can succeed.
+    let needs_edit = IN_THE_SPEC.iter().any(|code| cx.causes.has(*code));
+    if status.error_count < LONG_BACKOFF || stops_earlier || needs_edit || host.is_detached() {
         return;
     }
     let message = format!(
-        "Even once its cause is gone, {path} waits out a backoff that doubles with each failure."
+        "After a repair that edits neither the host nor its BMC Secret, {path} waits out a backoff that doubles with each failure."
     );
     let fact = format!(
         "Failure {} was at about {}, so the next try is due between {} and {}.",
@@ -132,7 +134,7 @@ pub(super) fn offer(cx: &mut HostContext) {
         ));
     }
     let is_stopped = cx.shared.is_some() && cx.installation.found.is_some();
-    if is_stopped || IN_THE_SPEC.iter().any(|code| cx.causes.has(*code)) {
+    if is_stopped {
         return cx.causes.add(cause);
     }
     let is_safe = status.error_type == "registration error"
@@ -146,8 +148,18 @@ pub(super) fn offer(cx: &mut HostContext) {
         .and_then(Node::is_powered_on)
         .is_none()
         .then(|| "Ironic has not confirmed the power state in the status.".to_owned());
+    // IPMI fails alike for a wrong password, and an error that is not recognised may be about one.
+    let may_lock =
+        [Code::BmcUnauthorized, Code::RegistrationFailed].iter().any(|code| cx.causes.has(*code))
+            || mentions(&status.error_message, &["ipmi"]);
+    let risk = match (is_safe, may_lock) {
+        (true, false) => Risk::Safe,
+        (true, true) => Risk::Review,
+        (false, _) => Risk::Disruptive,
+    };
     let step = Step::new("Once the cause is gone, have the operator try again now.")
-        .risk(if is_safe { Risk::Safe } else { Risk::Disruptive })
+        .risk(risk)
+        .notes(may_lock.then_some("If the BMC rejects the login again, it may lock the account."))
         .with_action(actions::annotate(
             cx.fleet.kubectl(),
             ActionKind::Retry,
@@ -155,5 +167,5 @@ pub(super) fn offer(cx: &mut HostContext) {
             RETRY,
             Some(&mark),
         ));
-    cx.causes.add(cause.step(open.into_iter().chain(unconfirmed).fold(step, Step::note)));
+    cx.causes.add(cause.step(step.notes(open).notes(unconfirmed)));
 }

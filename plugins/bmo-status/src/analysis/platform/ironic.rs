@@ -7,7 +7,7 @@ use unstuck_core::report::Severity;
 
 use super::PlatformContext;
 use super::health::{self, Health, HealthState};
-use crate::analysis::cause::{Cause, Stage, Step};
+use crate::analysis::cause::{Cause, Installed, Stage, Step};
 use crate::discovery::Target;
 use crate::fleet::minutes;
 use crate::kinds::ironic::Ironic;
@@ -38,7 +38,7 @@ pub(super) fn examine(platform: &mut PlatformContext) -> Option<Health> {
         platform.causes.add(
             cause
                 .fact(format!("The settings are those of {}.", installation.operator()))
-                .next(step),
+                .step(Step::new(step).editing(Installed::Other)),
         );
     }
     let health =
@@ -80,15 +80,10 @@ pub(super) fn examine(platform: &mut PlatformContext) -> Option<Health> {
             });
         }
         (_, true, false) => {
-            let summary = match says
-                .is_some_and(|says| says.contains("to be configured on an interface"))
-            {
-                true => {
-                    "Give that address to an interface of Ironic's node, or correct PROVISIONING_IP."
-                }
-                false => "Get Ironic's pod running.",
+            let step = match says.is_some_and(|says| says.contains("to be configured on an interface")) {
+                true => look_at(platform, "Give that address to an interface of Ironic's node, or correct PROVISIONING_IP.").editing(Installed::ProvisioningAddress),
+                false => look_at(platform, "Get Ironic's pod running."),
             };
-            let step = look_at(platform, summary);
             platform.causes.add(
                 cause(
                     Code::IronicUnreachable,

@@ -1,10 +1,11 @@
 //! Will Ironic accept the operator's login? If not, which Secret is at fault?
 
 use jiff::Timestamp;
+use unstuck_core::objects::ObjectRef;
 use unstuck_core::report::Severity;
 
-use super::PlatformContext;
-use crate::analysis::cause::{Cause, Stage, Step};
+use super::{PlatformContext, openshift};
+use crate::analysis::cause::{Cause, Installed, Stage, Step};
 use crate::credentials::Verdict;
 use crate::discovery::{App, Login};
 use crate::fleet::format_time;
@@ -26,7 +27,20 @@ pub(super) fn examine(platform: &mut PlatformContext) {
     {
         fleet.inputs.cannot_check("Ironic's login", why);
     }
-    if let Some(cause) = mismatch(platform) {
+    let is_behind_apache = installation
+        .found
+        .is_some_and(|found| found.ironic.endpoint.as_ref().is_some_and(|it| it.is_secure));
+    if credentials.verdict == Verdict::NotBcrypt
+        && is_behind_apache
+        && !matches!(probe.readiness, Readiness::Unauthorized(_))
+    {
+        if !probe.is_ready() {
+            fleet.inputs.cannot_check(
+                "Ironic's login",
+                "its hash is not bcrypt, which with TLS Apache may still accept",
+            );
+        }
+    } else if let Some(cause) = mismatch(platform) {
         let cause = match probe.is_ready() || installation.reaches_ironic(fleet) {
             true => Cause {
                 code: Code::IronicCredentialsMismatch,
@@ -108,6 +122,7 @@ fn mismatch(platform: &PlatformContext) -> Option<Cause> {
         ),
     };
     let mut step = Step::new(step);
+    step.edits = (object == operator).then_some(Installed::Other);
     if *object == file && credentials.verdict != Verdict::LoginIncomplete {
         step = found
             .ironic
@@ -167,7 +182,7 @@ pub(super) fn rejected(platform: &PlatformContext) -> Cause {
                 .step(Step::new("Make that Secret and Ironic's htpasswd agree, and restart the one whose Secret you changed.").note(RESTARTING_IRONIC))
         }
         Some((Login::Anonymous, _)) => cause(installation.operator(), "Ironic wants a login, and the operator has none mounted.".into())
-            .next("Mount a Secret with username and password at /opt/metal3/auth/ironic in the operator."),
+            .step(Step::new("Mount a Secret with username and password at /opt/metal3/auth/ironic in the operator.").editing(Installed::Other)),
         _ => cause(installation.ironic(), "Ironic rejects the operator's login.".into())
             .step(Step::new("Make the operator's Secret and Ironic's htpasswd agree.").note(RESTARTING_IRONIC)),
     })
@@ -239,5 +254,14 @@ fn is_after_start(app: &App, time: Timestamp) -> bool {
 }
 
 fn restart(platform: &PlatformContext, app: &App) -> String {
-    platform.fleet.kubectl().on("rollout restart", &app.reference, &[])
+    let kubectl = platform.fleet.kubectl();
+    // A rollout restart edits the Deployment.
+    match app
+        .pods
+        .first()
+        .filter(|_| platform.installation.found.is_some_and(openshift::is_generated))
+    {
+        Some(pod) => kubectl.on("delete", &ObjectRef::to(&**pod), &[]),
+        None => kubectl.on("rollout restart", &app.reference, &[]),
+    }
 }

@@ -4,6 +4,7 @@ mod checklist;
 mod health;
 mod ironic;
 mod login;
+mod openshift;
 mod operator;
 mod readiness;
 
@@ -21,6 +22,8 @@ use crate::fleet::{Fleet, minutes};
 use crate::kinds::host::BareMetalHost;
 use crate::kinds::subscription::BmcEventSubscription;
 use crate::report::Check;
+
+pub use self::openshift::redirect;
 
 /// How long a new host may go without a status while all is well.
 const FIRST_STATUS: Duration = minutes(5);
@@ -61,6 +64,7 @@ pub fn examine(
     login::examine(&mut platform);
     readiness::examine(&mut platform, ironic.as_ref());
     operator::check_untouched(&mut platform, operator.as_ref());
+    let provisioning = openshift::examine(&mut platform);
 
     let hosts = hosts.iter().filter(|host| !host.is_detached() || host.is_deleted());
     let waiting = subscriptions.iter().filter(|subscription| !subscription.is_working());
@@ -76,6 +80,7 @@ pub fn examine(
             cause.holds = everything.clone();
         }
     }
-    let checks = checklist::build(&platform, operator.as_ref(), ironic.as_ref());
+    let mut checks = checklist::build(&platform, operator.as_ref(), ironic.as_ref());
+    checks.extend(provisioning);
     (platform.causes, checks)
 }

@@ -11,7 +11,7 @@ use unstuck_core::{Name, words};
 
 use super::PlatformContext;
 use super::health::{self, Health, HealthState};
-use crate::analysis::cause::{Cause, Fact, Stage, Step};
+use crate::analysis::cause::{Cause, Fact, Installed, Stage, Step};
 use crate::analysis::installation::logged;
 use crate::discovery::{Installation, Installations, Release};
 use crate::fleet::{format_time, minutes};
@@ -65,6 +65,7 @@ pub(super) fn examine(
                 .find(|words| !words.is_empty());
             let step = match operator.workload.spec.replicas {
                 Some(0) => Step::new("Find out why it was stopped, and then scale it up.")
+                    .editing(Installed::Other)
                     .command(fleet.kubectl().on("scale", &operator.reference, &["--replicas=1"])),
                 _ => Step::new("Get its pod running.").command(fleet.kubectl().on(
                     "describe",
@@ -174,7 +175,7 @@ pub(super) fn check_scope(
         let cause = Cause::new(Code::NamespaceNotWatched, Stage::Operator, object, message)
             .fact(format!("{operator} watches only {}.", words::and(watched)))
             .since(since)
-            .next(step);
+            .step(Step::new(step).editing(Installed::WatchedNamespaces));
         platform.causes.add(Cause { holds: vec![held], ..cause });
     }
 }

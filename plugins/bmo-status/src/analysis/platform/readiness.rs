@@ -212,7 +212,8 @@ fn from_log(
     let mut known = platform.causes.0.iter_mut().filter(|cause| cause.stage == Stage::Ironic);
     if is_vague && let Some(known) = known.next() {
         known.evidence.push(logged(trace));
-        known.since = known.since.into_iter().chain([trace.since]).min();
+        // The same line may have had another cause before.
+        known.since = known.since.or(Some(trace.since));
         return;
     }
     let mut cause = cause_of(platform, failure).fact(logged(trace)).since(Some(trace.since));

@@ -93,6 +93,7 @@ impl ChangeLog {
         outage: Option<&str>,
         now: Timestamp,
     ) -> Vec<Entry> {
+        let states_before = self.states.clone().unwrap_or_default();
         let mut entries = self.hosts(diagnosis);
         let report = &diagnosis.report;
         let gaps: BTreeSet<_> = report.unchecked.iter().map(|gap| gap.what.clone()).collect();
@@ -145,7 +146,15 @@ impl ChangeLog {
             let has_moved =
                 self.open.keys().any(|(code, _)| *code == key.0) && key.0.is_about_ironic();
             // A cause that can no longer be seen has not cleared.
-            let is_retrying = self.open.contains_key(&(Code::FailureLoop, key.1.clone()));
+            let host = (key.1.namespace.clone(), key.1.name.clone());
+            let state = self.states.as_ref().and_then(|states| states.get(&host));
+            // Before a deployment, only the operator's log tells another attempt from a success.
+            let may_be_in_loop = key.0.is_failed_attempt()
+                && gaps.contains(OPERATOR_LOG)
+                && state.is_some_and(|state| state == "provisioning")
+                && state == states_before.get(&host);
+            let is_retrying =
+                may_be_in_loop || self.open.contains_key(&(Code::FailureLoop, key.1.clone()));
             let is_hidden = outage.is_some()
                 || is_retrying
                 || (key.0.is_ironic_refusal() && is_ironic_away)
