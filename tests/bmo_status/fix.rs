@@ -54,7 +54,10 @@ fn only_the_safe_remedies_are_applied_and_only_once() -> Result<()> {
             left("still-used"),
             subscription(namespace, "orphan", "gone")
                 .with(deletion("bmceventsubscription.metal3.io")),
+            subscription(namespace, "never-created", "user")
+                .with(deletion("bmceventsubscription.metal3.io")),
             subscription(namespace, "with-host", "user")
+                .with(json!({"status": {"subscriptionID": "7"}}))
                 .with(deletion("bmceventsubscription.metal3.io")),
         ]
     })?;
@@ -70,7 +73,7 @@ fn only_the_safe_remedies_are_applied_and_only_once() -> Result<()> {
     );
     assert_eq!(written(&site)?, names);
     names.sort();
-    assert_eq!(names, ["left", "orphan", "steady"]);
+    assert_eq!(names, ["left", "never-created", "orphan", "steady"]);
     assert_eq!(
         site.get("v1", "Secret", "left")?.unwrap_or_default()["metadata"]["finalizers"],
         json!(["example.com/other"])
@@ -79,7 +82,7 @@ fn only_the_safe_remedies_are_applied_and_only_once() -> Result<()> {
     assert_eq!(site.host("to-delete")?["metadata"]["finalizers"], json!([HOST_FINALIZER]));
 
     site.run("--no-probe --fix --yes").exits(3).says("nothing was written");
-    assert_eq!(written(&site)?.len(), 3);
+    assert_eq!(written(&site)?.len(), 4);
     let undo = column(&report.json["writes"], "undo").concat();
     site.cluster.plane.command("/bin/sh", &[]).args(["-c", &undo]).run().exits(0);
     assert!(site.host("steady")?["metadata"]["annotations"][RETRY].is_null());
@@ -204,6 +207,6 @@ fn the_risk_of_unblocking_a_host_includes_its_pending_firmware_change() {
         report.finding("host-paused")["remedies"][0].clone()
     };
     assert!(risk("True").to_string().contains("firmware"), "{:#}", risk("True"));
-    assert_eq!(risk("True")["risk"], "disruptive");
+    assert_eq!(risk("True")["risk"], "destructive");
     assert!(!risk("False").to_string().contains("firmware"));
 }

@@ -117,6 +117,8 @@ fn nodes(ironic: &Ironic) -> Result<()> {
         ("faulty", "provisioned"),
         ("silent", "inspecting"),
         ("twin", "registering"),
+        ("locked", "provisioned"),
+        ("failed", "provisioning"),
         ("fine", "provisioned"),
     ];
     let site = Cluster::shared().stage(|namespace| {
@@ -149,6 +151,11 @@ fn nodes(ironic: &Ironic) -> Result<()> {
     }
     for (name, fields) in [
         ("faulty", "provision_state='active', maintenance=1, fault='power failure'"),
+        (
+            "locked",
+            "provision_state='active', reservation='gone', updated_at='2090-01-01 11:00:00'",
+        ),
+        ("failed", "provision_state='deploy failed'"),
         ("silent", "provision_state='inspect wait', provision_updated_at='2090-01-01 11:00:00'"),
         (
             "fine",
@@ -171,6 +178,8 @@ fn nodes(ironic: &Ironic) -> Result<()> {
         "ironic-node-fault",
         "ramdisk-silent",
         "ironic-node-orphaned",
+        "ironic-node-locked",
+        "ironic-node-error",
     ];
     for ((name, _), code) in states.into_iter().zip(expected) {
         assert_eq!(report.causes(name), [code], "{:#}", report.json);

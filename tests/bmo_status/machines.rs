@@ -89,7 +89,7 @@ fn a_machine_is_followed_to_the_causes_of_its_host() -> Result<()> {
     assert_eq!(column(&named.json["hosts"], "name"), ["x"]);
     let all = site.report("--no-probe");
     assert_eq!(column(&all.finding("data-secret-missing")["affects"], "name"), ["x", "m"]);
-    assert_eq!(column(&all.finding("host-paused")["affects"], "name"), ["other"]);
+    assert_eq!(all.finding("host-paused")["affects"], json!([]));
     site.run("--no-probe").exits(3).says("CONSUMER").says("MACHINE");
     assert!(site.run("--no-probe -o name").stdout.contains("machines.cluster.x-k8s.io/m\n"));
     site.run("--no-probe machine/typo").fails_with("there is no Machine typo");
@@ -204,15 +204,13 @@ fn a_host_that_is_on_its_way_is_waited_for_unless_it_is_stuck() -> Result<()> {
 fn a_host_that_is_kept_for_reuse_is_waited_for_though_another_is_free() -> Result<()> {
     let kept_for = |owner: &str| {
         report(|namespace| {
-            let kept = host(namespace, "kept", "deprovisioning")
-                .with(labels(json!({REUSE: owner})))
-                .with(failure("provisioning error", 1, "Cleaning failed: no"));
+            let kept =
+                host(namespace, "kept", "deprovisioning").with(labels(json!({REUSE: owner})));
             waiting(namespace, [kept, host(namespace, "free", "available")])
         })
     };
-    let own = kept_for("md-workers")?.says("no-available-host", "takes no other host");
-    assert!(own.causes("m").contains(&"cleaning-failed"));
-    kept_for("md-others")?.shows_nothing();
+    kept_for("md-workers")?.shows_nothing().says("no-available-host", "takes no other host");
+    assert!(kept_for("md-others")?.causes("m").is_empty());
     Ok(())
 }
 

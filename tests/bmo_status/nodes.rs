@@ -19,10 +19,14 @@ fn fleet(namespace: &str, state: &str, change: Value) -> Vec<Value> {
 
 fn ironic(site: &Site, node: Value) -> Result<Stub> {
     let node = json!({"uuid": UUID, "name": format!("{}~x", site.namespace)}).with(node);
-    let nodes = json!({"nodes": [node]}).to_string();
-    let stub = Stub::start(None, move |target| match target.starts_with("/v1/nodes?") {
-        true => ("200 OK".into(), nodes.clone()),
-        false => ready_at("1.100", target),
+    let mut listed = node.clone();
+    listed.as_object_mut().map(|fields| fields.remove("updated_at"));
+    let stub = Stub::start(None, move |target| match target.strip_prefix("/v1/nodes") {
+        Some(rest) if rest.starts_with('?') => {
+            ("200 OK".into(), json!({"nodes": [listed]}).to_string())
+        }
+        Some(_) => ("200 OK".into(), node.to_string()),
+        None => ready_at("1.100", target),
     })?;
     site.serve("ironic", stub.port);
     Ok(stub)
@@ -102,7 +106,10 @@ fn power_that_differs_is_a_finding_once_it_has_lasted() -> Result<()> {
         .has_errors(&["power-state-differs"])
         .says("power-state-differs", "stays powered on");
     let once = tries.lines().last().unwrap_or_default();
-    with_log(&fleet("a", "provisioned", off()), once)?.shows_nothing();
+    assert_eq!(
+        with_log(&fleet("a", "provisioned", off()), once)?.shows_nothing().json["log"],
+        json!([])
+    );
     let rebooting =
         annotation("reboot.metal3.io", "").with(json!({"status": {"poweredOn": false}}));
     assert!(
@@ -115,7 +122,8 @@ fn power_that_differs_is_a_finding_once_it_has_lasted() -> Result<()> {
 
 #[test]
 fn a_cleaning_loop_lasts_until_a_cleaning_succeeds() -> Result<()> {
-    let objects = fleet("a", "provisioning", json!({}));
+    let begun = || json!({"status": {"lastUpdated": "2090-01-01T11:49:00Z"}});
+    let objects = fleet("a", "provisioning", begun());
     let looping = [
         "clean wait",
         "clean failed",
@@ -132,7 +140,7 @@ fn a_cleaning_loop_lasts_until_a_cleaning_succeeds() -> Result<()> {
         .shows_nothing();
     with_log(&objects, &passing("a", &["clean wait"]))?.shows_nothing();
 
-    let site = Cluster::shared().stage(|namespace| fleet(namespace, "provisioning", json!({})))?;
+    let site = Cluster::shared().stage(|namespace| fleet(namespace, "provisioning", begun()))?;
     let log = passing(&site.namespace, &[&looping[..], &["available"]].concat());
     let log = Vec::from_iter(log.lines());
     site.log(false, &log[..2].join("\n"));

@@ -117,7 +117,8 @@ pub fn log(
     let traces = observed_installations
         .iter()
         .filter_map(|installation| installation.observed.log.as_ref())
-        .flat_map(|log| log.all());
+        .flat_map(|log| log.all())
+        .filter(|(_, trace)| !trace.topic.is_routine() || facts.contains(&logged(trace)));
     let traces = traces.filter_map(|(subject, trace)| {
         let kind = if subject.is_subscription { "BMCEventSubscription" } else { "BareMetalHost" };
         let object = ObjectRef {

@@ -22,6 +22,7 @@ const VERSION: u32 = 89;
 const HISTORY_SINCE: u32 = 78;
 /// Each costs a request, and requests must not grow with the fleet.
 const MAX_HISTORIES: usize = 8;
+const MAX_LOCKS: usize = 32;
 const LONGEST_HISTORY: usize = 20;
 const MAX_PAGES: usize = 1000;
 
@@ -185,6 +186,12 @@ impl Session<'_> {
                 node.history.sort_by_key(|event| event.created_at);
                 node.history.drain(..node.history.len().saturating_sub(LONGEST_HISTORY));
             }
+        }
+        let locked =
+            nodes.iter_mut().filter(|node| node.is_locked_at_rest() && is_uuid(&node.uuid));
+        for node in locked.take(MAX_LOCKS) {
+            let whole = self.get::<Node>(&format!("nodes/{}", node.uuid)).await;
+            node.updated_at = whole.ok().and_then(|it| it.updated_at);
         }
         probe.nodes = Some(nodes);
         Ok(())

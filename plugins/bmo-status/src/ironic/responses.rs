@@ -100,7 +100,7 @@ pub struct Node {
     pub provision_state: String,
     #[serde(deserialize_with = "time")]
     pub provision_updated_at: Option<Timestamp>,
-    /// Taking or releasing the lock moves it too.
+    /// Taking or releasing the lock moves it too. Ironic refuses it among the fields of a list.
     #[serde(deserialize_with = "time")]
     pub updated_at: Option<Timestamp>,
     #[serde(deserialize_with = "text")]
@@ -124,7 +124,12 @@ pub struct Node {
 
 impl Node {
     pub(super) const FIELDS: &str = "uuid,name,provision_state,provision_updated_at,power_state,\
-        updated_at,last_error,maintenance,maintenance_reason,fault,reservation,clean_step,deploy_step";
+        last_error,maintenance,maintenance_reason,fault,reservation,clean_step,deploy_step";
+
+    /// A conductor holds the lock for as long as it works, as in `deploying`.
+    pub fn is_locked_at_rest(&self) -> bool {
+        !self.reservation.is_empty() && !self.provision_state.ends_with("ing")
+    }
 
     pub fn is_powered_on(&self) -> Option<bool> {
         self.power_state.strip_prefix("power ").map(|state| state == "on")

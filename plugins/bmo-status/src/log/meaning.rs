@@ -33,6 +33,11 @@ impl Topic {
     pub fn is_readiness(self) -> bool {
         self <= Self::Resource
     }
+
+    /// Whether a healthy host has such lines too, so that they are a cause only once they last.
+    pub fn is_routine(self) -> bool {
+        matches!(self, Self::NodeLocked | Self::Power)
+    }
 }
 
 /// What a line is about. What holds up every host is about nothing in particular.

@@ -245,10 +245,7 @@ fn locked(cx: &mut HostContext) {
     let has_lasted =
         refusals.is_some_and(|it| it.last.duration_since(it.since).unsigned_abs() >= LONGEST_LOCK);
     let (fact, since) = match cx.node {
-        // A conductor holds the lock for as long as it works, as in `deploying`.
-        Some(node) if node.reservation.is_empty() || node.provision_state.ends_with("ing") => {
-            return;
-        }
+        Some(node) if !node.is_locked_at_rest() => return,
         Some(node) if has_lasted || cx.fleet.has_lasted(node.updated_at, LONGEST_LOCK) => {
             let fact = format!(
                 "The conductor {} holds the lock, and the node is {}.",

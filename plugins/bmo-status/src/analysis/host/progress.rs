@@ -71,7 +71,7 @@ pub(super) fn examine(cx: &mut HostContext) {
         let is_dated = host.edited.is_some() && !is_removal;
         let doubt =
             if is_dated { "and no cause was found" } else { "unless it was edited just now" };
-        stalled(format!("{path} should have moved on from {state}, {doubt}."))
+        stalled(format!("{path} should have left {state}, {doubt}."))
             .fact(format!("It {why}, and its status has not changed for over 15m."))
             .since(asked.filter(|_| is_dated))
             .error_if(is_dated)
