@@ -89,7 +89,7 @@ mod tests {
     #[test]
     fn a_long_error_keeps_its_start_its_end_and_its_dates() {
         let start = "Mount failed at 2026-12-29 05:34:22.123, and since 2026-12-29T05:34:22+00:00.";
-        let shown = sanitize(&format!("{start} {} No licence.", "Then it went on. ".repeat(500)));
+        let shown = sanitize(&format!("{start} {}No licence.", "Then it went on. ".repeat(500)));
         assert!(shown.starts_with(start) && shown.ends_with("on. No licence."), "{shown}");
         assert!(shown.len() <= super::LONGEST && sanitize(&shown) == shown);
     }
