@@ -4,10 +4,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use unstuck_harness::metal3::Stub;
 use unstuck_harness::metal3::objects::*;
-use unstuck_harness::objects::Edit;
+use unstuck_harness::objects::{Edit, item};
 
 use super::logs::{lines, with_log};
-use super::stage::{Cluster, Report, Site, ready_at, upstream, with_secrets};
+use super::stage::{Cluster, Report, Site, from_dump, ready_at, upstream, with_secrets};
 use crate::running::Running;
 
 const UUID: &str = "2b1f8187-6f96-4fb8-b72a-257b73943827";
@@ -157,4 +157,28 @@ fn a_cleaning_loop_lasts_until_a_cleaning_succeeds() -> Result<()> {
     })?;
     watch.signal("INT").exits(0);
     Ok(())
+}
+
+#[test]
+fn a_deployment_that_fails_again_and_again_is_found_without_a_count() {
+    let after = |reasons: &[&str]| {
+        let history = json!({"deprovision": {"start": "2090-01-01T11:58:00Z", "end": JUST_NOW}, "provision": {"start": JUST_NOW}});
+        let mut objects =
+            fleet("a", "provisioning", json!({"status": {"operationHistory": history}}));
+        objects.extend(reasons.iter().enumerate().map(|(index, reason)| {
+            item("v1", "Event", "a", &format!("x.{index}")).with(json!({
+                "involvedObject": {"kind": "BareMetalHost", "namespace": "a", "name": "x"},
+                "reason": reason,
+                "message": format!("Image provisioning failed: Timeout reached while waiting for callback for node {UUID}"),
+                "lastTimestamp": format!("2090-01-01T11:{index}0:00Z"),
+            }))
+        }));
+        from_dump(&objects, "")
+    };
+    assert_eq!(after(&["ProvisioningError"]).codes("warning"), ["ramdisk-silent"]);
+    after(&["ProvisioningError"; 3])
+        .has_errors(&["ramdisk-silent"])
+        .says("ramdisk-silent", "failed 3 times");
+    after(&["ProvisioningError", "ProvisioningComplete"]).shows_nothing();
+    after(&[]).shows_nothing();
 }

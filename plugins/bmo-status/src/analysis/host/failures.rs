@@ -146,6 +146,13 @@ fn from_log(cx: &mut HostContext) {
     }
 }
 
+/// By its Events, since the last that succeeded.
+fn failed_deployments(cx: &HostContext) -> u32 {
+    let with = |reason| cx.fleet.events_of(cx.host).filter(move |event| event.reason == reason);
+    let succeeded = with("ProvisioningComplete").filter_map(|event| event.time()).max();
+    with("ProvisioningError").filter(|event| event.time() > succeeded).count() as u32
+}
+
 /// A retry clears the error and keeps the count, so a host in a loop mostly looks fine.
 fn from_loop(cx: &mut HostContext) {
     let host = cx.host;
@@ -158,13 +165,26 @@ fn from_loop(cx: &mut HostContext) {
     let is_recent = cx.fleet.clock.is_some_and(|clock| clock.exact)
         && !cx.fleet.has_lasted(status.last_updated, minutes(5));
     let is_retrying = status.error_count > 0 && (is_open || is_recent);
-    if status.has_failed() || !(is_reinstalling || is_retrying) {
+    // Before 0.14 nothing counts failed deployments. Each is followed at once by a deprovisioning and another.
+    let history = &status.operation_history;
+    let rest = history
+        .deprovision
+        .end
+        .zip(history.provision.start)
+        .map(|(end, start)| start.duration_since(end).as_secs());
+    let follows_deprovisioning = host.awaits_system() && rest.is_some_and(|rest| rest < 60);
+    if status.has_failed() || !(is_reinstalling || is_retrying || follows_deprovisioning) {
         return;
     }
     inputs.is_available(
         &Request::list::<Event>(Some(host.namespace()))
             .with_fields("involvedObject.kind=BareMetalHost"),
     );
+    let uncounted = if follows_deprovisioning { failed_deployments(cx) } else { 0 };
+    let is_reinstalling = is_reinstalling || uncounted > 0;
+    if !is_reinstalling && !is_retrying {
+        return;
+    }
     let events = cx.fleet.events_of(host);
     let last = events
         .filter(|event| event.is_failure() && event.involved_object.kind == "BareMetalHost")
@@ -189,7 +209,7 @@ fn from_loop(cx: &mut HostContext) {
         let cause = cx.host_cause(Code::FailureLoop, Stage::Consequence, message).since(Some(time));
         return cx.causes.add(cause.severity(Severity::Info));
     }
-    let failures = status.error_count.max(status.provisioning_fail_count);
+    let failures = status.error_count.max(status.provisioning_fail_count).max(uncounted);
     let count = format!(
         "{} has failed {}, and shows no error while it tries again.",
         cx.path,
