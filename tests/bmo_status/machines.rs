@@ -91,7 +91,7 @@ fn a_machine_is_followed_to_the_causes_of_its_host() -> Result<()> {
     assert_eq!(column(&all.finding("data-secret-missing")["affects"], "name"), ["x", "m"]);
     assert_eq!(all.finding("host-paused")["affects"], json!([]));
     site.run("--no-probe").exits(3).says("CONSUMER").says("MACHINE");
-    assert!(site.run("--no-probe -o name").stdout.contains("machines.cluster.x-k8s.io/m\n"));
+    assert!(site.run("--no-probe -o name").stdout.contains("machine.cluster.x-k8s.io/m\n"));
     site.run("--no-probe machine/typo").fails_with("there is no Machine typo");
 
     report(|namespace| holding(namespace, "provisioning"))?.shows_nothing();

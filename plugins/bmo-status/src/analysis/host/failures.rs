@@ -148,7 +148,10 @@ fn from_log(cx: &mut HostContext) {
 
 /// By its Events, since the last that succeeded.
 fn failed_deployments(cx: &HostContext) -> u32 {
-    let with = |reason| cx.fleet.events_of(cx.host).filter(move |event| event.reason == reason);
+    let with = |reason| {
+        let events = cx.fleet.events_of(cx.host).filter(move |event| event.reason == reason);
+        events.inspect(|event| event.message.mark_used())
+    };
     let succeeded = with("ProvisioningComplete").filter_map(|event| event.time()).max();
     with("ProvisioningError").filter(|event| event.time() > succeeded).count() as u32
 }
