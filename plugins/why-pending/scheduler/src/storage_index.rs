@@ -10,6 +10,8 @@ use unstuck_core::snapshot::Snapshot;
 use crate::by_labels::ByLabels;
 use crate::objects::{PersistentVolume, PersistentVolumeClaim, StorageCapacity, VolumeAttachment};
 
+type VolumesByClaim = HashMap<(Name, Name), Vec<Arc<PersistentVolume>>>;
+
 /// A CSI driver, and its handle for one volume.
 pub(crate) type Attachment = (Name, Name);
 
@@ -18,7 +20,7 @@ pub(crate) struct StorageIndex {
     /// By class.
     unclaimed: OnceLock<HashMap<Name, ByLabels<PersistentVolume>>>,
     /// By the namespace and name in their `claimRef`.
-    claimed: OnceLock<HashMap<(Name, Name), Vec<Arc<PersistentVolume>>>>,
+    claimed: OnceLock<VolumesByClaim>,
     /// By class.
     capacities: OnceLock<HashMap<Name, ByLabels<StorageCapacity>>>,
     /// By node.

@@ -8,6 +8,8 @@ use crate::open_nodes::{FixedRules, OpenNodes};
 use crate::plugins::pod_topology_spread;
 use crate::{Column, NodeInfo, NodeView, Plugin, SchedulingCycle};
 
+type LabelColumn = Arc<Column<Option<Name>>>;
+
 /// After this many failures, it pays to look at whole domains, or at all nodes.
 const BY_DOMAIN: usize = 8;
 const BY_FIXED_RULES: usize = 32;
@@ -19,7 +21,7 @@ pub(crate) struct Scan {
     spread_failures: usize,
     fixed_failures: usize,
     /// For each spread, the domains of the nodes and whether each domain is closed.
-    closed: Vec<(Arc<Column<Option<Name>>>, Vec<bool>)>,
+    closed: Vec<(LabelColumn, Vec<bool>)>,
     open: Option<Arc<OpenNodes>>,
 }
 

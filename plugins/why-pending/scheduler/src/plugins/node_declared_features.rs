@@ -3,8 +3,10 @@
 use super::{Cluster, PreFilterResult, Reason, filter_if};
 use crate::objects::{Pod, PodSpec};
 
+type IsNeededBy = fn(&PodSpec) -> bool;
+
 /// Each feature, and whether a spec uses it.
-const FEATURES: [(&str, fn(&PodSpec) -> bool); 3] = [
+const FEATURES: [(&str, IsNeededBy); 3] = [
     ("RestartAllContainersOnContainerExits", |spec| {
         spec.all_containers().any(|it| it.restarts_all)
     }),
