@@ -132,7 +132,7 @@ metadata:
   labels: {rbac.unstuck.dev/aggregate-to: read}
 rules:
   - apiGroups: [""]
-    resources: [configmaps, namespaces, persistentvolumeclaims]
+    resources: [configmaps, events, namespaces, nodes, persistentvolumeclaims]
     verbs: [list]
   - apiGroups: [""]
     resources: [pods]
@@ -141,7 +141,7 @@ rules:
     resources: [jobs]
     verbs: [list]
   - apiGroups: [robot.roboscale.io]
-    resources: [buildmanagers, robots]
+    resources: [buildmanagers, launchmanagers, robotdevsuites, robots]
     verbs: [list]
   # To find the operator and KubeFed, and their releases.
   - apiGroups: [apps]
@@ -242,7 +242,8 @@ rules:
     verbs: [list, watch]
 ---
 # This reads every Secret of a namespace, and so the BMCs' passwords. For bmo-status to check them
-# and to log in to Ironic, bind it in the hosts' namespaces and in the operator's.
+# and to log in to Ironic, bind it in the hosts' namespaces and in the operator's. For buildmgr to
+# notice that a step's Secret is missing, bind it in the builds' namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -6,7 +6,7 @@ use super::lab::*;
 use crate::run::time_out_at;
 
 #[test]
-fn a_failed_step_stops_its_instance_alone_and_is_retried() -> Result<()> {
+fn with_keep_going_a_failed_step_stops_its_instance_alone_and_is_retried() -> Result<()> {
     let lab = Lab::open("failed")?;
     let flaky = format!(
         r#"echo . >>tries; seq -f 'line %g' 30; echo "try $(wc -l <tries) PASSWORD={SECRET}"
@@ -14,7 +14,11 @@ fn a_failed_step_stops_its_instance_alone_and_is_retried() -> Result<()> {
     );
     let build = [step("flaky", CLOUD, &flaky), quick("after", CLOUD), quick("other", ARM)];
     lab.describe(&federated(&build))?;
-    let ran = lab.run(APPLY).exits(3).says("Step flaky failed on cloud").says("exit code 7");
+    let ran = lab
+        .run(&format!("{APPLY} --keep-going"))
+        .exits(3)
+        .says("Step flaky failed on cloud")
+        .says("exit code 7");
     assert!(!ran.says("| line 30").says("| try 2").stdout.contains("| line 5"));
     assert_eq!([lab.cloud.ran(), lab.arm.ran()], ["flaky flaky", "other"]);
 

@@ -35,20 +35,7 @@ fn the_next_apply_resumes_after_ctrl_c_and_after_a_kill() -> Result<()> {
     at_the_gates(&lab)?.signal("KILL");
     open_gates(&lab)?;
     lab.cloud.until_job_is("nav-a", "Complete")?;
-    lab.run("status --now 2999-01-01T00:00:00Z").exits(0).says("On cloud, nothing is running");
-    lab.apply("");
-    assert_eq!([lab.cloud.ran(), lab.arm.ran()], ["a b", "x y"]);
-    Ok(())
-}
-
-#[test]
-fn a_lost_connection_costs_one_member_until_the_next_apply() -> Result<()> {
-    let lab = gated("lost")?;
-    let apply = at_the_gates(&lab)?;
-    lab.arm.link.cut();
-    open_gates(&lab)?;
-    apply.end().exits(1).says("nav-x on arm may still be running").says("Done on 1 of 2 clusters.");
-    lab.arm.link.mend();
+    lab.run("status --now 2999-01-01T00:00:00Z").exits(3).says("On cloud, nothing is running");
     lab.apply("");
     assert_eq!([lab.cloud.ran(), lab.arm.ran()], ["a b", "x y"]);
     Ok(())
@@ -84,7 +71,7 @@ fn stop_halts_every_member_and_keeps_what_has_finished() -> Result<()> {
     apply.end().exits(3).says("was stopped");
     lab.cloud.until_idle()?;
     lab.arm.until_idle()?;
-    let status = lab.run("status -o json").exits(0).json();
+    let status = lab.run("status -o json").exits(3).json();
     assert_eq!(steps(&status, "cloud"), "a:succeeded b:stopped c:waiting x:skipped");
     lab.read_only("stop nav --yes").exits(0);
 

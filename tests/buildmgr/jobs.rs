@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use unstuck_harness::ControlPlane;
 use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::robolaunch::{ROBOTS, TARGET_ROBOT};
 use unstuck_harness::worker::{REAL_IMAGE, Worker};
 
 use super::lab::*;
@@ -21,8 +22,8 @@ fn steps_get_the_robots_setting_and_their_env_unmangled() -> Result<()> {
         {"name": "PHRASE", "value": SECRET},
     ]});
     let first = r#"printf '%s\n' "$SPACED" "$GAIN" "$FLEET" "$RMW_IMPLEMENTATION" >seen"#;
-    let second = "# a comment\n[ $$ -gt 1 ] && echo pid >>seen\n\
-                  cat >>seen <<'END'\n$$ $(date) $HOME\nEND\n[ \"$PWD\" = \"$WORKSPACE\" ]\n";
+    let second = "# a comment\n[ $$$$ -gt 1 ] && echo pid >>seen\n\
+                  cat >>seen <<'END'\n$$$$ $(date) $HOME\nEND\n[ \"$PWD\" = \"$WORKSPACE\" ]\n";
     let steps = [script("first", ARM, first).with(env), step("second", ARM, second)];
     lab.describe(&plain(&steps))?;
     lab.apply("--context arm");
@@ -67,5 +68,35 @@ fn plain_kubernetes_needs_only_an_image_and_an_instance() -> Result<()> {
     assert_eq!(steps(&status, "local"), "here:succeeded there:skipped last:succeeded");
     run("delete nav --yes").exits(0);
     run("status").exits(0).says("No build in namespace default");
+    Ok(())
+}
+
+#[test]
+fn a_job_gets_the_user_and_the_access_of_its_robots_release() -> Result<()> {
+    let lab = Lab::bare("releases")?;
+    let grant = |kind| json!({"additionalConfigs": {"GRANT_PERMISSION": {"configType": kind, "value": "/opt"}}});
+    let volumes = json!({"volumeStatuses": {"var": {"created": true}}});
+    let recent = json!({"uid": 1001, "persistentDirs": []});
+    let cases = [
+        (json!({"buildManagerTemplate": {}}), &volumes, None, vec![]),
+        (json!({}), &volumes, Some(1000), vec![]),
+        (grant("Env"), &recent, Some(1001), vec!["/etc/robolaunch"]),
+        (grant("Operator"), &recent, Some(1001), vec!["/opt", "/etc/robolaunch"]),
+    ];
+    for (index, (spec, status, user, paths)) in cases.into_iter().enumerate() {
+        let name = format!("robot{index}");
+        let status = status.clone().with(json!({"image": "example.com/recorded:1"}));
+        let robot = json!({"metadata": {"labels": tenancy(CLOUD)}, "spec": spec, "status": status});
+        lab.cloud.add(item(ROBOTS, "Robot", "", &name).with(robot))?;
+        let metadata = json!({"name": name, "labels": {TARGET_ROBOT: name}});
+        lab.describe(&plain(&[quick("a", CLOUD)]).with(json!({"metadata": metadata})))?;
+        lab.apply("");
+        let job = lab.cloud.get(&lab.cloud.job_path(&format!("{name}-a")))?;
+        let container = &job["spec"]["template"]["spec"]["containers"][0];
+        let lines = container["command"][2].as_str().unwrap_or_default().lines();
+        let granted: Vec<_> =
+            lines.filter_map(|it| Some(it.split_once("robolaunch:rwx ")?.1)).collect();
+        assert_eq!((container["securityContext"]["runAsUser"].as_u64(), granted), (user, paths));
+    }
     Ok(())
 }

@@ -23,6 +23,7 @@ fn only_the_host_is_written_to_and_the_members_are_followed() -> Result<()> {
     lab.read_only(APPLY).exits(3).says("no FederatedNamespace");
 
     lab.cloud.add(federated_namespace(lab.namespace, &["cloud", "arm"]))?;
+    lab.read_only(&format!("{APPLY} --canary 1")).exits(3).says("to all its clusters at once");
     lab.run(APPLY).exits(0).says("run by KubeFed and the operator");
     assert_eq!([lab.cloud.ran(), lab.arm.ran()], ["a", "x"]);
     assert_eq!((lab.cloud.attempts().len(), lab.arm.attempts().len()), (1, 0));

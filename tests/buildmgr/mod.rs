@@ -2,10 +2,12 @@
 
 mod edits;
 mod failures;
+mod fleet;
 mod inspect;
 mod interruptions;
 mod jobs;
 mod kubefed;
+mod kubelet;
 pub mod lab;
 mod operator;
 mod placement;

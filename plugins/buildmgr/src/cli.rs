@@ -1,5 +1,6 @@
 //! The command line, as typed.
 
+use std::num::NonZeroUsize;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,7 +8,9 @@ use std::time::Duration;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 use unstuck_cli::flags::{ManifestFlags, SharedFlags};
 use unstuck_cli::help::{self, DUMPS, Topic, WRITING};
-use unstuck_core::{Name, duration, name};
+use unstuck_core::{Name, duration, name, selector};
+
+use crate::plan::waves::Canary;
 
 const HELP: &[Topic] = &[
     Topic {
@@ -35,6 +38,7 @@ const HELP: &[Topic] = &[
         examples: &[
             ("-f build.yaml", "show, ask, and run"),
             ("-f build.yaml --rerun deps", "again from this step"),
+            ("-f build.yaml --canary 1", "on one cluster first"),
             ("--plan out --yes", "run a saved plan"),
         ],
         unused: &[DUMPS],
@@ -81,6 +85,7 @@ const HELP: &[Topic] = &[
 ];
 const IMAGE: &[&str] = &["image"];
 const MANY: &[&str] = &["all_namespaces", "selector"];
+const ROLLOUT: &str = "Rollout";
 const CLUSTERS: &str = "Clusters (repeat a flag for each)";
 
 /// The command's definition, for parsing, help and completion.
@@ -196,9 +201,29 @@ pub struct BuildArgs {
     #[arg(long, value_name = "STEP")]
     pub rerun: Vec<Name>,
 
+    /// Count this step as finished where its Job is gone without a trace
+    #[arg(long, value_name = "STEP")]
+    pub assume_done: Vec<Name>,
+
     /// Go ahead on an operator that can start steps on the wrong instance
     #[arg(long)]
     pub force: bool,
+
+    /// Only these clusters, such as 'rover-*'. Repeatable
+    #[arg(long, value_name = "CLUSTER|PATTERN", value_delimiter = ',', help_heading = ROLLOUT)]
+    pub on: Vec<String>,
+
+    /// Finish this many clusters first, or these. Repeatable
+    #[arg(long, value_name = "N|CLUSTER", value_delimiter = ',', help_heading = ROLLOUT)]
+    pub canary: Vec<Canary>,
+
+    /// Build in waves of at most this many clusters
+    #[arg(long, value_name = "N", help_heading = ROLLOUT)]
+    pub max_parallel: Option<NonZeroUsize>,
+
+    /// Let the other clusters go on after a failed step, unless it is a canary's
+    #[arg(long, help_heading = ROLLOUT)]
+    pub keep_going: bool,
 }
 
 #[derive(Args)]
@@ -274,6 +299,9 @@ fn member(text: &str) -> Result<(Name, String), &'static str> {
 fn instance(text: &str) -> Result<(Option<Name>, Name), &'static str> {
     let (cluster, name) =
         text.rsplit_once('=').map_or((None, text), |(cluster, name)| (Some(cluster), name));
+    if !selector::is_value(name) {
+        return Err("an instance is a label value: up to 63 letters, digits, and inner -, _ or .");
+    }
     (cluster != Some("") && !name.is_empty())
         .then(|| (cluster.map(Name::from), name.into()))
         .ok_or("write it as NAME or CLUSTER=NAME")

@@ -29,8 +29,11 @@ pub fn offer(argument: &str, line: &CommandLine) -> Completions {
             stored(line, prefix.unwrap_or_default(), |outline| vec![outline.build])
         }
         "step" => stored(line, String::new(), |outline| outline.steps),
+        "on" | "canary" if line.values("filename").next().is_some() => {
+            written(line, String::new(), |outline| outline.clusters)
+        }
         "on" => stored(line, String::new(), |it| [it.clusters, it.instances].concat()),
-        "rerun" => written(line, String::new(), |outline| outline.steps),
+        "rerun" | "assume_done" => written(line, String::new(), |outline| outline.steps),
         "instance" => known(line, lead('=').unwrap_or_default(), |outline| outline.instances),
         "member" => match line.partial().split_once('=') {
             Some((cluster, _)) => line.target().contexts(&format!("{cluster}=")),

@@ -36,7 +36,7 @@ impl Plane {
 }
 
 pub struct Cluster {
-    plane: &'static ControlPlane,
+    pub(super) plane: &'static ControlPlane,
     pub worker: &'static Worker,
     namespace: &'static str,
     /// The plugin's way to the API server.
@@ -52,17 +52,6 @@ impl Deref for Cluster {
 }
 
 impl Cluster {
-    /// Its entry in each list of a kubeconfig.
-    pub fn entries(&self, name: &str) -> Value {
-        let cluster = json!({"server": self.link.url, "certificate-authority": self.ca_file()});
-        let context = json!({"cluster": name, "user": name, "namespace": self.namespace});
-        json!({
-            "clusters": {"name": name, "cluster": cluster},
-            "users": {"name": name, "user": {"token": self.admin_token()}},
-            "contexts": {"name": name, "context": context},
-        })
-    }
-
     /// Creates an object in the scenario's namespace.
     pub fn add(&self, object: Value) -> Result<Value> {
         self.create(&object.with(json!({"metadata": {"namespace": self.namespace}})))
@@ -88,7 +77,8 @@ impl Cluster {
                 "workspaceManagerTemplate": {"workspacesPath": "/robot/workspaces"},
                 "additionalConfigs": {"FLEET": {"configType": "Env", "value": "north yard"}},
             },
-            "status": {"image": REAL_IMAGE, "uid": 1000, "persistentDirs": [kept]},
+            "status": {"image": REAL_IMAGE, "uid": 1000, "persistentDirs": [kept],
+                "workspaceManagerStatus": {"status": {"phase": "Ready"}}},
         })))
     }
 

@@ -2,23 +2,21 @@
 
 mod cluster;
 mod manifests;
+mod shell;
 
 use std::any::Any;
-use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
+use std::ops::Deref;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use anyhow::Result;
-use serde_json::{Value, json};
-use tempfile::TempDir;
+use serde_json::Value;
 
-use crate::run::{Ran, each, plugin_folder};
-use crate::running::Running;
+use crate::run::{Ran, each};
 
 pub use self::{
     cluster::{Cluster, Plane},
     manifests::*,
+    shell::Shell,
 };
 
 /// Stands for a credential in manifests. No output of any scenario may hold it.
@@ -38,8 +36,16 @@ pub struct Lab {
     /// The current context, and KubeFed's host.
     pub cloud: Cluster,
     pub arm: Cluster,
-    folder: TempDir,
+    shell: Shell<'static>,
     _turn: Box<dyn Any>,
+}
+
+impl Deref for Lab {
+    type Target = Shell<'static>;
+
+    fn deref(&self) -> &Shell<'static> {
+        &self.shell
+    }
 }
 
 impl Lab {
@@ -60,56 +66,14 @@ impl Lab {
 
     fn new(namespace: &'static str, turn: Box<dyn Any>) -> Result<Self> {
         let (cloud, arm) = (PLANES[0].enter(namespace)?, PLANES[1].enter(namespace)?);
-        let lab = Self { namespace, cloud, arm, folder: TempDir::new()?, _turn: turn };
-        let mut config = json!({"apiVersion": "v1", "kind": "Config", "current-context": "cloud"});
-        let [cloud, arm] = [lab.cloud.entries("cloud"), lab.arm.entries("arm")];
-        for list in ["clusters", "users", "contexts"] {
-            config[list] = json!([cloud[list], arm[list]]);
-        }
-        lab.write("kubeconfig", &config)?;
-        Ok(lab)
+        let shell = Shell::new(namespace, [(cloud.plane, &cloud.link), (arm.plane, &arm.link)])?;
+        Ok(Self { namespace, cloud, arm, shell, _turn: turn })
     }
 
     fn with_robots(self) -> Result<Self> {
         self.cloud.add_robot("rover", CLOUD)?;
         self.arm.add_robot("rover", ARM)?;
         Ok(self)
-    }
-
-    /// In the folder that commands run in.
-    pub fn path(&self, file: &str) -> PathBuf {
-        self.folder.path().join(file)
-    }
-
-    pub fn write(&self, file: &str, contents: &Value) -> Result<()> {
-        Ok(fs::write(self.path(file), contents.to_string())?)
-    }
-
-    /// Writes `build.json`.
-    pub fn describe(&self, build: &Value) -> Result<()> {
-        self.write("build.json", build)
-    }
-
-    pub fn kubectl(&self, args: &str) -> Command {
-        let mut command = self.cloud.kubectl_with_plugins(plugin_folder());
-        command.env("KUBECONFIG", self.path("kubeconfig")).current_dir(self.folder.path());
-        command.args(args.split_whitespace());
-        command
-    }
-
-    pub fn start(&self, args: &str) -> Running {
-        let secrets = [SECRET, self.cloud.admin_token(), self.arm.admin_token()];
-        Running::start(self.kubectl(&format!("buildmgr {args}")), &secrets)
-    }
-
-    pub fn run(&self, args: &str) -> Ran {
-        self.start(args).end()
-    }
-
-    /// Applies `build.json`, which must succeed, and gives the report.
-    #[track_caller]
-    pub fn apply(&self, flags: &str) -> Value {
-        self.run(&format!("{APPLY} -o json {flags}")).exits(0).json()
     }
 
     /// Runs a command that must not so much as try to write.
@@ -121,7 +85,7 @@ impl Lab {
             .iter()
             .any(|flag| args.contains(flag))
         {
-            crate::run::run_and_replay(|| self.kubectl(&format!("buildmgr {args}")), "");
+            self.replayed(args);
         }
         assert_eq!(attempts(), before, "{ran:?}");
         ran

@@ -6,7 +6,8 @@ use unstuck_harness::objects::{Edit, item};
 use unstuck_harness::robolaunch::{self, FEDERATED, KubeFed, Operator, ROBOTS, owned_by};
 use unstuck_harness::wait_until;
 
-use super::{Round, Task, empower, survive};
+use super::{REPAIRER, Round, Task, empower, survive};
+use crate::access::roles::grant;
 use crate::buildmgr::lab::*;
 use crate::fault_injection::kubeconfig;
 use crate::run::Run;
@@ -15,8 +16,10 @@ use crate::run::Run;
 fn a_build_survives_a_fault_at_each_write() -> Result<()> {
     {
         let lab = Lab::bare("empowered")?;
-        empower(&lab.cloud, "buildmgr")?;
-        empower(&lab.arm, "buildmgr")?;
+        for cluster in [&lab.cloud, &lab.arm] {
+            empower(cluster, "buildmgr")?;
+            grant(cluster, REPAIRER, "logs", "")?;
+        }
     }
     let direct: &[super::Errand<()>] =
         &[("apply", apply), ("edit", edit), ("stop", stop), ("repair", repair), ("delete", delete)];

@@ -49,12 +49,14 @@ impl<'de> Deserialize<'de> for Labels {
     }
 }
 
-pub(super) fn is_key(key: &str) -> bool {
+/// Whether the API server would accept it as the key of a label.
+pub fn is_key(key: &str) -> bool {
     let (prefix, name) = key.split_once('/').map_or((None, key), |(p, name)| (Some(p), name));
     prefix.is_none_or(is_subdomain) && !name.is_empty() && is_value(name)
 }
 
-pub(super) fn is_value(value: &str) -> bool {
+/// Whether the API server would accept it as the value of a label.
+pub fn is_value(value: &str) -> bool {
     let punctuation = ['-', '_', '.'];
     value.len() <= 63
         && value.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(&c))
@@ -62,7 +64,8 @@ pub(super) fn is_value(value: &str) -> bool {
         && !value.ends_with(punctuation)
 }
 
-fn is_subdomain(name: &str) -> bool {
+/// Whether it is a DNS subdomain, as the names of most objects have to be.
+pub fn is_subdomain(name: &str) -> bool {
     name.len() <= 253
         && name.split('.').all(|part| {
             part.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-')

@@ -10,7 +10,8 @@ use serde::Deserialize;
 
 use crate::Name;
 
-pub use self::{labels::Labels, parse::InvalidSelector};
+pub use self::labels::{Labels, is_key, is_subdomain, is_value};
+pub use self::parse::InvalidSelector;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub enum Operator {

@@ -7,5 +7,6 @@ pub const OPERATION: Operation = Operation {
     plan: status::changes::delete,
     retry: Retry::IfStale,
     stops_on_error: true,
+    shows_logs: false,
     on_success: |_| {},
 };

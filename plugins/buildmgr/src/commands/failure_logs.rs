@@ -2,14 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use jiff::Timestamp;
 use unstuck_client::{Connection, LogOptions};
 use unstuck_core::objects::{Handle, Object};
 
 use crate::kinds::{Job, Pod};
 use crate::model::view::NamespaceView;
 
-const LOG_LINES: usize = 20;
+pub const LOG_LINES: usize = 20;
 /// How many seconds before a Job's deadline its log is kept. It spans several looks.
 const LAST_SECONDS: i64 = 10;
 
@@ -61,7 +60,7 @@ impl FailureLogs {
 /// At a Job's deadline its pod is deleted, and the log with it.
 pub fn is_near_deadline(job: &Job, view: NamespaceView) -> bool {
     let left = || {
-        let start: Timestamp = job.json["status"]["startTime"].as_str()?.parse().ok()?;
+        let start = job.time("startTime")?;
         let spent = view.snapshot.clock?.now.duration_since(start).as_secs();
         Some(job.json["spec"]["activeDeadlineSeconds"].as_i64()? - spent)
     };

@@ -106,9 +106,9 @@ fn choose<'a, 's>(
         }),
         None => {
             let order = if args.follow {
-                [State::Running, State::Failed]
+                [State::Running, State::Blocked, State::Failed]
             } else {
-                [State::Failed, State::Running]
+                [State::Failed, State::Running, State::Blocked]
             };
             let states = order.into_iter().chain([State::Stopped, State::Succeeded]);
             states
@@ -207,9 +207,9 @@ impl Log<'_> {
                 |job| job.progress() != Progress::Running,
             );
             if !args.follow || !is_read || is_over {
-                let why = match job.and_then(|job| job.status_detail(view)) {
+                let why = match job.filter(|_| !is_over).and_then(|job| job.diagnose(view)) {
                     _ if args.previous => "has had no earlier attempt".into(),
-                    Some(status_detail) => format!("has not started: {status_detail}"),
+                    Some(obstacle) => format!("has not started: {}", obstacle.why),
                     None if is_over && job.is_some() => "has no pod left".into(),
                     None => "has not started".to_owned(),
                 };

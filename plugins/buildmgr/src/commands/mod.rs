@@ -3,13 +3,17 @@
 pub mod apply;
 pub mod delete;
 mod dry_run;
+mod ending;
 mod failure_logs;
 pub mod logs;
 pub mod operation;
+mod outage;
 pub mod plan;
 mod prepare;
+mod progress;
 mod read;
 pub mod repair;
+mod results;
 mod runner;
 pub mod status;
 pub mod stop;

@@ -1,9 +1,12 @@
 //! What `repair`, `stop` and `delete` share: read the builds, show the writes, ask, and send them.
 
+use std::pin::pin;
+
 use futures_util::future::join_all;
 use itertools::Itertools;
 use unstuck_cli::executor::{self, Executor, WriteError};
 use unstuck_cli::exit::Outcome;
+use unstuck_cli::flags::DryRun;
 use unstuck_cli::output::{self, Style};
 use unstuck_cli::source::Source;
 use unstuck_core::Name;
@@ -11,13 +14,15 @@ use unstuck_core::mutation::Mutation;
 use unstuck_core::objects::Object;
 use unstuck_core::report::Verb;
 
+use super::ending::{self, LastLines};
 use super::{Fallible, is_confirmed, outcome, read, writes};
 use crate::cli::Cli;
 use crate::clusters::Clusters;
 use crate::kinds::{BuildManager, ConfigMap, FederatedBuildManager};
 use crate::model::state;
+use crate::render;
 use crate::report::{Finding, Problems};
-use crate::status::changes::{ChangeSet, Found};
+use crate::status::changes::{ChangeSet, EndingJob, Found};
 use crate::status::{self, Scope};
 
 /// A build that is moving is stopped in this many rounds at most.
@@ -32,6 +37,8 @@ pub struct Operation {
     pub retry: Retry,
     /// Whether a finding that is an error keeps it from writing.
     pub stops_on_error: bool,
+    /// Whether it reports the end of the log of each step that it ends.
+    pub shows_logs: bool,
     /// Changes each finding once every write has gone through.
     pub on_success: fn(&mut Finding),
 }
@@ -69,7 +76,7 @@ pub async fn run(
 ) -> Fallible<Outcome> {
     let clusters = Clusters::new(source, cli, cli.member.clone())?;
     let scope = read::scope(name, &clusters, cli);
-    let (ChangeSet { changes, mut writes }, mut problems, nothing) =
+    let (ChangeSet { changes, writes, ending }, mut problems, nothing) =
         read_and_plan(operation, &scope, &clusters, cli).await?;
     let mut report = problems.report(changes);
     if writes.is_empty() || (operation.stops_on_error && problems.has_errors()) {
@@ -77,6 +84,12 @@ pub async fn run(
         let nothing = if writes.is_empty() { nothing } else { executor::DECLINED.into() };
         if !nothing.is_empty() {
             cli.output.eprintln(Style::Plain, nothing);
+        }
+        // An earlier run may have been cut off while it waited.
+        if writes.is_empty() && cli.write.dry_run == DryRun::None {
+            problems
+                .failures
+                .extend(ending::wait(&ending, &clusters, cli.input.wait_timeout()).await);
         }
         return Ok(outcome(&report, problems, &clusters, cli));
     }
@@ -89,36 +102,94 @@ pub async fn run(
         executor.conclude(&report, |page| page.paragraph(0, Style::Plain, executor::DECLINED))?;
         return Ok(Outcome { stuck: true, ..outcome(&report, problems, &clusters, cli) });
     }
-    let mut unsent = Vec::new();
-    for _ in 0..ROUNDS {
-        for wave in waves(&writes) {
-            unsent = send(&wave, &executor, &clusters).await;
-            if !unsent.is_empty() {
-                break;
-            }
-        }
-        let is_over = operation.retry == Retry::Never
-            || (operation.retry == Retry::IfStale && unsent.is_empty());
-        if is_over || !is_real || unsent.iter().any(|(is_stale, _)| !is_stale) {
-            break;
-        }
-        let (again, ..) = read_and_plan(operation, &scope, &clusters, cli).await?;
-        if again.writes.is_empty() {
-            unsent.clear();
-            break;
-        }
-        writes = again.writes;
-    }
-    problems.failures.extend(unsent.iter().map(|(_, why)| why.clone()));
+    let last_lines = LastLines::new(if is_real && operation.shows_logs { &ending } else { &[] });
+    let carry_out = async {
+        let sender =
+            Sender { operation, scope: &scope, clusters: &clusters, executor: &executor, cli };
+        let (unsent, more) = sender.send_all(writes).await?;
+        // After a failure, the writes that would end them may not have been sent.
+        let ending = ending.iter().chain(&more).filter(|_| is_real && unsent.is_empty());
+        let ending = ending.cloned().collect_vec();
+        let unended = ending::wait(&ending, &clusters, cli.input.wait_timeout()).await;
+        Fallible::Ok(unsent.into_iter().map(|it| it.why).chain(unended).collect_vec())
+    };
+    let failures = alongside(carry_out, last_lines.follow(&clusters)).await?;
     report.writes = writes::applied(&executor);
-    if is_real && unsent.is_empty() {
+    if is_real && failures.is_empty() {
         report.findings.iter_mut().for_each(operation.on_success);
     }
+    problems.failures.extend(failures);
+    let logs = last_lines.findings();
+    report.findings.extend(logs.clone());
     executor.conclude(&report, |page| match is_real {
-        true => page.writes(&report.writes),
+        true => {
+            page.writes(&report.writes);
+            render::findings(&logs, &report.body.instances, page);
+        }
         false => page.paragraph(0, Style::Plain, executor::DRY_RUN),
     })?;
     Ok(outcome(&report, problems, &clusters, cli))
+}
+
+/// Runs both, and gives `side` a moment more once `main` is done.
+async fn alongside<T>(main: impl Future<Output = T>, side: impl Future<Output = ()>) -> T {
+    let (mut main, mut side) = (pin!(main), pin!(side));
+    tokio::select! {
+        biased;
+        () = &mut side => main.await,
+        result = &mut main => {
+            let _ = tokio::time::timeout(LAST_PASS, side).await;
+            result
+        }
+    }
+}
+
+/// A write that did not go through.
+struct Unsent {
+    /// Whether its object had merely changed.
+    is_stale: bool,
+    why: String,
+}
+
+struct Sender<'a> {
+    operation: &'a Operation,
+    scope: &'a Scope,
+    clusters: &'a Clusters<'a>,
+    executor: &'a Executor<'a>,
+    cli: &'a Cli,
+}
+
+impl Sender<'_> {
+    /// Also gives the Jobs that later rounds have ended.
+    async fn send_all(
+        &self,
+        mut writes: Vec<(Name, Vec<Mutation>)>,
+    ) -> Fallible<(Vec<Unsent>, Vec<EndingJob>)> {
+        let Self { operation, scope, clusters, executor, cli } = *self;
+        let mut unsent = Vec::new();
+        let mut ending = Vec::new();
+        for _ in 0..ROUNDS {
+            for wave in waves(&writes) {
+                unsent = send(&wave, executor, clusters).await;
+                if !unsent.is_empty() {
+                    break;
+                }
+            }
+            let is_over = operation.retry == Retry::Never
+                || (operation.retry == Retry::IfStale && unsent.is_empty());
+            if is_over || executor.is_dry_run() || unsent.iter().any(|it| !it.is_stale) {
+                break;
+            }
+            let (again, ..) = read_and_plan(operation, scope, clusters, cli).await?;
+            ending.extend(again.ending);
+            if again.writes.is_empty() {
+                unsent.clear();
+                break;
+            }
+            writes = again.writes;
+        }
+        Ok((unsent, ending))
+    }
 }
 
 /// Each wave is sent only once the one before has gone through on every cluster.
@@ -146,13 +217,12 @@ fn waves(writes: &[(Name, Vec<Mutation>)]) -> [Vec<(Name, Vec<Mutation>)>; 4] {
     })
 }
 
-/// Sends each cluster's writes in order, up to its first failure. Gives those failures, each with
-/// whether the object had merely changed.
+/// Sends each cluster's writes in order, up to its first failure.
 async fn send(
     writes: &[(Name, Vec<Mutation>)],
     executor: &Executor<'_>,
     clusters: &Clusters<'_>,
-) -> Vec<(bool, String)> {
+) -> Vec<Unsent> {
     let each = writes.iter().map(async |(cluster, writes)| {
         let connection = clusters.connection(cluster)?;
         for write in writes {
@@ -161,7 +231,8 @@ async fn send(
                 Err(WriteError::Stale(_)) if write.verb() == Verb::Delete => {}
                 Err(error) => {
                     let is_stale = matches!(error, WriteError::Stale(_));
-                    return Some((is_stale, format!("cluster {cluster}: cannot {write}: {error}")));
+                    let why = format!("cluster {cluster}: cannot {write}: {error}");
+                    return Some(Unsent { is_stale, why });
                 }
                 Ok(_) => {
                     let is_build = [FederatedBuildManager::KIND, BuildManager::KIND]

@@ -37,8 +37,7 @@ pub async fn run(source: &Source, cli: &Cli, args: &PlanArgs) -> Fallible<Outcom
             options,
         ),
     };
-    let Prepared { plans, mut problems, .. } =
-        prepare(&manifests, &options, &clusters, cli).await?;
+    let Prepared { plans, mut problems } = prepare(&manifests, &options, &clusters, cli).await?;
     clusters.recording.attach_plan(&manifests, &options, &plans);
     let mut changes = plan::changes(&plans);
     // The report is then the one that the file replays.

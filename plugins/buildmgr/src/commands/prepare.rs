@@ -1,12 +1,13 @@
 //! Reads the manifests and the clusters, and makes the plans that `plan` shows and `apply` runs.
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use unstuck_cli::exit::UsageError;
 use unstuck_client as client;
-use unstuck_core::Name;
 use unstuck_core::objects::Object;
 use unstuck_core::report::Unchecked;
-use unstuck_core::snapshot::Snapshot;
+use unstuck_core::snapshot::{Request, Snapshot};
+use unstuck_core::{Name, words};
 
 use super::{Fallible, check_instances};
 use crate::cli::{BuildArgs, Cli};
@@ -16,7 +17,7 @@ use crate::model::build::{self, Build, Spec};
 use crate::model::federation;
 use crate::model::view::{Member, NamespaceView, Unreached};
 use crate::plan::placement::{self, Placed};
-use crate::plan::{self, Options, Plan, PlanInputs};
+use crate::plan::{self, Options, Plan, PlanInputs, names, waves};
 use crate::report::{Code, Problems};
 
 /// Each with the name that it was given.
@@ -25,7 +26,6 @@ type Dumps = [(Option<Name>, Snapshot)];
 pub struct Prepared {
     pub plans: Vec<Plan>,
     pub problems: Problems,
-    pub unreached: Vec<Name>,
 }
 
 pub fn options(cli: &Cli, args: &BuildArgs) -> Options {
@@ -34,7 +34,12 @@ pub fn options(cli: &Cli, args: &BuildArgs) -> Options {
         instances: cli.instance.clone(),
         image: cli.image.clone(),
         rerun: args.rerun.clone(),
+        assume_done: args.assume_done.clone(),
         force: args.force,
+        on: args.on.clone(),
+        canary: args.canary.clone(),
+        max_parallel: args.max_parallel,
+        keep_going: args.keep_going,
         ..Options::default()
     }
 }
@@ -110,8 +115,8 @@ pub async fn prepare(
     }
     let _spinner = clusters.source.progress.start();
     let dumps = clusters.recording.read_dumps(None)?;
-    let mut prepared =
-        Prepared { plans: Vec::new(), problems: Problems::default(), unreached: Vec::new() };
+    let mut prepared = Prepared { plans: Vec::new(), problems: Problems::default() };
+    let mut known = Vec::new();
     for build in &builds {
         let template = if build.is_federated() {
             &build.object.json["spec"]["template"]
@@ -119,6 +124,9 @@ pub async fn prepare(
             &build.object.json
         };
         Spec::parse(template).map_err(|why| format!("{}: {why}", build.object.reference()))?;
+        if !names::address(build, &mut prepared.problems) {
+            continue;
+        }
         let host = if build.is_federated() && !options.offline {
             read_host(build, clusters, &dumps, &mut prepared.problems).await?
         } else {
@@ -136,10 +144,14 @@ pub async fn prepare(
         let read = async {
             match dumps.is_empty() {
                 true => read_members(build, &placed, host.as_ref(), options, clusters).await,
-                false => Ok(in_dumps(build, &placed, &dumps)),
+                false => Ok(in_dumps(build, &placed, options, &dumps)),
             }
         };
         let members = clusters.recording.group(&group("members", build), |_| Ok(()), read).await?;
+        known.extend(members.iter().map(|member| &member.cluster).chain(&placed.clusters).cloned());
+        if members.is_empty() && !options.on.is_empty() {
+            continue;
+        }
         let inputs = PlanInputs {
             build,
             manifests,
@@ -147,15 +159,31 @@ pub async fn prepare(
             host: host.as_ref(),
             placed: &placed,
             members: &members,
+            now: Timestamp::now(),
         };
-        let plan = plan::make(&inputs, &mut prepared.problems);
-        let has_part = |name: &Name| plan.parts.iter().any(|part| part.shown.cluster == *name);
-        let names = members.iter().map(|member| member.cluster.clone());
-        prepared.unreached.extend(names.filter(|name| !has_part(name)));
-        prepared.plans.push(plan);
+        prepared.plans.push(plan::make(&inputs, &mut prepared.problems));
     }
-    plan::together(&prepared.plans, &options.rerun, &mut prepared.problems);
+    if !prepared.problems.has_errors() {
+        check_patterns(options, &known, &prepared.plans)?;
+    }
+    plan::together(&prepared.plans, options, &mut prepared.problems);
     Ok(prepared)
+}
+
+/// A misspelt canary must not let the whole fleet go first.
+fn check_patterns(options: &Options, known: &[Name], plans: &[Plan]) -> Result<(), UsageError> {
+    let parts = || plans.iter().flat_map(|plan| &plan.parts);
+    let on = options.on.iter().find(|it| !known.iter().any(|name| waves::matches(it, name)));
+    let canary = options.named_canaries().find(|it| !parts().any(|part| part.is_called(it)));
+    let (flag, pattern, among) = match (on, canary) {
+        (Some(pattern), _) => ("--on", pattern.as_str(), known.iter().unique().collect_vec()),
+        (_, Some(pattern)) => {
+            ("--canary", pattern, parts().map(|part| &part.shown.cluster).unique().collect())
+        }
+        _ => return Ok(()),
+    };
+    let among = words::truncated_list(&among, among.len(), 6);
+    Err(UsageError(format!("{flag} {pattern:?} matches none of these clusters: {among}")))
 }
 
 /// With no current context there is no host. One that does not answer leaves the members to go by.
@@ -209,8 +237,8 @@ fn name_of(build: &Build, (given, snapshot): &(Option<Name>, Snapshot)) -> Optio
 }
 
 /// The dump of each cluster that the build is placed on.
-fn in_dumps(build: &Build, placed: &Placed, dumps: &Dumps) -> Vec<Member> {
-    let members = placed.clusters.iter().map(|cluster| {
+fn in_dumps(build: &Build, placed: &Placed, options: &Options, dumps: &Dumps) -> Vec<Member> {
+    let members = placed.clusters.iter().filter(|cluster| options.takes(cluster)).map(|cluster| {
         let is_only = |name: &Option<Name>| name.is_none() && placed.clusters.len() == 1;
         let names = || dumps.iter().map(|dump| (name_of(build, dump), &dump.1));
         let found = names().find(|(name, _)| name.as_ref() == Some(cluster));
@@ -249,9 +277,9 @@ fn place(
     if !options.offline || build.is_federated() || !options.members.is_empty() {
         check_instances(&options.instances, placed.clusters.len())?;
     }
-    if let Some(cluster) =
-        placed.clusters.iter().find(|cluster| !options.offline && clusters.lacks_context(cluster))
-    {
+    if let Some(cluster) = placed.clusters.iter().find(|cluster| {
+        !options.offline && options.takes(cluster) && clusters.lacks_context(cluster)
+    }) {
         return Err(UsageError(format!("flags such as --context and --token apply to the host alone, so every member needs its own; add --member {cluster}=CONTEXT")).into());
     }
     let named = options.members.iter().map(|(cluster, _)| ("--member", cluster)).chain(
@@ -274,6 +302,7 @@ async fn read_members(
     options: &Options,
     clusters: &Clusters<'_>,
 ) -> Fallible<Vec<Member>> {
+    let taken = || placed.clusters.iter().filter(|cluster| options.takes(cluster));
     if options.offline {
         let empty = |cluster: &Name| {
             Ok(Member {
@@ -283,14 +312,14 @@ async fn read_members(
                 seen: Ok(unstuck_dump::from_text("", kinds::IN_CLUSTERS, true)?),
             })
         };
-        return placed.clusters.iter().map(empty).collect();
+        return taken().map(empty).collect();
     }
+    let references = references(build, taken());
     let needs = |snapshot: &Snapshot| {
-        NamespaceView { snapshot, namespace: build.namespace() }.needs(build.name())
+        NamespaceView { snapshot, namespace: build.namespace() }.needs(build.name(), &references)
     };
-    let mut members = clusters
-        .read(placed.clusters.iter().map(|cluster| (cluster.clone(), String::new())), needs)
-        .await;
+    let mut members =
+        clusters.read(taken().map(|cluster| (cluster.clone(), String::new())), needs).await;
     if build.is_federated() {
         let stored = host
             .and_then(|host| host.get::<FederatedBuildManager>(build.namespace(), build.name()));
@@ -302,17 +331,24 @@ async fn read_members(
             .into_iter()
             .chain(propagated)
             .unique_by(|(cluster, _)| cluster.clone());
-        let left = clusters
-            .read(earlier.filter(|(cluster, _)| !placed.clusters.contains(cluster)), needs)
-            .await;
-        // A cluster that was only renamed has not left.
-        let left = left
-            .into_iter()
-            .filter(|old| {
-                members.iter().all(|member| old.server.is_empty() || member.server != old.server)
-            })
-            .collect_vec();
+        let is_left = |cluster: &Name| options.takes(cluster) && !placed.clusters.contains(cluster);
+        let mut left = clusters.read(earlier.filter(|(cluster, _)| is_left(cluster)), needs).await;
+        // A cluster that was only renamed has not left, whether or not `--on` takes its new name.
+        left.retain(|old| {
+            let mut placed = placed.clusters.iter().filter_map(|it| clusters.open(it, "").ok());
+            placed.all(|connection| connection.server() != old.server)
+        });
         members.extend(left);
     }
     Ok(members)
+}
+
+/// The Secrets and ConfigMaps that the steps name on any of these clusters.
+fn references<'a>(build: &Build, clusters: impl Iterator<Item = &'a Name>) -> Vec<Request> {
+    let specs = clusters.filter_map(|cluster| Spec::parse(&build.manager_in(cluster).ok()?).ok());
+    let requests = specs.flat_map(|spec| {
+        let references = spec.steps.iter().flat_map(|step| step.references());
+        references.map(|reference| reference.request(build.namespace())).collect_vec()
+    });
+    requests.unique().collect()
 }

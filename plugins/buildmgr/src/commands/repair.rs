@@ -9,6 +9,7 @@ pub const OPERATION: Operation = Operation {
     plan: status::changes::repair,
     retry: Retry::Never,
     stops_on_error: false,
+    shows_logs: false,
     on_success: |finding| {
         finding.severity = Severity::Info;
         finding.message = format!("Repaired: {}", finding.message);

@@ -107,6 +107,7 @@ fn summary_key(report: &Report<Status>) -> String {
         (
             &instance.build,
             &instance.cluster,
+            instance.revision,
             instance.steps.iter().map(|step| (&step.name, step.state, &step.reason)).collect_vec(),
         )
     });

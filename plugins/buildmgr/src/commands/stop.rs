@@ -7,5 +7,6 @@ pub const OPERATION: Operation = Operation {
     plan: status::changes::stop,
     retry: Retry::UntilNothingIsLeft,
     stops_on_error: false,
+    shows_logs: true,
     on_success: |_| {},
 };

@@ -1,6 +1,9 @@
 //! The kinds that buildmgr reads. A namespace has few of them, so most are kept whole.
 
+mod event;
+mod node;
 mod pod;
+mod secret;
 
 use std::ops::Deref;
 
@@ -15,7 +18,10 @@ use unstuck_core::objects::{
 };
 use unstuck_core::{Name, object, redact};
 
+pub use self::event::Event;
+pub use self::node::Node;
 pub use self::pod::{Phase, Pod};
+pub use self::secret::Secret;
 
 pub const ROBOT_GROUP: &str = "robot.roboscale.io";
 
@@ -143,6 +149,8 @@ whole! {
     CustomResourceDefinition = Kind::built_in::<Self, extensions::CustomResourceDefinition>();
     BuildManager = Kind::custom::<Self>(ROBOT_GROUP, "v1alpha1", "BuildManager", "buildmanagers");
     Robot = Kind::custom::<Self>(ROBOT_GROUP, "v1alpha1", "Robot", "robots");
+    LaunchManager = Kind::custom::<Self>(ROBOT_GROUP, "v1alpha1", "LaunchManager", "launchmanagers");
+    RobotDevSuite = Kind::custom::<Self>(ROBOT_GROUP, "v1alpha1", "RobotDevSuite", "robotdevsuites");
     FederatedBuildManager = Kind::custom::<Self>("types.kubefed.io", "v1beta1", "FederatedBuildManager", "federatedbuildmanagers");
     FederatedRobot = Kind::custom::<Self>("types.kubefed.io", "v1beta1", "FederatedRobot", "federatedrobots");
     FederatedNamespace = Kind::custom::<Self>("types.kubefed.io", "v1beta1", "FederatedNamespace", "federatednamespaces");
@@ -233,6 +241,11 @@ pub const IN_CLUSTERS: &[Kind] = &[
     KubeFedCluster::KIND,
     KubeFedConfig::KIND,
     Namespace::KIND,
+    Event::KIND,
+    Node::KIND,
+    Secret::KIND,
+    LaunchManager::KIND,
+    RobotDevSuite::KIND,
 ];
 
 /// The API server drops a field that is null.

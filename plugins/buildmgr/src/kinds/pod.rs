@@ -77,8 +77,9 @@ struct State {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Waiting {
-    reason: Option<Name>,
+pub struct Waiting {
+    pub reason: Name,
+    pub message: String,
 }
 
 impl Pod {
@@ -102,16 +103,17 @@ impl Pod {
         matches!(self.phase(), Phase::Succeeded | Phase::Failed)
     }
 
-    pub fn is_unschedulable(&self) -> bool {
-        Condition::find(&self.status.conditions, "PodScheduled").is_some_and(|it| !it.is_true())
+    pub fn node(&self) -> Option<&Name> {
+        Some(&self.spec.node_name).filter(|name| !name.is_empty())
     }
 
-    /// The reason of its first container that is waiting.
-    pub fn waiting_reason(&self) -> Option<&Name> {
-        self.status
-            .container_statuses
-            .iter()
-            .find_map(|it| it.state.waiting.as_ref()?.reason.as_ref())
+    pub fn condition(&self, r#type: &str) -> Option<&Condition> {
+        Condition::find(&self.status.conditions, r#type)
+    }
+
+    /// Why its container has not started.
+    pub fn waiting(&self) -> Option<&Waiting> {
+        self.status.container_statuses.iter().find_map(|it| it.state.waiting.as_ref())
     }
 }
 

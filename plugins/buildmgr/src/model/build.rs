@@ -9,8 +9,8 @@ use unstuck_core::Name;
 use unstuck_core::objects::{DecodeContext, Object, from_json};
 use unstuck_core::snapshot::Snapshot;
 
-use super::federation;
 use super::step::Step;
+use super::{federation, job};
 use crate::kinds::{
     BuildManager, DynamicObject, FederatedBuildManager, FederatedNamespace, FederatedRobot,
     KubeFedCluster, Robot, without_nulls,
@@ -98,6 +98,14 @@ impl Build {
             true => federation::member_object(&self.object, BuildManager::KIND, cluster),
             false => Ok(self.manifest()),
         }
+    }
+
+    /// Of all that decides what any cluster gets.
+    pub fn digest(&self) -> String {
+        let mut manifest = self.manifest();
+        manifest["spec"].as_object_mut().map(|spec| spec.remove("placement"));
+        let labels = (!self.is_federated()).then(|| &manifest["metadata"]["labels"]);
+        job::digest(&json!([labels, manifest["spec"]]))
     }
 
     /// The object as it is applied, without what a server added to a saved copy.

@@ -4,19 +4,18 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use unstuck_core::kubectl::Kubectl;
 use unstuck_core::mutation::Mutation;
 use unstuck_core::objects::{Handle, Object};
 use unstuck_core::{Name, redact};
 
-use super::robot::JobSettings;
+use super::robot::{self, Access, JobSettings, SETTINGS};
 use super::state::{self, Record};
 use super::step::{Directory, Step, job_name, scripts_name};
-use super::view::NamespaceView;
 use super::{federation, mutations};
-use crate::kinds::{Job, Phase, Pod, without_nulls};
+use crate::kinds::{Job, items, without_nulls};
 
 const SCRIPTS: &str = "/etc/custom";
 
@@ -63,19 +62,33 @@ impl Job {
         &self.json["spec"]["template"]["spec"]["containers"][0]
     }
 
-    /// What a running Job is doing, where that is more than running.
-    pub fn status_detail(&self, view: NamespaceView) -> Option<String> {
-        let attempt = self.json["status"]["failed"]
-            .as_u64()
-            .filter(|failed| *failed > 0)
-            .map(|failed| format!("attempt {}", failed + 1));
-        let waiting = view
-            .pods_of(self)
-            .last()
-            .filter(|pod| pod.phase() == Phase::Pending)
-            .and_then(|pod| why_waiting(pod));
-        Some(attempt.into_iter().chain(waiting).join(", "))
-            .filter(|status_detail| !status_detail.is_empty())
+    /// What it gives the shell.
+    pub fn command(&self) -> &str {
+        items(&self.container()["command"]).last().and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub fn runs_script(&self, step: &str) -> bool {
+        self.command().ends_with(&format!("/scripts/{step}"))
+    }
+
+    pub fn time(&self, field: &str) -> Option<Timestamp> {
+        self.json["status"][field].as_str()?.parse().ok()
+    }
+
+    pub fn ran_out_of_time(&self) -> bool {
+        let failure = self.condition("Failed").or_else(|| self.condition("FailureTarget"));
+        failure.is_some_and(|failure| failure.reason == "DeadlineExceeded")
+    }
+
+    /// The claims that its pods mount.
+    pub fn claims(&self) -> Vec<Name> {
+        claims_in(&self.json)
+    }
+
+    /// Which attempt a running Job is at, unless it is the first.
+    pub fn attempt(&self) -> Option<String> {
+        let failed = self.json["status"]["failed"].as_u64().filter(|failed| *failed > 0)?;
+        Some(format!("attempt {}", failed + 1))
     }
 
     /// Suspending ends its pods. Unlike a deletion, it is not undone by the operator.
@@ -84,20 +97,17 @@ impl Job {
     }
 }
 
-fn why_waiting(pod: &Pod) -> Option<String> {
-    if pod.is_unschedulable() {
-        let command = Kubectl::default().plugin("why-pending", &[pod.name()], pod.namespace(), &[]);
-        return Some(format!("its pod is unschedulable; see {command}"));
-    }
-    let reason = pod.waiting_reason()?;
-    (reason != "ContainerCreating").then(|| format!("its pod waits with {reason}"))
+pub fn claims_in(job: &Value) -> Vec<Name> {
+    items(&job["spec"]["template"]["spec"]["volumes"]).filter_map(robot::claim_of).collect()
 }
 
 /// Everything that decides what a step does. It is stored in clusters, so it must never change for
 /// the same inputs, whatever becomes of the Job that is made from them.
 pub fn fingerprint(step: &Step, settings: &JobSettings) -> String {
-    let inputs =
-        json!([step.directory().ok(), step.runs_script(), step.body(), step.env, settings]);
+    digest(&json!([step.directory().ok(), step.runs_script(), step.body(), step.env, settings]))
+}
+
+pub fn digest(inputs: &Value) -> String {
     Sha256::digest(inputs.to_string()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
 
@@ -106,6 +116,8 @@ pub struct JobBuilder<'a> {
     pub build: &'a Name,
     pub labels: &'a BTreeMap<Name, Name>,
     pub settings: &'a JobSettings,
+    /// Every step of the build. Each Job mounts all their scripts, as the operator's do.
+    pub steps: &'a [Step],
     pub deadline: Option<Duration>,
 }
 
@@ -134,9 +146,13 @@ impl JobBuilder<'_> {
 
     pub fn pod_spec(&self, step: &Step) -> Value {
         let settings = self.settings;
-        let script = step.runs_script().then(|| {
-            let item = json!({"key": step.name, "path": format!("scripts/{}", step.name), "mode": 0o777});
-            (json!({"name": "config-volume", "configMap": {"name": scripts_name(self.build), "items": [item]}}), SCRIPTS.to_owned())
+        let item = |step: &Step| json!({"key": step.name, "path": format!("scripts/{}", step.name), "mode": 0o777});
+        let items =
+            self.steps.iter().filter(|step| !step.script.is_empty()).map(item).collect_vec();
+        let script = (!items.is_empty()).then(|| {
+            // An edit may remove another step's script between two attempts of this one.
+            let map = json!({"name": scripts_name(self.build), "items": items, "optional": true});
+            (json!({"name": "config-volume", "configMap": map}), SCRIPTS.to_owned())
         });
         let volumes = script.iter().chain(&settings.volumes).collect_vec();
         let variable = |name: &str, value: &str| json!({"name": name, "value": value});
@@ -155,7 +171,7 @@ impl JobBuilder<'_> {
             "imagePullPolicy": "IfNotPresent",
             "command": ["/bin/bash", "-c", self.command(step)],
             "env": step.env.iter().cloned().chain(given).chain(workspace).collect_vec(),
-            "securityContext": settings.security_context,
+            "securityContext": settings.access.security_context,
             "volumeMounts": volumes.iter().map(|(volume, path)| json!({"name": volume["name"], "mountPath": path})).collect_vec(),
         });
         json!({"restartPolicy": "Never", "nodeSelector": settings.node_selector, "containers": [container], "volumes": volumes.iter().map(|(volume, _)| volume).collect_vec()})
@@ -163,16 +179,14 @@ impl JobBuilder<'_> {
 
     /// A script gets its env from the container, so no value ever passes through the shell.
     fn command(&self, step: &Step) -> String {
-        let mut lines = self
-            .settings
-            .granted
-            .iter()
-            .map(|path| format!("sudo setfacl -R -m u:robolaunch:rwx {}", quoted(path)))
-            .collect_vec();
+        let Access { paths, has_settings, .. } = &self.settings.access;
+        let grant = |path: &str| format!("sudo setfacl -R -m u:robolaunch:rwx {}", path_word(path));
+        let mut lines = paths.iter().map(|path| grant(path)).collect_vec();
+        lines.extend(has_settings.then(|| format!("[ ! -d {SETTINGS} ] || {}", grant(SETTINGS))));
         let directory = match step.directory() {
-            Ok(Directory::Path(path)) => quoted(path),
+            Ok(Directory::Path(path)) => path_word(path),
             Ok(Directory::Workspace(name)) => {
-                let directory = format!("\"$WORKSPACES_PATH\"/{}", quoted(name));
+                let directory = format!("\"$WORKSPACES_PATH\"/{}", path_word(name));
                 lines.extend(
                     (!self.settings.keeps_workspaces()).then(|| format!("mkdir -p {directory}")),
                 );
@@ -187,11 +201,20 @@ impl JobBuilder<'_> {
         } else {
             step.command.clone()
         });
-        // The kubelet turns `$$` into `$`.
-        lines.join("\n").replace("$$", "$$$$")
+        lines.join("\n")
     }
 }
 
-fn quoted(word: &str) -> String {
-    unstuck_core::shell::command([word])
+/// A path as one word of the shell. As under the operator, its variables and a leading `~` expand.
+fn path_word(path: &str) -> String {
+    if path == "~" {
+        return path.into();
+    }
+    if let Some(rest) = path.strip_prefix("~/") {
+        return format!("~/{}", path_word(rest));
+    }
+    if !path.contains('$') {
+        return unstuck_core::shell::command([path]);
+    }
+    format!("\"{}\"", path.replace('\\', "\\\\").replace('"', "\\\"").replace('`', "\\`"))
 }

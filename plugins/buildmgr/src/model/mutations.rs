@@ -22,6 +22,22 @@ pub fn compare_and_swap(old: &DynamicObject, path: &str, value: Value) -> Mutati
     Mutation::json_patch(old.handle(), test.into_iter().chain([set]).collect())
 }
 
+/// Makes a write of [`apply`] set an annotation too.
+pub fn annotate(mutation: &mut Mutation, old: Option<&DynamicObject>, key: &str, value: String) {
+    match &mut mutation.change {
+        Change::Create(manifest) => manifest["metadata"]["annotations"][key] = value.into(),
+        Change::JsonPatch(operations) => {
+            let has_any = old.is_some_and(|old| old.json["metadata"]["annotations"].is_object());
+            let (path, value) = match has_any {
+                true => (format!("/metadata/annotations/{}", key.replace('/', "~1")), json!(value)),
+                false => ("/metadata/annotations".into(), json!({key: value})),
+            };
+            operations.push(json!({"op": "add", "path": path, "value": value}));
+        }
+        _ => {}
+    }
+}
+
 /// Creates the object, or gives `old` its spec and labels.
 pub fn apply(object: Handle, manifest: &Value, old: Option<&DynamicObject>) -> Mutation {
     let Some(old) = old else { return create(object, manifest.clone()) };

@@ -5,10 +5,16 @@ use unstuck_core::objects::Object;
 use unstuck_core::report::Unchecked;
 use unstuck_core::snapshot::Request;
 
-use super::build::Spec;
+use super::build::{Spec, TARGET_ROBOT};
 use super::federation;
 use super::view::{DEFINITION, NamespaceView};
-use crate::kinds::{BuildManager, CustomResourceDefinition, Deployment, Job, Robot, items};
+use crate::kinds::{
+    BuildManager, CustomResourceDefinition, Deployment, DynamicObject, Job, LaunchManager, Robot,
+    RobotDevSuite, items,
+};
+
+/// The label of a Robot's own dev suite, which holds up no build.
+const SUITE_OWNED: &str = "robolaunch.io/dev-suite-owned";
 
 /// The last release with each trait, as (major, minor, patch, alpha).
 const LAST_WITH_SELECTOR: [u32; 4] = [0, 2, 5, 7];
@@ -138,6 +144,32 @@ pub fn gap(view: NamespaceView) -> Option<Unchecked> {
             view.gap(&Request::list::<Deployment>(None))
         }
     })
+}
+
+/// What [`launches`] has to see.
+pub fn launch_requests(namespace: &Name) -> [Request; 2] {
+    [LaunchManager::KIND, RobotDevSuite::KIND].map(|kind| Request::list_kind(kind, Some(namespace)))
+}
+
+/// The Robot's LaunchManagers and RobotDevSuites that keep the operator from starting any Job.
+pub fn launches<'s>(robot: &Name, view: NamespaceView<'s>) -> Vec<&'s DynamicObject> {
+    let managers = view.all::<LaunchManager>().map(|it| &**it);
+    let all = managers.chain(view.all::<RobotDevSuite>().map(|it| &**it));
+    all.filter(|launch| {
+        let status = &launch.json["status"];
+        launch.label(TARGET_ROBOT) == Some(robot)
+            && launch.metadata.labels.get(SUITE_OWNED).is_none()
+            && (status["active"] == true || status["phase"] != "Inactive")
+    })
+    .collect()
+}
+
+/// Whether the operator has yet to attach any build, for want of the Robot's workspaces.
+pub fn awaits_workspaces(robot: &Robot) -> bool {
+    match robot.json["status"]["workspaceManagerStatus"]["status"]["phase"].as_str() {
+        Some(phase) => phase != "Ready",
+        None => attached_build(robot).is_none(),
+    }
 }
 
 pub fn attached_build(robot: &Robot) -> Option<&str> {

@@ -20,6 +20,9 @@ const NODE_LABELS: [&str; 4] = [
     PHYSICAL_INSTANCE,
 ];
 const BUILD_GROUP: u32 = 3000;
+/// The user from v0.2.5-alpha.31, until Robots got a `status.uid` in v0.2.6-alpha.6.
+const FIXED_USER: u32 = 1000;
+pub const SETTINGS: &str = "/etc/robolaunch";
 
 /// A physical Robot carries its parent's cloud instance too, so the physical one wins.
 pub fn instance(robot: &Value) -> Option<Name> {
@@ -42,11 +45,25 @@ pub struct JobSettings {
     pub workspaces: String,
     pub env: BTreeMap<String, String>,
     pub node_selector: BTreeMap<String, String>,
-    pub security_context: Value,
+    /// As far as the Robot's status gives it. It is only hashed.
+    security_context: Value,
     /// Each volume, with the path that it is mounted at.
     pub volumes: Vec<(Value, String)>,
+    /// The paths of `GRANT_PERMISSION`, whatever its type. They are only hashed.
+    granted: Vec<String>,
+    #[serde(skip)]
+    pub access: Access,
+}
+
+/// What the Robot's release of the operator would add to a Job. It is not hashed, since that would
+/// change stored fingerprints, and run finished steps again.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Access {
+    pub security_context: Value,
     /// The paths that the user `robolaunch` is given before each step.
-    pub granted: Vec<String>,
+    pub paths: Vec<String>,
+    /// Whether it is given [`SETTINGS`] too.
+    pub has_settings: bool,
 }
 
 impl JobSettings {
@@ -87,8 +104,25 @@ impl JobSettings {
         );
         let granted = paths(spec, "GRANT_PERMISSION");
         let is_recent = status["persistentDirs"].is_array() || status["uid"].is_number();
+        let run_as = |user: u64| json!({"runAsUser": user, "runAsGroup": BUILD_GROUP});
+        let security_context =
+            if is_recent { run_as(status["uid"].as_u64().unwrap_or(0)) } else { Value::Null };
+        // Robots lost `buildManagerTemplate` two releases after the user was fixed.
+        let has_fixed_user = !is_recent
+            && status["volumeStatuses"].is_object()
+            && spec.get("buildManagerTemplate").is_none();
+        let is_granted = spec["additionalConfigs"]["GRANT_PERMISSION"]["configType"] == "Operator";
+        let access = Access {
+            security_context: match has_fixed_user {
+                true => run_as(FIXED_USER.into()),
+                false => security_context.clone(),
+            },
+            paths: if is_granted { granted.clone() } else { Vec::new() },
+            has_settings: status["persistentDirs"].is_array(),
+        };
         Self {
             image: image.into(),
+            access,
             env,
             node_selector: NODE_LABELS
                 .iter()
@@ -102,19 +136,19 @@ impl JobSettings {
                     ))
                 })
                 .collect(),
-            security_context: if is_recent {
-                json!({"runAsUser": status["uid"].as_u64().unwrap_or(0), "runAsGroup": BUILD_GROUP})
-            } else {
-                Value::Null
-            },
+            security_context,
             volumes: volumes(robot, &workspaces, view),
             granted: granted
                 .iter()
                 .cloned()
-                .chain((!granted.is_empty()).then(|| "/etc/robolaunch".into()))
+                .chain((!granted.is_empty()).then(|| SETTINGS.into()))
                 .collect(),
             workspaces,
         }
+    }
+
+    pub fn claims(&self) -> Vec<Name> {
+        self.volumes.iter().filter_map(|(volume, _)| claim_of(volume)).collect()
     }
 
     pub fn keeps_workspaces(&self) -> bool {
@@ -122,6 +156,10 @@ impl JobSettings {
             .iter()
             .any(|(_, path)| std::path::Path::new(&self.workspaces).starts_with(path))
     }
+}
+
+pub fn claim_of(volume: &Value) -> Option<Name> {
+    volume["persistentVolumeClaim"]["claimName"].as_str().map(Name::from)
 }
 
 pub fn image(robot: &Value) -> Option<&str> {

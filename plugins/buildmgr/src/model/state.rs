@@ -12,7 +12,9 @@ use unstuck_core::mutation::Mutation;
 use unstuck_core::objects::{Handle, Object};
 
 use super::mutations;
+use super::revision::Revision;
 use super::step::Step;
+use super::storage::Uids;
 use crate::kinds::{ConfigMap, DynamicObject, Job};
 
 /// The label on all that we make. Its value is the build's name.
@@ -21,13 +23,18 @@ pub const BUILD: &str = "buildmgr.unstuck.dev/build";
 pub const FINGERPRINT: &str = "buildmgr.unstuck.dev/fingerprint";
 pub const RUN: &str = "buildmgr.unstuck.dev/run";
 const KEY: &str = "state.json";
-const VERSION: u32 = 1;
+/// Format 1 lacks `applied`, `ranOn`, and all that a record says of its Jobs.
+const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct BuildState {
-    /// Goes up with every change but that of a record to `done`.
+    /// Goes up with every change but a record's progress. Each cluster counts for itself.
     pub revision: u64,
+    /// The revision of the manifest, which all clusters share.
+    pub applied: Option<Revision>,
+    /// What the records' steps have run on.
+    pub ran_on: Uids,
     pub cluster: Name,
     pub instance: Option<Name>,
     pub image: Option<String>,
@@ -48,12 +55,22 @@ pub struct Targeted {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Record {
     pub step: Name,
     pub fingerprint: String,
     /// The revision that called for this run. A Job of an earlier run does not count.
     pub run: u64,
     pub done: bool,
+    /// Until it is done, the uid of the last Job that was seen to run it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<Name>,
+    /// Whether that Job was seen to fail.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_failed: bool,
+    /// Until it is done, the uids of the Jobs of earlier runs, if their Events could be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<Vec<Name>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,10 +89,13 @@ pub fn is_marked(object: &DynamicObject, build: &Name) -> bool {
 }
 
 impl Record {
-    pub fn is_run_by(&self, job: &Job) -> bool {
+    pub fn is_annotated_on(&self, job: &Job) -> bool {
         job.annotation(FINGERPRINT) == Some(&self.fingerprint)
             && job.annotation(RUN) == Some(&self.run.to_string())
-            && !job.metadata.is_terminating()
+    }
+
+    pub fn is_run_by(&self, job: &Job) -> bool {
+        self.is_annotated_on(job) && !job.metadata.is_terminating()
     }
 
     /// For a Job whose state ConfigMap is gone.
@@ -84,8 +104,18 @@ impl Record {
             step: step.clone(),
             fingerprint: job.annotation(FINGERPRINT)?.into(),
             run: job.annotation(RUN)?.parse().ok()?,
-            done: false,
+            ..Self::default()
         })
+    }
+
+    /// What is to run, without how far it has got.
+    fn intent(&self) -> Self {
+        let Self { step, fingerprint, run, .. } = self.clone();
+        Self { step, fingerprint, run, ..Self::default() }
+    }
+
+    pub fn finish(&mut self) {
+        *self = Self { done: true, ..self.intent() };
     }
 }
 
@@ -111,14 +141,16 @@ impl BuildState {
     /// Whether the two call for the same runs, however far those have got.
     pub fn agrees_with(&self, other: &Self) -> bool {
         let intent = |state: &Self| Self {
-            records: state
-                .records
-                .iter()
-                .map(|record| Record { done: false, ..record.clone() })
-                .collect(),
+            records: state.records.iter().map(Record::intent).collect(),
+            applied: state.applied.clone().map(|it| Revision { time: Default::default(), ..it }),
             ..state.clone()
         };
         intent(self) == intent(other)
+    }
+
+    /// The position of the step that is running, or is the next to run.
+    pub fn current(&self) -> Option<usize> {
+        self.records.iter().position(|record| !record.done)
     }
 
     pub fn steps(&self) -> Vec<Step> {

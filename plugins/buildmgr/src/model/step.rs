@@ -1,6 +1,7 @@
 //! A build step, and the one rule that says where it belongs.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -82,7 +83,7 @@ impl Step {
                 "it names no instance, and what this operator does with such a step depends on its version",
             ),
             (Some(instance), _) if targets.contains(instance) => Targeting::Here,
-            (Some(_), _) => Targeting::Elsewhere(format!("only for {}", words::and(&targets))),
+            (Some(_), _) => Targeting::Elsewhere(format!("only for {}", list(&targets))),
             (None, _) => Targeting::Unknown("nothing says which instance this cluster is"),
         }
     }
@@ -113,6 +114,15 @@ impl Step {
     /// The command, or else the script.
     pub fn body(&self) -> &str {
         if self.runs_script() { &self.script } else { &self.command }
+    }
+}
+
+/// `a, b and c`, cut short where it could be a whole fleet.
+pub fn list(instances: &[impl Display]) -> String {
+    const FEW: usize = 3;
+    match instances.len() {
+        count if count > FEW + 1 => words::truncated_list(instances, count, FEW),
+        _ => words::and(instances),
     }
 }
 

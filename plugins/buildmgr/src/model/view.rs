@@ -8,8 +8,10 @@ use unstuck_core::objects::{Kind, Object};
 use unstuck_core::report::Unchecked;
 use unstuck_core::snapshot::{Needs, Request, Snapshot};
 
+use super::job::Progress;
 use super::state::{self, BuildState};
 use super::step::scripts_name;
+use super::{operator, outcome};
 use crate::kinds::{
     BuildManager, ConfigMap, CustomResourceDefinition, Deployment, DynamicObject, Job, Namespace,
     PersistentVolumeClaim, Pod, Robot,
@@ -73,21 +75,32 @@ pub fn about_operator(snapshot: &Snapshot) -> Vec<Request> {
 }
 
 impl<'s> NamespaceView<'s> {
-    /// What a plan for the build has to see.
-    pub fn needs(self, build: &Name) -> Result<(), Needs> {
+    /// What a plan for the build has to see. `references` are those of its steps.
+    pub fn needs(self, build: &Name, references: &[Request]) -> Result<(), Needs> {
         let snapshot = self.snapshot;
         let namespace = Some(self.namespace);
-        snapshot.require(&[
+        let first = [
             Request::list::<Job>(namespace),
             states(namespace),
             Request::list::<BuildManager>(namespace),
             Request::list::<Robot>(namespace),
             Request::named::<ConfigMap>(namespace, &scripts_name(build)),
             Request::named::<Namespace>(None, self.namespace),
-        ])?;
-        let claims = (!snapshot.is_unserved(Robot::KIND))
-            .then(|| Request::list::<PersistentVolumeClaim>(namespace));
-        snapshot.require(about_operator(snapshot).iter().chain(&claims))
+            outcome::needs(self.namespace),
+        ];
+        snapshot.require(first.iter().chain(references))?;
+        let manager = self.get::<BuildManager>(build);
+        let mut jobs = self.jobs_of(build, None);
+        jobs.extend(manager.into_iter().flat_map(|manager| self.jobs_of(build, Some(manager))));
+        jobs.retain(|job| job.progress() != Progress::Succeeded);
+        let mut second = about_operator(snapshot);
+        if !snapshot.is_unserved(Robot::KIND) {
+            second.push(Request::list::<PersistentVolumeClaim>(namespace));
+        }
+        second.extend(manager.iter().flat_map(|_| operator::launch_requests(self.namespace)));
+        second.extend(pods_of_jobs(self.namespace, jobs.iter().map(|job| job.name())));
+        snapshot.require(&second)?;
+        snapshot.require(&jobs.iter().flat_map(|job| job.needs(self)).collect_vec())
     }
 
     pub fn all<T: Object>(self) -> impl Iterator<Item = &'s T> + use<'s, T> {

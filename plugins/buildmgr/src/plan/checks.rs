@@ -5,12 +5,13 @@ use unstuck_core::kubectl::Kubectl;
 use unstuck_core::objects::Object;
 use unstuck_core::{Name, words};
 
-use super::{ClusterPlan, Plan, PlanContext, PlanInputs};
+use super::names::{self, is_dns_label};
+use super::{ClusterPlan, Mode, Options, Plan, PlanContext, PlanInputs};
 use crate::kinds::{BuildManager, ConfigMap, DynamicObject, Job, Robot};
 use crate::model::build::{Build, Spec};
 use crate::model::operator::Schema;
 use crate::model::state;
-use crate::model::step::{Step, job_name, scripts_name};
+use crate::model::step::{self, Step, job_name, scripts_name};
 use crate::report::{Action, Code, Problems, Route};
 
 /// A Job's name becomes the value of a pod label.
@@ -18,13 +19,6 @@ const LONGEST_NAME: usize = 63;
 const FIELDS: [&str; 8] =
     ["name", "workspace", "scope", "command", "script", "env", "instances", "selector"];
 const ROBOT_JOBS: [&str; 3] = ["loader", "ws-cloner", "ws-cleanup"];
-
-fn is_dns_label(name: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    name.chars().all(|c| is_plain(c) || c == '-')
-        && name.starts_with(is_plain)
-        && name.ends_with(is_plain)
-}
 
 /// Follows a sentence, if one of `known` is near the word.
 fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
@@ -38,16 +32,8 @@ fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Str
 /// What is wrong with the steps, wherever they run.
 pub(super) fn steps(build: &Build, spec: &Spec, problems: &mut Problems) {
     let object = build.object.reference();
+    names::spec(build, spec, problems);
     let build = build.name();
-    if !build.split('.').all(is_dns_label) {
-        problems.refuse(
-            Code::NameInvalid,
-            &object,
-            format!(
-                "The name {build:?} may hold only lower-case letters, digits, dashes and dots."
-            ),
-        );
-    }
     if spec.steps.is_empty() {
         problems.refuse(
             Code::StepEmpty,
@@ -72,7 +58,7 @@ pub(super) fn steps(build: &Build, spec: &Spec, problems: &mut Problems) {
             refuse(Code::NameInvalid, format!("Step {} of {build} has no name.", index + 1));
             continue;
         }
-        if !is_dns_label(name) {
+        if !is_dns_label(name) && name.len() <= LONGEST_NAME {
             refuse(
                 Code::NameInvalid,
                 format!(
@@ -312,6 +298,7 @@ pub(super) fn whole(
     // A cluster that was not read, or whose instance is unknown, may be the one that is meant.
     let is_all_known = !known.is_empty()
         && contexts.len() == inputs.members.len()
+        && inputs.placed.clusters.iter().all(|cluster| inputs.options.takes(cluster))
         && contexts.iter().all(|cx| cx.identity.instance.is_some());
     let runs = |step: &Step| {
         parts.iter().flat_map(|part| &part.shown.steps).any(|planned| {
@@ -333,7 +320,7 @@ pub(super) fn whole(
             );
             match hint {
             _ if !runs(step) && targets.is_empty() => problems.warn(Code::StepRunsNowhere, &object, format!("Step {} runs nowhere: it names no instance, and this operator skips such a step.", step.name)),
-            _ if !runs(step) => problems.warn(Code::StepRunsNowhere, &object, format!("Step {} runs nowhere: it is for {}, and {clusters}.{}", step.name, words::and(&targets), hint.map(|(_, hint)| hint).unwrap_or_default())),
+            _ if !runs(step) => problems.warn(Code::StepRunsNowhere, &object, format!("Step {} runs nowhere: it is for {}, and {clusters}.{}", step.name, step::list(&targets), hint.map(|(_, hint)| hint).unwrap_or_default())),
             Some((target, hint)) if build.is_federated() => problems.warn(Code::InstanceUnmatched, &object, format!("Step {} names {target}, which no cluster is.{hint}", step.name)),
             _ => {}
         }
@@ -342,7 +329,8 @@ pub(super) fn whole(
 }
 
 /// What shows only across all builds.
-pub fn together(plans: &[Plan], rerun: &[Name], problems: &mut Problems) {
+pub fn together(plans: &[Plan], options: &Options, problems: &mut Problems) {
+    one_build_for_each_robot(plans, problems);
     let parts = plans.iter().flat_map(|plan| plan.parts.iter().map(move |part| (plan, part)));
     let steps = parts
         .flat_map(|(plan, part)| part.shown.steps.iter().map(move |step| (plan, part, step)))
@@ -362,15 +350,36 @@ pub fn together(plans: &[Plan], rerun: &[Name], problems: &mut Problems) {
             );
         }
     }
-    for name in rerun
-        .iter()
-        .filter(|name| !steps.is_empty() && !steps.iter().any(|(.., step)| step.name == **name))
-    {
+    let rerun = options.rerun.iter().map(|name| ("--rerun", name));
+    let named = rerun.chain(options.assume_done.iter().map(|name| ("--assume-done", name)));
+    for (flag, name) in named.filter(|(_, name)| {
+        !steps.is_empty() && !steps.iter().any(|(.., step)| step.name == **name)
+    }) {
         let hint = did_you_mean(name, steps.iter().map(|(.., step)| step.name.as_str()));
         problems.refuse(
             Code::StepUnknown,
             &plans[0].build,
-            format!("--rerun names {name}, which is no step.{hint}"),
+            format!("{flag} names {name}, which is no step.{hint}"),
         );
+    }
+}
+
+/// The operator runs only a Robot's newest build, and deletes the Jobs of the others.
+fn one_build_for_each_robot(plans: &[Plan], problems: &mut Problems) {
+    let operated = plans.iter().flat_map(|plan| {
+        plan.parts.iter().filter_map(move |part| match &part.mode {
+            Mode::Operated { spec, .. } => {
+                Some(((&part.shown.cluster, &part.namespace, spec.robot()?), &plan.build))
+            }
+            _ => None,
+        })
+    });
+    for ((cluster, _, robot), builds) in
+        operated.into_group_map().into_iter().sorted_by_key(|(key, _)| *key)
+    {
+        if let [first, _, ..] = builds[..] {
+            let names = words::and(builds.iter().map(|build| &build.name));
+            problems.refuse(Code::BuildSuperseded, first, format!("On {cluster}, {names} are for the one Robot {robot}, and its operator keeps only the newest; put their steps into one build."));
+        }
     }
 }

@@ -39,8 +39,19 @@ pub fn between(old: (&Value, &str), new: (&Value, &str)) -> Diff {
     of_lines(&outline(old), &outline(new))
 }
 
-pub fn of_texts(old: &str, new: &str) -> Diff {
-    of_lines(&text(old).collect_vec(), &text(new).collect_vec())
+/// What a step decides of its Job.
+pub struct Outline<'a> {
+    pub directory: &'a str,
+    pub env: &'a [Value],
+    pub body: &'a str,
+}
+
+pub fn of_steps(old: Outline, new: Outline) -> Diff {
+    let lines = |Outline { directory, env, body }| {
+        let directory = plain(format!("directory: {directory}"));
+        [directory].into_iter().chain(env.iter().map(variable)).chain(text(body)).collect_vec()
+    };
+    of_lines(&lines(old), &lines(new))
 }
 
 fn of_lines(old: &[Line], new: &[Line]) -> Diff {
@@ -83,11 +94,32 @@ fn text(text: &str) -> impl Iterator<Item = Line> {
     })
 }
 
+fn plain(line: String) -> Line {
+    Line { compared: line.clone(), shown: line, is_script: false }
+}
+
+fn word(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// Any value may be a credential.
+fn variable(variable: &Value) -> Line {
+    let name = word(&variable["name"]);
+    match variable["valueFrom"].as_object().into_iter().flatten().next() {
+        Some((kind, source)) => {
+            let parts = ["name", "key", "fieldPath", "resource"].map(|part| source[part].as_str());
+            plain(format!("env: {name} from {kind} {}", parts.iter().flatten().join("/")))
+        }
+        None => Line {
+            compared: format!("env: {name}={}", variable["value"].as_str().unwrap_or_default()),
+            ..plain(format!("env: {name}=***"))
+        },
+    }
+}
+
 /// The fields that we set, which leaves out whatever a server adds.
 fn outline((spec, script): (&Value, &str)) -> Vec<Line> {
     let container = &spec["containers"][0];
-    let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let plain = |line: String| Line { compared: line.clone(), shown: line, is_script: false };
     let mut lines = vec![plain(format!("image: {}", word(&container["image"])))];
     lines.extend(
         container["securityContext"].get("runAsUser").map(|user| plain(format!("user: {user}"))),
@@ -102,24 +134,7 @@ fn outline((spec, script): (&Value, &str)) -> Vec<Line> {
     lines.extend(items(&container["volumeMounts"]).map(|mount| {
         plain(format!("mount: {} at {}", word(&mount["name"]), word(&mount["mountPath"])))
     }));
-    // Any value may be a credential.
-    lines.extend(items(&container["env"]).map(|variable| {
-        let name = word(&variable["name"]);
-        let source = variable["valueFrom"].as_object().into_iter().flatten().next();
-        match source {
-            Some((kind, source)) => plain(format!(
-                "env: {name} from {kind} {}",
-                ["name", "key", "fieldPath", "resource"]
-                    .iter()
-                    .filter_map(|part| source[part].as_str())
-                    .join("/")
-            )),
-            None => Line {
-                compared: format!("env: {name}={}", variable["value"].as_str().unwrap_or_default()),
-                ..plain(format!("env: {name}=***"))
-            },
-        }
-    }));
+    lines.extend(items(&container["env"]).map(variable));
     lines.extend(
         text(items(&container["command"]).last().and_then(Value::as_str).unwrap_or_default())
             .chain(text(script)),

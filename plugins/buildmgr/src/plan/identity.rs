@@ -8,10 +8,11 @@ use serde_json::Value;
 use unstuck_core::Name;
 use unstuck_core::objects::Object;
 
-use super::PlanInputs;
+use super::{PlanInputs, names};
 use crate::kinds::{FederatedRobot, Robot};
 use crate::model::build::Spec;
 use crate::model::federation::{self, Placement};
+use crate::model::revision::Revision;
 use crate::model::robot;
 use crate::model::state::BuildState;
 use crate::model::view::NamespaceView;
@@ -30,6 +31,7 @@ impl Identity {
         spec: &Spec,
         view: NamespaceView,
         state: Option<&BuildState>,
+        revision: &Revision,
         problems: &mut Problems,
     ) -> Self {
         let options = inputs.options;
@@ -43,6 +45,7 @@ impl Identity {
         let robot = robot::target(spec.robot(), view)
             .map(|robot| robot.json.clone())
             .or_else(|| among_manifests(inputs, cluster, spec, problems));
+        robot.iter().for_each(|robot| names::robot(robot, &object, problems));
         let said = robot.as_ref().and_then(robot::instance);
         let image = robot.as_ref().and_then(robot::image).map(str::to_owned);
         let given =
@@ -78,9 +81,13 @@ impl Identity {
         {
             problems.refuse(Code::InstanceChanged, &object, format!("{cluster} has run this build as {recorded}, and is now said to be {given}; check --member and --instance, or add --force."));
         }
+        // An `--image` that the cluster has missed comes before the one that it has.
+        let own = state.and_then(|state| state.applied.as_ref()?.image.as_ref());
+        let missed = revision.image.clone().filter(|image| own != Some(image));
+        let recorded_image = missed.or(state.and_then(|state| state.image.clone()));
         Self {
             instance: said.or(given.or(recorded).or(options.offline.then_some(cluster)).cloned()),
-            image: image.or(options.image.clone()).or(state.and_then(|state| state.image.clone())),
+            image: image.or(options.image.clone()).or(recorded_image),
             robot,
         }
     }

@@ -5,16 +5,25 @@
 mod checks;
 pub mod diff;
 mod direct;
+mod edits;
+mod hazards;
 mod identity;
+pub mod names;
 pub mod next;
 mod operated;
+mod operator_checks;
 pub mod placement;
+pub mod rollout;
 pub mod saved;
+mod steps;
+pub mod waves;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use unstuck_core::Name;
@@ -24,14 +33,19 @@ use unstuck_core::snapshot::{Request, Snapshot};
 
 use self::identity::Identity;
 use self::placement::Placed;
+use self::waves::Canary;
 use crate::kinds::{BuildManager, FederatedBuildManager, Job, without_nulls};
 use crate::model::build::{Build, Spec};
+use crate::model::job::Progress;
 use crate::model::operator::{self, Operator};
+use crate::model::revision::{Applied, Revision};
+use crate::model::robot::JobSettings;
 use crate::model::state::BuildState;
 use crate::model::step::Step;
+use crate::model::storage::Storage;
 use crate::model::view::{self, Member, NamespaceView};
 use crate::model::{federation, mutations};
-use crate::report::{Changes, Code, Instance, Planned, Problems, Route};
+use crate::report::{Action, Changes, Code, Instance, Planned, Problems, Route};
 
 /// The flags that shape a plan. A saved plan holds them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -43,7 +57,12 @@ pub struct Options {
     pub instances: Vec<(Option<Name>, Name)>,
     pub image: Option<String>,
     pub rerun: Vec<Name>,
+    pub assume_done: Vec<Name>,
     pub force: bool,
+    pub on: Vec<String>,
+    pub canary: Vec<Canary>,
+    pub max_parallel: Option<NonZeroUsize>,
+    pub keep_going: bool,
     #[serde(skip)]
     pub step_timeout: Option<Duration>,
     #[serde(skip)]
@@ -56,7 +75,7 @@ pub struct Options {
     pub diffs: Option<Diffs>,
 }
 
-/// By `cluster/namespace/build/step`.
+/// By `cluster/namespace/build/step`, and the digest of each build by `namespace/build`.
 pub type Fingerprints = BTreeMap<String, String>;
 /// By the same key.
 pub type Diffs = BTreeMap<String, Vec<String>>;
@@ -68,8 +87,9 @@ pub struct PlanInputs<'a> {
     pub options: &'a Options,
     pub host: Option<&'a Snapshot>,
     pub placed: &'a Placed,
-    /// The placed clusters, and those that the build has left.
+    /// The placed clusters, and those that the build has left, as far as `--on` takes them.
     pub members: &'a [Member],
+    pub now: Timestamp,
 }
 
 pub struct Plan {
@@ -77,6 +97,8 @@ pub struct Plan {
     /// The FederatedBuildManager, for KubeFed.
     pub on_host: Option<Mutation>,
     pub parts: Vec<ClusterPlan>,
+    /// The clusters that could not be read or planned, and so have no part.
+    pub unreached: Vec<Name>,
 }
 
 /// A plan's share of one cluster.
@@ -88,6 +110,8 @@ pub struct ClusterPlan {
     /// Every write that the plan calls for, in order, but for ticking off finished steps.
     pub writes: Vec<Mutation>,
     pub mode: Mode,
+    /// Whether a Job that it keeps is running.
+    pub is_running: bool,
 }
 
 pub enum Mode {
@@ -102,6 +126,8 @@ pub enum Mode {
     Operated {
         spec: Spec,
         operator: Operator,
+        /// What the BuildManager is to be annotated with.
+        applied: Option<Applied>,
         /// Whether stray Jobs are deleted as they appear.
         deletes_strays: bool,
     },
@@ -116,7 +142,15 @@ struct PlanContext<'a> {
     manager: Value,
     spec: Spec,
     identity: Identity,
+    settings: JobSettings,
     state: Option<BuildState>,
+}
+
+/// What an apply leaves on each of its clusters.
+struct Stamp<'a> {
+    /// `None` leaves a build of format 1 as it is.
+    revision: Option<&'a Revision>,
+    members: &'a BTreeMap<Name, String>,
 }
 
 impl PlanContext<'_> {
@@ -153,12 +187,18 @@ impl PlanContext<'_> {
             .filter(|write| write.object.kind != Job::KIND)
             .map(Mutation::to_string)
             .collect();
+        let is_running = steps
+            .iter()
+            .any(|step| step.action == Action::Keep && self.running_job(&step.job).is_some());
         let shown = Instance {
             build: self.object().path(),
             cluster: cluster.clone(),
             instance: self.identity.instance.clone(),
             context: context.clone(),
             route,
+            revision: None,
+            wave: None,
+            canary: false,
             steps,
             other_writes,
             result: None,
@@ -170,7 +210,17 @@ impl PlanContext<'_> {
             build: self.build().clone(),
             writes,
             mode,
+            is_running,
         }
+    }
+
+    fn running_job(&self, name: &Name) -> Option<&Job> {
+        self.view.get::<Job>(name).filter(|job| job.progress() == Progress::Running)
+    }
+
+    fn storage(&self) -> Storage<'_> {
+        let robot = self.identity.robot.as_ref().and_then(|it| it["metadata"]["name"].as_str());
+        Storage::new(robot.map(Name::from).as_ref(), self.settings.claims(), self.view)
     }
 
     fn is_rerun(&self, step: &Step) -> bool {
@@ -181,17 +231,15 @@ impl PlanContext<'_> {
 pub fn make(inputs: &PlanInputs, problems: &mut Problems) -> Plan {
     let build = inputs.build;
     let object = inputs.build.object.reference();
-    let contexts =
-        inputs.members.iter().filter_map(|member| cx(inputs, member, problems)).collect_vec();
+    names::clusters(inputs, problems);
+    let revisions = applied(build, inputs.members).filter_map(|it| it.revision).collect_vec();
+    let revision = next_revision(inputs, &revisions);
+    let contexts = inputs.members.iter().filter_map(|it| cx(inputs, it, &revision, problems));
+    let contexts = contexts.collect_vec();
     let stored = inputs
         .host
         .and_then(|host| host.get::<FederatedBuildManager>(build.namespace(), build.name()));
     let operators = contexts.iter().map(|cx| Operator::find(cx.view, build.name())).collect_vec();
-    let is_managed = |cx: &PlanContext| {
-        cx.view.get::<BuildManager>(build.name()).is_some_and(|manager| {
-            manager.label(federation::MANAGED).is_some_and(|value| value == "true")
-        })
-    };
     let by_kubefed = build.is_federated()
         && inputs.host.is_some_and(|host| !host.is_unserved(FederatedBuildManager::KIND))
         && (stored.is_some_and(|stored| federation::is_claimed(stored))
@@ -201,30 +249,22 @@ pub fn make(inputs: &PlanInputs, problems: &mut Problems) -> Plan {
         checks::federation(inputs, problems);
     }
 
-    let mut parts = Vec::new();
-    for (cx, operator) in contexts.iter().zip(operators) {
-        let cluster = &cx.member.cluster;
-        let view = cx.view;
-        let is_placed = inputs.placed.clusters.contains(cluster)
-            && !(by_kubefed && inputs.placed.unregistered.contains(cluster));
-        let has_kind = !view.snapshot.is_unserved(BuildManager::KIND);
-        let operator =
-            operator.or_else(|| (by_kubefed && has_kind).then(|| Operator::presumed(view)));
-        if is_managed(cx) && !by_kubefed {
-            problems.refuse(Code::OwnedByKubefed, &object, format!("KubeFed manages {} on {cluster} and would revert a change there; apply the FederatedBuildManager to its host.", build.name()));
+    let members = members_after(inputs);
+    let plan_parts = |revision, problems: &mut Problems| {
+        let stamp = Stamp { revision, members: &members };
+        let each = contexts.iter().zip(&operators);
+        each.map(|(cx, operator)| part(cx, operator.clone(), by_kubefed, &stamp, problems))
+            .collect_vec()
+    };
+    let mut parts = plan_parts(Some(&revision), problems);
+    // A build that has no revision yet gets one with its next change, and not by itself.
+    if revisions.is_empty()
+        && !parts.iter().any(|part| part.shown.steps.iter().any(|it| it.action.creates()))
+    {
+        let unstamped = plan_parts(None, &mut Problems::default());
+        if unstamped.iter().all(|part| part.writes.is_empty()) {
+            parts = unstamped;
         }
-        if let Some(gap) = operator::gap(view)
-            && operator.is_none()
-        {
-            problems.gap(cluster, gap.with_consequence("no operator was assumed"));
-        }
-        let route = if by_kubefed { Route::Kubefed } else { Route::Operator };
-        parts.push(match operator {
-            Some(_) if !is_placed && cx.state.is_none() => operated::leaving(cx, route, problems),
-            _ if !is_placed => direct::leaving(cx),
-            Some(operator) => operated::plan(cx, operator, route, problems),
-            None => direct::plan(cx, problems),
-        });
     }
     checks::whole(inputs, &contexts, &parts, problems);
     let manifest = build.manifest();
@@ -233,12 +273,65 @@ pub fn make(inputs: &PlanInputs, problems: &mut Problems) -> Plan {
     let on_host = (by_kubefed && !is_stored).then(|| {
         mutations::apply(build.object.handle(), &manifest, stored.map(|stored| &***stored))
     });
-    Plan { build: object, on_host, parts }
+    let has_part = |name: &&Name| parts.iter().any(|part| part.shown.cluster == **name);
+    let names = inputs.members.iter().map(|member| &member.cluster);
+    let unreached = names.filter(|name| !has_part(name)).cloned().collect();
+    let mut plan = Plan { build: object, on_host, parts, unreached };
+    waves::assign(&mut plan, inputs.options, problems);
+    waves::note_operators(&plan, inputs.options, problems);
+    plan
+}
+
+fn is_managed(cx: &PlanContext) -> bool {
+    let manager = cx.view.get::<BuildManager>(cx.build());
+    manager.and_then(|manager| manager.label(federation::MANAGED)).is_some_and(|it| it == "true")
+}
+
+fn part(
+    cx: &PlanContext,
+    operator: Option<Operator>,
+    by_kubefed: bool,
+    stamp: &Stamp,
+    problems: &mut Problems,
+) -> ClusterPlan {
+    let cluster = &cx.member.cluster;
+    let view = cx.view;
+    let placed = cx.inputs.placed;
+    let is_placed =
+        placed.clusters.contains(cluster) && !(by_kubefed && placed.unregistered.contains(cluster));
+    let has_kind = !view.snapshot.is_unserved(BuildManager::KIND);
+    let operator = operator.or_else(|| (by_kubefed && has_kind).then(|| Operator::presumed(view)));
+    if is_managed(cx) && !by_kubefed {
+        problems.refuse(Code::OwnedByKubefed, &cx.object(), format!("KubeFed manages {} on {cluster} and would revert a change there; apply the FederatedBuildManager to its host.", cx.build()));
+    }
+    if let Some(gap) = operator::gap(view)
+        && operator.is_none()
+    {
+        problems.gap(cluster, gap.with_consequence("no operator was assumed"));
+    }
+    let route = if by_kubefed { Route::Kubefed } else { Route::Operator };
+    let part = match operator {
+        Some(_) if !is_placed && cx.state.is_none() => operated::leaving(cx, route, problems),
+        _ if !is_placed => direct::leaving(cx),
+        Some(operator) => operated::plan(cx, operator, route, stamp, problems),
+        None => direct::plan(cx, stamp, problems),
+    };
+    hazards::check(cx, &part, problems);
+    part
+}
+
+fn next_revision(inputs: &PlanInputs, stored: &[Revision]) -> Revision {
+    let PlanInputs { build, options, now, .. } = *inputs;
+    let saved = options.fingerprints.get(&build.object.reference().path()).cloned();
+    // With `--on`, an image is meant for those clusters alone.
+    let image = options.image.clone().filter(|_| options.on.is_empty());
+    Revision::next(stored, saved.unwrap_or_else(|| build.digest()), image, now)
 }
 
 fn cx<'a>(
     inputs: &'a PlanInputs,
     member: &'a Member,
+    revision: &Revision,
     problems: &mut Problems,
 ) -> Option<PlanContext<'a>> {
     let build = inputs.build;
@@ -284,17 +377,44 @@ fn cx<'a>(
         .map_err(|why| problems.unreached(cluster, &why))
         .ok()?
         .map(|(_, state)| state);
-    let identity = Identity::resolve(inputs, cluster, &spec, view, state.as_ref(), problems);
-    Some(PlanContext { inputs, member, view, manager, spec, identity, state })
+    let identity =
+        Identity::resolve(inputs, cluster, &spec, view, state.as_ref(), revision, problems);
+    let image = identity.image.as_deref().unwrap_or_default();
+    let settings = JobSettings::new(identity.robot.as_ref(), image, view);
+    Some(PlanContext { inputs, member, view, manager, spec, identity, settings, state })
 }
 
-/// The clusters that the state ConfigMaps list, each with the context that is on record.
-pub fn recorded_members(build: &Build, members: &[Member]) -> BTreeMap<Name, String> {
+/// What the last apply has left on each member.
+fn applied<'a>(build: &'a Build, members: &'a [Member]) -> impl Iterator<Item = Applied> + 'a {
     let snapshots = members.iter().filter_map(|member| member.seen.as_ref().ok());
-    let states = snapshots.filter_map(|snapshot| {
-        NamespaceView { snapshot, namespace: build.namespace() }.state(build.name()).ok().flatten()
+    snapshots.filter_map(|snapshot| {
+        Applied::find(NamespaceView { snapshot, namespace: build.namespace() }, build.name())
+    })
+}
+
+/// The clusters that the members list, each with the context that is on record.
+pub fn recorded_members(build: &Build, members: &[Member]) -> BTreeMap<Name, String> {
+    applied(build, members).flat_map(|applied| applied.members).collect()
+}
+
+/// The list that they are to have.
+fn members_after(inputs: &PlanInputs) -> BTreeMap<Name, String> {
+    let placed = &inputs.placed.clusters;
+    let read = |name: &Name| inputs.members.iter().find(|member| member.cluster == *name);
+    let old_names = applied(inputs.build, inputs.members).map(|it| it.cluster).collect_vec();
+    let mut members = recorded_members(inputs.build, inputs.members);
+    // A plain BuildManager has no placement, so leaving a --member out takes nothing away.
+    members.retain(|name, _| {
+        let has_left = read(name).is_some_and(|member| member.seen.is_ok());
+        placed.contains(name) || !(has_left || old_names.contains(name))
     });
-    states.flat_map(|(_, state)| state.members).collect()
+    for cluster in placed {
+        let given = inputs.options.members.iter().rfind(|(name, _)| name == cluster);
+        let otherwise = given.map_or(cluster.as_str(), |(_, context)| context);
+        let context = read(cluster).map_or(otherwise, |member| &member.context);
+        members.entry(cluster.clone()).or_insert_with(|| context.to_owned());
+    }
+    members
 }
 
 pub fn changes(plans: &[Plan]) -> Changes {

@@ -7,23 +7,31 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use serde_json::Value;
 use unstuck_core::Name;
-use unstuck_core::mutation::Mutation;
+use unstuck_core::mutation::{Change, Mutation};
 use unstuck_core::objects::{Handle, Object};
 use unstuck_core::report::Verb;
-use unstuck_core::snapshot::Request;
+use unstuck_core::snapshot::{Needs, Request};
 
 use super::direct::write_scripts;
+use super::operated::is_up_to_date;
 use super::{ClusterPlan, Mode};
 use crate::kinds::{BuildManager, ConfigMap, Job, Pod};
 use crate::model::build::Spec;
-use crate::model::job::Progress;
+use crate::model::diagnosis::{Cause, Diagnosis};
+use crate::model::job::{self, Progress};
 use crate::model::operator::Operator;
-use crate::model::state::{self, BuildState};
+use crate::model::outcome::{self, Outcome};
+use crate::model::revision::Applied;
+use crate::model::state::{self, BuildState, Record};
 use crate::model::step::{self, Place, Targeting, job_name, scripts_name};
 use crate::model::view::{self, NamespaceView};
 use crate::report::{Action, Route};
+
+/// How many looks the Event gets that says how a Job ended. It can come after the Job is gone.
+const LOOKS_FOR_EVENT: usize = 15;
 
 #[derive(Debug, PartialEq)]
 pub enum NextStep {
@@ -32,6 +40,8 @@ pub enum NextStep {
     Follow {
         job: Name,
         text: String,
+        /// Why it cannot start.
+        obstacle: Option<Diagnosis>,
     },
     /// For something that should happen soon.
     Wait(String),
@@ -43,7 +53,7 @@ pub enum End {
     Done,
     Failed {
         job: Name,
-        why: String,
+        diagnosis: Diagnosis,
     },
     Stopped,
     /// Someone else has changed the build. The text says how.
@@ -60,38 +70,58 @@ pub struct History {
     created: HashSet<Name>,
     /// Replaced Jobs that an operator has run again to their end.
     redone: HashSet<Name>,
+    /// The last look at a Job that was running. Its pod may be gone by the time that it fails.
+    last: Option<Attempt>,
+    looks_for_event: usize,
+}
+
+struct Attempt {
+    job: Name,
+    /// The uid and the creation time of its pod.
+    pod: (Name, Option<Timestamp>),
+    obstacle: Option<Diagnosis>,
 }
 
 impl ClusterPlan {
-    /// What [`Self::next`] has to see.
-    pub fn needs(&self) -> Vec<Request> {
+    /// The lists without which [`Self::next`] would take a Job that exists for one to create.
+    pub fn essentials(&self) -> Vec<Request> {
         let namespace = Some(&self.namespace);
-        let mut requests = match self.mode {
+        match self.mode {
             Mode::Operated { .. } => vec![
                 Request::list::<Job>(namespace),
                 Request::named::<BuildManager>(namespace, &self.build),
                 Request::named::<ConfigMap>(namespace, &scripts_name(&self.build)),
             ],
-            _ => [Job::KIND, ConfigMap::KIND]
-                .map(|kind| {
-                    Request::list_kind(kind, namespace).with_labels(format!(
-                        "{}={}",
-                        state::BUILD,
-                        self.build
-                    ))
-                })
-                .into(),
-        };
+            _ => vec![
+                Request::list::<Job>(namespace).with_labels(state::BUILD.into()),
+                Request::list::<ConfigMap>(namespace).with_labels(format!(
+                    "{}={}",
+                    state::BUILD,
+                    self.build
+                )),
+            ],
+        }
+    }
+
+    /// All that it reads.
+    pub fn needs(&self, view: NamespaceView) -> Result<(), Needs> {
         let earlier = if let Mode::Direct { base: Some(base), .. } = &self.mode {
             base.records.iter().map(|record| job_name(&self.build, &record.step)).collect()
         } else {
             Vec::new()
         };
-        requests.extend(view::pods_of_jobs(
-            &self.namespace,
-            self.shown.steps.iter().map(|step| &step.job).chain(&earlier),
-        ));
-        requests
+        let jobs = || self.shown.steps.iter().map(|step| &step.job);
+        let pods = view::pods_of_jobs(&self.namespace, jobs().chain(&earlier));
+        view.snapshot.require(self.essentials().iter().chain(&pods))?;
+        let found = jobs().filter_map(|name| view.get::<Job>(name));
+        let mut more = found.flat_map(|job| job.needs(view)).collect_vec();
+        if let Ok(Some((_, state))) = view.state(&self.build)
+            && let Some(index) = state.current()
+            && view.get::<Job>(&job_name(&self.build, &state.records[index].step)).is_none()
+        {
+            more.push(outcome::needs(&self.namespace));
+        }
+        view.snapshot.require(&more)
     }
 
     /// Whether it has to be looked at again after it is done, while other clusters are not.
@@ -105,7 +135,9 @@ impl ClusterPlan {
             Mode::Direct { base, state, scripts } => {
                 self.direct(base.as_deref(), state, scripts.as_ref(), view, history)
             }
-            Mode::Operated { spec, operator, .. } => self.operated(spec, operator, view, history),
+            Mode::Operated { spec, operator, applied, .. } => {
+                self.operated(spec, operator, applied.as_ref(), view, history)
+            }
         }
     }
 
@@ -177,41 +209,79 @@ impl ClusterPlan {
         if let Some(write) = scripts.and_then(|scripts| write_scripts(scripts, view, &self.build)) {
             return NextStep::Write(write);
         }
-        let Some(index) = current.records.iter().position(|record| !record.done) else {
-            return NextStep::End(End::Done);
+        let Some(index) = current.current() else { return NextStep::End(End::Done) };
+        let count = current.records.len();
+        let record = &mut current.records[index];
+        let name = job_name(&self.build, &record.step);
+        // A Job that is being deleted may have succeeded first.
+        let job = view.get::<Job>(&name).filter(|job| !job.metadata.is_terminating());
+        let Some(job) = job else {
+            let planned = &target.records[index];
+            if planned.done || record.outcome(&name, view) == Outcome::Succeeded {
+                record.finish();
+                return store(&current);
+            }
+            return self.start(name, record, planned, view, history);
         };
-        let name = job_name(&self.build, &current.records[index].step);
-        let Some(job) = view.get::<Job>(&name) else {
-            let creation = self.writes.iter().find(|write| {
-                write.object.name == name
-                    && write.object.kind == Job::KIND
-                    && write.verb() != Verb::Delete
-            });
-            let other = view.all::<Job>().find(|job| job.progress() == Progress::Running);
-            return match (if !history.seen.contains(&name) { creation } else { None }, other) {
-                _ if target.records[index].done => store(target),
-                (None, _) => NextStep::End(End::Outdated(format!(
-                    "the Job {name} was deleted before it was seen to finish"
-                ))),
-                (Some(_), Some(other)) => {
-                    NextStep::Wait(format!("{} of another apply to end", other.name()))
-                }
-                (Some(creation), None) => {
-                    history.created.insert(name);
-                    NextStep::Write(creation.clone())
-                }
-            };
-        };
-        if !current.records[index].is_run_by(job) {
+        if !record.is_run_by(job) {
             return NextStep::End(End::Outdated(format!(
                 "the Job {name} is not the one that the plan calls for"
             )));
         }
-        history.seen.insert(name);
-        follow(job, index, current.records.len(), &self.build, view).unwrap_or_else(|| {
-            current.records[index].done = true;
-            store(&current)
-        })
+        if history.seen.insert(name) {
+            history.looks_for_event = 0;
+        }
+        // With these on record, a later apply knows what became of a Job that is gone.
+        if record.job.as_ref() != Some(&job.metadata.uid) {
+            (record.job, record.has_failed) = (Some(job.metadata.uid.clone()), false);
+            return store(&current);
+        }
+        match follow(job, index, count, &self.build, view, history) {
+            None => record.finish(),
+            Some(NextStep::End(End::Failed { .. })) if !record.has_failed => {
+                record.has_failed = true;
+            }
+            Some(next) => return next,
+        }
+        store(&current)
+    }
+
+    /// For the step that is due, and has no Job. `planned` is its record as the plan saw it.
+    fn start(
+        &self,
+        name: Name,
+        record: &Record,
+        planned: &Record,
+        view: NamespaceView,
+        history: &mut History,
+    ) -> NextStep {
+        let creation = self.writes.iter().find_map(|write| match &write.change {
+            Change::Create(job) if write.object.kind == Job::KIND && write.object.name == name => {
+                Some((write, job::claims_in(job)))
+            }
+            _ => None,
+        });
+        let has_run =
+            history.seen.contains(&name) || (record.job.is_some() && record.job != planned.job);
+        let Some((creation, claims)) = creation.filter(|_| !has_run) else {
+            history.looks_for_event += 1;
+            return match history.looks_for_event > LOOKS_FOR_EVENT {
+                true => NextStep::End(End::Outdated(format!(
+                    "the Job {name} was deleted before it was seen to finish"
+                ))),
+                false => NextStep::Wait(format!("the Event that says how {name} ended")),
+            };
+        };
+        let other = view.all::<Job>().find(|job| {
+            job.progress() == Progress::Running
+                && (state::is_marked(job, &self.build)
+                    || job.claims().iter().any(|claim| claims.contains(claim)))
+        });
+        if let Some(other) = other {
+            return NextStep::Wait(format!("{} of another apply to end", other.name()));
+        }
+        history.created.insert(name);
+        NextStep::Write(creation.clone())
     }
 
     /// Takes back a Job that was created in the instant that someone else took over.
@@ -248,11 +318,12 @@ impl ClusterPlan {
         &self,
         spec: &Spec,
         operator: &Operator,
+        applied: Option<&Applied>,
         view: NamespaceView,
         history: &mut History,
     ) -> NextStep {
         let stored = view.get::<BuildManager>(&self.build);
-        let Some(manager) = stored.filter(|manager| spec.is_stored_in(manager)) else {
+        let Some(manager) = stored.filter(|manager| is_up_to_date(manager, spec, applied)) else {
             return match self.writes.iter().find(|write| write.object.kind == BuildManager::KIND) {
                 Some(write) => NextStep::Write(write.clone()),
                 None if self.shown.route == Route::Kubefed => {
@@ -313,7 +384,7 @@ impl ClusterPlan {
             }
         }
         let pending = local.iter().enumerate().find_map(|(index, step)| match job_of(&step.job) {
-            Some(job) => follow(job, index, local.len(), &self.build, view),
+            Some(job) => follow(job, index, local.len(), &self.build, view, history),
             None => Some(NextStep::Wait(format!(
                 "{}{} to create {}",
                 operator.describe(),
@@ -339,19 +410,48 @@ fn follow(
     count: usize,
     build: &str,
     view: NamespaceView,
+    history: &mut History,
 ) -> Option<NextStep> {
+    let diagnosis = job.diagnose(view);
     Some(match job.progress() {
         Progress::Succeeded => return None,
-        Progress::Failed(why) => NextStep::End(End::Failed { job: job.name().clone(), why }),
         Progress::Stopped => NextStep::End(End::Stopped),
+        Progress::Failed(why) => {
+            let last = history.last.as_ref().filter(|last| last.job == job.metadata.uid);
+            let diagnosis = last.and_then(|last| last.explain(job, view)).or(diagnosis);
+            let diagnosis = diagnosis.unwrap_or_else(|| Diagnosis::new(Cause::Failed, &why));
+            NextStep::End(End::Failed { job: job.name().clone(), diagnosis })
+        }
         Progress::Running => {
-            let status_detail = job
-                .status_detail(view)
-                .map_or(String::new(), |status_detail| format!(" ({status_detail})"));
+            if let Some(Pod { metadata, .. }) =
+                job.active_pod(view).filter(|it| !it.metadata.is_terminating())
+            {
+                let pod = (metadata.uid.clone(), metadata.created);
+                let job = job.metadata.uid.clone();
+                history.last = Some(Attempt { job, pod, obstacle: diagnosis.clone() });
+            }
+            let obstacle = diagnosis.as_ref().map(|it| format!("cannot start: {}", it.why));
+            let detail = obstacle.or(job.attempt()).map_or(String::new(), |it| format!(" ({it})"));
             NextStep::Follow {
                 job: job.name().clone(),
-                text: format!("step {} of {count}: {}{status_detail}", index + 1, job.step(build)),
+                text: format!("step {} of {count}: {}{detail}", index + 1, job.step(build)),
+                obstacle: diagnosis,
             }
         }
     })
+}
+
+impl Attempt {
+    /// Why its Job has failed, where that was not the step's doing.
+    fn explain(&self, job: &Job, view: NamespaceView) -> Option<Diagnosis> {
+        let (uid, created) = &self.pod;
+        if job.ran_out_of_time() {
+            return self.obstacle.clone().map(Diagnosis::timed_out);
+        }
+        let is_kept = view.pods_of(job).iter().any(|pod| {
+            !pod.metadata.is_terminating()
+                && (pod.metadata.uid == *uid || pod.metadata.created > *created)
+        });
+        (!is_kept).then(Diagnosis::deleted)
+    }
 }

@@ -2,17 +2,20 @@
 //! it leaves to us.
 
 use itertools::Itertools;
+use serde_json::json;
 use unstuck_core::mutation::Mutation;
 use unstuck_core::objects::{Handle, Object};
 
-use super::diff::{self, Diff};
+use super::diff::Diff;
 use super::direct::row;
-use super::{ClusterPlan, Mode, PlanContext, checks};
-use crate::kinds::{BuildManager, ConfigMap, DynamicObject, Job, Robot, items};
+use super::edits::edits;
+use super::{ClusterPlan, Mode, PlanContext, Stamp, checks, operator_checks};
+use crate::kinds::{BuildManager, ConfigMap, DynamicObject, Job};
 use crate::model::build::{Spec, TARGET_ROBOT};
 use crate::model::job::Progress;
 use crate::model::mutations;
 use crate::model::operator::Operator;
+use crate::model::revision::{self, Applied};
 use crate::model::step::{self, Place, Step, Targeting, job_name, scripts_name};
 use crate::report::{Action, Code, Planned, Problems, Route};
 
@@ -20,6 +23,7 @@ pub(super) fn plan(
     cx: &PlanContext,
     operator: Operator,
     route: Route,
+    stamp: &Stamp,
     problems: &mut Problems,
 ) -> ClusterPlan {
     let view = cx.view;
@@ -34,7 +38,7 @@ pub(super) fn plan(
     let local =
         spec.steps.iter().filter(|step| step.belongs(place) == Targeting::Here).collect_vec();
     let deletes_strays = operator.is_faulty() != Some(false) && local.len() < spec.steps.len();
-    check(cx, &operator, place, deletes_strays, route, problems);
+    operator_checks::release(cx, &operator, place, deletes_strays, route, problems);
     checks::collisions(cx, &local, stored, true, problems);
 
     let jobs = stored.map_or(Vec::new(), |manager| view.jobs_of(build, Some(manager)));
@@ -72,6 +76,7 @@ pub(super) fn plan(
                 (Action::Replace, format!("it follows {first}, which runs afresh"))
             }
             (_, Some(Progress::Failed(why)), _) => {
+                let why = job.and_then(|job| job.diagnose(view)).map_or(why, |it| it.why);
                 (Action::Replace, format!("it is retried: {why}"))
             }
             (_, Some(Progress::Stopped), _) => (Action::Replace, "it was stopped".into()),
@@ -99,16 +104,28 @@ pub(super) fn plan(
         to_delete.push(job.handle());
         rows.push(row(build, &job.step(build), Action::Delete, "it is no longer a step".into()));
     }
+    let is_due = |step: &&Step| rows.iter().any(|it| it.name == step.name && it.action.creates());
+    operator_checks::readiness(cx, &spec.steps.iter().filter(is_due).collect_vec(), problems);
     rows.extend(superseded_jobs(cx, stored, problems));
 
-    let is_due =
-        route == Route::Operator && !stored.is_some_and(|manager| spec.is_stored_in(manager));
-    let manager = is_due.then(|| {
-        mutations::apply(
-            Handle::planned(BuildManager::KIND, view.namespace, build),
-            &cx.manager,
-            stored,
-        )
+    let applied = stamp.revision.filter(|_| route == Route::Operator).map(|revision| {
+        Applied::new(Some(revision.clone()), cluster.clone(), stamp.members.clone())
+    });
+    let is_stored = view
+        .get::<BuildManager>(build)
+        .is_some_and(|manager| is_up_to_date(manager, spec, applied.as_ref()));
+    let manager = (route == Route::Operator && !is_stored).then(|| {
+        let object = Handle::planned(BuildManager::KIND, view.namespace, build);
+        let mut write = mutations::apply(object, &cx.manager, stored);
+        if let Some(applied) = &applied {
+            mutations::annotate(
+                &mut write,
+                stored,
+                revision::ANNOTATION,
+                json!(applied).to_string(),
+            );
+        }
+        write
     });
     // The operator never updates this, and a pod whose script it lacks cannot start.
     let scripts = step::scripts(&spec.steps);
@@ -122,7 +139,17 @@ pub(super) fn plan(
         .chain(renewal)
         .chain(to_delete.into_iter().map(Mutation::delete))
         .collect();
-    cx.part(route, rows, writes, Mode::Operated { spec: spec.clone(), operator, deletes_strays })
+    let mode = Mode::Operated { spec: spec.clone(), operator, applied, deletes_strays };
+    cx.part(route, rows, writes, mode)
+}
+
+pub(super) fn is_up_to_date(
+    manager: &BuildManager,
+    spec: &Spec,
+    applied: Option<&Applied>,
+) -> bool {
+    spec.is_stored_in(manager)
+        && applied.is_none_or(|new| Applied::on(manager).is_some_and(|old| old.is_same(new)))
 }
 
 /// A cluster that the build is no longer placed on.
@@ -154,30 +181,6 @@ pub(super) fn leaving(cx: &PlanContext, route: Route, problems: &mut Problems) -
         )
     });
     cx.part(route, rows.collect(), Vec::new(), Mode::Removal)
-}
-
-/// How the step differs from what the operator's Job runs.
-fn edits(step: &Step, job: &Job, map: Option<&ConfigMap>) -> Diff {
-    let command = items(&job.container()["command"])
-        .last()
-        .and_then(|command| command.as_str())
-        .unwrap_or_default();
-    let script = if command.ends_with(&format!("/scripts/{}", step.name)) {
-        map.and_then(|map| map.json["data"][step.name.as_str()].as_str())
-    } else {
-        None
-    };
-    match script {
-        Some(script) => diff::of_texts(script, step.body()),
-        // With its ConfigMap gone, what a script was cannot be told.
-        None if step.runs_script() && command.ends_with(&format!("/scripts/{}", step.name)) => {
-            Diff::default()
-        }
-        None => diff::of_texts(
-            command.split_once(" && ").map_or(command, |(_, body)| body),
-            step.body(),
-        ),
-    }
 }
 
 /// A Robot runs only the newest of its builds, and the Jobs of the others are deleted.
@@ -223,95 +226,4 @@ fn superseded_jobs(
         )
     })
     .collect()
-}
-
-fn check(
-    cx: &PlanContext,
-    operator: &Operator,
-    place: Place,
-    deletes_strays: bool,
-    route: Route,
-    problems: &mut Problems,
-) {
-    let view = cx.view;
-    let cluster = &cx.member.cluster;
-    let object = cx.object();
-    let is_forced = cx.inputs.options.force;
-    let who = operator.describe();
-    match operator.schema {
-        Some(schema) => checks::schema(cx, schema, route, problems),
-        None if is_forced || cx.spec.steps.iter().all(|step| step.targets().is_empty()) => {}
-        None => problems.refuse(Code::OperatorUnknown, &object, format!("The CRD on {cluster} could not be read, so whether it keeps the steps' targeting is unknown; add --force to go ahead.")),
-    }
-    if let Some(gap) = view.gap_in::<BuildManager>() {
-        problems.unreached(
-            cluster,
-            &format!(
-                "an operator owns the build, and {} could not be listed: {}",
-                gap.what, gap.reason
-            ),
-        );
-    }
-    match cx.spec.robot() {
-        None => problems.refuse(
-            Code::RobotMissing,
-            &object,
-            format!(
-                "On {cluster}, the operator needs the label {TARGET_ROBOT}, which {} lacks.",
-                object.name
-            ),
-        ),
-        Some(robot) if view.get::<Robot>(robot).is_none() && view.gap_in::<Robot>().is_none() => {
-            problems.refuse(
-                Code::RobotMissing,
-                &object,
-                format!(
-                    "{cluster} has no Robot {robot}, so its operator would never start the build."
-                ),
-            );
-        }
-        Some(_) => {}
-    }
-    for step in &cx.spec.steps {
-        if let Targeting::Unknown(why) = step.belongs(place) {
-            let code = if step.targets().is_empty() {
-                Code::OperatorUnknown
-            } else {
-                Code::InstanceUnknown
-            };
-            problems.refuse(
-                code,
-                &object,
-                format!("Whether step {} runs on {cluster} cannot be told: {why}.", step.name),
-            );
-        }
-    }
-    if deletes_strays {
-        let can = if operator.is_faulty().is_some() {
-            "can start"
-        } else {
-            "may be of a release that can start"
-        };
-        let fault = format!(
-            "On {cluster}, {who}{} {can} a step of another instance, a fault fixed in v0.2.5-alpha.9",
-            if operator.is_stopped { "," } else { "" }
-        );
-        match is_forced {
-            true => problems.warn(
-                Code::OperatorFaulty,
-                &object,
-                format!("{fault}. Strays are deleted as they appear, but may run for a moment."),
-            ),
-            false => problems.refuse(
-                Code::OperatorFaulty,
-                &object,
-                format!(
-                    "{fault}; upgrade it, or add --force to have strays deleted as they appear."
-                ),
-            ),
-        }
-    }
-    if operator.is_stopped {
-        problems.warn(Code::OperatorStopped, &object, format!("The operator on {cluster} is scaled to zero, so nothing runs there until it is back."));
-    }
 }

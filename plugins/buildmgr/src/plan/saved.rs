@@ -9,13 +9,14 @@ use unstuck_core::Name;
 use unstuck_core::objects::from_json;
 use unstuck_core::snapshot::Snapshot;
 
-use super::{Mode, Options, Plan};
+use super::{Mode, Options, Plan, waves};
 use crate::kinds;
 use crate::model::build;
-use crate::report::{Action, Route};
+use crate::report::{Action, Problems, Route};
 
 const FORMAT: &str = "kubectl-buildmgr plan";
-const VERSION: u64 = 1;
+/// Format 1 has no waves. It was made when an apply recorded no revision, and so wrote less.
+const VERSION: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub struct Saved {
@@ -41,6 +42,10 @@ struct Expected {
     fingerprints: Vec<String>,
     /// Each write to an object that exists, with that object's uid.
     touched: Vec<(String, Name)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    wave: Option<usize>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    canary: bool,
 }
 
 fn expectations(plans: &[Plan]) -> Vec<Expected> {
@@ -64,6 +69,8 @@ fn expectations(plans: &[Plan]) -> Vec<Expected> {
             jobs: shown.steps.iter().map(|step| (step.job.clone(), step.action)).collect(),
             fingerprints,
             touched: existing.map(|write| (write.to_string(), write.object.uid.clone())).collect(),
+            wave: shown.wave,
+            canary: shown.canary,
         }
     });
     parts.collect()
@@ -107,14 +114,33 @@ impl Saved {
         )
     }
 
-    /// How the plans differ from the one that was saved. A cluster that is `unreached` now does not.
-    pub fn differences(&self, plans: &[Plan], unreached: &[Name]) -> Vec<String> {
-        let now = expectations(plans);
+    /// Gives each cluster the wave that it had, which it keeps even if another is unreached now.
+    pub fn restore_waves(&self, plan: &mut Plan, problems: &mut Problems) {
+        let path = plan.build.path();
+        let own = || self.clusters.iter().filter(|then| then.build == path);
+        for part in &mut plan.parts {
+            if let Some(then) = own().find(|then| then.cluster == part.shown.cluster) {
+                (part.shown.wave, part.shown.canary) = (then.wave, then.canary);
+            }
+        }
+        let canaries = own().filter(|then| then.canary).map(|then| &then.cluster);
+        let unreached = canaries.filter(|name| plan.unreached.contains(name)).collect_vec();
+        waves::refuse_without(plan, &unreached, problems);
+    }
+
+    /// How the plans differ from the one that was saved. A cluster that is unreached now does not.
+    pub fn differences(&self, plans: &[Plan]) -> Vec<String> {
+        let unreached = plans.iter().flat_map(|plan| &plan.unreached).collect_vec();
+        let mut now = expectations(plans);
         let is_same_place = |one: &Expected, other: &Expected| {
             (&one.build, &one.cluster) == (&other.build, &other.cluster)
         };
+        if self.version == 1 {
+            let touched = self.clusters.iter().flat_map(|then| &then.touched).collect_vec();
+            now.iter_mut().for_each(|now| now.touched.retain(|write| touched.contains(&write)));
+        }
         let gone = self.clusters.iter().filter(|then| {
-            !unreached.contains(&then.cluster) && !now.iter().any(|now| is_same_place(then, now))
+            !unreached.contains(&&then.cluster) && !now.iter().any(|now| is_same_place(then, now))
         });
         let changed = now.iter().filter_map(|now| {
             let how = match self.clusters.iter().find(|then| is_same_place(then, now)) {

@@ -11,7 +11,7 @@ use unstuck_dump::saved::Masks;
 
 use super::{POLICY, Recording};
 use crate::kinds;
-use crate::model::build;
+use crate::model::build::{self, Build};
 use crate::plan::{Diffs, Fingerprints, Mode, Options, Plan};
 
 /// The names of attachments.
@@ -30,6 +30,9 @@ impl Recording<'_> {
         self.source.attach(OPTIONS, options);
         let mut fingerprints = Fingerprints::new();
         let mut diffs = Diffs::new();
+        for build in Build::all(manifests) {
+            fingerprints.insert(build.object.reference().path(), recorder.mask(&build.digest()));
+        }
         for part in plans.iter().flat_map(|plan| &plan.parts) {
             let key = |step| format!("{}/{}/{step}", part.shown.cluster, part.shown.build);
             let changed = part.shown.steps.iter().filter(|step| !step.saved_diff.is_empty());

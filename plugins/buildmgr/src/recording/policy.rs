@@ -7,15 +7,16 @@ use unstuck_dump::saved::{Masks, Policy};
 use super::specs;
 use crate::kinds::{
     BuildManager, ConfigMap, CustomResourceDefinition, FederatedBuildManager, FederatedNamespace,
-    FederatedRobot, Job, KubeFedConfig, Robot, items,
+    FederatedRobot, Job, KubeFedConfig, LaunchManager, Robot, RobotDevSuite, items,
 };
-use crate::model::state;
+use crate::model::{revision, state};
 
 /// The fields that are read of each kind, beside its metadata.
-const FIELDS: [(Kind, &str); 8] = [
+const FIELDS: [(Kind, &str); 10] = [
     (
         Job::KIND,
         "spec.suspend spec.activeDeadlineSeconds spec.template.spec.containers.name \
+         spec.template.spec.volumes.persistentVolumeClaim.claimName \
          status.failed status.startTime status.completionTime status.conditions.type \
          status.conditions.status status.conditions.reason status.conditions.message \
          status.conditions.lastTransitionTime",
@@ -37,8 +38,11 @@ const FIELDS: [(Kind, &str); 8] = [
          spec.workspaceManagerTemplate.workspacesPath status.phase status.image status.uid \
          status.persistentDirs.path status.persistentDirs.status.reference.name \
          status.hostDirs.name status.hostDirs.hostPath status.hostDirs.internalPath \
-         status.attachedBuildObject.reference.name",
+         status.attachedBuildObject.reference.name status.workspaceManagerStatus.status.phase \
+         status.volumeStatuses.*.created",
     ),
+    (LaunchManager::KIND, "status.active status.phase"),
+    (RobotDevSuite::KIND, "status.active status.phase"),
     (
         FederatedBuildManager::KIND,
         "spec metadata.finalizers status.clusters.name status.clusters.status \
@@ -53,7 +57,7 @@ const WITH_STEPS: [Kind; 4] =
 
 pub const POLICY: Policy = Policy {
     fields: |kind| FIELDS.iter().find(|(own, _)| *own == kind).map_or("", |(_, fields)| fields),
-    annotations: |key| [state::RUN, state::FINGERPRINT].contains(&key),
+    annotations: |key| [state::RUN, state::FINGERPRINT, revision::ANNOTATION].contains(&key),
     config: |_, _| true,
     adjust,
     ..Policy::STRICT
@@ -64,8 +68,18 @@ fn adjust(kind: Kind, original: &Value, kept: &mut Value, masks: &mut Masks) {
         kept.pointer_mut("/metadata/annotations").and_then(|all| all.get_mut(state::FINGERPRINT)),
         masks,
     );
+    let annotations = kept.pointer_mut("/metadata/annotations");
+    if let Some(text) = annotations.and_then(|all| all.get_mut(revision::ANNOTATION)) {
+        let mut applied: Value = text.as_str().and_then(|it| it.parse().ok()).unwrap_or_default();
+        mask_fingerprint(applied.pointer_mut("/revision/digest"), masks);
+        *text = applied.to_string().into();
+    }
     if kind == ConfigMap::KIND && is_of_build(original) {
         config_map(original, kept, masks);
+    } else if kind == ConfigMap::KIND {
+        // A step's env may name one of its keys.
+        let keys = original["data"].as_object().into_iter().flatten();
+        keys.for_each(|(key, _)| kept["data"][key] = "".into());
     } else if WITH_STEPS.contains(&kind) {
         kept.get_mut("spec").into_iter().for_each(|spec| specs::mask(spec, masks));
         // Any status at all shows that a controller has acted on the object.
@@ -101,6 +115,7 @@ fn config_map(original: &Value, kept: &mut Value, masks: &mut Masks) {
                 for record in records.into_iter().flatten() {
                     mask_fingerprint(record.get_mut("fingerprint"), masks);
                 }
+                mask_fingerprint(state.pointer_mut("/applied/digest"), masks);
                 state.to_string().into()
             }
             _ => specs::script(text, masks).into(),

@@ -3,12 +3,12 @@
 unstuck_core::codes! {
     "The plan is refused" {
         NameTooLong = "name-too-long": "A Job's name would be over 63 characters",
-        NameInvalid = "name-invalid": "A name is no DNS label",
+        NameInvalid = "name-invalid": "The name of a build, step, namespace, cluster or instance, or a label, is not valid",
         NameCollision = "name-collision": "A name is taken",
         StepDuplicate = "step-duplicate": "Two steps have one name",
         StepEmpty = "step-empty": "There is no step, or a step has neither a command nor a script",
         StepInvalid = "step-invalid": "Another fault in a step",
-        StepUnknown = "step-unknown": "`--rerun` names no step",
+        StepUnknown = "step-unknown": "`--rerun` or `--assume-done` names no step",
         OverrideInvalid = "override-invalid": "A KubeFed override cannot be applied",
         TargetingPruned = "targeting-pruned": "The installed CRD would drop the targeting. A warning where no operator runs the build",
         SchemaMismatch = "schema-mismatch": "The installed CRD would reject the step",
@@ -23,6 +23,11 @@ unstuck_core::codes! {
         OperatorUnknown = "operator-unknown": "What the operator would do cannot be told",
         OwnedByKubefed = "owned-by-kubefed": "KubeFed would revert the change",
         BuildSuperseded = "build-superseded": "The operator runs only a newer build of that Robot",
+        LaunchActive = "launch-active": "The operator starts no Job while a LaunchManager or RobotDevSuite of the Robot is active",
+        VolumesBusy = "volumes-busy": "Another build is running on the Robot's volumes",
+        StepOutcomeUnknown = "step-outcome-unknown": "A step's Job is gone, and nothing says how it ended. `status` reports it too",
+        CanaryUnreached = "canary-unreached": "A canary could not be read or planned",
+        RolloutUnsupported = "rollout-unsupported": "KubeFed changes all clusters at once, whatever `--on`, `--canary` and `--max-parallel` say",
     }
     "Warnings about a plan" {
         StepRunsNowhere = "step-runs-nowhere": "A step runs on no cluster",
@@ -38,6 +43,10 @@ unstuck_core::codes! {
         EditNotRun = "edit-not-run": "The operator does not rerun an edited step",
         StepMayStartEarly = "step-may-start-early": "The operator may start a new step before an earlier one has run again",
         OperatorStopped = "operator-stopped": "The operator is scaled to zero",
+        WorkspacesNotReady = "workspaces-not-ready": "The operator takes up no build until the Robot's workspaces are ready",
+        OperatorKeepsGoing = "operator-keeps-going": "A note that the operator starts its steps even after a failure on another cluster",
+        RunningStepEnded = "running-step-ended": "The plan replaces or deletes a Job that is running",
+        StepMangled = "step-mangled": "The kubelet or the operator changes a command or an env value before the step sees it",
     }
     "While writing" {
         PlanOutdated = "plan-outdated": "The clusters have changed since the plan was made",
@@ -45,11 +54,15 @@ unstuck_core::codes! {
         NotConfirmed = "not-confirmed": "The plan was not confirmed",
         WriteUnconfirmed = "write-unconfirmed": "A write got no reply, so `writes` may lack it. `apply` goes on by what it then sees",
         StillRunning = "still-running": "`apply` ended while a step was running",
+        RolloutHalted = "rollout-halted": "No further step was started, because of how another cluster ended",
         MembersKept = "members-kept": "A `delete` missed a member",
     }
     "How a build stands" {
         StepFailed = "step-failed": "A step's Job has failed",
-        BuildStopped = "build-stopped": "The build was stopped",
+        StepCannotStart = "step-cannot-start": "A step's pod cannot be created, scheduled or started, or its node is down. A warning in a plan",
+        StepInterrupted = "step-interrupted": "The pod of a step's last attempt was deleted or evicted",
+        InstanceBehind = "instance-behind": "A cluster has missed an apply, or has lost the volumes that its steps ran on",
+        BuildStopped = "build-stopped": "The build was stopped. From `stop` itself, a note with the end of the step's log",
         BuildIdle = "build-idle": "A step is still to run, and nothing is running",
         PropagationFailed = "propagation-failed": "KubeFed has not brought the build to every cluster",
         StatusWrong = "status-wrong": "The BuildManager's status disagrees with its Jobs",

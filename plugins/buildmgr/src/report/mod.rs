@@ -37,11 +37,19 @@ pub enum Action {
     Stop,
 }
 
+impl Action {
+    pub fn creates(self) -> bool {
+        matches!(self, Self::Create | Self::Replace)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Waiting,
     Running,
+    /// It has a Job, whose pod cannot start.
+    Blocked,
     Succeeded,
     Failed,
     Stopped,
@@ -55,6 +63,11 @@ pub enum State {
 }
 
 impl State {
+    /// Whether the step has yet to end, or to begin.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Waiting | Self::Running | Self::Blocked)
+    }
+
     pub fn word(self) -> String {
         format!("{self:?}").to_lowercase()
     }
@@ -72,6 +85,15 @@ pub struct Instance<S> {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub context: String,
     pub route: Route,
+    /// In `status`, the revision of the manifest that the cluster has, if one is on record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u64>,
+    /// From 1, where the plan has waves and the cluster has work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wave: Option<usize>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(default)]
+    pub canary: bool,
     pub steps: Vec<S>,
     /// The writes beside those that the steps' actions stand for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -189,8 +211,15 @@ impl Problems {
         self.add(code, Severity::Warning, object, message);
     }
 
+    pub fn note(&mut self, code: Code, object: &ObjectRef, message: String) {
+        self.add(code, Severity::Info, object, message);
+    }
+
     pub fn gap(&mut self, cluster: &str, gap: Unchecked) {
-        self.unchecked.push(Unchecked { what: format!("{} on {cluster}", gap.what), ..gap });
+        let gap = Unchecked { what: format!("{} on {cluster}", gap.what), ..gap };
+        if !self.unchecked.contains(&gap) {
+            self.unchecked.push(gap);
+        }
     }
 
     pub fn unreached(&mut self, cluster: &str, why: &str) {

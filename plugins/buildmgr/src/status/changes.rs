@@ -31,6 +31,16 @@ pub struct ChangeSet {
     pub changes: Changes,
     /// The writes for each cluster, in order. KubeFed's host comes first.
     pub writes: Vec<(Name, Vec<Mutation>)>,
+    pub ending: Vec<EndingJob>,
+}
+
+/// A Job that is suspended or deleted, and may have a pod at work.
+#[derive(Clone)]
+pub struct EndingJob {
+    pub cluster: Name,
+    pub step: Name,
+    pub job: Handle,
+    pub pod: Option<Handle>,
 }
 
 impl ChangeSet {
@@ -42,7 +52,21 @@ impl ChangeSet {
     ) -> Self {
         let mut instances = Vec::new();
         let mut all = Vec::new();
+        let mut ending = Vec::new();
         for status in statuses {
+            ending.extend(status.rows.iter().filter_map(|row| {
+                let job = row
+                    .job
+                    .filter(|job| action(row).is_some() || job.progress() == Progress::Stopped)?;
+                let pod =
+                    job.active_pod(status.view).map(|it| Handle::new(Pod::KIND, &it.metadata));
+                (pod.is_some() || job.progress() == Progress::Running).then(|| EndingJob {
+                    cluster: status.member.cluster.clone(),
+                    step: row.step.clone(),
+                    job: job.handle(),
+                    pod,
+                })
+            }));
             let planned = |row: &Row| {
                 let idle = if row.job.is_some() { Action::Keep } else { Action::Skip };
                 let (action, reason) = action(row).unwrap_or_else(|| {
@@ -74,7 +98,7 @@ impl ChangeSet {
             all.push((status.member.cluster.clone(), writes));
         }
         all.retain(|(_, writes)| !writes.is_empty());
-        Self { changes: Changes::new(instances, Vec::new()), writes: all }
+        Self { changes: Changes::new(instances, Vec::new()), writes: all, ending }
     }
 }
 
@@ -110,7 +134,7 @@ pub fn repair(&Found { statuses, hints, .. }: &Found, problems: &mut Problems) -
             )
         })
     };
-    ChangeSet::new(statuses, action, |status| {
+    let mut change_set = ChangeSet::new(statuses, action, |status| {
         let jobs = status
             .rows
             .iter()
@@ -125,7 +149,10 @@ pub fn repair(&Found { statuses, hints, .. }: &Found, problems: &mut Problems) -
         jobs.chain(renewal)
             .chain(scripts.iter().map(|map| Mutation::delete(map.handle())))
             .collect()
-    })
+    });
+    let deleted = change_set.writes.iter().flat_map(|(_, writes)| writes).collect_vec();
+    change_set.ending.retain(|it| deleted.iter().any(|write| write.object.uid == it.job.uid));
+    change_set
 }
 
 /// Tells an apply that is under way to create no further Job.
@@ -150,9 +177,8 @@ pub fn stop(&Found { statuses, .. }: &Found, _: &mut Problems) -> ChangeSet {
             .map(|_| (Action::Stop, "its Job is suspended, which ends its pod".to_owned()))
     };
     ChangeSet::new(statuses, action, |status| {
-        let is_open =
-            status.rows.iter().any(|row| matches!(row.state, State::Running | State::Waiting))
-                && status.rows.iter().all(|row| row.state != State::Failed);
+        let is_open = status.rows.iter().any(|row| row.state.is_open())
+            && status.rows.iter().all(|row| row.state != State::Failed);
         let halts = status.rows.iter().filter_map(|row| row.job).filter(is_running).map(Job::halt);
         let state = if is_open { stopped(status, |_| {}) } else { None };
         state.into_iter().chain(halts).collect()
@@ -204,8 +230,7 @@ pub fn delete(
         let forget =
             |state: &mut BuildState| (state.records, state.steps) = (Vec::new(), Vec::new());
         // The state goes last, so that a delete that was cut off can be repeated.
-        let is_running =
-            status.rows.iter().any(|row| matches!(row.state, State::Running | State::Waiting));
+        let is_running = status.rows.iter().any(|row| row.state.is_open());
         let mut writes = Vec::new();
         if is_partial || is_running {
             writes.extend(stopped(status, forget));

@@ -6,15 +6,17 @@ use serde_json::Value;
 use unstuck_core::report::{Risk, Severity};
 use unstuck_core::words;
 
-use super::{BuildStatus, Row, Scope};
-use crate::hint::Hints;
-use crate::kinds::{ConfigMap, items};
+use super::{BuildStatus, Row, Scope, behind};
+use crate::hint::{self, Hints, StepAt};
+use crate::kinds::{ConfigMap, Robot, items};
+use crate::model::build::TARGET_ROBOT;
+use crate::model::outcome::Outcome;
 use crate::model::view::Member;
-use crate::model::{federation, step};
+use crate::model::{federation, operator, step};
 use crate::report::{Code, Finding, Problems, State};
 
 /// Longer than an apply takes to start the next step.
-const BETWEEN_STEPS: SignedDuration = SignedDuration::from_secs(10);
+const BETWEEN_STEPS: SignedDuration = SignedDuration::from_secs(6);
 
 pub fn add_findings(
     members: &[Member],
@@ -28,8 +30,11 @@ pub fn add_findings(
         problems
             .findings
             .extend(status.rows.iter().filter_map(|row| stopped_finding(status, row, hints)));
-        problems.findings.extend(idle(status).into_iter().chain(wrong_status(status)));
+        problems
+            .findings
+            .extend([idle(status), held_up(status), wrong_status(status)].into_iter().flatten());
     }
+    behind::add_findings(members, statuses, scope, problems);
     for build in members
         .iter()
         .filter_map(|member| member.seen.as_ref().ok())
@@ -125,43 +130,87 @@ pub(super) fn repairable_findings(status: &BuildStatus, hints: &Hints) -> Vec<Fi
 }
 
 fn stopped_finding(status: &BuildStatus, row: &Row, hints: &Hints) -> Option<Finding> {
-    let cluster = &status.member.cluster;
-    let job = row.job?.reference();
+    let Member { cluster, context, .. } = status.member;
     let step = &row.step;
-    match row.state {
-        State::Failed => {
-            let has_pod = !status.view.pods_of(row.job?).is_empty();
-            Some(hints.step_failed(&status.object(), cluster, step, &row.reason, has_pod))
-        }
-        State::Stopped => Some(Finding::new(
-            Code::BuildStopped,
-            Severity::Warning,
-            job,
-            format!("Step {step} was stopped on {cluster}; apply the build again to go on."),
-        )),
-        _ => None,
+    let build = &status.object();
+    if row.outcome == Some(Outcome::Unknown) {
+        let message = hint::outcome_unknown(cluster, step);
+        return Some(Finding::new(
+            Code::StepOutcomeUnknown,
+            Severity::Error,
+            build.clone(),
+            message,
+        ));
     }
+    let job = row.job?;
+    if let Some(diagnosis) = &row.diagnosis {
+        let has_log = !status.view.pods_of(job).is_empty();
+        return Some(hints.step_finding(
+            StepAt { build, cluster, context, step },
+            diagnosis,
+            has_log,
+        ));
+    }
+    let message = format!("Step {step} was stopped on {cluster}; apply the build again to go on.");
+    (row.state == State::Stopped)
+        .then(|| Finding::new(Code::BuildStopped, Severity::Error, job.reference(), message))
+}
+
+/// The first step that has not succeeded, if it has no Job.
+fn next_to_start<'a, 's>(status: &'a BuildStatus<'s>) -> Option<&'a Row<'s>> {
+    let is_past = |row: &&Row| {
+        matches!(row.state, State::Succeeded | State::Skipped | State::Stray | State::Removed)
+    };
+    status.rows.iter().find(|row| !is_past(row)).filter(|row| row.state == State::Waiting)
 }
 
 /// With no operator, a step that waits is started by an apply or not at all.
 fn idle(status: &BuildStatus) -> Option<Finding> {
-    if status.manager.is_some() {
+    if status.manager.is_some() || status.loss.is_some() {
         return None;
     }
-    let (state, _) = status.state.as_ref()?;
-    let next = status.rows.iter().find(|row| {
-        matches!(row.state, State::Waiting | State::Running | State::Failed | State::Stopped)
-    })?;
+    let (map, state) = status.state.as_ref()?;
+    let next = next_to_start(status)?;
+    let (cluster, step) = (&status.member.cluster, &next.step);
+    if state.stopped {
+        let message = format!(
+            "The build was stopped on {cluster} before step {step}; apply it again to go on."
+        );
+        return Some(Finding::new(Code::BuildStopped, Severity::Error, status.object(), message));
+    }
     let ends =
         status.rows.iter().filter_map(|row| row.job?.condition("Complete")?.last_transition_time);
-    let rested =
-        status.view.snapshot.clock?.now.duration_since(ends.chain(state.metadata.created).max()?);
+    let begun = map.metadata.created.into_iter().chain(state.applied.as_ref().map(|it| it.time));
+    let rested = || Some(status.view.snapshot.clock?.now.duration_since(ends.chain(begun).max()?));
     let message = format!(
-        "On {}, nothing is running and step {} is still to run; unless an apply is under way, apply the build again.",
-        status.member.cluster, next.step
+        "On {cluster}, nothing is running and step {step} is still to run; unless an apply is under way, apply the build again."
     );
-    (next.state == State::Waiting && rested > BETWEEN_STEPS)
-        .then(|| Finding::new(Code::BuildIdle, Severity::Warning, status.object(), message))
+    (next.outcome == Some(Outcome::Unfinished) || rested()? > BETWEEN_STEPS)
+        .then(|| Finding::new(Code::BuildIdle, Severity::Error, status.object(), message))
+}
+
+/// Why the operator does not start the step that is due.
+fn held_up(status: &BuildStatus) -> Option<Finding> {
+    let manager = status.manager?;
+    let robot = status.view.get::<Robot>(manager.label(TARGET_ROBOT)?)?;
+    let (cluster, step) = (&status.member.cluster, &next_to_start(status)?.step);
+    let launches = operator::launches(robot.name(), status.view);
+    let is_attached = operator::attached_build(robot) == Some(status.build);
+    let (code, severity, why) = match launches.first() {
+        Some(launch) if is_attached => (
+            Code::LaunchActive,
+            Severity::Error,
+            format!("{} {} is active", launch.kind.name, launch.name()),
+        ),
+        _ if operator::awaits_workspaces(robot) && manager.json["status"]["active"] != true => (
+            Code::WorkspacesNotReady,
+            Severity::Warning,
+            format!("the workspaces of Robot {} are not ready", robot.name()),
+        ),
+        _ => return None,
+    };
+    let message = format!("On {cluster}, the operator does not start step {step} while {why}.");
+    Some(Finding::new(code, severity, status.object(), message))
 }
 
 /// Where the BuildManager's status and the Jobs disagree.
@@ -173,7 +222,8 @@ fn wrong_status(status: &BuildStatus) -> Option<Finding> {
     let with = |states: &[State]| {
         rows.iter().filter(|row| states.contains(&row.state)).map(|row| &row.step).collect_vec()
     };
-    let unfinished = with(&[State::Waiting, State::Running, State::Failed, State::Stopped]);
+    let unfinished =
+        with(&[State::Waiting, State::Running, State::Blocked, State::Failed, State::Stopped]);
     let failed = with(&[State::Failed]);
     match reported["phase"].as_str() {
         Some("Ready") if !unfinished.is_empty() => faults.push(format!(

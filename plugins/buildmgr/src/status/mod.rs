@@ -1,30 +1,37 @@
 //! How the builds in clusters stand, going by their Jobs. Nothing here does I/O.
 
+mod behind;
 pub mod changes;
 mod findings;
+mod rows;
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use jiff::Timestamp;
 use unstuck_core::Name;
 use unstuck_core::objects::{Object, ObjectRef};
 use unstuck_core::report::Unchecked;
 use unstuck_core::selector::{Labels, Selector};
 use unstuck_core::snapshot::{Needs, Request, Snapshot};
 
-use crate::kinds::{BuildManager, ConfigMap, FederatedBuildManager, Job, Robot};
+use crate::kinds::{
+    BuildManager, ConfigMap, FederatedBuildManager, Job, Namespace, PersistentVolumeClaim, Robot,
+};
 use crate::model::build::Spec;
 use crate::model::federation::{self, Placement};
 use crate::model::job::Progress;
-use crate::model::operator::Operator;
-use crate::model::robot;
+use crate::model::operator::{self, Operator};
+use crate::model::outcome;
+use crate::model::revision::Applied;
+use crate::model::robot::{self, JobSettings};
 use crate::model::state::{self, BuildState};
 use crate::model::step::{Place, Step, Targeting, job_name, scripts_name};
+use crate::model::storage::Storage;
 use crate::model::view::{self, Member, NamespaceView};
-use crate::report::{Instance, Observed, Problems, Route, State};
+use crate::report::{Instance, Observed, Problems, Route};
 
 pub use self::findings::add_findings;
+pub use self::rows::Row;
 
 /// Which builds a command is about.
 pub struct Scope {
@@ -47,13 +54,11 @@ pub struct BuildStatus<'s> {
     pub state: Option<(&'s ConfigMap, BuildState)>,
     pub steps: Vec<Step>,
     pub rows: Vec<Row<'s>>,
-}
-
-pub struct Row<'s> {
-    pub step: Name,
-    pub job: Option<&'s Job>,
-    pub state: State,
-    pub reason: String,
+    pub applied: Option<Applied>,
+    /// The number to show, which [`behind::number`] sets.
+    pub revision: Option<u64>,
+    /// Why the work of its finished steps is gone.
+    pub loss: Option<String>,
 }
 
 impl Scope {
@@ -89,41 +94,52 @@ impl Scope {
             .map(|kind| Request::list_kind(kind, namespace));
         snapshot.require(lists.iter().chain([&view::states(namespace)]))?;
         let mut more = Vec::new();
-        for (namespace, build) in self.builds(snapshot) {
+        let mut last = Vec::new();
+        let builds = self.builds(snapshot);
+        if builds.is_empty() {
+            // A member that lacks the namespace has missed nothing.
+            let all = Request::list::<Namespace>(None);
+            more.push(namespace.map_or(all.clone(), |name| all.with_name(name)));
+        }
+        for (namespace, build) in builds {
             let view = NamespaceView { snapshot, namespace };
             let manager = view.get::<BuildManager>(build);
-            let jobs = view
-                .jobs_of(build, None)
-                .into_iter()
-                .chain(manager.into_iter().flat_map(|manager| view.jobs_of(build, Some(manager))));
-            more.extend(view::pods_of_jobs(namespace, jobs.map(|job| job.name())));
+            let mut jobs = view.jobs_of(build, None);
+            jobs.extend(manager.into_iter().flat_map(|manager| view.jobs_of(build, Some(manager))));
+            more.extend(view::pods_of_jobs(namespace, jobs.iter().map(|job| job.name())));
             more.push(Request::list::<Robot>(Some(namespace)));
             if manager.is_some() {
                 more.push(Request::named::<ConfigMap>(Some(namespace), &scripts_name(build)));
                 more.extend(view::about_operator(snapshot));
+                more.extend(operator::launch_requests(namespace));
             }
+            if let Ok(Some((_, state))) = view.state(build) {
+                more.push(Request::list::<PersistentVolumeClaim>(Some(namespace)));
+                let due = state.current().map(|it| job_name(build, &state.records[it].step));
+                let is_gone = due.is_some_and(|name| view.get::<Job>(&name).is_none());
+                more.extend(is_gone.then(|| outcome::needs(namespace)));
+            }
+            last.extend(jobs.iter().flat_map(|job| job.needs(view)));
         }
-        snapshot.require(&more)
+        snapshot.require(&more)?;
+        snapshot.require(&last)
     }
 
     pub fn has_builds(&self, snapshot: &Snapshot) -> bool {
         !self.builds(snapshot).is_empty()
     }
 
-    /// What a cluster's state ConfigMaps say that it is called.
+    /// What the applies that reached a cluster have called it.
     pub fn own_names(&self, snapshot: &Snapshot) -> Vec<Name> {
-        self.states(snapshot)
-            .into_iter()
-            .map(|state| state.cluster)
-            .filter(|name| !name.is_empty())
-            .collect()
+        let names = self.applied(snapshot).into_iter().map(|applied| applied.cluster);
+        names.filter(|name| !name.is_empty()).collect()
     }
 
-    fn states(&self, snapshot: &Snapshot) -> Vec<BuildState> {
+    fn applied(&self, snapshot: &Snapshot) -> Vec<Applied> {
         let builds = self.builds(snapshot).into_iter();
         builds
             .filter_map(|(namespace, build)| {
-                Some(NamespaceView { snapshot, namespace }.state(build).ok()??.1)
+                Applied::find(NamespaceView { snapshot, namespace }, build)
             })
             .collect()
     }
@@ -141,7 +157,9 @@ impl Scope {
                 .chain(federation::propagation(build).map(|(cluster, _)| cluster))
                 .map(|cluster| (cluster, String::new()))
         });
-        placed.chain(self.states(snapshot).into_iter().flat_map(|state| state.members)).collect()
+        placed
+            .chain(self.applied(snapshot).into_iter().flat_map(|applied| applied.members))
+            .collect()
     }
 }
 
@@ -202,6 +220,7 @@ pub fn analyse<'s>(
         }
     }
     statuses.sort_by_key(|status| (status.view.namespace, status.build));
+    behind::number(members, &mut statuses);
     statuses
 }
 
@@ -242,10 +261,8 @@ fn status<'s>(
         .find(|(named, _)| named.as_ref().is_none_or(|named| named == cluster))
         .map(|(_, instance)| instance.clone());
     let recorded = state.as_ref().and_then(|(_, state)| state.instance.clone());
-    let instance = robot::target(spec.robot(), view)
-        .and_then(|robot| robot::instance(&robot.json))
-        .or(recorded)
-        .or(given);
+    let robot = robot::target(spec.robot(), view);
+    let instance = robot.and_then(|robot| robot::instance(&robot.json)).or(recorded).or(given);
     let place = Place {
         instance: instance.as_ref(),
         runs_untargeted: if manager.is_some() {
@@ -258,48 +275,15 @@ fn status<'s>(
     let jobs = view.jobs_of(build, manager.map(|manager| &**manager));
     let gap = view.gap_in::<Job>();
     let own_state = if manager.is_none() { state.as_ref().map(|(_, state)| state) } else { None };
-    let mut rows = spec
-        .steps
-        .iter()
-        .unique_by(|step| &step.name)
-        .map(|step| {
-            let job = jobs.iter().copied().find(|job| *job.name() == job_name(build, &step.name));
-            let record = own_state
-                .and_then(|state| state.records.iter().find(|record| record.step == step.name));
-            let current = job.filter(|job| record.is_none_or(|record| record.is_run_by(job)));
-            let (state, reason) = match (step.belongs(place), current) {
-                (Targeting::Elsewhere(why), _) => {
-                    (if job.is_some() { State::Stray } else { State::Skipped }, why)
-                }
-                (_, Some(job)) => match job.progress() {
-                    Progress::Running => {
-                        (State::Running, job.status_detail(view).unwrap_or_default())
-                    }
-                    Progress::Succeeded => (State::Succeeded, String::new()),
-                    Progress::Failed(why) => (State::Failed, why),
-                    Progress::Stopped => (State::Stopped, String::new()),
-                },
-                _ if record.is_some_and(|record| record.done) => (
-                    State::Succeeded,
-                    if gap.is_some() { "" } else { "its Job was cleaned up" }.into(),
-                ),
-                (Targeting::Unknown(why), None) => (State::Unknown, why.into()),
-                _ if gap.is_some() => (State::Unknown, "the Jobs could not be listed".into()),
-                _ => (State::Waiting, String::new()),
-            };
-            Row { step: step.name.clone(), job, state, reason }
-        })
-        .collect_vec();
-    let removed = jobs
-        .iter()
-        .filter(|job| !spec.steps.iter().any(|step| *job.name() == job_name(build, &step.name)));
-    rows.extend(removed.map(|job| Row {
-        step: job.step(build),
-        job: Some(job),
-        state: State::Removed,
-        reason: "it is no longer a step".into(),
-    }));
+    let loss = own_state.filter(|state| !state.records.is_empty()).and_then(|state| {
+        let claims = JobSettings::new(robot.map(|robot| &robot.json), "", view).claims();
+        Storage::new(robot.map(|robot| robot.name()), claims, view).loss(&state.ran_on, &jobs)
+    });
+    let observer =
+        rows::Observer { view, build, jobs: &jobs, state: own_state, place, loss: loss.as_deref() };
+    let rows = observer.rows(&spec.steps);
 
+    jobs.iter().filter_map(|job| job.gap(view)).for_each(|gap| problems.gap(cluster, gap));
     gap.into_iter().for_each(|gap| {
         problems.gap(cluster, gap.with_consequence("how the steps stand is unknown"))
     });
@@ -312,7 +296,21 @@ fn status<'s>(
             Unchecked { what: "Stray Jobs".into(), reason: format!("{why}{advice}") },
         );
     }
-    Some(BuildStatus { member, view, build, instance, manager, state, steps: spec.steps, rows })
+    let applied = Applied::find(view, build);
+    let steps = spec.steps;
+    Some(BuildStatus {
+        member,
+        view,
+        build,
+        instance,
+        manager,
+        state,
+        steps,
+        rows,
+        applied,
+        revision: None,
+        loss,
+    })
 }
 
 impl<'s> BuildStatus<'s> {
@@ -352,6 +350,9 @@ impl<'s> BuildStatus<'s> {
             instance: self.instance.clone(),
             context: context.clone(),
             route: self.route(),
+            revision: None,
+            wave: None,
+            canary: false,
             steps,
             other_writes: Vec::new(),
             result: None,
@@ -360,14 +361,13 @@ impl<'s> BuildStatus<'s> {
 
     pub fn observed(&self) -> Instance<Observed> {
         let seconds = |job: &Job| {
-            let time = |field: &str| job.json["status"][field].as_str()?.parse::<Timestamp>().ok();
             let end = match job.progress() {
                 Progress::Running => self.view.snapshot.clock.map(|clock| clock.now),
-                _ => {
-                    time("completionTime").or_else(|| job.condition("Failed")?.last_transition_time)
-                }
+                _ => job
+                    .time("completionTime")
+                    .or_else(|| job.condition("Failed")?.last_transition_time),
             };
-            u64::try_from(end?.duration_since(time("startTime")?).as_secs()).ok()
+            u64::try_from(end?.duration_since(job.time("startTime")?).as_secs()).ok()
         };
         let each = |row: &Row| Observed {
             name: row.step.clone(),
@@ -376,6 +376,6 @@ impl<'s> BuildStatus<'s> {
             reason: row.reason.clone(),
             seconds: row.job.and_then(seconds),
         };
-        self.with(self.rows.iter().map(each).collect())
+        Instance { revision: self.revision, ..self.with(self.rows.iter().map(each).collect()) }
     }
 }

@@ -43,7 +43,9 @@ pub fn install(plane: &ControlPlane) -> Result<()> {
         }
     }
     custom::install(plane, "types.kubefed.io", "v1beta1", "FederatedNamespace")?;
-    custom::install(plane, "robot.roboscale.io", "v1alpha1", "Robot")?;
+    for kind in ["Robot", "LaunchManager", "RobotDevSuite"] {
+        custom::install(plane, "robot.roboscale.io", "v1alpha1", kind)?;
+    }
     wait_until("BuildManagers to be served", || Ok(all(plane, ROBOTS, "BuildManager", "").is_ok()))
 }
 

@@ -58,15 +58,30 @@ impl State {
             let is_its = |build: &&Value| build["metadata"]["labels"][TARGET_ROBOT] == name(&robot);
             let own: Vec<_> = builds.iter().filter(is_its).collect();
             let Some((newest, older)) = own.split_last() else { continue };
+            if robot["status"]["workspaceManagerStatus"]["status"]["phase"] != "Ready" {
+                continue;
+            }
             for build in older.iter().filter(|build| build["status"]["phase"] != "Inactive") {
                 self.deactivate(build, &robot)?;
             }
+            let mut launches = Vec::new();
+            for kind in ["LaunchManager", "RobotDevSuite"] {
+                launches.extend(all(&self.api, ROBOTS, kind, &self.namespace)?);
+            }
+            launches.retain(|launch| is_its(&launch) && holds_builds(launch));
             if robot["status"]["attachedBuildObject"]["reference"]["name"] != name(newest) {
+                for launch in launches.drain(..) {
+                    self.api
+                        .patch_status(&launch, &json!({"active": null, "phase": "Inactive"}))?;
+                }
                 let attached =
                     json!({"attachedBuildObject": {"reference": {"name": name(newest)}}});
                 self.api.patch_status(&robot, &attached)?;
             }
-            self.advance(newest, &robot)?;
+            // Upstream then writes no status either, so a build that was Ready stays so.
+            if launches.is_empty() {
+                self.advance(newest, &robot)?;
+            }
         }
         Ok(())
     }
@@ -128,6 +143,11 @@ impl State {
     }
 }
 
+fn holds_builds(launch: &Value) -> bool {
+    launch["metadata"]["labels"].get("robolaunch.io/dev-suite-owned").is_none()
+        && (launch["status"]["active"] == true || launch["status"]["phase"] != "Inactive")
+}
+
 fn child(build: &Value, api_version: &str, kind: &str, suffix: &str) -> Value {
     let namespace = text(&build["metadata"]["namespace"]);
     item(api_version, kind, namespace, &format!("{}-{suffix}", name(build))).with(owned_by(build))
@@ -145,7 +165,11 @@ fn scripts(build: &Value) -> Value {
 
 fn job(build: &Value, step: &Value, robot: &Value) -> Value {
     let path = |step: &Value| format!("scripts/{}", text(&step["name"]));
-    let body = step["command"].as_str().map_or(format!("/etc/custom/{}", path(step)), String::from);
+    let assignments: String = each(&step["env"])
+        .map(|variable| format!("{}={} ", text(&variable["name"]), text(&variable["value"])))
+        .collect();
+    let script = format!("{assignments}/etc/custom/{}", path(step));
+    let body = step["command"].as_str().map_or(script, String::from);
     let items: Vec<_> = scripted(build)
         .map(|step| json!({"key": step["name"], "path": path(step), "mode": 0o777}))
         .collect();

@@ -2,4 +2,6 @@
 
 mod formats;
 mod properties;
+mod rollouts;
+mod sketches;
 mod world;

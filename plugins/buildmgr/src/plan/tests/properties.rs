@@ -1,4 +1,4 @@
-//! Random builds, edits and interruptions.
+//! Applies on one cluster that are interrupted, or doubled.
 
 use std::collections::VecDeque;
 
@@ -6,86 +6,20 @@ use itertools::Itertools;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use serde_json::{Value, json};
 use unstuck_core::Name;
 use unstuck_core::mutation::{Change, Mutation};
 use unstuck_core::objects::Object;
 use unstuck_core::report::Verb;
 
-use super::world::{CLUSTERS, Cluster, manifests, options, plan_for};
+use super::sketches::{Sketch, history, local, manifests_of};
+use super::world::{Cluster, options, plan_for};
 use crate::kinds::Job;
-use crate::model::step::{CLOUD_INSTANCE, PHYSICAL_INSTANCE};
 use crate::plan::next::{End, History, NextStep};
 use crate::plan::{self, ClusterPlan, Plan};
 use crate::report::Action;
 
-/// A step, described apart from the code under test.
-#[derive(Clone, Debug, PartialEq)]
-struct Sketch {
-    name: Name,
-    version: u8,
-    targeting: usize,
-}
-
-/// Each way of targeting, and whether it means the cloud and the arm.
-fn targetings() -> [(Value, [bool; 2]); 7] {
-    [
-        (json!({}), [true, true]),
-        (json!({"instances": ["cloud"]}), [true, false]),
-        (json!({"instances": ["arm"]}), [false, true]),
-        (json!({"instances": ["arm", "cloud"]}), [true, true]),
-        (json!({"instances": ["east", "Arm"]}), [false, false]),
-        (json!({"selector": {CLOUD_INSTANCE: "cloud"}}), [true, false]),
-        (json!({"selector": {CLOUD_INSTANCE: "cloud", PHYSICAL_INSTANCE: "arm"}}), [false, true]),
-    ]
-}
-
-fn local(steps: &[Sketch], cluster: usize) -> Vec<(Name, u8)> {
-    steps
-        .iter()
-        .filter(|step| targetings()[step.targeting].1[cluster])
-        .map(|step| (step.name.clone(), step.version))
-        .collect()
-}
-
 fn plan_of(steps: &[Sketch], clusters: &[Cluster; 2]) -> Plan {
-    let each = steps.iter().map(|step| {
-        let mut manifest = targetings()[step.targeting].0.clone();
-        manifest["name"] = json!(step.name);
-        manifest["workspace"] = json!("ws");
-        manifest[if step.version % 2 == 0 { "command" } else { "script" }] =
-            json!(format!("make {}", step.version));
-        manifest
-    });
-    plan_for(&manifests(&each.collect_vec()), &options(), clusters)
-}
-
-/// One build after another, each an edit of the last.
-fn history() -> impl Strategy<Value = Vec<Vec<Sketch>>> {
-    vec(vec((0..5u8, 0..8usize, 0..7usize), 1..4), 1..5).prop_map(|rounds| {
-        let mut steps = Vec::<Sketch>::new();
-        let mut serial = 0;
-        let versions = rounds.into_iter().map(|edits| {
-            for (kind, place, targeting) in edits {
-                let at = place % steps.len().max(1);
-                match kind {
-                    1 if steps.len() > 1 => steps[at].version += 1,
-                    2 if steps.len() > 1 => steps[at].targeting = targeting,
-                    3 if steps.len() > 2 => drop(steps.remove(at)),
-                    4 if steps.len() > 2 => steps.swap(at, 0),
-                    _ => {
-                        serial += 1;
-                        steps.insert(
-                            place.min(steps.len()),
-                            Sketch { name: format!("s{serial}").into(), version: 0, targeting },
-                        );
-                    }
-                }
-            }
-            steps.clone()
-        });
-        versions.collect()
-    })
+    plan_for(&manifests_of(steps), &options(2), clusters)
 }
 
 /// What has to run: everything from the first step that did not run, in this form and order, before.
@@ -151,12 +85,12 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn apply_does_what_plan_said_however_it_is_interrupted(history in history(), upsets in vec((0..9usize, 0..4u8), 0..24)) {
+    fn apply_does_what_plan_said_however_it_is_interrupted(history in history(), upsets in vec((0..12usize, 0..5u8), 0..24)) {
         let mut clusters = <[Cluster; 2]>::default();
         let mut before = Vec::new();
         let mut upsets = upsets.into_iter();
         for steps in history {
-            for index in 0..CLUSTERS.len() {
+            for index in 0..clusters.len() {
                 let allowed = local(&steps, index);
                 let mut ran = Vec::new();
                 let cuts = upsets.by_ref().take(3).collect_vec();
@@ -172,13 +106,17 @@ proptest! {
 
                     let (written, succeeded, end) = apply(part, cluster, &allowed, moves, upset == 1);
                     prop_assert!(planned.starts_with(&written));
-prop_assert!(end != Some(End::Done) || written == planned);
+                    prop_assert!(end != Some(End::Done) || written == planned);
                     prop_assert!(moves < usize::MAX || end == Some(End::Done));
                     ran.extend(succeeded);
                     match (upset, end) {
                         // The Job goes on while nobody watches.
                         (2, None) => ran.extend(cluster.finish(true)),
-                        (3, Some(End::Done)) => cluster.objects.retain(|object| object["kind"] != "Job"),
+                        (3, Some(End::Done)) => cluster.clean_up(),
+                        (4, None) => {
+                            ran.extend(cluster.finish(true));
+                            cluster.clean_up();
+                        }
                         _ => {}
                     }
                 }
@@ -231,7 +169,7 @@ prop_assert!(end != Some(End::Done) || written == planned);
             prop_assert_eq!(ran, due(&[], &local(builds[1], 0)));
         }
         prop_assert!(clusters[0].running().len() <= 1);
-        for index in 0..CLUSTERS.len() {
+        for index in 0..clusters.len() {
             let plan = plan_of(builds[1], &clusters);
             prop_assert_eq!(apply(&plan.parts[index], &mut clusters[index], &local(builds[1], index), usize::MAX, false).2, Some(End::Done));
         }

@@ -1,5 +1,6 @@
-//! Two clusters in memory, with the API server's rules for names, uids and patches.
+//! Clusters in memory, with the API server's rules for names, uids and patches.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use unstuck_core::Name;
 use unstuck_core::mutation::{Change, Mutation};
@@ -7,17 +8,19 @@ use unstuck_core::snapshot::Snapshot;
 
 use crate::kinds;
 use crate::model::build::Build;
-use crate::model::view::{Member, NamespaceView};
+use crate::model::view::{Member, NamespaceView, Unreached};
 use crate::plan::next::{History, NextStep};
 use crate::plan::{self, ClusterPlan, Options, Plan, PlanInputs, placement};
 use crate::report::Problems;
 
 /// Each cluster's name, and the instance that it is.
-pub const CLUSTERS: [(&str, &str); 2] = [("east", "cloud"), ("west", "arm")];
+pub const CLUSTERS: [(&str, &str); 4] =
+    [("east", "cloud"), ("west", "arm"), ("north", "cloud"), ("south", "arm")];
 
 #[derive(Default)]
 pub struct Cluster {
     pub objects: Vec<Value>,
+    pub is_offline: bool,
     uids: usize,
 }
 
@@ -69,15 +72,30 @@ impl Cluster {
     /// Ends the running Job, and gives its step.
     pub fn finish(&mut self, succeeds: bool) -> Option<Name> {
         let job = self.running().pop()?;
-        job["status"] = json!({"conditions": [{"type": if succeeds { "Complete" } else { "Failed" }, "status": "True"}]});
-        job["spec"]["template"]["spec"]["containers"][0]["name"].as_str().map(Name::from)
+        let (condition, reason) =
+            if succeeds { ("Complete", "Completed") } else { ("Failed", "BackoffLimitExceeded") };
+        job["status"] = json!({"conditions": [{"type": condition, "status": "True"}]});
+        let step =
+            job["spec"]["template"]["spec"]["containers"][0]["name"].as_str().map(Name::from);
+        let Value::Object(metadata) = &job["metadata"] else { return None };
+        let subject = json!({"kind": "Job", "name": metadata["name"], "uid": metadata["uid"]});
+        let metadata = json!({"name": metadata["uid"], "namespace": "fleet"});
+        let event = json!({"apiVersion": "v1", "kind": "Event", "metadata": metadata, "involvedObject": subject, "reason": reason});
+        self.objects.push(event);
+        step
+    }
+
+    /// Deletes the Jobs that have ended.
+    pub fn clean_up(&mut self) {
+        self.objects.retain(|object| object["kind"] != "Job" || object["status"].is_null());
     }
 }
 
-pub fn options() -> Options {
-    let members = CLUSTERS.map(|(cluster, _)| (cluster.into(), cluster.into())).into();
-    let instances =
-        CLUSTERS.map(|(cluster, instance)| (Some(cluster.into()), instance.into())).into();
+/// For the first `count` of [`CLUSTERS`].
+pub fn options(count: usize) -> Options {
+    let each = || CLUSTERS.into_iter().take(count);
+    let members = each().map(|(cluster, _)| (cluster.into(), cluster.into())).collect();
+    let instances = each().map(|(cluster, name)| (Some(cluster.into()), name.into())).collect();
     Options { members, instances, image: Some("example.com/ros:1".into()), ..Options::default() }
 }
 
@@ -86,21 +104,39 @@ pub fn manifests(steps: &[Value]) -> Snapshot {
     unstuck_dump::from_text(&build.to_string(), kinds::IN_MANIFESTS, true).unwrap()
 }
 
-pub fn plan_for(manifests: &Snapshot, options: &Options, clusters: &[Cluster; 2]) -> Plan {
+pub fn plan_for(manifests: &Snapshot, options: &Options, clusters: &[Cluster]) -> Plan {
+    let (plan, problems) = try_plan(manifests, options, clusters);
+    assert!(!problems.has_errors() && problems.failures.is_empty(), "{problems:?}");
+    plan
+}
+
+pub fn try_plan(manifests: &Snapshot, options: &Options, clusters: &[Cluster]) -> (Plan, Problems) {
     let build = &Build::all(manifests)[0];
     let member = |((name, _), cluster): (&(&str, &str), &Cluster)| Member {
         cluster: (*name).into(),
         context: (*name).into(),
         server: format!("https://{name}.example.com"),
-        seen: Ok(cluster.snapshot()),
+        seen: match cluster.is_offline {
+            true => Err(Unreached { why: "it is offline".into(), is_unknown: false }),
+            false => Ok(cluster.snapshot()),
+        },
     };
-    let members: Vec<_> = CLUSTERS.iter().zip(clusters).map(member).collect();
+    let taken = CLUSTERS.iter().zip(clusters).filter(|((name, _), _)| options.takes(name));
+    let members: Vec<_> = taken.map(member).collect();
     let placed = placement::of_plain(build, manifests, options);
     let mut problems = Problems::default();
+    let now = Timestamp::UNIX_EPOCH;
     let plan = plan::make(
-        &PlanInputs { build, manifests, options, host: None, placed: &placed, members: &members },
+        &PlanInputs {
+            build,
+            manifests,
+            options,
+            host: None,
+            placed: &placed,
+            members: &members,
+            now,
+        },
         &mut problems,
     );
-    assert!(!problems.has_errors() && problems.failures.is_empty(), "{problems:?}");
-    plan
+    (plan, problems)
 }

@@ -1,22 +1,30 @@
 //! Reports as text: a grid of steps by instances, then the reasons, then the findings.
 
-use std::time::Duration;
+mod findings;
+mod grid;
 
 use itertools::Itertools;
-use unstuck_cli::output::{Page, Render, Span, Style};
-use unstuck_core::report::{Body, Report};
-use unstuck_core::{Name, duration};
+use unstuck_cli::output::{Page, Render, Style};
+use unstuck_core::Name;
+use unstuck_core::report::Report;
 
-use crate::report::{Action, Changes, Instance, Observed, Planned, Route, State, Status, Summary};
+pub use self::findings::findings;
+use self::grid::grid;
+use crate::report::{Action, Changes, Instance, Planned, State, Status, Summary};
+
+/// How many waves get a line of their own.
+const FEW_WAVES: usize = 4;
 
 impl Render for Changes {
     fn text(report: &Report<Self>, page: &mut Page) {
         for (build, instances) in by_build(&report.body.instances) {
-            grid(build, &instances, |step: &Planned| (&step.name, action(step.action)), page);
+            grid(build, &instances, page);
             reasons(&instances, page);
+            waves(&instances, page);
         }
         other_writes(&report.body, page);
-        findings_and_gaps(report, page);
+        findings(&report.findings, &report.body.instances, page);
+        page.unchecked(&report.unchecked);
         if !report.body.instances.is_empty() || !report.body.host_writes.is_empty() {
             page.blank_line();
             page.paragraph(0, Style::Bold, count(report));
@@ -36,28 +44,26 @@ impl Render for Changes {
 impl Render for Status {
     fn text(report: &Report<Self>, page: &mut Page) {
         for (build, instances) in by_build(&report.body.instances) {
-            grid(build, &instances, |step: &Observed| (&step.name, state(step)), page);
-            let remarkable = instances
-                .iter()
-                .flat_map(|instance| instance.steps.iter().map(move |step| (instance, step)));
-            for (position, (instance, step)) in remarkable
-                .filter(|(_, step)| step.state == State::Running && !step.reason.is_empty())
-                .enumerate()
-            {
+            grid(build, &instances, page);
+            let remarks = instances.iter().flat_map(|instance| {
+                let running = instance.steps.iter().filter(|step| step.state == State::Running);
+                let told = running.filter(|step| !step.reason.is_empty());
+                told.map(|step| ((&step.name, &step.reason), &instance.cluster))
+            });
+            let remarks = remarks.into_group_map().into_iter().sorted();
+            for (position, ((step, reason), clusters)) in remarks.enumerate() {
                 if position == 0 {
                     page.blank_line();
                 }
-                page.paragraph(
-                    2,
-                    Style::Plain,
-                    format!("{} on {}: {}", step.name, instance.cluster, step.reason),
-                );
+                let clusters = page.truncated_list(&clusters, clusters.len(), 4);
+                page.paragraph(2, Style::Plain, format!("{step} on {clusters}: {reason}"));
             }
         }
         if report.body.instances.is_empty() && !report.body.nothing.is_empty() {
             page.paragraph(0, Style::Plain, &report.body.nothing);
         }
-        findings_and_gaps(report, page);
+        findings(&report.findings, &report.body.instances, page);
+        page.unchecked(&report.unchecked);
     }
 
     fn names(&self) -> Vec<String> {
@@ -70,100 +76,30 @@ impl Render for Status {
     }
 }
 
-fn findings_and_gaps<T: Body>(report: &Report<T>, page: &mut Page) {
-    report.findings.iter().for_each(|finding| page.finding(finding));
-    page.unchecked(&report.unchecked);
-}
-
 fn by_build<S>(instances: &[Instance<S>]) -> Vec<(&str, Vec<&Instance<S>>)> {
     let chunks = instances.iter().chunk_by(|instance| instance.build.as_str());
     chunks.into_iter().map(|(build, instances)| (build, instances.collect())).collect()
 }
 
-fn grid<S>(
-    build: &str,
-    instances: &[&Instance<S>],
-    cell: impl Fn(&S) -> (&Name, Span),
-    page: &mut Page,
-) {
-    let runner = |route| match route {
-        Route::Direct => "kubectl buildmgr",
-        Route::Operator => "the operator",
-        Route::Kubefed => "KubeFed and the operator",
-    };
-    let common = instances.iter().map(|instance| instance.route).all_equal_value().ok();
+fn waves(instances: &[&Instance<Planned>], page: &mut Page) {
+    let waves = instances.iter().filter_map(|it| Some((it.wave?, *it))).into_group_map();
+    let waves = waves.into_iter().sorted_by_key(|(number, _)| *number).collect_vec();
+    let is_short = page.wide || waves.len() <= FEW_WAVES;
+    let (listed, rest) = waves.split_at(if is_short { waves.len() } else { FEW_WAVES - 1 });
     page.blank_line();
-    page.hanging(
-        &[],
-        &[
-            Style::Bold.span(format!("Build {build}")),
-            Style::Plain
-                .span(common.map_or(String::new(), |route| format!(", run by {}", runner(route)))),
-        ],
-    );
-    let line = |title: &str, style: Style, text: &dyn Fn(&Instance<S>) -> String| {
-        [Style::Dim.span(title)]
-            .into_iter()
-            .chain(instances.iter().map(|instance| style.span(text(instance))))
-            .collect_vec()
-    };
-    let mut rows = vec![line("cluster", Style::Bold, &|instance| instance.cluster.to_string())];
-    if instances
-        .iter()
-        .any(|instance| !instance.context.is_empty() && instance.context != instance.cluster)
-    {
-        rows.push(line("context", Style::Dim, &|instance| instance.context.clone()));
+    for (number, wave) in listed {
+        let clusters = wave.iter().map(|instance| &instance.cluster).collect_vec();
+        let kind = if wave[0].canary { ", canary" } else { "" };
+        let clusters = page.truncated_list(&clusters, clusters.len(), 3);
+        page.paragraph(2, Style::Plain, format!("Wave {number}{kind}: {clusters}."));
     }
-    if instances
-        .iter()
-        .any(|instance| instance.instance.as_ref().is_some_and(|name| *name != instance.cluster))
-    {
-        rows.push(line("instance", Style::Dim, &|instance| {
-            instance.instance.as_deref().unwrap_or("unknown").into()
-        }));
+    if let [(first, _), .., (last, _)] = rest {
+        let sizes = || rest.iter().map(|(_, wave)| wave.len());
+        let (count, most) = (sizes().sum::<usize>(), sizes().max().unwrap_or(0));
+        let text =
+            format!("Waves {first} to {last}: the other {count} clusters, {most} at a time.");
+        page.paragraph(2, Style::Plain, text);
     }
-    if common.is_none() {
-        rows.push(line("run by", Style::Dim, &|instance| runner(instance.route).into()));
-    }
-    for name in
-        instances.iter().flat_map(|instance| &instance.steps).map(|step| cell(step).0).unique()
-    {
-        let cells = instances.iter().map(|instance| {
-            instance
-                .steps
-                .iter()
-                .map(&cell)
-                .find(|(own, _)| *own == name)
-                .map_or(Style::Plain.span(""), |(_, span)| span)
-        });
-        rows.push([Style::Plain.span(name.as_str())].into_iter().chain(cells).collect());
-    }
-    page.table(2, &rows);
-}
-
-fn action(action: Action) -> Span {
-    match action {
-        Action::Create => Style::Success.span("+ create"),
-        Action::Replace => Style::Warning.span("~ replace"),
-        Action::Delete => Style::Error.span("- delete"),
-        Action::Stop => Style::Error.span("! stop"),
-        Action::Keep => Style::Plain.span("= keep"),
-        Action::Skip => Style::Dim.span("  skip"),
-    }
-}
-
-fn state(step: &Observed) -> Span {
-    let style = match step.state {
-        State::Succeeded => Style::Success,
-        State::Failed | State::Stray => Style::Error,
-        State::Stopped | State::Removed | State::Unknown => Style::Warning,
-        State::Running | State::Waiting => Style::Plain,
-        State::Skipped => Style::Dim,
-    };
-    let took = step.seconds.map_or(String::new(), |seconds| {
-        format!(" {}", duration::human(Duration::from_secs(seconds)))
-    });
-    style.span(format!("{}{took}", step.state.word()))
 }
 
 /// Steps and clusters that share a reason are named together.
@@ -247,7 +183,14 @@ fn other_writes(changes: &Changes, page: &mut Page) {
         page.paragraph(
             2,
             Style::Dim,
-            format!("Also {write} on {}.", page.truncated_list(&clusters, clusters.len(), 4)),
+            format!(
+                "Also {write} on {}.",
+                page.truncated_list(
+                    &clusters,
+                    clusters.len(),
+                    if clusters.len() > 5 { 1 } else { 4 }
+                )
+            ),
         );
     }
 }
