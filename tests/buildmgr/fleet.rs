@@ -22,7 +22,9 @@ fn a_saved_plan_runs_in_its_waves() -> Result<()> {
     }
     assert!(lab.read_only(&format!("{APPLY} --canary amr")).exits(2).stderr.contains("cloud, arm"));
     lab.arm.link.cut();
-    lab.read_only("apply --plan out --yes").exits(1).says("The canary arm could not be planned");
+    lab.read_only("apply --plan out --yes")
+        .exits(1)
+        .says("ahead of a canary, and arm could not be planned");
     lab.arm.link.mend();
 
     let mut apply = lab.start("apply --plan out --yes");

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::objects::{Edit, item, location};
+use unstuck_harness::objects::{Edit, item};
 use unstuck_harness::robolaunch::{CLOUD_INSTANCE, Operator, ROBOTS, TARGET_ROBOT, owned_by};
 use unstuck_harness::wait_until;
 
@@ -131,8 +131,8 @@ fn a_rerun_is_refused_while_a_launch_holds_the_operator_up() -> Result<()> {
 fn a_build_waits_for_the_workspaces_and_shares_its_robot_with_no_other() -> Result<()> {
     let lab = Lab::alone("operator-workspaces")?;
     let workspaces = |phase| {
-        let status = json!({"status": {"workspaceManagerStatus": {"status": {"phase": phase}}}});
-        lab.cloud.patch(&location(&item(ROBOTS, "Robot", lab.namespace, "rover")), &status)
+        let status = json!({"workspaceManagerStatus": {"status": {"phase": phase}}});
+        lab.cloud.patch_status(&item(ROBOTS, "Robot", lab.namespace, "rover"), &status)
     };
     workspaces("ConfiguringWorkspaces")?;
     let _operator = Operator::start(&lab.cloud, lab.namespace, Operator::FIXED)?;

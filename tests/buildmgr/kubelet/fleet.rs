@@ -1,8 +1,9 @@
 //! One scenario's namespace on both nodes, each with the Robot `rover` and its volume.
 
 use std::cell::Cell;
-use std::fs;
+use std::fs::{self, Permissions};
 use std::ops::Deref;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -90,7 +91,7 @@ impl<'a> Robot<'a> {
         [
             item("v1", "PersistentVolumeClaim", self.namespace, "rover-workspace")
                 .with(json!({"spec": claim})),
-            item(ROBOTS, "Robot", self.namespace, "rover").with(
+            self.object().with(
                 json!({"metadata": {"labels": tenancy(self.instance)}, "status": {"image": IMAGE}}),
             ),
         ]
@@ -98,6 +99,8 @@ impl<'a> Robot<'a> {
 
     fn create(&self) -> Result<()> {
         fs::create_dir_all(self.workspace())?;
+        // The node's root is another user out here.
+        fs::set_permissions(self.workspace(), Permissions::from_mode(0o777))?;
         self.node.create(&item("v1", "PersistentVolume", "", &self.volume()).with(
             json!({"spec": {
                 "capacity": {"storage": "1Gi"},
@@ -121,8 +124,8 @@ impl<'a> Robot<'a> {
         self.create()
     }
 
-    pub fn edit(&self, patch: Value) -> Result<()> {
-        self.node.patch(&location(&self.objects()[1]), &patch).map(drop)
+    pub fn object(&self) -> Value {
+        item(ROBOTS, "Robot", self.namespace, "rover")
     }
 
     pub fn add(&self, object: Value) -> Result<Value> {

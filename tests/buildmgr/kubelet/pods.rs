@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::objects::{Edit, item, location};
 use unstuck_harness::wait_until;
 
 use super::Scenario;
@@ -36,7 +36,7 @@ fn a_missing_secret_is_named_before_and_after_the_apply(fleet: &Fleet) -> Result
         .exits(0)
         .says("Step a cannot start on cloud while there is no Secret registry");
     let mut apply = fleet.start(APPLY);
-    apply.until("cannot start")?;
+    apply.until("(cannot start: its container waits")?;
     let status = fleet.replayed("status -o json").exits(3).json();
     assert_eq!(
         (codes(&status), &*steps(&status, "cloud")),
@@ -55,7 +55,10 @@ fn a_missing_secret_is_named_before_and_after_the_apply(fleet: &Fleet) -> Result
 }
 
 fn a_timeout_keeps_the_cause(fleet: &Fleet) -> Result<()> {
-    fleet.cloud.edit(json!({"status": {"image": "127.0.0.1:5000/absent:1"}}))?;
+    fleet
+        .cloud
+        .node
+        .patch_status(&fleet.cloud.object(), &json!({"image": "127.0.0.1:5000/absent:1"}))?;
     fleet.describe(&plain(&[step("a", CLOUD, "true")]))?;
     let cause = "Step a cannot start on cloud: its image cannot be pulled";
     let ran = time_out_at(cause, |time| fleet.run(&format!("{APPLY} --timeout {time}"))).exits(1);
@@ -64,7 +67,8 @@ fn a_timeout_keeps_the_cause(fleet: &Fleet) -> Result<()> {
 }
 
 fn a_step_timeout_keeps_the_cause(fleet: &Fleet) -> Result<()> {
-    fleet.cloud.edit(json!({"metadata": {"labels": {"robolaunch.io/region": "elsewhere"}}}))?;
+    let moved = json!({"metadata": {"labels": {"robolaunch.io/region": "elsewhere"}}});
+    fleet.cloud.node.patch(&location(&fleet.cloud.object()), &moved)?;
     fleet.describe(&plain(&[step("a", CLOUD, "true")]))?;
     let cause = "didn't match Pod's node affinity/selector";
     time_out_at(cause, |time| fleet.run(&format!("{APPLY} --step-timeout {time}")))

@@ -37,7 +37,7 @@ fn a_member_that_missed_an_edit_is_behind_until_it_catches_up(fleet: &Fleet) -> 
         (codes(&status), revisions(&status)),
         (vec!["instance-behind"], vec![Some(2), Some(1)])
     );
-    fleet.run("status --context arm --member cloud=cloud").exits(3).says("arm is behind");
+    fleet.run("status --member arm=arm").exits(3).says("arm is behind");
 
     fleet.apply("");
     assert_eq!(revisions(&fleet.run("status -o json").exits(0).json()), [Some(2); 2]);

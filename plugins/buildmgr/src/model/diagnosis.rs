@@ -175,11 +175,19 @@ fn first_of_last_warning<'s>(events: &[&'s Event]) -> Option<&'s Event> {
 
 fn from_warning(event: &Event) -> Diagnosis {
     let what = match event.reason.as_str() {
-        "FailedScheduling" => "its pod cannot be scheduled",
+        "FailedScheduling" => return unschedulable(&event.message.quote()),
         "FailedMount" | "FailedAttachVolume" => "a volume cannot be mounted",
         _ => "its container cannot be created",
     };
     Diagnosis::new(Cause::CannotStart, &format!("{what}: {}", event.message.quote()))
+}
+
+/// The scheduler's reasons end before what it says of claims and of preemption.
+fn unschedulable(message: &str) -> Diagnosis {
+    let ends = [" no new claims", " preemption:"].iter().filter_map(|it| message.find(it));
+    let reasons = &message[..ends.min().unwrap_or(message.len())];
+    let why = format!("its pod cannot be scheduled: {reasons}");
+    Diagnosis::new(Cause::CannotStart, why.trim_end_matches(": "))
 }
 
 /// Whether only its Events can say what holds it up.
@@ -203,10 +211,7 @@ fn obstacle(pod: &Pod, view: NamespaceView) -> Option<Diagnosis> {
         return None;
     }
     if let Some(scheduled) = pod.condition("PodScheduled").filter(|it| !it.is_true()) {
-        let whole = redact::text(&scheduled.message);
-        let shown = whole.split(" preemption: ").next().unwrap_or_default();
-        let why = format!("its pod cannot be scheduled: {shown}");
-        return Some(Diagnosis::new(Cause::CannotStart, why.trim_end_matches(": ")));
+        return Some(unschedulable(&redact::text(&scheduled.message)));
     }
     if is_starting(pod) {
         let last = events_of(&pod.metadata.uid, view).pop();

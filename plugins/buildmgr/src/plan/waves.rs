@@ -81,7 +81,14 @@ pub fn assign(plan: &mut Plan, options: &Options, problems: &mut Problems) {
     if !options.has_waves() {
         return;
     }
-    let is_named = |name: &&Name| options.named_canaries().any(|pattern| matches(pattern, name));
+    // A name that fits no part may be the instance of any cluster that was not read.
+    let is_unmatched = |pattern| {
+        !plan.parts.iter().any(|part| part.is_called(pattern))
+            && !plan.unreached.iter().any(|name| matches(pattern, name))
+    };
+    let is_named = |name: &&Name| {
+        options.named_canaries().any(|pattern| matches(pattern, name) || is_unmatched(pattern))
+    };
     refuse_without(plan, &plan.unreached.iter().filter(is_named).collect_vec(), problems);
     let counts = options.canary.iter().filter_map(|canary| match canary {
         Canary::Count(count) => Some(*count),
@@ -105,8 +112,7 @@ pub fn assign(plan: &mut Plan, options: &Options, problems: &mut Problems) {
 pub fn refuse_without(plan: &Plan, canaries: &[&Name], problems: &mut Problems) {
     if !canaries.is_empty() {
         let message = format!(
-            "The {} {} could not be planned, so no other cluster may go ahead; wait, or choose another canary.",
-            words::pluralize(canaries.len(), "canary", "canaries"),
+            "No cluster may go ahead of a canary, and {} could not be planned; wait, or name another canary.",
             words::truncated_list(canaries, canaries.len(), 4)
         );
         problems.refuse(Code::CanaryUnreached, &plan.build, message);
@@ -118,7 +124,10 @@ pub fn note_operators(plan: &Plan, options: &Options, problems: &mut Problems) {
     let running = plan.parts.iter().filter(|part| part.runs_steps());
     let waves = running.into_group_map_by(|part| part.shown.wave);
     let is_operated = |part: &&ClusterPlan| matches!(part.mode, Mode::Operated { .. });
-    if !options.keep_going && waves.values().any(|it| it.len() > 1 && it.iter().any(is_operated)) {
+    if !options.keep_going
+        && !problems.has_errors()
+        && waves.values().any(|it| it.len() > 1 && it.iter().any(is_operated))
+    {
         problems.note(
             Code::OperatorKeepsGoing,
             &plan.build,
