@@ -341,7 +341,7 @@ _kubectl__buildmgr() {
             return 0
             ;;
         kubectl__buildmgr__subcmd__apply)
-            opts="-f -k -R -n -A -l -o -y -s -v -h --filename --kustomize --recursive --rerun --force --plan --step-timeout --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --proxy-url --kuberc --match-server-version --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-f -k -R -n -A -l -o -y -s -v -h --filename --kustomize --recursive --rerun --assume-done --force --on --canary --max-parallel --keep-going --plan --step-timeout --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --proxy-url --kuberc --match-server-version --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -370,6 +370,22 @@ _kubectl__buildmgr() {
                     return 0
                     ;;
                 --rerun)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --assume-done)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --on)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --canary)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-parallel)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1309,7 +1325,7 @@ _kubectl__buildmgr() {
             return 0
             ;;
         kubectl__buildmgr__subcmd__plan)
-            opts="-f -k -R -n -A -l -o -y -s -v -h --filename --kustomize --recursive --rerun --force --save-plan --offline --exit-code --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --proxy-url --kuberc --match-server-version --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
+            opts="-f -k -R -n -A -l -o -y -s -v -h --filename --kustomize --recursive --rerun --assume-done --force --on --canary --max-parallel --keep-going --save-plan --offline --exit-code --member --instance --image --namespace --all-namespaces --selector --output --color --strict --yes --dry-run --from --assume-complete --save --now --timeout --kubeconfig --context --cluster --user --server --token --username --password --as --as-group --as-uid --as-user-extra --certificate-authority --client-certificate --client-key --insecure-skip-tls-verify --tls-server-name --proxy-url --kuberc --match-server-version --request-timeout --chunk-size --disable-compression --warnings-as-errors --cache-dir --v --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1338,6 +1354,22 @@ _kubectl__buildmgr() {
                     return 0
                     ;;
                 --rerun)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --assume-done)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --on)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --canary)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-parallel)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

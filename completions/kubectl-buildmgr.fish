@@ -93,6 +93,10 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -f -a "h
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s f -l filename -d 'Manifests: a file, a folder, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s k -l kustomize -d 'Manifests from a kustomization folder' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l rerun -d 'Run this step again, and those after it. Repeatable' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l assume-done -d 'Count this step as finished where its Job is gone without a trace' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l on -d 'Only these clusters, such as \'rover-*\'. Repeatable' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l canary -d 'Finish this many clusters first, or these. Repeatable' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l max-parallel -d 'Build in waves of at most this many clusters' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l save-plan -d 'Save the plan for `apply --plan`, in a file that only you can read' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l member -d 'Its context, if that has another name' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l instance -d 'Its instance, where no Robot says' -r
@@ -148,6 +152,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s R -l recursive -d 'Also read the subfolders of a -f folder'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l force -d 'Go ahead on an operator that can start steps on the wrong instance'
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l keep-going -d 'Let the other clusters go on after a failed step, unless it is a canary\'s'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l offline -d 'Contact nothing, and take every cluster to be empty'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l exit-code -d 'Exit 4 if the plan is valid and has changes'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l strict -d 'Also exit 3 for warnings and what was not checked'
@@ -157,6 +162,10 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s f -l filename -d 'Manifests: a file, a folder, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s k -l kustomize -d 'Manifests from a kustomization folder' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l rerun -d 'Run this step again, and those after it. Repeatable' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l assume-done -d 'Count this step as finished where its Job is gone without a trace' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l on -d 'Only these clusters, such as \'rover-*\'. Repeatable' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l canary -d 'Finish this many clusters first, or these. Repeatable' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l max-parallel -d 'Build in waves of at most this many clusters' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l plan -d 'Apply a saved plan, unless the clusters have outdated it' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l step-timeout -d 'Fail a step that takes longer than this, such as 30m' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l member -d 'Its context, if that has another name' -r
@@ -213,6 +222,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s v -l v -d 'From 6 up, log each request to stderr' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s R -l recursive -d 'Also read the subfolders of a -f folder'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l force -d 'Go ahead on an operator that can start steps on the wrong instance'
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l keep-going -d 'Let the other clusters go on after a failed step, unless it is a canary\'s'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l strict -d 'Also exit 3 for warnings and what was not checked'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s y -l yes -d 'Do not ask for confirmation'
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l assume-complete -d 'Treat kinds missing from the dump as empty'

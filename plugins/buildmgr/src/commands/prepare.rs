@@ -316,7 +316,11 @@ async fn read_members(
     }
     let references = references(build, taken());
     let needs = |snapshot: &Snapshot| {
-        NamespaceView { snapshot, namespace: build.namespace() }.needs(build.name(), &references)
+        plan::needs(
+            NamespaceView { snapshot, namespace: build.namespace() },
+            build.name(),
+            &references,
+        )
     };
     let mut members =
         clusters.read(taken().map(|cluster| (cluster.clone(), String::new())), needs).await;

@@ -18,7 +18,7 @@ use unstuck_core::objects::{
 };
 use unstuck_core::{Name, object, redact};
 
-pub use self::event::Event;
+pub use self::event::{Event, Subject};
 pub use self::node::Node;
 pub use self::pod::{Phase, Pod};
 pub use self::secret::Secret;

@@ -8,7 +8,7 @@ use unstuck_core::{Name, redact};
 
 use super::job::Progress;
 use super::view::NamespaceView;
-use crate::kinds::{Event, Job, Node, Phase, Pod};
+use crate::kinds::{Event, Job, Node, Phase, Pod, Subject};
 
 /// A pod's name is at most this much of its Job's name and a dash, and then [`SUFFIX`] characters.
 const PREFIX: usize = 58;
@@ -143,13 +143,15 @@ impl Job {
         }
     }
 
-    fn events_of_last_pod<'s>(&self, view: NamespaceView<'s>) -> Vec<&'s Event> {
+    /// By the name, which is all that is left of a pod that is gone.
+    pub fn is_pod(&self, subject: &Subject) -> bool {
         let prefix: String = format!("{}-", self.name()).chars().take(PREFIX).collect();
-        let is_own = |event: &&Event| {
-            let subject = &event.involved_object;
-            subject.kind == Pod::KIND.name
-                && subject.name.strip_prefix(&prefix).is_some_and(|rest| rest.len() == SUFFIX)
-        };
+        subject.kind == Pod::KIND.name
+            && subject.name.strip_prefix(&prefix).is_some_and(|rest| rest.len() == SUFFIX)
+    }
+
+    fn events_of_last_pod<'s>(&self, view: NamespaceView<'s>) -> Vec<&'s Event> {
+        let is_own = |event: &&Event| self.is_pod(&event.involved_object);
         let by_pod =
             view.all::<Event>().filter(is_own).into_group_map_by(|it| &it.involved_object.uid);
         let firsts = by_pod

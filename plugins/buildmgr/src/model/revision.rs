@@ -6,7 +6,6 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use unstuck_core::Name;
 
-use super::view::NamespaceView;
 use crate::kinds::BuildManager;
 
 /// Holds an [`Applied`], on a BuildManager that we write.
@@ -74,14 +73,6 @@ impl Applied {
         serde_json::from_str(manager.annotation(ANNOTATION)?).ok()
     }
 
-    /// From the build's state, or else from its BuildManager.
-    pub fn find(view: NamespaceView, build: &Name) -> Option<Self> {
-        match view.state(build).ok()? {
-            Some((_, state)) => Some(Self::new(state.applied, state.cluster, state.members)),
-            None => Self::on(view.get::<BuildManager>(build)?),
-        }
-    }
-
     pub fn is_same(&self, other: &Self) -> bool {
         let both = self.revision.as_ref().zip(other.revision.as_ref());
         both.is_some_and(|(own, other)| own.is_same(other)) && self.members == other.members
@@ -91,6 +82,13 @@ impl Applied {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_annotation_in_format_1_opens_whole() {
+        let text = include_str!("../../fixtures/applied-1.json");
+        let applied: Applied = serde_json::from_str(text).unwrap();
+        assert_eq!(serde_json::to_string(&applied).unwrap(), text.trim_end());
+    }
 
     #[test]
     fn only_new_content_makes_a_revision_and_a_slow_clock_does_not_make_it_older() {

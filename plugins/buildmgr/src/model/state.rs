@@ -14,7 +14,6 @@ use unstuck_core::objects::{Handle, Object};
 use super::mutations;
 use super::revision::Revision;
 use super::step::Step;
-use super::storage::Uids;
 use crate::kinds::{ConfigMap, DynamicObject, Job};
 
 /// The label on all that we make. Its value is the build's name.
@@ -25,6 +24,9 @@ pub const RUN: &str = "buildmgr.unstuck.dev/run";
 const KEY: &str = "state.json";
 /// Format 1 lacks `applied`, `ranOn`, and all that a record says of its Jobs.
 const VERSION: u32 = 2;
+
+/// By `Kind/name`.
+pub type Uids = BTreeMap<String, Name>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -1,16 +1,12 @@
 //! The Robot and the volumes that steps have run on. A name can be used again, and a uid cannot.
 
-use std::collections::BTreeMap;
-
 use unstuck_core::objects::{Kind, Object};
 use unstuck_core::snapshot::Request;
 use unstuck_core::{Name, words};
 
+use super::state::Uids;
 use super::view::NamespaceView;
 use crate::kinds::{DynamicObject, Job, PersistentVolumeClaim, Robot};
-
-/// By `Kind/name`.
-pub type Uids = BTreeMap<String, Name>;
 
 /// The Robot and the claims that a build's Jobs would use now.
 pub struct Storage<'s>(Vec<(Kind, Name, Presence<'s>)>);

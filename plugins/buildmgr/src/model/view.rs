@@ -6,15 +6,13 @@ use itertools::Itertools;
 use unstuck_core::Name;
 use unstuck_core::objects::{Kind, Object};
 use unstuck_core::report::Unchecked;
-use unstuck_core::snapshot::{Needs, Request, Snapshot};
+use unstuck_core::snapshot::{Request, Snapshot};
 
-use super::job::Progress;
+use super::revision::Applied;
 use super::state::{self, BuildState};
-use super::step::scripts_name;
-use super::{operator, outcome};
 use crate::kinds::{
     BuildManager, ConfigMap, CustomResourceDefinition, Deployment, DynamicObject, Job, Namespace,
-    PersistentVolumeClaim, Pod, Robot,
+    Pod,
 };
 
 pub const DEFINITION: &str = "buildmanagers.robot.roboscale.io";
@@ -75,34 +73,6 @@ pub fn about_operator(snapshot: &Snapshot) -> Vec<Request> {
 }
 
 impl<'s> NamespaceView<'s> {
-    /// What a plan for the build has to see. `references` are those of its steps.
-    pub fn needs(self, build: &Name, references: &[Request]) -> Result<(), Needs> {
-        let snapshot = self.snapshot;
-        let namespace = Some(self.namespace);
-        let first = [
-            Request::list::<Job>(namespace),
-            states(namespace),
-            Request::list::<BuildManager>(namespace),
-            Request::list::<Robot>(namespace),
-            Request::named::<ConfigMap>(namespace, &scripts_name(build)),
-            Request::named::<Namespace>(None, self.namespace),
-            outcome::needs(self.namespace),
-        ];
-        snapshot.require(first.iter().chain(references))?;
-        let manager = self.get::<BuildManager>(build);
-        let mut jobs = self.jobs_of(build, None);
-        jobs.extend(manager.into_iter().flat_map(|manager| self.jobs_of(build, Some(manager))));
-        jobs.retain(|job| job.progress() != Progress::Succeeded);
-        let mut second = about_operator(snapshot);
-        if !snapshot.is_unserved(Robot::KIND) {
-            second.push(Request::list::<PersistentVolumeClaim>(namespace));
-        }
-        second.extend(manager.iter().flat_map(|_| operator::launch_requests(self.namespace)));
-        second.extend(pods_of_jobs(self.namespace, jobs.iter().map(|job| job.name())));
-        snapshot.require(&second)?;
-        snapshot.require(&jobs.iter().flat_map(|job| job.needs(self)).collect_vec())
-    }
-
     pub fn all<T: Object>(self) -> impl Iterator<Item = &'s T> + use<'s, T> {
         self.snapshot.in_namespace::<T>(self.namespace).map(Arc::as_ref)
     }
@@ -137,6 +107,14 @@ impl<'s> NamespaceView<'s> {
         let map =
             self.get::<ConfigMap>(&state::name(build)).filter(|map| state::is_marked(map, build));
         map.map(|map| Ok((map, BuildState::read(map)?))).transpose()
+    }
+
+    /// From the build's state, or else from its BuildManager.
+    pub fn applied(self, build: &Name) -> Option<Applied> {
+        match self.state(build).ok()? {
+            Some((_, state)) => Some(Applied::new(state.applied, state.cluster, state.members)),
+            None => Applied::on(self.get::<BuildManager>(build)?),
+        }
     }
 
     /// The Jobs that we made for the build, or that its BuildManager owns. A name proves nothing.

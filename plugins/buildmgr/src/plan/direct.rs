@@ -6,7 +6,7 @@ use unstuck_core::Name;
 use unstuck_core::mutation::Mutation;
 use unstuck_core::objects::{Handle, Object};
 
-use super::steps::StepPlanner;
+use super::steps::{StepPlanner, row};
 use super::{ClusterPlan, Mode, PlanContext, Stamp, checks};
 use crate::hint;
 use crate::kinds::ConfigMap;
@@ -15,7 +15,7 @@ use crate::model::operator::Schema;
 use crate::model::state::{self, BuildState, Record, Targeted};
 use crate::model::step::{self, Place, Step, Targeting, job_name, scripts_name};
 use crate::model::view::NamespaceView;
-use crate::report::{Action, Code, Planned, Problems, Route};
+use crate::report::{Action, Code, Problems, Route};
 
 pub(super) fn plan(cx: &PlanContext, stamp: &Stamp, problems: &mut Problems) -> ClusterPlan {
     let view = cx.view;
@@ -121,17 +121,6 @@ pub(super) fn leaving(cx: &PlanContext) -> ClusterPlan {
         .filter(|map| state::is_marked(map, build));
     let to_delete = jobs.iter().map(|job| job.handle()).chain(maps.map(|map| map.handle()));
     cx.part(Route::Direct, rows.collect(), to_delete.map(Mutation::delete).collect(), Mode::Removal)
-}
-
-pub(super) fn row(build: &str, step: &Name, action: Action, reason: String) -> Planned {
-    Planned {
-        name: step.clone(),
-        job: job_name(build, step),
-        action,
-        reason,
-        diff: Vec::new(),
-        saved_diff: Vec::new(),
-    }
 }
 
 /// The write that makes the scripts ConfigMap hold this data, if it does not yet.

@@ -9,6 +9,7 @@ mod edits;
 mod hazards;
 mod identity;
 pub mod names;
+mod needs;
 pub mod next;
 mod operated;
 mod operator_checks;
@@ -388,7 +389,7 @@ fn cx<'a>(
 fn applied<'a>(build: &'a Build, members: &'a [Member]) -> impl Iterator<Item = Applied> + 'a {
     let snapshots = members.iter().filter_map(|member| member.seen.as_ref().ok());
     snapshots.filter_map(|snapshot| {
-        Applied::find(NamespaceView { snapshot, namespace: build.namespace() }, build.name())
+        NamespaceView { snapshot, namespace: build.namespace() }.applied(build.name())
     })
 }
 
@@ -426,6 +427,7 @@ pub fn changes(plans: &[Plan]) -> Changes {
 }
 
 pub use self::checks::together;
+pub use self::needs::needs;
 
 #[cfg(test)]
 mod tests;

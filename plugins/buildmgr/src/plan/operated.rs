@@ -7,8 +7,8 @@ use unstuck_core::mutation::Mutation;
 use unstuck_core::objects::{Handle, Object};
 
 use super::diff::Diff;
-use super::direct::row;
 use super::edits::edits;
+use super::steps::row;
 use super::{ClusterPlan, Mode, PlanContext, Stamp, checks, operator_checks};
 use crate::kinds::{BuildManager, ConfigMap, DynamicObject, Job};
 use crate::model::build::{Spec, TARGET_ROBOT};

@@ -7,7 +7,6 @@ use unstuck_core::objects::Handle;
 
 use super::PlanContext;
 use super::diff::{self, Diff};
-use super::direct::row;
 use crate::kinds::{ConfigMap, Job};
 use crate::model::job::{JobBuilder, Progress, fingerprint};
 use crate::model::outcome::{self, Outcome};
@@ -172,5 +171,16 @@ impl<'a> StepPlanner<'a> {
             (&job.json["spec"]["template"]["spec"], old_script.unwrap_or_default()),
             (&self.builder.pod_spec(step), if step.runs_script() { &step.script } else { "" }),
         )
+    }
+}
+
+pub(super) fn row(build: &str, step: &Name, action: Action, reason: String) -> Planned {
+    Planned {
+        name: step.clone(),
+        job: job_name(build, step),
+        action,
+        reason,
+        diff: Vec::new(),
+        saved_diff: Vec::new(),
     }
 }

@@ -172,7 +172,10 @@ impl<'s> Recording<'s> {
         let taps =
             (0..snapshots.len()).map(|index| self.tap_of(index).unwrap_or_default()).collect_vec();
         let tapped = taps.iter().map(String::as_str).zip(snapshots.iter()).collect_vec();
-        Ok(recorder.write(origin, &tapped, |_, _, _| true)?)
+        let is_saved = |kind, namespace: &Name, name: &Name| {
+            snapshots.iter().any(|snapshot| policy::is_saved(snapshot, kind, namespace, name))
+        };
+        Ok(recorder.write(origin, &tapped, is_saved)?)
     }
 
     /// Makes these the logs that are saved.

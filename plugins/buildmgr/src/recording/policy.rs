@@ -1,13 +1,16 @@
 //! What `--save` keeps of the objects that buildmgr holds whole.
 
 use serde_json::Value;
+use unstuck_core::Name;
 use unstuck_core::objects::{Kind, Object};
+use unstuck_core::snapshot::Snapshot;
 use unstuck_dump::saved::{Masks, Policy};
 
 use super::specs;
 use crate::kinds::{
-    BuildManager, ConfigMap, CustomResourceDefinition, FederatedBuildManager, FederatedNamespace,
-    FederatedRobot, Job, KubeFedConfig, LaunchManager, Robot, RobotDevSuite, items,
+    BuildManager, ConfigMap, CustomResourceDefinition, Event, FederatedBuildManager,
+    FederatedNamespace, FederatedRobot, Job, KubeFedConfig, LaunchManager, Robot, RobotDevSuite,
+    Secret, items,
 };
 use crate::model::{revision, state};
 
@@ -62,6 +65,19 @@ pub const POLICY: Policy = Policy {
     adjust,
     ..Policy::STRICT
 };
+
+/// A dump has many Secrets and Events that no build is concerned with.
+pub fn is_saved(snapshot: &Snapshot, kind: Kind, namespace: &Name, name: &Name) -> bool {
+    if kind == Secret::KIND {
+        return snapshot.get::<Secret>(namespace, name).is_some_and(|secret| secret.is_used());
+    }
+    let is_of_job = |event: &Event| {
+        let subject = &event.involved_object;
+        let mut jobs = snapshot.in_namespace::<Job>(namespace);
+        subject.kind == Job::KIND.name || jobs.any(|job| job.is_pod(subject))
+    };
+    kind != Event::KIND || snapshot.get::<Event>(namespace, name).is_some_and(|it| is_of_job(it))
+}
 
 fn adjust(kind: Kind, original: &Value, kept: &mut Value, masks: &mut Masks) {
     mask_fingerprint(

@@ -138,9 +138,7 @@ impl Scope {
     fn applied(&self, snapshot: &Snapshot) -> Vec<Applied> {
         let builds = self.builds(snapshot).into_iter();
         builds
-            .filter_map(|(namespace, build)| {
-                Applied::find(NamespaceView { snapshot, namespace }, build)
-            })
+            .filter_map(|(namespace, build)| NamespaceView { snapshot, namespace }.applied(build))
             .collect()
     }
 
@@ -296,7 +294,7 @@ fn status<'s>(
             Unchecked { what: "Stray Jobs".into(), reason: format!("{why}{advice}") },
         );
     }
-    let applied = Applied::find(view, build);
+    let applied = view.applied(build);
     let steps = spec.steps;
     Some(BuildStatus {
         member,
