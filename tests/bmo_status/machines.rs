@@ -92,7 +92,8 @@ fn a_machine_is_followed_to_the_causes_of_its_host() -> Result<()> {
     assert_eq!(all.finding("host-paused")["affects"], json!([]));
     site.run("--no-probe").exits(3).says("CONSUMER").says("MACHINE");
     assert!(site.run("--no-probe -o name").stdout.contains("machine.cluster.x-k8s.io/m\n"));
-    site.run("--no-probe machine/typo").fails_with("there is no Machine typo");
+    let typo = site.run("--no-probe machine/typo").exits(1).says("Nothing matches");
+    assert!(typo.stderr.contains("there is no Machine typo"), "{typo:?}");
 
     report(|namespace| holding(namespace, "provisioning"))?.shows_nothing();
     report(|namespace| changed(holding(namespace, "provisioned"), "Machine", "m", joined()))?
@@ -212,6 +213,91 @@ fn a_host_that_is_kept_for_reuse_is_waited_for_though_another_is_free() -> Resul
     kept_for("md-workers")?.shows_nothing().says("no-available-host", "takes no other host");
     assert!(kept_for("md-others")?.causes("m").is_empty());
     Ok(())
+}
+
+/// A further Machine, with its Metal3Machine.
+fn another(name: &str, change: Value) -> [Value; 2] {
+    [machine("a", name).with(change), of_provider("Metal3Machine", "a", &format!("{name}-infra"))]
+}
+
+#[test]
+fn only_a_host_that_will_be_available_is_waited_for_and_only_by_one_machine() {
+    let code = "no-available-host";
+    let with = |host: Value, more: &[Value]| from_dump(&waiting("a", [&[host], more].concat()), "");
+    let image = || json!({"spec": {"online": true, "image": {"url": "http://example.com/a.raw", "checksum": "0"}}});
+    let crowded = with(host("a", "x", "inspecting"), &another("n", json!({})));
+    crowded.has_errors(&[code]);
+    for state in ["inspecting", "provisioning"] {
+        with(host("a", "x", state).with(image()), &[]).has_errors(&[code]);
+    }
+    let kept = host("a", "x", "provisioned").with(labels(json!({REUSE: "md-workers"})));
+    with(kept, &[host("a", "free", "available")])
+        .has_errors(&[code])
+        .says(code, "remove its label");
+
+    let taken = || taken_host("a", "x", "provisioned", ("Metal3Machine", "old-infra"));
+    with(taken(), &another("old", joined())).has_errors(&[code]);
+    let leaving = joined().with(json!({"metadata": {"deletionTimestamp": JUST_NOW}}));
+    with(taken(), &another("old", leaving)).shows_nothing().says(code, "Wait until");
+
+    let idle = |consumer| taken_host("a", "x", "available", consumer);
+    with(idle(("Metal3Machine", "gone")), &[]).says(code, "Metal3Machine gone does not exist");
+    let held = idle(("Cluster", "workload")).with(labels(json!({REUSE: "md-others"})));
+    with(held, &[]).says(code, "remove its spec.consumerRef and its label");
+}
+
+#[test]
+fn a_machine_and_its_host_must_agree() {
+    let running = || changed(holding("a", "provisioned"), "Machine", "m", joined());
+    let code = "machine-host-missing";
+    let other = json!({"spec": {"consumerRef": {"name": "other"}}});
+    from_dump(&changed(running(), "BareMetalHost", "x", other), "machine/m")
+        .has_errors(&[code])
+        .says(code, "now belongs to Metal3Machine other");
+    let gone =
+        json!({"status": {"conditions": [condition("NodeHealthy", "False", "NodeDeleted", "")]}});
+    assert_eq!(
+        from_dump(&changed(running(), "Machine", "m", gone), "").causes("m"),
+        ["node-missing"]
+    );
+
+    let mut objects =
+        changed(holding("a", "provisioning"), "BareMetalHost", "x", annotation(PAUSED, ""));
+    objects.retain(|object| object["kind"] != "Metal3Machine");
+    assert!(from_dump(&objects, "machine/m").causes("m").contains(&"host-paused"));
+}
+
+#[test]
+fn the_host_is_not_blamed_for_a_drain_or_for_its_paused_cluster() {
+    let refused = failure("power management error", 1, REFUSED_LOGIN).with(long_ago());
+    let objects = changed(holding("a", "provisioned"), "BareMetalHost", "x", refused);
+    let draining = joined().with(deletion("machine.cluster.x-k8s.io"));
+    assert_eq!(
+        from_dump(&changed(objects, "Machine", "m", draining), "").causes("m"),
+        ["machine-stalled"]
+    );
+
+    let objects = changed(holding("a", "provisioned"), "Machine", "m", joined());
+    let objects = changed(objects, "BareMetalHost", "x", annotation(PAUSED, "metal3.io/capm3"));
+    let paused =
+        from_dump(&changed(objects, "Cluster", "workload", json!({"spec": {"paused": true}})), "");
+    assert!(!paused.finding("host-paused").to_string().contains("--remedy"));
+    paused.says("host-paused", "Ask whoever paused Cluster a/workload");
+}
+
+#[test]
+fn a_wait_counts_from_when_the_last_one_ended() {
+    let met = |kind| {
+        let condition =
+            condition(kind, "True", "", "").with(json!({"lastTransitionTime": JUST_NOW}));
+        json!({"status": {"conditions": [condition]}})
+    };
+    let free = || waiting("a", [host("a", "x", "available").with(long_ago())]);
+    from_dump(&changed(free(), "Machine", "m", met("BootstrapConfigReady")), "").shows_nothing();
+    let objects =
+        changed(free(), "Machine", "m", json!({"spec": {"bootstrap": {"dataSecretName": ""}}}));
+    from_dump(&changed(objects, "Cluster", "workload", met("ControlPlaneInitialized")), "")
+        .shows_nothing();
 }
 
 #[test]

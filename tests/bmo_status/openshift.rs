@@ -57,6 +57,32 @@ fn a_pending_certificate_request_is_matched_to_its_machine_until_it_is_approved(
 }
 
 #[test]
+fn only_a_request_that_the_kubelet_still_waits_for_is_to_be_approved() -> Result<()> {
+    let causes = |requests: &[Value]| {
+        let own = [
+            taken_host("a", "x", "provisioned", ("Machine", "m")),
+            openshift_machine("a", "m").with(given("a", "x")).with(joined()),
+        ];
+        let objects = with_secrets([&layouts::openshift("a")[..], &own, requests].concat());
+        from_dump(&objects, "machine/m").causes("m").join(" ")
+    };
+    let request = |name, time| -> Result<Value> {
+        Ok(certificate_request(name, "worker-0")?
+            .with(json!({"metadata": {"creationTimestamp": time}})))
+    };
+    let serving = json!({"spec": {"signerName": "kubernetes.io/kubelet-serving", "username": "system:node:worker-0"}});
+    let approved = json!({"status": {"conditions": [condition("Approved", "True", "", "")]}});
+    assert_eq!(causes(&[request("expired", JUST_NOW)?]), "certificate-request-pending");
+    assert_eq!(
+        causes(&[request("second", JUST_NOW)?.with(serving)]),
+        "certificate-request-pending"
+    );
+    assert_eq!(causes(&[request("stale", "2001-01-01T00:00:00Z")?]), "");
+    assert_eq!(causes(&[request("old", JUST_NOW)?, request("new", JUST_NOW)?.with(approved)]), "");
+    Ok(())
+}
+
+#[test]
 fn its_provider_has_tests_of_its_own() {
     let waiting = |change| {
         let said = json!({"status": {"errorReason": "InsufficientResources", "errorMessage": "No available BareMetalHost found"}});

@@ -116,7 +116,9 @@ impl Cli {
                 {
                     (kind, name)
                 }
-                Some((namespace, name)) if is_valid(namespace) && is_valid(name) => {
+                Some((namespace, name))
+                    if is_valid(namespace) && is_valid(name) && !namespace.contains("machine") =>
+                {
                     return Err(UsageError(format!(
                         "{word:?} is not a host's name; give {name} -n {namespace}"
                     )));

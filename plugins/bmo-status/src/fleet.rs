@@ -94,7 +94,11 @@ impl<'a> Fleet<'a> {
         let hosts = hosts.collect_vec();
         // A dump of one namespace is most likely all that there is, so only a bare gap is worth a line.
         let own = Request::list::<BareMetalHost>(scope);
-        if !inputs.is_available(&own) && (hosts.is_empty() || snapshot.refused(&own)) {
+        let is_covered =
+            |it: &Machine| snapshot.covers(BareMetalHost::KIND, Some(&it.metadata.namespace));
+        let has_none =
+            hosts.is_empty() && !machines.iter().any(|it| is_asked(it) && is_covered(it));
+        if !inputs.is_available(&own) && (has_none || snapshot.refused(&own)) {
             inputs.require(&own, "no host was checked");
         }
         let chosen: BTreeSet<_> = hosts.iter().map(|host| host.key()).collect();
@@ -133,7 +137,9 @@ impl<'a> Fleet<'a> {
         if fleet.machines.iter().any(|it| matches!(it.provider, Provider::ClusterApi(..)))
             || (query.is_narrow() && snapshot.count::<cluster_api::Machine>() > 0)
         {
-            fleet.optional::<Metal3Machine>(true, "Machines were not followed to their hosts");
+            let is_unfollowed = |it: &Machine| matches!(it.provider, Provider::ClusterApi(_, None));
+            let matters = fleet.machines.is_empty() || fleet.machines.iter().any(is_unfollowed);
+            fleet.optional::<Metal3Machine>(matters, "Machines were not followed to their hosts");
         }
         fleet
     }

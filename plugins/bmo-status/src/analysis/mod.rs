@@ -102,6 +102,7 @@ pub fn diagnose(snapshot: &Snapshot, query: &Query, observations: &Observations)
         .collect();
     let by_object = rows::CausesByObject::new(&causes);
     let body = Body {
+        is_narrow: fleet.query.is_narrow(),
         time: fleet.clock.map(|clock| clock.now),
         ages_are_lower_bounds: fleet.clock.is_none_or(|clock| !clock.exact),
         checks,

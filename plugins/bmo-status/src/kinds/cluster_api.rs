@@ -1,5 +1,6 @@
 //! The kinds of Cluster API and of its provider for Metal3, with the fields of v1beta1 and of v1beta2.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use unstuck_core::objects::{Condition, Kind, Meta, Object};
 use unstuck_core::{Name, object};
@@ -68,6 +69,13 @@ object!(Cluster => Kind::custom::<Self>("cluster.x-k8s.io", "v1beta2", "Cluster"
 impl Cluster {
     pub fn has_infrastructure(&self) -> bool {
         self.status.infrastructure_ready || self.status.initialization.infrastructure_provisioned
+    }
+
+    /// When it got the later of its infrastructure and its control plane.
+    pub fn ready_since(&self) -> Option<Timestamp> {
+        let conditions = ["InfrastructureReady", "ControlPlaneInitialized"]
+            .map(|kind| Condition::find(&self.status.conditions, kind));
+        conditions.into_iter().flatten().filter_map(|it| it.last_transition_time).max()
     }
 
     pub fn has_control_plane(&self) -> bool {

@@ -47,7 +47,8 @@ impl Object for BareMetalHost {
         let is_at_rest = host.state().is_steady()
             && host.status.error_count == 0
             && host.spec.online == host.status.powered_on
-            && host.pending_move().is_none();
+            && host.pending_move().is_none()
+            && (host.state().is_in_use() || host.spec.consumer_ref.is_none());
         if !is_at_rest {
             host.edited = Part::SpecOrAnnotations.last_edit(json);
         }
@@ -107,6 +108,7 @@ pub struct Spec {
     pub image: Image,
     pub custom_deploy: CustomDeploy,
     pub externally_provisioned: bool,
+    pub disable_power_off: bool,
     pub automated_cleaning_mode: Name,
     pub inspection_mode: Name,
     pub hardware_profile: Name,
@@ -340,6 +342,7 @@ impl BareMetalHost {
 
     pub fn pending_move(&self) -> Option<PendingMove> {
         let (spec, status) = (&self.spec, &self.status);
+        let has = &status.provisioning;
         let has_bmc = !spec.bmc.address.is_empty() && !spec.bmc.credentials_name.is_empty();
         let is_to_be_detached = self.annotation(DETACHED).is_some();
         let (why, is_removal) = match self.state() {
@@ -367,13 +370,15 @@ impl BareMetalHost {
             }
             State::Provisioned
                 if self.has_outdated_system(status)
-                    && !status.provisioning.image.url.is_empty() =>
+                    && !(has.image.url.is_empty() && has.custom_deploy.method.is_empty()) =>
             {
-                ("has another image than its spec asks for", !self.names_a_system())
+                match self.names_a_system() {
+                    true => ("has another image than its spec asks for", false),
+                    false => ("no longer has spec.image or spec.customDeploy", true),
+                }
             }
-            state
-                if state.is_in_use() && status.powered_on && self.annotation(REBOOT).is_some() =>
-            {
+            // The operator removes it once the server is off.
+            state if state.is_in_use() && self.annotation(REBOOT).is_some() => {
                 ("has the annotation that asks for a reboot", false)
             }
             _ => return None,

@@ -110,18 +110,32 @@ struct RequestStatus {
     conditions: Vec<Condition>,
 }
 
-impl CertificateSigningRequest {
-    pub const OF_KUBELETS: &str = "kubernetes.io/kube-apiserver-client-kubelet";
+/// What a kubelet asks a certificate for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// To join, or to come back once its certificate has expired.
+    Bootstrap,
+    Serving,
+}
 
-    /// The node that a new kubelet asks to be, if that is neither approved nor denied.
-    pub fn pending_node(&self) -> Option<Name> {
-        let RequestSpec { request, signer_name, username } = &self.spec;
-        if !self.status.conditions.is_empty()
-            || signer_name != Self::OF_KUBELETS
-            || username.starts_with("system:node:")
-        {
-            return None;
+impl CertificateSigningRequest {
+    /// Whether it is neither approved nor denied.
+    pub fn is_pending(&self) -> bool {
+        self.status.conditions.is_empty()
+    }
+
+    /// `None` for a renewal, which is approved without OpenShift, and for others than kubelets.
+    pub fn purpose(&self) -> Option<Purpose> {
+        match (&*self.spec.signer_name, self.spec.username.starts_with("system:node:")) {
+            ("kubernetes.io/kube-apiserver-client-kubelet", false) => Some(Purpose::Bootstrap),
+            ("kubernetes.io/kubelet-serving", true) => Some(Purpose::Serving),
+            _ => None,
         }
+    }
+
+    /// The node that the kubelet asks to be.
+    pub fn node(&self) -> Option<Name> {
+        let request = &self.spec.request;
         let (_, pem) = parse_x509_pem(&STANDARD.decode(request).ok()?).ok()?;
         let (_, request) = X509CertificationRequest::from_der(&pem.contents).ok()?;
         let name =

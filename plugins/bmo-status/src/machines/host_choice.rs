@@ -1,7 +1,11 @@
 //! The tests by which a provider chooses a host for a Machine.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use unstuck_core::Name;
+use unstuck_core::objects::Object;
 use unstuck_core::selector::Selector;
 use unstuck_core::snapshot::Snapshot;
 
@@ -27,6 +31,8 @@ pub struct Choice<'s> {
     /// Each test that removes a host.
     pub funnel: Vec<FunnelStep>,
     pub outcome: Outcome<'s>,
+    /// The hosts that pass, or will once they are in order and with no other change.
+    pub supply: Vec<&'s BareMetalHost>,
 }
 
 pub enum Outcome<'s> {
@@ -105,13 +111,32 @@ impl Demand {
         let funnel = funnel.collect();
         let passing =
             || hosts.iter().filter(|(_, failed)| failed.is_empty()).map(|(host, _)| *host);
+        let machines = Machine::all(snapshot).into_iter();
+        let released: HashSet<_> =
+            machines.filter(|it| it.metadata.is_terminating()).filter_map(|it| it.host).collect();
+        let is_released = |host: &BareMetalHost| {
+            released.contains(&(host.namespace().clone(), host.name().clone()))
+                || (host.state() == State::Deprovisioning && !host.names_a_system())
+        };
+        let is_free = |host: &BareMetalHost| is_released(host) || is_unused(host);
+        let will_pass = |host: &BareMetalHost, failed: &[HostTest]| {
+            let passes_in_time = |test: &HostTest| match test {
+                HostTest::Errors | HostTest::Paused | HostTest::State => true,
+                HostTest::ConsumerRef => is_released(host),
+                _ => false,
+            };
+            is_free(host) && failed.iter().all(passes_in_time)
+        };
         // One that is free comes first, since no careful operator takes another's.
         let distance = |(host, failed): &&(&BareMetalHost, Vec<HostTest>)| {
-            let is_in_use = host.spec.consumer_ref.is_some() || host.state().is_in_use();
-            let is_taken =
-                (is_in_use && host.state() != State::Deprovisioning) || host.is_deleted();
-            (is_taken, failed.len(), std::cmp::Reverse(failed.first().copied()))
+            let has_consumer = host.spec.consumer_ref.is_some() && !is_released(host);
+            let is_coming =
+                will_pass(host, failed) && !host.status.has_failed() && !host.is_paused();
+            let is_taken = !is_free(host) || host.is_deleted();
+            (is_taken, has_consumer, !is_coming, failed.len(), Reverse(failed.first().copied()))
         };
+        let supply = hosts.iter().filter(|(host, failed)| will_pass(host, failed));
+        let supply = supply.map(|(host, _)| *host).collect();
         let outcome = if let Some(host) = passing().find(|host| host.state() != State::Available) {
             Outcome::Reused(host)
         } else if let Some(host) = passing().next() {
@@ -121,28 +146,27 @@ impl Demand {
                 Outcome::NearestMiss(host, failed.clone())
             })
         };
-        Choice { hosts: hosts.len(), funnel, outcome }
+        Choice { hosts: hosts.len(), funnel, outcome, supply }
+    }
+}
+
+/// Whether it is available, or gets there by itself.
+fn is_unused(host: &BareMetalHost) -> bool {
+    match host.state() {
+        State::Available => true,
+        State::New | State::Registering | State::Inspecting | State::Preparing => {
+            !host.awaits_system() && !host.spec.externally_provisioned
+        }
+        _ => false,
     }
 }
 
 impl<'s> Choice<'s> {
     /// The host that it would get once that is in order, and for which nothing else has to change.
     pub fn awaited(&self) -> Option<&'s BareMetalHost> {
-        let is_passing = |host: &BareMetalHost, test: &HostTest| match test {
-            HostTest::Errors | HostTest::Paused => true,
-            HostTest::State => !host.state().is_in_use(),
-            // Its last consumer lets go once it is available.
-            HostTest::ConsumerRef => {
-                host.state() == State::Deprovisioning && !host.names_a_system()
-            }
-            _ => false,
+        let (Outcome::Reused(host) | Outcome::NearestMiss(host, _)) = self.outcome else {
+            return None;
         };
-        match &self.outcome {
-            Outcome::Reused(host) => Some(host),
-            Outcome::NearestMiss(host, failed) if failed.iter().all(|it| is_passing(host, it)) => {
-                Some(host)
-            }
-            _ => None,
-        }
+        self.supply.iter().any(|it| it.key() == host.key()).then_some(host)
     }
 }

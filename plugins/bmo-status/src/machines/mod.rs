@@ -42,11 +42,11 @@ impl<'s> Machine<'s> {
         });
         let consumers: HashMap<_, _> = consumers.collect();
         // The provider writes the host's consumerRef first, and its own annotation afterwards.
-        let host_of = |kind, metadata: &'s Meta<Annotations>| {
-            let noted =
-                metadata.annotations.host.split_once('/').map(|(a, b)| (a.into(), b.into()));
-            let taken = consumers.get(&(kind, &metadata.namespace, &metadata.name));
-            noted.or(taken.map(|host| (host.namespace().clone(), host.name().clone())))
+        let host_of = |(kind, namespace, name), metadata: Option<&Meta<Annotations>>| {
+            let noted = metadata.and_then(|it| it.annotations.host.split_once('/'));
+            let taken = consumers.get(&(kind, namespace, name));
+            let taken = taken.map(|host| (host.namespace().clone(), host.name().clone()));
+            noted.map(|(namespace, name)| (namespace.into(), name.into())).or(taken)
         };
         let upstream = snapshot
             .all::<cluster_api::Machine>()
@@ -63,7 +63,10 @@ impl<'s> Machine<'s> {
                 node: &status.node_ref.name,
                 addresses: &status.addresses,
                 conditions: &status.conditions,
-                host: own.and_then(|own| host_of("Metal3Machine", &own.metadata)),
+                host: host_of(
+                    ("Metal3Machine", &metadata.namespace, &machine.spec.infrastructure_ref.name),
+                    own.map(|it| &it.metadata),
+                ),
             }
         });
         let is_bare_metal = |kind: &str| kind.is_empty() || kind.starts_with("BareMetal");
@@ -77,7 +80,10 @@ impl<'s> Machine<'s> {
             node: &machine.status.node_ref.name,
             addresses: &machine.status.addresses,
             conditions: &machine.status.conditions,
-            host: host_of("Machine", &machine.metadata),
+            host: host_of(
+                ("Machine", &machine.metadata.namespace, &machine.metadata.name),
+                Some(&machine.metadata),
+            ),
         });
         upstream.chain(of_openshift).collect()
     }
@@ -103,8 +109,24 @@ impl<'s> Machine<'s> {
         self.node.is_empty() || self.metadata.is_terminating()
     }
 
+    /// Since its deletion, or else since the last thing that it waited for has come.
     pub fn waiting_since(&self) -> Option<Timestamp> {
-        self.metadata.deletion.or(self.metadata.created)
+        let of_provider = match self.provider {
+            Provider::ClusterApi(_, Some(own)) => &own.status.conditions[..],
+            _ => &[],
+        };
+        let met = self.conditions.iter().chain(of_provider).filter(|it| it.is_true());
+        let last = met.filter_map(|it| it.last_transition_time).max();
+        self.metadata.deletion.or(last.max(self.metadata.created))
+    }
+
+    /// Whether the host's `consumerRef` is to this Machine.
+    pub fn consumes(&self, host: &BareMetalHost) -> bool {
+        let name = match self.provider {
+            Provider::ClusterApi(machine, _) => &machine.spec.infrastructure_ref.name,
+            Provider::OpenShift(_) => &self.metadata.name,
+        };
+        host.spec.consumer_ref.as_ref().is_some_and(|it| it.name == *name)
     }
 
     /// Whether its provider has yet to choose a host for it.

@@ -154,6 +154,9 @@ fn summary(report: &Report<Body>, page: &mut Page) {
         0 if hosts.is_empty() && !report.body.machines.is_empty() => {
             (Style::Success, format!("No Machine is blocked{caveat}."))
         }
+        0 if hosts.is_empty() && report.body.is_narrow => {
+            (Style::Plain, format!("Nothing matches{caveat}."))
+        }
         0 if hosts.is_empty() => (Style::Plain, format!("There is no host{caveat}.")),
         0 if report.findings.iter().any(|it| it.severity == Severity::Warning) => {
             (Style::Warning, format!("No host is blocked{caveat}, but see the warnings."))

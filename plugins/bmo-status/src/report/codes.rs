@@ -92,12 +92,12 @@ unstuck_core::codes! {
         ClusterNotReady = "cluster-not-ready": "Its Cluster is missing, or has no infrastructure yet",
         BootstrapDataWaiting = "bootstrap-data-waiting": "It has no bootstrap data yet",
         NoAvailableHost = "no-available-host": "No host passes the provider's tests",
-        MachineHostMissing = "machine-host-missing": "The host that it was given does not exist",
+        MachineHostMissing = "machine-host-missing": "The host that it was given does not exist, or is no longer its own",
         Metal3DataWaiting = "metal3-data-waiting": "Its Metal3Data is not rendered",
-        NodeMissing = "node-missing": "Its host is provisioned, and no Node has joined",
+        NodeMissing = "node-missing": "Its host is provisioned, and no Node has joined or its Node is gone",
         CertificateRequestPending = "certificate-request-pending": "On OpenShift, its kubelet waits for the approval of a certificate",
         MachineFailed = "machine-failed": "Its provider has recorded a failure",
-        MachineStalled = "machine-stalled": "It has no Node or is not being deleted, and no cause was found",
+        MachineStalled = "machine-stalled": "It gets no Node, or its deletion does not finish, for a cause that has no code of its own",
     }
     "Subscriptions" {
         SubscriptionHostMissing = "subscription-host-missing": "Its host does not exist",

@@ -53,6 +53,9 @@ pub struct Body {
     /// One for each finding, in their order.
     pub onsets: Vec<Onset>,
     pub log: Vec<LogEntry>,
+    /// Whether names or a selector chose the hosts.
+    #[serde(skip)]
+    pub is_narrow: bool,
 }
 
 impl Body {

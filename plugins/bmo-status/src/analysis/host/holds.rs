@@ -197,7 +197,9 @@ fn held_off(cx: &mut HostContext) {
     {
         return;
     }
-    let message = format!("{path} is held powered off by {}.", unstuck_core::words::and(&keyed));
+    let verb = if host.status.powered_on { "is to be" } else { "is" };
+    let message =
+        format!("{path} {verb} held powered off by {}.", unstuck_core::words::and(&keyed));
     let mut step = Step::new("Have the annotation's owner remove it.")
         .note("It may be fencing a node, which must then stay off.");
     if let [key] = keyed[..] {

@@ -148,9 +148,15 @@ fn failed_state(cx: &mut HostContext) {
         }
         _ => return,
     };
-    if !is_failed(state) {
+    // The operator takes a node out of an earlier failure as it begins the next operation.
+    let entered = cx
+        .host
+        .entered_state()
+        .filter(|it| !cx.host.state().is_steady() && since.is_some_and(|since| since < *it));
+    if !is_failed(state) || (entered.is_some() && !cx.fleet.has_lasted(entered, LONGEST_LOCK)) {
         return;
     }
+    let since = since.max(entered);
     let mut cause = without_reason(cx).unwrap_or_else(|| {
         let message =
             format!("Ironic's node of {} is in {state}, and Ironic has kept no reason.", cx.path);
@@ -160,11 +166,18 @@ fn failed_state(cx: &mut HostContext) {
         );
         cx.host_cause(Code::IronicNodeError, Stage::Provisioning, message)
             .facts(reason_in_log(cx).map(|(fact, _)| fact))
-            .fact("Ironic clears the reason when a ramdisk does not call back in time.")
+            .facts(
+                (state != "adopt failed").then_some(
+                    "Ironic clears the reason when a ramdisk does not call back in time.",
+                ),
+            )
             .next(place)
     });
     if state == "deploy failed" && cx.host.state() == State::Provisioning {
-        let again = match cx.host.spec.consumer_ref {
+        let again = match &cx.host.spec.consumer_ref {
+            Some(it) if !it.kind.ends_with("Machine") => {
+                "Then have its consumer release it, and provision it again."
+            }
             Some(_) => "Then delete its Machine, so that another takes its place.",
             None => "Then remove spec.image, wait until the host is available, and set it again.",
         };

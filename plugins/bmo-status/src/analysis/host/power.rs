@@ -36,6 +36,10 @@ pub(super) fn examine(cx: &mut HostContext) {
         format!("{} stays powered {is}, although its spec asks for {wanted}{doubt}.", cx.path);
     let step = match cx.blocker() {
         Some(cause) => format!("Clear {}.", cause.code),
+        None if is_on && host.spec.disable_power_off => {
+            "Its spec.disablePowerOff forbids that. Set spec.online to true, or remove that field."
+                .into()
+        }
         None => "Check that its BMC can switch the power, and that nothing else switches it back."
             .into(),
     };

@@ -14,7 +14,7 @@ use unstuck_core::report::{Risk, Severity};
 
 use super::cause::{Cause, Fact, Stage, Step};
 use crate::fleet::{Fleet, minutes};
-use crate::kinds::host::{BareMetalHost, State};
+use crate::kinds::host::{BareMetalHost, DETACHED, State};
 use crate::machines::host_choice::{Choice, Demand, Outcome};
 use crate::machines::{Machine, Provider};
 use crate::report::{Code, FunnelStep};
@@ -69,8 +69,8 @@ fn unmet(owner: &ObjectRef, conditions: &[Condition], types: &[&str]) -> Vec<Fac
 
 /// Adds the causes of Machines to those of the hosts, and each Machine to the causes of its host.
 pub fn examine(fleet: &Fleet, causes: &mut Vec<Cause>) -> Funnels {
-    let waiting =
-        fleet.machines.iter().filter(|it| it.is_waiting() || it.host.is_some()).collect_vec();
+    let waiting = fleet.machines.iter().filter(|it| it.is_waiting() || it.host.is_some());
+    let waiting = waiting.sorted_by_key(|it| it.metadata.created).collect_vec();
     if waiting.is_empty() {
         return Funnels::new();
     }
@@ -81,42 +81,50 @@ pub fn examine(fleet: &Fleet, causes: &mut Vec<Cause>) -> Funnels {
         .into_group_map();
     let mut choices = HashMap::<Demand, (ObjectRef, Choice)>::new();
     let mut funnels = Funnels::new();
+    let mut queues = HashMap::<Demand, Vec<ObjectRef>>::new();
     for machine in waiting {
         let cx = MachineContext { fleet, machine, object: machine.reference() };
         let mut own = Vec::from_iter(failed(&cx));
-        let mut host = match &machine.host {
-            Some((namespace, name)) => {
-                let host = fleet.host(namespace, name);
-                own.extend(
-                    (host.is_missing() && !machine.metadata.is_terminating())
-                        .then(|| host_missing(&cx)),
-                );
-                host.found().map(|it| &**it)
-            }
-            None => None,
-        };
+        let given = machine.host.as_ref().map(|(namespace, name)| fleet.host(namespace, name));
+        let mut host = given.as_ref().and_then(|it| it.found()).map(|it| &**it);
+        let is_lost = given.is_some_and(|it| it.is_missing())
+            || host.is_some_and(|host| !machine.consumes(host));
+        if is_lost && !machine.metadata.is_terminating() {
+            own.push(host_missing(&cx, host.take()));
+        }
+        host.iter().for_each(|host| prerequisites::explain_pause(&cx, host, causes));
         let mut available = None;
         if machine.is_waiting() {
             own.extend(prerequisites::examine(&cx, host));
-            own.extend(host.and_then(|host| node::examine(&cx, host)));
         }
+        own.extend(host.and_then(|host| node::examine(&cx, host)));
         if let Some(demand) =
             Demand::of(machine).filter(|_| machine.needs_host() && no_host::are_hosts_known(&cx))
         {
             let choose = || (cx.object.clone(), demand.choose(fleet.inputs.snapshot));
             let (first, choice) = choices.entry(demand.clone()).or_insert_with(choose);
-            host = choice.awaited();
-            let is_blocked = host.is_some_and(|host| by_host.contains_key(&ObjectRef::to(host)));
-            own.extend(
-                no_host::examine(&cx, &demand, choice, is_blocked)
-                    .map(|it| Cause { object: first.clone(), ..it }),
-            );
+            let queue = queues.entry(demand.clone()).or_default();
+            queue.push(cx.object.clone());
             available =
                 if let Outcome::Available(host) = choice.outcome { Some(host) } else { None };
+            let supply = choice.supply.len();
+            if queue.len() > supply && available.or(choice.awaited()).is_some() {
+                let object = queue[supply].clone();
+                own.push(Cause { object, ..no_host::shortfall(&cx, &demand, choice) });
+            } else {
+                host = choice.awaited();
+                let is_blocked = host.is_some_and(|it| by_host.contains_key(&ObjectRef::to(it)));
+                let cause = no_host::examine(&cx, &demand, choice, is_blocked);
+                own.extend(cause.map(|it| Cause { object: first.clone(), ..it }));
+            }
             funnels.insert(cx.object.clone(), choice.funnel.clone());
         }
+        // A deletion reaches the host only after the drain, when the provider removes its image.
+        let is_draining = |host: &BareMetalHost| {
+            machine.metadata.is_terminating() && host.state().is_in_use() && host.names_a_system()
+        };
         let of_host = host
-            .filter(|_| machine.is_waiting())
+            .filter(|host| machine.is_waiting() && !is_draining(host))
             .and_then(|host| by_host.get(&ObjectRef::to(host)));
         for index in of_host.into_iter().flatten() {
             let cause = &mut causes[*index];
@@ -167,16 +175,22 @@ fn failed(cx: &MachineContext) -> Option<Cause> {
     )
 }
 
-fn host_missing(cx: &MachineContext) -> Cause {
+/// `found` is the host of that name, which is no longer this Machine's.
+fn host_missing(cx: &MachineContext, found: Option<&BareMetalHost>) -> Cause {
     let host =
         cx.machine.host.iter().map(|(namespace, name)| format!("{namespace}/{name}")).join("");
+    let fate = match found.map(|it| &it.spec.consumer_ref) {
+        None => "does not exist".into(),
+        Some(None) => "has no consumerRef any more".into(),
+        Some(Some(other)) => format!("now belongs to {} {}", other.kind, other.name),
+    };
     let step = Step::new("If the host was lost in a move, restore it with its status. Otherwise delete the Machine, so that another takes its place.")
         .risk(Risk::Destructive)
         .note("Deleting a Machine drains its Node. A host that is created again without its status is provisioned again.");
     cx.cause(
         Code::MachineHostMissing,
         Stage::Association,
-        format!("{} was given the host {host}, which does not exist.", cx.object),
+        format!("{} was given the host {host}, which {fate}.", cx.object),
     )
     .fact("The annotation metal3.io/BareMetalHost names it.")
     .step(step)
@@ -201,8 +215,9 @@ fn stalled(
         machine.host.as_ref().map_or(available.is_none() && !is_deleted, |(namespace, name)| {
             matches!(cx.fleet.host(namespace, name), Lookup::Unknown)
         });
-    let since =
-        machine.waiting_since().max(host.or(available).and_then(|it| it.status.last_updated));
+    let since = machine
+        .waiting_since()
+        .max(host.or(available).and_then(|it| it.status.last_updated.max(it.edited)));
     let limit = if is_deleted { LONGEST_DRAIN } else { PATIENCE };
     if is_unknown || host.is_some_and(is_moving) || !cx.fleet.has_lasted(since, limit) {
         return None;
@@ -226,6 +241,15 @@ fn stalled(
                 ObjectRef::to(host).path()
             ),
             releasing("Check that the provider's controller runs, and read its log."),
+        ),
+        (_, Some(host)) if host.is_detached() => (
+            format!(
+                "The host of {} is detached, so the operator installs nothing on it.",
+                cx.object
+            ),
+            releasing(format!(
+                "Ask whoever detached it, and then remove its annotation {DETACHED}."
+            )),
         ),
         _ => (
             format!("{} has a host, and has given it no system to install.", cx.object),

@@ -7,6 +7,7 @@ use unstuck_core::words;
 
 use super::{MachineContext, releasing};
 use crate::analysis::cause::{Cause, Fact, Stage, Step};
+use crate::kinds::cluster_api::Metal3Machine;
 use crate::kinds::host::BareMetalHost;
 use crate::machines::host_choice::{Choice, Demand, NODE_REUSE, Outcome};
 use crate::report::{Code, HostTest};
@@ -19,6 +20,25 @@ pub(super) fn are_hosts_known(cx: &MachineContext) -> bool {
             &Request::list::<BareMetalHost>(cx.fleet.scope),
             "whether one is available for a Machine is not known",
         )
+}
+
+/// For a Machine that comes after as many others as there are hosts for them.
+pub(super) fn shortfall(cx: &MachineContext, demand: &Demand, choice: &Choice) -> Cause {
+    let supply = choice.supply.iter().map(|host| path(host)).collect::<Vec<_>>();
+    let message = format!(
+        "More Machines wait for a host than the {} that can become available for them.",
+        words::count(supply.len(), "host")
+    );
+    cx.cause(Code::NoAvailableHost, Stage::Association, message)
+        .fact(format!("They can get only {}.", words::truncated_list(&supply, supply.len(), 3)))
+        .fact("The newest Machines are listed, but the provider may serve them in any order.")
+        .facts(funnel(choice))
+        .since(cx.machine.metadata.created)
+        .step(add_host(demand))
+}
+
+fn add_host(demand: &Demand) -> Step {
+    releasing(format!("Add a host to namespace {}, or ask for fewer Machines.", demand.namespace))
 }
 
 /// `is_blocked` says whether the host that it waits for has a cause of its own.
@@ -45,12 +65,7 @@ pub(super) fn examine(
         );
     }
     let none = format!("No host is available for {object}");
-    let add = || {
-        releasing(format!(
-            "Add a host to namespace {}, or ask for fewer Machines.",
-            demand.namespace
-        ))
-    };
+    let add = || add_host(demand);
     let cause = match &choice.outcome {
         Outcome::Available(_) => return None,
         Outcome::NoHost => return Some(cause(format!("{none}: there is none.")).step(add())),
@@ -84,6 +99,17 @@ pub(super) fn examine(
         (None, Outcome::NearestMiss(host, failed)) => {
             cure(cx, host, failed, demand).into_iter().chain([add()]).fold(cause, Cause::step)
         }
+        (None, Outcome::Reused(host)) => cause.step(
+            releasing(format!(
+                "{} is in use. If it is not to be given back, remove its label.",
+                path(host)
+            ))
+            .command(cx.fleet.kubectl().on(
+                "label",
+                &ObjectRef::to(*host),
+                &[&format!("{NODE_REUSE}-")],
+            )),
+        ),
         _ => cause,
     })
 }
@@ -102,7 +128,9 @@ fn funnel(choice: &Choice) -> Vec<String> {
         .funnel
         .iter()
         .map(|step| format!("| {:>digits$} left after {}", step.left, step.test.in_words()));
-    [format!("| {}", words::count(choice.hosts, "host"))].into_iter().chain(steps).collect()
+    let all =
+        (!choice.funnel.is_empty()).then(|| format!("| {}", words::count(choice.hosts, "host")));
+    all.into_iter().chain(steps).collect()
 }
 
 /// It follows "which".
@@ -143,7 +171,7 @@ fn cure(
     failed: &[HostTest],
     demand: &Demand,
 ) -> Option<Step> {
-    if host.spec.consumer_ref.is_some()
+    if host.awaits_system()
         || host.state().is_in_use()
         || host.is_deleted()
         || host.spec.externally_provisioned
@@ -151,6 +179,22 @@ fn cure(
         return None;
     }
     let (object, path) = (ObjectRef::to(host), path(host));
+    if let Some(consumer) = &host.spec.consumer_ref {
+        let snapshot = cx.fleet.inputs.snapshot;
+        let is_gone = consumer.kind == Metal3Machine::KIND.name
+            && snapshot.covers(Metal3Machine::KIND, Some(&consumer.namespace))
+            && snapshot.get::<Metal3Machine>(&consumer.namespace, &consumer.name).is_none();
+        // The provider has a Cluster hold a host that is kept for reuse.
+        return match host.metadata.labels.get(NODE_REUSE) {
+            Some(_) if consumer.kind == "Cluster" => Some(releasing(format!(
+                "If nothing is to get {path} back, remove its spec.consumerRef and its label {NODE_REUSE}."
+            ))),
+            _ => is_gone.then(|| releasing(format!(
+                "Metal3Machine {} does not exist. Unless a move is under way, remove spec.consumerRef from {path}.",
+                consumer.name
+            ))),
+        };
+    }
     let remove = |verb, key: &str| cx.fleet.kubectl().on(verb, &object, &[&format!("{key}-")]);
     Some(
         match failed

@@ -11,7 +11,7 @@ use crate::fleet::minutes;
 use crate::kinds::cluster_api::{
     Cluster, Machine, Metal3Data, Metal3DataClaim, Metal3DataTemplate, Metal3Machine,
 };
-use crate::kinds::host::BareMetalHost;
+use crate::kinds::host::{BareMetalHost, PAUSED};
 use crate::machines::Provider;
 use crate::report::Code;
 use crate::sanitize::sanitize;
@@ -40,6 +40,36 @@ pub(super) fn examine(cx: &MachineContext, host: Option<&BareMetalHost>) -> Vec<
         None => causes.extend(without_metal3_machine(cx, machine)),
     }
     causes
+}
+
+/// The provider pauses the hosts of a paused Cluster, and would put the annotation back.
+pub(super) fn explain_pause(cx: &MachineContext, host: &BareMetalHost, causes: &mut [Cause]) {
+    let Provider::ClusterApi(machine, own) = cx.machine.provider else { return };
+    if host.annotation(PAUSED) != Some("metal3.io/capm3") {
+        return;
+    }
+    let name = &machine.spec.cluster_name;
+    let cluster =
+        cx.fleet.needed::<Cluster>(&cx.object.namespace, name, "a paused one was not ruled out");
+    let Some(mut pause) = paused(machine, own, cluster.found().map(|it| &**it)) else { return };
+    let object = ObjectRef::to(host);
+    let Some(cause) =
+        causes.iter_mut().find(|it| it.code == Code::HostPaused && it.object == object)
+    else {
+        return;
+    };
+    cause.evidence.push(
+        format!(
+            "{} is paused, and the provider puts the annotation back while it is.",
+            pause.object
+        )
+        .into(),
+    );
+    for step in &mut pause.steps {
+        step.summary = format!("Ask whoever paused {}, and then unpause that.", pause.object);
+        step.notes.extend(cause.steps.iter().flat_map(|it| it.notes.clone()));
+    }
+    cause.steps = pause.steps;
 }
 
 fn beside(cx: &MachineContext, kind: &str, name: &Name) -> ObjectRef {
@@ -148,7 +178,7 @@ fn bootstrap(cx: &MachineContext, machine: &Machine, cluster: Option<&Cluster>) 
             cx.machine.conditions,
             &["BootstrapReady", "BootstrapConfigReady"],
         ))
-        .since(machine.metadata.created);
+        .since(machine.metadata.created.max(cluster.and_then(Cluster::ready_since)));
     Some(cx.wait(cause.step(step), PATIENCE))
 }
 
