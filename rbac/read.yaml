@@ -173,11 +173,11 @@ rules:
     verbs: [list, watch]
   - apiGroups: [cluster.karmada.io]
     resources: [clusters]
-    verbs: [list]
+    verbs: [list, watch]
   # For Karmada's release, and the short names of custom workloads.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [list]
+    verbs: [list, watch]
   # -l reads the labels of each kind that has a binding. Add the other kinds that you propagate.
   - apiGroups: [apps]
     resources: [daemonsets, deployments, statefulsets]

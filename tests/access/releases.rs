@@ -13,7 +13,8 @@ fn the_servers_release_is_imitated_or_else_the_nearest_with_a_word() {
         ("v1.31.4+k3s1", "v1.31.4", true),
         ("v1.32.3-eks-bc803b4", "v1.32.3", true),
         ("v1.33.4-gke.1036000", "v1.33.4", true),
-        ("v1.36.0", "v1.34", false),
+        ("v1.36.0", "v1.36.0", true),
+        ("v1.39.0", "v1.37", false),
     ] {
         let server = FakeServer::http(move |target, _| {
             let items = match target.split('?').next().and_then(|path| path.rsplit('/').next()) {
