@@ -93,7 +93,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_needs_command" -f -a "h
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s f -l filename -d 'Manifests: a file, a folder, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -s k -l kustomize -d 'Manifests from a kustomization folder' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l rerun -d 'Run this step again, and those after it. Repeatable' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l assume-done -d 'Count this step as finished where its Job is gone without a trace' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l assume-done -d 'Count this step as finished where it was stopped, or its Job is gone' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l on -d 'Only these clusters, such as \'rover-*\'. Repeatable' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l canary -d 'Finish this many clusters first, or these. Repeatable' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" -l max-parallel -d 'Build in waves of at most this many clusters' -r
@@ -162,7 +162,7 @@ complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand plan" 
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s f -l filename -d 'Manifests: a file, a folder, or - for stdin. Repeatable' -r -F
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -s k -l kustomize -d 'Manifests from a kustomization folder' -r -f -a "(__fish_complete_directories)"
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l rerun -d 'Run this step again, and those after it. Repeatable' -r
-complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l assume-done -d 'Count this step as finished where its Job is gone without a trace' -r
+complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l assume-done -d 'Count this step as finished where it was stopped, or its Job is gone' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l on -d 'Only these clusters, such as \'rover-*\'. Repeatable' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l canary -d 'Finish this many clusters first, or these. Repeatable' -r
 complete -c kubectl-buildmgr -n "__fish_kubectl_buildmgr_using_subcommand apply" -l max-parallel -d 'Build in waves of at most this many clusters' -r

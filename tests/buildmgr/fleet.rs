@@ -5,6 +5,7 @@ use std::fs;
 use anyhow::Result;
 use serde_json::{Value, json};
 use unstuck_harness::objects::{Edit, item};
+use unstuck_harness::wait_until;
 
 use super::lab::*;
 use crate::run::{Ran, Run, column, direct, each, time_out_at};
@@ -86,6 +87,72 @@ fn a_member_that_stays_away_holds_the_next_wave_only_as_a_canary() -> Result<()>
     Ok(())
 }
 
+#[test]
+fn a_job_that_the_server_forbids_holds_the_next_wave() -> Result<()> {
+    let lab = Lab::open("forbidden")?;
+    let none = json!({"count/jobs.batch": "0"});
+    let quota = item("v1", "ResourceQuota", "", "jobs").with(json!({"spec": {"hard": none}}));
+    lab.cloud.patch_status(&lab.cloud.add(quota)?, &json!({"hard": none, "used": none}))?;
+    lab.describe(&federated(&[quick("test", CLOUD), quick("flash", ARM)]))?;
+    wait_until("the quota to hold", || {
+        Ok(lab.run(&format!("{APPLY} --dry-run=server")).stdout.contains("exceeded quota"))
+    })?;
+    let ran = lab.run(&format!("{APPLY} --max-parallel 1")).exits(1).says("started on arm");
+    assert!(ran.stderr.contains("exceeded quota") && !ran.stdout.contains("running"), "{ran:?}");
+    assert_eq!(lab.arm.ran(), "");
+    Ok(())
+}
+
+#[test]
+fn stop_reaches_the_next_wave_while_the_first_is_away() -> Result<()> {
+    let lab = Lab::open("stopped-away")?;
+    lab.describe(&federated(&[quick("a", CLOUD), quick("x", ARM)]))?;
+    lab.apply("");
+    lab.describe(&federated(&[step("a", CLOUD, GATE), step("x", ARM, "true")]))?;
+    let mut apply = lab.start(&format!("{APPLY} --max-parallel 1"));
+    apply.until("step 1 of 1: a")?;
+    lab.cloud.link.cut();
+    lab.run("stop nav --yes --member arm=arm --member cloud=cloud").exits(1);
+    lab.cloud.open_gate()?;
+    lab.cloud.link.mend();
+    apply.end().exits(3).says("was stopped on arm");
+    assert_eq!(lab.arm.ran(), "x");
+    Ok(())
+}
+
+#[test]
+fn two_builds_that_start_at_once_take_turns_on_a_volume() -> Result<()> {
+    let lab = Lab::open("turns")?;
+    for name in ["a", "b"] {
+        let steps =
+            [step(&format!("{name}1"), CLOUD, "sleep 0.3"), quick(&format!("{name}2"), CLOUD)];
+        lab.write(name, &plain(&steps).with(named(name)))?;
+    }
+    let both = ["a", "b"].map(|name| (name, lab.start(&format!("apply -f {name} --yes"))));
+    // The slower one may plan only once the other has begun.
+    let ended = both.map(|(name, apply)| (name, apply.end()));
+    for (name, ran) in ended.into_iter().filter(|(_, ran)| ran.code != Some(0)) {
+        ran.exits(3).says("has not ended");
+        lab.run(&format!("apply -f {name} --yes")).exits(0);
+    }
+    assert!(["a1 a2 b1 b2", "b1 b2 a1 a2"].contains(&&*lab.cloud.ran()), "{}", lab.cloud.ran());
+    Ok(())
+}
+
+#[test]
+fn a_build_whose_robot_is_gone_is_behind_and_does_not_run_without_it() -> Result<()> {
+    let lab = Lab::open("robotless")?;
+    lab.describe(&plain(&[quick("a", CLOUD)]))?;
+    lab.apply("");
+    lab.kubectl("delete robot rover").output()?;
+    assert_eq!(codes(&lab.read_only("status -o json").exits(3).json()), ["instance-behind"]);
+    assert_eq!(
+        codes(&lab.read_only(&format!("{APPLY} -o json")).exits(3).json()),
+        ["robot-missing"]
+    );
+    Ok(())
+}
+
 fn offline(build: &Value, flags: &str) -> Ran {
     let mut plan = direct("buildmgr");
     plan.args(["plan", "-f", "-", "--offline"])
@@ -119,6 +186,7 @@ fn the_plan_for_fifty_robots_fits_a_screen() {
         .says("cluster cloud-1 50 like rover-1")
         .says("Wave 1, canary: rover-7.")
         .says("Waves 4 to 11: the other 40 clusters, 5 at a time.");
+    offline(&build, "--canary 1").says("No canary runs compile and flash");
     let report = offline(&build, &format!("{flags} -o json")).json();
     assert_eq!(each(&report["instances"]).filter(|it| it["wave"] == 11).count(), 5);
 }
@@ -181,6 +249,8 @@ fn a_placeholder_is_refused_wherever_it_stands() {
         );
         offline(&build, "").says("\"<X>\"");
     }
+    let placeholder = quick("a", CLOUD).with(json!({"workspace": "<X>"}));
+    offline(&plain(&[placeholder]), "").exits(3).says("placeholder");
     offline(&build(), "--instance <X>").exits(2);
     let context = "admin@rover";
     offline(&build().with(placed_on(&[context])), &format!("--member {context}={context}"))

@@ -201,7 +201,7 @@ pub struct BuildArgs {
     #[arg(long, value_name = "STEP")]
     pub rerun: Vec<Name>,
 
-    /// Count this step as finished where its Job is gone without a trace
+    /// Count this step as finished where it was stopped, or its Job is gone
     #[arg(long, value_name = "STEP")]
     pub assume_done: Vec<Name>,
 

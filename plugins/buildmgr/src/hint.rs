@@ -76,6 +76,6 @@ pub struct StepAt<'a> {
 /// For a step whose Job is gone, when nothing says how it ended.
 pub fn outcome_unknown(cluster: &Name, step: &Name) -> String {
     format!(
-        "On {cluster}, the Job of step {step} is gone, and no Event says how it ended; check the robot, and apply with --assume-done {step} or --rerun {step}."
+        "On {cluster}, the Job of step {step} is gone, and no Event says how it ended; check the robot, and apply with --on {cluster} and either --assume-done {step} or --rerun {step}."
     )
 }

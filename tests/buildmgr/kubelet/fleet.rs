@@ -150,15 +150,15 @@ impl<'a> Robot<'a> {
         Ok(fs::write(self.workspace().join("open"), "")?)
     }
 
-    /// Waits for the step that runs to succeed, and deletes every Job, as a TTL would.
-    pub fn clean_up_finished_jobs(&self) -> Result<()> {
-        wait_until("the Jobs to succeed", || {
+    /// Waits until each Job has an Event with this reason, and deletes them all, as a TTL would.
+    pub fn clean_up_jobs(&self, reason: &str) -> Result<()> {
+        wait_until("the Jobs to end", || {
             let events = self.all("v1", "Event")?;
             let has_event = |job: &Value| {
                 let mut own = events
                     .iter()
                     .filter(|it| it["involvedObject"]["uid"] == job["metadata"]["uid"]);
-                own.any(|event| event["reason"] == "Completed")
+                own.any(|event| event["reason"] == reason)
             };
             Ok(self.all("batch/v1", "Job")?.iter().all(has_event))
         })?;

@@ -10,6 +10,8 @@ use crate::run::column;
 pub const SCENARIOS: &[Scenario] = &[
     ("outage", an_apply_carries_on_after_an_outage),
     ("canary", a_failed_canary_leaves_the_others_untouched),
+    ("swept", a_failure_that_is_cleaned_up_unseen_halts_the_others),
+    ("swapped", no_step_runs_on_a_volume_that_was_replaced_in_mid_build),
     ("halted", no_step_starts_after_another_has_failed),
 ];
 
@@ -21,7 +23,7 @@ fn an_apply_carries_on_after_an_outage(fleet: &Fleet) -> Result<()> {
     fleet.arm.link.cut();
     apply.until("unreachable; waiting up to 10m")?;
     fleet.arm.open_gate()?;
-    fleet.arm.clean_up_finished_jobs()?;
+    fleet.arm.clean_up_jobs("Completed")?;
     fleet.arm.link.mend();
     apply.end().exits(0).says("Done on 2 clusters.");
     assert_eq!(fleet.ran(), ["a", "x y"]);
@@ -58,7 +60,40 @@ fn no_step_starts_after_another_has_failed(fleet: &Fleet) -> Result<()> {
     assert_eq!(fleet.ran(), ["test test", "x"]);
     fleet.until_status_has("build-idle")?;
 
+    fleet.run(APPLY).exits(3).says("A step has failed on cloud, so the other clusters wait");
+    assert_eq!(fleet.arm.ran(), "x");
     fleet.run(&format!("{APPLY} --keep-going")).exits(3).says("Done on 1 of 2 clusters.");
     assert_eq!(fleet.arm.ran(), "x flash");
+    Ok(())
+}
+
+fn a_failure_that_is_cleaned_up_unseen_halts_the_others(fleet: &Fleet) -> Result<()> {
+    let test = step("test", CLOUD, &format!("{GATE}; false"));
+    fleet.describe(&federated(&[test, step("x", ARM, GATE), step("flash", ARM, "true")]))?;
+    let mut apply = fleet.start(APPLY);
+    apply.until("step 1 of 1: test")?;
+    fleet.cloud.link.cut();
+    fleet.cloud.open_gate()?;
+    fleet.cloud.clean_up_jobs("BackoffLimitExceeded")?;
+    fleet.cloud.link.mend();
+    apply.until("nav-test failed")?;
+    fleet.arm.open_gate()?;
+    apply.end().exits(3).says("its Job failed, and was cleaned up");
+    assert_eq!(fleet.arm.ran(), "x");
+    assert!(codes(&fleet.run("status -o json").exits(3).json()).contains(&"step-failed"));
+    Ok(())
+}
+
+fn no_step_runs_on_a_volume_that_was_replaced_in_mid_build(fleet: &Fleet) -> Result<()> {
+    fleet.describe(&federated(&[step("x", ARM, GATE), step("flash", ARM, "true")]))?;
+    let mut apply = fleet.start(APPLY);
+    apply.until("step 1 of 2: x")?;
+    fleet.arm.link.cut();
+    fleet.arm.open_gate()?;
+    fleet.arm.clean_up_jobs("Completed")?;
+    fleet.arm.create_again()?;
+    fleet.arm.link.mend();
+    apply.end().exits(3).says("have been deleted or created again, so this apply went no further");
+    assert_eq!(fleet.arm.ran(), "");
     Ok(())
 }

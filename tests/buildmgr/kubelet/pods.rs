@@ -111,6 +111,8 @@ fn stop_returns_when_the_pod_has_ended_with_its_log(fleet: &Fleet) -> Result<()>
     fleet.run("stop nav --yes").exits(0).says("| last words");
     assert_eq!(fleet.cloud.ran(), "a waiting ended");
     assert_eq!(codes(&fleet.run("status -o json").exits(3).json()), ["build-stopped"]);
+    assert_eq!(steps(&fleet.apply("--assume-done a"), "cloud"), "a:keep b:create");
+    fleet.run("status").exits(0);
     Ok(())
 }
 

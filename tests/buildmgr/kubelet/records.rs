@@ -57,7 +57,7 @@ fn steps_run_again_on_a_new_robot_and_volume(fleet: &Fleet) -> Result<()> {
     fleet
         .replayed(PLAN)
         .exits(0)
-        .says("Robot rover, PersistentVolumeClaim rover-workspace have been");
+        .says("Robot rover and PersistentVolumeClaim rover-workspace have been");
     assert_eq!(steps(&fleet.apply(""), "cloud"), "a:replace b:replace");
     assert_eq!(fleet.cloud.ran(), "a b");
     fleet.run(PLAN).exits(0).says("No changes.");
@@ -71,7 +71,7 @@ fn finish_unseen(fleet: &Fleet) -> Result<()> {
     apply.until("step 1 of 2: a")?;
     apply.signal("KILL");
     fleet.cloud.open_gate()?;
-    fleet.cloud.clean_up_finished_jobs()
+    fleet.cloud.clean_up_jobs("Completed")
 }
 
 fn a_step_whose_job_was_cleaned_up_unseen_does_not_run_again(fleet: &Fleet) -> Result<()> {
@@ -90,7 +90,7 @@ fn a_step_that_left_no_trace_is_left_to_the_user(fleet: &Fleet) -> Result<()> {
     finish_unseen(fleet)?;
     fleet.cloud.delete_all("v1", "Event")?;
     assert_eq!(codes(&fleet.replayed("status -o json").exits(3).json()), ["step-outcome-unknown"]);
-    fleet.run(APPLY).exits(3).says("--assume-done a or --rerun a");
+    fleet.run(APPLY).exits(3).says("--on cloud and either --assume-done a or --rerun a");
     fleet.apply("--assume-done a");
     assert_eq!(fleet.cloud.ran(), "a b");
     Ok(())
@@ -110,7 +110,10 @@ fn a_plan_names_the_running_step_that_it_would_end_or_run_beside(fleet: &Fleet) 
         codes(&fleet.replayed("plan -f other.json -o json").exits(3).json()),
         ["volumes-busy"]
     );
-    fleet.run("apply -f other.json --yes").exits(3).says("step a of the build nav is running");
+    fleet
+        .run("apply -f other.json --yes")
+        .exits(3)
+        .says("the build nav uses the volume rover-workspace");
 
     fleet.cloud.open_gate()?;
     apply.end().exits(0);

@@ -11,7 +11,7 @@ use unstuck_cli::exit::{Outcome, UsageError};
 use unstuck_cli::flags::DryRun;
 use unstuck_cli::output::{self, Style};
 use unstuck_cli::source::Source;
-use unstuck_core::words;
+use unstuck_core::{Name, words};
 
 use super::prepare::{Prepared, manifests, options, prepare};
 use super::progress::Progress;
@@ -104,10 +104,13 @@ pub async fn run(source: &Source, cli: &Cli, args: &ApplyArgs) -> Fallible<Outco
         dry_run::validate_jobs(&plans, &clusters, &executor, &mut problems).await;
         let is_refused = problems.has_errors();
         if !is_refused {
+            let mut lost = Vec::new();
             for plan in plans.iter_mut() {
-                if !run_plan(plan, &clusters, &executor, cli, &options, &mut problems).await {
+                if !run_plan(plan, &lost, &clusters, &executor, cli, &options, &mut problems).await
+                {
                     break;
                 }
+                lost.extend(unfinished(plan).cloned());
             }
         }
         if is_refused { REFUSED.into() } else { summary(&plans) }
@@ -152,6 +155,7 @@ fn read_saved(path: &Path, cli: &Cli, args: &ApplyArgs) -> Fallible<Saved> {
 /// Says whether the plan was carried out to its end, so that the next build may follow.
 async fn run_plan(
     plan: &mut Plan,
+    lost: &[Name],
     clusters: &Clusters<'_>,
     executor: &Executor<'_>,
     cli: &Cli,
@@ -177,6 +181,7 @@ async fn run_plan(
             patience: if cli.input.timeout.is_some() { wait } else { outage::PATIENCE },
         },
         keep_going: options.keep_going,
+        lost,
         progress: Progress::new(plan.parts.iter().map(|part| &part.shown.cluster).collect()),
         rollout: RefCell::new(Rollout::new(&plan.parts, options.keep_going)),
         news: RefCell::new(vec![None; plan.parts.len()]),
@@ -212,12 +217,17 @@ async fn run_plan(
 }
 
 /// A cluster that could not be read has no part in a plan, and counts all the same.
+fn unfinished(plan: &Plan) -> impl Iterator<Item = &Name> {
+    let parts = plan.parts.iter().filter(|part| part.shown.result != Some(State::Succeeded));
+    parts.map(|part| &part.shown.cluster).chain(&plan.unreached)
+}
+
 fn summary(plans: &[Plan]) -> String {
-    let results = plans.iter().flat_map(|plan| &plan.parts).map(|part| part.shown.result);
-    let all =
-        results.clone().count() + plans.iter().map(|plan| plan.unreached.len()).sum::<usize>();
-    match results.filter(|result| *result == Some(State::Succeeded)).count() {
-        done if done == all => format!("Done on {}.", words::count(done, "cluster")),
-        done => format!("Done on {done} of {}.", words::count(all, "cluster")),
+    let unfinished = || plans.iter().flat_map(unfinished);
+    let planned = plans.iter().flat_map(|plan| &plan.parts).map(|part| &part.shown.cluster);
+    let all = planned.chain(unfinished()).unique().count();
+    match unfinished().unique().count() {
+        0 => format!("Done on {}.", words::count(all, "cluster")),
+        left => format!("Done on {} of {}.", all - left, words::count(all, "cluster")),
     }
 }

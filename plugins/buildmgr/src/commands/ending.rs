@@ -100,19 +100,30 @@ impl<'a> LastLines<'a> {
             };
             let options = LogOptions { tail: Some(LOG_LINES), follow: true };
             let connection = clusters.connection(&job.cluster)?;
-            connection.logs(job.pod.as_ref()?, &job.step, options, keep).await.ok()
+            let pod = job.pod.as_ref()?;
+            // The server has no log until it knows that the container has started.
+            while connection
+                .logs(pod, &job.step, options, keep)
+                .await
+                .is_err_and(|it| it.code() == Some(400))
+            {
+                sleep(POLL).await;
+            }
+            Some(())
         });
         join_all(each).await;
     }
 
     pub fn findings(self) -> Vec<Finding> {
-        let read = self.0.into_iter().filter(|(_, lines)| !lines.borrow().is_empty());
-        let each = read.map(|(EndingJob { cluster, step, job, .. }, lines)| {
+        let begun = self.0.into_iter().filter(|(job, _)| job.pod.is_some());
+        let each = begun.map(|(EndingJob { cluster, step, job, .. }, lines)| {
             let message = format!(
-                "Step {step} was stopped on {cluster}. Its log goes with its pod, and ended:"
+                "Step {step} was stopped on {cluster}, and the next apply runs it from its start; if it did finish, apply with --on {cluster} --assume-done {step}."
             );
+            let lines = lines.into_inner();
+            let lead = (!lines.is_empty()).then(|| "Its log goes with its pod, and ended:".into());
             Finding {
-                evidence: lines.into_inner().into(),
+                evidence: lead.into_iter().chain(lines).collect(),
                 ..Finding::new(Code::BuildStopped, Severity::Info, job.reference(), message)
             }
         });

@@ -115,11 +115,12 @@ pub async fn run(
     };
     let failures = alongside(carry_out, last_lines.follow(&clusters)).await?;
     report.writes = writes::applied(&executor);
-    if is_real && failures.is_empty() {
+    let has_ended = is_real && failures.is_empty();
+    if has_ended {
         report.findings.iter_mut().for_each(operation.on_success);
     }
     problems.failures.extend(failures);
-    let logs = last_lines.findings();
+    let logs = if has_ended { last_lines.findings() } else { Vec::new() };
     report.findings.extend(logs.clone());
     executor.conclude(&report, |page| match is_real {
         true => {

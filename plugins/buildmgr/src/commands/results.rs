@@ -24,6 +24,7 @@ pub fn report(
     problems: &mut Problems,
 ) -> Vec<State> {
     let held = held_back(runners, build);
+    problems.failures.extend(timeouts(runners));
     let results = runners.iter().map(|runner| record(runner, build, hints, problems)).collect_vec();
     for runner in runners {
         report_deleted_strays(runner.part, runner.shared.executor, problems);
@@ -67,14 +68,12 @@ fn record(runner: &Runner, build: &ObjectRef, hints: &Hints, problems: &mut Prob
         Some(RunResult::Refused(why)) => {
             problems.refuse(Code::WriteRefused, build, format!("On {cluster}, {why}."))
         }
+        Some(RunResult::Denied(why)) => problems.failures.push(format!("cluster {cluster}: {why}")),
         Some(RunResult::Lost(why)) => {
             problems.unreached(cluster, &why);
             return State::Unknown;
         }
-        cut_short @ (None | Some(RunResult::TimedOut(_))) => {
-            if let Some(RunResult::TimedOut(why)) = cut_short {
-                problems.failures.push(why);
-            }
+        None | Some(RunResult::TimedOut(_)) => {
             return match &*runner.running.borrow() {
                 Some((job, Some(obstacle))) => {
                     problems.findings.push(finding(job, obstacle, false));
@@ -86,6 +85,16 @@ fn record(runner: &Runner, build: &ObjectRef, hints: &Hints, problems: &mut Prob
         }
     }
     State::Stopped
+}
+
+/// One for each reason, since a whole wave runs out of time together.
+fn timeouts(runners: &[Runner]) -> Vec<String> {
+    let late = runners.iter().filter_map(|runner| match &*runner.result.borrow() {
+        Some(RunResult::TimedOut(why)) => Some((why.clone(), &runner.part.shown.cluster)),
+        _ => None,
+    });
+    let groups = late.into_group_map().into_iter().sorted();
+    groups.map(|(why, clusters)| format!("on {}, {why}", step::list(&clusters))).collect()
 }
 
 fn held_back(runners: &[Runner], build: &ObjectRef) -> Option<Finding> {
@@ -101,7 +110,7 @@ fn held_back(runners: &[Runner], build: &ObjectRef) -> Option<Finding> {
     );
     let shown = &holder.part.shown;
     let message = format!(
-        "{}{} did not finish, so no further step was started on {}; apply the build again to go on{}.",
+        "{}{} did not finish, so no further step was started on {}; run the same command again to go on{}.",
         if shown.canary { "The canary " } else { "" },
         shown.cluster,
         words::truncated_list(&clusters, clusters.len(), 3),

@@ -38,8 +38,10 @@ const FOR_NEWS: Duration = Duration::from_secs(10);
 pub enum RunResult {
     /// The second is empty unless a step failed.
     Reached(End, FailureLogs),
-    /// The API server said no.
+    /// The API server said no to the object.
     Refused(String),
+    /// It said no for want of a right, a quota or the like.
+    Denied(String),
     Lost(String),
     /// With what took too long.
     TimedOut(String),
@@ -65,6 +67,8 @@ pub struct RunContext<'a> {
     pub executor: &'a Executor<'a>,
     pub limits: Limits,
     pub keep_going: bool,
+    /// The clusters where an earlier build of this apply may not have finished.
+    pub lost: &'a [Name],
     pub progress: Progress<'a>,
     pub rollout: RefCell<Rollout>,
     /// For each cluster that has a step at work, when that was last known not to have failed.
@@ -114,12 +118,16 @@ impl Runner<'_> {
         let is_blocked = self.running.borrow().as_ref().is_some_and(|(_, why)| why.is_some());
         let (ending, text) = match &result {
             RunResult::Reached(End::Done, _) => (Ending::Done, "done".into()),
-            RunResult::Reached(End::Failed { job, .. }, _) => {
-                (Ending::Failed, format!("{job} failed"))
+            RunResult::Reached(End::Failed { job, diagnosis }, _) => {
+                let verb =
+                    if diagnosis.cause == Cause::Failed { "failed" } else { "did not finish" };
+                (Ending::Failed, format!("{job} {verb}"))
             }
             RunResult::Reached(End::Stopped, _) => (Ending::Unfinished, "stopped".into()),
             RunResult::Held(_) => (Ending::Held, "held back".into()),
-            RunResult::Refused(why) => (Ending::Failed, format!("gave up: {why}")),
+            RunResult::Refused(why) | RunResult::Denied(why) => {
+                (Ending::Failed, format!("gave up: {why}"))
+            }
             RunResult::Lost(why) => (Ending::Lost, format!("gave up: {why}")),
             RunResult::TimedOut(why) if is_blocked => (Ending::Failed, format!("gave up: {why}")),
             RunResult::TimedOut(why) | RunResult::Reached(End::Outdated(why), _) => {
@@ -156,6 +164,9 @@ impl Runner<'_> {
 
     async fn await_turn(&self) -> ControlFlow<RunResult> {
         let is_idle = self.part.writes.is_empty() && !self.part.has_work();
+        if !is_idle && self.shared.lost.contains(&self.part.shown.cluster) {
+            return Break(RunResult::Lost("an earlier build has not finished there".into()));
+        }
         loop {
             match self.turn() {
                 Turn::Wait if !is_idle => self.show("waiting for its wave"),
@@ -333,6 +344,7 @@ impl Runner<'_> {
                 sleep(POLL.0 * 2u32.pow(stage.tries)).await;
                 return Continue(());
             }
+            Err(error) if error.code().is_some() => RunResult::Denied(error.to_string()),
             Err(error) => RunResult::Lost(error.to_string()),
         })
     }
@@ -383,7 +395,10 @@ impl Runner<'_> {
         self.running.take();
         self.set_news(None);
         if stage.since.elapsed() > limit {
-            return Break(RunResult::Lost(format!("waited {} for {what}", duration::human(limit))));
+            return Break(RunResult::TimedOut(format!(
+                "waited {} for {what}",
+                duration::human(limit)
+            )));
         }
         self.show(&format!("waiting for {what}"));
         Continue(())

@@ -49,6 +49,10 @@ impl Diagnosis {
         Self::new(Cause::Interrupted, "its pod was deleted, and no attempt is left")
     }
 
+    pub fn cleaned_up() -> Self {
+        Self::new(Cause::Failed, "its Job failed, and was cleaned up")
+    }
+
     /// What an obstacle comes to once the Job's deadline has passed, and its pod is gone.
     pub fn timed_out(self) -> Self {
         Self { why: format!("{}; it ran out of time", self.why), pod: None, ..self }
@@ -176,18 +180,25 @@ fn first_of_last_warning<'s>(events: &[&'s Event]) -> Option<&'s Event> {
 }
 
 fn from_warning(event: &Event) -> Diagnosis {
+    let message = event.message.quote();
     let what = match event.reason.as_str() {
-        "FailedScheduling" => return unschedulable(&event.message.quote()),
+        "FailedScheduling" => return unschedulable(&message),
         "FailedMount" | "FailedAttachVolume" => "a volume cannot be mounted",
+        "Failed" if message.starts_with("Failed to pull") => return unpulled(message),
         _ => "its container cannot be created",
     };
-    Diagnosis::new(Cause::CannotStart, &format!("{what}: {}", event.message.quote()))
+    Diagnosis::new(Cause::CannotStart, &format!("{what}: {message}"))
 }
 
-/// The scheduler's reasons end before what it says of claims and of preemption.
+/// The message changes with each try, and would make every look news.
+fn unpulled(message: String) -> Diagnosis {
+    let diagnosis = Diagnosis::new(Cause::CannotStart, "its image cannot be pulled");
+    Diagnosis { evidence: vec![message], ..diagnosis }
+}
+
+/// The scheduler's reasons are its first sentence. The rest is about claims and preemption.
 fn unschedulable(message: &str) -> Diagnosis {
-    let ends = [" no new claims", " preemption:"].iter().filter_map(|it| message.find(it));
-    let reasons = &message[..ends.min().unwrap_or(message.len())];
+    let reasons = message.split(". ").next().unwrap_or_default();
     let why = format!("its pod cannot be scheduled: {reasons}");
     Diagnosis::new(Cause::CannotStart, why.trim_end_matches(": "))
 }
@@ -216,16 +227,13 @@ fn obstacle(pod: &Pod, view: NamespaceView) -> Option<Diagnosis> {
         return Some(unschedulable(&redact::text(&scheduled.message)));
     }
     if is_starting(pod) {
-        let last = events_of(&pod.metadata.uid, view).pop();
-        return last.filter(|event| event.is_warning()).map(from_warning);
+        let events = events_of(&pod.metadata.uid, view);
+        events.last().filter(|event| event.is_warning())?;
+        return first_of_last_warning(&events).map(from_warning);
     }
     let waiting = pod.waiting().filter(|it| it.reason != "PodInitializing")?;
     if PULL_FAILURES.contains(&waiting.reason.as_str()) {
-        // The message changes with each try, and would make every look news.
-        return Some(Diagnosis {
-            evidence: vec![format!("{}: {}", waiting.reason, redact::text(&waiting.message))],
-            ..Diagnosis::new(Cause::CannotStart, "its image cannot be pulled")
-        });
+        return Some(unpulled(format!("{}: {}", waiting.reason, redact::text(&waiting.message))));
     }
     quoting(&format!("its container waits with {}", waiting.reason), &waiting.message)
 }

@@ -5,6 +5,7 @@ pub mod diagnosis;
 pub mod federation;
 pub mod job;
 pub mod mutations;
+pub mod occupancy;
 pub mod operator;
 pub mod outcome;
 pub mod references;

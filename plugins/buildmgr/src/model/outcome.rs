@@ -10,11 +10,14 @@ use super::state::Record;
 use super::view::NamespaceView;
 use crate::kinds::{Event, Job};
 
+const FAILURES: [&str; 2] = ["BackoffLimitExceeded", "DeadlineExceeded"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     NotStarted,
     Succeeded,
-    /// It failed, or its Job was deleted before the end.
+    Failed,
+    /// Its Job was deleted before the end.
     Unfinished,
     /// It may have succeeded.
     Unknown,
@@ -55,11 +58,13 @@ impl Record {
             .map(|event| &event.involved_object.uid)
             .chain(terminating.map(|job| &job.metadata.uid))
             .collect_vec();
-        // Events expire in order, so `Completed` would outlast any other.
-        let has_trace = events.iter().any(|event| is_known(&event.involved_object.uid));
+        let traces = || events.iter().filter(|event| is_known(&event.involved_object.uid));
         if succeeded.iter().any(|uid| is_own(uid)) {
             Outcome::Succeeded
-        } else if self.has_failed || has_trace {
+        } else if self.has_failed || traces().any(|event| FAILURES.contains(&&*event.reason)) {
+            Outcome::Failed
+        } else if traces().next().is_some() {
+            // Events expire in order, so `Completed` would outlast any other.
             Outcome::Unfinished
         } else if self.job.is_some()
             || (self.earlier.is_none() && present.is_none() && !succeeded.is_empty())

@@ -11,7 +11,7 @@ use crate::kinds::{BuildManager, ConfigMap, DynamicObject, Job, Robot};
 use crate::model::build::{Build, Spec};
 use crate::model::operator::Schema;
 use crate::model::state;
-use crate::model::step::{self, Step, job_name, scripts_name};
+use crate::model::step::{self, Directory, Step, job_name, scripts_name};
 use crate::report::{Action, Code, Problems, Route};
 
 /// A Job's name becomes the value of a pod label.
@@ -82,6 +82,14 @@ pub(super) fn steps(build: &Build, spec: &Spec, problems: &mut Problems) {
         }
         if let Err(fault) = step.directory() {
             refuse(Code::StepInvalid, format!("Step {name} {fault}."));
+        }
+        if let Ok(Directory::Workspace(place) | Directory::Path(place)) = step.directory()
+            && place.contains(['<', '>'])
+        {
+            refuse(
+                Code::StepInvalid,
+                format!("Step {name} runs in {place:?}, which looks like a placeholder."),
+            );
         }
         for field in step.unknown.keys() {
             refuse(

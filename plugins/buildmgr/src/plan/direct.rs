@@ -9,11 +9,12 @@ use unstuck_core::objects::{Handle, Object};
 use super::steps::{StepPlanner, row};
 use super::{ClusterPlan, Mode, PlanContext, Stamp, checks};
 use crate::hint;
-use crate::kinds::ConfigMap;
+use crate::kinds::{ConfigMap, PersistentVolumeClaim, Robot};
 use crate::model::mutations;
 use crate::model::operator::Schema;
 use crate::model::state::{self, BuildState, Record, Targeted};
 use crate::model::step::{self, Place, Step, Targeting, job_name, scripts_name};
+use crate::model::storage::Storage;
 use crate::model::view::NamespaceView;
 use crate::report::{Action, Code, Problems, Route};
 
@@ -40,7 +41,8 @@ pub(super) fn plan(cx: &PlanContext, stamp: &Stamp, problems: &mut Problems) -> 
         .unwrap_or(0);
     let ran_on = cx.state.as_ref().map(|state| state.ran_on.clone()).unwrap_or_default();
     let storage = cx.storage();
-    let mut planner = StepPlanner::new(cx, &history, revision + 1, storage.loss(&ran_on, &jobs));
+    let mut planner =
+        StepPlanner::new(cx, &history, revision + 1, storage.loss(&ran_on, &jobs, view));
     let mut rows = steps
         .iter()
         .map(|step| match (step.belongs(place), job_of(step)) {
@@ -188,6 +190,16 @@ fn check(cx: &PlanContext, local: &[&Step], place: Place, problems: &mut Problem
             &object,
             format!("No Robot on {cluster} has an image in its status; give --image."),
         );
+    }
+    let ran_on = cx.state.as_ref().map(|state| Storage::recorded(&state.ran_on, view));
+    let lacking = [
+        (Robot::KIND, cx.identity.robot.is_none()),
+        (PersistentVolumeClaim::KIND, cx.settings.volumes.is_empty()),
+    ];
+    for (kind, _) in lacking.into_iter().filter(|(_, lacks)| *lacks && !cx.inputs.options.force) {
+        if let Some(name) = ran_on.as_ref().and_then(|it| it.missing(kind).next()) {
+            problems.refuse(Code::RobotMissing, &object, format!("On {cluster}, the build ran on {} {name}, which is gone; restore it, or add --force to run the steps without.", kind.name));
+        }
     }
     if view.is_missing() {
         problems.refuse(

@@ -5,9 +5,9 @@ use unstuck_core::Name;
 use unstuck_core::objects::Object;
 
 use super::{ClusterPlan, Mode, PlanContext};
-use crate::kinds::{BuildManager, Job};
-use crate::model::job::Progress;
-use crate::model::state;
+use crate::kinds::{BuildManager, PersistentVolumeClaim};
+use crate::model::build::Build;
+use crate::model::occupancy::{self, Occupant};
 use crate::model::step::Step;
 use crate::report::{Action, Code, Problems};
 
@@ -57,23 +57,21 @@ fn running(cx: &PlanContext, part: &ClusterPlan, problems: &mut Problems) {
 }
 
 fn other_builds(cx: &PlanContext, part: &ClusterPlan, problems: &mut Problems) {
-    let claims = cx.settings.claims();
-    let build_of = |job: &Job| -> Option<Name> {
-        let owner = job.metadata.controller().filter(|it| it.kind == BuildManager::KIND.name);
-        // The operator ends its other builds before it starts this one.
-        let owner = owner.filter(|_| !matches!(part.mode, Mode::Operated { .. }));
-        job.label(state::BUILD).or(owner.map(|owner| &owner.name)).cloned()
+    let view = cx.view;
+    // The builds of one apply take turns, and the operator ends its other builds by itself.
+    let together = Build::all(cx.inputs.manifests);
+    let takes_turns = |other: &Name| {
+        together.iter().any(|it| it.name() == other && it.namespace() == view.namespace)
+            || (matches!(part.mode, Mode::Operated { .. })
+                && view.get::<BuildManager>(other).is_some())
     };
-    for job in cx.view.all::<Job>().filter(|job| job.progress() == Progress::Running) {
-        let Some(other) = build_of(job).filter(|other| other != cx.build()) else { continue };
-        if let Some(claim) = job.claims().iter().find(|claim| claims.contains(claim)) {
-            let message = format!(
-                "On {}, step {} of the build {other} is running on the volume {claim}; wait for that build, or stop it.",
-                cx.member.cluster,
-                job.step(&other)
-            );
-            problems.refuse(Code::VolumesBusy, &cx.object(), message);
-        }
+    let occupants = occupancy::occupants(cx.build(), &cx.settings.claims(), view);
+    if let Some(Occupant { build, claim }) = occupants.iter().find(|it| !takes_turns(&it.build)) {
+        let message = format!(
+            "On {}, the build {build} uses the volume {claim} and has not ended; let it finish, or stop it.",
+            cx.member.cluster
+        );
+        problems.refuse(Code::VolumesBusy, &cx.object(), message);
     }
 }
 
@@ -87,7 +85,7 @@ fn missing(cx: &PlanContext, due: &[&Step], problems: &mut Problems) {
         let message = format!("Step {} cannot start on {cluster} while {why}.", step.name);
         problems.warn(Code::StepCannotStart, &cx.object(), message);
     };
-    for claim in cx.storage().missing_claims() {
+    for claim in cx.storage().missing(PersistentVolumeClaim::KIND) {
         warn(due[0], &format!("there is no PersistentVolumeClaim {claim}"), problems);
     }
     let references = due.iter().flat_map(|step| step.references().map(move |it| (step, it)));

@@ -39,6 +39,7 @@ use crate::kinds::{BuildManager, FederatedBuildManager, Job, without_nulls};
 use crate::model::build::{Build, Spec};
 use crate::model::job::Progress;
 use crate::model::operator::{self, Operator};
+use crate::model::outcome::Outcome;
 use crate::model::revision::{Applied, Revision};
 use crate::model::robot::JobSettings;
 use crate::model::state::BuildState;
@@ -113,6 +114,8 @@ pub struct ClusterPlan {
     pub mode: Mode,
     /// Whether a Job that it keeps is running.
     pub is_running: bool,
+    /// Whether it runs a step again that has failed there.
+    pub retries: bool,
 }
 
 pub enum Mode {
@@ -191,6 +194,7 @@ impl PlanContext<'_> {
         let is_running = steps
             .iter()
             .any(|step| step.action == Action::Keep && self.running_job(&step.job).is_some());
+        let retries = steps.iter().any(|step| step.action.creates() && self.has_failed(step));
         let shown = Instance {
             build: self.object().path(),
             cluster: cluster.clone(),
@@ -212,6 +216,17 @@ impl PlanContext<'_> {
             writes,
             mode,
             is_running,
+            retries,
+        }
+    }
+
+    fn has_failed(&self, step: &Planned) -> bool {
+        let due = self.state.as_ref().and_then(|state| Some(&state.records[state.current()?]));
+        match self.view.get::<Job>(&step.job) {
+            Some(job) => matches!(job.progress(), Progress::Failed(_)),
+            None => due.is_some_and(|record| {
+                record.step == step.name && record.outcome(&step.job, self.view) == Outcome::Failed
+            }),
         }
     }
 

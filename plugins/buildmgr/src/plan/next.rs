@@ -25,9 +25,10 @@ use crate::model::job::{self, Progress};
 use crate::model::operator::Operator;
 use crate::model::outcome::{self, Outcome};
 use crate::model::revision::Applied;
-use crate::model::state::{self, BuildState, Record};
+use crate::model::state::{self, BuildState};
 use crate::model::step::{self, Place, Targeting, job_name, scripts_name};
 use crate::model::view::{self, NamespaceView};
+use crate::model::{occupancy, storage};
 use crate::report::{Action, Route};
 
 /// How many looks the Event gets that says how a Job ended. It can come after the Job is gone.
@@ -94,11 +95,7 @@ impl ClusterPlan {
             ],
             _ => vec![
                 Request::list::<Job>(namespace).with_labels(state::BUILD.into()),
-                Request::list::<ConfigMap>(namespace).with_labels(format!(
-                    "{}={}",
-                    state::BUILD,
-                    self.build
-                )),
+                view::states(namespace),
             ],
         }
     }
@@ -120,6 +117,9 @@ impl ClusterPlan {
             && view.get::<Job>(&job_name(&self.build, &state.records[index].step)).is_none()
         {
             more.push(outcome::needs(&self.namespace));
+            more.extend(
+                storage::needs(&self.namespace).into_iter().filter(|_| !state.ran_on.is_empty()),
+            );
         }
         view.snapshot.require(&more)
     }
@@ -213,15 +213,25 @@ impl ClusterPlan {
         let count = current.records.len();
         let record = &mut current.records[index];
         let name = job_name(&self.build, &record.step);
-        // A Job that is being deleted may have succeeded first.
-        let job = view.get::<Job>(&name).filter(|job| !job.metadata.is_terminating());
-        let Some(job) = job else {
-            let planned = &target.records[index];
-            if planned.done || record.outcome(&name, view) == Outcome::Succeeded {
-                record.finish();
-                return store(&current);
+        let planned = &target.records[index];
+        if planned.done {
+            record.finish();
+            return store(&current);
+        }
+        // A Job that is being deleted may have ended first.
+        let Some(job) = view.get::<Job>(&name).filter(|job| !job.metadata.is_terminating()) else {
+            let has_run =
+                history.seen.contains(&name) || (record.job.is_some() && record.job != planned.job);
+            match record.outcome(&name, view) {
+                Outcome::Succeeded => record.finish(),
+                Outcome::Failed if has_run && !record.has_failed => record.has_failed = true,
+                Outcome::Failed if has_run => {
+                    let diagnosis = Diagnosis::cleaned_up();
+                    return NextStep::End(End::Failed { job: name, diagnosis });
+                }
+                _ => return self.start(name, has_run, target, view, history),
             }
-            return self.start(name, record, planned, view, history);
+            return store(&current);
         };
         if !record.is_run_by(job) {
             return NextStep::End(End::Outdated(format!(
@@ -246,12 +256,12 @@ impl ClusterPlan {
         store(&current)
     }
 
-    /// For the step that is due, and has no Job. `planned` is its record as the plan saw it.
+    /// For the step that is due, and has no Job.
     fn start(
         &self,
         name: Name,
-        record: &Record,
-        planned: &Record,
+        has_run: bool,
+        target: &BuildState,
         view: NamespaceView,
         history: &mut History,
     ) -> NextStep {
@@ -261,8 +271,6 @@ impl ClusterPlan {
             }
             _ => None,
         });
-        let has_run =
-            history.seen.contains(&name) || (record.job.is_some() && record.job != planned.job);
         let Some((creation, claims)) = creation.filter(|_| !has_run) else {
             history.looks_for_event += 1;
             return match history.looks_for_event > LOOKS_FOR_EVENT {
@@ -272,13 +280,18 @@ impl ClusterPlan {
                 false => NextStep::Wait(format!("the Event that says how {name} ended")),
             };
         };
-        let other = view.all::<Job>().find(|job| {
-            job.progress() == Progress::Running
-                && (state::is_marked(job, &self.build)
-                    || job.claims().iter().any(|claim| claims.contains(claim)))
-        });
-        if let Some(other) = other {
+        if let Some(loss) = storage::loss(&target.ran_on, view) {
+            return NextStep::End(End::Outdated(loss));
+        }
+        let own = view.jobs_of(&self.build, None);
+        if let Some(other) = own.iter().find(|job| job.progress() == Progress::Running) {
             return NextStep::Wait(format!("{} of another apply to end", other.name()));
+        }
+        if let Some(other) = occupancy::occupants(&self.build, &claims, view).first() {
+            return NextStep::Wait(format!(
+                "the build {} to leave the volume {}",
+                other.build, other.claim
+            ));
         }
         history.created.insert(name);
         NextStep::Write(creation.clone())

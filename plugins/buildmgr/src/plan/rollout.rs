@@ -10,7 +10,7 @@ pub enum Ending {
     Failed,
     /// The cluster stayed out of reach.
     Lost,
-    /// Time ran out, or someone stopped or changed the build.
+    /// Time ran out, or someone stopped or changed the build, or deleted its Job.
     Unfinished,
     /// It was not let go on.
     Held,
@@ -59,7 +59,7 @@ impl Rollout {
     pub fn turn(&self, index: usize) -> Turn {
         let is_earlier = |other: &Entry| other.wave < self.entries[index].wave;
         let holder = self.entries.iter().position(|other| match other.ending {
-            Some(Ending::Failed) if !self.keep_going => true,
+            Some(Ending::Failed | Ending::Unfinished) if !self.keep_going => true,
             Some(Ending::Failed | Ending::Lost) => other.is_canary && is_earlier(other),
             Some(Ending::Unfinished) => is_earlier(other),
             Some(Ending::Done | Ending::Held) | None => false,

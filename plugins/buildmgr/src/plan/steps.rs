@@ -8,6 +8,7 @@ use unstuck_core::objects::Handle;
 use super::PlanContext;
 use super::diff::{self, Diff};
 use crate::kinds::{ConfigMap, Job};
+use crate::model::diagnosis::Diagnosis;
 use crate::model::job::{JobBuilder, Progress, fingerprint};
 use crate::model::outcome::{self, Outcome};
 use crate::model::state::Record;
@@ -130,6 +131,7 @@ impl<'a> StepPlanner<'a> {
         let job = job.filter(|job| record.is_run_by(job));
         let is_current =
             self.history.iter().find(|it| !it.done).is_some_and(|it| it.step == step.name);
+        let is_assumed = self.cx.inputs.options.assume_done.contains(&step.name);
         let finished = match job.map(|job| (job, job.progress())) {
             Some(_) if record.done => "it has finished",
             None if record.done => "it has finished, and its Job was cleaned up",
@@ -140,6 +142,7 @@ impl<'a> StepPlanner<'a> {
                     job.diagnose(view).map_or(why, |it| it.why)
                 ));
             }
+            Some((_, Progress::Stopped)) if is_assumed => "--assume-done names it",
             Some((_, Progress::Stopped)) => return Err("it was stopped".into()),
             Some((job, Progress::Running)) if job.diagnose(view).is_some() => {
                 return Ok("its Job is waiting to start");
@@ -148,11 +151,12 @@ impl<'a> StepPlanner<'a> {
             None if !is_current => return Err("it is still to run".into()),
             None => match record.outcome(&job_name(self.builder.build, &step.name), view) {
                 Outcome::NotStarted => return Err("it is still to run".into()),
+                Outcome::Failed => {
+                    return Err(format!("it is retried: {}", Diagnosis::cleaned_up().why));
+                }
                 Outcome::Unfinished => return Err("its Job is gone, and had not succeeded".into()),
                 Outcome::Succeeded => "it has finished, and its Job was cleaned up",
-                Outcome::Unknown if self.cx.inputs.options.assume_done.contains(&step.name) => {
-                    "--assume-done names it"
-                }
+                Outcome::Unknown if is_assumed => "--assume-done names it",
                 Outcome::Unknown => {
                     self.unknown = Some(&step.name);
                     return Ok("whether it has finished is unknown");

@@ -9,6 +9,7 @@ use unstuck_core::{Name, words};
 use wildmatch::WildMatch;
 
 use super::{ClusterPlan, Mode, Options, Plan};
+use crate::model::step;
 use crate::report::{Action, Code, Problems};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,7 +79,20 @@ pub fn assign(plan: &mut Plan, options: &Options, problems: &mut Problems) {
         );
         return problems.refuse(Code::RolloutUnsupported, &plan.build, message);
     }
-    if !options.has_waves() {
+    // A failure holds the others back for as long as it lasts, and not only in the apply that saw it.
+    let running = || plan.parts.iter().filter(|part| part.runs_steps());
+    let failed =
+        running().filter(|part| part.retries).map(|part| &part.shown.cluster).collect_vec();
+    let retries_first = !options.keep_going
+        && plan.on_host.is_none()
+        && (1..running().count()).contains(&failed.len());
+    if retries_first {
+        let message = format!(
+            "A step has failed on {}, so the other clusters wait until the build has finished there, unless you add --keep-going.",
+            step::list(&failed)
+        );
+        problems.note(Code::FailedGoesFirst, &plan.build, message);
+    } else if !options.has_waves() {
         return;
     }
     // A name that fits no part may be the instance of any cluster that was not read.
@@ -86,17 +100,25 @@ pub fn assign(plan: &mut Plan, options: &Options, problems: &mut Problems) {
         !plan.parts.iter().any(|part| part.is_called(pattern))
             && !plan.unreached.iter().any(|name| matches(pattern, name))
     };
-    let is_named = |name: &&Name| {
-        options.named_canaries().any(|pattern| matches(pattern, name) || is_unmatched(pattern))
-    };
+    let unmatched = options.named_canaries().find(|pattern| is_unmatched(pattern));
+    let is_named = |name: &&Name| options.named_canaries().any(|pattern| matches(pattern, name));
     refuse_without(plan, &plan.unreached.iter().filter(is_named).collect_vec(), problems);
+    if let Some(pattern) = unmatched.filter(|_| !plan.unreached.is_empty()) {
+        let message = format!(
+            "--canary {pattern:?} matches no cluster that could be planned, and may mean {}; check the name, or wait.",
+            step::list(&plan.unreached)
+        );
+        problems.refuse(Code::CanaryUnreached, &plan.build, message);
+    }
     let counts = options.canary.iter().filter_map(|canary| match canary {
         Canary::Count(count) => Some(*count),
         Canary::Named(_) => None,
     });
-    let mut left = counts.max().unwrap_or(0);
+    let is_retried = |part: &ClusterPlan| retries_first && part.retries;
+    let retried = plan.parts.iter().filter(|part| is_retried(part)).count();
+    let mut left = counts.max().unwrap_or(0).saturating_sub(retried);
     for part in plan.parts.iter_mut().filter(|part| part.has_work()) {
-        let is_named = options.named_canaries().any(|pattern| part.is_called(pattern));
+        let is_named = is_retried(part) || options.named_canaries().any(|it| part.is_called(it));
         let is_counted = !is_named && left > 0 && part.runs_steps();
         left -= usize::from(is_counted);
         part.shown.canary = is_named || is_counted;
@@ -106,6 +128,32 @@ pub fn assign(plan: &mut Plan, options: &Options, problems: &mut Problems) {
     let (mut canaries, mut others): (Vec<_>, Vec<_>) = working.partition(|part| part.shown.canary);
     for (index, wave) in canaries.chunks_mut(size).chain(others.chunks_mut(size)).enumerate() {
         wave.iter_mut().for_each(|part| part.shown.wave = Some(index + 1));
+    }
+    if options.canary.iter().any(|it| *it != Canary::Count(0)) && !problems.has_errors() {
+        warn_of_untried_steps(plan, options, problems);
+    }
+}
+
+/// A canary proves only the steps that it has.
+fn warn_of_untried_steps(plan: &Plan, options: &Options, problems: &mut Problems) {
+    let is_canary = |part: &&ClusterPlan| {
+        part.shown.canary || options.named_canaries().any(|pattern| part.is_called(pattern))
+    };
+    let of_canaries = || plan.parts.iter().filter(is_canary).flat_map(|part| &part.shown.steps);
+    let is_tried = |name: &Name| {
+        of_canaries()
+            .any(|it| it.name == *name && !matches!(it.action, Action::Skip | Action::Delete))
+    };
+    let due = plan.parts.iter().flat_map(|part| &part.shown.steps).filter(|it| it.action.creates());
+    // A step that is for one cluster alone can have no other as its canary.
+    let untried =
+        due.map(|step| &step.name).duplicates().filter(|name| !is_tried(name)).collect_vec();
+    if !untried.is_empty() {
+        let message = format!(
+            "No canary runs {}, which several clusters do; name one of those with --canary.",
+            step::list(&untried)
+        );
+        problems.warn(Code::StepWithoutCanary, &plan.build, message);
     }
 }
 

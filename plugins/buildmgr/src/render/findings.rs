@@ -2,24 +2,43 @@
 
 use itertools::Itertools;
 use unstuck_cli::output::{Page, Style};
-use unstuck_core::Name;
+use unstuck_core::report::{Body, NoFields, Report};
 
-use crate::report::{Finding, Instance};
+use crate::report::{Code, Finding, Instance};
 
 /// Up to this many alike are each printed in full, since their evidence can differ.
 const FEW: usize = 2;
 
 pub fn findings<S>(findings: &[Finding], instances: &[Instance<S>], page: &mut Page) {
-    let clusters = instances.iter().map(|instance| &instance.cluster).unique().collect_vec();
-    let split =
-        findings.iter().map(|finding| (finding, around_cluster(&finding.message, &clusters)));
+    let clusters = instances.iter().map(|instance| instance.cluster.as_str());
+    with_clusters(findings, &clusters.collect_vec(), page);
+}
+
+/// The clusters that could not be read are named only there.
+pub fn findings_and_gaps<T, S>(report: &Report<T>, instances: &[Instance<S>], page: &mut Page)
+where
+    T: Body<Code = Code, Detail = (), RemedyDetail = NoFields>,
+{
+    let unread = report.unchecked.iter().filter_map(|gap| gap.what.strip_prefix("Cluster "));
+    let clusters = instances.iter().map(|instance| instance.cluster.as_str()).chain(unread);
+    with_clusters(&report.findings, &clusters.collect_vec(), page);
+    page.unchecked(&report.unchecked);
+}
+
+fn with_clusters(findings: &[Finding], clusters: &[&str], page: &mut Page) {
+    let split = findings.iter().map(|finding| {
+        let mut words =
+            finding.message.split(' ').map(|it| it.trim_end_matches([',', ':', ';', '.']));
+        let cluster = words.find(|word| clusters.contains(word))?;
+        Some((finding.message.split(cluster).collect_vec(), cluster))
+    });
     let split = split.collect_vec();
-    for (index, (finding, own)) in split.iter().enumerate() {
-        let alike = split.iter().enumerate().filter_map(|(index, (_, other))| {
-            let ((wording, _), (other, cluster)) = own.zip(*other)?;
+    for (index, (finding, own)) in findings.iter().zip(&split).enumerate() {
+        let alike = split.iter().enumerate().filter_map(|(index, other)| {
+            let ((wording, _), (other, cluster)) = own.as_ref().zip(other.as_ref())?;
             (wording == other).then_some((index, cluster))
         });
-        let (positions, names): (Vec<_>, Vec<_>) = alike.unzip();
+        let (positions, names): (Vec<_>, Vec<&&str>) = alike.unzip();
         if page.wide || names.len() <= FEW {
             page.finding(finding);
         } else if positions[0] == index {
@@ -28,26 +47,4 @@ pub fn findings<S>(findings: &[Finding], instances: &[Instance<S>], page: &mut P
             page.paragraph(2, Style::Plain, format!("Likewise {others}; -o wide shows each."));
         }
     }
-}
-
-/// The text before and after the first cluster that a message names, and that cluster.
-fn around_cluster<'a>(
-    message: &'a str,
-    clusters: &[&'a Name],
-) -> Option<((&'a str, &'a str), &'a Name)> {
-    let found = clusters.iter().filter_map(|cluster| {
-        let mut places = message.match_indices(cluster.as_str());
-        let parts = places.find_map(|(start, name)| {
-            let (before, after) = (&message[..start], &message[start + name.len()..]);
-            let is_whole = (before.is_empty() || before.ends_with(' '))
-                && after
-                    .trim_start_matches([',', ':', ';', '.'])
-                    .chars()
-                    .next()
-                    .is_none_or(|c| c == ' ');
-            is_whole.then_some((before, after))
-        })?;
-        Some((parts, *cluster))
-    });
-    found.min_by_key(|((before, _), _)| before.len())
 }

@@ -89,15 +89,16 @@ pub fn grid<S: Cell>(build: &str, instances: &[&Instance<S>], page: &mut Page) {
     };
     let mut rows = vec![line("cluster", Style::Bold, &|column| match column.len() {
         1 => column[0].cluster.to_string(),
+        2 => format!("{}, {} (2)", column[0].cluster, column[1].cluster),
         count => format!("{count} like {}", column[0].cluster),
     })];
     let firsts = || columns.iter().map(|column| column[0]);
     if firsts().any(|it| !it.context.is_empty() && it.context != it.cluster) {
-        rows.push(line("context", Style::Dim, &|column| of_first(column, &column[0].context)));
+        rows.push(line("context", Style::Dim, &|column| listed(column, |it| &it.context)));
     }
     if firsts().any(|it| it.instance.as_ref().is_some_and(|name| *name != it.cluster)) {
         rows.push(line("instance", Style::Dim, &|column| {
-            of_first(column, column[0].instance.as_deref().unwrap_or("unknown"))
+            listed(column, |it| it.instance.as_deref().unwrap_or("unknown"))
         }));
     }
     if common.is_none() {
@@ -115,15 +116,18 @@ pub fn grid<S: Cell>(build: &str, instances: &[&Instance<S>], page: &mut Page) {
     page.table(2, &rows);
 
     page.blank_line();
-    for column in columns.iter().filter(|column| column.len() > 1) {
+    for column in columns.iter().filter(|column| column.len() > 2) {
         let others = column[1..].iter().map(|instance| &instance.cluster).collect_vec();
         let others = page.truncated_list(&others, others.len(), 3);
         page.paragraph(2, Style::Dim, format!("Like {}: {others}.", column[0].cluster));
     }
 }
 
-fn of_first<S>(column: &Column<S>, text: &str) -> String {
-    if column.len() > 1 { format!("{text}, ...") } else { text.into() }
+fn listed<S>(column: &Column<S>, text: impl Fn(&Instance<S>) -> &str) -> String {
+    match column.len() {
+        ..=2 => column.iter().map(|instance| text(instance)).join(", "),
+        _ => format!("{}, ...", text(column[0])),
+    }
 }
 
 fn cell<S: Cell>(column: &Column<S>, step: &Name) -> Span {

@@ -9,6 +9,7 @@ use unstuck_core::Name;
 use unstuck_core::report::Report;
 
 pub use self::findings::findings;
+use self::findings::findings_and_gaps;
 use self::grid::grid;
 use crate::report::{Action, Changes, Instance, Planned, State, Status, Summary};
 
@@ -23,8 +24,7 @@ impl Render for Changes {
             waves(&instances, page);
         }
         other_writes(&report.body, page);
-        findings(&report.findings, &report.body.instances, page);
-        page.unchecked(&report.unchecked);
+        findings_and_gaps(report, &report.body.instances, page);
         if !report.body.instances.is_empty() || !report.body.host_writes.is_empty() {
             page.blank_line();
             page.paragraph(0, Style::Bold, count(report));
@@ -62,8 +62,7 @@ impl Render for Status {
         if report.body.instances.is_empty() && !report.body.nothing.is_empty() {
             page.paragraph(0, Style::Plain, &report.body.nothing);
         }
-        findings(&report.findings, &report.body.instances, page);
-        page.unchecked(&report.unchecked);
+        findings_and_gaps(report, &report.body.instances, page);
     }
 
     fn names(&self) -> Vec<String> {

@@ -132,9 +132,10 @@ fn lag(status: &BuildStatus, members: &[Member], statuses: &[BuildStatus]) -> Op
     if own.is_some_and(|own| own.has_content_of(newest) || own.time > newest.time) {
         return None;
     }
-    Some(format!(
-        "{cluster} is behind: it has {} of {build}, and revision {} was applied later; apply the build to catch it up.",
-        status.revision.map_or("an earlier revision".into(), |it| format!("revision {it}")),
-        other.revision.unwrap_or(newest.number),
-    ))
+    let later = other.revision.unwrap_or(newest.number);
+    let comparison = match status.revision {
+        Some(own) if own < later => format!("it has revision {own} of {build}, and not {later}"),
+        _ => format!("{} has a revision of {build} that was applied later", other.member.cluster),
+    };
+    Some(format!("{cluster} is behind: {comparison}; apply the build to catch it up."))
 }

@@ -169,7 +169,9 @@ fn stopped(status: &BuildStatus, change: impl Fn(&mut BuildState)) -> Option<Mut
     })
 }
 
-pub fn stop(&Found { statuses, .. }: &Found, _: &mut Problems) -> ChangeSet {
+pub fn stop(&Found { statuses, .. }: &Found, problems: &mut Problems) -> ChangeSet {
+    // An apply that waits for a member would otherwise go on to the next wave.
+    let is_partial = !problems.failures.is_empty();
     let is_running = |job: &&Job| job.progress() == Progress::Running;
     let action = |row: &Row| {
         row.job
@@ -180,7 +182,7 @@ pub fn stop(&Found { statuses, .. }: &Found, _: &mut Problems) -> ChangeSet {
         let is_open = status.rows.iter().any(|row| row.state.is_open())
             && status.rows.iter().all(|row| row.state != State::Failed);
         let halts = status.rows.iter().filter_map(|row| row.job).filter(is_running).map(Job::halt);
-        let state = if is_open { stopped(status, |_| {}) } else { None };
+        let state = if is_open || is_partial { stopped(status, |_| {}) } else { None };
         state.into_iter().chain(halts).collect()
     })
 }

@@ -142,15 +142,15 @@ fn stopped_finding(status: &BuildStatus, row: &Row, hints: &Hints) -> Option<Fin
             message,
         ));
     }
-    let job = row.job?;
     if let Some(diagnosis) = &row.diagnosis {
-        let has_log = !status.view.pods_of(job).is_empty();
+        let has_log = row.job.is_some_and(|job| !status.view.pods_of(job).is_empty());
         return Some(hints.step_finding(
             StepAt { build, cluster, context, step },
             diagnosis,
             has_log,
         ));
     }
+    let job = row.job?;
     let message = format!("Step {step} was stopped on {cluster}; apply the build again to go on.");
     (row.state == State::Stopped)
         .then(|| Finding::new(Code::BuildStopped, Severity::Error, job.reference(), message))

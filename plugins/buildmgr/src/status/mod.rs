@@ -275,7 +275,7 @@ fn status<'s>(
     let own_state = if manager.is_none() { state.as_ref().map(|(_, state)| state) } else { None };
     let loss = own_state.filter(|state| !state.records.is_empty()).and_then(|state| {
         let claims = JobSettings::new(robot.map(|robot| &robot.json), "", view).claims();
-        Storage::new(robot.map(|robot| robot.name()), claims, view).loss(&state.ran_on, &jobs)
+        Storage::new(robot.map(|robot| robot.name()), claims, view).loss(&state.ran_on, &jobs, view)
     });
     let observer =
         rows::Observer { view, build, jobs: &jobs, state: own_state, place, loss: loss.as_deref() };

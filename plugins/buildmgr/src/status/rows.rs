@@ -70,16 +70,22 @@ impl<'s> Observer<'_, 's> {
         let due = records.iter().find(|it| !it.done).filter(|it| it.step == step.name);
         let outcome = due.filter(|_| current.is_none() && !has_gap);
         let outcome = outcome.map(|record| record.outcome(&name, self.view));
+        let cleaned_up = || (outcome == Some(Outcome::Failed)).then(Diagnosis::cleaned_up);
+        let diagnosis = diagnosis.or_else(cleaned_up);
         let is_done = record.is_some_and(|it| it.done) || outcome == Some(Outcome::Succeeded);
         let (state, reason) = match (targeting, current) {
             (Targeting::Elsewhere(why), _) if job.is_some() => (State::Stray, why),
             (Targeting::Elsewhere(why), _) => (State::Skipped, why),
+            (_, Some(job)) if is_done && job.progress() == Progress::Stopped => {
+                (State::Succeeded, "it was stopped, and then assumed done".into())
+            }
             (_, Some(job)) => of_job(job, diagnosis.as_ref()),
             _ if is_done && has_gap => (State::Succeeded, String::new()),
             _ if is_done => (State::Succeeded, "its Job was cleaned up".into()),
             (Targeting::Unknown(why), None) => (State::Unknown, why.into()),
             _ if has_gap => (State::Unknown, "the Jobs could not be listed".into()),
             _ if outcome == Some(Outcome::Unknown) => (State::Unknown, "its Job is gone".into()),
+            _ if outcome == Some(Outcome::Failed) => (State::Failed, Diagnosis::cleaned_up().why),
             _ => (State::Waiting, String::new()),
         };
         let (state, reason) = match self.loss {

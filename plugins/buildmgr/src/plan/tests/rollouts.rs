@@ -208,13 +208,13 @@ fn assert_may_start(runs: &[Run], index: usize, attempt: &Attempt) {
     let canaries = || runs.iter().filter(|run| run.part.shown.canary);
     let has_passed = canaries().all(|run| run.ending == Some(Ending::Done));
     assert!(runs[index].part.shown.canary || has_passed, "a step starts before the canaries");
+    let working = runs.iter().filter(|run| run.part.runs_steps()).count();
+    let retries = |run: &&Run| run.part.retries && !attempt.keep_going;
+    let retried = runs.iter().filter(retries).count() % working;
     match attempt.canary[..] {
-        [Canary::Count(count)] => {
-            let working = runs.iter().filter(|run| run.part.runs_steps()).count();
-            assert_eq!(canaries().count(), count.min(working));
-        }
-        [Canary::Named(_)] => assert!(canaries().all(|run| run.cluster == 1)),
-        _ => assert_eq!(canaries().count(), 0),
+        [Canary::Count(count)] => assert_eq!(canaries().count(), count.min(working).max(retried)),
+        [Canary::Named(_)] => assert!(canaries().all(|run| run.cluster == 1 || retries(&run))),
+        _ => assert_eq!(canaries().count(), retried),
     }
     let busy = runs.iter().filter(|run| run.ending.is_none() && !run.written.is_empty()).count();
     assert!(attempt.max_parallel == 0 || busy <= attempt.max_parallel, "{busy} are at work");
