@@ -134,14 +134,8 @@ impl Page {
     /// Aligned columns under the first row. Those that do not fit follow in a further table, each
     /// time beside the first column, so that no cell is cut.
     pub fn table(&mut self, indent: usize, rows: &[Vec<Span>]) {
-        const GUTTER: usize = 3;
-        let width_of = |span: &Span| display_width(&one_line(&span.0));
-        let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-        let widths = (0..columns)
-            .map(|column| {
-                rows.iter().filter_map(|row| row.get(column)).map(width_of).max().unwrap_or(0)
-            })
-            .collect_vec();
+        let widths = column_widths(rows);
+        let columns = widths.len();
         let mut bands = vec![vec![0]];
         let mut used = indent + widths.first().unwrap_or(&0);
         for column in 1..columns {
@@ -175,6 +169,12 @@ impl Page {
                 self.text.push('\n');
             }
         }
+    }
+
+    /// Whether [`Self::table`] would keep all columns side by side.
+    pub fn fits(&self, rows: &[Vec<Span>]) -> bool {
+        let widths = column_widths(rows);
+        self.wide || widths.iter().map(|width| width + GUTTER).sum::<usize>() <= self.width + GUTTER
     }
 
     /// Aligned columns, of which the widest wrap at spaces until the table fits.
@@ -256,6 +256,19 @@ impl Page {
 
 fn wrapping<'a>(width: usize) -> Options<'a> {
     Options::new(width).break_words(false).word_splitter(WordSplitter::NoHyphenation)
+}
+
+/// Between the columns of a table.
+const GUTTER: usize = 3;
+
+fn width_of(span: &Span) -> usize {
+    display_width(&one_line(&span.0))
+}
+
+fn column_widths(rows: &[Vec<Span>]) -> Vec<usize> {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widest = |column| rows.iter().filter_map(|row| row.get(column)).map(width_of).max();
+    (0..columns).map(|column| widest(column).unwrap_or(0)).collect()
 }
 
 fn paint(spans: &[Span]) -> String {

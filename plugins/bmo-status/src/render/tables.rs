@@ -97,7 +97,14 @@ pub(super) fn machines(body: &Body, page: &mut Page) {
         cells.extend(causes(&it.causes, it.blocked).take(1));
         further(cells, &it.causes, it.blocked)
     });
-    table(["MACHINE", "PHASE", "HOST", "CAUSE"], rows, page);
+    let mut rows = with_heads(["MACHINE", "PHASE", "HOST", "CAUSE"], rows);
+    // Machines have long names, and the cause matters most.
+    for _ in 0..2 {
+        if !page.fits(&rows) {
+            rows.iter_mut().for_each(|row| drop(row.remove(1)));
+        }
+    }
+    page.table(0, &rows);
     if !rest.is_empty() {
         page.paragraph(
             0,
@@ -134,13 +141,20 @@ fn further(first: Vec<Span>, codes: &[Code], is_blocked: bool) -> Vec<Vec<Span>>
     [first].into_iter().chain(later).collect()
 }
 
+fn with_heads<'a>(
+    heads: impl IntoIterator<Item = &'a str>,
+    rows: impl Iterator<Item = Vec<Span>>,
+) -> Vec<Vec<Span>> {
+    let heads = heads.into_iter().map(|head| Style::Bold.span(head)).collect();
+    [heads].into_iter().chain(rows).collect()
+}
+
 fn table<'a>(
     heads: impl IntoIterator<Item = &'a str>,
     rows: impl Iterator<Item = Vec<Span>>,
     page: &mut Page,
 ) {
-    let heads = heads.into_iter().map(|head| Style::Bold.span(head)).collect();
-    let rows = [heads].into_iter().chain(rows).collect_vec();
+    let rows = with_heads(heads, rows);
     if rows.len() > 1 {
         page.table(0, &rows);
     }
