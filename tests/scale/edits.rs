@@ -1,9 +1,11 @@
 //! Simulations take short cuts: an index of the snapshot that edits correct, and a quick test of
 //! room. On the clusters of the corpus, they must end where the long way does.
 
+use std::sync::LazyLock;
 use std::{fs, slice};
 
 use anyhow::Result;
+use regex::Regex;
 use unstuck_core::progress::NoProgress;
 use unstuck_harness::oracle;
 use unstuck_scheduler::objects::{Node, Pod};
@@ -24,7 +26,9 @@ fn decision(pod: &Pod, cluster: &Cluster) -> String {
         ) => {}
         _ => panic!("the quick way disagrees with {decision:?}"),
     }
-    format!("{decision:?}")
+    // Where several pods conflict with it or hold its claim, any may be named.
+    static OTHER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(other|holder): Pod\([^)]*\)").unwrap());
+    OTHER.replace_all(&format!("{decision:?}"), "other").into()
 }
 
 #[test]

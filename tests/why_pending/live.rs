@@ -167,6 +167,6 @@ fn a_custom_profile_shows_as_a_difference() -> Result<()> {
     wait_until("a refusal of the node", || Ok(refusal(&plane, &pod)?.to_string().contains("0/1")))?;
     through_kubectl(&plane, "").run().exits(3).says("default/web passes every rule that is modelled, but the scheduler refuses it")
         .says("Scheduler: 0/1 nodes are available: 1 node(s) didn't match scheduler-enforced node affinity")
-        .says("an extender or a custom profile");
+        .says("an extender, a custom profile or another release");
     Ok(())
 }

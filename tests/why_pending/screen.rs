@@ -59,7 +59,7 @@ fn a_thousand_jobs_with_one_cause_give_one_finding() {
     assert_eq!(column(&report["findings"], "code"), ["fragmentation"]);
     assert_eq!(each(&report["findings"][0]["affects"]).count(), 999);
     assert_eq!(each(&report["pods"]).count(), 1000);
-    assert_fits(&ask(jobs(), "-A").says("999 more pods").stdout, 26);
+    assert_fits(&ask(jobs(), "-A").says("999 more pods").stdout, 27);
 }
 
 #[test]

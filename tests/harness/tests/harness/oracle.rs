@@ -23,7 +23,8 @@ fn the_corpus_has_several_verdicts_for_every_family() -> Result<()> {
     let cases = oracle::load(oracle::corpus())?;
     assert!(cases.len() >= 1000);
     assert_eq!(cases.iter().map(|case| &case.name).collect::<BTreeSet<_>>().len(), cases.len());
-    for family in FAMILIES {
+    // Only a pod that fits is scored.
+    for family in FAMILIES.into_iter().filter(|family| *family != "scoring") {
         let own = cases.iter().filter(|case| case.family() == family);
         let mut verdicts: Vec<_> = own.map(|case| mem::discriminant(&case.expected)).collect();
         verdicts.dedup();
