@@ -35,14 +35,7 @@ impl<'a> Progress<'a> {
         }
         let mut texts = self.texts.borrow_mut();
         texts[index] = text.into();
-        let groups = texts.iter().zip(&self.clusters).into_group_map();
-        let groups = groups.into_iter().sorted_by_key(|(text, all)| (Reverse(all.len()), *text));
-        let groups = groups.map(|(text, all)| match all[..] {
-            [one] => format!("{text} ({one})"),
-            _ => format!("{text} ({})", all.len()),
-        });
-        let groups = groups.collect_vec();
-        self.lines[0].show(&words::truncated_list(&groups, groups.len(), MOST_GROUPS));
+        self.lines[0].show(&summary(&texts, &self.clusters));
     }
 
     pub fn finish(&self, index: usize, text: &str) {
@@ -54,5 +47,29 @@ impl<'a> Progress<'a> {
 
     pub fn freeze(&self) {
         self.all.freeze();
+    }
+}
+
+/// The most common text first, each with its count, or with the one cluster that has it.
+fn summary(texts: &[String], clusters: &[&Name]) -> String {
+    let groups = texts.iter().zip(clusters).into_group_map();
+    let groups = groups.into_iter().sorted_by_key(|(text, all)| (Reverse(all.len()), *text));
+    let groups = groups.map(|(text, all)| match all[..] {
+        [one] => format!("{text} ({one})"),
+        _ => format!("{text} ({})", all.len()),
+    });
+    let groups = groups.collect_vec();
+    words::truncated_list(&groups, groups.len(), MOST_GROUPS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fleet_is_counted_and_a_lone_cluster_is_named() {
+        let names = ["a", "b", "c"].map(Name::from);
+        let texts = ["nav-test failed", "done", "done"].map(String::from);
+        assert_eq!(summary(&texts, &names.each_ref()), "done (2), nav-test failed (a)");
     }
 }

@@ -16,6 +16,7 @@ mod operator_checks;
 pub mod placement;
 pub mod rollout;
 pub mod saved;
+mod stamp;
 mod steps;
 pub mod waves;
 
@@ -34,6 +35,7 @@ use unstuck_core::snapshot::{Request, Snapshot};
 
 use self::identity::Identity;
 use self::placement::Placed;
+use self::stamp::{Stamp, applied, members_after, next_revision};
 use self::waves::Canary;
 use crate::kinds::{BuildManager, FederatedBuildManager, Job, without_nulls};
 use crate::model::build::{Build, Spec};
@@ -148,13 +150,6 @@ struct PlanContext<'a> {
     identity: Identity,
     settings: JobSettings,
     state: Option<BuildState>,
-}
-
-/// What an apply leaves on each of its clusters.
-struct Stamp<'a> {
-    /// `None` leaves a build of format 1 as it is.
-    revision: Option<&'a Revision>,
-    members: &'a BTreeMap<Name, String>,
 }
 
 impl PlanContext<'_> {
@@ -336,14 +331,6 @@ fn part(
     part
 }
 
-fn next_revision(inputs: &PlanInputs, stored: &[Revision]) -> Revision {
-    let PlanInputs { build, options, now, .. } = *inputs;
-    let saved = options.fingerprints.get(&build.object.reference().path()).cloned();
-    // With `--on`, an image is meant for those clusters alone.
-    let image = options.image.clone().filter(|_| options.on.is_empty());
-    Revision::next(stored, saved.unwrap_or_else(|| build.digest()), image, now)
-}
-
 fn cx<'a>(
     inputs: &'a PlanInputs,
     member: &'a Member,
@@ -400,39 +387,6 @@ fn cx<'a>(
     Some(PlanContext { inputs, member, view, manager, spec, identity, settings, state })
 }
 
-/// What the last apply has left on each member.
-fn applied<'a>(build: &'a Build, members: &'a [Member]) -> impl Iterator<Item = Applied> + 'a {
-    let snapshots = members.iter().filter_map(|member| member.seen.as_ref().ok());
-    snapshots.filter_map(|snapshot| {
-        NamespaceView { snapshot, namespace: build.namespace() }.applied(build.name())
-    })
-}
-
-/// The clusters that the members list, each with the context that is on record.
-pub fn recorded_members(build: &Build, members: &[Member]) -> BTreeMap<Name, String> {
-    applied(build, members).flat_map(|applied| applied.members).collect()
-}
-
-/// The list that they are to have.
-fn members_after(inputs: &PlanInputs) -> BTreeMap<Name, String> {
-    let placed = &inputs.placed.clusters;
-    let read = |name: &Name| inputs.members.iter().find(|member| member.cluster == *name);
-    let old_names = applied(inputs.build, inputs.members).map(|it| it.cluster).collect_vec();
-    let mut members = recorded_members(inputs.build, inputs.members);
-    // A plain BuildManager has no placement, so leaving a --member out takes nothing away.
-    members.retain(|name, _| {
-        let has_left = read(name).is_some_and(|member| member.seen.is_ok());
-        placed.contains(name) || !(has_left || old_names.contains(name))
-    });
-    for cluster in placed {
-        let given = inputs.options.members.iter().rfind(|(name, _)| name == cluster);
-        let otherwise = given.map_or(cluster.as_str(), |(_, context)| context);
-        let context = read(cluster).map_or(otherwise, |member| &member.context);
-        members.entry(cluster.clone()).or_insert_with(|| context.to_owned());
-    }
-    members
-}
-
 pub fn changes(plans: &[Plan]) -> Changes {
     let instances = plans.iter().flat_map(|plan| &plan.parts).map(|part| part.shown.clone());
     Changes::new(
@@ -443,6 +397,7 @@ pub fn changes(plans: &[Plan]) -> Changes {
 
 pub use self::checks::together;
 pub use self::needs::needs;
+pub use self::stamp::recorded_members;
 
 #[cfg(test)]
 mod tests;
