@@ -28,7 +28,7 @@ fn decision(pod: &Pod, cluster: &Cluster) -> String {
     }
     // Where several pods conflict with it or hold its claim, any may be named.
     static OTHER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(other|holder): Pod\([^)]*\)").unwrap());
+        LazyLock::new(|| Regex::new(r"(other|holder): Pod\([^)]*\)").expect("a valid pattern"));
     OTHER.replace_all(&format!("{decision:?}"), "other").into()
 }
 
