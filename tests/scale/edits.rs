@@ -27,8 +27,9 @@ fn decision(pod: &Pod, cluster: &Cluster) -> String {
         _ => panic!("the quick way disagrees with {decision:?}"),
     }
     // Where several pods conflict with it or hold its claim, any may be named.
-    static OTHER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(other|holder): Pod\([^)]*\)").expect("a valid pattern"));
+    static OTHER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(other|holder): Pod\([^)]*\)|Repelled \{[^}]*\}").expect("a valid pattern")
+    });
     OTHER.replace_all(&format!("{decision:?}"), "other").into()
 }
 
