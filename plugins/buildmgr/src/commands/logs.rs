@@ -225,9 +225,8 @@ impl Log<'_> {
 
     /// The list that gave a dump or a saved snapshot the pods of the build.
     fn pods_as_read(&self) -> Vec<Request> {
-        let BuildStatus { view, build, manager, .. } = self.status;
-        let operated = manager.iter().flat_map(|manager| view.jobs_of(build, Some(manager)));
-        let jobs = view.jobs_of(build, None).into_iter().chain(operated);
+        let BuildStatus { view, build, .. } = self.status;
+        let jobs = view.all_jobs_of(build).into_iter();
         Vec::from_iter(view::pods_of_jobs(view.namespace, jobs.map(|job| job.name())))
     }
 

@@ -104,9 +104,7 @@ pub async fn run(
     }
     let last_lines = LastLines::new(if is_real && operation.shows_logs { &ending } else { &[] });
     let carry_out = async {
-        let sender =
-            Sender { operation, scope: &scope, clusters: &clusters, executor: &executor, cli };
-        let (unsent, more) = sender.send_all(writes).await?;
+        let (unsent, more) = send_all(writes, operation, &scope, &clusters, &executor, cli).await?;
         // After a failure, the writes that would end them may not have been sent.
         let ending = ending.iter().chain(&more).filter(|_| is_real && unsent.is_empty());
         let ending = ending.cloned().collect_vec();
@@ -152,45 +150,38 @@ struct Unsent {
     why: String,
 }
 
-struct Sender<'a> {
-    operation: &'a Operation,
-    scope: &'a Scope,
-    clusters: &'a Clusters<'a>,
-    executor: &'a Executor<'a>,
-    cli: &'a Cli,
-}
-
-impl Sender<'_> {
-    /// Also gives the Jobs that later rounds have ended.
-    async fn send_all(
-        &self,
-        mut writes: Vec<(Name, Vec<Mutation>)>,
-    ) -> Fallible<(Vec<Unsent>, Vec<EndingJob>)> {
-        let Self { operation, scope, clusters, executor, cli } = *self;
-        let mut unsent = Vec::new();
-        let mut ending = Vec::new();
-        for _ in 0..ROUNDS {
-            for wave in waves(&writes) {
-                unsent = send(&wave, executor, clusters).await;
-                if !unsent.is_empty() {
-                    break;
-                }
-            }
-            let is_over = operation.retry == Retry::Never
-                || (operation.retry == Retry::IfStale && unsent.is_empty());
-            if is_over || executor.is_dry_run() || unsent.iter().any(|it| !it.is_stale) {
+/// Also gives the Jobs that later rounds have ended.
+async fn send_all(
+    mut writes: Vec<(Name, Vec<Mutation>)>,
+    operation: &Operation,
+    scope: &Scope,
+    clusters: &Clusters<'_>,
+    executor: &Executor<'_>,
+    cli: &Cli,
+) -> Fallible<(Vec<Unsent>, Vec<EndingJob>)> {
+    let mut unsent = Vec::new();
+    let mut ending = Vec::new();
+    for _ in 0..ROUNDS {
+        for wave in waves(&writes) {
+            unsent = send(&wave, executor, clusters).await;
+            if !unsent.is_empty() {
                 break;
             }
-            let (again, ..) = read_and_plan(operation, scope, clusters, cli).await?;
-            ending.extend(again.ending);
-            if again.writes.is_empty() {
-                unsent.clear();
-                break;
-            }
-            writes = again.writes;
         }
-        Ok((unsent, ending))
+        let is_over = operation.retry == Retry::Never
+            || (operation.retry == Retry::IfStale && unsent.is_empty());
+        if is_over || executor.is_dry_run() || unsent.iter().any(|it| !it.is_stale) {
+            break;
+        }
+        let (again, ..) = read_and_plan(operation, scope, clusters, cli).await?;
+        ending.extend(again.ending);
+        if again.writes.is_empty() {
+            unsent.clear();
+            break;
+        }
+        writes = again.writes;
     }
+    Ok((unsent, ending))
 }
 
 /// Each wave is sent only once the one before has gone through on every cluster.

@@ -34,8 +34,10 @@ impl<'a> Progress<'a> {
             return self.lines[index].show(text);
         }
         let mut texts = self.texts.borrow_mut();
-        texts[index] = text.into();
-        self.lines[0].show(&summary(&texts, &self.clusters));
+        if texts[index] != text {
+            texts[index] = text.into();
+            self.lines[0].show(&summary(&texts, &self.clusters));
+        }
     }
 
     pub fn finish(&self, index: usize, text: &str) {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use unstuck_core::mutation::Mutation;
-use unstuck_core::objects::{Handle, Object};
+use unstuck_core::objects::{Condition, Handle, Object};
 use unstuck_core::{Name, redact};
 
 use super::robot::{self, Access, JobSettings, SETTINGS};
@@ -34,7 +34,7 @@ impl Job {
         if self.condition("Complete").is_some() {
             return Progress::Succeeded;
         }
-        match self.condition("Failed").or_else(|| self.condition("FailureTarget")) {
+        match self.failure_condition() {
             Some(failure) => Progress::Failed(match failure.reason.as_str() {
                 "BackoffLimitExceeded" => "every attempt failed".into(),
                 "DeadlineExceeded" => "it ran out of time".into(),
@@ -47,6 +47,10 @@ impl Job {
             None if self.json["spec"]["suspend"] == true => Progress::Stopped,
             None => Progress::Running,
         }
+    }
+
+    fn failure_condition(&self) -> Option<Condition> {
+        self.condition("Failed").or_else(|| self.condition("FailureTarget"))
     }
 
     /// The name of its step, given that it is this build's.
@@ -76,8 +80,7 @@ impl Job {
     }
 
     pub fn ran_out_of_time(&self) -> bool {
-        let failure = self.condition("Failed").or_else(|| self.condition("FailureTarget"));
-        failure.is_some_and(|failure| failure.reason == "DeadlineExceeded")
+        self.failure_condition().is_some_and(|failure| failure.reason == "DeadlineExceeded")
     }
 
     /// The claims that its pods mount.

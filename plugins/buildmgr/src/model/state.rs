@@ -155,6 +155,11 @@ impl BuildState {
         self.records.iter().position(|record| !record.done)
     }
 
+    /// The record of that step.
+    pub fn due(&self) -> Option<&Record> {
+        Some(&self.records[self.current()?])
+    }
+
     pub fn steps(&self) -> Vec<Step> {
         self.steps
             .iter()

@@ -10,6 +10,7 @@ use unstuck_core::snapshot::{Request, Snapshot};
 
 use super::revision::Applied;
 use super::state::{self, BuildState};
+use super::step::job_name;
 use crate::kinds::{
     BuildManager, ConfigMap, CustomResourceDefinition, Deployment, DynamicObject, Job, Namespace,
     Pod,
@@ -109,6 +110,11 @@ impl<'s> NamespaceView<'s> {
         map.map(|map| Ok((map, BuildState::read(map)?))).transpose()
     }
 
+    /// Whether the step that is running, or is the next to run, has no Job.
+    pub fn lacks_due_job(self, build: &Name, state: &BuildState) -> bool {
+        state.due().is_some_and(|record| self.get::<Job>(&job_name(build, &record.step)).is_none())
+    }
+
     /// From the build's state, or else from its BuildManager.
     pub fn applied(self, build: &Name) -> Option<Applied> {
         match self.state(build).ok()? {
@@ -124,6 +130,15 @@ impl<'s> NamespaceView<'s> {
                 manager.map_or(state::is_marked(job, build), |manager| job.is_owned_by(manager))
             })
             .collect()
+    }
+
+    /// Those that we made, and then those of its BuildManager.
+    pub fn all_jobs_of(self, build: &Name) -> Vec<&'s Job> {
+        let mut jobs = self.jobs_of(build, None);
+        if let Some(manager) = self.get::<BuildManager>(build) {
+            jobs.extend(self.jobs_of(build, Some(manager)));
+        }
+        jobs
     }
 
     /// A Job's pods, the oldest first.

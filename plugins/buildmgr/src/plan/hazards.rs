@@ -13,10 +13,7 @@ use crate::report::{Action, Code, Problems};
 
 pub(super) fn check(cx: &PlanContext, part: &ClusterPlan, problems: &mut Problems) {
     running(cx, part, problems);
-    let is_due = |step: &&Step| {
-        part.shown.steps.iter().any(|it| it.name == step.name && it.action.creates())
-    };
-    let due = cx.spec.steps.iter().filter(is_due).collect_vec();
+    let due = cx.steps_to_start(&part.shown.steps);
     if !due.is_empty() {
         other_builds(cx, part, problems);
         missing(cx, &due, problems);
@@ -59,8 +56,8 @@ fn running(cx: &PlanContext, part: &ClusterPlan, problems: &mut Problems) {
 fn other_builds(cx: &PlanContext, part: &ClusterPlan, problems: &mut Problems) {
     let view = cx.view;
     // The builds of one apply take turns, and the operator ends its other builds by itself.
-    let together = Build::all(cx.inputs.manifests);
     let takes_turns = |other: &Name| {
+        let together = Build::all(cx.inputs.manifests);
         together.iter().any(|it| it.name() == other && it.namespace() == view.namespace)
             || (matches!(part.mode, Mode::Operated { .. })
                 && view.get::<BuildManager>(other).is_some())

@@ -216,13 +216,20 @@ impl PlanContext<'_> {
     }
 
     fn has_failed(&self, step: &Planned) -> bool {
-        let due = self.state.as_ref().and_then(|state| Some(&state.records[state.current()?]));
+        let due = self.state.as_ref().and_then(BuildState::due);
         match self.view.get::<Job>(&step.job) {
             Some(job) => matches!(job.progress(), Progress::Failed(_)),
             None => due.is_some_and(|record| {
                 record.step == step.name && record.outcome(&step.job, self.view) == Outcome::Failed
             }),
         }
+    }
+
+    /// The steps whose Jobs these rows create or replace.
+    fn steps_to_start(&self, rows: &[Planned]) -> Vec<&Step> {
+        let starts =
+            |step: &&Step| rows.iter().any(|it| it.name == step.name && it.action.creates());
+        self.spec.steps.iter().filter(starts).collect()
     }
 
     fn running_job(&self, name: &Name) -> Option<&Job> {

@@ -26,8 +26,7 @@ pub fn needs(view: NamespaceView, build: &Name, references: &[Request]) -> Resul
     ];
     snapshot.require(first.iter().chain(references))?;
     let manager = view.get::<BuildManager>(build);
-    let mut jobs = view.jobs_of(build, None);
-    jobs.extend(manager.into_iter().flat_map(|manager| view.jobs_of(build, Some(manager))));
+    let mut jobs = view.all_jobs_of(build);
     jobs.retain(|job| job.progress() != Progress::Succeeded);
     let mut second = view::about_operator(snapshot);
     if !snapshot.is_unserved(Robot::KIND) {

@@ -16,7 +16,7 @@ use crate::model::job::Progress;
 use crate::model::mutations;
 use crate::model::operator::Operator;
 use crate::model::revision::{self, Applied};
-use crate::model::step::{self, Place, Step, Targeting, job_name, scripts_name};
+use crate::model::step::{self, Place, Targeting, job_name, scripts_name};
 use crate::report::{Action, Code, Planned, Problems, Route};
 
 pub(super) fn plan(
@@ -104,8 +104,7 @@ pub(super) fn plan(
         to_delete.push(job.handle());
         rows.push(row(build, &job.step(build), Action::Delete, "it is no longer a step".into()));
     }
-    let is_due = |step: &&Step| rows.iter().any(|it| it.name == step.name && it.action.creates());
-    operator_checks::readiness(cx, &spec.steps.iter().filter(is_due).collect_vec(), problems);
+    operator_checks::readiness(cx, &cx.steps_to_start(&rows), problems);
     rows.extend(superseded_jobs(cx, stored, problems));
 
     let applied = stamp.revision.filter(|_| route == Route::Operator).map(|revision| {

@@ -40,7 +40,11 @@ impl Options {
     }
 
     pub fn has_waves(&self) -> bool {
-        self.max_parallel.is_some() || self.canary.iter().any(|it| *it != Canary::Count(0))
+        self.max_parallel.is_some() || self.has_canaries()
+    }
+
+    fn has_canaries(&self) -> bool {
+        self.canary.iter().any(|it| *it != Canary::Count(0))
     }
 
     pub fn named_canaries(&self) -> impl Iterator<Item = &str> {
@@ -129,7 +133,7 @@ pub fn assign(plan: &mut Plan, options: &Options, problems: &mut Problems) {
     for (index, wave) in canaries.chunks_mut(size).chain(others.chunks_mut(size)).enumerate() {
         wave.iter_mut().for_each(|part| part.shown.wave = Some(index + 1));
     }
-    if options.canary.iter().any(|it| *it != Canary::Count(0)) && !problems.has_errors() {
+    if options.has_canaries() && !problems.has_errors() {
         warn_of_untried_steps(plan, options, problems);
     }
 }

@@ -216,10 +216,7 @@ impl Problems {
     }
 
     pub fn gap(&mut self, cluster: &str, gap: Unchecked) {
-        let gap = Unchecked { what: format!("{} on {cluster}", gap.what), ..gap };
-        if !self.unchecked.contains(&gap) {
-            self.unchecked.push(gap);
-        }
+        self.unchecked.push(Unchecked { what: format!("{} on {cluster}", gap.what), ..gap });
     }
 
     pub fn unreached(&mut self, cluster: &str, why: &str) {

@@ -104,8 +104,7 @@ impl Scope {
         for (namespace, build) in builds {
             let view = NamespaceView { snapshot, namespace };
             let manager = view.get::<BuildManager>(build);
-            let mut jobs = view.jobs_of(build, None);
-            jobs.extend(manager.into_iter().flat_map(|manager| view.jobs_of(build, Some(manager))));
+            let jobs = view.all_jobs_of(build);
             more.extend(view::pods_of_jobs(namespace, jobs.iter().map(|job| job.name())));
             more.push(Request::list::<Robot>(Some(namespace)));
             if manager.is_some() {
@@ -115,9 +114,7 @@ impl Scope {
             }
             if let Ok(Some((_, state))) = view.state(build) {
                 more.push(Request::list::<PersistentVolumeClaim>(Some(namespace)));
-                let due = state.current().map(|it| job_name(build, &state.records[it].step));
-                let is_gone = due.is_some_and(|name| view.get::<Job>(&name).is_none());
-                more.extend(is_gone.then(|| outcome::needs(namespace)));
+                more.extend(view.lacks_due_job(build, &state).then(|| outcome::needs(namespace)));
             }
             last.extend(jobs.iter().flat_map(|job| job.needs(view)));
         }

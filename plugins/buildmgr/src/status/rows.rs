@@ -67,7 +67,7 @@ impl<'s> Observer<'_, 's> {
         });
         let diagnosis = current.and_then(|job| job.diagnose(self.view));
         let has_gap = self.view.gap_in::<Job>().is_some();
-        let due = records.iter().find(|it| !it.done).filter(|it| it.step == step.name);
+        let due = self.state.and_then(BuildState::due).filter(|it| it.step == step.name);
         let outcome = due.filter(|_| current.is_none() && !has_gap);
         let outcome = outcome.map(|record| record.outcome(&name, self.view));
         let cleaned_up = || (outcome == Some(Outcome::Failed)).then(Diagnosis::cleaned_up);

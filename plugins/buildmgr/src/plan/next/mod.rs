@@ -21,11 +21,9 @@ use self::follow::Attempt;
 use super::{ClusterPlan, Mode};
 use crate::kinds::{BuildManager, ConfigMap, Job, Pod};
 use crate::model::diagnosis::Diagnosis;
-use crate::model::outcome::{self};
-use crate::model::state::{self};
 use crate::model::step::{job_name, scripts_name};
-use crate::model::storage;
 use crate::model::view::{self, NamespaceView};
+use crate::model::{outcome, state, storage};
 
 #[derive(Debug, PartialEq)]
 pub enum NextStep {
@@ -99,8 +97,7 @@ impl ClusterPlan {
         let found = jobs().filter_map(|name| view.get::<Job>(name));
         let mut more = found.flat_map(|job| job.needs(view)).collect_vec();
         if let Ok(Some((_, state))) = view.state(&self.build)
-            && let Some(index) = state.current()
-            && view.get::<Job>(&job_name(&self.build, &state.records[index].step)).is_none()
+            && view.lacks_due_job(&self.build, &state)
         {
             more.push(outcome::needs(&self.namespace));
             more.extend(
